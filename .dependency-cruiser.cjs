@@ -1,0 +1,44 @@
+// Imports point one way. Each layer may use itself and those in the rows above it.
+const LAYERS = [
+  ['core'],
+  ['loop', 'journal', 'models', 'workspace'],
+  ['tools', 'features'],
+  ['runtime'],
+  ['views'],
+  ['cli'],
+];
+
+const layerRules = LAYERS.flatMap((row, depth) =>
+  row.map((layer) => ({
+    name: `${layer}-imports-downwards`,
+    severity: 'error',
+    from: { path: `^src/${layer}/` },
+    to: { path: '^src/', pathNot: `^src/(${[layer, ...LAYERS.slice(0, depth).flat()].join('|')})/` },
+  })),
+);
+
+module.exports = {
+  forbidden: [
+    ...layerRules,
+    {
+      name: 'features-do-not-import-each-other',
+      severity: 'error',
+      from: { path: '^src/features/([^/]+)/' },
+      to: { path: '^src/features/', pathNot: '^src/features/$1/' },
+    },
+    {
+      name: 'features-act-through-the-host',
+      severity: 'error',
+      from: { path: '^src/(features|tools)/' },
+      to: { path: '^(src/(loop|journal|models)/|child_process$|https?$|net$)' },
+    },
+    { name: 'core-does-no-io', severity: 'error', from: { path: '^src/core/' }, to: { dependencyTypes: ['core'] } },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+  ],
+  options: { doNotFollow: { path: 'node_modules' }, tsPreCompilationDeps: true },
+};

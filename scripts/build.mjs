@@ -1,0 +1,35 @@
+// Bundles the CLI with its dependencies, for a quick start, and the library without them.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const common = { bundle: true, splitting: true, format: 'esm', platform: 'node', target: 'node20.19' };
+for (const folder of ['dist/cli', 'dist/lib']) rmSync(folder, { recursive: true, force: true });
+
+await build({ ...common, entryPoints: ['src/index.ts', 'src/testing.ts'], outdir: 'dist/lib', packages: 'external' });
+
+const { metafile } = await build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  outdir: 'dist/cli',
+  // It finds its binary from its own place.
+  external: ['@vscode/ripgrep'],
+  // The CommonJS build of jsonc-parser hides its imports from bundlers.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  banner: {
+    js: "import { createRequire as __require_from } from 'node:module'; const require = __require_from(import.meta.url);",
+  },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  metafile: true,
+});
+
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const notices = [...packages].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, 'utf8') : ''}`;
+});
+writeFileSync('dist/cli/THIRD-PARTY-LICENSES.txt', notices.join(`\n${'-'.repeat(80)}\n`));

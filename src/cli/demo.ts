@@ -1,0 +1,43 @@
+// `demo`: the real loop, tools and check on a small buggy project, with the user's model or with recorded replies.
+import { cpSync, mkdtempSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { scriptedModel } from '../models/scripted.ts';
+import { featuresWith } from '../runtime/features.ts';
+import { startRun } from '../runtime/launch.ts';
+import { siteOf } from '../runtime/runs.ts';
+import { resolveSettings, schemaOf, standingSettings } from '../runtime/settings.ts';
+import { follow } from './drive.ts';
+import { type Flags, settingsIn } from './flags.ts';
+import { say } from './output.ts';
+
+const DEMO = new URL('../../demo/', import.meta.url);
+const TASK = 'Fix the failing date tests. The mistake is in dates.js; leave the tests as they are.';
+const CHECK = 'node check.js';
+/** Whoever tries a demo has not decided to spend hours on it. */
+const MOST_STEPS = 30;
+
+const PLAYING = `No model is set, so this plays recorded, model-written replies, and spends nothing.
+The loop, the tools and the check are real. --model PROVIDER/NAME puts a real model to work.\n`;
+
+const NEXT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY and run this in your project:
+  longrein run "fix the failing tests" --verify "npm test"`;
+
+export async function demoCommand(flags: Flags): Promise<void> {
+  const schema = schemaOf(featuresWith());
+  const settings = [
+    { name: 'maxSteps', value: MOST_STEPS, source: 'demo' },
+    ...(await standingSettings(schema, process.cwd(), process.env)),
+    { name: 'verify', value: CHECK, source: 'demo' },
+    ...settingsIn(flags),
+  ];
+  const isRecorded = !resolveSettings(schema, settings).model;
+  const replies = JSON.parse(readFileSync(new URL('replies.json', DEMO), 'utf8'));
+  const model = isRecorded ? scriptedModel(replies, { id: 'recorded/demo' }) : undefined;
+
+  const folder = mkdtempSync(join(tmpdir(), 'longrein-demo-'));
+  cpSync(new URL('project', DEMO), folder, { recursive: true });
+  if (isRecorded) say(PLAYING);
+  await follow(flags, (options) => startRun(TASK, { ...options, settings, model, site: siteOf({ folder }) }));
+  say(`\nThe project is left in ${folder}.${isRecorded ? NEXT : ''}`);
+}

@@ -1,0 +1,152 @@
+// `doctor`: tries each thing that a run needs, and says how to mend what does not work.
+import { mkdirSync } from 'node:fs';
+import { constants } from 'node:fs/promises';
+import { messageOf } from '../core/errors.ts';
+import { callsOf, type Failure, type ModelResult, type Prompt } from '../core/model.ts';
+import { readReply } from '../core/reply.ts';
+import { grouped } from '../core/text.ts';
+import { openDatabase } from '../journal/sqlite.ts';
+import type { ProviderModel } from '../models/open-model.ts';
+import { type Env, modelFromKeys } from '../models/providers.ts';
+import { featuresWith } from '../runtime/features.ts';
+import { endpointFor, openFromSettings } from '../runtime/models.ts';
+import { homeOf, type RunSettings, resolveSettings, schemaOf, standingSettings } from '../runtime/settings.ts';
+import { table } from '../views/terminal.ts';
+import { findProgram, may } from '../workspace/paths.ts';
+import { ripgrep } from '../workspace/ripgrep.ts';
+import { type Flags, settingsIn } from './flags.ts';
+import { print, printJson } from './output.ts';
+
+interface Finding {
+  status: 'ok' | 'warn' | 'fail';
+  subject: string;
+  text: string;
+}
+
+const ok = (subject: string, text: string): Finding => ({ status: 'ok', subject, text });
+const warn = (subject: string, text: string): Finding => ({ status: 'warn', subject, text });
+const fail = (subject: string, text: string): Finding => ({ status: 'fail', subject, text });
+
+const attempt = (subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> =>
+  check().catch((error) => [fail(subject, messageOf(error))]);
+
+const ANSWER_MS = 120_000;
+const SMALL_WINDOW = 16_000;
+
+const PROBE: Prompt = {
+  system: 'You are being tested for tool calling.',
+  messages: [{ role: 'user', text: 'Call the tool ping with the word "hello".' }],
+  tools: [
+    {
+      name: 'ping',
+      description: 'Send a word.',
+      parameters: { type: 'object', properties: { word: { type: 'string' } }, required: ['word'] },
+    },
+  ],
+};
+
+export async function doctorCommand(flags: Flags): Promise<void> {
+  const { env } = process;
+  const findings = [
+    ...programs(env),
+    ...(await attempt('ripgrep', searchWorks)),
+    ...(await attempt('data', async () => dataFolder(env))),
+    ...(await attempt('settings', () => models(flags, env))),
+  ];
+  if (flags.json) for (const finding of findings) printJson(finding);
+  else print(table(findings.map(({ status, subject, text }) => [status, subject, text])));
+  process.exitCode = findings.some(({ status }) => status === 'fail') ? 1 : 0;
+}
+
+function programs(env: Env): Finding[] {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const program = (name: string, missing: Finding): Finding => {
+    const path = findProgram(name, env);
+    return path ? ok(name, path) : missing;
+  };
+  return [
+    major * 100 + minor >= 2019
+      ? ok('node', process.version)
+      : fail('node', `${process.version} is too old. Install 20.19 or later.`),
+    program('bash', fail('bash', 'Not on the PATH, and commands run in it. Install bash.')),
+    program('mkfifo', fail('mkfifo', "Not on the PATH, and commands' output needs it. Install coreutils.")),
+    program('git', warn('git', 'Not on the PATH. Install it if the model is to use it.')),
+  ];
+}
+
+async function searchWorks(): Promise<Finding[]> {
+  for await (const line of ripgrep(['--version'], { folder: '/', separator: '\n' })) return [ok('ripgrep', line)];
+  return [fail('ripgrep', 'It does not start. Install Longrein again, with its optional dependencies.')];
+}
+
+function dataFolder(env: Env): Finding[] {
+  const home = homeOf(env);
+  openDatabase(':memory:', 0).close();
+  try {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+  } catch {} // Reported below.
+  return [
+    may(`${home}/`, constants.W_OK)
+      ? ok('data', home)
+      : fail('data', `${home} cannot be written. Set LONGREIN_HOME to a folder that can.`),
+  ];
+}
+
+async function models(flags: Flags, env: Env): Promise<Finding[]> {
+  const schema = schemaOf(featuresWith());
+  const given = resolveSettings(schema, [
+    ...(await standingSettings(schema, process.cwd(), env)),
+    ...settingsIn(flags),
+  ]);
+  const main = await attempt('key', async () => {
+    const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
+    return model(settings.model, settings, env);
+  });
+  const { fallbackModel } = given;
+  const fallback = fallbackModel ? await attempt('fallback key', () => model(fallbackModel, given, env)) : [];
+  return [ok('settings', 'They are valid.'), ...main, ...fallback];
+}
+
+async function model(id: string, settings: RunSettings, env: Env): Promise<Finding[]> {
+  const { baseUrl, key } = endpointFor(id, settings, env);
+  const findings = await attempt('endpoint', async () => {
+    const opened = await openFromSettings(id, settings, env);
+    const request = { ...PROBE, run: 'doctor', purpose: 'step' as const, load: async () => undefined };
+    const result = await opened.ask({ ...request, signal: AbortSignal.timeout(ANSWER_MS) });
+    if ('failure' in result && result.failure.kind !== 'broken-reply') {
+      return [fail('endpoint', `${baseUrl}: ${result.failure.message} ${mendFor(result.failure)}`)];
+    }
+    const prices =
+      result.cost === undefined
+        ? warn('prices', 'Not known. --prices gives them; --max-cost needs them.')
+        : ok('prices', 'Known.');
+    return [ok('endpoint', `${baseUrl} answers.`), toolCalling(result), windowOf(opened), prices];
+  });
+  return [ok('model', id), ok('key', key ? 'It is set.' : 'None is needed.'), ...findings];
+}
+
+function mendFor({ kind, message }: Failure): string {
+  if (kind === 'out-of-credit') return 'Add credit to the account.';
+  if (/^HTTP 40[13]/.test(message)) return 'Check the key.';
+  if (/tool|jinja/i.test(message)) return 'Choose a model that calls tools, and turn tool calling on in the server.';
+  if (message.startsWith('HTTP 404')) return "Check the model's name, and that --base-url ends in /v1.";
+  return 'Check --base-url, and that the server is running.';
+}
+
+function toolCalling(result: ModelResult): Finding {
+  const parts = 'parts' in result ? result.parts : [];
+  if (callsOf(parts).length) return ok('tool calling', 'The model called the test tool.');
+  const read = readReply(parts, (name) => name === 'ping');
+  const server = 'llama-server needs --jinja, and vLLM --enable-auto-tool-choice.';
+  return 'parts' in read && callsOf(read.parts).length
+    ? warn('tool calling', `The model wrote its call as text. That works, but less well: ${server}`)
+    : fail('tool calling', `The model did not call the test tool. Choose one that is trained to. ${server}`);
+}
+
+function windowOf({ window, isWindowAssumed }: ProviderModel): Finding {
+  const tokens = `${grouped(window)} tokens`;
+  if (isWindowAssumed) return warn('window', `Not known, so ${tokens} are assumed. --context-window gives it.`);
+  return window < SMALL_WINDOW
+    ? warn('window', `${tokens} are few. Serve the model with 32,768 or more.`)
+    : ok('window', tokens);
+}

@@ -1,0 +1,86 @@
+// `run` and `resume`: drive a run in this process, show its progress, and exit with its outcome.
+import { UsageError } from '../core/errors.ts';
+import type { Ending } from '../core/events.ts';
+import type { Listener } from '../loop/recorder.ts';
+import { featuresWith } from '../runtime/features.ts';
+import { type Launched, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
+import { findRun, siteOf } from '../runtime/runs.ts';
+import { reportText } from '../views/report.ts';
+import { timeline } from '../views/timeline.ts';
+import { type Flags, settingsIn } from './flags.ts';
+import { print, printJson, say } from './output.ts';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** A terminal and a wrapper such as npm may both pass one Ctrl-C on. */
+const SAME_KEYPRESS_MS = 500;
+
+export async function runCommand(task: string, flags: Flags): Promise<void> {
+  const text = task === '-' ? await readStdin() : task;
+  await follow(flags, (options) => startRun(text, { ...options, site: siteOf({}) }));
+}
+
+export async function resumeCommand(name: string, message: string | undefined, flags: Flags): Promise<void> {
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  await follow(flags, (options) => resumeRun(header, message, { ...options, site }));
+}
+
+export async function follow(
+  flags: Flags,
+  launch: (options: Omit<LaunchOptions, 'site'>) => Promise<Launched>,
+): Promise<void> {
+  let run: Launched | undefined;
+  let hasBegun = false;
+  let interruption: { ending: Ending; at: number } | undefined;
+  for (const signal of SIGNALS) {
+    process.on(signal, () => {
+      // Leaving at once is as safe as a crash, which is to say safe.
+      if (!hasBegun || (interruption && performance.now() - interruption.at > SAME_KEYPRESS_MS)) process.exit(130);
+      interruption ??= {
+        at: performance.now(),
+        ending: { outcome: 'interrupted', cause: 'signal', reason: `Stopped by ${signal}.` },
+      };
+      run?.stop(interruption.ending);
+    });
+  }
+
+  const show = flags.json ? printJson : progress();
+  const listener: Listener = (event, state) => {
+    hasBegun = true;
+    show(event, state);
+  };
+  run = await launch({ settings: settingsIn(flags), listener });
+  if (interruption) run.stop(interruption.ending);
+
+  const state = await run.finished;
+  if (!flags.json && state.ending?.outcome === 'done') print(state.answer ?? '');
+  say(`\n${reportText(state, run.features)}`);
+  process.exitCode = exitCodeOf(state.ending);
+}
+
+function progress(): Listener {
+  let lineFor: ReturnType<typeof timeline> | undefined;
+  return (event, state) => {
+    lineFor ??= timeline(featuresWith(), state);
+    const line = lineFor(event);
+    if (line) say(line);
+  };
+}
+
+function exitCodeOf(ending: Ending | undefined): number {
+  if (ending?.cause === 'settings' || ending?.cause === 'busy') return 2;
+  return { done: 0, failed: 1, paused: 3, interrupted: 130 }[ending?.outcome ?? 'failed'];
+}
+
+async function readStdin(): Promise<string> {
+  if (process.stdin.isTTY) say('Type the task, and end it with Ctrl-D.');
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > LONGEST_TASK)
+      throw new UsageError('The task is longer than 4 MB. Put the bulk in a file, and name that.');
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll('\r\n', '\n').trimEnd();
+}

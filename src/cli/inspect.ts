@@ -1,0 +1,97 @@
+// The commands that look at a stored run, or reach one that is at work.
+import { StorageError, UsageError } from '../core/errors.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { dollars, oneLine } from '../core/text.ts';
+import { cancelRun, findRun, readRun, type Site, type StoredRun, siteOf, steerRun } from '../runtime/runs.ts';
+import { type Report, reportOf, reportText } from '../views/report.ts';
+import { stepInFull } from '../views/step.ts';
+import { table } from '../views/terminal.ts';
+import { aside, timeline } from '../views/timeline.ts';
+import { print, printJson, say } from './output.ts';
+
+export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
+  const site = siteOf({});
+  const headers = (await site.journal.list()).filter(({ folder }) => flags.all || folder === site.folder);
+  const limit = wholeNumber('--limit', flags.limit);
+  const rows = [['RUN', 'STARTED', 'OUTCOME', 'STEPS', 'COST', ...(flags.all ? ['FOLDER'] : []), 'TASK']];
+  for (const header of headers.slice(0, limit)) {
+    const report = await reportOrDamage(site, header);
+    if (flags.json) printJson(report);
+    const { steps, cost, task } = 'task' in report ? report : { steps: '', cost: undefined, task: report.reason };
+    const figures = [String(steps), cost === undefined ? '' : dollars(cost), ...(flags.all ? [header.folder] : [])];
+    rows.push([header.id, localTime(header.createdAt), report.outcome, ...figures, oneLine(task, 60)]);
+  }
+  if (!headers.length)
+    say(flags.all ? 'There are no runs yet.' : 'This folder has no runs. --all lists those of every folder.');
+  else if (!flags.json) print(table(rows));
+  if (headers.length > limit) say(`${headers.length - limit} older ones are left out. --limit shows more.`);
+}
+
+async function reportOrDamage(
+  site: Site,
+  header: RunHeader,
+): Promise<Report | { id: string; outcome: 'unreadable'; reason: string }> {
+  try {
+    return await readRun(site, header, ({ state, features, isLive }) => reportOf(state, features, isLive));
+  } catch (error) {
+    if (error instanceof StorageError || error instanceof UsageError)
+      return { id: header.id, outcome: 'unreadable', reason: error.message };
+    throw error;
+  }
+}
+
+const localTime = (at: number): string =>
+  new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace('T', ' ');
+
+export async function showCommand(
+  name: string,
+  flags: { step?: string; json?: boolean; events?: boolean },
+): Promise<void> {
+  const site = siteOf({});
+  await readRun(site, await findRun(site, name), async (run) => {
+    const { reader, state, features, isLive } = run;
+    if (flags.events) for await (const event of eventsAfter(reader, 0)) printJson(event);
+    else if (flags.json) printJson(reportOf(state, features, isLive));
+    else if (flags.step === undefined) await showAll(run);
+    else {
+      const step = wholeNumber('--step', flags.step);
+      if (step > state.steps) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
+      print(await stepInFull(eventsAfter(reader, 0), step));
+    }
+  });
+}
+
+async function showAll({ reader, state, features, isLive }: StoredRun): Promise<void> {
+  print(`Task: ${oneLine(state.task, 500)}\n`);
+  const lineFor = timeline(features);
+  for await (const event of eventsAfter(reader, 0)) {
+    const hasFailed = event.type === 'tool.finished' && event.status !== 'ok';
+    const line = hasFailed ? aside(`${event.status}: ${oneLine(event.text, 110)}`) : lineFor(event);
+    if (line) print(line);
+  }
+  if (state.answer) print(`\n${state.answer}`);
+  print(`\n${reportText(state, features, isLive)}`);
+}
+
+export async function steerCommand(name: string, message: string): Promise<void> {
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  const isLive = await steerRun(site, header, message);
+  say(
+    isLive
+      ? `Run ${header.id} gets the message at its next step.`
+      : `The run gets the message after: longrein resume ${header.id}`,
+  );
+}
+
+export async function cancelCommand(name: string): Promise<void> {
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  const wasCancelled = await cancelRun(site, header);
+  say(wasCancelled ? `Cancelled. To go on: longrein resume ${header.id}` : `Run ${header.id} had already stopped.`);
+}
+
+function wholeNumber(flag: string, text: string): number {
+  if (!/^\d+$/.test(text)) throw new UsageError(`${flag} is "${text}": expected a whole number.`);
+  return Number(text);
+}

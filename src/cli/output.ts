@@ -1,0 +1,13 @@
+// The only place that writes to the terminal.
+import { jsonLine, printable } from '../views/terminal.ts';
+
+// A reader that has gone, such as `head` or a closed terminal, is no reason for a run to die.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+/** Results, on stdout. */
+export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
+
+export const printJson = (value: unknown): void => void process.stdout.write(`${jsonLine(value)}\n`);
+
+/** Progress and complaints, on stderr. */
+export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);

@@ -1,0 +1,110 @@
+// Turns a call as the model wrote it into a tool and valid input, or into words that say exactly what to send instead.
+import { coerce, fieldsOf } from './coerce.ts';
+import { isObject, type Json, type JsonObject, parseLooseJson } from './json.ts';
+import { clip, listed, nearest, spelling } from './text.ts';
+import { isDeferred, type Relay, specOf, type Tool } from './tool.ts';
+
+export interface ResolvedCall {
+  tool: Tool;
+  input: JsonObject;
+  readOnly: boolean;
+}
+
+type Problem = { problem: string };
+type Tools = readonly (Tool | Relay)[];
+
+/** Other harnesses' names for the same arguments, which models have learnt. */
+const SYNONYMS: Record<string, string[]> = {
+  path: ['filepath', 'file', 'filename', 'directory', 'dir'],
+  command: ['cmd'],
+  content: ['contents', 'filetext', 'text'],
+  old_string: ['oldstr', 'oldtext', 'old'],
+  new_string: ['newstr', 'newtext', 'new'],
+  pattern: ['regex', 'query'],
+  background: ['runinbackground'],
+  arguments: ['args', 'input', 'parameters'],
+};
+
+/** Arguments that only explain a call. Any other stray one might have changed what it does, so it is refused. */
+const REMARKS = ['description', 'explanation', 'justification', 'thought'];
+
+export function findTool(name: string, tools: Tools): Tool | Relay | undefined {
+  const exact = tools.find((tool) => tool.name === name);
+  if (exact) return exact;
+  const bare = spelling(name.replace(/^(?:functions|tools|default_api)[.:]|<\|.*|\(\)$/g, ''));
+  const alike = tools.filter((tool) => spelling(tool.name) === bare);
+  return alike.length === 1 ? alike[0] : undefined;
+}
+
+export function resolveCall(call: { name: string; arguments: string }, tools: Tools): ResolvedCall | Problem {
+  const tool = findTool(call.name, tools);
+  if (!tool) return { problem: unknownTool(call.name, tools) };
+
+  const read = readInput(call.arguments, tool);
+  if ('problem' in read) {
+    const example = JSON.stringify(tool.example);
+    return { problem: `Not run: ${read.problem}.\nCall ${signature(tool)} with a JSON object, such as ${example}` };
+  }
+  const { input } = read;
+  if ('relay' in tool) {
+    const inner = { name: String(input.name), arguments: JSON.stringify(input.arguments ?? {}) };
+    return resolveCall(inner, tools);
+  }
+  return { tool, input, readOnly: typeof tool.readOnly === 'boolean' ? tool.readOnly : tool.readOnly(input) };
+}
+
+function readInput(written: string, tool: Tool | Relay): { input: JsonObject } | Problem {
+  const read = parseLooseJson(written.trim() || '{}');
+  if ('problem' in read) return { problem: `the arguments are not JSON (${read.problem})` };
+
+  const { parameters } = specOf(tool);
+  const fields = fieldsOf(parameters);
+  const given = unwrapped(read.value, fields);
+  if (!isObject(given)) return { problem: 'the arguments are not a JSON object' };
+
+  const input = new Map<string, Json>();
+  for (const [key, value] of Object.entries(given)) {
+    if (value === null || value === undefined) continue;
+    const name = fields.has(key) ? key : fieldFor(key, fields);
+    if (name && input.has(name)) return { problem: `${name} is given twice` };
+    if (name) input.set(name, coerce(value, fields.get(name) ?? {}));
+    else if (parameters.additionalProperties) input.set(key, value);
+    else if (!REMARKS.includes(key)) return { problem: `there is no argument "${clip(key, 60)}"` };
+  }
+
+  const parsed = tool.input.safeParse(Object.fromEntries(input), { reportInput: true });
+  if (parsed.success) return { input: parsed.data as JsonObject };
+  const faults = parsed.error.issues.slice(0, 5).map(({ path, message, input: value }) => {
+    const place = path.join('.') || 'arguments';
+    return value === undefined ? `${place} is missing` : `${place}: ${message}`;
+  });
+  return { problem: faults.join('; ') };
+}
+
+/** Undo JSON that was encoded twice, or wrapped as `{"arguments": …}`. */
+function unwrapped(value: Json, fields: Map<string, JsonObject>): Json {
+  const given = coerce(value, { type: 'object' });
+  if (!isObject(given) || Object.keys(given).length !== 1 || fields.has('arguments')) return given;
+  return given.arguments ? coerce(given.arguments, { type: 'object' }) : given;
+}
+
+function fieldFor(key: string, fields: Map<string, JsonObject>): string | undefined {
+  const word = spelling(key);
+  return [...fields.keys()].find((name) => spelling(name) === word || SYNONYMS[name]?.includes(word));
+}
+
+function signature(tool: Tool | Relay): string {
+  const { parameters } = specOf(tool);
+  const required = Array.isArray(parameters.required) ? parameters.required : [];
+  const fields = [...fieldsOf(parameters)].map(
+    ([name, { type = 'any' }]) => `${name}${required.includes(name) ? '' : '?'}: ${type}`,
+  );
+  return `${tool.name} {${fields.join(', ')}}`;
+}
+
+function unknownTool(name: string, tools: Tools): string {
+  const names = (list: Tools): string[] => list.map((tool) => tool.name);
+  const [guess] = nearest(clip(name, 100), names(tools));
+  const offered = listed(names(tools.filter((tool) => !isDeferred(tool))), 30);
+  return `Not run: there is no tool "${clip(name, 100)}".${guess ? ` Did you mean ${guess}?` : ''} The tools are ${offered}.`;
+}

@@ -1,0 +1,36 @@
+// Gives a value the type that its schema asks for, where there is only one way to. Validation comes afterwards.
+import { isObject, type Json, type JsonObject, parseJson, parseLooseJson } from './json.ts';
+
+export function coerce(value: Json, schema: JsonObject): Json {
+  if (schema.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
+  if (typeof value !== 'string') return value;
+
+  const word = value.trim().toLowerCase();
+  if (Array.isArray(schema.enum)) return schema.enum.find((option) => String(option).toLowerCase() === word) ?? value;
+  switch (schema.type) {
+    case 'integer':
+    case 'number':
+      return /^-?(?:\d+\.?\d*|\.\d+)$/.test(word) ? Number(word) : value;
+    case 'boolean':
+      return word === 'true' || word === 'false' ? word === 'true' : value;
+    case 'array': {
+      const parsed = parseJson(value);
+      return Array.isArray(parsed) ? parsed : [value];
+    }
+    case 'object': {
+      const read = parseLooseJson(value);
+      return 'value' in read && isObject(read.value) ? read.value : value;
+    }
+    default:
+      return value;
+  }
+}
+
+/** The schemas of an object schema's fields, by name. */
+export const fieldsOf = (schema: JsonObject): Map<string, JsonObject> =>
+  new Map(
+    Object.entries(isObject(schema.properties) ? schema.properties : {}).map(([key, field]) => [
+      key,
+      isObject(field) ? field : {},
+    ]),
+  );

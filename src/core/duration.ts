@@ -1,0 +1,37 @@
+// Lengths of time as people write them: 90s, 5m, 1h30m. A bare number is seconds.
+import * as z from 'zod';
+
+const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const PART = /(\d+(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|$) ?/giy;
+
+/** Timers overflow a little past this. */
+const LONGEST = 24 * UNITS.d;
+
+/** NaN if `text` is no duration. */
+export function milliseconds(text: string): number {
+  let total = 0;
+  let read = 0;
+  for (const [whole, amount, word = ''] of text.toLowerCase().matchAll(PART)) {
+    const unit = word === 'ms' ? word : (word[0] ?? 's');
+    total += Number(amount) * UNITS[unit as keyof typeof UNITS];
+    read += whole.length;
+  }
+  return read > 0 && read === text.length ? total : Number.NaN;
+}
+
+/** Kept as text, so that a setting is recorded and shown as it was written. */
+export const duration = z
+  .string()
+  .refine(
+    (text) => milliseconds(text) > 0 && milliseconds(text) <= LONGEST,
+    'expected a length of time such as 90s, 5m or 2h, up to 24d',
+  );
+
+export function formatDuration(ms: number): string {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.round(ms / 1000);
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const padded = (number: number): string => String(number).padStart(2, '0');
+  if (hours) return `${hours}h${padded(minutes)}m`;
+  return minutes ? `${minutes}m${padded(seconds % 60)}s` : `${seconds}s`;
+}

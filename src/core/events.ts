@@ -1,0 +1,71 @@
+// The events that a run consists of. They are stored as they stand here, so a change of shape needs a migration.
+import type { JsonObject } from './json.ts';
+import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
+import type { CommandEnd } from './workspace.ts';
+
+export interface Ending {
+  outcome: 'done' | 'failed' | 'paused' | 'interrupted';
+  /** A word for programs, such as `answered`, `blocked` or `max-steps`. */
+  cause: string;
+  /** A sentence for people, with the way out where there is one. */
+  reason: string;
+}
+
+export interface CallResult {
+  /** `invalid` and `denied` calls were never started. Nobody knows how far an `interrupted` one got. */
+  status: 'ok' | 'error' | 'timeout' | 'invalid' | 'denied' | 'interrupted';
+  text: string;
+  images?: Image[];
+}
+
+interface Setup {
+  settings: JsonObject;
+  features: string[];
+  model: string;
+}
+
+interface Spent {
+  purpose: Purpose;
+  model: string;
+  usage: Usage;
+  cost?: number;
+}
+
+type CoreEvent =
+  | ({ type: 'run.started'; run: string; folder: string; task: string; system: string; tools: ToolSpec[] } & Setup)
+  | ({ type: 'run.resumed' } & Setup)
+  | ({ type: 'run.ended' } & Ending)
+  /** Words for the model, from `user` or from the feature of that name. */
+  | { type: 'message'; from: string; text: string }
+  /** Words for the user. The model does not see them. */
+  | { type: 'notice'; text: string }
+  | { type: 'model.changed'; model: string }
+  | { type: 'model.asked'; purpose: Purpose; model: string; window: number }
+  | ({ type: 'model.replied'; parts: Part[] } & Spent)
+  | ({ type: 'model.failed'; failure: Failure } & Spent)
+  | { type: 'tool.started'; ref: string; tool: string; input: JsonObject; readOnly: boolean }
+  | ({ type: 'tool.finished'; ref: string } & CallResult)
+  | { type: 'command.started'; ref: string; by: string; command: string }
+  | { type: 'command.finished'; ref: string; end: CommandEnd };
+
+/** Named FEATURE/WHAT. It stays in the journal whether or not its feature is loaded. */
+export interface FeatureEvent<Data = unknown> {
+  type: `${string}/${string}`;
+  data: Data;
+}
+
+/** An event that has not been recorded yet. */
+export type Draft = CoreEvent | FeatureEvent;
+
+export type RunEvent = Draft & {
+  /** Counts from 1, with no gaps. */
+  seq: number;
+  /** Milliseconds since 1970. */
+  at: number;
+  /** Milliseconds for which the run had been running. Pauses, and a machine's sleep, do not count. */
+  elapsed: number;
+};
+
+export const message = (from: string, text: string): Draft => ({ type: 'message', from, text });
+
+export const notice = (text: string): Draft => ({ type: 'notice', text });

@@ -1,0 +1,107 @@
+// The contract of a feature: everything around the loop is one.
+import type * as z from 'zod';
+import type { ResolvedCall } from './calls.ts';
+import type { CallResult, Draft, Ending, FeatureEvent, RunEvent } from './events.ts';
+import type { Act, Host } from './host.ts';
+import type { Json } from './json.ts';
+import type { Failure } from './model.ts';
+import type { RunState } from './state.ts';
+import type { Relay, Tool } from './tool.ts';
+
+export interface Context<Own = unknown, Settings = unknown> {
+  run: Readonly<RunState>;
+  /** What the feature's reducer has made of the events so far. */
+  own: Readonly<Own>;
+  settings: Settings;
+  host: Host;
+}
+
+/** End the run: as failed, or so that it is expected to be resumed. */
+export type Halt = { kind: 'stop' | 'pause'; cause: string; reason: string };
+/** Refuse a call, or an answer. The model is given the reason. */
+export type Deny = { kind: 'deny'; reason: string };
+/** Ask the model again after a failure. */
+export type Retry = { kind: 'retry' };
+export type Verdict = Halt | Deny | Retry;
+
+export const stop = (cause: string, reason: string): Halt => ({ kind: 'stop', cause, reason });
+export const pause = (cause: string, reason: string): Halt => ({ kind: 'pause', cause, reason });
+export const deny = (reason: string): Deny => ({ kind: 'deny', reason });
+
+/** No verdict means "go on". The events and what follows from the verdict are committed together. */
+export interface Reaction<Allowed extends Verdict = Halt> {
+  events?: Draft[];
+  verdict?: Allowed;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook with nothing to say need not return anything
+type Reacts<Allowed extends Verdict = Halt> = Reaction<Allowed> | void | Promise<Reaction<Allowed> | void>;
+
+export interface FinishedCall extends ResolvedCall {
+  ref: string;
+  result: CallResult;
+  touched: string[];
+}
+
+/** A hook may be cut short by a crash and called again, so it decides from its state what is left to do. */
+export interface Hooks<C = Context> {
+  /** When a process takes the run up, the first time and on every resume. */
+  onStart?(context: C): Reacts;
+  beforeModel?(context: C): Reacts;
+  /** The run fails unless a feature says otherwise. */
+  onModelFailure?(context: C, failure: Failure): Reacts<Halt | Retry>;
+  beforeTool?(context: C, call: ResolvedCall & { ref: string }): Reacts<Halt | Deny>;
+  afterTool?(context: C, call: FinishedCall): Reacts;
+  /** Before a feature, this one or another, asks a model or runs a command through its host. */
+  beforeAct?(context: C, act: Act): Reacts;
+  /** The model has answered. A denial, or any message, sends it back to work. */
+  beforeEnd?(context: C): Reacts<Halt | Deny>;
+  /** However the run ended, once its commands have been ended. */
+  onClose?(context: C, ending: Ending): Reacts<never>;
+}
+
+type Shape = Record<string, z.ZodType>;
+
+export interface Feature<Own = unknown, Fields extends Shape = Shape>
+  extends Hooks<Context<Own, z.output<z.ZodObject<Fields>>>> {
+  name: string;
+  /** A section of the system prompt, which is fixed when the run starts. */
+  prompt?: string;
+  tools?: (Tool | Relay)[];
+  settings?: Fields;
+  events?: Pick<EventKind<never>, 'type' | 'describe'>[];
+  /** Plain JSON: it is stored in checkpoints. Each run gets a copy. */
+  initial?: Own;
+  /** Sees every event once, after `run` has. It may change `own` in place, and must do nothing else. */
+  reduce?(own: Own, event: RunEvent, run: Readonly<RunState>): Own;
+  /** What the model must still see, word for word, when older context is dropped. */
+  pinned?(own: Readonly<Own>): string | undefined;
+  /** The feature's row in the run's report: `text` for people, `value` for programs. */
+  report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;
+}
+
+/** Infers the types of the feature's state and settings, and erases them so that unlike features fit one list. */
+export const defineFeature = <Own = undefined, Fields extends Shape = Record<never, never>>(
+  feature: Feature<Own, Fields>,
+): Feature => feature as unknown as Feature;
+
+export interface EventKind<Data, Type extends FeatureEvent['type'] = FeatureEvent['type']> {
+  /** Make such an event. */
+  (data: Data): Draft;
+  type: Type;
+  is(event: RunEvent): event is RunEvent & { data: Data; type: Type };
+  /** One line for people, or nothing if the event is mere bookkeeping. */
+  describe(event: FeatureEvent): string | undefined;
+}
+
+export function defineEvent<Data, Type extends FeatureEvent['type']>(
+  type: Type,
+  schema: z.ZodType<Data>,
+  line?: (data: Data) => string | undefined,
+): EventKind<Data, Type> {
+  return Object.assign((data: Data): Draft => ({ type, data: schema.parse(data) }), {
+    type,
+    is: (event: RunEvent): event is RunEvent & { data: Data; type: Type } => event.type === type,
+    describe: (event: FeatureEvent) => line?.(event.data as Data),
+  });
+}

@@ -1,0 +1,28 @@
+// What the runtime lends to a feature. Asking a model and running a command are journaled, and other features can veto them.
+import type { Halt } from './feature.ts';
+import type { Letter, Outputs } from './journal.ts';
+import type { ModelResult, Prompt, Purpose } from './model.ts';
+import type { Relay, Tool } from './tool.ts';
+import type { CommandEnd, Workspace } from './workspace.ts';
+
+export type Act =
+  { kind: 'ask'; by: string; purpose: Purpose; model: string } | { kind: 'command'; by: string; command: string };
+
+export interface Host {
+  workspace: Workspace;
+  outputs: Outputs;
+  /** Every tool of the run, deferred ones too. */
+  tools: readonly (Tool | Relay)[];
+  /** Fires when the run is told to stop. The waits below then throw. */
+  signal: AbortSignal;
+
+  /** Ask the run's model, or the one named. What it costs counts towards the run's totals. */
+  ask(purpose: Exclude<Purpose, 'step'>, prompt: Prompt, model?: string): Promise<ModelResult>;
+  /** Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`. */
+  run(command: string, timeoutMs: number): Promise<{ ref: string; end: CommandEnd; output: string }>;
+  wait(ms: number): Promise<void>;
+  /** End the run once `ms` have passed, in the middle of a command or a request if need be. */
+  haltAfter(ms: number, verdict: Halt): void;
+  /** What other processes have sent to the run since the letter numbered `after`. */
+  inbox(after: number): Promise<Letter[]>;
+}

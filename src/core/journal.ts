@@ -1,0 +1,65 @@
+// The contract of the store that holds runs. It is asynchronous so that a database server can stand behind it.
+import type { RunEvent } from './events.ts';
+
+/** What never changes about a run, and is enough to find it. */
+export interface RunHeader {
+  id: string;
+  folder: string;
+  createdAt: number;
+}
+
+export type Mail = { kind: 'steer'; text: string } | { kind: 'cancel' };
+export type Letter = Mail & { number: number };
+
+export interface Journal {
+  /** Newest first. */
+  list(): Promise<RunHeader[]>;
+  /** The run exists from the writer's first `append` on. Throws `BusyError` if another run is writing to its folder. */
+  create(header: RunHeader): Promise<RunWriter>;
+  open(header: RunHeader): Promise<RunReader>;
+  /** Take the run's lease, and its folder's. Throws `BusyError` if a living process holds either. */
+  lease(header: RunHeader): Promise<RunWriter>;
+}
+
+export interface RunReader {
+  outputs: Outputs;
+  /** A page of the events after `seq`; empty at the end. */
+  events(seq: number): Promise<RunEvent[]>;
+  /** The state saved under `key`, if that is the last one saved. */
+  checkpoint(key: string): Promise<string | undefined>;
+  inbox(after: number): Promise<Letter[]>;
+  post(mail: Mail): Promise<void>;
+  /** Whether a living process holds the lease. */
+  isLive(): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export interface RunWriter extends RunReader {
+  /** A private folder that is emptied whenever the lease changes hands. */
+  scratch: string;
+  /**
+   * All or nothing. Every append survives the death of the process; a `durable` one survives a power cut too.
+   * Throws `BusyError` if the lease has passed to another process.
+   */
+  append(events: readonly RunEvent[], durable: boolean): Promise<void>;
+  saveCheckpoint(key: string, state: string): Promise<void>;
+}
+
+/** What is too large for an event, by ref. */
+export interface Outputs {
+  path(ref: string): string;
+  /** In bytes; 0 if there is no such output. */
+  size(ref: string): number;
+  /** `write` throws once the output has passed its quota, or the disk is full. */
+  create(ref: string): { write(bytes: Uint8Array): void; close(): void };
+  save(ref: string, content: Uint8Array | string): Promise<void>;
+  load(ref: string): Promise<Uint8Array | undefined>;
+  /** The text from byte `from` on: all of it, or `limit` bytes from both ends and a line on how to get the rest. */
+  excerpt(ref: string, options?: { from?: number; limit?: number }): string;
+}
+
+export async function* eventsAfter(reader: RunReader, seq: number): AsyncGenerator<RunEvent> {
+  for (let page = await reader.events(seq); page.length; page = await reader.events(page.at(-1)?.seq ?? seq)) {
+    yield* page;
+  }
+}

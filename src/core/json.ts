@@ -1,0 +1,47 @@
+// JSON values, and reading them as models write them.
+import JSON5 from 'json5';
+import { messageOf } from './errors.ts';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json | undefined };
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export type LooseJson = { value: Json } | { problem: string; unfinished: boolean };
+
+/**
+ * Forgive the slips that have one reading: a code fence, raw line breaks in a string, single quotes, bare keys and
+ * trailing commas. Text that stops short is never completed, since the missing half may change its meaning.
+ */
+export function parseLooseJson(text: string): LooseJson {
+  const strict = parseJson(text);
+  if (strict !== undefined) return { value: strict };
+
+  const mended = unfenced(text).replace(STRINGS, (string) => string.replace(/[\n\r\t]/g, escaped));
+  try {
+    const value: Json = JSON5.parse(mended);
+    // JSON5 would read the \d of a regular expression as a plain d.
+    const odd = mended.match(/\\./gs)?.find((pair) => !/["'\\/bfnrtu]$/.test(pair));
+    return odd ? { problem: `${odd} is no JSON escape; double the backslash`, unfinished: false } : { value };
+  } catch (error) {
+    const problem = messageOf(error).replace('JSON5: ', '');
+    return { problem, unfinished: mended.startsWith('{') && problem.includes('end of input') };
+  }
+}
+
+const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?/gs;
+const escaped = (character: string): string => JSON.stringify(character).slice(1, -1);
+const unfenced = (text: string): string =>
+  text
+    .trim()
+    .replace(/^```\w*(.*)```$/s, '$1')
+    .trim();

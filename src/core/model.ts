@@ -1,0 +1,84 @@
+// The contract with a model: one request in, one typed result out. A model never throws for a failure of its own.
+import type { JsonObject } from './json.ts';
+
+export type Purpose = 'step' | 'compact' | 'memory' | 'review' | 'evolve';
+
+/** What a provider attached to a part and wants back with it, such as a signature. Opaque outside `models/`. */
+export type Signed = Record<string, JsonObject>;
+
+export interface CallPart {
+  type: 'call';
+  id: string;
+  name: string;
+  /** As the model wrote them, which need not be JSON. */
+  arguments: string;
+  signed?: Signed;
+}
+
+export type Part = { type: 'text' | 'reasoning'; text: string; signed?: Signed } | CallPart;
+
+/** An image kept among the run's outputs. */
+export interface Image {
+  ref: string;
+  mediaType: string;
+}
+
+export type Message =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; parts: Part[] }
+  | { role: 'tool'; id: string; name: string; text: string; isError: boolean; images: readonly Image[] };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+export interface Prompt {
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+}
+
+export interface ModelRequest extends Prompt {
+  run: string;
+  purpose: Purpose;
+  signal: AbortSignal;
+  /** The bytes of an image, unless they are gone. */
+  load(image: Image): Promise<Uint8Array | undefined>;
+}
+
+/** In tokens. `input` is the whole prompt, with what was read from the cache or written to it. */
+export interface Usage {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export const noUsage = (): Usage => ({ input: 0, cacheRead: 0, cacheWrite: 0, output: 0 });
+
+export type Flaw = 'empty' | 'cut-off' | 'malformed' | 'call-in-text';
+
+export type Failure = { message: string } & (
+  | { kind: 'transient'; retryAfterMs?: number }
+  | { kind: 'overflow'; window?: number }
+  | { kind: 'out-of-credit' | 'refused' | 'wrong-request' }
+  | { kind: 'broken-reply'; flaw: Flaw }
+);
+
+/** `cost` is in US dollars, and absent where the model's prices are unknown. A failure can cost money too. */
+export type ModelResult = { usage: Usage; cost?: number } & ({ parts: Part[] } | { failure: Failure });
+
+export interface Model {
+  /** PROVIDER/NAME. Signed parts go back only to the model whose id they were recorded with. */
+  id: string;
+  /** The context window, in tokens. */
+  window: number;
+  ask(request: ModelRequest): Promise<ModelResult>;
+}
+
+export const textOf = (parts: readonly Part[]): string =>
+  parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
+export const callsOf = (parts: readonly Part[]): CallPart[] => parts.filter((part) => part.type === 'call');

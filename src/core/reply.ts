@@ -1,0 +1,93 @@
+// Decides whether a reply is whole enough to act on, and lifts out calls that were written into its text.
+import { isObject, type Json, parseLooseJson } from './json.ts';
+import { type CallPart, callsOf, type Failure, type Flaw, type Part, textOf } from './model.ts';
+
+type Reading = { parts: Part[] } | { failure: Failure };
+
+export const broken = (flaw: Flaw, message: string): { failure: Failure } => ({
+  failure: { kind: 'broken-reply', flaw, message },
+});
+
+export function readReply(parts: Part[], isTool: (name: string) => boolean): Reading {
+  const calls = callsOf(parts);
+  if (calls.some(stopsShort)) return broken('cut-off', 'The arguments of a call stop short.');
+  if (calls.length) return { parts };
+
+  const text = withoutThoughts(textOf(parts));
+  if (!text) return broken('empty', 'The reply was empty.');
+
+  const written = taggedCalls(text) ?? bareCalls(text, isTool);
+  if (!written) return { parts };
+  if (!written.calls.length) return broken('call-in-text', 'A call was written as text, with no single reading.');
+  const reasoning = parts.filter((part) => part.type === 'reasoning');
+  return { parts: [...reasoning, { type: 'text', text: written.prose }, ...written.calls] };
+}
+
+function stopsShort(call: CallPart): boolean {
+  const read = parseLooseJson(call.arguments);
+  return 'problem' in read && read.unfinished;
+}
+
+/** Servers without a reasoning parser leave the model's thoughts in the text. Thoughts alone are no answer. */
+const withoutThoughts = (text: string): string => text.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '').trim();
+
+/** No calls means that the text tries to make one, and it is not certain which. */
+type Written = { prose: string; calls: CallPart[] };
+
+/** The markup of chat templates: `<tool_call>{…}</tool_call>` and `<function=NAME><parameter=KEY>…`. */
+function taggedCalls(text: string): Written | undefined {
+  const start = text.search(/(?<!`)(?:<tool_call>|<function=|<function_calls>|<invoke name=|\[TOOL_CALLS\])/);
+  const prose = text.slice(0, start);
+  const isQuoted = prose.split('```').length % 2 === 0;
+  if (start < 0 || isQuoted) return undefined;
+
+  const calls: CallPart[] = [];
+  let read = start;
+  const blocks = /(?:<tool_call>(.*?)<\/tool_call>|(<function=.*?<\/function>))\s*/gsy;
+  for (const [whole, wrapped, bare] of text.slice(start).matchAll(blocks)) {
+    const body = (wrapped ?? bare ?? '').trim();
+    const found = body.startsWith('<') ? markupCall(body) : jsonCalls(body);
+    if (!found.length) break;
+    calls.push(...found);
+    read += whole.length;
+  }
+  return { prose: prose.trim(), calls: read === text.length ? calls : [] };
+}
+
+function markupCall(body: string): CallPart[] {
+  const [, name, inside = ''] = /^<function=([^>]+)>(.*)<\/function>$/s.exec(body) ?? [];
+  if (!name) return [];
+  if (inside.trim().startsWith('{')) return [{ type: 'call', id: '', name, arguments: inside }];
+  const pairs = [...inside.matchAll(/\s*<parameter=([^>]+)>\n?(.*?)\n?<\/parameter>/gsy)];
+  if (pairs.reduce((length, [whole]) => length + whole.length, 0) < inside.trimEnd().length) return [];
+  const input = Object.fromEntries(pairs.map(([, key, value]) => [key, value]));
+  return [{ type: 'call', id: '', name, arguments: JSON.stringify(input) }];
+}
+
+/** A reply that is nothing but a call in JSON is that call. After prose it may as well be an example, so ask. */
+function bareCalls(text: string, isTool: (name: string) => boolean): Written | undefined {
+  const isCalls = (calls: CallPart[]): boolean => calls.length > 0 && calls.every(({ name }) => isTool(name));
+  const whole = jsonCalls(text);
+  if (isCalls(whole)) return { prose: '', calls: whole };
+
+  const lastBlock = text.endsWith('```') ? text.lastIndexOf('```', text.length - 4) : text.lastIndexOf('\n{');
+  const opening = /^(?:```\w*\s*)?\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)"/.exec(text)?.[1];
+  const isAttempt = (lastBlock > 0 && isCalls(jsonCalls(text.slice(lastBlock)))) || (opening && isTool(opening));
+  return isAttempt ? { prose: text, calls: [] } : undefined;
+}
+
+function jsonCalls(text: string): CallPart[] {
+  const read = parseLooseJson(text);
+  if (!('value' in read)) return [];
+  const calls = (Array.isArray(read.value) ? read.value : [read.value]).map(jsonCall);
+  return calls.every((call) => call !== undefined) ? calls : [];
+}
+
+function jsonCall(value: Json): CallPart | undefined {
+  if (!isObject(value)) return undefined;
+  const call = isObject(value.function) ? value.function : value;
+  const name = call.name ?? call.tool;
+  const input = call.arguments ?? call.parameters ?? call.input ?? call.args;
+  if (typeof name !== 'string' || input === undefined) return undefined;
+  return { type: 'call', id: '', name, arguments: typeof input === 'string' ? input : JSON.stringify(input) };
+}

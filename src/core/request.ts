@@ -1,0 +1,95 @@
+// The one place where a run's context becomes a request.
+//
+// Whatever the journal holds, the result has every call answered, unique ids, legal names, JSON objects for arguments,
+// and no empty or ill-formed text. Each entry is rendered from itself and what stands before it, never from what comes
+// after, so a request begins with the whole of the one before and the provider's cache holds.
+import { isObject, parseJson, parseLooseJson } from './json.ts';
+import { type CallPart, callsOf, type Message, type Part, type Prompt } from './model.ts';
+import type { MessageEntry, RunState, StepEntry } from './state.ts';
+import { clip, estimateTokens } from './text.ts';
+
+type Source = Pick<RunState, 'system' | 'tools' | 'context'>;
+
+export function buildPrompt({ system, tools, context }: Readonly<Source>, model: string): Prompt {
+  const messages: Message[] = [];
+  const usedIds = new Set<string>();
+  let together: MessageEntry[] = [];
+  for (const [index, entry] of context.entries()) {
+    if (entry.kind === 'step') {
+      messages.push(...stepMessages(entry, entry.model === model, usedIds));
+      continue;
+    }
+    together.push(entry);
+    const next = context[index + 1];
+    if (next?.kind === 'message' && next.request === entry.request) continue;
+    messages.push(userMessage(together));
+    together = [];
+  }
+  return { system: system.toWellFormed(), tools, messages };
+}
+
+/** What was said between two requests is one message: the harness's notes in tags, and the user's words last. */
+function userMessage(entries: MessageEntry[]): Message {
+  const notes = entries.filter(({ from }) => from !== 'user').map(({ from, text }) => `<${from}>\n${text}\n</${from}>`);
+  const words = entries.filter(({ from }) => from === 'user').map(({ text }) => text);
+  return { role: 'user', text: filled([...notes, ...words].join('\n\n')) };
+}
+
+function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): Message[] {
+  const parts = entry.parts.flatMap((part): Part[] => {
+    const signed = isOwn ? part.signed : undefined;
+    if (part.type === 'call') {
+      const id = uniqueId(part, isOwn, usedIds);
+      return [{ type: 'call', id, name: legalName(part.name), arguments: legalArguments(part.arguments), signed }];
+    }
+    const isSent = part.type === 'reasoning' ? isOwn : part.text.trim() !== '';
+    return isSent ? [{ type: part.type, text: part.text.toWellFormed(), signed }] : [];
+  });
+  if (parts.every((part) => part.type === 'reasoning')) parts.push({ type: 'text', text: filled('') });
+
+  const results = callsOf(parts).map(({ id, name }, index): Message => {
+    const { status, text, images = [] } = entry.calls[index]?.result ?? { status: 'error', text: 'It was not run.' };
+    return { role: 'tool', id, name, text: filled(text), isError: status !== 'ok', images };
+  });
+  return [{ role: 'assistant', parts }, ...results];
+}
+
+/** Some providers need their own ids back, however odd. Another model's id must suit every provider. */
+function uniqueId(call: CallPart, isOwn: boolean, used: Set<string>): string {
+  const isLegal = isOwn ? call.id.trim() !== '' && call.id.isWellFormed() : /^[\w-]{1,40}$/.test(call.id);
+  let id = isLegal ? call.id : '';
+  for (let number = used.size + 1; !id || used.has(id); number++) id = `call_r${number}`;
+  used.add(id);
+  return id;
+}
+
+const legalName = (name: string): string =>
+  name
+    .replace(/[^\w-]/g, '_')
+    .replace(/^(?![a-z_])/i, '_')
+    .slice(0, 64);
+
+function legalArguments(written: string): string {
+  // An escaped surrogate may be a lone one, which only rewriting the JSON can mend.
+  if (!/\\ud[89a-f]/i.test(written) && isObject(parseJson(written))) return written.toWellFormed();
+  const read = parseLooseJson(written.trim() || '{}');
+  const value = 'value' in read && isObject(read.value) ? read.value : { unreadable: clip(written, 500) };
+  const loneSurrogates = /\\\\|\\ud[89a-f]../g;
+  return JSON.stringify(value).replace(loneSurrogates, (found) => (found === '\\\\' ? found : '\ufffd'));
+}
+
+const filled = (text: string): string => (text.trim() ? text.toWellFormed() : '(empty)');
+
+const TOKENS_FOR_AN_IMAGE = 1500;
+
+export function estimatePrompt({ system, tools, messages }: Prompt): number {
+  const fixed = estimateTokens(system) + estimateTokens(JSON.stringify(tools));
+  return messages.reduce((sum, message) => sum + 4 + estimateMessage(message), fixed);
+}
+
+export function estimateMessage(message: Message): number {
+  if (message.role === 'user') return estimateTokens(message.text);
+  if (message.role === 'tool') return estimateTokens(message.text) + message.images.length * TOKENS_FOR_AN_IMAGE;
+  const texts = message.parts.map((part) => (part.type === 'call' ? part.name + part.arguments : part.text));
+  return estimateTokens(texts.join(''));
+}

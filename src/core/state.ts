@@ -1,0 +1,149 @@
+// A run's state: the fold of its events. It is plain JSON, so that a checkpoint can stand in for the events before it.
+import type { CallResult, Ending, RunEvent } from './events.ts';
+import type { JsonObject } from './json.ts';
+import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
+
+export interface Call {
+  /** Names the call, and its stored output, within the run. */
+  ref: string;
+  name: string;
+  arguments: string;
+  /** What the call was taken to mean, once it has started. */
+  started?: { tool: string; input: JsonObject; readOnly: boolean };
+  result?: CallResult;
+}
+
+/** One reply of the model. Each call holds its own result, so that the two cannot be parted. */
+export interface StepEntry {
+  kind: 'step';
+  step: number;
+  model: string;
+  parts: Part[];
+  calls: Call[];
+}
+
+export interface MessageEntry {
+  kind: 'message';
+  from: string;
+  text: string;
+  /** The number of the first request that holds it. */
+  request: number;
+}
+
+export type Entry = StepEntry | MessageEntry;
+
+export interface RunState {
+  id: string;
+  folder: string;
+  task: string;
+  system: string;
+  tools: ToolSpec[];
+  settings: JsonObject;
+  features: string[];
+  model: string;
+  window: number;
+
+  /** Of the last event. */
+  seq: number;
+  at: number;
+  elapsed: number;
+
+  steps: number;
+  calls: number;
+  requests: number;
+  usage: Usage;
+  /** Absent until a model with known prices has been asked. */
+  cost?: number;
+  /** The size of the context at the last reply, in the provider's tokens. */
+  contextTokens: number;
+
+  /** What the model sees, oldest first. */
+  context: Entry[];
+  /** The last reply, if it had no calls and nothing has been said to the model since. */
+  answer?: string;
+  ending?: Ending;
+  /** Each feature's own state, by its name. */
+  own: Record<string, unknown>;
+}
+
+export const emptyState = (): RunState => ({
+  ...{ id: '', folder: '', task: '', system: '', tools: [], settings: {}, features: [], model: '', window: 0 },
+  ...{ seq: 0, at: 0, elapsed: 0, steps: 0, calls: 0, requests: 0, usage: noUsage(), contextTokens: 0 },
+  context: [],
+  own: {},
+});
+
+const lastStep = (state: Readonly<RunState>): StepEntry | undefined =>
+  state.context.findLast((entry) => entry.kind === 'step');
+
+/** The calls of the last reply that have no result yet, in their order. */
+export const openCalls = (state: Readonly<RunState>): Call[] =>
+  lastStep(state)?.calls.filter((call) => !call.result) ?? [];
+
+/** Changes `state` in place: a copy for each event would make a step cost as much as the context is long. */
+export function fold(state: RunState, event: RunEvent): void {
+  Object.assign(state, { seq: event.seq, at: event.at, elapsed: event.elapsed });
+  switch (event.type) {
+    case 'run.started': {
+      const { run: id, folder, task, system, tools, settings, features, model } = event;
+      Object.assign(state, { id, folder, task, system, tools, settings, features, model });
+      addMessage(state, 'user', task);
+      break;
+    }
+    case 'run.resumed':
+      Object.assign(state, { settings: event.settings, features: event.features, model: event.model });
+      state.ending = undefined;
+      break;
+    case 'run.ended':
+      state.ending = { outcome: event.outcome, cause: event.cause, reason: event.reason };
+      break;
+    case 'message':
+      addMessage(state, event.from, event.text);
+      break;
+    case 'model.changed':
+      state.model = event.model;
+      break;
+    case 'model.asked':
+      if (event.purpose === 'step') Object.assign(state, { requests: state.requests + 1, window: event.window });
+      break;
+    case 'model.failed':
+      spend(state, event);
+      break;
+    case 'model.replied':
+      spend(state, event);
+      if (event.purpose === 'step') addStep(state, event);
+      break;
+    case 'tool.started':
+      updateCall(state, event.ref, { started: { tool: event.tool, input: event.input, readOnly: event.readOnly } });
+      break;
+    case 'tool.finished':
+      updateCall(state, event.ref, { result: { status: event.status, text: event.text, images: event.images } });
+      break;
+  }
+}
+
+function addMessage(state: RunState, from: string, text: string): void {
+  state.context.push({ kind: 'message', from, text, request: state.requests + 1 });
+  state.answer = undefined;
+}
+
+function addStep(state: RunState, { model, parts, usage }: { model: string; parts: Part[]; usage: Usage }): void {
+  const calls = callsOf(parts).map((call) => ({
+    ref: `c${++state.calls}`,
+    name: call.name,
+    arguments: call.arguments,
+  }));
+  state.context.push({ kind: 'step', step: ++state.steps, model, parts, calls });
+  state.contextTokens = usage.input + usage.output;
+  state.answer = calls.length ? undefined : textOf(parts).trim();
+}
+
+function updateCall(state: RunState, ref: string, change: Partial<Call>): void {
+  const call = lastStep(state)?.calls.find((each) => each.ref === ref);
+  if (call) Object.assign(call, change);
+}
+
+function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }): void {
+  for (const kind of ['input', 'cacheRead', 'cacheWrite', 'output'] as const) state.usage[kind] += usage[kind];
+  if (cost !== undefined) state.cost = (state.cost ?? 0) + cost;
+}

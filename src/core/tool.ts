@@ -1,0 +1,79 @@
+// The contract of a tool.
+import * as z from 'zod';
+import type { Draft } from './events.ts';
+import type { Context } from './feature.ts';
+import type { JsonObject } from './json.ts';
+import type { ToolSpec } from './model.ts';
+
+export interface ToolContext<Own = unknown> extends Context<Own> {
+  /** Names this call, and whatever output it stores. */
+  ref: string;
+  /** Fires when the call's time is up or the run stops. */
+  signal: AbortSignal;
+}
+
+export interface ToolResult {
+  text: string;
+  status?: 'ok' | 'error' | 'timeout';
+  images?: { data: Uint8Array; mediaType: string }[];
+  /** The absolute paths that the call was about. */
+  touched?: string[];
+  /** Recorded together with the result. */
+  events?: Draft[];
+}
+
+export interface Tool<Input = JsonObject, Own = unknown> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** Shown to a model that got the call wrong. */
+  example: NoInfer<Input>;
+  /** Read-only calls run side by side, and run again after a crash. No other call ever runs twice. */
+  readOnly: boolean | ((input: Input) => boolean);
+  /** In seconds. */
+  timeout: number | ((input: Input) => number);
+  /** Left out of the request's tool list, and found with `tool_search`. */
+  deferred?: boolean;
+  /** The message of an error that this throws goes to the model, so it should say what to do next. */
+  run(input: Input, context: ToolContext<Own>): string | ToolResult | Promise<string | ToolResult>;
+}
+
+/** A tool that stands for a call of another. Hooks and the journal see that other call. */
+export interface Relay {
+  name: string;
+  description: string;
+  input: z.ZodType<{ name: string; arguments?: unknown }>;
+  example: JsonObject;
+  relay: true;
+}
+
+/** Infers `Input` from the schema, and erases it so that unlike tools fit one list. */
+export const defineTool = <Input, Own = unknown>(tool: Tool<Input, Own>): Tool => tool as unknown as Tool;
+
+export const failed = (text: string, events?: Draft[]): ToolResult => ({ status: 'error', text, events });
+
+export const isDeferred = (tool: Tool | Relay): boolean => 'run' in tool && tool.deferred === true;
+
+const specs = new WeakMap<Tool | Relay, ToolSpec>();
+
+export function specOf(tool: Tool | Relay): ToolSpec {
+  const spec = specs.get(tool) ?? {
+    name: tool.name,
+    description: tool.description,
+    parameters: jsonSchema(tool.input),
+  };
+  specs.set(tool, spec);
+  return spec;
+}
+
+/** Without what zod adds unasked, which would be paid for in every request. */
+export function jsonSchema(schema: z.ZodType): JsonObject {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema: node }) {
+      if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+      if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
+    },
+  });
+  return rest as JsonObject;
+}

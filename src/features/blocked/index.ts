@@ -1,0 +1,29 @@
+// Lets the model say that the task cannot be done, which is an outcome of its own and never a success.
+import * as z from 'zod';
+import { defineEvent, defineFeature, stop } from '../../core/feature.ts';
+import { defineTool } from '../../core/tool.ts';
+
+const reason = z.object({ reason: z.string().trim().min(1) });
+const declared = defineEvent('blocked/declared', reason);
+
+const tool = defineTool({
+  name: 'blocked',
+  description:
+    'End the run as blocked: give up on a task that cannot be done. Say what is in the way and what would help.',
+  input: reason,
+  example: { reason: 'The tests need a database password that is not in the environment.' },
+  deferred: true,
+  readOnly: true,
+  timeout: 5,
+  run: (input) => ({ text: 'The run ends as blocked.', events: [declared(input)] }),
+});
+
+export const blocked = defineFeature<{ reason?: string }>({
+  name: 'blocked',
+  prompt: 'If the task cannot be done, do not pretend: tool_call {"name": "blocked", "arguments": {"reason": "…"}}.',
+  tools: [tool],
+  events: [declared],
+  initial: {},
+  reduce: (own, event) => (declared.is(event) ? event.data : event.type === 'run.ended' ? {} : own),
+  beforeModel: ({ own }) => (own.reason ? { verdict: stop('blocked', `The model is blocked: ${own.reason}`) } : {}),
+});

@@ -1,0 +1,52 @@
+// Tells the model, when a run is resumed, where it stood and what was interrupted.
+import { formatDuration } from '../../core/duration.ts';
+import { type Ending, message } from '../../core/events.ts';
+import { defineFeature, deny } from '../../core/feature.ts';
+import { openCalls, type RunState } from '../../core/state.ts';
+import { listed } from '../../core/text.ts';
+
+interface Own {
+  lastAt: number;
+  ending?: Ending;
+  /** A break that the model has not been told of. With no ending, the process died. */
+  pause?: { ms: number; ending?: Ending };
+}
+
+export const briefing = defineFeature<Own>({
+  name: 'briefing',
+  initial: { lastAt: 0 },
+
+  reduce(own, event) {
+    if (event.type === 'run.resumed')
+      return { lastAt: event.at, pause: { ms: event.at - own.lastAt, ending: own.ending } };
+    if (event.type === 'run.ended') own.ending = { outcome: event.outcome, cause: event.cause, reason: event.reason };
+    own.lastAt = event.at;
+    return own;
+  },
+
+  onStart({ own: { pause }, run }) {
+    // An answer that was waiting for its check needs no new step.
+    if (!pause || !run.steps || run.answer !== undefined) return {};
+    const lines = [
+      `The run was resumed after step ${run.steps} and a break of ${formatDuration(pause.ms)}. ${why(pause.ending)}`,
+    ];
+    const cut = openCalls(run).flatMap(({ started }) => (started && !started.readOnly ? [started.tool] : []));
+    if (cut.length)
+      lines.push(`Your ${listed(cut, 3)} call was interrupted: find out what it did before you repeat it.`);
+    lines.push('Any process that you had started has ended.');
+    return { events: [message('briefing', lines.join('\n'))] };
+  },
+
+  /** Someone who stops a run and resumes it with a message wants that read before anything more is done. */
+  beforeTool: ({ run }, { readOnly }) =>
+    !readOnly && userSpokeSinceLastStep(run) ? { verdict: deny("Not run: read the user's new message first.") } : {},
+});
+
+function why(ending: Ending | undefined): string {
+  if (!ending) return 'The harness had crashed.';
+  if (ending.outcome === 'done') return 'You had finished.';
+  return ending.outcome === 'interrupted' ? 'The user had stopped it.' : `It had ${ending.outcome} (${ending.cause}).`;
+}
+
+const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>
+  context.findLast((entry) => entry.kind === 'step' || entry.from === 'user')?.kind === 'message';

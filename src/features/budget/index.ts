@@ -1,0 +1,45 @@
+// Limits on steps, cost and running time. Reaching one pauses the run.
+import * as z from 'zod';
+import { duration, milliseconds } from '../../core/duration.ts';
+import { notice } from '../../core/events.ts';
+import { type Context, defineFeature, type Halt, pause, type Reaction } from '../../core/feature.ts';
+import { count, dollars } from '../../core/text.ts';
+
+const settings = {
+  maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
+  maxCost: z.number().positive().optional().meta({ placeholder: 'USD', description: 'pause once this much is spent' }),
+  maxTime: duration.default('8h').meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
+};
+
+type Here = Context<undefined, z.infer<z.ZodObject<typeof settings>>>;
+
+const reached = (flag: string, limit: string): Halt =>
+  pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
+
+export const budget = defineFeature({
+  name: 'budget',
+  settings,
+
+  onStart({ run, host, settings: { maxSteps, maxCost, maxTime } }) {
+    const outOfTime = reached('max-time', `${maxTime} of running time`);
+    const left = milliseconds(maxTime) - run.elapsed;
+    if (left <= 0) return { verdict: outOfTime };
+    host.haltAfter(left, outOfTime);
+    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), maxCost && dollars(maxCost)];
+    return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
+  },
+
+  beforeModel: overBudget,
+  beforeAct: (context, act) => (act.kind === 'ask' ? overCost(context) : {}),
+});
+
+function overBudget(context: Here): Reaction {
+  const { maxSteps } = context.settings;
+  return maxSteps && context.run.steps >= maxSteps
+    ? { verdict: reached('max-steps', count(maxSteps, 'step')) }
+    : overCost(context);
+}
+
+function overCost({ run, settings: { maxCost } }: Here): Reaction {
+  return maxCost && (run.cost ?? 0) >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
+}

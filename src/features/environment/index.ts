@@ -1,0 +1,59 @@
+// Tells the model where it is, so that its first steps need not be spent on finding out.
+import { readdirSync } from 'node:fs';
+import { arch, type } from 'node:os';
+import { message } from '../../core/events.ts';
+import { defineFeature } from '../../core/feature.ts';
+import type { Host } from '../../core/host.ts';
+import { clip, count, listed, oneLine } from '../../core/text.ts';
+import { succeeded } from '../../core/workspace.ts';
+import { findProgram } from '../../workspace/paths.ts';
+
+const PROGRAMS =
+  'node npm pnpm yarn bun python3 python pip uv go cargo java mvn gradle gcc clang make cmake ruby php dotnet docker';
+const GIT_MS = 3000;
+
+/** The status must not write to the index, and a repository's own settings must not start a monitor. */
+const GIT_STATE =
+  'git --no-optional-locks -c core.fsmonitor=false status --short --branch 2>/dev/null | head -n 201; ' +
+  "git log -1 --no-show-signature --format='## %h %s' 2>/dev/null; true";
+
+export const environment = defineFeature({
+  name: 'environment',
+  initial: { text: '' },
+  reduce: (own, event) => (event.type === 'message' && event.from === 'environment' ? { text: event.text } : own),
+
+  async onStart({ own, host }) {
+    if (own.text) return {};
+    const { root, env } = host.workspace;
+    const programs = PROGRAMS.split(' ').filter((name) => findProgram(name, env));
+    const lines = [
+      `Workspace: ${root}`,
+      `System: ${type()} ${arch()}. Date: ${new Date().toISOString().slice(0, 10)}`,
+      `Git: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`,
+      `Top level: ${topLevel(root)}`,
+      `Installed: ${programs.join(', ') || 'no common toolchain'}`,
+    ];
+    return { events: [message('environment', lines.join('\n'))] };
+  },
+
+  pinned: (own) => own.text,
+});
+
+function topLevel(root: string): string {
+  const entries = readdirSync(root, { withFileTypes: true }).filter(({ name }) => name !== '.git');
+  const names = entries.map((entry) => clip(entry.name, 40) + (entry.isDirectory() ? '/' : '')).sort();
+  const hidden = names.filter((name) => name.startsWith('.'));
+  return listed([...names.filter((name) => !name.startsWith('.')), ...hidden], 40) || 'empty';
+}
+
+async function gitState(host: Host): Promise<string> {
+  const { end, output } = await host.run(GIT_STATE, GIT_MS);
+  if (!succeeded(end)) return 'unknown';
+  const [branch, ...rest] = output.split('\n');
+  if (!branch) return 'not a repository';
+  const commit = rest.at(-1)?.startsWith('## ') ? `, at ${oneLine(rest.pop()?.slice(3) ?? '', 80)}` : '';
+  const changes = rest.slice(0, 10).map((line) => oneLine(line, 80));
+  const total = rest.length >= 200 ? '200 or more files' : count(rest.length, 'file');
+  const state = rest.length ? `${total} uncommitted: ${changes.join(', ')}${rest.length > 10 ? ', …' : ''}` : 'clean';
+  return `${oneLine(branch.slice(3), 80)}${commit}; ${state}`;
+}

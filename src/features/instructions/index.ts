@@ -1,0 +1,81 @@
+// The project's own instructions: those of the workspace at the start, those of a folder in it when it is first touched.
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import { type Draft, message, notice } from '../../core/events.ts';
+import { defineEvent, defineFeature } from '../../core/feature.ts';
+import { clip, size } from '../../core/text.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { isInside, shown, statOf } from '../../workspace/paths.ts';
+import { decode } from '../../workspace/text-file.ts';
+
+/** A folder's first file of these counts, in any letter case. */
+const NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
+const LONGEST = 32_000;
+const LARGEST_READ = 1e6;
+
+const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
+
+type Own = { visited: Record<string, true>; texts: string[] };
+
+export const instructions = defineFeature<Own>({
+  name: 'instructions',
+  events: [visited],
+  initial: { visited: {}, texts: [] },
+
+  reduce(own, event) {
+    if (visited.is(event)) for (const folder of event.data.folders) own.visited[folder] = true;
+    if (event.type === 'message' && event.from === 'instructions') own.texts.push(event.text);
+    return own;
+  },
+
+  onStart({ own, host: { workspace } }) {
+    const all = downTo(workspace.root);
+    const repository = all.findLastIndex((folder) => statOf(join(folder, '.git')));
+    return { events: visit(all.slice(repository), own, workspace) };
+  },
+
+  afterTool({ own, host: { workspace } }, { touched }) {
+    const isOurs = (folder: string): boolean =>
+      isInside(workspace.root, folder) && !folder.slice(workspace.root.length).includes('/node_modules/');
+    return { events: visit(touched.flatMap(downTo).filter(isOurs), own, workspace) };
+  },
+
+  pinned: (own) => own.texts.join('\n\n'),
+});
+
+/** From the file system's root down to `path` itself. */
+const downTo = (path: string): string[] => (dirname(path) === path ? [path] : [...downTo(dirname(path)), path]);
+
+function visit(candidates: string[], own: Readonly<Own>, workspace: Workspace): Draft[] {
+  const folders = [...new Set(candidates)].filter((folder) => !own.visited[folder] && statOf(folder)?.isDirectory());
+  return folders.length
+    ? [visited({ folders }), ...folders.flatMap((folder) => instructionsIn(folder, workspace))]
+    : [];
+}
+
+function instructionsIn(folder: string, workspace: Workspace): Draft[] {
+  try {
+    const entries = readdirSync(folder);
+    const paths = NAMES.flatMap((name) => entries.filter((entry) => entry.toLowerCase() === name)).map((name) =>
+      join(folder, name),
+    );
+    const path = paths.find((each) => statOf(each)?.isFile() && statOf(each)?.size);
+    if (!path) return [];
+
+    const name = shown(workspace, path);
+    const file = (statOf(path)?.size ?? 0) > LARGEST_READ ? undefined : decode(readFileSync(path));
+    if (!file) return [notice(`${name} is left out: it is not a text file of up to ${size(LARGEST_READ)}.`)];
+    const text = file.text.replaceAll('\r\n', '\n').trim();
+    const scope = isInside(folder, workspace.root) ? 'this project' : `the files in ${shown(workspace, folder)}/`;
+    const heading = `Follow ${name} for ${scope}, unless the user says otherwise:\n\n`;
+    if (text.length <= LONGEST) return [message('instructions', heading + text)];
+    return [
+      message('instructions', `${heading}${clip(text, LONGEST)}\n[Read ${name} for the rest.]`),
+      notice(`${name} is long: the model is given its first ${size(LONGEST)}, and told to read the rest.`),
+    ];
+  } catch (error) {
+    return [notice(`The instructions in ${folder} are left out: ${messageOf(error)}`)];
+  }
+}

@@ -1,0 +1,36 @@
+// What the model and the user are told when a request fails.
+import type { Failure, Flaw } from '../../core/model.ts';
+
+const ADVICE: Record<Flaw, string> = {
+  empty: 'Your last reply was empty. Go on with a tool call, or give your final answer.',
+  'cut-off':
+    'Your last reply was cut off, and nothing of it was run. Send less at a time: ' +
+    'make fewer calls, and write a long file in parts.',
+  malformed:
+    'A call in your last reply could not be read, and nothing was run. Send it again, with valid JSON for arguments.',
+  'call-in-text':
+    'Your last reply had a tool call in its text, and nothing was run. Make it a real tool call, or reply with ' +
+    'nothing but {"name": "TOOL", "arguments": {…}}. If it was only an example, give your answer without it.',
+};
+
+export const adviceFor = (flaw: Flaw): string => ADVICE[flaw];
+
+const sentence = (text: string): string => text.replace(/[^.!?]$/, '$&.');
+
+export function reasonFor(failure: Failure, model: string): string {
+  const said = sentence(failure.message);
+  switch (failure.kind) {
+    case 'transient':
+      return `${model} is not answering: ${said} Resume when it is back, or with another --model.`;
+    case 'broken-reply':
+      return `${model} keeps sending broken replies: ${said} Resume to try again, or with another --model.`;
+    case 'out-of-credit':
+      return `${model} is out of credit or quota: ${said} Add credit and resume, or resume with another --model.`;
+    case 'refused':
+      return `${model} refused: ${said} Resume with a message that rewords the task, or with another --model.`;
+    case 'wrong-request':
+      return `${model} rejected the request: ${said} Check the key, --model and --base-url with "longrein doctor", and resume.`;
+    case 'overflow':
+      return `The context no longer fits ${model}: ${said} Resume with a --model that has a larger window.`;
+  }
+}

@@ -1,0 +1,131 @@
+// Done means checked: runs the user's check at the start, and each time the model says it has finished.
+import * as z from 'zod';
+import { duration, milliseconds } from '../../core/duration.ts';
+import { message } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
+import { oneLine } from '../../core/text.ts';
+import { type CommandEnd, succeeded } from '../../core/workspace.ts';
+import { digestOf } from '../../workspace/text-file.ts';
+import * as words from './words.ts';
+
+/** The run fails when the model has finished this many times in a row with nothing changed. */
+const MOST_IDLE_FINISHES = 3;
+const SHOWN_AT_FIRST = 4000;
+
+const settings = {
+  verify: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'CMD', description: 'the check that must pass for the run to be done' }),
+  verifyTimeout: duration.default('10m').meta({ placeholder: 'TIME', description: 'how long the check may take' }),
+};
+
+const check = z.object({
+  command: z.string(),
+  step: z.number(),
+  isFirst: z.boolean(),
+  passed: z.boolean(),
+  result: z.string(),
+  /** Of the stored output. */
+  ref: z.string(),
+  /** Digests of the files as the check left them, and of its output without numbers such as timings. */
+  files: z.string(),
+  gist: z.string(),
+  idleFinishes: z.number(),
+});
+type Check = z.infer<typeof check>;
+
+const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result }) => {
+  if (!isFirst) return passed ? 'The check passed.' : `The check failed (${result}).`;
+  return passed
+    ? 'The check already passes, so it will not prove the work.'
+    : `The check fails at the start (${result}).`;
+});
+
+/** `hasActed`: since the last check, the model has made a call that may have changed something. */
+type Own = { last?: Check; hasActed: boolean };
+type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+
+export const verify = defineFeature<Own, typeof settings>({
+  name: 'verify',
+  settings,
+  events: [checked],
+  initial: { hasActed: false },
+
+  reduce(own, event) {
+    if (checked.is(event)) return { last: event.data, hasActed: false };
+    if (event.type === 'tool.started' && !event.readOnly) own.hasActed = true;
+    if (event.type === 'run.resumed' && event.settings.verify !== own.last?.command) own.last = undefined;
+    const isFreshStart = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
+    if (isFreshStart && own.last) own.last = { ...own.last, idleFinishes: 0 };
+    return own;
+  },
+
+  async onStart(context) {
+    const { verify: command } = context.settings;
+    if (!command || context.own.last) return {};
+    const { end, output, ...facts } = await runCheck(command, context);
+    const complaint = shellComplaint(end, output);
+    if (complaint) return { verdict: stop('settings', words.cannotRun(complaint)) };
+
+    const excerpt = context.host.outputs.excerpt(facts.ref, { limit: SHOWN_AT_FIRST });
+    const finding = facts.passed ? words.passesAlready : words.failsAtFirst(facts.result, excerpt);
+    const event = checked({ ...facts, isFirst: true, files: '', idleFinishes: 0 });
+    return { events: [event, message('verify', `${words.rule(command)}\n\n${finding}`)] };
+  },
+
+  async beforeEnd(context) {
+    const { verify: command } = context.settings;
+    if (!command) return {};
+    const { last, hasActed } = context.own;
+    const filesBefore = await filesDigest(context);
+    const { end: _, output, ...facts } = await runCheck(command, context);
+    if (facts.passed) return { events: [checked({ ...facts, isFirst: false, files: '', idleFinishes: 0 })] };
+
+    // Installing a package changes no file that counts, but it does change what the check says.
+    const isIdle = last?.files === filesBefore && (!hasActed || last.gist === facts.gist);
+    const idleFinishes = isIdle ? last.idleFinishes + 1 : 0;
+    const events = [checked({ ...facts, isFirst: false, files: await filesDigest(context), idleFinishes })];
+    if (idleFinishes >= MOST_IDLE_FINISHES) {
+      return { events, verdict: stop('check-failed', words.neverPassed(facts.result, idleFinishes)) };
+    }
+    const triesLeft = isIdle ? MOST_IDLE_FINISHES - idleFinishes : undefined;
+    return { events, verdict: deny(words.sentBack(command, facts.result, output, triesLeft)) };
+  },
+
+  pinned: ({ last }) => last && words.rule(last.command),
+
+  report({ last, hasActed }) {
+    if (!last) return undefined;
+    const { command, step, result } = last;
+    const when = step ? `at step ${step}` : 'at the start';
+    const since = hasActed ? ', and has not run since the last changes' : '';
+    const text = `${oneLine(command, 100)}: ${last.passed ? 'passed' : `failed (${result})`} ${when}${since}`;
+    return { label: 'Check', text, value: { command, passed: last.passed && !hasActed, step, result } };
+  },
+});
+
+type Facts = Omit<Check, 'isFirst' | 'files' | 'idleFinishes'> & { end: CommandEnd; output: string };
+
+async function runCheck(command: string, { host, run, settings }: Here): Promise<Facts> {
+  const { ref, end, output } = await host.run(command, milliseconds(settings.verifyTimeout));
+  const gist = digestOf(output.replaceAll(host.outputs.path(ref), '').replace(/0x\w+|[\d.]+/g, ''));
+  const result = words.resultOf(end, settings.verifyTimeout);
+  return { command, step: run.steps, passed: succeeded(end), result, ref, gist, end, output };
+}
+
+async function filesDigest({ host }: Here): Promise<string> {
+  const survey = (await host.workspace.survey()) ?? [];
+  return digestOf([...survey].map(([path, { digest }]) => `${path} ${digest}`).join('\n'));
+}
+
+/**
+ * A mistake in the check's own text, which no work can mend. A script that is still to be written, or a program that
+ * the check starts in its turn and the model could install, is a failure like any other.
+ */
+function shellComplaint(end: CommandEnd, output: string): string | undefined {
+  if (end.how !== 'exited' || (end.code !== 2 && end.code !== 127)) return undefined;
+  return /^bash: (?:eval: )?line \d+: (\S+: command not found|syntax error.*|unexpected EOF.*)$/m.exec(output)?.[1];
+}

@@ -1,0 +1,28 @@
+// What the model and the user are told about the check.
+import { type CommandEnd, describeEnd } from '../../core/workspace.ts';
+
+export const rule = (command: string): string =>
+  `The task is done only when this check passes. The harness runs it each time you finish, so you need not run it last:\n${command}`;
+
+export const passesAlready =
+  'It passes before any change, so it does not prove your work. Keep it passing, and test your work too.';
+
+export const failsAtFirst = (result: string, output: string): string => `It fails now (${result}):\n${output}`.trim();
+
+export function sentBack(command: string, result: string, output: string, triesLeft: number | undefined): string {
+  const warning =
+    triesLeft === undefined
+      ? ''
+      : ` Nothing has changed since it last failed${triesLeft === 1 ? ', and the run fails if you finish like this again' : ''}.`;
+  const advice = `Mend the cause and finish again.${warning} If the check cannot be made to pass, call blocked.`;
+  return `Not done: the check \`${command}\` failed (${result}).\n${output ? `${output}\n` : ''}\n${advice}`;
+}
+
+export const resultOf = (end: CommandEnd, timeout: string): string =>
+  end.how === 'timeout' ? `timed out after ${timeout}, the --verify-timeout` : describeEnd(end);
+
+export const cannotRun = (complaint: string): string =>
+  `The check cannot run: ${complaint}. Correct --verify. If the task is to install that program, pass the check as sh -c '…'.`;
+
+export const neverPassed = (result: string, times: number): string =>
+  `The check still fails (${result}), and the model finished ${times} times in a row with nothing changed.`;

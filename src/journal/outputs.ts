@@ -1,0 +1,126 @@
+// A run's outputs, one file each, under a quota.
+import { closeSync, openSync, readdirSync, readSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { messageOf, StorageError } from '../core/errors.ts';
+import type { Outputs } from '../core/journal.ts';
+import { size } from '../core/text.ts';
+
+/** In bytes. Past `total`, the oldest large outputs are deleted; what the model saw of them stays in the journal. */
+export interface Quota {
+  each: number;
+  total: number;
+}
+
+export const DEFAULT_QUOTA: Quota = { each: 256e6, total: 2e9 };
+const SHOWN_BYTES = 16_000;
+
+export function fileOutputs(folder: string, quota: Quota): Outputs {
+  const path = (ref: string): string => join(folder, encodeURIComponent(ref));
+  const sizeOf = (ref: string): number => statSync(path(ref), { throwIfNoEntry: false })?.size ?? 0;
+  const growing = new Set<string>();
+  let bytesSinceSweep = 0;
+
+  /** Listing the folder is paid for once in many bytes, not once an output. */
+  function grew(bytes: number): void {
+    bytesSinceSweep += bytes;
+    if (bytesSinceSweep < quota.total / 64) return;
+    bytesSinceSweep = 0;
+    sweep(folder, quota, growing);
+  }
+
+  return {
+    path,
+    size: sizeOf,
+
+    create(ref) {
+      let file: number | undefined;
+      let written = 0;
+      growing.add(path(ref));
+      return {
+        write(bytes) {
+          if (written + bytes.length > quota.each) throw new Error(`its output passed ${size(quota.each)}`);
+          file ??= openSync(path(ref), 'w', 0o600);
+          writeFileSync(file, bytes);
+          written += bytes.length;
+          grew(bytes.length);
+        },
+        close() {
+          if (file !== undefined) closeSync(file);
+          growing.delete(path(ref));
+        },
+      };
+    },
+
+    async save(ref, content) {
+      await writeFile(path(ref), content, { mode: 0o600 }).catch((error) => {
+        throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
+      });
+      grew(content.length);
+    },
+
+    load: (ref) => readFile(path(ref)).catch(() => undefined),
+
+    excerpt(ref, { from = 0, limit = SHOWN_BYTES } = {}) {
+      const end = sizeOf(ref);
+      if (end - from <= limit) return end > from ? readable(slice(path(ref), from, end)) : '';
+      const half = Math.floor(limit / 2);
+      const head = wholeHead(slice(path(ref), from, from + half + 1));
+      const tail = wholeTail(slice(path(ref), end - half, end));
+      const left = size(end - from - head.length - tail.length);
+      const place = from ? '' : `, from line ${head.toString().split('\n').length} on`;
+      const gap = `[${left} left out${place}. To see it, grep or read ${path(ref)}]`;
+      return `${readable(head)}\n${gap}\n${readable(tail)}`;
+    },
+  };
+}
+
+function sweep(folder: string, quota: Quota, growing: Set<string>): void {
+  const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }));
+  let total = files.reduce((sum, { stats }) => sum + stats.size, 0);
+  const large = files.filter(({ path, stats }) => stats.size > quota.each / 32 && !growing.has(path));
+  for (const { path, stats } of large.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs)) {
+    if (total <= quota.total) return;
+    rmSync(path);
+    total -= stats.size;
+  }
+}
+
+function slice(path: string, from: number, to: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const bytes = Buffer.alloc(to - from);
+    return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, from));
+  } finally {
+    closeSync(file);
+  }
+}
+
+const NEWLINE = 10;
+const continuesCharacter = (byte: number): boolean => (byte & 0xc0) === 0x80;
+
+/** Cut at the end of a line if one is near, and otherwise between two characters. */
+function wholeHead(bytes: Buffer): Buffer {
+  const lineEnd = bytes.lastIndexOf(NEWLINE);
+  if (lineEnd > bytes.length * 0.8) return bytes.subarray(0, lineEnd + 1);
+  return bytes.subarray(
+    0,
+    bytes.findLastIndex((byte) => !continuesCharacter(byte)),
+  );
+}
+
+function wholeTail(bytes: Buffer): Buffer {
+  const lineEnd = bytes.indexOf(NEWLINE);
+  if (lineEnd >= 0 && lineEnd < bytes.length * 0.2) return bytes.subarray(lineEnd + 1);
+  return bytes.subarray(bytes.findIndex((byte) => !continuesCharacter(byte)));
+}
+
+/** As a terminal would leave it: no colour codes, and only the last state of a progress bar. */
+const readable = (bytes: Buffer): string =>
+  stripVTControlCharacters(bytes.toString())
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n')
+    .replaceAll('\0', '␀')
+    .replace(/\n$/, '');

@@ -1,0 +1,128 @@
+// Starting and resuming a run from a program.
+import type { RunEvent } from './core/events.ts';
+import type { Feature } from './core/feature.ts';
+import { eventsAfter } from './core/journal.ts';
+import type { Model } from './core/model.ts';
+import type { Tool } from './core/tool.ts';
+import { type Launched, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
+import { findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
+import { CANCELLED } from './runtime/session.ts';
+import { type Report, reportOf } from './views/report.ts';
+
+/** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
+export type Settings = Record<string, unknown>;
+
+interface Options {
+  /** The workspace, and the folder whose run `last` is. The current one by default. */
+  folder?: string;
+  /** PROVIDER/NAME, or a model of your own. */
+  model?: string | Model;
+  settings?: Settings;
+  /** Code is not recorded, so `resume` needs the same tools and features again. */
+  tools?: Tool[];
+  features?: Feature[];
+  /** Where runs are stored, in place of LONGREIN_HOME. */
+  home?: string;
+  /** For keys, settings and commands, in place of `process.env`. */
+  env?: Record<string, string | undefined>;
+}
+
+export interface StartOptions extends Options {
+  task: string;
+}
+
+export interface ResumeOptions extends Options {
+  /** An id, the start of one, or `last`. */
+  run: string;
+  /** Reopens a run that is done. */
+  message?: string;
+}
+
+export interface Run {
+  id: string;
+  /** Settles however the run ends: look at its `outcome`. */
+  report: Promise<Report>;
+  /** The events after number `after`, from the first by default, until the run ends. The run does not wait for readers. */
+  events(after?: number): AsyncIterable<RunEvent>;
+  /** The model gets the message at its next step. */
+  steer(message: string): Promise<void>;
+  /** Stop the run and its processes. It can be resumed. */
+  cancel(): Promise<Report>;
+}
+
+/** Throws `UsageError` for wrong settings, and `BusyError` if another run is working in the folder. */
+export function start(options: StartOptions): Promise<Run> {
+  return open(options, (launch) => startRun(options.task, launch));
+}
+
+export function resume(options: ResumeOptions): Promise<Run> {
+  return open(options, async (launch) => resumeRun(await findRun(launch.site, options.run), options.message, launch));
+}
+
+async function open(options: Options, launch: (options: LaunchOptions) => Promise<Launched>): Promise<Run> {
+  const { model, tools, features } = options;
+  const site = siteOf(options);
+  const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
+  const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
+  const bell = createBell();
+  const run = await launch({
+    site,
+    settings,
+    tools,
+    features,
+    model: typeof model === 'string' ? undefined : model,
+    listener: bell.ring,
+  });
+
+  const report = run.finished.then((state) => reportOf(state, run.features)).finally(bell.close);
+  return {
+    id: run.header.id,
+    report,
+    events: (after = 0) => follow(site, run, after, bell),
+    steer: async (message) => void (await steerRun(site, run.header, message)),
+    cancel() {
+      run.stop(CANCELLED);
+      return report;
+    },
+  };
+}
+
+/** Readers take events from the journal at their own pace, so nothing piles up in memory. The bell only wakes them. */
+async function* follow({ journal }: Site, { header }: Launched, after: number, bell: Bell): AsyncGenerator<RunEvent> {
+  const reader = await journal.open(header);
+  try {
+    for (let seq = after, isLast = false; !isLast; ) {
+      const rung = bell.next();
+      isLast = !rung;
+      for await (const event of eventsAfter(reader, seq)) {
+        seq = event.seq;
+        yield event;
+      }
+      await rung;
+    }
+  } finally {
+    await reader.close();
+  }
+}
+
+interface Bell {
+  ring(): void;
+  close(): void;
+  /** Settles at the next ring. Nothing, once the bell is closed. */
+  next(): Promise<void> | undefined;
+}
+
+function createBell(): Bell {
+  let waiting: (() => void)[] | undefined = [];
+  const ring = (): void => {
+    for (const wake of waiting?.splice(0) ?? []) wake();
+  };
+  return {
+    ring,
+    close() {
+      ring();
+      waiting = undefined;
+    },
+    next: () => waiting && new Promise((wake) => waiting?.push(wake)),
+  };
+}

@@ -1,0 +1,42 @@
+// Asking the model: for the next step, or on a feature's behalf.
+import { findTool } from '../core/calls.ts';
+import { stop } from '../core/feature.ts';
+import type { ModelResult, Prompt, Purpose } from '../core/model.ts';
+import { readReply } from '../core/reply.ts';
+import { buildPrompt } from '../core/request.ts';
+import { consult, type Session, stoppedBy, untilAbandoned } from './session.ts';
+
+export async function modelStep(session: Session): Promise<void> {
+  await consult(session, 'beforeModel');
+  const { state } = session.recorder;
+  const result = await askModel(session, 'step', state.model, buildPrompt(state, state.model));
+  if (!('failure' in result)) return;
+
+  const objection = await consult(session, 'onModelFailure', result.failure);
+  if (!objection) throw stoppedBy(stop(result.failure.kind, result.failure.message));
+}
+
+export async function askModel(session: Session, purpose: Purpose, id: string, prompt: Prompt): Promise<ModelResult> {
+  const { recorder, outputs, signal, tools } = session;
+  const model = await session.model(id);
+  signal.throwIfAborted();
+  recorder.add({ type: 'model.asked', purpose, model: id, window: model.window });
+  await recorder.commit();
+
+  const asking = model.ask({
+    ...prompt,
+    run: recorder.state.id,
+    purpose,
+    signal,
+    load: ({ ref }) => outputs.load(ref),
+  });
+  const { usage, cost, ...given } = await untilAbandoned(asking, signal);
+  const isStep = purpose === 'step' && 'parts' in given;
+  const read = isStep ? readReply(given.parts, (name) => findTool(name, tools) !== undefined) : given;
+
+  const spent = { purpose, model: id, usage, cost };
+  recorder.add(
+    'parts' in read ? { type: 'model.replied', ...spent, ...read } : { type: 'model.failed', ...spent, ...read },
+  );
+  return { usage, cost, ...read };
+}

@@ -1,0 +1,88 @@
+// Keeps a run's state and its journal in step.
+//
+// `add` folds events into the state at once; `commit` stores all that were added, in one transaction. Nothing may touch
+// the world between the two, so a crash can only lose decisions that will be made again.
+import { createHash } from 'node:crypto';
+import type { Draft, RunEvent } from '../core/events.ts';
+import type { Feature } from '../core/feature.ts';
+import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts';
+import { parseJson } from '../core/json.ts';
+import { emptyState, fold, type RunState } from '../core/state.ts';
+
+const EVENTS_BETWEEN_CHECKPOINTS = 500;
+
+export type Listener = (event: RunEvent, state: Readonly<RunState>) => void;
+
+export interface Recorder {
+  state: Readonly<RunState>;
+  add(...drafts: Draft[]): void;
+  commit(options?: { durable: boolean }): Promise<void>;
+}
+
+/** The features, and a name for the code that folds their events. A checkpoint made by other code is not used. */
+export interface Folding {
+  features: readonly Feature[];
+  key: string;
+}
+
+export function foldingOf(features: readonly Feature[], version: string): Folding {
+  const code = features.map(({ name, initial, reduce }) => `${name} ${JSON.stringify(initial)} ${reduce}`);
+  return { features, key: createHash('sha1').update(`${version} ${fold} ${code}`).digest('hex') };
+}
+
+export function initialState(features: readonly Feature[]): RunState {
+  const own = Object.fromEntries(features.map(({ name, initial }) => [name, structuredClone(initial)]));
+  return { ...emptyState(), own };
+}
+
+function apply(state: RunState, event: RunEvent, features: readonly Feature[]): void {
+  fold(state, event);
+  for (const feature of features) {
+    if (feature.reduce) state.own[feature.name] = feature.reduce(state.own[feature.name], event, state);
+  }
+}
+
+export async function loadState(reader: RunReader, { features, key }: Folding): Promise<RunState> {
+  const saved = parseJson((await reader.checkpoint(key)) ?? '') as RunState | undefined;
+  const state = saved ?? initialState(features);
+  for await (const event of eventsAfter(reader, state.seq)) apply(state, event, features);
+  return state;
+}
+
+export function createRecorder(writer: RunWriter, state: RunState, folding: Folding, listener: Listener): Recorder {
+  const origin = performance.now() - state.elapsed;
+  const added: RunEvent[] = [];
+  let lastCommit = Promise.resolve();
+  let checkpointSeq = state.seq - (state.seq % EVENTS_BETWEEN_CHECKPOINTS);
+
+  async function store(durable: boolean): Promise<void> {
+    const events = [...added];
+    if (!events.length) return;
+    await writer.append(events, durable);
+    // Only now: after a failure, such as a full disk, the next commit tries the same events again.
+    added.splice(0, events.length);
+    for (const event of events) listener(event, state);
+
+    const isDue = state.ending || state.seq - checkpointSeq >= EVENTS_BETWEEN_CHECKPOINTS;
+    if (!isDue || added.length) return;
+    checkpointSeq = state.seq;
+    await writer.saveCheckpoint(folding.key, JSON.stringify(state)).catch(() => {}); // It only saves time.
+  }
+
+  return {
+    state,
+    add(...drafts) {
+      for (const draft of drafts) {
+        const stamps = { seq: state.seq + 1, at: Date.now(), elapsed: Math.round(performance.now() - origin) };
+        const event = { ...stamps, ...draft };
+        added.push(event);
+        apply(state, event, folding.features);
+      }
+    },
+    commit(options) {
+      const next = (): Promise<void> => store(options?.durable ?? false);
+      lastCommit = lastCommit.then(next, next);
+      return lastCommit;
+    },
+  };
+}

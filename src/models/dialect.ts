@@ -1,0 +1,50 @@
+// What an API's adapter supplies. The rest of talking to a model is the same for all of them.
+import type {
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3Message,
+  SharedV3ProviderOptions,
+} from '@ai-sdk/provider';
+import type { Endpoint } from './providers.ts';
+
+export type Effort = 'low' | 'medium' | 'high';
+
+export interface DialectOptions extends Endpoint {
+  fetch: typeof fetch;
+  window: number;
+  effort?: Effort;
+  maxOutputTokens?: number;
+}
+
+export interface Dialect {
+  model: LanguageModelV3;
+  /** Otherwise an image follows the results in a message of the user's. */
+  takesImagesInResults: boolean;
+  /** The options for a request of this run. It may also add options to the messages, which are its own to change. */
+  prepare(messages: LanguageModelV3Message[], run: string): Partial<LanguageModelV3CallOptions>;
+}
+
+/** For models that take a number of tokens to think with, rather than a word. */
+export const THINKING_BUDGET: Record<Effort, number> = { low: 2048, medium: 8192, high: 24_576 };
+
+export function addOptions(
+  target: { providerOptions?: SharedV3ProviderOptions },
+  provider: string,
+  options: object,
+): void {
+  target.providerOptions = {
+    ...target.providerOptions,
+    [provider]: { ...target.providerOptions?.[provider], ...options },
+  };
+}
+
+/**
+ * Where to mark the cache: after the system prompt, at the end, and where the request before ended. A mark looks back
+ * only twenty blocks, which one reply can exceed.
+ */
+export function cachePoints(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
+  return [...new Set([messages[0], messages[lastReply - 1], messages.at(-1)])].filter(
+    (message) => message !== undefined,
+  );
+}

@@ -1,0 +1,24 @@
+// Anthropic's Messages API.
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { addOptions, cachePoints, type Dialect, type DialectOptions, THINKING_BUDGET } from '../dialect.ts';
+
+/** Claude 4.5 and older think within a budget; later models take an effort. */
+const TAKES_A_BUDGET = /claude-(?:3|\w+-4(?:-[015])?(?:-\d{8})?$)/;
+
+export function dialect({ name, baseUrl, key, fetch, window, effort, maxOutputTokens }: DialectOptions): Dialect {
+  const thinking = TAKES_A_BUDGET.test(name)
+    ? effort && { thinking: { type: 'enabled', budgetTokens: THINKING_BUDGET[effort] } }
+    : effort && { thinking: { type: 'adaptive' }, effort };
+  return {
+    model: createAnthropic({ baseURL: baseUrl, apiKey: key, fetch })(name),
+    takesImagesInResults: true,
+    prepare(messages) {
+      for (const message of cachePoints(messages))
+        addOptions(message, 'anthropic', { cacheControl: { type: 'ephemeral' } });
+      return {
+        maxOutputTokens: maxOutputTokens ?? Math.min(32_000, Math.floor(window / 5)),
+        providerOptions: { anthropic: { ...thinking } },
+      };
+    },
+  };
+}

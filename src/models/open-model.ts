@@ -1,0 +1,134 @@
+// A provider's model behind the `Model` contract.
+import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
+import { formatDuration } from '../core/duration.ts';
+import { type Model, type ModelRequest, noUsage, type Usage } from '../core/model.ts';
+import { estimateMessage, estimatePrompt } from '../core/request.ts';
+import { grouped } from '../core/text.ts';
+import type { Dialect, Effort } from './dialect.ts';
+import { failureOf } from './failures.ts';
+import { fetchFor } from './http.ts';
+import { type Images, sdkMessages } from './messages.ts';
+import { costAt, listingOf, type Prices } from './prices.ts';
+import type { Endpoint, Env } from './providers.ts';
+import { type Served, servedWindow } from './served-window.ts';
+import { type Gathered, gather } from './stream.ts';
+
+const ASSUMED_WINDOW = 128_000;
+
+const DIALECTS = {
+  anthropic: () => import('./dialects/anthropic.ts'),
+  responses: () => import('./dialects/responses.ts'),
+  google: () => import('./dialects/google.ts'),
+  chat: () => import('./dialects/chat.ts'),
+};
+
+export interface ModelOptions {
+  env: Env;
+  stallMs: number;
+  window?: number;
+  prices?: Prices;
+  effort?: Effort;
+  maxOutputTokens?: number;
+}
+
+export interface ProviderModel extends Model {
+  isWindowAssumed: boolean;
+}
+
+export async function openModel(endpoint: Endpoint, options: ModelOptions): Promise<ProviderModel> {
+  const { prices, effort, maxOutputTokens, stallMs } = options;
+  const fetch = fetchFor(options.env);
+  const [listing, served, adapter] = await Promise.all([
+    listingOf(endpoint),
+    endpoint.provider.selfHosted ? servedWindow(endpoint, fetch, options.window) : ({} as Served),
+    DIALECTS[endpoint.provider.api](),
+  ]);
+  const known = served.window
+    ? Math.min(served.window, options.window ?? Infinity)
+    : (options.window ?? listing.window);
+  const window = known ?? ASSUMED_WINDOW;
+  const dialect = adapter.dialect({ ...endpoint, fetch, window, effort, maxOutputTokens });
+  let images: Images = dialect.takesImagesInResults ? 'in-results' : 'after-results';
+
+  async function exchange(request: ModelRequest): Promise<Gathered> {
+    if (served.truncates && estimatePrompt(request) > window * 0.9) {
+      return {
+        parts: [],
+        failure: { kind: 'overflow', window, message: `The request does not fit ${grouped(window)} tokens.` },
+      };
+    }
+    const gathered = await streamReply(dialect, request, images, stallMs);
+    // An image that the model cannot take would otherwise spoil every later request of the run.
+    const hasImages =
+      images !== 'nowhere' && request.messages.some((each) => each.role === 'tool' && each.images.length);
+    if (!hasImages || !/image|vision|multi-?modal/i.test(gathered.failure?.message ?? '')) return gathered;
+    images = 'nowhere';
+    return exchange(request);
+  }
+
+  return {
+    id: endpoint.id,
+    window,
+    isWindowAssumed: known === undefined,
+    async ask(request) {
+      const gathered = await exchange(request);
+      const usage = usageOf(gathered, request);
+      const cost = prices ? costAt(prices, usage) : listing.cost?.(usage);
+      const { parts, failure } = gathered;
+      if (!failure) return { usage, cost, parts };
+      const isSecret = endpoint.key && endpoint.key.length > 7;
+      const message = isSecret ? failure.message.replaceAll(endpoint.key ?? '', '[the key]') : failure.message;
+      return { usage, cost, failure: { ...failure, message } };
+    },
+  };
+}
+
+async function streamReply(
+  dialect: Dialect,
+  request: ModelRequest,
+  images: Images,
+  stallMs: number,
+): Promise<Gathered> {
+  const { run, purpose, signal } = request;
+  const prompt = await sdkMessages(request, images);
+  const tools = request.tools.map(
+    ({ name, description, parameters }): LanguageModelV3FunctionTool => ({
+      type: 'function',
+      name,
+      description,
+      inputSchema: parameters,
+    }),
+  );
+  const connection = new AbortController();
+  const hangUp = (): void => connection.abort();
+  const stall = setTimeout(hangUp, stallMs);
+  signal.addEventListener('abort', hangUp);
+  try {
+    signal.throwIfAborted();
+    const headers = { 'x-longrein-run': run, 'x-longrein-purpose': purpose };
+    const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, run) };
+    const { stream } = await dialect.model.doStream(options);
+    const gathered = await gather(stream, () => stall.refresh());
+    if (gathered.failure) connection.signal.throwIfAborted();
+    return gathered;
+  } catch (error) {
+    signal.throwIfAborted();
+    const message = `The model sent nothing for ${formatDuration(stallMs)} (--stall-timeout).`;
+    return { parts: [], failure: connection.signal.aborted ? { kind: 'transient', message } : failureOf(error) };
+  } finally {
+    clearTimeout(stall);
+    signal.removeEventListener('abort', hangUp);
+  }
+}
+
+/** A server that reports no usage has its tokens estimated. */
+function usageOf({ parts, usage }: Gathered, request: ModelRequest): Usage {
+  if (!usage?.inputTokens.total && !parts.length) return noUsage();
+  const { total, cacheRead = 0, cacheWrite = 0 } = usage?.inputTokens ?? {};
+  return {
+    input: Math.max(total || estimatePrompt(request), cacheRead + cacheWrite),
+    cacheRead,
+    cacheWrite,
+    output: usage?.outputTokens.total ?? estimateMessage({ role: 'assistant', parts }),
+  };
+}

@@ -1,0 +1,51 @@
+// A model that says what it is told to, for tests and the demo.
+import type { JsonObject } from '../core/json.ts';
+import { type Failure, type Model, type ModelRequest, noUsage, type Part } from '../core/model.ts';
+import { estimateMessage, estimatePrompt } from '../core/request.ts';
+
+/** A string is a final answer. Arguments given as a string are sent as they are, valid or not. */
+export type ScriptedReply =
+  string | { text?: string; calls: { name: string; arguments: JsonObject | string }[] } | { failure: Failure };
+
+/** The replies in their order, or a function that answers each request. */
+export type Script = readonly ScriptedReply[] | ((request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>);
+
+export interface ScriptedModel extends Model {
+  /** Every request so far. */
+  requests: ModelRequest[];
+}
+
+/** A reply with one call. */
+export const call = (name: string, input: JsonObject | string = {}): Extract<ScriptedReply, { calls: unknown }> => ({
+  calls: [{ name, arguments: input }],
+});
+
+const USED_UP: ScriptedReply = { failure: { kind: 'wrong-request', message: 'The script has no reply left.' } };
+
+/** It costs nothing, and its token counts are estimates. */
+export function scriptedModel(script: Script, { id = 'scripted/model', window = 200_000 } = {}): ScriptedModel {
+  const requests: ModelRequest[] = [];
+  return {
+    id,
+    window,
+    requests,
+    async ask(request) {
+      const number = requests.push(request);
+      const reply = typeof script === 'function' ? await script(request) : (script[number - 1] ?? USED_UP);
+      if (typeof reply !== 'string' && 'failure' in reply) return { usage: noUsage(), cost: 0, failure: reply.failure };
+
+      const { text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
+      const parts: Part[] = [{ type: 'text', text }];
+      for (const [index, { name, arguments: input }] of calls.entries()) {
+        const written = typeof input === 'string' ? input : JSON.stringify(input);
+        parts.push({ type: 'call', id: `call_${number}_${index}`, name, arguments: written });
+      }
+      const usage = {
+        ...noUsage(),
+        input: estimatePrompt(request),
+        output: estimateMessage({ role: 'assistant', parts }),
+      };
+      return { usage, cost: 0, parts };
+    },
+  };
+}

@@ -1,0 +1,62 @@
+// Asking a self-hosted server how large a window it really serves, which is often far less than its model could take.
+import * as z from 'zod';
+import { UsageError } from '../core/errors.ts';
+import { grouped } from '../core/text.ts';
+import type { Endpoint } from './providers.ts';
+
+const ANSWER_MS = 3000;
+const LOAD_MS = 300_000;
+const SMALLEST_USABLE = 8192;
+
+const llamaProps = z.object({ default_generation_settings: z.object({ n_ctx: z.number().positive() }) });
+const vllmModels = z.object({ data: z.array(z.object({ id: z.string(), max_model_len: z.number().optional() })) });
+const ollamaLoaded = z.object({
+  models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })),
+});
+
+export interface Served {
+  window?: number;
+  /** It drops old messages in silence where others refuse the request. */
+  truncates?: boolean;
+}
+
+export async function servedWindow(endpoint: Endpoint, send: typeof fetch, given: number | undefined): Promise<Served> {
+  const { baseUrl, key, name, providerName } = endpoint;
+  const root = baseUrl.replace(/\/v1$/, '');
+
+  async function get<T>(url: string, schema: z.ZodType<T>, init?: RequestInit): Promise<T | undefined> {
+    const headers = key ? { authorization: `Bearer ${key}` } : undefined;
+    const answer = send(url, { headers, signal: AbortSignal.timeout(ANSWER_MS), ...init });
+    return schema.safeParse(await answer.then((response) => response.json()).catch(() => undefined)).data;
+  }
+
+  async function ollama(): Promise<Served> {
+    // The window is only fixed when the model is loaded, and a request with no prompt loads it.
+    const load = { method: 'POST', body: JSON.stringify({ model: name }), signal: AbortSignal.timeout(LOAD_MS) };
+    await get(`${root}/api/generate`, z.unknown(), load);
+    const loaded = await get(`${root}/api/ps`, ollamaLoaded);
+    const window =
+      loaded?.models.find((model) => [name, `${name}:latest`].includes(model.name))?.context_length ?? given;
+    const raise = 'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more';
+    if (!window) {
+      const check = `Check that it is running and that "ollama list" has ${name}`;
+      throw new UsageError(`Ollama at ${root} did not tell its window. ${check}. ${raise}, and pass --context-window.`);
+    }
+    if (window >= SMALLEST_USABLE) return { window, truncates: true };
+    throw new UsageError(
+      `Ollama gives ${name} only ${grouped(window)} tokens, and drops the rest in silence. ${raise}.`,
+    );
+  }
+
+  if (providerName === 'ollama') return ollama();
+  if (given) return {};
+  const [props, models, running] = await Promise.all([
+    get(`${root}/props`, llamaProps),
+    get(`${baseUrl}/models`, vllmModels),
+    get(`${root}/api/ps`, ollamaLoaded),
+  ]);
+  if (running) return ollama();
+  return {
+    window: props?.default_generation_settings.n_ctx ?? models?.data.find(({ id }) => id === name)?.max_model_len,
+  };
+}

@@ -1,0 +1,79 @@
+// The one list of features, in the order in which their hooks run and their prompt sections stand.
+import { UsageError } from '../core/errors.ts';
+import type { Feature } from '../core/feature.ts';
+import { type Relay, specOf, type Tool } from '../core/tool.ts';
+import { blocked } from '../features/blocked/index.ts';
+import { briefing } from '../features/briefing/index.ts';
+import { budget } from '../features/budget/index.ts';
+import { changes } from '../features/changes/index.ts';
+import { conduct } from '../features/conduct/index.ts';
+import { environment } from '../features/environment/index.ts';
+import { instructions } from '../features/instructions/index.ts';
+import { retry } from '../features/retry/index.ts';
+import { steering } from '../features/steering/index.ts';
+import { verify } from '../features/verify/index.ts';
+import { deferredTools } from '../tools/deferred.ts';
+import { files } from '../tools/files/index.ts';
+import { search } from '../tools/search/index.ts';
+import { shell } from '../tools/shell/index.ts';
+
+export interface Extensions {
+  tools?: Tool[];
+  features?: Feature[];
+}
+
+/** A new list for each run: some features hold processes or work in progress. */
+export function featuresWith({ tools = [], features = [] }: Extensions = {}): Feature[] {
+  const all = [
+    conduct,
+    blocked,
+    // Before anything that takes time, so that its deadline covers that too.
+    budget,
+    briefing,
+    environment,
+    instructions,
+    shell(),
+    files,
+    search,
+    deferredTools,
+    ...(tools.length ? [ownTools(tools)] : []),
+    ...features,
+    retry,
+    verify,
+    // After the first check, whose leavings are not the run's work.
+    changes(),
+    // Last, so that what was sent during a wait or a check is not left behind.
+    steering,
+  ];
+  checkNames('feature', ['user', ...all.map(({ name }) => name)]);
+  checkNames(
+    'tool',
+    toolsOf(all).map(({ name }) => name),
+  );
+  for (const tool of tools) checkInput(tool);
+  return all;
+}
+
+export const toolsOf = (features: readonly Feature[]): (Tool | Relay)[] => features.flatMap(({ tools = [] }) => tools);
+
+function ownTools(tools: Tool[]): Feature {
+  const deferred = tools.filter((tool) => tool.deferred).map(({ name }) => name);
+  const prompt = deferred.length ? `tool_search also finds: ${deferred.slice(0, 30).join(', ')}.` : undefined;
+  return { name: 'own-tools', tools, prompt };
+}
+
+function checkNames(kind: string, names: string[]): void {
+  const illegal = names.find((name) => !/^[a-z_][\w-]{0,63}$/i.test(name));
+  if (illegal !== undefined) {
+    throw new UsageError(
+      `"${illegal}" cannot name a ${kind}. Use up to 64 letters, digits, _ and -, starting with a letter.`,
+    );
+  }
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw new UsageError(`The ${kind} name "${twice}" is taken. Choose another.`);
+}
+
+function checkInput(tool: Tool): void {
+  if (specOf(tool).parameters.type !== 'object')
+    throw new UsageError(`The input of the tool ${tool.name} must be a z.object.`);
+}

@@ -1,0 +1,55 @@
+// The models of a run, opened from its settings on first use.
+import { milliseconds } from '../core/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Model } from '../core/model.ts';
+import { openModel, type ProviderModel } from '../models/open-model.ts';
+import { listingOf } from '../models/prices.ts';
+import { type Endpoint, type Env, endpointOf } from '../models/providers.ts';
+import type { RunSettings } from './settings.ts';
+
+/** `--base-url` is for the run's model, and for any other of the same provider. */
+export function endpointFor(id: string, settings: RunSettings, env: Env): Endpoint {
+  const isAlike = settings.model?.split('/')[0] === id.split('/')[0];
+  const ownUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
+  return endpointOf(id, ownUrl ?? (isAlike ? settings.baseUrl : undefined), env);
+}
+
+export function openFromSettings(id: string, settings: RunSettings, env: Env): Promise<ProviderModel> {
+  const { contextWindow: window, prices, maxOutputTokens, effort } = settings;
+  const particulars = id === settings.model ? { window, prices, maxOutputTokens } : {};
+  return openModel(endpointFor(id, settings, env), {
+    env,
+    effort,
+    stallMs: milliseconds(settings.stallTimeout),
+    ...particulars,
+  });
+}
+
+/** What is wrong with either model is reported now, not hours later when the fallback is needed. */
+export async function modelsFor(
+  settings: RunSettings,
+  env: Env,
+  own: Model | undefined,
+): Promise<(id: string) => Promise<Model>> {
+  const named = [settings.model, settings.fallbackModel]
+    .filter((id) => id !== undefined)
+    .filter((id) => id !== own?.id);
+  for (const id of named) {
+    const endpoint = endpointFor(id, settings, env);
+    const isPriced =
+      (id === settings.model && settings.prices) || !settings.maxCost || (await listingOf(endpoint)).cost;
+    if (isPriced) continue;
+    const advice =
+      id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another fallback model';
+    throw new UsageError(
+      `--max-cost cannot be kept, since the prices of ${id} are not known. ${advice}, or limit steps or time.`,
+    );
+  }
+
+  const opened = new Map<string, Model>(own ? [[own.id, own]] : []);
+  return async (id) => {
+    const model = opened.get(id) ?? (await openFromSettings(id, settings, env));
+    opened.set(id, model);
+    return model;
+  };
+}

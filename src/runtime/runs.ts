@@ -1,0 +1,120 @@
+// Finding stored runs, and reaching one that another process drives.
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BusyError, UsageError } from '../core/errors.ts';
+import type { Feature } from '../core/feature.ts';
+import type { Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { RunState } from '../core/state.ts';
+import { clip, listed } from '../core/text.ts';
+import type { Workspace } from '../core/workspace.ts';
+import { localJournal } from '../journal/local-journal.ts';
+import { createRecorder, foldingOf, loadState } from '../loop/recorder.ts';
+import { type Env, KEY_VARIABLES } from '../models/providers.ts';
+import { localWorkspace } from '../workspace/local-workspace.ts';
+import { statOf } from '../workspace/paths.ts';
+import { featuresWith } from './features.ts';
+import { CANCELLED } from './session.ts';
+import { homeOf } from './settings.ts';
+import { version } from './version.ts';
+
+const CANCEL_MS = 15_000;
+
+/** Where Longrein is being used from. */
+export interface Site {
+  folder: string;
+  env: Env;
+  journal: Journal;
+}
+
+export function siteOf({ folder = '.', env = process.env, home }: { folder?: string; env?: Env; home?: string }): Site {
+  if (!statOf(folder)?.isDirectory()) throw new UsageError(`${resolve(folder)} is not a folder.`);
+  return { folder: realpathSync(folder), env, journal: localJournal(home ? resolve(home) : homeOf(env)) };
+}
+
+export function workspaceOf({ id, folder }: RunHeader, { scratch, outputs }: RunWriter, env: Env): Workspace {
+  const withoutKeys = Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
+  return localWorkspace({ run: id, root: folder, scratch, outputs, env: withoutKeys });
+}
+
+/** `name` is an id, the start of one, or `last`. */
+export async function findRun({ journal, folder }: Site, name: string): Promise<RunHeader> {
+  const all = await journal.list();
+  const wanted = name.toLowerCase();
+  const found =
+    wanted === 'last'
+      ? all.filter((run) => run.folder === folder).slice(0, 1)
+      : all.filter(({ id }) => wanted && id.startsWith(wanted));
+  if (found.length > 1)
+    throw new UsageError(
+      `"${name}" is the start of ${listed(
+        found.map(({ id }) => id),
+        5,
+      )}. Give more of it.`,
+    );
+  if (found[0]) return found[0];
+  const what = wanted === 'last' ? `No run has been started in ${folder}.` : `There is no run "${clip(name, 60)}".`;
+  throw new UsageError(`${what} "longrein runs --all" lists the runs of every folder.`);
+}
+
+export interface StoredRun {
+  reader: RunReader;
+  state: RunState;
+  features: Feature[];
+  isLive: boolean;
+}
+
+export async function readRun<T>(
+  { journal }: Site,
+  header: RunHeader,
+  use: (run: StoredRun) => T | Promise<T>,
+): Promise<T> {
+  const reader = await journal.open(header);
+  try {
+    // In this order: a run that ends in between then has its ending, and is not taken for crashed.
+    const isLive = await reader.isLive();
+    const features = featuresWith();
+    return await use({ reader, features, isLive, state: await loadState(reader, foldingOf(features, version)) });
+  } finally {
+    await reader.close();
+  }
+}
+
+/** Returns whether the run is being driven. If not, the message waits for its resume. */
+export function steerRun(site: Site, header: RunHeader, text: string): Promise<boolean> {
+  return readRun(site, header, async ({ reader, state, isLive }) => {
+    if (!text.trim()) throw new UsageError('The message is empty.');
+    if (state.ending?.outcome === 'done' && !isLive) {
+      throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
+    }
+    await reader.post({ kind: 'steer', text });
+    return reader.isLive();
+  });
+}
+
+/** Returns once the run has stopped: whether there was anything to cancel. */
+export async function cancelRun(site: Site, header: RunHeader): Promise<boolean> {
+  const { isLive, state } = await readRun(site, header, async (run) => {
+    const deadline = performance.now() + CANCEL_MS;
+    if (run.isLive) await run.reader.post({ kind: 'cancel' });
+    for (; await run.reader.isLive(); await sleep(50)) {
+      if (performance.now() < deadline) continue;
+      throw new BusyError(`Run ${header.id} has been told to stop, and has not yet. Is its process suspended?`);
+    }
+    return run;
+  });
+  if (isLive || state.ending) return isLive;
+
+  // It crashed, and may have left processes behind.
+  const writer = await site.journal.lease(header);
+  try {
+    await workspaceOf(header, writer, site.env).endProcesses();
+    const folding = foldingOf(featuresWith(), version);
+    const recorder = createRecorder(writer, await loadState(writer, folding), folding, () => {});
+    recorder.add({ type: 'run.ended', ...CANCELLED });
+    await recorder.commit();
+    return true;
+  } finally {
+    await writer.close();
+  }
+}

@@ -1,0 +1,112 @@
+// The one schema of settings, and how its layers combine: given values, the environment, the project's file, the user's.
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import * as z from 'zod';
+import { coerce, fieldsOf } from '../core/coerce.ts';
+import { duration } from '../core/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Feature } from '../core/feature.ts';
+import type { Json, JsonObject } from '../core/json.ts';
+import { clip, nearest, spelling } from '../core/text.ts';
+import { jsonSchema } from '../core/tool.ts';
+import type { Env } from '../models/providers.ts';
+import { readSettingsFile } from './settings-file.ts';
+
+const url = z
+  .url({ protocol: /^https?$/, error: 'expected a URL such as http://localhost:8080/v1' })
+  .refine(
+    (text) => !/^[^/]*\/\/[^/]*@/.test(text),
+    "a password in the URL would be recorded; use the provider's key variable",
+  );
+const price = z.number().nonnegative();
+
+const runtimeSettings = {
+  model: z
+    .string()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'PROVIDER/NAME', description: 'the model (default: by the keys that are set)' }),
+  baseUrl: url.optional().meta({ placeholder: 'URL', description: "the model's endpoint, ending in /v1" }),
+  contextWindow: z.int().min(1000).optional().meta({ placeholder: 'N', description: "the model's window, in tokens" }),
+  maxOutputTokens: z.int().positive().optional().meta({ placeholder: 'N', description: 'the longest reply' }),
+  effort: z
+    .enum(['low', 'medium', 'high'])
+    .optional()
+    .meta({ placeholder: 'LEVEL', description: 'how hard the model reasons' }),
+  prices: z
+    .strictObject({ input: price, output: price.optional(), cacheRead: price.optional(), cacheWrite: price.optional() })
+    .optional()
+    .meta({ placeholder: 'JSON', description: 'US dollars for a million tokens, as in {input: 3, output: 15}' }),
+  fallbackBaseUrl: url.optional().meta({ placeholder: 'URL', description: "the fallback model's endpoint" }),
+  stallTimeout: duration.default('5m').meta({ placeholder: 'TIME', description: 'how long a reply may be silent' }),
+  permission: z
+    .enum(['full'], { error: 'only "full" exists in this version: there is no sandbox, and nothing is asked' })
+    .default('full')
+    .meta({ placeholder: 'MODE', description: 'what the model may do' }),
+};
+
+/** The settings that the runtime itself reads, among those of the features. */
+export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
+  fallbackModel?: string;
+  maxCost?: number;
+} & JsonObject;
+
+/** One value, and where it was written, for the error if it is wrong. */
+export interface Given {
+  name: string;
+  value: unknown;
+  source: string;
+}
+
+export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
+  z.strictObject(Object.assign({}, runtimeSettings, ...features.map(({ settings }) => settings)));
+
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+const variableOf = (name: string): string => `LONGREIN_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+export function homeOf(env: Env): string {
+  return resolve(
+    env.LONGREIN_HOME || join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'longrein'),
+  );
+}
+
+/** What the user's file, the project's file and the environment say, weakest first. */
+export async function standingSettings(schema: z.ZodObject, folder: string, env: Env): Promise<Given[]> {
+  const config = join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'longrein');
+  const variables = Object.keys(schema.shape).flatMap((name) => {
+    const source = variableOf(name);
+    return env[source] ? [{ name, value: env[source], source }] : [];
+  });
+  return [...(await readSettingsFile(config)), ...(await readSettingsFile(folder)), ...variables];
+}
+
+/** Later values win, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
+export function resolveSettings(schema: z.ZodObject, layers: Given[], recorded: JsonObject = {}): RunSettings {
+  const fields = fieldsOf(jsonSchema(schema));
+  const names = [...fields.keys()];
+  const settings: JsonObject = { ...recorded };
+
+  for (const { name: written, value, source } of layers) {
+    const name = names.find((known) => spelling(known) === spelling(written));
+    if (!name) {
+      const [guess] = nearest(clip(written, 60), names);
+      const advice = guess ? `Did you mean ${guess}?` : `The settings are ${names.join(', ')}.`;
+      throw new UsageError(`${source}: there is no setting "${clip(written, 60)}". ${advice}`);
+    }
+    if (value === null) settings[name] = undefined;
+    else if (value !== undefined)
+      settings[name] = parsed(schema.shape[name], coerce(value as Json, fields.get(name) ?? {}), source);
+  }
+  for (const name of names) settings[name] ??= parsed(schema.shape[name], undefined, `The setting ${name}`);
+  return settings as RunSettings;
+}
+
+function parsed(field: z.ZodType, value: Json | undefined, source: string): Json {
+  const result = field.safeParse(value);
+  if (result.success) return result.data as Json;
+  const [issue] = result.error.issues;
+  const fault =
+    value === '' ? 'it is empty' : [...(issue?.path ?? []), issue?.message.replace(/^Invalid input: /, '')].join(': ');
+  const isShown = value !== '' && value !== undefined && !String(value).includes('@');
+  throw new UsageError(`${source}${isShown ? ` is ${clip(JSON.stringify(value), 80)}` : ''}: ${fault}.`);
+}

@@ -1,0 +1,32 @@
+// The file tools.
+import { rm } from 'node:fs/promises';
+import { defineFeature } from '../../core/feature.ts';
+import { openCalls } from '../../core/state.ts';
+import { locate } from '../../workspace/paths.ts';
+import { draftOf, realTarget } from '../../workspace/text-file.ts';
+import { edit } from './edit.ts';
+import { type Known, refused, seen } from './known.ts';
+import { read } from './read.ts';
+import { write } from './write.ts';
+
+export const files = defineFeature<Known>({
+  name: 'files',
+  tools: [read, edit, write],
+  events: [seen, refused],
+  initial: { digests: {} },
+
+  reduce(own, event) {
+    if (seen.is(event)) own.digests[event.data.path] = event.data.digest;
+    if (refused.is(event)) own.refused = event.data.change;
+    return own;
+  },
+
+  /** A crash in the middle of a write leaves the old file, and a draft beside it. */
+  async onStart({ run, host }) {
+    for (const { started } of openCalls(run)) {
+      if (started?.tool !== edit.name && started?.tool !== write.name) continue;
+      const target = realTarget(locate(host.workspace, String(started.input.path)));
+      await target.then((path) => rm(draftOf(path))).catch(() => {});
+    }
+  },
+});

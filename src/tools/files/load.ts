@@ -1,0 +1,47 @@
+// Loading a file for a tool, or saying why it cannot be and what to use instead.
+import { readFile } from 'node:fs/promises';
+import { size } from '../../core/text.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { locate, shown, statOf } from '../../workspace/paths.ts';
+import { decode, digestOf, realTarget, type TextFile } from '../../workspace/text-file.ts';
+import { missing } from '../missing.ts';
+
+const LARGEST_FILE = 32e6;
+
+export interface Located {
+  /** As the model should call it. */
+  name: string;
+  path: string;
+  /** With links resolved. */
+  target: string;
+}
+
+export type Loaded = Located & { bytes: Buffer; digest: string };
+
+export async function located(workspace: Workspace, given: string): Promise<Located> {
+  const path = locate(workspace, given);
+  const name = shown(workspace, path);
+  const target = await realTarget(path).catch((error) => {
+    throw error.code === 'ENOTDIR' ? new Error(`${name} cannot exist: one of its folders is a file.`) : error;
+  });
+  return { name, path, target };
+}
+
+export async function load(workspace: Workspace, file: Located): Promise<Loaded> {
+  const stats = statOf(file.target);
+  if (!stats) throw await missing(workspace, file.path);
+  if (stats.isDirectory()) throw new Error(`${file.name} is a folder. Name a file in it.`);
+  if (!stats.isFile()) throw new Error(`${file.name} is a device, pipe or socket. Use bash for it.`);
+  if (stats.size > LARGEST_FILE) {
+    const limit = `${size(stats.size)}, and this tool takes up to ${size(LARGEST_FILE)}`;
+    throw new Error(`${file.name} has ${limit}. Use grep, or bash with sed -n 'FROM,TOp'.`);
+  }
+  const bytes = await readFile(file.target);
+  return { ...file, bytes, digest: digestOf(bytes) };
+}
+
+export function asText({ name, bytes }: Loaded): TextFile {
+  const file = decode(bytes);
+  if (!file) throw new Error(`${name} is a binary file of ${size(bytes.length)}. Use bash for it.`);
+  return file;
+}

@@ -1,0 +1,85 @@
+// The `read` tool: a page of a text file, an image, or a folder's list.
+import { readdir } from 'node:fs/promises';
+import * as z from 'zod';
+import { count, grouped, size } from '../../core/text.ts';
+import { defineTool, type ToolResult } from '../../core/tool.ts';
+import { statOf } from '../../workspace/paths.ts';
+import { seen } from './known.ts';
+import { linesOf, numbered } from './lines.ts';
+import { asText, type Loaded, type Located, load, located } from './load.ts';
+
+const PAGE = 400;
+/** Five megabytes in base64, which is the lowest limit among the providers. */
+const LARGEST_IMAGE = 3.75e6;
+
+const IMAGE_SIGNATURES = {
+  'image/png': /^\x89PNG\r\n/,
+  'image/jpeg': /^\xff\xd8\xff/,
+  'image/gif': /^GIF8[79]a/,
+  'image/webp': /^RIFF.{4}WEBP/s,
+};
+
+export const read = defineTool({
+  name: 'read',
+  description: `Read a file as numbered lines (${PAGE} from line offset by default), view an image, or list a folder.`,
+  input: z.object({ path: z.string(), offset: z.int().optional(), limit: z.int().optional() }),
+  example: { path: 'src/app.ts', offset: 120, limit: 80 },
+  readOnly: true,
+  timeout: 30,
+
+  async run({ path, offset = 1, limit = PAGE }, { host: { workspace } }) {
+    const file = await located(workspace, path);
+    const page = { offset, limit: limit > 0 ? limit : PAGE };
+    if (statOf(file.target)?.isDirectory()) return { text: await listing(file, page), touched: [file.path] };
+
+    const loaded = await load(workspace, file);
+    const result = image(loaded) ?? { text: textPage(loaded, page) };
+    return { ...result, touched: [file.path], events: [seen({ path: file.target, digest: loaded.digest })] };
+  },
+});
+
+type Page = { offset: number; limit: number };
+
+function textPage(loaded: Loaded, { offset, limit }: Page): string {
+  const { text, encoding } = asText(loaded);
+  const lines = linesOf(text);
+  if (!lines.length) return `${loaded.name} is empty.`;
+  if (offset > lines.length)
+    throw new Error(`${loaded.name} has only ${count(lines.length, 'line')}. Use a smaller offset.`);
+
+  const first = Math.max(offset < 0 ? lines.length + offset + 1 : offset, 1);
+  const view = numbered(lines, first, first + limit - 1);
+  const notes = [
+    view.last < lines.length &&
+      `[Lines ${first}-${view.last} of ${grouped(lines.length)}. Go on with offset ${view.last + 1}.]`,
+    view.hasClippedLine && "[For the rest of a long line, use bash: sed -n 'LINEp' FILE | cut -c FROM-TO]",
+    encoding === 'latin1' && '[The file is not UTF-8. It is shown as Latin-1, and edits keep its bytes.]',
+  ];
+  return [view.text, ...notes].filter(Boolean).join('\n');
+}
+
+function image({ name, bytes }: Loaded): ToolResult | undefined {
+  const start = bytes.toString('latin1', 0, 12);
+  const [mediaType] = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start)) ?? [];
+  if (!mediaType) return undefined;
+  if (bytes.length > LARGEST_IMAGE) {
+    throw new Error(
+      `${name} has ${size(bytes.length)}. Read a copy that is scaled down to under ${size(LARGEST_IMAGE)}.`,
+    );
+  }
+  return { text: `${name} (${mediaType}, ${size(bytes.length)})`, images: [{ data: bytes, mediaType }] };
+}
+
+async function listing({ name, target }: Located, { offset, limit }: Page): Promise<string> {
+  const entries = await readdir(target, { withFileTypes: true });
+  if (!entries.length) return `${name} is an empty folder.`;
+  const names = entries.map((entry) => entry.name + (entry.isDirectory() ? '/' : '')).sort();
+  const start = Math.max(offset, 1) - 1;
+  const end = start + Math.min(limit, PAGE);
+  const rest = end < names.length ? [`[${grouped(names.length - end)} more. Go on with offset ${end + 1}.]`] : [];
+  return [
+    `${name} is a folder of ${count(names.length, 'entry', 'entries')}:`,
+    ...names.slice(start, end),
+    ...rest,
+  ].join('\n');
+}

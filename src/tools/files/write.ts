@@ -1,0 +1,46 @@
+// The `write` tool.
+import * as z from 'zod';
+import { count } from '../../core/text.ts';
+import { defineTool, failed, type ToolResult } from '../../core/tool.ts';
+import { statOf } from '../../workspace/paths.ts';
+import { NEW_FILE } from '../../workspace/text-file.ts';
+import { type Known, seen } from './known.ts';
+import { linesOf, numbered } from './lines.ts';
+import { asText, type Loaded, load, located } from './load.ts';
+import { save } from './save.ts';
+import { rewrite } from './splice.ts';
+
+/** A file up to this length is shown with the refusal, which saves the step of reading it. */
+const SHORT_FILE = 4000;
+
+const input = z.object({ path: z.string().min(1), content: z.string() });
+
+export const write = defineTool<z.infer<typeof input>, Known>({
+  name: 'write',
+  description: 'Create a file, with its folders, or replace one that you have read. Use edit for part of a file.',
+  input,
+  example: { path: 'notes/todo.md', content: '# To do\n' },
+  readOnly: false,
+  timeout: 60,
+
+  async run({ path, content }, { own, host: { workspace } }) {
+    const file = await located(workspace, path);
+    const old = statOf(file.target) && (await load(workspace, file));
+    const before = old ? asText(old) : NEW_FILE;
+    const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
+
+    const lastSeen = own.digests[file.target];
+    if (old && before.text && before.text !== text && lastSeen !== old.digest) {
+      return unseen(old, before.text, lastSeen ? 'has changed since you read it' : 'exists, and you have not read it');
+    }
+    const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(linesOf(content).length, 'line')}).`;
+    return save({ file, before, text, isSeen: true, report }, own);
+  },
+});
+
+function unseen({ name, target, digest }: Loaded, text: string, why: string): ToolResult {
+  if (text.length > SHORT_FILE) return failed(`Not written: ${name} ${why}. Read it first, or use edit.`);
+  const lines = numbered(linesOf(text), 1, Infinity).text;
+  const advice = 'Write it again, keeping what should stay. It now reads:';
+  return failed(`Not written: ${name} ${why}. ${advice}\n${lines}`, [seen({ path: target, digest })]);
+}

@@ -1,0 +1,21 @@
+// What to tell a model that names a path where there is nothing.
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { clip, nearest } from '../core/text.ts';
+import type { Workspace } from '../core/workspace.ts';
+import { shown } from '../workspace/paths.ts';
+import { filesIn } from '../workspace/ripgrep.ts';
+
+const MOST_CONSIDERED = 20_000;
+
+export async function missing(workspace: Workspace, path: string): Promise<Error> {
+  const name = clip(basename(path), 255);
+  const siblings = await readdir(dirname(path)).catch(() => []);
+  const files = siblings.map((sibling) => shown(workspace, join(dirname(path), sibling)));
+  for await (const file of filesIn(workspace.root)) if (files.push(file) > MOST_CONSIDERED) break;
+
+  const names = nearest(name, [...new Set(files.map((file) => basename(file)))]).slice(0, 5);
+  const near = new Set(names.flatMap((each) => files.filter((file) => basename(file) === each)));
+  const advice = near.size ? `Near it: ${[...near].slice(0, 5).join(', ')}` : 'Use find to look for it.';
+  return new Error(`${clip(shown(workspace, path), 300)} does not exist. ${advice}`);
+}

@@ -1,0 +1,88 @@
+// The `bash` tool.
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { oneLine } from '../../core/text.ts';
+import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import { describeEnd, succeeded } from '../../core/workspace.ts';
+import { shown, statOf } from '../../workspace/paths.ts';
+import { DEFAULT_TIMEOUT, jobStarted, type LiveJobs, moved, type ShellState, timeout, withMargin } from './state.ts';
+
+const input = z.object({ command: z.string().min(1), timeout, background: z.boolean().optional() });
+type Input = z.infer<typeof input>;
+
+export const bash = (live: LiveJobs): Tool =>
+  defineTool<Input, ShellState>({
+    name: 'bash',
+    description:
+      `Run a bash command, with no stdin, for up to timeout seconds (${DEFAULT_TIMEOUT}). ` +
+      'The working folder persists; variables do not. Set background for servers and long work.',
+    input,
+    example: { command: 'npm test', timeout: 300 },
+    readOnly: false,
+    timeout: withMargin,
+
+    run(call, context) {
+      const { root } = context.host.workspace;
+      const folder = context.own.folder ?? root;
+      if (folder !== root && !statOf(folder)?.isDirectory()) {
+        const advice = "The shell is back in the workspace's root: send the command again if it suits there.";
+        return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [moved({ folder: root })]);
+      }
+      return call.background ? inBackground(call, folder, context, live) : inForeground(call, folder, context);
+    },
+  });
+
+async function inForeground(
+  call: Input,
+  folder: string,
+  { ref, signal, host }: ToolContext<ShellState>,
+): Promise<ToolResult> {
+  const seconds = call.timeout ?? DEFAULT_TIMEOUT;
+  const command = await host.workspace.start(call.command, { ref, folder, signal, timeoutMs: seconds * 1000 });
+  const { end, folder: left } = await command.ended;
+  if (end.how === 'stopped') signal.throwIfAborted();
+
+  const hasMoved = left !== folder;
+  const isAway = left !== host.workspace.root;
+  const notes = [
+    end.how === 'timeout'
+      ? `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`
+      : !succeeded(end) && `[${describeEnd(end)}]`,
+    hasMoved &&
+      isAway &&
+      `[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`,
+  ];
+  return {
+    status: succeeded(end) ? 'ok' : end.how === 'timeout' ? 'timeout' : 'error',
+    text: [host.outputs.excerpt(ref), ...notes].filter(Boolean).join('\n') || '[exit 0, no output]',
+    touched: [left, ...pathsIn(call.command).map((path) => resolve(folder, path))],
+    events: hasMoved ? [moved({ folder: left })] : [],
+  };
+}
+
+/** A guess, from the words that look like paths. */
+const pathsIn = (command: string): string[] =>
+  command
+    .slice(0, 1000)
+    .split(/[\s'"=;|&<>()]+/)
+    .filter((word) => word.includes('/'));
+
+async function inBackground(
+  call: Input,
+  folder: string,
+  context: ToolContext<ShellState>,
+  live: LiveJobs,
+): Promise<ToolResult> {
+  const { ref, host } = context;
+  const command = await host.workspace.start(call.command, {
+    ref,
+    folder,
+    timeoutMs: call.timeout && call.timeout * 1000,
+  });
+  live.set(ref, { command });
+  void command.ended.then(({ end }) => live.set(ref, { command, end }));
+  return {
+    text: `Started job ${ref}. To wait for it: job {"id": "${ref}"}`,
+    events: [jobStarted({ id: ref, command: oneLine(call.command, 80) })],
+  };
+}

@@ -1,0 +1,32 @@
+// The shell tools.
+import { message } from '../../core/events.ts';
+import { defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
+import { describeEnd } from '../../core/workspace.ts';
+import { bash } from './bash.ts';
+import { job } from './job.ts';
+import { jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
+
+export function shell(): Feature {
+  const live: LiveJobs = new Map();
+
+  /** Tell the model of the jobs that have ended since it last heard, by themselves or with an earlier process. */
+  function newsOf({ jobs }: Readonly<ShellState>): Reaction {
+    const events = Object.entries(jobs).flatMap(([id, { command, ended }]) => {
+      const end = live.get(id)?.end;
+      if (ended || (live.has(id) && !end)) return [];
+      const how = end ? describeEnd(end) : 'ended when the run stopped';
+      return [jobEnded({ id, how }), message('shell', `Job ${id} (${command}) is over: ${how}. job reads its output.`)];
+    });
+    return { events };
+  }
+
+  return defineFeature<ShellState>({
+    name: 'shell',
+    tools: [bash(live), job(live)],
+    events: [moved, jobStarted, jobRead, jobEnded],
+    initial: { jobs: {} },
+    reduce,
+    onStart: ({ own, run }) => (run.answer === undefined ? newsOf(own) : {}),
+    beforeModel: ({ own }) => newsOf(own),
+  });
+}

@@ -1,0 +1,116 @@
+// The `job` tool. A wait blocks until something has happened, so that the model spends no steps on polling.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { runInNewContext } from 'node:vm';
+import * as z from 'zod';
+import { defineTool, failed, type Tool, type ToolContext } from '../../core/tool.ts';
+import { type Command, describeEnd, succeeded } from '../../core/workspace.ts';
+import { DEFAULT_TIMEOUT, jobEnded, jobRead, type LiveJobs, type ShellState, timeout, withMargin } from './state.ts';
+
+const input = z.object({
+  id: z.string(),
+  action: z.enum(['wait', 'read', 'end']).optional(),
+  until: z.string().optional(),
+  timeout,
+});
+type Input = z.infer<typeof input>;
+
+export const job = (live: LiveJobs): Tool =>
+  defineTool<Input, ShellState>({
+    name: 'job',
+    description:
+      "Get a background command's new output. wait, the default, blocks until it exits, " +
+      `its output matches the regular expression until, or timeout seconds (${DEFAULT_TIMEOUT}) pass.`,
+    input,
+    example: { id: 'c7', action: 'wait', until: 'Listening on' },
+    readOnly: ({ action }) => action !== 'end',
+    timeout: withMargin,
+
+    async run(call, context) {
+      const { id, action = 'wait' } = call;
+      const { own, host } = context;
+      const known = Object.hasOwn(own.jobs, id) ? own.jobs[id] : undefined;
+      if (!known) return failed(`There is no job ${id}. ${running(own)}`);
+
+      const command = live.get(id)?.command;
+      if (action === 'end') await command?.stop().then(() => command.ended);
+      const woke = action === 'wait' && command ? await wait(command, call, known.shown, context) : '';
+
+      const end = live.get(id)?.end;
+      const how = end ? describeEnd(end) : known.ended;
+      const output = host.outputs.excerpt(id, { from: known.shown }) || '[No new output.]';
+      const news = how && !known.ended ? [jobEnded({ id, how })] : [];
+      return {
+        status: end && action !== 'end' && !succeeded(end) ? 'error' : 'ok',
+        text: `${output}\n[Job ${id} ${how ? `has ended: ${how}` : `is still running${woke}`}.]`,
+        events: [jobRead({ id, shown: host.outputs.size(id) }), ...news],
+      };
+    },
+  });
+
+function running({ jobs }: Readonly<ShellState>): string {
+  const names = Object.entries(jobs).flatMap(([id, { command, ended }]) => (ended ? [] : [`${id} (${command})`]));
+  return names.length
+    ? `Running: ${names.slice(-10).join(', ')}.`
+    : 'None is running; bash with background starts one.';
+}
+
+/** A pattern may be split between two pieces of output, so each search goes back this many bytes. */
+const OVERLAP = 4096;
+
+/** Returns why the wait ended, unless the job did. */
+async function wait(
+  command: Command,
+  call: Input,
+  from: number,
+  { host, signal }: ToolContext<ShellState>,
+): Promise<string> {
+  const { id, until, timeout: seconds = DEFAULT_TIMEOUT } = call;
+  const pattern = until ? patternOf(until) : undefined;
+  const over = new AbortController();
+  let wake = (): void => {};
+  let woke: string | undefined;
+  const finish = (why: string) => (): void => {
+    woke ??= why;
+    wake();
+  };
+  void command.ended.then(finish(''));
+  sleep(seconds * 1000, undefined, { signal: over.signal }).then(finish(` after ${seconds} s`), () => {});
+  signal.addEventListener('abort', finish(''), { signal: over.signal });
+
+  try {
+    for (let searched = from; woke === undefined && !signal.aborted; ) {
+      if (pattern) {
+        const text = host.outputs.excerpt(id, { from: Math.max(from, searched - OVERLAP), limit: 4e6 });
+        searched = host.outputs.size(id);
+        if (matches(pattern, text)) return ', and its output has matched';
+      }
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        if (pattern) void command.nextOutput().then(resolve);
+      });
+    }
+    signal.throwIfAborted();
+    return woke ?? '';
+  } finally {
+    over.abort();
+  }
+}
+
+function patternOf(until: string): RegExp {
+  try {
+    return new RegExp(until.replace(/^\(\?i\)/, ''), 'im');
+  } catch {
+    throw new Error(
+      `until is no regular expression. Escape its brackets and signs, or leave it out to wait for the end.`,
+    );
+  }
+}
+
+/** A pattern that backtracks without end would block the whole process, and only a script can be given a deadline. */
+function matches(pattern: RegExp, text: string): boolean {
+  try {
+    return runInNewContext('pattern.test(text)', { pattern, text }, { timeout: 1000 });
+  } catch {
+    throw new Error('until takes too long to match. Use a simpler pattern.');
+  }
+}

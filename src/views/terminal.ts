@@ -1,0 +1,28 @@
+// Making any text safe to print: control characters are shown, never obeyed.
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+const hex = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, '0');
+
+export const printable = (text: string): string =>
+  text
+    .replaceAll('\r\n', '\n')
+    .replace(CONTROLS, (found) => (found > '\xff' ? `\\u${hex(found, 4)}` : `\\x${hex(found, 2)}`));
+
+/** One line of JSON. `JSON.stringify` alone leaves some control characters as they are. */
+export const jsonLine = (value: unknown): string =>
+  JSON.stringify(value).replace(CONTROLS, (found) => `\\u${hex(found, 4)}`);
+
+/** Rows with their columns lined up. */
+export function table(rows: string[][]): string {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}

@@ -1,0 +1,69 @@
+// A run's events as lines for a person: one for each step, and one for whatever else they should know.
+import { formatDuration } from '../core/duration.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { Feature } from '../core/feature.ts';
+import { isObject, parseJson } from '../core/json.ts';
+import { type CallPart, callsOf } from '../core/model.ts';
+import { dollars, oneLine } from '../core/text.ts';
+
+const INDENT = ' '.repeat(6);
+
+/** Returns a function to be given every event in order. It says nothing of events that are mere bookkeeping. */
+export function timeline(
+  features: readonly Feature[],
+  { steps = 0, cost = 0 } = {},
+): (event: RunEvent) => string | undefined {
+  const kinds = new Map(features.flatMap(({ events = [] }) => events.map((kind) => [kind.type, kind])));
+  let window = 0;
+
+  return (event) => {
+    if ('cost' in event) cost += event.cost ?? 0;
+    if ('data' in event) return aside(kinds.get(event.type)?.describe(event));
+    switch (event.type) {
+      case 'run.started':
+        return `Run ${event.run} in ${event.folder}, with ${modelOf(event)}`;
+      case 'run.resumed':
+        return `Resumed after step ${steps}, with ${modelOf(event)}`;
+      case 'notice':
+        return aside(event.text);
+      case 'message':
+        return event.from === 'user' ? aside(`User: ${oneLine(event.text, 200)}`) : undefined;
+      case 'command.started':
+        return event.by === 'verify' ? aside(`Checking: ${oneLine(event.command, 100)}`) : undefined;
+      case 'model.changed':
+        return aside(`The model is now ${event.model}.`);
+      case 'model.failed':
+        return aside(`${event.model}: ${event.failure.message}`);
+      case 'model.asked':
+        window = event.window;
+        return undefined;
+      case 'model.replied': {
+        if (event.purpose !== 'step') return undefined;
+        const fill = `${Math.round((100 * (event.usage.input + event.usage.output)) / window)}%`;
+        const figures = [
+          String(++steps).padStart(4),
+          formatDuration(event.elapsed).padStart(6),
+          `ctx ${fill.padStart(3)}`,
+        ];
+        const calls = callsOf(event.parts).map(callLine).join(' | ');
+        return [...figures, event.cost === undefined ? '$?' : dollars(cost), oneLine(calls, 120) || 'answer'].join(
+          '  ',
+        );
+      }
+      default:
+        return undefined;
+    }
+  };
+}
+
+export const aside = (text: string | undefined): string | undefined =>
+  text && INDENT + text.replaceAll('\n', `\n${INDENT}`);
+
+const modelOf = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run.started' | 'run.resumed' }): string =>
+  baseUrl ? `${model} at ${baseUrl}` : model;
+
+function callLine(call: CallPart): string {
+  const input = parseJson(call.arguments);
+  const fields = isObject(input) ? [input.command, input.pattern, input.path, ...Object.values(input)] : [];
+  return oneLine(`${call.name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
+}

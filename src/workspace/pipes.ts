@@ -1,0 +1,64 @@
+// Real pipes for commands to write to. Node's own are sockets, on which `echo > /dev/stderr` fails.
+import { execFile } from 'node:child_process';
+import { constants, openSync, readSync } from 'node:fs';
+import { Socket, type SocketConstructorOpts } from 'node:net';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+
+const CHUNK = 64 * 1024;
+/** The largest pipe holds 1 MiB. Reading on would be chasing a background process that is still writing. */
+const MOST_CHUNKS = 16;
+
+export interface Pipe {
+  /** The descriptor to hand to the command, and then to close. */
+  writeEnd: number;
+  /** Pass on what has been written and not yet read. */
+  drain(): void;
+  close(): void;
+}
+
+interface Sink {
+  /** The bytes are only lent. */
+  data(bytes: Uint8Array): void;
+  closed(): void;
+}
+
+/** A named pipe is used again once all its writers are gone, so most runs make just one. */
+export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
+  const free: string[] = [];
+  const buffer = Buffer.allocUnsafe(CHUNK);
+  let made = 0;
+
+  async function make(): Promise<string> {
+    const path = join(folder, `pipe${++made}`);
+    await promisify(execFile)('mkfifo', [path]);
+    return path;
+  }
+
+  return async (sink) => {
+    const path = free.pop() ?? (await make());
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const writeEnd = openSync(path, constants.O_WRONLY);
+    const onread = { buffer, callback: (length: number) => sink.data(buffer.subarray(0, length)) };
+    const socket = new Socket({ fd, readable: true, writable: false, onread } as SocketConstructorOpts);
+
+    function close(isEmpty = false): void {
+      if (socket.destroyed) return;
+      socket.destroy();
+      if (isEmpty) free.push(path);
+      sink.closed();
+    }
+    socket.on('end', () => close(true)).on('error', () => close());
+
+    function drain(): void {
+      try {
+        for (let chunks = 0; chunks <= MOST_CHUNKS && !socket.destroyed; chunks++) {
+          const length = readSync(fd, buffer);
+          if (length) sink.data(buffer.subarray(0, length));
+          else close(true);
+        }
+      } catch {} // EAGAIN: it is empty, and a background process still holds it.
+    }
+    return { writeEnd, drain, close: () => close() };
+  };
+}

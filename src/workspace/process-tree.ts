@@ -1,0 +1,92 @@
+// Finding and ending everything that a command started, also what has left its process group or lost its parent.
+//
+// Each command carries a mark in its environment, which its descendants inherit. A process belongs to the command if
+// it has the mark, or shares a group with one that belongs, or is the child of one.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const POLITE_MS = 1000;
+const FORCEFUL_MS = 2000;
+
+interface Process {
+  pid: number;
+  parent: number;
+  group: number;
+  isMarked: boolean;
+}
+
+/** `mark` is a pattern for one entry of the environment. Ask first, then insist. */
+export async function endTree(mark: string, groups: Iterable<number>): Promise<void> {
+  const known = new Set(groups);
+  const asked = new Set<number>();
+  const began = performance.now();
+  for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
+    const members = membersOf(processes(new RegExp(`(?:^|[\0 ])${mark}(?:[\0 ]|$)`)), known);
+    const waited = performance.now() - began;
+    if (!members.length || waited > POLITE_MS + FORCEFUL_MS) return;
+    for (const { pid } of members) {
+      if (waited > POLITE_MS) send(pid, 'SIGKILL');
+      else if (!asked.has(pid)) send(pid, 'SIGTERM');
+      asked.add(pid);
+    }
+    await sleep(pause);
+  }
+}
+
+/** Whether there was anyone to send it to. A negative id is a group. */
+export function send(id: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(id, signal);
+  } catch {
+    return false;
+  }
+}
+
+/** Adds the groups that it finds to `groups`, so that a member is still known after its parent has gone. */
+function membersOf(all: Process[], groups: Set<number>): Process[] {
+  const ownGroup = all.find(({ pid }) => pid === process.pid)?.group;
+  const others = all.filter(({ group }) => group !== ownGroup);
+  const members = new Map<number, Process>();
+  for (let before = -1; members.size > before; ) {
+    before = members.size;
+    for (const each of others) {
+      if (!each.isMarked && !groups.has(each.group) && !members.has(each.parent)) continue;
+      members.set(each.pid, each);
+      groups.add(each.group);
+    }
+  }
+  return [...members.values()];
+}
+
+const processes = (mark: RegExp): Process[] => (process.platform === 'linux' ? fromProc(mark) : fromPs(mark));
+
+function fromProc(mark: RegExp): Process[] {
+  const read = (path: string): string => {
+    try {
+      return readFileSync(path, 'latin1');
+    } catch {
+      return ''; // It has gone, or is someone else's.
+    }
+  };
+  return readdirSync('/proc').flatMap((name) => {
+    const stat = /^\d+$/.test(name) ? read(`/proc/${name}/stat`) : '';
+    const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    if (!stat || state === 'Z') return [];
+    const isMarked = mark.test(read(`/proc/${name}/environ`));
+    return [{ pid: Number(name), parent: Number(parent), group: Number(group), isMarked }];
+  });
+}
+
+function fromPs(mark: RegExp): Process[] {
+  const table = execFileSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
+    maxBuffer: 1e8,
+    timeout: 5000,
+  });
+  return [...table.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* (.*)$/gm)].map(
+    ([, pid, parent, group, rest]) => ({
+      ...{ pid: Number(pid), parent: Number(parent), group: Number(group) },
+      isMarked: mark.test(rest ?? ''),
+    }),
+  );
+}
