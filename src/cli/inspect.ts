@@ -6,7 +6,7 @@ import { cancelRun, findRun, readRun, type Site, type StoredRun, siteOf, steerRu
 import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
 import { table } from '../views/terminal.ts';
-import { aside, timeline } from '../views/timeline.ts';
+import { timeline } from '../views/timeline.ts';
 import { print, printJson, say } from './output.ts';
 
 export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
@@ -65,8 +65,7 @@ async function showAll({ reader, state, features, isLive }: StoredRun): Promise<
   print(`Task: ${oneLine(state.task, 500)}\n`);
   const lineFor = timeline(features);
   for await (const event of eventsAfter(reader, 0)) {
-    const hasFailed = event.type === 'tool.finished' && event.status !== 'ok';
-    const line = hasFailed ? aside(`${event.status}: ${oneLine(event.text, 110)}`) : lineFor(event);
+    const line = lineFor(event);
     if (line) print(line);
   }
   if (state.answer) print(`\n${state.answer}`);

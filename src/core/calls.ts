@@ -21,6 +21,8 @@ const SYNONYMS: Record<string, string[]> = {
   old_string: ['oldstr', 'oldtext', 'old'],
   new_string: ['newstr', 'newtext', 'new'],
   pattern: ['regex', 'query'],
+  glob: ['include', 'filepattern'],
+  context: ['a', 'b', 'c', 'contextlines'],
   background: ['runinbackground'],
   arguments: ['args', 'input', 'parameters'],
 };

@@ -45,7 +45,7 @@ type CoreEvent =
   | ({ type: 'model.failed'; failure: Failure } & Spent)
   | { type: 'tool.started'; ref: string; tool: string; input: JsonObject; readOnly: boolean }
   | ({ type: 'tool.finished'; ref: string } & CallResult)
-  | { type: 'command.started'; ref: string; by: string; command: string }
+  | { type: 'command.started'; ref: string; by: string; command: string; label?: string }
   | { type: 'command.finished'; ref: string; end: CommandEnd };
 
 /** Named FEATURE/WHAT. It stays in the journal whether or not its feature is loaded. */

@@ -18,8 +18,14 @@ export interface Host {
 
   /** Ask the run's model, or the one named. What it costs counts towards the run's totals. */
   ask(purpose: Exclude<Purpose, 'step'>, prompt: Prompt, model?: string): Promise<ModelResult>;
-  /** Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`. */
-  run(command: string, timeoutMs: number): Promise<{ ref: string; end: CommandEnd; output: string }>;
+  /**
+   * Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`.
+   * With a `label`, people are told that it is running.
+   */
+  run(
+    command: string,
+    options: { timeoutMs: number; label?: string },
+  ): Promise<{ ref: string; end: CommandEnd; output: string }>;
   wait(ms: number): Promise<void>;
   /** End the run once `ms` have passed, in the middle of a command or a request if need be. */
   haltAfter(ms: number, verdict: Halt): void;

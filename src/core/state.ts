@@ -67,8 +67,23 @@ export interface RunState {
 }
 
 export const emptyState = (): RunState => ({
-  ...{ id: '', folder: '', task: '', system: '', tools: [], settings: {}, features: [], model: '', window: 0 },
-  ...{ seq: 0, at: 0, elapsed: 0, steps: 0, calls: 0, requests: 0, usage: noUsage(), contextTokens: 0 },
+  id: '',
+  folder: '',
+  task: '',
+  system: '',
+  tools: [],
+  settings: {},
+  features: [],
+  model: '',
+  window: 0,
+  seq: 0,
+  at: 0,
+  elapsed: 0,
+  steps: 0,
+  calls: 0,
+  requests: 0,
+  usage: noUsage(),
+  contextTokens: 0,
   context: [],
   own: {},
 });

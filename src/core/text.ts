@@ -27,6 +27,9 @@ export const oneLine = (text: string, limit: number): string =>
     limit,
   );
 
+export const lastLine = (text: string, limit: number): string =>
+  oneLine(text.trimEnd().split('\n').at(-1) ?? '', limit);
+
 export function listed(items: readonly string[], most: number): string {
   const shown = items.slice(0, most).join(', ');
   return items.length > most ? `${shown} and ${grouped(items.length - most)} more` : shown;
@@ -40,7 +43,7 @@ export function nearest(name: string, candidates: readonly string[]): string[] {
   const wanted = spelling(name);
   return candidates
     .map((candidate) => ({ candidate, gap: distance(wanted, spelling(candidate)) }))
-    .filter(({ gap }) => gap <= Math.max(2, wanted.length / 3))
+    .filter(({ gap }) => gap <= Math.max(2, wanted.length / 4))
     .sort((a, b) => a.gap - b.gap)
     .map(({ candidate }) => candidate);
 }

@@ -18,8 +18,8 @@ export interface CommandOptions {
 }
 
 export interface Command {
-  /** Settles when the shell has exited, with the folder that it was then in. What it put in the background lives on. */
-  ended: Promise<{ end: CommandEnd; folder: string }>;
+  /** Settles when the shell has exited, with the folder that it was then in. What it put in the background lingers. */
+  ended: Promise<{ end: CommandEnd; folder: string; lingers: boolean }>;
   /** Settles when there is more output. */
   nextOutput(): Promise<void>;
   /** End the command and everything that it started. */
@@ -53,6 +53,6 @@ export function describeEnd(end: CommandEnd): string {
     case 'stopped':
       return 'stopped';
     case 'flooded':
-      return `ended because ${end.reason}`;
+      return `killed because ${end.reason}`;
   }
 }

@@ -35,7 +35,10 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
   function readerOf(id: string, file: RunFile): RunReader {
     const { events, checkpoint, inbox, post } = file;
     return {
-      ...{ events, checkpoint, inbox, post },
+      events,
+      checkpoint,
+      inbox,
+      post,
       outputs: fileOutputs(at(id, 'outputs'), quota),
       isLive: async () => isLocked(at(id, 'lease')),
       close: async () => file.close(),

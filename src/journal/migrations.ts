@@ -1,6 +1,6 @@
 // The journal's format. Its version is the number of migrations applied, kept in SQLite's `user_version`.
 import { UsageError } from '../core/errors.ts';
-import { type Database, transaction } from './sqlite.ts';
+import type { Database } from './sqlite.ts';
 
 /** Append only: users hold journals at every released version. */
 const MIGRATIONS: ((database: Database) => void)[] = [
@@ -15,9 +15,9 @@ const MIGRATIONS: ((database: Database) => void)[] = [
 ];
 
 export function migrate(database: Database): void {
-  const version = (): number => Number(database.prepare('PRAGMA user_version').get()?.user_version);
+  const version = (): number => Number(database.query('PRAGMA user_version')[0]?.user_version);
   if (version() === MIGRATIONS.length) return;
-  transaction(database, () => {
+  database.transaction(() => {
     if (version() > MIGRATIONS.length) {
       const formats = `format ${version()}; this one reads up to ${MIGRATIONS.length}`;
       throw new UsageError(`This run was written by a newer Longrein (${formats}). Upgrade Longrein to open it.`);

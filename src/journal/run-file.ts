@@ -4,7 +4,7 @@ import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.t
 import type { RunEvent } from '../core/events.ts';
 import type { RunWriter } from '../core/journal.ts';
 import { migrate } from './migrations.ts';
-import { openDatabase, transaction } from './sqlite.ts';
+import { openDatabase } from './sqlite.ts';
 
 const PAGE = 200;
 
@@ -41,18 +41,14 @@ export function openRunFile(path: string, isNew: boolean): RunFile {
     throw error;
   }
 
-  const sql = {
-    events: database.prepare(`SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ${PAGE}`),
-    append: database.prepare('INSERT INTO events VALUES (?, ?)'),
-    inbox: database.prepare('SELECT number, mail FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number'),
-    fence: database.prepare('SELECT fence FROM lease'),
-  };
+  const { query } = database;
   let fence: number | undefined;
 
   function asWriter(durable: boolean, work: () => void): void {
     database.exec(`PRAGMA synchronous = ${durable ? 'FULL' : 'NORMAL'}`);
-    transaction(database, () => {
-      if (sql.fence.get()?.fence !== fence) throw new BusyError('Another process has taken this run over.');
+    database.transaction(() => {
+      if (query('SELECT fence FROM lease')[0]?.fence !== fence)
+        throw new BusyError('Another process has taken this run over.');
       work();
     });
   }
@@ -64,33 +60,35 @@ export function openRunFile(path: string, isNew: boolean): RunFile {
 
   return {
     events: guarded((seq) =>
-      sql.events.all(seq).map((row, index): RunEvent => {
+      query('SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, PAGE).map((row, index): RunEvent => {
         const event: RunEvent = JSON.parse(String(row.event));
         if (event.seq !== seq + index + 1) throw new SyntaxError(`event ${seq + index + 1} is missing`);
         return event;
       }),
     ),
     checkpoint: guarded((key) => {
-      const row = database.prepare('SELECT state FROM checkpoint WHERE key = ?').get(key);
+      const [row] = query('SELECT state FROM checkpoint WHERE key = ?', key);
       return row && String(row.state);
     }),
     inbox: guarded((after) =>
-      sql.inbox.all(after).map(({ number, mail }) => ({ number, ...JSON.parse(String(mail)) })),
+      query('SELECT number, mail FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
+        ({ number, mail }) => ({ number, ...JSON.parse(String(mail)) }),
+      ),
     ),
     post: guarded((mail) => {
-      database.prepare('INSERT INTO inbox (mail) VALUES (?)').run(JSON.stringify(mail));
+      query('INSERT INTO inbox (mail) VALUES (?)', JSON.stringify(mail));
     }),
     append: guarded((events, durable) =>
       asWriter(durable, () => {
-        for (const event of events) sql.append.run(event.seq, JSON.stringify(event));
+        for (const event of events) query('INSERT INTO events VALUES (?, ?)', event.seq, JSON.stringify(event));
       }),
     ),
     saveCheckpoint: guarded((key, state) =>
-      asWriter(false, () => database.prepare('REPLACE INTO checkpoint VALUES (1, ?, ?)').run(key, state)),
+      asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?)', key, state)),
     ),
     takeFence() {
       database.exec("UPDATE inbox SET mail = NULL WHERE mail ->> 'kind' = 'cancel'");
-      fence = Number(database.prepare('UPDATE lease SET fence = fence + 1 RETURNING fence').all()[0]?.fence);
+      fence = Number(query('UPDATE lease SET fence = fence + 1 RETURNING fence')[0]?.fence);
     },
     close: () => database.close(),
   };

@@ -2,16 +2,20 @@
 import { createRequire } from 'node:module';
 
 type Value = string | number | null;
+type Row = Record<string, Value>;
 
-export interface Statement {
-  run(...values: Value[]): { changes: number | bigint };
-  get(...values: Value[]): Record<string, Value> | undefined;
-  all(...values: Value[]): Record<string, Value>[];
+interface Driver {
+  exec(sql: string): void;
+  prepare(sql: string): { all(...values: Value[]): Row[] };
+  close(): void;
 }
 
 export interface Database {
   exec(sql: string): void;
-  prepare(sql: string): Statement;
+  /** Each text is compiled once. */
+  query(sql: string, ...values: Value[]): Row[];
+  transaction(work: () => void): void;
+  /** Before Node 24, a database that was queried keeps its files open until it is garbage collected. */
   close(): void;
 }
 
@@ -19,22 +23,33 @@ export interface Database {
 const MODULE = Number.parseInt(process.versions.node, 10) >= 24 ? 'node:sqlite' : '@photostructure/sqlite';
 
 export function openDatabase(path: string, busyTimeoutMs: number): Database {
-  const { DatabaseSync }: { DatabaseSync: new (path: string) => Database } = createRequire(import.meta.url)(MODULE);
-  const database = new DatabaseSync(path);
-  database.exec(`PRAGMA busy_timeout = ${busyTimeoutMs}`);
-  return database;
-}
+  const { DatabaseSync }: { DatabaseSync: new (path: string) => Driver } = createRequire(import.meta.url)(MODULE);
+  const driver = new DatabaseSync(path);
+  const statements = new Map<string, ReturnType<Driver['prepare']>>();
+  driver.exec(`PRAGMA busy_timeout = ${busyTimeoutMs}`);
 
-export function transaction<T>(database: Database, work: () => T): T {
-  database.exec('BEGIN IMMEDIATE');
-  try {
-    const result = work();
-    database.exec('COMMIT');
-    return result;
-  } catch (error) {
-    try {
-      database.exec('ROLLBACK');
-    } catch {} // SQLite rolls back by itself after some errors, such as a full disk.
-    throw error;
-  }
+  return {
+    exec: (sql) => driver.exec(sql),
+
+    query(sql, ...values) {
+      const statement = statements.get(sql) ?? driver.prepare(sql);
+      statements.set(sql, statement);
+      return statement.all(...values);
+    },
+
+    transaction(work) {
+      driver.exec('BEGIN IMMEDIATE');
+      try {
+        work();
+        driver.exec('COMMIT');
+      } catch (error) {
+        try {
+          driver.exec('ROLLBACK');
+        } catch {} // SQLite rolls back by itself after some errors, such as a full disk.
+        throw error;
+      }
+    },
+
+    close: () => driver.close(),
+  };
 }

@@ -8,7 +8,11 @@ import { oneLine } from '../core/text.ts';
 // Providers agree on no code for these, so their own words decide. Statuses decide the rest.
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
 const OUT_OF_CREDIT = anyOf(
-  ...['insufficient_quota', 'billing_error', 'credit.balance', 'insufficient.balance', 'exceeded_current_quota'],
+  'insufficient_quota',
+  'billing_error',
+  'credit.balance',
+  'insufficient.balance',
+  'exceeded_current_quota',
   ...[
     '(spend|usage)_limit_(reached|exceeded)',
     'specified.{0,20} usage limits',
@@ -17,9 +21,16 @@ const OUT_OF_CREDIT = anyOf(
   ],
 );
 const OVERFLOW = anyOf(
-  ...['prompt is too long', 'context_length_exceeded', 'maximum context length', 'exceeds? the (available )?context'],
-  ...['exceed_context_size', 'input token count.{0,20} exceeds', 'request_too_large', 'exceed context limit'],
-  ...['exceeded model token limit', 'range of input length'],
+  'prompt is too long',
+  'context_length_exceeded',
+  'maximum context length',
+  'exceeds? the (available )?context',
+  'exceed_context_size',
+  'input token count.{0,20} exceeds',
+  'request_too_large',
+  'exceed context limit',
+  'exceeded model token limit',
+  'range of input length',
 );
 const WINDOW = /(?:"n_ctx": ?|tokens > |context length is |tokens allowed \(|model token limit: )(\d+)/;
 const REFUSED = anyOf('content_(filter|policy)', 'invalid_prompt', 'data_inspection_failed', 'flagged');

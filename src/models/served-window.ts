@@ -8,7 +8,10 @@ const ANSWER_MS = 3000;
 const LOAD_MS = 300_000;
 const SMALLEST_USABLE = 8192;
 
-const llamaProps = z.object({ default_generation_settings: z.object({ n_ctx: z.number().positive() }) });
+const llamaProps = z.object({
+  default_generation_settings: z.object({ n_ctx: z.number() }),
+  chat_template_caps: z.object({ supports_tools: z.boolean().optional() }).optional(),
+});
 const vllmModels = z.object({ data: z.array(z.object({ id: z.string(), max_model_len: z.number().optional() })) });
 const ollamaLoaded = z.object({
   models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })),
@@ -49,14 +52,19 @@ export async function servedWindow(endpoint: Endpoint, send: typeof fetch, given
   }
 
   if (providerName === 'ollama') return ollama();
-  if (given) return {};
+  if (given && providerName === 'openai-compatible') return {};
   const [props, models, running] = await Promise.all([
     get(`${root}/props`, llamaProps),
     get(`${baseUrl}/models`, vllmModels),
     get(`${root}/api/ps`, ollamaLoaded),
   ]);
   if (running) return ollama();
+  if (props?.chat_template_caps?.supports_tools === false) {
+    const advice =
+      'Serve a model that is trained to call tools, or give llama-server a --chat-template-file that has them.';
+    throw new UsageError(`The chat template at ${root} leaves tools out, so the model would never see them. ${advice}`);
+  }
   return {
-    window: props?.default_generation_settings.n_ctx ?? models?.data.find(({ id }) => id === name)?.max_model_len,
+    window: props?.default_generation_settings.n_ctx || models?.data.find(({ id }) => id === name)?.max_model_len,
   };
 }

@@ -75,18 +75,21 @@ function sessionOf(
   setMaxListeners(100, signal);
 
   const hostFor = ({ name: by }: Feature): Host => ({
-    ...{ workspace, outputs, tools, signal },
+    workspace,
+    outputs,
+    tools,
+    signal,
 
     async ask(purpose, prompt, id = recorder.state.model) {
       await consult(session, 'beforeAct', { kind: 'ask', by, purpose, model: id });
       return askModel(session, purpose, id, prompt);
     },
 
-    async run(command, timeoutMs) {
+    async run(command, { timeoutMs, label }) {
       await consult(session, 'beforeAct', { kind: 'command', by, command });
       signal.throwIfAborted();
       const ref = `h${recorder.state.seq + 1}`;
-      recorder.add({ type: 'command.started', ref, by, command });
+      recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();
       const { end } = await (await workspace.start(command, { ref, timeoutMs, signal })).ended;
       recorder.add({ type: 'command.finished', ref, end });

@@ -18,7 +18,7 @@ export async function readSettingsFile(folder: string): Promise<Given[]> {
   const text = stats?.isFile() && stats.size <= LARGEST ? decode(readFileSync(path))?.text : undefined;
   if (text === undefined) throw new UsageError(`${path} must be a text file of up to ${size(LARGEST)}.`);
 
-  const { isMap, isNode, LineCounter, parseDocument } = await import('yaml');
+  const { isMap, isNode, LineCounter, parseDocument } = (await import('yaml')).default;
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
   const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;

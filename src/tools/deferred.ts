@@ -16,9 +16,10 @@ const toolSearch = defineTool({
 
   run({ query }, { host }) {
     const deferred = host.tools.filter(isDeferred);
-    const found = ranked(deferred, query).slice(0, MOST_FOUND);
+    const matching = ranked(deferred, query).slice(0, MOST_FOUND);
+    const found = matching.length || deferred.length > MOST_FOUND ? matching : deferred;
     if (!found.length)
-      return `No tool matches. The further tools are: ${listed(
+      return `No tool matches. Try other words, or one of these names: ${listed(
         deferred.map(({ name }) => name),
         40,
       )}.`;
@@ -26,7 +27,7 @@ const toolSearch = defineTool({
       (tool) =>
         `${tool.name}: ${tool.description}\n${JSON.stringify(specOf(tool).parameters)}\nExample: ${JSON.stringify(tool.example)}`,
     );
-    return `Call these with tool_call.\n\n${entries.join('\n\n')}`;
+    return `${matching.length ? '' : 'No tool matches, and these are all there are. '}Call them with tool_call.\n\n${entries.join('\n\n')}`;
   },
 });
 

@@ -2,14 +2,16 @@
 import type { RunEvent } from '../core/events.ts';
 
 export async function stepInFull(events: AsyncIterable<RunEvent>, wanted: number): Promise<string> {
-  const blocks: string[] = [];
+  const inStep: RunEvent[] = [];
   let step = 0;
   for await (const event of events) {
     if (event.type === 'model.replied' && event.purpose === 'step') step++;
     if (step > wanted) break;
-    if (step === wanted) blocks.push(...blocksOf(event));
+    if (step === wanted) inStep.push(event);
   }
-  return blocks.join('\n\n');
+  // The model gets its results before any message, whenever that was recorded.
+  inStep.sort((a, b) => Number(a.type === 'message') - Number(b.type === 'message'));
+  return inStep.flatMap(blocksOf).join('\n\n');
 }
 
 function blocksOf(event: RunEvent): string[] {

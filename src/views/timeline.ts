@@ -2,9 +2,9 @@
 import { formatDuration } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import { isObject, parseJson } from '../core/json.ts';
-import { type CallPart, callsOf } from '../core/model.ts';
-import { dollars, oneLine } from '../core/text.ts';
+import { isObject, type Json, parseJson } from '../core/json.ts';
+import { callsOf } from '../core/model.ts';
+import { clip, dollars, lastLine, oneLine } from '../core/text.ts';
 
 const INDENT = ' '.repeat(6);
 
@@ -14,6 +14,7 @@ export function timeline(
   { steps = 0, cost = 0 } = {},
 ): (event: RunEvent) => string | undefined {
   const kinds = new Map(features.flatMap(({ events = [] }) => events.map((kind) => [kind.type, kind])));
+  const running = new Map<string, string>();
   let window = 0;
 
   return (event) => {
@@ -29,7 +30,15 @@ export function timeline(
       case 'message':
         return event.from === 'user' ? aside(`User: ${oneLine(event.text, 200)}`) : undefined;
       case 'command.started':
-        return event.by === 'verify' ? aside(`Checking: ${oneLine(event.command, 100)}`) : undefined;
+        return event.label && aside(`${event.label}: ${oneLine(event.command, 100)}`);
+      case 'tool.started':
+        running.set(event.ref, callLine(event.tool, event.input));
+        return undefined;
+      case 'tool.finished': {
+        const call = running.get(event.ref);
+        running.delete(event.ref);
+        return event.status === 'ok' ? undefined : aside(`${call ? `${clip(call, 40)}: ` : ''}${gistOf(event.text)}`);
+      }
       case 'model.changed':
         return aside(`The model is now ${event.model}.`);
       case 'model.failed':
@@ -45,10 +54,10 @@ export function timeline(
           formatDuration(event.elapsed).padStart(6),
           `ctx ${fill.padStart(3)}`,
         ];
-        const calls = callsOf(event.parts).map(callLine).join(' | ');
-        return [...figures, event.cost === undefined ? '$?' : dollars(cost), oneLine(calls, 120) || 'answer'].join(
-          '  ',
-        );
+        if (event.cost !== undefined) figures.push(dollars(cost));
+        const calls = callsOf(event.parts).map((call) => callLine(call.name, parseJson(call.arguments)));
+        const what = calls.length > 2 ? `${calls.length} calls: ${calls.join(' | ')}` : calls.join(' | ');
+        return [...figures, oneLine(what, 120) || 'answer'].join('  ');
       }
       default:
         return undefined;
@@ -56,14 +65,20 @@ export function timeline(
   };
 }
 
-export const aside = (text: string | undefined): string | undefined =>
-  text && INDENT + text.replaceAll('\n', `\n${INDENT}`);
+const aside = (text: string | undefined): string | undefined => text && INDENT + text.replaceAll('\n', `\n${INDENT}`);
 
 const modelOf = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run.started' | 'run.resumed' }): string =>
   baseUrl ? `${model} at ${baseUrl}` : model;
 
-function callLine(call: CallPart): string {
-  const input = parseJson(call.arguments);
+/** A command's result ends in a note on how it ended, after the line that says why. Any other begins with why. */
+function gistOf(text: string): string {
+  const note = text.search(/^\[(?:exit|killed|Timed out|Job) /m);
+  return note < 0
+    ? oneLine(text.split('\n')[0] ?? '', 120)
+    : `${lastLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
+}
+
+function callLine(name: string, input: Json | undefined): string {
   const fields = isObject(input) ? [input.command, input.pattern, input.path, ...Object.values(input)] : [];
-  return oneLine(`${call.name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
+  return oneLine(`${name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
 }

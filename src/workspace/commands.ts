@@ -11,9 +11,18 @@ import { type Pipe, pipesIn } from './pipes.ts';
 import { endTree } from './process-tree.ts';
 
 const UNATTENDED = {
-  ...{ TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', MANPAGER: 'cat', PYTHONUNBUFFERED: '1' },
-  ...{ EDITOR: 'true', VISUAL: 'true', GIT_EDITOR: 'true', GIT_SEQUENCE_EDITOR: 'true' },
-  ...{ GIT_TERMINAL_PROMPT: '0', DEBIAN_FRONTEND: 'noninteractive' },
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  MANPAGER: 'cat',
+  PYTHONUNBUFFERED: '1',
+  EDITOR: 'true',
+  VISUAL: 'true',
+  GIT_EDITOR: 'true',
+  GIT_SEQUENCE_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  DEBIAN_FRONTEND: 'noninteractive',
 };
 
 /**
@@ -96,7 +105,11 @@ export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesse
       pipe.drain();
       guard?.forgetEmptyGroups();
       const byItself: CommandEnd = code === null ? { how: 'signalled', signal: killer } : { how: 'exited', code };
-      return { end: cutShort ?? byItself, folder: lastFolder(script) || folder };
+      return {
+        end: cutShort ?? byItself,
+        folder: lastFolder(script) || folder,
+        lingers: !cutShort && guard?.groups.has(group) === true,
+      };
     });
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }

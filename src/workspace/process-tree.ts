@@ -85,7 +85,9 @@ function fromPs(mark: RegExp): Process[] {
   });
   return [...table.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* (.*)$/gm)].map(
     ([, pid, parent, group, rest]) => ({
-      ...{ pid: Number(pid), parent: Number(parent), group: Number(group) },
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
       isMarked: mark.test(rest ?? ''),
     }),
   );

@@ -49,7 +49,7 @@ async function jsonFaults(path: string, text: string): Promise<SyntaxFault[]> {
 }
 
 async function yamlFaults(text: string): Promise<SyntaxFault[]> {
-  const { parseAllDocuments } = await import('yaml');
+  const { parseAllDocuments } = (await import('yaml')).default;
   return parseAllDocuments(text, { prettyErrors: false })
     .flatMap((document) => document.errors)
     .map(({ pos: [index, end], message }) => ({ index, length: end - index, message }));
@@ -94,7 +94,7 @@ function errorNodes(root: Node): SyntaxFault[] {
     const node = open.pop() as Node;
     const within = present(node.children).filter((child) => child.hasError || child.isMissing);
     if (node.isMissing) faults.push(faultAt(node, `missing ${node.type}`));
-    else if (node.isError || !within.length) faults.push(faultAt(node, 'cannot be parsed'));
+    else if (node.isError || !within.length) faults.push(faultAt(node, 'check its brackets, quotes and punctuation'));
     else for (const child of within.reverse()) open.push(child);
   }
   return faults;

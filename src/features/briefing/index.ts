@@ -33,6 +33,8 @@ export const briefing = defineFeature<Own>({
     const cut = openCalls(run).flatMap(({ started }) => (started && !started.readOnly ? [started.tool] : []));
     if (cut.length)
       lines.push(`Your ${listed(cut, 3)} call was interrupted: find out what it did before you repeat it.`);
+    const hasRest = cut.length && openCalls(run).length > 1 && !userSpokeSinceLastStep(run);
+    if (hasRest) lines.push('The calls after it in that reply were run only now, after the break.');
     lines.push('Any process that you had started has ended.');
     return { events: [message('briefing', lines.join('\n'))] };
   },

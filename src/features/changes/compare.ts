@@ -27,5 +27,8 @@ export function changedMeanwhile(baseline: Baseline, known: Known, survey: Surve
   const differs = (path: string): boolean => known.has(path) || changeOf(path, baseline, survey) !== null;
   const written = [...survey].filter(([path, { changedAt }]) => changedAt >= stoppedAt + 1 && differs(path));
   const gone = newChanges(baseline, known, survey).filter(([path]) => !survey.has(path));
-  return [...written.map(([path]) => path), ...gone.map(([path]) => `${path} (deleted)`)];
+  return [
+    ...written.map(([path]) => (baseline.has(path) || known.has(path) ? path : `${path} (new)`)),
+    ...gone.map(([path]) => `${path} (deleted)`),
+  ];
 }

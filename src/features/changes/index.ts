@@ -20,6 +20,8 @@ interface Own {
   isFollowed?: boolean;
   /** Against the start of the run. */
   changes: [string, Change][];
+  /** A call may have changed files since the last survey. */
+  mayLag?: boolean;
   lastAt: number;
   /** When the run last stopped, until the model is next asked. */
   stoppedAt?: number;
@@ -63,6 +65,8 @@ export function changes(): Feature {
       }
       if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
       if (event.type === 'model.asked') own.stoppedAt = undefined;
+      if (event.type === 'tool.started' && !event.readOnly) own.mayLag = true;
+      if (event.type === 'run.ended') own.mayLag = false;
       own.lastAt = event.at;
       return own;
     },
@@ -76,8 +80,12 @@ export function changes(): Feature {
       if (!baseline || !survey) return {};
 
       const meanwhile = changedMeanwhile(baseline, new Map(own.changes), survey, own.stoppedAt ?? own.lastAt);
-      const note = `Changed on disk since the run's last record, so read again before you rely on them: ${listed(meanwhile, 30)}`;
-      return { events: [...news(own, survey), ...(meanwhile.length ? [message('changes', note)] : [])] };
+      const names = listed(meanwhile, 30);
+      const told = [
+        message('changes', `Changed on disk during the break or an interrupted call, so read them again: ${names}`),
+        notice(`Changed on disk since the run stopped: ${names}`),
+      ];
+      return { events: [...news(own, survey), ...(meanwhile.length ? told : [])] };
     },
 
     beforeModel({ host }) {
@@ -100,11 +108,15 @@ export function changes(): Feature {
       return { events: events.length || !baseline ? events : news(context.own, await context.host.workspace.survey()) };
     },
 
-    report({ isFollowed, changes }) {
+    report({ isFollowed, changes, mayLag }) {
       if (isFollowed === false) return { label: 'Files', text: TOO_MANY, value: null };
       const names = changes.map(([path, how]) => (how === 'modified' ? path : `${path} (${how})`));
       const text = names.length ? `${names.length} changed: ${listed(names, 12)}` : 'none changed';
-      return { label: 'Files', text, value: changes.map(([path, how]) => ({ path, change: how })) };
+      return {
+        label: 'Files',
+        text: mayLag ? `${text}, when last looked at` : text,
+        value: changes.map(([path, how]) => ({ path, change: how })),
+      };
     },
   });
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { duration, milliseconds } from '../../core/duration.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
-import { oneLine } from '../../core/text.ts';
+import { lastLine, oneLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import * as words from './words.ts';
@@ -28,6 +28,7 @@ const check = z.object({
   isFirst: z.boolean(),
   passed: z.boolean(),
   result: z.string(),
+  lastLine: z.string(),
   /** Of the stored output. */
   ref: z.string(),
   /** Digests of the files as the check left them, and of its output without numbers such as timings. */
@@ -37,11 +38,10 @@ const check = z.object({
 });
 type Check = z.infer<typeof check>;
 
-const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result }) => {
-  if (!isFirst) return passed ? 'The check passed.' : `The check failed (${result}).`;
-  return passed
-    ? 'The check already passes, so it will not prove the work.'
-    : `The check fails at the start (${result}).`;
+const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result, lastLine }) => {
+  const why = `(${result})${lastLine ? `: ${lastLine}` : '.'}`;
+  if (!isFirst) return passed ? 'The check passed.' : `The check failed ${why}`;
+  return passed ? 'The check already passes, so it will not prove the work.' : `The check fails at the start ${why}`;
 });
 
 /** `hasActed`: since the last check, the model has made a call that may have changed something. */
@@ -110,10 +110,23 @@ export const verify = defineFeature<Own, typeof settings>({
 type Facts = Omit<Check, 'isFirst' | 'files' | 'idleFinishes'> & { end: CommandEnd; output: string };
 
 async function runCheck(command: string, { host, run, settings }: Here): Promise<Facts> {
-  const { ref, end, output } = await host.run(command, milliseconds(settings.verifyTimeout));
+  const { ref, end, output } = await host.run(command, {
+    timeoutMs: milliseconds(settings.verifyTimeout),
+    label: 'Checking',
+  });
   const gist = digestOf(output.replaceAll(host.outputs.path(ref), '').replace(/0x\w+|[\d.]+/g, ''));
   const result = words.resultOf(end, settings.verifyTimeout);
-  return { command, step: run.steps, passed: succeeded(end), result, ref, gist, end, output };
+  return {
+    command,
+    step: run.steps,
+    passed: succeeded(end),
+    result,
+    lastLine: lastLine(output, 120),
+    ref,
+    gist,
+    end,
+    output,
+  };
 }
 
 async function filesDigest({ host }: Here): Promise<string> {

@@ -15,7 +15,12 @@ export function dialect(options: DialectOptions): Dialect {
   const maxOutputTokens =
     options.maxOutputTokens ?? (provider.free ? Math.min(16_384, Math.floor(window / 4)) : undefined);
   const create = createOpenAICompatible({
-    ...{ name: 'chat', baseURL: baseUrl, apiKey: key, fetch, includeUsage: true, convertUsage },
+    name: 'chat',
+    baseURL: baseUrl,
+    apiKey: key,
+    fetch,
+    includeUsage: true,
+    convertUsage,
     metadataExtractor: isOpenRouter ? reasoningDetails : undefined,
   });
   return {
@@ -60,7 +65,10 @@ function markCache(message: LanguageModelV3Message): void {
 const tokens = z.number().optional().catch(undefined);
 const chatUsage = z
   .object({
-    ...{ prompt_tokens: tokens, completion_tokens: tokens, prompt_cache_hit_tokens: tokens, cached_tokens: tokens },
+    prompt_tokens: tokens,
+    completion_tokens: tokens,
+    prompt_cache_hit_tokens: tokens,
+    cached_tokens: tokens,
     prompt_tokens_details: z.object({ cached_tokens: tokens, cache_write_tokens: tokens }).nullish(),
   })
   .catch({});

@@ -38,8 +38,12 @@ function reindented(given: string[], wanted: string[], found: string[]): string 
   const pairs = wanted.flatMap((line, index) =>
     line.trim() ? [[indentOf(line), indentOf(found[index] ?? '')] as const] : [],
   );
-  // Models often begin to quote at the first word of a line.
-  const beginsMidLine = pairs.length > 1 && pairs[0]?.[0] === '' && pairs.slice(1).every(([from]) => from !== '');
+  // Models often begin to quote at the first word of a line, and then give the lines beside it in full.
+  const beginsMidLine =
+    pairs.length > 1 &&
+    pairs[0]?.[0] === '' &&
+    pairs[0][1] !== '' &&
+    pairs.slice(1).every(([from, to]) => from !== '' && to === pairs[0]?.[1]);
   const known = pairs.slice(beginsMidLine ? 1 : 0);
   const levels = [...new Map(known)].sort(([a], [b]) => a.length - b.length);
   const indents = new Map(levels);

@@ -8,7 +8,7 @@ import { globFilter, IGNORED, MOST_HITS, scopeOf, tally } from './scope.ts';
 
 export const find = defineTool({
   name: 'find',
-  description: `List files by a glob, or by a part of their path. Shows up to ${MOST_HITS}.`,
+  description: `List files by a glob, or by a part of their path. Past ${MOST_HITS} it gives only counts.`,
   input: z.object({ pattern: z.string(), path: z.string().optional() }),
   example: { pattern: '*.test.ts', path: 'src' },
   readOnly: true,

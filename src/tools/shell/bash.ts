@@ -39,7 +39,7 @@ async function inForeground(
 ): Promise<ToolResult> {
   const seconds = call.timeout ?? DEFAULT_TIMEOUT;
   const command = await host.workspace.start(call.command, { ref, folder, signal, timeoutMs: seconds * 1000 });
-  const { end, folder: left } = await command.ended;
+  const { end, folder: left, lingers } = await command.ended;
   if (end.how === 'stopped') signal.throwIfAborted();
 
   const hasMoved = left !== folder;
@@ -48,9 +48,11 @@ async function inForeground(
     end.how === 'timeout'
       ? `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`
       : !succeeded(end) && `[${describeEnd(end)}]`,
-    hasMoved &&
-      isAway &&
+    isAway &&
+      hasMoved &&
       `[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`,
+    isAway && !hasMoved && !succeeded(end) && `[bash is in ${shown(host.workspace, left)}, not the root.]`,
+    lingers && '[It left a process running, until the run ends. With background set, job could follow it.]',
   ];
   return {
     status: succeeded(end) ? 'ok' : end.how === 'timeout' ? 'timeout' : 'error',

@@ -14,8 +14,11 @@ export function shell(): Feature {
     const events = Object.entries(jobs).flatMap(([id, { command, ended }]) => {
       const end = live.get(id)?.end;
       if (ended || (live.has(id) && !end)) return [];
-      const how = end ? describeEnd(end) : 'ended when the run stopped';
-      return [jobEnded({ id, how }), message('shell', `Job ${id} (${command}) is over: ${how}. job reads its output.`)];
+      const how = end ? describeEnd(end) : 'stopped with the run';
+      return [
+        jobEnded({ id, how }),
+        message('shell', `Job ${id} (${command}) has ended: ${how}. The job tool gives its output.`),
+      ];
     });
     return { events };
   }
@@ -26,7 +29,10 @@ export function shell(): Feature {
     events: [moved, jobStarted, jobRead, jobEnded],
     initial: { jobs: {} },
     reduce,
-    onStart: ({ own, run }) => (run.answer === undefined ? newsOf(own) : {}),
+    onStart({ own, run }) {
+      const isAway = own.folder && own.folder !== run.folder && run.answer === undefined;
+      return { events: isAway ? [message('shell', `bash is still in ${own.folder}.`)] : [] };
+    },
     beforeModel: ({ own }) => newsOf(own),
   });
 }

@@ -19,7 +19,7 @@ export const jobRead = defineEvent('shell/job-read', z.object({ id: z.string(), 
 export const jobEnded = defineEvent(
   'shell/job-ended',
   z.object({ id: z.string(), how: z.string() }),
-  ({ id, how }) => `Job ${id} ended (${how}).`,
+  ({ id, how }) => `A background job, ${id}, has ended: ${how}.`,
 );
 
 export function reduce(own: ShellState, event: RunEvent): ShellState {
@@ -32,6 +32,6 @@ export function reduce(own: ShellState, event: RunEvent): ShellState {
 
 /** In seconds. */
 export const DEFAULT_TIMEOUT = 120;
-export const timeout = z.number().positive().max(86_400).optional();
+export const timeout = z.number().positive().max(86_400, 'it is in seconds, and at most 86400').optional();
 /** The loop's own deadline for a call comes after the tool's, with time to end a process tree in between. */
 export const withMargin = (input: { timeout?: number }): number => (input.timeout ?? DEFAULT_TIMEOUT) + 10;

@@ -1,0 +1,120 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readdirSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { buildSync } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import { draftOf } from '../src/workspace/text-file.ts';
+import { endpoint, runs, says } from './support/endpoint.ts';
+import { CHECK, ledgerModel } from './support/ledger-job.ts';
+import { isRunning, news, project, until } from './support/project.ts';
+
+const DYING = resolve('.cache/crash-at-commit.mjs');
+buildSync({
+  entryPoints: ['test/support/crash-at-commit.ts'],
+  outfile: DYING,
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  packages: 'external',
+});
+
+const inFolder = (work) => ({ cwd: work.folder, env: work.env, encoding: 'utf8' });
+
+describe('a crash at every commit of the journal', () => {
+  test.each(['before', 'after'])(
+    '%s it, resumes to the same files with no effect repeated',
+    { timeout: 300_000 },
+    async (side) => {
+      const commits = Number(execFileSync(process.execPath, [DYING], inFolder(project({ 'notes.txt': 'x\n' }))));
+      expect(commits).toBeGreaterThan(20);
+
+      for (let number = 1; number <= commits; number++) {
+        const work = project({ 'notes.txt': 'x\n' });
+        expect(spawnSync(process.execPath, [DYING, side, String(number)], inFolder(work)).signal).toBe('SIGKILL');
+        const options = { model: ledgerModel(work.folder), settings: { verify: CHECK } };
+        const neverBegan = side === 'before' && number === 1;
+        const { report, events } = await (neverBegan ? work.run([], options) : work.resume([], options));
+
+        const files = Object.fromEntries(
+          work
+            .sh('find . -type f')
+            .trim()
+            .split('\n')
+            .map((name) => [name, work.read(name)]),
+        );
+        files['./ledger'] = files['./ledger'].trim().split('\n').sort();
+        const expected = {
+          './ledger': ['four', 'one', 'three', 'two'],
+          './notes.txt': 'x+\n',
+          './new/file.txt': 'made\n',
+        };
+        expect(files, `${side} commit ${number}`).toEqual(expected);
+        expect(report.outcome).toBe('done');
+        expect(report.findings.changes.map(({ path }) => path).sort()).toEqual(['ledger', 'new/file.txt', 'notes.txt']);
+        expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+      }
+    },
+  );
+});
+
+describe('a process that is killed in the middle of a command', () => {
+  const SLOW = 'echo paid >> ledger; echo receipt; setsid sleep 60 & echo $! > escaped; echo $$ > shell; sleep 60';
+
+  async function killed(files = {}, before = []) {
+    const work = project(files);
+    const server = await endpoint([...before, runs(SLOW), says('Done.')]);
+    const { child, ended } = work.spawnCli(['run', 'Pay.', ...server.flags]);
+    await until(() => work.read('shell') && work.sh('grep -rl ^receipt "$LONGREIN_HOME"/runs/*/outputs || true'));
+    child.kill('SIGKILL');
+    await ended;
+    return { work, server };
+  }
+
+  test('takes its command with it, and resume ends what escaped, shows the output and repeats nothing', async () => {
+    const { work, server } = await killed();
+    await until(() => !isRunning(work.read('shell')));
+    expect((await work.cli('runs')).stdout).toContain('crashed');
+    expect(isRunning(work.read('escaped'))).toBe(true);
+
+    expect((await work.cli('resume', 'last')).code).toBe(0);
+    const [before, after] = server.requests.map(({ body }) => body.messages);
+    expect(after.slice(0, before.length)).toEqual(before);
+    expect(after.at(-2).content).toMatch(/^Interrupted, outcome unknown.*\nreceipt$/s);
+    expect(after.at(-1).content).toMatch(/after step 1.*crashed.*bash call was interrupted/s);
+    expect(isRunning(work.read('escaped'))).toBe(false);
+    expect(work.read('ledger')).toBe('paid\n');
+  });
+
+  test('is told on resume what changed on disk meanwhile, and nothing that it changed itself before', async () => {
+    const { work } = await killed({ 'edited.txt': 'a', 'removed.txt': 'a', 'mine.txt': 'a' }, [
+      runs('echo b > mine.txt; sleep 0.05'),
+    ]);
+    work.write('edited.txt', 'b');
+    rmSync(work.path('removed.txt'));
+    const { requests } = await work.resume(['Done.']);
+    expect(news(requests[0])).toMatch(/<changes>.*edited\.txt.*removed\.txt \(deleted\)/s);
+    expect(news(requests[0])).not.toContain('mine.txt');
+  });
+
+  test('can be cancelled, which ends what it left behind', async () => {
+    const { work } = await killed();
+    expect((await work.cli('cancel', 'last')).code).toBe(0);
+    expect(isRunning(work.read('escaped'))).toBe(false);
+    expect(JSON.parse((await work.cli('show', 'last', '--json')).stdout).cause).toBe('cancelled');
+  });
+});
+
+test('the draft of a write that a crash cut short is cleared away', async () => {
+  const options = { settings: { verify: CHECK } };
+  for (let number = 10; ; number++) {
+    const work = project({ 'notes.txt': 'x\n' });
+    expect(spawnSync(process.execPath, [DYING, 'after', String(number)], inFolder(work)).signal).toBe('SIGKILL');
+    const last = JSON.parse((await work.cli('show', 'last', '--events')).stdout.trim().split('\n').at(-1));
+    if (last.tool !== 'edit') continue;
+    work.write(draftOf(work.path('notes.txt')), 'half');
+    await work.resume([], { model: ledgerModel(work.folder), settings: { ...options.settings, maxSteps: 1 } });
+    expect(readdirSync(work.folder).sort()).toEqual(['ledger', 'notes.txt']);
+    expect(work.read('notes.txt')).toBe('x\n');
+    return;
+  }
+});

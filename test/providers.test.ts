@@ -1,0 +1,454 @@
+import { describe, expect, test } from 'vitest';
+import { openModel } from '../src/models/open-model.ts';
+import { endpointOf, modelFromKeys } from '../src/models/providers.ts';
+import {
+  anthropic,
+  begin,
+  chat,
+  endpoint,
+  frames,
+  google,
+  refuse,
+  responses,
+  says,
+  stream,
+} from './support/endpoint.ts';
+import { project } from './support/project.ts';
+
+const KEY = 'dummy-key-0123456789';
+const KEYS = Object.fromEntries(
+  ['ANTHROPIC', 'OPENAI', 'GEMINI', 'DEEPSEEK', 'OPENROUTER', 'MOONSHOT'].map((name) => [`${name}_API_KEY`, KEY]),
+);
+const PNG = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
+  'base64',
+);
+
+const CLAUDE = 'anthropic/claude-sonnet-4-5';
+const GPT = 'openai/gpt-5';
+const GEMINI = 'google/gemini-3.5-flash';
+const DEEPSEEK = 'deepseek/deepseek-v4-pro';
+const ROUTED = 'openrouter/anthropic/claude-sonnet-4.5';
+
+async function runWith(model, replies, settings = {}, routes = {}) {
+  const server = await endpoint(replies, routes);
+  const work = project({ 'dot.png': PNG, 'a.txt': 'alpha\n' });
+  const options = { model, env: { ...work.env, ...KEYS }, settings: { baseUrl: server.url, ...settings } };
+  return { ...(await work.run([], options)), work, server, options, bodies: server.requests.map(({ body }) => body) };
+}
+
+async function askOnce(id, reply, stallMs = 20_000) {
+  const { url } = await endpoint([reply]);
+  const model = await openModel(endpointOf(id, url, KEYS), { env: {}, stallMs });
+  const messages = [{ role: 'user', text: 'Hello.' }];
+  return model.ask({
+    system: 'Be brief.',
+    tools: [],
+    messages,
+    run: 'r',
+    purpose: 'step',
+    signal: new AbortController().signal,
+  });
+}
+
+describe.each([
+  {
+    id: CLAUDE,
+    wire: anthropic,
+    path: '/v1/messages',
+    header: 'x-api-key',
+    limit: 'max_tokens',
+    filter: 'refusal',
+    effort: '"budget_tokens":24576',
+    signed: '"signature":"SIGNED"',
+  },
+  {
+    id: GPT,
+    wire: responses,
+    path: '/v1/responses',
+    header: 'authorization',
+    limit: 'max_output_tokens',
+    filter: 'content_filter',
+    effort: '"effort":"high"',
+    signed: '"encrypted_content":"SIGNED"',
+  },
+  {
+    id: GEMINI,
+    wire: google,
+    path: '/v1/models/gemini-3.5-flash:streamGenerateContent?alt=sse',
+    header: 'x-goog-api-key',
+    limit: 'MAX_TOKENS',
+    filter: 'SAFETY',
+    effort: '"thinkingLevel":"high"',
+    signed: '"thoughtSignature":"SIGNED"',
+  },
+  {
+    id: DEEPSEEK,
+    wire: chat,
+    path: '/v1/chat/completions',
+    header: 'authorization',
+    limit: 'length',
+    filter: 'content_filter',
+    effort: '"reasoning_effort":"high"',
+    signed: '"reasoning_content":"Hmm."',
+  },
+])('$id', ({ id, wire, path, header, limit, filter, effort, signed }) => {
+  const reading = (file) => ({ thought: 'Hmm.', text: 'Looking.', call: ['read', { path: file }] });
+  const done = stream(wire({ text: 'Done.' }));
+
+  test('streams a call and an answer, and counts cached tokens and cost', async () => {
+    const { report, server, bodies } = await runWith(id, [stream(wire(reading('a.txt'))), done], { effort: 'high' });
+    expect(report).toMatchObject({
+      outcome: 'done',
+      answer: 'Done.',
+      usage: { input: 2000, cacheRead: 1200, output: 100 },
+    });
+    expect(report.cost).toBeGreaterThan(0);
+    expect(server.requests[0].url).toBe(path);
+    expect(server.requests[0].headers).toMatchObject({ 'x-longrein-run': report.id, 'x-longrein-purpose': 'step' });
+    expect(server.requests[0].headers[header]).toContain(KEY);
+    expect(JSON.stringify(bodies[0])).toContain(effort);
+    expect(JSON.stringify(bodies[1])).toContain('alpha');
+  });
+
+  test('gives reasoning back to the model that made it, and to no other', async () => {
+    const { bodies, work, server, options } = await runWith(id, [stream(wire(reading('a.txt'))), done, done]);
+    expect(JSON.stringify(bodies[1])).toContain(signed);
+    const { report } = await work.resume([], { ...options, model: `${id}-other`, message: 'Go on.' });
+    expect(report.outcome).toBe('done');
+    expect(JSON.stringify(server.requests[2].body)).not.toMatch(/SIGNED|Hmm/);
+  });
+
+  test('sends an image that was read', async () => {
+    const { bodies } = await runWith(id, [stream(wire(reading('dot.png'))), done]);
+    expect(JSON.stringify(bodies[1])).toContain(PNG.toString('base64'));
+  });
+
+  test('takes a reply at the output limit for cut off, and still counts its tokens', async () => {
+    const result = await askOnce(id, stream(wire({ ...reading('a.txt'), stop: limit })));
+    expect(result).toMatchObject({ failure: { kind: 'broken-reply', flaw: 'cut-off' }, usage: { output: 50 } });
+  });
+
+  test('takes a filtered reply for a refusal', async () => {
+    expect((await askOnce(id, stream(wire({ text: 'No', stop: filter })))).failure.kind).toBe('refused');
+  });
+
+  test('takes no stream for a reply that ends before it says so, wherever that is', async () => {
+    const events = wire(reading('a.txt'));
+    const last = wire === chat ? events.length - 3 : events.length - 1;
+    for (let length = 0; length <= last; length++) {
+      const sent = frames(events.slice(0, length));
+      const dropped = (response) => begin(response).write(`${sent}:\n\n`, () => response.destroy());
+      for (const reply of [stream(events.slice(0, length)), dropped]) {
+        expect((await askOnce(id, reply)).failure?.kind, `after ${length} events`).toBe('transient');
+      }
+    }
+  });
+
+  test('gives up on a stream that sends nothing but pings', async () => {
+    const ping = wire === anthropic ? frames([{ type: 'ping' }]) : ': keep-alive\n\n';
+    const pings = (response) => {
+      begin(response).write(frames(wire({ text: 'Hi' }).slice(0, 1)));
+      const timer = setInterval(() => response.write(ping), 20);
+      response.on('close', () => clearInterval(timer));
+    };
+    expect((await askOnce(id, pings, 300)).failure).toMatchObject({
+      kind: 'transient',
+      message: expect.stringContaining('--stall-timeout'),
+    });
+  });
+});
+
+describe('failures', () => {
+  const error = (type, message, more = {}) => ({ type: 'error', error: { type, message, ...more } });
+  const quota = (details) => ({
+    error: { code: 429, message: 'You exceeded your current quota.', status: 'RESOURCE_EXHAUSTED', details },
+  });
+  const midway = (wire, event) =>
+    stream([...wire({ text: 'Hi' }).slice(0, wire === google ? 1 : wire === chat ? 2 : 4), event]);
+
+  test.each([
+    [CLAUDE, 'overloaded', refuse(529, error('overloaded_error', 'Overloaded')), { kind: 'transient' }],
+    [
+      CLAUDE,
+      'overloaded in mid stream',
+      midway(anthropic, error('overloaded_error', 'Overloaded')),
+      { kind: 'transient' },
+    ],
+    [
+      CLAUDE,
+      'rate limit',
+      refuse(429, error('rate_limit_error', 'Slow down'), { 'retry-after': '7' }),
+      { kind: 'transient', retryAfterMs: 7000 },
+    ],
+    [
+      CLAUDE,
+      'spend limit',
+      refuse(429, error('rate_limit_error', 'Limit', { details: { error_code: 'enforced_spend_limit_reached' } })),
+      { kind: 'out-of-credit' },
+    ],
+    [
+      CLAUDE,
+      'low balance',
+      refuse(400, error('invalid_request_error', 'Your credit balance is too low')),
+      { kind: 'out-of-credit' },
+    ],
+    [
+      CLAUDE,
+      'long prompt',
+      refuse(400, error('invalid_request_error', 'prompt is too long: 210000 tokens > 200000 maximum')),
+      { kind: 'overflow', window: 200_000 },
+    ],
+    [CLAUDE, 'too many bytes', refuse(413, error('request_too_large', 'Too large')), { kind: 'overflow' }],
+    [
+      CLAUDE,
+      'full window',
+      stream(anthropic({ text: 'Hi', stop: 'model_context_window_exceeded' })),
+      { kind: 'overflow' },
+    ],
+    [
+      CLAUDE,
+      'x-should-retry',
+      refuse(500, error('api_error', 'No'), { 'x-should-retry': 'false' }),
+      { kind: 'wrong-request' },
+    ],
+    [
+      GPT,
+      'rate limit',
+      refuse(429, error('tokens', 'Request too large'), { 'retry-after-ms': '250', 'retry-after': '9' }),
+      { kind: 'transient', retryAfterMs: 250 },
+    ],
+    [
+      GPT,
+      'quota',
+      refuse(429, error('insufficient_quota', 'You exceeded your current quota')),
+      { kind: 'out-of-credit' },
+    ],
+    [
+      GPT,
+      'wrong key',
+      refuse(401, error('invalid_request_error', `Incorrect API key provided: ${KEY}`)),
+      { kind: 'wrong-request', message: 'HTTP 401: Incorrect API key provided: [the key]' },
+    ],
+    [
+      GPT,
+      'overflow in a 200',
+      stream([
+        {
+          sequence_number: 1,
+          ...error('invalid_request_error', 'Your input exceeds the context window', {
+            code: 'context_length_exceeded',
+          }),
+        },
+      ]),
+      { kind: 'overflow' },
+    ],
+    [
+      GPT,
+      'response.failed',
+      midway(responses, {
+        type: 'response.failed',
+        sequence_number: 5,
+        response: { error: { code: 'server_error', message: 'Oops' } },
+      }),
+      { kind: 'transient' },
+    ],
+    [GEMINI, 'minute quota', refuse(429, quota([{ retryDelay: '34s' }])), { kind: 'transient', retryAfterMs: 34_000 }],
+    [
+      GEMINI,
+      'day quota',
+      refuse(429, quota([{ violations: [{ quotaId: 'GenerateRequestsPerDayPerProject' }] }])),
+      { kind: 'out-of-credit' },
+    ],
+    [
+      GEMINI,
+      'long prompt',
+      refuse(400, {
+        error: {
+          code: 400,
+          status: 'INVALID_ARGUMENT',
+          message: 'The input token count (2000000) exceeds the maximum number of tokens allowed (1048576).',
+        },
+      }),
+      { kind: 'overflow', window: 1_048_576 },
+    ],
+    [
+      GEMINI,
+      'malformed call',
+      stream(google({ stop: 'MALFORMED_FUNCTION_CALL' })),
+      { kind: 'broken-reply', flaw: 'malformed' },
+    ],
+    [
+      GEMINI,
+      'error in mid stream',
+      midway(google, { error: { code: 503, message: 'Overloaded', status: 'UNAVAILABLE' } }),
+      { kind: 'transient' },
+    ],
+    [DEEPSEEK, 'no balance', refuse(402, { error: { message: 'Insufficient Balance' } }), { kind: 'out-of-credit' }],
+    [
+      DEEPSEEK,
+      'no resources',
+      stream(chat({ text: 'Hi', stop: 'insufficient_system_resource' })),
+      { kind: 'transient' },
+    ],
+    [DEEPSEEK, "a gateway's page", refuse(502, '<html>Bad Gateway</html>'), { kind: 'transient' }],
+    [DEEPSEEK, 'a chunk that is not JSON', midway(chat, '{"content": "prompt is too long'), { kind: 'transient' }],
+    [
+      ROUTED,
+      '402 with Retry-After',
+      refuse(402, { error: { code: 402, message: 'In flight' } }, { 'retry-after': '2' }),
+      { kind: 'transient', retryAfterMs: 2000 },
+    ],
+    [
+      ROUTED,
+      'error in a 200',
+      midway(chat, { error: { code: 502, message: 'Provider disconnected' } }),
+      { kind: 'transient' },
+    ],
+    [
+      ROUTED,
+      'wrong request in a 200',
+      stream([{ error: { code: 400, message: 'Bad schema' } }]),
+      { kind: 'wrong-request' },
+    ],
+    [
+      'llama.cpp/x',
+      'long prompt',
+      refuse(400, {
+        error: {
+          type: 'exceed_context_size_error',
+          message: 'request exceeds the available context size',
+          n_ctx: 8192,
+        },
+      }),
+      { kind: 'overflow', window: 8192 },
+    ],
+    [
+      'vllm/x',
+      'long prompt',
+      refuse(400, { message: "This model's maximum context length is 4096 tokens." }),
+      { kind: 'overflow', window: 4096 },
+    ],
+  ])('%s: %s', async (id, _, reply, failure) => {
+    expect((await askOnce(id, reply)).failure).toMatchObject(failure);
+  });
+});
+
+describe('habits of providers', () => {
+  const look = { call: ['read', { path: 'a.txt' }] };
+
+  test("Anthropic's cache is marked at the system prompt, the end, and the end of the request before", async () => {
+    const { bodies, report } = await runWith(CLAUDE, [
+      stream(anthropic(look)),
+      stream(anthropic(look)),
+      stream(anthropic({ text: 'Done.' })),
+    ]);
+    const { system, messages } = bodies[2];
+    expect(system[0].cache_control).toEqual({ type: 'ephemeral' });
+    expect(messages.map(({ content }) => 'cache_control' in content.at(-1))).toEqual([false, false, true, false, true]);
+    expect(report.cost).toBeCloseTo((3 * (100 * 3 + 600 * 0.3 + 300 * 3.75 + 50 * 15)) / 1e6, 9);
+  });
+
+  test('a newer Claude takes an effort, not a budget', async () => {
+    const { bodies } = await runWith('anthropic/claude-opus-5-5', [stream(anthropic({ text: 'Done.' }))], {
+      effort: 'low',
+    });
+    expect(bodies[0]).toMatchObject({ thinking: { type: 'adaptive' }, output_config: { effort: 'low' } });
+  });
+
+  test('OpenAI stores nothing, and gets a steady cache key and the phase of its messages', async () => {
+    const { bodies, report } = await runWith(GPT, [
+      stream(responses({ text: 'So.', ...look })),
+      stream(responses({ text: 'Done.' })),
+    ]);
+    expect(bodies[1]).toMatchObject({ store: false, prompt_cache_key: report.id });
+    expect(bodies[1].input.find(({ role }) => role === 'assistant').phase).toBe('commentary');
+  });
+
+  test('Moonshot gets its own odd ids back, and a reasoning field even when empty', async () => {
+    const first = chat({ ...look, id: 'functions.read:0', usage: { cached_tokens: 70 } });
+    const { bodies, report } = await runWith('moonshot/kimi-k2.6', [stream(first), says('Done.')]);
+    expect(bodies[1].messages[2]).toMatchObject({ reasoning_content: '', tool_calls: [{ id: 'functions.read:0' }] });
+    expect(report.usage.cacheRead).toBe(670);
+  });
+
+  test('OpenRouter gets its reasoning details back whole, and cache marks for Claude', async () => {
+    const detail = (more) => ({
+      choices: [{ delta: { reasoning_details: [{ type: 'reasoning.text', index: 0, ...more }] } }],
+    });
+    const first = [detail({ text: 'One ' }), detail({ text: 'two.' }), detail({ signature: 'SIGNED' }), ...chat(look)];
+    const { bodies } = await runWith(ROUTED, [stream(first), says('Done.')]);
+    expect(bodies[1].messages[2].reasoning_details).toEqual([
+      { type: 'reasoning.text', index: 0, text: 'One two.', signature: 'SIGNED' },
+    ]);
+    expect(bodies[1].messages.map(({ content }) => Boolean(content?.[0]?.cache_control))).toEqual([
+      true,
+      true,
+      false,
+      true,
+    ]);
+  });
+
+  test('a model that takes no images is told so, and the run goes on', async () => {
+    const noImages = refuse(400, { error: { message: 'unknown variant `image_url`, expected `text`' } });
+    const { report, bodies } = await runWith(DEEPSEEK, [
+      stream(chat({ call: ['read', { path: 'dot.png' }] })),
+      noImages,
+      says('Done.'),
+    ]);
+    expect(report.outcome).toBe('done');
+    expect(bodies[2].messages.at(-1).content).toContain('cannot be shown');
+  });
+
+  test("an unknown server is sent no other provider's key, and is priced as the user says", async () => {
+    const { server, report } = await runWith('openai-compatible/x', [says('Done.')], { prices: '{input: 2}' });
+    expect(server.requests[0].headers.authorization).toBeUndefined();
+    expect(report.cost).toBeCloseTo((400 * 2 + 600 * 0.2 + 50 * 10) / 1e6, 9);
+  });
+
+  test('with no model named, the first key that is set decides', () => {
+    expect(modelFromKeys({ DEEPSEEK_API_KEY: 'x', GOOGLE_API_KEY: 'x', ANTHROPIC_API_KEY: ' ' })).toEqual({
+      id: GEMINI,
+      variable: 'GOOGLE_API_KEY',
+    });
+    expect(() => modelFromKeys({})).toThrow(/ANTHROPIC_API_KEY.*ollama/);
+  });
+});
+
+describe('self-hosted servers', () => {
+  const loaded = (context_length) => ({
+    '/api/generate': {},
+    '/api/ps': { models: [{ name: 'qwen3:latest', context_length }] },
+  });
+  const props = (supports_tools) => ({
+    '/props': { default_generation_settings: { n_ctx: 16_384 }, chat_template_caps: { supports_tools } },
+  });
+
+  test.each([
+    ['llama.cpp/x', props(true)],
+    ['vllm/x', { '/v1/models': { data: [{ id: 'x', max_model_len: 16_384 }] } }],
+    ['ollama/qwen3', loaded(16_384)],
+    ['openai-compatible/qwen3', loaded(16_384)],
+  ])('%s is asked for its window', async (id, routes) => {
+    const { events } = await runWith(id, [says('Done.')], {}, routes);
+    expect(events.find(({ type }) => type === 'model.asked').window).toBe(16_384);
+  });
+
+  test("Ollama's default window is refused, whatever the user claims, with the way to raise it", async () => {
+    await expect(runWith('ollama/qwen3', [], { contextWindow: 100_000 }, loaded(4096))).rejects.toThrow(
+      /4,096.*OLLAMA_CONTEXT_LENGTH/,
+    );
+  });
+
+  test('Ollama is never sent a request that it would cut in silence', async () => {
+    const flood = stream(chat({ call: ['bash', { command: 'seq 3000' }] }));
+    const { report, bodies } = await runWith('ollama/qwen3', [flood, flood, flood, says('Done.')], {}, loaded(8192));
+    for (const body of bodies)
+      expect(JSON.stringify(body.messages).replaceAll('\\n', ' ').length / 4).toBeLessThan(8192);
+    expect(report.cause).toBe('overflow');
+  });
+
+  test('a chat template that hides the tools from the model is refused', async () => {
+    await expect(runWith('llama.cpp/x', [], {}, props(false))).rejects.toThrow(/leaves tools out/);
+  });
+});

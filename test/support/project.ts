@@ -1,0 +1,110 @@
+// A workspace and a data folder of a test's own, and the ways to run Longrein in them.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
+import { resume, start } from '../../src/index.ts';
+import { call, scriptedModel } from '../../src/testing.ts';
+
+const CLI = resolve('dist/cli/main.js');
+
+export function project(files = {}) {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-test-')));
+  const folder = join(base, 'work');
+  const home = join(base, 'data');
+  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: base, TMPDIR: base, LONGREIN_HOME: home };
+  const children = [];
+  mkdirSync(folder);
+  onTestFinished(() => {
+    for (const child of children) child.kill('SIGKILL');
+    rmSync(base, { recursive: true, force: true, maxRetries: 5 });
+  });
+
+  const path = (name) => resolve(folder, name);
+  function write(name, content, options = undefined) {
+    mkdirSync(dirname(path(name)), { recursive: true });
+    writeFileSync(path(name), content, options);
+  }
+  for (const [name, content] of Object.entries(files)) write(name, content);
+
+  async function finish(launch, script, options) {
+    const model = scriptedModel(script);
+    const run = await launch({ folder, env, model, ...options });
+    const events = [];
+    for await (const event of run.events()) events.push(event);
+    const thisTime = events.slice(
+      Math.max(
+        0,
+        events.findLastIndex(({ type }) => type === 'run.resumed'),
+      ),
+    );
+    const results = thisTime.filter(({ type }) => type === 'tool.finished');
+    return { report: await run.report, events, results, requests: model.requests };
+  }
+
+  function spawnCli(args, options = {}) {
+    const child = spawn(process.execPath, [CLI, ...args], { cwd: folder, env: { ...env, ...options.env } });
+    children.push(child);
+    if (options.input !== undefined) child.stdin.end(options.input);
+    const seen = { stdout: '', stderr: '' };
+    for (const stream of ['stdout', 'stderr']) {
+      child[stream].on('data', (chunk) => {
+        seen[stream] += chunk;
+      });
+    }
+    return { child, seen, ended: once(child, 'close').then(([code]) => ({ code, ...seen })) };
+  }
+
+  const run = (script, options = {}) => finish(start, script, { task: 'Do the job.', ...options });
+  return {
+    base,
+    folder,
+    home,
+    env,
+    path,
+    write,
+    run,
+    spawnCli,
+    read: (name, encoding = 'utf8') => (existsSync(path(name)) ? readFileSync(path(name), encoding) : undefined),
+    sh: (command) => execFileSync('bash', ['-c', command], { cwd: folder, env, encoding: 'utf8' }),
+    cli: (...args) => spawnCli(args).ended,
+    resume: (script, options = {}) => finish(resume, script, { run: 'last', ...options }),
+    /** Make each call, a [name, input] pair, in a step of its own, and return the results. A function runs in between. */
+    async calls(...steps) {
+      const { results, report } = await run(async () => {
+        while (typeof steps[0] === 'function') await steps.shift()();
+        return steps.length ? call(...steps.shift()) : 'Done.';
+      });
+      if (report.outcome !== 'done') throw new Error(report.reason);
+      return results;
+    },
+  };
+}
+
+export const bash = (command, more = {}) => call('bash', { command, ...more });
+
+/** What a request tells the model after its last reply. */
+export const news = ({ messages }) =>
+  messages
+    .slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
+    .map(({ text }) => text)
+    .join('\n');
+
+export async function until(holds) {
+  for (let tries = 0; !(await holds()); tries++) {
+    if (tries > 2000) throw new Error(`It never came true: ${holds}`);
+    await sleep(10);
+  }
+}
+
+export function isRunning(pid) {
+  try {
+    return !execFileSync('ps', ['-o', 'stat=', '-p', String(Number(pid))], { encoding: 'utf8' }).startsWith('Z');
+  } catch (error) {
+    if (error.status === 1) return false;
+    throw error;
+  }
+}
