@@ -2,6 +2,17 @@
 import { isObject, type Json, type JsonObject, parseJson, parseLooseJson } from './json.ts';
 
 export function coerce(value: Json, schema: JsonObject): Json {
+  const typed = retyped(value, schema);
+  const { items } = schema;
+  if (Array.isArray(typed) && isObject(items)) return typed.map((item) => coerce(item, items));
+  const fields = fieldsOf(schema);
+  if (!isObject(typed) || !fields.size) return typed;
+  return Object.fromEntries(
+    Object.entries(typed).map(([key, field]) => [key, coerce(field ?? null, fields.get(key) ?? {})]),
+  );
+}
+
+function retyped(value: Json, schema: JsonObject): Json {
   if (schema.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
   if (typeof value !== 'string') return value;
 

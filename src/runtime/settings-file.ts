@@ -20,11 +20,17 @@ export async function readSettingsFile(folder: string): Promise<Given[]> {
 
   const { isMap, isNode, LineCounter, parseDocument } = (await import('yaml')).default;
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' '), {
+    lineCounter,
+    prettyErrors: false,
+    uniqueKeys: false,
+  });
   const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
-  if (error)
-    throw new UsageError(`${at(error.pos[0])}: ${error.message}. Put quotes around a value with : or # in it.`);
+  if (error) {
+    const advice = error.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' Put quotes around a value that has a colon in it.' : '';
+    throw new UsageError(`${at(error.pos[0])}: ${error.message}.${advice}`);
+  }
 
   const { contents } = document;
   if (!contents || (!isMap(contents) && contents.toJSON() === null)) return [];
