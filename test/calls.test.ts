@@ -60,6 +60,8 @@ describe('a call written into the text', () => {
     `I could run this:\n\`\`\`json\n${json}\n\`\`\``,
     `<tool_call>${json.slice(0, -3)}`,
     json.slice(0, -3),
+    `\`\`\`json\n${json}\n\`\`\`\nThat makes it.`,
+    '<｜tool▁calls▁begin｜>bash',
     `<tool_call>${json}</tool_call> It printed 42.`,
   ])('is otherwise neither run nor taken for the answer: %s', async (text) => {
     const work = project();

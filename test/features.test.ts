@@ -5,7 +5,7 @@ import { endpoint, says } from './support/endpoint.ts';
 import { bash, isRunning, news, project } from './support/project.ts';
 
 describe('the check', () => {
-  const settings = { verify: 'echo "no answer at $RANDOM"; test -f answer' };
+  const settings = { verify: 'echo "no answer after $RANDOM ms"; test -f answer' };
 
   test('runs at the start, sends a false "done" back, and ends the run when it passes', async () => {
     const { report, requests } = await project().run(['Done.', bash('touch answer'), 'Now done.'], { settings });
@@ -26,12 +26,30 @@ describe('the check', () => {
     expect((await work.resume([bash('touch answer'), 'Done.'])).report.outcome).toBe('done');
   });
 
+  test('has patience with work that shows only in its output, but not for ever', async () => {
+    const script = ({ messages }) =>
+      messages.at(-1).role === 'tool' ? 'Done.' : bash(`echo ${messages.length} | tee -a ../outside`);
+    const counting = (goal) => ({
+      settings: { verify: `touch ../outside; wc -l ../outside; test $(wc -l < ../outside) = ${goal}` },
+    });
+    expect((await project().run(script, counting(8))).report.outcome).toBe('done');
+    expect((await project().run(script, counting(99))).report).toMatchObject({ cause: 'check-failed', steps: 26 });
+  });
+
+  test('leaves no process to answer for the next one', async () => {
+    const work = project();
+    const script = () => (isRunning(work.read('pid')) ? 'It lives.' : 'It is gone.');
+    expect((await work.run(script, { settings: { verify: 'sleep 100 & echo $! > pid' } })).report.answer).toBe(
+      'It is gone.',
+    );
+  });
+
   test('has patience with a model that is changing things', async () => {
     const tries = [1, 2, 3, 4, 5, 6].flatMap((number) => [bash(`echo ${number} > try`), 'Done.']);
     expect((await project().run([...tries, bash('touch answer'), 'Done.'], { settings })).report.outcome).toBe('done');
   });
 
-  test.each(['no-such-program --all', 'echo "unclosed'])(
+  test.each(['no-such-program --all', './nope.sh', 'echo "unclosed'])(
     'that cannot run ends the run before any request: %s',
     async (verify) => {
       const work = project();
@@ -43,6 +61,7 @@ describe('the check', () => {
 
   test('may be a script that is still to be written', async () => {
     const { report } = await project().run([bash('echo true > check.sh; chmod +x check.sh'), 'Done.'], {
+      task: 'Write check.sh.',
       settings: { verify: './check.sh' },
     });
     expect(report.outcome).toBe('done');

@@ -93,6 +93,11 @@ describe('edit', () => {
     ['a.py', 'def f(x):\n    return x\n', '(x)', '(x'],
     ['dedent.py', 'def f(x):\n    return x\n', '    return', 'return'],
     ['indent.py', 'def f(x):\n    y = x\n    return y\n', '    return', '      return'],
+    ['else.py', 'if a:\n    b\nelse:\n    c\n', 'else', '  else'],
+    ['try.py', 'try:\n    b\nexcept E:\n    c\n', 'except E:\n', ''],
+    ['print.py', 'print("x")\n', '("x")', ' "x"'],
+    ['stray.sh', 'if a; then\n  b\nfi\n', 'fi', 'fi\nfi'],
+    ['twice.yaml', 'a: 1\nb: 2\n', 'b:', 'a:'],
     ['a.go', 'package a\nfunc f() {}\n', '{}', '{'],
     ['a.rs', 'fn f() { g(); }\n', 'g()', 'g('],
     ['A.java', 'class A { int a = 1; }\n', '1;', '1'],
@@ -105,7 +110,7 @@ describe('edit', () => {
     const work = project({ [path]: content });
     const untouched = () => expect(work.read(path)).toBe(content);
     const [refusal, insisted] = await work.calls(edit(path, from, to), untouched, edit(path, from, to));
-    expect(refusal.text).toMatch(/^Not changed: it would add a syntax error at line \d.*\n1\t/s);
+    expect(refusal.text).toMatch(/^Not changed: it would add a syntax error at line \d.*\n\d\t/s);
     expect(insisted.status).toBe('ok');
     expect(work.read(path)).toBe(content.replace(from, to));
   });
@@ -148,6 +153,19 @@ describe('a change that the model has not seen', () => {
     );
     expect(results.map(({ status }) => status)).toEqual(['ok', 'error', 'ok', 'error']);
     expect(work.read('a.txt')).toBe('1\ntheirs\n');
+  });
+
+  test('includes the lines that a page left out, until they have been read too', async () => {
+    const work = project({ 'a.txt': 'line\n'.repeat(1000) });
+    const page = (offset) => read('a.txt', { offset, limit: 600 });
+    const results = await work.calls(
+      page(1),
+      edit('a.txt', 'line', 'LINE', { replace_all: true }),
+      write('a.txt', 'x'),
+      page(601),
+      write('a.txt', 'x'),
+    );
+    expect([results[2].text, results[4].status]).toEqual([expect.stringContaining('not read, from 601 on'), 'ok']);
   });
 
   test('includes a file that was never read', async () => {

@@ -10,7 +10,7 @@ import { featuresWith } from '../src/runtime/features.ts';
 import { startRun } from '../src/runtime/launch.ts';
 import { siteOf } from '../src/runtime/runs.ts';
 import { version } from '../src/runtime/version.ts';
-import { scriptedModel } from '../src/testing.ts';
+import { call, scriptedModel } from '../src/testing.ts';
 import { endpoint, says } from './support/endpoint.ts';
 import { bash, project } from './support/project.ts';
 
@@ -106,6 +106,23 @@ test("past the run's quota the oldest large outputs go, and small ones stay", as
     await new Promise((resolve) => setTimeout(resolve, 15));
   }
   expect(readdirSync(folder).sort()).toEqual(['c', 'd', 'small']);
+});
+
+test('a data folder inside the workspace keeps its locks, and is no part of the work', async () => {
+  const work = project();
+  const env = { ...work.env, LONGREIN_HOME: work.path('data') };
+  let listed = '';
+  const { report, results } = await work.run(
+    async ({ run, messages }) => {
+      if (messages.length === 1)
+        return { calls: [...bash('touch mine').calls, ...call('read', { path: `data/runs/${run}/lease` }).calls] };
+      listed = (await work.spawnCli(['runs'], { env }).ended).stdout;
+      return 'Done.';
+    },
+    { env },
+  );
+  expect([listed, results[1].status]).toEqual([expect.stringContaining('running'), 'error']);
+  expect(report.findings.changes).toEqual([{ path: 'mine', change: 'added' }]);
 });
 
 test('a run writes nothing of its own into the workspace, and its data is private', async () => {

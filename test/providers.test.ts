@@ -284,6 +284,28 @@ describe('failures', () => {
       midway(google, { error: { code: 503, message: 'Overloaded', status: 'UNAVAILABLE' } }),
       { kind: 'transient' },
     ],
+    [
+      DEEPSEEK,
+      'an error as plain JSON in a 200',
+      refuse(200, { error: { code: 404, message: 'No such model' } }),
+      { kind: 'wrong-request', message: 'HTTP 404: No such model' },
+    ],
+    [
+      DEEPSEEK,
+      'a call without a name',
+      midway(chat, {
+        choices: [
+          { delta: { tool_calls: [{ index: 0, function: { arguments: '{}' } }] }, finish_reason: 'tool_calls' },
+        ],
+      }),
+      { flaw: 'malformed' },
+    ],
+    [
+      DEEPSEEK,
+      'arguments that are no text',
+      midway(chat, { choices: [{ delta: { tool_calls: [{ function: { name: 'a', arguments: {} } }] } }] }),
+      { flaw: 'malformed' },
+    ],
     [DEEPSEEK, 'no balance', refuse(402, { error: { message: 'Insufficient Balance' } }), { kind: 'out-of-credit' }],
     [
       DEEPSEEK,
@@ -400,6 +422,47 @@ describe('habits of providers', () => {
     expect(bodies[2].messages.at(-1).content).toContain('cannot be shown');
   });
 
+  test('only the image that is rejected goes, and reasoning that this invalidates goes with it', async () => {
+    const rejects = (message) => refuse(400, { type: 'error', error: { type: 'invalid_request_error', message } });
+    const view = stream(anthropic({ thought: 'Hmm.', call: ['read', { path: 'dot.png' }] }));
+    const outage = refuse(503, { error: { message: 'Provisioned image capacity exceeded' } });
+    const replies = [
+      view,
+      outage,
+      view,
+      rejects('Could not process image'),
+      rejects('Invalid `signature` in `thinking` block.'),
+      stream(anthropic({ text: 'Done.' })),
+    ];
+    const { report, bodies } = await runWith(CLAUDE, replies);
+    const found = (pattern) => bodies.map((body) => JSON.stringify(body).split(pattern).length - 1);
+    expect([report.outcome, found('"type":"image"'), found('SIGNED')]).toEqual([
+      'done',
+      [0, 1, 1, 2, 1, 1],
+      [0, 1, 1, 2, 2, 0],
+    ]);
+  });
+
+  test('a stream that breaks off is still paid for', async () => {
+    const sent = frames(chat(look).slice(0, 2));
+    const { usage, cost } = await askOnce(DEEPSEEK, (response) =>
+      begin(response).write(sent, () => setTimeout(() => response.destroy(), 100)),
+    );
+    expect(usage.input * usage.output * cost).toBeGreaterThan(0);
+  });
+
+  test('optional arguments stay optional for OpenAI, and Gemini gets JSON Schema as it is', async () => {
+    const { bodies } = await runWith(GPT, [stream(responses({ text: 'Done.' }))]);
+    expect(new Set(bodies[0].tools.map(({ strict }) => strict))).toEqual(new Set([false]));
+    const gemini = await runWith(GEMINI, [stream(google({ text: 'Done.' }))]);
+    const { name, description, parameters } = gemini.events[0].tools.at(-1);
+    expect(gemini.bodies[0].tools[0].functionDeclarations.at(-1)).toEqual({
+      name,
+      description,
+      parametersJsonSchema: parameters,
+    });
+  });
+
   test("an unknown server is sent no other provider's key, and is priced as the user says", async () => {
     const { server, report } = await runWith('openai-compatible/x', [says('Done.')], { prices: '{input: 2}' });
     expect(server.requests[0].headers.authorization).toBeUndefined();
@@ -420,8 +483,9 @@ describe('self-hosted servers', () => {
     '/api/generate': {},
     '/api/ps': { models: [{ name: 'qwen3:latest', context_length }] },
   });
-  const props = (supports_tools) => ({
-    '/props': { default_generation_settings: { n_ctx: 16_384 }, chat_template_caps: { supports_tools } },
+  const props = (showsTools) => ({
+    '/props': { default_generation_settings: { n_ctx: 16_384 } },
+    '/apply-template': { prompt: showsTools ? 'Help. probe_tool Hello.' : 'Help. Hello.' },
   });
 
   test.each([

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { milliseconds } from '../src/core/duration.ts';
 import { jsonSchema } from '../src/core/tool.ts';
 import { featuresWith } from '../src/runtime/features.ts';
+import { carriedOver } from '../src/runtime/models.ts';
 import { flagOf, schemaOf } from '../src/runtime/settings.ts';
 import { project } from './support/project.ts';
 
@@ -23,6 +24,19 @@ test('a resumed run keeps its recorded settings, whatever the file says by then'
   await work.run(['Done.']);
   work.write('longrein.yaml', 'verify: "true"\n');
   expect((await work.resume(() => 'Done.', { settings: { maxSteps: null } })).report.cause).toBe('check-failed');
+});
+
+test.each([
+  ['openai-compatible/a', 'https://gateway.example/v1', 'openai-compatible/b', true],
+  ['openai-compatible/a', 'https://gateway.example/v1', 'anthropic/b', false],
+  ['ollama/a', 'http://localhost:11434/v1', 'anthropic/b', false],
+  ['openai/a', 'http://127.0.0.1:4000/v1', 'anthropic/b', true],
+])('after %s at %s, %s keeps the endpoint: %s', (model, baseUrl, next, isKept) => {
+  expect(carriedOver({ model, baseUrl, contextWindow: 8000, maxSteps: 5 }, next)).toEqual({
+    model,
+    maxSteps: 5,
+    baseUrl: isKept ? baseUrl : undefined,
+  });
 });
 
 describe('a settings file', () => {

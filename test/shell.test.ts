@@ -65,10 +65,10 @@ describe('bash', () => {
   test('cuts no character in half, and leaves out colours and progress bars', async () => {
     const emoji = (pad) => sh(`node -p "'${pad}' + '😀'.repeat(9000) + '${pad}'"`);
     const results = texts(
-      await project().calls(emoji(''), emoji('x'), sh("printf '10%%\\r100%%\\n\\033[31mred\\033[0m\\r\\n'")),
+      await project().calls(emoji(''), emoji('x'), sh("printf '10%%\\r100%%\\n\\033[31mred\\033[0m\\rrose\\r\\n'")),
     );
     expect(results.join()).not.toContain('\ufffd');
-    expect(results[2]).toBe('100%\nred');
+    expect(results[2]).toBe('100%\nred\nrose');
   });
 
   test('takes a command too long for an argument', async () => {
@@ -84,7 +84,7 @@ describe('bash', () => {
     expect(results[0].text).not.toContain('dummy-key');
   });
 
-  const TREE = `trap '' TERM; sleep 100 & echo $! >> pids; (setsid sleep 100 & echo $! >> pids); env -i setsid sleep 100 & echo $! >> pids`;
+  const TREE = `trap '' TERM; sleep 100 & echo $! >> pids; (setsid sleep 100 & echo $! >> pids); (env -i setsid sleep 100 & echo $! >> pids)`;
   const survivors = (work) => work.read('pids').trim().split('\n').filter(isRunning);
 
   test('a timeout ends the whole tree, however it hides', async () => {
@@ -124,6 +124,11 @@ describe('job', () => {
       '[No new output.]\n[Job c1 is still running after 0.1 s.]',
       'bye\n[Job c1 has ended: exit 4.]',
     ]);
+  });
+
+  test('follows a command that ends in &', async () => {
+    const results = await project().calls(sh('(sleep 0.2; echo late; exit 2) &', { background: true }), job());
+    expect(results[1].text).toBe('late\n[Job c1 has ended: exit 2.]');
   });
 
   test('ends a job, and names the running ones when given a wrong id', async () => {

@@ -35,6 +35,11 @@ export interface RunReader {
 }
 
 export interface RunWriter extends RunReader {
+  /**
+   * Whether a real path is the journal's own, and if so whether this process may open it. It must never open a `locked`
+   * one: closing any descriptor of a file frees the locks that the process holds on it.
+   */
+  owns(path: string): 'locked' | 'plain' | undefined;
   /** A private folder that is emptied whenever the lease changes hands. */
   scratch: string;
   /**

@@ -62,7 +62,8 @@ export type Flaw = 'empty' | 'cut-off' | 'malformed' | 'call-in-text';
 
 export type Failure = { message: string } & (
   | { kind: 'transient'; retryAfterMs?: number }
-  | { kind: 'overflow'; window?: number }
+  /** `inBytes`: it is the request's size on the wire that is too large, which says nothing of the window. */
+  | { kind: 'overflow'; window?: number; inBytes?: boolean }
   | { kind: 'out-of-credit' | 'refused' | 'wrong-request' }
   | { kind: 'broken-reply'; flaw: Flaw }
 );

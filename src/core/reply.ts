@@ -36,7 +36,9 @@ type Written = { prose: string; calls: CallPart[] };
 
 /** The markup of chat templates: `<tool_call>{…}</tool_call>` and `<function=NAME><parameter=KEY>…`. */
 function taggedCalls(text: string): Written | undefined {
-  const start = text.search(/(?<!`)(?:<tool_call>|<function=|<function_calls>|<invoke name=|\[TOOL_CALLS\])/);
+  const start = text.search(
+    /(?<!`)(?:<tool_call>|<function=|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<[|｜]tool[_▁]call)/,
+  );
   const prose = text.slice(0, start);
   const isQuoted = prose.split('```').length % 2 === 0;
   if (start < 0 || isQuoted) return undefined;
@@ -64,15 +66,14 @@ function markupCall(body: string): CallPart[] {
   return [{ type: 'call', id: '', name, arguments: JSON.stringify(input) }];
 }
 
-/** A reply that is nothing but a call in JSON is that call. After prose it may as well be an example, so ask. */
+/** A reply that is nothing but a call in JSON is that call. Among prose it may as well be an example, so ask. */
 function bareCalls(text: string, isTool: (name: string) => boolean): Written | undefined {
   const isCalls = (calls: CallPart[]): boolean => calls.length > 0 && calls.every(({ name }) => isTool(name));
   const whole = jsonCalls(text);
   if (isCalls(whole)) return { prose: '', calls: whole };
 
-  const lastBlock = text.endsWith('```') ? text.lastIndexOf('```', text.length - 4) : text.lastIndexOf('\n{');
-  const opening = /^(?:```\w*\s*)?\{\s*"name":\s*"([^"]+)",\s*"(?:arguments|parameters)"/.exec(text)?.[1];
-  const isAttempt = (lastBlock > 0 && isCalls(jsonCalls(text.slice(lastBlock)))) || (opening && isTool(opening));
+  const named = /(?:^|\n|```\w*\s*)\{\s*"name":\s*"([^"]{1,64})",\s*"(?:arguments|parameters)":/g;
+  const isAttempt = [...text.matchAll(named)].some(([, name = '']) => isTool(name));
   return isAttempt ? { prose: text, calls: [] } : undefined;
 }
 

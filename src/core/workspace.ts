@@ -33,6 +33,8 @@ export interface Workspace {
   root: string;
   /** The environment that commands get. */
   env: Readonly<Record<string, string | undefined>>;
+  /** Whether a real path is one of Longrein's own files, which lie in a workspace such as the home folder. */
+  harnessOwns(path: string): 'locked' | 'plain' | undefined;
   start(command: string, options: CommandOptions): Promise<Command>;
   /** Nothing, if the folder holds too many files to follow. */
   survey(): Promise<Survey | undefined>;

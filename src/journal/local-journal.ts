@@ -6,7 +6,16 @@
 //   runs/ID/lease        locked by the process that drives the run
 //   locks/HASH           locked by the run that writes to a workspace
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { BusyError } from '../core/errors.ts';
 import type { Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
@@ -76,6 +85,7 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
       return {
         ...readerOf(id, file),
         scratch,
+        owns: ownerOf(realpathSync(home)),
         async append(events, durable) {
           await file.append(events, durable);
           if (events[0]?.seq === 1) storing(at(id), () => publish(header));
@@ -102,6 +112,14 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
     open: async ({ id }) => storing(at(id), () => readerOf(id, openRunFile(at(id, 'journal.db'), false))),
   };
 }
+
+const ownerOf =
+  (home: string): RunWriter['owns'] =>
+  (path) => {
+    const inside = path.startsWith(`${home}/`) ? path.slice(home.length + 1) : '';
+    if (!/^(?:runs|locks|caches)\//.test(inside)) return undefined;
+    return /^locks\/|\/lease$|\.db(?:-\w+)?$/.test(inside) ? 'locked' : 'plain';
+  };
 
 const drivenElsewhere = (id: string): BusyError =>
   new BusyError(`Run ${id} is being driven by another process. Use "longrein steer" or "longrein cancel" to reach it.`);

@@ -116,11 +116,14 @@ function wholeTail(bytes: Buffer): Buffer {
   return bytes.subarray(bytes.findIndex((byte) => !continuesCharacter(byte)));
 }
 
-/** As a terminal would leave it: no colour codes, and only the last state of a progress bar. */
+/** Without colour codes, and with only the last state of a progress bar. Other text before a CR is a line. */
 const readable = (bytes: Buffer): string =>
   stripVTControlCharacters(bytes.toString())
-    .split('\n')
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .split(/\r?\n/)
+    .map((line) => (line.includes('\r') ? lastStates(line.split('\r').filter(Boolean)) : line))
     .join('\n')
     .replaceAll('\0', '␀')
     .replace(/\n$/, '');
+
+const lastStates = (states: string[]): string =>
+  states.filter((state, index) => index === states.length - 1 || !/\d ?%|\d\/\d|B\/s|\d:\d\d/.test(state)).join('\n');

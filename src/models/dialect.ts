@@ -5,6 +5,7 @@ import type {
   LanguageModelV3Message,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
+import type { ModelRequest } from '../core/model.ts';
 import type { Endpoint } from './providers.ts';
 
 export type Effort = 'low' | 'medium' | 'high';
@@ -20,8 +21,8 @@ export interface Dialect {
   model: LanguageModelV3;
   /** Otherwise an image follows the results in a message of the user's. */
   takesImagesInResults: boolean;
-  /** The options for a request of this run. It may also add options to the messages, which are its own to change. */
-  prepare(messages: LanguageModelV3Message[], run: string): Partial<LanguageModelV3CallOptions>;
+  /** The options for a request. It may also add options to the messages, which are its own to change. */
+  prepare(messages: LanguageModelV3Message[], request: ModelRequest): Partial<LanguageModelV3CallOptions>;
 }
 
 /** For models that take a number of tokens to think with, rather than a word. */

@@ -47,6 +47,17 @@ interface Complaint {
 
 /** `error` was thrown by a request, or came inside its stream. */
 export function failureOf(error: unknown): Failure {
+  if (
+    AISDKError.isInstance(error) &&
+    /TypeValidation|InvalidResponseData/.test(error.name) &&
+    /"tool_calls"|function\.name/.test(error.message)
+  ) {
+    return {
+      kind: 'broken-reply',
+      flaw: 'malformed',
+      message: 'A call came without a name, or with arguments that are no JSON text.',
+    };
+  }
   const complaint = complaintOf(error);
   const { status, headers, all } = complaint;
   const message = oneLine(status ? `HTTP ${status}: ${complaint.message}` : complaint.message, 500);
@@ -55,6 +66,7 @@ export function failureOf(error: unknown): Failure {
   if (OUT_OF_CREDIT.test(all) || (status === 402 && retryAfterMs === undefined))
     return { kind: 'out-of-credit', message };
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) {
+    if (status === 413) return { kind: 'overflow', message, inBytes: true };
     return { kind: 'overflow', message, window: Number(WINDOW.exec(all)?.[1]) || undefined };
   }
   if (BAD_CALL.test(all)) return { kind: 'broken-reply', flaw: 'malformed', message };

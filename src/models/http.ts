@@ -1,5 +1,6 @@
 // The HTTP client for models.
 import { EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
+import { isObject, parseJson } from '../core/json.ts';
 import type { Env } from './providers.ts';
 
 /** Node's own `fetch` ignores proxies, and gives up after five silent minutes whatever `--stall-timeout` says. */
@@ -14,3 +15,17 @@ export function fetchFor(env: Env): typeof fetch {
   const send = undiciFetch as unknown as (url: unknown, init: object) => Promise<Response>;
   return (url, init) => send(url, { ...init, dispatcher });
 }
+
+/** Some servers answer a request for a stream with 200 and plain JSON, in which the SDK would find no event at all. */
+export const expectingStreams =
+  (send: typeof fetch): typeof fetch =>
+  async (url, init) => {
+    const response = await send(url, init);
+    if (!response.ok || !response.headers.get('content-type')?.includes('application/json')) return response;
+    const text = await response.text();
+    const body = parseJson(text);
+    if (!isObject(body)) return new Response(text);
+    throw body.error
+      ? { ...body, ...(isObject(body.error) && body.error) }
+      : { code: 400, message: 'The server does not stream its replies.' };
+  };

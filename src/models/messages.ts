@@ -1,19 +1,44 @@
-// A request's messages in the AI SDK's shapes.
-import type { LanguageModelV3Message, LanguageModelV3ToolResultOutput } from '@ai-sdk/provider';
-import type { Message, ModelRequest, Part } from '../core/model.ts';
-
-/** Where a request's images go. */
-export type Images = 'in-results' | 'after-results' | 'nowhere';
+// A request's messages and tools in the AI SDK's shapes.
+import type {
+  LanguageModelV3FunctionTool,
+  LanguageModelV3Message,
+  LanguageModelV3ToolResultOutput,
+} from '@ai-sdk/provider';
+import type { Message, ModelRequest, Part, ToolSpec } from '../core/model.ts';
+import type { Dialect } from './dialect.ts';
+import { keyOf, type LeftOut } from './remedies.ts';
 
 type Picture = { data: string; mediaType: string };
+type Result = Message & { role: 'tool' };
 type ReplyPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number];
 
-export async function sdkMessages(request: ModelRequest, images: Images): Promise<LanguageModelV3Message[]> {
+export const sdkTool = ({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool => ({
+  type: 'function',
+  name,
+  description,
+  inputSchema: parameters,
+});
+
+export async function sdkMessages(
+  request: ModelRequest,
+  dialect: Dialect,
+  leftOut: LeftOut,
+): Promise<LanguageModelV3Message[]> {
   const messages: LanguageModelV3Message[] = request.system ? [{ role: 'system', content: request.system }] : [];
+  let results: Result[] = [];
   for (const [index, message] of request.messages.entries()) {
     if (message.role === 'user') messages.push({ role: 'user', content: [{ type: 'text', text: message.text }] });
-    else if (message.role === 'assistant') messages.push({ role: 'assistant', content: message.parts.map(replyPart) });
-    else if (request.messages[index - 1]?.role !== 'tool') messages.push(...(await results(request, index, images)));
+    else if (message.role === 'assistant') {
+      const isSent = ({ type, signed }: Part): boolean =>
+        type !== 'reasoning' || !signed || !leftOut.reasoning.has(keyOf(signed));
+      messages.push({ role: 'assistant', content: message.parts.filter(isSent).map(replyPart) });
+    } else {
+      results.push(message);
+      if (request.messages[index + 1]?.role === 'tool') continue;
+      const pictures = await Promise.all(results.map((result) => picturesOf(result, request, leftOut)));
+      messages.push(...resultMessages(results, pictures, dialect));
+      results = [];
+    }
   }
   return messages;
 }
@@ -21,37 +46,38 @@ export async function sdkMessages(request: ModelRequest, images: Images): Promis
 function replyPart(part: Part): ReplyPart {
   const providerOptions = part.signed;
   if (part.type !== 'call') return { type: part.type, text: part.text, providerOptions };
-  return {
-    type: 'tool-call',
-    toolCallId: part.id,
-    toolName: part.name,
-    input: JSON.parse(part.arguments),
-    providerOptions,
-  };
+  const input = JSON.parse(part.arguments);
+  return { type: 'tool-call', toolCallId: part.id, toolName: part.name, input, providerOptions };
 }
 
-/** All the results of one reply, from `start` on, as one message. */
-async function results(request: ModelRequest, start: number, images: Images): Promise<LanguageModelV3Message[]> {
-  const tool: LanguageModelV3Message = { role: 'tool', content: [] };
-  const after: Picture[] = [];
-  for (let index = start; request.messages[index]?.role === 'tool'; index++) {
-    const message = request.messages[index] as Message & { role: 'tool' };
-    const pictures: Picture[] = [];
-    for (const image of images === 'nowhere' ? [] : message.images) {
-      const bytes = await request.load(image);
-      if (bytes) pictures.push({ data: Buffer.from(bytes).toString('base64'), mediaType: image.mediaType });
-    }
-    const value =
-      pictures.length < message.images.length ? `${message.text}\n[The image cannot be shown to you.]` : message.text;
-    let output: LanguageModelV3ToolResultOutput = { type: message.isError ? 'error-text' : 'text', value };
-    if (images === 'after-results') after.push(...pictures);
-    else if (pictures.length) {
-      const shown = pictures.map((picture) => ({ type: 'image-data' as const, ...picture }));
-      output = { type: 'content', value: [{ type: 'text', text: value }, ...shown] };
-    }
-    tool.content.push({ type: 'tool-result', toolCallId: message.id, toolName: message.name, output });
+async function picturesOf({ images }: Result, request: ModelRequest, leftOut: LeftOut): Promise<Picture[]> {
+  const pictures: Picture[] = [];
+  for (const image of images) {
+    const bytes = leftOut.images.has(image.ref) ? undefined : await request.load(image);
+    if (bytes) pictures.push({ data: Buffer.from(bytes).toString('base64'), mediaType: image.mediaType });
   }
-  if (!after.length) return [tool];
-  const files = after.map((picture) => ({ type: 'file' as const, ...picture }));
-  return [tool, { role: 'user', content: [{ type: 'text', text: 'The images of the results above:' }, ...files] }];
+  return pictures;
+}
+
+/** All the results of one reply are one message. */
+function resultMessages(
+  results: Result[],
+  pictures: Picture[][],
+  { takesImagesInResults }: Dialect,
+): LanguageModelV3Message[] {
+  const content = results.map(({ id, name, text, isError, images }, index) => {
+    const own = pictures[index] ?? [];
+    const value = own.length < images.length ? `${text}\n[The image cannot be shown to you.]` : text;
+    const shown = takesImagesInResults ? own.map((picture) => ({ type: 'image-data' as const, ...picture })) : [];
+    const output: LanguageModelV3ToolResultOutput = shown.length
+      ? { type: 'content', value: [{ type: 'text', text: value }, ...shown] }
+      : { type: isError ? 'error-text' : 'text', value };
+    return { type: 'tool-result' as const, toolCallId: id, toolName: name, output };
+  });
+  const files = takesImagesInResults ? [] : pictures.flat().map((picture) => ({ type: 'file' as const, ...picture }));
+  const after: LanguageModelV3Message = {
+    role: 'user',
+    content: [{ type: 'text', text: 'The images of the results above:' }, ...files],
+  };
+  return [{ role: 'tool', content }, ...(files.length ? [after] : [])];
 }

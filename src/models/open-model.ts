@@ -1,15 +1,14 @@
 // A provider's model behind the `Model` contract.
-import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import { formatDuration } from '../core/duration.ts';
 import { type Model, type ModelRequest, noUsage, type Usage } from '../core/model.ts';
-import { estimateMessage, estimatePrompt } from '../core/request.ts';
+import { estimatePrompt } from '../core/request.ts';
 import { grouped } from '../core/text.ts';
 import type { Dialect, Effort } from './dialect.ts';
-import { failureOf } from './failures.ts';
-import { fetchFor } from './http.ts';
-import { type Images, sdkMessages } from './messages.ts';
+import { expectingStreams, fetchFor } from './http.ts';
+import { sdkMessages, sdkTool } from './messages.ts';
 import { costAt, listingOf, type Prices } from './prices.ts';
 import type { Endpoint, Env } from './providers.ts';
+import { type LeftOut, remedy } from './remedies.ts';
 import { type Served, servedWindow } from './served-window.ts';
 import { type Gathered, gather } from './stream.ts';
 
@@ -47,23 +46,19 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
     ? Math.min(served.window, options.window ?? Infinity)
     : (options.window ?? listing.window);
   const window = known ?? ASSUMED_WINDOW;
-  const dialect = adapter.dialect({ ...endpoint, fetch, window, effort, maxOutputTokens });
-  let images: Images = dialect.takesImagesInResults ? 'in-results' : 'after-results';
+  const dialect = adapter.dialect({ ...endpoint, fetch: expectingStreams(fetch), window, effort, maxOutputTokens });
+  const leftOut: LeftOut = { images: new Set(), reasoning: new Set() };
 
   async function exchange(request: ModelRequest): Promise<Gathered> {
     if (served.truncates && estimatePrompt(request) > window * 0.9) {
       return {
         parts: [],
+        length: 0,
         failure: { kind: 'overflow', window, message: `The request does not fit ${grouped(window)} tokens.` },
       };
     }
-    const gathered = await streamReply(dialect, request, images, stallMs);
-    // An image that the model cannot take would otherwise spoil every later request of the run.
-    const hasImages =
-      images !== 'nowhere' && request.messages.some((each) => each.role === 'tool' && each.images.length);
-    if (!hasImages || !/image|vision|multi-?modal/i.test(gathered.failure?.message ?? '')) return gathered;
-    images = 'nowhere';
-    return exchange(request);
+    const gathered = await streamReply(dialect, request, leftOut, stallMs);
+    return gathered.failure && remedy(gathered.failure, request, leftOut) ? exchange(request) : gathered;
   }
 
   return {
@@ -86,19 +81,12 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
 async function streamReply(
   dialect: Dialect,
   request: ModelRequest,
-  images: Images,
+  leftOut: LeftOut,
   stallMs: number,
 ): Promise<Gathered> {
   const { run, purpose, signal } = request;
-  const prompt = await sdkMessages(request, images);
-  const tools = request.tools.map(
-    ({ name, description, parameters }): LanguageModelV3FunctionTool => ({
-      type: 'function',
-      name,
-      description,
-      inputSchema: parameters,
-    }),
-  );
+  const prompt = await sdkMessages(request, dialect, leftOut);
+  const tools = request.tools.map(sdkTool);
   const connection = new AbortController();
   const hangUp = (): void => connection.abort();
   const stall = setTimeout(hangUp, stallMs);
@@ -106,29 +94,22 @@ async function streamReply(
   try {
     signal.throwIfAborted();
     const headers = { 'x-longrein-run': run, 'x-longrein-purpose': purpose };
-    const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, run) };
-    const { stream } = await dialect.model.doStream(options);
-    const gathered = await gather(stream, () => stall.refresh());
-    if (gathered.failure) connection.signal.throwIfAborted();
-    return gathered;
-  } catch (error) {
+    const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, request) };
+    const gathered = await gather(dialect.model.doStream(options), () => stall.refresh());
+    if (!gathered.failure || !connection.signal.aborted) return gathered;
     signal.throwIfAborted();
     const message = `The model sent nothing for ${formatDuration(stallMs)} (--stall-timeout).`;
-    return { parts: [], failure: connection.signal.aborted ? { kind: 'transient', message } : failureOf(error) };
+    return { ...gathered, failure: { kind: 'transient', message } };
   } finally {
     clearTimeout(stall);
     signal.removeEventListener('abort', hangUp);
   }
 }
 
-/** A server that reports no usage has its tokens estimated. */
-function usageOf({ parts, usage }: Gathered, request: ModelRequest): Usage {
-  if (!usage?.inputTokens.total && !parts.length) return noUsage();
+/** Where a server reports none, or its stream breaks off first, the tokens that it will bill are estimated. */
+function usageOf({ length, usage }: Gathered, request: ModelRequest): Usage {
+  if (!usage?.inputTokens.total && !length) return noUsage();
   const { total, cacheRead = 0, cacheWrite = 0 } = usage?.inputTokens ?? {};
-  return {
-    input: Math.max(total || estimatePrompt(request), cacheRead + cacheWrite),
-    cacheRead,
-    cacheWrite,
-    output: usage?.outputTokens.total ?? estimateMessage({ role: 'assistant', parts }),
-  };
+  const input = Math.max(total || estimatePrompt(request), cacheRead + cacheWrite);
+  return { input, cacheRead, cacheWrite, output: usage?.outputTokens.total ?? Math.ceil(length / 4) };
 }

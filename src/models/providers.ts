@@ -120,6 +120,8 @@ export function endpointOf(id: string, givenUrl: string | undefined, env: Env): 
   return { id, providerName, provider, name, baseUrl, key };
 }
 
+export const isModelServer = (id: string): boolean => PROVIDERS[id.split('/')[0] ?? '']?.free === true;
+
 const keyVariable = ({ keys }: Provider, env: Env): string | undefined => keys.find((name) => env[name]?.trim());
 
 /** The default model of the first provider whose key is set. */

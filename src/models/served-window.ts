@@ -8,13 +8,23 @@ const ANSWER_MS = 3000;
 const LOAD_MS = 300_000;
 const SMALLEST_USABLE = 8192;
 
-const llamaProps = z.object({
-  default_generation_settings: z.object({ n_ctx: z.number() }),
-  chat_template_caps: z.object({ supports_tools: z.boolean().optional() }).optional(),
-});
+const llamaProps = z.object({ default_generation_settings: z.object({ n_ctx: z.number() }) });
 const vllmModels = z.object({ data: z.array(z.object({ id: z.string(), max_model_len: z.number().optional() })) });
 const ollamaLoaded = z.object({
   models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })),
+});
+
+const WITH_A_TOOL = JSON.stringify({
+  messages: [
+    { role: 'system', content: 'Help.' },
+    { role: 'user', content: 'Hello.' },
+  ],
+  tools: [
+    {
+      type: 'function',
+      function: { name: 'probe_tool', description: 'A tool.', parameters: { type: 'object', properties: {} } },
+    },
+  ],
 });
 
 export interface Served {
@@ -59,7 +69,11 @@ export async function servedWindow(endpoint: Endpoint, send: typeof fetch, given
     get(`${root}/api/ps`, ollamaLoaded),
   ]);
   if (running) return ollama();
-  if (props?.chat_template_caps?.supports_tools === false) {
+  // Its own list of the template's abilities says no to some templates that do show the tools.
+  const rendered =
+    props &&
+    (await get(`${root}/apply-template`, z.object({ prompt: z.string() }), { method: 'POST', body: WITH_A_TOOL }));
+  if (rendered && !rendered.prompt.includes('probe_tool')) {
     const advice =
       'Serve a model that is trained to call tools, or give llama-server a --chat-template-file that has them.';
     throw new UsageError(`The chat template at ${root} leaves tools out, so the model would never see them. ${advice}`);

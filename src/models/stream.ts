@@ -7,28 +7,36 @@ import { failureOf } from './failures.ts';
 /** No model's output limit comes near this many characters. A stream that does has run away. */
 const LONGEST_REPLY = 4e6;
 
+type Stream = AsyncIterable<LanguageModelV3StreamPart>;
+
 export interface Gathered {
   parts: Part[];
+  /** How many characters came, in whole parts or not. */
+  length: number;
   usage?: LanguageModelV3Usage;
   failure?: Failure;
 }
 
 /** `progress` is called for content only: a server that sends nothing but pings has stalled. */
-export async function gather(
-  stream: AsyncIterable<LanguageModelV3StreamPart>,
-  progress: () => void,
-): Promise<Gathered> {
-  const parts: Part[] = [];
+export async function gather(opening: PromiseLike<{ stream: Stream }>, progress: () => void): Promise<Gathered> {
+  const gathered: Gathered = { parts: [], length: 0 };
+  const failure = await Promise.resolve(opening)
+    .then(({ stream }) => read(stream, gathered, progress))
+    .catch(failureOf);
+  return { ...gathered, failure };
+}
+
+async function read(stream: Stream, gathered: Gathered, progress: () => void): Promise<Failure | undefined> {
+  const { parts } = gathered;
   const open = new Map<string, Part & { text: string }>();
   const unfinishedCalls = new Set<string>();
   let failure: Failure | undefined;
-  let length = 0;
 
   for await (const piece of stream) {
     if ('delta' in piece && piece.delta) {
       progress();
-      length += piece.delta.length;
-      if (length > LONGEST_REPLY) return { parts, ...broken('cut-off', 'The reply would not end.') };
+      gathered.length += piece.delta.length;
+      if (gathered.length > LONGEST_REPLY) return broken('cut-off', 'The reply would not end.').failure;
     }
     switch (piece.type) {
       case 'text-start':
@@ -71,11 +79,12 @@ export async function gather(
         if (reply) parts.unshift({ type: 'reasoning', text: '', signed: { reply } });
         failure ??= failureAtEnd(piece.finishReason);
         if (unfinishedCalls.size) failure ??= broken('cut-off', 'A call was begun and not finished.').failure;
-        return { parts, usage: piece.usage, failure };
+        gathered.usage = piece.usage;
+        return failure;
       }
     }
   }
-  return { parts, failure: failure ?? ENDED_EARLY };
+  return failure ?? ENDED_EARLY;
 }
 
 const ENDED_EARLY: Failure = { kind: 'transient', message: 'The stream ended before the reply did.' };

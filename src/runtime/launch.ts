@@ -13,7 +13,7 @@ import { Stopped } from '../loop/session.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { statOf } from '../workspace/paths.ts';
 import { type Extensions, featuresWith, toolsOf } from './features.ts';
-import { modelsFor } from './models.ts';
+import { carriedOver, modelsFor } from './models.ts';
 import { type Site, workspaceOf } from './runs.ts';
 import { type Parts, runSession } from './session.ts';
 import { type Given, type RunSettings, resolveSettings, schemaOf, standingSettings } from './settings.ts';
@@ -77,7 +77,9 @@ export async function resumeRun(
   const writer = await options.site.journal.lease(header);
   return closingOnError(writer, async () => {
     const state = await loadState(writer, foldingOf(features, version));
-    const settings = resolveSettings(schemaOf(features), options.settings, state.settings);
+    const schema = schemaOf(features);
+    const { model: next } = resolveSettings(schema, options.settings, state.settings);
+    const settings = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
     if (state.ending?.outcome === 'done' && words === undefined && settings.verify === state.settings.verify) {
       await writer.close();
       return { header, features, finished: Promise.resolve(state), stop() {} };

@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 import type { Model } from '../core/model.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { listingOf } from '../models/prices.ts';
-import { type Endpoint, type Env, endpointOf } from '../models/providers.ts';
+import { type Endpoint, type Env, endpointOf, isModelServer } from '../models/providers.ts';
 import type { RunSettings } from './settings.ts';
 
 /** `--base-url` is for the run's model, and for any other of the same provider. */
@@ -12,6 +12,25 @@ export function endpointFor(id: string, settings: RunSettings, env: Env): Endpoi
   const isAlike = settings.model?.split('/')[0] === id.split('/')[0];
   const ownUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
   return endpointOf(id, ownUrl ?? (isAlike ? settings.baseUrl : undefined), env);
+}
+
+/**
+ * The recorded settings that still hold for the model `next`. Another provider's key must not go to the old endpoint,
+ * unless that is a gateway on this machine.
+ */
+export function carriedOver(recorded: RunSettings, next: string | undefined): RunSettings {
+  const { model = '', baseUrl } = recorded;
+  if (next === model) return recorded;
+  const isGateway =
+    !isModelServer(model) && /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(baseUrl ? new URL(baseUrl).hostname : '');
+  const keepsUrl = isGateway || next?.split('/')[0] === model.split('/')[0];
+  return {
+    ...recorded,
+    contextWindow: undefined,
+    prices: undefined,
+    maxOutputTokens: undefined,
+    baseUrl: keepsUrl ? baseUrl : undefined,
+  };
 }
 
 export function openFromSettings(id: string, settings: RunSettings, env: Env): Promise<ProviderModel> {

@@ -32,9 +32,9 @@ export function siteOf({ folder = '.', env = process.env, home }: { folder?: str
   return { folder: realpathSync(folder), env, journal: localJournal(home ? resolve(home) : homeOf(env)) };
 }
 
-export function workspaceOf({ id, folder }: RunHeader, { scratch, outputs }: RunWriter, env: Env): Workspace {
+export function workspaceOf({ id, folder }: RunHeader, { scratch, outputs, owns }: RunWriter, env: Env): Workspace {
   const withoutKeys = Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
-  return localWorkspace({ run: id, root: folder, scratch, outputs, env: withoutKeys });
+  return localWorkspace({ run: id, root: folder, scratch, outputs, env: withoutKeys, harnessOwns: owns });
 }
 
 /** `name` is an id, the start of one, or `last`. */

@@ -91,7 +91,10 @@ function sessionOf(
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();
-      const { end } = await (await workspace.start(command, { ref, timeoutMs, signal })).ended;
+      const started = await workspace.start(command, { ref, timeoutMs, signal });
+      const { end } = await started.ended;
+      // A server that one check left behind would answer for the next.
+      await started.stop();
       recorder.add({ type: 'command.finished', ref, end });
       signal.throwIfAborted();
       return { ref, end, output: outputs.excerpt(ref) };

@@ -1,14 +1,14 @@
 // Starting shell commands that nobody attends: no terminal, no input, output to disk, and an owner for every process.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync, existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { messageOf } from '../core/errors.ts';
 import type { Outputs } from '../core/journal.ts';
 import type { Command, CommandEnd, CommandOptions, Workspace } from '../core/workspace.ts';
 import { type Guard, startGuard } from './guard.ts';
 import { type Pipe, pipesIn } from './pipes.ts';
-import { endTree } from './process-tree.ts';
+import { endTree, MARK_DESCRIPTOR } from './process-tree.ts';
 
 const UNATTENDED = {
   TERM: 'dumb',
@@ -29,7 +29,7 @@ const UNATTENDED = {
  * The command comes in a file: arguments have a size limit, and `pkill -f` would find its own shell by them.
  * The folder that it ends in goes back in another.
  */
-const SHELL = `__longrein=$1; shift; trap '{ pwd >| "$__longrein.folder"; } 2>/dev/null' EXIT; eval "$(<"$__longrein")"`;
+const SHELL = `__longrein=$1; shift; exec ${MARK_DESCRIPTOR}<"$__longrein"; trap '{ pwd >| "$__longrein.folder"; } 2>/dev/null' EXIT; eval "$(<"$__longrein")"`;
 
 export interface Place {
   run: string;
@@ -37,10 +37,12 @@ export interface Place {
   scratch: string;
   outputs: Outputs;
   env: Workspace['env'];
+  harnessOwns: Workspace['harnessOwns'];
 }
 
 export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesses'> {
-  const { root, scratch, outputs } = place;
+  const { root, outputs } = place;
+  const scratch = realpathSync(place.scratch);
   const mark = `LONGREIN_RUN_${place.run}`;
   const env = { ...place.env, ...UNATTENDED };
   const openPipe = pipesIn(scratch);
@@ -90,7 +92,10 @@ export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesse
 
     function end(how: CommandEnd): Promise<void> {
       cutShort ??= how;
-      ending ??= endTree(`${mark}=${ref}`, group && guard?.groups.has(group) ? [group] : []);
+      ending ??= endTree(
+        { variable: `${mark}=${ref}`, isFile: (path) => path === script },
+        group && guard?.groups.has(group) ? [group] : [],
+      );
       return ending;
     }
     const stop = (): Promise<void> => end({ how: 'stopped' });
@@ -115,7 +120,7 @@ export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesse
   }
 
   async function endProcesses(): Promise<void> {
-    await endTree(`${mark}=\\w+`, guard?.groups ?? []);
+    await endTree({ variable: `${mark}=\\w+`, isFile: (path) => dirname(path) === scratch }, guard?.groups ?? []);
     for (const pipe of pipes) {
       pipe.drain();
       pipe.close();

@@ -6,6 +6,7 @@ import { surveyor } from './survey.ts';
 export const localWorkspace = (place: Place): Workspace => ({
   root: place.root,
   env: place.env,
-  survey: surveyor(place.root),
+  harnessOwns: place.harnessOwns,
+  survey: surveyor(place.root, place.harnessOwns),
   ...commandsIn(place),
 });

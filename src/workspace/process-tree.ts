@@ -1,9 +1,9 @@
 // Finding and ending everything that a command started, also what has left its process group or lost its parent.
 //
-// Each command carries a mark in its environment, which its descendants inherit. A process belongs to the command if
-// it has the mark, or shares a group with one that belongs, or is the child of one.
+// Each command carries two marks that its descendants inherit: a variable, and an open file for the daemons that write
+// over their environment. A process belongs to the command if it has either, or shares a group with one that belongs, or is the child of one.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const POLITE_MS = 1000;
@@ -16,13 +16,21 @@ interface Process {
   isMarked: boolean;
 }
 
-/** `mark` is a pattern for one entry of the environment. Ask first, then insist. */
-export async function endTree(mark: string, groups: Iterable<number>): Promise<void> {
+export const MARK_DESCRIPTOR = 219;
+
+export interface Marks {
+  /** A pattern for one entry of the environment. */
+  variable: string;
+  isFile(path: string): boolean;
+}
+
+/** Ask first, then insist. */
+export async function endTree(marks: Marks, groups: Iterable<number>): Promise<void> {
   const known = new Set(groups);
   const asked = new Set<number>();
   const began = performance.now();
   for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
-    const members = membersOf(processes(new RegExp(`(?:^|[\0 ])${mark}(?:[\0 ]|$)`)), known);
+    const members = membersOf(processes(marks), known);
     const waited = performance.now() - began;
     if (!members.length || waited > POLITE_MS + FORCEFUL_MS) return;
     for (const { pid } of members) {
@@ -59,12 +67,15 @@ function membersOf(all: Process[], groups: Set<number>): Process[] {
   return [...members.values()];
 }
 
-const processes = (mark: RegExp): Process[] => (process.platform === 'linux' ? fromProc(mark) : fromPs(mark));
+function processes({ variable, isFile }: Marks): Process[] {
+  const entry = new RegExp(`(?:^|[\0 ])${variable}(?:[\0 ]|$)`);
+  return process.platform === 'linux' ? fromProc(entry, isFile) : fromPs(entry);
+}
 
-function fromProc(mark: RegExp): Process[] {
-  const read = (path: string): string => {
+function fromProc(mark: RegExp, isFile: Marks['isFile']): Process[] {
+  const read = (path: string, how: (path: string, encoding: 'utf8') => string = readFileSync): string => {
     try {
-      return readFileSync(path, 'latin1');
+      return how(path, 'utf8');
     } catch {
       return ''; // It has gone, or is someone else's.
     }
@@ -73,7 +84,8 @@ function fromProc(mark: RegExp): Process[] {
     const stat = /^\d+$/.test(name) ? read(`/proc/${name}/stat`) : '';
     const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     if (!stat || state === 'Z') return [];
-    const isMarked = mark.test(read(`/proc/${name}/environ`));
+    const file = read(`/proc/${name}/fd/${MARK_DESCRIPTOR}`, readlinkSync).replace(/ \(deleted\)$/, '');
+    const isMarked = isFile(file) || mark.test(read(`/proc/${name}/environ`));
     return [{ pid: Number(name), parent: Number(parent), group: Number(group), isMarked }];
   });
 }

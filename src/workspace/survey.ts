@@ -3,8 +3,9 @@ import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { Survey } from '../core/workspace.ts';
+import type { Survey, Workspace } from '../core/workspace.ts';
 import { filesIn } from './ripgrep.ts';
+import { digestOf } from './text-file.ts';
 
 export const MOST_SURVEYED_FILES = 50_000;
 /** A larger file is known by its size and time. */
@@ -16,7 +17,7 @@ const NEVER_THE_WORK = ['node_modules', '__pycache__'].flatMap((name) => ['--glo
 type Sighting = { digest: string; changedAt: number; stamp: string };
 
 /** Each survey reads only the files that have changed since the one before. */
-export function surveyor(root: string): () => Promise<Survey | undefined> {
+export function surveyor(root: string, harnessOwns: Workspace['harnessOwns']): () => Promise<Survey | undefined> {
   let last = new Map<string, Sighting>();
   let isTooLarge = false;
 
@@ -37,6 +38,7 @@ export function surveyor(root: string): () => Promise<Survey | undefined> {
     if (isTooLarge) return undefined;
     const paths: string[] = [];
     for await (const path of filesIn(root, NEVER_THE_WORK)) {
+      if (harnessOwns(join(root, path))) continue;
       isTooLarge = paths.push(path) > MOST_SURVEYED_FILES;
       if (isTooLarge) return undefined;
     }
@@ -52,3 +54,6 @@ export function surveyor(root: string): () => Promise<Survey | undefined> {
 
   return () => survey().catch(() => undefined); // The folder itself has gone.
 }
+
+export const digestOfSurvey = (survey: Survey | undefined): string | undefined =>
+  survey && digestOf([...survey].map(([path, { digest }]) => `${path} ${digest}`).join('\n'));

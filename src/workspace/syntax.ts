@@ -49,10 +49,22 @@ async function jsonFaults(path: string, text: string): Promise<SyntaxFault[]> {
 }
 
 async function yamlFaults(text: string): Promise<SyntaxFault[]> {
-  const { parseAllDocuments } = (await import('yaml')).default;
-  return parseAllDocuments(text, { prettyErrors: false })
-    .flatMap((document) => document.errors)
-    .map(({ pos: [index, end], message }) => ({ index, length: end - index, message }));
+  const { parseAllDocuments, visit, isScalar } = (await import('yaml')).default;
+  // Its own search for keys that stand twice takes quadratic time.
+  return parseAllDocuments(text, { prettyErrors: false, uniqueKeys: false }).flatMap((document) => {
+    const faults = document.errors.map(({ pos: [index, end], message }) => ({ index, length: end - index, message }));
+    visit(document, {
+      Map(_, { items }) {
+        const seen = new Set<unknown>();
+        for (const { value, range } of items.map(({ key }) => key).filter(isScalar)) {
+          if (value !== '<<' && seen.has(value))
+            faults.push({ index: range?.[0] ?? 0, length: 1, message: 'this key stands twice' });
+          seen.add(value);
+        }
+      },
+    });
+    return faults;
+  });
 }
 
 const require = createRequire(import.meta.url);
@@ -73,7 +85,9 @@ async function treeFaults(name: string, text: string): Promise<SyntaxFault[]> {
   try {
     if (!tree) return [];
     const faults = errorNodes(tree.rootNode);
-    return name === 'python' && !faults.length ? indentationFaults(tree.rootNode, text) : faults;
+    if (faults.length) return faults;
+    if (name === 'bash') return strayKeywords(tree.rootNode);
+    return name === 'python' ? [...indentationFaults(tree.rootNode, text), ...clauseFaults(tree.rootNode)] : [];
   } finally {
     tree?.delete();
     parser.delete();
@@ -114,3 +128,24 @@ function indentationFaults(root: Node, text: string): SyntaxFault[] {
       .map((statement) => faultAt(statement, 'indentation does not match its block'));
   });
 }
+
+/** It also accepts a clause out of line, a `try` alone, and Python 2's `print`. */
+function clauseFaults(root: Node): SyntaxFault[] {
+  const clauses = ['elif_clause', 'else_clause', 'except_clause', 'finally_clause'];
+  return present(root.descendantsOfType([...clauses, 'try_statement', 'print_statement'])).flatMap((node) => {
+    if (node.type === 'print_statement')
+      return node.text.includes('>>') ? [] : [faultAt(node, 'print needs parentheses')];
+    if (node.type === 'try_statement') {
+      const isHandled = present(node.namedChildren).some(({ type }) => /^(?:except|finally)/.test(type));
+      return isHandled ? [] : [faultAt(node, 'try needs except or finally')];
+    }
+    const isInLine = node.startPosition.column === node.parent?.startPosition.column;
+    return isInLine ? [] : [faultAt(node, 'it does not line up with its statement')];
+  });
+}
+
+/** The bash grammar takes a closing keyword without an opening one for a command. */
+const strayKeywords = (root: Node): SyntaxFault[] =>
+  present(root.descendantsOfType('command_name'))
+    .filter(({ text }) => /^(?:then|elif|else|fi|do|done|esac|\})$/.test(text))
+    .map((node) => faultAt(node, `${node.text} has nothing to belong to`));

@@ -1,6 +1,6 @@
 // Lets the model say that the task cannot be done, which is an outcome of its own and never a success.
 import * as z from 'zod';
-import { defineEvent, defineFeature, stop } from '../../core/feature.ts';
+import { defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
 import { defineTool } from '../../core/tool.ts';
 
 const reason = z.object({ reason: z.string().trim().min(1) });
@@ -25,5 +25,6 @@ export const blocked = defineFeature<{ reason?: string }>({
   events: [declared],
   initial: {},
   reduce: (own, event) => (declared.is(event) ? event.data : event.type === 'run.ended' ? {} : own),
+  beforeTool: ({ own }) => (own.reason ? { verdict: deny('Not run: you had declared yourself blocked.') } : {}),
   beforeModel: ({ own }) => (own.reason ? { verdict: stop('blocked', `The model is blocked: ${own.reason}`) } : {}),
 });

@@ -13,7 +13,7 @@ import {
   stop,
 } from '../../core/feature.ts';
 import type { Failure } from '../../core/model.ts';
-import { adviceFor, reasonFor } from './words.ts';
+import { adviceFor, reasonFor, TAKING_OVER } from './words.ts';
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
@@ -96,7 +96,10 @@ function waitOut(context: Here, failure: Failure & { kind: 'transient' }): Answe
 function giveUp({ run, settings: { fallbackModel } }: Here, failure: Failure): Answer {
   if (fallbackModel && run.model !== fallbackModel) {
     const events = [notice(`${run.model} has failed; going on with the fallback model.`)];
-    return { events: [...events, { type: 'model.changed', model: fallbackModel }], verdict: RETRY };
+    return {
+      events: [...events, { type: 'model.changed', model: fallbackModel }, message('retry', TAKING_OVER)],
+      verdict: RETRY,
+    };
   }
   const mayPass = failure.kind === 'transient' || failure.kind === 'broken-reply' || failure.kind === 'out-of-credit';
   return { verdict: (mayPass ? pause : stop)(failure.kind, reasonFor(failure, run.model)) };

@@ -15,6 +15,9 @@ const ADVICE: Record<Flaw, string> = {
 
 export const adviceFor = (flaw: Flaw): string => ADVICE[flaw];
 
+/** It also ends the tool round, within which a provider may insist on reasoning that the new model never gave. */
+export const TAKING_OVER = 'You take over from another model. Go on with the task.';
+
 const sentence = (text: string): string => text.replace(/[^.!?]$/, '$&.');
 
 export function reasonFor(failure: Failure, model: string): string {

@@ -1,10 +1,13 @@
 // Done means checked: runs the user's check at the start, and each time the model says it has finished.
+import { basename } from 'node:path';
 import * as z from 'zod';
 import { duration, milliseconds } from '../../core/duration.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
+import { steady } from '../../core/output.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
+import { digestOfSurvey } from '../../workspace/survey.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import * as words from './words.ts';
 
@@ -31,7 +34,7 @@ const check = z.object({
   lastLine: z.string(),
   /** Of the stored output. */
   ref: z.string(),
-  /** Digests of the files as the check left them, and of its output without numbers such as timings. */
+  /** Digests of the files as the check left them, and of its output without timings. */
   files: z.string(),
   gist: z.string(),
   idleFinishes: z.number(),
@@ -67,7 +70,7 @@ export const verify = defineFeature<Own, typeof settings>({
     const { verify: command } = context.settings;
     if (!command || context.own.last) return {};
     const { end, output, ...facts } = await runCheck(command, context);
-    const complaint = shellComplaint(end, output);
+    const complaint = shellComplaint(end, output, context.run.task);
     if (complaint) return { verdict: stop('settings', words.cannotRun(complaint)) };
 
     const excerpt = context.host.outputs.excerpt(facts.ref, { limit: SHOWN_AT_FIRST });
@@ -84,15 +87,13 @@ export const verify = defineFeature<Own, typeof settings>({
     const { end: _, output, ...facts } = await runCheck(command, context);
     if (facts.passed) return { events: [checked({ ...facts, isFirst: false, files: '', idleFinishes: 0 })] };
 
-    // Installing a package changes no file that counts, but it does change what the check says.
-    const isIdle = last?.files === filesBefore && (!hasActed || last.gist === facts.gist);
-    const idleFinishes = isIdle ? last.idleFinishes + 1 : 0;
+    const idleFinishes = idleness(last, { files: filesBefore, gist: facts.gist, hasActed });
     const events = [checked({ ...facts, isFirst: false, files: await filesDigest(context), idleFinishes })];
     if (idleFinishes >= MOST_IDLE_FINISHES) {
-      return { events, verdict: stop('check-failed', words.neverPassed(facts.result, idleFinishes)) };
+      return { events, verdict: stop('check-failed', words.neverPassed(facts.result)) };
     }
-    const triesLeft = isIdle ? MOST_IDLE_FINISHES - idleFinishes : undefined;
-    return { events, verdict: deny(words.sentBack(command, facts.result, output, triesLeft)) };
+    const standing = { isIdle: idleFinishes >= 1, isLastChance: idleFinishes + 1 >= MOST_IDLE_FINISHES };
+    return { events, verdict: deny(words.sentBack(command, facts.result, output, standing)) };
   },
 
   pinned: ({ last }) => last && words.rule(last.command),
@@ -114,7 +115,7 @@ async function runCheck(command: string, { host, run, settings }: Here): Promise
     timeoutMs: milliseconds(settings.verifyTimeout),
     label: 'Checking',
   });
-  const gist = digestOf(output.replaceAll(host.outputs.path(ref), '').replace(/0x\w+|[\d.]+/g, ''));
+  const gist = digestOf(steady(output));
   const result = words.resultOf(end, settings.verifyTimeout);
   return {
     command,
@@ -129,16 +130,27 @@ async function runCheck(command: string, { host, run, settings }: Here): Promise
   };
 }
 
-async function filesDigest({ host }: Here): Promise<string> {
-  const survey = (await host.workspace.survey()) ?? [];
-  return digestOf([...survey].map(([path, { digest }]) => `${path} ${digest}`).join('\n'));
+/** Finishes in a row that changed nothing. Some of them count for less than one. */
+function idleness(last: Check | undefined, now: { files: string; gist: string; hasActed: boolean }): number {
+  if (last?.files !== now.files) return 0;
+  if (!now.hasActed) return last.idleFinishes + 1;
+  // Work in ignored folders shows only in what the check says. But so does a random number, so it cannot count as none.
+  const hasMoved = last.gist !== now.gist;
+  if (now.files === UNKNOWN) return hasMoved ? 0 : last.idleFinishes + 0.25;
+  return last.idleFinishes + (hasMoved ? 0.25 : 1);
 }
 
+const UNKNOWN = 'unknown';
+const filesDigest = async ({ host }: Here): Promise<string> => digestOfSurvey(await host.workspace.survey()) ?? UNKNOWN;
+
 /**
- * A mistake in the check's own text, which no work can mend. A script that is still to be written, or a program that
- * the check starts in its turn and the model could install, is a failure like any other.
+ * A mistake in the check's own text, which no work can mend. A missing program that the task names, or that the check
+ * starts in its turn and the model could install, is a failure like any other.
  */
-function shellComplaint(end: CommandEnd, output: string): string | undefined {
-  if (end.how !== 'exited' || (end.code !== 2 && end.code !== 127)) return undefined;
-  return /^bash: (?:eval: )?line \d+: (\S+: command not found|syntax error.*|unexpected EOF.*)$/m.exec(output)?.[1];
+function shellComplaint(end: CommandEnd, output: string, task: string): string | undefined {
+  if (end.how !== 'exited' || ![2, 126, 127].includes(end.code)) return undefined;
+  const complaints =
+    /^bash: (?:eval: )?line \d+: ((\S+): (?:command not found|No such file.*|Permission denied)|syntax error.*|unexpected EOF.*)$/m;
+  const [, complaint, program] = complaints.exec(output) ?? [];
+  return program && (end.code === 2 || task.includes(basename(program))) ? undefined : complaint;
 }

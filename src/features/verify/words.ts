@@ -9,11 +9,14 @@ export const passesAlready =
 
 export const failsAtFirst = (result: string, output: string): string => `It fails now (${result}):\n${output}`.trim();
 
-export function sentBack(command: string, result: string, output: string, triesLeft: number | undefined): string {
-  const warning =
-    triesLeft === undefined
-      ? ''
-      : ` Nothing has changed since it last failed${triesLeft === 1 ? ', and the run fails if you finish like this again' : ''}.`;
+export function sentBack(
+  command: string,
+  result: string,
+  output: string,
+  { isIdle, isLastChance }: { isIdle: boolean; isLastChance: boolean },
+): string {
+  const threat = isLastChance ? ', and the run fails if you finish like this again' : '';
+  const warning = isIdle ? ` No file has changed since it last failed${threat}.` : '';
   const advice = `Mend the cause and finish again.${warning} If the check cannot be made to pass, call blocked.`;
   return `Not done: the check \`${command}\` failed (${result}).\n${output ? `${output}\n` : ''}\n${advice}`;
 }
@@ -22,7 +25,7 @@ export const resultOf = (end: CommandEnd, timeout: string): string =>
   end.how === 'timeout' ? `timed out after ${timeout}, the --verify-timeout` : describeEnd(end);
 
 export const cannotRun = (complaint: string): string =>
-  `The check cannot run: ${complaint}. Correct --verify. If the task is to install that program, pass the check as sh -c '…'.`;
+  `The check cannot run: ${complaint}. Correct --verify, or name the program in the task if the model is to provide it.`;
 
-export const neverPassed = (result: string, times: number): string =>
-  `The check still fails (${result}), and the model finished ${times} times in a row with nothing changed.`;
+export const neverPassed = (result: string): string =>
+  `The check still fails (${result}), and the model keeps finishing with nothing changed.`;

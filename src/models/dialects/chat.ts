@@ -13,7 +13,7 @@ export function dialect(options: DialectOptions): Dialect {
   const isOpenRouter = providerName === 'openrouter';
   // A small model that starts repeating itself would go on until the window is full.
   const maxOutputTokens =
-    options.maxOutputTokens ?? (provider.free ? Math.min(16_384, Math.floor(window / 4)) : undefined);
+    options.maxOutputTokens ?? (provider.free ? Math.min(16_384, Math.floor(window / 5)) : undefined);
   const create = createOpenAICompatible({
     name: 'chat',
     baseURL: baseUrl,

@@ -1,13 +1,28 @@
 // Google's Gemini API.
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
+import type { JsonObject } from '../../core/json.ts';
 import { type Dialect, type DialectOptions, THINKING_BUDGET } from '../dialect.ts';
 
 export function dialect({ name, baseUrl, key, fetch, effort, maxOutputTokens }: DialectOptions): Dialect {
   const isOld = name.startsWith('gemini-2');
   const thinkingConfig = effort && (isOld ? { thinkingBudget: THINKING_BUDGET[effort] } : { thinkingLevel: effort });
+  const schemas = new Map<string, JsonObject>();
+
+  /** The SDK turns schemas into Gemini's older kind, which cannot describe an object with any keys. */
+  const withJsonSchemas: typeof fetch = (url, init) => {
+    const body: { tools?: { functionDeclarations?: JsonObject[] }[] } = JSON.parse(String(init?.body));
+    for (const tool of body.tools?.[0]?.functionDeclarations ?? []) {
+      Object.assign(tool, { parameters: undefined, parametersJsonSchema: schemas.get(String(tool.name)) });
+    }
+    return fetch(url, { ...init, body: JSON.stringify(body) });
+  };
+
   return {
-    model: createGoogleGenerativeAI({ baseURL: baseUrl, apiKey: key, fetch })(name),
+    model: createGoogleGenerativeAI({ baseURL: baseUrl, apiKey: key, fetch: withJsonSchemas })(name),
     takesImagesInResults: !isOld,
-    prepare: () => ({ maxOutputTokens, providerOptions: { google: { thinkingConfig } } }),
+    prepare(_, { tools }) {
+      for (const tool of tools) schemas.set(tool.name, tool.parameters);
+      return { maxOutputTokens, providerOptions: { google: { thinkingConfig } } };
+    },
   };
 }

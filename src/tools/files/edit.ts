@@ -31,8 +31,8 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
     const before = asText(file);
 
     // A single match is text that the model has seen, whatever else has changed. "All" might take in more.
-    const lastSeen = own.digests[file.target];
-    const isStale = lastSeen !== undefined && lastSeen !== file.digest;
+    const sight = own.sights[file.target];
+    const isStale = sight !== undefined && sight.digest !== file.digest;
     if (isStale && all) return failed(`Not changed: ${file.name} has changed since you read it. Read it again first.`);
 
     const result = replace(before.text, from, to, all);
@@ -43,7 +43,7 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
 
     const report =
       done(file.name, flat, result) + (isStale ? '\nOther parts of it have changed since you read it.' : '');
-    return save({ file, before, text: result.text, isSeen: lastSeen === file.digest, report }, own);
+    return save({ file, before, text: result.text, sight: isStale ? undefined : sight, report }, own);
   },
 });
 

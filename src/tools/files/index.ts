@@ -5,7 +5,7 @@ import { openCalls } from '../../core/state.ts';
 import { locate } from '../../workspace/paths.ts';
 import { draftOf, realTarget } from '../../workspace/text-file.ts';
 import { edit } from './edit.ts';
-import { type Known, refused, seen } from './known.ts';
+import { afterPage, type Known, refused, seen } from './known.ts';
 import { read } from './read.ts';
 import { write } from './write.ts';
 
@@ -13,10 +13,13 @@ export const files = defineFeature<Known>({
   name: 'files',
   tools: [read, edit, write],
   events: [seen, refused],
-  initial: { digests: {} },
+  initial: { sights: {} },
 
   reduce(own, event) {
-    if (seen.is(event)) own.digests[event.data.path] = event.data.digest;
+    if (seen.is(event)) {
+      const { path, lines, ...sight } = event.data;
+      own.sights[path] = lines ? afterPage(own.sights[path], sight.digest, lines) : sight;
+    }
     if (refused.is(event)) own.refused = event.data.change;
     return own;
   },

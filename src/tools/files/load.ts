@@ -24,6 +24,8 @@ export async function located(workspace: Workspace, given: string): Promise<Loca
   const target = await realTarget(path).catch((error) => {
     throw error.code === 'ENOTDIR' ? new Error(`${name} cannot exist: one of its folders is a file.`) : error;
   });
+  if (workspace.harnessOwns(target) === 'locked')
+    throw new Error(`${name} is part of the harness's journal. Leave it alone.`);
   return { name, path, target };
 }
 

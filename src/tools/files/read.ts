@@ -33,17 +33,19 @@ export const read = defineTool({
     if (statOf(file.target)?.isDirectory()) return { text: await listing(file, page), touched: [file.path] };
 
     const loaded = await load(workspace, file);
-    const result = image(loaded) ?? { text: textPage(loaded, page) };
-    return { ...result, touched: [file.path], events: [seen({ path: file.target, digest: loaded.digest })] };
+    const { lines, ...result }: Shown = image(loaded) ?? textPage(loaded, page);
+    return { ...result, touched: [file.path], events: [seen({ path: file.target, digest: loaded.digest, lines })] };
   },
 });
 
 type Page = { offset: number; limit: number };
+/** `lines`: the first and last that were shown, and how many there are. */
+type Shown = ToolResult & { lines?: [number, number, number] };
 
-function textPage(loaded: Loaded, { offset, limit }: Page): string {
+function textPage(loaded: Loaded, { offset, limit }: Page): Shown {
   const { text, encoding } = asText(loaded);
   const lines = linesOf(text);
-  if (!lines.length) return `${loaded.name} is empty.`;
+  if (!lines.length) return { text: `${loaded.name} is empty.` };
   if (offset > lines.length)
     throw new Error(`${loaded.name} has only ${count(lines.length, 'line')}. Use a smaller offset.`);
 
@@ -55,7 +57,7 @@ function textPage(loaded: Loaded, { offset, limit }: Page): string {
     view.hasClippedLine && "[For the rest of a long line, use bash: sed -n 'LINEp' FILE | cut -c FROM-TO]",
     encoding === 'latin1' && '[The file is not UTF-8. It is shown as Latin-1, and edits keep its bytes.]',
   ];
-  return [view.text, ...notes].filter(Boolean).join('\n');
+  return { text: [view.text, ...notes].filter(Boolean).join('\n'), lines: [first, view.last, lines.length] };
 }
 
 function image({ name, bytes }: Loaded): ToolResult | undefined {

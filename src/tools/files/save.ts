@@ -3,7 +3,7 @@ import { clip } from '../../core/text.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
 import { type SyntaxFault, syntaxFaults } from '../../workspace/syntax.ts';
 import { digestOf, encode, replaceFile, type TextFile } from '../../workspace/text-file.ts';
-import { type Known, refused, seen } from './known.ts';
+import { type Known, refused, type Sight, seen } from './known.ts';
 import { lineAt, linesOf, numbered } from './lines.ts';
 import type { Located } from './load.ts';
 
@@ -11,19 +11,16 @@ interface Change {
   file: Located;
   before: TextFile;
   text: string;
-  /** Whether the model knows the whole of what is saved. */
-  isSeen: boolean;
+  /** How much of what is saved the model knows. Nothing, if there is more in it than it thinks. */
+  sight?: Omit<Sight, 'digest'>;
   /** What to tell the model if it is saved. */
   report: string;
 }
 
-export async function save(
-  { file, before, text, isSeen, report }: Change,
-  known: Readonly<Known>,
-): Promise<ToolResult> {
-  const foreign = before.encoding === 'latin1' && /[\u0100-\u{10ffff}]/u.exec(text);
+export async function save({ file, before, text, sight, report }: Change, known: Readonly<Known>): Promise<ToolResult> {
+  const foreign = before.encoding === 'latin1' && foreignCharacter(before.text, text);
   if (foreign) {
-    return failed(`Not changed: ${file.name} is not UTF-8, so "${foreign[0]}" cannot go in. Escape it, or use iconv.`);
+    return failed(`Not changed: ${file.name} is not UTF-8, so "${foreign}" cannot go in. Escape it, or use iconv.`);
   }
 
   const bytes = encode({ ...before, text });
@@ -41,8 +38,15 @@ export async function save(
   return {
     text: fault ? `${report}\nIt seems to have a syntax error${inPlace(text, fault)}` : report,
     touched: [file.path],
-    events: isSeen ? [seen({ path: file.target, digest })] : [],
+    events: sight ? [seen({ ...sight, path: file.target, digest })] : [],
   };
+}
+
+/** High bytes side by side mean an encoding of several bytes a character, in which Latin-1's own would be wrong. */
+function foreignCharacter(before: string, after: string): string | undefined {
+  const isLatin1 = !/[\x80-\xff]{2}/.test(before);
+  const known = new Set(before.match(/[\x80-\xff]/g));
+  return after.match(/\P{ASCII}/gu)?.find((character) => !known.has(character) && (character > '\xff' || !isLatin1));
 }
 
 /** A parser that gets further into a broken file may find more errors there, so both their number and reach count. */

@@ -29,12 +29,16 @@ export const write = defineTool<z.infer<typeof input>, Known>({
     const before = old ? asText(old) : NEW_FILE;
     const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
 
-    const lastSeen = own.digests[file.target];
-    if (old && before.text && before.text !== text && lastSeen !== old.digest) {
-      return unseen(old, before.text, lastSeen ? 'has changed since you read it' : 'exists, and you have not read it');
+    if (old && text === before.text) return `${file.name} already has this text. Its line ends and encoding are kept.`;
+    const sight = own.sights[file.target];
+    if (old && before.text) {
+      if (!sight) return unseen(old, before.text, 'exists, and you have not read it');
+      if (sight.digest !== old.digest) return unseen(old, before.text, 'has changed since you read it');
+      if (sight.unreadFrom)
+        return unseen(old, before.text, `has lines that you have not read, from ${sight.unreadFrom} on`);
     }
     const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(linesOf(content).length, 'line')}).`;
-    return save({ file, before, text, isSeen: true, report }, own);
+    return save({ file, before, text, sight: {}, report }, own);
   },
 });
 

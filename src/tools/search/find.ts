@@ -17,9 +17,8 @@ export const find = defineTool({
   async run({ pattern, path = '.' }, { host, signal }) {
     const scope = await scopeOf(host.workspace, path);
     const part = pattern.toLowerCase();
-    const isWanted = /[*?{]/.test(pattern)
-      ? globFilter(pattern, scope)
-      : (file: string) => file.toLowerCase().includes(part);
+    const matchesGlob = /[*?{[]/.test(pattern) ? globFilter(pattern, scope) : undefined;
+    const isWanted = (file: string): boolean => matchesGlob?.(file) || file.toLowerCase().includes(part);
 
     const first: string[] = [];
     const byFolder = new Map<string, number>();

@@ -26,10 +26,11 @@ export const grep = defineTool({
   async run({ pattern, path = '.', glob, context = 0 }, { host, signal }) {
     const scope = await scopeOf(host.workspace, path);
     const isWanted = glob ? globFilter(glob, scope) : () => true;
+    const lineEnds = /\r|\\r/.test(pattern) ? [] : ['--crlf'];
     const spansLines = /\n|(?<!\\)\\n/.test(pattern) ? ['--multiline'] : [];
 
     async function search(text: string, syntax: string): Promise<string | undefined> {
-      const query = [syntax, '--crlf', ...spansLines, '--regexp', text];
+      const query = [syntax, ...lineEnds, ...spansLines, '--regexp', text];
       const counts = new Map<string, number>();
       for await (const [file, hits] of records(['--count', ...query, scope.subject], scope, signal)) {
         if (isWanted(file)) counts.set(file, Number(hits));

@@ -30,6 +30,10 @@ export async function scopeOf(workspace: Workspace, given: string): Promise<Scop
  * ripgrep's own --glob would bring ignored files back.
  */
 export function globFilter(glob: string, scope: Scope): (found: string) => boolean {
+  if (glob.includes(',') && !glob.includes('{')) {
+    const filters = glob.split(',').flatMap((each) => (each.trim() ? [globFilter(each.trim(), scope)] : []));
+    return (found) => filters.some((filter) => filter(found));
+  }
   if (glob.startsWith('!')) {
     const excluded = globFilter(glob.slice(1), scope);
     return (found) => !excluded(found);

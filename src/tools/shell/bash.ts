@@ -76,7 +76,9 @@ async function inBackground(
   live: LiveJobs,
 ): Promise<ToolResult> {
   const { ref, host } = context;
-  const command = await host.workspace.start(call.command, {
+  // Models add an & out of habit, and the job would be over as soon as it began.
+  const text = /(?<!&)&\s*$/.test(call.command) ? `${call.command}\nwait $!` : call.command;
+  const command = await host.workspace.start(text, {
     ref,
     folder,
     timeoutMs: call.timeout && call.timeout * 1000,
