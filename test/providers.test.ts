@@ -505,8 +505,9 @@ describe('self-hosted servers', () => {
   });
 
   test('Ollama is never sent a request that it would cut in silence', async () => {
-    const flood = stream(chat({ call: ['bash', { command: 'seq 3000' }] }));
-    const { report, bodies } = await runWith('ollama/qwen3', [flood, flood, flood, says('Done.')], {}, loaded(8192));
+    const settings = { disable: ['compaction'] };
+    const flood = stream(chat({ call: ['bash', { command: 'seq 3000; seq 3000' }] }));
+    const { report, bodies } = await runWith('ollama/qwen3', Array(9).fill(flood), settings, loaded(8192));
     for (const body of bodies)
       expect(JSON.stringify(body.messages).replaceAll('\\n', ' ').length / 4).toBeLessThan(8192);
     expect(report.cause).toBe('overflow');

@@ -86,8 +86,10 @@ test('the published schema and reference are those of the code; "vitest -u" writ
   await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot('../docs/settings.schema.json');
 
   const rows = Object.entries(schema.properties).map(([name, field]) => {
-    const choices = field.enum ? `: ${field.enum.map((choice) => `\`${choice}\``).join(', ')}` : '';
-    return `| \`${name}\` | \`${flagOf(name)} ${field.placeholder}\` | ${field.default ?? ''} | ${field.description}${choices} |\n`;
+    const options = (field.items ?? field).enum;
+    const choices = options ? `: ${options.map((choice) => `\`${choice}\``).join(', ')}` : '';
+    const flag = [flagOf(name), field.placeholder].filter(Boolean).join(' ');
+    return `| \`${name}\` | \`${flag}\` | ${field.default ?? ''} | ${field.description}${choices} |\n`;
   });
   const page = readFileSync('docs/settings.md', 'utf8');
   await expect(page.replace(/(?<=\| Setting \|.*\n.*\n)(?:\|.*\n)*/, () => rows.join(''))).toMatchFileSnapshot(

@@ -1,6 +1,7 @@
 // The flags of the commands that take settings, made from the settings' schema.
 import type { Command } from 'commander';
 import { fieldsOf } from '../core/coerce.ts';
+import { isObject } from '../core/json.ts';
 import { jsonSchema } from '../core/tool.ts';
 import { featuresWith } from '../runtime/features.ts';
 import { flagOf, type Given, schemaOf } from '../runtime/settings.ts';
@@ -11,9 +12,14 @@ const fields = fieldsOf(jsonSchema(schemaOf(featuresWith())));
 
 export function withSettings(command: Command): Command {
   for (const [name, field] of fields) {
-    const choices = Array.isArray(field.enum) ? `: ${field.enum.join(', ')}` : '';
+    const { enum: options } = isObject(field.items) ? field.items : field;
+    const choices = Array.isArray(options) ? `: ${options.join(', ')}` : '';
     const fallback = field.default === undefined ? '' : ` (default: ${field.default})`;
-    command.option(`${flagOf(name)} <${field.placeholder}>`, `${field.description}${choices}${fallback}`);
+    const help = `${field.description}${choices}${fallback}`;
+    const usage = field.placeholder ? `${flagOf(name)} <${field.placeholder}>` : flagOf(name);
+    if (field.type === 'array')
+      command.option(usage, `${help}; may be repeated`, (value, all: string[] = []) => [...all, value]);
+    else command.option(usage, help);
   }
   return command;
 }

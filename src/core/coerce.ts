@@ -26,7 +26,7 @@ function retyped(value: Json, schema: JsonObject): Json {
       return word === 'true' || word === 'false' ? word === 'true' : value;
     case 'array': {
       const parsed = parseJson(value);
-      return Array.isArray(parsed) ? parsed : [value];
+      return Array.isArray(parsed) ? parsed : isObject(parsed) ? [parsed] : [value];
     }
     case 'object': {
       const read = parseLooseJson(value);

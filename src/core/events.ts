@@ -1,4 +1,5 @@
 // The events that a run consists of. They are stored as they stand here, so a change of shape needs a migration.
+import type { Compaction } from './context.ts';
 import type { JsonObject } from './json.ts';
 import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
 import type { CommandEnd } from './workspace.ts';
@@ -40,13 +41,21 @@ type CoreEvent =
   /** Words for the user. The model does not see them. */
   | { type: 'notice'; text: string }
   | { type: 'model.changed'; model: string }
+  /** The model has turned out to take fewer tokens than it was said to. */
+  | { type: 'model.limited'; model: string; window: number }
   | { type: 'model.asked'; purpose: Purpose; model: string; window: number }
   | ({ type: 'model.replied'; parts: Part[] } & Spent)
   | ({ type: 'model.failed'; failure: Failure } & Spent)
   | { type: 'tool.started'; ref: string; tool: string; input: JsonObject; readOnly: boolean }
   | ({ type: 'tool.finished'; ref: string } & CallResult)
   | { type: 'command.started'; ref: string; by: string; command: string; label?: string }
-  | { type: 'command.finished'; ref: string; end: CommandEnd };
+  | { type: 'command.finished'; ref: string; end: CommandEnd }
+  /** The model turns to a new piece of work. */
+  | { type: 'focus'; text: string }
+  /** For a clean context before the next step. `keep` names calls, by ref or by a part of their arguments. */
+  | { type: 'compaction.requested'; summary?: string; keep?: string[] }
+  /** `before` and `after` are in tokens. `figures` are those that it was decided by. */
+  | ({ type: 'context.compacted'; why: string; before: number; after: number; figures: JsonObject } & Compaction);
 
 /** Named FEATURE/WHAT. It stays in the journal whether or not its feature is loaded. */
 export interface FeatureEvent<Data = unknown> {

@@ -75,7 +75,7 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   /** Sees every event once, after `run` has. It may change `own` in place, and must do nothing else. */
   reduce?(own: Own, event: RunEvent, run: Readonly<RunState>): Own;
   /** What the model must still see, word for word, when older context is dropped. */
-  pinned?(own: Readonly<Own>): string | undefined;
+  pinned?(own: Readonly<Own>): string | readonly string[] | undefined;
   /** The feature's row in the run's report: `text` for people, `value` for programs. */
   report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;
 }

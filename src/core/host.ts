@@ -1,7 +1,9 @@
 // What the runtime lends to a feature. Asking a model and running a command are journaled, and other features can veto them.
+import type { Note } from './context.ts';
+import type { RunEvent } from './events.ts';
 import type { Halt } from './feature.ts';
-import type { Letter, Outputs } from './journal.ts';
-import type { ModelResult, Prompt, Purpose } from './model.ts';
+import type { Database, Letter, Outputs } from './journal.ts';
+import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
 import type { Relay, Tool } from './tool.ts';
 import type { CommandEnd, Workspace } from './workspace.ts';
 
@@ -15,6 +17,15 @@ export interface Host {
   tools: readonly (Tool | Relay)[];
   /** Fires when the run is told to stop. The waits below then throw. */
   signal: AbortSignal;
+
+  /** The run's model, or the one named. */
+  model(id?: string): Promise<Omit<Model, 'ask'>>;
+  /** What every feature has pinned. */
+  pinned(): Note[];
+  /** The stored events after number `seq`, for an index that follows the run. A hook that wants the past keeps state. */
+  history(seq: number): AsyncIterable<RunEvent>;
+  /** A database for what can be worked out again, kept for the run or for all the runs of its workspace. */
+  cache(name: string, scope: 'run' | 'workspace'): Database;
 
   /** Ask the run's model, or the one named. What it costs counts towards the run's totals. */
   ask(purpose: Exclude<Purpose, 'step'>, prompt: Prompt, model?: string): Promise<ModelResult>;
@@ -32,3 +43,6 @@ export interface Host {
   /** What other processes have sent to the run since the letter numbered `after`. */
   inbox(after: number): Promise<Letter[]>;
 }
+
+/** Tools can be switched off, and the model should not be sent to one that is. */
+export const offers = ({ tools }: Host, name: string): boolean => tools.some((tool) => tool.name === name);

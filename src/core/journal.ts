@@ -48,7 +48,23 @@ export interface RunWriter extends RunReader {
    */
   append(events: readonly RunEvent[], durable: boolean): Promise<void>;
   saveCheckpoint(key: string, state: string): Promise<void>;
+  /** It is closed with the writer. */
+  cache(name: string, scope: 'run' | 'workspace'): Database;
 }
+
+export type SqlValue = string | number | null;
+
+/** SQLite. */
+export interface Database {
+  exec(sql: string): void;
+  /** Each text is compiled once. */
+  query<Row = Record<string, SqlValue>>(sql: string, ...values: SqlValue[]): Row[];
+  transaction(work: () => void): void;
+  /** Before Node 24, a database that was queried keeps its files open until it is garbage collected. */
+  close(): void;
+}
+
+export const SHOWN_BYTES = 16_000;
 
 /** What is too large for an event, by ref. */
 export interface Outputs {
@@ -58,6 +74,10 @@ export interface Outputs {
   /** `write` throws once the output has passed its quota, or the disk is full. */
   create(ref: string): { write(bytes: Uint8Array): void; close(): void };
   save(ref: string, content: Uint8Array | string): Promise<void>;
+  /** Put a file for people into the run's folder. */
+  publish(name: string, text: string): Promise<void>;
+  /** Bytes `from` to `to`, or as many of them as there are. */
+  slice(ref: string, from: number, to: number): Buffer;
   load(ref: string): Promise<Uint8Array | undefined>;
   /** The text from byte `from` on: all of it, or `limit` bytes from both ends and a line on how to get the rest. */
   excerpt(ref: string, options?: { from?: number; limit?: number }): string;

@@ -25,7 +25,8 @@ export interface Image {
 
 export type Message =
   | { role: 'user'; text: string }
-  | { role: 'assistant'; parts: Part[] }
+  /** `isRebased`: a compaction has changed what stands before it. */
+  | { role: 'assistant'; parts: Part[]; isRebased?: boolean }
   | { role: 'tool'; id: string; name: string; text: string; isError: boolean; images: readonly Image[] };
 
 export interface ToolSpec {
@@ -71,11 +72,31 @@ export type Failure = { message: string } & (
 /** `cost` is in US dollars, and absent where the model's prices are unknown. A failure can cost money too. */
 export type ModelResult = { usage: Usage; cost?: number } & ({ parts: Part[] } | { failure: Failure });
 
+/** US dollars for a million tokens. */
+export interface Prices {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export const pricesFrom = ({ input, ...given }: Partial<Prices> & { input: number }): Prices => ({
+  input,
+  cacheRead: input * 0.1,
+  cacheWrite: input * 1.25,
+  output: input * 5,
+  ...given,
+});
+
 export interface Model {
   /** PROVIDER/NAME. Signed parts go back only to the model whose id they were recorded with. */
   id: string;
   /** The context window, in tokens. */
   window: number;
+  /** Absent where they are not known, or nothing. */
+  prices?: Prices;
+  /** For how long the provider keeps a prompt cached. For ever, by default. */
+  cacheMs?: number;
   ask(request: ModelRequest): Promise<ModelResult>;
 }
 

@@ -2,10 +2,13 @@
 //
 // Whatever the journal holds, the result has every call answered, unique ids, legal names, JSON objects for arguments,
 // and no empty or ill-formed text. Each entry is rendered from itself and what stands before it, never from what comes
-// after, so a request begins with the whole of the one before and the provider's cache holds.
+// after, so a request begins with the whole of the one before and the provider's cache holds. Only a compaction
+// changes what has been sent.
+
+import type { MessageEntry, StepEntry } from './context.ts';
 import { isObject, parseJson, parseLooseJson } from './json.ts';
 import { type CallPart, callsOf, type Message, type Part, type Prompt } from './model.ts';
-import type { MessageEntry, RunState, StepEntry } from './state.ts';
+import type { RunState } from './state.ts';
 import { clip, estimateTokens } from './text.ts';
 
 type Source = Pick<RunState, 'system' | 'tools' | 'context'>;
@@ -36,11 +39,13 @@ function userMessage(entries: MessageEntry[]): Message {
 }
 
 function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): Message[] {
+  let calls = 0;
   const parts = entry.parts.flatMap((part): Part[] => {
     const signed = isOwn ? part.signed : undefined;
     if (part.type === 'call') {
       const id = uniqueId(part, isOwn, usedIds);
-      return [{ type: 'call', id, name: legalName(part.name), arguments: legalArguments(part.arguments), signed }];
+      const written = entry.calls[calls++]?.arguments ?? part.arguments;
+      return [{ type: 'call', id, name: legalName(part.name), arguments: legalArguments(written), signed }];
     }
     const isSent = part.type === 'reasoning' ? isOwn : part.text.trim() !== '';
     return isSent ? [{ type: part.type, text: part.text.toWellFormed(), signed }] : [];
@@ -51,7 +56,7 @@ function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): M
     const { status, text, images = [] } = entry.calls[index]?.result ?? { status: 'error', text: 'It was not run.' };
     return { role: 'tool', id, name, text: filled(text), isError: status !== 'ok', images };
   });
-  return [{ role: 'assistant', parts }, ...results];
+  return [{ role: 'assistant', parts, isRebased: entry.isRebased }, ...results];
 }
 
 /** Some providers need their own ids back, however odd. Another model's id must suit every provider. */
@@ -80,7 +85,7 @@ function legalArguments(written: string): string {
 
 const filled = (text: string): string => (text.trim() ? text.toWellFormed() : '(empty)');
 
-const TOKENS_FOR_AN_IMAGE = 1500;
+export const TOKENS_FOR_AN_IMAGE = 1500;
 
 export function estimatePrompt({ system, tools, messages }: Prompt): number {
   const fixed = estimateTokens(system) + estimateTokens(JSON.stringify(tools));

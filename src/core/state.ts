@@ -1,36 +1,8 @@
 // A run's state: the fold of its events. It is plain JSON, so that a checkpoint can stand in for the events before it.
-import type { CallResult, Ending, RunEvent } from './events.ts';
+import { type Call, compacted, type Entry, type StepEntry } from './context.ts';
+import type { Ending, RunEvent } from './events.ts';
 import type { JsonObject } from './json.ts';
 import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
-
-export interface Call {
-  /** Names the call, and its stored output, within the run. */
-  ref: string;
-  name: string;
-  arguments: string;
-  /** What the call was taken to mean, once it has started. */
-  started?: { tool: string; input: JsonObject; readOnly: boolean };
-  result?: CallResult;
-}
-
-/** One reply of the model. Each call holds its own result, so that the two cannot be parted. */
-export interface StepEntry {
-  kind: 'step';
-  step: number;
-  model: string;
-  parts: Part[];
-  calls: Call[];
-}
-
-export interface MessageEntry {
-  kind: 'message';
-  from: string;
-  text: string;
-  /** The number of the first request that holds it. */
-  request: number;
-}
-
-export type Entry = StepEntry | MessageEntry;
 
 export interface RunState {
   id: string;
@@ -41,7 +13,9 @@ export interface RunState {
   settings: JsonObject;
   features: string[];
   model: string;
+  /** In tokens: what the model is said to take, or less if it has been found to take less. */
   window: number;
+  learntWindows: Record<string, number>;
 
   /** Of the last event. */
   seq: number;
@@ -76,6 +50,7 @@ export const emptyState = (): RunState => ({
   features: [],
   model: '',
   window: 0,
+  learntWindows: {},
   seq: 0,
   at: 0,
   elapsed: 0,
@@ -95,6 +70,9 @@ const lastStep = (state: Readonly<RunState>): StepEntry | undefined =>
 export const openCalls = (state: Readonly<RunState>): Call[] =>
   lastStep(state)?.calls.filter((call) => !call.result) ?? [];
 
+export const windowOf = (state: Readonly<RunState>, model: string, stated: number): number =>
+  Math.min(stated, state.learntWindows[model] ?? stated);
+
 /** Changes `state` in place: a copy for each event would make a step cost as much as the context is long. */
 export function fold(state: RunState, event: RunEvent): void {
   Object.assign(state, { seq: event.seq, at: event.at, elapsed: event.elapsed });
@@ -106,6 +84,7 @@ export function fold(state: RunState, event: RunEvent): void {
       break;
     }
     case 'run.resumed':
+      if (event.settings.contextWindow !== state.settings.contextWindow) state.learntWindows = {};
       Object.assign(state, { settings: event.settings, features: event.features, model: event.model });
       state.ending = undefined;
       break;
@@ -119,7 +98,14 @@ export function fold(state: RunState, event: RunEvent): void {
       state.model = event.model;
       break;
     case 'model.asked':
-      if (event.purpose === 'step') Object.assign(state, { requests: state.requests + 1, window: event.window });
+      if (event.purpose === 'step')
+        Object.assign(state, { requests: state.requests + 1, window: windowOf(state, event.model, event.window) });
+      break;
+    case 'model.limited':
+      state.learntWindows[event.model] = event.window;
+      break;
+    case 'context.compacted':
+      state.context = compacted(state.context, event, state.requests + 1);
       break;
     case 'model.failed':
       spend(state, event);
@@ -138,7 +124,7 @@ export function fold(state: RunState, event: RunEvent): void {
 }
 
 function addMessage(state: RunState, from: string, text: string): void {
-  state.context.push({ kind: 'message', from, text, request: state.requests + 1 });
+  state.context.push({ kind: 'message', ref: `m${state.seq}`, from, text, request: state.requests + 1 });
   state.answer = undefined;
 }
 

@@ -5,7 +5,7 @@ import type { Context } from './feature.ts';
 import type { JsonObject } from './json.ts';
 import type { ToolSpec } from './model.ts';
 
-export interface ToolContext<Own = unknown> extends Context<Own> {
+export interface ToolContext<Own = unknown> extends Context<Own, JsonObject> {
   /** Names this call, and whatever output it stores. */
   ref: string;
   /** Fires when the call's time is up or the run stops. */
@@ -30,6 +30,8 @@ export interface Tool<Input = JsonObject, Own = unknown> {
   example: NoInfer<Input>;
   /** Read-only calls run side by side, and run again after a crash. No other call ever runs twice. */
   readOnly: boolean | ((input: Input) => boolean);
+  /** It builds on its feature's state, so even as read-only it waits for the calls before it. */
+  inTurn?: boolean;
   /** In seconds. */
   timeout: number | ((input: Input) => number);
   /** Left out of the request's tool list, and found with `tool_search`. */

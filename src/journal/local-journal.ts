@@ -4,6 +4,7 @@
 //   runs/ID/journal.db   events, inbox, checkpoint and fencing number
 //   runs/ID/outputs/     what is too large for an event
 //   runs/ID/lease        locked by the process that drives the run
+//   caches/HASH/         indexes of a workspace; those of a run lie beside its journal
 //   locks/HASH           locked by the run that writes to a workspace
 import { createHash } from 'node:crypto';
 import {
@@ -18,8 +19,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { BusyError } from '../core/errors.ts';
-import type { Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { isObject, parseJson } from '../core/json.ts';
+import { openCache } from './caches.ts';
 import { isLocked, lock } from './lock.ts';
 import { DEFAULT_QUOTA, fileOutputs } from './outputs.ts';
 import { openRunFile, type RunFile, storing } from './run-file.ts';
@@ -56,7 +58,7 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
 
   function lockFolder({ id, folder }: RunHeader): () => void {
     mkdirSync(join(home, 'locks'), PRIVATE);
-    const unlock = lock(join(home, 'locks', createHash('sha1').update(folder).digest('hex')));
+    const unlock = lock(join(home, 'locks', hashOf(folder)));
     if (unlock) return unlock;
     const holder = list().find((run) => run.folder === folder && isLocked(at(run.id, 'lease')));
     if (holder?.id === id) throw drivenElsewhere(id);
@@ -67,6 +69,7 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
   function writerOf(header: RunHeader, isNew: boolean): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
+    const caches = new Map<string, Database>();
     const held = [lockFolder(header)];
     const release = (): void => {
       for (const undo of held.splice(0).reverse()) undo();
@@ -91,6 +94,13 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
           if (events[0]?.seq === 1) storing(at(id), () => publish(header));
         },
         saveCheckpoint: file.saveCheckpoint,
+        cache(name, scope) {
+          const path = join(scope === 'run' ? at(id) : join(home, 'caches', hashOf(header.folder)), `${name}.db`);
+          const database = caches.get(path) ?? storing(path, () => openCache(path));
+          if (!caches.has(path)) held.push(database.close);
+          caches.set(path, database);
+          return database;
+        },
         close: async () => release(),
       };
     } catch (error) {
@@ -112,6 +122,8 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
     open: async ({ id }) => storing(at(id), () => readerOf(id, openRunFile(at(id, 'journal.db'), false))),
   };
 }
+
+const hashOf = (folder: string): string => createHash('sha1').update(folder).digest('hex');
 
 const ownerOf =
   (home: string): RunWriter['owns'] =>

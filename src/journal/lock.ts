@@ -2,7 +2,8 @@
 // Node has no file locks of its own, so this is an open transaction on an empty SQLite database.
 import { existsSync } from 'node:fs';
 import { messageOf } from '../core/errors.ts';
-import { type Database, openDatabase } from './sqlite.ts';
+import type { Database } from '../core/journal.ts';
+import { openDatabase } from './sqlite.ts';
 
 /** Outlasts another process's `isLocked`. */
 const PATIENCE_MS = 250;

@@ -1,6 +1,6 @@
 // The journal's format. Its version is the number of migrations applied, kept in SQLite's `user_version`.
 import { UsageError } from '../core/errors.ts';
-import type { Database } from './sqlite.ts';
+import type { Database } from '../core/journal.ts';
 
 /** Append only: users hold journals at every released version. */
 const MIGRATIONS: ((database: Database) => void)[] = [

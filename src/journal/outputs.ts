@@ -4,7 +4,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf, StorageError } from '../core/errors.ts';
-import type { Outputs } from '../core/journal.ts';
+import { type Outputs, SHOWN_BYTES } from '../core/journal.ts';
 import { size } from '../core/text.ts';
 
 /** In bytes. Past `total`, the oldest large outputs are deleted; what the model saw of them stays in the journal. */
@@ -14,7 +14,6 @@ export interface Quota {
 }
 
 export const DEFAULT_QUOTA: Quota = { each: 256e6, total: 2e9 };
-const SHOWN_BYTES = 16_000;
 
 export function fileOutputs(folder: string, quota: Quota): Outputs {
   const path = (ref: string): string => join(folder, encodeURIComponent(ref));
@@ -59,6 +58,11 @@ export function fileOutputs(folder: string, quota: Quota): Outputs {
       });
       grew(content.length);
     },
+
+    // It is only a view of the journal, and is written again with the next change.
+    publish: (name, text) => writeFile(join(folder, '..', name), text, { mode: 0o600 }).catch(() => {}),
+
+    slice: (ref, from, to) => (sizeOf(ref) ? slice(path(ref), from, to) : Buffer.alloc(0)),
 
     load: (ref) => readFile(path(ref)).catch(() => undefined),
 

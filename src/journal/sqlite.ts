@@ -1,21 +1,10 @@
 // SQLite, with one API on every supported Node.
 import { createRequire } from 'node:module';
-
-type Value = string | number | null;
-type Row = Record<string, Value>;
+import type { Database, SqlValue } from '../core/journal.ts';
 
 interface Driver {
   exec(sql: string): void;
-  prepare(sql: string): { all(...values: Value[]): Row[] };
-  close(): void;
-}
-
-export interface Database {
-  exec(sql: string): void;
-  /** Each text is compiled once. */
-  query(sql: string, ...values: Value[]): Row[];
-  transaction(work: () => void): void;
-  /** Before Node 24, a database that was queried keeps its files open until it is garbage collected. */
+  prepare(sql: string): { all<Row>(...values: SqlValue[]): Row[] };
   close(): void;
 }
 

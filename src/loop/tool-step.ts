@@ -1,9 +1,9 @@
 // Running the calls of a reply: commit the intent, act, record the outcome.
 import { type ResolvedCall, resolveCall } from '../core/calls.ts';
+import type { Call } from '../core/context.ts';
 import { messageOf } from '../core/errors.ts';
 import type { CallResult } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
-import type { Call } from '../core/state.ts';
 import type { ToolResult } from '../core/tool.ts';
 import { consult, contextFor, type Session, Stopped, untilAbandoned } from './session.ts';
 
@@ -19,11 +19,11 @@ export async function toolStep(session: Session, open: Call[]): Promise<void> {
   const batch: Admitted[] = [];
   for (const call of open.slice(0, MOST_AT_ONCE)) {
     const resolved = resolveCall(call, session.tools);
-    const isReadOnly = 'tool' in resolved && resolved.readOnly;
-    if (batch.length && !isReadOnly) break;
+    const mayOverlap = 'tool' in resolved && resolved.readOnly && !resolved.tool.inTurn;
+    if (batch.length && !mayOverlap) break;
     const admitted = await admit(session, call, resolved);
     if (admitted) batch.push(admitted);
-    if (!isReadOnly) break;
+    if (!mayOverlap) break;
   }
 
   session.signal.throwIfAborted();

@@ -21,6 +21,8 @@ export interface Dialect {
   model: LanguageModelV3;
   /** Otherwise an image follows the results in a message of the user's. */
   takesImagesInResults: boolean;
+  /** Its reasoning is signed together with all that stood before it, and is rejected after anything else. */
+  bindsReasoning?: boolean;
   /** The options for a request. It may also add options to the messages, which are its own to change. */
   prepare(messages: LanguageModelV3Message[], request: ModelRequest): Partial<LanguageModelV3CallOptions>;
 }

@@ -29,8 +29,10 @@ export async function sdkMessages(
   for (const [index, message] of request.messages.entries()) {
     if (message.role === 'user') messages.push({ role: 'user', content: [{ type: 'text', text: message.text }] });
     else if (message.role === 'assistant') {
+      // A compaction rebases every reply before it, so reasoning goes from the front, which is allowed.
+      const isVoid = dialect.bindsReasoning && message.isRebased;
       const isSent = ({ type, signed }: Part): boolean =>
-        type !== 'reasoning' || !signed || !leftOut.reasoning.has(keyOf(signed));
+        type !== 'reasoning' || !(isVoid || (signed && leftOut.reasoning.has(keyOf(signed))));
       messages.push({ role: 'assistant', content: message.parts.filter(isSent).map(replyPart) });
     } else {
       results.push(message);

@@ -1,12 +1,12 @@
 // A provider's model behind the `Model` contract.
 import { formatDuration } from '../core/duration.ts';
-import { type Model, type ModelRequest, noUsage, type Usage } from '../core/model.ts';
+import { type Model, type ModelRequest, noUsage, pricesFrom, type Usage } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
 import { grouped } from '../core/text.ts';
 import type { Dialect, Effort } from './dialect.ts';
 import { expectingStreams, fetchFor } from './http.ts';
 import { sdkMessages, sdkTool } from './messages.ts';
-import { costAt, listingOf, type Prices } from './prices.ts';
+import { costAt, listingOf, pricesIn } from './prices.ts';
 import type { Endpoint, Env } from './providers.ts';
 import { type LeftOut, remedy } from './remedies.ts';
 import { type Served, servedWindow } from './served-window.ts';
@@ -25,7 +25,7 @@ export interface ModelOptions {
   env: Env;
   stallMs: number;
   window?: number;
-  prices?: Prices;
+  prices?: Parameters<typeof pricesFrom>[0];
   effort?: Effort;
   maxOutputTokens?: number;
 }
@@ -35,7 +35,8 @@ export interface ProviderModel extends Model {
 }
 
 export async function openModel(endpoint: Endpoint, options: ModelOptions): Promise<ProviderModel> {
-  const { prices, effort, maxOutputTokens, stallMs } = options;
+  const { effort, maxOutputTokens, stallMs } = options;
+  const prices = options.prices && pricesFrom(options.prices);
   const fetch = fetchFor(options.env);
   const [listing, served, adapter] = await Promise.all([
     listingOf(endpoint),
@@ -64,6 +65,8 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
   return {
     id: endpoint.id,
     window,
+    prices: prices?.input ? prices : pricesIn(listing),
+    cacheMs: endpoint.provider.cacheMinutes && endpoint.provider.cacheMinutes * 60_000,
     isWindowAssumed: known === undefined,
     async ask(request) {
       const gathered = await exchange(request);

@@ -1,22 +1,13 @@
 // What a model costs and how much it can read, from the user's word or an offline catalogue.
-import type { Usage } from '../core/model.ts';
+import { noUsage, type Prices, type Usage } from '../core/model.ts';
 import type { Endpoint } from './providers.ts';
-
-/** US dollars for a million tokens. */
-export interface Prices {
-  input: number;
-  output?: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-}
 
 export interface Listing {
   window?: number;
   cost?(usage: Usage): number;
 }
 
-export function costAt(prices: Prices, usage: Usage): number {
-  const { input, output = input * 5, cacheRead = input * 0.1, cacheWrite = input * 1.25 } = prices;
+export function costAt({ input, cacheRead, cacheWrite, output }: Prices, usage: Usage): number {
   const plain = usage.input - usage.cacheRead - usage.cacheWrite;
   return (plain * input + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite + usage.output * output) / 1e6;
 }
@@ -38,5 +29,18 @@ export async function listingOf({ provider, name }: Endpoint): Promise<Listing> 
         cache_write_tokens: cacheWrite,
         output_tokens: output,
       })?.total_price ?? 0,
+  };
+}
+
+/** Those for a prompt of ordinary length: the catalogue has higher ones for very long prompts. */
+export function pricesIn({ cost }: Listing): Prices | undefined {
+  const price = (usage: Partial<Usage>): number => (cost?.({ ...noUsage(), ...usage }) ?? 0) * 1000;
+  const input = price({ input: 1000 });
+  if (!input) return undefined;
+  return {
+    input,
+    cacheRead: price({ input: 1000, cacheRead: 1000 }),
+    cacheWrite: price({ input: 1000, cacheWrite: 1000 }),
+    output: price({ output: 1000 }),
   };
 }

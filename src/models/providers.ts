@@ -16,6 +16,8 @@ export interface Provider {
   catalogue?: string;
   /** What is used when only the key is given. */
   defaultModel?: string;
+  /** How long it keeps a prompt cached, where it says so. */
+  cacheMinutes?: number;
   /** It refuses an assistant message without `reasoning_content`, even an empty one. */
   needsReasoningField?: boolean;
 }
@@ -27,6 +29,7 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: 'https://api.anthropic.com/v1',
     keys: ['ANTHROPIC_API_KEY'],
     catalogue: 'anthropic',
+    cacheMinutes: 5,
     defaultModel: 'claude-sonnet-5-5',
   },
   openai: {
@@ -34,6 +37,7 @@ const PROVIDERS: Record<string, Provider> = {
     baseUrl: 'https://api.openai.com/v1',
     keys: ['OPENAI_API_KEY'],
     catalogue: 'openai',
+    cacheMinutes: 30,
     defaultModel: 'gpt-5.5',
   },
   google: {

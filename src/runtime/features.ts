@@ -1,15 +1,22 @@
 // The one list of features, in the order in which their hooks run and their prompt sections stand.
 import { UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
+import type { JsonObject } from '../core/json.ts';
 import { type Relay, specOf, type Tool } from '../core/tool.ts';
 import { blocked } from '../features/blocked/index.ts';
 import { briefing } from '../features/briefing/index.ts';
 import { budget } from '../features/budget/index.ts';
 import { changes } from '../features/changes/index.ts';
+import { codeIndex } from '../features/code-index/index.ts';
+import { compaction } from '../features/compaction/index.ts';
 import { conduct } from '../features/conduct/index.ts';
 import { environment } from '../features/environment/index.ts';
+import { hints } from '../features/hints/index.ts';
 import { instructions } from '../features/instructions/index.ts';
+import { plan } from '../features/plan/index.ts';
+import { recall } from '../features/recall/index.ts';
 import { retry } from '../features/retry/index.ts';
+import { stall } from '../features/stall/index.ts';
 import { steering } from '../features/steering/index.ts';
 import { verify } from '../features/verify/index.ts';
 import { deferredTools } from '../tools/deferred.ts';
@@ -36,14 +43,21 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
     files,
     search,
     deferredTools,
+    codeIndex(),
+    plan,
+    recall,
+    hints,
+    stall,
     ...(tools.length ? [ownTools(tools)] : []),
     ...features,
     retry,
     verify,
     // After the first check, whose leavings are not the run's work.
     changes(),
-    // Last, so that what was sent during a wait or a check is not left behind.
+    // Late, so that what was sent during a wait or a check is not left behind.
     steering,
+    // Last, when all that the next request holds is known.
+    compaction,
   ];
   checkNames('feature', ['user', ...all.map(({ name }) => name)]);
   checkNames(
@@ -55,6 +69,16 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
 }
 
 export const toolsOf = (features: readonly Feature[]): (Tool | Relay)[] => features.flatMap(({ tools = [] }) => tools);
+
+/** A feature that is switched off still folds its events, so that it can be switched on again. */
+export function enabled(
+  all: readonly Feature[],
+  { disable }: JsonObject,
+): { features: Feature[]; tools: (Tool | Relay)[] } {
+  const isOn = ({ name }: { name: string }): boolean => !Array.isArray(disable) || !disable.includes(name);
+  const features = all.filter(isOn);
+  return { features, tools: toolsOf(features).filter(isOn) };
+}
 
 function ownTools(tools: Tool[]): Feature {
   const deferred = tools.filter((tool) => tool.deferred).map(({ name }) => name);

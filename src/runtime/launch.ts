@@ -12,7 +12,7 @@ import { createRecorder, foldingOf, initialState, type Listener, loadState } fro
 import { Stopped } from '../loop/session.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { statOf } from '../workspace/paths.ts';
-import { type Extensions, featuresWith, toolsOf } from './features.ts';
+import { type Extensions, enabled, featuresWith } from './features.ts';
 import { carriedOver, modelsFor } from './models.ts';
 import { type Site, workspaceOf } from './runs.ts';
 import { type Parts, runSession } from './session.ts';
@@ -52,10 +52,9 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
   const { setup, model } = await setUp({ ...settings, model: settings.model ?? picked?.id }, features, options);
 
   const header = { id: randomBytes(5).toString('hex'), folder: site.folder, createdAt: Date.now() };
-  const system = features.flatMap(({ prompt }) => prompt ?? []).join('\n\n');
-  const tools = toolsOf(features)
-    .filter((tool) => !isDeferred(tool))
-    .map(specOf);
+  const inUse = enabled(features, settings);
+  const system = inUse.features.flatMap(({ prompt }) => prompt ?? []).join('\n\n');
+  const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
   const opening: Draft[] = [
     { type: 'run.started', run: header.id, folder: site.folder, task, system, tools, ...setup },
   ];

@@ -50,7 +50,7 @@ export async function modelsFor(
   env: Env,
   own: Model | undefined,
 ): Promise<(id: string) => Promise<Model>> {
-  const named = [settings.model, settings.fallbackModel]
+  const named = [settings.model, settings.fallbackModel, settings.compactModel]
     .filter((id) => id !== undefined)
     .filter((id) => id !== own?.id);
   for (const id of named) {
@@ -59,7 +59,7 @@ export async function modelsFor(
       (id === settings.model && settings.prices) || !settings.maxCost || (await listingOf(endpoint)).cost;
     if (isPriced) continue;
     const advice =
-      id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another fallback model';
+      id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model';
     throw new UsageError(
       `--max-cost cannot be kept, since the prices of ${id} are not known. ${advice}, or limit steps or time.`,
     );

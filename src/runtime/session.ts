@@ -5,14 +5,15 @@ import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.t
 import type { Ending } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Host } from '../core/host.ts';
-import type { RunWriter } from '../core/journal.ts';
+import { eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
+import { roomIn } from '../core/output.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { drive } from '../loop/loop.ts';
 import { askModel } from '../loop/model-step.ts';
 import type { Recorder } from '../loop/recorder.ts';
 import { consult, type Session, Stopped, stoppedBy } from '../loop/session.ts';
-import { toolsOf } from './features.ts';
+import { enabled } from './features.ts';
 
 const INBOX_POLL_MS = 200;
 
@@ -66,12 +67,12 @@ function watchInbox({ writer, stopper }: Parts): NodeJS.Timeout {
 }
 
 function sessionOf(
-  { writer, recorder, features, workspace, model, stopper }: Parts,
+  { writer, recorder, workspace, model, stopper, ...parts }: Parts,
   timers: NodeJS.Timeout[],
 ): Session {
   const { signal } = stopper;
   const { outputs } = writer;
-  const tools = toolsOf(features);
+  const { features, tools } = enabled(parts.features, recorder.state.settings);
   setMaxListeners(100, signal);
 
   const hostFor = ({ name: by }: Feature): Host => ({
@@ -79,6 +80,17 @@ function sessionOf(
     outputs,
     tools,
     signal,
+
+    model: (id = recorder.state.model) => model(id),
+    pinned: () =>
+      features.flatMap(({ name: from, pinned }) =>
+        [pinned?.(recorder.state.own[from] as object) ?? []]
+          .flat()
+          .filter(Boolean)
+          .map((text) => ({ from, text })),
+      ),
+    history: (seq) => eventsAfter(writer, seq),
+    cache: writer.cache,
 
     async ask(purpose, prompt, id = recorder.state.model) {
       await consult(session, 'beforeAct', { kind: 'ask', by, purpose, model: id });
@@ -97,7 +109,11 @@ function sessionOf(
       await started.stop();
       recorder.add({ type: 'command.finished', ref, end });
       signal.throwIfAborted();
-      return { ref, end, output: outputs.excerpt(ref) };
+      return {
+        ref,
+        end,
+        output: outputs.excerpt(ref, { limit: roomIn({ window: recorder.state.window || Infinity }, SHOWN_BYTES) }),
+      };
     },
 
     wait: (ms) => sleep(ms, undefined, { signal }),

@@ -10,6 +10,7 @@ import type { Json, JsonObject } from '../core/json.ts';
 import { clip, nearest, spelling } from '../core/text.ts';
 import { jsonSchema } from '../core/tool.ts';
 import type { Env } from '../models/providers.ts';
+import { OPTIONAL, PRESETS } from './presets.ts';
 import { readSettingsFile } from './settings-file.ts';
 
 const url = z
@@ -39,6 +40,11 @@ const runtimeSettings = {
     .meta({ placeholder: 'JSON', description: 'US dollars for a million tokens, as in {input: 3, output: 15}' }),
   fallbackBaseUrl: url.optional().meta({ placeholder: 'URL', description: "the fallback model's endpoint" }),
   stallTimeout: duration.default('5m').meta({ placeholder: 'TIME', description: 'how long a reply may be silent' }),
+  preset: z
+    .enum(['swe-agent', 'minimal'])
+    .optional()
+    .meta({ placeholder: 'NAME', description: 'a baseline in place of the defaults' }),
+  disable: z.array(z.enum(OPTIONAL)).optional().meta({ placeholder: 'NAME', description: 'a part to switch off' }),
   permission: z
     .enum(['full'], { error: 'only "full" exists in this version: there is no sandbox, and nothing is asked' })
     .default('full')
@@ -48,6 +54,7 @@ const runtimeSettings = {
 /** The settings that the runtime itself reads, among those of the features. */
 export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
   fallbackModel?: string;
+  compactModel?: string;
   maxCost?: number;
 } & JsonObject;
 
@@ -97,7 +104,9 @@ export function resolveSettings(schema: z.ZodObject, layers: Given[], recorded: 
     else if (value !== undefined)
       settings[name] = parsed(schema.shape[name], coerce(value as Json, fields.get(name) ?? {}), source);
   }
-  for (const name of names) settings[name] ??= parsed(schema.shape[name], undefined, `The setting ${name}`);
+  const preset = PRESETS[settings.preset as keyof typeof PRESETS];
+  for (const name of names)
+    settings[name] ??= preset?.[name] ?? parsed(schema.shape[name], undefined, `The setting ${name}`);
   return settings as RunSettings;
 }
 

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { defineFeature } from '../core/feature.ts';
 import { listed } from '../core/text.ts';
 import { defineTool, isDeferred, type Relay, specOf, type Tool } from '../core/tool.ts';
+import { partsOf, wordsOf } from '../core/words.ts';
 
 const MOST_FOUND = 5;
 
@@ -40,15 +41,7 @@ const toolCall: Relay = {
 };
 
 /** The first five letters stand for a word, so that "refunds" finds "refund". */
-const stems = (text: string): Set<string> =>
-  new Set(
-    (
-      text
-        .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
-        .toLowerCase()
-        .match(/[\p{L}\p{N}]+/gu) ?? []
-    ).map((word) => word.slice(0, 5)),
-  );
+const stems = (text: string): Set<string> => new Set(wordsOf(partsOf(text)).map((word) => word.slice(0, 5)));
 
 /** A word counts for more in a name than in a description, and the more the fewer tools have it. */
 function ranked(tools: (Tool | Relay)[], query: string): (Tool | Relay)[] {

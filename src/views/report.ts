@@ -51,7 +51,9 @@ export function reportText(state: Readonly<RunState>, features: readonly Feature
   const cached = usage.input ? ` (${Math.round((100 * usage.cacheRead) / usage.input)}% from the cache)` : '';
   const rows = [
     ['Outcome', `${outcome}. ${reason}`],
-    ...findingsOf(state, features).map(({ label, text }) => [label, text]),
+    ...findingsOf(state, features).flatMap(({ label, text }) =>
+      text.split('\n').map((line, index) => [index ? '' : label, line]),
+    ),
     ['Steps', `${grouped(steps)} in ${formatDuration(elapsedMs)}`],
     ['Tokens', `${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`],
     ['Cost', cost !== undefined ? dollars(cost) : usage.input ? 'not known; --prices gives it' : dollars(0)],

@@ -25,6 +25,8 @@ function blocksOf(event: RunEvent): string[] {
         if (part.type === 'call') return [`[call ${part.name}]\n${part.arguments}`];
         return part.text ? [`[${part.type === 'text' ? 'model' : 'reasoning'}]\n${part.text}`] : [];
       });
+    case 'context.compacted':
+      return event.summary ? [`[summary]\n${event.summary.milestones.join('\n\n')}`] : [];
     case 'tool.finished':
       return [`[result ${event.ref}: ${event.status}]\n${event.text}`];
     default:

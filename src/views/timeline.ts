@@ -4,17 +4,20 @@ import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { isObject, type Json, parseJson } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
-import { clip, dollars, lastLine, oneLine } from '../core/text.ts';
+import type { RunState } from '../core/state.ts';
+import { clip, count, dollars, grouped, lastLine, oneLine } from '../core/text.ts';
 
 const INDENT = ' '.repeat(6);
 
 /** Returns a function to be given every event in order. It says nothing of events that are mere bookkeeping. */
 export function timeline(
   features: readonly Feature[],
-  { steps = 0, cost = 0 } = {},
+  from: Partial<Readonly<RunState>> = {},
 ): (event: RunEvent) => string | undefined {
   const kinds = new Map(features.flatMap(({ events = [] }) => events.map((kind) => [kind.type, kind])));
   const running = new Map<string, string>();
+  const learntWindows = new Map(Object.entries(from.learntWindows ?? {}));
+  let { steps = 0, cost = 0 } = from;
   let window = 0;
 
   return (event) => {
@@ -44,8 +47,17 @@ export function timeline(
       case 'model.failed':
         return aside(`${event.model}: ${event.failure.message}`);
       case 'model.asked':
-        window = event.window;
+        window = Math.min(event.window, learntWindows.get(event.model) ?? Infinity);
         return undefined;
+      case 'model.limited':
+        learntWindows.set(event.model, event.window);
+        return aside(`${event.model} takes only ${grouped(event.window)} tokens.`);
+      case 'context.compacted': {
+        const what = event.summary
+          ? `Summarised up to step ${event.summary.through}`
+          : `Folded ${count(event.folds.length, 'result')}`;
+        return aside(`${what}, from ${grouped(event.before)} to ${grouped(event.after)} tokens: ${event.why}.`);
+      }
       case 'model.replied': {
         if (event.purpose !== 'step') return undefined;
         const fill = `${Math.round((100 * (event.usage.input + event.usage.output)) / window)}%`;

@@ -1,7 +1,6 @@
-// Finding the syntax errors of a file. Parsers load on first use.
-import { createRequire } from 'node:module';
-import { extname } from 'node:path';
-import type { Language, Node } from '@vscode/tree-sitter-wasm';
+// Finding the syntax errors of a file.
+import type { Node } from '@vscode/tree-sitter-wasm';
+import { LARGEST_PARSED, languageOf, present, withTree } from './parse.ts';
 
 export interface SyntaxFault {
   /** Where it starts in the text, and how much of the text the parser gave up on. */
@@ -10,30 +9,13 @@ export interface SyntaxFault {
   message: string;
 }
 
-const LARGEST_PARSED = 1e6;
-const PARSE_MS = 3000;
-
-const EXTENSIONS = {
-  javascript: '.js .mjs .cjs .jsx',
-  typescript: '.ts .mts .cts',
-  tsx: '.tsx',
-  python: '.py .pyi',
-  go: '.go',
-  rust: '.rs',
-  java: '.java',
-  cpp: '.c .h .cc .cpp .cxx .hh .hpp .hxx',
-  bash: '.sh .bash',
-  json: '.json .jsonc',
-  yaml: '.yaml .yml',
-};
-
 /** Empty too for a file that is too large, or in a language that is not known. */
 export async function syntaxFaults(path: string, text: string): Promise<SyntaxFault[]> {
-  const extension = extname(path).toLowerCase() || (/^#!.*\b(?:ba)?sh\b/.test(text.slice(0, 100)) ? '.sh' : '');
-  const [language] = Object.entries(EXTENSIONS).find(([, list]) => list.split(' ').includes(extension)) ?? [];
+  const language = languageOf(path, text);
   if (!language || text.length > LARGEST_PARSED || !text.trim()) return [];
   if (language === 'json') return jsonFaults(path, text);
-  return language === 'yaml' ? yamlFaults(text) : treeFaults(language, text);
+  if (language === 'yaml') return yamlFaults(text);
+  return (await withTree(language, text, (root) => treeFaults(language, root, text))) ?? [];
 }
 
 async function jsonFaults(path: string, text: string): Promise<SyntaxFault[]> {
@@ -67,31 +49,10 @@ async function yamlFaults(text: string): Promise<SyntaxFault[]> {
   });
 }
 
-const require = createRequire(import.meta.url);
-const languages = new Map<string, Promise<Language>>();
-let initialised: Promise<void> | undefined;
-
-async function treeFaults(name: string, text: string): Promise<SyntaxFault[]> {
-  const treeSitter: typeof import('@vscode/tree-sitter-wasm') = require('@vscode/tree-sitter-wasm');
-  initialised ??= treeSitter.Parser.init();
-  await initialised;
-  const grammar = require.resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${name}.wasm`);
-  const language = languages.get(name) ?? treeSitter.Language.load(grammar);
-  languages.set(name, language);
-
-  const parser = new treeSitter.Parser().setLanguage(await language);
-  const deadline = performance.now() + PARSE_MS;
-  const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
-  try {
-    if (!tree) return [];
-    const faults = errorNodes(tree.rootNode);
-    if (faults.length) return faults;
-    if (name === 'bash') return strayKeywords(tree.rootNode);
-    return name === 'python' ? [...indentationFaults(tree.rootNode, text), ...clauseFaults(tree.rootNode)] : [];
-  } finally {
-    tree?.delete();
-    parser.delete();
-  }
+function treeFaults(language: string, root: Node, text: string): SyntaxFault[] {
+  if (root.hasError) return errorNodes(root);
+  if (language === 'bash') return strayKeywords(root);
+  return language === 'python' ? [...indentationFaults(root, text), ...clauseFaults(root)] : [];
 }
 
 const faultAt = ({ startIndex, endIndex }: Node, message: string): SyntaxFault => ({
@@ -100,11 +61,9 @@ const faultAt = ({ startIndex, endIndex }: Node, message: string): SyntaxFault =
   message,
 });
 
-const present = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);
-
 function errorNodes(root: Node): SyntaxFault[] {
   const faults: SyntaxFault[] = [];
-  for (const open = root.hasError ? [root] : []; open.length; ) {
+  for (const open = [root]; open.length; ) {
     const node = open.pop() as Node;
     const within = present(node.children).filter((child) => child.hasError || child.isMissing);
     if (node.isMissing) faults.push(faultAt(node, `missing ${node.type}`));

@@ -31,7 +31,7 @@ export function project(files = {}) {
   for (const [name, content] of Object.entries(files)) write(name, content);
 
   async function finish(launch, script, options) {
-    const model = scriptedModel(script);
+    const model = scriptedModel(script, { window: options.window });
     const run = await launch({ folder, env, model, ...options });
     const events = [];
     for await (const event of run.events()) events.push(event);
@@ -108,3 +108,17 @@ export function isRunning(pid) {
     throw error;
   }
 }
+
+/** Everything that a request holds, as one text. */
+export const whole = ({ messages }) =>
+  messages.flatMap(({ text, parts = [] }) => text ?? parts.map((part) => part.text ?? part.arguments)).join('\n');
+
+const NOTES = `## Done\n${'The shelves so far are counted. '.repeat(10)}\n## Next step\nGo on.`;
+
+/** A script that gives `replies` to the requests for steps, then "Done.", and answers all others with `aside`. */
+export function steps(replies, aside = (_request) => NOTES) {
+  const left = [...replies];
+  return (request) => (request.purpose === 'step' ? (left.shift() ?? 'Done.') : aside(request));
+}
+
+export const times = (number, make) => Array.from({ length: number }, (_, index) => make(index + 1));

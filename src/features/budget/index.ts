@@ -30,7 +30,11 @@ export const budget = defineFeature({
   },
 
   beforeModel: overBudget,
-  beforeAct: (context, act) => (act.kind === 'ask' ? overCost(context) : {}),
+  beforeAct(context, act) {
+    if (act.kind !== 'ask') return {};
+    // A summary is made for the next step, so it is wasted if there is to be none.
+    return act.purpose === 'compact' ? overBudget(context) : overCost(context);
+  },
 });
 
 function overBudget(context: Here): Reaction {

@@ -39,11 +39,20 @@ export const environment = defineFeature({
   pinned: (own) => own.text,
 });
 
+function listedWithin(names: string[], characters: number): string {
+  let room = characters;
+  const tooMany = names.findIndex((name) => {
+    room -= name.length + 2;
+    return room < 0;
+  });
+  return listed(names, tooMany < 0 ? names.length : tooMany);
+}
+
 function topLevel(root: string): string {
   const entries = readdirSync(root, { withFileTypes: true }).filter(({ name }) => name !== '.git');
   const names = entries.map((entry) => clip(entry.name, 40) + (entry.isDirectory() ? '/' : '')).sort();
   const hidden = names.filter((name) => name.startsWith('.'));
-  return listed([...names.filter((name) => !name.startsWith('.')), ...hidden], 40) || 'empty';
+  return listedWithin([...names.filter((name) => !name.startsWith('.')), ...hidden], 500) || 'empty';
 }
 
 async function gitState(host: Host): Promise<string> {
@@ -52,8 +61,11 @@ async function gitState(host: Host): Promise<string> {
   const [branch, ...rest] = output.split('\n');
   if (!branch) return 'not a repository';
   const commit = rest.at(-1)?.startsWith('## ') ? `, at ${oneLine(rest.pop()?.slice(3) ?? '', 80)}` : '';
-  const changes = rest.slice(0, 10).map((line) => oneLine(line, 80));
+  const changes = listedWithin(
+    rest.map((line) => oneLine(line, 80)),
+    250,
+  );
   const total = rest.length >= 200 ? '200 or more files' : count(rest.length, 'file');
-  const state = rest.length ? `${total} uncommitted: ${changes.join(', ')}${rest.length > 10 ? ', …' : ''}` : 'clean';
+  const state = rest.length ? `${total} uncommitted: ${changes}` : 'clean';
   return `${oneLine(branch.slice(3), 80)}${commit}; ${state}`;
 }

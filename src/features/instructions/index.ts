@@ -42,7 +42,7 @@ export const instructions = defineFeature<Own>({
     return { events: visit(touched.flatMap(downTo).filter(isOurs), own, workspace) };
   },
 
-  pinned: (own) => own.texts.join('\n\n'),
+  pinned: (own) => own.texts,
 });
 
 /** From the file system's root down to `path` itself. */

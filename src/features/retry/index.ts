@@ -58,6 +58,7 @@ export const retry = defineFeature<Own, typeof settings>({
     if (waiting.is(event)) return { ...own, waitMs: event.data.ms };
     if (isStep && event.type === 'model.asked') return { ...own, waitMs: undefined };
     if (isStep && event.type === 'model.failed') {
+      if (event.failure.kind === 'overflow') return own;
       if (event.failure.kind === 'broken-reply') return { outages: 0, broken: own.broken + 1 };
       return { ...own, outages: own.outages + 1, since: own.since ?? event.elapsed };
     }
@@ -71,6 +72,7 @@ export const retry = defineFeature<Own, typeof settings>({
   },
 
   onModelFailure(context, failure) {
+    if (failure.kind === 'overflow') return {}; // Asking the same again cannot help.
     if (failure.kind === 'transient') return waitOut(context, failure);
     if (failure.kind !== 'broken-reply' || context.own.broken >= MOST_BROKEN_IN_A_ROW) return giveUp(context, failure);
     return { events: [message('retry', adviceFor(failure.flaw))], verdict: RETRY };
@@ -93,7 +95,7 @@ function waitOut(context: Here, failure: Failure & { kind: 'transient' }): Answe
   return { events: [waiting({ ms, until: run.at + ms, givesUpAt: Math.round(run.at + left) })], verdict: RETRY };
 }
 
-function giveUp({ run, settings: { fallbackModel } }: Here, failure: Failure): Answer {
+function giveUp({ run, settings: { fallbackModel } }: Here, failure: Exclude<Failure, { kind: 'overflow' }>): Answer {
   if (fallbackModel && run.model !== fallbackModel) {
     const events = [notice(`${run.model} has failed; going on with the fallback model.`)];
     return {

@@ -20,7 +20,7 @@ export const TAKING_OVER = 'You take over from another model. Go on with the tas
 
 const sentence = (text: string): string => text.replace(/[^.!?]$/, '$&.');
 
-export function reasonFor(failure: Failure, model: string): string {
+export function reasonFor(failure: Exclude<Failure, { kind: 'overflow' }>, model: string): string {
   const said = sentence(failure.message);
   switch (failure.kind) {
     case 'transient':
@@ -33,7 +33,5 @@ export function reasonFor(failure: Failure, model: string): string {
       return `${model} refused: ${said} Resume with a message that rewords the task, or with another --model.`;
     case 'wrong-request':
       return `${model} rejected the request: ${said} Check the key, --model and --base-url with "longrein doctor", and resume.`;
-    case 'overflow':
-      return `The context no longer fits ${model}: ${said} Resume with a --model that has a larger window.`;
   }
 }

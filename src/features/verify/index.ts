@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { duration, milliseconds } from '../../core/duration.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
+import { offers } from '../../core/host.ts';
 import { steady } from '../../core/output.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
@@ -81,7 +82,8 @@ export const verify = defineFeature<Own, typeof settings>({
 
   async beforeEnd(context) {
     const { verify: command } = context.settings;
-    if (!command) return {};
+    // Another feature may have sent the model back already.
+    if (!command || context.run.answer === undefined) return {};
     const { last, hasActed } = context.own;
     const filesBefore = await filesDigest(context);
     const { end: _, output, ...facts } = await runCheck(command, context);
@@ -92,7 +94,11 @@ export const verify = defineFeature<Own, typeof settings>({
     if (idleFinishes >= MOST_IDLE_FINISHES) {
       return { events, verdict: stop('check-failed', words.neverPassed(facts.result)) };
     }
-    const standing = { isIdle: idleFinishes >= 1, isLastChance: idleFinishes + 1 >= MOST_IDLE_FINISHES };
+    const standing = {
+      isIdle: idleFinishes >= 1,
+      isLastChance: idleFinishes + 1 >= MOST_IDLE_FINISHES,
+      mayBlock: offers(context.host, 'blocked'),
+    };
     return { events, verdict: deny(words.sentBack(command, facts.result, output, standing)) };
   },
 

@@ -13,11 +13,11 @@ export function sentBack(
   command: string,
   result: string,
   output: string,
-  { isIdle, isLastChance }: { isIdle: boolean; isLastChance: boolean },
+  { isIdle, isLastChance, mayBlock }: Record<'isIdle' | 'isLastChance' | 'mayBlock', boolean>,
 ): string {
   const threat = isLastChance ? ', and the run fails if you finish like this again' : '';
   const warning = isIdle ? ` No file has changed since it last failed${threat}.` : '';
-  const advice = `Mend the cause and finish again.${warning} If the check cannot be made to pass, call blocked.`;
+  const advice = `Mend the cause and finish again.${warning}${mayBlock ? ' If the check cannot be made to pass, call blocked.' : ''}`;
   return `Not done: the check \`${command}\` failed (${result}).\n${output ? `${output}\n` : ''}\n${advice}`;
 }
 

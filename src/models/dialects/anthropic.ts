@@ -12,6 +12,7 @@ export function dialect({ name, baseUrl, key, fetch, window, effort, maxOutputTo
   return {
     model: createAnthropic({ baseURL: baseUrl, apiKey: key, fetch })(name),
     takesImagesInResults: true,
+    bindsReasoning: true,
     prepare(messages) {
       for (const message of cachePoints(messages))
         addOptions(message, 'anthropic', { cacheControl: { type: 'ephemeral' } });

@@ -11,6 +11,7 @@ const WIRE = 'openaiCompatible';
 export function dialect(options: DialectOptions): Dialect {
   const { name, provider, providerName, baseUrl, key, fetch, window, effort } = options;
   const isOpenRouter = providerName === 'openrouter';
+  const isClaude = isOpenRouter && name.startsWith('anthropic/');
   // A small model that starts repeating itself would go on until the window is full.
   const maxOutputTokens =
     options.maxOutputTokens ?? (provider.free ? Math.min(16_384, Math.floor(window / 5)) : undefined);
@@ -26,10 +27,10 @@ export function dialect(options: DialectOptions): Dialect {
   return {
     model: create(name),
     takesImagesInResults: false,
+    bindsReasoning: isClaude,
     prepare(messages) {
       for (const message of messages) if (message.role === 'assistant') replayReasoning(message, options);
-      if (isOpenRouter && name.startsWith('anthropic/'))
-        for (const message of cachePoints(messages)) markCache(message);
+      if (isClaude) for (const message of cachePoints(messages)) markCache(message);
       const chat = effort && (isOpenRouter ? { reasoning: { effort } } : { reasoningEffort: effort });
       return { maxOutputTokens, providerOptions: { chat: { ...chat } } };
     },

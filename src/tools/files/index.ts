@@ -1,5 +1,6 @@
 // The file tools.
 import { rm } from 'node:fs/promises';
+import * as z from 'zod';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
 import { locate } from '../../workspace/paths.ts';
@@ -9,8 +10,17 @@ import { afterPage, type Known, refused, seen } from './known.ts';
 import { read } from './read.ts';
 import { write } from './write.ts';
 
-export const files = defineFeature<Known>({
+const settings = {
+  readLines: z
+    .int()
+    .positive()
+    .default(400)
+    .meta({ placeholder: 'N', description: 'the lines that read shows at a time' }),
+};
+
+export const files = defineFeature<Known, typeof settings>({
   name: 'files',
+  settings,
   tools: [read, edit, write],
   events: [seen, refused],
   initial: { sights: {} },

@@ -2,7 +2,7 @@
 import { clip, grouped } from '../../core/text.ts';
 
 const LONGEST_LINE = 1000;
-const LONGEST_VIEW = 32_000;
+export const LONGEST_VIEW = 32_000;
 
 export function linesOf(text: string): string[] {
   const lines = text.split(/\r?\n/);
@@ -25,16 +25,16 @@ export interface View {
 }
 
 /** Lines `first` to `last`, counting from 1. */
-export function numbered(lines: readonly string[], first: number, last: number): View {
+export function numbered(lines: readonly string[], first: number, last: number, bytes = LONGEST_VIEW): View {
   const shown: string[] = [];
   const start = Math.max(first, 1);
-  let room = LONGEST_VIEW;
+  let room = bytes;
   let hasClippedLine = false;
   for (const line of lines.slice(start - 1, last)) {
     const rest = line.length > LONGEST_LINE ? ` [${grouped(line.length - LONGEST_LINE)} more characters]` : '';
     const text = `${start + shown.length}\t${clip(line, LONGEST_LINE)}${rest}`;
     room -= Buffer.byteLength(text) + 1;
-    if (room < 0) break;
+    if (room < 0 && shown.length) break;
     hasClippedLine ||= rest !== '';
     shown.push(text);
   }

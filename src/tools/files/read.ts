@@ -1,14 +1,15 @@
 // The `read` tool: a page of a text file, an image, or a folder's list.
 import { readdir } from 'node:fs/promises';
 import * as z from 'zod';
+import { roomIn } from '../../core/output.ts';
 import { count, grouped, size } from '../../core/text.ts';
 import { defineTool, type ToolResult } from '../../core/tool.ts';
 import { statOf } from '../../workspace/paths.ts';
 import { seen } from './known.ts';
-import { linesOf, numbered } from './lines.ts';
+import { LONGEST_VIEW, linesOf, numbered } from './lines.ts';
 import { asText, type Loaded, type Located, load, located } from './load.ts';
 
-const PAGE = 400;
+const MOST_ENTRIES = 400;
 /** Five megabytes in base64, which is the lowest limit among the providers. */
 const LARGEST_IMAGE = 3.75e6;
 
@@ -21,15 +22,15 @@ const IMAGE_SIGNATURES = {
 
 export const read = defineTool({
   name: 'read',
-  description: `Read a file as numbered lines (${PAGE} from line offset by default), view an image, or list a folder.`,
+  description: 'Read a page of a file as numbered lines, from line offset on; view an image; or list a folder.',
   input: z.object({ path: z.string(), offset: z.int().optional(), limit: z.int().optional() }),
   example: { path: 'src/app.ts', offset: 120, limit: 80 },
   readOnly: true,
   timeout: 30,
 
-  async run({ path, offset = 1, limit = PAGE }, { host: { workspace } }) {
+  async run({ path, offset = 1, limit = 0 }, { run, settings, host: { workspace } }) {
     const file = await located(workspace, path);
-    const page = { offset, limit: limit > 0 ? limit : PAGE };
+    const page = { offset, limit: limit > 0 ? limit : Number(settings.readLines), room: roomIn(run, LONGEST_VIEW) };
     if (statOf(file.target)?.isDirectory()) return { text: await listing(file, page), touched: [file.path] };
 
     const loaded = await load(workspace, file);
@@ -38,11 +39,11 @@ export const read = defineTool({
   },
 });
 
-type Page = { offset: number; limit: number };
+type Page = { offset: number; limit: number; room: number };
 /** `lines`: the first and last that were shown, and how many there are. */
 type Shown = ToolResult & { lines?: [number, number, number] };
 
-function textPage(loaded: Loaded, { offset, limit }: Page): Shown {
+function textPage(loaded: Loaded, { offset, limit, room }: Page): Shown {
   const { text, encoding } = asText(loaded);
   const lines = linesOf(text);
   if (!lines.length) return { text: `${loaded.name} is empty.` };
@@ -50,7 +51,7 @@ function textPage(loaded: Loaded, { offset, limit }: Page): Shown {
     throw new Error(`${loaded.name} has only ${count(lines.length, 'line')}. Use a smaller offset.`);
 
   const first = Math.max(offset < 0 ? lines.length + offset + 1 : offset, 1);
-  const view = numbered(lines, first, first + limit - 1);
+  const view = numbered(lines, first, first + limit - 1, room);
   const notes = [
     view.last < lines.length &&
       `[Lines ${first}-${view.last} of ${grouped(lines.length)}. Go on with offset ${view.last + 1}.]`,
@@ -77,7 +78,7 @@ async function listing({ name, target }: Located, { offset, limit }: Page): Prom
   if (!entries.length) return `${name} is an empty folder.`;
   const names = entries.map((entry) => entry.name + (entry.isDirectory() ? '/' : '')).sort();
   const start = Math.max(offset, 1) - 1;
-  const end = start + Math.min(limit, PAGE);
+  const end = start + Math.min(limit, MOST_ENTRIES);
   const rest = end < names.length ? [`[${grouped(names.length - end)} more. Go on with offset ${end + 1}.]`] : [];
   return [
     `${name} is a folder of ${count(names.length, 'entry', 'entries')}:`,

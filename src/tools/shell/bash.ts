@@ -1,6 +1,9 @@
 // The `bash` tool.
 import { resolve } from 'node:path';
 import * as z from 'zod';
+import { offers } from '../../core/host.ts';
+import { SHOWN_BYTES } from '../../core/journal.ts';
+import { roomIn } from '../../core/output.ts';
 import { oneLine } from '../../core/text.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
@@ -35,7 +38,7 @@ export const bash = (live: LiveJobs): Tool =>
 async function inForeground(
   call: Input,
   folder: string,
-  { ref, signal, host }: ToolContext<ShellState>,
+  { ref, run, signal, host }: ToolContext<ShellState>,
 ): Promise<ToolResult> {
   const seconds = call.timeout ?? DEFAULT_TIMEOUT;
   const command = await host.workspace.start(call.command, { ref, folder, signal, timeoutMs: seconds * 1000 });
@@ -56,7 +59,9 @@ async function inForeground(
   ];
   return {
     status: succeeded(end) ? 'ok' : end.how === 'timeout' ? 'timeout' : 'error',
-    text: [host.outputs.excerpt(ref), ...notes].filter(Boolean).join('\n') || '[exit 0, no output]',
+    text:
+      [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) }), ...notes].filter(Boolean).join('\n') ||
+      '[exit 0, no output]',
     touched: [left, ...pathsIn(call.command).map((path) => resolve(folder, path))],
     events: hasMoved ? [moved({ folder: left })] : [],
   };
@@ -86,7 +91,7 @@ async function inBackground(
   live.set(ref, { command });
   void command.ended.then(({ end }) => live.set(ref, { command, end }));
   return {
-    text: `Started job ${ref}. To wait for it: job {"id": "${ref}"}`,
+    text: `Started job ${ref}. ${offers(host, 'job') ? `To wait for it: job {"id": "${ref}"}` : `Its output goes to ${host.outputs.path(ref)}`}`,
     events: [jobStarted({ id: ref, command: oneLine(call.command, 80) })],
   };
 }

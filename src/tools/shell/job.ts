@@ -2,6 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
+import { SHOWN_BYTES } from '../../core/journal.ts';
+import { roomIn } from '../../core/output.ts';
 import { defineTool, failed, type Tool, type ToolContext } from '../../core/tool.ts';
 import { type Command, describeEnd, succeeded } from '../../core/workspace.ts';
 import { DEFAULT_TIMEOUT, jobEnded, jobRead, type LiveJobs, type ShellState, timeout, withMargin } from './state.ts';
@@ -23,6 +25,7 @@ export const job = (live: LiveJobs): Tool =>
     input,
     example: { id: 'c7', action: 'wait', until: 'Listening on' },
     readOnly: ({ action }) => action !== 'end',
+    inTurn: true,
     timeout: withMargin,
 
     async run(call, context) {
@@ -37,7 +40,8 @@ export const job = (live: LiveJobs): Tool =>
 
       const end = live.get(id)?.end;
       const how = end ? describeEnd(end) : known.ended;
-      const output = host.outputs.excerpt(id, { from: known.shown }) || '[No new output.]';
+      const output =
+        host.outputs.excerpt(id, { from: known.shown, limit: roomIn(context.run, SHOWN_BYTES) }) || '[No new output.]';
       const news = how && !known.ended ? [jobEnded({ id, how })] : [];
       return {
         status: end && action !== 'end' && !succeeded(end) ? 'error' : 'ok',

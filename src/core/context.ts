@@ -1,0 +1,107 @@
+// What the model sees of a run, and how a compaction rewrites it.
+import type { CallResult } from './events.ts';
+import type { JsonObject } from './json.ts';
+import type { Part } from './model.ts';
+
+export interface Call {
+  /** Names the call, and its stored output, within the run. */
+  ref: string;
+  name: string;
+  arguments: string;
+  /** What the call was taken to mean, once it has started. */
+  started?: { tool: string; input: JsonObject; readOnly: boolean };
+  result?: CallResult;
+  isFolded?: boolean;
+}
+
+/** One reply of the model. Each call holds its own result, so that the two cannot be parted. */
+export interface StepEntry {
+  kind: 'step';
+  step: number;
+  model: string;
+  /** Its calls stand here as they were written, and in `calls` as they are now sent. */
+  parts: Part[];
+  calls: Call[];
+  /** What stands before it is no longer what the model had before it when it replied. */
+  isRebased?: boolean;
+}
+
+export interface MessageEntry {
+  kind: 'message';
+  ref: string;
+  from: string;
+  text: string;
+  /** Neighbours with the same number are sent as one message: that of the first request that held them. */
+  request: number;
+  isFolded?: boolean;
+}
+
+export type Entry = StepEntry | MessageEntry;
+
+export interface Note {
+  from: string;
+  text: string;
+}
+
+/** Shorter words for a call or a message. A `partial` one may be shortened again. */
+export interface Fold {
+  ref: string;
+  text?: string;
+  arguments?: string;
+  partial?: boolean;
+}
+
+export interface Compaction {
+  folds: Fold[];
+  /** The steps up to `through`, and the notes among them, make way for the milestones. The user's words stay. */
+  summary?: { through: number; milestones: string[] };
+  /** The pinned texts that would otherwise be out of view. */
+  pinned: Note[];
+}
+
+/** The head stays the same from one summary to the next, and so stays cached, while the milestones after it change. */
+const HEAD = 0;
+const MILESTONES = -1;
+
+/** `request` is the number of the next request. `context` is left as it is. */
+export function compacted(context: readonly Entry[], { folds, summary, pinned }: Compaction, request: number): Entry[] {
+  const byRef = new Map(folds.map((fold) => [fold.ref, fold]));
+  const cut = summary
+    ? context.findLastIndex((entry) => entry.kind === 'step' && entry.step <= summary.through) + 1
+    : 0;
+  const kept = context.slice(cut).map((entry) => withFolds(entry, byRef));
+  const note =
+    (number: number) =>
+    (each: Note): MessageEntry => ({ kind: 'message', ref: '', ...each, request: number });
+  if (!summary) return [...kept, ...pinned.map(note(request))];
+
+  const milestones = note(kept[0]?.kind === 'message' ? kept[0].request : MILESTONES)({
+    from: 'summary',
+    text: summary.milestones.join('\n\n'),
+  });
+  return [...pinned.map(note(HEAD)), ...usersWords(context.slice(0, cut)), milestones, ...kept];
+}
+
+function withFolds(entry: Entry, folds: Map<string, Fold>): Entry {
+  if (entry.kind === 'message') {
+    const text = folds.get(entry.ref)?.text;
+    return text === undefined ? entry : { ...entry, text, isFolded: true };
+  }
+  const calls = entry.calls.map((call): Call => {
+    const fold = folds.get(call.ref);
+    if (!fold || !call.result) return call;
+    const result = fold.text === undefined ? call.result : { status: call.result.status, text: fold.text };
+    return { ...call, arguments: fold.arguments ?? call.arguments, result, isFolded: !fold.partial };
+  });
+  return { ...entry, calls, isRebased: true };
+}
+
+/** Out of its place, a message needs to say when it came. */
+function usersWords(dropped: readonly Entry[]): MessageEntry[] {
+  let step = 0;
+  return dropped.flatMap((entry) => {
+    if (entry.kind === 'step') step = entry.step;
+    if (entry.kind === 'step' || entry.from !== 'user') return [];
+    return [{ ...entry, text: step ? `(After step ${step}:) ${entry.text}` : entry.text, request: HEAD }];
+  });
+}

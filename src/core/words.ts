@@ -1,0 +1,37 @@
+// Preparing text, and queries over it, for SQLite's full-text search.
+
+/** These scripts put no spaces between words, so each character is indexed by itself and a word is searched as a phrase. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
+const UNSPACED_RUN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
+const MOST_WORDS = 32;
+
+export const indexable = (text: string): string => text.replace(UNSPACED, ' $& ');
+
+/** `parseHTTPDate` and `parse_http_date` have the same parts. */
+export const partsOf = (identifier: string): string =>
+  identifier.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, ' ');
+
+/** A run of unspaced characters is taken two at a time, since nothing says where its words end. */
+export function wordsOf(query: string): string[] {
+  const inPairs = (run: string): string =>
+    ` ${run.length < 3 ? run : [...run.slice(1)].map((next, index) => run[index] + next).join(' ')} `;
+  const words = query
+    .slice(0, 2000)
+    .toLowerCase()
+    .replace(UNSPACED_RUN, inPairs)
+    .match(/[\p{L}\p{N}\p{M}]+/gu);
+  return [...new Set(words)].slice(0, MOST_WORDS);
+}
+
+/** Each word is quoted, so that nothing in a query is taken for the search's own syntax. */
+export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
+  words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
+
+/** The lines that have the most of the words, by their index, best first. The end of a long word does not count. */
+export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
+  const stems = words.map((word) => word.slice(0, Math.max(4, word.length - 3)));
+  return lines
+    .map((line, index) => ({ index, hits: stems.filter((stem) => line.toLowerCase().includes(stem)).length }))
+    .filter(({ hits }) => hits)
+    .sort((a, b) => b.hits - a.hits);
+}

@@ -1,0 +1,87 @@
+// Keeps the context small where that is cheaper, and within the window whatever it costs. The journal keeps everything.
+import * as z from 'zod';
+import { type Draft, message } from '../../core/events.ts';
+import { defineFeature, deny, stop } from '../../core/feature.ts';
+import { windowOf } from '../../core/state.ts';
+import { defineTool } from '../../core/tool.ts';
+import { asRequested, type Situation, toMakeRoom, whereItPays } from './compact.ts';
+import { fixedParts } from './options.ts';
+import { type Here, initial, type Own, reduce, settings, toldUsage } from './state.ts';
+import { scaleOf, weigh, weighPreamble } from './weigh.ts';
+import * as words from './words.ts';
+
+/** Shares of the window. */
+const TELL_FROM = 0.5;
+const FULL = 0.8;
+const MOST_FIXED = 0.75;
+const MOST_OVERFLOWS = 5;
+
+const compact = defineTool({
+  name: 'compact',
+  description: words.TOOL,
+  input: z.object({ summary: z.string().trim().min(1), keep: z.array(z.string().min(1)).optional() }),
+  example: { summary: 'The parser is fixed and tested. Next: the printer, in src/print.ts.', keep: ['src/print.ts'] },
+  readOnly: true,
+  timeout: 5,
+  run: (input) => ({ text: 'Compacted.', events: [{ type: 'compaction.requested', ...input }] }),
+});
+
+export const compaction = defineFeature<Own, typeof settings>({
+  name: 'compaction',
+  tools: [compact],
+  settings,
+  events: [toldUsage],
+  initial,
+  reduce,
+
+  async beforeModel(context) {
+    const { run, own } = context;
+    const situation = await situationOf(context);
+    const { tokens, window, scale, ground } = situation;
+    const fixed = fixedParts(run, ground.pinned).map(([name, size]): [string, number] => [name, size * scale]);
+    const floor = fixed.reduce((sum, [, size]) => sum + size, 0);
+    if (floor > window * MOST_FIXED)
+      return { verdict: stop(run.requests ? 'overflow' : 'settings', words.cannotFit(fixed, window)) };
+
+    // Free half of what can be freed; and half again for each request that has still been too large.
+    const room =
+      (Math.min(window * FULL, own.isOverflowing ? tokens : Infinity) - floor) / 2 ** Math.max(1, own.overflows);
+    const pressed = { ...situation, ground: { ...ground, target: (floor + room) / scale } };
+    if (own.requested) return { events: await asRequested(pressed, own.requested) };
+    if (own.isOverflowing) return { events: await toMakeRoom(pressed, 'the request was too large') };
+    if (tokens >= window * FULL) return { events: await toMakeRoom(pressed, 'the window is nearly full') };
+    const events = await whereItPays(situation);
+    return { events: events.length ? events : usageNote(situation) };
+  },
+
+  async onModelFailure(context, failure) {
+    if (failure.kind !== 'overflow') return {};
+    if (context.own.overflows >= MOST_OVERFLOWS)
+      return { verdict: stop('overflow', words.stillOverflows(failure.message)) };
+    const { tokens, window } = await situationOf(context);
+    // A provider that names the window that was known has only shown the estimate to be low.
+    const real = failure.window ?? (failure.inBytes ? window : Math.floor(tokens * 0.95));
+    const events: Draft[] = real < window ? [{ type: 'model.limited', model: context.run.model, window: real }] : [];
+    return { events, verdict: { kind: 'retry' } };
+  },
+
+  /** Models imitate their earlier calls, and would write the mark into a file. */
+  beforeTool: (_, { input, readOnly }) =>
+    !readOnly && words.FOLDED_ARGUMENT.test(JSON.stringify(input)) ? { verdict: deny(words.COPIED_A_FOLD) } : {},
+});
+
+async function situationOf(context: Here): Promise<Situation> {
+  const { run, own, host } = context;
+  const model = await host.model();
+  const scale = own.counted ? scaleOf(run, own.counted) : own.scale;
+  const tokens = (weighPreamble(run) + weigh(run.context)) * scale;
+  const ground = { run, pinned: host.pinned(), keep: context.settings.keepSteps, target: Infinity };
+  return { ...context, model, scale, tokens, ground, window: windowOf(run, run.model, model.window) };
+}
+
+/** Once for each tenth of the window. */
+function usageNote({ own, run, tokens, window }: Situation): Draft[] {
+  const tenths = Math.floor((10 * tokens) / window);
+  const isNews = run.steps > 0 && tokens >= window * TELL_FROM && tenths > own.toldTenths;
+  return isNews ? [toldUsage({ tenths }), message('compaction', words.usage(tokens, window))] : [];
+}

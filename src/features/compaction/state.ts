@@ -1,0 +1,73 @@
+// What compaction remembers between requests.
+import * as z from 'zod';
+import type { RunEvent } from '../../core/events.ts';
+import { type Context, defineEvent } from '../../core/feature.ts';
+
+export const settings = {
+  keepSteps: z
+    .int()
+    .positive()
+    .default(10)
+    .meta({ placeholder: 'N', description: 'the latest steps, whose results are not folded' }),
+  compactModel: z
+    .string()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'PROVIDER/NAME', description: 'a cheaper model to write summaries' }),
+};
+
+export interface Own {
+  /** The steps at which they were made. */
+  compactedAt: number;
+  summarisedAt: number;
+  pile: string[];
+  /** The provider's count of the last prompt, until a compaction changes that; from then on the scale that it gave. */
+  counted?: number;
+  scale: number;
+  /** Who has the context cached, and since when. */
+  cached?: { model: string; at: number };
+  /** In a row, and whether the last is still to be dealt with. */
+  overflows: number;
+  isOverflowing?: boolean;
+  requested?: { summary?: string; keep?: string[] };
+  /** The share of the window, in tenths, that the model has been told of. */
+  toldTenths: number;
+}
+
+export type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+
+export const initial: Own = { compactedAt: 0, summarisedAt: 0, pile: [], scale: 1, overflows: 0, toldTenths: 0 };
+
+export const toldUsage = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
+
+export function reduce(own: Own, event: RunEvent, { steps }: { steps: number }): Own {
+  if (toldUsage.is(event)) return { ...own, toldTenths: event.data.tenths };
+  if ('purpose' in event && event.purpose !== 'step') return own;
+  switch (event.type) {
+    case 'model.asked':
+      return { ...own, cached: { model: event.model, at: event.at } };
+    case 'model.replied':
+      return { ...own, counted: event.usage.input, overflows: 0 };
+    case 'model.failed':
+      return event.failure.kind === 'overflow' ? { ...own, overflows: own.overflows + 1, isOverflowing: true } : own;
+    case 'run.ended':
+      return { ...own, overflows: 0, isOverflowing: false };
+    case 'compaction.requested':
+      return { ...own, requested: { summary: event.summary, keep: event.keep } };
+    case 'context.compacted': {
+      const { summary, figures, after } = event;
+      const toldTenths = Math.min(own.toldTenths, Math.floor((10 * after) / Number(figures.window)));
+      const fresh = {
+        compactedAt: steps,
+        counted: undefined,
+        scale: Number(figures.scale),
+        isOverflowing: false,
+        requested: undefined,
+        toldTenths,
+      };
+      return { ...own, ...fresh, ...(summary && { summarisedAt: steps, pile: summary.milestones }) };
+    }
+    default:
+      return own;
+  }
+}

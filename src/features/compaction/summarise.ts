@@ -1,0 +1,85 @@
+// Having a model summarise steps: after the cached request where that fits, and otherwise in chunks of plain text.
+import type { Entry } from '../../core/context.ts';
+import type { Host } from '../../core/host.ts';
+import { type Failure, type Message, type Prompt, textOf } from '../../core/model.ts';
+import { buildPrompt } from '../../core/request.ts';
+import { type RunState, windowOf } from '../../core/state.ts';
+import { clip, estimateTokens } from '../../core/text.ts';
+import { transcriptOf } from './digest.ts';
+import { SUMMARISER } from './words.ts';
+
+const MOST_CHUNKS = 12;
+/** Anything shorter is a greeting, a refusal or "done". */
+const SHORTEST_USEFUL = 100;
+
+export interface Order {
+  /** Who is asked. */
+  model: string;
+  /** What is asked for, and at most how many tokens of it. */
+  ask: string;
+  tokens: number;
+  /** The size of the context, or Infinity if it is known not to fit. */
+  contextTokens: number;
+  /** What to summarise, if it must go as plain text. */
+  entries: readonly Entry[];
+}
+
+/** With neither, the model answered and its answer was of no use. */
+export type Written = { text?: string; failure?: Failure };
+
+export async function summarise(run: Readonly<RunState>, host: Host, order: Order): Promise<Written> {
+  const window = windowOf(run, order.model, (await host.model(order.model)).window);
+
+  async function ask(prompt: Prompt): Promise<Written> {
+    const result = await host.ask('compact', prompt, order.model);
+    if ('failure' in result) return result.failure.kind === 'broken-reply' ? {} : { failure: result.failure };
+    const text = textOf(result.parts)
+      .replace(/^\s*<think>.*?(?:<\/think>|$)/s, '')
+      .trim();
+    return text.length >= SHORTEST_USEFUL && !/^(?:<tool_call>|\{\s*"name")/.test(text)
+      ? { text: withinTokens(text, Math.min(order.tokens, window * 0.15)) }
+      : {};
+  }
+
+  if (order.model === run.model && order.contextTokens + order.tokens / 2 < window * 0.95) {
+    const prompt = buildPrompt(run, run.model);
+    const request: Message = { role: 'user', text: `<compaction>\n${order.ask}\n</compaction>` };
+    const written = await ask({ ...prompt, messages: [...prompt.messages, request] });
+    if (written.failure?.kind !== 'overflow') return written;
+  }
+
+  // Half the window leaves room for the task, the notes so far, the answer, and a wrong estimate.
+  const task = `The task:\n${withinTokens(run.task, window * 0.1)}`;
+  let notes: string | undefined;
+  for (const chunk of chunksOf(order.entries.map(transcriptOf), window * 0.5)) {
+    const soFar = notes ? [`Your notes on the part before this, which the new ones replace:\n${notes}`] : [];
+    const text = [task, ...soFar, `The record of the work:\n${chunk}`, order.ask].join('\n\n').toWellFormed();
+    const written = await ask({ system: SUMMARISER, tools: [], messages: [{ role: 'user', text }] });
+    // Notes with a part missing would pass for complete.
+    if (!written.text) return written;
+    notes = written.text;
+  }
+  return { text: notes };
+}
+
+export function withinTokens(text: string, tokens: number): string {
+  const estimate = estimateTokens(text);
+  return estimate <= tokens ? text : clip(text, Math.floor((text.length * tokens) / estimate));
+}
+
+/** Where there would be too many chunks, each piece gives up its end. */
+function chunksOf(pieces: string[], tokens: number): string[] {
+  const total = pieces.reduce((sum, piece) => sum + estimateTokens(piece), 0);
+  const share = Math.min(1, (MOST_CHUNKS * tokens * 0.8) / total);
+  const chunks: string[][] = [];
+  let room = 0;
+  for (const piece of pieces.map((each) => withinTokens(each, Math.min(tokens, estimateTokens(each) * share)))) {
+    if (estimateTokens(piece) > room) {
+      chunks.push([]);
+      room = tokens;
+    }
+    chunks.at(-1)?.push(piece);
+    room -= estimateTokens(piece);
+  }
+  return chunks.map((chunk) => chunk.join('\n\n'));
+}

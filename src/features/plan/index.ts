@@ -1,0 +1,143 @@
+// The model's plan: pinned, shown to people, and held against an early "done".
+import * as z from 'zod';
+import { type Draft, message } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature, deny } from '../../core/feature.ts';
+import { offers } from '../../core/host.ts';
+import { estimateTokens, oneLine } from '../../core/text.ts';
+import { defineTool, failed } from '../../core/tool.ts';
+import { change, changed, changeOf, input, isOpen, lineOf, type Plan, textOf } from './plan.ts';
+import * as words from './words.ts';
+
+/** In a row, with no item closed in between. */
+const MOST_REMINDERS = 3;
+/** The plan is in every request, so it may take this many tokens, and this share of the window. */
+const LARGEST = { tokens: 6000, share: 0.15 };
+
+const settings = {
+  planFirst: z.boolean().optional().meta({ description: 'explore and plan, then work from a clean context' }),
+};
+
+const updated = defineEvent('plan/updated', change, ({ items }) => {
+  const closed = items.filter(({ state }) => state === 'done');
+  return closed.length ? `Plan: done with ${oneLine(closed.map(({ text }) => text).join('; '), 100)}` : undefined;
+});
+const reminded = defineEvent('plan/reminded', z.null(), () => 'The plan is not finished, so the model goes on.');
+const entered = defineEvent('plan/entered', z.enum(['planning', 'working']), (phase) => `Plan first: ${phase}.`);
+
+interface Own extends Plan {
+  phase?: 'planning' | 'working';
+  reminders: number;
+  /** The step at which each item last changed its state. */
+  since: Record<number, number>;
+  milestones: string[];
+}
+
+const tool = defineTool<z.infer<typeof input>, Own>({
+  name: 'plan',
+  description: words.TOOL,
+  input,
+  example: {
+    items: [
+      { id: 1, state: 'done' },
+      { text: 'Port the parser', criteria: 'npm test passes', state: 'active' },
+    ],
+  },
+  readOnly: true,
+  inTurn: true,
+  timeout: 5,
+
+  run(call, { own, run, host }) {
+    const delta = changeOf(own, call);
+    const next = changed(own, delta);
+    const limit = Math.floor(Math.min(LARGEST.tokens, run.window * LARGEST.share));
+    if (estimateTokens(textOf(next)) > Math.max(limit, estimateTokens(textOf(own))))
+      return failed(words.tooLong(limit));
+
+    const turned = delta.items.filter(({ id, state }) => own.items.find((old) => old.id === id)?.state !== state);
+    const hasFinished = turned.some(({ state }) => state === 'done');
+    const started =
+      turned.find(({ state }) => state === 'active') ?? (hasFinished ? next.items.find(isOpen) : undefined);
+    const focus: Draft[] = started ? [{ type: 'focus', text: `${started.text} ${started.criteria ?? ''}` }] : [];
+    const isGoodMoment = hasFinished && run.contextTokens > run.window / 2 && offers(host, 'compact');
+    // The model needs the ids of new items. It knows the rest.
+    const isNew = next.items.length > own.items.length || !Object.keys(call).length || call.retract;
+    const open = `Recorded. Open: ${
+      next.items
+        .filter(isOpen)
+        .map(({ id }) => id)
+        .join(', ') || 'none'
+    }.`;
+    const text = isNew ? textOf(next) || 'There is no plan yet.' : open;
+    return { text: isGoodMoment ? `${text}\n${words.GOOD_MOMENT}` : text, events: [updated(delta), ...focus] };
+  },
+});
+
+export const plan = defineFeature<Own, typeof settings>({
+  name: 'plan',
+  tools: [tool],
+  settings,
+  events: [updated, reminded, entered],
+  initial: { items: [], decisions: [], reminders: 0, since: {}, milestones: [] },
+
+  reduce(own, event, run) {
+    if (updated.is(event)) {
+      const turned = event.data.items.filter(
+        ({ id, state }) => own.items.find((old) => old.id === id)?.state !== state,
+      );
+      for (const { id } of turned) own.since[id] = run.steps;
+      if (turned.some((item) => !isOpen(item))) own.reminders = 0;
+      return { ...own, ...changed(own, event.data) };
+    }
+    if (reminded.is(event)) own.reminders++;
+    if (entered.is(event)) return { ...own, phase: event.data, reminders: 0 };
+    if (event.type === 'context.compacted' && event.summary) own.milestones = event.summary.milestones;
+    return own;
+  },
+
+  onStart: ({ own, settings: { planFirst } }) =>
+    planFirst && !own.phase ? { events: [entered('planning'), message('plan', words.PLAN_FIRST)] } : {},
+
+  beforeModel({ own }) {
+    if (own.phase !== 'planning' || !own.items.length) return {};
+    return { events: [entered('working'), { type: 'compaction.requested' }, message('plan', words.CARRY_OUT)] };
+  },
+
+  beforeTool: ({ own }, { tool: { name } }) =>
+    own.phase === 'planning' && (name === 'edit' || name === 'write') ? { verdict: deny(words.NOT_YET) } : {},
+
+  afterTool: (context, { tool: { name } }) => (name === 'plan' ? publish(context) : undefined),
+
+  beforeEnd({ own }) {
+    const open = own.items.filter(isOpen);
+    const reminder = own.phase === 'planning' ? words.NO_PLAN_YET : open.length ? words.stillOpen(open) : undefined;
+    return reminder && own.reminders < MOST_REMINDERS ? { events: [reminded(null), message('plan', reminder)] } : {};
+  },
+
+  onClose: publish,
+
+  pinned: (own) => (own.phase === 'planning' ? words.PLAN_FIRST : textOf(own)),
+
+  report({ items, decisions }) {
+    if (!items.length && !decisions.length) return undefined;
+    const done = `${items.filter(({ state }) => state === 'done').length} of ${items.length} done`;
+    const lines = [...items.map(lineOf), ...decisions.map((each) => `Decided: ${each}`)].map((line) =>
+      oneLine(line, 140),
+    );
+    return { label: 'Plan', text: [done, ...lines].join('\n'), value: { items, decisions } };
+  },
+});
+
+async function publish({ own, run, host: { outputs } }: Context<Own>): Promise<void> {
+  if (!textOf(own) && !own.milestones.length) return;
+  const title = `# ${oneLine(run.task, 200)}\n\n`;
+  const moves = own.items
+    .filter(({ state }) => state !== 'pending')
+    .map((item) => ({ ...item, step: own.since[item.id] ?? 0 }));
+  const log = moves.sort((a, b) => a.step - b.step).map(({ step, state, text }) => `- Step ${step}, ${state}: ${text}`);
+  const milestones = own.milestones.map((each) => each.replace(/^#/gm, '##'));
+  await outputs.publish('plan.md', `${title}${textOf(own) || 'There is no plan.'}\n`);
+  await outputs.publish(
+    'progress.md',
+    `${title}${[`As of step ${run.steps}.`, log.join('\n'), ...milestones].filter(Boolean).join('\n\n')}\n`,
+  );
+}

@@ -1,0 +1,121 @@
+// Finding passages of the archive by their words, and paging through one item.
+import { stripVTControlCharacters } from 'node:util';
+import type { Database, Outputs, SqlValue } from '../../core/journal.ts';
+import { clip, grouped } from '../../core/text.ts';
+import { bestLines, matching, wordsOf } from '../../core/words.ts';
+import type { Item, Passage } from './archive.ts';
+
+const PASSAGES_A_PAGE = 4;
+const MOST_CONSIDERED = 60;
+
+export interface Filter {
+  ref?: string;
+  step?: number;
+  tool?: string;
+  file?: string;
+}
+
+const NARROWED =
+  "tool != 'recall' AND ref = coalesce(?, ref) AND step = coalesce(?, step) AND tool = coalesce(?, tool) AND instr(subject, ?)";
+const valuesOf = ({ ref, step, tool, file }: Filter): SqlValue[] => [
+  ref ?? null,
+  step ?? null,
+  tool || null,
+  file ?? '',
+];
+
+/** The latest, in their order. */
+export const listItems = (database: Database, filter: Filter): Item[] =>
+  database
+    .query<Item>(
+      `SELECT * FROM items WHERE ${NARROWED} AND tool != 'reply' ORDER BY rowid DESC LIMIT 30`,
+      ...valuesOf(filter),
+    )
+    .reverse();
+
+export type Hit = Item & Passage & { lines: string[] };
+
+const textOf = ({ text, output, start, end }: Item & Passage, outputs: Outputs): string =>
+  text ?? stripVTControlCharacters(outputs.slice(output ?? '', start, end).toString());
+
+/** Passages with all the words if there are any, and otherwise with most. No line is given twice. */
+export function search(database: Database, outputs: Outputs, query: string, filter: Filter): Hit[] {
+  const words = wordsOf(query);
+  if (!words.length) return [];
+  const rows = (operator: 'AND' | 'OR'): (Item & Passage)[] =>
+    database.query(
+      `SELECT passages.*, items.* FROM words JOIN passages ON id = words.rowid JOIN items USING (ref)
+       WHERE words MATCH ? AND ${NARROWED}
+       ORDER BY rank, id DESC LIMIT ${MOST_CONSIDERED}`,
+      matching(words, operator),
+      ...valuesOf(filter),
+    );
+  const all = rows('AND');
+
+  const given = new Set<string>();
+  const hits = (all.length ? all : rows('OR')).map((row) => {
+    const lines = textOf(row, outputs).split('\n');
+    return { row, lines, best: bestLines(lines, words) };
+  });
+  // One line with all the words beats a passage that has them here and there.
+  return hits
+    .sort((a, b) => (b.best[0]?.hits ?? 0) - (a.best[0]?.hits ?? 0))
+    .map(({ row, lines, best }) => {
+      const fresh = best
+        .filter(({ index, hits }) => hits === best[0]?.hits && !given.has(lines[index] ?? ''))
+        .slice(0, 3);
+      for (const { index } of fresh) given.add(lines[index] ?? '');
+      return { ...row, lines: fresh.map(({ index }) => around(lines[index] ?? '', words)) };
+    })
+    .filter(({ lines }) => lines.length);
+}
+
+function around(line: string, words: string[]): string {
+  const at = Math.min(...words.map((word) => line.toLowerCase().indexOf(word)).filter((index) => index >= 0));
+  return at > 150 && at < line.length ? `…${clip(line.slice(at - 80), 240)}` : clip(line, 240);
+}
+
+export const heading = ({ ref, step, tool, subject }: Item): string =>
+  `${ref}, step ${step}, ${`${tool} ${clip(subject, 60)}`.trim()}`;
+
+/** An item's pages hold its call, and then its whole output if that is stored, or else its result. */
+function pagedParts(database: Database, ref: string): string {
+  const hasOutput = database.query("SELECT 1 FROM passages WHERE ref = ? AND part = 'output' LIMIT 1", ref).length;
+  return hasOutput ? "('call', 'output')" : "('call', 'text')";
+}
+
+export function pageOf(database: Database, { ref, id }: Hit): number {
+  const sql = `SELECT count(*) AS before FROM passages WHERE ref = ? AND id < ? AND part IN ${pagedParts(database, ref)}`;
+  return Math.floor(Number(database.query(sql, ref, id)[0]?.before) / PASSAGES_A_PAGE) + 1;
+}
+
+export function page(database: Database, outputs: Outputs, ref: string, number: number): string {
+  const [item] = database.query<Item>('SELECT * FROM items WHERE ref = ?', ref);
+  if (!item)
+    throw new Error(
+      `There is no ref ${clip(ref, 40)}. Refs look like c12, or s5 for what you said at step 5. Or search by query.`,
+    );
+  const source = `FROM passages WHERE ref = ? AND part IN ${pagedParts(database, ref)}`;
+  const pages = Math.max(
+    1,
+    Math.ceil(Number(database.query(`SELECT count(*) AS total ${source}`, ref)[0]?.total) / PASSAGES_A_PAGE),
+  );
+  if (number > pages) throw new Error(`${ref} has only ${grouped(pages)} pages.`);
+
+  const passages = database.query<Passage>(
+    `SELECT * ${source} ORDER BY id LIMIT ? OFFSET ?`,
+    ref,
+    PASSAGES_A_PAGE,
+    (number - 1) * PASSAGES_A_PAGE,
+  );
+  const body = passages.map((passage, index) => {
+    const opensResult = passage.part !== 'call' && passages[index - 1]?.part === 'call';
+    const text = textOf({ ...item, ...passage }, outputs) || '[This output has been deleted to free space.]\n';
+    return opensResult ? `\n[It gave:]\n${text}` : text;
+  });
+  const next =
+    number < pages
+      ? `\n[Page ${grouped(number)} of ${grouped(pages)}. Go on with page ${number + 1}, or search by query.]`
+      : '';
+  return `[${heading(item)}]\n${body.join('').trimEnd()}${next}`;
+}

@@ -1,0 +1,24 @@
+// Named sets of settings, as baselines to measure the defaults against. Any setting that is given outranks them.
+import type { JsonObject } from '../core/json.ts';
+
+/** What `--disable` can take out: features by their name, and one tool. */
+export const OPTIONAL = [
+  'blocked',
+  'environment',
+  'instructions',
+  'job',
+  'files',
+  'search',
+  'deferred-tools',
+  'code-index',
+  'plan',
+  'recall',
+  'hints',
+  'stall',
+  'compaction',
+] as const;
+
+export const PRESETS: Record<'swe-agent' | 'minimal', JsonObject> = {
+  'swe-agent': { readLines: 100, keepSteps: 5 },
+  minimal: { disable: [...OPTIONAL] },
+};

@@ -1,0 +1,60 @@
+// Parsing source files with tree-sitter, which is loaded on first use.
+import { createRequire } from 'node:module';
+import { extname } from 'node:path';
+import type { Node, Parser } from '@vscode/tree-sitter-wasm';
+
+export const LARGEST_PARSED = 1e6;
+const PARSE_MS = 3000;
+
+const EXTENSIONS = {
+  javascript: '.js .mjs .cjs .jsx',
+  typescript: '.ts .mts .cts',
+  tsx: '.tsx',
+  python: '.py .pyi',
+  go: '.go',
+  rust: '.rs',
+  java: '.java',
+  cpp: '.c .h .cc .cpp .cxx .hh .hpp .hxx',
+  bash: '.sh .bash',
+  json: '.json .jsonc',
+  yaml: '.yaml .yml',
+};
+
+export type Language = keyof typeof EXTENSIONS;
+export type Grammar = Exclude<Language, 'json' | 'yaml'>;
+
+const BY_EXTENSION = new Map(
+  Object.entries(EXTENSIONS).flatMap(([language, list]) => list.split(' ').map((each) => [each, language as Language])),
+);
+
+export const languageOf = (path: string, text = ''): Language | undefined =>
+  BY_EXTENSION.get(extname(path).toLowerCase() || (/^#!.*\b(?:ba)?sh\b/.test(text.slice(0, 100)) ? '.sh' : ''));
+
+const require = createRequire(import.meta.url);
+const parsers = new Map<Grammar, Promise<Parser>>();
+let initialised: Promise<void> | undefined;
+
+async function loadParser(grammar: Grammar): Promise<Parser> {
+  const treeSitter: typeof import('@vscode/tree-sitter-wasm') = require('@vscode/tree-sitter-wasm');
+  initialised ??= treeSitter.Parser.init();
+  await initialised;
+  const file = require.resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${grammar}.wasm`);
+  return new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file));
+}
+
+/** The tree lives only as long as `use` runs. Nothing, if parsing takes too long. */
+export async function withTree<T>(grammar: Grammar, text: string, use: (root: Node) => T): Promise<T | undefined> {
+  const loading = parsers.get(grammar) ?? loadParser(grammar);
+  parsers.set(grammar, loading);
+  const parser = await loading;
+  const deadline = performance.now() + PARSE_MS;
+  const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
+  try {
+    return tree ? use(tree.rootNode) : undefined;
+  } finally {
+    tree?.delete();
+    parser.reset();
+  }
+}
+
+export const present = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);
