@@ -5,7 +5,7 @@ import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { type Launched, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
-import { findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
+import { answerRun, findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
 import { CANCELLED } from './runtime/session.ts';
 import { type Report, reportOf } from './views/report.ts';
 
@@ -29,6 +29,8 @@ interface Options {
 
 export interface StartOptions extends Options {
   task: string;
+  /** Trust the folder's own `longrein.yaml`, as it is now, to start programs and widen rights. */
+  trust?: boolean;
 }
 
 export interface ResumeOptions extends Options {
@@ -46,13 +48,16 @@ export interface Run {
   events(after?: number): AsyncIterable<RunEvent>;
   /** The model gets the message at its next step. */
   steer(message: string): Promise<void>;
+  /** Answer the call that the run has paused for. `resume` then goes on. */
+  approve(options?: { always?: boolean }): Promise<void>;
+  deny(reason?: string): Promise<void>;
   /** Stop the run and its processes. It can be resumed. */
   cancel(): Promise<Report>;
 }
 
 /** Throws `UsageError` for wrong settings, and `BusyError` if another run is working in the folder. */
 export function start(options: StartOptions): Promise<Run> {
-  return open(options, (launch) => startRun(options.task, launch));
+  return open(options, (launch) => startRun(options.task, { ...launch, trust: options.trust }));
 }
 
 export function resume(options: ResumeOptions): Promise<Run> {
@@ -80,6 +85,9 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
     report,
     events: (after = 0) => follow(site, run, after, bell),
     steer: async (message) => void (await steerRun(site, run.header, message)),
+    approve: async ({ always } = {}) =>
+      void (await answerRun(site, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
+    deny: async (reason) => void (await answerRun(site, run.header, { isAllowed: false, reason, by: 'a program' })),
     cancel() {
       run.stop(CANCELLED);
       return report;

@@ -175,7 +175,10 @@ describe('demo', () => {
 
   test('uses the model of the settings, and fails if that does not mend the bug', async () => {
     const { url, requests } = await endpoint(Array(5).fill(says('Done.')));
-    const { code, stderr } = await project({ 'longrein.yaml': `model: vllm/x\nbaseUrl: ${url}\n` }).cli('demo');
+    const { code, stderr } = await project({ 'longrein.yaml': `model: vllm/x\nbaseUrl: ${url}\n` }).cli(
+      'demo',
+      '--trust',
+    );
     expect([code, requests.length, stderr.includes('recorded')]).toEqual([1, 4, false]);
   });
 });

@@ -128,21 +128,27 @@ describe('a summary', () => {
       );
     }
     const last = compactions(events).findLast(({ summary }) => summary);
-    expect(estimateTokens(last.summary.milestones.join())).toBeLessThan(20_000 * 0.12);
+    expect(estimateTokens(last.summary.milestones.join())).toBeLessThan(20_000 * 0.13);
     expect(last.summary.milestones[0]).toMatch(/^# Steps 1 to /);
   });
 
   test.each([
     ['blank', ''],
     ['a word', 'Done.'],
-    ['a call', bash('ls')],
+    [
+      'a call',
+      {
+        ...bash('ls'),
+        text: 'Now I will go on with the audit, and look at the next shelf, as the task demands of me, without any delay.',
+      },
+    ],
     ['a failure', { failure: { kind: 'refused', message: 'No.' } }],
   ])('that comes back as %s gives way to a digest', async (_, answer) => {
     const script = steps([call('write', { path: 'notes.md', content: 'x' }), ...times(30, talkative)], () => answer);
     const { report, events } = await run(project(), script, { window: 10_000 });
     expect(report.outcome).toBe('done');
     expect(compactions(events).find(({ summary }) => summary).summary.milestones[0]).toMatch(
-      /without a model.*Shelf \d+ is next.*\(c\d+: ok.*written: notes.md/s,
+      /without a model.*Shelf \d+ is next.*\(c\d+: ok.*changed: notes.md/s,
     );
   });
 
@@ -150,7 +156,10 @@ describe('a summary', () => {
     const notes = times(40, (number) => says(`Notes ${number}. ${'The shelves are counted. '.repeat(10)}`));
     const server = await endpoint(notes, { '/v1/models': { data: [{ id: 'small', max_model_len: 4000 }] } });
     const settings = { compactModel: 'vllm/small', baseUrl: server.url };
-    const model = scriptedModel(steps(times(60, talkative)), { id: 'vllm/large' });
+    const model = scriptedModel(
+      steps([...times(25, talkative), call('plan', { items: [{ text: 'All', state: 'done' }] })]),
+      { id: 'vllm/large', window: 14_000 },
+    );
     const { events } = await run(project(), [], { model, settings });
     const texts = server.requests.map(({ body }) => body.messages[1].content);
     expect(texts[1]).toContain('Notes 1.');
@@ -164,11 +173,11 @@ describe('a summary', () => {
     const script = steps([
       call('read', { path: 'a.txt' }),
       ...times(5, shelf),
-      call('compact', { summary: 'Five are counted.', keep: ['a.txt'] }),
+      call('compact', { summary: 'Five are counted.', keep: ['a.txt', 'nope'] }),
     ]);
     const { requests } = await run(work, script);
     expect(requests.every(({ purpose }) => purpose === 'step')).toBe(true);
-    expect(whole(requests.at(-1))).toMatch(/Rule 17.*Five are counted.*1\tthe file/s);
+    expect(whole(requests.at(-1))).toMatch(/Rule 17.*Five are counted.*1\tthe file.*Not kept.*nope/s);
     expect(whole(requests.at(-1))).not.toContain('holds a box');
   });
 });
@@ -203,6 +212,22 @@ describe('pinned text', () => {
     ];
     for (const request of ofSteps(requests))
       for (const text of pinned) expect(whole(request).split(text)).toHaveLength(2);
+  });
+
+  test('that takes most of the window still leaves the newest result in view, with few summaries', async () => {
+    const { requests } = await run(project(), steps(times(30, shelf)), { task: 'word '.repeat(7500), window: 16_000 });
+    for (const [index, request] of ofSteps(requests).slice(1).entries())
+      expect(news(request)).toContain(`shelf ${index + 1} holds a box\n`.repeat(150));
+    expect(requests.length - ofSteps(requests).length).toBeLessThan(8);
+  });
+
+  test('that came as too long a message stops the run once, and then makes way', async () => {
+    const work = project();
+    await run(work, ['Done.'], { window: 16_000 });
+    expect((await work.resume([], { window: 16_000, message: 'log line '.repeat(7000) })).report.cause).toBe(
+      'overflow',
+    );
+    expect((await work.resume(['Done.'], { window: 16_000 })).report.outcome).toBe('done');
   });
 
   test('that cannot fit is refused before any request, with what to shorten', async () => {

@@ -211,7 +211,7 @@ describe('the first message', () => {
     const { requests } = await work.run(['Done.'], { folder: work.path('app') });
     expect(requests[0].messages).toHaveLength(1);
     expect(news(requests[0])).toMatch(
-      /Git: trunk, at \w+ First one; 2 files uncommitted.*Top level: claude.md, src\/\nInstalled: node.*\nUse tabs.\nAlways.\n.*Use tea.*Do the job.$/s,
+      /Git at the start: trunk, at \w+ First one; 2 files uncommitted.*Top level: claude.md, src\/\nInstalled: node.*\nUse tabs.\nAlways.\n.*Use tea.*Do the job.$/s,
     );
     expect(news(requests[0])).not.toContain('Shadowed');
   });

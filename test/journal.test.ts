@@ -50,7 +50,7 @@ test('an append is all or nothing, and a writer that has been fenced out appends
 test('a checkpoint gives the state that the events do, and can be thrown away', async () => {
   const work = project();
   const { report } = await work.run([bash('mkdir a; cd a; touch b'), 'Done.'], { settings: { verify: 'true' } });
-  const reader = await localJournal(work.home).open({ id: report.id });
+  const reader = await localJournal(work.home).open(report);
   const folding = foldingOf(featuresWith(), version);
   expect(await reader.checkpoint(folding.key)).toBeDefined();
   const saved = await loadState(reader, folding);

@@ -57,6 +57,23 @@ describe('recall', () => {
     ]);
   });
 
+  test.each(['zaperror', 'running', 'angstrom', 'invoice', 'user u1503'])(
+    'finds %s, however it was written',
+    async (query) => {
+      const lines = [
+        '\x1b[31mZapError\x1b[0m',
+        'it runs',
+        'Ångström',
+        'parseInvoiceDate()',
+        times(2000, (number) => `{"user":"u${number}"}`).join(),
+      ];
+      const work = project({ log: `${'filler\n'.repeat(3000)}${lines.join('\n')}\n${'filler\n'.repeat(3000)}` });
+      expect((await work.calls(sh('cat log'), recall({ query, tool: 'bash' })))[1].text).toMatch(
+        /ZapError|it runs|Ångström|parseInvoiceDate|"u1503"/,
+      );
+    },
+  );
+
   test('builds its index anew if that is damaged', async () => {
     const work = project();
     const { report } = await work.run(steps([bash('echo needle$((1+1))')]));
@@ -75,8 +92,9 @@ describe('recall', () => {
     ];
     const starts = call('plan', { items: [{ text: 'Count the freezer', state: 'active' }] });
     const { requests } = await project().run(steps([...script, starts]), { window: 8000 });
-    expect(whole(requests[7])).not.toContain('4411');
-    expect(news(requests[8])).toMatch(/<recall>.*freezer door needs code 4411\. \(m\d+\)/s);
+    const [before, after] = requests.filter(({ purpose }) => purpose === 'step').slice(7);
+    expect(whole(before)).not.toContain('4411');
+    expect(news(after)).toMatch(/<recall>.*freezer door needs code 4411\. \(m\d+\)/s);
   });
 });
 
@@ -126,7 +144,7 @@ describe('plan', () => {
     const write = call('write', { path: 'b.txt', content: 'b' });
     const script = steps(
       [call('read', { path: 'a.txt' }), write, 'I would do it so.', two, write],
-      () => `The file says little. ${'So it goes. '.repeat(10)}`,
+      () => `## Findings\nThe file says little. ${'So it goes. '.repeat(10)}`,
     );
     const { requests, results } = await work.run(script, { settings: { planFirst: true } });
     expect(results.map(({ status }) => status)).toEqual(['ok', 'denied', 'ok', 'ok']);
@@ -158,6 +176,12 @@ describe('a stall', () => {
 
   test.each([
     ['one call', cycle(bash('echo "failed in 0.$RANDOM s"; false')), 'same results', 10],
+    [
+      'one that exits with 0 and grows a log',
+      cycle(bash('echo "(node:$$) Error: no" | tee -a log')),
+      'same results',
+      10,
+    ],
     ['a cycle of three', cycle(bash('ls'), bash('pwd'), call('read', { path: 'a.txt' })), 'same results', 16],
     ['failure upon failure', times(70, (number) => bash(`cat missing${number}`)), 'has failed', 20],
     [
@@ -191,6 +215,19 @@ describe('a stall', () => {
       [bash('sleep 100', { background: true }), ...times(25, () => call('job', { id: 'c1', timeout: 0.01 }))],
     ],
     [
+      'a flag that is turned on and off between real edits',
+      times(8, (number) => [
+        edit('one', 'two'),
+        edit('two', 'one'),
+        call('write', { path: 'b', content: `${number}` }),
+      ]).flat(),
+    ],
+    [
+      'changes that leave fewer and fewer tests failing',
+      times(30, (number) => bash(`echo ${number} > b; echo ${31 - number} failed; false`)),
+    ],
+    ['silent work outside the files that are followed', times(60, (number) => bash(`mkdir -p node_modules/${number}`))],
+    [
       'a model that heeds the warning',
       [...times(6, () => bash('false')), bash('echo new'), ...times(3, () => bash('false'))],
     ],
@@ -199,7 +236,7 @@ describe('a stall', () => {
       times(30, (number) => [call('write', { path: 'b', content: `${number}` }), bash('false')]).flat(),
     ],
   ])('is not seen in %s', async (_, replies) => {
-    expect((await project().run(steps(replies))).report.outcome).toBe('done');
+    expect((await project({ 'a.txt': 'one' }).run(steps(replies))).report.outcome).toBe('done');
   });
 
   test('of long reading with a check to pass gets one nudge', async () => {

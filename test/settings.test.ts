@@ -7,7 +7,8 @@ import { carriedOver } from '../src/runtime/models.ts';
 import { flagOf, schemaOf } from '../src/runtime/settings.ts';
 import { project } from './support/project.ts';
 
-const settingsOf = async (work, options = {}) => (await work.run(['Done.'], options)).events[0].settings;
+const settingsOf = async (work, options = {}) =>
+  (await work.run(['Done.'], { trust: true, ...options })).events[0].settings;
 
 test("given values outrank the environment, then the project's file, then the user's", async () => {
   const work = project({ 'longrein.yaml': 'maxSteps: 2\nmaxTime: 2h\nretryTime: 2m\n' });
@@ -21,7 +22,7 @@ test("given values outrank the environment, then the project's file, then the us
 
 test('a resumed run keeps its recorded settings, whatever the file says by then', async () => {
   const work = project({ 'longrein.yaml': 'verify: test -f answer\nmaxSteps: 1\n' });
-  await work.run(['Done.']);
+  await work.run(['Done.'], { trust: true });
   work.write('longrein.yaml', 'verify: "true"\n');
   expect((await work.resume(() => 'Done.', { settings: { maxSteps: null } })).report.cause).toBe('check-failed');
 });
@@ -57,7 +58,7 @@ describe('a settings file', () => {
     ['effort: low\nverify: a: b\n', /longrein.yaml:2: /],
     ['- maxSteps\n', /:1: expected lines such as/],
     ['baseUrl: http://me:secret@localhost/v1\n', /baseUrl: a password in the URL/],
-    ['permission: auto\n', /only "full" exists/],
+    ['permission: all\n', /read-only.*ask.*auto.*full/],
     [`# ${'x'.repeat(200_000)}`, /up to 100 kB/],
   ])('is refused with its line and cause: %#', async (content, complaint) => {
     await expect(settingsOf(project({ 'longrein.yaml': content }))).rejects.toThrow(complaint);

@@ -6,7 +6,9 @@ import { scriptedModel } from '../models/scripted.ts';
 import { featuresWith } from '../runtime/features.ts';
 import { startRun } from '../runtime/launch.ts';
 import { siteOf } from '../runtime/runs.ts';
-import { resolveSettings, schemaOf, standingSettings } from '../runtime/settings.ts';
+import { resolveSettings, schemaOf } from '../runtime/settings.ts';
+import { settingsAt } from '../runtime/trust.ts';
+import { sandboxProblem } from '../runtime/workspace.ts';
 import { follow } from './drive.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { say } from './output.ts';
@@ -25,13 +27,17 @@ const NEXT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY and run this
 
 export async function demoCommand(flags: Flags): Promise<void> {
   const schema = schemaOf(featuresWith());
-  const settings = [
+  const { layers, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
+  if (warning) say(warning);
+  const given = [
     { name: 'maxSteps', value: MOST_STEPS, source: 'demo' },
-    ...(await standingSettings(schema, process.cwd(), process.env)),
-    { name: 'verify', value: CHECK, source: 'demo' },
-    ...settingsIn(flags),
+    ...layers,
+    { name: 'verify', value: flags.verify ?? CHECK, source: 'demo' },
   ];
-  const isRecorded = !resolveSettings(schema, settings).model;
+  const isRecorded = !resolveSettings(schema, given).model;
+  // What the recording does is known, so it should not wait for approvals where no sandbox can start.
+  const needsNoSandbox = isRecorded && !flags.permission && (await sandboxProblem(process.env));
+  const settings = needsNoSandbox ? [...given, { name: 'permission', value: 'full', source: 'demo' }] : given;
   const replies = JSON.parse(readFileSync(new URL('replies.json', DEMO), 'utf8'));
   const model = isRecorded ? scriptedModel(replies, { id: 'recorded/demo' }) : undefined;
 

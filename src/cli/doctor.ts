@@ -10,7 +10,10 @@ import type { ProviderModel } from '../models/open-model.ts';
 import { type Env, modelFromKeys } from '../models/providers.ts';
 import { featuresWith } from '../runtime/features.ts';
 import { endpointFor, openFromSettings } from '../runtime/models.ts';
-import { homeOf, type RunSettings, resolveSettings, schemaOf, standingSettings } from '../runtime/settings.ts';
+import { siteOf } from '../runtime/runs.ts';
+import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
+import { settingsAt } from '../runtime/trust.ts';
+import { sandboxProblem } from '../runtime/workspace.ts';
 import { table } from '../views/terminal.ts';
 import { findProgram, may } from '../workspace/paths.ts';
 import { ripgrep } from '../workspace/ripgrep.ts';
@@ -32,6 +35,9 @@ const attempt = (subject: string, check: () => Promise<Finding[]>): Promise<Find
 
 const ANSWER_MS = 120_000;
 const SMALL_WINDOW = 16_000;
+
+const SANDBOX_ADVICE =
+  'On Linux it needs bubblewrap and unprivileged user namespaces, which Ubuntu 24.04 and most containers restrict.';
 
 const PROBE: Prompt = {
   system: 'You are being tested for tool calling.',
@@ -94,17 +100,18 @@ function dataFolder(env: Env): Finding[] {
 
 async function models(flags: Flags, env: Env): Promise<Finding[]> {
   const schema = schemaOf(featuresWith());
-  const given = resolveSettings(schema, [
-    ...(await standingSettings(schema, process.cwd(), env)),
-    ...settingsIn(flags),
-  ]);
+  const { settings: given, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
+  const problem = await sandboxProblem(env, given);
+  const sandbox = problem
+    ? warn('sandbox', `${problem}. Without one, every command needs approval. ${SANDBOX_ADVICE}`)
+    : ok('sandbox', 'It starts.');
   const main = await attempt('key', async () => {
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
     return model(settings.model, settings, env);
   });
   const { fallbackModel } = given;
   const fallback = fallbackModel ? await attempt('fallback key', () => model(fallbackModel, given, env)) : [];
-  return [ok('settings', 'They are valid.'), ...main, ...fallback];
+  return [warning ? warn('settings', warning) : ok('settings', 'They are valid.'), sandbox, ...main, ...fallback];
 }
 
 async function model(id: string, settings: RunSettings, env: Env): Promise<Finding[]> {

@@ -7,6 +7,7 @@ import { type Launched, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } 
 import { findRun, siteOf } from '../runtime/runs.ts';
 import { reportText } from '../views/report.ts';
 import { timeline } from '../views/timeline.ts';
+import { confirm } from './confirm.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 
@@ -49,7 +50,7 @@ export async function follow(
     hasBegun = true;
     show(event, state);
   };
-  run = await launch({ settings: settingsIn(flags), listener });
+  run = await launch({ settings: settingsIn(flags), listener, trust: flags.trust, confirm });
   if (interruption) run.stop(interruption.ending);
 
   const state = await run.finished;

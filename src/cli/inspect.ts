@@ -2,16 +2,30 @@
 import { StorageError, UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { dollars, oneLine } from '../core/text.ts';
-import { cancelRun, findRun, readRun, type Site, type StoredRun, siteOf, steerRun } from '../runtime/runs.ts';
+import {
+  answerRun,
+  cancelRun,
+  findRun,
+  readRun,
+  type Site,
+  type StoredRun,
+  siteOf,
+  steerRun,
+} from '../runtime/runs.ts';
+import { auditOf, auditText } from '../views/audit.ts';
 import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
 import { table } from '../views/terminal.ts';
 import { timeline } from '../views/timeline.ts';
+import { userName } from './confirm.ts';
+import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 
 export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
   const site = siteOf({});
-  const headers = (await site.journal.list()).filter(({ folder }) => flags.all || folder === site.folder);
+  const headers = (await site.journal.list()).filter(
+    ({ folder, origin = folder }) => flags.all || origin === site.folder,
+  );
   const limit = wholeNumber('--limit', flags.limit);
   const rows = [['RUN', 'STARTED', 'OUTCOME', 'STEPS', 'COST', ...(flags.all ? ['FOLDER'] : []), 'TASK']];
   for (const header of headers.slice(0, limit)) {
@@ -45,13 +59,17 @@ const localTime = (at: number): string =>
 
 export async function showCommand(
   name: string,
-  flags: { step?: string; json?: boolean; events?: boolean },
+  flags: { step?: string; json?: boolean; events?: boolean; audit?: boolean },
 ): Promise<void> {
   const site = siteOf({});
   await readRun(site, await findRun(site, name), async (run) => {
     const { reader, state, features, isLive } = run;
     if (flags.events) for await (const event of eventsAfter(reader, 0)) printJson(event);
-    else if (flags.json) printJson(reportOf(state, features, isLive));
+    else if (flags.audit) {
+      const actions = await auditOf(eventsAfter(reader, 0));
+      if (flags.json) actions.forEach(printJson);
+      else print(auditText(actions));
+    } else if (flags.json) printJson(reportOf(state, features, isLive));
     else if (flags.step === undefined) await showAll(run);
     else {
       const step = wholeNumber('--step', flags.step);
@@ -90,7 +108,12 @@ export async function cancelCommand(name: string): Promise<void> {
   say(wasCancelled ? `Cancelled. To go on: longrein resume ${header.id}` : `Run ${header.id} had already stopped.`);
 }
 
-function wholeNumber(flag: string, text: string): number {
-  if (!/^\d+$/.test(text)) throw new UsageError(`${flag} is "${text}": expected a whole number.`);
-  return Number(text);
+export async function answerCommand(
+  name: string,
+  answer: { isAllowed: boolean; isAlways?: boolean; reason?: string },
+): Promise<void> {
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  const what = await answerRun(site, header, { ...answer, by: userName() });
+  say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${header.id}`);
 }

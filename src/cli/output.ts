@@ -11,3 +11,7 @@ export const printJson = (value: unknown): void => void process.stdout.write(`${
 
 /** Progress and complaints, on stderr. */
 export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+
+/** A patch must arrive byte for byte, unless it is a terminal that it arrives at. */
+export const printPatch = (bytes: Buffer): void =>
+  void process.stdout.write(process.stdout.isTTY ? printable(bytes.toString()) : bytes);

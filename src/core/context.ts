@@ -53,6 +53,8 @@ export interface Fold {
 
 export interface Compaction {
   folds: Fold[];
+  /** The refs of notes that are out of date. */
+  drops: string[];
   /** The steps up to `through`, and the notes among them, make way for the milestones. The user's words stay. */
   summary?: { through: number; milestones: string[] };
   /** The pinned texts that would otherwise be out of view. */
@@ -64,21 +66,37 @@ const HEAD = 0;
 const MILESTONES = -1;
 
 /** `request` is the number of the next request. `context` is left as it is. */
-export function compacted(context: readonly Entry[], { folds, summary, pinned }: Compaction, request: number): Entry[] {
+export function compacted(
+  context: readonly Entry[],
+  { folds, drops, summary, pinned }: Compaction,
+  request: number,
+): Entry[] {
   const byRef = new Map(folds.map((fold) => [fold.ref, fold]));
   const cut = summary
     ? context.findLastIndex((entry) => entry.kind === 'step' && entry.step <= summary.through) + 1
     : 0;
-  const kept = context.slice(cut).map((entry) => withFolds(entry, byRef));
+  const kept = context
+    .slice(cut)
+    .filter((entry) => entry.kind === 'step' || !drops.includes(entry.ref))
+    .map((entry) => withFolds(entry, byRef));
   const note =
     (number: number) =>
-    (each: Note): MessageEntry => ({ kind: 'message', ref: '', ...each, request: number });
+    (each: Note, index = 0): MessageEntry => ({
+      kind: 'message',
+      ref: number > HEAD ? `p${number}-${index}` : '',
+      ...each,
+      request: number,
+    });
   if (!summary) return [...kept, ...pinned.map(note(request))];
 
-  const milestones = note(kept[0]?.kind === 'message' ? kept[0].request : MILESTONES)({
+  const next = kept[0]?.kind === 'message' ? kept[0].request : MILESTONES;
+  const milestones: MessageEntry = {
+    kind: 'message',
+    ref: '',
     from: 'summary',
     text: summary.milestones.join('\n\n'),
-  });
+    request: next,
+  };
   return [...pinned.map(note(HEAD)), ...usersWords(context.slice(0, cut)), milestones, ...kept];
 }
 

@@ -50,6 +50,8 @@ type CoreEvent =
   | ({ type: 'tool.finished'; ref: string } & CallResult)
   | { type: 'command.started'; ref: string; by: string; command: string; label?: string }
   | { type: 'command.finished'; ref: string; end: CommandEnd }
+  /** `before` and `after` are digests, and empty where there was or is no file. */
+  | { type: 'files.changed'; step: number; snapshot: number; files: { path: string; before: string; after: string }[] }
   /** The model turns to a new piece of work. */
   | { type: 'focus'; text: string }
   /** For a clean context before the next step. `keep` names calls, by ref or by a part of their arguments. */

@@ -2,13 +2,14 @@
 import type { Note } from './context.ts';
 import type { RunEvent } from './events.ts';
 import type { Halt } from './feature.ts';
-import type { Database, Letter, Outputs } from './journal.ts';
+import type { Answer, Database, Letter, Outputs } from './journal.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
 import type { Relay, Tool } from './tool.ts';
 import type { CommandEnd, Workspace } from './workspace.ts';
 
 export type Act =
-  { kind: 'ask'; by: string; purpose: Purpose; model: string } | { kind: 'command'; by: string; command: string };
+  | { kind: 'ask'; by: string; purpose: Purpose; model: string }
+  | { kind: 'command'; by: string; command: string; label?: string };
 
 export interface Host {
   workspace: Workspace;
@@ -37,6 +38,12 @@ export interface Host {
     command: string,
     options: { timeoutMs: number; label?: string },
   ): Promise<{ ref: string; end: CommandEnd; output: string }>;
+  /** Ask the user at the terminal. Nothing, if nobody is there or answers. */
+  confirm(what: string): Promise<Answer | undefined>;
+  /** What the user has allowed for good in this project. */
+  project: { grants(): string[]; grant(grants: string[]): void };
+  /** Events and outputs are masked by themselves. This is for what a feature stores elsewhere. */
+  mask(text: string): string;
   wait(ms: number): Promise<void>;
   /** End the run once `ms` have passed, in the middle of a command or a request if need be. */
   haltAfter(ms: number, verdict: Halt): void;

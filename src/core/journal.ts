@@ -5,13 +5,26 @@ import type { RunEvent } from './events.ts';
 export interface RunHeader {
   id: string;
   folder: string;
+  /** Where it was started, if it works in a worktree. */
+  origin?: string;
   createdAt: number;
 }
 
-export type Mail = { kind: 'steer'; text: string } | { kind: 'cancel' };
+export interface Answer {
+  isAllowed: boolean;
+  isAlways?: boolean;
+  by: string;
+  reason?: string;
+}
+
+export type Mail = { kind: 'steer'; text: string } | { kind: 'cancel' } | ({ kind: 'answer'; ref: string } & Answer);
 export type Letter = Mail & { number: number };
 
 export interface Journal {
+  /** Delete runs that are not being driven. `tidy` is given the store of each workspace that keeps some runs, and their ids. */
+  remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): Promise<RunHeader[]>;
+  /** In bytes, with its share of its workspace's snapshots and caches. */
+  sizes(): Promise<Map<string, number>>;
   /** Newest first. */
   list(): Promise<RunHeader[]>;
   /** The run exists from the writer's first `append` on. Throws `BusyError` if another run is writing to its folder. */
@@ -22,6 +35,15 @@ export interface Journal {
 }
 
 export interface RunReader {
+  /**
+   * Whether a real path is the journal's own, and if so whether this process may open it. It must never open a `locked`
+   * one: closing any descriptor of a file frees the locks that the process holds on it.
+   */
+  owns(path: string): 'locked' | 'plain' | undefined;
+  /** The real paths of the run's own folder, and of the one that it shares with the other runs of its workspace. */
+  folders: { run: string; workspace: string };
+  /** The workspace's snapshots. Unlike a cache, it is never started anew. */
+  snapshotStore(): Database;
   outputs: Outputs;
   /** A page of the events after `seq`; empty at the end. */
   events(seq: number): Promise<RunEvent[]>;
@@ -35,11 +57,6 @@ export interface RunReader {
 }
 
 export interface RunWriter extends RunReader {
-  /**
-   * Whether a real path is the journal's own, and if so whether this process may open it. It must never open a `locked`
-   * one: closing any descriptor of a file frees the locks that the process holds on it.
-   */
-  owns(path: string): 'locked' | 'plain' | undefined;
   /** A private folder that is emptied whenever the lease changes hands. */
   scratch: string;
   /**
@@ -52,7 +69,7 @@ export interface RunWriter extends RunReader {
   cache(name: string, scope: 'run' | 'workspace'): Database;
 }
 
-export type SqlValue = string | number | null;
+export type SqlValue = string | number | Uint8Array | null;
 
 /** SQLite. */
 export interface Database {
@@ -71,8 +88,8 @@ export interface Outputs {
   path(ref: string): string;
   /** In bytes; 0 if there is no such output. */
   size(ref: string): number;
-  /** `write` throws once the output has passed its quota, or the disk is full. */
-  create(ref: string): { write(bytes: Uint8Array): void; close(): void };
+  /** `write` throws once the output has passed its quota, or the disk is full. A last word may be stored a moment later. */
+  create(ref: string): { write(bytes: Uint8Array, onStored: () => void): void; flush(): void; close(): void };
   save(ref: string, content: Uint8Array | string): Promise<void>;
   /** Put a file for people into the run's folder. */
   publish(name: string, text: string): Promise<void>;

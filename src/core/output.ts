@@ -1,10 +1,10 @@
 // Reading commands' output for what matters in it, and how much of it there is room for.
 import { oneLine } from './text.ts';
 
-/** Without what differs between two runs of the same thing: timings, clock times, addresses and where it was stored. */
+/** Without what differs between two runs of the same thing: timings, clock times, addresses, random names and where it was stored. */
 export const steady = (output: string): string =>
   output.replace(
-    /\b\d[\d.]{0,20} ?(?:[nµm]?s|sec(?:onds?)?)\b|duration_ms:? [\d.]+|\b\d\d?:\d\d:\d\d[\d.]*|0x[\da-f]+|\/outputs\/\w+/gi,
+    /\b\d[\d.]{0,20} ?(?:[nµm]?s|sec(?:onds?)?)\b|duration_ms:? [\d.]+|\b\d\d?:\d\d:\d\d[\d.]*|0x[\da-f]+|\/outputs\/\w+|(?:node:|pid[ =:]+)\d+|\btmp[./-]?[\w.-]{6,}|[\da-f]{8}-[\da-f-]{27}/gi,
     '',
   );
 

@@ -148,3 +148,6 @@ function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }
   for (const kind of ['input', 'cacheRead', 'cacheWrite', 'output'] as const) state.usage[kind] += usage[kind];
   if (cost !== undefined) state.cost = (state.cost ?? 0) + cost;
 }
+
+export const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>
+  context.findLast((entry) => entry.kind === 'step' || entry.from === 'user')?.kind === 'message';

@@ -32,6 +32,8 @@ export interface Tool<Input = JsonObject, Own = unknown> {
   readOnly: boolean | ((input: Input) => boolean);
   /** It builds on its feature's state, so even as read-only it waits for the calls before it. */
   inTurn?: boolean;
+  /** What it acts on, for permissions: the argument `path`, the argument `command`, or only the run's own affairs. */
+  target?: 'path' | 'command' | 'run';
   /** In seconds. */
   timeout: number | ((input: Input) => number);
   /** Left out of the request's tool list, and found with `tool_search`. */

@@ -27,11 +27,17 @@ export function wordsOf(query: string): string[] {
 export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
   words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
 
-/** The lines that have the most of the words, by their index, best first. The end of a long word does not count. */
+/** The lines that have the most of the words, by their index, best first. Endings and accents do not count. */
 export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
-  const stems = words.map((word) => word.slice(0, Math.max(4, word.length - 3)));
+  const plain = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
+  const stems = words.map((word) =>
+    plain(word)
+      .replace(/(?<=.{3})(?:ing|ed|es|s|ion|ies|y)$/, '')
+      .replace(/(?<=..)(\D)\1$/, '$1'),
+  );
   return lines
-    .map((line, index) => ({ index, hits: stems.filter((stem) => line.toLowerCase().includes(stem)).length }))
+    .map(plain)
+    .map((line, index) => ({ index, hits: stems.filter((stem) => line.includes(stem)).length }))
     .filter(({ hits }) => hits)
     .sort((a, b) => b.hits - a.hits);
 }

@@ -1,4 +1,5 @@
 // The contract of the place where a run works: a folder, and the processes started in it.
+import type { Snapshots } from './snapshots.ts';
 
 export type CommandEnd =
   | { how: 'exited'; code: number }
@@ -26,8 +27,20 @@ export interface Command {
   stop(): Promise<void>;
 }
 
-/** The files that are not ignored, by their path from the root. Equal digests mean equal content. */
-export type Survey = ReadonlyMap<string, { digest: string; changedAt: number }>;
+export type Access = 'rw' | 'ro' | 'hidden';
+
+export interface Sandbox {
+  name: string;
+  /** The temporary folder as commands see it, and where that is on this machine. */
+  tmp: string;
+  realTmp: string;
+  /** Whether a path of this machine is the same inside although it is in the temporary folder. */
+  isMounted(path: string): boolean;
+  /** What of the network is open, in words. */
+  hosts: string;
+  /** The `--allow-host` values that would have let through what was refused since the last call. */
+  takeRefused(): string[];
+}
 
 export interface Workspace {
   root: string;
@@ -36,8 +49,14 @@ export interface Workspace {
   /** Whether a real path is one of Longrein's own files, which lie in a workspace such as the home folder. */
   harnessOwns(path: string): 'locked' | 'plain' | undefined;
   start(command: string, options: CommandOptions): Promise<Command>;
-  /** Nothing, if the folder holds too many files to follow. */
-  survey(): Promise<Survey | undefined>;
+  /** Absent where commands run unconfined; then `sandboxProblem` says why, unless that is what the user chose. */
+  sandbox?: Sandbox;
+  sandboxProblem?: string;
+  /** What the run may do with a real path. */
+  access(path: string): Access;
+  snapshots: Snapshots;
+  /** When the process that last drove the run died, if that is known. Its commands died with it. */
+  diedAt?: number;
   /** End every process of the run, whichever process of Longrein started it. */
   endProcesses(): Promise<void>;
 }

@@ -4,7 +4,7 @@
 //   runs/ID/journal.db   events, inbox, checkpoint and fencing number
 //   runs/ID/outputs/     what is too large for an event
 //   runs/ID/lease        locked by the process that drives the run
-//   caches/HASH/         indexes of a workspace; those of a run lie beside its journal
+//   folders/HASH/        a workspace's snapshots, indexes and package caches
 //   locks/HASH           locked by the run that writes to a workspace
 import { createHash } from 'node:crypto';
 import {
@@ -21,14 +21,16 @@ import { join } from 'node:path';
 import { BusyError } from '../core/errors.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { isObject, parseJson } from '../core/json.ts';
-import { openCache } from './caches.ts';
+import { openCache, openShared } from './caches.ts';
+import { bytesIn, removeFolder } from './folders.ts';
 import { isLocked, lock } from './lock.ts';
 import { DEFAULT_QUOTA, fileOutputs } from './outputs.ts';
 import { openRunFile, type RunFile, storing } from './run-file.ts';
 
+const SNAPSHOTS = 'snapshots.db';
 const PRIVATE = { recursive: true, mode: 0o700 };
 
-export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
+export function localJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
   const at = (id: string, ...names: string[]): string => join(runs, id, ...names);
 
@@ -37,22 +39,42 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
     const headers = ids.map((id): RunHeader => {
       const header = parseJson(readFileSync(at(id, 'run.json'), 'utf8'));
       // A run with a damaged header can still be found by its id.
-      const { folder = '', createdAt = 0 } = isObject(header) ? header : {};
-      return { id, folder: String(folder), createdAt: Number(createdAt) };
+      const { folder = '', origin, createdAt = 0 } = isObject(header) ? header : {};
+      return { id, folder: String(folder), origin: origin ? String(origin) : undefined, createdAt: Number(createdAt) };
     });
     return headers.sort((a, b) => b.createdAt - a.createdAt);
   }
 
-  function readerOf(id: string, file: RunFile): RunReader {
+  function readerOf(
+    { id, folder }: RunHeader,
+    file: RunFile,
+  ): RunReader & Pick<RunWriter, 'cache'> & { closeAll(): void } {
     const { events, checkpoint, inbox, post } = file;
+    const real = realpathSync(home);
+    const folders = { run: join(real, 'runs', id), workspace: join(real, 'folders', hashOf(folder)) };
+    const databases = new Map<string, Database>();
+
+    function opened(path: string, open: (path: string) => Database): Database {
+      const database = databases.get(path) ?? storing(path, () => open(path));
+      databases.set(path, database);
+      return database;
+    }
+    function closeAll(): void {
+      for (const database of [...databases.values(), file]) database.close();
+    }
     return {
       events,
       checkpoint,
       inbox,
       post,
-      outputs: fileOutputs(at(id, 'outputs'), quota),
+      folders,
+      closeAll,
+      owns: ownerOf(real),
+      outputs: fileOutputs(join(folders.run, 'outputs'), DEFAULT_QUOTA, mask),
+      cache: (name, scope) => opened(join(folders[scope], `${name}.db`), openCache),
+      snapshotStore: () => opened(join(folders.workspace, SNAPSHOTS), openShared),
       isLive: async () => isLocked(at(id, 'lease')),
-      close: async () => file.close(),
+      close: async () => closeAll(),
     };
   }
 
@@ -69,7 +91,6 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
   function writerOf(header: RunHeader, isNew: boolean): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
-    const caches = new Map<string, Database>();
     const held = [lockFolder(header)];
     const release = (): void => {
       for (const undo of held.splice(0).reverse()) undo();
@@ -78,29 +99,23 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
       mkdirSync(at(id, 'outputs'), PRIVATE);
       const unlock = lock(at(id, 'lease'));
       if (!unlock) throw drivenElsewhere(id);
+      held.push(unlock);
       const file = openRunFile(at(id, 'journal.db'), isNew);
       const emptyScratch = (): void => rmSync(scratch, { recursive: true, force: true });
-      held.push(unlock, file.close, emptyScratch);
+      const reader = readerOf(header, file);
+      held.push(reader.closeAll, emptyScratch);
       file.takeFence();
       emptyScratch();
       mkdirSync(scratch, PRIVATE);
 
       return {
-        ...readerOf(id, file),
-        scratch,
-        owns: ownerOf(realpathSync(home)),
+        ...reader,
+        scratch: join(reader.folders.run, 'scratch'),
         async append(events, durable) {
           await file.append(events, durable);
           if (events[0]?.seq === 1) storing(at(id), () => publish(header));
         },
         saveCheckpoint: file.saveCheckpoint,
-        cache(name, scope) {
-          const path = join(scope === 'run' ? at(id) : join(home, 'caches', hashOf(header.folder)), `${name}.db`);
-          const database = caches.get(path) ?? storing(path, () => openCache(path));
-          if (!caches.has(path)) held.push(database.close);
-          caches.set(path, database);
-          return database;
-        },
         close: async () => release(),
       };
     } catch (error) {
@@ -115,11 +130,50 @@ export function localJournal(home: string, quota = DEFAULT_QUOTA): Journal {
     renameSync(draft, at(header.id, 'run.json'));
   }
 
+  const sharedOf = (folder: string): string => join(home, 'folders', hashOf(folder));
+
+  /** A workspace in which a run is at work is left alone: its store is in use. */
+  function remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): RunHeader[] {
+    mkdirSync(join(home, 'locks'), PRIVATE);
+    return [...new Set(headers.map(({ folder }) => folder))].flatMap((folder) => {
+      const unlock = lock(join(home, 'locks', hashOf(folder)));
+      if (!unlock) return [];
+      try {
+        const gone = headers.filter((header) => header.folder === folder);
+        for (const { id } of gone) removeFolder(at(id));
+        const kept = list().flatMap((header) => (header.folder === folder ? [header.id] : []));
+        if (!kept.length) removeFolder(sharedOf(folder));
+        else {
+          const store = openShared(join(sharedOf(folder), SNAPSHOTS));
+          tidy(store, kept);
+          store.close();
+        }
+        return gone;
+      } finally {
+        unlock();
+      }
+    });
+  }
+
+  function sizes(): Map<string, number> {
+    const all = list();
+    const shares = new Map(
+      [...new Set(all.map(({ folder }) => folder))].map((folder) => [
+        folder,
+        bytesIn(sharedOf(folder)) / all.filter((run) => run.folder === folder).length,
+      ]),
+    );
+    return new Map(all.map(({ id, folder }) => [id, bytesIn(at(id)) + (shares.get(folder) ?? 0)]));
+  }
+
   return {
+    remove: async (headers, tidy) => storing(home, () => remove(headers, tidy)),
+    sizes: async () => storing(home, sizes),
     list: async () => storing(runs, list),
     create: async (header) => storing(home, () => writerOf(header, true)),
     lease: async (header) => storing(at(header.id), () => writerOf(header, false)),
-    open: async ({ id }) => storing(at(id), () => readerOf(id, openRunFile(at(id, 'journal.db'), false))),
+    open: async (header) =>
+      storing(at(header.id), () => readerOf(header, openRunFile(at(header.id, 'journal.db'), false))),
   };
 }
 
@@ -129,8 +183,8 @@ const ownerOf =
   (home: string): RunWriter['owns'] =>
   (path) => {
     const inside = path.startsWith(`${home}/`) ? path.slice(home.length + 1) : '';
-    if (!/^(?:runs|locks|caches)\//.test(inside)) return undefined;
-    return /^locks\/|\/lease$|\.db(?:-\w+)?$/.test(inside) ? 'locked' : 'plain';
+    if (!/^(?:runs|locks|folders|projects)\//.test(inside)) return undefined;
+    return /^locks\/|^\w+\/\w+\/(?:lease|[\w-]+\.db(?:-\w+)?)$/.test(inside) ? 'locked' : 'plain';
   };
 
 const drivenElsewhere = (id: string): BusyError =>

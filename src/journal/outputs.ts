@@ -6,6 +6,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { messageOf, StorageError } from '../core/errors.ts';
 import { type Outputs, SHOWN_BYTES } from '../core/journal.ts';
 import { size } from '../core/text.ts';
+import { maskingStream } from './masking-stream.ts';
 
 /** In bytes. Past `total`, the oldest large outputs are deleted; what the model saw of them stays in the journal. */
 export interface Quota {
@@ -15,7 +16,7 @@ export interface Quota {
 
 export const DEFAULT_QUOTA: Quota = { each: 256e6, total: 2e9 };
 
-export function fileOutputs(folder: string, quota: Quota): Outputs {
+export function fileOutputs(folder: string, quota: Quota, mask = (text: string): string => text): Outputs {
   const path = (ref: string): string => join(folder, encodeURIComponent(ref));
   const sizeOf = (ref: string): number => statSync(path(ref), { throwIfNoEntry: false })?.size ?? 0;
   const growing = new Set<string>();
@@ -37,15 +38,20 @@ export function fileOutputs(folder: string, quota: Quota): Outputs {
       let file: number | undefined;
       let written = 0;
       growing.add(path(ref));
+      const stream = maskingStream(mask, (bytes) => {
+        file ??= openSync(path(ref), 'w', 0o600);
+        writeFileSync(file, bytes);
+        grew(bytes.length);
+      });
       return {
-        write(bytes) {
-          if (written + bytes.length > quota.each) throw new Error(`its output passed ${size(quota.each)}`);
-          file ??= openSync(path(ref), 'w', 0o600);
-          writeFileSync(file, bytes);
+        write(bytes, onStored) {
           written += bytes.length;
-          grew(bytes.length);
+          if (written > quota.each) throw new Error(`its output passed ${size(quota.each)}`);
+          stream.write(bytes, onStored);
         },
+        flush: stream.flush,
         close() {
+          stream.flush();
           if (file !== undefined) closeSync(file);
           growing.delete(path(ref));
         },
@@ -53,9 +59,11 @@ export function fileOutputs(folder: string, quota: Quota): Outputs {
     },
 
     async save(ref, content) {
-      await writeFile(path(ref), content, { mode: 0o600 }).catch((error) => {
-        throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
-      });
+      await writeFile(path(ref), typeof content === 'string' ? mask(content) : content, { mode: 0o600 }).catch(
+        (error) => {
+          throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
+        },
+      );
       grew(content.length);
     },
 

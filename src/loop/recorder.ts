@@ -7,6 +7,7 @@ import type { Draft, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts';
 import { parseJson } from '../core/json.ts';
+import { type Masker, masked } from '../core/secrets.ts';
 import { emptyState, fold, type RunState } from '../core/state.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
@@ -49,7 +50,13 @@ export async function loadState(reader: RunReader, { features, key }: Folding): 
   return state;
 }
 
-export function createRecorder(writer: RunWriter, state: RunState, folding: Folding, listener: Listener): Recorder {
+export function createRecorder(
+  writer: RunWriter,
+  state: RunState,
+  folding: Folding,
+  listener: Listener,
+  masker: Masker,
+): Recorder {
   const origin = performance.now() - state.elapsed;
   const added: RunEvent[] = [];
   let lastCommit = Promise.resolve();
@@ -74,7 +81,8 @@ export function createRecorder(writer: RunWriter, state: RunState, folding: Fold
     add(...drafts) {
       for (const draft of drafts) {
         const stamps = { seq: state.seq + 1, at: Date.now(), elapsed: Math.round(performance.now() - origin) };
-        const event = { ...stamps, ...draft };
+        const isModels = draft.type === 'model.replied' || draft.type === 'tool.started';
+        const event = { ...stamps, ...masked(draft, isModels ? masker.known : masker.all) };
         added.push(event);
         apply(state, event, folding.features);
       }

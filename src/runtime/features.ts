@@ -6,19 +6,23 @@ import { type Relay, specOf, type Tool } from '../core/tool.ts';
 import { blocked } from '../features/blocked/index.ts';
 import { briefing } from '../features/briefing/index.ts';
 import { budget } from '../features/budget/index.ts';
-import { changes } from '../features/changes/index.ts';
 import { codeIndex } from '../features/code-index/index.ts';
 import { compaction } from '../features/compaction/index.ts';
 import { conduct } from '../features/conduct/index.ts';
 import { environment } from '../features/environment/index.ts';
 import { hints } from '../features/hints/index.ts';
 import { instructions } from '../features/instructions/index.ts';
+import { permissions } from '../features/permissions/index.ts';
 import { plan } from '../features/plan/index.ts';
+import { protect } from '../features/protect/index.ts';
 import { recall } from '../features/recall/index.ts';
 import { retry } from '../features/retry/index.ts';
+import { secrets } from '../features/secrets/index.ts';
 import { stall } from '../features/stall/index.ts';
 import { steering } from '../features/steering/index.ts';
+import { undo } from '../features/undo/index.ts';
 import { verify } from '../features/verify/index.ts';
+import { worktree } from '../features/worktree/index.ts';
 import { deferredTools } from '../tools/deferred.ts';
 import { files } from '../tools/files/index.ts';
 import { search } from '../tools/search/index.ts';
@@ -37,6 +41,10 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
     // Before anything that takes time, so that its deadline covers that too.
     budget,
     briefing,
+    secrets,
+    permissions,
+    // Early, so that the first snapshot is under way while the rest starts.
+    undo(),
     environment,
     instructions,
     shell(),
@@ -51,9 +59,9 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
     ...(tools.length ? [ownTools(tools)] : []),
     ...features,
     retry,
+    protect,
     verify,
-    // After the first check, whose leavings are not the run's work.
-    changes(),
+    worktree,
     // Late, so that what was sent during a wait or a check is not left behind.
     steering,
     // Last, when all that the next request holds is known.

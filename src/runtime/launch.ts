@@ -5,19 +5,25 @@ import { type Draft, type Ending, message, notice } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
+import { MASK } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { size } from '../core/text.ts';
 import { isDeferred, specOf } from '../core/tool.ts';
 import { createRecorder, foldingOf, initialState, type Listener, loadState } from '../loop/recorder.ts';
 import { Stopped } from '../loop/session.ts';
 import { modelFromKeys } from '../models/providers.ts';
+import { endProcessesOf } from '../workspace/commands.ts';
 import { statOf } from '../workspace/paths.ts';
 import { type Extensions, enabled, featuresWith } from './features.ts';
 import { carriedOver, modelsFor } from './models.ts';
-import { type Site, workspaceOf } from './runs.ts';
+import { projectAt } from './project.ts';
+import type { Site } from './runs.ts';
 import { type Parts, runSession } from './session.ts';
-import { type Given, type RunSettings, resolveSettings, schemaOf, standingSettings } from './settings.ts';
+import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
+import { settingsAt } from './trust.ts';
 import { version } from './version.ts';
+import { openWorkspace } from './workspace.ts';
+import { addWorktree } from './worktree.ts';
 
 export const LONGEST_TASK = 4e6;
 
@@ -29,6 +35,9 @@ export interface LaunchOptions extends Extensions {
   model?: Model;
   /** Told of each event once it is stored. */
   listener?: Listener;
+  /** Trust the folder's own settings, as they are now. */
+  trust?: boolean;
+  confirm?: Parts['user']['confirm'];
 }
 
 export interface Launched {
@@ -44,21 +53,26 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
   const { site } = options;
   const features = featuresWith(options);
   const schema = schemaOf(features);
-  const settings = resolveSettings(schema, [
-    ...(await standingSettings(schema, site.folder, site.env)),
-    ...options.settings,
-  ]);
+  const { settings, warning } = await settingsAt(site, schema, options.settings, options.trust);
+  site.masker.learn(site.folder);
   const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
   const { setup, model } = await setUp({ ...settings, model: settings.model ?? picked?.id }, features, options);
 
-  const header = { id: randomBytes(5).toString('hex'), folder: site.folder, createdAt: Date.now() };
+  const id = randomBytes(5).toString('hex');
+  const worktree = settings.worktree ? await addWorktree(site, id) : undefined;
+  const header = {
+    id,
+    folder: worktree?.folder ?? site.folder,
+    origin: worktree && site.folder,
+    createdAt: Date.now(),
+  };
   const inUse = enabled(features, settings);
   const system = inUse.features.flatMap(({ prompt }) => prompt ?? []).join('\n\n');
   const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
-  const opening: Draft[] = [
-    { type: 'run.started', run: header.id, folder: site.folder, task, system, tools, ...setup },
-  ];
+  const opening: Draft[] = [{ type: 'run.started', run: id, folder: header.folder, task, system, tools, ...setup }];
   if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
+
+  opening.push(...[warning, worktree?.note].flatMap((text) => (text ? [notice(text)] : [])));
 
   const writer = await site.journal.create(header);
   return closingOnError(writer, () =>
@@ -87,7 +101,10 @@ export async function resumeRun(
       throw new UsageError(`The run's folder, ${state.folder}, is gone. Put it back to resume the run.`);
     }
 
-    await workspaceOf(header, writer, options.site.env).endProcesses();
+    await endProcessesOf({ run: header.id, scratch: writer.scratch });
+    options.site.masker.learn(state.folder);
+    if (settings.worktree !== state.settings.worktree)
+      throw new UsageError('--worktree can only be chosen when a run starts.');
     const { setup, model } = await setUp(settings, features, options);
     const absent = state.features.filter((name) => !setup.features.includes(name));
     const opening: Draft[] = [{ type: 'run.resumed', ...setup }];
@@ -114,6 +131,12 @@ async function setUp(
 ): Promise<{ setup: Setup; model: Parts['model'] }> {
   const id = options.model?.id ?? given.model ?? modelFromKeys(options.site.env).id;
   const settings = { ...given, model: id };
+  const [secret] =
+    Object.entries(settings).find(([, value]) => MASK.test(options.site.masker.all(JSON.stringify(value ?? '')))) ?? [];
+  if (secret)
+    throw new UsageError(
+      `${flagOf(secret)} holds a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,
+    );
   const model = await modelsFor(settings, options.site.env, options.model);
   await model(id);
   return { setup: { settings, features: features.map(({ name }) => name), model: id }, model };
@@ -123,16 +146,20 @@ type Prepared = Pick<Parts, 'writer' | 'features' | 'model'> & { header: RunHead
 
 async function launch(
   { header, state, opening, ...parts }: Prepared,
-  { site, listener = () => {} }: LaunchOptions,
+  { site, listener = () => {}, confirm }: LaunchOptions,
 ): Promise<Launched> {
   const { writer, features } = parts;
-  const recorder = createRecorder(writer, state, foldingOf(features, version), listener);
+  const recorder = createRecorder(writer, state, foldingOf(features, version), listener, site.masker);
   recorder.add(...opening);
-  await recorder.commit();
+  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings);
+  await recorder.commit().catch(async (error) => {
+    await workspace.close();
+    throw error;
+  });
 
   const stopper = new AbortController();
-  const workspace = workspaceOf(header, writer, site.env);
-  const finished = runSession({ ...parts, recorder, workspace, stopper }).then(() => state);
+  const user = { confirm, project: projectAt(site.home, header.origin ?? header.folder), mask: site.masker.all };
+  const finished = runSession({ ...parts, recorder, workspace, stopper, user }).then(() => state);
   return { header, features, finished, stop: (ending) => stopper.abort(new Stopped(ending)) };
 }
 

@@ -4,16 +4,18 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusyError, UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
-import type { Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { Answer, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import { type Masker, masked } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, listed } from '../core/text.ts';
-import type { Workspace } from '../core/workspace.ts';
+import type { Own as Permissions } from '../features/permissions/index.ts';
 import { localJournal } from '../journal/local-journal.ts';
-import { createRecorder, foldingOf, loadState } from '../loop/recorder.ts';
-import { type Env, KEY_VARIABLES } from '../models/providers.ts';
-import { localWorkspace } from '../workspace/local-workspace.ts';
+import { createRecorder, foldingOf, loadState, type Recorder } from '../loop/recorder.ts';
+import type { Env } from '../models/providers.ts';
+import { endProcessesOf } from '../workspace/commands.ts';
 import { statOf } from '../workspace/paths.ts';
 import { featuresWith } from './features.ts';
+import { maskerFor } from './secrets.ts';
 import { CANCELLED } from './session.ts';
 import { homeOf } from './settings.ts';
 import { version } from './version.ts';
@@ -24,17 +26,53 @@ const CANCEL_MS = 15_000;
 export interface Site {
   folder: string;
   env: Env;
+  home: string;
   journal: Journal;
+  masker: Masker & { learn(folder: string): void };
 }
 
-export function siteOf({ folder = '.', env = process.env, home }: { folder?: string; env?: Env; home?: string }): Site {
+export function siteOf({
+  folder = '.',
+  env = process.env,
+  home: given,
+}: {
+  folder?: string;
+  env?: Env;
+  home?: string;
+}): Site {
   if (!statOf(folder)?.isDirectory()) throw new UsageError(`${resolve(folder)} is not a folder.`);
-  return { folder: realpathSync(folder), env, journal: localJournal(home ? resolve(home) : homeOf(env)) };
+  const home = given ? resolve(given) : homeOf(env);
+  const masker = maskerFor(env);
+  return { folder: realpathSync(folder), env, home, masker, journal: localJournal(home, masker.all) };
 }
 
-export function workspaceOf({ id, folder }: RunHeader, { scratch, outputs, owns }: RunWriter, env: Env): Workspace {
-  const withoutKeys = Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
-  return localWorkspace({ run: id, root: folder, scratch, outputs, env: withoutKeys, harnessOwns: owns });
+/** For a change to a run that nobody is driving. What a crash has left running is ended first. */
+export async function withLease<T>(
+  site: Site,
+  header: RunHeader,
+  use: (writer: RunWriter, recorder: Recorder) => Promise<T>,
+): Promise<T> {
+  const writer = await site.journal.lease(header);
+  try {
+    await endProcessesOf({ run: header.id, scratch: writer.scratch });
+    const folding = foldingOf(featuresWith(), version);
+    const recorder = createRecorder(writer, await loadState(writer, folding), folding, () => {}, site.masker);
+    const result = await use(writer, recorder);
+    await recorder.commit({ durable: true });
+    return result;
+  } finally {
+    await writer.close();
+  }
+}
+
+/** Record the user's answer to the call that the run has paused for, and return what that call is. */
+export function answerRun(site: Site, header: RunHeader, answer: Answer): Promise<string> {
+  return readRun(site, header, async ({ reader, state }) => {
+    const { waiting } = state.own.permissions as Permissions;
+    if (!waiting) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
+    await reader.post({ kind: 'answer', ref: waiting.ref, ...masked(answer, site.masker.all) });
+    return waiting.what;
+  });
 }
 
 /** `name` is an id, the start of one, or `last`. */
@@ -43,7 +81,7 @@ export async function findRun({ journal, folder }: Site, name: string): Promise<
   const wanted = name.toLowerCase();
   const found =
     wanted === 'last'
-      ? all.filter((run) => run.folder === folder).slice(0, 1)
+      ? all.filter((run) => (run.origin ?? run.folder) === folder).slice(0, 1)
       : all.filter(({ id }) => wanted && id.startsWith(wanted));
   if (found.length > 1)
     throw new UsageError(
@@ -87,7 +125,7 @@ export function steerRun(site: Site, header: RunHeader, text: string): Promise<b
     if (state.ending?.outcome === 'done' && !isLive) {
       throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
     }
-    await reader.post({ kind: 'steer', text });
+    await reader.post({ kind: 'steer', text: site.masker.all(text) });
     return reader.isLive();
   });
 }
@@ -105,16 +143,6 @@ export async function cancelRun(site: Site, header: RunHeader): Promise<boolean>
   });
   if (isLive || state.ending) return isLive;
 
-  // It crashed, and may have left processes behind.
-  const writer = await site.journal.lease(header);
-  try {
-    await workspaceOf(header, writer, site.env).endProcesses();
-    const folding = foldingOf(featuresWith(), version);
-    const recorder = createRecorder(writer, await loadState(writer, folding), folding, () => {});
-    recorder.add({ type: 'run.ended', ...CANCELLED });
-    await recorder.commit();
-    return true;
-  } finally {
-    await writer.close();
-  }
+  await withLease(site, header, async (_, recorder) => recorder.add({ type: 'run.ended', ...CANCELLED }));
+  return true;
 }

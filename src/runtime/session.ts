@@ -5,7 +5,7 @@ import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.t
 import type { Ending } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Host } from '../core/host.ts';
-import { eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
+import { type Answer, eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { roomIn } from '../core/output.ts';
 import type { Workspace } from '../core/workspace.ts';
@@ -23,10 +23,11 @@ export interface Parts {
   writer: RunWriter;
   recorder: Recorder;
   features: Feature[];
-  workspace: Workspace;
+  workspace: Workspace & { close(): Promise<void> };
   model(id: string): Promise<Model>;
   /** Aborted with a `Stopped`. */
   stopper: AbortController;
+  user: Pick<Host, 'project' | 'mask'> & { confirm?(what: string, signal: AbortSignal): Promise<Answer | undefined> };
 }
 
 /** Settles when the lease has been given up. Whatever goes wrong becomes the run's ending. */
@@ -46,6 +47,7 @@ export async function runSession(parts: Parts): Promise<void> {
     // What is not on record has not happened: a resumed run will decide it again.
     await recorder.commit({ durable: true }).catch((error) => recorder.add({ type: 'run.ended', ...endingFor(error) }));
   } finally {
+    await workspace.close();
     await writer.close();
   }
 }
@@ -67,7 +69,7 @@ function watchInbox({ writer, stopper }: Parts): NodeJS.Timeout {
 }
 
 function sessionOf(
-  { writer, recorder, workspace, model, stopper, ...parts }: Parts,
+  { writer, recorder, workspace, model, stopper, user, ...parts }: Parts,
   timers: NodeJS.Timeout[],
 ): Session {
   const { signal } = stopper;
@@ -91,6 +93,9 @@ function sessionOf(
       ),
     history: (seq) => eventsAfter(writer, seq),
     cache: writer.cache,
+    confirm: async (what) => user.confirm?.(what, signal),
+    project: user.project,
+    mask: user.mask,
 
     async ask(purpose, prompt, id = recorder.state.model) {
       await consult(session, 'beforeAct', { kind: 'ask', by, purpose, model: id });
@@ -98,7 +103,7 @@ function sessionOf(
     },
 
     async run(command, { timeoutMs, label }) {
-      await consult(session, 'beforeAct', { kind: 'command', by, command });
+      await consult(session, 'beforeAct', { kind: 'command', by, command, label });
       signal.throwIfAborted();
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });

@@ -12,6 +12,7 @@ import { jsonSchema } from '../core/tool.ts';
 import type { Env } from '../models/providers.ts';
 import { OPTIONAL, PRESETS } from './presets.ts';
 import { readSettingsFile } from './settings-file.ts';
+import { workspaceSettings } from './workspace-settings.ts';
 
 const url = z
   .url({ protocol: /^https?$/, error: 'expected a URL such as http://localhost:8080/v1' })
@@ -45,10 +46,7 @@ const runtimeSettings = {
     .optional()
     .meta({ placeholder: 'NAME', description: 'a baseline in place of the defaults' }),
   disable: z.array(z.enum(OPTIONAL)).optional().meta({ placeholder: 'NAME', description: 'a part to switch off' }),
-  permission: z
-    .enum(['full'], { error: 'only "full" exists in this version: there is no sandbox, and nothing is asked' })
-    .default('full')
-    .meta({ placeholder: 'MODE', description: 'what the model may do' }),
+  ...workspaceSettings,
 };
 
 /** The settings that the runtime itself reads, among those of the features. */
@@ -56,6 +54,11 @@ export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
   fallbackModel?: string;
   compactModel?: string;
   maxCost?: number;
+  permission?: string;
+  worktree?: boolean;
+  allow?: string[];
+  ask?: string[];
+  deny?: string[];
 } & JsonObject;
 
 /** One value, and where it was written, for the error if it is wrong. */
@@ -77,17 +80,23 @@ export function homeOf(env: Env): string {
   );
 }
 
-/** What the user's file, the project's file and the environment say, weakest first. */
-export async function standingSettings(schema: z.ZodObject, folder: string, env: Env): Promise<Given[]> {
-  const config = join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'longrein');
+export const configOf = (env: Env): string =>
+  join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'longrein');
+
+/** What the user's file, the project's file and the environment say. */
+export async function standingLayers(
+  schema: z.ZodObject,
+  folder: string,
+  env: Env,
+): Promise<Record<'user' | 'project' | 'variables', Given[]>> {
   const variables = Object.keys(schema.shape).flatMap((name) => {
     const source = variableOf(name);
     return env[source] ? [{ name, value: env[source], source }] : [];
   });
-  return [...(await readSettingsFile(config)), ...(await readSettingsFile(folder)), ...variables];
+  return { user: await readSettingsFile(configOf(env)), project: await readSettingsFile(folder), variables };
 }
 
-/** Later values win, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
+/** Later values win, lists of rules add up, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
 export function resolveSettings(schema: z.ZodObject, layers: Given[], recorded: JsonObject = {}): RunSettings {
   const fields = fieldsOf(jsonSchema(schema));
   const names = [...fields.keys()];
@@ -101,8 +110,16 @@ export function resolveSettings(schema: z.ZodObject, layers: Given[], recorded: 
       throw new UsageError(`${source}: there is no setting "${clip(written, 60)}". ${advice}`);
     }
     if (value === null) settings[name] = undefined;
-    else if (value !== undefined)
-      settings[name] = parsed(schema.shape[name], coerce(value as Json, fields.get(name) ?? {}), source);
+    else if (value !== undefined) {
+      const [old, next] = [
+        settings[name],
+        parsed(schema.shape[name], coerce(value as Json, fields.get(name) ?? {}), source),
+      ];
+      settings[name] =
+        fields.get(name)?.accumulates && Array.isArray(old) && Array.isArray(next)
+          ? [...new Set([...old, ...next])]
+          : next;
+    }
   }
   const preset = PRESETS[settings.preset as keyof typeof PRESETS];
   for (const name of names)

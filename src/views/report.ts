@@ -33,7 +33,8 @@ const RUNNING = { outcome: 'running', cause: 'running', reason: 'The run is at w
 const CRASHED = { outcome: 'crashed', cause: 'crashed', reason: 'Its process died.' } as const;
 
 const findingsOf = (state: Readonly<RunState>, features: readonly Feature[]) =>
-  features.flatMap(({ name, report }) => {
+  // The last features to have their say, such as the check, have the most to report.
+  features.toReversed().flatMap(({ name, report }) => {
     const finding = report?.(state.own[name] as object);
     return finding ? [{ name, ...finding }] : [];
   });

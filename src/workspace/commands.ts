@@ -1,55 +1,41 @@
 // Starting shell commands that nobody attends: no terminal, no input, output to disk, and an owner for every process.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../core/errors.ts';
 import type { Outputs } from '../core/journal.ts';
 import type { Command, CommandEnd, CommandOptions, Workspace } from '../core/workspace.ts';
-import { type Guard, startGuard } from './guard.ts';
+import type { Launcher } from './launcher.ts';
 import { type Pipe, pipesIn } from './pipes.ts';
-import { endTree, MARK_DESCRIPTOR } from './process-tree.ts';
-
-const UNATTENDED = {
-  TERM: 'dumb',
-  NO_COLOR: '1',
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  MANPAGER: 'cat',
-  PYTHONUNBUFFERED: '1',
-  EDITOR: 'true',
-  VISUAL: 'true',
-  GIT_EDITOR: 'true',
-  GIT_SEQUENCE_EDITOR: 'true',
-  GIT_TERMINAL_PROMPT: '0',
-  DEBIAN_FRONTEND: 'noninteractive',
-};
-
-/**
- * The command comes in a file: arguments have a size limit, and `pkill -f` would find its own shell by them.
- * The folder that it ends in goes back in another.
- */
-const SHELL = `__longrein=$1; shift; exec ${MARK_DESCRIPTOR}<"$__longrein"; trap '{ pwd >| "$__longrein.folder"; } 2>/dev/null' EXIT; eval "$(<"$__longrein")"`;
+import { endTree } from './process-tree.ts';
 
 export interface Place {
   run: string;
   root: string;
+  /** A real path. */
   scratch: string;
   outputs: Outputs;
-  env: Workspace['env'];
-  harnessOwns: Workspace['harnessOwns'];
+  /** No command runs longer, in the background either. */
+  longestMs?: number;
 }
 
-export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesses'> {
-  const { root, outputs } = place;
-  const scratch = realpathSync(place.scratch);
-  const mark = `LONGREIN_RUN_${place.run}`;
-  const env = { ...place.env, ...UNATTENDED };
+const markOf = (run: string): string => `LONGREIN_RUN_${run}`;
+
+/** End every process of the run, whichever process of Longrein started it. */
+export const endProcessesOf = (
+  { run, scratch }: Pick<Place, 'run' | 'scratch'>,
+  groups: number[] = [],
+): Promise<void> => endTree({ variable: `${markOf(run)}=\\w+`, isFile: (path) => dirname(path) === scratch }, groups);
+
+export function commandsIn(place: Place, launcher: Launcher): Pick<Workspace, 'start' | 'endProcesses'> {
+  const { root, scratch, outputs, longestMs = Infinity } = place;
+  const mark = markOf(place.run);
   const openPipe = pipesIn(scratch);
   const pipes = new Set<Pipe>();
-  let guard: Guard | undefined;
 
-  async function start(text: string, { ref, folder = root, timeoutMs, signal }: CommandOptions): Promise<Command> {
+  async function start(
+    text: string,
+    { ref, folder = root, timeoutMs = Infinity, signal }: CommandOptions,
+  ): Promise<Command> {
     const script = join(scratch, ref);
     writeFileSync(script, text);
     const output = outputs.create(ref);
@@ -60,13 +46,14 @@ export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesse
     const pipe = await openPipe({
       data(bytes) {
         try {
-          output.write(bytes);
+          output.write(bytes, () => {
+            for (const listener of listeners) listener();
+            listeners = [];
+          });
         } catch (error) {
           void end({ how: 'flooded', reason: messageOf(error) });
           pipe.close();
         }
-        for (const listener of listeners) listener();
-        listeners = [];
       },
       closed() {
         output.close();
@@ -74,67 +61,41 @@ export function commandsIn(place: Place): Pick<Workspace, 'start' | 'endProcesse
       },
     });
     pipes.add(pipe);
-
-    guard ??= startGuard();
-    const shell = spawn('bash', ['-c', SHELL, 'bash', script], {
-      cwd: folder,
-      env: { ...env, PWD: folder, [mark]: ref },
-      stdio: ['ignore', pipe.writeEnd, pipe.writeEnd],
-      detached: true,
-    });
-    closeSync(pipe.writeEnd);
-    const group = shell.pid;
-    if (group === undefined) {
-      const [error] = await once(shell, 'error');
-      throw new Error(`bash could not be started in ${folder}: ${messageOf(error)}`);
-    }
-    guard.watch(group);
+    const launching = launcher.launch({ script, folder, pipe, mark: [mark, ref] });
 
     function end(how: CommandEnd): Promise<void> {
+      const marks = { variable: `${mark}=${ref}`, isFile: (path: string) => path === script };
       cutShort ??= how;
-      ending ??= endTree(
-        { variable: `${mark}=${ref}`, isFile: (path) => path === script },
-        group && guard?.groups.has(group) ? [group] : [],
-      );
+      ending ??= launching.then((shell) => shell.end((groups) => endTree(marks, groups)));
       return ending;
     }
+    const shell = await launching;
     const stop = (): Promise<void> => end({ how: 'stopped' });
-    const timer = timeoutMs === undefined ? undefined : setTimeout(end, timeoutMs, { how: 'timeout' });
+    const ms = Math.min(timeoutMs, longestMs);
+    const timer = ms === Infinity ? undefined : setTimeout(end, ms, { how: 'timeout' });
     if (signal?.aborted) void stop();
     signal?.addEventListener('abort', stop);
 
-    const ended = once(shell, 'exit').then(async ([code, killer]) => {
+    const ended = shell.exited.then(async (exit) => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', stop);
       await ending;
       pipe.drain();
-      guard?.forgetEmptyGroups();
-      const byItself: CommandEnd = code === null ? { how: 'signalled', signal: killer } : { how: 'exited', code };
-      return {
-        end: cutShort ?? byItself,
-        folder: lastFolder(script) || folder,
-        lingers: !cutShort && guard?.groups.has(group) === true,
-      };
+      output.flush();
+      rmSync(script, { force: true });
+      return { end: cutShort ?? exit.end, folder: exit.folder || folder, lingers: shell.lingers() && !cutShort };
     });
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }
 
   async function endProcesses(): Promise<void> {
-    await endTree({ variable: `${mark}=\\w+`, isFile: (path) => dirname(path) === scratch }, guard?.groups ?? []);
+    await endProcessesOf(place, launcher.groups());
+    await launcher.close();
     for (const pipe of pipes) {
       pipe.drain();
       pipe.close();
     }
-    guard?.close();
-    guard = undefined;
   }
 
   return { start, endProcesses };
-}
-
-function lastFolder(script: string): string {
-  const file = `${script}.folder`;
-  const folder = existsSync(file) ? readFileSync(file, 'utf8').slice(0, -1) : '';
-  for (const path of [script, file]) rmSync(path, { force: true });
-  return folder;
 }

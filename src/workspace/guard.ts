@@ -43,3 +43,15 @@ export function startGuard(): Guard {
     },
   };
 }
+
+/** Have `file` written at the moment that this process dies. Returns what calls that off. */
+export function markDeath(file: string): () => void {
+  const shell = spawn('/bin/sh', ['-c', 'read -r line || { sleep 0.005; echo > "$0"; }', file], {
+    cwd: '/',
+    env: { PATH: '/usr/bin:/bin' },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  shell.on('error', () => {}).stdin.on('error', () => {});
+  return () => void shell.stdin.end('\n');
+}

@@ -1,18 +1,39 @@
 // Paths as models write them and as they are shown, and programs on the PATH.
 import { accessSync, constants, type Stats, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import picomatch from 'picomatch';
 import type { Workspace } from '../core/workspace.ts';
 
-export function locate({ root, env }: Workspace, path: string): string {
+/** The sandbox has a temporary folder of its own, and the file tools must mean the same one by its name. */
+export function locate({ root, env, sandbox }: Workspace, path: string): string {
   const isInHome = env.HOME && (path === '~' || path.startsWith('~/'));
-  return resolve(root, isInHome ? env.HOME + path.slice(1) : path);
+  const absolute = resolve(root, isInHome ? env.HOME + path.slice(1) : path);
+  if (!sandbox || !isInside(sandbox.tmp, absolute) || isInside(root, absolute) || sandbox.isMounted(absolute))
+    return absolute;
+  return join(sandbox.realTmp, relative(sandbox.tmp, absolute));
 }
 
-export const isInside = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
+/** A pattern starts at the root, at / or at ~. One without a slash is for any folder, and a folder is for all in it. */
+export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: string, pattern: string): boolean {
+  const glob = pattern.replace(/^~(?=\/|$)/, env.HOME ?? '~').replace(/^\.\/|(?<=.)\/$/g, '');
+  if (!isAbsolute(glob) && !isInside(root, path)) return false;
+  const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
+  return picomatch.isMatch(
+    isAbsolute(glob) ? path : relative(root, path) || '.',
+    globs.flatMap((each) => [each, `${each}/**`]),
+    { dot: true },
+  );
+}
 
-/** From the root where it is inside it, and absolute otherwise. */
-export const shown = ({ root }: Workspace, path: string): string =>
-  isAbsolute(path) && isInside(root, path) ? relative(root, path) || '.' : path;
+/** Both are absolute, with no dots. */
+export const isInside = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === sep ? folder : folder + sep);
+
+/** From the root where it is inside it, and otherwise absolute, as commands would name it. */
+export function shown({ root, sandbox }: Workspace, path: string): string {
+  if (sandbox && isInside(sandbox.realTmp, path)) return join(sandbox.tmp, relative(sandbox.realTmp, path));
+  return isInside(root, path) ? relative(root, path) || '.' : path;
+}
 
 /** Nothing if there is nothing at `path`, for whatever reason. */
 export function statOf(path: string): Stats | undefined {

@@ -12,6 +12,9 @@ const MOST_CHUNKS = 16;
 export interface Pipe {
   /** The descriptor to hand to the command, and then to close. */
   writeEnd: number;
+  path: string;
+  closed: Promise<void>;
+  isOpen(): boolean;
   /** Pass on what has been written and not yet read. */
   drain(): void;
   close(): void;
@@ -59,6 +62,7 @@ export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
         }
       } catch {} // EAGAIN: it is empty, and a background process still holds it.
     }
-    return { writeEnd, drain, close: () => close() };
+    const closed = new Promise<void>((resolve) => socket.on('close', () => resolve()));
+    return { writeEnd, path, closed, isOpen: () => !socket.destroyed, drain, close: () => close() };
   };
 }

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
-import { mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf } from '../core/errors.ts';
 import { may, statOf } from './paths.ts';
@@ -48,6 +48,19 @@ export async function realTarget(path: string): Promise<string> {
 /** Beside the target, since a rename cannot cross file systems; under a fixed name, so that a leftover can be found. */
 export const draftOf = (target: string): string => join(dirname(target), `.longrein-${digestOf(basename(target))}`);
 
+/** Open a real path, and make sure that no link has been put in its way since it was resolved. */
+async function openExactly(path: string, flags: string, mode?: number): Promise<FileHandle> {
+  const file = await open(path, flags, mode);
+  if (process.platform !== 'linux' || (await readlink(`/proc/self/fd/${file.fd}`)) === path) return file;
+  await file.close();
+  throw new Error(`${path} was moved or replaced just now. Try again.`);
+}
+
+export async function readExactly(target: string): Promise<Buffer> {
+  const file = await openExactly(target, 'r');
+  return file.readFile().finally(() => file.close());
+}
+
 /** `target` is a real path. Its mode, owner and hard links are kept. */
 export async function replaceFile(target: string, bytes: Uint8Array): Promise<void> {
   const old = statOf(target);
@@ -58,7 +71,7 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
   await mkdir(dirname(target), { recursive: true });
   const draft = draftOf(target);
   await rm(draft, { force: true });
-  const file = await open(draft, 'wx', old?.mode);
+  const file = await openExactly(draft, 'wx', old?.mode);
   try {
     await file.writeFile(bytes);
     if (old) {
@@ -77,7 +90,7 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
 
 /** For a file that a rename would part from its other names, or cannot reach. */
 async function overwrite(target: string, bytes: Uint8Array): Promise<void> {
-  const file = await open(target, 'r+');
+  const file = await openExactly(target, 'r+');
   try {
     await file.writeFile(bytes);
     await file.truncate(bytes.length);

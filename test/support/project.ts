@@ -11,11 +11,17 @@ import { call, scriptedModel } from '../../src/testing.ts';
 
 const CLI = resolve('dist/cli/main.js');
 
-export function project(files = {}) {
+export function project(files = {}, permission = 'full') {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-test-')));
   const folder = join(base, 'work');
   const home = join(base, 'data');
-  const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: base, TMPDIR: base, LONGREIN_HOME: home };
+  const env = {
+    PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+    HOME: base,
+    TMPDIR: base,
+    LONGREIN_HOME: home,
+    LONGREIN_PERMISSION: permission,
+  };
   const children = [];
   mkdirSync(folder);
   onTestFinished(() => {

@@ -2,7 +2,7 @@
 import { formatDuration } from '../../core/duration.ts';
 import { type Ending, message } from '../../core/events.ts';
 import { defineFeature, deny } from '../../core/feature.ts';
-import { openCalls, type RunState } from '../../core/state.ts';
+import { openCalls, userSpokeSinceLastStep } from '../../core/state.ts';
 import { listed } from '../../core/text.ts';
 
 interface Own {
@@ -49,6 +49,3 @@ function why(ending: Ending | undefined): string {
   if (ending.outcome === 'done') return 'You had finished.';
   return ending.outcome === 'interrupted' ? 'The user had stopped it.' : `It had ${ending.outcome} (${ending.cause}).`;
 }
-
-const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>
-  context.findLast((entry) => entry.kind === 'step' || entry.from === 'user')?.kind === 'message';

@@ -22,6 +22,7 @@ const outline = defineTool({
   example: { path: 'src/parser.ts' },
   deferred: true,
   readOnly: true,
+  target: 'path',
   timeout: 30,
 
   async run({ path }, { host, run }) {
@@ -49,7 +50,7 @@ export function codeIndex(): Feature {
   let usedAt = 0;
 
   async function withIndex({ host, run }: ToolContext, answer: (store: Store) => string): Promise<string> {
-    follower ??= follow(openStore(host.cache(NAME, 'workspace'), host.workspace.root), host.signal);
+    follower ??= follow(openStore(host.cache(NAME, 'workspace'), host), host.signal);
     usedAt = run.steps;
     const left = await follower.current();
     const rest = left ? `\n[${count(left, 'file')} are not indexed yet. Call again for the rest, or use grep.]` : '';

@@ -2,6 +2,7 @@
 import { readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
+import type { Host } from '../../core/host.ts';
 import type { Database } from '../../core/journal.ts';
 import { indexable, matching, partsOf, wordsOf } from '../../core/words.ts';
 import { statOf } from '../../workspace/paths.ts';
@@ -34,7 +35,7 @@ export interface Store {
   bestFiles(query: string, most: number): { path: string; definitions: Pick<Definition, 'name' | 'line'>[] }[];
 }
 
-export function openStore(database: Database, root: string): Store {
+export function openStore(database: Database, { workspace: { root, access }, mask }: Host): Store {
   const { query } = database;
   database.exec(SCHEMA);
   const stamps = new Map(
@@ -65,7 +66,7 @@ export function openStore(database: Database, root: string): Store {
       const present = new Set<string>();
       const stale: [string, string][] = [];
       for await (const path of filesIn(root, ['--glob', '!node_modules'], signal)) {
-        const stats = grammarOf(path) && statOf(`${root}/${path}`);
+        const stats = grammarOf(path) && access(`${root}/${path}`) !== 'hidden' && statOf(`${root}/${path}`);
         if (!stats || stats.size > LARGEST_FILE) continue;
         if (present.add(path).size > MOST_FILES)
           throw new Error('The workspace has too many source files to index. Use grep.');
@@ -77,7 +78,7 @@ export function openStore(database: Database, root: string): Store {
       while (stale.length && performance.now() < deadline) {
         const parsed: Parsed[] = [];
         for (const [path, stamp] of stale.splice(-FILES_AT_ONCE)) {
-          parsed.push({ path, stamp, ...(await parse(join(root, path))) });
+          parsed.push({ path, stamp, ...(await parse(join(root, path), mask)) });
           await breathe(undefined, { signal });
         }
         database.transaction(() => parsed.forEach(add));
@@ -88,7 +89,7 @@ export function openStore(database: Database, root: string): Store {
     async update(path) {
       const stats = stamps.has(path) && statOf(join(root, path));
       if (!stats || stats.size > LARGEST_FILE) return false;
-      const parsed = { path, stamp: stampOf(stats), ...(await parse(join(root, path))) };
+      const parsed = { path, stamp: stampOf(stats), ...(await parse(join(root, path), mask)) };
       database.transaction(() => add(parsed));
       return true;
     },
@@ -119,8 +120,8 @@ const stampOf = ({ size, ctimeMs }: Stats): string => `${size} ${ctimeMs}`;
 
 type Parsed = { path: string; stamp: string; text: string; definitions: Definition[] };
 
-async function parse(path: string): Promise<Pick<Parsed, 'text' | 'definitions'>> {
-  const text = sourceOf(path);
+async function parse(path: string, mask: Host['mask']): Promise<Pick<Parsed, 'text' | 'definitions'>> {
+  const text = mask(sourceOf(path));
   const grammar = grammarOf(path);
   return { text, definitions: grammar ? await definitionsIn(grammar, text) : [] };
 }

@@ -1,12 +1,13 @@
 // One look at the context before a request: whether to compact it, how, and the events that do so.
-import type { StepEntry } from '../../core/context.ts';
+
 import { type Draft, message } from '../../core/events.ts';
+import type { Host } from '../../core/host.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { type Model, pricesFrom } from '../../core/model.ts';
+import { estimateTokens, oneLine } from '../../core/text.ts';
 import { decide, FEWEST_STEPS_BETWEEN, type Figures } from './decide.ts';
-import { digestOf, filesWritten } from './digest.ts';
-import { describeCall } from './fold.ts';
-import { added, expectedMilestone, milestoneLimit, needsMerging } from './milestones.ts';
+import { digestOf } from './digest.ts';
+import { added, expectedMilestone, milestoneLimit, needsMerging, weighPile, wouldLoseAny } from './milestones.ts';
 import { foldProposal, type Ground, type Proposal, stepsIn, summaryProposal, summaryReach } from './options.ts';
 import type { Here } from './state.ts';
 import { summarise, withinTokens } from './summarise.ts';
@@ -18,6 +19,10 @@ export interface Situation extends Here {
   window: number;
   tokens: number;
   scale: number;
+  /** What no compaction may remove: its parts, their sum, and what that leaves of the window. */
+  fixed: [string, number][];
+  floor: number;
+  free: number;
   ground: Ground;
 }
 
@@ -25,8 +30,7 @@ export interface Situation extends Here {
 const RELATIVE = pricesFrom({ input: 1 });
 
 export async function whereItPays(situation: Situation): Promise<Draft[]> {
-  const { run, own, host, settings, model, tokens, scale, window } = situation;
-  const ground = { ...situation.ground, target: Infinity };
+  const { run, own, host, settings, model, tokens, scale, free, ground } = situation;
   const stepsSinceCompaction = run.steps - Math.max(own.compactedAt, ground.keep);
   if (stepsSinceCompaction < FEWEST_STEPS_BETWEEN || stepsIn(run.context).length <= ground.keep) return [];
 
@@ -51,15 +55,14 @@ export async function whereItPays(situation: Situation): Promise<Draft[]> {
     fold: option(fold),
     summary: {
       ...option(summaryProposal(ground, through, pile)),
-      cost: Math.round(tokens * readPrice + expectedMilestone(window) * theirs.output),
+      cost: Math.round(tokens * readPrice + expectedMilestone(free) * theirs.output),
     },
   };
   const decision = decide(figures);
   if (decision.choice === 'none') return [];
 
   // This summary can wait for a provider that is failing.
-  const milestones =
-    decision.choice === 'summary' ? await writeMilestones(situation, through, { mayWait: true }) : undefined;
+  const milestones = decision.choice === 'summary' ? await writeMilestones(situation, { mayWait: true }) : undefined;
   const proposal = milestones ? summaryProposal(ground, through, milestones) : fold;
   return eventsOf(situation, proposal, 'it pays', { ...figures, ...decision });
 }
@@ -67,110 +70,112 @@ export async function whereItPays(situation: Situation): Promise<Draft[]> {
 /** Folding comes first, if it makes room enough without touching the steps to keep. */
 export async function toMakeRoom(situation: Situation, why: string): Promise<Draft[]> {
   const { ground, run } = situation;
-  const gentle = foldProposal({ ...ground, target: Infinity });
+  const gentle = foldProposal({ ...ground, target: Infinity, limit: Infinity });
   const figures = { target: Math.round(ground.target * situation.scale) };
   if (gentle.size <= ground.target) return eventsOf(situation, gentle, why, figures);
 
   const steps = stepsIn(run.context);
   const firm = foldProposal(ground);
   // With few steps there is little to summarise, and what is too large is the results.
-  const isEnough =
-    firm.size <= ground.target &&
-    (steps.length < 2 || !firm.compaction.folds.some(({ partial }) => partial)) &&
-    steps.length <= ground.keep;
+  const isShortened = firm.compaction.folds.some(({ partial }) => partial);
+  const isEnough = steps.length <= ground.keep && firm.size <= ground.limit && (steps.length < 3 || !isShortened);
   if (isEnough || !steps.length) return eventsOf(situation, firm, why, figures);
 
   const through = summaryReach(ground, likelyPile(situation));
-  const milestones = (await writeMilestones(situation, through, { mayWait: false })) ?? [];
+  const milestones = (await writeMilestones(situation, { mayWait: false })) ?? [];
   const proposal = summaryProposal(ground, through, milestones);
-  const isTooLarge = proposal.size * situation.scale > situation.window * 0.8 && through < run.steps;
-  if (!isTooLarge) return eventsOf(situation, proposal, why, figures);
-
-  // The newest reply does not fit even alone.
-  const last = words.milestone(run.steps, run.steps, digestOf(steps.slice(-1), milestoneLimit(situation.window)));
-  return eventsOf(
-    situation,
-    summaryProposal(ground, run.steps, added(milestones, last, situation.window)),
-    why,
-    figures,
-  );
+  const isTooLarge = proposal.size * situation.scale > situation.window * 0.9;
+  // Then the newest reply does not fit even alone. The milestones cover it.
+  return eventsOf(situation, isTooLarge ? summaryProposal(ground, run.steps, milestones) : proposal, why, figures);
 }
 
 export async function asRequested(
   situation: Situation,
   { summary, keep = [] }: { summary?: string; keep?: string[] },
 ): Promise<Draft[]> {
-  const { run, own, ground, window } = situation;
+  const { run, own, host, ground, free } = situation;
   const steps = stepsIn(run.context);
   // Results that came with the request have not been seen yet.
   const hasNews = (steps.at(-1)?.calls.length ?? 0) > 1;
   const through = hasNews ? run.steps - 1 : run.steps;
   if (through < (steps[0]?.step ?? Infinity)) return eventsOf(situation, foldProposal(ground), 'it was asked for', {});
 
-  const text = summary && [withinTokens(summary, window * 0.2), filesWritten(steps)].filter(Boolean).join('\n');
-  const milestones = text
-    ? added(own.pile, words.milestone(own.summarisedAt + 1, run.steps, text), window)
-    : await writeMilestones(situation, through, { mayWait: false });
-  const kept = keptResults(steps, keep, window * 0.15);
-  const events = eventsOf(situation, summaryProposal(ground, through, milestones ?? []), 'it was asked for', {});
+  const given =
+    summary &&
+    words.milestone(
+      own.summarisedAt + 1,
+      run.steps,
+      withinTokens(summary, free * 0.2) + words.filesChanged(own.filesChanged),
+    );
+  const needsModel = !given || wouldLoseAny(own.pile, given, free);
+  const pile = needsModel
+    ? ((await writeMilestones(situation, { mayWait: false, isMerge: given ? true : undefined })) ?? [])
+    : own.pile;
+  const milestones = given ? (needsModel ? [...pile, given] : added(pile, given, free)) : pile;
+  const kept = await keptResults(host, keep, free * 0.15);
+  const events = eventsOf(situation, summaryProposal(ground, through, milestones), 'it was asked for', {});
   return [...events.slice(0, 1), ...kept.map((each) => message('kept', each)), ...events.slice(1)];
 }
 
-function keptResults(steps: readonly StepEntry[], wanted: readonly string[], tokens: number): string[] {
-  const calls = steps.flatMap((step) => step.calls).filter(({ started }) => started?.tool !== 'compact');
-  const found = wanted.map((name) => {
-    const about = calls.filter(
-      ({ ref, started }) =>
-        ref === name ||
-        [started?.input.path, started?.input.command].some((field) => String(field ?? '').includes(name)),
-    );
-    return about.findLast(({ started }) => started?.tool === 'read') ?? about.at(-1);
-  });
-  const unique = [...new Set(found)].filter((call) => call !== undefined);
-  return unique.map(
-    (call) =>
-      `${describeCall(call, 100)} (${call.ref}) gave:\n${withinTokens(call.result?.text ?? '', tokens / unique.length)}`,
+/** From the journal, since the context may hold no more than their folded line. A read beats a later edit of its file. */
+async function keptResults(host: Host, wanted: readonly string[], tokens: number): Promise<string[]> {
+  const found = new Map<string, { ref: string; what: string; isRead: boolean; text?: string }>();
+  for await (const event of wanted.length ? host.history(0) : []) {
+    if (event.type === 'tool.started') {
+      const { ref, tool, input } = event;
+      const subject = String(input.path ?? input.command ?? '');
+      const names = wanted.filter(
+        (name) => name === ref || (subject.includes(name) && (tool === 'read' || !found.get(name)?.isRead)),
+      );
+      for (const name of names)
+        found.set(name, { ref, what: oneLine(`${tool} ${subject}`, 100), isRead: tool === 'read' });
+    }
+    for (const call of found.values())
+      if (event.type === 'tool.finished' && call.ref === event.ref) call.text = event.text;
+  }
+  const calls = [...new Map([...found.values()].map((call) => [call.ref, call])).values()];
+  const missing = wanted.filter((name) => !found.has(name));
+  const texts = calls.map(
+    ({ ref, what, text = '' }) => `${what} (${ref}) gave:\n${withinTokens(text, tokens / calls.length)}`,
   );
+  return missing.length ? [...texts, words.notKept(missing)] : texts;
 }
 
 /** The pile as it will be, with filler for the summary that is not yet written. */
-function likelyPile({ own, window }: Situation): string[] {
-  const filler = 'word '.repeat(expectedMilestone(window) * 0.8);
-  return needsMerging(own.pile, window) ? [filler, filler] : [...own.pile, filler];
+function likelyPile({ own, free }: Situation): string[] {
+  const filler = 'word '.repeat(expectedMilestone(free) * 0.8);
+  return needsMerging(own.pile, free) ? [filler, filler] : [...own.pile, filler];
 }
 
-/** Nothing, if the provider fails and the summary `mayWait`. */
+/** The new milestone covers every step so far, the kept ones too. Nothing, if the provider fails and the summary `mayWait`. */
 async function writeMilestones(
   situation: Situation,
-  through: number,
-  { mayWait }: { mayWait: boolean },
+  options: { mayWait: boolean; isMerge?: boolean },
 ): Promise<string[] | undefined> {
-  const { run, own, host, settings, window, tokens } = situation;
-  const isMerge = needsMerging(own.pile, window);
+  const { run, own, host, settings, free, tokens } = situation;
+  const { mayWait, isMerge = needsMerging(own.pile, free) } = options;
   const first = own.summarisedAt + 1;
-  const limit = milestoneLimit(window);
-  const start = run.context.findIndex((entry) => entry.kind === 'step' || entry.from === 'summary');
+  const limit = milestoneLimit(free);
   const { text, failure } = await summarise(run, host, {
     model: settings.compactModel ?? run.model,
-    ask: words.askForSummary({ first, isMerge, words: Math.round((limit * (isMerge ? 0.45 : 0.25)) / 10) * 10 }),
+    ask: words.askForSummary({ first, isMerge, words: Math.ceil((limit * (isMerge ? 0.45 : 0.25)) / 10) * 10 }),
     tokens: limit,
     contextTokens: own.overflows ? Infinity : tokens,
-    entries: run.context.slice(start),
+    entries: run.context.slice(run.context.findIndex((entry) => entry.kind === 'step' || entry.from === 'summary')),
+    isUrgent: !mayWait,
   });
   if (failure && mayWait) return undefined;
 
-  const steps = stepsIn(run.context);
-  const gone = steps.filter(({ step }) => step <= through);
-  if (!text) {
-    const digest = [digestOf(gone, limit * 0.6), filesWritten(gone)].filter(Boolean).join('\n');
-    return added(own.pile, words.milestone(gone[0]?.step ?? first, through, digest), window);
-  }
-  const milestone = words.milestone(
-    isMerge ? 1 : first,
-    run.steps,
-    [text, filesWritten(steps)].filter(Boolean).join('\n'),
-  );
-  return isMerge ? [milestone] : added(own.pile, milestone, window);
+  // A merge that is much shorter than what it merges has lost most of it.
+  const isMerged = isMerge && text !== undefined && estimateTokens(text) > weighPile(own.pile) / 8;
+  const notes =
+    text ??
+    digestOf(
+      stepsIn(run.context).filter(({ step }) => step >= first),
+      limit * 0.7,
+    );
+  const milestone = words.milestone(isMerged ? 1 : first, run.steps, notes + words.filesChanged(own.filesChanged));
+  return isMerged ? [milestone] : added(own.pile, milestone, free);
 }
 
 function eventsOf(
@@ -183,6 +188,6 @@ function eventsOf(
   const sizes = { before: Math.round(tokens), after: Math.round(size * scale) };
   return [
     { type: 'context.compacted', why, ...sizes, figures: { window, scale, ...figures }, ...compaction },
-    message('compaction', summary ? words.summarised(summary.through) : words.FOLDED),
+    message('compaction', summary ? words.SUMMARISED : words.FOLDED),
   ];
 }

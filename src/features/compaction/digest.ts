@@ -2,7 +2,7 @@
 import type { Entry, StepEntry } from '../../core/context.ts';
 import { textOf } from '../../core/model.ts';
 import { errorLines } from '../../core/output.ts';
-import { clip, estimateTokens, lastLine, listed, oneLine } from '../../core/text.ts';
+import { clip, estimateTokens, lastLine, oneLine } from '../../core/text.ts';
 import { describeCall, endingOf } from './fold.ts';
 
 const LONGEST_PIECE = 6000;
@@ -15,15 +15,6 @@ export function transcriptOf(entry: Entry): string {
       `${name} ${clip(written, LONGEST_PIECE / 4)}\n[result ${ref}] ${clip(result?.text ?? '', LONGEST_PIECE)}`,
   );
   return [`[step ${entry.step}] ${clip(textOf(entry.parts), LONGEST_PIECE)}`, ...calls].join('\n');
-}
-
-/** A model's summary may leave these out, and they are known for certain. */
-export function filesWritten(steps: readonly StepEntry[]): string {
-  const calls = steps.flatMap(({ calls }) => calls).filter(({ result }) => result?.status === 'ok');
-  const paths = calls.flatMap(({ started }) =>
-    started && !started.readOnly && started.input.path ? [clip(String(started.input.path), 100)] : [],
-  );
-  return paths.length ? `Files edited or written: ${listed([...new Set(paths)], 20)}` : '';
 }
 
 /** A line for each step, the newest first to get room. */
@@ -44,7 +35,8 @@ function lineOf({ step, parts, calls }: StepEntry): string {
     const { status, text = '' } = call.result ?? {};
     const gist =
       call.isFolded || call.started?.readOnly ? '' : (status !== 'ok' && errorLines(text, 1)[0]) || lastLine(text, 80);
-    return `${describeCall(call, 80)} (${call.ref}: ${endingOf(call)}${gist && `, ${gist}`})`;
+    const put = call.started?.input.new_string;
+    return `${describeCall(call, 80)}${put ? ` to "${oneLine(String(put), 60)}"` : ''} (${call.ref}: ${endingOf(call)}${gist && `, ${gist}`})`;
   });
   return [`${step}.`, oneLine(textOf(parts), 160), done.join('; ')].filter(Boolean).join(' ');
 }

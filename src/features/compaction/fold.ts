@@ -15,6 +15,8 @@ export interface FoldOptions {
   keep: number;
   /** Estimated tokens that must go. */
   excess: number;
+  /** And how many of those must go even if the newest results have to be shortened for it. */
+  overflow: number;
   /** What holds one of these is not folded. */
   pinned: readonly string[];
 }
@@ -24,7 +26,7 @@ const RANK = { superseded: 0, old: 1, oldError: 2, recent: 3, recentError: 4 };
 
 type Candidate = { rank: number; make(): { fold: Fold; saved: number } };
 
-export function planFolds(context: readonly Entry[], { keep, excess, pinned }: FoldOptions): Fold[] {
+export function planFolds(context: readonly Entry[], { keep, excess, overflow, pinned }: FoldOptions): Fold[] {
   const folds: Fold[] = [];
   let left = excess;
   for (const { rank, make } of candidates(context, keep, pinned).sort((a, b) => a.rank - b.rank)) {
@@ -35,7 +37,8 @@ export function planFolds(context: readonly Entry[], { keep, excess, pinned }: F
     left -= saved;
   }
   const newest = context.findLast((entry) => entry.kind === 'step');
-  return newest && left > 0 ? [...folds, ...shortened(newest, left)] : folds;
+  const isStillOver = overflow - (excess - left) > 0;
+  return newest && isStillOver ? [...folds, ...shortened(newest, left)] : folds;
 }
 
 /** Never the newest step, or what came after it: the model has not seen those yet. */
@@ -47,7 +50,11 @@ function candidates(context: readonly Entry[], keep: number, pinned: readonly st
   for (const entry of context.toReversed()) {
     if (entry.kind === 'message') {
       const isFoldable =
-        age > 0 && entry.ref && entry.from !== 'user' && !entry.isFolded && entry.text.length > SHORTEST_FOLDED_NOTE;
+        age > 0 &&
+        entry.ref.startsWith('m') &&
+        entry.from !== 'user' &&
+        !entry.isFolded &&
+        entry.text.length > SHORTEST_FOLDED_NOTE;
       if (isFoldable && !isPinned(entry.text))
         found.push({ rank: age >= keep ? RANK.oldError : RANK.recentError, make: () => foldNote(entry) });
       continue;
@@ -100,8 +107,8 @@ function foldedArguments({ ref, arguments: written }: Call): string | undefined 
 }
 
 export function describeCall({ name, started }: Call, limit: number): string {
-  const { command, pattern, path, query } = started?.input ?? {};
-  return oneLine(`${started?.tool ?? name} ${command ?? pattern ?? path ?? query ?? ''}`, limit);
+  const { command, pattern, path, query, name: symbol, ref } = started?.input ?? {};
+  return oneLine(`${started?.tool ?? name} ${command ?? pattern ?? path ?? query ?? symbol ?? ref ?? ''}`, limit);
 }
 
 export const endingOf = ({ result }: Call): string =>

@@ -1,5 +1,12 @@
 // The compactions that could be made of a context, each with what it would leave.
-import { type Compaction, compacted, type Entry, type Note, type StepEntry } from '../../core/context.ts';
+import {
+  type Compaction,
+  compacted,
+  type Entry,
+  type MessageEntry,
+  type Note,
+  type StepEntry,
+} from '../../core/context.ts';
 import type { RunState } from '../../core/state.ts';
 import { estimateTokens } from '../../core/text.ts';
 import { planFolds } from './fold.ts';
@@ -19,14 +26,16 @@ export interface Ground {
   keep: number;
   /** The size to get under. Infinity where there is room enough. */
   target: number;
+  /** The size past which even the newest results are shortened. */
+  limit: number;
 }
 
 export const stepsIn = (entries: readonly Entry[]): StepEntry[] => entries.filter((entry) => entry.kind === 'step');
 
-export const foldProposal = (ground: Ground): Proposal => propose(ground, undefined, ground.target);
+export const foldProposal = (ground: Ground): Proposal => propose(ground, undefined);
 
 export const summaryProposal = (ground: Ground, through: number, milestones: string[]): Proposal =>
-  propose(ground, { through, milestones }, ground.target);
+  propose(ground, { through, milestones });
 
 /** The last step that a summary takes in: all but those to keep, and more while the rest would not fit even folded. */
 export function summaryReach(ground: Ground, milestones: string[]): number {
@@ -41,19 +50,27 @@ export function summaryReach(ground: Ground, milestones: string[]): number {
   return steps.at(-1) ?? 0;
 }
 
-function propose({ run, pinned, keep }: Ground, summary: Compaction['summary'], target: number): Proposal {
+function propose({ run, pinned, keep, target, limit }: Ground, summary: Compaction['summary']): Proposal {
+  const isOutdated = ({ ref, from, text }: MessageEntry): boolean =>
+    ref.startsWith('p') ? !pinned.some((note) => note.text === text) : from === 'compaction';
+  const drops = run.context.flatMap((entry) => (entry.kind === 'message' && isOutdated(entry) ? [entry.ref] : []));
   const apply = (compaction: Compaction): Entry[] => compacted(run.context, compaction, run.requests + 1);
   const preamble = weighPreamble(run);
-  const bare = apply({ folds: [], summary, pinned: [] });
+  const bare = apply({ folds: [], drops, summary, pinned: [] });
   const absent = estimateTokens(
     outOfView(pinned, bare)
       .map(({ text }) => text)
       .join('\n'),
   );
 
-  const excess = preamble + weigh(bare) + absent - target;
-  const folds = planFolds(bare, { keep, excess, pinned: pinned.map(({ text }) => text) });
-  const compaction = { folds, summary, pinned: outOfView(pinned, apply({ folds, summary, pinned: [] })) };
+  const size = preamble + weigh(bare) + absent;
+  const folds = planFolds(bare, {
+    keep,
+    excess: Math.max(0, size - target),
+    overflow: size - limit,
+    pinned: pinned.map(({ text }) => text),
+  });
+  const compaction = { folds, drops, summary, pinned: outOfView(pinned, apply({ folds, drops, summary, pinned: [] })) };
 
   const after = apply(compaction);
   const refs = new Set(folds.map(({ ref }) => ref));

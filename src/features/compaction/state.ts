@@ -29,6 +29,11 @@ export interface Own {
   /** In a row, and whether the last is still to be dealt with. */
   overflows: number;
   isOverflowing?: boolean;
+  largestAccepted: number;
+  /** The run has just stopped because the context could not be made to fit. */
+  hadNoRoom?: boolean;
+  /** Since the last summary. */
+  filesChanged: string[];
   requested?: { summary?: string; keep?: string[] };
   /** The share of the window, in tenths, that the model has been told of. */
   toldTenths: number;
@@ -36,7 +41,16 @@ export interface Own {
 
 export type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
 
-export const initial: Own = { compactedAt: 0, summarisedAt: 0, pile: [], scale: 1, overflows: 0, toldTenths: 0 };
+export const initial: Own = {
+  compactedAt: 0,
+  summarisedAt: 0,
+  pile: [],
+  scale: 1,
+  overflows: 0,
+  largestAccepted: 0,
+  filesChanged: [],
+  toldTenths: 0,
+};
 
 export const toldUsage = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
 
@@ -47,11 +61,21 @@ export function reduce(own: Own, event: RunEvent, { steps }: { steps: number }):
     case 'model.asked':
       return { ...own, cached: { model: event.model, at: event.at } };
     case 'model.replied':
-      return { ...own, counted: event.usage.input, overflows: 0 };
+      return {
+        ...own,
+        counted: event.usage.input,
+        overflows: 0,
+        largestAccepted: Math.max(own.largestAccepted, event.usage.input),
+      };
+    case 'files.changed':
+      return {
+        ...own,
+        filesChanged: [...new Set([...own.filesChanged, ...event.files.map(({ path }) => path)])].slice(0, 100),
+      };
     case 'model.failed':
       return event.failure.kind === 'overflow' ? { ...own, overflows: own.overflows + 1, isOverflowing: true } : own;
     case 'run.ended':
-      return { ...own, overflows: 0, isOverflowing: false };
+      return { ...own, overflows: 0, isOverflowing: false, largestAccepted: 0, hadNoRoom: event.cause === 'overflow' };
     case 'compaction.requested':
       return { ...own, requested: { summary: event.summary, keep: event.keep } };
     case 'context.compacted': {
@@ -65,7 +89,7 @@ export function reduce(own: Own, event: RunEvent, { steps }: { steps: number }):
         requested: undefined,
         toldTenths,
       };
-      return { ...own, ...fresh, ...(summary && { summarisedAt: steps, pile: summary.milestones }) };
+      return { ...own, ...fresh, ...(summary && { summarisedAt: steps, pile: summary.milestones, filesChanged: [] }) };
     }
     default:
       return own;

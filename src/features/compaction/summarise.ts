@@ -1,7 +1,7 @@
 // Having a model summarise steps: after the cached request where that fits, and otherwise in chunks of plain text.
 import type { Entry } from '../../core/context.ts';
 import type { Host } from '../../core/host.ts';
-import { type Failure, type Message, type Prompt, textOf } from '../../core/model.ts';
+import { callsOf, type Failure, type Message, type Prompt, textOf } from '../../core/model.ts';
 import { buildPrompt } from '../../core/request.ts';
 import { type RunState, windowOf } from '../../core/state.ts';
 import { clip, estimateTokens } from '../../core/text.ts';
@@ -9,8 +9,14 @@ import { transcriptOf } from './digest.ts';
 import { SUMMARISER } from './words.ts';
 
 const MOST_CHUNKS = 12;
-/** Anything shorter is a greeting, a refusal or "done". */
-const SHORTEST_USEFUL = 100;
+const MOST_TRIES = 4;
+const LONGEST_WAIT_MS = 60_000;
+
+/** A short answer without the headings is a refusal, a "done", or the words before a call. */
+function isUseful(text: string, hasCalls: boolean): boolean {
+  if (/^(?:<tool_call>|\{\s*"name")/.test(text)) return false;
+  return /^(?:#+ |\*\*|Done\b:)/m.test(text) ? text.length >= 60 : text.length >= 200 && !hasCalls;
+}
 
 export interface Order {
   /** Who is asked. */
@@ -22,6 +28,8 @@ export interface Order {
   contextTokens: number;
   /** What to summarise, if it must go as plain text. */
   entries: readonly Entry[];
+  /** Whether to wait out a provider that is failing. */
+  isUrgent: boolean;
 }
 
 /** With neither, the model answered and its answer was of no use. */
@@ -30,13 +38,17 @@ export type Written = { text?: string; failure?: Failure };
 export async function summarise(run: Readonly<RunState>, host: Host, order: Order): Promise<Written> {
   const window = windowOf(run, order.model, (await host.model(order.model)).window);
 
-  async function ask(prompt: Prompt): Promise<Written> {
+  async function ask(prompt: Prompt, tries = 1): Promise<Written> {
     const result = await host.ask('compact', prompt, order.model);
+    if ('failure' in result && result.failure.kind === 'transient' && order.isUrgent && tries < MOST_TRIES) {
+      await host.wait(Math.min(result.failure.retryAfterMs ?? 500 * 2 ** tries, LONGEST_WAIT_MS));
+      return ask(prompt, tries + 1);
+    }
     if ('failure' in result) return result.failure.kind === 'broken-reply' ? {} : { failure: result.failure };
     const text = textOf(result.parts)
       .replace(/^\s*<think>.*?(?:<\/think>|$)/s, '')
       .trim();
-    return text.length >= SHORTEST_USEFUL && !/^(?:<tool_call>|\{\s*"name")/.test(text)
+    return isUseful(text, callsOf(result.parts).length > 0)
       ? { text: withinTokens(text, Math.min(order.tokens, window * 0.15)) }
       : {};
   }
@@ -48,10 +60,20 @@ export async function summarise(run: Readonly<RunState>, host: Host, order: Orde
     if (written.failure?.kind !== 'overflow') return written;
   }
 
-  // Half the window leaves room for the task, the notes so far, the answer, and a wrong estimate.
-  const task = `The task:\n${withinTokens(run.task, window * 0.1)}`;
+  // This share leaves room for the task, the notes so far, the answer, and a wrong estimate.
+  const words = run.context.flatMap((entry) => (entry.kind === 'message' && entry.from === 'user' ? [entry.text] : []));
+  const task = `The task, and what else stays in view:\n${withinTokens(
+    [
+      ...words,
+      ...host
+        .pinned()
+        .map(({ text }) => text)
+        .reverse(),
+    ].join('\n\n'),
+    window * 0.1,
+  )}`;
   let notes: string | undefined;
-  for (const chunk of chunksOf(order.entries.map(transcriptOf), window * 0.5)) {
+  for (const chunk of chunksOf(order.entries.map(transcriptOf), window * 0.6)) {
     const soFar = notes ? [`Your notes on the part before this, which the new ones replace:\n${notes}`] : [];
     const text = [task, ...soFar, `The record of the work:\n${chunk}`, order.ask].join('\n\n').toWellFormed();
     const written = await ask({ system: SUMMARISER, tools: [], messages: [{ role: 'user', text }] });

@@ -29,7 +29,7 @@ export const environment = defineFeature({
     const lines = [
       `Workspace: ${root}`,
       `System: ${type()} ${arch()}. Date: ${new Date().toISOString().slice(0, 10)}`,
-      `Git: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`,
+      `Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`,
       `Top level: ${topLevel(root)}`,
       `Installed: ${programs.join(', ') || 'no common toolchain'}`,
     ];

@@ -49,7 +49,7 @@ export const hints = defineFeature<string[]>({
     if (result.status === 'ok' || (tool.name !== 'bash' && tool.name !== 'job')) return {};
     // The first error may be in the middle, which the model was not shown.
     const output =
-      `${host.outputs.excerpt(String(input.id ?? ref), { limit: SEARCHED_BYTES })}\n${result.text}`.replace(
+      `${host.outputs.excerpt(/^c\d+$/.exec(String(input.id))?.[0] ?? ref, { limit: SEARCHED_BYTES })}\n${result.text}`.replace(
         /^(.{500}).+$/gm,
         '$1',
       );

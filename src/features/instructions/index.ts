@@ -1,5 +1,5 @@
 // The project's own instructions: those of the workspace at the start, those of a folder in it when it is first touched.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
@@ -62,7 +62,7 @@ function instructionsIn(folder: string, workspace: Workspace): Draft[] {
       join(folder, name),
     );
     const path = paths.find((each) => statOf(each)?.isFile() && statOf(each)?.size);
-    if (!path) return [];
+    if (!path || workspace.access(realpathSync(path)) === 'hidden') return [];
 
     const name = shown(workspace, path);
     const file = (statOf(path)?.size ?? 0) > LARGEST_READ ? undefined : decode(readFileSync(path));

@@ -89,6 +89,7 @@ export const plan = defineFeature<Own, typeof settings>({
       return { ...own, ...changed(own, event.data) };
     }
     if (reminded.is(event)) own.reminders++;
+    if (event.type === 'message' && event.from === 'user') own.reminders = 0;
     if (entered.is(event)) return { ...own, phase: event.data, reminders: 0 };
     if (event.type === 'context.compacted' && event.summary) own.milestones = event.summary.milestones;
     return own;

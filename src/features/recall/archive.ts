@@ -1,12 +1,13 @@
 // An index of everything that a run has seen, in passages. It is built from the journal on first use, and then follows it.
 import { setImmediate as breathe } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 import type { RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
 import type { Database } from '../../core/journal.ts';
 import { isObject, parseJson } from '../../core/json.ts';
 import { callsOf, textOf } from '../../core/model.ts';
 import { oneLine } from '../../core/text.ts';
-import { indexable } from '../../core/words.ts';
+import { indexable, partsOf } from '../../core/words.ts';
 
 /** The version is in the name, so that a change of shape starts a new index. */
 const NAME = 'recall-1';
@@ -90,7 +91,7 @@ function addEvent(database: Database, { outputs }: Host, event: RunEvent, at: Pr
       addWhole(`m${event.seq}`, event.from, event.text);
       break;
     case 'context.compacted':
-      if (event.summary) addWhole(`m${event.seq}`, 'summary', event.summary.milestones.at(-1) ?? '');
+      if (event.summary) addWhole(`m${event.seq}`, 'summary', event.summary.milestones.slice(-2).join('\n\n'));
       break;
     case 'command.started':
       addItem(event.ref, event.by, event.command);
@@ -166,10 +167,17 @@ function addPassages(
       from.offset + end,
     ];
     database.query('INSERT INTO passages (ref, part, line, text, start, end) VALUES (?, ?, ?, ?, ?, ?)', ...row);
-    database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', indexable(text));
+    database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', searchable(text));
     line += text.split('\n').length - 1;
   }
   return line;
+}
+
+/** An identifier is found whole, and by its parts. */
+function searchable(text: string): string {
+  const plain = stripVTControlCharacters(text);
+  const compounds = (plain.match(/\w+/g) ?? []).filter((word) => /[a-z][A-Z]/.test(word));
+  return indexable(`${plain} ${partsOf(compounds.join(' '))}`);
 }
 
 /** Where a passage that begins at `start` ends: after a line if it can, else after a word, else between two characters. */

@@ -71,7 +71,11 @@ export function search(database: Database, outputs: Outputs, query: string, filt
 }
 
 function around(line: string, words: string[]): string {
-  const at = Math.min(...words.map((word) => line.toLowerCase().indexOf(word)).filter((index) => index >= 0));
+  const lower = line.toLowerCase();
+  const [rarest = ''] = words
+    .filter((word) => lower.includes(word))
+    .sort((a, b) => lower.split(a).length - lower.split(b).length);
+  const at = lower.indexOf(rarest);
   return at > 150 && at < line.length ? `…${clip(line.slice(at - 80), 240)}` : clip(line, 240);
 }
 

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Reaction, stop } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
-import { digestOfSurvey } from '../../workspace/survey.ts';
+import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import { afterStep, LIMITS, noSigns, type Sign, type Signs } from './signs.ts';
 import * as words from './words.ts';
 
@@ -61,7 +61,7 @@ export const stall = defineFeature<Own>({
     if (found) return react(context, found, stuck !== undefined);
     if (!run.settings.verify || run.steps - own.lookedAt < LONG_STRETCH / 2) return {};
 
-    const files = digestOfSurvey(await context.host.workspace.survey());
+    const files = digestOfTree(await context.host.workspace.snapshots.look());
     const sameFor = own.files.length - 1 - own.files.findLastIndex((each) => each !== files);
     return {
       events: [looked({ files }), ...(files && sameFor === 2 ? [message('stall', words.noChange(LONG_STRETCH))] : [])],
@@ -71,14 +71,20 @@ export const stall = defineFeature<Own>({
 
 async function react({ own, run, host }: Context<Own>, found: Sign, isStuck: boolean): Promise<Reaction> {
   // Commands that succeed in silence look all alike. Files in a state that they have not had before show that they work.
-  const files = digestOfSurvey(await host.workspace.survey());
+  const files = digestOfTree(await host.workspace.snapshots.look());
+  const latest = own.recent.slice(-4);
+  const isQuiet = found !== 'undoing' && !latest.some(({ hasFailed, complains }) => hasFailed || complains);
+  // So do changes that each leave a failing command with something else to say.
   const mayBeWork =
-    (found === 'circling' || found === 'idling') && !own.recent.slice(-4).some(({ hasFailed }) => hasFailed);
+    isQuiet ||
+    (found === 'failing' &&
+      own.files.length > 0 &&
+      new Set(latest.map(({ results }) => `${results}`)).size === latest.length);
   if (mayBeWork && files && !own.files.includes(files)) return { events: [looked({ files, cleared: found })] };
   if (isStuck) return { verdict: stop('stuck', words.stuck(found)) };
 
   const tried = [...new Set(own.recent.slice(-8).map((trace) => trace.tried))].slice(-5);
   const warning = message('stall', words.warning(found, run.task, tried, offers(host, 'blocked')));
   const wasJustWarned = own.warned.length && run.steps - (own.warnedAt ?? 0) < 5;
-  return { events: [warned({ sign: found }), ...(wasJustWarned ? [] : [warning])] };
+  return { events: [looked({ files }), warned({ sign: found }), ...(wasJustWarned ? [] : [warning])] };
 }

@@ -1,6 +1,6 @@
 // Counting the signs that a model is getting nowhere, one step at a time.
 import type { Call } from '../../core/context.ts';
-import { steady } from '../../core/output.ts';
+import { errorLines, steady } from '../../core/output.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 
@@ -14,7 +14,9 @@ export const LIMITS = {
   circling: { warn: 2, stuck: 7 },
   /** Steps in a row in which every call failed. */
   failing: { warn: 5, stuck: 20 },
-  /** How often one edit has been made and undone. */
+  /** Steps in a row that have each been made twice before, whatever came of them. */
+  repeating: { warn: 25, stuck: 75 },
+  /** How often one edit has been made and undone, with no new edit in between. */
   undoing: { warn: 4, stuck: 8 },
   /** Steps in a row that edited nothing, and whose results had all been seen before. */
   idling: { warn: 15, stuck: 40 },
@@ -23,12 +25,15 @@ export const LIMITS = {
 export type Sign = keyof typeof LIMITS;
 
 interface Trace {
+  asked: string;
   step: string;
   results: string[];
   edits: string[];
   /** For the model to read. */
   tried: string;
   hasFailed: boolean;
+  /** Whatever its exit code, its output names an error. */
+  complains: boolean;
 }
 
 export interface Signs {
@@ -36,26 +41,32 @@ export interface Signs {
   recent: Trace[];
 }
 
-export const noSigns = (): Signs => ({ counts: { circling: 0, failing: 0, undoing: 0, idling: 0 }, recent: [] });
+export const noSigns = (): Signs => ({
+  counts: { circling: 0, repeating: 0, failing: 0, undoing: 0, idling: 0 },
+  recent: [],
+});
 
 export function afterStep({ counts, recent }: Signs, calls: readonly Call[], ms: number): Signs {
   const trace = traceOf(calls);
   const before = recent.filter(({ step }) => step === trace.step).length;
   const isOldNews =
     !trace.edits.length && trace.results.every((result) => recent.some(({ results }) => results.includes(result)));
-  const timesMade = (edit: string): number => 1 + recent.filter(({ edits }) => edits.includes(edit)).length;
+  const timesAsked = recent.filter(({ asked }) => asked === trace.asked).length;
+  const isUndo = trace.edits.every((edit) => recent.some(({ edits }) => edits.includes(edit)));
+  const undoing = isUndo ? Math.max(counts.undoing, 1) + 1 : 1;
+  // What succeeds and has not been tried before may be working where nobody sees it. That earns a warning at most.
+  const mayBeWork = !timesAsked && !trace.hasFailed && calls.some(({ started }) => !started?.readOnly);
   // Waiting looks the same every time, so it takes much more of it to make a stall.
   const weight = calls.every(isWait) ? (ms >= LONG_WAIT_MS ? 0.05 : 0.15) : 1;
   return {
     counts: {
       circling: before ? counts.circling + (before > 1 ? weight : 0) : 0,
       failing: trace.hasFailed ? counts.failing + weight : 0,
-      undoing: trace.edits.length
-        ? Math.max(...trace.edits.map(timesMade))
-        : recent.slice(-10).some(({ edits }) => edits.length)
-          ? counts.undoing
-          : 0,
-      idling: isOldNews ? counts.idling + weight : 0,
+      repeating: timesAsked > 1 ? counts.repeating + weight : 0,
+      undoing: trace.edits.length ? undoing : recent.slice(-10).some(({ edits }) => edits.length) ? counts.undoing : 0,
+      idling: isOldNews
+        ? Math.min(counts.idling + weight, mayBeWork ? Math.max(counts.idling, LIMITS.idling.warn) : Infinity)
+        : 0,
     },
     recent: [...recent.slice(1 - MEMORY), trace],
   };
@@ -76,10 +87,12 @@ function traceOf(calls: readonly Call[]): Trace {
         `${name} ${oneLine(written, 100)} → ${lastLine(result?.text ?? '', 80)}`,
     );
   return {
+    asked: digestOf(`${asked}`),
     step: digestOf(`${asked} ${results}`),
     results,
     edits: calls.flatMap(editOf),
     tried: tried.join('; '),
+    complains: calls.some(({ result }) => errorLines(result?.text ?? '', 1).length > 0),
     hasFailed: calls.every(({ result }) => result?.status !== 'ok'),
   };
 }

@@ -4,6 +4,7 @@ import type { Sign } from './signs.ts';
 
 export const SIGNS: Record<Sign, string> = {
   circling: 'the same calls keep giving the same results',
+  repeating: 'the same calls have been made dozens of times',
   failing: 'every call of many steps in a row has failed',
   undoing: 'its edits keep undoing each other',
   idling: 'many steps have changed nothing and shown nothing new',

@@ -8,7 +8,7 @@ import { offers } from '../../core/host.ts';
 import { steady } from '../../core/output.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
-import { digestOfSurvey } from '../../workspace/survey.ts';
+import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import * as words from './words.ts';
 
@@ -147,7 +147,8 @@ function idleness(last: Check | undefined, now: { files: string; gist: string; h
 }
 
 const UNKNOWN = 'unknown';
-const filesDigest = async ({ host }: Here): Promise<string> => digestOfSurvey(await host.workspace.survey()) ?? UNKNOWN;
+const filesDigest = async ({ host }: Here): Promise<string> =>
+  digestOfTree(await host.workspace.snapshots.look()) ?? UNKNOWN;
 
 /**
  * A mistake in the check's own text, which no work can mend. A missing program that the task names, or that the check

@@ -22,12 +22,13 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
   input,
   example: { path: 'src/app.ts', old_string: 'port = 80;', new_string: 'port = 8080;' },
   readOnly: false,
+  target: 'path',
   timeout: 60,
 
   async run({ path, old_string: from, new_string: to, replace_all: all = false }, { own, host: { workspace } }) {
     if (!from) return failed('old_string is empty. Quote the text to replace, or use write for a whole file.');
     if (from === to) return failed('old_string and new_string are the same, so there is nothing to change.');
-    const file = await load(workspace, await located(workspace, path));
+    const file = await load(workspace, await located(workspace, path, { toWrite: true }));
     const before = asText(file);
 
     // A single match is text that the model has seen, whatever else has changed. "All" might take in more.

@@ -1,9 +1,8 @@
 // Loading a file for a tool, or saying why it cannot be and what to use instead.
-import { readFile } from 'node:fs/promises';
 import { size } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { locate, shown, statOf } from '../../workspace/paths.ts';
-import { decode, digestOf, realTarget, type TextFile } from '../../workspace/text-file.ts';
+import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/text-file.ts';
 import { missing } from '../missing.ts';
 
 const LARGEST_FILE = 32e6;
@@ -18,7 +17,7 @@ export interface Located {
 
 export type Loaded = Located & { bytes: Buffer; digest: string };
 
-export async function located(workspace: Workspace, given: string): Promise<Located> {
+export async function located(workspace: Workspace, given: string, { toWrite = false } = {}): Promise<Located> {
   const path = locate(workspace, given);
   const name = shown(workspace, path);
   const target = await realTarget(path).catch((error) => {
@@ -26,6 +25,10 @@ export async function located(workspace: Workspace, given: string): Promise<Loca
   });
   if (workspace.harnessOwns(target) === 'locked')
     throw new Error(`${name} is part of the harness's journal. Leave it alone.`);
+  // Permissions have judged this path, but a background job may have turned it into a link since.
+  const access = workspace.access(target);
+  if (access === 'hidden' || (toWrite && access === 'ro' && workspace.access(path) === 'rw'))
+    throw new Error(`${name} leads out of the workspace.`);
   return { name, path, target };
 }
 
@@ -38,7 +41,7 @@ export async function load(workspace: Workspace, file: Located): Promise<Loaded>
     const limit = `${size(stats.size)}, and this tool takes up to ${size(LARGEST_FILE)}`;
     throw new Error(`${file.name} has ${limit}. Use grep, or bash with sed -n 'FROM,TOp'.`);
   }
-  const bytes = await readFile(file.target);
+  const bytes = await readExactly(file.target);
   return { ...file, bytes, digest: digestOf(bytes) };
 }
 

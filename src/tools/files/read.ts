@@ -26,6 +26,7 @@ export const read = defineTool({
   input: z.object({ path: z.string(), offset: z.int().optional(), limit: z.int().optional() }),
   example: { path: 'src/app.ts', offset: 120, limit: 80 },
   readOnly: true,
+  target: 'path',
   timeout: 30,
 
   async run({ path, offset = 1, limit = 0 }, { run, settings, host: { workspace } }) {

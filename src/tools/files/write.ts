@@ -21,10 +21,11 @@ export const write = defineTool<z.infer<typeof input>, Known>({
   input,
   example: { path: 'notes/todo.md', content: '# To do\n' },
   readOnly: false,
+  target: 'path',
   timeout: 60,
 
   async run({ path, content }, { own, host: { workspace } }) {
-    const file = await located(workspace, path);
+    const file = await located(workspace, path, { toWrite: true });
     const old = statOf(file.target) && (await load(workspace, file));
     const before = old ? asText(old) : NEW_FILE;
     const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);

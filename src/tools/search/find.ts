@@ -12,6 +12,7 @@ export const find = defineTool({
   input: z.object({ pattern: z.string(), path: z.string().optional() }),
   example: { pattern: '*.test.ts', path: 'src' },
   readOnly: true,
+  target: 'path',
   timeout: 60,
 
   async run({ pattern, path = '.' }, { host, signal }) {
@@ -24,7 +25,7 @@ export const find = defineTool({
     const byFolder = new Map<string, number>();
     let total = 0;
     for await (const file of filesIn(scope.folder, [scope.subject], signal)) {
-      if (!isWanted(file)) continue;
+      if (!isWanted(file) || !scope.mayShow(file)) continue;
       if (++total <= MOST_HITS) first.push(scope.nameOf(file));
       byFolder.set(dirname(file), (byFolder.get(dirname(file)) ?? 0) + 1);
     }

@@ -21,6 +21,7 @@ export const grep = defineTool({
   }),
   example: { pattern: 'function parse\\w+', path: 'src', glob: '*.ts', context: 3 },
   readOnly: true,
+  target: 'path',
   timeout: 60,
 
   async run({ pattern, path = '.', glob, context = 0 }, { host, signal }) {
@@ -33,7 +34,7 @@ export const grep = defineTool({
       const query = [syntax, ...lineEnds, ...spansLines, '--regexp', text];
       const counts = new Map<string, number>();
       for await (const [file, hits] of records(['--count', ...query, scope.subject], scope, signal)) {
-        if (isWanted(file)) counts.set(file, Number(hits));
+        if (isWanted(file) && scope.mayShow(file)) counts.set(file, Number(hits));
       }
       const total = [...counts.values()].reduce((sum, hits) => sum + hits, 0);
       if (!total) return undefined;

@@ -1,4 +1,5 @@
 // Which files a search is about.
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
@@ -15,6 +16,7 @@ export interface Scope {
   subject: string;
   /** The name to show for a path that ripgrep printed. */
   nameOf(found: string): string;
+  mayShow(found: string): boolean;
 }
 
 export async function scopeOf(workspace: Workspace, given: string): Promise<Scope> {
@@ -22,7 +24,14 @@ export async function scopeOf(workspace: Workspace, given: string): Promise<Scop
   const stats = statOf(path);
   if (!stats) throw await missing(workspace, path);
   const [folder, subject] = stats.isDirectory() ? [path, '.'] : [dirname(path), `./${basename(path)}`];
-  return { path, folder, subject, nameOf: (found) => shown(workspace, join(folder, found)) };
+  const real = realpathSync(folder);
+  return {
+    path,
+    folder,
+    subject,
+    mayShow: (found) => workspace.access(join(real, found)) !== 'hidden',
+    nameOf: (found) => shown(workspace, join(folder, found)),
+  };
 }
 
 /**

@@ -7,7 +7,7 @@ import { roomIn } from '../../core/output.ts';
 import { oneLine } from '../../core/text.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { shown, statOf } from '../../workspace/paths.ts';
+import { locate, shown, statOf } from '../../workspace/paths.ts';
 import { DEFAULT_TIMEOUT, jobStarted, type LiveJobs, moved, type ShellState, timeout, withMargin } from './state.ts';
 
 const input = z.object({ command: z.string().min(1), timeout, background: z.boolean().optional() });
@@ -22,12 +22,13 @@ export const bash = (live: LiveJobs): Tool =>
     input,
     example: { command: 'npm test', timeout: 300 },
     readOnly: false,
+    target: 'command',
     timeout: withMargin,
 
     run(call, context) {
       const { root } = context.host.workspace;
       const folder = context.own.folder ?? root;
-      if (folder !== root && !statOf(folder)?.isDirectory()) {
+      if (folder !== root && !statOf(locate(context.host.workspace, folder))?.isDirectory()) {
         const advice = "The shell is back in the workspace's root: send the command again if it suits there.";
         return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [moved({ folder: root })]);
       }

@@ -26,6 +26,7 @@ export const job = (live: LiveJobs): Tool =>
     example: { id: 'c7', action: 'wait', until: 'Listening on' },
     readOnly: ({ action }) => action !== 'end',
     inTurn: true,
+    target: 'run',
     timeout: withMargin,
 
     async run(call, context) {

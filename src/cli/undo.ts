@@ -1,0 +1,65 @@
+// `diff`, `rollback` and `gc`.
+import { bytesOf } from '../core/bytes.ts';
+import { milliseconds } from '../core/duration.ts';
+import { UsageError } from '../core/errors.ts';
+import { count, size } from '../core/text.ts';
+import { collect } from '../runtime/gc.ts';
+import { changesBetween, rollBack } from '../runtime/rollback.ts';
+import { findRun, readRun, siteOf } from '../runtime/runs.ts';
+import type { RunSettings } from '../runtime/settings.ts';
+import { pastOf } from '../runtime/workspace.ts';
+import { patchOf } from '../views/patch.ts';
+import { wholeNumber } from './flags.ts';
+import { print, printPatch, say } from './output.ts';
+
+const indented = (paths: string[]): string => paths.map((path) => `  ${path}`).join('\n');
+
+export async function diffCommand(name: string, flags: { from?: string; to?: string }): Promise<void> {
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  await readRun(site, header, ({ reader, state }) => {
+    const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
+    const to = flags.to === undefined ? state.steps : wholeNumber('--to', flags.to);
+    const changes = changesBetween(snapshots, state, wholeNumber('--from', flags.from ?? '0'), to);
+    for (const change of changes) printPatch(patchOf(change, snapshots));
+    if (!changes.length) say('No file changed.');
+  });
+}
+
+export async function rollbackCommand(
+  name: string,
+  flags: { to?: string; undo?: boolean; force?: boolean },
+): Promise<void> {
+  if ((flags.to === undefined) === !flags.undo)
+    throw new UsageError('Give either --to STEP, where 0 is before the run, or --undo.');
+  const site = siteOf({});
+  const header = await findRun(site, name);
+  const result = await rollBack(site, header, {
+    to: flags.to === undefined ? 'undo' : wholeNumber('--to', flags.to),
+    force: flags.force,
+  });
+  if (result.kind === 'conflict') {
+    say(`Nothing was rolled back, because someone else has changed these since:\n${indented(result.paths)}`);
+    say('With --force they are rolled back too, and --undo can bring them back.');
+    process.exitCode = 1;
+    return;
+  }
+  say(
+    `${count(result.files, 'file')} put back.${result.files ? ` To take that back: longrein rollback ${header.id} --undo` : ''}`,
+  );
+  say("Ignored files, git's own state, and anything outside the workspace are not covered.");
+  if (result.uncovered.length)
+    say(`These were too large to keep, or could not be written, and are as they were:\n${indented(result.uncovered)}`);
+}
+
+export async function gcCommand(flags: { olderThan: string; quota: string; dryRun?: boolean }): Promise<void> {
+  const [olderThanMs, quota] = [milliseconds(flags.olderThan), bytesOf(flags.quota)];
+  if (Number.isNaN(olderThanMs))
+    throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
+  if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
+  const { removed, bytesLeft } = await collect(siteOf({}), { olderThanMs, quota, isDryRun: flags.dryRun });
+  for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
+  say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);
+  if (bytesLeft > quota)
+    say('That is over the quota: the rest can still be resumed, or share a folder with a run at work.');
+}

@@ -1,0 +1,194 @@
+// Decides on each call before it runs, asks the user where it must, and puts every decision on record.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { type Draft, message, notice } from '../../core/events.ts';
+import {
+  type Context,
+  type Deny,
+  defineEvent,
+  defineFeature,
+  deny,
+  type Halt,
+  pause,
+  type Reaction,
+} from '../../core/feature.ts';
+import type { Answer } from '../../core/journal.ts';
+import { rule, rulesOf } from '../../core/rules.ts';
+import { userSpokeSinceLastStep } from '../../core/state.ts';
+import { statOf } from '../../workspace/paths.ts';
+import { type Judgement, judge, type Mode } from './judge.ts';
+import * as words from './words.ts';
+
+const rules = (description: string, more = {}) =>
+  z
+    .array(rule)
+    .optional()
+    .meta({ placeholder: 'RULE', description, accumulates: true, ...more });
+
+const settings = {
+  permission: z
+    .enum(['read-only', 'ask', 'auto', 'full'])
+    .default('auto')
+    .meta({ placeholder: 'MODE', description: 'what the model may do' }),
+  allow: rules('what needs no approval'),
+  ask: rules('what needs approval in any mode but full'),
+  deny: rules('what is never done'),
+};
+
+const action = z.object({
+  ref: z.string(),
+  tier: z.enum(['read', 'write', 'command']),
+  what: z.string(),
+  rule: z.string(),
+});
+export const decided = defineEvent(
+  'permissions/decided',
+  action.extend({ isAllowed: z.boolean(), by: z.string().optional() }),
+  ({ by, isAllowed }) => (by ? `${isAllowed ? 'Approved' : 'Denied'} by ${by}.` : undefined),
+);
+export const asked = defineEvent('permissions/asked', action);
+const explained = defineEvent('permissions/explained', z.string());
+
+export interface Own {
+  /** The call that the run has paused for. */
+  waiting?: z.infer<typeof action>;
+  bounds?: string;
+  explained: string[];
+}
+
+type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+
+const modeOf = ({ settings: { permission }, host }: Here): Mode =>
+  permission === 'auto' && !host.workspace.sandbox ? 'ask' : permission;
+
+/** What the sandbox's refusals look like in a command's output. */
+const SYMPTOMS: [RegExp, string][] = [
+  [/Read-only file system|\bEROFS\b|could not write config file/, words.READ_ONLY_FILES],
+  [
+    /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
+    words.CLOSED,
+  ],
+];
+
+export const permissions = defineFeature<Own, typeof settings>({
+  name: 'permissions',
+  settings,
+  events: [decided, asked, explained],
+  initial: { explained: [] },
+
+  reduce(own, event) {
+    if (asked.is(event)) own.waiting = event.data;
+    if (decided.is(event) || event.type === 'tool.finished') own.waiting = undefined;
+    if (explained.is(event)) own.explained.push(event.data);
+    if (event.type === 'message' && event.from === 'sandbox') own.bounds = event.text;
+    return own;
+  },
+
+  onStart(context) {
+    const { own, run, settings, host } = context;
+    const { sandbox, sandboxProblem } = host.workspace;
+    const isReadOnly = settings.permission === 'read-only';
+    const line = sandbox
+      ? `${settings.permission}, in ${sandbox.name}. Network: ${sandbox.hosts}.`
+      : `${modeOf(context)}, with no sandbox.`;
+    const events = [notice(`Permission: ${line}`)];
+    if (sandboxProblem)
+      events.push(
+        notice(isReadOnly ? `No sandbox: ${sandboxProblem}. Commands are denied.` : words.fallback(sandboxProblem)),
+      );
+    const bounds = sandbox
+      ? words.bounds({ ...sandbox, isReadOnly })
+      : own.bounds && 'Commands no longer run in a sandbox.';
+    if (bounds && bounds !== own.bounds && run.answer === undefined) events.push(message('sandbox', bounds));
+    return { events };
+  },
+
+  async beforeTool(context, call) {
+    const { settings, host, run } = context;
+    const mode = modeOf(context);
+    const grants = new Set(mode === 'ask' || settings.ask ? host.project.grants() : []);
+    const policy = {
+      mode,
+      allow: rulesOf(settings.allow),
+      ask: rulesOf(settings.ask),
+      deny: rulesOf(settings.deny),
+      grants,
+    };
+    const judgement = await judge(call, policy, host.workspace);
+    const { decision, reason = '', tier, what, rule } = judgement;
+    const facts = { ref: call.ref, tier, what, rule };
+    if (decision !== 'ask')
+      return {
+        events: [decided({ ...facts, isAllowed: decision === 'allow' })],
+        verdict: decision === 'deny' ? deny(reason) : undefined,
+      };
+    // A message in place of an answer is a no.
+    const answer =
+      (await answerIn(context, call.ref)) ??
+      (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : await host.confirm(what));
+    return answer
+      ? answered(context, judgement, facts, answer)
+      : { events: [asked(facts)], verdict: pause('approval', words.waiting(what, run.id)) };
+  },
+
+  afterTool({ own, host: { workspace } }, { tool, result }) {
+    if (!workspace.sandbox || !tool.target || tool.target === 'path') return {};
+    const unexplained = SYMPTOMS.filter(([sign, text]) => sign.test(result.text) && !own.explained.includes(text));
+    return {
+      events: [
+        ...unexplained.flatMap(([, text]) => [explained(text), message('permissions', text)]),
+        ...unredirect(workspace.root),
+      ],
+    };
+  },
+
+  beforeModel({ host }) {
+    const values = host.workspace.sandbox?.takeRefused() ?? [];
+    return {
+      events: values.length
+        ? [message('permissions', words.refusedForModel(values)), notice(words.refusedForUser(values))]
+        : [],
+    };
+  },
+
+  onClose({ host: { workspace } }) {
+    const values = workspace.sandbox?.takeRefused() ?? [];
+    return {
+      events: [
+        ...(values.length ? [notice(words.refusedForUser(values))] : []),
+        ...(workspace.sandbox ? unredirect(workspace.root) : []),
+      ],
+    };
+  },
+
+  pinned: (own) => own.bounds,
+});
+
+async function answerIn({ host }: Here, ref: string): Promise<Answer | undefined> {
+  return (await host.inbox(0)).filter((letter) => letter.kind === 'answer').findLast((letter) => letter.ref === ref);
+}
+
+function answered(
+  { host }: Here,
+  { grants }: Judgement,
+  facts: z.infer<typeof action>,
+  answer: Answer,
+): Reaction<Halt | Deny> {
+  const { isAllowed, isAlways, by, reason } = answer;
+  if (isAllowed && isAlways) host.project.grant(grants);
+  return {
+    events: [decided({ ...facts, isAllowed, by })],
+    verdict: isAllowed ? undefined : deny(words.byUser(reason)),
+  };
+}
+
+/** With this file, git would take its config and hooks from elsewhere. It cannot be made read-only before it exists. */
+function unredirect(root: string): Draft[] {
+  const file = join(root, '.git/commondir');
+  if (!statOf(file)) return [];
+  rmSync(file, { force: true, recursive: true });
+  return [
+    notice("A command wrote .git/commondir, which would have replaced git's config and hooks. It has been removed."),
+  ];
+}

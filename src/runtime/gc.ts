@@ -1,0 +1,41 @@
+// Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its user.
+import type { RunHeader } from '../core/journal.ts';
+import { keepOnly } from '../workspace/snapshots/store.ts';
+import { readRun, type Site } from './runs.ts';
+import { removeWorktree } from './worktree.ts';
+
+export interface Collection {
+  removed: (RunHeader & { bytes: number })[];
+  bytesLeft: number;
+}
+
+export async function collect(
+  site: Site,
+  { olderThanMs, quota, isDryRun }: { olderThanMs: number; quota: number; isDryRun?: boolean },
+): Promise<Collection> {
+  const sizes = await site.journal.sizes();
+  const over: (RunHeader & { bytes: number; endedAt: number })[] = [];
+  for (const header of await site.journal.list()) {
+    const run = await readRun(site, header, (stored) => stored).catch(() => undefined);
+    const { outcome, cause } = run?.state.ending ?? {};
+    const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
+    // Without its branch, a worktree is the only place that has the work.
+    const isSafe = !header.origin || !run?.state.steps || (run.state.own.worktree as { branch?: string }).branch;
+    if (run && isOver && isSafe && !run.isLive)
+      over.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
+  }
+
+  const total = [...sizes.values()].reduce((sum, bytes) => sum + bytes, 0);
+  let left = total;
+  const chosen = over
+    .sort((a, b) => a.endedAt - b.endedAt)
+    .filter(({ endedAt, bytes }) => {
+      const goes = left > quota || Date.now() - endedAt >= olderThanMs;
+      if (goes) left -= bytes;
+      return goes;
+    });
+  const gone = new Set((isDryRun ? chosen : await site.journal.remove(chosen, keepOnly)).map(({ id }) => id));
+  const removed = chosen.filter(({ id }) => gone.has(id));
+  if (!isDryRun) for (const header of removed) await removeWorktree(site, header);
+  return { removed, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
+}

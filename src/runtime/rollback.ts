@@ -1,0 +1,106 @@
+// Going back to a run's earlier files. Only what the run changed is touched, and never what someone has changed since.
+import { UsageError } from '../core/errors.ts';
+import type { RunHeader } from '../core/journal.ts';
+import {
+  baselineOf,
+  differences,
+  type FileChange,
+  isFolder,
+  isOfFile,
+  isTooLarge,
+  type Snapshots,
+} from '../core/snapshots.ts';
+import type { RunState } from '../core/state.ts';
+import { catchUp, newsAfter, type Own, rolledBack } from '../features/undo/index.ts';
+import { statOf } from '../workspace/paths.ts';
+import { type Site, withLease } from './runs.ts';
+import type { RunSettings } from './settings.ts';
+import { pastOf } from './workspace.ts';
+
+export type Rollback =
+  | { kind: 'conflict'; paths: string[] }
+  /** `uncovered` could not be put back, and are as they were. */
+  | { kind: 'done'; files: number; uncovered: string[] };
+
+/** The snapshot with the files as they were at the end of a step. */
+function numberAt(snapshots: Snapshots, { id, steps }: Readonly<RunState>, step: number): number {
+  if (!snapshots.list().length)
+    throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
+  if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
+  return step ? (snapshots.list().findLast((each) => each.by === 'run' && each.step <= step)?.number ?? 0) : 0;
+}
+
+/** The paths that the run or a rollback changed in the snapshots after `first`, and those that someone else did too. */
+function touchedAfter(snapshots: Snapshots, first: number): { ours: Set<string>; theirs: Set<string> } {
+  const [ours, theirs] = [new Set<string>(), new Set<string>()];
+  for (const { number, by } of snapshots.list().slice(first + 1)) {
+    for (const { path } of snapshots.changesIn(number)) {
+      (by === 'outside' ? theirs : ours).add(path);
+      if (by === 'rollback') theirs.delete(path);
+    }
+  }
+  return { ours, theirs };
+}
+
+export function rollBack(
+  site: Site,
+  header: RunHeader,
+  { to, force }: { to: number | 'undo'; force?: boolean },
+): Promise<Rollback> {
+  return withLease(site, header, async (writer, recorder) => {
+    const { state } = recorder;
+    if (!statOf(state.folder)?.isDirectory())
+      throw new UsageError(`The run's folder, ${state.folder}, is gone. Make it again, and pass --force.`);
+    const past = pastOf(site, header, writer, state.settings as RunSettings);
+    const { snapshots } = past;
+    try {
+      numberAt(snapshots, state, to === 'undo' ? 0 : to);
+      const own = (): Own => state.own.changes as Own;
+      await catchUp(past, own(), state.steps);
+      const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
+      if (to === 'undo' && !lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
+      const number = to === 'undo' ? (lastRollback?.number ?? 0) - 1 : numberAt(snapshots, state, to);
+
+      const now = await snapshots.look();
+      if (!now)
+        throw new UsageError(
+          'The workspace now has too many files to compare. Remove what is generated, and try again.',
+        );
+      const { ours, theirs } = touchedAfter(snapshots, number);
+      const changes = differences(now, snapshots.treeAt(number)).filter(({ path }) => ours.has(path));
+      const conflicts = changes.filter((change) => theirs.has(change.path) && isOfFile(change));
+      if (conflicts.length && !force) return { kind: 'conflict', paths: conflicts.map(({ path }) => path) };
+
+      // What is too large to have been kept is not removed either: that could not be undone.
+      const possible = changes.filter(({ before, after }) => !isTooLarge(before) && !isTooLarge(after));
+      const failed = new Set(await snapshots.put(new Map(possible.map(({ path, after }) => [path, after]))));
+      const made = (await snapshots.take({ step: state.steps, by: 'rollback' }, { isThorough: true })) ?? [];
+      const files = made.filter(isOfFile).length;
+      recorder.add(
+        ...newsAfter(snapshots, own().reported),
+        rolledBack({ to: to === 'undo' ? 'before the last rollback' : `step ${to}`, files }),
+      );
+      // A folder stays while it holds ignored files, or the user's.
+      const isMissed = ({ path, before, after }: FileChange): boolean =>
+        isTooLarge(before) || isTooLarge(after) || (failed.has(path) && !(isFolder(before) && !after));
+      return { kind: 'done', files, uncovered: changes.filter(isMissed).map(({ path }) => path) };
+    } finally {
+      await snapshots.close();
+    }
+  });
+}
+
+/** What the run changed between the ends of two steps. */
+export function changesBetween(
+  snapshots: Snapshots,
+  state: Readonly<RunState>,
+  from: number,
+  to: number,
+): FileChange[] {
+  const start = baselineOf(snapshots)?.number ?? 0;
+  const [first = 0, last = 0] = [from, to].map((step) => Math.max(start, numberAt(snapshots, state, step)));
+  const { ours } = touchedAfter(snapshots, Math.min(first, last));
+  return differences(snapshots.treeAt(first), snapshots.treeAt(last)).filter(
+    (change) => ours.has(change.path) && isOfFile(change),
+  );
+}

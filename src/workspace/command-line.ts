@@ -1,0 +1,86 @@
+// Taking a command line apart into the simple commands that it runs and the files that it redirects to.
+import { basename } from 'node:path';
+import type { Node } from '@vscode/tree-sitter-wasm';
+import { present, withTree } from './parse.ts';
+
+export interface CommandLine {
+  /** Each as its words, without their quotes. */
+  commands: string[][];
+  writes: string[];
+  /** Some of what it runs cannot be told from its text. */
+  hasUnknown: boolean;
+}
+
+const LONGEST = 200_000;
+const DEEPEST = 3;
+const SHELLS = /^(?:ba|da|z|k)?sh$/;
+/** They run the command that their later words make up. */
+const WRAPPERS = /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx)$/;
+
+export async function parseCommandLine(text: string, depth = 0): Promise<CommandLine> {
+  const parsed = text.length > LONGEST || depth > DEEPEST ? undefined : await withTree('bash', text, partsOf);
+  if (!parsed) return { commands: [], writes: [], hasUnknown: true };
+
+  for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
+    const name = basename(program);
+    const flag = rest.findIndex((word) => /^-\w*c$/.test(word));
+    const script = name === 'eval' ? rest.join(' ') : SHELLS.test(name) && flag >= 0 ? rest[flag + 1] : undefined;
+    const readsItsInput = SHELLS.test(name) && flag < 0 && rest.every((word) => word.startsWith('-'));
+    if (readsItsInput) parsed.hasUnknown = true;
+    if (script === undefined) continue;
+    const inner = await parseCommandLine(script, depth + 1);
+    parsed.commands.push(...inner.commands);
+    parsed.writes.push(...inner.writes);
+    parsed.hasUnknown ||= inner.hasUnknown;
+  }
+  return parsed;
+}
+
+/** The command without its variables, and, behind a wrapper such as `env` or `xargs`, each that it may run. */
+export function invocationsOf(words: string[]): string[][] {
+  const own = words.slice(
+    Math.max(
+      0,
+      words.findIndex((word) => !/^\w+=/.test(word)),
+    ),
+  );
+  return WRAPPERS.test(basename(own[0] ?? '')) ? own.slice(0, 20).map((_, index) => own.slice(index)) : [own];
+}
+
+function partsOf(root: Node): CommandLine {
+  const all = (...types: string[]): Node[] => present(root.descendantsOfType(types));
+  const commands = all('command').map((node) =>
+    present(node.namedChildren)
+      .filter(({ type }) => !type.endsWith('redirect'))
+      .map(wordOf),
+  );
+  // `PATH=…` by itself changes what later commands are.
+  const settings = all('declaration_command', 'variable_assignment').filter(
+    ({ parent }) => !/command$/.test(parent?.type ?? ''),
+  );
+  const writes = all('file_redirect').flatMap((node) => {
+    const target = node.childForFieldName('destination');
+    const isFile =
+      target &&
+      target.type !== 'number' &&
+      /^\d*&?>/.test(node.text) &&
+      !/^\/dev\/(?:null|std(?:out|err))$/.test(target.text);
+    return isFile ? [wordOf(target)] : [];
+  });
+  const isComputed = all('command_name').some(({ text }) => /[$`*?{]/.test(text));
+  // The grammar does not look into the backticks of a here-document, and takes words after a redirection for its own.
+  const hidesCode = all('heredoc_redirect').some(({ text }) => text.includes('`') && !/^<<-?\s*['"\\]/.test(text));
+  const hidesWords = all('file_redirect').some((node) => node.childrenForFieldName('destination').length > 1);
+  return {
+    commands: [...commands, ...settings.map(({ text }) => [text])],
+    writes,
+    hasUnknown: root.hasError || isComputed || hidesCode || hidesWords,
+  };
+}
+
+function wordOf(node: Node): string {
+  if (node.type === 'raw_string') return node.text.slice(1, -1);
+  if (node.type === 'string') return node.text.slice(1, -1).replace(/\\(["\\$`])/g, '$1');
+  if (node.type === 'concatenation' || node.type === 'command_name') return present(node.children).map(wordOf).join('');
+  return node.type === 'word' ? node.text.replace(/\\(.)/g, '$1') : node.text;
+}

@@ -1,0 +1,50 @@
+// What differs between running commands as the user and running them in a sandbox.
+import type { CommandEnd } from '../core/workspace.ts';
+import type { Pipe } from './pipes.ts';
+import { MARK_DESCRIPTOR } from './process-tree.ts';
+
+/**
+ * Run as `bash -c SHELL bash SCRIPT FOLDER_FILE`. The command comes in a file: arguments have a size limit, and
+ * `pkill -f` would find its own shell by them. The folder that it ends in goes back in another.
+ */
+export const SHELL = `__script=$1 __folder=$2; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"; trap '{ pwd >| "$__folder"; } 2>/dev/null' EXIT; eval "$(<"$__script")"`;
+
+export const UNATTENDED = {
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  MANPAGER: 'cat',
+  PYTHONUNBUFFERED: '1',
+  EDITOR: 'true',
+  VISUAL: 'true',
+  GIT_EDITOR: 'true',
+  GIT_SEQUENCE_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  DEBIAN_FRONTEND: 'noninteractive',
+};
+
+export interface Launch {
+  script: string;
+  folder: string;
+  /** The launcher closes its write end. */
+  pipe: Pipe;
+  /** The variable that marks the command's processes, and its value. */
+  mark: [string, string];
+}
+
+export interface Shell {
+  exited: Promise<{ end: CommandEnd; folder?: string }>;
+  /** Whether something that it started is still there. */
+  lingers(): boolean;
+  /** End it, with `endMarked` for all that this machine can find by marks and by the given groups. */
+  end(endMarked: (groups: number[]) => Promise<void>): Promise<void>;
+}
+
+export interface Launcher {
+  launch(launch: Launch): Promise<Shell>;
+  /** The process groups of its commands, as far as this machine knows them. */
+  groups(): number[];
+  /** It can launch again afterwards. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,51 @@
+// What every kind of sandbox is built from.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Workspace } from '../../core/workspace.ts';
+import { statOf } from '../paths.ts';
+import type { Limits } from './keeper.ts';
+import type { Mount } from './mounts.ts';
+import type { Gate } from './proxy.ts';
+
+export interface Box {
+  run: string;
+  root: string;
+  mounts: Mount[];
+  /** The private temporary folder, and the package caches, on this machine. */
+  tmp: string;
+  caches: string;
+  env: Workspace['env'];
+  allowedHosts: string[];
+  gate: Gate;
+  limits: Limits;
+  /** How many processors it may use. */
+  cpu?: number;
+}
+
+/**
+ * The home folder is read-only, so tools are pointed at caches of the sandbox's own. Where nothing can be downloaded,
+ * Cargo and Go do better with what the user has already.
+ */
+export function cacheEnv({ caches, allowedHosts, env }: Box): Record<string, string> {
+  const at = (name: string): string => join(caches, name);
+  mkdirSync(caches, { recursive: true });
+  // ~/.npmrc is hidden for its tokens, but also says which registry to use.
+  const npmrc = join(env.HOME ?? '/', '.npmrc');
+  const lines = statOf(npmrc)?.isFile() ? readFileSync(npmrc, 'utf8').split('\n') : [];
+  const harmless = lines.filter((line) =>
+    /^\s*(?:(?:@[\w-]+:)?registry|cafile|nodedir|audit|fund|omit-lock[\w-]*)\s*=[^@]*$/.test(line),
+  );
+  const settings = join(caches, '..', 'npmrc');
+  writeFileSync(settings, harmless.join('\n'));
+  return {
+    XDG_CACHE_HOME: at('xdg'),
+    XDG_STATE_HOME: at('state'),
+    npm_config_cache: at('npm'),
+    npm_config_userconfig: settings,
+    npm_config_update_notifier: 'false',
+    YARN_GLOBAL_FOLDER: at('yarn'),
+    PNPM_HOME: at('pnpm'),
+    BUN_INSTALL_CACHE_DIR: at('bun'),
+    ...(allowedHosts.length > 0 && { CARGO_HOME: at('cargo'), GOPATH: at('go'), GRADLE_USER_HOME: at('gradle') }),
+  };
+}

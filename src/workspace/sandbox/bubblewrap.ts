@@ -1,0 +1,96 @@
+// The sandbox on Linux: namespaces of its own for files, processes and the network, and no capabilities.
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import type { Server } from 'node:net';
+import { UNATTENDED } from '../launcher.ts';
+import { findProgram, isInside, statOf } from '../paths.ts';
+import { type Box, cacheEnv } from './box.ts';
+import { loopbackPorts } from './hosts.ts';
+import { type Backend, keeperArguments } from './keeper.ts';
+import { proxyEnv } from './proxy.ts';
+
+const PROXY_PORT = 31_280;
+
+/** Run once inside: it opens ports in the sandbox's network, hands the listening sockets out to us, and leaves. */
+const HAND_OUT = `Promise.all(process.argv.slice(1).map((port) => new Promise((done) => {
+  const server = require('net').createServer().on('error', done).listen(+port, '127.0.0.1', () => process.send(+port, server, done));
+}))).then(() => process.send('all', () => process.exit()))`;
+const PRELUDE = `NODE_OPTIONS= "$2" -e "$3" "\${@:4}" </dev/null >&2 & exec 3>&-; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE`;
+
+function fileArguments({ mounts, tmp }: Box): string[] {
+  // /run and /tmp hold the sockets of the desktop, of agents and of Docker. NixOS keeps its programs under /run.
+  const system = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
+  const programs = ['/run/current-system', ...(isInside('/tmp', process.execPath) ? [process.execPath] : [])];
+  const existing = mounts.filter(({ path }) => statOf(path));
+  const hiddenFolders = existing.filter(({ path, access }) => access === 'hidden' && statOf(path)?.isDirectory());
+  return [
+    ...system,
+    ...programs.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...existing.flatMap((mount) => {
+      const { path, access } = mount;
+      if (access !== 'hidden') return [access === 'rw' ? '--bind' : '--ro-bind', path, path];
+      return hiddenFolders.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
+    }),
+    ...hiddenFolders.flatMap(({ path }) => ['--remount-ro', path]),
+  ];
+}
+
+/** The first of the processors that this process may use. */
+function processors(count: number): string {
+  const [, list = '0'] = /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
+  const all = list.split(',').flatMap((range) => {
+    const [from = 0, to = from] = range.split('-').map(Number);
+    return Array.from({ length: to - from + 1 }, (_, index) => from + index);
+  });
+  return all.slice(0, Math.ceil(count)).join(',');
+}
+
+export function bubblewrap(box: Box): Backend {
+  const servers: Server[] = [];
+  return {
+    name: 'bubblewrap',
+
+    async spawn() {
+      const program = findProgram('bwrap', box.env);
+      if (!program) throw new Error('bubblewrap is not installed. Install it, as with "apt install bubblewrap"');
+      const ports = [PROXY_PORT, ...loopbackPorts(box.allowedHosts)].map(String);
+      const keeper = ['bash', ...keeperArguments(box.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports])];
+      // As process 1 the keeper cannot be killed from inside, and everything there ends with it.
+      const isolation = [
+        '--unshare-all',
+        '--as-pid-1',
+        '--die-with-parent',
+        '--new-session',
+        '--cap-drop',
+        'ALL',
+        '--chdir',
+        '/',
+      ];
+      const pinning = box.cpu ? ['taskset', '-c', processors(box.cpu)] : [];
+      const child = spawn(program, [...isolation, ...fileArguments(box), ...pinning, ...keeper], {
+        env: { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(PROXY_PORT), TMPDIR: '/tmp' },
+        stdio: ['pipe', 'pipe', 'pipe', 'ipc'],
+        detached: true,
+      });
+      const handedOut = new Promise((resolve) => {
+        child
+          .on('disconnect', () => resolve(undefined))
+          .on('message', (port, server) => {
+            if (port === 'all') return resolve(undefined);
+            servers.push(
+              (server as Server).on('connection', (socket) =>
+                box.gate.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
+              ),
+            );
+          });
+      });
+      // With no host allowed, a command that comes before the proxy is refused all the same.
+      return { child, listening: box.allowedHosts.length ? handedOut : undefined };
+    },
+
+    async close() {
+      for (const server of servers.splice(0)) server.close();
+      box.gate.closeAll();
+    },
+  };
+}

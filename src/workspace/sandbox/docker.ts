@@ -1,0 +1,78 @@
+// The sandbox as a container. It sees the image and the mounts, each at its own path, and nothing else of this machine.
+import { execFile, spawn } from 'node:child_process';
+import { UNATTENDED } from '../launcher.ts';
+import { isInside, statOf } from '../paths.ts';
+import type { Box } from './box.ts';
+import { type Backend, keeperArguments } from './keeper.ts';
+
+const REMOVE_MS = 10_000;
+
+export interface Container {
+  image: string;
+  network: string;
+  /** The variables to pass in, by name. */
+  passEnv: string[];
+  /** What is only on the list of mounts to be kept from writing is left out unless something wider would bring it in. */
+  shared: string[];
+}
+
+const quoted = (field: string): string => `"${field.replaceAll('"', '""')}"`;
+const bind = (source: string, target: string, ...more: string[]): string[] => [
+  '--mount',
+  ['type=bind', quoted(`source=${source}`), quoted(`target=${target}`), ...more].join(','),
+];
+
+function dockerArguments(box: Box, { image, network, passEnv, shared }: Container, name: string): string[] {
+  const { limits, cpu, tmp, caches } = box;
+  const mounts = box.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
+  const env = { ...UNATTENDED, HOME: caches, TMPDIR: '/tmp' };
+  return [
+    [
+      'run',
+      '--interactive',
+      '--rm',
+      '--name',
+      name,
+      '--network',
+      network,
+      '--cap-drop',
+      'ALL',
+      '--security-opt',
+      'no-new-privileges',
+    ],
+    [
+      '--user',
+      `${process.getuid?.()}:${process.getgid?.()}`,
+      '--memory',
+      `${limits.memoryBytes}`,
+      '--pids-limit',
+      `${limits.processes}`,
+    ],
+    cpu ? ['--cpus', `${cpu}`] : [],
+    bind(tmp, '/tmp'),
+    ...mounts.map(({ path, access }) => {
+      if (access !== 'hidden') return bind(path, path, ...(access === 'ro' ? ['readonly'] : []));
+      return statOf(path)?.isDirectory()
+        ? ['--mount', `type=tmpfs,${quoted(`target=${path}`)}`]
+        : bind('/dev/null', path, 'readonly');
+    }),
+    ...[...Object.entries(env).map((pair) => pair.join('=')), ...passEnv].map((variable) => ['--env', variable]),
+    ['--entrypoint', 'bash', image, ...keeperArguments(limits)],
+  ].flat();
+}
+
+export function docker(box: Box, container: Container): Backend {
+  const name = `longrein-${box.run}`;
+  const remove = (): Promise<void> =>
+    new Promise((resolve) =>
+      execFile('docker', ['rm', '--force', name], { env: box.env, timeout: REMOVE_MS }, () => resolve()),
+    );
+  return {
+    name: 'Docker',
+    async spawn() {
+      await remove(); // One that a crash has left behind.
+      return { child: spawn('docker', dockerArguments(box, container, name), { env: box.env, detached: true }) };
+    },
+    close: remove,
+  };
+}

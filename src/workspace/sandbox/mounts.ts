@@ -1,0 +1,97 @@
+// What a confined run may read and write. The sandbox and the file tools both go by this one list.
+import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Access } from '../../core/workspace.ts';
+import { isInside, statOf } from '../paths.ts';
+
+/** Where several hold a path, the deepest decides, and of equal ones the last. Whatever none holds is `ro`. */
+export interface Mount {
+  path: string;
+  access: Access;
+}
+
+const CREDENTIALS =
+  `.ssh .gnupg .aws .azure .kube .docker .oci .terraform.d .password-store .netrc .git-credentials .npmrc .yarnrc.yml
+  .pypirc .pgpass .my.cnf .vault-token .gem/credentials .cargo/credentials .cargo/credentials.toml .m2/settings.xml
+  .gradle/gradle.properties .cache/huggingface/token .config/gcloud .config/gh .config/hub .config/op .config/rclone
+  .config/git/credentials .local/share/keyrings .claude .claude.json .codex .gemini .local/share/opencode .pi .mozilla
+  .config/google-chrome .config/chromium .bash_history .zsh_history Library/Keychains Library/Cookies`.split(/\s+/);
+const OF_THE_SYSTEM = ['/etc/shadow', '/etc/gshadow', '/etc/ssl/private'];
+
+export const credentialsIn = (home: string): string[] => CREDENTIALS.map((name) => join(home, name));
+
+export interface Layout {
+  root: string;
+  isReadOnly: boolean;
+  home: string;
+  /** Longrein's data and settings. */
+  data: string;
+  config: string;
+  /** The parts of the data that commands need. */
+  readable: string[];
+  writable: string[];
+  /** From the user's settings. */
+  extra: Mount[];
+}
+
+export function mountsOf({ root, isReadOnly, home, data, config, readable, writable, extra }: Layout): Mount[] {
+  const as =
+    (access: Access) =>
+    (path: string): Mount => ({ path, access });
+  const git = gitFolders(root);
+  const mounts = [
+    ...[root, ...git.folders].map(as(isReadOnly ? 'ro' : 'rw')),
+    ...[...credentialsIn(home), ...OF_THE_SYSTEM].map(as('hidden')),
+    ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
+    ...[...git.guarded, config, join(root, 'longrein.yaml'), join(root, 'longrein.yml'), ...readable].map(as('ro')),
+    as('hidden')(data),
+    ...writable.map(as('rw')),
+  ];
+  const real = mounts.map(({ path, access }) => ({ path: statOf(path) ? realpathSync(path) : path, access }));
+  return [...new Map(real.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
+}
+
+export const accessIn = (mounts: readonly Mount[], path: string): Access =>
+  mounts.findLast((mount) => isInside(mount.path, path))?.access ?? 'ro';
+
+/** A commit must work, so git's folder is writable. What would make git run a program later, outside, is not. */
+function gitFolders(root: string): { folders: string[]; guarded: string[] } {
+  let top = root;
+  while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
+  const entry = join(top, '.git');
+  const own = statOf(entry)?.isFile() ? linkedFolder(entry) : entry;
+  if (!own || !statOf(join(own, 'HEAD'))) return { folders: [], guarded: [entry] };
+
+  const common = own === entry ? own : (pointerIn(join(own, 'commondir')) ?? own);
+  const modules = statOf(join(common, 'modules'))
+    ? readdirSync(join(common, 'modules')).map((name) => join(common, 'modules', name))
+    : [];
+  try {
+    mkdirSync(join(common, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
+  } catch {} // Then no command can make it either.
+  const guarded = [...new Set([common, own, ...modules])].flatMap((folder) =>
+    ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'].map((name) => join(folder, name)),
+  );
+  return { folders: [common, own], guarded: own === entry ? guarded : [entry, ...guarded] };
+}
+
+/** Anyone can write a `.git` file. It is believed only if the folder that it names is a worktree's or a submodule's of ours. */
+function linkedFolder(entry: string): string | undefined {
+  const folder = pointerIn(entry);
+  if (!folder) return undefined;
+  const isWorktree =
+    pointerIn(join(folder, 'gitdir')) === entry && pointerIn(join(folder, 'commondir')) === dirname(dirname(folder));
+  const [, parent] = /^(.*?)\/\.git\/modules\//.exec(folder) ?? [];
+  const isOutside = !isInside(dirname(entry), folder);
+  return isOutside && (isWorktree || (parent && isInside(parent, entry))) ? folder : undefined;
+}
+
+const pointerIn = (file: string): string | undefined =>
+  statOf(file)?.isFile()
+    ? resolve(
+        dirname(file),
+        readFileSync(file, 'utf8')
+          .replace(/^gitdir: /, '')
+          .trim(),
+      )
+    : undefined;

@@ -1,0 +1,60 @@
+// The sandbox on macOS. It has no network of its own: commands may use loopback, where the proxy is, and nothing else.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { type Guard, startGuard } from '../guard.ts';
+import { UNATTENDED } from '../launcher.ts';
+import { type Box, cacheEnv } from './box.ts';
+import { type Backend, keeperArguments } from './keeper.ts';
+import type { Mount } from './mounts.ts';
+import { proxyEnv } from './proxy.ts';
+
+const BASE = `(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read file-read*)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger" "com.apple.trustd.agent" "com.apple.bsd.dirhelper"))
+(allow file-write* file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (regex #"^/dev/(fd/|ttys)"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))`;
+
+const RULES = {
+  rw: '(allow file-read* file-write* PATH)',
+  ro: '(allow file-read* PATH) (deny file-write* PATH) (allow file-write-data (require-all PATH (vnode-type FIFO)))',
+  hidden: '(deny file-read-data file-write* PATH)',
+};
+
+/** Later rules win, as deeper mounts do. Paths go in as parameters, so that no name can be read as a rule. */
+export function seatbeltArguments(mounts: readonly Mount[]): string[] {
+  const rules = mounts.map(({ access }, index) => RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`));
+  return [...mounts.flatMap(({ path }, index) => ['-D', `P${index}=${path}`]), '-p', [BASE, ...rules].join('\n')];
+}
+
+export function seatbelt(box: Box): Backend {
+  let server: Server | undefined;
+  let guard: Guard | undefined;
+  return {
+    name: 'Seatbelt',
+
+    async spawn() {
+      server = createServer((socket) => box.gate.accept(socket)).listen(0, '127.0.0.1');
+      await once(server, 'listening');
+      const { port } = server.address() as AddressInfo;
+      const env = { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(port), TMPDIR: box.tmp };
+      const args = [...seatbeltArguments(box.mounts), 'bash', ...keeperArguments(box.limits)];
+      return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
+    },
+
+    watch(group) {
+      guard ??= startGuard();
+      guard.watch(group);
+    },
+
+    async close() {
+      server?.close();
+      guard?.close();
+      guard = undefined;
+      box.gate.closeAll();
+    },
+  };
+}

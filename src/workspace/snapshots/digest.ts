@@ -1,0 +1,12 @@
+// One short name for the state of all the files.
+import { isFolder, type Tree } from '../../core/snapshots.ts';
+import { digestOf } from '../text-file.ts';
+
+export const digestOfTree = (tree: Tree | undefined): string | undefined =>
+  tree &&
+  digestOf(
+    [...tree]
+      .flatMap(([path, thing]) => (isFolder(thing) ? [] : [`${path} ${thing}`]))
+      .sort()
+      .join('\n'),
+  );
