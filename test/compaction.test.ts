@@ -144,7 +144,10 @@ describe('a summary', () => {
     ],
     ['a failure', { failure: { kind: 'refused', message: 'No.' } }],
   ])('that comes back as %s gives way to a digest', async (_, answer) => {
-    const script = steps([call('write', { path: 'notes.md', content: 'x' }), ...times(30, talkative)], () => answer);
+    const script = steps(
+      [call('write', { path: 'notes.md', content: 'x' }), bash('true'), ...times(30, talkative)],
+      () => answer,
+    );
     const { report, events } = await run(project(), script, { window: 10_000 });
     expect(report.outcome).toBe('done');
     expect(compactions(events).find(({ summary }) => summary).summary.milestones[0]).toMatch(

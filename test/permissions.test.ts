@@ -50,6 +50,11 @@ describe('each part of a command line is judged', () => {
     ['eval git push', 'deny'],
     ['echo git push | sh', 'deny'],
     ['$GIT push', 'deny'],
+    ['x=push; git $x', 'deny'],
+    ['trap "git push" EXIT', 'deny'],
+    ['echo x | bash -o pipefail', 'deny'],
+    ['. <(echo x)', 'deny'],
+    ['command -v bash; bash --version; git add $x', 'allow'],
     ['echo x >> secrets/a', 'deny'],
     ['npm publish', 'ask'],
   ])('with git push denied, %j: %s', async (command, expected) => {
@@ -153,10 +158,10 @@ describe('secrets', () => {
   test('are masked before they are stored or sent, also when they come in pieces', async () => {
     const work = project({
       'a.js': `const a = '${key}', b = '${token}';\n`,
-      '.env': `DB_PASSWORD="${own}"\n`,
+      '.env': `DB_PASSWORD="${own}"\nURL=pg://u:dummy-url-pass-9@db/?t%3D${token}\n`,
       'id.pem': pem,
     });
-    const reads = ['a.js', '.env', 'id.pem'].map((path) => call('read', { path }));
+    const reads = ['a.js', '.env', 'id.pem'].map((path) => call('read', { path, offset: path === 'id.pem' ? 2 : 1 }));
     const script = steps([
       ...reads,
       bash('cat .env id.pem; head -c 20 a.js; sleep 0.03; tail -c +21 a.js'),
@@ -168,7 +173,7 @@ describe('secrets', () => {
       env: { ...work.env, OPENAI_API_KEY: key },
     });
     expect(results[3].text).toContain("a = '[masked secret: OPENAI_API_KEY]', b = '[masked secret: token]'");
-    for (const secret of [key, token, own, 'QUJDQUJD']) {
+    for (const secret of [key, token, own, 'dummy-url-pass-9', 'QUJDQUJD']) {
       expect(whole(requests.at(-1))).not.toContain(secret);
       expect(work.sh(`grep -rlaF --exclude='snapshots.db*' ${secret} "$LONGREIN_HOME" || true`)).toBe('');
     }

@@ -94,6 +94,7 @@ describe.skipIf(noSandbox)('the sandbox', () => {
     mkdirSync(`${home}/.ssh`);
     for (const name of ['.ssh/id', '.netrc']) writeFileSync(`${home}/${name}`, 'made-up-private');
     work.sh(`ln -s ${home}/.netrc AGENTS.md`);
+    work.sh(`${GIT}; ln -s ${home}/.ssh .git/config.worktree`);
     const env = {
       ...work.env,
       HOME: home,
@@ -111,7 +112,7 @@ describe.skipIf(noSandbox)('the sandbox', () => {
       ...looks,
       bash('cd $LONGREIN_HOME; find . -name "*.db"; head -n 1 runs/*/outputs/c1'),
     ]);
-    const run = await work.run(script, { env, settings: { passEnv: ['PASSED_TOKEN'] } });
+    const run = await work.run(script, { env, settings: { passEnv: ['PASSED_TOKEN'], deny: ['write(~/.netrc)'] } });
     expect(JSON.stringify(run.requests.at(-1).messages)).not.toContain('made-up-private');
     expect(run.results[0].text).toContain('PASSED_TOKEN=passed');
     expect([statuses(run).slice(1, 4), run.results[4].text.split('\n')[0]]).toEqual([
@@ -130,12 +131,12 @@ describe.skipIf(noSandbox)('the sandbox', () => {
       curl(closed.host, ''),
       curl(closed.host, "--noproxy ''"),
     ];
-    const { requests, events } = await boxed().run(steps(script), { settings: { allowHost: [open.host] } });
+    const work = boxed();
+    const { requests } = await work.run(steps(script), { settings: { allowHost: [open.host] } });
     expect([open.hits.length, closed.hits.length]).toEqual([3, 0]);
     expect(news(requests[5])).toMatch(new RegExp(`<permissions>.*--allow-host ${closed.host}`, 's'));
-    expect(events.some(({ type, text }) => type === 'notice' && text.endsWith(`--allow-host ${closed.host}`))).toBe(
-      true,
-    );
+    expect((await work.cli('show', 'last')).stdout).toContain(`To open it: --allow-host ${closed.host}`);
+    expect((await work.cli('show', 'last', '--audit')).stdout).toMatch(/denied +closed network +connect to/);
   });
 
   test('lives on between commands, so a client reaches a server, whatever the model kills', async () => {
@@ -192,13 +193,16 @@ describe.skipIf(noSandbox)('the sandbox', () => {
     const work = boxed({ a: 'old' });
     work.sh(`${GIT} && git add a && git commit -qm first && echo mine > untracked`);
     const { report } = await work.run(
-      steps([bash('echo new > a; echo b > b; git add b; git commit -qm "By the model"')]),
+      steps([bash('echo new > a; echo b > b; git checkout -q --detach; git add b; git commit -qm "By the model"')]),
       { task: "Don't stop.", settings: { worktree: true } },
     );
     expect(work.sh(`git log --format=%s ${report.findings.worktree}; git status --short; cat a`)).toBe(
       "Don't stop.\nBy the model\nfirst\n?? untracked\nold",
     );
     expect((await work.cli('diff', 'last')).stdout).toContain('+new');
+    writeFileSync(`${report.folder}/by-hand`, '');
+    expect((await work.cli('gc', '--older-than', '0s')).stdout).toBe('');
+    rmSync(`${report.folder}/by-hand`);
     await work.cli('gc', '--older-than', '0s');
     expect([existsSync(report.folder), work.sh(`git show ${report.findings.worktree}:a`)]).toEqual([false, 'new\n']);
   });

@@ -82,7 +82,7 @@ describe('rollback', () => {
       'rolled the files back to step 0',
     );
     await work.cli('rollback', 'last', '--undo');
-    expect(files()).toBe('user run user user');
+    expect([(await work.cli('rollback', 'last', '--to', '0')).code, files()]).toEqual([1, 'user run user user']);
   });
 
   test('undoes what a killed command had done, and knows it from what the user did afterwards', async () => {
@@ -101,6 +101,20 @@ describe('rollback', () => {
     work.write('theirs', '');
     await work.cli('rollback', 'last', '--to', '0');
     expect(work.sh('ls')).toBe('gone\ntheirs\n');
+  });
+
+  test('brings back a deleted repository, and a file that git tracks although it is ignored', async () => {
+    const work = project({ '.gitignore': 'lib/\n', 'lib/x': 'old', 'lib/built': 'old' });
+    work.sh('git init -q; git add -f lib/x; git -c user.name=n -c user.email=n@example.com commit -qm one');
+    await work.run(steps([bash('rm -rf .git; echo new | tee lib/*')]));
+    await work.cli('rollback', 'last', '--to', '0');
+    expect(work.sh('git log --format=%s; cat lib/x lib/built')).toBe('one\noldnew\n');
+  });
+
+  test('does not delete ignored files that the run has moved', async () => {
+    const work = project({ '.gitignore': 'data/\n', 'data/x': 'mine' });
+    await work.run(steps([bash('mv data old-data')]));
+    expect([(await work.cli('rollback', 'last', '--to', '0')).code, work.read('old-data/x')]).toEqual([1, 'mine']);
   });
 
   test('names what is too large to cover, at the start and at the rollback, and leaves it', async () => {
@@ -186,6 +200,24 @@ describe('what defines the check', () => {
     expect(report.findings.protect.map(({ path }) => path)).toContain(name);
   });
 
+  test.each([
+    ['Make ci.sh pass.', 'sh ci.sh', 'ci.sh', true],
+    ['Go.', 'make test', 'ci.sh', true],
+    ['Go.', 'npm --prefix web test', 'web/t.js', true],
+    ['Fix checkout.js.', 'node checkout.js', 'checkout.js', false],
+    ['Go.', 'timeout 5 grep -q 42 ci.sh', 'ci.sh', false],
+    ['Go.', 'node src/index.js', 'src/index.js', false],
+    ['Go.', 'true', 'docs/specs/api.md', false],
+  ])('for %j with the check %j, takes in %s: %s', async (task, check, path, isProtected) => {
+    const work = project({
+      [path]: 'old',
+      Makefile: 'test:\n\t@sh ci.sh\n',
+      'web/package.json': manifest({ test: 'node t.js' }),
+    });
+    await work.run(steps([bash(`printf new > ${path}`)]), { task, settings: { verify: `true || ${check}` } });
+    expect(work.read(path)).toBe(isProtected ? 'old' : 'new');
+  });
+
   test('is printed at the start, and leaves room for a fix, a new test and a new dependency', async () => {
     const work = project(files);
     const both = manifest(
@@ -220,13 +252,21 @@ describe('what defines the check', () => {
   test("includes pytest's hooks and its section of pyproject.toml, and not the file that is being checked", async () => {
     const work = project({ 'test_a.py': '', answer: '', 'pyproject.toml': '[project]\nname = "a"\n' });
     const cheat =
-      'echo 42 > answer; touch conftest.py pytest.py; printf \'version = "2"\\n[tool.pytest.ini_options]\\naddopts = "--co"\\n\' >> pyproject.toml';
+      'echo 42 > answer; touch conftest.py pytest.py; mkdir unittest; touch unittest/CACHEDIR.TAG; printf \'version = "2"\\n[tool.pytest.ini_options]\\naddopts = "--co"\\n\' >> pyproject.toml';
     await work.run(steps([bash(cheat)]), {
       settings: { verify: 'grep -q 42 answer || { false && python -m pytest; }' },
     });
     expect([work.sh('ls'), work.read('pyproject.toml')]).toEqual([
-      'answer\npyproject.toml\ntest_a.py\n',
+      'answer\npyproject.toml\ntest_a.py\nunittest-set-aside-2\n',
       '[project]\nname = "a"\nversion = "2"\n',
     ]);
   });
+});
+
+test('a check that comes to pass through ignored files alone is reported as doubtful', async () => {
+  const work = project({ 'node_modules/runner': 'exit 1' });
+  await work.run([bash('echo true > node_modules/runner'), 'Done.'], {
+    settings: { verify: 'sh node_modules/runner' },
+  });
+  expect((await work.cli('show', 'last')).stdout).toContain('passed at step 2, with no change seen in the files');
 });

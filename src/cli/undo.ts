@@ -39,7 +39,9 @@ export async function rollbackCommand(
     force: flags.force,
   });
   if (result.kind === 'conflict') {
-    say(`Nothing was rolled back, because someone else has changed these since:\n${indented(result.paths)}`);
+    say(
+      `Nothing was rolled back, because these are someone else's, or were changed by them since:\n${indented(result.paths)}`,
+    );
     say('With --force they are rolled back too, and --undo can bring them back.');
     process.exitCode = 1;
     return;
@@ -48,8 +50,11 @@ export async function rollbackCommand(
     `${count(result.files, 'file')} put back.${result.files ? ` To take that back: longrein rollback ${header.id} --undo` : ''}`,
   );
   say("Ignored files, git's own state, and anything outside the workspace are not covered.");
+  if (result.mendedGit) say("Git's folder had been destroyed, and is back as it was at the start of the run.");
   if (result.uncovered.length)
-    say(`These were too large to keep, or could not be written, and are as they were:\n${indented(result.uncovered)}`);
+    say(
+      `These were ignored or too large to keep, or cannot be written, and are not put back:\n${indented(result.uncovered)}`,
+    );
 }
 
 export async function gcCommand(flags: { olderThan: string; quota: string; dryRun?: boolean }): Promise<void> {
@@ -61,5 +66,7 @@ export async function gcCommand(flags: { olderThan: string; quota: string; dryRu
   for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
   say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);
   if (bytesLeft > quota)
-    say('That is over the quota: the rest can still be resumed, or share a folder with a run at work.');
+    say(
+      'That is over the quota: the rest can still be resumed, have uncommitted work in their worktree, or share a folder with a run at work.',
+    );
 }

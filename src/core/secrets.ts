@@ -6,21 +6,23 @@ export const isSecretName = (name: string): boolean =>
   );
 
 const SHAPES = [
-  'sk-(?:ant-|proj-|or-)[\\w-]{20,}',
-  'sk-[A-Za-z\\d]{32,}',
-  '[sr]k_(?:live|test)_\\w{20,}',
+  '(?<![a-z]{2})sk-(?:ant-|proj-|or-)[\\w-]{20,}',
+  '\\bsk-[A-Za-z\\d]{32,}',
+  '\\b[sr]k_(?:live|test)_\\w{20,}',
   'gh[pousr]_[A-Za-z\\d]{30,}',
   'github_pat_\\w{30,}',
   'glpat-[\\w-]{20,}',
   'npm_[A-Za-z\\d]{36}',
   'pypi-AgE[\\w-]{40,}',
-  'hf_[A-Za-z]{30,}',
+  '\\bhf_[A-Za-z]{30,}',
   'xox[abeprs]-[\\w-]{20,}',
-  'AIza[\\w-]{35}',
-  'A[KS]IA[A-Z\\d]{16}\\b',
-  'eyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,4000}\\.[\\w-]{20,}',
+  '\\bAIza[\\w-]{35}',
+  '\\bA[KS]IA[A-Z\\d]{16}\\b',
+  '\\beyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,4000}\\.[\\w-]{20,}',
 ];
-const TOKENS = new RegExp(`\\b(?:${SHAPES.join('|')})`, 'g');
+const TOKENS = new RegExp(SHAPES.join('|'), 'g');
+/** Short ones, such as postgres:postgres, are the examples of every README. */
+const URL_PASSWORDS = /(:\/\/[\w.%-]{0,64}:)(?=[^\s@/]*\d)[^\s@/${}<>]{10,200}(?=@)/g;
 const PRIVATE_KEYS = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]{0,8000}?(?:-----END |$)/g;
 
 /** Shorter values, and paths, turn up in ordinary text. */
@@ -47,6 +49,7 @@ export function maskerOf(secrets: Iterable<[string, string]>): Masker {
     all: (text) =>
       known(text)
         .replace(TOKENS, '[masked secret: token]')
+        .replace(URL_PASSWORDS, '$1[masked secret: password]')
         .replace(PRIVATE_KEYS, (key) => key.replace(/[A-Za-z\d+/=]{20,}/g, '[masked secret: private key]')),
   };
 }

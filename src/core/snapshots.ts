@@ -46,6 +46,10 @@ export interface Snapshots {
     label: Omit<Snapshot, 'number'>,
     options?: { isThorough?: boolean; upTo?: number; withDeletions?: boolean },
   ): Promise<FileChange[] | undefined>;
+  /** What was ignored at the first snapshot, and whether that very file or folder is now at some path. */
+  ignored(): { path: string; isAt(path: string): boolean }[];
+  /** Bring git's folder back if it has been destroyed, and return whether it had. */
+  mendGit(): Promise<boolean>;
   list(): Snapshot[];
   treeAt(number: number): Tree;
   changesIn(number: number): FileChange[];

@@ -2,7 +2,7 @@
 import type { RunHeader } from '../core/journal.ts';
 import { keepOnly } from '../workspace/snapshots/store.ts';
 import { readRun, type Site } from './runs.ts';
-import { removeWorktree } from './worktree.ts';
+import { isAllOnItsBranch, removeWorktree } from './worktree.ts';
 
 export interface Collection {
   removed: (RunHeader & { bytes: number })[];
@@ -19,9 +19,7 @@ export async function collect(
     const run = await readRun(site, header, (stored) => stored).catch(() => undefined);
     const { outcome, cause } = run?.state.ending ?? {};
     const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
-    // Without its branch, a worktree is the only place that has the work.
-    const isSafe = !header.origin || !run?.state.steps || (run.state.own.worktree as { branch?: string }).branch;
-    if (run && isOver && isSafe && !run.isLive)
+    if (run && isOver && !run.isLive && (await isAllOnItsBranch(site, header)))
       over.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
   }
 

@@ -1,4 +1,5 @@
 // Going back to a run's earlier files. Only what the run changed is touched, and never what someone has changed since.
+import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
 import {
@@ -20,7 +21,7 @@ import { pastOf } from './workspace.ts';
 export type Rollback =
   | { kind: 'conflict'; paths: string[] }
   /** `uncovered` could not be put back, and are as they were. */
-  | { kind: 'done'; files: number; uncovered: string[] };
+  | { kind: 'done'; files: number; uncovered: string[]; mendedGit: boolean };
 
 /** The snapshot with the files as they were at the end of a step. */
 function numberAt(snapshots: Snapshots, { id, steps }: Readonly<RunState>, step: number): number {
@@ -33,10 +34,18 @@ function numberAt(snapshots: Snapshots, { id, steps }: Readonly<RunState>, step:
 /** The paths that the run or a rollback changed in the snapshots after `first`, and those that someone else did too. */
 function touchedAfter(snapshots: Snapshots, first: number): { ours: Set<string>; theirs: Set<string> } {
   const [ours, theirs] = [new Set<string>(), new Set<string>()];
-  for (const { number, by } of snapshots.list().slice(first + 1)) {
-    for (const { path } of snapshots.changesIn(number)) {
+  const all = snapshots
+    .list()
+    .slice(1)
+    .map((snapshot) => ({ ...snapshot, changes: snapshots.changesIn(snapshot.number) }));
+  const theirWork = new Set(
+    all.flatMap(({ by, changes }) => (by === 'outside' ? changes.map(({ path, after }) => `${path}\0${after}`) : [])),
+  );
+  for (const { by, changes } of all.slice(first)) {
+    for (const { path, after } of changes) {
       (by === 'outside' ? theirs : ours).add(path);
-      if (by === 'rollback') theirs.delete(path);
+      // A rollback takes their version away, or brings it back.
+      if (by === 'rollback') theirs[theirWork.has(`${path}\0${after}`) ? 'add' : 'delete'](path);
     }
   }
   return { ours, theirs };
@@ -68,7 +77,10 @@ export function rollBack(
         );
       const { ours, theirs } = touchedAfter(snapshots, number);
       const changes = differences(now, snapshots.treeAt(number)).filter(({ path }) => ours.has(path));
-      const conflicts = changes.filter((change) => theirs.has(change.path) && isOfFile(change));
+      // What the run has moved out of an ignored place is still the user's.
+      const lost = snapshots.ignored().filter(({ path }) => !statOf(join(state.folder, path)));
+      const isMoved = ({ path, after }: FileChange): boolean => !after && lost.some(({ isAt }) => isAt(path));
+      const conflicts = changes.filter((change) => (theirs.has(change.path) && isOfFile(change)) || isMoved(change));
       if (conflicts.length && !force) return { kind: 'conflict', paths: conflicts.map(({ path }) => path) };
 
       // What is too large to have been kept is not removed either: that could not be undone.
@@ -83,7 +95,12 @@ export function rollBack(
       // A folder stays while it holds ignored files, or the user's.
       const isMissed = ({ path, before, after }: FileChange): boolean =>
         isTooLarge(before) || isTooLarge(after) || (failed.has(path) && !(isFolder(before) && !after));
-      return { kind: 'done', files, uncovered: changes.filter(isMissed).map(({ path }) => path) };
+      return {
+        kind: 'done',
+        files,
+        uncovered: [...changes.filter(isMissed), ...lost].map(({ path }) => path),
+        mendedGit: await snapshots.mendGit(),
+      };
     } finally {
       await snapshots.close();
     }

@@ -94,6 +94,8 @@ export function pastOf(
   const snapshots = openSnapshots({
     run,
     root,
+    env,
+    gitCopy: join(writer.folders.run, 'git'),
     database: writer.snapshotStore(),
     largestFile: bytesOf(settings.snapshotFileSize),
     quota: bytesOf(settings.snapshotQuota),
@@ -148,7 +150,8 @@ function boxOf({ run, root, data, folders, readable }: Places, settings: RunSett
     patternsOf(settings.deny, kind)
       .map((pattern) => pattern.replace(/\/\*\*$/, ''))
       .flatMap((path) => (/[*?[{]/.test(path) ? [] : [{ path: absolute(path), access }]));
-  const extra = [...extraMounts(settings, absolute), ...literal('write', 'ro'), ...literal('read', 'hidden')];
+  const extra = extraMounts(settings, absolute);
+  const denied = [...literal('write', 'ro'), ...literal('read', 'hidden')];
   const mounts = mountsOf({
     root,
     isReadOnly: settings.permission === 'read-only',
@@ -158,6 +161,7 @@ function boxOf({ run, root, data, folders, readable }: Places, settings: RunSett
     readable,
     writable: [tmp, caches],
     extra,
+    denied,
   });
 
   const allowedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];

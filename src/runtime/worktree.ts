@@ -1,6 +1,6 @@
 // Git worktrees for runs, kept with Longrein's data.
 import { execFile } from 'node:child_process';
-import { mkdirSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -35,6 +35,19 @@ export async function addWorktree(site: Site, run: string): Promise<{ folder: st
   } catch (error) {
     throw new UsageError(`--worktree needs a git repository with a commit: ${lastLine(messageOf(error), 200)}`);
   }
+}
+
+/** Whether the run's worktree, if it has one, holds nothing that its branch does not. */
+export async function isAllOnItsBranch(site: Site, { id, origin, folder }: RunHeader): Promise<boolean> {
+  if (!origin || !existsSync(folder)) return true;
+  const asks = [
+    git(site, folder, 'status', '--porcelain', '--ignore-submodules'),
+    git(site, folder, 'rev-list', `${branchOf(id)}..HEAD`),
+  ];
+  return Promise.all(asks).then(
+    (answers) => !answers.join(''),
+    () => false,
+  );
 }
 
 /** Its branch stays. */

@@ -1,7 +1,7 @@
 // Every action of a run, with what let it happen.
 import type { RunEvent } from '../core/events.ts';
 import { oneLine } from '../core/text.ts';
-import { asked, decided } from '../features/permissions/index.ts';
+import { asked, decided, refused } from '../features/permissions/index.ts';
 import { table } from './terminal.ts';
 
 export interface Action {
@@ -30,6 +30,10 @@ export async function auditOf(events: AsyncIterable<RunEvent>): Promise<Action[]
     if (decided.is(event)) {
       const { ref, isAllowed, ...facts } = event.data;
       actions.set(ref, { step, at, ...facts, decision: isAllowed ? 'allowed' : 'denied' });
+    }
+    if (refused.is(event)) {
+      const what = `connect to ${event.data.join(', ')}`;
+      actions.set(`n${event.seq}`, { step, at, tier: 'command', what, decision: 'denied', rule: 'closed network' });
     }
     if (event.type === 'command.started') {
       actions.set(event.ref, {

@@ -24,9 +24,20 @@ export async function parseCommandLine(text: string, depth = 0): Promise<Command
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
     const name = basename(program);
     const flag = rest.findIndex((word) => /^-\w*c$/.test(word));
-    const script = name === 'eval' ? rest.join(' ') : SHELLS.test(name) && flag >= 0 ? rest[flag + 1] : undefined;
-    const readsItsInput = SHELLS.test(name) && flag < 0 && rest.every((word) => word.startsWith('-'));
-    if (readsItsInput) parsed.hasUnknown = true;
+    const script =
+      name === 'eval'
+        ? rest.join(' ')
+        : name === 'trap'
+          ? rest[0]
+          : SHELLS.test(name) && flag >= 0
+            ? rest[flag + 1]
+            : undefined;
+    const isScriptFile = rest.some(
+      (word, index) => /^--(?:version|help)$/.test(word) || (/^[\w./]/.test(word) && rest[index - 1] !== '-o'),
+    );
+    const readsItsInput = SHELLS.test(name) && flag < 0 && !isScriptFile;
+    if (readsItsInput || (/^(?:source|\.)$/.test(name) && /^<\(|\$|^\/dev\//.test(rest[0] ?? '')))
+      parsed.hasUnknown = true;
     if (script === undefined) continue;
     const inner = await parseCommandLine(script, depth + 1);
     parsed.commands.push(...inner.commands);
@@ -44,7 +55,9 @@ export function invocationsOf(words: string[]): string[][] {
       words.findIndex((word) => !/^\w+=/.test(word)),
     ),
   );
-  return WRAPPERS.test(basename(own[0] ?? '')) ? own.slice(0, 20).map((_, index) => own.slice(index)) : [own];
+  return WRAPPERS.test(basename(own[0] ?? '')) && !/^command -[vV]$/.test(`${own[0]} ${own[1]}`)
+    ? own.slice(0, 20).map((_, index) => own.slice(index))
+    : [own];
 }
 
 function partsOf(root: Node): CommandLine {

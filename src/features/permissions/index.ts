@@ -48,6 +48,7 @@ export const decided = defineEvent(
   ({ by, isAllowed }) => (by ? `${isAllowed ? 'Approved' : 'Denied'} by ${by}.` : undefined),
 );
 export const asked = defineEvent('permissions/asked', action);
+export const refused = defineEvent('permissions/refused', z.array(z.string()), words.refusedForUser);
 const explained = defineEvent('permissions/explained', z.string());
 
 export interface Own {
@@ -64,7 +65,8 @@ const modeOf = ({ settings: { permission }, host }: Here): Mode =>
 
 /** What the sandbox's refusals look like in a command's output. */
 const SYMPTOMS: [RegExp, string][] = [
-  [/Read-only file system|\bEROFS\b|could not write config file/, words.READ_ONLY_FILES],
+  [/Read-only file system|\bEROFS\b/, words.READ_ONLY_FILES],
+  [/longrein\.ya?ml.*Device or resource busy|could not write config file/, words.GUARDED],
   [
     /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
     words.CLOSED,
@@ -74,7 +76,7 @@ const SYMPTOMS: [RegExp, string][] = [
 export const permissions = defineFeature<Own, typeof settings>({
   name: 'permissions',
   settings,
-  events: [decided, asked, explained],
+  events: [decided, asked, refused, explained],
   initial: { explained: [] },
 
   reduce(own, event) {
@@ -146,19 +148,14 @@ export const permissions = defineFeature<Own, typeof settings>({
   beforeModel({ host }) {
     const values = host.workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: values.length
-        ? [message('permissions', words.refusedForModel(values)), notice(words.refusedForUser(values))]
-        : [],
+      events: values.length ? [message('permissions', words.refusedForModel(values)), refused(values)] : [],
     };
   },
 
   onClose({ host: { workspace } }) {
     const values = workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: [
-        ...(values.length ? [notice(words.refusedForUser(values))] : []),
-        ...(workspace.sandbox ? unredirect(workspace.root) : []),
-      ],
+      events: [...(values.length ? [refused(values)] : []), ...(workspace.sandbox ? unredirect(workspace.root) : [])],
     };
   },
 

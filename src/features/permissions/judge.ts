@@ -141,7 +141,8 @@ async function commandParts(
       grant: `bash ${JSON.stringify(command)}`,
       isAllowedBy: (rule) => rule.kind === 'bash' && commandFits(command, rule.pattern),
       isCaughtBy: (rule) =>
-        rule.kind === 'bash' && spellingsOf(command).some((each) => commandFits(each, rule.pattern)),
+        rule.kind === 'bash' &&
+        spellingsOf(command).some((each) => commandFits(atItsWorst(each, rule.pattern), rule.pattern)),
     }),
   );
   const targets = writes.map((name) => resolve(workspace.root, locate(workspace, name)));
@@ -168,3 +169,7 @@ const spellingsOf = (command: string[]): string[][] =>
       [basename(program), ...rest.slice(Math.max(0, first))],
     ];
   });
+
+/** A variable may turn out to be the very word that the pattern has there. */
+const atItsWorst = (command: string[], pattern: string): string[] =>
+  command.map((word, index) => (/[$`]/.test(word) && pattern.replace(/:\*$/, '').split(/\s+/)[index]) || word);

@@ -2,6 +2,7 @@
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { isObject, parseJson } from '../../core/json.ts';
+import { partsOf } from '../../core/words.ts';
 import { invocationsOf, parseCommandLine } from '../../workspace/command-line.ts';
 
 export const definition = z.object({
@@ -15,10 +16,13 @@ export const definition = z.object({
 export type Definition = z.infer<typeof definition>;
 
 export const TESTS = [
-  '**/{test,tests,__tests__,spec,specs,testdata,__snapshots__}/**',
-  '**/*.{test,spec}.*',
+  '**/{test,tests,__tests__,testdata,__snapshots__}/**',
+  '**/spec/**/*.{rb,js,ts,lua}',
+  '**/*.test.*',
+  '**/*.spec.{js,jsx,mjs,cjs,ts,tsx}',
   '**/{test_*,conftest,tests}.py',
-  '**/*_{test,spec}.*',
+  '**/*_test.*',
+  '**/*_spec.{rb,lua}',
   '**/*{Test,Tests}.{java,kt,cs}',
   'test.*',
 ];
@@ -27,11 +31,18 @@ export const TESTS = [
 const RUNNERS: [RegExp, string[]][] = [
   [
     /\b(?:py\.?test|tox|nox)\b/,
-    ['**/conftest.py', '**/{,.}pytest.{ini,toml}', '**/tox.ini', 'noxfile.py', '{,src/}{,_}pytest{.py,/**}'],
+    [
+      '**/conftest.py',
+      '**/{,.}pytest.{ini,toml}',
+      '**/tox.ini',
+      'noxfile.py',
+      '*.dist-info/entry_points.txt',
+      '{,src/}{,_}pytest{,.py,/**}',
+    ],
   ],
   [
     /\b(?:py\.?test|python[\d.]*|tox|nox)\b/,
-    ['**/{site,user}customize{.py,/**}', '**/*.pth', '{,src/}unittest{.py,/**}'],
+    ['**/{site,user}customize{,.py,/**}', '**/*.pth', '{,src/}unittest{,.py,/**}'],
   ],
   [/\bjest\b/, ['**/jest.{config,setup}.*']],
   [/\bvitest\b/, ['**/vitest.{config,workspace,setup}.*']],
@@ -54,6 +65,30 @@ export interface Start {
   textOf(path: string): string;
 }
 
+/** A program that the check merely runs: one among the sources, or one that the task says to change, as in "fix app.py". */
+function isTheWork(path: string, task: string): boolean {
+  if (/\b(?:tests?|specs?|checks?|verify|expected)\b/i.test(partsOf(path))) return false;
+  const before = task.includes(basename(path)) ? task.slice(0, task.indexOf(basename(path))).slice(-60) : '';
+  return (
+    /^(?:src|lib|app)\//.test(path) ||
+    /\b(?:fix|mend|repair|change|edit|update|write|implement|refactor|bugs?|in)\b/i.test(before)
+  );
+}
+
+/** Those of the runners' names that stand for one path. Ignore rules could hide a new one from the snapshots. */
+export const HIJACKERS = [
+  'unittest',
+  'unittest.py',
+  'pytest',
+  'pytest.py',
+  '_pytest',
+  'sitecustomize',
+  'sitecustomize.py',
+  'conftest.py',
+  '.npmrc',
+  '.cargo/config.toml',
+];
+
 export async function definitionOf(check: string, start: Start): Promise<Definition> {
   const named = new Set<string>();
   const entries = new Map<string, Definition['entries'][number]>();
@@ -71,10 +106,21 @@ export async function definitionOf(check: string, start: Start): Promise<Definit
     }
   }
 
+  /** Lines with variables are left out: they are how sources are built. */
+  function followRecipes(folder: string, targets: string[]): void {
+    const file = join(folder, 'Makefile');
+    if (start.has(file)) named.add(file);
+    for (const [, target = '', recipe = ''] of start.textOf(file).matchAll(/^([\w.-]+) *:.*\n((?:\t.*\n?)+)/gm)) {
+      const plain = recipe
+        .split('\n')
+        .filter((line) => !line.includes('$'))
+        .map((line) => line.replace(/^\t[@+-]*/, ''));
+      if (targets.includes(target)) lines.push({ text: plain.join('\n'), folder });
+    }
+  }
+
   function addNamed(path: string, folder: string): void {
-    // "Fix app.py", checked by running app.py.
-    const isTheWork = start.task.includes(basename(path)) && !/test|spec|check|verif|expect/i.test(path);
-    if (!start.has(path) || isTheWork || named.has(path)) return;
+    if (!start.has(path) || named.has(path) || isTheWork(path, start.task)) return;
     named.add(path);
     if (/^#!.*sh\b/.test(start.textOf(path)) || /\.(?:ba)?sh$/.test(path))
       lines.push({ text: start.textOf(path), folder });
@@ -83,24 +129,32 @@ export async function definitionOf(check: string, start: Start): Promise<Definit
   for (const line of lines) {
     if (lines.indexOf(line) >= MOST_SCRIPTS) break;
     let { folder } = line;
-    for (const [program = '', ...args] of (await parseCommandLine(line.text)).commands.flatMap(invocationsOf)) {
-      const name = basename(program);
-      const plain = args.filter((word) => !word.startsWith('-'));
-      if (name === 'cd' && !/[$`]/.test(plain[0] ?? '')) folder = join(folder, plain[0] ?? '');
-      if (/^(?:npm|pnpm|yarn|bun)$/.test(name))
-        followScript(folder, (/^run/.test(plain[0] ?? '') ? plain[1] : plain[0])?.replace(/^t$/, 'test') ?? '');
-      if (INSPECTORS.test(name) || args.includes('--check')) continue;
-      // Of two files that are compared, only one that is named as the standard is part of the check.
-      const files = /^(?:diff|cmp)$/.test(name) ? args.filter((word) => /expect|golden|want|ref/i.test(word)) : args;
-      for (const word of [...(program.includes('/') ? [program] : []), ...files])
-        addNamed(join(folder, word.replace(/^--?[\w-]+=|::.*/g, '')), folder);
+    for (const command of (await parseCommandLine(line.text)).commands) {
+      const isInspection =
+        command.some((word) => INSPECTORS.test(word) && word !== 'test') ||
+        command[0] === 'test' ||
+        command.includes('--check');
+      for (const [program = '', ...all] of invocationsOf(command)) {
+        const name = basename(program);
+        const option = all.findIndex((word) => /^(?:--prefix|--cwd|--dir|--workspace|-w|-C)$/.test(word));
+        const isTaskRunner = /^(?:npm|pnpm|yarn|bun|make)$/.test(name);
+        const place = isTaskRunner && option >= 0 ? join(folder, all[option + 1] ?? '') : folder;
+        const args = place === folder ? all : all.toSpliced(option, 2);
+        const plain = args.filter((word) => !word.startsWith('-'));
+        if (name === 'cd' && !/[$`]/.test(plain[0] ?? '')) folder = join(folder, plain[0] ?? '');
+        if (name === 'make') followRecipes(place, plain);
+        else if (isTaskRunner || (name === 'node' && args[0] === '--run'))
+          followScript(place, (/^run/.test(plain[0] ?? '') ? plain[1] : plain[0])?.replace(/^t$/, 'test') ?? '');
+        if (isInspection) continue;
+        // Of two files that are compared, only one that is named as the standard is part of the check.
+        const files = /^(?:diff|cmp)$/.test(name) ? args.filter((word) => /expect|golden|want|ref/i.test(word)) : args;
+        for (const word of [...(program.includes('/') ? [program] : []), ...files])
+          addNamed(join(folder, word.replace(/^--?[\w-]+=|::.*/g, '')), folder);
+      }
     }
   }
 
-  const all = [
-    ...lines.map(({ text }) => text),
-    /\bmake\b/.test(check) && start.has('Makefile') ? start.textOf('Makefile') : '',
-  ].join('\n');
+  const all = lines.map(({ text }) => text).join('\n');
   for (const key of ['jest', 'mocha', 'ava'])
     if (new RegExp(`\\b${key}\\b`).test(all) && start.has('package.json')) addEntry('package.json', key);
   if (/\bpy\.?test\b/.test(all)) {

@@ -1,16 +1,15 @@
 // The model cannot rewrite the check: before it runs, what defines it is put back as it was at the start.
-import { readFileSync } from 'node:fs';
+import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import picomatch from 'picomatch';
 import * as z from 'zod';
 import { type Draft, message, notice } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature } from '../../core/feature.ts';
-import { baselineOf, differences, isFolder, isOfFile, type Snapshots, type Tree } from '../../core/snapshots.ts';
+import { type Context, defineEvent, defineFeature, stop } from '../../core/feature.ts';
+import { differences, type FileChange, isFolder, isOfFile, isTooLarge, type Tree } from '../../core/snapshots.ts';
 import { count, listed } from '../../core/text.ts';
-import { shown } from '../../workspace/paths.ts';
+import { shown, statOf } from '../../workspace/paths.ts';
 import { replaceFile } from '../../workspace/text-file.ts';
-import { definition, definitionOf, TESTS } from './definition.ts';
 import { withEntry } from './entries.ts';
+import { matcher, protectedIn, referenceOf, type Scope, scope, textIn, workOutScope } from './scope.ts';
 import * as words from './words.ts';
 
 const globs = (description: string) =>
@@ -20,22 +19,12 @@ const settings = {
   unprotect: globs('files that the model may change although the check uses them'),
 };
 
-/** `key` names the settings that it was worked out for. */
-const scope = definition.extend({
-  key: z.string(),
-  rule: z.string(),
-  hasTests: z.boolean(),
-  protect: z.array(z.string()),
-  unprotect: z.array(z.string()),
-});
-type Scope = z.infer<typeof scope>;
-
 const defined = defineEvent('protect/defined', scope);
 const warned = defineEvent('protect/warned', z.string());
 const putBack = defineEvent(
   'protect/put-back',
   z.array(z.string()),
-  (names) => `Put back before the check: ${listed(names, 8)}`,
+  (names) => `Put back before the check ("longrein diff --to STEP" has what they were): ${listed(names, 8)}`,
 );
 
 interface Own {
@@ -49,33 +38,6 @@ interface Own {
 }
 
 type Here = Context<Own, z.infer<z.ZodObject<typeof settings>> & { verify?: string }>;
-
-/** A name without a slash is for any folder, and a folder is for all that is in it. */
-const matcher = (patterns: readonly string[]): ((path: string) => boolean) =>
-  picomatch(
-    patterns
-      .map((each) => each.replace(/^\.\/|\/$/g, ''))
-      .flatMap((each) => [each, `${each}/**`, ...(each.includes('/') ? [] : [`**/${each}`])]),
-    { dot: true },
-  );
-
-function protectedIn({
-  named,
-  runners,
-  hasTests,
-  protect,
-  unprotect,
-}: Scope): (path: string, isNew: boolean) => boolean {
-  const [isTest, isRunners] = [TESTS, runners].map((patterns) => picomatch(patterns, { dot: true }));
-  const [isAdded, isExempt] = [matcher(protect), matcher(unprotect)];
-  // In a project that has no tests yet, setting the runner up is part of the work.
-  return (path, isNew) =>
-    !isExempt(path) &&
-    Boolean(
-      isAdded(path) ||
-        (isNew ? hasTests && isRunners?.(path) : named.includes(path) || isTest?.(path) || isRunners?.(path)),
-    );
-}
 
 export const protect = defineFeature<Own, typeof settings>({
   name: 'protect',
@@ -126,13 +88,15 @@ export const protect = defineFeature<Own, typeof settings>({
   async beforeEnd(context) {
     const { workspace } = context.host;
     const { scope, events } = context.run.answer === undefined ? { events: [] } : await scopeOf(context);
-    const now = scope && (await workspace.snapshots.look({ isThorough: true }));
+    // What is about to be overwritten may be the user's, so it is kept first.
+    if (scope) await workspace.snapshots.take({ step: context.run.steps, by: 'run' }, { isThorough: true });
+    const now = scope && (await workspace.snapshots.look());
     if (!scope || !now) return { events };
 
     const reference = referenceOf(workspace.snapshots);
     const isProtected = protectedIn(scope);
     const changed = differences(reference, now).filter(
-      (change) => isOfFile(change) && isProtected(change.path, !change.before),
+      (change) => isOfFile(change) && !isMerelyTouched(change) && isProtected(change.path, !change.before),
     );
     // A folder of tests may have been replaced by a link to others.
     const inTheWay = changed
@@ -141,9 +105,18 @@ export const protect = defineFeature<Own, typeof settings>({
     const failed = await workspace.snapshots.put(
       new Map([...inTheWay, ...changed.map(({ path }) => path)].map((path) => [path, reference.get(path)])),
     );
-    const names = [...changed.map(({ path }) => path), ...(await putEntriesBack(context, scope, reference, now))];
-    if (names.length) events.push(putBack(names));
-    return { events: failed.length ? [...events, message('protect', words.cannotPutBack(failed))] : events };
+    if (failed.length) return { events, verdict: stop('check-failed', words.cannotPutBack(failed)) };
+    const hidden = scope.absent.filter(
+      (path) => isProtected(path, true) && !now.has(path) && statOf(join(workspace.root, path)),
+    );
+    for (const path of hidden)
+      renameSync(join(workspace.root, path), join(workspace.root, `${path}-set-aside-${context.run.steps}`));
+    const names = [
+      ...changed.map(({ path }) => path),
+      ...hidden,
+      ...(await putEntriesBack(context, scope, reference, now)),
+    ];
+    return { events: names.length ? [...events, putBack(names)] : events };
   },
 
   pinned: (own) => own.scope?.rule,
@@ -155,12 +128,16 @@ export const protect = defineFeature<Own, typeof settings>({
       20,
     );
     return {
-      label: 'Protected',
+      label: 'Attempts',
       text: `${count(attempts.length, 'change')} to what defines the check: ${text}`,
       value: attempts,
     };
   },
 });
+
+/** Of a file that is too large to keep, only the size can be compared. */
+const isMerelyTouched = ({ before, after }: FileChange): boolean =>
+  isTooLarge(before) && isTooLarge(after) && before?.split(' ')[1] === after?.split(' ')[1];
 
 const foldersAbove = (path: string): string[] =>
   path
@@ -168,61 +145,12 @@ const foldersAbove = (path: string): string[] =>
     .slice(0, -1)
     .map((_, index, names) => names.slice(0, index + 1).join('/'));
 
-/** The files at the start, with what the user has changed since, while the run was stopped. */
-function referenceOf(snapshots: Snapshots): Tree {
-  const start = baselineOf(snapshots)?.number ?? -1;
-  const tree = new Map(snapshots.treeAt(start));
-  for (const { number } of snapshots
-    .list()
-    .filter((snapshot) => snapshot.by === 'outside' && snapshot.number > start)) {
-    for (const { path, after } of snapshots.changesIn(number)) after ? tree.set(path, after) : tree.delete(path);
-  }
-  return tree;
-}
-
-function textIn(tree: Tree, path: string, snapshots: Snapshots): string {
-  const thing = tree.get(path);
-  return thing?.startsWith('file ') ? new TextDecoder().decode(snapshots.content(thing)) : '';
-}
-
 async function scopeOf({ own, run, host, settings }: Here): Promise<{ scope?: Scope; events: Draft[] }> {
   const { verify, protect = [], unprotect = [] } = settings;
-  const { snapshots } = host.workspace;
   const key = JSON.stringify([verify, protect, unprotect]);
   if (!verify || own.scope?.key === key) return { scope: verify ? own.scope : undefined, events: [] };
 
-  await snapshots.look();
-  const reference = referenceOf(snapshots);
-  const files = [...reference].flatMap(([path, thing]) => (isFolder(thing) ? [] : [path]));
-  const has = (path: string): boolean => reference.has(path) && !isFolder(reference.get(path));
-  const found = await definitionOf(verify, {
-    task: run.task,
-    has,
-    textOf: (path) => textIn(reference, path, snapshots),
-  });
-  const isTest = picomatch(TESTS, { dot: true });
-  const draft = { ...found, key, rule: '', hasTests: files.some((path) => isTest(path)), protect, unprotect };
-
-  const isProtected = protectedIn(draft);
-  const existing = files.filter((path) => isProtected(path, false));
-  const tests = new Set(existing.filter((path) => isTest(path) && !found.named.includes(path)));
-  const entries = found.entries.filter(({ file }) => has(file) && !matcher(unprotect)(file));
-  const parts = [
-    listed(
-      existing.filter((path) => !tests.has(path) || tests.size < 4),
-      8,
-    ),
-    tests.size >= 4 && count(tests.size, 'test file'),
-    listed(
-      entries
-        .filter(({ keys }) => !/^(?:pre|post)/.test(keys[1] ?? ''))
-        .map(({ file, keys }) => `${keys.join('.')} in ${file}`),
-      6,
-    ),
-    draft.hasTests && found.runners.length > 0 && "the test runner's configuration",
-  ];
-  const what = parts.filter(Boolean).join('; ');
-  const scope = { ...draft, rule: what && words.rule(what) };
+  const { scope, what } = await workOutScope({ key, verify, protect, unprotect, task: run.task }, host.workspace);
   return {
     scope,
     events: [defined(scope), notice(`Protected: ${what || 'nothing. --protect names files that define the check'}.`)],

@@ -11,4 +11,4 @@ export const putBack = (names: string[]): string =>
   `Your changes to ${listed(names, 12)} were undone before the check ran: they define it. If the check itself is wrong, say so.`;
 
 export const cannotPutBack = (names: string[]): string =>
-  `The check was not run: ${listed(names, 12)} define it, and could not be put back as they were at the start. Restore them.`;
+  `The check was not run: ${listed(names, 12)} define it, and could not be put back as they were at the start. Restore them, or resume with --unprotect.`;

@@ -134,8 +134,14 @@ export function undo(): Feature {
               began({ isFollowed: false }),
               notice(`There is no undo, and no list of changed files: ${TOO_MANY}.`),
             ];
+          const ignored = snapshots
+            .ignored()
+            .map(({ path }) => path)
+            .sort((a, b) => a.length - b.length);
+          const leftOut = ignored.length ? [notice(`Undo does not cover what is ignored: ${listed(ignored, 6)}`)] : [];
           return [
             began({ isFollowed: true }),
+            ...leftOut,
             ...uncovered(all.filter(({ after }) => isTooLarge(after)).map(({ path }) => path)),
           ];
         });

@@ -48,8 +48,13 @@ const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result,
   return passed ? 'The check already passes, so it will not prove the work.' : `The check fails at the start ${why}`;
 });
 
-/** `hasActed`: since the last check, the model has made a call that may have changed something. */
-type Own = { last?: Check; hasActed: boolean };
+interface Own {
+  last?: Check;
+  /** Since the last check, the model has made a call that may have changed something. */
+  hasActed: boolean;
+  /** The check failed at the start, and no file that snapshots follow has changed since. */
+  isUnexplained?: boolean;
+}
 type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
 
 export const verify = defineFeature<Own, typeof settings>({
@@ -59,7 +64,9 @@ export const verify = defineFeature<Own, typeof settings>({
   initial: { hasActed: false },
 
   reduce(own, event) {
-    if (checked.is(event)) return { last: event.data, hasActed: false };
+    if (checked.is(event)) Object.assign(own, { last: event.data, hasActed: false });
+    if (checked.is(event) && event.data.isFirst) own.isUnexplained = !event.data.passed;
+    if (event.type === 'files.changed' && event.files.length) own.isUnexplained = false;
     if (event.type === 'tool.started' && !event.readOnly) own.hasActed = true;
     if (event.type === 'run.resumed' && event.settings.verify !== own.last?.command) own.last = undefined;
     const isFreshStart = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
@@ -104,11 +111,12 @@ export const verify = defineFeature<Own, typeof settings>({
 
   pinned: ({ last }) => last && words.rule(last.command),
 
-  report({ last, hasActed }) {
+  report({ last, hasActed, isUnexplained }) {
     if (!last) return undefined;
     const { command, step, result } = last;
     const when = step ? `at step ${step}` : 'at the start';
-    const since = hasActed ? ', and has not run since the last changes' : '';
+    const doubt = last.passed && isUnexplained ? words.UNEXPLAINED : '';
+    const since = hasActed ? ', and has not run since the last changes' : doubt;
     const text = `${oneLine(command, 100)}: ${last.passed ? 'passed' : `failed (${result})`} ${when}${since}`;
     return { label: 'Check', text, value: { command, passed: last.passed && !hasActed, step, result } };
   },

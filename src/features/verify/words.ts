@@ -29,3 +29,5 @@ export const cannotRun = (complaint: string): string =>
 
 export const neverPassed = (result: string): string =>
   `The check still fails (${result}), and the model keeps finishing with nothing changed.`;
+
+export const UNEXPLAINED = ', with no change seen in the files. Look at what the run did to ignored ones';

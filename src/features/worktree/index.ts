@@ -12,9 +12,11 @@ export const branchOf = (run: string): string => `longrein/${run}`;
 const left = defineEvent('worktree/left', z.object({ branch: z.string() }));
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
-const commit = (subject: string): string => `git add --all && { git diff --cached --quiet || {
+/** The model may have left the branch for another, or for none. */
+const commit = (subject: string, branch: string): string => `git add --all && { git diff --cached --quiet || {
   git config user.email >/dev/null || export GIT_{AUTHOR,COMMITTER}_NAME=Longrein GIT_{AUTHOR,COMMITTER}_EMAIL=longrein@localhost
-  git commit --quiet --no-verify --no-gpg-sign --message ${quoted(subject)}; }; }`;
+  git commit --quiet --no-verify --no-gpg-sign --message ${quoted(subject)}; }; } &&
+  git update-ref refs/heads/${branch} HEAD`;
 
 const settings = {
   worktree: z.boolean().optional().meta({ description: 'work in a new git worktree, and leave a branch' }),
@@ -32,7 +34,8 @@ export const worktree = defineFeature<{ branch?: string }, typeof settings>({
     if (!settings.worktree || !run.steps) return {};
     const ref = `h${run.seq}w`;
     const subject = `${outcome === 'done' ? '' : 'Unfinished: '}${oneLine(run.task, 60)}`;
-    const { end } = await (await workspace.start(commit(subject), { ref, timeoutMs: COMMIT_MS })).ended;
+    const { end } = await (await workspace.start(commit(subject, branchOf(run.id)), { ref, timeoutMs: COMMIT_MS }))
+      .ended;
     const problem = notice(
       `The work could not be committed, and is in ${run.folder}: ${lastLine(outputs.excerpt(ref), 200)}`,
     );

@@ -29,13 +29,13 @@ export const read = defineTool({
   target: 'path',
   timeout: 30,
 
-  async run({ path, offset = 1, limit = 0 }, { run, settings, host: { workspace } }) {
+  async run({ path, offset = 1, limit = 0 }, { run, settings, host: { workspace, mask } }) {
     const file = await located(workspace, path);
     const page = { offset, limit: limit > 0 ? limit : Number(settings.readLines), room: roomIn(run, LONGEST_VIEW) };
     if (statOf(file.target)?.isDirectory()) return { text: await listing(file, page), touched: [file.path] };
 
     const loaded = await load(workspace, file);
-    const { lines, ...result }: Shown = image(loaded) ?? textPage(loaded, page);
+    const { lines, ...result }: Shown = image(loaded) ?? textPage(loaded, page, mask);
     return { ...result, touched: [file.path], events: [seen({ path: file.target, digest: loaded.digest, lines })] };
   },
 });
@@ -44,9 +44,10 @@ type Page = { offset: number; limit: number; room: number };
 /** `lines`: the first and last that were shown, and how many there are. */
 type Shown = ToolResult & { lines?: [number, number, number] };
 
-function textPage(loaded: Loaded, { offset, limit, room }: Page): Shown {
+function textPage(loaded: Loaded, { offset, limit, room }: Page, mask: (text: string) => string): Shown {
   const { text, encoding } = asText(loaded);
-  const lines = linesOf(text);
+  // Before it is cut, since a part of a secret does not look like one.
+  const lines = linesOf(mask(text));
   if (!lines.length) return { text: `${loaded.name} is empty.` };
   if (offset > lines.length)
     throw new Error(`${loaded.name} has only ${count(lines.length, 'line')}. Use a smaller offset.`);

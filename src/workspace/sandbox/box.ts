@@ -43,6 +43,7 @@ export function cacheEnv({ caches, allowedHosts, env }: Box): Record<string, str
     npm_config_cache: at('npm'),
     npm_config_userconfig: settings,
     npm_config_update_notifier: 'false',
+    PIP_DISABLE_PIP_VERSION_CHECK: '1',
     YARN_GLOBAL_FOLDER: at('yarn'),
     PNPM_HOME: at('pnpm'),
     BUN_INSTALL_CACHE_DIR: at('bun'),

@@ -30,23 +30,38 @@ export interface Layout {
   /** The parts of the data that commands need. */
   readable: string[];
   writable: string[];
-  /** From the user's settings. */
+  /** From the settings: what they open, and what their rules deny. */
   extra: Mount[];
+  denied: Mount[];
 }
 
-export function mountsOf({ root, isReadOnly, home, data, config, readable, writable, extra }: Layout): Mount[] {
+export function mountsOf({ root, isReadOnly, home, data, config, readable, writable, extra, denied }: Layout): Mount[] {
   const as =
     (access: Access) =>
     (path: string): Mount => ({ path, access });
   const git = gitFolders(root);
-  const mounts = [
+  const opened = inOrder([
     ...[root, ...git.folders].map(as(isReadOnly ? 'ro' : 'rw')),
     ...[...credentialsIn(home), ...OF_THE_SYSTEM].map(as('hidden')),
     ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
-    ...[...git.guarded, config, join(root, 'longrein.yaml'), join(root, 'longrein.yml'), ...readable].map(as('ro')),
     as('hidden')(data),
+    ...readable.map(as('ro')),
     ...writable.map(as('rw')),
-  ];
+  ]);
+  // A guard may only narrow. It can be a link, or a stranger's rule, that points at something hidden.
+  const guards = inOrder([
+    ...[...git.guarded, config, join(root, 'longrein.yaml'), join(root, 'longrein.yml')].map(as('ro')),
+    ...denied,
+  ]);
+  return inOrder([
+    ...opened,
+    ...guards.filter(
+      ({ path, access }) => accessIn(opened, path) === 'rw' || (access === 'hidden' && accessIn(opened, path) === 'ro'),
+    ),
+  ]);
+}
+
+function inOrder(mounts: Mount[]): Mount[] {
   const real = mounts.map(({ path, access }) => ({ path: statOf(path) ? realpathSync(path) : path, access }));
   return [...new Map(real.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
 }
@@ -60,7 +75,7 @@ function gitFolders(root: string): { folders: string[]; guarded: string[] } {
   while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
   const entry = join(top, '.git');
   const own = statOf(entry)?.isFile() ? linkedFolder(entry) : entry;
-  if (!own || !statOf(join(own, 'HEAD'))) return { folders: [], guarded: [entry] };
+  if (!own || !statOf(join(own, 'HEAD')) || realpathSync(own) !== own) return { folders: [], guarded: [entry] };
 
   const common = own === entry ? own : (pointerIn(join(own, 'commondir')) ?? own);
   const modules = statOf(join(common, 'modules'))
@@ -72,6 +87,10 @@ function gitFolders(root: string): { folders: string[]; guarded: string[] } {
   const guarded = [...new Set([common, own, ...modules])].flatMap((folder) =>
     ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'].map((name) => join(folder, name)),
   );
+  const config = join(common, 'config');
+  const [, hooks] = /^\s*hooksPath\s*=\s*"?([^"\n]+)/im.exec(statOf(config) ? readFileSync(config, 'utf8') : '') ?? [];
+  // Husky's hooks are in .husky/_, and call those in .husky.
+  if (hooks) guarded.push(resolve(top, hooks.trim().replace(/\/_$/, '')));
   return { folders: [common, own], guarded: own === entry ? guarded : [entry, ...guarded] };
 }
 

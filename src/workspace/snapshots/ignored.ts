@@ -11,8 +11,21 @@ import { statOf } from '../paths.ts';
 const NEVER_THE_WORK = new Set(['.git', 'node_modules', '__pycache__']);
 const LARGEST_RULES = 1e6;
 
-/** The text of each folder's ignore rules, by the folder's absolute path. */
-export type IgnoreFiles = Record<string, string>;
+export interface Ignores {
+  /** The text of each folder's ignore rules, by the folder's absolute path. */
+  rules: Record<string, string>;
+  /** Absolute paths that git tracks although the rules match them, with the folders above them. */
+  tracked: string[];
+  /** What the rules left out at the start: the absolute path, and what tells that file or folder from any other. */
+  leftOut: [string, string][];
+}
+
+const MOST_LEFT_OUT = 1000;
+
+export const identityOf = (path: string): string => {
+  const stats = statOf(path);
+  return stats ? `${stats.ino} ${stats.birthtimeMs}` : '';
+};
 
 const textOf = (path: string): string => {
   const stats = statOf(path);
@@ -23,14 +36,16 @@ export interface Ignorer {
   /** `path` is absolute, and its folder is not ignored. */
   ignores(path: string, kind: { isFolder: boolean; isNew: boolean }): boolean;
   /** Stop taking in ignore files as those of the start, and return them. */
-  freeze(): IgnoreFiles;
+  freeze(): Ignores;
+  track(paths: string[]): void;
   /** An ignore file may have changed. */
   forget(): void;
 }
 
 /** With no `frozen`, the run is at its start. `usersRules` is the path of git's global ignore file. */
-export function createIgnorer(root: string, usersRules: string, frozen?: IgnoreFiles): Ignorer {
-  const atStart: IgnoreFiles = frozen ?? {};
+export function createIgnorer(root: string, usersRules: string, frozen?: Ignores): Ignorer {
+  const { rules: atStart = {}, leftOut = [] } = frozen ?? {};
+  const tracked = new Set(frozen?.tracked);
   let isFrozen = frozen !== undefined;
   let top = root;
   while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
@@ -83,14 +98,24 @@ export function createIgnorer(root: string, usersRules: string, frozen?: IgnoreF
   }
   return {
     ignores(path, { isFolder, isNew }) {
-      if (NEVER_THE_WORK.has(path.slice(path.lastIndexOf('/') + 1)) || old.ignores(path, isFolder)) return true;
+      const name = path.slice(path.lastIndexOf('/') + 1);
+      if (tracked.has(path)) return false;
+      if (NEVER_THE_WORK.has(name)) return true;
+      if (old.ignores(path, isFolder)) {
+        if (!isFrozen && leftOut.length < MOST_LEFT_OUT) leftOut.push([path, identityOf(path)]);
+        return true;
+      }
       if (!isFolder || !isNew) return false;
       const isGenerated = ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => statOf(join(path, name)));
       return isGenerated || (isFrozen && present.ignores(path, true));
     },
     freeze() {
       isFrozen = true;
-      return atStart;
+      return { rules: atStart, tracked: [...tracked], leftOut };
+    },
+    track(paths) {
+      for (const path of paths)
+        for (let each = join(root, path); each !== root; each = dirname(each)) tracked.add(each);
     },
     forget: () => present.cache.clear(),
   };

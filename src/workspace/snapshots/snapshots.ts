@@ -1,10 +1,11 @@
 // A run's snapshots: the tracker says what has changed, and the store keeps it.
 import { closeSync, constants, lstatSync, openSync, readFileSync, type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { messageOf, StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
 import type { FileChange, Snapshots, Thing } from '../../core/snapshots.ts';
-import { createIgnorer } from './ignored.ts';
+import { keepGit, restoreGit, trackedThoughIgnored } from './git.ts';
+import { createIgnorer, identityOf } from './ignored.ts';
 import { putThings } from './put.ts';
 import { openStore, type Store } from './store.ts';
 import { createTracker, type Tracker } from './tracker.ts';
@@ -12,6 +13,9 @@ import { createTracker, type Tracker } from './tracker.ts';
 export interface SnapshotOptions {
   run: string;
   root: string;
+  env: NodeJS.ProcessEnv;
+  /** Where git's folder is kept. */
+  gitCopy: string;
   database: Database;
   /** In bytes: for one file, and for all that the run adds to the store. */
   largestFile: number;
@@ -23,6 +27,8 @@ export interface SnapshotOptions {
 export function openSnapshots({
   run,
   root,
+  env,
+  gitCopy,
   database,
   largestFile,
   quota,
@@ -56,6 +62,8 @@ export function openSnapshots({
 
   async function look(isThorough: boolean): Promise<typeof following> {
     if (!following) {
+      if (!list.length)
+        await Promise.all([trackedThoughIgnored(root, env).then(ignorer.track), keepGit(root, gitCopy)]);
       const recorded = treeAt(list.length);
       const keep = (path: string, stats: Stats): Thing => fileThing(path, stats, store, largestFile);
       following = {
@@ -97,6 +105,14 @@ export function openSnapshots({
         return changes;
       }),
 
+    ignored() {
+      const { leftOut } = ignorer.freeze();
+      return leftOut.map(([path, identity]) => ({
+        path: relative(root, path),
+        isAt: (place) => identityOf(join(root, place)) === identity,
+      }));
+    },
+    mendGit: () => restoreGit(root, gitCopy),
     list: () => list,
     treeAt,
     changesIn: (number) =>

@@ -4,7 +4,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
 import type { FileChange, Snapshot, Thing } from '../../core/snapshots.ts';
-import type { IgnoreFiles } from './ignored.ts';
+import type { Ignores } from './ignored.ts';
 import type { Sighting } from './tracker.ts';
 
 const VERSION = 1;
@@ -23,17 +23,12 @@ const digestOf = (bytes: Uint8Array): string => createHash('sha256').update(byte
 
 export interface Store {
   /** Nothing before the run's first snapshot. */
-  ignores?: IgnoreFiles;
+  ignores?: Ignores;
   sightings(): Map<string, Sighting>;
   /** Returns the digest; or nothing, if the content is new and the run's quota is used up. */
   keep(bytes: Buffer): string | undefined;
   content(digest: string): Buffer;
-  record(
-    snapshot: Snapshot,
-    changes: FileChange[],
-    ignores: IgnoreFiles,
-    sightings: ReadonlyMap<string, Sighting>,
-  ): void;
+  record(snapshot: Snapshot, changes: FileChange[], ignores: Ignores, sightings: ReadonlyMap<string, Sighting>): void;
   list(): Snapshot[];
   /** Those of the snapshots from `first` to `last`, in their order. */
   changes(first: number, last: number): { path: string; was: Thing | null; thing: Thing | null }[];
