@@ -11,8 +11,8 @@ const { metafile } = await build({
   ...common,
   entryPoints: ['src/cli/main.ts'],
   outdir: 'dist/cli',
-  // It finds its binary from its own place.
-  external: ['@vscode/ripgrep'],
+  // They find their files from their own place.
+  external: ['@vscode/ripgrep', 'playwright-core'],
   // The CommonJS build of jsonc-parser hides its imports from bundlers.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   banner: {

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { scriptedModel } from '../models/scripted.ts';
 import { featuresWith } from '../runtime/features.ts';
+import { installedAt } from '../runtime/installed.ts';
 import { startRun } from '../runtime/launch.ts';
 import { siteOf } from '../runtime/runs.ts';
 import { resolveSettings, schemaOf } from '../runtime/settings.ts';
@@ -26,7 +27,7 @@ const NEXT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY and run this
   longrein run "fix the failing tests" --verify "npm test"`;
 
 export async function demoCommand(flags: Flags): Promise<void> {
-  const schema = schemaOf(featuresWith());
+  const schema = schemaOf(featuresWith({}, await installedAt(siteOf({}))));
   const { layers, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
   if (warning) say(warning);
   const given = [

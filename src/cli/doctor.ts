@@ -9,6 +9,7 @@ import { openDatabase } from '../journal/sqlite.ts';
 import type { ProviderModel } from '../models/open-model.ts';
 import { type Env, modelFromKeys } from '../models/providers.ts';
 import { featuresWith } from '../runtime/features.ts';
+import { installedAt } from '../runtime/installed.ts';
 import { endpointFor, openFromSettings } from '../runtime/models.ts';
 import { siteOf } from '../runtime/runs.ts';
 import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
@@ -99,7 +100,8 @@ function dataFolder(env: Env): Finding[] {
 }
 
 async function models(flags: Flags, env: Env): Promise<Finding[]> {
-  const schema = schemaOf(featuresWith());
+  const installed = await installedAt(siteOf({}), { trust: flags.trust });
+  const schema = schemaOf(featuresWith({}, installed));
   const { settings: given, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
   const problem = await sandboxProblem(env, given);
   const sandbox = problem
@@ -111,7 +113,13 @@ async function models(flags: Flags, env: Env): Promise<Finding[]> {
   });
   const { fallbackModel } = given;
   const fallback = fallbackModel ? await attempt('fallback key', () => model(fallbackModel, given, env)) : [];
-  return [warning ? warn('settings', warning) : ok('settings', 'They are valid.'), sandbox, ...main, ...fallback];
+  return [
+    warning ? warn('settings', warning) : ok('settings', 'They are valid.'),
+    ...installed.warnings.map((text) => warn('extensions', text)),
+    sandbox,
+    ...main,
+    ...fallback,
+  ];
 }
 
 async function model(id: string, settings: RunSettings, env: Env): Promise<Finding[]> {

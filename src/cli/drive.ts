@@ -1,8 +1,6 @@
 // `run` and `resume`: drive a run in this process, show its progress, and exit with its outcome.
 import { UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
-import type { Listener } from '../loop/recorder.ts';
-import { featuresWith } from '../runtime/features.ts';
 import { type Launched, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
 import { findRun, siteOf } from '../runtime/runs.ts';
 import { reportText } from '../views/report.ts';
@@ -10,6 +8,8 @@ import { timeline } from '../views/timeline.ts';
 import { confirm } from './confirm.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson, say } from './output.ts';
+
+type Listener = NonNullable<LaunchOptions['listener']>;
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A terminal and a wrapper such as npm may both pass one Ctrl-C on. */
@@ -45,10 +45,10 @@ export async function follow(
     });
   }
 
-  const show = flags.json ? printJson : progress();
-  const listener: Listener = (event, state) => {
+  const show: Listener = flags.json ? printJson : progress();
+  const listener: Listener = (event, state, features) => {
     hasBegun = true;
-    show(event, state);
+    show(event, state, features);
   };
   run = await launch({ settings: settingsIn(flags), listener, trust: flags.trust, confirm });
   if (interruption) run.stop(interruption.ending);
@@ -61,8 +61,8 @@ export async function follow(
 
 function progress(): Listener {
   let lineFor: ReturnType<typeof timeline> | undefined;
-  return (event, state) => {
-    lineFor ??= timeline(featuresWith(), state);
+  return (event, state, features) => {
+    lineFor ??= timeline(features, state);
     const line = lineFor(event);
     if (line) say(line);
   };

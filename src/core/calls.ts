@@ -2,13 +2,15 @@
 import { coerce, fieldsOf } from './coerce.ts';
 import { isObject, type Json, type JsonObject, parseLooseJson } from './json.ts';
 import { clip, listed, nearest, spelling } from './text.ts';
-import { isDeferred, type Relay, specOf, type Tool } from './tool.ts';
+import { type Discovery, isDeferred, type Relay, specOf, type Tool } from './tool.ts';
 
 export interface ResolvedCall {
   tool: Tool;
   input: JsonObject;
   readOnly: boolean;
 }
+
+export const LONGEST_SCHEMA = 6000;
 
 type Problem = { problem: string };
 type Tools = readonly (Tool | Relay)[];
@@ -38,19 +40,31 @@ export function findTool(name: string, tools: Tools): Tool | Relay | undefined {
   return alike.length === 1 ? alike[0] : undefined;
 }
 
-export function resolveCall(call: { name: string; arguments: string }, tools: Tools): ResolvedCall | Problem {
-  const tool = findTool(call.name, tools);
-  if (!tool) return { problem: unknownTool(call.name, tools) };
+/** `discover` is asked for a name that none of `tools` has. */
+export async function resolveCall(
+  call: { name: string; arguments: string },
+  tools: Tools,
+  discover: (name: string) => Promise<Discovery> = async () => ({}),
+): Promise<ResolvedCall | Problem> {
+  const known = findTool(call.name, tools);
+  const { tools: more = [], problems = [] } = known ? {} : await discover(call.name);
+  const tool = known ?? findTool(call.name, more);
+  if (!tool)
+    return {
+      problem: problems.length ? `Not run: ${problems.join(' ')}` : unknownTool(call.name, [...tools, ...more]),
+    };
 
   const read = readInput(call.arguments, tool);
   if ('problem' in read) {
-    const example = JSON.stringify(tool.example);
-    return { problem: `Not run: ${read.problem}.\nCall ${signature(tool)} with a JSON object, such as ${example}` };
+    const form = tool.example
+      ? `such as ${JSON.stringify(tool.example)}`
+      : `that fits ${clip(JSON.stringify(specOf(tool).parameters), LONGEST_SCHEMA)}`;
+    return { problem: `Not run: ${read.problem}.\nCall ${signature(tool)} with a JSON object, ${form}` };
   }
   const { input } = read;
   if ('relay' in tool) {
     const inner = { name: String(input.name), arguments: JSON.stringify(input.arguments ?? {}) };
-    return resolveCall(inner, tools);
+    return resolveCall(inner, tools, discover);
   }
   return { tool, input, readOnly: typeof tool.readOnly === 'boolean' ? tool.readOnly : tool.readOnly(input) };
 }
@@ -64,13 +78,18 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
   const given = unwrapped(read.value, fields);
   if (!isObject(given)) return { problem: 'the arguments are not a JSON object' };
 
+  // Someone else's schema may mean a null, or an argument that it does not list. What fits it is sent as it is.
+  const isForeign = 'run' in tool && tool.parameters !== undefined;
+  const isExact = Object.entries(given).every(([key]) => fields.has(key) || !fieldFor(key, fields));
+  if (isForeign && isExact && tool.input.safeParse(given).success) return { input: given };
+
   const input = new Map<string, Json>();
   for (const [key, value] of Object.entries(given)) {
     if (value === null || value === undefined) continue;
     const name = fields.has(key) ? key : fieldFor(key, fields);
     if (name && input.has(name)) return { problem: `${name} is given twice` };
     if (name) input.set(name, coerce(value, fields.get(name) ?? {}));
-    else if (parameters.additionalProperties) input.set(key, value);
+    else if (parameters.additionalProperties ?? isForeign) input.set(key, value);
     else if (!REMARKS.includes(key)) return { problem: `there is no argument "${clip(key, 60)}"` };
   }
 

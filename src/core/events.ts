@@ -52,6 +52,8 @@ type CoreEvent =
   | { type: 'command.finished'; ref: string; end: CommandEnd }
   /** `before` and `after` are digests, and empty where there was or is no file. */
   | { type: 'files.changed'; step: number; snapshot: number; files: { path: string; before: string; after: string }[] }
+  /** A call that would not have needed the user's approval does. */
+  | { type: 'approval.wanted'; ref: string; why: string }
   /** The model turns to a new piece of work. */
   | { type: 'focus'; text: string }
   /** For a clean context before the next step. `keep` names calls, by ref or by a part of their arguments. */
@@ -80,3 +82,11 @@ export type RunEvent = Draft & {
 export const message = (from: string, text: string): Draft => ({ type: 'message', from, text });
 
 export const notice = (text: string): Draft => ({ type: 'notice', text });
+
+/** The task, or a later message of the user's. */
+export const usersWordsIn = (event: RunEvent): string | undefined =>
+  event.type === 'run.started'
+    ? event.task
+    : event.type === 'message' && event.from === 'user'
+      ? event.text
+      : undefined;

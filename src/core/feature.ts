@@ -6,7 +6,7 @@ import type { Act, Host } from './host.ts';
 import type { Json } from './json.ts';
 import type { Failure } from './model.ts';
 import type { RunState } from './state.ts';
-import type { Relay, Tool } from './tool.ts';
+import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
 
 export interface Context<Own = unknown, Settings = unknown> {
   run: Readonly<RunState>;
@@ -51,7 +51,11 @@ export interface Hooks<C = Context> {
   /** The run fails unless a feature says otherwise. */
   onModelFailure?(context: C, failure: Failure): Reacts<Halt | Retry>;
   beforeTool?(context: C, call: ResolvedCall & { ref: string }): Reacts<Halt | Deny>;
+  /** Gives the result of a call that has been let through. `run` makes the call, and a call that is not read-only only once. */
+  aroundTool?(context: C, call: ResolvedCall & { ref: string }, run: () => Promise<ToolResult>): Promise<ToolResult>;
   afterTool?(context: C, call: FinishedCall): Reacts;
+  /** Deferred tools that are not known beforehand: all of them for a search, or with `name`, at least the one so called. */
+  discover?(context: C, name?: string): Discovery | Promise<Discovery>;
   /** Before a feature, this one or another, asks a model or runs a command through its host. */
   beforeAct?(context: C, act: Act): Reacts;
   /** The model has answered. A denial, or any message, sends it back to work. */
@@ -67,6 +71,8 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   name: string;
   /** A section of the system prompt, which is fixed when the run starts. */
   prompt?: string;
+  /** Leave out the sections that stand before it. */
+  replacesPrompt?: boolean;
   tools?: (Tool | Relay)[];
   settings?: Fields;
   events?: Pick<EventKind<never>, 'type' | 'describe'>[];

@@ -3,8 +3,9 @@ import type { Note } from './context.ts';
 import type { RunEvent } from './events.ts';
 import type { Halt } from './feature.ts';
 import type { Answer, Database, Letter, Outputs } from './journal.ts';
+import type { JsonObject } from './json.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
-import type { Relay, Tool } from './tool.ts';
+import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
 import type { CommandEnd, Workspace } from './workspace.ts';
 
 export type Act =
@@ -19,6 +20,8 @@ export interface Host {
   /** Fires when the run is told to stop. The waits below then throw. */
   signal: AbortSignal;
 
+  /** What the features have beyond `tools`. */
+  discover(): Promise<Required<Discovery>>;
   /** The run's model, or the one named. */
   model(id?: string): Promise<Omit<Model, 'ask'>>;
   /** What every feature has pinned. */
@@ -32,12 +35,16 @@ export interface Host {
   ask(purpose: Exclude<Purpose, 'step'>, prompt: Prompt, model?: string): Promise<ModelResult>;
   /**
    * Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`.
-   * With a `label`, people are told that it is running.
+   * With a `label`, people are told that it is running. With `input` for its stdin, `streams` has its two outputs apart.
    */
   run(
     command: string,
-    options: { timeoutMs: number; label?: string },
-  ): Promise<{ ref: string; end: CommandEnd; output: string }>;
+    options: { timeoutMs: number; label?: string; input?: JsonObject; env?: Record<string, string> },
+  ): Promise<{ ref: string; end: CommandEnd; output: string; streams?: { stdout: string; stderr: string } }>;
+  /** Make a read-only call, if the hooks let it through. `ref` must be the same when a resumed run makes it again. */
+  call(ref: string, name: string, input: JsonObject): Promise<ToolResult>;
+  /** HTTP through the user's proxy. What the model chooses must first pass `workspace.refusal`. */
+  http: typeof fetch;
   /** Ask the user at the terminal. Nothing, if nobody is there or answers. */
   confirm(what: string): Promise<Answer | undefined>;
   /** What the user has allowed for good in this project. */

@@ -18,6 +18,8 @@ export interface ToolResult {
   images?: { data: Uint8Array; mediaType: string }[];
   /** The absolute paths that the call was about. */
   touched?: string[];
+  /** The error may pass, so that a read-only call to the outside is worth making again. */
+  isTransient?: boolean;
   /** Recorded together with the result. */
   events?: Draft[];
 }
@@ -26,14 +28,20 @@ export interface Tool<Input = JsonObject, Own = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
+  /** The JSON Schema that `input` checks, where that came first. */
+  parameters?: JsonObject;
   /** Shown to a model that got the call wrong. */
-  example: NoInfer<Input>;
+  example?: NoInfer<Input>;
   /** Read-only calls run side by side, and run again after a crash. No other call ever runs twice. */
   readOnly: boolean | ((input: Input) => boolean);
   /** It builds on its feature's state, so even as read-only it waits for the calls before it. */
   inTurn?: boolean;
   /** What it acts on, for permissions: the argument `path`, the argument `command`, or only the run's own affairs. */
   target?: 'path' | 'command' | 'run';
+  /** What it runs, if that is not its argument `command`. */
+  command?: string;
+  /** It asks something beyond this machine. Its read-only calls are retried and cached, and may have a fallback. */
+  isOutside?: boolean;
   /** In seconds. */
   timeout: number | ((input: Input) => number);
   /** Left out of the request's tool list, and found with `tool_search`. */
@@ -51,6 +59,15 @@ export interface Relay {
   relay: true;
 }
 
+/** What a feature has beyond the tools that it lists. */
+export interface Discovery {
+  tools?: Tool[];
+  /** Other things that a search should find. `text` says what each is and how to use it. */
+  pointers?: { name: string; text: string }[];
+  /** Why something could not be looked at. */
+  problems?: string[];
+}
+
 /** Infers `Input` from the schema, and erases it so that unlike tools fit one list. */
 export const defineTool = <Input, Own = unknown>(tool: Tool<Input, Own>): Tool => tool as unknown as Tool;
 
@@ -64,7 +81,7 @@ export function specOf(tool: Tool | Relay): ToolSpec {
   const spec = specs.get(tool) ?? {
     name: tool.name,
     description: tool.description,
-    parameters: jsonSchema(tool.input),
+    parameters: ('run' in tool && tool.parameters) || jsonSchema(tool.input),
   };
   specs.set(tool, spec);
   return spec;
@@ -81,3 +98,9 @@ export function jsonSchema(schema: z.ZodType): JsonObject {
   });
   return rest as JsonObject;
 }
+
+export const merged = (all: Discovery[]): Required<Discovery> => ({
+  tools: all.flatMap(({ tools = [] }) => tools),
+  pointers: all.flatMap(({ pointers = [] }) => pointers),
+  problems: all.flatMap(({ problems = [] }) => problems),
+});

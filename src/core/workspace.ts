@@ -27,6 +27,23 @@ export interface Command {
   stop(): Promise<void>;
 }
 
+/** Both directions of a talk with a process. */
+export interface Channel {
+  send(text: string): void;
+  /** It ends when the process does. */
+  received: AsyncIterable<Buffer>;
+  /** The end of what it wrote besides, for when it has failed. */
+  complaint(): string;
+  stop(): Promise<void>;
+}
+
+export interface Program {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd?: string;
+}
+
 export type Access = 'rw' | 'ro' | 'hidden';
 
 export interface Sandbox {
@@ -44,11 +61,19 @@ export interface Sandbox {
 
 export interface Workspace {
   root: string;
+  /** A temporary folder of the run's own, as commands see it. */
+  tmp: string;
   /** The environment that commands get. */
   env: Readonly<Record<string, string | undefined>>;
   /** Whether a real path is one of Longrein's own files, which lie in a workspace such as the home folder. */
   harnessOwns(path: string): 'locked' | 'plain' | undefined;
   start(command: string, options: CommandOptions): Promise<Command>;
+  /** Start a command that reads from descriptor 3 and writes to descriptor 4. */
+  converse(command: string, ref: string): Promise<Channel>;
+  /** Start a program of the user's, outside any sandbox, to talk to on stdin and stdout. It ends with the run. */
+  serve(program: Program): Promise<Channel>;
+  /** Why the run may not reach a URL, if it may not. */
+  refusal(url: URL): string | undefined;
   /** Absent where commands run unconfined; then `sandboxProblem` says why, unless that is what the user chose. */
   sandbox?: Sandbox;
   sandboxProblem?: string;

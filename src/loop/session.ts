@@ -51,7 +51,7 @@ type Objection = Exclude<Verdict, Halt> & { by: string };
  * Call a hook of every feature in order, adding each one's events before the next is called. The strongest verdict
  * wins, and of equal ones the first. A stop or a pause is thrown; a denial or a retry is returned.
  */
-export async function consult<Hook extends keyof Hooks>(
+export async function consult<Hook extends Exclude<keyof Hooks, 'aroundTool' | 'discover'>>(
   session: Session,
   hook: Hook,
   ...args: Arguments<Hook>

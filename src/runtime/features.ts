@@ -11,22 +11,31 @@ import { compaction } from '../features/compaction/index.ts';
 import { conduct } from '../features/conduct/index.ts';
 import { environment } from '../features/environment/index.ts';
 import { hints } from '../features/hints/index.ts';
+import { hooks, promptHooks } from '../features/hooks/index.ts';
 import { instructions } from '../features/instructions/index.ts';
+import { madeTools } from '../features/made-tools/index.ts';
+import { mcp } from '../features/mcp/index.ts';
+import { outsideCalls } from '../features/outside-calls/index.ts';
 import { permissions } from '../features/permissions/index.ts';
 import { plan } from '../features/plan/index.ts';
 import { protect } from '../features/protect/index.ts';
 import { recall } from '../features/recall/index.ts';
 import { retry } from '../features/retry/index.ts';
 import { secrets } from '../features/secrets/index.ts';
+import { skills } from '../features/skills/index.ts';
 import { stall } from '../features/stall/index.ts';
 import { steering } from '../features/steering/index.ts';
 import { undo } from '../features/undo/index.ts';
 import { verify } from '../features/verify/index.ts';
 import { worktree } from '../features/worktree/index.ts';
+import { browser } from '../tools/browser/index.ts';
 import { deferredTools } from '../tools/deferred.ts';
 import { files } from '../tools/files/index.ts';
 import { search } from '../tools/search/index.ts';
 import { shell } from '../tools/shell/index.ts';
+import { web } from '../tools/web/index.ts';
+import { type Installed, NOTHING } from './installed.ts';
+import { version } from './version.ts';
 
 export interface Extensions {
   tools?: Tool[];
@@ -34,7 +43,10 @@ export interface Extensions {
 }
 
 /** A new list for each run: some features hold processes or work in progress. */
-export function featuresWith({ tools = [], features = [] }: Extensions = {}): Feature[] {
+export function featuresWith(
+  { tools = [], features = [] }: Extensions = {},
+  installed: Installed = NOTHING,
+): Feature[] {
   const all = [
     conduct,
     blocked,
@@ -42,6 +54,7 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
     budget,
     briefing,
     secrets,
+    hooks(installed.hooks),
     permissions,
     // Early, so that the first snapshot is under way while the rest starts.
     undo(),
@@ -56,14 +69,23 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
     recall,
     hints,
     stall,
-    ...(tools.length ? [ownTools(tools)] : []),
+    web(),
+    browser(),
+    outsideCalls,
+    ...installed.features,
     ...features,
+    // What follows still has its prompt section when a plugin has replaced those above.
+    ...(tools.length ? [ownTools(tools)] : []),
+    madeTools(installed.tools),
     retry,
     protect,
     verify,
     worktree,
     // Late, so that what was sent during a wait or a check is not left behind.
     steering,
+    promptHooks(installed.hooks),
+    skills(installed.skills),
+    mcp({ servers: installed.servers, logins: installed.logins, version }),
     // Last, when all that the next request holds is known.
     compaction,
   ];
@@ -74,6 +96,17 @@ export function featuresWith({ tools = [], features = [] }: Extensions = {}): Fe
   );
   for (const tool of tools) checkInput(tool);
   return all;
+}
+
+export function systemPromptOf(features: readonly Feature[]): string {
+  const first = Math.max(
+    0,
+    features.findLastIndex(({ replacesPrompt }) => replacesPrompt),
+  );
+  return features
+    .slice(first)
+    .flatMap(({ prompt }) => prompt ?? [])
+    .join('\n\n');
 }
 
 export const toolsOf = (features: readonly Feature[]): (Tool | Relay)[] => features.flatMap(({ tools = [] }) => tools);

@@ -1,7 +1,7 @@
 // Starting a run and resuming one. Whatever is wrong with the request is thrown before anything is recorded.
 import { randomBytes } from 'node:crypto';
 import { UsageError } from '../core/errors.ts';
-import { type Draft, type Ending, message, notice } from '../core/events.ts';
+import { type Draft, type Ending, message, notice, type RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
@@ -9,16 +9,19 @@ import { MASK } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { size } from '../core/text.ts';
 import { isDeferred, specOf } from '../core/tool.ts';
-import { createRecorder, foldingOf, initialState, type Listener, loadState } from '../loop/recorder.ts';
+import { secretsOf } from '../features/mcp/config.ts';
+import { createRecorder, foldingOf, initialState, loadState } from '../loop/recorder.ts';
 import { Stopped } from '../loop/session.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { endProcessesOf } from '../workspace/commands.ts';
 import { statOf } from '../workspace/paths.ts';
-import { type Extensions, enabled, featuresWith } from './features.ts';
-import { carriedOver, modelsFor } from './models.ts';
+import { type Extensions, enabled, featuresWith, systemPromptOf } from './features.ts';
+import type { Parts } from './host.ts';
+import { type Installed, installedAt } from './installed.ts';
+import { carriedOver, lazyFetch, modelsFor } from './models.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
-import { type Parts, runSession } from './session.ts';
+import { runSession } from './session.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
 import { settingsAt } from './trust.ts';
 import { version } from './version.ts';
@@ -34,7 +37,7 @@ export interface LaunchOptions extends Extensions {
   /** A model of the caller's own, in place of a provider's. */
   model?: Model;
   /** Told of each event once it is stored. */
-  listener?: Listener;
+  listener?(event: RunEvent, state: Readonly<RunState>, features: readonly Feature[]): void;
   /** Trust the folder's own settings, as they are now. */
   trust?: boolean;
   confirm?: Parts['user']['confirm'];
@@ -51,10 +54,11 @@ export interface Launched {
 export async function startRun(task: string, options: LaunchOptions): Promise<Launched> {
   checkWords('task', task);
   const { site } = options;
-  const features = featuresWith(options);
+  const installed = await installedAt(site, { trust: options.trust });
+  const features = featuresWith(options, installed);
   const schema = schemaOf(features);
   const { settings, warning } = await settingsAt(site, schema, options.settings, options.trust);
-  site.masker.learn(site.folder);
+  site.masker.learn(site.folder, installed.servers.flatMap(secretsOf));
   const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
   const { setup, model } = await setUp({ ...settings, model: settings.model ?? picked?.id }, features, options);
 
@@ -67,7 +71,7 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
     createdAt: Date.now(),
   };
   const inUse = enabled(features, settings);
-  const system = inUse.features.flatMap(({ prompt }) => prompt ?? []).join('\n\n');
+  const system = systemPromptOf(inUse.features);
   const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
   const opening: Draft[] = [{ type: 'run.started', run: id, folder: header.folder, task, system, tools, ...setup }];
   if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
@@ -76,7 +80,7 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
 
   const writer = await site.journal.create(header);
   return closingOnError(writer, () =>
-    launch({ header, writer, features, model, state: initialState(features), opening }, options),
+    launch({ header, writer, features, installed, model, state: initialState(features), opening }, options),
   );
 }
 
@@ -86,7 +90,11 @@ export async function resumeRun(
   options: LaunchOptions,
 ): Promise<Launched> {
   if (words !== undefined) checkWords('message', words);
-  const features = featuresWith(options);
+  const installed = await installedAt(
+    { ...options.site, folder: header.origin ?? header.folder },
+    { trust: options.trust },
+  );
+  const features = featuresWith(options, installed);
   const writer = await options.site.journal.lease(header);
   return closingOnError(writer, async () => {
     const state = await loadState(writer, foldingOf(features, version));
@@ -102,7 +110,7 @@ export async function resumeRun(
     }
 
     await endProcessesOf({ run: header.id, scratch: writer.scratch });
-    options.site.masker.learn(state.folder);
+    options.site.masker.learn(state.folder, installed.servers.flatMap(secretsOf));
     if (settings.worktree !== state.settings.worktree)
       throw new UsageError('--worktree can only be chosen when a run starts.');
     const { setup, model } = await setUp(settings, features, options);
@@ -111,7 +119,10 @@ export async function resumeRun(
     if (absent.length)
       opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
     if (words !== undefined) opening.push(message('user', words));
-    return launch({ header: { ...header, folder: state.folder }, writer, features, model, state, opening }, options);
+    return launch(
+      { header: { ...header, folder: state.folder }, writer, features, installed, model, state, opening },
+      options,
+    );
   });
 }
 
@@ -142,23 +153,39 @@ async function setUp(
   return { setup: { settings, features: features.map(({ name }) => name), model: id }, model };
 }
 
-type Prepared = Pick<Parts, 'writer' | 'features' | 'model'> & { header: RunHeader; state: RunState; opening: Draft[] };
+type Prepared = Pick<Parts, 'writer' | 'features' | 'model'> & {
+  header: RunHeader;
+  installed: Installed;
+  state: RunState;
+  opening: Draft[];
+};
 
 async function launch(
-  { header, state, opening, ...parts }: Prepared,
+  { header, installed, state, opening, ...parts }: Prepared,
   { site, listener = () => {}, confirm }: LaunchOptions,
 ): Promise<Launched> {
   const { writer, features } = parts;
-  const recorder = createRecorder(writer, state, foldingOf(features, version), listener, site.masker);
-  recorder.add(...opening);
-  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings);
+  const recorder = createRecorder(
+    writer,
+    state,
+    foldingOf(features, version),
+    (event) => listener(event, state, features),
+    site.masker,
+  );
+  recorder.add(...opening, ...installed.warnings.map(notice));
+  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings, installed.folders);
   await recorder.commit().catch(async (error) => {
     await workspace.close();
     throw error;
   });
 
   const stopper = new AbortController();
-  const user = { confirm, project: projectAt(site.home, header.origin ?? header.folder), mask: site.masker.all };
+  const user = {
+    confirm,
+    project: projectAt(site.home, header.origin ?? header.folder),
+    mask: site.masker.all,
+    http: lazyFetch(site.env),
+  };
   const finished = runSession({ ...parts, recorder, workspace, stopper, user }).then(() => state);
   return { header, features, finished, stop: (ending) => stopper.abort(new Stopped(ending)) };
 }

@@ -72,3 +72,12 @@ export async function modelsFor(
     return model;
   };
 }
+
+/** The HTTP client is loaded when it is first used. */
+export function lazyFetch(env: Env): typeof fetch {
+  let send: Promise<typeof fetch> | undefined;
+  return async (url, init) => {
+    send ??= import('../models/http.ts').then(({ fetchFor }) => fetchFor(env));
+    return (await send)(url, init);
+  };
+}

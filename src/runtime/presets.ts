@@ -16,6 +16,11 @@ export const OPTIONAL = [
   'hints',
   'stall',
   'compaction',
+  'web',
+  'browser',
+  'made-tools',
+  'skills',
+  'mcp',
 ] as const;
 
 export const PRESETS: Record<'swe-agent' | 'minimal', JsonObject> = {

@@ -1,47 +1,55 @@
 // What the user has decided for good about a project. It is kept with Longrein's data, out of the project's reach.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
 import { parseJson } from '../core/json.ts';
+import { type MadeTool, madeTool } from '../features/made-tools/index.ts';
+import { readText, writeWhole } from '../workspace/user-files.ts';
 
 const decisions = z.looseObject({
   folder: z.string(),
   grants: z.array(z.string()).default([]),
   trusted: z.string().optional(),
+  trustedServers: z.string().optional(),
+  tools: z.array(madeTool).default([]),
 });
 type Decisions = z.infer<typeof decisions>;
+
+/** The folder's settings, or its MCP servers. */
+type Trusted = 'trusted' | 'trustedServers';
 
 export interface Project {
   grants(): string[];
   grant(grants: string[]): void;
-  /** `digest` stands for the settings that are trusted. */
-  trusts(digest: string): boolean;
-  trust(digest: string): void;
+  /** Trust is for `content` as it is, and for nothing that it becomes. */
+  trusts(what: Trusted, content: unknown): boolean;
+  trust(what: Trusted, content: unknown): void;
+  /** The tools that a model made and the user kept. */
+  tools(): MadeTool[];
+  keepTools(tools: MadeTool[]): void;
 }
+
+const digestOf = (content: unknown): string => createHash('sha256').update(JSON.stringify(content)).digest('hex');
 
 export function projectAt(home: string, folder: string): Project {
   const path = join(home, 'projects', `${createHash('sha1').update(folder).digest('hex')}.json`);
 
   function read(): Decisions {
-    const { data } = decisions.safeParse(
-      existsSync(path) ? parseJson(new TextDecoder().decode(readFileSync(path))) : { folder },
-    );
+    const { data } = decisions.safeParse(existsSync(path) ? parseJson(readText(path, Infinity)) : { folder });
     if (!data) throw new UsageError(`${path} is damaged. Delete it, and you will be asked again.`);
     return data;
   }
-
-  function write(change: Partial<Decisions>): void {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(`${path}.${process.pid}`, JSON.stringify({ ...read(), ...change }, null, 2), { mode: 0o600 });
-    renameSync(`${path}.${process.pid}`, path);
-  }
+  const write = (change: Partial<Decisions>): void =>
+    writeWhole(path, JSON.stringify({ ...read(), ...change }, null, 2));
 
   return {
     grants: () => read().grants,
     grant: (grants) => write({ grants: [...new Set([...read().grants, ...grants])] }),
-    trusts: (digest) => read().trusted === digest,
-    trust: (digest) => write({ trusted: digest }),
+    trusts: (what, content) => read()[what] === digestOf(content),
+    trust: (what, content) => write({ [what]: digestOf(content) }),
+    tools: () => read().tools,
+    keepTools: (tools) => write({ tools }),
   };
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BusyError, UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Answer, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { type Masker, masked } from '../core/secrets.ts';
+import { masked } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, listed } from '../core/text.ts';
 import type { Own as Permissions } from '../features/permissions/index.ts';
@@ -28,7 +28,7 @@ export interface Site {
   env: Env;
   home: string;
   journal: Journal;
-  masker: Masker & { learn(folder: string): void };
+  masker: ReturnType<typeof maskerFor>;
 }
 
 export function siteOf({

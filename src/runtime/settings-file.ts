@@ -1,26 +1,22 @@
 // Reading a longrein.yaml. Every error names the file and the line.
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { size, spelling } from '../core/text.ts';
-import { statOf } from '../workspace/paths.ts';
-import { decode } from '../workspace/text-file.ts';
+import { spelling } from '../core/text.ts';
+import { namesIn, readText } from '../workspace/user-files.ts';
 import type { Given } from './settings.ts';
 
 const LARGEST = 100_000;
 
 export async function readSettingsFile(folder: string): Promise<Given[]> {
-  const names = statOf(folder) ? readdirSync(folder).filter((name) => /^longrein\.ya?ml$/i.test(name)) : [];
+  const names = namesIn(folder).filter((name) => /^longrein\.ya?ml$/i.test(name));
   if (names.length > 1) throw new UsageError(`${folder} has both ${names.join(' and ')}. Keep one.`);
   if (!names[0]) return [];
   const path = join(folder, names[0]);
-  const stats = statOf(path);
-  const text = stats?.isFile() && stats.size <= LARGEST ? decode(readFileSync(path))?.text : undefined;
-  if (text === undefined) throw new UsageError(`${path} must be a text file of up to ${size(LARGEST)}.`);
+  const text = readText(path, LARGEST);
 
   const { isMap, isNode, LineCounter, parseDocument } = (await import('yaml')).default;
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' '), {
+  const document = parseDocument(text.replaceAll('\u00a0', ' '), {
     lineCounter,
     prettyErrors: false,
     uniqueKeys: false,

@@ -1,5 +1,4 @@
 // A folder's own settings come from whoever wrote the folder. Until the user trusts them, only harmless ones count.
-import { createHash } from 'node:crypto';
 import type * as z from 'zod';
 import { spelling } from '../core/text.ts';
 import { projectAt } from './project.ts';
@@ -39,12 +38,10 @@ export async function settingsAt(
     return value === null ? isUnset : HARMLESS.has(word) || (HARMLESS_IF_UNSET.has(word) && isUnset);
   }
   const risky = project.filter((each) => !isHarmless(each));
-  const digest = createHash('sha256')
-    .update(JSON.stringify(risky.map(({ name, value }) => [spelling(name), value]).sort()))
-    .digest('hex');
-  if (trust && risky.length) projectAt(home, folder).trust(digest);
+  const content = risky.map(({ name, value }) => [spelling(name), value]).sort();
+  if (trust && risky.length) projectAt(home, folder).trust('trusted', content);
 
-  const isTrusted = !risky.length || projectAt(home, folder).trusts(digest);
+  const isTrusted = !risky.length || projectAt(home, folder).trusts('trusted', content);
   const layers = [...user, ...(isTrusted ? project : project.filter(isHarmless)), ...variables, ...given];
   const warning = `This folder's longrein.yaml is not trusted, so these are ignored: ${risky.map(({ name }) => name).join(', ')}. Read it, and pass --trust once.`;
   return { settings: resolveSettings(schema, layers), layers, warning: isTrusted ? undefined : warning };

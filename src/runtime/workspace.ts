@@ -10,6 +10,7 @@ import { rulesOf } from '../core/rules.ts';
 import { isSecretName } from '../core/secrets.ts';
 import type { Access, Sandbox, Workspace } from '../core/workspace.ts';
 import { type Env, KEY_VARIABLES } from '../models/providers.ts';
+import { channelsIn } from '../workspace/channels.ts';
 import { commandsIn } from '../workspace/commands.ts';
 import { directLauncher } from '../workspace/direct.ts';
 import { markDeath } from '../workspace/guard.ts';
@@ -33,12 +34,14 @@ export async function openWorkspace(
   header: RunHeader,
   writer: RunWriter,
   settings: RunSettings,
+  /** Of the user's skills and plugins, which may lie in hidden folders. */
+  shown: string[],
 ): Promise<Workspace & { close(): Promise<void> }> {
   const { folder: root, id: run } = header;
   const { scratch, outputs, folders } = writer;
   const isFull = settings.permission === 'full';
   const box = boxOf(
-    { run, root, data: site.home, folders, readable: [scratch, join(folders.run, 'outputs')] },
+    { run, root, data: site.home, folders, readable: [scratch, join(folders.run, 'outputs'), ...shown] },
     settings,
     site.env,
   );
@@ -60,10 +63,17 @@ export async function openWorkspace(
       : accessIn(mounts, path);
   }
 
-  const commands = commandsIn(
-    { run, root, scratch, outputs, longestMs: settings.timeout ? milliseconds(settings.timeout) : undefined },
-    launcher ?? directLauncher(env),
-  );
+  const place = {
+    run,
+    root,
+    scratch,
+    outputs,
+    longestMs: settings.timeout ? milliseconds(settings.timeout) : undefined,
+  };
+  const commands = commandsIn(place, launcher ?? directLauncher(env));
+  const withoutKeys = Object.fromEntries(Object.entries(site.env).filter(([name]) => !KEY_VARIABLES.includes(name)));
+  const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys);
+  const sandbox = launcher && backend && sandboxOf(box, backend, settings);
   const past = pastOf(site, header, writer, settings);
   const callOff = markDeath(join(folders.run, 'died'));
   return {
@@ -71,12 +81,16 @@ export async function openWorkspace(
     env,
     access,
     harnessOwns: writer.owns,
-    sandbox: launcher && backend && sandboxOf(box, backend, settings),
+    sandbox,
+    tmp: sandbox?.tmp ?? box.tmp,
     sandboxProblem: typeof started === 'string' ? started : undefined,
     ...past,
     ...commands,
+    ...channels,
+    refusal: box.gate.refusal,
     async close() {
       await commands.endProcesses();
+      closeChannels();
       await past.snapshots.close();
       callOff();
     },
@@ -136,10 +150,9 @@ function boxOf({ run, root, data, folders, readable }: Places, settings: RunSett
   const [tmp, caches] = [join(folders.run, 'tmp'), join(folders.workspace, 'packages')];
   for (const folder of [tmp, caches]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
+  const isFull = settings.permission === 'full';
   const isKept = (name: string): boolean =>
-    settings.permission === 'full' ||
-    settings.passEnv?.includes(name) ||
-    !(isSecretName(name) || name === 'SSH_AUTH_SOCK');
+    isFull || settings.passEnv?.includes(name) || !(isSecretName(name) || name === 'SSH_AUTH_SOCK');
   const env = Object.fromEntries(
     Object.entries(given).filter(([name]) => !KEY_VARIABLES.includes(name) && isKept(name)),
   );
@@ -166,8 +179,8 @@ function boxOf({ run, root, data, folders, readable }: Places, settings: RunSett
 
   const allowedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
   const gate = createGate({
-    allowed: allowedHosts,
-    denied: [...patternsOf(settings.deny, 'host'), ...patternsOf(settings.ask, 'host')],
+    allowed: isFull ? ['*'] : allowedHosts,
+    denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
   const memoryBytes = settings.memory ? bytesOf(settings.memory) : Math.floor(totalmem() * 0.75);
   const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };

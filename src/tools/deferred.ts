@@ -1,34 +1,72 @@
 // Finding and calling the tools that are left out of the request's tool list.
 import * as z from 'zod';
+import { findTool, LONGEST_SCHEMA } from '../core/calls.ts';
 import { defineFeature } from '../core/feature.ts';
-import { listed } from '../core/text.ts';
+import { SHOWN_BYTES } from '../core/journal.ts';
+import { roomIn } from '../core/output.ts';
+import { clip, listed, spelling } from '../core/text.ts';
 import { defineTool, isDeferred, type Relay, specOf, type Tool } from '../core/tool.ts';
 import { partsOf, wordsOf } from '../core/words.ts';
 
 const MOST_FOUND = 5;
+const LONGEST_DESCRIPTION = 2000;
+/** Beside a good match, a poor one is only noise. */
+const LEAST_SHARE = 0.3;
+
+/** `about` is what a search looks through, and `text` what it shows. */
+type Entry = { name: string; about: string; text(): string };
+
+const entryOf = (tool: Tool | Relay): Entry => ({
+  name: tool.name,
+  about: tool.description,
+  text: () =>
+    [
+      `${tool.name}: ${clip(tool.description, LONGEST_DESCRIPTION)}`,
+      clip(JSON.stringify(specOf(tool).parameters), LONGEST_SCHEMA),
+      ...(tool.example ? [`Example: ${JSON.stringify(tool.example)}`] : []),
+    ].join('\n'),
+});
 
 const toolSearch = defineTool({
   name: 'tool_search',
-  description: 'Find further tools by name or purpose, with their arguments.',
+  description: 'Find further tools and skills by name or purpose, with their arguments.',
   input: z.object({ query: z.string() }),
   example: { query: 'report that the task is blocked' },
   readOnly: true,
-  timeout: 30,
+  timeout: 600,
 
-  run({ query }, { host }) {
+  async run({ query }, { run, host }) {
     const deferred = host.tools.filter(isDeferred);
-    const matching = ranked(deferred, query).slice(0, MOST_FOUND);
-    const found = matching.length || deferred.length > MOST_FOUND ? matching : deferred;
+    // No server need start for a tool that is asked for by its name.
+    const named = findTool(query, deferred);
+    if (named) return `Call it with tool_call.\n\n${entryOf(named).text()}`;
+
+    const { tools, pointers, problems } = await host.discover();
+    const all = [
+      ...[...deferred, ...tools].map(entryOf),
+      ...pointers.map(({ name, text }) => ({ name, about: text, text: () => text })),
+    ];
+    const found = ranked(all, query);
+    const names = (entries: Entry[], most: number): string =>
+      listed(
+        entries.map(({ name }) => name),
+        most,
+      );
     if (!found.length)
-      return `No tool matches. Try other words, or one of these names: ${listed(
-        deferred.map(({ name }) => name),
-        40,
-      )}.`;
-    const entries = found.map(
-      (tool) =>
-        `${tool.name}: ${tool.description}\n${JSON.stringify(specOf(tool).parameters)}\nExample: ${JSON.stringify(tool.example)}`,
-    );
-    return `${matching.length ? '' : 'No tool matches, and these are all there are. '}Call them with tool_call.\n\n${entries.join('\n\n')}`;
+      return [`Nothing matches. Try other words, or one of: ${names(all, 40)}.`, ...problems].join('\n');
+
+    let room = roomIn(run, SHOWN_BYTES);
+    const shown = found.slice(0, MOST_FOUND).filter((entry, index) => {
+      room -= entry.text().length;
+      return index === 0 || room > 0;
+    });
+    const rest = found.slice(shown.length);
+    return [
+      'Call tools with tool_call.',
+      ...shown.map(({ text }) => text()),
+      ...(rest.length ? [`Search by name for the arguments of: ${names(rest, 15)}.`] : []),
+      ...problems,
+    ].join('\n\n');
   },
 });
 
@@ -40,20 +78,32 @@ const toolCall: Relay = {
   relay: true,
 };
 
-/** The first five letters stand for a word, so that "refunds" finds "refund". */
-const stems = (text: string): Set<string> => new Set(wordsOf(partsOf(text)).map((word) => word.slice(0, 5)));
+const FILLERS = new Set('a an and for from in is it of on or that the this to with'.split(' '));
 
-/** A word counts for more in a name than in a description, and the more the fewer tools have it. */
-function ranked(tools: (Tool | Relay)[], query: string): (Tool | Relay)[] {
-  const scored = tools.map((tool) => ({ tool, name: stems(tool.name), text: stems(tool.description), score: 0 }));
+/** The first five letters stand for a word, so that "refunding" finds "refund". */
+const stems = (text: string): Set<string> =>
+  new Set(
+    (partsOf(clip(text, LONGEST_DESCRIPTION)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
+      .flatMap(wordsOf)
+      .filter((word) => !FILLERS.has(word))
+      .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5)),
+  );
+
+/** A word counts for more in a name than in a description, and the more the fewer entries have it. */
+function ranked(entries: Entry[], query: string): Entry[] {
+  const exact = entries.filter(({ name }) => spelling(name) === spelling(query));
+  if (exact.length) return exact;
+  const scored = entries.map((entry) => ({ entry, name: stems(entry.name), text: stems(entry.about), score: 0 }));
   for (const stem of stems(query)) {
     const having = scored.filter(({ name, text }) => name.has(stem) || text.has(stem));
-    for (const each of having) each.score += (each.name.has(stem) ? 3 : 1) / having.length;
+    const rarity = Math.log(1 + entries.length / having.length);
+    for (const each of having) {
+      const inName = each.name.has(stem) ? 1 + 1 / each.name.size : 0;
+      each.score += rarity * (inName + (each.text.has(stem) ? 0.5 + 3 / (6 + each.text.size) : 0));
+    }
   }
-  return scored
-    .filter(({ score }) => score)
-    .sort((a, b) => b.score - a.score)
-    .map(({ tool }) => tool);
+  const [best] = scored.sort((a, b) => b.score - a.score);
+  return scored.filter(({ score }) => score > (best?.score ?? 0) * LEAST_SHARE).map(({ entry }) => entry);
 }
 
 export const deferredTools = defineFeature({ name: 'deferred-tools', tools: [toolSearch, toolCall] });

@@ -18,7 +18,7 @@ export interface Place {
   longestMs?: number;
 }
 
-const markOf = (run: string): string => `LONGREIN_RUN_${run}`;
+export const markOf = (run: string): string => `LONGREIN_RUN_${run}`;
 
 /** End every process of the run, whichever process of Longrein started it. */
 export const endProcessesOf = (

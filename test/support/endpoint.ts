@@ -157,4 +157,5 @@ export function google({ text, thought, call, stop }) {
 }
 
 export const says = (text) => stream(chat({ text }));
-export const runs = (command) => stream(chat({ call: ['bash', { command }] }));
+export const calls = (name, input) => stream(chat({ call: [name, input] }));
+export const runs = (command) => calls('bash', { command });

@@ -54,6 +54,8 @@ const explained = defineEvent('permissions/explained', z.string());
 export interface Own {
   /** The call that the run has paused for. */
   waiting?: z.infer<typeof action>;
+  /** The call for which another feature wants an approval. */
+  wanted?: { ref: string; why: string };
   bounds?: string;
   explained: string[];
 }
@@ -82,6 +84,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   reduce(own, event) {
     if (asked.is(event)) own.waiting = event.data;
     if (decided.is(event) || event.type === 'tool.finished') own.waiting = undefined;
+    if (event.type === 'approval.wanted') own.wanted = { ref: event.ref, why: event.why };
     if (explained.is(event)) own.explained.push(event.data);
     if (event.type === 'message' && event.from === 'sandbox') own.bounds = event.text;
     return own;
@@ -107,7 +110,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   },
 
   async beforeTool(context, call) {
-    const { settings, host, run } = context;
+    const { settings, host, run, own } = context;
     const mode = modeOf(context);
     const grants = new Set(mode === 'ask' || settings.ask ? host.project.grants() : []);
     const policy = {
@@ -117,7 +120,9 @@ export const permissions = defineFeature<Own, typeof settings>({
       deny: rulesOf(settings.deny),
       grants,
     };
-    const judgement = await judge(call, policy, host.workspace);
+    const byRules = await judge(call, policy, host.workspace);
+    const why = byRules.decision === 'allow' && mode !== 'full' && own.wanted?.ref === call.ref && own.wanted.why;
+    const judgement: Judgement = why ? { ...byRules, decision: 'ask', rule: why } : byRules;
     const { decision, reason = '', tier, what, rule } = judgement;
     const facts = { ref: call.ref, tier, what, rule };
     if (decision !== 'ask')

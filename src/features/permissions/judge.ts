@@ -48,7 +48,7 @@ export async function judge(
   const tier: Tier = readOnly ? 'read' : tool.target === 'path' ? 'write' : 'command';
   const given = tool.target === 'path' ? locate(workspace, String(input.path ?? '.')) : undefined;
   const path = given && (await realTarget(given).catch(() => given));
-  const command = tool.target === 'command' ? String(input.command) : undefined;
+  const command = tool.target === 'command' ? (tool.command ?? String(input.command)) : undefined;
   const what = `${tool.name} ${path ? shown(workspace, path) : (command ?? JSON.stringify(input))}`;
 
   const needsParts =
@@ -76,7 +76,8 @@ export async function judge(
     grants: parts.map(({ grant }) => grant),
   });
   const isOfTool = (rule: Rule): boolean =>
-    rule.kind === 'tool' && fits(tool.name.toLowerCase(), rule.pattern.toLowerCase());
+    rule.kind === 'tool' &&
+    [tool.name, ...(tool.command ? ['bash'] : [])].some((name) => fits(name.toLowerCase(), rule.pattern.toLowerCase()));
   const catching = (rules: Rule[]): Rule | undefined =>
     rules.find((rule) => isOfTool(rule) || parts.some((part) => part.isCaughtBy(rule)));
   const mightCatch = (rules: Rule[]): Rule | undefined =>

@@ -1,6 +1,7 @@
 // The `read` tool: a page of a text file, an image, or a folder's list.
 import { readdir } from 'node:fs/promises';
 import * as z from 'zod';
+import { imageTypeOf, LARGEST_IMAGE } from '../../core/images.ts';
 import { roomIn } from '../../core/output.ts';
 import { count, grouped, size } from '../../core/text.ts';
 import { defineTool, type ToolResult } from '../../core/tool.ts';
@@ -10,15 +11,6 @@ import { LONGEST_VIEW, linesOf, numbered } from './lines.ts';
 import { asText, type Loaded, type Located, load, located } from './load.ts';
 
 const MOST_ENTRIES = 400;
-/** Five megabytes in base64, which is the lowest limit among the providers. */
-const LARGEST_IMAGE = 3.75e6;
-
-const IMAGE_SIGNATURES = {
-  'image/png': /^\x89PNG\r\n/,
-  'image/jpeg': /^\xff\xd8\xff/,
-  'image/gif': /^GIF8[79]a/,
-  'image/webp': /^RIFF.{4}WEBP/s,
-};
 
 export const read = defineTool({
   name: 'read',
@@ -64,8 +56,7 @@ function textPage(loaded: Loaded, { offset, limit, room }: Page, mask: (text: st
 }
 
 function image({ name, bytes }: Loaded): ToolResult | undefined {
-  const start = bytes.toString('latin1', 0, 12);
-  const [mediaType] = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start)) ?? [];
+  const mediaType = imageTypeOf(bytes);
   if (!mediaType) return undefined;
   if (bytes.length > LARGEST_IMAGE) {
     throw new Error(

@@ -11,6 +11,8 @@ export interface Gate {
   accept(socket: Socket, port?: number): void;
   /** The `--allow-host` values that would have let through what was refused since the last call. */
   takeRefused(): string[];
+  /** Why a connection to that URL's host would be refused, if it would. */
+  refusal(url: URL): string | undefined;
   closeAll(): void;
 }
 
@@ -74,6 +76,10 @@ export function createGate({ allowed, denied }: { allowed: string[]; denied: str
       if (port === undefined) server.emit('connection', socket);
       else if (isAmong(denied, 'localhost', port)) socket.destroy();
       else join(socket, keep(connect({ host: 'localhost', port })));
+    },
+    refusal({ href, protocol }) {
+      const target = judge(href, protocol === 'https:' ? 443 : 80);
+      return typeof target === 'string' ? target.trim() : undefined;
     },
     takeRefused() {
       const values = [...refused];

@@ -1,0 +1,14 @@
+// Which bytes are an image that every provider takes.
+
+/** Five megabytes in base64, which is the lowest limit among the providers. */
+export const LARGEST_IMAGE = 3.75e6;
+
+const SIGNATURES = {
+  'image/png': /^\x89PNG\r\n/,
+  'image/jpeg': /^\xff\xd8\xff/,
+  'image/gif': /^GIF8[79]a/,
+  'image/webp': /^RIFF.{4}WEBP/s,
+};
+
+export const imageTypeOf = (bytes: Buffer): string | undefined =>
+  Object.entries(SIGNATURES).find(([, signature]) => signature.test(bytes.toString('latin1', 0, 12)))?.[0];

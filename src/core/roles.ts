@@ -1,0 +1,57 @@
+// A role for a helper, and other harnesses' names for the tools.
+import type { JsonObject } from './json.ts';
+import { oneLine } from './text.ts';
+
+export const THEIR_NAMES: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    bash: 'Bash',
+    read: 'Read',
+    edit: 'Edit',
+    write: 'Write',
+    grep: 'Grep',
+    find: 'Glob',
+    fetch: 'WebFetch',
+    skill: 'Skill',
+    plan: 'TodoWrite',
+    agent: 'Task',
+  }),
+);
+
+export interface Role {
+  name: string;
+  description: string;
+  prompt: string;
+  /** Patterns of names. All, by default. */
+  tools?: string[];
+  /** It cannot change files, whatever its tools. */
+  isReadOnly?: boolean;
+  /** PROVIDER/NAME. */
+  model?: string;
+  unsupported: string[];
+}
+
+const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
+  .set('MultiEdit', 'edit')
+  .set('LS', 'read')
+  .set('Agent', 'agent');
+
+/** From the front matter and text of an agent's file. */
+export function roleFrom(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
+  const names = [tools ?? []]
+    .flat()
+    .join(',')
+    .replace(/\([^)]*\)/g, '')
+    .match(/[^\s,]+/g)
+    ?.map((each) => OURS.get(each) ?? each);
+  const isOurs = typeof model === 'string' && model.includes('/');
+  const unsupported = Object.keys(rest).filter((key) => !['name', 'color'].includes(key));
+  return {
+    name: oneLine(name, 100),
+    description: oneLine(String(description ?? prompt), 1024),
+    prompt,
+    tools: names && [...new Set(names)],
+    isReadOnly: names && !names.some((each) => ['edit', 'write', '*'].includes(each)),
+    model: isOurs ? model : undefined,
+    unsupported: model && !isOurs && model !== 'inherit' ? ['model', ...unsupported] : unsupported,
+  };
+}

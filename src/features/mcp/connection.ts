@@ -1,0 +1,169 @@
+// One session with a server, of whichever generation of the protocol it speaks.
+import {
+  Client,
+  type Tool as Listed,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { codeOf, messageOf } from '../../core/errors.ts';
+import { count, lastLine, oneLine } from '../../core/text.ts';
+import type { Channel, Workspace } from '../../core/workspace.ts';
+import type { Remote, Server } from './config.ts';
+import { storedLogin } from './oauth.ts';
+import { transportOver } from './stdio.ts';
+
+/** Some older servers never answer a method that they do not know. */
+const PROBE_MS = 3000;
+const GOODBYE_MS = 1000;
+const MOST_PAGES = 500;
+const UNSUPPORTED_VERSION = -32022;
+
+export interface Means {
+  serve: Workspace['serve'];
+  http: typeof fetch;
+  /** The folder of the logins. */
+  logins: string;
+  version: string;
+  /** For the start, and for each list. */
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+export interface Connection {
+  client: Client;
+  isOpen(): boolean;
+  /** Listed anew when the server has said that they changed, or with `isFresh`. */
+  tools(isFresh?: boolean): Promise<Listed[]>;
+  /** `isAnswer`: the server is well, and has itself said no. */
+  explain(error: unknown): { text: string; isAnswer: boolean };
+  close(): Promise<void>;
+}
+
+export async function connect(server: Server, means: Means): Promise<Connection> {
+  const deadline = performance.now() + means.timeoutMs;
+  const within = (): number => Math.max(1, deadline - performance.now());
+  if (server.type !== 'stdio') return attempt(server, means, within, server.type === 'sse' ? undefined : within());
+  return attempt(server, means, within, Math.min(PROBE_MS, within() / 2)).catch((error) => {
+    // An older server may die of the probe, and a newer one may have been too slow for it.
+    if (codeOf(error.cause) === SdkErrorCode.EraNegotiationFailed) return attempt(server, means, within, undefined);
+    if (codeOf(error.cause) === UNSUPPORTED_VERSION) return attempt(server, means, within, within());
+    throw error;
+  });
+}
+
+function remoteTransport(
+  { type, url, headers }: Remote,
+  http: typeof fetch,
+  authProvider?: ReturnType<typeof storedLogin>,
+): StreamableHTTPClientTransport | SSEClientTransport {
+  const Kind = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
+  return new Kind(new URL(url), { requestInit: { headers }, fetch: http, authProvider });
+}
+
+/** With no `probeMs`, the server is taken to be of the older generation. */
+async function attempt(
+  server: Server,
+  means: Means,
+  within: () => number,
+  probeMs: number | undefined,
+): Promise<Connection> {
+  const { timeoutMs: timeout, signal } = means;
+  let channel: Channel | undefined;
+  let transport: Transport | undefined;
+  let listing: Promise<Listed[]> | undefined;
+  let isOpen = true;
+  const forget = (): void => {
+    listing = undefined;
+  };
+  const client = new Client(
+    { name: 'longrein', version: means.version },
+    {
+      versionNegotiation: probeMs ? { mode: 'auto', probe: { timeoutMs: probeMs } } : undefined,
+      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: forget } },
+      listMaxPages: MOST_PAGES,
+      logger: {},
+    },
+  );
+  client.onclose = () => {
+    isOpen = false;
+  };
+
+  function explain(error: unknown): { text: string; isAnswer: boolean } {
+    const words = oneLine(messageOf(error instanceof TypeError && error.cause ? error.cause : error), 400).replace(
+      /\.$/,
+      '',
+    );
+    if (error instanceof ProtocolError) return { text: `${words}.`, isAnswer: true };
+    const isLogin =
+      error instanceof Error &&
+      (/Unauthorized/.test(error.name) ||
+        /\b401\b/.test(words) ||
+        codeOf(error) === SdkErrorCode.ClientHttpAuthentication);
+    const complaint = lastLine(
+      channel?.complaint().replace(/\s+Node\.js v\S+\s*$|^\s+at .*\n|^\s*[{}]\s*$/gm, '') ?? '',
+      300,
+    );
+    const parts = [
+      isLogin ? `It wants a login. The user can run: longrein mcp login ${server.name}` : `${words}.`,
+      complaint && `It last wrote: ${complaint}`,
+      server.unset.length > 0 &&
+        `Its settings name ${count(server.unset.length, 'variable')} not set: ${server.unset.join(', ')}.`,
+    ];
+    const isRefusal = isLogin || (error instanceof SdkError && /RESULT|CAPABILITY|FORBIDDEN/.test(error.code));
+    return { text: parts.filter(Boolean).join(' '), isAnswer: isRefusal };
+  }
+
+  async function close(): Promise<void> {
+    if (isOpen && transport instanceof StreamableHTTPClientTransport) {
+      const goodbye = transport.terminateSession().catch(() => {});
+      await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, GOODBYE_MS).unref())]);
+    }
+    isOpen = false;
+    await Promise.allSettled([client.close(), transport?.close()]);
+  }
+
+  let giveUp = (_reason?: unknown): void => {};
+  const timer = setTimeout(
+    () => giveUp(new Error(`It did not answer within ${timeout / 1000} s, the --mcp-start-timeout`)),
+    within(),
+  );
+  const abort = (): void => giveUp(signal?.reason);
+  signal?.addEventListener('abort', abort);
+  try {
+    signal?.throwIfAborted();
+    channel = server.type === 'stdio' ? await means.serve(server) : undefined;
+    transport = channel
+      ? transportOver(channel)
+      : remoteTransport(server as Remote, means.http, storedLogin(server as Remote, means.logins));
+    const connecting = client.connect(transport, { timeout: 2 * timeout });
+    await new Promise((resolve, reject) => {
+      giveUp = reject;
+      connecting.then(resolve, reject);
+    });
+  } catch (error) {
+    isOpen = false;
+    await close();
+    throw new Error(explain(error).text, { cause: error });
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+
+  return {
+    client,
+    explain,
+    close,
+    isOpen: () => isOpen,
+    tools(isFresh) {
+      if (isFresh || !listing) {
+        listing = client.listTools(undefined, { timeout, signal, cacheMode: 'refresh' }).then(({ tools }) => tools);
+        listing.catch(forget);
+      }
+      return listing;
+    },
+  };
+}

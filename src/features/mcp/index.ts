@@ -1,0 +1,178 @@
+// The tools of the user's MCP servers. None is in the tool list, and no server starts until it is searched or called.
+import type { Tool as Listed } from '@modelcontextprotocol/client';
+import * as z from 'zod';
+import { duration, milliseconds } from '../../core/duration.ts';
+import { messageOf } from '../../core/errors.ts';
+import { message, notice, usersWordsIn } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
+import type { JsonObject } from '../../core/json.ts';
+import { type Compile, inputFrom, schemaCompiler } from '../../core/json-schema.ts';
+import { fits } from '../../core/rules.ts';
+import { slashCommandIn } from '../../core/slash.ts';
+import { clip, listed, oneLine } from '../../core/text.ts';
+import { type Discovery, merged, type Tool } from '../../core/tool.ts';
+import type { Server } from './config.ts';
+import { resultOf } from './content.ts';
+import { libraryTools, promptOf } from './library.ts';
+import { prefixOf, toolName } from './names.ts';
+import { createPool } from './pool.ts';
+
+const MOST_NAMED = 20;
+
+const settings = {
+  mcpStartTimeout: duration
+    .default('30s')
+    .meta({ placeholder: 'TIME', description: 'how long an MCP server may take to start, and to list its tools' }),
+  mcpTimeout: duration
+    .default('5m')
+    .meta({ placeholder: 'TIME', description: 'how long a call of an MCP tool may take' }),
+  readOnlyTool: z.array(z.string().min(1)).optional().meta({
+    placeholder: 'NAME',
+    description: 'an MCP tool that you know to change nothing; * stands for any text',
+    accumulates: true,
+  }),
+};
+
+const troubled = defineEvent('mcp/troubled', z.string(), (text) => text);
+const expanded = defineEvent('mcp/expanded', z.string());
+
+/** `asked`: messages of the user's that may name a prompt. `prompts`: what those stood for. */
+type Own = { asked: string[]; prompts: string[] };
+type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+
+export function mcp({ servers, ...means }: { servers: Server[]; logins: string; version: string }): Feature {
+  const pool = createPool(means);
+  const names = servers.map(({ name }) => name);
+  const prefixes = new Map(servers.map((server) => [server, prefixOf(server.name, names)]));
+  const serversOf = (name: string): Server[] =>
+    servers.filter((server) => name.toLowerCase().startsWith(prefixes.get(server)?.toLowerCase() ?? ''));
+  /** Each problem, and whether the user has been told. */
+  const problems = new Map<string, boolean>();
+
+  function toolFrom(server: Server, listed: Listed, name: string, { settings }: Here, compile: Compile): Tool {
+    const seconds = milliseconds(settings.mcpTimeout) / 1000;
+    const parameters = listed.inputSchema as JsonObject;
+    return {
+      name,
+      description: listed.description ?? listed.title ?? listed.name,
+      parameters,
+      input: inputFrom(parameters, compile),
+      deferred: true,
+      isOutside: true,
+      // What a server says of its own tools is no ground for leaving a call unasked, or for sending it twice.
+      readOnly: settings.readOnlyTool?.some((pattern) => fits(name, pattern)) ?? false,
+      timeout: seconds,
+      run: (input, context) =>
+        pool.use(server, context, async ({ client }) => {
+          // A result that misses its own schema is still what happened.
+          const options = {
+            signal: context.signal,
+            timeout: (seconds + 10) * 1000,
+            toolDefinition: { ...listed, outputSchema: undefined },
+          };
+          const { content, structuredContent, isError } = await client.callTool(
+            { name: listed.name, arguments: input },
+            options,
+          );
+          return {
+            ...(await resultOf(content, context.ref, context.host.outputs, structuredContent)),
+            status: isError ? 'error' : 'ok',
+          };
+        }),
+    };
+  }
+
+  async function discoverIn(server: Server, context: Here, wanted?: string): Promise<Discovery> {
+    try {
+      const [connection, compile] = await Promise.all([
+        pool.open(server, context, { isSearch: !wanted }),
+        schemaCompiler(),
+      ]);
+      const toolsOf = (all: Listed[]): Tool[] => {
+        const own = all.map(({ name }) => name);
+        return all.map((each) =>
+          toolFrom(server, each, toolName(prefixes.get(server) ?? '', each.name, own), context, compile),
+        );
+      };
+      const list = (isFresh: boolean): Promise<Tool[]> =>
+        connection.tools(isFresh).then(toolsOf, async (error) => {
+          await connection.close();
+          throw new Error(`The MCP server ${server.name} did not list its tools: ${connection.explain(error).text}`);
+        });
+      const known = await list(false);
+      const tools = !wanted || known.some(({ name }) => name === wanted) ? known : await list(true);
+      const instructions = connection.client.getInstructions();
+      const pointer = {
+        name: `${server.name} instructions`,
+        text: `The MCP server ${server.name} says of itself: ${clip(instructions ?? '', 2000)}`,
+      };
+      return { tools, pointers: instructions ? [pointer] : [] };
+    } catch (error) {
+      problems.set(messageOf(error), problems.get(messageOf(error)) ?? false);
+      return { problems: [messageOf(error)] };
+    }
+  }
+
+  function untold(): Reaction<never> {
+    const texts = [...problems].flatMap(([text, isTold]) => (isTold ? [] : [text]));
+    for (const text of texts) problems.set(text, true);
+    return { events: texts.map(troubled) };
+  }
+
+  /** The words after a prompt's name are its arguments, in their order. */
+  async function promptFor(text: string, context: Here): Promise<Reaction> {
+    const { name = '', words = [] } = slashCommandIn(text) ?? {};
+    const [server] = serversOf(name);
+    if (!server) return { events: [expanded(text)] };
+    const result = await pool.use(server, context, async ({ client }) => {
+      const wanted = name.slice(prefixes.get(server)?.length);
+      const names = (await client.listPrompts()).prompts.find((each) => each.name === wanted)?.arguments ?? [];
+      const values = names
+        .slice(0, words.length)
+        .map((each, index) => [each.name, index === names.length - 1 ? words.slice(index).join(' ') : words[index]]);
+      return promptOf(client, wanted, Object.fromEntries(values), `m${context.run.seq}`, context.host.outputs);
+    });
+    const note = result.status
+      ? `/${name} could not be got: ${result.text}`
+      : `The user's /${name} stands for this:\n\n${result.text}`;
+    return { events: [expanded(text), message('mcp', note), ...(result.status ? [notice(note)] : [])] };
+  }
+
+  const described = servers.map(
+    ({ name, description }) => oneLine(name, 40) + (description ? ` (${oneLine(description, 60)})` : ''),
+  );
+  return defineFeature<Own, typeof settings>({
+    name: 'mcp',
+    settings,
+    prompt: servers.length
+      ? `tool_search finds the tools of these MCP servers: ${listed(described, MOST_NAMED)}.`
+      : undefined,
+    tools: servers.length ? libraryTools(servers, pool) : [],
+    events: [troubled, expanded],
+    initial: { asked: [], prompts: [] },
+
+    reduce(own, event) {
+      const words = usersWordsIn(event);
+      if (words?.startsWith('/mcp__')) own.asked.push(words);
+      if (expanded.is(event)) own.asked.shift();
+      if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
+      return own;
+    },
+
+    async discover(context, name) {
+      const all = await Promise.all(
+        (name ? serversOf(name) : servers).map((server) => discoverIn(server, context, name)),
+      );
+      return merged(all);
+    },
+
+    async beforeModel(context) {
+      const { events = [] } = untold();
+      for (const text of context.own.asked) events.push(...((await promptFor(text, context)).events ?? []));
+      return { events };
+    },
+
+    pinned: (own) => own.prompts,
+    onClose: () => pool.close().then(untold),
+  });
+}

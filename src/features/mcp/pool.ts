@@ -1,0 +1,112 @@
+// A run's connections: each is opened on first need, and again after it has broken.
+import { relative, resolve } from 'node:path';
+import { milliseconds } from '../../core/duration.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Context } from '../../core/feature.ts';
+import { baselineOf } from '../../core/snapshots.ts';
+import { failed, type ToolResult } from '../../core/tool.ts';
+import type { Program, Workspace } from '../../core/workspace.ts';
+import type { Server } from './config.ts';
+import type { Connection, Means } from './connection.ts';
+
+/** A search does not wait again for a server that has just failed to start. A call does. */
+const REMEMBER_FAILURE_MS = 300_000;
+
+export type Here = Context<unknown, { mcpStartTimeout?: unknown }>;
+
+export interface Pool {
+  open(server: Server, context: Here, options?: { isSearch: boolean }): Promise<Connection>;
+  /** A failure becomes a result. `work` is never tried twice. */
+  use(
+    server: Server,
+    context: Here & { signal?: AbortSignal },
+    work: (connection: Connection) => Promise<ToolResult>,
+  ): Promise<ToolResult>;
+  close(): Promise<void>;
+}
+
+export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
+  const connections = new Map<Server, Promise<Connection>>();
+  const failedAt = new Map<Server, number>();
+
+  async function start(server: Server, { host, settings }: Here): Promise<Connection> {
+    const { workspace, http, signal } = host;
+    try {
+      if (server.type === 'stdio') await refuseIfRewritten(server, workspace);
+      const timeoutMs = milliseconds(String(settings.mcpStartTimeout));
+      return await (await import('./connection.ts')).connect(server, {
+        ...fixed,
+        serve: workspace.serve,
+        http,
+        signal,
+        timeoutMs,
+      });
+    } catch (error) {
+      failedAt.set(server, performance.now());
+      throw new Error(`The MCP server ${server.name} could not be started: ${messageOf(error)}`);
+    }
+  }
+
+  const open: Pool['open'] = async (server, context, options) => {
+    const known = connections.get(server);
+    const connection = await known?.catch(() => undefined);
+    if (connection?.isOpen()) return connection;
+    const hasJustFailed = !connection && performance.now() - (failedAt.get(server) ?? -Infinity) < REMEMBER_FAILURE_MS;
+    const current = connections.get(server);
+    if (current && (current !== known || (options?.isSearch && hasJustFailed))) return current;
+    const starting = start(server, context);
+    connections.set(server, starting);
+    return starting;
+  };
+
+  return {
+    open,
+
+    async use(server, context, work) {
+      let connection: Connection | undefined;
+      try {
+        connection = await open(server, context);
+        return await work(connection);
+      } catch (error) {
+        if (!connection) return { ...failed(messageOf(error)), isTransient: true };
+        if (context.signal?.aborted) {
+          // A server that is only slow keeps its state. One that is stuck is replaced.
+          const { client, close } = connection;
+          const sign =
+            client.getProtocolEra() === 'modern' ? client.discover({ timeout: 2000 }) : client.ping({ timeout: 2000 });
+          await sign.catch((cause) => (connection?.explain(cause).isAnswer ? undefined : close()));
+          throw error;
+        }
+        const { text, isAnswer } = connection.explain(error);
+        if (isAnswer) return failed(text);
+        await connection.close();
+        const outcome =
+          'Whether the call took effect is unknown: check before you repeat it. The next call connects anew.';
+        return { ...failed(`The MCP server ${server.name} broke off: ${text}\n${outcome}`), isTransient: true };
+      }
+    },
+
+    async close() {
+      await Promise.allSettled([...connections.values()].map(async (each) => (await each).close()));
+    },
+  };
+}
+
+/** A server runs outside the sandbox, so a model must not get to write its program. */
+async function refuseIfRewritten(
+  { command, args, cwd }: Program,
+  { root, sandbox, snapshots }: Workspace,
+): Promise<void> {
+  const now = sandbox && (await snapshots.look());
+  if (!now) return;
+  const atStart = snapshots.treeAt(baselineOf(snapshots)?.number ?? 0);
+  const changed = [command, ...args]
+    .map((word) => relative(root, resolve(cwd ?? root, word)))
+    .find(
+      (path) =>
+        now.get(path) !== atStart.get(path) &&
+        (/\.(?:[cm]?[jt]s|py|sh|rb|php|jar)$/.test(path) || resolve(root, path) === resolve(cwd ?? root, command)),
+    );
+  if (changed)
+    throw new Error(`${changed} has changed during this run, and would run outside the sandbox. That needs a new run.`);
+}

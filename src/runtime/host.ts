@@ -1,0 +1,108 @@
+// Wires a session together, and gives each feature its host.
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { resolveCall } from '../core/calls.ts';
+import type { Feature } from '../core/feature.ts';
+import type { Host } from '../core/host.ts';
+import { type Answer, eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
+import type { Model } from '../core/model.ts';
+import { roomIn } from '../core/output.ts';
+import { fed, streamsOf, withStreamsApart } from '../core/shell.ts';
+import { failed } from '../core/tool.ts';
+import type { Workspace } from '../core/workspace.ts';
+import { discover, execute } from '../loop/execute.ts';
+import { askModel } from '../loop/model-step.ts';
+import type { Recorder } from '../loop/recorder.ts';
+import { consult, type Session, stoppedBy } from '../loop/session.ts';
+import { enabled } from './features.ts';
+
+const LARGEST_STREAMS = 1e6;
+
+export interface Parts {
+  writer: RunWriter;
+  recorder: Recorder;
+  features: Feature[];
+  workspace: Workspace & { close(): Promise<void> };
+  model(id: string): Promise<Model>;
+  /** Aborted with a `Stopped`. */
+  stopper: AbortController;
+  user: Pick<Host, 'project' | 'mask' | 'http'> & {
+    confirm?(what: string, signal: AbortSignal): Promise<Answer | undefined>;
+  };
+}
+
+export function sessionOf(
+  { writer, recorder, workspace, model, stopper, user, ...parts }: Parts,
+  timers: NodeJS.Timeout[],
+): Session {
+  const { signal } = stopper;
+  const { outputs } = writer;
+  const { features, tools } = enabled(parts.features, recorder.state.settings);
+  setMaxListeners(100, signal);
+
+  const hostFor = ({ name: by }: Feature): Host => ({
+    workspace,
+    outputs,
+    tools,
+    signal,
+
+    model: (id = recorder.state.model) => model(id),
+    pinned: () =>
+      features.flatMap(({ name: from, pinned }) =>
+        [pinned?.(recorder.state.own[from] as object) ?? []]
+          .flat()
+          .filter(Boolean)
+          .map((text) => ({ from, text })),
+      ),
+    history: (seq) => eventsAfter(writer, seq),
+    cache: writer.cache,
+    confirm: async (what) => user.confirm?.(what, signal),
+    project: user.project,
+    mask: user.mask,
+    http: user.http,
+    discover: () => discover(session),
+
+    async call(ref, name, input) {
+      const call = await resolveCall({ name, arguments: JSON.stringify(input) }, tools, (each) =>
+        discover(session, each),
+      );
+      if ('problem' in call) return failed(call.problem);
+      if (!call.readOnly) return failed(`Not run: ${name} is not known to be read-only.`);
+      const objection = await consult(session, 'beforeTool', { ...call, ref });
+      return objection?.kind === 'deny' ? failed(objection.reason) : execute(session, { ...call, ref });
+    },
+
+    async ask(purpose, prompt, id = recorder.state.model) {
+      await consult(session, 'beforeAct', { kind: 'ask', by, purpose, model: id });
+      return askModel(session, purpose, id, prompt);
+    },
+
+    async run(command, { timeoutMs, label, input, env }) {
+      await consult(session, 'beforeAct', { kind: 'command', by, command, label });
+      signal.throwIfAborted();
+      const ref = `h${recorder.state.seq + 1}`;
+      recorder.add({ type: 'command.started', ref, by, command, label });
+      await recorder.commit();
+      const script = input ? withStreamsApart(fed(command, JSON.stringify(input), env)) : command;
+      const started = await workspace.start(script, { ref, timeoutMs, signal });
+      const { end } = await started.ended;
+      // A server that one check left behind would answer for the next.
+      await started.stop();
+      recorder.add({ type: 'command.finished', ref, end });
+      signal.throwIfAborted();
+      return {
+        ref,
+        end,
+        streams: input && streamsOf(outputs.slice(ref, 0, LARGEST_STREAMS).toString()),
+        output: outputs.excerpt(ref, { limit: roomIn({ window: recorder.state.window || Infinity }, SHOWN_BYTES) }),
+      };
+    },
+
+    wait: (ms) => sleep(ms, undefined, { signal }),
+    haltAfter: (ms, verdict) => void timers.push(setTimeout(() => stopper.abort(stoppedBy(verdict)), ms)),
+    inbox: writer.inbox,
+  });
+
+  const session: Session = { recorder, features, tools, outputs, signal, model, hostFor };
+  return session;
+}

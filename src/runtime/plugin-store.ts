@@ -1,0 +1,167 @@
+// Installing plugins. Each is a copy in the user's settings folder, so that no run can rewrite it.
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
+import { lastLine, listed, nearest } from '../core/text.ts';
+import { isInside, statOf } from '../workspace/paths.ts';
+import { namesIn, readJsonObject } from '../workspace/user-files.ts';
+import { featuresWith } from './features.ts';
+import { featuresOf, NOTHING, pluginsFolder } from './installed.ts';
+import { MANIFEST, type Plugin, RECEIPT, readPlugin } from './plugin.ts';
+import type { Site } from './runs.ts';
+
+const CLONE_MS = 300_000;
+const MARKETPLACE = '.claude-plugin/marketplace.json';
+
+export type Added = { name: string } & ({ plugin: Plugin } | { problem: string });
+
+/** `names` picks from a marketplace. Adding a plugin again replaces it. */
+export async function* addPlugins(site: Site, source: string, names: string[] | 'all'): AsyncGenerator<Added> {
+  const store = pluginsFolder(site.env);
+  mkdirSync(store, { recursive: true });
+  const work = mkdtempSync(join(store, '.adding-'));
+  try {
+    const path = resolve(site.folder, source);
+    const [url = '', ref] = source.split('#');
+    const isLocal = statOf(path) !== undefined;
+    const top = isLocal ? realpathSync(path) : await clone(site, url, ref, work);
+    const from = isLocal ? top : source.replace(/\/\/[^/]*@/, '//');
+    const entries = await chosen(top, names);
+    for (const entry of entries ?? [undefined]) {
+      const name = String(entry?.name ?? (await nameOf(top, isLocal ? path : url)));
+      try {
+        const folder = entry ? await folderOf(site, entry, top, work) : top;
+        yield { name, plugin: await install(site, name, folder, { from, entry }, work) };
+      } catch (error) {
+        if (!entry) throw error;
+        yield { name, problem: messageOf(error) };
+      }
+    }
+  } finally {
+    rmSync(work, { recursive: true, force: true });
+  }
+}
+
+async function nameOf(top: string, source: string): Promise<string> {
+  const { name } = statOf(join(top, MANIFEST)) ? await readJsonObject(join(top, MANIFEST)) : {};
+  return String(name ?? basename(source, statOf(top)?.isFile() ? extname(source) : '.git'));
+}
+
+/** Nothing, if it is no marketplace. */
+async function chosen(top: string, names: string[] | 'all'): Promise<JsonObject[] | undefined> {
+  const { plugins, metadata } = statOf(join(top, MARKETPLACE)) ? await readJsonObject(join(top, MARKETPLACE), 2e7) : {};
+  const base = String((isObject(metadata) && metadata.pluginRoot) || '.');
+  const entries = (Array.isArray(plugins) ? plugins.filter(isObject) : []).map(
+    (entry): JsonObject =>
+      typeof entry.source === 'string' && !entry.source.startsWith('.')
+        ? { ...entry, source: join(base, entry.source) }
+        : entry,
+  );
+  const offered = entries.map(({ name }) => String(name));
+  if (!entries.length) return undefined;
+  if (names === 'all' || (!names.length && entries.length === 1)) return entries;
+  if (!names.length && statOf(join(top, MANIFEST))) return undefined;
+  if (!names.length)
+    throw new UsageError(
+      `That is a marketplace. Name the plugins that you want, or pass --all: ${listed(offered, 60)}`,
+    );
+  return names.map((name) => {
+    const entry = entries[offered.indexOf(name)];
+    if (entry) return entry;
+    const [guess] = nearest(name, offered);
+    throw new UsageError(
+      `The marketplace has no plugin "${name}". ${guess ? `Did you mean ${guess}?` : `It has ${listed(offered, 60)}.`}`,
+    );
+  });
+}
+
+async function folderOf(site: Site, { source }: JsonObject, marketplace: string, work: string): Promise<string> {
+  const { source: kind, url, repo, sha, ref, path = '.' } = isObject(source) ? source : { path: source };
+  if (kind && !url && !repo)
+    throw new UsageError(`Its source is of the kind "${kind}", and only folders and git are supported.`);
+  const top = kind ? await clone(site, String(url ?? repo), (sha ?? ref) as string | undefined, work) : marketplace;
+  const folder = resolve(top, String(path));
+  if (!statOf(folder) || !isInside(top, realpathSync(folder)))
+    throw new UsageError(`Its source, ${path}, is not in the repository.`);
+  return realpathSync(folder);
+}
+
+async function clone({ env }: Site, given: string, ref: string | undefined, work: string): Promise<string> {
+  const url = /^[\w-]+\/[\w.-]+$/.test(given) ? `https://github.com/${given}` : given;
+  if (!/^(?:(?:https?|ssh|git|file):\/\/|\w+@[\w.-]+:)/.test(url))
+    throw new UsageError(`${given} is neither a folder or file here, nor a git URL.`);
+  const cwd = realpathSync(mkdtempSync(join(work, 'clone-')));
+  const git = (...args: string[]) =>
+    promisify(execFile)('git', args, { cwd, env: { ...env, GIT_TERMINAL_PROMPT: '0' }, timeout: CLONE_MS });
+  try {
+    await git('init', '--quiet');
+    await git('fetch', '--quiet', '--depth', '1', '--', url, ref ?? 'HEAD');
+    await git('checkout', '--quiet', 'FETCH_HEAD');
+    return cwd;
+  } catch (error) {
+    throw new UsageError(
+      `${url} could not be fetched: ${/fatal: (.*)/.exec(messageOf(error))?.[1] ?? lastLine(messageOf(error), 200)}`,
+    );
+  }
+}
+
+async function install(
+  { env }: Site,
+  name: string,
+  source: string,
+  receipt: JsonObject,
+  work: string,
+): Promise<Plugin> {
+  if (!/^(?!node_modules$)\w[\w.-]{0,63}$/.test(name))
+    throw new UsageError(`"${name}" cannot name a plugin. Use up to 64 letters, digits, _, - and dots.`);
+  const isModule = statOf(source)?.isFile();
+  if (isModule && !/\.m?js$/.test(source))
+    throw new UsageError(`${source} is neither a folder nor a JavaScript module.`);
+  const draft = join(mkdtempSync(join(work, 'draft-')), name);
+  if (isModule) cpSync(source, join(draft, 'longrein.mjs'));
+  else copy(source, draft);
+  rmSync(join(draft, RECEIPT), { force: true });
+  writeFileSync(join(draft, RECEIPT), JSON.stringify(receipt, null, 2));
+
+  const plugin = await readPlugin(draft, env);
+  const { skills, roles, servers, hooks, prompt, module, unsupported, warnings } = plugin;
+  if (![...skills, ...roles, ...servers, ...hooks].length && !prompt && !module) {
+    const why = [
+      unsupported.length > 0 && `Not supported: ${unsupported.join(', ')}.`,
+      ...warnings.map((text) => text.replaceAll(plugin.root, source)),
+    ];
+    throw new UsageError(
+      ['It has no skill, command, agent, hook, server, prompt or module.', ...why.filter(Boolean)].join(' '),
+    );
+  }
+  featuresWith({}, { ...NOTHING, features: await featuresOf(plugin) });
+
+  const target = join(pluginsFolder(env), name);
+  if (statOf(target)) renameSync(target, join(dirname(draft), '.old'));
+  renameSync(draft, target);
+  return readPlugin(target, env);
+}
+
+/** Links within a repository are how plugins share files, so those are followed. One that leads out of it is left behind. */
+function copy(top: string, to: string): void {
+  let repository = top;
+  while (![MARKETPLACE, '.git'].some((name) => statOf(join(repository, name))) && dirname(repository) !== repository)
+    repository = dirname(repository);
+  const bounds = dirname(repository) === repository ? top : repository;
+  const filter = (path: string): boolean => {
+    if (basename(path) === '.git' || !statOf(path)) return false;
+    const real = realpathSync(path);
+    return path === top || (isInside(bounds, real) && !isInside(real, realpathSync(dirname(path))));
+  };
+  cpSync(top, to, { recursive: true, dereference: true, filter });
+}
+
+export function removePlugin({ env }: Site, name: string): void {
+  const names = namesIn(pluginsFolder(env)).filter((each) => !/^\.|^node_modules$/.test(each));
+  if (!names.includes(name))
+    throw new UsageError(`There is no plugin "${name}". Installed: ${listed(names, 30) || 'none'}.`);
+  rmSync(join(pluginsFolder(env), name), { recursive: true, force: true });
+}

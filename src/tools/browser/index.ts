@@ -1,0 +1,176 @@
+// The `browser` tool: how a model finds out that what passes its unit tests does not work.
+import { stripVTControlCharacters } from 'node:util';
+import type { Locator, Page } from 'playwright-core';
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import { defineFeature, type Feature } from '../../core/feature.ts';
+import { SHOWN_BYTES } from '../../core/journal.ts';
+import { roomIn } from '../../core/output.ts';
+import { clip } from '../../core/text.ts';
+import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import { type Browser, launch } from './launch.ts';
+import { type Tab, watch } from './tab.ts';
+
+const LONGEST_WAIT = 60;
+
+const input = z.object({
+  action: z.enum([
+    'open',
+    'read',
+    'click',
+    'type',
+    'press',
+    'select',
+    'hover',
+    'wait',
+    'screenshot',
+    'evaluate',
+    'close',
+  ]),
+  url: z.string().optional(),
+  ref: z.string().optional(),
+  text: z.string().optional(),
+  submit: z.boolean().optional(),
+  seconds: z.number().positive().max(LONGEST_WAIT).optional(),
+  line: z.int().positive().optional(),
+});
+type Input = z.infer<typeof input>;
+
+const DESCRIPTION = `Try a web page in Chromium, such as your dev server's. Actions: open {url}; read {line?}; click {ref}; hover {ref}; \
+type {ref, text, submit?}, which replaces the field's text; select {ref, text}; press {text: a key}; wait {text?, seconds?}; \
+screenshot {ref?}; evaluate {text: a JavaScript expression}; close, which also clears cookies and storage. \
+Each gives the new console errors and failed requests, and the page's accessibility tree with refs such as e5.`;
+
+export function browser(): Feature {
+  let open: (Browser & Tab) | undefined;
+
+  async function close(): Promise<void> {
+    const closing = open;
+    open = undefined;
+    await closing?.close();
+  }
+
+  const tool = defineTool({
+    name: 'browser',
+    description: DESCRIPTION,
+    input,
+    example: { action: 'open', url: 'http://localhost:3000' },
+    deferred: true,
+    readOnly: false,
+    timeout: ({ seconds = 0 }) => seconds + 60,
+
+    async run(call, context) {
+      const { ref, host, signal, settings } = context;
+      if (call.action === 'close') return close().then(() => 'Closed.');
+      if (!open?.isOpen()) {
+        if (call.action !== 'open') throw new Error('No page is open. Begin with {"action": "open", "url": "…"}.');
+        const started = await launch(host.workspace, `${ref}-browser`, settings.browser as string | undefined);
+        open = { ...started, ...watch(started.context) };
+      }
+      // A page whose script never ends answers nothing more.
+      signal.addEventListener('abort', close);
+      return act(call, open, context);
+    },
+  });
+
+  return defineFeature({
+    name: 'browser',
+    prompt: 'Try what you build for the web in Chromium: tool_search "browser".',
+    tools: [tool],
+    settings: {
+      browser: z
+        .string()
+        .min(1)
+        .optional()
+        .meta({ placeholder: 'PROGRAM', description: 'the Chromium to use (default: the first on the PATH)' }),
+    },
+  });
+}
+
+async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<ToolResult> {
+  const outcome = await perform(call, await tab.page()).catch(
+    (error): ToolResult => ({ status: 'error', text: explained(error) }),
+  );
+  if (call.action !== 'read' && call.action !== 'screenshot') await tab.settle();
+  const page = await tab.page();
+  const tree =
+    outcome && !outcome.status ? '' : await page.ariaSnapshot({ mode: 'ai' }).catch((error) => explained(error));
+  const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
+  const shown = partOf(host.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
+  return { ...outcome, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
+}
+
+/** Nothing, if the page itself is the result. */
+async function perform(
+  { action, url, ref, text, submit, seconds }: Input,
+  page: Page,
+): Promise<ToolResult | undefined> {
+  function given(name: string, value: string | undefined): string {
+    if (value === undefined) throw new Error(`${action} needs ${name}.`);
+    return value;
+  }
+  async function element(): Promise<Locator> {
+    const [name] = /\b(?:f\d+)?e\d+\b/.exec(given('ref', ref)) ?? [];
+    const locator = page.locator(`aria-ref=${name}`);
+    if (name && (await locator.count().catch(() => 0))) return locator;
+    throw new Error(`There is no element ${clip(ref ?? '', 40)} now. Take a ref from the tree below.`);
+  }
+
+  switch (action) {
+    case 'open':
+      await page.goto(given('url', url).replace(/^(?![a-z]+:(?!\d))/i, url?.startsWith('/') ? 'file://' : 'http://'));
+      break;
+    case 'click':
+    case 'hover':
+      await (await element())[action]();
+      break;
+    case 'type':
+      await (await element()).fill(given('text', text));
+      if (submit) await page.keyboard.press('Enter');
+      break;
+    case 'select':
+      await (await element()).selectOption(given('text', text));
+      break;
+    case 'press':
+      await (ref ? await element() : page.keyboard).press(given('text', text));
+      break;
+    case 'wait':
+      if (text)
+        await page
+          .getByText(text)
+          .filter({ visible: true })
+          .first()
+          .waitFor({ timeout: (seconds ?? 10) * 1000 });
+      else await page.waitForTimeout((seconds ?? 1) * 1000);
+      break;
+    case 'screenshot':
+      return {
+        text: '',
+        images: [{ data: await (ref ? await element() : page).screenshot(), mediaType: 'image/png' }],
+      };
+    case 'evaluate':
+      return { text: clip(JSON.stringify(await page.evaluate(given('text', text))) ?? 'undefined', SHOWN_BYTES) };
+  }
+  return undefined;
+}
+
+/** Playwright's log of attempts is long, and only its last finding matters. */
+function explained(error: unknown): string {
+  const [first = '', ...log] = stripVTControlCharacters(messageOf(error)).split('\n');
+  const finding = log.findLast((line) =>
+    /intercepts|not (?:visible|enabled|editable|stable)|did not find|outside/.test(line),
+  );
+  return [first.replace(/^\w+\.\w+: /, ''), finding?.replace(/^[\s-]+/, '')].filter(Boolean).join(' ');
+}
+
+function partOf(tree: string, from: number, room: number): string {
+  const lines = tree
+    .replaceAll(' [cursor=pointer]', '')
+    .split('\n')
+    .map((line) => clip(line, 1000));
+  let end = from - 1;
+  for (let used = 0; end < lines.length && used < room; end++) used += (lines[end]?.length ?? 0) + 1;
+  const rest =
+    end < lines.length ? [`[Lines ${from}-${end} of ${lines.length}. Go on with read, from line ${end + 1}.]`] : [];
+  return [...lines.slice(from - 1, end), ...rest].join('\n');
+}

@@ -1,0 +1,93 @@
+// Chromium as one of the run's commands. So it is inside the sandbox, reaches the servers there, and has its host rules.
+import type { BrowserContext, ConnectOverCDPTransport } from 'playwright-core';
+import { messageOf } from '../../core/errors.ts';
+import { quoted } from '../../core/shell.ts';
+import { lastLine, oneLine } from '../../core/text.ts';
+import type { Channel, Workspace } from '../../core/workspace.ts';
+
+const PROGRAMS = [
+  ...'chromium chromium-browser google-chrome google-chrome-stable microsoft-edge'.split(' '),
+  '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
+  '/Applications/Chromium.app/Contents/MacOS/Chromium',
+];
+const FLAGS = [
+  ...`--headless --remote-debugging-pipe --no-startup-window --no-first-run --disable-gpu --disable-quic --disable-sync
+  --disable-background-networking --disable-component-update --disable-dev-shm-usage --disable-crash-reporter --mute-audio
+  --password-store=basic --use-mock-keychain --disable-features=AutofillServerCommunication,PasswordLeakDetection,OptimizationHints`.split(
+    /\s+/,
+  ),
+  // What Chromium asks of its maker's hosts goes nowhere. The model's pages get a proxy of their own, below.
+  '--proxy-server=nowhere.invalid',
+  '--host-resolver-rules=MAP nowhere.invalid ~NOTFOUND',
+];
+const NO_BROWSER = 'No Chromium was found. The user can install one, or name it with --browser.';
+
+/** Its first message is the proxy that commands use. */
+function script(programs: string[], { sandbox, tmp }: Workspace): string {
+  // Chromium's own sandbox cannot start inside ours, or as root.
+  const flags = sandbox || process.getuid?.() === 0 ? [...FLAGS, '--no-sandbox'] : FLAGS;
+  return `for program in ${programs.map(quoted).join(' ')} ''; do command -v "$program" >/dev/null && break; done
+[ -n "$program" ] || { echo ${quoted(NO_BROWSER)}; exit 1; }
+profile=$(mktemp -d ${quoted(tmp)}/browser.XXXXXX); trap 'rm -rf "$profile"' EXIT
+printf '%s\\0' "\${https_proxy:-$HTTPS_PROXY}" >&4
+XDG_CONFIG_HOME=$profile XDG_CACHE_HOME=$profile "$program" ${flags.map(quoted).join(' ')} --user-data-dir="$profile"`;
+}
+
+export interface Browser {
+  context: BrowserContext;
+  isOpen(): boolean;
+  close(): Promise<void>;
+}
+
+export async function launch(workspace: Workspace, ref: string, program?: string): Promise<Browser> {
+  const starting = workspace.converse(script(program ? [program] : PROGRAMS, workspace), ref);
+  const [channel, { chromium }] = await Promise.all([starting, import('playwright-core')]);
+  try {
+    const browser = await chromium.connectOverCDP(transportOver(channel));
+    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, acceptDownloads: false });
+    return { context, isOpen: () => browser.isConnected(), close: channel.stop };
+  } catch (error) {
+    const complaint = lastLine(channel.complaint(), 300);
+    await channel.stop();
+    throw new Error(`The browser did not start (${oneLine(messageOf(error), 100)}). ${complaint}`);
+  }
+}
+
+/** The DevTools protocol on pipes: JSON, each message ended by a NUL. */
+function transportOver(channel: Channel): ConnectOverCDPTransport {
+  let proxy: string | undefined;
+  let isListening = false;
+  const transport: ConnectOverCDPTransport = {
+    send(message: { method?: string; params?: object }) {
+      // Not before Playwright is there to hear it.
+      if (!isListening)
+        void listen()
+          .catch(() => {})
+          .then(() => transport.onclose?.());
+      isListening = true;
+      const network = { proxyServer: proxy?.replace(/\/$/, '') || 'direct://', proxyBypassList: '0.0.0.0' };
+      const isContext = message.method === 'Target.createBrowserContext';
+      channel.send(
+        `${JSON.stringify(isContext ? { ...message, params: { ...message.params, ...network } } : message)}\0`,
+      );
+    },
+    close: () => void channel.stop(),
+  };
+
+  async function listen(): Promise<void> {
+    const decoder = new TextDecoder();
+    let begun = '';
+    for await (const chunk of channel.received) {
+      const [first = '', ...rest] = decoder.decode(chunk, { stream: true }).split('\0');
+      const messages = [begun + first, ...rest];
+      begun = messages.pop() ?? '';
+      for (const message of messages) {
+        if (proxy === undefined) proxy = message;
+        else transport.onmessage?.(JSON.parse(message));
+        // Playwright expects what one message sets off to have happened before the next.
+        await new Promise(setImmediate);
+      }
+    }
+  }
+  return transport;
+}

@@ -1,0 +1,68 @@
+// One GET, with the host rules applied to it and to each redirect.
+import { messageOf } from '../../core/errors.ts';
+import type { Host } from '../../core/host.ts';
+import { oneLine, size } from '../../core/text.ts';
+import { failed, type ToolResult } from '../../core/tool.ts';
+
+const MOST_REDIRECTS = 10;
+const LARGEST = 20e6;
+const HEADERS = {
+  accept: 'text/markdown, text/html;q=0.9, */*;q=0.8',
+  'user-agent': 'Mozilla/5.0 (compatible; Longrein)',
+};
+const OWN_SERVER = ' A server that you started is inside the sandbox: reach it with the browser tool, or with curl.';
+
+export type Download = { url: string; type: string; bytes: Buffer };
+
+export async function download(
+  address: string,
+  { workspace, http }: Host,
+  signal: AbortSignal,
+): Promise<Download | ToolResult> {
+  let url = /^[a-z][\w+-]*:(?!\d)/i.test(address) ? address : `https://${address}`;
+  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+    const redirected = redirects ? `It redirects to ${url}. ` : '';
+    const target = URL.canParse(url) ? new URL(url) : undefined;
+    if (!target || !/^https?:$/.test(target.protocol) || target.username)
+      return failed(`${redirected}Only an http or https URL without a password can be fetched.`);
+    const refusal = workspace.refusal(target);
+    const isLocal = workspace.sandbox && /^(?:localhost|127\.|0\.0\.0\.0|\[::1\])/.test(target.hostname);
+    if (refusal) return failed(`${redirected}${refusal}${isLocal ? `.${OWN_SERVER}` : ''}`);
+
+    try {
+      const response = await http(target, { redirect: 'manual', headers: HEADERS, signal });
+      const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
+      if (!location) return await bodyOf(response, target.href);
+      await response.body?.cancel();
+      url = URL.canParse(location, url) ? new URL(location, url).href : location;
+    } catch (error) {
+      signal.throwIfAborted();
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      return {
+        ...failed(`${url} could not be reached: ${messageOf(cause) || 'the connection failed'}.`),
+        isTransient: true,
+      };
+    }
+  }
+  return failed(`${address} redirects over ${MOST_REDIRECTS} times.`);
+}
+
+async function bodyOf({ ok, status, headers, body }: Response, url: string): Promise<Download | ToolResult> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of body ?? []) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > LARGEST) return failed(`${url} is larger than ${size(LARGEST)}. Download it with curl.`);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (ok) return { url, bytes, type: headers.get('content-type')?.toLowerCase() ?? '' };
+  const words = oneLine(
+    bytes.toString('utf8', 0, 4000).replace(/<(style|script)[\s\S]*?(?:<\/\1>|$)|<[^>]*>?/gi, ' '),
+    200,
+  );
+  return {
+    ...failed(`${url} answered ${status}. ${words}`.trim()),
+    isTransient: status >= 500 || status === 429 || status === 408,
+  };
+}

@@ -1,0 +1,84 @@
+// The `fetch` tool: a page of the web as Markdown, in pages.
+import * as z from 'zod';
+import { defineFeature, type Feature } from '../../core/feature.ts';
+import { imageTypeOf, LARGEST_IMAGE } from '../../core/images.ts';
+import { SHOWN_BYTES } from '../../core/journal.ts';
+import { roomIn } from '../../core/output.ts';
+import { count, size } from '../../core/text.ts';
+import { defineTool, failed, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import { type Download, download } from './download.ts';
+
+const MOST_KEPT = 8;
+
+type Document = { source: string; text: string };
+
+export function web(): Feature {
+  /** The later pages of a document come from the download that gave the first, so that they fit together. */
+  const kept = new Map<string, Document>();
+
+  const tool = defineTool({
+    name: 'fetch',
+    description: 'Read a web page as Markdown, or download any other URL. A long one comes in pages.',
+    input: z.object({ url: z.string().trim().min(1).max(8000), page: z.int().positive().optional() }),
+    example: { url: 'https://nodejs.org/api/fs.html', page: 2 },
+    deferred: true,
+    readOnly: true,
+    isOutside: true,
+    timeout: 45,
+
+    async run({ url, page = 1 }, context) {
+      const got = (page > 1 && kept.get(url)) || (await documentAt(url, context));
+      if (!('source' in got)) return got;
+      kept.delete(url);
+      kept.set(url, got);
+      for (const old of [...kept.keys()].slice(0, -MOST_KEPT)) kept.delete(old);
+
+      const pages = pagesOf(got.text, roomIn(context.run, SHOWN_BYTES));
+      if (page > pages.length) return failed(`${url} has only ${count(pages.length, 'page')}.`);
+      const place = `[Page ${page} of ${pages.length}.${page < pages.length ? ` Go on with page ${page + 1}.` : ''}]`;
+      return [`Source: ${got.source}`, pages[page - 1], ...(pages.length > 1 ? [place] : [])].join('\n\n');
+    },
+  });
+  return defineFeature({ name: 'web', prompt: 'To read a web page, tool_call has fetch {url}.', tools: [tool] });
+}
+
+async function documentAt(address: string, { ref, host, signal }: ToolContext): Promise<Document | ToolResult> {
+  const got = await download(address, host, signal);
+  if (!('bytes' in got)) return got;
+  const { url: source, bytes, type } = got;
+  const mediaType = imageTypeOf(bytes);
+  if (mediaType && bytes.length <= LARGEST_IMAGE)
+    return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }] };
+  if (!/^$|^text\/|json|xml|yaml|javascript/.test(type)) {
+    await host.outputs.save(`${ref}-download`, bytes);
+    return {
+      text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
+    };
+  }
+  const text = host.mask(textOf(got));
+  if (!/html/.test(type || text.slice(0, 100).toLowerCase())) return { source, text: text.trim() || '[It is empty.]' };
+  const markdown = (await import('./markdown.ts')).markdownOf(text, source);
+  return { source, text: markdown || '[The page has no text. If scripts write it, use the browser tool.]' };
+}
+
+function textOf({ bytes, type }: Download): string {
+  const [, charset] = /charset=["']?([\w-]+)/i.exec(`${type} ${bytes.toString('latin1', 0, 1024)}`) ?? [];
+  try {
+    return new TextDecoder(charset).decode(bytes);
+  } catch {
+    return new TextDecoder().decode(bytes); // It names a charset that does not exist.
+  }
+}
+
+/** Cut at a line's end, where there is one in the second half of the page. */
+function pagesOf(text: string, room: number): string[] {
+  const pages: string[] = [];
+  for (let from = 0; from < text.length; ) {
+    const most = text.slice(from, from + room).replace(/[\ud800-\udbff](?![\s\S])/, '');
+    const end = from + room < text.length ? most.lastIndexOf('\n') + 1 : 0;
+    const page = end > room / 2 ? most.slice(0, end) : most || text.slice(from);
+    pages.push(page.trimEnd());
+    from += page.length;
+  }
+  return pages;
+}

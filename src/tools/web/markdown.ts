@@ -1,0 +1,66 @@
+// HTML as Markdown. Nothing that a reader would see is left out, but menus and footers go last.
+import TurndownService from 'turndown';
+import { size } from '../../core/text.ts';
+
+const LARGEST = 3e6;
+const UNSEEN = /<!--[\s\S]*?(?:-->|$)|<(script|style|svg|template|noscript)(?=[\s>])[\s\S]*?(?:<\/\1\s*>|$)/gi;
+
+/** What is used here of the DOM, whose types a server's program does not load. */
+interface Element {
+  nodeName: string;
+  textContent: string | null;
+  parentNode: Element | null;
+  previousElementSibling: Element | null;
+  children: { length: number };
+  getAttribute(name: string): string | null;
+  hasAttribute(name: string): boolean;
+}
+
+export function markdownOf(html: string, source: string): string {
+  const seen = html.replace(UNSEEN, '');
+  const [, base = ''] = /<base\s[^>]{0,200}?href=["']([^"']+)/i.exec(seen.slice(0, 20_000)) ?? [];
+  const absolute = (link: string, from: string): string => (URL.canParse(link, from) ? new URL(link, from).href : from);
+  const target = (link: string | null): string | undefined =>
+    link && !/^(?:#|javascript:|data:)/i.test(link)
+      ? absolute(link, absolute(base, source)).replaceAll(')', '%29')
+      : undefined;
+  const flat = (text: string): string => text.trim().replace(/\s+/g, ' ');
+
+  const service = new TurndownService({
+    headingStyle: 'atx',
+    codeBlockStyle: 'fenced',
+    bulletListMarker: '-',
+    blankReplacement: (_, node: Element & { isBlock?: boolean }) =>
+      /^T[HD]$/.test(node.nodeName) ? ' | ' : node.isBlock ? '\n\n' : '',
+  });
+  // It is read by a model, not rendered, and a backslash in every snake_case name would end up in code.
+  service.escape = (text) => text;
+  const rule = (names: string, replacement: (content: string, node: Element) => string): void =>
+    void service.addRule(names, { filter: (node: Element) => names.split(' ').includes(node.nodeName), replacement });
+  const aside: string[] = [];
+  rule('TITLE', (content) => `Title: ${flat(content)}\n\n`);
+  rule('NAV FOOTER', (content) => {
+    aside.push(content.trim());
+    return '';
+  });
+  rule('A', (content, node) => {
+    const url = target(node.getAttribute('href'));
+    return url && content.trim() ? `[${flat(content)}](${url})` : content;
+  });
+  rule('IMG', (_, node) => {
+    const [alt, url] = [node.getAttribute('alt'), target(node.getAttribute('src'))];
+    return alt && url ? `![${flat(alt)}](${url})` : '';
+  });
+  rule('PRE', (_, node) => `\n\n\`\`\`\n${node.textContent?.trimEnd()}\n\`\`\`\n\n`);
+  rule('THEAD TBODY TFOOT', (content) => content);
+  rule('TH TD', (content) => `${flat(content).replaceAll('|', '\\|')} | `);
+  rule('TR', (content, node) => {
+    const isFirst =
+      !node.previousElementSibling && !/^T(?:HEAD|BODY)$/.test(node.parentNode?.previousElementSibling?.nodeName ?? '');
+    return `\n| ${content.trim()}\n${isFirst ? `|${'---|'.repeat(node.children.length)}\n` : ''}`;
+  });
+  service.addRule('hidden', { filter: (node: Element) => node.hasAttribute('hidden'), replacement: () => '' });
+
+  const text = [service.turndown(seen.slice(0, LARGEST)), ...aside].filter(Boolean).join('\n\n');
+  return seen.length > LARGEST ? `${text}\n\n[Only the first ${size(LARGEST)} of the HTML are shown.]` : text;
+}
