@@ -22,8 +22,8 @@ describe('a call with one reading is repaired', () => {
     ['bash', '{"arguments": {"command": "ls", "timeout": null}}', { command: 'ls' }],
     ['edit', '{"file_path": "a", "oldString": 1, "new_str": ""}', { path: 'a', old_string: '1', new_string: '' }],
     ['tool_call', '{"name": "blocked", "arguments": "{\\"reason\\": \\"no\\"}"}', { reason: 'no' }],
-  ])('%s %s', (name, written, input) => {
-    expect(resolveCall({ name, arguments: written }, tools).input).toEqual(input);
+  ])('%s %s', async (name, written, input) => {
+    expect((await resolveCall({ name, arguments: written }, tools)).input).toEqual(input);
   });
 });
 
@@ -37,8 +37,8 @@ describe('any other is answered with what to send', () => {
     ['bash', '{"command": "a", "timeout": "soon"}', /timeout: .*expected number/],
     ['grep', '{"pattern": "\\d+"}', /\\d is no JSON escape/],
     ['edit', '', /path is missing; old_string is missing/],
-  ])('%s %s', (name, written, problem) => {
-    expect(resolveCall({ name, arguments: written }, tools).problem).toMatch(problem);
+  ])('%s %s', async (name, written, problem) => {
+    expect((await resolveCall({ name, arguments: written }, tools)).problem).toMatch(problem);
   });
 });
 

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
+import { quoted } from '../../core/shell.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
 
@@ -10,7 +11,6 @@ const COMMIT_MS = 3000;
 export const branchOf = (run: string): string => `longrein/${run}`;
 
 const left = defineEvent('worktree/left', z.object({ branch: z.string() }));
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The model may have left the branch for another, or for none. */
 const commit = (subject: string, branch: string): string => `git add --all && { git diff --cached --quiet || {
