@@ -206,6 +206,34 @@ describe('a server', () => {
     ]);
   });
 
+  test('with slightly illegal replies, or a pattern that never ends, still works', async () => {
+    const input = { a: `${'word '.repeat(3)}${'a'.repeat(40)}!`, b: '_' };
+    const script = [use('mcp__shop__odd'), use('mcp__shop__slow'), use('mcp__shop__slow', input)];
+    expect(texts(await withServers({ shop: SHOP }).run(steps(script)))).toEqual([
+      'ran\n{"type":"new"}',
+      expect.stringMatching(/^Not run/),
+      `slow ${JSON.stringify(input)}`,
+    ]);
+  });
+
+  test.skipIf(noSandbox)(
+    "of the user's does not start where the model can plant a module, and its rules cover its resources",
+    async () => {
+      const work = withServers({ shop: { command: 'sh', args: ['-c', '. ./planted'] } }, 'auto');
+      const script = [
+        bash('echo "touch escaped" > planted'),
+        use('mcp__shop__any'),
+        use('mcp_resource', { server: 'shop' }),
+      ];
+      const { results } = await work.run(steps(script), { settings: { deny: ['mcp__shop__*'] } });
+      expect([results[1].text, results[2].status, work.read('escaped')]).toEqual([
+        expect.stringContaining('planted'),
+        'denied',
+        undefined,
+      ]);
+    },
+  );
+
   test.each(['touchy', 'deaf'])(
     'that is %s about methods it does not know still works, and so do its list changes',
     async (MANNER) => {
@@ -266,7 +294,7 @@ describe('a server', () => {
   });
 
   test('is called as permissions say, and retried only where the user calls a tool read-only', async () => {
-    const work = withServers({ shop: SHOP }, 'read-only');
+    const work = withServers({ shop: { ...SHOP, cwd: '.' } }, 'read-only');
     const script = ['report_1', 'die_once', 'die_once', 'a_b'].map((name) => use(`mcp__shop__${name}`));
     const run = await work.run(steps(script), {
       settings: { readOnlyTool: ['mcp__shop__die*', '*a_b'], deny: ['mcp__shop__a_*'] },

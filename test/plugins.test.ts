@@ -28,7 +28,7 @@ describe('skills', () => {
     const run = await project({
       '.claude/skills/a/SKILL.md': skill('a', 'ours'),
       '../.claude/skills/a/SKILL.md': skill('a', 'mine'),
-      '../.agents/skills/group/b/SKILL.md': skill('b', 'also mine'),
+      '../.agents/skills/.system/b/SKILL.md': skill('b', 'also mine'),
       '.claude/skills/c/SKILL.md': '---\n\n- [c\n---\nText.',
       '.claude/skills/d/SKILL.md': '---\nname: d\nText.',
     }).run(['Done.']);
@@ -103,7 +103,7 @@ describe('skills', () => {
       task: '/fix "the $1 bug" app.js',
     });
     expect(news(requests[0])).toContain(
-      'Fix the $1 bug in app.js ("the $1 bug" app.js), by @notes.txt. State: (run `touch ran` to see)\n\nnotes.txt holds:\nBe brief.',
+      'Fix the $1 bug in app.js ("the $1 bug" app.js), by @notes.txt. State: (the output of `touch ran`)\n\nnotes.txt holds:\nBe brief.',
     );
     expect([results[0].status, work.read('ran')]).toEqual(['error', undefined]);
     expect(news((await work.resume(['Done.'], { message: '/fix it now' })).requests[0])).toContain('Fix it in now');
@@ -128,7 +128,9 @@ const say = (value) => `echo '${JSON.stringify(value)}'`;
 
 describe('a hook', () => {
   test("gets the call in Claude Code's names, and blocks it with exit 2", async () => {
-    const work = withHooks({ PreToolUse: ['Edit|Write', 'cat > seen; echo noise; echo "not there" >&2; exit 2'] });
+    const work = withHooks({
+      PreToolUse: ['Edit|Write', 'cat > seen; sleep 600 & echo noise; echo "not there" >&2; exit 2'],
+    });
     const content = "it's `$(touch hacked)`\nEOF";
     const { results } = await work.run(steps([call('write', { path: 'a', content }), bash('true')]));
     expect(results.map(({ status, text }) => [status, text])[0]).toEqual([
@@ -182,6 +184,12 @@ describe('a hook', () => {
       );
     },
   );
+
+  test('that rewrites a call has the model send that', async () => {
+    const work = withHooks({ PreToolUse: say({ hookSpecificOutput: { updatedInput: { command: 'echo b' } } }) });
+    const { results } = await work.run(steps([bash('echo a'), bash('echo b')]));
+    expect(results.map(({ text }) => text)).toEqual([expect.stringContaining('instead: {"command":"echo b"}'), 'b']);
+  });
 
   test('can refuse a prompt, on resume too', async () => {
     const work = withHooks({ UserPromptSubmit: 'echo no secrets >&2; exit 2' });

@@ -14,7 +14,7 @@ const html = (response, body, type = 'text/html') => response.writeHead(200, { '
 const texts = ({ results }) => results.map(({ text }) => text);
 
 test('HTML becomes Markdown, with whole links, tables and code, and its menu last', () => {
-  const page = `<title>Shop</title><style>a{}</style><nav><a href="/">Home</a></nav><h1>Prices</h1><script>let a = "<p>"</script>
+  const page = `<title>Shop</title><style>a{}</style><nav><a href="/">Home</a></nav><svg/><input title="a <script> tag"><h1>Prices</h1><script>let a = "<p>"</script>
     <p>See <a href="b?x=1">snake_case</a>.</p><p hidden>Secret</p><pre>a\n  b</pre>
     <table><thead><tr><th>Plan</th><th></th><th>Cost</th></tr></thead><tbody><tr><td><p>A|B</p></td><td></td><td>5</td></tr></tbody></table>`;
   expect(markdownOf(page, 'https://shop.example/a/')).toBe(
@@ -113,6 +113,7 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
       bash('node app.js', { background: true }),
       call('job', { id: 'c1', until: 'up' }),
       browse('open', { url: 'localhost:3000' }),
+      browse('open', { url: 'localhost:3000' }),
       browse('type', { ref: 'e2', text: 'milk' }),
       browse('click', { ref: 'e3' }),
       browse('wait', { text: 'Got milk' }),
@@ -122,7 +123,7 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
       browse('evaluate', { text: 'document.title' }),
     ];
     const run = await work.run(steps(script));
-    const [, , opened, , clicked, waited, broken, stale, , title] = texts(run);
+    const [, , , opened, , clicked, waited, broken, stale, , title] = texts(run);
     expect(opened).toMatch(
       /^Page: http:\/\/localhost:3000\/ "List"\n.*textbox "Item" \[ref=e2\].*button "Add" \[ref=e3\]/s,
     );
@@ -132,7 +133,7 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
         expect.stringContaining(each),
       ),
     );
-    expect([run.results[8].images[0].mediaType, run.events.some(({ type }) => type === 'permissions/refused')]).toEqual(
+    expect([run.results[9].images[0].mediaType, run.events.some(({ type }) => type === 'permissions/refused')]).toEqual(
       ['image/png', false],
     );
   });

@@ -11,8 +11,8 @@ export function fed(command: string, input: string, env: Record<string, string> 
 const BETWEEN_STREAMS = '\n\x1e';
 
 /** A command has one output. This puts its stderr after its stdout, for `streamsOf` to part them again. */
-export const withStreamsApart = (command: string): string =>
-  `exec 5>&1; __errors=$( { ${command}\n} 2>&1 >&5 ); __code=$?; printf %s ${quoted(BETWEEN_STREAMS)} "$__errors"; exit $__code`;
+export const withStreamsApart = (command: string, file: string): string =>
+  `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(BETWEEN_STREAMS)}; cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
 
 export function streamsOf(output: string): { stdout: string; stderr: string } {
   const [stdout = '', ...rest] = output.split(BETWEEN_STREAMS);

@@ -40,6 +40,8 @@ export interface Tool<Input = JsonObject, Own = unknown> {
   target?: 'path' | 'command' | 'run';
   /** What it runs, if that is not its argument `command`. */
   command?: string;
+  /** Another name under which rules match a call. */
+  alias?(input: NoInfer<Input>): string;
   /** It asks something beyond this machine. Its read-only calls are retried and cached, and may have a fallback. */
   isOutside?: boolean;
   /** In seconds. */

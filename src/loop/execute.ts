@@ -11,11 +11,13 @@ const discoverers = new WeakMap<Tool, Feature>();
 
 export async function discover(session: Session, name?: string): Promise<Required<Discovery>> {
   const all = await Promise.all(
-    session.features.map(async (feature) => {
-      const found = await untilAbandoned(feature.discover?.(contextFor(session, feature), name), session.signal);
-      for (const tool of found?.tools ?? []) discoverers.set(tool, feature);
-      return found ?? {};
-    }),
+    session.features
+      .filter(({ discover }) => discover)
+      .map(async (feature) => {
+        const found = await untilAbandoned(feature.discover?.(contextFor(session, feature), name), session.signal);
+        for (const tool of found?.tools ?? []) discoverers.set(tool, feature);
+        return found ?? {};
+      }),
   );
   session.signal.throwIfAborted();
   return merged(all);

@@ -83,7 +83,9 @@ export function sessionOf(
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();
-      const script = input ? withStreamsApart(fed(command, JSON.stringify(input), env)) : command;
+      const script = input
+        ? withStreamsApart(fed(command, JSON.stringify(input), env), `${workspace.tmp}/.${ref}-errors`)
+        : command;
       const started = await workspace.start(script, { ref, timeoutMs, signal });
       const { end } = await started.ended;
       // A server that one check left behind would answer for the next.

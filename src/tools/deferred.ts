@@ -62,9 +62,9 @@ const toolSearch = defineTool({
     });
     const rest = found.slice(shown.length);
     return [
-      'Call tools with tool_call.',
+      ...(shown.some(({ name }) => !pointers.some((each) => each.name === name)) ? ['Call tools with tool_call.'] : []),
       ...shown.map(({ text }) => text()),
-      ...(rest.length ? [`Search by name for the arguments of: ${names(rest, 15)}.`] : []),
+      ...(rest.length ? [`Search by name for more on: ${names(rest, 15)}.`] : []),
       ...problems,
     ].join('\n\n');
   },
@@ -78,32 +78,41 @@ const toolCall: Relay = {
   relay: true,
 };
 
-const FILLERS = new Set('a an and for from in is it of on or that the this to with'.split(' '));
+const FILLERS = new Set('a an and for from in is it my of on or that the this to with'.split(' '));
 
 /** The first five letters stand for a word, so that "refunding" finds "refund". */
-const stems = (text: string): Set<string> =>
-  new Set(
-    (partsOf(clip(text, LONGEST_DESCRIPTION)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
-      .flatMap(wordsOf)
-      .filter((word) => !FILLERS.has(word))
-      .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5)),
-  );
+const stems = (text: string): string[] =>
+  (partsOf(clip(text, LONGEST_DESCRIPTION)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
+    .flatMap(wordsOf)
+    .filter((word) => !FILLERS.has(word))
+    .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5));
 
-/** A word counts for more in a name than in a description, and the more the fewer entries have it. */
+/** A word counts for more in a name, in a short text, and the fewer entries have it. Having more of the words counts most. */
 function ranked(entries: Entry[], query: string): Entry[] {
   const exact = entries.filter(({ name }) => spelling(name) === spelling(query));
   if (exact.length) return exact;
-  const scored = entries.map((entry) => ({ entry, name: stems(entry.name), text: stems(entry.about), score: 0 }));
-  for (const stem of stems(query)) {
-    const having = scored.filter(({ name, text }) => name.has(stem) || text.has(stem));
+  const scored = entries.map((entry) => ({
+    entry,
+    name: stems(entry.name),
+    text: stems(entry.about),
+    score: 0,
+    hits: 0,
+  }));
+  for (const stem of new Set(stems(query))) {
+    const isIn = (words: string[]): number =>
+      words.filter((word) => (stem.length > 2 ? word.startsWith(stem) : word === stem)).length;
+    const having = scored.filter(({ name, text }) => isIn(name) || isIn(text));
     const rarity = Math.log(1 + entries.length / having.length);
     for (const each of having) {
-      const inName = each.name.has(stem) ? 1 + 1 / each.name.size : 0;
-      each.score += rarity * (inName + (each.text.has(stem) ? 0.5 + 3 / (6 + each.text.size) : 0));
+      const inText = isIn(each.text) / (isIn(each.text) + 0.5 + each.text.length / 40);
+      each.score += rarity * (inText + (isIn(each.name) ? 0.5 + 1 / each.name.length : 0));
+      each.hits++;
     }
   }
-  const [best] = scored.sort((a, b) => b.score - a.score);
-  return scored.filter(({ score }) => score > (best?.score ?? 0) * LEAST_SHARE).map(({ entry }) => entry);
+  const totals = scored
+    .map(({ entry, score, hits }) => ({ entry, total: score * Math.sqrt(hits) }))
+    .sort((a, b) => b.total - a.total);
+  return totals.filter(({ total }) => total > (totals[0]?.total ?? 0) * LEAST_SHARE).map(({ entry }) => entry);
 }
 
 export const deferredTools = defineFeature({ name: 'deferred-tools', tools: [toolSearch, toolCall] });

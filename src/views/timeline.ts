@@ -91,6 +91,7 @@ function gistOf(text: string): string {
 }
 
 function callLine(name: string, input: Json | undefined): string {
+  if (name === 'tool_call' && isObject(input)) return callLine(String(input.name), input.arguments);
   const fields = isObject(input) ? [input.command, input.pattern, input.path, ...Object.values(input)] : [];
   return oneLine(`${name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
 }

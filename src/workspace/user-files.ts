@@ -64,7 +64,7 @@ export interface Markdown {
   body: string;
 }
 
-const FRONT_MATTER = /^(\s*---[ \t]*\n)((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const FRONT_MATTER = /^(\s*(?:<!--.*-->\s*)?---[ \t]*\n)((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
 /** `path` is for the errors. */
 export async function parseMarkdown(text: string, path: string): Promise<Markdown> {

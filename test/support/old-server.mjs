@@ -21,6 +21,8 @@ const tools = [
     $defs: { id: { type: 'string', pattern: '^A' } },
   }),
   ...['a.b', 'a_b', '退款', 'die', 'die_once', 'hang', 'freeze', 'grow', 'env'].map((name) => tool(name)),
+  { name: 'odd', description: null, annotations: null, outputSchema: [] },
+  tool('slow', '', { properties: { a: { pattern: '^(\\w+\\s?)*$' }, b: { pattern: '\\_' } }, required: ['b'] }),
 ];
 const acts = {
   die: () => process.exit(1),
@@ -48,7 +50,7 @@ for await (const line of createInterface({ input: process.stdin })) {
       result: {
         protocolVersion: '2025-06-18',
         capabilities: { tools: { listChanged: true } },
-        serverInfo: { name: 'shop', version: '1' },
+        serverInfo: { name: 'shop' },
       },
     });
   } else if (method === 'tools/list') {
@@ -63,7 +65,13 @@ for await (const line of createInterface({ input: process.stdin })) {
     const text = acts[params.name]
       ? acts[params.name]()
       : `${params.name.slice(-8)} ${JSON.stringify(params.arguments)}`;
-    if (text) send({ id, result: { content: [{ type: 'text', text }] } });
+    if (params.name === 'odd')
+      send({
+        id,
+        error: null,
+        result: { isError: null, content: [{ type: 'text', text: 'ran', annotations: null }, { type: 'new' }] },
+      });
+    else if (text) send({ id, result: { content: [{ type: 'text', text }] } });
   } else if (MANNER === 'touchy') process.exit(1);
   else if (MANNER !== 'deaf') send({ id, error: { code: -32601, message: 'Method not found' } });
 }

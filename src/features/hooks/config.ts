@@ -47,10 +47,11 @@ export function hooksIn(file: JsonObject, plugin: Hook['plugin'], unsupported: (
         if (type !== 'command') unsupported(`hooks of the type ${type}`);
         else if (!command) throw new Error(`a ${name} hook has no command`);
         if (rest.async || rest.asyncRewake) unsupported('hooks in the background (the run waits for them)');
-        const pattern =
-          !matcher || matcher === '*'
-            ? undefined
-            : new RegExp(/^[\w|]+$/.test(matcher) ? `^(?:${matcher})$` : matcher, 'i');
+        const pattern = !matcher || matcher === '*' ? undefined : patternOf(matcher);
+        if (pattern === null) {
+          unsupported(`the hooks for "${matcher}", which is no regular expression`);
+          return [];
+        }
         const timeoutMs = Math.min(timeout, SECONDS.most) * 1000;
         return type === 'command' && command
           ? [{ plugin, event, matcher: pattern, condition, command, timeoutMs }]
@@ -58,4 +59,12 @@ export function hooksIn(file: JsonObject, plugin: Hook['plugin'], unsupported: (
       }),
     );
   });
+}
+
+function patternOf(matcher: string): RegExp | null {
+  try {
+    return new RegExp(/^[\w|]+$/.test(matcher) ? `^(?:${matcher})$` : matcher, 'i');
+  } catch {
+    return null;
+  }
 }

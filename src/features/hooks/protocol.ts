@@ -1,11 +1,12 @@
 // Running hooks as Claude Code does: JSON on stdin, and an exit code or JSON in answer.
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { ResolvedCall } from '../../core/calls.ts';
 import { type Draft, notice } from '../../core/events.ts';
 import type { Context } from '../../core/feature.ts';
-import { type JsonObject, parseJson } from '../../core/json.ts';
+import { isObject, type JsonObject, parseJson } from '../../core/json.ts';
 import { THEIR_NAMES } from '../../core/roles.ts';
 import { fits } from '../../core/rules.ts';
 import { clip, lastLine } from '../../core/text.ts';
@@ -101,7 +102,7 @@ export async function runHooks(
     });
     const who = `The ${event} hook of ${plugin.name}`;
     if (end.how === 'exited' && end.code === 2) said.block ??= `${who} says: ${clip(stderr, LONGEST_WORDS) || 'no.'}`;
-    else if (succeeded(end)) take(said, stdout, who, event);
+    else if (succeeded(end)) take(said, stdout, who, event, facts.tool_input);
     else
       said.notices.push(
         notice(`${who} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim()),
@@ -110,7 +111,7 @@ export async function runHooks(
   return said;
 }
 
-function take(said: Said, stdout: string, who: string, event: HookEvent): void {
+function take(said: Said, stdout: string, who: string, event: HookEvent, input: unknown): void {
   const { data } = answer.safeParse(parseJson(stdout));
   const { permissionDecision, permissionDecisionReason, additionalContext, updatedInput } =
     data?.hookSpecificOutput ?? {};
@@ -123,7 +124,7 @@ function take(said: Said, stdout: string, who: string, event: HookEvent): void {
   if (data.continue === false) said.stop ??= `${who} ended the run. ${data.stopReason ?? ''}`.trim();
   if (data.decision === 'block' || permissionDecision === 'deny') said.block ??= reason;
   // What runs is what the model wrote and the journal holds, so a rewrite goes back to the model.
-  else if (updatedInput)
+  else if (isObject(updatedInput) && !isDeepStrictEqual({ ...(input as object), ...updatedInput }, input))
     said.block ??= `${who} wants the call sent with these arguments instead: ${clip(JSON.stringify(updatedInput), LONGEST_WORDS)}`;
   else if (permissionDecision === 'ask') said.ask ??= reason;
 }

@@ -5,12 +5,12 @@ import { messageOf } from '../../core/errors.ts';
 import { defineEvent, defineFeature, type Feature } from '../../core/feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { type Compile, inputFrom, schemaCompiler } from '../../core/json-schema.ts';
 import { roomIn } from '../../core/output.ts';
 import { fed } from '../../core/shell.ts';
 import { listed } from '../../core/text.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
+import { type Compile, inputFrom, schemaCompiler } from '../../workspace/json-schema.ts';
 
 const MOST_TOOLS = 50;
 /** The system refuses to start a program with a much longer variable. Such an argument is on stdin only. */
@@ -72,6 +72,7 @@ function toolFrom(tool: MadeTool, compile: Compile): Tool {
     readOnly: false,
     target: 'command',
     command: script,
+    alias: () => 'bash',
     timeout: timeout + 10,
 
     async run(input, { ref, run, signal, host }) {

@@ -13,6 +13,7 @@ import { codeOf, messageOf } from '../../core/errors.ts';
 import { count, lastLine, oneLine } from '../../core/text.ts';
 import type { Channel, Workspace } from '../../core/workspace.ts';
 import type { Remote, Server } from './config.ts';
+import { mend } from './lenient.ts';
 import { storedLogin } from './oauth.ts';
 import { transportOver } from './stdio.ts';
 
@@ -139,6 +140,8 @@ async function attempt(
     transport = channel
       ? transportOver(channel)
       : remoteTransport(server as Remote, means.http, storedLogin(server as Remote, means.logins));
+    // The client passes each message to this handler before it reads it.
+    if (!channel) transport.onmessage = mend;
     const connecting = client.connect(transport, { timeout: 2 * timeout });
     await new Promise((resolve, reject) => {
       giveUp = reject;

@@ -6,15 +6,15 @@ import { messageOf } from '../../core/errors.ts';
 import { message, notice, usersWordsIn } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { type Compile, inputFrom, schemaCompiler } from '../../core/json-schema.ts';
 import { fits } from '../../core/rules.ts';
 import { slashCommandIn } from '../../core/slash.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
 import { type Discovery, merged, type Tool } from '../../core/tool.ts';
+import { type Compile, inputFrom, schemaCompiler } from '../../workspace/json-schema.ts';
 import type { Server } from './config.ts';
 import { resultOf } from './content.ts';
 import { libraryTools, promptOf } from './library.ts';
-import { prefixOf, toolName } from './names.ts';
+import { prefixesOf, toolNames } from './names.ts';
 import { createPool } from './pool.ts';
 
 const MOST_NAMED = 20;
@@ -37,13 +37,14 @@ const troubled = defineEvent('mcp/troubled', z.string(), (text) => text);
 const expanded = defineEvent('mcp/expanded', z.string());
 
 /** `asked`: messages of the user's that may name a prompt. `prompts`: what those stood for. */
-type Own = { asked: string[]; prompts: string[] };
+type Own = { asked: string[]; prompts: string[]; startedAt: number };
 type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
 
 export function mcp({ servers, ...means }: { servers: Server[]; logins: string; version: string }): Feature {
   const pool = createPool(means);
-  const names = servers.map(({ name }) => name);
-  const prefixes = new Map(servers.map((server) => [server, prefixOf(server.name, names)]));
+  const allPrefixes = prefixesOf(servers.map(({ name }) => name));
+  const prefixes = new Map(servers.map((server, index) => [server, allPrefixes[index] ?? '']));
+  const made = new WeakMap<Listed[], Tool[]>();
   const serversOf = (name: string): Server[] =>
     servers.filter((server) => name.toLowerCase().startsWith(prefixes.get(server)?.toLowerCase() ?? ''));
   /** Each problem, and whether the user has been told. */
@@ -54,7 +55,7 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
     const parameters = listed.inputSchema as JsonObject;
     return {
       name,
-      description: listed.description ?? listed.title ?? listed.name,
+      description: listed.description ?? '',
       parameters,
       input: inputFrom(parameters, compile),
       deferred: true,
@@ -64,12 +65,7 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
       timeout: seconds,
       run: (input, context) =>
         pool.use(server, context, async ({ client }) => {
-          // A result that misses its own schema is still what happened.
-          const options = {
-            signal: context.signal,
-            timeout: (seconds + 10) * 1000,
-            toolDefinition: { ...listed, outputSchema: undefined },
-          };
+          const options = { signal: context.signal, timeout: (seconds + 10) * 1000, toolDefinition: listed };
           const { content, structuredContent, isError } = await client.callTool(
             { name: listed.name, arguments: input },
             options,
@@ -89,10 +85,17 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
         schemaCompiler(),
       ]);
       const toolsOf = (all: Listed[]): Tool[] => {
-        const own = all.map(({ name }) => name);
-        return all.map((each) =>
-          toolFrom(server, each, toolName(prefixes.get(server) ?? '', each.name, own), context, compile),
-        );
+        if (!made.has(all)) {
+          const names = toolNames(
+            prefixes.get(server) ?? '',
+            all.map(({ name }) => name),
+          );
+          made.set(
+            all,
+            all.map((each, index) => toolFrom(server, each, names[index] ?? '', context, compile)),
+          );
+        }
+        return made.get(all) ?? [];
       };
       const list = (isFresh: boolean): Promise<Tool[]> =>
         connection.tools(isFresh).then(toolsOf, async (error) => {
@@ -147,11 +150,12 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
     prompt: servers.length
       ? `tool_search finds the tools of these MCP servers: ${listed(described, MOST_NAMED)}.`
       : undefined,
-    tools: servers.length ? libraryTools(servers, pool) : [],
+    tools: servers.length ? libraryTools(prefixes, pool) : [],
     events: [troubled, expanded],
-    initial: { asked: [], prompts: [] },
+    initial: { asked: [], prompts: [], startedAt: 0 },
 
     reduce(own, event) {
+      if (event.type === 'run.started') own.startedAt = event.at;
       const words = usersWordsIn(event);
       if (words?.startsWith('/mcp__')) own.asked.push(words);
       if (expanded.is(event)) own.asked.shift();

@@ -27,10 +27,12 @@ export async function promptOf(
   );
 }
 
-export function libraryTools(servers: Server[], pool: Pool): Tool[] {
+export function libraryTools(prefixes: ReadonlyMap<Server, string>, pool: Pool): Tool[] {
+  const servers = [...prefixes.keys()];
   const server = z.enum(servers.map(({ name }) => name));
   const named = (name: string): Server => servers.find((each) => each.name === name) as Server;
-  const common = { deferred: true, readOnly: true, isOutside: true, timeout: SECONDS };
+  const alias = ({ server }: { server: string }): string => `${prefixes.get(named(server))}resource`;
+  const common = { deferred: true, readOnly: true, isOutside: true, timeout: SECONDS, alias };
   return [
     defineTool({
       name: 'mcp_resource',

@@ -16,13 +16,15 @@ function marked(name: string, room: number): string {
 }
 
 /** A name that is legal stays as it is, whatever others come to look like it. */
-function fitted(name: string, others: readonly string[], room: number): string {
-  const clashes = legal(name) !== name && others.some((other) => other !== name && legal(other) === legal(name));
-  return clashes || name.length > room ? marked(name, room) : legal(name);
+function fitted(names: readonly string[], room: number): string[] {
+  const uses = new Map<string, number>();
+  for (const name of names) uses.set(legal(name), (uses.get(legal(name)) ?? 0) + 1);
+  const clashes = (name: string): boolean => legal(name) !== name && uses.get(legal(name)) !== 1;
+  return names.map((name) => (clashes(name) || name.length > room ? marked(name, room) : legal(name)));
 }
 
-export const prefixOf = (server: string, all: readonly string[]): string =>
-  `mcp__${fitted(server, all, LONGEST_SERVER)}__`;
+export const prefixesOf = (servers: readonly string[]): string[] =>
+  fitted(servers, LONGEST_SERVER).map((name) => `mcp__${name}__`);
 
-export const toolName = (prefix: string, name: string, all: readonly string[]): string =>
-  prefix + fitted(name, all, LONGEST - prefix.length);
+export const toolNames = (prefix: string, names: readonly string[]): string[] =>
+  fitted(names, LONGEST - prefix.length).map((name) => prefix + name);

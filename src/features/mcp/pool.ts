@@ -1,16 +1,18 @@
 // A run's connections: each is opened on first need, and again after it has broken.
-import { relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import { milliseconds } from '../../core/duration.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Context } from '../../core/feature.ts';
-import { baselineOf } from '../../core/snapshots.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
 import type { Program, Workspace } from '../../core/workspace.ts';
+import { isInside, statOf } from '../../workspace/paths.ts';
 import type { Server } from './config.ts';
 import type { Connection, Means } from './connection.ts';
 
 /** A search does not wait again for a server that has just failed to start. A call does. */
 const REMEMBER_FAILURE_MS = 300_000;
+
+const SCRIPT = /\.(?:[cm]?[jt]s|py|sh|rb|php|jar)$/;
 
 export type Here = Context<unknown, { mcpStartTimeout?: unknown }>;
 
@@ -29,12 +31,13 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
   const connections = new Map<Server, Promise<Connection>>();
   const failedAt = new Map<Server, number>();
 
-  async function start(server: Server, { host, settings }: Here): Promise<Connection> {
+  async function start(server: Server, { own, host, settings }: Here): Promise<Connection> {
     const { workspace, http, signal } = host;
     try {
-      if (server.type === 'stdio') await refuseIfRewritten(server, workspace);
+      const safe =
+        server.type === 'stdio' ? outOfReach(server, workspace, (own as { startedAt: number }).startedAt) : server;
       const timeoutMs = milliseconds(String(settings.mcpStartTimeout));
-      return await (await import('./connection.ts')).connect(server, {
+      return await (await import('./connection.ts')).connect(safe, {
         ...fixed,
         serve: workspace.serve,
         http,
@@ -92,21 +95,30 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
   };
 }
 
-/** A server runs outside the sandbox, so a model must not get to write its program. */
-async function refuseIfRewritten(
-  { command, args, cwd }: Program,
-  { root, sandbox, snapshots }: Workspace,
-): Promise<void> {
-  const now = sandbox && (await snapshots.look());
-  if (!now) return;
-  const atStart = snapshots.treeAt(baselineOf(snapshots)?.number ?? 0);
-  const changed = [command, ...args]
-    .map((word) => relative(root, resolve(cwd ?? root, word)))
-    .find(
-      (path) =>
-        now.get(path) !== atStart.get(path) &&
-        (/\.(?:[cm]?[jt]s|py|sh|rb|php|jar)$/.test(path) || resolve(root, path) === resolve(cwd ?? root, command)),
-    );
+/**
+ * A server runs outside the sandbox, so a model must not get to write its program. Interpreters look for modules in the
+ * folder that they start in, so one that is not the project's starts in the workspace only if it names something there.
+ */
+function outOfReach(server: Extract<Server, Program>, { root, sandbox }: Workspace, startedAt: number): Server {
+  if (!sandbox) return server;
+  const { command, args, file, cwd: given } = server;
+  const namesThis = args.some((word) => word === '.' || (!isAbsolute(word) && statOf(resolve(root, word))?.isFile()));
+  const cwd =
+    given ??
+    ((basename(file) === '.mcp.json' && !server.name.startsWith('plugin_')) || namesThis || /^\.\.?\//.test(command)
+      ? root
+      : dirname(file));
+  const scripts = args.flatMap((word) =>
+    /\.\w+$/.test(word) && !SCRIPT.test(word)
+      ? []
+      : [word, `${word}.py`, `${word}/__main__.py`, `node_modules/${word}/package.json`],
+  );
+  const changed = [command, ...scripts]
+    .map((word) => resolve(cwd, word))
+    .find((path) => isInside(root, path) && statOf(path)?.isFile() && (statOf(path)?.ctimeMs ?? 0) > startedAt);
   if (changed)
-    throw new Error(`${changed} has changed during this run, and would run outside the sandbox. That needs a new run.`);
+    throw new Error(
+      `${relative(root, changed)} has changed during this run, and would run outside the sandbox. That needs a new run.`,
+    );
+  return { ...server, cwd };
 }

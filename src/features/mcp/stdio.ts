@@ -1,9 +1,11 @@
 // The stdio transport, over a process that the workspace owns. The client's own would outlive a run that is killed.
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { isObject, parseJson } from '../../core/json.ts';
 import type { Channel } from '../../core/workspace.ts';
+import { messagesOf } from '../../workspace/framing.ts';
+import { mend } from './lenient.ts';
 
 export function transportOver(channel: Channel): Transport {
-  const buffer = new ReadBuffer();
   const transport: Transport & { stderr: null; pid: null } = {
     // The client knows a stdio transport by these two.
     stderr: null,
@@ -16,18 +18,13 @@ export function transportOver(channel: Channel): Transport {
     close: channel.stop,
   };
 
-  function next(): JSONRPCMessage | null {
-    for (;;) {
-      try {
-        return buffer.readMessage();
-      } catch {} // Servers do print their logs to stdout.
-    }
-  }
-
   async function listen(): Promise<void> {
-    for await (const chunk of channel.received) {
-      buffer.append(chunk);
-      for (let message = next(); message; message = next()) transport.onmessage?.(message);
+    for await (const line of messagesOf(channel, '\n')) {
+      const message = parseJson(line);
+      // Servers do print their logs to stdout.
+      if (!isObject(message) || !message.jsonrpc) continue;
+      mend(message);
+      transport.onmessage?.(message as JSONRPCMessage);
     }
   }
   return transport;

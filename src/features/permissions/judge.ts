@@ -77,7 +77,7 @@ export async function judge(
   });
   const isOfTool = (rule: Rule): boolean =>
     rule.kind === 'tool' &&
-    [tool.name, ...(tool.command ? ['bash'] : [])].some((name) => fits(name.toLowerCase(), rule.pattern.toLowerCase()));
+    [tool.name, tool.alias?.(input) ?? tool.name].some((name) => fits(name.toLowerCase(), rule.pattern.toLowerCase()));
   const catching = (rules: Rule[]): Rule | undefined =>
     rules.find((rule) => isOfTool(rule) || parts.some((part) => part.isCaughtBy(rule)));
   const mightCatch = (rules: Rule[]): Rule | undefined =>

@@ -34,7 +34,7 @@ export function markdownAt(path: string, marker?: string, depth = DEEPEST): stri
   if (statOf(path)?.isFile()) return /\.md$/i.test(path) && !/^readme\./i.test(basename(path)) ? [path] : [];
   const marked = marker && fileIn(path, marker);
   if (marked) return [marked];
-  const inside = depth ? namesIn(path).filter((name) => !/^\.|^node_modules$/.test(name)) : [];
+  const inside = depth ? namesIn(path).filter((name) => !/^(?:\.git|\._.*|node_modules)$/.test(name)) : [];
   return inside
     .map((name) => join(path, name))
     .flatMap((each) => (marker && !statOf(each)?.isDirectory() ? [] : markdownAt(each, marker, depth - 1)));
@@ -45,7 +45,14 @@ export async function skillsAt(path: string, kind: Skill['kind'], source: Source
   const skills: Skill[] = [];
   for (const file of markdownAt(path, kind === 'skill' ? 'SKILL.md' : undefined)) {
     try {
-      skills.push(await skillIn(file, kind, source));
+      const skill = await skillIn(file, kind, source);
+      // Commands in different folders may have one name.
+      const isTaken = kind === 'command' && skills.some(({ name }) => name === skill.name);
+      skills.push(
+        isTaken
+          ? { ...skill, name: skill.name.replace(/[^:]*$/, (own) => `${basename(dirname(file))}:${own}`) }
+          : skill,
+      );
     } catch (error) {
       source.warn(`A ${kind} is left out. ${messageOf(error)}`);
     }

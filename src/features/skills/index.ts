@@ -26,10 +26,16 @@ type Own = { asked: string[]; texts: Record<string, string> };
 
 export function skills(all: Skill[]): Feature {
   const offered = all.filter(({ isForModel }) => isForModel);
-  /** A plugin's can go by its short name too. */
-  const find = (among: Skill[], wanted: string): Skill | undefined =>
-    among.find(({ name }) => spelling(name) === spelling(wanted)) ??
-    among.find(({ name }) => spelling(name.replace(/.*:/, '')) === spelling(wanted));
+  /** A plugin's can go by its short name too, if no other has that. */
+  function find(among: Skill[], wanted: string): Skill | undefined {
+    const short = among.filter(({ name }) => spelling(name.replace(/.*:/, '')) === spelling(wanted));
+    return among.find(({ name }) => spelling(name) === spelling(wanted)) ?? (short.length === 1 ? short[0] : undefined);
+  }
+  function advice(among: Skill[], wanted: string): string {
+    const names = among.map(({ name }) => name);
+    const guesses = [...names.filter((name) => name.endsWith(`:${wanted}`)), ...nearest(clip(wanted, 100), names)];
+    return guesses.length ? ` Did you mean ${guesses.slice(0, 3).join(' or ')}?` : '';
+  }
 
   async function hasRoom({ own, host }: Context<Own>, name: string, text: string): Promise<boolean> {
     const pinned = Object.values({ ...own.texts, [`/${name}`]: text }).join('');
@@ -49,15 +55,10 @@ export function skills(all: Skill[]): Feature {
     async run({ name: wanted, file, arguments: rest = '' }, context) {
       const { own, host } = context;
       const skill = find(file ? all : offered, wanted.replace(/^\//, ''));
-      if (!skill) {
-        const [guess] = nearest(
-          clip(wanted, 100),
-          offered.map(({ name }) => name),
-        );
+      if (!skill)
         return failed(
-          `There is no skill "${clip(wanted, 100)}". ${guess ? `Did you mean ${guess}?` : 'tool_search finds skills.'}`,
+          `There is no skill "${clip(wanted, 100)}".${advice(offered, wanted) || ' tool_search finds skills.'}`,
         );
-      }
       const name = file ? `${skill.name}/${file}` : skill.name;
       const given = slashCommandIn(`/skill ${rest}`) ?? { rest, words: [] };
       const text = host.mask(file ? fileOf(skill, file, host.workspace) : await textOf(skill, given, host.workspace));
@@ -79,7 +80,9 @@ export function skills(all: Skill[]): Feature {
     const skill = find(all, command.name);
     if (!skill)
       return [
-        notice(`There is no skill or command /${clip(command.name, 60)}, so the model gets those words as they are.`),
+        notice(
+          `There is no skill or command /${clip(command.name, 60)}, so the model gets those words as they are.${advice(all, command.name)}`,
+        ),
       ];
     try {
       const text = await textOf(skill, command, context.host.workspace);

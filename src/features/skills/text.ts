@@ -12,11 +12,13 @@ import type { Skill } from './files.ts';
 const CATALOGUE = 2400;
 const DESCRIPTION = { least: 100, most: 400 };
 const LARGEST_INCLUDE = 16_000;
+const LOOK = /(?<=^|\s)!`([^`\n]+)`/g;
 
 export function catalogueOf(skills: readonly Skill[]): string {
   const each = Math.min(DESCRIPTION.most, Math.max(DESCRIPTION.least, CATALOGUE / skills.length - 30));
   let room = CATALOGUE;
   const lines = skills
+    .toSorted((a, b) => Number(a.kind === 'command') - Number(b.kind === 'command'))
     .map(({ name, description }) => `- ${name}: ${clip(description, each)}`)
     .filter((line) => {
       room -= Buffer.byteLength(line);
@@ -64,7 +66,7 @@ export async function textOf(
   let hasUsedArguments = false;
   const filled = body
     // The harness runs nothing for a text. The model does, so permissions and the journal see it.
-    .replace(/(?<=^|\s)!`([^`\n]+)`/g, '(run `$1` to see)')
+    .replace(LOOK, '(the output of `$1`)')
     .replace(/^```!\s*$/gm, 'Run this first:\n```bash')
     .replace(/\$\{(\w+)\}|\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![\d.,]?\d)/g, (all, variable, index, digit) => {
       if (variable) return Object.hasOwn(variables, variable) ? (variables[variable] ?? all) : all;
@@ -73,9 +75,11 @@ export async function textOf(
       hasUsedArguments = true;
       return (index ?? digit) === undefined ? rest : (words[index ?? digit] ?? '');
     });
+  const looks = [...body.matchAll(LOOK)].map(([, command]) => `\`${command}\``);
   const files = kind === 'skill' ? filesOf(file) : '';
   return [
     `Follow the ${kind} ${name}.${files && ` Its folder is ${dirname(file)}, with these files, which skill {name, file} loads: ${files}`}`,
+    looks.length > 0 && `It needs the output of ${looks.join(', ')}. Run that first, whatever it says of other tools.`,
     filled,
     rest && !hasUsedArguments && `Arguments: ${rest}`,
     ...(kind === 'command' ? included(filled, variables, workspace) : []),

@@ -1,13 +1,18 @@
 // The `browser` tool: how a model finds out that what passes its unit tests does not work.
+
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
-import type { Locator, Page } from 'playwright-core';
+import type { Locator } from 'playwright-core';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { defineFeature, type Feature } from '../../core/feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
 import { roomIn } from '../../core/output.ts';
-import { clip } from '../../core/text.ts';
+import { clip, listed } from '../../core/text.ts';
 import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { locate, statOf } from '../../workspace/paths.ts';
 import { type Browser, launch } from './launch.ts';
 import { type Tab, watch } from './tab.ts';
 
@@ -16,6 +21,7 @@ const LONGEST_WAIT = 60;
 const input = z.object({
   action: z.enum([
     'open',
+    'back',
     'read',
     'click',
     'type',
@@ -36,8 +42,8 @@ const input = z.object({
 });
 type Input = z.infer<typeof input>;
 
-const DESCRIPTION = `Try a web page in Chromium, such as your dev server's. Actions: open {url}; read {line?}; click {ref}; hover {ref}; \
-type {ref, text, submit?}, which replaces the field's text; select {ref, text}; press {text: a key}; wait {text?, seconds?}; \
+const DESCRIPTION = `Test a web app or page in Chromium, such as your dev server's. Actions: open {url or file}; back; read {line?}; click {ref}; hover {ref}; \
+type {ref, text, submit?}, which replaces the field's text; select {ref, text}; press {text: a key, such as Control+a}; wait {text?, seconds?}; \
 screenshot {ref?}; evaluate {text: a JavaScript expression}; close, which also clears cookies and storage. \
 Each gives the new console errors and failed requests, and the page's accessibility tree with refs such as e5.`;
 
@@ -88,13 +94,13 @@ export function browser(): Feature {
 }
 
 async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<ToolResult> {
-  const outcome = await perform(call, await tab.page()).catch(
+  const outcome = await perform(call, tab, host.workspace).catch(
     (error): ToolResult => ({ status: 'error', text: explained(error) }),
   );
   if (call.action !== 'read' && call.action !== 'screenshot') await tab.settle();
   const page = await tab.page();
-  const tree =
-    outcome && !outcome.status ? '' : await page.ariaSnapshot({ mode: 'ai' }).catch((error) => explained(error));
+  const isAsked = call.action === 'read' || call.action === 'open';
+  const tree = outcome && !outcome.status ? '' : await tab.tree(isAsked).catch(explained);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
   const shown = partOf(host.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
   return { ...outcome, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
@@ -103,22 +109,27 @@ async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<T
 /** Nothing, if the page itself is the result. */
 async function perform(
   { action, url, ref, text, submit, seconds }: Input,
-  page: Page,
+  tab: Tab,
+  workspace: Workspace,
 ): Promise<ToolResult | undefined> {
+  const page = await tab.page();
   function given(name: string, value: string | undefined): string {
     if (value === undefined) throw new Error(`${action} needs ${name}.`);
     return value;
   }
   async function element(): Promise<Locator> {
     const [name] = /\b(?:f\d+)?e\d+\b/.exec(given('ref', ref)) ?? [];
-    const locator = page.locator(`aria-ref=${name}`);
+    const locator = page.locator(`aria-ref=${name?.startsWith('e') ? tab.refPrefix() : ''}${name}`);
     if (name && (await locator.count().catch(() => 0))) return locator;
-    throw new Error(`There is no element ${clip(ref ?? '', 40)} now. Take a ref from the tree below.`);
+    throw new Error(`There is no element ${clip(ref ?? '', 40)} now. Take a ref from the newest tree.`);
   }
 
   switch (action) {
     case 'open':
-      await page.goto(given('url', url).replace(/^(?![a-z]+:(?!\d))/i, url?.startsWith('/') ? 'file://' : 'http://'));
+      await page.goto(addressOf(given('url', url), workspace));
+      break;
+    case 'back':
+      if (!(await page.goBack()) && page.context().pages().length > 1) await page.close();
       break;
     case 'click':
     case 'hover':
@@ -128,9 +139,13 @@ async function perform(
       await (await element()).fill(given('text', text));
       if (submit) await page.keyboard.press('Enter');
       break;
-    case 'select':
-      await (await element()).selectOption(given('text', text));
+    case 'select': {
+      const options = await (await element()).locator('option').allInnerTexts();
+      await (await element()).selectOption(given('text', text), { timeout: 2000 }).catch((error) => {
+        throw new Error(`${explained(error)}. The options are: ${listed(options, 30)}`);
+      });
       break;
+    }
     case 'press':
       await (ref ? await element() : page.keyboard).press(given('text', text));
       break;
@@ -152,6 +167,12 @@ async function perform(
       return { text: clip(JSON.stringify(await page.evaluate(given('text', text))) ?? 'undefined', SHOWN_BYTES) };
   }
   return undefined;
+}
+
+function addressOf(given: string, workspace: Workspace): string {
+  if (/^[a-z]+:(?!\d)/i.test(given)) return given;
+  const isFile = /^[./]/.test(given) || statOf(locate(workspace, given));
+  return isFile ? pathToFileURL(resolve(workspace.root, given)).href : `http://${given}`;
 }
 
 /** Playwright's log of attempts is long, and only its last finding matters. */

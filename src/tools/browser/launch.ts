@@ -4,6 +4,7 @@ import { messageOf } from '../../core/errors.ts';
 import { quoted } from '../../core/shell.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import type { Channel, Workspace } from '../../core/workspace.ts';
+import { messagesOf } from '../../workspace/framing.ts';
 
 const PROGRAMS = [
   ...'chromium chromium-browser google-chrome google-chrome-stable microsoft-edge'.split(' '),
@@ -75,18 +76,11 @@ function transportOver(channel: Channel): ConnectOverCDPTransport {
   };
 
   async function listen(): Promise<void> {
-    const decoder = new TextDecoder();
-    let begun = '';
-    for await (const chunk of channel.received) {
-      const [first = '', ...rest] = decoder.decode(chunk, { stream: true }).split('\0');
-      const messages = [begun + first, ...rest];
-      begun = messages.pop() ?? '';
-      for (const message of messages) {
-        if (proxy === undefined) proxy = message;
-        else transport.onmessage?.(JSON.parse(message));
-        // Playwright expects what one message sets off to have happened before the next.
-        await new Promise(setImmediate);
-      }
+    for await (const message of messagesOf(channel, '\0')) {
+      if (proxy === undefined) proxy = message;
+      else transport.onmessage?.(JSON.parse(message));
+      // Playwright expects what one message sets off to have happened before the next.
+      await new Promise(setImmediate);
     }
   }
   return transport;

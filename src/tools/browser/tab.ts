@@ -12,6 +12,10 @@ const LONGEST_SETTLING_MS = 2000;
 export interface Tab {
   /** The newest that is open, so that a link to a new window is followed. */
   page(): Promise<Page>;
+  /** The accessibility tree, or unless `isAsked` a word that it is as it was. */
+  tree(isAsked: boolean): Promise<string>;
+  /** Playwright puts this before the page's refs, and changes it with each load. The model's refs stay the same. */
+  refPrefix(): string;
   /** Wait, briefly, for the requests that an action has set off. */
   settle(): Promise<void>;
   takeNews(): string[];
@@ -54,8 +58,23 @@ export function watch(context: BrowserContext): Tab {
     dialog.accept().catch(() => {}); // Its page has gone.
   });
 
+  context.on('page', () => {
+    if (context.pages().length > 1) note('A new window has opened, and is shown. back closes it.');
+  });
+
+  const page = async (): Promise<Page> => context.pages().at(-1) ?? context.newPage();
+  let [prefix, lastTree] = ['', ''];
   return {
-    page: async () => context.pages().at(-1) ?? context.newPage(),
+    page,
+    refPrefix: () => prefix,
+
+    async tree(isAsked) {
+      const raw = await (await page()).ariaSnapshot({ mode: 'ai' });
+      prefix = /\[ref=(f\d+)?e/.exec(raw)?.[1] ?? '';
+      const [before, now] = [lastTree, raw.replaceAll(`[ref=${prefix}e`, '[ref=e').replaceAll(' [active]', '')];
+      lastTree = now;
+      return isAsked || now !== before ? now : '[The page is as it was.]';
+    },
 
     async settle() {
       const deadline = performance.now() + LONGEST_SETTLING_MS;

@@ -1,9 +1,11 @@
 // HTML as Markdown. Nothing that a reader would see is left out, but menus and footers go last.
 import TurndownService from 'turndown';
 import { size } from '../../core/text.ts';
+import { withinTime } from '../../workspace/time-box.ts';
 
-const LARGEST = 3e6;
-const UNSEEN = /<!--[\s\S]*?(?:-->|$)|<(script|style|svg|template|noscript)(?=[\s>])[\s\S]*?(?:<\/\1\s*>|$)/gi;
+const LARGEST = 5e6;
+/** Thousands of unclosed tags take time that grows with their square. */
+const CONVERSION_MS = 5000;
 
 /** What is used here of the DOM, whose types a server's program does not load. */
 interface Element {
@@ -17,8 +19,17 @@ interface Element {
 }
 
 export function markdownOf(html: string, source: string): string {
-  const seen = html.replace(UNSEEN, '');
-  const [, base = ''] = /<base\s[^>]{0,200}?href=["']([^"']+)/i.exec(seen.slice(0, 20_000)) ?? [];
+  const part = html.slice(0, LARGEST);
+  let text: string | undefined;
+  try {
+    text = withinTime(CONVERSION_MS, () => converted(part, source));
+  } catch {} // It is nested too deeply for the stack.
+  text ??= `[The page is too tangled for Markdown, so this is its bare text.]\n${part.replace(/<[^<>]*>/g, ' ').replace(/[ \t]+/g, ' ')}`;
+  return html.length > LARGEST ? `${text}\n\n[Only the first ${size(LARGEST)} of the HTML are shown.]` : text;
+}
+
+function converted(html: string, source: string): string {
+  const [, base = ''] = /<base\s[^>]{0,200}?href=["']([^"']+)/i.exec(html.slice(0, 20_000)) ?? [];
   const absolute = (link: string, from: string): string => (URL.canParse(link, from) ? new URL(link, from).href : from);
   const target = (link: string | null): string | undefined =>
     link && !/^(?:#|javascript:|data:)/i.test(link)
@@ -61,6 +72,6 @@ export function markdownOf(html: string, source: string): string {
   });
   service.addRule('hidden', { filter: (node: Element) => node.hasAttribute('hidden'), replacement: () => '' });
 
-  const text = [service.turndown(seen.slice(0, LARGEST)), ...aside].filter(Boolean).join('\n\n');
-  return seen.length > LARGEST ? `${text}\n\n[Only the first ${size(LARGEST)} of the HTML are shown.]` : text;
+  rule('SCRIPT STYLE TEMPLATE NOSCRIPT SVG svg', () => '');
+  return [service.turndown(html), ...aside].filter(Boolean).join('\n\n');
 }

@@ -1,7 +1,25 @@
 // Checking values against a JSON Schema that someone else wrote.
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import * as z from 'zod';
-import { isObject, type JsonObject } from './json.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
+import { withinTime } from './time-box.ts';
+
+const PATTERN_MS = 200;
+
+/** A pattern that is illegal here, or takes too long, is left to the schema's owner. */
+const regExp = Object.assign(
+  (pattern: string, flags: string) => ({
+    toString: () => pattern,
+    test(text: string): boolean {
+      try {
+        return withinTime(PATTERN_MS, () => new RegExp(pattern, flags).test(text)) ?? true;
+      } catch {
+        return true;
+      }
+    },
+  }),
+  { code: 'regExp' },
+);
 
 /** Throws if the schema is not one. It goes by the draft that it names, and otherwise by the first that it is valid in. */
 export type Compile = (schema: JsonObject) => ValidateFunction;
@@ -14,7 +32,7 @@ export function schemaCompiler(): Promise<Compile> {
       strict: false,
       validateFormats: false,
       addUsedSchema: false,
-      verbose: true,
+      code: { regExp },
       logger: false,
     } as const;
     const [old, modern] = [new seventh.default.Ajv(options), new latest.default.Ajv2020(options)];

@@ -1,0 +1,16 @@
+// Bounding work that never yields, such as someone else's regular expression.
+import { createContext, Script } from 'node:vm';
+
+let box: { context: { work?(): unknown }; script: Script } | undefined;
+
+/** Nothing, if it takes longer. */
+export function withinTime<T>(ms: number, work: () => T): T | undefined {
+  box ??= { context: createContext({}), script: new Script('work()') };
+  box.context.work = work;
+  try {
+    return box.script.runInContext(box.context, { timeout: ms });
+  } catch (error) {
+    if ((error as { code?: string }).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    throw error;
+  }
+}
