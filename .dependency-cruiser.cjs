@@ -2,6 +2,7 @@
 const LAYERS = [
   ['core'],
   ['loop', 'journal', 'models', 'workspace'],
+  ['memory'],
   ['tools', 'features'],
   ['runtime'],
   ['views'],

@@ -5,6 +5,7 @@ import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { type Launched, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
+import { learnFrom } from './runtime/learning.ts';
 import { answerRun, findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
 import { CANCELLED } from './runtime/session.ts';
 import { type Report, reportOf } from './views/report.ts';
@@ -51,6 +52,8 @@ export interface Run {
   /** Answer the call that the run has paused for. `resume` then goes on. */
   approve(options?: { always?: boolean }): Promise<void>;
   deny(reason?: string): Promise<void>;
+  /** Once the run is over, draw its lessons into memory with one more request, and return their paths. */
+  learn(): Promise<string[]>;
   /** Stop the run and its processes. It can be resumed. */
   cancel(): Promise<Report>;
 }
@@ -88,6 +91,7 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
     approve: async ({ always } = {}) =>
       void (await answerRun(site, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
     deny: async (reason) => void (await answerRun(site, run.header, { isAllowed: false, reason, by: 'a program' })),
+    learn: () => report.then(() => learnFrom(site, run.header, typeof model === 'string' ? undefined : model)),
     cancel() {
       run.stop(CANCELLED);
       return report;

@@ -1,7 +1,9 @@
 // `run` and `resume`: drive a run in this process, show its progress, and exit with its outcome.
+import { spawn } from 'node:child_process';
 import { UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
 import { type Launched, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
+import { isWorthLearningFrom } from '../runtime/learning.ts';
 import { findRun, siteOf } from '../runtime/runs.ts';
 import { reportText } from '../views/report.ts';
 import { timeline } from '../views/timeline.ts';
@@ -57,6 +59,15 @@ export async function follow(
   if (!flags.json && state.ending?.outcome === 'done') print(state.answer ?? '');
   say(`\n${reportText(state, run.features)}`);
   process.exitCode = exitCodeOf(state.ending);
+  if (hasBegun && isWorthLearningFrom(state)) learnInBackground(state.id);
+}
+
+/** In a process of its own, so that neither the answer nor the exit waits for it. Its one request has a deadline. */
+function learnInBackground(run: string): void {
+  say('Lessons are being drawn from the run in the background. --lessons 0 turns that off.');
+  spawn(process.execPath, [process.argv[1] ?? '', 'memory', 'learn', run], { stdio: 'ignore', detached: true })
+    .on('error', () => {})
+    .unref();
 }
 
 function progress(): Listener {

@@ -9,7 +9,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { Remote } from '../features/mcp/config.ts';
 import { loginFile, providerOf } from '../features/mcp/oauth.ts';
 import { fetchFor } from '../models/http.ts';
-import { installedAt } from '../runtime/installed.ts';
+import { installedAt, loginsOf } from '../runtime/installed.ts';
 import { siteOf } from '../runtime/runs.ts';
 import { writeWhole } from '../workspace/user-files.ts';
 import { print, say } from './output.ts';
@@ -17,13 +17,14 @@ import { print, say } from './output.ts';
 const PATIENCE_MS = 300_000;
 
 async function remote(name: string): Promise<{ server: Remote; file: string }> {
-  const { servers, logins, warnings } = await installedAt(siteOf({}), { withCode: false });
+  const installed = await installedAt(siteOf({}), { withCode: false });
+  const { servers, warnings } = installed;
   const server = servers.find((each) => each.name === name);
   if (!server)
     throw new UsageError([`There is no server "${name}". "longrein mcp list" names them.`, ...warnings].join('\n'));
   if (server.type === 'stdio')
     throw new UsageError(`${name} is a program, and has no login. Give it its key in "env".`);
-  return { server, file: loginFile(logins, server) };
+  return { server, file: loginFile(loginsOf(installed), server) };
 }
 
 export async function logoutCommand(name: string): Promise<void> {

@@ -9,8 +9,8 @@ import { openDatabase } from './sqlite.ts';
 const PATIENCE_MS = 250;
 
 /** Returns what releases the lock, or nothing if it is held. */
-export function lock(path: string): (() => void) | undefined {
-  const database = attempt(path, PATIENCE_MS, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+export function lock(path: string, patienceMs = PATIENCE_MS): (() => void) | undefined {
+  const database = attempt(path, patienceMs, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
   return database && (() => database.close());
 }
 

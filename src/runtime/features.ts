@@ -15,6 +15,7 @@ import { hooks, promptHooks } from '../features/hooks/index.ts';
 import { instructions } from '../features/instructions/index.ts';
 import { madeTools } from '../features/made-tools/index.ts';
 import { mcp } from '../features/mcp/index.ts';
+import { memory } from '../features/memory/index.ts';
 import { outsideCalls } from '../features/outside-calls/index.ts';
 import { permissions } from '../features/permissions/index.ts';
 import { plan } from '../features/plan/index.ts';
@@ -34,7 +35,7 @@ import { files } from '../tools/files/index.ts';
 import { search } from '../tools/search/index.ts';
 import { shell } from '../tools/shell/index.ts';
 import { web } from '../tools/web/index.ts';
-import { type Installed, NOTHING } from './installed.ts';
+import { type Installed, loginsOf, NOTHING } from './installed.ts';
 import { version } from './version.ts';
 
 export interface Extensions {
@@ -60,6 +61,7 @@ export function featuresWith(
     undo(),
     environment,
     instructions,
+    memory(installed.place),
     shell(),
     files,
     search,
@@ -85,7 +87,7 @@ export function featuresWith(
     steering,
     promptHooks(installed.hooks),
     skills(installed.skills),
-    mcp({ servers: installed.servers, logins: installed.logins, version }),
+    mcp({ servers: installed.servers, logins: loginsOf(installed), version }),
     // Last, when all that the next request holds is known.
     compaction,
   ];

@@ -23,8 +23,8 @@ import { configOf } from './settings.ts';
 
 export interface Installed {
   servers: Server[];
-  /** The folder of the logins to servers. */
-  logins: string;
+  /** Where logins and memory are kept, and the environment with its keys. */
+  place: Pick<Site, 'home' | 'env'>;
   skills: Skill[];
   roles: Role[];
   hooks: Hook[];
@@ -37,7 +37,7 @@ export interface Installed {
 
 export const NOTHING: Installed = {
   servers: [],
-  logins: '',
+  place: { home: '', env: {} },
   skills: [],
   roles: [],
   hooks: [],
@@ -47,6 +47,7 @@ export const NOTHING: Installed = {
   warnings: [],
 };
 
+export const loginsOf = ({ place }: Installed): string => join(place.home, 'logins');
 export const pluginsFolder = (env: Env): string => join(configOf(env), 'plugins');
 export const serversFile = ({ env, folder }: Site, isUsers = false): string =>
   isUsers ? join(configOf(env), 'mcp.json') : join(folder, '.mcp.json');
@@ -122,7 +123,7 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
       ...(await serversOf(serversFile(site, true), true)),
       ...plugins.flatMap(({ servers }) => servers),
     ]),
-    logins: join(home, 'logins'),
+    place: { home, env },
     skills: firstOfEach([
       ...(await skillsIn(projects.filter((base) => !users.includes(base)))),
       ...usersSkills,

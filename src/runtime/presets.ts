@@ -21,6 +21,7 @@ export const OPTIONAL = [
   'made-tools',
   'skills',
   'mcp',
+  'memory',
 ] as const;
 
 export const PRESETS: Record<'swe-agent' | 'minimal', JsonObject> = {

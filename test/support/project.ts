@@ -52,7 +52,10 @@ export function project(files = {}, permission = 'full') {
   }
 
   function spawnCli(args, options = {}) {
-    const child = spawn(process.execPath, [CLI, ...args], { cwd: folder, env: { ...env, ...options.env } });
+    const child = spawn(process.execPath, [CLI, ...args], {
+      cwd: options.cwd ?? folder,
+      env: { ...env, LONGREIN_LESSONS: '0', ...options.env },
+    });
     children.push(child);
     if (options.input !== undefined) child.stdin.end(options.input);
     const seen = { stdout: '', stderr: '' };

@@ -8,6 +8,6 @@ const REFUSAL =
 
 export const secrets = defineFeature({
   name: 'secrets',
-  beforeTool: (_, { readOnly, input }) =>
-    !readOnly && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
+  beforeTool: (_, { tool, readOnly, input }) =>
+    !readOnly && tool.name !== 'memory_save' && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
 });

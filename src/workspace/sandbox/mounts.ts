@@ -69,6 +69,9 @@ function inOrder(mounts: Mount[]): Mount[] {
 export const accessIn = (mounts: readonly Mount[], path: string): Access =>
   mounts.findLast((mount) => isInside(mount.path, path))?.access ?? 'ro';
 
+/** What all the worktrees of a repository have in common: git's folder. */
+export const repositoryOf = (root: string): string | undefined => gitFolders(root).folders[0];
+
 /** A commit must work, so git's folder is writable. What would make git run a program later, outside, is not. */
 function gitFolders(root: string): { folders: string[]; guarded: string[] } {
   let top = root;
