@@ -91,7 +91,7 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
     approve: async ({ always } = {}) =>
       void (await answerRun(site, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
     deny: async (reason) => void (await answerRun(site, run.header, { isAllowed: false, reason, by: 'a program' })),
-    learn: () => report.then(() => learnFrom(site, run.header, typeof model === 'string' ? undefined : model)),
+    learn: () => report.then(() => learnFrom(site, run.header, { own: typeof model === 'string' ? undefined : model })),
     cancel() {
       run.stop(CANCELLED);
       return report;

@@ -283,7 +283,10 @@ describe('the window', () => {
     await run(project(), [], { model: { ...inner, ask } });
     const told = inner.requests.find((request) => news(request).includes('of 24,000 tokens'));
     expect(estimatePrompt(told) * 2).toBeGreaterThan(12_000);
-    expect(Math.max(...inner.requests.map(estimatePrompt)) * 2).toBeLessThan(24_000 * 0.85);
+    const largest = (requests) => Math.max(...requests.map(estimatePrompt)) * 2;
+    expect(largest(inner.requests.filter(({ purpose }) => purpose === 'step'))).toBeLessThan(24_000 * 0.8);
+    // A request for a summary holds the step that passed the mark.
+    expect(largest(inner.requests)).toBeLessThan(24_000);
   });
 
   test.each([true, false])('is learnt from an overflow, for good (the error names it: %s)', async (isNamed) => {

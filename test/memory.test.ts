@@ -146,7 +146,7 @@ describe('saving', () => {
     const work = project();
     const preference = (title, content) => saving(title, content, { kind: 'preference' });
     const results = await work.calls(
-      preference('Tabs', 'Tabs! '.repeat(250)),
+      preference('Tabs', 'Tabs! '.repeat(230)),
       preference('Quotes', 'Single. '.repeat(30)),
       preference('Tabs', 'Spaces now.'),
     );
@@ -174,6 +174,13 @@ describe('saving', () => {
     ]).toEqual([expect.stringContaining('Use pnpm.'), false]);
   });
 
+  test("a proposal that is accepted adds to the user's entry of that title", async () => {
+    const work = project(mine({ 'preferences/style.md': 'Use tabs.' }));
+    await work.calls(saving('Style', 'Use semicolons.', { scope: 'user', kind: 'preference' }));
+    await work.cli('memory', 'accept', 'proposed/style.md');
+    expect(await opening(work)).toMatch(/semicolons.*tabs/s);
+  });
+
   test("to the team's folder needs the setting, and follows no link out of it", async () => {
     const work = project({ '../secret.md': 'Hidden words.', 'notes/a.md': 'Team words.' });
     work.sh('ln -s ../../secret.md notes/link.md; ln -s ../.. notes/up');
@@ -198,7 +205,7 @@ describe('saving', () => {
 
 test('a project is itself in a subfolder, a worktree and a new place, and a clone or a forged link is not it', async () => {
   const work = project({ 'sub/a': '' });
-  work.sh(COMMIT);
+  work.sh(`${COMMIT}; git clone -q . ../sibling; ${COMMIT}`);
   await work.calls(saving('Host', 'It is marigold.'));
   const sees = async (folder) => (await find(work, 'host', { folder: work.path(folder) })).includes('marigold');
   work.sh(
@@ -214,7 +221,7 @@ test('a project is itself in a subfolder, a worktree and a new place, and a clon
   for (const path of [`user/../projects/${id}/facts/general/host.md`, `projects/${id}/facts/general/host.md`])
     expect(await find(work, { path }, { folder: work.path('../clone') })).toContain('There is no entry');
   work.sh('mv ../work ../moved; mkdir ../work');
-  expect([await sees('.'), await sees('../moved')]).toEqual([false, true]);
+  expect([await sees('.'), await sees('../sibling'), await sees('../moved')]).toEqual([false, false, true]);
   work.sh('cp -R ../moved ../copied; rm -rf ../moved');
   expect(await sees('../copied')).toBe(true);
 });
@@ -301,6 +308,20 @@ describe('lessons', () => {
     expect((await learn(project(), commands, JSON.stringify([LESSON]), settings)).asked).toEqual([]);
   });
 
+  test.each([
+    ['a failure that a pipe hides', ['echo "Error: no table" | cat', 'true'], {}],
+    ['a first check that a command mends', ['touch ready'], { verify: 'test -f ready' }],
+  ])('are asked for after %s', async (_, commands, settings) => {
+    expect((await learn(project(), commands, '[]', settings)).asked.length).toBe(1);
+  });
+
+  test("are matched by the run's check, and a vote leaves the rest of the file alone", async () => {
+    const text = '---\n# Mine\nkind: rule\ntags: [a, b]\n---\nSeed the tables before true --all.\n';
+    const work = project(mine({ 'a.md': text }));
+    expect(await opening(work, 'Go.', { settings: { verify: 'true --all' } })).toContain('Seed the tables');
+    expect(work.read('../data/memory/user/a.md')).toMatch(/^---\n# Mine\nkind: rule\ntags: \[a, b\]\n.*passed:/s);
+  });
+
   test('come after the command line has answered and exited', async () => {
     const work = project();
     let release = () => {};
@@ -377,6 +398,19 @@ describe('a dream', () => {
     expect(work.read('../data/memory/user/a.md')).toContain('Lint with biome and tsc.');
     await work.cli('memory', 'dream', '--undo');
     expect(files(work)).toBe(before);
+  });
+
+  test('keeps a rule a rule, believes an edit by hand over a date, and forgets what the user forgets', async () => {
+    const work = aged({
+      'edited.md': '---\nupdated: 1999-01-01\n---\nThe port is 81.',
+      'old.md': '---\nupdated: 2000-01-01\n---\nThe port is 80.',
+      'fact.md': 'Lint with biome.',
+      'rule.md': '---\nkind: rule\n---\nLint with  biome.',
+    });
+    await dreamt(work, [{ verdict: 'contradiction' }, { verdict: 'contradiction' }], '--scope', 'user');
+    expect(paths(await find(work, 'port lint')).sort()).toEqual(['user/edited.md', 'user/rule.md']);
+    await work.cli('memory', 'forget', 'user/old.md');
+    expect(work.sh('grep -rl "is 80" ../data/memory; true')).toBe('');
   });
 
   test('changes nothing on a useless answer, or a merge that loses text', async () => {

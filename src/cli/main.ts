@@ -152,7 +152,9 @@ tool('remove <name>', 'remove a tool from this project', 'tool remove count_rows
 
 const memories = () => import('./memory.ts');
 const SCOPE = ['--scope <SCOPE>', 'project, user or team'] as const;
-const memory = under(command('memory', 'read and tend what runs remember', 'memory list'));
+const ofMemory = under(command('memory', 'read and tend what runs remember', 'memory list'));
+const memory: typeof ofMemory = (...usage) =>
+  ofMemory(...usage).option('--shared-memory <FOLDER>', "the repository's folder for the team's memory");
 memory('list', "list this project's entries, yours, and those that await your consent", 'memory list --scope user')
   .option(...SCOPE)
   .option(...JSON_LINES)
@@ -178,19 +180,19 @@ memory('forget <paths...>', 'delete entries or proposals for good', 'memory forg
 memory('accept <paths...>', 'let proposals into your own memory', 'memory accept proposed/use-pnpm.md').action(
   async (paths, flags) => (await memories()).acceptProposals(paths, flags),
 );
-memory('learn <run>', 'draw the lessons of a run, if that has not been done', 'memory learn last').action(async (run) =>
-  (await memories()).learn(run),
+ofMemory('learn <run>', 'draw the lessons of a run, if that has not been done', 'memory learn last').action(
+  async (run) => (await memories()).learn(run),
 );
-withSettings(memory('index', 'bring the index up to date, and set up and make the embeddings', 'memory index')).action(
-  async (flags) => (await memories()).index(flags),
-);
-withSettings(memory('dream', 'have a model tidy memory, and show the diff', 'memory dream --dry-run'))
+withSettings(
+  ofMemory('index', 'bring the index up to date, and set up and make the embeddings', 'memory index'),
+).action(async (flags) => (await memories()).index(flags));
+withSettings(ofMemory('dream', 'have a model tidy memory, and show the diff', 'memory dream --dry-run'))
   .option(...SCOPE)
   .option('--limit <N>', 'the most entries to ask about', '50')
   .option('--dry-run', 'change nothing')
   .option('--undo', 'take the last dream back')
   .action(async (flags) => (await memories()).dreamCommand(flags));
-memory('stats', 'how runs have used memory, and how they fared', 'memory stats')
+ofMemory('stats', 'how runs have used memory, and how they fared', 'memory stats')
   .option('--json', 'print them as JSON')
   .action(async (flags) => (await memories()).stats(flags));
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
 import { UsageError } from '../core/errors.ts';
 import { count, dollars, grouped, oneLine } from '../core/text.ts';
-import { dream, undoDream } from '../memory/dream.ts';
+import { dream, forgetDreamsOf, undoDream } from '../memory/dream.ts';
 import { embedMissing } from '../memory/embeddings.ts';
 import { dayOf, SCOPES, type Scope } from '../memory/entry.ts';
 import { statsOf } from '../memory/ledger.ts';
@@ -137,6 +137,7 @@ export const forget = (paths: string[], flags: Flags): Promise<void> =>
       if (memory.textAt(path) === undefined)
         throw new UsageError(`There is no entry ${path}, so nothing was forgotten.`);
     await memory.locked(async () => {
+      await forgetDreamsOf(memory, paths);
       for (const path of paths) {
         memory.write(path, undefined, { isVersion: false });
         rmSync(memory.historyOf(path), { recursive: true, force: true });
@@ -169,7 +170,7 @@ export const index = (flags: Flags): Promise<void> =>
 
 export async function learn(name: string): Promise<void> {
   const site = siteOf({});
-  const paths = await learnFrom(site, await findRun(site, name)).catch((error) => {
+  const paths = await learnFrom(site, await findRun(site, name), { isAsked: true }).catch((error) => {
     throw new UsageError(`No lesson was drawn: ${error.message}`);
   });
   paths.forEach(print);

@@ -1,6 +1,6 @@
 // Tidying memory, one entry at a time: no answer of a model can touch more than that entry and its nearest neighbour.
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
 import type { JsonObject } from '../core/json.ts';
@@ -112,7 +112,7 @@ function shown({ title, kind, body, updated }: Entry, letter: string | undefined
 }
 
 /** The dates decide which of two entries stands, never the model. Nothing is deleted, only retired. */
-async function changesFor(said: z.infer<typeof judgement>, pair: Entry[], { mask }: Memory): Promise<Change[]> {
+async function changesFor(said: z.infer<typeof judgement>, pair: Entry[], { mask, fileOf }: Memory): Promise<Change[]> {
   const changed = async (entry: Entry, fields: JsonObject, body = entry.body): Promise<Change> => ({
     path: entry.path,
     after: await textOf({
@@ -126,21 +126,26 @@ async function changesFor(said: z.infer<typeof judgement>, pair: Entry[], { mask
       body,
     }),
   });
-  const [newer, older] = pair.toSorted((a, b) => b.updated - a.updated);
+  // Someone who corrects an entry by hand seldom touches its date. A vote changes the file too, and says nothing of age.
+  const changedAt = ({ path, updated, fields }: Entry): number =>
+    fields.passed || path.startsWith('team/') ? updated : Math.max(updated, statOf(fileOf(path))?.mtimeMs ?? 0);
+  const [newer, older] = pair.toSorted((a, b) => changedAt(b) - changedAt(a));
   if (said.verdict === 'stale' && pair[0])
     return [await changed(pair[0], { retired: clip(mask(said.reason), 300) || 'It is stale.' })];
   if (!newer || !older) return [];
   if (said.verdict === 'contradiction')
-    return newer.updated > older.updated
+    return changedAt(newer) > changedAt(older)
       ? [await changed(older, { retired: `${newer.path} is newer, and contradicts it.` })]
       : [];
   if (said.verdict !== 'duplicate' || (newer.kind === 'preference') !== (older.kind === 'preference')) return [];
   // A merge that is much shorter than either has lost something, and one longer than both has made something up.
   const [length, lengths] = [said.content.length, [newer.body.length, older.body.length]];
   if (length < 0.6 * Math.max(...lengths) || length > newer.body.length + older.body.length + 2) return [];
+  // A lesson keeps its standing and its votes.
+  const [kept, gone] = isLesson(older.kind) && !isLesson(newer.kind) ? [older, newer] : [newer, older];
   return [
-    await changed(newer, { keywords: [...new Set([...newer.keywords, ...older.keywords])] }, mask(said.content)),
-    await changed(older, { retired: `Merged into ${newer.path}.` }),
+    await changed(kept, { keywords: [...new Set([...kept.keywords, ...gone.keywords])] }, mask(said.content)),
+    await changed(gone, { retired: `Merged into ${kept.path}.` }),
   ];
 }
 
@@ -158,3 +163,17 @@ export const undoDream = (memory: Memory): Promise<{ undone: number; left: strin
     rmSync(join(folderOf(memory), last));
     return { undone: changes.length - left.length, left };
   });
+
+/** What the records of dreams hold of these entries goes with them. An entry of the user's may be in any project's. */
+export async function forgetDreamsOf(memory: Memory, paths: string[]): Promise<void> {
+  const top = dirname(folderOf(memory));
+  for (const folder of namesIn(top).map((name) => join(top, name))) {
+    const isGone = ({ path }: Change): boolean =>
+      paths.includes(path) && (folder === folderOf(memory) || !path.startsWith('project/'));
+    for (const name of namesIn(folder).filter((each) => each.endsWith('.json'))) {
+      const changes = (await readJsonObject(join(folder, name), Infinity)).changes as Change[];
+      if (changes.some(isGone))
+        writeWhole(join(folder, name), JSON.stringify({ changes: changes.filter((each) => !isGone(each)) }));
+    }
+  }
+}

@@ -70,6 +70,19 @@ export async function textOf({ fields, body }: Markdown): Promise<string> {
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${body}\n`;
 }
 
+/** An entry's text with these fields set, and the rest of its front matter as its writer left it. */
+export async function withFields(text: string, fields: JsonObject): Promise<string> {
+  const { parseDocument } = (await import('yaml')).default;
+  const [all = '', matter = ''] = /^---\n(.*?\n)---\n/s.exec(text) ?? [];
+  const document = parseDocument(matter, { logLevel: 'silent' });
+  if (!all || document.errors.length) {
+    const old = await parseMarkdown(text, 'The entry');
+    return textOf({ fields: { ...old.fields, ...fields }, body: old.body });
+  }
+  for (const [name, value] of Object.entries(fields)) if (value !== undefined) document.set(name, value);
+  return `---\n${document.toString({ lineWidth: 0, flowCollectionPadding: false })}---\n${text.slice(all.length)}`;
+}
+
 export const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 /** For the names of files and folders. It cannot be a dot or hold a slash. */

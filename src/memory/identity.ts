@@ -14,8 +14,8 @@ import { namesIn, readText, writeWhole } from '../workspace/user-files.ts';
 const CARD = '.project.json';
 const GIT_MS = 10_000;
 
-/** `identity` stays with a folder when it is renamed. `commit` is the repository's first. */
-type Card = { id: string; path: string; identity: string; commit?: string };
+/** `identity` stays with a folder when it is renamed. `commit` is the repository's first, and `head` the last one seen. */
+type Card = { id: string; path: string; identity: string; commit?: string; head?: string };
 
 /** The name of the project's folder in `projects`. With `mayCreate`, which needs the store's lock, there always is one. */
 export function projectId(
@@ -30,7 +30,7 @@ export function projectId(
   // A repository of dotfiles does not make one project of everything in the home folder.
   const repository = found && dirname(found) !== env.HOME ? found : undefined;
   const path = repository?.replace(/\/\.git$/, '') ?? folder;
-  const identity = identityOf(repository ?? folder);
+  const identity = identityOf(path);
   const git = (...args: string[]): string | undefined => {
     const { status, stdout } = spawnSync('git', ['--git-dir', repository ?? '', ...args], {
       env,
@@ -48,9 +48,8 @@ export function projectId(
   // Without a time of birth, the number of a deleted folder could be taken for it.
   const card =
     cards.find((each) => each.identity === identity && (each.path === path || !identity.endsWith(' 0'))) ??
-    cards.find((each) =>
-      each.path === path ? !each.commit || has(each.commit) : !statOf(join(each.path, '.git')) && has(each.commit),
-    );
+    // Another clone of the same template has the first commit too, so from a new place it takes the last.
+    cards.find((each) => (each.path === path ? has(each.commit) : !statOf(join(each.path, '.git')) && has(each.head)));
   if (!card && !mayCreate) return undefined;
 
   const id =
@@ -58,8 +57,9 @@ export function projectId(
     `${basename(path)
       .replace(/[^\w-]/g, '')
       .slice(0, 30)}-${randomBytes(4).toString('hex')}`;
-  if (card?.path === path && card.identity === identity && (card.commit || !mayCreate)) return id;
+  const head = mayCreate ? git('rev-parse', '--verify', 'HEAD') : card?.head;
+  if (card?.path === path && card.identity === identity && card.head === head) return id;
   const commit = card?.commit ?? git('rev-list', '--max-parents=0', 'HEAD')?.split('\n').at(-1);
-  writeWhole(join(projects, id, CARD), JSON.stringify({ path, identity, commit }));
+  writeWhole(join(projects, id, CARD), JSON.stringify({ path, identity, commit, head }));
   return id;
 }

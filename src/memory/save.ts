@@ -3,7 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import type { JsonObject } from '../core/json.ts';
 import { masked } from '../core/secrets.ts';
 import { grouped } from '../core/text.ts';
-import { dayOf, type Entry, isLesson, listOf, type Scope, slugOf, textOf } from './entry.ts';
+import { dayOf, type Entry, isLesson, listOf, type Scope, slugOf, textOf, withFields } from './entry.ts';
 import type { Memory } from './memory.ts';
 
 /** In characters: the preferences of one scope, which every run is given. */
@@ -28,6 +28,9 @@ export interface Note {
 }
 
 export type Saved = { path: string; how: 'added' | 'merged' | 'corrected' | 'known' | 'proposed' };
+
+/** What a preference takes of the cap. Its heading names its path, origin and date too. */
+export const weightOf = (title: string, body: string): number => 2 * title.length + body.length + 70;
 
 const now = (): string => new Date().toISOString().replace(/\.\d+/, '');
 
@@ -57,7 +60,8 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
     const old = oldPath ? await memory.read(oldPath) : undefined;
     const kind = note.kind ?? old?.kind ?? 'fact';
     const content = note.content.trim();
-    const isCorrection = old && (note.replaces || kind === 'preference');
+    // The user has agreed to the words of a proposal, not to losing their own.
+    const isCorrection = old && (note.replaces || (kind === 'preference' && !hasConsent));
     if (
       old &&
       !old.retired &&
@@ -66,9 +70,10 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
     )
       return { path: old.path, how: 'known' };
 
-    if (kind === 'preference') await checkRoom(memory, scope, note.title.length + content.length, old);
-    if (scope === 'user' && !hasConsent) return propose(memory, note);
     const isMerged = old && !isCorrection && old.body.length + content.length < LONGEST_ENTRY;
+    const body = isMerged ? `${content}\n\nEarlier (${dayOf(old.updated)}):\n${old.body}` : content;
+    if (kind === 'preference') await checkRoom(memory, scope, weightOf(note.title, body), old);
+    if (scope === 'user' && !hasConsent) return propose(memory, note);
     const base = isMerged || isCorrection ? old : undefined;
     const { passed: _, failed: __, retired: ___, ...lasting } = base?.fields ?? {};
     const fields: JsonObject = {
@@ -83,7 +88,6 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
     };
     const [domain = `${kind}s`, topic = 'general'] = (note.topic ?? '').split('/').filter(Boolean).map(slugOf);
     const path = base?.path ?? freePath(memory, `${scope}/${domain}/${topic}`, note.title);
-    const body = isMerged ? `${content}\n\nEarlier (${dayOf(old.updated)}):\n${old.body}` : content;
     memory.write(path, await textOf({ fields, body }));
     return { path, how: isMerged ? 'merged' : base ? 'corrected' : 'added' };
   });
@@ -92,8 +96,8 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
 async function checkRoom(memory: Memory, scope: Scope, needed: number, old: Entry | undefined): Promise<void> {
   const rows = memory.catalogue().rows(`${memory.catalogue().inUse(scope)} AND kind = 'preference'`);
   const others = await Promise.all(rows.filter(({ path }) => path !== old?.path).map(({ path }) => memory.read(path)));
-  const used = others.reduce((sum, { title, body }) => sum + title.length + body.length, 0);
-  const isShorter = old?.kind === 'preference' && needed <= old.title.length + old.body.length;
+  const used = others.reduce((sum, { title, body }) => sum + weightOf(title, body), 0);
+  const isShorter = old?.kind === 'preference' && needed <= weightOf(old.title, old.body);
   if (used + needed <= PREFERENCES || isShorter) return;
   const list = others.slice(0, 20).map(({ path, title }) => `\n- ${path}: ${title}`);
   throw new UsageError(
@@ -141,10 +145,8 @@ export const vote = (memory: Memory, path: string, run: string, hasPassed: boole
       ? `${failed.length} runs that were given it failed, and ${passed.length} passed.`
       : entry.fields.retired;
     const updated = entry.fields.updated ?? new Date(entry.updated).toISOString();
-    memory.write(
-      path,
-      await textOf({ fields: { ...entry.fields, updated, passed, failed, retired }, body: entry.body }),
-      { isVersion: false },
-    );
+    memory.write(path, await withFields(memory.textAt(path) ?? '', { updated, passed, failed, retired }), {
+      isVersion: false,
+    });
     return keepsFailing;
   });

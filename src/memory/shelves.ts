@@ -82,7 +82,14 @@ export function shelvesAt(place: Place): Shelves {
     const [scope = '', ...rest] = path.split('/');
     const root = scope === 'proposed' ? realOf(join(top, scope)) : roots().get(scope as Scope);
     const file = root && join(root, ...rest);
-    if (!root || !file || !/\.md$/i.test(file) || !isInside(root, file) || realOf(file) !== file)
+    if (
+      !root ||
+      !file ||
+      !/\.md$/i.test(file) ||
+      relative(root, file) !== rest.join('/') ||
+      !isInside(root, file) ||
+      realOf(file) !== file
+    )
       throw new UsageError(
         `There is no entry ${clip(path, 200)}. A path is as a search gives it, such as project/build/tests/port.md.`,
       );

@@ -43,10 +43,19 @@ export function isWorthLearningFrom({ own, settings, ending, cost = 0 }: Readonl
   );
 }
 
-/** One request, and none if it has been made before. Returns the paths of the new lessons. */
-export const learnFrom = (site: Site, header: RunHeader, own?: Model): Promise<string[]> =>
+/** One request, and none if it has been made before. Unless it `isAsked` for by name, a smooth run gets none.
+ * Returns the paths of the new lessons. */
+export const learnFrom = (
+  site: Site,
+  header: RunHeader,
+  { own, isAsked }: { own?: Model; isAsked?: boolean },
+): Promise<string[]> =>
   readRun(site, header, async ({ reader, state }) => {
-    if (!isWorthLearningFrom(state) || ledgerOf(site.home).get(state.id)?.learnt?.seq === state.seq) return [];
+    if (
+      !(isAsked ? state.ending : isWorthLearningFrom(state)) ||
+      ledgerOf(site.home).get(state.id)?.learnt?.seq === state.seq
+    )
+      return [];
     const settings = state.settings as RunSettings;
     const model = own ?? (await openFromSettings(settings.compactModel ?? state.model, settings, site.env));
     const memory = memoryAt({ ...site, folder: header.origin ?? header.folder }, settings);
@@ -55,7 +64,7 @@ export const learnFrom = (site: Site, header: RunHeader, own?: Model): Promise<s
       const ask = asking(model, state.id, (each) => {
         result = each;
       });
-      const paths = await drawLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons), ask);
+      const paths = await drawLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons) || 1, ask);
       if (result && 'failure' in result) throw new Error(`${model.id} failed: ${result.failure.message}`);
       const tokens = result ? result.usage.input + result.usage.output : 0;
       record(site.home, {

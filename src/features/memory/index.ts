@@ -1,4 +1,5 @@
 // Long-term memory in a run: what it is given at the start, its two tools, and its vote at the end.
+
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Ending, message, notice } from '../../core/events.ts';
@@ -6,6 +7,7 @@ import { type Context, defineEvent, defineFeature, type Feature } from '../../co
 import type { RunState } from '../../core/state.ts';
 import { count, listed } from '../../core/text.ts';
 import { defineTool, failed } from '../../core/tool.ts';
+import { succeeded } from '../../core/workspace.ts';
 import { KINDS, SCOPES } from '../../memory/entry.ts';
 import { record } from '../../memory/ledger.ts';
 import { type Memory, type MemorySettings, memorySettings, openMemory } from '../../memory/memory.ts';
@@ -16,7 +18,6 @@ import { FRAME, heading, PROMPT, SAVED, tame } from './words.ts';
 
 const RESULTS = 6;
 const MOST_SAVES = 100;
-const MOST_FAILING = 50;
 
 const recalled = defineEvent(
   'memory/recalled',
@@ -33,9 +34,11 @@ export interface Own {
   searches: number;
   /** The run has failed, recovered or been corrected. */
   hasSomethingToTeach?: boolean;
-  /** The command under way, and those that failed the last time. */
-  command?: string;
-  failing: string[];
+  /** The call under way is a command. */
+  isCommand?: boolean;
+  /** Its ref. */
+  firstCheck?: string;
+  failures: number;
 }
 
 /** Only a check makes an outcome count. */
@@ -141,23 +144,21 @@ export function memory({ home, env }: Pick<Place, 'home' | 'env'>): Feature {
     settings: memorySettings,
     tools: [searching, saving],
     events: [recalled, saved],
-    initial: { saved: [], searches: 0, failing: [] },
+    initial: { saved: [], searches: 0, failures: 0 },
 
     reduce(own, event, run) {
       if (recalled.is(event)) Object.assign(own, { hasRecalled: true, ...event.data });
       if (saved.is(event) && !own.saved.includes(event.data.path)) own.saved.push(event.data.path);
       if (event.type === 'message' && event.from === 'memory') own.text = event.text;
-      if (event.type === 'tool.started')
-        own.command = event.tool === 'bash' ? String(event.input.command).slice(0, 200) : undefined;
+      if (event.type === 'tool.started') own.isCommand = event.tool === 'bash';
       if (event.type === 'tool.started' && event.tool === 'memory_search') own.searches++;
-      if (event.type === 'tool.finished' && own.command) {
-        const { command } = own;
-        // It may now stand after a step that prepares it.
-        if (event.status === 'ok' && own.failing.some((each) => command.includes(each))) own.hasSomethingToTeach = true;
-        if (event.status === 'error' || event.status === 'timeout')
-          own.failing = [...own.failing, command].slice(-MOST_FAILING);
-        if (own.failing.length >= 3) own.hasSomethingToTeach = true;
+      if (event.type === 'tool.finished' && own.isCommand) {
+        // A pipe hides the exit code.
+        const hasFailed = event.status !== 'ok' || /^(?:\w*Error|FAIL|not ok|npm error)\b/m.test(event.text);
+        if (hasFailed ? ++own.failures >= 3 : own.failures > 0) own.hasSomethingToTeach = true;
       }
+      if (event.type === 'command.finished' && event.ref === own.firstCheck && !succeeded(event.end)) own.failures++;
+      if (event.type === 'command.started' && event.by === 'verify') own.firstCheck ??= event.ref;
       const isSentBack =
         event.type === 'message' && run.steps > 0 && (event.from === 'user' || event.from === 'verify');
       if (isSentBack || (event.type === 'run.ended' && ['check-failed', 'stuck', 'blocked'].includes(event.cause)))
@@ -170,7 +171,7 @@ export function memory({ home, env }: Pick<Place, 'home' | 'env'>): Feature {
       if (own.hasRecalled) return {};
       try {
         const { text, lesson, warnings } = open(context).exists()
-          ? await residentFor(open(context), run.task)
+          ? await residentFor(open(context), run.task, String(run.settings.verify ?? ''))
           : { text: '', lesson: undefined, warnings: [] };
         return { events: [recalled({ lesson }), ...(text ? [message('memory', text)] : []), ...warnings.map(notice)] };
       } catch (error) {

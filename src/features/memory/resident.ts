@@ -3,7 +3,7 @@ import { clip, count, grouped, listed } from '../../core/text.ts';
 import type { Catalogue } from '../../memory/catalogue.ts';
 import { type Entry, LESSONS, SCOPES } from '../../memory/entry.ts';
 import type { Memory } from '../../memory/memory.ts';
-import { PREFERENCES } from '../../memory/save.ts';
+import { PREFERENCES, weightOf } from '../../memory/save.ts';
 import { search, wordsInCommon } from '../../memory/search.ts';
 import { FRAME, heading, tame } from './words.ts';
 
@@ -20,7 +20,7 @@ export interface Resident {
   warnings: string[];
 }
 
-export async function residentFor(memory: Memory, task: string): Promise<Resident> {
+export async function residentFor(memory: Memory, task: string, check: string): Promise<Resident> {
   const catalogue = memory.catalogue();
   await catalogue.follow(MOST_NEW_FILES);
   // From the files, which may have been edited in place since the index saw them.
@@ -36,7 +36,7 @@ export async function residentFor(memory: Memory, task: string): Promise<Residen
       catalogue.rows(`${catalogue.inUse(scope)} AND kind = 'preference' ORDER BY updated DESC LIMIT 100`),
     )) {
       if (room > 0) preferences.push(`${heading(entry)}\n${clip(entry.body, room)}`);
-      room -= entry.title.length + entry.body.length;
+      room -= weightOf(entry.title, entry.body);
     }
     if (room < 0)
       warnings.push(
@@ -44,29 +44,36 @@ export async function residentFor(memory: Memory, task: string): Promise<Residen
       );
   }
 
-  const fitting = search(catalogue, { query: task, kinds: LESSONS, limit: 3 }).filter((hit) => {
-    const { shared, of } = wordsInCommon(catalogue, hit, task);
-    return shared >= Math.max(3, of / 4);
-  });
+  const fitting = [task, check].filter(Boolean).flatMap((query) =>
+    search(catalogue, { query, kinds: LESSONS, limit: 3 }).filter((hit) => {
+      const { shared, of } = wordsInCommon(catalogue, hit, query);
+      return shared >= Math.max(3, of / 4) || (query === check && hit.passage.includes(check));
+    }),
+  );
+  const titled = await fresh(
+    (['project', 'team'] as const).flatMap((scope) =>
+      ['rule', 'dead-end', 'method', 'fact'].flatMap((kind) =>
+        catalogue.rows(`${catalogue.inUse(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
+      ),
+    ),
+  );
   const [lesson] = await fresh(fitting);
   const parts = [
     preferences.length > 0 && `Preferences:\n${preferences.join('\n')}`,
-    contentsOf(catalogue, lesson?.path),
+    contentsOf(
+      catalogue,
+      titled.filter(({ path }) => path !== lesson?.path),
+    ),
     lesson && `A lesson that may bear on this task:\n${heading(lesson)}\n${clip(lesson.body, LONGEST_LESSON)}`,
   ].filter(Boolean);
   return { text: parts.length ? tame([FRAME, ...parts].join('\n\n')) : undefined, lesson: lesson?.path, warnings };
 }
 
 /** The project's rules come first and by title, since they hold whatever the task is. Then the folders. */
-function contentsOf(catalogue: Catalogue, given: string | undefined): string | undefined {
+function contentsOf(catalogue: Catalogue, titled: Entry[]): string | undefined {
   let room = CONTENTS * 0.75;
-  const titles = (['project', 'team'] as const)
-    .flatMap((scope) => ['rule', 'dead-end', 'method', 'fact'].map((kind) => ({ scope, kind })))
-    .flatMap(({ scope, kind }) =>
-      catalogue.rows(`${catalogue.inUse(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
-    )
-    .filter(({ path }) => path !== given)
-    .map(({ title, kind, scope }) => `- ${title} (${scope} ${kind})`)
+  const titles = titled
+    .map(({ title, kind, path }) => `- ${title} (${path.split('/')[0]} ${kind})`)
     .filter((line) => {
       room -= line.length;
       return room >= 0;
