@@ -4,6 +4,7 @@ const LAYERS = [
   ['loop', 'journal', 'models', 'workspace'],
   ['memory'],
   ['tools', 'features'],
+  ['jobs'],
   ['runtime'],
   ['views'],
   ['cli'],
@@ -30,7 +31,7 @@ module.exports = {
     {
       name: 'features-act-through-the-host',
       severity: 'error',
-      from: { path: '^src/(features|tools)/' },
+      from: { path: '^src/(features|tools|jobs)/' },
       to: { path: '^(src/(loop|journal|models)/|child_process$|https?$|net$)' },
     },
     { name: 'core-does-no-io', severity: 'error', from: { path: '^src/core/' }, to: { dependencyTypes: ['core'] } },

@@ -4,10 +4,10 @@ import type { Feature } from './core/feature.ts';
 import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
-import { type Launched, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
+import { CANCELLED } from './runtime/children.ts';
+import { type Driven, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
 import { learnFrom } from './runtime/learning.ts';
 import { answerRun, findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
-import { CANCELLED } from './runtime/session.ts';
 import { type Report, reportOf } from './views/report.ts';
 
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
@@ -67,7 +67,7 @@ export function resume(options: ResumeOptions): Promise<Run> {
   return open(options, async (launch) => resumeRun(await findRun(launch.site, options.run), options.message, launch));
 }
 
-async function open(options: Options, launch: (options: LaunchOptions) => Promise<Launched>): Promise<Run> {
+async function open(options: Options, launch: (options: LaunchOptions) => Promise<Driven>): Promise<Run> {
   const { model, tools, features } = options;
   const site = siteOf(options);
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
@@ -100,7 +100,7 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
 }
 
 /** Readers take events from the journal at their own pace, so nothing piles up in memory. The bell only wakes them. */
-async function* follow({ journal }: Site, { header }: Launched, after: number, bell: Bell): AsyncGenerator<RunEvent> {
+async function* follow({ journal }: Site, { header }: Driven, after: number, bell: Bell): AsyncGenerator<RunEvent> {
   const reader = await journal.open(header);
   try {
     for (let seq = after, isLast = false; !isLast; ) {

@@ -1,24 +1,13 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
 import { draftOf } from '../src/workspace/text-file.ts';
+import { dyingProgram, inFolder } from './support/dying.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { CHECK, ledgerModel } from './support/ledger-job.ts';
 import { isRunning, news, project, until } from './support/project.ts';
 
-const DYING = resolve('.cache/crash-at-commit.mjs');
-buildSync({
-  entryPoints: ['test/support/crash-at-commit.ts'],
-  outfile: DYING,
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  packages: 'external',
-});
-
-const inFolder = (work) => ({ cwd: work.folder, env: work.env, encoding: 'utf8' });
+const DYING = dyingProgram('dying-run');
 
 describe('a crash at every commit of the journal', () => {
   test.each(['before', 'after'])(

@@ -2,11 +2,11 @@
 import { spawn } from 'node:child_process';
 import { UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
-import { type Launched, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
+import { type Driven, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
 import { isWorthLearningFrom } from '../runtime/learning.ts';
 import { findRun, siteOf } from '../runtime/runs.ts';
 import { reportText } from '../views/report.ts';
-import { timeline } from '../views/timeline.ts';
+import { liveTimeline } from '../views/timeline.ts';
 import { confirm } from './confirm.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson, say } from './output.ts';
@@ -30,9 +30,9 @@ export async function resumeCommand(name: string, message: string | undefined, f
 
 export async function follow(
   flags: Flags,
-  launch: (options: Omit<LaunchOptions, 'site'>) => Promise<Launched>,
+  launch: (options: Omit<LaunchOptions, 'site'>) => Promise<Driven>,
 ): Promise<void> {
-  let run: Launched | undefined;
+  let run: Driven | undefined;
   let hasBegun = false;
   let interruption: { ending: Ending; at: number } | undefined;
   for (const signal of SIGNALS) {
@@ -47,7 +47,7 @@ export async function follow(
     });
   }
 
-  const show: Listener = flags.json ? printJson : progress();
+  const show: Listener = flags.json ? (event, { terms }) => terms || printJson(event) : progress();
   const listener: Listener = (event, state, features) => {
     hasBegun = true;
     show(event, state, features);
@@ -59,7 +59,7 @@ export async function follow(
   if (!flags.json && state.ending?.outcome === 'done') print(state.answer ?? '');
   say(`\n${reportText(state, run.features)}`);
   process.exitCode = exitCodeOf(state.ending);
-  if (hasBegun && isWorthLearningFrom(state)) learnInBackground(state.id);
+  if (hasBegun && !state.program && isWorthLearningFrom(state)) learnInBackground(state.id);
 }
 
 /** In a process of its own, so that neither the answer nor the exit waits for it. Its one request has a deadline. */
@@ -71,10 +71,9 @@ function learnInBackground(run: string): void {
 }
 
 function progress(): Listener {
-  let lineFor: ReturnType<typeof timeline> | undefined;
+  const lineFor = liveTimeline();
   return (event, state, features) => {
-    lineFor ??= timeline(features, state);
-    const line = lineFor(event);
+    const line = lineFor(event, state, features);
     if (line) say(line);
   };
 }
@@ -84,7 +83,7 @@ function exitCodeOf(ending: Ending | undefined): number {
   return { done: 0, failed: 1, paused: 3, interrupted: 130 }[ending?.outcome ?? 'failed'];
 }
 
-async function readStdin(): Promise<string> {
+export async function readStdin(): Promise<string> {
   if (process.stdin.isTTY) say('Type the task, and end it with Ctrl-D.');
   const chunks: Buffer[] = [];
   let bytes = 0;

@@ -1,4 +1,6 @@
 // The commands that look at a stored run, or reach one that is at work.
+
+import { rootOf } from '../core/children.ts';
 import { StorageError, UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { dollars, oneLine } from '../core/text.ts';
@@ -17,6 +19,7 @@ import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
 import { table } from '../views/terminal.ts';
 import { timeline } from '../views/timeline.ts';
+import { type Look, treeOf } from '../views/tree.ts';
 import { userName } from './confirm.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
@@ -46,7 +49,9 @@ async function reportOrDamage(
   header: RunHeader,
 ): Promise<Report | { id: string; outcome: 'unreadable'; reason: string }> {
   try {
-    return await readRun(site, header, ({ state, features, isLive }) => reportOf(state, features, isLive));
+    return await readRun(site, header, async ({ state, features, isLive, total }) =>
+      reportOf(state, features, isLive, await total()),
+    );
   } catch (error) {
     if (error instanceof StorageError || error instanceof UsageError)
       return { id: header.id, outcome: 'unreadable', reason: error.message };
@@ -69,8 +74,8 @@ export async function showCommand(
       const actions = await auditOf(eventsAfter(reader, 0));
       if (flags.json) actions.forEach(printJson);
       else print(auditText(actions));
-    } else if (flags.json) printJson(reportOf(state, features, isLive));
-    else if (flags.step === undefined) await showAll(run);
+    } else if (flags.json) printJson(reportOf(state, features, isLive, await run.total()));
+    else if (flags.step === undefined) await showAll(site, run);
     else {
       const step = wholeNumber('--step', flags.step);
       if (step > state.steps) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
@@ -79,15 +84,21 @@ export async function showCommand(
   });
 }
 
-async function showAll({ reader, state, features, isLive }: StoredRun): Promise<void> {
+async function showAll(site: Site, { reader, state, features, isLive, total }: StoredRun): Promise<void> {
   print(`Task: ${oneLine(state.task, 500)}\n`);
   const lineFor = timeline(features);
   for await (const event of eventsAfter(reader, 0)) {
     const line = lineFor(event);
-    if (line) print(line);
+    if (line && !event.type.startsWith('child.')) print(line);
   }
+  const look: Look = async (id) => {
+    const header = await site.journal.find(id);
+    return header && readRun(site, header, async (child) => ({ ...child, total: await child.total() }));
+  };
+  const tree = await treeOf(state, look);
+  if (tree.length) print(`\n${state.id}\n${tree.join('\n')}`);
   if (state.answer) print(`\n${state.answer}`);
-  print(`\n${reportText(state, features, isLive)}`);
+  print(`\n${reportText(state, features, isLive, await total())}`);
 }
 
 export async function steerCommand(name: string, message: string): Promise<void> {
@@ -97,7 +108,7 @@ export async function steerCommand(name: string, message: string): Promise<void>
   say(
     isLive
       ? `Run ${header.id} gets the message at its next step.`
-      : `The run gets the message after: longrein resume ${header.id}`,
+      : `The run gets the message after: longrein resume ${rootOf(header.id)}`,
   );
 }
 
@@ -105,7 +116,11 @@ export async function cancelCommand(name: string): Promise<void> {
   const site = siteOf({});
   const header = await findRun(site, name);
   const wasCancelled = await cancelRun(site, header);
-  say(wasCancelled ? `Cancelled. To go on: longrein resume ${header.id}` : `Run ${header.id} had already stopped.`);
+  say(
+    wasCancelled
+      ? `Cancelled. To go on: longrein resume ${rootOf(header.id)}`
+      : `Run ${header.id} had already stopped.`,
+  );
 }
 
 export async function answerCommand(
@@ -115,5 +130,5 @@ export async function answerCommand(
   const site = siteOf({});
   const header = await findRun(site, name);
   const what = await answerRun(site, header, { ...answer, by: userName() });
-  say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${header.id}`);
+  say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
 }

@@ -31,6 +31,23 @@ withSettings(
   .option('--json', 'print the events as JSON lines')
   .action(runCommand);
 
+const jobs = () => import('./jobs.ts');
+
+withSettings(
+  command(
+    'project <goal>',
+    'build something large, one checked feature at a time',
+    'project "a recipe site with search" --review',
+  ),
+)
+  .option('--json', 'print the events as JSON lines')
+  .action(async (goal, flags) => (await jobs()).projectCommand(goal, flags));
+
+withSettings(command('graph <file>', 'run a graph of actions and commands', 'graph research.yaml --dry-run'))
+  .option('--dry-run', 'only check it, and print the plan')
+  .option('--json', 'print the events as JSON lines')
+  .action(async (file, flags) => (await jobs()).graphCommand(file, flags));
+
 withSettings(
   command(
     'resume <run> [message]',

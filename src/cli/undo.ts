@@ -1,7 +1,9 @@
 // `diff`, `rollback` and `gc`.
+
 import { bytesOf } from '../core/bytes.ts';
 import { milliseconds } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
+import { lastStepOf } from '../core/state.ts';
 import { count, size } from '../core/text.ts';
 import { collect } from '../runtime/gc.ts';
 import { changesBetween, rollBack } from '../runtime/rollback.ts';
@@ -19,7 +21,7 @@ export async function diffCommand(name: string, flags: { from?: string; to?: str
   const header = await findRun(site, name);
   await readRun(site, header, ({ reader, state }) => {
     const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
-    const to = flags.to === undefined ? state.steps : wholeNumber('--to', flags.to);
+    const to = flags.to === undefined ? lastStepOf(state) : wholeNumber('--to', flags.to);
     const changes = changesBetween(snapshots, state, wholeNumber('--from', flags.from ?? '0'), to);
     for (const change of changes) printPatch(patchOf(change, snapshots));
     if (!changes.length) say('No file changed.');

@@ -1,4 +1,5 @@
 // The events that a run consists of. They are stored as they stand here, so a change of shape needs a migration.
+import type { Spend, Terms } from './children.ts';
 import type { Compaction } from './context.ts';
 import type { JsonObject } from './json.ts';
 import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
@@ -10,6 +11,8 @@ export interface Ending {
   cause: string;
   /** A sentence for people, with the way out where there is one. */
   reason: string;
+  /** The child that the run has paused for. */
+  from?: string;
 }
 
 export interface CallResult {
@@ -25,6 +28,18 @@ interface Setup {
   model: string;
 }
 
+interface Start extends Setup {
+  run: string;
+  folder: string;
+  task: string;
+  system: string;
+  tools: ToolSpec[];
+  /** The feature that drives the run in a model's place. */
+  program?: string;
+  /** Of a child. */
+  terms?: Terms;
+}
+
 interface Spent {
   purpose: Purpose;
   model: string;
@@ -33,9 +48,13 @@ interface Spent {
 }
 
 type CoreEvent =
-  | ({ type: 'run.started'; run: string; folder: string; task: string; system: string; tools: ToolSpec[] } & Setup)
+  | ({ type: 'run.started' } & Start)
   | ({ type: 'run.resumed' } & Setup)
   | ({ type: 'run.ended' } & Ending)
+  | { type: 'program.answered'; text: string }
+  /** Both come again each time that the child is resumed. */
+  | { type: 'child.started'; key: string; child: string; label: string }
+  | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & Ending)
   /** Words for the model, from `user` or from the feature of that name. */
   | { type: 'message'; from: string; text: string }
   /** Words for the user. The model does not see them. */
@@ -78,6 +97,13 @@ export type RunEvent = Draft & {
   /** Milliseconds for which the run had been running. Pauses, and a machine's sleep, do not count. */
   elapsed: number;
 };
+
+export const endingOf = ({ outcome, cause, reason, from }: Ending): Ending => ({
+  outcome,
+  cause,
+  reason,
+  ...(from && { from }),
+});
 
 export const message = (from: string, text: string): Draft => ({ type: 'message', from, text });
 

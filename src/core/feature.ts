@@ -64,6 +64,9 @@ export interface Hooks<C = Context> {
   onClose?(context: C, ending: Ending): Reacts<never>;
 }
 
+/** How a program ends. */
+export type Conclusion = { kind: 'done'; answer: string; reason: string } | Halt;
+
 type Shape = Record<string, z.ZodType>;
 
 export interface Feature<Own = unknown, Fields extends Shape = Shape>
@@ -82,6 +85,8 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   reduce?(own: Own, event: RunEvent, run: Readonly<RunState>): Own;
   /** What the model must still see, word for word, when older context is dropped. */
   pinned?(own: Readonly<Own>): string | readonly string[] | undefined;
+  /** Drives a run that names this feature, in a model's place. Like a hook, it goes on from its state after a crash. */
+  program?(context: Context<Own, z.output<z.ZodObject<Fields>>>): Promise<Conclusion>;
   /** The feature's row in the run's report: `text` for people, `value` for programs. */
   report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;
 }
@@ -111,3 +116,13 @@ export function defineEvent<Data, Type extends FeatureEvent['type']>(
     describe: (event: FeatureEvent) => line?.(event.data as Data),
   });
 }
+
+/** The last features to have their say, such as the check, have the most to report, and come first. */
+export const findingsOf = (
+  state: Readonly<RunState>,
+  features: readonly Feature[],
+): { name: string; label: string; text: string; value: Json }[] =>
+  features.toReversed().flatMap(({ name, report }) => {
+    const finding = report?.(state.own[name] as object);
+    return finding ? [{ name, ...finding }] : [];
+  });

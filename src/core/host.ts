@@ -1,8 +1,9 @@
 // What the runtime lends to a feature. Asking a model and running a command are journaled, and other features can veto them.
+import type { Tree } from './children.ts';
 import type { Note } from './context.ts';
-import type { RunEvent } from './events.ts';
+import type { Draft, RunEvent } from './events.ts';
 import type { Halt } from './feature.ts';
-import type { Answer, Database, Letter, Outputs } from './journal.ts';
+import type { Answer, CacheScope, Database, Letter, Outputs } from './journal.ts';
 import type { JsonObject } from './json.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
 import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
@@ -10,7 +11,30 @@ import type { CommandEnd, Workspace } from './workspace.ts';
 
 export type Act =
   | { kind: 'ask'; by: string; purpose: Purpose; model: string }
-  | { kind: 'command'; by: string; command: string; label?: string };
+  | { kind: 'command'; by: string; command: string; label?: string }
+  | { kind: 'child'; by: string; label: string };
+
+/** In bytes, for the two `streams` together. */
+export const LARGEST_STREAMS = 16e6;
+
+export interface RunOptions {
+  timeoutMs: number;
+  /** Tells people that it is running. */
+  label?: string;
+  /** For its stdin. With this, `streams` has its two outputs apart. */
+  input?: JsonObject | string;
+  env?: Record<string, string>;
+  /** What it leaves running stays until `stop` is called, or the run ends. */
+  lingers?: boolean;
+}
+
+export interface Ran {
+  ref: string;
+  end: CommandEnd;
+  output: string;
+  streams?: { stdout: string; stderr: string };
+  stop(): Promise<void>;
+}
 
 export interface Host {
   workspace: Workspace;
@@ -19,7 +43,10 @@ export interface Host {
   tools: readonly (Tool | Relay)[];
   /** Fires when the run is told to stop. The waits below then throw. */
   signal: AbortSignal;
+  tree: Tree;
 
+  /** Commit events now, and durably. It is for work that goes on for long between two hooks. */
+  record(...events: Draft[]): Promise<void>;
   /** What the features have beyond `tools`. */
   discover(): Promise<Required<Discovery>>;
   /** The run's model, or the one named. */
@@ -28,19 +55,13 @@ export interface Host {
   pinned(): Note[];
   /** The stored events after number `seq`, for an index that follows the run. A hook that wants the past keeps state. */
   history(seq: number): AsyncIterable<RunEvent>;
-  /** A database for what can be worked out again, kept for the run or for all the runs of its workspace. */
-  cache(name: string, scope: 'run' | 'workspace'): Database;
+  /** A database for what can be worked out again, kept for the run, its tree, or all the runs of its workspace. */
+  cache(name: string, scope: CacheScope): Database;
 
   /** Ask the run's model, or the one named. What it costs counts towards the run's totals. */
   ask(purpose: Exclude<Purpose, 'step'>, prompt: Prompt, model?: string): Promise<ModelResult>;
-  /**
-   * Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`.
-   * With a `label`, people are told that it is running. With `input` for its stdin, `streams` has its two outputs apart.
-   */
-  run(
-    command: string,
-    options: { timeoutMs: number; label?: string; input?: JsonObject; env?: Record<string, string> },
-  ): Promise<{ ref: string; end: CommandEnd; output: string; streams?: { stdout: string; stderr: string } }>;
+  /** Run a command in the workspace's root. `output` has both ends of it; all of it is stored under `ref`. */
+  run(command: string, options: RunOptions): Promise<Ran>;
   /** Make a read-only call, if the hooks let it through. `ref` must be the same when a resumed run makes it again. */
   call(ref: string, name: string, input: JsonObject): Promise<ToolResult>;
   /** HTTP through the user's proxy. What the model chooses must first pass `workspace.refusal`. */

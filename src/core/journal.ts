@@ -25,14 +25,18 @@ export interface Journal {
   remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): Promise<RunHeader[]>;
   /** In bytes, with its share of its workspace's snapshots and caches. */
   sizes(): Promise<Map<string, number>>;
-  /** Newest first. */
+  /** Newest first, without children. */
   list(): Promise<RunHeader[]>;
-  /** The run exists from the writer's first `append` on. Throws `BusyError` if another run is writing to its folder. */
+  find(id: string): Promise<RunHeader | undefined>;
+  /** The run exists from the writer's first `append` on. Throws `BusyError` if another tree of runs is writing to its
+   * folder. A child that exists already is taken up. */
   create(header: RunHeader): Promise<RunWriter>;
   open(header: RunHeader): Promise<RunReader>;
   /** Take the run's lease, and its folder's. Throws `BusyError` if a living process holds either. */
   lease(header: RunHeader): Promise<RunWriter>;
 }
+
+export type CacheScope = 'run' | 'tree' | 'workspace';
 
 export interface RunReader {
   /**
@@ -40,8 +44,8 @@ export interface RunReader {
    * one: closing any descriptor of a file frees the locks that the process holds on it.
    */
   owns(path: string): 'locked' | 'plain' | undefined;
-  /** The real paths of the run's own folder, and of the one that it shares with the other runs of its workspace. */
-  folders: { run: string; workspace: string };
+  /** The real paths of the run's own folder, and of those that it shares with its tree and with the other runs of its workspace. */
+  folders: Record<CacheScope, string>;
   /** The workspace's snapshots. Unlike a cache, it is never started anew. */
   snapshotStore(): Database;
   outputs: Outputs;
@@ -66,7 +70,7 @@ export interface RunWriter extends RunReader {
   append(events: readonly RunEvent[], durable: boolean): Promise<void>;
   saveCheckpoint(key: string, state: string): Promise<void>;
   /** It is closed with the writer. */
-  cache(name: string, scope: 'run' | 'workspace'): Database;
+  cache(name: string, scope: CacheScope): Database;
 }
 
 export type SqlValue = string | number | Uint8Array | null;

@@ -45,3 +45,18 @@ const unfenced = (text: string): string =>
     .trim()
     .replace(/^```\w*(.*)```$/s, '$1')
     .trim();
+
+/** The JSON in an answer, whatever words stand around it. */
+export function jsonIn(answer = ''): Json | undefined {
+  const text = answer.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '');
+  const candidates = [
+    /```(?:json)?(.*?)```/s.exec(text)?.[1],
+    text.slice(text.indexOf('['), text.lastIndexOf(']') + 1),
+    text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1),
+  ];
+  const read = candidates
+    .flatMap((each) => (each ? [each] : []))
+    .sort((a, b) => b.length - a.length)
+    .map(parseLooseJson);
+  return read.find((each) => 'value' in each)?.value;
+}

@@ -1,5 +1,7 @@
 // A role for a helper, and other harnesses' names for the tools.
-import type { JsonObject } from './json.ts';
+import type { Terms } from './children.ts';
+import type { Json, JsonObject } from './json.ts';
+import { fits } from './rules.ts';
 import { oneLine } from './text.ts';
 
 export const THEIR_NAMES: ReadonlyMap<string, string> = new Map(
@@ -35,14 +37,18 @@ const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
   .set('LS', 'read')
   .set('Agent', 'agent');
 
-/** From the front matter and text of an agent's file. */
-export function roleFrom(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
-  const names = [tools ?? []]
+/** From a list or a line, in our names or theirs. */
+export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
+  [tools ?? []]
     .flat()
     .join(',')
     .replace(/\([^)]*\)/g, '')
     .match(/[^\s,]+/g)
     ?.map((each) => OURS.get(each) ?? each);
+
+/** From the front matter and text of an agent's file. */
+export function roleFrom(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
+  const names = toolNamesIn(tools);
   const isOurs = typeof model === 'string' && model.includes('/');
   const unsupported = Object.keys(rest).filter((key) => !['name', 'color'].includes(key));
   return {
@@ -55,3 +61,9 @@ export function roleFrom(name: string, { description, tools, model, ...rest }: J
     unsupported: model && !isOurs && model !== 'inherit' ? ['model', ...unsupported] : unsupported,
   };
 }
+
+/** They touch nothing but the run's own affairs. */
+const ALWAYS = /^(?:tool_(?:search|call)|compact|recall|plan|blocked|job|missing|follow_up|team(?:_\w+)?)$/;
+
+export const mayUse = (terms: Terms | undefined, tool: string): boolean =>
+  ALWAYS.test(tool) || (terms?.tools ?? []).every((list) => list.some((pattern) => fits(tool, pattern)));

@@ -2,7 +2,7 @@
 
 export const quoted = (text: string): string => `'${text.replaceAll('\0', '').replaceAll("'", "'\\''")}'`;
 
-/** `command` with these variables, and with `input` on its stdin. */
+/** `command` with these variables, and with `input` on its stdin. It has a shell of its own to exit from. */
 export function fed(command: string, input: string, env: Record<string, string> = {}): string {
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quoted(value)}\n`);
   return `(${exports.join('')}eval ${quoted(command)}) <<<${quoted(input)}`;

@@ -1,6 +1,7 @@
 // A run's state: the fold of its events. It is plain JSON, so that a checkpoint can stand in for the events before it.
+import { type ChildRecord, type Spend, sumOf, type Terms } from './children.ts';
 import { type Call, compacted, type Entry, type StepEntry } from './context.ts';
-import type { Ending, RunEvent } from './events.ts';
+import { type Ending, endingOf, type RunEvent } from './events.ts';
 import type { JsonObject } from './json.ts';
 import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
 
@@ -13,6 +14,8 @@ export interface RunState {
   settings: JsonObject;
   features: string[];
   model: string;
+  program?: string;
+  terms?: Terms;
   /** In tokens: what the model is said to take, or less if it has been found to take less. */
   window: number;
   learntWindows: Record<string, number>;
@@ -36,6 +39,8 @@ export interface RunState {
   /** The last reply, if it had no calls and nothing has been said to the model since. */
   answer?: string;
   ending?: Ending;
+  /** By key. */
+  children: Record<string, ChildRecord>;
   /** Each feature's own state, by its name. */
   own: Record<string, unknown>;
 }
@@ -60,6 +65,7 @@ export const emptyState = (): RunState => ({
   usage: noUsage(),
   contextTokens: 0,
   context: [],
+  children: {},
   own: {},
 });
 
@@ -78,8 +84,8 @@ export function fold(state: RunState, event: RunEvent): void {
   Object.assign(state, { seq: event.seq, at: event.at, elapsed: event.elapsed });
   switch (event.type) {
     case 'run.started': {
-      const { run: id, folder, task, system, tools, settings, features, model } = event;
-      Object.assign(state, { id, folder, task, system, tools, settings, features, model });
+      const { run: id, folder, task, system, tools, settings, features, model, program, terms } = event;
+      Object.assign(state, { id, folder, task, system, tools, settings, features, model, program, terms });
       addMessage(state, 'user', task);
       break;
     }
@@ -89,7 +95,16 @@ export function fold(state: RunState, event: RunEvent): void {
       state.ending = undefined;
       break;
     case 'run.ended':
-      state.ending = { outcome: event.outcome, cause: event.cause, reason: event.reason };
+      state.ending = endingOf(event);
+      break;
+    case 'program.answered':
+      state.answer = event.text;
+      break;
+    case 'child.started':
+      state.children[event.key] = { id: event.child, label: event.label };
+      break;
+    case 'child.ended':
+      state.children[event.key] = { id: event.child, label: event.label, ending: endingOf(event), spend: event.spend };
       break;
     case 'message':
       addMessage(state, event.from, event.text);
@@ -151,3 +166,10 @@ function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }
 
 export const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>
   context.findLast((entry) => entry.kind === 'step' || entry.from === 'user')?.kind === 'message';
+
+/** A program asks no model for steps. For its snapshots, all of its work is step 1. */
+export const lastStepOf = ({ program, steps }: Readonly<RunState>): number => (program ? 1 : steps);
+
+/** Of the children, only what they had spent when they last stopped. */
+export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): Spend =>
+  sumOf([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);

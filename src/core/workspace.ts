@@ -63,6 +63,8 @@ export interface Workspace {
   root: string;
   /** A temporary folder of the run's own, as commands see it. */
   tmp: string;
+  /** A folder outside the workspace for the worktrees of the run's children. Its commands may write there. */
+  annex: string;
   /** The environment that commands get. */
   env: Readonly<Record<string, string | undefined>>;
   /** Whether a real path is one of Longrein's own files, which lie in a workspace such as the home folder. */

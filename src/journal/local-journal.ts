@@ -4,8 +4,11 @@
 //   runs/ID/journal.db   events, inbox, checkpoint and fencing number
 //   runs/ID/outputs/     what is too large for an event
 //   runs/ID/lease        locked by the process that drives the run
+//   runs/ID/annex/       worktrees for its children
+//   runs/ID/children/    the same again for each run below it, however deep
 //   folders/HASH/        a workspace's snapshots, indexes and package caches
 //   locks/HASH           locked by the run that writes to a workspace
+
 import { createHash } from 'node:crypto';
 import {
   existsSync,
@@ -18,6 +21,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { depthOf, rootOf } from '../core/children.ts';
 import { BusyError } from '../core/errors.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { isObject, parseJson } from '../core/json.ts';
@@ -32,18 +36,21 @@ const PRIVATE = { recursive: true, mode: 0o700 };
 
 export function localJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
-  const at = (id: string, ...names: string[]): string => join(runs, id, ...names);
+  const placeOf = (id: string): string => (depthOf(id) ? join(rootOf(id), 'children', id) : id);
+  const at = (id: string, ...names: string[]): string => join(runs, placeOf(id), ...names);
 
-  function list(): RunHeader[] {
-    const ids = existsSync(runs) ? readdirSync(runs).filter((id) => existsSync(at(id, 'run.json'))) : [];
-    const headers = ids.map((id): RunHeader => {
-      const header = parseJson(readFileSync(at(id, 'run.json'), 'utf8'));
-      // A run with a damaged header can still be found by its id.
-      const { folder = '', origin, createdAt = 0 } = isObject(header) ? header : {};
-      return { id, folder: String(folder), origin: origin ? String(origin) : undefined, createdAt: Number(createdAt) };
-    });
-    return headers.sort((a, b) => b.createdAt - a.createdAt);
+  function find(id: string): RunHeader | undefined {
+    if (!/^[\w-]+$/.test(id) || !existsSync(at(id, 'run.json'))) return undefined;
+    const header = parseJson(readFileSync(at(id, 'run.json'), 'utf8'));
+    // A run with a damaged header can still be found by its id.
+    const { folder = '', origin, createdAt = 0 } = isObject(header) ? header : {};
+    return { id, folder: String(folder), origin: origin ? String(origin) : undefined, createdAt: Number(createdAt) };
   }
+
+  const list = (): RunHeader[] =>
+    (existsSync(runs) ? readdirSync(runs) : [])
+      .flatMap((id) => find(id) ?? [])
+      .sort((a, b) => b.createdAt - a.createdAt);
 
   function readerOf(
     { id, folder }: RunHeader,
@@ -51,7 +58,10 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   ): RunReader & Pick<RunWriter, 'cache'> & { closeAll(): void } {
     const { events, checkpoint, inbox, post } = file;
     const real = realpathSync(home);
-    const folders = { run: join(real, 'runs', id), workspace: join(real, 'folders', hashOf(folder)) };
+    const tree = join(real, 'runs', rootOf(id));
+    // What is kept of a worktree in an annex goes with its tree.
+    const workspace = join(folder.startsWith(`${tree}/`) ? tree : real, 'folders', hashOf(folder));
+    const folders = { run: join(real, 'runs', placeOf(id)), tree, workspace };
     const databases = new Map<string, Database>();
 
     function opened(path: string, open: (path: string) => Database): Database {
@@ -91,7 +101,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   function writerOf(header: RunHeader, isNew: boolean): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
-    const held = [lockFolder(header)];
+    const held = depthOf(id) ? [] : [lockFolder(header)];
     const release = (): void => {
       for (const undo of held.splice(0).reverse()) undo();
     };
@@ -107,13 +117,15 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       file.takeFence();
       emptyScratch();
       mkdirSync(scratch, PRIVATE);
+      let isPublished = existsSync(at(id, 'run.json'));
 
       return {
         ...reader,
         scratch: join(reader.folders.run, 'scratch'),
         async append(events, durable) {
           await file.append(events, durable);
-          if (events[0]?.seq === 1) storing(at(id), () => publish(header));
+          if (!isPublished) storing(at(id), () => publish(header));
+          isPublished = true;
         },
         saveCheckpoint: file.saveCheckpoint,
         close: async () => release(),
@@ -170,6 +182,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     remove: async (headers, tidy) => storing(home, () => remove(headers, tidy)),
     sizes: async () => storing(home, sizes),
     list: async () => storing(runs, list),
+    find: async (id) => storing(runs, () => find(id)),
     create: async (header) => storing(home, () => writerOf(header, true)),
     lease: async (header) => storing(at(header.id), () => writerOf(header, false)),
     open: async (header) =>
@@ -182,8 +195,11 @@ const hashOf = (folder: string): string => createHash('sha1').update(folder).dig
 const ownerOf =
   (home: string): RunWriter['owns'] =>
   (path) => {
-    const inside = path.startsWith(`${home}/`) ? path.slice(home.length + 1) : '';
-    if (!/^(?:runs|locks|folders|projects)\//.test(inside)) return undefined;
+    const inside = (path.startsWith(`${home}/`) ? path.slice(home.length + 1) : '').replace(
+      /^(runs\/\w+)\/(?:children|folders)\/[\w-]+/,
+      '$1',
+    );
+    if (!/^(?:runs|locks|folders|projects)\//.test(inside) || /^runs\/\w+\/annex\//.test(inside)) return undefined;
     return /^locks\/|^\w+\/\w+\/(?:lease|[\w-]+\.db(?:-\w+)?)$/.test(inside) ? 'locked' : 'plain';
   };
 

@@ -12,7 +12,7 @@ import { emptyState, fold, type RunState } from '../core/state.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
 
-export type Listener = (event: RunEvent, state: Readonly<RunState>) => void;
+export type Listeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent) => void>>;
 
 export interface Recorder {
   state: Readonly<RunState>;
@@ -54,7 +54,7 @@ export function createRecorder(
   writer: RunWriter,
   state: RunState,
   folding: Folding,
-  listener: Listener,
+  { onAdded, onStored }: Listeners,
   masker: Masker,
 ): Recorder {
   const origin = performance.now() - state.elapsed;
@@ -68,7 +68,7 @@ export function createRecorder(
     await writer.append(events, durable);
     // Only now: after a failure, such as a full disk, the next commit tries the same events again.
     added.splice(0, events.length);
-    for (const event of events) listener(event, state);
+    for (const event of events) onStored?.(event);
 
     const isDue = state.ending || state.seq - checkpointSeq >= EVENTS_BETWEEN_CHECKPOINTS;
     if (!isDue || added.length) return;
@@ -85,6 +85,7 @@ export function createRecorder(
         const event = { ...stamps, ...masked(draft, isModels ? masker.known : masker.all) };
         added.push(event);
         apply(state, event, folding.features);
+        onAdded?.(event);
       }
     },
     commit(options) {

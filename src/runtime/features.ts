@@ -1,8 +1,10 @@
 // The one list of features, in the order in which their hooks run and their prompt sections stand.
 import { UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
-import type { JsonObject } from '../core/json.ts';
+import { mayUse } from '../core/roles.ts';
+import type { RunState } from '../core/state.ts';
 import { type Relay, specOf, type Tool } from '../core/tool.ts';
+import { assignment } from '../features/assignment/index.ts';
 import { blocked } from '../features/blocked/index.ts';
 import { briefing } from '../features/briefing/index.ts';
 import { budget } from '../features/budget/index.ts';
@@ -23,12 +25,16 @@ import { protect } from '../features/protect/index.ts';
 import { recall } from '../features/recall/index.ts';
 import { retry } from '../features/retry/index.ts';
 import { secrets } from '../features/secrets/index.ts';
+import { setup } from '../features/setup/index.ts';
 import { skills } from '../features/skills/index.ts';
 import { stall } from '../features/stall/index.ts';
 import { steering } from '../features/steering/index.ts';
+import { team } from '../features/team/index.ts';
 import { undo } from '../features/undo/index.ts';
 import { verify } from '../features/verify/index.ts';
 import { worktree } from '../features/worktree/index.ts';
+import { graph } from '../jobs/graph/index.ts';
+import { project } from '../jobs/project/index.ts';
 import { browser } from '../tools/browser/index.ts';
 import { deferredTools } from '../tools/deferred.ts';
 import { files } from '../tools/files/index.ts';
@@ -74,6 +80,9 @@ export function featuresWith(
     web(),
     browser(),
     outsideCalls,
+    team(installed),
+    graph,
+    project,
     ...installed.features,
     ...features,
     // What follows still has its prompt section when a plugin has replaced those above.
@@ -81,7 +90,9 @@ export function featuresWith(
     madeTools(installed.tools),
     retry,
     protect,
+    setup(),
     verify,
+    assignment,
     worktree,
     // Late, so that what was sent during a wait or a check is not left behind.
     steering,
@@ -113,14 +124,21 @@ export function systemPromptOf(features: readonly Feature[]): string {
 
 export const toolsOf = (features: readonly Feature[]): (Tool | Relay)[] => features.flatMap(({ tools = [] }) => tools);
 
+/** What a project or a graph needs for itself. The rest is for its children. */
+const OF_PROGRAMS = 'budget permissions changes files web outside-calls protect verify worktree'.split(' ');
+
 /** A feature that is switched off still folds its events, so that it can be switched on again. */
 export function enabled(
   all: readonly Feature[],
-  { disable }: JsonObject,
+  { settings: { disable, verify }, program, terms }: Pick<RunState, 'settings' | 'program' | 'terms'>,
 ): { features: Feature[]; tools: (Tool | Relay)[] } {
-  const isOn = ({ name }: { name: string }): boolean => !Array.isArray(disable) || !disable.includes(name);
-  const features = all.filter(isOn);
-  return { features, tools: toolsOf(features).filter(isOn) };
+  // A child's changes are in its parent's snapshots. It needs its own only to protect a check.
+  const off = [disable ?? [], terms ? ['prompt-hooks', ...(verify ? [] : ['changes'])] : []].flat();
+  const isOn = ({ name }: { name: string }): boolean => !off.includes(name);
+  const isNeeded = (feature: Feature): boolean =>
+    program ? feature.name === program || OF_PROGRAMS.includes(feature.name) : !feature.program;
+  const features = all.filter(isOn).filter(isNeeded);
+  return { features, tools: toolsOf(features).filter((tool) => isOn(tool) && mayUse(terms, tool.name)) };
 }
 
 function ownTools(tools: Tool[]): Feature {

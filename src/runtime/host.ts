@@ -1,9 +1,11 @@
 // Wires a session together, and gives each feature its host.
+
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resolveCall } from '../core/calls.ts';
+import type { Child } from '../core/children.ts';
 import type { Feature } from '../core/feature.ts';
-import type { Host } from '../core/host.ts';
+import { type Host, LARGEST_STREAMS } from '../core/host.ts';
 import { type Answer, eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { roomIn } from '../core/output.ts';
@@ -14,9 +16,9 @@ import { discover, execute } from '../loop/execute.ts';
 import { askModel } from '../loop/model-step.ts';
 import type { Recorder } from '../loop/recorder.ts';
 import { consult, type Session, stoppedBy } from '../loop/session.ts';
+import type { Children } from './children.ts';
 import { enabled } from './features.ts';
-
-const LARGEST_STREAMS = 1e6;
+import type { Shared } from './tree.ts';
 
 export interface Parts {
   writer: RunWriter;
@@ -24,6 +26,9 @@ export interface Parts {
   features: Feature[];
   workspace: Workspace & { close(): Promise<void> };
   model(id: string): Promise<Model>;
+  shared: Shared;
+  children: Children;
+  askParent?: Child['onRequest'];
   /** Aborted with a `Stopped`. */
   stopper: AbortController;
   user: Pick<Host, 'project' | 'mask' | 'http'> & {
@@ -32,20 +37,36 @@ export interface Parts {
 }
 
 export function sessionOf(
-  { writer, recorder, workspace, model, stopper, user, ...parts }: Parts,
+  { writer, recorder, workspace, model, stopper, user, shared, children, askParent, ...parts }: Parts,
   timers: NodeJS.Timeout[],
 ): Session {
   const { signal } = stopper;
   const { outputs } = writer;
-  const { features, tools } = enabled(parts.features, recorder.state.settings);
-  setMaxListeners(100, signal);
+  const { features, tools } = enabled(parts.features, recorder.state);
+  setMaxListeners(0, signal);
 
   const hostFor = ({ name: by }: Feature): Host => ({
     workspace,
     outputs,
     tools,
     signal,
+    tree: {
+      async run(child) {
+        await consult(session, 'beforeAct', { kind: 'child', by, label: child.terms.label });
+        return children.run(child);
+      },
+      askParent: async (request, until = signal) => askParent?.(request, until) ?? null,
+      spent: () => shared.spent(recorder.state.id),
+      claimStep: () => shared.claimStep(recorder.state.id),
+      halting: shared.halting,
+      directions: shared.directions,
+    },
 
+    async record(...events) {
+      signal.throwIfAborted();
+      recorder.add(...events);
+      await recorder.commit({ durable: true });
+    },
     model: (id = recorder.state.model) => model(id),
     pinned: () =>
       features.flatMap(({ name: from, pinned }) =>
@@ -77,25 +98,29 @@ export function sessionOf(
       return askModel(session, purpose, id, prompt);
     },
 
-    async run(command, { timeoutMs, label, input, env }) {
+    async run(command, { timeoutMs, label, input, env, lingers }) {
       await consult(session, 'beforeAct', { kind: 'command', by, command, label });
       signal.throwIfAborted();
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();
-      const script = input
-        ? withStreamsApart(fed(command, JSON.stringify(input), env), `${workspace.tmp}/.${ref}-errors`)
-        : command;
+      const text = typeof input === 'object' ? JSON.stringify(input) : input;
+      const script =
+        text === undefined ? command : withStreamsApart(fed(command, text, env), `${workspace.tmp}/.${ref}-errors`);
       const started = await workspace.start(script, { ref, timeoutMs, signal });
       const { end } = await started.ended;
       // A server that one check left behind would answer for the next.
-      await started.stop();
+      if (!lingers) await started.stop();
       recorder.add({ type: 'command.finished', ref, end });
       signal.throwIfAborted();
       return {
         ref,
         end,
-        streams: input && streamsOf(outputs.slice(ref, 0, LARGEST_STREAMS).toString()),
+        stop: started.stop,
+        streams:
+          text === undefined
+            ? undefined
+            : streamsOf(outputs.slice(ref, 0, Math.min(outputs.size(ref), LARGEST_STREAMS)).toString()),
         output: outputs.excerpt(ref, { limit: roomIn({ window: recorder.state.window || Infinity }, SHOWN_BYTES) }),
       };
     },

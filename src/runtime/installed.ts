@@ -27,6 +27,7 @@ export interface Installed {
   place: Pick<Site, 'home' | 'env'>;
   skills: Skill[];
   roles: Role[];
+  teams: Role[];
   hooks: Hook[];
   tools: MadeTool[];
   features: Feature[];
@@ -40,6 +41,7 @@ export const NOTHING: Installed = {
   place: { home: '', env: {} },
   skills: [],
   roles: [],
+  teams: [],
   hooks: [],
   tools: [],
   features: [],
@@ -133,6 +135,7 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
       ...(await read([...projects, ...users], 'agents', (path) => rolesAt(path, '', warn))),
       ...plugins.flatMap(({ roles }) => roles),
     ]),
+    teams: await read([...projects, ...users], 'teams', (path) => rolesAt(path, '', warn)),
     hooks: plugins.flatMap(({ hooks }) => hooks),
     tools: project.tools(),
     features: withCode ? (await Promise.all(plugins.map(featuresOf))).flat() : [],

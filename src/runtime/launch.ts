@@ -1,57 +1,52 @@
 // Starting a run and resuming one. Whatever is wrong with the request is thrown before anything is recorded.
 import { randomBytes } from 'node:crypto';
 import { UsageError } from '../core/errors.ts';
-import { type Draft, type Ending, message, notice, type RunEvent } from '../core/events.ts';
+import { type Draft, message, notice } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import type { RunHeader, RunWriter } from '../core/journal.ts';
+import type { RunHeader } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { MASK } from '../core/secrets.ts';
-import type { RunState } from '../core/state.ts';
 import { size } from '../core/text.ts';
-import { isDeferred, specOf } from '../core/tool.ts';
 import { secretsOf } from '../features/mcp/config.ts';
-import { createRecorder, foldingOf, initialState, loadState } from '../loop/recorder.ts';
-import { Stopped } from '../loop/session.ts';
+import { foldingOf, initialState, loadState } from '../loop/recorder.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { endProcessesOf } from '../workspace/commands.ts';
 import { statOf } from '../workspace/paths.ts';
-import { type Extensions, enabled, featuresWith, systemPromptOf } from './features.ts';
+import type { Launched } from './children.ts';
+import { featuresWith } from './features.ts';
 import type { Parts } from './host.ts';
-import { type Installed, installedAt } from './installed.ts';
-import { carriedOver, lazyFetch, modelsFor } from './models.ts';
-import { projectAt } from './project.ts';
-import type { Site } from './runs.ts';
-import { runSession } from './session.ts';
+import { installedAt } from './installed.ts';
+import { carriedOver, modelsFor } from './models.ts';
+import { refuseChild } from './runs.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
 import { settingsAt } from './trust.ts';
 import { version } from './version.ts';
-import { openWorkspace } from './workspace.ts';
+import { closingOnError, type Stage, setGoing, started } from './wiring.ts';
 import { addWorktree } from './worktree.ts';
 
 export const LONGEST_TASK = 4e6;
 
-export interface LaunchOptions extends Extensions {
-  site: Site;
+export interface LaunchOptions extends Omit<Stage, 'installed' | 'model'> {
   /** They outrank the settings files, the environment and what a run has recorded. */
   settings: Given[];
   /** A model of the caller's own, in place of a provider's. */
   model?: Model;
-  /** Told of each event once it is stored. */
-  listener?(event: RunEvent, state: Readonly<RunState>, features: readonly Feature[]): void;
   /** Trust the folder's own settings, as they are now. */
   trust?: boolean;
-  confirm?: Parts['user']['confirm'];
 }
 
-export interface Launched {
-  header: RunHeader;
-  features: Feature[];
-  /** Settles when the run has ended and its lease is free. */
-  finished: Promise<Readonly<RunState>>;
-  stop(ending: Ending): void;
+/** What makes a run a project or a graph. */
+export interface Program {
+  /** Of its feature. */
+  name: string;
+  events?: Draft[];
+  /** Called before the run exists, so it may still refuse. */
+  prepare?(settings: RunSettings): Promise<void>;
 }
 
-export async function startRun(task: string, options: LaunchOptions): Promise<Launched> {
+export type Driven = Launched & { header: RunHeader };
+
+export async function startRun(task: string, options: LaunchOptions, program?: Program): Promise<Driven> {
   checkWords('task', task);
   const { site } = options;
   const installed = await installedAt(site, { trust: options.trust });
@@ -62,6 +57,7 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
   const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
   const { setup, model } = await setUp({ ...settings, model: settings.model ?? picked?.id }, features, options);
 
+  await program?.prepare?.(settings);
   const id = randomBytes(5).toString('hex');
   const worktree = settings.worktree ? await addWorktree(site, id) : undefined;
   const header = {
@@ -70,25 +66,21 @@ export async function startRun(task: string, options: LaunchOptions): Promise<La
     origin: worktree && site.folder,
     createdAt: Date.now(),
   };
-  const inUse = enabled(features, settings);
-  const system = systemPromptOf(inUse.features);
-  const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
-  const opening: Draft[] = [{ type: 'run.started', run: id, folder: header.folder, task, system, tools, ...setup }];
+  const opening = [started({ run: id, folder: header.folder, task, program: program?.name, ...setup }, features)];
   if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
-  opening.push(...[warning, worktree?.note].flatMap((text) => (text ? [notice(text)] : [])));
+  const notes = [warning, worktree?.note, ...installed.warnings].flatMap((text) => (text ? [notice(text)] : []));
+  opening.push(...notes, ...(program?.events ?? []));
 
   const writer = await site.journal.create(header);
-  return closingOnError(writer, () =>
-    launch({ header, writer, features, installed, model, state: initialState(features), opening }, options),
-  );
+  return closingOnError(writer, async () => {
+    const prepared = { header, writer, features, state: initialState(features), opening };
+    return { header, ...(await setGoing(prepared, { ...options, installed, model })) };
+  });
 }
 
-export async function resumeRun(
-  header: RunHeader,
-  words: string | undefined,
-  options: LaunchOptions,
-): Promise<Launched> {
+export async function resumeRun(header: RunHeader, words: string | undefined, options: LaunchOptions): Promise<Driven> {
+  refuseChild(header, 'resumed');
   if (words !== undefined) checkWords('message', words);
   const installed = await installedAt(
     { ...options.site, folder: header.origin ?? header.folder },
@@ -119,10 +111,12 @@ export async function resumeRun(
     if (absent.length)
       opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
     if (words !== undefined) opening.push(message('user', words));
-    return launch(
-      { header: { ...header, folder: state.folder }, writer, features, installed, model, state, opening },
-      options,
-    );
+    // A program has no model to tell. Its children read the inbox.
+    if (words !== undefined && state.program)
+      await writer.post({ kind: 'steer', text: options.site.masker.all(words) });
+    opening.push(...installed.warnings.map(notice));
+    const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
+    return { header, ...(await setGoing(prepared, { ...options, installed, model })) };
   });
 }
 
@@ -151,50 +145,4 @@ async function setUp(
   const model = await modelsFor(settings, options.site.env, options.model);
   await model(id);
   return { setup: { settings, features: features.map(({ name }) => name), model: id }, model };
-}
-
-type Prepared = Pick<Parts, 'writer' | 'features' | 'model'> & {
-  header: RunHeader;
-  installed: Installed;
-  state: RunState;
-  opening: Draft[];
-};
-
-async function launch(
-  { header, installed, state, opening, ...parts }: Prepared,
-  { site, listener = () => {}, confirm }: LaunchOptions,
-): Promise<Launched> {
-  const { writer, features } = parts;
-  const recorder = createRecorder(
-    writer,
-    state,
-    foldingOf(features, version),
-    (event) => listener(event, state, features),
-    site.masker,
-  );
-  recorder.add(...opening, ...installed.warnings.map(notice));
-  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings, installed.folders);
-  await recorder.commit().catch(async (error) => {
-    await workspace.close();
-    throw error;
-  });
-
-  const stopper = new AbortController();
-  const user = {
-    confirm,
-    project: projectAt(site.home, header.origin ?? header.folder),
-    mask: site.masker.all,
-    http: lazyFetch(site.env),
-  };
-  const finished = runSession({ ...parts, recorder, workspace, stopper, user }).then(() => state);
-  return { header, features, finished, stop: (ending) => stopper.abort(new Stopped(ending)) };
-}
-
-async function closingOnError<T>(writer: RunWriter, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    await writer.close();
-    throw error;
-  }
 }

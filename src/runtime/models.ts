@@ -53,11 +53,11 @@ export async function modelsFor(
   const named = [settings.model, settings.fallbackModel, settings.compactModel]
     .filter((id) => id !== undefined)
     .filter((id) => id !== own?.id);
-  for (const id of named) {
+  async function check(id: string): Promise<void> {
     const endpoint = endpointFor(id, settings, env);
     const isPriced =
       (id === settings.model && settings.prices) || !settings.maxCost || (await listingOf(endpoint)).cost;
-    if (isPriced) continue;
+    if (isPriced) return;
     const advice =
       id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model';
     throw new UsageError(
@@ -65,9 +65,12 @@ export async function modelsFor(
     );
   }
 
-  const opened = new Map<string, Model>(own ? [[own.id, own]] : []);
-  return async (id) => {
-    const model = opened.get(id) ?? (await openFromSettings(id, settings, env));
+  for (const id of named) await check(id);
+
+  // A child may name yet another.
+  const opened = new Map<string, Promise<Model>>(own ? [[own.id, Promise.resolve(own)]] : []);
+  return (id) => {
+    const model = opened.get(id) ?? check(id).then(() => openFromSettings(id, settings, env));
     opened.set(id, model);
     return model;
   };

@@ -44,7 +44,7 @@ export async function rolesAt(path: string, prefix: string, warn: (text: string)
       const { fields, body } = await parseMarkdown(readText(file), file);
       roles.push(roleFrom(prefix + String(fields.name ?? basename(file, '.md')), fields, body));
     } catch (error) {
-      warn(`An agent role is left out. ${messageOf(error)}`);
+      warn(`A role or team is left out. ${messageOf(error)}`);
     }
   }
   return roles;

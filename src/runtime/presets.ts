@@ -22,6 +22,7 @@ export const OPTIONAL = [
   'skills',
   'mcp',
   'memory',
+  'team',
 ] as const;
 
 export const PRESETS: Record<'swe-agent' | 'minimal', JsonObject> = {

@@ -11,10 +11,10 @@ import {
   isTooLarge,
   type Snapshots,
 } from '../core/snapshots.ts';
-import type { RunState } from '../core/state.ts';
+import { lastStepOf, type RunState } from '../core/state.ts';
 import { catchUp, newsAfter, type Own, rolledBack } from '../features/undo/index.ts';
 import { statOf } from '../workspace/paths.ts';
-import { type Site, withLease } from './runs.ts';
+import { refuseChild, type Site, withLease } from './runs.ts';
 import type { RunSettings } from './settings.ts';
 import { pastOf } from './workspace.ts';
 
@@ -24,7 +24,8 @@ export type Rollback =
   | { kind: 'done'; files: number; uncovered: string[]; mendedGit: boolean };
 
 /** The snapshot with the files as they were at the end of a step. */
-function numberAt(snapshots: Snapshots, { id, steps }: Readonly<RunState>, step: number): number {
+function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
+  const [id, steps] = [state.id, lastStepOf(state)];
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
   if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
@@ -56,6 +57,7 @@ export function rollBack(
   header: RunHeader,
   { to, force }: { to: number | 'undo'; force?: boolean },
 ): Promise<Rollback> {
+  refuseChild(header, 'rolled back');
   return withLease(site, header, async (writer, recorder) => {
     const { state } = recorder;
     if (!statOf(state.folder)?.isDirectory())
@@ -65,7 +67,7 @@ export function rollBack(
     try {
       numberAt(snapshots, state, to === 'undo' ? 0 : to);
       const own = (): Own => state.own.changes as Own;
-      await catchUp(past, own(), state.steps);
+      await catchUp(past, own(), lastStepOf(state));
       const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
       if (to === 'undo' && !lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
       const number = to === 'undo' ? (lastRollback?.number ?? 0) - 1 : numberAt(snapshots, state, to);
@@ -86,7 +88,7 @@ export function rollBack(
       // What is too large to have been kept is not removed either: that could not be undone.
       const possible = changes.filter(({ before, after }) => !isTooLarge(before) && !isTooLarge(after));
       const failed = new Set(await snapshots.put(new Map(possible.map(({ path, after }) => [path, after]))));
-      const made = (await snapshots.take({ step: state.steps, by: 'rollback' }, { isThorough: true })) ?? [];
+      const made = (await snapshots.take({ step: lastStepOf(state), by: 'rollback' }, { isThorough: true })) ?? [];
       const files = made.filter(isOfFile).length;
       recorder.add(
         ...newsAfter(snapshots, own().reported),

@@ -1,7 +1,9 @@
 // Finding stored runs, and reaching one that another process drives.
+
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { depthOf, rootOf, type Spend } from '../core/children.ts';
 import { BusyError, UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Answer, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
@@ -14,9 +16,9 @@ import { createRecorder, foldingOf, loadState, type Recorder } from '../loop/rec
 import type { Env } from '../models/providers.ts';
 import { endProcessesOf } from '../workspace/commands.ts';
 import { statOf } from '../workspace/paths.ts';
+import { CANCELLED, totalOf } from './children.ts';
 import { featuresWith } from './features.ts';
 import { maskerFor } from './secrets.ts';
-import { CANCELLED } from './session.ts';
 import { homeOf } from './settings.ts';
 import { version } from './version.ts';
 
@@ -46,6 +48,10 @@ export function siteOf({
   return { folder: realpathSync(folder), env, home, masker, journal: localJournal(home, masker.all) };
 }
 
+export function refuseChild({ id }: RunHeader, what: string): void {
+  if (depthOf(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and only that can be ${what}.`);
+}
+
 /** For a change to a run that nobody is driving. What a crash has left running is ended first. */
 export async function withLease<T>(
   site: Site,
@@ -56,7 +62,7 @@ export async function withLease<T>(
   try {
     await endProcessesOf({ run: header.id, scratch: writer.scratch });
     const folding = foldingOf(featuresWith(), version);
-    const recorder = createRecorder(writer, await loadState(writer, folding), folding, () => {}, site.masker);
+    const recorder = createRecorder(writer, await loadState(writer, folding), folding, {}, site.masker);
     const result = await use(writer, recorder);
     await recorder.commit({ durable: true });
     return result;
@@ -69,6 +75,8 @@ export async function withLease<T>(
 export function answerRun(site: Site, header: RunHeader, answer: Answer): Promise<string> {
   return readRun(site, header, async ({ reader, state }) => {
     const { waiting } = state.own.permissions as Permissions;
+    const from = state.ending?.from && (await site.journal.find(state.ending.from));
+    if (from) return answerRun(site, from, answer);
     if (!waiting) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
     await reader.post({ kind: 'answer', ref: waiting.ref, ...masked(answer, site.masker.all) });
     return waiting.what;
@@ -77,8 +85,10 @@ export function answerRun(site: Site, header: RunHeader, answer: Answer): Promis
 
 /** `name` is an id, the start of one, or `last`. */
 export async function findRun({ journal, folder }: Site, name: string): Promise<RunHeader> {
-  const all = await journal.list();
   const wanted = name.toLowerCase();
+  const exact = await journal.find(wanted);
+  if (exact) return exact;
+  const all = await journal.list();
   const found =
     wanted === 'last'
       ? all.filter((run) => (run.origin ?? run.folder) === folder).slice(0, 1)
@@ -100,6 +110,8 @@ export interface StoredRun {
   state: RunState;
   features: Feature[];
   isLive: boolean;
+  /** With its children. */
+  total(): Promise<Spend>;
 }
 
 export async function readRun<T>(
@@ -112,7 +124,9 @@ export async function readRun<T>(
     // In this order: a run that ends in between then has its ending, and is not taken for crashed.
     const isLive = await reader.isLive();
     const features = featuresWith();
-    return await use({ reader, features, isLive, state: await loadState(reader, foldingOf(features, version)) });
+    const folding = foldingOf(features, version);
+    const state = await loadState(reader, folding);
+    return await use({ reader, features, isLive, state, total: () => totalOf(journal, state, folding) });
   } finally {
     await reader.close();
   }
@@ -123,6 +137,7 @@ export function steerRun(site: Site, header: RunHeader, text: string): Promise<b
   return readRun(site, header, async ({ reader, state, isLive }) => {
     if (!text.trim()) throw new UsageError('The message is empty.');
     if (state.ending?.outcome === 'done' && !isLive) {
+      refuseChild(header, 'reopened');
       throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
     }
     await reader.post({ kind: 'steer', text: site.masker.all(text) });
@@ -142,6 +157,7 @@ export async function cancelRun(site: Site, header: RunHeader): Promise<boolean>
     return run;
   });
   if (isLive || state.ending) return isLive;
+  refuseChild(header, 'cancelled while it is not running');
 
   await withLease(site, header, async (_, recorder) => recorder.add({ type: 'run.ended', ...CANCELLED }));
   return true;

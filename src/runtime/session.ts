@@ -1,23 +1,33 @@
 // Drives a session, and closes it so that nothing is left running and the ending is on record.
+
+import { depthOf } from '../core/children.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
 import { drive } from '../loop/loop.ts';
-import { consult, Stopped } from '../loop/session.ts';
+import { consult, contextFor, type Session, Stopped, stoppedBy, untilAbandoned } from '../loop/session.ts';
+import { CANCELLED } from './children.ts';
 import { type Parts, sessionOf } from './host.ts';
 
 const INBOX_POLL_MS = 200;
 
-export const CANCELLED: Ending = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
-
 /** Settles when the lease has been given up. Whatever goes wrong becomes the run's ending. */
 export async function runSession(parts: Parts): Promise<void> {
-  const { writer, recorder, workspace, stopper } = parts;
+  const { writer, recorder, workspace, stopper, shared, children } = parts;
   const timers = [watchInbox(parts)];
   const session = sessionOf(parts, timers);
   try {
-    const ending = await drive(session).catch(endingFor);
+    // Whatever a wait throws when it is cut short, the ending is what cut it short.
+    const ending = await (recorder.state.program ? driveProgram(session) : drive(session)).catch((error) =>
+      endingFor(stopper.signal.reason ?? error),
+    );
+    // A pause is no reason to cut a command short: the other runs stop at their next step.
+    if (ending.outcome === 'paused' && !stopper.signal.aborted) {
+      shared.halt(depthOf(recorder.state.id) ? { from: recorder.state.id, ...ending } : ending);
+      await children.idle();
+    }
     for (const timer of timers) clearTimeout(timer);
     stopper.abort(new Stopped(ending));
+    await children.idle();
     await workspace.endProcesses();
     await consult(session, 'onClose', ending).catch((error) =>
       recorder.add({ type: 'notice', text: messageOf(error) }),
@@ -31,7 +41,22 @@ export async function runSession(parts: Parts): Promise<void> {
   }
 }
 
+/** The check has the last word here too, but there is no model to send back. */
+async function driveProgram(session: Session): Promise<Ending> {
+  const { recorder, features, signal } = session;
+  const feature = features.find(({ name }) => name === recorder.state.program);
+  if (!feature?.program) throw new UsageError(`This Longrein cannot drive a ${recorder.state.program}. Upgrade it.`);
+  await consult(session, 'onStart');
+  const conclusion = await untilAbandoned(feature.program(contextFor(session, feature)), signal);
+  if (conclusion.kind !== 'done') throw stoppedBy(conclusion);
+  recorder.add({ type: 'program.answered', text: conclusion.answer });
+  if (await consult(session, 'beforeEnd'))
+    return { outcome: 'failed', cause: 'check-failed', reason: `${conclusion.reason} But --verify fails.` };
+  return { outcome: 'done', cause: 'answered', reason: conclusion.reason };
+}
+
 function endingFor(error: unknown): Ending {
+  if (error instanceof Stopped) return error.ending;
   const reason = messageOf(error);
   if (error instanceof StorageError) return { outcome: 'paused', cause: 'storage', reason };
   if (error instanceof BusyError) return { outcome: 'failed', cause: 'busy', reason };

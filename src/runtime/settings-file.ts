@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { spelling } from '../core/text.ts';
-import { namesIn, readText } from '../workspace/user-files.ts';
+import { namesIn } from '../workspace/user-files.ts';
+import { readYaml } from '../workspace/yaml-file.ts';
 import type { Given } from './settings.ts';
 
 const LARGEST = 100_000;
@@ -12,21 +13,8 @@ export async function readSettingsFile(folder: string): Promise<Given[]> {
   if (names.length > 1) throw new UsageError(`${folder} has both ${names.join(' and ')}. Keep one.`);
   if (!names[0]) return [];
   const path = join(folder, names[0]);
-  const text = readText(path, LARGEST);
-
-  const { isMap, isNode, LineCounter, parseDocument } = (await import('yaml')).default;
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text.replaceAll('\u00a0', ' '), {
-    lineCounter,
-    prettyErrors: false,
-    uniqueKeys: false,
-  });
-  const at = (offset = 0): string => `${path}:${lineCounter.linePos(offset).line}`;
-  const [error] = document.errors;
-  if (error) {
-    const advice = error.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' Put quotes around a value that has a colon in it.' : '';
-    throw new UsageError(`${at(error.pos[0])}: ${error.message}.${advice}`);
-  }
+  const { document, at } = await readYaml(path, LARGEST);
+  const { isMap, isNode } = (await import('yaml')).default;
 
   const { contents } = document;
   if (!contents || (!isMap(contents) && contents.toJSON() === null)) return [];

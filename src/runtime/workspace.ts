@@ -1,8 +1,10 @@
 // Puts a run's workspace together from its settings: what it may touch, what runs its commands, and its snapshots.
+
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { homedir, tmpdir, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { bytesOf } from '../core/bytes.ts';
+import { depthOf } from '../core/children.ts';
 import { milliseconds } from '../core/duration.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { RunHeader, RunReader, RunWriter } from '../core/journal.ts';
@@ -29,26 +31,39 @@ import { configOf, type RunSettings, resolveSettings, schemaOf } from './setting
 /** Through these a file tool would reach the harness's own environment, and its keys. */
 const NOT_FILES = ['/proc', '/sys', '/dev'];
 
+/** What a child's workspace takes from its parent's. */
+export interface Surroundings {
+  /** Folders that the sandbox would hide: of the user's skills and plugins, and the outputs and workspaces of the runs above. */
+  shown: string[];
+  packages?: string;
+  /** The parent's sandbox has started, or why it has not. */
+  sandbox?: { problem?: string };
+}
+
+export type OpenWorkspace = Workspace & { forChildren: Surroundings; close(): Promise<void> };
+
 export async function openWorkspace(
   site: Site,
   header: RunHeader,
   writer: RunWriter,
   settings: RunSettings,
-  /** Of the user's skills and plugins, which may lie in hidden folders. */
-  shown: string[],
-): Promise<Workspace & { close(): Promise<void> }> {
+  around: Surroundings,
+): Promise<OpenWorkspace> {
   const { folder: root, id: run } = header;
   const { scratch, outputs, folders } = writer;
   const isFull = settings.permission === 'full';
+  const shown = [join(folders.run, 'outputs'), ...around.shown.filter((folder) => folder !== root)];
+  const [annex, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
   const box = boxOf(
-    { run, root, data: site.home, folders, readable: [scratch, join(folders.run, 'outputs'), ...shown] },
+    { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, readable: [scratch, ...shown] },
     settings,
     site.env,
   );
   const { env, mounts } = box;
 
   const backend = isFull && settings.sandbox !== 'docker' ? undefined : backendOf(box, settings, [scratch]);
-  const started = backend && (await sandboxLauncher(backend).catch(messageOf));
+  const started =
+    backend && (around.sandbox?.problem ?? (await sandboxLauncher(backend, Boolean(around.sandbox)).catch(messageOf)));
   // Someone who asks for a container wants its image, and nothing else would do.
   if (typeof started === 'string' && settings.sandbox === 'docker')
     throw new UsageError(`${started}. Mend that, or leave --sandbox docker out.`);
@@ -75,24 +90,39 @@ export async function openWorkspace(
   const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys);
   const sandbox = launcher && backend && sandboxOf(box, backend, settings);
   const past = pastOf(site, header, writer, settings);
-  const callOff = markDeath(join(folders.run, 'died'));
+  const callOff = depthOf(run) ? undefined : markDeath(join(folders.run, 'died'));
+  const sandboxProblem = typeof started === 'string' ? started : undefined;
+
+  // Looking for processes takes longer than all else that a short child does.
+  let mayHaveProcesses = !depthOf(run);
+  const noted =
+    <Args extends unknown[], Result>(start: (...args: Args) => Result) =>
+    (...args: Args): Result => {
+      mayHaveProcesses = true;
+      return start(...args);
+    };
+  const endProcesses = async (): Promise<void> => (mayHaveProcesses ? commands.endProcesses() : launcher?.close());
   return {
     root,
+    annex,
     env,
     access,
     harnessOwns: writer.owns,
     sandbox,
     tmp: sandbox?.tmp ?? box.tmp,
-    sandboxProblem: typeof started === 'string' ? started : undefined,
+    sandboxProblem,
     ...past,
-    ...commands,
-    ...channels,
+    start: noted(commands.start),
+    converse: noted(channels.converse),
+    serve: noted(channels.serve),
+    endProcesses,
     refusal: box.gate.refusal,
+    forChildren: { shown: [...shown, root], packages: caches, sandbox: backend && { problem: sandboxProblem } },
     async close() {
-      await commands.endProcesses();
+      await endProcesses();
       closeChannels();
       await past.snapshots.close();
-      callOff();
+      callOff?.();
     },
   };
 }
@@ -109,14 +139,14 @@ export function pastOf(
     run,
     root,
     env,
-    gitCopy: join(writer.folders.run, 'git'),
+    gitCopy: depthOf(run) ? undefined : join(writer.folders.run, 'git'),
     database: writer.snapshotStore(),
     largestFile: bytesOf(settings.snapshotFileSize),
     quota: bytesOf(settings.snapshotQuota),
     usersIgnoreFile: join(configOf(env), '../git/ignore'),
     skips: (path) => writer.owns(path) !== undefined || credentials.includes(path),
   });
-  return { snapshots, diedAt: statOf(join(writer.folders.run, 'died'))?.mtimeMs };
+  return { snapshots, diedAt: statOf(join(writer.folders.tree, 'died'))?.mtimeMs };
 }
 
 /** Why no sandbox can start here, if none can. */
@@ -127,7 +157,7 @@ export async function sandboxProblem(
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-probe-')));
   try {
     const box = boxOf(
-      { run: 'probe', root, data: join(root, 'data'), folders: { run: root, workspace: root }, readable: [] },
+      { run: 'probe', root, data: join(root, 'data'), tmp: root, caches: root, annex: root, readable: [] },
       { ...settings, mount: [] },
       env,
     );
@@ -143,12 +173,12 @@ export async function sandboxProblem(
 const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
   rulesOf(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
 
-type Places = { run: string; root: string; data: string; folders: RunWriter['folders']; readable: string[] };
+type Places = Record<'run' | 'root' | 'data' | 'tmp' | 'caches' | 'annex', string> & { readable: string[] };
 
-function boxOf({ run, root, data, folders, readable }: Places, settings: RunSettings, given: Env): Box {
+function boxOf({ run, root, data, tmp, caches, annex, readable }: Places, settings: RunSettings, given: Env): Box {
   const home = given.HOME ?? homedir();
-  const [tmp, caches] = [join(folders.run, 'tmp'), join(folders.workspace, 'packages')];
-  for (const folder of [tmp, caches]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const writable = [tmp, caches, annex];
+  for (const folder of writable) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   const isFull = settings.permission === 'full';
   const isKept = (name: string): boolean =>
@@ -172,7 +202,7 @@ function boxOf({ run, root, data, folders, readable }: Places, settings: RunSett
     data,
     config: configOf(given),
     readable,
-    writable: [tmp, caches],
+    writable,
     extra,
     denied,
   });

@@ -9,6 +9,7 @@ import { lastLine } from '../core/text.ts';
 import { branchOf } from '../features/worktree/index.ts';
 import { removeFolder } from '../journal/folders.ts';
 import type { Site } from './runs.ts';
+import type { RunSettings } from './settings.ts';
 
 const GIT_MS = 300_000;
 
@@ -17,6 +18,20 @@ async function git({ env }: Site, cwd: string, ...args: string[]): Promise<strin
   return (
     await promisify(execFile)('git', [...quiet, ...args], { cwd, env, timeout: GIT_MS, maxBuffer: 1e8 })
   ).stdout.trimEnd();
+}
+
+/** A sandbox guards the hooks and config only of a repository that is there when it starts. */
+export async function makeRepository(site: Site, { permission }: RunSettings): Promise<void> {
+  if (permission === 'read-only') throw new UsageError('A project writes files. Choose another --permission.');
+  const succeeds = (...args: string[]): Promise<boolean> =>
+    git(site, site.folder, ...args).then(
+      () => true,
+      () => false,
+    );
+  if ((await succeeds('rev-parse', '--show-toplevel')) && !(await succeeds('check-ignore', '-q', '.'))) return;
+  await git(site, site.folder, 'init', '--quiet').catch((error) => {
+    throw new UsageError(`A project needs git, which failed: ${lastLine(messageOf(error), 200)}`);
+  });
 }
 
 /** Returns the folder in the new worktree that stands for the present one. */

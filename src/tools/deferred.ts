@@ -1,9 +1,11 @@
 // Finding and calling the tools that are left out of the request's tool list.
+
 import * as z from 'zod';
 import { findTool, LONGEST_SCHEMA } from '../core/calls.ts';
 import { defineFeature } from '../core/feature.ts';
 import { SHOWN_BYTES } from '../core/journal.ts';
 import { roomIn } from '../core/output.ts';
+import { mayUse } from '../core/roles.ts';
 import { clip, listed, spelling } from '../core/text.ts';
 import { defineTool, isDeferred, type Relay, specOf, type Tool } from '../core/tool.ts';
 import { partsOf, wordsOf } from '../core/words.ts';
@@ -43,7 +45,7 @@ const toolSearch = defineTool({
 
     const { tools, pointers, problems } = await host.discover();
     const all = [
-      ...[...deferred, ...tools].map(entryOf),
+      ...[...deferred, ...tools.filter(({ name }) => mayUse(run.terms, name))].map(entryOf),
       ...pointers.map(({ name, text }) => ({ name, about: text, text: () => text })),
     ];
     const found = ranked(all, query);

@@ -1,11 +1,12 @@
 // How a run stands or ended, as data and as a few lines.
+import { rootOf, type Spend } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { Ending } from '../core/events.ts';
-import type { Feature } from '../core/feature.ts';
+import { type Feature, findingsOf } from '../core/feature.ts';
 import type { Json } from '../core/json.ts';
 import type { Usage } from '../core/model.ts';
-import type { RunState } from '../core/state.ts';
-import { dollars, grouped } from '../core/text.ts';
+import { type RunState, spendOf } from '../core/state.ts';
+import { count, dollars, grouped } from '../core/text.ts';
 import { table } from './terminal.ts';
 
 export interface Report {
@@ -19,7 +20,10 @@ export interface Report {
   reason: string;
   /** The model's last words, if the run is done. */
   answer?: string;
+  /** Like `usage` and `cost`, with those of its children. */
   steps: number;
+  /** The runs below it, however deep. */
+  children: number;
   /** Running time. */
   elapsedMs: number;
   usage: Usage;
@@ -32,33 +36,52 @@ export interface Report {
 const RUNNING = { outcome: 'running', cause: 'running', reason: 'The run is at work.' } as const;
 const CRASHED = { outcome: 'crashed', cause: 'crashed', reason: 'Its process died.' } as const;
 
-const findingsOf = (state: Readonly<RunState>, features: readonly Feature[]) =>
-  // The last features to have their say, such as the check, have the most to report.
-  features.toReversed().flatMap(({ name, report }) => {
-    const finding = report?.(state.own[name] as object);
-    return finding ? [{ name, ...finding }] : [];
-  });
-
-export function reportOf(state: Readonly<RunState>, features: readonly Feature[], isLive = false): Report {
-  const { id, folder, task, model, steps, usage, cost } = state;
+export function reportOf(
+  state: Readonly<RunState>,
+  features: readonly Feature[],
+  isLive = false,
+  { runs, steps, usage, cost }: Spend = spendOf(state),
+): Report {
+  const { id, folder, task, model } = state;
   const standing = state.ending ?? (isLive ? RUNNING : CRASHED);
   const answer = standing.outcome === 'done' ? state.answer : undefined;
   const findings = Object.fromEntries(findingsOf(state, features).map(({ name, value }) => [name, value]));
-  return { id, folder, task, model, ...standing, answer, steps, elapsedMs: state.elapsed, usage, cost, findings };
+  return {
+    id,
+    folder,
+    task,
+    model,
+    ...standing,
+    answer,
+    steps,
+    children: runs - 1,
+    elapsedMs: state.elapsed,
+    usage,
+    cost,
+    findings,
+  };
 }
 
-export function reportText(state: Readonly<RunState>, features: readonly Feature[], isLive = false): string {
-  const { id, outcome, reason, steps, elapsedMs, usage, cost } = reportOf(state, features, isLive);
+export function reportText(
+  state: Readonly<RunState>,
+  features: readonly Feature[],
+  isLive = false,
+  total?: Spend,
+): string {
+  const { id, outcome, reason, steps, children, elapsedMs, usage, cost } = reportOf(state, features, isLive, total);
   const cached = usage.input ? ` (${Math.round((100 * usage.cacheRead) / usage.input)}% from the cache)` : '';
   const rows = [
     ['Outcome', `${outcome}. ${reason}`],
     ...findingsOf(state, features).flatMap(({ label, text }) =>
       text.split('\n').map((line, index) => [index ? '' : label, line]),
     ),
-    ['Steps', `${grouped(steps)} in ${formatDuration(elapsedMs)}`],
+    [
+      'Steps',
+      `${grouped(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${count(children, 'child run')}` : ''}`,
+    ],
     ['Tokens', `${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`],
     ['Cost', cost !== undefined ? dollars(cost) : usage.input ? 'not known; --prices gives it' : dollars(0)],
   ];
-  if (outcome !== 'done' && outcome !== 'running') rows.push(['Resume', `longrein resume ${id}`]);
+  if (outcome !== 'done' && outcome !== 'running') rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
   return table(rows);
 }

@@ -1,4 +1,5 @@
 // A run's events as lines for a person: one for each step, and one for whatever else they should know.
+import { depthOf } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
@@ -6,6 +7,7 @@ import { isObject, type Json, parseJson } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, count, dollars, grouped, lastLine, oneLine } from '../core/text.ts';
+import { standingOf } from './tree.ts';
 
 const INDENT = ' '.repeat(6);
 
@@ -27,7 +29,11 @@ export function timeline(
       case 'run.started':
         return `Run ${event.run} in ${event.folder}, with ${modelOf(event)}`;
       case 'run.resumed':
-        return `Resumed after step ${steps}, with ${modelOf(event)}`;
+        return `Resumed${steps ? ` after step ${steps}` : ''}, with ${modelOf(event)}`;
+      case 'child.started':
+        return aside(`┌ ${event.label} (${event.child})`);
+      case 'child.ended':
+        return aside(`└ ${event.label}: ${standingOf(event, event.spend)}`);
       case 'notice':
         return aside(event.text);
       case 'message':
@@ -94,4 +100,25 @@ function callLine(name: string, input: Json | undefined): string {
   if (name === 'tool_call' && isObject(input)) return callLine(String(input.name), input.arguments);
   const fields = isObject(input) ? [input.command, input.pattern, input.path, ...Object.values(input)] : [];
   return oneLine(`${name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
+}
+
+/** The same for the events of a whole tree, as they come. A child's lines are indented, and begin with its name. */
+export function liveTimeline(): (
+  event: RunEvent,
+  state: Readonly<RunState>,
+  features: readonly Feature[],
+) => string | undefined {
+  const timelines = new Map<string, ReturnType<typeof timeline>>();
+  return (event, state, features) => {
+    const lineFor = timelines.get(state.id) ?? timeline(features, state);
+    timelines.set(state.id, lineFor);
+    if (event.type === 'run.ended') timelines.delete(state.id);
+    const line = lineFor(event);
+    if (!state.terms || !line) return line;
+    // Its parent has said that it starts, and what holds for them both.
+    const isOpening =
+      event.type === 'run.started' || event.type === 'run.resumed' || (event.type === 'notice' && !state.calls);
+    const margin = `${INDENT}${'│ '.repeat(depthOf(state.id))}${clip(state.terms.label, 24)}  `;
+    return isOpening ? undefined : line.replace(/^ */gm, () => margin);
+  };
 }

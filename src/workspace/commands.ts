@@ -18,13 +18,20 @@ export interface Place {
   longestMs?: number;
 }
 
-export const markOf = (run: string): string => `LONGREIN_RUN_${run}`;
+export const markOf = (run: string): string => `LONGREIN_RUN_${run.replaceAll('-', '_')}`;
 
-/** End every process of the run, whichever process of Longrein started it. */
+/** End every process of the run and of those below it, whichever process of Longrein started it. */
 export const endProcessesOf = (
   { run, scratch }: Pick<Place, 'run' | 'scratch'>,
   groups: number[] = [],
-): Promise<void> => endTree({ variable: `${markOf(run)}=\\w+`, isFile: (path) => dirname(path) === scratch }, groups);
+): Promise<void> =>
+  endTree(
+    {
+      variable: `${markOf(run)}(?:_\\d+)*=\\w+`,
+      isFile: (path) => dirname(path) === scratch || path.startsWith(join(scratch, '../children/')),
+    },
+    groups,
+  );
 
 export function commandsIn(place: Place, launcher: Launcher): Pick<Workspace, 'start' | 'endProcesses'> {
   const { root, scratch, outputs, longestMs = Infinity } = place;

@@ -42,7 +42,7 @@ export function schemaCompiler(): Promise<Compile> {
   return loading;
 }
 
-const faultOf = ({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } => ({
+export const faultOf = ({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } => ({
   path: instancePath.split('/').slice(1),
   message: `${message}${params.allowedValues ? `: ${params.allowedValues.join(', ')}` : ''}${params.additionalProperty ? `: ${params.additionalProperty}` : ''}`,
 });

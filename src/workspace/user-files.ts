@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { isObject, type JsonObject, parseJson } from '../core/json.ts';
+import { isObject, type Json, type JsonObject, parseJson } from '../core/json.ts';
 import { size } from '../core/text.ts';
 import { statOf } from './paths.ts';
 import { decode } from './text-file.ts';
@@ -31,8 +31,14 @@ export function fileIn(folder: string, name: string): string | undefined {
   return found && join(folder, found);
 }
 
-/** Comments and trailing commas are fine, and an empty file is an empty object. */
 export async function readJsonObject(path: string, largest = LARGEST): Promise<JsonObject> {
+  const value = await readJson(path, largest);
+  if (!isObject(value)) throw new UsageError(`${path}:1: expected a JSON object.`);
+  return value;
+}
+
+/** Comments and trailing commas are fine, and an empty file is an empty object. */
+export async function readJson(path: string, largest = LARGEST): Promise<Json> {
   const text = readText(path, largest);
   let value = parseJson(text);
   if (value === undefined) {
@@ -47,8 +53,7 @@ export async function readJsonObject(path: string, largest = LARGEST): Promise<J
         .toLowerCase();
     if (error) throw new UsageError(`${path}:${text.slice(0, error.offset).split('\n').length}: not JSON: ${cause}.`);
   }
-  if (!isObject(value)) throw new UsageError(`${path}:1: expected a JSON object.`);
-  return value;
+  return value ?? null;
 }
 
 /** For its owner's eyes only, unless `mode` says otherwise. A crash leaves the old file or the new one. */

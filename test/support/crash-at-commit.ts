@@ -1,9 +1,10 @@
-// Runs the ledger job in this folder, and kills its own process just before or just after one commit of the journal.
-import { startRun } from '../../src/runtime/launch.ts';
+// Runs a job in this folder, and kills its own process just before or just after one commit of the journal.
 import { siteOf } from '../../src/runtime/runs.ts';
+import { launch } from './jobs.ts';
+import { LARGER_JOBS } from './larger-jobs.ts';
 import { CHECK, ledgerModel } from './ledger-job.ts';
 
-const [side, number] = process.argv.slice(2);
+const [side, number, name] = process.argv.slice(2);
 const site = siteOf({});
 let commits = 0;
 
@@ -22,11 +23,6 @@ async function create(header) {
   return { ...writer, append };
 }
 
-const settings = [{ name: 'verify', value: CHECK, source: 'test' }];
-const run = await startRun('Keep the ledger.', {
-  site: { ...site, journal: { ...site.journal, create } },
-  settings,
-  model: ledgerModel(site.folder),
-});
-await run.finished;
+const { kind, model, settings } = LARGER_JOBS[name] ?? { kind: 'run', model: ledgerModel, settings: { verify: CHECK } };
+await launch(kind, { ...site, journal: { ...site.journal, create } }, model(site.folder), settings);
 console.log(commits);

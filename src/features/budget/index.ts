@@ -1,4 +1,4 @@
-// Limits on steps, cost and running time. Reaching one pauses the run.
+// Limits on steps, cost and running time, for a run with all its children. Reaching one pauses them all.
 import * as z from 'zod';
 import { duration, milliseconds } from '../../core/duration.ts';
 import { notice } from '../../core/events.ts';
@@ -21,6 +21,7 @@ export const budget = defineFeature({
   settings,
 
   onStart({ run, host, settings: { maxSteps, maxCost, maxTime } }) {
+    if (run.terms) return {};
     const outOfTime = reached('max-time', `${maxTime} of running time`);
     const left = milliseconds(maxTime) - run.elapsed;
     if (left <= 0) return { verdict: outOfTime };
@@ -29,7 +30,13 @@ export const budget = defineFeature({
     return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
   },
 
-  beforeModel: overBudget,
+  beforeModel(context) {
+    const { tree } = context.host;
+    tree.halting.throwIfAborted();
+    const reaction = overBudget(context);
+    if (!reaction.verdict) tree.claimStep();
+    return reaction;
+  },
   beforeAct(context, act) {
     if (act.kind !== 'ask') return {};
     // A summary is made for the next step, so it is wasted if there is to be none.
@@ -39,11 +46,11 @@ export const budget = defineFeature({
 
 function overBudget(context: Here): Reaction {
   const { maxSteps } = context.settings;
-  return maxSteps && context.run.steps >= maxSteps
+  return maxSteps && context.host.tree.spent().steps >= maxSteps
     ? { verdict: reached('max-steps', count(maxSteps, 'step')) }
     : overCost(context);
 }
 
-function overCost({ run, settings: { maxCost } }: Here): Reaction {
-  return maxCost && (run.cost ?? 0) >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
+function overCost({ host, settings: { maxCost } }: Here): Reaction {
+  return maxCost && host.tree.spent().cost >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
 }

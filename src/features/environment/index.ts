@@ -22,14 +22,15 @@ export const environment = defineFeature({
   initial: { text: '' },
   reduce: (own, event) => (event.type === 'message' && event.from === 'environment' ? { text: event.text } : own),
 
-  async onStart({ own, host }) {
+  async onStart({ own, run, host }) {
     if (own.text) return {};
     const { root, env } = host.workspace;
     const programs = PROGRAMS.split(' ').filter((name) => findProgram(name, env));
     const lines = [
       `Workspace: ${root}`,
       `System: ${type()} ${arch()}. Date: ${new Date().toISOString().slice(0, 10)}`,
-      `Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`,
+      // For this alone, a child would have to start its sandbox.
+      ...(run.terms ? [] : [`Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`]),
       `Top level: ${topLevel(root)}`,
       `Installed: ${programs.join(', ') || 'no common toolchain'}`,
     ];

@@ -49,7 +49,7 @@ export const outsideCalls = defineFeature<Own, typeof settings>({
 
   reduce(own, event) {
     if (event.type === 'tool.started') own.isActing = !event.readOnly;
-    if (event.type === 'tool.finished' && own.isActing) own.actedAt = event.at;
+    if ((event.type === 'tool.finished' && own.isActing) || event.type === 'child.ended') own.actedAt = event.at;
     if (missing.is(event) && !own.missing.includes(event.data)) own.missing.push(event.data);
     return own;
   },
@@ -66,7 +66,7 @@ async function cached(
   { tool, input }: Call,
   run: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
-  const cache = host.cache('outside-calls-1', 'run');
+  const cache = host.cache('outside-calls-1', 'tree');
   cache.exec('CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, at INTEGER, text TEXT)');
   const sorted = JSON.stringify(input, (_, value) =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort()) : value,

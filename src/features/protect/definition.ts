@@ -61,15 +61,17 @@ const MOST_SCRIPTS = 50;
 
 export interface Start {
   task: string;
+  isBuilding?: boolean;
   has(path: string): boolean;
   textOf(path: string): string;
 }
 
 /** A program that the check merely runs: one among the sources, or one that the task says to change, as in "fix app.py". */
-function isTheWork(path: string, task: string): boolean {
+function isTheWork(path: string, { task, isBuilding }: Start): boolean {
   if (/\b(?:tests?|specs?|checks?|verify|expected)\b/i.test(partsOf(path))) return false;
   const before = task.includes(basename(path)) ? task.slice(0, task.indexOf(basename(path))).slice(-60) : '';
   return (
+    isBuilding ||
     /^(?:src|lib|app)\//.test(path) ||
     /\b(?:fix|mend|repair|change|edit|update|write|implement|refactor|bugs?|in)\b/i.test(before)
   );
@@ -120,7 +122,7 @@ export async function definitionOf(check: string, start: Start): Promise<Definit
   }
 
   function addNamed(path: string, folder: string): void {
-    if (!start.has(path) || named.has(path) || isTheWork(path, start.task)) return;
+    if (!start.has(path) || named.has(path) || isTheWork(path, start)) return;
     named.add(path);
     if (/^#!.*sh\b/.test(start.textOf(path)) || /\.(?:ba)?sh$/.test(path))
       lines.push({ text: start.textOf(path), folder });

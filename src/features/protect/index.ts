@@ -1,10 +1,12 @@
 // The model cannot rewrite the check: before it runs, what defines it is put back as it was at the start.
+
 import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Draft, message, notice } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, stop } from '../../core/feature.ts';
 import { differences, type FileChange, isFolder, isOfFile, isTooLarge, type Tree } from '../../core/snapshots.ts';
+import { lastStepOf } from '../../core/state.ts';
 import { count, listed } from '../../core/text.ts';
 import { shown, statOf } from '../../workspace/paths.ts';
 import { replaceFile } from '../../workspace/text-file.ts';
@@ -89,7 +91,7 @@ export const protect = defineFeature<Own, typeof settings>({
     const { workspace } = context.host;
     const { scope, events } = context.run.answer === undefined ? { events: [] } : await scopeOf(context);
     // What is about to be overwritten may be the user's, so it is kept first.
-    if (scope) await workspace.snapshots.take({ step: context.run.steps, by: 'run' }, { isThorough: true });
+    if (scope) await workspace.snapshots.take({ step: lastStepOf(context.run), by: 'run' }, { isThorough: true });
     const now = scope && (await workspace.snapshots.look());
     if (!scope || !now) return { events };
 
@@ -150,7 +152,10 @@ async function scopeOf({ own, run, host, settings }: Here): Promise<{ scope?: Sc
   const key = JSON.stringify([verify, protect, unprotect]);
   if (!verify || own.scope?.key === key) return { scope: verify ? own.scope : undefined, events: [] };
 
-  const { scope, what } = await workOutScope({ key, verify, protect, unprotect, task: run.task }, host.workspace);
+  const { scope, what } = await workOutScope(
+    { key, verify, protect, unprotect, task: run.task, isBuilding: run.terms?.isBuilding },
+    host.workspace,
+  );
   return {
     scope,
     events: [defined(scope), notice(`Protected: ${what || 'nothing. --protect names files that define the check'}.`)],

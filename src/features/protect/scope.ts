@@ -70,9 +70,10 @@ export async function workOutScope(
     key,
     verify,
     task,
+    isBuilding,
     protect,
     unprotect,
-  }: Pick<Scope, 'key' | 'protect' | 'unprotect'> & { verify: string; task: string },
+  }: Pick<Scope, 'key' | 'protect' | 'unprotect'> & { verify: string; task: string; isBuilding?: boolean },
   { root, snapshots }: Workspace,
 ): Promise<{ scope: Scope; what: string }> {
   await snapshots.look();
@@ -81,6 +82,7 @@ export async function workOutScope(
   const has = (path: string): boolean => reference.has(path) && !isFolder(reference.get(path));
   const found = await definitionOf(verify, {
     task,
+    isBuilding,
     has,
     textOf: (path) => textIn(reference, path, snapshots),
   });

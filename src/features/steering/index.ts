@@ -5,21 +5,31 @@ import { type Context, defineEvent, defineFeature, type Reaction } from '../../c
 
 const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
 
-type Own = { delivered: number };
+const directed = defineEvent('steering/directed', z.number());
 
-async function deliver({ own, host }: Context<Own>): Promise<Reaction> {
+/** `directed` counts the messages to the project or graph that the run is a part of. */
+type Own = { delivered: number; directed: number };
+
+async function deliver({ own, run, host }: Context<Own>): Promise<Reaction> {
   const letters = await host.inbox(own.delivered);
   const events = letters.flatMap((letter) =>
     letter.kind === 'steer' ? [message('user', letter.text), delivered({ number: letter.number })] : [],
   );
-  return { events };
+  const directions = run.terms && !run.terms.member ? await host.tree.directions() : [];
+  const news = directions.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
+  return { events: [...events, ...(news.length ? [...news, directed(directions.length)] : [])] };
 }
 
 export const steering = defineFeature<Own>({
   name: 'steering',
-  events: [delivered],
-  initial: { delivered: 0 },
-  reduce: (own, event) => (delivered.is(event) ? { delivered: event.data.number } : own),
+  events: [delivered, directed],
+  initial: { delivered: 0, directed: 0 },
+  reduce: (own, event) =>
+    delivered.is(event)
+      ? { ...own, delivered: event.data.number }
+      : directed.is(event)
+        ? { ...own, directed: event.data }
+        : own,
   beforeModel: deliver,
   beforeEnd: deliver,
 });

@@ -1,5 +1,6 @@
 // Takes a snapshot at the start and after each step that may have changed files, while the model thinks. From them come
 // the report's list of files, what a resumed run is told of the break, and `diff` and `rollback`.
+
 import * as z from 'zod';
 import { type Draft, message, notice } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Feature } from '../../core/feature.ts';
@@ -11,6 +12,7 @@ import {
   kindOf,
   type Snapshots,
 } from '../../core/snapshots.ts';
+import { lastStepOf } from '../../core/state.ts';
 import { count, listed } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { MOST_PATHS } from '../../workspace/snapshots/tracker.ts';
@@ -92,11 +94,16 @@ export function undo(): Feature {
 
   async function settle({ own, host }: Context<Own>): Promise<{ events: Draft[] }> {
     const waited = taking;
-    taking = Promise.resolve([]);
+    // Children start side by side: the first gets the events, and all wait.
+    taking = waited.then(
+      () => [],
+      () => [],
+    );
     return { events: [...(await waited), ...newsAfter(host.workspace.snapshots, own.reported)] };
   }
 
-  function snapshot({ run: { steps: step }, host }: Context<Own>, isThorough = false): void {
+  function snapshot({ run, host }: Context<Own>, isThorough = false): void {
+    const step = lastStepOf(run);
     takenAt = step;
     begin(() => host.workspace.snapshots.take({ step, by: 'run' }, { isThorough }).then(() => []));
   }
@@ -115,10 +122,15 @@ export function undo(): Feature {
         else own.changes[`/${path}`] = { was, how: kindOf({ path, before: was, after }) };
       }
       if (event.type === 'files.changed') own.reported = event.snapshot;
-      if (event.type === 'tool.started' && !event.readOnly) Object.assign(own, { actedAt: run.steps, isAtWork: true });
+      const isActing =
+        (event.type === 'tool.started' && !event.readOnly) ||
+        event.type === 'child.started' ||
+        (event.type === 'command.started' && event.by === run.program);
+      if (isActing) Object.assign(own, { actedAt: lastStepOf(run), isAtWork: true });
       if (event.type === 'run.ended') own.isAtWork = false;
       if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
-      if (event.type === 'model.asked') Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });
+      if (event.type === 'model.asked' || (isActing && run.program))
+        Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });
       own.lastAt = event.at;
       return own;
     },
@@ -147,7 +159,7 @@ export function undo(): Feature {
         });
         return {};
       }
-      const meanwhile = await catchUp(workspace, own, run.steps);
+      const meanwhile = await catchUp(workspace, own, lastStepOf(run));
       const events = newsAfter(snapshots, own.reported);
       const names = listed(
         meanwhile.map((change) => (kindOf(change) === 'modified' ? change.path : `${change.path} (${kindOf(change)})`)),
@@ -163,8 +175,9 @@ export function undo(): Feature {
       return { events: [...events, told, notice(`Changed on disk since the run stopped: ${names}`)] };
     },
 
-    // A command of the harness's own, such as the check, may write too; one without a label only looks.
-    beforeAct: (context, act) => (act.kind === 'command' && act.label ? settle(context) : undefined),
+    // A command of the harness's own, such as the check, may write too; in a model's run, one without a label only looks.
+    beforeAct: (context, act) =>
+      act.kind !== 'ask' && (act.label || context.run.program) ? settle(context) : undefined,
 
     // Background jobs and checks change files at any step, and a look costs little.
     beforeModel(context) {

@@ -67,7 +67,7 @@ export const verify = defineFeature<Own, typeof settings>({
     if (checked.is(event)) Object.assign(own, { last: event.data, hasActed: false });
     if (checked.is(event) && event.data.isFirst) own.isUnexplained = !event.data.passed;
     if (event.type === 'files.changed' && event.files.length) own.isUnexplained = false;
-    if (event.type === 'tool.started' && !event.readOnly) own.hasActed = true;
+    if ((event.type === 'tool.started' && !event.readOnly) || event.type === 'child.started') own.hasActed = true;
     if (event.type === 'run.resumed' && event.settings.verify !== own.last?.command) own.last = undefined;
     const isFreshStart = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
     if (isFreshStart && own.last) own.last = { ...own.last, idleFinishes: 0 };
@@ -113,12 +113,12 @@ export const verify = defineFeature<Own, typeof settings>({
 
   report({ last, hasActed, isUnexplained }) {
     if (!last) return undefined;
-    const { command, step, result } = last;
+    const { command, step, result, lastLine } = last;
     const when = step ? `at step ${step}` : 'at the start';
     const doubt = last.passed && isUnexplained ? words.UNEXPLAINED : '';
     const since = hasActed ? ', and has not run since the last changes' : doubt;
     const text = `${oneLine(command, 100)}: ${last.passed ? 'passed' : `failed (${result})`} ${when}${since}`;
-    return { label: 'Check', text, value: { command, passed: last.passed && !hasActed, step, result } };
+    return { label: 'Check', text, value: { command, passed: last.passed && !hasActed, step, result, lastLine } };
   },
 });
 
@@ -133,7 +133,7 @@ async function runCheck(command: string, { host, run, settings }: Here): Promise
   const result = words.resultOf(end, settings.verifyTimeout);
   return {
     command,
-    step: run.steps,
+    step: run.program && run.answer !== undefined ? 1 : run.steps,
     passed: succeeded(end),
     result,
     lastLine: lastLine(output, 120),

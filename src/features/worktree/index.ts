@@ -1,8 +1,10 @@
 // Leaves the work of a run with --worktree on its branch, however the run ends.
+
 import * as z from 'zod';
 import { notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { quoted } from '../../core/shell.ts';
+import { lastStepOf } from '../../core/state.ts';
 import { lastLine, oneLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
 
@@ -31,7 +33,7 @@ export const worktree = defineFeature<{ branch?: string }, typeof settings>({
 
   // In the sandbox: git runs programs that the files of a nested repository name.
   async onClose({ run, host: { workspace, outputs }, settings }, { outcome }) {
-    if (!settings.worktree || !run.steps) return {};
+    if (!settings.worktree || !lastStepOf(run)) return {};
     const ref = `h${run.seq}w`;
     const subject = `${outcome === 'done' ? '' : 'Unfinished: '}${oneLine(run.task, 60)}`;
     const { end } = await (await workspace.start(commit(subject, branchOf(run.id)), { ref, timeoutMs: COMMIT_MS }))

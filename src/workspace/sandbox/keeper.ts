@@ -104,9 +104,19 @@ async function startKeeper(backend: Backend): Promise<Keeper> {
   throw new Error(`${backend.name} did not start: ${complaint.trim() || 'it gave no reason'}`);
 }
 
-/** Throws if the sandbox cannot start. One that dies later is started again; nothing ever runs outside it. */
-export async function sandboxLauncher(backend: Backend): Promise<Launcher> {
-  let keeper: Keeper | undefined = await startKeeper(backend);
+/**
+ * Throws if the sandbox cannot start. One that `isProven` to start waits for its first command. One that dies is started
+ * again; nothing ever runs outside it.
+ */
+export async function sandboxLauncher(backend: Backend, isProven = false): Promise<Launcher> {
+  let keeper = isProven ? undefined : await startKeeper(backend);
+  let starting: Promise<Keeper> | undefined;
+
+  async function revive(): Promise<Keeper> {
+    if (keeper && (keeper.child.exitCode !== null || keeper.child.signalCode)) await close();
+    keeper ??= await startKeeper(backend);
+    return keeper;
+  }
 
   async function close(): Promise<void> {
     const { child } = keeper ?? {};
@@ -127,9 +137,10 @@ export async function sandboxLauncher(backend: Backend): Promise<Launcher> {
     async launch({ script, folder, pipe, mark: [variable, value] }): Promise<Shell> {
       const mark = `${variable}=${value}`;
       try {
-        if (keeper && (keeper.child.exitCode !== null || keeper.child.signalCode)) await close();
-        keeper ??= await startKeeper(backend);
-        const { tell, hear } = keeper;
+        starting ??= revive().finally(() => {
+          starting = undefined;
+        });
+        const { tell, hear } = await starting;
         const [started, ended] = [hear('started', mark), hear('ended', mark)];
         tell('start', mark, script, `${pipe.path}\n${folder}`);
         const [group] = (await started) ?? [];

@@ -14,8 +14,8 @@ export interface SnapshotOptions {
   run: string;
   root: string;
   env: NodeJS.ProcessEnv;
-  /** Where git's folder is kept. */
-  gitCopy: string;
+  /** Where git's folder is kept, unless another run sees to that. */
+  gitCopy?: string;
   database: Database;
   /** In bytes: for one file, and for all that the run adds to the store. */
   largestFile: number;
@@ -63,7 +63,7 @@ export function openSnapshots({
   async function look(isThorough: boolean): Promise<typeof following> {
     if (!following) {
       if (!list.length)
-        await Promise.all([trackedThoughIgnored(root, env).then(ignorer.track), keepGit(root, gitCopy)]);
+        await Promise.all([trackedThoughIgnored(root, env).then(ignorer.track), gitCopy && keepGit(root, gitCopy)]);
       const recorded = treeAt(list.length);
       const keep = (path: string, stats: Stats): Thing => fileThing(path, stats, store, largestFile);
       following = {
@@ -112,7 +112,7 @@ export function openSnapshots({
         isAt: (place) => identityOf(join(root, place)) === identity,
       }));
     },
-    mendGit: () => restoreGit(root, gitCopy),
+    mendGit: async () => gitCopy !== undefined && restoreGit(root, gitCopy),
     list: () => list,
     treeAt,
     changesIn: (number) =>

@@ -117,7 +117,11 @@ export function keepOnly(database: Database, runs: readonly string[]): void {
   prepare(database);
   database.transaction(() => {
     for (const table of ['runs', 'snapshots', 'changes']) {
-      database.query(`DELETE FROM ${table} WHERE run NOT IN (SELECT value FROM json_each(?))`, JSON.stringify(runs));
+      const root = "substr(run, 1, instr(run || '-', '-') - 1)";
+      database.query(
+        `DELETE FROM ${table} WHERE ${root} NOT IN (SELECT value FROM json_each(?))`,
+        JSON.stringify(runs),
+      );
     }
     database.exec(
       "DELETE FROM sightings; DELETE FROM contents WHERE digest NOT IN (SELECT substr(thing, -27) FROM changes WHERE thing LIKE 'file %')",

@@ -1,0 +1,106 @@
+// The one primitive for work that is larger than a run: a run starts others, its children, and they form a tree.
+//
+// All that passes between a parent and a child is JSON, so that a child need not be in its parent's process.
+import type { Ending } from './events.ts';
+import type { Json, JsonObject } from './json.ts';
+import type { Usage } from './model.ts';
+
+/** What a child is held to, beyond its task and settings. It is fixed when the child starts. */
+export type Terms = {
+  /** Its name for people. */
+  label: string;
+  /** A last section of the system prompt. */
+  prompt?: string;
+  /** Lists of patterns. A tool must be on every list, so a parent can only narrow what it has. */
+  tools?: string[][];
+  /** A command that prepares the workspace, and may leave servers running. */
+  setup?: string;
+  /** Its answer goes to its parent first, who may send it back. */
+  isJudged?: boolean;
+  /** It may tell its parent of missing data, and ask for further work. */
+  mayReportGaps?: boolean;
+  /** The programs that its check runs are what it is there to write. */
+  isBuilding?: boolean;
+  /** Its place in a team. `shared` is the folder that its work ends up in. */
+  member?: { name: string; depth: number; shared: string };
+};
+
+export interface Child {
+  /** Names it among its parent's children. With a key that was used before, that child goes on, or gives its result again. */
+  key: string;
+  task: string;
+  terms: Terms;
+  /** In place of the parent's. */
+  settings?: JsonObject;
+  /** The parent's by default. */
+  folder?: string;
+  /** Of running time. It then fails with the cause `timeout`. */
+  timeoutMs?: number;
+  /** Cancels this child alone. */
+  signal?: AbortSignal;
+  /** Answers the child's `tree.askParent`. After a crash the same request may come again. */
+  onRequest?(request: JsonObject, signal: AbortSignal): Promise<Json>;
+}
+
+export interface ChildResult extends Ending {
+  id: string;
+  answer: string;
+  steps: number;
+  /** What its features report, by their names. */
+  findings: JsonObject;
+}
+
+/** Of a run and all below it. */
+export interface Spend {
+  runs: number;
+  steps: number;
+  usage: Usage;
+  cost?: number;
+}
+
+/** What a parent knows of a child. Without an `ending` it is at work, or was when the process died. */
+export interface ChildRecord {
+  id: string;
+  label: string;
+  ending?: Ending;
+  spend?: Spend;
+}
+
+export interface Tree {
+  /**
+   * Run a child to its end, under the tree's one budget and with no more rights than this run has. A failure is a result.
+   * A child that pauses takes the whole tree with it, and then this throws.
+   */
+  run(child: Child): Promise<ChildResult>;
+  askParent(request: JsonObject, signal?: AbortSignal): Promise<Json>;
+  /** Steps that other runs have claimed and not yet taken count too, so that together they cannot pass a limit. */
+  spent(): { steps: number; cost: number };
+  claimStep(): void;
+  /** Fires when the tree is stopping. Work under way may finish, and none may begin: throw its reason instead. */
+  halting: AbortSignal;
+  /** All that the user has said to the project or graph that this run is a part of. */
+  directions(): Promise<string[]>;
+}
+
+/** A child's id is its parent's, a dash, and the number of the event that started it. */
+export const rootOf = (id: string): string => id.replace(/-.*/, '');
+export const depthOf = (id: string): number => id.split('-').length - 1;
+
+export const sumOf = (all: Spend[]): Spend =>
+  all.reduce((sum, { runs, steps, usage, cost }) => ({
+    runs: sum.runs + runs,
+    steps: sum.steps + steps,
+    usage: {
+      input: sum.usage.input + usage.input,
+      cacheRead: sum.usage.cacheRead + usage.cacheRead,
+      cacheWrite: sum.usage.cacheWrite + usage.cacheWrite,
+      output: sum.usage.output + usage.output,
+    },
+    cost: cost === undefined ? sum.cost : (sum.cost ?? 0) + cost,
+  }));
+
+/** Like `Promise.all`, but one that throws does not cut the others short. */
+export async function allOf<T>(work: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

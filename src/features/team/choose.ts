@@ -1,0 +1,37 @@
+// Settling between helpers that were given the same task: by the check, and otherwise by a reviewer.
+import type { ChildResult } from '../../core/children.ts';
+import { textOf } from '../../core/model.ts';
+import { clip } from '../../core/text.ts';
+import { failureIn, gitOf, refresh } from './merge.ts';
+import type { Helper, Here } from './state.ts';
+import * as words from './words.ts';
+
+export type Entry = Helper & { result: ChildResult };
+
+/** Of at least one entry. */
+export async function choose(task: string, entries: Entry[], here: Here): Promise<{ name: string; why: string }> {
+  const passing: Entry[] = [];
+  for (const entry of here.settings.verify ? entries : []) {
+    const { name, place } = entry;
+    const isCurrent = place && !(await refresh({ name, place }, here)).length;
+    if (isCurrent && (await failureIn(place.folder, here)) === undefined) passing.push(entry);
+  }
+  const left = passing.length ? passing : entries;
+  const first = left[0]?.name ?? '';
+  if (left.length === 1) return { name: first, why: passing.length ? 'by the check' : 'as the only one that finished' };
+
+  const room = (await here.host.model()).window / left.length;
+  const shown: string[] = [];
+  for (const { result, place } of left) {
+    const git = place && gitOf(here).at(place.folder);
+    const patch = git && (await git.patch(place.base, await git.snapshot()));
+    shown.push(clip([clip(result.answer, room / 2), patch].filter(Boolean).join('\n\n'), room));
+  }
+  const text = words.comparing(task, shown);
+  const reply = await here.host.ask('review', { system: words.JUDGE, tools: [], messages: [{ role: 'user', text }] });
+  const [, number] = /best\W{0,5}(\d)/i.exec('parts' in reply ? textOf(reply.parts) : '') ?? [];
+  const best = left[Number(number) - 1];
+  return best
+    ? { name: best.name, why: 'by a reviewer' }
+    : { name: first, why: 'as the first, since the reviewer named none' };
+}

@@ -1,0 +1,210 @@
+// A parent's side of its helpers: sending them off, answering them, and taking in what they bring.
+import pLimit from 'p-limit';
+import { allOf, type ChildResult } from '../../core/children.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Json } from '../../core/json.ts';
+import type { Role } from '../../core/roles.ts';
+import { choose, type Entry } from './choose.ts';
+import { gitOf, land, type Placed, refresh, setAside } from './merge.ts';
+import { type Ask, createOffice, type Request } from './office.ts';
+import {
+  chose,
+  closed,
+  type Errand,
+  type Helper,
+  type Here,
+  nameOf,
+  type Report,
+  rebased,
+  reported,
+  sent,
+} from './state.ts';
+import * as words from './words.ts';
+
+/** In bytes. The rest of an answer is stored. */
+const LONGEST_ANSWER = 6000;
+
+export interface Order {
+  task: string;
+  role?: Role;
+  name?: string;
+  background?: boolean;
+  attempts?: number;
+}
+
+export interface Errands {
+  /** Put a request to the lead, which this run may be itself. `id` is unique within this run. */
+  ask(here: Here, id: string, ask: Ask, signal?: AbortSignal): Promise<Json>;
+  /** Returns why not, if it cannot be. */
+  send(here: Here, ref: string, order: Order): Promise<Errand | string>;
+  /** Starts it, or takes it up again, unless it is under way. */
+  follow(here: Here, errand: Errand): Promise<void>;
+  stop(name: string): boolean;
+}
+
+export function createErrands(roleOf: (name: string) => Role | undefined): Errands {
+  const office = createOffice();
+  const following = new Map<string, Promise<void>>();
+  const stoppers = new Map<string, AbortController>();
+  /** One merge at a time. */
+  const inTurn = pLimit(1);
+
+  const pass = (here: Here, request: Request, signal: AbortSignal): Promise<Json> =>
+    here.run.terms?.member ? here.host.tree.askParent(request, signal) : office(request, here, signal);
+  const ask: Errands['ask'] = (here, id, asked, signal = here.host.signal) =>
+    pass(here, { ...asked, from: nameOf(here), id: `${here.run.id} ${id}` }, signal);
+
+  async function send(
+    here: Here,
+    ref: string,
+    { task, role, name, background = false, attempts = 1 }: Order,
+  ): Promise<Errand | string> {
+    const { own, run, settings, host } = here;
+    const known = (): Errand | undefined => own.errands.find((errand) => errand.ref === ref);
+    if (known()) return known() as Errand;
+    if ((run.terms?.member?.depth ?? 0) >= settings.helperDepth) return words.TOO_DEEP;
+    const git = gitOf(here);
+    const writes = !role?.isReadOnly && settings.permission !== 'read-only';
+    const isApart = writes && (await git.isThere());
+    if (writes && !isApart && attempts > 1) return words.NO_REPOSITORY;
+
+    const stem = name ?? role?.name.replace(/.*:|[^\w-]/g, '').slice(0, 32) ?? '';
+    const names = await ask(here, `${ref} enrol`, {
+      op: 'enrol',
+      name: stem || 'helper',
+      count: attempts,
+      task,
+      isBackground: background,
+    });
+    if (!Array.isArray(names)) return String(names);
+    const helpers: Helper[] = names.map((each) => ({ name: String(each) }));
+    try {
+      await inTurn(async () => {
+        const base = isApart && (await git.snapshot());
+        for (const helper of helpers)
+          if (base) helper.place = { base, folder: await git.addWorktree(helper.name, base, true) };
+      });
+    } catch (error) {
+      await leave(
+        here,
+        ref,
+        helpers,
+        helpers.map(() => 'never began'),
+      );
+      throw error;
+    }
+    await host.record(sent({ ref, task, role: role?.name, isBackground: background, helpers }));
+    return known() as Errand;
+  }
+
+  const leave = (here: Here, ref: string, helpers: Helper[], outcomes: string[]): Promise<Json> =>
+    ask(here, `${ref} leave`, { op: 'leave', names: helpers.map(({ name }) => name), outcomes });
+
+  async function follow(here: Here, errand: Errand): Promise<void> {
+    const { ref, helpers } = errand;
+    if (!errand.report) {
+      const entries = await allOf(
+        helpers.map(async (helper) => ({ ...helper, result: await work(here, errand, helper) })),
+      );
+      const report = await inTurn(() => takeIn(here, errand, entries)).catch((error): Report => {
+        here.host.signal.throwIfAborted();
+        here.host.tree.halting.throwIfAborted();
+        return {
+          text: words.notTakenIn(messageOf(error), helpers),
+          isOk: false,
+          outcomes: helpers.map(() => 'failed'),
+          isKept: true,
+        };
+      });
+      await here.host.record(reported({ ref, report }));
+    }
+    for (const { name, place } of helpers)
+      if (place && !errand.report?.isKept) await inTurn(() => gitOf(here).removeWorktree(name));
+    await leave(here, ref, helpers, errand.report?.outcomes ?? []);
+    await here.host.record(closed(ref));
+  }
+
+  function work(here: Here, errand: Errand, { name, place }: Helper): Promise<ChildResult> {
+    const { run, host } = here;
+    const role = roleOf(errand.role ?? '');
+    const { tools = [], member } = run.terms ?? {};
+    const stopper = new AbortController();
+    stoppers.set(name, stopper);
+    return host.tree
+      .run({
+        key: `helper ${name}`,
+        task: words.taskFor(errand.task, name, here, place !== undefined),
+        folder: place?.folder,
+        terms: {
+          label: name,
+          prompt: [words.HELPER, role?.prompt].filter(Boolean).join('\n\n'),
+          tools: [...tools, ...(role?.tools ? [role.tools] : [])],
+          member: { name, depth: (member?.depth ?? 0) + 1, shared: run.folder },
+        },
+        settings: { model: role?.model, permission: role?.isReadOnly ? 'read-only' : undefined },
+        signal: stopper.signal,
+        onRequest(given, signal) {
+          const request = given as Request;
+          if (request.op !== 'sync') return pass(here, request, signal);
+          return place && errand.helpers.length === 1
+            ? inTurn(() => sync(here, { name, place }, request))
+            : Promise.resolve(null);
+        },
+      })
+      .finally(() => stoppers.delete(name));
+  }
+
+  /** After a conflict the helper goes on from the workspace as it is, and its parent has the task of merging. */
+  async function sync(here: Here, helper: Placed, { hands, id }: Request & { op: 'sync' }): Promise<Json> {
+    if (!hands) return (await refresh(helper, here)).length ? { how: 'refused', text: words.NOT_REFRESHED } : null;
+    const landing = await land(helper, here);
+    if (landing.how !== 'conflict') return landing;
+    const text = words.conflict(helper.name, landing.files, await setAside(helper, here, `-${id.split(' ')[1]}`));
+    const base = await gitOf(here).snapshot();
+    await gitOf(here).at(helper.place.folder).restore(base, ['.']);
+    await here.host.record(rebased({ name: helper.name, base }));
+    return { how: 'conflict', text, to: nameOf(here) };
+  }
+
+  async function takeIn(here: Here, errand: Errand, entries: Entry[]): Promise<Report> {
+    const { ref, task } = errand;
+    const { outputs } = here.host;
+    const done = entries.filter(({ result }) => result.outcome === 'done');
+    if (entries.length > 1 && done.length && !errand.choice)
+      await here.host.record(chose({ ref, ...(await choose(task, done, here)) }));
+    const best = done.find(({ name }) => name === errand.choice?.name) ?? done[0];
+
+    const parts = errand.choice ? [`${errand.choice.name} was chosen ${errand.choice.why}.`] : [];
+    let isOk = best !== undefined;
+    for (const entry of entries) {
+      const { name, place, result } = entry;
+      const landing = place && entry === best ? await land({ name, place }, here) : undefined;
+      let changes = place && landing?.how !== 'merged' ? await setAside({ name, place }, here) : '';
+      if (landing?.how === 'conflict') {
+        const title = words.conflict(name, landing.files, changes);
+        changes = `${title}\n${await ask(here, `${ref} conflict`, { op: 'task', action: 'add', title, to: nameOf(here) })}`;
+      }
+      if (landing && landing.how !== 'merged') isOk = false;
+      if (entry === best) await outputs.save(`${ref}-answer`, result.answer);
+      const answer = entry === best ? outputs.excerpt(`${ref}-answer`, { limit: LONGEST_ANSWER }) : '';
+      const merged = landing && 'text' in landing ? landing.text : '';
+      parts.push([words.outcomeOf(name, result), answer, merged, changes].filter(Boolean).join('\n'));
+    }
+    return { text: parts.join('\n\n'), isOk, outcomes: entries.map(({ result }) => result.outcome) };
+  }
+
+  return {
+    ask,
+    send,
+    follow(here, errand) {
+      const work = following.get(errand.ref) ?? follow(here, errand);
+      following.set(errand.ref, work);
+      work.catch(() => {}); // It is thrown where it is waited for.
+      return work;
+    },
+    stop(name) {
+      stoppers.get(name)?.abort();
+      return stoppers.has(name);
+    },
+  };
+}

@@ -1,0 +1,136 @@
+// The tools of a team. Each is on record before it acts and acts only once, so it can be called again after a crash.
+import * as z from 'zod';
+import { didYouMean } from '../../core/fields.ts';
+import { isObject } from '../../core/json.ts';
+import type { Role } from '../../core/roles.ts';
+import { listed, oneLine, spelling } from '../../core/text.ts';
+import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import type { Errands } from './errands.ts';
+import type { Here, Own } from './state.ts';
+
+/** In seconds. What bounds a helper is the tree's budget. */
+const LONGEST = 24 * 86_400;
+
+const common = { deferred: true, readOnly: true, inTurn: true, timeout: LONGEST };
+const hereOf = (context: ToolContext<Own>): Here => context as unknown as Here;
+const resultOf = (reply: unknown): ToolResult | string =>
+  /^(?:Refused|Not sent):/.test(String(reply)) ? failed(String(reply)) : String(reply);
+
+export const roleNamed = (name: string, roles: Role[]): Role | undefined =>
+  roles.find((role) => spelling(role.name) === spelling(name)) ??
+  roles.find((role) => spelling(role.name).endsWith(`:${spelling(name)}`));
+
+export function teamTools(errands: Errands, roles: Role[]): Tool[] {
+  const offered = listed(
+    roles.map(({ name, description }) => `${name} (${oneLine(description, 60)})`),
+    14,
+  );
+
+  const agent = defineTool({
+    ...common,
+    inTurn: false,
+    name: 'agent',
+    description: `Delegate a task to a helper (a subagent) with a fresh context: it knows only what task says. Calls in one reply run side by side. A helper that writes has its own copy of the files, which is merged into yours when it is done. With background, you go on and are told when it ends. With attempts, several compete and the best is taken. See also team, team_send, team_task, team_wait, team_stop. Roles: ${offered}.`,
+    input: z.object({
+      task: z.string().trim().min(1),
+      role: z.string().optional(),
+      name: z
+        .string()
+        .regex(/^[a-z][\w-]{0,31}$/i, 'use up to 32 letters, digits, _ and -')
+        .optional(),
+      background: z.boolean().optional(),
+      attempts: z.int().min(1).max(4).optional(),
+    }),
+    example: { task: 'Find where dates are parsed, and list the files and functions.', role: 'explorer' },
+
+    async run({ role: wanted, ...order }, context: ToolContext<Own>) {
+      const role = wanted ? roleNamed(wanted, roles) : undefined;
+      if (wanted && !role)
+        return failed(
+          `There is no such role. ${didYouMean(
+            wanted,
+            roles.map(({ name }) => name),
+          )} Or leave it out.`,
+        );
+      const errand = await errands.send(hereOf(context), context.ref, { ...order, role });
+      if (typeof errand === 'string') return failed(errand);
+      const work = errands.follow(hereOf(context), errand);
+      if (errand.isBackground)
+        return `Started: ${errand.helpers.map(({ name }) => name).join(', ')}. You will be told the result; team_wait waits for it.`;
+      await work;
+      return { text: errand.report?.text ?? '', status: errand.report?.isOk ? 'ok' : 'error' };
+    },
+  });
+
+  const status = defineTool({
+    ...common,
+    name: 'team',
+    description: "Show who in the team is doing what, and the team's task board.",
+    input: z.object({}),
+    run: async (_, context: ToolContext<Own>) =>
+      String(await errands.ask(hereOf(context), context.ref, { op: 'status' })),
+  });
+
+  const send = defineTool({
+    ...common,
+    name: 'team_send',
+    description: 'Send a message to a member of the team, to "lead", or to "all". It arrives at their next step.',
+    input: z.object({ to: z.string(), text: z.string().trim().min(1).max(4000) }),
+    example: { to: 'lead', text: 'The API returns pages of 50, so I am adding a cursor.' },
+    run: async (input, context: ToolContext<Own>) =>
+      resultOf(await errands.ask(hereOf(context), context.ref, { op: 'send', ...input })),
+  });
+
+  const wait = defineTool({
+    ...common,
+    name: 'team_wait',
+    description:
+      'Wait for a member to end (for: its name), a task to be done (its number), or a task to claim ("work"). A message ends any wait; without for, so does the end of a helper of yours.',
+    input: z.object({ for: z.union([z.string(), z.int()]).optional(), seconds: z.int().min(1).max(86_400).optional() }),
+    example: { for: 'explorer' },
+    async run({ for: what, seconds = 1800 }, context: ToolContext<Own>) {
+      const request = { op: 'wait', for: what?.toString(), seconds, mailRead: context.own.mailRead } as const;
+      return String(await errands.ask(hereOf(context), context.ref, request, context.signal));
+    },
+  });
+
+  const task = defineTool({
+    ...common,
+    name: 'team_task',
+    description:
+      "Work with the team's task board. add {title, after?, to?}; claim {task?} takes the next that is ready; done {task, note?}; hand_over {task, to?, note?}. A helper's files are brought up to date at claim, and merged at done.",
+    input: z.object({
+      action: z.enum(['add', 'claim', 'done', 'hand_over']),
+      task: z.int().positive().optional(),
+      title: z.string().trim().min(1).max(2000).optional(),
+      after: z.array(z.int().positive()).optional(),
+      to: z.string().optional(),
+      note: z.string().max(1000).optional(),
+    }),
+    example: { action: 'add', title: 'Write the tests for the parser', after: [1] },
+
+    async run(input, context: ToolContext<Own>) {
+      const [here, { ref }] = [hereOf(context), context];
+      const hands = input.action === 'done' || input.action === 'hand_over';
+      const synced = hands ? await errands.ask(here, ref, { op: 'sync', hands }) : undefined;
+      const { how, text, to } = isObject(synced) ? synced : { how: undefined, text: undefined, to: undefined };
+      if (how === 'refused') return failed(`${text}\nThe task is still yours.`);
+      const instead = how === 'conflict' && { action: 'hand_over' as const, to: String(to), note: String(text) };
+      const reply = await errands.ask(here, ref, { op: 'task', ...input, ...instead });
+      const isClaimed = input.action === 'claim' && typeof resultOf(reply) === 'string';
+      const stale = isClaimed && (await errands.ask(here, ref, { op: 'sync', hands }));
+      return resultOf([reply, text, isObject(stale) && stale.text].filter(Boolean).join('\n'));
+    },
+  });
+
+  const stop = defineTool({
+    ...common,
+    name: 'team_stop',
+    description: 'Stop a helper that you started in the background. Its changes are kept, and not merged.',
+    input: z.object({ name: z.string() }),
+    run: ({ name }) =>
+      errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
+  });
+
+  return [agent, status, send, wait, task, stop];
+}

@@ -1,0 +1,106 @@
+// A try at an `action` node: a child run, whose answer is sent back until it is fit to pass on.
+import type { ChildResult } from '../../core/children.ts';
+import { isObject, type Json, jsonIn, parseJson } from '../../core/json.ts';
+import { quoted } from '../../core/shell.ts';
+import { addressesIn, pageOf } from '../../core/sources.ts';
+import { clip, listed } from '../../core/text.ts';
+import type { ToolResult } from '../../core/tool.ts';
+import type { Request } from '../../features/assignment/index.ts';
+import { digestOf } from '../../workspace/text-file.ts';
+import { variablesFor } from './command.ts';
+import { misfitOf, shortfallOf, unopenedIn } from './output.ts';
+import type { Attempt, Shop } from './piece.ts';
+import { followed, type Outcome } from './state.ts';
+import { listIn, store, textOf } from './values.ts';
+import * as words from './words.ts';
+
+/** In the whole graph. */
+const MOST_FOLLOW_UPS = 8;
+
+export async function tryAction(attempt: Attempt, shop: Shop): Promise<Outcome> {
+  const { piece, work, way, earlier, timeoutMs } = attempt;
+  const { host, own, settings } = shop;
+  const fetched = await prefetch(attempt, shop);
+  const pages = fetched.flatMap(({ source, result }) => ((result.status ?? 'ok') === 'ok' ? addressesIn(source) : []));
+  for (const page of pages) shop.opened.add(pageOf(page));
+
+  const { task, isByReference } = await words.taskFor(attempt, shop, fetched);
+  const exports = Object.entries(variablesFor(piece, shop))
+    .filter(([name]) => work.verify?.includes(name))
+    .map(([name, value]) => `export ${name}=${quoted(value)}; `);
+  const child = await host.tree.run({
+    key: `${piece.key} ${own.round}.${earlier.length}`,
+    task,
+    terms: {
+      label: piece.label + (way.followUp ? ', follow-up' : earlier.length ? `, try ${earlier.length + 1}` : ''),
+      tools: work.tools && [[...work.tools, ...(isByReference ? ['read', 'grep'] : [])]],
+      isJudged: true,
+      mayReportGaps: true,
+    },
+    settings: { model: work.model, verify: work.verify && exports.join('') + work.verify, team: settings.team },
+    timeoutMs: timeoutMs === Infinity ? undefined : timeoutMs,
+    onRequest: (request) => answer(request as Request, attempt, shop),
+  });
+
+  const opened = [...pages, ...reported(child, 'opened')];
+  const value = valueIn(child.answer, attempt);
+  const ref = child.answer ? await store(host.outputs, value ?? child.answer) : undefined;
+  if (child.outcome !== 'done') {
+    const why = clip(child.reason.replace(/\.$/, ''), 600);
+    return { ref, opened, trouble: { kind: child.cause === 'timeout' ? 'timeout' : 'failure', why } };
+  }
+  // Its own words on what is missing are better than a list of the calls that failed.
+  const declared = reported(child, 'gaps');
+  const lost = [child.findings['outside-calls'] ?? []].flat().map((call) => `${call} failed`);
+  const missing = declared.length ? declared : lost;
+  const trouble = missing.length ? { kind: 'missing_data' as const, why: listed(missing, 20) } : undefined;
+  return { ref, opened, trouble: shortfallOf(value ?? null, piece) ?? trouble };
+}
+
+const reported = ({ findings: { assignment } }: ChildResult, what: 'opened' | 'gaps'): string[] =>
+  isObject(assignment) ? (assignment[what] as string[]) : [];
+
+function valueIn(answer: string, { work: { schema }, piece }: Attempt): Json | undefined {
+  if (schema) return parseJson(answer) ?? (schema.type === 'string' ? answer : jsonIn(answer));
+  if (piece.isList) return listIn(answer);
+  return (/^[[{]/.test(answer) ? parseJson(answer) : undefined) ?? answer;
+}
+
+async function answer(request: Request, attempt: Attempt, shop: Shop): Promise<Json> {
+  const { piece } = attempt;
+  const { own, host, graph } = shop;
+  if (request.kind === 'follow-up') {
+    if (own.units[piece.key]?.followUps.includes(request.action)) return words.FOLLOW_UP_ADDED;
+    if (own.followUps >= MOST_FOLLOW_UPS) return words.NO_FOLLOW_UP;
+    await host.record(followed({ unit: piece.key, action: request.action }));
+    return words.FOLLOW_UP_ADDED;
+  }
+
+  for (const page of request.opened) shop.opened.add(pageOf(page));
+  const value = valueIn(request.answer, attempt);
+  if (value === undefined) return words.sentBack(`the answer is no JSON${piece.isList ? ' list' : ''}`);
+  const isShortOnPurpose = request.hasGaps && piece.node.fallback.on_missing_data;
+  const misfit = misfitOf(value, attempt, shop) ?? (isShortOnPurpose ? undefined : shortfallOf(value, piece)?.why);
+  if (misfit) return words.sentBack(misfit);
+  // The addresses in a list are those that the next node is to visit.
+  const isCiting = graph.enforced.require_sources && !piece.isList;
+  const unopened = isCiting ? unopenedIn(request.answer, (page) => shop.opened.has(page)) : [];
+  return unopened.length ? words.unopened(unopened) : null;
+}
+
+export type Fetched = { source: string; result: ToolResult };
+
+/** What all the items of a foreach name is fetched once. Files are read anew, since earlier nodes may write them. */
+function prefetch({ work, piece: { item = '' } }: Attempt, { host, fetched }: Shop): Promise<Fetched[]> {
+  return Promise.all(
+    (work.prefetch ?? []).map(async (pattern) => {
+      const text = /^https?:/.test(pattern) ? encodeURIComponent(textOf(item)) : textOf(item);
+      const source = pattern.replace(/\$ITEM\b|\$\{ITEM\}/g, () => text);
+      const ref = `p${digestOf(source)}`;
+      if (!/^https?:/.test(source)) return { source, result: await host.call(ref, 'read', { path: source }) };
+      const fetching = fetched.get(source) ?? host.call(ref, 'fetch', { url: source });
+      if (source === pattern) fetched.set(source, fetching);
+      return { source, result: await fetching };
+    }),
+  );
+}

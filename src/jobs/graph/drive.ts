@@ -1,0 +1,87 @@
+// Driving a graph: each node starts when those before it are made, and the last ones give the answer.
+import pLimit from 'p-limit';
+import { allOf } from '../../core/children.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { type Conclusion, stop } from '../../core/feature.ts';
+import { pageOf } from '../../core/sources.ts';
+import { count } from '../../core/text.ts';
+import { schemaCompiler } from '../../workspace/json-schema.ts';
+import { cacheOf } from './cache.ts';
+import { clocksFor } from './clock.ts';
+import { draft } from './draft.ts';
+import { DEFAULT_CONCURRENCY, type Graph, lastNodes } from './graph.ts';
+import { type Made, make } from './node.ts';
+import type { Shop } from './piece.ts';
+import { review } from './review.ts';
+import type { Here } from './state.ts';
+import { load, store, textOf } from './values.ts';
+
+export async function drive(context: Here): Promise<Conclusion> {
+  const { own, run, host } = context;
+  const graph = own.graph?.nodes.length ? own.graph : await draft(context);
+  if ('kind' in graph) return graph;
+  await checkModels(graph, context);
+  const shop: Shop = {
+    ...context,
+    graph,
+    cache: cacheOf(host, run.id),
+    compile: await schemaCompiler(),
+    opened: new Set(Object.values(own.units).flatMap(({ result }) => result?.opened.map(pageOf) ?? [])),
+    fetched: new Map(),
+    hasFailed: Object.values(own.units).some(({ result }) => result?.status === 'failed'),
+  };
+
+  const made = await makeAll(shop);
+  const forbidden =
+    made.find(({ isFailed, forbidden }) => isFailed && forbidden) ?? made.find((each) => each.forbidden);
+  const again = 'Resuming tries again what did not succeed.';
+  if (shop.hasFailed) return stop('node-failed', `${forbidden?.forbidden}. ${again}`);
+
+  const last = made.filter(({ node }) => lastNodes(graph).includes(node));
+  const answer = last
+    .map(({ node, ref }) => `${last.length > 1 ? `## ${node.output}\n\n` : ''}${textOf(load(host.outputs, ref) ?? '')}`)
+    .join('\n\n');
+  const gaps = [...new Set(last.flatMap((each) => each.gaps))];
+  await review(answer, gaps, shop);
+  if (forbidden) {
+    const path = host.outputs.path(await store(host.outputs, answer));
+    return stop(
+      'gaps',
+      `No fallback allows this gap: ${forbidden.forbidden}. What there is of the answer is in ${path}. ${again}`,
+    );
+  }
+  const reason = gaps.length
+    ? `The graph has run, with ${count(gaps.length, 'gap')} that its fallbacks allow.`
+    : 'The graph has run.';
+  return { kind: 'done', answer, reason };
+}
+
+async function makeAll(shop: Shop): Promise<Made[]> {
+  const { graph, settings } = shop;
+  const slots = pLimit(settings.concurrency ?? graph.enforced.concurrency ?? DEFAULT_CONCURRENCY);
+  const clockFor = clocksFor(graph, shop);
+  const making = new Map<string, Promise<Made | undefined>>();
+  for (const node of graph.nodes) {
+    const ready = Promise.all(node.after.map((id) => making.get(id)));
+    const made = ready.then(async (before) => {
+      const usable = new Map(before.flatMap((each) => (each && !each.isFailed ? [[each.node.id, each]] : [])));
+      const result = usable.size === before.length ? await make(node, usable, shop, slots, clockFor(node)) : undefined;
+      if (result?.isFailed) shop.hasFailed = true;
+      return result;
+    });
+    // After a fault of the harness's own, too, nothing more begins.
+    made.catch(() => Object.assign(shop, { hasFailed: true }));
+    making.set(node.id, made);
+  }
+  return (await allOf([...making.values()])).filter((each) => each !== undefined);
+}
+
+async function checkModels({ nodes }: Graph, { host }: Here): Promise<void> {
+  for (const { at, work, variants } of nodes) {
+    for (const { model } of [work, ...Object.values(variants)].filter((each) => each.model)) {
+      await host.model(model).catch((error) => {
+        throw new UsageError(`${at}: ${messageOf(error)}`);
+      });
+    }
+  }
+}

@@ -1,0 +1,45 @@
+// `longrein graph`: works through a declared graph of actions and commands.
+import { defineFeature } from '../../core/feature.ts';
+import { count, oneLine } from '../../core/text.ts';
+import { settings } from '../settings.ts';
+import { inWords } from './graph.ts';
+import * as state from './state.ts';
+
+const MOST_SHOWN = 20;
+
+const some = (lines: string[]): string[] =>
+  lines.length > MOST_SHOWN
+    ? [...lines.slice(0, MOST_SHOWN), `and ${lines.length - MOST_SHOWN} more, which "longrein show --json" lists`]
+    : lines;
+
+export const graph = defineFeature<state.Own, typeof settings>({
+  name: 'graph',
+  settings,
+  events: [state.defined, state.began, state.tried, state.followed, state.settled, state.finished, state.reviewed],
+  initial: state.initial,
+  reduce: state.reduce,
+  program: async (context) => (await import('./drive.ts')).drive(context),
+
+  report({ graph, nodes: summaries, review }) {
+    if (!graph) return undefined;
+    const nodes = graph.nodes.map(({ id }) => ({ id, summary: summaries[`/${id}`] }));
+    const gaps = nodes.flatMap(({ summary }) => summary?.gaps ?? []);
+    const judged: state.Verdict[] = review?.verdicts ?? graph.judged.map((constraint) => ({ constraint }));
+    const enforced = inWords(graph.enforced);
+    const lines = [
+      ...some(nodes.map(({ id, summary }) => `${id}: ${summary ? state.countsOf(summary) : 'not finished'}`)),
+      ...some(gaps.map((gap) => `Gap: ${oneLine(gap, 300)}`)),
+      ...(enforced.length ? [`Enforced: ${enforced.join(', ')}`] : []),
+      ...(review && graph.enforced.require_sources
+        ? [`The answer cites ${count(review.cited, 'opened source')}.`]
+        : []),
+      ...judged.map(({ constraint, isMet, why }) =>
+        isMet === undefined
+          ? `Not judged: ${oneLine(constraint, 100)}`
+          : oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${why ? ` (${why})` : ''}`, 300),
+      ),
+    ];
+    const value = { nodes: nodes.map(({ id, summary }) => ({ id, ...summary?.counts })), gaps, enforced, judged };
+    return { label: 'Graph', text: lines.join('\n'), value };
+  },
+});

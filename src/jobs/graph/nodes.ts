@@ -1,0 +1,180 @@
+// Checking a graph's nodes and edges, whether a person or a model wrote them.
+import * as z from 'zod';
+import { duration } from '../../core/duration.ts';
+import { messageOf } from '../../core/errors.ts';
+import {
+  type Complain,
+  didYouMean,
+  type Fields,
+  fieldsIn,
+  type Path,
+  slipFor,
+  text,
+  texts,
+  yesOrNo,
+} from '../../core/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../core/json.ts';
+import { toolNamesIn } from '../../core/roles.ts';
+import { spelling } from '../../core/text.ts';
+import { type Compile, schemaCompiler } from '../../workspace/json-schema.ts';
+import { ordered } from '../order.ts';
+import { type Fallback, type Node, POLICIES, type Work } from './graph.ts';
+
+const MOST_NODES = 1000;
+
+export const lengthOfTime = text.pipe(duration);
+const name = text.pipe(z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use letters, digits, _ . and -'));
+const mapping = z.custom<JsonObject>(isObject, 'expected a mapping');
+
+const WORK = {
+  action: text,
+  run: text,
+  model: text,
+  tools: texts,
+  timeout: lengthOfTime,
+  verify: text,
+  schema: mapping,
+  prefetch: texts,
+};
+const NODE = {
+  id: name,
+  ...WORK,
+  input: texts,
+  inputs: texts,
+  output: name,
+  foreach: z.union([yesOrNo, name], { error: 'expected true, or the name of an input' }),
+  when: text,
+  fallback: z.union([text, mapping], { error: 'expected on_failure, on_timeout or on_missing_data' }),
+  retries: z.int().min(0).max(10),
+  variants: mapping,
+  min_items: z.int().positive(),
+  cache: yesOrNo,
+};
+const FALLBACK = { on_failure: text, on_timeout: text, on_missing_data: text };
+
+export interface Checker {
+  complain: Complain;
+  /** Where a part stands, for people. */
+  place(path: Path): string;
+  /** Without this, any name is taken for a tool's. */
+  tools?: string[];
+}
+
+export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker: Checker): Promise<Node[]> {
+  const { complain, place } = checker;
+  if (!Array.isArray(nodes) || nodes.length > MOST_NODES) {
+    complain(['nodes'], `expected a list of up to ${MOST_NODES} nodes, each starting with "- id:".`);
+    return [];
+  }
+  const compile = await schemaCompiler();
+  const written = nodes.map((node, index) => fieldsIn(node, NODE, ['nodes', index], complain));
+
+  /** From each id and each output's name to the id. */
+  const makers = new Map<string, string>();
+  for (const [index, { id, output }] of written.entries()) {
+    if (!id) complain(['nodes', index], 'a node needs an id.');
+    for (const each of id ? new Set([id, output ?? id]) : []) {
+      if (makers.has(each)) complain(['nodes', index], `the name "${each}" is taken. Choose another.`);
+      else makers.set(each, id ?? '');
+    }
+  }
+  const makerOf = (named: string, path: Path): string[] => {
+    const id = makers.get(named);
+    if (!id) complain(path, `no node or output is named "${named}". ${didYouMean(named, [...makers.keys()])}`);
+    return id ? [id] : [];
+  };
+
+  const all = written.map((fields, index): Node => {
+    const path = ['nodes', index];
+    const { id = '', input = [], inputs = [], output = id, foreach, when, retries = 2, cache = true } = fields;
+    const work = workFrom(fields, {}, path, checker, compile);
+    const variants = Object.entries(fields.variants ?? {}).map(([name, given]) => {
+      const here = [...path, 'variants', name];
+      return [name, workFrom(fieldsIn(given, WORK, here, complain), work, here, checker, compile)] as const;
+    });
+    const over = typeof foreach === 'string' ? makerOf(foreach, [...path, 'foreach']) : [];
+    const taken = [...input, ...inputs].flatMap((each) => makerOf(each, [...path, 'input']));
+    if (foreach === true && !input.length && !inputs.length) complain(path, 'foreach needs an input to go through.');
+    const isName = when !== undefined && /^[\p{L}\p{N}_-]+$/u.test(when) && !/^(?:true|false)$/.test(when);
+    const [decider] = when && (isName || makers.has(when)) ? makerOf(when, [...path, 'when']) : [];
+    const ids = [...new Set([...over, ...taken])];
+    return {
+      id,
+      at: place(path),
+      work,
+      inputs: ids,
+      after: [...new Set([...ids, ...(decider ? [decider] : [])])],
+      output,
+      foreach: foreach ? ids[0] : undefined,
+      when: decider ? { node: decider } : when ? { command: when } : undefined,
+      fallback: fallbackFrom(fields.fallback, Object.keys(fields.variants ?? {}), [...path, 'fallback'], complain),
+      retries,
+      variants: Object.fromEntries(variants),
+      minItems: fields.min_items,
+      isCached: cache,
+    };
+  });
+
+  const byId = new Map(all.map((node) => [node.id, node]));
+  const origins = new Map<string, Path>();
+  for (const [index, edge] of [edges].flat().entries()) {
+    const path = ['edges', index];
+    const names = namesOn(edge);
+    if (names.length < 2) complain(path, 'expected an edge such as "collect -> research".');
+    const ids = names.length < 2 ? [] : names.flatMap((each) => makerOf(each, path));
+    for (const [step, from] of ids.slice(0, -1).entries()) {
+      const to = byId.get(ids[step + 1] ?? '');
+      if (!to || to.after.includes(from)) continue;
+      to.after.push(from);
+      origins.set(`${from} ${to.id}`, path);
+    }
+  }
+
+  const { order, cycle } = ordered(new Map(all.map(({ id, after }) => [id, after])));
+  if (cycle) {
+    const edge = [...origins].findLast(([pair]) => ` ${cycle.join(' ')} `.includes(` ${pair} `))?.[1];
+    const node = ['nodes', all.findIndex(({ id }) => id === cycle[0])];
+    complain(edge ?? node, `there is a cycle: ${cycle.join(' -> ')}. Take out an edge or an input.`);
+  }
+  return order.flatMap((id) => byId.get(id) ?? []);
+}
+
+function namesOn(edge: Json): string[] {
+  if (isObject(edge)) return edge.from && edge.to ? [String(edge.from), String(edge.to)] : [];
+  return (Array.isArray(edge) ? edge.map(String) : String(edge).split(/-{1,2}>|→/)).map((each) => each.trim());
+}
+
+function workFrom(fields: Fields<typeof WORK>, base: Work, path: Path, checker: Checker, compile: Compile): Work {
+  const { complain, tools: known } = checker;
+  const own: Work = Object.fromEntries(Object.entries(fields).filter(([name]) => name in WORK));
+  if (own.tools) own.tools = toolNamesIn(own.tools) ?? [];
+  const work = { ...base, ...(own.run && { action: undefined }), ...(own.action && { run: undefined }), ...own };
+
+  if (Boolean(work.action) === Boolean(work.run)) complain(path, 'a node needs an action or a run, and not both.');
+  for (const name of work.run ? ['model', 'tools', 'prefetch'] : [])
+    if (name in own) complain([...path, name], `${name} is for an action, and this node runs a command.`);
+  for (const tool of known ? (own.tools ?? []) : []) {
+    if (!known?.includes(tool) && !/\*|^mcp__/.test(tool))
+      complain([...path, 'tools'], `there is no tool "${tool}". ${didYouMean(tool, known ?? [])}`);
+  }
+  try {
+    if (own.schema) compile(own.schema);
+  } catch (error) {
+    complain([...path, 'schema'], `this is no JSON Schema: ${messageOf(error)}.`);
+  }
+  return work;
+}
+
+/** Any other name is an instruction, so a slip of the pen must not be taken for one. */
+function fallbackFrom(given: string | JsonObject = {}, variants: string[], path: Path, complain: Complain): Fallback {
+  const known = [...variants, ...POLICIES];
+  const written = fieldsIn(typeof given === 'string' ? { on_failure: given } : given, FALLBACK, path, complain);
+  return Object.fromEntries(
+    Object.entries(written).map(([when, name]) => {
+      const exact = known.find((each) => spelling(each) === spelling(name));
+      const guess = slipFor(name, known);
+      if (!exact && guess) complain([...path, when], `there is no fallback "${name}". Did you mean ${guess}?`);
+      return [when, exact ?? name];
+    }),
+  );
+}

@@ -1,0 +1,28 @@
+// Holding a unit's output to its schema, its size and its sources.
+import type { Json } from '../../core/json.ts';
+import { addressesIn, pageOf } from '../../core/sources.ts';
+import { count } from '../../core/text.ts';
+import { faultOf } from '../../workspace/json-schema.ts';
+import type { Attempt, Shop } from './piece.ts';
+import type { Outcome } from './state.ts';
+
+export function misfitOf(value: Json, { work: { schema } }: Attempt, { compile }: Shop): string | undefined {
+  const validate = schema && compile(schema);
+  const [error] = validate && !validate(value) ? (validate.errors ?? []) : [];
+  const fault = error && faultOf(error);
+  return fault && `the output does not fit the schema: ${[fault.path.join('.'), fault.message].join(' ').trim()}`;
+}
+
+/** Too few items are a failure, unless the node says what to do about missing data. */
+export function shortfallOf(
+  value: Json,
+  { node, minItems = 0 }: Pick<Attempt['piece'], 'node' | 'minItems'>,
+): Outcome['trouble'] {
+  if (!Array.isArray(value) || value.length >= minItems) return undefined;
+  const why = `it has ${count(value.length, 'item')}, and min_items asks for ${minItems}`;
+  return { kind: node.fallback.on_missing_data ? 'missing_data' : 'failure', why };
+}
+
+/** A text may name an address that it did not open, if it says so. */
+export const unopenedIn = (text: string, opened: (page: string) => boolean): string[] =>
+  addressesIn(text.replace(/https?:\/\/\S{1,2000} ?\(not opened\b/gi, '')).filter((each) => !opened(pageOf(each)));

@@ -1,0 +1,94 @@
+// Reading a graph's file: its goal and constraints, and every fault with its line.
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { type Complain, fieldsIn, type Path, slipFor, text, yesOrNo } from '../../core/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../core/json.ts';
+import { spelling } from '../../core/text.ts';
+import { readYaml } from '../../workspace/yaml-file.ts';
+import { MOST_AT_ONCE } from '../settings.ts';
+import type { Graph } from './graph.ts';
+import { lengthOfTime, nodesFrom } from './nodes.ts';
+
+const LARGEST = 1e6;
+const MOST_FAULTS = 20;
+
+const anything = z.custom<Json>();
+const TOP = { task: text, goal: text, constraints: anything, nodes: anything, edges: anything };
+const ENFORCED = {
+  concurrency: z.int().min(1).max(MOST_AT_ONCE),
+  max_duration: lengthOfTime,
+  max_cost: z.preprocess((value) => Number(String(value).replace(/^\$|\s*usd$/i, '')), z.number().positive()),
+  min_items: z.int().positive(),
+  require_sources: yesOrNo,
+};
+
+/** `tools` names those that a node may list. */
+export async function readGraph(file: string, tools: string[]): Promise<Graph> {
+  const { document, at } = await readYaml(file, LARGEST);
+  const { isMap, isNode, isSeq, visit } = (await import('yaml')).default;
+  const faults: string[] = [];
+
+  function place(path: Path): string {
+    let [node, offset]: [unknown, number | undefined] = [document.contents, document.contents?.range[0]];
+    for (const step of path) {
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => spelling(String(key)) === spelling(`${step}`))
+        : undefined;
+      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      offset = [pair?.key, node].find(isNode)?.range?.[0] ?? offset;
+    }
+    return at(offset);
+  }
+  const complain: Complain = (path, fault) => {
+    if (faults.length < MOST_FAULTS) faults.push(`${place(path)}: ${fault}`);
+  };
+
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<string>();
+      for (const { key } of items) {
+        if (seen.has(String(key)) && isNode(key)) faults.push(`${at(key.range?.[0])}: ${key} is set twice. Keep one.`);
+        seen.add(String(key));
+      }
+    },
+  });
+  let value: Json;
+  try {
+    value = JSON.parse(JSON.stringify(document.toJS()));
+  } catch (error) {
+    throw new UsageError(`${at()}: ${messageOf(error).split('\n')[0]}.`);
+  }
+
+  const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP, [], complain);
+  if (!goal && !nodes && !faults.length) complain([], 'a graph needs a goal, or nodes.');
+  const name = task ?? basename(file);
+  const graph: Graph = {
+    name,
+    goal: goal ?? name,
+    ...constraintsFrom(constraints, complain),
+    nodes: await nodesFrom({ nodes, edges }, { complain, place, tools }),
+  };
+  if (faults.length) throw new UsageError(faults.slice(0, MOST_FAULTS).join('\n'));
+  return graph;
+}
+
+/** A list or a mapping, of `name: value` and of sentences. */
+function constraintsFrom(given: Json = [], complain: Complain): Pick<Graph, 'enforced' | 'judged'> {
+  const [enforced, judged]: [Graph['enforced'], string[]] = [{}, []];
+  for (const [index, entry] of [given].flat().entries()) {
+    const path = Array.isArray(given) ? ['constraints', index] : ['constraints'];
+    const others: JsonObject = {};
+    if (isObject(entry)) Object.assign(enforced, fieldsIn(entry, ENFORCED, path, complain, others));
+    else if (spelling(String(entry)) === spelling('require_sources')) enforced.require_sources = true;
+    else if (entry !== null) judged.push(String(entry));
+
+    for (const [name, value] of Object.entries(others)) {
+      const meant = slipFor(name, Object.keys(ENFORCED));
+      if (meant)
+        complain([...path, name], `did you mean ${meant}? If ${name} is for a model to judge, write it as a sentence.`);
+      judged.push(`${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`);
+    }
+  }
+  return { enforced, judged };
+}

@@ -1,0 +1,79 @@
+// Taking one unit to its result: from the journal, from the cache, or by tries and fallbacks.
+import { milliseconds } from '../../core/duration.ts';
+import { pageOf } from '../../core/sources.ts';
+import { succeeded } from '../../core/workspace.ts';
+import { tryAction } from './action.ts';
+import { complaintOf, runFor, tryCommand } from './command.ts';
+import { nextFor } from './fallback.ts';
+import type { Attempt, Piece, Shop } from './piece.ts';
+import { began, type Outcome, type Result, settled, tried, type Unit, type Way } from './state.ts';
+import { load, store } from './values.ts';
+
+const NEW: Unit = { tries: [], followUps: [] };
+const INTERRUPTED: Outcome = {
+  opened: [],
+  trouble: { kind: 'failure', why: 'it was interrupted, and nobody knows how far it got' },
+};
+
+/** Nothing, if another unit has failed first. */
+export async function settle(piece: Piece, shop: Shop): Promise<Result | undefined> {
+  const { own, run, host, cache } = shop;
+  const { key: unit, node, label } = piece;
+  const cacheKey = `${piece.digest} ${node.work.action ? run.model : ''}`;
+
+  async function keep(result: Result): Promise<Result> {
+    if (result.status === 'failed') shop.hasFailed = true;
+    for (const page of result.opened) shop.opened.add(pageOf(page));
+    await host.record(settled({ unit, result }));
+    const { status, gap, ref, opened, stamp } = result;
+    if (status === 'done' && !gap && node.isCached)
+      cache.set(cacheKey, { value: load(host.outputs, ref), opened, stamp });
+    return result;
+  }
+
+  for (;;) {
+    const { open, tries, result } = own.units[unit] ?? NEW;
+    if (result) return result;
+    const next = open ? { way: open } : nextFor(node, own.units[unit] ?? NEW, piece.clock.hour());
+    if ('result' in next && tries.length) return keep({ ...next.result, stamp: `${run.id}.${own.round}` });
+    host.tree.halting.throwIfAborted();
+    if (shop.hasFailed && !open) return undefined;
+
+    const without =
+      open || tries.length ? undefined : ((await unneeded(piece, shop)) ?? (await cached(piece, shop, cacheKey)));
+    if (without) return keep(without);
+    if ('result' in next) return keep(next.result);
+    if (!open) await host.record(began({ unit, way: next.way }));
+    const attempt = attemptAt(piece, next.way, tries);
+    const outcome = attempt.work.action ? tryAction(attempt, shop) : open ? INTERRUPTED : tryCommand(attempt, shop);
+    await host.record(tried({ unit, label, outcome: await outcome }));
+  }
+}
+
+function attemptAt(piece: Piece, way: Way, earlier: Unit['tries']): Attempt {
+  const { variants, work: plain } = piece.node;
+  const work = Object.entries(variants).find(([name]) => name === way.fallback)?.[1] ?? plain;
+  const timeoutMs = Math.min(work.timeout ? milliseconds(work.timeout) : Infinity, piece.clock.timeFor(way));
+  return { piece, way, work, earlier, timeoutMs };
+}
+
+/** A condition says no with exit 1. Any other failure is a fault in it, which must not pass for a no. */
+async function unneeded(piece: Piece, shop: Shop): Promise<Result | undefined> {
+  const { when } = piece.node;
+  const ran = when && 'command' in when ? await runFor(piece, shop, when.command) : undefined;
+  if (!ran || succeeded(ran.end)) return undefined;
+  return ran.end.how === 'exited' && ran.end.code === 1
+    ? { status: 'not needed', opened: [] }
+    : { status: 'failed', opened: [], gap: `its "when" could not be run (${complaintOf(ran)})`, isForbidden: true };
+}
+
+/** The files that a node made may be gone, so its check must still pass. */
+async function cached(piece: Piece, shop: Shop, key: string): Promise<Result | undefined> {
+  const { isCached, work } = piece.node;
+  const kept = isCached && !shop.settings.fresh ? shop.cache.get(key) : undefined;
+  if (!kept) return undefined;
+  const ref = await store(shop.host.outputs, kept.value);
+  const env = { OUTPUT: shop.host.outputs.path(ref) };
+  if (work.verify && !succeeded((await runFor(piece, shop, work.verify, { env })).end)) return undefined;
+  return { status: 'cached', ref, opened: kept.opened, stamp: kept.stamp };
+}

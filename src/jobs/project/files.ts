@@ -1,0 +1,67 @@
+// The project's own files in the workspace. The journal has the truth of two of them, and only the user's edits change that.
+import { lstatSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Draft, notice } from '../../core/events.ts';
+import { replaceFile } from '../../workspace/text-file.ts';
+import { fileIn, readText } from '../../workspace/user-files.ts';
+import type { JobContext } from '../settings.ts';
+import { readList, textOfList } from './list.ts';
+import { listed, noted, type Own } from './state.ts';
+
+export const LIST = 'feature_list.json';
+export const PROGRESS = 'progress.md';
+export const INIT = 'init.sh';
+const LARGEST = 16e6;
+
+type Here = JobContext<Own>;
+
+/** A link is none of them: it could lead to what the run may not read. */
+export const isFile = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+
+/** In whatever letter case the user has it. */
+export const pathOf = (folder: string, name: string): string =>
+  isFile(join(folder, name)) ? join(folder, name) : (fileIn(folder, name) ?? join(folder, name));
+
+function textAt(path: string): string | undefined {
+  try {
+    return isFile(path) ? readText(path, LARGEST) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const progressOf = ({ notes, log }: Readonly<Own>): string => `${[notes || '# Progress', ...log].join('\n\n')}\n`;
+
+export async function writeFiles({ own, host }: Here): Promise<void> {
+  for (const [name, text] of own.list
+    ? ([
+        [LIST, textOfList(own.list)],
+        [PROGRESS, progressOf(own)],
+      ] as const)
+    : []) {
+    const path = pathOf(host.workspace.root, name);
+    if (textAt(path) === text) continue;
+    if (!isFile(path)) rmSync(path, { recursive: true, force: true });
+    await replaceFile(path, Buffer.from(text));
+  }
+}
+
+export function notesIn({ own, host }: Here): Draft[] {
+  const text = textAt(pathOf(host.workspace.root, PROGRESS));
+  return text === undefined || text === progressOf(own) ? [] : [noted(text.trim())];
+}
+
+/** What was written after `since` is the user's. Throws `UsageError`, before anything is written, if their list is faulty. */
+export async function editsSince(since: number, context: Here): Promise<Draft[]> {
+  const { own, host } = context;
+  const [list, progress] = [pathOf(host.workspace.root, LIST), pathOf(host.workspace.root, PROGRESS)];
+  const isUsers = (path: string): boolean => isFile(path) && lstatSync(path).ctimeMs > since;
+  const notes = isUsers(progress) ? notesIn(context) : [];
+  if (!isFile(list) || (own.list && textAt(list) === textOfList(own.list))) return notes;
+  if (isUsers(list)) return [...notes, listed({ list: await readList(list), by: 'user' })];
+  if (since < Infinity) return notes;
+
+  await host.outputs.save(LIST, textAt(list) ?? '');
+  const copy = host.outputs.path(LIST);
+  return [notice(`Nothing shows who changed ${LIST} around the crash, so it is put back. It is kept as ${copy}.`)];
+}

@@ -1,0 +1,65 @@
+// The run that only prepares: it writes the list, which is sent back until it is sound.
+import { join } from 'node:path';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { type Halt, stop } from '../../core/feature.ts';
+import { oneLine } from '../../core/text.ts';
+import { failuresOf } from './checks.ts';
+import { INIT, isFile, LIST, notesIn, pathOf } from './files.ts';
+import { commit, enter, type Job } from './job.ts';
+import { type Item, type List, readList } from './list.ts';
+import { left, listed, START_UP } from './state.ts';
+import * as words from './words.ts';
+
+export const PLAN = 'plan';
+
+export async function plan(job: Job): Promise<Halt | undefined> {
+  const { own, run, host } = job;
+  const mark = await enter(job, PLAN);
+  if (!own.list || own.wish) {
+    const child = await host.tree.run({
+      key: `${PLAN} ${own.round}.${own.list?.items.length ?? 0}`,
+      task: words.preparing(run.task, own.wish),
+      terms: { label: 'prepare', isJudged: true },
+      onRequest: async () => (await objectionTo(job)) ?? null,
+    });
+    if (child.outcome !== 'done') return stop('not-prepared', `The project could not be prepared. ${child.reason}`);
+    const notes = own.list ? [] : notesIn(job);
+    await host.record(...notes, listed({ list: await listIn(job), by: 'model' }));
+  }
+  await job.git.rescue(mark);
+  await commit(job, mark, PLAN, `Plan the features\n\n${oneLine(run.task, 500)}`);
+  await host.record(left({ key: PLAN }));
+  return undefined;
+}
+
+/** Of a list that is being added to, only the new entries count. */
+async function listIn({ own, run }: Job): Promise<List> {
+  const path = pathOf(run.folder, LIST);
+  if (!isFile(path)) throw new UsageError(`There is no ${LIST}.`);
+  const list = await readList(path);
+  return own.list ? { ...own.list, items: [...own.list.items, ...newIn(list, own.list)] } : list;
+}
+
+export function newIn({ items }: List, old: List | undefined): Item[] {
+  const known = new Set(old?.items.map(({ id }) => id));
+  return items.filter(({ id }) => !known.has(id)).map((item) => ({ ...item, passes: false }));
+}
+
+async function objectionTo(job: Job): Promise<string | undefined> {
+  const list = await listIn(job).catch((error) =>
+    error instanceof UsageError ? messageOf(error) : Promise.reject(error),
+  );
+  if (typeof list === 'string') return words.sentBack(list);
+  const added = newIn(list, job.own.list);
+  if (!added.length) return words.sentBack('The list has no new feature.');
+  if (!job.own.list && !isFile(join(job.run.folder, INIT))) return words.sentBack(`There is no ${INIT}.`);
+
+  const failures = await failuresOf(added, job);
+  const broken = failures.find(
+    ({ id, why }) => id === START_UP || /^bash: .*line \d+: (?:syntax error|unexpected EOF)/m.test(why),
+  );
+  if (broken) return words.sentBack(broken.why);
+  const failing = new Set(failures.map(({ id }) => id));
+  const idle = added.filter(({ id, check }) => check && !failing.has(id));
+  return idle.length ? words.sentBack(words.passAlready(idle)) : undefined;
+}

@@ -1,0 +1,255 @@
+// What a project's run remembers. The list lives here: its file is only a copy.
+import * as z from 'zod';
+import type { RunEvent } from '../../core/events.ts';
+import { defineEvent } from '../../core/feature.ts';
+import { count, listed as joined, oneLine } from '../../core/text.ts';
+import { type Mark, mark } from '../../workspace/repository.ts';
+import type { Item, List } from './list.ts';
+
+const MOST_ATTEMPTS = 3;
+/** Stands in for a feature's id while it is `init.sh` that is being mended. */
+export const START_UP = '(start-up)';
+
+const key = z.string();
+const items = z.custom<Item[]>();
+const attempt = z.object({
+  key,
+  id: z.string(),
+  task: z.string(),
+  /** Nothing is built: the list says that the feature passes, and that is checked. */
+  isClaim: z.boolean().optional(),
+  worktree: z.object({ folder: z.string(), base: z.string(), version: z.number() }).optional(),
+});
+const work = z.object({ summary: z.string(), proposals: items });
+const verdict = z.object({
+  /** Absent if it passes. */
+  why: z.string().optional(),
+  /** It was not the attempt's fault. */
+  isExcused: z.boolean().optional(),
+  /** No other attempt would fare better. */
+  isFatal: z.boolean().optional(),
+  /** An earlier feature that failed with it. */
+  broke: z.string().optional(),
+  accepted: items.optional(),
+});
+export type Verdict = z.infer<typeof verdict>;
+export type Attempt = z.infer<typeof attempt> & { work?: z.infer<typeof work>; verdict?: Verdict };
+
+export const listed = defineEvent(
+  'project/listed',
+  z.object({ list: z.custom<List>(), by: z.enum(['model', 'user']) }),
+  ({ list, by }) =>
+    `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${count(list.items.length, 'feature')}.`,
+);
+export const noted = defineEvent('project/noted', z.string());
+export const tookUp = defineEvent('project/took-up', z.null());
+export const began = defineEvent('project/began', attempt);
+export const entered = defineEvent('project/entered', z.object({ key, mark }));
+export const built = defineEvent('project/built', z.object({ key, work }));
+export const judged = defineEvent(
+  'project/judged',
+  z.object({ key, id: z.string(), verdict }),
+  ({ id, verdict: { why, accepted = [] } }) => {
+    const proposed = accepted.length
+      ? ` Proposed, and added: ${joined(
+          accepted.map((item) => item.id),
+          5,
+        )}.`
+      : '';
+    return why ? oneLine(`${id}: ${why}`, 240) : `${id} passes.${proposed}`;
+  },
+);
+export const left = defineEvent('project/left', z.object({ key, aside: z.string().optional() }), ({ aside }) =>
+  aside ? `Its work is set aside on ${aside}.` : undefined,
+);
+export const rechecked = defineEvent(
+  'project/rechecked',
+  z.object({ isFull: z.boolean(), failed: z.array(z.object({ id: z.string(), why: z.string() })) }),
+  ({ failed }) =>
+    failed.length
+      ? `No longer passing: ${joined(
+          failed.map(({ id }) => id),
+          10,
+        )}`
+      : undefined,
+);
+
+export interface Standing {
+  /** Every attempt so far. `failures` are those that count, since it last passed. */
+  attempts: number;
+  failures: number;
+  relapses: number;
+  why?: string;
+  aside?: string;
+  isClaimed?: boolean;
+  /** Its work has clashed with another's, so it gets the workspace to itself. */
+  isInPlace?: boolean;
+  /** The `version` at which it last passed. */
+  passedAt?: number;
+}
+
+export interface Own {
+  list?: List;
+  standings: Record<string, Standing>;
+  /** The progress file: what it began with, and an entry for each attempt. */
+  notes: string;
+  log: string[];
+  open: Record<string, Attempt>;
+  /** What has the workspace, and how things stood before. */
+  inRoot?: { key: string; mark: Mark };
+  /** Counts the changes to what is committed. */
+  version: number;
+  /** How many passed at the last full check. */
+  checked: number;
+  suspect?: { id: string; blamed?: string };
+  proposed: number;
+  /** What the user has asked for since it was done. */
+  wish?: string;
+  isUnreviewed?: boolean;
+  round: number;
+  outcome?: string;
+  /** This process has read the user's edits, so the files may be written. */
+  isTakenUp?: boolean;
+  lastAt: number;
+  /** The last break after which the user's edits have not been read. */
+  stop?: { at: number; isCrash: boolean };
+}
+
+export const initial: Own = {
+  standings: {},
+  notes: '',
+  log: [],
+  open: {},
+  version: 0,
+  checked: 0,
+  proposed: 0,
+  round: 0,
+  lastAt: 0,
+};
+
+const FRESH: Standing = { attempts: 0, failures: 0, relapses: 0 };
+export const standingOf = (own: Readonly<Own>, id: string): Standing => own.standings[`/${id}`] ?? FRESH;
+export const itemOf = (own: Readonly<Own>, id: string): Item | undefined =>
+  own.list?.items.find((item) => item.id === id);
+
+export function isBlocked(own: Readonly<Own>, id: string): boolean {
+  const { failures, relapses } = standingOf(own, id);
+  return failures >= MOST_ATTEMPTS || relapses > MOST_ATTEMPTS;
+}
+
+function change(own: Own, id: string, fields: Partial<Standing>): void {
+  own.standings[`/${id}`] = { ...standingOf(own, id), ...fields };
+}
+
+export function reduce(own: Own, event: RunEvent): Own {
+  if (listed.is(event)) takeList(own, structuredClone(event.data.list), event.data.by);
+  if (noted.is(event)) Object.assign(own, { notes: event.data, log: [] });
+  if (tookUp.is(event)) Object.assign(own, { isTakenUp: true, stop: undefined });
+  if (entered.is(event)) own.inRoot = event.data;
+  if (began.is(event)) {
+    own.open[event.data.key] = { ...event.data };
+    change(own, event.data.id, { attempts: standingOf(own, event.data.id).attempts + 1 });
+  }
+  if (built.is(event)) Object.assign(own.open[event.data.key] ?? {}, { work: event.data.work });
+  if (judged.is(event)) takeVerdict(own, own.open[event.data.key] as Attempt, event.data.verdict, event.at);
+  if (left.is(event)) {
+    const { id } = own.open[event.data.key] ?? {};
+    if (id) change(own, id, { aside: event.data.aside });
+    delete own.open[event.data.key];
+    own.inRoot = undefined;
+  }
+  if (rechecked.is(event)) takeRecheck(own, event.data.failed, event.data.isFull);
+
+  if (event.type === 'message' && event.from === 'user' && own.outcome === 'done') own.wish = event.text;
+  if (began.is(event) || entered.is(event)) own.outcome = undefined;
+  if (event.type === 'run.ended') {
+    if (own.isTakenUp) Object.assign(own, { stop: { at: event.at, isCrash: false }, isTakenUp: false });
+    if (event.cause === 'review') own.isUnreviewed = false;
+    if (event.cause !== 'settings') own.outcome = event.outcome;
+  }
+  if (event.type === 'run.resumed') {
+    if (own.isTakenUp) Object.assign(own, { stop: { at: own.lastAt, isCrash: true }, isTakenUp: false });
+    if (own.outcome === 'failed') giveNewChances(own);
+  }
+  own.lastAt = event.at;
+  return own;
+}
+
+function giveNewChances(own: Own): void {
+  for (const standing of Object.values(own.standings)) Object.assign(standing, { failures: 0, relapses: 0 });
+  Object.assign(own, { round: own.round + 1, outcome: undefined });
+}
+
+const termsOf = ({ check, steps }: Item): string => check ?? steps.join('\n');
+
+/** Whoever wrote the list, a feature passes only if it did, on the same terms. */
+function takeList(own: Own, list: List, by: 'model' | 'user'): void {
+  const old = new Map(own.list?.items.map((item) => [item.id, item]));
+  for (const item of list.items) {
+    const was = old.get(item.id);
+    const isSame = was !== undefined && termsOf(was) === termsOf(item);
+    const passes = item.passes && isSame && was.passes;
+    change(own, item.id, {
+      isClaimed: by === 'user' && item.passes && !passes,
+      ...(!isSame && { failures: 0, relapses: 0 }),
+    });
+    item.passes = passes;
+  }
+  if (by === 'model') own.wish = undefined;
+  own.isUnreviewed ||= by === 'model' || !own.list;
+  own.list = list;
+}
+
+function takeVerdict(own: Own, attempt: Attempt, verdict: Verdict, at: number): void {
+  const { id, work, isClaim, worktree } = attempt;
+  const { why, isExcused, broke, accepted = [] } = verdict;
+  const { failures, isInPlace } = standingOf(own, id);
+  const item = itemOf(own, id);
+  attempt.verdict = verdict;
+  if (why) {
+    const isCounted = !isExcused && !isClaim;
+    change(own, id, {
+      why,
+      isClaimed: false,
+      failures: failures + Number(isCounted),
+      isInPlace: isInPlace || (worktree && isExcused),
+    });
+    own.suspect = broke ? { id: broke, blamed: isCounted ? id : undefined } : undefined;
+  } else {
+    own.version += isClaim ? 0 : 1;
+    change(own, id, { why, isClaimed: false, failures: 0, passedAt: own.version });
+    if (item) item.passes = true;
+    own.list?.items.push(...structuredClone(accepted));
+    own.proposed += accepted.length;
+    own.isUnreviewed ||= accepted.length > 0;
+  }
+  const standing = why
+    ? isBlocked(own, id)
+      ? 'blocked'
+      : 'not yet'
+    : item && !item.check
+      ? 'passes, model-judged'
+      : 'passes';
+  const day = new Date(at).toISOString().slice(0, 10);
+  own.log.push(
+    `## ${oneLine(id, 80)}: ${standing} (${day})\n\n${why ? oneLine(why, 400) : (work?.summary ?? '')}`.trim(),
+  );
+}
+
+function takeRecheck(own: Own, failed: { id: string; why: string }[], isFull: boolean): void {
+  for (const { id, why } of failed) {
+    const { relapses, passedAt } = standingOf(own, id);
+    Object.assign(itemOf(own, id) ?? {}, { passes: false });
+    change(own, id, {
+      why,
+      aside: undefined,
+      passedAt: undefined,
+      relapses: relapses + Number(passedAt !== undefined),
+    });
+    // It was broken already, so the attempt that it failed with is not to blame.
+    const blamed = own.suspect?.id === id && own.suspect.blamed;
+    if (blamed) change(own, blamed, { failures: Math.max(0, standingOf(own, blamed).failures - 1) });
+  }
+  own.suspect = undefined;
+  if (isFull) own.checked = own.list?.items.filter(({ passes }) => passes).length ?? 0;
+}

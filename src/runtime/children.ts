@@ -1,0 +1,110 @@
+// A parent's side of its children: each is on record before it starts, is found again after a crash, and ends before the parent does.
+import { type Child, type ChildResult, type Spend, sumOf } from '../core/children.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Ending } from '../core/events.ts';
+import { type Feature, findingsOf } from '../core/feature.ts';
+import type { Journal } from '../core/journal.ts';
+import { noUsage } from '../core/model.ts';
+import { type RunState, spendOf } from '../core/state.ts';
+import { type Folding, loadState, type Recorder } from '../loop/recorder.ts';
+import { Stopped } from '../loop/session.ts';
+import type { Shared } from './tree.ts';
+
+const WITH_PARENT: Ending = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
+export const CANCELLED: Ending = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
+
+export interface Launched {
+  features: Feature[];
+  /** Settles when the run has ended and its lease is free. */
+  finished: Promise<Readonly<RunState>>;
+  stop(ending: Ending): void;
+}
+
+export interface Children {
+  run(child: Child): Promise<ChildResult>;
+  /** Settles when none is at work. */
+  idle(): Promise<unknown>;
+}
+
+/** A child that has ended so is not resumed with its parent. */
+export const isFinal = (ending: Ending | undefined): boolean =>
+  ending?.outcome === 'done' || ending?.outcome === 'failed' || ending?.cause === CANCELLED.cause;
+
+export function childrenOf(
+  recorder: Recorder,
+  signal: AbortSignal,
+  shared: Shared,
+  launch: (id: string, child: Child) => Promise<Launched>,
+): Children {
+  const running = new Map<string, Promise<ChildResult>>();
+
+  async function drive(id: string, child: Child): Promise<{ state: Readonly<RunState>; features: Feature[] }> {
+    const { finished, features, stop } = await launch(id, child);
+    const listening = new AbortController();
+    for (const [each, ending] of [
+      [signal, WITH_PARENT],
+      [child.signal, CANCELLED],
+    ] as const) {
+      if (each?.aborted) stop(ending);
+      each?.addEventListener('abort', () => stop(ending), { signal: listening.signal });
+    }
+    return { features, state: await finished.finally(() => listening.abort()) };
+  }
+
+  async function run(child: Child): Promise<ChildResult> {
+    signal.throwIfAborted();
+    shared.halting.throwIfAborted();
+    const { key, terms } = child;
+    const known = recorder.state.children[key];
+    const id = known?.id ?? `${recorder.state.id}-${recorder.state.seq + 1}`;
+    const names = { key, child: id, label: terms.label };
+    const isOver = isFinal(known?.ending);
+    if (!isOver) recorder.add({ type: 'child.started', ...names });
+    await recorder.commit({ durable: true });
+
+    const { state, features } = await drive(id, child).catch((error) => {
+      if (!(error instanceof UsageError) || known) throw error;
+      // It never began. A model that named a wrong one of something is told so, like any other failure.
+      const ending: Ending = { outcome: 'failed', cause: 'settings', reason: error.message };
+      return { features: [], state: { ...recorder.state, ...NEVER_BEGUN, ending } };
+    });
+    const { ending = WITH_PARENT, answer = '', steps } = state;
+    if (!isOver) recorder.add({ type: 'child.ended', ...names, ...ending, spend: spendOf(state) });
+    await recorder.commit();
+
+    if (!isFinal(ending)) {
+      signal.throwIfAborted();
+      shared.halt({ from: id, ...ending });
+      throw new Stopped((shared.halting.reason as Stopped).ending);
+    }
+    const findings = Object.fromEntries(findingsOf(state, features).map(({ name, value }) => [name, value]));
+    return { id, ...ending, answer, steps, findings };
+  }
+
+  return {
+    run(child) {
+      const result = running.get(child.key) ?? run(child).finally(() => running.delete(child.key));
+      running.set(child.key, result);
+      return result;
+    },
+    idle: () => Promise.allSettled(running.values()),
+  };
+}
+
+const NEVER_BEGUN = { steps: 0, usage: noUsage(), cost: undefined, children: {}, answer: undefined };
+
+async function stateOf(journal: Journal, id: string, folding: Folding): Promise<RunState | undefined> {
+  const header = await journal.find(id);
+  const reader = header && (await journal.open(header));
+  return reader && loadState(reader, folding).finally(reader.close);
+}
+
+/** With what the children have spent that are at work, or were when the process died. */
+export async function totalOf(journal: Journal, state: Readonly<RunState>, folding: Folding): Promise<Spend> {
+  const all = [spendOf(state)];
+  for (const { id, spend } of Object.values(state.children)) {
+    const child = spend ? undefined : await stateOf(journal, id, folding);
+    if (child) all.push(await totalOf(journal, child, folding));
+  }
+  return sumOf(all);
+}

@@ -1,0 +1,36 @@
+// The settings that a child takes from its parent. It never has more rights.
+import { isAbsolute, resolve } from 'node:path';
+import type { Child } from '../core/children.ts';
+import type { JsonObject } from '../core/json.ts';
+import { rulesOf } from '../core/rules.ts';
+import type { RunState } from '../core/state.ts';
+import type { RunSettings } from './settings.ts';
+
+/** These are about the parent's own task. */
+const NOT_PASSED_ON = { worktree: undefined, planFirst: undefined };
+
+export function settingsFor({ settings: asked = {}, folder }: Child, parent: Readonly<RunState>): RunSettings {
+  const given = parent.settings as RunSettings;
+  const { model = parent.model, verify, protect, permission, team } = asked as RunSettings;
+  const settings: RunSettings = { ...given, ...NOT_PASSED_ON, model, verify, team };
+  const more = (name: string, values: string[]): JsonObject => ({
+    [name]: [...((settings[name] as string[] | undefined) ?? []), ...values],
+  });
+
+  if (protect) Object.assign(settings, more('protect', protect as string[]));
+  if (permission === 'read-only') {
+    // It is confined, which must not close the web that was open, nor free the commands that were asked about.
+    const kept = { full: more('allowHost', ['*']), ask: more('ask', ['bash']) }[given.permission ?? ''];
+    Object.assign(settings, { permission }, kept);
+  }
+  if (folder && folder !== parent.folder) {
+    // Paths in the settings start at the parent's root, and what they hide there stays hidden.
+    const isRelative = (path: string): boolean => !isAbsolute(path) && !path.startsWith('~');
+    const rules = rulesOf(given.deny).filter(({ kind, pattern }) => kind === 'read' && isRelative(pattern));
+    const there = rules.flatMap(({ pattern }) => [pattern, ...(pattern.includes('/') ? [] : [`**/${pattern}`])]);
+    const hidden = there.map((pattern) => `read(${resolve(parent.folder, pattern)})`);
+    const mount = given.mount?.map((path) => (isRelative(path) ? resolve(parent.folder, path) : path));
+    Object.assign(settings, { mount }, hidden.length ? more('deny', hidden) : {});
+  }
+  return settings;
+}

@@ -1,0 +1,78 @@
+// What all the runs of one tree share while a process drives them: the totals, the order to halt, and the providers' patience.
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { Spend } from '../core/children.ts';
+import type { Ending, RunEvent } from '../core/events.ts';
+import type { Model } from '../core/model.ts';
+import { Stopped } from '../loop/session.ts';
+
+const SHORTEST_HOLD_MS = 250;
+/** The run that was refused waits out the rest by itself, and so does each that is refused after it. */
+const LONGEST_HOLD_MS = 60_000;
+const MOST_REQUESTS = 256;
+
+export interface Shared {
+  halting: AbortSignal;
+  halt(ending: Ending): void;
+  /** Told of every event of every run. */
+  note(run: string, event: RunEvent): void;
+  spent(run: string): { steps: number; cost: number };
+  claimStep(run: string): void;
+  paced(model: Model): Model;
+  /** One question at the terminal at a time. */
+  inTurn<T>(ask: () => Promise<T>): Promise<T>;
+  directions(): Promise<string[]>;
+}
+
+export function sharedBy({ steps, cost = 0 }: Spend, directions: Shared['directions']): Shared {
+  const halter = new AbortController();
+  const claims = new Set<string>();
+  const models = new Map<string, Model>();
+  setMaxListeners(0, halter.signal);
+  return {
+    directions,
+    halting: halter.signal,
+    halt: (ending) => halter.abort(new Stopped(ending)),
+    inTurn: pLimit(1),
+    spent: (run) => ({ steps: steps + claims.size - Number(claims.has(run)), cost }),
+    claimStep: (run) => void claims.add(run),
+
+    note(run, event) {
+      const isOutcome = event.type === 'model.replied' || event.type === 'model.failed';
+      if (isOutcome) cost += event.cost ?? 0;
+      if (event.type === 'model.replied' && event.purpose === 'step') steps++;
+      if (event.type === 'run.ended' || (isOutcome && event.purpose === 'step')) claims.delete(run);
+    },
+
+    paced(model) {
+      models.set(model.id, models.get(model.id) ?? paced(model));
+      return models.get(model.id) as Model;
+    },
+  };
+}
+
+/** When the provider pushes back, every run holds its requests, and then half as many go at once. Each success allows more again. */
+function paced(model: Model): Model {
+  const limit = pLimit(MOST_REQUESTS);
+  let [room, heldUntil] = [MOST_REQUESTS, 0];
+  return {
+    ...model,
+    ask: (request) =>
+      limit(async () => {
+        request.signal.throwIfAborted();
+        while (heldUntil > performance.now())
+          await sleep(heldUntil - performance.now(), undefined, { signal: request.signal });
+        const began = performance.now();
+        const result = await model.ask(request);
+        if ('failure' in result && result.failure.kind === 'transient') {
+          // Requests that were on their way together are refused together, and count as one refusal.
+          if (began >= heldUntil) room = Math.max(1, limit.activeCount / 2);
+          const hold = Math.min(result.failure.retryAfterMs ?? 0, LONGEST_HOLD_MS);
+          heldUntil = Math.max(heldUntil, performance.now() + Math.max(hold, SHORTEST_HOLD_MS));
+        } else room = Math.min(room + 1 / room, MOST_REQUESTS);
+        limit.concurrency = Math.floor(room);
+        return result;
+      }),
+  };
+}

@@ -1,0 +1,130 @@
+// Setting a run going, whether a user started it or its parent did.
+import type { Child } from '../core/children.ts';
+import { formatDuration } from '../core/duration.ts';
+import type { Draft, RunEvent } from '../core/events.ts';
+import type { Feature } from '../core/feature.ts';
+import type { RunHeader, RunWriter } from '../core/journal.ts';
+import type { RunState } from '../core/state.ts';
+import { isDeferred, specOf } from '../core/tool.ts';
+import { createRecorder, foldingOf, loadState } from '../loop/recorder.ts';
+import { Stopped } from '../loop/session.ts';
+import { childrenOf, isFinal, type Launched, totalOf } from './children.ts';
+import { type Extensions, enabled, featuresWith, systemPromptOf } from './features.ts';
+import type { Parts } from './host.ts';
+import { settingsFor } from './inheritance.ts';
+import type { Installed } from './installed.ts';
+import { lazyFetch } from './models.ts';
+import { projectAt } from './project.ts';
+import type { Site } from './runs.ts';
+import { runSession } from './session.ts';
+import type { RunSettings } from './settings.ts';
+import { type Shared, sharedBy } from './tree.ts';
+import { version } from './version.ts';
+import { openWorkspace, type Surroundings } from './workspace.ts';
+
+/** What is the same for every run of a tree. */
+export interface Stage extends Extensions {
+  site: Site;
+  installed: Installed;
+  model: Parts['model'];
+  /** Told of each event once it is stored, of the children's too. */
+  listener?(event: RunEvent, state: Readonly<RunState>, features: readonly Feature[]): void;
+  confirm?: Parts['user']['confirm'];
+}
+
+interface Prepared extends Pick<Parts, 'writer' | 'features'> {
+  header: RunHeader;
+  state: RunState;
+  opening: Draft[];
+}
+
+interface Parent extends Pick<Parts, 'shared' | 'user'> {
+  header: RunHeader;
+  state: Readonly<RunState>;
+  around: Surroundings;
+}
+
+type Start = Omit<Draft & { type: 'run.started' }, 'type' | 'system' | 'tools'>;
+
+export function started(start: Start, features: Feature[]): Draft {
+  const inUse = enabled(features, start);
+  const system = [systemPromptOf(inUse.features), start.terms?.prompt].filter(Boolean).join('\n\n');
+  const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
+  return { type: 'run.started', ...start, ...(start.program ? { system: '', tools: [] } : { system, tools }) };
+}
+
+export async function setGoing(
+  { header, state, opening, writer, features }: Prepared,
+  stage: Stage,
+  below?: { parent: Parent; child: Child },
+): Promise<Launched> {
+  const { site, installed, listener, confirm } = stage;
+  const folding = foldingOf(features, version);
+  const directions = async (): Promise<string[]> =>
+    state.program ? (await writer.inbox(0)).flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : [])) : [];
+  const shared: Shared = below?.parent.shared ?? sharedBy(await totalOf(site.journal, state, folding), directions);
+  const recorder = createRecorder(
+    writer,
+    state,
+    folding,
+    { onAdded: (event) => shared.note(header.id, event), onStored: (event) => listener?.(event, state, features) },
+    site.masker,
+  );
+  recorder.add(...opening);
+  const around = below?.parent.around ?? { shown: installed.folders };
+  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings, around);
+  await recorder.commit().catch(async (error) => {
+    await workspace.close();
+    throw error;
+  });
+
+  const stopper = new AbortController();
+  const user: Parts['user'] = below?.parent.user ?? {
+    confirm: confirm && ((what, signal) => shared.inTurn(() => confirm(what, signal))),
+    project: projectAt(site.home, header.origin ?? header.folder),
+    mask: site.masker.all,
+    http: lazyFetch(site.env),
+  };
+  const parent = { header, state, shared, user, around: workspace.forChildren };
+  const children = childrenOf(recorder, stopper.signal, shared, (id, child) => launchChild(id, child, parent, stage));
+  const model: Parts['model'] = below ? async (id) => shared.paced(await stage.model(id)) : stage.model;
+  const parts = { writer, features, model, recorder, workspace, stopper, user, shared, children };
+  const finished = runSession({ ...parts, askParent: below?.child.onRequest }).then(() => state);
+  return { features, finished, stop: (ending) => stopper.abort(new Stopped(ending)) };
+}
+
+/** A child that has ended for good is only read. */
+async function launchChild(id: string, child: Child, parent: Parent, stage: Stage): Promise<Launched> {
+  const { task, terms, folder = parent.header.folder, timeoutMs } = child;
+  const settings = settingsFor(child, parent.state);
+  const model = (await stage.model(settings.model as string)).id;
+  const features = featuresWith(stage, stage.installed);
+  const header = { id, folder, origin: parent.header.origin ?? parent.header.folder, createdAt: Date.now() };
+  const writer = await stage.site.journal.create(header);
+  return closingOnError(writer, async () => {
+    const state = await loadState(writer, foldingOf(features, version));
+    if (isFinal(state.ending)) {
+      await writer.close();
+      return { features, finished: Promise.resolve(state), stop() {} };
+    }
+    const setup = { settings, features: features.map(({ name }) => name), model };
+    const first: Draft = state.seq
+      ? { type: 'run.resumed', ...setup }
+      : started({ run: id, folder, task, terms, ...setup }, features);
+    const left = timeoutMs === undefined ? undefined : timeoutMs - state.elapsed;
+    const run = await setGoing({ header, writer, features, state, opening: [first] }, stage, { parent, child });
+    const reason = `Its time, ${formatDuration(timeoutMs ?? 0)}, was up.`;
+    const timer =
+      left === undefined ? undefined : setTimeout(run.stop, left, { outcome: 'failed', cause: 'timeout', reason });
+    return { ...run, finished: run.finished.finally(() => clearTimeout(timer)) };
+  });
+}
+
+export async function closingOnError<T>(writer: RunWriter, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    await writer.close();
+    throw error;
+  }
+}

@@ -1,0 +1,36 @@
+// What a graph would do, as text and as a Mermaid diagram.
+import { oneLine } from '../core/text.ts';
+import { DEFAULT_CONCURRENCY, type Graph, inWords, type Node } from '../jobs/graph/graph.ts';
+import { table } from './terminal.ts';
+
+export function planOf(graph: Graph): string {
+  const { goal, enforced, judged, nodes } = graph;
+  const head = table([
+    ['Goal', oneLine(goal, 300)],
+    ['Enforced', inWords({ concurrency: DEFAULT_CONCURRENCY, ...enforced }).join(', ')],
+    ['Judged', judged.map((each) => oneLine(each, 100)).join('; ') || 'nothing'],
+  ]);
+  if (!nodes.length) return `${head}\n\nThere are no nodes: a model will draft them.`;
+  return [head, table(nodes.flatMap(rowsOf)), `\`\`\`mermaid\n${mermaidOf(graph)}\n\`\`\``].join('\n\n');
+}
+
+function rowsOf({ id, work, after, foreach, when, fallback }: Node): string[][] {
+  const details = [
+    after.length > 0 && `after ${after.join(', ')}`,
+    foreach && `for each item from ${foreach}`,
+    when && `when ${oneLine('node' in when ? when.node : when.command, 60)}`,
+    ...Object.entries(fallback).map(([trouble, name]) => `${trouble}: ${oneLine(name, 40)}`),
+  ].filter(Boolean);
+  const what = oneLine(work.run ? `run: ${work.run}` : `action: ${work.action}`, 100);
+  return [[id, what], ...(details.length ? [['', details.join('; ')]] : [])];
+}
+
+/** Nodes go by their numbers, since an id such as `end` is a word of Mermaid's. */
+function mermaidOf({ nodes }: Graph): string {
+  const numbers = new Map(nodes.map(({ id }, index) => [id, `n${index + 1}`]));
+  const lines = nodes.flatMap(({ id, foreach, after, inputs }) => [
+    `${numbers.get(id)}${foreach ? `[["${id}"]]` : `["${id}"]`}`,
+    ...after.map((each) => `${numbers.get(each)} ${inputs.includes(each) ? '-->' : '-.->'} ${numbers.get(id)}`),
+  ]);
+  return ['flowchart TD', ...lines].join('\n  ');
+}

@@ -1,0 +1,164 @@
+// The shell functions behind `repository.ts`. They run as commands do, in the sandbox, since a repository can name programs.
+//
+// Each can be run again after a crash. None touches the user's index unless it says so. A snapshot is a commit of the
+// files as they are, on no branch. Paths pass between the functions as git quotes them, so any name is safe.
+
+export const GIT_STEPS = String.raw`
+set -euo pipefail
+cd "$FOLDER"
+t=$(mktemp -d "$SCRATCH/git.XXXXXX")
+trap 'rm -rf "$t"' EXIT
+usual=$(printenv XDG_CONFIG_HOME || echo ~/.config)/git/ignore
+{ cat "$(git config --path core.excludesFile || echo "$usual")" 2>/dev/null || true
+  printf '\n%s' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'; } > "$t/ignored"
+git() {
+  command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
+    -c commit.gpgSign=false -c core.excludesFile="$t/ignored" "$@"
+}
+nameless() { git -c user.name=Longrein -c user.email=longrein@localhost "$@"; }
+tip() { git rev-parse -q --verify HEAD || true; }
+or_empty() { if [ -n "$1" ]; then echo "$1"; else git hash-object -w -t tree /dev/null; fi; }
+
+# The tree of the files. It leaves an index of them in $t/files.
+files() (
+  set -e
+  index=$(git rev-parse --git-path index)
+  rm -f "$t/files"
+  [ ! -f "$index" ] || cp -p "$index" "$t/files"
+  export GIT_INDEX_FILE=$t/files
+  git add -A --ignore-errors . || [ $? = 1 ]
+  git write-tree
+)
+# FROM TO [PATH...]
+changes() { local a=$1 b=$2; shift 2; [ $# != 0 ] || set -- .; git diff-tree -r --no-renames "$a" "$b" -- "$@"; }
+among() { awk -F'\t' 'FILENAME == ARGV[1] { seen[$2]; next } $2 in seen' "$1" -; }
+besides() { awk -F'\t' 'FILENAME == ARGV[1] { seen[$2]; next } !($2 in seen)' "$1" -; }
+# A tree with the changes on stdin.
+onto() (
+  set -e
+  cd "$(git rev-parse --show-toplevel)"
+  export GIT_INDEX_FILE=$t/onto
+  git read-tree "$1"
+  awk -F'\t' '{ split($1, entry, " "); print entry[2], entry[4] "\t" $2 }' | git update-index --index-info
+  git write-tree
+)
+# NOW, just after "files": make the changes on stdin.
+change() { local to; to=$(onto "$1"); [ "$to" = "$1" ] || GIT_INDEX_FILE=$t/files git read-tree -m -u "$1" "$to"; }
+# TREE [PARENT]
+sealed() { nameless commit-tree "$1^{tree}" $([ -z "$2" ] || echo -p "$2") -m 'Files kept by Longrein'; }
+# BRANCH COMMIT
+move_head() {
+  if [ -z "$1" ]; then git update-ref --no-deref HEAD "$2"; return; fi
+  [ "$(git symbolic-ref -q HEAD)" = "$1" ] || git symbolic-ref HEAD "$1"
+  if [ -z "$2" ]; then git update-ref -d "$1"; elif [ "$(tip)" != "$2" ]; then nameless update-ref -m Longrein HEAD "$2"; fi
+}
+
+is_there() { git rev-parse --show-toplevel && ! git check-ignore -q .; }
+snapshot() { local now; now=$(files); sealed "$now" "$(tip)"; }
+keep() { git update-ref "$1" "$2"; }
+changed() { git diff-tree -r -z --no-renames --relative --name-status "$1" "$2" -- . | base64; }
+patch() { git diff-tree -r -p --relative "$1" "$2" -- .; }
+recent() { [ -z "$(tip)" ] || git log -8 --no-show-signature --format='%h %s'; }
+own_files() {
+  git rev-parse --path-format=absolute --git-path logs/HEAD
+  find "$(git rev-parse --path-format=absolute --git-common-dir)" -name objects -prune -o -name '*.lock' -print
+}
+
+mark() {
+  local index files
+  index=$(git write-tree)
+  files=$(snapshot)
+  keep "$1" "$files"
+  printf '%s\n' "$files" "$index" "$(tip)" "$(git symbolic-ref -q HEAD)"
+}
+# BASE FROM TO [PATH...]: a snapshot like BASE, with those changes.
+amend() { local base=$1 from=$2 tree; shift 2; tree=$(changes "$(or_empty "$from")" "$@" | onto "$base"); sealed "$tree" "$base"; }
+# FROM PATH...
+restore() { local from=$1 now; shift; now=$(files); changes "$now" "$from" "$@" | change "$now"; }
+
+# BASE HEAD: bring back what was uncommitted at BASE and has been thrown away since.
+rescue() {
+  local head now
+  head=$(or_empty "$2")
+  now=$(files)
+  changes "$head" "$1" > "$t/dirty"
+  changes "$head" "$now" > "$t/still"
+  changes "$now" "$1" | among "$t/dirty" | besides "$t/still" | change "$now"
+}
+
+# BASE INDEX HEAD BRANCH REF PATH...: commit what has changed since BASE, and the PATHs. The message is on stdin.
+commit() {
+  local base=$1 index=$2 head=$3 branch=$4 ref=$5 parent before after now tree
+  shift 5
+  cat > "$t/message"
+  parent=$(tip)
+  [ -z "$head" ] || git merge-base --is-ancestor "$head" "$parent" 2>/dev/null || parent=$head
+  before=$(or_empty "$head")
+  after=$(or_empty "$parent")
+  [ -n "$head" ] || base=$before
+  now=$(files)
+  changes "$base" "$now" > "$t/work"
+  changes "$after" "$now" "$@" > "$t/own"
+  { cat "$t/work" "$t/own"; changes "$before" "$after"; } > "$t/wanted"
+  tree=$(changes "$after" "$now" | among "$t/wanted" | onto "$after")
+  if [ "$tree" != "$(git rev-parse "$after^{tree}")" ]; then
+    author=git
+    git -c user.useConfigOnly=true var GIT_COMMITTER_IDENT > /dev/null 2>&1 || author=nameless
+    parent=$($author commit-tree "$tree" $([ -z "$parent" ] || echo -p "$parent") -F "$t/message")
+  fi
+  changes "$before" "$base" "$@" > "$t/own"
+  [ -z "$(changes "$before" "$base" | among "$t/work" | besides "$t/own")" ] || { keep "$ref" "$base"; echo "$ref"; }
+  move_head "$branch" "$parent"
+  tree=$(changes "$before" "$tree" | onto "$index")
+  git read-tree --reset "$tree"
+}
+
+# BASE REF: what has changed since BASE goes on REF, unless that exists. It prints REF if there is one.
+set_aside() {
+  local now
+  if ! git show-ref -q --verify "$2"; then
+    now=$(files)
+    [ -n "$(changes "$1" "$now")" ] || return 0
+    now=$(nameless commit-tree "$now" -p "$1" $([ -z "$(tip)" ] || echo -p HEAD) -m 'Work set aside by Longrein')
+    keep "$2" "$now"
+  fi
+  echo "$2"
+}
+# BASE INDEX HEAD BRANCH. What is ignored goes back first, so that no ignored file is taken for new and deleted.
+go_back() {
+  restore "$1" ':(glob)**/.gitignore'
+  restore "$1" .
+  move_head "$4" "$3"
+  git read-tree --reset "$2"
+}
+
+# BASE THEIRS: bring those changes into the files, or else print the files that conflict.
+merge_in() {
+  local now ours theirs
+  now=$(files)
+  ours=$(sealed "$now" "$1")
+  theirs=$(sealed "$2" "$1")
+  if git merge-tree --write-tree --name-only --no-messages "$ours" "$theirs" > "$t/merged"; then
+    changes "$now" "$(cat "$t/merged")" | change "$now"
+  else
+    [ $? = 1 ] && tail -n +2 "$t/merged" | grep .
+  fi
+}
+
+remove_worktree() { git worktree remove --force --force "$1" 2>/dev/null || rm -rf "$1"; }
+# TOP SNAPSHOT LINKS: it prints the folder in TOP that stands for this one.
+add_worktree() {
+  local there
+  remove_worktree "$1"
+  git worktree add -q --detach --force --force "$1" "$2" > /dev/null
+  there=$1/$(git rev-parse --show-prefix)
+  mkdir -p "$there"
+  if [ -n "$3" ] && [ -d .venv ] && [ ! -e "$there/.venv" ]; then ln -s "$PWD/.venv" "$there/"; fi
+  if [ -n "$3" ] && [ -d node_modules ] && [ ! -e "$there/node_modules" ]; then
+    mkdir "$there/node_modules"
+    find "$PWD/node_modules/" -mindepth 1 -maxdepth 1 \( ! -name '.*' -o -name .bin \) \
+      -exec sh -c 'ln -s "$@" "$0"' "$there/node_modules/" {} +
+  fi
+  cd "$there" && pwd -P
+}
+`;

@@ -1,0 +1,44 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import pLimit from 'p-limit';
+import { expect, test } from 'vitest';
+import { dyingProgram, inFolder } from './support/dying.ts';
+import { LARGER_JOBS } from './support/larger-jobs.ts';
+import { project, times } from './support/project.ts';
+
+const DYING = dyingProgram('dying-job');
+const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
+
+/** Just before a commit the world is furthest ahead of the journal. CRASH_SIDE=after tries the other side. */
+const side = process.env.CRASH_SIDE ?? 'before';
+
+test.each(Object.keys(LARGER_JOBS))(
+  'a %s that is killed at any commit resumes, and repeats nothing',
+  { timeout: 600_000 },
+  async (name) => {
+    const { files, setUp = 'true', model, ledger, probe, expected } = LARGER_JOBS[name];
+    function fresh() {
+      const work = project(files);
+      work.sh(setUp);
+      return work;
+    }
+    const commits = Number((await run(fresh(), 'never', 0, name)).stdout);
+    expect(commits).toBeGreaterThan(20);
+
+    // Before the first there is no run to resume.
+    await pLimit(2).map(times(commits, Number).slice(1), async (number) => {
+      const work = fresh();
+      // Runs side by side do not always take the same number of commits.
+      const death = await run(work, side, number, name).catch((error) => error);
+      if (number < commits - 10) expect(death.signal).toBe('SIGKILL');
+      const { report } = await work.resume([], { model: model(work.folder) });
+      const found = [
+        report.outcome,
+        work.read('../ledger').trim().split('\n').sort(),
+        work.sh(probe).trim().split(/\s+/).join(' '),
+      ];
+      expect(found, `${side} commit ${number} of ${commits}: ${report.reason}`).toEqual(['done', ledger, expected]);
+      if (name === 'team') expect([report.findings.team.tasks.length, report.children]).toEqual([1, 2]);
+    });
+  },
+);

@@ -1,0 +1,51 @@
+// Running projects and graphs in this process, and scripting a model for many runs at once.
+import { readGraph } from '../../src/jobs/graph/read.ts';
+import { defined } from '../../src/jobs/graph/state.ts';
+import { startRun } from '../../src/runtime/launch.ts';
+import { siteOf } from '../../src/runtime/runs.ts';
+import { makeRepository } from '../../src/runtime/worktree.ts';
+import { scriptedModel } from '../../src/testing.ts';
+import { reportOf } from '../../src/views/report.ts';
+
+/** `kind` is `project`, `graph` (of job.yaml) or `run`. */
+export async function launch(kind, site, model, given = {}) {
+  const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: 'test' }));
+  const programs = {
+    run: async () => undefined,
+    project: async () => ({ name: kind, prepare: (all) => makeRepository(site, all) }),
+    graph: async () => ({
+      name: kind,
+      events: [defined(await readGraph(`${site.folder}/job.yaml`, ['read', 'grep']))],
+    }),
+  };
+  const run = await startRun('Reach the goal.', { site, settings, model }, await programs[kind]());
+  return reportOf(await run.finished, run.features);
+}
+
+export async function job(kind, { folder, env }, script = [], settings = {}) {
+  const model = scriptedModel(script);
+  return { report: await launch(kind, siteOf({ folder, env }), model, settings), requests: model.requests };
+}
+
+export const taskOf = ({ messages }) => messages[0].text;
+
+/**
+ * Each run gets the replies of the first entry whose text its task has, and then "Done.". A reply may be a function of
+ * the request. It goes by the request alone, so it serves a resumed run too.
+ */
+export const cast =
+  (parts, aside = (_request) => 'No idea.') =>
+  (request) => {
+    if (request.purpose !== 'step') return aside(request);
+    const [, replies = []] = Object.entries(parts).find(([text]) => taskOf(request).includes(text)) ?? [];
+    const step = request.messages.filter(({ role }) => role === 'assistant').length;
+    const reply = replies[step] ?? 'Done.';
+    return typeof reply === 'function' ? reply(request) : reply;
+  };
+
+/** The requests of the runs whose task has `text`. */
+export const of = (requests, text) => requests.filter((each) => each.purpose === 'step' && taskOf(each).includes(text));
+export const runsOf = (requests, text) => new Set(of(requests, text).map(({ run }) => run)).size;
+
+export const REFUSAL = { failure: { kind: 'wrong-request', message: 'The account is suspended.' } };
+export const COMMIT = 'git add -A && git -c user.name=U -c user.email=u@example.com commit -qm';
