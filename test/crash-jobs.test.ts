@@ -9,12 +9,13 @@ import { project, times } from './support/project.ts';
 const DYING = dyingProgram('dying-job');
 const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
 
-/** Just before a commit the world is furthest ahead of the journal. CRASH_SIDE=after tries the other side. */
-const side = process.env.CRASH_SIDE ?? 'before';
+/** `npm run test:crash` kills at every commit, on both sides, which takes ten minutes. `npm test` takes a sample. */
+const IS_THOROUGH = process.env.CRASH === 'everywhere';
+const SAMPLE = 8;
 
 test.each(Object.keys(LARGER_JOBS))(
   'a %s that is killed at any commit resumes, and repeats nothing',
-  { timeout: 600_000 },
+  { timeout: IS_THOROUGH ? 1_800_000 : 120_000 },
   async (name) => {
     const { files, setUp = 'true', model, ledger, probe, expected } = LARGER_JOBS[name];
     function fresh() {
@@ -26,7 +27,14 @@ test.each(Object.keys(LARGER_JOBS))(
     expect(commits).toBeGreaterThan(20);
 
     // Before the first there is no run to resume.
-    await pLimit(2).map(times(commits, Number).slice(1), async (number) => {
+    const all = times(commits, (number) => [
+      ['before', number],
+      ['after', number],
+    ])
+      .flat()
+      .slice(1);
+    const moments = IS_THOROUGH ? all : times(SAMPLE, (index) => all[Math.floor((index * all.length) / (SAMPLE + 1))]);
+    await pLimit(2).map(moments, async ([side, number]) => {
       const work = fresh();
       // Runs side by side do not always take the same number of commits.
       const death = await run(work, side, number, name).catch((error) => error);

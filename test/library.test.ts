@@ -7,7 +7,7 @@ import { defineEvent, defineFeature, deny, pause, start, stop, UsageError } from
 import { scriptedModel } from '../src/testing.ts';
 import { bash, news, project, until } from './support/project.ts';
 
-test.each(readdirSync('examples'))('the example %s runs', (name) => {
+test.each(readdirSync('examples').filter((name) => name.endsWith('.mjs')))('the example %s runs', (name) => {
   const { folder, env } = project();
   expect(execFileSync(process.execPath, [resolve('examples', name)], { cwd: folder, env, encoding: 'utf8' })).toMatch(
     /^done/m,

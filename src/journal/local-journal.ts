@@ -138,7 +138,8 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function publish(header: RunHeader): void {
     const draft = at(header.id, 'scratch', 'run.json');
-    writeFileSync(draft, JSON.stringify(header), { mode: 0o600, flush: true });
+    // A child is found through its parent's journal, so its header need not outlast a power cut.
+    writeFileSync(draft, JSON.stringify(header), { mode: 0o600, flush: !depthOf(header.id) });
     renameSync(draft, at(header.id, 'run.json'));
   }
 

@@ -11,6 +11,7 @@ import { type Masker, masked } from '../core/secrets.ts';
 import { emptyState, fold, type RunState } from '../core/state.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
+const WORTH_A_CHECKPOINT = 20;
 
 export type Listeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent) => void>>;
 
@@ -70,7 +71,7 @@ export function createRecorder(
     added.splice(0, events.length);
     for (const event of events) onStored?.(event);
 
-    const isDue = state.ending || state.seq - checkpointSeq >= EVENTS_BETWEEN_CHECKPOINTS;
+    const isDue = state.seq - checkpointSeq >= (state.ending ? WORTH_A_CHECKPOINT : EVENTS_BETWEEN_CHECKPOINTS);
     if (!isDue || added.length) return;
     checkpointSeq = state.seq;
     await writer.saveCheckpoint(folding.key, JSON.stringify(state)).catch(() => {}); // It only saves time.

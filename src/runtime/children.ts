@@ -39,7 +39,7 @@ export function childrenOf(
   const running = new Map<string, Promise<ChildResult>>();
 
   async function drive(id: string, child: Child): Promise<{ state: Readonly<RunState>; features: Feature[] }> {
-    const { finished, features, stop } = await launch(id, child);
+    const { finished, features, stop } = await shared.staggered(() => launch(id, child));
     const listening = new AbortController();
     for (const [each, ending] of [
       [signal, WITH_PARENT],

@@ -1,6 +1,6 @@
 // What all the runs of one tree share while a process drives them: the totals, the order to halt, and the providers' patience.
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Spend } from '../core/children.ts';
 import type { Ending, RunEvent } from '../core/events.ts';
@@ -20,6 +20,8 @@ export interface Shared {
   spent(run: string): { steps: number; cost: number };
   claimStep(run: string): void;
   paced(model: Model): Model;
+  /** Starting a run holds the process up, so they start one by one, and each gets its first request out before the next. */
+  staggered<T>(start: () => Promise<T>): Promise<T>;
   /** One question at the terminal at a time. */
   inTurn<T>(ask: () => Promise<T>): Promise<T>;
   directions(): Promise<string[]>;
@@ -27,6 +29,7 @@ export interface Shared {
 
 export function sharedBy({ steps, cost = 0 }: Spend, directions: Shared['directions']): Shared {
   const halter = new AbortController();
+  const starts = pLimit(1);
   const claims = new Set<string>();
   const models = new Map<string, Model>();
   setMaxListeners(0, halter.signal);
@@ -35,6 +38,7 @@ export function sharedBy({ steps, cost = 0 }: Spend, directions: Shared['directi
     halting: halter.signal,
     halt: (ending) => halter.abort(new Stopped(ending)),
     inTurn: pLimit(1),
+    staggered: (start) => starts(() => turnsOfTheLoop().then(start)),
     spent: (run) => ({ steps: steps + claims.size - Number(claims.has(run)), cost }),
     claimStep: (run) => void claims.add(run),
 
@@ -50,6 +54,11 @@ export function sharedBy({ steps, cost = 0 }: Spend, directions: Shared['directi
       return models.get(model.id) as Model;
     },
   };
+}
+
+/** Enough for a connection to be made and a request written. */
+async function turnsOfTheLoop(): Promise<void> {
+  for (let turn = 0; turn < 6; turn++) await setImmediate();
 }
 
 /** When the provider pushes back, every run holds its requests, and then half as many go at once. Each success allows more again. */

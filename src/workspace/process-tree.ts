@@ -83,7 +83,8 @@ function fromProc(mark: RegExp, isFile: Marks['isFile']): Process[] {
   return readdirSync('/proc').flatMap((name) => {
     const stat = /^\d+$/.test(name) ? read(`/proc/${name}/stat`) : '';
     const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    if (!stat || state === 'Z') return [];
+    // Group 0 is the kernel's, and often most of the list.
+    if (!stat || state === 'Z' || group === '0') return [];
     const file = read(`/proc/${name}/fd/${MARK_DESCRIPTOR}`, readlinkSync).replace(/ \(deleted\)$/, '');
     const isMarked = isFile(file) || mark.test(read(`/proc/${name}/environ`));
     return [{ pid: Number(name), parent: Number(parent), group: Number(group), isMarked }];

@@ -56,7 +56,8 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
 
   async function step(name: string, args: string[] = [], input = ''): Promise<string> {
     const command = ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
-    const { end, streams } = await host.run(command, { timeoutMs: GIT_MS, input, env });
+    // It leaves nothing running, and looking for that would take longer than most steps do.
+    const { end, streams } = await host.run(command, { timeoutMs: GIT_MS, input, env, lingers: true });
     if (succeeded(end)) return streams?.stdout ?? '';
     const why = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
     throw new Error(`Git failed in ${folder}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);

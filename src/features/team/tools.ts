@@ -11,6 +11,31 @@ import type { Here, Own } from './state.ts';
 /** In seconds. What bounds a helper is the tree's budget. */
 const LONGEST = 24 * 86_400;
 
+const INPUTS = {
+  agent: z.object({
+    task: z.string().trim().min(1),
+    role: z.string().optional(),
+    name: z
+      .string()
+      .regex(/^[a-z][\w-]{0,31}$/i, 'use up to 32 letters, digits, _ and -')
+      .optional(),
+    background: z.boolean().optional(),
+    attempts: z.int().min(1).max(4).optional(),
+  }),
+  status: z.object({}),
+  send: z.object({ to: z.string(), text: z.string().trim().min(1).max(4000) }),
+  wait: z.object({ for: z.union([z.string(), z.int()]).optional(), seconds: z.int().min(1).max(86_400).optional() }),
+  task: z.object({
+    action: z.enum(['add', 'claim', 'done', 'hand_over']),
+    task: z.int().positive().optional(),
+    title: z.string().trim().min(1).max(2000).optional(),
+    after: z.array(z.int().positive()).optional(),
+    to: z.string().optional(),
+    note: z.string().max(1000).optional(),
+  }),
+  stop: z.object({ name: z.string() }),
+};
+
 const common = { deferred: true, readOnly: true, inTurn: true, timeout: LONGEST };
 const hereOf = (context: ToolContext<Own>): Here => context as unknown as Here;
 const resultOf = (reply: unknown): ToolResult | string =>
@@ -31,16 +56,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     inTurn: false,
     name: 'agent',
     description: `Delegate a task to a helper (a subagent) with a fresh context: it knows only what task says. Calls in one reply run side by side. A helper that writes has its own copy of the files, which is merged into yours when it is done. With background, you go on and are told when it ends. With attempts, several compete and the best is taken. See also team, team_send, team_task, team_wait, team_stop. Roles: ${offered}.`,
-    input: z.object({
-      task: z.string().trim().min(1),
-      role: z.string().optional(),
-      name: z
-        .string()
-        .regex(/^[a-z][\w-]{0,31}$/i, 'use up to 32 letters, digits, _ and -')
-        .optional(),
-      background: z.boolean().optional(),
-      attempts: z.int().min(1).max(4).optional(),
-    }),
+    input: INPUTS.agent,
     example: { task: 'Find where dates are parsed, and list the files and functions.', role: 'explorer' },
 
     async run({ role: wanted, ...order }, context: ToolContext<Own>) {
@@ -66,7 +82,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     ...common,
     name: 'team',
     description: "Show who in the team is doing what, and the team's task board.",
-    input: z.object({}),
+    input: INPUTS.status,
     run: async (_, context: ToolContext<Own>) =>
       String(await errands.ask(hereOf(context), context.ref, { op: 'status' })),
   });
@@ -75,7 +91,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     ...common,
     name: 'team_send',
     description: 'Send a message to a member of the team, to "lead", or to "all". It arrives at their next step.',
-    input: z.object({ to: z.string(), text: z.string().trim().min(1).max(4000) }),
+    input: INPUTS.send,
     example: { to: 'lead', text: 'The API returns pages of 50, so I am adding a cursor.' },
     run: async (input, context: ToolContext<Own>) =>
       resultOf(await errands.ask(hereOf(context), context.ref, { op: 'send', ...input })),
@@ -86,7 +102,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     name: 'team_wait',
     description:
       'Wait for a member to end (for: its name), a task to be done (its number), or a task to claim ("work"). A message ends any wait; without for, so does the end of a helper of yours.',
-    input: z.object({ for: z.union([z.string(), z.int()]).optional(), seconds: z.int().min(1).max(86_400).optional() }),
+    input: INPUTS.wait,
     example: { for: 'explorer' },
     async run({ for: what, seconds = 1800 }, context: ToolContext<Own>) {
       const request = { op: 'wait', for: what?.toString(), seconds, mailRead: context.own.mailRead } as const;
@@ -99,14 +115,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     name: 'team_task',
     description:
       "Work with the team's task board. add {title, after?, to?}; claim {task?} takes the next that is ready; done {task, note?}; hand_over {task, to?, note?}. A helper's files are brought up to date at claim, and merged at done.",
-    input: z.object({
-      action: z.enum(['add', 'claim', 'done', 'hand_over']),
-      task: z.int().positive().optional(),
-      title: z.string().trim().min(1).max(2000).optional(),
-      after: z.array(z.int().positive()).optional(),
-      to: z.string().optional(),
-      note: z.string().max(1000).optional(),
-    }),
+    input: INPUTS.task,
     example: { action: 'add', title: 'Write the tests for the parser', after: [1] },
 
     async run(input, context: ToolContext<Own>) {
@@ -127,7 +136,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     ...common,
     name: 'team_stop',
     description: 'Stop a helper that you started in the background. Its changes are kept, and not merged.',
-    input: z.object({ name: z.string() }),
+    input: INPUTS.stop,
     run: ({ name }) =>
       errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
   });

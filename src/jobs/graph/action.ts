@@ -80,7 +80,7 @@ async function answer(request: Request, attempt: Attempt, shop: Shop): Promise<J
   const value = valueIn(request.answer, attempt);
   if (value === undefined) return words.sentBack(`the answer is no JSON${piece.isList ? ' list' : ''}`);
   const isShortOnPurpose = request.hasGaps && piece.node.fallback.on_missing_data;
-  const misfit = misfitOf(value, attempt, shop) ?? (isShortOnPurpose ? undefined : shortfallOf(value, piece)?.why);
+  const misfit = (await misfitOf(value, attempt)) ?? (isShortOnPurpose ? undefined : shortfallOf(value, piece)?.why);
   if (misfit) return words.sentBack(misfit);
   // The addresses in a list are those that the next node is to visit.
   const isCiting = graph.enforced.require_sources && !piece.isList;

@@ -69,7 +69,7 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
     };
 
   const check = verify ? await runFor(piece, shop, verify, { env: { OUTPUT: outputs.path(ref ?? '') } }) : undefined;
-  const why = check && !succeeded(check.end) ? `verify failed (${complaintOf(check)})` : misfitOf(value, attempt, shop);
+  const why = check && !succeeded(check.end) ? `verify failed (${complaintOf(check)})` : await misfitOf(value, attempt);
   const opened = /\b(?:curl|wget)\b/.test(command) ? addressesIn(`${command} ${onOneLine(piece.item ?? '')}`) : [];
   return { ref, opened, trouble: why ? { kind: 'failure', why } : shortfallOf(value, piece) };
 }

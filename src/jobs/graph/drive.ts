@@ -5,7 +5,6 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Conclusion, stop } from '../../core/feature.ts';
 import { pageOf } from '../../core/sources.ts';
 import { count } from '../../core/text.ts';
-import { schemaCompiler } from '../../workspace/json-schema.ts';
 import { cacheOf } from './cache.ts';
 import { clocksFor } from './clock.ts';
 import { draft } from './draft.ts';
@@ -25,7 +24,6 @@ export async function drive(context: Here): Promise<Conclusion> {
     ...context,
     graph,
     cache: cacheOf(host, run.id),
-    compile: await schemaCompiler(),
     opened: new Set(Object.values(own.units).flatMap(({ result }) => result?.opened.map(pageOf) ?? [])),
     fetched: new Map(),
     hasFailed: Object.values(own.units).some(({ result }) => result?.status === 'failed'),

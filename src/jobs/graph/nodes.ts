@@ -16,7 +16,7 @@ import {
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import { toolNamesIn } from '../../core/roles.ts';
 import { spelling } from '../../core/text.ts';
-import { type Compile, schemaCompiler } from '../../workspace/json-schema.ts';
+import { schemaCompiler } from '../../workspace/json-schema.ts';
 import { ordered } from '../order.ts';
 import { type Fallback, type Node, POLICIES, type Work } from './graph.ts';
 
@@ -66,8 +66,9 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
     complain(['nodes'], `expected a list of up to ${MOST_NODES} nodes, each starting with "- id:".`);
     return [];
   }
-  const compile = await schemaCompiler();
   const written = nodes.map((node, index) => fieldsIn(node, NODE, ['nodes', index], complain));
+
+  const schemas: [JsonObject, Path][] = [];
 
   /** From each id and each output's name to the id. */
   const makers = new Map<string, string>();
@@ -87,10 +88,10 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
   const all = written.map((fields, index): Node => {
     const path = ['nodes', index];
     const { id = '', input = [], inputs = [], output = id, foreach, when, retries = 2, cache = true } = fields;
-    const work = workFrom(fields, {}, path, checker, compile);
+    const work = workFrom(fields, {}, path, checker, schemas);
     const variants = Object.entries(fields.variants ?? {}).map(([name, given]) => {
       const here = [...path, 'variants', name];
-      return [name, workFrom(fieldsIn(given, WORK, here, complain), work, here, checker, compile)] as const;
+      return [name, workFrom(fieldsIn(given, WORK, here, complain), work, here, checker, schemas)] as const;
     });
     const over = typeof foreach === 'string' ? makerOf(foreach, [...path, 'foreach']) : [];
     const taken = [...input, ...inputs].flatMap((each) => makerOf(each, [...path, 'input']));
@@ -114,6 +115,12 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
       isCached: cache,
     };
   });
+
+  for (const [schema, path] of schemas) {
+    await schemaCompiler()
+      .then((compile) => compile(schema))
+      .catch((error) => complain(path, `this is no JSON Schema: ${messageOf(error)}.`));
+  }
 
   const byId = new Map(all.map((node) => [node.id, node]));
   const origins = new Map<string, Path>();
@@ -144,7 +151,13 @@ function namesOn(edge: Json): string[] {
   return (Array.isArray(edge) ? edge.map(String) : String(edge).split(/-{1,2}>|→/)).map((each) => each.trim());
 }
 
-function workFrom(fields: Fields<typeof WORK>, base: Work, path: Path, checker: Checker, compile: Compile): Work {
+function workFrom(
+  fields: Fields<typeof WORK>,
+  base: Work,
+  path: Path,
+  checker: Checker,
+  schemas: [JsonObject, Path][],
+): Work {
   const { complain, tools: known } = checker;
   const own: Work = Object.fromEntries(Object.entries(fields).filter(([name]) => name in WORK));
   if (own.tools) own.tools = toolNamesIn(own.tools) ?? [];
@@ -157,11 +170,7 @@ function workFrom(fields: Fields<typeof WORK>, base: Work, path: Path, checker: 
     if (!known?.includes(tool) && !/\*|^mcp__/.test(tool))
       complain([...path, 'tools'], `there is no tool "${tool}". ${didYouMean(tool, known ?? [])}`);
   }
-  try {
-    if (own.schema) compile(own.schema);
-  } catch (error) {
-    complain([...path, 'schema'], `this is no JSON Schema: ${messageOf(error)}.`);
-  }
+  if (own.schema) schemas.push([own.schema, [...path, 'schema']]);
   return work;
 }
 

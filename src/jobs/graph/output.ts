@@ -2,12 +2,12 @@
 import type { Json } from '../../core/json.ts';
 import { addressesIn, pageOf } from '../../core/sources.ts';
 import { count } from '../../core/text.ts';
-import { faultOf } from '../../workspace/json-schema.ts';
-import type { Attempt, Shop } from './piece.ts';
+import { faultOf, schemaCompiler } from '../../workspace/json-schema.ts';
+import type { Attempt } from './piece.ts';
 import type { Outcome } from './state.ts';
 
-export function misfitOf(value: Json, { work: { schema } }: Attempt, { compile }: Shop): string | undefined {
-  const validate = schema && compile(schema);
+export async function misfitOf(value: Json, { work: { schema } }: Attempt): Promise<string | undefined> {
+  const validate = schema && (await schemaCompiler())(schema);
   const [error] = validate && !validate(value) ? (validate.errors ?? []) : [];
   const fault = error && faultOf(error);
   return fault && `the output does not fit the schema: ${[fault.path.join('.'), fault.message].join(' ').trim()}`;

@@ -1,7 +1,6 @@
 // A unit of work, with all that a try at it needs.
 import type { Json } from '../../core/json.ts';
 import type { ToolResult } from '../../core/tool.ts';
-import type { Compile } from '../../workspace/json-schema.ts';
 import type { Cache } from './cache.ts';
 import type { Clock } from './clock.ts';
 import type { Graph, Node, Work } from './graph.ts';
@@ -11,7 +10,6 @@ import type { Here, Try, Way } from './state.ts';
 export interface Shop extends Here {
   graph: Graph;
   cache: Cache;
-  compile: Compile;
   /** The pages that any run of the graph has opened. */
   opened: Set<string>;
   fetched: Map<string, Promise<ToolResult>>;
