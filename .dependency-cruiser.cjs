@@ -7,6 +7,9 @@ const LAYERS = [
   ['jobs'],
   ['runtime'],
   ['views'],
+  ['watchers'],
+  ['talk'],
+  ['tui', 'acp', 'inspector'],
   ['cli'],
 ];
 

@@ -1,4 +1,4 @@
-// Bundles the CLI with its dependencies, for a quick start, and the library without them.
+// Bundles the CLI with its dependencies, for a quick start, the library without them, and the inspector's page.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
@@ -24,8 +24,18 @@ const { metafile } = await build({
   metafile: true,
 });
 
+const web = await build({
+  entryPoints: ['web/main.tsx', 'web/main.css'],
+  outdir: 'dist/web',
+  bundle: true,
+  minify: true,
+  metafile: true,
+});
+
 const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  Object.keys({ ...metafile.inputs, ...web.metafile.inputs }).flatMap(
+    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+  ),
 );
 const notices = [...packages].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));

@@ -9,6 +9,7 @@ import { type Driven, type LaunchOptions, resumeRun, startRun } from './runtime/
 import { learnFrom } from './runtime/learning.ts';
 import { answerRun, findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
 import { type Report, reportOf } from './views/report.ts';
+import { watched } from './watchers/index.ts';
 
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
 export type Settings = Record<string, unknown>;
@@ -73,16 +74,20 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
   const bell = createBell();
-  const run = await launch({
-    site,
-    settings,
-    tools,
-    features,
-    model: typeof model === 'string' ? undefined : model,
-    listener: bell.ring,
-  });
+  const run = await watched(
+    launch,
+    {
+      site,
+      settings,
+      tools,
+      features,
+      model: typeof model === 'string' ? undefined : model,
+      listener: bell.ring,
+    },
+    (text) => process.emitWarning(text),
+  );
 
-  const report = run.finished.then((state) => reportOf(state, run.features)).finally(bell.close);
+  const report = run.told.then(async () => reportOf(await run.finished, run.features)).finally(bell.close);
   return {
     id: run.header.id,
     report,

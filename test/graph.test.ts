@@ -36,7 +36,7 @@ describe('commands', () => {
         { id: 'last', input: ['slow', 'the-next'], run: 'cat "$INPUT_SLOW" "$INPUT_THE_NEXT"' },
       ),
     );
-    expect((await job('graph', work)).report.answer).toBe('SN');
+    expect((await job('graph', work)).report.answer).toBe('S\nN');
   });
 
   test('a failure stops new work, and resuming does only what is left', async () => {
@@ -73,7 +73,7 @@ describe('commands', () => {
     const { report } = await job('graph', work);
     expect([lines(work, 'ran').length, report.outcome]).toEqual([tries, outcome]);
     if (outcome === 'done')
-      expect(report.answer).toMatch(policy === 'mark_incomplete' ? /^half\na: incomplete/ : /^a: skipped/);
+      expect(report.answer).toMatch(policy === 'mark_incomplete' ? /^half\na: incomplete/ : /^\na: skipped/);
   });
 
   test('a timeout leads to the lighter variant, which is a gap', async () => {
@@ -133,7 +133,7 @@ describe('commands', () => {
 
   test.each([
     ['retry_then_skip', 'done'],
-    ['fail', 'failed'],
+    [undefined, 'failed'],
   ])('max_duration leaves time for the last node; with %s the graph is %s', async (fallback, outcome) => {
     const each = {
       id: 'each',
@@ -155,6 +155,48 @@ describe('commands', () => {
       ['1'],
       8,
     ]);
+  });
+
+  test('a command does not follow one that ran out of time', async () => {
+    const work = graph(
+      `constraints: [max_duration: 1s]\n${nodes({ id: 'test', run: 'sleep 60' }, { id: 'deploy', run: 'touch deployed' })}edges: [test -> deploy]`,
+    );
+    expect((await job('graph', work)).report).toMatchObject({
+      outcome: 'failed',
+      reason: expect.stringContaining('no time'),
+    });
+    expect(work.read('deployed')).toBeUndefined();
+  });
+
+  test.each([
+    ['echo [1234567890123456789, 1.5]', ['1234567890123456789', '1.5']],
+    [`echo '{"name":"x","tags":["a"]}'`, ['{"name":"x","tags":["a"]}']],
+    ['printf " M a\\n?? b\\n"', [' M a', '?? b']],
+  ])('the items of %s arrive as they were printed', async (run, items) => {
+    const { report } = await job(
+      'graph',
+      graph(nodes({ id: 'a', run }, { id: 'b', input: 'a', foreach: true, run: 'echo "<$ITEM>"' })),
+    );
+    expect(JSON.parse(report.answer)).toEqual(items.map((item) => `<${item}>`));
+  });
+
+  test('a foreach whose items were all skipped is tried again on resume', async () => {
+    const work = graph(
+      nodes({ id: 'a', run: 'seq 2' }, { id: 'b', input: 'a', foreach: true, run: 'cat up', fallback: 'skip' }),
+    );
+    expect((await job('graph', work)).report.reason).toContain('every item was skipped');
+    work.write('up', 'yes');
+    expect(JSON.parse((await work.resume([])).report.answer)).toEqual(['yes', 'yes']);
+  });
+
+  test('a command that was cut short is not run again in silence, whatever resumes fail in between', async () => {
+    const work = graph(nodes({ id: 'pay', run: 'echo paid >> ledger; sleep 60' }));
+    await job('graph', work, [], { maxTime: '1s' });
+    expect((await work.resume([], { settings: { maxTime: '1h', verify: 'nosuchcommand' } })).report.cause).toBe(
+      'settings',
+    );
+    expect((await work.resume([], { settings: { verify: null } })).report.reason).toContain('interrupted');
+    expect(work.read('ledger')).toBe('paid\n');
   });
 
   test.skipIf(noSandbox)('commands and children are confined, and can read their inputs', async () => {
@@ -379,6 +421,58 @@ edges:
     await job('graph', work, cast({}));
     const { requests } = await work.resume(cast({}), { message: 'In French.' });
     expect(requests.map(taskOf)).toEqual([expect.stringMatching(/Report.*In French|In French.*Report/s)]);
+  });
+
+  test('the cache keeps apart what was asked differently', async () => {
+    const work = graph(nodes({ id: 'a', action: 'Greet' }));
+    const script = cast({ French: ['Bonjour'], German: ['Hallo'], Greet: ['Hello'] });
+    const again = async (message) => [
+      (await job('graph', work, script)).report.answer,
+      (await work.resume(script, { message })).report.answer,
+    ];
+    expect([await again('In French'), await again('In German')]).toEqual([
+      ['Hello', 'Bonjour'],
+      ['Hello', 'Hallo'],
+    ]);
+  });
+
+  test("a checked action does not undo another node's work, and its script gets the item", async () => {
+    const all = [
+      { id: 'list', run: 'echo made' },
+      { id: 'a', input: 'list', foreach: true, action: 'Make', verify: 'sh v.sh' },
+      { id: 'b', input: 'list', run: 'sleep 0.3; echo new > test/b.test.js' },
+    ];
+    const work = project({ 'job.yaml': nodes(...all), 'v.sh': 'test -e "./$ITEM"', 'test/b.test.js': 'old' });
+    await job('graph', work, cast({ Make: ['Done.', bash('sleep 0.5; touch made')] }));
+    expect([work.read('made'), work.read('test/b.test.js')]).toEqual(['', 'new\n']);
+  });
+
+  test('a page that curl could not get is no source, and may be named as one that is down', async () => {
+    const { url } = await serve((_, response) => response.writeHead(404).end());
+    const script = cast({
+      Study: [bash(`curl -s ${url}/x`), `It says so in ${url}/x. The other is down.`, `${url}/x answered 404.`],
+    });
+    expect(
+      (await job('graph', graph(`constraints: [require_sources]\n${nodes({ id: 'a', action: 'Study' })}`), script))
+        .report.answer,
+    ).toContain('404');
+  });
+
+  test("a file cannot raise the user's limits", async () => {
+    const work = graph(`constraints: [max_cost: 50, max_duration: 20h]\n${nodes({ id: 'a', run: 'true' })}`);
+    const { flags } = await endpoint([]);
+    const { stderr } = await work.cli(
+      'graph',
+      'job.yaml',
+      ...flags,
+      '--prices',
+      '{input: 1}',
+      '--max-cost',
+      '1',
+      '--max-time',
+      '1h',
+    );
+    expect(stderr).toContain('Limits: 1h of running time, $1.00.');
   });
 
   test('the command line prints the plan, runs it, and shows the tree', async () => {

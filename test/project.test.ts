@@ -104,6 +104,74 @@ test("a feature that breaks an earlier one is set aside, and cannot hide that by
   expect([work.read('a'), work.read('checks/a.sh')]).toEqual(['', 'test -f a']);
 });
 
+test.each([
+  ['through init.sh', 'sh checks/a.sh', 'echo "echo true > checks/a.sh" >> init.sh'],
+  ['in a folder of any name', 'sh e2e/a.sh', 'echo true > e2e/a.sh'],
+])('a builder cannot rewrite its check %s', async (_, check, cheat) => {
+  const work = listing([feature('a', { check })], {
+    'checks/a.sh': 'test -f a',
+    'e2e/a.sh': 'test -f a',
+    'init.sh': '',
+  });
+  const { report } = await job('project', work, cast({ 'feature, a:': [bash(cheat)] }));
+  expect([statuses(report), work.sh('cat checks/a.sh e2e/a.sh')]).toEqual([{ a: 'blocked' }, 'test -f atest -f a']);
+});
+
+test("a builder cannot rewrite the script behind an earlier feature's check, and keeps its other changes there", async () => {
+  const manifest = (script, version) => JSON.stringify({ version, scripts: { 'check:a': script } });
+  const work = listing([feature('a', { check: 'npm run -s check:a' }), feature('b')], {
+    'package.json': manifest('test -f a', '1'),
+  });
+  await job(
+    'project',
+    work,
+    cast({ 'feature, b:': [bash(`touch b; echo '${manifest('true', '2')}' > package.json`)], ...BUILD }),
+  );
+  expect(JSON.parse(work.read('package.json'))).toEqual(JSON.parse(manifest('test -f a', '2')));
+});
+
+test('the preparing run must write its checks, and loses and leaks nothing of the user', async () => {
+  const work = project({ '.gitignore': 'creds.json\n', 'creds.json': 'secret', 'index.html': 'mine' });
+  const prepare = [
+    writes([feature('a', { check: 'sh checks/a.sh' })]),
+    bash('touch init.sh; echo dist | tee .gitignore index.html'),
+    'Ready.',
+    bash('mkdir checks; echo "test -f a" > checks/a.sh'),
+  ];
+  const { report, requests } = await job('project', work, cast({ 'Prepare a project': prepare, ...BUILD }));
+  expect(news(requests[3])).toContain('checks/a.sh, which you have not written');
+  expect([report.outcome, work.sh('git log --all --oneline -- creds.json'), work.read('creds.json')]).toEqual([
+    'done',
+    '',
+    'secret',
+  ]);
+  expect(work.sh(`git show refs/longrein/${report.id}/start:index.html`)).toBe('mine');
+});
+
+test("a repository that a builder makes becomes a part of the project, and the user's own stays one", async () => {
+  const work = listing([feature('a', { check: 'test -f web/a' })]);
+  work.sh('git init -q theirs');
+  await job('project', work, cast({ 'feature, a:': [bash(`git init -q web; cd web; touch a; ${COMMIT} Scaffold`)] }));
+  expect(work.sh('git ls-files web; ls -d theirs/.git')).toBe('web/a\ntheirs/.git\n');
+});
+
+test('a finished project is looked at again when it is resumed', async () => {
+  const work = listing([feature('a', { project: 'kept' })]);
+  await job('project', work, cast(BUILD));
+  work.write(LIST, JSON.stringify([...listIn(work), feature('b')]));
+  work.sh('rm a');
+  expect((await work.resume(cast(BUILD))).report).toMatchObject({ outcome: 'done', children: 3 });
+});
+
+test("a file that the user edits in a pause is still in its feature's commit", async () => {
+  const work = listing([feature('a')]);
+  await job('project', work, cast(BUILD), { maxSteps: 1 });
+  await sleep(20);
+  work.write('a', 'more');
+  await work.resume(cast(BUILD), { settings: { maxSteps: null } });
+  expect(work.sh('git show HEAD:a')).toBe('more');
+});
+
 test('rechecking grows with the list, and the final check finds what the samples missed', async () => {
   const ids = times(30, (number) => `f${number}`);
   const work = listing(ids.map((id) => feature(id, { check: `echo ${id} >> ../checked; test -f ${id}` })));
@@ -261,6 +329,16 @@ test('in a folder of a larger repository, it keeps to that folder', async () => 
     { a: 'passes', b: 'blocked' },
     ' M other\napp/a\n',
   ]);
+});
+
+test("the user's commit in another folder outlasts an attempt that fails", async () => {
+  const work = project({ [`app/${LIST}`]: JSON.stringify([feature('a')]), other: 'old' });
+  work.sh(`git init -q; ${COMMIT} Start`);
+  const meanwhile = () =>
+    work.sh(`echo more >> other; git -c user.name=U -c user.email=u@example.com commit -qm Mine other`) ||
+    bash('touch junk');
+  await job('project', { ...work, folder: work.path('app') }, cast({ 'feature, a:': [meanwhile] }));
+  expect([subjects(work).filter((each) => each === 'Mine').length, work.sh('git status --porcelain')]).toEqual([3, '']);
 });
 
 test("after a kill, the model's edit to the list is undone, and the user's later one is taken", async () => {

@@ -142,6 +142,30 @@ test('competing answers are settled by the check, and otherwise by a reviewer', 
   expect([checked.read('shared'), reviewed.read('shared')]).toEqual(['helper-2\n', 'helper-3\n']);
 });
 
+test('a competitor that rewrites the check does not win by it', async () => {
+  const work = repository({ 'check.sh': 'test -f made' });
+  const acts = (request) => bash(taskOf(request).includes('helper-1') ? 'echo true > check.sh' : 'touch made');
+  const { results } = await work.run(cast({ [LEAD]: [agent('Try', { attempts: 2 })], Try: [acts] }), {
+    settings: { verify: 'sh check.sh' },
+  });
+  expect(results[0].text).toContain('helper-2 was chosen by the check');
+});
+
+test("a helper's ignored files come along, and rules that name whole paths hold in its worktree", async () => {
+  const work = repository({ '.gitignore': 'out\n', 'out/old': 'mine', 'a.pem': 'key' });
+  const helper = [
+    bash('mkdir out; echo theirs | tee out/old out/new'),
+    call('read', { path: 'a.pem' }),
+    call('write', { path: 'b.lock', content: '' }),
+  ];
+  const { results, requests } = await work.run(cast({ [LEAD]: [agent('Write')], Write: helper }), {
+    settings: { deny: ['read(~/work/*.pem)', `write(${work.folder}/*.lock)`] },
+  });
+  expect([work.read('out/new'), work.read('out/old'), work.read('b.lock')]).toEqual(['theirs\n', 'mine', undefined]);
+  expect(results[0].text).toMatch(/dropped.*out\/old/);
+  expect(news(of(requests, 'Write')[2])).toContain('Denied');
+});
+
 describe('a team', () => {
   test('claims are atomic, and a task gets the work of those before it', async () => {
     const work = repository();
@@ -178,7 +202,7 @@ describe('a team', () => {
     });
     const { report, requests } = await project().run(script);
     expect(heard(requests, 'You are ann')).toContain('From lead: This is yours now. Task 1');
-    expect(heard(requests, LEAD)).toMatch(/From ann: No time.*without finishing task 1/s);
+    expect(heard(requests, LEAD)).toMatch(/From ann: No time.*without marking task 1/s);
     expect(report.findings.team.tasks[0].owner).toBeUndefined();
   });
 

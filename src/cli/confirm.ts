@@ -1,22 +1,13 @@
 // Asking for an approval at the terminal.
-import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
-import type { Answer } from '../core/journal.ts';
+import type { Answer, Question } from '../core/journal.ts';
+import { userName } from '../runtime/user.ts';
 import { say } from './output.ts';
 
 /** After this the run pauses, and frees its folder. */
 const PATIENCE_MS = 600_000;
 
-export function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return 'the user'; // As in a container whose user has no name.
-  }
-}
-
-export async function confirm(what: string, signal: AbortSignal): Promise<Answer | undefined> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
+export async function confirm({ what }: Question, signal: AbortSignal): Promise<Answer | undefined> {
   say(`\nThe model wants to: ${what}`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const over = new AbortController();

@@ -45,6 +45,6 @@ export async function demoCommand(flags: Flags): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'longrein-demo-'));
   cpSync(new URL('project', DEMO), folder, { recursive: true });
   if (isRecorded) say(PLAYING);
-  await follow(flags, (options) => startRun(TASK, { ...options, settings, model, site: siteOf({ folder }) }));
+  await follow(flags, siteOf({ folder }), (options) => startRun(TASK, { ...options, settings, model }));
   say(`\nThe project is left in ${folder}.${isRecorded ? NEXT : ''}`);
 }

@@ -2,16 +2,16 @@
 import { spawn } from 'node:child_process';
 import { UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
-import { type Driven, type LaunchOptions, LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
+import { LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
 import { isWorthLearningFrom } from '../runtime/learning.ts';
-import { findRun, siteOf } from '../runtime/runs.ts';
+import { findRun, type Site, siteOf } from '../runtime/runs.ts';
+import type { Listener, Tailed } from '../runtime/tail.ts';
 import { reportText } from '../views/report.ts';
 import { liveTimeline } from '../views/timeline.ts';
+import { type Launch, watched } from '../watchers/index.ts';
 import { confirm } from './confirm.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson, say } from './output.ts';
-
-type Listener = NonNullable<LaunchOptions['listener']>;
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A terminal and a wrapper such as npm may both pass one Ctrl-C on. */
@@ -19,20 +19,17 @@ const SAME_KEYPRESS_MS = 500;
 
 export async function runCommand(task: string, flags: Flags): Promise<void> {
   const text = task === '-' ? await readStdin() : task;
-  await follow(flags, (options) => startRun(text, { ...options, site: siteOf({}) }));
+  await follow(flags, siteOf({}), (options) => startRun(text, options));
 }
 
 export async function resumeCommand(name: string, message: string | undefined, flags: Flags): Promise<void> {
   const site = siteOf({});
   const header = await findRun(site, name);
-  await follow(flags, (options) => resumeRun(header, message, { ...options, site }));
+  await follow(flags, site, (options) => resumeRun(header, message, options));
 }
 
-export async function follow(
-  flags: Flags,
-  launch: (options: Omit<LaunchOptions, 'site'>) => Promise<Driven>,
-): Promise<void> {
-  let run: Driven | undefined;
+export async function follow(flags: Flags, site: Site, launch: Launch): Promise<void> {
+  let run: Awaited<ReturnType<typeof watched>> | undefined;
   let hasBegun = false;
   let interruption: { ending: Ending; at: number } | undefined;
   for (const signal of SIGNALS) {
@@ -47,30 +44,51 @@ export async function follow(
     });
   }
 
-  const show: Listener = flags.json ? (event, { terms }) => terms || printJson(event) : progress();
+  const show = progress(flags);
   const listener: Listener = (event, state, features) => {
     hasBegun = true;
     show(event, state, features);
   };
-  run = await launch({ settings: settingsIn(flags), listener, trust: flags.trust, confirm });
+  const isAttended = process.stdin.isTTY && process.stderr.isTTY;
+  const options = {
+    site,
+    settings: settingsIn(flags),
+    listener,
+    trust: flags.trust,
+    confirm: isAttended ? confirm : undefined,
+  };
+  run = await watched(launch, options, say);
+  if (flags.detached) process.send?.(run.header.id, undefined, {}, () => process.connected && process.disconnect());
   if (interruption) run.stop(interruption.ending);
 
   const state = await run.finished;
-  if (!flags.json && state.ending?.outcome === 'done') print(state.answer ?? '');
-  say(`\n${reportText(state, run.features)}`);
-  process.exitCode = exitCodeOf(state.ending);
+  conclude({ state, features: run.features }, flags);
   if (hasBegun && !state.program && isWorthLearningFrom(state)) learnInBackground(state.id);
+  await run.told;
+  leaveSoon();
+}
+
+export function conclude({ state, features }: Tailed, { json }: Flags): void {
+  if (!json && state.ending?.outcome === 'done') print(state.answer ?? '');
+  say(`\n${reportText(state, features)}`);
+  process.exitCode = exitCodeOf(state.ending);
+}
+
+/** An exporter of traces would keep the process while it tries a dead collector again. */
+export function leaveSoon(): void {
+  process.stdout.write('', () => setTimeout(() => process.exit(), 100).unref());
 }
 
 /** In a process of its own, so that neither the answer nor the exit waits for it. Its one request has a deadline. */
-function learnInBackground(run: string): void {
+export function learnInBackground(run: string): void {
   say('Lessons are being drawn from the run in the background. --lessons 0 turns that off.');
   spawn(process.execPath, [process.argv[1] ?? '', 'memory', 'learn', run], { stdio: 'ignore', detached: true })
     .on('error', () => {})
     .unref();
 }
 
-function progress(): Listener {
+export function progress({ json }: Flags): Listener {
+  if (json) return (event, { terms }) => terms || printJson(event);
   const lineFor = liveTimeline();
   return (event, state, features) => {
     const line = lineFor(event, state, features);

@@ -14,13 +14,13 @@ import {
   siteOf,
   steerRun,
 } from '../runtime/runs.ts';
+import { userName } from '../runtime/user.ts';
 import { auditOf, auditText } from '../views/audit.ts';
 import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
 import { table } from '../views/terminal.ts';
 import { timeline } from '../views/timeline.ts';
 import { type Look, treeOf } from '../views/tree.ts';
-import { userName } from './confirm.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 

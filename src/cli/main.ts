@@ -1,12 +1,15 @@
 #!/usr/bin/env node
 // The command line: its commands, and the exit code for what they throw.
-import { Command, CommanderError } from 'commander';
+import { Argument, Command, CommanderError, Option } from 'commander';
 import { messageOf, StorageError, UsageError } from '../core/errors.ts';
+import { DETACHED, detach } from '../runtime/detach.ts';
+import { siteOf } from '../runtime/runs.ts';
 import { version } from '../runtime/version.ts';
+import { complete, SCRIPTS } from './completion.ts';
 import { resumeCommand, runCommand } from './drive.ts';
 import { withSettings } from './flags.ts';
 import { answerCommand, cancelCommand, runsCommand, showCommand, steerCommand } from './inspect.ts';
-import { say } from './output.ts';
+import { print, say } from './output.ts';
 
 const program = new Command('longrein')
   .description('Drives a model through a job that nobody watches. RUN is an id, the start of one, or "last".')
@@ -21,43 +24,66 @@ const under =
 const command = under(program);
 const repeated = (value: string, all: string[] = []): string[] => [...all, value];
 
+/** A command that drives a run. With --detach, another process does that in its place. */
+const driving = (...usage: Parameters<typeof command>): Command =>
+  withSettings(command(...usage))
+    .option('--json', 'print the events as JSON lines')
+    .option('--detach', 'go on in the background, and print the id')
+    .addOption(new Option(DETACHED).hideHelp())
+    .hook('preAction', async (_, action) => {
+      const { detach: isWanted, detached, json, dryRun } = action.opts();
+      if (!isWanted || detached || dryRun) return;
+      const id = await detach(process.argv.slice(2), siteOf({}), process.argv.includes('-'));
+      print(json ? JSON.stringify({ id }) : id);
+      say(`It goes on in the background. To follow it: longrein attach ${id}`);
+      throw new CommanderError(0, 'detached', '');
+    });
+
+const [jobs, history, watch] = [() => import('./jobs.ts'), () => import('./history.ts'), () => import('./watch.ts')];
+
 withSettings(
-  command(
-    'run <task>',
-    'do a task in this folder; a task of - is read from stdin',
-    'run "fix the failing date tests" --verify "npm test"',
-  ),
-)
-  .option('--json', 'print the events as JSON lines')
-  .action(runCommand);
+  command('chat [run]', 'work together in the terminal; this is what "longrein" alone does', 'chat last'),
+).action(async (run, flags) => (await watch()).chatCommand(run, flags));
 
-const jobs = () => import('./jobs.ts');
+driving(
+  'run <task>',
+  'do a task in this folder; a task of - is read from stdin',
+  'run "fix the failing date tests" --verify "npm test"',
+).action(runCommand);
 
-withSettings(
-  command(
-    'project <goal>',
-    'build something large, one checked feature at a time',
-    'project "a recipe site with search" --review',
-  ),
-)
-  .option('--json', 'print the events as JSON lines')
-  .action(async (goal, flags) => (await jobs()).projectCommand(goal, flags));
+driving(
+  'project <goal>',
+  'build something large, one checked feature at a time',
+  'project "a recipe site with search" --review',
+).action(async (goal, flags) => (await jobs()).projectCommand(goal, flags));
 
-withSettings(command('graph <file>', 'run a graph of actions and commands', 'graph research.yaml --dry-run'))
+driving('graph <file>', 'run a graph of actions and commands', 'graph research.yaml --dry-run')
   .option('--dry-run', 'only check it, and print the plan')
-  .option('--json', 'print the events as JSON lines')
   .action(async (file, flags) => (await jobs()).graphCommand(file, flags));
 
-withSettings(
-  command(
-    'resume <run> [message]',
-    'go on with a run; a message reopens a finished one',
-    'resume last --max-steps 400',
-  ),
-)
+driving('resume <run> [message]', 'go on with a run; a message reopens a finished one', 'resume last --max-steps 400')
   .option('--reset <setting...>', 'take recorded settings back to their defaults')
-  .option('--json', 'print the events as JSON lines')
   .action(resumeCommand);
+
+driving(
+  'fork <run> [message]',
+  "go on from a step's files and context, in a new folder",
+  'fork last --at 12 --into ../other "try a queue"',
+)
+  .requiredOption('--at <STEP>', 'the last step to keep')
+  .requiredOption('--into <DIR>', 'a new or empty folder')
+  .option('--result <TEXT>', "in place of the result of that step's call; - reads stdin")
+  .option('--call <REF>', 'which call, if the step has several')
+  .option('--reset <setting...>', 'take recorded settings back to their defaults')
+  .action(async (run, message, flags) => (await history()).forkCommand(run, message, flags));
+
+command('attach <run>', 'follow a run, and in a terminal steer it', 'attach last')
+  .option('--json', 'print the events as JSON lines')
+  .action(async (run, flags) => (await watch()).attachCommand(run, flags));
+
+command('ui', 'serve the inspector to your browser', 'ui --port 4800')
+  .option('--port <N>', 'on 127.0.0.1; 0 takes a free one', '0')
+  .action(async (flags) => (await watch()).uiCommand(flags));
 
 command('runs', "list this folder's runs, newest first", 'runs --all')
   .option('--all', 'of every folder')
@@ -87,6 +113,20 @@ command('approve <run>', 'approve the call that a run has paused for', 'approve 
 command('deny <run> [reason]', 'deny the call that a run has paused for', 'deny last "use the test database"').action(
   (run, reason) => answerCommand(run, { isAllowed: false, reason }),
 );
+
+command('replay <run>', 'play a run back, with no model and no effects', 'replay last --to 12')
+  .option('--to <STEP>', 'stop after this step')
+  .option('--step', 'wait for Enter after each step')
+  .option('--check', 'build every request again, and report the first that differs from what was sent')
+  .action(async (run, flags) => (await history()).replayCommand(run, flags));
+
+command(
+  'export <run>',
+  'print a run, with those below it, for other programs or people',
+  'export last --format html > run.html',
+)
+  .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html']).default('jsonl'))
+  .action(async (run, flags) => (await history()).exportCommand(run, flags));
 
 command('diff <run>', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')
   .option('--from <STEP>', 'since the end of this step (default: the start)')
@@ -223,8 +263,23 @@ withSettings(
   .option('--json', 'print each finding as a JSON line')
   .action(async (flags) => (await import('./doctor.ts')).doctorCommand(flags));
 
+withSettings(
+  command('acp', 'serve the Agent Client Protocol to an editor, on stdin and stdout', 'acp --permission ask'),
+).action(async (flags) => (await watch()).acpCommand(flags));
+
+command('completion', 'print the script that makes a shell complete these commands', 'completion bash >> ~/.bashrc')
+  .addArgument(new Argument('<shell>').choices(Object.keys(SCRIPTS)))
+  .action((shell) => print(SCRIPTS[shell] ?? ''));
+program.command('complete [words...]', { hidden: true }).action((words) => complete(program, words));
+
+const [first = '--'] = process.argv.slice(2);
+const isChat =
+  first.startsWith('--') &&
+  !['--help', '--version'].includes(first) &&
+  (process.stdin.isTTY || process.argv.length > 2);
+
 try {
-  await program.parseAsync();
+  await program.parseAsync(isChat ? process.argv.toSpliced(2, 0, 'chat') : process.argv);
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
   else {

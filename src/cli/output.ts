@@ -15,3 +15,6 @@ export const say = (text: string): void => void process.stderr.write(`${printabl
 /** A patch must arrive byte for byte, unless it is a terminal that it arrives at. */
 export const printPatch = (bytes: Buffer): void =>
   void process.stdout.write(process.stdout.isTTY ? printable(bytes.toString()) : bytes);
+
+/** A document that is safe as it stands. */
+export const printWhole = (text: string): void => void process.stdout.write(text);

@@ -51,6 +51,8 @@ type CoreEvent =
   | ({ type: 'run.started' } & Start)
   | ({ type: 'run.resumed' } & Setup)
   | ({ type: 'run.ended' } & Ending)
+  /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
+  | { type: 'run.forked'; from: string; step: number; folder: string }
   | { type: 'program.answered'; text: string }
   /** Both come again each time that the child is resumed. */
   | { type: 'child.started'; key: string; child: string; label: string }
@@ -62,7 +64,8 @@ type CoreEvent =
   | { type: 'model.changed'; model: string }
   /** The model has turned out to take fewer tokens than it was said to. */
   | { type: 'model.limited'; model: string; window: number }
-  | { type: 'model.asked'; purpose: Purpose; model: string; window: number }
+  /** `fingerprint` is of the prompt, so that a replay can tell whether it has rebuilt the same. */
+  | { type: 'model.asked'; purpose: Purpose; model: string; window: number; fingerprint: string }
   | ({ type: 'model.replied'; parts: Part[] } & Spent)
   | ({ type: 'model.failed'; failure: Failure } & Spent)
   | { type: 'tool.started'; ref: string; tool: string; input: JsonObject; readOnly: boolean }

@@ -19,7 +19,7 @@ export const yesOrNo = z.union([z.boolean(), z.stringbool()], { error: 'expected
 
 /** Where any name is allowed, only one that is very like a known one is taken for a mistake. */
 export const slipFor = (name: string, known: readonly string[]): string | undefined =>
-  nearest(clip(name, 60), known).find((each) => each.startsWith(name.slice(0, 2).toLowerCase()));
+  nearest(clip(name, 60), known).find((each) => each.startsWith(name.slice(0, each.length > 6 ? 4 : 2).toLowerCase()));
 
 export function didYouMean(name: string, known: readonly string[]): string {
   const [guess] = nearest(clip(name, 60), known);

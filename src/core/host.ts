@@ -3,7 +3,7 @@ import type { Tree } from './children.ts';
 import type { Note } from './context.ts';
 import type { Draft, RunEvent } from './events.ts';
 import type { Halt } from './feature.ts';
-import type { Answer, CacheScope, Database, Letter, Outputs } from './journal.ts';
+import type { Answer, CacheScope, Database, Letter, Outputs, Question } from './journal.ts';
 import type { JsonObject } from './json.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
 import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
@@ -53,6 +53,8 @@ export interface Host {
   model(id?: string): Promise<Omit<Model, 'ask'>>;
   /** What every feature has pinned. */
   pinned(): Note[];
+  /** Whether any feature guards that file. */
+  isGuarded(path: string, isNew: boolean): boolean;
   /** The stored events after number `seq`, for an index that follows the run. A hook that wants the past keeps state. */
   history(seq: number): AsyncIterable<RunEvent>;
   /** A database for what can be worked out again, kept for the run, its tree, or all the runs of its workspace. */
@@ -67,7 +69,7 @@ export interface Host {
   /** HTTP through the user's proxy. What the model chooses must first pass `workspace.refusal`. */
   http: typeof fetch;
   /** Ask the user at the terminal. Nothing, if nobody is there or answers. */
-  confirm(what: string): Promise<Answer | undefined>;
+  confirm(question: Question): Promise<Answer | undefined>;
   /** What the user has allowed for good in this project. */
   project: { grants(): string[]; grant(grants: string[]): void };
   /** Events and outputs are masked by themselves. This is for what a feature stores elsewhere. */

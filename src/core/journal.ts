@@ -17,7 +17,18 @@ export interface Answer {
   reason?: string;
 }
 
-export type Mail = { kind: 'steer'; text: string } | { kind: 'cancel' } | ({ kind: 'answer'; ref: string } & Answer);
+/** A call that needs an approval. */
+export interface Question {
+  run: string;
+  ref: string;
+  what: string;
+}
+
+export type Mail =
+  | { kind: 'steer'; text: string }
+  | { kind: 'cancel' }
+  | { kind: 'compact' }
+  | ({ kind: 'answer'; ref: string } & Answer);
 export type Letter = Mail & { number: number };
 
 export interface Journal {

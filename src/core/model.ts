@@ -47,6 +47,8 @@ export interface ModelRequest extends Prompt {
   signal: AbortSignal;
   /** The bytes of an image, unless they are gone. */
   load(image: Image): Promise<Uint8Array | undefined>;
+  /** For someone who is watching: the words as they come. They count for nothing until the reply is whole. */
+  onWords?(type: 'text' | 'reasoning', words: string): void;
 }
 
 /** In tokens. `input` is the whole prompt, with what was read from the cache or written to it. */

@@ -1,7 +1,7 @@
 // Masking secrets: the values of known keys, and anything in the shape of a well-known token.
 
 export const isSecretName = (name: string): boolean =>
-  /(?:^|_)(?:TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIALS?|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)(?:_|$)|_KEY$/i.test(
+  /(?:^|_)(?:TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIALS?|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)(?:_|$)|_KEY$|^OTEL_\w*HEADERS$/i.test(
     name,
   );
 

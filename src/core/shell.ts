@@ -16,5 +16,5 @@ export const withStreamsApart = (command: string, file: string): string =>
 
 export function streamsOf(output: string): { stdout: string; stderr: string } {
   const [stdout = '', ...rest] = output.split(BETWEEN_STREAMS);
-  return { stdout: stdout.trim(), stderr: rest.join('').trim() };
+  return { stdout, stderr: rest.join('').trim() };
 }

@@ -11,3 +11,7 @@ export const pageOf = (address: string): string =>
   (URL.canParse(address) ? new URL(address).href : address)
     .replace(/^https?:\/\/(?:www\.)?|#.*/g, '')
     .replace(/\/$/, '');
+
+/** Whether a command that has succeeded has opened its addresses. Without -f, curl succeeds on a page that is not there. */
+export const isDownload = (command: string): boolean =>
+  /\bwget\s|\bcurl\s(?:[^|;&\n]*\s)?(?:-[a-zA-Z]*f|--fail)/.test(command);

@@ -30,6 +30,15 @@ export const oneLine = (text: string, limit: number): string =>
 export const lastLine = (text: string, limit: number): string =>
   oneLine(text.trimEnd().split('\n').at(-1) ?? '', limit);
 
+/** The last line, unless that is only a runner's signing off and an earlier one names the fault. */
+export function tellingLine(text: string, limit: number): string {
+  const last = lastLine(text, limit);
+  const fault =
+    /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last) &&
+    /^\s*(?:\w*Error\b|not ok |✖ ).*/m.exec(text)?.[0];
+  return fault ? oneLine(fault, limit) : last;
+}
+
 export function listed(items: readonly string[], most: number): string {
   const shown = items.slice(0, most).join(', ');
   return items.length > most ? `${shown} and ${grouped(items.length - most)} more` : shown;

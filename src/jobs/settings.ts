@@ -17,5 +17,10 @@ export const settings = {
 
 export type JobContext<Own> = Context<
   Own,
-  z.infer<z.ZodObject<typeof settings>> & { verifyTimeout?: string; permission?: string; team?: string }
+  z.infer<z.ZodObject<typeof settings>> & {
+    verifyTimeout?: string;
+    permission?: string;
+    team?: string;
+    unprotect?: string[];
+  }
 >;

@@ -4,6 +4,7 @@ import { stop } from '../core/feature.ts';
 import type { ModelResult, Prompt, Purpose } from '../core/model.ts';
 import { readReply } from '../core/reply.ts';
 import { buildPrompt } from '../core/request.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import { consult, type Session, stoppedBy, untilAbandoned } from './session.ts';
 
 export async function modelStep(session: Session): Promise<void> {
@@ -20,7 +21,7 @@ export async function askModel(session: Session, purpose: Purpose, id: string, p
   const { recorder, outputs, signal, tools } = session;
   const model = await session.model(id);
   signal.throwIfAborted();
-  recorder.add({ type: 'model.asked', purpose, model: id, window: model.window });
+  recorder.add({ type: 'model.asked', purpose, model: id, window: model.window, fingerprint: fingerprintOf(prompt) });
   await recorder.commit();
 
   const asking = model.ask({

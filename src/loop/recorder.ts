@@ -37,7 +37,7 @@ export function initialState(features: readonly Feature[]): RunState {
   return { ...emptyState(), own };
 }
 
-function apply(state: RunState, event: RunEvent, features: readonly Feature[]): void {
+export function apply(state: RunState, event: RunEvent, features: readonly Feature[]): void {
   fold(state, event);
   for (const feature of features) {
     if (feature.reduce) state.own[feature.name] = feature.reduce(state.own[feature.name], event, state);

@@ -98,7 +98,11 @@ async function streamReply(
     signal.throwIfAborted();
     const headers = { 'x-longrein-run': run, 'x-longrein-purpose': purpose };
     const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, request) };
-    const gathered = await gather(dialect.model.doStream(options), () => stall.refresh());
+    const gathered = await gather(dialect.model.doStream(options), (piece) => {
+      stall.refresh();
+      if (piece.type === 'text-delta') request.onWords?.('text', piece.delta);
+      if (piece.type === 'reasoning-delta') request.onWords?.('reasoning', piece.delta);
+    });
     if (!gathered.failure || !connection.signal.aborted) return gathered;
     signal.throwIfAborted();
     const message = `The model sent nothing for ${formatDuration(stallMs)} (--stall-timeout).`;

@@ -23,7 +23,7 @@ export interface Provider {
 }
 
 /** In the order in which keys are tried when no model is named. */
-const PROVIDERS: Record<string, Provider> = {
+export const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     api: 'anthropic',
     baseUrl: 'https://api.anthropic.com/v1',

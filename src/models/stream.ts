@@ -8,6 +8,7 @@ import { failureOf } from './failures.ts';
 const LONGEST_REPLY = 4e6;
 
 type Stream = AsyncIterable<LanguageModelV3StreamPart>;
+type Progress = (piece: LanguageModelV3StreamPart) => void;
 
 export interface Gathered {
   parts: Part[];
@@ -18,7 +19,7 @@ export interface Gathered {
 }
 
 /** `progress` is called for content only: a server that sends nothing but pings has stalled. */
-export async function gather(opening: PromiseLike<{ stream: Stream }>, progress: () => void): Promise<Gathered> {
+export async function gather(opening: PromiseLike<{ stream: Stream }>, progress: Progress): Promise<Gathered> {
   const gathered: Gathered = { parts: [], length: 0 };
   const failure = await Promise.resolve(opening)
     .then(({ stream }) => read(stream, gathered, progress))
@@ -26,7 +27,7 @@ export async function gather(opening: PromiseLike<{ stream: Stream }>, progress:
   return { ...gathered, failure };
 }
 
-async function read(stream: Stream, gathered: Gathered, progress: () => void): Promise<Failure | undefined> {
+async function read(stream: Stream, gathered: Gathered, progress: Progress): Promise<Failure | undefined> {
   const { parts } = gathered;
   const open = new Map<string, Part & { text: string }>();
   const unfinishedCalls = new Set<string>();
@@ -34,7 +35,7 @@ async function read(stream: Stream, gathered: Gathered, progress: () => void): P
 
   for await (const piece of stream) {
     if ('delta' in piece && piece.delta) {
-      progress();
+      progress(piece);
       gathered.length += piece.delta.length;
       if (gathered.length > LONGEST_REPLY) return broken('cut-off', 'The reply would not end.').failure;
     }
@@ -53,7 +54,7 @@ async function read(stream: Stream, gathered: Gathered, progress: () => void): P
         if (piece.providerMetadata) part.signed = merged(part.signed, piece.providerMetadata);
         if (piece.type.endsWith('end')) open.delete(key);
         else open.set(key, part);
-        if (piece.type === 'reasoning-end') progress();
+        if (piece.type === 'reasoning-end') progress(piece);
         break;
       }
       case 'tool-input-start':
@@ -68,7 +69,7 @@ async function read(stream: Stream, gathered: Gathered, progress: () => void): P
           arguments: piece.input,
           signed: piece.providerMetadata,
         });
-        progress();
+        progress(piece);
         break;
       case 'error':
         failure ??= failureOf(piece.error);

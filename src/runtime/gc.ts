@@ -1,6 +1,8 @@
 // Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its user.
+import { join } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
 import { keepOnly } from '../workspace/snapshots/store.ts';
+import { namesIn } from '../workspace/user-files.ts';
 import { readRun, type Site } from './runs.ts';
 import { isAllOnItsBranch, removeWorktree } from './worktree.ts';
 
@@ -17,9 +19,10 @@ export async function collect(
   const over: (RunHeader & { bytes: number; endedAt: number })[] = [];
   for (const header of await site.journal.list()) {
     const run = await readRun(site, header, (stored) => stored).catch(() => undefined);
+    const hasWorktrees = run && namesIn(join(run.reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
     const { outcome, cause } = run?.state.ending ?? {};
     const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
-    if (run && isOver && !run.isLive && (await isAllOnItsBranch(site, header)))
+    if (run && isOver && !run.isLive && !hasWorktrees && (await isAllOnItsBranch(site, header)))
       over.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
   }
 

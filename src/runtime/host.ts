@@ -6,7 +6,7 @@ import { resolveCall } from '../core/calls.ts';
 import type { Child } from '../core/children.ts';
 import type { Feature } from '../core/feature.ts';
 import { type Host, LARGEST_STREAMS } from '../core/host.ts';
-import { type Answer, eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
+import { type Answer, eventsAfter, type Question, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { roomIn } from '../core/output.ts';
 import { fed, streamsOf, withStreamsApart } from '../core/shell.ts';
@@ -32,7 +32,7 @@ export interface Parts {
   /** Aborted with a `Stopped`. */
   stopper: AbortController;
   user: Pick<Host, 'project' | 'mask' | 'http'> & {
-    confirm?(what: string, signal: AbortSignal): Promise<Answer | undefined>;
+    confirm?(question: Question, signal: AbortSignal): Promise<Answer | undefined>;
   };
 }
 
@@ -75,9 +75,11 @@ export function sessionOf(
           .filter(Boolean)
           .map((text) => ({ from, text })),
       ),
+    isGuarded: (path, isNew) =>
+      features.some(({ name, guards }) => guards?.(recorder.state.own[name] as object, path, isNew)),
     history: (seq) => eventsAfter(writer, seq),
     cache: writer.cache,
-    confirm: async (what) => user.confirm?.(what, signal),
+    confirm: async (question) => user.confirm?.(question, signal),
     project: user.project,
     mask: user.mask,
     http: user.http,

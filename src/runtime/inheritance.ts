@@ -2,14 +2,18 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { Child } from '../core/children.ts';
 import type { JsonObject } from '../core/json.ts';
-import { rulesOf } from '../core/rules.ts';
+import { type Rule, rulesOf } from '../core/rules.ts';
 import type { RunState } from '../core/state.ts';
 import type { RunSettings } from './settings.ts';
 
 /** These are about the parent's own task. */
 const NOT_PASSED_ON = { worktree: undefined, planFirst: undefined };
 
-export function settingsFor({ settings: asked = {}, folder }: Child, parent: Readonly<RunState>): RunSettings {
+export function settingsFor(
+  { settings: asked = {}, folder }: Child,
+  parent: Readonly<RunState>,
+  home: string,
+): RunSettings {
   const given = parent.settings as RunSettings;
   const { model = parent.model, verify, protect, permission, team } = asked as RunSettings;
   const settings: RunSettings = { ...given, ...NOT_PASSED_ON, model, verify, team };
@@ -29,8 +33,21 @@ export function settingsFor({ settings: asked = {}, folder }: Child, parent: Rea
     const rules = rulesOf(given.deny).filter(({ kind, pattern }) => kind === 'read' && isRelative(pattern));
     const there = rules.flatMap(({ pattern }) => [pattern, ...(pattern.includes('/') ? [] : [`**/${pattern}`])]);
     const hidden = there.map((pattern) => `read(${resolve(parent.folder, pattern)})`);
+    for (const list of ['deny', 'ask'] as const) {
+      const rules = rulesOf(given[list]).flatMap((rule) => rebased(rule, parent.folder, home));
+      if (rules.length) Object.assign(settings, more(list, rules));
+    }
     const mount = given.mount?.map((path) => (isRelative(path) ? resolve(parent.folder, path) : path));
     Object.assign(settings, { mount }, hidden.length ? more('deny', hidden) : {});
   }
   return settings;
+}
+
+/** A rule that names files of the parent's folder by their whole path holds for their copies too. */
+function rebased({ kind, pattern }: Rule, root: string, home: string): string[] {
+  const path = pattern.replace(/^~(?=\/)/, home);
+  if ((kind !== 'read' && kind !== 'write') || !isAbsolute(path)) return [];
+  if (path.startsWith(`${root}/`)) return [`${kind}(${path.slice(root.length + 1)})`];
+  const [above = '', ...rest] = path.split('/**/');
+  return rest.length && `${root}/`.startsWith(`${above}/`) ? [`${kind}(**/${rest.join('/**/')})`] : [];
 }

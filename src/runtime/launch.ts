@@ -4,10 +4,11 @@ import { UsageError } from '../core/errors.ts';
 import { type Draft, message, notice } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader } from '../core/journal.ts';
+import type { JsonObject } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import { MASK } from '../core/secrets.ts';
 import { size } from '../core/text.ts';
-import { secretsOf } from '../features/mcp/config.ts';
+import { type Server, secretsOf } from '../features/mcp/config.ts';
 import { foldingOf, initialState, loadState } from '../loop/recorder.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { endProcessesOf } from '../workspace/commands.ts';
@@ -15,9 +16,9 @@ import { statOf } from '../workspace/paths.ts';
 import type { Launched } from './children.ts';
 import { featuresWith } from './features.ts';
 import type { Parts } from './host.ts';
-import { installedAt } from './installed.ts';
+import { type Installed, installedAt } from './installed.ts';
 import { carriedOver, modelsFor } from './models.ts';
-import { refuseChild } from './runs.ts';
+import { hasUnread, refuseChild, type Site } from './runs.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
 import { settingsAt } from './trust.ts';
 import { version } from './version.ts';
@@ -33,6 +34,19 @@ export interface LaunchOptions extends Omit<Stage, 'installed' | 'model'> {
   model?: Model;
   /** Trust the folder's own settings, as they are now. */
   trust?: boolean;
+  /** Besides those that are installed. */
+  servers?: Server[];
+  /** For a new run: an id from `newId` that has been given out already, and a first note for the model. */
+  id?: string;
+  note?: Draft;
+}
+
+export const newId = (): string => randomBytes(5).toString('hex');
+
+async function installedFor(site: Site, { trust, servers = [] }: LaunchOptions): Promise<Installed> {
+  const installed = await installedAt(site, { trust });
+  const others = installed.servers.filter(({ name }) => !servers.some((server) => server.name === name));
+  return { ...installed, servers: [...servers, ...others] };
 }
 
 /** What makes a run a project or a graph. */
@@ -40,6 +54,8 @@ export interface Program {
   /** Of its feature. */
   name: string;
   events?: Draft[];
+  /** In place of those of the settings. */
+  limits?(settings: RunSettings): JsonObject;
   /** Called before the run exists, so it may still refuse. */
   prepare?(settings: RunSettings): Promise<void>;
 }
@@ -49,16 +65,20 @@ export type Driven = Launched & { header: RunHeader };
 export async function startRun(task: string, options: LaunchOptions, program?: Program): Promise<Driven> {
   checkWords('task', task);
   const { site } = options;
-  const installed = await installedAt(site, { trust: options.trust });
+  const installed = await installedFor(site, options);
   const features = featuresWith(options, installed);
   const schema = schemaOf(features);
   const { settings, warning } = await settingsAt(site, schema, options.settings, options.trust);
   site.masker.learn(site.folder, installed.servers.flatMap(secretsOf));
   const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
-  const { setup, model } = await setUp({ ...settings, model: settings.model ?? picked?.id }, features, options);
+  const { setup, model } = await setUp(
+    { ...settings, ...program?.limits?.(settings), model: settings.model ?? picked?.id },
+    features,
+    options,
+  );
 
   await program?.prepare?.(settings);
-  const id = randomBytes(5).toString('hex');
+  const { id = newId() } = options;
   const worktree = settings.worktree ? await addWorktree(site, id) : undefined;
   const header = {
     id,
@@ -70,7 +90,7 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
   if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
   const notes = [warning, worktree?.note, ...installed.warnings].flatMap((text) => (text ? [notice(text)] : []));
-  opening.push(...notes, ...(program?.events ?? []));
+  opening.push(...notes, ...(program?.events ?? []), ...(options.note ? [options.note] : []));
 
   const writer = await site.journal.create(header);
   return closingOnError(writer, async () => {
@@ -82,10 +102,7 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
 export async function resumeRun(header: RunHeader, words: string | undefined, options: LaunchOptions): Promise<Driven> {
   refuseChild(header, 'resumed');
   if (words !== undefined) checkWords('message', words);
-  const installed = await installedAt(
-    { ...options.site, folder: header.origin ?? header.folder },
-    { trust: options.trust },
-  );
+  const installed = await installedFor({ ...options.site, folder: header.origin ?? header.folder }, options);
   const features = featuresWith(options, installed);
   const writer = await options.site.journal.lease(header);
   return closingOnError(writer, async () => {
@@ -93,7 +110,10 @@ export async function resumeRun(header: RunHeader, words: string | undefined, op
     const schema = schemaOf(features);
     const { model: next } = resolveSettings(schema, options.settings, state.settings);
     const settings = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
-    if (state.ending?.outcome === 'done' && words === undefined && settings.verify === state.settings.verify) {
+    const hasNews =
+      words !== undefined || settings.verify !== state.settings.verify || (await hasUnread(writer, state));
+    // A program looks for itself whether anything is left to do.
+    if (state.ending?.outcome === 'done' && !hasNews && !state.program) {
       await writer.close();
       return { header, features, finished: Promise.resolve(state), stop() {} };
     }

@@ -24,7 +24,7 @@ export type Rollback =
   | { kind: 'done'; files: number; uncovered: string[]; mendedGit: boolean };
 
 /** The snapshot with the files as they were at the end of a step. */
-function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
+export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
   const [id, steps] = [state.id, lastStepOf(state)];
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);

@@ -6,11 +6,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { depthOf, rootOf, type Spend } from '../core/children.ts';
 import { BusyError, UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
-import type { Answer, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { Answer, Journal, Question, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { masked } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, listed } from '../core/text.ts';
 import type { Own as Permissions } from '../features/permissions/index.ts';
+import type { Own as Steering } from '../features/steering/index.ts';
 import { localJournal } from '../journal/local-journal.ts';
 import { createRecorder, foldingOf, loadState, type Recorder } from '../loop/recorder.ts';
 import type { Env } from '../models/providers.ts';
@@ -71,16 +72,30 @@ export async function withLease<T>(
   }
 }
 
-/** Record the user's answer to the call that the run has paused for, and return what that call is. */
-export function answerRun(site: Site, header: RunHeader, answer: Answer): Promise<string> {
-  return readRun(site, header, async ({ reader, state }) => {
-    const { waiting } = state.own.permissions as Permissions;
-    const from = state.ending?.from && (await site.journal.find(state.ending.from));
-    if (from) return answerRun(site, from, answer);
-    if (!waiting) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
-    await reader.post({ kind: 'answer', ref: waiting.ref, ...masked(answer, site.masker.all) });
-    return waiting.what;
-  });
+/** The call that the run, or one below it, has paused for. */
+export async function questionOf(site: Site, { id, own, ending }: Readonly<RunState>): Promise<Question | undefined> {
+  const from = ending?.from && (await site.journal.find(ending.from));
+  if (from) return readRun(site, from, ({ state }) => questionOf(site, state));
+  const { waiting } = own.permissions as Permissions;
+  return waiting && { run: id, ref: waiting.ref, what: waiting.what };
+}
+
+/** Record the user's answer to that call, and return what the call is. With `shown`, only if it is that call. */
+export async function answerRun(
+  site: Site,
+  header: RunHeader,
+  answer: Answer,
+  shown?: Omit<Question, 'what'>,
+): Promise<string> {
+  const question = await readRun(site, header, ({ state }) => questionOf(site, state));
+  if (!question) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
+  const { run, ref, what } = question;
+  if (shown && (shown.run !== run || shown.ref !== ref))
+    throw new UsageError(`The run now waits for another call: ${what}`);
+  await readRun(site, await findRun(site, run), ({ reader }) =>
+    reader.post({ kind: 'answer', ref, ...masked(answer, site.masker.all) }),
+  );
+  return what;
 }
 
 /** `name` is an id, the start of one, or `last`. */
@@ -130,6 +145,11 @@ export async function readRun<T>(
   } finally {
     await reader.close();
   }
+}
+
+/** A message may arrive between a run's last look at its inbox and its end. */
+export async function hasUnread(reader: RunReader, { own, program }: Readonly<RunState>): Promise<boolean> {
+  return !program && (await reader.inbox((own.steering as Steering).delivered)).some(({ kind }) => kind === 'steer');
 }
 
 /** Returns whether the run is being driven. If not, the message waits for its resume. */

@@ -46,6 +46,17 @@ const runtimeSettings = {
     .optional()
     .meta({ placeholder: 'NAME', description: 'a baseline in place of the defaults' }),
   disable: z.array(z.enum(OPTIONAL)).optional().meta({ placeholder: 'NAME', description: 'a part to switch off' }),
+  notifyCommand: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'CMD', description: 'run when a run ends or needs approval, with its report on stdin' }),
+  notifyUrl: z
+    .string()
+    .regex(/^(?:https?:\/\/\S+|\$\w+)$/, 'expected a URL, or $NAME for a variable that holds one')
+    .optional()
+    .meta({ placeholder: 'URL', description: 'a webhook to post the same to' }),
   ...workspaceSettings,
 };
 

@@ -1,9 +1,11 @@
 // Setting a run going, whether a user started it or its parent did.
+import { homedir } from 'node:os';
 import type { Child } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { Draft, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
+import type { Model, ModelRequest } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { isDeferred, specOf } from '../core/tool.ts';
 import { createRecorder, foldingOf, loadState } from '../loop/recorder.ts';
@@ -30,6 +32,8 @@ export interface Stage extends Extensions {
   /** Told of each event once it is stored, of the children's too. */
   listener?(event: RunEvent, state: Readonly<RunState>, features: readonly Feature[]): void;
   confirm?: Parts['user']['confirm'];
+  /** The words of each step of the run at the top, as they come. */
+  onWords?: ModelRequest['onWords'];
 }
 
 interface Prepared extends Pick<Parts, 'writer' | 'features'> {
@@ -80,23 +84,29 @@ export async function setGoing(
 
   const stopper = new AbortController();
   const user: Parts['user'] = below?.parent.user ?? {
-    confirm: confirm && ((what, signal) => shared.inTurn(() => confirm(what, signal))),
+    confirm: confirm && ((question, signal) => shared.inTurn(() => confirm(question, signal))),
     project: projectAt(site.home, header.origin ?? header.folder),
     mask: site.masker.all,
     http: lazyFetch(site.env),
   };
   const parent = { header, state, shared, user, around: workspace.forChildren };
   const children = childrenOf(recorder, stopper.signal, shared, (id, child) => launchChild(id, child, parent, stage));
-  const model: Parts['model'] = below ? async (id) => shared.paced(await stage.model(id)) : stage.model;
+  const model: Parts['model'] = async (id) =>
+    below ? shared.paced(await stage.model(id)) : overheard(await stage.model(id), stage);
   const parts = { writer, features, model, recorder, workspace, stopper, user, shared, children };
   const finished = runSession({ ...parts, askParent: below?.child.onRequest }).then(() => state);
   return { features, finished, stop: (ending) => stopper.abort(new Stopped(ending)) };
 }
 
+const overheard = (model: Model, { onWords }: Stage): Model =>
+  onWords
+    ? { ...model, ask: (request) => model.ask(request.purpose === 'step' ? { ...request, onWords } : request) }
+    : model;
+
 /** A child that has ended for good is only read. */
 async function launchChild(id: string, child: Child, parent: Parent, stage: Stage): Promise<Launched> {
   const { task, terms, folder = parent.header.folder, timeoutMs } = child;
-  const settings = settingsFor(child, parent.state);
+  const settings = settingsFor(child, parent.state, stage.site.env.HOME ?? homedir());
   const model = (await stage.model(settings.model as string)).id;
   const features = featuresWith(stage, stage.installed);
   const header = { id, folder, origin: parent.header.origin ?? parent.header.folder, createdAt: Date.now() };

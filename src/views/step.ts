@@ -1,17 +1,33 @@
 // One step in full: the model's reply, and everything that it was told before the next.
 import type { RunEvent } from '../core/events.ts';
 
-export async function stepInFull(events: AsyncIterable<RunEvent>, wanted: number): Promise<string> {
-  const inStep: RunEvent[] = [];
-  let step = 0;
+export const isStep = (event: RunEvent): event is RunEvent & { type: 'model.replied' } =>
+  event.type === 'model.replied' && event.purpose === 'step';
+
+/** The events of each step, from step 0, or from the step whose reply is the first event. */
+export async function* stepsIn(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent[]> {
+  let step: RunEvent[] = [];
   for await (const event of events) {
-    if (event.type === 'model.replied' && event.purpose === 'step') step++;
-    if (step > wanted) break;
-    if (step === wanted) inStep.push(event);
+    if (isStep(event) && step.length) {
+      yield step;
+      step = [];
+    }
+    step.push(event);
   }
-  // The model gets its results before any message, whenever that was recorded.
-  inStep.sort((a, b) => Number(a.type === 'message') - Number(b.type === 'message'));
-  return inStep.flatMap(blocksOf).join('\n\n');
+  if (step.length) yield step;
+}
+
+/** The model gets its results before any message, whenever that was recorded. */
+export const textOfStep = (events: RunEvent[]): string =>
+  events
+    .toSorted((a, b) => Number(a.type === 'message') - Number(b.type === 'message'))
+    .flatMap(blocksOf)
+    .join('\n\n');
+
+export async function stepInFull(events: AsyncIterable<RunEvent>, wanted: number): Promise<string> {
+  let number = 0;
+  for await (const step of stepsIn(events)) if (number++ === wanted) return textOfStep(step);
+  return '';
 }
 
 function blocksOf(event: RunEvent): string[] {

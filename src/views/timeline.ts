@@ -3,10 +3,11 @@ import { depthOf } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import { isObject, type Json, parseJson } from '../core/json.ts';
+import { parseJson } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import { clip, count, dollars, grouped, lastLine, oneLine } from '../core/text.ts';
+import { clip, count, dollars, grouped, oneLine } from '../core/text.ts';
+import { callLine, gistOf } from './calls.ts';
 import { standingOf } from './tree.ts';
 
 const INDENT = ' '.repeat(6);
@@ -30,6 +31,8 @@ export function timeline(
         return `Run ${event.run} in ${event.folder}, with ${modelOf(event)}`;
       case 'run.resumed':
         return `Resumed${steps ? ` after step ${steps}` : ''}, with ${modelOf(event)}`;
+      case 'run.forked':
+        return `Forked here from run ${event.from}`;
       case 'child.started':
         return aside(`┌ ${event.label} (${event.child})`);
       case 'child.ended':
@@ -87,20 +90,6 @@ const aside = (text: string | undefined): string | undefined => text && INDENT +
 
 const modelOf = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run.started' | 'run.resumed' }): string =>
   baseUrl ? `${model} at ${baseUrl}` : model;
-
-/** A command's result ends in a note on how it ended, after the line that says why. Any other begins with why. */
-function gistOf(text: string): string {
-  const note = text.search(/^\[(?:exit|killed|Timed out|Job) /m);
-  return note < 0
-    ? oneLine(text.split('\n')[0] ?? '', 120)
-    : `${lastLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
-}
-
-function callLine(name: string, input: Json | undefined): string {
-  if (name === 'tool_call' && isObject(input)) return callLine(String(input.name), input.arguments);
-  const fields = isObject(input) ? [input.command, input.pattern, input.path, ...Object.values(input)] : [];
-  return oneLine(`${name} ${fields.find((value) => typeof value === 'string') ?? ''}`, 80);
-}
 
 /** The same for the events of a whole tree, as they come. A child's lines are indented, and begin with its name. */
 export function liveTimeline(): (

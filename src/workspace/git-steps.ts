@@ -10,7 +10,8 @@ t=$(mktemp -d "$SCRATCH/git.XXXXXX")
 trap 'rm -rf "$t"' EXIT
 usual=$(printenv XDG_CONFIG_HOME || echo ~/.config)/git/ignore
 { cat "$(git config --path core.excludesFile || echo "$usual")" 2>/dev/null || true
-  printf '\n%s' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'; } > "$t/ignored"
+  printf '\n%s' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
+  echo; cat "$LEFT_ALONE" 2>/dev/null || true; } > "$t/ignored"
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
     -c commit.gpgSign=false -c core.excludesFile="$t/ignored" "$@"
@@ -53,10 +54,37 @@ move_head() {
   if [ -z "$2" ]; then git update-ref -d "$1"; elif [ "$(tip)" != "$2" ]; then nameless update-ref -m Longrein HEAD "$2"; fi
 }
 
-is_there() { git rev-parse --show-toplevel && ! git check-ignore -q .; }
+# What git leaves out now stays left out, whatever becomes of .gitignore. So do the repositories in this one.
+leave_alone() {
+  { git ls-files -z -o -i --exclude-standard --directory --full-name; git ls-files -z -o --exclude-standard --full-name | tr '\0' '\n' | grep '/$' || true; } |
+    tr '\0' '\n' | sed 's/[][*?\\ ]/\\&/g; s|^|/|' > "$t/new"
+  cat "$t/new" >> "$t/ignored"
+  touch "$LEFT_ALONE"
+  sort -u "$t/new" "$LEFT_ALONE" > "$LEFT_ALONE.new"
+  mv "$LEFT_ALONE.new" "$LEFT_ALONE"
+}
+absorb() {
+  git ls-files -z -o --exclude-standard | while IFS= read -r -d '' path; do
+    if [ -d "$path.git" ] && [[ $path == */ ]]; then mv "$path.git" "$path.longrein-git"; echo "$path"; fi
+  done
+}
+# TO: move there the ignored files that it lacks.
+hand_over_ignored() {
+  git ls-files -z -o -i --exclude-standard --directory | while IFS= read -r -d '' path; do
+    case /$path in */node_modules | */node_modules/ | */.venv | */.venv/ | */__pycache__/ | */.longrein-*) continue ;; esac
+    [ -e "$path" ] || continue
+    find "./$path" ! -type d -print0 | while IFS= read -r -d '' file; do
+      if [ -e "$1/$file" ] || ! { mkdir -p "$1/$(dirname "$file")" && mv "$file" "$1/$file"; }; then echo "$file"; fi
+    done
+  done
+}
+
+allows_worktrees() { ! git check-ignore -q . && git rev-parse --show-toplevel && [ ! -f "$(git rev-parse --show-toplevel)/.gitmodules" ]; }
 snapshot() { local now; now=$(files); sealed "$now" "$(tip)"; }
 keep() { git update-ref "$1" "$2"; }
 changed() { git diff-tree -r -z --no-renames --relative --name-status "$1" "$2" -- . | base64; }
+changed_since() { local now; now=$(files); changed "$1" "$now"; }
+text_at() { git cat-file blob "$1:./$2" | base64; }
 patch() { git diff-tree -r -p --relative "$1" "$2" -- .; }
 recent() { [ -z "$(tip)" ] || git log -8 --no-show-signature --format='%h %s'; }
 own_files() {
@@ -66,6 +94,7 @@ own_files() {
 
 mark() {
   local index files
+  leave_alone
   index=$(git write-tree)
   files=$(snapshot)
   keep "$1" "$files"
@@ -83,7 +112,7 @@ rescue() {
   now=$(files)
   changes "$head" "$1" > "$t/dirty"
   changes "$head" "$now" > "$t/still"
-  changes "$now" "$1" | among "$t/dirty" | besides "$t/still" | change "$now"
+  changes "$now" "$1" | among "$t/dirty" | besides "$t/still" | awk '$2 != "000000"' | change "$now"
 }
 
 # BASE INDEX HEAD BRANCH REF PATH...: commit what has changed since BASE, and the PATHs. The message is on stdin.
@@ -95,11 +124,10 @@ commit() {
   [ -z "$head" ] || git merge-base --is-ancestor "$head" "$parent" 2>/dev/null || parent=$head
   before=$(or_empty "$head")
   after=$(or_empty "$parent")
-  [ -n "$head" ] || base=$before
   now=$(files)
   changes "$base" "$now" > "$t/work"
   changes "$after" "$now" "$@" > "$t/own"
-  { cat "$t/work" "$t/own"; changes "$before" "$after"; } > "$t/wanted"
+  { cat "$t/work" "$t/own"; changes "$before" "$after"; [ -n "$head" ] || changes "$before" "$now"; } > "$t/wanted"
   tree=$(changes "$after" "$now" | among "$t/wanted" | onto "$after")
   if [ "$tree" != "$(git rev-parse "$after^{tree}")" ]; then
     author=git
@@ -113,23 +141,31 @@ commit() {
   git read-tree --reset "$tree"
 }
 
-# BASE REF: what has changed since BASE goes on REF, unless that exists. It prints REF if there is one.
+# BASE REF [HEAD]: what has changed since BASE, and any commit since HEAD, goes on REF, unless that exists. It prints REF if there is one.
 set_aside() {
   local now
   if ! git show-ref -q --verify "$2"; then
     now=$(files)
-    [ -n "$(changes "$1" "$now")" ] || return 0
+    [ -n "$(changes "$1" "$now")" ] || { [ $# = 3 ] && has_moved_here "$3"; } || return 0
     now=$(nameless commit-tree "$now" -p "$1" $([ -z "$(tip)" ] || echo -p HEAD) -m 'Work set aside by Longrein')
     keep "$2" "$now"
   fi
   echo "$2"
 }
-# BASE INDEX HEAD BRANCH. What is ignored goes back first, so that no ignored file is taken for new and deleted.
+# HEAD: whether the commits since then are anything but someone's work in other folders.
+has_moved_here() {
+  [ "$(tip)" != "$1" ] && ! { git merge-base --is-ancestor "$1" HEAD 2>/dev/null && [ -z "$(git rev-list "$1..HEAD" -- .)" ]; }
+}
+# BASE INDEX HEAD BRANCH. What is ignored goes back first, so that what the model has had ignored goes too.
 go_back() {
   restore "$1" ':(glob)**/.gitignore'
   restore "$1" .
-  move_head "$4" "$3"
-  git read-tree --reset "$2"
+  local head=$3 index
+  if ! has_moved_here "$3" && [ "$(git symbolic-ref -q HEAD)" = "$4" ]; then head=$(tip); fi
+  move_head "$4" "$head"
+  index=$(git write-tree 2>/dev/null || echo "$2")
+  index=$(changes "$index" "$2" | onto "$index")
+  git read-tree --reset "$index"
 }
 
 # BASE THEIRS: bring those changes into the files, or else print the files that conflict.

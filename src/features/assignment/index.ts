@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { defineEvent, defineFeature, deny, type FinishedCall, stop } from '../../core/feature.ts';
 import { mayUse } from '../../core/roles.ts';
-import { addressesIn } from '../../core/sources.ts';
+import { addressesIn, isDownload } from '../../core/sources.ts';
 import { oneLine } from '../../core/text.ts';
 import { defineTool } from '../../core/tool.ts';
 
@@ -11,7 +11,7 @@ const MOST_GAPS = 20;
 
 const opened = defineEvent('assignment/opened', z.array(z.string()));
 const missed = defineEvent('assignment/missed', z.string(), (what) => `Missing: ${what}`);
-const returned = defineEvent('assignment/returned', z.string(), (why) => `Sent back: ${oneLine(why, 200)}`);
+const returned = defineEvent('assignment/returned', z.string(), (why) => oneLine(why, 200));
 
 interface Own {
   opened: string[];
@@ -91,8 +91,9 @@ function openedBy({ tool, input, result: { status, text } }: FinishedCall): stri
   if (status !== 'ok') return [];
   if (tool.name === 'browser')
     return input.action === 'evaluate' ? [] : addressesIn(/^Page: \S+/m.exec(text)?.[0] ?? '');
+  const command = String(input.command);
   if (tool.name === 'bash')
-    return /^(?:curl|wget) [^;|&#\n$`]+$/.test(String(input.command)) ? addressesIn(String(input.command)) : [];
+    return /^(?:curl|wget) [^;|&#\n$`]+$/.test(command) && isDownload(command) ? addressesIn(command) : [];
   const redirected = tool.name === 'fetch' ? addressesIn(/^Source: \S+/.exec(text)?.[0] ?? '') : [];
   return [...addressesIn([input.url ?? input.urls ?? []].flat().join(' ')), ...redirected];
 }

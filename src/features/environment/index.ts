@@ -20,7 +20,10 @@ const GIT_STATE =
 export const environment = defineFeature({
   name: 'environment',
   initial: { text: '' },
-  reduce: (own, event) => (event.type === 'message' && event.from === 'environment' ? { text: event.text } : own),
+  reduce(own, event) {
+    if (event.type === 'run.forked') return { text: '' };
+    return event.type === 'message' && event.from === 'environment' ? { text: event.text } : own;
+  },
 
   async onStart({ own, run, host }) {
     if (own.text) return {};

@@ -95,11 +95,12 @@ export async function runHooks(
     const line = command.replace(/\$\{CLAUDE_PLUGIN_ROOT\}/g, (all) =>
       /^[\w./-]+$/.test(plugin.root) ? plugin.root : all,
     );
-    const { end, streams: { stdout = '', stderr = '' } = {} } = await host.run(line, {
+    const { end, streams } = await host.run(line, {
       timeoutMs,
       input,
       env: variables,
     });
+    const [stdout, stderr] = [streams?.stdout.trim() ?? '', streams?.stderr ?? ''];
     const who = `The ${event} hook of ${plugin.name}`;
     if (end.how === 'exited' && end.code === 2) said.block ??= `${who} says: ${clip(stderr, LONGEST_WORDS) || 'no.'}`;
     else if (succeeded(end)) take(said, stdout, who, event, facts.tool_input);

@@ -133,7 +133,9 @@ export const permissions = defineFeature<Own, typeof settings>({
     // A message in place of an answer is a no.
     const answer =
       (await answerIn(context, call.ref)) ??
-      (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : await host.confirm(what));
+      (userSpokeSinceLastStep(run)
+        ? { isAllowed: false, by: 'a message' }
+        : await host.confirm({ run: run.id, ref: call.ref, what }));
     return answer
       ? answered(context, judgement, facts, answer)
       : { events: [asked(facts)], verdict: pause('approval', words.waiting(what, run.id)) };

@@ -103,8 +103,11 @@ export const plan = defineFeature<Own, typeof settings>({
     return { events: [entered('working'), { type: 'compaction.requested' }, message('plan', words.CARRY_OUT)] };
   },
 
-  beforeTool: ({ own }, { tool: { name } }) =>
-    own.phase === 'planning' && (name === 'edit' || name === 'write') ? { verdict: deny(words.NOT_YET) } : {},
+  beforeTool({ own }, { tool: { name }, input: { role } }) {
+    const mayWrite =
+      name === 'agent' ? role !== 'explorer' && role !== 'reviewer' : name === 'edit' || name === 'write';
+    return own.phase === 'planning' && mayWrite ? { verdict: deny(words.NOT_YET) } : {};
+  },
 
   afterTool: (context, { tool: { name } }) => (name === 'plan' ? publish(context) : undefined),
 

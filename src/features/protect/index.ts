@@ -121,6 +121,7 @@ export const protect = defineFeature<Own, typeof settings>({
     return { events: names.length ? [...events, putBack(names)] : events };
   },
 
+  guards: ({ scope }, path, isNew) => scope !== undefined && protectedIn(scope)(path, isNew),
   pinned: (own) => own.scope?.rule,
 
   report({ attempts }) {

@@ -23,9 +23,13 @@ export function setup(): Feature {
     async onStart(context) {
       const command = context.run.terms?.setup;
       if (!command || context.run.answer !== undefined) return {};
-      const again = 'What it started is still running. It is stopped, and the command run again, before each check.';
-      const text = await run(command, context);
-      return { events: [message('setup', context.run.settings.verify ? `${text}\n${again}` : text)] };
+      const again =
+        'A server that it started is running, with the code of now: restart it to try your changes. The harness does so for its checks.';
+      return {
+        events: [
+          message('setup', `${await run(command, context)}${context.run.terms?.isBuilding ? `\n${again}` : ''}`),
+        ],
+      };
     },
 
     async beforeEnd(context) {

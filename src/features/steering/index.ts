@@ -1,6 +1,6 @@
 // Hands the model what the user has sent to the run, each message once, before the next step.
 import * as z from 'zod';
-import { message } from '../../core/events.ts';
+import { type Draft, message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Reaction } from '../../core/feature.ts';
 
 const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
@@ -8,13 +8,15 @@ const delivered = defineEvent('steering/delivered', z.object({ number: z.number(
 const directed = defineEvent('steering/directed', z.number());
 
 /** `directed` counts the messages to the project or graph that the run is a part of. */
-type Own = { delivered: number; directed: number };
+export type Own = { delivered: number; directed: number };
 
 async function deliver({ own, run, host }: Context<Own>): Promise<Reaction> {
   const letters = await host.inbox(own.delivered);
-  const events = letters.flatMap((letter) =>
-    letter.kind === 'steer' ? [message('user', letter.text), delivered({ number: letter.number })] : [],
-  );
+  const events = letters.flatMap((letter): Draft[] => {
+    const mark = delivered({ number: letter.number });
+    if (letter.kind === 'compact') return [{ type: 'compaction.requested' }, mark];
+    return letter.kind === 'steer' ? [message('user', letter.text), mark] : [];
+  });
   const directions = run.terms && !run.terms.member ? await host.tree.directions() : [];
   const news = directions.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
   return { events: [...events, ...(news.length ? [...news, directed(directions.length)] : [])] };
@@ -24,12 +26,12 @@ export const steering = defineFeature<Own>({
   name: 'steering',
   events: [delivered, directed],
   initial: { delivered: 0, directed: 0 },
-  reduce: (own, event) =>
-    delivered.is(event)
-      ? { ...own, delivered: event.data.number }
-      : directed.is(event)
-        ? { ...own, directed: event.data }
-        : own,
+  reduce(own, event) {
+    if (delivered.is(event)) own.delivered = event.data.number;
+    if (directed.is(event)) own.directed = event.data;
+    if (event.type === 'run.forked') own.delivered = 0;
+    return own;
+  },
   beforeModel: deliver,
   beforeEnd: deliver,
 });

@@ -38,7 +38,8 @@ export function decideOnBoard(request: BoardRequest, from: string, tasks: readon
     tasks: [task],
     mail: to && to !== from ? [{ from, to, text: `This is yours now. ${lineOf(task, tasks)}` }] : [],
   });
-  if (to && !atWork.includes(to)) return refuse(`${to} is not at work. At work: ${atWork.join(', ')}.`);
+  if (to && !atWork.includes(to))
+    return refuse(`${to} is not at work. Start it first, or leave "to" out. At work: ${atWork.join(', ')}.`);
   const unknown = [...after, ...(id ? [id] : [])].find((each) => !tasks[each - 1]);
   if (unknown) return refuse(`there is no task ${unknown}.`);
 

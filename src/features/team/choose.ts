@@ -2,7 +2,7 @@
 import type { ChildResult } from '../../core/children.ts';
 import { textOf } from '../../core/model.ts';
 import { clip } from '../../core/text.ts';
-import { failureIn, gitOf, refresh } from './merge.ts';
+import { failureIn, gitOf, putCheckBack, refresh } from './merge.ts';
 import type { Helper, Here } from './state.ts';
 import * as words from './words.ts';
 
@@ -14,6 +14,7 @@ export async function choose(task: string, entries: Entry[], here: Here): Promis
   for (const entry of here.settings.verify ? entries : []) {
     const { name, place } = entry;
     const isCurrent = place && !(await refresh({ name, place }, here)).length;
+    if (isCurrent) await putCheckBack(place, here);
     if (isCurrent && (await failureIn(place.folder, here)) === undefined) passing.push(entry);
   }
   const left = passing.length ? passing : entries;

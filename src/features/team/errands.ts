@@ -65,7 +65,7 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
     if ((run.terms?.member?.depth ?? 0) >= settings.helperDepth) return words.TOO_DEEP;
     const git = gitOf(here);
     const writes = !role?.isReadOnly && settings.permission !== 'read-only';
-    const isApart = writes && (await git.isThere());
+    const isApart = writes && (await git.allowsWorktrees());
     if (writes && !isApart && attempts > 1) return words.NO_REPOSITORY;
 
     const stem = name ?? role?.name.replace(/.*:|[^\w-]/g, '').slice(0, 32) ?? '';
@@ -184,6 +184,8 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
         const title = words.conflict(name, landing.files, changes);
         changes = `${title}\n${await ask(here, `${ref} conflict`, { op: 'task', action: 'add', title, to: nameOf(here) })}`;
       }
+      if (place && landing?.how === 'merged')
+        changes = words.notMoved(await gitOf(here).at(place.folder).handOverIgnored(here.run.folder));
       if (landing && landing.how !== 'merged') isOk = false;
       if (entry === best) await outputs.save(`${ref}-answer`, result.answer);
       const answer = entry === best ? outputs.excerpt(`${ref}-answer`, { limit: LONGEST_ANSWER }) : '';

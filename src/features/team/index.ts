@@ -88,7 +88,7 @@ export function team(installed: { roles: Role[]; teams: Role[] }): Feature {
       for (const path of tool.target === 'path' && (tool.name === 'read' || !readOnly) ? touched : [])
         sights.saw(path, here);
       // What it has changed itself is no news.
-      if (!readOnly && !isApart(here) && isInTeam(here)) sights.changed(here);
+      if (isApart(here) ? tool.name === 'team_task' : !readOnly && isInTeam(here)) sights.changed(here);
     },
 
     /** A run does not end before its helpers. */

@@ -1,7 +1,8 @@
 // Bringing a helper's work from its worktree into its parent's workspace. It is checked first, so nothing needs undoing.
 import { milliseconds } from '../../core/duration.ts';
+import { notice } from '../../core/events.ts';
 import { quoted } from '../../core/shell.ts';
-import { listed } from '../../core/text.ts';
+import { listed, tellingLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
 import { gitIn, type Repository } from '../../workspace/repository.ts';
 import { type Helper, type Here, rebased } from './state.ts';
@@ -21,6 +22,16 @@ export async function refresh({ name, place }: Placed, here: Here): Promise<stri
   return conflicts;
 }
 
+/** Undo what the helper has done to the check, as would be done before the run ends. Returns those files. */
+export async function putCheckBack({ folder, base }: Placed['place'], here: Here): Promise<string[]> {
+  const git = gitOf(here).at(folder);
+  await git.absorb();
+  const changes = here.settings.verify ? await git.changesSince(base) : [];
+  const paths = changes.flatMap(({ path, isNew }) => (here.host.isGuarded(path, isNew) ? path : []));
+  await git.restore(base, paths);
+  return paths;
+}
+
 /** The output of the run's check, if it fails in that folder. */
 export async function failureIn(folder: string, { host, settings }: Here): Promise<string | undefined> {
   const command = `cd ${quoted(folder)} && eval ${quoted(settings.verify ?? '')}`;
@@ -33,9 +44,11 @@ export async function land(helper: Placed, here: Here): Promise<Landing> {
   const git = gitOf(here);
   const early = await refresh(helper, here);
   if (early.length) return { how: 'conflict', files: listed(early, 20) };
+  const undone = await putCheckBack(place, here);
+  const note = undone.length ? `Left out, since they define the check: ${listed(undone, 10)}. ` : '';
   const theirs = await git.at(place.folder).snapshot();
   const files = (await git.changes(place.base, theirs)).map(({ path }) => path);
-  if (!files.length) return { how: 'merged', text: '' };
+  if (!files.length) return { how: 'merged', text: note };
 
   // A part of the work need not make the check pass, but it must not break it.
   const { verify } = here.settings;
@@ -47,9 +60,14 @@ export async function land(helper: Placed, here: Here): Promise<Landing> {
     };
   const late = await git.mergeIn(place.base, theirs);
   if (late.length) return { how: 'conflict', files: listed(late, 20) };
-  await here.host.record(rebased({ name, base: theirs }));
-  const check = !verify ? '' : failure === undefined ? ' The check passes with them.' : ' The check still fails.';
-  return { how: 'merged', text: `Merged: ${listed(files, 30)}.${check}` };
+  const check = !verify
+    ? ''
+    : failure === undefined
+      ? ' The check passes with them.'
+      : ` The check still fails: ${tellingLine(failure, 200)}`;
+  const text = `${note}Merged: ${listed(files, 30)}.${check}`;
+  await here.host.record(rebased({ name, base: theirs }), notice(`${name}: ${text}`));
+  return { how: 'merged', text };
 }
 
 async function passesAt(snapshot: string, here: Here): Promise<boolean> {

@@ -93,7 +93,9 @@ function leaving(names: string[], outcomes: string[], { members: all, tasks }: R
     if (outcome) members.push({ ...member, outcome });
   }
   const dropped = tasks.filter(({ owner, isDone }) => !isDone && members.some(({ name }) => name === owner));
-  const text = dropped.length ? `I have ended without finishing task ${dropped.map(({ id }) => id).join(', ')}.` : '';
+  const text = dropped.length
+    ? `(The harness:) It has ended without marking task ${dropped.map(({ id }) => id).join(', ')} as done. If its report shows that it is, mark it yourself.`
+    : '';
   return {
     reply: null,
     members,

@@ -107,7 +107,11 @@ export const chose = defineEvent(
 export const reported = defineEvent('team/reported', z.object({ ref, report }));
 export const closed = defineEvent('team/closed', ref);
 export const told = defineEvent('team/told', z.object({ refs: z.array(ref), mail: z.number() }));
-export const reminded = defineEvent('team/reminded', z.array(z.number()));
+export const reminded = defineEvent(
+  'team/reminded',
+  z.array(z.number()),
+  () => 'The board has open tasks, so the model goes on.',
+);
 
 export interface Own {
   members: Member[];

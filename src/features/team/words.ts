@@ -7,11 +7,12 @@ export const HELPER =
   'You are a helper in a team. Your final answer is all that the one who started you will see, so make it complete and short. If the task speaks of a board or of other members, tool_search "team".';
 
 export const TOO_DEEP = 'Not started: a helper at your depth cannot have helpers. Do it yourself.';
-export const NO_REPOSITORY = 'Not started: attempts that write need a git repository, for a copy of the files each.';
+export const NO_REPOSITORY =
+  'Not started: attempts that write need a git repository without submodules, for a copy of the files each.';
 export const NOT_REFRESHED = "Your files could not be brought up to date: the others' work conflicts with yours.";
 
 export const brief = (text: string): string =>
-  `You lead a team. Start each helper with tool_call {"name": "agent", "arguments": {"role": "…", "task": "…"}}. A helper knows only what its task says.\n\n${text}`;
+  `You lead a team. Start each helper with tool_call {"name": "agent", "arguments": {"role": "…", "task": "…"}}. A helper knows only what its task says. tool_search "team" has messages and a task board.\n\n${text}`;
 
 export function taskFor(task: string, name: string, here: Here, isApart: boolean): string {
   const { verify } = here.settings;
@@ -45,3 +46,6 @@ export const JUDGE =
 
 export const comparing = (task: string, answers: string[]): string =>
   [`The task: ${clip(task, 8000)}`, ...answers.map((answer, index) => `Answer ${index + 1}:\n${answer}`)].join('\n\n');
+
+export const notMoved = (names: string[]): string =>
+  names.length ? `Its versions of these ignored files are dropped, since you have your own: ${listed(names, 10)}` : '';

@@ -159,7 +159,9 @@ export function undo(): Feature {
         });
         return {};
       }
-      const meanwhile = await catchUp(workspace, own, lastStepOf(run));
+      const changes = await catchUp(workspace, own, lastStepOf(run));
+      // A program has no model to tell, and most of them are its children's work.
+      const meanwhile = run.program ? [] : changes;
       const events = newsAfter(snapshots, own.reported);
       const names = listed(
         meanwhile.map((change) => (kindOf(change) === 'modified' ? change.path : `${change.path} (${kindOf(change)})`)),
@@ -194,6 +196,7 @@ export function undo(): Feature {
     },
 
     report({ isFollowed, changes, isAtWork }) {
+      if (isFollowed === undefined) return undefined;
       if (isFollowed === false) return { label: 'Files', text: `not followed: ${TOO_MANY}`, value: null };
       const value = Object.entries(changes).map(([key, { how }]) => ({ path: key.slice(1), change: how }));
       const names = value.map(({ path, change }) => (change === 'modified' ? path : `${path} (${change})`));

@@ -6,7 +6,7 @@ import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
 import { steady } from '../../core/output.ts';
-import { lastLine, oneLine } from '../../core/text.ts';
+import { oneLine, tellingLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import { digestOf } from '../../workspace/text-file.ts';
@@ -136,7 +136,7 @@ async function runCheck(command: string, { host, run, settings }: Here): Promise
     step: run.program && run.answer !== undefined ? 1 : run.steps,
     passed: succeeded(end),
     result,
-    lastLine: lastLine(output, 120),
+    lastLine: tellingLine(output, 120),
     ref,
     gist,
     end,

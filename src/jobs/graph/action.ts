@@ -25,9 +25,7 @@ export async function tryAction(attempt: Attempt, shop: Shop): Promise<Outcome> 
   for (const page of pages) shop.opened.add(pageOf(page));
 
   const { task, isByReference } = await words.taskFor(attempt, shop, fetched);
-  const exports = Object.entries(variablesFor(piece, shop))
-    .filter(([name]) => work.verify?.includes(name))
-    .map(([name, value]) => `export ${name}=${quoted(value)}; `);
+  const exports = Object.entries(variablesFor(piece, shop)).map(([name, value]) => `export ${name}=${quoted(value)}; `);
   const child = await host.tree.run({
     key: `${piece.key} ${own.round}.${earlier.length}`,
     task,

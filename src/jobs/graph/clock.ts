@@ -13,6 +13,7 @@ const UNTIL_LATE = 0.7;
 export interface Clock {
   hour(): Hour;
   /** In milliseconds. */
+  left(): number;
   timeFor(way: Way): number;
 }
 
@@ -31,6 +32,7 @@ export function clocksFor({ nodes, enforced }: Graph, { run, own }: Here): (node
     const end = whole * (1 - reserve * (later.get(node.id) ?? 0));
     const late = now() + (end - now()) * UNTIL_LATE;
     return {
+      left: () => end - now(),
       hour: () => (now() >= end ? 'over' : now() >= late ? 'late' : 'early'),
       // A timer may fire a moment early, and the try must not end while its hour still lasts.
       timeFor: ({ fallback }) =>

@@ -1,16 +1,18 @@
 // A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
 import { milliseconds } from '../../core/duration.ts';
 import { LARGEST_STREAMS, type Ran } from '../../core/host.ts';
-import { type Json, parseJson } from '../../core/json.ts';
-import { addressesIn } from '../../core/sources.ts';
+import type { Json } from '../../core/json.ts';
+import { addressesIn, isDownload } from '../../core/sources.ts';
 import { lastLine, size } from '../../core/text.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { misfitOf, shortfallOf } from './output.ts';
 import type { Attempt, Piece, Shop } from './piece.ts';
 import type { Outcome } from './state.ts';
-import { itemsOf, load, store, textOf } from './values.ts';
+import { exactJson, itemsOf, load, store, textOf } from './values.ts';
 
 const DEFAULT_MS = 3_600_000;
+/** For a check or a condition, when the node's time is all but up. */
+const LEAST_MS = 1000;
 /** Linux starts no program that has a longer variable. */
 const LONGEST_VARIABLE = 120_000;
 
@@ -35,7 +37,8 @@ export function runFor(
   const [first] = piece.inputs;
   return shop.host.run(command, {
     label,
-    timeoutMs: timeoutMs ?? milliseconds(String(shop.settings.verifyTimeout)),
+    timeoutMs:
+      timeoutMs ?? Math.min(milliseconds(String(shop.settings.verifyTimeout)), Math.max(piece.clock.left(), LEAST_MS)),
     input: piece.item === undefined ? textOf(load(shop.host.outputs, first?.ref) ?? '') : onOneLine(piece.item),
     env: { ...variablesFor(piece, shop), ...env },
   });
@@ -56,10 +59,10 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
     return { opened: [], trouble: { kind: 'failure', why } };
   }
 
-  const text = ran.streams?.stdout ?? '';
-  const isJson = /^[[{]/.test(text) || (work.schema && work.schema.type !== 'string');
-  const read = (isJson ? parseJson(text) : undefined) ?? text;
-  const value = piece.isList && !work.schema ? itemsOf(read) : read;
+  const text = ran.streams?.stdout.replace(/(?:\r?\n)+$/, '') ?? '';
+  const isJson = /^\s*[[{]/.test(text) || (work.schema && work.schema.type !== 'string');
+  const read = (isJson ? exactJson(text) : undefined) ?? text;
+  const value = piece.isList && !work.schema && !Array.isArray(read) ? itemsOf(text) : read;
   const ref = text || succeeded(ran.end) ? await store(outputs, value) : undefined;
   if (!succeeded(ran.end))
     return {
@@ -70,6 +73,6 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
 
   const check = verify ? await runFor(piece, shop, verify, { env: { OUTPUT: outputs.path(ref ?? '') } }) : undefined;
   const why = check && !succeeded(check.end) ? `verify failed (${complaintOf(check)})` : await misfitOf(value, attempt);
-  const opened = /\b(?:curl|wget)\b/.test(command) ? addressesIn(`${command} ${onOneLine(piece.item ?? '')}`) : [];
+  const opened = isDownload(command) ? addressesIn(`${command} ${onOneLine(piece.item ?? '')}`) : [];
   return { ref, opened, trouble: why ? { kind: 'failure', why } : shortfallOf(value, piece) };
 }

@@ -4,11 +4,11 @@ import { allOf } from '../../core/children.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Conclusion, stop } from '../../core/feature.ts';
 import { pageOf } from '../../core/sources.ts';
-import { count } from '../../core/text.ts';
+import { count, oneLine } from '../../core/text.ts';
 import { cacheOf } from './cache.ts';
 import { clocksFor } from './clock.ts';
 import { draft } from './draft.ts';
-import { DEFAULT_CONCURRENCY, type Graph, lastNodes } from './graph.ts';
+import { DEFAULT_CONCURRENCY, type Graph, lastNodes, type Node } from './graph.ts';
 import { type Made, make } from './node.ts';
 import type { Shop } from './piece.ts';
 import { review } from './review.ts';
@@ -48,22 +48,30 @@ export async function drive(context: Here): Promise<Conclusion> {
       `No fallback allows this gap: ${forbidden.forbidden}. What there is of the answer is in ${path}. ${again}`,
     );
   }
-  const reason = gaps.length
-    ? `The graph has run, with ${count(gaps.length, 'gap')} that its fallbacks allow.`
-    : 'The graph has run.';
-  return { kind: 'done', answer, reason };
+  const unmet = own.review?.verdicts.flatMap(({ constraint, isMet }) => (isMet === false ? constraint : [])) ?? [];
+  const reason = [
+    `The graph has run${gaps.length ? `, with ${count(gaps.length, 'gap')} that its fallbacks allow` : ''}.`,
+    unmet.length > 0 && `A model judges these not met: ${oneLine(unmet.join('; '), 200)}.`,
+    own.revision > 0 && !graph.nodes.some(({ work }) => work.action) && 'It has no action to give your message to.',
+  ];
+  return { kind: 'done', answer, reason: reason.filter(Boolean).join(' ') };
 }
 
 async function makeAll(shop: Shop): Promise<Made[]> {
   const { graph, settings } = shop;
   const slots = pLimit(settings.concurrency ?? graph.enforced.concurrency ?? DEFAULT_CONCURRENCY);
   const clockFor = clocksFor(graph, shop);
+  const inTurn = createTurns();
   const making = new Map<string, Promise<Made | undefined>>();
   for (const node of graph.nodes) {
     const ready = Promise.all(node.after.map((id) => making.get(id)));
     const made = ready.then(async (before) => {
-      const usable = new Map(before.flatMap((each) => (each && !each.isFailed ? [[each.node.id, each]] : [])));
-      const result = usable.size === before.length ? await make(node, usable, shop, slots, clockFor(node)) : undefined;
+      const usable = new Map(before.flatMap((each) => (each && mayBuildOn(each, node) ? [[each.node.id, each]] : [])));
+      if (usable.size < before.length) shop.hasFailed ||= before.every(Boolean);
+      const result =
+        usable.size === before.length
+          ? await inTurn(node, () => make(node, usable, shop, slots, clockFor(node)))
+          : undefined;
       if (result?.isFailed) shop.hasFailed = true;
       return result;
     });
@@ -72,6 +80,23 @@ async function makeAll(shop: Shop): Promise<Made[]> {
     making.set(node.id, made);
   }
   return (await allOf([...making.values()])).filter((each) => each !== undefined);
+}
+
+/** An action can make something of a gap. A command would act as if all were well, unless it is only given fewer items. */
+const mayBuildOn = ({ node: earlier, isFailed, forbidden }: Made, { work, inputs }: Node): boolean =>
+  !isFailed && (!forbidden || Boolean(work.action) || (Boolean(earlier.foreach) && inputs.includes(earlier.id)));
+
+/** An action with a check has the folder to itself: protecting its check would undo what other nodes do to the tests. */
+function createTurns(): <T>(node: Node, work: () => Promise<T>) => Promise<T> {
+  let alone: Promise<unknown> = Promise.resolve();
+  const together: Promise<unknown>[] = [];
+  return ({ work: { action, verify } }, work) => {
+    const isAlone = action && verify;
+    const turn = Promise.allSettled([alone, ...(isAlone ? together.splice(0) : [])]).then(work);
+    if (isAlone) alone = turn;
+    else together.push(turn);
+    return turn;
+  };
 }
 
 async function checkModels({ nodes }: Graph, { host }: Here): Promise<void> {

@@ -45,9 +45,16 @@ export function nextFor(node: Node, { tries: all, followUps }: Unit, hour: Hour)
   return { result: { status: isForbidden ? 'failed' : 'skipped', opened, gap: trouble.why, isForbidden } };
 }
 
-/** It is left out so that the last nodes still run, whether or not its fallbacks allow that. */
-function outOfTime({ fallback: { on_failure = 'fail', on_timeout = on_failure } }: Node, why?: string): Next {
-  const policy = POLICIES.includes(on_timeout) ? on_timeout : on_failure;
+/** Unless it is told to fail, it is left out so that the last nodes still run, whether or not its fallbacks allow that. */
+function outOfTime({ fallback: { on_failure, on_timeout = on_failure } }: Node, why?: string): Next {
+  const policy = (POLICIES.includes(on_timeout ?? '') ? on_timeout : on_failure) ?? '';
   const gap = `${why ? `${why}; ` : ''}max_duration left no time for ${why ? 'more' : 'it'}`;
-  return { result: { status: 'skipped', opened: [], gap, isForbidden: !FORGIVING.includes(policy) } };
+  return {
+    result: {
+      status: policy === 'fail' ? 'failed' : 'skipped',
+      opened: [],
+      gap,
+      isForbidden: !FORGIVING.includes(policy),
+    },
+  };
 }

@@ -67,3 +67,10 @@ export function lastNodes({ nodes }: Graph): Node[] {
   const needed = new Set(nodes.flatMap(({ after }) => after));
   return nodes.filter(({ id }) => !needed.has(id));
 }
+
+/** Whether only commands come after it. */
+export function isLastAction(node: Node, { nodes }: Graph): boolean {
+  const before = new Set([node.id]);
+  const later = nodes.filter(({ id, after }) => after.some((each) => before.has(each)) && before.add(id));
+  return !later.some(({ work }) => work.action);
+}

@@ -12,6 +12,15 @@ const some = (lines: string[]): string[] =>
     ? [...lines.slice(0, MOST_SHOWN), `and ${lines.length - MOST_SHOWN} more, which "longrein show --json" lists`]
     : lines;
 
+function itemsSoFar(units: state.Own['units']): Map<string, Record<string, number>> {
+  const nodes = new Map<string, Record<string, number>>();
+  for (const [key, { result }] of Object.entries(units)) {
+    const [id, status] = [state.nodeOf(key), result?.status ?? 'running'];
+    nodes.set(id, { ...nodes.get(id), [status]: (nodes.get(id)?.[status] ?? 0) + 1 });
+  }
+  return nodes;
+}
+
 export const graph = defineFeature<state.Own, typeof settings>({
   name: 'graph',
   settings,
@@ -20,9 +29,9 @@ export const graph = defineFeature<state.Own, typeof settings>({
   reduce: state.reduce,
   program: async (context) => (await import('./drive.ts')).drive(context),
 
-  report({ graph, nodes: summaries, review }) {
+  report({ graph, nodes: summaries, review, units }) {
     if (!graph) return undefined;
-    const nodes = graph.nodes.map(({ id }) => ({ id, summary: summaries[`/${id}`] }));
+    const nodes = graph.nodes.map(({ id, after }) => ({ id, after, summary: summaries[`/${id}`] }));
     const gaps = nodes.flatMap(({ summary }) => summary?.gaps ?? []);
     const judged: state.Verdict[] = review?.verdicts ?? graph.judged.map((constraint) => ({ constraint }));
     const enforced = inWords(graph.enforced);
@@ -39,7 +48,22 @@ export const graph = defineFeature<state.Own, typeof settings>({
           : oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${why ? ` (${why})` : ''}`, 300),
       ),
     ];
-    const value = { nodes: nodes.map(({ id, summary }) => ({ id, ...summary?.counts })), gaps, enforced, judged };
+    const sofar = itemsSoFar(units);
+    const standings = nodes.map(({ id, after, summary }) => {
+      const items = sofar.get(id)?.running || !summary ? (sofar.get(id) ?? {}) : summary.counts;
+      const status =
+        items.running || (!summary && sofar.has(id))
+          ? 'running'
+          : !summary
+            ? 'waiting'
+            : summary.isFailed
+              ? 'failed'
+              : summary.gaps.length
+                ? 'gaps'
+                : 'done';
+      return { id, after, status, items };
+    });
+    const value = { nodes: standings, gaps, enforced, judged };
     return { label: 'Graph', text: lines.join('\n'), value };
   },
 });

@@ -5,7 +5,7 @@ import { isObject, type Json } from '../../core/json.ts';
 import { oneLine } from '../../core/text.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import type { Clock } from './clock.ts';
-import { lastNodes, type Node } from './graph.ts';
+import { isLastAction, type Node } from './graph.ts';
 import { shortfallOf } from './output.ts';
 import type { Piece, Shop } from './piece.ts';
 import { finished, type Result, type Summary } from './state.ts';
@@ -63,11 +63,11 @@ export async function make(
 
   const counts: Summary['counts'] = isNeeded ? {} : { 'not needed': 1 };
   for (const status of all.map((result) => result?.status ?? 'not run')) counts[status] = (counts[status] ?? 0) + 1;
-  const summary = { node: node.id, counts, gaps };
+  const isFailed = !isWhole || Boolean(fault && !isForgiven);
+  const summary = { node: node.id, counts, gaps, isFailed };
   if (JSON.stringify(summary) !== JSON.stringify(own.nodes[`/${node.id}`])) await host.record(finished(summary));
 
   const [forbidden] = all.flatMap((result, index) => (result?.isForbidden ? gapOf(result, index) : []));
-  const isFailed = !isWhole || Boolean(fault && !isForgiven);
   return {
     node,
     ref: await store(host.outputs, value),
@@ -105,7 +105,7 @@ async function piecesOf(
 
   // What comes before it by an edge alone has no output to compare, so it counts whether that was really done again.
   const stamps = node.after.flatMap((each) => (node.inputs.includes(each) ? [] : before.get(each)?.stamp));
-  const revision = own.revision && lastNodes(graph).includes(node) ? own.revision : 0;
+  const revision = own.revision && isLastAction(node, graph) ? own.revision : 0;
   const told = work.action && [graph.goal, graph.judged, graph.enforced.require_sources, revision];
   const common = JSON.stringify([graph.name, id, work, variants, when, inputs, gaps, stamps, isList, minItems, told]);
   const base = digestOf(common);

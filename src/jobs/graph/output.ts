@@ -23,6 +23,11 @@ export function shortfallOf(
   return { kind: node.fallback.on_missing_data ? 'missing_data' : 'failure', why };
 }
 
-/** A text may name an address that it did not open, if it says so. */
-export const unopenedIn = (text: string, opened: (page: string) => boolean): string[] =>
-  addressesIn(text.replace(/https?:\/\/\S{1,2000} ?\(not opened\b/gi, '')).filter((each) => !opened(pageOf(each)));
+const SAYS_IT_FAILED =
+  /\bnot opened|\bcould not be (?:opened|reached|fetched)|\bun(?:reachable|available)|\b(?:is|was) down\b|\b(?:answered|returned|status|HTTP) [45]\d\d\b/i;
+
+/** A text may name an address that it did not open, if the words up to the next address or sentence say so. */
+export const unopenedIn = (text: string, opened: (page: string) => boolean): string[] => {
+  const claims = text.split(/(?=https?:\/\/)|\n|\.\s/).filter((part) => !SAYS_IT_FAILED.test(part));
+  return addressesIn(claims.join('\n')).filter((each) => !opened(pageOf(each)));
+};

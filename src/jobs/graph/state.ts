@@ -29,7 +29,12 @@ const result = outcome.omit({ trouble: true }).extend({
 });
 export type Result = z.infer<typeof result>;
 
-const summary = z.object({ node: z.string(), counts: z.record(z.string(), z.number()), gaps: z.array(z.string()) });
+const summary = z.object({
+  node: z.string(),
+  counts: z.record(z.string(), z.number()),
+  gaps: z.array(z.string()),
+  isFailed: z.boolean(),
+});
 export type Summary = z.infer<typeof summary>;
 
 const verdict = z.object({ constraint: z.string(), isMet: z.boolean().optional(), why: z.string().optional() });
@@ -75,11 +80,17 @@ export interface Own {
   /** A graph that has ended and is resumed starts a new round, with its time anew from `since`. */
   round: number;
   since: number;
-  /** How often a message has reopened it. The last nodes then run again. */
+  /** How often a message has reopened it. The last actions then run again. */
   revision: number;
-  outcome?: string;
+  hasAnswered?: boolean;
+  conclusion?: string;
   review?: { of: string; verdicts: Verdict[]; cited: number };
 }
+
+/** The endings that the graph comes to by itself, when nothing is under way. */
+const CONCLUSIONS = ['answered', 'check-failed', 'node-failed', 'gaps', 'draft-failed'];
+
+export const nodeOf = (key: string): string => key.slice(0, key.indexOf(' '));
 
 export type Here = JobContext<Own>;
 
@@ -105,16 +116,15 @@ export function reduce(own: Own, event: RunEvent): Own {
   if (finished.is(event)) own.nodes[`/${event.data.node}`] = event.data;
   if (reviewed.is(event)) own.review = event.data;
 
-  if (event.type === 'run.ended') own.outcome = event.outcome;
-  if (event.type === 'message' && event.from === 'user' && own.outcome === 'done') own.revision++;
-  if (event.type === 'run.resumed' && (own.outcome === 'failed' || own.outcome === 'done')) {
-    for (const [key, { result }] of Object.entries(own.units)) if (!result || result.isForbidden) delete own.units[key];
-    Object.assign(own, {
-      round: own.round + 1,
-      since: event.elapsed,
-      outcome: own.outcome === 'done' ? 'done' : undefined,
-    });
+  if (event.type === 'run.ended' && CONCLUSIONS.includes(event.cause)) own.conclusion = event.cause;
+  if (event.type === 'message' && event.from === 'user' && own.hasAnswered) own.revision++;
+  if (event.type === 'program.answered' || began.is(event)) own.hasAnswered = !began.is(event);
+  if (event.type === 'run.resumed' && own.conclusion) {
+    for (const [key, { result }] of Object.entries(own.units)) {
+      const isInTheWay = result?.gap && own.nodes[`/${nodeOf(key)}`]?.isFailed;
+      if (!result || result.isForbidden || isInTheWay) delete own.units[key];
+    }
+    Object.assign(own, { round: own.round + 1, since: event.elapsed, conclusion: undefined });
   }
-  if (began.is(event)) own.outcome = undefined;
   return own;
 }

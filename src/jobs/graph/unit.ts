@@ -2,6 +2,7 @@
 import { milliseconds } from '../../core/duration.ts';
 import { pageOf } from '../../core/sources.ts';
 import { succeeded } from '../../core/workspace.ts';
+import { digestOf } from '../../workspace/text-file.ts';
 import { tryAction } from './action.ts';
 import { complaintOf, runFor, tryCommand } from './command.ts';
 import { nextFor } from './fallback.ts';
@@ -19,7 +20,15 @@ const INTERRUPTED: Outcome = {
 export async function settle(piece: Piece, shop: Shop): Promise<Result | undefined> {
   const { own, run, host, cache } = shop;
   const { key: unit, node, label } = piece;
-  const cacheKey = `${piece.digest} ${node.work.action ? run.model : ''}`;
+  const { permission, team } = shop.settings;
+  const keyNow = async (): Promise<string> =>
+    digestOf(
+      JSON.stringify([
+        piece.digest,
+        permission === 'read-only',
+        node.work.action && [run.model, team, await host.tree.directions()],
+      ]),
+    );
 
   async function keep(result: Result): Promise<Result> {
     if (result.status === 'failed') shop.hasFailed = true;
@@ -27,7 +36,7 @@ export async function settle(piece: Piece, shop: Shop): Promise<Result | undefin
     await host.record(settled({ unit, result }));
     const { status, gap, ref, opened, stamp } = result;
     if (status === 'done' && !gap && node.isCached)
-      cache.set(cacheKey, { value: load(host.outputs, ref), opened, stamp });
+      cache.set(await keyNow(), { value: load(host.outputs, ref), opened, stamp });
     return result;
   }
 
@@ -40,7 +49,7 @@ export async function settle(piece: Piece, shop: Shop): Promise<Result | undefin
     if (shop.hasFailed && !open) return undefined;
 
     const without =
-      open || tries.length ? undefined : ((await unneeded(piece, shop)) ?? (await cached(piece, shop, cacheKey)));
+      open || tries.length ? undefined : ((await unneeded(piece, shop)) ?? (await cached(piece, shop, await keyNow())));
     if (without) return keep(without);
     if ('result' in next) return keep(next.result);
     if (!open) await host.record(began({ unit, way: next.way }));

@@ -7,7 +7,7 @@ export const textOf = (value: Json): string => (typeof value === 'string' ? valu
 
 /** A ref says whether its file is JSON or plain text. */
 export async function store(outputs: Outputs, value: Json): Promise<string> {
-  const text = textOf(value);
+  const text = value === '' ? '' : `${textOf(value)}\n`;
   const ref = `value-${digestOf(text)}.${typeof value === 'string' ? 'txt' : 'json'}`;
   // One that is there may be in use, and one that is shorter may have been cut off by a crash.
   if (!text || outputs.size(ref) !== Buffer.byteLength(text)) await outputs.save(ref, text);
@@ -17,8 +17,16 @@ export async function store(outputs: Outputs, value: Json): Promise<string> {
 export function load(outputs: Outputs, ref: string | undefined): Json {
   if (!ref) return null;
   const text = outputs.slice(ref, 0, outputs.size(ref)).toString();
-  return ref.endsWith('.txt') ? text : (parseJson(text) ?? text);
+  return ref.endsWith('.txt') ? text.slice(0, -1) : (parseJson(text) ?? text);
 }
+
+/** A whole number that is too long to be read exactly stays text. */
+export const exactJson = (text: string): Json | undefined =>
+  parseJson(
+    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.e+-]*/gi, (found) =>
+      /^-?\d{16,}$/.test(found) && !Number.isSafeInteger(Number(found)) ? `"${found}"` : found,
+    ),
+  );
 
 export const isEmpty = (value: Json): boolean =>
   typeof value === 'string'
@@ -27,7 +35,8 @@ export const isEmpty = (value: Json): boolean =>
 
 /** What a foreach goes through: a list, the one list in an object, or lines. */
 export function itemsOf(value: Json): Json[] {
-  if (typeof value === 'string') return value.split('\n').flatMap((line) => line.trim() || []);
+  if (typeof value === 'string')
+    return value.split('\n').flatMap((line) => (line.trim() ? line.replace(/\r$/, '') : []));
   if (Array.isArray(value) || value === null) return value ?? [];
   const lists = isObject(value) ? Object.values(value).filter(Array.isArray) : [];
   return lists.length === 1 ? (lists[0] as Json[]) : [value];

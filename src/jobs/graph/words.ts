@@ -12,7 +12,7 @@ const PREVIEW = 600;
 const SOURCES =
   'Cite the URL for each fact. Cite only pages that you opened or that your inputs cite; write "(not opened)" after any other URL.';
 const GAPS =
-  'If data cannot be had, do not guess: tool_call has missing {what}, and follow_up {action} to have a fresh run try another way.';
+  'If data cannot be had, do not guess: report it with tool_call missing {what}. There is also follow_up {action} to have a fresh run try another way.';
 
 export const FOLLOW_UP_ADDED =
   'It will run when you have answered, and is given your answer. Finish with what you have.';
@@ -21,7 +21,7 @@ export const NO_FOLLOW_UP = 'This job has had all the follow-ups that it may. Do
 export const sentBack = (why: string): string => `Not accepted: ${why}. Give the whole answer again.`;
 
 export const unopened = (addresses: string[]): string =>
-  `Not accepted: no run of this job has opened ${listed(addresses, 10)}. Open each with fetch, take it out, or write "(not opened)" after it. Then give the whole answer again.`;
+  `Not accepted: no run of this job has opened ${listed(addresses, 10)}. Open each with fetch, or take it out. If one could not be opened, write "(not opened)" right after it. Then give the whole answer again.`;
 
 const jobIn = ({ goal, judged }: Graph): string[] => [
   `The job's goal: ${goal}`,
@@ -36,7 +36,7 @@ export async function taskFor(
   let isByReference = false;
   function shown(heading: string, ref: string, most = LARGEST_INLINE): string {
     const bytes = outputs.size(ref);
-    if (bytes <= most) return `${heading}:\n<data>\n${outputs.slice(ref, 0, bytes)}\n</data>`;
+    if (bytes <= most) return `${heading}:\n<data>\n${outputs.slice(ref, 0, bytes)}</data>`;
     isByReference = true;
     const start = outputs.slice(ref, 0, PREVIEW);
     return `${heading} is ${size(bytes)}, so read or grep it in ${outputs.path(ref)}. It starts:\n<data>\n${start}\n</data>`;

@@ -2,12 +2,11 @@
 import { basename } from 'node:path';
 import { notice } from '../../core/events.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
-import { partsOf } from '../../core/words.ts';
-import { matcher } from '../../features/protect/scope.ts';
 import { statOf } from '../../workspace/paths.ts';
 import type { Mark } from '../../workspace/repository.ts';
 import { failuresOf, START, sampleFor, startIn } from './checks.ts';
-import { isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
+import { INIT, isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
+import { guardOf, putGuardedBack } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
 import { type Item, readList } from './list.ts';
 import { newIn } from './plan.ts';
@@ -30,9 +29,9 @@ export async function carryOut(attempt: Attempt, job: Job): Promise<Verdict> {
 
     let aside: string | undefined;
     if (verdict.why) {
-      const [place, base] =
-        worktree && statOf(worktree.folder) ? [git.at(worktree.folder), worktree.base] : [git, mark.files];
-      aside = await place.setAside(base, key);
+      const apart = worktree && statOf(worktree.folder) ? worktree : undefined;
+      await absorbRepositories(apart?.folder ?? job.run.folder, job);
+      aside = await (apart ? git.at(apart.folder).setAside(apart.base, key) : git.setAside(mark.files, key, mark.head));
       await git.goBack(mark);
       await writeFiles(job);
     } else await commit(job, mark, key, words.commitMessage(itemOf(own, id), attempt));
@@ -59,11 +58,15 @@ async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
     task,
     folder,
     terms: { label, setup: item && startIn(folder), isBuilding: true },
-    settings: { verify: item ? item.check : START, protect: item?.protect, team: settings.team },
+    settings: {
+      verify: item ? item.check : START,
+      protect: item && [...item.protect, ...guardOf(item, own).files],
+      team: settings.team,
+    },
   });
   if (child.outcome !== 'done') {
-    const isFatal = child.cause === 'wrong-request' && !child.steps;
-    return { why: words.runFailed(child), isFatal, isExcused: isFatal };
+    const fatal = !child.steps && ['wrong-request', 'settings'].includes(child.cause) ? child.cause : undefined;
+    return { why: words.runFailed(child), fatal, isExcused: fatal !== undefined };
   }
   const path = pathOf(folder, LIST);
   const list = isFile(path) ? await readList(path).catch(() => undefined) : undefined;
@@ -74,39 +77,40 @@ async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
 
 async function judge(attempt: Attempt, mark: Mark, job: Job): Promise<Verdict> {
   const { key, id, worktree } = attempt;
-  const { own, git } = job;
+  const { own, git, run } = job;
   const isExcused = worktree && worktree.version !== own.version;
-  await putGuardedBack(attempt, mark, job);
-  const conflicts = worktree ? await git.mergeIn(worktree.base, await git.at(worktree.folder).snapshot()) : [];
+  const { folder = run.folder, base = mark.files } = worktree ?? {};
+  await absorbRepositories(folder, job);
+  await putGuardedBack(folder, base, job);
+  const ours = [LIST, PROGRESS].map((name) => basename(pathOf(run.folder, name)));
+  if (worktree) await git.at(folder).restore(base, ours);
+  const conflicts = worktree ? await git.mergeIn(base, await git.at(folder).snapshot()) : [];
   if (conflicts.length)
     return { why: `Its work conflicts with later work in ${listed(conflicts, 10)}.`, isExcused: true };
   await git.rescue(mark);
   await writeFiles(job);
 
   const item = itemOf(own, id);
-  const [failed] = await failuresOf(item ? [item, ...sampleFor(item, own)] : [], job, { stopsAtFirst: true });
+  const altered: string[] = [];
+  const watch = async (): Promise<void> => void altered.push(...(await putGuardedBack(run.folder, mark.files, job)));
+  const [failed] = await failuresOf(item ? [item, ...sampleFor(item, own)] : [], job, {
+    stopsAtFirst: true,
+    afterStart: watch,
+  });
+  await watch();
+  if (altered.length)
+    return { why: `Running ${INIT} or the checks changes what checks rest on: ${listed(altered, 8)}.` };
   if (failed && failed.id !== id && failed.id !== START_UP)
     return { why: `It broke the earlier feature ${failed.id}: ${failed.why}`, broke: failed.id, isExcused };
   const why = failed?.why ?? (item && !item.check ? await review(item, key, job) : undefined);
   return why ? { why, isExcused } : { accepted: await accepted(attempt, job) };
 }
 
-/** The run has protected its own check. This is for those of all the other features. */
-async function putGuardedBack({ worktree }: Attempt, mark: Mark, { own, git, host, run }: Job): Promise<void> {
-  const items = own.list?.items ?? [];
-  const named = new Set(
-    items.flatMap(({ check }) => check?.match(/[\w./-]+/g) ?? []).map((path) => path.replace(/^\.\//, '')),
-  );
-  const isProtected = matcher(['checks/**', ...new Set(items.flatMap(({ protect }) => protect))]);
-  const isGuarded = (path: string): boolean =>
-    isProtected(path) || (named.has(path) && /\b(?:tests?|specs?|checks?|verify|expected)\b/i.test(partsOf(path)));
-
-  const [place, base] = worktree ? [git.at(worktree.folder), worktree.base] : [git, mark.files];
-  const changes = await place.changes(base, await place.snapshot());
-  const guarded = changes.flatMap(({ path, isNew }) => (!isNew && isGuarded(path) ? [path] : []));
-  const ours = worktree ? [LIST, PROGRESS].map((name) => basename(pathOf(run.folder, name))) : [];
-  await place.restore(base, [...guarded, ...ours]);
-  if (guarded.length) await host.record(notice(`Put back, since checks rest on them: ${listed(guarded, 8)}`));
+/** Scaffolding tools make one, and git would then see none of its files. */
+async function absorbRepositories(folder: string, { git, host }: Job): Promise<void> {
+  const names = await git.at(folder).absorb();
+  if (names.length)
+    await host.record(notice(`Now a part of the project, with .git renamed to .longrein-git: ${listed(names, 5)}`));
 }
 
 /** A proposal is held to the terms of the first list: its check must not pass yet. */

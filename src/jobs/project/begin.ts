@@ -1,6 +1,7 @@
 // The start-up routine: a smoke check, and the choice of what to attempt next.
 import { failuresOf, passing, SAMPLE, sampleFor, startIn } from './checks.ts';
 import { writeFiles } from './files.ts';
+import { noteGuards } from './guards.ts';
 import type { Job } from './job.ts';
 import type { Item } from './list.ts';
 import { type Attempt, began, isBlocked, itemOf, type Own, rechecked, START_UP, standingOf } from './state.ts';
@@ -19,7 +20,8 @@ export async function begin(job: Job): Promise<Attempt | undefined> {
   const id = item?.id ?? START_UP;
   const { attempts, isClaimed: isClaim, isInPlace } = standingOf(own, id);
   const key = `${item ? id : 'init.sh'}-${attempts + 1}`;
-  const isApart = item && !isClaim && !isInPlace && (settings.concurrency ?? 1) > 1;
+  const isApart = item && !isClaim && !isInPlace && (settings.concurrency ?? 1) > 1 && (await git.allowsWorktrees());
+  await noteGuards(job);
   await writeFiles(job);
   const base = isApart && (await git.snapshot());
   // Where there is an init.sh, it installs what the worktree needs.

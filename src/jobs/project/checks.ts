@@ -24,7 +24,7 @@ export interface Failed {
 export async function failuresOf(
   items: Item[],
   { host, run, settings }: Job,
-  { stopsAtFirst = false } = {},
+  { stopsAtFirst, afterStart }: { stopsAtFirst?: boolean; afterStart?(): Promise<void> } = {},
 ): Promise<Failed[]> {
   const timeoutMs = milliseconds(String(settings.verifyTimeout));
   const whyOf = (command: string, { end, ref }: Ran): string | undefined =>
@@ -33,6 +33,7 @@ export async function failuresOf(
       : `${command} failed (${describeEnd(end)}).\n${host.outputs.excerpt(ref, { limit: SHOWN_BYTES })}`.trim();
 
   const app = startIn(run.folder) ? await host.run(START, { timeoutMs, lingers: true }) : undefined;
+  if (app) await afterStart?.();
   const broken = app && whyOf(START, app);
   const failures: Failed[] = broken ? [{ id: START_UP, why: broken }] : [];
   const known = new Map<string, string | undefined>();

@@ -1,4 +1,5 @@
 // Driving a project: take up the user's edits, plan, work the list off, and check it all once more.
+import { notice } from '../../core/events.ts';
 import { type Conclusion, type Halt, pause, stop } from '../../core/feature.ts';
 import { count, listed, oneLine } from '../../core/text.ts';
 import type { JobContext } from '../settings.ts';
@@ -38,7 +39,7 @@ async function takeUp(job: Job): Promise<void> {
   const stoppedAt = isCrash ? (diedAt >= at - 50 ? diedAt : Infinity) : at;
   const isPreparing = own.inRoot?.key === PLAN && (!own.list || own.wish);
   // A run that ends puts the files back, so then any difference is the user's.
-  const edits = isPreparing ? [] : await editsSince(isCrash ? stoppedAt : 0, job);
+  const edits = isPreparing && !own.list ? [] : await editsSince(isCrash || isPreparing ? stoppedAt : 0, job);
   const mark = own.stop && (await git.catchUp(stoppedAt, own.inRoot?.mark));
   const key = own.inRoot?.key ?? PLAN;
   const isAdopting = !own.list && edits.length > 0 && !own.inRoot;
@@ -54,8 +55,8 @@ async function workOff(job: Job): Promise<Halt | undefined> {
   const isToReview = (): boolean => Boolean(own.isUnreviewed && settings.review);
 
   function start(attempt: Attempt): void {
-    const work = carryOut(attempt, job).then(({ isFatal, why = '' }) => {
-      if (isFatal) halt = stop('wrong-request', why);
+    const work = carryOut(attempt, job).then(({ fatal, why = '' }) => {
+      if (fatal) halt = stop(fatal, why);
       running.delete(work);
     });
     work.catch(() => {}); // It is thrown from the race.
@@ -88,6 +89,7 @@ async function workOff(job: Job): Promise<Halt | undefined> {
 
 async function allStillPass(job: Job): Promise<boolean> {
   const { own, host } = job;
+  await host.record(notice(`Checking ${count(passing(own).length, 'feature')} once more.`));
   const failed = await failuresOf(passing(own), job);
   const stale = passing(own).filter(({ id, check }) => !check && standingOf(own, id).passedAt !== own.version);
   for (const item of failed.length ? [] : stale) {

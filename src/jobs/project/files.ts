@@ -22,7 +22,7 @@ export const isFile = (path: string): boolean => lstatSync(path, { throwIfNoEntr
 export const pathOf = (folder: string, name: string): string =>
   isFile(join(folder, name)) ? join(folder, name) : (fileIn(folder, name) ?? join(folder, name));
 
-function textAt(path: string): string | undefined {
+export function textAt(path: string): string | undefined {
   try {
     return isFile(path) ? readText(path, LARGEST) : undefined;
   } catch {

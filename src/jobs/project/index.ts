@@ -5,12 +5,12 @@ import { settings } from '../settings.ts';
 import { writeFiles } from './files.ts';
 import * as state from './state.ts';
 
-const { listed: wasListed, noted, tookUp, began, entered, built, judged, left, rechecked } = state;
+const { listed: wasListed, guarded, noted, tookUp, began, entered, built, judged, left, rechecked } = state;
 
 export const project = defineFeature<state.Own, typeof settings>({
   name: 'project',
   settings,
-  events: [wasListed, noted, tookUp, began, entered, built, judged, left, rechecked],
+  events: [wasListed, guarded, noted, tookUp, began, entered, built, judged, left, rechecked],
   initial: state.initial,
   reduce: state.reduce,
   program: async (context) => (await import('./drive.ts')).drive(context),
@@ -22,10 +22,10 @@ export const project = defineFeature<state.Own, typeof settings>({
 
   report(own) {
     const busy = new Set(Object.values(own.open).map(({ id }) => id));
-    const value = own.list?.items.map(({ id, passes, check }) => {
+    const value = own.list?.items.map(({ id, description, passes, check }) => {
       const { attempts, why, aside } = state.standingOf(own, id);
       const status = passes ? 'passes' : busy.has(id) ? 'begun' : state.isBlocked(own, id) ? 'blocked' : 'waiting';
-      return { id, status, isModelJudged: !check, attempts, why, aside };
+      return { id, description, status, isModelJudged: !check, attempts, why, aside };
     });
     if (!value) return undefined;
     const row = (label: string, all: { id: string }[]): string[] =>

@@ -5,6 +5,7 @@ import { type Halt, stop } from '../../core/feature.ts';
 import { oneLine } from '../../core/text.ts';
 import { failuresOf } from './checks.ts';
 import { INIT, isFile, LIST, notesIn, pathOf } from './files.ts';
+import { noteGuards, putGuardedBack } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
 import { type Item, type List, readList } from './list.ts';
 import { left, listed, START_UP } from './state.ts';
@@ -14,7 +15,9 @@ export const PLAN = 'plan';
 
 export async function plan(job: Job): Promise<Halt | undefined> {
   const { own, run, host } = job;
+  if (!own.inRoot) await noteGuards(job);
   const mark = await enter(job, PLAN);
+  if (!own.list) await job.git.keep(mark.files, 'start');
   if (!own.list || own.wish) {
     const child = await host.tree.run({
       key: `${PLAN} ${own.round}.${own.list?.items.length ?? 0}`,
@@ -22,11 +25,12 @@ export async function plan(job: Job): Promise<Halt | undefined> {
       terms: { label: 'prepare', isJudged: true },
       onRequest: async () => (await objectionTo(job)) ?? null,
     });
+    await job.git.rescue(mark);
+    if (own.list) await putGuardedBack(run.folder, mark.files, job);
     if (child.outcome !== 'done') return stop('not-prepared', `The project could not be prepared. ${child.reason}`);
     const notes = own.list ? [] : notesIn(job);
     await host.record(...notes, listed({ list: await listIn(job), by: 'model' }));
   }
-  await job.git.rescue(mark);
   await commit(job, mark, PLAN, `Plan the features\n\n${oneLine(run.task, 500)}`);
   await host.record(left({ key: PLAN }));
   return undefined;
@@ -53,6 +57,9 @@ async function objectionTo(job: Job): Promise<string | undefined> {
   const added = newIn(list, job.own.list);
   if (!added.length) return words.sentBack('The list has no new feature.');
   if (!job.own.list && !isFile(join(job.run.folder, INIT))) return words.sentBack(`There is no ${INIT}.`);
+  const scripts = added.flatMap(({ check }) => check?.match(/(?<![\w/-])checks\/[\w./-]+\.\w+/g) ?? []);
+  const unwritten = scripts.find((path) => !isFile(join(job.run.folder, path)));
+  if (unwritten) return words.sentBack(`A check runs ${unwritten}, which you have not written.`);
 
   const failures = await failuresOf(added, job);
   const broken = failures.find(

@@ -26,8 +26,8 @@ const verdict = z.object({
   why: z.string().optional(),
   /** It was not the attempt's fault. */
   isExcused: z.boolean().optional(),
-  /** No other attempt would fare better. */
-  isFatal: z.boolean().optional(),
+  /** The cause, if no other attempt would fare better. */
+  fatal: z.string().optional(),
   /** An earlier feature that failed with it. */
   broke: z.string().optional(),
   accepted: items.optional(),
@@ -41,6 +41,12 @@ export const listed = defineEvent(
   ({ list, by }) =>
     `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${count(list.items.length, 'feature')}.`,
 );
+const guard = z.object({
+  files: z.array(z.string()),
+  entries: z.array(z.object({ file: z.string(), keys: z.array(z.string()) })),
+});
+export type Guard = z.infer<typeof guard>;
+export const guarded = defineEvent('project/guarded', z.record(z.string(), guard));
 export const noted = defineEvent('project/noted', z.string());
 export const tookUp = defineEvent('project/took-up', z.null());
 export const began = defineEvent('project/began', attempt);
@@ -91,6 +97,7 @@ export interface Standing {
 export interface Own {
   list?: List;
   standings: Record<string, Standing>;
+  guards: Record<string, Guard>;
   /** The progress file: what it began with, and an entry for each attempt. */
   notes: string;
   log: string[];
@@ -117,6 +124,7 @@ export interface Own {
 
 export const initial: Own = {
   standings: {},
+  guards: {},
   notes: '',
   log: [],
   open: {},
@@ -143,6 +151,7 @@ function change(own: Own, id: string, fields: Partial<Standing>): void {
 
 export function reduce(own: Own, event: RunEvent): Own {
   if (listed.is(event)) takeList(own, structuredClone(event.data.list), event.data.by);
+  if (guarded.is(event)) Object.assign(own.guards, event.data);
   if (noted.is(event)) Object.assign(own, { notes: event.data, log: [] });
   if (tookUp.is(event)) Object.assign(own, { isTakenUp: true, stop: undefined });
   if (entered.is(event)) own.inRoot = event.data;
@@ -165,7 +174,7 @@ export function reduce(own: Own, event: RunEvent): Own {
   if (event.type === 'run.ended') {
     if (own.isTakenUp) Object.assign(own, { stop: { at: event.at, isCrash: false }, isTakenUp: false });
     if (event.cause === 'review') own.isUnreviewed = false;
-    if (event.cause !== 'settings') own.outcome = event.outcome;
+    if (event.cause !== 'settings') own.outcome = event.cause === 'check-failed' ? 'done' : event.outcome;
   }
   if (event.type === 'run.resumed') {
     if (own.isTakenUp) Object.assign(own, { stop: { at: own.lastAt, isCrash: true }, isTakenUp: false });

@@ -8,7 +8,7 @@ import { type Attempt, type Own, START_UP, standingOf } from './state.ts';
 
 const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
 
-const OF_INIT = `It installs what is needed, starts any server in the background (logging to /tmp), waits until that answers, and exits 0.`;
+const OF_INIT = `It installs what is needed, ends the server that it started before (by a pid file in /tmp), starts it in the background (logging to /tmp), waits until that answers, and exits 0.`;
 
 const OF_FEATURES = `[{"id": "add-note", "description": "A user can add a note", "steps": ["Open /", "Type a text and press Add", "See it in the list"], "check": "node checks/add-note.mjs", "passes": false}]
 Optional: "category", "priority" (1 first), "dependencies" (ids), "protect" (files that the builder must not change).
@@ -48,18 +48,18 @@ export function building(goal: string, item: Item | undefined, own: Readonly<Own
   const before = failures || aside || (item && !relapses) ? 'The last attempt did not succeed' : 'It is broken now';
   return paragraphs(
     `You are one of many runs that build a project, each a part. Its goal: ${goal}`,
-    `The harness commits, and keeps ${LIST} and ${PROGRESS}: your changes to them are undone, except that you may propose a missing feature by adding an entry to the list. Earlier features must keep working. End with a few lines on what you built and what the next builder should know.`,
+    `The harness commits, and keeps ${LIST} and ${PROGRESS}: your changes to them and to the files in checks/ are undone, except that you may propose a missing feature by adding an entry to the list. Earlier features must keep working. End with a few lines on what you built and what the next builder should know.`,
     own.notes && `Notes:\n${clip(own.notes, 3000)}`,
     `${done} of ${items.length} features pass.${own.log.length ? ` The latest:\n${own.log.slice(-3).join('\n').replaceAll('\n\n', '\n')}` : ''}`,
     commits && `Recent commits:\n${commits}`,
     item
-      ? 'The smoke check has passed.'
+      ? done > 0 && 'The smoke check, of some earlier features, has passed.'
       : `The smoke check has failed. Your part is to make "bash ${INIT}" work again. ${OF_INIT}`,
     item && `Your part is this one feature, ${item.id}: ${item.description}\n${stepsOf(item)}`.trim(),
     item &&
       (item.check
         ? `Its check: ${item.check}`
-        : `A reviewer will follow those steps in a browser, after running ${INIT}, which must start the app. ${OF_INIT}`),
+        : `A reviewer will follow those steps in a browser, after running ${INIT}. If that does not start the app yet, make it do so in the background, and exit 0.`),
     why && `${before}: ${why}`,
     aside && `That attempt's work was undone. To see it: git diff ${aside}~ ${aside}`,
   );
@@ -76,7 +76,7 @@ const VERDICT = 'nothing but JSON: {"passes": true or false, "reason": "what you
 export const reviewing = (item: Item): string =>
   paragraphs(
     `Someone says that this feature works: ${item.description}`,
-    `Find out, as a user would. The app has been started; ${PROGRESS} or ${INIT} says where. Follow these steps with the browser tool (tool_search "browser"), and go by what you see there, not by the code. Change no file.\n${stepsOf(item)}`,
+    `Find out, as a user would. The app has been started; ${PROGRESS} or ${INIT} says where. Follow these steps with the browser tool, as in tool_call {"name": "browser", "arguments": {"action": "open", "url": "…"}} (tool_search "browser" has the rest), and go by what you see there, not by the code. Change no file.\n${stepsOf(item)}`,
     `Answer with ${VERDICT}`,
   );
 export const NO_VERDICT = `Not accepted. Answer with ${VERDICT}`;

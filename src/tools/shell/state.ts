@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { Command, CommandEnd } from '../../core/workspace.ts';
+import { isInside } from '../../workspace/paths.ts';
 
 export interface ShellState {
   folder?: string;
@@ -22,7 +23,9 @@ export const jobEnded = defineEvent(
   ({ id, how }) => `A background job, ${id}, has ended: ${how}.`,
 );
 
-export function reduce(own: ShellState, event: RunEvent): ShellState {
+export function reduce(own: ShellState, event: RunEvent, run: { folder: string }): ShellState {
+  if (event.type === 'run.forked' && own.folder && isInside(event.folder, own.folder))
+    own.folder = run.folder + own.folder.slice(event.folder.length);
   if (moved.is(event)) own.folder = event.data.folder;
   if (jobStarted.is(event)) own.jobs[event.data.id] = { command: event.data.command, shown: 0 };
   if (jobRead.is(event)) Object.assign(own.jobs[event.data.id] ?? {}, { shown: event.data.shown });

@@ -3,7 +3,14 @@ import { closeSync, constants, lstatSync, openSync, readFileSync, type Stats } f
 import { dirname, join, relative } from 'node:path';
 import { messageOf, StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
-import type { FileChange, Snapshots, Thing } from '../../core/snapshots.ts';
+import {
+  differences,
+  type FileChange,
+  isTooLarge,
+  type Snapshots,
+  type Thing,
+  type Tree,
+} from '../../core/snapshots.ts';
 import { keepGit, restoreGit, trackedThoughIgnored } from './git.ts';
 import { createIgnorer, identityOf } from './ignored.ts';
 import { putThings } from './put.ts';
@@ -24,6 +31,12 @@ export interface SnapshotOptions {
   skips(path: string): boolean;
 }
 
+export interface OpenSnapshots extends Snapshots {
+  /** Take on another run's snapshots up to `last`, and make the files those of that one. Returns what could not be made. */
+  inherit(other: Snapshots, last: number): Promise<string[]>;
+  close(): Promise<void>;
+}
+
 export function openSnapshots({
   run,
   root,
@@ -34,7 +47,7 @@ export function openSnapshots({
   quota,
   usersIgnoreFile,
   skips,
-}: SnapshotOptions): Snapshots & { close(): Promise<void> } {
+}: SnapshotOptions): OpenSnapshots {
   const store = openStore(database, run, quota);
   const list = store.list();
   const ignorer = createIgnorer(root, usersIgnoreFile, store.ignores);
@@ -79,7 +92,7 @@ export function openSnapshots({
   const content = (thing: Thing): Buffer =>
     thing.startsWith('link ') ? Buffer.from(thing.slice('link '.length)) : store.content(thing.split(' ')[2] ?? '');
 
-  return {
+  const snapshots: OpenSnapshots = {
     look: (options) => inTurn(async () => (await look(options?.isThorough ?? false))?.tracker.tree),
 
     take: (label, { isThorough = false, upTo = Infinity, withDeletions = false } = {}) =>
@@ -122,7 +135,25 @@ export function openSnapshots({
     content,
     put: (things) => inTurn(async () => putThings(root, things, content)),
     close: () => inTurn(async () => following?.tracker.close()),
+
+    async inherit(other, last) {
+      const putAll = async (wanted: Tree): Promise<string[]> => {
+        const changes = differences((await snapshots.look({ isThorough: true })) ?? new Map(), wanted);
+        const possible = changes.filter(({ after }) => !isTooLarge(after));
+        return putThings(root, new Map(possible.map(({ path, after }) => [path, after])), other.content);
+      };
+      await putAll(other.treeAt(0));
+      await snapshots.take({ step: 0, by: 'run' }, { isThorough: true });
+      for (const snapshot of other.list().slice(1, last + 1)) {
+        const changes = other.changesIn(snapshot.number);
+        for (const { after } of changes) if (after?.startsWith('file ')) store.keep(other.content(after));
+        store.record(snapshot, changes, ignorer.freeze(), new Map());
+        list.push(snapshot);
+      }
+      return putAll(other.treeAt(last));
+    },
   };
+  return snapshots;
 }
 
 function setOrDelete(tree: Map<string, Thing>, path: string, thing: Thing | null | undefined): void {

@@ -1,0 +1,4 @@
+import { assert, page, reset } from './lib.mjs';
+
+await reset();
+assert.match(await page(), /Nothing to buy/);

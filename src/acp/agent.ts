@@ -1,0 +1,99 @@
+// `longrein acp`: the Agent Client Protocol, version 1, on stdin and stdout.
+import { once } from 'node:events';
+import { Readable, Writable } from 'node:stream';
+import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
+import { newId } from '../runtime/launch.ts';
+import { findRun, readRun, siteOf } from '../runtime/runs.ts';
+import { version } from '../runtime/version.ts';
+import { type Opening, openSession, type Session } from './session.ts';
+
+const MOST_LISTED = 50;
+const [INVALID_PARAMS, INTERNAL_ERROR] = [-32602, -32603];
+
+/** The SDK would put the cause where editors do not show it. */
+const explained =
+  <Context, Result>(handle: (context: Context) => Promise<Result>) =>
+  (context: Context): Promise<Result> =>
+    handle(context).catch((error) => {
+      throw new RequestError(error instanceof UsageError ? INVALID_PARAMS : INTERNAL_ERROR, messageOf(error));
+    });
+
+export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn: Opening['warn']): Promise<void> {
+  const sessions = new Map<string, Session>();
+  function sessionOf(id: string): Session {
+    const session = sessions.get(id);
+    if (!session) throw new UsageError(`There is no open session ${oneLine(id, 60)}. Load it first.`);
+    return session;
+  }
+  function open(opening: Omit<Opening, 'settings' | 'trust' | 'warn'>): Session {
+    const session = openSession({ ...given, ...opening, warn });
+    sessions.set(opening.id, session);
+    // After the reply, since only that tells the editor of the session.
+    setTimeout(() => session.announceCommands().catch((error) => warn(messageOf(error))));
+    return session;
+  }
+
+  const connection = agent({ name: 'longrein' })
+    .onRequest('initialize', () => ({
+      protocolVersion: PROTOCOL_VERSION,
+      agentInfo: { name: 'longrein', title: 'Longrein', version },
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { embeddedContext: true },
+        mcpCapabilities: { http: true, sse: true },
+        sessionCapabilities: { list: {} },
+      },
+    }))
+    .onRequest(
+      'session/new',
+      explained(async ({ params: { cwd, mcpServers }, client }) => {
+        const id = newId();
+        open({ id, site: siteOf({ folder: cwd }), mcpServers, client });
+        return { sessionId: id };
+      }),
+    )
+    .onRequest(
+      'session/load',
+      explained(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
+        const site = siteOf({ folder: cwd });
+        const header = await findRun(site, id);
+        if (await readRun(site, header, ({ isLive }) => isLive))
+          throw new UsageError(
+            `Run ${header.id} is at work. Wait for it, or follow it with: longrein attach ${header.id}`,
+          );
+        await open({ id, site, header, mcpServers, client }).load();
+        return {};
+      }),
+    )
+    .onRequest(
+      'session/list',
+      explained(async ({ params: { cwd } }) => {
+        const site = siteOf({ folder: cwd ?? '.' });
+        const headers = (await site.journal.list()).filter(
+          ({ folder, origin = folder }) => !cwd || origin === site.folder,
+        );
+        const found = headers.slice(0, MOST_LISTED).map((header) =>
+          readRun(site, header, ({ state: { id, task, at } }) => [
+            {
+              sessionId: id,
+              cwd: header.origin ?? header.folder,
+              title: oneLine(task, 100),
+              updatedAt: new Date(at).toISOString(),
+            },
+          ]).catch(() => []),
+        );
+        return { sessions: (await Promise.all(found)).flat() };
+      }),
+    )
+    .onRequest(
+      'session/prompt',
+      explained(async ({ params }) => sessionOf(params.sessionId).prompt(params.prompt)),
+    )
+    .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
+    .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>));
+
+  await Promise.race([connection.closed, once(process, 'SIGTERM'), once(process, 'SIGINT')]);
+  await Promise.all([...sessions.values()].map((session) => session.close()));
+}

@@ -1,0 +1,59 @@
+// What the inspector's buttons do. A run that is to go on gets a process of its own.
+import { dirname, resolve } from 'node:path';
+import { rootOf } from '../core/children.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RunHeader } from '../core/journal.ts';
+import { count, listed } from '../core/text.ts';
+import { detach } from '../runtime/detach.ts';
+import { rollBack } from '../runtime/rollback.ts';
+import { answerRun, cancelRun, readRun, type Site, steerRun } from '../runtime/runs.ts';
+import { userName } from '../runtime/user.ts';
+import type { Action, Done } from './protocol.ts';
+
+export async function act(site: Site, header: RunHeader, wanted: Action): Promise<Done> {
+  const resume = (...args: string[]): Promise<string> => detach(['resume', '--', rootOf(header.id), ...args], site);
+  switch (wanted.kind) {
+    case 'answer': {
+      const { isAllowed, isAlways, reason } = wanted;
+      await answerRun(
+        site,
+        header,
+        { isAllowed, isAlways, reason: reason || undefined, by: `${userName()} in the inspector` },
+        wanted,
+      );
+      const text = isAllowed ? 'Approved' : 'Denied';
+      await resume().catch((error) =>
+        Promise.reject(new UsageError(`${text}, but the run cannot go on. ${error.message}`)),
+      );
+      return { text: `${text}. The run goes on.` };
+    }
+    case 'say': {
+      const isSteering = header.id !== rootOf(header.id) || (await readRun(site, header, ({ isLive }) => isLive));
+      if (isSteering) await steerRun(site, header, wanted.words ?? '');
+      else await resume(...(wanted.words ? [wanted.words] : []));
+      return { text: isSteering ? 'It gets the message at its next step.' : 'The run goes on.' };
+    }
+    case 'cancel':
+      return { text: (await cancelRun(site, header)) ? 'Cancelled.' : 'It had already stopped.' };
+    case 'rollback': {
+      const result = await rollBack(site, header, { to: wanted.step, force: wanted.force });
+      if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
+      const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
+      return {
+        text: `${count(result.files, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
+      };
+    }
+    case 'fork': {
+      const { step, into, model, words } = wanted;
+      const flags = [
+        `--at=${step}`,
+        `--into=${resolve(dirname(header.folder), into)}`,
+        ...(model ? [`--model=${model}`] : []),
+      ];
+      return {
+        text: 'Forked.',
+        open: await detach(['fork', ...flags, '--', header.id, ...(words ? [words] : [])], site),
+      };
+    }
+  }
+}

@@ -1,0 +1,109 @@
+// Reading runs for a page. Only a small row for each step stays in memory.
+
+import type { RunEvent } from '../core/events.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { isOfFile } from '../core/snapshots.ts';
+import type { RunState } from '../core/state.ts';
+import { questionOf, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
+import type { RunSettings } from '../runtime/settings.ts';
+import { pastOf } from '../runtime/workspace.ts';
+import { detailOf, outlineInto, type Row } from '../views/outline.ts';
+import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
+import { patchOf } from '../views/patch.ts';
+import { stepsIn } from '../views/step.ts';
+
+const LONGEST_PATCH = 300_000;
+const MOST_FILES = 200;
+const LARGEST_PICTURE = 2e6;
+const MOST_NOTES = 1000;
+
+export interface Outline {
+  rows: Row[];
+  /** Takes in what has been added to the journal. */
+  follow(run: StoredRun): Promise<Row[]>;
+}
+
+export function createOutline(): Outline {
+  const rows: Row[] = [];
+  const add = outlineInto(rows);
+  let seen = 0;
+  return {
+    rows,
+    async follow({ reader }) {
+      for await (const event of eventsAfter(reader, seen)) {
+        // Two requests may be reading at once.
+        if (event.seq > seen) add(event);
+        seen = Math.max(seen, event.seq);
+      }
+      return rows;
+    },
+  };
+}
+
+export async function overviewFor(
+  site: Site,
+  { state, features, isLive, total }: StoredRun,
+  rows: Row[],
+): Promise<Overview> {
+  const question = state.ending?.cause === 'approval' ? await questionOf(site, state) : undefined;
+  return {
+    ...overviewOf(state, features, isLive, await total()),
+    question,
+    rows,
+    branches: await branchesOf(site, state, 0),
+  };
+}
+
+async function branchesOf(site: Site, { children }: Readonly<RunState>, depth: number): Promise<Branch[]> {
+  const branches: Branch[] = [];
+  for (const { id, label, ending, spend } of Object.values(children)) {
+    const header = spend?.runs === 1 ? undefined : await site.journal.find(id);
+    const child = header && (await readRun(site, header, async (run) => ({ ...run, spend: await run.total() })));
+    const standing = standingIn(ending ?? child?.state.ending ?? { outcome: child?.isLive ? 'running' : 'crashed' });
+    const { steps = 0, cost } = child?.spend ?? spend ?? {};
+    branches.push(
+      { id, label, depth, standing, steps, cost },
+      ...(child ? await branchesOf(site, child.state, depth + 1) : []),
+    );
+  }
+  return branches;
+}
+
+/** Returns a function from a step's row, and its events, to all that is shown of it. */
+export function stepReader(
+  site: Site,
+  header: RunHeader,
+  { reader, state, features }: StoredRun,
+): (row: Row, events?: RunEvent[]) => Promise<Step> {
+  const { outputs } = reader;
+  const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
+  const numbers = new Map<number, number[]>();
+  for (const { step, by, number } of snapshots.list())
+    if (by === 'run' && step) numbers.set(step, [...(numbers.get(step) ?? []), number]);
+
+  return async ({ step, seq, call }, given) => {
+    const events = given ?? (await stepsIn(eventsAfter(reader, seq - 1)).next()).value ?? [];
+    const detail = detailOf(events, call, features);
+    const changes = (numbers.get(state.program ? 1 : step) ?? [])
+      .flatMap((number) => snapshots.changesIn(number))
+      .filter(isOfFile);
+    const patches = changes
+      .slice(0, MOST_FILES)
+      .map((change) => patchOf(change, snapshots).toString())
+      .join('');
+    const isCut = patches.length > LONGEST_PATCH || changes.length > MOST_FILES;
+    const patch = site.masker.all(patches.slice(0, LONGEST_PATCH)) + (isCut ? '\n… "longrein diff" has the rest.' : '');
+
+    const pictures: Step['pictures'] = {};
+    for (const { ref, mediaType } of detail.calls.flatMap(({ images = [] }) => images)) {
+      const bytes = outputs.size(ref) <= LARGEST_PICTURE && (await outputs.load(ref));
+      if (bytes) pictures[ref] = `data:${mediaType};base64,${Buffer.from(bytes).toString('base64')}`;
+    }
+    const notes = detail.notes
+      .slice(-MOST_NOTES)
+      .map((note) =>
+        note.kind === 'line' && note.ref ? { ...note, output: outputs.excerpt(note.ref, { limit: 4000 }) } : note,
+      );
+    return { ...detail, notes, patch, pictures };
+  };
+}

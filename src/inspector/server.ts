@@ -1,0 +1,173 @@
+// The inspector's server. It answers only on loopback, to its own name and page, and to whoever has its token.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { secureHeaders } from 'hono/secure-headers';
+import { timingSafeEqual } from 'hono/utils/buffer';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { oneLine } from '../core/text.ts';
+import { findRun, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
+import { type Glance, overviewOf } from '../views/overview.ts';
+import { removedBy, requestFor } from '../views/requests.ts';
+import { stepsIn, textOfStep } from '../views/step.ts';
+import { act } from './actions.ts';
+import { pageWith } from './page.ts';
+import { action } from './protocol.ts';
+import { createOutline, type Outline, overviewFor, stepReader } from './reading.ts';
+
+const MOST_RUNS = 300;
+const MOST_OUTLINES = 8;
+const LONGEST_OUTPUT = 1e6;
+
+export async function serveInspector(site: Site, wanted: number): Promise<{ url: string; close(): void }> {
+  const token = randomBytes(24).toString('base64url');
+  const server = createServer();
+  await once(server.listen(wanted, '127.0.0.1'), 'listening').catch((error) => {
+    throw new UsageError(`Port ${wanted} cannot be used: ${messageOf(error)}. Choose another --port.`);
+  });
+  const app = new Hono()
+    .use(secureHeaders({ xFrameOptions: 'DENY' }), guard(token), bodyLimit({ maxSize: 200_000 }))
+    .get('/', (c) => c.html(pageWith()))
+    .route('/api/runs', routesFor(site))
+    .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
+  server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;
+  return { url, close: () => server.close().closeAllConnections() };
+}
+
+/** The port may differ, as through a tunnel. The token is in no cookie, since those go to every port of a host. */
+const guard =
+  (token: string): MiddlewareHandler =>
+  async (c, next) => {
+    const [host = '', origin] = [c.req.header('host'), c.req.header('origin')];
+    if (!/^(?:127\.0\.0\.1|localhost):\d+$/.test(host) || (origin && origin !== `http://${host}`))
+      return c.text('Forbidden.', 403);
+    const given = c.req.path === '/' ? c.req.query('token') : c.req.header('authorization')?.replace(/^Bearer /, '');
+    if (!(await timingSafeEqual(token, given ?? '')))
+      return c.text('Open the whole address that "longrein ui" has printed.', 401);
+    c.header('cache-control', 'no-store');
+    return next();
+  };
+
+function routesFor(site: Site): Hono {
+  const outlines = new Map<string, Outline>();
+  function outlineOf(id: string): Outline {
+    const outline = outlines.get(id) ?? createOutline();
+    outlines.delete(id);
+    outlines.set(id, outline);
+    for (const old of [...outlines.keys()].slice(0, -MOST_OUTLINES)) outlines.delete(old);
+    return outline;
+  }
+  const number = (c: Context, name: string): number => Number(c.req.param(name) ?? c.req.query(name)) || 0;
+  const reading = (use: (run: StoredRun, c: Context, header: RunHeader) => Promise<unknown>) => async (c: Context) => {
+    const header = await findRun(site, c.req.param('id') ?? '');
+    const found = await readRun(site, header, (run) => use(run, c, header));
+    return found === undefined ? c.text('The run has no such part.', 404) : c.json(found);
+  };
+  const glanceAt = glances(site);
+
+  return new Hono()
+    .get('/', async (c) => {
+      const all: Glance[] = [];
+      for (const header of (await site.journal.list()).slice(0, MOST_RUNS)) all.push(await glanceAt(header));
+      return c.json(all);
+    })
+    .get(
+      '/:id',
+      reading(async (run, c, { id }) =>
+        overviewFor(site, run, (await outlineOf(id).follow(run)).slice(number(c, 'from'))),
+      ),
+    )
+    .get(
+      '/:id/steps/:step',
+      reading(async (run, c, header) => {
+        const row = (await outlineOf(header.id).follow(run))[number(c, 'step')];
+        return row && stepReader(site, header, run)(row);
+      }),
+    )
+    .get(
+      '/:id/requests/:step',
+      reading(({ reader }, c) => requestFor(eventsAfter(reader, 0), number(c, 'step'))),
+    )
+    .get(
+      '/:id/compactions/:seq',
+      reading(({ reader }, c) => removedBy(eventsAfter(reader, 0), number(c, 'seq'))),
+    )
+    .get(
+      '/:id/outputs/:ref{[ch]\\d+}',
+      reading(async ({ reader: { outputs } }, c) => {
+        const ref = c.req.param('ref');
+        return outputs.excerpt(outputs.size(`${ref}-result`) ? `${ref}-result` : `${ref}`, { limit: LONGEST_OUTPUT });
+      }),
+    )
+    .get(
+      '/:id/search',
+      reading(async ({ reader }, c) => {
+        const wanted = c.req.query('q')?.toLowerCase() ?? '';
+        const found: boolean[] = [];
+        for await (const step of stepsIn(eventsAfter(reader, 0)))
+          found.push(textOfStep(step).toLowerCase().includes(wanted));
+        return found.flatMap((isFound, step) => (isFound ? step : []));
+      }),
+    )
+    .post('/:id', async (c) => {
+      const { data, error } = action.safeParse(await c.req.json().catch(() => undefined));
+      if (!data)
+        throw new UsageError(`That is no action: ${[error.issues[0]?.path, error.issues[0]?.message].join(' ')}`);
+      return c.json(await act(site, await findRun(site, c.req.param('id')), data));
+    });
+}
+
+/** A run that has ended is read again only if its journal has grown. */
+function glances(site: Site): (header: RunHeader) => Promise<Glance> {
+  const known = new Map<string, { seq: number; glance: Glance }>();
+  async function look(header: RunHeader): Promise<Glance> {
+    const old = known.get(header.id);
+    const reader = old && (await site.journal.open(header));
+    if (reader && !(await reader.events(old.seq).finally(reader.close)).length) return old.glance;
+    return readRun(site, header, async ({ state, features, isLive, total }) => {
+      const { id, folder, task, model, reason, steps, cost, elapsedMs, standing, kind, at, seq } = overviewOf(
+        state,
+        features,
+        isLive,
+        await total(),
+      );
+      const glance = {
+        id,
+        folder: header.origin ?? folder,
+        task: oneLine(task, 200),
+        model,
+        reason: oneLine(reason, 300),
+        steps,
+        cost,
+        elapsedMs,
+        standing,
+        kind,
+        at,
+      };
+      if (state.ending) known.set(id, { seq, glance });
+      return glance;
+    });
+  }
+  return (header) =>
+    look(header).catch((error) => {
+      const { id, folder, createdAt: at } = header;
+      return {
+        id,
+        folder,
+        at,
+        standing: 'unreadable',
+        reason: messageOf(error),
+        kind: 'run',
+        task: id,
+        model: '',
+        steps: 0,
+        elapsedMs: 0,
+      };
+    });
+}

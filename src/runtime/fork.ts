@@ -1,0 +1,138 @@
+// Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
+import { constants, cpSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { type Draft, message, notice, type RunEvent } from '../core/events.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { emptyState, fold, openCalls, type RunState } from '../core/state.ts';
+import { listed } from '../core/text.ts';
+import { isInside, statOf } from '../workspace/paths.ts';
+import { realTarget } from '../workspace/text-file.ts';
+import { namesIn } from '../workspace/user-files.ts';
+import { isFinal } from './children.ts';
+import { type Driven, type LaunchOptions, newId, resumeRun } from './launch.ts';
+import { numberAt } from './rollback.ts';
+import { readRun, refuseChild, type Site, type StoredRun } from './runs.ts';
+import type { RunSettings } from './settings.ts';
+import { pastOf } from './workspace.ts';
+
+export interface Fork {
+  step: number;
+  into: string;
+  words?: string;
+  /** In place of the result of one of that step's calls. */
+  result?: { ref?: string; text: string };
+}
+
+export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOptions): Promise<Driven> {
+  refuseChild(from, 'forked');
+  const { site } = options;
+  const folder = await realTarget(resolve(fork.into));
+  const wasThere = statOf(folder);
+  if (wasThere && (!wasThere.isDirectory() || namesIn(folder).length))
+    throw new UsageError(`${folder} is not empty. Name a new folder.`);
+  if (isInside(from.folder, folder))
+    throw new UsageError(`${folder} is inside the run's own folder. Name one beside it.`);
+
+  const header = { id: newId(), folder, createdAt: Date.now() };
+  try {
+    await readRun(site, from, (old) => copy(site, from, old, header, fork));
+    const settings = [{ name: 'worktree', value: null, source: 'fork' }, ...options.settings];
+    return await resumeRun(header, fork.words, { ...options, settings, site: { ...site, folder } });
+  } catch (error) {
+    // Nothing has run yet, and the same command must work once its flags are mended.
+    if (await site.journal.find(header.id)) await site.journal.remove([header], () => {});
+    for (const name of wasThere ? namesIn(folder) : ['']) rmSync(join(folder, name), { recursive: true, force: true });
+    throw error;
+  }
+}
+
+async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHeader, fork: Fork): Promise<void> {
+  const { step } = fork;
+  if (old.state.program) throw new UsageError(`A ${old.state.program} has no steps to fork at.`);
+  const settings = old.state.settings as RunSettings;
+  const theirs = pastOf(site, from, old.reader, settings).snapshots;
+  const last = numberAt(theirs, old.state, step);
+  const { events, state } = await upTo(old, fork);
+  if (Object.values(state.children).some(({ ending }) => !isFinal(ending)))
+    throw new UsageError(
+      `Helpers were at work after step ${step}. Fork at a step before they began, or after they ended.`,
+    );
+  if (fork.result) replaceResult(events, state, fork.result, site);
+
+  copyFolder(from.folder, header.folder, site);
+  const writer = await site.journal.create(header);
+  const ours = pastOf(site, header, writer, settings).snapshots;
+  try {
+    cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true });
+    const failed = await ours.inherit(
+      theirs,
+      step ? last : (theirs.list().findLast((each) => each.step === 0)?.number ?? 0),
+    );
+    const added: Draft[] = [
+      { type: 'run.forked', from: from.id, step, folder: from.folder },
+      message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
+      notice("The files are those of that step. Ignored files and git's history are copied as they are now."),
+      ...(failed.length ? [notice(`These could not be made as they were: ${listed(failed, 8)}`)] : []),
+    ].filter((draft) => state.answer === undefined || fork.words || draft.type !== 'message') as Draft[];
+    const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
+    const own = events.map((event) =>
+      event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event,
+    );
+    await writer.append([...own, ...added.map((draft, index) => ({ ...stamps(index), ...draft }))], true);
+  } finally {
+    await ours.close();
+    await writer.close();
+  }
+}
+
+/** Up to the next request. What the user said just before that makes way for the new words, if there are any. */
+async function upTo({ reader }: StoredRun, { step, words }: Fork): Promise<{ events: RunEvent[]; state: RunState }> {
+  const [events, state]: [RunEvent[], RunState] = [[], emptyState()];
+  for await (const event of eventsAfter(reader, 0)) {
+    const isRequest = event.type === 'model.asked' && event.purpose === 'step';
+    const isBreak = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
+    if (state.steps === step && !openCalls(state).length && (isRequest || (isBreak && words))) break;
+    fold(state, event);
+    events.push(event);
+  }
+  return { events, state };
+}
+
+function replaceResult(
+  events: RunEvent[],
+  { context, steps }: RunState,
+  { ref, text }: Required<Fork>['result'],
+  site: Site,
+): void {
+  const refs = context.findLast((entry) => entry.kind === 'step')?.calls.map((call) => call.ref) ?? [];
+  const wanted = ref ?? (refs.length === 1 ? refs[0] : undefined);
+  const event = events.find((each) => each.type === 'tool.finished' && each.ref === wanted && refs.includes(wanted));
+  if (!event)
+    throw new UsageError(
+      refs.length ? `Say with --call which result of step ${steps}: ${refs.join(', ')}.` : `Step ${steps} has no call.`,
+    );
+  Object.assign(event, { status: 'ok', text: site.masker.all(text), images: undefined });
+}
+
+/** A `.git` that is a file would have the two folders share one index. */
+function copyFolder(from: string, to: string, { home }: Site): void {
+  mkdirSync(to, { recursive: true });
+  const data = realpathSync(home);
+  function filter(path: string): boolean {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (path === data || (path === join(from, '.git') && stats?.isFile())) return false;
+    return Boolean(stats?.isFile() || stats?.isDirectory() || stats?.isSymbolicLink());
+  }
+  try {
+    const options = {
+      recursive: true,
+      verbatimSymlinks: true,
+      preserveTimestamps: true,
+      mode: constants.COPYFILE_FICLONE,
+    };
+    if (statOf(from)) cpSync(from, to, { ...options, filter });
+  } catch (error) {
+    throw new UsageError(`${from} could not be copied: ${messageOf(error)}.`);
+  }
+}

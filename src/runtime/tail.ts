@@ -1,0 +1,53 @@
+// Following a tree of runs that another process drives, through its journals.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Feature } from '../core/feature.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import type { RunState } from '../core/state.ts';
+import { apply, initialState } from '../loop/recorder.ts';
+import { readRun, type Site } from './runs.ts';
+import type { Stage } from './wiring.ts';
+
+const POLL_MS = 150;
+
+export type Listener = NonNullable<Stage['listener']>;
+
+export interface Tailed {
+  state: Readonly<RunState>;
+  features: Feature[];
+}
+
+/**
+ * Tells `listener` of the events after number `after`, and of those that its children have from now on. It settles when
+ * no process drives the run, or `signal` fires.
+ */
+export function tail(
+  site: Site,
+  header: RunHeader,
+  listener: Listener,
+  after = 0,
+  signal?: AbortSignal,
+): Promise<Tailed> {
+  return readRun(site, header, async ({ reader, features, state: now }) => {
+    const state = after >= now.seq ? now : initialState(features);
+    const seen = now.seq;
+    const children = new Map<string, Promise<unknown>>();
+    for (let isLive = true; isLive && !signal?.aborted; isLive && (await sleep(POLL_MS))) {
+      isLive = await reader.isLive();
+      for await (const event of eventsAfter(reader, state.seq)) {
+        apply(state, event, features);
+        if (event.type === 'child.ended') await children.get(event.child);
+        if (event.seq > Math.min(after, seen)) listener(event, state, features);
+      }
+      for (const { id, ending } of isLive ? Object.values(state.children) : []) {
+        const child = !ending && !children.has(id) && (await site.journal.find(id));
+        if (child)
+          children.set(
+            id,
+            tail(site, child, listener, Infinity, signal).catch(() => {}),
+          );
+      }
+    }
+    await Promise.all(children.values());
+    return { state, features };
+  });
+}

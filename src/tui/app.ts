@@ -1,0 +1,228 @@
+// The interactive mode: a conversation, its screen, and what the keys do.
+import { isKeyRelease, matchesKey } from '@earendil-works/pi-tui';
+import { messageOf } from '../core/errors.ts';
+import { usersWordsIn } from '../core/events.ts';
+import type { Answer, Question, RunHeader } from '../core/journal.ts';
+import { slashCommandIn } from '../core/slash.ts';
+import type { RunState } from '../core/state.ts';
+import { oneLine } from '../core/text.ts';
+import { endpointOf, modelFromKeys } from '../models/providers.ts';
+import { featuresWith } from '../runtime/features.ts';
+import { installedAt } from '../runtime/installed.ts';
+import type { LaunchOptions } from '../runtime/launch.ts';
+import { questionOf, type Site, siteOf } from '../runtime/runs.ts';
+import { type RunSettings, schemaOf } from '../runtime/settings.ts';
+import type { Listener, Tailed } from '../runtime/tail.ts';
+import { settingsAt } from '../runtime/trust.ts';
+import { userName } from '../runtime/user.ts';
+import { version } from '../runtime/version.ts';
+import { type Conversation, createConversation } from '../talk/conversation.ts';
+import { block, safe, usersWords, words } from './blocks.ts';
+import { COMMANDS, obey } from './commands.ts';
+import { completionFor, keepHistory } from './input.ts';
+import { createScreen, type Screen } from './screen.ts';
+import { chooseModel } from './set-up.ts';
+import { accent, bold, dim, red, yellow } from './style.ts';
+
+export interface App {
+  screen: Screen;
+  conversation: Conversation;
+  settings: RunSettings;
+  skills: [string, { description: string }][];
+  /** The step after which each turn began. */
+  turns: number[];
+  site(): Site;
+  /** Returns what to say of it. Without a name it asks. */
+  changeModel(name?: string): Promise<string | undefined>;
+  switchTo(header: RunHeader | undefined): void;
+  quit(): void;
+}
+
+export interface Start extends Pick<LaunchOptions, 'site' | 'settings' | 'trust'> {
+  header?: RunHeader;
+  isRemote: boolean;
+}
+
+const ANSWERS = [
+  { value: 'once', label: 'Yes' },
+  { value: 'always', label: 'Yes, and always in this project' },
+  { value: 'no', label: 'No' },
+  { value: 'instead', label: 'No, and say what to do instead' },
+];
+
+async function approve(
+  screen: Screen,
+  { what }: Question,
+  signal = new AbortController().signal,
+): Promise<Answer | undefined> {
+  screen.tui.terminal.write('\x07');
+  const choice = await screen.choose(`May it do this? ${what}`, ANSWERS, signal);
+  const reason = choice === 'instead' ? await screen.enter('What should it do?', { signal }) : undefined;
+  const isAllowed = choice === 'once' || choice === 'always';
+  return choice
+    ? { isAllowed, isAlways: choice === 'always', reason: reason || undefined, by: `${userName()} at the terminal` }
+    : undefined;
+}
+
+/** Returns the run that it has left, if there is one. */
+export async function interact({ header, isRemote, ...given }: Start): Promise<Readonly<RunState> | undefined> {
+  const installed = await installedAt(given.site, { trust: given.trust });
+  const { settings } = await settingsAt(given.site, schemaOf(featuresWith({}, installed)), given.settings, given.trust);
+  const screen = createScreen();
+  const { tui, editor, transcript, status } = screen;
+  const complain = (error: unknown): void => screen.show(words(messageOf(error), red));
+  let quit = (): void => {};
+  const leaving = new Promise<void>((resolve) => {
+    quit = resolve;
+  });
+
+  const listener: Listener = (event, state, features) => {
+    transcript.hear(event, state, features);
+    if (!state.terms || state.id === header?.id) {
+      Object.assign(status, { state, model: state.model, permission: state.settings.permission, thought: '' });
+      if (usersWordsIn(event)) app.turns.push(state.steps);
+      if (event.type === 'message' && event.from === 'user') status.waiting.shift();
+    }
+    tui.requestRender();
+  };
+  const options: LaunchOptions & { listener: Listener } = {
+    ...given,
+    listener,
+    async confirm(question, signal) {
+      const answer = await approve(screen, question, signal);
+      if (!answer) app.conversation.interrupt();
+      signal.throwIfAborted();
+      return answer;
+    },
+    onWords(type, text) {
+      status.thought = type === 'reasoning' ? (status.thought + text).slice(-200) : '';
+      if (type === 'text') transcript.stream(text);
+      tui.requestRender();
+    },
+  };
+  const conversationOf = (run: RunHeader | undefined): Conversation =>
+    createConversation(options, { header: run, isRemote, warn: (text) => screen.show(words(text, yellow)) });
+
+  /** A run that has paused for an approval asks for it here. */
+  async function attend(turn: Promise<Tailed>): Promise<void> {
+    status.since = performance.now();
+    const spinner = setInterval(() => tui.requestRender(), 100);
+    const { state } = await turn.finally(() => {
+      clearInterval(spinner);
+      Object.assign(status, { since: undefined, thought: '' });
+      tui.requestRender();
+    });
+    const question = state.ending?.cause === 'approval' && (await questionOf(options.site, state));
+    const answer = question && (await approve(screen, question));
+    if (!answer) return;
+    await app.conversation.answer(answer);
+    await attend(app.conversation.say());
+  }
+
+  const app: App = {
+    screen,
+    settings,
+    quit,
+    turns: [],
+    conversation: conversationOf(undefined),
+    skills: installed.skills.map((skill) => [skill.name, skill]),
+    site: () => options.site,
+
+    async changeModel(name) {
+      if (isRemote) return 'Leave, and resume the run with --model.';
+      const { env } = options.site;
+      const isAlike = name?.split('/')[0] === status.model.split('/')[0];
+      const baseUrl = isAlike ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
+      const choice = name
+        ? { model: endpointOf(name, baseUrl, env).id, baseUrl, env }
+        : await chooseModel(screen, settings, env);
+      if (!choice) return undefined;
+      const chosen = Object.entries({ model: choice.model, baseUrl: choice.baseUrl ?? null });
+      options.site = siteOf({ ...options.site, env: choice.env });
+      options.settings = [...given.settings, ...chosen.map(([name, value]) => ({ name, value, source: '/model' }))];
+      status.model = choice.model;
+      return `The model is ${choice.model}${app.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
+    },
+
+    switchTo(run) {
+      transcript.clear();
+      screen.show(
+        block(() => ['', `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.site).folder)}`)}`]),
+      );
+      Object.assign(status, { state: undefined, waiting: [] });
+      Object.assign(app, { conversation: conversationOf(run), turns: [] });
+      if (run) attend(app.conversation.open()).catch(complain);
+    },
+  };
+
+  const remember = keepHistory(editor, options.site);
+  async function submit(text: string): Promise<void> {
+    const { conversation } = app;
+    const slash = slashCommandIn(text);
+    const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
+    if (text) remember(text);
+    if (command) {
+      screen.show(usersWords(text));
+      return obey(app, command, slash?.rest ?? '');
+    }
+    if (conversation.isAtWork()) {
+      if (text) status.waiting.push(text);
+      return void (text && conversation.say(text).catch(() => {}));
+    }
+    // Enter alone goes on with a run that has stopped short.
+    if (!text && (!status.state || status.state.ending?.outcome === 'done')) return;
+    await attend(conversation.say(text || undefined)).catch((error) => {
+      if (!editor.getText()) editor.setText(text);
+      throw error;
+    });
+  }
+  editor.onSubmit = (text) => void submit(text).catch(complain);
+  const offered = [...COMMANDS, ...app.skills].map(([name, { description }]) => ({
+    name: safe(name),
+    description: safe(oneLine(description, 80)),
+  }));
+  editor.setAutocompleteProvider(completionFor(offered, options.site.folder));
+  tui.addInputListener((data) => ({ consume: !isKeyRelease(data) && press(data, app) }));
+
+  Object.assign(status, { model: usableModel(settings, options.site), permission: settings.permission });
+  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.on(signal, quit);
+  tui.start();
+  try {
+    app.switchTo(header);
+    if (!header && !status.model) app.changeModel().then(() => status.model || quit(), complain);
+    await leaving;
+    await app.conversation.close();
+  } finally {
+    await tui.terminal.drainInput(200).catch(() => {});
+    tui.stop();
+  }
+  return status.state;
+}
+
+/** Empty, if there is none or its key is missing. */
+function usableModel({ model, baseUrl }: RunSettings, { env }: Site): string {
+  try {
+    return endpointOf(model ?? modelFromKeys(env).id, baseUrl, env).id;
+  } catch {
+    return '';
+  }
+}
+
+/** Returns whether the key has been dealt with. */
+function press(key: string, { screen, conversation, quit }: App): boolean {
+  const { editor, status, transcript, tui } = screen;
+  const wasWarned = status.hint !== undefined;
+  const isCtrlC = matchesKey(key, 'ctrl+c');
+  status.hint = undefined;
+  tui.requestRender();
+  if (matchesKey(key, 'ctrl+o')) transcript.toggleFolds();
+  else if (screen.isAsking() || editor.isShowingAutocomplete()) return false;
+  else if (isCtrlC && editor.getText()) editor.setText('');
+  else if ((matchesKey(key, 'ctrl+d') && !editor.getText()) || (isCtrlC && wasWarned)) quit();
+  else if (isCtrlC) {
+    status.hint = 'Ctrl-C again leaves.';
+    conversation.interrupt();
+  } else if (matchesKey(key, 'escape')) conversation.interrupt();
+  else return false;
+  return true;
+}

@@ -1,0 +1,111 @@
+// The layout, and the questions that take the input's place for a while.
+import {
+  type Component,
+  Editor,
+  getCapabilities,
+  Input,
+  ProcessTerminal,
+  type SelectItem,
+  SelectList,
+  setCapabilities,
+  TUI,
+} from '@earendil-works/pi-tui';
+import { untilAborted } from '../talk/until.ts';
+import { fitted, safe, words } from './blocks.ts';
+import { above, below, type Status } from './status.ts';
+import { bold, dim, LIST } from './style.ts';
+import { createTranscript, type Transcript } from './transcript.ts';
+
+export interface Screen {
+  tui: TUI;
+  editor: Editor;
+  transcript: Transcript;
+  status: Status;
+  isAsking(): boolean;
+  show(block: Component): void;
+  /** Nothing, for Esc. */
+  choose(title: string, items: SelectItem[], signal?: AbortSignal): Promise<string | undefined>;
+  enter(title: string, options?: { isSecret?: boolean; signal?: AbortSignal }): Promise<string | undefined>;
+}
+
+/** The library needs some room to lay anything out in. What does not fit a narrower window is cut. */
+const NARROWEST = 12;
+/** A key that was meant for the input must not answer a question that has just appeared. */
+const DEAF_MS = 300;
+
+export function createScreen(): Screen {
+  // A link would hide where it leads.
+  setCapabilities({ ...getCapabilities(), hyperlinks: false });
+  const tui = new TUI(new ProcessTerminal());
+  const editor = new Editor(tui, { borderColor: dim, selectList: LIST }, { paddingX: 1 });
+  const transcript = createTranscript();
+  const status: Status = { model: '', permission: '', thought: '', waiting: [] };
+  let question: { title: Component; field: Pick<Component, 'render'> } | undefined;
+  let askedAt = -Infinity;
+
+  tui.addChild({
+    invalidate: transcript.invalidate,
+    render(width) {
+      const room = Math.max(width, NARROWEST);
+      const rule = dim('─'.repeat(width));
+      const input = question
+        ? ['', rule, ...question.title.render(width), ...question.field.render(room), rule]
+        : [...above(status), ...editor.render(room)];
+      return [...transcript.render(width), ...fitted([...input, below(status, width)], width)];
+    },
+  });
+  tui.addInputListener(() => ({ consume: performance.now() - askedAt < DEAF_MS }));
+  tui.setFocus(editor);
+
+  function ask<T>(
+    title: string,
+    field: Component,
+    answer: Promise<T>,
+    signal?: AbortSignal,
+    shown: Pick<Component, 'render'> = field,
+  ): Promise<T> {
+    question = { title: words(title, bold), field: shown };
+    if (signal) askedAt = performance.now();
+    tui.setFocus(field);
+    tui.requestRender();
+    return (signal ? untilAborted(answer, signal) : answer).finally(() => {
+      question = undefined;
+      tui.setFocus(editor);
+      tui.requestRender();
+    });
+  }
+
+  return {
+    tui,
+    editor,
+    transcript,
+    status,
+    isAsking: () => question !== undefined,
+    show(block) {
+      transcript.add(block);
+      tui.requestRender();
+    },
+
+    choose(title, items, signal) {
+      const shown = items.map(({ value, label, description }) => ({
+        value,
+        label: safe(label),
+        description: description && safe(description),
+      }));
+      const list = new SelectList(shown, 10, LIST, { minPrimaryColumnWidth: 16, maxPrimaryColumnWidth: 60 });
+      const answer = new Promise<string | undefined>((resolve) =>
+        Object.assign(list, { onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve }),
+      );
+      return ask(title, list, answer, signal);
+    },
+
+    enter(title, { isSecret, signal } = {}) {
+      const input = new Input();
+      const answer = new Promise<string | undefined>((resolve) =>
+        Object.assign(input, { onSubmit: (value: string) => resolve(value.trim()), onEscape: resolve }),
+      );
+      const dots = { render: () => [`> ${'•'.repeat(input.getValue().length)}`] };
+      return ask(title, input, answer, signal, isSecret ? dots : input);
+    },
+  };
+}

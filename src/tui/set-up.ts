@@ -1,0 +1,74 @@
+// Choosing a model, for someone who has none set. A key is used for this session, and never stored.
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import YAML from 'yaml';
+import { messageOf } from '../core/errors.ts';
+import { type Env, PROVIDERS } from '../models/providers.ts';
+import { openFromSettings } from '../runtime/models.ts';
+import { configOf, type RunSettings } from '../runtime/settings.ts';
+import { statOf } from '../workspace/paths.ts';
+import { fileIn, readText, writeWhole } from '../workspace/user-files.ts';
+import { words } from './blocks.ts';
+import type { Screen } from './screen.ts';
+import { red } from './style.ts';
+
+export interface Choice {
+  model: string;
+  baseUrl?: string;
+  env: Env;
+}
+
+/** Nothing, if the user gives up. */
+export async function chooseModel(screen: Screen, settings: RunSettings, given: Env): Promise<Choice | undefined> {
+  const items = Object.entries(PROVIDERS).map(([name, { keys, selfHosted, baseUrl }]) => ({
+    value: name,
+    label: name,
+    description: selfHosted
+      ? (baseUrl ?? 'any server that speaks Chat Completions')
+      : keys.some((key) => given[key])
+        ? 'its key is set'
+        : `needs ${keys[0]}`,
+  }));
+  for (;;) {
+    const name = await screen.choose('Where does your model run?', items);
+    const provider = PROVIDERS[name ?? ''];
+    if (!provider) return undefined;
+    const { keys, selfHosted, defaultModel } = provider;
+    const [variable = ''] = keys;
+    const needsKey = !selfHosted && !keys.some((each) => given[each]);
+    const key = needsKey ? await screen.enter(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
+    if (key === undefined) continue;
+    const baseUrl = provider.baseUrl ? undefined : await screen.enter('Its address, such as http://localhost:8080/v1');
+    if (!provider.baseUrl && !URL.canParse(baseUrl ?? '')) continue;
+    const typed = await screen.enter(`The model's name${defaultModel ? `, or Enter for ${defaultModel}` : ''}`);
+    if (typed === undefined || !(typed || defaultModel)) continue;
+
+    const choice = {
+      model: `${name}/${typed || defaultModel}`,
+      baseUrl,
+      env: key ? { ...given, [variable]: key } : given,
+    };
+    try {
+      await openFromSettings(choice.model, { ...settings, model: choice.model, baseUrl }, choice.env);
+    } catch (error) {
+      screen.show(words(messageOf(error), red));
+      continue;
+    }
+    if (key) screen.show(words(`So as not to be asked again, set ${variable} in your shell's profile.`));
+    if (!settings.model) screen.show(words(remember(choice)));
+    return choice;
+  }
+}
+
+/** The file is edited as a document, so that its comments stay. */
+function remember({ model, baseUrl, env }: Choice): string {
+  const path =
+    fileIn(configOf(env), 'longrein.yaml') ??
+    fileIn(configOf(env), 'longrein.yml') ??
+    join(configOf(env), 'longrein.yaml');
+  const document = YAML.parseDocument(statOf(path) ? readText(path) : '');
+  document.set('model', model);
+  if (baseUrl) document.set('baseUrl', baseUrl);
+  writeWhole(statOf(path) ? realpathSync(path) : path, String(document));
+  return `The model is saved in ${path}.`;
+}

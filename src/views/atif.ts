@@ -1,0 +1,95 @@
+// A run in the Agent Trajectory Interchange Format, version 1.8.
+import type { Spend } from '../core/children.ts';
+import type { RunEvent } from '../core/events.ts';
+import type { JsonObject } from '../core/json.ts';
+import type { RunState } from '../core/state.ts';
+import { type Detail, detailOf, type Note } from './outline.ts';
+import { stepsIn } from './step.ts';
+
+export interface Source {
+  state: Readonly<RunState>;
+  total: Spend;
+  events: AsyncIterable<RunEvent>;
+  version: string;
+  /** The trajectory of a child, if it ever began. */
+  child(id: string): Promise<JsonObject | undefined>;
+}
+
+const timeOf = (at: number): string => new Date(at).toISOString();
+
+export async function trajectoryOf({ state, total, events, version, child }: Source): Promise<JsonObject> {
+  const children = new Map<string, JsonObject>();
+  const steps: JsonObject[] = state.system ? [{ source: 'system', message: state.system }] : [];
+  let calls = 0;
+  for await (const step of stepsIn(events)) {
+    const detail = detailOf(step, calls + 1, []);
+    calls += detail.calls.length;
+    if (detail.model) steps.push(replyOf(detail));
+    for (const note of detail.notes) {
+      const id = note.kind === 'line' && note.child;
+      const trajectory = id && !children.has(id) && (await child(id));
+      if (trajectory) children.set(id, trajectory);
+      const results = [{ subagent_trajectory_ref: [{ trajectory_id: id }] }];
+      steps.push(
+        ...(trajectory ? [{ source: 'system', message: note.text, observation: { results } }] : stepsFor(note)),
+      );
+    }
+  }
+  const { id, model, tools, ending } = state;
+  return {
+    schema_version: 'ATIF-v1.8',
+    session_id: id,
+    trajectory_id: id,
+    agent: {
+      name: 'longrein',
+      version,
+      model_name: model,
+      tool_definitions: tools.map((tool) => ({ type: 'function', function: { ...tool } })),
+    },
+    steps: steps.map((step, index) => ({ step_id: index + 1, ...step })),
+    final_metrics: {
+      total_prompt_tokens: total.usage.input,
+      total_completion_tokens: total.usage.output,
+      total_cached_tokens: total.usage.cacheRead,
+      total_cost_usd: total.cost,
+      total_steps: steps.length,
+    },
+    notes: 'The totals include the requests for summaries and reviews, and all subagents. Images are left out.',
+    subagent_trajectories: children.size ? [...children.values()] : undefined,
+    extra: ending && { ...ending },
+  };
+}
+
+/** A call goes by its ref, since a provider's ids need not be unique. */
+function replyOf({ at, model, text, reasoning, calls, usage, cost }: Detail): JsonObject {
+  const results = calls.flatMap(({ ref, text, status }) =>
+    status ? { source_call_id: ref, content: text, extra: { status } } : [],
+  );
+  return {
+    source: 'agent',
+    timestamp: timeOf(at),
+    model_name: model,
+    message: text,
+    reasoning_content: reasoning || undefined,
+    tool_calls: calls.length
+      ? calls.map(({ ref, name, input }) => ({ tool_call_id: ref, function_name: name, arguments: input }))
+      : undefined,
+    observation: results.length ? { results } : undefined,
+    metrics: {
+      prompt_tokens: usage?.input,
+      cached_tokens: usage?.cacheRead,
+      completion_tokens: usage?.output,
+      cost_usd: cost,
+    },
+  };
+}
+
+function stepsFor(note: Note): JsonObject[] {
+  if (note.kind === 'line') return [];
+  const step = { source: 'system', timestamp: timeOf(note.at), message: note.text };
+  if (note.kind === 'message')
+    return [note.from === 'user' ? { ...step, source: 'user' } : { ...step, extra: { from: note.from } }];
+  // The latest steps stay in the context, so even a summary does not replace it all.
+  const extra = { context_management: { type: note.summary ? 'compaction' : 'pruning', boundary: 'truncate' } };
+  return [{ ...step, extra, observation: note.summary ? { results: [{ content: note.summary }] } : undefined }];
+}

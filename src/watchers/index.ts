@@ -1,0 +1,38 @@
+// Whichever way a run is started, those outside who have asked to be told of it are.
+import type { Driven, LaunchOptions } from '../runtime/launch.ts';
+import type { RunSettings } from '../runtime/settings.ts';
+import { type Report, reportOf } from '../views/report.ts';
+import { notify } from './notify.ts';
+import { tracerFor } from './traces.ts';
+
+export type Launch = (options: LaunchOptions) => Promise<Driven>;
+
+/** `told` settles once they have been told of the end, and never fails. */
+export async function watched(
+  launch: Launch,
+  options: LaunchOptions,
+  warn: (text: string) => void,
+): Promise<Driven & { told: Promise<unknown> }> {
+  const { site, listener, confirm } = options;
+  const tracer = tracerFor(site, warn);
+  let tell: ((standing?: Partial<Report>) => Promise<void>) | undefined;
+
+  const run = await launch({
+    ...options,
+    listener(event, state, features) {
+      tracer?.hear(event, state);
+      tell ??= async (standing) => {
+        const report = { ...reportOf(state, features), ...standing };
+        if (report.outcome !== 'interrupted') (await notify(report, state.settings as RunSettings, site)).forEach(warn);
+      };
+      listener?.(event, state, features);
+    },
+    confirm:
+      confirm &&
+      ((question, signal) => {
+        void tell?.({ outcome: 'running', cause: 'approval', reason: `The model wants to: ${question.what}` });
+        return confirm(question, signal);
+      }),
+  });
+  return { ...run, told: run.finished.then(() => Promise.all([tell?.(), tracer?.close()])).catch(() => {}) };
+}
