@@ -101,7 +101,7 @@ describe('fork', () => {
 test('exports hold the children: ATIF with its references whole, and JSON lines', async () => {
   const work = project();
   const { report } = await work.run(
-    cast({ 'Do the job': [call('bash', '{broken'), call('agent', { task: 'Help' })], Help: [bash('echo hi')] }),
+    cast({ 'Do the job': [call('bash', 'nonsense'), call('agent', { task: 'Help' })], Help: [bash('echo hi')] }),
   );
   const atif = JSON.parse((await work.cli('export', 'last', '--format', 'atif')).stdout);
   const [child] = atif.subagent_trajectories;
@@ -110,7 +110,7 @@ test('exports hold the children: ATIF with its references whole, and JSON lines'
     { trajectory_id: child.trajectory_id },
   ]);
   expect(atif.steps.flatMap(({ tool_calls = [] }) => tool_calls.map((each) => each.arguments))).toEqual([
-    { unreadable: '{broken' },
+    { unreadable: 'nonsense' },
     { task: 'Help' },
   ]);
   expect(child.steps.find(({ source }) => source === 'agent').observation.results).toMatchObject([

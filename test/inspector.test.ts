@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { call } from '../src/testing.ts';
 import { findProgram } from '../src/workspace/paths.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
@@ -10,10 +10,7 @@ import { cast, job, REFUSAL } from './support/jobs.ts';
 import { bash, project, steps, times, until } from './support/project.ts';
 
 const HOSTILE = `</script><img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
-let browser;
-beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: findProgram('chromium', process.env) });
-});
+const browser = await chromium.launch({ executablePath: findProgram('chromium', process.env) });
 afterAll(() => browser.close());
 
 async function serving(work) {
@@ -106,7 +103,7 @@ test('a long run has only the rows in view, is searched, and shows what a compac
 test('a run is approved, steered, denied, cancelled, rolled back and forked', async () => {
   const work = project({}, 'ask');
   const server = await endpoint([
-    runs('touch made; until [ -f ../go ]; do sleep 0.02; done'),
+    runs('touch made; until [ -f go ]; do sleep 0.02; done'),
     runs('touch denied'),
     () => {},
     says('Forked off.'),
@@ -118,7 +115,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   await page.getByPlaceholder('Steer it').fill('--help me');
   await press('Send');
   await shows('at its next step');
-  work.write('../go', '');
+  work.write('go', '');
   await page.getByPlaceholder('To deny').fill('Not that');
   await press('Deny');
   await until(() => server.requests.length === 3);
@@ -128,7 +125,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   await page.locator('.row').first().click();
   await press('Roll back…');
   await press('Roll back');
-  await shows('1 file put back');
+  await shows('2 files put back');
   expect([work.read('made'), work.read('denied')]).toEqual([undefined, undefined]);
   await page.keyboard.press('Escape');
   await page.locator('.row').nth(1).click();

@@ -151,7 +151,7 @@ test('control sequences are shown, wide text fits any width, and NO_COLOR has no
   for (const columns of [8, 120, 41]) {
     screen.resize(columns);
     await screen.shows(new RegExp(`^─{${columns}}$`, 'm'));
-    expect(screen.lines().filter((line) => line.isWrapped)).toEqual([]);
+    await until(() => !screen.lines().some((line) => line.isWrapped));
   }
   expect(screen.text()).toMatch(/\\x1b\]0;owned.*example\.com/s);
   for (const obeyed of ['\x1b]0;', '\x9b', '\x1b[5m', '\x1b[31m', '\x1b[36m']) expect(screen.raw).not.toContain(obeyed);

@@ -60,6 +60,9 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
     );
   if (fork.result) replaceResult(events, state, fork.result, site);
 
+  // A limit that the run paused for, and that has since been raised, must not stop the fork.
+  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings });
+
   copyFolder(from.folder, header.folder, site);
   const writer = await site.journal.create(header);
   const ours = pastOf(site, header, writer, settings).snapshots;

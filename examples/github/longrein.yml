@@ -1,0 +1,57 @@
+# Turns an issue into a checked branch when someone with write access labels it "longrein".
+# Copy it to .github/workflows/, and set the secret ANTHROPIC_API_KEY and the variable LONGREIN_PACKAGE,
+# which says where npm finds Longrein: a git URL or a tarball. Change the two lines with "npm" to suit the project.
+name: Longrein
+on:
+  issues:
+    types: [labeled]
+permissions:
+  contents: write
+concurrency: longrein-${{ github.event.issue.number }}
+jobs:
+  solve:
+    if: github.event.label.name == 'longrein'
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      # The token must not lie in .git, where the model's commands could read it.
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - name: Install
+        env:
+          PACKAGE: ${{ vars.LONGREIN_PACKAGE }}
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          npm install --global "$PACKAGE"
+          npm ci
+      # The issue's text reaches the run as data on stdin, and is never a part of a script.
+      - name: Solve
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          TITLE: ${{ github.event.issue.title }}
+          BODY: ${{ github.event.issue.body }}
+        run: |
+          printf 'Resolve this issue: %s\n\n%s' "$TITLE" "$BODY" |
+            longrein run - --worktree --verify "npm ci && npm test" --allow-host npm --max-cost 5 --max-time 1h --lessons 0
+      # Only after exit 0, which is to say that the check has passed.
+      - name: Push
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.issue.number }}
+        run: |
+          branch=$(longrein show last --json | jq -r .findings.worktree)
+          gh auth setup-git
+          git push --no-verify origin "$branch:refs/heads/longrein/issue-$NUMBER-$GITHUB_RUN_ID"
+      - name: Keep the record
+        if: always()
+        run: longrein export last --format html > "$RUNNER_TEMP/run.html"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: run
+          path: ${{ runner.temp }}/run.html
