@@ -48,7 +48,7 @@ test('a turn streams words, calls, diffs and the plan, and asks for permission',
   expect(zed.of('plan')[0].entries).toEqual([{ content: 'Edit', status: 'completed', priority: 'medium' }]);
   expect(zed.of('tool_call')[1]).toMatchObject({
     kind: 'edit',
-    content: [{ type: 'diff', path: work.path('a.txt'), oldText: 'old', newText: 'new' }],
+    content: [{ type: 'diff', path: work.path('a.txt'), oldText: 'old\n', newText: 'new\n' }],
   });
   expect(asked).toEqual(
     zed

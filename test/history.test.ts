@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { openDatabase } from '../src/journal/sqlite.ts';
 import { call } from '../src/testing.ts';
 import { calls, endpoint, runs, says } from './support/endpoint.ts';
-import { cast } from './support/jobs.ts';
+import { COMMIT, cast } from './support/jobs.ts';
 import { bash, project, steps, until } from './support/project.ts';
 import { serve } from './support/server.ts';
 
@@ -71,6 +71,29 @@ describe('fork', () => {
     expect([existsSync(join(work.base, 'fork/sub')), work.read('sub/later')]).toEqual([false, '']);
   });
 
+  test('has what the user changed before its step, nothing that came later, and no way back to the old folder', async () => {
+    const work = project({ a: 'old', 'real/f': 'old', 'venv/pyvenv.cfg': '', '.gitignore': 'venv' });
+    work.sh('ln -s "$PWD/real" link');
+    await work.run([bash('touch first'), 'Done.']);
+    work.write('a', 'mine');
+    await work.resume([call('read', { path: 'a' }), bash('echo LATER'), 'Done.'], { message: 'More.' });
+    const server = await endpoint([runs('echo fork > link/f'), says('Done.')]);
+    const { stderr } = await fork(work, server, '--at', '3');
+    expect([forked(work, 'a'), forked(work, 'real/f'), work.read('real/f')]).toEqual(['mine', 'fork\n', 'old']);
+    expect(sent(server, 1)).not.toMatch(/LATER|crashed/);
+    expect(stderr).toContain('tied to the old folder: venv');
+  });
+
+  test('of a run in a worktree works in its own folder', async () => {
+    const work = project({ a: '' });
+    work.sh(`git init -q; ${COMMIT} Start`);
+    await work.run([...COUNT, 'Done.'], { settings: { worktree: true } });
+    expect([(await fork(work, await endpoint([says('Done.')]), '--at', '1')).code, forked(work, 'log')]).toEqual([
+      0,
+      '1\n',
+    ]);
+  });
+
   test('replaces a result, and new words take the place of what the user said then', async () => {
     const work = project();
     await work.run(COUNT, { settings: { maxSteps: 1 } });
@@ -120,6 +143,20 @@ test('exports hold the children: ATIF with its references whole, and JSON lines'
 
   const lines = (await work.cli('export', 'last')).stdout.trim().split('\n').map(JSON.parse);
   expect([...new Set(lines.map(({ run }) => run))]).toEqual([report.id, child.trajectory_id]);
+});
+
+test('an exported page has no secret of a .env file', async () => {
+  const work = project({ '.env': 'DB_PASSWORD=dummy9value8for7test\n' });
+  await work.run([bash('echo X=1 >> .env; cp .env copy'), 'Done.']);
+  expect((await work.cli('export', 'last', '--format', 'html')).stdout.includes('dummy9value')).toBe(false);
+});
+
+test('a message that waited in the inbox comes before that of the resume', async () => {
+  const work = project();
+  await work.run(COUNT, { settings: { maxSteps: 1 } });
+  await work.cli('steer', 'last', 'Earlier.');
+  const { requests } = await work.resume(['Done.'], { message: 'Later.', settings: { maxSteps: null } });
+  expect(requests[0].messages.at(-1).text).toMatch(/Earlier\.\s+Later\.$/);
 });
 
 describe('walking away', () => {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { begin, calls, chat, endpoint, frames, runs, says } from './support/endpoint.ts';
-import { isRunning, project, until } from './support/project.ts';
+import { begin, calls, chat, endpoint, frames, runs, says, stream } from './support/endpoint.ts';
+import { bash, isRunning, project, until } from './support/project.ts';
 import { DOWN, ENTER, ESC, terminal, UP } from './support/terminal.ts';
 
 async function session(replies, { files = {}, permission = 'full', ...options } = {}) {
@@ -33,7 +33,9 @@ test('words stream, calls fold to a line, edits show as diffs, and a turn can be
     { files: { 'a.txt': 'helo\n' } },
   );
   screen.send('Mend it');
-  await screen.shows(/✓ bash echo.*\n✓ edit a.txt\n +-helo\n +\+hello\s+It is half there\s+▸ Mend the greeting/);
+  await screen.shows(
+    /✓ bash echo.*\n✓ edit a.txt\n.*line 1\n +-helo\n +\+hello\s+It is half there\s+▸ Mend the greeting/,
+  );
   expect(screen.raw).toContain('\x1b[32m+hello');
   finish();
   await screen.shows(/Mended.*context 1% · \$0\.00\d+/s);
@@ -48,7 +50,7 @@ test('words stream, calls fold to a line, edits show as diffs, and a turn can be
     ['/cost', '6,000 in'],
     ['/memory', 'Nothing is remembered'],
     ['/help', 'Ctrl-J'],
-    ['/undo', '1 file put back'],
+    ['/undo', 'Put back: a.txt'],
   ]) {
     screen.send(command);
     await screen.shows(shown);
@@ -58,23 +60,26 @@ test('words stream, calls fold to a line, edits show as diffs, and a turn can be
 
 test('typing steers, and Esc interrupts and keeps the conversation', async () => {
   const { work, screen, last } = await session([
-    runs('until [ -f go ]; do sleep 0.02; done'),
+    runs('echo $((6 * 7)); until [ -f go ]; do sleep 0.02; done'),
     runs('echo $$ > pid; sleep 60'),
     says('Fine.'),
   ]);
   screen.send('Begin');
-  await screen.shows('● bash until');
+  await screen.shows(/● bash echo.*\n +42/);
   screen.send('Also this');
   await screen.shows('Next step: Also this');
   work.write('go', '');
   await until(() => work.read('pid'));
+  screen.send('Stale');
+  await screen.shows('Next step: Stale');
   screen.type(ESC);
-  await screen.shows('You interrupted it.');
-  await screen.idle();
+  await screen.shows(/You interrupted it.*─\n Stale/s);
+  screen.type('\x03');
   expect(isRunning(work.read('pid'))).toBe(false);
   screen.send('Never mind');
   await screen.shows('Fine.');
   expect(last()).toMatch(/Begin.*Also this.*Never mind/);
+  expect(last()).not.toContain('Stale');
 });
 
 test('approvals are asked inline, and a no can say what to do instead', async () => {
@@ -87,6 +92,54 @@ test('approvals are asked inline, and a no can say what to do instead', async ()
   await answer(screen, 'What should it do?', `Stop there${ENTER}`);
   await screen.shows('Fine.');
   expect([work.read('one'), work.read('two'), last()]).toEqual(['', undefined, expect.stringContaining('Stop there')]);
+});
+
+test('a question shows all of a command, is not answered by typing on, and can be answered from elsewhere', async () => {
+  const long = `ls # only looking\n${'# padding\n'.repeat(300)}rm precious`;
+  const { work, screen, last } = await session([runs(long), runs('touch made'), says('Fine.')], {
+    permission: 'ask',
+    files: { precious: '' },
+  });
+  screen.send('Go');
+  await answer(screen, /only looking *\n.*^ +rm precious *$/ms, 'keep it');
+  await answer(screen, '> keep it', ENTER);
+  await screen.shows('May it do this? bash touch made');
+  expect((await work.cli('approve', 'last')).code).toBe(0);
+  await screen.shows('Fine.');
+  expect([work.read('precious'), work.read('made'), last()]).toEqual(['', '', expect.stringContaining('keep it')]);
+});
+
+test('/undo goes back to how each turn found the files, and an open plan does not keep the model from asking', async () => {
+  const plan = calls('plan', { items: [{ text: 'Later' }] });
+  const { work, screen } = await session(
+    [runs('echo bad > a; touch junk'), plan, says('Shall I?'), runs('echo more >> a'), says('Two.')],
+    { files: { a: 'old\n' } },
+  );
+  async function turn(text, shown) {
+    screen.send(text);
+    await screen.shows(shown);
+    await screen.idle();
+  }
+  await turn('One', 'Shall I?');
+  await turn('/undo', 'Put back: a, junk');
+  await turn('/diff', 'No file has changed');
+  work.write('a', 'mine\n');
+  await turn('Two', 'Two.');
+  await turn('/undo', 'Put back: a.');
+  await turn('/udno', 'Did you mean undo?');
+  expect([work.read('a'), work.read('junk')]).toEqual(['mine\n', undefined]);
+});
+
+test('attach does not give its answer to another call than the one that it shows', async () => {
+  const work = project({ precious: '' }, 'ask');
+  await work.run([bash('touch harmless')]);
+  const screen = terminal(work, ['attach', 'last']);
+  await screen.shows('May it do this? bash touch harmless');
+  await work.cli('approve', 'last');
+  await work.resume([bash('rm precious')]);
+  await answer(screen, 'touch harmless', ENTER);
+  await screen.shows('now waits for another call');
+  expect(work.read('precious')).toBe('');
 });
 
 test('the input has several lines, completes files and skills, and remembers', async () => {
@@ -192,7 +245,10 @@ test('attach answers and steers a run of another process, and leaves it at work'
   await until(() => work.read('busy') === '');
   screen.send('Be brief');
   await screen.shows('Next step: Be brief');
-  expect(await screen.leave()).toBe(0);
+  screen.type('\x03');
+  await screen.shows('Ctrl-C again');
+  screen.type('\x03');
+  await until(() => screen.code === 0);
   work.write('go', '');
   expect((await work.cli('attach', 'last')).stdout).toBe('Finished.\n');
   expect(JSON.stringify(server.requests[1].body)).toContain('Be brief');

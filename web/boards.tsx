@@ -27,7 +27,7 @@ function linkFor(name: string, { branches }: Overview): string | undefined {
 export function Board({ run }: { run: Overview }): JSX.Element {
   const features = run.findings.project as Feature[];
   return (
-    <div class="columns">
+    <div class="columns is-board">
       {Object.entries(COLUMNS).map(([status, title]) => {
         const some = features.filter((feature) => feature.status === status);
         return (
@@ -86,6 +86,14 @@ export function Graph({ run }: { run: Overview }): JSX.Element {
             </section>
           ))}
       </div>
+      {run.answer && (
+        <>
+          <h2>Answer</h2>
+          <div class="card padded">
+            <Text prose>{run.answer}</Text>
+          </div>
+        </>
+      )}
       {gaps.length > 0 && (
         <>
           <h2>

@@ -88,7 +88,7 @@ function shapesOf(values: number[], rows: Row[], top?: number): { line: string; 
     line: means.map((mean, index) => `${index ? 'L' : 'M'}${x(index)} ${100 - (94 * mean) / most}`).join(''),
     marks: starts
       .map((start, index) =>
-        rows.slice(start, start + size).some((row) => row.isCompacted) ? `M${x(index)} 88V100` : '',
+        rows.slice(start, start + size).some((row) => row.isCompacted) ? `M${x(index)} ${size > 1 ? 94 : 84}V100` : '',
       )
       .join(''),
   };

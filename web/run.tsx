@@ -42,12 +42,7 @@ export function Run({
     'Report',
   ].filter((name) => typeof name === 'string');
   useKeys(Object.fromEntries(tabs.map((name, index) => [index + 1, () => setTab(name)])));
-  if (!run)
-    return (
-      <main class="run">
-        <Problem text={error} />
-      </main>
-    );
+  if (!run) return <main class="run">{error ? <Problem text={error} /> : <p class="aside">Reading the run…</p>}</main>;
 
   const tab = wanted ?? tabs[0];
   // With no step chosen, the page keeps to the last.
@@ -61,17 +56,10 @@ export function Run({
         <div class="title">
           <h1 title={title}>{title}</h1>
           <p>
-            <Badge standing={run.standing} />{' '}
-            {printable(
-              [
-                !run.question && run.standing !== 'running' && oneLine(run.reason, 300),
-                run.model,
-                run.folder,
-                ago(run.at),
-              ]
-                .filter(Boolean)
-                .join(' · '),
-            )}
+            <Badge standing={run.standing} /> {!run.question && printable(oneLine(run.reason, 300))}{' '}
+            <small title={printable(run.folder)}>
+              {printable([run.folder.split('/').at(-1), run.model, ago(run.at)].join(' · '))}
+            </small>
           </p>
         </div>
         <Figures run={run} />

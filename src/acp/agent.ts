@@ -58,6 +58,9 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
       'session/load',
       explained(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
         const site = siteOf({ folder: cwd });
+        // A session that was never given a message has no run yet.
+        if (/^[\da-f]{10}$/.test(id) && !(await site.journal.find(id)))
+          return open({ id, site, mcpServers, client }) && {};
         const header = await findRun(site, id);
         if (await readRun(site, header, ({ isLive }) => isLive))
           throw new UsageError(

@@ -6,7 +6,8 @@ import type { JsonObject } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import type { Plan } from '../features/plan/plan.ts';
-import { callLine, editIn, inputOf } from '../views/calls.ts';
+import { editIn } from '../talk/edits.ts';
+import { callLine, inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 
 const KINDS = new Map<string, ToolKind>(
@@ -37,8 +38,13 @@ function fenced(text: string): string {
   return `${fence}\n${text}\n${fence}`;
 }
 
-function callOf(name: string, input: JsonObject, { folder, terms }: Readonly<RunState>): Omit<ToolCall, 'toolCallId'> {
-  const edit = editIn(name, input);
+function callOf(
+  name: string,
+  input: JsonObject,
+  { folder, terms }: Readonly<RunState>,
+  isPast: boolean,
+): Omit<ToolCall, 'toolCallId'> {
+  const edit = editIn(name, input, isPast ? undefined : folder);
   return {
     title: (terms ? `${terms.label}: ` : '') + callLine(name, input, 120),
     kind: KINDS.get(name) ?? 'other',
@@ -61,7 +67,7 @@ export function createUpdates(): (event: RunEvent, state: Readonly<RunState>, is
     if (isStep(event)) {
       const calls = callsOf(event.parts).map(({ name, arguments: written }, index, all): SessionUpdate => {
         const toolCallId = callIdOf(state.id, `c${state.calls - all.length + index + 1}`);
-        const call = callOf(name, inputOf(written), state);
+        const call = callOf(name, inputOf(written), state, isPast);
         if (call.content?.length) edits.add(toolCallId);
         return { sessionUpdate: 'tool_call', toolCallId, ...call };
       });

@@ -49,7 +49,7 @@ export async function rollbackCommand(
     return;
   }
   say(
-    `${count(result.files, 'file')} put back.${result.files ? ` To take that back: longrein rollback ${header.id} --undo` : ''}`,
+    `${count(result.paths.length, 'file')} put back.${result.paths.length ? ` To take that back: longrein rollback ${header.id} --undo` : ''}`,
   );
   say("Ignored files, git's own state, and anything outside the workspace are not covered.");
   if (result.mendedGit) say("Git's folder had been destroyed, and is back as it was at the start of the run.");

@@ -26,6 +26,8 @@ interface Setup {
   settings: JsonObject;
   features: string[];
   model: string;
+  /** The user reads each answer, and can reply. */
+  isAttended?: boolean;
 }
 
 interface Start extends Setup {

@@ -69,7 +69,7 @@ export interface Host {
   /** HTTP through the user's proxy. What the model chooses must first pass `workspace.refusal`. */
   http: typeof fetch;
   /** Ask the user at the terminal. Nothing, if nobody is there or answers. */
-  confirm(question: Question): Promise<Answer | undefined>;
+  confirm(question: Question, signal: AbortSignal): Promise<Answer | undefined>;
   /** What the user has allowed for good in this project. */
   project: { grants(): string[]; grant(grants: string[]): void };
   /** Events and outputs are masked by themselves. This is for what a feature stores elsewhere. */

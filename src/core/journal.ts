@@ -24,10 +24,10 @@ export interface Question {
   what: string;
 }
 
+/** `withdraw` takes back the messages before it that the model has not had. */
 export type Mail =
   | { kind: 'steer'; text: string }
-  | { kind: 'cancel' }
-  | { kind: 'compact' }
+  | { kind: 'cancel' | 'compact' | 'withdraw' }
   | ({ kind: 'answer'; ref: string } & Answer);
 export type Letter = Mail & { number: number };
 

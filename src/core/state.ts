@@ -14,6 +14,7 @@ export interface RunState {
   settings: JsonObject;
   features: string[];
   model: string;
+  isAttended?: boolean;
   program?: string;
   terms?: Terms;
   /** In tokens: what the model is said to take, or less if it has been found to take less. */
@@ -86,12 +87,14 @@ export function fold(state: RunState, event: RunEvent): void {
     case 'run.started': {
       const { run: id, folder, task, system, tools, settings, features, model, program, terms } = event;
       Object.assign(state, { id, folder, task, system, tools, settings, features, model, program, terms });
+      state.isAttended = event.isAttended;
       addMessage(state, 'user', task);
       break;
     }
     case 'run.resumed':
       if (event.settings.contextWindow !== state.settings.contextWindow) state.learntWindows = {};
       Object.assign(state, { settings: event.settings, features: event.features, model: event.model });
+      state.isAttended = event.isAttended;
       state.ending = undefined;
       break;
     case 'run.ended':

@@ -22,6 +22,7 @@ export async function act(site: Site, header: RunHeader, wanted: Action): Promis
         wanted,
       );
       const text = isAllowed ? 'Approved' : 'Denied';
+      if (await readRun(site, header, ({ isLive }) => isLive)) return { text: `${text}.` };
       await resume().catch((error) =>
         Promise.reject(new UsageError(`${text}, but the run cannot go on. ${error.message}`)),
       );
@@ -40,14 +41,14 @@ export async function act(site: Site, header: RunHeader, wanted: Action): Promis
       if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
       const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
       return {
-        text: `${count(result.files, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
+        text: `${count(result.paths.length, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
       };
     }
     case 'fork': {
       const { step, into, model, words } = wanted;
       const flags = [
         `--at=${step}`,
-        `--into=${resolve(dirname(header.folder), into)}`,
+        `--into=${resolve(dirname(header.folder), into.replace(/^~(?=\/|$)/, site.env.HOME ?? '~'))}`,
         ...(model ? [`--model=${model}`] : []),
       ];
       return {

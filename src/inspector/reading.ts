@@ -1,9 +1,9 @@
-// Reading runs for a page. Only a small row for each step stays in memory.
+// Reading runs for a page. Only a small row for each step, and a state now and then, stays in memory.
 
 import type { RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { isOfFile } from '../core/snapshots.ts';
-import type { RunState } from '../core/state.ts';
+import { emptyState, fold, type RunState } from '../core/state.ts';
 import { questionOf, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
 import { pastOf } from '../runtime/workspace.ts';
@@ -11,14 +11,17 @@ import { detailOf, outlineInto, type Row } from '../views/outline.ts';
 import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
 import { patchOf } from '../views/patch.ts';
 import { stepsIn } from '../views/step.ts';
+import { statOf } from '../workspace/paths.ts';
 
 const LONGEST_PATCH = 300_000;
 const MOST_FILES = 200;
 const LARGEST_PICTURE = 2e6;
 const MOST_NOTES = 1000;
+const EVENTS_BETWEEN_STATES = 3000;
 
 export interface Outline {
-  rows: Row[];
+  /** A copy of the latest state that was kept and `isEarly` enough, to go on folding from. */
+  stateBefore(isEarly: (state: RunState) => boolean): RunState;
   /** Takes in what has been added to the journal. */
   follow(run: StoredRun): Promise<Row[]>;
 }
@@ -26,14 +29,17 @@ export interface Outline {
 export function createOutline(): Outline {
   const rows: Row[] = [];
   const add = outlineInto(rows);
-  let seen = 0;
+  const state = emptyState();
+  const kept: RunState[] = [];
   return {
-    rows,
+    stateBefore: (isEarly) => structuredClone(kept.findLast(isEarly) ?? emptyState()),
     async follow({ reader }) {
-      for await (const event of eventsAfter(reader, seen)) {
+      for await (const event of eventsAfter(reader, state.seq)) {
         // Two requests may be reading at once.
-        if (event.seq > seen) add(event);
-        seen = Math.max(seen, event.seq);
+        if (event.seq <= state.seq) continue;
+        add(event);
+        fold(state, event);
+        if (event.seq % EVENTS_BETWEEN_STATES === 0) kept.push(structuredClone(state));
       }
       return rows;
     },
@@ -45,7 +51,7 @@ export async function overviewFor(
   { state, features, isLive, total }: StoredRun,
   rows: Row[],
 ): Promise<Overview> {
-  const question = state.ending?.cause === 'approval' ? await questionOf(site, state) : undefined;
+  const question = isLive || state.ending?.cause === 'approval' ? await questionOf(site, state) : undefined;
   return {
     ...overviewOf(state, features, isLive, await total()),
     question,
@@ -77,6 +83,7 @@ export function stepReader(
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
   const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
+  if (statOf(header.folder)) site.masker.learn(header.folder, []);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())
     if (by === 'run' && step) numbers.set(step, [...(numbers.get(step) ?? []), number]);
@@ -89,7 +96,11 @@ export function stepReader(
       .filter(isOfFile);
     const patches = changes
       .slice(0, MOST_FILES)
-      .map((change) => patchOf(change, snapshots).toString())
+      .map((change) =>
+        /(?:^|\/)\.env[^/]*$/.test(change.path)
+          ? `diff --git a/${change.path} b/${change.path}\n… It may hold secrets, so only "longrein diff" shows it.\n`
+          : patchOf(change, snapshots).toString(),
+      )
       .join('');
     const isCut = patches.length > LONGEST_PATCH || changes.length > MOST_FILES;
     const patch = site.masker.all(patches.slice(0, LONGEST_PATCH)) + (isCut ? '\n… "longrein diff" has the rest.' : '');

@@ -92,11 +92,17 @@ function routesFor(site: Site): Hono {
     )
     .get(
       '/:id/requests/:step',
-      reading(({ reader }, c) => requestFor(eventsAfter(reader, 0), number(c, 'step'))),
+      reading(({ reader }, c, { id }) => {
+        const state = outlineOf(id).stateBefore(({ steps }) => steps < number(c, 'step') - 1);
+        return requestFor(eventsAfter(reader, state.seq), number(c, 'step'), state);
+      }),
     )
     .get(
       '/:id/compactions/:seq',
-      reading(({ reader }, c) => removedBy(eventsAfter(reader, 0), number(c, 'seq'))),
+      reading(({ reader }, c, { id }) => {
+        const state = outlineOf(id).stateBefore(({ seq }) => seq < number(c, 'seq'));
+        return removedBy(eventsAfter(reader, state.seq), number(c, 'seq'), state);
+      }),
     )
     .get(
       '/:id/outputs/:ref{[ch]\\d+}',
@@ -142,7 +148,7 @@ function glances(site: Site): (header: RunHeader) => Promise<Glance> {
         folder: header.origin ?? folder,
         task: oneLine(task, 200),
         model,
-        reason: oneLine(reason, 300),
+        reason: oneLine(reason.split('\n')[0] ?? '', 300),
         steps,
         cost,
         elapsedMs,

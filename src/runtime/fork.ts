@@ -1,17 +1,19 @@
 // Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
-import { constants, cpSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { messageOf, UsageError } from '../core/errors.ts';
+import { cpSync, rmSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
 import { type Draft, message, notice, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { baselineOf } from '../core/snapshots.ts';
 import { emptyState, fold, openCalls, type RunState } from '../core/state.ts';
 import { listed } from '../core/text.ts';
+import { copyFolder, retarget } from '../workspace/copy.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
 import { realTarget } from '../workspace/text-file.ts';
 import { namesIn } from '../workspace/user-files.ts';
 import { isFinal } from './children.ts';
 import { type Driven, type LaunchOptions, newId, resumeRun } from './launch.ts';
-import { numberAt } from './rollback.ts';
+import { numberAfter, numberAt } from './rollback.ts';
 import { readRun, refuseChild, type Site, type StoredRun } from './runs.ts';
 import type { RunSettings } from './settings.ts';
 import { pastOf } from './workspace.ts';
@@ -37,8 +39,7 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
   const header = { id: newId(), folder, createdAt: Date.now() };
   try {
     await readRun(site, from, (old) => copy(site, from, old, header, fork));
-    const settings = [{ name: 'worktree', value: null, source: 'fork' }, ...options.settings];
-    return await resumeRun(header, fork.words, { ...options, settings, site: { ...site, folder } });
+    return await resumeRun(header, fork.words, { ...options, site: { ...site, folder } });
   } catch (error) {
     // Nothing has run yet, and the same command must work once its flags are mended.
     if (await site.journal.find(header.id)) await site.journal.remove([header], () => {});
@@ -52,7 +53,9 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   if (old.state.program) throw new UsageError(`A ${old.state.program} has no steps to fork at.`);
   const settings = old.state.settings as RunSettings;
   const theirs = pastOf(site, from, old.reader, settings).snapshots;
-  const last = numberAt(theirs, old.state, step);
+  const atItsEnd = step
+    ? numberAt(theirs, old.state, step)
+    : (baselineOf(theirs)?.number ?? numberAt(theirs, old.state, 0));
   const { events, state } = await upTo(old, fork);
   if (Object.values(state.children).some(({ ending }) => !isFinal(ending)))
     throw new UsageError(
@@ -61,21 +64,23 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   if (fork.result) replaceResult(events, state, fork.result, site);
 
   // A limit that the run paused for, and that has since been raised, must not stop the fork.
-  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings });
+  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, {
+    settings: { ...settings, worktree: undefined },
+  });
 
-  copyFolder(from.folder, header.folder, site);
+  const { links, leftOut } = copyFolder(from.folder, header.folder, site.home);
   const writer = await site.journal.create(header);
   const ours = pastOf(site, header, writer, settings).snapshots;
   try {
-    cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true });
-    const failed = await ours.inherit(
-      theirs,
-      step ? last : (theirs.list().findLast((each) => each.step === 0)?.number ?? 0),
-    );
+    const filter = (path: string): boolean => isKept(basename(path), state);
+    cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });
+    const failed = await ours.inherit(theirs, fork.words ? atItsEnd : numberAfter(theirs, step));
+    for (const link of links) retarget(link, from.folder, header.folder);
     const added: Draft[] = [
       { type: 'run.forked', from: from.id, step, folder: from.folder },
       message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
       notice("The files are those of that step. Ignored files and git's history are copied as they are now."),
+      ...(leftOut.length ? [notice(`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`)] : []),
       ...(failed.length ? [notice(`These could not be made as they were: ${listed(failed, 8)}`)] : []),
     ].filter((draft) => state.answer === undefined || fork.words || draft.type !== 'message') as Draft[];
     const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
@@ -118,24 +123,8 @@ function replaceResult(
   Object.assign(event, { status: 'ok', text: site.masker.all(text), images: undefined });
 }
 
-/** A `.git` that is a file would have the two folders share one index. */
-function copyFolder(from: string, to: string, { home }: Site): void {
-  mkdirSync(to, { recursive: true });
-  const data = realpathSync(home);
-  function filter(path: string): boolean {
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (path === data || (path === join(from, '.git') && stats?.isFile())) return false;
-    return Boolean(stats?.isFile() || stats?.isDirectory() || stats?.isSymbolicLink());
-  }
-  try {
-    const options = {
-      recursive: true,
-      verbatimSymlinks: true,
-      preserveTimestamps: true,
-      mode: constants.COPYFILE_FICLONE,
-    };
-    if (statOf(from)) cpSync(from, to, { ...options, filter });
-  } catch (error) {
-    throw new UsageError(`${from} could not be copied: ${messageOf(error)}.`);
-  }
+/** Outputs are named for their call or their event, and the fork will use the later names again. */
+function isKept(name: string, { calls, seq }: RunState): boolean {
+  const [, kind, number] = /^([a-z])(\d+)/.exec(name) ?? [];
+  return !kind || Number(number) <= (kind === 'c' ? calls : seq);
 }

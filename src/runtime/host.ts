@@ -79,7 +79,7 @@ export function sessionOf(
       features.some(({ name, guards }) => guards?.(recorder.state.own[name] as object, path, isNew)),
     history: (seq) => eventsAfter(writer, seq),
     cache: writer.cache,
-    confirm: async (question) => user.confirm?.(question, signal),
+    confirm: async (question, until) => user.confirm?.(question, until),
     project: user.project,
     mask: user.mask,
     http: user.http,

@@ -18,7 +18,7 @@ import { featuresWith } from './features.ts';
 import type { Parts } from './host.ts';
 import { type Installed, installedAt } from './installed.ts';
 import { carriedOver, modelsFor } from './models.ts';
-import { hasUnread, refuseChild, type Site } from './runs.ts';
+import { hasUnread, refuseChild, type Site, unreadOf } from './runs.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
 import { settingsAt } from './trust.ts';
 import { version } from './version.ts';
@@ -36,9 +36,9 @@ export interface LaunchOptions extends Omit<Stage, 'installed' | 'model'> {
   trust?: boolean;
   /** Besides those that are installed. */
   servers?: Server[];
-  /** For a new run: an id from `newId` that has been given out already, and a first note for the model. */
+  /** For a new run: one from `newId` that has been given out already. */
   id?: string;
-  note?: Draft;
+  isAttended?: boolean;
 }
 
 export const newId = (): string => randomBytes(5).toString('hex');
@@ -90,7 +90,7 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
   if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
   const notes = [warning, worktree?.note, ...installed.warnings].flatMap((text) => (text ? [notice(text)] : []));
-  opening.push(...notes, ...(program?.events ?? []), ...(options.note ? [options.note] : []));
+  opening.push(...notes, ...(program?.events ?? []));
 
   const writer = await site.journal.create(header);
   return closingOnError(writer, async () => {
@@ -130,7 +130,7 @@ export async function resumeRun(header: RunHeader, words: string | undefined, op
     const opening: Draft[] = [{ type: 'run.resumed', ...setup }];
     if (absent.length)
       opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
-    if (words !== undefined) opening.push(message('user', words));
+    if (words !== undefined) opening.push(...(await unreadOf(writer, state)), message('user', words));
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
       await writer.post({ kind: 'steer', text: options.site.masker.all(words) });
@@ -164,5 +164,8 @@ async function setUp(
     );
   const model = await modelsFor(settings, options.site.env, options.model);
   await model(id);
-  return { setup: { settings, features: features.map(({ name }) => name), model: id }, model };
+  return {
+    setup: { settings, features: features.map(({ name }) => name), model: id, isAttended: options.isAttended },
+    model,
+  };
 }

@@ -9,9 +9,11 @@ import {
   isFolder,
   isOfFile,
   isTooLarge,
+  type Snapshot,
   type Snapshots,
 } from '../core/snapshots.ts';
 import { lastStepOf, type RunState } from '../core/state.ts';
+import { listed } from '../core/text.ts';
 import { catchUp, newsAfter, type Own, rolledBack } from '../features/undo/index.ts';
 import { statOf } from '../workspace/paths.ts';
 import { refuseChild, type Site, withLease } from './runs.ts';
@@ -21,7 +23,7 @@ import { pastOf } from './workspace.ts';
 export type Rollback =
   | { kind: 'conflict'; paths: string[] }
   /** `uncovered` could not be put back, and are as they were. */
-  | { kind: 'done'; files: number; uncovered: string[]; mendedGit: boolean };
+  | { kind: 'done'; paths: string[]; uncovered: string[]; mendedGit: boolean };
 
 /** The snapshot with the files as they were at the end of a step. */
 export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
@@ -29,8 +31,24 @@ export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: 
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
   if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
-  return step ? (snapshots.list().findLast((each) => each.by === 'run' && each.step <= step)?.number ?? 0) : 0;
+  return step
+    ? lastBefore(
+        snapshots,
+        (each) => each.step > step || (each.step === step && each.by !== 'run' && !hasRunLater(snapshots, each)),
+      )
+    : 0;
 }
+
+const hasRunLater = (snapshots: Snapshots, { number, step }: Snapshot): boolean =>
+  snapshots.list().some((each) => each.number > number && each.step === step && each.by === 'run');
+
+function lastBefore(snapshots: Snapshots, isLate: (snapshot: Snapshot) => boolean): number {
+  return (snapshots.list().find(isLate)?.number ?? snapshots.list().length) - 1;
+}
+
+/** The one with the files as the next step found them, after whatever was done during a break. */
+export const numberAfter = (snapshots: Snapshots, step: number): number =>
+  lastBefore(snapshots, (each) => each.step > step);
 
 /** The paths that the run or a rollback changed in the snapshots after `first`, and those that someone else did too. */
 function touchedAfter(snapshots: Snapshots, first: number): { ours: Set<string>; theirs: Set<string> } {
@@ -55,7 +73,8 @@ function touchedAfter(snapshots: Snapshots, first: number): { ours: Set<string>;
 export function rollBack(
   site: Site,
   header: RunHeader,
-  { to, force }: { to: number | 'undo'; force?: boolean },
+  /** `afterBreak` keeps what was done between that step and the next. */
+  { to, force, afterBreak }: { to: number | 'undo'; force?: boolean; afterBreak?: boolean },
 ): Promise<Rollback> {
   refuseChild(header, 'rolled back');
   return withLease(site, header, async (writer, recorder) => {
@@ -70,7 +89,12 @@ export function rollBack(
       await catchUp(past, own(), lastStepOf(state));
       const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
       if (to === 'undo' && !lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
-      const number = to === 'undo' ? (lastRollback?.number ?? 0) - 1 : numberAt(snapshots, state, to);
+      const number =
+        to === 'undo'
+          ? (lastRollback?.number ?? 0) - 1
+          : afterBreak
+            ? numberAfter(snapshots, to)
+            : numberAt(snapshots, state, to);
 
       const now = await snapshots.look();
       if (!now)
@@ -89,17 +113,21 @@ export function rollBack(
       const possible = changes.filter(({ before, after }) => !isTooLarge(before) && !isTooLarge(after));
       const failed = new Set(await snapshots.put(new Map(possible.map(({ path, after }) => [path, after]))));
       const made = (await snapshots.take({ step: lastStepOf(state), by: 'rollback' }, { isThorough: true })) ?? [];
-      const files = made.filter(isOfFile).length;
+      const paths = made.filter(isOfFile).map(({ path }) => path);
       recorder.add(
         ...newsAfter(snapshots, own().reported),
-        rolledBack({ to: to === 'undo' ? 'before the last rollback' : `step ${to}`, files }),
+        rolledBack({
+          to: to === 'undo' ? 'before the last rollback' : `step ${to}`,
+          files: paths.length,
+          names: listed(paths, 20),
+        }),
       );
       // A folder stays while it holds ignored files, or the user's.
       const isMissed = ({ path, before, after }: FileChange): boolean =>
         isTooLarge(before) || isTooLarge(after) || (failed.has(path) && !(isFolder(before) && !after));
       return {
         kind: 'done',
-        files,
+        paths,
         uncovered: [...changes.filter(isMissed), ...lost].map(({ path }) => path),
         mendedGit: await snapshots.mendGit(),
       };
@@ -114,10 +142,12 @@ export function changesBetween(
   snapshots: Snapshots,
   state: Readonly<RunState>,
   from: number,
-  to: number,
+  to: number | 'now',
 ): FileChange[] {
   const start = baselineOf(snapshots)?.number ?? 0;
-  const [first = 0, last = 0] = [from, to].map((step) => Math.max(start, numberAt(snapshots, state, step)));
+  const [first = 0, last = 0] = [from, to].map((step) =>
+    step === 'now' ? snapshots.list().length - 1 : Math.max(start, numberAt(snapshots, state, step)),
+  );
   const { ours } = touchedAfter(snapshots, Math.min(first, last));
   return differences(snapshots.treeAt(first), snapshots.treeAt(last)).filter(
     (change) => ours.has(change.path) && isOfFile(change),

@@ -5,13 +5,14 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { depthOf, rootOf, type Spend } from '../core/children.ts';
 import { BusyError, UsageError } from '../core/errors.ts';
+import type { Draft } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Answer, Journal, Question, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { masked } from '../core/secrets.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, listed } from '../core/text.ts';
 import type { Own as Permissions } from '../features/permissions/index.ts';
-import type { Own as Steering } from '../features/steering/index.ts';
+import { deliveryOf, type Own as Steering } from '../features/steering/index.ts';
 import { localJournal } from '../journal/local-journal.ts';
 import { createRecorder, foldingOf, loadState, type Recorder } from '../loop/recorder.ts';
 import type { Env } from '../models/providers.ts';
@@ -147,10 +148,12 @@ export async function readRun<T>(
   }
 }
 
-/** A message may arrive between a run's last look at its inbox and its end. */
-export async function hasUnread(reader: RunReader, { own, program }: Readonly<RunState>): Promise<boolean> {
-  return !program && (await reader.inbox((own.steering as Steering).delivered)).some(({ kind }) => kind === 'steer');
-}
+/** The events for what waits in the inbox. A message may arrive between a run's last look there and its end. */
+export const unreadOf = async (reader: RunReader, { own, program }: Readonly<RunState>): Promise<Draft[]> =>
+  program ? [] : deliveryOf(await reader.inbox((own.steering as Steering).delivered));
+
+export const hasUnread = async (reader: RunReader, state: Readonly<RunState>): Promise<boolean> =>
+  (await unreadOf(reader, state)).some(({ type }) => type === 'message');
 
 /** Returns whether the run is being driven. If not, the message waits for its resume. */
 export function steerRun(site: Site, header: RunHeader, text: string): Promise<boolean> {

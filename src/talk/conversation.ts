@@ -1,6 +1,6 @@
 // A run as a conversation, for the terminal and for editors: each message starts it, steers it, or takes it up again.
-import { type Ending, message } from '../core/events.ts';
-import type { Answer, Mail, RunHeader } from '../core/journal.ts';
+import type { Ending } from '../core/events.ts';
+import type { Answer, Mail, Question, RunHeader } from '../core/journal.ts';
 import { detach } from '../runtime/detach.ts';
 import { type LaunchOptions, resumeRun, startRun } from '../runtime/launch.ts';
 import { answerRun, hasUnread, readRun } from '../runtime/runs.ts';
@@ -8,10 +8,6 @@ import { type Listener, type Tailed, tail } from '../runtime/tail.ts';
 import { watched } from '../watchers/index.ts';
 
 const INTERRUPTED: Ending = { outcome: 'interrupted', cause: 'cancelled', reason: 'You interrupted it.' };
-const PRESENT = message(
-  'conversation',
-  'This time the user is present, and reads your replies as Markdown. Answer a question as a question, and end your reply to ask one if you must. @path names a file.',
-);
 
 export interface Conversation {
   /** Absent until the first message. */
@@ -22,7 +18,11 @@ export interface Conversation {
   /** Without words it only goes on. During work it steers. It settles when the run stops. */
   say(words?: string): Promise<Tailed>;
   /** For the call that the run has paused for. */
-  answer(answer: Answer): Promise<void>;
+  answer(question: Question, answer: Answer): Promise<void>;
+  /** Take back what has been said during work, and has not reached the model. */
+  withdraw(): Promise<void>;
+  /** Another process drives the run. */
+  isElsewhere(): boolean;
   compact(): Promise<void>;
   interrupt(): void;
   /** Stops a run of this process, and leaves one of another. */
@@ -37,7 +37,7 @@ export function createConversation(
   const leaving = new AbortController();
   let turn: Promise<Tailed> | undefined;
   let stop: (() => void) | undefined;
-  let isInterrupted = false;
+  let [isInterrupted, isElsewhere] = [false, false];
   let [seen, told]: [number, Promise<unknown>] = [0, Promise.resolve()];
   /** What is said before there is a run to say it to. */
   const early: string[] = [];
@@ -50,6 +50,7 @@ export function createConversation(
     readRun(options.site, header as RunHeader, ({ reader }) => reader.post(mail));
 
   function followElsewhere(run: RunHeader): Promise<Tailed> {
+    isElsewhere = true;
     stop = () => void (leaving.signal.aborted || post({ kind: 'cancel' }).catch(() => {}));
     return tail(options.site, run, listener, seen, leaving.signal);
   }
@@ -60,9 +61,10 @@ export function createConversation(
       await detach(['resume', '--', known.id, ...(words === undefined ? [] : [words])], options.site);
       return followElsewhere(known);
     }
+    isElsewhere = false;
     const run = await watched(
-      (all) => (known ? resumeRun(known, words, all) : startRun(words ?? '', { ...all, note: PRESENT })),
-      { ...options, listener },
+      (all) => (known ? resumeRun(known, words, all) : startRun(words ?? '', all)),
+      { ...options, listener, isAttended: true },
       warn,
     );
     header = run.header;
@@ -100,7 +102,9 @@ export function createConversation(
     header: () => header,
     isAtWork: () => turn !== undefined,
     open: () => begin(() => followElsewhere(header as RunHeader)),
-    answer: async (answer) => void (await answerRun(options.site, header as RunHeader, answer)),
+    answer: async (question, answer) => void (await answerRun(options.site, header as RunHeader, answer, question)),
+    withdraw: () => post({ kind: 'withdraw' }),
+    isElsewhere: () => isElsewhere && turn !== undefined,
     compact: () => post({ kind: 'compact' }),
 
     async say(words) {

@@ -1,11 +1,11 @@
 // The interactive mode: a conversation, its screen, and what the keys do.
-import { isKeyRelease, matchesKey } from '@earendil-works/pi-tui';
-import { messageOf } from '../core/errors.ts';
-import { usersWordsIn } from '../core/events.ts';
-import type { Answer, Question, RunHeader } from '../core/journal.ts';
+import { isKeyRelease } from '@earendil-works/pi-tui';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { didYouMean } from '../core/fields.ts';
+import type { RunHeader, RunReader } from '../core/journal.ts';
 import { slashCommandIn } from '../core/slash.ts';
 import type { RunState } from '../core/state.ts';
-import { oneLine } from '../core/text.ts';
+import { oneLine, spelling } from '../core/text.ts';
 import { endpointOf, modelFromKeys } from '../models/providers.ts';
 import { featuresWith } from '../runtime/features.ts';
 import { installedAt } from '../runtime/installed.ts';
@@ -14,12 +14,13 @@ import { questionOf, type Site, siteOf } from '../runtime/runs.ts';
 import { type RunSettings, schemaOf } from '../runtime/settings.ts';
 import type { Listener, Tailed } from '../runtime/tail.ts';
 import { settingsAt } from '../runtime/trust.ts';
-import { userName } from '../runtime/user.ts';
 import { version } from '../runtime/version.ts';
 import { type Conversation, createConversation } from '../talk/conversation.ts';
+import { approve } from './approve.ts';
 import { block, safe, usersWords, words } from './blocks.ts';
 import { COMMANDS, obey } from './commands.ts';
 import { completionFor, keepHistory } from './input.ts';
+import { press } from './keys.ts';
 import { createScreen, type Screen } from './screen.ts';
 import { chooseModel } from './set-up.ts';
 import { accent, bold, dim, red, yellow } from './style.ts';
@@ -43,31 +44,11 @@ export interface Start extends Pick<LaunchOptions, 'site' | 'settings' | 'trust'
   isRemote: boolean;
 }
 
-const ANSWERS = [
-  { value: 'once', label: 'Yes' },
-  { value: 'always', label: 'Yes, and always in this project' },
-  { value: 'no', label: 'No' },
-  { value: 'instead', label: 'No, and say what to do instead' },
-];
-
-async function approve(
-  screen: Screen,
-  { what }: Question,
-  signal = new AbortController().signal,
-): Promise<Answer | undefined> {
-  screen.tui.terminal.write('\x07');
-  const choice = await screen.choose(`May it do this? ${what}`, ANSWERS, signal);
-  const reason = choice === 'instead' ? await screen.enter('What should it do?', { signal }) : undefined;
-  const isAllowed = choice === 'once' || choice === 'always';
-  return choice
-    ? { isAllowed, isAlways: choice === 'always', reason: reason || undefined, by: `${userName()} at the terminal` }
-    : undefined;
-}
-
 /** Returns the run that it has left, if there is one. */
 export async function interact({ header, isRemote, ...given }: Start): Promise<Readonly<RunState> | undefined> {
   const installed = await installedAt(given.site, { trust: given.trust });
   const { settings } = await settingsAt(given.site, schemaOf(featuresWith({}, installed)), given.settings, given.trust);
+  given.site.masker.learn(given.site.folder, []);
   const screen = createScreen();
   const { tui, editor, transcript, status } = screen;
   const complain = (error: unknown): void => screen.show(words(messageOf(error), red));
@@ -76,12 +57,15 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     quit = resolve;
   });
 
+  let isResumed = false;
   const listener: Listener = (event, state, features) => {
     transcript.hear(event, state, features);
     if (!state.terms || state.id === header?.id) {
       Object.assign(status, { state, model: state.model, permission: state.settings.permission, thought: '' });
-      if (usersWordsIn(event)) app.turns.push(state.steps);
-      if (event.type === 'message' && event.from === 'user') status.waiting.shift();
+      const isSaid = event.type === 'message' && event.from === 'user';
+      if (event.type === 'run.started' || (isSaid && isResumed)) app.turns.push(state.steps);
+      isResumed = event.type === 'run.resumed';
+      if (isSaid) status.waiting.shift();
     }
     tui.requestRender();
   };
@@ -106,17 +90,34 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
   /** A run that has paused for an approval asks for it here. */
   async function attend(turn: Promise<Tailed>): Promise<void> {
     status.since = performance.now();
-    const spinner = setInterval(() => tui.requestRender(), 100);
+    let reader: Promise<RunReader> | undefined;
+    const ticker = setInterval(async () => {
+      const run = app.conversation.header();
+      reader ??= run && options.site.journal.open(run);
+      await reader?.then(({ outputs }) => transcript.peek(outputs)).catch(() => {});
+      tui.requestRender();
+    }, 100);
     const { state } = await turn.finally(() => {
-      clearInterval(spinner);
+      clearInterval(ticker);
+      reader?.then((each) => each.close()).catch(() => {});
       Object.assign(status, { since: undefined, thought: '' });
       tui.requestRender();
     });
+    if (state.ending?.outcome === 'interrupted' && status.waiting.length) {
+      await app.conversation.withdraw();
+      editor.setText([...status.waiting.splice(0), editor.getText()].join('\n').trim());
+    }
     const question = state.ending?.cause === 'approval' && (await questionOf(options.site, state));
     const answer = question && (await approve(screen, question));
-    if (!answer) return;
-    await app.conversation.answer(answer);
+    if (!question || !answer) return;
+    await app.conversation.answer(question, answer);
     await attend(app.conversation.say());
+  }
+
+  function choose(model: string, baseUrl: string | undefined): void {
+    const chosen = Object.entries({ model, baseUrl: baseUrl ?? null });
+    options.settings = [...given.settings, ...chosen.map(([name, value]) => ({ name, value, source: '/model' }))];
+    status.model = model;
   }
 
   const app: App = {
@@ -137,17 +138,27 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
         ? { model: endpointOf(name, baseUrl, env).id, baseUrl, env }
         : await chooseModel(screen, settings, env);
       if (!choice) return undefined;
-      const chosen = Object.entries({ model: choice.model, baseUrl: choice.baseUrl ?? null });
       options.site = siteOf({ ...options.site, env: choice.env });
-      options.settings = [...given.settings, ...chosen.map(([name, value]) => ({ name, value, source: '/model' }))];
-      status.model = choice.model;
+      choose(choice.model, choice.baseUrl);
       return `The model is ${choice.model}${app.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
     },
 
     switchTo(run) {
+      const { model, baseUrl } = (status.state?.settings ?? {}) as RunSettings;
+      // A new conversation keeps the model of the one before, if it would have none.
+      if (
+        !run &&
+        model &&
+        !options.settings.some(({ name, value }) => name === 'model' && value) &&
+        !usableModel(settings, options.site)
+      )
+        choose(model, baseUrl);
       transcript.clear();
       screen.show(
-        block(() => ['', `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.site).folder)}`)}`]),
+        block(() => [
+          '',
+          `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.site).folder.replace(`${options.site.env.HOME}/`, '~/'))}`)}`,
+        ]),
       );
       Object.assign(status, { state: undefined, waiting: [] });
       Object.assign(app, { conversation: conversationOf(run), turns: [] });
@@ -164,6 +175,11 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     if (command) {
       screen.show(usersWords(text));
       return obey(app, command, slash?.rest ?? '');
+    }
+    const known = [...COMMANDS, ...app.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
+    if (slash && !slash.name.startsWith('mcp__') && !known.some((name) => spelling(name) === spelling(slash.name))) {
+      editor.setText(text);
+      throw new UsageError(`There is no command /${slash.name}. ${didYouMean(slash.name, [...new Set(known)])}`);
     }
     if (conversation.isAtWork()) {
       if (text) status.waiting.push(text);
@@ -206,23 +222,4 @@ function usableModel({ model, baseUrl }: RunSettings, { env }: Site): string {
   } catch {
     return '';
   }
-}
-
-/** Returns whether the key has been dealt with. */
-function press(key: string, { screen, conversation, quit }: App): boolean {
-  const { editor, status, transcript, tui } = screen;
-  const wasWarned = status.hint !== undefined;
-  const isCtrlC = matchesKey(key, 'ctrl+c');
-  status.hint = undefined;
-  tui.requestRender();
-  if (matchesKey(key, 'ctrl+o')) transcript.toggleFolds();
-  else if (screen.isAsking() || editor.isShowingAutocomplete()) return false;
-  else if (isCtrlC && editor.getText()) editor.setText('');
-  else if ((matchesKey(key, 'ctrl+d') && !editor.getText()) || (isCtrlC && wasWarned)) quit();
-  else if (isCtrlC) {
-    status.hint = 'Ctrl-C again leaves.';
-    conversation.interrupt();
-  } else if (matchesKey(key, 'escape')) conversation.interrupt();
-  else return false;
-  return true;
 }

@@ -3,11 +3,12 @@ import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAn
 import { structuredPatch } from 'diff';
 import type { JsonObject } from '../core/json.ts';
 import { count } from '../core/text.ts';
-import { callLine, editIn, gistOf } from '../views/calls.ts';
+import type { Edit } from '../talk/edits.ts';
+import { callLine, gistOf } from '../views/calls.ts';
 import { printable } from '../views/terminal.ts';
 import { accent, bold, dim, green, MARKDOWN, red, yellow } from './style.ts';
 
-const [FOLDED_LINES, UNFOLDED_LINES] = [14, 400];
+const [LIVE_LINES, FOLDED_LINES, UNFOLDED_LINES] = [5, 16, 400];
 
 export const safe = (text: string): string => printable(text).replaceAll('\t', '   ');
 
@@ -38,7 +39,12 @@ export const usersWords = (text: string): Component =>
 
 export const markdown = (source: { text: string }): Component =>
   block((width) => {
-    const lines = new Markdown(safe(source.text), 0, 0, MARKDOWN).render(Math.max(4, width - 2));
+    let lines: string[];
+    try {
+      lines = new Markdown(safe(source.text), 0, 0, MARKDOWN).render(Math.max(4, width - 2));
+    } catch {
+      lines = wrapped(source.text, width); // It is nested too deeply for the parser.
+    }
     return lines.length ? ['', ...lines.map((line) => `  ${line.trimEnd()}`), ''] : [];
   });
 
@@ -50,32 +56,53 @@ const coloured = (line: string): string =>
 export const patch = (text: string): Component =>
   block(() => upTo(text.trimEnd().split('\n'), 2000).map((line) => `  ${coloured(line)}`));
 
-const upTo = (lines: string[], most: number): string[] =>
-  lines.length > most + 1 ? [...lines.slice(0, most), `… ${count(lines.length - most, 'more line')}`] : lines;
+/** Both ends, since that is where a command says what it does and how it went. */
+function upTo(lines: string[], most: number): string[] {
+  const half = Math.floor(most / 2);
+  return lines.length > most + 1
+    ? [...lines.slice(0, half), `… ${count(lines.length - 2 * half, 'more line')}`, ...lines.slice(-half)]
+    : lines;
+}
 
 export interface Call {
   name: string;
   input: JsonObject;
+  edit?: Edit;
+  /** The end of its output, while it runs. */
+  sofar?: string;
   result?: { status: string; text: string };
 }
 
+function diffLines({ before = '', after, isWhole }: Edit): string[] {
+  const { hunks = [] } = structuredPatch('', '', before, after, '', '', { context: 2, timeout: 200 }) ?? {};
+  return hunks.flatMap(({ newStart, lines }) => [
+    ...(isWhole && before ? [`@@ line ${newStart}`] : []),
+    ...lines.filter((line) => !line.startsWith('\\')),
+  ]);
+}
+
 export const call = (it: Call, view: { isUnfolded: boolean }): Component =>
-  block(() => {
-    const { name, input, result } = it;
+  block((width) => {
+    const { name, input, edit, sofar, result } = it;
     const isOk = result?.status === 'ok';
     const [tool, ...rest] = safe(callLine(name, input, 300)).split(' ');
     const head = `${result ? (isOk ? green('✓') : red('✗')) : yellow('●')} ${bold(tool ?? '')} ${rest.join(' ')}`;
-    const edit = (!result || isOk) && editIn(name, input);
-    const most = view.isUnfolded ? UNFOLDED_LINES : FOLDED_LINES;
-    if (edit) {
-      const { hunks = [] } =
-        structuredPatch('', '', edit.before ?? '', edit.after, '', '', { context: 2, timeout: 200 }) ?? {};
-      const lines = hunks.flatMap((hunk) => hunk.lines).filter((line) => !line.startsWith('\\'));
-      return [head, ...upTo(lines, most).map((line) => `    ${coloured(line)}`)];
+    const below = (lines: string[], style: (line: string) => string): string[] => [
+      head,
+      ...lines.map((line) => `    ${style(line)}`),
+    ];
+    if (edit && (!result || isOk))
+      return below(upTo(diffLines(edit), view.isUnfolded ? UNFOLDED_LINES : FOLDED_LINES), coloured);
+    if (view.isUnfolded) {
+      const lines = upTo(
+        [input.command && `$ ${input.command}`, result?.text ?? sofar].filter(Boolean).join('\n').split('\n'),
+        UNFOLDED_LINES,
+      );
+      return below(
+        lines.flatMap((line) => wrapped(line, width - 2)),
+        dim,
+      );
     }
-    const all = [...(String(input.command).includes('\n') ? [String(input.command)] : []), result?.text ?? ''].join(
-      '\n',
-    );
-    if (view.isUnfolded) return [head, ...upTo(all.split('\n'), most).map((line) => `    ${dim(safe(line))}`)];
-    return result && !isOk ? [head, `    ${red(safe(gistOf(result.text)))}`] : [head];
+    if (!result) return below(sofar ? safe(sofar).split('\n').slice(-LIVE_LINES) : [], dim);
+    return below(isOk ? [] : [safe(gistOf(result.text))], red);
   });

@@ -1,7 +1,6 @@
 // The slash commands that are the terminal's own. Any other goes to the run, where skills and plugins have theirs.
 import { UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { lastStepOf } from '../core/state.ts';
 import { count, listed, oneLine } from '../core/text.ts';
 import { memoryAt } from '../runtime/learning.ts';
 import { changesBetween, rollBack } from '../runtime/rollback.ts';
@@ -86,7 +85,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       run: (app) =>
         readRun(app.site(), headerOf(app), ({ reader, state }) => {
           const { snapshots } = pastOf(app.site(), headerOf(app), reader, state.settings as RunSettings);
-          const changes = changesBetween(snapshots, state, 0, lastStepOf(state));
+          const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
           app.screen.show(patch(changes.map((change) => patchOf(change, snapshots)).join('')));
           return undefined;
@@ -98,14 +97,14 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       async run(app) {
         needIdle(app);
         for (let to = app.turns.at(-1); to !== undefined; to = app.turns.at(-1)) {
-          const result = await rollBack(app.site(), headerOf(app), { to });
+          const result = await rollBack(app.site(), headerOf(app), { to, afterBreak: true });
           if (result.kind === 'conflict')
             throw new UsageError(
               `Nothing was undone, since you have changed ${listed(result.paths, 5)}. See: longrein rollback --help`,
             );
           app.turns.pop();
           const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
-          if (result.files) return `${count(result.files, 'file')} put back. The model will be told.${missed}`;
+          if (result.paths.length) return `Put back: ${listed(result.paths, 8)}. The model will be told.${missed}`;
         }
         return 'There is nothing to undo.';
       },

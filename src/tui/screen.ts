@@ -1,9 +1,11 @@
 // The layout, and the questions that take the input's place for a while.
 import {
   type Component,
+  decodeKittyPrintable,
   Editor,
   getCapabilities,
   Input,
+  matchesKey,
   ProcessTerminal,
   type SelectItem,
   SelectList,
@@ -23,10 +25,15 @@ export interface Screen {
   status: Status;
   isAsking(): boolean;
   show(block: Component): void;
-  /** Nothing, for Esc. */
+  /** Nothing, for Esc. With a `signal` it comes unasked, and whoever is typing gets `TYPED` and their text in place of a choice. */
   choose(title: string, items: SelectItem[], signal?: AbortSignal): Promise<string | undefined>;
-  enter(title: string, options?: { isSecret?: boolean; signal?: AbortSignal }): Promise<string | undefined>;
+  enter(
+    title: string,
+    options?: { isSecret?: boolean; signal?: AbortSignal; begun?: string },
+  ): Promise<string | undefined>;
 }
+
+export const TYPED = 'typed:';
 
 /** The library needs some room to lay anything out in. What does not fit a narrower window is cut. */
 const NARROWEST = 12;
@@ -54,7 +61,7 @@ export function createScreen(): Screen {
       return [...transcript.render(width), ...fitted([...input, below(status, width)], width)];
     },
   });
-  tui.addInputListener(() => ({ consume: performance.now() - askedAt < DEAF_MS }));
+  tui.addInputListener((key) => ({ consume: matchesKey(key, 'enter') && performance.now() - askedAt < DEAF_MS }));
   tui.setFocus(editor);
 
   function ask<T>(
@@ -65,7 +72,7 @@ export function createScreen(): Screen {
     shown: Pick<Component, 'render'> = field,
   ): Promise<T> {
     question = { title: words(title, bold), field: shown };
-    if (signal) askedAt = performance.now();
+    if (signal && field instanceof SelectList) askedAt = performance.now();
     tui.setFocus(field);
     tui.requestRender();
     return (signal ? untilAborted(answer, signal) : answer).finally(() => {
@@ -93,14 +100,21 @@ export function createScreen(): Screen {
         description: description && safe(description),
       }));
       const list = new SelectList(shown, 10, LIST, { minPrimaryColumnWidth: 16, maxPrimaryColumnWidth: 60 });
-      const answer = new Promise<string | undefined>((resolve) =>
-        Object.assign(list, { onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve }),
-      );
+      const answer = new Promise<string | undefined>((resolve) => {
+        const handle = list.handleInput.bind(list);
+        function handleInput(key: string): void {
+          const typed = signal && (decodeKittyPrintable(key) ?? key.replace(/^\p{Cc}\[200~|\p{Cc}\[201~$/gu, ''));
+          if (typed && /^\P{Cc}/u.test(typed)) resolve(TYPED + typed);
+          else handle(key);
+        }
+        Object.assign(list, { handleInput, onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve });
+      });
       return ask(title, list, answer, signal);
     },
 
-    enter(title, { isSecret, signal } = {}) {
+    enter(title, { isSecret, signal, begun } = {}) {
       const input = new Input();
+      if (begun) input.handleInput(`\x1b[200~${begun}\x1b[201~`);
       const answer = new Promise<string | undefined>((resolve) =>
         Object.assign(input, { onSubmit: (value: string) => resolve(value.trim()), onEscape: resolve }),
       );

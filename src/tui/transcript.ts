@@ -1,8 +1,11 @@
 // The conversation on the screen, made from the run's events and the words as they come.
 import type { Component } from '@earendil-works/pi-tui';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
+import type { Outputs } from '../core/journal.ts';
 import { callsOf, textOf } from '../core/model.ts';
+import type { RunState } from '../core/state.ts';
 import type { Listener } from '../runtime/tail.ts';
+import { editIn } from '../talk/edits.ts';
 import { inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 import { liveTimeline } from '../views/timeline.ts';
@@ -11,6 +14,8 @@ import { dim, red, yellow } from './style.ts';
 
 /** Past twice this, the older half is let go. The journal has it all. */
 const MOST_BLOCKS = 500;
+/** Of a reply that is older, the calls have run. */
+const LIVE_MS = 100;
 /** These say nothing that the screen does not. */
 const QUIET = /^(?:run\.(?:started|resumed)|tool\.|plan\/updated|permissions\/decided|skills\/loaded)/;
 
@@ -18,6 +23,8 @@ export interface Transcript extends Component {
   add(block: Component): void;
   hear: Listener;
   stream(text: string): void;
+  /** Show what the running calls have printed so far. */
+  peek(outputs: Outputs): void;
   toggleFolds(): void;
   clear(): void;
 }
@@ -39,10 +46,14 @@ export function createTranscript(): Transcript {
     streaming = undefined;
   }
 
-  function addReply(event: RunEvent & { type: 'model.replied' }, lastCall: number): void {
+  function addReply(
+    event: RunEvent & { type: 'model.replied' },
+    { calls: lastCall, folder }: Readonly<RunState>,
+  ): void {
+    const isLive = Date.now() - event.at < LIVE_MS;
     add(markdown({ text: textOf(event.parts) }));
     for (const [index, { name, arguments: written }] of callsOf(event.parts).entries()) {
-      const it = { name, input: inputOf(written) };
+      const it = { name, input: inputOf(written), edit: editIn(name, inputOf(written), isLive ? folder : undefined) };
       const entry = { call: it, block: call(it, view) };
       calls.set(`c${lastCall - callsOf(event.parts).length + index + 1}`, entry);
       add(entry.block);
@@ -55,7 +66,7 @@ export function createTranscript(): Transcript {
     if (state.terms) return void (line && add(words(line)));
     if (isStep(event) || event.type === 'model.failed') dropStream();
     if (said) add(usersWords(said));
-    else if (isStep(event)) addReply(event, state.calls);
+    else if (isStep(event)) addReply(event, state);
     else if (event.type === 'program.answered') add(markdown(event));
     else if (event.type === 'tool.finished') {
       const entry = calls.get(event.ref);
@@ -64,12 +75,16 @@ export function createTranscript(): Transcript {
       entry?.block.invalidate();
     } else if (event.type === 'run.ended') {
       streaming = undefined;
+      for (const { call, block } of event.cause === 'approval' ? [] : calls.values()) {
+        call.result = { status: 'interrupted', text: 'Not finished.' };
+        block.invalidate();
+      }
       if (event.outcome !== 'done' && event.cause !== 'approval')
         add(words(event.reason, event.outcome === 'failed' ? red : yellow));
-    } else if (line && !QUIET.test(event.type) && !noticed.has(line)) {
+    } else if (line && !QUIET.test(event.type) && !noticed.has(line) && !line.startsWith('Limits: ')) {
       // Every turn opens with the same notices.
       if (event.type === 'notice') noticed.add(line);
-      add(words(line, event.type === 'model.failed' ? yellow : dim));
+      add(words(`· ${line}`, event.type === 'model.failed' ? yellow : dim));
     }
   };
 
@@ -83,6 +98,12 @@ export function createTranscript(): Transcript {
     clear() {
       blocks = [];
       calls.clear();
+    },
+    peek(outputs) {
+      for (const [ref, { call, block }] of calls) {
+        call.sofar = outputs.excerpt(ref, { from: Math.max(0, outputs.size(ref) - 4000) });
+        if (call.sofar) block.invalidate();
+      }
     },
     toggleFolds() {
       view.isUnfolded = !view.isUnfolded;

@@ -1,13 +1,13 @@
 // A call and its result, in a line.
 import { isObject, type Json, type JsonObject, parseLooseJson } from '../core/json.ts';
-import { lastLine, oneLine } from '../core/text.ts';
+import { oneLine, tellingLine } from '../core/text.ts';
 
 /** A command's result ends in a note on how it ended, after the line that says why. Any other begins with why. */
 export function gistOf(text: string): string {
   const note = text.search(/^\[(?:exit|killed|Timed out|Job) /m);
   return note < 0
     ? oneLine(text.split('\n')[0] ?? '', 120)
-    : `${lastLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
+    : `${tellingLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
 }
 
 export function callLine(name: string, input: Json | undefined, limit = 80): string {
@@ -19,13 +19,4 @@ export function callLine(name: string, input: Json | undefined, limit = 80): str
 export function inputOf(written: string): JsonObject {
   const read = parseLooseJson(written.trim() || '{}');
   return 'value' in read && isObject(read.value) ? read.value : { unreadable: written };
-}
-
-/** What a call would change in a file, as far as its arguments tell. */
-export function editIn(name: string, input: JsonObject): { path: string; before?: string; after: string } | undefined {
-  const { path, old_string: before, new_string, content } = input;
-  const after = name === 'write' ? content : name === 'edit' ? new_string : undefined;
-  return typeof path === 'string' && typeof after === 'string'
-    ? { path, before: before?.toString(), after }
-    : undefined;
 }

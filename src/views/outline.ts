@@ -42,6 +42,8 @@ export function outlineInto(rows: Row[]): (event: RunEvent) => void {
     if (!row) return;
     if ('cost' in event) row.cost += event.cost ?? 0;
     if (event.type === 'model.failed' || (event.type === 'tool.finished' && event.status !== 'ok')) row.hasError = true;
+    if (event.type === 'message' && event.from === 'verify' && row.step) row.hasError = true;
+    if (event.type === 'run.ended' && event.outcome === 'failed') row.hasError = true;
     if (event.type === 'message' && event.from === 'user') row.hasUser = true;
     if (event.type === 'context.compacted') row.isCompacted = true;
     if (event.type === 'files.changed' && event.files.length) Object.assign(rows[event.step] ?? {}, { hasEdits: true });

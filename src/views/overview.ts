@@ -61,7 +61,8 @@ export function overviewOf(
   return {
     ...report,
     task: clip(task, 2000),
-    standing: standingIn({ outcome, cause }),
+    standing:
+      isLive && (state.own.permissions as { waiting?: object }).waiting ? 'approval' : standingIn({ outcome, cause }),
     kind: program,
     label: terms?.label,
     at,

@@ -14,9 +14,12 @@ export interface Request extends Prompt {
   isExact: boolean;
 }
 
-/** The request that step `wanted` is the reply to. */
-export async function requestFor(events: AsyncIterable<RunEvent>, wanted: number): Promise<Request | undefined> {
-  const state = emptyState();
+/** The request that step `wanted` is the reply to. `state` is what came before `events`, and is changed. */
+export async function requestFor(
+  events: AsyncIterable<RunEvent>,
+  wanted: number,
+  state = emptyState(),
+): Promise<Request | undefined> {
   let request: Request | undefined;
   for await (const event of events) {
     if (state.steps === wanted - 1 && event.type === 'model.asked' && event.purpose === 'step') {
@@ -56,8 +59,11 @@ export interface Removal {
 }
 
 /** What the compaction with that number took out of the context. */
-export async function removedBy(events: AsyncIterable<RunEvent>, seq: number): Promise<Removal[]> {
-  const state = emptyState();
+export async function removedBy(
+  events: AsyncIterable<RunEvent>,
+  seq: number,
+  state = emptyState(),
+): Promise<Removal[]> {
   for await (const event of events) {
     if (event.seq === seq && event.type === 'context.compacted') {
       const after = textsOf(compacted(state.context, event, state.requests + 1));

@@ -28,10 +28,19 @@ function modelIn(id: string): Span['attributes'] {
   return { 'gen_ai.provider.name': PROVIDERS[provider] ?? provider, 'gen_ai.request.model': name.join('/') };
 }
 
-const partOf = (part: Part): object =>
-  part.type === 'call'
-    ? { type: 'tool_call', id: part.id, name: part.name, arguments: inputOf(part.arguments) }
-    : { type: part.type, content: part.text };
+/** A call goes by its ref everywhere. `before` counts the run's earlier calls. */
+function partsOf(parts: Part[], before: number): object[] {
+  return parts.map((part) =>
+    part.type === 'call'
+      ? {
+          type: 'tool_call',
+          id: `c${before + callsOf(parts).indexOf(part) + 1}`,
+          name: part.name,
+          arguments: inputOf(part.arguments),
+        }
+      : { type: part.type, content: part.text },
+  );
+}
 
 /**
  * Returns the function to give a run's events to, in order. Each time that the run is driven is one `invoke_agent`, and
@@ -44,7 +53,7 @@ export function spansOf(run: string, agent: string, withContent: boolean): (even
   const content = (value: unknown): string | undefined => (withContent ? JSON.stringify(value) : undefined);
   /** What the model has been told since its last reply. The whole context would grow with the square of the run. */
   let news: object[] = [];
-  let [lastAt, hasBegun] = [0, false];
+  let [lastAt, calls, hasBegun] = [0, 0, false];
 
   function begin(
     key: string,
@@ -114,14 +123,16 @@ export function spansOf(run: string, agent: string, withContent: boolean): (even
         const { usage, cost, purpose, at } = event;
         const parts = 'parts' in event ? event.parts : undefined;
         const finish_reason = !parts ? 'error' : callsOf(parts).length ? 'tool_call' : 'stop';
-        if (parts && purpose === 'step') news = [];
+        const before = calls;
+        if (parts && purpose === 'step') [news, calls] = [[], calls + callsOf(parts).length];
         return end(purpose, at, 'failure' in event ? event.failure.kind : undefined, {
           'gen_ai.response.finish_reasons': [finish_reason],
           'gen_ai.usage.input_tokens': usage.input,
           'gen_ai.usage.output_tokens': usage.output,
           'gen_ai.usage.cache_read.input_tokens': usage.cacheRead,
           'gen_ai.usage.cache_write.input_tokens': usage.cacheWrite,
-          'gen_ai.output.messages': parts && content([{ role: 'assistant', parts: parts.map(partOf), finish_reason }]),
+          'gen_ai.output.messages':
+            parts && content([{ role: 'assistant', parts: partsOf(parts, before), finish_reason }]),
           'longrein.cost_usd': cost,
         });
       }

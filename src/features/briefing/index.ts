@@ -12,6 +12,8 @@ interface Own {
   pause?: { ms: number; ending?: Ending };
 }
 
+const ENDED = 'Any process that you had started has ended.';
+
 export const briefing = defineFeature<Own>({
   name: 'briefing',
   initial: { lastAt: 0 },
@@ -20,6 +22,7 @@ export const briefing = defineFeature<Own>({
     if (event.type === 'run.resumed')
       return { lastAt: event.at, pause: { ms: event.at - own.lastAt, ending: own.ending } };
     if (event.type === 'run.ended') own.ending = { outcome: event.outcome, cause: event.cause, reason: event.reason };
+    if (event.type === 'run.forked') own.ending = { outcome: 'paused', cause: 'forked', reason: '' };
     own.lastAt = event.at;
     return own;
   },
@@ -27,6 +30,7 @@ export const briefing = defineFeature<Own>({
   onStart({ own: { pause }, run }) {
     // An answer that was waiting for its check needs no new step.
     if (!pause || !run.steps || run.answer !== undefined) return {};
+    if (pause.ending?.outcome === 'done') return { events: [message('briefing', ENDED)] };
     const lines = [
       `The run was resumed after step ${run.steps} and a break of ${formatDuration(pause.ms)}. ${why(pause.ending)}`,
     ];
@@ -35,7 +39,7 @@ export const briefing = defineFeature<Own>({
       lines.push(`Your ${listed(cut, 3)} call was interrupted: find out what it did before you repeat it.`);
     const hasRest = cut.length && openCalls(run).length > 1 && !userSpokeSinceLastStep(run);
     if (hasRest) lines.push('The calls after it in that reply were run only now, after the break.');
-    lines.push('Any process that you had started has ended.');
+    lines.push(ENDED);
     return { events: [message('briefing', lines.join('\n'))] };
   },
 
@@ -46,6 +50,5 @@ export const briefing = defineFeature<Own>({
 
 function why(ending: Ending | undefined): string {
   if (!ending) return 'The harness had crashed.';
-  if (ending.outcome === 'done') return 'You had finished.';
   return ending.outcome === 'interrupted' ? 'The user had stopped it.' : `It had ${ending.outcome} (${ending.cause}).`;
 }

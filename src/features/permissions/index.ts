@@ -1,6 +1,7 @@
 // Decides on each call before it runs, asks the user where it must, and puts every decision on record.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { type Draft, message, notice } from '../../core/events.ts';
 import {
@@ -13,12 +14,15 @@ import {
   pause,
   type Reaction,
 } from '../../core/feature.ts';
-import type { Answer } from '../../core/journal.ts';
+import type { Answer, Question } from '../../core/journal.ts';
 import { rule, rulesOf } from '../../core/rules.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
+import { oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import * as words from './words.ts';
+
+const POLL_MS = 300;
 
 const rules = (description: string, more = {}) =>
   z
@@ -124,21 +128,22 @@ export const permissions = defineFeature<Own, typeof settings>({
     const why = byRules.decision === 'allow' && mode !== 'full' && own.wanted?.ref === call.ref && own.wanted.why;
     const judgement: Judgement = why ? { ...byRules, decision: 'ask', rule: why } : byRules;
     const { decision, reason = '', tier, what, rule } = judgement;
-    const facts = { ref: call.ref, tier, what, rule };
+    const facts = { ref: call.ref, tier, what: oneLine(what, 2000), rule };
     if (decision !== 'ask')
       return {
         events: [decided({ ...facts, isAllowed: decision === 'allow' })],
         verdict: decision === 'deny' ? deny(reason) : undefined,
       };
     // A message in place of an answer is a no.
-    const answer =
+    const given =
       (await answerIn(context, call.ref)) ??
-      (userSpokeSinceLastStep(run)
-        ? { isAllowed: false, by: 'a message' }
-        : await host.confirm({ run: run.id, ref: call.ref, what }));
+      (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
+    // Whoever answers must see all of it, with its lines.
+    if (!given) await host.record(asked({ ...facts, what }));
+    const answer = given ?? (await awaitAnswer(context, { run: run.id, ref: call.ref, what }));
     return answer
       ? answered(context, judgement, facts, answer)
-      : { events: [asked(facts)], verdict: pause('approval', words.waiting(what, run.id)) };
+      : { verdict: pause('approval', words.waiting(what, run.id)) };
   },
 
   afterTool({ own, host: { workspace } }, { tool, result }) {
@@ -171,6 +176,20 @@ export const permissions = defineFeature<Own, typeof settings>({
 
 async function answerIn({ host }: Here, ref: string): Promise<Answer | undefined> {
   return (await host.inbox(0)).filter((letter) => letter.kind === 'answer').findLast((letter) => letter.ref === ref);
+}
+
+/** While the question stands at a terminal, it can be answered from anywhere else too. */
+async function awaitAnswer(context: Here, question: Question): Promise<Answer | undefined> {
+  const over = new AbortController();
+  const signal = AbortSignal.any([context.host.signal, over.signal]);
+  async function byMail(): Promise<Answer> {
+    for (;;) {
+      await sleep(POLL_MS, undefined, { signal });
+      const answer = await answerIn(context, question.ref);
+      if (answer) return answer;
+    }
+  }
+  return Promise.race([context.host.confirm(question, signal), byMail()]).finally(() => over.abort());
 }
 
 function answered(

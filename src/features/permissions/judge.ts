@@ -2,7 +2,6 @@
 import { basename, resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
 import { fits, type Rule } from '../../core/rules.ts';
-import { oneLine } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { type CommandLine, invocationsOf, parseCommandLine } from '../../workspace/command-line.ts';
 import { locate, pathFits, shown } from '../../workspace/paths.ts';
@@ -69,7 +68,7 @@ export async function judge(
 
   const verdict = (decision: Judgement['decision'], rule: string, reason?: string): Judgement => ({
     tier,
-    what: oneLine(what, 2000),
+    what,
     decision,
     rule,
     reason,

@@ -111,7 +111,8 @@ export const plan = defineFeature<Own, typeof settings>({
 
   afterTool: (context, { tool: { name } }) => (name === 'plan' ? publish(context) : undefined),
 
-  beforeEnd({ own }) {
+  beforeEnd({ own, run }) {
+    if (run.isAttended) return {};
     const open = own.items.filter(isOpen);
     const reminder = own.phase === 'planning' ? words.NO_PLAN_YET : open.length ? words.stillOpen(open) : undefined;
     return reminder && own.reminders < MOST_REMINDERS ? { events: [reminded(null), message('plan', reminder)] } : {};

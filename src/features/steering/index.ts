@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { type Draft, message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Reaction } from '../../core/feature.ts';
+import type { Letter } from '../../core/journal.ts';
 
 const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
 
@@ -10,13 +11,18 @@ const directed = defineEvent('steering/directed', z.number());
 /** `directed` counts the messages to the project or graph that the run is a part of. */
 export type Own = { delivered: number; directed: number };
 
-async function deliver({ own, run, host }: Context<Own>): Promise<Reaction> {
-  const letters = await host.inbox(own.delivered);
-  const events = letters.flatMap((letter): Draft[] => {
+/** For the letters that have not been delivered. */
+export function deliveryOf(letters: Letter[]): Draft[] {
+  const withdrawn = letters.findLastIndex(({ kind }) => kind === 'withdraw');
+  return letters.flatMap((letter, index): Draft[] => {
     const mark = delivered({ number: letter.number });
     if (letter.kind === 'compact') return [{ type: 'compaction.requested' }, mark];
-    return letter.kind === 'steer' ? [message('user', letter.text), mark] : [];
+    return letter.kind === 'steer' && index > withdrawn ? [message('user', letter.text), mark] : [];
   });
+}
+
+async function deliver({ own, run, host }: Context<Own>): Promise<Reaction> {
+  const events = deliveryOf(await host.inbox(own.delivered));
   const directions = run.terms && !run.terms.member ? await host.tree.directions() : [];
   const news = directions.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
   return { events: [...events, ...(news.length ? [...news, directed(directions.length)] : [])] };

@@ -23,7 +23,7 @@ const TOO_MANY = `the workspace has over ${count(MOST_PATHS, 'file or folder', '
 const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
 export const rolledBack = defineEvent(
   'changes/rolled-back',
-  z.object({ to: z.string(), files: z.number() }),
+  z.object({ to: z.string(), files: z.number(), names: z.string() }),
   ({ to, files }) => `The user rolled ${count(files, 'file')} back to ${to}.`,
 );
 
@@ -115,7 +115,11 @@ export function undo(): Feature {
 
     reduce(own, event, run) {
       if (began.is(event)) own.isFollowed = event.data.isFollowed;
-      if (rolledBack.is(event)) Object.assign(own, { rolledBackTo: event.data.to, isAtWork: false });
+      if (rolledBack.is(event))
+        Object.assign(own, {
+          rolledBackTo: `${event.data.to} (${event.data.names || 'none differed'})`,
+          isAtWork: false,
+        });
       for (const { path, before, after } of event.type === 'files.changed' ? event.files : []) {
         const was = own.changes[`/${path}`]?.was ?? before;
         if (was === after) delete own.changes[`/${path}`];
