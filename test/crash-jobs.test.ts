@@ -11,7 +11,7 @@ const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...
 
 /** `npm run test:crash` kills at every commit, on both sides, which takes ten minutes. `npm test` takes a sample. */
 const IS_THOROUGH = process.env.CRASH === 'everywhere';
-const SAMPLE = 8;
+const SAMPLE = 4;
 
 test.each(Object.keys(LARGER_JOBS))(
   'a %s that is killed at any commit resumes, and repeats nothing',

@@ -17,7 +17,9 @@ describe('a crash at every commit of the journal', () => {
       const commits = Number(execFileSync(process.execPath, [DYING], inFolder(project({ 'notes.txt': 'x\n' }))));
       expect(commits).toBeGreaterThan(20);
 
-      for (let number = 1; number <= commits; number++) {
+      // Each commit on one of its sides, unless `npm run test:crash` asks for both.
+      const stride = process.env.CRASH === 'everywhere' ? 1 : 2;
+      for (let number = side === 'before' ? 1 : stride; number <= commits; number += stride) {
         const work = project({ 'notes.txt': 'x\n' });
         expect(spawnSync(process.execPath, [DYING, side, String(number)], inFolder(work)).signal).toBe('SIGKILL');
         const options = { model: ledgerModel(work.folder), settings: { verify: CHECK } };

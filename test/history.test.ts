@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../src/journal/sqlite.ts';
 import { call } from '../src/testing.ts';
 import { calls, endpoint, runs, says } from './support/endpoint.ts';
@@ -167,6 +167,7 @@ describe('walking away', () => {
       input: 'Wait for it.',
     }).ended;
     expect([code, id]).toEqual([0, expect.stringMatching(/^\w{10}\n$/)]);
+    onTestFinished(() => work.cli('cancel', 'last'));
     const attached = work.spawnCli(['attach', id.trim()]);
     await until(() => attached.seen.stderr.includes('bash until'));
     work.write('go', '');

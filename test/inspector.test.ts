@@ -109,6 +109,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
     says('Forked off.'),
   ]);
   await work.cli('run', 'Work.', ...server.flags);
+  onTestFinished(() => work.cli('cancel', 'last'));
   const { page, shows, press } = await opened(`${await serving(work)}`);
   await page.getByText('needs approval').click();
   await press('Approve');

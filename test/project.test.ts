@@ -172,21 +172,18 @@ test("a file that the user edits in a pause is still in its feature's commit", a
   expect(work.sh('git show HEAD:a')).toBe('more');
 });
 
-test('rechecking grows with the list, and the final check finds what the samples missed', async () => {
-  const ids = times(30, (number) => `f${number}`);
+test('only a sample is checked with each feature, and the final check finds what that has missed', async () => {
+  const ids = times(14, (number) => `f${number}`);
   const work = listing(ids.map((id) => feature(id, { check: `echo ${id} >> ../checked; test -f ${id}` })));
-  let isBroken = false;
-  const breaks = () => {
-    // The one that has gone unchecked the longest is in no sample now, or else the attempt is set aside.
-    const checked = work.read('../checked').trim().split('\n');
-    const victim = isBroken ? 'nothing' : checked.at(-5);
-    isBroken = true;
-    return bash(`touch f30; rm -f ${victim}`);
-  };
-  const { report } = await job('project', work, cast({ 'feature, f30:': [breaks], ...BUILD }));
-  expect(report).toMatchObject({ outcome: 'done', children: 31 });
-  expect(ids.filter((id) => work.read(id) === undefined)).toEqual([]);
-  expect(work.read('../checked').trim().split('\n').length).toBeLessThan(31 * 18);
+  const checked = () => work.read('../checked').trim().split('\n');
+  // Of 13 earlier features, the sample has the latest four and the first eight.
+  const { report, requests } = await job(
+    'project',
+    work,
+    cast({ 'feature, f14:': [bash('touch f14; rm f9')], ...BUILD }),
+  );
+  expect([report.outcome, runsOf(requests, 'feature, f14:'), runsOf(requests, 'feature, f9:')]).toEqual(['done', 1, 2]);
+  expect(checked().lastIndexOf('f1')).toBeGreaterThan(checked().length - ids.length - 1);
 });
 
 describe("the user's uncommitted work", () => {

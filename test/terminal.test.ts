@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { begin, calls, chat, endpoint, frames, runs, says, stream } from './support/endpoint.ts';
 import { bash, isRunning, project, until } from './support/project.ts';
 import { DOWN, ENTER, ESC, terminal, UP } from './support/terminal.ts';
@@ -22,7 +22,7 @@ async function answer(screen, question, keys) {
 test('words stream, calls fold to a line, edits show as diffs, and a turn can be undone', async () => {
   let finish = () => {};
   function slowly(response) {
-    const [first, second, ...rest] = chat({ text: 'It is **half** there' });
+    const [first, second, ...rest] = chat({ text: 'It is **half** there', call: ['plan', {}] });
     begin(response).write(frames([first, second]));
     finish = () => response.end(frames(rest));
   }
@@ -95,7 +95,7 @@ test('approvals are asked inline, and a no can say what to do instead', async ()
 });
 
 test('a question shows all of a command, is not answered by typing on, and can be answered from elsewhere', async () => {
-  const long = `ls # only looking\n${'# padding\n'.repeat(300)}rm precious`;
+  const long = `ls # only looking\n${'# some padding, to make it long\n'.repeat(80)}rm precious`;
   const { work, screen, last } = await session([runs(long), runs('touch made'), says('Fine.')], {
     permission: 'ask',
     files: { precious: '' },
@@ -196,7 +196,11 @@ test('control sequences are shown, wide text fits any width, and NO_COLOR has no
   const hostile = '\x1b]0;owned\x07\x1b[31m \x9b2J &#27;[5m [link](http://example.com/x)';
   const wide = `${'汉字宽度测试'.repeat(12)}\n\n| 名 | 值 |\n|---|---|\n| ${'长'.repeat(40)} | 1 |\n\n> quoted`;
   const { screen } = await session(
-    [runs(`printf '\\302\\2332J'; exit 1 # ${hostile}`), says(`${hostile}\n\n${wide}\n\nEnd.`)],
+    [
+      stream(chat({ text: `${'>'.repeat(3000)} deep`, call: ['find', { pattern: '*' }] })),
+      runs(`printf '\\302\\2332J'; exit 1 # ${hostile}`),
+      says(`${hostile}\n\n${wide}\n\nEnd.`),
+    ],
     { cols: 30, env: { NO_COLOR: '1' } },
   );
   screen.send('你好，世界'.repeat(5));
@@ -240,6 +244,7 @@ test('attach answers and steers a run of another process, and leaves it at work'
   const work = project({}, 'ask');
   const server = await endpoint([runs('touch busy; until [ -f go ]; do sleep 0.02; done'), says('Finished.')]);
   expect((await work.cli('run', 'Wait.', ...server.flags)).code).toBe(3);
+  onTestFinished(() => work.cli('cancel', 'last'));
   const screen = terminal(work, ['attach', 'last']);
   await answer(screen, 'May it do this?', ENTER);
   await until(() => work.read('busy') === '');

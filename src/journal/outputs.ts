@@ -59,11 +59,12 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
     },
 
     async save(ref, content) {
-      await writeFile(path(ref), typeof content === 'string' ? mask(content) : content, { mode: 0o600 }).catch(
-        (error) => {
-          throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
-        },
-      );
+      try {
+        // In one go: two runs of a graph may store the same value, and a third be reading it.
+        writeFileSync(path(ref), typeof content === 'string' ? mask(content) : content, { mode: 0o600 });
+      } catch (error) {
+        throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
+      }
       grew(content.length);
     },
 

@@ -2,7 +2,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { type Draft, message, notice, type RunEvent } from '../core/events.ts';
+import { type Draft, message, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { baselineOf } from '../core/snapshots.ts';
 import { emptyState, fold, openCalls, type RunState } from '../core/state.ts';
@@ -38,8 +38,8 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
 
   const header = { id: newId(), folder, createdAt: Date.now() };
   try {
-    await readRun(site, from, (old) => copy(site, from, old, header, fork));
-    return await resumeRun(header, fork.words, { ...options, site: { ...site, folder } });
+    const notices = await readRun(site, from, (old) => copy(site, from, old, header, fork));
+    return await resumeRun(header, fork.words, { ...options, site: { ...site, folder } }, notices);
   } catch (error) {
     // Nothing has run yet, and the same command must work once its flags are mended.
     if (await site.journal.find(header.id)) await site.journal.remove([header], () => {});
@@ -48,7 +48,8 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
   }
 }
 
-async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHeader, fork: Fork): Promise<void> {
+/** Returns what the user should know of the copy. */
+async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHeader, fork: Fork): Promise<string[]> {
   const { step } = fork;
   if (old.state.program) throw new UsageError(`A ${old.state.program} has no steps to fork at.`);
   const settings = old.state.settings as RunSettings;
@@ -79,15 +80,17 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
     const added: Draft[] = [
       { type: 'run.forked', from: from.id, step, folder: from.folder },
       message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
-      notice("The files are those of that step. Ignored files and git's history are copied as they are now."),
-      ...(leftOut.length ? [notice(`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`)] : []),
-      ...(failed.length ? [notice(`These could not be made as they were: ${listed(failed, 8)}`)] : []),
     ].filter((draft) => state.answer === undefined || fork.words || draft.type !== 'message') as Draft[];
     const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
     const own = events.map((event) =>
       event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event,
     );
     await writer.append([...own, ...added.map((draft, index) => ({ ...stamps(index), ...draft }))], true);
+    return [
+      `Forked from run ${from.id}, with the files of step ${step}. Ignored files and git's history are as they are now.`,
+      ...(leftOut.length ? [`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`] : []),
+      ...(failed.length ? [`These could not be made as they were: ${listed(failed, 8)}`] : []),
+    ];
   } finally {
     await ours.close();
     await writer.close();

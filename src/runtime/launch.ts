@@ -99,7 +99,12 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
   });
 }
 
-export async function resumeRun(header: RunHeader, words: string | undefined, options: LaunchOptions): Promise<Driven> {
+export async function resumeRun(
+  header: RunHeader,
+  words: string | undefined,
+  options: LaunchOptions,
+  notices: string[] = [],
+): Promise<Driven> {
   refuseChild(header, 'resumed');
   if (words !== undefined) checkWords('message', words);
   const installed = await installedFor({ ...options.site, folder: header.origin ?? header.folder }, options);
@@ -134,7 +139,7 @@ export async function resumeRun(header: RunHeader, words: string | undefined, op
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
       await writer.post({ kind: 'steer', text: options.site.masker.all(words) });
-    opening.push(...installed.warnings.map(notice));
+    opening.push(...[...notices, ...installed.warnings].map(notice));
     const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
     return { header, ...(await setGoing(prepared, { ...options, installed, model })) };
   });

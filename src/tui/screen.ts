@@ -102,9 +102,12 @@ export function createScreen(): Screen {
       const list = new SelectList(shown, 10, LIST, { minPrimaryColumnWidth: 16, maxPrimaryColumnWidth: 60 });
       const answer = new Promise<string | undefined>((resolve) => {
         const handle = list.handleInput.bind(list);
+        let text = '';
         function handleInput(key: string): void {
           const typed = signal && (decodeKittyPrintable(key) ?? key.replace(/^\p{Cc}\[200~|\p{Cc}\[201~$/gu, ''));
-          if (typed && /^\P{Cc}/u.test(typed)) resolve(TYPED + typed);
+          if (typed && /^\P{Cc}/u.test(typed)) text += typed;
+          // Several keys may come at once.
+          if (text) setImmediate(() => resolve(TYPED + text));
           else handle(key);
         }
         Object.assign(list, { handleInput, onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve });

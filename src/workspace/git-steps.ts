@@ -6,12 +6,12 @@
 export const GIT_STEPS = String.raw`
 set -euo pipefail
 cd "$FOLDER"
-t=$(mktemp -d "$SCRATCH/git.XXXXXX")
+t=$SCRATCH/git.$$.$RANDOM
+mkdir "$t"
 trap 'rm -rf "$t"' EXIT
-usual=$(printenv XDG_CONFIG_HOME || echo ~/.config)/git/ignore
-{ cat "$(git config --path core.excludesFile || echo "$usual")" 2>/dev/null || true
-  printf '\n%s' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
-  echo; cat "$LEFT_ALONE" 2>/dev/null || true; } > "$t/ignored"
+[ -n "$USUAL_IGNORE" ] || USUAL_IGNORE=~/.config/git/ignore
+{ printf '%s\n' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
+  cat "$LEFT_ALONE" "$(git config --path core.excludesFile || echo "$USUAL_IGNORE")" 2>/dev/null || true; } > "$t/ignored"
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
     -c commit.gpgSign=false -c core.excludesFile="$t/ignored" "$@"

@@ -70,7 +70,14 @@ const changesIn = (text: string): Change[] =>
 
 export function gitIn(host: Host, run: string, folder = host.workspace.root): Repository {
   const { annex, tmp } = host.workspace;
-  const env = { GIT_STEPS, FOLDER: folder, SCRATCH: tmp, LEFT_ALONE: join(annex, '.left-alone') };
+  const { XDG_CONFIG_HOME: config } = host.workspace.env;
+  const env = {
+    USUAL_IGNORE: config ? join(config, 'git/ignore') : '',
+    GIT_STEPS,
+    FOLDER: folder,
+    SCRATCH: tmp,
+    LEFT_ALONE: join(annex, '.left-alone'),
+  };
   const legal = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
   const refOf = (name: string): string => `refs/longrein/${run}/${legal(name)}`;
   const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
