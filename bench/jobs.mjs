@@ -1,6 +1,6 @@
 // Measures how graphs and projects scale, with the built CLI and a scripted model on loopback. Linux only, for the memory.
 // Usage: node bench/jobs.mjs [speed-up] [foreach] [project]
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -45,8 +45,9 @@ async function measure(files, ...args) {
   clearInterval(watch);
   if (code !== 0) throw new Error(`${args.join(' ')} ended with ${code}; its files are in ${base}`);
   const seconds = (performance.now() - began) / 1000;
+  const report = execFileSync(process.execPath, [resolve('dist/cli/main.js'), 'show', 'last', '--json'], { cwd, env });
   rmSync(base, { recursive: true });
-  return { seconds, megabytes };
+  return { seconds, running: JSON.parse(report).elapsedMs / 1000, megabytes };
 }
 
 function foreach(items, concurrency) {
@@ -78,11 +79,17 @@ async function growth(what, run, sizes) {
 const BENCHES = {
   async 'speed-up'() {
     replyMs = 1000;
-    const [one, eight] = [(await foreach(32, 1)).seconds, (await foreach(32, 8)).seconds];
+    const [one, eight] = [await foreach(32, 1), await foreach(32, 8)];
     replyMs = 0;
-    console.log(
-      `32 items: ${one.toFixed(1)} s one at a time, ${eight.toFixed(1)} s eight at a time, ${(one / eight).toFixed(2)}×`,
-    );
+    for (const [name, what] of [
+      ['running', 'running time'],
+      ['seconds', 'the whole process'],
+    ]) {
+      const [slow, quick] = [one[name], eight[name]];
+      console.log(
+        `32 items, ${what}: ${slow.toFixed(1)} s by ones, ${quick.toFixed(1)} s by eights, ${(slow / quick).toFixed(2)}×`,
+      );
+    }
   },
   foreach: () => growth('items', (size) => foreach(size, 8), [250, 500, 1000]),
   project: () => growth('features', project, [50, 100, 200]),

@@ -33,7 +33,7 @@ export async function serveInspector(site: Site, wanted: number): Promise<{ url:
   const app = new Hono()
     .use(secureHeaders({ xFrameOptions: 'DENY' }), guard(token), bodyLimit({ maxSize: 200_000 }))
     .get('/', (c) => c.html(pageWith()))
-    .route('/api/runs', routesFor(site))
+    .route('/api/runs', routesFor({ ...site, states: new Map() }))
     .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
   server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;

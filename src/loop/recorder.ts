@@ -44,10 +44,11 @@ export function apply(state: RunState, event: RunEvent, features: readonly Featu
   }
 }
 
-export async function loadState(reader: RunReader, { features, key }: Folding): Promise<RunState> {
-  const saved = parseJson((await reader.checkpoint(key)) ?? '') as RunState | undefined;
-  const state = saved ?? initialState(features);
-  for await (const event of eventsAfter(reader, state.seq)) apply(state, event, features);
+/** A `known` state is brought up to date in place, by any number of callers at once. */
+export async function loadState(reader: RunReader, { features, key }: Folding, known?: RunState): Promise<RunState> {
+  const state =
+    known ?? (parseJson((await reader.checkpoint(key)) ?? '') as RunState | undefined) ?? initialState(features);
+  for await (const event of eventsAfter(reader, state.seq)) if (event.seq > state.seq) apply(state, event, features);
   return state;
 }
 

@@ -25,6 +25,8 @@ import { homeOf } from './settings.ts';
 import { version } from './version.ts';
 
 const CANCEL_MS = 15_000;
+/** In events. */
+const WORTH_KEEPING = 2000;
 
 /** Where Longrein is being used from. */
 export interface Site {
@@ -33,6 +35,8 @@ export interface Site {
   home: string;
   journal: Journal;
   masker: ReturnType<typeof maskerFor>;
+  /** For a process that reads the same runs again and again: another's checkpoint may be of no use to it. */
+  states?: Map<string, RunState>;
 }
 
 export function siteOf({
@@ -131,7 +135,7 @@ export interface StoredRun {
 }
 
 export async function readRun<T>(
-  { journal }: Site,
+  { journal, states }: Site,
   header: RunHeader,
   use: (run: StoredRun) => T | Promise<T>,
 ): Promise<T> {
@@ -141,7 +145,8 @@ export async function readRun<T>(
     const isLive = await reader.isLive();
     const features = featuresWith();
     const folding = foldingOf(features, version);
-    const state = await loadState(reader, folding);
+    const state = await loadState(reader, folding, states?.get(header.id));
+    if (state.seq > WORTH_KEEPING) states?.set(header.id, state);
     return await use({ reader, features, isLive, state, total: () => totalOf(journal, state, folding) });
   } finally {
     await reader.close();
