@@ -14,7 +14,7 @@ const ANSWERS = [
 export async function approve(
   screen: Screen,
   { what }: Question,
-  signal = new AbortController().signal,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<Answer | undefined> {
   const title = `May it do this? ${what}`;
   screen.tui.terminal.write('\x07');
