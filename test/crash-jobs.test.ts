@@ -9,7 +9,7 @@ import { project, times } from './support/project.ts';
 const DYING = dyingProgram('dying-job');
 const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
 
-/** `npm run test:crash` kills at every commit, on both sides, which takes ten minutes. `npm test` takes a sample. */
+/** `npm run test:crash` kills at every commit, on both sides, which takes twenty minutes. `npm test` takes a sample. */
 const IS_THOROUGH = process.env.CRASH === 'everywhere';
 const SAMPLE = 4;
 
