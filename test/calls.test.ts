@@ -8,8 +8,8 @@ import { bash, news, project } from './support/project.ts';
 
 const tools = toolsOf(featuresWith());
 
-test.each(tools)("$name's example is a valid call of it", ({ name, example }) => {
-  expect(resolveCall({ name, arguments: JSON.stringify(example) }, tools).problem).toBeUndefined();
+test.each(tools)("$name's example is a valid call of it", async ({ name, example }) => {
+  expect((await resolveCall({ name, arguments: JSON.stringify(example) }, tools)).problem).toBeUndefined();
 });
 
 describe('a call with one reading is repaired', () => {

@@ -210,7 +210,7 @@ test('control sequences are shown, wide text fits any width, and NO_COLOR has no
     await screen.shows(new RegExp(`^─{${columns}}$`, 'm'));
     await until(() => !screen.lines().some((line) => line.isWrapped));
   }
-  expect(screen.text()).toMatch(/\\x1b\]0;owned.*example\.com/s);
+  await screen.shows(/\\x1b\]0;owned.*example\.com.*End\./s);
   for (const obeyed of ['\x1b]0;', '\x9b', '\x1b[5m', '\x1b[31m', '\x1b[36m']) expect(screen.raw).not.toContain(obeyed);
   expect(await screen.leave()).toBe(0);
 });

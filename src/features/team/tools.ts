@@ -83,6 +83,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     name: 'team',
     description: "Show who in the team is doing what, and the team's task board.",
     input: INPUTS.status,
+    example: {},
     run: async (_, context: ToolContext<Own>) =>
       String(await errands.ask(hereOf(context), context.ref, { op: 'status' })),
   });
@@ -137,6 +138,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     name: 'team_stop',
     description: 'Stop a helper that you started in the background. Its changes are kept, and not merged.',
     input: INPUTS.stop,
+    example: { name: 'explorer' },
     run: ({ name }) =>
       errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
   });
