@@ -1,7 +1,8 @@
 // A workspace and a data folder of a test's own, and the ways to run Longrein in them.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -24,9 +25,15 @@ export function project(files = {}, permission = 'full') {
   };
   const children = [];
   mkdirSync(folder);
-  onTestFinished(() => {
+  onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');
-    rmSync(base, { recursive: true, force: true, maxRetries: 5 });
+    // A killed run marks its death a moment later, perhaps in a folder that has just been emptied.
+    await until(() =>
+      rm(base, { recursive: true, force: true }).then(
+        () => true,
+        () => false,
+      ),
+    );
   });
 
   const path = (name) => resolve(folder, name);

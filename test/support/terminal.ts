@@ -49,6 +49,9 @@ export function terminal(work, args, { cols = 80, env = {} } = {}) {
   pty.onExit(({ exitCode }) => {
     it.code = exitCode;
   });
-  onTestFinished(() => it.code === undefined && pty.kill('SIGKILL'));
+  onTestFinished(async () => {
+    if (it.code === undefined) pty.kill('SIGKILL');
+    await until(() => it.code !== undefined);
+  });
   return it;
 }
