@@ -17,7 +17,10 @@ import { project } from './support/project.ts';
 
 const KEY = 'dummy-key-0123456789';
 const KEYS = Object.fromEntries(
-  ['ANTHROPIC', 'OPENAI', 'GEMINI', 'DEEPSEEK', 'OPENROUTER', 'MOONSHOT'].map((name) => [`${name}_API_KEY`, KEY]),
+  ['ANTHROPIC', 'OPENAI', 'GEMINI', 'DEEPSEEK', 'OPENROUTER', 'MOONSHOT', 'DASHSCOPE'].map((name) => [
+    `${name}_API_KEY`,
+    KEY,
+  ]),
 );
 const PNG = Buffer.from(
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
@@ -28,6 +31,7 @@ const CLAUDE = 'anthropic/claude-sonnet-4-5';
 const GPT = 'openai/gpt-5';
 const GEMINI = 'google/gemini-3.5-flash';
 const DEEPSEEK = 'deepseek/deepseek-v4-pro';
+const QWEN = 'dashscope/qwen3-coder-plus';
 const ROUTED = 'openrouter/anthropic/claude-sonnet-4.5';
 
 async function runWith(model, replies, settings = {}, routes = {}) {
@@ -37,13 +41,13 @@ async function runWith(model, replies, settings = {}, routes = {}) {
   return { ...(await work.run([], options)), work, server, options, bodies: server.requests.map(({ body }) => body) };
 }
 
-async function askOnce(id, reply, stallMs = 20_000) {
+async function askOnce(id, reply, stallMs = 20_000, tools = []) {
   const { url } = await endpoint([reply]);
   const model = await openModel(endpointOf(id, url, KEYS), { env: {}, stallMs });
   const messages = [{ role: 'user', text: 'Hello.' }];
   return model.ask({
     system: 'Be brief.',
-    tools: [],
+    tools,
     messages,
     run: 'r',
     purpose: 'step',
@@ -158,6 +162,8 @@ describe.each([
     });
   });
 });
+
+const passedOn = (raw) => ({ error: { message: 'Provider returned error', metadata: { raw } } });
 
 describe('failures', () => {
   const error = (type, message, more = {}) => ({ type: 'error', error: { type, message, ...more } });
@@ -351,8 +357,59 @@ describe('failures', () => {
       refuse(400, { message: "This model's maximum context length is 4096 tokens." }),
       { kind: 'overflow', window: 4096 },
     ],
+    [
+      ROUTED,
+      "the provider's own words",
+      refuse(400, passedOn(JSON.stringify(error('invalid_request_error', 'tools.0: Bad schema')))),
+      { kind: 'wrong-request', message: 'HTTP 400: tools.0: Bad schema' },
+    ],
+    [
+      ROUTED,
+      "the provider's own words, as text",
+      refuse(429, passedOn('Rate-limited upstream')),
+      { kind: 'transient', message: 'HTTP 429: Rate-limited upstream' },
+    ],
   ])('%s: %s', async (id, _, reply, failure) => {
     expect((await askOnce(id, reply)).failure).toMatchObject(failure);
+  });
+
+  const overQuota = 'You exceeded your current quota, please check your plan and billing details.';
+  const limits = 'https://help.aliyun.com/zh/model-studio/error-code#token-limit';
+
+  test.each([
+    [QWEN, 429, 'insufficient_quota', 'Allocated quota exceeded, please increase your quota limit.', 'transient'],
+    [QWEN, 429, 'insufficient_quota', `${overQuota} For details, see: ${limits}`, 'transient'],
+    [QWEN, 429, 'insufficient_quota', 'Free allocated quota exceeded.', 'out-of-credit'],
+    [QWEN, 403, 'AllocationQuota.FreeTierOnly', 'The free tier of the model has been exhausted.', 'out-of-credit'],
+    [QWEN, 429, 'PostpaidBillOverdue', 'The postpaid bill is overdue.', 'out-of-credit'],
+    [ROUTED, 403, 403, 'Key limit exceeded (total limit).', 'out-of-credit'],
+    [GEMINI, 429, 429, 'Your prepayment credits are depleted.', 'out-of-credit'],
+    [GEMINI, 429, 429, 'Your project has exceeded its monthly spending cap.', 'out-of-credit'],
+  ])('%s: %s %s "%s" is %s', async (id, status, code, message, kind) => {
+    expect((await askOnce(id, refuse(status, { error: { code, message } }))).failure.kind).toBe(kind);
+  });
+
+  test.each([
+    [GEMINI, 'The input token count exceeds the maximum number of tokens allowed 1048576.', 1_048_576],
+    [
+      GPT,
+      'Input tokens exceed the configured limit of 272000 tokens. Please reduce the length of the messages.',
+      272_000,
+    ],
+    [QWEN, 'Range of input length should be [1, 129024]', 129_024],
+    [
+      'openai-compatible/grok',
+      "This model's maximum prompt length is 131072 but the request contains 537812 tokens.",
+      131_072,
+    ],
+    [
+      'openai-compatible/x',
+      'The number of tokens to keep from the initial prompt is greater than the context length.',
+      undefined,
+    ],
+  ])('%s: "%s" is an overflow', async (id, message, window) => {
+    const { failure } = await askOnce(id, refuse(400, { error: { message } }));
+    expect([failure.kind, failure.window]).toEqual(['overflow', window]);
   });
 });
 
@@ -376,6 +433,44 @@ describe('habits of providers', () => {
       effort: 'low',
     });
     expect(bodies[0]).toMatchObject({ thinking: { type: 'adaptive' }, output_config: { effort: 'low' } });
+  });
+
+  test.each([
+    ['claude-sonnet-5-5', { type: 'adaptive', display: 'summarized' }],
+    ['claude-opus-5', { type: 'adaptive', display: 'summarized' }],
+    ['claude-opus-4-8', undefined],
+    ['claude-haiku-4-5-20251001', undefined],
+  ])('%s streams its thinking if it thinks unasked, so that it is not taken for a stall', async (name, thinking) => {
+    const { bodies } = await runWith(`anthropic/${name}`, [stream(anthropic({ text: 'Done.' }))]);
+    expect([bodies[0].thinking, bodies[0].output_config]).toEqual([thinking, undefined]);
+  });
+
+  test.each([
+    [GPT, responses],
+    ['openrouter/openai/gpt-5.5', chat],
+    ['openrouter/x-ai/grok-4.5', chat],
+  ])('%s is sent no function with the name that it reserves, and can search all the same', async (id, wire) => {
+    const search = (name) => stream(wire({ call: [name, { query: 'report that the task is blocked' }] }));
+    const { bodies } = await runWith(id, [
+      search('toolSearch'),
+      search('tool_search'),
+      stream(wire({ text: 'Done.' })),
+    ]);
+    const names = bodies[2].tools.map((tool) => tool.name ?? tool.function.name);
+    const results = (bodies[2].input ?? bodies[2].messages).filter((item) => item.output || item.role === 'tool');
+    expect(names).toContain('toolSearch');
+    expect(JSON.stringify(bodies[2])).not.toContain('"name":"tool_search"');
+    expect(results.map((item) => (item.output ?? item.content).startsWith('Call'))).toEqual([true, true]);
+  });
+
+  test.each([
+    ['reasoning', 'reasoning_content'],
+    ['reasoning_content', 'reasoning'],
+  ])('reasoning that came as %s goes back as that', async (field, other) => {
+    const first = [{ choices: [{ delta: { [field]: 'Hmm.' } }] }, ...chat(look)];
+    const { bodies } = await runWith('vllm/x', [stream(first), says('Done.')]);
+    expect(bodies[1].messages[2][field]).toBe('Hmm.');
+    expect(bodies[1].messages[2]).not.toHaveProperty(other);
   });
 
   test('OpenAI stores nothing, and gets a steady cache key and the phase of its messages', async () => {
@@ -409,6 +504,43 @@ describe('habits of providers', () => {
       false,
       true,
     ]);
+  });
+
+  const detailed = (...reasoning_details) =>
+    stream([{ choices: [{ delta: { reasoning: 'Hmm.', reasoning_details } }] }, ...chat(look)]);
+
+  test("OpenRouter gets no unsigned text of Gemini's back, and a list even where there was no reasoning", async () => {
+    const text = { type: 'reasoning.text', text: 'Hmm.', format: 'google-gemini-v1' };
+    const sealed = { type: 'reasoning.encrypted', data: 'SIGNED', format: 'google-gemini-v1' };
+    const open = { ...text, format: 'unknown' };
+    const { bodies } = await runWith('openrouter/auto', [
+      detailed(text, sealed),
+      detailed(open),
+      stream(chat(look)),
+      says('Done.'),
+    ]);
+    const replies = bodies[3].messages.filter(({ role }) => role === 'assistant');
+    expect(replies.map(({ reasoning_details }) => reasoning_details)).toEqual([[sealed], [open], []]);
+  });
+
+  test('a signature that is rejected behind OpenRouter is left out, with its text', async () => {
+    const rejection = passedOn(JSON.stringify({ error: { message: 'Invalid `signature` in `thinking` block' } }));
+    const signed = detailed({ type: 'reasoning.text', text: 'Hmm.', signature: 'SIGNED' });
+    const { report, bodies } = await runWith(ROUTED, [signed, refuse(400, rejection), says('Done.')]);
+    expect(report.outcome).toBe('done');
+    expect(bodies.map((body) => /SIGNED|Hmm/.test(JSON.stringify(body)))).toEqual([false, true, false]);
+  });
+
+  test("Claude's cache is known to lapse behind OpenRouter too", async () => {
+    const lifeOf = async (id) => (await openModel(endpointOf(id, undefined, KEYS), { env: {}, stallMs: 1 })).cacheMs;
+    expect([await lifeOf(ROUTED), await lifeOf('openrouter/auto')]).toEqual([300_000, undefined]);
+  });
+
+  test('Gemini is sent a schema that its older kind cannot express', async () => {
+    const properties = { a: { enum: ['all', 1] }, b: { $ref: '#/properties/a' } };
+    const tool = { name: 'mine', description: 'Mine.', parameters: { type: 'object', properties } };
+    const { parts } = await askOnce(GEMINI, stream(google({ text: 'Done.' })), 20_000, [tool]);
+    expect(parts).toEqual([{ type: 'text', text: 'Done.' }]);
   });
 
   test('a model that takes no images is told so, and the run goes on', async () => {
@@ -492,6 +624,15 @@ describe('self-hosted servers', () => {
     ['llama.cpp/x', props(true)],
     ['vllm/x', { '/v1/models': { data: [{ id: 'x', max_model_len: 16_384 }] } }],
     ['ollama/qwen3', loaded(16_384)],
+    ['ollama/Qwen3', loaded(16_384)],
+    ['ollama/gpt-oss:120b-cloud', { '/api/show': { model_info: { 'gptoss.context_length': 16_384 } } }],
+    [
+      'llama.cpp/org/x:Q4',
+      {
+        '/props': { role: 'router', default_generation_settings: { n_ctx: 0 } },
+        '/props?model=org%2Fx%3AQ4': props(true)['/props'],
+      },
+    ],
     ['openai-compatible/qwen3', loaded(16_384)],
   ])('%s is asked for its window', async (id, routes) => {
     const { events } = await runWith(id, [says('Done.')], {}, routes);

@@ -5,7 +5,7 @@ import type {
   LanguageModelV3Message,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
-import type { ModelRequest } from '../core/model.ts';
+import type { ModelRequest, ToolSpec } from '../core/model.ts';
 import type { Endpoint } from './providers.ts';
 
 export type Effort = 'low' | 'medium' | 'high';
@@ -50,4 +50,17 @@ export function cachePoints(messages: LanguageModelV3Message[]): LanguageModelV3
   return [...new Set([messages[0], messages[lastReply - 1], messages.at(-1)])].filter(
     (message) => message !== undefined,
   );
+}
+
+/**
+ * OpenAI and xAI keep the name `tool_search` for a tool of their own, and reject a request with such a function. It gets
+ * another spelling, here and in `messages`; a call finds its tool in any spelling.
+ */
+export function withoutReservedNames(tools: readonly ToolSpec[], messages: LanguageModelV3Message[]): ToolSpec[] {
+  const allowed = (name: string): string => (name === 'tool_search' ? 'toolSearch' : name);
+  for (const message of messages) {
+    if (message.role !== 'assistant') continue;
+    for (const part of message.content) if (part.type === 'tool-call') part.toolName = allowed(part.toolName);
+  }
+  return tools.map((tool) => ({ ...tool, name: allowed(tool.name) }));
 }

@@ -13,13 +13,18 @@ const OUT_OF_CREDIT = anyOf(
   'credit.balance',
   'insufficient.balance',
   'exceeded_current_quota',
-  ...[
-    '(spend|usage)_limit_(reached|exceeded)',
-    'specified.{0,20} usage limits',
-    '"quotaId": ?"[^"]*PerDay',
-    'Arrearage',
-  ],
+  '(spend|usage)_limit_(reached|exceeded)',
+  'specified.{0,20} usage limits',
+  '"quotaId": ?"[^"]*PerDay',
+  'credits are depleted',
+  'monthly spending cap',
+  'key limit exceeded',
+  'Arrearage',
+  'BillOverdue',
+  'FreeTierOnly',
 );
+/** Alibaba words its limit on tokens a minute as OpenAI does an empty account. */
+const THROTTLED = anyOf('"Allocated quota exceeded', 'error-code#token-limit');
 const OVERFLOW = anyOf(
   'prompt is too long',
   'context_length_exceeded',
@@ -31,8 +36,12 @@ const OVERFLOW = anyOf(
   'exceed context limit',
   'exceeded model token limit',
   'range of input length',
+  'maximum prompt length',
+  'reduce the length of the messages',
+  'greater than the context length',
 );
-const WINDOW = /(?:"n_ctx": ?|tokens > |context length is |tokens allowed \(|model token limit: )(\d+)/;
+const WINDOW =
+  /(?:"n_ctx": ?|tokens > |(?:context|prompt) length is |tokens allowed \(?|token limit: |configured limit of |should be \[1, )(\d+)/;
 const REFUSED = anyOf('content_(filter|policy)', 'invalid_prompt', 'data_inspection_failed', 'flagged');
 const BAD_CALL = anyOf('tool_use_failed', '(failed to parse|error parsing) (tool call|input at)');
 const WRONG_REQUEST = anyOf('invalid_request', 'authentication', 'permission', 'not_found', 'invalid_argument');
@@ -63,7 +72,7 @@ export function failureOf(error: unknown): Failure {
   const message = oneLine(status ? `HTTP ${status}: ${complaint.message}` : complaint.message, 500);
   const retryAfterMs = retryAfter(complaint);
 
-  if (OUT_OF_CREDIT.test(all) || (status === 402 && retryAfterMs === undefined))
+  if ((OUT_OF_CREDIT.test(all) && !THROTTLED.test(all)) || (status === 402 && retryAfterMs === undefined))
     return { kind: 'out-of-credit', message };
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) {
     if (status === 413) return { kind: 'overflow', message, inBytes: true };
@@ -102,7 +111,11 @@ function complaintOf(error: unknown): Complaint {
 function saidIn(body: Json | undefined): string | undefined {
   if (typeof body === 'string') return body;
   if (Array.isArray(body)) return saidIn(body[0]);
-  return isObject(body) ? saidIn(body.error ?? body.message ?? body.detail ?? body.response) : undefined;
+  if (!isObject(body)) return undefined;
+  // OpenRouter's own message is "Provider returned error". The provider's is beside it, often as JSON in a string.
+  const raw = isObject(body.metadata) ? body.metadata.raw : undefined;
+  const passedOn = saidIn((typeof raw === 'string' && parseJson(raw)) || raw);
+  return passedOn || saidIn(body.error ?? body.message ?? body.detail ?? body.response);
 }
 
 const rootCause = (error: unknown): string =>

@@ -124,7 +124,9 @@ export function endpointOf(id: string, givenUrl: string | undefined, env: Env): 
   if (!variable && !provider.selfHosted) throw new UsageError(`${id} needs a key. Set ${provider.keys[0]}.`);
   const key = variable && env[variable]?.trim();
   if (key && !/^[!-~]+$/.test(key)) throw new UsageError(`${variable} holds characters that no key has. Set it again.`);
-  return { id, providerName, provider, name, baseUrl, key };
+  const isRoutedClaude = providerName === 'openrouter' && name.startsWith('anthropic/');
+  const cacheMinutes = isRoutedClaude ? PROVIDERS.anthropic?.cacheMinutes : provider.cacheMinutes;
+  return { id, providerName, provider: { ...provider, cacheMinutes }, name, baseUrl, key };
 }
 
 export const isModelServer = (id: string): boolean => PROVIDERS[id.split('/')[0] ?? '']?.free === true;

@@ -8,13 +8,17 @@ const ANSWER_MS = 3000;
 const LOAD_MS = 300_000;
 const SMALLEST_USABLE = 8192;
 
-const llamaProps = z.object({ default_generation_settings: z.object({ n_ctx: z.number() }) });
+const llamaProps = z.object({
+  role: z.string().optional(),
+  default_generation_settings: z.object({ n_ctx: z.number() }),
+});
 const vllmModels = z.object({ data: z.array(z.object({ id: z.string(), max_model_len: z.number().optional() })) });
 const ollamaLoaded = z.object({
   models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })),
 });
+const ollamaShown = z.object({ model_info: z.record(z.string(), z.unknown()) });
 
-const WITH_A_TOOL = JSON.stringify({
+const WITH_A_TOOL = {
   messages: [
     { role: 'system', content: 'Help.' },
     { role: 'user', content: 'Hello.' },
@@ -25,7 +29,7 @@ const WITH_A_TOOL = JSON.stringify({
       function: { name: 'probe_tool', description: 'A tool.', parameters: { type: 'object', properties: {} } },
     },
   ],
-});
+};
 
 export interface Served {
   window?: number;
@@ -43,13 +47,23 @@ export async function servedWindow(endpoint: Endpoint, send: typeof fetch, given
     return schema.safeParse(await answer.then((response) => response.json()).catch(() => undefined)).data;
   }
 
+  const asking = (more = {}): RequestInit => ({ method: 'POST', body: JSON.stringify({ model: name, ...more }) });
+  const loading = (): RequestInit => ({ signal: AbortSignal.timeout(LOAD_MS) });
+
+  /** One that runs at ollama.com is never listed as loaded, and has the whole of its window. */
+  async function ollamaCloud(): Promise<Served> {
+    const shown = await get(`${root}/api/show`, ollamaShown, asking());
+    const [, window] = Object.entries(shown?.model_info ?? {}).find(([key]) => key.endsWith('.context_length')) ?? [];
+    return { window: Number(window) || undefined };
+  }
+
   async function ollama(): Promise<Served> {
+    if (/:(?:[^:/]*-)?cloud$/i.test(name)) return ollamaCloud();
     // The window is only fixed when the model is loaded, and a request with no prompt loads it.
-    const load = { method: 'POST', body: JSON.stringify({ model: name }), signal: AbortSignal.timeout(LOAD_MS) };
-    await get(`${root}/api/generate`, z.unknown(), load);
+    await get(`${root}/api/generate`, z.unknown(), { ...asking(), ...loading() });
     const loaded = await get(`${root}/api/ps`, ollamaLoaded);
-    const window =
-      loaded?.models.find((model) => [name, `${name}:latest`].includes(model.name))?.context_length ?? given;
+    const names = [name, `${name}:latest`].map((each) => each.toLowerCase());
+    const window = loaded?.models.find((model) => names.includes(model.name.toLowerCase()))?.context_length ?? given;
     const raise = 'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more';
     if (!window) {
       const check = `Check that it is running and that "ollama list" has ${name}`;
@@ -63,16 +77,20 @@ export async function servedWindow(endpoint: Endpoint, send: typeof fetch, given
 
   if (providerName === 'ollama') return ollama();
   if (given && providerName === 'openai-compatible') return {};
-  const [props, models, running] = await Promise.all([
+  const [front, models, running] = await Promise.all([
     get(`${root}/props`, llamaProps),
     get(`${baseUrl}/models`, vllmModels),
     get(`${root}/api/ps`, ollamaLoaded),
   ]);
   if (running) return ollama();
+  // llama.cpp's router has no window of its own. Asked about a model, it loads that.
+  const props =
+    front?.role === 'router'
+      ? await get(`${root}/props?model=${encodeURIComponent(name)}`, llamaProps, loading())
+      : front;
   // Its own list of the template's abilities says no to some templates that do show the tools.
   const rendered =
-    props &&
-    (await get(`${root}/apply-template`, z.object({ prompt: z.string() }), { method: 'POST', body: WITH_A_TOOL }));
+    props && (await get(`${root}/apply-template`, z.object({ prompt: z.string() }), asking(WITH_A_TOOL)));
   if (rendered && !rendered.prompt.includes('probe_tool')) {
     const advice =
       'Serve a model that is trained to call tools, or give llama-server a --chat-template-file that has them.';

@@ -3,7 +3,8 @@ import { createOpenAICompatible, type MetadataExtractor } from '@ai-sdk/openai-c
 import type { LanguageModelV3Message, LanguageModelV3Usage } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../../core/json.ts';
-import { addOptions, cachePoints, type Dialect, type DialectOptions } from '../dialect.ts';
+import { addOptions, cachePoints, type Dialect, type DialectOptions, withoutReservedNames } from '../dialect.ts';
+import { sdkTool } from '../messages.ts';
 
 /** Options under this name are copied into the request as they are. */
 const WIRE = 'openaiCompatible';
@@ -12,6 +13,7 @@ export function dialect(options: DialectOptions): Dialect {
   const { name, provider, providerName, baseUrl, key, fetch, window, effort } = options;
   const isOpenRouter = providerName === 'openrouter';
   const isClaude = isOpenRouter && name.startsWith('anthropic/');
+  const reservesNames = /\bgrok-/.test(name) || (isOpenRouter && name.startsWith('openai/'));
   // A small model that starts repeating itself would go on until the window is full.
   const maxOutputTokens =
     options.maxOutputTokens ?? (provider.free ? Math.min(16_384, Math.floor(window / 5)) : undefined);
@@ -22,31 +24,34 @@ export function dialect(options: DialectOptions): Dialect {
     fetch,
     includeUsage: true,
     convertUsage,
-    metadataExtractor: isOpenRouter ? reasoningDetails : undefined,
+    metadataExtractor: isOpenRouter ? reasoningDetails : reasoningField,
   });
   return {
     model: create(name),
     takesImagesInResults: false,
     bindsReasoning: isClaude,
-    prepare(messages) {
+    prepare(messages, { tools }) {
       for (const message of messages) if (message.role === 'assistant') replayReasoning(message, options);
       if (isClaude) for (const message of cachePoints(messages)) markCache(message);
       const chat = effort && (isOpenRouter ? { reasoning: { effort } } : { reasoningEffort: effort });
-      return { maxOutputTokens, providerOptions: { chat: { ...chat } } };
+      const renamed = reservesNames && { tools: withoutReservedNames(tools, messages).map(sdkTool) };
+      return { ...renamed, maxOutputTokens, providerOptions: { chat: { ...chat } } };
     },
   };
 }
 
-function replayReasoning(message: LanguageModelV3Message & { role: 'assistant' }, { provider }: DialectOptions): void {
-  if (provider.needsReasoningField) {
-    const reasoning_content = message.content.map((part) => (part.type === 'reasoning' ? part.text : '')).join('');
-    addOptions(message, WIRE, { reasoning_content });
-  }
+function replayReasoning(message: LanguageModelV3Message & { role: 'assistant' }, options: DialectOptions): void {
+  const text = message.content.map((part) => (part.type === 'reasoning' ? part.text : '')).join('');
+  const { reasoning_details = [], field } =
+    message.content.find((part) => part.providerOptions?.reply)?.providerOptions?.reply ?? {};
+  // From text without its details OpenRouter would make a block that has no signature. DeepSeek needs even an empty list.
+  if (options.providerName === 'openrouter')
+    addOptions(message, WIRE, { reasoning_details, reasoning_content: undefined });
+  else if (field === 'reasoning') addOptions(message, WIRE, { reasoning: text, reasoning_content: undefined });
+  else if (options.provider.needsReasoningField) addOptions(message, WIRE, { reasoning_content: text });
   for (const part of message.content) {
     const { thoughtSignature } = part.providerOptions?.chat ?? {};
     if (thoughtSignature) addOptions(part, 'google', { thoughtSignature });
-    const { reasoning_details } = part.providerOptions?.reply ?? {};
-    if (reasoning_details) addOptions(message, WIRE, { reasoning_details, reasoning_content: undefined });
   }
 }
 
@@ -84,9 +89,32 @@ function convertUsage(raw: unknown): LanguageModelV3Usage {
   };
 }
 
-const detailsChunk = z.object({
-  choices: z.array(z.object({ delta: z.object({ reasoning_details: z.array(z.unknown()) }) })),
-});
+function deltaOf(chunk: unknown): JsonObject {
+  const choice = isObject(chunk) && Array.isArray(chunk.choices) ? chunk.choices[0] : undefined;
+  return isObject(choice) && isObject(choice.delta) ? choice.delta : {};
+}
+
+/**
+ * Reasoning goes back in the field that it came in. Where that is `reasoning`, Ollama and vLLM ignore the SDK's
+ * `reasoning_content`, and Groq and Cerebras reject it.
+ */
+const reasoningField: MetadataExtractor = {
+  extractMetadata: async () => undefined,
+  createStreamExtractor() {
+    let isPlain = false;
+    return {
+      processChunk(chunk) {
+        const { reasoning, reasoning_content } = deltaOf(chunk);
+        if (reasoning && !reasoning_content) isPlain = true;
+      },
+      buildMetadata: () => (isPlain ? { reply: { field: 'reasoning' } } : undefined),
+    };
+  },
+};
+
+/** Claude and Gemini reject a text of theirs that comes back without a signature. */
+const isAccepted = ({ type, format, signature }: JsonObject): boolean =>
+  type !== 'reasoning.text' || Boolean(signature) || !/^(?:anthropic|google)-/.test(String(format ?? 'anthropic-'));
 
 /** OpenRouter streams signed reasoning in fragments, and wants the whole back with the reply. */
 const reasoningDetails: MetadataExtractor = {
@@ -95,20 +123,25 @@ const reasoningDetails: MetadataExtractor = {
     const details: JsonObject[] = [];
     return {
       processChunk(chunk) {
-        const fragments = detailsChunk.safeParse(chunk).data?.choices[0]?.delta.reasoning_details ?? [];
-        for (const fragment of fragments.filter(isObject)) {
+        const fragments = deltaOf(chunk).reasoning_details;
+        for (const fragment of Array.isArray(fragments) ? fragments.filter(isObject) : []) {
           const last = details.at(-1);
           const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
           const continues =
             last && last.type === fragment.type && last.index === fragment.index && !('data' in fragment);
           if (!continues) details.push({ ...fragment });
           else
-            Object.assign(last, fragment.signature && { signature: fragment.signature }, {
+            Object.assign(last, {
+              signature: fragment.signature || last.signature,
+              format: last.format ?? fragment.format,
               [field]: `${last[field] ?? ''}${fragment[field] ?? ''}`,
             });
         }
       },
-      buildMetadata: () => (details.length ? { reply: { reasoning_details: details } } : undefined),
+      buildMetadata() {
+        const reasoning_details = details.filter(isAccepted);
+        return reasoning_details.length ? { reply: { reasoning_details } } : undefined;
+      },
     };
   },
 };

@@ -2,13 +2,17 @@
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { JsonObject } from '../../core/json.ts';
 import { type Dialect, type DialectOptions, THINKING_BUDGET } from '../dialect.ts';
+import { sdkTool } from '../messages.ts';
 
 export function dialect({ name, baseUrl, key, fetch, effort, maxOutputTokens }: DialectOptions): Dialect {
-  const isOld = name.startsWith('gemini-2');
+  const isOld = /^(?:models\/)?gemini-2/.test(name);
   const thinkingConfig = effort && (isOld ? { thinkingBudget: THINKING_BUDGET[effort] } : { thinkingLevel: effort });
   const schemas = new Map<string, JsonObject>();
 
-  /** The SDK turns schemas into Gemini's older kind, which cannot describe an object with any keys. */
+  /**
+   * The SDK turns schemas into Gemini's older kind, which cannot describe an object with any keys, and throws at a mixed
+   * enum or a reference to a property. So it is given none, and they are put in here.
+   */
   const withJsonSchemas: typeof fetch = (url, init) => {
     const body: { tools?: { functionDeclarations?: JsonObject[] }[] } = JSON.parse(String(init?.body));
     for (const tool of body.tools?.[0]?.functionDeclarations ?? []) {
@@ -22,7 +26,8 @@ export function dialect({ name, baseUrl, key, fetch, effort, maxOutputTokens }: 
     takesImagesInResults: !isOld,
     prepare(_, { tools }) {
       for (const tool of tools) schemas.set(tool.name, tool.parameters);
-      return { maxOutputTokens, providerOptions: { google: { thinkingConfig } } };
+      const bare = tools.map((tool) => sdkTool({ ...tool, parameters: {} }));
+      return { tools: bare, maxOutputTokens, providerOptions: { google: { thinkingConfig } } };
     },
   };
 }

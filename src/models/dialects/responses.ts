@@ -1,15 +1,15 @@
 // OpenAI's Responses API. Nothing is stored with OpenAI, so reasoning travels in each request, encrypted.
 import { createOpenAI } from '@ai-sdk/openai';
-import type { Dialect, DialectOptions } from '../dialect.ts';
+import { type Dialect, type DialectOptions, withoutReservedNames } from '../dialect.ts';
 import { sdkTool } from '../messages.ts';
 
 export function dialect({ name, baseUrl, key, fetch, effort, maxOutputTokens }: DialectOptions): Dialect {
   return {
     model: createOpenAI({ baseURL: baseUrl, apiKey: key, fetch }).responses(name),
     takesImagesInResults: true,
-    prepare: (_, { run, tools }) => ({
+    prepare: (messages, { run, tools }) => ({
       // Left unsaid, strictness is assumed, and makes every optional argument required.
-      tools: tools.map((tool) => ({ ...sdkTool(tool), strict: false })),
+      tools: withoutReservedNames(tools, messages).map((tool) => ({ ...sdkTool(tool), strict: false })),
       maxOutputTokens,
       providerOptions: { openai: { store: false, promptCacheKey: run, reasoningEffort: effort } },
     }),
