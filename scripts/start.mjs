@@ -4,4 +4,4 @@ await import('./build.mjs');
 
 process.chdir(process.env.INIT_CWD ?? '.');
 if (process.argv.length === 2) process.argv.push('demo');
-await import(new URL('../dist/cli/main.js', import.meta.url));
+await import(new URL('../dist/cli/main.cjs', import.meta.url));

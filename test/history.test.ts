@@ -213,7 +213,7 @@ describe('walking away', () => {
   test('bash completes commands, flags, their values and runs', async () => {
     const work = project();
     const { report } = await work.run(['Done.']);
-    const script = `longrein() { node ${process.cwd()}/dist/cli/main.js "$@"; }; eval "$(longrein completion bash)"
+    const script = `longrein() { node ${process.cwd()}/dist/cli/main.cjs "$@"; }; eval "$(longrein completion bash)"
       try() { COMP_WORDS=(longrein "$@"); COMP_CWORD=$#; _longrein; echo "\${COMPREPLY[*]}"; }
       try rep; try run --max-c; try run --permission ''; try show ''; try mcp lo`;
     expect(work.sh(script).trim().split('\n')).toEqual([

@@ -146,7 +146,7 @@ test('diff prints a patch that git applies', async () => {
     ]),
   );
   copy.sh(
-    `LONGREIN_HOME=${work.home} node ${process.cwd()}/dist/cli/main.js diff $(ls ${work.home}/runs) | git apply --whitespace=nowarn`,
+    `LONGREIN_HOME=${work.home} node ${process.cwd()}/dist/cli/main.cjs diff $(ls ${work.home}/runs) | git apply --whitespace=nowarn`,
   );
   expect(treeOf(copy)).toBe(treeOf(work));
 });

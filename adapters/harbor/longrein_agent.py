@@ -21,7 +21,7 @@ from harbor.models.trajectories import Trajectory
 from pydantic import Field
 
 PACKAGE = Path(__file__).resolve().parents[2]
-ENTRY = "dist/cli/main.js"
+ENTRY = "dist/cli/main.cjs"
 
 # Nothing is added to the PATH, so the task's commands and tests find the image's own programs.
 PREFIX = "/installed-agent/longrein"

@@ -10,7 +10,7 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 
-const CLI = join(import.meta.dirname, '../../dist/cli/main.js');
+const CLI = join(import.meta.dirname, '../../dist/cli/main.cjs');
 const { SLOTS = '1' } = process.env;
 const base = mkdtempSync(join(tmpdir(), 'longrein-bench-'));
 const env = { PATH: process.env.PATH, HOME: base, LONGREIN_HOME: join(base, 'data') };

@@ -1,5 +1,4 @@
 // Fetching a local model at the terminal: when asked to, or when a run needs one and the user agrees.
-import { createInterface } from 'node:readline/promises';
 import { UsageError } from '../core/errors.ts';
 import { anchored, download, isLocal, NotDownloadedError } from '../models/local/files.ts';
 import { homeOf } from '../runtime/settings.ts';
@@ -16,6 +15,7 @@ export async function downloadCommand(model: string): Promise<void> {
 }
 
 export async function agrees(question: string): Promise<boolean> {
+  const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
   say(question);

@@ -77,20 +77,18 @@ export const failed = (text: string, events?: Draft[]): ToolResult => ({ status:
 
 export const isDeferred = (tool: Tool | Relay): boolean => 'run' in tool && tool.deferred === true;
 
-const specs = new WeakMap<Tool | Relay, ToolSpec>();
+export const specOf = (tool: Tool | Relay): ToolSpec => ({
+  name: tool.name,
+  description: tool.description,
+  parameters: ('run' in tool && tool.parameters) || jsonSchema(tool.input),
+});
 
-export function specOf(tool: Tool | Relay): ToolSpec {
-  const spec = specs.get(tool) ?? {
-    name: tool.name,
-    description: tool.description,
-    parameters: ('run' in tool && tool.parameters) || jsonSchema(tool.input),
-  };
-  specs.set(tool, spec);
-  return spec;
-}
+const converted = new WeakMap<z.ZodType, JsonObject>();
 
 /** Without what zod adds unasked, which would be paid for in every request. */
 export function jsonSchema(schema: z.ZodType): JsonObject {
+  const known = converted.get(schema);
+  if (known) return known;
   const { $schema: _, ...rest } = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema: node }) {
@@ -98,6 +96,7 @@ export function jsonSchema(schema: z.ZodType): JsonObject {
       if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
     },
   });
+  converted.set(schema, rest as JsonObject);
   return rest as JsonObject;
 }
 

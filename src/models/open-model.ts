@@ -1,10 +1,11 @@
 // A provider's model behind the `Model` contract.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { formatDuration } from '../core/duration.ts';
 import { type Model, type ModelRequest, noUsage, pricesFrom, type Usage } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
 import { grouped } from '../core/text.ts';
 import type { Dialect, Effort } from './dialect.ts';
-import { expectingStreams, fetchFor } from './http.ts';
+import { fetchFor, modelFetchFor } from './http.ts';
 import { sdkMessages, sdkTool } from './messages.ts';
 import { costAt, listingOf, pricesIn } from './prices.ts';
 import type { Endpoint, Env } from './providers.ts';
@@ -37,17 +38,19 @@ export interface ProviderModel extends Model {
 export async function openModel(endpoint: Endpoint, options: ModelOptions): Promise<ProviderModel> {
   const { effort, maxOutputTokens, stallMs } = options;
   const prices = options.prices && pricesFrom(options.prices);
-  const fetch = fetchFor(options.env);
-  const [listing, served, adapter] = await Promise.all([
+  const [listing, served] = await Promise.all([
     listingOf(endpoint),
-    endpoint.provider.selfHosted ? servedWindow(endpoint, fetch, options.window) : ({} as Served),
-    DIALECTS[endpoint.provider.api](),
+    endpoint.provider.selfHosted ? servedWindow(endpoint, fetchFor(options.env), options.window) : ({} as Served),
   ]);
   const known = served.window
     ? Math.min(served.window, options.window ?? Infinity)
     : (options.window ?? listing.window);
   const window = known ?? ASSUMED_WINDOW;
-  const dialect = adapter.dialect({ ...endpoint, fetch: expectingStreams(fetch), window, effort, maxOutputTokens });
+  // The adapter is loaded when the run first waits for something, such as its sandbox.
+  const dialect = nextTurn()
+    .then(DIALECTS[endpoint.provider.api])
+    .then((api) => api.dialect({ ...endpoint, fetch: modelFetchFor(options.env), window, effort, maxOutputTokens }));
+  dialect.catch(() => {}); // It is thrown by the first request.
   const leftOut: LeftOut = { images: new Set(), reasoning: new Set() };
 
   async function exchange(request: ModelRequest): Promise<Gathered> {
@@ -58,7 +61,7 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
         failure: { kind: 'overflow', window, message: `The request does not fit ${grouped(window)} tokens.` },
       };
     }
-    const gathered = await streamReply(dialect, request, leftOut, stallMs);
+    const gathered = await streamReply(await dialect, request, leftOut, stallMs);
     return gathered.failure && remedy(gathered.failure, request, leftOut) ? exchange(request) : gathered;
   }
 

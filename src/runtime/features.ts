@@ -72,7 +72,6 @@ export function featuresWith(
     secrets,
     hooks(installed.hooks),
     permissions,
-    // Early, so that the first snapshot is under way while the rest starts.
     undo(),
     environment,
     instructions,

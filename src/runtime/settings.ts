@@ -1,8 +1,6 @@
 // The one schema of settings, and how its layers combine: given values, the environment, the project's file, the user's.
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { coerce, fieldsOf } from '../core/coerce.ts';
+import { coerce } from '../core/coerce.ts';
 import { duration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
@@ -13,6 +11,7 @@ import { jsonSchema } from '../core/tool.ts';
 import type { Env } from '../models/providers.ts';
 import { PRESETS } from '../tuning/presets.ts';
 import { tuningSettings } from '../tuning/profile.ts';
+import { configOf } from './folders.ts';
 import { readSettingsFile } from './settings-file.ts';
 import { workspaceSettings } from './workspace-settings.ts';
 
@@ -93,14 +92,7 @@ export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
 export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 const variableOf = (name: string): string => `LONGREIN_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
-export function homeOf(env: Env): string {
-  return resolve(
-    env.LONGREIN_HOME || join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'longrein'),
-  );
-}
-
-export const configOf = (env: Env): string =>
-  join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'longrein');
+export { configOf, homeOf } from './folders.ts';
 
 /** What the user's file, the project's file and the environment say. */
 export async function standingLayers(
@@ -117,24 +109,19 @@ export async function standingLayers(
 
 /** Later values win, lists of rules add up, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
 export function resolveSettings(schema: z.ZodObject, layers: Given[], recorded: JsonObject = {}): RunSettings {
-  const fields = fieldsOf(jsonSchema(schema));
-  const names = [...fields.keys()];
+  const names = Object.keys(schema.shape);
   const settings: JsonObject = { ...recorded };
 
   for (const { name: written, value, source } of layers) {
-    const name = names.find((known) => spelling(known) === spelling(written));
+    const name = names.includes(written) ? written : names.find((known) => spelling(known) === spelling(written));
     if (!name)
       throw new UsageError(`${source}: there is no setting "${clip(written, 60)}". ${didYouMean(written, names)}`);
     if (value === null) settings[name] = undefined;
     else if (value !== undefined) {
-      const [old, next] = [
-        settings[name],
-        parsed(schema.shape[name], coerce(value as Json, fields.get(name) ?? {}), source),
-      ];
-      settings[name] =
-        fields.get(name)?.accumulates && Array.isArray(old) && Array.isArray(next)
-          ? [...new Set([...old, ...next])]
-          : next;
+      const field = jsonSchema(schema.shape[name]);
+      const [old, next] = [settings[name], parsed(schema.shape[name], coerce(value as Json, field), source)];
+      const isAdded = field.accumulates && Array.isArray(old) && Array.isArray(next);
+      settings[name] = isAdded ? [...new Set([...old, ...next])] : next;
     }
   }
   const preset = PRESETS[settings.preset as keyof typeof PRESETS];

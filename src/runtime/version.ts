@@ -1,4 +1,6 @@
 // The package's own version.
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 
-export const version: string = createRequire(import.meta.url)('longrein/package.json').version;
+export const { version }: { version: string } = JSON.parse(
+  readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
+);

@@ -10,6 +10,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { rulesOf } from '../core/rules.ts';
 import { isSecretName } from '../core/secrets.ts';
+import type { Snapshots } from '../core/snapshots.ts';
 import type { Access, Mount, Sandbox, Workspace } from '../core/workspace.ts';
 import { type Env, withoutKeys } from '../models/providers.ts';
 import { channelsIn } from '../workspace/channels.ts';
@@ -97,7 +98,12 @@ export async function openWorkspace(
   const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys(site.env));
   const sandbox = launcher && backend && sandboxOf(box, backend, settings);
   const past = pastOf(site, header, writer, settings);
-  const callOff = depthOf(id) || isRemote ? undefined : markDeath(join(folders.run, 'died'));
+  let callOff: (() => void) | undefined;
+  // The moment of a death only matters after a snapshot, which comes before any change to a file.
+  const take: Snapshots['take'] = (...args) => {
+    if (!depthOf(id) && !isRemote) callOff ??= markDeath(join(folders.run, 'died'));
+    return past.snapshots.take(...args);
+  };
   const sandboxProblem = typeof started === 'string' ? started : undefined;
 
   // Looking for processes takes longer than all else that a short child does.
@@ -119,6 +125,7 @@ export async function openWorkspace(
     tmp: sandbox?.tmp ?? box.tmp,
     sandboxProblem,
     ...past,
+    snapshots: { ...past.snapshots, take },
     start: noted(commands.start),
     converse: noted(channels.converse),
     serve: noted(channels.serve),

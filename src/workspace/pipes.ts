@@ -1,9 +1,8 @@
 // Real pipes for commands to write to. Node's own are sockets, on which `echo > /dev/stderr` fails.
-import { execFile } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { constants, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 
 const CHUNK = 64 * 1024;
 /** The largest pipe holds 1 MiB. Reading on would be chasing a background process that is still writing. */
@@ -32,14 +31,14 @@ export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
   const buffer = Buffer.allocUnsafe(CHUNK);
   let made = 0;
 
-  async function make(): Promise<string> {
+  function make(): string {
     const path = join(folder, `pipe${++made}`);
-    await promisify(execFile)('mkfifo', [path]);
+    execFileSync('mkfifo', [path], { stdio: 'pipe' });
     return path;
   }
 
   return async (sink) => {
-    const path = free.pop() ?? (await make());
+    const path = free.pop() ?? make();
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const writeEnd = openSync(path, constants.O_WRONLY);
     const onread = { buffer, callback: (length: number) => sink.data(buffer.subarray(0, length)) };

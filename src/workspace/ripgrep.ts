@@ -1,7 +1,6 @@
 // Running ripgrep with one idea of which files count: hidden ones do, ignored ones and git's own do not.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rgPath } from '@vscode/ripgrep';
 import { codeOf } from '../core/errors.ts';
 
 const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob', '!.git'];
@@ -15,6 +14,7 @@ export interface RipgrepOptions {
 
 /** Yields the records as they come. Leaving the loop ends the search. Throws ripgrep's own complaint, if it has one. */
 export async function* ripgrep(args: string[], { folder, separator, signal }: RipgrepOptions): AsyncGenerator<string> {
+  const { rgPath } = await import('@vscode/ripgrep');
   const child = spawn(rgPath, [...ALWAYS, ...args], { cwd: folder, signal, stdio: ['ignore', 'pipe', 'pipe'] });
   const closed = once(child, 'close');
   closed.catch(() => {});

@@ -10,7 +10,7 @@ import { onTestFinished } from 'vitest';
 import { resume, start } from '../../src/index.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 
-const CLI = resolve('dist/cli/main.js');
+const CLI = resolve('dist/cli/main.cjs');
 
 export function project(files = {}, permission = 'full') {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-test-')));

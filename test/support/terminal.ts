@@ -10,7 +10,7 @@ export const [ENTER, ESC, UP, DOWN] = ['\r', '\x1b', '\x1b[A', '\x1b[B'];
 export function terminal(work, args, { cols = 80, env = {} } = {}) {
   const size = { cols, rows: 30 };
   const emulator = new xterm.Terminal({ ...size, allowProposedApi: true });
-  const pty = spawn(process.execPath, [resolve('dist/cli/main.js'), ...args], {
+  const pty = spawn(process.execPath, [resolve('dist/cli/main.cjs'), ...args], {
     ...size,
     cwd: work.folder,
     env: { ...work.env, LONGREIN_LESSONS: '0', ...env },

@@ -1,19 +1,10 @@
-// The commands of a cluster, and when the others load its package.
+// The commands of a cluster.
 import type { Command } from 'commander';
 import { under } from './shared.ts';
 
 export function declareCluster(program: Command): void {
   const command = under(program);
-  /** These know the cluster's runs too, if one is set up. */
-  const READING = 'resume attach ui runs show steer cancel approve deny replay export diff rollback fork dataset'.split(
-    ' ',
-  );
   const cluster = () => import('../cluster.ts');
-  program.hook('preAction', async (_, action) => {
-    if (action.opts().cluster) await (await cluster()).reachCluster();
-    else if (action.parent === program && READING.includes(action.name())) await (await cluster()).includeCluster();
-  });
-
   const SLOTS = ['--slots <N>', 'the runs that a worker takes at once, at each depth of a tree', '4'] as const;
   command('worker', "drive a cluster's runs, until SIGTERM", 'worker --slots 8')
     .option(...SLOTS)

@@ -2,13 +2,13 @@
 import { type Command, Option } from 'commander';
 import { resumeCommand, runCommand } from '../drive.ts';
 import { withSettings } from '../flags.ts';
-import { answerCommand, cancelCommand, runsCommand, showCommand, steerCommand } from '../inspect.ts';
 import { CLUSTER, drives, under } from './shared.ts';
 
 export function declareRuns(program: Command): void {
   const command = under(program);
   const driving: typeof command = (...usage) => drives(command(...usage));
-  const [jobs, history, watch] = [
+  const [inspect, jobs, history, watch] = [
+    () => import('../inspect.ts'),
     () => import('../jobs.ts'),
     () => import('../history.ts'),
     () => import('../watch.ts'),
@@ -67,29 +67,31 @@ export function declareRuns(program: Command): void {
     .option('--all', 'of every folder')
     .option('--limit <N>', 'how many', '20')
     .option('--json', 'print each report as a JSON line')
-    .action(runsCommand);
+    .action(async (flags) => (await inspect()).runsCommand(flags));
 
   command('show <run>', 'show what a run did, and its report', 'show last --step 3')
     .option('--step <N>', 'show one step in full')
     .option('--json', 'print the report as JSON')
     .option('--audit', 'list every action with its tier, the rule that decided, and who approved')
     .option('--events', 'print the events as JSON lines')
-    .action(showCommand);
+    .action(async (run, flags) => (await inspect()).showCommand(run, flags));
 
   command(
     'steer <run> <message>',
     'send a message that the model gets at its next step',
     'steer last "leave the API as it is"',
-  ).action(steerCommand);
+  ).action(async (run, message) => (await inspect()).steerCommand(run, message));
 
-  command('cancel <run>', 'stop a run and all its processes; it can be resumed', 'cancel last').action(cancelCommand);
+  command('cancel <run>', 'stop a run and all its processes; it can be resumed', 'cancel last').action(async (run) =>
+    (await inspect()).cancelCommand(run),
+  );
 
   command('approve <run>', 'approve the call that a run has paused for', 'approve last --always')
     .option('--always', 'and never ask about it again in this project')
-    .action((run, { always }) => answerCommand(run, { isAllowed: true, isAlways: always }));
+    .action(async (run, { always }) => (await inspect()).answerCommand(run, { isAllowed: true, isAlways: always }));
 
   command('deny <run> [reason]', 'deny the call that a run has paused for', 'deny last "use the test database"').action(
-    (run, reason) => answerCommand(run, { isAllowed: false, reason }),
+    async (run, reason) => (await inspect()).answerCommand(run, { isAllowed: false, reason }),
   );
 
   command('replay <run>', 'play a run back, with no model and no effects', 'replay last --to 12')

@@ -63,7 +63,7 @@ function topLevel(root: string): string {
 }
 
 async function gitState(host: Host): Promise<string> {
-  const { end, output } = await host.run(GIT_STATE, { timeoutMs: GIT_MS });
+  const { end, output } = await host.run(GIT_STATE, { timeoutMs: GIT_MS, lingers: true });
   if (!succeeded(end)) return 'unknown';
   const [branch, ...rest] = output.split('\n');
   if (!branch) return 'not a repository';

@@ -20,6 +20,8 @@ import { digestOf } from '../../workspace/text-file.ts';
 
 const TOO_MANY = `the workspace has over ${count(MOST_PATHS, 'file or folder', 'files and folders')} that are not ignored`;
 
+const SENT_AFTER_MS = 25;
+
 const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
 export const rolledBack = defineEvent(
   'changes/rolled-back',
@@ -86,6 +88,8 @@ export function undo(): Feature {
   /** The snapshot under way. It must be finished before anything more may change a file. */
   let taking: Promise<Draft[]> = Promise.resolve([]);
   let takenAt: number | undefined;
+  /** The first one starts processes and reads every file, so it lets the first request go ahead, unless it is waited for. */
+  let release = (): void => {};
 
   function begin(next: () => Promise<Draft[]>): void {
     taking = taking.then(async (events) => [...events, ...(await next())]);
@@ -94,6 +98,7 @@ export function undo(): Feature {
 
   async function settle({ own, host }: Context<Own>): Promise<{ events: Draft[] }> {
     const waited = taking;
+    release();
     // Children start side by side: the first gets the events, and all wait.
     taking = waited.then(
       () => [],
@@ -143,7 +148,11 @@ export function undo(): Feature {
       const { snapshots } = workspace;
       if (own.isFollowed === false) return {};
       if (!own.isFollowed) {
+        const released = new Promise<void>((resolve) => {
+          release = resolve;
+        });
         begin(async () => {
+          await released;
           const all = await snapshots.take({ step: 0, by: 'run' });
           if (!all)
             return [
@@ -187,6 +196,7 @@ export function undo(): Feature {
 
     // Background jobs and checks change files at any step, and a look costs little.
     beforeModel(context) {
+      if (takenAt === undefined) setTimeout(release, SENT_AFTER_MS);
       if (takenAt !== context.run.steps) snapshot(context);
       return { events: newsAfter(context.host.workspace.snapshots, context.own.reported) };
     },

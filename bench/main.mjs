@@ -1,0 +1,12 @@
+// `npm run bench [NAME...]`: the built CLI against a scripted model on loopback. It needs Linux, and a quiet machine.
+import { JOBS } from './jobs.mjs';
+import { RUNS } from './runs.mjs';
+
+const BENCHES = { ...RUNS, ...JOBS };
+const names = process.argv.length > 2 ? process.argv.slice(2) : ['start', 'steps'];
+const unknown = names.find((name) => !Object.hasOwn(BENCHES, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". There are: ${Object.keys(BENCHES).join(', ')}.`);
+  process.exit(2);
+}
+for (const name of names) await BENCHES[name]();

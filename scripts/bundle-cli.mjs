@@ -1,0 +1,84 @@
+// Bundles the CLI with its dependencies, in the form that starts soonest. `src/cli/boot.ts` runs the result.
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { build, transform } from 'esbuild';
+
+const COMMON = { bundle: true, platform: 'node', target: 'node20.19' };
+
+/** Files that the same entries reach share a part. So where every entry reaches all that a run needs, that is one part, not fifty. */
+const oneCore = {
+  name: 'one-core',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, resolveDir }) =>
+      kind === 'dynamic-import' ? { path: resolve(resolveDir, path), suffix: '?late' } : undefined,
+    );
+    onLoad({ filter: /\.ts$/ }, ({ path, suffix }) => {
+      const [core, late] = [resolve('src/cli/program.ts'), path].map((file) => JSON.stringify(file));
+      return suffix ? { contents: `import ${core}; export * from ${late};` } : undefined;
+    });
+  },
+};
+
+/** The AI SDK wants `Headers` only to add its user agent, and the real one brings all of Node's `fetch` along. */
+const PLAIN_HEADERS = 'class Headers extends Map { constructor(fields) { super(Object.entries(fields)); } }';
+
+const lightSdk = {
+  name: 'light-sdk',
+  setup({ onLoad }) {
+    onLoad({ filter: /@ai-sdk\/[\w-]+\/dist\/.*\.mjs$/ }, ({ path }) => {
+      // `import { z }` would keep all of zod, with its fifty languages.
+      const source = readFileSync(path, 'utf8').replace(/^import \{ (?:z as )?(z\d*) \}/gm, 'import * as $1');
+      return { contents: `${PLAIN_HEADERS}\n${source}` };
+    });
+  },
+};
+
+/** Only a script can be run from its compiled code, so each part becomes a function. */
+const AS_FUNCTION = {
+  format: 'cjs',
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': '__url' },
+  banner: "(function (require, module, __url) { 'use strict';",
+  footer: '})',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'none',
+  lineLimit: 200,
+};
+
+/** Returns esbuild's account of what went in. */
+export async function bundleCli() {
+  const { metafile, outputFiles } = await build({
+    ...COMMON,
+    entryPoints: { program: 'src/cli/main.ts' },
+    outdir: 'dist/cli',
+    format: 'esm',
+    splitting: true,
+    // They find their files from their own place.
+    external: ['@vscode/ripgrep', 'playwright-core'],
+    // The CommonJS build of jsonc-parser hides its imports from bundlers.
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+    plugins: [oneCore, lightSdk],
+    metafile: true,
+    write: false,
+  });
+
+  const parts = await Promise.all(outputFiles.map(({ text }) => transform(text, AS_FUNCTION)));
+  const digest = createHash('sha1');
+  mkdirSync('dist/cli', { recursive: true });
+  for (const [index, { code }] of parts.entries()) {
+    digest.update(code);
+    writeFileSync(outputFiles[index].path, code);
+  }
+
+  await build({
+    ...COMMON,
+    entryPoints: ['src/cli/boot.ts'],
+    outfile: 'dist/cli/main.cjs',
+    format: 'cjs',
+    banner: { js: '#!/usr/bin/env node' },
+    define: { BUILD: JSON.stringify(digest.digest('hex').slice(0, 12)) },
+  });
+  return metafile;
+}
