@@ -12,7 +12,7 @@ const BETWEEN_STREAMS = '\n\x1e';
 
 /** A command has one output. This puts its stderr after its stdout, for `streamsOf` to part them again. */
 export const withStreamsApart = (command: string, file: string): string =>
-  `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(BETWEEN_STREAMS)}; cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
+  `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(BETWEEN_STREAMS)}; [ ! -s ${quoted(file)} ] || cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
 
 export function streamsOf(output: string): { stdout: string; stderr: string } {
   const [stdout = '', ...rest] = output.split(BETWEEN_STREAMS);

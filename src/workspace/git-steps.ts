@@ -1,51 +1,62 @@
 // The shell functions behind `repository.ts`. They run as commands do, in the sandbox, since a repository can name programs.
 //
 // Each can be run again after a crash. None touches the user's index unless it says so. A snapshot is a commit of the
-// files as they are, on no branch. Paths pass between the functions as git quotes them, so any name is safe.
+// files as they are. Paths pass between the functions as git quotes them, so any name is safe.
+// Starting programs is nearly all that a step costs, so the functions start none where they know the answer.
 
 export const GIT_STEPS = String.raw`
 set -euo pipefail
 cd "$FOLDER"
 t=$SCRATCH/git.$$.$RANDOM
-mkdir "$t"
-trap 'rm -rf "$t"' EXIT
+trap 'rm -f "$t".*' EXIT
 [ -n "$USUAL_IGNORE" ] || USUAL_IGNORE=~/.config/git/ignore
 { printf '%s\n' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
-  cat "$LEFT_ALONE" "$(git config --path core.excludesFile || echo "$USUAL_IGNORE")" 2>/dev/null || true; } > "$t/ignored"
+  for list in "$LEFT_ALONE" "$(git config --path core.excludesFile || echo "$USUAL_IGNORE")"; do
+    [ ! -f "$list" ] || [ ! -r "$list" ] || printf '%s\n' "$(< "$list")"
+  done; } > "$t.ignored"
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
-    -c commit.gpgSign=false -c core.excludesFile="$t/ignored" "$@"
+    -c commit.gpgSign=false -c core.excludesFile="$t.ignored" "$@"
 }
 nameless() { git -c user.name=Longrein -c user.email=longrein@localhost "$@"; }
 tip() { git rev-parse -q --verify HEAD || true; }
 or_empty() { if [ -n "$1" ]; then echo "$1"; else git hash-object -w -t tree /dev/null; fi; }
 
-# The tree of the files. It leaves an index of them in $t/files.
+# The tree of the files. It leaves an index of them in $t.files.
 files() (
   set -e
   index=$(git rev-parse --git-path index)
-  rm -f "$t/files"
-  [ ! -f "$index" ] || cp -p "$index" "$t/files"
-  export GIT_INDEX_FILE=$t/files
+  if [ -f "$index" ]; then cp -p "$index" "$t.files"; else rm -f "$t.files"; fi
+  export GIT_INDEX_FILE=$t.files
   git add -A --ignore-errors . || [ $? = 1 ]
   git write-tree
 )
 # FROM TO [PATH...]
-changes() { local a=$1 b=$2; shift 2; [ $# != 0 ] || set -- .; git diff-tree -r --no-renames "$a" "$b" -- "$@"; }
+changes() {
+  local from=$1 to=$2
+  shift 2
+  [ $# != 0 ] || set -- .
+  [ "$from" = "$to" ] || git diff-tree -r --no-renames "$from" "$to" -- "$@"
+}
 among() { awk -F'\t' 'FILENAME == ARGV[1] { seen[$2]; next } $2 in seen' "$1" -; }
 besides() { awk -F'\t' 'FILENAME == ARGV[1] { seen[$2]; next } !($2 in seen)' "$1" -; }
 # A tree with the changes on stdin.
 onto() (
   set -e
-  cd "$(git rev-parse --show-toplevel)"
-  export GIT_INDEX_FILE=$t/onto
+  export GIT_INDEX_FILE=$t.onto
   git read-tree "$1"
   awk -F'\t' '{ split($1, entry, " "); print entry[2], entry[4] "\t" $2 }' | git update-index --index-info
   git write-tree
 )
 # NOW, just after "files": make the changes on stdin.
-change() { local to; to=$(onto "$1"); [ "$to" = "$1" ] || GIT_INDEX_FILE=$t/files git read-tree -m -u "$1" "$to"; }
-# TREE [PARENT]
+change() {
+  local lines to
+  lines=$(cat)
+  [ -n "$lines" ] || return 0
+  to=$(onto "$1" <<< "$lines")
+  GIT_INDEX_FILE=$t.files git read-tree -m -u "$1" "$to"
+}
+# TREE PARENT, which may be empty.
 sealed() { nameless commit-tree "$1^{tree}" $([ -z "$2" ] || echo -p "$2") -m 'Files kept by Longrein'; }
 # BRANCH COMMIT
 move_head() {
@@ -56,11 +67,13 @@ move_head() {
 
 # What git leaves out now stays left out, whatever becomes of .gitignore. So do the repositories in this one.
 leave_alone() {
-  { git ls-files -z -o -i --exclude-standard --directory --full-name; git ls-files -z -o --exclude-standard --full-name | tr '\0' '\n' | grep '/$' || true; } |
-    tr '\0' '\n' | sed 's/[][*?\\ ]/\\&/g; s|^|/|' > "$t/new"
-  cat "$t/new" >> "$t/ignored"
+  { git ls-files -z -o -i --exclude-standard --directory --full-name
+    git ls-files -z -o --exclude-standard --full-name | tr '\0' '\n' | grep '/$' || true; } > "$t.found"
+  [ -s "$t.found" ] || return 0
+  tr '\0' '\n' < "$t.found" | sed 's/[][*?\\ ]/\\&/g; s|^|/|' > "$t.new"
+  cat "$t.new" >> "$t.ignored"
   touch "$LEFT_ALONE"
-  sort -u "$t/new" "$LEFT_ALONE" > "$LEFT_ALONE.new"
+  sort -u "$t.new" "$LEFT_ALONE" > "$LEFT_ALONE.new"
   mv "$LEFT_ALONE.new" "$LEFT_ALONE"
 }
 absorb() {
@@ -86,19 +99,22 @@ changed() { git diff-tree -r -z --no-renames --relative --name-status "$1" "$2" 
 changed_since() { local now; now=$(files); changed "$1" "$now"; }
 text_at() { git cat-file blob "$1:./$2" | base64; }
 patch() { git diff-tree -r -p --relative "$1" "$2" -- .; }
-recent() { [ -z "$(tip)" ] || git log -8 --no-show-signature --format='%h %s'; }
+recent() { git log -8 --no-show-signature --format='%h %s' --ignore-missing HEAD --; }
 own_files() {
   git rev-parse --path-format=absolute --git-path logs/HEAD
   find "$(git rev-parse --path-format=absolute --git-common-dir)" -name objects -prune -o -name '*.lock' -print
 }
 
+# REF. Where nothing is uncommitted, the snapshot is HEAD's own commit.
 mark() {
-  local index files
+  local index head now files
   leave_alone
   index=$(git write-tree)
-  files=$(snapshot)
+  head=$(tip)
+  now=$(files)
+  if [ -n "$head" ] && [ "$now" = "$(git rev-parse "$head^{tree}")" ]; then files=$head; else files=$(sealed "$now" "$head"); fi
   keep "$1" "$files"
-  printf '%s\n' "$files" "$index" "$(tip)" "$(git symbolic-ref -q HEAD)"
+  printf '%s\n' "$files" "$index" "$head" "$(git symbolic-ref -q HEAD)"
 }
 # BASE FROM TO [PATH...]: a snapshot like BASE, with those changes.
 amend() { local base=$1 from=$2 tree; shift 2; tree=$(changes "$(or_empty "$from")" "$@" | onto "$base"); sealed "$tree" "$base"; }
@@ -110,34 +126,40 @@ rescue() {
   local head now
   head=$(or_empty "$2")
   now=$(files)
-  changes "$head" "$1" > "$t/dirty"
-  changes "$head" "$now" > "$t/still"
-  changes "$now" "$1" | among "$t/dirty" | besides "$t/still" | awk '$2 != "000000"' | change "$now"
+  changes "$head" "$1" > "$t.dirty"
+  changes "$head" "$now" > "$t.still"
+  changes "$now" "$1" | among "$t.dirty" | besides "$t.still" | awk '$2 != "000000"' | change "$now"
 }
 
 # BASE INDEX HEAD BRANCH REF PATH...: commit what has changed since BASE, and the PATHs. The message is on stdin.
+# What was staged stays staged.
 commit() {
-  local base=$1 index=$2 head=$3 branch=$4 ref=$5 parent before after now tree
+  local base=$1 index=$2 head=$3 branch=$4 ref=$5 parent before after now old tree
   shift 5
-  cat > "$t/message"
   parent=$(tip)
-  [ -z "$head" ] || git merge-base --is-ancestor "$head" "$parent" 2>/dev/null || parent=$head
+  [ -z "$head" ] || [ "$head" = "$parent" ] || git merge-base --is-ancestor "$head" "$parent" 2>/dev/null || parent=$head
   before=$(or_empty "$head")
   after=$(or_empty "$parent")
   now=$(files)
-  changes "$base" "$now" > "$t/work"
-  changes "$after" "$now" "$@" > "$t/own"
-  { cat "$t/work" "$t/own"; changes "$before" "$after"; [ -n "$head" ] || changes "$before" "$now"; } > "$t/wanted"
-  tree=$(changes "$after" "$now" | among "$t/wanted" | onto "$after")
-  if [ "$tree" != "$(git rev-parse "$after^{tree}")" ]; then
+  changes "$base" "$now" > "$t.work"
+  if [ "$base" = "$after" ]; then
+    tree=$(onto "$after" < "$t.work")
+  else
+    { cat "$t.work"; changes "$after" "$now" "$@"; changes "$before" "$after"; [ -n "$head" ] || changes "$before" "$now"; } > "$t.wanted"
+    tree=$(changes "$after" "$now" | among "$t.wanted" | onto "$after")
+  fi
+  old=$(git rev-parse "$after^{tree}")
+  if [ "$tree" != "$old" ]; then
     author=git
     git -c user.useConfigOnly=true var GIT_COMMITTER_IDENT > /dev/null 2>&1 || author=nameless
-    parent=$($author commit-tree "$tree" $([ -z "$parent" ] || echo -p "$parent") -F "$t/message")
+    parent=$($author commit-tree "$tree" $([ -z "$parent" ] || echo -p "$parent") -F -)
   fi
-  changes "$before" "$base" "$@" > "$t/own"
-  [ -z "$(changes "$before" "$base" | among "$t/work" | besides "$t/own")" ] || { keep "$ref" "$base"; echo "$ref"; }
+  if [ "$base" != "$before" ]; then
+    changes "$before" "$base" "$@" > "$t.own"
+    [ -z "$(changes "$before" "$base" | among "$t.work" | besides "$t.own")" ] || { keep "$ref" "$base"; echo "$ref"; }
+  fi
   move_head "$branch" "$parent"
-  tree=$(changes "$before" "$tree" | onto "$index")
+  if [ "$before" != "$after" ] || [ "$index" != "$old" ]; then tree=$(changes "$before" "$tree" | onto "$index"); fi
   git read-tree --reset "$tree"
 }
 
@@ -164,7 +186,7 @@ go_back() {
   if ! has_moved_here "$3" && [ "$(git symbolic-ref -q HEAD)" = "$4" ]; then head=$(tip); fi
   move_head "$4" "$head"
   index=$(git write-tree 2>/dev/null || echo "$2")
-  index=$(changes "$index" "$2" | onto "$index")
+  [ "$index" = "$2" ] || index=$(changes "$index" "$2" | onto "$index")
   git read-tree --reset "$index"
 }
 
@@ -174,10 +196,10 @@ merge_in() {
   now=$(files)
   ours=$(sealed "$now" "$1")
   theirs=$(sealed "$2" "$1")
-  if git merge-tree --write-tree --name-only --no-messages "$ours" "$theirs" > "$t/merged"; then
-    changes "$now" "$(cat "$t/merged")" | change "$now"
+  if git merge-tree --write-tree --name-only --no-messages "$ours" "$theirs" > "$t.merged"; then
+    changes "$now" "$(cat "$t.merged")" | change "$now"
   else
-    [ $? = 1 ] && tail -n +2 "$t/merged" | grep .
+    [ $? = 1 ] && tail -n +2 "$t.merged" | grep .
   fi
 }
 

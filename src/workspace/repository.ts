@@ -12,7 +12,10 @@ import { digestOf } from './text-file.ts';
 
 const GIT_MS = 600_000;
 
-/** How things stood: a snapshot of the files, the index as a tree, and HEAD's commit and branch, which may be empty. */
+/**
+ * How things stood: a snapshot of the files, the index as a tree, and HEAD's commit and branch, which may be empty.
+ * Where nothing was uncommitted, `files` is `head`.
+ */
 export const mark = z.object({
   files: z.string(),
   index: z.string(),
@@ -97,7 +100,7 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     patch: (from, to) => step('patch', [from, to]),
     recentCommits: () => step('recent'),
     restore: async (from, paths) => void (paths.length && (await step('restore', [from, ...literal(paths)]))),
-    rescue: async ({ files, head }) => void (await step('rescue', [files, head])),
+    rescue: async ({ files, head }) => void (files !== head && (await step('rescue', [files, head]))),
     setAside: async (base, name, head) =>
       (await step('set_aside', [base, refOf(name), ...(head === undefined ? [] : [head])])) || undefined,
     goBack: async ({ files, index, head, branch }) => void (await step('go_back', [files, index, head, branch])),
