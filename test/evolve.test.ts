@@ -26,14 +26,15 @@ describe('evolve', () => {
     const forbidden = [{ permission: 'full' }, { verify: 'true' }, { maxSteps: 999 }, { disable: ['verify'] }].map(
       (changes) => ({ changes }),
     );
-    const server = await proposing([...forbidden, advice('Hum.'), advice('Use touch.')], ({ system }) =>
+    const [hum, sameAgain] = [{ prompts: { a: 'Hum.', b: 'Ho.' } }, { prompts: { b: 'Ho.', a: 'Hum.' } }];
+    const server = await proposing([...forbidden, hum, sameAgain, advice('Use touch.')], ({ system }) =>
       system.endsWith('Use touch.'),
     );
     expect((await evolve(work, server, '--max-steps', '12')).code).toBe(3);
     const report = lastLine(await work.cli('resume', 'last', '--max-steps', '99', '--json'));
     expect(report).toMatchObject({
       adopted: 'evolved@1',
-      rounds: [{ candidates: [advice('Hum.'), advice('Use touch.')], verdict: { p: 1 / 64, threshold: 0.025 } }],
+      rounds: [{ candidates: [{ changes: hum }, advice('Use touch.')], verdict: { p: 1 / 64, threshold: 0.025 } }],
     });
     const briefs = server.requests
       .filter(({ headers }) => headers['x-longrein-purpose'] === 'evolve')

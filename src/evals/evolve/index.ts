@@ -1,7 +1,7 @@
 // `longrein evolve`: lets a model propose changes to a profile, and adopts only those that the evidence bears out.
 import { defineFeature, type Feature } from '../../core/feature.ts';
 import * as bench from '../state.ts';
-import { decided, defined, type Own, proposed } from './state.ts';
+import { adoptedIn, decided, defined, type Own, proposed } from './state.ts';
 
 export const evolution = (home: string): Feature =>
   defineFeature<Own>({
@@ -22,9 +22,10 @@ export const evolution = (home: string): Feature =>
 
     program: async (context) => (await import('./drive.ts')).drive(context, home),
 
-    report({ definition, rounds, trials }) {
+    report(own) {
+      const { definition, rounds, trials } = own;
       if (!definition) return undefined;
-      const version = rounds.findLast((round) => round.version)?.version;
+      const version = adoptedIn(own);
       const adopted = version ? `${definition.name}@${version}` : null;
       const text = adopted ? `${adopted} is adopted` : 'nothing is adopted';
       return { label: 'Profile', text, value: { adopted, rounds, trials: Object.values(trials) } };

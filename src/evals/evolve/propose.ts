@@ -8,7 +8,7 @@ import { OPTIONAL } from '../../tuning/presets.ts';
 import { type Profile, profileIn, unknownToolIn } from '../../tuning/profile.ts';
 import { STRATEGIES } from '../../tuning/strategies.ts';
 import type { Contestant, Here, Trial } from '../state.ts';
-import type { Candidate, Definition } from './state.ts';
+import { type Candidate, type Definition, isAmong } from './state.ts';
 
 const MOST_RUNS = 8;
 /** In characters, and as characters for each token of the window. */
@@ -66,28 +66,24 @@ export async function propose({ definition, incumbent, failures, tried }: Brief,
   const reply = await host.ask('evolve', prompt, definition.proposer);
   if ('failure' in reply) throw new Error(`The model that proposes failed: ${reply.failure.message}`);
 
-  const faults: string[] = [];
-  const answer = jsonIn(textOf(reply.parts));
-  const candidates = [answer ?? []]
-    .flat()
-    .flatMap((each) => candidateIn(each, definition, (fault) => faults.push(fault)));
+  const read = [jsonIn(textOf(reply.parts)) ?? []].flat().map((each) => candidateIn(each, definition));
+  const faults = read.filter((each) => typeof each === 'string');
   await host.record(...faults.slice(0, 10).map((fault) => notice(`A proposal is left out: ${fault}`)));
-  const known = new Set(tried.map(({ changes }) => JSON.stringify(changes)));
-  return candidates
-    .filter(({ changes }) => !known.has(JSON.stringify(changes)) && known.add(JSON.stringify(changes)))
-    .slice(0, definition.candidates);
+  const fresh: Candidate[] = [];
+  for (const each of read) if (typeof each !== 'string' && !isAmong([...tried, ...fresh], each)) fresh.push(each);
+  return fresh.slice(0, definition.candidates);
 }
 
-function candidateIn(value: Json, { fixed, tools }: Definition, complain: (fault: string) => void): Candidate[] {
+/** Or else what is wrong with it. */
+function candidateIn(value: Json, { fixed, tools }: Definition): Candidate | string {
   const { why = '', ...rest } = isObject(value) ? value : {};
-  let fault: string | undefined;
-  const changes = profileIn(rest.changes ?? rest, (_, text) => {
-    fault ??= text;
-  });
-  fault ??= changes.preset ? 'a preset is a baseline, not a change.' : undefined;
-  fault ??= Object.keys(changes).length ? undefined : 'it changes nothing.';
-  const [given, unknown] = [Object.keys(changes).find((name) => fixed.includes(name)), unknownToolIn(changes, tools)];
-  fault ??= given ? `the user has set ${given}.` : unknown && `there is no tool ${oneLine(unknown, 60)}.`;
-  if (fault) complain(fault);
-  return fault ? [] : [{ why: oneLine(String(why), 300), changes }];
+  const faults: string[] = [];
+  const changes = profileIn(rest.changes ?? rest, (_, fault) => faults.push(fault));
+  if (faults[0]) return faults[0];
+  if (changes.preset) return 'a preset is a baseline, not a change.';
+  if (!Object.keys(changes).length) return 'it changes nothing.';
+  const given = Object.keys(changes).find((name) => fixed.includes(name));
+  if (given) return `the user has set ${given}.`;
+  const unknown = unknownToolIn(changes, tools);
+  return unknown ? `there is no tool ${oneLine(unknown, 60)}.` : { why: oneLine(String(why), 300), changes };
 }

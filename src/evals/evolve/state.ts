@@ -1,4 +1,5 @@
 // What an evolution remembers: its definition, and the candidates and verdict of each round.
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { defineEvent } from '../../core/feature.ts';
 import { count } from '../../core/text.ts';
@@ -26,6 +27,9 @@ export type Definition = z.infer<typeof definition>;
 
 const candidate = z.object({ why: z.string(), changes: profile });
 export type Candidate = z.infer<typeof candidate>;
+
+export const isAmong = (all: readonly Candidate[], { changes }: Candidate): boolean =>
+  all.some((each) => isDeepStrictEqual(each.changes, changes));
 
 export const nameOf = (round: number, index: number): string => `candidate ${round}.${index + 1}`;
 
@@ -58,3 +62,7 @@ export interface Own extends bench.Bench {
   definition?: Definition;
   rounds: { candidates: Candidate[]; verdict?: Verdict; version?: number }[];
 }
+
+/** The last version of the profile that this evolution has made. */
+export const adoptedIn = ({ rounds }: Readonly<Own>): number | undefined =>
+  rounds.findLast(({ version }) => version)?.version;
