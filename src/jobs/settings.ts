@@ -19,7 +19,6 @@ export const settings = {
 export type JobContext<Own> = Context<
   Own,
   z.infer<z.ZodObject<typeof settings>> & {
-    verifyTimeout?: string;
     permission?: string;
     team?: string;
     unprotect?: string[];

@@ -1,8 +1,9 @@
 // Ranking passages by meaning, with an OpenAI-compatible endpoint or a model on this machine.
 import * as z from 'zod';
 import { oneLine } from '../core/text.ts';
-import { type Catalogue, PASSAGES } from './catalogue.ts';
+import type { Catalogue } from './catalogue.ts';
 import type { Scores } from './search.ts';
+import { PASSAGES } from './tables.ts';
 
 const AT_ONCE = 16;
 const REQUEST_MS = 20_000;

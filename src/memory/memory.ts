@@ -51,13 +51,12 @@ export function openMemory(
   http: typeof fetch,
 ): Memory {
   const shelves = shelvesAt({ ...place, shared: sharedMemory });
-  const key =
-    place.env.EMBEDDING_API_KEY ?? (url?.startsWith('https://api.openai.com/') ? place.env.OPENAI_API_KEY : undefined);
-  const embedder = model
-    ? url
-      ? remoteEmbedder(model, url, key, http)
-      : onnxEmbedder(place.downloads ?? place.home, model)
-    : undefined;
+  function embedderOf(name: string): Embedder {
+    if (!url) return onnxEmbedder(place.downloads ?? place.home, name);
+    const usual = url.startsWith('https://api.openai.com/') ? place.env.OPENAI_API_KEY : undefined;
+    return remoteEmbedder(name, url, place.env.EMBEDDING_API_KEY ?? usual, http);
+  }
+  const embedder = model ? embedderOf(model) : undefined;
   let opened: Catalogue | undefined;
   function catalogue(): Catalogue {
     opened ??= openCatalogue(shelves);

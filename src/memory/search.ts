@@ -1,8 +1,10 @@
 // Ranking entries: by the whole entry and by its best passage, and by meaning too where there are embeddings.
+
 import { UsageError } from '../core/errors.ts';
 import { matching } from '../core/words.ts';
-import { type Catalogue, PASSAGES, type Row } from './catalogue.ts';
+import type { Catalogue, Row } from './catalogue.ts';
 import type { Scope } from './entry.ts';
+import { PASSAGES } from './tables.ts';
 import { termsOf } from './terms.ts';
 
 const CANDIDATES = 200;

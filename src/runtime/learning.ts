@@ -2,7 +2,7 @@
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { type Model, type ModelResult, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import type { Own } from '../features/memory/index.ts';
+import type { Own } from '../features/memory/state.ts';
 import type { Ask } from '../memory/asking.ts';
 import { ledgerOf, record } from '../memory/ledger.ts';
 import { drawLessons } from '../memory/lessons.ts';

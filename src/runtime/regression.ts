@@ -1,7 +1,9 @@
 // Making a task of a checked run: its files at the start, its check as the tests, and its changes as the solution.
+
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
+import { checked } from '../core/check.ts';
 import { UsageError } from '../core/errors.ts';
 import { usersWordsIn } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
@@ -100,7 +102,7 @@ async function checkedWorkIn({ state, reader }: StoredRun): Promise<{ verify: st
   let hasFailed: boolean | undefined;
   for await (const event of eventsAfter(reader, 0)) {
     words.push(...[usersWordsIn(event) ?? []].flat());
-    if (event.type === 'verify/checked') hasFailed ??= !(event.data as { passed: boolean }).passed;
+    if (checked.is(event)) hasFailed ??= !event.data.passed;
   }
   if (!hasFailed)
     throw new UsageError(`The check of run ${state.id} passed at the start, so doing nothing would pass the task.`);

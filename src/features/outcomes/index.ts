@@ -1,11 +1,11 @@
 // Puts a checked run's outcome on the record that the choice of strategies and the A/B learn from.
+import { failsAtFirst } from '../../core/check.ts';
 import { isPart } from '../../core/children.ts';
 import { messageOf } from '../../core/errors.ts';
 import { notice } from '../../core/events.ts';
 import { defineFeature, type Feature } from '../../core/feature.ts';
 import { weightOf } from '../../core/model.ts';
 import { hasPassed, spendOf } from '../../core/state.ts';
-import { succeeded } from '../../core/workspace.ts';
 import { recordOutcome } from '../../tuning/outcomes.ts';
 import { standingOf, standingText } from '../../tuning/split.ts';
 import { natureOf } from '../../tuning/strategies.ts';
@@ -14,8 +14,6 @@ import { natureOf } from '../../tuning/strategies.ts';
 const LIMITS = ['max-steps', 'max-cost', 'max-time'];
 
 interface Own {
-  /** Its ref. */
-  firstCheck?: string;
   /** The check failed at the start, or files have changed. Otherwise its passing says nothing. */
   isTelling?: boolean;
 }
@@ -26,9 +24,7 @@ export const outcomes = (home: string): Feature =>
     initial: {},
 
     reduce(own, event) {
-      if (event.type === 'command.started' && event.by === 'verify') own.firstCheck ??= event.ref;
-      const hasFailed = event.type === 'command.finished' && event.ref === own.firstCheck && !succeeded(event.end);
-      if (hasFailed || (event.type === 'files.changed' && event.files.length)) own.isTelling = true;
+      if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isTelling = true;
       return own;
     },
 

@@ -1,5 +1,5 @@
 // Runs a child's set-up command at its start, and again before its check, so that no server answers with old code.
-import { milliseconds } from '../../core/duration.ts';
+import { checkTimeOf } from '../../core/check.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineFeature, type Feature } from '../../core/feature.ts';
 import type { Ran } from '../../core/host.ts';
@@ -12,7 +12,7 @@ export function setup(): Feature {
 
   async function run(command: string, { host, run }: Context): Promise<string> {
     await last?.stop();
-    last = await host.run(command, { timeoutMs: milliseconds(String(run.settings.verifyTimeout)), lingers: true });
+    last = await host.run(command, { timeoutMs: checkTimeOf(run), lingers: true });
     const output = host.outputs.excerpt(last.ref, { limit: SHOWN_BYTES });
     return `The harness has run ${command}: ${describeEnd(last.end)}.${output && `\n${output}`}`;
   }

@@ -1,5 +1,5 @@
 // Bringing a helper's work from its worktree into its parent's workspace. It is checked first, so nothing needs undoing.
-import { milliseconds } from '../../core/duration.ts';
+import { checkTimeOf } from '../../core/check.ts';
 import { notice } from '../../core/events.ts';
 import { quoted } from '../../core/shell.ts';
 import { listed, tellingLine } from '../../core/text.ts';
@@ -33,9 +33,9 @@ export async function putCheckBack({ folder, base }: Placed['place'], here: Here
 }
 
 /** The output of the run's check, if it fails in that folder. */
-export async function failureIn(folder: string, { host, settings }: Here): Promise<string | undefined> {
+export async function failureIn(folder: string, { host, run, settings }: Here): Promise<string | undefined> {
   const command = `cd ${quoted(folder)} && eval ${quoted(settings.verify ?? '')}`;
-  const { end, ref } = await host.run(command, { timeoutMs: milliseconds(String(settings.verifyTimeout)) });
+  const { end, ref } = await host.run(command, { timeoutMs: checkTimeOf(run) });
   return succeeded(end) ? undefined : host.outputs.excerpt(ref, { limit: SHOWN_BYTES });
 }
 
@@ -52,20 +52,17 @@ export async function land(helper: Placed, here: Here): Promise<Landing> {
 
   // A part of the work need not make the check pass, but it must not break it.
   const { verify } = here.settings;
-  const failure = verify && (await failureIn(place.folder, here));
-  if (typeof failure === 'string' && verify && (await passesAt(place.base, here)))
+  const failure = verify ? await failureIn(place.folder, here) : undefined;
+  if (failure !== undefined && (await passesAt(place.base, here)))
     return {
       how: 'refused',
       text: `Not merged: the check passes without these changes, and fails with them.\n${failure}`,
     };
   const late = await git.mergeIn(place.base, theirs);
   if (late.length) return { how: 'conflict', files: listed(late, 20) };
-  const check = !verify
-    ? ''
-    : failure === undefined
-      ? ' The check passes with them.'
-      : ` The check still fails: ${tellingLine(failure, 200)}`;
-  const text = `${note}Merged: ${listed(files, 30)}.${check}`;
+  const check =
+    failure === undefined ? 'The check passes with them.' : `The check still fails: ${tellingLine(failure, 200)}`;
+  const text = `${note}Merged: ${listed(files, 30)}.${verify ? ` ${check}` : ''}`;
   await here.host.record(rebased({ name, base: theirs }), notice(`${name}: ${text}`));
   return { how: 'merged', text };
 }

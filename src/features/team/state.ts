@@ -134,10 +134,7 @@ export interface Own {
   hasCompeted?: boolean;
 }
 
-export type Here = Context<
-  Own,
-  z.infer<z.ZodObject<typeof settings>> & { permission?: string; verify?: string; verifyTimeout?: string }
->;
+export type Here = Context<Own, z.infer<z.ZodObject<typeof settings>> & { permission?: string; verify?: string }>;
 
 export const initial: Own = { members: [], tasks: [], mail: [], replies: {}, errands: [], mailRead: 0, reminded: [] };
 

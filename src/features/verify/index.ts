@@ -1,11 +1,14 @@
 // Done means checked: runs the user's check at the start, and each time the model says it has finished.
+
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { duration, milliseconds } from '../../core/duration.ts';
+import { type Check, checked, checkTimeOf } from '../../core/check.ts';
+import { duration } from '../../core/duration.ts';
 import { message } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, deny, stop } from '../../core/feature.ts';
+import { type Context, defineFeature, deny, stop } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
 import { steady } from '../../core/output.ts';
+import { lastStepOf } from '../../core/state.ts';
 import { oneLine, tellingLine } from '../../core/text.ts';
 import { type CommandEnd, succeeded } from '../../core/workspace.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
@@ -25,28 +28,6 @@ const settings = {
     .meta({ placeholder: 'CMD', description: 'the check that must pass for the run to be done' }),
   verifyTimeout: duration.default('10m').meta({ placeholder: 'TIME', description: 'how long the check may take' }),
 };
-
-const check = z.object({
-  command: z.string(),
-  step: z.number(),
-  isFirst: z.boolean(),
-  passed: z.boolean(),
-  result: z.string(),
-  lastLine: z.string(),
-  /** Of the stored output. */
-  ref: z.string(),
-  /** Digests of the files as the check left them, and of its output without timings. */
-  files: z.string(),
-  gist: z.string(),
-  idleFinishes: z.number(),
-});
-type Check = z.infer<typeof check>;
-
-const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result, lastLine }) => {
-  const why = `(${result})${lastLine ? `: ${lastLine}` : '.'}`;
-  if (!isFirst) return passed ? 'The check passed.' : `The check failed ${why}`;
-  return passed ? 'The check already passes, so it will not prove the work.' : `The check fails at the start ${why}`;
-});
 
 interface Own {
   last?: Check;
@@ -126,14 +107,14 @@ type Facts = Omit<Check, 'isFirst' | 'files' | 'idleFinishes'> & { end: CommandE
 
 async function runCheck(command: string, { host, run, settings }: Here): Promise<Facts> {
   const { ref, end, output } = await host.run(command, {
-    timeoutMs: milliseconds(settings.verifyTimeout),
+    timeoutMs: checkTimeOf(run),
     label: 'Checking',
   });
   const gist = digestOf(steady(output));
   const result = words.resultOf(end, settings.verifyTimeout);
   return {
     command,
-    step: run.program && run.answer !== undefined ? 1 : run.steps,
+    step: run.answer === undefined ? run.steps : lastStepOf(run),
     passed: succeeded(end),
     result,
     lastLine: tellingLine(output, 120),

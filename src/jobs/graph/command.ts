@@ -1,5 +1,5 @@
 // A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
-import { milliseconds } from '../../core/duration.ts';
+import { checkTimeOf } from '../../core/check.ts';
 import { LARGEST_STREAMS, type Ran } from '../../core/host.ts';
 import type { Json } from '../../core/json.ts';
 import { addressesIn, isDownload } from '../../core/sources.ts';
@@ -37,8 +37,7 @@ export function runFor(
   const [first] = piece.inputs;
   return shop.host.run(command, {
     label,
-    timeoutMs:
-      timeoutMs ?? Math.min(milliseconds(String(shop.settings.verifyTimeout)), Math.max(piece.clock.left(), LEAST_MS)),
+    timeoutMs: timeoutMs ?? Math.min(checkTimeOf(shop.run), Math.max(piece.clock.left(), LEAST_MS)),
     input: piece.item === undefined ? textOf(load(shop.host.outputs, first?.ref) ?? '') : onOneLine(piece.item),
     env: { ...variablesFor(piece, shop), ...env },
   });

@@ -1,6 +1,7 @@
 // Running `init.sh` and the features' checks, and choosing which earlier ones to run again.
+
 import { join } from 'node:path';
-import { milliseconds } from '../../core/duration.ts';
+import { checkTimeOf } from '../../core/check.ts';
 import type { Ran } from '../../core/host.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { INIT, isFile } from './files.ts';
@@ -23,10 +24,10 @@ export interface Failed {
 /** With the app started. If it does not start, that is the one failure. */
 export async function failuresOf(
   items: Item[],
-  { host, run, settings }: Job,
+  { host, run }: Job,
   { stopsAtFirst, afterStart }: { stopsAtFirst?: boolean; afterStart?(): Promise<void> } = {},
 ): Promise<Failed[]> {
-  const timeoutMs = milliseconds(String(settings.verifyTimeout));
+  const timeoutMs = checkTimeOf(run);
   const whyOf = (command: string, { end, ref }: Ran): string | undefined =>
     succeeded(end)
       ? undefined
