@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { call } from '../src/testing.ts';
 import { natureOf } from '../src/tuning/strategies.ts';
-import { COMMIT } from './support/jobs.ts';
+import { COMMIT, cast } from './support/jobs.ts';
 import { bash, news, project, steps } from './support/project.ts';
 
 const write = (path, content = '') => call('write', { path, content });
@@ -11,13 +11,16 @@ const notices = ({ events }) => events.flatMap(({ type, text }) => (type === 'no
 test('conservative makes one change at a time, and checks after each', async () => {
   const work = project();
   const both = { calls: [...write('a').calls, ...write('b').calls] };
-  const run = await work.run(steps([both, bash('ls'), write('b')]), {
+  const miss = call('edit', { path: 'a', old_string: 'absent', new_string: '' });
+  const run = await work.run(steps([both, bash('ls'), miss, bash('touch c'), write('b')]), {
     settings: { strategy: 'conservative', verify: 'ls a b' },
   });
-  expect(statuses(run)).toEqual(['ok', 'denied', 'ok', 'ok']);
+  expect(statuses(run)).toEqual(['ok', 'denied', 'ok', 'error', 'ok', 'ok']);
   expect(run.requests.slice(1).map((request) => /After that change the check (\w+)/.exec(news(request))?.[1])).toEqual([
     'fails',
     undefined,
+    undefined,
+    'fails',
     'passes',
   ]);
 });
@@ -51,6 +54,14 @@ test('planning writes nothing before there is a plan', async () => {
     'ok',
     'ok',
   ]);
+});
+
+test('while it plans, a run may start the helpers that cannot write, whatever they are called', async () => {
+  const role = (tools) => `---\ndescription: Mine\ntools: ${tools}\n---\nHelp.`;
+  const work = project({ '.claude/agents/explorer.md': role('Write'), '.claude/agents/scout.md': role('Read') });
+  const sends = ['explorer', 'Scout', 'product', undefined].map((role) => call('agent', { task: 'Look.', role }));
+  const run = await work.run(cast({ 'Do the job': sends }), { settings: { strategy: 'planning' } });
+  expect(statuses(run)).toEqual(['denied', 'ok', 'ok', 'denied']);
 });
 
 test('aggressive lets attempts compete in worktrees, and takes the one that passes the check', async () => {

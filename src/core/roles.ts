@@ -1,8 +1,10 @@
 // A role for a helper, and other harnesses' names for the tools.
+
 import type { Terms } from './children.ts';
 import type { Json, JsonObject } from './json.ts';
 import { fits } from './rules.ts';
 import { oneLine } from './text.ts';
+import type { Tool } from './tool.ts';
 
 export const THEIR_NAMES: ReadonlyMap<string, string> = new Map(
   Object.entries({
@@ -31,6 +33,15 @@ export interface Role {
   model?: string;
   unsupported: string[];
 }
+
+/** What a tool that starts helpers has besides. */
+export interface Delegating {
+  roleIn(input: JsonObject): Role | undefined;
+}
+
+/** Whether the call starts a helper that may change files. */
+export const startsWriter = (tool: Tool | (Tool & Delegating), input: JsonObject): boolean =>
+  'roleIn' in tool && !tool.roleIn(input)?.isReadOnly;
 
 const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
   .set('MultiEdit', 'edit')

@@ -1,8 +1,10 @@
 // The model's plan: pinned, shown to people, and held against an early "done".
+
 import * as z from 'zod';
 import { type Draft, message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
+import { startsWriter } from '../../core/roles.ts';
 import { estimateTokens, oneLine } from '../../core/text.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { change, changed, changeOf, input, isOpen, lineOf, type Plan, textOf } from './plan.ts';
@@ -32,6 +34,10 @@ interface Own extends Plan {
   milestones: string[];
 }
 
+/** Those that are new, or whose state is. */
+const turnedIn = (items: Plan['items'], plan: Readonly<Plan>): Plan['items'] =>
+  items.filter(({ id, state }) => plan.items.find((old) => old.id === id)?.state !== state);
+
 const tool = defineTool<z.infer<typeof input>, Own>({
   name: 'plan',
   description: words.TOOL,
@@ -53,7 +59,7 @@ const tool = defineTool<z.infer<typeof input>, Own>({
     if (estimateTokens(textOf(next)) > Math.max(limit, estimateTokens(textOf(own))))
       return failed(words.tooLong(limit));
 
-    const turned = delta.items.filter(({ id, state }) => own.items.find((old) => old.id === id)?.state !== state);
+    const turned = turnedIn(delta.items, own);
     const hasFinished = turned.some(({ state }) => state === 'done');
     const started =
       turned.find(({ state }) => state === 'active') ?? (hasFinished ? next.items.find(isOpen) : undefined);
@@ -61,12 +67,8 @@ const tool = defineTool<z.infer<typeof input>, Own>({
     const isGoodMoment = hasFinished && run.contextTokens > run.window / 2 && offers(host, 'compact');
     // The model needs the ids of new items. It knows the rest.
     const isNew = next.items.length > own.items.length || !Object.keys(call).length || call.retract;
-    const open = `Recorded. Open: ${
-      next.items
-        .filter(isOpen)
-        .map(({ id }) => id)
-        .join(', ') || 'none'
-    }.`;
+    const openIds = next.items.filter(isOpen).map(({ id }) => id);
+    const open = `Recorded. Open: ${openIds.join(', ') || 'none'}.`;
     const text = isNew ? textOf(next) || 'There is no plan yet.' : open;
     return { text: isGoodMoment ? `${text}\n${words.GOOD_MOMENT}` : text, events: [updated(delta), ...focus] };
   },
@@ -81,9 +83,7 @@ export const plan = defineFeature<Own, typeof settings>({
 
   reduce(own, event, run) {
     if (updated.is(event)) {
-      const turned = event.data.items.filter(
-        ({ id, state }) => own.items.find((old) => old.id === id)?.state !== state,
-      );
+      const turned = turnedIn(event.data.items, own);
       for (const { id } of turned) own.since[id] = run.steps;
       if (turned.some((item) => !isOpen(item))) own.reminders = 0;
       return { ...own, ...changed(own, event.data) };
@@ -103,9 +103,8 @@ export const plan = defineFeature<Own, typeof settings>({
     return { events: [entered('working'), { type: 'compaction.requested' }, message('plan', words.CARRY_OUT)] };
   },
 
-  beforeTool({ own }, { tool: { name }, input: { role } }) {
-    const mayWrite =
-      name === 'agent' ? role !== 'explorer' && role !== 'reviewer' : name === 'edit' || name === 'write';
+  beforeTool({ own }, { tool, input, readOnly }) {
+    const mayWrite = (tool.target === 'path' && !readOnly) || startsWriter(tool, input);
     return own.phase === 'planning' && mayWrite ? { verdict: deny(words.NOT_YET) } : {};
   },
 

@@ -1,6 +1,7 @@
 // Holds a run to the conservative or the exploratory way of working. The other two are settings of `plan` and `team`.
+
 import * as z from 'zod';
-import { milliseconds } from '../../core/duration.ts';
+import { checkTimeOf } from '../../core/check.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, type Feature } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
@@ -14,10 +15,11 @@ const LONGEST_SUMMARY = 4000;
 
 const summarised = defineEvent('strategy/summarised', z.string(), () => 'The exploring is done.');
 const checked = defineEvent('strategy/checked', z.object({ passed: z.boolean() }));
+const idled = defineEvent('strategy/idled', z.null());
 
 interface Own {
   rule?: string;
-  /** The last step with a call that may have changed something, and the last after which the check was run. */
+  /** The last step with a call that may have changed something, and the last that has been checked or needed no check. */
   actedAt?: number;
   checkedAt?: number;
   hasRead?: boolean;
@@ -33,12 +35,12 @@ const filesOf = async ({ host }: Here): Promise<string | undefined> =>
   digestOfTree(await host.workspace.snapshots.look());
 
 export function strategy(): Feature {
-  /** A digest of the files before the last call. Where it is not known, they count as changed. */
-  let before: string | undefined;
+  /** A digest of the files as they were when last seen. Where it is not known, they count as changed. */
+  let seen: string | undefined;
 
   return defineFeature<Own>({
     name: 'strategy',
-    events: [summarised, checked],
+    events: [summarised, checked, idled],
     initial: {},
 
     reduce(own, event, run) {
@@ -48,7 +50,7 @@ export function strategy(): Feature {
       }
       if (event.type === 'tool.started')
         Object.assign(own, event.readOnly ? { hasRead: true } : { actedAt: run.steps });
-      if (checked.is(event)) own.checkedAt = run.steps;
+      if (checked.is(event) || idled.is(event)) own.checkedAt = run.steps;
       if (summarised.is(event)) own.summary = event.data;
       return own;
     },
@@ -62,16 +64,24 @@ export function strategy(): Feature {
       if (isExploring(here) && (!readOnly || tool.name === 'agent')) return { verdict: deny(words.NOT_YET) };
       if (readOnly || !isCareful(here)) return {};
       if (here.own.actedAt === here.run.steps) return { verdict: deny(words.ONE_AT_A_TIME) };
-      if (here.run.settings.verify) before = await filesOf(here);
+      if (here.run.settings.verify && tool.target !== 'path') seen ??= await filesOf(here);
       return {};
+    },
+
+    /** A file tool's result says whether it has changed anything. After any other call only the files can tell. */
+    async afterTool(here, { tool, readOnly, result }) {
+      if (readOnly || !isCareful(here) || !here.run.settings.verify) return {};
+      const isSame =
+        tool.target === 'path' ? result.status === 'error' : seen !== undefined && seen === (await filesOf(here));
+      return { events: isSame ? [idled(null)] : [] };
     },
 
     async beforeModel(here) {
       const { own, run, host } = here;
-      const { verify, verifyTimeout } = run.settings;
+      const { verify } = run.settings;
       if (!isCareful(here) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
-      if (before && before === (await filesOf(here))) return {};
-      const options = { timeoutMs: milliseconds(String(verifyTimeout)), label: 'Checking the step' };
+      seen = undefined;
+      const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
       const { end, ref } = await host.run(String(verify), options);
       const output = host.outputs.excerpt(ref, { limit: SHOWN_BYTES });
       const text = words.checked(succeeded(end) ? undefined : describeEnd(end), output);

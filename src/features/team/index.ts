@@ -74,13 +74,9 @@ export function team(installed: { roles: Role[]; teams: Role[] }): Feature {
     onStart(here) {
       const { own, settings } = here;
       const chosen = settings.team ? roleNamed(settings.team, teams) : undefined;
+      const names = teams.map(({ name }) => name);
       if (settings.team && !chosen)
-        throw new UsageError(
-          `There is no team "${settings.team}". ${didYouMean(
-            settings.team,
-            teams.map(({ name }) => name),
-          )}`,
-        );
+        throw new UsageError(`There is no team "${settings.team}". ${didYouMean(settings.team, names)}`);
       for (const errand of own.errands) if (errand.isBackground && !errand.isClosed) void errands.follow(here, errand);
       const brief = chosen && words.brief(chosen.prompt);
       return { events: brief && brief !== own.brief ? [message('team-brief', brief)] : [] };

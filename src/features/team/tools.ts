@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { didYouMean } from '../../core/fields.ts';
 import { isObject } from '../../core/json.ts';
-import type { Role } from '../../core/roles.ts';
+import type { Delegating, Role } from '../../core/roles.ts';
 import { listed, oneLine, spelling } from '../../core/text.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import type { Errands } from './errands.ts';
@@ -46,6 +46,7 @@ export const roleNamed = (name: string, roles: Role[]): Role | undefined =>
   roles.find((role) => spelling(role.name).endsWith(`:${spelling(name)}`));
 
 export function teamTools(errands: Errands, roles: Role[]): Tool[] {
+  const names = roles.map(({ name }) => name);
   const offered = listed(
     roles.map(({ name, description }) => `${name} (${oneLine(description, 60)})`),
     14,
@@ -61,13 +62,7 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
 
     async run({ role: wanted, ...order }, context: ToolContext<Own>) {
       const role = wanted ? roleNamed(wanted, roles) : undefined;
-      if (wanted && !role)
-        return failed(
-          `There is no such role. ${didYouMean(
-            wanted,
-            roles.map(({ name }) => name),
-          )} Or leave it out.`,
-        );
+      if (wanted && !role) return failed(`There is no such role. ${didYouMean(wanted, names)} Or leave it out.`);
       const errand = await errands.send(hereOf(context), context.ref, { ...order, role });
       if (typeof errand === 'string') return failed(errand);
       const work = errands.follow(hereOf(context), errand);
@@ -143,5 +138,9 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
       errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
   });
 
-  return [agent, status, send, wait, task, stop];
+  const delegating: Tool & Delegating = {
+    ...agent,
+    roleIn: ({ role }) => (typeof role === 'string' ? roleNamed(role, roles) : undefined),
+  };
+  return [delegating, status, send, wait, task, stop];
 }
