@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { availableParallelism } from 'node:os';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { call } from '../src/testing.ts';
 import { seatbeltArguments } from '../src/workspace/sandbox/seatbelt.ts';
@@ -224,25 +225,46 @@ test("Seatbelt's profile takes paths as parameters, deepest last", () => {
     { path: '/a")/.ssh', access: 'hidden' },
   ]);
   expect(args.slice(0, 4)).toEqual(['-D', 'P0=/a")', '-D', 'P1=/a")/.ssh']);
-  expect(args.at(-1)).toMatch(/\(deny default\)[^"]*.*\(allow [^\n]*"P0"\)\)\)\n\(deny [^\n]*"P1"\)\)\)$/s);
+  expect(args.at(-1)).toMatch(/\(deny default\)[^"]*.*\(allow [^\n]*"P0"\)\)\)\n\(deny [^\n]*"P1"\)\)\)\n/s);
+});
+
+test("Seatbelt's profile opens a folder inside a hidden one by the very operations that hide it", () => {
+  const profile = seatbeltArguments([
+    { path: '/data', access: 'hidden' },
+    { path: '/data/outputs', access: 'ro' },
+    { path: '/data/outputs/tmp', access: 'rw' },
+  ]).at(-1);
+  const operations = (verb, index) =>
+    new RegExp(`\\(${verb} ([^(]*) \\(subpath \\(param "P${index}"`).exec(profile)[1].split(' ');
+  expect(operations('allow', 2)).toEqual(operations('deny', 0));
+  expect([...operations('allow', 1), ...operations('deny', 1)]).toEqual(operations('deny', 0));
+});
+
+test("Seatbelt's profile lets no writable folder above a guarded path be renamed", () => {
+  const args = seatbeltArguments([
+    { path: '/home/work', access: 'rw' },
+    { path: '/home/work/.git/hooks', access: 'ro' },
+  ]);
+  expect(args.filter((each) => each.startsWith('F'))).toEqual(['F0=/home/work/.git', 'F1=/home/work']);
+  expect(args.at(-1)).toContain('(deny file-write-unlink (literal (param "F0")))');
 });
 
 describe('docker', () => {
   const settings = { sandbox: 'docker', image: 'debian:12-slim', cpu: 1, memory: '1g' };
 
-  test('is given the limits and mounts, and its keeper runs the commands', async () => {
+  test.each([1, 4096])('is given the limits and mounts, with no more than there is of %i processors', async (cpu) => {
     const work = boxed();
     // It stands in for the client: it notes its arguments, and runs the keeper with no container round it.
     const client = `#!/bin/bash\n[ "$1" = run ] || exit 0\nprintf '%s ' "$@" > ${work.base}/arguments\nwhile [ "$1" != --entrypoint ]; do shift; done; shift 3; exec bash "$@"\n`;
     work.write('../bin/docker', client, { mode: 0o755 });
     const { results } = await work.run(steps([bash('echo hello')]), {
-      settings,
+      settings: { ...settings, cpu },
       env: { ...work.env, PATH: `${work.base}/bin:${work.env.PATH}` },
     });
     expect(results[0].text).toBe('hello');
     expect(readFileSync(`${work.base}/arguments`, 'utf8')).toMatch(
       new RegExp(
-        `--network none --cap-drop ALL.*--memory 1073741824.*--cpus 1.*"source=${work.folder}","target=${work.folder}" `,
+        `--network none --cap-drop ALL.*--memory 1073741824.*--cpus ${cpu === 1 ? 1 : availableParallelism()} .*"source=${work.folder}","target=${work.folder}" `,
       ),
     );
   });

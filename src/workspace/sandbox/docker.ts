@@ -1,5 +1,6 @@
 // The sandbox as a container. It sees the image and the mounts, each at its own path, and nothing else of this machine.
 import { execFile, spawn } from 'node:child_process';
+import { availableParallelism } from 'node:os';
 import { UNATTENDED } from '../launcher.ts';
 import { isInside, statOf } from '../paths.ts';
 import type { Box } from './box.ts';
@@ -48,7 +49,8 @@ function dockerArguments(box: Box, { image, network, passEnv, shared }: Containe
       '--pids-limit',
       `${limits.processes}`,
     ],
-    cpu ? ['--cpus', `${cpu}`] : [],
+    // Docker refuses more than the machine has.
+    cpu ? ['--cpus', `${Math.min(cpu, availableParallelism())}`] : [],
     bind(tmp, '/tmp'),
     ...mounts.map(({ path, access }) => {
       if (access !== 'hidden') return bind(path, path, ...(access === 'ro' ? ['readonly'] : []));

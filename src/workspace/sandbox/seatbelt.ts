@@ -2,11 +2,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
+import { dirname } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
 import { type Guard, startGuard } from '../guard.ts';
 import { UNATTENDED } from '../launcher.ts';
 import { type Box, cacheEnv } from './box.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
+import { accessIn } from './mounts.ts';
 import { proxyEnv } from './proxy.ts';
 
 const BASE = `(version 1)
@@ -18,16 +20,31 @@ const BASE = `(version 1)
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))`;
 
+/** A rule for one operation beats a rule with a star, whatever their order. So each names all that any of them does. */
 const RULES = {
-  rw: '(allow file-read* file-write* PATH)',
-  ro: '(allow file-read* PATH) (deny file-write* PATH) (allow file-write-data (require-all PATH (vnode-type FIFO)))',
-  hidden: '(deny file-read-data file-write* PATH)',
+  rw: '(allow file-read-data file-write* file-write-data PATH)',
+  ro: `(allow file-read-data PATH) (deny file-write* file-write-data PATH) \
+(allow file-write-data (require-all PATH (vnode-type FIFO)))`,
+  hidden: '(deny file-read-data file-write* file-write-data PATH)',
 };
+
+const foldersAbove = (path: string): string[] =>
+  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 
 /** Later rules win, as deeper mounts do. Paths go in as parameters, so that no name can be read as a rule. */
 export function seatbeltArguments(mounts: readonly Mount[]): string[] {
-  const rules = mounts.map(({ access }, index) => RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`));
-  return [...mounts.flatMap(({ path }, index) => ['-D', `P${index}=${path}`]), '-p', [BASE, ...rules].join('\n')];
+  // Rules go by path, so what they guard would be free once a folder above it had another name.
+  const above = mounts.flatMap(({ path, access }) => (access === 'rw' ? [] : foldersAbove(path)));
+  const fixed = [...new Set(above)].filter((folder) => accessIn(mounts, folder) === 'rw');
+  const rules = [
+    ...mounts.map(({ access }, index) => RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`)),
+    ...fixed.map((_, index) => `(deny file-write-unlink (literal (param "F${index}")))`),
+  ];
+  const values = [
+    ...mounts.map(({ path }, index) => `P${index}=${path}`),
+    ...fixed.map((path, index) => `F${index}=${path}`),
+  ];
+  return [...values.flatMap((value) => ['-D', value]), '-p', [BASE, ...rules].join('\n')];
 }
 
 export function seatbelt(box: Box): Backend {
