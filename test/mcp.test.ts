@@ -116,8 +116,52 @@ describe('a server of the 2026 generation', () => {
   });
 });
 
-test('a login by OAuth is used by later runs, refreshed when it expires, and forgotten on logout', async () => {
-  let [valid, challenge] = ['first', ''];
+describe('a server with sessions over HTTP', () => {
+  /** `first` answers the first call in the server's place. */
+  async function twoCalls(first) {
+    let [sessions, sent] = [0, 0];
+    const { url } = await serve(async (request, response) => {
+      if (request.method !== 'POST') return response.writeHead(405).end();
+      const { id, method } = JSON.parse(await buffer(request));
+      if (id === undefined) return response.writeHead(202).end();
+      if (method === 'tools/call' && !sent++) return first(response);
+      const result = {
+        initialize: {
+          protocolVersion: '2025-11-25',
+          capabilities: { tools: {} },
+          serverInfo: { name: 's', version: '1' },
+        },
+        'tools/list': { tools: [{ name: 'count', inputSchema: { type: 'object' } }] },
+        'tools/call': { content: [{ type: 'text', text: `session ${sessions}` }] },
+      }[method];
+      if (!result) return response.writeHead(400).end();
+      if (method === 'initialize') sessions++;
+      response.writeHead(200, { 'content-type': 'text/event-stream', 'mcp-session-id': `s${sessions}` });
+      response.end(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
+    });
+    const script = steps([use('mcp__s__count'), use('mcp__s__count'), use('mcp__s__count')]);
+    const [failure, ...later] = texts(
+      await withServers({ s: { url } }).run(script, { settings: { mcpTimeout: '10s' } }),
+    );
+    expect(later).toEqual(['session 2', 'session 2']);
+    return failure;
+  }
+  const opened = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' });
+
+  test.each([
+    ['ends', (response) => opened(response).end()],
+    ['is cut', (response) => opened(response).write(':\n\n', () => response.destroy())],
+  ])('whose stream %s before the answer is not waited for', async (_, first) => {
+    expect(await twoCalls(first)).toMatch(/broke off.*Whether the call took effect is unknown/s);
+  });
+
+  test('that has forgotten the session gets a new one, and the call is known not to have run', async () => {
+    expect(await twoCalls((response) => response.writeHead(404).end())).toMatch(/^Not run: .* has ended the session/);
+  });
+});
+
+test('a login by OAuth is used by later runs, refreshed when it expires, asked for when it is revoked, and forgotten on logout', async () => {
+  let [valid, challenge, isRevoked] = ['first', '', false];
   const { url } = await newOverHttp((request, response, body, base) => {
     const json = (value) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(value));
     const { pathname, searchParams: query } = new URL(request.url, base);
@@ -143,6 +187,8 @@ test('a login by OAuth is used by later runs, refreshed when it expires, and for
         .writeHead(302, { location: `${query.get('redirect_uri')}?code=code&state=${query.get('state')}` })
         .end();
     }
+    if (pathname === '/token' && isRevoked)
+      return response.writeHead(400).end('{"error": "invalid_grant", "error_description": "Expired"}');
     const isProven =
       form.get('refresh_token') === 'again' ||
       createHash('sha256')
@@ -165,6 +211,9 @@ test('a login by OAuth is used by later runs, refreshed when it expires, and for
   expect([(await login.ended).code, await double(), work.sh('stat -c %a ../data/logins/*')]).toEqual([0, '8', '600\n']);
   valid = 'second';
   expect(await double()).toBe('8');
+  [valid, isRevoked] = ['third', true];
+  expect(await double()).toContain('longrein mcp login new');
+  [valid, isRevoked] = ['second', false];
   await work.cli('mcp', 'logout', 'new');
   expect(await double()).toContain('longrein mcp login new');
 });

@@ -77,6 +77,8 @@ export const hooks = (all: Hook[]): Feature =>
 
     async beforeEnd(context) {
       const { own, run, settings } = context;
+      // A helper's end is another event there, SubagentStop.
+      if (run.terms?.member) return {};
       const facts = { stop_hook_active: own.sentBack > 0, last_assistant_message: run.answer };
       const { block, ...said } = await runHooks(all, 'Stop', facts, context);
       // Any words for the model send it back to work, so they count as a refusal.

@@ -15,10 +15,16 @@ import { locate } from '../../workspace/paths.ts';
 import type { Hook, HookEvent } from './config.ts';
 
 const LONGEST_WORDS = 10_000;
+const MODES: Record<string, string> = { 'read-only': 'plan', ask: 'default', auto: 'auto', full: 'bypassPermissions' };
 
 /** A call as a hook expects it. A tool that the model made is the command that it runs. */
 export function theirCall({ tool, input }: ResolvedCall, root: string): { tool_name: string; tool_input: JsonObject } {
   if (tool.command) return { tool_name: 'Bash', tool_input: { command: tool.command } };
+  if (tool.name === 'bash') {
+    const { command, timeout, background } = input;
+    const ms = typeof timeout === 'number' ? timeout * 1000 : undefined;
+    return { tool_name: 'Bash', tool_input: { command, timeout: ms, run_in_background: background } };
+  }
   const isOfFile = ['read', 'edit', 'write'].includes(tool.name);
   const { path, ...rest } = input;
   return {
@@ -57,14 +63,19 @@ export interface Said {
 
 function applies({ matcher, condition }: Hook, { tool_name: tool, tool_input: input, source }: JsonObject): boolean {
   const subject = tool ?? source;
-  if (matcher && subject && !matcher.test(String(subject))) return false;
+  const names = subject === 'Task' ? ['Task', 'Agent'] : [String(subject)];
+  if (matcher && subject && !names.some((each) => matcher.test(each))) return false;
   const [, name, pattern = '*'] = /^([^(]+)(?:\((.*)\))?$/s.exec(condition ?? '') ?? [];
+  if (!name) return true;
   const { command, file_path: path, url } = (input ?? {}) as JsonObject;
+  // A rule for Edit is for every tool that changes a file.
+  const isNamed = names.includes(name) || (name === 'Edit' && tool === 'Write');
   // Anywhere in a command line: a guard had better run once too often.
-  return !name || (name === tool && fits(String(command ?? path ?? url ?? ''), `*${pattern.replace(/[: ]?\*$/, '')}*`));
+  const part = pattern.replace(/^(?:\.\/|domain:)|[: ]?\*$/g, '');
+  return isNamed && fits(String(command ?? path ?? url ?? ''), `*${part}*`);
 }
 
-/** They run in the sandbox, one after another. One that fails or times out is reported, and decides nothing. */
+/** They run in the sandbox, one after another. JSON counts with any exit code; a failure without it is only reported. */
 export async function runHooks(
   all: readonly Hook[],
   event: HookEvent,
@@ -84,6 +95,7 @@ export async function runHooks(
     hook_event_name: event,
     session_id: run.id,
     cwd: root,
+    permission_mode: MODES[String(run.settings.permission)],
     transcript_path: host.outputs.path('transcript.jsonl'),
     ...facts,
   };
@@ -102,9 +114,10 @@ export async function runHooks(
     });
     const [stdout, stderr] = [streams?.stdout.trim() ?? '', streams?.stderr ?? ''];
     const who = `The ${event} hook of ${plugin.name}`;
+    const isJson = end.how === 'exited' && isObject(parseJson(stdout));
+    if (isJson || succeeded(end)) take(said, stdout, who, event, facts.tool_input);
     if (end.how === 'exited' && end.code === 2) said.block ??= `${who} says: ${clip(stderr, LONGEST_WORDS) || 'no.'}`;
-    else if (succeeded(end)) take(said, stdout, who, event, facts.tool_input);
-    else
+    else if (!isJson && !succeeded(end))
       said.notices.push(
         notice(`${who} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim()),
       );

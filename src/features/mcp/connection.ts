@@ -2,10 +2,11 @@
 import {
   Client,
   type Tool as Listed,
+  OAuthError,
   ProtocolError,
   SdkError,
   SdkErrorCode,
-  SSEClientTransport,
+  SdkHttpError,
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
@@ -13,8 +14,8 @@ import { codeOf, messageOf } from '../../core/errors.ts';
 import { count, lastLine, oneLine } from '../../core/text.ts';
 import type { Channel, Workspace } from '../../core/workspace.ts';
 import type { Remote, Server } from './config.ts';
-import { mend } from './lenient.ts';
 import { storedLogin } from './oauth.ts';
+import { transportTo } from './remote.ts';
 import { transportOver } from './stdio.ts';
 
 /** Some older servers never answer a method that they do not know. */
@@ -22,6 +23,7 @@ const PROBE_MS = 3000;
 const GOODBYE_MS = 1000;
 const MOST_PAGES = 500;
 const UNSUPPORTED_VERSION = -32022;
+const LOGIN_IS_VOID = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
 
 export interface Means {
   serve: Workspace['serve'];
@@ -41,6 +43,8 @@ export interface Connection {
   tools(isFresh?: boolean): Promise<Listed[]>;
   /** `isAnswer`: the server is well, and has itself said no. */
   explain(error: unknown): { text: string; isAnswer: boolean };
+  /** The server has forgotten the session, and so has turned the request away unread. */
+  hasExpired(error: unknown): boolean;
   close(): Promise<void>;
 }
 
@@ -54,15 +58,6 @@ export async function connect(server: Server, means: Means): Promise<Connection>
     if (codeOf(error.cause) === UNSUPPORTED_VERSION) return attempt(server, means, within, within());
     throw error;
   });
-}
-
-function remoteTransport(
-  { type, url, headers }: Remote,
-  http: typeof fetch,
-  authProvider?: ReturnType<typeof storedLogin>,
-): StreamableHTTPClientTransport | SSEClientTransport {
-  const Kind = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-  return new Kind(new URL(url), { requestInit: { headers }, fetch: http, authProvider });
 }
 
 /** With no `probeMs`, the server is taken to be of the older generation. */
@@ -102,6 +97,7 @@ async function attempt(
     const isLogin =
       error instanceof Error &&
       (/Unauthorized/.test(error.name) ||
+        (error instanceof OAuthError && LOGIN_IS_VOID.includes(error.code)) ||
         /\b401\b/.test(words) ||
         codeOf(error) === SdkErrorCode.ClientHttpAuthentication);
     const complaint = lastLine(
@@ -139,9 +135,7 @@ async function attempt(
     channel = server.type === 'stdio' ? await means.serve(server) : undefined;
     transport = channel
       ? transportOver(channel)
-      : remoteTransport(server as Remote, means.http, storedLogin(server as Remote, means.logins));
-    // The client passes each message to this handler before it reads it.
-    if (!channel) transport.onmessage = mend;
+      : transportTo(server as Remote, means.http, storedLogin(server as Remote, means.logins));
     const connecting = client.connect(transport, { timeout: 2 * timeout });
     await new Promise((resolve, reject) => {
       giveUp = reject;
@@ -161,6 +155,7 @@ async function attempt(
     explain,
     close,
     isOpen: () => isOpen,
+    hasExpired: (error) => error instanceof SdkHttpError && error.status === 404 && Boolean(transport?.sessionId),
     tools(isFresh) {
       if (isFresh || !listing) {
         listing = client.listTools(undefined, { timeout, signal, cacheMode: 'refresh' }).then(({ tools }) => tools);

@@ -82,7 +82,12 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
         }
         const { text, isAnswer } = connection.explain(error);
         if (isAnswer) return failed(text);
+        const hasExpired = connection.hasExpired(error);
         await connection.close();
+        if (hasExpired) {
+          const lost = `The MCP server ${server.name} has ended the session, and whatever it kept for it is gone.`;
+          return { ...failed(`Not run: ${lost} Send the call again, and a new one begins.`), isTransient: true };
+        }
         const outcome =
           'Whether the call took effect is unknown: check before you repeat it. The next call connects anew.';
         return { ...failed(`The MCP server ${server.name} broke off: ${text}\n${outcome}`), isTransient: true };
