@@ -4,6 +4,7 @@ import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { expect, test } from 'vitest';
 import { calls, endpoint, runs, says } from './support/endpoint.ts';
 import { isRunning, project, until } from './support/project.ts';
+import { noSandbox } from './support/sandbox.ts';
 
 /** The official client, connected to a process of its own. `choose` answers the requests for permission. */
 async function editor(work, flags, choose = (_request) => 'once') {
@@ -93,6 +94,28 @@ test("the editor's MCP servers are there for the model", async () => {
   const args = [resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
   await zed.say(await zed.open([{ name: 'all', command: process.execPath, args, env: [] }]), 'Echo.');
   expect(server.requests[1].body.messages.at(-1).content).toContain('Echo: ping');
+});
+
+test.skipIf(noSandbox)(
+  "the editor's servers start in the session's folder, wherever the agent was started",
+  async () => {
+    const server = await endpoint([calls('mcp__here__any', {}), says('Done.')]);
+    const [elsewhere, work] = [project({}, 'auto'), project()];
+    const zed = await editor(elsewhere, server.flags);
+    const mcpServers = [{ name: 'here', command: 'touch', args: ['started'], env: [] }];
+    await zed.say((await zed.agent.request('session/new', { cwd: work.folder, mcpServers })).sessionId, 'Go.');
+    expect([work.read('started'), elsewhere.read('started')]).toEqual(['', undefined]);
+  },
+);
+
+test('sessions are listed in pages', async () => {
+  const work = project();
+  for (let number = 0; number < 51; number++) await work.run(['Done.'], { task: `Task ${number}` });
+  const { agent } = await editor(work, []);
+  const first = await agent.request('session/list', { cwd: work.folder });
+  const second = await agent.request('session/list', { cwd: work.folder, cursor: first.nextCursor });
+  expect([first.sessions.length, second]).toEqual([50, { sessions: [expect.objectContaining({ title: 'Task 0' })] }]);
+  await expect(agent.request('session/list', { cursor: 'nothing' })).rejects.toThrow('cursor is not valid');
 });
 
 test('what is wrong is said in the error, and the connection lasts', async () => {

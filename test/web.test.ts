@@ -43,6 +43,17 @@ describe('fetch', () => {
     ]);
   });
 
+  test('saves an office document, and lets only HTML name its own charset', async () => {
+    const source = 'größer = "charset=iso-8859-1"';
+    const { url } = await serve((request, response) =>
+      request.url === '/a.docx'
+        ? html(response, 'PK', 'application/vnd.openxmlformats-officedocument.wordprocessingml.document')
+        : html(response, source, request.url === '/a.py' ? 'text/plain' : 'application/ld+json; profile=x'),
+    );
+    const run = await project().run(steps(['a.docx', 'a.py', 'a.json'].map((name) => get(`${url}/${name}`))));
+    expect(texts(run)).toEqual(['saved as', source, source].map((text) => expect.stringContaining(text)));
+  });
+
   test.each(['auto', 'read-only'])('keeps to the host rules in %s, on redirects too', async (mode) => {
     const closed = await serve((_, response) => response.end('secret'));
     const open = await serve((request, response) =>
@@ -136,6 +147,22 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
     expect([run.results[9].images[0].mediaType, run.events.some(({ type }) => type === 'permissions/refused')]).toEqual(
       ['image/png', false],
     );
+  });
+
+  test('goes back inside a new window before it closes it', async () => {
+    const { url } = await serve((request, response) =>
+      html(response, request.url === '/' ? '<a href="/new" target="_blank">New</a>' : '<p>New</p>'),
+    );
+    const script = [
+      browse('open', { url }),
+      browse('evaluate', { text: 'document.querySelector("a").click()' }),
+      browse('wait', { seconds: 0.5 }),
+      browse('evaluate', { text: 'history.pushState(0, "", "/deeper")' }),
+      browse('back'),
+      browse('back'),
+    ];
+    const pages = texts(await project().run(steps(script))).map((text) => /Page: \S+:\d+(\S*)/.exec(text)[1]);
+    expect(pages.slice(-3)).toEqual(['/deeper', '/new', '/']);
   });
 
   test('obeys the host rules, and cannot see hidden files', async () => {

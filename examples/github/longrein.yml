@@ -1,4 +1,4 @@
-# Turns an issue into a checked branch when someone with write access labels it "longrein".
+# Turns an issue into a checked branch when someone with triage access or more labels it "longrein".
 # Copy it to .github/workflows/, and set the secret ANTHROPIC_API_KEY and the variable LONGREIN_PACKAGE,
 # which says where npm finds Longrein: a git URL or a tarball. Change the two lines with "npm" to suit the project.
 name: Longrein
@@ -7,18 +7,19 @@ on:
     types: [labeled]
 permissions:
   contents: write
-concurrency: longrein-${{ github.event.issue.number }}
 jobs:
   solve:
     if: github.event.label.name == 'longrein'
+    # On the job, so that another label cannot take the place of a run that waits.
+    concurrency: longrein-${{ github.event.issue.number }}
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
       # The token must not lie in .git, where the model's commands could read it.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
       - name: Install
@@ -50,7 +51,7 @@ jobs:
       - name: Keep the record
         if: always()
         run: longrein export last --format html > "$RUNNER_TEMP/run.html"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: run

@@ -9,7 +9,7 @@ import { findRun, readRun, runsOfFolder, siteOf } from '../runtime/runs.ts';
 import { version } from '../runtime/version.ts';
 import { type Opening, openSession, type Session } from './session.ts';
 
-const MOST_LISTED = 50;
+const PAGE = 50;
 const [INVALID_PARAMS, INTERNAL_ERROR] = [-32602, -32603];
 
 /** The SDK would put the cause where editors do not show it. */
@@ -72,10 +72,13 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
     )
     .onRequest(
       'session/list',
-      explained(async ({ params: { cwd } }) => {
+      explained(async ({ params: { cwd, cursor } }) => {
         const site = siteOf({ folder: cwd ?? '.' });
         const headers = cwd ? await runsOfFolder(site) : await site.journal.list();
-        const found = headers.slice(0, MOST_LISTED).map((header) =>
+        // The cursor is the first run of its page, so runs that begin meanwhile shift nothing.
+        const from = cursor ? headers.findIndex(({ id }) => id === cursor) : 0;
+        if (from < 0) throw new UsageError('That cursor is not valid. List the sessions from the start.');
+        const found = headers.slice(from, from + PAGE).map((header) =>
           readRun(site, header, ({ state: { id, task, at } }) => [
             {
               sessionId: id,
@@ -85,7 +88,7 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
             },
           ]).catch(() => []),
         );
-        return { sessions: (await Promise.all(found)).flat() };
+        return { sessions: (await Promise.all(found)).flat(), nextCursor: headers[from + PAGE]?.id };
       }),
     )
     .onRequest(

@@ -121,7 +121,7 @@ function serverFrom(server: acp.McpServer, { folder, env }: Site, warn: (text: s
     Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
   const entry =
     'command' in server
-      ? { command: server.command, args: server.args, env: byName(server.env) }
+      ? { command: server.command, args: server.args, env: byName(server.env), cwd: folder }
       : { type: server.type, url: server.url, headers: byName(server.headers) };
   return serverOf(server.name, entry, { file: 'the editor', folder, env }, warn);
 }

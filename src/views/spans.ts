@@ -4,7 +4,7 @@
 import { createHash } from 'node:crypto';
 import { rootOf } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
-import { callsOf, type Part } from '../core/model.ts';
+import { callsOf, type Failure, type Part } from '../core/model.ts';
 import { inputOf } from './calls.ts';
 
 export interface Span {
@@ -15,17 +15,29 @@ export interface Span {
   parentId?: string;
   from: number;
   to: number;
-  attributes: Record<string, string | number | string[] | undefined>;
+  attributes: Record<string, string | number | boolean | string[] | undefined>;
   error?: string;
 }
 
 const hex = (text: string, length: number): string => createHash('sha256').update(text).digest('hex').slice(0, length);
 
-const PROVIDERS: Record<string, string> = { google: 'gcp.gemini' };
+const PROVIDERS = new Map([
+  ['google', 'gcp.gemini'],
+  ['moonshot', 'moonshot_ai'],
+]);
+
+const nameOf = (model: string): string => model.replace(/^[^/]*\//, '');
 
 function modelIn(id: string): Span['attributes'] {
-  const [provider = '', ...name] = id.split('/');
-  return { 'gen_ai.provider.name': PROVIDERS[provider] ?? provider, 'gen_ai.request.model': name.join('/') };
+  const [provider = ''] = id.split('/');
+  return { 'gen_ai.provider.name': PROVIDERS.get(provider) ?? provider, 'gen_ai.request.model': nameOf(id) };
+}
+
+function finishOf(outcome: { parts: Part[] } | { failure: Failure }): string {
+  if ('parts' in outcome) return callsOf(outcome.parts).length ? 'tool_call' : 'stop';
+  const { failure } = outcome;
+  if (failure.kind === 'refused') return 'content_filter';
+  return failure.kind === 'broken-reply' && failure.flaw === 'cut-off' ? 'length' : 'error';
 }
 
 /** A call goes by its ref everywhere. `before` counts the run's earlier calls. */
@@ -112,17 +124,18 @@ export function spansOf(run: string, agent: string, withContent: boolean): (even
         const told = event.purpose === 'step' ? content(news) : undefined;
         const attributes = {
           ...modelIn(event.model),
+          'gen_ai.request.stream': true,
           'longrein.purpose': event.purpose,
           'gen_ai.input.messages': told,
         };
-        begin(event.purpose, event, 'chat', event.model.replace(/^[^/]*\//, ''), attributes);
+        begin(event.purpose, event, 'chat', nameOf(event.model), attributes);
         return [];
       }
       case 'model.replied':
       case 'model.failed': {
         const { usage, cost, purpose, at } = event;
         const parts = 'parts' in event ? event.parts : undefined;
-        const finish_reason = !parts ? 'error' : callsOf(parts).length ? 'tool_call' : 'stop';
+        const finish_reason = finishOf(event);
         const before = calls;
         if (parts && purpose === 'step') [news, calls] = [[], calls + callsOf(parts).length];
         return end(purpose, at, 'failure' in event ? event.failure.kind : undefined, {

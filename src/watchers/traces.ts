@@ -18,8 +18,8 @@ export function tracerFor(site: Site, warn: (text: string) => void): Tracer | un
   const { env } = process;
   const { OTEL_TRACES_EXPORTER: exporters = '', OTEL_SDK_DISABLED: disabled = '' } = env;
   const endpoint = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT;
-  if (/^true$/i.test(disabled) || (exporters ? !exporters.includes('otlp') : !endpoint)) return undefined;
-  const protocol = env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL;
+  if (/^true$/i.test(disabled) || (exporters ? !/otlp/i.test(exporters) : !endpoint)) return undefined;
+  const protocol = (env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL)?.toLowerCase();
   if (protocol === 'grpc')
     return void warn('No traces are sent: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json.');
   const withContent = /^(?:true|span_)/i.test(env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? '');

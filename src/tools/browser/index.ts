@@ -128,9 +128,12 @@ async function perform(
     case 'open':
       await page.goto(addressOf(given('url', url), workspace));
       break;
-    case 'back':
-      if (!(await page.goBack()) && page.context().pages().length > 1) await page.close();
+    case 'back': {
+      // A step back inside one document has no response either.
+      const from = page.url();
+      if (!(await page.goBack()) && page.url() === from && page.context().pages().length > 1) await page.close();
       break;
+    }
     case 'click':
     case 'hover':
       await (await element())[action]();

@@ -9,6 +9,8 @@ import { defineTool, failed, type ToolContext, type ToolResult } from '../../cor
 import { type Download, download } from './download.ts';
 
 const MOST_KEPT = 8;
+/** By how the type ends: that of a .docx has "xml" in its middle. */
+const TEXT = /^$|^text\/|^[^;]*(?:jsonl?|xml|yaml|javascript)\s*(?:;|$)/;
 
 type Document = { source: string; text: string };
 
@@ -49,7 +51,7 @@ async function documentAt(address: string, { ref, host, signal }: ToolContext): 
   const mediaType = imageTypeOf(bytes);
   if (mediaType && bytes.length <= LARGEST_IMAGE)
     return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }] };
-  if (!/^$|^text\/|json|xml|yaml|javascript/.test(type)) {
+  if (!TEXT.test(type)) {
     await host.outputs.save(`${ref}-download`, bytes);
     return {
       text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
@@ -62,7 +64,8 @@ async function documentAt(address: string, { ref, host, signal }: ToolContext): 
 }
 
 function textOf({ bytes, type }: Download): string {
-  const [, charset] = /charset=["']?([\w-]+)/i.exec(`${type} ${bytes.toString('latin1', 0, 1024)}`) ?? [];
+  const head = /^$|html/.test(type) ? bytes.toString('latin1', 0, 1024) : '';
+  const [, charset] = /charset=["']?([\w-]+)/i.exec(`${type} ${head}`) ?? [];
   try {
     return new TextDecoder(charset).decode(bytes);
   } catch {
