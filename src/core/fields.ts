@@ -1,21 +1,31 @@
 // Reading the fields of a mapping that a person or a model wrote, and saying what is wrong with each and where.
 import * as z from 'zod';
+import { UsageError } from './errors.ts';
 import { isObject, type Json, type JsonObject } from './json.ts';
 import { clip, nearest, spelling } from './text.ts';
+
+const MOST_FAULTS = 20;
 
 export type Path = (string | number)[];
 export type Complain = (path: Path, text: string) => void;
 
-type Shape = Record<string, z.ZodType>;
+export type Shape = Record<string, z.ZodType>;
 export type Fields<Of extends Shape> = { [Name in keyof Of]?: z.output<Of[Name]> };
 
 /** `true` and `42` are read as no text, and whoever writes them as a command or a name means them as one. */
 export const text = z.preprocess(
   (value) => (typeof value === 'object' ? value : String(value)),
-  z.string({ error: 'expected text; put quotes around it' }).trim().min(1, 'it is empty'),
+  z
+    .string({ error: 'expected text; put quotes around it' })
+    .trim()
+    .min(1, 'it is empty')
+    .refine((value) => !value.includes('\0'), 'it holds a NUL character'),
 );
 export const texts = z.preprocess((value) => [value].flat(), z.array(text));
-export const yesOrNo = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
+export const yesOrNo = z.preprocess(
+  (value) => (typeof value === 'object' ? value : String(value).trim()),
+  z.stringbool({ error: 'expected true or false' }),
+);
 
 /** Where any name is allowed, only one that is very like a known one is taken for a mistake. */
 export const slipFor = (name: string, known: readonly string[]): string | undefined =>
@@ -40,12 +50,35 @@ export function fieldsIn<Of extends Shape>(
   for (const [written, given] of Object.entries(isObject(value) ? value : {})) {
     const here = [...path, written];
     const name = names.find((each) => spelling(each) === spelling(written));
-    const result = name && given !== null ? shape[name]?.safeParse(given) : undefined;
+    const result = name && given !== null && given !== undefined ? checked(given, shape[name] as z.ZodType) : undefined;
     if (!name && others) others[written] = given;
     else if (!name) complain(here, `there is no field "${clip(written, 60)}". ${didYouMean(written, names)}`);
     else if (name in fields) complain(here, `${name} is set twice. Keep one.`);
     else if (result?.success) fields[name] = result.data;
-    else if (result) complain(here, `${name}: ${result.error.issues[0]?.message.replace(/^Invalid input: /, '')}.`);
+    else if (result) {
+      const [{ path: within = [], message = '' } = {}] = result.error.issues;
+      const place = [name, ...within.filter((step) => typeof step === 'string')].join('.');
+      complain([...here, ...(within as Path)], `${clip(place, 100)}: ${message.replace(/^Invalid input: /, '')}.`);
+    }
   }
   return fields as Fields<Of>;
+}
+
+/** A number may stand in quotes. */
+function checked(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResult<unknown> {
+  const result = field.safeParse(given);
+  const isNumber = !result.success && typeof given === 'string' && /^-?\d+(?:\.\d+)?$/.test(given.trim());
+  return isNumber ? field.safeParse(Number(given)) : result;
+}
+
+/** Gathers the faults of a file. `end` throws them, and so does the last that is worth showing: each may be dear to word. */
+export function faultsOf(at: (path: Path) => string): { complain: Complain; add(fault: string): void; end(): void } {
+  const faults: string[] = [];
+  function end(): void {
+    if (faults.length) throw new UsageError(faults.join('\n'));
+  }
+  function add(fault: string): void {
+    if (faults.push(fault) >= MOST_FAULTS) end();
+  }
+  return { complain: (path, fault) => add(`${at(path)}: ${fault}`), add, end };
 }

@@ -8,9 +8,19 @@ export type JsonObject = { [key: string]: Json | undefined };
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** How far lists and objects may be nested. Much deeper, and whatever walks a value runs out of stack. */
+export const DEEPEST = 100;
+
+function isTooDeep(value: unknown, left = DEEPEST): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return !left || (Array.isArray(value) ? value : Object.values(value)).some((each) => isTooDeep(each, left - 1));
+}
+
+/** Nothing, if it is not JSON, or is nested too deep. */
 export function parseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    const value: Json = JSON.parse(text);
+    return text.length > 2 * DEEPEST && isTooDeep(value) ? undefined : value;
   } catch {
     return undefined;
   }
@@ -29,6 +39,7 @@ export function parseLooseJson(text: string): LooseJson {
   const mended = unfenced(text).replace(STRINGS, (string) => string.replace(/[\n\r\t]/g, escaped));
   try {
     const value: Json = JSON5.parse(mended);
+    if (isTooDeep(value)) return { problem: `it is nested more than ${DEEPEST} deep`, unfinished: false };
     // JSON5 would read the \d of a regular expression as a plain d.
     const odd = mended.match(/\\./gs)?.find((pair) => !/["'\\/bfnrtu]$/.test(pair));
     return odd ? { problem: `${odd} is no JSON escape; double the backslash`, unfinished: false } : { value };

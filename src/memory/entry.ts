@@ -1,7 +1,7 @@
 // An entry of memory: a Markdown file, with or without front matter.
 import { basename } from 'node:path';
 import { messageOf } from '../core/errors.ts';
-import type { Json, JsonObject } from '../core/json.ts';
+import { isObject, type Json, type JsonObject } from '../core/json.ts';
 import { oneLine } from '../core/text.ts';
 import { statOf } from '../workspace/paths.ts';
 import { type Markdown, parseMarkdown, readText } from '../workspace/user-files.ts';
@@ -27,7 +27,7 @@ export interface Entry extends Markdown {
   updated: number;
   /** Why it is no longer used. */
   retired?: string;
-  /** What is wrong with its front matter, which is then read as text. */
+  /** What is wrong with the file. Front matter that is not YAML is read as text. */
   problem?: string;
 }
 
@@ -39,29 +39,39 @@ export const listOf = (value: Json | undefined): string[] =>
     .filter(Boolean);
 
 export async function readEntry(file: string, path: string): Promise<Entry> {
-  const text = readText(file);
-  const { fields, body, problem } = (await parseMarkdown(text, file).catch((error) => ({
-    fields: {} as JsonObject,
-    body: text.trim(),
-    problem: messageOf(error),
-  }))) as Markdown & { problem?: string };
+  let problem: string | undefined;
+  const doubt = (fault: string): void => {
+    problem ??= fault;
+  };
+  const text = readText(file, undefined, doubt);
+  const { fields, body, at } = await parseMarkdown(text, file).catch((error) => {
+    doubt(messageOf(error));
+    return { fields: {} as JsonObject, body: text.trim(), at: () => file };
+  });
+  const wordsOf = (name: string): string | undefined => {
+    const value = fields[name] ?? undefined;
+    if (![value].flat().some(isObject)) return value?.toString();
+    return void doubt(`${at([name])}: ${name}: expected text; put quotes around it.`);
+  };
+  const dated = ['updated', 'created', 'date'].find((name) => fields[name]) ?? 'updated';
+  const day = wordsOf(dated);
+  // 03/04/2026 has two readings.
+  const time = day && /^\d{4}[-/]|[a-z]{3}/i.test(day) ? Date.parse(day) : Number.NaN;
+  if (day && Number.isNaN(time)) doubt(`${at([dated])}: ${dated}: expected a day such as 2026-03-31.`);
+  const [retired, source] = [wordsOf('retired'), wordsOf('source')];
   const heading = /^#+ +(.+)/.exec(body)?.[1];
   const isPreference = /(?:^|\/)preferences?(?:\/|\.md$)/i.test(path);
   return {
     path,
     fields,
     body,
+    title: oneLine(wordsOf('title') ?? heading ?? basename(path).replace(/\.md$/i, '').replace(/[-_]/g, ' '), 200),
+    kind: (wordsOf('kind') ?? (isPreference ? 'preference' : 'fact')).trim().toLowerCase().replace(/[ _]/, '-'),
+    keywords: listOf(wordsOf('keywords') ?? wordsOf('tags')),
+    source: source ? oneLine(source, 60) : undefined,
+    updated: time || Math.round(statOf(file)?.mtimeMs ?? 0),
+    retired: retired && !/^(?:false|no|off|0)$/i.test(retired) ? retired : undefined,
     problem,
-    title: oneLine(String(fields.title ?? heading ?? basename(path).replace(/\.md$/i, '').replace(/[-_]/g, ' ')), 200),
-    kind: String(fields.kind ?? (isPreference ? 'preference' : 'fact'))
-      .trim()
-      .toLowerCase()
-      .replace(/[ _]/, '-'),
-    keywords: listOf(fields.keywords ?? fields.tags),
-    source: fields.source ? oneLine(String(fields.source), 60) : undefined,
-    updated:
-      Date.parse(String(fields.updated ?? fields.created ?? fields.date)) || Math.round(statOf(file)?.mtimeMs ?? 0),
-    retired: fields.retired ? String(fields.retired) : undefined,
   };
 }
 
@@ -72,14 +82,17 @@ export async function textOf({ fields, body }: Markdown): Promise<string> {
 
 /** An entry's text with these fields set, and the rest of its front matter as its writer left it. */
 export async function withFields(text: string, fields: JsonObject): Promise<string> {
-  const { parseDocument } = (await import('yaml')).default;
+  const old = await parseMarkdown(text, 'The entry');
+  const { isMap, parseDocument } = (await import('yaml')).default;
   const [all = '', matter = ''] = /^---\n(.*?\n)---\n/s.exec(text) ?? [];
   const document = parseDocument(matter, { logLevel: 'silent' });
-  if (!all || document.errors.length) {
-    const old = await parseMarkdown(text, 'The entry');
-    return textOf({ fields: { ...old.fields, ...fields }, body: old.body });
+  const { contents } = document;
+  const isPlain = isMap(contents) && !document.errors.length && !/(?<!\S)[*&!]/.test(matter);
+  if (!isPlain) return textOf({ fields: { ...old.fields, ...fields }, body: old.body });
+  for (const [name, value] of Object.entries(fields)) {
+    const written = contents.items.map(({ key }) => String(key)).find((key) => key.toLowerCase() === name);
+    if (value !== undefined) document.set(written ?? name, value);
   }
-  for (const [name, value] of Object.entries(fields)) if (value !== undefined) document.set(name, value);
   return `---\n${document.toString({ lineWidth: 0, flowCollectionPadding: false })}---\n${text.slice(all.length)}`;
 }
 

@@ -15,7 +15,7 @@ import { entriesOf, type Server, serversIn } from '../features/mcp/config.ts';
 import { type Skill, skillsAt } from '../features/skills/files.ts';
 import type { Env } from '../models/providers.ts';
 import { statOf } from '../workspace/paths.ts';
-import { namesIn, readJsonObject } from '../workspace/user-files.ts';
+import { isThere, namesIn, readJsonFields, readJsonObject } from '../workspace/user-files.ts';
 import { type Plugin, readPlugin, rolesAt } from './plugin.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
@@ -90,12 +90,17 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
   const plugins = await installedPlugins(env);
 
   async function serversOf(file: string, isUsers: boolean): Promise<Server[]> {
-    const entries =
-      (await entriesAt(file).catch((error) => void warn(`No server of this file is used. ${messageOf(error)}`))) ?? {};
-    if (!Object.keys(entries).length) return [];
+    const skip = (error: unknown) => void warn(`No server of this file is used. ${messageOf(error)}`);
+    const data = isThere(file) ? await readJsonFields(file).catch(skip) : undefined;
+    const entries = entriesOf(data?.value ?? {});
+    if (!data || !Object.keys(entries).length) return [];
     if (!isUsers && trust) project.trust('trustedServers', entries);
     if (isUsers || project.trusts('trustedServers', entries))
-      return serversIn(entries, file, folder, { workspaceFolder: folder, CLAUDE_PROJECT_DIR: folder, ...env }, warn);
+      return serversIn(
+        data,
+        { file, folder, env: { workspaceFolder: folder, CLAUDE_PROJECT_DIR: folder, ...env } },
+        warn,
+      );
     warn(
       `This folder's .mcp.json is not trusted, so these servers are not used: ${listed(Object.keys(entries), 10)}. Read it, and pass --trust once.`,
     );

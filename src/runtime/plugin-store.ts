@@ -3,18 +3,24 @@ import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import * as z from 'zod';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { isObject, type JsonObject } from '../core/json.ts';
-import { lastLine, listed, nearest } from '../core/text.ts';
+import { fieldsIn, text } from '../core/fields.ts';
+import { isObject, type Json, type JsonObject } from '../core/json.ts';
+import { clip, grouped, lastLine, listed, nearest, size } from '../core/text.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
-import { namesIn, readJsonObject } from '../workspace/user-files.ts';
+import { isThere, namesIn, readJsonFields, refuser } from '../workspace/user-files.ts';
 import { featuresWith } from './features.ts';
 import { featuresOf, NOTHING, pluginsFolder } from './installed.ts';
 import { MANIFEST, type Plugin, RECEIPT, readPlugin } from './plugin.ts';
 import type { Site } from './runs.ts';
 
 const CLONE_MS = 300_000;
+const LARGEST_MARKETPLACE = 2e7;
+const MOST = { files: 20_000, bytes: 5e8 };
 const MARKETPLACE = '.claude-plugin/marketplace.json';
+
+const any = z.custom<Json>();
 
 export type Added = { name: string } & ({ plugin: Plugin } | { problem: string });
 
@@ -46,20 +52,14 @@ export async function* addPlugins(site: Site, source: string, names: string[] | 
 }
 
 async function nameOf(top: string, source: string): Promise<string> {
-  const { name } = statOf(join(top, MANIFEST)) ? await readJsonObject(join(top, MANIFEST)) : {};
-  return String(name ?? basename(source, statOf(top)?.isFile() ? extname(source) : '.git'));
+  const manifest = isThere(join(top, MANIFEST)) ? await readJsonFields(join(top, MANIFEST)) : undefined;
+  const { name } = manifest ? fieldsIn(manifest.value, { name: text }, [], refuser(manifest), {}) : {};
+  return name ?? basename(source, statOf(top)?.isFile() ? extname(source) : '.git');
 }
 
 /** Nothing, if it is no marketplace. */
 async function chosen(top: string, names: string[] | 'all'): Promise<JsonObject[] | undefined> {
-  const { plugins, metadata } = statOf(join(top, MARKETPLACE)) ? await readJsonObject(join(top, MARKETPLACE), 2e7) : {};
-  const base = String((isObject(metadata) && metadata.pluginRoot) || '.');
-  const entries = (Array.isArray(plugins) ? plugins.filter(isObject) : []).map(
-    (entry): JsonObject =>
-      typeof entry.source === 'string' && !entry.source.startsWith('.')
-        ? { ...entry, source: join(base, entry.source) }
-        : entry,
-  );
+  const entries = isThere(join(top, MARKETPLACE)) ? await offeredIn(join(top, MARKETPLACE)) : [];
   const offered = entries.map(({ name }) => String(name));
   if (!entries.length) return undefined;
   if (names === 'all' || (!names.length && entries.length === 1)) return entries;
@@ -78,11 +78,37 @@ async function chosen(top: string, names: string[] | 'all'): Promise<JsonObject[
   });
 }
 
+async function offeredIn(file: string): Promise<JsonObject[]> {
+  const marketplace = await readJsonFields(file, LARGEST_MARKETPLACE);
+  const refuse = refuser(marketplace);
+  const shape = {
+    plugins: z.array(z.custom<JsonObject>(isObject, 'expected an object'), 'expected a list'),
+    metadata: any,
+  };
+  const { plugins = [], metadata } = fieldsIn(marketplace.value, shape, [], refuse, {});
+  const base = String((isObject(metadata) && metadata.pluginRoot) || '.');
+  const taken = new Set<string>();
+  return plugins.map((entry, index) => {
+    const path = ['plugins', index];
+    const { name = refuse(path, 'a plugin needs a name.'), source } = fieldsIn(
+      entry,
+      { name: text, source: any },
+      path,
+      refuse,
+      {},
+    );
+    if (taken.has(name)) refuse(path, `the plugin ${clip(name, 64)} is listed twice. Keep one.`);
+    taken.add(name);
+    const place = typeof source === 'string' && source.trim().replaceAll('\\', '/');
+    return { ...entry, name, source: place ? (place.startsWith('.') ? place : join(base, place)) : source };
+  });
+}
+
 async function folderOf(site: Site, { source }: JsonObject, marketplace: string, work: string): Promise<string> {
   const { source: kind, url, repo, sha, ref, path = '.' } = isObject(source) ? source : { path: source };
   if (kind && !url && !repo)
     throw new UsageError(`Its source is of the kind "${kind}", and only folders and git are supported.`);
-  const top = kind ? await clone(site, String(url ?? repo), (sha ?? ref) as string | undefined, work) : marketplace;
+  const top = kind ? await clone(site, String(url ?? repo), (sha ?? ref)?.toString(), work) : marketplace;
   const folder = resolve(top, String(path));
   if (!statOf(folder) || !isInside(top, realpathSync(folder)))
     throw new UsageError(`Its source, ${path}, is not in the repository.`);
@@ -151,12 +177,34 @@ function copy(top: string, to: string): void {
   while (![MARKETPLACE, '.git'].some((name) => statOf(join(repository, name))) && dirname(repository) !== repository)
     repository = dirname(repository);
   const bounds = dirname(repository) === repository ? top : repository;
-  const filter = (path: string): boolean => {
-    if (basename(path) === '.git' || !statOf(path)) return false;
+  const left = { ...MOST };
+  const isWanted = (path: string): boolean => {
+    const stats = statOf(path);
+    if (basename(path) === '.git' || !(stats?.isFile() || stats?.isDirectory())) return false;
     const real = realpathSync(path);
-    return path === top || (isInside(bounds, real) && !isInside(real, realpathSync(dirname(path))));
+    if (path !== top && (!isInside(bounds, real) || isLoop(real, dirname(path)))) return false;
+    left.bytes -= stats.isFile() ? stats.size : 0;
+    if (--left.files >= 0 && left.bytes >= 0) return true;
+    throw new UsageError(
+      `${top} is too large: with what its links lead to, a plugin may have up to ${grouped(MOST.files)} files and folders, and ${size(MOST.bytes)}.`,
+    );
   };
-  cpSync(top, to, { recursive: true, dereference: true, filter });
+  const isLoop = (real: string, above: string): boolean =>
+    isInside(real, realpathSync(above)) || (above !== top && isLoop(real, dirname(above)));
+
+  // All is counted before anything is copied.
+  const wanted = new Set<string>();
+  const gather = (path: string): void => {
+    if (!isWanted(path)) return;
+    wanted.add(path);
+    if (statOf(path)?.isDirectory()) for (const name of namesIn(path)) gather(join(path, name));
+  };
+  gather(top);
+  try {
+    cpSync(top, to, { recursive: true, dereference: true, filter: (path) => wanted.has(path) });
+  } catch (error) {
+    throw new UsageError(`${top} cannot be copied: ${messageOf(error)}.`);
+  }
 }
 
 export function removePlugin({ env }: Site, name: string): void {

@@ -1,15 +1,19 @@
 // Reading a plugin in Claude Code's layout. A part that is broken gets a warning, and the rest loads.
 import { realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { messageOf, UsageError } from '../core/errors.ts';
+import * as z from 'zod';
+import { messageOf } from '../core/errors.ts';
+import { type Path, slipFor, text, yesOrNo } from '../core/fields.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
 import { type Role, roleFrom } from '../core/roles.ts';
+import { clip } from '../core/text.ts';
 import { type Hook, hooksIn } from '../features/hooks/config.ts';
-import { entriesOf, type Server, serversIn } from '../features/mcp/config.ts';
+import { type Server, serversIn } from '../features/mcp/config.ts';
 import { markdownAt, type Skill, skillsAt } from '../features/skills/files.ts';
 import type { Env } from '../models/providers.ts';
+import type { Data } from '../workspace/formats/data.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
-import { fileIn, parseMarkdown, readJsonObject, readText } from '../workspace/user-files.ts';
+import { fileIn, isThere, readJsonFields, readMarkdown, refuser } from '../workspace/user-files.ts';
 
 export const MANIFEST = '.claude-plugin/plugin.json';
 /** Written by `plugin add`: where the plugin came from, and what its marketplace says of it. */
@@ -21,6 +25,13 @@ const DESCRIPTIVE =
   );
 const PARTS = 'skills commands agents hooks mcpServers longrein'.split(' ');
 const OTHERS_PARTS = ['.lsp.json', 'output-styles', 'workflows', 'monitors', 'themes', 'settings.json', 'bin'];
+
+const LARGEST_PROMPT = 100_000;
+const MOST_PLACES = 1000;
+const ROLE = {
+  name: text,
+  tools: z.union([z.string(), z.array(z.string())], 'expected names such as "Read, Grep"'),
+};
 
 export interface Plugin {
   name: string;
@@ -39,10 +50,14 @@ export interface Plugin {
 
 export async function rolesAt(path: string, prefix: string, warn: (text: string) => void): Promise<Role[]> {
   const roles: Role[] = [];
-  for (const file of markdownAt(path)) {
+  for (const file of markdownAt(path, warn)) {
     try {
-      const { fields, body } = await parseMarkdown(readText(file), file);
-      roles.push(roleFrom(prefix + String(fields.name ?? basename(file, '.md')), fields, body));
+      const { fields, known, body, at } = await readMarkdown(file, ROLE);
+      // Without its list a role has every tool.
+      const slip = Object.keys(fields).find((key) => !known.tools && key !== 'tools' && slipFor(key, ['tools']));
+      if (slip) refuser({ at })([slip], `there is no field "${slip}". Did you mean tools?`);
+      if (!body && !fields.description) refuser({ at })([], 'it has neither a description nor any text.');
+      roles.push(roleFrom(prefix + (known.name ?? basename(file).replace(/\.md$/i, '')), fields, body));
     } catch (error) {
       warn(`A role or team is left out. ${messageOf(error)}`);
     }
@@ -57,30 +72,40 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   const warn = (text: string): void => void warnings.push(text);
   const guarded = <T>(work: () => Promise<T>): Promise<T | undefined> =>
     work().catch((error) => void warn(messageOf(error)));
-  const jsonAt = async (name: string): Promise<JsonObject> =>
-    (statOf(join(root, name)) && (await guarded(() => readJsonObject(join(root, name))))) || {};
+  const jsonAt = async (name: string): Promise<Data<JsonObject>> =>
+    (isThere(join(root, name)) && (await guarded(() => readJsonFields(join(root, name))))) || {
+      value: {},
+      at: () => root,
+    };
 
-  const { from, entry } = await jsonAt(RECEIPT);
+  const [receipt, own] = [await jsonAt(RECEIPT), await jsonAt(MANIFEST)];
+  const { from, entry } = receipt.value;
   const listed = isObject(entry) ? entry : {};
-  const manifest = { ...(await jsonAt(MANIFEST)), ...listed };
+  const manifest = { ...own.value, ...listed };
+  const at = (key: string, ...path: Path): string =>
+    listed[key] === undefined ? own.at([key, ...path]) : receipt.at(['entry', key, ...path]);
   const plugin = { name: basename(folder), root };
 
   /** What the manifest names comes on top of the usual place, unless several plugins share one folder. */
-  function placesOf(key: string, usual: string): (string | JsonObject)[] {
-    const named = [manifest[key] ?? []].flat().flatMap((each) => {
-      const path = isObject(each) ? each : resolve(root, String(each).replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
-      if (isObject(path) || (statOf(path) && isInside(root, realpathSync(path)))) return [path];
-      warn(`${root}: "${key}" names ${each}, which is not in the plugin.`);
+  function placesOf(key: string, usual: string): (string | Data<JsonObject>)[] {
+    const given = [manifest[key] ?? []].flat();
+    if (given.length > MOST_PLACES) warn(`${at(key)}: "${key}" may name up to ${MOST_PLACES} places, so none is read.`);
+    const named = (given.length > MOST_PLACES ? [] : given).flatMap((each, index): ReturnType<typeof placesOf> => {
+      const here = Array.isArray(manifest[key]) ? [index] : [];
+      if (isObject(each)) return [{ value: each, at: (path: Path) => at(key, ...here, ...path) }];
+      const path = resolve(root, String(each).replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
+      if (statOf(path) && isInside(root, realpathSync(path))) return [path];
+      warn(`${at(key, ...here)}: "${key}" names ${clip(String(each), 200)}, which is not in the plugin.`);
       return [];
     });
     const isShared = listed[key] !== undefined && listed.strict === false;
-    return [...new Set([...(isShared || !statOf(join(root, usual)) ? [] : [join(root, usual)]), ...named])];
+    return [...new Set([...(isShared || !isThere(join(root, usual)) ? [] : [join(root, usual)]), ...named])];
   }
   async function gather<T>(
     key: string,
     usual: string,
     read: (path: string) => Promise<T[]>,
-    inline?: (value: JsonObject, file: string) => T[],
+    inline?: (data: Data<JsonObject>, file: string) => T[],
   ): Promise<T[]> {
     const all: T[] = [];
     for (const place of placesOf(key, usual)) {
@@ -91,8 +116,8 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
     }
     return all;
   }
-  const json = <T>(key: string, usual: string, read: (value: JsonObject, file: string) => T[]): Promise<T[]> =>
-    gather(key, usual, async (path) => read(await readJsonObject(path), path), read);
+  const json = <T>(key: string, usual: string, read: (data: Data<JsonObject>, file: string) => T[]): Promise<T[]> =>
+    gather(key, usual, async (path) => read(await readJsonFields(path), path), read);
 
   const source = { warn, plugin };
   const found = [
@@ -101,23 +126,24 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   ];
   const skills = [...new Map(found.map((skill) => [skill.file, skill])).values()];
   const roles = await gather('agents', 'agents', (path) => rolesAt(path, `${plugin.name}:`, warn));
-  const servers = await json('mcpServers', '.mcp.json', (value, file) =>
-    serversIn(entriesOf(value), file, root, { ...env, CLAUDE_PLUGIN_ROOT: root }, warn).map((server) => ({
+  const servers = await json('mcpServers', '.mcp.json', (data, file) =>
+    serversIn(data, { file, folder: root, env: { ...env, CLAUDE_PLUGIN_ROOT: root } }, warn).map((server) => ({
       ...server,
       ...(server.type === 'stdio' && { env: { CLAUDE_PLUGIN_ROOT: root, ...server.env } }),
       name: `plugin_${plugin.name}_${server.name}`,
     })),
   );
-  const hooks = await json('hooks', 'hooks/hooks.json', (value, file) => {
-    try {
-      return hooksIn(value, plugin, (what) => unsupported.add(what));
-    } catch (error) {
-      throw new UsageError(`${file}: its hooks are left out: ${messageOf(error)}.`);
-    }
-  });
+  const hooks = await json('hooks', 'hooks/hooks.json', (data) =>
+    hooksIn(
+      data.value,
+      plugin,
+      (what) => unsupported.add(what),
+      (path, fault) => refuser(data)(path, `its hooks are left out: ${fault}`),
+    ),
+  );
   const promptFile = fileIn(root, 'system-prompt.md');
   const prompt = promptFile
-    ? await guarded(async () => parseMarkdown(readText(promptFile, 100_000), promptFile))
+    ? await guarded(() => readMarkdown(promptFile, { replace: yesOrNo }, LARGEST_PROMPT))
     : undefined;
 
   for (const key of Object.keys(manifest)) if (![...DESCRIPTIVE, ...PARTS].includes(key)) unsupported.add(key);
@@ -136,7 +162,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
     roles: roles.map((role) => ({ ...role, prompt: role.prompt.replace(/\$\{CLAUDE_PLUGIN_ROOT\}/g, () => root) })),
     servers,
     hooks,
-    prompt: prompt && { text: prompt.body, replaces: String(prompt.fields.replace) === 'true' },
+    prompt: prompt?.body ? { text: prompt.body, replaces: prompt.known.replace ?? false } : undefined,
     module: placesOf('longrein', 'longrein.mjs').findLast((place) => typeof place === 'string'),
     unsupported: [...unsupported],
     warnings,

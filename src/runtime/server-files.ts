@@ -4,7 +4,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
 import { entriesOf, serverOf, wrapperOf } from '../features/mcp/config.ts';
 import { statOf } from '../workspace/paths.ts';
-import { readJsonObject, readText, writeWhole } from '../workspace/user-files.ts';
+import { isThere, readJsonObject, readText, readWritten, writeWhole } from '../workspace/user-files.ts';
 import { entriesAt, serversFile } from './installed.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
@@ -16,7 +16,7 @@ export async function changeServers(
   changes: Record<string, JsonObject | undefined>,
 ): Promise<string> {
   const file = serversFile(site, isUsers);
-  const old = statOf(file) ? await readJsonObject(file) : {};
+  const old = isThere(file) ? await readJsonObject(file) : {};
   const before = entriesOf(old);
   const wrapper = wrapperOf(old) ?? (Object.keys(before).length ? undefined : 'mcpServers');
   const { applyEdits, modify } = await import('jsonc-parser');
@@ -30,7 +30,7 @@ export async function changeServers(
     try {
       if (entry) serverOf(name, entry, { file, folder: site.folder, env: site.env }, () => {});
     } catch (error) {
-      throw new UsageError(`The server ${name} cannot be added: ${messageOf(error)}.`);
+      throw new UsageError(`The server ${name} cannot be added: ${messageOf(error)}`);
     }
     text = applyEdits(
       text,
@@ -51,7 +51,9 @@ export async function changeServers(
 /** The servers in another harness's settings: JSON, or Codex's TOML. */
 export async function serversToImport(file: string, folder: string): Promise<Record<string, JsonObject>> {
   const isToml = /\.toml$/i.test(file);
-  const all = isToml ? await readToml(file) : await readJsonObject(file, 5e7);
+  const all = isToml
+    ? (await import('../workspace/formats/toml.ts')).tomlData(readWritten(file), file).value
+    : await readJsonObject(file, 5e7);
   const ofFolder = isObject(all.projects) && isObject(all.projects[folder]) ? all.projects[folder] : {};
   const entries = { ...entriesOf(all), ...(wrapperOf(ofFolder) && entriesOf(ofFolder)) };
   const servers = Object.entries(entries).flatMap(([name, entry]) =>
@@ -59,17 +61,6 @@ export async function serversToImport(file: string, folder: string): Promise<Rec
   );
   if (!servers.length) throw new UsageError(`${file} names no MCP server.`);
   return Object.fromEntries(servers);
-}
-
-async function readToml(file: string): Promise<JsonObject> {
-  const [{ parse, TomlError }, text] = [await import('smol-toml'), readText(file)];
-  try {
-    return parse(text) as JsonObject;
-  } catch (error) {
-    throw error instanceof TomlError
-      ? new UsageError(`${file}:${error.line}: ${error.message.split('\n')[0]}.`)
-      : error;
-  }
 }
 
 function fromCodex({

@@ -6,7 +6,7 @@ import { didYouMean } from '../core/fields.ts';
 import { parseJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import { statOf } from '../workspace/paths.ts';
-import { namesIn, readText, writeWhole } from '../workspace/user-files.ts';
+import { namesIn, readText, refuser, writeWhole } from '../workspace/user-files.ts';
 import { readYamlValue } from '../workspace/yaml-file.ts';
 import { type Profile, profile, profileIn } from './profile.ts';
 
@@ -90,7 +90,5 @@ export async function findProfile(
 async function readProfile(path: string): Promise<Profile> {
   const { value, at, twice } = await readYamlValue(path, LARGEST_FILE);
   if (twice[0]) throw new UsageError(twice[0]);
-  return profileIn(value ?? {}, (where, text) => {
-    throw new UsageError(`${at(where)}: ${text}`);
-  });
+  return profileIn(value ?? {}, refuser({ at }));
 }

@@ -1,20 +1,64 @@
 // Reading the files that users write. Every error names the file, and the line where there is one.
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { isObject, type Json, type JsonObject, parseJson } from '../core/json.ts';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { type Fields, fieldsIn, type Path, type Shape } from '../core/fields.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
 import { size } from '../core/text.ts';
+import { type Data, linesOf } from './formats/data.ts';
 import { statOf } from './paths.ts';
 import { decode } from './text-file.ts';
 
 const LARGEST = 1e6;
+const LONGEST_FRONT_MATTER = 64_000;
 
-export function readText(path: string, largest = LARGEST): string {
-  const stats = statOf(path);
-  const text = stats?.isFile() && stats.size <= largest ? decode(readFileSync(path))?.text : undefined;
-  if (text === undefined) throw new UsageError(`${path} must be a text file of up to ${size(largest)}.`);
-  return text.replace(/\r\n?/g, '\n');
+/** With every line ended by \n. `doubt` is told if it is in a legacy encoding, where only ASCII is certain. */
+export function readText(path: string, largest = LARGEST, doubt?: (fault: string) => void): string {
+  const bytes = bytesAt(path, largest);
+  const file = decode(bytes);
+  const lineOf = (offset: number): string => linesOf(bytes.toString('latin1', 0, offset), path)(offset);
+  if (!file)
+    throw new UsageError(`${lineOf(bytes.indexOf(0))}: it has a NUL byte, so it is no text. Save it as UTF-8.`);
+  if (file.encoding === 'latin1' && doubt) {
+    const asUtf8 = bytes.toString();
+    const place = linesOf(asUtf8, path)(asUtf8.indexOf('\ufffd'));
+    doubt(`${place}: this is not UTF-8, so its letters are uncertain. Save it as UTF-8.`);
+  }
+  return file.text.replace(/\r\n?/g, '\n');
 }
+
+/** For a file that is acted on, where a wrong letter is a wrong command or name. */
+export const readWritten = (path: string, largest = LARGEST): string =>
+  readText(path, largest, (fault) => {
+    throw new UsageError(fault);
+  });
+
+function bytesAt(path: string, largest: number): Buffer {
+  const stats = statOf(path);
+  const link = !stats && linkAt(path);
+  if (link) throw new UsageError(`${path} is a link to ${link}, which leads to no file. Mend it, or delete it.`);
+  if (!stats) throw new UsageError(`There is no file ${path}.`);
+  if (!stats.isFile())
+    throw new UsageError(`${path} is a ${stats.isDirectory() ? 'folder' : 'pipe or a device'}, and must be a file.`);
+  if (stats.size > largest)
+    throw new UsageError(`${path} is too large: it has ${size(stats.size)}, and may have up to ${size(largest)}.`);
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw new UsageError(`${path} cannot be read: ${codeOf(error) === 'EACCES' ? 'no permission' : messageOf(error)}.`);
+  }
+}
+
+function linkAt(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A link that leads nowhere counts: whoever made it thinks that the file is in use. */
+export const isThere = (path: string): boolean => Boolean(statOf(path) ?? (statOf(dirname(path)) && linkAt(path)));
 
 /** The names in a folder, in order. None if it is no folder, or cannot be read. */
 export function namesIn(folder: string): string[] {
@@ -27,34 +71,24 @@ export function namesIn(folder: string): string[] {
 
 /** In any letter case. */
 export function fileIn(folder: string, name: string): string | undefined {
-  const found = namesIn(folder).find((each) => each.toLowerCase() === name.toLowerCase());
+  const names = namesIn(folder);
+  const found = names.includes(name) ? name : names.find((each) => each.toLowerCase() === name.toLowerCase());
   return found && join(folder, found);
 }
 
-export async function readJsonObject(path: string, largest = LARGEST): Promise<JsonObject> {
-  const value = await readJson(path, largest);
-  if (!isObject(value)) throw new UsageError(`${path}:1: expected a JSON object.`);
-  return value;
+export async function readJson(path: string, largest = LARGEST): Promise<Data> {
+  const text = readWritten(path, largest);
+  return (await import('./formats/json.ts')).jsonData(text, linesOf(text, path));
 }
 
-/** Comments and trailing commas are fine, and an empty file is an empty object. */
-export async function readJson(path: string, largest = LARGEST): Promise<Json> {
-  const text = readText(path, largest);
-  let value = parseJson(text);
-  if (value === undefined) {
-    const { parse, printParseErrorCode } = await import('jsonc-parser');
-    const errors: import('jsonc-parser').ParseError[] = [];
-    value = parse(text.replaceAll('\u00a0', ' '), errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-    const [error] = errors;
-    const cause =
-      error &&
-      printParseErrorCode(error.error)
-        .replace(/\B[A-Z]/g, ' $&')
-        .toLowerCase();
-    if (error) throw new UsageError(`${path}:${text.slice(0, error.offset).split('\n').length}: not JSON: ${cause}.`);
-  }
-  return value ?? null;
+export async function readJsonFields(path: string, largest = LARGEST): Promise<Data<JsonObject>> {
+  const { value, at } = await readJson(path, largest);
+  if (!isObject(value)) throw new UsageError(`${at([])}: expected a JSON object.`);
+  return { value, at };
 }
+
+export const readJsonObject = async (path: string, largest = LARGEST): Promise<JsonObject> =>
+  (await readJsonFields(path, largest)).value;
 
 /** For its owner's eyes only, unless `mode` says otherwise. A crash leaves the old file or the new one. */
 export function writeWhole(path: string, text: string, mode = 0o600): void {
@@ -69,38 +103,43 @@ export interface Markdown {
   body: string;
 }
 
-const FRONT_MATTER = /^(\s*(?:<!--.*-->\s*)?---[ \t]*\n)((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+type Placed = Markdown & Pick<Data, 'at'>;
+
+const OPENING = /^\s*(?:<!--.*-->\s*)?---[ \t]*\n/;
+const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
 /** `path` is for the errors. */
-export async function parseMarkdown(text: string, path: string): Promise<Markdown> {
-  const [all, opening = '', matter = ''] = FRONT_MATTER.exec(text) ?? [];
-  if (!all && /^\s*---[ \t]*\n\s*[\w-]+:/.test(text))
-    throw new UsageError(`${path}:1: the front matter has no closing line of three dashes.`);
-  if (!all) return { fields: {}, body: text.trim() };
+export async function parseMarkdown(text: string, path: string): Promise<Placed> {
+  const [opening = ''] = OPENING.exec(text) ?? [];
+  const rest = text.slice(opening.length);
+  const closing = opening ? CLOSING.exec(rest) : null;
+  const start = linesOf(text, path)(Math.max(0, opening.length - 1));
+  if (opening && !closing && /^\s*[\w-]+:/.test(rest))
+    throw new UsageError(`${start}: the front matter has no closing line of three dashes.`);
+  if (!closing) return { fields: {}, body: text.trim(), at: () => `${path}:1` };
+  if (closing.index > LONGEST_FRONT_MATTER)
+    throw new UsageError(
+      `${start}: the front matter may have up to ${size(LONGEST_FRONT_MATTER)}. Move the rest below it.`,
+    );
 
-  const { parseDocument } = (await import('yaml')).default;
-  const read = (source: string) => parseDocument(source, { uniqueKeys: false, logLevel: 'silent' });
-  const source = matter.replaceAll('\u00a0', ' ');
-  const strict = read(source);
-  const document = strict.errors.length ? read(withValuesQuoted(source, read)) : strict;
-  const lineOf = (line = 1): string => `${path}:${opening.split('\n').length - 1 + line}`;
-  const [error] = document.errors;
-  if (error)
-    throw new UsageError(`${lineOf(error.linePos?.[0].line)}: ${error.message.replace(/ at line \d.*/s, '')}.`);
-  try {
-    const value: unknown = document.toJS() ?? {};
-    if (!isObject(value)) throw new Error('expected lines such as "name: release"');
-    const fields = Object.fromEntries(Object.entries(value).map(([key, field]) => [key.toLowerCase(), field]));
-    return { fields, body: text.slice(all.length).trim() };
-  } catch (cause) {
-    throw new UsageError(`${lineOf()}: ${messageOf(cause)}.`);
-  }
+  const { frontMatterData } = await import('./formats/front-matter.ts');
+  const { value, at } = frontMatterData(opening.replace(/[^\n]+/g, '') + rest.slice(0, closing.index), path);
+  return { fields: value, body: rest.slice(closing.index + closing[0].length).trim(), at };
 }
 
-/** People write `description: Use when: …` and `hint: [a] [b]`, which are not YAML. Such a value is text, up to the next key. */
-const withValuesQuoted = (source: string, read: (source: string) => { errors: unknown[] }): string =>
-  source.replace(/^([\w-]+):[ \t]*(\S.*(?:\n(?![\w-]+:(?:\s|$)|$(?![\s\S])).*)*)/gm, (entry, key, value) =>
-    read(entry).errors.length
-      ? `${key}: ${JSON.stringify(value.trim())}${'\n'.repeat(value.split('\n').length - 1)}`
-      : entry,
-  );
+/** With those of its fields that `shape` names checked, as `known`. Any other is let be. */
+export async function readMarkdown<Of extends Shape>(
+  path: string,
+  shape: Of,
+  largest = LARGEST,
+): Promise<Placed & { known: Fields<Of> }> {
+  const markdown = await parseMarkdown(readWritten(path, largest), path);
+  return { ...markdown, known: fieldsIn(markdown.fields, shape, [], refuser(markdown), {}) };
+}
+
+/** Throws a field's fault, with its line. */
+export const refuser =
+  ({ at }: Pick<Data, 'at'>) =>
+  (path: Path, fault: string): never => {
+    throw new UsageError(`${at(path)}: ${fault}`);
+  };

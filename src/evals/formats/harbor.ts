@@ -2,19 +2,19 @@
 import { cpSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
-import { parse, TomlError } from 'smol-toml';
 import * as z from 'zod';
 import { UsageError } from '../../core/errors.ts';
-import { fieldsIn, text, texts, yesOrNo } from '../../core/fields.ts';
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import { spelling } from '../../core/text.ts';
+import { fieldsIn, type Shape, slipFor, text, texts, yesOrNo } from '../../core/fields.ts';
+import { isObject, type JsonObject } from '../../core/json.ts';
+import { clip } from '../../core/text.ts';
+import { tomlData } from '../../workspace/formats/toml.ts';
 import { digestOf } from '../../workspace/text-file.ts';
-import { fileIn, readText } from '../../workspace/user-files.ts';
+import { fileIn, readWritten, refuser } from '../../workspace/user-files.ts';
 import { DEFAULT_TASK_MS, type Task } from '../task.ts';
 
 const DEFAULT_TESTS_MS = 600_000;
 
-const number = z.coerce.number({ error: 'expected a number' }).positive().max(2e6);
+const number = z.number({ error: 'expected a number' }).positive().max(2e6);
 const table = z.custom<JsonObject>(isObject, 'expected a table, such as [agent]');
 const some = z.unknown().transform((value) => Object.keys(value ?? {}).length > 0 || Number(value) > 0);
 
@@ -46,26 +46,25 @@ export const isHarborTask = (folder: string): boolean =>
   ['instruction.md', 'task.toml'].some((name) => fileIn(folder, name));
 
 function configIn(file: string | undefined) {
-  const source = file ? readText(file) : '';
-  let value: Json;
-  try {
-    value = parse(source.replaceAll('\u00a0', ' ')) as Json;
-  } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    throw new UsageError(`${file}:${error.line}: ${error.message.split('\n')[0]}.`);
-  }
-  function complain(path: (string | number)[], fault: string): never {
-    const lines = source.split('\n').map((line) => spelling(line).replace(/^[["']+/, ''));
-    const at = path.reduce<number>(
-      (from, name) => lines.findIndex((line, index) => index >= from && line.startsWith(spelling(`${name}`))),
-      0,
-    );
-    throw new UsageError(`${file}:${Math.max(at, 0) + 1}: ${fault}`);
+  const data = tomlData(file ? readWritten(file) : '', file ?? '');
+  const refuse = refuser(data);
+  /** Of the others, only one that is very like `wanted` is a fault. */
+  function fields<Of extends Shape>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
+    const others: JsonObject = {};
+    const known = fieldsIn(value, shape, path, refuse, others);
+    for (const name of Object.keys(others)) {
+      const meant = slipFor(
+        name,
+        wanted.filter((each) => each in shape && !(each in known)),
+      );
+      if (meant) refuse([...path, name], `there is no field "${clip(name, 60)}". Did you mean ${meant}?`);
+    }
+    return known;
   }
   const shape = { metadata: table, agent: table, verifier: table, environment: table, steps: some };
-  const top = fieldsIn(value, shape, [], complain, {});
+  const top = fields(data.value, shape, [], Object.keys(TABLES));
   const read = <Name extends keyof typeof TABLES>(name: Name) =>
-    fieldsIn(top[name] ?? {}, TABLES[name], [name], complain, {});
+    fields(top[name] ?? {}, TABLES[name], [name], ['timeout_sec', 'docker_image']);
   return {
     hasSteps: top.steps,
     metadata: read('metadata'),
@@ -84,7 +83,9 @@ export function harborTask(folder: string): Task {
   const { hasSteps, metadata, agent, verifier, environment } = configIn(fileIn(folder, 'task.toml'));
   const lacks = Object.entries({
     steps: hasSteps,
-    'several containers': metadata.needs_image !== false && within('environment', 'docker-compose.yaml'),
+    'several containers':
+      metadata.needs_image !== false &&
+      ['yaml', 'yml'].some((ending) => within('environment', `docker-compose.${ending}`)),
     'variables of its own': verifier.env || environment.env,
     'a GPU': environment.gpus,
     'MCP servers': environment.mcp_servers,
@@ -95,7 +96,7 @@ export function harborTask(folder: string): Task {
     within('tests', 'test.sh'),
     within('solution', 'solve.sh'),
   ];
-  const instruction = words ? readText(words).trim() : '';
+  const instruction = words ? readWritten(words).trim() : '';
   if (!hasSteps && !instruction) throw new UsageError(`${folder} needs an instruction.md that says what to do.`);
   if (!hasSteps && !tests) throw new UsageError(`${folder} needs a tests/test.sh.`);
 
@@ -119,7 +120,7 @@ export function harborTask(folder: string): Task {
         ? { name: image, context, isNeeded, cpu, memory: megabytes ? `${megabytes}MB` : undefined }
         : undefined,
     workdir,
-    needsAliases: ofContainer.test(`${instruction}\n${tests && readText(tests)}`),
+    needsAliases: ofContainer.test(`${instruction}\n${tests && readWritten(tests)}`),
     hidden: [folder, ...(metadata.hide ?? []).map((path) => resolve(folder, path.replace(/^~(?=\/|$)/, homedir())))],
     // What a Dockerfile copies is in its image.
     fill: (work) =>

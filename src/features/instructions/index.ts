@@ -1,5 +1,5 @@
 // The project's own instructions: those of the workspace at the start, those of a folder in it when it is first touched.
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
@@ -8,12 +8,11 @@ import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { clip, size } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, shown, statOf } from '../../workspace/paths.ts';
-import { decode } from '../../workspace/text-file.ts';
+import { namesIn, readText } from '../../workspace/user-files.ts';
 
 /** A folder's first file of these counts, in any letter case. */
 const NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
 const LONGEST = 32_000;
-const LARGEST_READ = 1e6;
 
 const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
 
@@ -55,27 +54,28 @@ function visit(candidates: string[], own: Readonly<Own>, workspace: Workspace): 
     : [];
 }
 
+/** A file that is empty, or cannot be read, gives way to the next. */
 function instructionsIn(folder: string, workspace: Workspace): Draft[] {
-  try {
-    const entries = readdirSync(folder);
-    const paths = NAMES.flatMap((name) => entries.filter((entry) => entry.toLowerCase() === name)).map((name) =>
-      join(folder, name),
-    );
-    const path = paths.find((each) => statOf(each)?.isFile() && statOf(each)?.size);
-    if (!path || workspace.access(realpathSync(path)) === 'hidden') return [];
+  const notices: Draft[] = [];
+  const warn = (fault: string): void => void notices.push(notice(fault));
+  const entries = namesIn(folder);
+  for (const entry of NAMES.flatMap((name) => entries.filter((each) => each.toLowerCase() === name))) {
+    const path = join(folder, entry);
+    try {
+      if (statOf(path) && workspace.access(realpathSync(path)) === 'hidden') break;
+      const text = readText(path, undefined, warn).trim();
+      if (!text) continue;
 
-    const name = shown(workspace, path);
-    const file = (statOf(path)?.size ?? 0) > LARGEST_READ ? undefined : decode(readFileSync(path));
-    if (!file) return [notice(`${name} is left out: it is not a text file of up to ${size(LARGEST_READ)}.`)];
-    const text = file.text.replaceAll('\r\n', '\n').trim();
-    const scope = isInside(folder, workspace.root) ? 'this project' : `the files in ${shown(workspace, folder)}/`;
-    const heading = `Follow ${name} for ${scope}, unless the user says otherwise:\n\n`;
-    if (text.length <= LONGEST) return [message('instructions', heading + text)];
-    return [
-      message('instructions', `${heading}${clip(text, LONGEST)}\n[Read ${name} for the rest.]`),
-      notice(`${name} is long: the model is given its first ${size(LONGEST)}, and told to read the rest.`),
-    ];
-  } catch (error) {
-    return [notice(`The instructions in ${folder} are left out: ${messageOf(error)}`)];
+      const name = shown(workspace, path);
+      const scope = isInside(folder, workspace.root) ? 'this project' : `the files in ${shown(workspace, folder)}/`;
+      const heading = `Follow ${name} for ${scope}, unless the user says otherwise:\n\n`;
+      const isLong = text.length > LONGEST;
+      if (isLong) warn(`${name} is long: the model is given its first ${size(LONGEST)}, and told to read the rest.`);
+      const given = isLong ? `${clip(text, LONGEST)}\n[Read ${name} for the rest.]` : text;
+      return [message('instructions', heading + given), ...notices];
+    } catch (error) {
+      warn(`Instructions are left out. ${messageOf(error)}`);
+    }
   }
+  return notices;
 }

@@ -2,36 +2,45 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
+import { fieldsIn, type Path, text as words, yesOrNo } from '../../core/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import { isSecretName } from '../../core/secrets.ts';
-import { spelling } from '../../core/text.ts';
+import { clip, listed, spelling } from '../../core/text.ts';
 import type { Program, Workspace } from '../../core/workspace.ts';
-import { readText } from '../../workspace/user-files.ts';
+import type { Data } from '../../workspace/formats/data.ts';
 
-const text = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
-const texts = z.record(z.string(), text);
+const MOST_SERVERS = 200;
 
-const written = z.looseObject({
-  type: z.string().optional(),
-  command: z.string().min(1).optional(),
-  args: z.array(text).default([]),
-  env: texts.default({}),
-  cwd: z.string().optional(),
-  url: z.string().optional(),
-  headers: texts.default({}),
-  oauth: z
-    .looseObject({
-      clientId: z.string().optional(),
-      clientSecret: z.string().optional(),
-      callbackPort: z.int().optional(),
-    })
-    .optional(),
-  description: z.string().optional(),
-  disabled: z.boolean().optional(),
-  enabled: z.boolean().optional(),
-});
+const text = z
+  .union([z.string(), z.number(), z.boolean()], 'expected text')
+  .transform(String)
+  .refine((value) => !value.includes('\0'), 'it holds a NUL character');
+const texts = z.record(z.string(), text, 'expected names with their values');
 
-const TYPES: Record<string, Server['type']> = { stdio: 'stdio', http: 'http', streamablehttp: 'http', sse: 'sse' };
+const FIELDS = {
+  type: words,
+  command: words,
+  args: z.array(text, 'expected a list'),
+  env: texts,
+  cwd: z.string(),
+  url: z.string().trim(),
+  headers: texts,
+  oauth: z.looseObject({
+    clientId: text.optional(),
+    clientSecret: text.optional(),
+    callbackPort: text.transform(Number).pipe(z.int('expected a port').min(0).max(65_535)).optional(),
+  }),
+  description: z.string(),
+  disabled: yesOrNo,
+  enabled: yesOrNo,
+};
+
+const TYPES = new Map<string, Server['type']>([
+  ['stdio', 'stdio'],
+  ['http', 'http'],
+  ['streamablehttp', 'http'],
+  ['sse', 'sse'],
+]);
 
 export interface Remote {
   type: 'http' | 'sse';
@@ -61,63 +70,77 @@ export function entriesOf(file: JsonObject): JsonObject {
   return wrapper ? (file[wrapper] as JsonObject) : bare;
 }
 
+interface Place {
+  file: string;
+  folder: string;
+  env: Workspace['env'];
+}
+
 /** One that is wrong gets a warning, and the others load. */
-export function serversIn(
-  entries: JsonObject,
-  file: string,
-  folder: string,
-  env: Workspace['env'],
-  warn: (text: string) => void,
-): Server[] {
-  return Object.entries(entries).flatMap(([name, entry]) => {
+export function serversIn({ value, at }: Data<JsonObject>, place: Place, warn: (text: string) => void): Server[] {
+  const [entries, wrapper] = [Object.entries(entriesOf(value)), wrapperOf(value)];
+  const top = wrapper ? [wrapper] : [];
+  if (entries.length > MOST_SERVERS) {
+    warn(`${at(top)}: no server of this file is used: it may have up to ${MOST_SERVERS}.`);
+    return [];
+  }
+  return entries.flatMap(([name, entry]) => {
+    const complain = (fault: string, path: Path): void => warn(`${at([...top, name, ...path])}: ${fault}`);
     try {
-      return serverOf(name, entry, { file, folder, env }, warn) ?? [];
+      return serverOf(name, entry, place, complain) ?? [];
     } catch (error) {
-      const line = readText(file)
-        .split('\n')
-        .findIndex((each) => each.includes(JSON.stringify(name)));
-      warn(`${file}:${Math.max(1, line + 1)}: the server ${name} is left out: ${messageOf(error)}.`);
+      complain(
+        `the server ${clip(name, 100)} is left out: ${messageOf(error)}`,
+        error instanceof Fault ? error.path : [],
+      );
       return [];
     }
   });
 }
 
+class Fault extends UsageError {
+  path: Path = [];
+}
+
+function refuse(path: Path, fault: string): never {
+  throw Object.assign(new Fault(fault), { path });
+}
+
 export function serverOf(
   name: string,
   entry: unknown,
-  { file, folder, env }: { file: string; folder: string; env: Workspace['env'] },
-  warn: (text: string) => void,
+  { file, folder, env }: Place,
+  warn: (text: string, path: Path) => void,
 ): Server | undefined {
-  const { data, error } = written.safeParse(entry);
-  if (!data)
-    throw new UsageError(
-      [...(error.issues[0]?.path ?? []), error.issues[0]?.message.replace('Invalid input: ', '')].join(': '),
-    );
+  const others: JsonObject = {};
+  const data = { args: [], env: {}, headers: {}, ...fieldsIn(entry as Json, FIELDS, [], refuse, others) };
   if (data.disabled || data.enabled === false) return undefined;
-  const unknown = Object.keys(data).filter((key) => !(key in written.shape));
-  if (unknown.length) warn(`${file}: the server ${name} has settings that are not supported: ${unknown.join(', ')}.`);
+  const unknown = Object.keys(others);
+  if (unknown.length)
+    warn(`the server ${name} has settings that are not supported: ${listed(unknown, 10)}.`, unknown.slice(0, 1));
 
   const unset = new Set<string>();
   const expanded = (value: string): string =>
-    value.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (all, variable, fallback) => {
-      if (env[variable] === undefined && fallback === undefined) unset.add(variable);
-      return env[variable] || (fallback ?? env[variable] ?? all);
+    value.replace(/\$\{(?:env:)?(\w+)(?::-((?:(?!\$\{)[^}])*))?\}/g, (all, variable, fallback) => {
+      const known = Object.hasOwn(env, variable) ? env[variable] : undefined;
+      if (known === undefined && fallback === undefined) unset.add(variable);
+      return known || (fallback ?? known ?? all);
     });
   const allExpanded = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expanded(value)]));
 
   const { command, url, description, oauth } = data;
-  const type = data.type ? TYPES[spelling(data.type)] : command ? 'stdio' : 'http';
-  if (typeof type !== 'string')
-    throw new UsageError(`its type is "${data.type}", and only stdio, http and sse are supported`);
+  const type = data.type ? TYPES.get(spelling(data.type)) : command ? 'stdio' : 'http';
+  if (!type)
+    refuse(['type'], `its type is "${clip(data.type ?? '', 60)}", and only stdio, http and sse are supported.`);
   const common = { name, file, description };
   if (type === 'stdio' && command) {
     const program = { command: expanded(command), args: data.args.map(expanded), env: allExpanded(data.env) };
     const cwd = data.cwd && resolve(folder, expanded(data.cwd));
     return { ...common, type, ...program, cwd, shown: [command, ...data.args].join(' '), unset: [...unset] };
   }
-  if (type === 'stdio' || !url) throw new UsageError('it needs a "command", or a "url"');
-  if (!/^(?:https?:\/\/|\$\{)/i.test(url)) throw new UsageError('its url must begin with http:// or https://');
+  if (type === 'stdio' || !url) refuse([], 'it needs a "command", or a "url".');
+  if (!/^(?:https?:\/\/|\$\{)/i.test(url)) refuse(['url'], 'its url must begin with http:// or https://.');
   const headers = Object.fromEntries(Object.entries(allExpanded(data.headers)).filter(([, value]) => value));
   const client = oauth && { ...oauth, clientSecret: oauth.clientSecret && expanded(oauth.clientSecret) };
   return { ...common, type, url: expanded(url), headers, oauth: client, shown: url, unset: [...unset] };

@@ -1,15 +1,25 @@
 // Reading skills and slash commands from their folders. A command is a skill of one file.
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { oneLine } from '../../core/text.ts';
+import { text, yesOrNo } from '../../core/fields.ts';
+import { grouped, oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
-import { fileIn, namesIn, parseMarkdown, readText } from '../../workspace/user-files.ts';
+import { fileIn, isThere, namesIn, readMarkdown } from '../../workspace/user-files.ts';
 
 const DEEPEST = 4;
+const MOST_LOOKED_AT = 10_000;
 const LONGEST_DESCRIPTION = 1024;
 /** Keys that would change how a skill runs. The rest only describe it. */
 const UNSUPPORTED = ['allowed-tools', 'tools', 'model', 'effort', 'context', 'agent', 'hooks', 'paths'];
+
+const FIELDS = {
+  name: z.union([z.literal(''), text], 'expected text; put quotes around it'),
+  when_to_use: z.unknown(),
+  'disable-model-invocation': yesOrNo,
+  'hide-from-slash-command-tool': yesOrNo,
+};
 
 export interface Skill {
   /** A plugin's are PLUGIN:NAME. */
@@ -30,24 +40,41 @@ export interface Source {
 }
 
 /** The Markdown files at `path` or below it. With `marker`, only those of that name, and nothing further below one. */
-export function markdownAt(path: string, marker?: string, depth = DEEPEST): string[] {
-  if (statOf(path)?.isFile()) return /\.md$/i.test(path) && !/^readme\./i.test(basename(path)) ? [path] : [];
-  const marked = marker && fileIn(path, marker);
-  if (marked) return [marked];
-  const inside = depth ? namesIn(path).filter((name) => !/^(?:\.git|\._.*|node_modules)$/.test(name)) : [];
-  return inside
-    .map((name) => join(path, name))
-    .flatMap((each) => (marker && !statOf(each)?.isDirectory() ? [] : markdownAt(each, marker, depth - 1)));
+export function markdownAt(top: string, warn: Source['warn'], marker?: string): string[] {
+  const seen = new Set<string>();
+  let left = MOST_LOOKED_AT;
+  function below(path: string, depth: number): string[] {
+    const stats = statOf(path);
+    if (!stats?.isDirectory()) {
+      const isWanted = (!marker || path === top) && /\.md$/i.test(path) && !/^readme\./i.test(basename(path));
+      if (isWanted) return [path];
+      if (!stats && isThere(path)) warn(`${path} is a link that leads nowhere. Mend it, or delete it.`);
+      return [];
+    }
+    const real = realpathSync(path);
+    if (seen.has(real)) return [];
+    seen.add(real);
+    const marked = marker && fileIn(path, marker);
+    if (marked) return [marked];
+    const inside = depth ? namesIn(path).filter((name) => !/^(?:\.git|\.[_#].*|node_modules)$/.test(name)) : [];
+    left -= inside.length;
+    return inside.flatMap((name) => (left < 0 ? [] : below(join(path, name), depth - 1)));
+  }
+  const files = below(top, DEEPEST);
+  if (left < 0) warn(`${top} is left out: it may hold up to ${grouped(MOST_LOOKED_AT)} files and folders.`);
+  return left < 0 ? [] : files;
 }
 
 /** One that is broken gets a warning, and the others load. */
 export async function skillsAt(path: string, kind: Skill['kind'], source: Source): Promise<Skill[]> {
   const skills: Skill[] = [];
-  for (const file of markdownAt(path, kind === 'skill' ? 'SKILL.md' : undefined)) {
+  const names = new Set<string>();
+  for (const file of markdownAt(path, source.warn, kind === 'skill' ? 'SKILL.md' : undefined)) {
     try {
       const skill = await skillIn(file, kind, source);
       // Commands in different folders may have one name.
-      const isTaken = kind === 'command' && skills.some(({ name }) => name === skill.name);
+      const isTaken = kind === 'command' && names.has(skill.name);
+      names.add(skill.name);
       skills.push(
         isTaken
           ? { ...skill, name: skill.name.replace(/[^:]*$/, (own) => `${basename(dirname(file))}:${own}`) }
@@ -61,15 +88,12 @@ export async function skillsAt(path: string, kind: Skill['kind'], source: Source
 }
 
 async function skillIn(file: string, kind: Skill['kind'], { plugin }: Source): Promise<Skill> {
-  const real = realpathSync(file);
+  const real = statOf(file) ? realpathSync(file) : file;
   // Its first line may go into the prompt, and a repository can hold a link to a key.
   if (!/\.md$/i.test(real)) throw new UsageError(`${file}:1: it is a link to a file that is not Markdown.`);
-  const { fields, body } = await parseMarkdown(readText(file), file);
-  const own =
-    kind === 'skill'
-      ? String(fields.name ?? '').trim() || basename(dirname(file))
-      : basename(file).replace(/\.md$/i, '');
-  const stated = [fields.description, fields.when_to_use]
+  const { fields, known, body } = await readMarkdown(file, FIELDS);
+  const own = kind === 'skill' ? known.name || basename(dirname(file)) : basename(file).replace(/\.md$/i, '');
+  const stated = [fields.description, known.when_to_use]
     .flat()
     .filter(Boolean)
     .map((each) => (typeof each === 'object' ? JSON.stringify(each) : each));
@@ -80,9 +104,7 @@ async function skillIn(file: string, kind: Skill['kind'], { plugin }: Source): P
     kind,
     description,
     file: real,
-    isForModel: ![fields['disable-model-invocation'], fields['hide-from-slash-command-tool']].some((value) =>
-      /^(?:true|yes)$/i.test(String(value)),
-    ),
+    isForModel: !known['disable-model-invocation'] && !known['hide-from-slash-command-tool'],
     variables: { CLAUDE_SKILL_DIR: dirname(real), ...(plugin && { CLAUDE_PLUGIN_ROOT: plugin.root }) },
     unsupported: UNSUPPORTED.filter((key) => fields[key]),
   };

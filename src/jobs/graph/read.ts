@@ -1,8 +1,7 @@
 // Reading a graph's file: its goal and constraints, and every fault with its line.
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../../core/errors.ts';
-import { type Complain, fieldsIn, slipFor, text, yesOrNo } from '../../core/fields.ts';
+import { type Complain, faultsOf, fieldsIn, slipFor, text, yesOrNo } from '../../core/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import { spelling } from '../../core/text.ts';
 import { readYamlValue } from '../../workspace/yaml-file.ts';
@@ -11,7 +10,6 @@ import type { Graph } from './graph.ts';
 import { lengthOfTime, nodesFrom } from './nodes.ts';
 
 const LARGEST = 1e6;
-const MOST_FAULTS = 20;
 
 const anything = z.custom<Json>();
 const TOP = { task: text, goal: text, constraints: anything, nodes: anything, edges: anything };
@@ -25,13 +23,15 @@ const ENFORCED = {
 
 /** `tools` names those that a node may list. */
 export async function readGraph(file: string, tools: string[]): Promise<Graph> {
-  const { value, at: place, twice: faults } = await readYamlValue(file, LARGEST);
-  const complain: Complain = (path, fault) => {
-    if (faults.length < MOST_FAULTS) faults.push(`${place(path)}: ${fault}`);
-  };
+  const { value, at: place, twice } = await readYamlValue(file, LARGEST);
+  const { complain, add, end } = faultsOf(place);
+  for (const fault of twice) add(fault);
 
   const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP, [], complain);
-  if (!goal && !nodes && !faults.length) complain([], 'a graph needs a goal, or nodes.');
+  if (!goal && !(Array.isArray(nodes) ? nodes.length : nodes)) {
+    end();
+    complain([], 'a graph needs a goal, or nodes.');
+  }
   const name = task ?? basename(file);
   const graph: Graph = {
     name,
@@ -39,7 +39,7 @@ export async function readGraph(file: string, tools: string[]): Promise<Graph> {
     ...constraintsFrom(constraints, complain),
     nodes: await nodesFrom({ nodes, edges }, { complain, place, tools }),
   };
-  if (faults.length) throw new UsageError(faults.slice(0, MOST_FAULTS).join('\n'));
+  end();
   return graph;
 }
 

@@ -1,11 +1,9 @@
 // The list of features, as people and models write it.
-import { basename } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../../core/errors.ts';
-import { didYouMean, fieldsIn, slipFor, text, texts, yesOrNo } from '../../core/fields.ts';
+import { type Complain, didYouMean, faultsOf, fieldsIn, slipFor, text, texts, yesOrNo } from '../../core/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import { oneLine, spelling } from '../../core/text.ts';
-import { readJson } from '../../workspace/user-files.ts';
+import { clip, grouped, oneLine, spelling } from '../../core/text.ts';
+import { readJson, refuser } from '../../workspace/user-files.ts';
 import { ordered } from '../order.ts';
 
 const MOST_FEATURES = 2000;
@@ -34,7 +32,7 @@ export interface List {
 }
 
 const rankOf = (value: string): number =>
-  RANKS.includes(value.toLowerCase()) ? RANKS.indexOf(value.toLowerCase()) : Number(value.replace(/^p/i, ''));
+  RANKS.includes(value.toLowerCase()) ? RANKS.indexOf(value.toLowerCase()) : Number(value.replace(/^p(?=\d)/i, ''));
 
 const FIELDS = {
   id: text,
@@ -51,49 +49,58 @@ const FIELDS = {
 
 /** Throws `UsageError` with every fault. */
 export async function readList(path: string): Promise<List> {
-  const value = await readJson(path, LARGEST);
+  const { value, at } = await readJson(path, LARGEST);
   const key = isObject(value) ? Object.keys(value).find((name) => spelling(name) === 'features') : undefined;
   const entries = isObject(value) ? value[key ?? ''] : value;
+  const top = key ? [key] : [];
   if (!Array.isArray(entries) || !entries.length || entries.length > MOST_FEATURES)
-    throw new UsageError(`${path}: expected a JSON list of 1 to ${MOST_FEATURES} features.`);
+    return refuser({ at })(top, `expected a JSON list of 1 to ${grouped(MOST_FEATURES)} features.`);
 
-  const faults: string[] = [];
-  const complainOf = (index: number) => (_: unknown, fault: string) =>
-    void faults.push(`${basename(path)}, feature ${index + 1}: ${fault}`);
+  const { complain, end } = faultsOf(at);
+  const complainOf =
+    (index: number): Complain =>
+    (within, fault) =>
+      complain([...top, index, ...within], `feature ${index + 1}: ${fault}`);
   const items = entries.map((entry, index) => itemFrom(entry, complainOf(index)));
   const ids = new Set<string>();
   for (const [index, { id }] of items.entries()) {
-    if (id && ids.has(id)) complainOf(index)([], `the id "${oneLine(id, 60)}" is taken. Choose another.`);
+    if (id && ids.has(id)) complainOf(index)(['id'], `the id "${oneLine(id, 60)}" is taken. Choose another.`);
     ids.add(id);
   }
+  const numbers = new Map<string, number>();
   for (const item of items.filter(({ id }) => !id)) {
     const words = item.description.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? ['feature'];
     const stem = words.slice(0, 4).join('-');
-    for (let number = 1; !item.id || ids.has(item.id); number++) item.id = number > 1 ? `${stem}-${number}` : stem;
+    for (let number = numbers.get(stem) ?? 1; !item.id || ids.has(item.id); numbers.set(stem, ++number))
+      item.id = number > 1 ? `${stem}-${number}` : stem;
     item.written = { id: item.id, ...withField(item.written, 'id', item.id) };
     ids.add(item.id);
   }
   for (const [index, { dependencies }] of items.entries()) {
-    for (const id of dependencies.filter((each) => !ids.has(each) && faults.length < 20))
+    for (const id of dependencies.filter((each) => !ids.has(each)))
       complainOf(index)([], `it depends on "${oneLine(id, 60)}", which is no id. ${didYouMean(id, [...ids])}`);
   }
   const { cycle } = ordered(new Map(items.map(({ id, dependencies }) => [id, dependencies])));
-  if (cycle) faults.push(`${basename(path)}: the dependencies have a cycle: ${cycle.join(' -> ')}. Take one out.`);
-  if (faults.length) throw new UsageError(faults.slice(0, 20).join('\n'));
+  if (cycle) {
+    const first = items.findIndex(({ id }) => id === cycle[0]);
+    complainOf(first)([], `the dependencies have a cycle: ${clip(cycle.join(' -> '), 1000)}. Take one out.`);
+  }
+  end();
   return { items, around: isObject(value) ? { ...value, [key ?? '']: null } : undefined };
 }
 
-function itemFrom(entry: Json, complain: (path: unknown, fault: string) => void): Item {
+function itemFrom(entry: Json, complain: Complain): Item {
   const others: JsonObject = {};
   const fields = fieldsIn(entry, FIELDS, [], complain, others);
   const { id = '', steps = [], check, priority, protect = [], passes = false } = fields;
-  const description = fields.description ?? String(others.title ?? others.name ?? '');
+  const title = Object.entries(others).find(([name]) => /^title$/i.test(name))?.[1] ?? others.name;
+  const description = fields.description ?? text.safeParse(title ?? '').data ?? '';
   for (const name of Object.keys(others)) {
     const meant = slipFor(
       name,
       Object.keys(FIELDS).filter((each) => each.length > 2 && !(each in fields)),
     );
-    if (meant) complain([], `there is no field "${oneLine(name, 60)}". Did you mean ${meant}?`);
+    if (meant) complain([name], `there is no field "${oneLine(name, 60)}". Did you mean ${meant}?`);
   }
   if (isObject(entry) && !description) complain([], 'it needs a description.');
   else if (isObject(entry) && !check && !steps.length) complain([], 'it needs a check, or steps to try in a browser.');

@@ -1,0 +1,54 @@
+// The fields at the head of a Markdown file, which are YAML or nearly so.
+import { isDeepStrictEqual } from 'node:util';
+import { UsageError } from '../../core/errors.ts';
+import { isObject, type JsonObject } from '../../core/json.ts';
+import { clip } from '../../core/text.ts';
+import { type Data, linesOf } from './data.ts';
+import { NotYaml, type YamlData, yamlData } from './yaml.ts';
+
+/** `matter` begins on the file's first line. The keys come back in lower case. */
+export function frontMatterData(matter: string, file: string): Data<JsonObject> {
+  const read = (text: string): YamlData => yamlData(text, linesOf(text, file));
+  const source = matter.replaceAll('\u00a0', ' ');
+  const { value, at, twice } = ifYaml(() => read(source)) ?? read(withValuesQuoted(source, read));
+  if (twice[0]) throw new UsageError(twice[0]);
+  if (value !== null && !isObject(value)) throw new UsageError(`${at([])}: expected lines such as "name: release".`);
+
+  const fields = new Map<string, JsonObject[string]>();
+  for (const [written, field] of Object.entries(value ?? {})) {
+    const key = written.toLowerCase();
+    if (fields.has(key) && !isDeepStrictEqual(fields.get(key), field))
+      throw new UsageError(`${at([written])}: ${clip(key, 60)} is set twice. Keep one.`);
+    fields.set(key, field);
+  }
+  return { value: Object.fromEntries(fields), at };
+}
+
+function ifYaml(read: () => YamlData): YamlData | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof NotYaml) return undefined;
+    throw error;
+  }
+}
+
+/** People write `description: Use when: …` and `hint: [a] [b]`, which are not YAML. Such a value is text, up to the next key. */
+function withValuesQuoted(matter: string, read: (text: string) => YamlData): string {
+  const entries = matter.split(/(?<=\n)(?=[\w-]+:\s)/).map((entry) => {
+    const [, key, value] = /^([\w-]+):[ \t]+(\S.*)/s.exec(entry) ?? [];
+    const breaks = '\n'.repeat(entry.split('\n').length - 1);
+    const isText = value !== undefined && !isSound(entry, read);
+    return isText ? `${key}: ${JSON.stringify(value.trim())}${breaks}` : entry;
+  });
+  return entries.join('');
+}
+
+/** What is past a limit is left as it is, for the reading of the whole to refuse with its line. */
+function isSound(entry: string, read: (text: string) => YamlData): boolean {
+  try {
+    return Boolean(read(entry));
+  } catch (error) {
+    return !(error instanceof NotYaml);
+  }
+}
