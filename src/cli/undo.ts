@@ -56,7 +56,7 @@ export async function rollbackCommand(
   if (result.mendedGit) say("Git's folder had been destroyed, and is back as it was at the start of the run.");
   if (result.uncovered.length)
     say(
-      `These were ignored or too large to keep, or cannot be written, and are not put back:\n${indented(result.uncovered)}`,
+      `These were ignored, too large to keep or damaged, or cannot be written, and are not put back:\n${indented(result.uncovered)}`,
     );
 }
 
@@ -65,8 +65,9 @@ export async function gcCommand(flags: { olderThan: string; quota: string; dryRu
   if (Number.isNaN(olderThanMs))
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
   if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
-  const { removed, bytesLeft } = await collect(siteOf({}), { olderThanMs, quota, isDryRun: flags.dryRun });
+  const { removed, unreadable, bytesLeft } = await collect(siteOf({}), { olderThanMs, quota, isDryRun: flags.dryRun });
   for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
+  for (const { id, reason } of unreadable) say(`Run ${id} is kept, since it cannot be read. ${reason}`);
   say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);
   if (bytesLeft > quota)
     say(

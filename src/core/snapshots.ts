@@ -51,6 +51,10 @@ export interface Snapshots {
   /** Bring git's folder back if it has been destroyed, and return whether it had. */
   mendGit(): Promise<boolean>;
   list(): Snapshot[];
+  /** How many are whole, up to the first that is damaged. It reads them all. */
+  sound(): number;
+  /** Go on as if the run had only made that many. Only before the first look. */
+  keepFirst(count: number): void;
   treeAt(number: number): Tree;
   changesIn(number: number): FileChange[];
   content(thing: Thing): Buffer;

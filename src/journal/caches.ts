@@ -1,27 +1,89 @@
-// The databases beside the journal.
-import { mkdirSync, rmSync } from 'node:fs';
+// The databases beside the journal, which many processes may open at once.
+import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { Damage, isDamage, storing } from '../core/damage.ts';
+import { messageOf } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
 import { openDatabase } from './sqlite.ts';
 
-/** It only saves time, so one that is damaged is started anew. */
-export function openCache(path: string): Database {
+const PATIENCE_MS = 30_000;
+/** In bytes. A larger cache takes too long to read through, so its damage is found by the query that meets it. */
+const LARGEST_CHECKED = 1e6;
+
+export function removeDatabase(path: string): void {
+  for (const suffix of ['-wal', '-shm', '']) rmSync(path + suffix, { force: true });
+}
+
+export const fileAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
+
+/** Each use of the result goes through `around`. Those within a transaction are a part of that one. */
+export function withEachUse(around: <T>(use: (database: Database) => T) => T, close: Database['close']): Database {
+  let inUse: Database | undefined;
+  function through<T>(use: (database: Database) => T): T {
+    if (inUse) return use(inUse);
+    return around((database) => {
+      inUse = database;
+      try {
+        return use(database);
+      } finally {
+        inUse = undefined;
+      }
+    });
+  }
+  return {
+    exec: (sql) => through((database) => database.exec(sql)),
+    query: (sql, ...values) => through((database) => database.query(sql, ...values)),
+    transaction: (work) => through((database) => database.transaction(work)),
+    close,
+  };
+}
+
+/** It only saves time, so one that is damaged is started anew: at once if that shows now, and else by whoever opens it next. */
+export function openCache(path: string, onDiscarded?: () => void): Database {
+  const database = storing(path, () => openSound(path));
+  const file = fileAt(path);
+  function discardIfDamaged<T>(use: (database: Database) => T): T {
+    try {
+      return use(database);
+    } catch (error) {
+      if (isDamage(error) && fileAt(path) === file) {
+        removeDatabase(path);
+        onDiscarded?.();
+      }
+      throw error;
+    }
+  }
+  const wayOut = 'It is only a cache, and has been deleted. A resume or the next run builds it again.';
+  return withEachUse((use) => storing(path, () => discardIfDamaged(use), wayOut), database.close);
+}
+
+function openSound(path: string): Database {
+  let database: Database | undefined;
   try {
-    return openShared(path);
-  } catch {
-    for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true });
+    const { size = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
+    database = openShared(path);
+    const isChecked = size > 0 && size <= LARGEST_CHECKED;
+    if (isChecked && database.query('PRAGMA quick_check(1)')[0]?.quick_check !== 'ok') throw new Damage();
+    return database;
+  } catch (error) {
+    database?.close();
+    if (!isDamage(error)) throw error;
+    removeDatabase(path);
     return openShared(path);
   }
 }
 
 export function openShared(path: string): Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const database = openDatabase(path, 5000);
-  try {
-    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema');
-    return database;
-  } catch (error) {
-    database.close();
-    throw error;
+  for (const deadline = performance.now() + PATIENCE_MS; ; ) {
+    const database = openDatabase(path, PATIENCE_MS);
+    try {
+      database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema');
+      return database;
+    } catch (error) {
+      database.close();
+      // Of two that turn a new file to WAL at once, SQLite fails one without waiting.
+      if (!messageOf(error).includes('database is locked') || performance.now() > deadline) throw error;
+    }
   }
 }

@@ -1,7 +1,8 @@
 // The journal as a folder on this machine:
 //
-//   runs/ID/run.json     the header. A folder without one is a run that never began.
+//   runs/ID/run.json     the header. The journal has a copy, from which a damaged one is made again.
 //   runs/ID/journal.db   events, inbox, checkpoint and fencing number
+//   runs/ID/reached      the number of the last event that was synced
 //   runs/ID/outputs/     what is too large for an event
 //   runs/ID/lease        locked by the process that drives the run
 //   runs/ID/annex/       worktrees for its children
@@ -11,29 +12,51 @@
 
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { depthOf } from '../core/children.ts';
+import { depthOf, rootOf } from '../core/children.ts';
+import { Damage, storing } from '../core/damage.ts';
 import { BusyError } from '../core/errors.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { isObject, parseJson } from '../core/json.ts';
 import { bytesIn, removeFolder } from '../workspace/folders.ts';
-import { openShared } from './caches.ts';
+import { namesIn } from '../workspace/user-files.ts';
+import { headerIn, textOfHeader } from './header.ts';
 import { hashOf, type LocalParts, localParts, placeOf, SNAPSHOTS } from './local-parts.ts';
 import { isLocked, lock } from './lock.ts';
-import { openRunFile, type RunFile, storing } from './run-file.ts';
+import { openRunFile, type RunFile } from './run-file.ts';
+import { openSnapshotFile } from './snapshot-file.ts';
 
 const PRIVATE = { recursive: true, mode: 0o700 };
+/** What the harness itself puts into a sandbox's /tmp, where the model's files stay for a resume. */
+const OURS_IN_TMP = /^\.(?:longrein-.*|h\d+-errors)$/;
 
 export function localJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
   const at = (id: string, ...names: string[]): string => join(runs, placeOf(id), ...names);
 
+  const published = (id: string): RunHeader | undefined =>
+    orNothing(() => headerIn(readFileSync(at(id, 'run.json'), 'utf8'), id));
+
+  function copyOfHeader(id: string): RunHeader | undefined {
+    const file = openRunFile(at(id, 'journal.db'), false);
+    try {
+      return headerIn(file.header(), id);
+    } finally {
+      file.close();
+    }
+  }
+
+  const hasBegun = (id: string): boolean => ['run.json', 'reached'].some((name) => existsSync(at(id, name)));
+
   function find(id: string): RunHeader | undefined {
-    if (!/^[\w-]+$/.test(id) || !existsSync(at(id, 'run.json'))) return undefined;
-    const header = parseJson(readFileSync(at(id, 'run.json'), 'utf8'));
-    // A run with a damaged header can still be found by its id.
-    const { folder = '', origin, isGuest, createdAt = 0 } = isObject(header) ? header : {};
-    const optional = { origin: origin ? String(origin) : undefined, isGuest: isGuest ? true : undefined };
-    return { id, folder: String(folder), ...optional, createdAt: Number(createdAt) };
+    if (!/^[\w-]+$/.test(id) || !hasBegun(id)) return undefined;
+    // With neither, it is still listed, and opening it says what is wrong.
+    return published(id) ?? orNothing(() => copyOfHeader(id)) ?? { id, folder: '', createdAt: 0 };
+  }
+
+  function fileOf({ id, folder }: RunHeader, isNew: boolean): RunFile {
+    const file = storing(at(id, 'journal.db'), () => openRunFile(at(id, 'journal.db'), isNew));
+    if (folder) return file;
+    file.close();
+    throw new Damage('its run.json cannot be read');
   }
 
   const list = (): RunHeader[] =>
@@ -41,9 +64,9 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       .flatMap((id) => find(id) ?? [])
       .sort((a, b) => b.createdAt - a.createdAt);
 
-  function readerOf(header: RunHeader, file: RunFile): RunReader & LocalParts {
+  function readerOf(header: RunHeader, file: RunFile, isWriter = false): RunReader & LocalParts {
     const { events, checkpoint, inbox, post } = file;
-    const local = localParts(home, header, mask);
+    const local = localParts(home, header, mask, isWriter);
     function closeAll(): void {
       local.closeAll();
       file.close();
@@ -62,7 +85,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     throw new BusyError(`Another run is working in ${folder}. ${wayOut} or work in a copy of the folder.`);
   }
 
-  function writerOf(header: RunHeader, isNew: boolean): RunWriter {
+  function writerOf(header: RunHeader, mayBeNew: boolean): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
     const held = depthOf(id) || header.isGuest ? [] : [lockFolder(header)];
@@ -74,22 +97,28 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       const unlock = lock(at(id, 'lease'));
       if (!unlock) throw drivenElsewhere(id);
       held.push(unlock);
-      const file = openRunFile(at(id, 'journal.db'), isNew);
-      const emptyScratch = (): void => rmSync(scratch, { recursive: true, force: true });
-      const reader = readerOf(header, file);
-      held.push(reader.closeAll, emptyScratch);
-      file.takeFence();
-      emptyScratch();
+      const isNew = mayBeNew && !hasBegun(id);
+      let [hasAppended, isBehind] = [false, false];
+      held.push(() => isNew && !hasBegun(id) && removeFolder(at(id)));
+      const file = fileOf(header, isNew);
+      const reader = readerOf(header, file, true);
+      held.push(reader.closeAll, () => clearTemporary(id));
+      // A run whose end could not be stored is like one that was killed: what has changed up to now is its own work.
+      held.push(() => hasAppended && isBehind && orNothing(() => writeFileSync(at(rootOf(id), 'died'), '')));
+      storing(at(id, 'journal.db'), () => file.takeFence(textOfHeader(header)));
+      clearTemporary(id);
       mkdirSync(scratch, PRIVATE);
-      let isPublished = existsSync(at(id, 'run.json'));
+      if (!isNew && !published(id)) publish(header);
+      let isPublished = !isNew;
 
       return {
         ...reader,
         scratch: join(reader.folders.run, 'scratch'),
         async append(events, durable) {
+          isBehind = true;
           await file.append(events, durable);
           if (!isPublished) storing(at(id), () => publish(header));
-          isPublished = true;
+          [isPublished, hasAppended, isBehind] = [true, true, false];
         },
         saveCheckpoint: file.saveCheckpoint,
         close: async () => release(),
@@ -100,10 +129,15 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     }
   }
 
+  function clearTemporary(id: string): void {
+    const ours = namesIn(at(id, 'tmp')).flatMap((name) => (OURS_IN_TMP.test(name) ? join('tmp', name) : []));
+    for (const name of ['scratch', ...ours]) rmSync(at(id, name), { recursive: true, force: true });
+  }
+
   function publish(header: RunHeader): void {
     const draft = at(header.id, 'scratch', 'run.json');
     // A child is found through its parent's journal, so its header need not outlast a power cut.
-    writeFileSync(draft, JSON.stringify(header), { mode: 0o600, flush: !depthOf(header.id) });
+    writeFileSync(draft, textOfHeader(header), { mode: 0o600, flush: !depthOf(header.id) });
     renameSync(draft, at(header.id, 'run.json'));
   }
 
@@ -120,11 +154,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
         for (const { id } of gone) removeFolder(at(id));
         const kept = list().flatMap((header) => (header.folder === folder ? [header.id] : []));
         if (!kept.length) removeFolder(sharedOf(folder));
-        else {
-          const store = openShared(join(sharedOf(folder), SNAPSHOTS));
-          tidy(store, kept);
-          store.close();
-        }
+        else tidyStore(join(sharedOf(folder), SNAPSHOTS), (store) => tidy(store, kept));
         return gone;
       } finally {
         unlock();
@@ -150,9 +180,26 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     find: async (id) => storing(runs, () => find(id)),
     create: async (header) => storing(home, () => writerOf(header, true)),
     lease: async (header) => storing(at(header.id), () => writerOf(header, false)),
-    open: async (header) =>
-      storing(at(header.id), () => readerOf(header, openRunFile(at(header.id, 'journal.db'), false))),
+    open: async (header) => storing(at(header.id), () => readerOf(header, fileOf(header, false))),
   };
+}
+
+function tidyStore(path: string, tidy: (store: Database) => void): void {
+  rmSync(`${path}.damaged`, { force: true });
+  const store = openSnapshotFile(path, true);
+  try {
+    tidy(store);
+  } finally {
+    store.close();
+  }
+}
+
+function orNothing<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
 }
 
 export const drivenElsewhere = (id: string): BusyError =>

@@ -4,9 +4,9 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
 import type { Database, RunHeader, RunWriter } from '../core/journal.ts';
-import { openCache, openShared } from './caches.ts';
+import { openCache } from './caches.ts';
 import { DEFAULT_QUOTA, fileOutputs } from './outputs.ts';
-import { storing } from './run-file.ts';
+import { openSnapshotFile } from './snapshot-file.ts';
 
 export const SNAPSHOTS = 'snapshots.db';
 
@@ -19,27 +19,39 @@ export const placeOf = (id: string): string => (depthOf(id) ? join(rootOf(id), '
 
 export const hashOf = (folder: string): string => createHash('sha1').update(folder).digest('hex');
 
-export function localParts(home: string, { id, folder }: RunHeader, mask?: (text: string) => string): LocalParts {
+export function localParts(
+  home: string,
+  { id, folder }: RunHeader,
+  mask?: (text: string) => string,
+  isWriter = false,
+): LocalParts {
   const real = realpathSync(home);
   const tree = join(real, 'runs', rootOf(id));
   // What is kept of a workspace inside a tree's folder goes with the tree.
   const workspace = join(folder.startsWith(`${tree}/`) ? tree : real, 'folders', hashOf(folder));
   const folders = { run: join(real, 'runs', placeOf(id)), tree, workspace };
   const databases = new Map<string, Database>();
+  const discarded: Database[] = [];
 
   function opened(path: string, open: (path: string) => Database): Database {
-    const database = databases.get(path) ?? storing(path, () => open(path));
+    const database = databases.get(path) ?? open(path);
     databases.set(path, database);
     return database;
   }
+  const cacheAt = (path: string): Database =>
+    openCache(path, () => {
+      discarded.push(opened(path, cacheAt));
+      databases.delete(path);
+    });
+
   return {
     folders,
     owns: ownerOf(real),
     outputs: fileOutputs(join(folders.run, 'outputs'), DEFAULT_QUOTA, mask),
-    cache: (name, scope) => opened(join(folders[scope], `${name}.db`), openCache),
-    snapshotStore: () => opened(join(folders.workspace, SNAPSHOTS), openShared),
+    cache: (name, scope) => opened(join(folders[scope], `${name}.db`), cacheAt),
+    snapshotStore: () => opened(join(folders.workspace, SNAPSHOTS), (path) => openSnapshotFile(path, isWriter)),
     closeAll() {
-      for (const database of databases.values()) database.close();
+      for (const database of [...databases.values(), ...discarded.splice(0)]) database.close();
       databases.clear();
     },
   };

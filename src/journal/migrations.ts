@@ -1,4 +1,5 @@
 // The journal's format. Its version is the number of migrations applied, kept in SQLite's `user_version`.
+import { Damage } from '../core/damage.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
 
@@ -12,11 +13,21 @@ const MIGRATIONS: ((database: Database) => void)[] = [
       CREATE TABLE lease (fence INTEGER NOT NULL);
       INSERT INTO lease VALUES (0);
     `),
+  // SQLite does not notice a changed byte within a value, so each has a checksum. An edit made through SQLite is no damage.
+  (database) =>
+    database.exec(`
+      ALTER TABLE events ADD sum INTEGER;
+      ALTER TABLE inbox ADD sum INTEGER;
+      ALTER TABLE checkpoint ADD sum INTEGER;
+      ALTER TABLE lease ADD header TEXT;
+      CREATE TRIGGER edited AFTER UPDATE OF event ON events BEGIN UPDATE events SET sum = NULL WHERE seq = new.seq; END;
+    `),
 ];
 
-export function migrate(database: Database): void {
+export function migrate(database: Database, isNew: boolean): void {
   const version = (): number => Number(database.query('PRAGMA user_version')[0]?.user_version);
   if (version() === MIGRATIONS.length) return;
+  if (!isNew && version() <= 0) throw new Damage('it is empty');
   database.transaction(() => {
     if (version() > MIGRATIONS.length) {
       const formats = `format ${version()}; this one reads up to ${MIGRATIONS.length}`;

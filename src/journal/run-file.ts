@@ -1,41 +1,54 @@
 // One run's database. Each run has its own, so that damage to one harms no other and writers never queue.
 import { existsSync } from 'node:fs';
-import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.ts';
+import { dirname, join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { Damage, isDamage, storing } from '../core/damage.ts';
+import { BusyError, StorageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
-import type { RunWriter } from '../core/journal.ts';
+import type { Database, Mail, RunWriter, SqlValue } from '../core/journal.ts';
 import { migrate } from './migrations.ts';
+import { noteReached, reachedIn } from './reached.ts';
 import { openDatabase } from './sqlite.ts';
 
 const PAGE = 200;
 
 export type RunFile = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post' | 'append' | 'saveCheckpoint'> & {
   /** Become the writer. Whoever was the writer before can append no more, and a cancel meant for them is void. */
-  takeFence(): void;
+  takeFence(header: string): void;
+  /** The copy of the header that the last writer has left. */
+  header(): string;
   close(): void;
 };
 
-/** Run `work`, and say of any failure which file it concerns. */
-export function storing<T>(path: string, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof UsageError || error instanceof StorageError) throw error;
-    const cause = messageOf(error);
-    const isDamage = error instanceof SyntaxError || /malformed|not a database|no such table/.test(cause);
-    const wayOut = isDamage
-      ? 'It is damaged: restore it from a backup, or delete its folder. Other runs are not affected.'
-      : 'Free some space or mend its permissions, or set LONGREIN_HOME to another folder.';
-    throw new StorageError(`${path} cannot be used: ${cause}. ${wayOut}`, { cause: error });
-  }
+const withSum = (text: string): [string, number] => [text, crc32(text)];
+const isSound = (text?: SqlValue, sum?: SqlValue): boolean => sum === null || sum === crc32(String(text));
+
+function parsed<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
+  if (!isSound(text, sum)) throw new Damage(`${what} is not as it was written`);
+  return JSON.parse(String(text));
+}
+
+function checkEnd(database: Database, path: string, mark: string): void {
+  // In this order, since a writer may be at work.
+  const reached = reachedIn(mark);
+  const last = Number(database.query('SELECT max(seq) AS last FROM events')[0]?.last);
+  if (!last) throw new Damage('it has no events');
+  if (last < reached)
+    throw new StorageError(
+      `${path} is damaged: it ends at event ${last}, and had reached ${reached}. Restore it with its -wal file from a backup. ` +
+        `To go on from event ${last}, although later calls may then be made twice, delete ${mark}. Other runs are not affected.`,
+    );
 }
 
 export function openRunFile(path: string, isNew: boolean): RunFile {
-  if (!isNew && !existsSync(path)) throw new StorageError(`${path} is missing. Restore it, or delete its folder.`);
+  if (!isNew && !existsSync(path)) throw new Damage('it is missing');
+  const mark = join(dirname(path), 'reached');
   const database = openDatabase(path, 5000);
   try {
     // Until its first event a run holds nothing that a power cut could lose.
     if (isNew) database.exec('PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL');
-    migrate(database);
+    migrate(database, isNew);
+    if (!isNew) checkEnd(database, path, mark);
   } catch (error) {
     database.close();
     throw error;
@@ -60,35 +73,46 @@ export function openRunFile(path: string, isNew: boolean): RunFile {
 
   return {
     events: guarded((seq) =>
-      query('SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, PAGE).map((row, index): RunEvent => {
-        const event: RunEvent = JSON.parse(String(row.event));
-        if (event.seq !== seq + index + 1) throw new SyntaxError(`event ${seq + index + 1} is missing`);
+      query('SELECT event, sum FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, PAGE).map((row, index) => {
+        const name = `event ${seq + index + 1}`;
+        const event = parsed<RunEvent>(name, row.event, row.sum);
+        if (event?.seq !== seq + index + 1) throw new Damage(`${name} is missing`);
         return event;
       }),
     ),
     checkpoint: guarded((key) => {
-      const [row] = query('SELECT state FROM checkpoint WHERE key = ?', key);
-      return row && String(row.state);
+      try {
+        const [row] = query('SELECT state, sum FROM checkpoint WHERE key = ?', key);
+        return row && isSound(row.state, row.sum) ? String(row.state) : undefined;
+      } catch (error) {
+        if (isDamage(error)) return undefined; // The events give the same.
+        throw error;
+      }
     }),
     inbox: guarded((after) =>
-      query('SELECT number, mail FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
-        ({ number, mail }) => ({ number, ...JSON.parse(String(mail)) }),
+      query('SELECT number, mail, sum FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
+        ({ number, mail, sum }) => ({ number: Number(number), ...parsed<Mail>(`letter ${number}`, mail, sum) }),
       ),
     ),
     post: guarded((mail) => {
-      query('INSERT INTO inbox (mail) VALUES (?)', JSON.stringify(mail));
+      query('INSERT INTO inbox (mail, sum) VALUES (?, ?)', ...withSum(JSON.stringify(mail)));
     }),
-    append: guarded((events, durable) =>
+    append: guarded((events, durable) => {
       asWriter(durable, () => {
-        for (const event of events) query('INSERT INTO events VALUES (?, ?)', event.seq, JSON.stringify(event));
-      }),
-    ),
+        for (const event of events)
+          query('INSERT INTO events VALUES (?, ?, ?)', event.seq, ...withSum(JSON.stringify(event)));
+      });
+      const last = events.at(-1);
+      if (durable && last) noteReached(mark, last.seq);
+    }),
     saveCheckpoint: guarded((key, state) =>
-      asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?)', key, state)),
+      asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?, ?)', key, ...withSum(state))),
     ),
-    takeFence() {
+    header: () => String(query('SELECT header FROM lease')[0]?.header),
+    takeFence(header) {
       database.exec("UPDATE inbox SET mail = NULL WHERE mail ->> 'kind' = 'cancel'");
-      fence = Number(query('UPDATE lease SET fence = fence + 1 RETURNING fence')[0]?.fence);
+      fence = Number(query('UPDATE lease SET fence = fence + 1, header = ? RETURNING fence', header)[0]?.fence);
+      if (Number.isNaN(fence)) throw new Damage('its fencing number is missing');
     },
     close: () => database.close(),
   };

@@ -1,5 +1,6 @@
 // Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its user.
 import { join } from 'node:path';
+import { messageOf } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { keepOnly } from '../workspace/snapshots/store.ts';
 import { namesIn } from '../workspace/user-files.ts';
@@ -8,6 +9,7 @@ import { isAllOnItsBranch, removeWorktree } from './worktree.ts';
 
 export interface Collection {
   removed: (RunHeader & { bytes: number })[];
+  unreadable: { id: string; reason: string }[];
   bytesLeft: number;
 }
 
@@ -17,8 +19,11 @@ export async function collect(
 ): Promise<Collection> {
   const sizes = await site.journal.sizes();
   const over: (RunHeader & { bytes: number; endedAt: number })[] = [];
+  const unreadable: Collection['unreadable'] = [];
   for (const header of await site.journal.list()) {
-    const run = await readRun(site, header, (stored) => stored).catch(() => undefined);
+    const run = await readRun(site, header, (stored) => stored).catch(
+      (error) => void unreadable.push({ id: header.id, reason: messageOf(error) }),
+    );
     const hasWorktrees = run && namesIn(join(run.reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
     const { outcome, cause } = run?.state.ending ?? {};
     const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
@@ -38,5 +43,5 @@ export async function collect(
   const gone = new Set((isDryRun ? chosen : await site.journal.remove(chosen, keepOnly)).map(({ id }) => id));
   const removed = chosen.filter(({ id }) => gone.has(id));
   if (!isDryRun) for (const header of removed) await removeWorktree(site, header);
-  return { removed, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
+  return { removed, unreadable, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
 }

@@ -1,6 +1,7 @@
 // Going back to a run's earlier files. Only what the run changed is touched, and never what someone has changed since.
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { isDamage } from '../core/damage.ts';
+import { StorageError, UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
 import {
   baselineOf,
@@ -16,6 +17,7 @@ import { lastStepOf, type RunState } from '../core/state.ts';
 import { listed } from '../core/text.ts';
 import { catchUp, newsAfter, type Own, rolledBack } from '../features/undo/index.ts';
 import { statOf } from '../workspace/paths.ts';
+import { LOST } from '../workspace/snapshots/store.ts';
 import { refuseRemote } from './remote.ts';
 import { refuseChild, type Site, withLease } from './runs.ts';
 import type { RunSettings } from './settings.ts';
@@ -29,6 +31,10 @@ export type Rollback =
 /** The snapshot with the files as they were at the end of a step. */
 export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
   const [id, steps] = [state.id, lastStepOf(state)];
+  const { isFollowed, reported } = state.own.changes as Own;
+  // The journal knows how many there were.
+  if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
+    throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
   if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
@@ -71,6 +77,16 @@ function touchedAfter(snapshots: Snapshots, first: number): { ours: Set<string>;
   return { ours, theirs };
 }
 
+function hasContent(snapshots: Snapshots, { after }: FileChange): boolean {
+  try {
+    if (after?.startsWith('file ')) snapshots.content(after);
+    return true;
+  } catch (error) {
+    if (isDamage(error)) return false;
+    throw error;
+  }
+}
+
 export function rollBack(
   site: Site,
   header: RunHeader,
@@ -111,9 +127,18 @@ export function rollBack(
       const conflicts = changes.filter((change) => (theirs.has(change.path) && isOfFile(change)) || isMoved(change));
       if (conflicts.length && !force) return { kind: 'conflict', paths: conflicts.map(({ path }) => path) };
 
+      const damaged = new Set(changes.filter((change) => !hasContent(snapshots, change)).map(({ path }) => path));
+      if (damaged.size && !force)
+        throw new StorageError(
+          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${listed([...damaged], 20)}. With --force the others are put back.`,
+        );
+
       // What is too large to have been kept is not removed either: that could not be undone.
-      const possible = changes.filter(({ before, after }) => !isTooLarge(before) && !isTooLarge(after));
-      const failed = new Set(await snapshots.put(new Map(possible.map(({ path, after }) => [path, after]))));
+      const possible = changes.filter(
+        ({ path, before, after }) => !isTooLarge(before) && !isTooLarge(after) && !damaged.has(path),
+      );
+      const missed = await snapshots.put(new Map(possible.map(({ path, after }) => [path, after])));
+      const failed = new Set([...damaged, ...missed]);
       const made = (await snapshots.take({ step: lastStepOf(state), by: 'rollback' }, { isThorough: true })) ?? [];
       const paths = made.filter(isOfFile).map(({ path }) => path);
       recorder.add(

@@ -1,6 +1,7 @@
 // An index of everything that a run has seen, in passages. It is built from the journal on first use, and then follows it.
 import { setImmediate as breathe } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { isDamage } from '../../core/damage.ts';
 import type { RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
 import type { Database } from '../../core/journal.ts';
@@ -36,8 +37,18 @@ export type Passage = {
 };
 type Progress = { seq: number; step: number; calls: number };
 
+/** A damaged index is deleted by the query that meets the damage, so the second try builds it anew. */
+export function withArchive<T>(
+  host: Host,
+  withOutputs: AbortSignal | undefined,
+  use: (archive: Database) => T,
+): Promise<T> {
+  const attempt = (): Promise<T> => openArchive(host, withOutputs).then(use);
+  return attempt().catch((error) => (isDamage(error) ? attempt() : Promise.reject(error)));
+}
+
 /** Catch up with the journal. Stored outputs can be large, so they are only taken in where they are wanted. */
-export async function openArchive(host: Host, withOutputs: AbortSignal | undefined): Promise<Database> {
+async function openArchive(host: Host, withOutputs: AbortSignal | undefined): Promise<Database> {
   const database = host.cache(NAME, 'run');
   database.exec(SCHEMA);
   const progress = (): Progress => database.query<Progress>('SELECT seq, step, calls FROM progress')[0] as Progress;

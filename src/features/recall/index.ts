@@ -4,7 +4,7 @@ import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { wordsOf } from '../../core/words.ts';
-import { openArchive } from './archive.ts';
+import { withArchive } from './archive.ts';
 import { heading, listItems, page, pageOf, search } from './look-up.ts';
 
 const MOST_HITS = 8;
@@ -27,20 +27,20 @@ const tool = defineTool({
   readOnly: true,
   timeout: 120,
 
-  async run({ query, ref, page: number = 1, ...filter }, { host, signal }) {
-    const archive = await openArchive(host, signal);
-    const item = ref?.trim().toLowerCase().replace(/^\d+$/, 'c$&') || undefined;
-    if (query) {
-      const hits = search(archive, host.outputs, query, { ...filter, ref: item }).slice(0, MOST_HITS);
-      const found = hits.map((hit) => `[${heading(hit)}; page ${pageOf(archive, hit)}]\n${hit.lines.join('\n')}`);
-      return found.join('\n') || 'Nothing that this run has seen matches. Try other words, or fewer filters.';
-    }
-    if (item) return page(archive, host.outputs, item, number);
-    const items = listItems(archive, filter);
-    return items.length
-      ? items.map(heading).join('\n')
-      : failed('Give a query, a ref, or a step, tool or file that this run has had.');
-  },
+  run: ({ query, ref, page: number = 1, ...filter }, { host, signal }) =>
+    withArchive(host, signal, (archive) => {
+      const item = ref?.trim().toLowerCase().replace(/^\d+$/, 'c$&') || undefined;
+      if (query) {
+        const hits = search(archive, host.outputs, query, { ...filter, ref: item }).slice(0, MOST_HITS);
+        const found = hits.map((hit) => `[${heading(hit)}; page ${pageOf(archive, hit)}]\n${hit.lines.join('\n')}`);
+        return found.join('\n') || 'Nothing that this run has seen matches. Try other words, or fewer filters.';
+      }
+      if (item) return page(archive, host.outputs, item, number);
+      const items = listItems(archive, filter);
+      return items.length
+        ? items.map(heading).join('\n')
+        : failed('Give a query, a ref, or a step, tool or file that this run has had.');
+    }),
 });
 
 export const recall = defineFeature<{ focus?: string; hasSummaries?: boolean }>({
@@ -60,7 +60,9 @@ export const recall = defineFeature<{ focus?: string; hasSummaries?: boolean }>(
     const telling = wordsOf(own.focus)
       .filter((word) => word.length > 3 || /\P{ASCII}/u.test(word))
       .join(' ');
-    const hits = search(await openArchive(host, undefined), host.outputs, telling, { tool: 'summary' });
+    const hits = await withArchive(host, undefined, (archive) =>
+      search(archive, host.outputs, telling, { tool: 'summary' }),
+    );
     const inView = run.context.map((entry) => (entry.kind === 'message' ? entry.text : '')).join('\n');
     const lines = hits.flatMap(({ ref, lines }) =>
       lines.filter((line) => !inView.includes(line.replaceAll('…', ''))).map((line) => `${line} (${ref})`),

@@ -67,10 +67,15 @@ function make(target: string, thing: Thing, content: (thing: Thing) => Buffer): 
   if (isFolder(thing)) return;
   const draft = draftOf(target);
   rmSync(draft, { force: true });
-  if (thing.startsWith('link ')) symlinkSync(thing.slice('link '.length), draft);
-  else {
-    writeFileSync(draft, content(thing), { flag: 'wx', mode: 0o600 });
-    chmodSync(draft, modeOf(thing));
+  try {
+    if (thing.startsWith('link ')) symlinkSync(thing.slice('link '.length), draft);
+    else {
+      writeFileSync(draft, content(thing), { flag: 'wx', mode: 0o600 });
+      chmodSync(draft, modeOf(thing));
+    }
+    renameSync(draft, target);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
   }
-  renameSync(draft, target);
 }

@@ -1,21 +1,24 @@
 // A run's snapshots: the tracker says what has changed, and the store keeps it.
 import { closeSync, constants, lstatSync, openSync, readFileSync, type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { depthOf } from '../../core/children.ts';
+import { isDamage } from '../../core/damage.ts';
 import { messageOf, StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
 import {
   differences,
   type FileChange,
   isTooLarge,
+  type Snapshot,
   type Snapshots,
   type Thing,
   type Tree,
 } from '../../core/snapshots.ts';
 import { keepGit, restoreGit, trackedThoughIgnored } from './git.ts';
-import { createIgnorer, identityOf } from './ignored.ts';
+import { createIgnorer, type Ignorer, identityOf } from './ignored.ts';
 import { putThings } from './put.ts';
 import { openStore, type Store } from './store.ts';
-import { createTracker, type Tracker } from './tracker.ts';
+import { createTracker, type Sighting, type Tracker } from './tracker.ts';
 
 export interface SnapshotOptions {
   run: string;
@@ -48,16 +51,22 @@ export function openSnapshots({
   usersIgnoreFile,
   skips,
 }: SnapshotOptions): OpenSnapshots {
-  const store = openStore(database, run, quota);
-  const list = store.list();
-  const ignorer = createIgnorer(root, usersIgnoreFile, store.ignores);
+  let opened: { store: Store; list: Snapshot[]; ignorer: Ignorer } | undefined;
+  /** On first use, so that a damaged store is in the way of nobody who does not need it. */
+  function open(): NonNullable<typeof opened> {
+    if (opened) return opened;
+    const store = openStore(database, run, quota);
+    opened = { store, list: store.list(), ignorer: createIgnorer(root, usersIgnoreFile, store.ignores()) };
+    return opened;
+  }
   const unrecorded = new Set<string>();
   let following: { tracker: Tracker; recorded: Map<string, Thing> } | undefined;
   let queue: Promise<unknown> = Promise.resolve();
 
   function treeAt(number: number): Map<string, Thing> {
     const tree = new Map<string, Thing>();
-    for (const { path, thing } of store.changes(0, number)) setOrDelete(tree, path, thing);
+    const { store, list } = open();
+    for (const { path, thing } of store.changes(0, Math.min(number, list.length - 1))) setOrDelete(tree, path, thing);
     return tree;
   }
 
@@ -73,15 +82,31 @@ export function openSnapshots({
     return result;
   }
 
+  /** A new run reads every file, so that it rests on no content that has been damaged since. Its children need not. */
+  function sightingsFor(recorded: Tree): Map<string, Sighting> {
+    const { store, list } = open();
+    if (!list.length) return depthOf(run) ? store.sightings() : new Map();
+    return new Map([...store.sightings()].filter(([path, { thing }]) => recorded.get(path) === thing));
+  }
+
+  const keep = (path: string, stats: Stats): Thing => fileThing(path, stats, open().store, largestFile);
+
   async function look(isThorough: boolean): Promise<typeof following> {
     if (!following) {
+      const { list, ignorer } = open();
       if (!list.length)
         await Promise.all([trackedThoughIgnored(root, env).then(ignorer.track), gitCopy && keepGit(root, gitCopy)]);
       const recorded = treeAt(list.length);
-      const keep = (path: string, stats: Stats): Thing => fileThing(path, stats, store, largestFile);
       following = {
         recorded,
-        tracker: createTracker({ root, ignorer, skips, keep, tree: new Map(recorded), sightings: store.sightings() }),
+        tracker: createTracker({
+          root,
+          ignorer,
+          skips,
+          keep,
+          tree: new Map(recorded),
+          sightings: sightingsFor(recorded),
+        }),
       };
     }
     const changed = await following.tracker.look(isThorough);
@@ -90,7 +115,9 @@ export function openSnapshots({
   }
 
   const content = (thing: Thing): Buffer =>
-    thing.startsWith('link ') ? Buffer.from(thing.slice('link '.length)) : store.content(thing.split(' ')[2] ?? '');
+    thing.startsWith('link ')
+      ? Buffer.from(thing.slice('link '.length))
+      : open().store.content(thing.split(' ')[2] ?? '');
 
   const snapshots: OpenSnapshots = {
     look: (options) => inTurn(async () => (await look(options?.isThorough ?? false))?.tracker.tree),
@@ -99,6 +126,7 @@ export function openSnapshots({
       inTurn(async () => {
         const { tracker, recorded } = (await look(isThorough)) ?? {};
         if (!tracker || !recorded) return undefined;
+        const { store, list, ignorer } = open();
         const paths = [...unrecorded]
           .filter(
             (path) =>
@@ -119,24 +147,35 @@ export function openSnapshots({
       }),
 
     ignored() {
-      const { leftOut } = ignorer.freeze();
+      const { leftOut } = open().ignorer.freeze();
       return leftOut.map(([path, identity]) => ({
         path: relative(root, path),
         isAt: (place) => identityOf(join(root, place)) === identity,
       }));
     },
     mendGit: async () => gitCopy !== undefined && restoreGit(root, gitCopy),
-    list: () => list,
+    list: () => unlessDamaged(() => open().list, []),
+    sound: () => unlessDamaged(() => open().store.sound(), 0),
+    keepFirst(count) {
+      open().store.dropFrom(count);
+      opened = undefined;
+    },
     treeAt,
     changesIn: (number) =>
-      store
-        .changes(number, number)
+      open()
+        .store.changes(number, number)
         .map(({ path, was, thing }) => ({ path, before: was ?? undefined, after: thing ?? undefined })),
     content,
-    put: (things) => inTurn(async () => putThings(root, things, content)),
+    put: (things) =>
+      inTurn(async () => {
+        // What is about to be replaced must be whole in the store, and this is the last chance to make it so.
+        for (const path of things.keys()) following?.tracker.readAgain(path);
+        return putThings(root, things, content);
+      }),
     close: () => inTurn(async () => following?.tracker.close()),
 
     async inherit(other, last) {
+      const { store, list, ignorer } = open();
       const putAll = async (wanted: Tree): Promise<string[]> => {
         const changes = differences((await snapshots.look({ isThorough: true })) ?? new Map(), wanted);
         const possible = changes.filter(({ after }) => !isTooLarge(after));
@@ -154,6 +193,15 @@ export function openSnapshots({
     },
   };
   return snapshots;
+}
+
+function unlessDamaged<T>(read: () => T, otherwise: T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (isDamage(error)) return otherwise;
+    throw error;
+  }
 }
 
 function setOrDelete(tree: Map<string, Thing>, path: string, thing: Thing | null | undefined): void {

@@ -25,6 +25,8 @@ export interface Tracker {
   sightings: Map<string, Sighting>;
   /** Brings `tree` up to date, and returns the paths that changed in it. Nothing, if there are too many to follow. */
   look(isThorough: boolean): Promise<string[] | undefined>;
+  /** Have a file kept again, although it has not changed. */
+  readAgain(path: string): void;
   close(): void;
 }
 
@@ -46,7 +48,9 @@ export function createTracker({ root, ignorer, skips, keep, tree, sightings }: T
   let canWatch = process.platform === 'linux';
   let isWatching = false;
   let isTooLarge = false;
+  let isUnfinished = false;
   let sliceEnds = 0;
+  const changed: string[] = [];
   const absolute = (path: string): string => (path ? `${root === '/' ? '' : root}/${path}` : root);
   const within = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 
@@ -116,7 +120,7 @@ export function createTracker({ root, ignorer, skips, keep, tree, sightings }: T
     // The events of a command that has just ended are in the kernel's queue, and arrive with the next turn of the loop.
     await breathe();
     await pace();
-    const hasLostTrack = events > MOST_EVENTS;
+    const hasLostTrack = events > MOST_EVENTS || isUnfinished;
     const isWhole = isThorough || !isWatching || hasLostTrack;
     const isPlaced = (path: string): boolean =>
       !path.includes('/') || (isFolder(tree.get(parentOf(path))) && !hasAncestorIn(path, named));
@@ -149,7 +153,8 @@ export function createTracker({ root, ignorer, skips, keep, tree, sightings }: T
     const covered = wasBelow
       ? [...tree.keys()].filter((path) => isWhole || roots.has(path) || hasAncestorIn(path, roots))
       : starts;
-    const changed: string[] = [];
+    // If the store fails on the way, the next look must go everywhere, and still tell of what this one had found.
+    isUnfinished = true;
     for (const path of new Set([...covered, ...found.keys()])) {
       if (performance.now() > sliceEnds) await pace();
       const stats = found.get(path);
@@ -163,10 +168,18 @@ export function createTracker({ root, ignorer, skips, keep, tree, sightings }: T
       else for (const map of [tree, sightings]) map.delete(path);
       changed.push(path);
     }
-    return changed;
+    isUnfinished = false;
+    return changed.splice(0);
   }
 
-  return { tree, sightings, look, close };
+  function readAgain(path: string): void {
+    if (!tree.get(path)?.startsWith('file ')) return;
+    try {
+      keep(absolute(path), lstatSync(absolute(path)));
+    } catch {} // It has gone, which the next look finds.
+  }
+
+  return { tree, sightings, look, readAgain, close };
 }
 
 const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));

@@ -1,0 +1,29 @@
+// Telling damaged data from a disk that is full or forbidden, and saying what to do about each.
+import { messageOf, StorageError, UsageError } from './errors.ts';
+
+/** Stored data is not what was written. */
+export class Damage extends Error {}
+
+/** What SQLite says of a file that it did not write so. A changed byte in a schema shows as a missing table or column. */
+const SIGNS =
+  /malformed|corrupt|not a database|unsupported file format|no such (?:table|column|module|tokenizer)|has no column|columns but|already exists|vtable constructor|invalid fts5|ON CONFLICT clause/;
+
+export const isDamage = (error: unknown): boolean =>
+  error instanceof Damage ||
+  error instanceof SyntaxError ||
+  (error instanceof StorageError ? isDamage(error.cause) : error instanceof Error && SIGNS.test(error.message));
+
+const OF_A_RUN = 'Restore it from a backup, or delete its folder. Other runs are not affected.';
+
+/** Run `work`, and say of any failure which file it concerns. `wayOut` is for damage. */
+export function storing<T>(path: string, work: () => T, wayOut = OF_A_RUN): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof UsageError || error instanceof StorageError) throw error;
+    const text = isDamage(error)
+      ? `is damaged: ${messageOf(error)}. ${wayOut}`
+      : `cannot be used: ${messageOf(error)}. Free some space or mend its permissions, or set LONGREIN_HOME to another folder.`;
+    throw new StorageError(`${path} ${text}`, { cause: error });
+  }
+}
