@@ -16,7 +16,7 @@ const proxiesIn = (env: Env): Record<'httpProxy' | 'httpsProxy' | 'noProxy', str
 export function fetchFor(env: Env): typeof fetch {
   let dispatcher: unknown;
   return async (url, init) => {
-    const undici = await import('undici');
+    const undici = (await import('undici')).default;
     dispatcher ??= new undici.EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0, ...proxiesIn(env) });
     return (undici.fetch as unknown as (url: unknown, init: object) => Promise<Response>)(url, { ...init, dispatcher });
   };
