@@ -2,8 +2,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { call } from '../src/testing.ts';
 import { descriptorsOf, filesUnder, processesOf, strayIn } from './support/leftovers.ts';
@@ -90,13 +88,10 @@ test.skipIf(!isLinux || noSandbox)('runs in one process leave it no descriptor a
     const { report } = await work.resume(ask, { settings: { maxSteps: 99 } });
     expect([paused.report.cause, report.outcome]).toEqual(['max-steps', 'done']);
   }
-  // Before Node 24, a database that was queried keeps its files open until it is garbage collected.
-  setFlagsFromString('--expose-gc');
-  const collectGarbage = runInNewContext('gc');
-  const left = () => {
-    collectGarbage();
-    return [...descriptorsOf(process.pid).filter((path) => path.includes(work.base)), ...processesOf(work.base)];
-  };
+  const left = () => [
+    ...descriptorsOf(process.pid).filter((path) => path.includes(work.base)),
+    ...processesOf(work.base),
+  ];
   async function settled(most = Infinity) {
     for (let tries = 0; tries < 30 && (left().length || descriptorsOf(process.pid).length > most); tries++)
       await sleep(100);

@@ -98,7 +98,6 @@ export interface Database {
   /** Each text is compiled once. */
   query<Row = Record<string, SqlValue>>(sql: string, ...values: SqlValue[]): Row[];
   transaction(work: () => void): void;
-  /** Before Node 24, a database that was queried keeps its files open until it is garbage collected. */
   close(): void;
 }
 

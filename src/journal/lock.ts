@@ -24,7 +24,7 @@ export function isLocked(path: string): boolean {
 function attempt(path: string, patienceMs: number, sql: string): Database | undefined {
   const database = openDatabase(path, patienceMs);
   try {
-    database.exec(sql); // Never `query`, after which closing may not free the lock at once.
+    database.exec(sql);
     return database;
   } catch (error) {
     database.close();

@@ -4,7 +4,7 @@ import type { Database, SqlValue } from '../core/journal.ts';
 
 interface Driver {
   exec(sql: string): void;
-  prepare(sql: string): { all<Row>(...values: SqlValue[]): Row[] };
+  prepare(sql: string): { all<Row>(...values: SqlValue[]): Row[]; finalize?(): void };
   close(): void;
 }
 
@@ -39,6 +39,11 @@ export function openDatabase(path: string, busyTimeoutMs: number): Database {
       }
     },
 
-    close: () => driver.close(),
+    close() {
+      // Node's own module does this itself. The other would keep the files open until its statements are garbage collected.
+      for (const statement of statements.values()) statement.finalize?.();
+      statements.clear();
+      driver.close();
+    },
   };
 }
