@@ -353,3 +353,12 @@ test('a journal of format 1 opens, and goes on', async () => {
   await undo(site, victim);
   expect(filesOf(work)).toEqual(FILES);
 });
+
+test('damaged locks stop nothing', async () => {
+  const it = await scene();
+  const { work, victim } = it;
+  for (const path of filesUnder(work.home).filter((each) => /^locks|lease$/.test(each)))
+    WHOLESALE.overwritten(join(work.home, path));
+  await expectNewRun(it, 'locks');
+  expect((await work.resume(['Again.'], { run: victim, message: 'More.' })).report.answer).toBe('Again.');
+});

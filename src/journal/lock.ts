@@ -1,6 +1,7 @@
 // A lock that the kernel holds for a process: it is free the instant its holder dies, and never while its holder sleeps.
 // Node has no file locks of its own, so this is an open transaction on an empty SQLite database.
-import { existsSync } from 'node:fs';
+import { existsSync, truncateSync } from 'node:fs';
+import { isDamage } from '../core/damage.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
 import { openDatabase } from './sqlite.ts';
@@ -29,6 +30,9 @@ function attempt(path: string, patienceMs: number, sql: string): Database | unde
   } catch (error) {
     database.close();
     if (messageOf(error).includes('database is locked')) return undefined;
-    throw error;
+    if (!isDamage(error)) throw error;
+    // It could be read, so nobody holds it, and there is nothing in it to lose.
+    truncateSync(path);
+    return attempt(path, patienceMs, sql);
   }
 }
