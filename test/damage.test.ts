@@ -362,3 +362,26 @@ test('damaged locks stop nothing', async () => {
   await expectNewRun(it, 'locks');
   expect((await work.resume(['Again.'], { run: victim, message: 'More.' })).report.answer).toBe('Again.');
 });
+
+test('a run goes on without the snapshots that it has lost, says so, and rolls back to none of them', async () => {
+  const it = await scene();
+  const { work, site, victim, store } = it;
+  const back = async (to) => rollBack(site, await findRun(site, victim), { to });
+  async function goOn(harm) {
+    it.reset();
+    harm(store);
+    const { report, events } = await work.resume([bash('echo later > b.txt'), 'Done.'], {
+      run: victim,
+      message: 'On.',
+    });
+    expect([report.outcome, events.filter(({ type }) => type === 'changes/lost').length]).toEqual(['done', 1]);
+    await expect(back(1)).rejects.toThrow('Choose step 2');
+    await back(2);
+    expect(filesOf(work)).toEqual(CHANGED);
+  }
+  await goOn(WHOLESALE.overwritten);
+  await expect(back(0)).rejects.toThrow('Choose step 2');
+  await goOn((path) => alter(path, "DELETE FROM changes WHERE path = 'b.txt' AND number = 1"));
+  await back(0);
+  expect(filesOf(work)).toEqual(FILES);
+});

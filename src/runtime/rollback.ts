@@ -31,12 +31,15 @@ export type Rollback =
 /** The snapshot with the files as they were at the end of a step. */
 export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
   const [id, steps] = [state.id, lastStepOf(state)];
-  const { isFollowed, reported } = state.own.changes as Own;
+  const { isFollowed, reported, gaps = [] } = state.own.changes as Own;
   // The journal knows how many there were.
   if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
     throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
+  const gap = gaps.findLast(([from, to]) => step >= from && step < to);
+  if (gap)
+    throw new StorageError(`Run ${id} has lost its snapshots of step ${step}. Choose step ${gap[1]} or a later one.`);
   if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
   return step
     ? lastBefore(
@@ -102,7 +105,7 @@ export function rollBack(
     const past = pastOf(site, header, writer, state.settings as RunSettings);
     const { snapshots } = past;
     try {
-      numberAt(snapshots, state, to === 'undo' ? 0 : to);
+      numberAt(snapshots, state, to === 'undo' ? lastStepOf(state) : to);
       const own = (): Own => state.own.changes as Own;
       await catchUp(past, own(), lastStepOf(state));
       const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');

@@ -23,6 +23,13 @@ const TOO_MANY = `the workspace has over ${count(MOST_PATHS, 'file or folder', '
 const SENT_AFTER_MS = 25;
 
 const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
+const lost = defineEvent(
+  'changes/lost',
+  z.object({ kept: z.number(), from: z.number(), to: z.number() }),
+  ({ kept, from, to }) =>
+    `The snapshots from step ${from} to ${to} are missing or damaged, so there is no going back to those steps.` +
+    (kept ? '' : ' Protected files are protected as they are now: look at what has become of them.'),
+);
 export const rolledBack = defineEvent(
   'changes/rolled-back',
   z.object({ to: z.string(), files: z.number(), names: z.string() }),
@@ -37,6 +44,8 @@ export interface Own {
   actedAt: number;
   /** The number of the last snapshot that the journal has. */
   reported: number;
+  /** The steps whose snapshots were lost: from the first, and before the second. */
+  gaps?: [number, number][];
   isAtWork?: boolean;
   lastAt: number;
   /** Until the model is next asked: when the run last stopped, and where the user has taken the files since. */
@@ -84,6 +93,17 @@ export async function catchUp(
   return [...(late ?? []), ...((await snapshots.take({ step, by: 'outside' })) ?? [])].filter(isOfFile);
 }
 
+/** Go on from the last whole snapshot. All that has changed since counts as the run's, so that the check stays protected. */
+async function passOverDamage({ own, run, host }: Context<Own>): Promise<void> {
+  const { snapshots } = host.workspace;
+  const kept = snapshots.sound();
+  if (kept > own.reported && kept === snapshots.list().length) return;
+  const [last, step] = [snapshots.list()[kept - 1], lastStepOf(run)];
+  await host.record(lost({ kept, from: last ? Math.max(1, last.step) : 0, to: step }));
+  snapshots.keepFirst(kept);
+  await snapshots.take({ step: kept ? step : 0, by: 'run' });
+}
+
 export function undo(): Feature {
   /** The snapshot under way. It must be finished before anything more may change a file. */
   let taking: Promise<Draft[]> = Promise.resolve([]);
@@ -115,11 +135,15 @@ export function undo(): Feature {
 
   return defineFeature<Own>({
     name: 'changes',
-    events: [began, rolledBack],
+    events: [began, lost, rolledBack],
     initial: { changes: {}, actedAt: 0, reported: 0, lastAt: 0 },
 
     reduce(own, event, run) {
       if (began.is(event)) own.isFollowed = event.data.isFollowed;
+      if (lost.is(event)) {
+        const { kept, from, to } = event.data;
+        Object.assign(own, { reported: Math.max(0, kept - 1), gaps: [...(own.gaps ?? []), [from, to]] });
+      }
       if (rolledBack.is(event))
         Object.assign(own, {
           rolledBackTo: `${event.data.to} (${event.data.names || 'none differed'})`,
@@ -136,7 +160,8 @@ export function undo(): Feature {
         event.type === 'child.started' ||
         (event.type === 'command.started' && event.by === run.program);
       if (isActing) Object.assign(own, { actedAt: lastStepOf(run), isAtWork: true });
-      if (event.type === 'run.ended') own.isAtWork = false;
+      // With the disk full there may have been no last snapshot, as after a kill.
+      if (event.type === 'run.ended' && event.cause !== 'storage') own.isAtWork = false;
       if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
       if (event.type === 'model.asked' || (isActing && run.program))
         Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });
@@ -144,7 +169,9 @@ export function undo(): Feature {
       return own;
     },
 
-    async onStart({ own, run, host: { workspace } }) {
+    async onStart(context) {
+      const { own, run } = context;
+      const { workspace } = context.host;
       const { snapshots } = workspace;
       if (own.isFollowed === false) return {};
       if (!own.isFollowed) {
@@ -172,6 +199,7 @@ export function undo(): Feature {
         });
         return {};
       }
+      await passOverDamage(context);
       const changes = await catchUp(workspace, own, lastStepOf(run));
       // A program has no model to tell, and most of them are its children's work.
       const meanwhile = run.program ? [] : changes;
