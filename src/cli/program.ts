@@ -9,6 +9,12 @@ const READING = 'resume attach ui runs show steer cancel approve deny replay exp
   ' ',
 );
 
+const EXAMPLES = `
+Examples:
+  longrein demo
+  longrein run "fix the failing date tests" --verify "npm test"
+  longrein resume last`;
+
 async function joinCluster(program: Command, action: Command): Promise<void> {
   const cluster = () => import('./cluster.ts');
   if (action.opts().cluster) await (await cluster()).reachCluster();
@@ -20,6 +26,7 @@ export async function programFor(first?: string): Promise<Command> {
   const program = new Command('longrein')
     .description('Drives a model through a job that nobody watches. RUN is an id, the start of one, or "last".')
     .version(version)
+    .addHelpText('after', EXAMPLES)
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.');
   program.hook('preAction', joinCluster);

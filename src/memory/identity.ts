@@ -48,8 +48,10 @@ export function projectId(
   // Without a time of birth, the number of a deleted folder could be taken for it.
   const card =
     cards.find((each) => each.identity === identity && (each.path === path || !identity.endsWith(' 0'))) ??
+    // Restored from a backup, a folder without history has only its place to be known by.
+    cards.find((each) => each.path === path && (!each.commit || has(each.commit))) ??
     // Another clone of the same template has the first commit too, so from a new place it takes the last.
-    cards.find((each) => (each.path === path ? has(each.commit) : !statOf(join(each.path, '.git')) && has(each.head)));
+    cards.find((each) => !statOf(join(each.path, '.git')) && has(each.head));
   if (!card && !mayCreate) return undefined;
 
   const id =
