@@ -47,6 +47,10 @@ const AS_FUNCTION = {
   lineLimit: 200,
 };
 
+/** esbuild leaves regular expressions as they are, and one wide character makes V8 hold the whole source in two bytes each. */
+const inAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 /** Returns esbuild's account of what went in. */
 export async function bundleCli() {
   const { metafile, outputFiles } = await build({
@@ -69,7 +73,7 @@ export async function bundleCli() {
   mkdirSync('dist/cli', { recursive: true });
   for (const [index, { code }] of parts.entries()) {
     digest.update(code);
-    writeFileSync(outputFiles[index].path, code);
+    writeFileSync(outputFiles[index].path, inAscii(code));
   }
 
   await build({

@@ -1,4 +1,5 @@
-import { statSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { bash, isRunning, news, project, until } from './support/project.ts';
 
@@ -19,6 +20,29 @@ describe('bash', () => {
       '[killed by SIGKILL]',
       'bash: line 1: nope: command not found\n[exit 127]',
     ]);
+  });
+
+  test('runs in a shell that has been waiting as in a new one, and in a new one if that has been killed', async () => {
+    const work = project({ 'sub/file': '' });
+    const waiting = () =>
+      execFileSync('ps', ['-eo', 'pid=,ppid=,args='], { encoding: 'utf8' })
+        .split('\n')
+        .map((line) => line.trim().split(/ +/))
+        .find(([, parent, , , script]) => Number(parent) === process.pid && script?.startsWith('__hear'))?.[0];
+    const probe = sh('echo $$; basename $PWD; echo $SECONDS $# ${OLDPWD-unset}; cat');
+    const pids = [];
+    const noteIt = async () => {
+      await until(waiting);
+      pids.push(waiting());
+    };
+    const killIt = async () => {
+      process.kill(pids[1], 'SIGKILL');
+      await until(() => !existsSync(`/proc/${pids[1]}`));
+    };
+    const [, first, second] = texts(await work.calls(sh('cd sub'), noteIt, probe, noteIt, killIt, probe, noteIt));
+    expect(first).toMatch(new RegExp(`^${pids[0]}\nsub\n[01] 0 unset$`));
+    expect(second).toMatch(/^\d+\nsub\n[01] 0 unset$/);
+    await until(() => !isRunning(pids[2]));
   });
 
   test('keeps the working folder, across a resume too, and runs nothing in the wrong one', async () => {

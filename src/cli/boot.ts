@@ -1,7 +1,7 @@
 // What `longrein` starts. It runs the bundle's parts from the code that V8 compiled for an earlier run.
 //
 // Node's own compile cache needs Node 22 and ES modules, whose loading is most of what would be left.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
@@ -13,7 +13,10 @@ declare const BUILD: string;
 /** Soon after this, V8 begins to drop the code that only a start needs. */
 const KEEP_AFTER_MS = 3000;
 
-const store = join(homeOf(process.env), 'compiled', `${BUILD}-${process.version}-${process.arch}`);
+const OUTDATED_AFTER_MS = 7 * 86_400_000;
+
+const stores = join(homeOf(process.env), 'compiled');
+const store = join(stores, `${BUILD}-${process.version}-${process.arch}`);
 const parts = new Map<string, { exports: object }>();
 const unkept = new Map<string, Script>();
 
@@ -28,6 +31,7 @@ function compiled(name: string): Buffer | undefined {
 }
 
 function keep(): void {
+  if (!unkept.size) return;
   try {
     for (const [name, script] of unkept) {
       const [code, checksum, file] = [script.createCachedData(), Buffer.alloc(4), join(store, name)];
@@ -35,6 +39,9 @@ function keep(): void {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       writeFileSync(file, Buffer.concat([checksum, code]), { mode: 0o600 });
     }
+    for (const other of readdirSync(stores).map((name) => join(stores, name)))
+      if (other !== store && Date.now() - statSync(other).mtimeMs > OUTDATED_AFTER_MS)
+        rmSync(other, { recursive: true });
   } catch {} // It only saves time.
   unkept.clear();
 }
@@ -49,7 +56,7 @@ function load(id: string): object {
   if (loaded) return loaded.exports;
 
   const [part, filename] = [{ exports: {} }, join(__dirname, name)];
-  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: compiled(name) });
+  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData: compiled(name) });
   if (script.cachedDataRejected !== false) unkept.set(name, script);
   parts.set(name, part);
   script.runInThisContext()(load, part, url);

@@ -1,8 +1,12 @@
 // The command line, and the exit code for what its commands throw.
 import { CommanderError } from 'commander';
+import { config } from 'zod';
 import { messageOf, StorageError, UsageError } from '../core/errors.ts';
 import { say } from './output.ts';
 import { programFor } from './program.ts';
+
+// Most schemas check one value or a few, which is less work than compiling them.
+config({ jitless: true });
 
 async function main(words: string[]): Promise<void> {
   const [first = '--'] = words;

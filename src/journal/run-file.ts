@@ -56,9 +56,11 @@ export function openRunFile(path: string, isNew: boolean): RunFile {
 
   const { query } = database;
   let fence: number | undefined;
+  let isSynced: boolean | undefined;
 
   function asWriter(durable: boolean, work: () => void): void {
-    database.exec(`PRAGMA synchronous = ${durable ? 'FULL' : 'NORMAL'}`);
+    if (durable !== isSynced) database.exec(`PRAGMA synchronous = ${durable ? 'FULL' : 'NORMAL'}`);
+    isSynced = durable;
     database.transaction(() => {
       if (query('SELECT fence FROM lease')[0]?.fence !== fence)
         throw new BusyError('Another process has taken this run over.');

@@ -37,7 +37,8 @@ export function projectAt(home: string, folder: string): Project {
   const path = join(home, 'projects', `${createHash('sha1').update(folder).digest('hex')}.json`);
 
   function read(): Decisions {
-    const { data } = decisions.safeParse(existsSync(path) ? parseJson(readText(path, Infinity)) : { folder });
+    if (!existsSync(path)) return { folder, grants: [], tools: [] };
+    const { data } = decisions.safeParse(parseJson(readText(path, Infinity)));
     if (!data) throw new UsageError(`${path} is damaged. Delete it, and you will be asked again.`);
     return data;
   }

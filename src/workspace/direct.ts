@@ -8,7 +8,7 @@ import { type Guard, startGuard } from './guard.ts';
 import { type Launcher, SHELL, UNATTENDED } from './launcher.ts';
 
 /** By then the request that follows a command has been sent. */
-const STAND_BY_AFTER_MS = 25;
+const STAND_BY_AFTER_MS = 50;
 
 /** It is told where to run what on stdin, and leaves if that ends first, as it does when Longrein dies. */
 const WAITING_SHELL = `__hear() { for __field; do IFS= read -r -d '' "$__field" || exit; done; }

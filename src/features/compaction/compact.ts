@@ -5,7 +5,7 @@ import type { Host } from '../../core/host.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { type Model, pricesFrom } from '../../core/model.ts';
 import { estimateTokens, oneLine } from '../../core/text.ts';
-import { decide, FEWEST_STEPS_BETWEEN, type Figures } from './decide.ts';
+import { decide, FEWEST_STEPS_BETWEEN, FEWEST_TOKENS_SAVED, type Figures } from './decide.ts';
 import { digestOf } from './digest.ts';
 import { added, expectedMilestone, milestoneLimit, needsMerging, weighPile, wouldLoseAny } from './milestones.ts';
 import { foldProposal, type Ground, type Proposal, stepsIn, summaryProposal, summaryReach } from './options.ts';
@@ -30,9 +30,10 @@ export interface Situation extends Here {
 const RELATIVE = pricesFrom({ input: 1 });
 
 export async function whereItPays(situation: Situation): Promise<Draft[]> {
-  const { run, own, host, settings, model, tokens, scale, free, ground } = situation;
+  const { run, own, host, settings, model, tokens, scale, floor, free, ground } = situation;
   const stepsSinceCompaction = run.steps - Math.max(own.compactedAt, ground.keep);
   if (stepsSinceCompaction < FEWEST_STEPS_BETWEEN || stepsIn(run.context).length <= ground.keep) return [];
+  if (tokens - floor < FEWEST_TOKENS_SAVED) return [];
 
   const prices = model.prices ?? RELATIVE;
   const isCacheCold = own.cached?.model !== run.model || Date.now() - own.cached.at > (model.cacheMs ?? Infinity);

@@ -7,7 +7,7 @@ import type { Prices } from '../../core/model.ts';
 
 /** Folds come in batches, even where there is no cache to lose. */
 export const FEWEST_STEPS_BETWEEN = 5;
-const FEWEST_TOKENS_SAVED = 1000;
+export const FEWEST_TOKENS_SAVED = 1000;
 
 export type Option = {
   /** Tokens that each later request is spared. */

@@ -42,6 +42,7 @@ export function summaryReach(ground: Ground, milestones: string[]): number {
   const steps = stepsIn(ground.run.context).map(({ step }) => step);
   const reaches = ground.keep ? steps.slice(-ground.keep - 1, -1) : [];
   const fits = (through: number): boolean => {
+    if (ground.target === Infinity && ground.limit === Infinity) return true;
     const { size, compaction } = summaryProposal(ground, through, milestones);
     return size <= ground.target && !compaction.folds.some(({ partial }) => partial);
   };

@@ -22,8 +22,14 @@ function weighEntry(entry: Entry): number {
 
 export const weigh = (entries: readonly Entry[]): number => entries.reduce((sum, entry) => sum + weighEntry(entry), 0);
 
-export const weighPreamble = ({ system, tools }: Readonly<RunState>): number =>
-  estimateTokens(system + JSON.stringify(tools));
+/** A run's prompt and tools are fixed together. */
+const preambles = new WeakMap<RunState['tools'], number>();
+
+export function weighPreamble({ system, tools }: Readonly<RunState>): number {
+  const tokens = preambles.get(tools) ?? estimateTokens(system + JSON.stringify(tools));
+  preambles.set(tools, tokens);
+  return tokens;
+}
 
 /**
  * The provider's tokens for each estimated one. `counted` is the prompt of the last step, and the context before that
