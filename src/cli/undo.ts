@@ -9,7 +9,7 @@ import { collect } from '../runtime/gc.ts';
 import { changesBetween, rollBack } from '../runtime/rollback.ts';
 import { findRun, readRun, siteOf } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
-import { pastOf } from '../runtime/workspace.ts';
+import { snapshotsOf } from '../runtime/workspace.ts';
 import { patchOf } from '../views/patch.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printPatch, say } from './output.ts';
@@ -21,7 +21,7 @@ export async function diffCommand(name: string, flags: { from?: string; to?: str
   const header = await findRun(site, name);
   await readRun(site, header, async ({ reader, state }) => {
     await reader.fetch?.();
-    const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
+    const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
     const to = flags.to === undefined ? lastStepOf(state) : wholeNumber('--to', flags.to);
     const changes = changesBetween(snapshots, state, wholeNumber('--from', flags.from ?? '0'), to);
     for (const change of changes) printPatch(patchOf(change, snapshots));

@@ -6,7 +6,7 @@ import { isOfFile } from '../core/snapshots.ts';
 import { emptyState, fold, type RunState } from '../core/state.ts';
 import { questionOf, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
-import { pastOf } from '../runtime/workspace.ts';
+import { snapshotsOf } from '../runtime/workspace.ts';
 import { detailOf, outlineInto, type Row } from '../views/outline.ts';
 import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
 import { patchOf } from '../views/patch.ts';
@@ -82,7 +82,7 @@ export function stepReader(
   { reader, state, features }: StoredRun,
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
-  const { snapshots } = pastOf(site, header, reader, state.settings as RunSettings);
+  const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
   if (statOf(header.folder)) site.masker.learn(header.folder, []);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())

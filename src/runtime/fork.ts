@@ -17,7 +17,7 @@ import { refuseRemote } from './remote.ts';
 import { numberAfter, numberAt } from './rollback.ts';
 import { readRun, refuseChild, type Site, type StoredRun } from './runs.ts';
 import type { RunSettings } from './settings.ts';
-import { pastOf } from './workspace.ts';
+import { snapshotsOf } from './workspace.ts';
 
 export interface Fork {
   step: number;
@@ -55,7 +55,7 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   const { step } = fork;
   if (old.state.program) throw new UsageError(`A ${old.state.program} has no steps to fork at.`);
   const settings = old.state.settings as RunSettings;
-  const theirs = pastOf(site, from, old.reader, settings).snapshots;
+  const theirs = snapshotsOf(site, from, old.reader, settings);
   const atItsEnd = step
     ? numberAt(theirs, old.state, step)
     : (baselineOf(theirs)?.number ?? numberAt(theirs, old.state, 0));
@@ -73,7 +73,7 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
 
   const { links, leftOut } = copyFolder(from.folder, header.folder, site.home);
   const writer = await site.journal.create(header);
-  const ours = pastOf(site, header, writer, settings).snapshots;
+  const ours = snapshotsOf(site, header, writer, settings);
   try {
     const filter = (path: string): boolean => isKept(basename(path), state);
     cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });

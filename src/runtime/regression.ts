@@ -16,7 +16,7 @@ import { isInside, statOf } from '../workspace/paths.ts';
 import { changesBetween } from './rollback.ts';
 import { readRun, type Site, type StoredRun } from './runs.ts';
 import type { RunSettings } from './settings.ts';
-import { pastOf } from './workspace.ts';
+import { snapshotsOf } from './workspace.ts';
 
 export interface Regression {
   suite: string;
@@ -34,7 +34,7 @@ export const addTask = (
     const { state, features, reader } = run;
     const settings = state.settings as RunSettings;
     const { verify, words } = await checkedWorkIn(run);
-    const { snapshots } = pastOf(site, header, reader, settings);
+    const snapshots = snapshotsOf(site, header, reader, settings);
     const baseline = baselineOf(snapshots);
     if (!baseline) throw new UsageError(`Run ${state.id} has no snapshot of its files to make a task from.`);
 

@@ -15,13 +15,15 @@ import {
 } from '../core/snapshots.ts';
 import { lastStepOf, type RunState } from '../core/state.ts';
 import { listed } from '../core/text.ts';
-import { catchUp, newsAfter, type Own, rolledBack } from '../features/undo/index.ts';
+import { catchUp, newsAfter } from '../features/undo/news.ts';
+import { type Own, rolledBack } from '../features/undo/state.ts';
 import { statOf } from '../workspace/paths.ts';
 import { LOST } from '../workspace/snapshots/store.ts';
 import { refuseRemote } from './remote.ts';
 import { refuseChild, type Site, withLease } from './runs.ts';
 import type { RunSettings } from './settings.ts';
-import { pastOf } from './workspace.ts';
+import { tenureHere } from './tenure.ts';
+import { snapshotsOf } from './workspace.ts';
 
 export type Rollback =
   | { kind: 'conflict'; paths: string[] }
@@ -102,12 +104,11 @@ export function rollBack(
     const { state } = recorder;
     if (!statOf(state.folder)?.isDirectory())
       throw new UsageError(`The run's folder, ${state.folder}, is gone. Make it again, and pass --force.`);
-    const past = pastOf(site, header, writer, state.settings as RunSettings);
-    const { snapshots } = past;
+    const snapshots = snapshotsOf(site, header, writer, state.settings as RunSettings);
     try {
       numberAt(snapshots, state, to === 'undo' ? lastStepOf(state) : to);
       const own = (): Own => state.own.changes as Own;
-      await catchUp(past, own(), lastStepOf(state));
+      await catchUp({ snapshots, diedAt: tenureHere(header.id, writer).diedAt }, own(), lastStepOf(state));
       const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
       if (to === 'undo' && !lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
       const number =

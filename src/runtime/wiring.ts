@@ -23,6 +23,7 @@ import { remoteOf } from './remote.ts';
 import type { Site } from './runs.ts';
 import { runSession } from './session.ts';
 import type { RunSettings } from './settings.ts';
+import { type Tenure, tenureHere } from './tenure.ts';
 import { directionsIn, purseWith, type Shared, sharedBy } from './tree.ts';
 import { withModule, withStrategy } from './tuning.ts';
 import { version } from './version.ts';
@@ -50,6 +51,7 @@ export interface Prepared extends Pick<Parts, 'writer' | 'features'> {
 export interface Ties {
   shared: Shared;
   around: Surroundings;
+  tenure?: Tenure;
   user?: Parts['user'];
   askParent?: Child['onRequest'];
   /** Of running time. */
@@ -93,7 +95,8 @@ export async function setGoing(
   );
   recorder.add(...opening);
   const around = ties?.around ?? { shown: installed.folders };
-  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings, around);
+  const tenure = ties?.tenure ?? tenureHere(header.id, writer);
+  const workspace = await openWorkspace(site, header, writer, state.settings as RunSettings, around, tenure);
   await recorder.commit().catch(async (error) => {
     await workspace.close();
     throw error;

@@ -6,7 +6,7 @@ import { memoryAt } from '../runtime/learning.ts';
 import { changesBetween, rollBack } from '../runtime/rollback.ts';
 import { findRun, readRun, runsOfFolder } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
-import { pastOf } from '../runtime/workspace.ts';
+import { snapshotsOf } from '../runtime/workspace.ts';
 import { patchOf } from '../views/patch.ts';
 import { reportText } from '../views/report.ts';
 import type { App } from './app.ts';
@@ -83,7 +83,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       description: 'show what this conversation has changed',
       run: (app) =>
         readRun(app.site(), headerOf(app), ({ reader, state }) => {
-          const { snapshots } = pastOf(app.site(), headerOf(app), reader, state.settings as RunSettings);
+          const snapshots = snapshotsOf(app.site(), headerOf(app), reader, state.settings as RunSettings);
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
           app.screen.show(patch(changes.map((change) => patchOf(change, snapshots)).join('')));

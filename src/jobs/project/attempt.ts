@@ -5,13 +5,14 @@ import { clip, listed, oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
 import type { Mark } from '../../workspace/repository.ts';
 import { failuresOf, START, sampleFor, startIn } from './checks.ts';
+import { type Attempt, built, judged, left, type Verdict } from './events.ts';
 import { INIT, isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
 import { guardOf, putGuardedBack } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
 import { type Item, readList } from './list.ts';
 import { newIn } from './plan.ts';
 import { review } from './reviewer.ts';
-import { type Attempt, built, itemOf, judged, left, START_UP, standingOf, type Verdict } from './state.ts';
+import { itemOf, START_UP, standingOf } from './state.ts';
 import * as words from './words.ts';
 
 /** From one attempt, and from all. */

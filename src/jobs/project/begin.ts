@@ -1,10 +1,11 @@
 // The start-up routine: a smoke check, and the choice of what to attempt next.
 import { failuresOf, passing, SAMPLE, sampleFor, startIn } from './checks.ts';
+import { type Attempt, began, rechecked } from './events.ts';
 import { writeFiles } from './files.ts';
 import { noteGuards } from './guards.ts';
 import type { Job } from './job.ts';
 import type { Item } from './list.ts';
-import { type Attempt, began, isBlocked, itemOf, type Own, rechecked, START_UP, standingOf } from './state.ts';
+import { isBlocked, itemOf, type Own, START_UP, standingOf } from './state.ts';
 import * as words from './words.ts';
 
 /** Nothing, if nothing can be attempted now. */

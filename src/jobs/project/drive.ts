@@ -6,11 +6,12 @@ import type { JobContext } from '../settings.ts';
 import { carryOut } from './attempt.ts';
 import { begin } from './begin.ts';
 import { failuresOf, passing } from './checks.ts';
+import { type Attempt, entered, rechecked, tookUp } from './events.ts';
 import { editsSince, LIST, writeFiles } from './files.ts';
 import { commit, type Job, jobOf } from './job.ts';
 import { PLAN, plan } from './plan.ts';
 import { review } from './reviewer.ts';
-import { type Attempt, entered, isBlocked, type Own, rechecked, START_UP, standingOf, tookUp } from './state.ts';
+import { isBlocked, type Own, START_UP, standingOf } from './state.ts';
 
 /** A full check that finds something broken leads to more work, and so to another. */
 const MOST_FULL_CHECKS = 4;

@@ -5,8 +5,9 @@ import { type Draft, notice } from '../../core/events.ts';
 import { replaceFile } from '../../workspace/text-file.ts';
 import { fileIn, readText } from '../../workspace/user-files.ts';
 import type { JobContext } from '../settings.ts';
+import { listed, noted } from './events.ts';
 import { readList, textOfList } from './list.ts';
-import { listed, noted, type Own } from './state.ts';
+import type { Own } from './state.ts';
 
 export const LIST = 'feature_list.json';
 export const PROGRESS = 'progress.md';

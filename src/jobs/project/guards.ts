@@ -7,10 +7,11 @@ import { withEntry } from '../../features/protect/entries.ts';
 import { matcher } from '../../features/protect/scope.ts';
 import { isInside } from '../../workspace/paths.ts';
 import { realTarget, replaceFile } from '../../workspace/text-file.ts';
+import { type Guard, guarded } from './events.ts';
 import { isFile, textAt } from './files.ts';
 import type { Job } from './job.ts';
 import type { Item } from './list.ts';
-import { type Guard, guarded, type Own } from './state.ts';
+import type { Own } from './state.ts';
 
 /** A check that only runs a script from some folder has its verdict from that script. Any other may be running the product. */
 const ONLY_A_SCRIPT = /^(?:\w+ )?(?:\.\/)?(?!bin\/)[\w-]+\/[\w./-]+$/;

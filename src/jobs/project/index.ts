@@ -1,17 +1,16 @@
 // `longrein project`: a list of features, worked off by a fresh run for each.
 import { defineFeature } from '../../core/feature.ts';
-import { listed, oneLine } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { settings, uses } from '../settings.ts';
+import { EVENTS, idsOf } from './events.ts';
 import { writeFiles } from './files.ts';
 import * as state from './state.ts';
-
-const { listed: wasListed, guarded, noted, tookUp, began, entered, built, judged, left, rechecked } = state;
 
 export const project = defineFeature<state.Own, typeof settings>({
   name: 'project',
   settings,
   uses,
-  events: [wasListed, guarded, noted, tookUp, began, entered, built, judged, left, rechecked],
+  events: EVENTS,
   initial: state.initial,
   reduce: state.reduce,
   program: async (context) => (await import('./drive.ts')).drive(context),
@@ -29,15 +28,7 @@ export const project = defineFeature<state.Own, typeof settings>({
       return { id, description, status, isModelJudged: !check, attempts, why, aside };
     });
     if (!value) return undefined;
-    const row = (label: string, all: { id: string }[]): string[] =>
-      all.length
-        ? [
-            `${label}: ${listed(
-              all.map(({ id }) => id),
-              10,
-            )}`,
-          ]
-        : [];
+    const row = (label: string, all: { id: string }[]): string[] => (all.length ? [`${label}: ${idsOf(all, 10)}`] : []);
     const having = (wanted: string) => value.filter(({ status }) => status === wanted);
     const lines = [
       `${having('passes').length} of ${value.length} pass`,

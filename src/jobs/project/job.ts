@@ -3,8 +3,9 @@ import { basename } from 'node:path';
 import { notice } from '../../core/events.ts';
 import { gitIn, type Mark, type Repository } from '../../workspace/repository.ts';
 import type { JobContext } from '../settings.ts';
+import { entered } from './events.ts';
 import { LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
-import { entered, type Own } from './state.ts';
+import type { Own } from './state.ts';
 
 export interface Job extends JobContext<Own> {
   git: Repository;

@@ -4,11 +4,12 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Halt, stop } from '../../core/feature.ts';
 import { oneLine } from '../../core/text.ts';
 import { failuresOf } from './checks.ts';
+import { left, listed } from './events.ts';
 import { INIT, isFile, LIST, notesIn, pathOf } from './files.ts';
 import { noteGuards, putGuardedBack } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
 import { type Item, type List, readList } from './list.ts';
-import { left, listed, START_UP } from './state.ts';
+import { START_UP } from './state.ts';
 import * as words from './words.ts';
 
 export const PLAN = 'plan';

@@ -1,84 +1,26 @@
-// What a project's run remembers. The list lives here: its file is only a copy.
-import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
-import { defineEvent } from '../../core/feature.ts';
-import { count, listed as joined, oneLine } from '../../core/text.ts';
-import { type Mark, mark } from '../../workspace/repository.ts';
+import { oneLine } from '../../core/text.ts';
+import type { Mark } from '../../workspace/repository.ts';
+import {
+  type Attempt,
+  began,
+  built,
+  entered,
+  type Guard,
+  guarded,
+  judged,
+  left,
+  listed,
+  noted,
+  rechecked,
+  tookUp,
+  type Verdict,
+} from './events.ts';
 import type { Item, List } from './list.ts';
 
 const MOST_ATTEMPTS = 3;
 /** Stands in for a feature's id while it is `init.sh` that is being mended. */
 export const START_UP = '(start-up)';
-
-const key = z.string();
-const items = z.custom<Item[]>();
-const attempt = z.object({
-  key,
-  id: z.string(),
-  task: z.string(),
-  /** Nothing is built: the list says that the feature passes, and that is checked. */
-  isClaim: z.boolean().optional(),
-  worktree: z.object({ folder: z.string(), base: z.string(), version: z.number() }).optional(),
-});
-const work = z.object({ summary: z.string(), proposals: items });
-const verdict = z.object({
-  /** Absent if it passes. */
-  why: z.string().optional(),
-  /** It was not the attempt's fault. */
-  isExcused: z.boolean().optional(),
-  /** The cause, if no other attempt would fare better. */
-  fatal: z.string().optional(),
-  /** An earlier feature that failed with it. */
-  broke: z.string().optional(),
-  accepted: items.optional(),
-});
-export type Verdict = z.infer<typeof verdict>;
-export type Attempt = z.infer<typeof attempt> & { work?: z.infer<typeof work>; verdict?: Verdict };
-
-export const listed = defineEvent(
-  'project/listed',
-  z.object({ list: z.custom<List>(), by: z.enum(['model', 'user']) }),
-  ({ list, by }) =>
-    `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${count(list.items.length, 'feature')}.`,
-);
-const guard = z.object({
-  files: z.array(z.string()),
-  entries: z.array(z.object({ file: z.string(), keys: z.array(z.string()) })),
-});
-export type Guard = z.infer<typeof guard>;
-export const guarded = defineEvent('project/guarded', z.record(z.string(), guard));
-export const noted = defineEvent('project/noted', z.string());
-export const tookUp = defineEvent('project/took-up', z.null());
-export const began = defineEvent('project/began', attempt);
-export const entered = defineEvent('project/entered', z.object({ key, mark }));
-export const built = defineEvent('project/built', z.object({ key, work }));
-export const judged = defineEvent(
-  'project/judged',
-  z.object({ key, id: z.string(), verdict }),
-  ({ id, verdict: { why, accepted = [] } }) => {
-    const proposed = accepted.length
-      ? ` Proposed, and added: ${joined(
-          accepted.map((item) => item.id),
-          5,
-        )}.`
-      : '';
-    return why ? oneLine(`${id}: ${why}`, 240) : `${id} passes.${proposed}`;
-  },
-);
-export const left = defineEvent('project/left', z.object({ key, aside: z.string().optional() }), ({ aside }) =>
-  aside ? `Its work is set aside on ${aside}.` : undefined,
-);
-export const rechecked = defineEvent(
-  'project/rechecked',
-  z.object({ isFull: z.boolean(), failed: z.array(z.object({ id: z.string(), why: z.string() })) }),
-  ({ failed }) =>
-    failed.length
-      ? `No longer passing: ${joined(
-          failed.map(({ id }) => id),
-          10,
-        )}`
-      : undefined,
-);
 
 export interface Standing {
   /** Every attempt so far. `failures` are those that count, since it last passed. */
@@ -232,13 +174,8 @@ function takeVerdict(own: Own, attempt: Attempt, verdict: Verdict, at: number): 
     own.proposed += accepted.length;
     own.isUnreviewed ||= accepted.length > 0;
   }
-  const standing = why
-    ? isBlocked(own, id)
-      ? 'blocked'
-      : 'not yet'
-    : item && !item.check
-      ? 'passes, model-judged'
-      : 'passes';
+  const passes = item && !item.check ? 'passes, model-judged' : 'passes';
+  const standing = why ? (isBlocked(own, id) ? 'blocked' : 'not yet') : passes;
   const day = new Date(at).toISOString().slice(0, 10);
   own.log.push(
     `## ${oneLine(id, 80)}: ${standing} (${day})\n\n${why ? oneLine(why, 400) : (work?.summary ?? '')}`.trim(),

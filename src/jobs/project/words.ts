@@ -2,9 +2,10 @@
 import type { ChildResult } from '../../core/children.ts';
 import { isObject } from '../../core/json.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
+import type { Attempt } from './events.ts';
 import { INIT, LIST, PROGRESS } from './files.ts';
 import type { Item } from './list.ts';
-import { type Attempt, type Own, START_UP, standingOf } from './state.ts';
+import { type Own, START_UP, standingOf } from './state.ts';
 
 const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
 

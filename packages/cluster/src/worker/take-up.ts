@@ -169,6 +169,8 @@ function tiesOf(member: Member, { hasSandbox }: Post): Ties {
   return {
     shared,
     timeoutMs,
+    // Two workers of one machine may both have a run, one of them no longer by right. Nobody else changes its files.
+    tenure: { name: `${lease.id}_on_${process.pid}`, isAlone: true, diedAt: Infinity },
     around: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
     askParent: askingParent(member, shared.halting),
   };

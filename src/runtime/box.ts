@@ -1,0 +1,139 @@
+// A run's sandbox, from its settings: what is mounted, which hosts and variables pass, and the back end that enforces it.
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { homedir, tmpdir, totalmem } from 'node:os';
+import { join, resolve } from 'node:path';
+import { bytesOf } from '../core/bytes.ts';
+import { milliseconds } from '../core/duration.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { rulesOf } from '../core/rules.ts';
+import { isSecretName } from '../core/secrets.ts';
+import type { Access, Mount, Sandbox } from '../core/workspace.ts';
+import { type Env, withoutKeys } from '../models/providers.ts';
+import { isInside, statOf } from '../workspace/paths.ts';
+import type { Box } from '../workspace/sandbox/box.ts';
+import { bubblewrap } from '../workspace/sandbox/bubblewrap.ts';
+import { docker } from '../workspace/sandbox/docker.ts';
+import { type Backend, sandboxLauncher } from '../workspace/sandbox/keeper.ts';
+import { accessIn, mountsOf } from '../workspace/sandbox/mounts.ts';
+import { createGate } from '../workspace/sandbox/proxy.ts';
+import { seatbelt } from '../workspace/sandbox/seatbelt.ts';
+import { configOf, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
+
+/** Why no sandbox can start here, if none can. */
+export async function sandboxProblem(
+  env: Env,
+  settings = resolveSettings(schemaOf([]), []),
+): Promise<string | undefined> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-probe-')));
+  try {
+    const box = boxOf(
+      { run: 'probe', root, data: join(root, 'data'), tmp: root, caches: root, annex: root, readable: [] },
+      { ...settings, mount: [] },
+      env,
+    );
+    await (await sandboxLauncher(backendOf(box, settings, []))).close();
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
+}
+
+export const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
+  rulesOf(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
+
+type Places = Record<'run' | 'root' | 'data' | 'tmp' | 'caches' | 'annex', string> & { readable: string[] };
+
+export function boxOf(
+  { run, root, data, tmp, caches, annex, readable }: Places,
+  settings: RunSettings,
+  given: Env,
+  { hidden = [], mounts: own = [] }: { hidden?: string[]; mounts?: Mount[] } = {},
+): Box {
+  const home = given.HOME ?? homedir();
+  const writable = [tmp, caches, annex];
+  for (const folder of writable) mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+  const isFull = settings.permission === 'full';
+  const isKept = (name: string): boolean =>
+    isFull || settings.passEnv?.includes(name) || !(isSecretName(name) || name === 'SSH_AUTH_SOCK');
+  const env = Object.fromEntries(Object.entries(withoutKeys(given)).filter(([name]) => isKept(name)));
+
+  const absolute = (path: string): string => resolve(root, path.replace(/^~(?=\/|$)/, home));
+  // The sandbox can keep commands from a path that a rule names outright, though not from one that a pattern does.
+  const literal = (kind: string, access: Access): Mount[] =>
+    patternsOf(settings.deny, kind)
+      .map((pattern) => pattern.replace(/\/\*\*$/, ''))
+      .flatMap((path) => (/[*?[{]/.test(path) ? [] : [{ path: absolute(path), access }]));
+  const extra = [...extraMounts(settings, absolute), ...own];
+  const denied = [
+    ...literal('write', 'ro'),
+    ...literal('read', 'hidden'),
+    ...hidden.map((path): Mount => ({ path, access: 'hidden' })),
+  ];
+  const mounts = mountsOf({
+    root,
+    isReadOnly: settings.permission === 'read-only',
+    home,
+    data,
+    config: configOf(given),
+    readable,
+    writable,
+    extra,
+    denied,
+  });
+
+  const allowedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
+  const gate = createGate({
+    allowed: isFull ? ['*'] : allowedHosts,
+    denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
+  });
+  const memoryBytes = settings.memory ? bytesOf(settings.memory) : Math.floor(totalmem() * 0.75);
+  const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };
+  const aliases = own.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
+  return { run, root, mounts, aliases, tmp, caches, env, allowedHosts, gate, limits, cpu: settings.cpu };
+}
+
+function extraMounts({ mount = [] }: RunSettings, absolute: (path: string) => string): Mount[] {
+  return mount.map((text) => {
+    const [, written = '', access = 'ro'] = /^(.*?)(?::(r[wo]))?$/s.exec(text) ?? [];
+    const path = absolute(written);
+    if (!statOf(path)) throw new UsageError(`--mount ${text}: there is nothing at ${path}.`);
+    return { path, access: access as Access };
+  });
+}
+
+export function backendOf(
+  box: Box,
+  { sandbox, image, network = 'none', passEnv = [] }: RunSettings,
+  readable: string[],
+): Backend {
+  if (sandbox !== 'docker') return process.platform === 'darwin' ? seatbelt(box) : bubblewrap(box);
+  if (!image) throw new UsageError('--sandbox docker needs an --image that has bash, such as node:24.');
+  if (box.allowedHosts.length)
+    throw new UsageError('Docker cannot keep to --allow-host. Choose its --network instead.');
+  const shared = [
+    box.root,
+    ...readable,
+    ...box.mounts.flatMap(({ path, access }) => (access === 'hidden' ? [] : [path])),
+  ];
+  return docker(box, { image, network, passEnv, shared });
+}
+
+export function sandboxOf(
+  { tmp, mounts, aliases, allowedHosts, gate }: Box,
+  { name }: Backend,
+  settings: RunSettings,
+): Sandbox {
+  const listedHosts = allowedHosts.length ? `only ${allowedHosts.join(', ')}` : 'closed';
+  return {
+    name,
+    tmp: name === 'Seatbelt' ? tmp : '/tmp',
+    realTmp: tmp,
+    aliases: name === 'Seatbelt' ? undefined : aliases,
+    isMounted: (path) => mounts.some((mount) => isInside(mount.path, path)),
+    hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
+    takeRefused: gate.takeRefused,
+  };
+}
