@@ -8,6 +8,7 @@ import { defineTool } from '../src/index.ts';
 import { call, scriptedModel } from '../src/testing.ts';
 import { anthropic, endpoint, refuse, says, stream } from './support/endpoint.ts';
 import { bash, news, project, steps, times, whole } from './support/project.ts';
+import { IS_THOROUGH } from './support/thorough.ts';
 
 const TASK = 'Count the shelves. Rule 17: never touch the old invoices.';
 const printer = defineTool({
@@ -271,7 +272,7 @@ describe('the window', () => {
         expect(rewrites.length).toBeLessThanOrEqual(compactions(events).length);
       },
     );
-    await fc.assert(property, { seed: 3, numRuns: 25 });
+    await fc.assert(property, { seed: 3, numRuns: IS_THOROUGH ? 25 : 8 });
   });
 
   test("is measured in the provider's tokens, and the model is told from half of it on", async () => {

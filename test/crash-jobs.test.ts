@@ -5,13 +5,10 @@ import { expect, test } from 'vitest';
 import { dyingProgram, inFolder } from './support/dying.ts';
 import { LARGER_JOBS } from './support/larger-jobs.ts';
 import { project, times } from './support/project.ts';
+import { IS_THOROUGH, sampleOf } from './support/thorough.ts';
 
 const DYING = dyingProgram('dying-job');
 const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
-
-/** `npm run test:crash` kills at every commit, on both sides, which takes twenty minutes. `npm test` takes a sample. */
-const IS_THOROUGH = process.env.CRASH === 'everywhere';
-const SAMPLE = 4;
 
 test.each(Object.keys(LARGER_JOBS))(
   'a %s that is killed at any commit resumes, and repeats nothing',
@@ -33,8 +30,7 @@ test.each(Object.keys(LARGER_JOBS))(
     ])
       .flat()
       .slice(1);
-    const moments = IS_THOROUGH ? all : times(SAMPLE, (index) => all[Math.floor((index * all.length) / (SAMPLE + 1))]);
-    await pLimit(2).map(moments, async ([side, number]) => {
+    await pLimit(2).map(sampleOf(all, 3), async ([side, number]) => {
       const work = fresh();
       // Runs side by side do not always take the same number of commits.
       const death = await run(work, side, number, name).catch((error) => error);

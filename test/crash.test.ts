@@ -6,6 +6,7 @@ import { dyingProgram, inFolder } from './support/dying.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { CHECK, ledgerModel } from './support/ledger-job.ts';
 import { isRunning, news, project, until } from './support/project.ts';
+import { IS_THOROUGH } from './support/thorough.ts';
 
 const DYING = dyingProgram('dying-run');
 
@@ -18,7 +19,7 @@ describe('a crash at every commit of the journal', () => {
       expect(commits).toBeGreaterThan(20);
 
       // Each commit on one of its sides, unless `npm run test:crash` asks for both.
-      const stride = process.env.CRASH === 'everywhere' ? 1 : 2;
+      const stride = IS_THOROUGH ? 1 : 2;
       for (let number = side === 'before' ? 1 : stride; number <= commits; number += stride) {
         const work = project({ 'notes.txt': 'x\n' });
         expect(spawnSync(process.execPath, [DYING, side, String(number)], inFolder(work)).signal).toBe('SIGKILL');
@@ -96,16 +97,10 @@ describe('a process that is killed in the middle of a command', () => {
 });
 
 test('the draft of a write that a crash cut short is cleared away', async () => {
-  const options = { settings: { verify: CHECK } };
-  for (let number = 10; ; number++) {
-    const work = project({ 'notes.txt': 'x\n' });
-    expect(spawnSync(process.execPath, [DYING, 'after', String(number)], inFolder(work)).signal).toBe('SIGKILL');
-    const last = JSON.parse((await work.cli('show', 'last', '--events')).stdout.trim().split('\n').at(-1));
-    if (last.tool !== 'edit') continue;
-    work.write(draftOf(work.path('notes.txt')), 'half');
-    await work.resume([], { model: ledgerModel(work.folder), settings: { ...options.settings, maxSteps: 1 } });
-    expect(readdirSync(work.folder).sort()).toEqual(['ledger', 'notes.txt']);
-    expect(work.read('notes.txt')).toBe('x\n');
-    return;
-  }
+  const work = project({ 'notes.txt': 'x\n' });
+  expect(spawnSync(process.execPath, [DYING, 'after', 'edit'], inFolder(work)).signal).toBe('SIGKILL');
+  work.write(draftOf(work.path('notes.txt')), 'half');
+  await work.resume([], { model: ledgerModel(work.folder), settings: { verify: CHECK, maxSteps: 1 } });
+  expect(readdirSync(work.folder).sort()).toEqual(['ledger', 'notes.txt']);
+  expect(work.read('notes.txt')).toBe('x\n');
 });

@@ -15,8 +15,9 @@ import { calls, endpoint, runs, says } from './support/endpoint.ts';
 import { filesUnder } from './support/leftovers.ts';
 import { bash, project, steps, times } from './support/project.ts';
 import { seeded } from './support/seeded.ts';
+import { IS_THOROUGH } from './support/thorough.ts';
 
-const TRIES = Number(process.env.DAMAGE_TRIES ?? 6);
+const TRIES = Number(process.env.DAMAGE_TRIES ?? (IS_THOROUGH ? 30 : 3));
 const PAGE = 4096;
 const FILES = { 'a.js': 'function alpha() {}\n', 'b.txt': 'b\n', 'same.txt': 'same\n' };
 const CHANGED = { ...FILES, 'a.js': 'function alpha() {}\n// more\n', 'b.txt': 'new\n', 'made.txt': 'made\n' };

@@ -19,7 +19,7 @@ function machine(files = {}) {
 
 test('nothing is fetched without consent, and after it nothing again', async () => {
   const work = machine();
-  const refused = await work.cli('run', 'Hi', '--model', 'local');
+  const refused = await work.spawnCli(['run', 'Hi', '--model', 'local'], { isCold: true }).ended;
   expect([refused.code, existsSync(work.home)]).toEqual([2, false]);
   expect(refused.stderr).toMatch(/needs a download of Qwen.*GB.* and node-llama-cpp.*longrein download local/);
   expect((await work.cli('download', 'local/acme/missing')).stderr).toContain('could not be fetched: HTTP 404');

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { sampleFor } from '../src/jobs/project/checks.ts';
+import { initial } from '../src/jobs/project/state.ts';
 import { call } from '../src/testing.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { COMMIT, cast, job, of, REFUSAL, runsOf, taskOf } from './support/jobs.ts';
 import { bash, news, project, times, until } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';
+import { IS_THOROUGH } from './support/thorough.ts';
 
 const LIST = 'feature_list.json';
 const feature = (id, more = {}) => ({
@@ -172,19 +175,46 @@ test("a file that the user edits in a pause is still in its feature's commit", a
   expect(work.sh('git show HEAD:a')).toBe('more');
 });
 
-test('only a sample is checked with each feature, and the final check finds what that has missed', async () => {
-  const ids = times(14, (number) => `f${number}`);
-  const work = listing(ids.map((id) => feature(id, { check: `echo ${id} >> ../checked; test -f ${id}` })));
-  const checked = () => work.read('../checked').trim().split('\n');
-  // Of 13 earlier features, the sample has the latest four and the first eight.
-  const { report, requests } = await job(
-    'project',
-    work,
-    cast({ 'feature, f14:': [bash('touch f14; rm f9')], ...BUILD }),
-  );
-  expect([report.outcome, runsOf(requests, 'feature, f14:'), runsOf(requests, 'feature, f9:')]).toEqual(['done', 1, 2]);
-  expect(checked().lastIndexOf('f1')).toBeGreaterThan(checked().length - ids.length - 1);
+test('the earlier features that are checked with a new one are what it needs, the latest, and the others in turn', () => {
+  const items = times(30, (number) => feature(`${number}`, { passes: true }));
+  const standings = Object.fromEntries(times(30, (number) => [`/${number}`, { passedAt: number }]));
+  const sampleAt = (version) =>
+    sampleFor({ dependencies: ['15'] }, { ...initial, list: { items }, standings, version }).map(({ id }) =>
+      Number(id),
+    );
+  expect(sampleAt(30)).toEqual([15, 27, 28, 29, 30, 1, 2, 3, 4, 5, 6, 7]);
+  expect(new Set(times(8, (number) => sampleAt(30 + number)).flat()).size).toBe(30);
 });
+
+test('a feature that fails only in the final check is built again', async () => {
+  const isCommitted = 'git log --format=%s | grep -q "Make a"';
+  const work = listing([feature('a', { check: `test -f a && { ! ${isCommitted} || test -f more; }` })]);
+  const script = cast({ 'feature, a:': [() => bash(work.read('a') === undefined ? 'touch a' : 'touch more')] });
+  const { report, requests } = await job('project', work, script);
+  expect([report.outcome, runsOf(requests, 'feature, a:'), work.read('more')]).toEqual(['done', 2, '']);
+});
+
+test.runIf(IS_THOROUGH)(
+  'only a sample is checked with each feature, and the final check finds what that has missed',
+  async () => {
+    const ids = times(14, (number) => `f${number}`);
+    const work = listing(ids.map((id) => feature(id, { check: `echo ${id} >> ../checked; test -f ${id}` })));
+    const checked = () => work.read('../checked').trim().split('\n');
+    // Of 13 earlier features, the sample has the latest four and the first eight.
+    const { report, requests } = await job(
+      'project',
+      work,
+      cast({ 'feature, f14:': [bash('touch f14; rm f9')], ...BUILD }),
+    );
+    expect([report.outcome, runsOf(requests, 'feature, f14:'), runsOf(requests, 'feature, f9:')]).toEqual([
+      'done',
+      1,
+      2,
+    ]);
+    expect(checked().lastIndexOf('f1')).toBeGreaterThan(checked().length - ids.length - 1);
+  },
+  180_000,
+);
 
 describe("the user's uncommitted work", () => {
   function dirty(features) {

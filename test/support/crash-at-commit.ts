@@ -1,24 +1,26 @@
 // Runs a job in this folder, and kills its own process just before or just after one commit of the journal.
+// The commit is named by its number, or by the tool that it starts.
 import { siteOf } from '../../src/runtime/runs.ts';
 import { launch } from './jobs.ts';
 import { LARGER_JOBS } from './larger-jobs.ts';
 import { CHECK, ledgerModel } from './ledger-job.ts';
 
-const [side, number, name] = process.argv.slice(2);
+const [side, commit, name] = process.argv.slice(2);
 const site = siteOf({});
 let commits = 0;
 
-function dieIf(now) {
-  if (side === now && commits === Number(number)) process.kill(process.pid, 'SIGKILL');
+function dieIf(now, events) {
+  if (side === now && (commits === Number(commit) || events.some(({ tool }) => tool === commit)))
+    process.kill(process.pid, 'SIGKILL');
 }
 
 async function create(header) {
   const writer = await site.journal.create(header);
   async function append(events, durable) {
     commits++;
-    dieIf('before');
+    dieIf('before', events);
     await writer.append(events, durable);
-    dieIf('after');
+    dieIf('after', events);
   }
   return { ...writer, append };
 }

@@ -38,7 +38,7 @@ const DATABASE = String.raw`\.db(-wal|-shm)?`;
 const KEPT = [
   String.raw`runs/\w+/(children/[\w-]+/)?(run\.json|lease|died|reached|(plan|progress)\.md|[\w-]+${DATABASE}|(outputs|git)/.+)`,
   String.raw`(runs/\w+/)?folders/\w+/([\w-]+${DATABASE}|npmrc|packages/.+)`,
-  'compiled/.+',
+  'compiled(/.+)?',
   String.raw`locks/\w+`,
   String.raw`projects/\w+\.json`,
   String.raw`memory/(ledger\.jsonl|.+\.md|.+/\.project\.json)`,

@@ -1,7 +1,7 @@
 // A workspace and a data folder of a test's own, and the ways to run Longrein in them.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -11,6 +11,7 @@ import { resume, start } from '../../src/index.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 
 const CLI = resolve('dist/cli/main.cjs');
+const COMPILED = resolve('.cache/compiled');
 
 export function project(files = {}, permission = 'full') {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-test-')));
@@ -58,7 +59,14 @@ export function project(files = {}, permission = 'full') {
     return { report: await run.report, events, results, requests: model.requests };
   }
 
+  /** Without it, the CLI would compile itself anew in each test. */
+  function shareCompiledCode() {
+    for (const each of [home, COMPILED]) mkdirSync(each, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(home, 'compiled'))) symlinkSync(COMPILED, join(home, 'compiled'));
+  }
+
   function spawnCli(args, options = {}) {
+    if (!options.isCold) shareCompiledCode();
     const child = spawn(process.execPath, [CLI, ...args], {
       cwd: options.cwd ?? folder,
       env: { ...env, LONGREIN_LESSONS: '0', ...options.env },
