@@ -18,3 +18,4 @@ export type { RunSettings } from '../../../src/runtime/settings.ts';
 export type { Purse } from '../../../src/runtime/tree.ts';
 export type { Prepared, Stage, Ties } from '../../../src/runtime/wiring.ts';
 export type { Surroundings } from '../../../src/runtime/workspace.ts';
+export type { SnapshotRecord } from '../../../src/workspace/snapshots/transfer.ts';

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { openDatabase } from '../../../src/journal/sqlite.ts';
 import { runs, says } from '../../../test/support/endpoint.ts';
 import { COMMIT } from '../../../test/support/jobs.ts';
 import { times } from '../../../test/support/project.ts';
@@ -156,4 +157,18 @@ test('a file that a worker cannot restore is not taken for deleted', async () =>
     0,
     [{ path: 'new', change: 'added' }],
   ]);
+});
+
+test("snapshots that are damaged in a worker's copy are fetched again", async () => {
+  const work = onCluster(servers, { a: 'old\n' });
+  const server = await scripted(({ step }) => [runs('echo new > a'), runs('touch b')][step]);
+  const { home } = await work.worker();
+  expect((await work.cli('run', 'Go.', '--cluster', '--max-steps', '1', ...server.flags)).code).toBe(3);
+  const database = openDatabase(work.sh(`find ${home} -name snapshots.db`).trim(), 5000);
+  expect(database.query("DELETE FROM changes WHERE path = 'a' AND number = 0 RETURNING path")).toHaveLength(1);
+  database.close();
+
+  const { code, stderr } = await work.cli('resume', 'last', '--max-steps', '9');
+  expect([code, stderr]).toEqual([0, expect.not.stringContaining('damaged')]);
+  expect((await work.cli('diff', 'last')).stdout).toMatch(/-old\n\+new.*b\/b/s);
 });

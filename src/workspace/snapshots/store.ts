@@ -29,9 +29,9 @@ export const digestOfContent = (bytes: Uint8Array): string =>
 export const LOST =
   "Restore the folder's snapshots.db from a backup, or resume the run to go on without them. New runs are not affected.";
 
-type Row = { number: number; path: string; was: Thing | null; thing: Thing | null };
+export type Row = { number: number; path: string; was: Thing | null; thing: Thing | null };
 
-const sealOf = ({ step, by }: Snapshot, ignores: string, rows: Omit<Row, 'number'>[]): number =>
+export const sealOf = ({ step, by }: Snapshot, ignores: string, rows: Omit<Row, 'number'>[]): number =>
   rows.reduce(
     (sum, { path, was, thing }) => sum + crc32(`${path}\0${was}\0${thing}`),
     crc32(`${step} ${by} ${ignores}`),

@@ -21,6 +21,10 @@ export interface Contents {
   remove(tree: string, digests: string[]): Promise<void>;
 }
 
+/** None, unless the thing is a file. */
+export const digestIn = (thing: string | null | undefined): string[] =>
+  thing?.startsWith('file ') ? thing.split(' ').slice(2, 3) : [];
+
 export function inflated(digest: string, deflated: Buffer | undefined): Buffer {
   try {
     const content = inflateRawSync(deflated ?? '');

@@ -9,7 +9,7 @@ import pLimit from 'p-limit';
 import type { Cluster } from '../cluster.ts';
 import { isInside, listed, putThings, removeFolder, StorageError, UsageError } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
-import { BATCH, inflated, uploadTo } from './contents.ts';
+import { BATCH, digestIn, inflated, uploadTo } from './contents.ts';
 import { LARGEST_FILE, type Look, rewritten, stampOf, statsAt, thingAt, walk } from './walk.ts';
 
 type Known = { thing: string; stamp: string };
@@ -39,8 +39,6 @@ export interface Replica {
 class Overtaken extends Error {}
 
 export const isOutput = (path: string): boolean => /^(?:children\/[^/]+\/)?outputs(?:\/|$)/.test(path);
-const digestIn = (thing: string | undefined): string[] =>
-  thing?.startsWith('file ') ? thing.split(' ').slice(2, 3) : [];
 
 export function createReplica({ postgres, contents, placesOf }: Cluster, tree: string): Replica {
   const places = placesOf(tree);

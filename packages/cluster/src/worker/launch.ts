@@ -1,0 +1,132 @@
+import { join, relative } from 'node:path';
+import type { Cluster } from '../cluster.ts';
+import {
+  type Draft,
+  directionsIn,
+  type Env,
+  type Feature,
+  featuresWith,
+  firstSettingsOf,
+  foldingOf,
+  installedApart,
+  installedAt,
+  isInside,
+  loadState,
+  message,
+  type modelsFor,
+  notice,
+  type RunHeader,
+  type RunReader,
+  type RunSettings,
+  type RunState,
+  rootOf,
+  type Site,
+  secretsOf,
+  setGoing,
+  sharedApart,
+  sharedBy,
+  statOf,
+  type Ties,
+  version,
+  watched,
+  withModule,
+} from '../kit.ts';
+import { askingParent, type Member } from './family.ts';
+import { purseOf } from './purse.ts';
+import { throttled } from './throttle.ts';
+import type { Travelling } from './travel.ts';
+import type { Trees } from './trees.ts';
+import * as words from './words.ts';
+
+export interface Post {
+  cluster: Cluster;
+  trees: Trees;
+  /** The data folder, and the environment with the providers' keys and without the cluster's credentials. */
+  home: string;
+  env: Env;
+  hasSandbox: boolean;
+  /** They fire when the worker is told to stop, and when it can wait no longer. */
+  draining: AbortSignal;
+  closing: AbortSignal;
+  /** The models for a tree's settings. */
+  models(settings: RunSettings): ReturnType<typeof modelsFor>;
+  log(text: string): void;
+}
+
+export function tiesOf(member: Member, { hasSandbox }: Post): Ties {
+  const { cluster, journal, lease, orders } = member;
+  const { around = { shown: [] }, trial, timeoutMs } = orders;
+  const tree = rootOf(lease.id);
+  let top: Promise<RunReader | undefined> | undefined;
+  async function directions(): Promise<string[]> {
+    top ??= orders.isProgram ? journal.find(tree).then((header) => header && journal.open(header)) : undefined;
+    return directionsIn((await (await top)?.inbox(0)) ?? []);
+  }
+  const outer = sharedBy(purseOf(cluster.postgres, tree, lease), directions);
+  const shared = trial ? sharedApart(outer, purseOf(cluster.postgres, trial.id, lease), trial.apart) : outer;
+  const hidden = [...new Set([...(around.hidden ?? []), ...cluster.config.secrets.files])];
+  return {
+    shared,
+    timeoutMs,
+    // Two workers of one machine may both have a run, one of them no longer by right. Nobody else changes its files.
+    tenure: { name: `${lease.id}_on_${process.pid}`, isAlone: true, diedAt: Infinity },
+    around: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
+    askParent: askingParent(member, shared.halting),
+  };
+}
+
+export async function launch(
+  site: Site,
+  header: RunHeader,
+  { cluster, lease, writer, orders }: Member,
+  ties: Ties,
+  { log, models }: Post,
+  news: (state: RunState) => Draft[],
+): ReturnType<typeof watched> {
+  const usual = orders.trial ? installedApart(site, orders.trial.apart) : await installedAt(site);
+  const tuned = await withModule(site, usual, await firstSettingsOf(site, header));
+  const installed = { ...tuned, features: [...tuned.features, conflictsOf(writer)] };
+  const features = featuresWith({}, installed);
+  const state = await loadState(writer, foldingOf(features, version));
+  const ours = cluster.config.secrets.values.map((value): [string, string] => ['cluster', value]);
+  site.masker.learn(header.folder, [...installed.servers.flatMap(secretsOf), ...ours]);
+  const open = await models(orders.treeSettings as RunSettings);
+  await open(state.model);
+  const model: typeof open = async (name) => throttled(await open(name), cluster, lease);
+
+  const prepared = { header, writer, features, state, opening: news(state) };
+  const around = { ...ties.around, shown: [...ties.around.shown, ...installed.folders] };
+  const going: Parameters<typeof watched>[0] = async ({ listener }) => ({
+    header,
+    ...(await setGoing(prepared, { site, installed, model, listener }, { ...ties, around })),
+  });
+  return watched(going, { site, settings: [] }, log);
+}
+
+/** It has no state, so a client that lacks it folds the run alike. */
+const conflictsOf = (writer: Travelling): Feature => ({
+  name: 'cluster',
+  beforeModel() {
+    const paths = writer.takeConflicts().map((path) => join(writer.folders.tree, path));
+    return {
+      events: paths.length ? [message('cluster', words.conflicts(paths)), notice(words.conflicts(paths))] : [],
+    };
+  },
+});
+
+export function newsOf(
+  state: RunState,
+  { folders }: Travelling,
+  leftOut: string[],
+  { isFresh, hasMoved }: Record<'isFresh' | 'hasMoved', boolean>,
+): Draft[] {
+  const { settings, features, model, folder, program, answer } = state;
+  const gone = [...new Set(leftOut)]
+    .map((path) => join(folders.tree, path))
+    .filter((path) => isInside(folder, path) && !statOf(path))
+    .map((path) => relative(folder, path));
+  const text = [hasMoved && words.MOVED, gone.length > 0 && words.missing(gone)].filter(Boolean).join('\n');
+  const resumed: Draft[] = isFresh ? [] : [{ type: 'run.resumed', settings, features, model }];
+  const told = !program && answer === undefined ? message('cluster', text) : notice(text);
+  return [...resumed, ...(text ? [told] : [])];
+}

@@ -1,0 +1,73 @@
+// Moving a run's snapshots from one store to another, as plain records and deflated contents.
+import type { Database } from '../../core/journal.ts';
+import type { Snapshot } from '../../core/snapshots.ts';
+import { openStore, type Row, sealOf } from './store.ts';
+
+export interface SnapshotRecord extends Snapshot {
+  /** Of the run, and only with its first. */
+  ignores?: string;
+  bytes: number;
+  changes: Omit<Row, 'number'>[];
+}
+
+export interface Transfer {
+  /** Drops the snapshots from the first damaged one on, so that they can be added again. Returns how many are left. */
+  keepSound(): number;
+  /** Throws if one of them is damaged. */
+  recordsFrom(first: number): SnapshotRecord[];
+  add(records: SnapshotRecord[]): void;
+  has(digest: string): boolean;
+  deflated(digest: string): Buffer;
+  addContents(deflated: ReadonlyMap<string, Buffer>): void;
+}
+
+export function transferOf(database: Database, run: string): Transfer {
+  const { query, transaction } = database;
+  const store = openStore(database, run, 0);
+  return {
+    keepSound() {
+      const sound = store.sound();
+      store.dropFrom(sound);
+      return sound;
+    },
+
+    recordsFrom: (first) =>
+      query<Snapshot & { ignores: string; bytes: number }>(
+        'SELECT number, step, "by", iif(number, NULL, ignores) AS ignores, bytes FROM snapshots JOIN runs USING (run) WHERE run = ? AND number >= ?',
+        run,
+        first,
+      ).map((row) => ({
+        ...row,
+        ignores: row.ignores ?? undefined,
+        changes: store.changes(row.number, row.number).map(({ path, was, thing }) => ({ path, was, thing })),
+      })),
+
+    // They are sealed anew, since paths in them may have been changed to this machine's.
+    add: (records) =>
+      transaction(() => {
+        for (const record of records) {
+          const { number, step, by, ignores = '', bytes, changes } = record;
+          query(
+            'INSERT INTO runs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes',
+            run,
+            ignores,
+            bytes,
+          );
+          query('REPLACE INTO snapshots VALUES (?, ?, ?, ?)', run, number, step, by);
+          query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, sealOf(record, ignores, changes));
+          for (const { path, was, thing } of changes)
+            query('REPLACE INTO changes VALUES (?, ?, ?, ?, ?)', run, number, path, was, thing);
+        }
+      }),
+
+    has: (digest) => query('SELECT 1 FROM contents WHERE digest = ?', digest).length > 0,
+    deflated: (digest) =>
+      Buffer.from(
+        query<{ deflated: Uint8Array }>('SELECT deflated FROM contents WHERE digest = ?', digest)[0]?.deflated ?? [],
+      ),
+    addContents: (deflated) =>
+      transaction(() => {
+        for (const [digest, bytes] of deflated) query('INSERT OR IGNORE INTO contents VALUES (?, ?)', digest, bytes);
+      }),
+  };
+}
