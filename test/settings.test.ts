@@ -45,7 +45,6 @@ describe('a settings file', () => {
     ['with a BOM, CRLF and comments', '\ufeff# Mine\r\n\r\nmaxSteps: 7 # enough\r\neffort: high\r\n'],
     ['in other spellings', '---\nmax-steps: "7"\nEFFORT: High\nverify:\n'],
     ['with CR alone, and spaces from a web page', '# Mine\rmaxSteps:\u00a07\reffort: high\rprices: {input: "3"}'],
-    ['in UTF-16', Buffer.from('\ufeffmax_steps: 7\neffort: high', 'utf16le')],
   ])('reads like a clean one %s', async (_, content) => {
     expect(await settingsOf(project({ 'Longrein.yml': content }))).toMatchObject({ maxSteps: 7, effort: 'high' });
   });

@@ -133,8 +133,7 @@ export const edit = (path: string, flags: Flags): Promise<void> =>
 export const forget = (paths: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     for (const path of paths)
-      if (memory.textAt(path) === undefined)
-        throw new UsageError(`There is no entry ${path}, so nothing was forgotten.`);
+      if (!memory.has(path)) throw new UsageError(`There is no entry ${path}, so nothing was forgotten.`);
     await memory.locked(async () => {
       await forgetDreamsOf(memory, paths);
       for (const path of paths) {

@@ -21,9 +21,9 @@ function retyped(value: Json, schema: JsonObject): Json {
   switch (schema.type) {
     case 'integer':
     case 'number':
-      return /^-?(?:\d+\.?\d*|\.\d+)$/.test(word) ? Number(word) : value;
+      return /^-?(?:\d+(?:\.\d*)?|\.\d+)$/.test(word) ? Number(word) : value;
     case 'boolean':
-      return word === 'true' || word === 'false' ? word === 'true' : value;
+      return /^(?:true|yes|on)$/.test(word) ? true : /^(?:false|no|off)$/.test(word) ? false : value;
     case 'array': {
       const parsed = parseJson(value);
       return Array.isArray(parsed) ? parsed : isObject(parsed) ? [parsed] : [value];

@@ -29,7 +29,9 @@ export const yesOrNo = z.preprocess(
 
 /** Where any name is allowed, only one that is very like a known one is taken for a mistake. */
 export const slipFor = (name: string, known: readonly string[]): string | undefined =>
-  nearest(clip(name, 60), known).find((each) => each.startsWith(name.slice(0, each.length > 6 ? 4 : 2).toLowerCase()));
+  nearest(clip(name, 60), known).find((each) =>
+    spelling(each).startsWith(spelling(name.slice(0, each.length > 6 ? 4 : 2))),
+  );
 
 export function didYouMean(name: string, known: readonly string[]): string {
   const [guess] = nearest(clip(name, 60), known);
@@ -72,13 +74,13 @@ function checked(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResul
 }
 
 /** Gathers the faults of a file. `end` throws them, and so does the last that is worth showing: each may be dear to word. */
-export function faultsOf(at: (path: Path) => string): { complain: Complain; add(fault: string): void; end(): void } {
+export function faultsOf(at: (path: Path) => string): { complain: Complain; end(): void } {
   const faults: string[] = [];
   function end(): void {
     if (faults.length) throw new UsageError(faults.join('\n'));
   }
-  function add(fault: string): void {
-    if (faults.push(fault) >= MOST_FAULTS) end();
+  function complain(path: Path, fault: string): void {
+    if (faults.push(`${at(path)}: ${fault}`) >= MOST_FAULTS) end();
   }
-  return { complain: (path, fault) => add(`${at(path)}: ${fault}`), add, end };
+  return { complain, end };
 }

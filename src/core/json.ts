@@ -54,7 +54,7 @@ const escaped = (character: string): string => JSON.stringify(character).slice(1
 const unfenced = (text: string): string =>
   text
     .trim()
-    .replace(/^```\w*(.*)```$/s, '$1')
+    .replace(/^```\w*(?!\w)(.*)```$/s, '$1')
     .trim();
 
 /** The JSON in an answer, whatever words stand around it. */

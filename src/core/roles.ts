@@ -53,7 +53,7 @@ export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
   [tools ?? []]
     .flat()
     .join(',')
-    .replace(/\([^)]*\)/g, '')
+    .replace(/\([^)]*\)?/g, '')
     .match(/[^\s,]+/g)
     ?.map((each) => OURS.get(each) ?? each);
 

@@ -35,7 +35,7 @@ export function tellingLine(text: string, limit: number): string {
   const last = lastLine(text, limit);
   const fault =
     /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last) &&
-    /^\s*(?:\w*Error\b|not ok |✖ ).*/m.exec(text)?.[0];
+    /^[ \t]*(?:\w*Error\b|not ok |✖ ).*/m.exec(text)?.[0];
   return fault ? oneLine(fault, limit) : last;
 }
 

@@ -9,7 +9,7 @@ import { clip, count, grouped } from '../core/text.ts';
 import { linesOf } from '../workspace/formats/data.ts';
 import { jsonData } from '../workspace/formats/json.ts';
 import { statOf } from '../workspace/paths.ts';
-import { namesIn, readWritten, refuser } from '../workspace/user-files.ts';
+import { namesIn, readData, refuser } from '../workspace/user-files.ts';
 import { objectsIn } from './formats/entries.ts';
 import { harborTask, isHarborTask } from './formats/harbor.ts';
 import { memoryQuestion, memoryTask } from './formats/long-mem-eval.ts';
@@ -56,7 +56,7 @@ function inFolder(suite: string): (() => Task)[] {
 
 /** A JSON list, or JSON lines. */
 function inFile(file: string, repositories: string): (() => Task)[] {
-  const text = readWritten(file, LARGEST_FILE);
+  const text = readData(file, LARGEST_FILE);
   const lines = linesOf(text, file);
   const spans = objectsIn(text, lines, MOST_TASKS + 1);
   if (!spans.length) throw new UsageError(`${file}:1: it has no tasks. ${EXPECTED}`);

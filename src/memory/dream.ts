@@ -52,7 +52,7 @@ export async function* dream(
   let left = most;
   for (const { path } of rows) {
     if (left <= 0) break;
-    if (settled.has(path) || memory.textAt(path) === undefined) continue;
+    if (settled.has(path) || !memory.has(path)) continue;
     const entry = await memory.read(path);
     if (Number(judged[markOf(entry)] ?? 0) > monthAgo || entry.body.length > LONGEST_ENTRY || entry.problem) continue;
     const { hits } = await memory.search({ query: `${entry.title} ${entry.body}`, scope, limit: 4 });

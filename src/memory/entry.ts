@@ -43,7 +43,7 @@ export async function readEntry(file: string, path: string): Promise<Entry> {
   const doubt = (fault: string): void => {
     problem ??= fault;
   };
-  const text = readText(file, undefined, doubt);
+  const text = readText(file);
   const { fields, body, at } = await parseMarkdown(text, file).catch((error) => {
     doubt(messageOf(error));
     return { fields: {} as JsonObject, body: text.trim(), at: () => file };

@@ -37,7 +37,7 @@ const now = (): string => new Date().toISOString().replace(/\.\d+/, '');
 function freePath(memory: Memory, folder: string, title: string): string {
   for (let number = 1; ; number++) {
     const path = `${folder}/${slugOf(title)}${number > 1 ? `-${number}` : ''}.md`;
-    if (memory.textAt(path) === undefined) return path;
+    if (!memory.has(path)) return path;
   }
 }
 
@@ -132,7 +132,7 @@ export async function accept(memory: Memory, path: string): Promise<Saved> {
 /** A run has one vote, however often it is resumed. Returns whether that has retired the lesson. */
 export const vote = (memory: Memory, path: string, run: string, hasPassed: boolean): Promise<boolean> =>
   memory.locked(async () => {
-    const entry = memory.textAt(path) === undefined || path.startsWith('team/') ? undefined : await memory.read(path);
+    const entry = !memory.has(path) || path.startsWith('team/') ? undefined : await memory.read(path);
     if (!entry || !isLesson(entry.kind)) return false;
     const [passed = [], failed = []] = [true, false].map((side) =>
       [

@@ -36,6 +36,7 @@ export interface Shelves extends Place {
   /** `path` may also begin with `proposed`. Throws if it leads out of reach. */
   fileOf(path: string): string;
   read(path: string): Promise<Entry>;
+  has(path: string): boolean;
   textAt(path: string): string | undefined;
   /** All changes are made within this, so that concurrent runs lose none. */
   locked<T>(work: () => Promise<T>): Promise<T>;
@@ -99,7 +100,8 @@ export function shelvesAt(place: Place): Shelves {
     return file;
   }
 
-  const textAt = (path: string): string | undefined => (statOf(fileOf(path)) ? readText(fileOf(path)) : undefined);
+  const has = (path: string): boolean => statOf(fileOf(path)) !== undefined;
+  const textAt = (path: string): string | undefined => (has(path) ? readText(fileOf(path)) : undefined);
   const historyOf = (path: string): string =>
     join(top, 'history', digestOf(`${path.startsWith('user/') ? '' : id} ${path}`));
 
@@ -107,11 +109,12 @@ export function shelvesAt(place: Place): Shelves {
     ...place,
     roots,
     fileOf,
+    has,
     textAt,
     historyOf,
 
     async read(path) {
-      if (!statOf(fileOf(path))) throw new UsageError(`There is no entry ${clip(path, 200)}.`);
+      if (!has(path)) throw new UsageError(`There is no entry ${clip(path, 200)}.`);
       return readEntry(fileOf(path), path);
     },
 
@@ -133,8 +136,8 @@ export function shelvesAt(place: Place): Shelves {
     },
 
     write(path, text, { isVersion } = { isVersion: !path.startsWith('proposed/') }) {
-      const [old, history] = [textAt(path), historyOf(path)];
-      if (old !== undefined && isVersion) {
+      const [old, history] = [isVersion ? textAt(path) : undefined, historyOf(path)];
+      if (old !== undefined) {
         const versions = namesIn(history);
         writeWhole(
           join(history, `${String(Number.parseInt(versions.at(-1) ?? '0', 10) + 1).padStart(6, '0')}.md`),

@@ -11,7 +11,7 @@ export interface LeftOut {
 
 export const keyOf = (signed: Signed): string => JSON.stringify(signed);
 
-const ABOUT_IMAGES = /\bimages?(?:\b|_)|\bmulti-?modal\b|support\w* vision/i;
+const ABOUT_IMAGES = /\bimages?(?:\b|_)|\bmulti-?modal\b|support\w{0,3} vision/i;
 const ABOUT_SIGNATURES = /invalid.{0,12}signature|bound to a different|encrypted content|corrupted thought signature/i;
 
 /** Adds to `leftOut`, and returns whether there was anything to add. */

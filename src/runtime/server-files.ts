@@ -4,7 +4,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
 import { entriesOf, serverOf, wrapperOf } from '../features/mcp/config.ts';
 import { statOf } from '../workspace/paths.ts';
-import { isThere, readJsonObject, readText, readWritten, writeWhole } from '../workspace/user-files.ts';
+import { isThere, readData, readJsonObject, readText, writeWhole } from '../workspace/user-files.ts';
 import { entriesAt, serversFile } from './installed.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
@@ -52,7 +52,7 @@ export async function changeServers(
 export async function serversToImport(file: string, folder: string): Promise<Record<string, JsonObject>> {
   const isToml = /\.toml$/i.test(file);
   const all = isToml
-    ? (await import('../workspace/formats/toml.ts')).tomlData(readWritten(file), file).value
+    ? (await import('../workspace/formats/toml.ts')).tomlData(readData(file), file).value
     : await readJsonObject(file, 5e7);
   const ofFolder = isObject(all.projects) && isObject(all.projects[folder]) ? all.projects[folder] : {};
   const entries = { ...entriesOf(all), ...(wrapperOf(ofFolder) && entriesOf(ofFolder)) };

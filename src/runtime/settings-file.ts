@@ -14,8 +14,7 @@ export async function readSettingsFile(folder: string): Promise<Given[]> {
   const names = namesIn(folder).filter((name) => /^longrein\.ya?ml$/i.test(name));
   if (names.length > 1) throw new UsageError(`${folder} has both ${names.join(' and ')}. Keep one.`);
   if (!names[0]) return [];
-  const { value: all, at, twice } = await readYamlValue(join(folder, names[0]), LARGEST);
-  if (twice[0]) throw new UsageError(twice[0]);
+  const { value: all, at } = await readYamlValue(join(folder, names[0]), LARGEST);
   if (all !== null && !isObject(all)) throw new UsageError(`${at([])}: expected lines such as "maxSteps: 200".`);
 
   const entries = Object.entries(all ?? {});

@@ -3,7 +3,8 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { JsonObject } from '../core/json.ts';
 import { isInside } from '../workspace/paths.ts';
-import { readText } from '../workspace/user-files.ts';
+import { decode } from '../workspace/text-file.ts';
+import { bytesAt } from '../workspace/user-files.ts';
 
 export interface Edit {
   path: string;
@@ -34,7 +35,7 @@ function textAt(folder: string, path: string): string | undefined {
     const file = realpathSync(resolve(folder, path));
     // Not what may hold secrets, nor a file of the journal's, whose locks would go with the reading.
     return isInside(folder, file) && !/\/(?:\.env[^/]*|lease|locks\/\w+)$|\.db(?:-\w+)?$/.test(file)
-      ? readText(file)
+      ? decode(bytesAt(file))?.text.replace(/\r\n?/g, '\n')
       : undefined;
   } catch {
     return undefined;

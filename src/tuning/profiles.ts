@@ -88,7 +88,6 @@ export async function findProfile(
 }
 
 async function readProfile(path: string): Promise<Profile> {
-  const { value, at, twice } = await readYamlValue(path, LARGEST_FILE);
-  if (twice[0]) throw new UsageError(twice[0]);
+  const { value, at } = await readYamlValue(path, LARGEST_FILE);
   return profileIn(value ?? {}, refuser({ at }));
 }

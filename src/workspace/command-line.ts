@@ -13,12 +13,18 @@ export interface CommandLine {
 
 const LONGEST = 200_000;
 const DEEPEST = 3;
+/** Of all its commands and redirections, where one within another counts again. */
+const MOST = { characters: 5 * LONGEST, scripts: 200 };
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
 /** They run the command that their later words make up. */
 const WRAPPERS = /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx)$/;
 
-export async function parseCommandLine(text: string, depth = 0): Promise<CommandLine> {
-  const parsed = text.length > LONGEST || depth > DEEPEST ? undefined : await withTree('bash', text, partsOf);
+export const parseCommandLine = (text: string): Promise<CommandLine> => parse(text, 0, { ...MOST });
+
+/** `left` is shared with the scripts within the line: each word behind a wrapper can begin one. */
+async function parse(text: string, depth: number, left: typeof MOST): Promise<CommandLine> {
+  const isTooMuch = text.length > LONGEST || depth > DEEPEST || --left.scripts < 0 || left.characters < 0;
+  const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(root, left));
   if (!parsed) return { commands: [], writes: [], hasUnknown: true };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
@@ -39,7 +45,7 @@ export async function parseCommandLine(text: string, depth = 0): Promise<Command
     if (readsItsInput || (/^(?:source|\.)$/.test(name) && /^<\(|\$|^\/dev\//.test(rest[0] ?? '')))
       parsed.hasUnknown = true;
     if (script === undefined) continue;
-    const inner = await parseCommandLine(script, depth + 1);
+    const inner = await parse(script, depth + 1, left);
     parsed.commands.push(...inner.commands);
     parsed.writes.push(...inner.writes);
     parsed.hasUnknown ||= inner.hasUnknown;
@@ -60,17 +66,22 @@ export function invocationsOf(words: string[]): string[][] {
     : [own];
 }
 
-function partsOf(root: Node): CommandLine {
+function partsOf(root: Node, left: typeof MOST): CommandLine | undefined {
   const all = (...types: string[]): Node[] => present(root.descendantsOfType(types));
+  for (const node of all('command', 'declaration_command', 'variable_assignment', 'file_redirect', 'heredoc_redirect'))
+    left.characters -= node.endIndex - node.startIndex;
+  if (left.characters < 0) return undefined;
+
   const commands = all('command').map((node) =>
     present(node.namedChildren)
       .filter(({ type }) => !type.endsWith('redirect'))
       .map(wordOf),
   );
   // `PATH=…` by itself changes what later commands are.
-  const settings = all('declaration_command', 'variable_assignment').filter(
-    ({ parent }) => !/command$/.test(parent?.type ?? ''),
+  const words = new Set(
+    all('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
   );
+  const settings = all('declaration_command', 'variable_assignment').filter(({ id }) => !words.has(id));
   const writes = all('file_redirect').flatMap((node) => {
     const target = node.childForFieldName('destination');
     const isFile =

@@ -1,4 +1,5 @@
 // Reading the files that users write. Every error names the file, and the line where there is one.
+import { isUtf8 } from 'node:buffer';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf, UsageError } from '../core/errors.ts';
@@ -7,33 +8,31 @@ import { isObject, type JsonObject } from '../core/json.ts';
 import { size } from '../core/text.ts';
 import { type Data, linesOf } from './formats/data.ts';
 import { statOf } from './paths.ts';
-import { decode } from './text-file.ts';
 
-const LARGEST = 1e6;
+export const LARGEST = 1e6;
 const LONGEST_FRONT_MATTER = 64_000;
 
-/** With every line ended by \n. `doubt` is told if it is in a legacy encoding, where only ASCII is certain. */
-export function readText(path: string, largest = LARGEST, doubt?: (fault: string) => void): string {
+/** UTF-8, with every line ended by \n. */
+export function readText(path: string, largest = LARGEST): string {
   const bytes = bytesAt(path, largest);
-  const file = decode(bytes);
-  const lineOf = (offset: number): string => linesOf(bytes.toString('latin1', 0, offset), path)(offset);
-  if (!file)
-    throw new UsageError(`${lineOf(bytes.indexOf(0))}: it has a NUL byte, so it is no text. Save it as UTF-8.`);
-  if (file.encoding === 'latin1' && doubt) {
-    const asUtf8 = bytes.toString();
-    const place = linesOf(asUtf8, path)(asUtf8.indexOf('\ufffd'));
-    doubt(`${place}: this is not UTF-8, so its letters are uncertain. Save it as UTF-8.`);
-  }
-  return file.text.replace(/\r\n?/g, '\n');
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const wrong = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (wrong >= 0) throw new UsageError(`${linesOf(text, path)(wrong)}: this is not text in UTF-8. Save it as UTF-8.`);
+  return text;
 }
 
-/** For a file that is acted on, where a wrong letter is a wrong command or name. */
-export const readWritten = (path: string, largest = LARGEST): string =>
-  readText(path, largest, (fault) => {
-    throw new UsageError(fault);
-  });
+/** The text of JSON, YAML or TOML, which is often copied from a chat. */
+export function readData(path: string, largest = LARGEST): string {
+  const text = readText(path, largest);
+  const [fence] = /^\s*```/.exec(text) ?? [];
+  if (fence)
+    throw new UsageError(
+      `${linesOf(text, path)(fence.length)}: it stands in a code fence. Take out the lines of backticks.`,
+    );
+  return text;
+}
 
-function bytesAt(path: string, largest: number): Buffer {
+export function bytesAt(path: string, largest = LARGEST): Buffer {
   const stats = statOf(path);
   const link = !stats && linkAt(path);
   if (link) throw new UsageError(`${path} is a link to ${link}, which leads to no file. Mend it, or delete it.`);
@@ -43,7 +42,8 @@ function bytesAt(path: string, largest: number): Buffer {
   if (stats.size > largest)
     throw new UsageError(`${path} is too large: it has ${size(stats.size)}, and may have up to ${size(largest)}.`);
   try {
-    return readFileSync(path);
+    // A file of /proc says that it is empty, and may have no end.
+    return stats.size ? readFileSync(path) : Buffer.alloc(0);
   } catch (error) {
     throw new UsageError(`${path} cannot be read: ${codeOf(error) === 'EACCES' ? 'no permission' : messageOf(error)}.`);
   }
@@ -77,7 +77,7 @@ export function fileIn(folder: string, name: string): string | undefined {
 }
 
 export async function readJson(path: string, largest = LARGEST): Promise<Data> {
-  const text = readWritten(path, largest);
+  const text = readData(path, largest);
   return (await import('./formats/json.ts')).jsonData(text, linesOf(text, path));
 }
 
@@ -133,7 +133,7 @@ export async function readMarkdown<Of extends Shape>(
   shape: Of,
   largest = LARGEST,
 ): Promise<Placed & { known: Fields<Of> }> {
-  const markdown = await parseMarkdown(readWritten(path, largest), path);
+  const markdown = await parseMarkdown(readText(path, largest), path);
   return { ...markdown, known: fieldsIn(markdown.fields, shape, [], refuser(markdown), {}) };
 }
 

@@ -46,8 +46,7 @@ export async function readConfig(file: string | undefined, env: Env): Promise<Co
     throw new UsageError(
       'No cluster is set up. "longrein cluster dev" starts one on this machine; for another, write a cluster.yaml.',
     );
-  const { value, at, twice } = await readYamlValue(file, LARGEST);
-  if (twice[0]) throw new UsageError(twice[0]);
+  const { value, at } = await readYamlValue(file, LARGEST);
   const secrets: Config['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
   const complain = (path: Parameters<Complain>[0], fault: string): never => {
     throw new UsageError(`${at(path)}: ${fault}`);

@@ -9,7 +9,7 @@ import { isObject, type JsonObject } from '../../core/json.ts';
 import { clip } from '../../core/text.ts';
 import { tomlData } from '../../workspace/formats/toml.ts';
 import { digestOf } from '../../workspace/text-file.ts';
-import { fileIn, readWritten, refuser } from '../../workspace/user-files.ts';
+import { fileIn, readData, readText, refuser } from '../../workspace/user-files.ts';
 import { DEFAULT_TASK_MS, type Task } from '../task.ts';
 
 const DEFAULT_TESTS_MS = 600_000;
@@ -46,7 +46,7 @@ export const isHarborTask = (folder: string): boolean =>
   ['instruction.md', 'task.toml'].some((name) => fileIn(folder, name));
 
 function configIn(file: string | undefined) {
-  const data = tomlData(file ? readWritten(file) : '', file ?? '');
+  const data = tomlData(file ? readData(file) : '', file ?? '');
   const refuse = refuser(data);
   /** Of the others, only one that is very like `wanted` is a fault. */
   function fields<Of extends Shape>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
@@ -96,7 +96,7 @@ export function harborTask(folder: string): Task {
     within('tests', 'test.sh'),
     within('solution', 'solve.sh'),
   ];
-  const instruction = words ? readWritten(words).trim() : '';
+  const instruction = words ? readText(words).trim() : '';
   if (!hasSteps && !instruction) throw new UsageError(`${folder} needs an instruction.md that says what to do.`);
   if (!hasSteps && !tests) throw new UsageError(`${folder} needs a tests/test.sh.`);
 
@@ -120,7 +120,7 @@ export function harborTask(folder: string): Task {
         ? { name: image, context, isNeeded, cpu, memory: megabytes ? `${megabytes}MB` : undefined }
         : undefined,
     workdir,
-    needsAliases: ofContainer.test(`${instruction}\n${tests && readWritten(tests)}`),
+    needsAliases: ofContainer.test(`${instruction}\n${tests && readText(tests)}`),
     hidden: [folder, ...(metadata.hide ?? []).map((path) => resolve(folder, path.replace(/^~(?=\/|$)/, homedir())))],
     // What a Dockerfile copies is in its image.
     fill: (work) =>

@@ -20,7 +20,7 @@ const KINDS: Record<string, Kind> = {
     hint: 'It did not compile. Mend the first error; the later ones often follow from it.',
   },
   test: {
-    sign: /\bAssertionError\b|^\s*(?:--- )?FAIL(?:ED)?\b|^\s*not ok\b|\b[1-9]\d* (?:failed|failing)\b|test result: FAILED/m,
+    sign: /\bAssertionError\b|^[ \t]*(?:--- )?FAIL(?:ED)?\b|^[ \t]*not ok\b|\b[1-9]\d* (?:failed|failing)\b|test result: FAILED/m,
     hint: 'A test failed. Compare what it expected with what it got, and run it alone while you mend the code.',
   },
   network: {
@@ -28,7 +28,7 @@ const KINDS: Record<string, Kind> = {
     hint: 'A connection failed. If the server is yours, wait until it listens; if not, try once more and then work without it.',
   },
   runtime: {
-    sign: /^Traceback \(most|^\s+at .*:\d+(?::\d+)?\)?$|^panic: |panicked at|Segmentation fault|^\[killed by SIG(?:SEGV|ABRT)/m,
+    sign: /^Traceback \(most|^[ \t]+at .*:\d+(?::\d+)?\)?$|^panic: |panicked at|Segmentation fault|^\[killed by SIG(?:SEGV|ABRT)/m,
     hint: "The program crashed. Start from the innermost frame that is in the project's own code.",
   },
 };

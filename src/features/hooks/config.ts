@@ -95,7 +95,10 @@ export function hooksIn(
 
 /** One that takes too long counts as a match: a guard had better run once too often. */
 function patternOf(matcher: string): Hook['matcher'] | null {
-  if (/^[\w|]+$/.test(matcher)) return new RegExp(`^(?:${matcher})$`, 'i');
+  if (/^[\w|, ]+$/.test(matcher)) {
+    const names = matcher.toLowerCase().split(/[|, ]/);
+    return { test: (name) => names.includes(name.toLowerCase()) };
+  }
   try {
     const pattern = new RegExp(matcher, 'i');
     return { test: (name) => withinTime(MATCH_MS, () => pattern.test(name)) ?? true };

@@ -63,7 +63,7 @@ function instructionsIn(folder: string, workspace: Workspace): Draft[] {
     const path = join(folder, entry);
     try {
       if (statOf(path) && workspace.access(realpathSync(path)) === 'hidden') break;
-      const text = readText(path, undefined, warn).trim();
+      const text = readText(path).trim();
       if (!text) continue;
 
       const name = shown(workspace, path);

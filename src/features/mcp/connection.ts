@@ -101,7 +101,7 @@ async function attempt(
         /\b401\b/.test(words) ||
         codeOf(error) === SdkErrorCode.ClientHttpAuthentication);
     const complaint = lastLine(
-      channel?.complaint().replace(/\s+Node\.js v\S+\s*$|^\s+at .*\n|^\s*[{}]\s*$/gm, '') ?? '',
+      channel?.complaint().replace(/\sNode\.js v\S+\s*$|^[ \t]+at .*\n|^[ \t]*[{}]\s*$/gm, '') ?? '',
       300,
     );
     const parts = [

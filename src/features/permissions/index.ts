@@ -72,7 +72,7 @@ const modeOf = ({ settings: { permission }, host }: Here): Mode =>
 /** What the sandbox's refusals look like in a command's output. */
 const SYMPTOMS: [RegExp, string][] = [
   [/Read-only file system|\bEROFS\b/, words.READ_ONLY_FILES],
-  [/longrein\.ya?ml.*Device or resource busy|could not write config file/, words.GUARDED],
+  [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, words.GUARDED],
   [
     /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
     words.CLOSED,

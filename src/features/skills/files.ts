@@ -4,12 +4,12 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { text, yesOrNo } from '../../core/fields.ts';
-import { grouped, oneLine } from '../../core/text.ts';
+import { grouped, oneLine, size } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
-import { fileIn, isThere, namesIn, readMarkdown } from '../../workspace/user-files.ts';
+import { fileIn, isThere, LARGEST, namesIn, readMarkdown } from '../../workspace/user-files.ts';
 
 const DEEPEST = 4;
-const MOST_LOOKED_AT = 10_000;
+const MOST = { names: 10_000, bytes: 5e7 };
 const LONGEST_DESCRIPTION = 1024;
 /** Keys that would change how a skill runs. The rest only describe it. */
 const UNSUPPORTED = ['allowed-tools', 'tools', 'model', 'effort', 'context', 'agent', 'hooks', 'paths'];
@@ -42,7 +42,7 @@ export interface Source {
 /** The Markdown files at `path` or below it. With `marker`, only those of that name, and nothing further below one. */
 export function markdownAt(top: string, warn: Source['warn'], marker?: string): string[] {
   const seen = new Set<string>();
-  let left = MOST_LOOKED_AT;
+  let left = MOST.names;
   function below(path: string, depth: number): string[] {
     const stats = statOf(path);
     if (!stats?.isDirectory()) {
@@ -61,8 +61,13 @@ export function markdownAt(top: string, warn: Source['warn'], marker?: string): 
     return inside.flatMap((name) => (left < 0 ? [] : below(join(path, name), depth - 1)));
   }
   const files = below(top, DEEPEST);
-  if (left < 0) warn(`${top} is left out: it may hold up to ${grouped(MOST_LOOKED_AT)} files and folders.`);
-  return left < 0 ? [] : files;
+  // Many links can lead to one file. One that is too large by itself is never read.
+  const sizes = files.map((file) => statOf(file)?.size ?? 0).filter((bytes) => bytes <= LARGEST);
+  if (left >= 0 && sizes.reduce((sum, bytes) => sum + bytes, 0) <= MOST.bytes) return files;
+  warn(
+    `${top} is left out: it may hold up to ${grouped(MOST.names)} files and folders, and ${size(MOST.bytes)} of Markdown.`,
+  );
+  return [];
 }
 
 /** One that is broken gets a warning, and the others load. */

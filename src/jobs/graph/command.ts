@@ -58,7 +58,7 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
     return { opened: [], trouble: { kind: 'failure', why } };
   }
 
-  const text = ran.streams?.stdout.replace(/(?:\r?\n)+$/, '') ?? '';
+  const text = ran.streams?.stdout.replace(/(?<![\r\n])[\r\n]+$/, '') ?? '';
   const isJson = /^\s*[[{]/.test(text) || (work.schema && work.schema.type !== 'string');
   const read = (isJson ? exactJson(text) : undefined) ?? text;
   const value = piece.isList && !work.schema && !Array.isArray(read) ? itemsOf(text) : read;

@@ -15,12 +15,13 @@ import {
 } from '../../core/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import { toolNamesIn } from '../../core/roles.ts';
-import { spelling } from '../../core/text.ts';
+import { grouped, spelling } from '../../core/text.ts';
 import { schemaCompiler } from '../../workspace/json-schema.ts';
 import { ordered } from '../order.ts';
 import { type Fallback, type Node, POLICIES, type Work } from './graph.ts';
 
 const MOST_NODES = 1000;
+const MOST_VARIANTS = 20;
 
 export const lengthOfTime = text.pipe(duration);
 const name = text.pipe(z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use letters, digits, _ . and -'));
@@ -46,7 +47,7 @@ const NODE = {
   when: text,
   fallback: z.union([text, mapping], { error: 'expected on_failure, on_timeout or on_missing_data' }),
   retries: z.int().min(0).max(10),
-  variants: mapping,
+  variants: mapping.refine((all) => Object.keys(all).length <= MOST_VARIANTS, `a node may have up to ${MOST_VARIANTS}`),
   min_items: z.int().positive(),
   cache: yesOrNo,
 };
@@ -63,7 +64,7 @@ export interface Checker {
 export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker: Checker): Promise<Node[]> {
   const { complain, place } = checker;
   if (!Array.isArray(nodes) || nodes.length > MOST_NODES) {
-    complain(['nodes'], `expected a list of up to ${MOST_NODES} nodes, each starting with "- id:".`);
+    complain(['nodes'], `expected a list of up to ${grouped(MOST_NODES)} nodes, each starting with "- id:".`);
     return [];
   }
   const written = nodes.map((node, index) => fieldsIn(node, NODE, ['nodes', index], complain));
@@ -123,7 +124,9 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
   }
 
   const byId = new Map(all.map((node) => [node.id, node]));
-  const origins = new Map<string, Path>();
+  /** For each pair of ids that is in order, the edge that alone makes it so. */
+  const origins = new Map<string, Path | undefined>();
+  for (const { id, after } of all) for (const from of after) origins.set(`${from} ${id}`, undefined);
   for (const [index, edge] of [edges].flat().entries()) {
     const path = ['edges', index];
     const names = namesOn(edge);
@@ -131,7 +134,7 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
     const ids = names.length < 2 ? [] : names.flatMap((each) => makerOf(each, path));
     for (const [step, from] of ids.slice(0, -1).entries()) {
       const to = byId.get(ids[step + 1] ?? '');
-      if (!to || to.after.includes(from)) continue;
+      if (!to || origins.has(`${from} ${to.id}`)) continue;
       to.after.push(from);
       origins.set(`${from} ${to.id}`, path);
     }
@@ -139,7 +142,8 @@ export async function nodesFrom({ nodes = [], edges = [] }: JsonObject, checker:
 
   const { order, cycle } = ordered(new Map(all.map(({ id, after }) => [id, after])));
   if (cycle) {
-    const edge = [...origins].findLast(([pair]) => ` ${cycle.join(' ')} `.includes(` ${pair} `))?.[1];
+    const pairs = new Set(cycle.slice(1).map((to, step) => `${cycle[step]} ${to}`));
+    const edge = [...origins].findLast(([pair, path]) => path && pairs.has(pair))?.[1];
     const node = ['nodes', all.findIndex(({ id }) => id === cycle[0])];
     complain(edge ?? node, `there is a cycle: ${cycle.join(' -> ')}. Take out an edge or an input.`);
   }

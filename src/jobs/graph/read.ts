@@ -16,16 +16,15 @@ const TOP = { task: text, goal: text, constraints: anything, nodes: anything, ed
 const ENFORCED = {
   concurrency: z.int().min(1).max(MOST_AT_ONCE),
   max_duration: lengthOfTime,
-  max_cost: z.preprocess((value) => Number(String(value).replace(/^\$|\s*usd$/i, '')), z.number().positive()),
+  max_cost: z.preprocess((value) => Number(String(value).replace(/^\$|usd$/i, '')), z.number().positive()),
   min_items: z.int().positive(),
   require_sources: yesOrNo,
 };
 
 /** `tools` names those that a node may list. */
 export async function readGraph(file: string, tools: string[]): Promise<Graph> {
-  const { value, at: place, twice } = await readYamlValue(file, LARGEST);
-  const { complain, add, end } = faultsOf(place);
-  for (const fault of twice) add(fault);
+  const { value, at: place } = await readYamlValue(file, LARGEST);
+  const { complain, end } = faultsOf(place);
 
   const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP, [], complain);
   if (!goal && !(Array.isArray(nodes) ? nodes.length : nodes)) {

@@ -21,12 +21,16 @@ export function load(outputs: Outputs, ref: string | undefined): Json {
 }
 
 /** A whole number that is too long to be read exactly stays text. */
-export const exactJson = (text: string): Json | undefined =>
-  parseJson(
-    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.e+-]*/gi, (found) =>
-      /^-?\d{16,}$/.test(found) && !Number.isSafeInteger(Number(found)) ? `"${found}"` : found,
-    ),
+export function exactJson(text: string): Json | undefined {
+  let isInString = false;
+  return parseJson(
+    text.replace(/\\.|"|-?\d[\d.e+-]*/gi, (found) => {
+      if (found === '"') isInString = !isInString;
+      const isLong = !isInString && /^-?\d+$/.test(found) && !Number.isSafeInteger(Number(found));
+      return isLong ? `"${found}"` : found;
+    }),
   );
+}
 
 export const isEmpty = (value: Json): boolean =>
   typeof value === 'string'

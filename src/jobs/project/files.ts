@@ -3,7 +3,7 @@ import { lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Draft, notice } from '../../core/events.ts';
 import { replaceFile } from '../../workspace/text-file.ts';
-import { fileIn, readText } from '../../workspace/user-files.ts';
+import { bytesAt, fileIn, readText } from '../../workspace/user-files.ts';
 import type { JobContext } from '../settings.ts';
 import { listed, noted } from './events.ts';
 import { readList, textOfList } from './list.ts';
@@ -23,9 +23,10 @@ export const isFile = (path: string): boolean => lstatSync(path, { throwIfNoEntr
 export const pathOf = (folder: string, name: string): string =>
   isFile(join(folder, name)) ? join(folder, name) : (fileIn(folder, name) ?? join(folder, name));
 
+/** Whatever is there, for a model may have written anything. */
 export function textAt(path: string): string | undefined {
   try {
-    return isFile(path) ? readText(path, LARGEST) : undefined;
+    return isFile(path) ? new TextDecoder().decode(bytesAt(path, LARGEST)).replace(/\r\n?/g, '\n') : undefined;
   } catch {
     return undefined;
   }
@@ -47,17 +48,16 @@ export async function writeFiles({ own, host }: Here): Promise<void> {
   }
 }
 
-export function notesIn({ own, host }: Here): Draft[] {
-  const text = textAt(pathOf(host.workspace.root, PROGRESS));
+export function notesIn({ own, host }: Here, text = textAt(pathOf(host.workspace.root, PROGRESS))): Draft[] {
   return text === undefined || text === progressOf(own) ? [] : [noted(text.trim())];
 }
 
-/** What was written after `since` is the user's. Throws `UsageError`, before anything is written, if their list is faulty. */
+/** What was written after `since` is the user's. Throws `UsageError`, before anything is written, if a file of theirs is faulty. */
 export async function editsSince(since: number, context: Here): Promise<Draft[]> {
   const { own, host } = context;
   const [list, progress] = [pathOf(host.workspace.root, LIST), pathOf(host.workspace.root, PROGRESS)];
   const isUsers = (path: string): boolean => isFile(path) && lstatSync(path).ctimeMs > since;
-  const notes = isUsers(progress) ? notesIn(context) : [];
+  const notes = isUsers(progress) ? notesIn(context, readText(progress, LARGEST)) : [];
   if (!isFile(list) || (own.list && textAt(list) === textOfList(own.list))) return notes;
   if (isUsers(list)) return [...notes, listed({ list: await readList(list), by: 'user' })];
   if (since < Infinity) return notes;

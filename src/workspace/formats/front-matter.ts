@@ -4,14 +4,13 @@ import { UsageError } from '../../core/errors.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 import { clip } from '../../core/text.ts';
 import { type Data, linesOf } from './data.ts';
-import { NotYaml, type YamlData, yamlData } from './yaml.ts';
+import { NotYaml, yamlData } from './yaml.ts';
 
 /** `matter` begins on the file's first line. The keys come back in lower case. */
 export function frontMatterData(matter: string, file: string): Data<JsonObject> {
-  const read = (text: string): YamlData => yamlData(text, linesOf(text, file));
+  const read = (text: string): Data => yamlData(text, linesOf(text, file));
   const source = matter.replaceAll('\u00a0', ' ');
-  const { value, at, twice } = ifYaml(() => read(source)) ?? read(withValuesQuoted(source, read));
-  if (twice[0]) throw new UsageError(twice[0]);
+  const { value, at } = ifYaml(() => read(source)) ?? read(withValuesQuoted(source, read));
   if (value !== null && !isObject(value)) throw new UsageError(`${at([])}: expected lines such as "name: release".`);
 
   const fields = new Map<string, JsonObject[string]>();
@@ -24,7 +23,7 @@ export function frontMatterData(matter: string, file: string): Data<JsonObject> 
   return { value: Object.fromEntries(fields), at };
 }
 
-function ifYaml(read: () => YamlData): YamlData | undefined {
+function ifYaml(read: () => Data): Data | undefined {
   try {
     return read();
   } catch (error) {
@@ -34,7 +33,7 @@ function ifYaml(read: () => YamlData): YamlData | undefined {
 }
 
 /** People write `description: Use when: …` and `hint: [a] [b]`, which are not YAML. Such a value is text, up to the next key. */
-function withValuesQuoted(matter: string, read: (text: string) => YamlData): string {
+function withValuesQuoted(matter: string, read: (text: string) => Data): string {
   const entries = matter.split(/(?<=\n)(?=[\w-]+:\s)/).map((entry) => {
     const [, key, value] = /^([\w-]+):[ \t]+(\S.*)/s.exec(entry) ?? [];
     const breaks = '\n'.repeat(entry.split('\n').length - 1);
@@ -44,8 +43,8 @@ function withValuesQuoted(matter: string, read: (text: string) => YamlData): str
   return entries.join('');
 }
 
-/** What is past a limit is left as it is, for the reading of the whole to refuse with its line. */
-function isSound(entry: string, read: (text: string) => YamlData): boolean {
+/** Any other fault is left as it is, for the reading of the whole to refuse with its line. */
+function isSound(entry: string, read: (text: string) => Data): boolean {
   try {
     return Boolean(read(entry));
   } catch (error) {

@@ -9,8 +9,12 @@ import { type Data, exactly, faultOfKey, type Lines, memberOf, TOO_DEEP } from '
 
 const MOST = { values: 100_000, characters: 4e6 };
 /** No key or value needs more, so a text that has more need not be parsed to its end. */
-const TOKENS_A_VALUE = 5;
+const A_VALUE = { tokens: 5, marks: 1 };
+const MARK = /^(?:[-,:?]|---)$/;
 const TOO_LARGE = `with its aliases, it holds over ${grouped(MOST.values)} keys and values, or ${grouped(MOST.characters)} characters. Split it.`;
+/** Or each of many small files could cost as much as the largest. */
+const ALIASED_A_CHARACTER = 10;
+const TOO_ALIASED = `its aliases stand for over ${ALIASED_A_CHARACTER} keys and values for each of its characters. Use fewer.`;
 
 const QUOTE = 'Put quotes around a value that';
 const ADVICE: Partial<Record<ErrorCode, string>> = {
@@ -21,17 +25,11 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: ' Use spaces.',
 };
 
-/** The text is not YAML, or not what its writer took it for. Other errors are of limits. */
+/** The text is not YAML, or not what its writer took it for. Other errors are of limits, or of keys. */
 export class NotYaml extends UsageError {}
 
-export interface YamlData extends Data {
-  /** A fault for each key that is set twice, to different values. */
-  twice: string[];
-}
-
-export function yamlData(text: string, lines: Lines): YamlData {
+export function yamlData(text: string, lines: Lines): Data {
   const root = rootOf(text.replaceAll('\u00a0', ' '), lines);
-  const twice: string[] = [];
 
   function at(path: Path): string {
     let [node, offset]: [ParsedNode | null | undefined, number] = [root, root?.range[0] ?? 0];
@@ -44,17 +42,18 @@ export function yamlData(text: string, lines: Lines): YamlData {
     }
     return lines(offset);
   }
-  return { value: valueIn(root, lines, twice), at, twice };
+  return { value: valueIn(root, lines, text.length), at };
 }
 
 function rootOf(text: string, lines: Lines): ParsedNode | null {
   const parser = new YAML.Parser();
   function* tokens(): Generator<CST.Token> {
-    let left = MOST.values * TOKENS_A_VALUE;
+    const left = { tokens: MOST.values * A_VALUE.tokens, marks: MOST.values * A_VALUE.marks };
     for (const lexeme of new YAML.Lexer().lex(text)) {
       yield* parser.next(lexeme);
       if (parser.stack.length > DEEPEST + 2) throw new UsageError(`${lines(parser.offset)}: ${TOO_DEEP}`);
-      if (!/^[\s#]/.test(lexeme) && !left--) throw new UsageError(`${lines(parser.offset)}: ${TOO_LARGE}`);
+      if ((!/^[\s#]/.test(lexeme) && !left.tokens--) || (MARK.test(lexeme) && !left.marks--))
+        throw new UsageError(`${lines(parser.offset)}: ${TOO_LARGE}`);
     }
     yield* parser.end();
   }
@@ -88,9 +87,9 @@ function rootOf(text: string, lines: Lines): ParsedNode | null {
 }
 
 /** The library's own conversion bounds how often an anchor is used, and not how much that makes. */
-function valueIn(root: ParsedNode | null, lines: Lines, twice: string[]): Json {
+function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
   const anchors = new Map<string, Json | undefined>();
-  const left = { ...MOST };
+  const left = { ...MOST, aliased: length * ALIASED_A_CHARACTER };
   const at = (node: ParsedNode): string => lines(node.range[0]);
 
   function spend(value: Json | undefined, depth: number, node: ParsedNode): void {
@@ -100,6 +99,7 @@ function valueIn(root: ParsedNode | null, lines: Lines, twice: string[]): Json {
   }
   function copy(value: Json, depth: number, alias: ParsedNode): Json {
     spend(value, depth, alias);
+    if (--left.aliased < 0) throw new UsageError(`${at(alias)}: ${TOO_ALIASED}`);
     const inner = (each: Json = null): Json => copy(each, depth + 1, alias);
     if (Array.isArray(value)) return value.map(inner);
     if (!isObject(value)) return value;
@@ -150,7 +150,7 @@ function valueIn(root: ParsedNode | null, lines: Lines, twice: string[]): Json {
       if (sources?.every(isObject)) for (const source of sources.reverse()) Object.assign(merged, source);
       else if (sources) throw new NotYaml(`${at(pair.key)}: << takes a mapping, as in "<<: *defaults".`);
       else if (!Object.hasOwn(own, key) || isDeepStrictEqual(own[key], value)) own[key] = value;
-      else twice.push(`${at(pair.key)}: ${clip(key, 60)} is set twice. Keep one.`);
+      else throw new UsageError(`${at(pair.key)}: ${clip(key, 60)} is set twice. Keep one.`);
     }
     return Object.assign(merged, own);
   }

@@ -88,7 +88,8 @@ function gitFolders(root: string): { top?: string; folders: string[]; guarded: s
     ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'].map((name) => join(folder, name)),
   );
   const config = join(common, 'config');
-  const [, hooks] = /^\s*hooksPath\s*=\s*"?([^"\n]+)/im.exec(statOf(config) ? readFileSync(config, 'utf8') : '') ?? [];
+  const [, hooks] =
+    /^[ \t]*hooksPath\s*=\s*"?([^"\n]+)/im.exec(statOf(config)?.isFile() ? readFileSync(config, 'utf8') : '') ?? [];
   // Husky's hooks are in .husky/_, and call those in .husky.
   if (hooks) guarded.push(resolve(top, hooks.trim().replace(/\/_$/, '')));
   return { top, folders: [common, own], guarded: own === entry ? guarded : [entry, ...guarded] };

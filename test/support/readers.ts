@@ -1,0 +1,76 @@
+// Each kind of file that users write: its place in a folder, and what the product makes of that folder. A warning is thrown.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { readConfig } from '../../packages/cluster/src/config.ts';
+import { UsageError } from '../../src/core/errors.ts';
+import { readSuite } from '../../src/evals/suite.ts';
+import { instructions } from '../../src/features/instructions/index.ts';
+import { readGraph } from '../../src/jobs/graph/read.ts';
+import { readList } from '../../src/jobs/project/list.ts';
+import { readEntry } from '../../src/memory/entry.ts';
+import { featuresWith } from '../../src/runtime/features.ts';
+import { readPlugin } from '../../src/runtime/plugin.ts';
+import { serversToImport } from '../../src/runtime/server-files.ts';
+import { resolveSettings, schemaOf } from '../../src/runtime/settings.ts';
+import { readSettingsFile } from '../../src/runtime/settings-file.ts';
+import { findProfile } from '../../src/tuning/profiles.ts';
+
+function unless(warning, value) {
+  if (warning) throw new UsageError(warning);
+  return value;
+}
+
+const ofPlugin = (part) => async (_, folder) => {
+  const plugin = await readPlugin(folder, {});
+  return unless(plugin.warnings.join('\n'), plugin[part]);
+};
+const suite = (path) => readSuite({ suite: path, only: [], repositories: '/repositories' });
+
+const KINDS = {
+  settings: ['longrein.yaml', async (_, at) => resolveSettings(schemaOf(featuresWith()), await readSettingsFile(at))],
+  graph: ['job.yaml', (file) => readGraph(file, ['read', 'grep'])],
+  profile: ['profile.yaml', async (file) => (await findProfile('', file, (path) => path)).profile],
+  cluster: ['cluster.yaml', (file) => readConfig(file, {})],
+  features: ['feature_list.json', async (file) => (await readList(file)).items.map(({ written: _, ...item }) => item)],
+  manifest: ['.claude-plugin/plugin.json', ofPlugin('servers')],
+  hooks: ['hooks/hooks.json', ofPlugin('hooks')],
+  servers: ['.mcp.json', ofPlugin('servers')],
+  benchmark: ['instances.jsonl', suite],
+  task: ['task.toml', (_, folder) => suite(folder)],
+  codex: ['config.toml', serversToImport],
+  skill: ['skills/release/SKILL.md', ofPlugin('skills')],
+  command: ['commands/review.md', ofPlugin('skills')],
+  role: ['agents/reviewer.md', ofPlugin('roles')],
+  prompt: ['system-prompt.md', ofPlugin('prompt')],
+  memory: [
+    'port.md',
+    async (file) => {
+      const { problem, fields: _, ...entry } = await readEntry(file, 'user/port.md');
+      return unless(problem, entry);
+    },
+  ],
+  instructions: [
+    'AGENTS.md',
+    (_, root) => {
+      const workspace = { root, access: () => 'rw' };
+      const { events } = instructions.onStart({ own: { visited: {} }, host: { workspace } });
+      const textOf = (type) => events.find((event) => event.type === type)?.text;
+      return unless(textOf('notice'), textOf('message'));
+    },
+  ],
+};
+
+export const fileOf = (kind) => KINDS[kind][0];
+export const read = async (kind, folder) => KINDS[kind][1](join(folder, fileOf(kind)), folder);
+
+/** Makes `folder` with a file of that kind, and with what a task needs beside it. Returns the file. */
+export function lay(kind, folder, content) {
+  if (kind === 'task') for (const name of ['instruction.md', 'tests/test.sh']) put(join(folder, name), 'true');
+  return put(join(folder, fileOf(kind)), content);
+}
+
+export function put(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  if (content !== undefined) writeFileSync(path, content);
+  return path;
+}
