@@ -2,12 +2,12 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { expect, test } from 'vitest';
-import { dyingProgram, inFolder } from './support/dying.ts';
 import { LARGER_JOBS } from './support/larger-jobs.ts';
+import { inFolder, programOf } from './support/program.ts';
 import { project, times } from './support/project.ts';
 import { IS_THOROUGH, sampleOf } from './support/thorough.ts';
 
-const DYING = dyingProgram('dying-job');
+const DYING = programOf('crash-at-commit', 'dying-job');
 const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
 
 test.each(Object.keys(LARGER_JOBS))(

@@ -2,13 +2,13 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { draftOf } from '../src/workspace/text-file.ts';
-import { dyingProgram, inFolder } from './support/dying.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { CHECK, ledgerModel } from './support/ledger-job.ts';
+import { inFolder, programOf } from './support/program.ts';
 import { isRunning, news, project, until } from './support/project.ts';
 import { IS_THOROUGH } from './support/thorough.ts';
 
-const DYING = dyingProgram('dying-run');
+const DYING = programOf('crash-at-commit', 'dying-run');
 
 describe('a crash at every commit of the journal', () => {
   test.each(['before', 'after'])(

@@ -46,7 +46,7 @@ describe('read', () => {
     expect(texts(results)).toEqual([
       'src is a folder of 2 entries:\ndates.ts\nlib/',
       'date.ts does not exist. Near it: src/dates.ts',
-      ...[/pipe or socket/, /binary/, /up to 32.0 MB.*sed/, /one of its folders is a file/, /is empty/].map((pattern) =>
+      ...[/pipe or socket/, /binary/, /up to 32 MB.*sed/, /one of its folders is a file/, /is empty/].map((pattern) =>
         expect.stringMatching(pattern),
       ),
     ]);

@@ -28,7 +28,7 @@ test('nothing is fetched without consent, and after it nothing again', async () 
   await screen.shows('Download that now?');
   screen.type(`y${ENTER}`);
   await until(() => screen.code === 0);
-  expect(screen.raw).toContain('[###############...............] 50% of 2.0 MB');
+  expect(screen.raw).toContain('[###############...............] 50% of 2 MB');
   expect((await work.cli('run', 'Hi', '--model', 'local')).stdout).toBe('Done.\n');
 });
 

@@ -185,7 +185,7 @@ describe('job', () => {
       bash('sleep 0.2; while kill -0 $(cat pid); do sleep 0.1; done; sleep 0.3'),
       'Done.',
     ]);
-    expect(news(requests[2])).toMatch(/Job c1 .* has ended: killed because its output passed 256.0 MB/);
+    expect(news(requests[2])).toMatch(/Job c1 .* has ended: killed because its output passed 256 MB/);
     expect(statSync(`${work.home}/runs/${report.id}/outputs/c1`).size).toBeLessThanOrEqual(256e6);
   });
 

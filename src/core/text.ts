@@ -9,7 +9,7 @@ export const count = (number: number, one: string, many = `${one}s`): string =>
 
 export function size(bytes: number): string {
   if (bytes < 1000) return count(bytes, 'byte');
-  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${Number((bytes / 1e6).toFixed(1))} MB`;
 }
 
 export const dollars = (amount: number): string => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;

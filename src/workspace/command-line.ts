@@ -24,7 +24,7 @@ export const parseCommandLine = (text: string): Promise<CommandLine> => parse(te
 /** `left` is shared with the scripts within the line: each word behind a wrapper can begin one. */
 async function parse(text: string, depth: number, left: typeof MOST): Promise<CommandLine> {
   const isTooMuch = text.length > LONGEST || depth > DEEPEST || --left.scripts < 0 || left.characters < 0;
-  const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(root, left));
+  const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(text, root, left));
   if (!parsed) return { commands: [], writes: [], hasUnknown: true };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
@@ -66,17 +66,13 @@ export function invocationsOf(words: string[]): string[][] {
     : [own];
 }
 
-function partsOf(root: Node, left: typeof MOST): CommandLine | undefined {
+function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | undefined {
   const all = (...types: string[]): Node[] => present(root.descendantsOfType(types));
   for (const node of all('command', 'declaration_command', 'variable_assignment', 'file_redirect', 'heredoc_redirect'))
     left.characters -= node.endIndex - node.startIndex;
   if (left.characters < 0) return undefined;
 
-  const commands = all('command').map((node) =>
-    present(node.namedChildren)
-      .filter(({ type }) => !type.endsWith('redirect'))
-      .map(wordOf),
-  );
+  const commands = all('command').map(wordsOf);
   // `PATH=…` by itself changes what later commands are.
   const words = new Set(
     all('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
@@ -92,19 +88,48 @@ function partsOf(root: Node, left: typeof MOST): CommandLine | undefined {
     return isFile ? [wordOf(target)] : [];
   });
   const isComputed = all('command_name').some(({ text }) => /[$`*?{]/.test(text));
-  // The grammar does not look into the backticks of a here-document, and takes words after a redirection for its own.
-  const hidesCode = all('heredoc_redirect').some(({ text }) => text.includes('`') && !/^<<-?\s*['"\\]/.test(text));
-  const hidesWords = all('file_redirect').some((node) => node.childrenForFieldName('destination').length > 1);
   return {
     commands: [...commands, ...settings.map(({ text }) => [text])],
     writes,
-    hasUnknown: root.hasError || isComputed || hidesCode || hidesWords,
+    hasUnknown: root.hasError || isComputed || isMisread(text, root),
   };
+}
+
+/** Where the grammar finds no error, and yet reads a line otherwise than bash does. */
+function isMisread(line: string, root: Node): boolean {
+  const some = (type: string, holds: (node: Node) => boolean): boolean =>
+    present(root.descendantsOfType(type)).some(holds);
+  const unescaped = ({ text }: Node): string => text.replace(/\\./gs, '');
+  const isPassedOver = ({ index }: RegExpExecArray): boolean =>
+    root.descendantForIndex(index, index + 1)?.childCount !== 0;
+
+  return (
+    // It does not look into the backticks of a here-document, nor of `${a:-…}`.
+    some('heredoc_redirect', ({ text }) => text.includes('`') && !/^<<-?\s*['"\\]/.test(text)) ||
+    some('word', (word) => /[`\n]/.test(unescaped(word))) ||
+    some('file_redirect', (redirect) => redirect.childrenForFieldName('destination').length > 1) ||
+    // After `!` and `time` it takes the words of a loop for commands.
+    some('command_name', ({ text }) => /^(?:then|do|esac|coproc|\})$/.test(text)) ||
+    // It goes on with a command where a line begins with a backslash, and ends a word at some that bash does not.
+    some('comment', ({ text }) => text.includes('\n')) ||
+    [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n/g)].some(isPassedOver)
+  );
+}
+
+/** The grammar takes `'a'\b` for two words. */
+function wordsOf(command: Node): string[] {
+  const words: string[] = [];
+  let end = -1;
+  for (const node of present(command.namedChildren).filter(({ type }) => !type.endsWith('redirect'))) {
+    words.push((node.startIndex === end ? words.pop() : '') + wordOf(node));
+    end = node.endIndex;
+  }
+  return words;
 }
 
 function wordOf(node: Node): string {
   if (node.type === 'raw_string') return node.text.slice(1, -1);
-  if (node.type === 'string') return node.text.slice(1, -1).replace(/\\(["\\$`])/g, '$1');
+  if (node.type === 'string') return node.text.slice(1, -1).replace(/\\(?:(["\\$`])|\n)/g, '$1');
   if (node.type === 'concatenation' || node.type === 'command_name') return present(node.children).map(wordOf).join('');
   return node.type === 'word' ? node.text.replace(/\\(.)/g, '$1') : node.text;
 }

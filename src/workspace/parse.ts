@@ -5,6 +5,8 @@ import type { Node, Parser } from '@vscode/tree-sitter-wasm';
 
 export const LARGEST_PARSED = 1e6;
 const PARSE_MS = 3000;
+/** A pipeline that ends in an error takes bash's grammar memory by the square of its length, and no deadline stops that. */
+const MOST_PIPES = 1000;
 
 const EXTENSIONS = {
   javascript: '.js .mjs .cjs .jsx',
@@ -42,8 +44,9 @@ async function loadParser(grammar: Grammar): Promise<Parser> {
   return new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file));
 }
 
-/** The tree lives only as long as `use` runs. Nothing, if parsing takes too long. */
+/** The tree lives only as long as `use` runs. Nothing, if parsing would cost too much. */
 export async function withTree<T>(grammar: Grammar, text: string, use: (root: Node) => T): Promise<T | undefined> {
+  if (grammar === 'bash' && mostPipesIn(text) > MOST_PIPES) return undefined;
   const loading = parsers.get(grammar) ?? loadParser(grammar);
   parsers.set(grammar, loading);
   const parser = await loading;
@@ -56,5 +59,12 @@ export async function withTree<T>(grammar: Grammar, text: string, use: (root: No
     parser.reset();
   }
 }
+
+/** A pipeline goes on past a line that ends in a pipe or a backslash. */
+const mostPipesIn = (script: string): number =>
+  script
+    .replace(/(?<=[|\\])\s+/g, '')
+    .split('\n')
+    .reduce((most, line) => Math.max(most, line.split('|').length - 1), 0);
 
 export const present = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);

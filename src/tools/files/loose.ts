@@ -69,7 +69,8 @@ function indentGuesser(levels: (readonly [string, string])[]): (indent: string) 
   const [deepFrom = '', deepTo = ''] = levels.at(-1) ?? [];
   const isOtherCharacter = from !== '' && to !== '' && from[0] !== to[0];
   const singleLevelScale = isOtherCharacter ? to.length / from.length : 1;
-  const scale = levels.length > 1 ? (deepTo.length - to.length) / (deepFrom.length - from.length) : singleLevelScale;
+  const scale =
+    deepFrom.length > from.length ? (deepTo.length - to.length) / (deepFrom.length - from.length) : singleLevelScale;
   return (indent) => {
     const character = deepTo[0] ?? indent[0] ?? ' ';
     // One level of spaces for one tab, where the lines do not tell how many spaces a level is.
