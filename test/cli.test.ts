@@ -164,6 +164,20 @@ test('a finished run is found by a prefix, shown, left alone by resume, and reop
   expect((await work.cli('resume', id, 'More.')).stdout).toBe('Second.\n');
 });
 
+test('show lists the last steps of a long run, with the numbers and costs that they have in the whole', async () => {
+  const work = project();
+  const script = [runs('echo 1'), refuse(500, 'Busy.'), runs('echo 2'), runs('false'), runs('echo 4'), says('Done.')];
+  await work.cli('run', 'Go.', '--prices', '{input: 10}', ...(await endpoint(script)).flags);
+  const whole = (await work.cli('show', 'last')).stdout;
+  expect(whole).toMatch(/^ +5 .*\$0\.\d+ +answer$/m);
+  expect((await work.cli('show', 'last', '--limit', '5')).stdout).toBe(whole);
+  for (const limit of [1, 3, 4]) {
+    const [head, tail] = (await work.cli('show', 'last', '--limit', `${limit}`)).stdout.split(' --limit shows more.');
+    expect(head).toContain(`Left out: the first ${5 - limit} step`);
+    expect([whole.endsWith(tail), tail.match(/^ +\d+ .* ctx /gm).length]).toEqual([true, limit]);
+  }
+});
+
 describe('demo', () => {
   test('with no model plays its recording and says so, even if a key is set', async () => {
     const { code, stderr } = await project().spawnCli(['demo'], { env: { OPENAI_API_KEY: 'dummy' } }).ended;

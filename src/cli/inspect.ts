@@ -3,7 +3,7 @@
 import { rootOf } from '../core/children.ts';
 import { StorageError, UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { dollars, oneLine, table } from '../core/text.ts';
+import { count, dollars, oneLine, table } from '../core/text.ts';
 import {
   answerRun,
   cancelRun,
@@ -19,7 +19,7 @@ import { userName } from '../runtime/user.ts';
 import { auditOf, auditText } from '../views/audit.ts';
 import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
-import { timeline } from '../views/timeline.ts';
+import { beforeLast, timeline } from '../views/timeline.ts';
 import { type Look, treeOf } from '../views/tree.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
@@ -62,7 +62,7 @@ const localTime = (at: number): string =>
 
 export async function showCommand(
   name: string,
-  flags: { step?: string; json?: boolean; events?: boolean; audit?: boolean },
+  flags: { step?: string; limit: string; json?: boolean; events?: boolean; audit?: boolean },
 ): Promise<void> {
   const site = siteOf({});
   await readRun(site, await findRun(site, name), async (run) => {
@@ -73,7 +73,7 @@ export async function showCommand(
       if (flags.json) actions.forEach(printJson);
       else print(auditText(actions));
     } else if (flags.json) printJson(reportOf(state, features, isLive, await run.total()));
-    else if (flags.step === undefined) await showAll(site, run);
+    else if (flags.step === undefined) await showSteps(site, run, wholeNumber('--limit', flags.limit));
     else {
       const step = wholeNumber('--step', flags.step);
       if (step > state.steps) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
@@ -82,10 +82,13 @@ export async function showCommand(
   });
 }
 
-async function showAll(site: Site, { reader, state, features, isLive, total }: StoredRun): Promise<void> {
+async function showSteps(site: Site, run: StoredRun, limit: number): Promise<void> {
+  const { reader, state, features, isLive, total } = run;
   print(`Task: ${oneLine(state.task, 500)}\n`);
-  const lineFor = timeline(features);
-  for await (const event of eventsAfter(reader, 0)) {
+  const from = await beforeLast(Math.max(limit, 1), reader, state);
+  if (from.steps) print(`Left out: the first ${count(from.steps, 'step')}. --limit shows more.`);
+  const lineFor = timeline(features, from.steps ? { ...state, ...from } : {});
+  for await (const event of eventsAfter(reader, from.seq)) {
     const line = lineFor(event);
     if (line && !event.type.startsWith('child.')) print(line);
   }

@@ -3,6 +3,7 @@ import { depthOf } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
+import { eventsAfter, type RunReader } from '../core/journal.ts';
 import { parseJson } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
@@ -91,7 +92,29 @@ const aside = (text: string | undefined): string | undefined => text && INDENT +
 const modelOf = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run.started' | 'run.resumed' }): string =>
   baseUrl ? `${model} at ${baseUrl}` : model;
 
-/** The same for the events of a whole tree, as they come. A child's lines are indented, and begin with its name. */
+/** How the run stood before its last `most` steps, found without reading what came earlier. */
+export async function beforeLast(
+  most: number,
+  reader: RunReader,
+  state: Readonly<RunState>,
+): Promise<Pick<RunState, 'seq' | 'steps' | 'cost'>> {
+  for (let span = 8 * most + 8; state.steps > most; span *= 2) {
+    const asks: { seq: number; steps: number; cost: number }[] = [];
+    const since = { steps: 0, cost: 0 };
+    for await (const event of eventsAfter(reader, Math.max(0, state.seq - span))) {
+      if (event.seq > state.seq) break;
+      if (event.type === 'model.asked' && event.purpose === 'step') asks.push({ seq: event.seq - 1, ...since });
+      if (event.type === 'model.replied' && event.purpose === 'step') since.steps++;
+      if ('cost' in event) since.cost += event.cost ?? 0;
+    }
+    const first = asks.find(({ steps }) => since.steps - steps === most);
+    if (first) return { seq: first.seq, steps: state.steps - most, cost: (state.cost ?? 0) - since.cost + first.cost };
+    if (span >= state.seq) break;
+  }
+  return { seq: 0, steps: 0 };
+}
+
+/** The same as `timeline` for the events of a whole tree, as they come. A child's lines are indented, and begin with its name. */
 export function liveTimeline(): (
   event: RunEvent,
   state: Readonly<RunState>,

@@ -71,6 +71,7 @@ export function declareRuns(program: Command): void {
 
   command('show <run>', 'show what a run did, and its report', 'show last --step 3')
     .option('--step <N>', 'show one step in full')
+    .option('--limit <N>', 'how many of the last steps to list', '1000')
     .option('--json', 'print the report as JSON')
     .option('--audit', 'list every action with its tier, the rule that decided, and who approved')
     .option('--events', 'print the events as JSON lines')
