@@ -11,7 +11,10 @@ import { homeOf } from '../runtime/folders.ts';
 declare const BUILD: string;
 
 /** Soon after this, V8 begins to drop the code that only a start needs. */
-const KEEP_AFTER_MS = 3000;
+const STARTED_AFTER_MS = 3000;
+
+/** A run mostly waits, so a heap that grows to spare the collector some work would cost a fifth more memory for no gain. */
+const THRIFTY = '--semi-space-growth-factor=1 --optimize-for-size';
 
 const OUTDATED_AFTER_MS = 7 * 86_400_000;
 
@@ -31,7 +34,7 @@ function compiled(name: string): Buffer | undefined {
 }
 
 function keep(): void {
-  if (!unkept.size) return;
+  if (!isKeeping || !unkept.size) return;
   try {
     for (const [name, script] of unkept) {
       const [code, checksum, file] = [script.createCachedData(), Buffer.alloc(4), join(store, name)];
@@ -66,9 +69,12 @@ function load(id: string): object {
 const url = require('node:url').pathToFileURL(__filename).href;
 
 // Only what has been called is compiled, and a run calls most of what any other command does.
-if (process.argv[2] === 'run') {
-  setTimeout(keep, KEEP_AFTER_MS).unref();
-  process.on('exit', (code) => code === 0 && keep());
-}
+let isKeeping = process.argv[2] === 'run';
+process.on('exit', (code) => code === 0 && keep());
+setTimeout(() => {
+  keep();
+  isKeeping = false; // Compiled code is only good under the flags that it was compiled with.
+  require('node:v8').setFlagsFromString(THRIFTY);
+}, STARTED_AFTER_MS).unref();
 
 load('./program.js');
