@@ -69,7 +69,7 @@ export function lay(kind, folder, content) {
   return put(join(folder, fileOf(kind)), content);
 }
 
-export function put(path, content) {
+function put(path, content) {
   mkdirSync(dirname(path), { recursive: true });
   if (content !== undefined) writeFileSync(path, content);
   return path;
