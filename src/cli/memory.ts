@@ -21,6 +21,7 @@ import { lazyFetch, openFromSettings } from '../runtime/models.ts';
 import { findRun, type Site, siteOf } from '../runtime/runs.ts';
 import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
 import { settingsAt } from '../runtime/trust.ts';
+import { statOf } from '../workspace/paths.ts';
 import { namesIn, readText } from '../workspace/user-files.ts';
 import { type Flags, settingsIn, wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
@@ -49,14 +50,15 @@ function scopeIn({ scope }: Flags): Scope | undefined {
 
 export const list = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
+    const wanted = scopeIn(flags);
+    const isWanted = (scope: string): boolean => scope === (wanted ?? scope);
     await memory.catalogue().follow();
-    const proposals = await Promise.all(
-      contentsOf(join(memory.home, 'memory', 'proposed')).files.map((name) => memory.read(`proposed/${name}`)),
-    );
+    const proposed = isWanted('user') ? contentsOf(join(memory.home, 'memory', 'proposed')).files : [];
+    const proposals = await Promise.all(proposed.map((name) => memory.read(`proposed/${name}`)));
     const rows = memory
       .catalogue()
       .rows('true ORDER BY folder, name')
-      .filter(({ scope }) => scope === (scopeIn(flags) ?? scope));
+      .filter(({ scope }) => isWanted(scope));
     const all = [...rows, ...proposals].map(({ path, title, kind, source, updated, retired, problem }) => ({
       path,
       title,
@@ -78,6 +80,7 @@ export const list = (flags: Flags): Promise<void> =>
           ]),
         ),
       );
+    else if (wanted) say(`There are no entries in the scope ${wanted}.`);
     else say(`Memory is empty. Runs add to it, and so can you: put Markdown files in ${memory.roots().get('user')}`);
     for (const { problem } of all) if (problem) say(problem);
     if (proposals.length)
@@ -121,13 +124,19 @@ export const show = (path: string, flags: Flags): Promise<void> =>
 export const edit = (path: string, flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     const editor = process.env.VISUAL || process.env.EDITOR;
-    await memory.read(path);
-    if (!editor) throw new UsageError(`EDITOR is not set. The file is ${memory.fileOf(path)}`);
-    await memory.locked(async () => memory.write(path, memory.textAt(path))); // For the earlier version.
+    await memory.locked(async () => {
+      if (!editor) throw new UsageError(`EDITOR is not set. The file is ${memory.fileOf(path)}`);
+      // Writing keeps the earlier version, and makes a new entry readable by its owner alone.
+      memory.write(path, memory.textAt(path) ?? '');
+    });
     const { status } = spawnSync('sh', ['-c', `${editor} "$1"`, 'sh', memory.fileOf(path)], { stdio: 'inherit' });
+    process.exitCode = status === 0 ? 0 : 1;
+    if (!statOf(memory.fileOf(path))?.size) {
+      memory.write(path, undefined, { isVersion: false });
+      return say(`The file is empty, so there is no entry ${path}.`);
+    }
     const { problem } = await memory.read(path);
     if (problem) say(problem);
-    process.exitCode = status === 0 ? 0 : 1;
   });
 
 export const forget = (paths: string[], flags: Flags): Promise<void> =>

@@ -26,8 +26,8 @@ export function declareMemory(program: Command): void {
   memory('show <path>', 'print an entry', 'memory show project/build/tests/port.md --history')
     .option('--history', 'and its earlier versions')
     .action(async (path, flags) => (await memories()).show(path, flags));
-  memory('edit <path>', 'open an entry in your editor', 'memory edit user/preferences.md').action(async (path, flags) =>
-    (await memories()).edit(path, flags),
+  memory('edit <path>', 'open an entry, or a new one, in your editor', 'memory edit user/preferences.md').action(
+    async (path, flags) => (await memories()).edit(path, flags),
   );
   memory(
     'forget <paths...>',
