@@ -178,7 +178,18 @@ test('show lists the last steps of a long run, with the numbers and costs that t
   }
 });
 
+test.each(['demo', 'doctor'])('%s leaves nothing in the temporary folder that other users share', async (command) => {
+  const work = project({ '../shared/.keep': '' });
+  await work.spawnCli([command], { env: { TMPDIR: work.path('../shared') } }).ended;
+  expect(work.sh('ls ../shared')).toMatch(/^(longrein-demo-\w+\n)?$/);
+});
+
 describe('demo', () => {
+  test('draws no lessons', async () => {
+    const { code, stderr } = await project().spawnCli(['demo'], { env: { LONGREIN_LESSONS: undefined } }).ended;
+    expect([code, stderr.includes('Lessons')]).toEqual([0, false]);
+  });
+
   test('with no model plays its recording and says so, even if a key is set', async () => {
     const { code, stderr } = await project().spawnCli(['demo'], { env: { OPENAI_API_KEY: 'dummy' } }).ended;
     expect(code).toBe(0);

@@ -51,6 +51,7 @@ export async function demoCommand(flags: Flags): Promise<void> {
   const given = [
     ...(isLocal ? [{ name: 'model', value: 'local', source: 'demo' }] : []),
     { name: 'maxSteps', value: MOST_STEPS, source: 'demo' },
+    { name: 'lessons', value: 0, source: 'demo' }, // They would be for a folder that no run comes back to.
     ...layers,
     { name: 'verify', value: flags.verify ?? CHECK, source: 'demo' },
   ];

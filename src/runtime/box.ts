@@ -26,8 +26,9 @@ export async function sandboxProblem(
 ): Promise<string | undefined> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-probe-')));
   try {
+    const [data, caches] = [join(root, 'data'), join(root, 'packages')];
     const box = boxOf(
-      { run: 'probe', root, data: join(root, 'data'), tmp: root, caches: root, annex: root, readable: [] },
+      { run: 'probe', root, data, tmp: root, caches, annex: root, readable: [] },
       { ...settings, mount: [] },
       env,
     );
