@@ -153,7 +153,7 @@ export const forget = (paths: string[], flags: Flags): Promise<void> =>
     await memory.catalogue().follow();
     memory.catalogue().scrub();
     say(
-      `Forgot ${count(paths.length, 'entry', 'entries')}, with their earlier versions. The journals of runs that saw them still have them.`,
+      `Forgot ${count(paths.length, 'entry', 'entries')}, earlier versions included. What a run has seen stays in its journal.`,
     );
   });
 

@@ -53,7 +53,7 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
 /** Returns what the user should know of the copy. */
 async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHeader, fork: Fork): Promise<string[]> {
   const { step } = fork;
-  if (old.state.program) throw new UsageError(`A ${old.state.program} has no steps to fork at.`);
+  if (old.state.program) throw new UsageError(`This ${old.state.program} has no steps to fork at.`);
   const settings = old.state.settings as RunSettings;
   const theirs = snapshotsOf(site, from, old.reader, settings);
   const atItsEnd = step

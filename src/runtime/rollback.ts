@@ -38,7 +38,9 @@ export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: 
   if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
     throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
   if (!snapshots.list().length)
-    throw new UsageError(`Run ${id} has no snapshots: it never began, or its workspace had too many files.`);
+    throw new UsageError(
+      `Run ${id} has no snapshots: it works only on copies, it never began, or its workspace had too many files.`,
+    );
   const gap = gaps.findLast(([from, to]) => step >= from && step < to);
   if (gap)
     throw new StorageError(`Run ${id} has lost its snapshots of step ${step}. Choose step ${gap[1]} or a later one.`);

@@ -47,7 +47,7 @@ export async function runSession(parts: Parts): Promise<void> {
 async function driveProgram(session: Session): Promise<Ending> {
   const { recorder, features, signal } = session;
   const feature = features.find(({ name }) => name === recorder.state.program);
-  if (!feature?.program) throw new UsageError(`This Longrein cannot drive a ${recorder.state.program}. Upgrade it.`);
+  if (!feature?.program) throw new UsageError(`This Longrein cannot drive the ${recorder.state.program}. Upgrade it.`);
   await consult(session, 'onStart');
   const conclusion = await untilAbandoned(feature.program(contextFor(session, feature)), signal);
   if (conclusion.kind !== 'done') throw stoppedBy(conclusion);
