@@ -7,6 +7,6 @@ export default {
     // No test changes a module or a global, and loading the source anew would cost each file two seconds.
     isolate: false,
     // Optimising tree-sitter's grammars would cost each file more than all its parsing does.
-    execArgv: ['--liftoff-only'],
+    execArgv: ['--liftoff-only', '--expose-gc'],
   },
 };

@@ -93,8 +93,11 @@ test.skipIf(!isLinux || noSandbox)('runs in one process leave it no descriptor a
     ...processesOf(work.base),
   ];
   async function settled(most = Infinity) {
-    for (let tries = 0; tries < 30 && (left().length || descriptorsOf(process.pid).length > most); tries++)
+    for (let tries = 0; tries < 30 && (left().length || descriptorsOf(process.pid).length > most); tries++) {
+      // The SQLite library for older Nodes closes files only when their statements are collected.
+      if (Number.parseInt(process.versions.node, 10) < 24) globalThis.gc();
       await sleep(100);
+    }
     expect(left()).toEqual([]);
     return descriptorsOf(process.pid).length;
   }

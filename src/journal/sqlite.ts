@@ -4,7 +4,7 @@ import type { Database, SqlValue } from '../core/journal.ts';
 
 interface Driver {
   exec(sql: string): void;
-  prepare(sql: string): { all<Row>(...values: SqlValue[]): Row[]; finalize?(): void };
+  prepare(sql: string): { all<Row>(...values: SqlValue[]): Row[] };
   close(): void;
 }
 
@@ -40,8 +40,7 @@ export function openDatabase(path: string, busyTimeoutMs: number): Database {
     },
 
     close() {
-      // Node's own module does this itself. The other would keep the files open until its statements are garbage collected.
-      for (const statement of statements.values()) statement.finalize?.();
+      // Before Node 24 a statement cannot be finalised, and keeps the files open until it is garbage collected.
       statements.clear();
       driver.close();
     },

@@ -91,7 +91,9 @@ export async function afterBreak(context: Context<Own>): Promise<Draft[]> {
   const meanwhile = run.program ? [] : changes;
   const events = newsAfter(workspace.snapshots, own.reported);
   const names = listed(
-    meanwhile.map((change) => (kindOf(change) === 'modified' ? change.path : `${change.path} (${kindOf(change)})`)),
+    meanwhile
+      .map((change) => (kindOf(change) === 'modified' ? change.path : `${change.path} (${kindOf(change)})`))
+      .sort(),
     30,
   );
   if (own.rolledBackTo)
