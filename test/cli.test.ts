@@ -179,9 +179,9 @@ test('show lists the last steps of a long run, with the numbers and costs that t
 });
 
 test.each(['demo', 'doctor'])('%s leaves nothing in the temporary folder that other users share', async (command) => {
-  const work = project({ '../shared/.keep': '' });
-  await work.spawnCli([command], { env: { TMPDIR: work.path('../shared') } }).ended;
-  expect(work.sh('ls ../shared')).toMatch(/^(longrein-demo-\w+\n)?$/);
+  const work = project({ '../temporary/.keep': '' });
+  await work.spawnCli([command], { env: { TMPDIR: work.path('../temporary') } }).ended;
+  expect(work.sh('ls ../temporary')).toMatch(/^(longrein-demo-\w+\n)?$/);
 });
 
 describe('demo', () => {
