@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { bash, isRunning, news, project, until } from './support/project.ts';
+import { noSandbox } from './support/sandbox.ts';
 
 const sh = (command, more = {}) => ['bash', { command, ...more }];
 const texts = (results) => results.map(({ text }) => text);
@@ -121,6 +122,23 @@ describe('bash', () => {
       text: expect.stringMatching(/^so far\n\[Timed out after 0.5 s/),
     });
   });
+
+  test.for(['full', 'auto'])(
+    'a command that is ended leaves no half line, and cleans up: %s',
+    async (mode, { skip }) => {
+      skip(mode === 'auto' && noSandbox);
+      const work = project({}, mode);
+      const names = [...'abcdefgh'];
+      const rounds = names.flatMap((name, index) => [
+        sh(`trap 'echo ${name} >> cleaned' EXIT; while :; do echo line >> ${name}; done`, { background: true }),
+        () => until(() => work.read(name)),
+        ['job', { id: `c${2 * index + 1}`, action: 'end' }],
+      ]);
+      await work.calls(...rounds);
+      expect(names.map((name) => work.read(name).slice(-5))).toEqual(names.map(() => 'line\n'));
+      expect(work.read('cleaned')).toBe(`${names.join('\n')}\n`);
+    },
+  );
 
   test("the run's end ends what commands left running, and no sooner", async () => {
     const work = project();

@@ -6,8 +6,11 @@ import { MARK_DESCRIPTOR } from './process-tree.ts';
 /**
  * Run as `bash -c SHELL bash SCRIPT FOLDER_FILE`. The command comes in a file: arguments have a size limit, and
  * `pkill -f` would find its own shell by them. The folder that it ends in goes back in another.
+ *
+ * With a trap on EXIT alone, bash would answer SIGTERM in the middle of an `echo`, and write half a line. The trap on
+ * TERM makes it leave between two commands.
  */
-export const SHELL = `__script=$1 __folder=$2; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"; trap '{ pwd >| "$__folder"; } 2>/dev/null' EXIT; eval "$(<"$__script")"`;
+export const SHELL = `__script=$1 __folder=$2; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"; trap '{ pwd >| "$__folder"; } 2>/dev/null' EXIT; trap 'exit 143' TERM; eval "$(<"$__script")"`;
 
 export const UNATTENDED = {
   TERM: 'dumb',
