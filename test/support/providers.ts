@@ -1,0 +1,47 @@
+// Asking a provider's adapter, once or for a whole run, with a scripted server in the provider's place.
+import { openModel } from '../../src/models/open-model.ts';
+import { endpointOf } from '../../src/models/providers.ts';
+import { endpoint } from './endpoint.ts';
+import { project } from './project.ts';
+
+export const KEY = 'dummy-key-0123456789';
+export const KEYS = Object.fromEntries(
+  ['ANTHROPIC', 'OPENAI', 'GEMINI', 'DEEPSEEK', 'OPENROUTER', 'MOONSHOT', 'DASHSCOPE'].map((name) => [
+    `${name}_API_KEY`,
+    KEY,
+  ]),
+);
+export const PNG = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
+  'base64',
+);
+
+export const CLAUDE = 'anthropic/claude-sonnet-4-5';
+export const GPT = 'openai/gpt-5';
+export const GEMINI = 'google/gemini-3.5-flash';
+export const DEEPSEEK = 'deepseek/deepseek-v4-pro';
+export const QWEN = 'dashscope/qwen3-coder-plus';
+export const ROUTED = 'openrouter/anthropic/claude-sonnet-4.5';
+
+export async function runWith(model, replies, settings = {}, routes = {}) {
+  const server = await endpoint(replies, routes);
+  const work = project({ 'dot.png': PNG, 'a.txt': 'alpha\n' });
+  const options = { model, env: { ...work.env, ...KEYS }, settings: { baseUrl: server.url, ...settings } };
+  return { ...(await work.run([], options)), work, server, options, bodies: server.requests.map(({ body }) => body) };
+}
+
+export async function askOnce(id, reply, stallMs = 20_000, tools = []) {
+  const { url } = await endpoint([reply]);
+  const model = await openModel(endpointOf(id, url, KEYS), { env: {}, stallMs });
+  const messages = [{ role: 'user', text: 'Hello.' }];
+  return model.ask({
+    system: 'Be brief.',
+    tools,
+    messages,
+    run: 'r',
+    purpose: 'step',
+    signal: new AbortController().signal,
+  });
+}
+
+export const passedOn = (raw) => ({ error: { message: 'Provider returned error', metadata: { raw } } });
