@@ -123,11 +123,10 @@ describe('bash', () => {
     });
   });
 
-  test.for(['full', 'auto'])(
+  test.each(noSandbox ? ['full'] : ['full', 'auto'])(
     'a command that is ended leaves no half line, and cleans up: %s',
-    async (mode, { skip }) => {
-      skip(mode === 'auto' && noSandbox);
-      const work = project({}, mode);
+    async (permission) => {
+      const work = project({}, permission);
       const names = [...'abcdefgh'];
       const rounds = names.flatMap((name, index) => [
         sh(`trap 'echo ${name} >> cleaned' EXIT; while :; do echo line >> ${name}; done`, { background: true }),
