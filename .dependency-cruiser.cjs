@@ -2,6 +2,7 @@
 const LAYERS = [
   ['core'],
   ['workspace'],
+  ['checks'],
   ['loop', 'journal', 'models'],
   ['memory', 'tuning'],
   ['tools', 'features'],
@@ -36,7 +37,7 @@ module.exports = {
     {
       name: 'features-act-through-the-host',
       severity: 'error',
-      from: { path: '^src/(features|tools|jobs|evals)/' },
+      from: { path: '^src/(checks|features|tools|jobs|evals)/' },
       to: { path: '^(src/(loop|journal|models)/|child_process$|https?$|net$)' },
     },
     { name: 'core-does-no-io', severity: 'error', from: { path: '^src/core/' }, to: { dependencyTypes: ['core'] } },

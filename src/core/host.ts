@@ -7,7 +7,7 @@ import type { Answer, CacheScope, Database, Letter, Outputs, Question } from './
 import type { JsonObject } from './json.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
 import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
-import type { CommandEnd, Workspace } from './workspace.ts';
+import type { CleanRoom, CommandEnd, Workspace } from './workspace.ts';
 
 export type Act =
   | { kind: 'ask'; by: string; purpose: Purpose; model: string }
@@ -26,6 +26,10 @@ export interface RunOptions {
   env?: Record<string, string>;
   /** What it leaves running stays until `stop` is called, or the run ends. */
   lingers?: boolean;
+  /** Run it there, and not beside the model's commands. */
+  room?: CleanRoom;
+  /** Shell lines that run first. They are left out of the record, which shows the command as it was given. */
+  prelude?: string;
 }
 
 export interface Ran {

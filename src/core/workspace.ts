@@ -64,6 +64,17 @@ export interface Sandbox {
   takeRefused(): string[];
 }
 
+/** A place to run a check in. Its commands share servers with each other, and none with the run's other commands. */
+export interface CleanRoom {
+  /** The workspace's root, as the room's commands see it. */
+  root: string;
+  /** The folder of this machine in which the files that they write under `root` can be read. */
+  writtenTo: string;
+  start: Workspace['start'];
+  /** End all that its commands have left running. */
+  close(): Promise<void>;
+}
+
 export interface Workspace {
   root: string;
   /** A temporary folder of the run's own, as commands see it. */
@@ -89,6 +100,13 @@ export interface Workspace {
   snapshots: Snapshots;
   /** When the process that last drove the run died, if that is known. Its commands died with it. Infinity where nobody else can have changed a file. */
   diedAt?: number;
+  /**
+   * In a room that `isThrowaway`, commands work on an overlay or a copy of the workspace, so nothing that they change
+   * there lasts. Throws if neither can be had.
+   */
+  openCleanRoom(options?: { isThrowaway: boolean }): Promise<CleanRoom>;
+  /** End the run's commands and all that they left running. The user's programs, such as MCP servers, go on. */
+  endCommands(): Promise<void>;
   /** End every process of the run, whichever process of Longrein started it. */
   endProcesses(): Promise<void>;
 }

@@ -131,7 +131,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function clearTemporary(id: string): void {
     const ours = namesIn(at(id, 'tmp')).flatMap((name) => (OURS_IN_TMP.test(name) ? join('tmp', name) : []));
-    for (const name of ['scratch', ...ours]) rmSync(at(id, name), { recursive: true, force: true });
+    for (const name of ['scratch', ...ours]) removeFolder(at(id, name));
   }
 
   function publish(header: RunHeader): void {

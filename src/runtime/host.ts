@@ -101,7 +101,7 @@ export function sessionOf(
       return askModel(session, purpose, id, prompt);
     },
 
-    async run(command, { timeoutMs, label, input, env, lingers }) {
+    async run(command, { timeoutMs, label, input, env, lingers, room, prelude }) {
       await consult(session, 'beforeAct', { kind: 'command', by, command, label });
       signal.throwIfAborted();
       const ref = `h${recorder.state.seq + 1}`;
@@ -110,7 +110,7 @@ export function sessionOf(
       const text = typeof input === 'object' ? JSON.stringify(input) : input;
       const script =
         text === undefined ? command : withStreamsApart(fed(command, text, env), `${workspace.tmp}/.${ref}-errors`);
-      const started = await workspace.start(script, { ref, timeoutMs, signal });
+      const started = await (room ?? workspace).start((prelude ?? '') + script, { ref, timeoutMs, signal });
       const { end } = await started.ended;
       // A server that one check left behind would answer for the next.
       if (!lingers) await started.stop();

@@ -18,6 +18,7 @@ import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
 import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../workspace/snapshots/snapshots.ts';
 import { backendOf, boxOf, patternsOf, sandboxOf } from './box.ts';
+import { cleanRooms } from './clean-room.ts';
 import type { Site } from './runs.ts';
 import { configOf, type RunSettings } from './settings.ts';
 import type { Tenure } from './tenure.ts';
@@ -121,6 +122,10 @@ export async function openWorkspace(
     start: noted(commands.start),
     converse: noted(channels.converse),
     serve: noted(channels.serve),
+    openCleanRoom: noted(
+      cleanRooms({ box, settings, scratch, data: site.home, commands, isSandboxed: Boolean(launcher) }),
+    ),
+    endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
     endProcesses,
     refusal: box.gate.refusal,
     forChildren: {

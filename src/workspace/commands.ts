@@ -35,13 +35,19 @@ export const endProcessesOf = (
     groups,
   );
 
-export function commandsIn(place: Place, launcher: Launcher): Pick<Workspace, 'start' | 'endProcesses'> {
+export interface Commands extends Pick<Workspace, 'start' | 'endCommands' | 'endProcesses'> {
+  /** Like `start`, in another sandbox. */
+  startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
+}
+
+export function commandsIn(place: Place, usual: Launcher): Commands {
   const { root, scratch, outputs, longestMs = Infinity } = place;
   const mark = markOf(place.run);
   const openPipe = pipesIn(scratch);
   const pipes = new Set<Pipe>();
 
-  async function start(
+  async function startWith(
+    launcher: Launcher,
     text: string,
     { ref, folder = root, timeoutMs = Infinity, signal }: CommandOptions,
   ): Promise<Command> {
@@ -97,14 +103,21 @@ export function commandsIn(place: Place, launcher: Launcher): Pick<Workspace, 's
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }
 
+  async function endCommands(): Promise<void> {
+    const marks = { variable: `${mark}=(?!served)\\w+`, isFile: (path: string) => dirname(path) === scratch };
+    await endTree(marks, usual.groups());
+    // The sandbox's end takes along whatever has shed its marks.
+    await usual.close();
+  }
+
   async function endProcesses(): Promise<void> {
-    await endProcessesOf(place, launcher.groups());
-    await launcher.close();
+    await endProcessesOf(place, usual.groups());
+    await usual.close();
     for (const pipe of pipes) {
       pipe.drain();
       pipe.close();
     }
   }
 
-  return { start, endProcesses };
+  return { start: (text, options) => startWith(usual, text, options), startWith, endCommands, endProcesses };
 }

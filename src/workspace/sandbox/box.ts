@@ -6,12 +6,22 @@ import { statOf } from '../paths.ts';
 import type { Limits } from './keeper.ts';
 import type { Gate } from './proxy.ts';
 
+/** Inside the sandbox, `path` shows the folder `source`. With `overlay`, writes go to its `upper` folder and leave `source` alone. */
+export interface Substitute {
+  path: string;
+  source: string;
+  access: 'rw' | 'ro';
+  overlay?: { upper: string; work: string };
+}
+
 export interface Box {
   run: string;
   root: string;
   mounts: Mount[];
   /** Those that have a second name. */
   aliases: Required<Mount>[];
+  /** They hold for commands alone, not for the file tools. Seatbelt has none, and Docker none with an overlay. */
+  substitutes?: Substitute[];
   /** The private temporary folder, and the package caches, on this machine. */
   tmp: string;
   caches: string;

@@ -5,7 +5,7 @@ import type { Server } from 'node:net';
 import type { Mount } from '../../core/workspace.ts';
 import { UNATTENDED } from '../launcher.ts';
 import { findProgram, isInside, statOf } from '../paths.ts';
-import { type Box, cacheEnv } from './box.ts';
+import { type Box, cacheEnv, type Substitute } from './box.ts';
 import { loopbackPorts } from './hosts.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
 import { proxyEnv } from './proxy.ts';
@@ -31,22 +31,33 @@ function rootArguments({ aliases }: Box): string[] {
 
 const bind = ({ path, access }: Mount, at = path): string[] => [access === 'rw' ? '--bind' : '--ro-bind', path, at];
 
+/** An overlay needs bubblewrap 0.11. An older one refuses to start. */
+export const substituteArguments = ({ path, source, access, overlay }: Substitute): string[] =>
+  overlay
+    ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
+    : bind({ path: source, access }, path);
+
 function fileArguments(box: Box): string[] {
-  const { mounts, aliases, tmp } = box;
+  const { mounts, aliases, substitutes = [], tmp } = box;
   // /run and /tmp hold the sockets of the desktop, of agents and of Docker. NixOS keeps its programs under /run.
   const system = [...rootArguments(box), '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
   const programs = ['/run/current-system', ...(isInside('/tmp', process.execPath) ? [process.execPath] : [])];
   const existing = mounts.filter(({ path }) => statOf(path));
   const hiddenFolders = existing.filter(({ path, access }) => access === 'hidden' && statOf(path)?.isDirectory());
+  const shallowFirst = [...existing, ...substitutes].sort((a, b) => a.path.length - b.path.length);
+  const isSubstituted = (path: string): boolean => substitutes.some((substitute) => substitute.path === path);
   return [
     ...system,
     ...programs.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...existing.flatMap((mount) => {
+    ...shallowFirst.flatMap((mount) => {
+      if ('source' in mount) return substituteArguments(mount);
       const { path, access } = mount;
       if (access !== 'hidden') return bind(mount);
       return hiddenFolders.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
     }),
-    ...aliases.flatMap((alias) => bind(alias, alias.at)),
+    ...aliases.flatMap((alias) =>
+      isSubstituted(alias.path) ? ['--symlink', alias.path, alias.at] : bind(alias, alias.at),
+    ),
     ...hiddenFolders.flatMap(({ path }) => ['--remount-ro', path]),
     ...(aliases.length ? ['--remount-ro', '/'] : []),
   ];

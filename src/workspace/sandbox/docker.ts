@@ -26,6 +26,7 @@ const bind = (source: string, target: string, ...more: string[]): string[] => [
 function dockerArguments(box: Box, { image, network, passEnv, shared }: Container, name: string): string[] {
   const { limits, cpu, tmp, caches } = box;
   const mounts = box.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
+  const sourceOf = (path: string): string => box.substitutes?.find((each) => each.path === path)?.source ?? path;
   const env = { ...UNATTENDED, HOME: caches, TMPDIR: '/tmp' };
   return [
     [
@@ -53,12 +54,12 @@ function dockerArguments(box: Box, { image, network, passEnv, shared }: Containe
     cpu ? ['--cpus', `${Math.min(cpu, availableParallelism())}`] : [],
     bind(tmp, '/tmp'),
     ...mounts.map(({ path, access }) => {
-      if (access !== 'hidden') return bind(path, path, ...(access === 'ro' ? ['readonly'] : []));
+      if (access !== 'hidden') return bind(sourceOf(path), path, ...(access === 'ro' ? ['readonly'] : []));
       return statOf(path)?.isDirectory()
         ? ['--mount', `type=tmpfs,${quoted(`target=${path}`)}`]
         : bind('/dev/null', path, 'readonly');
     }),
-    ...box.aliases.map(({ path, at, access }) => bind(path, at, ...(access === 'ro' ? ['readonly'] : []))),
+    ...box.aliases.map(({ path, at, access }) => bind(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : []))),
     ...[...Object.entries(env).map((pair) => pair.join('=')), ...passEnv].map((variable) => ['--env', variable]),
     ['--entrypoint', 'bash', image, ...keeperArguments(limits)],
   ].flat();
