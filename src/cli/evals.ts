@@ -80,6 +80,7 @@ function start(program: Program, goal: string, all: Contestant[], site: Site, fl
   }
   const limits = ({ model, concurrency }: RunSettings) => ({
     // These are for each task to say.
+    setup: undefined,
     verify: undefined,
     worktree: undefined,
     sandbox: 'native',

@@ -16,6 +16,8 @@ export type Terms = {
   tools?: string[][];
   /** A command that prepares the workspace, and may leave servers running. */
   setup?: string;
+  /** It works in another folder than its parent, such as a worktree. The runtime fills this in. */
+  hasOwnFolder?: boolean;
   /** Its answer goes to its parent first, who may send it back. */
   isJudged?: boolean;
   /** It may tell its parent of missing data, and ask for further work. */

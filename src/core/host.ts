@@ -36,6 +36,8 @@ export interface Ran {
   ref: string;
   end: CommandEnd;
   output: string;
+  /** Whether a process that it started was still running when it exited. */
+  hasLeftProcesses: boolean;
   streams?: { stdout: string; stderr: string };
   stop(): Promise<void>;
 }

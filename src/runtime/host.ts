@@ -111,7 +111,7 @@ export function sessionOf(
       const script =
         text === undefined ? command : withStreamsApart(fed(command, text, env), `${workspace.tmp}/.${ref}-errors`);
       const started = await (room ?? workspace).start((prelude ?? '') + script, { ref, timeoutMs, signal });
-      const { end } = await started.ended;
+      const { end, lingers: hasLeftProcesses } = await started.ended;
       // A server that one check left behind would answer for the next.
       if (!lingers) await started.stop();
       recorder.add({ type: 'command.finished', ref, end });
@@ -119,6 +119,7 @@ export function sessionOf(
       return {
         ref,
         end,
+        hasLeftProcesses,
         stop: started.stop,
         streams:
           text === undefined

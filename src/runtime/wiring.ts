@@ -135,7 +135,8 @@ const overheard = (model: Model, { onWords }: Stage): Model =>
 
 /** A child that has ended for good is only read. */
 async function launchChild(id: string, child: Child, parent: Parent, given: Stage): Promise<Launched> {
-  const { task, terms, program, folder = parent.header.folder, timeoutMs } = child;
+  const { task, program, folder = parent.header.folder, timeoutMs } = child;
+  const terms = folder === parent.header.folder ? child.terms : { ...child.terms, hasOwnFolder: true };
   const { site } = given;
   const inherited = settingsFor(child, parent.state, site.env.HOME ?? homedir());
   const { settings, notices } = withStrategy(site, inherited, task);

@@ -1,41 +1,98 @@
-// Runs a child's set-up command at its start, and again before its check, so that no server answers with old code.
+// Prepares a workspace: runs --setup once in each folder, and starts a project's init.sh for a child that needs its servers.
+import * as z from 'zod';
 import { checkTimeOf } from '../../core/check.ts';
-import { message } from '../../core/events.ts';
-import { type Context, defineFeature, type Feature } from '../../core/feature.ts';
+import { type Draft, message, notice } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature, type Feature, type Reaction, stop } from '../../core/feature.ts';
 import type { Ran } from '../../core/host.ts';
-import { describeEnd } from '../../core/workspace.ts';
+import { lastStepOf } from '../../core/state.ts';
+import { succeeded } from '../../core/workspace.ts';
+import * as prompts from './prompts.ts';
 
-const SHOWN_BYTES = 3000;
+const MAX_SHOWN_BYTES = 3000;
+
+const settings = {
+  setup: z.string().trim().min(1).optional().meta({
+    placeholder: 'CMD',
+    description: 'run once before the first check, and in each new worktree, as in "npm ci"',
+  }),
+};
+
+const finished = defineEvent('setup/finished', z.object({ command: z.string() }));
+
+interface Own {
+  /** The last set-up that succeeded, unless another has been started since. */
+  command?: string;
+}
+type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
 
 export function setup(): Feature {
-  let last: Ran | undefined;
+  let app: Ran | undefined;
 
-  async function run(command: string, { host, run }: Context): Promise<string> {
-    await last?.stop();
-    last = await host.run(command, { timeoutMs: checkTimeOf(run), lingers: true });
-    const output = host.outputs.excerpt(last.ref, { limit: SHOWN_BYTES });
-    return `The harness has run ${command}: ${describeEnd(last.end)}.${output && `\n${output}`}`;
+  async function startApp(command: string, { host, run }: Here): Promise<Draft> {
+    await app?.stop();
+    app = await host.run(command, { timeoutMs: checkTimeOf(run), lingers: true });
+    const output = host.outputs.excerpt(app.ref, { limit: MAX_SHOWN_BYTES });
+    const advice = run.terms?.isBuilding ? `\n${prompts.RESTART_SERVER}` : '';
+    return message('setup', prompts.started(command, app.end, output) + advice);
   }
 
-  return defineFeature({
+  return defineFeature<Own, typeof settings>({
     name: 'setup',
+    settings,
+    events: [finished],
+    initial: {},
 
-    async onStart(context) {
-      const command = context.run.terms?.setup;
-      if (!command || context.run.answer !== undefined) return {};
-      const again =
-        'A server that it started is running, with the code of now: restart it to try your changes. The harness does so for its checks.';
-      return {
-        events: [
-          message('setup', `${await run(command, context)}${context.run.terms?.isBuilding ? `\n${again}` : ''}`),
-        ],
-      };
+    reduce(own, event) {
+      if (finished.is(event)) return event.data;
+      return event.type === 'command.started' && event.by === 'setup' && event.label ? {} : own;
     },
 
-    async beforeEnd(context) {
-      const { terms, settings, answer } = context.run;
+    async onStart(here) {
+      const { run, own, settings } = here;
+      const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
+      if (settings.setup && settings.setup !== own.command && !isInParentsFolder) {
+        const { events = [], verdict } = await setUp(settings.setup, here);
+        if (verdict) return { verdict };
+        // Now, so that a crash during the first check does not repeat the set-up.
+        await here.host.record(...events);
+      }
+      return run.terms?.setup && run.answer === undefined ? { events: [await startApp(run.terms.setup, here)] } : {};
+    },
+
+    async beforeEnd(here) {
+      const { terms, settings, answer } = here.run;
       // If it fails, so will the check or whatever the parent does next.
-      if (terms?.setup && settings.verify && answer !== undefined) await run(terms.setup, context);
+      if (terms?.setup && settings.verify && answer !== undefined) await startApp(terms.setup, here);
     },
   });
+}
+
+async function setUp(command: string, here: Here): Promise<Reaction> {
+  const { host, run } = here;
+  const room = await host.workspace.openCleanRoom();
+  const { end, ref, hasLeftProcesses } = await host
+    .run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room })
+    .finally(room.close);
+  await snapshotAsNotTheModels(here);
+  if (!succeeded(end)) {
+    const output = host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES });
+    return { verdict: stop('settings', prompts.failed(end, output, host.workspace.sandbox)) };
+  }
+  // A message would send a model that has answered back to work.
+  const hasModelToTell = !run.program && run.answer === undefined;
+  return {
+    events: [
+      finished({ command }),
+      ...(hasModelToTell ? [message('setup', prompts.ranAlready(command))] : []),
+      ...(hasLeftProcesses ? [notice(prompts.SERVER_ENDED)] : []),
+    ],
+  };
+}
+
+/** Before any work, what the set-up wrote joins the baseline. Later it counts as someone else's change. */
+async function snapshotAsNotTheModels({ host: { workspace }, run }: Here): Promise<void> {
+  const last = workspace.snapshots.list().at(-1);
+  if (!last) return;
+  const isBeforeWork = !run.steps && !last.step;
+  await workspace.snapshots.take(isBeforeWork ? { step: 0, by: 'run' } : { step: lastStepOf(run), by: 'outside' });
 }
