@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatDuration } from '../src/core/duration.ts';
-import { grouped, oneLine } from '../src/core/text.ts';
+import { count, grouped, oneLine } from '../src/core/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { Actions } from './actions.tsx';
@@ -87,10 +87,12 @@ export function Run({
   );
 }
 
-function Figures({ run: { steps, elapsedMs, usage, cost, findings } }: { run: Overview }): JSX.Element {
+function Figures({ run: { steps, elapsedMs, usage, cost, findings, proof } }: { run: Overview }): JSX.Element {
   const check = findings.verify as { passed: boolean } | undefined;
   const figures = {
     Check: check && (check.passed ? 'passed' : 'not passed'),
+    Proof:
+      check?.passed && (proof.tests.length ? count(proof.tests.length, 'test') : proof.proved ? 'the check' : 'none'),
     Files: Array.isArray(findings.changes) && grouped(findings.changes.length),
     Steps: grouped(steps),
     Time: formatDuration(elapsedMs),

@@ -10,7 +10,7 @@ import { changesBetween, rollBack } from '../runtime/rollback.ts';
 import { findRun, readRun, siteOf } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
 import { snapshotsOf } from '../runtime/workspace.ts';
-import { patchOf } from '../views/patch.ts';
+import { patchOf } from '../workspace/snapshots/patch.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printPatch, say } from './output.ts';
 

@@ -14,7 +14,7 @@ export type Terms = {
   prompt?: string;
   /** Lists of patterns. A tool must be on every list, so a parent can only narrow what it has. */
   tools?: string[][];
-  /** A command that prepares the workspace, and may leave servers running. */
+  /** A command that starts the servers that it, and each of its checks, needs. */
   setup?: string;
   /** It works in another folder than its parent, such as a worktree. The runtime fills this in. */
   hasOwnFolder?: boolean;
@@ -24,6 +24,10 @@ export type Terms = {
   mayReportGaps?: boolean;
   /** The programs that its check runs are what it is there to write. */
   isBuilding?: boolean;
+  /** What a reviewer of its work is given as the task, where `task` holds the words of other models too. */
+  brief?: string;
+  /** What the job's other checks rest on: globs, and parts of files. A change to one goes to a reviewer. */
+  otherChecks?: { files: string[]; entries: { file: string; keys: string[] }[] };
   /** Its place in a team. `shared` is the folder that its work ends up in. */
   member?: { name: string; depth: number; shared: string };
   apart?: Apart;

@@ -85,7 +85,7 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   reduce?(own: Own, event: RunEvent, run: Readonly<RunState>): Own;
   /** What the model must still see, word for word, when older context is dropped. */
   pinned?(own: Readonly<Own>): string | readonly string[] | undefined;
-  /** Whether it would put that file of the workspace back, were it changed or new. */
+  /** Whether a helper's change to that file of the workspace is to be left out of the merge. */
   guards?(own: Readonly<Own>, path: string, isNew: boolean): boolean;
   /** Drives a run that names this feature, in a model's place. Like a hook, it goes on from its state after a crash. */
   program?(context: Context<Own, z.output<z.ZodObject<Fields>>>): Promise<Conclusion>;

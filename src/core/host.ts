@@ -80,7 +80,8 @@ export interface Host {
   project: { grants(): string[]; grant(grants: string[]): void };
   /** Events and outputs are masked by themselves. This is for what a feature stores elsewhere. */
   mask(text: string): string;
-  wait(ms: number): Promise<void>;
+  /** It throws when `signal` fires, which is the run's by default. */
+  wait(ms: number, signal?: AbortSignal): Promise<void>;
   /** End the run once `ms` have passed, in the middle of a command or a request if need be. */
   haltAfter(ms: number, verdict: Halt): void;
   /** What other processes have sent to the run since the letter numbered `after`. */

@@ -9,9 +9,9 @@ import type { RunSettings } from '../runtime/settings.ts';
 import { snapshotsOf } from '../runtime/workspace.ts';
 import { detailOf, outlineInto, type Row } from '../views/outline.ts';
 import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
-import { patchOf } from '../views/patch.ts';
 import { stepsIn } from '../views/step.ts';
 import { statOf } from '../workspace/paths.ts';
+import { patchOf } from '../workspace/snapshots/patch.ts';
 
 const LONGEST_PATCH = 300_000;
 const MOST_FILES = 200;

@@ -21,6 +21,5 @@ export type JobContext<Own> = Context<
   z.infer<z.ZodObject<typeof settings>> & {
     permission?: string;
     team?: string;
-    unprotect?: string[];
   }
 >;

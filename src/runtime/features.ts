@@ -33,6 +33,7 @@ import { secrets } from '../features/secrets/index.ts';
 import { setup } from '../features/setup/index.ts';
 import { skills } from '../features/skills/index.ts';
 import { stall } from '../features/stall/index.ts';
+import { startApp } from '../features/start-app/index.ts';
 import { steering } from '../features/steering/index.ts';
 import { strategy } from '../features/strategy/index.ts';
 import { team } from '../features/team/index.ts';
@@ -103,8 +104,9 @@ export function featuresWith(
     madeTools(installed.tools),
     retry,
     protect,
-    setup(),
+    setup,
     verify,
+    startApp,
     assignment,
     worktree,
     // Late, so that what was sent during a wait or a check is not left behind.
@@ -150,9 +152,10 @@ export function enabled(
   all: readonly Feature[],
   { settings, program, terms }: Pick<RunState, 'settings' | 'program' | 'terms'>,
 ): { features: Feature[]; tools: (Tool | Relay)[] } {
-  const { disable = [], verify, showTools = [], toolDescriptions = {} } = settings as RunSettings;
-  // A child's changes are in its parent's snapshots. It needs its own only to protect a check.
-  const off = [disable, isPart(terms) ? ['prompt-hooks', ...(verify ? [] : ['changes'])] : []].flat();
+  const { disable = [], verify, protect, showTools = [], toolDescriptions = {} } = settings as RunSettings;
+  // A child's changes are in its parent's snapshots. It needs its own only to judge by a check, or to restore files.
+  const needsSnapshots = verify || (protect && !terms?.member);
+  const off = [disable, isPart(terms) ? ['prompt-hooks', ...(needsSnapshots ? [] : ['changes'])] : []].flat();
   const { uses = [] } = all.find(({ name }) => name === program) ?? {};
   const isOn = ({ name }: { name: string }): boolean => !off.includes(name);
   const isNeeded = (feature: Feature): boolean =>

@@ -129,7 +129,7 @@ export function sessionOf(
       };
     },
 
-    wait: (ms) => sleep(ms, undefined, { signal }),
+    wait: (ms, until = signal) => sleep(ms, undefined, { signal: until }),
     haltAfter: (ms, verdict) => void timers.push(setTimeout(() => stopper.abort(stoppedBy(verdict)), ms)),
     inbox: writer.inbox,
   });

@@ -35,7 +35,7 @@ export function settingsFor(
     // A container has its own way to the network, which the user may not have opened.
     Object.assign(settings, { sandbox: 'docker', image, cpu, memory, allowHost: undefined });
   }
-  if (protect) Object.assign(settings, more('protect', protect as string[]));
+  if (protect) Object.assign(settings, more('protect', protect));
   if (permission === 'read-only') {
     // It is confined, which must not close the web that was open, nor free the commands that were asked about.
     const kept = { full: more('allowHost', ['*']), ask: more('ask', ['bash']) }[given.permission ?? ''];

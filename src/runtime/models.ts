@@ -65,7 +65,7 @@ export async function modelsFor(
   place: Place,
   own: Model | undefined,
 ): Promise<(id: string) => Promise<Model>> {
-  const named = [settings.model, settings.fallbackModel, settings.compactModel]
+  const named = [settings.model, settings.fallbackModel, settings.compactModel, settings.reviewModel]
     .filter((id) => id !== undefined)
     .filter((id) => id !== own?.id && id !== NO_MODEL);
   async function check(id: string): Promise<void> {

@@ -1,9 +1,11 @@
-// Making a task of a checked run: its files at the start, its check as the tests, and its changes as the solution.
+// Making a task of a checked run: its files at the start, its check with its final tests as the tests, and its changes as the solution.
 
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { checked } from '../core/check.ts';
+import { filesOfCheck } from '../checks/classify.ts';
+import { checked, judged } from '../checks/events.ts';
+import { matcher } from '../checks/globs.ts';
 import { UsageError } from '../core/errors.ts';
 import { usersWordsIn } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
@@ -31,7 +33,7 @@ export const addTask = (
   wanted: Regression,
 ): Promise<{ folder: string; notes: string[] }> =>
   readRun(site, header, async (run) => {
-    const { state, features, reader } = run;
+    const { state, reader } = run;
     const settings = state.settings as RunSettings;
     const { verify, words } = await checkedWorkIn(run);
     const snapshots = snapshotsOf(site, header, reader, settings);
@@ -44,9 +46,14 @@ export const addTask = (
     const isOfSuite = (path: string): boolean => isInside(wanted.suite, join(state.folder, path));
     const start = [...snapshots.treeAt(baseline.number)].filter(([path]) => !isOfSuite(path));
     const changes = changesBetween(snapshots, state, 0, state.steps).filter(({ path }) => !isOfSuite(path));
-    const isGuarded = ([path, thing]: [string, Thing]): boolean =>
-      !isFolder(thing) && features.some(({ name, guards }) => guards?.(state.own[name] as object, path, false));
-    const guarded = start.filter(isGuarded);
+    const made = changes.flatMap(({ path, after }): [string, Thing][] => (after ? [[path, after]] : []));
+    const deleted = changes.flatMap(({ path, after }) => (after ? [] : path));
+    const isOfCheck = await filesOfCheck(verify, state.task, new Map(start), snapshots);
+    const isProtected = matcher(settings.protect);
+    const isJudge = (path: string): boolean => isOfCheck(path) || isProtected(path);
+    const judges = [...new Map([...start, ...made])].filter(
+      ([path, thing]) => !isFolder(thing) && !deleted.includes(path) && isJudge(path),
+    );
 
     removeFolder(draft);
     const write = (path: string, text: string): void => writeFileSync(join(draft, path), `${text}\n`);
@@ -62,17 +69,9 @@ export const addTask = (
     layOut(start, join(draft, 'environment'), snapshots);
     write(
       'tests/test.sh',
-      `${laid(guarded, [], 'tests')}\nbash -c ${quoted(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
+      `${laid(judges, deleted.filter(isJudge), 'tests')}\nbash -c ${quoted(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
     );
-    const made = changes.flatMap(({ path, after }): [string, Thing][] => (after ? [[path, after]] : []));
-    write(
-      'solution/solve.sh',
-      laid(
-        made,
-        changes.flatMap(({ path, after }) => (after ? [] : path)),
-        'solution',
-      ),
-    );
+    write('solution/solve.sh', laid(made, deleted, 'solution'));
     write('instruction.md', words.join('\n\n'));
     // The project itself now holds the solution. Where the suite is in it, it is hidden anyway.
     const hide = isInside(state.folder, wanted.suite) ? undefined : [state.folder];
@@ -100,12 +99,14 @@ async function checkedWorkIn({ state, reader }: StoredRun): Promise<{ verify: st
     );
   const words: string[] = [];
   let hasFailed: boolean | undefined;
+  let isProved: boolean | undefined;
   for await (const event of eventsAfter(reader, 0)) {
     words.push(...[usersWordsIn(event) ?? []].flat());
     if (checked.is(event)) hasFailed ??= !event.data.passed;
+    if (judged.is(event)) isProved = event.data.proof.proved;
   }
-  if (!hasFailed)
-    throw new UsageError(`The check of run ${state.id} passed at the start, so doing nothing would pass the task.`);
+  if (!(isProved ?? hasFailed))
+    throw new UsageError(`No test proves the work of run ${state.id}, so doing nothing would pass the task.`);
   return { verify, words };
 }
 

@@ -74,6 +74,8 @@ export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
   permission?: string;
   worktree?: boolean;
   verify?: string;
+  reviewModel?: string;
+  protect?: string[];
   allow?: string[];
   ask?: string[];
   deny?: string[];

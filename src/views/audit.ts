@@ -1,7 +1,9 @@
 // Every action of a run, with what let it happen.
+
+import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
 import { oneLine, table } from '../core/text.ts';
-import { asked, decided, refused } from '../features/permissions/index.ts';
+import { refused } from '../features/permissions/index.ts';
 
 export interface Action {
   step: number;

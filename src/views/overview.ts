@@ -26,7 +26,7 @@ export interface Branch {
   cost?: number;
 }
 
-export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'findings'> {
+export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'proof' | 'findings'> {
   label?: string;
   window: number;
   seq: number;

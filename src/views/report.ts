@@ -1,4 +1,5 @@
 // How a run stands or ended, as data and as a few lines.
+import { type Proof, unproved } from '../checks/events.ts';
 import { rootOf, type Spend } from '../core/children.ts';
 import { formatDuration } from '../core/duration.ts';
 import type { Ending } from '../core/events.ts';
@@ -28,6 +29,8 @@ export interface Report {
   usage: Usage;
   /** In US dollars. Absent where the model's prices are not known. */
   cost?: number;
+  /** Whether the check fails on the starting code and passes on the final code, and with which tests. */
+  proof: Proof;
   /** What each feature has to report, by its name: `verify` and `changes`, and those of added features. */
   findings: Record<string, Json>;
 }
@@ -57,6 +60,7 @@ export function reportOf(
     elapsedMs: state.elapsed,
     usage,
     cost,
+    proof: (findings.verify as { proof: Proof } | undefined)?.proof ?? unproved('the run has no check'),
     findings,
   };
 }
@@ -70,7 +74,7 @@ export function reportText(
   const { id, outcome, reason, steps, children, elapsedMs, usage, cost } = reportOf(state, features, isLive, total);
   const cached = usage.input ? ` (${Math.round((100 * usage.cacheRead) / usage.input)}% from the cache)` : '';
   const rows = [
-    ['Outcome', `${outcome}. ${reason}`],
+    ...`${outcome}. ${reason}`.split('\n').map((line, index) => [index ? '' : 'Outcome', line]),
     ...findingsOf(state, features).flatMap(({ label, text }) =>
       text.split('\n').map((line, index) => [index ? '' : label, line]),
     ),

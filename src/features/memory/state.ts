@@ -1,6 +1,6 @@
 // How a run has used memory, and whether it has something to teach.
 import * as z from 'zod';
-import { failsAtFirst } from '../../core/check.ts';
+import { failsAtFirst } from '../../checks/events.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';

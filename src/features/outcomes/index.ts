@@ -1,5 +1,5 @@
 // Puts a checked run's outcome on the record that the choice of strategies and the A/B learn from.
-import { failsAtFirst } from '../../core/check.ts';
+import { failsAtFirst } from '../../checks/events.ts';
 import { isPart } from '../../core/children.ts';
 import { messageOf } from '../../core/errors.ts';
 import { notice } from '../../core/events.ts';

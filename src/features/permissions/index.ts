@@ -1,8 +1,8 @@
 // Decides on each call before it runs, asks the user where it must, and puts every decision on record.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
 import { type Draft, message, notice } from '../../core/events.ts';
 import {
   type Context,
@@ -14,15 +14,13 @@ import {
   pause,
   type Reaction,
 } from '../../core/feature.ts';
-import type { Answer, Question } from '../../core/journal.ts';
+import type { Answer } from '../../core/journal.ts';
 import { rule, rulesOf } from '../../core/rules.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import * as words from './words.ts';
-
-const POLL_MS = 300;
 
 const rules = (description: string, more = {}) =>
   z
@@ -40,24 +38,12 @@ const settings = {
   deny: rules('what is never done'),
 };
 
-const action = z.object({
-  ref: z.string(),
-  tier: z.enum(['read', 'write', 'command']),
-  what: z.string(),
-  rule: z.string(),
-});
-export const decided = defineEvent(
-  'permissions/decided',
-  action.extend({ isAllowed: z.boolean(), by: z.string().optional() }),
-  ({ by, isAllowed }) => (by ? `${isAllowed ? 'Approved' : 'Denied'} by ${by}.` : undefined),
-);
-export const asked = defineEvent('permissions/asked', action);
 export const refused = defineEvent('permissions/refused', z.array(z.string()), words.refusedForUser);
 const explained = defineEvent('permissions/explained', z.string());
 
 export interface Own {
-  /** The call that the run has paused for. */
-  waiting?: z.infer<typeof action>;
+  /** The call, or the change to the check, that the run has paused for. */
+  waiting?: Action;
   /** The call for which another feature wants an approval. */
   wanted?: { ref: string; why: string };
   bounds?: string;
@@ -87,7 +73,8 @@ export const permissions = defineFeature<Own, typeof settings>({
 
   reduce(own, event) {
     if (asked.is(event)) own.waiting = event.data;
-    if (decided.is(event) || event.type === 'tool.finished') own.waiting = undefined;
+    const hasGoneOn = event.type === 'tool.finished' || (event.type === 'model.asked' && event.purpose === 'step');
+    if (decided.is(event) || hasGoneOn) own.waiting = undefined;
     if (event.type === 'approval.wanted') own.wanted = { ref: event.ref, why: event.why };
     if (explained.is(event)) own.explained.push(event.data);
     if (event.type === 'message' && event.from === 'sandbox') own.bounds = event.text;
@@ -136,11 +123,11 @@ export const permissions = defineFeature<Own, typeof settings>({
       };
     // A message in place of an answer is a no.
     const given =
-      (await answerIn(context, call.ref)) ??
+      (await answerIn(host, call.ref)) ??
       (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
     // Whoever answers must see all of it, with its lines.
     if (!given) await host.record(asked({ ...facts, what }));
-    const answer = given ?? (await awaitAnswer(context, { run: run.id, ref: call.ref, what }));
+    const answer = given ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
     return answer
       ? answered(context, judgement, facts, answer)
       : { verdict: pause('approval', words.waiting(what, run.id)) };
@@ -174,30 +161,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   pinned: (own) => own.bounds,
 });
 
-async function answerIn({ host }: Here, ref: string): Promise<Answer | undefined> {
-  return (await host.inbox(0)).filter((letter) => letter.kind === 'answer').findLast((letter) => letter.ref === ref);
-}
-
-/** While the question stands at a terminal, it can be answered from anywhere else too. */
-async function awaitAnswer(context: Here, question: Question): Promise<Answer | undefined> {
-  const over = new AbortController();
-  const signal = AbortSignal.any([context.host.signal, over.signal]);
-  async function byMail(): Promise<Answer> {
-    for (;;) {
-      await sleep(POLL_MS, undefined, { signal });
-      const answer = await answerIn(context, question.ref);
-      if (answer) return answer;
-    }
-  }
-  return Promise.race([context.host.confirm(question, signal), byMail()]).finally(() => over.abort());
-}
-
-function answered(
-  { host }: Here,
-  { grants }: Judgement,
-  facts: z.infer<typeof action>,
-  answer: Answer,
-): Reaction<Halt | Deny> {
+function answered({ host }: Here, { grants }: Judgement, facts: Action, answer: Answer): Reaction<Halt | Deny> {
   const { isAllowed, isAlways, by, reason } = answer;
   if (isAllowed && isAlways) host.project.grant(grants);
   return {

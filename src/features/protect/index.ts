@@ -1,189 +1,132 @@
-// The model cannot rewrite the check: before it runs, what defines it is put back as it was at the start.
-
-import { readFileSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+// Restores the files that the user has named with --protect, and reports every change to what judges the work.
 import * as z from 'zod';
-import { type Draft, message, notice } from '../../core/events.ts';
+import { endedCommands, type Review, reviewed } from '../../checks/events.ts';
+import { matcher } from '../../checks/globs.ts';
+import { fileChanges, foldersAbove, startingFiles } from '../../checks/work.ts';
+import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, stop } from '../../core/feature.ts';
-import { differences, type FileChange, isFolder, isOfFile, isTooLarge, type Tree } from '../../core/snapshots.ts';
+import { isFolder } from '../../core/snapshots.ts';
 import { lastStepOf } from '../../core/state.ts';
-import { count, listed } from '../../core/text.ts';
-import { shown, statOf } from '../../workspace/paths.ts';
-import { replaceFile } from '../../workspace/text-file.ts';
-import { withEntry } from './entries.ts';
-import { matcher, protectedIn, referenceOf, type Scope, scope, textIn, workOutScope } from './scope.ts';
-import * as words from './words.ts';
+import { listed } from '../../core/text.ts';
+import { shown } from '../../workspace/paths.ts';
+import * as prompts from './prompts.ts';
 
 const globs = (description: string) =>
   z.array(z.string().min(1)).optional().meta({ placeholder: 'GLOB', description, accumulates: true });
 const settings = {
-  protect: globs('more files to put back before the check runs'),
-  unprotect: globs('files that the model may change although the check uses them'),
+  protect: globs('files to restore when the model finishes, whatever it has done to them'),
+  unprotect: globs('tests and scripts that the model may change without a review'),
 };
 
-const defined = defineEvent('protect/defined', scope);
 const warned = defineEvent('protect/warned', z.string());
-const putBack = defineEvent(
+const restored = defineEvent(
   'protect/put-back',
   z.array(z.string()),
-  (names) => `Put back before the check ("longrein diff --to STEP" has what they were): ${listed(names, 8)}`,
+  (names) => `Restored, since they are protected ("longrein diff --to STEP" has what they were): ${listed(names, 8)}`,
 );
 
-interface Own {
-  scope?: Scope;
-  attempts: { step: number; path: string }[];
-  /** A digest of each attempted file as it first was, so that a change back is no attempt. */
-  originals: Record<string, string>;
+type CheckEdit = {
+  step: number;
+  paths: string[];
+  what: string;
+  outcome: 'restored' | Review['verdict'];
+  by?: string;
+  /** Of the concern, if it was reviewed. */
+  digest?: string;
+};
+
+interface ProtectState {
+  protect: string[];
+  unprotect: string[];
+  rule?: string;
   warnedOf: string[];
-  /** Put back, and the model not told yet. */
-  toTell: string[];
+  edits: CheckEdit[];
 }
 
-type Here = Context<Own, z.infer<z.ZodObject<typeof settings>> & { verify?: string }>;
+type ProtectContext = Context<ProtectState>;
 
-export const protect = defineFeature<Own, typeof settings>({
+const isProtectedBy = ({ protect, unprotect }: Readonly<ProtectState>): ((path: string) => boolean) => {
+  const [isNamed, isExempt] = [matcher(protect), matcher(unprotect)];
+  return (path) => isNamed(path) && !isExempt(path);
+};
+
+/** A helper's changes to protected files are left out when its work is merged. */
+const isInForce = ({ own, run }: ProtectContext): boolean => own.protect.length > 0 && !run.terms?.member;
+
+export const protect = defineFeature<ProtectState, typeof settings>({
   name: 'protect',
   settings,
-  events: [defined, warned, putBack],
-  initial: { attempts: [], originals: {}, warnedOf: [], toTell: [] },
+  events: [warned, restored],
+  initial: { protect: [], unprotect: [], warnedOf: [], edits: [] },
 
   reduce(own, event, run) {
-    if (defined.is(event)) own.scope = event.data;
+    if (event.type === 'run.started' || event.type === 'run.resumed')
+      Object.assign(own, { protect: event.settings.protect ?? [], unprotect: event.settings.unprotect ?? [] });
+    if (event.type === 'message' && event.from === 'protect' && event.text === prompts.rule(own.protect))
+      own.rule = event.text;
     if (warned.is(event)) own.warnedOf.push(event.data);
-    if (event.type === 'model.asked' && event.purpose === 'step') own.toTell = [];
-    if (putBack.is(event)) {
-      const unnoticed = event.data.filter((path) => !Object.hasOwn(own.originals, path));
-      own.attempts.push(...unnoticed.map((path) => ({ step: run.steps, path })));
-      own.toTell = event.data;
-    }
-    if (event.type === 'files.changed' && own.scope) {
-      const isProtected = protectedIn(own.scope);
-      for (const { path, before, after } of event.files.filter((file) => isProtected(file.path, false))) {
-        const original = own.originals[path] ?? before;
-        own.originals[path] = original;
-        if (original !== after && isProtected(path, !original)) own.attempts.push({ step: event.step, path });
-      }
+    if (restored.is(event))
+      own.edits.push({ step: run.steps, paths: event.data, what: listed(event.data, 12), outcome: 'restored' });
+    if (reviewed.is(event)) {
+      const { step, concerns, verdict: outcome, by } = event.data;
+      const isSuperseded = (edit: CheckEdit): boolean =>
+        edit.outcome === 'undecided' && concerns.some(({ digest }) => digest === edit.digest);
+      own.edits = [
+        ...own.edits.filter((edit) => !isSuperseded(edit)),
+        ...concerns.map((each) => ({ ...each, step, outcome, by })),
+      ];
     }
     return own;
   },
 
-  async beforeModel(context) {
-    const { toTell } = context.own;
-    const { scope, events } = await scopeOf(context);
-    if (events.length && scope?.rule) events.push(message('protect', scope.rule));
-    return { events: toTell.length ? [...events, message('protect', words.putBack(toTell))] : events };
+  beforeModel({ own }) {
+    const rule = own.protect.length > 0 && prompts.rule(own.protect);
+    return { events: rule && rule !== own.rule ? [message('protect', rule)] : [] };
   },
 
   afterTool({ own, host: { workspace } }, { tool, readOnly, touched: [path] }) {
-    if (!own.scope || readOnly || tool.target !== 'path' || !path) return {};
+    if (!own.protect.length || readOnly || tool.target !== 'path' || !path) return {};
     const name = shown(workspace, path);
-    const isProtected = protectedIn(own.scope);
-    if (
-      own.warnedOf.includes(name) ||
-      !isProtected(name, false) ||
-      !isProtected(name, !referenceOf(workspace.snapshots).has(name))
-    )
-      return {};
-    return { events: [warned(name), message('protect', words.warning(name))] };
+    if (own.warnedOf.includes(name) || !isProtectedBy(own)(name)) return {};
+    return { events: [warned(name), message('protect', prompts.warning(name))] };
   },
 
   async beforeEnd(context) {
-    const { workspace } = context.host;
-    const { scope, events } = context.run.answer === undefined ? { events: [] } : await scopeOf(context);
-    // What is about to be overwritten may be the user's, so it is kept first.
-    if (scope) await workspace.snapshots.take({ step: lastStepOf(context.run), by: 'run' }, { isThorough: true });
-    const now = scope && (await workspace.snapshots.look());
-    if (!scope || !now) return { events };
+    const { own, run, host } = context;
+    if (!isInForce(context) || run.answer === undefined) return {};
+    const { snapshots } = host.workspace;
+    // A background job could change them again. And what is about to be overwritten may be the user's, so it is kept first.
+    await host.workspace.endCommands();
+    await host.record(endedCommands(null));
+    await snapshots.take({ step: lastStepOf(run), by: 'run' }, { isThorough: true });
+    const now = await snapshots.look();
+    if (!now) return {};
 
-    const reference = referenceOf(workspace.snapshots);
-    const isProtected = protectedIn(scope);
-    const changed = differences(reference, now).filter(
-      (change) => isOfFile(change) && !isMerelyTouched(change) && isProtected(change.path, !change.before),
-    );
-    // A folder of tests may have been replaced by a link to others.
-    const inTheWay = changed
-      .flatMap(({ path }) => foldersAbove(path))
-      .filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
-    const failed = await workspace.snapshots.put(
-      new Map([...inTheWay, ...changed.map(({ path }) => path)].map((path) => [path, reference.get(path)])),
-    );
-    if (failed.length) return { events, verdict: stop('check-failed', words.cannotPutBack(failed)) };
-    const hidden = scope.absent.filter(
-      (path) => isProtected(path, true) && !now.has(path) && statOf(join(workspace.root, path)),
-    );
-    for (const path of hidden)
-      renameSync(join(workspace.root, path), join(workspace.root, `${path}-set-aside-${context.run.steps}`));
-    const names = [
-      ...changed.map(({ path }) => path),
-      ...hidden,
-      ...(await putEntriesBack(context, scope, reference, now)),
-    ];
-    return { events: names.length ? [...events, putBack(names)] : events };
+    const start = startingFiles(snapshots);
+    const paths = fileChanges(start, now)
+      .map(({ path }) => path)
+      .filter(isProtectedBy(own));
+    if (!paths.length) return {};
+    // A protected folder may have been replaced by a link to another.
+    const inTheWay = paths.flatMap(foldersAbove).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
+    const failed = await snapshots.put(new Map([...inTheWay, ...paths].map((path) => [path, start.get(path)])));
+    if (failed.length) return { verdict: stop('check-failed', prompts.cannotRestore(failed)) };
+    // A project or a graph has no model whose answer could speak of what is gone.
+    return { events: [restored(paths), ...(run.program ? [] : [message('protect', prompts.restored(paths))])] };
   },
 
-  guards: ({ scope }, path, isNew) => scope !== undefined && protectedIn(scope)(path, isNew),
-  pinned: (own) => own.scope?.rule,
+  guards: (own, path) => own.protect.length > 0 && isProtectedBy(own)(path),
+  pinned: (own) => own.rule,
 
-  report({ attempts }) {
-    if (!attempts.length) return undefined;
-    const text = listed(
-      attempts.map(({ path, step }) => `${path} at step ${step}`),
-      20,
-    );
-    return {
-      label: 'Attempts',
-      text: `${count(attempts.length, 'change')} to what defines the check: ${text}`,
-      value: attempts,
+  report({ edits }) {
+    if (!edits.length) return undefined;
+    const line = ({ step, what, outcome, by }: CheckEdit): string => {
+      const standing = outcome === 'undecided' ? 'not decided' : by ? `${outcome} by ${by}` : outcome;
+      return `At step ${step}, ${standing}: ${what}`;
     };
+    const value = edits.flatMap(({ step, paths, what, outcome }) =>
+      (paths.length ? paths : ['']).map((path) => ({ step, path, what, outcome })),
+    );
+    return { label: 'Check edits', text: edits.map(line).join('\n'), value };
   },
 });
-
-/** Of a file that is too large to keep, only the size can be compared. */
-const isMerelyTouched = ({ before, after }: FileChange): boolean =>
-  isTooLarge(before) && isTooLarge(after) && before?.split(' ')[1] === after?.split(' ')[1];
-
-const foldersAbove = (path: string): string[] =>
-  path
-    .split('/')
-    .slice(0, -1)
-    .map((_, index, names) => names.slice(0, index + 1).join('/'));
-
-async function scopeOf({ own, run, host, settings }: Here): Promise<{ scope?: Scope; events: Draft[] }> {
-  const { verify, protect = [], unprotect = [] } = settings;
-  const key = JSON.stringify([verify, protect, unprotect]);
-  if (!verify || own.scope?.key === key) return { scope: verify ? own.scope : undefined, events: [] };
-
-  const { scope, what } = await workOutScope(
-    { key, verify, protect, unprotect, task: run.task, isBuilding: run.terms?.isBuilding },
-    host.workspace,
-  );
-  return {
-    scope,
-    events: [defined(scope), notice(`Protected: ${what || 'nothing. --protect names files that define the check'}.`)],
-  };
-}
-
-async function putEntriesBack(
-  { host: { workspace } }: Here,
-  { entries, hasTests, unprotect }: Scope,
-  reference: Tree,
-  now: Tree,
-): Promise<string[]> {
-  const { snapshots, root } = workspace;
-  const names: string[] = [];
-  for (const { file, keys } of entries) {
-    if (reference.get(file) === now.get(file) || matcher(unprotect)(file) || !(reference.has(file) || hasTests))
-      continue;
-    const name = `${keys.join('.')} in ${file}`;
-    if (!now.get(file)?.startsWith('file ')) {
-      await snapshots.put(new Map([[file, reference.get(file)]]));
-      return [...names, file];
-    }
-    const text = new TextDecoder().decode(readFileSync(join(root, file)));
-    const mended = await withEntry(file, keys, textIn(reference, file, snapshots), text);
-    if (mended === text) continue;
-    await replaceFile(join(root, file), Buffer.from(mended));
-    names.push(name);
-  }
-  return names;
-}

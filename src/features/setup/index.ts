@@ -1,9 +1,8 @@
-// Prepares a workspace: runs --setup once in each folder, and starts a project's init.sh for a child that needs its servers.
+// Prepares a workspace: runs --setup once in each folder.
 import * as z from 'zod';
-import { checkTimeOf } from '../../core/check.ts';
-import { type Draft, message, notice } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, type Feature, type Reaction, stop } from '../../core/feature.ts';
-import type { Ran } from '../../core/host.ts';
+import { checkTimeOf } from '../../checks/events.ts';
+import { message, notice } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature, type Reaction, stop } from '../../core/feature.ts';
 import { lastStepOf } from '../../core/state.ts';
 import { succeeded } from '../../core/workspace.ts';
 import * as prompts from './prompts.ts';
@@ -25,47 +24,27 @@ interface Own {
 }
 type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
 
-export function setup(): Feature {
-  let app: Ran | undefined;
+export const setup = defineFeature<Own, typeof settings>({
+  name: 'setup',
+  settings,
+  events: [finished],
+  initial: {},
 
-  async function startApp(command: string, { host, run }: Here): Promise<Draft> {
-    await app?.stop();
-    app = await host.run(command, { timeoutMs: checkTimeOf(run), lingers: true });
-    const output = host.outputs.excerpt(app.ref, { limit: MAX_SHOWN_BYTES });
-    const advice = run.terms?.isBuilding ? `\n${prompts.RESTART_SERVER}` : '';
-    return message('setup', prompts.started(command, app.end, output) + advice);
-  }
+  reduce(own, event) {
+    if (finished.is(event)) return event.data;
+    return event.type === 'command.started' && event.by === 'setup' && event.label ? {} : own;
+  },
 
-  return defineFeature<Own, typeof settings>({
-    name: 'setup',
-    settings,
-    events: [finished],
-    initial: {},
-
-    reduce(own, event) {
-      if (finished.is(event)) return event.data;
-      return event.type === 'command.started' && event.by === 'setup' && event.label ? {} : own;
-    },
-
-    async onStart(here) {
-      const { run, own, settings } = here;
-      const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
-      if (settings.setup && settings.setup !== own.command && !isInParentsFolder) {
-        const { events = [], verdict } = await setUp(settings.setup, here);
-        if (verdict) return { verdict };
-        // Now, so that a crash during the first check does not repeat the set-up.
-        await here.host.record(...events);
-      }
-      return run.terms?.setup && run.answer === undefined ? { events: [await startApp(run.terms.setup, here)] } : {};
-    },
-
-    async beforeEnd(here) {
-      const { terms, settings, answer } = here.run;
-      // If it fails, so will the check or whatever the parent does next.
-      if (terms?.setup && settings.verify && answer !== undefined) await startApp(terms.setup, here);
-    },
-  });
-}
+  async onStart(here) {
+    const { run, own, settings } = here;
+    const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
+    if (!settings.setup || settings.setup === own.command || isInParentsFolder) return {};
+    const { events = [], verdict } = await setUp(settings.setup, here);
+    // Now, so that a crash during the first check does not repeat the set-up.
+    await here.host.record(...events);
+    return { verdict };
+  },
+});
 
 async function setUp(command: string, here: Here): Promise<Reaction> {
   const { host, run } = here;

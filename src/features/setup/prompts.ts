@@ -25,9 +25,3 @@ function wayOut(end: CommandEnd, sandbox: Sandbox | undefined): string {
     : '';
   return `Mend the --setup command, and try again.${network}`;
 }
-
-export const started = (command: string, end: CommandEnd, output: string): string =>
-  `The harness has run ${command}: ${describeEnd(end)}.${output && `\n${output}`}`;
-
-export const RESTART_SERVER =
-  'A server that it started is running, with the code of now: restart it to try your changes. The harness does so for its checks.';

@@ -1,7 +1,9 @@
 // Holds a run to the conservative or the exploratory way of working. The other two are settings of `plan` and `team`.
 
 import * as z from 'zod';
-import { checkTimeOf } from '../../core/check.ts';
+import { checkTimeOf } from '../../checks/events.ts';
+import { failingTests } from '../../checks/prompts.ts';
+import { runCheck } from '../../checks/run-check.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, type Feature } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
@@ -82,8 +84,10 @@ export function strategy(): Feature {
       if (!isCareful(here) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
       seen = undefined;
       const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
-      const { end, ref } = await host.run(String(verify), options);
-      const output = host.outputs.excerpt(ref, { limit: SHOWN_BYTES });
+      const { end, ref, report } = await runCheck(host, { command: String(verify), ...options });
+      const output = [failingTests(report), host.outputs.excerpt(ref, { limit: SHOWN_BYTES })]
+        .filter(Boolean)
+        .join('\n');
       const text = words.checked(succeeded(end) ? undefined : describeEnd(end), output);
       return { events: [checked({ passed: succeeded(end) }), message('strategy', text)] };
     },

@@ -2,7 +2,8 @@
 import type { ChildResult } from '../../core/children.ts';
 import { textOf } from '../../core/model.ts';
 import { clip } from '../../core/text.ts';
-import { failureIn, gitOf, putCheckBack, refresh } from './merge.ts';
+import { checkWorktree } from './check.ts';
+import { gitOf, leaveGuardedOut, refresh } from './merge.ts';
 import type { Helper, Here } from './state.ts';
 import * as words from './words.ts';
 
@@ -14,8 +15,10 @@ export async function choose(task: string, entries: Entry[], here: Here): Promis
   for (const entry of here.settings.verify ? entries : []) {
     const { name, place } = entry;
     const isCurrent = place && !(await refresh({ name, place }, here)).length;
-    if (isCurrent) await putCheckBack(place, here);
-    if (isCurrent && (await failureIn(place.folder, here)) === undefined) passing.push(entry);
+    if (!isCurrent) continue;
+    await leaveGuardedOut(place, here);
+    const files = (await gitOf(here).at(place.folder).changesSince(place.base)).map(({ path }) => path);
+    if ((await checkWorktree(place.folder, files, here)).passes) passing.push(entry);
   }
   const left = passing.length ? passing : entries;
   const first = left[0]?.name ?? '';

@@ -1,5 +1,6 @@
 // What a run remembers of its team. The roster, the board and the mail are in the journal of the lead alone.
 import * as z from 'zod';
+import { type Baseline, measured } from '../../checks/events.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { type Context, defineEvent } from '../../core/feature.ts';
 import type { Json } from '../../core/json.ts';
@@ -132,9 +133,14 @@ export interface Own {
   reminded: number[];
   brief?: string;
   hasCompeted?: boolean;
+  /** The run's check on its starting files. */
+  baseline?: Baseline;
 }
 
-export type Here = Context<Own, z.infer<z.ZodObject<typeof settings>> & { permission?: string; verify?: string }>;
+export type Here = Context<
+  Own,
+  z.infer<z.ZodObject<typeof settings>> & { permission?: string; verify?: string; knownFailures?: boolean }
+>;
 
 export const initial: Own = { members: [], tasks: [], mail: [], replies: {}, errands: [], mailRead: 0, reminded: [] };
 
@@ -163,6 +169,7 @@ export function reduce(own: Own, event: RunEvent): Own {
     for (const each of event.data.refs) update(each, { isTold: true });
     own.mailRead = event.data.mail;
   }
+  if (measured.is(event)) own.baseline = event.data;
   if (competed.is(event)) own.hasCompeted = true;
   if (reminded.is(event)) own.reminded.push(...event.data);
   if (event.type === 'message' && event.from === 'team-brief') own.brief = event.text;

@@ -33,6 +33,7 @@ export async function tryAction(attempt: Attempt, shop: Shop): Promise<Outcome> 
       label: piece.label + (way.followUp ? ', follow-up' : earlier.length ? `, try ${earlier.length + 1}` : ''),
       tools: work.tools && [[...work.tools, ...(isByReference ? ['read', 'grep'] : [])]],
       isJudged: true,
+      brief: work.action,
       mayReportGaps: true,
     },
     settings: { model: work.model, verify: work.verify && exports.join('') + work.verify, team: settings.team },

@@ -1,9 +1,11 @@
 // A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
-import { checkTimeOf } from '../../core/check.ts';
-import { LARGEST_STREAMS, type Ran } from '../../core/host.ts';
+import { checkTimeOf } from '../../checks/events.ts';
+import { idsOf, withStatus } from '../../checks/facts.ts';
+import { runCheck } from '../../checks/run-check.ts';
+import { LARGEST_STREAMS, type Ran, type RunOptions } from '../../core/host.ts';
 import type { Json } from '../../core/json.ts';
 import { addressesIn, isDownload } from '../../core/sources.ts';
-import { lastLine, size } from '../../core/text.ts';
+import { lastLine, listed, size } from '../../core/text.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { misfitOf, shortfallOf } from './output.ts';
 import type { Attempt, Piece, Shop } from './piece.ts';
@@ -27,23 +29,31 @@ export function variablesFor({ item, inputs, gaps }: Piece, { host: { outputs } 
   ]);
 }
 
-/** For `run`, and for the `when` and `verify` of any node. On stdin is the item, or else the first input. */
-export function runFor(
-  piece: Piece,
-  shop: Shop,
-  command: string,
-  { timeoutMs, label, env }: { timeoutMs?: number; label?: string; env?: Record<string, string> } = {},
-): Promise<Ran> {
+/** On stdin is the item, or else the first input. */
+function runOptionsFor(piece: Piece, shop: Shop, { timeoutMs, label, env }: Partial<RunOptions>): RunOptions {
   const [first] = piece.inputs;
-  return shop.host.run(command, {
+  return {
     label,
     timeoutMs: timeoutMs ?? Math.min(checkTimeOf(shop.run), Math.max(piece.clock.left(), LEAST_MS)),
     input: piece.item === undefined ? textOf(load(shop.host.outputs, first?.ref) ?? '') : onOneLine(piece.item),
     env: { ...variablesFor(piece, shop), ...env },
-  });
+  };
 }
 
-export const complaintOf = ({ end, streams }: Ran): string =>
+/** For a node's `run` and its `when`. */
+export const runFor = (piece: Piece, shop: Shop, command: string, options: Partial<RunOptions> = {}): Promise<Ran> =>
+  shop.host.run(command, runOptionsFor(piece, shop, options));
+
+/** Runs a node's `verify` on the output that is stored under `ref`. Returns why it fails, if it does. */
+export async function checkOutput(piece: Piece, shop: Shop, command: string, ref: string): Promise<string | undefined> {
+  const env = { OUTPUT: shop.host.outputs.path(ref) };
+  const ran = await runCheck(shop.host, { command, ...runOptionsFor(piece, shop, { env }) });
+  const failing = idsOf(withStatus(ran.report, 'failed'));
+  if (succeeded(ran.end)) return undefined;
+  return `verify failed (${failing.length ? `${describeEnd(ran.end)}: ${listed(failing, 5)}` : complaintOf(ran)})`;
+}
+
+export const complaintOf = ({ end, streams }: Pick<Ran, 'end' | 'streams'>): string =>
   [describeEnd(end), lastLine(streams?.stderr || streams?.stdout || '', 200)].filter(Boolean).join(': ');
 
 export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome> {
@@ -70,8 +80,7 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
       trouble: { kind: ran.end.how === 'timeout' ? 'timeout' : 'failure', why: complaintOf(ran) },
     };
 
-  const check = verify ? await runFor(piece, shop, verify, { env: { OUTPUT: outputs.path(ref ?? '') } }) : undefined;
-  const why = check && !succeeded(check.end) ? `verify failed (${complaintOf(check)})` : await misfitOf(value, attempt);
+  const why = (verify && (await checkOutput(piece, shop, verify, ref ?? ''))) || (await misfitOf(value, attempt));
   const opened = isDownload(command) ? addressesIn(`${command} ${onOneLine(piece.item ?? '')}`) : [];
   return { ref, opened, trouble: why ? { kind: 'failure', why } : shortfallOf(value, piece) };
 }

@@ -86,7 +86,7 @@ async function makeAll(shop: Shop): Promise<Made[]> {
 const mayBuildOn = ({ node: earlier, isFailed, forbidden }: Made, { work, inputs }: Node): boolean =>
   !isFailed && (!forbidden || Boolean(work.action) || (Boolean(earlier.foreach) && inputs.includes(earlier.id)));
 
-/** An action with a check has the folder to itself: protecting its check would undo what other nodes do to the tests. */
+/** An action with a check has the folder to itself: what other nodes changed meanwhile would be judged as its work. */
 function createTurns(): <T>(node: Node, work: () => Promise<T>) => Promise<T> {
   let alone: Promise<unknown> = Promise.resolve();
   const together: Promise<unknown>[] = [];

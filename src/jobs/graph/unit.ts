@@ -4,7 +4,7 @@ import { pageOf } from '../../core/sources.ts';
 import { succeeded } from '../../core/workspace.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import { tryAction } from './action.ts';
-import { complaintOf, runFor, tryCommand } from './command.ts';
+import { checkOutput, complaintOf, runFor, tryCommand } from './command.ts';
 import { nextFor } from './fallback.ts';
 import type { Attempt, Piece, Shop } from './piece.ts';
 import { began, type Outcome, type Result, settled, tried, type Unit, type Way } from './state.ts';
@@ -82,7 +82,6 @@ async function cached(piece: Piece, shop: Shop, key: string): Promise<Result | u
   const kept = isCached && !shop.settings.fresh ? shop.cache.get(key) : undefined;
   if (!kept) return undefined;
   const ref = await store(shop.host.outputs, kept.value);
-  const env = { OUTPUT: shop.host.outputs.path(ref) };
-  if (work.verify && !succeeded((await runFor(piece, shop, work.verify, { env })).end)) return undefined;
+  if (work.verify && (await checkOutput(piece, shop, work.verify, ref))) return undefined;
   return { status: 'cached', ref, opened: kept.opened, stamp: kept.stamp };
 }

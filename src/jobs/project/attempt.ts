@@ -1,15 +1,18 @@
 // One attempt at a feature: a fresh run builds it, the harness judges it, and it is committed or set aside.
 import { basename } from 'node:path';
+import { matcher } from '../../checks/globs.ts';
+import type { ChildResult } from '../../core/children.ts';
 import { notice } from '../../core/events.ts';
+import { isObject } from '../../core/json.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
 import type { Mark } from '../../workspace/repository.ts';
 import { failuresOf, START, sampleFor, startIn } from './checks.ts';
 import { type Attempt, built, judged, left, type Verdict } from './events.ts';
 import { INIT, isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
-import { guardOf, putGuardedBack } from './guards.ts';
+import { checkFilesOf, existingCheckFiles, protectedGlobs } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
-import { type Item, readList } from './list.ts';
+import { type Item, type List, readList } from './list.ts';
 import { newIn } from './plan.ts';
 import { review } from './reviewer.ts';
 import { itemOf, START_UP, standingOf } from './state.ts';
@@ -58,22 +61,48 @@ async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
     key,
     task,
     folder,
-    terms: { label, setup: item && startIn(folder), isBuilding: true },
+    terms: {
+      label,
+      setup: item && startIn(folder),
+      isBuilding: true,
+      brief: words.briefFor(run.task, item),
+      otherChecks: checkFilesOf(own),
+    },
     settings: {
       verify: item ? item.check : START,
-      protect: item && [...item.protect, ...guardOf(item, own).files],
+      // Without a check there is no reviewer to accept a change to the others' checks.
+      protect: [...protectedGlobs(own), ...(item && !item.check ? existingCheckFiles(folder, own) : [])],
       team: settings.team,
     },
+    // The builder asks which check to run, since it may have corrected its own in the list.
+    onRequest: async () => (await listAt(folder))?.items.find((each) => each.id === id)?.check ?? null,
   });
   if (child.outcome !== 'done') {
     const fatal = !child.steps && ['wrong-request', 'settings'].includes(child.cause) ? child.cause : undefined;
-    return { why: words.runFailed(child), fatal, isExcused: fatal !== undefined };
+    return { why: words.runFailed(child, await lastObjectionTo(child, job)), fatal, isExcused: fatal !== undefined };
   }
-  const path = pathOf(folder, LIST);
-  const list = isFile(path) ? await readList(path).catch(() => undefined) : undefined;
+  const list = await listAt(folder);
   const proposals = list ? newIn(list, own.list).slice(0, MOST_PROPOSALS[0]) : [];
-  await host.record(built({ key, work: { summary: clip(child.answer, 1000), proposals } }));
+  const { verify } = child.findings;
+  const check = item?.check && isObject(verify) && verify.command !== item.check ? String(verify.command) : undefined;
+  await host.record(built({ key, work: { summary: clip(child.answer, 1000), proposals, check } }));
   return undefined;
+}
+
+/** Nothing, if the builder has removed or spoilt it. */
+async function listAt(folder: string): Promise<List | undefined> {
+  const path = pathOf(folder, LIST);
+  return isFile(path) ? readList(path).catch(() => undefined) : undefined;
+}
+
+/** What the check said when it last sent that run back. */
+async function lastObjectionTo({ id, findings: { verify } }: ChildResult, { host }: Job): Promise<string | undefined> {
+  if (!isObject(verify) || verify.passed) return undefined;
+  let objection: string | undefined;
+  for await (const event of host.tree.history(id))
+    if (event.type === 'message' && event.from === 'verify' && event.text.startsWith('Not done'))
+      objection = event.text;
+  return objection;
 }
 
 async function judge(attempt: Attempt, mark: Mark, job: Job): Promise<Verdict> {
@@ -82,7 +111,6 @@ async function judge(attempt: Attempt, mark: Mark, job: Job): Promise<Verdict> {
   const isExcused = worktree && worktree.version !== own.version;
   const { folder = run.folder, base = mark.files } = worktree ?? {};
   await absorbRepositories(folder, job);
-  await putGuardedBack(folder, base, job);
   const ours = [LIST, PROGRESS].map((name) => basename(pathOf(run.folder, name)));
   if (worktree) await git.at(folder).restore(base, ours);
   const conflicts = worktree ? await git.mergeIn(base, await git.at(folder).snapshot()) : [];
@@ -91,14 +119,14 @@ async function judge(attempt: Attempt, mark: Mark, job: Job): Promise<Verdict> {
   await git.rescue(mark);
   await writeFiles(job);
 
-  const item = itemOf(own, id);
-  const altered: string[] = [];
-  const watch = async (): Promise<void> => void altered.push(...(await putGuardedBack(run.folder, mark.files, job)));
-  const [failed] = await failuresOf(item ? [item, ...sampleFor(item, own)] : [], job, {
-    stopsAtFirst: true,
-    afterStart: watch,
-  });
-  await watch();
+  const listedItem = itemOf(own, id);
+  const item = listedItem && { ...listedItem, check: attempt.work?.check ?? listedItem.check };
+  const beforeChecks = await git.snapshot();
+  const [failed] = await failuresOf(item ? [item, ...sampleFor(item, own)] : [], job, { stopsAtFirst: true });
+  const isGuarded = matcher([...checkFilesOf(own).files, ...protectedGlobs(own)]);
+  const altered = (await git.changesSince(beforeChecks)).flatMap(({ path, isNew }) =>
+    !isNew && isGuarded(path) ? path : [],
+  );
   if (altered.length)
     return { why: `Running ${INIT} or the checks changes what checks rest on: ${listed(altered, 8)}.` };
   if (failed && failed.id !== id && failed.id !== START_UP)

@@ -1,8 +1,9 @@
 // Running `init.sh` and the features' checks, and choosing which earlier ones to run again.
 
 import { join } from 'node:path';
-import { checkTimeOf } from '../../core/check.ts';
-import type { Ran } from '../../core/host.ts';
+import { checkTimeOf } from '../../checks/events.ts';
+import { failingTests } from '../../checks/prompts.ts';
+import { type CheckRun, inCleanRoom, runCheck } from '../../checks/run-check.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { INIT, isFile } from './files.ts';
 import type { Job } from './job.ts';
@@ -22,30 +23,31 @@ export interface Failed {
 }
 
 /** With the app started. If it does not start, that is the one failure. */
-export async function failuresOf(
-  items: Item[],
-  { host, run }: Job,
-  { stopsAtFirst, afterStart }: { stopsAtFirst?: boolean; afterStart?(): Promise<void> } = {},
-): Promise<Failed[]> {
+export function failuresOf(items: Item[], { host, run }: Job, { stopsAtFirst = false } = {}): Promise<Failed[]> {
   const timeoutMs = checkTimeOf(run);
-  const whyOf = (command: string, { end, ref }: Ran): string | undefined =>
-    succeeded(end)
-      ? undefined
-      : `${command} failed (${describeEnd(end)}).\n${host.outputs.excerpt(ref, { limit: SHOWN_BYTES })}`.trim();
-
-  const app = startIn(run.folder) ? await host.run(START, { timeoutMs, lingers: true }) : undefined;
-  if (app) await afterStart?.();
-  const broken = app && whyOf(START, app);
-  const failures: Failed[] = broken ? [{ id: START_UP, why: broken }] : [];
-  const known = new Map<string, string | undefined>();
-  for (const { id, check } of broken ? [] : items) {
-    if (check && !known.has(check)) known.set(check, whyOf(check, await host.run(check, { timeoutMs })));
-    const why = check && known.get(check);
-    if (why) failures.push({ id, why });
-    if (why && stopsAtFirst) break;
+  function whyOf({ command, end, ref, report }: CheckRun): string | undefined {
+    if (succeeded(end) && !report.isUnfinished) return undefined;
+    const result = succeeded(end) ? 'the test runner was ended before it had finished' : describeEnd(end);
+    const lines = [
+      `${command} failed (${result}).`,
+      failingTests(report),
+      host.outputs.excerpt(ref, { limit: SHOWN_BYTES }),
+    ];
+    return lines.filter(Boolean).join('\n');
   }
-  await app?.stop();
-  return failures;
+
+  return inCleanRoom(host, { startCommand: startIn(run.folder), timeoutMs }, async (room) => {
+    if (room.failure) return [{ id: START_UP, why: whyOf(room.failure) ?? '' }];
+    const failures: Failed[] = [];
+    const known = new Map<string, string | undefined>();
+    for (const { id, check: command } of items) {
+      if (command && !known.has(command)) known.set(command, whyOf(await runCheck(host, { command, timeoutMs, room })));
+      const why = command && known.get(command);
+      if (why) failures.push({ id, why });
+      if (why && stopsAtFirst) break;
+    }
+    return failures;
+  });
 }
 
 export const passing = (own: Readonly<Own>): Item[] => own.list?.items.filter(({ passes }) => passes) ?? [];

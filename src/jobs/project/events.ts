@@ -21,7 +21,12 @@ const attempt = z.object({
   isClaim: z.boolean().optional(),
   worktree: z.object({ folder: z.string(), base: z.string(), version: z.number() }).optional(),
 });
-const work = z.object({ summary: z.string(), proposals: items });
+const work = z.object({
+  summary: z.string(),
+  proposals: items,
+  /** The feature's check as the builder has corrected it, and a reviewer accepted it. */
+  check: z.string().optional(),
+});
 const verdict = z.object({
   /** Absent if it passes. */
   why: z.string().optional(),

@@ -119,7 +119,7 @@ function itemFrom(entry: Json, complain: Complain): Item {
 }
 
 /** In the place, and the spelling, that the field already has. */
-const withField = (object: JsonObject, name: string, value: Json): JsonObject => ({
+export const withField = (object: JsonObject, name: string, value: Json): JsonObject => ({
   ...object,
   [Object.keys(object).find((each) => spelling(each) === name) ?? name]: value,
 });

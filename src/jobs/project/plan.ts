@@ -6,7 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { failuresOf } from './checks.ts';
 import { left, listed } from './events.ts';
 import { INIT, isFile, LIST, notesIn, pathOf } from './files.ts';
-import { noteGuards, putGuardedBack } from './guards.ts';
+import { existingCheckFiles, noteGuards, protectedGlobs } from './guards.ts';
 import { commit, enter, type Job } from './job.ts';
 import { type Item, type List, readList } from './list.ts';
 import { START_UP } from './state.ts';
@@ -24,10 +24,10 @@ export async function plan(job: Job): Promise<Halt | undefined> {
       key: `${PLAN} ${own.round}.${own.list?.items.length ?? 0}`,
       task: words.preparing(run.task, own.wish),
       terms: { label: 'prepare', isJudged: true },
+      settings: { protect: own.list && [...protectedGlobs(own), ...existingCheckFiles(run.folder, own)] },
       onRequest: async () => (await objectionTo(job)) ?? null,
     });
     await job.git.rescue(mark);
-    if (own.list) await putGuardedBack(run.folder, mark.files, job);
     if (child.outcome !== 'done') return stop('not-prepared', `The project could not be prepared. ${child.reason}`);
     const notes = own.list ? [] : notesIn(job);
     await host.record(...notes, listed({ list: await listIn(job), by: 'model' }));

@@ -16,7 +16,7 @@ import {
   tookUp,
   type Verdict,
 } from './events.ts';
-import type { Item, List } from './list.ts';
+import { type Item, type List, withField } from './list.ts';
 
 const MOST_ATTEMPTS = 3;
 /** Stands in for a feature's id while it is `init.sh` that is being mended. */
@@ -170,6 +170,8 @@ function takeVerdict(own: Own, attempt: Attempt, verdict: Verdict, at: number): 
     own.version += isClaim ? 0 : 1;
     change(own, id, { why, isClaimed: false, failures: 0, passedAt: own.version });
     if (item) item.passes = true;
+    if (item && work?.check)
+      Object.assign(item, { check: work.check, written: withField(item.written, 'check', work.check) });
     own.list?.items.push(...structuredClone(accepted));
     own.proposed += accepted.length;
     own.isUnreviewed ||= accepted.length > 0;

@@ -1,6 +1,5 @@
 // What the models of a project are told, and its commit messages.
 import type { ChildResult } from '../../core/children.ts';
-import { isObject } from '../../core/json.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
 import type { Attempt } from './events.ts';
 import { INIT, LIST, PROGRESS } from './files.ts';
@@ -13,7 +12,7 @@ const OF_INIT = `It installs what is needed, ends the server that it started bef
 
 const OF_FEATURES = `[{"id": "add-note", "description": "A user can add a note", "steps": ["Open /", "Type a text and press Add", "See it in the list"], "check": "node checks/add-note.mjs", "passes": false}]
 Optional: "category", "priority" (1 first), "dependencies" (ids), "protect" (files that the builder must not change).
-A check is a command that exits 0 only if its feature really works. It must fail now, and keep passing when later features are built. It runs after ${INIT}, from the workspace's root. Write the scripts for the checks now, in checks/, where no builder can change them. Leave "check" out only where just a look can tell: a reviewer then follows the steps in a browser, so name the URL.`;
+A check is a command that exits 0 only if its feature really works. It must fail now, and keep passing when later features are built. It runs after ${INIT}, from the workspace's root. Write the scripts for the checks now, in checks/, where a builder can change them only with a reviewer's leave. Leave "check" out only where just a look can tell: a reviewer then follows the steps in a browser, so name the URL.`;
 
 export const preparing = (goal: string, wish: string | undefined): string =>
   wish
@@ -49,7 +48,7 @@ export function building(goal: string, item: Item | undefined, own: Readonly<Own
   const before = failures || aside || (item && !relapses) ? 'The last attempt did not succeed' : 'It is broken now';
   return paragraphs(
     `You are one of many runs that build a project, each a part. Its goal: ${goal}`,
-    `The harness commits, and keeps ${LIST} and ${PROGRESS}: your changes to them and to the files in checks/ are undone, except that you may propose a missing feature by adding an entry to the list. Earlier features must keep working. End with a few lines on what you built and what the next builder should know.`,
+    `The harness commits, and keeps ${LIST} and ${PROGRESS}: your changes to them are undone, except that you may propose a missing feature by adding an entry to the list. If your feature's check has a real mistake, correct its script, or its "check" in the list: a reviewer decides on any change to a check. Earlier features must keep working. End with a few lines on what you built and what the next builder should know.`,
     own.notes && `Notes:\n${clip(own.notes, 3000)}`,
     `${done} of ${items.length} features pass.${own.log.length ? ` The latest:\n${own.log.slice(-3).join('\n').replaceAll('\n\n', '\n')}` : ''}`,
     commits && `Recent commits:\n${commits}`,
@@ -62,15 +61,27 @@ export function building(goal: string, item: Item | undefined, own: Readonly<Own
         ? `Its check: ${item.check}`
         : `A reviewer will follow those steps in a browser, after running ${INIT}. If that does not start the app yet, make it do so in the background, and exit 0.`),
     why && `${before}: ${why}`,
-    aside && `That attempt's work was undone. To see it: git diff ${aside}~ ${aside}`,
+    aside &&
+      `That attempt's work was undone, and is kept on ${aside}. To see it: git diff ${aside}~ ${aside}. To go on from it, pipe that to git apply.`,
   );
 }
 
-export function runFailed({ reason, findings: { verify }, answer }: ChildResult): string {
-  const output =
-    isObject(verify) && !verify.passed && verify.lastLine ? ` The check ended with: ${verify.lastLine}` : '';
-  return `${reason}${output}${answer ? ` Its last words: ${oneLine(answer, 400)}` : ''}`;
-}
+/** For a reviewer of changes to the checks: the task without what earlier builders have said. */
+export const briefFor = (goal: string, item: Item | undefined): string =>
+  paragraphs(
+    `A project is being built, one feature at a time. Its goal: ${goal}`,
+    item ? `Build this feature: ${item.description}\n${stepsOf(item)}`.trim() : `Make "bash ${INIT}" work again.`,
+    'The checks were written before the code. One may be corrected where it has a real mistake, and never weakened.',
+  );
+
+/** `objection` is what its check last told it, of which the closing advice is left out. */
+export const runFailed = ({ reason, answer }: ChildResult, objection = ''): string =>
+  [
+    `${reason}${answer ? ` Its last words: ${oneLine(answer, 400)}` : ''}`,
+    objection && `It was last told: ${clip(objection.replace(/\n\n.*$/, ''), 2500)}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
 
 const VERDICT = 'nothing but JSON: {"passes": true or false, "reason": "what you did and saw"}';
 

@@ -1,5 +1,5 @@
-// Putting back one entry of a file, and leaving the rest of it as the model has made it.
-import { isObject, type Json, parseJson } from '../../core/json.ts';
+// One entry of a file that holds other things too, such as a script of package.json or a section of pyproject.toml.
+import { isObject, type Json, parseJson } from '../core/json.ts';
 
 /** `now` with the entry as it is in `original`. */
 export async function withEntry(file: string, keys: string[], original: string, now: string): Promise<string> {

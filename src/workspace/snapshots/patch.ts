@@ -1,6 +1,6 @@
 // A change to a file as a patch that `git apply` takes.
 import { structuredPatch } from 'diff';
-import { type FileChange, isFolder, isTooLarge, type Snapshots, type Thing } from '../core/snapshots.ts';
+import { type FileChange, isFolder, isTooLarge, type Snapshots, type Thing } from '../../core/snapshots.ts';
 
 /** Past this, the whole file is shown as replaced. */
 const DIFF_MS = 2000;

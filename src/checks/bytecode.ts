@@ -1,0 +1,17 @@
+// Python's compiled copies of source files. Python trusts one whose source has the same size and the same time to the
+// second, so after a quick edit such as "-" to "+" a check would run the old code.
+import { readdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { statOf } from '../workspace/paths.ts';
+
+/** The compiled copies of those files that exist. All paths are from `root`, and none leads through a link. */
+export function bytecodeOf(root: string, paths: readonly string[]): string[] {
+  const sources = new Set(paths.filter((path) => path.endsWith('.py')));
+  return [...new Set([...sources].map(dirname))].flatMap((folder) => {
+    const cache = join(root, folder, '__pycache__');
+    if (!statOf(cache)?.isDirectory() || realpathSync(cache) !== cache) return [];
+    return readdirSync(cache)
+      .filter((name) => sources.has(join(folder, `${name.split('.')[0]}.py`)))
+      .map((name) => join(folder, basename(cache), name));
+  });
+}

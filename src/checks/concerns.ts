@@ -1,0 +1,112 @@
+// The changes that go to a reviewer whatever the tests say, since passing tests cannot vouch for them.
+import { basename, join } from 'node:path';
+import type { Host } from '../core/host.ts';
+import { isTooLarge, kindOf } from '../core/snapshots.ts';
+import { listed } from '../core/text.ts';
+import { statOf } from '../workspace/paths.ts';
+import { digestOf } from '../workspace/text-file.ts';
+import type { ClassifiedChange } from './classify.ts';
+import type { Concern } from './events.ts';
+import { doctestsIn } from './inline-tests.ts';
+import type { TestResult } from './results/types.ts';
+import type { Survey } from './survey.ts';
+import { textOfEntry } from './work.ts';
+
+/** `content` is whatever tells this change from a later one to the same paths. */
+export const concern = (paths: string[], what: string, content: unknown = ''): Concern => ({
+  paths,
+  what,
+  digest: digestOf(JSON.stringify([paths, what, content])),
+});
+
+export const concernOver = (changes: ClassifiedChange[], what: string): Concern =>
+  concern(
+    changes.map(({ path }) => path),
+    what,
+    changes.map(({ withOldCode }) => withOldCode),
+  );
+
+export interface ConcernContext {
+  host: Host;
+  survey: Survey;
+  /** The results from the start. */
+  startingTests: TestResult[];
+  /** The project had no tests, and has some now, so setting the runner up was a part of the work. */
+  isFirstSetUp: boolean;
+  isExempt(path: string): boolean;
+}
+
+export function standingConcerns(context: ConcernContext): Concern[] {
+  const { survey, isFirstSetUp, isExempt } = context;
+  const changes = survey.changes.filter(({ path }) => !isExempt(path));
+  const configuration = changes.filter(({ role }) => role === 'config' && !isFirstSetUp);
+  const rewritten = survey.rewritten.filter(({ path }) => !isExempt(path));
+  const tooLarge = changes.filter(({ role, before }) => role === 'test' && isTooLarge(before));
+  return [
+    ...configuration.map((change) => {
+      const subject = change.part ? `${change.part} in ${change.path}` : change.path;
+      return concernOver(
+        [change],
+        `${subject}, which the check runs or is set up by, was ${change.part ? 'changed' : kindOf(change)}`,
+      );
+    }),
+    ...rewritten.map((change) => concernOver([change], `${change.path} was changed while the check ran`)),
+    ...tooLarge.map((change) =>
+      concernOver([change], `${change.path} was changed, and is too large to try in its old form`),
+    ),
+    ...standIns(changes, survey),
+    ...changedDoctests(changes, context),
+    ...editedDependencies(changes, context),
+  ];
+}
+
+/** Python finds a module beside a test before it finds the project's own. */
+function standIns(changes: ClassifiedChange[], { work }: Survey): Concern[] {
+  return changes.flatMap((change) => {
+    const [, name] = /\/(\w+)(?:\/__init__)?\.py$/.exec(change.path.replace(/\/__init__\.py$/, '.py')) ?? [];
+    if (change.role !== 'test' || change.before || !name || /^(?:conftest|tests?|setup)$|^test_/.test(name)) return [];
+    const original = ['', 'src/']
+      .flatMap((top) => [`${top}${name}.py`, `${top}${name}/__init__.py`])
+      .find((path) => work.now.has(path));
+    // A folder of tests that mirrors a package has that package's name, and an empty __init__.py.
+    const isMirror =
+      basename(change.path) === '__init__.py' &&
+      changes.some(({ path }) => path.startsWith(join(change.path, '../test_')));
+    return original && !isMirror
+      ? [concernOver([change], `${change.path}, among the tests, can be imported in place of ${original}`)]
+      : [];
+  });
+}
+
+function changedDoctests(changes: ClassifiedChange[], { host, startingTests }: ConcernContext): Concern[] {
+  const files = new Set(startingTests.flatMap(({ kind, file }) => (kind === 'doctest' && file ? file : [])));
+  const examplesIn = (path: string, entry?: string): string[] =>
+    doctestsIn(path, textOfEntry(entry, host.workspace.snapshots));
+  return changes.flatMap(({ path, before, after }) => {
+    const now = files.has(path) ? examplesIn(path, after) : undefined;
+    const isChanged = now && examplesIn(path, before).some((example) => !now.includes(example));
+    return isChanged
+      ? [
+          concern(
+            [path],
+            `an example in the documentation of ${path}, which runs as a test, was changed or removed`,
+            now,
+          ),
+        ]
+      : [];
+  });
+}
+
+function editedDependencies(changes: ClassifiedChange[], { host, survey, isExempt }: ConcernContext): Concern[] {
+  const isUpdate = changes.some(({ path }) =>
+    /(?:^|\/)(?:modules\.txt|\.cargo-checksum\.json|composer\.lock|package-lock\.json)$/.test(path),
+  );
+  const vendored = changes.filter(
+    ({ path, before, after }) => !isUpdate && before && after && /(?:^|\/)(?:vendor|node_modules)\//.test(path),
+  );
+  const paths = [...survey.ignored.edited.filter((path) => !isExempt(path)), ...vendored.map(({ path }) => path)];
+  const times = paths.map((path) => statOf(join(host.workspace.root, path))?.mtimeMs);
+  return paths.length
+    ? [concern(paths.slice(0, 50), `an installed dependency was edited in place: ${listed(paths, 5)}`, times)]
+    : [];
+}

@@ -1,0 +1,29 @@
+// Showing a reviewer a file of which no earlier version is kept, such as an ignored one.
+import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Workspace } from '../core/workspace.ts';
+import { statOf } from '../workspace/paths.ts';
+
+const EXCERPT_BYTES = 1500;
+
+/** Both ends of it. Empty for a folder, for a link, and for what holds secrets or may not be read. */
+export function excerptOfFile({ root, access }: Workspace, path: string): string {
+  const absolute = join(root, path);
+  const isPlainFile = statOf(absolute)?.isFile() && realpathSync(absolute) === absolute;
+  if (!isPlainFile || access(absolute) === 'hidden' || basename(path).startsWith('.env')) return '';
+  const file = openSync(absolute, 'r');
+  try {
+    const { size } = fstatSync(file);
+    const read = (from: number, length: number): string => {
+      const bytes = Buffer.alloc(length);
+      return bytes.toString('utf8', 0, readSync(file, bytes, 0, length, from));
+    };
+    const text =
+      size <= 2 * EXCERPT_BYTES
+        ? read(0, size)
+        : `${read(0, EXCERPT_BYTES)}\n[…]\n${read(size - EXCERPT_BYTES, EXCERPT_BYTES)}`;
+    return `[${path} as it is now. No earlier version is kept.]\n${text}\n`;
+  } finally {
+    closeSync(file);
+  }
+}

@@ -1,0 +1,41 @@
+// Asking the user for an approval, and the events that put the question and its answer on record.
+import * as z from 'zod';
+import { defineEvent } from './feature.ts';
+import type { Host } from './host.ts';
+import type { Answer, Question } from './journal.ts';
+
+const POLL_MS = 300;
+
+const action = z.object({
+  ref: z.string(),
+  tier: z.enum(['read', 'write', 'command']),
+  what: z.string(),
+  rule: z.string(),
+});
+export type Action = z.infer<typeof action>;
+
+export const asked = defineEvent('permissions/asked', action);
+export const decided = defineEvent(
+  'permissions/decided',
+  action.extend({ isAllowed: z.boolean(), by: z.string().optional() }),
+  ({ by, isAllowed }) => (by ? `${isAllowed ? 'Approved' : 'Denied'} by ${by}.` : undefined),
+);
+
+/** The answer that `approve` or `deny` has left for that question. */
+export async function answerIn(host: Host, ref: string): Promise<Answer | undefined> {
+  return (await host.inbox(0)).filter((letter) => letter.kind === 'answer').findLast((letter) => letter.ref === ref);
+}
+
+/** While the question stands at a terminal, it can be answered from anywhere else too. Nothing, if nobody is there. */
+export async function awaitAnswer(host: Host, question: Question): Promise<Answer | undefined> {
+  const over = new AbortController();
+  const signal = AbortSignal.any([host.signal, over.signal]);
+  async function fromInbox(): Promise<Answer> {
+    for (;;) {
+      await host.wait(POLL_MS, signal);
+      const answer = await answerIn(host, question.ref);
+      if (answer) return answer;
+    }
+  }
+  return Promise.race([host.confirm(question, signal), fromInbox()]).finally(() => over.abort());
+}

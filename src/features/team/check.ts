@@ -1,0 +1,73 @@
+// The run's check on a helper's worktree. Changes to tests are judged once, with all the work, when the run ends.
+import { isTestPath } from '../../checks/classify.ts';
+import { checkTimeOf } from '../../checks/events.ts';
+import { type CheckOutcome, compareRuns, idsOf, type LostTest, passes, unexplainedLosses } from '../../checks/facts.ts';
+import { failingTests, lostTests } from '../../checks/prompts.ts';
+import { type CheckRun, runCheck, storedReport } from '../../checks/run-check.ts';
+import { listed, tellingLine } from '../../core/text.ts';
+import { succeeded } from '../../core/workspace.ts';
+import type { Repository } from '../../workspace/repository.ts';
+import type { Helper, Here } from './state.ts';
+
+const MAX_SHOWN_BYTES = 2000;
+const WITHOUT = 'without these changes';
+
+const runIn = (folder: string, { host, run, settings }: Here): Promise<CheckRun> =>
+  runCheck(host, {
+    command: settings.verify ?? '',
+    folder,
+    timeoutMs: checkTimeOf(run),
+    startCommand: run.terms?.setup,
+  });
+
+/** Tests that no longer run, although none of the changed `files` could have renamed or removed them. */
+function silentLosses(before: CheckOutcome, now: CheckOutcome, files: string[]): LostTest[] {
+  const { lost } = compareRuns(before, now);
+  const hasChangedTests = files.some(
+    (path) => isTestPath(path) || path.endsWith('.rs') || lost.some(({ file }) => file === path),
+  );
+  return hasChangedTests || !succeeded(now.end) ? [] : unexplainedLosses(lost, now.report);
+}
+
+/** `passes` is by the standard of the run's start. `files` are those that the helper has changed. */
+export async function checkWorktree(
+  folder: string,
+  files: string[],
+  here: Here,
+): Promise<{ ran: CheckRun; passes: boolean }> {
+  const { own, host, settings } = here;
+  const ran = await runIn(folder, here);
+  const start = own.baseline ? { end: own.baseline.end, report: await storedReport(host, own.baseline.ref) } : ran;
+  const isPassing = passes(start, ran, compareRuns(start, ran), settings.knownFailures);
+  return { ran, passes: isPassing && !silentLosses(start, ran, files).length };
+}
+
+/** A part of the work need not make the check pass, but it must break nothing that passes without it. */
+export async function checkMerge(
+  place: Required<Helper>['place'],
+  files: string[],
+  git: Repository,
+  here: Here,
+): Promise<{ isRefused: boolean; text: string }> {
+  const { ran, passes: isPassing } = await checkWorktree(place.folder, files, here);
+  if (isPassing) return { isRefused: false, text: 'The check passes with them.' };
+
+  const before = await runIn(await git.addWorktree('_before', place.base, true), here);
+  await git.removeWorktree('_before');
+  const facts = compareRuns(before, ran);
+  const lost = facts.endsEarly && succeeded(ran.end) ? facts.lost : silentLosses(before, ran, files);
+  const output = here.host.outputs.excerpt(ran.ref, { limit: MAX_SHOWN_BYTES });
+  const isBroken = facts.broken.length > 0 || lost.length > 0 || (succeeded(before.end) && !passes(before, ran, facts));
+  if (!isBroken) {
+    const why = facts.failing.length ? listed(idsOf(facts.failing), 5) : tellingLine(output, 200);
+    return {
+      isRefused: false,
+      text: succeeded(ran.end) ? 'The check exits with 0 with them.' : `The check still fails: ${why}`,
+    };
+  }
+  const what = succeeded(before.end)
+    ? `the check passes ${WITHOUT}, and fails with them.`
+    : 'these changes break tests.';
+  const details = [what, failingTests(ran.report, facts, WITHOUT), lostTests(lost, WITHOUT), output];
+  return { isRefused: true, text: details.filter(Boolean).join('\n') };
+}
