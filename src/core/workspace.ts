@@ -4,10 +4,14 @@ import type { Snapshots } from './snapshots.ts';
 export type CommandEnd =
   | { how: 'exited'; code: number }
   | { how: 'signalled'; signal: string }
-  | { how: 'timeout' }
+  /** `limitMs` is there when it was the user's --timeout that ended it, and not the caller's. */
+  | { how: 'timeout'; limitMs?: number }
   | { how: 'stopped' }
   /** Its output could not be stored. */
   | { how: 'flooded'; reason: string };
+
+/** Exported variables by name: the value as a quoted word of bash, or null for one that was unset. */
+export type Exports = Record<string, string | null>;
 
 export interface CommandOptions {
   /** Where its output is stored, as it comes. */
@@ -16,11 +20,13 @@ export interface CommandOptions {
   folder?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Shell code that runs first. With it, the command reports what it has itself exported or unset. */
+  exportsAfter?: string;
 }
 
 export interface Command {
   /** Settles when the shell has exited, with the folder that it was then in. What it put in the background lingers. */
-  ended: Promise<{ end: CommandEnd; folder: string; lingers: boolean }>;
+  ended: Promise<{ end: CommandEnd; folder: string; lingers: boolean; exports?: Exports }>;
   /** Settles when there is more output. */
   nextOutput(): Promise<void>;
   /** End the command and everything that it started. */
@@ -120,7 +126,7 @@ export function describeEnd(end: CommandEnd): string {
     case 'signalled':
       return `killed by ${end.signal}`;
     case 'timeout':
-      return 'timed out';
+      return end.limitMs ? `timed out after ${end.limitMs / 1000} s, the --timeout` : 'timed out';
     case 'stopped':
       return 'stopped';
     case 'flooded':

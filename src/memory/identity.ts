@@ -7,6 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { isObject, parseJson } from '../core/json.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { statOf } from '../workspace/paths.ts';
+import { withTrustedPath } from '../workspace/project-environment.ts';
 import { repositoryOf } from '../workspace/sandbox/mounts.ts';
 import { identityOf } from '../workspace/snapshots/ignored.ts';
 import { namesIn, readText, writeWhole } from '../workspace/user-files.ts';
@@ -33,7 +34,7 @@ export function projectId(
   const identity = identityOf(path);
   const git = (...args: string[]): string | undefined => {
     const { status, stdout } = spawnSync('git', ['--git-dir', repository ?? '', ...args], {
-      env,
+      env: withTrustedPath(env),
       timeout: GIT_MS,
       encoding: 'utf8',
     });

@@ -1,6 +1,6 @@
 // A run's sandbox, from its settings: what is mounted, which hosts and variables pass, and the back end that enforces it.
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { homedir, tmpdir, totalmem } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { bytesOf } from '../core/bytes.ts';
 import { milliseconds } from '../core/duration.ts';
@@ -90,7 +90,7 @@ export function boxOf(
     allowed: isFull ? ['*'] : allowedHosts,
     denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
-  const memoryBytes = settings.memory ? bytesOf(settings.memory) : Math.floor(totalmem() * 0.75);
+  const memoryBytes = settings.memory ? bytesOf(settings.memory) : undefined;
   const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };
   const aliases = own.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
   return { run, root, mounts, aliases, tmp, caches, env, allowedHosts, gate, limits, cpu: settings.cpu };

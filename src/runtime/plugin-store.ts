@@ -9,6 +9,7 @@ import { fieldsIn, text } from '../core/fields.ts';
 import { isObject, type Json, type JsonObject } from '../core/json.ts';
 import { clip, grouped, lastLine, listed, nearest, size } from '../core/text.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
+import { withTrustedPath } from '../workspace/project-environment.ts';
 import { isThere, namesIn, readJsonFields, refuser } from '../workspace/user-files.ts';
 import { featuresWith } from './features.ts';
 import { featuresOf, NOTHING, pluginsFolder } from './installed.ts';
@@ -121,7 +122,11 @@ async function clone({ env }: Site, given: string, ref: string | undefined, work
     throw new UsageError(`${given} is neither a folder or file here, nor a git URL.`);
   const cwd = realpathSync(mkdtempSync(join(work, 'clone-')));
   const git = (...args: string[]) =>
-    promisify(execFile)('git', args, { cwd, env: { ...env, GIT_TERMINAL_PROMPT: '0' }, timeout: CLONE_MS });
+    promisify(execFile)('git', args, {
+      cwd,
+      env: { ...withTrustedPath(env), GIT_TERMINAL_PROMPT: '0' },
+      timeout: CLONE_MS,
+    });
   try {
     await git('init', '--quiet');
     await git('fetch', '--quiet', '--depth', '1', '--', url, ref ?? 'HEAD');

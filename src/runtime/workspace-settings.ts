@@ -44,7 +44,8 @@ export const workspaceSettings = {
   cpuTime: duration.default('4h').meta({ placeholder: 'TIME', description: 'the processor time of one process' }),
   memory: byteSize.optional().meta({
     placeholder: 'SIZE',
-    description: "the memory of one process, or of the container (default: 3/4 of the machine's)",
+    description:
+      "the memory of one process, or of the container (default: no limit; for a container, 3/4 of the machine's)",
   }),
   processes: z
     .int()

@@ -9,7 +9,9 @@ import type { Site } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
 import type { Report } from '../views/report.ts';
 import { jsonLine, printable } from '../views/terminal.ts';
+import { findProgram } from '../workspace/paths.ts';
 import { send } from '../workspace/process-tree.ts';
+import { withTrustedPath } from '../workspace/project-environment.ts';
 
 const PATIENCE_MS = 10_000;
 
@@ -33,7 +35,7 @@ export async function notify(report: Report, { notifyCommand, notifyUrl }: RunSe
       RUN_CAUSE: cause,
       RUN_TEXT: text,
     };
-    const child = spawn('bash', ['-c', command], {
+    const child = spawn(findProgram('bash', withTrustedPath(env)) ?? 'bash', ['-c', command], {
       cwd: folder,
       env,
       stdio: ['pipe', 'ignore', 'ignore'],

@@ -12,6 +12,7 @@ import type { Channel, Program, Workspace } from '../core/workspace.ts';
 import { markOf, type Place } from './commands.ts';
 import { type Guard, startGuard } from './guard.ts';
 import { endTree } from './process-tree.ts';
+import { withTrustedPath } from './project-environment.ts';
 
 const COMPLAINT_BYTES = 1000;
 const LAST_WORDS_MS = 200;
@@ -29,7 +30,7 @@ export function channelsIn(
 
   async function converse(text: string, ref: string): Promise<Channel> {
     const [inward = '', outward = ''] = ['in', 'out'].map((name) => join(scratch, `${ref}.${name}`));
-    await promisify(execFile)('mkfifo', [inward, outward]);
+    await promisify(execFile)('mkfifo', [inward, outward], { env: withTrustedPath(process.env) });
     const { O_RDONLY, O_RDWR, O_WRONLY, O_NONBLOCK } = constants;
     const sender = new Socket({ fd: openSync(inward, O_RDWR | O_NONBLOCK), readable: false }).on('error', () => {});
     const received = new Socket({ fd: openSync(outward, O_RDONLY | O_NONBLOCK), writable: false });

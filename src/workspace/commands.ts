@@ -1,12 +1,16 @@
 // Starting shell commands that nobody attends: no terminal, no input, output to disk, and an owner for every process.
-import { rmSync, writeFileSync } from 'node:fs';
+import { closeSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../core/errors.ts';
 import type { Outputs } from '../core/journal.ts';
-import type { Command, CommandEnd, CommandOptions, Workspace } from '../core/workspace.ts';
+import { quoted } from '../core/shell.ts';
+import type { Command, CommandEnd, CommandOptions, Exports, Workspace } from '../core/workspace.ts';
+import { exportsBetween, listingVariables } from './exported-variables.ts';
 import type { Launcher } from './launcher.ts';
 import { type Pipe, pipesIn } from './pipes.ts';
 import { endTree } from './process-tree.ts';
+
+const MAX_LISTING_BYTES = 8e6;
 
 export interface Place {
   run: string;
@@ -46,13 +50,35 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   const openPipe = pipesIn(scratch);
   const pipes = new Set<Pipe>();
 
+  /** A script whose prelude may hold secrets. Its file is deleted at the first listing, when the shell has read it. */
+  async function writeReporting(script: string, prelude: string, text: string): Promise<() => Exports> {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    const pipe = await openPipe({
+      data(bytes) {
+        if (!length) rmSync(script, { force: true });
+        length += bytes.length;
+        if (length <= MAX_LISTING_BYTES) chunks.push(Buffer.from(bytes));
+      },
+      closed: () => pipes.delete(pipe),
+    });
+    pipes.add(pipe);
+    writeFileSync(script, `${prelude}${listingVariables(pipe.path)}eval ${quoted(text)}`);
+    return () => {
+      closeSync(pipe.writeEnd);
+      pipe.drain();
+      return exportsBetween(Buffer.concat(chunks).toString());
+    };
+  }
+
   async function startWith(
     launcher: Launcher,
     text: string,
-    { ref, folder = root, timeoutMs = Infinity, signal }: CommandOptions,
+    { ref, folder = root, timeoutMs = Infinity, signal, exportsAfter }: CommandOptions,
   ): Promise<Command> {
     const script = join(scratch, ref);
-    writeFileSync(script, text);
+    if (exportsAfter === undefined) writeFileSync(script, text);
+    const takeExports = exportsAfter === undefined ? undefined : await writeReporting(script, exportsAfter, text);
     const output = outputs.create(ref);
     let listeners: (() => void)[] = [];
     let cutShort: CommandEnd | undefined;
@@ -84,10 +110,15 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
       ending ??= launching.then((shell) => shell.end((groups) => endTree(marks, groups)));
       return ending;
     }
-    const shell = await launching;
+    const shell = await launching.catch((error) => {
+      takeExports?.();
+      rmSync(script, { force: true });
+      throw error;
+    });
     const stop = (): Promise<void> => end({ how: 'stopped' });
     const ms = Math.min(timeoutMs, longestMs);
-    const timer = ms === Infinity ? undefined : setTimeout(end, ms, { how: 'timeout' });
+    const timeout: CommandEnd = longestMs <= timeoutMs ? { how: 'timeout', limitMs: ms } : { how: 'timeout' };
+    const timer = ms === Infinity ? undefined : setTimeout(end, ms, timeout);
     if (signal?.aborted) void stop();
     signal?.addEventListener('abort', stop);
 
@@ -98,7 +129,8 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
       pipe.drain();
       output.flush();
       rmSync(script, { force: true });
-      return { end: cutShort ?? exit.end, folder: exit.folder || folder, lingers: shell.lingers() && !cutShort };
+      const lingers = shell.lingers() && !cutShort;
+      return { end: cutShort ?? exit.end, folder: exit.folder || folder, lingers, exports: takeExports?.() };
     });
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }

@@ -6,6 +6,8 @@ import { messageOf } from '../core/errors.ts';
 import type { CommandEnd, Workspace } from '../core/workspace.ts';
 import { type Guard, startGuard } from './guard.ts';
 import { type Launcher, SHELL, UNATTENDED } from './launcher.ts';
+import { findProgram } from './paths.ts';
+import { withTrustedPath } from './project-environment.ts';
 
 /** By then the request that follows a command has been sent. */
 const STAND_BY_AFTER_MS = 50;
@@ -17,12 +19,14 @@ cd -- "$__place" && export "$__mark" || exit; unset OLDPWD; SECONDS=0; set -- "$
 ${SHELL}`.replaceAll('\n', '; ');
 
 export function directLauncher(env: Workspace['env']): Launcher {
+  const bash = findProgram('bash', withTrustedPath(env)) ?? 'bash';
   let guard: Guard | undefined;
   let standing: ChildProcess | undefined;
   let timer: NodeJS.Timeout | undefined;
 
   function newShell(): ChildProcess {
-    const shell = spawn('bash', ['-c', WAITING_SHELL, 'bash'], {
+    const shell = spawn(bash, ['-c', WAITING_SHELL, 'bash'], {
+      argv0: 'bash',
       cwd: '/',
       env: { ...env, ...UNATTENDED },
       stdio: ['pipe', 'ignore', 'ignore'],

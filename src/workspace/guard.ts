@@ -1,6 +1,7 @@
 // A small shell that ends the run's process groups if Longrein is killed and cannot.
 import { spawn } from 'node:child_process';
 import { send } from './process-tree.ts';
+import { withTrustedPath } from './project-environment.ts';
 
 /** Each line replaces the list. The input ends when Longrein does, however it does. */
 const SCRIPT = `while read -r line; do groups=$line; done
@@ -17,7 +18,12 @@ export interface Guard {
 }
 
 export function startGuard(): Guard {
-  const shell = spawn('/bin/sh', ['-c', SCRIPT], { cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  const shell = spawn('/bin/sh', ['-c', SCRIPT], {
+    cwd: '/',
+    env: withTrustedPath(process.env),
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
   // Without a guard, `resume` still ends what a dead run left behind.
   shell.on('error', () => {}).stdin.on('error', () => {});
   const groups = new Set<number>();

@@ -9,8 +9,16 @@ import { MARK_DESCRIPTOR } from './process-tree.ts';
  *
  * With a trap on EXIT alone, bash would answer SIGTERM in the middle of an `echo`, and write half a line. The trap on
  * TERM makes it leave between two commands.
+ *
+ * A script may leave code in `__atExit`. That runs after the script too, which may have set its own trap on EXIT.
  */
-export const SHELL = `__script=$1 __folder=$2; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"; trap '{ pwd >| "$__folder"; } 2>/dev/null' EXIT; trap 'exit 143' TERM; eval "$(<"$__script")"`;
+export const SHELL = [
+  `__script=$1 __folder=$2 __atExit=; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"`,
+  `__leave='[ -z "$__folder" ] || { pwd >| "$__folder"; eval "$__atExit"; __folder=; }'`,
+  `trap '{ eval "$__leave"; } 2>/dev/null' EXIT; trap 'exit 143' TERM`,
+  'eval "$(<"$__script")"',
+  '{ __code=$?; set +ex; eval "$__leave"; } 2>/dev/null; exit $__code',
+].join('; ');
 
 export const UNATTENDED = {
   TERM: 'dumb',

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { constants, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
+import { withTrustedPath } from './project-environment.ts';
 
 const CHUNK = 64 * 1024;
 /** The largest pipe holds 1 MiB. Reading on would be chasing a background process that is still writing. */
@@ -33,7 +34,7 @@ export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
 
   function make(): string {
     const path = join(folder, `pipe${++made}`);
-    execFileSync('mkfifo', [path], { stdio: 'pipe' });
+    execFileSync('mkfifo', [path], { stdio: 'pipe', env: withTrustedPath(process.env) });
     return path;
   }
 

@@ -5,6 +5,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withTrustedPath } from './project-environment.ts';
 
 const POLITE_MS = 1000;
 const FORCEFUL_MS = 2000;
@@ -93,6 +94,7 @@ function fromProc(mark: RegExp, isFile: Marks['isFile']): Process[] {
 
 function fromPs(mark: RegExp): Process[] {
   const table = execFileSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
+    env: withTrustedPath(process.env),
     maxBuffer: 1e8,
     timeout: 5000,
   });

@@ -2,7 +2,7 @@
 import { delimiter, isAbsolute, join } from 'node:path';
 import { quoted } from '../core/shell.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { statOf } from './paths.ts';
+import { isInside, statOf } from './paths.ts';
 
 /**
  * `__folders` are searched, nearest first: from the working folder up to the project's, and on to the root of its
@@ -66,4 +66,10 @@ export function withTrustedPath(
   const trusted = env.PATH.split(delimiter).filter((folder) => !isOfAProject(folder) && !isWritableByModel(folder));
   // An empty PATH would mean the working folder.
   return { ...env, PATH: trusted.join(delimiter) || '/usr/bin:/bin' };
+}
+
+/** Shell code that does the same for a command that Longrein runs among the model's. Docker's image has a PATH of its own. */
+export function trustedPath({ env, root, sandbox }: Workspace): string {
+  const { PATH } = withTrustedPath(env, (folder) => Boolean(sandbox) && isInside(root, folder));
+  return PATH === undefined || PATH === env.PATH || sandbox?.name === 'Docker' ? '' : `PATH=${quoted(PATH)}; `;
 }

@@ -8,6 +8,7 @@ import { oneLine } from '../core/text.ts';
 import { describeEnd, succeeded } from '../core/workspace.ts';
 import { GIT_STEPS } from './git-steps.ts';
 import { statOf } from './paths.ts';
+import { trustedPath } from './project-environment.ts';
 import { digestOf } from './text-file.ts';
 
 const GIT_MS = 600_000;
@@ -88,7 +89,13 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
   async function step(name: string, args: string[] = [], input = ''): Promise<string> {
     const command = ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
     // It leaves nothing running, and looking for that would take longer than most steps do.
-    const { end, streams } = await host.run(command, { timeoutMs: GIT_MS, input, env, lingers: true });
+    const { end, streams } = await host.run(command, {
+      timeoutMs: GIT_MS,
+      input,
+      env,
+      lingers: true,
+      prelude: trustedPath(host.workspace),
+    });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
     const why = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
     throw new Error(`Git failed in ${folder}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);

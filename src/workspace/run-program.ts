@@ -5,6 +5,7 @@ import { codeOf, messageOf } from '../core/errors.ts';
 import { lastLine } from '../core/text.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { UNATTENDED } from './launcher.ts';
+import { withTrustedPath } from './project-environment.ts';
 
 const LONGEST_MS = 1_800_000;
 
@@ -14,7 +15,7 @@ export async function runProgram(
   { env, ...options }: { env: Workspace['env']; cwd?: string; signal?: AbortSignal },
 ): Promise<string> {
   try {
-    const all = { ...options, env: { ...env, ...UNATTENDED }, timeout: LONGEST_MS, maxBuffer: 1e8 };
+    const all = { ...options, env: { ...withTrustedPath(env), ...UNATTENDED }, timeout: LONGEST_MS, maxBuffer: 1e8 };
     return (await promisify(execFile)(program, args, all)).stdout.trim();
   } catch (error) {
     options.signal?.throwIfAborted();

@@ -8,6 +8,7 @@ import type { Host } from '../../core/host.ts';
 import { clip, count, listed, oneLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
 import { findProgram, nameOfRoot } from '../../workspace/paths.ts';
+import { trustedPath } from '../../workspace/project-environment.ts';
 
 const PROGRAMS =
   'node npm pnpm yarn bun python3 python pip uv go cargo java mvn gradle gcc clang make cmake ruby php dotnet docker';
@@ -63,7 +64,11 @@ function topLevel(root: string): string {
 }
 
 async function gitState(host: Host): Promise<string> {
-  const { end, output } = await host.run(GIT_STATE, { timeoutMs: GIT_MS, lingers: true });
+  const { end, output } = await host.run(GIT_STATE, {
+    timeoutMs: GIT_MS,
+    lingers: true,
+    prelude: trustedPath(host.workspace),
+  });
   if (!succeeded(end)) return 'unknown';
   const [branch, ...rest] = output.split('\n');
   if (!branch) return 'not a repository';

@@ -8,17 +8,28 @@ import { oneLine } from '../../core/text.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { locate, shown, statOf } from '../../workspace/paths.ts';
-import { DEFAULT_TIMEOUT, jobStarted, type LiveJobs, moved, type ShellState, timeout, withMargin } from './state.ts';
+import {
+  DEFAULT_TIMEOUT,
+  exported,
+  jobStarted,
+  type LiveJobs,
+  moved,
+  type ShellState,
+  timeout,
+  withMargin,
+} from './state.ts';
+import type { Variables } from './variables.ts';
 
 const input = z.object({ command: z.string().min(1), timeout, background: z.boolean().optional() });
 type Input = z.infer<typeof input>;
 
-export const bash = (live: LiveJobs): Tool =>
+export const bash = (live: LiveJobs, variables: Variables): Tool =>
   defineTool<Input, ShellState>({
     name: 'bash',
     description:
       `Run a bash command, with no stdin, for up to timeout seconds (${DEFAULT_TIMEOUT}). ` +
-      'The working folder persists; variables do not. Set background for servers and long work.',
+      'The working folder and exports persist; venv and node_modules/.bin are on PATH. ' +
+      'Set background for servers and long work.',
     input,
     example: { command: 'npm test', timeout: 300 },
     readOnly: false,
@@ -32,26 +43,35 @@ export const bash = (live: LiveJobs): Tool =>
         const advice = "The shell is back in the workspace's root: send the command again if it suits there.";
         return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [moved({ folder: root })]);
       }
-      return call.background ? inBackground(call, folder, context, live) : inForeground(call, folder, context);
+      return call.background
+        ? inBackground(call, folder, context, variables, live)
+        : inForeground(call, folder, context, variables);
     },
   });
 
 async function inForeground(
   call: Input,
   folder: string,
-  { ref, run, signal, host }: ToolContext<ShellState>,
+  { ref, run, own, signal, host }: ToolContext<ShellState>,
+  variables: Variables,
 ): Promise<ToolResult> {
   const seconds = call.timeout ?? DEFAULT_TIMEOUT;
-  const command = await host.workspace.start(call.command, { ref, folder, signal, timeoutMs: seconds * 1000 });
-  const { end, folder: left, lingers } = await command.ended;
+  const command = await host.workspace.start(call.command, {
+    ref,
+    folder,
+    signal,
+    timeoutMs: seconds * 1000,
+    exportsAfter: variables.prelude(host),
+  });
+  const { end, folder: left, lingers, exports = {} } = await command.ended;
   if (end.how === 'stopped') signal.throwIfAborted();
 
+  variables.add(host, exports);
+  const hasNewNames = Object.keys(exports).some((name) => !own.variables?.includes(name));
   const hasMoved = left !== folder;
   const isAway = left !== host.workspace.root;
   const notes = [
-    end.how === 'timeout'
-      ? `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`
-      : !succeeded(end) && `[${describeEnd(end)}]`,
+    end.how === 'timeout' ? timedOut(seconds, end.limitMs) : !succeeded(end) && `[${describeEnd(end)}]`,
     isAway &&
       hasMoved &&
       `[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`,
@@ -64,9 +84,17 @@ async function inForeground(
       [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) }), ...notes].filter(Boolean).join('\n') ||
       '[exit 0, no output]',
     touched: [left, ...pathsIn(call.command).map((path) => resolve(folder, path))],
-    events: hasMoved ? [moved({ folder: left })] : [],
+    events: [
+      ...(hasMoved ? [moved({ folder: left })] : []),
+      ...(hasNewNames ? [exported({ names: variables.names(host) })] : []),
+    ],
   };
 }
+
+const timedOut = (seconds: number, limitMs?: number): string =>
+  limitMs
+    ? `[Timed out after ${limitMs / 1000} s, and ended with all it started. That is the user's --timeout, which holds in the background too: do the work in smaller parts.]`
+    : `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`;
 
 /** A guess, from the words that look like paths. */
 const pathsIn = (command: string): string[] =>
@@ -79,6 +107,7 @@ async function inBackground(
   call: Input,
   folder: string,
   context: ToolContext<ShellState>,
+  variables: Variables,
   live: LiveJobs,
 ): Promise<ToolResult> {
   const { ref, host } = context;
@@ -88,6 +117,7 @@ async function inBackground(
     ref,
     folder,
     timeoutMs: call.timeout && call.timeout * 1000,
+    exportsAfter: variables.prelude(host),
   });
   live.set(ref, { command });
   void command.ended.then(({ end }) => live.set(ref, { command, end }));

@@ -1,14 +1,27 @@
 // The shell tools.
-import { message } from '../../core/events.ts';
+import { type Draft, message } from '../../core/events.ts';
 import { type Context, defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
+import { listed } from '../../core/text.ts';
 import { describeEnd } from '../../core/workspace.ts';
 import { bash } from './bash.ts';
 import { job } from './job.ts';
-import { jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
+import { exported, jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
+import { carriedVariables } from './variables.ts';
 
 export function shell(): Feature {
   const live: LiveJobs = new Map();
+  const variables = carriedVariables();
+
+  /** Secrets are not kept for a resume, and a fork or another machine has no variables at all. */
+  function lostVariables({ own, run, host }: Context<ShellState>): Draft[] {
+    if (!own.variables || run.answer !== undefined) return [];
+    const names = variables.names(host);
+    const lost = own.variables.filter((name) => !names.includes(name));
+    if (!lost.length) return [];
+    const text = `bash no longer has what you set for ${listed(lost, 20)}. Export again what you need.`;
+    return [exported({ names }), message('shell', text)];
+  }
 
   /** Tell the model of the jobs that have ended since it last heard, by themselves or with an earlier process. */
   function newsOf({ own: { jobs }, host }: Context<ShellState>): Reaction {
@@ -29,13 +42,15 @@ export function shell(): Feature {
 
   return defineFeature<ShellState>({
     name: 'shell',
-    tools: [bash(live), job(live)],
-    events: [moved, jobStarted, jobRead, jobEnded],
+    tools: [bash(live, variables), job(live)],
+    events: [moved, exported, jobStarted, jobRead, jobEnded],
     initial: { jobs: {} },
     reduce,
-    onStart({ own, run }) {
+    onStart(context) {
+      const { own, run } = context;
       const isAway = own.folder && own.folder !== run.folder && run.answer === undefined;
-      return { events: isAway ? [message('shell', `bash is still in ${own.folder}.`)] : [] };
+      const whereabouts = isAway ? [message('shell', `bash is still in ${own.folder}.`)] : [];
+      return { events: [...whereabouts, ...lostVariables(context)] };
     },
     beforeModel: newsOf,
   });

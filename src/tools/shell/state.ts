@@ -1,4 +1,4 @@
-// What the shell tools remember: the working folder, and the background jobs.
+// What the shell tools remember: the working folder, the names of exported variables, and the background jobs.
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
@@ -7,6 +7,7 @@ import { isInside } from '../../workspace/paths.ts';
 
 export interface ShellState {
   folder?: string;
+  variables?: string[];
   /** By the ref of the call that started it. `shown` is how many bytes of its output the model has been given. */
   jobs: Record<string, { command: string; shown: number; ended?: string }>;
 }
@@ -15,6 +16,7 @@ export interface ShellState {
 export type LiveJobs = Map<string, { command: Command; end?: CommandEnd }>;
 
 export const moved = defineEvent('shell/moved', z.object({ folder: z.string() }));
+export const exported = defineEvent('shell/exported', z.object({ names: z.array(z.string()) }));
 export const jobStarted = defineEvent('shell/job-started', z.object({ id: z.string(), command: z.string() }));
 export const jobRead = defineEvent('shell/job-read', z.object({ id: z.string(), shown: z.number() }));
 export const jobEnded = defineEvent(
@@ -27,6 +29,7 @@ export function reduce(own: ShellState, event: RunEvent, run: { folder: string }
   if (event.type === 'run.forked' && own.folder && isInside(event.folder, own.folder))
     own.folder = run.folder + own.folder.slice(event.folder.length);
   if (moved.is(event)) own.folder = event.data.folder;
+  if (exported.is(event)) own.variables = event.data.names;
   if (jobStarted.is(event)) own.jobs[event.data.id] = { command: event.data.command, shown: 0 };
   if (jobRead.is(event)) Object.assign(own.jobs[event.data.id] ?? {}, { shown: event.data.shown });
   if (jobEnded.is(event)) Object.assign(own.jobs[event.data.id] ?? {}, { ended: event.data.how });

@@ -1,9 +1,11 @@
 // What every kind of sandbox is built from.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Mount, Workspace } from '../../core/workspace.ts';
-import { statOf } from '../paths.ts';
+import { findProgram, statOf } from '../paths.ts';
+import { withTrustedPath } from '../project-environment.ts';
 import type { Limits } from './keeper.ts';
+import { accessIn } from './mounts.ts';
 import type { Gate } from './proxy.ts';
 
 /** Inside the sandbox, `path` shows the folder `source`. With `overlay`, writes go to its `upper` folder and leave `source` alone. */
@@ -31,6 +33,16 @@ export interface Box {
   limits: Limits;
   /** How many processors it may use. */
   cpu?: number;
+}
+
+/** For the programs that make the sandbox: none may come from a folder that can be written inside it. */
+export const trustedEnv = ({ env, mounts }: Box): Workspace['env'] =>
+  withTrustedPath(env, (folder) => accessIn(mounts, statOf(folder) ? realpathSync(folder) : folder) === 'rw');
+
+export function trustedProgram(name: string, box: Box, ifMissing = `${name} is not on the PATH. Install it`): string {
+  const path = findProgram(name, trustedEnv(box));
+  if (!path) throw new Error(ifMissing);
+  return path;
 }
 
 /**

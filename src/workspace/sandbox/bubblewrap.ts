@@ -4,12 +4,13 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Server } from 'node:net';
 import type { Mount } from '../../core/workspace.ts';
 import { UNATTENDED } from '../launcher.ts';
-import { findProgram, isInside, statOf } from '../paths.ts';
-import { type Box, cacheEnv, type Substitute } from './box.ts';
+import { isInside, statOf } from '../paths.ts';
+import { type Box, cacheEnv, type Substitute, trustedProgram } from './box.ts';
 import { loopbackPorts } from './hosts.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
 import { proxyEnv } from './proxy.ts';
 
+const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
 const PROXY_PORT = 31_280;
 
 /** Run once inside: it opens ports in the sandbox's network, hands the listening sockets out to us, and leaves. */
@@ -79,10 +80,12 @@ export function bubblewrap(box: Box): Backend {
     name: 'bubblewrap',
 
     async spawn() {
-      const program = findProgram('bwrap', box.env);
-      if (!program) throw new Error('bubblewrap is not installed. Install it, as with "apt install bubblewrap"');
+      const program = trustedProgram('bwrap', box, NOT_INSTALLED);
       const ports = [PROXY_PORT, ...loopbackPorts(box.allowedHosts)].map(String);
-      const keeper = ['bash', ...keeperArguments(box.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports])];
+      const keeper = [
+        trustedProgram('bash', box),
+        ...keeperArguments(box.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports]),
+      ];
       // As process 1 the keeper cannot be killed from inside, and everything there ends with it.
       const isolation = [
         '--unshare-all',
@@ -94,7 +97,7 @@ export function bubblewrap(box: Box): Backend {
         '--chdir',
         '/',
       ];
-      const pinning = box.cpu ? ['taskset', '-c', processors(box.cpu)] : [];
+      const pinning = box.cpu ? [trustedProgram('taskset', box), '-c', processors(box.cpu)] : [];
       const child = spawn(program, [...isolation, ...fileArguments(box), ...pinning, ...keeper], {
         env: { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(PROXY_PORT), TMPDIR: '/tmp' },
         stdio: ['pipe', 'pipe', 'pipe', 'ipc'],

@@ -1,9 +1,9 @@
 // The sandbox as a container. It sees the image and the mounts, each at its own path, and nothing else of this machine.
 import { execFile, spawn } from 'node:child_process';
-import { availableParallelism } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import { UNATTENDED } from '../launcher.ts';
 import { isInside, statOf } from '../paths.ts';
-import type { Box } from './box.ts';
+import { type Box, trustedEnv } from './box.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
 
 const REMOVE_MS = 10_000;
@@ -46,7 +46,7 @@ function dockerArguments(box: Box, { image, network, passEnv, shared }: Containe
       '--user',
       `${process.getuid?.()}:${process.getgid?.()}`,
       '--memory',
-      `${limits.memoryBytes}`,
+      `${limits.memoryBytes ?? Math.floor(totalmem() * 0.75)}`,
       '--pids-limit',
       `${limits.processes}`,
     ],
@@ -69,13 +69,15 @@ export function docker(box: Box, container: Container): Backend {
   const name = `longrein-${box.run}`;
   const remove = (): Promise<void> =>
     new Promise((resolve) =>
-      execFile('docker', ['rm', '--force', name], { env: box.env, timeout: REMOVE_MS }, () => resolve()),
+      execFile('docker', ['rm', '--force', name], { env: trustedEnv(box), timeout: REMOVE_MS }, () => resolve()),
     );
   return {
     name: 'Docker',
     async spawn() {
       await remove(); // One that a crash has left behind.
-      return { child: spawn('docker', dockerArguments(box, container, name), { env: box.env, detached: true }) };
+      return {
+        child: spawn('docker', dockerArguments(box, container, name), { env: trustedEnv(box), detached: true }),
+      };
     },
     close: remove,
   };

@@ -15,14 +15,15 @@ const REPORT_MS = 300;
 const POLITE_MS = 1000;
 
 export interface Limits {
-  memoryBytes: number;
+  /** Only where the user asks: this limit counts memory that is reserved and never used, as a sanitizer's is. */
+  memoryBytes?: number;
   cpuSeconds: number;
   processes: number;
 }
 
 /** A limit that is lower already, or that the system does not have, is left as it is. */
 const ulimits = ({ memoryBytes, cpuSeconds, processes }: Limits): string =>
-  `ulimit -d ${Math.ceil(memoryBytes / 1024)}; ulimit -t ${Math.ceil(cpuSeconds)}; ulimit -u ${processes}`;
+  `${memoryBytes ? `ulimit -d ${Math.ceil(memoryBytes / 1024)}; ` : ''}ulimit -t ${Math.ceil(cpuSeconds)}; ulimit -u ${processes}`;
 
 /** The arguments of bash. `prelude` runs first, with `args` from $2 on. */
 export const keeperArguments = (limits: Limits, prelude = '', args: string[] = []): string[] => [
@@ -37,7 +38,7 @@ while hear verb mark script place; do
   pipe=\${place%%$'\\n'*} folder=\${place#*$'\\n'}
   { (
     set +m; file=$TMPDIR/.longrein-\${pipe##*/}; : >|"$file"
-    ( ${ulimits(limits)}; exec </dev/null >&4 2>&4 4>&-; cd -- "$folder" && export "$mark" && exec bash -c "$1" bash "$script" "$file" )
+    ( ${ulimits(limits)}; exec </dev/null >&4 2>&4 4>&-; cd -- "$folder" && export "$mark" && exec -a bash "$BASH" -c "$1" bash "$script" "$file" )
     code=$?; exec 4>&-; IFS= read -r -d '' left <"$file"
     say ended "$mark" "$code" "$left"
   ) </dev/null & } 4>"$pipe"

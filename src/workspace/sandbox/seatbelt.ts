@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
 import { type Guard, startGuard } from '../guard.ts';
 import { UNATTENDED } from '../launcher.ts';
-import { type Box, cacheEnv } from './box.ts';
+import { type Box, cacheEnv, trustedProgram } from './box.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
 import { accessIn } from './mounts.ts';
 import { proxyEnv } from './proxy.ts';
@@ -58,7 +58,7 @@ export function seatbelt(box: Box): Backend {
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
       const env = { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(port), TMPDIR: box.tmp };
-      const args = [...seatbeltArguments(box.mounts), 'bash', ...keeperArguments(box.limits)];
+      const args = [...seatbeltArguments(box.mounts), trustedProgram('bash', box), ...keeperArguments(box.limits)];
       return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
     },
 

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { link, mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statOf } from '../paths.ts';
+import { withTrustedPath } from '../project-environment.ts';
 
 const GIT_MS = 10_000;
 
@@ -18,7 +19,7 @@ export function trackedThoughIgnored(root: string, env: NodeJS.ProcessEnv): Prom
     '--exclude-standard',
   ];
   return new Promise((resolve) =>
-    execFile('git', args, { cwd: root, env, timeout: GIT_MS, maxBuffer: 1e7 }, (error, listed) =>
+    execFile('git', args, { cwd: root, env: withTrustedPath(env), timeout: GIT_MS, maxBuffer: 1e7 }, (error, listed) =>
       resolve(error ? [] : listed.split('\0').slice(0, -1)),
     ),
   );

@@ -1,0 +1,72 @@
+// The variables that the model's commands have exported or unset. Only its later commands get them.
+//
+// They are kept in memory, and for a resume in a file of the run's temporary folder. Secrets are left out of that file,
+// and the journal has names alone.
+import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { Host } from '../../core/host.ts';
+import { parseJson } from '../../core/json.ts';
+import { isSecretName } from '../../core/secrets.ts';
+import type { Exports } from '../../core/workspace.ts';
+import { repeating } from '../../workspace/exported-variables.ts';
+import { locate, nameOfRoot } from '../../workspace/paths.ts';
+import { projectEnvironment } from '../../workspace/project-environment.ts';
+
+/** Linux starts no program that has a larger variable, so carrying one would break every later command. */
+const MAX_VALUE_BYTES = 128_000;
+const MAX_FILE_BYTES = 4e6;
+const URL_WITH_PASSWORD = /:\/\/[^\s/@]*:[^\s/@]+@/;
+
+const stored = z.record(z.string().regex(/^\w+$/), z.string().nullable());
+
+export interface Variables {
+  /** Shell code that gives a command the variables, and the project's own programs. */
+  prelude(host: Host): string;
+  add(host: Host, exports: Exports): void;
+  names(host: Host): string[];
+}
+
+const fileOf = ({ workspace }: Host): string => locate(workspace, join(workspace.tmp, '.exported-variables'));
+
+/** Commands can write in that folder, so no link in it is followed. */
+function load(file: string): Exports {
+  const stats = lstatSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return {};
+  return stored.safeParse(parseJson(readFileSync(file, 'utf8'))).data ?? {};
+}
+
+function save(file: string, exports: Exports): void {
+  const draft = `${file}.new`;
+  try {
+    rmSync(draft, { force: true });
+    writeFileSync(draft, JSON.stringify(exports), { flag: 'wx', mode: 0o600 });
+    renameSync(draft, file);
+  } catch {} // They are still in memory, and after a resume the model is told which are lost.
+}
+
+export function carriedVariables(): Variables {
+  let all: Exports | undefined;
+  function current(host: Host): Exports {
+    all ??= load(fileOf(host));
+    return all;
+  }
+  return {
+    names: (host) => Object.keys(current(host)),
+
+    prelude(host) {
+      const exports = current(host);
+      const keepsVirtualEnv = Boolean(exports.VIRTUAL_ENV);
+      return repeating(exports) + projectEnvironment(nameOfRoot(host.workspace), { keepsVirtualEnv });
+    },
+
+    add(host, exports) {
+      const fitting = Object.entries(exports).filter(([, word]) => Buffer.byteLength(word ?? '') <= MAX_VALUE_BYTES);
+      if (!fitting.length) return;
+      all = { ...current(host), ...Object.fromEntries(fitting) };
+      const isSecret = ([name, word]: [string, string | null]): boolean =>
+        word !== null && (isSecretName(name) || URL_WITH_PASSWORD.test(word) || host.mask(word) !== word);
+      save(fileOf(host), Object.fromEntries(Object.entries(all).filter((entry) => !isSecret(entry))));
+    },
+  };
+}
