@@ -151,6 +151,17 @@ test('a competitor that rewrites the check does not win by it', async () => {
   expect(results[0].text).toContain('helper-2 was chosen by the check');
 });
 
+test('a helper is not merged if it breaks a test, although the check failed already', async () => {
+  const tests =
+    "for (const name of ['kept', 'wanted']) require('node:test')(name, () => void require('fs').statSync(name));";
+  const work = repository({ 'a.test.js': tests, kept: '' });
+  const { results } = await work.run(cast({ [LEAD]: [agent('Tidy'), bash('touch wanted')], Tidy: [bash('rm kept')] }), {
+    settings: { verify: 'node --test' },
+  });
+  expect(results[0].text).toMatch(/Not merged.*Passed without these changes, and fail now:\n- a.test.js > kept/s);
+  expect(work.read('kept')).toBe('');
+});
+
 test("a helper's ignored files come along, and rules that name whole paths hold in its worktree", async () => {
   const work = repository({ '.gitignore': 'out\n', 'out/old': 'mine', 'a.pem': 'key' });
   const helper = [

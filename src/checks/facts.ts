@@ -1,5 +1,5 @@
 // Comparing a run of a check with an earlier one, test by test.
-import { type CommandEnd, succeeded } from '../core/workspace.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../core/workspace.ts';
 import type { TestReport, TestResult } from './results/types.ts';
 
 /** A run of a check, as far as comparing needs it. */
@@ -39,6 +39,12 @@ export const idsOf = (tests: readonly TestResult[]): string[] => tests.map(({ id
 
 export const statusesOf = ({ tests }: TestReport): Map<string, TestResult['status']> =>
   new Map(tests.map(({ id, status }) => [id, status]));
+
+/** Why a run of a check fails, if it does, where there is no earlier run to compare it with. */
+export function failureOf({ end, report }: CheckOutcome): string | undefined {
+  if (!succeeded(end)) return describeEnd(end);
+  return report.isUnfinished ? 'exit 0, but the test runner was ended before it had finished' : undefined;
+}
 
 export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
   const [was, is] = [statusesOf(before.report), statusesOf(now.report)];

@@ -1,5 +1,4 @@
 // Holding the new code to the old tests, in their old form and without the ignored files that the run has made.
-import { diffLines } from 'diff';
 import { isFolder, isTooLarge } from '../core/snapshots.ts';
 import { count, listed } from '../core/text.ts';
 import { describeEnd, succeeded } from '../core/workspace.ts';
@@ -19,7 +18,7 @@ import {
 import type { Case } from './judge.ts';
 import type { FileVersion } from './other-files.ts';
 import { NoCleanRoom } from './run-check.ts';
-import { foldersAbove, textOfEntry } from './work.ts';
+import { foldersAbove, onlyAddsLines, textOfEntry } from './work.ts';
 
 export interface OldTestsFinding {
   /** Tests that did not run, for which no reviewer can make up. */
@@ -32,7 +31,6 @@ export interface OldTestsFinding {
 }
 
 const NOTHING: OldTestsFinding = { notRun: [], concerns: [], notes: [], neededIgnored: [] };
-const DIFF_MS = 1000;
 
 export async function holdToOldTests(found: Case): Promise<OldTestsFinding> {
   const { survey, final, isExempt } = found;
@@ -55,7 +53,7 @@ export async function holdToOldTests(found: Case): Promise<OldTestsFinding> {
     return { ...losses, concerns: [...(changed.length ? [concernOver(changed, what)] : []), ...losses.concerns] };
   }
 
-  const failure = failureOf(old, reverted, found);
+  const failure = oldTestsFailure(old, reverted, found);
   if (!failure) {
     const edited = reverted.filter((change) => change.role === 'test' && !isAddition(change, found));
     const notes = edited.length
@@ -89,16 +87,11 @@ function needsOldForm(
   return hadTests && !survey.definition.awaited.some((awaited) => isInside(awaited, path));
 }
 
-function isAddition({ before, after }: ClassifiedChange, { host }: Case): boolean {
-  if (!before) return true;
-  const [old = '', now = ''] = [before, after].map(
-    (entry) => `${textOfEntry(entry, host.workspace.snapshots).trimEnd()}\n`,
-  );
-  return diffLines(old, now, { timeout: DIFF_MS })?.every(({ removed }) => !removed) ?? false;
-}
+const isAddition = ({ before, after }: ClassifiedChange, { host: { workspace } }: Case): boolean =>
+  onlyAddsLines(textOfEntry(before, workspace.snapshots), textOfEntry(after, workspace.snapshots));
 
 /** In words, if the old tests do not pass on the new code. */
-function failureOf(old: CheckOutcome, reverted: ClassifiedChange[], found: Case): string | undefined {
+function oldTestsFailure(old: CheckOutcome, reverted: ClassifiedChange[], found: Case): string | undefined {
   const { baseline, final, survey, isExempt } = found;
   const finalStatus = statusesOf(final.report);
   const facts = compareRuns(baseline, old);

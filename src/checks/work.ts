@@ -61,6 +61,14 @@ export const filesIn = (
   textOf: (path) => textOfEntry(tree.get(path), snapshots),
 });
 
+/** Whether every line of `before` is still there, in its order. */
+export function onlyAddsLines(before: string, after: string): boolean {
+  const old = before.trimEnd() ? before.trimEnd().split(/\r?\n/) : [];
+  let found = 0;
+  for (const line of after.split(/\r?\n/)) if (line === old[found]) found++;
+  return found === old.length;
+}
+
 export const foldersAbove = (path: string): string[] =>
   path
     .split('/')

@@ -2,13 +2,13 @@
 
 import * as z from 'zod';
 import { checkTimeOf } from '../../checks/events.ts';
+import { failureOf } from '../../checks/facts.ts';
 import { failingTests } from '../../checks/prompts.ts';
 import { runCheck } from '../../checks/run-check.ts';
 import { message } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, deny, type Feature } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
 import { clip } from '../../core/text.ts';
-import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import * as words from './words.ts';
 
@@ -84,12 +84,11 @@ export function strategy(): Feature {
       if (!isCareful(here) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
       seen = undefined;
       const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
-      const { end, ref, report } = await runCheck(host, { command: String(verify), ...options });
-      const output = [failingTests(report), host.outputs.excerpt(ref, { limit: SHOWN_BYTES })]
-        .filter(Boolean)
-        .join('\n');
-      const text = words.checked(succeeded(end) ? undefined : describeEnd(end), output);
-      return { events: [checked({ passed: succeeded(end) }), message('strategy', text)] };
+      const ran = await runCheck(host, { command: String(verify), ...options });
+      const output = [failingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: SHOWN_BYTES })];
+      const failure = failureOf(ran);
+      const text = words.checked(failure, output.filter(Boolean).join('\n'));
+      return { events: [checked({ passed: !failure }), message('strategy', text)] };
     },
 
     beforeEnd(here) {

@@ -1,9 +1,10 @@
 // The run's check on a helper's worktree. Changes to tests are judged once, with all the work, when the run ends.
-import { isTestPath } from '../../checks/classify.ts';
+import { filesOfCheck, isTestPath } from '../../checks/classify.ts';
 import { checkTimeOf } from '../../checks/events.ts';
 import { type CheckOutcome, compareRuns, idsOf, type LostTest, passes, unexplainedLosses } from '../../checks/facts.ts';
 import { failingTests, lostTests } from '../../checks/prompts.ts';
 import { type CheckRun, runCheck, storedReport } from '../../checks/run-check.ts';
+import { onlyAddsLines, startingFiles } from '../../checks/work.ts';
 import { listed, tellingLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
 import type { Repository } from '../../workspace/repository.ts';
@@ -40,6 +41,24 @@ export async function checkWorktree(
   const start = own.baseline ? { end: own.baseline.end, report: await storedReport(host, own.baseline.ref) } : ran;
   const isPassing = passes(start, ran, compareRuns(start, ran), settings.knownFailures);
   return { ran, passes: isPassing && !silentLosses(start, ran, files).length };
+}
+
+/** Whether the helper has changed the check itself, or an existing test by more than adding to it. */
+export async function hasEditedCheck(
+  { base }: Required<Helper>['place'],
+  git: Repository,
+  { host, run, settings }: Here,
+): Promise<boolean> {
+  const { snapshots } = host.workspace;
+  const isOfCheck = await filesOfCheck(settings.verify ?? '', run.task, startingFiles(snapshots), snapshots);
+  const now = await git.snapshot();
+  for (const { path, isNew } of await git.changes(base, now)) {
+    if (!isOfCheck(path) || (isNew && isTestPath(path))) continue;
+    if (!isTestPath(path)) return true;
+    const after = await git.textAt(now, path).catch(() => ''); // It has been deleted.
+    if (!onlyAddsLines(await git.textAt(base, path), after)) return true;
+  }
+  return false;
 }
 
 /** A part of the work need not make the check pass, but it must break nothing that passes without it. */

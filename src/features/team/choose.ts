@@ -2,7 +2,7 @@
 import type { ChildResult } from '../../core/children.ts';
 import { textOf } from '../../core/model.ts';
 import { clip } from '../../core/text.ts';
-import { checkWorktree } from './check.ts';
+import { checkWorktree, hasEditedCheck } from './check.ts';
 import { gitOf, leaveGuardedOut, refresh } from './merge.ts';
 import type { Helper, Here } from './state.ts';
 import * as words from './words.ts';
@@ -11,15 +11,7 @@ export type Entry = Helper & { result: ChildResult };
 
 /** Of at least one entry. */
 export async function choose(task: string, entries: Entry[], here: Here): Promise<{ name: string; why: string }> {
-  const passing: Entry[] = [];
-  for (const entry of here.settings.verify ? entries : []) {
-    const { name, place } = entry;
-    const isCurrent = place && !(await refresh({ name, place }, here)).length;
-    if (!isCurrent) continue;
-    await leaveGuardedOut(place, here);
-    const files = (await gitOf(here).at(place.folder).changesSince(place.base)).map(({ path }) => path);
-    if ((await checkWorktree(place.folder, files, here)).passes) passing.push(entry);
-  }
+  const passing = here.settings.verify ? await thoseThatPass(entries, here) : [];
   const left = passing.length ? passing : entries;
   const first = left[0]?.name ?? '';
   if (left.length === 1) return { name: first, why: passing.length ? 'by the check' : 'as the only one that finished' };
@@ -38,4 +30,19 @@ export async function choose(task: string, entries: Entry[], here: Here): Promis
   return best
     ? { name: best.name, why: 'by a reviewer' }
     : { name: first, why: 'as the first, since the reviewer named none' };
+}
+
+/** One that passes with the check as it was beats one that has edited the check. */
+async function thoseThatPass(entries: Entry[], here: Here): Promise<Entry[]> {
+  const [asItWas, withEdits]: [Entry[], Entry[]] = [[], []];
+  for (const entry of entries) {
+    const { name, place } = entry;
+    if (!place || (await refresh({ name, place }, here)).length) continue;
+    await leaveGuardedOut(place, here);
+    const git = gitOf(here).at(place.folder);
+    const files = (await git.changesSince(place.base)).map(({ path }) => path);
+    if ((await checkWorktree(place.folder, files, here)).passes)
+      ((await hasEditedCheck(place, git, here)) ? withEdits : asItWas).push(entry);
+  }
+  return asItWas.length ? asItWas : withEdits;
 }

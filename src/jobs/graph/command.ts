@@ -1,6 +1,6 @@
 // A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
 import { checkTimeOf } from '../../checks/events.ts';
-import { idsOf, withStatus } from '../../checks/facts.ts';
+import { failureOf, idsOf, withStatus } from '../../checks/facts.ts';
 import { runCheck } from '../../checks/run-check.ts';
 import { LARGEST_STREAMS, type Ran, type RunOptions } from '../../core/host.ts';
 import type { Json } from '../../core/json.ts';
@@ -49,12 +49,15 @@ export async function checkOutput(piece: Piece, shop: Shop, command: string, ref
   const env = { OUTPUT: shop.host.outputs.path(ref) };
   const ran = await runCheck(shop.host, { command, ...runOptionsFor(piece, shop, { env }) });
   const failing = idsOf(withStatus(ran.report, 'failed'));
-  if (succeeded(ran.end)) return undefined;
-  return `verify failed (${failing.length ? `${describeEnd(ran.end)}: ${listed(failing, 5)}` : complaintOf(ran)})`;
+  const result = failureOf(ran);
+  const detail = listed(failing, 5) || lastWordsOf(ran);
+  return result && `verify failed (${[result, detail].filter(Boolean).join(': ')})`;
 }
 
-export const complaintOf = ({ end, streams }: Pick<Ran, 'end' | 'streams'>): string =>
-  [describeEnd(end), lastLine(streams?.stderr || streams?.stdout || '', 200)].filter(Boolean).join(': ');
+const lastWordsOf = ({ streams }: Pick<Ran, 'streams'>): string =>
+  lastLine(streams?.stderr || streams?.stdout || '', 200);
+
+export const complaintOf = (ran: Ran): string => [describeEnd(ran.end), lastWordsOf(ran)].filter(Boolean).join(': ');
 
 export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome> {
   const { piece, work, way, timeoutMs } = attempt;

@@ -2,9 +2,9 @@
 
 import { join } from 'node:path';
 import { checkTimeOf } from '../../checks/events.ts';
+import { failureOf } from '../../checks/facts.ts';
 import { failingTests } from '../../checks/prompts.ts';
 import { type CheckRun, inCleanRoom, runCheck } from '../../checks/run-check.ts';
-import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { INIT, isFile } from './files.ts';
 import type { Job } from './job.ts';
 import type { Item } from './list.ts';
@@ -25,9 +25,10 @@ export interface Failed {
 /** With the app started. If it does not start, that is the one failure. */
 export function failuresOf(items: Item[], { host, run }: Job, { stopsAtFirst = false } = {}): Promise<Failed[]> {
   const timeoutMs = checkTimeOf(run);
-  function whyOf({ command, end, ref, report }: CheckRun): string | undefined {
-    if (succeeded(end) && !report.isUnfinished) return undefined;
-    const result = succeeded(end) ? 'the test runner was ended before it had finished' : describeEnd(end);
+  function whyOf(ran: CheckRun): string | undefined {
+    const { command, ref, report } = ran;
+    const result = failureOf(ran);
+    if (!result) return undefined;
     const lines = [
       `${command} failed (${result}).`,
       failingTests(report),
