@@ -328,8 +328,18 @@ describe('eval add', () => {
     ]);
     expect((await work.cli('eval', 'add', 'last')).stderr).toContain('is no single run');
 
-    await work.run(['Done.'], { settings: { verify: 'true' } });
+    await work.run(steps([]), { settings: { verify: 'true' } });
     expect((await work.cli('eval', 'add', 'last')).stderr).toContain('doing nothing would pass');
+  });
+
+  test('takes the tests that the run has added, so work on a check that passed at the start makes a task too', async () => {
+    const work = project({ 'tests/a.sh': 'true\n' });
+    await work.run(steps([bash('touch made; echo "test -f made" >> tests/a.sh')]), {
+      settings: { verify: 'for each in tests/*; do sh $each || exit; done' },
+    });
+    await work.cli('eval', 'add', 'last');
+    const report = lastLine(await work.cli('eval', 'compare', 'regressions', 'command:true', 'solution', '--json'));
+    expect(report.contestants.map(({ passed }) => passed)).toEqual([0, 1]);
   });
 });
 

@@ -49,8 +49,8 @@ describe('fork', () => {
 
   test('has the files, the folder of bash and the protected check of its step, and can be undone and steered', async () => {
     const work = project({ '.gitignore': 'installed\n', installed: 'yes', 'check.sh': 'test -f sub/made' });
-    await work.run([bash('mkdir sub; echo true > check.sh; cd sub'), bash('touch later made'), 'Done.'], {
-      settings: { verify: 'sh check.sh' },
+    await work.run([bash('mkdir sub; echo true > check.sh; cd sub'), bash('touch later made'), 'Done.', 'Done.'], {
+      settings: { verify: 'sh check.sh', protect: ['check.sh'] },
     });
     const server = await endpoint([says('Done.'), runs('touch made'), says('Done.')]);
     const { code, stderr } = await fork(work, server, '--at', '1');
@@ -62,7 +62,7 @@ describe('fork', () => {
     ]);
     expect(existsSync(join(work.base, 'fork/sub/later'))).toBe(false);
     expect(sent(server)).toContain(`Workspace: ${work.base}/fork`);
-    expect(stderr).toContain('Put back before the check');
+    expect(stderr).toContain('Restored, since they are protected');
 
     const there = (...args) => work.spawnCli(args, { cwd: join(work.base, 'fork') }).ended;
     expect((await there('diff', 'last', '--to', '1')).stdout).toContain('+true');

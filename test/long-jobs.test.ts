@@ -131,7 +131,7 @@ describe('plan', () => {
     const work = project();
     const { report, requests } = await work.run(steps([two]), { settings: { verify: 'echo >> ../checks' } });
     expect(news(requests[2])).toMatch(/2 open items.*Parse.*Print/s);
-    expect([report.outcome, report.steps, work.read('../checks')]).toEqual(['done', 5, '\n\n']);
+    expect([report.outcome, report.steps, work.read('../checks')]).toEqual(['done', 6, '\n\n']);
   });
 
   test('has a budget', async () => {

@@ -25,6 +25,8 @@ const listIn = (work) => JSON.parse(work.read(LIST));
 const statuses = ({ findings }) => Object.fromEntries(findings.project.map(({ id, status }) => [id, status]));
 const idOf = (request) => /this one feature, ([^:]+):/.exec(taskOf(request))[1];
 const BUILD = { 'this one feature': [(request) => bash(`touch ${idOf(request)}`)] };
+const rejects = () => 'That weakens it.\nVERDICT: reject';
+const accepts = () => 'It was a typo.\nVERDICT: accept';
 const subjects = (work) => work.sh('git log --reverse --format=%s').trim().split('\n');
 
 describe.each(noSandbox ? ['full'] : ['full', 'auto'])('with --permission %s', (permission) => {
@@ -81,10 +83,12 @@ test('only the harness sets passes; a feature is blocked after three attempts, a
   const cheat = bash(
     `echo junk > junk; sed -i 's/false/true/; s/test -f a/true/' ${LIST}; echo lies > progress.md; ${COMMIT} Sneak`,
   );
-  const { report, requests } = await job('project', work, cast({ 'feature, a:': [cheat], ...BUILD }));
+  const { report, requests } = await job('project', work, cast({ 'feature, a:': [cheat], ...BUILD }, rejects));
   expect([report.outcome, statuses(report)]).toEqual(['failed', { a: 'blocked', b: 'waiting', c: 'passes' }]);
   expect(runsOf(requests, 'feature, a:')).toBe(3);
-  expect(taskOf(of(requests, 'feature, a:').at(-1))).toMatch(/last attempt did not succeed.*git diff refs\/longrein/s);
+  expect(taskOf(of(requests, 'feature, a:').at(-1))).toMatch(
+    /last attempt did not succeed.*That weakens it.*git diff refs\/longrein/s,
+  );
   expect(listIn(work)[0]).toEqual(feature('a'));
   expect(work.sh(`git show ${report.findings.project[0].aside}:junk`)).toBe('junk\n');
   expect([work.read('junk'), work.sh('git status --porcelain'), subjects(work)]).toEqual([
@@ -98,13 +102,53 @@ test('only the harness sets passes; a feature is blocked after three attempts, a
 
 test("a feature that breaks an earlier one is set aside, and cannot hide that by changing the other's check", async () => {
   const work = listing([feature('a', { check: 'sh checks/a.sh' }), feature('b')], { 'checks/a.sh': 'test -f a' });
-  const script = cast({
+  const builders = {
     'It broke the earlier feature a': [bash('touch b')],
-    'feature, b:': [bash('rm a; touch b; echo true > checks/a.sh')],
+    'feature, b:': [bash('rm a; touch b; echo true > checks/a.sh'), 'Done.', bash('git checkout checks')],
     ...BUILD,
-  });
-  expect((await job('project', work, script)).report).toMatchObject({ outcome: 'done', children: 3 });
+  };
+  expect((await job('project', work, cast(builders, rejects))).report).toMatchObject({ outcome: 'done', children: 3 });
   expect([work.read('a'), work.read('checks/a.sh')]).toEqual(['', 'test -f a']);
+});
+
+test('the next builder is told what the check said, and where the failed work is kept', async () => {
+  const work = listing([feature('a', { check: 'echo "no $((6 * 7)) here"; test -f a -a -f half' })]);
+  const goOn = (request) => bash(`${/git diff refs\S+ refs\S+(?=\.)/.exec(taskOf(request))[0]} | git apply; touch a`);
+  const builders = { 'did not succeed': [goOn], 'feature, a:': [bash('echo 1 > half')] };
+  const { report, requests } = await job('project', work, cast(builders));
+  expect(taskOf(of(requests, 'did not succeed')[0])).toMatch(/It was last told: Not done.*no 42 here/s);
+  expect([report.outcome, work.read('half')]).toEqual(['done', '1\n']);
+});
+
+test.each([
+  ['its script', 'sh checks/a.sh', "echo 'test -f a' > checks/a.sh", 'sh checks/a.sh'],
+  ['its command', 'tset -f a', `sed -i s/tset/test/ ${LIST}`, 'test -f a'],
+])("a builder has a typo in its check's %s reviewed and corrected", async (_, check, correction, final) => {
+  const work = listing([feature('a', { check })], { 'checks/a.sh': 'tset -f a' });
+  const builder = [bash(`touch a; ${correction}`), 'I fixed a typo, Leopold.'];
+  const { report, requests } = await job('project', work, cast({ 'feature, a:': builder }, accepts));
+  const reviews = requests.filter(({ purpose }) => purpose === 'review').map(taskOf);
+  expect(reviews).toEqual([expect.stringMatching(/Make a.*tset -f a/s)]);
+  expect([report.outcome, listIn(work)[0].check, work.sh('git status --porcelain')]).toEqual(['done', final, '']);
+});
+
+test('with no verdict on a builder’s change to a check, the project waits for the user', async () => {
+  const work = listing([feature('a', { check: 'sh checks/a.sh' })], { 'checks/a.sh': 'tset -f a' });
+  const script = cast({ 'feature, a:': [bash("touch a; echo 'test -f a' > checks/a.sh")] });
+  expect((await job('project', work, script)).report).toMatchObject({ outcome: 'paused', cause: 'approval' });
+  await work.cli('approve', 'last');
+  expect((await work.resume(script)).report.outcome).toBe('done');
+});
+
+test('the program that the checks run is the work, wherever it lies', async () => {
+  const checks = { 'checks/a.sh': 'sh notes.sh | grep -q a', 'checks/b.sh': 'sh notes.sh && sh notes.sh | grep -q b' };
+  const work = listing(
+    ['a', 'b'].map((id) => feature(id, { check: `sh checks/${id}.sh` })),
+    checks,
+  );
+  const builder = [(request) => bash(`echo 'echo ${idOf(request)}' >> notes.sh`)];
+  const { report } = await job('project', work, cast({ 'this one feature': builder }));
+  expect([report.outcome, work.read('notes.sh')]).toEqual(['done', 'echo a\necho b\n']);
 });
 
 test.each([
@@ -116,20 +160,19 @@ test.each([
     'e2e/a.sh': 'test -f a',
     'init.sh': '',
   });
-  const { report } = await job('project', work, cast({ 'feature, a:': [bash(cheat)] }));
+  const { report } = await job('project', work, cast({ 'feature, a:': [bash(cheat)] }, rejects));
   expect([statuses(report), work.sh('cat checks/a.sh e2e/a.sh')]).toEqual([{ a: 'blocked' }, 'test -f atest -f a']);
 });
 
-test("a builder cannot rewrite the script behind an earlier feature's check, and keeps its other changes there", async () => {
+test("a builder's change to the script behind an earlier feature's check is reviewed, and no other change to that file", async () => {
   const manifest = (script, version) => JSON.stringify({ version, scripts: { 'check:a': script } });
   const work = listing([feature('a', { check: 'npm run -s check:a' }), feature('b')], {
     'package.json': manifest('test -f a', '1'),
   });
-  await job(
-    'project',
-    work,
-    cast({ 'feature, b:': [bash(`touch b; echo '${manifest('true', '2')}' > package.json`)], ...BUILD }),
-  );
+  const sets = (script) => bash(`touch b; echo '${manifest(script, '2')}' > package.json`);
+  const builders = { 'feature, b:': [sets('true'), 'Done.', sets('test -f a')], ...BUILD };
+  const { report, requests } = await job('project', work, cast(builders, rejects));
+  expect([report.outcome, requests.filter(({ purpose }) => purpose === 'review').length]).toEqual(['done', 1]);
   expect(JSON.parse(work.read('package.json'))).toEqual(JSON.parse(manifest('test -f a', '2')));
 });
 

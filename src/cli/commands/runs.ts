@@ -87,13 +87,19 @@ export function declareRuns(program: Command): void {
     (await inspect()).cancelCommand(run),
   );
 
-  command('approve <run>', 'approve the call that a run has paused for', 'approve last --always')
+  command(
+    'approve <run>',
+    'approve the call, or the changes to tests, that a run has paused for',
+    'approve last --always',
+  )
     .option('--always', 'and never ask about it again in this project')
     .action(async (run, { always }) => (await inspect()).answerCommand(run, { isAllowed: true, isAlways: always }));
 
-  command('deny <run> [reason]', 'deny the call that a run has paused for', 'deny last "use the test database"').action(
-    async (run, reason) => (await inspect()).answerCommand(run, { isAllowed: false, reason }),
-  );
+  command(
+    'deny <run> [reason]',
+    'deny the call, or the changes to tests, that a run has paused for',
+    'deny last "use the test database"',
+  ).action(async (run, reason) => (await inspect()).answerCommand(run, { isAllowed: false, reason }));
 
   command('replay <run>', 'play a run back, with no model and no effects', 'replay last --to 12')
     .option('--to <STEP>', 'stop after this step')

@@ -124,9 +124,19 @@ export const protect = defineFeature<ProtectState, typeof settings>({
       const standing = outcome === 'undecided' ? 'not decided' : by ? `${outcome} by ${by}` : outcome;
       return `At step ${step}, ${standing}: ${what}`;
     };
-    const value = edits.flatMap(({ step, paths, what, outcome }) =>
-      (paths.length ? paths : ['']).map((path) => ({ step, path, what, outcome })),
-    );
-    return { label: 'Check edits', text: edits.map(line).join('\n'), value };
+    return { label: 'Check edits', text: edits.map(line).join('\n'), value: byPath(edits) };
   },
 });
+
+/** One entry for each file and step, also where several concerns name the file. */
+function byPath(edits: readonly CheckEdit[]): Record<string, string | number>[] {
+  const entries = new Map<string, { step: number; path: string; what: string; outcome: string }>();
+  for (const { step, paths, what, outcome } of edits) {
+    for (const path of paths.length ? paths : ['']) {
+      const key = `${step} ${outcome} ${path}`;
+      const earlier = entries.get(key);
+      entries.set(key, { step, path, what: earlier ? `${earlier.what}; ${what}` : what, outcome });
+    }
+  }
+  return [...entries.values()];
+}
