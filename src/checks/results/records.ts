@@ -1,17 +1,14 @@
 // Reads the records that the Python and Node probes write: one file of JSON lines for each run of a runner.
-import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { parseJson } from '../../core/json.ts';
-import { oneLine } from '../../core/text.ts';
 import { textOf } from './files.ts';
 import { type Places, stablePath, withoutRoot } from './places.ts';
-import { loadFailure, MAX_MESSAGE_CHARS, type RunnerRun } from './runs.ts';
+import { loadFailure, type RunnerRun, reasonFrom } from './runs.ts';
 import type { TestResult } from './types.ts';
 
 const beginRecord = z.object({
   type: z.literal('begin'),
   source: z.string().max(40),
-  time: z.number(),
   arguments: z.array(z.string()),
   /** A checksum of the interpreter's path, the working folder and the variables. */
   environment: z.string(),
@@ -41,8 +38,7 @@ const DISPLAY_OPTION = /^(-[vqxs]+|--verbose|--quiet|--silent|--tb=.*|--ff|--fai
 function resultOf(record: ResultRecord, source: string, places: Places): TestResult | undefined {
   const file = stablePath(record.file, places);
   if (file === undefined) return undefined;
-  const text = withoutRoot(stripVTControlCharacters(record.message ?? ''), places).replace(/\n\s+at .*/gs, '');
-  const reason = text ? { message: oneLine(text, MAX_MESSAGE_CHARS) } : {};
+  const reason = reasonFrom(withoutRoot(record.message ?? '', places));
   if (record.type === 'load') return loadFailure(file, source, { file, ...reason });
   const { name, status, kind, isFlaky } = record;
   const separator = source === 'pytest' || source === 'unittest' ? '::' : ' > ';
@@ -70,7 +66,7 @@ export async function readRecords(path: string, places: Places): Promise<RunnerR
     configuration: JSON.stringify([begin.environment, options]),
     isRetry: options.some((option) => RETRY_OPTION.test(option)),
     isUnfinished: true,
-    startedAt: begin.time,
+    runner: begin.source,
   };
   for (const line of lines) {
     const record = laterRecord.safeParse(parseJson(line)).data;

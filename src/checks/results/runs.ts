@@ -1,16 +1,18 @@
-// Merges what several runs of test runners found into one result for each test.
+// What one run of a test runner found, and how several such runs merge into one result for each test.
+import { stripVTControlCharacters } from 'node:util';
+import { oneLine } from '../../core/text.ts';
 import type { TestReport, TestResult } from './types.ts';
 
 /** One start of one runner, or one report file. */
 export interface RunnerRun {
   tests: TestResult[];
+  /** Set by a probe, which knows of a runner even if that ran no test. */
+  runner?: string;
   /** Equal for runs that were started in the same way, so that the later one is a retry. Absent if that is unknown. */
   configuration?: string;
   /** The runner was told to repeat what failed before, as by `pytest --lf`. */
   isRetry?: boolean;
   isUnfinished?: boolean;
-  /** In milliseconds since 1970, if known. */
-  startedAt?: number;
 }
 
 /** What one kind of source gave. */
@@ -19,7 +21,25 @@ export interface Findings {
   unreadable: TestReport['unreadable'];
 }
 
-export const MAX_MESSAGE_CHARS = 300;
+/** Picks one runner's results out of a log, line by line. */
+export interface LineReader {
+  read(line: string): void;
+  finish(): Findings;
+}
+
+export const joinFindings = (all: Findings[]): Findings => ({
+  runs: all.flatMap(({ runs }) => runs),
+  unreadable: all.flatMap(({ unreadable }) => unreadable),
+});
+
+const MAX_MESSAGE_CHARS = 300;
+
+/** The `message` of a result, to be spread into it: one line, without the stack trace. */
+export function reasonFrom(text: string | null | undefined): Pick<TestResult, 'message'> {
+  const start = stripVTControlCharacters((text ?? '').slice(0, MAX_MESSAGE_CHARS * 8));
+  const message = oneLine(start.replace(/\n[ \t]+at .*/s, ''), MAX_MESSAGE_CHARS);
+  return message ? { message } : {};
+}
 
 export const loadFailure = (group: string, source: string, details: Partial<TestResult> = {}): TestResult => ({
   id: group,
@@ -55,19 +75,19 @@ const repeats = (later: RunnerRun, earlier: RunnerRun): boolean =>
 
 /** A failure stands unless a retry passed. So a test that fails under one configuration and passes under another has failed. */
 function outcomeOf(attempts: Attempt[]): TestResult | undefined {
-  const failures = attempts.filter(({ test }) => test.status === 'failed');
-  const passes = attempts.filter(({ test }) => test.status === 'passed');
-  const standing = failures.find((failure) => {
-    const later = attempts.slice(attempts.indexOf(failure) + 1);
-    return !later.some(({ test, run }) => test.status === 'passed' && repeats(run, failure.run));
-  });
-  if (standing) return standing.test;
-  const [first] = passes.length ? passes : attempts;
-  const isFlaky = failures.length > 0 || passes.some(({ test }) => test.isFlaky);
-  return first && (isFlaky ? { ...first.test, isFlaky } : first.test);
+  let failures: Attempt[] = [];
+  for (const attempt of attempts) {
+    if (attempt.test.status === 'failed') failures.push(attempt);
+    if (attempt.test.status === 'passed') failures = failures.filter(({ run }) => !repeats(attempt.run, run));
+  }
+  if (failures[0]) return failures[0].test;
+  const tests = attempts.map(({ test }) => test);
+  const passed = tests.find(({ status }) => status === 'passed');
+  const isFlaky = tests.some((test) => test.isFlaky || test.status === 'failed');
+  return passed && isFlaky ? { ...passed, isFlaky } : (passed ?? tests[0]);
 }
 
-/** `runs` must be in the order in which they began. */
+/** `runs` must be in the order in which they ran. */
 export function mergeRuns(runs: RunnerRun[]): TestResult[] {
   const attemptsById = new Map<string, Attempt[]>();
   for (const run of runs) {

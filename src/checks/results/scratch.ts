@@ -1,5 +1,16 @@
 // The scratch folder that holds the probes and what they write, and the variables that make runners load them.
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+
+export interface TestWatchOptions {
+  /** The user's command, unchanged. */
+  command: string;
+  /** The folder that the command runs in, as the command sees it. Ids and files are relative to it. */
+  root: string;
+  /** Where files that the command writes under `root` are on this machine: `root`, a copy, or an overlay's upper folder. */
+  writtenTo: string;
+  /** An existing, writable temp folder: as the command sees it, and on this machine. */
+  tmp: { seen: string; real: string };
+}
 
 export interface Scratch {
   /** The folder as the command sees it. */
@@ -10,9 +21,9 @@ export interface Scratch {
 
 /** Each run of a runner writes one file here. Its extension tells its format. */
 export const RESULTS_FOLDER = 'results';
-/** Comes first on the PATH if it holds a wrapper. */
+/** Holds wrappers of programs. It is on the PATH only where a wrapper is needed. */
 export const WRAPPERS_FOLDER = 'bin';
-/** Written as the command starts. It holds the physical path of the working folder. */
+/** Written as the command starts, so older files are stale. It holds the working folder's path without links. */
 export const START_FILE = 'started';
 
 /** Text that is put before the value of an environment variable. Probes take it out again before tests run. */
@@ -23,17 +34,21 @@ export interface Addition {
 }
 
 /** The name is unique, since Go would answer from its cache, without starting the probe, for a name that it knows. */
-export const goProbeName = (scratch: Scratch): string => `go-test${basename(scratch.seen)}`;
+export const goProbeFile = (scratch: Scratch): string => `go/test${basename(scratch.seen)}`;
 
-export function additionsFor(scratch: Scratch): Record<'python' | 'node' | 'go' | 'path', Addition> {
+export type Additions = Record<'python' | 'node' | 'go' | 'goPath' | 'wrappers', Addition>;
+
+export function additionsFor(scratch: Scratch): Additions {
   const nodeProbe = join(scratch.seen, 'node.cjs').replace(/["\\]/g, '\\$&');
-  const wrappers = join(scratch.seen, WRAPPERS_FOLDER);
-  // GOFLAGS cannot hold every path. Go looks for a bare name on the PATH.
-  const goProbe = /[\s'"]/.test(wrappers) ? goProbeName(scratch) : join(wrappers, goProbeName(scratch));
+  const goProbe = join(scratch.seen, goProbeFile(scratch));
   return {
     python: { variable: 'PYTHONPATH', text: join(scratch.seen, 'python'), separator: ':' },
     node: { variable: 'NODE_OPTIONS', text: `--require="${nodeProbe}"`, separator: ' ' },
-    go: { variable: 'GOFLAGS', text: `-exec=${goProbe}`, separator: ' ' },
-    path: { variable: 'PATH', text: wrappers, separator: ':' },
+    go: { variable: 'GOFLAGS', text: `-exec=${fitsGoFlags(scratch) ? goProbe : basename(goProbe)}`, separator: ' ' },
+    goPath: { variable: 'PATH', text: dirname(goProbe), separator: ':' },
+    wrappers: { variable: 'PATH', text: join(scratch.seen, WRAPPERS_FOLDER), separator: ':' },
   };
 }
+
+/** GOFLAGS cannot hold a path with a space or a quote. Go then has to find the probe on the PATH. */
+export const fitsGoFlags = (scratch: Scratch): boolean => !/[\s'"]/.test(scratch.seen);

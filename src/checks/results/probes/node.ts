@@ -9,7 +9,7 @@ const EventEmitter = require('events');
 const Module = require('module');
 const path = require('path');
 // Tests replace such functions with mocks.
-const { appendFileSync, readFileSync } = require('fs');
+const { appendFileSync, existsSync, readFileSync } = require('fs');
 const { stringify } = JSON;
 
 /** A fault of the probe must not reach the runner. */
@@ -22,14 +22,13 @@ const quietly = (action) => (...args) => {
 const describe = (error) => (error ? String(error.message || error).slice(0, 1000) : undefined);
 const titleOf = (names) => names.filter(Boolean).join(' > ');
 
-/** Tests, and the processes that they start, get the user's own environment. */
-function restoreEnvironment() {
-  for (const { variable, text, separator } of JSON.parse(readFileSync(path.join(__dirname, 'additions.json'), 'utf8'))) {
-    if (!(process.env[variable] || '').includes(text)) continue;
-    const rest = process.env[variable].split(text + separator).join('').split(separator + text).join('');
-    if (rest === text) delete process.env[variable];
-    else process.env[variable] = rest;
-  }
+const additions = () => JSON.parse(readFileSync(path.join(__dirname, 'additions.json'), 'utf8'));
+
+function remove({ variable, text, separator }) {
+  if (!(process.env[variable] || '').includes(text)) return;
+  const rest = process.env[variable].split(text + separator).join('').split(separator + text).join('');
+  if (rest === text) delete process.env[variable];
+  else process.env[variable] = rest;
 }
 
 let hasBegun = false;
@@ -37,7 +36,8 @@ let hasBegun = false;
 /** Returns the function that writes this run's records. */
 function begin(source) {
   hasBegun = true;
-  restoreEnvironment();
+  // Tests, and the processes that they start, get the user's own environment.
+  Object.values(additions()).forEach(remove);
   const file = path.join(__dirname, 'results', process.pid + '-' + Math.random().toString(36).slice(2) + '.jsonl');
   const write = quietly((record) => appendFileSync(file, stringify(record) + '\n'));
   const variables = Object.entries(process.env).filter(([name]) => !/^(_|SHLVL|OLDPWD|NODE_TEST_WORKER_ID)$/.test(name));
@@ -46,7 +46,7 @@ function begin(source) {
     environment = (Math.imul(environment, 31) + character.charCodeAt(0)) | 0;
   }
   const args = [...process.execArgv, ...process.argv.slice(2)];
-  write({ type: 'begin', source, time: Date.now(), arguments: args, environment: String(environment) });
+  write({ type: 'begin', source, arguments: args, environment: String(environment) });
   return write;
 }
 
@@ -61,9 +61,9 @@ function onEmitter(className, listener) {
 }
 `;
 
-const NODE_TEST = String.raw`
+const NODE_TEST = `
 /** Node's runner names a whole file as if it were a test. */
-const standsForFile = (event) => event.nesting === 0 && path.resolve(event.name) === event.file;
+const standsForFile = (event) => event.nesting === 0 && (!event.file || path.resolve(event.name) === event.file);
 
 /** Whether the exit that is under way was asked for by this file itself. */
 function isExitFrom(file) {
@@ -110,7 +110,7 @@ function watchNodeTest(script) {
     const names = [];
     const onResult = (hasPassed) => quietly((event) => {
       const { error, type } = event.details;
-      const file = isOneProcess ? event.file : script;
+      const file = isOneProcess ? event.file || path.resolve(event.name) : script;
       const name = titleOf([...names.slice(0, event.nesting), event.name]);
       const message = describe(error && (error.cause || error));
       const isSkipped = [event.skip, event.todo, hasPassed && event.expectFailure].some((mark) => mark || mark === '');
@@ -141,7 +141,7 @@ function watchNodeTest(script) {
 }
 `;
 
-const JEST = String.raw`
+const JEST = `
 function watchJest() {
   let write, hasFailure = false;
 
@@ -260,10 +260,19 @@ function watchMocha() {
 `;
 
 const MAIN = String.raw`
+/** The wrapper of node took itself off the PATH. A launcher such as npm needs it for the scripts that it starts. */
+function keepWrapper(script) {
+  if (!existsSync(path.join(__dirname, 'bin', 'node'))) return;
+  const { node, wrappers } = additions();
+  if (!process.env.PATH.includes(wrappers.text)) process.env.PATH = wrappers.text + ':' + process.env.PATH;
+  if (/\/(npm|npx|yarn|pnpm)[^/]*$/.test(script)) remove(node);
+}
+
 quietly(() => {
   // Under cargo, it is a test that started this process.
   if (process.env.CARGO_MANIFEST_DIR || !require('worker_threads').isMainThread) return;
   const script = quietly(() => Module._findPath(path.resolve(process.argv[1]), null, true))() || '';
+  quietly(keepWrapper)(script);
   if (/\/vitest\/vitest\.mjs$/.test(script)) watchVitest(script);
   else if (/\/node_modules\/(jest|jest-cli|react-scripts|@craco\/craco)\//.test(script)) watchJest();
   else if (/\/node_modules\/mocha\//.test(script)) watchMocha();

@@ -49,12 +49,13 @@ def install():
 install()
 
 # Hands over to the sitecustomize that this one hides. If there is none, Python ignores the ImportError.
-hidden_by = sys.modules.pop("sitecustomize")
+# The name keeps this module alive, which Python 2 would otherwise empty at once.
+this_module = sys.modules.pop("sitecustomize")
 import sitecustomize
 `;
 
 const RUN = String.raw`
-import os, sys, time, zlib
+import os, sys, zlib
 # Tests replace such functions with mocks.
 from json import dumps, loads
 from os import close, getpid, write, open as open_descriptor
@@ -88,11 +89,11 @@ class Run:
         self.pid = getpid()
         self.path = join(SCRATCH, "results", "%d-%s.jsonl" % (self.pid, os.urandom(6).hex()))
         self.removed = {}
-        for addition in ADDITIONS:
+        for addition in ADDITIONS.values():
             self.remove(**addition)
         variables = sorted(item for item in os.environ.items() if item[0] not in ("_", "SHLVL", "OLDPWD"))
         environment = zlib.crc32(ascii([sys.executable, os.getcwd(), variables]).encode())
-        self.write({"type": "begin", "source": source, "time": time.time() * 1000,
+        self.write({"type": "begin", "source": source,
                     "arguments": [str(argument) for argument in arguments], "environment": str(environment)})
 
     def remove(self, variable, text, separator):
