@@ -17,8 +17,7 @@ const SPANS = [
 ];
 
 /** A line without any of these means nothing to a reader that has seen none yet. Most of a huge log costs only this test. */
-const FIRST_SIGN =
-  /^(?:[=#{]|(?:not )?ok\b|1\.\.|TAP |FAIL\t|error| +(?:Running|Doc-tests|RUN) |\[ERROR|> Task |\/)/;
+const FIRST_SIGN = /^(?:[=#{]|(?:not )?ok\b|1\.\.|TAP |FAIL\t|error| +(?:Running|Doc-tests|RUN) |\[ERROR|> Task |\/)/;
 
 export interface OutputFindings {
   /** Of Go, Cargo and the Java compiler. */
