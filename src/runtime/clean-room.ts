@@ -1,21 +1,31 @@
 // Clean rooms: a second sandbox for each check, on the workspace itself or on a view of it that is thrown away.
 //
 // A throwaway view stands at the workspace's own path where the system allows it, since editable installs, links and
-// build caches hold absolute paths. An overlay costs nothing to make; without one the workspace is copied.
-import { mkdirSync } from 'node:fs';
+// build caches hold absolute paths. It is the first of these that can be had: an overlay, which costs nothing to make;
+// a copy that is mounted over the workspace; a copy at its own path, with the paths in it rewritten.
+import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { size } from '../core/text.ts';
 import type { CleanRoom, Command, Mount, Workspace } from '../core/workspace.ts';
 import type { Commands } from '../workspace/commands.ts';
-import { copyForCheck } from '../workspace/copy-for-check.ts';
+import { type Copied, copyTree } from '../workspace/copy.ts';
+import { directLauncher } from '../workspace/direct.ts';
 import { removeFolder } from '../workspace/folders.ts';
+import type { Origin } from '../workspace/git/origin.ts';
+import { withStandIn } from '../workspace/git/stand-in.ts';
 import type { Launcher } from '../workspace/launcher.ts';
+import { movedEnv } from '../workspace/moved-env.ts';
+import { type Move, movePath, movePathsInCommand, staying } from '../workspace/moves.ts';
 import { isInside } from '../workspace/paths.ts';
+import { relocate } from '../workspace/relocate.ts';
 import type { Box, Substitute } from '../workspace/sandbox/box.ts';
 import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
 import { mountNamespace } from '../workspace/sandbox/mount-namespace.ts';
 import { repositoryOf } from '../workspace/sandbox/mounts.ts';
 import { backendOf } from './box.ts';
 import type { RunSettings } from './settings.ts';
+
+const MAX_COPY_BYTES = 10e9;
 
 interface CleanRoomOptions {
   box: Box;
@@ -26,100 +36,139 @@ interface CleanRoomOptions {
   data: string;
   commands: Commands;
   isSandboxed: boolean;
+  /** If the workspace is a worktree. */
+  origin?: Origin;
+}
+
+/** What a room is made of. Without a launcher of its own, its commands run as the run's others do. */
+interface View extends Pick<CleanRoom, 'root' | 'writtenTo'> {
+  launcher?: Launcher;
+  /** For the paths in its commands. */
+  moves?: Move[];
 }
 
 export function cleanRooms(options: CleanRoomOptions): Workspace['openCleanRoom'] {
-  const { box, settings, scratch, data, commands, isSandboxed } = options;
-  const { root } = box;
+  const { settings, scratch, commands, isSandboxed, origin } = options;
   let opened = 0;
-
-  function launcherFor(name: string, changes: Partial<Box>): Promise<Launcher> {
-    // The gate is shared, so that refusals are reported. Closing the room must not cut the model's connections.
-    const gate = { ...box.gate, closeAll() {} };
-    const own = { ...box, run: `${box.run}-${name}`, gate, ...changes };
-    return sandboxLauncher(isSandboxed ? backendOf(own, settings, [scratch]) : mountNamespace(own));
-  }
-
-  /** Without a launcher of its own, its commands run as the run's others do. */
-  function roomWith(
-    launcher: Launcher | undefined,
-    { root, writtenTo }: Pick<CleanRoom, 'root' | 'writtenTo'>,
-  ): CleanRoom {
-    const started: Command[] = [];
-    return {
-      root,
-      writtenTo,
-      async start(text, given) {
-        const inRoot = { folder: root, ...given };
-        const command = await (launcher ? commands.startWith(launcher, text, inRoot) : commands.start(text, inRoot));
-        started.push(command);
-        return command;
-      },
-      async close() {
-        await Promise.all(started.map((command) => command.stop()));
-        await launcher?.close();
-      },
-    };
-  }
-
-  async function throwaway(name: string, folder: string): Promise<CleanRoom> {
-    const [upper, work, copy] = [join(folder, 'upper'), join(folder, 'work'), join(folder, 'copy')];
-    const mounts = throwawayMounts(box);
-    const inPlaceOfRoot = (view: Pick<Substitute, 'source' | 'overlay'>): Promise<Launcher | undefined> =>
-      launcherFor(name, {
-        mounts,
-        substitutes: [
-          ...(box.substitutes ?? []).map((each) => follow(each, view)),
-          { path: root, access: 'rw', ...view },
-        ],
-      }).catch(() => undefined);
-    /** Another name of the workspace's files shows the copy too. */
-    const follow = (each: Substitute, { source }: { source: string }): Substitute =>
-      isInside(root, each.source) ? { ...each, source: source + each.source.slice(root.length), access: 'ro' } : each;
-
-    const isDocker = settings.sandbox === 'docker';
-    const hasSecondName = box.substitutes?.some(({ source }) => isInside(root, source));
-    if (process.platform === 'linux' && !isDocker && !hasSecondName) {
-      for (const each of [upper, work]) mkdirSync(each, { recursive: true });
-      const launcher = await inPlaceOfRoot({ source: root, overlay: { upper, work } });
-      if (launcher) return roomWith(launcher, { root, writtenTo: upper });
-    }
-
-    const relocate = await copyForCheck(root, copy, data);
-    const launcher = process.platform === 'linux' || isDocker ? await inPlaceOfRoot({ source: copy }) : undefined;
-    if (launcher) return roomWith(launcher, { root, writtenTo: copy });
-
-    await relocate();
-    const beside: Mount[] = [
-      ...box.mounts.map((mount) =>
-        mount.access === 'rw' && isInside(root, mount.path) ? { ...mount, access: 'ro' as const } : mount,
-      ),
-      { path: copy, access: 'rw' },
-    ];
-    return roomWith(isSandboxed ? await launcherFor(name, { mounts: beside }) : undefined, {
-      root: copy,
-      writtenTo: copy,
-    });
-  }
 
   return async ({ isThrowaway } = { isThrowaway: false }) => {
     const name = `room-${++opened}`;
-    if (!isThrowaway) return roomWith(isSandboxed ? await launcherFor(name, {}) : undefined, { root, writtenTo: root });
-
     const folder = join(scratch, name);
-    const room = await throwaway(name, folder).catch((error) => {
+    // The gate is shared, so that refusals are reported. Closing the room must not cut the model's connections.
+    const own = { ...options.box, run: `${options.box.run}-${name}`, gate: { ...options.box.gate, closeAll() {} } };
+    const hasStandIn = origin && process.platform === 'linux' && settings.sandbox !== 'docker';
+    try {
+      removeFolder(folder);
+      const box = hasStandIn ? withStandIn(own, origin, join(folder, 'checkout'), isSandboxed) : own;
+      const view = await (isThrowaway ? throwawayView({ ...options, box }, folder) : realView({ ...options, box }));
+      return roomOf(view, commands, folder);
+    } catch (error) {
       removeFolder(folder);
       throw error;
-    });
-    return { ...room, close: () => room.close().finally(() => removeFolder(folder)) };
+    }
   };
 }
 
+function roomOf({ root, writtenTo, launcher, moves = [] }: View, commands: Commands, folder: string): CleanRoom {
+  const started: Command[] = [];
+  return {
+    root,
+    writtenTo,
+    async start(given, options) {
+      const text = movePathsInCommand(given, moves);
+      const inRoom = { ...options, folder: movePath(options.folder ?? root, moves) };
+      const command = await (launcher ? commands.startWith(launcher, text, inRoom) : commands.start(text, inRoom));
+      started.push(command);
+      return command;
+    },
+    async close() {
+      await Promise.all(started.map((command) => command.stop()));
+      await launcher?.close();
+      removeFolder(folder);
+    },
+  };
+}
+
+function launcherFor(
+  { box, settings, scratch, isSandboxed }: CleanRoomOptions,
+  changes: Partial<Box> = {},
+): Promise<Launcher> {
+  const changed = { ...box, ...changes };
+  return sandboxLauncher(isSandboxed ? backendOf(changed, settings, [scratch]) : mountNamespace(changed));
+}
+
+async function realView(options: CleanRoomOptions): Promise<View> {
+  const { box, isSandboxed } = options;
+  const view = { root: box.root, writtenTo: box.root };
+  if (isSandboxed) return { ...view, launcher: await launcherFor(options) };
+  const needsMounts = options.origin && box.substitutes?.length;
+  return { ...view, launcher: needsMounts ? await launcherFor(options).catch(() => undefined) : undefined };
+}
+
+async function throwawayView(options: CleanRoomOptions, folder: string): Promise<View> {
+  const { box, settings, isSandboxed } = options;
+  const { root } = box;
+  const [upper, work, copy] = [join(folder, 'upper'), join(folder, 'work'), join(folder, 'copy')];
+  const data = realpathSync(options.data);
+  const isDocker = settings.sandbox === 'docker';
+  const holdsData = isInside(root, data);
+
+  const mountedOverRoot = (view: Pick<Substitute, 'source' | 'overlay'>): Promise<Launcher | undefined> => {
+    // With no sandbox nothing else mounts the data folder, in which the commands' scripts and pipes are.
+    const dataItself: Substitute[] = holdsData && !isSandboxed ? [{ path: data, source: data, access: 'rw' }] : [];
+    const substitutes = [...(box.substitutes ?? []), { path: root, access: 'rw' as const, ...view }, ...dataItself];
+    return launcherFor(options, { mounts: throwawayMounts(box, data), substitutes }).catch(() => undefined);
+  };
+
+  // The layers of an overlay may not lie within each other.
+  if (process.platform === 'linux' && !isDocker && !holdsData) {
+    for (const each of [upper, work]) mkdirSync(each, { recursive: true });
+    const launcher = await mountedOverRoot({ source: root, overlay: { upper, work } });
+    if (launcher) return { root, writtenTo: upper, launcher };
+  }
+
+  const copied = await copyWorkspace(box, copy, data, isSandboxed);
+  const launcher = process.platform === 'linux' || isDocker ? await mountedOverRoot({ source: copy }) : undefined;
+  if (launcher) return { root, writtenTo: copy, launcher };
+
+  const moves = movesTo(copy, root, data, options.origin);
+  relocate(copied, moves);
+  const env = movedEnv(box.env, moves, settings.verify as string | undefined);
+  const mounts: Mount[] = [
+    ...throwawayMounts(box, data).map((mount): Mount => (mount.path === root ? { path: root, access: 'ro' } : mount)),
+    { path: copy, access: 'rw' },
+  ];
+  const beside = isSandboxed ? await launcherFor(options, { root: copy, mounts, env }) : directLauncher(env);
+  return { root: copy, writtenTo: copy, launcher: beside, moves };
+}
+
+/** From the workspace to its copy, and from a worktree's checkout too. */
+function movesTo(copy: string, root: string, data: string, origin: Origin | undefined): Move[] {
+  const moves = [{ from: root, to: copy }, staying(data)];
+  return [...moves, ...(origin?.moves ?? []).map(({ from, to }) => ({ from, to: movePath(to, moves) }))];
+}
+
+/** What the sandbox hides is left out, since the copy may be read at its own path. */
+function copyWorkspace({ root, mounts }: Box, copy: string, data: string, isSandboxed: boolean): Promise<Copied[]> {
+  const hidden = isSandboxed ? mounts.flatMap(({ path, access }) => (access === 'hidden' ? path : [])) : [];
+  const leftOut = new Set([data, ...hidden]);
+  let bytes = 0;
+  return copyTree(root, copy, {
+    skips(path, stats) {
+      bytes += stats.size;
+      if (bytes > MAX_COPY_BYTES)
+        throw new Error(`the workspace holds more than ${size(MAX_COPY_BYTES)}, too much to copy`);
+      return leftOut.has(path);
+    },
+  });
+}
+
 /** What is mounted within the workspace would lead back to the real files, and so would git's folder outside it. */
-function throwawayMounts({ root, mounts }: Box): Mount[] {
+function throwawayMounts({ root, mounts }: Box, data: string): Mount[] {
   const git = repositoryOf(root);
   return mounts.flatMap((mount): Mount[] => {
-    if (mount.access === 'hidden' || mount.path === root) return [mount];
+    const isInNestedData = isInside(root, data) && isInside(data, mount.path);
+    if (mount.access === 'hidden' || mount.path === root || isInNestedData) return [mount];
     if (isInside(root, mount.path)) return [];
     return [git && isInside(git, mount.path) ? { ...mount, access: 'ro' } : mount];
   });

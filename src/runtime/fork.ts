@@ -1,15 +1,17 @@
 // Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
-import { cpSync, rmSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, type Stats } from 'node:fs';
+import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { isFinal } from '../core/children.ts';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { type Draft, message, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { baselineOf } from '../core/snapshots.ts';
 import { emptyState, fold, openCalls, type RunState } from '../core/state.ts';
 import { listed } from '../core/text.ts';
-import { copyFolder, retarget } from '../workspace/copy.ts';
+import { type Copied, copyTree } from '../workspace/copy.ts';
+import { movePathsInCommand } from '../workspace/moves.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
+import { retarget } from '../workspace/relocate.ts';
 import { realTarget } from '../workspace/text-file.ts';
 import { namesIn } from '../workspace/user-files.ts';
 import { type Driven, type LaunchOptions, newId, resumeRun } from './launch.ts';
@@ -67,18 +69,23 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   if (fork.result) replaceResult(events, state, fork.result, site);
 
   // A limit that the run paused for, and that has since been raised, must not stop the fork.
+  const moves = [{ from: from.folder, to: header.folder }];
+  const verify = settings.verify && movePathsInCommand(String(settings.verify), moves, site.env.HOME);
   Object.assign(events.findLast((event) => 'settings' in event) ?? {}, {
-    settings: { ...settings, worktree: undefined },
+    settings: { ...settings, verify, worktree: undefined },
   });
 
-  const { links, leftOut } = copyFolder(from.folder, header.folder, site.home);
+  const { copied, leftOut } = await copyFolder(from.folder, header.folder, site.home);
   const writer = await site.journal.create(header);
   const ours = snapshotsOf(site, header, writer, settings);
   try {
     const filter = (path: string): boolean => isKept(basename(path), state);
     cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });
     const failed = await ours.inherit(theirs, fork.words ? atItsEnd : numberAfter(theirs, step));
-    for (const link of links) retarget(link, from.folder, header.folder);
+    // The snapshot may have replaced a link. A relative one stays as it is written.
+    const isAbsoluteLink = (path: string): boolean =>
+      Boolean(lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) && isAbsolute(readlinkSync(path));
+    for (const link of copied) if (link.isLink && isAbsoluteLink(link.target)) retarget(link, moves);
     const added: Draft[] = [
       { type: 'run.forked', from: from.id, step, folder: from.folder },
       message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
@@ -96,6 +103,23 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   } finally {
     await ours.close();
     await writer.close();
+  }
+}
+
+/** Leaves out what is tied to the old folder: a linked worktree's `.git`, and Python's virtual environments. */
+async function copyFolder(from: string, to: string, data: string): Promise<{ copied: Copied[]; leftOut: string[] }> {
+  const [leftOut, own]: [string[], string] = [[], realpathSync(data)];
+  function skips(path: string, stats: Stats): boolean {
+    const name = relative(from, path);
+    const isTied = stats.isFile() ? name === '.git' : name && stats.isDirectory() && statOf(join(path, 'pyvenv.cfg'));
+    if (isTied) leftOut.push(name);
+    return Boolean(isTied) || path === own;
+  }
+  try {
+    mkdirSync(to, { recursive: true });
+    return { copied: statOf(from) ? await copyTree(from, to, { skips }) : [], leftOut };
+  } catch (error) {
+    throw new UsageError(`${from} could not be copied: ${messageOf(error)}.`);
   }
 }
 

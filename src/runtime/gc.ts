@@ -27,7 +27,7 @@ export async function collect(
     const hasWorktrees = run && namesIn(join(run.reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
     const { outcome, cause } = run?.state.ending ?? {};
     const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
-    if (run && isOver && !run.isLive && !hasWorktrees && (await isAllOnItsBranch(site, header)))
+    if (run && isOver && !run.isLive && !hasWorktrees && (await isAllOnItsBranch(site, header, run.state)))
       over.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
   }
 
@@ -42,6 +42,6 @@ export async function collect(
     });
   const gone = new Set((isDryRun ? chosen : await site.journal.remove(chosen, keepOnly)).map(({ id }) => id));
   const removed = chosen.filter(({ id }) => gone.has(id));
-  if (!isDryRun) for (const header of removed) await removeWorktree(site, header);
+  if (!isDryRun) for (const header of removed) removeWorktree(site, header);
   return { removed, unreadable, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
 }

@@ -10,6 +10,7 @@ import type { Model } from '../core/model.ts';
 import { MASK } from '../core/secrets.ts';
 import { size } from '../core/text.ts';
 import { type Server, secretsOf } from '../features/mcp/config.ts';
+import { couldNotStart } from '../features/worktree/index.ts';
 import { foldingOf, initialState, loadState } from '../loop/recorder.ts';
 import { anchored } from '../models/local/files.ts';
 import { modelFromKeys } from '../models/providers.ts';
@@ -28,7 +29,7 @@ import { settingsAt } from './trust.ts';
 import { tune, withModule } from './tuning.ts';
 import { version } from './version.ts';
 import { begin, closingOnError, type Stage, started } from './wiring.ts';
-import { addWorktree } from './worktree.ts';
+import { addWorktree, discardWorktree, settingsInWorktree } from './worktree.ts';
 
 export const LONGEST_TASK = 4e6;
 
@@ -109,24 +110,55 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
 
   await program?.prepare?.(settings);
   const { id = newId() } = options;
-  const worktree = settings.worktree ? await addWorktree(site, id) : undefined;
-  const placed = isRemote ? await remoteOf(site).place(id, program) : undefined;
-  const { folder } = placed ?? worktree ?? site;
-  const origin = folder === site.folder ? undefined : site.folder;
-  const header = { id, folder, origin, isGuest: program?.isGuest, isRemote, createdAt: Date.now() };
-  const opening = [started({ run: id, folder: header.folder, task, program: program?.name, ...setup }, features)];
-  if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
-  const notes = [...notices, worktree?.note, ...(placed?.notices ?? []), ...installed.warnings].flatMap((text) =>
-    text ? [notice(text)] : [],
-  );
-  opening.push(...notes, ...(placed?.events ?? program?.events ?? []));
+  async function launch(worktree?: { folder: string; note: string }): Promise<Driven> {
+    const placed = isRemote ? await remoteOf(site).place(id, program) : undefined;
+    const { folder } = placed ?? worktree ?? site;
+    const origin = folder === site.folder ? undefined : site.folder;
+    const header = { id, folder, origin, isGuest: program?.isGuest, isRemote, createdAt: Date.now() };
+    const start = { run: id, folder, task, program: program?.name, ...setup };
+    const opening = [
+      started({ ...start, settings: settingsInWorktree(site, header, setup.settings as RunSettings) }, features),
+    ];
+    if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
-  const writer = await site.journal.create(header);
-  return closingOnError(writer, async () => {
-    const prepared = { header, writer, features, state: initialState(features), opening };
-    return { header, ...(await begin(prepared, { ...options, installed, model })) };
-  });
+    const notes = [...notices, worktree?.note, ...(placed?.notices ?? []), ...installed.warnings].flatMap((text) =>
+      text ? [notice(text)] : [],
+    );
+    opening.push(...notes, ...(placed?.events ?? program?.events ?? []));
+
+    const writer = await site.journal.create(header);
+    return closingOnError(writer, async () => {
+      const prepared = { header, writer, features, state: initialState(features), opening };
+      return { header, ...(await begin(prepared, { ...options, installed, model })) };
+    });
+  }
+
+  return settings.worktree ? launchInWorktree(site, id, settings, launch) : launch();
+}
+
+/** A run that cannot start leaves no worktree and no branch, and neither does a Ctrl-C before it is on record. */
+async function launchInWorktree(
+  site: Site,
+  id: string,
+  settings: RunSettings,
+  launch: (worktree: { folder: string; note: string }) => Promise<Driven>,
+): Promise<Driven> {
+  const discard = (): void => discardWorktree(site, id);
+  process.once('exit', discard);
+  try {
+    const run = await launch(await addWorktree(site, id, settings));
+    const finished = run.finished.then((state) => {
+      if (couldNotStart(state)) discard();
+      return state;
+    });
+    return { ...run, finished };
+  } catch (error) {
+    discard();
+    throw error;
+  } finally {
+    process.off('exit', discard);
+  }
 }
 
 export async function resumeRun(
@@ -145,7 +177,8 @@ export async function resumeRun(
     const state = await loadState(writer, foldingOf(features, version));
     const schema = schemaOf(features);
     const { model: next } = resolveSettings(schema, options.settings, state.settings);
-    const settings = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
+    const given = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
+    const settings = settingsInWorktree(options.site, header, given);
     const hasNews =
       words !== undefined || settings.verify !== state.settings.verify || (await hasUnread(writer, state));
     // A program looks for itself whether anything is left to do.
@@ -154,6 +187,10 @@ export async function resumeRun(
       return { header, features, finished: Promise.resolve(state), stop() {} };
     }
     if (!header.isRemote && !statOf(state.folder)?.isDirectory()) {
+      if (couldNotStart(state))
+        throw new UsageError(
+          'The run could not start, so its worktree was removed and there is nothing to resume. Start it anew.',
+        );
       throw new UsageError(`The run's folder, ${state.folder}, is gone. Put it back to resume the run.`);
     }
 

@@ -13,6 +13,7 @@ import { withoutKeys } from '../models/providers.ts';
 import { channelsIn } from '../workspace/channels.ts';
 import { commandsIn } from '../workspace/commands.ts';
 import { directLauncher } from '../workspace/direct.ts';
+import { movedEnv } from '../workspace/moved-env.ts';
 import { isInside, pathFits } from '../workspace/paths.ts';
 import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
 import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
@@ -22,6 +23,7 @@ import { cleanRooms } from './clean-room.ts';
 import type { Site } from './runs.ts';
 import { configOf, type RunSettings } from './settings.ts';
 import type { Tenure } from './tenure.ts';
+import { originOfRun } from './worktree.ts';
 
 /** Through these a file tool would reach the harness's own environment, and its keys. */
 const NOT_FILES = ['/proc', '/sys', '/dev'];
@@ -53,10 +55,11 @@ export async function openWorkspace(
   const isFull = settings.permission === 'full';
   const shown = [join(folders.run, 'outputs'), ...around.shown.filter((folder) => folder !== root)];
   const [annex, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
+  const origin = originOfRun(site, header, settings);
   const box = boxOf(
     { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, readable: [scratch, ...shown] },
     settings,
-    site.env,
+    origin ? movedEnv(site.env, origin.moves, settings.verify as string | undefined) : site.env,
     around,
   );
   const { env, mounts } = box;
@@ -123,7 +126,7 @@ export async function openWorkspace(
     converse: noted(channels.converse),
     serve: noted(channels.serve),
     openCleanRoom: noted(
-      cleanRooms({ box, settings, scratch, data: site.home, commands, isSandboxed: Boolean(launcher) }),
+      cleanRooms({ box, settings, scratch, data: site.home, commands, isSandboxed: Boolean(launcher), origin }),
     ),
     endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
     endProcesses,

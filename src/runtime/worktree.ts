@@ -1,24 +1,37 @@
-// Git worktrees for runs, kept with Longrein's data.
-import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+// The worktree of a run with --worktree, which is kept with Longrein's data: making it, and removing it.
+//
+// Git runs outside the sandbox here, so only in the user's repository and its worktree, whose config no run may write.
+import { execFile, spawnSync } from 'node:child_process';
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { lastLine } from '../core/text.ts';
-import { branchOf } from '../features/worktree/index.ts';
+import type { RunState } from '../core/state.ts';
+import { lastLine, listed } from '../core/text.ts';
+import { branchOf, isAllCommitted } from '../features/worktree/index.ts';
 import { removeFolder } from '../workspace/folders.ts';
+import { type RunStep, stepCommand, stepEnv } from '../workspace/git/call-step.ts';
+import { type Origin, originOf, topOf } from '../workspace/git/origin.ts';
+import { createWorktree } from '../workspace/git/worktree.ts';
+import { movePathsIn, movePathsInCommand } from '../workspace/moves.ts';
+import { isInside, pathFits } from '../workspace/paths.ts';
+import { credentialsIn } from '../workspace/sandbox/mounts.ts';
+import { patternsOf } from './box.ts';
 import type { Site } from './runs.ts';
 import type { RunSettings } from './settings.ts';
 
-const GIT_MS = 300_000;
+const GIT_LIMITS = { timeout: 300_000, maxBuffer: 1e8 };
+const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
 async function git({ env }: Site, cwd: string, ...args: string[]): Promise<string> {
-  const quiet = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
   return (
-    await promisify(execFile)('git', [...quiet, ...args], { cwd, env, timeout: GIT_MS, maxBuffer: 1e8 })
+    await promisify(execFile)('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, ...GIT_LIMITS })
   ).stdout.trimEnd();
 }
+
+const topOfWorktree = ({ home }: Site, run: string): string => join(realpathSync(home), 'worktrees', run);
 
 /** A sandbox guards the hooks and config only of a repository that is there when it starts. */
 export async function makeRepository(site: Site, { permission }: RunSettings): Promise<void> {
@@ -34,40 +47,148 @@ export async function makeRepository(site: Site, { permission }: RunSettings): P
   });
 }
 
-/** Returns the folder in the new worktree that stands for the present one. */
-export async function addWorktree(site: Site, run: string): Promise<{ folder: string; note: string }> {
-  const top = join(site.home, 'worktrees', run);
+/** Returns the folder in the new worktree that stands for the present one. After a failure, call `discardWorktree`. */
+export async function addWorktree(
+  site: Site,
+  run: string,
+  settings: RunSettings,
+): Promise<{ folder: string; note: string }> {
+  const commit = await git(site, site.folder, 'rev-parse', '--verify', 'HEAD').catch((error) => {
+    throw new UsageError(`--worktree needs a git repository with a commit: ${lastLine(messageOf(error), 200)}`);
+  });
   try {
     mkdirSync(join(site.home, 'worktrees'), { recursive: true, mode: 0o700 });
-    const folder = join(top, await git(site, site.folder, 'rev-parse', '--show-prefix'));
-    await git(site, site.folder, 'worktree', 'add', '--quiet', '-b', branchOf(run), top, 'HEAD');
-    mkdirSync(folder, { recursive: true });
-    const isDirty = await git(site, site.folder, 'status', '--porcelain');
-    return {
-      folder: realpathSync(folder),
-      note: `Working on the branch ${branchOf(run)}.${isDirty ? ' Your uncommitted changes are not in it.' : ''}`,
-    };
+    const { folder, copied, missingSubmodules } = await createWorktree({
+      folder: site.folder,
+      top: topOfWorktree(site, run),
+      commit,
+      runStep: stepsAsUser(site),
+      isHidden: hiddenBy(site, settings),
+      shellsFolder: site.env.PWD,
+    });
+    await git(site, folder, 'checkout', '--quiet', '--no-recurse-submodules', '-b', branchOf(run));
+    const isDirty = await git(site, site.folder, 'status', '--porcelain', '--ignore-submodules=dirty');
+    const notes = [
+      `Working on the branch ${branchOf(run)}.`,
+      isDirty && 'Your uncommitted changes are not in it.',
+      copied.length > 0 && `It has its own copies of ${listed(copied, 5)}.`,
+      missingSubmodules.length > 0 &&
+        `These submodules are empty in it, since yours lack the commits that HEAD names: ${listed(missingSubmodules, 5)}.`,
+    ];
+    return { folder, note: notes.filter(Boolean).join(' ') };
   } catch (error) {
-    throw new UsageError(`--worktree needs a git repository with a commit: ${lastLine(messageOf(error), 200)}`);
+    if (error instanceof UsageError) throw error;
+    throw new UsageError(`The worktree could not be made: ${lastLine(messageOf(error), 300)}`);
   }
 }
 
-/** Whether the run's worktree, if it has one, holds nothing that its branch does not. */
-export async function isAllOnItsBranch(site: Site, { id, origin, folder }: RunHeader): Promise<boolean> {
-  if (!origin || !existsSync(folder)) return true;
-  const asks = [
-    git(site, folder, 'status', '--porcelain', '--ignore-submodules'),
-    git(site, folder, 'rev-list', `${branchOf(id)}..HEAD`),
-  ];
-  return Promise.all(asks).then(
-    (answers) => !answers.join(''),
-    () => false,
-  );
+function stepsAsUser({ env, home }: Site): RunStep {
+  const tmp = join(home, 'worktrees');
+  return async (folder, name, args = [], input = '') => {
+    const options = { env: { ...env, ...stepEnv(folder, { env, tmp, annex: tmp }) }, ...GIT_LIMITS };
+    const running = promisify(execFile)('bash', ['-c', stepCommand(name, args)], options);
+    running.child.stdin?.on('error', () => {}).end(`${input}\n`);
+    return (await running).stdout;
+  };
 }
 
-/** Its branch stays. */
-export async function removeWorktree(site: Site, { id, origin }: RunHeader): Promise<void> {
-  if (!origin) return;
-  const top = join(site.home, 'worktrees', id);
-  await git(site, origin, 'worktree', 'remove', '--force', top).catch(() => removeFolder(top));
+function hiddenBy({ env, home, folder: root }: Site, { deny }: RunSettings): (path: string) => boolean {
+  const places = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
+    (place) => !isInside(place, root),
+  );
+  const patterns = patternsOf(deny, 'read');
+  return (path) =>
+    places.some((place) => isInside(place, path)) || patterns.some((pattern) => pathFits({ root, env }, path, pattern));
+}
+
+/** The user's checkout, if the run works in a worktree of it. */
+export function originOfRun(
+  { env, home }: Site,
+  { origin, folder }: Pick<RunHeader, 'origin' | 'folder'>,
+  { mount = [] }: RunSettings,
+): Origin | undefined {
+  if (!origin || origin === folder) return undefined;
+  const mounted = mount.map((text) =>
+    resolve(folder, text.replace(/:r[wo]$/, '').replace(/^~(?=\/)/, env.HOME ?? '~')),
+  );
+  return originOf(origin, folder, env, [realpathSync(home), ...mounted]);
+}
+
+/** A check that names the checkout is to run on the worktree, and a rule that names a file there holds for its copy too. */
+export function settingsInWorktree(
+  site: Site,
+  header: Pick<RunHeader, 'origin' | 'folder'>,
+  settings: RunSettings,
+): RunSettings {
+  const origin = settings.worktree ? originOfRun(site, header, settings) : undefined;
+  if (!origin) return settings;
+  const { HOME } = site.env;
+  const moved = { ...settings };
+  if (settings.verify) moved.verify = movePathsInCommand(String(settings.verify), origin.moves, HOME);
+  // A set-up may well copy a file from the checkout. But an installer of the checkout's would install into the checkout.
+  if (settings.setup)
+    moved.setup = String(settings.setup).replace(/[^\s'"=;&|(]+\/\.?bin\//g, (program, offset, command) =>
+      movePathsInCommand(command.slice(0, offset) + program, origin.moves, HOME).slice(
+        movePathsInCommand(command.slice(0, offset), origin.moves, HOME).length,
+      ),
+    );
+  for (const list of ['deny', 'ask'] as const) {
+    const rules = settings[list]?.flatMap((rule) => {
+      const whole = rule.replace(/^(read|write)\(~(?=\/)/, `$1(${HOME}`);
+      const copy = movePathsIn(whole, origin.moves);
+      return copy === whole ? rule : [rule, copy];
+    });
+    if (rules) moved[list] = [...new Set(rules)];
+  }
+  return moved;
+}
+
+/** Whether the run's worktree, if it has one, holds no work that its branch does not. */
+export async function isAllOnItsBranch(
+  site: Site,
+  { id, origin, folder }: RunHeader,
+  state: RunState,
+): Promise<boolean> {
+  if (!origin || !existsSync(folder)) return true;
+  try {
+    const top = topOf(folder);
+    if (await git(site, top, 'rev-list', `${branchOf(id)}..HEAD`)) return false;
+    const status = await git(site, top, 'status', '--porcelain', '-z', '--no-renames', '--ignore-submodules');
+    const uncommitted = status.split('\0').flatMap((entry) => entry.slice(3) || []);
+    // Git must not look into a submodule, whose config the model could write.
+    const index = (await git(site, top, 'ls-files', '-z', '--stage')).split('\0');
+    const submodules = index.flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []);
+    const doubtful = [...uncommitted, ...submodules.filter((path) => existsSync(join(top, path, '.git')))];
+    // What the last commit left out on purpose, such as the set-up's files, is no work unless it has changed since.
+    return (
+      !doubtful.length ||
+      (isAllCommitted(state) && !doubtful.some((path) => hasChangedSince(join(top, path), state.at)))
+    );
+  } catch {
+    return false;
+  }
+}
+
+function hasChangedSince(path: string, time: number): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats || Math.floor(stats.ctimeMs) > time) return true;
+  return stats.isDirectory() && readdirSync(path).some((name) => hasChangedSince(join(path, name), time));
+}
+
+/** Its branch stays. It is synchronous, so that a process that is exiting can call it. */
+export function removeWorktree(site: Site, { id, origin }: Pick<RunHeader, 'id' | 'origin'>): void {
+  if (!origin || !existsSync(site.home)) return;
+  const top = topOfWorktree(site, id);
+  removeFolder(top);
+  gitNow(site, origin, 'worktree', 'remove', '--force', '--force', top);
+}
+
+/** Removes the worktree and the branch of a run that could not start. */
+export function discardWorktree(site: Site, id: string): void {
+  removeWorktree(site, { id, origin: site.folder });
+  gitNow(site, site.folder, 'branch', '--delete', '--force', branchOf(id));
+}
+
+function gitNow({ env }: Site, cwd: string, ...args: string[]): void {
+  spawnSync('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, stdio: 'ignore', ...GIT_LIMITS });
 }

@@ -8,6 +8,7 @@ import type { Json } from '../core/json.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
 import { count, dollars, grouped, table } from '../core/text.ts';
+import { couldNotStart } from '../features/worktree/index.ts';
 
 export interface Report {
   id: string;
@@ -85,6 +86,7 @@ export function reportText(
     ['Tokens', `${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`],
     ['Cost', cost !== undefined ? dollars(cost) : usage.input ? 'not known; --prices gives it' : dollars(0)],
   ];
-  if (outcome !== 'done' && outcome !== 'running') rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
+  if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
+    rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
   return table(rows);
 }

@@ -1,38 +1,70 @@
-// Copying a workspace so that nothing in the copy leads back to it.
-import { constants, cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { isInside, statOf } from './paths.ts';
+// Copies files and folders as they are, with their modes, times and links, and shares no inode with the originals.
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  type Stats,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { codeOf } from '../core/errors.ts';
 
-/** Returns the copy's links, and what was left out: a linked worktree's `.git`, and Python's virtual environments. */
-export function copyFolder(from: string, to: string, data: string): { links: string[]; leftOut: string[] } {
-  const [links, leftOut, own]: [string[], string[], string] = [[], [], realpathSync(data)];
-  function filter(path: string): boolean {
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    const name = relative(from, path);
-    const isTied = stats?.isFile() ? name === '.git' : name && stats?.isDirectory() && statOf(join(path, 'pyvenv.cfg'));
-    if (isTied) leftOut.push(name);
-    if (stats?.isSymbolicLink()) links.push(join(to, name));
-    return !isTied && path !== own && Boolean(stats?.isFile() || stats?.isDirectory() || stats?.isSymbolicLink());
-  }
-  try {
-    mkdirSync(to, { recursive: true });
-    const options = {
-      recursive: true,
-      verbatimSymlinks: true,
-      preserveTimestamps: true,
-      mode: constants.COPYFILE_FICLONE,
-    };
-    if (statOf(from)) cpSync(from, to, { ...options, filter });
-    return { links, leftOut };
-  } catch (error) {
-    throw new UsageError(`${from} could not be copied: ${messageOf(error)}.`);
-  }
+/** Synchronous calls copy small files fastest, so the work is cut into slices between which timers can fire. */
+const SLICE_MS = 20;
+
+/** A file or a link that was copied. */
+export interface Copied {
+  source: string;
+  target: string;
+  isLink: boolean;
 }
 
-export function retarget(link: string, from: string, to: string): void {
-  const target = lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(link);
-  if (!target || !isInside(from, target)) return;
-  rmSync(link);
-  symlinkSync(to + target.slice(from.length), link);
+export interface CopyOptions {
+  /** Whether to leave a path out, with all that is in it. It may throw to end the copy. */
+  skips(path: string, stats: Stats): boolean;
+  signal?: AbortSignal;
+}
+
+/** Where the file system can clone a file, it does. Sockets, pipes, and what vanishes or may not be read are left out. */
+export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<Copied[]> {
+  const copied: Copied[] = [];
+  const open = [{ source: from, target: to }];
+
+  function copyOne(source: string, target: string): void {
+    const stats = lstatSync(source);
+    if (skips(source, stats)) return;
+    if (stats.isDirectory()) {
+      mkdirSync(target, { recursive: true });
+      chmodSync(target, stats.mode | 0o700);
+      for (const name of readdirSync(source)) open.push({ source: join(source, name), target: join(target, name) });
+    } else if (stats.isSymbolicLink()) {
+      symlinkSync(readlinkSync(source), target);
+      copied.push({ source, target, isLink: true });
+    } else if (stats.isFile()) {
+      copyFileSync(source, target, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+      // Python's bytecode and build tools go by the times.
+      utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      copied.push({ source, target, isLink: false });
+    }
+  }
+
+  let sliceEnds = performance.now() + SLICE_MS;
+  for (let next = open.pop(); next; next = open.pop()) {
+    try {
+      copyOne(next.source, next.target);
+    } catch (error) {
+      if (next.source === from || !['ENOENT', 'EACCES'].includes(String(codeOf(error)))) throw error;
+    }
+    if (performance.now() < sliceEnds) continue;
+    await yieldToEventLoop();
+    signal?.throwIfAborted();
+    sliceEnds = performance.now() + SLICE_MS;
+  }
+  return copied;
 }

@@ -1,12 +1,13 @@
 // A workspace's git repository, for projects and teams: snapshots, commits, going back, worktrees and merges.
-import { rmSync } from 'node:fs';
+import { realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Host } from '../core/host.ts';
-import { quoted } from '../core/shell.ts';
 import { oneLine } from '../core/text.ts';
 import { describeEnd, succeeded } from '../core/workspace.ts';
-import { GIT_STEPS } from './git-steps.ts';
+import { decoded, linesOf, type RunStep, stepCommand, stepEnv } from './git/call-step.ts';
+import { topOf } from './git/origin.ts';
+import { createWorktree } from './git/worktree.ts';
 import { statOf } from './paths.ts';
 import { trustedPath } from './project-environment.ts';
 import { digestOf } from './text-file.ts';
@@ -33,8 +34,9 @@ export interface Change {
 }
 
 export interface Repository {
-  /** There is a repository, and it has no submodules, which a worktree would lack. */
+  /** There is a repository, and nothing is uncommitted in its submodules, which a worktree would lack. */
   allowsWorktrees(): Promise<boolean>;
+  hasSubmodules(): boolean;
   /** A commit, on no branch, of all the files that are not ignored. */
   snapshot(): Promise<string>;
   changes(from: string, to: string): Promise<Change[]>;
@@ -60,46 +62,35 @@ export interface Repository {
   goBack(mark: Mark): Promise<void>;
   /** Returns the files that conflict. If there are any, nothing has changed. */
   mergeIn(base: string, theirs: string): Promise<string[]>;
-  /** Returns its folder. With `isLinked`, it borrows the installed packages. */
-  addWorktree(name: string, snapshot: string, isLinked: boolean): Promise<string>;
+  /** Returns its folder. It has the submodules, and its own copies of the dependencies and of small ignored files. */
+  addWorktree(name: string, snapshot: string): Promise<string>;
+  /** No snapshot holds what a worktree has changed in its submodules. This keeps it as a patch, and applies that in `to`. */
+  takeSubmoduleChanges(name: string, to?: string): Promise<{ patch: string; isApplied: boolean } | undefined>;
+  /** In a worktree, what `work` writes stays out of snapshots and commits until it is changed again. */
+  asSetup<Result>(work: () => Promise<Result>): Promise<Result>;
   removeWorktree(name: string): Promise<void>;
   at(folder: string): Repository;
 }
 
-const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);
-/** Names and contents come as base64, so that nothing in them is masked or tidied. */
-const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
 const changesIn = (text: string): Change[] =>
   [...decoded(text).matchAll(/(\w)\0([^\0]+)\0/g)].map(([, how, path = '']) => ({ path, isNew: how === 'A' }));
 
 export function gitIn(host: Host, run: string, folder = host.workspace.root): Repository {
-  const { annex, tmp } = host.workspace;
-  const { XDG_CONFIG_HOME: config } = host.workspace.env;
-  const env = {
-    USUAL_IGNORE: config ? join(config, 'git/ignore') : '',
-    GIT_STEPS,
-    FOLDER: folder,
-    SCRATCH: tmp,
-    LEFT_ALONE: join(annex, '.left-alone'),
-  };
+  const { workspace, signal } = host;
+  const { annex } = workspace;
   const legal = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
   const refOf = (name: string): string => `refs/longrein/${run}/${legal(name)}`;
   const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
 
-  async function step(name: string, args: string[] = [], input = ''): Promise<string> {
-    const command = ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
+  const runStep: RunStep = async (where, name, args = [], input = '') => {
     // It leaves nothing running, and looking for that would take longer than most steps do.
-    const { end, streams } = await host.run(command, {
-      timeoutMs: GIT_MS,
-      input,
-      env,
-      lingers: true,
-      prelude: trustedPath(host.workspace),
-    });
+    const options = { timeoutMs: GIT_MS, input, env: stepEnv(where, workspace), lingers: true };
+    const { end, streams } = await host.run(stepCommand(name, args), { ...options, prelude: trustedPath(workspace) });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
     const why = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
-    throw new Error(`Git failed in ${folder}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);
-  }
+    throw new Error(`Git failed in ${where}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);
+  };
+  const step = (name: string, args?: string[], input?: string): Promise<string> => runStep(folder, name, args, input);
 
   const repository: Repository = {
     allowsWorktrees: async () => (await step('(allows_worktrees) >/dev/null && echo yes || true')) === 'yes',
@@ -112,8 +103,7 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
       (await step('set_aside', [base, refOf(name), ...(head === undefined ? [] : [head])])) || undefined,
     goBack: async ({ files, index, head, branch }) => void (await step('go_back', [files, index, head, branch])),
     mergeIn: async (base, theirs) => linesOf(await step('merge_in', [base, theirs])),
-    addWorktree: (name, snapshot, isLinked) =>
-      step('add_worktree', [join(annex, legal(name)), snapshot, isLinked ? 'yes' : '']),
+    hasSubmodules: () => Boolean(statOf(join(topOf(folder), '.gitmodules'))),
     removeWorktree: async (name) => void (await step('remove_worktree', [join(annex, legal(name))])),
     at: (other) => gitIn(host, run, other),
 
@@ -126,6 +116,27 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     keep: async (snapshot, name) => void (await step('keep', [refOf(name), snapshot])),
     absorb: async () => linesOf(await step('absorb')),
     handOverIgnored: async (to) => linesOf(await step('hand_over_ignored', [to])),
+
+    async addWorktree(name, commit) {
+      const top = join(realpathSync(annex), legal(name));
+      const isHidden = (path: string): boolean => workspace.access(path) === 'hidden';
+      return (await createWorktree({ folder, top, commit, runStep, isHidden, shellsFolder: workspace.env.PWD, signal }))
+        .folder;
+    },
+
+    async takeSubmoduleChanges(name, to) {
+      if (!repository.hasSubmodules()) return undefined;
+      const patch = join(annex, `.${legal(name)}.patch`);
+      const outcome = await step('take_submodule_changes', [patch, ...(to ? [to] : [])]);
+      return outcome ? { patch, isApplied: outcome === 'applied' } : undefined;
+    },
+
+    async asSetup(work) {
+      await step('before_setup');
+      const result = await work();
+      await step('after_setup');
+      return result;
+    },
 
     async mark() {
       const [files = '', index = '', head = '', branch = ''] = (await step('mark', [refOf('last-good')])).split('\n');

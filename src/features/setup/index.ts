@@ -3,8 +3,10 @@ import * as z from 'zod';
 import { checkTimeOf } from '../../checks/events.ts';
 import { message, notice } from '../../core/events.ts';
 import { type Context, defineEvent, defineFeature, type Reaction, stop } from '../../core/feature.ts';
+import type { Ran } from '../../core/host.ts';
 import { lastStepOf } from '../../core/state.ts';
 import { succeeded } from '../../core/workspace.ts';
+import { gitIn } from '../../workspace/repository.ts';
 import * as prompts from './prompts.ts';
 
 const MAX_SHOWN_BYTES = 3000;
@@ -32,7 +34,9 @@ export const setup = defineFeature<Own, typeof settings>({
 
   reduce(own, event) {
     if (finished.is(event)) return event.data;
-    return event.type === 'command.started' && event.by === 'setup' && event.label ? {} : own;
+    const isStarted = event.type === 'command.started' && event.by === 'setup' && event.label;
+    // A fork has a new folder, which has not been set up.
+    return isStarted || event.type === 'run.forked' ? {} : own;
   },
 
   async onStart(here) {
@@ -48,10 +52,12 @@ export const setup = defineFeature<Own, typeof settings>({
 
 async function setUp(command: string, here: Here): Promise<Reaction> {
   const { host, run } = here;
-  const room = await host.workspace.openCleanRoom();
-  const { end, ref, hasLeftProcesses } = await host
-    .run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room })
-    .finally(room.close);
+  const runCommand = async (): Promise<Ran> => {
+    const room = await host.workspace.openCleanRoom();
+    return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room }).finally(room.close);
+  };
+  const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;
+  const { end, ref, hasLeftProcesses } = await (isInWorktree ? gitIn(host, run.id).asSetup(runCommand) : runCommand());
   await snapshotAsNotTheModels(here);
   if (!succeeded(end)) {
     const output = host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES });

@@ -71,7 +71,7 @@ export async function checkMerge(
   const { ran, passes: isPassing } = await checkWorktree(place.folder, files, here);
   if (isPassing) return { isRefused: false, text: 'The check passes with them.' };
 
-  const before = await runIn(await git.addWorktree('_before', place.base, true), here);
+  const before = await runIn(await git.addWorktree('_before', place.base), here);
   await git.removeWorktree('_before');
   const facts = compareRuns(before, ran);
   const lost = facts.endsEarly && succeeded(ran.end) ? facts.lost : silentLosses(before, ran, files);

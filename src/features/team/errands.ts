@@ -82,7 +82,7 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
       await inTurn(async () => {
         const base = isApart && (await git.snapshot());
         for (const helper of helpers)
-          if (base) helper.place = { base, folder: await git.addWorktree(helper.name, base, true) };
+          if (base) helper.place = { base, folder: await git.addWorktree(helper.name, base) };
       });
     } catch (error) {
       await leave(
@@ -133,7 +133,7 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
     return host.tree
       .run({
         key: `helper ${name}`,
-        task: words.taskFor(errand.task, name, here, place !== undefined),
+        task: words.taskFor(errand.task, name, here, place?.folder),
         folder: place?.folder,
         terms: {
           label: name,
@@ -186,7 +186,10 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
       }
       if (place && landing?.how === 'merged')
         changes = words.notMoved(await gitOf(here).at(place.folder).handOverIgnored(here.run.folder));
-      if (landing && landing.how !== 'merged') isOk = false;
+      const mergeInto = landing?.how === 'merged' ? here.run.folder : undefined;
+      const inSubmodules = place && (await gitOf(here).at(place.folder).takeSubmoduleChanges(name, mergeInto));
+      if (inSubmodules) changes = `${changes}\n${words.submoduleChanges(inSubmodules)}`.trim();
+      if (landing && (landing.how !== 'merged' || inSubmodules?.isApplied === false)) isOk = false;
       if (entry === best) await outputs.save(`${ref}-answer`, result.answer);
       const answer = entry === best ? outputs.excerpt(`${ref}-answer`, { limit: LONGEST_ANSWER }) : '';
       const merged = landing && 'text' in landing ? landing.text : '';

@@ -1,6 +1,7 @@
 // What leads and helpers are told.
 import type { ChildResult } from '../../core/children.ts';
 import { clip, count, listed } from '../../core/text.ts';
+import { movePathsInCommand } from '../../workspace/moves.ts';
 import { type Helper, type Here, nameOf } from './state.ts';
 
 export const HELPER =
@@ -8,20 +9,21 @@ export const HELPER =
 
 export const TOO_DEEP = 'Not started: a helper at your depth cannot have helpers. Do it yourself.';
 export const NO_REPOSITORY =
-  'Not started: attempts that write need a git repository without submodules, for a copy of the files each.';
+  'Not started: attempts that write need a git repository with nothing uncommitted in its submodules, for a copy of the files each.';
 export const NOT_REFRESHED = "Your files could not be brought up to date: the others' work conflicts with yours.";
 
 export const brief = (text: string): string =>
   `You lead a team. Start each helper with tool_call {"name": "agent", "arguments": {"role": "…", "task": "…"}}. A helper knows only what its task says. tool_search "team" has messages and a task board.\n\n${text}`;
 
-export function taskFor(task: string, name: string, here: Here, isApart: boolean): string {
+export function taskFor(task: string, name: string, here: Here, worktree: string | undefined): string {
   const { verify } = here.settings;
+  const moves = worktree ? [{ from: here.run.folder, to: worktree }] : [];
   const facts = [
     `You are ${name}, working for ${nameOf(here)}.`,
-    isApart &&
-      `Your workspace is your own copy of ${here.run.folder}, without its ignored files. Work in the copy, and do not commit: your changes are merged when you are done.`,
+    worktree &&
+      `Your workspace is your own copy of ${here.run.folder}, with its dependencies and without its build folders. Work in the copy, and do not commit: your changes are merged when you are done.`,
     here.host.workspace.sandbox && 'Servers that others have started are out of your reach.',
-    verify && `The check for the whole job is: ${verify}`,
+    verify && `The check for the whole job is: ${movePathsInCommand(verify, moves)}`,
   ];
   return `${task}\n\n(${facts.filter(Boolean).join(' ')})`;
 }
@@ -49,6 +51,11 @@ export const comparing = (task: string, answers: string[]): string =>
 
 export const notMoved = (names: string[]): string =>
   names.length ? `Its versions of these ignored files are dropped, since you have your own: ${listed(names, 10)}` : '';
+
+export const submoduleChanges = ({ patch, isApplied }: { patch: string; isApplied: boolean }): string =>
+  isApplied
+    ? `Its changes inside submodules are in your files, uncommitted. They are listed in ${patch}`
+    : `Its changes inside submodules are not merged. They are kept as a patch for the repository's top folder: ${patch}`;
 
 export const competed = (report: string): string =>
   `Helpers have competed on the task. Look at what came of it, finish whatever is left, and answer.\n\n${report}`;

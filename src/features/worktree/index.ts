@@ -1,48 +1,73 @@
 // Leaves the work of a run with --worktree on its branch, however the run ends.
 
 import * as z from 'zod';
-import { notice } from '../../core/events.ts';
+import { messageOf } from '../../core/errors.ts';
+import { type Draft, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
-import { quoted } from '../../core/shell.ts';
-import { lastStepOf } from '../../core/state.ts';
-import { lastLine, oneLine } from '../../core/text.ts';
-import { succeeded } from '../../core/workspace.ts';
-
-const COMMIT_MS = 3000;
+import { lastStepOf, type RunState } from '../../core/state.ts';
+import { listed, oneLine } from '../../core/text.ts';
+import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
 
 export const branchOf = (run: string): string => `longrein/${run}`;
 
-const left = defineEvent('worktree/left', z.object({ branch: z.string() }));
-
-/** The model may have left the branch for another, or for none. */
-const commit = (subject: string, branch: string): string => `git add --all && { git diff --cached --quiet || {
-  git config user.email >/dev/null || export GIT_{AUTHOR,COMMITTER}_NAME=Longrein GIT_{AUTHOR,COMMITTER}_EMAIL=longrein@localhost
-  git commit --quiet --no-verify --no-gpg-sign --message ${quoted(subject)}; }; } &&
-  git update-ref refs/heads/${branch} HEAD`;
+const left = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
 
 const settings = {
   worktree: z.boolean().optional().meta({ description: 'work in a new git worktree, and leave a branch' }),
 };
 
-export const worktree = defineFeature<{ branch?: string }, typeof settings>({
+interface Own {
+  branch?: string;
+  /** When the run last ended, all of its work was on the branch. */
+  isAllCommitted?: boolean;
+  /** A model has been asked, a child has been started, or a project or a graph has run a command. */
+  hasBegun?: boolean;
+}
+
+const ownOf = (run: Readonly<RunState>): Own => (run.own.worktree ?? {}) as Own;
+
+export const isAllCommitted = (run: Readonly<RunState>): boolean => ownOf(run).isAllCommitted === true;
+
+/** The run has a worktree, and ended for its settings before any work. Its worktree and its branch are then removed. */
+export const couldNotStart = (run: Readonly<RunState>): boolean =>
+  Boolean(run.settings.worktree) && run.ending?.cause === 'settings' && !ownOf(run).hasBegun;
+
+export const worktree = defineFeature<Own, typeof settings>({
   name: 'worktree',
   settings,
   events: [left],
   initial: {},
-  reduce: (own, event) => (left.is(event) ? event.data : own),
 
-  // In the sandbox: git runs programs that the files of a nested repository name.
-  async onClose({ run, host: { workspace, outputs }, settings }, { outcome }) {
-    if (!settings.worktree || !lastStepOf(run)) return {};
-    const ref = `h${run.seq}w`;
+  reduce(own, event, { program }) {
+    if (left.is(event)) Object.assign(own, { branch: event.data.branch, isAllCommitted: !event.data.isPartial });
+    if (event.type === 'run.resumed') own.isAllCommitted = false;
+    const isWork = ['model.asked', 'child.started', 'tool.started'].includes(event.type);
+    if (isWork || (event.type === 'command.started' && event.by === program)) own.hasBegun = true;
+    return own;
+  },
+
+  async onClose({ run, own, host, settings }, { outcome }) {
+    if (!settings.worktree || !own.hasBegun || !lastStepOf(run)) return {};
+    const branch = branchOf(run.id);
     const subject = `${outcome === 'done' ? '' : 'Unfinished: '}${oneLine(run.task, 60)}`;
-    const { end } = await (await workspace.start(commit(subject, branchOf(run.id)), { ref, timeoutMs: COMMIT_MS }))
-      .ended;
-    const problem = notice(
-      `The work could not be committed, and is in ${run.folder}: ${lastLine(outputs.excerpt(ref), 200)}`,
-    );
-    return { events: [succeeded(end) ? left({ branch: branchOf(run.id) }) : problem] };
+    try {
+      const facts = await commitToBranch(host, branch, subject, `h${run.seq}w`);
+      const isPartial = facts.unsaved.length > 0 || undefined;
+      return { events: [left({ branch, isPartial }), ...noticesOf(facts, branch, run.folder)] };
+    } catch (error) {
+      return { events: [notice(`The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`)] };
+    }
   },
 
   report: ({ branch }) => (branch ? { label: 'Branch', text: branch, value: branch } : undefined),
 });
+
+function noticesOf({ unignored, dropped, submodule, unsaved }: CommitFacts, branch: string, folder: string): Draft[] {
+  const all: [string[], string][] = [
+    [unignored, 'Committed although git would ignore them, since the run wrote them and the check saw them'],
+    [dropped, 'Not committed although the model added them, since they are copies of your ignored files'],
+    [submodule, `The changes to these submodules are on a branch ${branch} in each, to be pushed with the rest`],
+    [unsaved, `The changes to these submodules are on no branch of yours, and only in ${folder}`],
+  ];
+  return all.flatMap(([paths, text]) => (paths.length ? notice(`${text}: ${listed(paths, 8)}`) : []));
+}

@@ -1,5 +1,5 @@
 // The start-up routine: a smoke check, and the choice of what to attempt next.
-import { failuresOf, passing, SAMPLE, sampleFor, startIn } from './checks.ts';
+import { failuresOf, passing, SAMPLE, sampleFor } from './checks.ts';
 import { type Attempt, began, rechecked } from './events.ts';
 import { writeFiles } from './files.ts';
 import { noteGuards } from './guards.ts';
@@ -21,14 +21,13 @@ export async function begin(job: Job): Promise<Attempt | undefined> {
   const id = item?.id ?? START_UP;
   const { attempts, isClaimed: isClaim, isInPlace } = standingOf(own, id);
   const key = `${item ? id : 'init.sh'}-${attempts + 1}`;
-  const isApart = item && !isClaim && !isInPlace && (settings.concurrency ?? 1) > 1 && (await git.allowsWorktrees());
+  // A feature is merged as a snapshot, which would lack what its builder changed inside a submodule.
+  const mayBeApart = item && !isClaim && !isInPlace && (settings.concurrency ?? 1) > 1 && !git.hasSubmodules();
+  const isApart = mayBeApart && (await git.allowsWorktrees());
   await noteGuards(job);
   await writeFiles(job);
   const base = isApart && (await git.snapshot());
-  // Where there is an init.sh, it installs what the worktree needs.
-  const worktree = base
-    ? { base, folder: await git.addWorktree(key, base, !startIn(run.folder)), version: own.version }
-    : undefined;
+  const worktree = base ? { base, folder: await git.addWorktree(key, base), version: own.version } : undefined;
   const task = isClaim ? '' : words.building(run.task, item, own, await git.recentCommits());
   await host.record(began({ key, id, task, isClaim, worktree }));
   return own.open[key];

@@ -6,14 +6,23 @@
 
 export const GIT_STEPS = String.raw`
 set -euo pipefail
-cd "$FOLDER"
 t=$SCRATCH/git.$$.$RANDOM
 trap 'rm -f "$t".*' EXIT
 [ -n "$USUAL_IGNORE" ] || USUAL_IGNORE=~/.config/git/ignore
-{ printf '%s\n' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
-  for list in "$LEFT_ALONE" "$(git config --path core.excludesFile || echo "$USUAL_IGNORE")"; do
-    [ ! -f "$list" ] || [ ! -r "$list" ] || printf '%s\n' "$(< "$list")"
-  done; } > "$t.ignored"
+print_files() { local file; for file; do [ ! -f "$file" ] || [ ! -r "$file" ] || printf '%s\n' "$(< "$file")"; done; }
+# FOLDER. It sets $top, $own (the git folder), and $notes in a worktree of Longrein's: worktree-steps.ts explains those.
+enter() {
+  cd -P "$1"
+  top=$PWD own= notes=
+  while [ -n "$top" ] && [ ! -e "$top/.git" ]; do top=${'$'}{top%/*}; done
+  if [ -f "$top/.git" ]; then read -r _ own < "$top/.git" || true; else own=.git; fi
+  [[ $own == /* ]] || own=$top/$own
+  [ ! -d "$own/longrein" ] || notes=$own/longrein
+  users_rules=$(command git config --path core.excludesFile || echo "$USUAL_IGNORE")
+  { printf '%s\n' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
+    print_files "$LEFT_ALONE" "$users_rules" "$own/longrein/copied"; } > "$t.ignored"
+}
+enter "$FOLDER"
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
     -c commit.gpgSign=false -c core.excludesFile="$t.ignored" "$@"
@@ -28,9 +37,30 @@ files() (
   index=$(git rev-parse --git-path index)
   if [ -f "$index" ]; then cp -p "$index" "$t.files"; else rm -f "$t.files"; fi
   export GIT_INDEX_FILE=$t.files
-  git add -A --ignore-errors . || [ $? = 1 ]
+  [ -z "$notes" ] || clear_index_flags
+  git add -A --sparse --ignore-errors . || [ $? = 1 ]
+  [ ! -s "$own/longrein/copied" ] || remove_matching "$notes/copied"
   git write-tree
 )
+# Git does not look at a file that is marked assume-unchanged or skip-worktree. A sparse checkout needs the second mark.
+clear_index_flags() {
+  git ls-files -z -v | tr '\0' '\n' | { grep '^[[:lower:]S]' || true; } > "$t.flagged"
+  [ -s "$t.flagged" ] || return 0
+  cut -c3- "$t.flagged" | tr '\n' '\0' | git update-index --no-assume-unchanged -z --stdin
+  [ "$(git config --bool core.sparseCheckout)" = true ] ||
+    cut -c3- "$t.flagged" | tr '\n' '\0' | git update-index --no-skip-worktree -z --stdin
+}
+# RULES: take what those ignore rules match out of the index.
+remove_matching() { git ls-files -z -c -i --exclude-from="$1" | git update-index --force-remove -z --stdin; }
+# Like "files", without what the set-up wrote in a worktree and nobody has changed since.
+work() {
+  local now
+  now=$(files) || return
+  [ -s "$own/longrein/setup" ] || { echo "$now"; return; }
+  git ls-tree -r --full-tree "$now" | awk -F'\t' '{ split($1, entry, " ") }
+    FILENAME == "-" { present[$2] = ":" entry[1] " " entry[3]; next }
+    $2 in present ? present[$2] == entry[1] " " entry[3] : entry[1] == ":000000"' - "$notes/setup" | onto "$now"
+}
 # FROM TO [PATH...]
 changes() {
   local from=$1 to=$2
@@ -65,12 +95,14 @@ move_head() {
   if [ -z "$2" ]; then git update-ref -d "$1"; elif [ "$(tip)" != "$2" ]; then nameless update-ref -m Longrein HEAD "$2"; fi
 }
 
+# Ignore rules for just the paths on stdin.
+as_rules() { sed 's/[][*?\\ ]/\\&/g; s|^|/|'; }
 # What git leaves out now stays left out, whatever becomes of .gitignore. So do the repositories in this one.
 leave_alone() {
   { git ls-files -z -o -i --exclude-standard --directory --full-name
     git ls-files -z -o --exclude-standard --full-name | tr '\0' '\n' | grep '/$' || true; } > "$t.found"
   [ -s "$t.found" ] || return 0
-  tr '\0' '\n' < "$t.found" | sed 's/[][*?\\ ]/\\&/g; s|^|/|' > "$t.new"
+  tr '\0' '\n' < "$t.found" | as_rules > "$t.new"
   cat "$t.new" >> "$t.ignored"
   touch "$LEFT_ALONE"
   sort -u "$t.new" "$LEFT_ALONE" > "$LEFT_ALONE.new"
@@ -81,22 +113,23 @@ absorb() {
     if [ -d "$path.git" ] && [[ $path == */ ]]; then mv "$path.git" "$path.longrein-git"; echo "$path"; fi
   done
 }
-# TO: move there the ignored files that it lacks.
+# TO: move there the ignored files that it lacks. Those that the worktree began with, and has not changed, stay.
 hand_over_ignored() {
+  local since=$own/longrein/ready
+  [ -f "$since" ] || since=$top/.git
   git ls-files -z -o -i --exclude-standard --directory | while IFS= read -r -d '' path; do
     case /$path in */node_modules | */node_modules/ | */.venv | */.venv/ | */__pycache__/ | */.longrein-*) continue ;; esac
     [ -e "$path" ] || continue
-    find "./$path" ! -type d -print0 | while IFS= read -r -d '' file; do
+    find "./$path" \( -name node_modules -o -name __pycache__ -o -name site-packages \) -prune -o ! -type d -cnewer "$since" -print0 | while IFS= read -r -d '' file; do
       if [ -e "$1/$file" ] || ! { mkdir -p "$1/$(dirname "$file")" && mv "$file" "$1/$file"; }; then echo "$file"; fi
     done
   done
 }
 
-allows_worktrees() { ! git check-ignore -q . && git rev-parse --show-toplevel && [ ! -f "$(git rev-parse --show-toplevel)/.gitmodules" ]; }
-snapshot() { local now; now=$(files); sealed "$now" "$(tip)"; }
+snapshot() { local now; now=$(work); sealed "$now" "$(tip)"; }
 keep() { git update-ref "$1" "$2"; }
 changed() { git diff-tree -r -z --no-renames --relative --name-status "$1" "$2" -- . | base64; }
-changed_since() { local now; now=$(files); changed "$1" "$now"; }
+changed_since() { local now; now=$(work); changed "$1" "$now"; }
 text_at() { git cat-file blob "$1:./$2" | base64; }
 patch() { git diff-tree -r -p --relative "$1" "$2" -- .; }
 recent() { git log -8 --no-show-signature --format='%h %s' --ignore-missing HEAD --; }
@@ -167,7 +200,7 @@ commit() {
 set_aside() {
   local now
   if ! git show-ref -q --verify "$2"; then
-    now=$(files)
+    now=$(work)
     [ -n "$(changes "$1" "$now")" ] || { [ $# = 3 ] && has_moved_here "$3"; } || return 0
     now=$(nameless commit-tree "$now" -p "$1" $([ -z "$(tip)" ] || echo -p HEAD) -m 'Work set aside by Longrein')
     keep "$2" "$now"
@@ -194,29 +227,14 @@ go_back() {
 merge_in() {
   local now ours theirs
   now=$(files)
-  ours=$(sealed "$now" "$1")
+  ours=$now
+  [ ! -s "$own/longrein/setup" ] || ours=$(work)
+  ours=$(sealed "$ours" "$1")
   theirs=$(sealed "$2" "$1")
   if git merge-tree --write-tree --name-only --no-messages "$ours" "$theirs" > "$t.merged"; then
-    changes "$now" "$(cat "$t.merged")" | change "$now"
+    changes "$ours" "$(cat "$t.merged")" | change "$now"
   else
     [ $? = 1 ] && tail -n +2 "$t.merged" | grep .
   fi
-}
-
-remove_worktree() { git worktree remove --force --force "$1" 2>/dev/null || rm -rf "$1"; }
-# TOP SNAPSHOT LINKS: it prints the folder in TOP that stands for this one.
-add_worktree() {
-  local there
-  remove_worktree "$1"
-  git worktree add -q --detach --force --force "$1" "$2" > /dev/null
-  there=$1/$(git rev-parse --show-prefix)
-  mkdir -p "$there"
-  if [ -n "$3" ] && [ -d .venv ] && [ ! -e "$there/.venv" ]; then ln -s "$PWD/.venv" "$there/"; fi
-  if [ -n "$3" ] && [ -d node_modules ] && [ ! -e "$there/node_modules" ]; then
-    mkdir "$there/node_modules"
-    find "$PWD/node_modules/" -mindepth 1 -maxdepth 1 \( ! -name '.*' -o -name .bin \) \
-      -exec sh -c 'ln -s "$@" "$0"' "$there/node_modules/" {} +
-  fi
-  cd "$there" && pwd -P
 }
 `;

@@ -1,0 +1,30 @@
+// How one of the shell functions for git is called.
+import { join } from 'node:path';
+import { quoted } from '../../core/shell.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { GIT_STEPS } from './steps.ts';
+import { WORKTREE_STEPS } from './worktree-steps.ts';
+
+/** Calls the function `name` in `folder`, and returns its stdout. A failure is thrown. */
+export type RunStep = (folder: string, name: string, args?: string[], input?: string) => Promise<string>;
+
+export const stepCommand = (name: string, args: string[]): string =>
+  ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
+
+/** The variables that the functions read. */
+export function stepEnv(
+  folder: string,
+  { env, tmp, annex }: Pick<Workspace, 'env' | 'tmp' | 'annex'>,
+): Record<string, string> {
+  return {
+    USUAL_IGNORE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
+    GIT_STEPS: GIT_STEPS + WORKTREE_STEPS,
+    FOLDER: folder,
+    SCRATCH: tmp,
+    LEFT_ALONE: join(annex, '.left-alone'),
+  };
+}
+
+/** Names and contents come as base64, so that nothing in them is masked or tidied. */
+export const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
+export const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);

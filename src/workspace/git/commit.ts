@@ -1,0 +1,62 @@
+// The last commit of a run in a worktree. It runs in the sandbox, since git runs programs that a nested repository names.
+import { dirname, join } from 'node:path';
+import type { Host } from '../../core/host.ts';
+import { fed } from '../../core/shell.ts';
+import { baselineOf, differences, isFolder } from '../../core/snapshots.ts';
+import { lastLine } from '../../core/text.ts';
+import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
+import { statOf } from '../paths.ts';
+import { stepCommand, stepEnv } from './call-step.ts';
+
+/** A run that is closing gives each feature only a few seconds. */
+const COMMIT_TIMEOUT_MS = 3500;
+const MAX_OUTPUT_BYTES = 100_000;
+
+/** What the user should know of a commit. Each is a list of paths. */
+export interface CommitFacts {
+  /** Committed, although an ignore rule that was not there at the start matches them. */
+  unignored: string[];
+  /** Not committed, although the model added them to git: they are copies of the user's ignored files. */
+  dropped: string[];
+  /** Submodules whose changes are committed, on a branch of the same name in the user's submodule. */
+  submodule: string[];
+  /** Submodules whose changes are only in the worktree. */
+  unsaved: string[];
+}
+
+/** Throws with git's reason. `ref` is where its output is stored. */
+export async function commitToBranch(
+  { workspace, outputs }: Host,
+  branch: string,
+  subject: string,
+  ref: string,
+): Promise<CommitFacts> {
+  const written = Buffer.from((await writtenFiles(workspace)).map((path) => `${path}\0`).join('')).toString('base64');
+  const command = fed(stepCommand('commit_to_branch', [branch, subject]), written, {
+    ...stepEnv(workspace.root, workspace),
+    LEFT_ALONE: '',
+  });
+  const { end } = await (await workspace.start(command, { ref, timeoutMs: COMMIT_TIMEOUT_MS })).ended;
+  const output = outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
+  if (!succeeded(end)) throw new Error((end.how === 'exited' && lastLine(output, 200)) || `git ${describeEnd(end)}`);
+  const listed = (word: keyof CommitFacts): string[] =>
+    output.split('\n').flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
+  return {
+    unignored: listed('unignored'),
+    dropped: listed('dropped'),
+    submodule: listed('submodule'),
+    unsaved: listed('unsaved'),
+  };
+}
+
+/** The files that the run has added or changed, outside submodules. Snapshots keep to the ignore rules of the start. */
+async function writtenFiles({ root, snapshots }: Workspace): Promise<string[]> {
+  const baseline = baselineOf(snapshots);
+  const now = baseline && (await snapshots.look());
+  if (!baseline || !now) return [];
+  const isInRepository = (folder: string): boolean =>
+    folder !== '.' && (Boolean(statOf(join(root, folder, '.git'))) || isInRepository(dirname(folder)));
+  return differences(snapshots.treeAt(baseline.number), now).flatMap(({ path, after }) =>
+    after && !isFolder(after) && !isInRepository(dirname(path)) ? path : [],
+  );
+}

@@ -1,0 +1,90 @@
+// Which of a checkout's ignored files a new worktree gets: its dependencies, small files, and what .worktreeinclude names.
+import { constants, readdirSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { may, statOf } from '../paths.ts';
+import { namesIn, readText } from '../user-files.ts';
+
+const INCLUDE_FILE = '.worktreeinclude';
+const MAX_SMALL_FILE_BYTES = 1e6;
+const MAX_SMALL_FILES = 1000;
+
+/** Where package managers install. Build folders are not here: they hold the checkout's code, and not the worktree's. */
+const DEPENDENCIES =
+  /(?:^|\/)(?:(?:node_modules|bower_components|jspm_packages|vendor|deps|Pods|__pypackages__|\.bundle|\.yarn|\.dart_tool|\.terraform)(?:\/|$)|(?:[^/]+\.egg-info|\.pnp\.[^/]+)$)/;
+const ENV_FILE = /^\.env(?:rc|\..*)?$/;
+/** They say that something is built or running, which is not so in the worktree. */
+const STATE_FILE = /\.(?:log|pid|tsbuildinfo|stamp)$|cache$/;
+/** Each makes its own environments, and finds them by their paths. */
+const TEST_RUNNERS = ['.tox', '.nox'];
+
+export interface WantedFile {
+  /** From the checkout's top folder. */
+  path: string;
+  isDependency: boolean;
+}
+
+/** The rules of the checkout's .worktreeinclude, which has the syntax of .gitignore. */
+export function includeRulesOf(checkout: string): Ignore | undefined {
+  const path = join(checkout, INCLUDE_FILE);
+  return statOf(path) && ignore({ ignorecase: false }).add(readText(path));
+}
+
+export const isVirtualEnvironment = (folder: string): boolean => Boolean(statOf(join(folder, 'pyvenv.cfg')));
+
+/** `ignored` and `untracked` are as git's status lists them. What a rule with `!` names is never wanted. */
+export function wantedFiles(
+  checkout: string,
+  ignored: string[],
+  untracked: string[],
+  rules: Ignore | undefined,
+): WantedFile[] {
+  const at = (path: string): string => join(checkout, path);
+  const isFolder = (path: string): boolean => statOf(at(path))?.isDirectory() === true;
+  const verdictOn = (path: string) => rules?.test(isFolder(path) ? `${path}/` : path);
+
+  // An environment that ignores itself, or that nothing ignores, is listed in parts.
+  const listedInParts = [...ignored, ...untracked].flatMap((path) =>
+    path.endsWith('/pyvenv.cfg') ? dirname(path) : [],
+  );
+  const entries = ignored
+    .map((path) => path.replace(/\/$/, ''))
+    .filter((path) => !listedInParts.some((folder) => path.startsWith(`${folder}/`)));
+  const isInCache = (path: string): boolean =>
+    dirname(path) !== '.' && Boolean(statOf(at(`${dirname(path)}/CACHEDIR.TAG`)));
+
+  function dependenciesAt(path: string): string[] {
+    if (DEPENDENCIES.test(path) || isVirtualEnvironment(at(path))) return [path];
+    if (TEST_RUNNERS.includes(basename(path))) return [];
+    return namesIn(at(path)).flatMap((name) => (isVirtualEnvironment(at(`${path}/${name}`)) ? `${path}/${name}` : []));
+  }
+
+  const dependencies = new Set([...listedInParts, ...entries.flatMap(dependenciesAt)]);
+
+  function includedAt(path: string, isRealFolder: boolean): string[] {
+    if (dependencies.has(path)) return [];
+    if (verdictOn(path)?.ignored) return [path];
+    const isOtherCheckout = statOf(at(`${path}/.git`));
+    if (!isRealFolder || isOtherCheckout || !may(at(path), constants.R_OK)) return [];
+    return readdirSync(at(path), { withFileTypes: true }).flatMap((entry) =>
+      includedAt(`${path}/${entry.name}`, entry.isDirectory()),
+    );
+  }
+
+  const included = rules ? entries.flatMap((path) => includedAt(path, isFolder(path))) : [];
+  const isEnvFile = (path: string): boolean => ENV_FILE.test(basename(path));
+  const others = rules ? [] : entries.filter((path) => !STATE_FILE.test(path) && !isInCache(path));
+  const small = [...entries.filter(isEnvFile), ...others]
+    .filter((path) => isSmallText(at(path)))
+    .slice(0, MAX_SMALL_FILES);
+  return [...new Set([...dependencies, ...included, ...small])]
+    .filter((path) => !verdictOn(path)?.unignored)
+    .map((path) => ({ path, isDependency: dependencies.has(path) }));
+}
+
+/** A binary file is most likely built from the checkout's code. */
+function isSmallText(path: string): boolean {
+  const stats = statOf(path);
+  if (!stats?.isFile() || stats.size > MAX_SMALL_FILE_BYTES || !may(path, constants.R_OK)) return false;
+  return !stats.size || !readFileSync(path).includes(0);
+}

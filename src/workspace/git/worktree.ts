@@ -1,0 +1,112 @@
+// Makes a worktree in which a project can run: with its submodules, and its own copies of the ignored files that it needs.
+import { lstatSync, mkdirSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { size } from '../../core/text.ts';
+import { type Copied, copyTree } from '../copy.ts';
+import type { Move } from '../moves.ts';
+import { isInside, statOf } from '../paths.ts';
+import { relocate } from '../relocate.ts';
+import { realTarget } from '../text-file.ts';
+import { decoded, linesOf, type RunStep } from './call-step.ts';
+import { namesOfFolder, topOf } from './origin.ts';
+import { includeRulesOf, type WantedFile, wantedFiles } from './worktree-files.ts';
+
+const MAX_COPIED_BYTES = 20e9;
+
+export interface WorktreeOrder {
+  /** A folder of the checkout. */
+  folder: string;
+  /** The new worktree's top folder. Its parent is a real path. */
+  top: string;
+  commit: string;
+  runStep: RunStep;
+  /** Whether the run may not read a real path. Such a file is not copied. */
+  isHidden(path: string): boolean;
+  /** The folder that the user's shell is in, by the name that it has there. */
+  shellsFolder?: string;
+  signal?: AbortSignal;
+}
+
+export interface NewWorktree {
+  /** It stands for the order's `folder`. */
+  folder: string;
+  /** From the top folder. */
+  copied: string[];
+  missingSubmodules: string[];
+}
+
+export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree> {
+  const { top, runStep } = order;
+  const checkout = topOf(order.folder);
+  const rules = includeRulesOf(checkout);
+  const records = linesOf(await runStep(order.folder, 'add_worktree', [top, order.commit])).map((line) => {
+    const [kind, prefix = '', ...status] = decoded(line).split('\0');
+    const having = (code: string): string[] =>
+      status.flatMap((entry) => (entry.startsWith(code) ? prefix + entry.slice(3) : []));
+    return { kind, prefix, ignored: having('!!'), untracked: having('??') };
+  });
+
+  const copier = createCopier(checkout, order);
+  const copied: string[] = [];
+  for (const { prefix, ignored, untracked } of records) {
+    const paths: string[] = [];
+    for (const file of wantedFiles(checkout, ignored, untracked, rules))
+      if (await copier.copy(file)) paths.push(file.path);
+    copier.relocate();
+    const ignoreRules = paths.map(
+      (path) =>
+        `/${path
+          .slice(prefix.length)
+          .replace(/[[\]*?\\ ]/g, '\\$&')
+          .replaceAll('\n', '?')}`,
+    );
+    if (paths.length) await runStep(join(top, prefix), 'note_copied', [], ignoreRules.join('\n'));
+    copied.push(...paths);
+  }
+
+  const folder = join(top, relative(checkout, order.folder));
+  mkdirSync(folder, { recursive: true });
+  const missingSubmodules = records.flatMap(({ kind, prefix }) => (kind === 'missing' ? prefix : []));
+  return { folder: realpathSync(folder), copied, missingSubmodules };
+}
+
+function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }: WorktreeOrder) {
+  const moves: Move[] = namesOfFolder(checkout, shellsFolder).map((from) => ({ from, to: top }));
+  let unrelocated: Copied[] = [];
+  let bytes = 0;
+
+  function skips(path: string, stats: Stats): boolean {
+    // The cache of build tools, which is large and holds the checkout's code.
+    if (path.endsWith('/node_modules/.cache') || path === top || isHidden(path)) return true;
+    bytes += stats.size;
+    if (bytes <= MAX_COPIED_BYTES) return false;
+    throw new Error(
+      `There are over ${size(MAX_COPIED_BYTES)} of ignored files to copy. Leave some out with !PATH in .worktreeinclude.`,
+    );
+  }
+
+  return {
+    /** Returns whether it was copied. This runs outside the sandbox, so no link may lead it to other places. */
+    async copy({ path, isDependency }: WantedFile): Promise<boolean> {
+      const [named, target] = [join(checkout, path), join(top, path)];
+      const isInPlace = isInside(top, target) && (await realTarget(dirname(target))) === dirname(target);
+      if (!isInPlace || !statOf(named) || statOf(dirname(target))?.isFile() || isHidden(named)) return false;
+      if (realpathSync(dirname(named)) !== dirname(named) || lstatSync(target, { throwIfNoEntry: false })) return false;
+
+      // A link out of the checkout is replaced by a copy of what it leads to, which the run may then change.
+      const real = realpathSync(named);
+      if (isHidden(real) || isInside(real, checkout)) return false;
+      const source = isInside(checkout, real) ? named : real;
+      if (source !== named) moves.push({ from: source, to: target });
+      mkdirSync(dirname(target), { recursive: true });
+      unrelocated = unrelocated.concat(await copyTree(source, target, { skips, signal }));
+
+      // The commit that the worktree starts from may not ignore it, and the model may well run "git add -A".
+      const rules = join(target, '.gitignore');
+      const isFolder = lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
+      if (isDependency && isFolder && !lstatSync(rules, { throwIfNoEntry: false })) writeFileSync(rules, '*\n');
+      return true;
+    },
+    relocate: () => relocate(unrelocated.splice(0), moves),
+  };
+}
