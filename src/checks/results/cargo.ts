@@ -105,8 +105,8 @@ function findingsOf(outcomes: Outcome[]): Findings {
       binaries.set(target.group, known);
       const number = known.indexOf(target.binary) + 1;
       const tests = testsOf(target, number > 1 ? `${target.group} #${number}` : target.group);
-      const why = 'the tests that it names do not add up to its summary';
-      if (isMiscounted) return { runs: [], unreadable: [{ source: `${CARGO}: ${target.group}`, why }] };
+      const why = `the tests that ${target.group} names do not add up to its summary`;
+      if (isMiscounted) return { runs: [], unreadable: [{ source: CARGO, why }] };
       return { runs: [{ tests, isUnfinished }], unreadable: [] };
     }),
   );

@@ -2,11 +2,12 @@
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
-import { isOneRunner, retriesOnFailure } from './command.ts';
+import { isOneRunner, retriesOnFailure, runsNoTests } from './command.ts';
 import { repeatsAnyOf } from './duplicates.ts';
 import { textOf } from './files.ts';
 import { type OutputFindings, readOutput } from './output.ts';
 import { readProbeResults } from './probe-results.ts';
+import { readReportFiles } from './report-files.ts';
 import { type Findings, joinFindings, mergeRuns, type RunnerRun } from './runs.ts';
 import { type Scratch, START_FILE, type TestWatchOptions } from './scratch.ts';
 import { NODE_TAP } from './tap.ts';
@@ -54,17 +55,25 @@ export async function collectReport(
   );
   const runners = new Set(probed.runs.flatMap(({ runner }) => runner ?? []));
 
-  const output =
-    runners.size && isOneRunner(command)
-      ? NO_OUTPUT
-      : await readOutput(outputPath, runners).catch((error) => ({
-          ...NO_OUTPUT,
-          runners: failedToRead("the command's output", error),
-        }));
   const isRetry = retriesOnFailure(command);
-  const { runs, unreadable } = joinFindings([probed, output.runners]);
-  const all = [...runs, ...tapRuns(output.tap.runs, runs, isRetry)];
+  const toReport = ({ runs, unreadable }: Findings): TestReport => ({
+    tests: mergeRuns(runs.map((run) => (run.configuration === undefined ? { ...run, isRetry } : run))),
+    isUnfinished: runs.some((run) => run.isUnfinished),
+    unreadable,
+  });
+  if (runners.size && isOneRunner(command)) return toReport(probed);
 
-  const ordered = all.map((run) => (run.configuration === undefined ? { ...run, isRetry } : run));
-  return { tests: mergeRuns(ordered), isUnfinished: all.some((run) => run.isUnfinished), unreadable };
+  const output = await readOutput(outputPath, runners).catch((error) => ({
+    ...NO_OUTPUT,
+    runners: failedToRead("the command's output", error),
+  }));
+  const direct = joinFindings([probed, output.runners]);
+  const search = start && { startTime: start.time, upToDateFolders: output.upToDateFolders };
+  const reports = search && !runsNoTests(command) ? await readReportFiles(options, search, places) : NOTHING;
+  const isRepeat = repeatsAnyOf(reports.runs.length ? testsOf(direct.runs) : []);
+  const runs = [...direct.runs, ...reports.runs.filter((run) => !isRepeat(run))];
+  return toReport({
+    runs: [...runs, ...tapRuns(output.tap.runs, runs, isRetry)],
+    unreadable: [...direct.unreadable, ...reports.unreadable],
+  });
 }

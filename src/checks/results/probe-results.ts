@@ -13,6 +13,8 @@ import { RESULTS_FOLDER, type Scratch } from './scratch.ts';
 
 const MAX_RESULT_FILES = 20_000;
 
+const runnerOf = (path: string): string => basename(path).split('@')[0] ?? '';
+
 async function readResultFile(path: string, places: Places): Promise<Findings> {
   if (extname(path) !== '.cargo-log') {
     const run = await (extname(path) === '.go-log' ? readGoLog(path, places) : readRecords(path, places));
@@ -34,7 +36,7 @@ export async function readProbeResults(scratch: Scratch, places: Places): Promis
   const files = await Promise.all(paths.map(async (path) => ({ path, time: (await lstat(path)).mtimeMs })));
   const found: Findings[] = [];
   for (const { path } of files.sort((a, b) => a.time - b.time)) {
-    const unreadable = (error: unknown) => [{ source: "a test runner's results", why: messageOf(error) }];
+    const unreadable = (error: unknown) => [{ source: runnerOf(path), why: messageOf(error) }];
     found.push(await readResultFile(path, places).catch((error) => ({ runs: [], unreadable: unreadable(error) })));
   }
   return joinFindings(found);

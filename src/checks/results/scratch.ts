@@ -19,7 +19,7 @@ export interface Scratch {
   real: string;
 }
 
-/** Each run of a runner writes one file here. Its extension tells its format. */
+/** Each run of a runner writes one file here. Its name starts with the runner's and `@`, and its extension tells its format. */
 export const RESULTS_FOLDER = 'results';
 /** Holds wrappers of programs. It is on the PATH only where a wrapper is needed. */
 export const WRAPPERS_FOLDER = 'bin';

@@ -38,7 +38,7 @@ function begin(source) {
   hasBegun = true;
   // Tests, and the processes that they start, get the user's own environment.
   Object.values(additions()).forEach(remove);
-  const file = path.join(__dirname, 'results', process.pid + '-' + Math.random().toString(36).slice(2) + '.jsonl');
+  const file = path.join(__dirname, 'results', source + '@' + process.pid + '-' + Math.random().toString(36).slice(2) + '.jsonl');
   const write = quietly((record) => appendFileSync(file, stringify(record) + '\n'));
   const variables = Object.entries(process.env).filter(([name]) => !/^(_|SHLVL|OLDPWD|NODE_TEST_WORKER_ID)$/.test(name));
   let environment = 0;

@@ -87,7 +87,7 @@ class Run:
 
     def __init__(self, source, arguments):
         self.pid = getpid()
-        self.path = join(SCRATCH, "results", "%d-%s.jsonl" % (self.pid, os.urandom(6).hex()))
+        self.path = join(SCRATCH, "results", "%s@%d-%s.jsonl" % (source, self.pid, os.urandom(6).hex()))
         self.removed = {}
         for addition in ADDITIONS.values():
             self.remove(**addition)

@@ -91,7 +91,7 @@ module=$PWD
 until [[ -f $module/go.mod || -z $module ]]; do module=\${module%/*}; done
 [[ $module && -w $results ]] && type awk sed tee grep cksum >/dev/null 2>&1 || exec "$@"
 
-log=$results/$$-$RANDOM.go-log
+log="$results/go test@$$-$RANDOM.go-log"
 {
   echo "package $(awk '$1 == "module" { gsub(/["\\r]/, ""); print $2; exit }' "$module/go.mod")\${PWD#"$module"}"
   echo "folder $PWD"
@@ -134,7 +134,7 @@ case $program in
     if [[ " \${loud[*]} " =~ ^\\ (\\+[^\\ ]+\\ )?(test|t)\\  && /dev/fd/1 -ef /dev/fd/2 && -w $results ]]; then
       filter=(cat)
       [[ \${#loud[@]} == "$#" ]] || filter=(grep -a --line-buffered -Ev ${quoted(CARGO_CHATTER)})
-      __longrein_logged "$results/$$-$RANDOM.cargo-log" cargo "\${loud[@]}" | "\${filter[@]}"
+      __longrein_logged "$results/cargo test@$$-$RANDOM.cargo-log" cargo "\${loud[@]}" | "\${filter[@]}"
       exit "\${PIPESTATUS[0]}"
     fi ;;
   *) ${addCall(additions.python)} ;;
