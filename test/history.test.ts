@@ -72,16 +72,15 @@ describe('fork', () => {
   });
 
   test('has what the user changed before its step, nothing that came later, and no way back to the old folder', async () => {
-    const work = project({ a: 'old', 'real/f': 'old', 'venv/pyvenv.cfg': '', '.gitignore': 'venv' });
+    const work = project({ a: 'old', 'real/f': 'old' });
     work.sh('ln -s "$PWD/real" link');
     await work.run([bash('touch first'), 'Done.']);
     work.write('a', 'mine');
     await work.resume([call('read', { path: 'a' }), bash('echo LATER'), 'Done.'], { message: 'More.' });
     const server = await endpoint([runs('echo fork > link/f'), says('Done.')]);
-    const { stderr } = await fork(work, server, '--at', '3');
+    await fork(work, server, '--at', '3');
     expect([forked(work, 'a'), forked(work, 'real/f'), work.read('real/f')]).toEqual(['mine', 'fork\n', 'old']);
     expect(sent(server, 1)).not.toMatch(/LATER|crashed/);
-    expect(stderr).toContain('tied to the old folder: venv');
   });
 
   test('of a run in a worktree works in its own folder', async () => {

@@ -57,13 +57,20 @@ const OWN_BUILD_FOLDER = '[ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=
 
 export async function inCleanRoom<T>(
   host: Host,
-  { startCommand, otherFiles, timeoutMs }: Pick<CheckOptions, 'startCommand' | 'otherFiles' | 'timeoutMs'>,
+  {
+    folder,
+    startCommand,
+    otherFiles,
+    timeoutMs,
+  }: Pick<CheckOptions, 'folder' | 'startCommand' | 'otherFiles' | 'timeoutMs'>,
   use: (room: PreparedRoom) => Promise<T>,
 ): Promise<T> {
   const { workspace } = host;
-  const room = await workspace.openCleanRoom({ isThrowaway: otherFiles !== undefined }).catch((error) => {
-    throw otherFiles ? new NoCleanRoom(error.message) : error;
-  });
+  const room = await workspace
+    .openCleanRoom({ isThrowaway: otherFiles !== undefined, worktree: folder })
+    .catch((error) => {
+      throw otherFiles ? new NoCleanRoom(error.message) : error;
+    });
   try {
     const problem = otherFiles && (await swapInFiles(otherFiles, room, host, tmpOf(workspace)));
     if (problem) throw new NoCleanRoom(problem);

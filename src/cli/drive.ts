@@ -13,6 +13,7 @@ import { confirm } from './confirm.ts';
 import { isAtTerminal, withDownloads } from './download.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { leaveSoon, print, printJson, say } from './output.ts';
+import { reportStartup } from './startup.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A terminal and a wrapper such as npm may both pass one Ctrl-C on. */
@@ -46,9 +47,11 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
   }
 
   const show = progress(flags);
+  const startup = flags.detached ? reportStartup() : undefined;
   const listener: Listener = (event, state, features) => {
     hasBegun = true;
     show(event, state, features);
+    startup?.hear(event, state);
   };
   const options = {
     site,
@@ -59,10 +62,11 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
     confirm: isAtTerminal() ? confirm : undefined,
   };
   run = await withDownloads(() => watched(launch, options, say));
-  if (flags.detached) process.send?.(run.header.id, undefined, {}, () => process.connected && process.disconnect());
+  startup?.launched(run.header);
   if (interruption) run.stop(interruption.ending);
 
   const state = await run.finished;
+  startup?.finished(state);
   conclude({ state, features: run.features }, flags);
   if (hasBegun && !state.program && isWorthLearningFrom(state)) learnInBackground(state.id);
   await run.told;

@@ -93,6 +93,8 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   uses?: string[];
   /** Its children are many and alike: a terminal shows only its own events, and `--json` ends with its report. */
   tallies?: boolean;
+  /** How long `onClose` is waited for: 4 seconds by default. */
+  closeTimeoutMs?: number;
   /** The feature's row in the run's report: `text` for people, `value` for programs. */
   report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;
 }

@@ -7,6 +7,8 @@ export interface RunHeader {
   folder: string;
   /** Where it was started, if it works in a worktree. */
   origin?: string;
+  /** For a fork: the folder that it was copied from, and those that that one is a copy of. */
+  forkOf?: string[];
   /** It leaves the folder alone, so other runs may work there meanwhile. */
   isGuest?: boolean;
   /** It lives on a cluster, where nobody but its own tree changes its files. */

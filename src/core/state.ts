@@ -182,3 +182,8 @@ export const lastStepOf = ({ program, steps }: Readonly<RunState>): number => (p
 /** Of the children, only what they had spent when they last stopped. */
 export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): Spend =>
   sumOf([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);
+
+/** Whether the event is a part of the job itself, and no longer of the preparations such as the set-up and the first check. */
+export const isWork = (event: RunEvent, { program }: Readonly<RunState>): boolean =>
+  ['model.asked', 'child.started', 'tool.started'].includes(event.type) ||
+  (event.type === 'command.started' && event.by === program);

@@ -81,6 +81,15 @@ export interface CleanRoom {
   close(): Promise<void>;
 }
 
+export interface CleanRoomOptions {
+  /** Commands work on an overlay or a copy of the files, so nothing that they change there lasts. */
+  isThrowaway?: boolean;
+  /** The folder of a helper's worktree, to work in instead of the workspace. */
+  worktree?: string;
+  /** In a worktree or a fork, a path to the original leads to the copy's files. With this it leads to the original's. */
+  showsOriginal?: boolean;
+}
+
 export interface Workspace {
   root: string;
   /** A temporary folder of the run's own, as commands see it. */
@@ -106,11 +115,8 @@ export interface Workspace {
   snapshots: Snapshots;
   /** When the process that last drove the run died, if that is known. Its commands died with it. Infinity where nobody else can have changed a file. */
   diedAt?: number;
-  /**
-   * In a room that `isThrowaway`, commands work on an overlay or a copy of the workspace, so nothing that they change
-   * there lasts. Throws if neither can be had.
-   */
-  openCleanRoom(options?: { isThrowaway: boolean }): Promise<CleanRoom>;
+  /** Throws if the room is to be a throwaway one, and neither an overlay nor a copy can be had. */
+  openCleanRoom(options?: CleanRoomOptions): Promise<CleanRoom>;
   /** End the run's commands and all that they left running. The user's programs, such as MCP servers, go on. */
   endCommands(): Promise<void>;
   /** End every process of the run, whichever process of Longrein started it. */

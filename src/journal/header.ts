@@ -3,17 +3,23 @@ import { crc32 } from 'node:zlib';
 import type { RunHeader } from '../core/journal.ts';
 import { isObject, parseJson } from '../core/json.ts';
 
-const sumOf = ({ id, folder, origin, isGuest, createdAt }: RunHeader): number =>
-  crc32(JSON.stringify([id, folder, origin, isGuest || undefined, createdAt]));
+const sumOf = ({ id, folder, origin, isGuest, createdAt, forkOf = [] }: RunHeader): number =>
+  crc32(JSON.stringify([id, folder, origin, isGuest || undefined, createdAt, ...forkOf]));
 
 export const textOfHeader = (header: RunHeader): string => JSON.stringify({ ...header, sum: sumOf(header) });
 
 /** Nothing, if it is damaged. Those of format 1 have no sum. */
 export function headerIn(text: string, id: string): RunHeader | undefined {
   const fields = parseJson(text);
-  const { folder, origin, isGuest, createdAt, sum } = isObject(fields) ? fields : ({} as Record<string, undefined>);
+  const { folder, origin, forkOf, isGuest, createdAt, sum } = isObject(fields)
+    ? fields
+    : ({} as Record<string, undefined>);
   if (typeof folder !== 'string' || typeof createdAt !== 'number') return undefined;
-  const optional = { origin: origin ? String(origin) : undefined, isGuest: isGuest ? true : undefined };
+  const optional = {
+    origin: origin ? String(origin) : undefined,
+    forkOf: Array.isArray(forkOf) ? forkOf.map(String) : undefined,
+    isGuest: isGuest ? true : undefined,
+  };
   const header = { id, folder, ...optional, createdAt };
   return sum === undefined || sum === sumOf(header) ? header : undefined;
 }

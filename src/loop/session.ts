@@ -62,7 +62,8 @@ export async function consult<Hook extends Exclude<keyof Hooks, 'aroundTool' | '
     if (!call) continue;
     try {
       const reaction = call.call(feature, contextFor(session, feature), ...args);
-      const { events = [], verdict } = (await untilAbandoned(reaction, session.signal)) ?? {};
+      const graceMs = hook === 'onClose' ? feature.closeTimeoutMs : undefined;
+      const { events = [], verdict } = (await untilAbandoned(reaction, session.signal, graceMs)) ?? {};
       session.recorder.add(...events);
       if (verdict && STRENGTH[verdict.kind] > (winner ? STRENGTH[winner.kind] : 0))
         winner = { ...verdict, by: feature.name };
@@ -81,11 +82,11 @@ export async function consult<Hook extends Exclude<keyof Hooks, 'aroundTool' | '
 const GRACE_MS = 4000;
 
 /** Work that ignores its signal gets a moment to finish, and is then left behind. */
-export function untilAbandoned<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
+export function untilAbandoned<T>(work: T | Promise<T>, signal: AbortSignal, graceMs = GRACE_MS): Promise<T> {
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     const abandon = (): void => {
-      timer = setTimeout(() => reject(signal.reason), GRACE_MS);
+      timer = setTimeout(() => reject(signal.reason), graceMs);
     };
     if (signal.aborted) abandon();
     else signal.addEventListener('abort', abandon);

@@ -6,12 +6,12 @@
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { size } from '../core/text.ts';
-import type { CleanRoom, Command, Mount, Workspace } from '../core/workspace.ts';
+import type { CleanRoom, CleanRoomOptions, Command, Mount, Workspace } from '../core/workspace.ts';
 import type { Commands } from '../workspace/commands.ts';
 import { type Copied, copyTree } from '../workspace/copy.ts';
 import { directLauncher } from '../workspace/direct.ts';
 import { removeFolder } from '../workspace/folders.ts';
-import type { Origin } from '../workspace/git/origin.ts';
+import { movesOf, type Origin, type OriginContext, originsOfWorktree } from '../workspace/git/origin.ts';
 import { withStandIn } from '../workspace/git/stand-in.ts';
 import type { Launcher } from '../workspace/launcher.ts';
 import { movedEnv } from '../workspace/moved-env.ts';
@@ -27,7 +27,7 @@ import type { RunSettings } from './settings.ts';
 
 const MAX_COPY_BYTES = 10e9;
 
-interface CleanRoomOptions {
+interface RoomParts {
   box: Box;
   settings: RunSettings;
   /** Views are made in this folder, which the next process to drive the run empties. */
@@ -36,8 +36,9 @@ interface CleanRoomOptions {
   data: string;
   commands: Commands;
   isSandboxed: boolean;
-  /** If the workspace is a worktree. */
-  origin?: Origin;
+  /** The folders that the workspace is a copy of. */
+  origins: Origin[];
+  originContext(): OriginContext;
 }
 
 /** What a room is made of. Without a launcher of its own, its commands run as the run's others do. */
@@ -47,26 +48,42 @@ interface View extends Pick<CleanRoom, 'root' | 'writtenTo'> {
   moves?: Move[];
 }
 
-export function cleanRooms(options: CleanRoomOptions): Workspace['openCleanRoom'] {
-  const { settings, scratch, commands, isSandboxed, origin } = options;
+export function cleanRooms(workspace: RoomParts): Workspace['openCleanRoom'] {
+  const { scratch, commands } = workspace;
   let opened = 0;
 
-  return async ({ isThrowaway } = { isThrowaway: false }) => {
+  return async ({ isThrowaway, worktree, showsOriginal }: CleanRoomOptions = {}) => {
     const name = `room-${++opened}`;
     const folder = join(scratch, name);
+    const chosen = worktree ? inWorktree(workspace, worktree) : workspace;
     // The gate is shared, so that refusals are reported. Closing the room must not cut the model's connections.
-    const own = { ...options.box, run: `${options.box.run}-${name}`, gate: { ...options.box.gate, closeAll() {} } };
-    const hasStandIn = origin && process.platform === 'linux' && settings.sandbox !== 'docker';
+    const box = { ...chosen.box, run: `${chosen.box.run}-${name}`, gate: { ...chosen.box.gate, closeAll() {} } };
     try {
       removeFolder(folder);
-      const box = hasStandIn ? withStandIn(own, origin, join(folder, 'checkout'), isSandboxed) : own;
-      const view = await (isThrowaway ? throwawayView({ ...options, box }, folder) : realView({ ...options, box }));
-      return roomOf(view, commands, folder);
+      const parts = withStandIns({ ...chosen, box, origins: showsOriginal ? [] : chosen.origins }, folder);
+      return roomOf(await (isThrowaway ? throwawayView(parts, folder) : realView(parts)), commands, folder);
     } catch (error) {
       removeFolder(folder);
       throw error;
     }
   };
+}
+
+function inWorktree(parts: RoomParts, root: string): RoomParts {
+  const { box, settings } = parts;
+  const origins = originsOfWorktree({ root: box.root, origins: parts.origins }, root, parts.originContext());
+  const env = movedEnv(box.env, movesOf(origins), settings.verify as string | undefined);
+  return { ...parts, origins, box: { ...box, root, env } };
+}
+
+function withStandIns(parts: RoomParts, folder: string): RoomParts {
+  const { settings, origins, isSandboxed } = parts;
+  if (process.platform !== 'linux' || settings.sandbox === 'docker') return parts;
+  const box = origins.reduce(
+    (all, origin, index) => withStandIn(all, origin, join(folder, `checkout-${index}`), isSandboxed),
+    parts.box,
+  );
+  return { ...parts, box };
 }
 
 function roomOf({ root, writtenTo, launcher, moves = [] }: View, commands: Commands, folder: string): CleanRoom {
@@ -90,22 +107,23 @@ function roomOf({ root, writtenTo, launcher, moves = [] }: View, commands: Comma
 }
 
 function launcherFor(
-  { box, settings, scratch, isSandboxed }: CleanRoomOptions,
+  { box, settings, scratch, isSandboxed }: RoomParts,
   changes: Partial<Box> = {},
 ): Promise<Launcher> {
   const changed = { ...box, ...changes };
   return sandboxLauncher(isSandboxed ? backendOf(changed, settings, [scratch]) : mountNamespace(changed));
 }
 
-async function realView(options: CleanRoomOptions): Promise<View> {
-  const { box, isSandboxed } = options;
-  const view = { root: box.root, writtenTo: box.root };
+async function realView(options: RoomParts): Promise<View> {
+  const { box, isSandboxed, origins } = options;
+  const view = { root: box.root, writtenTo: box.root, moves: movesOf(origins) };
   if (isSandboxed) return { ...view, launcher: await launcherFor(options) };
-  const needsMounts = options.origin && box.substitutes?.length;
-  return { ...view, launcher: needsMounts ? await launcherFor(options).catch(() => undefined) : undefined };
+  if (!origins.length) return view;
+  const withMounts = box.substitutes?.length ? await launcherFor(options).catch(() => undefined) : undefined;
+  return { ...view, launcher: withMounts ?? directLauncher(box.env) };
 }
 
-async function throwawayView(options: CleanRoomOptions, folder: string): Promise<View> {
+async function throwawayView(options: RoomParts, folder: string): Promise<View> {
   const { box, settings, isSandboxed } = options;
   const { root } = box;
   const [upper, work, copy] = [join(folder, 'upper'), join(folder, 'work'), join(folder, 'copy')];
@@ -124,14 +142,14 @@ async function throwawayView(options: CleanRoomOptions, folder: string): Promise
   if (process.platform === 'linux' && !isDocker && !holdsData) {
     for (const each of [upper, work]) mkdirSync(each, { recursive: true });
     const launcher = await mountedOverRoot({ source: root, overlay: { upper, work } });
-    if (launcher) return { root, writtenTo: upper, launcher };
+    if (launcher) return { root, writtenTo: upper, launcher, moves: movesOf(options.origins) };
   }
 
   const copied = await copyWorkspace(box, copy, data, isSandboxed);
   const launcher = process.platform === 'linux' || isDocker ? await mountedOverRoot({ source: copy }) : undefined;
-  if (launcher) return { root, writtenTo: copy, launcher };
+  if (launcher) return { root, writtenTo: copy, launcher, moves: movesOf(options.origins) };
 
-  const moves = movesTo(copy, root, data, options.origin);
+  const moves = movesTo(copy, root, data, options.origins);
   relocate(copied, moves);
   const env = movedEnv(box.env, moves, settings.verify as string | undefined);
   const mounts: Mount[] = [
@@ -142,10 +160,10 @@ async function throwawayView(options: CleanRoomOptions, folder: string): Promise
   return { root: copy, writtenTo: copy, launcher: beside, moves };
 }
 
-/** From the workspace to its copy, and from a worktree's checkout too. */
-function movesTo(copy: string, root: string, data: string, origin: Origin | undefined): Move[] {
+/** From the workspace to its copy, and from the folders that the workspace is a copy of too. */
+function movesTo(copy: string, root: string, data: string, origins: Origin[]): Move[] {
   const moves = [{ from: root, to: copy }, staying(data)];
-  return [...moves, ...(origin?.moves ?? []).map(({ from, to }) => ({ from, to: movePath(to, moves) }))];
+  return [...moves, ...movesOf(origins).map(({ from, to }) => ({ from, to: movePath(to, moves) }))];
 }
 
 /** What the sandbox hides is left out, since the copy may be read at its own path. */

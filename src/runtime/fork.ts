@@ -1,6 +1,6 @@
 // Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
 import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, type Stats } from 'node:fs';
-import { basename, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isFinal } from '../core/children.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { type Draft, message, type RunEvent } from '../core/events.ts';
@@ -9,12 +9,13 @@ import { baselineOf } from '../core/snapshots.ts';
 import { emptyState, fold, openCalls, type RunState } from '../core/state.ts';
 import { listed } from '../core/text.ts';
 import { type Copied, copyTree } from '../workspace/copy.ts';
-import { movePathsInCommand } from '../workspace/moves.ts';
+import { namesOfFolder } from '../workspace/git/origin.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
-import { retarget } from '../workspace/relocate.ts';
+import { relocate, retarget } from '../workspace/relocate.ts';
 import { realTarget } from '../workspace/text-file.ts';
 import { namesIn } from '../workspace/user-files.ts';
 import { type Driven, type LaunchOptions, newId, resumeRun } from './launch.ts';
+import { settingsInCopy } from './origins.ts';
 import { refuseRemote } from './remote.ts';
 import { numberAfter, numberAt } from './rollback.ts';
 import { readRun, refuseChild, type Site, type StoredRun } from './runs.ts';
@@ -40,7 +41,10 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
   if (isInside(from.folder, folder))
     throw new UsageError(`${folder} is inside the run's own folder. Name one beside it.`);
 
-  const header = { id: newId(), folder, createdAt: Date.now() };
+  const forkOf = [...new Set([from.folder, from.origin ?? [], from.forkOf ?? []].flat())].filter(
+    (old) => old !== folder,
+  );
+  const header = { id: newId(), folder, forkOf, createdAt: Date.now() };
   try {
     const notices = await readRun(site, from, (old) => copy(site, from, old, header, fork));
     return await resumeRun(header, fork.words, { ...options, site: { ...site, folder } }, notices);
@@ -69,13 +73,13 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   if (fork.result) replaceResult(events, state, fork.result, site);
 
   // A limit that the run paused for, and that has since been raised, must not stop the fork.
-  const moves = [{ from: from.folder, to: header.folder }];
-  const verify = settings.verify && movePathsInCommand(String(settings.verify), moves, site.env.HOME);
-  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, {
-    settings: { ...settings, verify, worktree: undefined },
-  });
+  const moved = settingsInCopy(site, header, { ...settings, worktree: undefined });
+  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings: moved });
 
   const { copied, leftOut } = await copyFolder(from.folder, header.folder, site.home);
+  // Before the snapshot is restored, which undoes this for the files that are not ignored.
+  const moves = namesOfFolder(from.folder, site.env.PWD).map((name) => ({ from: name, to: header.folder }));
+  relocate(copied, moves);
   const writer = await site.journal.create(header);
   const ours = snapshotsOf(site, header, writer, settings);
   try {
@@ -106,14 +110,13 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   }
 }
 
-/** Leaves out what is tied to the old folder: a linked worktree's `.git`, and Python's virtual environments. */
+/** Leaves out a linked worktree's `.git`, which would lead back to the old folder. */
 async function copyFolder(from: string, to: string, data: string): Promise<{ copied: Copied[]; leftOut: string[] }> {
   const [leftOut, own]: [string[], string] = [[], realpathSync(data)];
   function skips(path: string, stats: Stats): boolean {
-    const name = relative(from, path);
-    const isTied = stats.isFile() ? name === '.git' : name && stats.isDirectory() && statOf(join(path, 'pyvenv.cfg'));
-    if (isTied) leftOut.push(name);
-    return Boolean(isTied) || path === own;
+    const isTied = stats.isFile() && path === join(from, '.git');
+    if (isTied) leftOut.push('.git');
+    return isTied || path === own;
   }
   try {
     mkdirSync(to, { recursive: true });

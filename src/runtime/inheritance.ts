@@ -5,6 +5,7 @@ import type { JsonObject } from '../core/json.ts';
 import { type Rule, rulesOf } from '../core/rules.ts';
 import type { RunState } from '../core/state.ts';
 import { tunedIn } from '../tuning/profile.ts';
+import { movedCommands } from './origins.ts';
 import type { RunSettings } from './settings.ts';
 
 /** These are about the parent's own task. */
@@ -53,6 +54,7 @@ export function settingsFor(
     }
     const mount = given.mount?.map((path) => (isRelative(path) ? resolve(parent.folder, path) : path));
     Object.assign(settings, { mount }, hidden.length ? more('deny', hidden) : {});
+    if (!terms.apart) Object.assign(settings, movedCommands(settings, [{ from: parent.folder, to: folder }], home));
   }
   return settings;
 }

@@ -22,6 +22,7 @@ import { featuresWith, toolsOf } from './features.ts';
 import type { Parts } from './host.ts';
 import { type Installed, installedAt } from './installed.ts';
 import { carriedOver, modelsFor, notesFor, openFromSettings } from './models.ts';
+import { settingsInCopy } from './origins.ts';
 import { remoteOf } from './remote.ts';
 import { hasUnread, refuseChild, type Site, unreadOf } from './runs.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
@@ -29,7 +30,7 @@ import { settingsAt } from './trust.ts';
 import { tune, withModule } from './tuning.ts';
 import { version } from './version.ts';
 import { begin, closingOnError, type Stage, started } from './wiring.ts';
-import { addWorktree, discardWorktree, settingsInWorktree } from './worktree.ts';
+import { addWorktree, discardWorktree } from './worktree.ts';
 
 export const LONGEST_TASK = 4e6;
 
@@ -118,7 +119,7 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
     const header = { id, folder, origin, isGuest: program?.isGuest, isRemote, createdAt: Date.now() };
     const start = { run: id, folder, task, program: program?.name, ...setup };
     const opening = [
-      started({ ...start, settings: settingsInWorktree(site, header, setup.settings as RunSettings) }, features),
+      started({ ...start, settings: settingsInCopy(site, header, setup.settings as RunSettings) }, features),
     ];
     if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
@@ -178,7 +179,7 @@ export async function resumeRun(
     const schema = schemaOf(features);
     const { model: next } = resolveSettings(schema, options.settings, state.settings);
     const given = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
-    const settings = settingsInWorktree(options.site, header, given);
+    const settings = settingsInCopy(options.site, header, given);
     const hasNews =
       words !== undefined || settings.verify !== state.settings.verify || (await hasUnread(writer, state));
     // A program looks for itself whether anything is left to do.

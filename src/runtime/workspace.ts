@@ -13,6 +13,7 @@ import { withoutKeys } from '../models/providers.ts';
 import { channelsIn } from '../workspace/channels.ts';
 import { commandsIn } from '../workspace/commands.ts';
 import { directLauncher } from '../workspace/direct.ts';
+import { movesOf } from '../workspace/git/origin.ts';
 import { movedEnv } from '../workspace/moved-env.ts';
 import { isInside, pathFits } from '../workspace/paths.ts';
 import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
@@ -20,10 +21,10 @@ import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../workspace/snapshots/snapshots.ts';
 import { backendOf, boxOf, patternsOf, sandboxOf } from './box.ts';
 import { cleanRooms } from './clean-room.ts';
+import { originContextOf, originsOfRun, type ParentFolder } from './origins.ts';
 import type { Site } from './runs.ts';
 import { configOf, type RunSettings } from './settings.ts';
 import type { Tenure } from './tenure.ts';
-import { originOfRun } from './worktree.ts';
 
 /** Through these a file tool would reach the harness's own environment, and its keys. */
 const NOT_FILES = ['/proc', '/sys', '/dev'];
@@ -34,6 +35,8 @@ export interface Surroundings {
   shown: string[];
   packages?: string;
   hidden?: string[];
+  /** The parent's folder, and those that it is a copy of. */
+  parent?: ParentFolder;
   /** These are not passed on, and with them nothing but a sandbox will do. */
   mounts?: Mount[];
   /** The parent's sandbox has started, or why it has not. */
@@ -55,11 +58,11 @@ export async function openWorkspace(
   const isFull = settings.permission === 'full';
   const shown = [join(folders.run, 'outputs'), ...around.shown.filter((folder) => folder !== root)];
   const [annex, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
-  const origin = originOfRun(site, header, settings);
+  const origins = originsOfRun(site, header, settings, around.parent);
   const box = boxOf(
     { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, readable: [scratch, ...shown] },
     settings,
-    origin ? movedEnv(site.env, origin.moves, settings.verify as string | undefined) : site.env,
+    origins.length ? movedEnv(site.env, movesOf(origins), settings.verify as string | undefined) : site.env,
     around,
   );
   const { env, mounts } = box;
@@ -126,7 +129,16 @@ export async function openWorkspace(
     converse: noted(channels.converse),
     serve: noted(channels.serve),
     openCleanRoom: noted(
-      cleanRooms({ box, settings, scratch, data: site.home, commands, isSandboxed: Boolean(launcher), origin }),
+      cleanRooms({
+        box,
+        settings,
+        scratch,
+        data: site.home,
+        commands,
+        isSandboxed: Boolean(launcher),
+        origins,
+        originContext: () => originContextOf(site, root, settings),
+      }),
     ),
     endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
     endProcesses,
@@ -135,6 +147,7 @@ export async function openWorkspace(
       shown: [...shown, root],
       packages: caches,
       hidden: around.hidden,
+      parent: { root, origins },
       sandbox: backend && { problem: sandboxProblem },
     },
     async close() {

@@ -4,7 +4,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
@@ -13,9 +13,8 @@ import { lastLine, listed } from '../core/text.ts';
 import { branchOf, isAllCommitted } from '../features/worktree/index.ts';
 import { removeFolder } from '../workspace/folders.ts';
 import { type RunStep, stepCommand, stepEnv } from '../workspace/git/call-step.ts';
-import { type Origin, originOf, topOf } from '../workspace/git/origin.ts';
+import { topOf } from '../workspace/git/origin.ts';
 import { createWorktree } from '../workspace/git/worktree.ts';
-import { movePathsIn, movePathsInCommand } from '../workspace/moves.ts';
 import { isInside, pathFits } from '../workspace/paths.ts';
 import { credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { patternsOf } from './box.ts';
@@ -99,48 +98,6 @@ function hiddenBy({ env, home, folder: root }: Site, { deny }: RunSettings): (pa
   const patterns = patternsOf(deny, 'read');
   return (path) =>
     places.some((place) => isInside(place, path)) || patterns.some((pattern) => pathFits({ root, env }, path, pattern));
-}
-
-/** The user's checkout, if the run works in a worktree of it. */
-export function originOfRun(
-  { env, home }: Site,
-  { origin, folder }: Pick<RunHeader, 'origin' | 'folder'>,
-  { mount = [] }: RunSettings,
-): Origin | undefined {
-  if (!origin || origin === folder) return undefined;
-  const mounted = mount.map((text) =>
-    resolve(folder, text.replace(/:r[wo]$/, '').replace(/^~(?=\/)/, env.HOME ?? '~')),
-  );
-  return originOf(origin, folder, env, [realpathSync(home), ...mounted]);
-}
-
-/** A check that names the checkout is to run on the worktree, and a rule that names a file there holds for its copy too. */
-export function settingsInWorktree(
-  site: Site,
-  header: Pick<RunHeader, 'origin' | 'folder'>,
-  settings: RunSettings,
-): RunSettings {
-  const origin = settings.worktree ? originOfRun(site, header, settings) : undefined;
-  if (!origin) return settings;
-  const { HOME } = site.env;
-  const moved = { ...settings };
-  if (settings.verify) moved.verify = movePathsInCommand(String(settings.verify), origin.moves, HOME);
-  // A set-up may well copy a file from the checkout. But an installer of the checkout's would install into the checkout.
-  if (settings.setup)
-    moved.setup = String(settings.setup).replace(/[^\s'"=;&|(]+\/\.?bin\//g, (program, offset, command) =>
-      movePathsInCommand(command.slice(0, offset) + program, origin.moves, HOME).slice(
-        movePathsInCommand(command.slice(0, offset), origin.moves, HOME).length,
-      ),
-    );
-  for (const list of ['deny', 'ask'] as const) {
-    const rules = settings[list]?.flatMap((rule) => {
-      const whole = rule.replace(/^(read|write)\(~(?=\/)/, `$1(${HOME}`);
-      const copy = movePathsIn(whole, origin.moves);
-      return copy === whole ? rule : [rule, copy];
-    });
-    if (rules) moved[list] = [...new Set(rules)];
-  }
-  return moved;
 }
 
 /** Whether the run's worktree, if it has one, holds no work that its branch does not. */

@@ -67,7 +67,8 @@ export function project(files = {}, permission = 'full') {
 
   function spawnCli(args, options = {}) {
     if (!options.isCold) shareCompiledCode();
-    const child = spawn(process.execPath, [CLI, ...args], {
+    const [program, ...rest] = [...(options.through ?? []), process.execPath, CLI, ...args];
+    const child = spawn(program, rest, {
       cwd: options.cwd ?? folder,
       env: { ...env, LONGREIN_LESSONS: '0', ...options.env },
     });

@@ -1,4 +1,6 @@
-// Virtual environments, and versions of bubblewrap, for the tests of worktrees and clean rooms.
+// Checkouts, virtual environments and versions of bubblewrap, for the tests of worktrees and clean rooms.
+import { COMMIT } from './jobs.ts';
+import { project } from './project.ts';
 
 /** An environment at `path` with the workspace's src/ as an editable install, and a script `shop` that imports it. */
 export function editableVenv(work, path) {
@@ -15,3 +17,15 @@ export function withBubblewrap(work, kind) {
   work.write('../bin/bwrap', script, { mode: 0o755 });
   work.env.PATH = `${work.path('../bin')}:${work.env.PATH}`;
 }
+
+/** A repository with `files` committed, and then the `ignored` files. */
+export function checkout(files, ignored = {}, permission = 'full') {
+  const work = project(files, permission);
+  work.sh(`git init -q; ${COMMIT} Start`);
+  for (const [name, content] of Object.entries(ignored)) work.write(name, content);
+  return work;
+}
+
+/** The name and content of each file of the checkout, without git's own. */
+export const fingerprint = (work) =>
+  work.sh('find . -name .git -prune -o -type f -exec cksum {} + -o -type l -printf "%p %l\\n" | sort');

@@ -23,7 +23,10 @@ export const drives = (each: Command): Command =>
     .hook('preAction', async (_, action) => {
       const { detach: isWanted, detached, json, dryRun } = action.opts();
       if (!isWanted || detached || dryRun) return;
-      const id = await detach(process.argv.slice(2), siteOf({}), process.argv.includes('-'));
+      const id = await detach(process.argv.slice(2), siteOf({}), {
+        withStdin: process.argv.includes('-'),
+        onProgress: say,
+      });
       print(json ? JSON.stringify({ id }) : id);
       say(`It goes on in the background. To follow it: longrein attach ${id}`);
       throw new CommanderError(0, 'detached', '');

@@ -53,7 +53,7 @@ export const setup = defineFeature<Own, typeof settings>({
 async function setUp(command: string, here: Here): Promise<Reaction> {
   const { host, run } = here;
   const runCommand = async (): Promise<Ran> => {
-    const room = await host.workspace.openCleanRoom();
+    const room = await host.workspace.openCleanRoom({ showsOriginal: true });
     return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room }).finally(room.close);
   };
   const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;

@@ -4,9 +4,9 @@ import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { type Draft, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
-import { lastStepOf, type RunState } from '../../core/state.ts';
+import { isWork, lastStepOf, type RunState } from '../../core/state.ts';
 import { listed, oneLine } from '../../core/text.ts';
-import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
+import { COMMIT_TIMEOUT_MS, type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
 
 export const branchOf = (run: string): string => `longrein/${run}`;
 
@@ -20,7 +20,7 @@ interface Own {
   branch?: string;
   /** When the run last ended, all of its work was on the branch. */
   isAllCommitted?: boolean;
-  /** A model has been asked, a child has been started, or a project or a graph has run a command. */
+  /** The run has begun to work, or has been resumed. */
   hasBegun?: boolean;
 }
 
@@ -28,21 +28,22 @@ const ownOf = (run: Readonly<RunState>): Own => (run.own.worktree ?? {}) as Own;
 
 export const isAllCommitted = (run: Readonly<RunState>): boolean => ownOf(run).isAllCommitted === true;
 
-/** The run has a worktree, and ended for its settings before any work. Its worktree and its branch are then removed. */
+/** The run has a worktree, and failed before any work. Its worktree and its branch are then removed. */
 export const couldNotStart = (run: Readonly<RunState>): boolean =>
-  Boolean(run.settings.worktree) && run.ending?.cause === 'settings' && !ownOf(run).hasBegun;
+  Boolean(run.settings.worktree) && run.ending?.outcome === 'failed' && !ownOf(run).hasBegun;
 
 export const worktree = defineFeature<Own, typeof settings>({
   name: 'worktree',
   settings,
   events: [left],
   initial: {},
+  // The files are read first, for as long again at most.
+  closeTimeoutMs: 2 * COMMIT_TIMEOUT_MS,
 
-  reduce(own, event, { program }) {
+  reduce(own, event, run) {
     if (left.is(event)) Object.assign(own, { branch: event.data.branch, isAllCommitted: !event.data.isPartial });
     if (event.type === 'run.resumed') own.isAllCommitted = false;
-    const isWork = ['model.asked', 'child.started', 'tool.started'].includes(event.type);
-    if (isWork || (event.type === 'command.started' && event.by === program)) own.hasBegun = true;
+    if (isWork(event, run) || event.type === 'run.resumed') own.hasBegun = true;
     return own;
   },
 

@@ -6,10 +6,10 @@ import { baselineOf, differences, isFolder } from '../../core/snapshots.ts';
 import { lastLine } from '../../core/text.ts';
 import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
 import { statOf } from '../paths.ts';
+import { trustedPath } from '../project-environment.ts';
 import { stepCommand, stepEnv } from './call-step.ts';
 
-/** A run that is closing gives each feature only a few seconds. */
-const COMMIT_TIMEOUT_MS = 3500;
+export const COMMIT_TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_BYTES = 100_000;
 
 /** What the user should know of a commit. Each is a list of paths. */
@@ -36,7 +36,8 @@ export async function commitToBranch(
     ...stepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
   });
-  const { end } = await (await workspace.start(command, { ref, timeoutMs: COMMIT_TIMEOUT_MS })).ended;
+  const { end } = await (await workspace.start(trustedPath(workspace) + command, { ref, timeoutMs: COMMIT_TIMEOUT_MS }))
+    .ended;
   const output = outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
   if (!succeeded(end)) throw new Error((end.how === 'exited' && lastLine(output, 200)) || `git ${describeEnd(end)}`);
   const listed = (word: keyof CommitFacts): string[] =>

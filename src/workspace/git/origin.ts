@@ -1,38 +1,63 @@
-// The checkout that a worktree was made from, and how its paths translate to the worktree's.
+// The folders that a workspace is a copy of, as a worktree or a fork is, and how their paths translate to the copy's.
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { type Move, staying } from '../moves.ts';
+import { type Move, movePath, staying } from '../moves.ts';
 import { isInside, statOf } from '../paths.ts';
 import { repositoryOf } from '../sandbox/mounts.ts';
 
 export interface Origin {
-  /** The top folders of the two. */
+  /** The folder that was copied, and its copy. For a worktree, the top folders of the two. */
   checkout: string;
   worktree: string;
-  /** Paths in the checkout that have no counterpart in the worktree, and are used where they are. */
+  /** Paths in the checkout that have no counterpart in the copy, and are used where they are. */
   shared: string[];
   moves: Move[];
+}
+
+export interface OriginContext {
+  env: Workspace['env'];
+  /** Paths that are used where they are. Those outside the checkout do not matter. */
+  shared: string[];
 }
 
 export function topOf(folder: string): string {
   return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : topOf(dirname(folder));
 }
 
-/** Nothing, unless `folder` is in another worktree of the repository that `origin` is in. `shared` may name any paths. */
-export function originOf(origin: string, folder: string, env: Workspace['env'], shared: string[]): Origin | undefined {
-  const [checkout, worktree] = [topOf(origin), topOf(folder)];
-  const repository = checkout !== worktree && repositoryOf(folder);
-  if (!repository || repository !== repositoryOf(origin)) return undefined;
-  // A repository of the whole home folder holds the user's tools too.
-  if (env.HOME && isInside(checkout, env.HOME)) return undefined;
+export const movesOf = (origins: Origin[]): Move[] => origins.flatMap(({ moves }) => moves);
 
+/** One origin, or none where the checkout has gone or holds the home folder, and with it the user's tools. */
+export function originsOfCopy(checkout: string, worktree: string, { env, shared }: OriginContext): Origin[] {
+  if (checkout === worktree || !statOf(checkout) || (env.HOME && isInside(checkout, env.HOME))) return [];
   // Conda writes its prefix into binaries, so its environment cannot be copied.
-  const kept = [repository, worktree, env.CONDA_PREFIX ?? '', ...shared].filter(
+  const kept = [worktree, env.CONDA_PREFIX ?? '', ...shared].filter(
     (path) => path !== checkout && isInside(checkout, path),
   );
   const moves = [...namesOfFolder(checkout, env.PWD).map((from) => ({ from, to: worktree })), ...kept.map(staying)];
-  return { checkout, worktree, shared: kept, moves };
+  return [{ checkout, worktree, shared: kept, moves }];
+}
+
+/**
+ * None, unless `folder` is in another worktree of the repository that `parent` is in. Otherwise the parent comes first,
+ * and then the folders that it is a copy of in its turn.
+ */
+export function originsOfWorktree(
+  parent: { root: string; origins: Origin[] },
+  folder: string,
+  { env, shared }: OriginContext,
+): Origin[] {
+  const repository = repositoryOf(folder);
+  if (!repository || repository !== repositoryOf(parent.root)) return [];
+  const nearest = originsOfCopy(topOf(parent.root), topOf(folder), { env, shared: [repository, ...shared] });
+  if (!nearest.length) return [];
+  const onward = (path: string): string => movePath(path, movesOf(nearest));
+  const earlier = parent.origins.map((origin) => ({
+    ...origin,
+    worktree: onward(origin.worktree),
+    moves: origin.moves.map(({ from, to }) => ({ from, to: onward(to) })),
+  }));
+  return [...nearest, ...earlier];
 }
 
 /** The user's shell may know the folder by a path that leads through a link. */

@@ -37,7 +37,7 @@ files() (
   index=$(git rev-parse --git-path index)
   if [ -f "$index" ]; then cp -p "$index" "$t.files"; else rm -f "$t.files"; fi
   export GIT_INDEX_FILE=$t.files
-  [ -z "$notes" ] || clear_index_flags
+  [ -z "$notes" ] || { clear_index_flags; ignore_virtual_environments; }
   git add -A --sparse --ignore-errors . || [ $? = 1 ]
   [ ! -s "$own/longrein/copied" ] || remove_matching "$notes/copied"
   git write-tree
@@ -49,6 +49,13 @@ clear_index_flags() {
   cut -c3- "$t.flagged" | tr '\n' '\0' | git update-index --no-assume-unchanged -z --stdin
   [ "$(git config --bool core.sparseCheckout)" = true ] ||
     cut -c3- "$t.flagged" | tr '\n' '\0' | git update-index --no-skip-worktree -z --stdin
+}
+# Before Python 3.13 a virtual environment does not ignore itself.
+ignore_virtual_environments() {
+  git -C "$top" ls-files -z -o --exclude-standard -- '*/pyvenv.cfg' | while IFS= read -r -d '' path; do
+    path=$(dirname "./$path" | cut -c3-)
+    [ ! -L "$top/$path/bin/python" ] && [ ! -x "$top/$path/bin/python" ] || as_rules <<< "$path"
+  done >> "$t.ignored"
 }
 # RULES: take what those ignore rules match out of the index.
 remove_matching() { git ls-files -z -c -i --exclude-from="$1" | git update-index --force-remove -z --stdin; }

@@ -138,6 +138,7 @@ commit_work() {
     awk -F'\t' '{ print "unignored " $2 }' "$t.unignored"
     [ ! -s "$t.unignored" ] || tree=$(onto "$tree" < "$t.unignored")
   fi
+  clear_index_flags
   git read-tree --reset "$tree"
   [ "$tree" != "$(git rev-parse -q --verify 'HEAD^{tree}')" ] || return 0
   git config user.email > /dev/null || author=nameless
