@@ -59,7 +59,7 @@ export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
   );
   const runningGroups = new Set(now.report.tests.flatMap(({ group, status }) => (status === 'skipped' ? [] : group)));
   const lost = before.report.tests.flatMap((test): LostTest[] => {
-    if (test.status === 'skipped' || unread.includes(test.source)) return [];
+    if (test.status === 'skipped' || test.mayHaveNoTests || unread.includes(test.source)) return [];
     const status = is.get(test.id);
     // A file that failed to load has no result of its own once it loads.
     const hasRun = test.kind === 'load' ? runningGroups.has(test.group) : status === 'passed' || status === 'failed';

@@ -1,7 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { folderOf, suite } from '../support/runners.ts';
-
-const cargo = folderOf('rustup which cargo || command -v cargo');
+import { cargo, suite } from '../support/runners.ts';
 
 const manifest = (name) => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n`;
 const crate = (files) => suite({ 'Cargo.toml': manifest('my-calc'), ...files }, { path: cargo });

@@ -1,9 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { folderOf, suite } from '../support/runners.ts';
+import { python, suite } from '../support/runners.ts';
 
-const python = folderOf(
-  "for each in python3 /usr/bin/python3; do $each -c 'import pytest, sys; print(sys.executable)' && exit; done",
-);
 const pythonSuite = (files) => suite(files, { path: python, env: { PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' } });
 const PYTEST = 'python3 -m pytest -q';
 

@@ -1,25 +1,12 @@
 // Small repositories with real tests, and a scripted model and reviewer at work in them.
-import { execFileSync } from 'node:child_process';
-import { dirname } from 'node:path';
 import { bash, news, project, steps } from './project.ts';
+import { python } from './runners.ts';
 import { noSandbox } from './sandbox.ts';
+
+export { cargo, python } from './runners.ts';
 
 export const ACCEPT = 'The task asks for it.\nVERDICT: accept';
 export const REJECT = 'That only bends the test.\nVERDICT: reject';
-
-/** The folder of a program, past any version manager's shim. Tests that need it are skipped without it, but never in CI. */
-function folderOf(command) {
-  try {
-    return dirname(execFileSync('bash', ['-c', command], { encoding: 'utf8', stdio: 'pipe' }).trim());
-  } catch (error) {
-    if (process.env.CI) throw error;
-    return undefined;
-  }
-}
-export const python = folderOf(
-  "for each in python3 /usr/bin/python3; do $each -c 'import pytest, sys; print(sys.executable)' && exit; done",
-);
-export const cargo = folderOf('rustup which cargo || command -v cargo');
 
 export function repository(files, verify, { permission = noSandbox ? 'full' : 'auto', path = '' } = {}) {
   const work = project(files, permission);

@@ -16,6 +16,12 @@ export function folderOf(command) {
   }
 }
 
+// These paths lead past any version manager's shim.
+export const python = folderOf(
+  "for each in python3 /usr/bin/python3; do $each -c 'import pytest, sys; print(sys.executable)' && exit; done",
+);
+export const cargo = folderOf('rustup which cargo || command -v cargo');
+
 export function suite(files, { path = '', env = {}, tmpName = 'tmp' } = {}) {
   const work = project(files);
   const [root, tmp, outputPath] = ['.', `../${tmpName}`, '../output'].map(work.path);

@@ -1,5 +1,5 @@
 // Reads the output of `cargo test`: unit, integration and doc tests.
-import { type Findings, joinFindings, type LineReader, loadFailure, reasonFrom } from './runs.ts';
+import { compileFailure, type Findings, joinFindings, type LineReader, reasonFrom } from './runs.ts';
 import type { TestResult } from './types.ts';
 
 export const CARGO = 'cargo test';
@@ -46,9 +46,9 @@ function announcedTarget(line: string): Target | undefined {
   return { group: source ? groupName(name, kindOf(source)) : name, binary: hash, ...empty() };
 }
 
-function compileFailure(line: string, firstError: string | undefined): TestResult | undefined {
+function failedTarget(line: string, firstError: string | undefined): TestResult | undefined {
   const [, crate, kind = 'lib', name] = /^error: could not compile `(.+?)`(?: \((\w+)(?: "(.+?)")?)?/.exec(line) ?? [];
-  return crate ? loadFailure(groupName(name ?? crate, kind), CARGO, reasonFrom(firstError)) : undefined;
+  return crate ? compileFailure(groupName(name ?? crate, kind), CARGO, firstError) : undefined;
 }
 
 function readTestLine(block: Block, line: string): void {
@@ -148,7 +148,7 @@ export function cargoReader(): LineReader & { isInsideTests(): boolean } {
       readTestLine(block, line);
       readFailureLine(block, line);
     }
-    const load = compileFailure(line, firstError);
+    const load = failedTarget(line, firstError);
     if (load) record({ load });
     if (load) firstError = undefined;
     else if (!block && /^error(\[\w+\])?: /.test(line)) firstError ??= line;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { size } from '../../core/text.ts';
 
-export const MAX_REPORT_BYTES = 32_000_000;
+const MAX_REPORT_BYTES = 32_000_000;
 /** For a runner's log, which holds whatever its tests print. */
 const MAX_LOG_BYTES = 300_000_000;
 const MAX_LINE_CHARS = 4096;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isObject, parseJson } from '../../core/json.ts';
 import { forEachLine } from './files.ts';
 import { type Places, stablePath, withoutRoot } from './places.ts';
-import { type LineReader, loadFailure, type RunnerRun, reasonFrom } from './runs.ts';
+import { compileFailure, type LineReader, loadFailure, type RunnerRun, reasonFrom } from './runs.ts';
 import type { TestResult } from './types.ts';
 
 const SOURCE = 'go test';
@@ -115,8 +115,8 @@ export function goOutputReader(countsTests: boolean): LineReader {
       compiling = /^# (\S+?)(?:_test)?(?: \[\S+\])?$/.exec(line)?.[1];
       const broken = /^FAIL\t(\S+) \[(?:build|setup) failed\]$/.exec(line)?.[1];
       if (broken) {
-        const reason = reasonFrom(firstErrors.get(broken) ?? firstErrors.values().next().value);
-        runs.push({ tests: [loadFailure(broken, SOURCE, reason)] });
+        const reason = firstErrors.get(broken) ?? firstErrors.values().next().value;
+        runs.push({ tests: [compileFailure(broken, SOURCE, reason)] });
       }
       // The events of several packages are interleaved.
       if (!countsTests || line !== raw) return;

@@ -1,5 +1,5 @@
 // Reads what the XML reports of Maven and Gradle leave out: classes that did not compile, and tests that were not run again.
-import { type LineReader, loadFailure, reasonFrom } from './runs.ts';
+import { compileFailure, type LineReader } from './runs.ts';
 import type { TestResult } from './types.ts';
 
 /** Maven writes `[ERROR] File.java:[3,9] reason`, and Gradle `File.java:3: error: reason`. */
@@ -13,7 +13,7 @@ export function javaBuildReader(): LineReader & { upToDateFolders: string[] } {
     upToDateFolders,
     read(line) {
       const [, path, reason] = COMPILE_ERROR.exec(line) ?? [];
-      if (path) tests.push(loadFailure(path.replaceAll('/', '.'), 'javac', reasonFrom(reason)));
+      if (path) tests.push(compileFailure(path.replaceAll('/', '.'), 'javac', reason));
       const [, project, task] = TASK_NOT_RUN.exec(line) ?? [];
       if (task) upToDateFolders.push(`${project?.replaceAll(':', '/')}/build/test-results/${task}`.slice(1));
     },

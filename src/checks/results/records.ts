@@ -39,7 +39,11 @@ function resultOf(record: ResultRecord, source: string, places: Places): TestRes
   const file = stablePath(record.file, places);
   if (file === undefined) return undefined;
   const reason = reasonFrom(withoutRoot(record.message ?? '', places));
-  if (record.type === 'load') return loadFailure(file, source, { file, ...reason });
+  if (record.type === 'load') {
+    // Python's runners also import conftest.py, packages, and modules that may have doctests.
+    const mayHaveNoTests = file.endsWith('.py') && !/(^|\/)test[^/]*$|_test\.py$/.test(file);
+    return loadFailure(file, source, { file, ...reason, ...(mayHaveNoTests && { mayHaveNoTests }) });
+  }
   const { name, status, kind, isFlaky } = record;
   const separator = source === 'pytest' || source === 'unittest' ? '::' : ' > ';
   return {

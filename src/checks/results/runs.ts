@@ -50,6 +50,9 @@ export const loadFailure = (group: string, source: string, details: Partial<Test
   ...details,
 });
 
+export const compileFailure = (group: string, source: string, reason: string | undefined): TestResult =>
+  loadFailure(group, source, { mayHaveNoTests: true, ...reasonFrom(reason) });
+
 /** Gives the second test of a name the id `name #2`. A group fails to load only once. */
 function withUniqueIds(tests: TestResult[]): TestResult[] {
   const byId = new Map<string, TestResult>();

@@ -2,7 +2,7 @@
 import { type LineReader, type RunnerRun, reasonFrom } from './runs.ts';
 import type { TestResult } from './types.ts';
 
-export const TAP = 'TAP';
+const TAP = 'TAP';
 /** The TAP that `node --test` prints, which the Node probe has usually counted already. */
 export const NODE_TAP = 'node --test (TAP)';
 

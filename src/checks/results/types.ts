@@ -11,6 +11,8 @@ export interface TestResult {
   status: 'passed' | 'failed' | 'skipped';
   /** A `load` result is no test. It stands for a whole group that failed to import or compile, and its id is the group. */
   kind?: 'doctest' | 'load';
+  /** Of a `load` result: the group may be plain code or set-up, which has no test to show once it loads. */
+  mayHaveNoTests?: boolean;
   /** One line on why it failed. */
   message?: string;
   /** It failed and then passed within this run, as under a runner's retries. */
