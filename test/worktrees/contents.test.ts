@@ -78,6 +78,15 @@ describe.for(['full', 'auto'])('with --permission %s', (permission) => {
     expect(results[0].text).toBe('shared');
   });
 
+  each("what a helper installs does not reach the user's dependencies, and its other ignored files do", async () => {
+    const work = checkout({ '.gitignore': 'env*\nvendor\nout\n.*_cache\n' }, { 'vendor/dep': '' }, permission);
+    work.sh('python3 -m venv --without-pip env');
+    const install = `python3 -m venv --without-pip env2; mkdir out .pytest_cache
+      touch env/bin/new vendor/new out/new .pytest_cache/new`;
+    await work.run(cast({ 'Do the job': [call('agent', { task: 'Help.' })], 'Help.': [bash(install)] }));
+    expect(work.sh('find . -name new -o -name env2')).toBe('./out/new\n');
+  });
+
   function withSubmodule() {
     const work = checkout({ a: '' }, { '../lib/code': 'old\n' }, permission);
     work.sh(`(cd ../lib; git init -q; ${COMMIT} Lib)
@@ -136,4 +145,14 @@ describe('the branch', () => {
     work.sh(`git config filter.slow.clean 'test -f "$HOME/waited" || { touch "$HOME/waited"; sleep 4.2; }; cat'`);
     expect(onBranch(work, (await inWorktree(work, 'echo b > b')).report)).toContain('b');
   });
+});
+
+test("gc removes a worktree that holds only the set-up's files, and keeps one with the user's edit", async () => {
+  const work = checkout({ a: '' });
+  const leave = async () => (await inWorktree(work, 'touch b', { setup: 'touch made' })).report;
+  const [untouched, edited] = [await leave(), await leave()];
+  work.write(`${edited.folder}/made`, 'mine');
+  await work.cli('gc', '--older-than', '0s');
+  expect([untouched, edited].map(({ folder }) => existsSync(folder))).toEqual([false, true]);
+  expect(onBranch(work, untouched)).toEqual(['a', 'b']);
 });

@@ -120,17 +120,27 @@ absorb() {
     if [ -d "$path.git" ] && [[ $path == */ ]]; then mv "$path.git" "$path.longrein-git"; echo "$path"; fi
   done
 }
-# TO: move there the ignored files that it lacks. Those that the worktree began with, and has not changed, stay.
+# PATH: whether it is in a virtual environment, or in a folder of dependencies that was copied from the checkout.
+is_installed() {
+  local folder=$PWD/$1
+  while folder=${'$'}{folder%/*}; [[ $folder == "$top"/* ]]; do
+    [ ! -f "$folder/pyvenv.cfg" ] && [[ $dependencies != *$'\n'"${'$'}{folder#"$top"/}"$'\n'* ]] || return 0
+  done
+  return 1
+}
+# TO: move there the ignored files that it lacks. Dependencies and caches stay, and so does what the worktree began with.
 hand_over_ignored() {
-  local since=$own/longrein/ready
+  local since=$own/longrein/ready dependencies
+  dependencies=$'\n'$(print_files "$own/longrein/dependencies")$'\n'
   [ -f "$since" ] || since=$top/.git
   git ls-files -z -o -i --exclude-standard --directory | while IFS= read -r -d '' path; do
-    case /$path in */node_modules | */node_modules/ | */.venv | */.venv/ | */__pycache__/ | */.longrein-*) continue ;; esac
+    case /$path in */node_modules | */node_modules/ | */.venv | */.venv/ | */__pycache__/ | */.*_cache/* | */.longrein-*) continue ;; esac
     [ -e "$path" ] || continue
     find "./$path" \( -name node_modules -o -name __pycache__ -o -name site-packages \) -prune -o ! -type d -cnewer "$since" -print0 | while IFS= read -r -d '' file; do
+      ! is_installed "${'$'}{file#./}" || continue
       if [ -e "$1/$file" ] || ! { mkdir -p "$1/$(dirname "$file")" && mv "$file" "$1/$file"; }; then echo "$file"; fi
     done
-  done
+  done | sort -u
 }
 
 snapshot() { local now; now=$(work); sealed "$now" "$(tip)"; }

@@ -30,7 +30,7 @@ export function includeRulesOf(checkout: string): Ignore | undefined {
   return statOf(path) && ignore({ ignorecase: false }).add(readText(path));
 }
 
-export const isVirtualEnvironment = (folder: string): boolean => Boolean(statOf(join(folder, 'pyvenv.cfg')));
+const isVirtualEnvironment = (folder: string): boolean => Boolean(statOf(join(folder, 'pyvenv.cfg')));
 
 /** `ignored` and `untracked` are as git's status lists them. What a rule with `!` names is never wanted. */
 export function wantedFiles(

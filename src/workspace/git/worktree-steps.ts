@@ -2,6 +2,7 @@
 //
 // Each worktree of Longrein's, and each submodule in it, has these notes in the folder `longrein` of its git folder:
 //   copied            ignore rules for what was copied from the checkout, which no commit may take in
+//   dependencies      the paths of those copies that hold dependencies
 //   ignored-at-start  the user's own ignore rules, which are in no commit
 //   setup             the changes that would undo what --setup wrote
 //   ready             touched when the copying and the set-up are over
@@ -79,8 +80,8 @@ check_out_submodule() {
 }
 # PATH, from the top folder. Only in a subshell.
 enter_submodule() { t=$t.sub LEFT_ALONE=; enter "$top/$1"; }
-# The rules are on stdin.
-note_copied() { begin_notes; tee -a "$notes/copied" >> "$notes/ignored-at-start"; }
+# DEPENDENCY...: the rules are on stdin.
+note_copied() { begin_notes; printf '%s\n' "$@" >> "$notes/dependencies"; tee -a "$notes/copied" >> "$notes/ignored-at-start"; }
 
 before_setup() { [ -z "$notes" ] || [ -f "$notes/before-setup" ] || { local now; now=$(work); echo "$now" > "$notes/before-setup"; }; }
 after_setup() {

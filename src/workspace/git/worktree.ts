@@ -49,9 +49,10 @@ export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree>
   const copier = createCopier(checkout, order);
   const copied: string[] = [];
   for (const { prefix, ignored, untracked } of records) {
-    const paths: string[] = [];
-    for (const file of wantedFiles(checkout, ignored, untracked, rules))
-      if (await copier.copy(file)) paths.push(file.path);
+    const files: WantedFile[] = [];
+    for (const file of wantedFiles(checkout, ignored, untracked, rules)) if (await copier.copy(file)) files.push(file);
+    const paths = files.map(({ path }) => path);
+    const dependencies = files.flatMap(({ path, isDependency }) => (isDependency ? path.slice(prefix.length) : []));
     copier.relocate();
     const ignoreRules = paths.map(
       (path) =>
@@ -60,7 +61,7 @@ export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree>
           .replace(/[[\]*?\\ ]/g, '\\$&')
           .replaceAll('\n', '?')}`,
     );
-    if (paths.length) await runStep(join(top, prefix), 'note_copied', [], ignoreRules.join('\n'));
+    if (paths.length) await runStep(join(top, prefix), 'note_copied', dependencies, ignoreRules.join('\n'));
     copied.push(...paths);
   }
 
