@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { projectEnvironment } from '../src/workspace/project-environment.ts';
-import { project } from './support/project.ts';
+import { bash, project, steps } from './support/project.ts';
 
 /** The folders that are added to the PATH, and the virtual environment, from the workspace. */
 function added(work, folder, from = folder) {
@@ -33,4 +33,14 @@ describe("a project's environment", () => {
     const work = project({ 'copy/venv/pyvenv.cfg': '' });
     expect(work.sh(`cd copy; ${projectEnvironment()} echo $VIRTUAL_ENV`)).toBe(`${work.path('copy/venv')}\n`);
   });
+});
+
+test("the set-up and the check get the project's programs, and not the model's variables", async () => {
+  const work = project({ '.gitignore': 'node_modules\n.venv\n', '.venv/pyvenv.cfg': '' });
+  work.write('node_modules/.bin/prepare', '#!/bin/sh\necho "$VIRTUAL_ENV" > prepared\n', { mode: 0o755 });
+  work.write('.venv/bin/judge', '#!/bin/sh\ntest -f made && test -z "$MODE"\n', { mode: 0o755 });
+  const { report } = await work.run(steps([bash('export MODE=lax; touch made')]), {
+    settings: { setup: 'prepare', verify: 'judge' },
+  });
+  expect([report.outcome, work.read('prepared')]).toEqual(['done', `${work.path('.venv')}\n`]);
 });

@@ -1,10 +1,12 @@
 // The one function that runs a check: in a clean room, with the result of each test.
+
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Host, Ran, RunOptions } from '../core/host.ts';
 import { parseJson } from '../core/json.ts';
 import { quoted } from '../core/shell.ts';
 import type { CleanRoom, Workspace } from '../core/workspace.ts';
+import { projectEnvironment } from '../workspace/project-environment.ts';
 import { type OtherFiles, swapInFiles } from './other-files.ts';
 import type { TestReport } from './results/types.ts';
 
@@ -45,7 +47,7 @@ export async function runCheck(host: Host, options: CheckOptions): Promise<Check
   const { watchTests } = await import('./results/index.ts');
   const writtenTo = options.folder ?? room.writtenTo;
   const watch = await watchTests({ command, root: folder, writtenTo, tmp: tmpOf(host.workspace) });
-  const prelude = `cd ${quoted(folder)} || exit\n${otherFiles ? OWN_BUILD_FOLDER : ''}${watch.prelude}`;
+  const prelude = `cd ${quoted(folder)} || exit\n${projectEnvironment()}${otherFiles ? OWN_BUILD_FOLDER : ''}${watch.prelude}`;
   const { stop: _, ...ran } = await host.run(command, { timeoutMs, label, input, env, room, prelude });
   const report = masked(await watch.collect({ outputPath: host.outputs.path(ran.ref) }), host);
   await host.outputs.save(`${ran.ref}-tests`, Buffer.from(JSON.stringify(report)));
@@ -77,7 +79,8 @@ export async function inCleanRoom<T>(
     if (!startCommand) return await use(room);
 
     removePidFiles(workspace);
-    const { stop: _, ...started } = await host.run(startCommand, { timeoutMs, room, lingers: true });
+    const prelude = projectEnvironment();
+    const { stop: _, ...started } = await host.run(startCommand, { timeoutMs, room, prelude, lingers: true });
     const hasFailed = started.end.how !== 'exited' || started.end.code !== 0;
     return await use({
       ...room,

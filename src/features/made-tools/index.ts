@@ -1,4 +1,5 @@
 // Lets the model give a script a name and a schema. A call of it is a command like any other.
+
 import * as z from 'zod';
 import { findTool } from '../../core/calls.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -11,6 +12,7 @@ import { listed } from '../../core/text.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { type Compile, inputFrom, schemaCompiler } from '../../workspace/json-schema.ts';
+import { projectEnvironment } from '../../workspace/project-environment.ts';
 
 const MOST_TOOLS = 50;
 /** The system refuses to start a program with a much longer variable. Such an argument is on stdin only. */
@@ -82,7 +84,7 @@ function toolFrom(tool: MadeTool, compile: Compile): Tool {
           typeof value === 'string' ? value : JSON.stringify(value),
         ])
         .filter(([, value = '']) => value.length <= LONGEST_VARIABLE);
-      const line = fed(script, JSON.stringify(input), Object.fromEntries(variables));
+      const line = projectEnvironment() + fed(script, JSON.stringify(input), Object.fromEntries(variables));
       const { end } = await (await host.workspace.start(line, { ref, signal, timeoutMs: timeout * 1000 })).ended;
       if (end.how === 'stopped') signal.throwIfAborted();
       const output = host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) });

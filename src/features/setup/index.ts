@@ -1,4 +1,5 @@
 // Prepares a workspace: runs --setup once in each folder.
+
 import * as z from 'zod';
 import { checkTimeOf } from '../../checks/events.ts';
 import { message, notice } from '../../core/events.ts';
@@ -6,6 +7,7 @@ import { type Context, defineEvent, defineFeature, type Reaction, stop } from '.
 import type { Ran } from '../../core/host.ts';
 import { lastStepOf } from '../../core/state.ts';
 import { succeeded } from '../../core/workspace.ts';
+import { projectEnvironment } from '../../workspace/project-environment.ts';
 import { gitIn } from '../../workspace/repository.ts';
 import * as prompts from './prompts.ts';
 
@@ -54,7 +56,8 @@ async function setUp(command: string, here: Here): Promise<Reaction> {
   const { host, run } = here;
   const runCommand = async (): Promise<Ran> => {
     const room = await host.workspace.openCleanRoom({ showsOriginal: true });
-    return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room }).finally(room.close);
+    const prelude = projectEnvironment();
+    return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room, prelude }).finally(room.close);
   };
   const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;
   const { end, ref, hasLeftProcesses } = await (isInWorktree ? gitIn(host, run.id).asSetup(runCommand) : runCommand());

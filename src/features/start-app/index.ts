@@ -1,8 +1,10 @@
 // Starts a project's init.sh for a child that needs its servers: at the start, and again after a check has ended them.
+
 import { checkTimeOf, endedCommands } from '../../checks/events.ts';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { describeEnd } from '../../core/workspace.ts';
+import { projectEnvironment } from '../../workspace/project-environment.ts';
 
 const MAX_SHOWN_BYTES = 3000;
 const RESTART =
@@ -20,7 +22,8 @@ export const startApp = defineFeature<{ isRunning: boolean }>({
   async beforeModel({ own, run, host }) {
     const command = run.terms?.setup;
     if (!command || own.isRunning) return {};
-    const { ref, end } = await host.run(command, { timeoutMs: checkTimeOf(run), lingers: true });
+    const prelude = projectEnvironment();
+    const { ref, end } = await host.run(command, { timeoutMs: checkTimeOf(run), prelude, lingers: true });
     const lines = [
       `The harness has run ${command}: ${describeEnd(end)}.`,
       host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES }),

@@ -1,4 +1,5 @@
 // A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
+
 import { checkTimeOf } from '../../checks/events.ts';
 import { failureOf, idsOf, withStatus } from '../../checks/facts.ts';
 import { runCheck } from '../../checks/run-check.ts';
@@ -7,6 +8,7 @@ import type { Json } from '../../core/json.ts';
 import { addressesIn, isDownload } from '../../core/sources.ts';
 import { lastLine, listed, size } from '../../core/text.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
+import { projectEnvironment } from '../../workspace/project-environment.ts';
 import { misfitOf, shortfallOf } from './output.ts';
 import type { Attempt, Piece, Shop } from './piece.ts';
 import type { Outcome } from './state.ts';
@@ -42,7 +44,7 @@ function runOptionsFor(piece: Piece, shop: Shop, { timeoutMs, label, env }: Part
 
 /** For a node's `run` and its `when`. */
 export const runFor = (piece: Piece, shop: Shop, command: string, options: Partial<RunOptions> = {}): Promise<Ran> =>
-  shop.host.run(command, runOptionsFor(piece, shop, options));
+  shop.host.run(command, { ...runOptionsFor(piece, shop, options), prelude: projectEnvironment() });
 
 /** Runs a node's `verify` on the output that is stored under `ref`. Returns why it fails, if it does. */
 export async function checkOutput(piece: Piece, shop: Shop, command: string, ref: string): Promise<string | undefined> {
