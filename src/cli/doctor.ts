@@ -1,4 +1,5 @@
 // `doctor`: tries each thing that a run needs, and says how to mend what does not work.
+
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:fs/promises';
 import { messageOf } from '../core/errors.ts';
@@ -18,6 +19,7 @@ import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
 import { settingsAt } from '../runtime/trust.ts';
 import { findProgram, may } from '../workspace/paths.ts';
 import { ripgrep } from '../workspace/ripgrep.ts';
+import { adviceOn } from '../workspace/sandbox/advice.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson } from './output.ts';
 
@@ -36,9 +38,6 @@ const attempt = (subject: string, check: () => Promise<Finding[]>): Promise<Find
 
 const ANSWER_MS = 120_000;
 const SMALL_WINDOW = 16_000;
-
-const SANDBOX_ADVICE =
-  'On Linux it needs bubblewrap and unprivileged user namespaces, which Ubuntu 24.04 and most containers restrict.';
 
 const PROBE: Prompt = {
   system: 'You are being tested for tool calling.',
@@ -105,7 +104,7 @@ async function models(flags: Flags, env: Env): Promise<Finding[]> {
   const { settings: given, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
   const problem = await sandboxProblem(env, given);
   const sandbox = problem
-    ? warn('sandbox', `${problem}. Without one, every command needs approval. ${SANDBOX_ADVICE}`)
+    ? warn('sandbox', `${problem}. Without one, every command needs approval.${adviceOn(problem)}`)
     : ok('sandbox', 'It starts.');
   const main = await attempt('key', async () => {
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };

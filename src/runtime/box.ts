@@ -1,5 +1,6 @@
 // A run's sandbox, from its settings: what is mounted, which hosts and variables pass, and the back end that enforces it.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { bytesOf } from '../core/bytes.ts';
@@ -9,12 +10,15 @@ import { rulesOf } from '../core/rules.ts';
 import { isSecretName } from '../core/secrets.ts';
 import type { Access, Mount, Sandbox } from '../core/workspace.ts';
 import { type Env, withoutKeys } from '../models/providers.ts';
+import { removeFolder } from '../workspace/folders.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
 import type { Box } from '../workspace/sandbox/box.ts';
 import { bubblewrap } from '../workspace/sandbox/bubblewrap.ts';
 import { docker } from '../workspace/sandbox/docker.ts';
 import { type Backend, sandboxLauncher } from '../workspace/sandbox/keeper.ts';
+import { mirrorsOf } from '../workspace/sandbox/mirrors.ts';
 import { accessIn, mountsOf } from '../workspace/sandbox/mounts.ts';
+import { overlaysOf, upperFolderOf } from '../workspace/sandbox/overlays.ts';
 import { createGate } from '../workspace/sandbox/proxy.ts';
 import { seatbelt } from '../workspace/sandbox/seatbelt.ts';
 import { configOf, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
@@ -28,33 +32,35 @@ export async function sandboxProblem(
   try {
     const [data, caches] = [join(root, 'data'), join(root, 'packages')];
     const box = boxOf(
-      { run: 'probe', root, data, tmp: root, caches, annex: root, readable: [] },
+      { run: 'probe', root, data, tmp: root, caches, annex: root, scratch: root, readable: [] },
       { ...settings, mount: [] },
       env,
     );
-    await (await sandboxLauncher(backendOf(box, settings, []))).close();
+    await sandboxLauncher(backendOf(box, settings, []))
+      .then((launcher) => launcher.close())
+      .finally(box.overlays.close);
     return undefined;
   } catch (error) {
     return messageOf(error);
   } finally {
-    rmSync(root, { recursive: true, force: true });
+    removeFolder(root);
   }
 }
 
 export const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
   rulesOf(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
 
-type Places = Record<'run' | 'root' | 'data' | 'tmp' | 'caches' | 'annex', string> & { readable: string[] };
+type Places = Record<'run' | 'root' | 'data' | 'tmp' | 'caches' | 'annex' | 'scratch', string> & { readable: string[] };
 
 export function boxOf(
-  { run, root, data, tmp, caches, annex, readable }: Places,
+  { run, root, data, tmp, caches, annex, scratch, readable }: Places,
   settings: RunSettings,
   given: Env,
   { hidden = [], mounts: own = [] }: { hidden?: string[]; mounts?: Mount[] } = {},
 ): Box {
   const home = given.HOME ?? homedir();
   const writable = [tmp, caches, annex];
-  for (const folder of writable) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [...writable, upperFolderOf(caches)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   const isFull = settings.permission === 'full';
   const isKept = (name: string): boolean =>
@@ -79,21 +85,39 @@ export function boxOf(
     home,
     data,
     config: configOf(given),
-    readable,
+    readable: [scratch, ...readable, upperFolderOf(caches)],
     writable,
     extra,
     denied,
   });
 
-  const allowedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
+  const named = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
+  const allowedHosts = [...new Set([...named, ...mirrorsOf(named, { env, home }, mounts)])];
   const gate = createGate({
+    env,
     allowed: isFull ? ['*'] : allowedHosts,
     denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
   const memoryBytes = settings.memory ? bytesOf(settings.memory) : undefined;
   const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };
   const aliases = own.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
-  return { run, root, mounts, aliases, tmp, caches, env, allowedHosts, gate, limits, cpu: settings.cpu };
+  const overlays = overlaysOf(caches);
+  return {
+    run,
+    root,
+    home,
+    mounts,
+    aliases,
+    tmp,
+    caches,
+    scratch,
+    overlays,
+    env,
+    allowedHosts,
+    gate,
+    limits,
+    cpu: settings.cpu,
+  };
 }
 
 function extraMounts({ mount = [] }: RunSettings, absolute: (path: string) => string): Mount[] {
@@ -123,7 +147,7 @@ export function backendOf(
 }
 
 export function sandboxOf(
-  { tmp, mounts, aliases, allowedHosts, gate }: Box,
+  { tmp, mounts, aliases, allowedHosts, gate, overlays }: Box,
   { name }: Backend,
   settings: RunSettings,
 ): Sandbox {
@@ -134,6 +158,7 @@ export function sandboxOf(
     realTmp: tmp,
     aliases: name === 'Seatbelt' ? undefined : aliases,
     isMounted: (path) => mounts.some((mount) => isInside(mount.path, path)),
+    writtenCopyOf: (path) => (accessIn(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
     hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
     takeRefused: gate.takeRefused,
   };

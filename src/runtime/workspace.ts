@@ -16,6 +16,7 @@ import { directLauncher } from '../workspace/direct.ts';
 import { movesOf } from '../workspace/git/origin.ts';
 import { movedEnv } from '../workspace/moved-env.ts';
 import { isInside, pathFits } from '../workspace/paths.ts';
+import { adviceOn } from '../workspace/sandbox/advice.ts';
 import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
 import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../workspace/snapshots/snapshots.ts';
@@ -60,7 +61,7 @@ export async function openWorkspace(
   const [annex, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
   const origins = originsOfRun(site, header, settings, around.parent);
   const box = boxOf(
-    { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, readable: [scratch, ...shown] },
+    { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, scratch, readable: shown },
     settings,
     origins.length ? movedEnv(site.env, movesOf(origins), settings.verify as string | undefined) : site.env,
     around,
@@ -70,10 +71,12 @@ export async function openWorkspace(
   const backend = isFull && settings.sandbox !== 'docker' ? undefined : backendOf(box, settings, [scratch]);
   const started =
     backend && (around.sandbox?.problem ?? (await sandboxLauncher(backend, Boolean(around.sandbox)).catch(messageOf)));
+  if (typeof started === 'string') box.overlays.close();
   // Someone who asks for a container wants its image, and nothing else would do.
   if (typeof started === 'string' && settings.sandbox === 'docker')
     throw new UsageError(`${started}. Mend that, or leave --sandbox docker out.`);
-  if (typeof started === 'string' && around.mounts) throw new UsageError(`Its sandbox did not start: ${started}.`);
+  if (typeof started === 'string' && around.mounts)
+    throw new UsageError(`Its sandbox did not start: ${started}.${adviceOn(started)}`);
   const launcher = typeof started === 'object' ? started : undefined;
 
   const unreadable = patternsOf(settings.deny, 'read');
@@ -152,6 +155,7 @@ export async function openWorkspace(
     },
     async close() {
       await endProcesses();
+      box.overlays.close();
       closeChannels();
       await snapshots.close();
       callOff?.();

@@ -1,4 +1,5 @@
 // Decides on each call before it runs, asks the user where it must, and puts every decision on record.
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -19,6 +20,7 @@ import { rule, rulesOf } from '../../core/rules.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
+import { adviceOn } from '../../workspace/sandbox/advice.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import * as words from './words.ts';
 
@@ -90,9 +92,7 @@ export const permissions = defineFeature<Own, typeof settings>({
       : `${modeOf(context)}, with no sandbox.`;
     const events = [notice(`Permission: ${line}`)];
     if (sandboxProblem)
-      events.push(
-        notice(isReadOnly ? `No sandbox: ${sandboxProblem}. Commands are denied.` : words.fallback(sandboxProblem)),
-      );
+      events.push(notice((isReadOnly ? words.noCommands : words.fallback)(sandboxProblem) + adviceOn(sandboxProblem)));
     const bounds = sandbox
       ? words.bounds({ ...sandbox, isReadOnly })
       : own.bounds && 'Commands no longer run in a sandbox.';

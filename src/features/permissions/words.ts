@@ -33,6 +33,7 @@ export const CLOSED =
 export const READ_ONLY_FILES =
   'That path is read-only in the sandbox. Write in the workspace or the temporary folder; the user can open another with --mount FOLDER:rw.';
 
+export const noCommands = (problem: string): string => `No sandbox: ${problem}. Commands are denied.`;
 export const fallback = (problem: string): string =>
   `No sandbox: ${problem}. Every command and write now needs your approval, and what you approve, like the check, runs unconfined. "longrein doctor" says more; --permission full asks nothing.`;
 

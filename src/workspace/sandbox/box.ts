@@ -1,6 +1,5 @@
 // What every kind of sandbox is built from.
-import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { realpathSync } from 'node:fs';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { findProgram, statOf } from '../paths.ts';
 import { withTrustedPath } from '../project-environment.ts';
@@ -8,12 +7,27 @@ import type { Limits } from './keeper.ts';
 import { accessIn } from './mounts.ts';
 import type { Gate } from './proxy.ts';
 
-/** Inside the sandbox, `path` shows the folder `source`. With `overlay`, writes go to its `upper` folder and leave `source` alone. */
+/** Inside the sandbox, `path` shows `source`. With `overlay`, writes go to its `upper` folder and leave `source` alone. */
 export interface Substitute {
   path: string;
   source: string;
   access: 'rw' | 'ro';
   overlay?: { upper: string; work: string };
+}
+
+/** Views of the user's caches in which writes go elsewhere. They exist in a mount namespace of their own. */
+export interface MountedOverlays {
+  all: { folder: string; merged: string }[];
+  /** The command that runs the rest of its line in that namespace. */
+  enter: string[];
+}
+
+export interface Overlays {
+  /** Nothing where the system cannot overlay them. `path` is the PATH of the programs that may be used for it. */
+  mount(folders: string[], path: string | undefined): Promise<MountedOverlays | undefined>;
+  /** Where this machine has what commands wrote at `path` in an overlay, if they did. */
+  writtenCopyOf(path: string): string | undefined;
+  close(): void;
 }
 
 export interface Box {
@@ -27,6 +41,11 @@ export interface Box {
   /** The private temporary folder, and the package caches, on this machine. */
   tmp: string;
   caches: string;
+  /** A folder that commands can read and not write, for the settings that their tools are given. */
+  scratch: string;
+  home: string;
+  /** Whoever makes the box closes them, after its last sandbox. */
+  overlays: Overlays;
   env: Workspace['env'];
   allowedHosts: string[];
   gate: Gate;
@@ -43,33 +62,4 @@ export function trustedProgram(name: string, box: Box, ifMissing = `${name} is n
   const path = findProgram(name, trustedEnv(box));
   if (!path) throw new Error(ifMissing);
   return path;
-}
-
-/**
- * The home folder is read-only, so tools are pointed at caches of the sandbox's own. Where nothing can be downloaded,
- * Cargo and Go do better with what the user has already.
- */
-export function cacheEnv({ caches, allowedHosts, env }: Box): Record<string, string> {
-  const at = (name: string): string => join(caches, name);
-  mkdirSync(caches, { recursive: true });
-  // ~/.npmrc is hidden for its tokens, but also says which registry to use.
-  const npmrc = join(env.HOME ?? '/', '.npmrc');
-  const lines = statOf(npmrc)?.isFile() ? readFileSync(npmrc, 'utf8').split('\n') : [];
-  const harmless = lines.filter((line) =>
-    /^\s*(?:(?:@[\w-]+:)?registry|cafile|nodedir|audit|fund|omit-lock[\w-]*)\s*=[^@]*$/.test(line),
-  );
-  const settings = join(caches, '..', 'npmrc');
-  writeFileSync(settings, harmless.join('\n'));
-  return {
-    XDG_CACHE_HOME: at('xdg'),
-    XDG_STATE_HOME: at('state'),
-    npm_config_cache: at('npm'),
-    npm_config_userconfig: settings,
-    npm_config_update_notifier: 'false',
-    PIP_DISABLE_PIP_VERSION_CHECK: '1',
-    YARN_GLOBAL_FOLDER: at('yarn'),
-    PNPM_HOME: at('pnpm'),
-    BUN_INSTALL_CACHE_DIR: at('bun'),
-    ...(allowedHosts.length > 0 && { CARGO_HOME: at('cargo'), GOPATH: at('go'), GRADLE_USER_HOME: at('gradle') }),
-  };
 }

@@ -3,12 +3,13 @@ import { spawn } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Server } from 'node:net';
 import type { Mount } from '../../core/workspace.ts';
-import { UNATTENDED } from '../launcher.ts';
-import { isInside, statOf } from '../paths.ts';
-import { type Box, cacheEnv, type Substitute, trustedProgram } from './box.ts';
+import { statOf } from '../paths.ts';
+import { type Box, type Substitute, trustedEnv, trustedProgram } from './box.ts';
+import { cachesOf, foldersToOverlay } from './cache-folders.ts';
+import { environmentOf } from './environment.ts';
 import { loopbackPorts } from './hosts.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
-import { proxyEnv } from './proxy.ts';
+import { programsOnPath } from './programs-on-path.ts';
 
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
 const PROXY_PORT = 31_280;
@@ -38,23 +39,23 @@ export const substituteArguments = ({ path, source, access, overlay }: Substitut
     ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
     : bind({ path: source, access }, path);
 
-function fileArguments(box: Box): string[] {
+function fileArguments(box: Box, programs: string[]): string[] {
   const { mounts, aliases, substitutes = [], tmp } = box;
-  // /run and /tmp hold the sockets of the desktop, of agents and of Docker. NixOS keeps its programs under /run.
+  // /run and /tmp hold the sockets of the desktop, of agents and of Docker.
   const system = [...rootArguments(box), '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
-  const programs = ['/run/current-system', ...(isInside('/tmp', process.execPath) ? [process.execPath] : [])];
   const existing = mounts.filter(({ path }) => statOf(path));
   const hiddenFolders = existing.filter(({ path, access }) => access === 'hidden' && statOf(path)?.isDirectory());
   const shallowFirst = [...existing, ...substitutes].sort((a, b) => a.path.length - b.path.length);
   const isSubstituted = (path: string): boolean => substitutes.some((substitute) => substitute.path === path);
   return [
     ...system,
-    ...programs.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...programs,
     ...shallowFirst.flatMap((mount) => {
       if ('source' in mount) return substituteArguments(mount);
       const { path, access } = mount;
       if (access !== 'hidden') return bind(mount);
-      return hiddenFolders.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
+      if (hiddenFolders.includes(mount)) return ['--tmpfs', path];
+      return isSubstituted(path) ? [] : ['--ro-bind', '/dev/null', path];
     }),
     ...aliases.flatMap((alias) =>
       isSubstituted(alias.path) ? ['--symlink', alias.path, alias.at] : bind(alias, alias.at),
@@ -76,6 +77,7 @@ function processors(count: number): string {
 
 export function bubblewrap(box: Box): Backend {
   const servers: Server[] = [];
+  let [mayOverlay, hasOverlays] = [true, false];
   return {
     name: 'bubblewrap',
 
@@ -98,8 +100,17 @@ export function bubblewrap(box: Box): Backend {
         '/',
       ];
       const pinning = box.cpu ? [trustedProgram('taskset', box), '-c', processors(box.cpu)] : [];
-      const child = spawn(program, [...isolation, ...fileArguments(box), ...pinning, ...keeper], {
-        env: { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(PROXY_PORT), TMPDIR: '/tmp' },
+      const caches = cachesOf(box);
+      const overlays = await box.overlays.mount(mayOverlay ? foldersToOverlay(box, caches) : [], trustedEnv(box).PATH);
+      hasOverlays = Boolean(overlays);
+      const { args: programs, path } = programsOnPath(box);
+      const { env, substitutes } = environmentOf(box, { proxyPort: PROXY_PORT, caches, overlays: overlays?.all, path });
+      const files = fileArguments({ ...box, substitutes: [...substitutes, ...(box.substitutes ?? [])] }, programs);
+      // In the overlays' namespace the user may be root.
+      const asUser = ['--unshare-user', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`];
+      const [first = program, ...start] = overlays ? [...overlays.enter, program, ...asUser] : [program];
+      const child = spawn(first, [...start, ...isolation, ...files, ...pinning, ...keeper], {
+        env: { ...env, TMPDIR: '/tmp' },
         stdio: ['pipe', 'pipe', 'pipe', 'ipc'],
         detached: true,
       });
@@ -117,6 +128,12 @@ export function bubblewrap(box: Box): Backend {
       });
       // With no host allowed, a command that comes before the proxy is refused all the same.
       return { child, listening: box.allowedHosts.length ? handedOut : undefined };
+    },
+
+    simplify() {
+      // With an overlay of the workspace, that is the likelier cause, and the caller has another way.
+      mayOverlay = false;
+      return hasOverlays && !box.substitutes?.some(({ overlay }) => overlay);
     },
 
     async close() {

@@ -53,6 +53,8 @@ export interface Backend {
   name: string;
   /** Start a keeper, with pipes for its three streams. `listening` settles when its network is ready. */
   spawn(): Promise<{ child: ChildProcess; listening?: Promise<unknown> }>;
+  /** After a keeper that did not start: give up what the sandbox can do without, and say whether there was any. */
+  simplify?(): boolean;
   /** Told of each command's group, where that is a group of this machine's. */
   watch?(group: number): void;
   /** Clear away what the keeper's end does not. */
@@ -102,6 +104,7 @@ async function startKeeper(backend: Backend): Promise<Keeper> {
   clearTimeout(deadline);
   if (!isGone) return keeper;
   await backend.close?.();
+  if (backend.simplify?.()) return startKeeper(backend);
   throw new Error(`${backend.name} did not start: ${complaint.trim() || 'it gave no reason'}`);
 }
 

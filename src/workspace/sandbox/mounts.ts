@@ -69,6 +69,9 @@ export const accessIn = (mounts: readonly Mount[], path: string): Access =>
 /** What all the worktrees of a repository have in common: git's folder. */
 export const repositoryOf = (root: string): string | undefined => gitFolders(root).folders[0];
 
+/** The root of the checkout that the workspace is in, or else the workspace. */
+export const topOfRepository = (root: string): string => gitFolders(root).top ?? root;
+
 /** A commit must work, so git's folder is writable. What would make git run a program later, outside, is not. */
 function gitFolders(root: string): { top?: string; folders: string[]; guarded: string[] } {
   let top = root;

@@ -1,8 +1,11 @@
 // The sandbox's only way out: an HTTP proxy that lets through what the user has allowed, and notes the rest.
-import { createServer, request as forward } from 'node:http';
+import { createServer, request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
+import { messageOf } from '../../core/errors.ts';
+import type { Workspace } from '../../core/workspace.ts';
 import { flagValueFor, isAmong } from './hosts.ts';
+import { authorizationFor, connectToProxy, isSocks, proxyFor, type Target, tunnelTo } from './upstream-proxy.ts';
 
 const MOST_NOTED = 20;
 
@@ -16,7 +19,14 @@ export interface Gate {
   closeAll(): void;
 }
 
-export function createGate({ allowed, denied }: { allowed: string[]; denied: string[] }): Gate {
+interface GateOptions {
+  allowed: string[];
+  denied: string[];
+  /** The user's variables, which may name a proxy of theirs to go on through. */
+  env: Workspace['env'];
+}
+
+export function createGate({ allowed, denied, env }: GateOptions): Gate {
   const refused = new Set<string>();
   const open = new Set<Duplex>();
   const keep = <T extends Duplex>(socket: T): T => {
@@ -25,7 +35,7 @@ export function createGate({ allowed, denied }: { allowed: string[]; denied: str
   };
 
   /** The address to connect to, or the words of a refusal. */
-  function judge(url: string, defaultPort: number): { host: string; port: number } | string {
+  function judge(url: string, defaultPort: number): Target | string {
     if (!URL.canParse(url)) return 'That is no URL.\n';
     const { hostname, port: given } = new URL(url);
     const [host, port] = [hostname.replace(/\.$/, ''), Number(given) || defaultPort];
@@ -42,32 +52,47 @@ export function createGate({ allowed, denied }: { allowed: string[]; denied: str
     });
   }
 
+  async function passOn(request: IncomingMessage, response: ServerResponse, target: Target): Promise<void> {
+    const { pathname, search, host } = new URL(request.url ?? '');
+    const { 'proxy-connection': _, 'proxy-authorization': __, ...headers } = request.headers;
+    const proxy = proxyFor(env, 'http', target);
+    // An HTTP proxy is sent the whole URL, since many refuse a tunnel to port 80.
+    const relay = proxy && !isSocks(proxy) ? proxy : undefined;
+    const socket = relay ? keep(await connectToProxy(relay)) : await tunnelTo(target, proxy, keep);
+    const onward = forward({
+      method: request.method,
+      path: `${relay ? `http://${host}` : ''}${pathname}${search}`,
+      headers: { ...headers, host, connection: 'close', ...(relay && authorizationFor(relay)) },
+      createConnection: () => socket,
+    });
+    response.on('close', () => socket.destroy());
+    const answer = await new Promise<IncomingMessage>((resolve, reject) =>
+      request.pipe(onward.on('response', resolve).on('error', reject)),
+    );
+    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.rawHeaders), () => {});
+  }
+
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
     const target = judge(request.url ?? '', 80);
     if (typeof target === 'string') return void response.writeHead(403).end(target);
-    const { pathname, search, host } = new URL(request.url ?? '');
-    const { 'proxy-connection': _, ...headers } = request.headers;
-    const onward = forward(
-      { ...target, method: request.method, path: pathname + search, headers: { ...headers, host }, agent: false },
-      (answer) => pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.rawHeaders), () => {}),
+    passOn(request, response, target).catch((error) =>
+      response.headersSent ? response.destroy() : response.writeHead(502).end(messageOf(error)),
     );
-    onward
-      .on('socket', keep)
-      .on('error', (error) => (response.headersSent ? response.destroy() : response.writeHead(502).end(error.message)));
-    request.pipe(onward);
   });
 
-  server.on('connect', (request, inside, head) => {
+  server.on('connect', async (request, inside, head) => {
     const target = judge(`tcp://${request.url?.toLowerCase()}`, 443);
     if (typeof target === 'string') return void inside.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
-    const outside = keep(connect(target));
-    outside
-      .once('error', () => inside.end('HTTP/1.1 502 Bad Gateway\r\n\r\n'))
-      .once('connect', () => {
-        inside.write('HTTP/1.1 200 OK\r\n\r\n');
-        outside.write(head);
-        join(inside, outside);
-      });
+    try {
+      const outside = await tunnelTo(target, proxyFor(env, target.port === 80 ? 'http' : 'https', target), keep);
+      if (inside.destroyed) return void outside.destroy();
+      inside.write('HTTP/1.1 200 OK\r\n\r\n');
+      outside.write(head);
+      join(inside, outside);
+    } catch (error) {
+      // Most programs show the status line and drop the body.
+      inside.end(`HTTP/1.1 502 ${messageOf(error).replace(/[^ -~]/g, ' ') || 'Bad Gateway'}\r\n\r\n`);
+    }
   });
 
   return {
@@ -90,11 +115,4 @@ export function createGate({ allowed, denied }: { allowed: string[]; denied: str
       for (const socket of open) socket.destroy();
     },
   };
-}
-
-/** Loopback is left to the sandbox's own, so that a command can reach a server that another has started. */
-export function proxyEnv(port: number): Record<string, string> {
-  const url = `http://127.0.0.1:${port}`;
-  const lower = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' };
-  return { ...lower, ...Object.fromEntries(Object.entries(lower).map(([name, value]) => [name.toUpperCase(), value])) };
 }

@@ -5,11 +5,11 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
 import { type Guard, startGuard } from '../guard.ts';
-import { UNATTENDED } from '../launcher.ts';
-import { type Box, cacheEnv, trustedProgram } from './box.ts';
+import { type Box, trustedProgram } from './box.ts';
+import { cachesOf } from './cache-folders.ts';
+import { environmentOf } from './environment.ts';
 import { type Backend, keeperArguments } from './keeper.ts';
 import { accessIn } from './mounts.ts';
-import { proxyEnv } from './proxy.ts';
 
 const BASE = `(version 1)
 (deny default)
@@ -57,7 +57,7 @@ export function seatbelt(box: Box): Backend {
       server = createServer((socket) => box.gate.accept(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
-      const env = { ...box.env, ...UNATTENDED, ...cacheEnv(box), ...proxyEnv(port), TMPDIR: box.tmp };
+      const env = { ...environmentOf(box, { proxyPort: port, caches: cachesOf(box) }).env, TMPDIR: box.tmp };
       const args = [...seatbeltArguments(box.mounts), trustedProgram('bash', box), ...keeperArguments(box.limits)];
       return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
     },
