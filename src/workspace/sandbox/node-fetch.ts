@@ -1,11 +1,12 @@
-// Node's `fetch` ignores proxy variables. From 22.21 and 24 on it heeds them if asked; an older one is given this module to preload.
+// Node's `fetch` ignores proxy variables, so it is given this module to preload. NODE_USE_ENV_PROXY would not do: Node 20
+// lacks it, and Node 22 then prints a warning in every program.
 
 /**
  * It waits for the first call, since loading `fetch` takes time, and leaves alone a dispatcher that the program has set.
  * Every Node on the PATH loads it, so it keeps to the syntax of Node 12. Node does not export its Agent, but the default dispatcher is one.
  */
 export const NODE_FETCH_PRELOAD = `const { fetch } = globalThis;
-const DISPATCHER = Symbol.for('undici.globalDispatcher.1');
+const dispatcher = () => globalThis[Symbol.for('undici.globalDispatcher.2')] || globalThis[Symbol.for('undici.globalDispatcher.1')];
 let standard, proxied;
 
 function connect({ hostname, protocol, port, servername }, done) {
@@ -35,13 +36,13 @@ function isProxied(input) {
   }
 }
 
-if (fetch && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy'))
+if (fetch)
   globalThis.fetch = {
     fetch(input, init) {
       if ((init && init.dispatcher) || !isProxied(input)) return fetch(input, init);
       void Headers;
-      standard = standard || globalThis[DISPATCHER];
-      if (!standard || standard.constructor.name !== 'Agent' || globalThis[DISPATCHER] !== standard) return fetch(input, init);
+      standard = standard || dispatcher();
+      if (!standard || standard.constructor.name !== 'Agent' || dispatcher() !== standard) return fetch(input, init);
       proxied = proxied || new standard.constructor({ connect });
       return fetch(input, { ...init, dispatcher: proxied });
     },

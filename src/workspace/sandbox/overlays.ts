@@ -9,6 +9,7 @@ import { createServer, type Server, type Socket } from 'node:net';
 import { basename, dirname, join, relative } from 'node:path';
 import { findProgram, isInside, statOf } from '../paths.ts';
 import type { Overlays } from './box.ts';
+import { dropStaleEnvironments } from './stale-environments.ts';
 
 const MOUNT_MS = 10_000;
 /** Each process of Longrein that works on the workspace at the same time takes a slot, with upper folders of its own. */
@@ -141,6 +142,7 @@ async function openNamespace(
   if (!nsenter || !lock) return undefined;
   const base = dirname(upperFolderOf(caches));
   const all = folders.map((folder) => overlayOf(base, folder, slot));
+  all.forEach(dropStaleEnvironments);
 
   for (const [program = '', ...args] of [byBubblewrap(all), byUnshare(all, base)]) {
     const holder = spawn(program, args, { env, cwd: base, stdio: ['pipe', 'pipe', 'ignore'], detached: true });

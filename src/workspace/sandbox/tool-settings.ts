@@ -110,7 +110,7 @@ function javaScript({ box, proxyPort, cacheFolder, write, replace }: Context): V
     }),
     ...(isOnline &&
       usesFile('yarn.lock') && { YARN_HTTP_PROXY: proxyAt(proxyPort), YARN_HTTPS_PROXY: proxyAt(proxyPort) }),
-    ...(preload && { NODE_USE_ENV_PROXY: '1', NODE_OPTIONS: joined(box.env.NODE_OPTIONS, preload) }),
+    ...(preload && { NODE_OPTIONS: joined(box.env.NODE_OPTIONS, preload) }),
   };
 }
 
