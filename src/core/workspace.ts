@@ -63,7 +63,7 @@ export interface Sandbox {
   /** Whether a path of this machine is the same inside although it is in the temporary folder. */
   isMounted(path: string): boolean;
   /** Where this machine has what commands wrote at a path in one of the user's caches, if they did. */
-  writtenCopyOf(path: string): string | undefined;
+  writtenCopyOf?(path: string): string | undefined;
   /** Absent where the sandbox cannot give a folder a second name. */
   aliases?: Mount[];
   /** What of the network is open, in words. */

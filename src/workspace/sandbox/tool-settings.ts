@@ -160,7 +160,11 @@ function gradle({ box, proxyPort, cacheFolder, replace }: Context): Variables {
     const link = join(cacheFolder('gradle'), 'gradle.properties');
     if (link !== properties) relink(source, link);
   }
-  return box.allowedHosts.length ? { GRADLE_OPTS: joined(box.env.GRADLE_OPTS, javaProxy(proxyPort)) } : {};
+  return {
+    // Java takes the home folder from the account, which need not be the one that HOME names.
+    GRADLE_USER_HOME: cacheFolder('gradle'),
+    ...(box.allowedHosts.length > 0 && { GRADLE_OPTS: joined(box.env.GRADLE_OPTS, javaProxy(proxyPort)) }),
+  };
 }
 
 /** In a private cache, where a command may have put a link in place of the folder. */
