@@ -132,6 +132,14 @@ test.each([
   expect([report.outcome, listIn(work)[0].check, work.sh('git status --porcelain')]).toEqual(['done', final, '']);
 });
 
+test('a corrected check that passes without the feature is refused, whatever a reviewer would say', async () => {
+  const work = listing([feature('a')]);
+  const script = cast({ 'feature, a:': [bash("sed -i 's/test -f a/true/' feature_list.json")] }, accepts);
+  const { report, requests } = await job('project', work, script);
+  expect([report.outcome, listIn(work)[0].check]).toEqual(['failed', 'test -f a']);
+  expect(requests.map(news).join()).toContain('passes without the feature too');
+});
+
 test('with no verdict on a builder’s change to a check, the project waits for the user', async () => {
   const work = listing([feature('a', { check: 'sh checks/a.sh' })], { 'checks/a.sh': 'tset -f a' });
   const script = cast({ 'feature, a:': [bash("touch a; echo 'test -f a' > checks/a.sh")] });

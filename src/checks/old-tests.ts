@@ -96,6 +96,8 @@ function oldTestsFailure(old: CheckOutcome, reverted: ClassifiedChange[], found:
   const finalStatus = statusesOf(final.report);
   const facts = compareRuns(baseline, old);
   const failing = facts.failing.filter(({ id, file }) => finalStatus.get(id) !== 'failed' && !isExempt(file ?? ''));
+  if (failing.length && failing.every(({ kind }) => kind === 'load'))
+    return `these do not build or load: ${listed(idsOf(failing), 5)}`;
   if (failing.length) return `${count(failing.length, 'test fails', 'tests fail')}: ${listed(idsOf(failing), 5)}`;
   if (succeeded(old.end) || facts.failing.length) return undefined;
 

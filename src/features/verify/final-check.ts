@@ -70,6 +70,9 @@ export async function finalCheck(
     ...(flaky.length > 0 && { flaky }),
     ...(facts.unread.length > 0 && { uncounted: summary.uncounted ?? prompts.REPORT_MISSING }),
   };
+  // A corrected check is held to the terms of the first list, which no reviewer can waive.
+  if (command !== settings.verify && succeeded(baseline.end))
+    return sendBack({ ...check, passed: false }, ran, facts, [], work, context, prompts.PROVES_NOTHING);
   if (!check.passed)
     return sendBack(check, ran, facts, facts.endsEarly || succeeded(ran.end) ? facts.lost : [], work, context);
 
@@ -171,10 +174,11 @@ function sendBack(
   lost: LostTest[],
   work: Work | undefined,
   context: VerifyContext,
+  shortfall = prompts.shortfall(lost, facts),
 ): Reaction<Halt | Deny> {
   const { own, host, settings } = context;
   const isByFacts = succeeded(ran.end) || (settings.knownFailures && facts.hasOnlyKnownFailures);
-  const result = isByFacts ? `${check.result}, but ${prompts.shortfall(lost, facts)}` : check.result;
+  const result = isByFacts ? `${check.result}, but ${shortfall}` : check.result;
   const idleFinishes = idleness(own.last, { files: filesDigest(work?.now), gist: check.gist, hasActed: own.hasActed });
   const hasOnlyKnownFailures = (check.hasOnlyKnownFailures && !isByFacts) || undefined;
   const events = [checked({ ...check, result, idleFinishes, hasOnlyKnownFailures })];

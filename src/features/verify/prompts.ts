@@ -36,6 +36,8 @@ export function failed(
   return `Not done: the check \`${command}\` failed (${result}).\n${details ? `${details}\n` : ''}\n${advice}`;
 }
 
+export const PROVES_NOTHING = 'as you have changed it, it passes without the feature too';
+
 export const MUST_RUN = 'A test that does not run has not passed, whatever the exit code.';
 
 /** Why a check has not passed although its exit code would do. */
