@@ -2,8 +2,9 @@
 import { INPUTS } from './inputs.mjs';
 import { JOBS } from './jobs.mjs';
 import { RUNS } from './runs.mjs';
+import { UNDO } from './undo.mjs';
 
-const BENCHES = { ...RUNS, ...JOBS, ...INPUTS };
+const BENCHES = { ...RUNS, ...JOBS, ...INPUTS, ...UNDO };
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['start', 'steps'];
 const unknown = names.find((name) => !Object.hasOwn(BENCHES, name));
 if (unknown) {

@@ -1,7 +1,7 @@
 // Telling, for each changed file, what of it is code and what judges the code.
 import { basename } from 'node:path';
 import picomatch from 'picomatch';
-import { type FileChange, isFolder, type Snapshots, type Tree } from '../core/snapshots.ts';
+import { type FileChange, type FileTree, isFolder, type Snapshots } from '../core/snapshots.ts';
 import { type CheckDefinition, type ConfigEntry, definitionOf } from './definition.ts';
 import { withEntry } from './entries.ts';
 import { TESTS } from './globs.ts';
@@ -42,14 +42,14 @@ const STEERING: [name: RegExp, part: RegExp][] = [
 export const isTestPath = picomatch(TESTS, { dot: true });
 const isScript = (path: string): boolean => /\.(?:(?:ba|z)?sh|mk)$|(?:^|\/)[^./]+$/.test(path);
 
-export const hasTestFiles = (tree: Tree): boolean =>
+export const hasTestFiles = (tree: FileTree): boolean =>
   [...tree].some(([path, entry]) => !isFolder(entry) && isTestPath(path));
 
 /** Whether a file, as a whole, is among those that judge the work: a test, or a script or the configuration of that check. */
 export async function filesOfCheck(
   command: string,
   task: string,
-  start: Tree,
+  start: FileTree,
   snapshots: Snapshots,
 ): Promise<(path: string) => boolean> {
   const { named, configuration } = await definitionOf(command, { task, ...filesIn(start, snapshots) });

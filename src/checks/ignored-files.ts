@@ -1,7 +1,7 @@
 // What a run has done to the files that snapshots do not follow. A check may use them, and a fresh clone has none.
 import { lstatSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
-import { isFolder, type Tree } from '../core/snapshots.ts';
+import { type FileTree, isFolder } from '../core/snapshots.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { statOf } from '../workspace/paths.ts';
 import { namesIn } from '../workspace/user-files.ts';
@@ -26,7 +26,7 @@ const CODE_OR_SETTINGS =
   /^\.env|rc$|\.(?:py|pth|[cm]?[jt]sx?|json|toml|ya?ml|ini|cfg|conf|env|properties|sh|mk|rb|go|work|rs|java|kt|php|[ch]|[ch]pp|sql|txt|csv)$/i;
 
 /** The ignored files and folders whose own folder is followed, from the root. */
-export function ignoredEntries({ root, harnessOwns, access }: Workspace, tree: Tree): string[] {
+export function ignoredEntries({ root, harnessOwns, access }: Workspace, tree: FileTree): string[] {
   const folders = ['', ...[...tree].flatMap(([path, entry]) => (isFolder(entry) ? path : []))];
   return folders
     .flatMap((folder) => namesIn(join(root, folder)).map((name) => join(folder, name)))
@@ -40,7 +40,7 @@ export function ignoredEntries({ root, harnessOwns, access }: Workspace, tree: T
  */
 export async function ignoredChanges(
   workspace: Workspace,
-  tree: Tree,
+  tree: FileTree,
   span: TimeSpan,
   atStart?: readonly string[],
 ): Promise<IgnoredChanges> {

@@ -3,13 +3,13 @@ import { chmodSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync }
 import { basename, dirname, join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import { quoted } from '../core/shell.ts';
-import type { Snapshots, Thing } from '../core/snapshots.ts';
+import type { FileEntry, Snapshots } from '../core/snapshots.ts';
 import { lastLine } from '../core/text.ts';
 import { type CleanRoom, succeeded } from '../core/workspace.ts';
 import { bytecodeOf } from './bytecode.ts';
 
 /** What is to be at a path: what a snapshot has, a file with this text, or nothing. */
-export type FileVersion = Thing | { text: string } | undefined;
+export type FileVersion = FileEntry | { text: string } | undefined;
 
 /** By the path from the workspace's root. */
 export type OtherFiles = ReadonlyMap<string, FileVersion>;
@@ -29,6 +29,7 @@ export async function swapInFiles(
   const staging = mkdtempSync(join(tmp.real, 'other-files-'));
   try {
     mkdirSync(join(staging, 'files'));
+    snapshots.readAhead(paths.map((path) => files.get(path)).filter((version) => typeof version === 'string'));
     for (const path of paths) write(join(staging, 'files', path), files.get(path), snapshots);
     writeFileSync(join(staging, 'paths'), [...paths, ...bytecodeOf(root, paths)].map((path) => `./${path}\0`).join(''));
     const seen = quoted(join(tmp.seen, basename(staging)));

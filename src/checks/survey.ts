@@ -1,6 +1,6 @@
 // All that a run has changed, sorted for judging: code, tests and configuration, ignored files, and what git makes of them.
 import type { Host } from '../core/host.ts';
-import type { Tree } from '../core/snapshots.ts';
+import type { FileTree } from '../core/snapshots.ts';
 import type { TimeSpan } from './changed-since.ts';
 import { type ClassifiedChange, classifyChanges, hasTestFiles } from './classify.ts';
 import { type CheckDefinition, type ConfigEntry, definitionOf } from './definition.ts';
@@ -30,7 +30,7 @@ export interface SurveyOptions {
   isBuilding?: boolean;
   /** The files as they were before the check ran, and as it left them. */
   work: Work;
-  afterCheck: Tree;
+  afterCheck: FileTree;
   start: StartingPoint;
   /** When the run was at work, up to the check. */
   span: TimeSpan;

@@ -3,22 +3,22 @@ import {
   baselineOf,
   differences,
   type FileChange,
+  type FileEntry,
+  type FileTree,
   isFolder,
   isOfFile,
   isTooLarge,
   type Snapshots,
-  type Thing,
-  type Tree,
 } from '../core/snapshots.ts';
 
 export interface Work {
-  start: Tree;
-  now: Tree;
+  start: FileTree;
+  now: FileTree;
   changes: FileChange[];
 }
 
 /** The files at the start, with what the user has changed since, while the run was stopped. */
-export function startingFiles(snapshots: Snapshots): Tree {
+export function startingFiles(snapshots: Snapshots): FileTree {
   const start = baselineOf(snapshots)?.number ?? -1;
   const tree = new Map(snapshots.treeAt(start));
   const byUser = snapshots.list().filter(({ by, number }) => by === 'outside' && number > start);
@@ -31,15 +31,15 @@ export function startingFiles(snapshots: Snapshots): Tree {
 
 /** Nothing, if snapshots do not follow the workspace. */
 export async function workIn(snapshots: Snapshots): Promise<Work | undefined> {
-  const seen = baselineOf(snapshots) && (await snapshots.look({ isThorough: true }));
+  const seen = baselineOf(snapshots) && (await snapshots.scan({ isThorough: true }));
   if (!seen) return undefined;
   const [start, now] = [startingFiles(snapshots), new Map(seen)];
   return { start, now, changes: fileChanges(start, now) };
 }
 
 /** Without folders: where one has taken a file's place or lost it to a link, that side counts as absent. */
-export function fileChanges(before: Tree, after: Tree): FileChange[] {
-  const fileOnly = (entry: Thing | undefined): Thing | undefined => (isFolder(entry) ? undefined : entry);
+export function fileChanges(before: FileTree, after: FileTree): FileChange[] {
+  const fileOnly = (entry: FileEntry | undefined): FileEntry | undefined => (isFolder(entry) ? undefined : entry);
   return differences(before, after)
     .filter((change) => isOfFile(change) && !isMerelyTouched(change))
     .map(({ path, before, after }) => ({ path, before: fileOnly(before), after: fileOnly(after) }));
@@ -50,11 +50,11 @@ const isMerelyTouched = ({ before, after }: FileChange): boolean =>
   isTooLarge(before) && isTooLarge(after) && before?.split(' ')[1] === after?.split(' ')[1];
 
 /** Empty for anything but a file whose content is kept. */
-export const textOfEntry = (entry: Thing | undefined, snapshots: Snapshots): string =>
+export const textOfEntry = (entry: FileEntry | undefined, snapshots: Snapshots): string =>
   entry?.startsWith('file ') ? new TextDecoder().decode(snapshots.content(entry)) : '';
 
 export const filesIn = (
-  tree: Tree,
+  tree: FileTree,
   snapshots: Snapshots,
 ): { has(path: string): boolean; textOf(path: string): string } => ({
   has: (path) => tree.has(path) && !isFolder(tree.get(path)),

@@ -1,37 +1,71 @@
-// `diff`, `rollback` and `gc`.
-
-import { bytesOf } from '../core/bytes.ts';
-import { milliseconds } from '../core/duration.ts';
+// `diff` and `rollback`.
+import { isAbsolute, relative, resolve } from 'node:path';
+import picomatch from 'picomatch';
 import { UsageError } from '../core/errors.ts';
+import { isOfFile } from '../core/snapshots.ts';
 import { lastStepOf } from '../core/state.ts';
-import { count, size } from '../core/text.ts';
-import { collect } from '../runtime/gc.ts';
-import { changesBetween, rollBack } from '../runtime/rollback.ts';
-import { findRun, readRun, siteOf } from '../runtime/runs.ts';
+import { count, grouped } from '../core/text.ts';
+import { describeGitLoss } from '../features/undo/report.ts';
+import { type Rollback, rollBack } from '../runtime/rollback.ts';
+import type { RollbackPlan } from '../runtime/rollback-plan.ts';
+import { findRun, readRun, type Site, siteOf } from '../runtime/runs.ts';
 import type { RunSettings } from '../runtime/settings.ts';
+import { changesBetween } from '../runtime/snapshot-steps.ts';
 import { snapshotsOf } from '../runtime/workspace.ts';
+import { diffStat } from '../views/diff-stat.ts';
+import { isInside } from '../workspace/paths.ts';
+import { rescueBranchOf } from '../workspace/snapshots/git/losses.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printPatch, say } from './output.ts';
 
-const indented = (paths: string[]): string => paths.map((path) => `  ${path}`).join('\n');
+const MAX_LISTED = 100;
 
-export async function diffCommand(name: string, flags: { from?: string; to?: string }): Promise<void> {
+function indented(lines: string[]): string {
+  const more = lines.length > MAX_LISTED ? [`and ${grouped(lines.length - MAX_LISTED)} more`] : [];
+  return [...lines.slice(0, MAX_LISTED), ...more].map((line) => `  ${line}`).join('\n');
+}
+
+/** As git takes them: from the current folder if that is in the run's, a folder for all in it, and with wildcards. */
+function chooser({ folder: current }: Site, root: string, given: string[]): ((path: string) => boolean) | undefined {
+  if (!given.length) return undefined;
+  const paths = given.map((path) => {
+    const absolute = resolve(isInside(root, current) || isAbsolute(path) ? current : root, path);
+    if (!isInside(root, absolute)) throw new UsageError(`${path} is outside the run's folder, ${root}.`);
+    return relative(root, absolute);
+  });
+  const globs = paths.filter((path) => /[*?]/.test(path));
+  const fitsGlob = globs.length ? picomatch(globs, { dot: true, bash: true }) : () => false;
+  return (path) => paths.some((chosen) => !chosen || isInside(chosen, path)) || fitsGlob(path);
+}
+
+export async function diffCommand(
+  name: string,
+  paths: string[],
+  flags: { from?: string; to?: string; stat?: boolean },
+): Promise<void> {
   const site = siteOf({});
   const header = await findRun(site, name);
   await readRun(site, header, async ({ reader, state }) => {
     await reader.fetch?.();
     const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
+    const from = wholeNumber('--from', flags.from ?? '0');
     const to = flags.to === undefined ? lastStepOf(state) : wholeNumber('--to', flags.to);
-    const changes = changesBetween(snapshots, state, wholeNumber('--from', flags.from ?? '0'), to);
-    for (const change of changes) printPatch(patchOf(change, snapshots));
-    if (!changes.length) say('No file changed.');
+    const isChosen = chooser(site, header.folder, paths);
+    // An ignored file may hold secrets, so it is shown only to someone who names it.
+    const isNamed = (path: string): boolean =>
+      paths.some((given) => isChosen?.(path) && given.endsWith(path.split('/').at(-1) ?? ''));
+    const changes = changesBetween(snapshots, state, from, to, isNamed).filter(({ path }) => isChosen?.(path) ?? true);
+    if (!changes.length) say(paths.length ? 'None of these files changed.' : 'No file changed.');
+    else if (flags.stat) for (const line of diffStat(changes, (change) => patchOf(change, snapshots))) print(line);
+    else for (const change of changes) printPatch(patchOf(change, snapshots));
   });
 }
 
 export async function rollbackCommand(
   name: string,
-  flags: { to?: string; undo?: boolean; force?: boolean },
+  paths: string[],
+  flags: { to?: string; undo?: boolean; force?: boolean; dryRun?: boolean },
 ): Promise<void> {
   if ((flags.to === undefined) === !flags.undo)
     throw new UsageError('Give either --to STEP, where 0 is before the run, or --undo.');
@@ -40,37 +74,49 @@ export async function rollbackCommand(
   const result = await rollBack(site, header, {
     to: flags.to === undefined ? 'undo' : wholeNumber('--to', flags.to),
     force: flags.force,
+    isDryRun: flags.dryRun,
+    isChosen: chooser(site, header.folder, paths),
   });
+  if (flags.dryRun) for (const line of planLines(result.plan)) print(line);
   if (result.kind === 'conflict') {
     say(
-      `Nothing was rolled back, because these are someone else's, or were changed by them since:\n${indented(result.paths)}`,
+      `Nothing ${flags.dryRun ? 'would be' : 'was'} rolled back, because someone else has changed these too, in a way that cannot be merged:\n${indented(result.paths)}`,
     );
-    say('With --force they are rolled back too, and --undo can bring them back.');
+    say(
+      'To roll back only others, name them after --. With --force these lose the later edits, and --undo can bring those back.',
+    );
     process.exitCode = 1;
     return;
   }
-  say(
-    `${count(result.paths.length, 'file')} put back.${result.paths.length ? ` To take that back: longrein rollback ${header.id} --undo` : ''}`,
-  );
-  say("Ignored files, git's own state, and anything outside the workspace are not covered.");
-  if (result.mendedGit) say("Git's folder had been destroyed, and is back as it was at the start of the run.");
-  if (result.uncovered.length)
-    say(
-      `These were ignored, too large to keep or damaged, or cannot be written, and are not put back:\n${indented(result.uncovered)}`,
-    );
+  if (flags.dryRun) say('This is a dry run: nothing was changed.');
+  else if (!result.paths.length) say(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
+  else say(`${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`);
+  tellDetails(result, header.id, Boolean(flags.dryRun));
+  if (result.uncovered.length || result.git.failed.length) process.exitCode = 1;
 }
 
-export async function gcCommand(flags: { olderThan: string; quota: string; dryRun?: boolean }): Promise<void> {
-  const [olderThanMs, quota] = [milliseconds(flags.olderThan), bytesOf(flags.quota)];
-  if (Number.isNaN(olderThanMs))
-    throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
-  if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
-  const { removed, unreadable, bytesLeft } = await collect(siteOf({}), { olderThanMs, quota, isDryRun: flags.dryRun });
-  for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
-  for (const { id, reason } of unreadable) say(`Run ${id} is kept, since it cannot be read. ${reason}`);
-  say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);
-  if (bytesLeft > quota)
-    say(
-      'That is over the quota: the rest can still be resumed, have uncommitted work in their worktree, or share a folder with a run at work.',
-    );
+function planLines({ changes, movedFrom, conflicts }: RollbackPlan): string[] {
+  const isConflict = new Set(conflicts);
+  const lines = changes.filter(isOfFile).map(({ path, after, isMerged }) => {
+    const action = isConflict.has(path) ? 'conflict' : isMerged ? 'merge' : after ? 'restore' : 'delete';
+    return `${action.padEnd(8)} ${path}`;
+  });
+  return [...lines, ...[...movedFrom].map(([to, from]) => `${'move'.padEnd(8)} ${from} back to ${to}`)];
+}
+
+function tellDetails({ plan, failed, git }: Extract<Rollback, { kind: 'done' }>, run: string, isDryRun: boolean): void {
+  const restored = git.restored.map(
+    (loss) =>
+      describeGitLoss(loss) + (loss.kind === 'rewound' ? `, as the branch ${rescueBranchOf(run, loss.name)}` : ''),
+  );
+  const merged = isDryRun ? [] : plan.changes.flatMap(({ path, isMerged }) => (isMerged ? path : []));
+  const sections: [string, string[]][] = [
+    ['Your later edits are kept in', merged],
+    [isDryRun ? 'These would be restored in git' : 'Restored in git, as at the start of the run', restored],
+    ['These cannot be restored, since the snapshots did not cover them', plan.lost],
+    ['These cannot be restored, since what the snapshots hold of them is damaged', plan.damaged],
+    ['These could not be written', [...failed, ...git.failed.map(describeGitLoss)]],
+    ['These stay, since each may be the only copy of something. Move or delete them yourself', plan.leftInPlace],
+  ];
+  for (const [title, lines] of sections) if (lines.length) say(`${title}:\n${indented(lines)}`);
 }

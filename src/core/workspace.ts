@@ -119,6 +119,8 @@ export interface Workspace {
   diedAt?: number;
   /** Throws if the room is to be a throwaway one, and neither an overlay nor a copy can be had. */
   openCleanRoom(options?: CleanRoomOptions): Promise<CleanRoom>;
+  /** Whether one of the run's commands, or something that one has left running, is at work. */
+  hasProcesses(): boolean;
   /** End the run's commands and all that they left running. The user's programs, such as MCP servers, go on. */
   endCommands(): Promise<void>;
   /** End every process of the run, whichever process of Longrein started it. */

@@ -12,14 +12,15 @@ import { type Copied, copyTree } from '../workspace/copy.ts';
 import { namesOfFolder } from '../workspace/git/origin.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
 import { relocate, retarget } from '../workspace/relocate.ts';
+import { inheritSnapshots } from '../workspace/snapshots/inherit.ts';
 import { realTarget } from '../workspace/text-file.ts';
 import { namesIn } from '../workspace/user-files.ts';
 import { type Driven, type LaunchOptions, newId, resumeRun } from './launch.ts';
 import { settingsInCopy } from './origins.ts';
 import { refuseRemote } from './remote.ts';
-import { numberAfter, numberAt } from './rollback.ts';
 import { readRun, refuseChild, type Site, type StoredRun } from './runs.ts';
 import type { RunSettings } from './settings.ts';
+import { numberAfter, numberAt } from './snapshot-steps.ts';
 import { snapshotsOf } from './workspace.ts';
 
 export interface Fork {
@@ -85,7 +86,12 @@ async function copy(site: Site, from: RunHeader, old: StoredRun, header: RunHead
   try {
     const filter = (path: string): boolean => isKept(basename(path), state);
     cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });
-    const failed = await ours.inherit(theirs, fork.words ? atItsEnd : numberAfter(theirs, step));
+    const failed = await inheritSnapshots(
+      ours,
+      header.folder,
+      theirs,
+      fork.words ? atItsEnd : numberAfter(theirs, step),
+    );
     // The snapshot may have replaced a link. A relative one stays as it is written.
     const isAbsoluteLink = (path: string): boolean =>
       Boolean(lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) && isAbsolute(readlinkSync(path));

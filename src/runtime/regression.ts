@@ -10,14 +10,14 @@ import { UsageError } from '../core/errors.ts';
 import { usersWordsIn } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { quoted } from '../core/shell.ts';
-import { baselineOf, isFolder, isTooLarge, type Snapshots, type Thing } from '../core/snapshots.ts';
+import { baselineOf, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../core/snapshots.ts';
 import { listed } from '../core/text.ts';
 import { slugOf } from '../memory/entry.ts';
 import { removeFolder } from '../workspace/folders.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
-import { changesBetween } from './rollback.ts';
 import { readRun, type Site, type StoredRun } from './runs.ts';
 import type { RunSettings } from './settings.ts';
+import { changesBetween } from './snapshot-steps.ts';
 import { snapshotsOf } from './workspace.ts';
 
 export interface Regression {
@@ -46,7 +46,7 @@ export const addTask = (
     const isOfSuite = (path: string): boolean => isInside(wanted.suite, join(state.folder, path));
     const start = [...snapshots.treeAt(baseline.number)].filter(([path]) => !isOfSuite(path));
     const changes = changesBetween(snapshots, state, 0, state.steps).filter(({ path }) => !isOfSuite(path));
-    const made = changes.flatMap(({ path, after }): [string, Thing][] => (after ? [[path, after]] : []));
+    const made = changes.flatMap(({ path, after }): [string, FileEntry][] => (after ? [[path, after]] : []));
     const deleted = changes.flatMap(({ path, after }) => (after ? [] : path));
     const isOfCheck = await filesOfCheck(verify, state.task, new Map(start), snapshots);
     const isProtected = matcher(settings.protect);
@@ -57,7 +57,7 @@ export const addTask = (
 
     removeFolder(draft);
     const write = (path: string, text: string): void => writeFileSync(join(draft, path), `${text}\n`);
-    const laid = (things: [string, Thing][], gone: string[], into: string): string => {
+    const laid = (things: [string, FileEntry][], gone: string[], into: string): string => {
       layOut(things, join(draft, into, 'files'), snapshots);
       const paths = [...gone, ...things.flatMap(([path, thing]) => (isFolder(thing) ? [] : path))];
       return [
@@ -81,7 +81,7 @@ export const addTask = (
     );
     renameSync(draft, folder);
 
-    const ignored = snapshots.ignored().map(({ path }) => path);
+    const ignored = snapshots.ignored();
     const large = [...start, ...made].flatMap(([path, thing]) => (isTooLarge(thing) ? path : []));
     const notes = [
       ignored.length > 0 &&
@@ -110,8 +110,9 @@ async function checkedWorkIn({ state, reader }: StoredRun): Promise<{ verify: st
   return { verify, words };
 }
 
-function layOut(things: [string, Thing][], root: string, snapshots: Snapshots): void {
+function layOut(things: [string, FileEntry][], root: string, snapshots: Snapshots): void {
   mkdirSync(root, { recursive: true });
+  snapshots.readAhead(things.map(([, entry]) => entry));
   for (const [path, thing] of things) {
     const [kind, detail = ''] = thing.split(' ');
     const target = join(root, path);

@@ -10,6 +10,8 @@ export interface Tenure {
   name: string;
   /** Its children go on without it. */
   isAlone?: boolean;
+  /** It may go on on another machine, which does not have this one's git objects. */
+  travels?: boolean;
   /** If the last process died: up to when changes to the files are its work. */
   diedAt?: number;
   /** Have the moment of this process's death noted for the next one. Returns what calls that off. */

@@ -52,7 +52,7 @@ export async function openWorkspace(
   writer: RunWriter,
   settings: RunSettings,
   around: Surroundings,
-  { name: run, isAlone, diedAt, watchForDeath }: Tenure,
+  { name: run, isAlone, travels, diedAt, watchForDeath }: Tenure,
 ): Promise<OpenWorkspace> {
   const { folder: root, id } = header;
   const { scratch, outputs, folders } = writer;
@@ -99,7 +99,7 @@ export async function openWorkspace(
   const commands = commandsIn(place, launcher ?? directLauncher(env));
   const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys(site.env));
   const sandbox = launcher && backend && sandboxOf(box, backend, settings);
-  const snapshots = snapshotsOf(site, header, writer, settings);
+  const snapshots = snapshotsOf(site, header, writer, settings, { mayWatch: true, travels });
   let callOff: (() => void) | undefined;
   // The moment of a death only matters after a snapshot, which comes before any change to a file.
   const take: Snapshots['take'] = (...args) => {
@@ -145,6 +145,7 @@ export async function openWorkspace(
     ),
     endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
     endProcesses,
+    hasProcesses: commands.hasProcesses,
     refusal: box.gate.refusal,
     forChildren: {
       shown: [...shown, root],
@@ -169,13 +170,15 @@ export function snapshotsOf(
   { id: run, folder: root }: RunHeader,
   writer: RunReader,
   settings: RunSettings,
+  { mayWatch = false, travels = false } = {},
 ): OpenSnapshots {
   const credentials = credentialsIn(env.HOME ?? homedir()).filter((path) => isInside(root, path) && path !== root);
   return openSnapshots({
     run,
     root,
     env,
-    gitCopy: depthOf(run) ? undefined : join(writer.folders.run, 'git'),
+    git: travels ? undefined : { copiesFolder: writer.folders.tree },
+    mayWatch,
     database: writer.snapshotStore(),
     largestFile: bytesOf(settings.snapshotFileSize),
     quota: bytesOf(settings.snapshotQuota),

@@ -8,7 +8,7 @@ import type { Command, CommandEnd, CommandOptions, Exports, Workspace } from '..
 import { exportsBetween, listingVariables } from './exported-variables.ts';
 import type { Launcher } from './launcher.ts';
 import { type Pipe, pipesIn } from './pipes.ts';
-import { endTree } from './process-tree.ts';
+import { endTree, type Marks, markedProcessFinder } from './process-tree.ts';
 
 const MAX_LISTING_BYTES = 8e6;
 
@@ -39,7 +39,7 @@ export const endProcessesOf = (
     groups,
   );
 
-export interface Commands extends Pick<Workspace, 'start' | 'endCommands' | 'endProcesses'> {
+export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
   /** Like `start`, in another sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
 }
@@ -49,6 +49,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   const mark = markOf(place.run);
   const openPipe = pipesIn(scratch);
   const pipes = new Set<Pipe>();
+  let hasStarted = false;
 
   /** A script whose prelude may hold secrets. Its file is deleted at the first listing, when the shell has read it. */
   async function writeReporting(script: string, prelude: string, text: string): Promise<() => Exports> {
@@ -76,6 +77,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     text: string,
     { ref, folder = root, timeoutMs = Infinity, signal, exportsAfter }: CommandOptions,
   ): Promise<Command> {
+    hasStarted = true;
     const script = join(scratch, ref);
     if (exportsAfter === undefined) writeFileSync(script, text);
     const takeExports = exportsAfter === undefined ? undefined : await writeReporting(script, exportsAfter, text);
@@ -135,9 +137,12 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }
 
+  const marksOfCommands: Marks = { variable: `${mark}=(?!served)\\w+`, isFile: (path) => dirname(path) === scratch };
+  const findsMarked = markedProcessFinder(marksOfCommands);
+  const hasProcesses = (): boolean => hasStarted && (pipes.size > 0 || usual.groups().length > 0 || findsMarked());
+
   async function endCommands(): Promise<void> {
-    const marks = { variable: `${mark}=(?!served)\\w+`, isFile: (path: string) => dirname(path) === scratch };
-    await endTree(marks, usual.groups());
+    await endTree(marksOfCommands, usual.groups());
     // The sandbox's end takes along whatever has shed its marks.
     await usual.close();
   }
@@ -151,5 +156,11 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     }
   }
 
-  return { start: (text, options) => startWith(usual, text, options), startWith, endCommands, endProcesses };
+  return {
+    start: (text, options) => startWith(usual, text, options),
+    startWith,
+    hasProcesses,
+    endCommands,
+    endProcesses,
+  };
 }

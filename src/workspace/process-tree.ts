@@ -43,6 +43,20 @@ export async function endTree(marks: Marks, groups: Iterable<number>): Promise<v
   }
 }
 
+/** Returns a function that says whether any process has the marks. It is called at every step, so it looks at each process once. */
+export function markedProcessFinder(marks: Marks): () => boolean {
+  const entry = entryPattern(marks);
+  if (process.platform !== 'linux') return () => fromPs(entry).some(({ isMarked }) => isMarked);
+  let unmarked = new Set<string>();
+  return () => {
+    const names = readdirSync('/proc');
+    const unknown = names.filter((name) => !unmarked.has(name));
+    if (fromProc(entry, marks.isFile, unknown).some(({ isMarked }) => isMarked)) return true;
+    unmarked = new Set(names);
+    return false;
+  };
+}
+
 /** Whether there was anyone to send it to. A negative id is a group. */
 export function send(id: number, signal: NodeJS.Signals | 0): boolean {
   try {
@@ -68,12 +82,14 @@ function membersOf(all: Process[], groups: Set<number>): Process[] {
   return [...members.values()];
 }
 
-function processes({ variable, isFile }: Marks): Process[] {
-  const entry = new RegExp(`(?:^|[\0 ])${variable}(?:[\0 ]|$)`);
-  return process.platform === 'linux' ? fromProc(entry, isFile) : fromPs(entry);
+const entryPattern = ({ variable }: Marks): RegExp => new RegExp(`(?:^|[\0 ])${variable}(?:[\0 ]|$)`);
+
+function processes(marks: Marks): Process[] {
+  const entry = entryPattern(marks);
+  return process.platform === 'linux' ? fromProc(entry, marks.isFile, readdirSync('/proc')) : fromPs(entry);
 }
 
-function fromProc(mark: RegExp, isFile: Marks['isFile']): Process[] {
+function fromProc(mark: RegExp, isFile: Marks['isFile'], names: string[]): Process[] {
   const read = (path: string, how: (path: string, encoding: 'utf8') => string = readFileSync): string => {
     try {
       return how(path, 'utf8');
@@ -81,7 +97,7 @@ function fromProc(mark: RegExp, isFile: Marks['isFile']): Process[] {
       return ''; // It has gone, or is someone else's.
     }
   };
-  return readdirSync('/proc').flatMap((name) => {
+  return names.flatMap((name) => {
     const stat = /^\d+$/.test(name) ? read(`/proc/${name}/stat`) : '';
     const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     // Group 0 is the kernel's, and often most of the list.

@@ -115,20 +115,22 @@ export function declareRuns(program: Command): void {
     .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html']).default('jsonl'))
     .action(async (run, flags) => (await history()).exportCommand(run, flags));
 
-  command('diff <run>', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')
+  command('diff <run> [paths...]', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')
     .option('--from <STEP>', 'since the end of this step (default: the start)')
     .option('--to <STEP>', 'up to the end of this step (default: the last)')
-    .action(async (run, flags) => (await import('../undo.ts')).diffCommand(run, flags));
+    .option('--stat', 'only how many lines each file gained and lost')
+    .action(async (run, paths, flags) => (await import('../undo.ts')).diffCommand(run, paths, flags));
 
-  command('rollback <run>', 'put the files that a run changed back as they were', 'rollback last --to 0')
+  command('rollback <run> [paths...]', 'put the files that a run changed back as they were', 'rollback last --to 0')
     .option('--to <STEP>', 'at the end of this step; 0 is before the run')
     .option('--undo', 'before the last rollback')
-    .option('--force', 'also where someone else has changed a file since')
-    .action(async (run, flags) => (await import('../undo.ts')).rollbackCommand(run, flags));
+    .option('--force', "also where that loses someone else's later edits of a file")
+    .option('--dry-run', 'only say what it would do')
+    .action(async (run, paths, flags) => (await import('../undo.ts')).rollbackCommand(run, paths, flags));
 
   command('gc', 'delete finished runs, with their snapshots, by age and quota', 'gc --older-than 7d --dry-run')
     .option('--older-than <TIME>', 'those that ended this long ago', '30d')
     .option('--quota <SIZE>', 'and then the oldest, until the data takes no more', '10GB')
     .option('--dry-run', 'only list them')
-    .action(async (flags) => (await import('../undo.ts')).gcCommand(flags));
+    .action(async (flags) => (await import('../gc.ts')).gcCommand(flags));
 }

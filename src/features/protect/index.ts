@@ -99,7 +99,7 @@ export const protect = defineFeature<ProtectState, typeof settings>({
     await host.workspace.endCommands();
     await host.record(endedCommands(null));
     await snapshots.take({ step: lastStepOf(run), by: 'run' }, { isThorough: true });
-    const now = await snapshots.look();
+    const now = await snapshots.scan();
     if (!now) return {};
 
     const start = startingFiles(snapshots);

@@ -61,7 +61,7 @@ export const stall = defineFeature<Own>({
     if (found) return react(context, found, stuck !== undefined);
     if (!run.settings.verify || run.steps - own.lookedAt < LONG_STRETCH / 2) return {};
 
-    const files = digestOfTree(await context.host.workspace.snapshots.look());
+    const files = digestOfTree(await context.host.workspace.snapshots.scan());
     const sameFor = own.files.length - 1 - own.files.findLastIndex((each) => each !== files);
     return {
       events: [looked({ files }), ...(files && sameFor === 2 ? [message('stall', words.noChange(LONG_STRETCH))] : [])],
@@ -71,7 +71,7 @@ export const stall = defineFeature<Own>({
 
 async function react({ own, run, host }: Context<Own>, found: Sign, isStuck: boolean): Promise<Reaction> {
   // Commands that succeed in silence look all alike. Files in a state that they have not had before show that they work.
-  const files = digestOfTree(await host.workspace.snapshots.look());
+  const files = digestOfTree(await host.workspace.snapshots.scan());
   const latest = own.recent.slice(-4);
   const isQuiet = found !== 'undoing' && !latest.some(({ hasFailed, complains }) => hasFailed || complains);
   // So do changes that each leave a failing command with something else to say.

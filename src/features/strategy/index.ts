@@ -34,7 +34,7 @@ const isExploring = ({ own, run, host }: Here): boolean =>
   run.settings.strategy === 'exploratory' && own.summary === undefined && offers(host, 'read');
 const isCareful = ({ run }: Here): boolean => run.settings.strategy === 'conservative';
 const filesOf = async ({ host }: Here): Promise<string | undefined> =>
-  digestOfTree(await host.workspace.snapshots.look());
+  digestOfTree(await host.workspace.snapshots.scan());
 
 export function strategy(): Feature {
   /** A digest of the files as they were when last seen. Where it is not known, they count as changed. */

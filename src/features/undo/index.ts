@@ -1,25 +1,72 @@
+// Takes a snapshot at the start and after each step, and tells the run's changes from those that someone else makes meanwhile.
+import { depthOf } from '../../core/children.ts';
 import type { Draft } from '../../core/events.ts';
-import { type Context, defineFeature, type Feature } from '../../core/feature.ts';
-import { lastStepOf } from '../../core/state.ts';
-import { listed } from '../../core/text.ts';
-import { afterBreak, newsAfter, TOO_MANY, takeFirst } from './news.ts';
-import { began, initial, lost, type Own, reduce, rolledBack } from './state.ts';
+import { type Context, defineFeature, type Feature, pause, type Reaction } from '../../core/feature.ts';
+import { lastStepOf, openCalls } from '../../core/state.ts';
+import { statOf } from '../../workspace/paths.ts';
+import { afterBreak, newsAfter, takeFirst, uncoveredIn } from './news.ts';
+import { reportOn } from './report.ts';
+import { sideEffectsOf } from './side-effects.ts';
+import { began, hadSideEffects, initial, lost, reduce, rolledBack, type UndoState } from './state.ts';
+
+type UndoContext = Context<UndoState>;
 
 const SENT_AFTER_MS = 25;
+
+/** A time in which none of the run's commands is at work, so that whatever changes is the user's. */
+interface IdleTime {
+  since: number;
+  step: number;
+  /** The run's count of them when it began. */
+  actions: number;
+}
 
 export function undo(): Feature {
   /** The snapshot under way. It must be finished before anything more may change a file. */
   let taking: Promise<Draft[]> = Promise.resolve([]);
-  let takenAt: number | undefined;
-  /** The first one starts processes and reads every file, so it lets the first request go ahead, unless it is waited for. */
+  /** The first one starts processes and walks every folder, so it lets the first request go ahead, unless it is waited for. */
   let release = (): void => {};
+  let idle: IdleTime | undefined;
+  let rootInode: number | undefined;
 
   function begin(next: () => Promise<Draft[]>): void {
     taking = taking.then(async (events) => [...events, ...(await next())]);
     taking.catch(() => {}); // It is thrown where it is waited for.
   }
 
-  async function settle({ own, host }: Context<Own>): Promise<{ events: Draft[] }> {
+  /** A workspace that has moved would look as if everything had been deleted. */
+  function hasMoved({ host }: UndoContext): boolean {
+    const inode = statOf(host.workspace.root)?.ino;
+    rootInode ??= inode;
+    return inode !== rootInode;
+  }
+
+  const moved = ({ host }: UndoContext): Reaction => ({
+    verdict: pause(
+      'moved',
+      `The workspace ${host.workspace.root} has been moved, replaced or deleted. Put it back, and resume.`,
+    ),
+  });
+
+  function takeRunsChanges(context: UndoContext, isThorough = false): void {
+    const { own, run, host } = context;
+    const { snapshots, hasProcesses } = host.workspace;
+    const step = lastStepOf(run);
+    const isAlone = !run.program && !depthOf(run.id) && Object.values(run.children).every(({ ending }) => ending);
+    idle = isAlone && !hasProcesses() ? { since: Date.now(), step, actions: own.actions } : undefined;
+    begin(() => snapshots.take({ step, by: 'run' }, { isThorough }).then(() => []));
+  }
+
+  function takeUsersChanges({ own, host }: UndoContext): void {
+    const ended = idle;
+    idle = undefined;
+    if (ended?.actions !== own.actions) return;
+    const { step, since } = ended;
+    // The kernel stamps files by a clock that lags a little.
+    begin(() => host.workspace.snapshots.take({ step, by: 'outside' }, { since: since - 10 }).then(uncoveredIn));
+  }
+
+  async function settle({ own, host }: UndoContext): Promise<Draft[]> {
     const waited = taking;
     release();
     // Children start side by side: the first gets the events, and all wait.
@@ -27,25 +74,25 @@ export function undo(): Feature {
       () => [],
       () => [],
     );
-    return { events: [...(await waited), ...newsAfter(host.workspace.snapshots, own.reported)] };
+    return [...(await waited), ...newsAfter(host.workspace.snapshots, own.reported)];
   }
 
-  function snapshot({ run, host }: Context<Own>, isThorough = false): void {
-    const step = lastStepOf(run);
-    takenAt = step;
-    begin(() => host.workspace.snapshots.take({ step, by: 'run' }, { isThorough }).then(() => []));
+  async function beforeChange(context: UndoContext): Promise<Reaction> {
+    if (hasMoved(context)) return moved(context);
+    takeUsersChanges(context);
+    return { events: await settle(context) };
   }
 
-  return defineFeature<Own>({
+  return defineFeature<UndoState>({
     name: 'changes',
-    events: [began, lost, rolledBack],
+    events: [began, lost, rolledBack, hadSideEffects],
     initial,
     reduce,
 
     async onStart(context) {
       const { own, host } = context;
-      if (own.isFollowed) return { events: await afterBreak(context) };
-      if (own.isFollowed === false) return {};
+      hasMoved(context);
+      if (own.isFollowed !== undefined) return { events: await afterBreak(context) };
       const released = new Promise<void>((resolve) => {
         release = resolve;
       });
@@ -55,30 +102,39 @@ export function undo(): Feature {
 
     // A command of the harness's own, such as the check, may write too; in a model's run, one without a label only looks.
     beforeAct: (context, act) =>
-      act.kind !== 'ask' && (act.label || context.run.program) ? settle(context) : undefined,
+      act.kind !== 'ask' && (act.label || context.run.program) ? beforeChange(context) : undefined,
 
-    // Background jobs and checks change files at any step, and a look costs little.
+    // Background jobs and checks change files at any step, and a scan costs little.
     beforeModel(context) {
-      if (takenAt === undefined) setTimeout(release, SENT_AFTER_MS);
-      if (takenAt !== context.run.steps) snapshot(context);
+      if (hasMoved(context)) return moved(context);
+      if (context.own.isFollowed === undefined) setTimeout(release, SENT_AFTER_MS);
+      const isStillIdle = idle?.actions === context.own.actions;
+      if (!isStillIdle) takeRunsChanges(context);
       return { events: newsAfter(context.host.workspace.snapshots, context.own.reported) };
     },
 
-    beforeTool: (context, { readOnly }) => (readOnly ? undefined : settle(context)),
-    beforeEnd: settle,
+    beforeTool: (context, { readOnly }) => (readOnly ? undefined : beforeChange(context)),
 
-    onClose(context) {
-      snapshot(context, context.own.actedAt > 0);
-      return settle(context);
+    // The next call of the same reply may wait a long time for its approval.
+    afterTool(context, { readOnly }) {
+      const { permission, ask } = context.run.settings;
+      if (readOnly || !openCalls(context.run).length || (permission !== 'ask' && !ask) || hasMoved(context)) return {};
+      takeRunsChanges(context);
+      return {};
     },
 
-    report({ isFollowed, changes, isAtWork }) {
-      if (isFollowed === undefined) return undefined;
-      if (isFollowed === false) return { label: 'Files', text: `not followed: ${TOO_MANY}`, value: null };
-      const value = Object.entries(changes).map(([key, { how }]) => ({ path: key.slice(1), change: how }));
-      const names = value.map(({ path, change }) => (change === 'modified' ? path : `${path} (${change})`));
-      const text = names.length ? `${names.length} changed: ${listed(names, 12)}` : 'none changed';
-      return { label: 'Files', text: isAtWork ? `${text}, when last looked at` : text, value };
+    beforeEnd: beforeChange,
+
+    async onClose(context) {
+      const { own, host } = context;
+      const { snapshots } = host.workspace;
+      if (hasMoved(context)) return { events: await settle(context) };
+      takeUsersChanges(context);
+      takeRunsChanges(context, own.actedAt > 0);
+      const [events, git] = await Promise.all([settle(context), own.actedAt > 0 ? snapshots.gitLosses() : []]);
+      return { events: [...events, ...sideEffectsOf(snapshots, git, own)] };
     },
+
+    report: reportOn,
   });
 }

@@ -1,16 +1,18 @@
+// Turning snapshots into events: what the run has changed, what undo does not cover, and what happened during a break.
 import { type Draft, message, notice } from '../../core/events.ts';
 import type { Context } from '../../core/feature.ts';
 import { type FileChange, isOfFile, isTooLarge, kindOf, type Snapshots } from '../../core/snapshots.ts';
 import { lastStepOf } from '../../core/state.ts';
-import { count, listed } from '../../core/text.ts';
+import { listed } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { MOST_PATHS } from '../../workspace/snapshots/tracker.ts';
+import { GENERATED_FOLDER, parentOf } from '../../workspace/snapshots/walk.ts';
 import { digestOf } from '../../workspace/text-file.ts';
-import { began, lost, type Own } from './state.ts';
+import { withChange } from './report.ts';
+import { began, lost, type UndoState } from './state.ts';
 
-export const TOO_MANY = `the workspace has over ${count(MOST_PATHS, 'file or folder', 'files and folders')} that are not ignored`;
+const MAX_NAMED = 12;
 
-const short = (thing: string | undefined): string => (thing ? digestOf(thing).slice(0, 8) : '');
+const short = (entry: string | undefined): string => (entry ? digestOf(entry).slice(0, 8) : '');
 
 /** The events for the snapshots after number `reported`. They come from the store, so a crash cannot lose one. */
 export function newsAfter(snapshots: Snapshots, reported: number): Draft[] {
@@ -24,15 +26,41 @@ export function newsAfter(snapshots: Snapshots, reported: number): Draft[] {
     const files = changes
       .filter(isOfFile)
       .map(({ path, before, after }) => ({ path, before: short(before), after: short(after) }));
-    const large = changes.filter(({ before, after }) => isTooLarge(after) && !isTooLarge(before));
-    return [{ type: 'files.changed' as const, step, snapshot, files }, ...uncovered(large.map(({ path }) => path))];
+    return [{ type: 'files.changed' as const, step, snapshot, files }, ...uncoveredIn(changes)];
   });
 }
 
-const uncovered = (paths: string[]): Draft[] =>
-  paths.length
-    ? [notice(`Undo does not cover these, for --snapshot-file-size or --snapshot-quota: ${listed(paths, 8)}`)]
-    : [];
+/** A notice of what these changes have put beyond undo. Many files of one folder are named by that folder. */
+export function uncoveredIn(changes: FileChange[]): Draft[] {
+  const uncovered = changes.filter(({ before, after }) => isTooLarge(after) && !isTooLarge(before));
+  const generated = uncovered.filter(({ after }) => after === GENERATED_FOLDER).map(({ path }) => path);
+  const others = uncovered.filter(({ after }) => after !== GENERATED_FOLDER).map(({ path }) => path);
+  const parts = [
+    others.length > 0 &&
+      `Undo does not cover these, which are too large, too many or unreadable: ${summarised(others)}`,
+    generated.length > 0 && `Undo does not cover what tools have installed or built in: ${listed(generated, 6)}`,
+  ];
+  return parts.filter((part) => part !== false).map(notice);
+}
+
+function summarised(paths: string[]): string {
+  let groups = new Map(paths.map((path) => [path, 1]));
+  const depthOf = (path: string): number => path.split('/').length;
+  for (let depth = paths.reduce((most, path) => Math.max(most, depthOf(path)), 0); depth > 1; depth--) {
+    if (groups.size <= MAX_NAMED) break;
+    const wider = new Map<string, number>();
+    for (const [path, size] of groups) {
+      const name = depthOf(path) === depth ? parentOf(path) : path;
+      wider.set(name, (wider.get(name) ?? 0) + size);
+    }
+    groups = wider;
+  }
+  const whole = new Set(paths);
+  return listed(
+    [...groups].map(([path, size]) => (whole.has(path) ? path : `${size} in ${path}/`)),
+    MAX_NAMED,
+  );
+}
 
 /**
  * Record what has changed since the run's last record, and return it. A run that was killed made no last snapshot: what
@@ -40,18 +68,18 @@ const uncovered = (paths: string[]): Draft[] =>
  */
 export async function catchUp(
   { snapshots, diedAt = 0 }: Pick<Workspace, 'snapshots' | 'diedAt'>,
-  own: Readonly<Own>,
+  own: Readonly<UndoState>,
   step: number,
 ): Promise<FileChange[]> {
   const ours = { step: own.actedAt, by: 'run' } as const;
   const lastAt = own.stoppedAt ?? own.lastAt;
   if (own.isAtWork) await snapshots.take(ours, { upTo: lastAt });
   const late = own.isAtWork ? await snapshots.take(ours, { upTo: Math.max(lastAt, diedAt), withDeletions: true }) : [];
-  return [...(late ?? []), ...((await snapshots.take({ step, by: 'outside' })) ?? [])].filter(isOfFile);
+  return [...late, ...(await snapshots.take({ step, by: 'outside' }))].filter(isOfFile);
 }
 
-/** Go on from the last whole snapshot. All that has changed since counts as the run's, so that the check stays protected. */
-async function passOverDamage({ own, run, host }: Context<Own>): Promise<void> {
+/** Go on from the last whole snapshot. All that has changed since counts as the run's, so that the check still judges it. */
+async function passOverDamage({ own, run, host }: Context<UndoState>): Promise<void> {
   const { snapshots } = host.workspace;
   const kept = snapshots.sound();
   if (kept > own.reported && kept === snapshots.list().length) return;
@@ -63,39 +91,35 @@ async function passOverDamage({ own, run, host }: Context<Own>): Promise<void> {
 
 /** The snapshot of step 0, and what the user must know that it leaves out. */
 export async function takeFirst(snapshots: Snapshots): Promise<Draft[]> {
-  const all = await snapshots.take({ step: 0, by: 'run' });
-  if (!all)
-    return [began({ isFollowed: false }), notice(`There is no undo, and no list of changed files: ${TOO_MANY}.`)];
-  const ignored = snapshots
-    .ignored()
-    .map(({ path }) => path)
-    .sort((a, b) => a.length - b.length);
-  const leftOut = ignored.length ? [notice(`Undo does not cover what is ignored: ${listed(ignored, 6)}`)] : [];
+  await snapshots.take({ step: 0, by: 'run' });
+  const repositories = snapshots.uncoveredRepositories();
   return [
     began({ isFollowed: true }),
-    ...leftOut,
-    ...uncovered(all.filter(({ after }) => isTooLarge(after)).map(({ path }) => path)),
+    ...uncoveredIn(snapshots.allChangesIn(0)),
+    ...(repositories.length
+      ? [
+          notice(
+            `Undo does not cover git's history in ${listed(repositories, 6)}, which is too large to copy. It would if LONGREIN_HOME were on the same file system.`,
+          ),
+        ]
+      : []),
   ];
 }
 
 /** What has become of the files while the run was stopped. */
-export async function afterBreak(context: Context<Own>): Promise<Draft[]> {
-  const {
-    own,
-    run,
-    host: { workspace },
-  } = context;
+export async function afterBreak(context: Context<UndoState>): Promise<Draft[]> {
+  const { own, run, host } = context;
+  const { workspace } = host;
   await passOverDamage(context);
   const changes = await catchUp(workspace, own, lastStepOf(run));
   // A program has no model to tell, and most of them are its children's work.
-  const meanwhile = run.program ? [] : changes;
-  const events = newsAfter(workspace.snapshots, own.reported);
-  const names = listed(
-    meanwhile
-      .map((change) => (kindOf(change) === 'modified' ? change.path : `${change.path} (${kindOf(change)})`))
-      .sort(),
-    30,
-  );
+  const meanwhile = run.program ? [] : changes.filter(({ isIgnored }) => !isIgnored);
+  const events = [
+    ...(own.isFollowed ? [] : [began({ isFollowed: true })]),
+    ...newsAfter(workspace.snapshots, own.reported),
+    ...uncoveredIn(changes),
+  ];
+  const names = listed(meanwhile.map((each) => withChange({ path: each.path, change: kindOf(each) })).sort(), 30);
   if (own.rolledBackTo)
     events.push(message('changes', `The user has rolled the files back to ${own.rolledBackTo}. Read them again.`));
   if (!meanwhile.length) return events;

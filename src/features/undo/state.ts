@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
-import { type ChangeKind, kindOf } from '../../core/snapshots.ts';
+import { type ChangeKind, type GitLoss, kindOf } from '../../core/snapshots.ts';
 import type { RunState } from '../../core/state.ts';
 import { lastStepOf } from '../../core/state.ts';
 import { count } from '../../core/text.ts';
@@ -13,7 +13,7 @@ export const lost = defineEvent(
   z.object({ kept: z.number(), from: z.number(), to: z.number() }),
   ({ kept, from, to }) =>
     `The snapshots from step ${from} to ${to} are missing or damaged, so there is no going back to those steps.` +
-    (kept ? '' : ' Protected files are protected as they are now: look at what has become of them.'),
+    (kept ? '' : ' The work is judged against the files as they are now: look at what has become of the tests.'),
 );
 export const rolledBack = defineEvent(
   'changes/rolled-back',
@@ -21,8 +21,25 @@ export const rolledBack = defineEvent(
   ({ to, files }) => `The user rolled ${count(files, 'file')} back to ${to}.`,
 );
 
-export interface Own {
+/** What the run has done that a diff of the work does not show. Each such event replaces the last. */
+const sideEffects = z.object({
+  /** Files that were there before, and are ignored. */
+  ignored: z.array(z.object({ path: z.string(), change: z.enum(['modified', 'deleted']) })),
+  /** Changed or deleted, although their content was not kept. */
+  lost: z.array(z.string()),
+  /** How many there are of each, since the lists are cut. */
+  counts: z.object({ ignored: z.number(), lost: z.number() }),
+  git: z.array(z.custom<GitLoss>()),
+});
+export type SideEffects = z.infer<typeof sideEffects>;
+export const hadSideEffects = defineEvent('changes/side-effects', sideEffects);
+
+export interface UndoState {
+  /** False for a run of 0.1.0 whose workspace had too many files, until it is resumed. */
   isFollowed?: boolean;
+  sideEffects?: SideEffects;
+  /** Counts what the run has begun that may change files. */
+  actions: number;
   /** Each file that differs from the start: how, and a digest of what it was. */
   changes: Record<string, { how: ChangeKind; was: string }>;
   /** The last step that may have changed files. */
@@ -38,10 +55,11 @@ export interface Own {
   rolledBackTo?: string;
 }
 
-export const initial: Own = { changes: {}, actedAt: 0, reported: 0, lastAt: 0 };
+export const initial: UndoState = { changes: {}, actions: 0, actedAt: 0, reported: 0, lastAt: 0 };
 
-export function reduce(own: Own, event: RunEvent, run: Readonly<RunState>): Own {
+export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>): UndoState {
   if (began.is(event)) own.isFollowed = event.data.isFollowed;
+  if (hadSideEffects.is(event)) own.sideEffects = event.data;
   if (lost.is(event)) {
     const { kept, from, to } = event.data;
     Object.assign(own, { reported: Math.max(0, kept - 1), gaps: [...(own.gaps ?? []), [from, to]] });
@@ -62,8 +80,11 @@ export function reduce(own: Own, event: RunEvent, run: Readonly<RunState>): Own 
     event.type === 'child.started' ||
     (event.type === 'command.started' && event.by === run.program);
   if (isActing) Object.assign(own, { actedAt: lastStepOf(run), isAtWork: true });
-  // With the disk full there may have been no last snapshot, as after a kill.
-  if (event.type === 'run.ended' && event.cause !== 'storage') own.isAtWork = false;
+  // A helper's work is merged by commands of the harness's own.
+  const mayMerge = event.type === 'command.started' && Object.keys(run.children).length > 0;
+  if (isActing || mayMerge) own.actions++;
+  // With the disk full, or the workspace moved, there may have been no last snapshot, as after a kill.
+  if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.isAtWork = false;
   if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
   if (event.type === 'model.asked' || (isActing && run.program))
     Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });

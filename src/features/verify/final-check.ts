@@ -23,7 +23,7 @@ import { survey } from '../../checks/survey.ts';
 import type { Work } from '../../checks/work.ts';
 import { type Deny, deny, type Halt, type Reaction, stop } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
-import { isTooLarge, type Tree } from '../../core/snapshots.ts';
+import { type FileTree, isTooLarge } from '../../core/snapshots.ts';
 import { succeeded } from '../../core/workspace.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import * as prompts from './prompts.ts';
@@ -39,7 +39,7 @@ interface FinalRun {
   baseline: CheckOutcome;
   /** The files before the check ran, and as it left them. */
   work?: Work;
-  afterCheck?: Tree;
+  afterCheck?: FileTree;
   beganAt: number;
   flaky: string[];
 }
@@ -56,7 +56,7 @@ export async function finalCheck(
     rmSync(join(root, path), { force: true });
   const beganAt = Date.now();
   const ran = await runCheck(host, checkOptions(command, context));
-  const seen = await snapshots.look();
+  const seen = await snapshots.scan();
   const afterCheck = seen && new Map(seen);
   const baseline = await baselineFor(command, ran, work, context);
   const facts = compareRuns(baseline, ran);

@@ -28,7 +28,7 @@ export async function firstCheck(command: string, context: VerifyContext): Promi
   const isAtStart = !run.steps && snapshots.list().every(({ step }) => step === 0);
   const before = startingFiles(snapshots);
   if (isAtStart) await snapshots.take({ step: 0, by: 'run' }, { isThorough: true });
-  const files = await snapshots.look();
+  const files = await snapshots.scan();
   const events: Draft[] = [];
   if (isAtStart || !files) events.push(measured({ command, files: filesDigest(files), ref: ran.ref, end: ran.end }));
   if (files && (isAtStart || !own.start)) {

@@ -4,7 +4,7 @@ import { checkTimeOf } from '../../checks/events.ts';
 import { idsOf, withStatus } from '../../checks/facts.ts';
 import type { CheckOptions, CheckRun } from '../../checks/run-check.ts';
 import { steady } from '../../core/output.ts';
-import type { Tree } from '../../core/snapshots.ts';
+import type { FileTree } from '../../core/snapshots.ts';
 import { lastStepOf } from '../../core/state.ts';
 import { tellingLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
@@ -16,7 +16,7 @@ import type { VerifyContext } from './state.ts';
 const MAX_RECORDED_TESTS = 50;
 export const UNKNOWN_FILES = 'unknown';
 
-export const filesDigest = (tree: Tree | undefined): string => digestOfTree(tree) ?? UNKNOWN_FILES;
+export const filesDigest = (tree: FileTree | undefined): string => digestOfTree(tree) ?? UNKNOWN_FILES;
 
 export const checkOptions = (command: string, { run }: VerifyContext): CheckOptions => ({
   command,
@@ -29,7 +29,7 @@ export const checkOptions = (command: string, { run }: VerifyContext): CheckOpti
 export function summaryOf(
   command: string,
   ran: CheckRun,
-  files: Tree | undefined,
+  files: FileTree | undefined,
   { run, settings }: VerifyContext,
 ): Check {
   const { ref, end, output, report } = ran;

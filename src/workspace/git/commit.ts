@@ -53,7 +53,7 @@ export async function commitToBranch(
 /** The files that the run has added or changed, outside submodules. Snapshots keep to the ignore rules of the start. */
 async function writtenFiles({ root, snapshots }: Workspace): Promise<string[]> {
   const baseline = baselineOf(snapshots);
-  const now = baseline && (await snapshots.look());
+  const now = baseline && (await snapshots.scan());
   if (!baseline || !now) return [];
   const isInRepository = (folder: string): boolean =>
     folder !== '.' && (Boolean(statOf(join(root, folder, '.git'))) || isInRepository(dirname(folder)));

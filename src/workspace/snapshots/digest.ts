@@ -1,8 +1,8 @@
 // One short name for the state of all the files.
-import { isFolder, type Tree } from '../../core/snapshots.ts';
+import { type FileTree, isFolder } from '../../core/snapshots.ts';
 import { digestOf } from '../text-file.ts';
 
-export const digestOfTree = (tree: Tree | undefined): string | undefined =>
+export const digestOfTree = (tree: FileTree | undefined): string | undefined =>
   tree &&
   digestOf(
     [...tree]

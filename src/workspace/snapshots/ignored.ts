@@ -1,4 +1,4 @@
-// Which paths snapshots leave out.
+// Which paths are the work, which are ignored, and which snapshots leave out.
 //
 // The ignore files count as they were when the run began. Were they read anew, a run that empties one would turn the
 // user's ignored files into its own, for a rollback to delete; and one that adds a line could hide a change. Rules that
@@ -8,19 +8,19 @@ import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { statOf } from '../paths.ts';
 
-const NEVER_THE_WORK = new Set(['.git', 'node_modules', '__pycache__']);
+/** Folders that a tool makes again: caches that are not worth a mention, and installed packages or builds that are. */
+const CACHES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;
+const GENERATED = /^(?:node_modules|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|nox))$/;
 const LARGEST_RULES = 1e6;
+
+export type PathKind = 'work' | 'ignored' | 'generated' | 'skipped';
 
 export interface Ignores {
   /** The text of each folder's ignore rules, by the folder's absolute path. */
   rules: Record<string, string>;
   /** Absolute paths that git tracks although the rules match them, with the folders above them. */
   tracked: string[];
-  /** What the rules left out at the start: the absolute path, and what tells that file or folder from any other. */
-  leftOut: [string, string][];
 }
-
-const MOST_LEFT_OUT = 1000;
 
 export const identityOf = (path: string): string => {
   const stats = statOf(path);
@@ -33,8 +33,8 @@ const textOf = (path: string): string => {
 };
 
 export interface Ignorer {
-  /** `path` is absolute, and its folder is not ignored. */
-  ignores(path: string, kind: { isFolder: boolean; isNew: boolean }): boolean;
+  /** Of a path that is not followed as work already. It is absolute. */
+  kindOf(path: string, place: { isFolder: boolean; isInIgnored: boolean }): PathKind;
   /** Stop taking in ignore files as those of the start, and return them. */
   freeze(): Ignores;
   track(paths: string[]): void;
@@ -44,7 +44,7 @@ export interface Ignorer {
 
 /** With no `frozen`, the run is at its start. `usersRules` is the path of git's global ignore file. */
 export function createIgnorer(root: string, usersRules: string, frozen?: Ignores): Ignorer {
-  const { rules: atStart = {}, leftOut = [] } = frozen ?? {};
+  const atStart = frozen?.rules ?? {};
   const tracked = new Set(frozen?.tracked);
   let isFrozen = frozen !== undefined;
   let top = root;
@@ -97,21 +97,22 @@ export function createIgnorer(root: string, usersRules: string, frozen?: Ignores
     old.cache.clear();
   }
   return {
-    ignores(path, { isFolder, isNew }) {
+    kindOf(path, { isFolder, isInIgnored }) {
       const name = path.slice(path.lastIndexOf('/') + 1);
-      if (tracked.has(path)) return false;
-      if (NEVER_THE_WORK.has(name)) return true;
-      if (old.ignores(path, isFolder)) {
-        if (!isFrozen && leftOut.length < MOST_LEFT_OUT) leftOut.push([path, identityOf(path)]);
-        return true;
-      }
-      if (!isFolder || !isNew) return false;
-      const isGenerated = ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => statOf(join(path, name)));
-      return isGenerated || (isFrozen && present.ignores(path, true));
+      if (tracked.has(path)) return 'work';
+      // A file of that name ties a submodule or a worktree to its git folder.
+      if (name === '.git' && !isFolder) return 'ignored';
+      if (CACHES.test(name)) return 'skipped';
+      const isIgnored =
+        isInIgnored || old.ignores(path, isFolder) || (isFolder && isFrozen && present.ignores(path, true));
+      if (!isFolder) return isIgnored || name === 'node_modules' ? 'ignored' : 'work';
+      const isMarked = ['pyvenv.cfg', 'CACHEDIR.TAG'].some((mark) => statOf(join(path, mark)));
+      if (isMarked || name === 'node_modules' || (isIgnored && GENERATED.test(name))) return 'generated';
+      return isIgnored ? 'ignored' : 'work';
     },
     freeze() {
       isFrozen = true;
-      return { rules: atStart, tracked: [...tracked], leftOut };
+      return { rules: atStart, tracked: [...tracked] };
     },
     track(paths) {
       for (const path of paths)

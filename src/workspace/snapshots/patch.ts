@@ -1,11 +1,11 @@
 // A change to a file as a patch that `git apply` takes.
 import { structuredPatch } from 'diff';
-import { type FileChange, isFolder, isTooLarge, type Snapshots, type Thing } from '../../core/snapshots.ts';
+import { type FileChange, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
 
 /** Past this, the whole file is shown as replaced. */
 const DIFF_MS = 2000;
 
-const modeOf = (thing: Thing): string =>
+const modeOf = (thing: FileEntry): string =>
   thing.startsWith('link ') ? '120000' : /^file [1357]/.test(thing) ? '100755' : '100644';
 
 /** Latin-1 stands for bytes here, so that no encoding is disturbed. */

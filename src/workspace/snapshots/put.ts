@@ -1,81 +1,112 @@
-// Putting things back into the workspace. It never writes through a link, and never removes a folder that is not empty.
+// Putting entries back into the workspace. It never writes through a link, and never removes a folder that is not empty.
 import {
   chmodSync,
+  closeSync,
+  fchmodSync,
   lstatSync,
   mkdirSync,
-  realpathSync,
+  openSync,
   renameSync,
   rmdirSync,
   rmSync,
+  type Stats,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isFolder, isTooLarge, type Thing } from '../../core/snapshots.ts';
+import { codeOf } from '../../core/errors.ts';
+import { type FileEntry, isFolder, isTooLarge, modeOf } from '../../core/snapshots.ts';
 import { draftOf } from '../text-file.ts';
 
-/** Returns the paths that could not be made so. */
-export function putThings(
+/** Knows which folders below the root are real ones, with no link on the way to them. */
+function realFolders(root: string) {
+  const known = new Set([root]);
+  function statsAt(path: string): Stats | undefined {
+    return isReal(dirname(path)) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+  }
+  function isReal(folder: string): boolean {
+    if (!known.has(folder) && statsAt(folder)?.isDirectory()) known.add(folder);
+    return known.has(folder);
+  }
+  function make(folder: string): void {
+    if (isReal(folder)) return;
+    make(dirname(folder));
+    mkdirSync(folder);
+  }
+  function remove(folder: string): void {
+    rmdirSync(folder);
+    known.delete(folder);
+  }
+  return { statsAt, make, remove };
+}
+
+/** Returns the paths that could not be made so. `movedFrom` has, for a path, the file that is to be moved there. */
+export function putEntries(
   root: string,
-  things: ReadonlyMap<string, Thing | undefined>,
-  content: (thing: Thing) => Buffer,
+  entries: ReadonlyMap<string, FileEntry | undefined>,
+  content: (entry: FileEntry) => Buffer,
+  movedFrom: ReadonlyMap<string, string> = new Map(),
 ): string[] {
-  const failed = new Set([...things].flatMap(([path, thing]) => (isTooLarge(thing) ? [path] : [])));
-  const paths = [...things.keys()].sort();
-  function each(list: string[], act: (target: string, thing: Thing | undefined) => void): void {
+  const folders = realFolders(root);
+  const failed = new Set([...entries].flatMap(([path, entry]) => (isTooLarge(entry) ? [path] : [])));
+  const paths = [...entries.keys()].sort();
+  function each(list: string[], act: (target: string, entry: FileEntry | undefined, path: string) => void): void {
     for (const path of list.filter((one) => !failed.has(one))) {
       try {
-        act(join(root, path), things.get(path));
+        act(join(root, path), entries.get(path), path);
       } catch {
         failed.add(path);
       }
     }
   }
+
   // A folder that is about to change may have been made read-only.
-  each(paths, (target) => isRealFolder(target) && chmodSync(target, lstatSync(target).mode | 0o700));
-  each(paths.toReversed(), clear);
-  each(paths, (target, thing) => thing && make(target, thing, content));
-  each(paths.toReversed(), (target, thing) => isFolder(thing) && chmodSync(target, modeOf(thing ?? '')));
+  const present = new Map<string, Stats>();
+  each(paths, (target, _, path) => {
+    const stats = folders.statsAt(target);
+    if (stats?.isDirectory()) chmodSync(target, stats.mode | 0o700);
+    if (stats) present.set(path, stats);
+  });
+  each([...movedFrom.keys()], (target, _, path) => {
+    const source = join(root, movedFrom.get(path) ?? '');
+    folders.make(dirname(target));
+    if (folders.statsAt(target) || !folders.statsAt(source)?.isFile()) failed.add(path);
+    else renameSync(source, target);
+  });
+  // A file that is to be a file is replaced in one move instead.
+  each(paths.filter((path) => present.has(path)).reverse(), (target, entry, path) => {
+    const isDirectory = present.get(path)?.isDirectory();
+    if (isDirectory && !isFolder(entry)) folders.remove(target);
+    else if (!isDirectory && (!entry || isFolder(entry))) unlinkSync(target);
+  });
+  each(paths, (target, entry) => {
+    if (entry) folders.make(isFolder(entry) ? target : dirname(target));
+    if (entry && !isFolder(entry)) replaceFile(target, entry, content);
+  });
+  each(paths.toReversed(), (target, entry) => entry && isFolder(entry) && chmodSync(target, modeOf(entry)));
   return [...failed];
 }
 
-const modeOf = (thing: Thing): number => Number.parseInt(thing.split(' ')[1] ?? '', 8);
-
-function isRealFolder(path: string): boolean {
-  try {
-    return realpathSync(path) === path && lstatSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
-/** Take away what stands in the way. A file that is to be a file is replaced in one move instead. */
-function clear(target: string, thing: Thing | undefined): void {
-  const stats = isRealFolder(dirname(target)) ? lstatSync(target, { throwIfNoEntry: false }) : undefined;
-  if (stats?.isDirectory() && !isFolder(thing)) rmdirSync(target);
-  else if (stats && !stats.isDirectory() && (!thing || isFolder(thing))) rmSync(target);
-}
-
-function makeFolder(path: string): void {
-  if (isRealFolder(path)) return;
-  makeFolder(dirname(path));
-  mkdirSync(path);
-}
-
-function make(target: string, thing: Thing, content: (thing: Thing) => Buffer): void {
-  makeFolder(isFolder(thing) ? target : dirname(target));
-  if (isFolder(thing)) return;
+function replaceFile(target: string, entry: FileEntry, content: (entry: FileEntry) => Buffer): void {
   const draft = draftOf(target);
-  rmSync(draft, { force: true });
   try {
-    if (thing.startsWith('link ')) symlinkSync(thing.slice('link '.length), draft);
+    if (entry.startsWith('link ')) symlinkSync(entry.slice('link '.length), draft);
     else {
-      writeFileSync(draft, content(thing), { flag: 'wx', mode: 0o600 });
-      chmodSync(draft, modeOf(thing));
+      const bytes = content(entry);
+      const file = openSync(draft, 'wx', 0o600);
+      try {
+        writeFileSync(file, bytes);
+        fchmodSync(file, modeOf(entry));
+      } finally {
+        closeSync(file);
+      }
     }
     renameSync(draft, target);
   } catch (error) {
     rmSync(draft, { force: true });
-    throw error;
+    // A killed process has left its draft.
+    if (codeOf(error) === 'EEXIST') replaceFile(target, entry, content);
+    else throw error;
   }
 }

@@ -1,73 +1,71 @@
-// A run's snapshots: the tracker says what has changed, and the store keeps it.
-import { closeSync, constants, lstatSync, openSync, readFileSync, type Stats } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+// A run's snapshots, put together from their store, their history, their recorder and the copies of git's folders.
+import { lstatSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { depthOf } from '../../core/children.ts';
-import { isDamage } from '../../core/damage.ts';
 import { messageOf, StorageError, UsageError } from '../../core/errors.ts';
-import type { Database } from '../../core/journal.ts';
 import {
-  differences,
   type FileChange,
-  isTooLarge,
+  type FileEntry,
+  type FileTree,
+  type GitLoss,
+  hasContent,
   type Snapshot,
   type Snapshots,
-  type Thing,
-  type Tree,
 } from '../../core/snapshots.ts';
-import { keepGit, restoreGit, trackedThoughIgnored } from './git.ts';
-import { createIgnorer, type Ignorer, identityOf } from './ignored.ts';
-import { putThings } from './put.ts';
+import { statOf } from '../paths.ts';
+import { blobReader } from './git/blobs.ts';
+import { type KeptRepository, lossesOf, restore } from './git/losses.ts';
+import type { RepositoryRecord } from './git/repositories.ts';
+import { openHistory, type SnapshotHistory, unlessDamaged } from './history.ts';
+import { identityOf } from './ignored.ts';
+import { inodesIn, isInGit } from './manifest.ts';
+import type { SnapshotOptions } from './options.ts';
+import { putEntries } from './put.ts';
+import { openRecorder, type SnapshotRecorder } from './recorder.ts';
 import { openStore, type Store } from './store.ts';
-import { createTracker, type Sighting, type Tracker } from './tracker.ts';
+import { parentOf } from './walk.ts';
 
-export interface SnapshotOptions {
-  run: string;
-  root: string;
-  env: NodeJS.ProcessEnv;
-  /** Where git's folder is kept, unless another run sees to that. */
-  gitCopy?: string;
-  database: Database;
-  /** In bytes: for one file, and for all that the run adds to the store. */
-  largestFile: number;
-  quota: number;
-  usersIgnoreFile: string;
-  skips(path: string): boolean;
-}
-
+/** With what only a rollback and a fork need. */
 export interface OpenSnapshots extends Snapshots {
-  /** Take on another run's snapshots up to `last`, and make the files those of that one. Returns what could not be made. */
-  inherit(other: Snapshots, last: number): Promise<string[]>;
+  /** The ignored files and folders as the last scan found them. */
+  ignoredNow(): FileTree;
+  /** Keep a content that is to be put at `path`. */
+  entryFor(path: string, content: Buffer, mode: number): FileEntry;
+  /** Whether the file now at `path` is older than the run, and was nowhere that the snapshots covered. */
+  isFromElsewhere(path: string): boolean;
+  /** Like `put`, and record the result as a snapshot. `movedFrom` has, for a path, the file that is to be moved there. */
+  putAndTake(
+    entries: ReadonlyMap<string, FileEntry | undefined>,
+    movedFrom: ReadonlyMap<string, string>,
+    label: Omit<Snapshot, 'number'>,
+  ): Promise<{ failed: string[]; changes: FileChange[] }>;
+  /** Add a snapshot whose files are not on the disk. The next scan begins anew. */
+  append(snapshot: Snapshot, changes: FileChange[]): void;
+  /** Returns the losses that could not be made good. */
+  restoreGit(losses: GitLoss[]): Promise<GitLoss[]>;
   close(): Promise<void>;
 }
 
-export function openSnapshots({
-  run,
-  root,
-  env,
-  gitCopy,
-  database,
-  largestFile,
-  quota,
-  usersIgnoreFile,
-  skips,
-}: SnapshotOptions): OpenSnapshots {
-  let opened: { store: Store; list: Snapshot[]; ignorer: Ignorer } | undefined;
+export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
+  const { run, root, env, database, git } = options;
+  let opened: { store: Store; history: SnapshotHistory } | undefined;
+  let recorder: SnapshotRecorder | undefined;
+  let coveredInodes: Set<number> | undefined;
+  let leftOut: [string, string][] | undefined;
+  let queue: Promise<unknown> = Promise.resolve();
+
   /** On first use, so that a damaged store is in the way of nobody who does not need it. */
   function open(): NonNullable<typeof opened> {
     if (opened) return opened;
-    const store = openStore(database, run, quota);
-    opened = { store, list: store.list(), ignorer: createIgnorer(root, usersIgnoreFile, store.ignores()) };
+    const store = openStore(database, run);
+    opened = { store, history: openHistory(store, blobReader(objectFolders, env)) };
     return opened;
   }
-  const unrecorded = new Set<string>();
-  let following: { tracker: Tracker; recorded: Map<string, Thing> } | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const history = (): SnapshotHistory => open().history;
 
-  function treeAt(number: number): Map<string, Thing> {
-    const tree = new Map<string, Thing>();
-    const { store, list } = open();
-    for (const { path, thing } of store.changes(0, Math.min(number, list.length - 1))) setOrDelete(tree, path, thing);
-    return tree;
+  function recording(): SnapshotRecorder {
+    recorder ??= openRecorder(options, open().store, history());
+    return recorder;
   }
 
   function inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -82,151 +80,151 @@ export function openSnapshots({
     return result;
   }
 
-  /** A new run reads every file, so that it rests on no content that has been damaged since. Its children need not. */
-  function sightingsFor(recorded: Tree): Map<string, Sighting> {
-    const { store, list } = open();
-    if (!list.length) return depthOf(run) ? store.sightings() : new Map();
-    return new Map([...store.sightings()].filter(([path, { thing }]) => recorded.get(path) === thing));
+  const repositories = (): RepositoryRecord[] =>
+    open().store.start()?.repositories ?? [{ folder: '', gitFolder: '.git', copy: 'git' }];
+
+  /** Linked worktrees share a git folder, which is listed once. */
+  const keptRepositories = (): KeptRepository[] =>
+    [
+      ...new Map(
+        repositories()
+          .toReversed()
+          .map((each) => [each.gitFolder, each]),
+      ).values(),
+    ]
+      .reverse()
+      .flatMap(({ folder, gitFolder, copy }) =>
+        git && copy ? { folder, gitFolder: resolve(root, gitFolder), copy: join(git.copiesFolder, copy), env } : [],
+      );
+
+  function objectFolders(): string[] {
+    const copies = depthOf(run) && git ? [join(git.copiesFolder, 'git')] : keptRepositories().map(({ copy }) => copy);
+    const inWorkspace = repositories().map(({ gitFolder }) => resolve(root, gitFolder));
+    return [...copies, ...inWorkspace].map((folder) => join(folder, 'objects'));
   }
 
-  const keep = (path: string, stats: Stats): Thing => fileThing(path, stats, open().store, largestFile);
-
-  async function look(isThorough: boolean): Promise<typeof following> {
-    if (!following) {
-      const { list, ignorer } = open();
-      if (!list.length)
-        await Promise.all([trackedThoughIgnored(root, env).then(ignorer.track), gitCopy && keepGit(root, gitCopy)]);
-      const recorded = treeAt(list.length);
-      following = {
-        recorded,
-        tracker: createTracker({
-          root,
-          ignorer,
-          skips,
-          keep,
-          tree: new Map(recorded),
-          sightings: sightingsFor(recorded),
-        }),
-      };
-    }
-    const changed = await following.tracker.look(isThorough);
-    for (const path of changed ?? []) unrecorded.add(path);
-    return changed && following;
+  function put(entries: ReadonlyMap<string, FileEntry | undefined>, movedFrom?: ReadonlyMap<string, string>): string[] {
+    for (const path of entries.keys()) storeAgain(path);
+    history().readAhead([...entries.keys()].sort().map((path) => entries.get(path)));
+    return putEntries(root, entries, history().content, movedFrom);
   }
 
-  const content = (thing: Thing): Buffer =>
-    thing.startsWith('link ')
-      ? Buffer.from(thing.slice('link '.length))
-      : open().store.content(thing.split(' ')[2] ?? '');
+  /** What is about to be replaced must be whole in the store, and this is the last chance to make it so. */
+  function storeAgain(path: string): void {
+    const entry = recorder?.files.get(path) ?? recorder?.ignored.get(path);
+    const stats = hasContent(entry) && !isInGit(entry) && statOf(join(root, path));
+    if (!stats) return;
+    const { size, mode, mtimeMs } = stats;
+    recorder?.entries.byReading({ path, size, mode, mtimeMs, isTracked: false, isIgnored: false, isInIgnored: false });
+  }
 
-  const snapshots: OpenSnapshots = {
-    look: (options) => inTurn(async () => (await look(options?.isThorough ?? false))?.tracker.tree),
+  function ignoredByOldRun(): [string, string][] {
+    leftOut ??= open().store.start()?.leftOut ?? [];
+    return leftOut;
+  }
 
-    take: (label, { isThorough = false, upTo = Infinity, withDeletions = false } = {}) =>
+  function wasIgnoredByOldRun(path: string): boolean {
+    const identity = path && ignoredByOldRun().length > 0 && identityOf(join(root, path));
+    return (
+      Boolean(identity) &&
+      (ignoredByOldRun().some(([, each]) => each === identity) || wasIgnoredByOldRun(parentOf(path)))
+    );
+  }
+
+  return {
+    scan: (how = {}) =>
       inTurn(async () => {
-        const { tracker, recorded } = (await look(isThorough)) ?? {};
-        if (!tracker || !recorded) return undefined;
-        const { store, list, ignorer } = open();
-        const paths = [...unrecorded]
-          .filter(
-            (path) =>
-              upTo === Infinity || (withDeletions && !tracker.tree.has(path)) || changedAt(join(root, path)) <= upTo,
-          )
-          .sort();
-        const changes = paths
-          .map((path): FileChange => ({ path, before: recorded.get(path), after: tracker.tree.get(path) }))
-          .filter(({ before, after }) => before !== after);
-        if (changes.length || !list.length) {
-          const snapshot = { ...label, number: list.length };
-          store.record(snapshot, changes, ignorer.freeze(), tracker.sightings);
-          list.push(snapshot);
-        }
-        for (const { path, after } of changes) setOrDelete(recorded, path, after);
-        for (const path of paths) unrecorded.delete(path);
-        return changes;
+        await recording().scan(how);
+        return recording().files;
       }),
 
-    ignored() {
-      const { leftOut } = open().ignorer.freeze();
-      return leftOut.map(([path, identity]) => ({
-        path: relative(root, path),
-        isAt: (place) => identityOf(join(root, place)) === identity,
-      }));
+    take: (label, how = {}) =>
+      inTurn(async () => {
+        await recording().scan(how);
+        return recording().record(label, how);
+      }),
+
+    put: (entries) => inTurn(async () => put(entries)),
+
+    putAndTake: (entries, movedFrom, label) =>
+      inTurn(async () => {
+        const failed = put(entries, movedFrom);
+        const paths = [...entries.keys(), ...movedFrom.keys(), ...movedFrom.values()];
+        // The folders that were made on the way to a path are new too.
+        const isKnown = (folder: string): boolean => recording().files.has(folder) || recording().ignored.has(folder);
+        const topmostNew = (path: string): string =>
+          !parentOf(path) || isKnown(parentOf(path)) ? path : topmostNew(parentOf(path));
+        await recording().scan({ paths: paths.map(topmostNew) });
+        return { failed, changes: recording().record(label, {}) };
+      }),
+
+    append(snapshot, changes) {
+      recorder?.close();
+      recorder = undefined;
+      const { store } = open();
+      store.record(snapshot, changes, store.start() ?? { rules: {}, tracked: [] }, new Map());
+      history().list.push(snapshot);
     },
-    mendGit: async () => gitCopy !== undefined && restoreGit(root, gitCopy),
-    list: () => unlessDamaged(() => open().list, []),
-    sound: () => unlessDamaged(() => open().store.sound(), 0),
+
+    ignored() {
+      const paths = new Set(
+        history()
+          .changesIn(0)
+          .flatMap(({ path, isIgnored }) => (isIgnored ? path : [])),
+      );
+      return [
+        ...[...paths].filter((path) => !paths.has(parentOf(path)) && !/(?:^|\/)\.git$/.test(path)),
+        ...ignoredByOldRun().map(([path]) => relative(root, path)),
+      ];
+    },
+    ignoredNow: () => recording().ignored,
+    entryFor: (path, content, mode) => recording().entries.ofContent(path, content, mode),
+
+    isFromElsewhere(path) {
+      const manifest = history().manifest();
+      if (!manifest) return wasIgnoredByOldRun(path);
+      const stats = statOf(join(root, path)) && lstatSync(join(root, path));
+      if (!stats?.isFile() || !stats.birthtimeMs || stats.birthtimeMs >= manifest.takenAt) return false;
+      coveredInodes ??= inodesIn(manifest);
+      return !coveredInodes.has(stats.ino);
+    },
+
+    uncoveredRepositories: () =>
+      git && !depthOf(run) ? repositories().flatMap(({ gitFolder, copy }) => (copy ? [] : gitFolder)) : [],
+
+    async gitLosses() {
+      const losses: GitLoss[] = [];
+      for (const repository of unlessDamaged(keptRepositories, [])) losses.push(...(await lossesOf(repository)));
+      return losses;
+    },
+
+    async restoreGit(losses) {
+      const failed: GitLoss[] = [];
+      for (const repository of keptRepositories()) {
+        const own = losses.filter(({ folder }) => folder === repository.folder);
+        if (own.length) failed.push(...(await restore(repository, own, run)));
+      }
+      return failed;
+    },
+
+    list: () => unlessDamaged(() => history().list, []),
+    sound: () =>
+      unlessDamaged(() => {
+        history().manifest();
+        return open().store.sound();
+      }, 0),
     keepFirst(count) {
       open().store.dropFrom(count);
       opened = undefined;
     },
-    treeAt,
+    treeAt: (number) => history().filesAt(number).files,
     changesIn: (number) =>
-      open()
-        .store.changes(number, number)
-        .map(({ path, was, thing }) => ({ path, before: was ?? undefined, after: thing ?? undefined })),
-    content,
-    put: (things) =>
-      inTurn(async () => {
-        // What is about to be replaced must be whole in the store, and this is the last chance to make it so.
-        for (const path of things.keys()) following?.tracker.readAgain(path);
-        return putThings(root, things, content);
-      }),
-    close: () => inTurn(async () => following?.tracker.close()),
-
-    async inherit(other, last) {
-      const { store, list, ignorer } = open();
-      const putAll = async (wanted: Tree): Promise<string[]> => {
-        const changes = differences((await snapshots.look({ isThorough: true })) ?? new Map(), wanted);
-        const possible = changes.filter(({ after }) => !isTooLarge(after));
-        return putThings(root, new Map(possible.map(({ path, after }) => [path, after])), other.content);
-      };
-      await putAll(other.treeAt(0));
-      await snapshots.take({ step: 0, by: 'run' }, { isThorough: true });
-      for (const snapshot of other.list().slice(1, last + 1)) {
-        const changes = other.changesIn(snapshot.number);
-        for (const { after } of changes) if (after?.startsWith('file ')) store.keep(other.content(after));
-        store.record(snapshot, changes, ignorer.freeze(), new Map());
-        list.push(snapshot);
-      }
-      return putAll(other.treeAt(last));
-    },
+      history()
+        .changesIn(number)
+        .filter(({ isIgnored }) => !isIgnored),
+    allChangesIn: (number) => history().changesIn(number),
+    content: (entry) => history().content(entry),
+    readAhead: (entries) => history().readAhead(entries),
+    close: () => inTurn(async () => recorder?.close()),
   };
-  return snapshots;
-}
-
-function unlessDamaged<T>(read: () => T, otherwise: T): T {
-  try {
-    return read();
-  } catch (error) {
-    if (isDamage(error)) return otherwise;
-    throw error;
-  }
-}
-
-function setOrDelete(tree: Map<string, Thing>, path: string, thing: Thing | null | undefined): void {
-  if (thing) tree.set(path, thing);
-  else tree.delete(path);
-}
-
-/** A path that has gone went no later than the last change to the folder above it. */
-function changedAt(path: string): number {
-  try {
-    return Math.floor(lstatSync(path).ctimeMs);
-  } catch {
-    return changedAt(dirname(path));
-  }
-}
-
-function fileThing(path: string, { size, mode, mtimeMs }: Stats, store: Store, largestFile: number): Thing {
-  const large = `large ${size} ${mtimeMs}`;
-  if (size > largestFile) return large;
-  // A command may have put a link or a pipe in its place by now.
-  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const digest = store.keep(readFileSync(file));
-    return digest ? `file ${(mode & 0o777).toString(8)} ${digest}` : large;
-  } finally {
-    closeSync(file);
-  }
 }

@@ -5,11 +5,12 @@ import { Damage } from '../../core/damage.ts';
 import { StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
 import { parseJson } from '../../core/json.ts';
-import type { FileChange, Snapshot, Thing } from '../../core/snapshots.ts';
+import { type FileChange, type FileEntry, hasContent, type Snapshot } from '../../core/snapshots.ts';
+import type { RepositoryRecord } from './git/repositories.ts';
 import type { Ignores } from './ignored.ts';
-import type { Sighting } from './tracker.ts';
 
-const VERSION = 2;
+/** Version 3 has the tables of version 2, with rows that an older Longrein would misread: the manifest, and ignored files. */
+const VERSION = 3;
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, deflated BLOB);
   CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, ignores, bytes);
@@ -22,6 +23,18 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS sightings (path TEXT PRIMARY KEY, stamp, thing) WITHOUT ROWID;
   PRAGMA user_version = ${VERSION};`;
 const BYTES_AT_ONCE = 4e6;
+/** From this size on, a sample decides whether a file is compressed: doing so in vain would take most of the time. */
+const MIN_UNCOMPRESSED_BYTES = 64_000;
+/** Before the path of an ignored file in a row. */
+const IGNORED_MARK = './';
+
+/** What is settled at a run's first snapshot. */
+export interface RunStart extends Ignores {
+  /** Absent if the run began under version 2, which followed no ignored file and kept only the root's own git folder. */
+  repositories?: RepositoryRecord[];
+  /** Version 2 only: each ignored path, with its inode and its time of birth. */
+  leftOut?: [string, string][];
+}
 
 export const digestOfContent = (bytes: Uint8Array): string =>
   createHash('sha256').update(bytes).digest('base64url').slice(0, 27);
@@ -29,13 +42,26 @@ export const digestOfContent = (bytes: Uint8Array): string =>
 export const LOST =
   "Restore the folder's snapshots.db from a backup, or resume the run to go on without them. New runs are not affected.";
 
-export type Row = { number: number; path: string; was: Thing | null; thing: Thing | null };
+export type Row = { number: number; path: string; was: FileEntry | null; thing: FileEntry | null };
+
+export function changeIn({ path, was, thing }: Row): FileChange {
+  const change = { path, before: was ?? undefined, after: thing ?? undefined };
+  return path.startsWith(IGNORED_MARK) ? { ...change, path: path.slice(IGNORED_MARK.length), isIgnored: true } : change;
+}
+
+/** A path can be among the work at one time, and ignored at another. */
+export const keyOf = ({ path, isIgnored }: FileChange): string => (isIgnored ? IGNORED_MARK + path : path);
 
 export const sealOf = ({ step, by }: Snapshot, ignores: string, rows: Omit<Row, 'number'>[]): number =>
   rows.reduce(
     (sum, { path, was, thing }) => sum + crc32(`${path}\0${was}\0${thing}`),
     crc32(`${step} ${by} ${ignores}`),
   );
+
+function isCompressed(content: Buffer): boolean {
+  const sample = content.subarray(content.length / 2, content.length / 2 + 4096);
+  return deflateRawSync(sample, { level: 1 }).length > sample.length * 0.95;
+}
 
 function inflated(deflated: Uint8Array | undefined): Buffer | undefined {
   try {
@@ -47,12 +73,13 @@ function inflated(deflated: Uint8Array | undefined): Buffer | undefined {
 
 export interface Store {
   /** Nothing before the run's first snapshot. */
-  ignores(): Ignores | undefined;
-  sightings(): Map<string, Sighting>;
-  /** Returns the digest; or nothing, if the content is new and the run's quota is used up. */
-  keep(bytes: Buffer): string | undefined;
+  start(): RunStart | undefined;
+  /** For files that some run in this folder has read: their entry, for as long as they have that stamp. */
+  sightings(): { path: string; stamp: string; thing: FileEntry }[];
+  /** Returns the digest; or nothing, if the content is new and would take the run's bytes past `limit`. */
+  keep(bytes: Buffer, limit: number): string | undefined;
   content(digest: string): Buffer;
-  record(snapshot: Snapshot, changes: FileChange[], ignores: Ignores, sightings: ReadonlyMap<string, Sighting>): void;
+  record(snapshot: Snapshot, changes: FileChange[], start: RunStart, stamps: ReadonlyMap<string, string>): void;
   list(): Snapshot[];
   /** Those of the snapshots from `first` to `last`, in their order. Throws if one of them is damaged. */
   changes(first: number, last: number): Row[];
@@ -68,7 +95,7 @@ export function prepare(database: Database): void {
   if (version < VERSION) database.transaction(() => database.exec(SCHEMA));
 }
 
-export function openStore(database: Database, run: string, quota: number): Store {
+export function openStore(database: Database, run: string): Store {
   const { query } = database;
   prepare(database);
   const known = () =>
@@ -112,16 +139,16 @@ export function openStore(database: Database, run: string, quota: number): Store
   }
 
   return {
-    ignores: () => parseJson(String(known()?.ignores)) as Ignores | undefined,
-    sightings: () =>
-      new Map(query<Sighting & { path: string }>('SELECT * FROM sightings').map((row) => [row.path, row])),
+    start: () => parseJson(String(known()?.ignores)) as RunStart | undefined,
+    sightings: () => query('SELECT path, stamp, thing FROM sightings'),
 
-    keep(content) {
+    keep(content, limit) {
       const digest = digestOfContent(content);
       // One that is there but damaged is stored again, which mends it for the other runs too.
       if (unsaved.has(digest) || stored(digest)?.equals(content)) return digest;
-      if (bytes + content.length > quota) return undefined;
-      const deflated = deflateRawSync(content, { level: 1 });
+      if (bytes + content.length > limit) return undefined;
+      const isMedia = content.length >= MIN_UNCOMPRESSED_BYTES && isCompressed(content);
+      const deflated = deflateRawSync(content, { level: isMedia ? 0 : 1 });
       unsaved.set(digest, Buffer.from(deflated));
       bytes += deflated.length;
       unsavedBytes += deflated.length;
@@ -138,19 +165,20 @@ export function openStore(database: Database, run: string, quota: number): Store
       );
     },
 
-    record(snapshot, changes, ignores, sightings) {
+    record(snapshot, changes, start, stamps) {
       const { number, step, by } = snapshot;
-      const rules = number ? '' : JSON.stringify(ignores);
-      const rows = changes.map(({ path, before = null, after = null }) => ({ path, was: before, thing: after }));
+      const rules = number ? '' : JSON.stringify(start);
+      const rows = changes.map((each) => ({ path: keyOf(each), was: each.before ?? null, thing: each.after ?? null }));
       saveWith(() => {
         query('INSERT INTO runs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes', run, rules, bytes);
         query('INSERT INTO snapshots VALUES (?, ?, ?, ?)', run, number, step, by);
         query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, sealOf(snapshot, rules, rows));
         if (!number) database.exec('DELETE FROM sightings');
-        for (const { path, was, thing } of rows) {
+        for (const { path, was, thing } of rows)
           query('INSERT INTO changes VALUES (?, ?, ?, ?, ?)', run, number, path, was, thing);
-          const { stamp } = sightings.get(path) ?? {};
-          if (stamp && thing?.startsWith('file ')) query('REPLACE INTO sightings VALUES (?, ?, ?)', path, stamp, thing);
+        for (const { path, after } of changes) {
+          const stamp = stamps.get(path);
+          if (stamp && hasContent(after)) query('REPLACE INTO sightings VALUES (?, ?, ?)', path, stamp, after);
         }
       });
     },

@@ -1,188 +1,141 @@
-// Follows the workspace's files. Walking a large tree takes longer than a model's reply, so on Linux each folder is
-// watched, and a look goes only to the paths that the kernel has named.
-import { type FSWatcher, lstatSync, readdirSync, readlinkSync, type Stats, watch } from 'node:fs';
-import { setImmediate as breathe } from 'node:timers/promises';
-import { isFolder, type Thing } from '../../core/snapshots.ts';
-import type { Ignorer } from './ignored.ts';
+// Follows the workspace's files. Walking a large tree takes longer than a model's reply, so where folders can be watched,
+// a scan goes only to the paths that the kernel has named.
+import type { Stats } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { type FileChange, type FileEntry, isFolder } from '../../core/snapshots.ts';
+import { byPriority, type EntryMaker, type UnreadFile } from './entries.ts';
+import { createPacer, type KnownFiles, parentOf, type WalkOptions, walk } from './walk.ts';
+import { createWatcher } from './watcher.ts';
 
-export const MOST_PATHS = 100_000;
-/** The kernel's queue may have overflowed at more than this, which nobody would be told. */
-const MOST_EVENTS = 4000;
-/** Below this, walking everything is as quick, and needs no watches. */
-const FEWEST_WATCHED = 200;
+/** Below this many paths, walking everything is as quick, and needs no watches. */
+const MIN_WATCHED_PATHS = 200;
 /** A file can change twice within one tick of the file system's clock, so the times of a fresh one prove nothing. */
-const CLOCK_TICK_MS = 20;
-const SLICE_MS = 4;
+export const CLOCK_TICK_MS = 20;
 
-export interface Sighting {
-  thing: Thing;
-  /** Empty if the file is to be read again next time. */
-  stamp: string;
+export interface TrackerOptions extends KnownFiles, Pick<WalkOptions, 'root' | 'ignorer' | 'skips' | 'tracked'> {
+  /** For each file that need not be read again while it has that stamp. */
+  stamps: Map<string, string>;
+  entries: EntryMaker;
+  /** A process that scans once or twice gains nothing by watching. */
+  mayWatch: boolean;
+  /** Called before the change is made in `files` or `ignored`. */
+  onChange(change: FileChange): void;
 }
 
 export interface Tracker {
-  tree: Map<string, Thing>;
-  sightings: Map<string, Sighting>;
-  /** Brings `tree` up to date, and returns the paths that changed in it. Nothing, if there are too many to follow. */
-  look(isThorough: boolean): Promise<string[] | undefined>;
-  /** Have a file kept again, although it has not changed. */
-  readAgain(path: string): void;
+  /** Brings `files` and `ignored` up to date. With `paths`, only those and what is below them. */
+  scan(options: { isThorough?: boolean; paths?: Iterable<string> } & Pick<WalkOptions, 'onRepository'>): Promise<void>;
   close(): void;
 }
 
-export interface TrackerOptions {
-  root: string;
-  ignorer: Ignorer;
-  /** Paths that are no part of the work, by their absolute path. */
-  skips(path: string): boolean;
-  /** Store a file's content, and say what it is. */
-  keep(path: string, stats: Stats): Thing;
-  tree: Map<string, Thing>;
-  sightings: Map<string, Sighting>;
-}
+const stampOf = ({ size, ctimeMs, ino }: Stats): string => `${size} ${ctimeMs} ${ino}`;
 
-export function createTracker({ root, ignorer, skips, keep, tree, sightings }: TrackerOptions): Tracker {
-  const watchers = new Map<string, FSWatcher>();
-  let named = new Set<string>();
-  let events = 0;
-  let canWatch = process.platform === 'linux';
+export function createTracker(options: TrackerOptions): Tracker {
+  const { root, files, ignored, stamps, ignorer, entries, mayWatch, onChange } = options;
+  const watcher = createWatcher(root);
   let isWatching = false;
-  let isTooLarge = false;
+  /** A scan has failed on its way, as when the disk is full, so the next one must go everywhere. */
   let isUnfinished = false;
-  let sliceEnds = 0;
-  const changed: string[] = [];
-  const absolute = (path: string): string => (path ? `${root === '/' ? '' : root}/${path}` : root);
-  const within = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 
-  function watchFolder(folder: string): void {
-    try {
-      const watcher = watch(absolute(folder), { persistent: false }, (_, name) => {
-        if (++events <= MOST_EVENTS) named.add(within(folder, name ?? ''));
-      });
-      watchers.get(folder)?.close();
-      watchers.set(
-        folder,
-        watcher.on('error', () => close()),
-      );
-    } catch {
-      close(); // The system's limit on watches is reached.
+  function set(path: string, after: FileEntry | undefined, isIgnored: boolean): void {
+    const tree = isIgnored ? ignored : files;
+    const before = tree.get(path);
+    if (before === after) return;
+    if (after && (isIgnored ? files : ignored).has(path)) set(path, undefined, !isIgnored);
+    onChange({ path, before, after, isIgnored });
+    if (after) tree.set(path, after);
+    else tree.delete(path);
+    stamps.delete(path);
+    if (isFolder(before) && !isFolder(after)) watcher.unwatch(path);
+  }
+
+  function setFile(path: string, entry: FileEntry | undefined, isIgnored: boolean, stamp: string): void {
+    set(path, entry, isIgnored);
+    if (entry && stamp) stamps.set(path, stamp);
+    else stamps.delete(path);
+  }
+
+  const isFollowedFolder = (path: string): boolean => !path || isFolder(files.get(path) ?? ignored.get(path));
+
+  /** Those of the named paths whose folder is followed, and is not itself named. */
+  const topmostOf = (named: Set<string>): string[] =>
+    [...named].filter((path) => isFollowedFolder(parentOf(path)) && !hasAncestorIn(path, named));
+
+  async function scanFrom(starts: string[], rewatches: boolean, onRepository: WalkOptions['onRepository']) {
+    const hasFolders = starts.some(isFollowedFolder);
+    const seen = new Set<string>();
+    const unread: (UnreadFile & { stamp: string })[] = [];
+    const settledBefore = Date.now() - CLOCK_TICK_MS;
+    await walk(starts, {
+      ...options,
+      onRepository,
+      beforeListing(folder) {
+        if (isWatching && (rewatches || !watcher.watches(folder))) watcher.watch(folder);
+      },
+      onEntry(path, entry, isIgnored) {
+        seen.add(path);
+        set(path, entry, isIgnored);
+      },
+      onFile(path, stats, isIgnored) {
+        seen.add(path);
+        const stamp = stats.ctimeMs < settledBefore ? stampOf(stats) : '';
+        const before = (isIgnored ? ignored : files).get(path);
+        if (before && stamps.get(path) === stamp) return;
+        const entry = entries.withoutReading(path, stats, before);
+        if (entry) setFile(path, entry, isIgnored, stamp);
+        else {
+          const { size, mode, mtimeMs } = stats;
+          const isInIgnored = isIgnored && ignored.has(parentOf(path));
+          unread.push({ path, size, mode, mtimeMs, isIgnored, isInIgnored, isTracked: entries.isTracked(path), stamp });
+        }
+      },
+    });
+
+    const pacer = createPacer();
+    for (const file of unread.sort(byPriority)) {
+      if (pacer.isDue()) await pacer.pause();
+      setFile(file.path, entries.byReading(file), file.isIgnored, file.stamp);
     }
+    forgetUnseen(starts, seen, hasFolders);
   }
 
-  function close(): void {
-    for (const watcher of watchers.values()) watcher.close();
-    watchers.clear();
-    canWatch = isWatching = false;
+  function forgetUnseen(starts: string[], seen: Set<string>, hasFolders: boolean): void {
+    const tops = new Set(starts);
+    const isWhole = tops.has('');
+    const isBelowStarts = (path: string): boolean => isWhole || tops.has(path) || hasAncestorIn(path, tops);
+    for (const tree of [files, ignored])
+      for (const path of hasFolders ? tree.keys() : starts)
+        if (!seen.has(path) && isBelowStarts(path)) set(path, undefined, tree === ignored);
   }
 
-  async function pace(): Promise<void> {
-    await breathe();
-    sliceEnds = performance.now() + SLICE_MS;
+  function startWatching(): void {
+    isWatching = true;
+    // What a background job changes between the walk and the watch is missed until the next thorough scan.
+    watcher.watch('');
+    for (const tree of [files, ignored]) for (const [path, entry] of tree) if (isFolder(entry)) watcher.watch(path);
   }
 
-  /** What is at `starts` and below. Nothing is read yet, so that a tree that is too large costs no storage. */
-  async function walk(starts: string[], rewatches: boolean): Promise<Map<string, Stats> | undefined> {
-    const found = new Map<string, Stats>();
-    for (const open = [...starts]; open.length; ) {
-      if (performance.now() > sliceEnds) await pace();
-      const path = open.pop() ?? '';
-      try {
-        const stats = lstatSync(absolute(path));
-        const kind = { isFolder: stats.isDirectory(), isNew: !isFolder(tree.get(path)) };
-        if (path && (ignorer.ignores(absolute(path), kind) || skips(absolute(path)))) continue;
-        if (path && (kind.isFolder || stats.isFile() || stats.isSymbolicLink())) found.set(path, stats);
-        if (found.size > MOST_PATHS) return undefined;
-        if (!kind.isFolder) continue;
-        if (isWatching && (rewatches || !watchers.has(path))) watchFolder(path);
-        for (const name of readdirSync(absolute(path))) open.push(within(path, name));
-      } catch {} // It has gone, or may not be read.
-    }
-    return found;
-  }
+  return {
+    async scan({ isThorough, paths, onRepository }) {
+      // The events of a command that has just ended are in the kernel's queue, and arrive with the next turn of the loop.
+      await nextTurn();
+      await nextTurn();
+      const named = paths ? new Set(paths) : isWatching ? watcher.takeNamed() : undefined;
+      const isWhole = isThorough || isUnfinished || !named;
+      const starts = isWhole ? [''] : topmostOf(named);
+      if (isWhole || starts.some((path) => path.endsWith('.gitignore'))) ignorer.forget();
+      // A folder that has been replaced needs a new watch.
+      const rewatches = !isThorough || !named || [...named].some(watcher.watches);
 
-  function thingAt(path: string, stats: Stats): Thing | undefined {
-    if (stats.isDirectory()) return `folder ${(stats.mode & 0o7777).toString(8)}`;
-    const stamp = `${stats.size} ${stats.ctimeMs} ${stats.ino}`;
-    if (sightings.get(path)?.stamp === stamp) return sightings.get(path)?.thing;
-    try {
-      const thing = stats.isSymbolicLink() ? `link ${readlinkSync(absolute(path))}` : keep(absolute(path), stats);
-      sightings.set(path, { thing, stamp: Date.now() - stats.ctimeMs > CLOCK_TICK_MS ? stamp : '' });
-      return thing;
-    } catch (error) {
-      if (error instanceof Error && 'syscall' in error)
-        return error.message.startsWith('ENOENT') ? undefined : `large ${stats.size} ${stats.mtimeMs}`;
-      throw error;
-    }
-  }
-
-  async function look(isThorough: boolean): Promise<string[] | undefined> {
-    if (isTooLarge) return undefined;
-    // The events of a command that has just ended are in the kernel's queue, and arrive with the next turn of the loop.
-    await breathe();
-    await pace();
-    const hasLostTrack = events > MOST_EVENTS || isUnfinished;
-    const isWhole = isThorough || !isWatching || hasLostTrack;
-    const isPlaced = (path: string): boolean =>
-      !path.includes('/') || (isFolder(tree.get(parentOf(path))) && !hasAncestorIn(path, named));
-    const starts = isWhole ? [''] : [...named].filter(isPlaced);
-    if (isWhole || starts.some((path) => path.endsWith('.gitignore'))) ignorer.forget();
-    const rewatches = !isWhole || hasLostTrack || [...named].some((path) => watchers.has(path));
-    [named, events] = [new Set(), 0];
-
-    const found = await walk(starts, rewatches);
-    if (found && canWatch && !isWatching && found.size >= FEWEST_WATCHED) {
-      isWatching = true;
-      // What a background job changes between the walk and the watch is missed until the next thorough look.
-      for (const [path, stats] of [['', undefined] as const, ...found]) {
-        if (performance.now() > sliceEnds) await pace();
-        if (isWatching && (!stats || stats.isDirectory())) watchFolder(path);
-      }
-    }
-    if (!found || tree.size > MOST_PATHS) {
-      isTooLarge = true;
-      close();
-      return undefined;
-    }
-    return takeIn(found, starts);
-  }
-
-  async function takeIn(found: Map<string, Stats>, starts: string[]): Promise<string[]> {
-    const roots = new Set(starts);
-    const isWhole = roots.has('');
-    const wasBelow = isWhole || starts.some((path) => isFolder(tree.get(path)));
-    const covered = wasBelow
-      ? [...tree.keys()].filter((path) => isWhole || roots.has(path) || hasAncestorIn(path, roots))
-      : starts;
-    // If the store fails on the way, the next look must go everywhere, and still tell of what this one had found.
-    isUnfinished = true;
-    for (const path of new Set([...covered, ...found.keys()])) {
-      if (performance.now() > sliceEnds) await pace();
-      const stats = found.get(path);
-      const thing = stats && thingAt(path, stats);
-      if (!isFolder(thing)) {
-        watchers.get(path)?.close();
-        watchers.delete(path);
-      }
-      if (thing === tree.get(path)) continue;
-      if (thing) tree.set(path, thing);
-      else for (const map of [tree, sightings]) map.delete(path);
-      changed.push(path);
-    }
-    isUnfinished = false;
-    return changed.splice(0);
-  }
-
-  function readAgain(path: string): void {
-    if (!tree.get(path)?.startsWith('file ')) return;
-    try {
-      keep(absolute(path), lstatSync(absolute(path)));
-    } catch {} // It has gone, which the next look finds.
-  }
-
-  return { tree, sightings, look, readAgain, close };
+      isUnfinished = true;
+      await scanFrom(starts, rewatches, onRepository);
+      isUnfinished = false;
+      if (mayWatch && !isWatching && watcher.isPossible() && files.size + ignored.size >= MIN_WATCHED_PATHS)
+        startWatching();
+    },
+    close: watcher.close,
+  };
 }
-
-const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
 function hasAncestorIn(path: string, paths: Set<string>): boolean {
   for (let above = parentOf(path); above; above = parentOf(above)) if (paths.has(above)) return true;

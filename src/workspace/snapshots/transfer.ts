@@ -23,7 +23,7 @@ export interface Transfer {
 
 export function transferOf(database: Database, run: string): Transfer {
   const { query, transaction } = database;
-  const store = openStore(database, run, 0);
+  const store = openStore(database, run);
   return {
     keepSound() {
       const sound = store.sound();

@@ -13,11 +13,10 @@ import {
   openShared,
   openSnapshots,
   type Program,
-  putThings,
+  putEntries,
   runProgram,
   type Site,
   statOf,
-  UsageError,
   writeWhole,
 } from '../kit.ts';
 
@@ -109,12 +108,11 @@ async function copyFiles(
   );
   const usersIgnoreFile = join(configOf(env), '../git/ignore');
   const options = { run: 'copy', root, env, database, largestFile: LARGEST_FILE, quota: Infinity, usersIgnoreFile };
-  const snapshots = openSnapshots({ ...options, skips: (path) => ours.includes(path) });
+  const snapshots = openSnapshots({ ...options, mayWatch: false, skips: (path) => ours.includes(path) });
   try {
-    if (!(await snapshots.take({ step: 0, by: 'run' })))
-      throw new UsageError(`${root} has too many files that are not ignored to send them.`);
-    const failed = putThings(copy, snapshots.treeAt(0), snapshots.content);
-    return [...snapshots.ignored().map(({ path }) => path), ...failed];
+    await snapshots.take({ step: 0, by: 'run' });
+    const failed = putEntries(copy, snapshots.treeAt(0), snapshots.content);
+    return [...snapshots.ignored(), ...failed];
   } finally {
     await snapshots.close();
     database.close();

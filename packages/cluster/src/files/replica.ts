@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import type { Cluster } from '../cluster.ts';
-import { isInside, listed, putThings, removeFolder, StorageError, UsageError } from '../kit.ts';
+import { isInside, listed, putEntries, removeFolder, StorageError, UsageError } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
 import { BATCH, digestIn, inflated, uploadTo } from './contents.ts';
 import { LARGEST_FILE, type Look, rewritten, stampOf, statsAt, thingAt, walk } from './walk.ts';
@@ -62,7 +62,7 @@ export function createReplica({ postgres, contents, placesOf }: Cluster, tree: s
 
   function put(path: string, thing: string | undefined, content?: Buffer): void {
     const made = new Map([[path, thing && places.local(thing)]]);
-    const failed = putThings(places.folder, made, () => rewritten(path, content ?? Buffer.alloc(0), places.local));
+    const failed = putEntries(places.folder, made, () => rewritten(path, content ?? Buffer.alloc(0), places.local));
     // A folder that holds ignored files stays.
     if (failed.length && thing)
       throw new StorageError(`${listed(failed, 3)} could not be written in ${places.folder}.`);

@@ -69,7 +69,7 @@ export function tiesOf(member: Member, { hasSandbox }: Post): Ties {
     shared,
     timeoutMs,
     // Two workers of one machine may both have a run, one of them no longer by right. Nobody else changes its files.
-    tenure: { name: `${lease.id}_on_${process.pid}`, isAlone: true, diedAt: Infinity },
+    tenure: { name: `${lease.id}_on_${process.pid}`, isAlone: true, travels: true, diedAt: Infinity },
     around: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
     askParent: askingParent(member, shared.halting),
   };

@@ -1,0 +1,50 @@
+// The report's row on files: what the run has changed, and what of that cannot be undone.
+import { join } from 'node:path';
+import type { Json } from '../../core/json.ts';
+import type { ChangeKind, GitLoss } from '../../core/snapshots.ts';
+import { grouped, oneLine } from '../../core/text.ts';
+import type { UndoState } from './state.ts';
+
+const MAX_NAMED = 12;
+
+export function describeGitLoss({ folder, kind, name, commit }: GitLoss): string {
+  const place = folder && !folder.startsWith('..') ? ` of ${folder}` : '';
+  const ref = `${name.replace(/^refs\/heads\//, 'branch ').replace(/^refs\/tags\//, 'tag ')}${place}`;
+  switch (kind) {
+    case 'repository':
+      return `git's folder ${join(folder, '.git')}`;
+    case 'deleted':
+      return ref;
+    case 'rewound':
+      return `commit ${commit.slice(0, 10)} on ${ref}`;
+    case 'stash':
+      return `the stash "${oneLine(name, 60)}"${place}`;
+  }
+}
+
+export const withChange = ({ path, change }: { path: string; change: ChangeKind }): string =>
+  change === 'modified' ? path : `${path} (${change})`;
+
+function firstOf(names: string[], total = names.length): string {
+  const named = names.slice(0, MAX_NAMED);
+  return named.join(', ') + (total > named.length ? ` and ${grouped(total - named.length)} more` : '');
+}
+
+export function reportOn(own: Readonly<UndoState>): { label: string; text: string; value: Json } | undefined {
+  const { isFollowed, isAtWork, sideEffects } = own;
+  if (isFollowed === undefined) return undefined;
+  if (!isFollowed) return { label: 'Files', text: 'not followed', value: null };
+  const { ignored = [], lost = [], git = [], counts } = sideEffects ?? {};
+  const work = Object.entries(own.changes).map(([key, { how }]) => ({ path: key.slice(1), change: how }));
+  const parts = [
+    work.length > 0 && `${work.length} changed: ${firstOf(work.slice(0, MAX_NAMED).map(withChange), work.length)}`,
+    ignored.length > 0 && `Ignored, and changed: ${firstOf(ignored.map(withChange), counts?.ignored)}`,
+    lost.length > 0 && `Changed or deleted, and beyond what a rollback can restore: ${firstOf(lost, counts?.lost)}`,
+    git.length > 0 && `Gone from git, until a rollback restores it: ${firstOf(git.map(describeGitLoss))}`,
+  ].filter((part) => part !== false);
+  const [first = 'none changed', ...rest] = parts;
+  const value = [...work, ...ignored.map((each) => ({ ...each, isIgnored: true }))].map((each) =>
+    lost.includes(each.path) ? { ...each, isLost: true } : each,
+  );
+  return { label: 'Files', text: [isAtWork ? `${first}, when last looked at` : first, ...rest].join('\n'), value };
+}

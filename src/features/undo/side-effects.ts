@@ -1,0 +1,32 @@
+// What a run has done that a diff of the work does not show: to ignored files, to what undo does not cover, and to git's refs.
+import { isDeepStrictEqual } from 'node:util';
+import type { Draft } from '../../core/events.ts';
+import { type GitLoss, isOfFile, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
+import { historiesAfter, type PathHistory } from '../../workspace/snapshots/path-history.ts';
+import { hadSideEffects, type SideEffects, type UndoState } from './state.ts';
+
+const MAX_LISTED = 200;
+const NONE: SideEffects = { ignored: [], lost: [], counts: { ignored: 0, lost: 0 }, git: [] };
+
+/** What the user had at the path when the run first changed it. */
+const usersEntry = ({ changes }: PathHistory): string | undefined => changes.find(({ by }) => by !== 'outside')?.before;
+
+/** The event, unless the last one holds still. */
+export function sideEffectsOf(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): Draft[] {
+  const histories = historiesAfter(snapshots, 0);
+  const changed = histories.filter((each) => usersEntry(each) && usersEntry(each) !== each.after && isOfFile(each));
+  // An uncovered file keeps its entry when it is moved.
+  const present = new Set(histories.flatMap(({ after }) => (after && /^large \d/.test(after) ? after : [])));
+  const lost = changed.filter((each) => isTooLarge(usersEntry(each)) && !present.has(usersEntry(each) ?? ''));
+  const ignored = changed.filter(({ path, isIgnored }) => isIgnored && !/(?:^|\/)\.git$/.test(path));
+  const now: SideEffects = {
+    ignored: ignored
+      .sort((a, b) => a.path.split('/').length - b.path.split('/').length)
+      .slice(0, MAX_LISTED)
+      .map(({ path, after }) => ({ path, change: after ? 'modified' : 'deleted' })),
+    lost: lost.slice(0, MAX_LISTED).map(({ path }) => path),
+    counts: { ignored: ignored.length, lost: lost.length },
+    git: git.slice(0, MAX_LISTED),
+  };
+  return isDeepStrictEqual(now, own.sideEffects ?? NONE) ? [] : [hadSideEffects(now)];
+}

@@ -1,0 +1,124 @@
+// Deciding where a file's content is kept: in git, which has it already; in the store; or nowhere, once a budget is spent.
+import { closeSync, constants, openSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf } from '../../core/errors.ts';
+import { type FileEntry, uncoveredEntry } from '../../core/snapshots.ts';
+import { isBlob } from './git/blobs.ts';
+import { isAsInIndex, type TrackedFile } from './git/index-file.ts';
+import type { Store } from './store.ts';
+
+/** Source may use the whole quota. Everything else stops at this share of it, so that no heap of photos can crowd source out. */
+const SHARE_FOR_OTHER_FILES = 0.75;
+const MAX_SOURCE_BYTES = 256_000;
+/** What one process of a run stores of ignored files. A small file outside ignored folders, such as `.env`, is stored besides. */
+export const IGNORED_BUDGET = { files: 3000, bytes: 64e6 };
+/** A tracked file of up to this size is read to see whether it still equals git's. */
+const MAX_COMPARED_BYTES = 250e6;
+const BUILD_OUTPUT = /(?:^|\/)(?:dist|build|out|target|coverage|htmlcov|obj|logs?)\//;
+
+export interface UnreadFile extends Pick<Stats, 'size' | 'mode' | 'mtimeMs'> {
+  /** From the root. */
+  path: string;
+  isTracked: boolean;
+  isIgnored: boolean;
+  /** Its folder is ignored too. */
+  isInIgnored: boolean;
+}
+
+function rankOf({ path, isTracked, isIgnored, isInIgnored }: UnreadFile): number {
+  if (!isIgnored) return isTracked ? 0 : 1;
+  if (!isInIgnored) return 2;
+  return BUILD_OUTPUT.test(path) ? 4 : 3;
+}
+
+/** Uncommitted changes first, then untracked files, then ignored ones; and of each kind the small ones first. */
+export const byPriority = (a: UnreadFile, b: UnreadFile): number => rankOf(a) - rankOf(b) || a.size - b.size;
+
+export const fileEntry = (mode: number, digest: string): FileEntry => `file ${(mode & 0o777).toString(8)} ${digest}`;
+export const digestIn = (entry: FileEntry): string => entry.slice(entry.lastIndexOf(' ') + 1);
+
+export interface EntryOptions {
+  root: string;
+  store: Store;
+  /** In bytes: for one file, and for all that the run adds to the store. */
+  largestFile: number;
+  quota: number;
+  /** What git's index says of a file. Only the first scan knows. */
+  indexed(path: string): TrackedFile | undefined;
+  /** The blob that git had for this path at the start. */
+  blobAt(path: string): string | undefined;
+}
+
+export interface EntryMaker {
+  isTracked(path: string): boolean;
+  /** Nothing, if the file has to be read. */
+  withoutReading(path: string, stats: Stats, before: FileEntry | undefined): FileEntry | undefined;
+  /** Nothing, if it has gone. */
+  byReading(file: UnreadFile): FileEntry | undefined;
+  /** For a content that is to be put at `path`. No budget applies. */
+  ofContent(path: string, content: Buffer, mode: number): FileEntry;
+}
+
+export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }: EntryOptions): EntryMaker {
+  const ignoredLeft = { ...IGNORED_BUDGET };
+  const blobOf = (path: string): string | undefined => indexed(path)?.id ?? blobAt(path);
+
+  function matchingBlob(path: string, content: Buffer): string | undefined {
+    const id = blobOf(path);
+    return id && isBlob(id, content) ? id : undefined;
+  }
+
+  /** Spends the budget for ignored files, if the file needs it and fits in it. */
+  function admits({ size, isIgnored, isInIgnored }: UnreadFile): boolean {
+    if (!isIgnored || (!isInIgnored && size <= MAX_SOURCE_BYTES)) return true;
+    if (!ignoredLeft.files || size > ignoredLeft.bytes) return false;
+    ignoredLeft.files--;
+    ignoredLeft.bytes -= size;
+    return true;
+  }
+
+  function digestOf(file: UnreadFile): string | undefined {
+    const { path, size, isIgnored } = file;
+    const mayStore = size <= largestFile && admits(file);
+    if (!mayStore && !(blobOf(path) && size <= MAX_COMPARED_BYTES)) return undefined;
+    const content = read(join(root, path));
+    const isSource = content.length <= MAX_SOURCE_BYTES && !content.includes(0);
+    const limit = isSource || isIgnored ? quota : quota * SHARE_FOR_OTHER_FILES;
+    return matchingBlob(path, content) ?? (mayStore ? store.keep(content, limit) : undefined);
+  }
+
+  return {
+    isTracked: (path) => blobOf(path) !== undefined,
+
+    withoutReading(path, stats, before) {
+      if (!stats.isFile()) return undefined;
+      const tracked = indexed(path);
+      if (tracked && isAsInIndex(tracked, stats)) return fileEntry(stats.mode, tracked.id);
+      return before !== undefined && before === uncoveredEntry(stats) ? before : undefined;
+    },
+
+    byReading(file) {
+      try {
+        if ((file.mode & constants.S_IFMT) === constants.S_IFLNK) return `link ${readlinkSync(join(root, file.path))}`;
+        const digest = digestOf(file);
+        return digest ? fileEntry(file.mode, digest) : uncoveredEntry(file);
+      } catch (error) {
+        if (!(error instanceof Error && 'syscall' in error)) throw error;
+        return codeOf(error) === 'ENOENT' ? undefined : uncoveredEntry(file);
+      }
+    },
+
+    ofContent: (path, content, mode) =>
+      fileEntry(mode, matchingBlob(path, content) ?? store.keep(content, Infinity) ?? ''),
+  };
+}
+
+/** A command may have put a link or a pipe in the file's place by now. */
+function read(path: string): Buffer {
+  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    return readFileSync(file);
+  } finally {
+    closeSync(file);
+  }
+}

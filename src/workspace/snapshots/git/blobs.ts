@@ -1,0 +1,91 @@
+// Reading the contents that snapshots leave to git, from whichever of a run's object folders has them.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { statOf } from '../../paths.ts';
+import { GIT_TIMEOUT_MS, gitEnvironment } from './run.ts';
+
+const MAX_BLOBS_AT_ONCE = 20_000;
+const MAX_BYTES_AT_ONCE = 32e6;
+const MAX_BLOB_BYTES = 2e9;
+
+/** The digests of the snapshots' own store are shorter. */
+export const isBlobId = (digest: string): boolean => digest.length >= 40;
+
+const algorithmOf = (id: string): string => (id.length === 40 ? 'sha1' : 'sha256');
+
+export const isBlob = (id: string, content: Buffer): boolean =>
+  createHash(algorithmOf(id)).update(`blob ${content.length}\0`).update(content).digest('hex') === id;
+
+export interface BlobReader {
+  /** Nothing, if no folder has it whole. */
+  read(id: string): Buffer | undefined;
+  readAhead(ids: string[]): void;
+}
+
+export function blobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv): BlobReader {
+  let loaded = new Map<string, Buffer | undefined>();
+  let expected: string[] = [];
+
+  function load(id: string): void {
+    const place = expected.indexOf(id);
+    const following = place < 0 ? [] : expected.slice(place + 1, place + MAX_BLOBS_AT_ONCE);
+    const ids = [id, ...following.filter(({ length }) => length === id.length)];
+    const folders = objectFolders().filter(statOf);
+    loaded = catFile(ids, folders, MAX_BYTES_AT_ONCE, env);
+    // It is large, or git has stopped at a damaged copy of it, which need not be the only one.
+    for (const folder of folders)
+      if (!loaded.get(id)) loaded.set(id, catFile([id], [folder], MAX_BLOB_BYTES, env).get(id));
+  }
+
+  return {
+    read(id) {
+      if (!loaded.get(id)) load(id);
+      return loaded.get(id);
+    },
+    readAhead(ids) {
+      expected = [...new Set(ids)];
+    },
+  };
+}
+
+/** As many of `ids` as fit in `maxBytes`. Git runs in an empty repository, so that no other's settings have a say. */
+function catFile(ids: string[], folders: string[], maxBytes: number, env: NodeJS.ProcessEnv): Map<string, Buffer> {
+  const empty = mkdtempSync(join(tmpdir(), 'longrein-git-'));
+  try {
+    for (const folder of ['refs', 'objects/info']) mkdirSync(join(empty, folder), { recursive: true });
+    writeFileSync(join(empty, 'HEAD'), 'ref: refs/heads/main\n');
+    writeFileSync(join(empty, 'objects/info/alternates'), `${folders.join('\n')}\n`);
+    if (algorithmOf(ids[0] ?? '') === 'sha256')
+      writeFileSync(
+        join(empty, 'config'),
+        '[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n',
+      );
+    const { stdout } = spawnSync('git', ['--git-dir', empty, 'cat-file', '--batch', '--buffer'], {
+      input: `${ids.join('\n')}\n`,
+      env: gitEnvironment(env),
+      maxBuffer: maxBytes,
+      timeout: GIT_TIMEOUT_MS,
+      stdio: ['pipe', 'pipe', 'ignore'],
+    });
+    return blobsIn(stdout ?? Buffer.alloc(0));
+  } finally {
+    rmSync(empty, { recursive: true, force: true });
+  }
+}
+
+/** Each is a line `ID blob SIZE`, the content and a line end; or a line `ID missing`. The last may be cut off. */
+function blobsIn(output: Buffer): Map<string, Buffer> {
+  const blobs = new Map<string, Buffer>();
+  for (let at = 0, end = output.indexOf('\n'); end >= 0; end = output.indexOf('\n', at)) {
+    const [id = '', , size] = output.toString('latin1', at, end).split(' ');
+    at = end + 1;
+    if (size === undefined) continue;
+    const content = output.subarray(at, at + Number(size));
+    if (isBlob(id, content)) blobs.set(id, content);
+    at += content.length + 1;
+  }
+  return blobs;
+}

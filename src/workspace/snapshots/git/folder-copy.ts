@@ -1,0 +1,75 @@
+// Keeping a git folder as it was at the start, and bringing back what has gone from it.
+//
+// The copy is made of hard links, which take no space. That is enough because git replaces its files rather than changing them.
+import { execFile } from 'node:child_process';
+import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { codeOf } from '../../../core/errors.ts';
+import { statOf } from '../../paths.ts';
+import { withTrustedPath } from '../../project-environment.ts';
+import { GIT_TIMEOUT_MS } from './run.ts';
+
+/** Git appends to this one, and it is the only record of the stashes. */
+export const STASH_LOG = 'logs/refs/stash';
+
+export const isGitFolder = (folder: string): boolean =>
+  ['HEAD', 'objects', 'refs'].every((name) => statOf(join(folder, name)));
+
+/** On another file system the files have to be copied, which is done up to `maxCopiedBytes`. Returns whether it is kept. */
+export async function keepGitFolder(
+  folder: string,
+  copy: string,
+  maxCopiedBytes: number,
+  env: NodeJS.ProcessEnv,
+): Promise<boolean> {
+  try {
+    rmSync(copy, { recursive: true, force: true });
+    const canLink = statOf(folder)?.dev === statOf(dirname(copy))?.dev;
+    if (!canLink && bytesIn(folder) > maxCopiedBytes) return false;
+    if (!canLink || !(await linkWithCp(folder, copy, env))) addMissing(folder, copy);
+    if (statOf(join(copy, STASH_LOG))) {
+      rmSync(join(copy, STASH_LOG));
+      copyFileSync(join(folder, STASH_LOG), join(copy, STASH_LOG));
+    }
+    return true;
+  } catch {
+    rmSync(copy, { recursive: true, force: true });
+    return false;
+  }
+}
+
+/** A repository can have many thousands of loose objects, and `cp` links them while this process walks the files. */
+const linkWithCp = (from: string, to: string, env: NodeJS.ProcessEnv): Promise<boolean> =>
+  promisify(execFile)('cp', ['-RPl', from, to], { env: withTrustedPath(env), timeout: GIT_TIMEOUT_MS }).then(
+    () => true,
+    () => false,
+  );
+
+const bytesIn = (folder: string): number =>
+  readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
+    const path = join(folder, entry.name);
+    return sum + (entry.isDirectory() ? bytesIn(path) : (statOf(path)?.size ?? 0));
+  }, 0);
+
+/** Link or copy into `to` what it lacks. Nothing that is there is replaced, and no link is followed. */
+export function addMissing(from: string, to: string): void {
+  const there = lstatSync(to, { throwIfNoEntry: false });
+  if (there && !there.isDirectory()) return;
+  if (!there) mkdirSync(to);
+  const present = new Set(there ? readdirSync(to) : []);
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (entry.isDirectory()) addMissing(source, target);
+    else if ((entry.isFile() || entry.isSymbolicLink()) && !present.has(entry.name) && !entry.name.endsWith('.lock'))
+      linkOrCopy(source, target);
+  }
+}
+
+function linkOrCopy(source: string, target: string): void {
+  try {
+    linkSync(source, target);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') copyFileSync(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  }
+}

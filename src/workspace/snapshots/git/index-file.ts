@@ -1,0 +1,82 @@
+// Which files of a work tree are exactly what git has already, as its index tells without reading them.
+import type { Stats } from 'node:fs';
+import { join } from 'node:path';
+import { statOf } from '../../paths.ts';
+import { type GitCall, gitOutput, startGit } from './run.ts';
+
+export interface TrackedFile {
+  /** Of git's blob. */
+  id: string;
+  /** As the file was when git last saw it. */
+  size: number;
+  ctimeMs: number;
+  /** Git keeps 32 bits of it. */
+  ino: number;
+  /** Git may have changed the content on its way in, or the file may have changed just as git read it. */
+  mustBeRead: boolean;
+}
+
+export const isAsInIndex = (tracked: TrackedFile, { size, ctimeMs, ino }: Stats): boolean =>
+  !tracked.mustBeRead && tracked.ctimeMs === ctimeMs && tracked.size === size && tracked.ino === ino % 2 ** 32;
+
+/** One file of `git ls-files --stage --debug -z`. Were git to print it otherwise, none would match, and all be copied. */
+const LISTED = /(\d+) (\w+) (\d)\t([^\0]*)\0 {2}ctime: (\d+):(\d+)\n.*\n.*ino: (\d+)\n.*\n {2}size: (\d+)\t.*\n/y;
+
+const FILTERED = ':(exclude,attr:!filter !ident !working-tree-encoding)';
+const WITH_LINE_END_RULES = ':(exclude,attr:!text !eol !crlf)';
+
+export interface IndexContent {
+  /** By the path from `cwd`. */
+  files: Map<string, TrackedFile>;
+  /** The files that git tracks although its ignore rules match them. */
+  ignored: string[];
+}
+
+/** Of the repository whose own git folder is `gitFolder`, as far as it lies below `cwd`. */
+export async function readIndex(gitFolder: string, call: GitCall): Promise<IndexContent> {
+  const list = async (...args: string[]): Promise<string[] | undefined> =>
+    (await gitOutput(['ls-files', '-z', ...args], call))?.split('\0').slice(0, -1);
+  const [files, ignored = [], filtered, withLineEndRules, autocrlf] = await Promise.all([
+    listIndex(statOf(join(gitFolder, 'index'))?.mtimeMs ?? 0, call),
+    list('--cached', '--ignored', '--exclude-standard'),
+    list('--', FILTERED),
+    list('--', WITH_LINE_END_RULES),
+    gitOutput(['config', '--default', 'false', 'core.autocrlf'], call),
+  ]);
+  const filesAt = (paths: Iterable<string> = files.keys()): TrackedFile[] =>
+    [...paths].flatMap((path) => files.get(path) ?? []);
+
+  for (const file of filesAt(filtered)) file.mustBeRead = true;
+  await compareSizes(filesAt(autocrlf?.trim() === 'false' ? withLineEndRules : undefined), call);
+  return { files, ignored };
+}
+
+async function listIndex(writtenAt: number, call: GitCall): Promise<Map<string, TrackedFile>> {
+  const files = new Map<string, TrackedFile>();
+  const { stdout, succeeded } = startGit(['ls-files', '--stage', '--debug', '-z'], call);
+  let rest = '';
+  for await (const chunk of stdout) {
+    const text = rest + chunk;
+    let at = 0;
+    LISTED.lastIndex = 0;
+    for (let match = LISTED.exec(text); match; match = LISTED.exec(text)) {
+      at = LISTED.lastIndex;
+      const [, mode = '', id = '', stage, path = '', seconds, nanoseconds, ino, size] = match;
+      if (stage !== '0' || !mode.startsWith('100')) continue;
+      const ctimeMs = Number(seconds) * 1000 + Number(nanoseconds) / 1e6;
+      files.set(path, { id, size: Number(size), ctimeMs, ino: Number(ino), mustBeRead: ctimeMs >= writtenAt });
+    }
+    rest = text.slice(at);
+  }
+  return (await succeeded) ? files : new Map();
+}
+
+/** Converting line ends changes a file's size, so a blob of the file's own size has not been converted. */
+async function compareSizes(files: TrackedFile[], call: GitCall): Promise<void> {
+  if (!files.length) return;
+  const input = files.map(({ id }) => `${id}\n`).join('');
+  const sizes = (await gitOutput(['cat-file', '--buffer', '--batch-check=%(objectsize)'], { ...call, input }))?.split(
+    '\n',
+  );
+  for (const [index, file] of files.entries()) if (Number(sizes?.[index]) !== file.size) file.mustBeRead = true;
+}

@@ -1,0 +1,54 @@
+// The part of a run's first snapshot that git has already. It is stored as one content: a row for each file would take longer than the walk.
+import { type FileEntry, hasContent } from '../../core/snapshots.ts';
+import { digestIn, fileEntry } from './entries.ts';
+import { isBlobId } from './git/blobs.ts';
+import type { Store } from './store.ts';
+import type { KnownFiles } from './walk.ts';
+
+/** The path of the row that names the manifest, among the changes of snapshot 0. */
+export const MANIFEST_PATH = '';
+
+export interface Manifest {
+  /** These three lists go together. A stamp is empty if the file has to be read again. */
+  paths: string[];
+  entries: FileEntry[];
+  stamps: string[];
+  /** Of the other files whose content was kept, so that they are known again after a move. */
+  otherInodes: number[];
+  takenAt: number;
+}
+
+export const isInGit = (entry: FileEntry | undefined): boolean => hasContent(entry) && isBlobId(digestIn(entry));
+
+export function manifestOf(
+  { files, ignored }: KnownFiles,
+  stamps: ReadonlyMap<string, string>,
+  inodeAt: (path: string) => number,
+  takenAt: number,
+): Manifest {
+  const manifest: Manifest = { paths: [], entries: [], stamps: [], otherInodes: [], takenAt };
+  for (const tree of [files, ignored]) {
+    for (const [path, entry] of tree) {
+      const stamp = stamps.get(path) ?? '';
+      if (isInGit(entry)) {
+        manifest.paths.push(path);
+        manifest.entries.push(entry);
+        manifest.stamps.push(stamp);
+      }
+      if (hasContent(entry) && !(stamp && isInGit(entry)))
+        manifest.otherInodes.push(stamp ? inodeIn(stamp) : inodeAt(path));
+    }
+  }
+  return manifest;
+}
+
+const inodeIn = (stamp: string): number => Number(stamp.slice(stamp.lastIndexOf(' ') + 1));
+
+export const inodesIn = ({ stamps, otherInodes }: Manifest): Set<number> =>
+  new Set([...stamps.map(inodeIn), ...otherInodes]);
+
+export const storeManifest = (manifest: Manifest, store: Store): FileEntry =>
+  fileEntry(0, store.keep(Buffer.from(JSON.stringify(manifest)), Infinity) ?? '');
+
+export const loadManifest = (entry: FileEntry, store: Store): Manifest =>
+  JSON.parse(store.content(digestIn(entry)).toString());

@@ -1,0 +1,25 @@
+// The changes of a stretch of snapshots, path by path.
+import type { Author, FileChange, Snapshots } from '../../core/snapshots.ts';
+import { keyOf } from './store.ts';
+
+/** `before` and `after` are those of the whole stretch. */
+export interface PathHistory extends FileChange {
+  changes: (Pick<FileChange, 'before' | 'after'> & { by: Author; number: number })[];
+}
+
+/** For each path that the run or a rollback changed in the snapshots after `first`, in the order of the paths. */
+export function historiesAfter(snapshots: Snapshots, first: number, last = Infinity): PathHistory[] {
+  const histories = new Map<string, PathHistory>();
+  for (const { number, by } of snapshots.list().slice(first + 1, last + 1)) {
+    for (const change of snapshots.allChangesIn(number)) {
+      const { before, after } = change;
+      const history = histories.get(keyOf(change)) ?? { ...change, changes: [] };
+      history.after = after;
+      history.changes.push({ by, number, before, after });
+      histories.set(keyOf(change), history);
+    }
+  }
+  return [...histories.values()]
+    .filter(({ changes }) => changes.some(({ by }) => by !== 'outside'))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}

@@ -1,0 +1,140 @@
+// Taking snapshots: the tracker says what has changed, and the store keeps it.
+import { lstatSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { depthOf } from '../../core/children.ts';
+import type { FileChange, Snapshot, TakeOptions } from '../../core/snapshots.ts';
+import { statOf } from '../paths.ts';
+import { digestIn, type EntryMaker, entryMaker } from './entries.ts';
+import { findRepositories, type RepositoryRecord } from './git/repositories.ts';
+import type { SnapshotHistory } from './history.ts';
+import { createIgnorer, type Ignorer } from './ignored.ts';
+import { isInGit, MANIFEST_PATH, manifestOf, storeManifest } from './manifest.ts';
+import type { SnapshotOptions } from './options.ts';
+import { keyOf, type Store } from './store.ts';
+import { CLOCK_TICK_MS, createTracker } from './tracker.ts';
+import type { KnownFiles } from './walk.ts';
+
+/** Of the quota, for git's folder where it has to be copied. */
+const SHARE_FOR_GIT = 0.25;
+
+export interface SnapshotRecorder extends KnownFiles {
+  entries: EntryMaker;
+  scan(options: { isThorough?: boolean; paths?: Iterable<string> }): Promise<void>;
+  /** Of what the scans have found. */
+  record(label: Omit<Snapshot, 'number'>, options: TakeOptions): FileChange[];
+  close(): void;
+}
+
+export function openRecorder(options: SnapshotOptions, store: Store, history: SnapshotHistory): SnapshotRecorder {
+  const { run, root, env, git, quota, usersIgnoreFile } = options;
+  const { list } = history;
+  const start = store.start();
+  const beganAt = Date.now() - CLOCK_TICK_MS;
+  const rootInode = statOf(root)?.ino;
+  const known = history.filesAt(list.length);
+  const stamps = stampsFor(known, store, history);
+  const ignorer = createIgnorer(root, usersIgnoreFile, start);
+  const finder = findRepositories({
+    root,
+    env,
+    copiesFolder: depthOf(run) ? undefined : git?.copiesFolder,
+    maxCopiedBytes: quota * SHARE_FOR_GIT,
+    follow: ignorer.track,
+    refersToGit: git !== undefined,
+  });
+  let repositories: RepositoryRecord[] | undefined;
+  /** By `keyOf`. Until the first snapshot, everything is. */
+  const unrecorded = new Map<string, FileChange>();
+
+  let startingBlobs: Map<string, string> | undefined;
+  function blobAt(path: string): string | undefined {
+    const entry = known.files.get(path);
+    if (entry && isInGit(entry)) return digestIn(entry);
+    if (!list.length) return undefined;
+    const { paths = [], entries = [] } = (!startingBlobs && history.manifest()) || {};
+    startingBlobs ??= new Map(paths.map((each, index) => [each, entries[index] ?? '']));
+    return digestIn(startingBlobs.get(path) ?? '') || undefined;
+  }
+
+  const entries = entryMaker({ ...options, store, indexed: (path) => finder.tracked.get(path), blobAt });
+  const tracker = createTracker({
+    ...options,
+    ...known,
+    stamps,
+    entries,
+    ignorer: start && !start.repositories ? withoutIgnoredFiles(ignorer) : ignorer,
+    tracked: () => finder.tracked,
+    onChange(change) {
+      if (list.length)
+        unrecorded.set(keyOf(change), { ...(unrecorded.get(keyOf(change)) ?? change), after: change.after });
+    },
+  });
+
+  function firstChanges(): FileChange[] {
+    const inodeAt = (path: string): number => statOf(join(root, path))?.ino ?? 0;
+    const manifest = manifestOf(known, stamps, inodeAt, beganAt);
+    const changes: FileChange[] = [{ path: MANIFEST_PATH, after: storeManifest(manifest, store) }];
+    for (const [path, after] of known.files) if (!isInGit(after)) changes.push({ path, after });
+    for (const [path, after] of known.ignored) changes.push({ path, after, isIgnored: true });
+    return changes;
+  }
+
+  function isDue({ path, after }: FileChange, { upTo, withDeletions, since }: TakeOptions): boolean {
+    if (since !== undefined) return changedAt(join(root, path)) > since;
+    return upTo === undefined || (withDeletions && !after) || changedAt(join(root, path)) <= upTo;
+  }
+
+  return {
+    ...known,
+    entries,
+
+    async scan({ isThorough, paths }) {
+      const isFirst = !list.length && !repositories;
+      await tracker.scan({ isThorough, paths, onRepository: isFirst ? finder.add : undefined });
+      if (isFirst) repositories = await finder.finish();
+    },
+
+    record(label, when) {
+      // A workspace that has moved during the scan looks as if everything had been deleted.
+      if (statOf(root)?.ino !== rootInode) return [];
+      const due = list.length ? [...unrecorded.values()].filter((change) => isDue(change, when)) : firstChanges();
+      const changes = due.filter(({ before, after }) => before !== after).sort((a, b) => (a.path < b.path ? -1 : 1));
+      if (changes.length) {
+        const snapshot = { ...label, number: list.length };
+        store.record(snapshot, changes, { ...ignorer.freeze(), repositories }, stamps);
+        list.push(snapshot);
+      }
+      for (const change of due) unrecorded.delete(keyOf(change));
+      return changes.filter(({ path }) => path !== MANIFEST_PATH);
+    },
+
+    close: tracker.close,
+  };
+}
+
+/** Were they followed from the middle of a run, they would look like its own new files. */
+const withoutIgnoredFiles = (ignorer: Ignorer): Ignorer => ({
+  ...ignorer,
+  kindOf: (path, place) => (ignorer.kindOf(path, place) === 'work' ? 'work' : 'skipped'),
+});
+
+/** A new run reads every file that git does not have, so that it rests on no content that has been damaged since. */
+function stampsFor({ files, ignored }: KnownFiles, store: Store, history: SnapshotHistory): Map<string, string> {
+  const stamps = new Map<string, string>();
+  if (!history.list.length) return stamps;
+  const { paths = [], entries = [], stamps: atStart = [] } = history.manifest() ?? {};
+  for (const [index, path] of paths.entries())
+    if (atStart[index] && files.get(path) === entries[index]) stamps.set(path, atStart[index]);
+  for (const { path, stamp, thing } of store.sightings())
+    if ((files.get(path) ?? ignored.get(path)) === thing) stamps.set(path, stamp);
+  return stamps;
+}
+
+/** A path that has gone went no later than the last change to the folder above it. */
+function changedAt(path: string): number {
+  try {
+    return Math.floor(lstatSync(path).ctimeMs);
+  } catch {
+    return changedAt(dirname(path));
+  }
+}
