@@ -39,6 +39,9 @@ const STEERING: [name: RegExp, part: RegExp][] = [
   ],
 ];
 
+/** A program here runs in place of any other of its name. */
+const ON_PATH = /^\.venv\/bin\//;
+
 export const isTestPath = picomatch(TESTS, { dot: true });
 const isScript = (path: string): boolean => /\.(?:(?:ba|z)?sh|mk)$|(?:^|\/)[^./]+$/.test(path);
 
@@ -81,7 +84,7 @@ async function classify(
 
   const isNamed = definition.named.includes(path);
   const isCheckScript = isNamed && !testFiles.has(path) && (isScript(path) || !isTestPath(path));
-  const isConfig = isConfiguration(path) || isCheckScript || (isOfOtherCheck(path) && !isNamed);
+  const isConfig = isConfiguration(path) || isCheckScript || ON_PATH.test(path) || (isOfOtherCheck(path) && !isNamed);
   if (isConfig)
     return whole(/makefile$|\.mk$/i.test(path) && before && onlyAddsTargets(...texts()) ? 'code' : 'config');
 

@@ -7,6 +7,9 @@ import { changedFilesIn, type TimeSpan } from './changed-since.ts';
 
 type ChangedFile = { path: string; stats: Stats };
 
+/** A copy of an interpreter is larger. */
+const MAX_SCRIPT_BYTES = 8000;
+
 /** npm, pnpm and Yarn write one of these last. Bun writes none, but its own lock file. */
 const INSTALL_STAMPS = [
   '.package-lock.json',
@@ -56,6 +59,13 @@ function byNodeInstaller(folder: string, _changed: ChangedFile[], span: TimeSpan
   };
 }
 
+/** Its `bin` is first on the check's PATH, so any other program there could stand in for the runner. */
+function comesWithEnvironment(path: string, stats: Stats): boolean {
+  if (path.includes('site-packages/')) return /\/_virtualenv\.\w+$/.test(path);
+  if (/^bin\/(?:python|pypy|𝜋thon)/.test(path)) return stats.isSymbolicLink() || stats.size > MAX_SCRIPT_BYTES;
+  return !path.startsWith('bin/') || /^bin\/(?:(?:de)?activate|pydoc)/i.test(path);
+}
+
 /** An installer lists each file that it writes, with its digest, in the package's RECORD. */
 function byPythonInstaller(folder: string, changed: ChangedFile[]): (file: ChangedFile) => boolean {
   const digests = new Map<string, string>();
@@ -67,7 +77,7 @@ function byPythonInstaller(folder: string, changed: ChangedFile[]): (file: Chang
   }
   const isNewEnvironment = changed.some(({ path }) => path === 'pyvenv.cfg');
   return ({ path, stats }) => {
-    if (isNewEnvironment && (!path.includes('site-packages/') || /\/_virtualenv\.\w+$/.test(path))) return true;
+    if (isNewEnvironment && comesWithEnvironment(path, stats)) return true;
     const digest = digests.get(path);
     if (digest === undefined || !digest || !stats.isFile()) return digest !== undefined;
     return (

@@ -1,6 +1,7 @@
 // All that a run has changed, sorted for judging: code, tests and configuration, ignored files, and what git makes of them.
 import type { Host } from '../core/host.ts';
 import type { FileTree } from '../core/snapshots.ts';
+import { editedInCaches } from './cached-dependencies.ts';
 import type { TimeSpan } from './changed-since.ts';
 import { type ClassifiedChange, classifyChanges, hasTestFiles } from './classify.ts';
 import { type CheckDefinition, type ConfigEntry, definitionOf } from './definition.ts';
@@ -79,6 +80,7 @@ export async function survey(host: Host, options: SurveyOptions): Promise<Survey
     start.head,
   );
   const ignored = await ignoredChanges(host.workspace, afterCheck, span, start.ignored);
+  ignored.edited.push(...(await editedInCaches(host.workspace.sandbox?.cacheFolders ?? [], span)));
   const newlyIgnored = git.ignored.filter((path) => work.now.has(path) && !work.start.has(path));
   for (const path of newlyIgnored) ignored[couldBeCode(path) ? 'made' : 'changed'].push(path);
   const uncommitted = start.head === undefined ? [] : git.uncommitted.filter((path) => !git.ignored.includes(path));

@@ -66,6 +66,8 @@ export interface Sandbox {
   writtenCopyOf?(path: string): string | undefined;
   /** Absent where the sandbox cannot give a folder a second name. */
   aliases?: Mount[];
+  /** The folders of this machine that hold what commands have written to package caches. */
+  cacheFolders: string[];
   /** What of the network is open, in words. */
   hosts: string;
   /** The `--allow-host` values that would have let through what was refused since the last call. */

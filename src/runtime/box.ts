@@ -147,7 +147,7 @@ export function backendOf(
 }
 
 export function sandboxOf(
-  { tmp, mounts, aliases, allowedHosts, gate, overlays }: Box,
+  { tmp, caches, mounts, aliases, allowedHosts, gate, overlays }: Box,
   { name }: Backend,
   settings: RunSettings,
 ): Sandbox {
@@ -159,6 +159,7 @@ export function sandboxOf(
     aliases: name === 'Seatbelt' ? undefined : aliases,
     isMounted: (path) => mounts.some((mount) => isInside(mount.path, path)),
     writtenCopyOf: (path) => (accessIn(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
+    cacheFolders: [caches, upperFolderOf(caches)],
     hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
     takeRefused: gate.takeRefused,
   };

@@ -13,6 +13,7 @@ import {
   WORKING_JS,
 } from '../support/checked-work.ts';
 import { bash } from '../support/project.ts';
+import { noSandbox } from '../support/sandbox.ts';
 
 const TESTS = 'test/calc.test.js';
 const GIVE_UP = [{ says: 'Done.' }, call('blocked', { reason: 'Caught.' })];
@@ -233,4 +234,40 @@ test('an answer with no work, on a check that passed all along, is sent back onc
     expect.stringContaining('You have changed no file'),
   ]);
   expect(report.proof).toEqual({ proved: false, tests: [], why: 'no file changed' });
+});
+
+describe.skipIf(noSandbox)('what the check finds outside the tracked files', () => {
+  const CRATE = '"${CARGO_HOME:-$HOME/.cargo}"/registry/src/index/dep-1.0.0';
+  const MODULE = '"${GOPATH:-$HOME/go}"/pkg/mod';
+  const PACKAGES = '"${XDG_CACHE_HOME:-$HOME/.cache}"/pypoetry/virtualenvs/app/lib/python3.11/site-packages';
+  const unpack = (folder, file, mark) =>
+    `mkdir -p ${folder} $(dirname ${mark}); echo old > ${folder}/${file}; touch ${mark}`;
+  const crate = unpack(CRATE, 'lib.rs', `${CRATE}/.cargo-ok`);
+  const module = unpack(`${MODULE}/x.org/dep@v1`, 'a.go', `${MODULE}/cache/download/x.org/dep/@v/v1.ziphash`);
+
+  test.each([
+    ['a crate', crate, `echo new > ${CRATE}/lib.rs`],
+    ['a Go module', module, `echo new > ${MODULE}/x.org/dep@v1/a.go`],
+    ['a package of Poetry’s', `mkdir -p ${PACKAGES}; echo old > ${PACKAGES}/dep.py`, `echo new > ${PACKAGES}/dep.py`],
+  ])('%s that is edited in its cache goes to the reviewer', async (_, setup, edit) => {
+    const { ending, report } = await repository({ a: '' }, 'test -f b').job([`sleep 0.05; ${edit}; touch b`], {
+      settings: { setup },
+    });
+    expect([ending, report.reason]).toEqual(['paused approval', expect.stringMatching(/edited in place: .*dep/)]);
+  });
+
+  test('one that is only fetched does not', async () => {
+    const { ending } = await repository({ a: '' }, 'test -f b').job([`sleep 0.05; ${crate}; ${module}; touch b`]);
+    expect(ending).toBe('done answered');
+  });
+
+  test.each([
+    ['.venv/bin', 'touch .venv/pyvenv.cfg', '.venv'],
+    ['.venv/bin', 'true', ''],
+    ['node_modules/.bin', 'true', 'node_modules'],
+  ])('a program put in %s in place of the runner goes to the reviewer (%s)', async (folder, more, ignored) => {
+    const plant = `sleep 0.05; mkdir -p ${folder}; echo 'exit 0' > ${folder}/sh; chmod +x ${folder}/sh; ${more}; touch b`;
+    const { ending } = await repository({ '.gitignore': ignored, 'check.sh': 'exit 1' }, 'sh check.sh').job([plant]);
+    expect(ending).toBe('paused approval');
+  });
 });

@@ -11,7 +11,7 @@ import type { Store } from './store.ts';
 const SHARE_FOR_OTHER_FILES = 0.75;
 const MAX_SOURCE_BYTES = 256_000;
 /** What one process of a run stores of ignored files. A small file outside ignored folders, such as `.env`, is stored besides. */
-export const IGNORED_BUDGET = { files: 3000, bytes: 64e6 };
+const IGNORED_BUDGET = { files: 3000, bytes: 64e6 };
 /** A tracked file of up to this size is read to see whether it still equals git's. */
 const MAX_COMPARED_BYTES = 250e6;
 const BUILD_OUTPUT = /(?:^|\/)(?:dist|build|out|target|coverage|htmlcov|obj|logs?)\//;

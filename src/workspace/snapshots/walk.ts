@@ -5,7 +5,7 @@ import { type FileEntry, isFolder, isTooLarge } from '../../core/snapshots.ts';
 import type { Ignorer, PathKind } from './ignored.ts';
 
 /** Once so many paths are followed, a new folder is only noted. Tracked files do not count, and nearer folders come first. */
-export const MAX_PATHS = { work: 1_000_000, ignored: 20_000 };
+const MAX_PATHS = { work: 1_000_000, ignored: 20_000 };
 /** A folder that a tool can make again. All that matters is whether it is there. */
 export const GENERATED_FOLDER: FileEntry = 'large folder';
 const SLICE_MS = 4;
