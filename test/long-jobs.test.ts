@@ -108,30 +108,43 @@ describe('plan', () => {
   test('is changed piece by piece, in any spelling, and shown in the report and in two files', async () => {
     const work = project();
     const both = {
-      calls: [...plan({ items: ['Ship'] }).calls, ...plan({ items: [{ content: 'Rest', status: 'cancelled' }] }).calls],
+      calls: [
+        ...plan({ items: ['Ship'] }).calls,
+        ...plan({ items: [{ content: 'Rest', status: 'cancelled', why: 'No time.' }] }).calls,
+      ],
     };
     const finish = plan({
       items: [
         { id: '1', state: 'completed' },
         { text: 'Print', state: 'done' },
-        { id: 3, state: 'dropped' },
+        { id: 3, state: 'dropped', reason: 'Not asked for.' },
       ],
     });
     const { report, results } = await work.run(steps([two, both, plan({ items: [{ id: 9, state: 'done' }] }), finish]));
     expect(results[3].text).toContain('there is no item 9');
     const file = (name) => readFileSync(`${work.home}/runs/${report.id}/${name}`, 'utf8');
     expect(file('plan.md')).toContain(
-      '1. [done] Parse (done when: tests pass)\n2. [done] Print\n3. [dropped] Ship\n4. [dropped] Rest\n## Decisions\n1. No new dependency.',
+      '1. [done] Parse (done when: tests pass)\n2. [done] Print\n3. [dropped] Ship (because: Not asked for.)\n4. [dropped] Rest (because: No time.)\n## Decisions\n1. No new dependency.',
     );
     expect(file('progress.md')).toContain('- Step 4, done: Parse');
     expect((await work.cli('show', 'last')).stdout).toMatch(/Plan +2 of 4 done\n +1. \[done\] Parse/);
   });
 
-  test('sends an early "done" back three times, without running the check for it', async () => {
+  test('sends an early "done" back three times without running the check, and then fails', async () => {
     const work = project();
     const { report, requests } = await work.run(steps([two]), { settings: { verify: 'echo >> ../checks' } });
     expect(news(requests[2])).toMatch(/2 open items.*Parse.*Print/s);
-    expect([report.outcome, report.steps, work.read('../checks')]).toEqual(['done', 6, '\n\n']);
+    expect([report.cause, report.steps, work.read('../checks')]).toEqual(['open-plan', 5, '\n']);
+    expect(report).toMatchObject({ outcome: 'failed', reason: expect.stringMatching(/2 open items.*Parse, Print/) });
+  });
+
+  test('lets a resumed run drop an item only with a reason, which the report shows', async () => {
+    const work = project();
+    await work.run(steps([plan({ items: [`Port ${'every single part '.repeat(12)}`] })]));
+    const drop = (reason) => plan({ items: [{ id: 1, state: 'dropped', reason }] });
+    const { report, results } = await work.resume(steps([drop(' '), drop('Upstream has ported it.')]));
+    expect([results[0].text, report.outcome]).toEqual([expect.stringContaining('give its reason'), 'done']);
+    expect((await work.cli('show', 'last')).stdout).toMatch(/\[dropped\] Port .*because: Upstream has ported it/);
   });
 
   test('has a budget', async () => {

@@ -2,16 +2,17 @@
 
 import * as z from 'zod';
 import { type Draft, message } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, deny } from '../../core/feature.ts';
+import { type Context, defineEvent, defineFeature, deny, type Halt, stop } from '../../core/feature.ts';
 import { offers } from '../../core/host.ts';
 import { startsWriter } from '../../core/roles.ts';
-import { estimateTokens, oneLine } from '../../core/text.ts';
+import { count, estimateTokens, listed, oneLine } from '../../core/text.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { change, changed, changeOf, input, isOpen, lineOf, type Plan, textOf } from './plan.ts';
 import * as words from './words.ts';
 
 /** In a row, with no item closed in between. */
 const MOST_REMINDERS = 3;
+const OPEN_PLAN = 'open-plan';
 /** The plan is in every request, so it may take this many tokens, and this share of the window. */
 const LARGEST = { tokens: 6000, share: 0.15 };
 
@@ -90,6 +91,8 @@ export const plan = defineFeature<Own, typeof settings>({
     }
     if (reminded.is(event)) own.reminders++;
     if (event.type === 'message' && event.from === 'user') own.reminders = 0;
+    // A helper's result may close an item, and a run that failed for its plan gets new reminders when it is resumed.
+    if (event.type === 'child.ended' || (event.type === 'run.ended' && event.cause === OPEN_PLAN)) own.reminders = 0;
     if (entered.is(event)) return { ...own, phase: event.data, reminders: 0 };
     if (event.type === 'context.compacted' && event.summary) own.milestones = event.summary.milestones;
     return own;
@@ -114,7 +117,10 @@ export const plan = defineFeature<Own, typeof settings>({
     if (run.isAttended) return {};
     const open = own.items.filter(isOpen);
     const reminder = own.phase === 'planning' ? words.NO_PLAN_YET : open.length ? words.stillOpen(open) : undefined;
-    return reminder && own.reminders < MOST_REMINDERS ? { events: [reminded(null), message('plan', reminder)] } : {};
+    if (reminder && own.reminders < MOST_REMINDERS) return { events: [reminded(null), message('plan', reminder)] };
+    // An answer also waits for helpers, after which the model goes on.
+    const isLastWord = run.answer !== undefined && Object.values(run.children).every(({ ending }) => ending);
+    return open.length && isLastWord ? { verdict: failureFor(open) } : {};
   },
 
   onClose: publish,
@@ -124,12 +130,19 @@ export const plan = defineFeature<Own, typeof settings>({
   report({ items, decisions }) {
     if (!items.length && !decisions.length) return undefined;
     const done = `${items.filter(({ state }) => state === 'done').length} of ${items.length} done`;
-    const lines = [...items.map(lineOf), ...decisions.map((each) => `Decided: ${each}`)].map((line) =>
-      oneLine(line, 140),
-    );
+    const lines = [
+      ...items.map((item) => oneLine(lineOf({ ...item, text: oneLine(item.text, 130) }), item.reason ? 600 : 140)),
+      ...decisions.map((each) => oneLine(`Decided: ${each}`, 140)),
+    ];
     return { label: 'Plan', text: [done, ...lines].join('\n'), value: { items, decisions } };
   },
 });
+
+function failureFor(open: Plan['items']): Halt {
+  const texts = open.map(({ text }) => oneLine(text, 80));
+  const what = `${count(open.length, 'open item')} in its plan, after ${MOST_REMINDERS} reminders`;
+  return stop(OPEN_PLAN, `The model stopped with ${what}: ${listed(texts, 5)}. Resuming sends it back to them.`);
+}
 
 async function publish({ own, run, host: { outputs } }: Context<Own>): Promise<void> {
   if (!textOf(own) && !own.milestones.length) return;

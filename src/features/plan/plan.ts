@@ -3,7 +3,14 @@ import * as z from 'zod';
 import { spelling } from '../../core/text.ts';
 
 const state = z.enum(['pending', 'active', 'done', 'dropped']);
-const item = z.object({ id: z.int(), text: z.string(), criteria: z.string().optional(), state });
+const item = z.object({
+  id: z.int(),
+  text: z.string(),
+  criteria: z.string().optional(),
+  state,
+  /** Why it was dropped. */
+  reason: z.string().optional(),
+});
 export type Item = z.infer<typeof item>;
 
 /** What is new or different. */
@@ -34,13 +41,14 @@ const STATES: Record<string, string> = {
 function inOurWords(given: unknown): unknown {
   if (typeof given === 'string') return { text: given };
   if (typeof given !== 'object' || !given) return given;
-  const { title, content, step, status, acceptance, ...rest } = Object.fromEntries(
+  const { title, content, step, status, acceptance, why, ...rest } = Object.fromEntries(
     Object.entries(given).filter(([, value]) => value !== null),
   );
   const word = rest.state ?? status;
   return {
     text: title ?? content ?? step,
     criteria: acceptance,
+    reason: why,
     ...rest,
     state: typeof word === 'string' ? (STATES[spelling(word)] ?? word) : word,
   };
@@ -64,7 +72,11 @@ export function changeOf(plan: Plan, { items = [], decisions = [], retract = [] 
         `Not changed: ${given.id === undefined ? 'a new item needs a text' : `there is no item ${given.id}`}.`,
       );
     const id = old?.id ?? given.id ?? Math.max(0, ...all.keys()) + 1;
-    const next = { id, text, criteria: given.criteria ?? old?.criteria, state: given.state ?? old?.state ?? 'pending' };
+    const state = given.state ?? old?.state ?? 'pending';
+    const reason = state === 'dropped' ? given.reason?.trim() || old?.reason : undefined;
+    if (state === 'dropped' && old?.state !== 'dropped' && !reason)
+      throw new Error(`Not changed: to drop item ${id}, give its reason. The user will read it.`);
+    const next = { id, text, criteria: given.criteria ?? old?.criteria, state, reason };
     all.set(id, next);
     return next;
   });
@@ -81,8 +93,8 @@ export const changed = (plan: Plan, { items, decisions, retracted }: Change): Pl
   decisions: [...plan.decisions.filter((each) => !retracted.includes(each)), ...decisions],
 });
 
-export const lineOf = ({ id, text, criteria, state }: Item): string =>
-  `${id}. [${state}] ${text}${criteria ? ` (done when: ${criteria})` : ''}`;
+export const lineOf = ({ id, text, criteria, state, reason }: Item): string =>
+  `${id}. [${state}] ${text}${reason ? ` (because: ${reason})` : criteria ? ` (done when: ${criteria})` : ''}`;
 
 export function textOf({ items, decisions }: Plan): string {
   const decided = decisions.map((each, index) => `${index + 1}. ${each}`);

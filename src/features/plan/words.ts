@@ -18,7 +18,7 @@ export const GOOD_MOMENT = 'The context is over half full, and a finished item i
 
 export const stillOpen = (open: Item[]): string =>
   `Not done: your plan has ${count(open.length, 'open item')}.\n${open.slice(0, 20).map(lineOf).join('\n')}\n` +
-  'Finish them, or mark them done or dropped with plan.';
+  'Finish them and mark them done with plan, or mark them dropped with a reason. Otherwise the run fails.';
 
 export const tooLong = (tokens: number): string =>
   `Not changed: the plan would pass its ${count(tokens, 'token')}. Shorten the texts and criteria of finished items, ` +
