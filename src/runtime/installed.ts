@@ -13,6 +13,7 @@ import type { Hook } from '../features/hooks/config.ts';
 import type { MadeTool } from '../features/made-tools/index.ts';
 import { entriesOf, type Server, serversIn } from '../features/mcp/config.ts';
 import { type Skill, skillsAt } from '../features/skills/files.ts';
+import { ROLES } from '../features/team/built-in.ts';
 import type { Env } from '../models/providers.ts';
 import { statOf } from '../workspace/paths.ts';
 import { isThere, namesIn, readJsonFields, readJsonObject } from '../workspace/user-files.ts';
@@ -20,6 +21,7 @@ import { type Plugin, readPlugin, rolesAt } from './plugin.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
 import { configOf } from './settings.ts';
+import { withoutTrust } from './untrusted-roles.ts';
 
 export interface Installed {
   servers: Server[];
@@ -107,6 +109,19 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
     return [];
   }
 
+  function asFarAsTrusted(roles: Role[], others: Role[]): Role[] {
+    const narrowed = roles.map((role) => withoutTrust(role, others));
+    const wider = roles.filter((role, index) => role !== narrowed[index]);
+    const content = wider.map(({ name, model, tools }) => [name, model, tools]);
+    if (trust && wider.length) project.trust('trustedRoles', content);
+    if (!wider.length || project.trusts('trustedRoles', content)) return roles;
+    const names = wider.map(({ name }) => name);
+    warn(
+      `These roles of this folder are not trusted, so they choose no model, and have no more tools than a role that they replace: ${listed(names, 10)}. Read them, and pass --trust once.`,
+    );
+    return narrowed;
+  }
+
   const usersHome = env.HOME || homedir();
   const within = (base: string, names: string): string[] => names.split(' ').map((name) => join(base, name));
   const projects = upFrom(folder).flatMap((each) => within(each, '.longrein .agents .claude .codex'));
@@ -117,6 +132,9 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
     ...(await read(bases, 'skills', (path) => skillsAt(path, 'skill', { warn }))),
     ...(await read(bases, 'commands', (path) => skillsAt(path, 'command', { warn }))),
   ];
+  const rolesIn = (bases: string[]): Promise<Role[]> => read(bases, 'agents', (path) => rolesAt(path, '', warn));
+  const foldersOwn = projects.filter((base) => !users.includes(base));
+  const usersRoles = [...(await rolesIn(users)), ...plugins.flatMap(({ roles }) => roles)];
   const usersSkills = await skillsIn(users);
   const shelves = users
     .flatMap((base) => within(base, 'skills commands'))
@@ -131,15 +149,8 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
       ...plugins.flatMap(({ servers }) => servers),
     ]),
     place: { home, env },
-    skills: firstOfEach([
-      ...(await skillsIn(projects.filter((base) => !users.includes(base)))),
-      ...usersSkills,
-      ...plugins.flatMap(({ skills }) => skills),
-    ]),
-    roles: firstOfEach([
-      ...(await read([...projects, ...users], 'agents', (path) => rolesAt(path, '', warn))),
-      ...plugins.flatMap(({ roles }) => roles),
-    ]),
+    skills: firstOfEach([...(await skillsIn(foldersOwn)), ...usersSkills, ...plugins.flatMap(({ skills }) => skills)]),
+    roles: firstOfEach([...asFarAsTrusted(await rolesIn(foldersOwn), [...usersRoles, ...ROLES]), ...usersRoles]),
     teams: await read([...projects, ...users], 'teams', (path) => rolesAt(path, '', warn)),
     hooks: plugins.flatMap(({ hooks }) => hooks),
     tools: project.tools(),

@@ -13,12 +13,13 @@ const decisions = z.looseObject({
   grants: z.array(z.string()).default([]),
   trusted: z.string().optional(),
   trustedServers: z.string().optional(),
+  trustedRoles: z.string().optional(),
   tools: z.array(madeTool).default([]),
 });
 type Decisions = z.infer<typeof decisions>;
 
-/** The folder's settings, or its MCP servers. */
-type Trusted = 'trusted' | 'trustedServers';
+/** The folder's settings, its MCP servers, or its roles for helpers. */
+type Trusted = 'trusted' | 'trustedServers' | 'trustedRoles';
 
 export interface Project {
   grants(): string[];

@@ -1,19 +1,10 @@
-// A folder's own settings come from whoever wrote the folder. Until the user trusts them, only harmless ones count.
+// A folder's own settings come from whoever wrote the folder. Until the user trusts them, they can only tighten limits and guards.
 import type * as z from 'zod';
 import { spelling } from '../core/text.ts';
 import { projectAt } from './project.ts';
 import type { Site } from './runs.ts';
 import { type Given, type RunSettings, resolveSettings, standingLayers } from './settings.ts';
-
-const names = (text: string): Set<string> => new Set(text.split(/\s+/).map(spelling));
-
-/** Whatever is on neither list needs trust, so a new setting does until someone has thought about it. */
-const HARMLESS =
-  names(`deny ask protect effort keepSteps readLines planFirst preset disable contextWindow maxOutputTokens
-  stallTimeout retryTime verifyTimeout review fresh team strategy showTools notes`);
-/** They may be set, but may not override the user's own choice. */
-const HARMLESS_IF_UNSET = names('model maxSteps maxCost maxTime timeout cpu concurrency');
-const MODES = ['read-only', 'ask', 'auto', 'full'];
+import { countsWithoutTrust } from './untrusted-settings.ts';
 
 export interface Resolved {
   settings: RunSettings;
@@ -29,13 +20,14 @@ export async function settingsAt(
   trust = false,
 ): Promise<Resolved> {
   const { user, project, variables } = await standingLayers(schema, folder, env);
-  const [users, both] = [resolveSettings(schema, user), resolveSettings(schema, [...user, ...project])];
+  const users = resolveSettings(schema, user);
 
-  function isHarmless({ name, value }: Given): boolean {
-    const word = spelling(name);
-    if (word === 'permission') return MODES.indexOf(String(both.permission)) <= MODES.indexOf(String(users.permission));
-    const isUnset = !user.some((each) => spelling(each.name) === word);
-    return value === null ? isUnset : HARMLESS.has(word) || (HARMLESS_IF_UNSET.has(word) && isUnset);
+  function isHarmless(setting: Given): boolean {
+    const withIt = resolveSettings(schema, [...user, setting]);
+    const name = Object.keys(schema.shape).find((known) => spelling(known) === spelling(setting.name)) ?? '';
+    // A null would also take back what the user's profile has set.
+    if (setting.value === null) return !users.profile && JSON.stringify(withIt) === JSON.stringify(users);
+    return countsWithoutTrust(name, users, withIt);
   }
   const risky = project.filter((each) => !isHarmless(each));
   const content = risky.map(({ name, value }) => [spelling(name), value]).sort();
