@@ -29,7 +29,7 @@ describe('run', () => {
       ...flags,
     );
     expect([code, stdout]).toEqual([0, 'Made it.\n']);
-    expect(stderr).toContain('Limits: 8h of running time.');
+    expect(stderr).toContain('Limits: 8h of running time, $50.00.');
     expect(stderr).toMatch(/^ +1 +[\d.]+s +ctx +1% +\$0.0071 +bash touch answer$/m);
     expect(stderr).toMatch(
       /Outcome +done.*Check +test -f answer: passed.*Files +1 changed: answer \(added\).*Steps +2.*2,000 in \(60% from the cache\), 100 out.*\$0.0142/s,

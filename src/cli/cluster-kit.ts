@@ -27,7 +27,7 @@ export { findRun, readRun, refuseChild, siteOf } from '../runtime/runs.ts';
 export { maskerFor } from '../runtime/secrets.ts';
 export { configOf, homeOf } from '../runtime/settings.ts';
 export { tail } from '../runtime/tail.ts';
-export { chargeOf, directionsIn, sharedBy } from '../runtime/tree.ts';
+export { chargeOf, directionsIn, sharedBy, sharedInScope } from '../runtime/tree.ts';
 export { withModule } from '../runtime/tuning.ts';
 export { version } from '../runtime/version.ts';
 export { setGoing } from '../runtime/wiring.ts';

@@ -132,7 +132,7 @@ async function model(id: string, settings: RunSettings, env: Env): Promise<Findi
     }
     const prices =
       result.cost === undefined
-        ? warn('prices', 'Not known. --prices gives them; --max-cost needs them.')
+        ? warn('prices', 'Not known, so nothing limits the cost. --prices gives them.')
         : ok('prices', 'Known.');
     return [ok('endpoint', `${baseUrl} answers.`), toolCalling(result), windowOf(opened), prices];
   });

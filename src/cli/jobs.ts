@@ -1,5 +1,5 @@
 // `project` and `graph`.
-import { milliseconds } from '../core/duration.ts';
+import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { Graph } from '../jobs/graph/graph.ts';
 import { readGraph } from '../jobs/graph/read.ts';
@@ -38,14 +38,7 @@ export async function graphCommand(file: string, flags: Flags): Promise<void> {
   await follow(flags, site, (options) => startRun(graph.goal, options, program));
 }
 
-/** A file can lower the user's limits, and raises only the default one on time, so that a long graph degrades rather than pauses. */
-function limited(
-  { maxCost, maxTime }: RunSettings,
-  { enforced: { max_cost, max_duration = '1s' } }: Graph,
-): JsonObject {
-  const hours = Math.min(Math.ceil((1.1 * milliseconds(max_duration)) / 3_600_000), 24 * 24);
-  return {
-    maxCost: max_cost ? Math.min(max_cost, maxCost ?? max_cost) : maxCost,
-    maxTime: maxTime === '8h' && hours > 8 ? `${hours}h` : maxTime,
-  };
+/** A graph's file comes with its folder, so it can lower a limit and never raise one, whether the user's or the default. */
+function limited({ maxCost }: RunSettings, { enforced: { max_cost } }: Graph): JsonObject {
+  return { maxCost: max_cost ? Math.min(max_cost, maxCost ?? DEFAULT_MAX_COST) : maxCost };
 }

@@ -1,6 +1,7 @@
 // The one primitive for work that is larger than a run: a run starts others, its children, and they form a tree.
 //
 // All that passes between a parent and a child is JSON, so that a child need not be in its parent's process.
+import type { BudgetScope } from './budget.ts';
 import type { Ending, RunEvent } from './events.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { Usage } from './model.ts';
@@ -30,6 +31,8 @@ export type Terms = {
   otherChecks?: { files: string[]; entries: { file: string; keys: string[] }[] };
   /** Its place in a team. `shared` is the folder that its work ends up in. */
   member?: { name: string; depth: number; shared: string };
+  /** The default limit on cost counts what it and its helpers spend, and not the whole tree. */
+  budgetScope?: BudgetScope;
   apart?: Apart;
 };
 
@@ -109,6 +112,8 @@ export interface Tree {
   askParent(request: JsonObject, signal?: AbortSignal): Promise<Json>;
   /** In US dollars. */
   cost(): Promise<number>;
+  /** The budget scope that this run works in, if any, with all that has been spent in it so far. */
+  budgetScope(): Promise<BudgetScope | undefined>;
   /** Whether the run may take one more step. Those that others have claimed count too, so that together they cannot pass `most`. */
   claimStep(most?: number): Promise<boolean>;
   /** Fires when the tree is stopping. Work under way may finish, and none may begin: throw its reason instead. */

@@ -58,6 +58,7 @@ export function sessionOf(
       history: children.history,
       askParent: async (request, until = signal) => askParent?.(request, until) ?? null,
       cost: shared.cost,
+      budgetScope: shared.budgetScope,
       claimStep: (most = Infinity) => shared.claimStep(recorder.state.id, most),
       halting: shared.halting,
       directions: shared.directions,

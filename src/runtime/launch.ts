@@ -21,7 +21,7 @@ import type { Launched } from './children.ts';
 import { featuresWith, toolsOf } from './features.ts';
 import type { Parts } from './host.ts';
 import { type Installed, installedAt } from './installed.ts';
-import { carriedOver, modelsFor, notesFor, openFromSettings } from './models.ts';
+import { carriedOver, modelsFor, modelsNamedIn, notesFor, openFromSettings, unknownPrices } from './models.ts';
 import { settingsInCopy } from './origins.ts';
 import { remoteOf } from './remote.ts';
 import { hasUnread, refuseChild, type Site, unreadOf } from './runs.ts';
@@ -102,7 +102,7 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
   const { settings, installed, features, notices } = await equip(task, options, program);
   site.masker.learn(site.folder, installed.servers.flatMap(secretsOf));
   const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
-  const { setup, model } = await setUp(
+  const { setup, model, unpriced } = await setUp(
     { ...settings, model: settings.model ?? picked?.id },
     features,
     options,
@@ -123,8 +123,8 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
     ];
     if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
-    const notes = [...notices, worktree?.note, ...(placed?.notices ?? []), ...installed.warnings].flatMap((text) =>
-      text ? [notice(text)] : [],
+    const notes = [...notices, ...unpriced, worktree?.note, ...(placed?.notices ?? []), ...installed.warnings].flatMap(
+      (text) => (text ? [notice(text)] : []),
     );
     opening.push(...notes, ...(placed?.events ?? program?.events ?? []));
 
@@ -202,7 +202,7 @@ export async function resumeRun(
     );
     const late = FIXED.find((name) => JSON.stringify(settings[name]) !== JSON.stringify(state.settings[name]));
     if (late) throw new UsageError(`${flagOf(late)} can only be chosen when a run starts.`);
-    const { setup, model } = await setUp(settings, features, options, header.isRemote);
+    const { setup, model, unpriced } = await setUp(settings, features, options, header.isRemote);
     const absent = state.features.filter((name) => !setup.features.includes(name));
     const opening: Draft[] = [{ type: 'run.resumed', ...setup }];
     if (absent.length)
@@ -211,7 +211,7 @@ export async function resumeRun(
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
       await writer.post({ kind: 'steer', text: options.site.masker.all(words) });
-    opening.push(...[...notices, ...installed.warnings].map(notice));
+    opening.push(...[...notices, ...unpriced, ...installed.warnings].map(notice));
     const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
     return { header, ...(await begin(prepared, { ...options, installed, model })) };
   });
@@ -244,7 +244,7 @@ async function setUp(
   features: Feature[],
   options: LaunchOptions,
   isRemote = false,
-): Promise<{ setup: Setup; model: Parts['model'] }> {
+): Promise<{ setup: Setup; model: Parts['model']; unpriced: string[] }> {
   const id = options.model?.id ?? anchored(given.model ?? modelFromKeys(options.site.env).id, options.site.folder);
   const settings = { ...given, model: id };
   const [secret] =
@@ -261,5 +261,6 @@ async function setUp(
   return {
     setup: { settings, features: features.map(({ name }) => name), model: id, isAttended: options.isAttended },
     model,
+    unpriced: isRemote ? [] : await unknownPrices(modelsNamedIn(settings, options.model), settings, options.site),
   };
 }

@@ -1,4 +1,5 @@
 // The work on memory that happens outside any run: drawing lessons from one that has ended, and dreaming.
+import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { type Model, type ModelResult, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
@@ -36,7 +37,7 @@ export const asking =
 
 /** A run that is paused is not over, and one that has spent its money gets no more. */
 export function isWorthLearningFrom({ own, settings, ending, cost = 0 }: Readonly<RunState>): boolean {
-  const { lessons, disable, maxCost = Infinity } = settings as RunSettings;
+  const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settings as RunSettings;
   const isOver = ending?.outcome === 'done' || ['check-failed', 'stuck', 'blocked'].includes(ending?.cause ?? '');
   return Boolean(
     isOver && lessons && !disable?.includes('memory') && cost < maxCost && (own.memory as Own).hasSomethingToTeach,

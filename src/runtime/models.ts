@@ -1,7 +1,9 @@
 // The models of a run, opened from its settings on first use.
+import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import { milliseconds } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Model } from '../core/model.ts';
+import { dollars } from '../core/text.ts';
 import { isLocal, readyWeights } from '../models/local/files.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { listingOf } from '../models/prices.ts';
@@ -59,29 +61,47 @@ export const isOnThisMachine = (id: string): boolean => isLocal(id) || isModelSe
 export const notesFor = ({ notes, model = '' }: RunSettings): RunSettings['notes'] =>
   notes ?? (isOnThisMachine(model) ? 'plain' : undefined);
 
+/** The models that the settings name, without the caller's `own`. */
+export const modelsNamedIn = (settings: RunSettings, own: Model | undefined): string[] =>
+  [...new Set([settings.model, settings.fallbackModel, settings.compactModel, settings.reviewModel])]
+    .filter((id) => id !== undefined)
+    .filter((id) => id !== own?.id && id !== NO_MODEL);
+
+async function isPriced(id: string, settings: RunSettings, env: Env): Promise<boolean> {
+  if (isLocal(id) || id === NO_MODEL || (id === settings.model && settings.prices)) return true;
+  return Boolean((await listingOf(endpointFor(id, settings, env))).cost);
+}
+
+const adviceOnPrices = (id: string, settings: RunSettings): string =>
+  `${id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model'}, or limit steps or time.`;
+
+/** A notice for each of these models that the default limit on cost cannot count. */
+export async function unknownPrices(ids: string[], settings: RunSettings, { env }: Place): Promise<string[]> {
+  const notices: string[] = [];
+  for (const id of ids) {
+    if (await isPriced(id, settings, env)) continue;
+    const effect = `so the limit of ${dollars(DEFAULT_MAX_COST)} does not bound what it costs`;
+    notices.push(`The prices of ${id} are not known, ${effect}. ${adviceOnPrices(id, settings)}`);
+  }
+  return notices;
+}
+
 /** What is wrong with either model is reported now, not hours later when the fallback is needed. */
 export async function modelsFor(
   settings: RunSettings,
   place: Place,
   own: Model | undefined,
 ): Promise<(id: string) => Promise<Model>> {
-  const named = [settings.model, settings.fallbackModel, settings.compactModel, settings.reviewModel]
-    .filter((id) => id !== undefined)
-    .filter((id) => id !== own?.id && id !== NO_MODEL);
   async function check(id: string): Promise<void> {
     if (isLocal(id)) return void readyWeights(place.home, id);
-    const endpoint = endpointFor(id, settings, place.env);
-    const isPriced =
-      (id === settings.model && settings.prices) || !settings.maxCost || (await listingOf(endpoint)).cost;
-    if (isPriced) return;
-    const advice =
-      id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model';
+    endpointFor(id, settings, place.env); // It throws for an unknown provider or a missing key.
+    if (!settings.maxCost || (await isPriced(id, settings, place.env))) return;
     throw new UsageError(
-      `A limit on cost cannot be kept, since the prices of ${id} are not known. ${advice}, or limit steps or time.`,
+      `A limit on cost cannot be kept, since the prices of ${id} are not known. ${adviceOnPrices(id, settings)}`,
     );
   }
 
-  for (const id of named) await check(id);
+  for (const id of modelsNamedIn(settings, own)) await check(id);
 
   // A child may name yet another.
   const opened = new Map<string, Promise<Model>>(own ? [[own.id, Promise.resolve(own)]] : []);

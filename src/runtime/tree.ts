@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import type { BudgetScope } from '../core/budget.ts';
 import type { Spend } from '../core/children.ts';
 import type { Ending, RunEvent } from '../core/events.ts';
 import type { Letter } from '../core/journal.ts';
@@ -23,6 +24,7 @@ export interface Purse {
 }
 
 export interface Shared extends Purse {
+  budgetScope(): Promise<BudgetScope | undefined>;
   halting: AbortSignal;
   halt(ending: Ending): void;
   paced(model: Model): Model;
@@ -73,6 +75,7 @@ export function sharedBy(purse: Purse, directions: Shared['directions']): Shared
     ...purse,
     ...haltable(),
     directions,
+    budgetScope: async () => undefined,
     inTurn: pLimit(1),
     staggered: (start) => starts(() => turnsOfTheLoop().then(start)),
     paced(model) {
@@ -81,6 +84,15 @@ export function sharedBy(purse: Purse, directions: Shared['directions']): Shared
     },
   };
 }
+
+/** For a child that opens a budget scope, and for its helpers. `own` has their totals, which count towards the tree's too. */
+export const sharedInScope = (outer: Shared, own: Purse, { name, spent }: BudgetScope): Shared => ({
+  ...outer,
+  budgetScope: async () => ({ name, spent: spent + (await own.cost()) }),
+  note(run, event) {
+    for (const each of [outer, own]) each.note(run, event);
+  },
+});
 
 export const directionsIn = (letters: Letter[]): string[] =>
   letters.flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : []));

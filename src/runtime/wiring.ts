@@ -17,14 +17,14 @@ import { type Extensions, enabled, featuresWith, systemPromptOf } from './featur
 import type { Parts } from './host.ts';
 import { settingsFor } from './inheritance.ts';
 import type { Installed } from './installed.ts';
-import { lazyFetch } from './models.ts';
+import { lazyFetch, unknownPrices } from './models.ts';
 import { projectAt } from './project.ts';
 import { remoteOf } from './remote.ts';
 import type { Site } from './runs.ts';
 import { runSession } from './session.ts';
 import type { RunSettings } from './settings.ts';
 import { type Tenure, tenureHere } from './tenure.ts';
-import { directionsIn, purseWith, type Shared, sharedBy } from './tree.ts';
+import { directionsIn, purseWith, type Shared, sharedBy, sharedInScope } from './tree.ts';
 import { withModule, withStrategy } from './tuning.ts';
 import { version } from './version.ts';
 import { openWorkspace, type Surroundings } from './workspace.ts';
@@ -163,8 +163,13 @@ async function launchChild(id: string, child: Child, parent: Parent, given: Stag
     const opening: Draft[] = state.seq
       ? [{ type: 'run.resumed', ...setup, settings: { ...settings, ...tunedIn(state.settings) } }]
       : [started({ run: id, folder, task, terms, program, ...setup }, features), ...notices.map(notice)];
-    const spend = terms.apart && !isRemote && (await totalOf(site.journal, state, foldingOf(features, version)));
-    const shared = terms.apart && spend ? sharedApart(parent.shared, purseWith(spend), terms.apart) : parent.shared;
+    if (model !== parent.state.model && model === settings.model)
+      opening.push(...(await unknownPrices([model], parent.state.settings as RunSettings, site)).map(notice));
+    const ownPurse = async () => purseWith(await totalOf(site.journal, state, foldingOf(features, version)));
+    // On a cluster it is the child's worker that keeps these totals.
+    let { shared } = parent;
+    if (terms.apart && !isRemote) shared = sharedApart(shared, await ownPurse(), terms.apart);
+    if (terms.budgetScope && !isRemote) shared = sharedInScope(shared, await ownPurse(), terms.budgetScope);
     return begin({ header, writer, features, state, opening }, stage, { ...ties, shared });
   });
 }

@@ -81,7 +81,7 @@ export function createTranscript(): Transcript {
       }
       if (event.outcome !== 'done' && event.cause !== 'approval')
         add(words(event.reason, event.outcome === 'failed' ? red : yellow));
-    } else if (line && !QUIET.test(event.type) && !noticed.has(line) && !line.startsWith('Limits: ')) {
+    } else if (line && !QUIET.test(event.type) && !noticed.has(line)) {
       // Every turn opens with the same notices.
       if (event.type === 'notice') noticed.add(line);
       add(words(`· ${line}`, event.type === 'model.failed' ? yellow : dim));

@@ -2,6 +2,7 @@
 import type { Cluster } from './cluster.ts';
 import {
   type Apart,
+  type BudgetScope,
   createRecorder,
   type Ending,
   foldingOf,
@@ -26,6 +27,8 @@ export interface Orders {
   timeoutMs?: number;
   /** The trial that it is, or is a helper of. */
   trial?: { id: string; apart: Apart };
+  /** The budget scope that it works in, with the run that opened it. */
+  budgetScope?: BudgetScope & { id: string };
   /** What the sender has and did not send. */
   leftOut: string[];
 }
@@ -46,7 +49,8 @@ export async function handOver(
       id,
       places.stored(JSON.stringify(orders())),
     );
-    if (!state.terms || state.terms.apart) await sql('INSERT INTO totals VALUES ($1) ON CONFLICT DO NOTHING', id);
+    if (!state.terms || state.terms.apart || state.terms.budgetScope)
+      await sql('INSERT INTO totals VALUES ($1) ON CONFLICT DO NOTHING', id);
   }
   const opener = {
     ...writer,

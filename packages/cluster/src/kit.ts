@@ -1,6 +1,7 @@
 // All that this package takes from Longrein's.
 export type { ClusterCommands } from '../../../src/cli/cluster.ts';
 export * from '../../../src/cli/cluster-kit.ts';
+export type { BudgetScope } from '../../../src/core/budget.ts';
 export type { Apart } from '../../../src/core/children.ts';
 export type { Draft, Ending, RunEvent } from '../../../src/core/events.ts';
 export type { Feature } from '../../../src/core/feature.ts';

@@ -1,5 +1,6 @@
 // Limits on steps, cost and running time, for a run with all its children. Reaching one pauses them all.
 import * as z from 'zod';
+import { DEFAULT_MAX_COST } from '../../core/budget.ts';
 import { duration, milliseconds } from '../../core/duration.ts';
 import { notice } from '../../core/events.ts';
 import { type Context, defineFeature, type Halt, pause, type Reaction } from '../../core/feature.ts';
@@ -7,7 +8,15 @@ import { count, dollars } from '../../core/text.ts';
 
 const settings = {
   maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
-  maxCost: z.number().positive().optional().meta({ placeholder: 'USD', description: 'pause once this much is spent' }),
+  // It has no default of its own, since one that is given is stricter: it holds for a whole project, and needs known prices.
+  maxCost: z
+    .number()
+    .positive()
+    .optional()
+    .meta({
+      placeholder: 'USD',
+      description: `pause once this much is spent (default: ${DEFAULT_MAX_COST}; in a project, that for each feature)`,
+    }),
   maxTime: duration.default('8h').meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
 };
 
@@ -15,6 +24,9 @@ type Here = Context<undefined, z.infer<z.ZodObject<typeof settings>>>;
 
 const reached = (flag: string, limit: string): Halt =>
   pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
+
+/** Its children each work in a budget scope. */
+const isProject = (run: Here['run']): boolean => run.program === 'project';
 
 export const budget = defineFeature({
   name: 'budget',
@@ -26,7 +38,8 @@ export const budget = defineFeature({
     const left = milliseconds(maxTime) - run.elapsed;
     if (left <= 0) return { verdict: outOfTime };
     host.haltAfter(left, outOfTime);
-    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), maxCost && dollars(maxCost)];
+    const money = dollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
+    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), money];
     return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
   },
 
@@ -48,6 +61,12 @@ async function overBudget(context: Here): Promise<Reaction> {
   return { verdict: reached('max-steps', count(maxSteps ?? 0, 'step')) };
 }
 
-async function overCost({ host, settings: { maxCost } }: Here): Promise<Reaction> {
-  return maxCost && (await host.tree.cost()) >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
+async function overCost({ run, host: { tree }, settings: { maxCost } }: Here): Promise<Reaction> {
+  const total = await tree.cost();
+  if (maxCost) return total >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
+  const scope = await tree.budgetScope();
+  if (isProject(run) || (scope?.spent ?? total) < DEFAULT_MAX_COST) return {};
+  const limit = `The default limit of ${dollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
+  const wayOut = `Resume with a --max-cost above the ${dollars(total)} that are spent in all to go on.`;
+  return { verdict: pause('max-cost', `${limit} ${wayOut}`) };
 }

@@ -7,6 +7,7 @@ import { isObject } from '../../core/json.ts';
 import { clip, listed, oneLine } from '../../core/text.ts';
 import { statOf } from '../../workspace/paths.ts';
 import type { Mark } from '../../workspace/repository.ts';
+import { budgetScopeFor } from './budget.ts';
 import { failuresOf, START, sampleFor, startIn } from './checks.ts';
 import { type Attempt, built, judged, left, type Verdict } from './events.ts';
 import { INIT, isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
@@ -65,6 +66,7 @@ async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
       label,
       setup: item && startIn(folder),
       isBuilding: true,
+      budgetScope: budgetScopeFor(key, job),
       brief: words.briefFor(run.task, item),
       otherChecks: checkFilesOf(own),
     },

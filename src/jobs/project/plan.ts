@@ -23,7 +23,7 @@ export async function plan(job: Job): Promise<Halt | undefined> {
     const child = await host.tree.run({
       key: `${PLAN} ${own.round}.${own.list?.items.length ?? 0}`,
       task: words.preparing(run.task, own.wish),
-      terms: { label: 'prepare', isJudged: true },
+      terms: { label: 'prepare', isJudged: true, budgetScope: { name: 'planning the features', spent: 0 } },
       settings: { protect: own.list && [...protectedGlobs(own), ...existingCheckFiles(run.folder, own)] },
       onRequest: async () => (await objectionTo(job)) ?? null,
     });

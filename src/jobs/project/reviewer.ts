@@ -2,6 +2,7 @@
 import { isObject, jsonIn } from '../../core/json.ts';
 import { clip } from '../../core/text.ts';
 import type { Request } from '../../features/assignment/index.ts';
+import { budgetScopeFor } from './budget.ts';
 import { startIn } from './checks.ts';
 import type { Job } from './job.ts';
 import type { Item } from './list.ts';
@@ -15,7 +16,8 @@ function verdictIn(answer: string): { passes: boolean; reason: string } | undefi
 }
 
 /** Why it does not pass, if it does not. */
-export async function review(item: Item, key: string, { host, run }: Job): Promise<string | undefined> {
+export async function review(item: Item, key: string, job: Job): Promise<string | undefined> {
+  const { host, run } = job;
   const child = await host.tree.run({
     key: `review ${key}`,
     task: words.reviewing(item),
@@ -24,6 +26,7 @@ export async function review(item: Item, key: string, { host, run }: Job): Promi
       tools: [['read', 'grep', 'find', 'browser']],
       setup: startIn(run.folder),
       isJudged: true,
+      budgetScope: budgetScopeFor(`review ${key}`, job),
     },
     async onRequest(request) {
       const { answer, opened } = request as Request & { kind: 'answer' };

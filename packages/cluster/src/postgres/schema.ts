@@ -34,7 +34,7 @@ const MIGRATIONS = [
   CREATE TABLE events (run text COLLATE "C" REFERENCES runs ON DELETE CASCADE, seq integer, event text NOT NULL, PRIMARY KEY (run, seq));
   CREATE TABLE checkpoints (run text COLLATE "C" PRIMARY KEY REFERENCES runs ON DELETE CASCADE, key text NOT NULL, state text NOT NULL);
   CREATE TABLE inbox (run text COLLATE "C" REFERENCES runs ON DELETE CASCADE, number integer, id uuid UNIQUE, kind text NOT NULL, mail text NOT NULL, PRIMARY KEY (run, number));
-  -- Of a run with all below it: for each tree, and for each trial.
+  -- Of a run with all below it: for each tree, each trial and each budget scope.
   CREATE TABLE totals (run text COLLATE "C" PRIMARY KEY REFERENCES runs ON DELETE CASCADE, steps integer NOT NULL DEFAULT 0, cost double precision NOT NULL DEFAULT 0);
   -- What a child has asked of its parent.
   CREATE TABLE questions (id uuid PRIMARY KEY, run text COLLATE "C" NOT NULL REFERENCES runs ON DELETE CASCADE, question text NOT NULL, answer text);

@@ -119,6 +119,7 @@ export function childrenOf(member: Member): Remote {
         around: ties.around,
         timeoutMs: ties.timeoutMs,
         trial: state.terms?.apart ? { id: header.id, apart: state.terms.apart } : orders.trial,
+        budgetScope: state.terms?.budgetScope ? { id: header.id, ...state.terms.budgetScope } : orders.budgetScope,
         leftOut: [...new Set([...writer.leftOut(), ...orders.leftOut])],
       });
       await handOver(cluster, prepared, { ...stage, listener: undefined }, ofChild, (sql) => hold(sql, lease));

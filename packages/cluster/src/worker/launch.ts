@@ -25,6 +25,7 @@ import {
   setGoing,
   sharedApart,
   sharedBy,
+  sharedInScope,
   statOf,
   type Ties,
   version,
@@ -55,14 +56,17 @@ export interface Post {
 
 export function tiesOf(member: Member, { hasSandbox }: Post): Ties {
   const { cluster, journal, lease, orders } = member;
-  const { around = { shown: [] }, trial, timeoutMs } = orders;
+  const { around = { shown: [] }, trial, budgetScope, timeoutMs } = orders;
   const tree = rootOf(lease.id);
   let top: Promise<RunReader | undefined> | undefined;
   async function directions(): Promise<string[]> {
     top ??= orders.isProgram ? journal.find(tree).then((header) => header && journal.open(header)) : undefined;
     return directionsIn((await (await top)?.inbox(0)) ?? []);
   }
-  const outer = sharedBy(purseOf(cluster.postgres, tree, lease), directions);
+  const whole = sharedBy(purseOf(cluster.postgres, tree, lease), directions);
+  const outer = budgetScope
+    ? sharedInScope(whole, purseOf(cluster.postgres, budgetScope.id, lease), budgetScope)
+    : whole;
   const shared = trial ? sharedApart(outer, purseOf(cluster.postgres, trial.id, lease), trial.apart) : outer;
   const hidden = [...new Set([...(around.hidden ?? []), ...cluster.config.secrets.files])];
   return {

@@ -71,7 +71,7 @@ export async function takeUp(post: Post, { run: id, turn }: Turn, scheduledAt: n
   try {
     if (claim.strikes > MOST_STRIKES)
       throw new UsageError(`${MOST_STRIKES} workers in a row have failed at this run. Look at their logs.`);
-    const scopes = [rootOf(id), ...(orders.trial ? [orders.trial.id] : [])];
+    const scopes = [rootOf(id), orders.trial?.id, orders.budgetScope?.id].filter((each) => each !== undefined);
     const writer = await travelling(cluster, { writer: plain, roots, scopes, tenancy, letters: () => letters });
     when(evicted.signal, writer.seal);
     mkdirSync(header.folder, { recursive: true });

@@ -1,0 +1,12 @@
+// The limit on cost that holds where the user has set none.
+
+/** In US dollars: for a run with all its children, and in a project for each feature. */
+export const DEFAULT_MAX_COST = 50;
+
+/** A part of a tree's work that has the default limit to itself, such as one feature of a project. */
+export type BudgetScope = {
+  /** As in "the feature login". */
+  name: string;
+  /** By its earlier runs, in US dollars. */
+  spent: number;
+};
