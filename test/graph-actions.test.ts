@@ -55,7 +55,7 @@ test('research: misfits and unopened sources go back, and every gap reaches the 
   expect(taskOf(of(requests, 'generate_')[0])).toMatch(
     /min_dimensions: 3.*shop8.*shop2\]: skipped.*suspended.*shop3\]: incomplete: its prices/s,
   );
-  expect(report).toMatchObject({ outcome: 'done', answer: `See ${url}/shop1.`, children: 12 });
+  expect(report).toMatchObject({ outcome: 'failed', cause: 'constraint', children: 12 });
   expect(report.findings.graph).toMatchObject({
     enforced: ['max_duration: 2h', 'require_sources: true'],
     judged: [{ constraint: 'min_competitors: 8', isMet: false }, { isMet: true }],
@@ -202,9 +202,14 @@ test("a checked action does not undo another node's work, and its script gets th
 });
 
 test('a page that curl could not get is no source, and may be named as one that is down', async () => {
-  const { url } = await serve((_, response) => response.writeHead(404).end());
+  const { url } = await serve((request, response) => response.writeHead(request.url === '/x' ? 404 : 200).end('So.'));
   const script = cast({
-    Study: [bash(`curl -s ${url}/x`), `It says so in ${url}/x. The other is down.`, `${url}/x answered 404.`],
+    Study: [
+      bash(`curl -s ${url}/x`),
+      call('fetch', { url: `${url}/y` }),
+      `It says so in ${url}/x and ${url}/y. The other is down.`,
+      `It says so in ${url}/y. ${url}/x answered 404.`,
+    ],
   });
   expect(
     (await job('graph', graph(`constraints: [require_sources]\n${nodes({ id: 'a', action: 'Study' })}`), script)).report
@@ -233,7 +238,8 @@ test('the command line prints the plan, runs it, and shows the tree', async () =
   const work = graph(RESEARCH);
   const { stdout } = await work.cli('graph', 'job.yaml', '--dry-run');
   expect(stdout).toMatch(/for each item from collect.*```mermaid\nflowchart TD.*n1 --> n2/s);
-  const server = await endpoint([says('["x"]'), says('Found.'), says('Report.'), says('?')]);
+  work.write('job.yaml', RESEARCH.replace('require_sources: true', 'require_sources: false'));
+  const server = await endpoint([says('["x"]'), says('Found.'), says('Report.'), says('?'), says('?')]);
   const ran = await work.cli('graph', 'job.yaml', ...server.flags);
   expect(ran).toMatchObject({
     code: 0,

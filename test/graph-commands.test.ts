@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { call } from '../src/testing.ts';
 import { graph, lines, nodes } from './support/graphs.ts';
 import { cast, job, taskOf } from './support/jobs.ts';
@@ -206,35 +206,4 @@ test.skipIf(noSandbox)('commands and children are confined, and can read their i
   expect(taskOf(requests[0])).not.toContain('4999');
   expect(news(requests[1])).toContain('5000');
   expect([report.outcome, work.read('x')]).toEqual(['done', undefined]);
-});
-
-describe('the cache', () => {
-  const chain = (list, last) =>
-    nodes(
-      { id: 'list', run: `echo list >> ran; seq ${list}` },
-      { id: 'each', input: 'list', foreach: true, run: 'echo "$ITEM" | tee -a ran' },
-      { id: 'last', input: 'each', run: `echo ${last} >> ran` },
-    );
-  const again = async (work, yaml, settings = {}) => {
-    work.write('job.yaml', yaml);
-    work.write('ran', '');
-    expect((await job('graph', work, [], settings)).report.outcome).toBe('done');
-    return lines(work, 'ran').sort().join(' ');
-  };
-
-  test('a changed graph runs only what has changed', async () => {
-    const work = graph('');
-    expect(await again(work, chain(2, 'x'))).toBe('1 2 list x');
-    expect(await again(work, chain(2, 'y'))).toBe('y');
-    expect(await again(work, chain(3, 'y'))).toBe('3 list y');
-    expect(await again(work, chain(3, 'y'), { fresh: true })).toBe('1 2 3 list y');
-  });
-
-  test('a node runs again if its check fails now, and so does what an edge puts after it', async () => {
-    const yaml = `${nodes({ id: 'make', run: 'echo make >> ran; touch made', verify: 'test -f made' }, { id: 'use', run: 'echo use >> ran' })}edges: [make -> use]`;
-    const work = graph('');
-    expect([await again(work, yaml), await again(work, yaml)]).toEqual(['make use', '']);
-    work.sh('rm made');
-    expect(await again(work, yaml)).toBe('make use');
-  });
 });

@@ -22,6 +22,6 @@ export function errorLines(output: string, most: number): string[] {
   return [...new Set(found.slice(0, most * 10).map((line) => oneLine(line, 160)))].slice(0, most);
 }
 
-/** In bytes: `most`, or less where that would take more than about a sixth of the model's window. */
+/** In bytes: `most`, or less where that would take more than about a sixth of the model's window, if that is known. */
 export const roomIn = ({ window }: { window: number }, most: number): number =>
-  Math.min(most, Math.max(2000, Math.floor(window * 0.6)));
+  Math.min(most, Math.max(2000, Math.floor((window || Infinity) * 0.6)));

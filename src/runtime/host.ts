@@ -126,7 +126,7 @@ export function sessionOf(
           text === undefined
             ? undefined
             : streamsOf(outputs.slice(ref, 0, Math.min(outputs.size(ref), LARGEST_STREAMS)).toString()),
-        output: outputs.excerpt(ref, { limit: roomIn({ window: recorder.state.window || Infinity }, SHOWN_BYTES) }),
+        output: outputs.excerpt(ref, { limit: roomIn(recorder.state, SHOWN_BYTES) }),
       };
     },
 

@@ -19,6 +19,11 @@ const GIT_STATE =
   'git --no-optional-locks -c core.fsmonitor=false status --short --branch 2>/dev/null | head -n 201; ' +
   "git log -1 --no-show-signature --format='## %h %s' 2>/dev/null; true";
 
+export const toolchainsIn = (env: Host['workspace']['env']): string[] =>
+  PROGRAMS.split(' ').filter((name) => findProgram(name, env));
+
+export const today = (): string => new Date().toISOString().slice(0, 10);
+
 export const environment = defineFeature({
   name: 'environment',
   initial: { text: '' },
@@ -30,16 +35,15 @@ export const environment = defineFeature({
   async onStart({ own, run, host }) {
     if (own.text) return {};
     const { root, env } = host.workspace;
-    const programs = PROGRAMS.split(' ').filter((name) => findProgram(name, env));
     const lines = [
       `Workspace: ${nameOfRoot(host.workspace)}`,
-      `System: ${type()} ${arch()}. Date: ${new Date().toISOString().slice(0, 10)}`,
+      `System: ${type()} ${arch()}. Date: ${today()}`,
       // For this alone, a child would have to start its sandbox.
       ...(isPart(run.terms)
         ? []
         : [`Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`]),
       `Top level: ${topLevel(root)}`,
-      `Installed: ${programs.join(', ') || 'no common toolchain'}`,
+      `Installed: ${toolchainsIn(env).join(', ') || 'no common toolchain'}`,
     ];
     return { events: [message('environment', lines.join('\n'))] };
   },

@@ -14,7 +14,7 @@ import { namesIn, readText } from '../../workspace/user-files.ts';
 const NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
 const LONGEST = 32_000;
 
-const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
+export const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
 
 type Own = { visited: Record<string, true>; texts: string[] };
 
@@ -49,10 +49,12 @@ const downTo = (path: string): string[] => (dirname(path) === path ? [path] : [.
 
 function visit(candidates: string[], own: Readonly<Own>, workspace: Workspace): Draft[] {
   const folders = [...new Set(candidates)].filter((folder) => !own.visited[folder] && statOf(folder)?.isDirectory());
-  return folders.length
-    ? [visited({ folders }), ...folders.flatMap((folder) => instructionsIn(folder, workspace))]
-    : [];
+  return folders.length ? [visited({ folders }), ...instructionsFor(folders, workspace)] : [];
 }
+
+/** The instructions that a run would now be given for these folders. */
+export const instructionsFor = (folders: string[], workspace: Workspace): Draft[] =>
+  folders.flatMap((folder) => instructionsIn(folder, workspace));
 
 /** A file that is empty, or cannot be read, gives way to the next. */
 function instructionsIn(folder: string, workspace: Workspace): Draft[] {

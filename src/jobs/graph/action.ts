@@ -4,11 +4,12 @@ import { isObject, type Json, jsonIn, parseJson } from '../../core/json.ts';
 import { quoted } from '../../core/shell.ts';
 import { addressesIn, pageOf } from '../../core/sources.ts';
 import { clip, listed } from '../../core/text.ts';
-import type { ToolResult } from '../../core/tool.ts';
 import type { Request } from '../../features/assignment/index.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import { variablesFor } from './command.ts';
-import { misfitOf, shortfallOf, unopenedIn } from './output.ts';
+import { type ActionRecord, type Call, topLevelOf } from './footprint.ts';
+import { isLastAction } from './graph.ts';
+import { citedIn, misfitOf, shortfallOf, unopenedIn } from './output.ts';
 import type { Attempt, Shop } from './piece.ts';
 import { followed, type Outcome } from './state.ts';
 import { listIn, store, textOf } from './values.ts';
@@ -17,9 +18,10 @@ import * as words from './words.ts';
 /** In the whole graph. */
 const MOST_FOLLOW_UPS = 8;
 
-export async function tryAction(attempt: Attempt, shop: Shop): Promise<Outcome> {
+export async function tryAction(attempt: Attempt, shop: Shop): Promise<{ outcome: Outcome; record: ActionRecord }> {
   const { piece, work, way, earlier, timeoutMs } = attempt;
   const { host, own, settings } = shop;
+  const topLevel = topLevelOf(host);
   const fetched = await prefetch(attempt, shop);
   const pages = fetched.flatMap(({ source, result }) => ((result.status ?? 'ok') === 'ok' ? addressesIn(source) : []));
   for (const page of pages) shop.opened.add(pageOf(page));
@@ -40,7 +42,13 @@ export async function tryAction(attempt: Attempt, shop: Shop): Promise<Outcome> 
     timeoutMs: timeoutMs === Infinity ? undefined : timeoutMs,
     onRequest: (request) => answer(request as Request, attempt, shop),
   });
+  const record = { child: child.id, prefetched: fetched, topLevel };
+  return { outcome: await outcomeOf(child, pages, attempt, shop), record };
+}
 
+/** `pages` were fetched for it. */
+async function outcomeOf(child: ChildResult, pages: string[], attempt: Attempt, { host }: Shop): Promise<Outcome> {
+  const { piece } = attempt;
   const opened = [...pages, ...reported(child, 'opened')];
   const value = valueIn(child.answer, attempt);
   const ref = child.answer ? await store(host.outputs, value ?? child.answer) : undefined;
@@ -84,10 +92,18 @@ async function answer(request: Request, attempt: Attempt, shop: Shop): Promise<J
   // The addresses in a list are those that the next node is to visit.
   const isCiting = graph.enforced.require_sources && !piece.isList;
   const unopened = isCiting ? unopenedIn(request.answer, (page) => shop.opened.has(page)) : [];
-  return unopened.length ? words.unopened(unopened) : null;
+  if (unopened.length) return words.unopened(unopened);
+  const isUnsourced = isCiting && mustCite(attempt, shop) && !citedIn(request.answer, shop.opened);
+  return isUnsourced ? words.NO_SOURCE : null;
 }
 
-export type Fetched = { source: string; result: ToolResult };
+/** The graph's sources are counted in its answer and its last actions. With only one of those, it is for that to cite. */
+const mustCite = ({ piece: { node } }: Attempt, { graph }: Shop): boolean =>
+  !node.foreach &&
+  graph.nodes.every((each) => (each.work.action && isLastAction(each, graph) ? each === node : true)) &&
+  isLastAction(node, graph);
+
+export type Fetched = Call & { source: string };
 
 /** What all the items of a foreach name is fetched once. Files are read anew, since earlier nodes may write them. */
 function prefetch({ work, piece: { item = '' } }: Attempt, { host, fetched }: Shop): Promise<Fetched[]> {
@@ -96,10 +112,16 @@ function prefetch({ work, piece: { item = '' } }: Attempt, { host, fetched }: Sh
       const text = /^https?:/.test(pattern) ? encodeURIComponent(textOf(item)) : textOf(item);
       const source = pattern.replace(/\$ITEM\b|\$\{ITEM\}/g, () => text);
       const ref = `p${digestOf(source)}`;
-      if (!/^https?:/.test(source)) return { source, result: await host.call(ref, 'read', { path: source }) };
+      if (!/^https?:/.test(source))
+        return {
+          source,
+          tool: 'read',
+          input: { path: source },
+          result: await host.call(ref, 'read', { path: source }),
+        };
       const fetching = fetched.get(source) ?? host.call(ref, 'fetch', { url: source });
       if (source === pattern) fetched.set(source, fetching);
-      return { source, result: await fetching };
+      return { source, tool: 'fetch', input: { url: source }, result: await fetching };
     }),
   );
 }

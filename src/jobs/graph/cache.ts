@@ -1,11 +1,13 @@
-// Results from a workspace's earlier graphs, by a node's definition and inputs.
+// Results of actions from a workspace's earlier graphs, by a node's definition and inputs.
 import type { Host } from '../../core/host.ts';
 import type { Json } from '../../core/json.ts';
+import type { Footprint } from './footprint.ts';
 
 export interface Kept {
   value: Json;
   opened: string[];
   stamp?: string;
+  footprint: Footprint;
 }
 
 export interface Cache {
@@ -14,10 +16,11 @@ export interface Cache {
   set(key: string, kept: Kept): void;
 }
 
-const KEPT_MS = 30 * 86_400_000;
+/** An action is told the date, so its result is of no use the day after. */
+const KEPT_MS = 86_400_000;
 
 export function cacheOf(host: Host, run: string): Cache {
-  const database = host.cache('graph-1', 'workspace');
+  const database = host.cache('graph-2', 'workspace');
   database.exec('CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, run TEXT, at INTEGER, kept TEXT)');
   database.query('DELETE FROM results WHERE at < ?', Date.now() - KEPT_MS);
   return {

@@ -8,11 +8,11 @@ import { count, oneLine } from '../../core/text.ts';
 import { cacheOf } from './cache.ts';
 import { clocksFor } from './clock.ts';
 import { draft } from './draft.ts';
-import { DEFAULT_CONCURRENCY, type Graph, lastNodes, type Node } from './graph.ts';
+import { DEFAULT_CONCURRENCY, type Graph, isLastAction, lastNodes, type Node } from './graph.ts';
 import { type Made, make } from './node.ts';
 import type { Shop } from './piece.ts';
 import { review } from './review.ts';
-import type { Here } from './state.ts';
+import { brokenIn, type Here } from './state.ts';
 import { load, store, textOf } from './values.ts';
 
 export async function drive(context: Here): Promise<Conclusion> {
@@ -35,23 +35,32 @@ export async function drive(context: Here): Promise<Conclusion> {
   const again = 'Resuming tries again what did not succeed.';
   if (shop.hasFailed) return stop('node-failed', `${forbidden?.forbidden}. ${again}`);
 
+  const textIn = ({ ref }: Made): string => textOf(load(host.outputs, ref) ?? '');
   const last = made.filter(({ node }) => lastNodes(graph).includes(node));
   const answer = last
-    .map(({ node, ref }) => `${last.length > 1 ? `## ${node.output}\n\n` : ''}${textOf(load(host.outputs, ref) ?? '')}`)
+    .map((each) => `${last.length > 1 ? `## ${each.node.output}\n\n` : ''}${textIn(each)}`)
     .join('\n\n');
   const gaps = [...new Set(last.flatMap((each) => each.gaps))];
-  await review(answer, gaps, shop);
-  if (forbidden) {
-    const path = host.outputs.path(await store(host.outputs, answer));
-    return stop(
-      'gaps',
-      `No fallback allows this gap: ${forbidden.forbidden}. What there is of the answer is in ${path}. ${again}`,
-    );
-  }
-  const unmet = own.review?.verdicts.flatMap(({ constraint, isMet }) => (isMet === false ? constraint : [])) ?? [];
+  const lastActions = made.filter(({ node }) => node.work.action && isLastAction(node, graph)).map(textIn);
+  const unjudged = await review(answer, lastActions, gaps, shop);
+  const whereItIs = async (): Promise<string> =>
+    `What there is of the answer is in ${host.outputs.path(await store(host.outputs, answer))}.`;
+  if (forbidden)
+    return stop('gaps', `No fallback allows this gap: ${forbidden.forbidden}. ${await whereItIs()} ${again}`);
+  if (unjudged) return unjudged;
+
+  const broken = brokenIn(own);
+  const faults = [
+    graph.enforced.require_sources && !own.review?.cited && 'require_sources is not met: no opened source is cited.',
+    broken.length > 0 && `A model judges these constraints broken: ${oneLine(broken.join('; '), 400)}.`,
+  ].filter(Boolean);
+  if (faults.length)
+    return stop('constraint', `${faults.join(' ')} ${await whereItIs()} Resuming has the last actions done again.`);
+
+  const open = own.review?.verdicts.filter(({ isMet }) => isMet === undefined) ?? [];
   const reason = [
     `The graph has run${gaps.length ? `, with ${count(gaps.length, 'gap')} that its fallbacks allow` : ''}.`,
-    unmet.length > 0 && `A model judges these not met: ${oneLine(unmet.join('; '), 200)}.`,
+    open.length > 0 && `The reviewer gave no verdict on ${count(open.length, 'constraint')}.`,
     own.revision > 0 && !graph.nodes.some(({ work }) => work.action) && 'It has no action to give your message to.',
   ];
   return { kind: 'done', answer, reason: reason.filter(Boolean).join(' ') };

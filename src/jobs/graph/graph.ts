@@ -74,3 +74,11 @@ export function isLastAction(node: Node, { nodes }: Graph): boolean {
   const later = nodes.filter(({ id, after }) => after.some((each) => before.has(each)) && before.add(id));
   return !later.some(({ work }) => work.action);
 }
+
+/** Whether one of the last actions comes before it. */
+export function followsLastAction(node: Node, graph: Graph): boolean {
+  const later = new Set<string>();
+  for (const each of graph.nodes)
+    if ((each.work.action && isLastAction(each, graph)) || each.after.some((id) => later.has(id))) later.add(each.id);
+  return node.after.some((id) => later.has(id));
+}

@@ -5,7 +5,7 @@ import { isObject, type Json } from '../../core/json.ts';
 import { oneLine } from '../../core/text.ts';
 import { digestOf } from '../../workspace/text-file.ts';
 import type { Clock } from './clock.ts';
-import { isLastAction, type Node } from './graph.ts';
+import { followsLastAction, isLastAction, type Node } from './graph.ts';
 import { shortfallOf } from './output.ts';
 import type { Piece, Shop } from './piece.ts';
 import { finished, type Result, type Summary } from './state.ts';
@@ -106,7 +106,12 @@ async function piecesOf(
   // What comes before it by an edge alone has no output to compare, so it counts whether that was really done again.
   const stamps = node.after.flatMap((each) => (node.inputs.includes(each) ? [] : before.get(each)?.stamp));
   const revision = own.revision && isLastAction(node, graph) ? own.revision : 0;
-  const told = work.action && [graph.goal, graph.judged, graph.enforced.require_sources, revision];
+  // An action that is done again may give the same answer and leave other files, so the commands after it run again too.
+  const told = work.action
+    ? [graph.goal, graph.judged, graph.enforced.require_sources, revision]
+    : revision && followsLastAction(node, graph)
+      ? revision
+      : undefined;
   const common = JSON.stringify([graph.name, id, work, variants, when, inputs, gaps, stamps, isList, minItems, told]);
   const base = digestOf(common);
   const isListed = isList || (!foreach && node.minItems !== undefined);

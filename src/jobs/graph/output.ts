@@ -23,6 +23,10 @@ export function shortfallOf(
   return { kind: node.fallback.on_missing_data ? 'missing_data' : 'failure', why };
 }
 
+/** How many of the `opened` pages the text cites. */
+export const citedIn = (text: string, opened: ReadonlySet<string>): number =>
+  addressesIn(text).filter((address) => opened.has(pageOf(address))).length;
+
 const SAYS_IT_FAILED =
   /\bnot opened|\bcould not be (?:opened|reached|fetched)|\bun(?:reachable|available)|\b(?:is|was) down\b|\b(?:answered|returned|status|HTTP) [45]\d\d\b/i;
 

@@ -1,31 +1,60 @@
-// The final review: a model's opinion on the constraints that the harness cannot enforce. It is reported, and decides nothing.
-import { isObject, jsonIn } from '../../core/json.ts';
+// The final review: counting the answer's sources, and a model's verdict on the constraints that the harness cannot enforce.
+import { type Halt, pause } from '../../core/feature.ts';
+import { isObject, type Json, jsonIn } from '../../core/json.ts';
 import { textOf } from '../../core/model.ts';
-import { addressesIn, pageOf } from '../../core/sources.ts';
 import { oneLine } from '../../core/text.ts';
 import { digestOf } from '../../workspace/text-file.ts';
+import { citedIn } from './output.ts';
 import type { Shop } from './piece.ts';
 import { reviewed, type Verdict } from './state.ts';
 import { itemsOf } from './values.ts';
 import * as words from './words.ts';
 
-export async function review(answer: string, gaps: string[], shop: Shop): Promise<void> {
+/** While a reply leaves a constraint without a verdict. */
+const MOST_REQUESTS = 2;
+const WORDS_FOR_MET: Record<string, boolean> = { true: true, yes: true, false: false, no: false };
+
+/** Sources count in the answer and in `lastActions`, their outputs. Returns a pause if the reviewer cannot be reached. */
+export async function review(
+  answer: string,
+  lastActions: string[],
+  gaps: string[],
+  shop: Shop,
+): Promise<Halt | undefined> {
   const { graph, own, host, opened } = shop;
-  const of = digestOf(answer);
-  if (own.review?.of === of) return;
+  const of = digestOf([answer, ...(own.revision ? [own.revision, ...lastActions] : [])].join('\n'));
+  if (own.review?.of === of) return undefined;
   const verdicts = graph.judged.length ? await verdictsOn(answer, gaps, shop) : [];
-  const cited = addressesIn(answer).filter((address) => opened.has(pageOf(address))).length;
-  await host.record(reviewed({ of, verdicts, cited }));
+  if ('kind' in verdicts) return verdicts;
+  await host.record(reviewed({ of, verdicts, cited: citedIn([answer, ...lastActions].join('\n'), opened) }));
+  return undefined;
 }
 
-async function verdictsOn(answer: string, gaps: string[], { graph, host }: Shop): Promise<Verdict[]> {
+async function verdictsOn(answer: string, gaps: string[], { graph, host }: Shop): Promise<Verdict[] | Halt> {
   const text = words.reviewing(graph, gaps, answer, (await host.model()).window);
-  const reply = await host.ask('review', { system: words.REVIEWER, tools: [], messages: [{ role: 'user', text }] });
-  const entries = itemsOf(('parts' in reply && jsonIn(textOf(reply.parts))) || []);
-  return graph.judged.map((constraint, index) => {
-    const entry = entries.length === graph.judged.length ? entries[index] : undefined;
-    return isObject(entry) && typeof entry.met === 'boolean'
-      ? { constraint, isMet: entry.met, why: oneLine(String(entry.why ?? ''), 200) }
-      : { constraint };
-  });
+  for (let requests = 1; ; requests++) {
+    const reply = await host.ask('review', { system: words.REVIEWER, tools: [], messages: [{ role: 'user', text }] });
+    const verdicts = verdictsIn(('parts' in reply && jsonIn(textOf(reply.parts))) || [], graph.judged);
+    const isSettled = verdicts.some(({ isMet }) => isMet === false) || verdicts.every(({ isMet }) => isMet);
+    if (!isSettled && requests < MOST_REQUESTS) continue;
+    if (!('failure' in reply)) return verdicts;
+    const why = oneLine(reply.failure.message, 300);
+    return pause('review', `The constraints could not be judged, since the model failed. Resume to try again. ${why}`);
+  }
+}
+
+/** Where the entries do not match the constraints in number, none counts as met, but a "no" among them still counts. */
+function verdictsIn(reply: Json, constraints: string[]): Verdict[] {
+  const entries = itemsOf(reply).map((entry) =>
+    isObject(entry)
+      ? { isMet: WORDS_FOR_MET[String(entry.met).toLowerCase()], why: oneLine(String(entry.why ?? ''), 200) }
+      : {},
+  );
+  if (entries.length === constraints.length)
+    return constraints.map((constraint, index) => ({ constraint, ...entries[index] }));
+  const objections = entries.filter(({ isMet }) => isMet === false);
+  return [
+    ...constraints.map((constraint) => ({ constraint })),
+    ...objections.map((objection) => ({ constraint: 'one of the constraints', ...objection })),
+  ];
 }

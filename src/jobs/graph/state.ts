@@ -80,7 +80,7 @@ export interface Own {
   /** A graph that has ended and is resumed starts a new round, with its time anew from `since`. */
   round: number;
   since: number;
-  /** How often a message has reopened it. The last actions then run again. */
+  /** How often it has been reopened, by a message or after a broken constraint. The last actions then run again. */
   revision: number;
   hasAnswered?: boolean;
   conclusion?: string;
@@ -88,7 +88,13 @@ export interface Own {
 }
 
 /** The endings that the graph comes to by itself, when nothing is under way. */
-const CONCLUSIONS = ['answered', 'check-failed', 'node-failed', 'gaps', 'draft-failed'];
+const CONCLUSIONS = ['answered', 'check-failed', 'node-failed', 'gaps', 'draft-failed', 'constraint'];
+
+/** The constraints that the last review judged broken, each with its reason. */
+export const brokenIn = ({ review }: Readonly<Own>): string[] =>
+  (review?.verdicts ?? []).flatMap(({ constraint, isMet, why }) =>
+    isMet === false ? `${constraint}${why ? ` (${why})` : ''}` : [],
+  );
 
 export const nodeOf = (key: string): string => key.slice(0, key.indexOf(' '));
 
@@ -124,6 +130,7 @@ export function reduce(own: Own, event: RunEvent): Own {
       const isInTheWay = result?.gap && own.nodes[`/${nodeOf(key)}`]?.isFailed;
       if (!result || result.isForbidden || isInTheWay) delete own.units[key];
     }
+    if (own.conclusion === 'constraint') own.revision++;
     Object.assign(own, { round: own.round + 1, since: event.elapsed, conclusion: undefined });
   }
   return own;

@@ -6,6 +6,7 @@ import { digestOf } from '../../workspace/text-file.ts';
 import { tryAction } from './action.ts';
 import { checkOutput, complaintOf, runFor, tryCommand } from './command.ts';
 import { nextFor } from './fallback.ts';
+import { type ActionRecord, footprintOf, isUnchanged } from './footprint.ts';
 import type { Attempt, Piece, Shop } from './piece.ts';
 import { began, type Outcome, type Result, settled, tried, type Unit, type Way } from './state.ts';
 import { load, store } from './values.ts';
@@ -21,12 +22,15 @@ export async function settle(piece: Piece, shop: Shop): Promise<Result | undefin
   const { own, run, host, cache } = shop;
   const { key: unit, node, label } = piece;
   const { permission, team } = shop.settings;
+  const { prompts, profile, effort } = run.settings;
+  /** Of the first try, if this process has made all of it. */
+  let first: ActionRecord | undefined;
   const keyNow = async (): Promise<string> =>
     digestOf(
       JSON.stringify([
         piece.digest,
         permission === 'read-only',
-        node.work.action && [run.model, team, await host.tree.directions()],
+        [run.model, team, prompts, profile, effort, await host.tree.directions()],
       ]),
     );
 
@@ -35,8 +39,8 @@ export async function settle(piece: Piece, shop: Shop): Promise<Result | undefin
     for (const page of result.opened) shop.opened.add(pageOf(page));
     await host.record(settled({ unit, result }));
     const { status, gap, ref, opened, stamp } = result;
-    if (status === 'done' && !gap && node.isCached)
-      cache.set(await keyNow(), { value: load(host.outputs, ref), opened, stamp });
+    const footprint = first && status === 'done' && !gap && node.isCached && (await footprintOf(first, host));
+    if (footprint) cache.set(await keyNow(), { value: load(host.outputs, ref), opened, stamp, footprint });
     return result;
   }
 
@@ -54,8 +58,10 @@ export async function settle(piece: Piece, shop: Shop): Promise<Result | undefin
     if ('result' in next) return keep(next.result);
     if (!open) await host.record(began({ unit, way: next.way }));
     const attempt = attemptAt(piece, next.way, tries);
-    const outcome = attempt.work.action ? tryAction(attempt, shop) : open ? INTERRUPTED : tryCommand(attempt, shop);
-    await host.record(tried({ unit, label, outcome: await outcome }));
+    const action = attempt.work.action ? await tryAction(attempt, shop) : undefined;
+    first = open || tries.length ? undefined : action?.record;
+    const outcome = action?.outcome ?? (open ? INTERRUPTED : await tryCommand(attempt, shop));
+    await host.record(tried({ unit, label, outcome }));
   }
 }
 
@@ -76,11 +82,11 @@ async function unneeded(piece: Piece, shop: Shop): Promise<Result | undefined> {
     : { status: 'failed', opened: [], gap: `its "when" could not be run (${complaintOf(ran)})`, isForbidden: true };
 }
 
-/** The files that a node made may be gone, so its check must still pass. */
+/** What a check rests on is not known, so it must pass again. */
 async function cached(piece: Piece, shop: Shop, key: string): Promise<Result | undefined> {
   const { isCached, work } = piece.node;
   const kept = isCached && !shop.settings.fresh ? shop.cache.get(key) : undefined;
-  if (!kept) return undefined;
+  if (!kept || !(await isUnchanged(kept.footprint, shop.host))) return undefined;
   const ref = await store(shop.host.outputs, kept.value);
   if (work.verify && (await checkOutput(piece, shop, work.verify, ref))) return undefined;
   return { status: 'cached', ref, opened: kept.opened, stamp: kept.stamp };

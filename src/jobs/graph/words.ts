@@ -1,8 +1,9 @@
 // What the models of a graph are told.
 import { clip, listed, size } from '../../core/text.ts';
 import type { Fetched } from './action.ts';
-import type { Graph } from './graph.ts';
+import { type Graph, isLastAction } from './graph.ts';
 import type { Attempt, Shop } from './piece.ts';
+import { brokenIn } from './state.ts';
 import { store } from './values.ts';
 
 /** In bytes. Larger inputs go by reference. */
@@ -23,6 +24,9 @@ export const sentBack = (why: string): string => `Not accepted: ${why}. Give the
 export const unopened = (addresses: string[]): string =>
   `Not accepted: no run of this job has opened ${listed(addresses, 10)}. Open each with fetch, or take it out. If one could not be opened, write "(not opened)" right after it. Then give the whole answer again.`;
 
+export const NO_SOURCE =
+  'Not accepted: this job requires sources, and your answer cites none. Cite the URL of each page that it rests on, and open with fetch any that no run has opened. Then give the whole answer again.';
+
 const jobIn = ({ goal, judged }: Graph): string[] => [
   `The job's goal: ${goal}`,
   ...(judged.length ? [`Its constraints:\n${judged.map((each) => `- ${each}`).join('\n')}`] : []),
@@ -30,7 +34,7 @@ const jobIn = ({ goal, judged }: Graph): string[] => [
 
 export async function taskFor(
   { piece, work, way, earlier }: Attempt,
-  { graph, host: { outputs } }: Shop,
+  { graph, own, host: { outputs } }: Shop,
   fetched: Fetched[],
 ): Promise<{ task: string; isByReference: boolean }> {
   let isByReference = false;
@@ -44,6 +48,7 @@ export async function taskFor(
 
   const { node, item, inputs, gaps, isList, minItems } = piece;
   const last = earlier.at(-1);
+  const broken = isLastAction(node, graph) ? brokenIn(own) : [];
   const toImprove = way.followUp && earlier.findLast(({ ref }) => ref)?.ref;
   const least = minItems ? ` of at least ${minItems} items` : '';
   const form = work.schema
@@ -64,6 +69,7 @@ export async function taskFor(
     gaps && shown('What earlier steps could not deliver (say so wherever it matters)', gaps),
     item !== undefined && shown('The one item that is yours (name it in your answer)', await store(outputs, item)),
     ...(await Promise.all(prefetched)),
+    broken.length > 0 && `The job's earlier answer was judged to break these constraints: ${broken.join('; ')}`,
     !way.followUp && last?.trouble && `An earlier try did not succeed: ${last.trouble.why}.`,
     way.fallback &&
       !Object.hasOwn(node.variants, way.fallback) &&
