@@ -313,7 +313,7 @@ test(
       'code-1.db',
       'ledger.jsonl',
       'memory-1.db',
-      'recall-1.db',
+      'recall-2.db',
     ]);
     // A flipped bit within a value of an index goes unnoticed.
     for (const [name, harm] of harms('caches').filter(([name]) => !name.startsWith('bit'))) {
@@ -333,10 +333,10 @@ test(
 test('damage deep in a large index is met by a query, and recall builds it anew', async () => {
   const recalling = { query: 'line 77777' };
   const { work, victim, fileOf } = await scene({
-    script: [runs("seq -f 'line %g' 200000"), calls('recall', recalling)],
+    script: [runs("seq -f 'line %g' 150000"), calls('recall', recalling)],
   });
-  expect(statSync(fileOf('recall-1.db')).size).toBeGreaterThan(1e6);
-  change(fileOf('recall-1.db'), (bytes) => bytes.fill(0x55, 12 * PAGE));
+  expect(statSync(fileOf('recall-2.db')).size).toBeGreaterThan(1e6);
+  change(fileOf('recall-2.db'), (bytes) => bytes.fill(0x55, 12 * PAGE));
   const { results } = await work.resume(steps([call('recall', recalling)]), { run: victim, message: 'More.' });
   expect(results[0].text).toContain('\nline 77777');
 });

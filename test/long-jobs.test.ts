@@ -29,6 +29,34 @@ describe('recall', () => {
     ]);
   });
 
+  test('finds words in outputs that are too large to index, and pages them without a gap', async () => {
+    const filler = 'seq -f "worker %g took the job from the queue" 70000';
+    const lines =
+      'echo "queue worker job dropped"; echo "job queue job queue"; echo Ångström; echo 临时脚本放在项目目录内';
+    const work = project({ lines: `${lines}; ${'echo -n "{u:1} "; '.repeat(900)} echo -n u1503; ${filler}` });
+    const queries = ['dropping workers', 'worker 34567', 'the 69 job', 'ångström', '项目目录', 'u1503', 'nowhere'];
+    const results = await work.calls(sh(`${filler}; . ./lines`), ...queries.map((query) => recall({ query })));
+    const found = [
+      'job dropped',
+      'worker 34567 took',
+      'worker 69 took',
+      'Ångström',
+      '临时脚本',
+      'u1503',
+      'Nothing that',
+    ];
+    expect(texts(results.slice(1))).toEqual(found.map((text) => expect.stringContaining(text)));
+
+    const page = Number(/page (\d+)\]\nworker 34567/.exec(results[2].text)[1]);
+    const script = steps([page, page + 1].map((each) => call(...recall({ ref: 'c1', page: each }))));
+    const paged = texts((await work.resume(script, { message: 'More.' })).results);
+    const numbers = [...paged.join('\n').matchAll(/^worker (\d+) took the job from the queue$/gm)].map(([, n]) =>
+      Number(n),
+    );
+    expect(paged[0]).toContain('worker 34567 took');
+    expect(numbers).toEqual(times(numbers.length, (index) => numbers[0] + index - 1));
+  });
+
   test('narrows by step, tool and file, and finds Chinese, arguments and a growing job', async () => {
     const work = project({ 'a.txt': 'apple in a\n', 'b.txt': 'apple in b\n临时脚本放在项目目录内\n' });
     const results = await work.calls(
@@ -77,7 +105,7 @@ describe('recall', () => {
   test('builds its index anew if that is damaged', async () => {
     const work = project();
     const { report } = await work.run(steps([bash('echo needle$((1+1))')]));
-    writeFileSync(`${work.home}/runs/${report.id}/recall-1.db`, 'rubbish'.repeat(999));
+    writeFileSync(`${work.home}/runs/${report.id}/recall-2.db`, 'rubbish'.repeat(999));
     expect(
       (await work.resume(steps([call('recall', { query: 'needle2' })]), { message: 'More.' })).results[0].text,
     ).toContain('\nneedle2');

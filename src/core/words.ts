@@ -27,14 +27,15 @@ export function wordsOf(query: string): string[] {
 export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
   words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
 
+const plain = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
+
+/** What the forms of a word have in common. */
+export const stemOf = (word: string): string =>
+  word.replace(/(?<=.{3})(?:ing|ed|es|s|ion|ies|y)$/, '').replace(/(?<=..)(\D)\1$/, '$1');
+
 /** The lines that have the most of the words, by their index, best first. Endings and accents do not count. */
 export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
-  const plain = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
-  const stems = words.map((word) =>
-    plain(word)
-      .replace(/(?<=.{3})(?:ing|ed|es|s|ion|ies|y)$/, '')
-      .replace(/(?<=..)(\D)\1$/, '$1'),
-  );
+  const stems = words.map((word) => stemOf(plain(word)));
   return lines
     .map(plain)
     .map((line, index) => ({ index, hits: stems.filter((stem) => line.includes(stem)).length }))

@@ -1,36 +1,35 @@
 // An index of everything that a run has seen, in passages. It is built from the journal on first use, and then follows it.
-import { setImmediate as breathe } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { isDamage } from '../../core/damage.ts';
 import type { RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
-import type { Database } from '../../core/journal.ts';
+import type { Database, Outputs } from '../../core/journal.ts';
 import { isObject, parseJson } from '../../core/json.ts';
 import { callsOf, textOf } from '../../core/model.ts';
 import { oneLine } from '../../core/text.ts';
 import { indexable, partsOf } from '../../core/words.ts';
+import { boundary, cutOutput, PASSAGE_BYTES } from './passages.ts';
 
 /** The version is in the name, so that a change of shape starts a new index. */
-const NAME = 'recall-1';
-const PASSAGE_BYTES = 2000;
-const BYTES_AT_ONCE = 1e6;
+const NAME = 'recall-2';
+/** Indexing is a hundred times slower than scanning, so one search indexes this much of the stored outputs, and scans the rest. */
+const MAX_BYTES_INDEXED_AT_ONCE = 2e6;
 const EVENTS_AT_ONCE = 200;
 
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS progress (only INTEGER PRIMARY KEY, seq, step, calls);
   INSERT OR IGNORE INTO progress VALUES (1, 0, 0, 0);
   -- A call, a reply's prose, a message or a summary. Where its output is stored whole, "indexed" bytes of that are in.
-  CREATE TABLE IF NOT EXISTS items (ref TEXT PRIMARY KEY, step, tool, subject, output, indexed DEFAULT 0, lines DEFAULT 0);
+  CREATE TABLE IF NOT EXISTS items (ref TEXT PRIMARY KEY, step, tool, subject, output, indexed DEFAULT 0);
   -- A passage has its text, or its place in the item's output.
-  CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, ref, part, line, text, start, end);
+  CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, ref, part, text, start, end);
   CREATE INDEX IF NOT EXISTS passages_by_ref ON passages (ref);
   CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (text, content = '', tokenize = 'porter unicode61');`;
 
-export type Item = { ref: string; step: number; tool: string; subject: string; output: string | null };
+export type Item = { ref: string; step: number; tool: string; subject: string; output: string | null; indexed: number };
 export type Passage = {
   id: number;
   part: 'call' | 'text' | 'output';
-  line: number;
   text: string | null;
   start: number;
   end: number;
@@ -38,17 +37,13 @@ export type Passage = {
 type Progress = { seq: number; step: number; calls: number };
 
 /** A damaged index is deleted by the query that meets the damage, so the second try builds it anew. */
-export function withArchive<T>(
-  host: Host,
-  withOutputs: AbortSignal | undefined,
-  use: (archive: Database) => T,
-): Promise<T> {
-  const attempt = (): Promise<T> => openArchive(host, withOutputs).then(use);
+export function withArchive<T>(host: Host, use: (archive: Database) => T | Promise<T>): Promise<T> {
+  const attempt = (): Promise<T> => openArchive(host).then(use);
   return attempt().catch((error) => (isDamage(error) ? attempt() : Promise.reject(error)));
 }
 
-/** Catch up with the journal. Stored outputs can be large, so they are only taken in where they are wanted. */
-async function openArchive(host: Host, withOutputs: AbortSignal | undefined): Promise<Database> {
+/** Catch up with the journal. Stored outputs are left to `indexOutputs`. */
+async function openArchive(host: Host): Promise<Database> {
   const database = host.cache(NAME, 'run');
   database.exec(SCHEMA);
   const progress = (): Progress => database.query<Progress>('SELECT seq, step, calls FROM progress')[0] as Progress;
@@ -69,10 +64,6 @@ async function openArchive(host: Host, withOutputs: AbortSignal | undefined): Pr
   for await (const event of host.history(progress().seq))
     if (batch.push(event) >= EVENTS_AT_ONCE) takeIn(batch.splice(0));
   takeIn(batch);
-
-  for (const item of withOutputs ? database.query<Item>('SELECT ref, output FROM items WHERE output NOT NULL') : []) {
-    while (addOutput(database, host, item)) await breathe(undefined, { signal: withOutputs });
-  }
   return database;
 }
 
@@ -85,8 +76,13 @@ function addEvent(database: Database, { outputs }: Host, event: RunEvent, at: Pr
       tool,
       oneLine(subject, 300),
     );
-  const addText = (ref: string, part: Passage['part'], text: string): void =>
-    void addPassages(database, { ref, part, line: 1, offset: 0 }, Buffer.from(text));
+  function addText(ref: string, part: Passage['part'], text: string): void {
+    const bytes = Buffer.from(text);
+    for (let start = 0, end = 0; start < bytes.length; start = end) {
+      end = start + PASSAGE_BYTES < bytes.length ? boundary(bytes, start) : bytes.length;
+      addPassage(database, { ref, part, start, end }, bytes.toString('utf8', start, end));
+    }
+  }
   const addWhole = (ref: string, kind: string, text: string): void => {
     addItem(ref, kind);
     addText(ref, 'text', text);
@@ -142,46 +138,42 @@ function spelledOut(written: string): string {
     .join('\n');
 }
 
-/** Returns whether there was more to take in. */
-function addOutput(database: Database, { outputs }: Host, { ref, output }: Item): boolean {
-  const [{ indexed = 0, lines = 0 } = {}] = database.query<{ indexed: number; lines: number }>(
-    'SELECT indexed, lines FROM items WHERE ref = ?',
-    ref,
-  );
-  const left = outputs.size(output ?? '') - indexed;
-  if (left <= 0) return false;
-  const bytes = outputs.slice(output ?? '', indexed, indexed + Math.min(left, BYTES_AT_ONCE));
-  const whole = left > BYTES_AT_ONCE ? bytes.subarray(0, boundary(bytes, bytes.length - PASSAGE_BYTES)) : bytes;
+/** Takes in the outputs of these items, the smallest first. Returns the items that there was no time for. */
+export function indexOutputs(database: Database, outputs: Outputs, items: Item[]): Item[] {
+  const behind = items
+    .map((item) => ({ item, left: outputs.size(item.output ?? '') - item.indexed }))
+    .filter(({ left }) => left > 0)
+    .sort((a, b) => a.left - b.left);
+  const skipped: Item[] = [];
+  let room = MAX_BYTES_INDEXED_AT_ONCE;
   database.transaction(() => {
-    const line = addPassages(database, { ref, part: 'output', line: lines + 1, offset: indexed }, whole);
-    database.query('UPDATE items SET indexed = ?, lines = ? WHERE ref = ?', indexed + whole.length, line - 1, ref);
+    for (const { item, left } of behind) {
+      room -= left;
+      if (room < 0) skipped.push(item);
+      else addOutput(database, outputs, item);
+    }
   });
-  return whole.length > 0;
+  return skipped.sort((a, b) => b.step - a.step);
 }
 
-/** Returns the number of the line that the bytes end in. */
-function addPassages(
-  database: Database,
-  from: { ref: string; part: Passage['part']; line: number; offset: number },
-  bytes: Buffer,
-): number {
-  let { line } = from;
-  for (let start = 0, end = 0; start < bytes.length; start = end) {
-    end = start + PASSAGE_BYTES < bytes.length ? boundary(bytes, start) : bytes.length;
-    const text = bytes.toString('utf8', start, end);
-    const row = [
-      from.ref,
-      from.part,
-      line,
-      from.part === 'output' ? null : text,
-      from.offset + start,
-      from.offset + end,
-    ];
-    database.query('INSERT INTO passages (ref, part, line, text, start, end) VALUES (?, ?, ?, ?, ?, ?)', ...row);
-    database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', searchable(text));
-    line += text.split('\n').length - 1;
+function addOutput(database: Database, outputs: Outputs, { ref, output, indexed }: Item): void {
+  const { size, startOf, passageAt } = cutOutput(outputs, output ?? '');
+  for (let start = indexed, next = passageAt(indexed) + 1; start < size; next++) {
+    const end = startOf(next);
+    addPassage(database, { ref, part: 'output', start, end }, outputs.slice(output ?? '', start, end).toString());
+    start = end;
   }
-  return line;
+  database.query('UPDATE items SET indexed = ? WHERE ref = ?', size, ref);
+}
+
+function addPassage(
+  database: Database,
+  { ref, part, start, end }: Pick<Passage, 'part' | 'start' | 'end'> & { ref: string },
+  text: string,
+): void {
+  const row = [ref, part, part === 'output' ? null : text, start, end];
+  database.query('INSERT INTO passages (ref, part, text, start, end) VALUES (?, ?, ?, ?, ?)', ...row);
+  database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', searchable(text));
 }
 
 /** An identifier is found whole, and by its parts. */
@@ -189,12 +181,4 @@ function searchable(text: string): string {
   const plain = stripVTControlCharacters(text);
   const compounds = (plain.match(/\w+/g) ?? []).filter((word) => /[a-z][A-Z]/.test(word));
   return indexable(`${plain} ${partsOf(compounds.join(' '))}`);
-}
-
-/** Where a passage that begins at `start` ends: after a line if it can, else after a word, else between two characters. */
-function boundary(bytes: Buffer, start: number): number {
-  const piece = bytes.subarray(start, start + PASSAGE_BYTES);
-  const end =
-    piece.lastIndexOf('\n') + 1 || piece.lastIndexOf(' ') + 1 || piece.findLastIndex((byte) => (byte & 0xc0) !== 0x80);
-  return start + (end > 0 ? end : piece.length);
 }

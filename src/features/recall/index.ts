@@ -5,7 +5,7 @@ import { defineFeature } from '../../core/feature.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { wordsOf } from '../../core/words.ts';
 import { withArchive } from './archive.ts';
-import { heading, listItems, page, pageOf, search } from './look-up.ts';
+import { heading, listItems, page, pageOf, search, searchWithOutputs } from './look-up.ts';
 
 const MOST_HITS = 8;
 const MOST_REMINDERS = 5;
@@ -28,11 +28,13 @@ const tool = defineTool({
   timeout: 120,
 
   run: ({ query, ref, page: number = 1, ...filter }, { host, signal }) =>
-    withArchive(host, signal, (archive) => {
+    withArchive(host, async (archive) => {
       const item = ref?.trim().toLowerCase().replace(/^\d+$/, 'c$&') || undefined;
       if (query) {
-        const hits = search(archive, host.outputs, query, { ...filter, ref: item }).slice(0, MOST_HITS);
-        const found = hits.map((hit) => `[${heading(hit)}; page ${pageOf(archive, hit)}]\n${hit.lines.join('\n')}`);
+        const hits = await searchWithOutputs(archive, host.outputs, query, { ...filter, ref: item }, signal);
+        const found = hits
+          .slice(0, MOST_HITS)
+          .map((hit) => `[${heading(hit)}; page ${pageOf(archive, host.outputs, hit)}]\n${hit.lines.join('\n')}`);
         return found.join('\n') || 'Nothing that this run has seen matches. Try other words, or fewer filters.';
       }
       if (item) return page(archive, host.outputs, item, number);
@@ -60,9 +62,7 @@ export const recall = defineFeature<{ focus?: string; hasSummaries?: boolean }>(
     const telling = wordsOf(own.focus)
       .filter((word) => word.length > 3 || /\P{ASCII}/u.test(word))
       .join(' ');
-    const hits = await withArchive(host, undefined, (archive) =>
-      search(archive, host.outputs, telling, { tool: 'summary' }),
-    );
+    const hits = await withArchive(host, (archive) => search(archive, host.outputs, telling, { tool: 'summary' }));
     const inView = run.context.map((entry) => (entry.kind === 'message' ? entry.text : '')).join('\n');
     const lines = hits.flatMap(({ ref, lines }) =>
       lines.filter((line) => !inView.includes(line.replaceAll('…', ''))).map((line) => `${line} (${ref})`),

@@ -3,7 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Database, Outputs, SqlValue } from '../../core/journal.ts';
 import { clip, grouped } from '../../core/text.ts';
 import { bestLines, matching, wordsOf } from '../../core/words.ts';
-import type { Item, Passage } from './archive.ts';
+import { type Item, indexOutputs, type Passage } from './archive.ts';
+import { cutOutput } from './passages.ts';
+import { scanOutputs } from './scan.ts';
 
 const PASSAGES_A_PAGE = 4;
 const MOST_CONSIDERED = 60;
@@ -38,8 +40,27 @@ export type Hit = Item & Passage & { lines: string[] };
 const textOf = ({ text, output, start, end }: Item & Passage, outputs: Outputs): string =>
   text ?? stripVTControlCharacters(outputs.slice(output ?? '', start, end).toString());
 
-/** Passages with all the words if there are any, and otherwise with most. No line is given twice. */
-export function search(database: Database, outputs: Outputs, query: string, filter: Filter): Hit[] {
+/** Like `search`, and in the stored outputs too. */
+export async function searchWithOutputs(
+  database: Database,
+  outputs: Outputs,
+  query: string,
+  filter: Filter,
+  signal: AbortSignal,
+): Promise<Hit[]> {
+  const items = database.query<Item>(`SELECT * FROM items WHERE output NOT NULL AND ${NARROWED}`, ...valuesOf(filter));
+  const scanned = await scanOutputs(outputs, indexOutputs(database, outputs, items), wordsOf(query), signal);
+  return search(database, outputs, query, filter, scanned);
+}
+
+/** Passages of the index and of `scanned`: with all the words if there are any, and otherwise with most. No line is given twice. */
+export function search(
+  database: Database,
+  outputs: Outputs,
+  query: string,
+  filter: Filter,
+  scanned: (Item & Passage)[] = [],
+): Hit[] {
   const words = wordsOf(query);
   if (!words.length) return [];
   const rows = (operator: 'AND' | 'OR'): (Item & Passage)[] =>
@@ -50,10 +71,11 @@ export function search(database: Database, outputs: Outputs, query: string, filt
       matching(words, operator),
       ...valuesOf(filter),
     );
-  const all = rows('AND');
+  const hasAll = (row: Item & Passage): boolean => bestLines([textOf(row, outputs)], words)[0]?.hits === words.length;
+  const all = [...rows('AND'), ...scanned.filter(hasAll)];
 
   const given = new Set<string>();
-  const hits = (all.length ? all : rows('OR')).map((row) => {
+  const hits = (all.length ? all : [...rows('OR'), ...scanned]).map((row) => {
     const lines = textOf(row, outputs).split('\n');
     return { row, lines, best: bestLines(lines, words) };
   });
@@ -82,15 +104,19 @@ function around(line: string, words: string[]): string {
 export const heading = ({ ref, step, tool, subject }: Item): string =>
   `${ref}, step ${step}, ${`${tool} ${clip(subject, 60)}`.trim()}`;
 
-/** An item's pages hold its call, and then its whole output if that is stored, or else its result. */
-function pagedParts(database: Database, ref: string): string {
-  const hasOutput = database.query("SELECT 1 FROM passages WHERE ref = ? AND part = 'output' LIMIT 1", ref).length;
-  return hasOutput ? "('call', 'output')" : "('call', 'text')";
+/** An item's pages hold its call, and then its whole output if that is stored, or else its result. This is all but the output. */
+function storedPassages(database: Database, outputs: Outputs, { ref, output }: Item): Passage[] {
+  const other = output && outputs.size(output) ? 'call' : 'text';
+  return database.query("SELECT * FROM passages WHERE ref = ? AND part IN ('call', ?) ORDER BY id", ref, other);
 }
 
-export function pageOf(database: Database, { ref, id }: Hit): number {
-  const sql = `SELECT count(*) AS before FROM passages WHERE ref = ? AND id < ? AND part IN ${pagedParts(database, ref)}`;
-  return Math.floor(Number(database.query(sql, ref, id)[0]?.before) / PASSAGES_A_PAGE) + 1;
+export function pageOf(database: Database, outputs: Outputs, hit: Hit): number {
+  const stored = storedPassages(database, outputs, hit);
+  const before =
+    hit.part === 'output'
+      ? stored.length + cutOutput(outputs, hit.output ?? '').passageAt(hit.start)
+      : stored.filter(({ id }) => id < hit.id).length;
+  return Math.floor(before / PASSAGES_A_PAGE) + 1;
 }
 
 export function page(database: Database, outputs: Outputs, ref: string, number: number): string {
@@ -99,22 +125,18 @@ export function page(database: Database, outputs: Outputs, ref: string, number: 
     throw new Error(
       `There is no ref ${clip(ref, 40)}. Refs look like c12, or s5 for what you said at step 5. Or search by query.`,
     );
-  const source = `FROM passages WHERE ref = ? AND part IN ${pagedParts(database, ref)}`;
-  const pages = Math.max(
-    1,
-    Math.ceil(Number(database.query(`SELECT count(*) AS total ${source}`, ref)[0]?.total) / PASSAGES_A_PAGE),
-  );
+  const stored = storedPassages(database, outputs, item);
+  const output = item.output ? cutOutput(outputs, item.output) : undefined;
+  const pages = Math.max(1, Math.ceil((stored.length + (output?.count ?? 0)) / PASSAGES_A_PAGE));
   if (number > pages) throw new Error(`${ref} has only ${grouped(pages)} pages.`);
 
-  const passages = database.query<Passage>(
-    `SELECT * ${source} ORDER BY id LIMIT ? OFFSET ?`,
-    ref,
-    PASSAGES_A_PAGE,
-    (number - 1) * PASSAGES_A_PAGE,
-  );
+  const [from, to] = [(number - 1) * PASSAGES_A_PAGE, number * PASSAGES_A_PAGE];
+  const passages = stored.slice(from, to);
+  const [start = 0, end = 0] = [from, to].map((index) => output?.startOf(index - stored.length));
+  if (end > start) passages.push({ id: 0, part: 'output', text: null, start, end });
   const body = passages.map((passage, index) => {
     const opensResult = passage.part !== 'call' && passages[index - 1]?.part === 'call';
-    const text = textOf({ ...item, ...passage }, outputs) || '[This output has been deleted to free space.]\n';
+    const text = textOf({ ...item, ...passage }, outputs);
     return opensResult ? `\n[It gave:]\n${text}` : text;
   });
   const next =
