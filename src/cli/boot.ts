@@ -3,6 +3,7 @@
 // Node's own compile cache needs Node 22 and ES modules, whose loading is most of what would be left.
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { isatty } from 'node:tty';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { homeOf } from '../runtime/folders.ts';
@@ -17,6 +18,9 @@ const STARTED_AFTER_MS = 3000;
 const THRIFTY = '--semi-space-growth-factor=1 --optimize-for-size';
 
 const OUTDATED_AFTER_MS = 7 * 86_400_000;
+
+// Node undoes what nohup has set up, so that a hang-up would end the process again. What nohup leaves is no terminal.
+if (![0, 1, 2].some(isatty)) process.on('SIGHUP', () => {});
 
 const stores = join(homeOf(process.env), 'compiled');
 const store = join(stores, `${BUILD}-${process.version}-${process.arch}`);

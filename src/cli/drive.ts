@@ -10,6 +10,7 @@ import { reportOf, reportText } from '../views/report.ts';
 import { liveTimeline } from '../views/timeline.ts';
 import { type Launch, watched } from '../watchers/index.ts';
 import { confirm } from './confirm.ts';
+import { watchForCrash } from './crash-notice.ts';
 import { isAtTerminal, withDownloads } from './download.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { leaveSoon, print, printJson, say } from './output.ts';
@@ -34,8 +35,13 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
   let run: Awaited<ReturnType<typeof watched>> | undefined;
   let hasBegun = false;
   let interruption: { ending: Ending; at: number } | undefined;
+  let callOffCrashNotice: (() => void) | undefined;
+  const writesToTerminal = process.stdout.isTTY || process.stderr.isTTY;
   for (const signal of SIGNALS) {
     process.on(signal, () => {
+      // As under nohup: the terminal that has closed is not one that the run needs.
+      if (signal === 'SIGHUP' && !writesToTerminal) return;
+      callOffCrashNotice?.();
       // Leaving at once is as safe as a crash, which is to say safe.
       if (!hasBegun || (interruption && performance.now() - interruption.at > SAME_KEYPRESS_MS)) process.exit(130);
       interruption ??= {
@@ -49,6 +55,7 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
   const show = progress(flags);
   const startup = flags.detached ? reportStartup() : undefined;
   const listener: Listener = (event, state, features) => {
+    if (!hasBegun && !flags.cluster) callOffCrashNotice = watchForCrash(state);
     hasBegun = true;
     show(event, state, features);
     startup?.hear(event, state);
@@ -70,6 +77,7 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
   conclude({ state, features: run.features }, flags);
   if (hasBegun && !state.program && isWorthLearningFrom(state)) learnInBackground(state.id);
   await run.told;
+  callOffCrashNotice?.();
   leaveSoon();
 }
 

@@ -15,7 +15,13 @@ export interface RipgrepOptions {
 /** Yields the records as they come. Leaving the loop ends the search. Throws ripgrep's own complaint, if it has one. */
 export async function* ripgrep(args: string[], { folder, separator, signal }: RipgrepOptions): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
-  const child = spawn(rgPath, [...ALWAYS, ...args], { cwd: folder, signal, stdio: ['ignore', 'pipe', 'pipe'] });
+  // Detached, since a closing terminal signals the whole process group, and the run may go on.
+  const child = spawn(rgPath, [...ALWAYS, ...args], {
+    cwd: folder,
+    signal,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const closed = once(child, 'close');
   closed.catch(() => {});
   let complaint = '';

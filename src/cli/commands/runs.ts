@@ -1,5 +1,6 @@
 // The commands that start runs, reach them and look back at them.
 import { type Command, Option } from 'commander';
+import { NOTIFY_CRASH, notifyCrashCommand } from '../crash-notice.ts';
 import { resumeCommand, runCommand } from '../drive.ts';
 import { withSettings } from '../flags.ts';
 import { CLUSTER, drives, under } from './shared.ts';
@@ -58,6 +59,8 @@ export function declareRuns(program: Command): void {
   command('attach <run>', 'follow a run, and in a terminal steer it', 'attach last')
     .option('--json', 'print the events as JSON lines')
     .action(async (run, flags) => (await watch()).attachCommand(run, flags));
+
+  program.command(`${NOTIFY_CRASH} <run>`, { hidden: true }).action(notifyCrashCommand);
 
   command('ui', 'serve the inspector to your browser', 'ui --port 4800')
     .option('--port <N>', 'on 127.0.0.1; 0 takes a free one', '0')

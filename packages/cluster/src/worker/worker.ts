@@ -139,7 +139,8 @@ export async function work(
     draining.abort();
     setTimeout(() => closing.abort(), drainMs).unref();
   }
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, stop);
+  // Under nohup it writes to no terminal, and outlives the one that it was started from.
+  for (const signal of ['SIGTERM', 'SIGINT', ...(process.stderr.isTTY ? ['SIGHUP'] : [])]) process.on(signal, stop);
   const running = workers.map((worker) => worker.run());
   log(`Ready, with ${count(slots, 'slot')}.`);
   try {

@@ -24,7 +24,12 @@ export function startGit(
   args: string[],
   { cwd, env, input }: GitCall,
 ): { stdout: ChildProcessWithoutNullStreams['stdout']; succeeded: Promise<boolean> } {
-  const git = spawn('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env: gitEnvironment(env), timeout: GIT_TIMEOUT_MS });
+  const git = spawn('git', [...RUNS_NO_PROGRAMS, ...args], {
+    cwd,
+    env: gitEnvironment(env),
+    timeout: GIT_TIMEOUT_MS,
+    detached: true,
+  });
   git.stdin.on('error', () => {}).end(input);
   git.stderr.resume();
   const succeeded = once(git, 'close').then(
