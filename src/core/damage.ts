@@ -13,6 +13,10 @@ export const isDamage = (error: unknown): boolean =>
   error instanceof SyntaxError ||
   (error instanceof StorageError ? isDamage(error.cause) : error instanceof Error && SIGNS.test(error.message));
 
+/** SQLite reports a file that it cannot grow or create in any of three ways. */
+export const isOutOfSpace = (error: unknown): boolean =>
+  /disk is full|disk I\/O error|unable to open database|ENOSPC|EDQUOT/.test(messageOf(error));
+
 const OF_A_RUN = 'Restore it from a backup, or delete its folder. Other runs are not affected.';
 
 /** Run `work`, and say of any failure which file it concerns. `wayOut` is for damage. */

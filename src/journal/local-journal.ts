@@ -13,15 +13,15 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
-import { Damage, storing } from '../core/damage.ts';
+import { Damage, isOutOfSpace, storing } from '../core/damage.ts';
 import { BusyError } from '../core/errors.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { bytesIn, removeFolder } from '../workspace/folders.ts';
+import { bytesFreedBy, removeFolder } from '../workspace/folders.ts';
 import { namesIn } from '../workspace/user-files.ts';
 import { headerIn, textOfHeader } from './header.ts';
 import { hashOf, type LocalParts, localParts, placeOf, SNAPSHOTS } from './local-parts.ts';
 import { isLocked, lock } from './lock.ts';
-import { openRunFile, type RunFile } from './run-file.ts';
+import { openRunFile, openRunFileToRead, type RunFile } from './run-file.ts';
 import { openSnapshotFile } from './snapshot-file.ts';
 
 const PRIVATE = { recursive: true, mode: 0o700 };
@@ -36,7 +36,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     orNothing(() => headerIn(readFileSync(at(id, 'run.json'), 'utf8'), id));
 
   function copyOfHeader(id: string): RunHeader | undefined {
-    const file = openRunFile(at(id, 'journal.db'), false);
+    const file = openRunFileToRead(at(id, 'journal.db'));
     try {
       return headerIn(file.header(), id);
     } finally {
@@ -52,8 +52,8 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     return published(id) ?? orNothing(() => copyOfHeader(id)) ?? { id, folder: '', createdAt: 0 };
   }
 
-  function fileOf({ id, folder }: RunHeader, isNew: boolean): RunFile {
-    const file = storing(at(id, 'journal.db'), () => openRunFile(at(id, 'journal.db'), isNew));
+  function fileOf({ id, folder }: RunHeader, open: (path: string) => RunFile): RunFile {
+    const file = storing(at(id, 'journal.db'), () => open(at(id, 'journal.db')));
     if (folder) return file;
     file.close();
     throw new Damage('its run.json cannot be read');
@@ -100,7 +100,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       const isNew = mayBeNew && !hasBegun(id);
       let [hasAppended, isBehind] = [false, false];
       held.push(() => isNew && !hasBegun(id) && removeFolder(at(id)));
-      const file = fileOf(header, isNew);
+      const file = fileOf(header, (path) => openRunFile(path, isNew));
       const reader = readerOf(header, file, true);
       held.push(reader.closeAll, () => clearTemporary(id));
       // A run whose end could not be stored is like one that was killed: what has changed up to now is its own work.
@@ -164,13 +164,16 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function sizes(): Map<string, number> {
     const all = list();
+    const folders = [...new Set(all.map(({ folder }) => folder))];
+    // Newest first: what several runs link to is freed only with the last of them.
+    const bytes = bytesFreedBy([...all.map(({ id }) => at(id)), ...folders.map(sharedOf)]);
     const shares = new Map(
-      [...new Set(all.map(({ folder }) => folder))].map((folder) => [
+      folders.map((folder, index) => [
         folder,
-        bytesIn(sharedOf(folder)) / all.filter((run) => run.folder === folder).length,
+        (bytes[all.length + index] ?? 0) / all.filter((run) => run.folder === folder).length,
       ]),
     );
-    return new Map(all.map(({ id, folder }) => [id, bytesIn(at(id)) + (shares.get(folder) ?? 0)]));
+    return new Map(all.map(({ id, folder }, index) => [id, (bytes[index] ?? 0) + (shares.get(folder) ?? 0)]));
   }
 
   return {
@@ -180,7 +183,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     find: async (id) => storing(runs, () => find(id)),
     create: async (header) => storing(home, () => writerOf(header, true)),
     lease: async (header) => storing(at(header.id), () => writerOf(header, false)),
-    open: async (header) => storing(at(header.id), () => readerOf(header, fileOf(header, false))),
+    open: async (header) => storing(at(header.id), () => readerOf(header, fileOf(header, openRunFileToRead))),
   };
 }
 
@@ -189,6 +192,9 @@ function tidyStore(path: string, tidy: (store: Database) => void): void {
   const store = openSnapshotFile(path, true);
   try {
     tidy(store);
+  } catch (error) {
+    // Shrinking the store takes space. The runs have gone all the same, and the next collection tidies it.
+    if (!isOutOfSpace(error)) throw error;
   } finally {
     store.close();
   }

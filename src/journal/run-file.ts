@@ -2,13 +2,13 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { Damage, isDamage, storing } from '../core/damage.ts';
+import { Damage, isDamage, isOutOfSpace, storing } from '../core/damage.ts';
 import { BusyError, StorageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Database, Mail, RunWriter, SqlValue } from '../core/journal.ts';
 import { migrate } from './migrations.ts';
 import { noteReached, reachedIn } from './reached.ts';
-import { openDatabase } from './sqlite.ts';
+import { openDatabase, openUnshared } from './sqlite.ts';
 
 const PAGE = 200;
 
@@ -40,10 +40,20 @@ function checkEnd(database: Database, path: string, mark: string): void {
     );
 }
 
-export function openRunFile(path: string, isNew: boolean): RunFile {
+/** SQLite shares a database through an index in a file. Where there is no room for that file, nobody is using it. */
+export function openRunFileToRead(path: string): RunFile {
+  try {
+    return openRunFile(path, false);
+  } catch (error) {
+    if (!isOutOfSpace(error)) throw error;
+    return openRunFile(path, false, true);
+  }
+}
+
+export function openRunFile(path: string, isNew: boolean, isUnshared = false): RunFile {
   if (!isNew && !existsSync(path)) throw new Damage('it is missing');
   const mark = join(dirname(path), 'reached');
-  const database = openDatabase(path, 5000);
+  const database = isUnshared ? openUnshared(path) : openDatabase(path, 5000);
   try {
     // Until its first event a run holds nothing that a power cut could lose.
     if (isNew) database.exec('PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL');

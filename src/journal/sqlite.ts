@@ -1,5 +1,6 @@
 // SQLite, with one API on every supported Node.
 import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
 import type { Database, SqlValue } from '../core/journal.ts';
 
 interface Driver {
@@ -45,4 +46,11 @@ export function openDatabase(path: string, busyTimeoutMs: number): Database {
       driver.close();
     },
   };
+}
+
+/** Read-only, with no locks, and with the index of the write-ahead log in memory: it needs no space on the disk. */
+export function openUnshared(path: string): Database {
+  const database = openDatabase(`${pathToFileURL(path).href}?mode=ro&vfs=unix-none`, 0);
+  database.exec('PRAGMA locking_mode = EXCLUSIVE');
+  return database;
 }

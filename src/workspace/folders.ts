@@ -2,15 +2,32 @@
 import { chmodSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
-export function bytesIn(path: string): number {
-  try {
-    const stats = lstatSync(path);
-    return stats.isDirectory()
-      ? readdirSync(path).reduce((sum, name) => sum + bytesIn(join(path, name)), 0)
-      : stats.size;
-  } catch {
-    return 0; // It has gone, or may not be read.
+/**
+ * The space that deleting each folder would free, if the later ones were deleted first. So a file with several hard links
+ * counts once, for the first folder that has it, and not at all if it also has a link outside these folders.
+ */
+export function bytesFreedBy(folders: string[]): number[] {
+  const totals = folders.map(() => 0);
+  const linked = new Map<string, { index: number; linksLeft: number }>();
+
+  function visit(path: string, index: number): void {
+    try {
+      const stats = lstatSync(path, { bigint: true });
+      if (stats.isDirectory()) {
+        for (const name of readdirSync(path)) visit(join(path, name), index);
+        return;
+      }
+      const inode = `${stats.dev} ${stats.ino}`;
+      const file = linked.get(inode) ?? { index, linksLeft: Number(stats.nlink) };
+      if (--file.linksLeft > 0) return void linked.set(inode, file);
+      linked.delete(inode);
+      // A sparse file takes less than its size.
+      totals[file.index] = (totals[file.index] ?? 0) + Math.min(Number(stats.size), Number(stats.blocks) * 512);
+    } catch {} // It has gone, or may not be read.
   }
+
+  for (const [index, folder] of folders.entries()) visit(folder, index);
+  return totals;
 }
 
 export function removeFolder(path: string): void {
