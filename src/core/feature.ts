@@ -93,7 +93,7 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   uses?: string[];
   /** Its children are many and alike: a terminal shows only its own events, and `--json` ends with its report. */
   tallies?: boolean;
-  /** How long `onClose` is waited for: 4 seconds by default. */
+  /** How long `onClose` is waited for: 4 seconds by default, and with `Infinity` to its end. */
   closeTimeoutMs?: number;
   /** The feature's row in the run's report: `text` for people, `value` for programs. */
   report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;

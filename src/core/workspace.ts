@@ -19,6 +19,8 @@ export interface CommandOptions {
   /** The workspace's root by default. */
   folder?: string;
   timeoutMs?: number;
+  /** It saves the run's work, so the user's limit on the time of commands does not hold for it. */
+  ignoresTimeLimit?: boolean;
   signal?: AbortSignal;
   /** Shell code that runs first. With it, the command reports what it has itself exported or unset. */
   exportsAfter?: string;

@@ -86,7 +86,7 @@ export function untilAbandoned<T>(work: T | Promise<T>, signal: AbortSignal, gra
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     const abandon = (): void => {
-      timer = setTimeout(() => reject(signal.reason), graceMs);
+      if (graceMs < Infinity) timer = setTimeout(() => reject(signal.reason), graceMs);
     };
     if (signal.aborted) abandon();
     else signal.addEventListener('abort', abandon);

@@ -3,11 +3,13 @@
 import { depthOf } from '../core/children.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.ts';
 import type { Ending } from '../core/events.ts';
+import { endingAfterCommit } from '../features/worktree/index.ts';
 import { drive } from '../loop/loop.ts';
 import { consult, contextFor, type Session, Stopped, stoppedBy, untilAbandoned } from '../loop/session.ts';
 import { endingApart } from './apart.ts';
 import { CANCELLED } from './children.ts';
 import { type Parts, sessionOf } from './host.ts';
+import { removeTemporaryFiles } from './temporary-files.ts';
 
 const INBOX_POLL_MS = 200;
 
@@ -31,14 +33,18 @@ export async function runSession(parts: Parts): Promise<void> {
     stopper.abort(new Stopped(ending));
     await children.idle();
     await workspace.endProcesses();
-    await consult(session, 'onClose', ending).catch((error) =>
-      recorder.add({ type: 'notice', text: messageOf(error) }),
-    );
-    recorder.add({ type: 'run.ended', ...ending });
+    // One at a time, so that a feature that fails or is late keeps no other from saving its work.
+    for (const feature of session.features.filter(({ onClose }) => onClose))
+      await consult({ ...session, features: [feature] }, 'onClose', ending).catch((error) => {
+        const why = error instanceof Stopped ? '' : ` ${messageOf(error)}`;
+        recorder.add({ type: 'notice', text: `The feature "${feature.name}" did not finish closing.${why}` });
+      });
+    recorder.add({ type: 'run.ended', ...endingAfterCommit(recorder.state, ending) });
     // What is not on record has not happened: a resumed run will decide it again.
     await recorder.commit({ durable: true }).catch((error) => recorder.add({ type: 'run.ended', ...endingFor(error) }));
   } finally {
     await workspace.close();
+    removeTemporaryFiles(recorder.state, writer.folders.run);
     await writer.close();
   }
 }

@@ -75,7 +75,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   async function startWith(
     launcher: Launcher,
     text: string,
-    { ref, folder = root, timeoutMs = Infinity, signal, exportsAfter }: CommandOptions,
+    { ref, folder = root, timeoutMs = Infinity, ignoresTimeLimit, signal, exportsAfter }: CommandOptions,
   ): Promise<Command> {
     hasStarted = true;
     const script = join(scratch, ref);
@@ -118,7 +118,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
       throw error;
     });
     const stop = (): Promise<void> => end({ how: 'stopped' });
-    const ms = Math.min(timeoutMs, longestMs);
+    const ms = ignoresTimeLimit ? timeoutMs : Math.min(timeoutMs, longestMs);
     const timeout: CommandEnd = longestMs <= timeoutMs ? { how: 'timeout', limitMs: ms } : { how: 'timeout' };
     const timer = ms === Infinity ? undefined : setTimeout(end, ms, timeout);
     if (signal?.aborted) void stop();

@@ -2,15 +2,16 @@
 
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
-import { type Draft, notice } from '../../core/events.ts';
+import { type Draft, type Ending, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { isWork, lastStepOf, type RunState } from '../../core/state.ts';
 import { listed, oneLine } from '../../core/text.ts';
-import { COMMIT_TIMEOUT_MS, type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
+import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
 
 export const branchOf = (run: string): string => `longrein/${run}`;
 
 const left = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
+const commitFailed = defineEvent('worktree/commit-failed', z.object({ reason: z.string() }), ({ reason }) => reason);
 
 const settings = {
   worktree: z.boolean().optional().meta({ description: 'work in a new git worktree, and leave a branch' }),
@@ -20,6 +21,8 @@ interface Own {
   branch?: string;
   /** When the run last ended, all of its work was on the branch. */
   isAllCommitted?: boolean;
+  /** Why the last commit failed, if it did. */
+  failure?: string;
   /** The run has begun to work, or has been resumed. */
   hasBegun?: boolean;
 }
@@ -32,17 +35,26 @@ export const isAllCommitted = (run: Readonly<RunState>): boolean => ownOf(run).i
 export const couldNotStart = (run: Readonly<RunState>): boolean =>
   Boolean(run.settings.worktree) && run.ending?.outcome === 'failed' && !ownOf(run).hasBegun;
 
+/** A run whose work is not on its branch is not done. */
+export function endingAfterCommit(run: Readonly<RunState>, ending: Ending): Ending {
+  const { failure } = ownOf(run);
+  if (!failure) return ending;
+  return ending.outcome === 'done'
+    ? { outcome: 'failed', cause: 'commit-failed', reason: `${failure}\nMend that, and resume to commit it.` }
+    : { ...ending, reason: `${ending.reason}\n${failure}` };
+}
+
 export const worktree = defineFeature<Own, typeof settings>({
   name: 'worktree',
   settings,
-  events: [left],
+  events: [left, commitFailed],
   initial: {},
-  // The files are read first, for as long again at most.
-  closeTimeoutMs: 2 * COMMIT_TIMEOUT_MS,
+  closeTimeoutMs: Infinity,
 
   reduce(own, event, run) {
     if (left.is(event)) Object.assign(own, { branch: event.data.branch, isAllCommitted: !event.data.isPartial });
-    if (event.type === 'run.resumed') own.isAllCommitted = false;
+    if (commitFailed.is(event)) own.failure = event.data.reason;
+    if (event.type === 'run.resumed') Object.assign(own, { isAllCommitted: false, failure: undefined });
     if (isWork(event, run) || event.type === 'run.resumed') own.hasBegun = true;
     return own;
   },
@@ -56,7 +68,8 @@ export const worktree = defineFeature<Own, typeof settings>({
       const isPartial = facts.unsaved.length > 0 || undefined;
       return { events: [left({ branch, isPartial }), ...noticesOf(facts, branch, run.folder)] };
     } catch (error) {
-      return { events: [notice(`The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`)] };
+      const reason = `The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`;
+      return { events: [commitFailed({ reason })] };
     }
   },
 

@@ -9,7 +9,6 @@ import { statOf } from '../paths.ts';
 import { trustedPath } from '../project-environment.ts';
 import { stepCommand, stepEnv } from './call-step.ts';
 
-export const COMMIT_TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_BYTES = 100_000;
 
 /** What the user should know of a commit. Each is a list of paths. */
@@ -24,7 +23,7 @@ export interface CommitFacts {
   unsaved: string[];
 }
 
-/** Throws with git's reason. `ref` is where its output is stored. */
+/** It has no deadline: filters and large files can take any time. Throws with git's reason. `ref` is where its output is stored. */
 export async function commitToBranch(
   { workspace, outputs }: Host,
   branch: string,
@@ -36,7 +35,7 @@ export async function commitToBranch(
     ...stepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
   });
-  const { end } = await (await workspace.start(trustedPath(workspace) + command, { ref, timeoutMs: COMMIT_TIMEOUT_MS }))
+  const { end } = await (await workspace.start(trustedPath(workspace) + command, { ref, ignoresTimeLimit: true }))
     .ended;
   const output = outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
   if (!succeeded(end)) throw new Error((end.how === 'exited' && lastLine(output, 200)) || `git ${describeEnd(end)}`);
