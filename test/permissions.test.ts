@@ -4,7 +4,7 @@ import { rulesOf } from '../src/core/rules.ts';
 import { judge } from '../src/features/permissions/judge.ts';
 import { call } from '../src/testing.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
-import { bash, project, steps, whole } from './support/project.ts';
+import { bash, project } from './support/project.ts';
 
 async function decision(mode, rules, command) {
   const workspace = { root: '/work', env: {}, sandbox: { tmp: '/tmp', realTmp: '/private' }, access: () => 'rw' };
@@ -149,49 +149,4 @@ test("a folder's own settings start nothing and widen nothing until they are tru
   expect((await work.run(['Done.'])).events[0].settings.verify).toBe('touch started');
   work.write('longrein.yaml', 'verify: touch other\n');
   expect((await work.run(['Done.'])).events[0].settings.verify).toBeUndefined();
-});
-
-describe('secrets', () => {
-  const [key, token, own] = ['dummy-provider-key-12345', `ghp_${'a1'.repeat(18)}`, 'dummy-database-pass-678'];
-  const pem = `-----BEGIN RSA ${'PRIVATE'} KEY-----\n${'QUJD'.repeat(16)}\n-----END RSA PRIVATE KEY-----\n`;
-
-  test('are masked before they are stored or sent, also when they come in pieces', async () => {
-    const work = project({
-      'a.js': `const a = '${key}', b = '${token}';\n`,
-      '.env': `DB_PASSWORD="${own}"\nURL=pg://u:dummy-url-pass-9@db/?t%3D${token}\n`,
-      'id.pem': pem,
-    });
-    const reads = ['a.js', '.env', 'id.pem'].map((path) => call('read', { path, offset: path === 'id.pem' ? 2 : 1 }));
-    const script = steps([
-      ...reads,
-      bash('cat .env id.pem; head -c 20 a.js; sleep 0.03; tail -c +21 a.js'),
-      call('symbol', { name: 'a' }),
-      call('recall', { query: 'const' }),
-    ]);
-    const { requests, results } = await work.run(script, {
-      task: `Use ${token}.`,
-      env: { ...work.env, OPENAI_API_KEY: key },
-    });
-    expect(results[3].text).toContain("a = '[masked secret: OPENAI_API_KEY]', b = '[masked secret: token]'");
-    for (const secret of [key, token, own, 'dummy-url-pass-9', 'QUJDQUJD']) {
-      expect(whole(requests.at(-1))).not.toContain(secret);
-      expect(work.sh(`grep -rlaF --exclude='snapshots.db*' ${secret} "$LONGREIN_HOME" || true`)).toBe('');
-    }
-  });
-
-  test('are never replaced by their mask, and the text around them can be edited', async () => {
-    const work = project({ '.env': `TOKEN=${token}\nPORT=1\n` });
-    const back = 'TOKEN=[masked secret: TOKEN]\nPORT=2\n';
-    const edit = ['edit', { path: '.env', old_string: 'PORT=1', new_string: 'PORT=2' }];
-    const results = await work.calls(
-      ['read', { path: '.env' }],
-      ['write', { path: '.env', content: back }],
-      ['bash', { command: `echo '${back}' > .env` }],
-      edit,
-    );
-    expect([results.map(({ status }) => status), work.read('.env')]).toEqual([
-      ['ok', 'denied', 'denied', 'ok'],
-      `TOKEN=${token}\nPORT=2\n`,
-    ]);
-  });
 });

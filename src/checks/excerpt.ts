@@ -1,6 +1,7 @@
 // Showing a reviewer a file of which no earlier version is kept, such as an ignored one.
 import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
+import { settingsFileKind } from '../core/secrets/settings-files.ts';
 import type { Workspace } from '../core/workspace.ts';
 import { statOf } from '../workspace/paths.ts';
 
@@ -10,7 +11,7 @@ const EXCERPT_BYTES = 1500;
 export function excerptOfFile({ root, access }: Workspace, path: string): string {
   const absolute = join(root, path);
   const isPlainFile = statOf(absolute)?.isFile() && realpathSync(absolute) === absolute;
-  if (!isPlainFile || access(absolute) === 'hidden' || basename(path).startsWith('.env')) return '';
+  if (!isPlainFile || access(absolute) === 'hidden' || settingsFileKind(path) === 'secrets') return '';
   const file = openSync(absolute, 'r');
   try {
     const { size } = fstatSync(file);

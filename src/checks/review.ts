@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import { textOf } from '../core/model.ts';
+import { maskFileText } from '../core/secrets/settings-files.ts';
 import type { FileChange } from '../core/snapshots.ts';
 import { clip, listed } from '../core/text.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
@@ -65,7 +66,7 @@ function diffFor(host: Host, { concerns, changes }: ReviewOptions, room: number)
   const inQuestion = new Set(concerns.flatMap(({ paths }) => paths));
   const followed = new Set(changes.map(({ path }) => path));
   const readable = changes.filter(({ path }) => access(join(root, path)) !== 'hidden');
-  const patch = (change: FileChange): string => patchOf(change, snapshots).toString();
+  const patch = (change: FileChange): string => maskFileText(change.path, patchOf(change, snapshots).toString());
 
   let diff = [
     ...readable.filter(({ path }) => inQuestion.has(path)).map(patch),

@@ -1,7 +1,7 @@
 // `dataset`: checked runs as training data.
 import { StorageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { masked } from '../core/secrets.ts';
+import { masked } from '../core/secrets/masker.ts';
 import { hasPassed } from '../core/state.ts';
 import { count } from '../core/text.ts';
 import type { Bench } from '../evals/state.ts';
@@ -77,7 +77,7 @@ export async function datasetCommand(names: string[], flags: { format: string; a
   for (const success of successes) {
     // Secrets that have become known since the run are masked too.
     const folder = success.header.origin ?? success.header.folder;
-    if (statOf(folder)) site.masker.learn(folder, []);
+    if (statOf(folder)) site.masker.refresh(folder);
     for (const line of await (flags.format === 'chat' ? examples : pairs)(success)) {
       printJson(masked(line, site.masker.all));
       lines++;

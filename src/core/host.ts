@@ -6,6 +6,7 @@ import type { Halt } from './feature.ts';
 import type { Answer, CacheScope, Database, Letter, Outputs, Question } from './journal.ts';
 import type { JsonObject } from './json.ts';
 import type { Model, ModelResult, Prompt, Purpose } from './model.ts';
+import type { WorkspaceSecrets } from './secrets/masker.ts';
 import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
 import type { CleanRoom, CommandEnd, Workspace } from './workspace.ts';
 
@@ -30,6 +31,8 @@ export interface RunOptions {
   room?: CleanRoom;
   /** Shell lines that run first. They are left out of the record, which shows the command as it was given. */
   prelude?: string;
+  /** Longrein's own command, which runs none of the project's code. No env files are looked for before it. */
+  isInternal?: boolean;
 }
 
 export interface Ran {
@@ -80,6 +83,7 @@ export interface Host {
   project: { grants(): string[]; grant(grants: string[]): void };
   /** Events and outputs are masked by themselves. This is for what a feature stores elsewhere. */
   mask(text: string): string;
+  secrets: WorkspaceSecrets;
   /** It throws when `signal` fires, which is the run's by default. */
   wait(ms: number, signal?: AbortSignal): Promise<void>;
   /** End the run once `ms` have passed, in the middle of a command or a request if need be. */

@@ -2,6 +2,7 @@
 
 import type { RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { isOfFile } from '../core/snapshots.ts';
 import { emptyState, fold, type RunState } from '../core/state.ts';
 import { questionOf, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
@@ -83,7 +84,7 @@ export function stepReader(
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
   const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
-  if (statOf(header.folder)) site.masker.learn(header.folder, []);
+  if (statOf(header.folder)) site.masker.refresh(header.folder);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())
     if (by === 'run' && step) numbers.set(step, [...(numbers.get(step) ?? []), number]);
@@ -97,13 +98,13 @@ export function stepReader(
     const patches = changes
       .slice(0, MOST_FILES)
       .map((change) =>
-        /(?:^|\/)\.env[^/]*$/.test(change.path)
+        settingsFileKind(change.path) === 'secrets'
           ? `diff --git a/${change.path} b/${change.path}\n… It may hold secrets, so only "longrein diff" shows it.\n`
-          : patchOf(change, snapshots).toString(),
+          : maskFileText(change.path, patchOf(change, snapshots).toString()),
       )
       .join('');
     const isCut = patches.length > LONGEST_PATCH || changes.length > MOST_FILES;
-    const patch = site.masker.all(patches.slice(0, LONGEST_PATCH)) + (isCut ? '\n… "longrein diff" has the rest.' : '');
+    const patch = site.masker.all(patches).slice(0, LONGEST_PATCH) + (isCut ? '\n… "longrein diff" has the rest.' : '');
 
     const pictures: Step['pictures'] = {};
     for (const { ref, mediaType } of detail.calls.flatMap(({ images = [] }) => images)) {

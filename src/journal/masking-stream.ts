@@ -1,17 +1,28 @@
-// Masking output that comes in pieces. A secret may be split between two, so the last word of a piece waits for the next.
+// Masking output that comes in pieces. A secret may be split between two, so the last line of a piece waits for the next.
 
 /** It does not wait long: the command may be showing a prompt, and a crash should lose nothing. */
 const HOLD_MS = 100;
-const LONGEST_HELD = 8000;
+const MAX_HELD_CHARS = 8000;
+const MAX_CONTEXT_CHARS = 300;
 
 export function maskingStream(
   mask: (text: string) => string,
   store: (bytes: Buffer) => void,
 ): { write(bytes: Uint8Array, onStored: () => void): void; flush(): void } {
-  // Latin-1 maps each byte to one character and back, and secrets are ASCII.
+  // Latin-1 maps each byte to one character and back. The masker knows each secret in that spelling too.
   let held = '';
+  /** The end of what is stored, unmasked. It may say that what follows is a secret, as `PASSWORD=` does. */
+  let context = '';
   let timer: NodeJS.Timeout | undefined;
-  const put = (text: string): void => void (text && store(Buffer.from(mask(text), 'latin1')));
+
+  function put(text: string): void {
+    if (!text) return;
+    const [before, whole] = [context && mask(context), mask(context + text)];
+    let stored = 0;
+    while (stored < before.length && before[stored] === whole[stored]) stored++;
+    context = contextIn((context + text.slice(-MAX_HELD_CHARS)).slice(-MAX_HELD_CHARS));
+    store(Buffer.from(whole.slice(stored), 'latin1'));
+  }
 
   function flush(): void {
     clearTimeout(timer);
@@ -27,13 +38,11 @@ export function maskingStream(
     write(bytes, onStored) {
       clearTimeout(timer);
       const text = held + Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
-      const tail = text.slice(-LONGEST_HELD);
-      const openKey = tail.lastIndexOf('-----BEGIN ');
-      const start =
-        openKey >= 0 && !tail.includes('-----END ', openKey)
-          ? openKey
-          : Math.max(tail.lastIndexOf('\n'), tail.lastIndexOf(' ')) + 1;
-      held = tail.slice(start);
+      const tail = text.slice(-MAX_HELD_CHARS);
+      const lineEnd = Math.max(tail.lastIndexOf('\n'), tail.lastIndexOf('\r'));
+      // Of a line that is too long to hold, the last word waits.
+      const isTooLong = lineEnd < 0 && text.length > tail.length;
+      held = tail.slice((isTooLong ? tail.lastIndexOf(' ') : lineEnd) + 1);
       put(text.slice(0, text.length - held.length));
       onStored();
       if (!held) return;
@@ -43,4 +52,11 @@ export function maskingStream(
       }, HOLD_MS);
     },
   };
+}
+
+/** An open private key, or else the last line. */
+function contextIn(tail: string): string {
+  const openKey = tail.lastIndexOf('-----BEGIN ');
+  if (openKey >= 0 && !tail.includes('-----END ', openKey)) return tail.slice(openKey);
+  return tail.slice(tail.lastIndexOf('\n', tail.length - 2) + 1).slice(-MAX_CONTEXT_CHARS);
 }

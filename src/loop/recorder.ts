@@ -7,7 +7,7 @@ import type { Draft, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts';
 import { parseJson } from '../core/json.ts';
-import { type Masker, masked } from '../core/secrets.ts';
+import { type Masker, masked } from '../core/secrets/masker.ts';
 import { emptyState, fold, type RunState } from '../core/state.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
@@ -52,6 +52,12 @@ export async function loadState(reader: RunReader, { features, key }: Folding, k
   return state;
 }
 
+/** Settings, commands and tasks are carried out as they are recorded, so they lose only what is evidently a secret. */
+function maskFor({ type }: Draft, masker: Masker): (text: string) => string {
+  if (type === 'model.replied' || type === 'tool.started') return masker.known;
+  return type === 'tool.finished' ? masker.all : masker.evident;
+}
+
 export function createRecorder(
   writer: RunWriter,
   state: RunState,
@@ -86,8 +92,7 @@ export function createRecorder(
     add(...drafts) {
       for (const draft of drafts) {
         const stamps = { seq: state.seq + 1, at: Date.now(), elapsed: Math.round(performance.now() - origin) };
-        const isModels = draft.type === 'model.replied' || draft.type === 'tool.started';
-        const event = { ...stamps, ...masked(draft, isModels ? masker.known : masker.all) };
+        const event = { ...stamps, ...masked(draft, maskFor(draft, masker)) };
         added.push(event);
         apply(state, event, folding.features);
         onAdded?.(event);

@@ -7,7 +7,8 @@ import { bytesOf } from '../core/bytes.ts';
 import { milliseconds } from '../core/duration.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { rulesOf } from '../core/rules.ts';
-import { isSecretName } from '../core/secrets.ts';
+import { isSecretVariable } from '../core/secrets/names.ts';
+import { isToken } from '../core/secrets/tokens.ts';
 import type { Access, Mount, Sandbox } from '../core/workspace.ts';
 import { type Env, withoutKeys } from '../models/providers.ts';
 import { removeFolder } from '../workspace/folders.ts';
@@ -63,8 +64,9 @@ export function boxOf(
   for (const folder of [...writable, upperFolderOf(caches)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   const isFull = settings.permission === 'full';
-  const isKept = (name: string): boolean =>
-    isFull || settings.passEnv?.includes(name) || !(isSecretName(name) || name === 'SSH_AUTH_SOCK');
+  const isSecret = (name: string): boolean =>
+    isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(given[name] ?? '');
+  const isKept = (name: string): boolean => isFull || settings.passEnv?.includes(name) || !isSecret(name);
   const env = Object.fromEntries(Object.entries(withoutKeys(given)).filter(([name]) => isKept(name)));
 
   const absolute = (path: string): string => resolve(root, path.replace(/^~(?=\/|$)/, home));

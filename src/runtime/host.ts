@@ -31,7 +31,7 @@ export interface Parts {
   askParent?: Child['onRequest'];
   /** Aborted with a `Stopped`. */
   stopper: AbortController;
-  user: Pick<Host, 'project' | 'mask' | 'http'> & {
+  user: Pick<Host, 'project' | 'mask' | 'secrets' | 'http'> & {
     confirm?(question: Question, signal: AbortSignal): Promise<Answer | undefined>;
   };
 }
@@ -84,6 +84,7 @@ export function sessionOf(
     confirm: async (question, until) => user.confirm?.(question, until),
     project: user.project,
     mask: user.mask,
+    secrets: user.secrets,
     http: user.http,
     discover: () => discover(session),
 
@@ -102,9 +103,10 @@ export function sessionOf(
       return askModel(session, purpose, id, prompt);
     },
 
-    async run(command, { timeoutMs, label, input, env, lingers, room, prelude }) {
+    async run(command, { timeoutMs, label, input, env, lingers, room, prelude, isInternal }) {
       await consult(session, 'beforeAct', { kind: 'command', by, command, label });
       signal.throwIfAborted();
+      if (!isInternal) user.secrets.refresh(workspace.root);
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();

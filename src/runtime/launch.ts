@@ -7,7 +7,7 @@ import { didYouMean } from '../core/fields.ts';
 import type { RunHeader } from '../core/journal.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
-import { MASK } from '../core/secrets.ts';
+import { MASK } from '../core/secrets/masker.ts';
 import { size } from '../core/text.ts';
 import { type Server, secretsOf } from '../features/mcp/config.ts';
 import { couldNotStart } from '../features/worktree/index.ts';
@@ -199,6 +199,7 @@ export async function resumeRun(
     options.site.masker.learn(
       header.isRemote ? options.site.folder : state.folder,
       installed.servers.flatMap(secretsOf),
+      header.createdAt,
     );
     const late = FIXED.find((name) => JSON.stringify(settings[name]) !== JSON.stringify(state.settings[name]));
     if (late) throw new UsageError(`${flagOf(late)} can only be chosen when a run starts.`);
@@ -210,7 +211,7 @@ export async function resumeRun(
     if (words !== undefined) opening.push(...(await unreadOf(writer, state)), message('user', words));
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
-      await writer.post({ kind: 'steer', text: options.site.masker.all(words) });
+      await writer.post({ kind: 'steer', text: options.site.masker.evident(words) });
     opening.push(...[...notices, ...unpriced, ...installed.warnings].map(notice));
     const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
     return { header, ...(await begin(prepared, { ...options, installed, model })) };
@@ -248,7 +249,8 @@ async function setUp(
   const id = options.model?.id ?? anchored(given.model ?? modelFromKeys(options.site.env).id, options.site.folder);
   const settings = { ...given, model: id };
   const [secret] =
-    Object.entries(settings).find(([, value]) => MASK.test(options.site.masker.all(JSON.stringify(value ?? '')))) ?? [];
+    Object.entries(settings).find(([, value]) => MASK.test(options.site.masker.evident(JSON.stringify(value ?? '')))) ??
+    [];
   if (secret)
     throw new UsageError(
       `${flagOf(secret)} holds a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,

@@ -8,7 +8,7 @@ import { BusyError, UsageError } from '../core/errors.ts';
 import type { Draft } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { Answer, Journal, Question, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { masked } from '../core/secrets.ts';
+import { masked } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
 import { clip, listed } from '../core/text.ts';
 import type { Own as Permissions } from '../features/permissions/index.ts';
@@ -21,7 +21,7 @@ import { statOf } from '../workspace/paths.ts';
 import { CANCELLED, totalOf } from './children.ts';
 import { featuresWith } from './features.ts';
 import { extended, type Remote } from './remote.ts';
-import { maskerFor } from './secrets.ts';
+import { type LearningMasker, maskerFor } from './secrets.ts';
 import { homeOf } from './settings.ts';
 import { version } from './version.ts';
 
@@ -35,7 +35,7 @@ export interface Site {
   env: Env;
   home: string;
   journal: Journal;
-  masker: ReturnType<typeof maskerFor>;
+  masker: LearningMasker;
   remote?: Remote;
   /** For a process that reads the same runs again and again: another's checkpoint may be of no use to it. */
   states?: Map<string, RunState>;
@@ -100,7 +100,7 @@ export async function answerRun(
   if (shown && (shown.run !== run || shown.ref !== ref))
     throw new UsageError(`The run now waits for another call: ${what}`);
   await readRun(site, await findRun(site, run), ({ reader }) =>
-    reader.post({ kind: 'answer', ref, ...masked(answer, site.masker.all) }),
+    reader.post({ kind: 'answer', ref, ...masked(answer, site.masker.evident) }),
   );
   return what;
 }
@@ -174,7 +174,7 @@ export function steerRun(site: Site, header: RunHeader, text: string): Promise<b
       refuseChild(header, 'reopened');
       throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
     }
-    await reader.post({ kind: 'steer', text: site.masker.all(text) });
+    await reader.post({ kind: 'steer', text: site.masker.evident(text) });
     return reader.isLive();
   });
 }

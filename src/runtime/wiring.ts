@@ -107,6 +107,7 @@ export async function setGoing(
     confirm: confirm && ((question, signal) => shared.inTurn(() => confirm(question, signal))),
     project: projectAt(site.home, header.origin ?? header.folder),
     mask: site.masker.all,
+    secrets: site.masker,
     http: lazyFetch(site.env),
   };
   const parent = { header, state, shared, user, around: workspace.forChildren };

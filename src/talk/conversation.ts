@@ -110,7 +110,7 @@ export function createConversation(
     async say(words) {
       const going = turn;
       if (!going) return begin(() => drive(words));
-      const text = words && options.site.masker.all(words);
+      const text = words && options.site.masker.evident(words);
       if (text && header) await post({ kind: 'steer', text });
       else if (text) early.push(text);
       return going;

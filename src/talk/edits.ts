@@ -1,7 +1,8 @@
 // What a call is about to change in a file, for someone who is watching or is asked.
 import { realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { JsonObject } from '../core/json.ts';
+import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { isInside } from '../workspace/paths.ts';
 import { decode } from '../workspace/text-file.ts';
 import { bytesAt } from '../workspace/user-files.ts';
@@ -34,9 +35,15 @@ function textAt(folder: string, path: string): string | undefined {
   try {
     const file = realpathSync(resolve(folder, path));
     // Not what may hold secrets, nor a file of the journal's, whose locks would go with the reading.
-    return isInside(folder, file) && !/\/(?:\.env[^/]*|lease|locks\/\w+)$|\.db(?:-\w+)?$/.test(file)
-      ? decode(bytesAt(file))?.text.replace(/\r\n?/g, '\n')
-      : undefined;
+    const name = relative(folder, file);
+    if (
+      !isInside(folder, file) ||
+      settingsFileKind(name) === 'secrets' ||
+      /\/(?:lease|locks\/\w+)$|\.db(?:-\w+)?$/.test(file)
+    )
+      return undefined;
+    const text = decode(bytesAt(file))?.text.replace(/\r\n?/g, '\n');
+    return text && maskFileText(name, text);
   } catch {
     return undefined;
   }

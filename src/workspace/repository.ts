@@ -85,7 +85,11 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
   const runStep: RunStep = async (where, name, args = [], input = '') => {
     // It leaves nothing running, and looking for that would take longer than most steps do.
     const options = { timeoutMs: GIT_MS, input, env: stepEnv(where, workspace), lingers: true };
-    const { end, streams } = await host.run(stepCommand(name, args), { ...options, prelude: trustedPath(workspace) });
+    const { end, streams } = await host.run(stepCommand(name, args), {
+      ...options,
+      isInternal: true,
+      prelude: trustedPath(workspace),
+    });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
     const why = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
     throw new Error(`Git failed in ${where}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);

@@ -69,6 +69,7 @@ function topLevel(root: string): string {
 
 async function gitState(host: Host): Promise<string> {
   const { end, output } = await host.run(GIT_STATE, {
+    isInternal: true,
     timeoutMs: GIT_MS,
     lingers: true,
     prelude: trustedPath(host.workspace),

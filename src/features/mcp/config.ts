@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { fieldsIn, type Path, text as words, yesOrNo } from '../../core/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import { isSecretName } from '../../core/secrets.ts';
+import { secretsInVariables } from '../../core/secrets/known-secrets.ts';
 import { clip, listed, spelling } from '../../core/text.ts';
 import type { Program, Workspace } from '../../core/workspace.ts';
 import type { Data } from '../../workspace/formats/data.ts';
@@ -149,5 +149,8 @@ export function serverOf(
 /** Pairs of a name and a value, for masking. */
 export const secretsOf = (server: Server): [string, string][] =>
   Object.entries(server.type === 'stdio' ? server.env : server.headers)
-    .filter(([name]) => isSecretName(name.replaceAll('-', '_')) || /^authorization$/i.test(name))
-    .map(([name, value]) => [name, value.replace(/^\w+ /, '')]);
+    .map(([name, value]): [string, string] => [name, value.replace(/^\w+ /, '')])
+    .flatMap(([name, value]) =>
+      /^authorization$/i.test(name) ? { label: name, value } : secretsInVariables([[name, value]]),
+    )
+    .map(({ label, value }) => [label, value]);

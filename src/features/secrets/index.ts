@@ -1,13 +1,43 @@
-// Keeps the mask of a secret from being written back in the secret's place. The masking itself is the journal's.
+// Has the masker read the files that a call may show, and keeps a mask from being run in its secret's place.
+// The masking itself is the journal's.
 import { defineFeature, deny } from '../../core/feature.ts';
-import { MASK } from '../../core/secrets.ts';
+import type { Host } from '../../core/host.ts';
+import { MASK } from '../../core/secrets/masker.ts';
+import { locate } from '../../workspace/paths.ts';
 
 const REFUSAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +
-  'Leave that value as it is: edit only the text around it, or let a command read it from its file or variable.';
+  'Let a command read the value from its file or variable. To change a file that has it, use edit and keep the mask as it is.';
+
+/** The first two put a file's own secrets back, and memory is meant to hold masks. */
+const TAKES_MASKS = ['edit', 'write', 'memory_save'];
+const MAX_SEARCHED_CHARS = 40_000;
+const MAX_PATHS = 200;
+
+/** The words of a text that may be paths. */
+function pathsIn(text: string, { workspace }: Host): string[] {
+  const words = new Set(text.slice(0, MAX_SEARCHED_CHARS).match(/[^\s"'`:;,=<>|&()\\\0]+/g));
+  const paths = [...words].filter((word) => word.length < 300 && /[./]\w/.test(word));
+  return paths.slice(0, MAX_PATHS).map((path) => locate(workspace, path));
+}
 
 export const secrets = defineFeature({
   name: 'secrets',
+
   beforeTool: (_, { tool, readOnly, input }) =>
-    !readOnly && tool.name !== 'memory_save' && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
+    !readOnly && !TAKES_MASKS.includes(tool.name) && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
+
+  async aroundTool({ host }, { input: { path, command } }, run) {
+    const { workspace, secrets } = host;
+    const named = [
+      ...(typeof path === 'string' ? [locate(workspace, path)] : []),
+      ...pathsIn(String(command ?? ''), host),
+    ];
+    secrets.refresh(workspace.root, named);
+    const result = await run();
+    // The call may have written such a file, and a search names the files that it quotes.
+    const quoted = result.text.slice(0, MAX_SEARCHED_CHARS).match(/^[^\s:]{1,300}(?=:)/gm) ?? [];
+    secrets.refresh(workspace.root, [...named, ...pathsIn(quoted.join(' '), host)]);
+    return result;
+  },
 });

@@ -1,5 +1,7 @@
 // The `edit` tool.
 import * as z from 'zod';
+import { MASK } from '../../core/secrets/masker.ts';
+import { unmaskEdit } from '../../core/secrets/unmask.ts';
 import { count, listed } from '../../core/text.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import type { Known } from './known.ts';
@@ -25,7 +27,8 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
   target: 'path',
   timeout: 60,
 
-  async run({ path, old_string: from, new_string: to, replace_all: all = false }, { own, host: { workspace } }) {
+  async run({ path, old_string: from, new_string: to, replace_all: all = false }, { own, host }) {
+    const { workspace, secrets, mask } = host;
     if (!from) return failed('old_string is empty. Quote the text to replace, or use write for a whole file.');
     if (from === to) return failed('old_string and new_string are the same, so there is nothing to change.');
     const file = await load(workspace, await located(workspace, path, { toWrite: true }));
@@ -36,9 +39,12 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
     const isStale = sight !== undefined && sight.digest !== file.digest;
     if (isStale && all) return failed(`Not changed: ${file.name} has changed since you read it. Read it again first.`);
 
-    const result = replace(before.text, from, to, all);
     const flat = withLf(before.text);
-    if (result.kind === 'miss') return failed(miss(file.name, flat, withLf(from), withLf(to)));
+    const meant = MASK.test(from + to)
+      ? unmaskEdit({ from: withLf(from), to }, flat, secrets.find(flat))
+      : { from, to };
+    const result = meant && replace(before.text, meant.from, meant.to, all);
+    if (!result || result.kind === 'miss') return failed(miss(file.name, mask(flat), withLf(from), withLf(to)));
     if (result.kind === 'ambiguous') return failed(ambiguous(file.name, flat, result));
     if (result.text === before.text) return failed(`Not changed: ${file.name} already reads so, but for whitespace.`);
 

@@ -1,5 +1,7 @@
 // The `write` tool.
 import * as z from 'zod';
+import { MASK } from '../../core/secrets/masker.ts';
+import { unmaskContent } from '../../core/secrets/unmask.ts';
 import { count } from '../../core/text.ts';
 import { defineTool, failed, type ToolResult } from '../../core/tool.ts';
 import { statOf } from '../../workspace/paths.ts';
@@ -24,19 +26,20 @@ export const write = defineTool<z.infer<typeof input>, Known>({
   target: 'path',
   timeout: 60,
 
-  async run({ path, content }, { own, host: { workspace } }) {
+  async run({ path, content: written }, { own, host: { workspace, secrets, mask } }) {
     const file = await located(workspace, path, { toWrite: true });
     const old = statOf(file.target) && (await load(workspace, file));
     const before = old ? asText(old) : NEW_FILE;
+    const content = MASK.test(written) ? unmaskContent(written, before.text, secrets.find(before.text)) : written;
     const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
 
     if (old && text === before.text) return `${file.name} already has this text. Its line ends and encoding are kept.`;
     const sight = own.sights[file.target];
     if (old && before.text) {
-      if (!sight) return unseen(old, before.text, 'exists, and you have not read it');
-      if (sight.digest !== old.digest) return unseen(old, before.text, 'has changed since you read it');
+      if (!sight) return unseen(old, mask(before.text), 'exists, and you have not read it');
+      if (sight.digest !== old.digest) return unseen(old, mask(before.text), 'has changed since you read it');
       if (sight.unreadFrom)
-        return unseen(old, before.text, `has lines that you have not read, from ${sight.unreadFrom} on`);
+        return unseen(old, mask(before.text), `has lines that you have not read, from ${sight.unreadFrom} on`);
     }
     const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(linesOf(content).length, 'line')}).`;
     return save({ file, before, text, sight: {}, report }, own);

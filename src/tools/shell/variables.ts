@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Host } from '../../core/host.ts';
 import { parseJson } from '../../core/json.ts';
-import { isSecretName } from '../../core/secrets.ts';
+import { isSecretVariable } from '../../core/secrets/names.ts';
 import type { Exports } from '../../core/workspace.ts';
 import { repeating } from '../../workspace/exported-variables.ts';
 import { locate, nameOfRoot } from '../../workspace/paths.ts';
@@ -65,7 +65,7 @@ export function carriedVariables(): Variables {
       if (!fitting.length) return;
       all = { ...current(host), ...Object.fromEntries(fitting) };
       const isSecret = ([name, word]: [string, string | null]): boolean =>
-        word !== null && (isSecretName(name) || URL_WITH_PASSWORD.test(word) || host.mask(word) !== word);
+        word !== null && (isSecretVariable(name) || URL_WITH_PASSWORD.test(word) || host.mask(word) !== word);
       save(fileOf(host), Object.fromEntries(Object.entries(all).filter((entry) => !isSecret(entry))));
     },
   };

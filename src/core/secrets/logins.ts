@@ -1,0 +1,110 @@
+// Secrets in the places where a client logs in: a URL, an HTTP header, a command line, an SQL statement.
+import type { SecretSpan } from './span.ts';
+import { isStockValue, looksRandom, standsForAnother } from './values.ts';
+
+interface Place {
+  label: string;
+  /** Text without this is not searched, which is far quicker. */
+  hint: RegExp;
+  /** Its last group that matches is the secret. */
+  pattern: RegExp;
+  accepts?(value: string): boolean;
+}
+
+const WORD = String.raw`(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"\`;|&)\\-][^\s'"\`;|&)\\]{0,200}))`;
+const ARGUMENTS = String.raw`\b(?:[^\n|;&]|(?<=\\\r?)\n){0,300}?[ \t]`;
+
+const PLACES: Place[] = [
+  {
+    label: 'password',
+    hint: /@/,
+    // People leave @, / and # in a password unescaped, so it reaches to the last @ before the host.
+    pattern:
+      /:(?:\/\/|\\\/\\\/)[^\s:/"'`<>\\[]{0,100}:(?!\d{1,5}[/?#,])((?:[^\s"'`<>@\\]{1,400})(?:@[^\s"'`<>@/?,\\]{0,100}|@\w{0,40}\/[^\s"'`<>@/.,\\]{1,40}){0,3})@(?=[\w[$%{/(-])/dg,
+    accepts: (value) => !value.includes('://'),
+  },
+  { label: 'password', hint: /%40/, pattern: /%3A%2F%2F[\w.-]{0,100}%3A([\w.%!~*-]{1,200}?)%40/dgi },
+  { label: 'token', hint: /@/, pattern: /:\/\/([\w.~%-]{16,400})(?::(?:x-oauth-basic)?)?@/dg, accepts: looksRandom },
+  { label: 'password', hint: /@(?:tcp|unix)\(/, pattern: /\b\w{1,60}:([^\s"'`:]{1,200})@(?:tcp|unix)\(/dg },
+  { label: 'password', hint: /jdbc:oracle/, pattern: /jdbc:oracle:\w+:\w{1,60}\/([^\s"'@]{1,200})@/dg },
+  {
+    label: 'token',
+    hint: /[?&]/,
+    pattern: /[?&](?:key|sig|signature|code|jwt)=([\w%+/=.~-]{16,})/dg,
+    accepts: looksRandom,
+  },
+  {
+    label: 'authorization',
+    hint: /authorization/i,
+    pattern:
+      /authorization\\?["']?\]?[ \t]{0,9}(?:[:=,]|=>)?[ \t]{0,9}\[?\\?["'`]?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws)[ \t]([\w.~+/=:|-]{4,})(?![\w(]| [a-z]+ )/dgi,
+    accepts: (value) => !/^[a-z]{1,11}\.?$/.test(value),
+  },
+  { label: 'authorization', hint: /Bearer /, pattern: /\bBearer ([\w.~+/=|-]{16,})/dg, accepts: looksRandom },
+  {
+    label: 'cookie',
+    hint: /cookie/i,
+    pattern:
+      /\b(?:set-)?cookie["']?: ?["']?(?=[\w.-]{1,100}=)((?:(?!; ?(?:path|domain|expires|max-age|samesite|httponly|secure)\b)[^\r\n"'\\]){1,4000})/dgi,
+    accepts: (value) => value.split(/[;=] ?/).some(looksRandom),
+  },
+  {
+    label: 'password',
+    hint: /curl/,
+    pattern: new RegExp(
+      String.raw`\bcurl${ARGUMENTS}(?:-[A-Za-z]{0,4}u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,100}:([^\s"'\`]{1,200})`,
+      'dg',
+    ),
+  },
+  {
+    label: 'password',
+    hint: /mysql|mariadb/,
+    pattern: new RegExp(
+      String.raw`\b(?:mysql|mariadb)(?:dump|admin)?${ARGUMENTS}(?<!(?:docker|podman) [^\n]{0,300})-p(?!\d+:)${WORD}`,
+      'dg',
+    ),
+  },
+  {
+    label: 'password',
+    hint: /sshpass|docker login|redis-cli/,
+    pattern: new RegExp(String.raw`\b(?:sshpass -p|docker login${ARGUMENTS}-p|redis-cli${ARGUMENTS}-a) ?${WORD}`, 'dg'),
+  },
+  {
+    label: 'password',
+    hint: /--[\w-]{0,30}(?:pass|token|secret|key)/,
+    pattern: new RegExp(String.raw`[ \t]--[a-z-]{0,30}(?:password|requirepass|token|secret|api-key) ${WORD}`, 'dg'),
+    // In a help text a word follows the flag.
+    accepts: (value) => /\d/.test(value) && /[a-z]/.test(value),
+  },
+  {
+    label: 'password',
+    hint: /PASSWORD|IDENTIFIED/,
+    pattern: /\b(?:PASSWORD|IDENTIFIED(?: WITH \w+)? BY) '([^'\s]{1,200})'/dg,
+  },
+  {
+    label: 'password',
+    hint: /login /,
+    pattern: /\b(?:machine \S{1,200}|default)\s{1,20}login \S{1,200}\s{1,20}password ([^\s\\]{1,400})/dg,
+  },
+];
+
+/** `u:p`, `user:password`, or such a login in the base64 of a Basic header. */
+function isExample(value: string): boolean {
+  const [, password] = /^[\w.@-]*:([ -~]*)$/.exec(Buffer.from(value.slice(0, 200), 'base64').toString('latin1')) ?? [];
+  return [value, password ?? value].some((each) => each.length < 4 || isStockValue(each));
+}
+
+/** In a file of settings, even a stock password such as `postgres` counts. */
+export function findLogins(text: string, isSettings: boolean): SecretSpan[] {
+  const spans: SecretSpan[] = [];
+  for (const { label, hint, pattern, accepts } of PLACES) {
+    if (!hint.test(text)) continue;
+    for (const match of text.matchAll(pattern)) {
+      const [start = 0, end = 0] = match.indices?.findLast(Boolean) ?? [];
+      const value = text.slice(start, end);
+      if (standsForAnother(value) || accepts?.(value) === false) continue;
+      if (isSettings || !isExample(value)) spans.push({ start, end, label, isWeak: !looksRandom(value) });
+    }
+  }
+  return spans;
+}

@@ -1,0 +1,84 @@
+// Secrets that are known by their shape: the tokens of well-known services, and the addresses of webhooks.
+import type { SecretSpan } from './span.ts';
+import { looksRandom } from './values.ts';
+
+/** No name or word begins like these. */
+const UNMISTAKABLE = [
+  'sk-(?:ant|proj|or|svcacct|admin)-[\\w-]{20,}',
+  'sk-[A-Za-z\\d]{32,}',
+  '[sr]k_(?:live|test|prod)_[A-Za-z\\d]{20,}',
+  'gh[pousr]_[A-Za-z\\d]{30,}',
+  'github_pat_\\w{30,}',
+  'glpat-[\\w-]{20,}(?:\\.[a-z\\d]+)*',
+  'npm_[A-Za-z\\d]{36}',
+  'pypi-AgE[\\w-]{40,}',
+  'hf_[A-Za-z]{30,}',
+  'xox[abeoprs][-.][\\w.-]{20,}',
+  'AIza[\\w-]{35}',
+  'A[KS]IA[A-Z\\d]{16}\\b',
+  'A3-[A-Z\\d]{6}(?:-[A-Z\\d]{5,11}){4,5}',
+  '[\\w~.]{3}\\dQ~[\\w~.-]{31,34}',
+  'AGE-SECRET-KEY-1[A-Z\\d]{58}',
+  '(?<!\\w-)eyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,8000}\\.[\\w-]{20,}',
+];
+
+/** These count only before text that looks random. */
+const PREFIXES =
+  `gl(?:dt|rt|ptt|ft|oas|cbt|imt|agent|soat|ffct)- GR1348941 glsa_ glc_ xapp- whsec_ shp(?:at|ca|pa|ss)_ sq0(?:atp|csp)-
+  SG\\. xkeysib- do[opr]_v1_ dp\\.(?:pt|st|sa|ct)\\. dapi hv[sbr]\\. pul- lin_api_ ntn_ PMAK- NRAK- pscale_(?:tkn|pw|oauth)_ rubygems_
+  sntry[su]_ pplx- gsk_ xai- r8_ tvly- nvapi- api_org_ ya29\\. GOCSPX- dckr_pat_ tskey- sbp_ sb_secret_ figd_ ATATT3 ops_eyJ fo1_
+  fm[12][ar]?_ CLOJARS_ AKCp HRKU- ABSK sha256~ dt0c01\\. p8e- s-s4t2(?:ud|af)- EAA[MC] ZXlK[a-z] pnu_ rdme_ sgp_ tfp_ EZ[AT]K duffel_(?:test|live)_ shippo_(?:test|live)_`.split(
+    /\s+/,
+  );
+
+/** What stands before the secret part of an address. */
+const WEBHOOKS = [
+  'hooks\\.slack\\.com/(?:services|workflows|triggers)/',
+  'discord(?:app)?\\.com/api/webhooks/',
+  'webhook\\.office\\.com/webhookb2/',
+  'api\\.telegram\\.org/bot',
+];
+
+/** A token may follow an escape such as `%3D` or `\n`, and never stands in the middle of a word. */
+const TOKENS = new RegExp(
+  `(?:\\b|(?<=_|%[\\dA-F]{2}|\\\\[nrt]))(?:(${UNMISTAKABLE.join('|')})|(?:${PREFIXES.join('|')})([\\w+=-][\\w.+/=-]{18,}[\\w=-])|(?:${WEBHOOKS.join('|')})([\\w@:/-]{20,}))`,
+  'g',
+);
+
+const MIN_TOKEN_CHARS = 20;
+const IS_TOKEN_CHAR = Array.from({ length: 128 }, (_, code) => /[\w.+/=~%@:\\-]/.test(String.fromCharCode(code)));
+
+/** The words that are long enough to hold a token. It skips most characters, which a regular expression would not. */
+function* longWordsIn(text: string): Generator<[word: string, index: number]> {
+  const isInWord = (index: number): boolean | undefined => {
+    const code = text.charCodeAt(index);
+    return code < 128 && IS_TOKEN_CHAR[code];
+  };
+  for (let start = 0; start + MIN_TOKEN_CHARS <= text.length; ) {
+    let end = start + MIN_TOKEN_CHARS - 1;
+    while (end >= start && isInWord(end)) end--;
+    if (end < start) {
+      for (end = start + MIN_TOKEN_CHARS; end < text.length && isInWord(end); ) end++;
+      yield [text.slice(start, end), start];
+    }
+    start = end + 1;
+  }
+}
+
+export function findTokens(text: string): SecretSpan[] {
+  const spans: SecretSpan[] = [];
+  for (const [word, index] of longWordsIn(text)) {
+    TOKENS.lastIndex = 0;
+    for (let match = TOKENS.exec(word); match; match = TOKENS.exec(word)) {
+      const [whole, unmistakable, afterPrefix, inAddress] = match;
+      const isToken = unmistakable ? !/x{12}|X{12}|EXAMPLE$/.test(whole) : looksRandom(afterPrefix ?? inAddress ?? '');
+      const end = index + match.index + whole.length;
+      if (isToken) spans.push({ start: end - (inAddress ?? whole).length, end, label: 'token' });
+    }
+  }
+  return spans;
+}
+
+/** Whether all of `value` is a token, or a webhook's address. */
+export const isToken = (value: string): boolean =>
+  findTokens(value).some(({ start, end }) => end === value.length && (start === 0 || /^https:[^?@]*$/.test(value)));
