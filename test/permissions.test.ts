@@ -4,7 +4,7 @@ import { rulesOf } from '../src/core/rules.ts';
 import { judge } from '../src/features/permissions/judge.ts';
 import { call } from '../src/testing.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
-import { bash, project } from './support/project.ts';
+import { bash, project, steps } from './support/project.ts';
 
 async function decision(mode, rules, command) {
   const workspace = { root: '/work', env: {}, sandbox: { tmp: '/tmp', realTmp: '/private' }, access: () => 'rw' };

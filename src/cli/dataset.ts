@@ -77,7 +77,7 @@ export async function datasetCommand(names: string[], flags: { format: string; a
   for (const success of successes) {
     // Secrets that have become known since the run are masked too.
     const folder = success.header.origin ?? success.header.folder;
-    if (statOf(folder)) site.masker.refresh(folder);
+    if (statOf(folder)) site.masker.scan(folder);
     for (const line of await (flags.format === 'chat' ? examples : pairs)(success)) {
       printJson(masked(line, site.masker.all));
       lines++;

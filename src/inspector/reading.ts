@@ -84,7 +84,7 @@ export function stepReader(
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
   const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
-  if (statOf(header.folder)) site.masker.refresh(header.folder);
+  if (statOf(header.folder)) site.masker.scan(header.folder);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())
     if (by === 'run' && step) numbers.set(step, [...(numbers.get(step) ?? []), number]);

@@ -105,8 +105,8 @@ export function sessionOf(
 
     async run(command, { timeoutMs, label, input, env, lingers, room, prelude, isInternal }) {
       await consult(session, 'beforeAct', { kind: 'command', by, command, label });
+      if (!isInternal) await user.secrets.refresh(workspace.root);
       signal.throwIfAborted();
-      if (!isInternal) user.secrets.refresh(workspace.root);
       const ref = `h${recorder.state.seq + 1}`;
       recorder.add({ type: 'command.started', ref, by, command, label });
       await recorder.commit();

@@ -10,18 +10,24 @@ export interface RipgrepOptions {
   /** What ends a record of the output. */
   separator: '\0' | '\n';
   signal?: AbortSignal;
+  /** For its stdin. `args` must then name what to search. */
+  input?: string;
 }
 
 /** Yields the records as they come. Leaving the loop ends the search. Throws ripgrep's own complaint, if it has one. */
-export async function* ripgrep(args: string[], { folder, separator, signal }: RipgrepOptions): AsyncGenerator<string> {
+export async function* ripgrep(
+  args: string[],
+  { folder, separator, signal, input }: RipgrepOptions,
+): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
   // Detached, since a closing terminal signals the whole process group, and the run may go on.
-  const child = spawn(rgPath, [...ALWAYS, ...args], {
-    cwd: folder,
-    signal,
-    detached: true,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
+  const options = { cwd: folder, signal, detached: true };
+  // With a pipe for its stdin and no path, ripgrep would search the pipe.
+  const child =
+    input === undefined
+      ? spawn(rgPath, [...ALWAYS, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
+      : spawn(rgPath, [...ALWAYS, ...args], options);
+  child.stdin?.on('error', () => {}).end(input);
   const closed = once(child, 'close');
   closed.catch(() => {});
   let complaint = '';

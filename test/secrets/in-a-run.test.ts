@@ -75,6 +75,37 @@ test('a plain password is masked in each format of configuration, and the same w
   expect(blanked(printed.text)).toBe((Object.values(files).join('') + source).trimEnd());
 });
 
+test('a password that is a plain word is masked everywhere, unless the project or the model uses that word', async () => {
+  const work = project({ '.env': 'A_PASSWORD=marzipan\nB_PASSWORD=nougat\n', 'shop.py': 'sell("nougat")\n' });
+  const show = shell('. ./.env; echo "with $A_PASSWORD and $B_PASSWORD"');
+  const results = await work.calls(show, shell('echo a marzipan cake'), shell('cat .env'));
+  expect(results.map(({ text }) => blanked(text))).toEqual([
+    'with § and nougat',
+    'a marzipan cake',
+    'A_PASSWORD=§\nB_PASSWORD=§',
+  ]);
+});
+
+test('an env file is masked in its odd lines, and its key leaves the header of keys alone', async () => {
+  const header = `-----BEGIN ${'PRIVATE'} KEY-----`;
+  const lines = [
+    'A_PASSWORD=§',
+    'B_PASSWORD=§',
+    'export A_TOKEN=§ MODE=ci',
+    'MAILER=§',
+    `PRIVATE_KEY="${header}\n§"`,
+    '# OLD_PASSWORD=§',
+  ];
+  const values = ['#otter7', '[otter 8', 'otter9', 'q7Xk2mZ9vB4n'.repeat(2), 'QUJD'.repeat(16), 'toffee'];
+  const source = `head = "${header}"`;
+  const work = project({
+    '.env': lines.map((line, index) => line.replace('§', values[index])).join('\n'),
+    'a.py': `\n${source}`,
+  });
+  const [{ text }] = await work.calls(shell('cat .env a.py'));
+  expect(blanked(text)).toBe([...lines, source].join('\n'));
+});
+
 test('commands get no secret variable, and one that they need is masked', async () => {
   const work = project({}, 'auto');
   const env = {

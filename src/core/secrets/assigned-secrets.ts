@@ -17,7 +17,8 @@ export function findAssignedSecrets(text: string, isSettings: boolean): SecretSp
 
 function isSecretSetting({ name, kind, operator, value, isQuoted }: Assignment): boolean {
   // A YAML tag, anchor or block, or the start of a nested structure.
-  if (!isQuoted && /^[[{(]|^[|>][+-]?$|^[*&][a-z_-]+$|^!!?[A-Za-z]+(?: |$)/.test(value)) return false;
+  if (!isQuoted && /^[[{(](?:$|["' ]|.*[\]})]$)|^[|>][+-]?$|^[*&][a-z_-]+$|^!!?[A-Za-z]+(?: |$)/.test(value))
+    return false;
   if (kind === 'key') return looksRandom(value) || value.startsWith('base64:');
   if (!operator.trim() && value.includes(' ')) return false;
   const isVariable = name === name.toUpperCase();
@@ -76,7 +77,7 @@ function isSecretAnywhere(assignment: Assignment): boolean {
 
 function isCode(value: string): boolean {
   if (!looksRandom(value)) return EXPRESSION.test(value);
-  if (/^[[{(]|^[\w.]+[([{]["']|^0x/.test(value)) return true;
+  if (/^[[{(]|^\/\^|^[\w.]+[([{]["']|^0x/.test(value)) return true;
   const names = value.split(/[^\w$]+/);
   if (EXPRESSION.test(value) && !names.some(looksRandom) && /^[\w$.:<>()[\]{},&*!?-]+$/.test(value)) return true;
   return (
@@ -84,5 +85,6 @@ function isCode(value: string): boolean {
   );
 }
 
-/** A regular expression or a format string. */
-const isPattern = (value: string): boolean => /\\[dwsb]|\[\^|[a-z]-[a-z].*\]|\(\?[:i<]|%[sdv]\b|\{\w*\}/.test(value);
+/** An alphabet, a regular expression or a format string. */
+const isPattern = (value: string): boolean =>
+  /abcdefghijklm|ABCDEFGHIJKLM|\\[dwsb]|\[\^|[a-z]-[a-z].*\]|\(\?[:i<]|%[sdv]\b|\{\w*\}/.test(value);

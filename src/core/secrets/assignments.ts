@@ -117,7 +117,7 @@ function bareValue(
   function endOfValue(): RegExp {
     if (isElement) return /\]\]>|</;
     if (before.endsWith('${')) return /\}/;
-    if (isWholeLine) return /(?:^|[ \t])#|,[ \t]*$/;
+    if (isWholeLine) return operator === '=' ? /[ \t]#|[ \t]+\w+=|; | && / : /(?:^|[ \t])#|,[ \t]*$/;
     if (isInList) return before.endsWith(';') ? /[;"'`]|\\[nr"]/ : /[&#"'`<>)]|\\[nr"]/;
     return /["'`](?!\w)|\\[nr"]|[,;)}\]]+$|[,;&](?=[\w ]{1,40}=)|,"|\0/;
   }

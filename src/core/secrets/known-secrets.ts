@@ -14,6 +14,8 @@ export interface KnownSecret {
   lead?: string;
   /** Mask it only after its `lead`: the project uses the same text for something else. */
   isShared?: boolean;
+  /** It is a plain word, but nothing else in the project is called so. Mask it wherever it stands as a word. */
+  isUnusedWord?: boolean;
 }
 
 const MAX_LEAD_CHARS = 60;
@@ -67,14 +69,19 @@ interface Needle {
   isWeak: boolean;
 }
 
-function needlesOf({ label, value, lead, isShared }: KnownSecret): Needle[] {
+/** A word or number such as `marzipan`: too plain to be masked everywhere at once, yet no stock password. */
+export const isPlainWord = ({ value, isShared }: KnownSecret): boolean =>
+  !isShared && !isDistinctive(value) && value.length >= (isStockValue(value) ? 12 : 4);
+
+function needlesOf(known: KnownSecret): Needle[] {
+  const { label, value, lead, isShared, isUnusedWord } = known;
   const needles: Needle[] = [];
   if (!isShared && isDistinctive(value)) {
     const where = looksRandom(value) || value.length >= 15 ? 'anywhere' : 'word';
     for (const text of spellingsOf(value)) needles.push({ text, label, skip: 0, where, isWeak: false });
     if (where === 'anywhere') return needles;
-  } else if (!isShared && value.length >= 4 && !isStockValue(value)) {
-    needles.push({ text: value, label, skip: 0, where: 'cued', isWeak: true });
+  } else if (isPlainWord(known)) {
+    needles.push({ text: value, label, skip: 0, where: isUnusedWord ? 'word' : 'cued', isWeak: true });
   }
   if (!lead) return needles;
   for (const encoding of ['utf8', 'latin1'] as const) {

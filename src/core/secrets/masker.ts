@@ -23,7 +23,7 @@ export interface WorkspaceSecrets {
   /** Where `Masker.all` would mask, in order. */
   find(text: string): SecretSpan[];
   /** Learn the secrets of the env and configuration files in `folder` that are new or changed, and of those at `paths`. */
-  refresh(folder: string, paths?: string[]): void;
+  refresh(folder: string, paths?: string[]): Promise<void>;
 }
 
 /** In order. `findKnown` finds the secrets that are known by value. */

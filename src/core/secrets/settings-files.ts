@@ -71,6 +71,14 @@ function spansOfFormat(path: string, text: string): SecretSpan[] {
     });
   if (/pgpass/.test(path)) return spansOf(/^(?!#)(?:(?:\\.|[^:\\\n])*:){4}(.+)/dgm, 'password');
   if (/netrc$/.test(path)) return spansOf(/\bpassword[ \t]+(\S+)/dg, 'password');
+  if (ENV_FILE.test(path.slice(path.lastIndexOf('/') + 1))) {
+    // A long random value in an env file is a secret under any name that does not say otherwise.
+    const spans = spansOf(
+      /^(?:export )?(?!\w*(?:PUBLI|_ID\b|SHA|HASH|COMMIT))\w+=["']?([\w+/=-]{24,})["']?\s*$/dgm,
+      'token',
+    );
+    return spans.filter(({ start, end }) => text[start] !== '/' && looksRandom(text.slice(start, end)));
+  }
   if (VALUE_FILE.test(path))
     return spansOf(/^\s*(?![A-Z_]+=[^=])(\S{4,4000})\s*$/dg, path.slice(path.lastIndexOf('/') + 1));
   return [];

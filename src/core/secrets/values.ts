@@ -43,9 +43,9 @@ export function isStockValue(value: string): boolean {
 const SWITCH =
   /^(?:true|false|yes|no|on|off|null|nil|none|undefined|empty|unset|required|optional|enabled|disabled|inherit|read|write|include|omit|same-origin|always|never|auto|-?\d{1,3}|~)$/i;
 const REFERENCE =
-  /^\$[A-Z_][A-Z\d_]*$|^\$[a-z_]+$|^\$[\d@*]$|\$\{|\$\(|\$env:|\{\{|#\{|<%|^%\w+%$|^%(?:\(\w+\))?[sdvqr]$|^\{[\w.[\]'"()]*\}$|^<.*>$|^\[.*\]$|^@[\w.]+@$|^`|^(?:op|vault|env|file|arn|secretsmanager):|^ENC[[(]/;
-const BLANKED = /^[*x.•#_-]+$|^(.)\1+$|\*{3}|x{6}|\.{3}|…|\[masked|^your[_ -]|[_ -]here$|EXAMPLE(?:KEY)?$/i;
-const PATH = /^(?:~|\.{1,2}|\$\w+)\/|^\/(?:[a-z._-][\w.-]*\/|[a-z]+$)|^[A-Z]:\\|^[a-z][a-z\d+.-]*:\/\//;
+  /^\$[A-Z_][A-Z\d_]*$|^\$[a-z_]+$|^\$[\d@*]$|\$\{|\$\(|\$env:|\{\{|#\{|<%|^%\w+%$|^%(?:\(\w+\))?[sdvqr]$|^\{[\w.[\]'"()]*\}['"]?$|^<.*>$|^\[.*\]$|^@[\w.]+@$|^`|^(?:op|vault|env|file|arn|secretsmanager):|^ENC[[(]/;
+const BLANKED = /^[*x.•#_-]+$|^(.)\1+$|\*{3}|x{6}|\.{3}|…|\[masked|-----BEGIN|^your[_ -]|[_ -]here$|EXAMPLE(?:KEY)?$/i;
+const PATH = /^(?:~|\.{1,2}|\$\w+)\/|^\/(?:(?:[a-z._-]{2,}\d?|Users)\/|[a-z]+$)|^[A-Z]:\\|^[a-z][a-z\d+.-]*:\/\//;
 const VERSION = /^(?:[\^~=<>]+ ?v?\d+(?:\.[\dx*]+)*|v?\d+\.\d+\.[\dx]+)(?:[-+ ,].*)?$|^workspace:/;
 
 /** A switch, a path, a version, a variable, or a blank to fill in. It is no secret, wherever it stands. */

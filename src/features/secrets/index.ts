@@ -33,11 +33,11 @@ export const secrets = defineFeature({
       ...(typeof path === 'string' ? [locate(workspace, path)] : []),
       ...pathsIn(String(command ?? ''), host),
     ];
-    secrets.refresh(workspace.root, named);
+    await secrets.refresh(workspace.root, named);
     const result = await run();
     // The call may have written such a file, and a search names the files that it quotes.
     const quoted = result.text.slice(0, MAX_SEARCHED_CHARS).match(/^[^\s:]{1,300}(?=:)/gm) ?? [];
-    secrets.refresh(workspace.root, [...named, ...pathsIn(quoted.join(' '), host)]);
+    await secrets.refresh(workspace.root, [...named, ...pathsIn(quoted.join(' '), host)]);
     return result;
   },
 });
