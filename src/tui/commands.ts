@@ -1,6 +1,7 @@
 // The slash commands that are the terminal's own. Any other goes to the run, where skills and plugins have theirs.
 import { UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
+import { maskFileText } from '../core/secrets/settings-files.ts';
 import { count, listed, oneLine, table } from '../core/text.ts';
 import { memoryAt } from '../runtime/learning.ts';
 import { rollBack } from '../runtime/rollback.ts';
@@ -87,7 +88,9 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
           const snapshots = snapshotsOf(app.site(), headerOf(app), reader, state.settings as RunSettings);
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
-          app.screen.show(patch(changes.map((change) => patchOf(change, snapshots)).join('')));
+          app.screen.show(
+            patch(changes.map((change) => maskFileText(change.path, patchOf(change, snapshots).toString())).join('')),
+          );
           return undefined;
         }),
     },

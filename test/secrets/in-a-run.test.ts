@@ -178,7 +178,7 @@ describe('a file that holds secrets', () => {
   });
 
   test('shows none in an export, not even one that was replaced', async () => {
-    const work = project({ [path]: yaml('marzipan', 'nougat'), 'deploy/prod.env': 'DB_PASSWORD=toffee\n' });
+    const work = project({ [path]: yaml('marzipanSecret', 'nougat'), 'deploy/prod.env': 'DB_PASSWORD=toffee\n' });
     await work.calls(shell(`sed -i '2d' ${path}; echo > deploy/prod.env`));
     const { stdout } = await work.cli('export', 'last', '--format', 'html');
     expect([stdout.includes('[masked secret: password]'), /marzipan|nougat|toffee/.test(stdout)]).toEqual([

@@ -39,6 +39,7 @@ Server=db;User Id=sa;Password=§;Encrypt=true
 host=db user=a password=§ dbname=x
 app:§@tcp(db:3306)/x
 curl -u app:§ https://x
+curl -s --user  app:'§' https://x
 mysql -u root -p§ db
 tool --password=§
 X-Api-Key: §

@@ -21,8 +21,9 @@ function isSecretSetting({ name, kind, operator, value, isQuoted }: Assignment):
     return false;
   if (kind === 'key') return looksRandom(value) || value.startsWith('base64:');
   if (!operator.trim() && value.includes(' ')) return false;
-  const isVariable = name === name.toUpperCase();
-  return isVariable || !(isAboutSecrets(value) && /^[A-Za-z_. -]+$/.test(value));
+  if (name === name.toUpperCase()) return true;
+  if (namesALogin(name) && !value.includes(' ')) return value.toLowerCase() !== name.toLowerCase();
+  return !(isAboutSecrets(value) && /^[A-Za-z_. -]+$/.test(value));
 }
 
 /** A label, a message or another name: "Wrong password", `access_token`, `X-Api-Key`. */

@@ -52,7 +52,7 @@ const PLACES: Place[] = [
     label: 'password',
     hint: /curl/,
     pattern: new RegExp(
-      String.raw`\bcurl${ARGUMENTS}(?:-[A-Za-z]{0,4}u|--user|--proxy-user)[ =]?["']?[^\s:"']{0,100}:([^\s"'\`]{1,200})`,
+      String.raw`\bcurl${ARGUMENTS}(?:-[A-Za-z]{0,4}u|--user|--proxy-user)[ =]{0,9}["']?[^\s:"']{0,100}["']?:["']?([^\s"'\`]{1,200})`,
       'dg',
     ),
   },
