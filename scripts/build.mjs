@@ -16,6 +16,16 @@ await build({
   packages: 'external',
 });
 
+await build({
+  entryPoints: ['src/workspace/git-guard/after-death.ts'],
+  outfile: 'dist/git-guard.cjs',
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // Only the run's own process looks for this program.
+  define: { 'import.meta.url': '__filename' },
+});
+
 const metafile = await bundleCli();
 
 const web = await build({

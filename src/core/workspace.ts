@@ -1,4 +1,5 @@
 // The contract of the place where a run works: a folder, and the processes started in it.
+import type { GitGuard } from './git-guard.ts';
 import type { Snapshots } from './snapshots.ts';
 
 export type CommandEnd =
@@ -119,6 +120,8 @@ export interface Workspace {
   /** What the run may do with a real path. */
   access(path: string): Access;
   snapshots: Snapshots;
+  /** Absent without a sandbox: commands then run as the user anyway. */
+  gitGuard?: GitGuard;
   /** When the process that last drove the run died, if that is known. Its commands died with it. Infinity where nobody else can have changed a file. */
   diedAt?: number;
   /** Throws if the room is to be a throwaway one, and neither an overlay nor a copy can be had. */

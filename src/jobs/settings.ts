@@ -5,9 +5,8 @@ import type { Context } from '../core/feature.ts';
 export const MOST_AT_ONCE = 64;
 
 /** What a project or a graph needs for itself. */
-export const uses = 'budget permissions changes files search web outside-calls protect setup verify worktree'.split(
-  ' ',
-);
+export const uses =
+  'budget permissions git-guard changes files search web outside-calls protect setup verify worktree'.split(' ');
 
 export const settings = {
   concurrency: z.int().min(1).max(MOST_AT_ONCE).optional().meta({

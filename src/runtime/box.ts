@@ -85,6 +85,7 @@ export function boxOf(
     root,
     isReadOnly: settings.permission === 'read-only',
     home,
+    env,
     data,
     config: configOf(given),
     readable: [scratch, ...readable, upperFolderOf(caches)],

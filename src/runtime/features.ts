@@ -16,6 +16,7 @@ import { codeIndex } from '../features/code-index/index.ts';
 import { compaction } from '../features/compaction/index.ts';
 import { conduct } from '../features/conduct/index.ts';
 import { environment } from '../features/environment/index.ts';
+import { gitGuard } from '../features/git-guard/index.ts';
 import { hints } from '../features/hints/index.ts';
 import { hooks, promptHooks } from '../features/hooks/index.ts';
 import { instructions } from '../features/instructions/index.ts';
@@ -73,6 +74,8 @@ export function featuresWith(
     secrets,
     hooks(installed.hooks),
     permissions,
+    // Before the last snapshot and a worktree's commit, so that neither holds what it takes out.
+    gitGuard,
     undo(),
     environment,
     instructions,

@@ -14,6 +14,7 @@ import { channelsIn } from '../workspace/channels.ts';
 import { commandsIn } from '../workspace/commands.ts';
 import { directLauncher } from '../workspace/direct.ts';
 import { movesOf } from '../workspace/git/origin.ts';
+import { finishEarlierSweeps, type OpenGitGuard } from '../workspace/git-guard/guard.ts';
 import { movedEnv } from '../workspace/moved-env.ts';
 import { isInside, pathFits } from '../workspace/paths.ts';
 import { adviceOn } from '../workspace/sandbox/advice.ts';
@@ -22,6 +23,7 @@ import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../workspace/snapshots/snapshots.ts';
 import { backendOf, boxOf, patternsOf, sandboxOf } from './box.ts';
 import { cleanRooms } from './clean-room.ts';
+import { gitGuardFor, guardedCleanRooms, guardedLauncher } from './git-guard.ts';
 import { originContextOf, originsOfRun, type ParentFolder } from './origins.ts';
 import type { Site } from './runs.ts';
 import { configOf, type RunSettings } from './settings.ts';
@@ -42,6 +44,7 @@ export interface Surroundings {
   mounts?: Mount[];
   /** The parent's sandbox has started, or why it has not. */
   sandbox?: { problem?: string };
+  gitGuard?: OpenGitGuard;
 }
 
 export type OpenWorkspace = Workspace & { forChildren: Surroundings; close(): Promise<void> };
@@ -59,6 +62,7 @@ export async function openWorkspace(
   const isFull = settings.permission === 'full';
   const shown = [join(folders.run, 'outputs'), ...around.shown.filter((folder) => folder !== root)];
   const [annex, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
+  finishEarlierSweeps(folders.run, diedAt);
   const origins = originsOfRun(site, header, settings, around.parent);
   const box = boxOf(
     { run, root, data: site.home, tmp: join(folders.run, 'tmp'), caches, annex, scratch, readable: shown },
@@ -77,7 +81,12 @@ export async function openWorkspace(
     throw new UsageError(`${started}. Mend that, or leave --sandbox docker out.`);
   if (typeof started === 'string' && around.mounts)
     throw new UsageError(`Its sandbox did not start: ${started}.${adviceOn(started)}`);
-  const launcher = typeof started === 'object' ? started : undefined;
+  const confined = typeof started === 'object' ? started : undefined;
+  const gitGuard =
+    confined && settings.permission !== 'read-only'
+      ? gitGuardFor(box, { header, runFolder: folders.run, data: site.home, inherited: around.gitGuard })
+      : undefined;
+  const launcher = confined && gitGuard ? guardedLauncher(confined, gitGuard) : confined;
 
   const unreadable = patternsOf(settings.deny, 'read');
   function access(path: string): Access {
@@ -116,6 +125,16 @@ export async function openWorkspace(
       mayHaveProcesses = true;
       return start(...args);
     };
+  const openCleanRoom = cleanRooms({
+    box,
+    settings,
+    scratch,
+    data: site.home,
+    commands,
+    isSandboxed: Boolean(launcher),
+    origins,
+    originContext: () => originContextOf(site, root, settings),
+  });
   const endProcesses = async (): Promise<void> => (mayHaveProcesses ? commands.endProcesses() : launcher?.close());
   return {
     root,
@@ -128,21 +147,11 @@ export async function openWorkspace(
     sandboxProblem,
     diedAt,
     snapshots: { ...snapshots, take },
+    gitGuard,
     start: noted(commands.start),
     converse: noted(channels.converse),
     serve: noted(channels.serve),
-    openCleanRoom: noted(
-      cleanRooms({
-        box,
-        settings,
-        scratch,
-        data: site.home,
-        commands,
-        isSandboxed: Boolean(launcher),
-        origins,
-        originContext: () => originContextOf(site, root, settings),
-      }),
-    ),
+    openCleanRoom: noted(gitGuard ? guardedCleanRooms(openCleanRoom, gitGuard) : openCleanRoom),
     endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
     endProcesses,
     hasProcesses: commands.hasProcesses,
@@ -153,9 +162,11 @@ export async function openWorkspace(
       hidden: around.hidden,
       parent: { root, origins },
       sandbox: backend && { problem: sandboxProblem },
+      gitGuard,
     },
     async close() {
       await endProcesses();
+      gitGuard?.close();
       box.overlays.close();
       closeChannels();
       await snapshots.close();

@@ -45,7 +45,8 @@ export interface Launch {
 }
 
 export interface Shell {
-  exited: Promise<{ end: CommandEnd; folder?: string }>;
+  /** `wasLastProcess` is set if the sandbox is known to hold nothing more that any command has started. */
+  exited: Promise<{ end: CommandEnd; folder?: string; wasLastProcess?: boolean }>;
   /** Whether something that it started is still there. */
   lingers(): boolean;
   /** End it, with `endMarked` for all that this machine can find by marks and by the given groups. */

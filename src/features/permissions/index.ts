@@ -1,10 +1,8 @@
 // Decides on each call before it runs, asks the user where it must, and puts every decision on record.
 
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod';
 import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
-import { type Draft, message, notice } from '../../core/events.ts';
+import { message, notice } from '../../core/events.ts';
 import {
   type Context,
   type Deny,
@@ -19,7 +17,6 @@ import type { Answer } from '../../core/journal.ts';
 import { rule, rulesOf } from '../../core/rules.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { oneLine } from '../../core/text.ts';
-import { statOf } from '../../workspace/paths.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import * as words from './words.ts';
@@ -137,10 +134,7 @@ export const permissions = defineFeature<Own, typeof settings>({
     if (!workspace.sandbox || !tool.target || tool.target === 'path') return {};
     const unexplained = SYMPTOMS.filter(([sign, text]) => sign.test(result.text) && !own.explained.includes(text));
     return {
-      events: [
-        ...unexplained.flatMap(([, text]) => [explained(text), message('permissions', text)]),
-        ...unredirect(workspace.root),
-      ],
+      events: unexplained.flatMap(([, text]) => [explained(text), message('permissions', text)]),
     };
   },
 
@@ -154,7 +148,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   onClose({ host: { workspace } }) {
     const values = workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: [...(values.length ? [refused(values)] : []), ...(workspace.sandbox ? unredirect(workspace.root) : [])],
+      events: values.length ? [refused(values)] : [],
     };
   },
 
@@ -168,14 +162,4 @@ function answered({ host }: Here, { grants }: Judgement, facts: Action, answer: 
     events: [decided({ ...facts, isAllowed, by })],
     verdict: isAllowed ? undefined : deny(words.byUser(reason)),
   };
-}
-
-/** With this file, git would take its config and hooks from elsewhere. It cannot be made read-only before it exists. */
-function unredirect(root: string): Draft[] {
-  const file = join(root, '.git/commondir');
-  if (!statOf(file)) return [];
-  rmSync(file, { force: true, recursive: true });
-  return [
-    notice("A command wrote .git/commondir, which would have replaced git's config and hooks. It has been removed."),
-  ];
 }

@@ -2,7 +2,8 @@
 // share a network and can reach each other's servers, and none pays for a sandbox's start.
 //
 // It is told `start` and `signal` on stdin, and says `ready`, `started` and `ended` on stdout: always four fields, each
-// ended by a NUL. Commands get neither stream.
+// ended by a NUL. Commands get neither stream. Where the keeper is process 1, `kill -0 -1` sends no signal and tells
+// whether the sandbox has any other process; if not, the word `last` follows a command's exit code.
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
@@ -40,6 +41,7 @@ while hear verb mark script place; do
     set +m; file=$TMPDIR/.longrein-\${pipe##*/}; : >|"$file"
     ( ${ulimits(limits)}; exec </dev/null >&4 2>&4 4>&-; cd -- "$folder" && export "$mark" && exec -a bash "$BASH" -c "$1" bash "$script" "$file" )
     code=$?; exec 4>&-; IFS= read -r -d '' left <"$file"
+    [ $$ != 1 ] || kill -0 -1 || code="$code last"
     say ended "$mark" "$code" "$left"
   ) </dev/null & } 4>"$pipe"
   say started "$mark" "$!" ''; disown
@@ -154,7 +156,11 @@ export async function sandboxLauncher(backend: Backend, isProven = false): Promi
         const report = Promise.race([ended, pipe.closed.then(() => sleep(REPORT_MS, undefined, { ref: false }))]);
         const exited: Shell['exited'] = report.then((fields) =>
           fields
-            ? { end: { how: 'exited', code: Number(fields[0]) }, folder: fields[1].slice(0, -1) }
+            ? {
+                end: { how: 'exited', code: Number.parseInt(fields[0], 10) },
+                folder: fields[1].slice(0, -1),
+                wasLastProcess: fields[0].endsWith('last'),
+              }
             : { end: { how: 'signalled', signal: 'a signal' } },
         );
         return {

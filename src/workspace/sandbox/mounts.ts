@@ -1,7 +1,10 @@
 // What a confined run may read and write. The sandbox and the file tools both go by this one list.
-import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Access, Mount } from '../../core/workspace.ts';
+import type { Access, Mount, Workspace } from '../../core/workspace.ts';
+import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
+import { type UsersGit, usersGitOf, visitControlFiles } from '../git-guard/control-files.ts';
+import { createRepositorySearch, searchAtOnce } from '../git-guard/find-repositories.ts';
 import { isInside, statOf } from '../paths.ts';
 
 const CREDENTIALS =
@@ -18,6 +21,7 @@ export interface Layout {
   root: string;
   isReadOnly: boolean;
   home: string;
+  env: Workspace['env'];
   /** Longrein's data and settings. */
   data: string;
   config: string;
@@ -29,7 +33,18 @@ export interface Layout {
   denied: Mount[];
 }
 
-export function mountsOf({ root, isReadOnly, home, data, config, readable, writable, extra, denied }: Layout): Mount[] {
+export function mountsOf({
+  root,
+  isReadOnly,
+  home,
+  env,
+  data,
+  config,
+  readable,
+  writable,
+  extra,
+  denied,
+}: Layout): Mount[] {
   const as =
     (access: Access) =>
     (path: string): Mount => ({ path, access });
@@ -46,7 +61,12 @@ export function mountsOf({ root, isReadOnly, home, data, config, readable, writa
   ]);
   // A guard may only narrow. It can be a link, or a stranger's rule, that points at something hidden.
   const guards = inOrder([
-    ...[...git.guarded, config, join(root, 'longrein.yaml'), join(root, 'longrein.yml')].map(as('ro')),
+    ...[
+      ...controlFilesOf(root, usersGitOf(env, home)),
+      config,
+      join(root, 'longrein.yaml'),
+      join(root, 'longrein.yml'),
+    ].map(as('ro')),
     ...denied,
   ]);
   return inOrder([
@@ -72,30 +92,37 @@ export const repositoryOf = (root: string): string | undefined => gitFolders(roo
 /** The root of the checkout that the workspace is in, or else the workspace. */
 export const topOfRepository = (root: string): string => gitFolders(root).top ?? root;
 
-/** A commit must work, so git's folder is writable. What would make git run a program later, outside, is not. */
-function gitFolders(root: string): { top?: string; folders: string[]; guarded: string[] } {
+/** A commit must work, so these are writable. */
+function gitFolders(root: string): { top?: string; folders: string[] } {
   let top = root;
   while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
   const entry = join(top, '.git');
   const own = statOf(entry)?.isFile() ? linkedFolder(entry) : entry;
-  if (!own || !statOf(join(own, 'HEAD')) || realpathSync(own) !== own) return { folders: [], guarded: [entry] };
+  if (!own || !statOf(join(own, 'HEAD')) || realpathSync(own) !== own) return { folders: [] };
 
   const common = own === entry ? own : (pointerIn(join(own, 'commondir')) ?? own);
-  const modules = statOf(join(common, 'modules'))
-    ? readdirSync(join(common, 'modules')).map((name) => join(common, 'modules', name))
-    : [];
+  return { top, folders: [common, own] };
+}
+
+/** What would make git run a program later, outside: in the workspace's repository and its submodules, and in the user's settings. */
+function controlFilesOf(root: string, users: UsersGit): string[] {
+  const { top = root, folders } = gitFolders(root);
+  const [common, own] = folders;
+  const entry = join(top, '.git');
   try {
-    mkdirSync(join(common, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
+    if (common) mkdirSync(join(common, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
   } catch {} // Then no command can make it either.
-  const guarded = [...new Set([common, own, ...modules])].flatMap((folder) =>
-    ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'].map((name) => join(folder, name)),
+  const modules = searchAtOnce(
+    createRepositorySearch(),
+    folders.map((folder) => toByteString(join(folder, 'modules'))),
   );
-  const config = join(common, 'config');
-  const [, hooks] =
-    /^[ \t]*hooksPath\s*=\s*"?([^"\n]+)/im.exec(statOf(config)?.isFile() ? readFileSync(config, 'utf8') : '') ?? [];
-  // Husky's hooks are in .husky/_, and call those in .husky.
-  if (hooks) guarded.push(resolve(top, hooks.trim().replace(/\/_$/, '')));
-  return { top, folders: [common, own], guarded: own === entry ? guarded : [entry, ...guarded] };
+  const files = own === entry ? [] : [entry, ...(own ? [join(own, 'gitdir')] : [])];
+  visitControlFiles(own ? [toByteString(entry), ...modules] : [], users, ({ path, kind }) => {
+    if (kind !== 'rebase todo') files.push(fromByteString(path));
+  });
+  // core.hooksPath may name the workspace itself. Its hooks are then guarded one by one.
+  const guarded = files.filter((path) => !isInside(statOf(path) ? realpathSync(path) : path, root));
+  return guarded.filter((path) => !guarded.includes(dirname(path)));
 }
 
 /** Anyone can write a `.git` file. It is believed only if the folder that it names is a worktree's or a submodule's of ours. */

@@ -1,0 +1,97 @@
+// Holds the run back until the git guard is ready, and tells the model and the user what the guard has taken out.
+import { dirname } from 'node:path';
+import * as z from 'zod';
+import { depthOf } from '../../core/children.ts';
+import { type Draft, message, notice } from '../../core/events.ts';
+import { type Context, defineEvent, defineFeature } from '../../core/feature.ts';
+import type { GitRemoval } from '../../core/git-guard.ts';
+import { listed } from '../../core/text.ts';
+import { isInside, shown } from '../../workspace/paths.ts';
+import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
+
+/** The guard's first search lets the first request go ahead. */
+const SENT_AFTER_MS = 25;
+
+const removed = defineEvent(
+  'git-guard/removed',
+  z.object({
+    id: z.string(),
+    path: z.string(),
+    removed: z.string(),
+    keptAt: z.string().optional(),
+    failure: z.string().optional(),
+  }),
+);
+
+interface Own {
+  removals: GitRemoval[];
+}
+
+/** The run at the top hears of all, and a child of those in its own folder. */
+function unreported({ run, own, host: { workspace } }: Context<Own>): GitRemoval[] {
+  const all = workspace.gitGuard?.removals() ?? [];
+  if (all.length === own.removals.length) return [];
+  const reported = new Set(own.removals.map(({ id }) => id));
+  return all
+    .filter(({ id, path }) => !reported.has(id) && (!depthOf(run.id) || isInside(workspace.root, path)))
+    .map((removal) => ({ ...removal, path: shown(workspace, removal.path) }));
+}
+
+const recordOf = ({ run }: Context<Own>, removals: GitRemoval[]): Draft[] =>
+  removals.flatMap((removal) => [removed(removal), ...(depthOf(run.id) ? [] : [notice(removalForUser(removal))])]);
+
+export const gitGuard = defineFeature<Own>({
+  name: 'git-guard',
+  events: [removed],
+  initial: { removals: [] },
+
+  reduce(own, event) {
+    if (removed.is(event)) own.removals.push(event.data);
+    return own;
+  },
+
+  beforeModel(context) {
+    const { gitGuard } = context.host.workspace;
+    // A failure is thrown where it is waited for.
+    if (gitGuard) setTimeout(() => gitGuard.ready().catch(() => {}), SENT_AFTER_MS).unref();
+    const news = unreported(context);
+    return news.length ? { events: [...recordOf(context, news), message('git-guard', removalsForModel(news))] } : {};
+  },
+
+  // In a model's run, a command of the harness's own that has no label only looks.
+  beforeAct: ({ run, host }, act) =>
+    act.kind !== 'ask' && (act.label || run.program) ? host.workspace.gitGuard?.ready() : undefined,
+
+  beforeTool: ({ host }, { readOnly }) => (readOnly ? undefined : host.workspace.gitGuard?.ready()),
+
+  // Commands and helpers tell the guard of their work themselves.
+  async aroundTool({ host }, { tool, readOnly }, run) {
+    const writesItself = !readOnly && (tool.target === 'path' || (!tool.target && !('roleIn' in tool)));
+    const endWork = writesItself ? host.workspace.gitGuard?.beginWork() : undefined;
+    return run().finally(endWork);
+  },
+
+  onClose(context) {
+    if (!depthOf(context.run.id)) context.host.workspace.gitGuard?.sweepAll();
+    return { events: recordOf(context, unreported(context)) };
+  },
+
+  report({ removals }) {
+    if (!removals.length) return undefined;
+    const namesOf = (some: GitRemoval[]): string => listed([...new Set(some.map(describeRemoval))], 8);
+    const [gone, left] = [removals.filter(({ failure }) => !failure), removals.filter(({ failure }) => failure)];
+    const keptAt = removals.find((removal) => removal.keptAt)?.keptAt;
+    const parts = [
+      left.length > 0 && `remove before you use git: ${namesOf(left)}`,
+      gone.length > 0 && `taken out, since your git could run them: ${namesOf(gone)}`,
+      keptAt && `the run's versions are in ${dirname(keptAt)}`,
+    ];
+    const value = removals.map(({ path, removed, keptAt = null, failure = null }) => ({
+      path,
+      removed,
+      keptAt,
+      failure,
+    }));
+    return { label: 'Git', text: parts.filter(Boolean).join('; '), value };
+  },
+});

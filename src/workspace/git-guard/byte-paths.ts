@@ -1,0 +1,58 @@
+// File access by byte strings, in which each character stands for one byte. Git follows names that are not UTF-8, so the guard must too.
+import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { codeOf } from '../../core/errors.ts';
+
+const MAX_FILE_BYTES = 2 ** 20;
+
+export const toByteString = (text: string): string => Buffer.from(text).toString('latin1');
+export const bufferOf = (bytes: string): Buffer => Buffer.from(bytes, 'latin1');
+export const fromByteString = (bytes: string): string => bufferOf(bytes).toString();
+
+function orNothing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export const lstatAt = (path: string): Stats | undefined =>
+  orNothing(() => lstatSync(bufferOf(path), { throwIfNoEntry: false }));
+
+export const realPathAt = (path: string): string | undefined =>
+  lstatAt(path) && orNothing(() => realpathSync.native(bufferOf(path), 'latin1'));
+
+/** Unlike `path.resolve`, it leaves `..` to the file system, since a link may stand before it. */
+export const pathFrom = (folder: string, path: string): string => (path.startsWith('/') ? path : `${folder}/${path}`);
+
+/** A file's bytes or a link's target. Nothing for a file that is large or unreadable, and for anything else. */
+export function contentAt(path: string, stats = lstatAt(path)): string | undefined {
+  if (stats?.isSymbolicLink()) return orNothing(() => readlinkSync(bufferOf(path), 'latin1'));
+  const isReadable = stats?.isFile() && stats.size <= MAX_FILE_BYTES;
+  return isReadable ? orNothing(() => readFileSync(bufferOf(path), 'latin1')) : undefined;
+}
+
+/** If the folder's mode forbids `work`, its owner gets all rights to it for that long. */
+export function withFolderUnlocked<T>(folder: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    const stats = codeOf(error) === 'EACCES' ? lstatAt(folder) : undefined;
+    // Git cannot use a folder that it may not enter.
+    if (!stats?.isDirectory() || !(stats.mode & 0o100)) throw error;
+    chmodSync(bufferOf(folder), stats.mode | 0o700);
+    try {
+      return work();
+    } finally {
+      chmodSync(bufferOf(folder), stats.mode);
+    }
+  }
+}
+
+export function listFolder(folder: string): { name: string; isFolder: boolean }[] {
+  const list = () => readdirSync(bufferOf(folder), { withFileTypes: true, encoding: 'buffer' as BufferEncoding });
+  return (orNothing(() => withFolderUnlocked(folder, list)) ?? []).map((entry) => ({
+    name: (entry.name as unknown as Buffer).toString('latin1'),
+    isFolder: entry.isDirectory(),
+  }));
+}

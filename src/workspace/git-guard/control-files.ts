@@ -1,0 +1,144 @@
+// A repository's control files: those that can make git run a program. Paths are byte strings.
+import { basename, dirname } from 'node:path';
+import type { Workspace } from '../../core/workspace.ts';
+import { contentAt, listFolder, lstatAt, pathFrom, realPathAt, toByteString } from './byte-paths.ts';
+import { type ConfigEntry, parseConfig } from './config-file.ts';
+
+export interface ControlFile {
+  /** Its folder is a real path. It may be a link, and need not exist. */
+  path: string;
+  kind: 'config' | 'hook' | 'hooks folder' | 'commondir' | 'rebase todo';
+  /** The git folder, if the file is one of that folder's own. Absent for a file that a setting or a link names. */
+  gitFolder?: string;
+}
+
+export interface UsersGit {
+  home: string;
+  /** The config files that hold for every repository. */
+  configs: string[];
+}
+
+export function usersGitOf(env: Workspace['env'], home: string): UsersGit {
+  const configs = [
+    env.GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
+    `${env.XDG_CONFIG_HOME || `${home}/.config`}/git/config`,
+    `${home}/.gitconfig`,
+    env.GIT_CONFIG_GLOBAL ?? [],
+  ];
+  return { home: toByteString(home), configs: configs.flat().map(toByteString) };
+}
+
+/** A folder that core.hooksPath names may hold other files too. */
+const HOOK_NAME =
+  /^(?:(?:pre|post|p4)-[a-z-]+|applypatch-msg|(?:prepare-)?commit-msg|update|proc-receive|reference-transaction|push-to-checkout|sendemail-validate|fsmonitor-watchman)$/i;
+const MAX_INCLUDE_DEPTH = 10;
+
+/** The folder that a file such as `.git` or `commondir` names. */
+export function folderNamedBy(file: string, from = dirname(file)): string | undefined {
+  const [text = ''] = (contentAt(realPathAt(file) ?? file) ?? '').split('\0');
+  const named = text.replace(/^gitdir: /, '').replace(/[\r\n]+$/, '');
+  return named ? realPathAt(pathFrom(from, named)) : undefined;
+}
+
+/**
+ * Calls `visit` once for each control file of those repositories and of the user's own settings. A file is read only
+ * after its visit, so what the visitor takes out of it is not followed.
+ */
+export function visitControlFiles(
+  repositories: readonly string[],
+  { home, configs }: UsersGit,
+  visit: (file: ControlFile) => void,
+): void {
+  const visited = new Set<string>();
+  const settingsByFile = new Map<string, ConfigEntry[]>();
+  const expanded = (path: string): string => path.replace(/^~(?=\/|$)/, () => home);
+  const valuesOf = (settings: ConfigEntry[], key: RegExp): string[] =>
+    settings.flatMap((entry) => (key.test(entry.key) && entry.value ? expanded(entry.value) : []));
+
+  /** Visits the file, and what it leads to if it is a link. Returns the real path. */
+  function reach(named: string, kind: ControlFile['kind'], gitFolder?: string): string | undefined {
+    const folder = dirname(named) === gitFolder ? gitFolder : realPathAt(dirname(named));
+    if (!folder) return undefined;
+    const path = `${folder}/${basename(named)}`;
+    if (!visited.has(`${kind} ${path}`)) {
+      visited.add(`${kind} ${path}`);
+      visit({ path, kind, gitFolder });
+    }
+    const stats = lstatAt(path);
+    if (!stats?.isSymbolicLink()) return stats && path;
+    const target = realPathAt(path) ?? pathFrom(folder, contentAt(path) ?? '');
+    return visited.has(`${kind} ${target}`) ? realPathAt(path) : reach(target, kind);
+  }
+
+  /** With those of every file that it includes, on whatever condition. */
+  function settingsIn(file: string, gitFolder?: string, depth = 0): ConfigEntry[] {
+    const real = depth > MAX_INCLUDE_DEPTH ? undefined : reach(file, 'config', gitFolder);
+    if (!real) return [];
+    const known = settingsByFile.get(real);
+    if (known) return known;
+    const own = parseConfig(contentAt(real) ?? '') ?? [];
+    settingsByFile.set(real, own);
+    const included = valuesOf(own, /^include(?:if\..*)?\.path$/s).flatMap((path) =>
+      settingsIn(pathFrom(dirname(file), path), undefined, depth + 1),
+    );
+    settingsByFile.set(real, [...own, ...included]);
+    return [...own, ...included];
+  }
+
+  function hooksIn(named: string, isHook: (name: string) => boolean, gitFolder?: string): void {
+    const folder = reach(named, 'hooks folder', gitFolder);
+    for (const { name, isFolder } of folder ? listFolder(folder) : []) {
+      // Some hooks run every file of a folder such as pre-commit.d.
+      if (isFolder && name.endsWith('.d')) hooksIn(`${folder}/${name}`, () => true, gitFolder);
+      else if (!isFolder && isHook(name)) reach(`${folder}/${name}`, 'hook', folder === named ? gitFolder : undefined);
+    }
+  }
+
+  function hooksNamedBy(hooksPath: string): void {
+    const path = hooksPath.replace(/(?<=.)\/+$/, '');
+    // Husky's hooks are in .husky/_, and call those in .husky.
+    const isHuskys = basename(path) === '_';
+    hooksIn(path, (name) => HOOK_NAME.test(name) || (isHuskys && /^(?:h|husky\.sh)$/.test(name)));
+    if (isHuskys) hooksIn(dirname(path), (name) => HOOK_NAME.test(name));
+  }
+
+  const isNoSample = (name: string): boolean => !name.endsWith('.sample');
+  const usersSettings = configs.flatMap((file) => settingsIn(file));
+  for (const template of valuesOf(usersSettings, /^init\.templatedir$/)) hooksIn(`${template}/hooks`, isNoSample);
+
+  // The set grows while it is gone through.
+  const all = new Set(repositories);
+  for (const entry of all) {
+    const real = realPathAt(entry);
+    const own = real && (lstatAt(real)?.isDirectory() ? real : folderNamedBy(entry));
+    if (!own) continue;
+    const redirect = reach(`${own}/commondir`, 'commondir', own);
+    const common = (redirect && folderNamedBy(redirect, own)) ?? own;
+    const settings = [
+      ...usersSettings,
+      ...settingsIn(`${common}/config`, common),
+      ...settingsIn(`${own}/config.worktree`, own),
+    ];
+    hooksIn(`${common}/hooks`, isNoSample, common);
+    reach(`${own}/rebase-merge/git-rebase-todo`, 'rebase todo', own);
+
+    // Hooks run in the work tree, but those of a push in the git folder.
+    const workTrees = [
+      ...(basename(entry) === '.git' ? [dirname(entry)] : []),
+      ...valuesOf(settings, /^core\.worktree$/).map((path) => pathFrom(own, path)),
+      own,
+    ];
+    for (const hooksPath of valuesOf(settings, /^core\.hookspath$/))
+      for (const folder of workTrees) hooksNamedBy(pathFrom(folder, hooksPath));
+    // A push to a folder runs that repository's hooks on this machine.
+    for (const url of valuesOf(settings, /^(?:remote|branch)\..*(?:url|remote|pushdefault)$/s)) {
+      const path = url.replace(/^file:\/\//, '');
+      const remote = /^[^/]*:/.test(path) ? undefined : pathFrom(workTrees[0] ?? own, path);
+      for (const each of remote ? [remote, `${remote}.git`] : []) {
+        const folder = realPathAt(each);
+        if (folder && lstatAt(`${folder}/HEAD`)) all.add(folder);
+        if (folder) all.add(`${folder}/.git`);
+      }
+    }
+  }
+}

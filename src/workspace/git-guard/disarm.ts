@@ -1,0 +1,78 @@
+// What a control file that the run has written must become, so that git runs nothing of the run's.
+import { dirname } from 'node:path';
+import { pathFrom, realPathAt } from './byte-paths.ts';
+import { type ConfigEntry, parseConfig } from './config-file.ts';
+import { type ControlFile, folderNamedBy } from './control-files.ts';
+import { isHarmless } from './harmless-settings.ts';
+
+/** A control file at one moment. */
+export interface FileVersion {
+  /** A byte string: the file's content or the link's target. Absent if it could not be read. */
+  content?: string;
+  isLink: boolean;
+  mode: number;
+}
+
+export interface Disarmed {
+  /** For people: the names of the settings, or the kind of file. */
+  removed: string;
+  /** Absent if the file is to go. */
+  replacement?: FileVersion;
+}
+
+/** Nothing if the file may stay as it is. `before` is its last accepted version. */
+export function disarm(
+  file: ControlFile,
+  now: FileVersion,
+  before: FileVersion | undefined,
+  isWritable: (path: string) => boolean,
+): Disarmed | undefined {
+  const whole: Disarmed = { removed: file.kind, replacement: before?.content === undefined ? undefined : before };
+  if (now.isLink || now.content === undefined) return whole;
+  const earlier = (before && !before.isLink && before.content) || '';
+  const withContent = (content: string): FileVersion => ({ ...now, content });
+
+  switch (file.kind) {
+    case 'hook':
+    case 'hooks folder':
+      return whole;
+    case 'commondir':
+      // That of a linked worktree is at COMMON/worktrees/NAME/commondir.
+      return !before && folderNamedBy(file.path) === dirname(dirname(dirname(file.path))) ? undefined : whole;
+    case 'rebase todo': {
+      const usersLines = new Set(earlier.split('\n'));
+      const lines = now.content.split('\n');
+      const kept = lines.filter((line) => !/^\s*(?:exec|x)\s/.test(line) || usersLines.has(line));
+      if (kept.length === lines.length) return undefined;
+      return { removed: 'exec lines', replacement: withContent(kept.join('\n')) };
+    }
+    case 'config': {
+      const entries = parseConfig(now.content);
+      if (!entries) return whole;
+      const usersEntries = parseConfig(earlier) ?? [];
+      const isInReach = (path: string): boolean => isWritable(realPathAt(pathFrom(dirname(file.path), path)) ?? '');
+      const armed = entries.filter((entry) => !hasEntry(usersEntries, entry) && !isHarmless(entry, isInReach));
+      if (!armed.length) return undefined;
+      const keys = [...new Set(armed.map(({ key }) => key))];
+      const overwritten = usersEntries.filter((entry) => keys.includes(entry.key) && !hasEntry(entries, entry));
+      const restored = overwritten.map(({ header, start, end }) => `\n${header}\n\t${earlier.slice(start, end)}\n`);
+      return { removed: keys.join(', '), replacement: withContent(without(now.content, armed) + restored.join('')) };
+    }
+  }
+}
+
+const hasEntry = (entries: ConfigEntry[], { key, value }: ConfigEntry): boolean =>
+  entries.some((other) => other.key === key && other.value === value);
+
+/** A line that held nothing else goes too. */
+function without(text: string, entries: ConfigEntry[]): string {
+  let [kept, at] = ['', 0];
+  for (const { start, end } of entries) {
+    const lineStart = text.lastIndexOf('\n', start) + 1;
+    const [lineEnd] = /^\r?\n/.exec(text.slice(end, end + 2)) ?? [];
+    const isAlone = lineEnd !== undefined && /^[ \t]*$/.test(text.slice(lineStart, start));
+    kept += text.slice(at, isAlone ? lineStart : start);
+    at = isAlone ? end + lineEnd.length : end;
+  }
+  return kept + text.slice(at);
+}

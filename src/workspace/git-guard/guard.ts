@@ -1,0 +1,200 @@
+// When the control files are swept: before and after everything that the run does, and once more when it has ended.
+//
+// One guard serves a run and all its children. In a small tree each sweep searches for new repositories at once. In a
+// large one the search goes on in the background, and what it finds is judged by when it changed.
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { GitGuard } from '../../core/git-guard.ts';
+import type { Mount } from '../../core/workspace.ts';
+import { isInside } from '../paths.ts';
+import { namesIn } from '../user-files.ts';
+import { lstatAt, toByteString } from './byte-paths.ts';
+import type { UsersGit } from './control-files.ts';
+import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
+import { mountPointsAt, watchMountPoints } from './mount-points.ts';
+import { removalsIn } from './quarantine.ts';
+import { openRecoveryRecord, type RecoveryRecord, sweepAfterDeath } from './recovery.ts';
+import { type Attribution, type GuardState, sweep } from './sweep.ts';
+import { byTimeOfChange } from './work-periods.ts';
+
+const MAX_FOLDERS_AT_ONCE = 400;
+const SLICE_MS = 2;
+/** After a search in the background, the next waits this many times as long as it took. */
+const REST_FACTOR = 10;
+
+export interface GuardedPlace {
+  /** The folders to search. */
+  roots: string[];
+  /** The `.git` of the repository that the workspace lies in. */
+  outer: string;
+  mounts: readonly Mount[];
+}
+
+export interface GitGuardOptions extends GuardedPlace {
+  runFolder: string;
+  dataFolder: string;
+  users: UsersGit;
+  runStartedAt: number;
+}
+
+export interface OpenGitGuard extends GitGuard {
+  /** Take in a child's workspace. */
+  extend(place: GuardedPlace): void;
+  /** Call it when every process of the run has ended. */
+  close(): void;
+}
+
+/** Makes the sweep that a killed process left undone, if there is one. */
+export function finishEarlierSweeps(runFolder: string, diedAt = Date.now()): void {
+  const records = join(runFolder, 'git-guard');
+  for (const name of namesIn(records)) {
+    sweepAfterDeath(join(records, name), diedAt);
+    rmSync(join(records, name), { recursive: true, force: true });
+  }
+}
+
+export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
+  const state = initialState(options);
+  const search = createRepositorySearch(state.skipped);
+  const removals = removalsIn(state.quarantine);
+  const periods: number[] = [];
+  let repositories: string[] = [];
+  let record: RecoveryRecord | undefined;
+  let inventory: Promise<void> | undefined;
+  let [atWork, isClosed, isSearching, isSearchDue] = [0, false, false, false];
+  let timer: NodeJS.Timeout | undefined;
+  let stopWatching: (() => void) | undefined;
+
+  function sweepBy(isByRun: Attribution): void {
+    const result = sweep(state, repositories, isByRun);
+    // One that cannot be removed is found again at every sweep.
+    const isNews = ({ path, failure }: (typeof removals)[number]): boolean =>
+      !failure || !removals.some((other) => other.path === path && other.failure);
+    removals.push(...result.removals.filter(isNews));
+    if (result.hasStateChanged) record?.saveState(state);
+  }
+
+  /** Returns the time that it took, without its pauses. */
+  async function searchInSlices(): Promise<number> {
+    const steps = search.search(state.roots);
+    for (let spentMs = 0; !isClosed; spentMs += SLICE_MS) {
+      for (const sliceEnds = performance.now() + SLICE_MS; performance.now() < sliceEnds; ) {
+        const step = steps.next();
+        if (!step.done) continue;
+        repositories = step.value;
+        return spentMs;
+      }
+      await nextTurn();
+    }
+    return 0;
+  }
+
+  async function searchInBackground(): Promise<void> {
+    [isSearching, isSearchDue] = [true, false];
+    const spentMs = await searchInSlices();
+    if (isClosed) return;
+    sweepBy(byTimeOfChange(periods));
+    timer = setTimeout(() => {
+      isSearching = false;
+      if (isSearchDue) void searchInBackground();
+    }, spentMs * REST_FACTOR);
+  }
+
+  /** It is called whenever `atWork` is about to change, so all that has changed since the last call has one author. */
+  function sweepNow(): void {
+    if (!record || isClosed) return;
+    const isSmall = !isSearching && !isSearchDue && search.size() <= MAX_FOLDERS_AT_ONCE;
+    if (isSmall) repositories = searchAtOnce(search, state.roots);
+    sweepBy(() => atWork > 0);
+    if (isSmall || !atWork) return;
+    isSearchDue = true;
+    if (!isSearching) void searchInBackground();
+  }
+
+  function noteTime(): void {
+    periods.push(Date.now());
+    record?.addTime(periods.at(-1) ?? 0);
+  }
+
+  async function takeInventory(): Promise<void> {
+    await searchInSlices();
+    if (isClosed) return;
+    sweepBy(() => false);
+    record = openRecoveryRecord(join(options.runFolder, 'git-guard', randomUUID()));
+    record.saveState(state);
+    if (atWork) noteTime();
+    stopWatching = watchMountPoints(state.mounted, sweepNow);
+  }
+
+  function sweepAll(): void {
+    if (!periods.length || isClosed) return;
+    sweepBy(() => atWork > 0);
+    repositories = searchAtOnce(search, state.roots);
+    sweepBy(byTimeOfChange(periods));
+  }
+
+  return {
+    ready() {
+      inventory ??= takeInventory();
+      return inventory;
+    },
+    beginWork() {
+      if (!atWork) sweepNow();
+      if (++atWork === 1 && record) noteTime();
+      let hasEnded = false;
+      return () => {
+        if (hasEnded) return;
+        hasEnded = true;
+        sweepNow();
+        if (--atWork === 0 && record && !isClosed) noteTime();
+      };
+    },
+    sweepAll,
+    removals: () => removals,
+    extend(place) {
+      if (addPlace(state, place)) record?.saveState(state);
+    },
+    close() {
+      sweepAll();
+      isClosed = true;
+      clearTimeout(timer);
+      stopWatching?.();
+      record?.discard();
+    },
+  };
+}
+
+function initialState(options: GitGuardOptions): GuardState {
+  const { runFolder, dataFolder, users, runStartedAt, mounts } = options;
+  const state: GuardState = {
+    roots: [],
+    skipped: [toByteString(dataFolder)],
+    outer: [],
+    writable: [toByteString(join(runFolder, 'children'))],
+    mounted: {},
+    users,
+    runStartedAt,
+    quarantine: join(runFolder, 'git-quarantine'),
+    accepted: {},
+  };
+  addPlace(state, options);
+  const readOnly = mounts.flatMap(({ path, access }) => (access === 'ro' ? toByteString(path) : []));
+  const isWithinWritable = (path: string): boolean =>
+    state.writable.some((folder) => isInside(folder, path)) && !state.writable.some((folder) => isInside(path, folder));
+  return { ...state, mounted: mountPointsAt(readOnly.filter(isWithinWritable)) };
+}
+
+/** Returns whether it has added anything. A finished child's worktree is gone, and is forgotten here. */
+function addPlace(state: GuardState, { roots, outer, mounts }: GuardedPlace): boolean {
+  const placesOf = (): string => JSON.stringify([state.roots, state.outer, state.writable]);
+  const before = placesOf();
+  const joined = (known: string[], more: string[]): string[] => [...new Set([...known, ...more.map(toByteString)])];
+  const isNew = (path: string): boolean => !state.writable.some((folder) => isInside(folder, toByteString(path)));
+  const writable = mounts.flatMap(({ path, access }) => (access === 'rw' && isNew(path) ? path : []));
+  state.roots = joined(state.roots, roots).filter(lstatAt);
+  state.outer = joined(state.outer, [outer]).filter((path) => lstatAt(dirname(path)));
+  state.writable = joined(state.writable, writable);
+  return placesOf() !== before;
+}

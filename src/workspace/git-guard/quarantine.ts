@@ -1,0 +1,64 @@
+// Taking a control file out of a repository, and the folder where the user finds it afterwards.
+import { randomBytes } from 'node:crypto';
+import {
+  appendFileSync,
+  chmodSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { messageOf } from '../../core/errors.ts';
+import type { GitRemoval } from '../../core/git-guard.ts';
+import { parseJson } from '../../core/json.ts';
+import { statOf } from '../paths.ts';
+import { bufferOf, fromByteString, withFolderUnlocked } from './byte-paths.ts';
+import type { Disarmed, FileVersion } from './disarm.ts';
+
+const LIST = 'removed.jsonl';
+
+/** `path` is a byte string. The file is disarmed even where no copy can be kept, as on a full disk. */
+export function quarantine(folder: string, path: string, now: FileVersion, disarmed: Disarmed): GitRemoval {
+  const id = randomBytes(4).toString('hex');
+  const removal: GitRemoval = { id, path: fromByteString(path), removed: fromByteString(disarmed.removed) };
+  try {
+    const copy = join(folder, `${id}-${basename(removal.path).slice(0, 60)}`);
+    mkdirSync(folder, { recursive: true });
+    if (now.content === undefined) renameSync(bufferOf(path), copy);
+    else writeFileSync(copy, bufferOf(now.isLink ? `A link to ${now.content}\n` : now.content));
+    removal.keptAt = copy;
+  } catch {} // The report then names no copy.
+  try {
+    withFolderUnlocked(dirname(path), () => replace(path, disarmed.replacement, id));
+  } catch (error) {
+    removal.failure = messageOf(error);
+  }
+  try {
+    appendFileSync(join(folder, LIST), `${JSON.stringify(removal)}\n`);
+  } catch {} // The list only serves the next process.
+  return removal;
+}
+
+/** Never in place: the file may have a second name, or be a link. */
+function replace(path: string, version: FileVersion | undefined, id: string): void {
+  if (version?.content === undefined) {
+    rmSync(bufferOf(path), { force: true });
+    return;
+  }
+  const draft = bufferOf(`${dirname(path)}/.longrein-${id}`);
+  if (version.isLink) symlinkSync(bufferOf(version.content), draft);
+  else {
+    writeFileSync(draft, bufferOf(version.content), { flag: 'wx' });
+    chmodSync(draft, version.mode & 0o777);
+  }
+  renameSync(draft, bufferOf(path));
+}
+
+export function removalsIn(folder: string): GitRemoval[] {
+  const list = join(folder, LIST);
+  const lines = statOf(list) ? readFileSync(list, 'utf8').split('\n') : [];
+  return lines.flatMap((line) => (parseJson(line) as GitRemoval | undefined) ?? []);
+}

@@ -1,0 +1,97 @@
+// One pass over the control files of some repositories: what the user changed is accepted, and what the run changed is disarmed.
+import type { Stats } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import type { GitRemoval } from '../../core/git-guard.ts';
+import { isInside } from '../paths.ts';
+import { contentAt, lstatAt } from './byte-paths.ts';
+import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
+import { disarm, type FileVersion } from './disarm.ts';
+import { droppedAmong, isMounted, type MountPoints } from './mount-points.ts';
+import { quarantine } from './quarantine.ts';
+
+interface AcceptedFile extends FileVersion {
+  /** Tells two versions apart where the content could not be read. */
+  stamp: string;
+  /** By this a file is known again once its repository has been moved. */
+  folderInode?: number;
+  isUsers: boolean;
+}
+
+/** Plain JSON, since another process goes on from it if this one dies. Paths are byte strings, but for `quarantine`. */
+export interface GuardState {
+  /** The folders that are searched for repositories, and those within them that are not. */
+  roots: string[];
+  skipped: string[];
+  /** Repositories that no search would find, such as the one that the workspace lies in. */
+  outer: string[];
+  /** Nothing outside these is ever changed: the run cannot have written it. */
+  writable: string[];
+  mounted: MountPoints;
+  users: UsersGit;
+  runStartedAt: number;
+  quarantine: string;
+  accepted: Record<string, AcceptedFile>;
+}
+
+/** Whether the run made the present version of a file. */
+export type Attribution = (stats: Stats, file: ControlFile) => boolean;
+
+export interface SweepResult {
+  removals: GitRemoval[];
+  hasStateChanged: boolean;
+}
+
+const isSame = (a: AcceptedFile, b: AcceptedFile): boolean =>
+  a.isLink === b.isLink &&
+  a.content === b.content &&
+  (a.mode & 0o100) === (b.mode & 0o100) &&
+  (a.content !== undefined || a.stamp === b.stamp);
+
+export function sweep(state: GuardState, repositories: readonly string[], isByRun: Attribution): SweepResult {
+  const { accepted, writable } = state;
+  const result: SweepResult = { removals: [], hasStateChanged: false };
+  const isWritable = (path: string): boolean => writable.some((folder) => isInside(folder, path));
+  const namesakesOf = (path: string): AcceptedFile[] =>
+    Object.entries(accepted).flatMap(([other, file]) => (basename(other) === basename(path) ? file : []));
+
+  function judge(file: ControlFile, stats: Stats): void {
+    const { path } = file;
+    const now: AcceptedFile = {
+      content: contentAt(path, stats),
+      isLink: stats.isSymbolicLink(),
+      mode: stats.mode,
+      stamp: `${stats.ino} ${stats.size} ${stats.mtimeMs}`,
+      isUsers: true,
+    };
+    const known = accepted[path];
+    if (known && isSame(known, now)) return;
+    result.hasStateChanged = true;
+    now.folderInode = lstatAt(dirname(path))?.ino;
+    const isOlderThanRun = !known && !file.gitFolder && stats.ctimeMs < state.runStartedAt;
+    if (isOlderThanRun || !isWritable(path) || isMounted(state.mounted, path) || !isByRun(stats, file))
+      accepted[path] = now;
+    else {
+      const namesakes = known ? [] : namesakesOf(path);
+      // As in a copy of the user's repository, or a new one with the hooks of their template.
+      const isCopy = file.kind !== 'commondir' && namesakes.some((other) => other.isUsers && isSame(other, now));
+      const before =
+        known ?? namesakes.find(({ folderInode }) => folderInode === now.folderInode && file.kind === 'config');
+      const disarmed = isCopy ? undefined : disarm(file, now, before, isWritable);
+      const removal = disarmed && quarantine(state.quarantine, path, now, disarmed);
+      if (removal) result.removals.push(removal);
+      const left = disarmed ? disarmed.replacement : now;
+      if (left && left !== known) accepted[path] = { ...now, ...left, isUsers: false };
+    }
+  }
+
+  visitControlFiles([...state.outer, ...repositories], state.users, (file) => {
+    const stats = lstatAt(file.path);
+    // The user's template lies elsewhere, and its hooks must be known.
+    if (stats && !stats.isDirectory() && (isWritable(file.path) || file.kind === 'hook')) judge(file, stats);
+  });
+  for (const path of droppedAmong(state.mounted)) {
+    delete state.mounted[path];
+    result.hasStateChanged = true;
+  }
+  return result;
+}
