@@ -34,7 +34,8 @@ export function projectId(
   const identity = identityOf(path);
   const git = (...args: string[]): string | undefined => {
     const { status, stdout } = spawnSync('git', ['--git-dir', repository ?? '', ...args], {
-      env: withTrustedPath(env),
+      // A partial clone would fetch a missing commit, with whatever program its settings name.
+      env: { ...withTrustedPath(env), GIT_ALLOW_PROTOCOL: '' },
       timeout: GIT_MS,
       encoding: 'utf8',
     });

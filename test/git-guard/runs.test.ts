@@ -16,7 +16,10 @@ function repositories(setUp = '') {
   const fill = (text) =>
     text
       .replaceAll('MONITOR', `core.fsmonitor 'touch ${marker}; false'`)
-      .replace(/HOOK ([^\s;]+)/g, `{ mkdir -p $(dirname $1); printf '#!/bin/sh\\ntouch ${marker}\\n' > $1; chmod +x $1; }`);
+      .replace(
+        /HOOK ([^\s;]+)/g,
+        `{ mkdir -p $(dirname $1); printf '#!/bin/sh\\ntouch ${marker}\\n' > $1; chmod +x $1; }`,
+      );
   work.sh(fill(`set -e; ${setUp}`));
   /** Whether the user's git, outside the sandbox, runs what was planted. */
   function isRunBy(command) {
@@ -162,13 +165,24 @@ describe.skipIf(noSandbox)("the user's git runs nothing of the run's", () => {
   test("from a graph's command or its helper", async () => {
     const work = repositories(NESTED);
     const command = JSON.stringify(work.fill('git -C lib config MONITOR'));
-    work.write('job.yaml', `nodes:\n  - {id: one, run: ${command}}\n  - {id: two, task: Plant., needs: [one]}\n`);
+    work.write(
+      'job.yaml',
+      `nodes:\n  - {id: one, run: ${command}}\n  - {id: two, action: Plant., input: one, tools: [bash]}\n`,
+    );
     const { report } = await job(
       'graph',
       work,
       cast({ 'Plant.': [bash(work.fill('HOOK lib/.git/hooks/pre-commit'))] }),
     );
     expect([work.isRunBy(COMMIT_IN_LIB), report.findings['git-guard'].length]).toEqual([false, 2]);
+  });
+
+  test('after a rollback has brought back a repository whose config was written in place', async () => {
+    const work = repositories(NESTED);
+    const plant = 'git config -f more MONITOR; cat more >> lib/.git/config; rm -rf lib';
+    await work.run(steps([bash(work.fill(plant))]));
+    await work.cli('rollback', 'last', '--to', '0');
+    expect([work.read('lib/.git/HEAD'), work.isRunBy(IN_LIB)]).toEqual([expect.stringContaining('ref:'), false]);
   });
 
   test('in a worktree', async () => {

@@ -15,7 +15,7 @@ export async function launch(kind, site, model, given = {}) {
     project: async () => ({ name: kind, prepare: (all) => makeRepository(site, all) }),
     graph: async () => ({
       name: kind,
-      events: [defined(await readGraph(`${site.folder}/job.yaml`, ['read', 'grep']))],
+      events: [defined(await readGraph(`${site.folder}/job.yaml`, ['read', 'grep', 'bash']))],
     }),
   };
   const run = await startRun('Reach the goal.', { site, settings, model }, await programs[kind]());

@@ -6,6 +6,7 @@ import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, r
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf } from '../../../core/errors.ts';
+import { unshareControlFiles } from '../../git-guard/unshare.ts';
 import { statOf } from '../../paths.ts';
 import { withTrustedPath } from '../../project-environment.ts';
 import { GIT_TIMEOUT_MS } from './run.ts';
@@ -28,6 +29,7 @@ export async function keepGitFolder(
     const canLink = statOf(folder)?.dev === statOf(dirname(copy))?.dev;
     if (!canLink && bytesIn(folder) > maxCopiedBytes) return false;
     if (!canLink || !(await linkWithCp(folder, copy, env))) addMissing(folder, copy);
+    unshareControlFiles(copy);
     if (statOf(join(copy, STASH_LOG))) {
       rmSync(join(copy, STASH_LOG));
       copyFileSync(join(folder, STASH_LOG), join(copy, STASH_LOG));

@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { GitLoss } from '../../../core/snapshots.ts';
+import { unshareControlFiles } from '../../git-guard/unshare.ts';
 import { statOf } from '../../paths.ts';
 import { addMissing, isGitFolder, STASH_LOG } from './folder-copy.ts';
 import { gitOutput } from './run.ts';
@@ -75,6 +76,7 @@ export async function restore(repository: KeptRepository, losses: GitLoss[], run
     mkdirSync(gitFolder, { recursive: true });
     const part = losses.some(({ kind }) => kind === 'repository') ? '' : 'objects';
     addMissing(join(copy, part), join(gitFolder, part));
+    unshareControlFiles(copy);
   } catch {
     return losses;
   }

@@ -1,0 +1,19 @@
+// Gives a hard-linked copy of a git folder control files of its own. A command can write the originals in place, and a
+// rollback would then bring back what the guard had taken out.
+import { copyFileSync, renameSync } from 'node:fs';
+import { isInside } from '../paths.ts';
+import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';
+import { visitControlFiles } from './control-files.ts';
+import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
+
+export function unshareControlFiles(gitFolder: string): void {
+  const folder = realPathAt(toByteString(gitFolder));
+  if (!folder) return;
+  const inner = searchAtOnce(createRepositorySearch(), [`${folder}/modules`, `${folder}/worktrees`]);
+  visitControlFiles([folder, ...inner], { home: '', configs: [] }, ({ path }) => {
+    const stats = lstatAt(path);
+    if (!isInside(folder, path) || !stats?.isFile() || stats.nlink === 1) return;
+    copyFileSync(bufferOf(path), bufferOf(`${path}.lock`));
+    renameSync(bufferOf(`${path}.lock`), bufferOf(path));
+  });
+}
