@@ -105,7 +105,7 @@ const PLANTS = {
   ],
   'a rebase that is under way': [
     `${TOP}; echo b > a; git commit -qam two`,
-    'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -qi HEAD~; HOOK h; echo exec ./h >> .git/rebase-merge/git-rebase-todo',
+    'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -qi HEAD~ 2> /dev/null; HOOK h; echo exec ./h >> .git/rebase-merge/git-rebase-todo',
     'git rebase --continue',
   ],
 };
