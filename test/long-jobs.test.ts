@@ -47,6 +47,8 @@ describe('recall', () => {
     ];
     expect(texts(results.slice(1))).toEqual(found.map((text) => expect.stringContaining(text)));
 
+    expect(results[3].text).not.toContain('worker 169 ');
+
     const page = Number(/page (\d+)\]\nworker 34567/.exec(results[2].text)[1]);
     const script = steps([page, page + 1].map((each) => call(...recall({ ref: 'c1', page: each }))));
     const paged = texts((await work.resume(script, { message: 'More.' })).results);

@@ -33,12 +33,16 @@ const plain = (text: string): string => text.toLowerCase().normalize('NFD').repl
 export const stemOf = (word: string): string =>
   word.replace(/(?<=.{3})(?:ing|ed|es|s|ion|ies|y)$/, '').replace(/(?<=..)(\D)\1$/, '$1');
 
-/** The lines that have the most of the words, by their index, best first. Endings and accents do not count. */
+/** The lines that have the most of the words, by their index, best first. Endings and accents do not count, and a number is no part of a longer one. */
 export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
-  const stems = words.map((word) => stemOf(plain(word)));
+  const stems = words.map((word) => {
+    const stem = stemOf(plain(word));
+    const number = /^\d+$/.test(stem) ? new RegExp(`(?<!\\d)${stem}(?!\\d)`) : undefined;
+    return (line: string): boolean => number?.test(line) ?? line.includes(stem);
+  });
   return lines
     .map(plain)
-    .map((line, index) => ({ index, hits: stems.filter((stem) => line.includes(stem)).length }))
+    .map((line, index) => ({ index, hits: stems.filter((isIn) => isIn(line)).length }))
     .filter(({ hits }) => hits)
     .sort((a, b) => b.hits - a.hits);
 }

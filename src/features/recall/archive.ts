@@ -76,11 +76,13 @@ function addEvent(database: Database, { outputs }: Host, event: RunEvent, at: Pr
       tool,
       oneLine(subject, 300),
     );
-  function addText(ref: string, part: Passage['part'], text: string): void {
+  /** The middle of an excerpt is found in the whole output, so only its ends are indexed. */
+  function addText(ref: string, part: Passage['part'], text: string, isExcerpt = false): void {
     const bytes = Buffer.from(text);
     for (let start = 0, end = 0; start < bytes.length; start = end) {
       end = start + PASSAGE_BYTES < bytes.length ? boundary(bytes, start) : bytes.length;
-      addPassage(database, { ref, part, start, end }, bytes.toString('utf8', start, end));
+      const isIndexed = !isExcerpt || start === 0 || end === bytes.length;
+      addPassage(database, { ref, part, start, end }, bytes.toString('utf8', start, end), isIndexed);
     }
   }
   const addWhole = (ref: string, kind: string, text: string): void => {
@@ -119,10 +121,10 @@ function addEvent(database: Database, { outputs }: Host, event: RunEvent, at: Pr
       break;
     }
     case 'tool.finished': {
-      addText(event.ref, 'text', event.text);
       const whole = [`${event.ref}-result`, event.ref].find(
         (ref) => outputs.size(ref) > Buffer.byteLength(event.text) + 1,
       );
+      addText(event.ref, 'text', event.text, whole !== undefined);
       if (whole) followOutput(event.ref, whole);
       break;
     }
@@ -170,10 +172,11 @@ function addPassage(
   database: Database,
   { ref, part, start, end }: Pick<Passage, 'part' | 'start' | 'end'> & { ref: string },
   text: string,
+  isIndexed = true,
 ): void {
   const row = [ref, part, part === 'output' ? null : text, start, end];
   database.query('INSERT INTO passages (ref, part, text, start, end) VALUES (?, ?, ?, ?, ?)', ...row);
-  database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', searchable(text));
+  if (isIndexed) database.query('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', searchable(text));
 }
 
 /** An identifier is found whole, and by its parts. */
