@@ -45,7 +45,7 @@ export function createTracker(options: TrackerOptions): Tracker {
     onChange({ path, before, after, isIgnored });
     if (after) tree.set(path, after);
     else tree.delete(path);
-    stamps.delete(path);
+    if (before) stamps.delete(path);
     if (isFolder(before) && !isFolder(after)) watcher.unwatch(path);
   }
 
@@ -63,7 +63,8 @@ export function createTracker(options: TrackerOptions): Tracker {
 
   async function scanFrom(starts: string[], rewatches: boolean, onRepository: WalkOptions['onRepository']) {
     const hasFolders = starts.some(isFollowedFolder);
-    const seen = new Set<string>();
+    // Where nothing is known yet, nothing can have gone.
+    const seen = files.size + ignored.size > 0 ? new Set<string>() : undefined;
     const unread: (UnreadFile & { stamp: string })[] = [];
     const settledBefore = Date.now() - CLOCK_TICK_MS;
     await walk(starts, {
@@ -73,11 +74,11 @@ export function createTracker(options: TrackerOptions): Tracker {
         if (isWatching && (rewatches || !watcher.watches(folder))) watcher.watch(folder);
       },
       onEntry(path, entry, isIgnored) {
-        seen.add(path);
+        seen?.add(path);
         set(path, entry, isIgnored);
       },
       onFile(path, stats, isIgnored) {
-        seen.add(path);
+        seen?.add(path);
         const stamp = stats.ctimeMs < settledBefore ? stampOf(stats) : '';
         const before = (isIgnored ? ignored : files).get(path);
         if (before && stamps.get(path) === stamp) return;
@@ -96,7 +97,7 @@ export function createTracker(options: TrackerOptions): Tracker {
       if (pacer.isDue()) await pacer.pause();
       setFile(file.path, entries.byReading(file), file.isIgnored, file.stamp);
     }
-    forgetUnseen(starts, seen, hasFolders);
+    if (seen) forgetUnseen(starts, seen, hasFolders);
   }
 
   function forgetUnseen(starts: string[], seen: Set<string>, hasFolders: boolean): void {

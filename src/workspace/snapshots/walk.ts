@@ -63,8 +63,8 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
     const known = files.get(path);
     const isDirectory = stats.isDirectory();
     if (!isInIgnored && known && isFolder(known) === isDirectory) return 'work';
-    if (skips(prefix + path)) return 'skipped';
     if (!isDirectory && tracked().has(path)) return 'work';
+    if (skips(prefix + path)) return 'skipped';
     return ignorer.kindOf(prefix + path, { isFolder: isDirectory, isInIgnored });
   }
 
