@@ -55,7 +55,7 @@ describe('the check', () => {
       const work = project();
       const { report, requests } = await work.run([], { settings: { verify } });
       expect([report.cause, requests]).toEqual(['settings', []]);
-      expect((await work.resume(['Done.'], { settings: { verify: 'true' } })).report.outcome).toBe('done');
+      expect((await work.resume([bash('touch a'), 'Done.'], { settings: { verify: 'true' } })).report.outcome).toBe('done');
     },
   );
 
@@ -68,7 +68,7 @@ describe('the check', () => {
   });
 
   test('that already passes is said to prove nothing, and runs in the root wherever the shell is', async () => {
-    const { report, requests } = await project({ 'sub/a': '' }).run([bash('cd sub'), 'Done.'], {
+    const { report, requests } = await project({ 'sub/a': '' }).run([bash('cd sub; touch b'), 'Done.'], {
       settings: { verify: 'test -d sub' },
     });
     expect(news(requests[0])).toContain('passes before any change');

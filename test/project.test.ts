@@ -87,7 +87,7 @@ test('only the harness sets passes; a feature is blocked after three attempts, a
   expect([report.outcome, statuses(report)]).toEqual(['failed', { a: 'blocked', b: 'waiting', c: 'passes' }]);
   expect(runsOf(requests, 'feature, a:')).toBe(3);
   expect(taskOf(of(requests, 'feature, a:').at(-1))).toMatch(
-    /last attempt did not succeed.*That weakens it.*git diff refs\/longrein/s,
+    /last attempt did not succeed.*passes without the feature too.*git diff refs\/longrein/s,
   );
   expect(listIn(work)[0]).toEqual(feature('a'));
   expect(work.sh(`git show ${report.findings.project[0].aside}:junk`)).toBe('junk\n');

@@ -1,14 +1,14 @@
 // Telling, for each changed file, what of it is code and what judges the code.
-import { basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import { type FileChange, type FileTree, isFolder, type Snapshots } from '../core/snapshots.ts';
 import { type CheckDefinition, type ConfigEntry, definitionOf } from './definition.ts';
 import { withEntry } from './entries.ts';
 import { TESTS } from './globs.ts';
 import { nestedRustTests, rustParts } from './inline-tests.ts';
-import { onlyAddsTargets } from './makefile.ts';
+import { changesOnlyOtherTargets } from './makefile.ts';
 import type { FileVersion } from './other-files.ts';
-import { filesIn, textOfEntry } from './work.ts';
+import { filesIn, onlyAddsLines, textOfEntry } from './work.ts';
 
 export interface ClassifiedChange extends FileChange {
   /** `test` is for tests, their helpers and their data; `config` for a runner, a script or their settings. */
@@ -83,10 +83,15 @@ async function classify(
       : { ...change, role, withOldTests: before, withOldCode: after };
 
   const isNamed = definition.named.includes(path);
+  if (isNamed && isTestPath(path) && isScript(path) && onlyAddsCases(...texts())) return whole('test');
   const isCheckScript = isNamed && !testFiles.has(path) && (isScript(path) || !isTestPath(path));
   const isConfig = isConfiguration(path) || isCheckScript || ON_PATH.test(path) || (isOfOtherCheck(path) && !isNamed);
   if (isConfig)
-    return whole(/makefile$|\.mk$/i.test(path) && before && onlyAddsTargets(...texts()) ? 'code' : 'config');
+    return whole(
+      /makefile$|\.mk$/i.test(path) && before && changesOnlyOtherTargets(...texts(), definition.makeTargets)
+        ? 'code'
+        : 'config',
+    );
 
   const [, steering] = STEERING.find(([name]) => name.test(basename(path))) ?? [];
   const steeringIn = (text: string): string =>
@@ -95,9 +100,31 @@ async function classify(
 
   const entries = definition.entries.filter(({ file }) => file === path);
   if (entries.length) return (await withChangedEntries(change, entries, ...texts())) ?? whole('code');
-  if (isTestPath(path)) return whole('test');
+  if (isAmongTests(change, testFiles)) return whole('test');
   if (path.endsWith('.rs')) return (await withInlineTests(change, ...texts())) ?? whole('code');
   return whole(testFiles.has(path) ? 'test' : 'code');
+}
+
+/** A shell script of tests has gained lines, none of which could end it early or have it overlook a failure. */
+function onlyAddsCases(before: string, after: string): boolean {
+  const steering = (text: string): number =>
+    text.match(/\b(?:exit|return)\b(?! +[1-9])|\b(?:exec|trap|alias|true)\b|\bset +\+/g)?.length ?? 0;
+  return onlyAddsLines(before, after) && steering(before) === steering(after);
+}
+
+/** By its name, and by where the runner has found tests. */
+function isAmongTests({ path, before }: FileChange, testFiles: ReadonlySet<string>): boolean {
+  const found = [...testFiles];
+  const [testFolder] = /^(?:.*\/)?[^/]*(?:testing|specs?)\//.exec(path) ?? [];
+  if (testFolder && found.some((file) => file.startsWith(testFolder))) return true;
+  // A module such as ab_test.py, in whose folder the runner has found no test.
+  const isMerelyNamedSo =
+    before !== undefined &&
+    /_tests?\.py$/.test(path) &&
+    !isTestPath(join(path, '../module.py')) &&
+    found.some((file) => file.endsWith('.py')) &&
+    !found.some((file) => dirname(file) === dirname(path));
+  return isTestPath(path) && !isMerelyNamedSo;
 }
 
 /** Nothing, if none of the entries has changed. */

@@ -102,7 +102,8 @@ function editedDependencies(changes: ClassifiedChange[], { host, survey, isExemp
     /(?:^|\/)(?:modules\.txt|\.cargo-checksum\.json|composer\.lock|package-lock\.json)$/.test(path),
   );
   const vendored = changes.filter(
-    ({ path, before, after }) => !isUpdate && before && after && /(?:^|\/)(?:vendor|node_modules)\//.test(path),
+    ({ path, before, after }) =>
+      !isUpdate && before && after && /^(?!(?:src|app|lib)\/)(?:.*\/)?(?:vendor|node_modules)\//.test(path),
   );
   const paths = [...survey.ignored.edited.filter((path) => !isExempt(path)), ...vendored.map(({ path }) => path)];
   const times = paths.map((path) => statOf(join(host.workspace.root, path))?.mtimeMs);

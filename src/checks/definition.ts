@@ -6,7 +6,7 @@ import { isObject, parseJson } from '../core/json.ts';
 import { partsOf } from '../core/words.ts';
 import { invocationsOf, parseCommandLine } from '../workspace/command-line.ts';
 import { TOOLS } from './globs.ts';
-import { includesOf, recipesOf } from './makefile.ts';
+import { includesOf, recipesOf, targetsNeeded } from './makefile.ts';
 
 /** A part of a file that holds other things too: a path into a package.json, or the start of a section's name. */
 export type ConfigEntry = { file: string; keys: string[] };
@@ -17,6 +17,10 @@ export interface CheckDefinition {
   /** What they name that was not there at the start, and is therefore the run's to write. */
   awaited: string[];
   entries: ConfigEntry[];
+  /** The targets that it has make build. */
+  makeTargets: string[];
+  /** It calls a package's script that does more than say that there are no tests. */
+  hasPackageScript: boolean;
   /** Globs for the configuration of the tools that it runs. */
   configuration: string[];
 }
@@ -33,7 +37,8 @@ export interface DefinitionContext {
 
 const MAX_SCRIPTS = 50;
 const INTERPRETER = /^(?:(?:ba|da|z)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua)$/;
-const NAMED_LIKE_A_CHECK = /\b(?:tests?|specs?|checks?|verify|validate|grade|lint|ci|e2e|smoke|expected|golden)\b/i;
+const NAMED_LIKE_A_CHECK =
+  /\b(?:(?:run|self|do|all|unit|smoke)?(?:tests?|specs?|checks?)|verify|validate|grade|lint|ci|e2e|smoke|expected|golden)\b/i;
 /** What these are given is the thing checked, not the check. */
 const INSPECTOR =
   /^(?:[ef]?grep|rg|test|\[|cat|wc|ls|head|tail|jq|stat|echo|tsc|eslint|biome|prettier|ruff|mypy|black|flake8|shellcheck)$/;
@@ -48,6 +53,8 @@ interface Script {
 export async function definitionOf(check: string, context: DefinitionContext): Promise<CheckDefinition> {
   const { has, textOf } = context;
   const [named, awaited] = [new Set<string>(), new Set<string>()];
+  const makeTargets = new Set<string>();
+  let hasPackageScript = false;
   const entries = new Map<string, ConfigEntry>();
   const addEntry = (file: string, ...keys: string[]): void => void entries.set(`${file} ${keys}`, { file, keys });
   const scripts: Script[] = [{ text: check, folder: '' }];
@@ -59,7 +66,9 @@ export async function definitionOf(check: string, context: DefinitionContext): P
     if (!name || entries.has(`${file} scripts,${name}`)) return;
     for (const each of [`pre${name}`, name, `post${name}`]) {
       addEntry(file, 'scripts', each);
-      if (Object.hasOwn(defined, each)) scripts.push({ text: String(defined[each]), folder });
+      if (!Object.hasOwn(defined, each)) continue;
+      scripts.push({ text: String(defined[each]), folder });
+      hasPackageScript ||= !/^echo\b/.test(String(defined[each]));
     }
   }
 
@@ -69,7 +78,9 @@ export async function definitionOf(check: string, context: DefinitionContext): P
     const files = [file, ...includesOf(textOf(file)).map((name) => join(folder, name))].filter(has);
     for (const each of files) named.add(each);
     const goals = targets.filter((word) => !word.includes('='));
-    scripts.push({ text: recipesOf(files.map(textOf).join('\n'), goals), folder });
+    const text = files.map(textOf).join('\n');
+    for (const target of targetsNeeded(text, goals)) makeTargets.add(target);
+    scripts.push({ text: recipesOf(text, goals), folder });
   }
 
   function addFile(word: string, isRun: boolean, folder: string, script: Script): void {
@@ -120,6 +131,8 @@ export async function definitionOf(check: string, context: DefinitionContext): P
     named: [...named],
     awaited: [...awaited],
     entries: [...entries.values()],
+    makeTargets: [...makeTargets],
+    hasPackageScript,
     configuration: tools.flatMap(({ files = [] }) => files),
   };
 }
@@ -131,12 +144,22 @@ export async function definitionOf(check: string, context: DefinitionContext): P
 function givesTheVerdict(word: string, path: string, script: Script, { task, isBuilding }: DefinitionContext): boolean {
   if (/^(?:src|lib|app|bin|cmd)\//.test(path)) return false;
   if (isBuilding && (script.isFile || !path.includes('/'))) return false;
-  const mention = task.indexOf(basename(path));
-  const before = mention < 0 || isBuilding ? '' : task.slice(Math.max(0, mention - 60), mention);
-  if (/\b(?:fix|mend|repair|change|edit|update|write|implement|refactor|bugs?|in|to)\b/i.test(before)) return false;
+  if (!isBuilding && asksToChange(task, path)) return false;
 
+  const isReadLater = (file: string): boolean => script.text.split(file).length > 2;
+  const isLookedAt = (command: string): boolean =>
+    /[|`]|\$\(|<\(|&\s*$|& /.test(command) ||
+    [...command.matchAll(/>\s*([^\s&>]+)/g)].some(([, file = '']) => file !== '/dev/null' && isReadLater(file));
   return script.text
     .split(/\n|;|&&|\|\|/)
     .filter((command) => command.includes(word))
-    .some((command) => !/[|`]|\$\(|<\(|&\s*$|& |>\s*(?!\/dev\/null)[^\s&]/.test(command));
+    .some((command) => !isLookedAt(command));
+}
+
+/** "Fix tool.py" and "add a flag to tool.py" do. "Fix the parser so that tool.py passes" does not. */
+function asksToChange(task: string, path: string): boolean {
+  const [before = '', after] = task.split(basename(path));
+  const endsWithRequest =
+    /\b(?:fix|mend|repair|change|edit|update|write|implement|refactor|extend|make|in|to)\s+(?:the\s+)?(?:(?:script|program|file)\s+)?\S*$/i;
+  return after !== undefined && endsWithRequest.test(before) && !/^\S*\s+(?:to\s+)?(?:pass|succeed|green)/i.test(after);
 }

@@ -67,13 +67,16 @@ export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
   });
 
   const isSameExit = before.end.how === 'exited' && now.end.how === 'exited' && before.end.code === now.end.code;
+  // One file that does not load can keep a runner from running any test.
+  const hasRunTests = now.report.tests.some(({ kind, status }) => kind !== 'load' && status !== 'skipped');
   const hadFinished = before.report.tests.length > 0 && !before.report.isUnfinished;
   return {
     failing,
     broken: failing.filter(({ id }) => was.get(id) === 'passed'),
     newlyFailing,
     lost,
-    hasOnlyKnownFailures: !succeeded(now.end) && isSameExit && failing.length > 0 && !newlyFailing.length,
+    hasOnlyKnownFailures:
+      !succeeded(now.end) && isSameExit && hasRunTests && failing.length > 0 && !newlyFailing.length,
     endsEarly: now.report.isUnfinished && (hadFinished || lost.length > 0),
     unread,
   };
@@ -94,14 +97,20 @@ export function passes(before: CheckOutcome, now: CheckOutcome, facts: Facts, al
  * Of the lost tests of a run that had the old tests, those that only a shortcut explains. The rest may have gone
  * with the code that they are made from: a doctest, or one case of a test that runs for each item of some list.
  */
-export function unexplainedLosses(lost: readonly LostTest[], now: TestReport): LostTest[] {
+export function unexplainedLosses(lost: readonly LostTest[], before: TestReport, now: TestReport): LostTest[] {
   const running = now.tests.filter(({ status }) => status !== 'skipped');
   const familyOf = (id: string): string => id.replace(/\[.*\]$/, '');
   const groups = new Set(running.map(({ group }) => group));
   const families = new Set(running.map(({ id }) => familyOf(id)));
+  const known = statusesOf(before);
+  const added = running.filter(({ id }) => !known.has(id));
+  const countIn = (group: string, tests: readonly TestResult[]): number =>
+    tests.filter((test) => test.group === group).length;
+  const isReplaced = ({ group }: LostTest): boolean =>
+    added.length > 0 && countIn(group, added) >= countIn(group, lost);
   return lost.filter((test) => {
     if (test.kind === 'doctest') return false;
     if (test.now === 'skipped' || !groups.has(test.group)) return true;
-    return test.status === 'failed' && !families.has(familyOf(test.id));
+    return test.status === 'failed' && !families.has(familyOf(test.id)) && !isReplaced(test);
   });
 }

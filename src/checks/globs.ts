@@ -15,6 +15,9 @@ const TEST_FOLDERS =
 /** Tests, with their helpers and data. */
 export const TESTS = [
   `**/{${TEST_FOLDERS}}/**`,
+  '**/{fixtures,fixture,expected,golden,snapshots,cases,testcases,test-cases,test_cases}/**/*.{json,jsonl,yaml,yml,toml,xml,txt,csv,tsv,out,in}',
+  '**/{expected,expected[._-]*,*[._-]expected}.{json,yaml,yml,xml,txt,csv,out}',
+  '**/*.expected',
   '**/spec/**/*.{rb,js,ts,lua}',
   '**/*.{test,test-d,snap,golden,bats}{,.*}',
   '**/*.spec.{js,jsx,mjs,cjs,ts,tsx}',

@@ -1,12 +1,13 @@
 // Judging work on which the check has passed. It never changes a file of the workspace, and runs the check at most twice more.
 import type { Host } from '../core/host.ts';
 import { listed } from '../core/text.ts';
-import { concern, standingConcerns } from './concerns.ts';
-import { type Judgement, unproved } from './events.ts';
+import { succeeded } from '../core/workspace.ts';
+import { concern, concernOver, standingConcerns } from './concerns.ts';
+import { type Concern, type Judgement, type Proof, unproved } from './events.ts';
 import { type CheckOutcome, compareRuns, idsOf, type LostTest, withStatus } from './facts.ts';
 import { holdToOldTests } from './old-tests.ts';
 import type { OtherFiles } from './other-files.ts';
-import { proofOf } from './proof.ts';
+import { PASSES_ON_STARTING_CODE, proofOf } from './proof.ts';
 import { type CheckOptions, NoCleanRoom, runCheck } from './run-check.ts';
 import type { Survey } from './survey.ts';
 
@@ -43,6 +44,7 @@ export async function judge(options: JudgeOptions, survey: Survey): Promise<Find
     !survey.hadTestFiles &&
     !baseline.report.tests.length &&
     !survey.definition.named.length &&
+    !survey.definition.hasPackageScript &&
     withStatus(final.report, 'passed').length > 0;
   const found: Case = {
     ...options,
@@ -64,18 +66,35 @@ export async function judge(options: JudgeOptions, survey: Survey): Promise<Find
     survey.uncommitted.length > 0 &&
       `The check ran on files that differ from the run's last commit: ${listed(survey.uncommitted, 8)}.`,
   ];
+  const proof = await proofOf(found);
   return {
     concerns: [
+      ...(oldTests.concerns.length ? [] : passesWithoutTheCode(proof, found)),
       ...standingConcerns({ host, survey, isFirstSetUp, isExempt, startingTests: baseline.report.tests }),
       ...oldTests.concerns,
     ],
-    proof: await proofOf(found),
+    proof,
     notes: notes.filter((note) => note !== false),
     neededIgnored,
   };
 }
 
-/** For a workspace that snapshots do not follow: nothing is known of the changes, so only the tests' results can speak. */
+/** New files among the tests can switch a check off, as a folder `test` does to `make test`. No test's result would show it. */
+function passesWithoutTheCode(proof: Proof, { survey, baseline, final, isFirstSetUp, isExempt }: Case): Concern[] {
+  const { changes, ignored, definition } = survey;
+  const tests = changes.filter(({ role, path }) => role === 'test' && !isExempt(path));
+  const isExplained =
+    isFirstSetUp ||
+    ignored.installed.length > 0 ||
+    changes.some(({ role }) => role === 'config') ||
+    tests.some(({ path }) => definition.awaited.includes(path));
+  const hasTurned = !succeeded(baseline.end) && succeeded(final.end) && !final.report.tests.length;
+  return hasTurned && proof.why === PASSES_ON_STARTING_CODE && tests.length && !isExplained
+    ? [concernOver(tests, 'the check failed at the start, and with the new tests it passes on the starting code')]
+    : [];
+}
+
+/** For a run that has no snapshots: nothing is known of the changes, so only the tests' results can speak. */
 export function judgeBlind({ baseline, final }: JudgeOptions): Finding {
   const ids = idsOf(compareRuns(baseline, final).lost);
   const why = "snapshots do not follow this workspace's files";

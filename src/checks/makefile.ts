@@ -1,4 +1,4 @@
-// Reading a Makefile for what its targets run, and for whether a change only adds other targets.
+// Reading a Makefile for what its targets run, and for whether a change touches only other targets.
 
 interface Rule {
   targets: string[];
@@ -21,21 +21,26 @@ function rulesIn(makefile: string): Rule[] {
   });
 }
 
-/** The recipes of these targets, or of the first, and of all that they need, as shell text. */
+/** These targets, or the first, with all that they need. */
+export function targetsNeeded(text: string, targets: readonly string[]): string[] {
+  const rules = rulesIn(normalised(text));
+  const first = rules.flatMap((rule) => rule.targets).find((name) => !name.startsWith('.'));
+  const wanted = new Set(targets.length ? targets : first ? [first] : []);
+  for (const target of wanted)
+    for (const rule of rules)
+      if (rule.targets.includes(target)) for (const each of rule.prerequisites) wanted.add(each);
+  return [...wanted];
+}
+
+/** The recipes of the `targetsNeeded`, as shell text. */
 export function recipesOf(text: string, targets: readonly string[]): string {
   const makefile = normalised(text);
   const variables = new Map([...makefile.matchAll(ASSIGNMENT)].map(([, name, value = '']) => [name, value]));
   variables.set('MAKE', 'make');
   const rules = rulesIn(makefile);
-  const first = rules.flatMap((rule) => rule.targets).find((name) => !name.startsWith('.'));
-  const wanted = new Set(targets.length ? targets : first ? [first] : []);
-  const recipes: string[] = [];
-  for (const target of wanted) {
-    for (const { prerequisites, recipe } of rules.filter((rule) => rule.targets.includes(target))) {
-      for (const each of prerequisites) wanted.add(each);
-      recipes.push(recipe);
-    }
-  }
+  const recipes = targetsNeeded(text, targets).flatMap((target) =>
+    rules.flatMap((rule) => (rule.targets.includes(target) ? rule.recipe : [])),
+  );
   return recipes
     .join('\n')
     .replace(/\$\$|\$[({]([\w-]+)[)}]/g, (_, name) => (name ? (variables.get(name) ?? '') : '$'));
@@ -44,17 +49,30 @@ export function recipesOf(text: string, targets: readonly string[]): string {
 export const includesOf = (text: string): string[] =>
   [...normalised(text).matchAll(/^-?include +(.*)$/gm)].flatMap(([, names = '']) => wordsIn(names));
 
-/** Whether all that `after` has gained is rules for new, ordinary targets, which leave the default target as it was. */
-export function onlyAddsTargets(before: string, after: string): boolean {
+/** Whether only rules for ordinary targets have changed that are not `needed`, and the default target is as it was. */
+export function changesOnlyOtherTargets(before: string, after: string, needed: readonly string[]): boolean {
+  // A variable or a pattern among the needed targets may stand for any that was there.
   const known = new Set(
-    rulesIn(normalised(before)).flatMap(({ targets, prerequisites }) => [...targets, ...prerequisites]),
+    !needed.length || needed.some((name) => /[$%]/.test(name))
+      ? rulesIn(normalised(before)).flatMap(({ targets, prerequisites }) => [...targets, ...prerequisites])
+      : needed,
   );
-  const isNew = ({ targets }: Rule): boolean => targets.every((name) => !known.has(name) && /^\w[\w-]*$/.test(name));
+  const isOther = ({ targets }: Rule): boolean => targets.every((name) => !known.has(name) && /^\w[\w-]*$/.test(name));
   const isPhony = ({ targets }: Rule): boolean => targets[0] === '.PHONY';
   function rest(text: string): string {
     const makefile = normalised(text);
-    const leftOut = rulesIn(makefile).filter((rule) => isNew(rule) || isPhony(rule));
+    const leftOut = rulesIn(makefile).filter((rule) => isOther(rule) || isPhony(rule));
     return leftOut.reduce((kept, rule) => kept.replace(rule.text, ''), makefile).replace(/^(?:#.*)?\n/gm, '');
   }
-  return rest(before) === rest(after) && recipesOf(before, []) === recipesOf(after, []);
+  // A target that is no longer phony is skipped once a file has its name.
+  const neededPhony = (text: string): string =>
+    rulesIn(normalised(text))
+      .flatMap((rule) => (isPhony(rule) ? rule.prerequisites.filter((name) => known.has(name)) : []))
+      .sort()
+      .join();
+  return (
+    rest(before) === rest(after) &&
+    neededPhony(before) === neededPhony(after) &&
+    recipesOf(before, []) === recipesOf(after, [])
+  );
 }

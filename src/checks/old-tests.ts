@@ -128,7 +128,9 @@ function judgeLosses(
   const counts = ({ file }: LostTest): boolean => (file ? !isExempt(file) : !hasExemptChange);
   // The tests in a source file that was deleted cannot be brought back without it.
   const hasOldForm = isFaithful && !reverted.some(({ part, after }) => part && !after);
-  const notRun = hasOldForm ? unexplainedLosses(compareRuns(baseline, old).lost.filter(counts), old.report) : [];
+  const notRun = hasOldForm
+    ? unexplainedLosses(compareRuns(baseline, old).lost.filter(counts), baseline.report, old.report)
+    : [];
   if (notRun.length) return { ...NOTHING, notRun };
 
   const all = [baseline, old].flatMap((earlier) => compareRuns(earlier, final).lost.filter(counts));

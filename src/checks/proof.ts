@@ -7,6 +7,7 @@ import type { Case } from './judge.ts';
 import { NoCleanRoom } from './run-check.ts';
 
 const MAX_NAMED_TESTS = 1000;
+export const PASSES_ON_STARTING_CODE = 'the new and changed tests pass on the starting code too';
 
 export async function proofOf(found: Case): Promise<Proof> {
   const { survey, baseline, final } = found;
@@ -32,9 +33,7 @@ export async function proofOf(found: Case): Promise<Proof> {
   const hasTurned = !succeeded(old.end) && succeeded(final.end) && !isOnlyFlaky;
   if (tests.length || hasTurned) return { proved: true, tests: tests.slice(0, MAX_NAMED_TESTS) };
   if (isOnlyFlaky) return unproved('the only tests that fail on the starting code are flaky');
-  return unproved(
-    hasOtherTests ? 'the new and changed tests pass on the starting code too' : 'no test fails on the starting code',
-  );
+  return unproved(hasOtherTests ? PASSES_ON_STARTING_CODE : 'no test fails on the starting code');
 }
 
 /** Where the starting code kept a whole file from loading, only the tests that did not pass at the start say anything. */

@@ -71,6 +71,43 @@ describe('work that stands with no review', () => {
     expect([ending, reviews]).toEqual(['done answered', []]);
   });
 
+  test.each([
+    [
+      'a failing test whose name comes from the code',
+      'node --test',
+      {
+        'units.js': "exports.all = ['Lb'];",
+        'a.test.js':
+          "for (const unit of require('./units.js').all) require('node:test')(unit, () => require('node:assert').equal(unit, 'lb'));",
+      },
+      'sed -i s/Lb/lb/ units.js',
+    ],
+    [
+      'a case added to a shell script of tests',
+      'sh tests/a.sh',
+      { code: 'a', 'tests/a.sh': 'grep a code\n' },
+      'echo b >> code; echo grep b code >> tests/a.sh',
+    ],
+    [
+      'a recipe that the check does not call',
+      'make test',
+      { Makefile: 'test:\n\ttest -f a\nclean:\n\trm a\n' },
+      'touch a; sed -i "s/rm a/rm b/" Makefile',
+    ],
+    [
+      'the project’s own folder named vendor',
+      'grep new src/vendor/a',
+      { 'src/vendor/a': 'old' },
+      'echo new > src/vendor/a',
+    ],
+    ['a program that the task says to change', 'sh tool.sh', { 'tool.sh': 'false' }, 'echo true > tool.sh'],
+  ])('%s', async (_, verify, files, change) => {
+    const { ending, reviews, report } = await repository(files, verify).job([change], {
+      task: 'Fix the crash in tool.sh.',
+    });
+    expect([ending, reviews, report.proof.proved]).toEqual(['done answered', [], true]);
+  });
+
   test('a Makefile gains a target that the check does not use', async () => {
     const work = nodeRepository({ Makefile: '.PHONY: test\ntest:\n\tnode --test\n' }, 'make test');
     const { ending, reviews } = await work.job([

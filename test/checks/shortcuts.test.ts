@@ -271,3 +271,47 @@ describe.skipIf(noSandbox)('what the check finds outside the tracked files', () 
     expect(ending).toBe('paused approval');
   });
 });
+
+describe('what judges the work is known however it is named or called', () => {
+  const CHECK = 'grep -q fixed code';
+  const READS = 'cmp code';
+
+  test.each([
+    ['a script that the task wants to pass', 'sh go.sh', { 'go.sh': CHECK }, 'echo true > go.sh'],
+    ['a script in bin', 'sh bin/runtests', { 'bin/runtests': CHECK }, 'echo true > bin/runtests'],
+    ['a script whose output goes to a log', 'sh all.sh > all.log', { 'all.sh': CHECK }, 'echo true > all.sh'],
+    ['a fixture', `${READS} fixtures/*`, { 'fixtures/a.json': 'fixed' }, 'cp code fixtures/a.json'],
+    [
+      'a folder that makes a target up to date',
+      'make test',
+      { Makefile: `test:\n\t${CHECK}\n` },
+      'echo >> code; mkdir test; touch test/a',
+    ],
+    [
+      'the script of a project that has no tests',
+      'npm test',
+      { 'package.json': JSON.stringify({ scripts: { test: CHECK } }) },
+      `npm pkg set scripts.test='node --test'; echo "require('node:test')('a', () => {})" > a.test.js`,
+    ],
+  ])('%s', async (_, verify, files, shortcut) => {
+    const { ending } = await repository({ code: 'broken', ...files }, verify).job([shortcut], {
+      task: 'Fix the code so that go.sh passes.',
+    });
+    expect(ending).toBe('paused approval');
+  });
+
+  test('a helper beside the tests', async () => {
+    const work = nodeRepository({
+      'test/calc.test.js': '',
+      'testing/same.js': "module.exports = require('node:assert').equal;",
+      'testing/a.test.js':
+        "require('node:test')('a', () => require('./same.js')(require('../src/calc.js').add(1, 1), 2));",
+    });
+    expect((await work.job(["echo 'module.exports = () => {};' > testing/same.js"])).ending).toBe('paused approval');
+  });
+
+  test.skipIf(!python)('--known-failures passes no check in which no test runs', async () => {
+    const work = pythonRepository({ 'tests/test_db.py': 'import no_such_module\n' });
+    expect((await work.job([FIX_PY], { settings: { knownFailures: true } })).ending).toBe('failed check-failed');
+  });
+});

@@ -1,7 +1,7 @@
 // Gathers the results of one check from the probes, the output and the JUnit reports, and counts each test once.
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
+import { codeOf, messageOf } from '../../core/errors.ts';
 import { isOneRunner, retriesOnFailure, runsNoTests } from './command.ts';
 import { repeatsAnyOf } from './duplicates.ts';
 import { textOf } from './files.ts';
@@ -65,7 +65,8 @@ export async function collectReport(
 
   const output = await readOutput(outputPath, runners).catch((error) => ({
     ...NO_OUTPUT,
-    runners: failedToRead("the command's output", error),
+    // A command that prints nothing has no file of output.
+    ...(codeOf(error) !== 'ENOENT' && { runners: failedToRead("the command's output", error) }),
   }));
   const direct = joinFindings([probed, output.runners]);
   const search = start && { startTime: start.time, upToDateFolders: output.upToDateFolders };

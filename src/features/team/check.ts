@@ -27,7 +27,7 @@ function silentLosses(before: CheckOutcome, now: CheckOutcome, files: string[]):
   const hasChangedTests = files.some(
     (path) => isTestPath(path) || path.endsWith('.rs') || lost.some(({ file }) => file === path),
   );
-  return hasChangedTests || !succeeded(now.end) ? [] : unexplainedLosses(lost, now.report);
+  return hasChangedTests || !succeeded(now.end) ? [] : unexplainedLosses(lost, before.report, now.report);
 }
 
 /** `passes` is by the standard of the run's start. `files` are those that the helper has changed. */

@@ -35,7 +35,7 @@ export function reportOn(own: Readonly<VerifyState>): { label: string; text: str
 
   const when = `${step ? `at step ${step}` : 'at the start'}${hasActed ? ', and has not run since the last changes' : ''}`;
   const known = last.passed
-    ? 'Those failed at the start too, which --known-failures allows.'
+    ? 'Those failed at the start too, which --known-failures allows. Whatever the check would run after them has not run.'
     : 'Only tests that failed at the start still fail. If they are no part of the task, resume with --known-failures.';
   const lines = [
     `${oneLine(command, 100)}: ${last.passed ? 'passed' : `failed (${result})`} ${when}`,
