@@ -14,7 +14,8 @@ import { changesBetween } from '../runtime/snapshot-steps.ts';
 import { snapshotsOf } from '../runtime/workspace.ts';
 import { diffStat } from '../views/diff-stat.ts';
 import { isInside } from '../workspace/paths.ts';
-import { rescueBranchOf } from '../workspace/snapshots/git/losses.ts';
+import { repositoryOf } from '../workspace/sandbox/mounts.ts';
+import { rescueRefOf } from '../workspace/snapshots/git/losses.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printPatch, say } from './output.ts';
@@ -91,6 +92,8 @@ export async function rollbackCommand(
   if (flags.dryRun) say('This is a dry run: nothing was changed.');
   else if (!result.paths.length) say(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
   else say(`${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`);
+  if (!flags.dryRun && result.paths.length && repositoryOf(header.folder))
+    say("Git's current branch, its index and the run's commits stay as they are.");
   tellDetails(result, header.id, Boolean(flags.dryRun));
   if (result.uncovered.length || result.git.failed.length) process.exitCode = 1;
 }
@@ -104,10 +107,13 @@ function planLines({ changes, movedFrom, conflicts }: RollbackPlan): string[] {
   return [...lines, ...[...movedFrom].map(([to, from]) => `${'move'.padEnd(8)} ${from} back to ${to}`)];
 }
 
-function tellDetails({ plan, failed, git }: Extract<Rollback, { kind: 'done' }>, run: string, isDryRun: boolean): void {
+function tellDetails(
+  { plan, failed, leftBehind, git }: Extract<Rollback, { kind: 'done' }>,
+  run: string,
+  isDryRun: boolean,
+): void {
   const restored = git.restored.map(
-    (loss) =>
-      describeGitLoss(loss) + (loss.kind === 'rewound' ? `, as the branch ${rescueBranchOf(run, loss.name)}` : ''),
+    (loss) => describeGitLoss(loss) + (loss.kind === 'rewound' ? `, as ${rescueRefOf(run, loss.name)}` : ''),
   );
   const merged = isDryRun ? [] : plan.changes.flatMap(({ path, isMerged }) => (isMerged ? path : []));
   const sections: [string, string[]][] = [
@@ -117,6 +123,7 @@ function tellDetails({ plan, failed, git }: Extract<Rollback, { kind: 'done' }>,
     ['These cannot be restored, since what the snapshots hold of them is damaged', plan.damaged],
     ['These could not be written', [...failed, ...git.failed.map(describeGitLoss)]],
     ['These stay, since each may be the only copy of something. Move or delete them yourself', plan.leftInPlace],
+    ["These are the run's, and stay, since they are ignored or hold something else", leftBehind],
   ];
   for (const [title, lines] of sections) if (lines.length) say(`${title}:\n${indented(lines)}`);
 }

@@ -15,7 +15,7 @@ import { statOf } from '../workspace/paths.ts';
 import { mergeText } from '../workspace/snapshots/merge-text.ts';
 import { historiesAfter, type PathHistory } from '../workspace/snapshots/path-history.ts';
 import type { OpenSnapshots } from '../workspace/snapshots/snapshots.ts';
-import { parentOf } from '../workspace/snapshots/walk.ts';
+import { GENERATED_FOLDER, parentOf } from '../workspace/snapshots/walk.ts';
 
 /** `before` is what is there now, and `after` what is to be. */
 export interface PlannedChange extends FileChange {
@@ -35,6 +35,8 @@ export interface RollbackPlan {
   lost: string[];
   /** The run has put them there, and each may be the only copy of something, so they stay. */
   leftInPlace: string[];
+  /** Ignored folders, and large ignored files, that the run has made. They stay. */
+  leftAsOutput: string[];
 }
 
 export interface PlanOptions {
@@ -44,6 +46,8 @@ export interface PlanOptions {
   number: number;
   isChosen(path: string): boolean;
 }
+
+const isSmallText = (content: Buffer): boolean => content.length < 64_000 && !content.includes(0);
 
 const CONFLICT = Symbol('conflict');
 
@@ -74,10 +78,18 @@ export function planRollback({ snapshots, root, number, isChosen }: PlanOptions)
 
   const sizeIn = (entry: FileEntry | undefined): string | undefined => entry?.split(' ')[1];
   const lostSizes = new Set(lost.map(({ after }) => sizeIn(after)));
-  const mayBeOnlyCopy = ({ path, before, after }: FileChange): boolean =>
-    before !== undefined &&
-    (snapshots.isFromElsewhere(path) ||
-      (!after && (isTooLarge(before) || (lostSizes.size > 0 && lostSizes.has(sizeIn(entryOnDisk(path)))))));
+  // What is lost may have been copied, packed or split first. A small text is taken for no such thing.
+  const hasLostFiles = lost.some(({ after }) => after !== GENERATED_FOLDER);
+  const mayHoldLostData = ({ path, before }: FileChange): boolean =>
+    hasLostFiles &&
+    hasContent(before) &&
+    (lostSizes.has(sizeIn(entryOnDisk(path))) ||
+      isDamaged(before, snapshots) ||
+      !isSmallText(snapshots.content(before)));
+  const mayBeOnlyCopy = (change: FileChange): boolean =>
+    change.before !== undefined &&
+    (snapshots.isFromElsewhere(change.path) ||
+      (!change.after && (isTooLarge(change.before) || mayHoldLostData(change))));
   // Half of a folder of installed packages would be worse than all of it.
   const staysAsOutput = ({ path, before, after, isIgnored }: FileChange): boolean =>
     Boolean(isIgnored && !after && (!hasContent(before) || snapshots.ignoredNow().has(parentOf(path))));
@@ -99,6 +111,9 @@ export function planRollback({ snapshots, root, number, isChosen }: PlanOptions)
     damaged: pathsOf(damaged),
     lost: pathsOf(lost).filter(isChosen),
     leftInPlace: pathsOf(leftInPlace),
+    leftAsOutput: pathsOf(needed.filter(staysAsOutput)).filter(
+      (path) => isChosen(path) && !snapshots.ignoredNow().has(parentOf(path)),
+    ),
   };
 }
 

@@ -1,5 +1,5 @@
 // Going back to a run's earlier files. Only the run's own changes are taken back.
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { StorageError, UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { type GitLoss, isFolder, isOfFile, type Snapshots } from '../core/snapshots.ts';
@@ -37,6 +37,8 @@ export type Rollback =
       paths: string[];
       /** Of the plan's changes, those that could not be written. */
       failed: string[];
+      /** What the run has made that stays: ignored output, and folders that hold such files, a repository or the user's. */
+      leftBehind: string[];
       /** All that is not as it was, for whatever reason. */
       uncovered: string[];
       git: { restored: GitLoss[]; failed: GitLoss[] };
@@ -71,6 +73,7 @@ export function rollBack(site: Site, header: RunHeader, options: RollbackOptions
           plan,
           paths: [],
           failed: [],
+          leftBehind: plan.leftAsOutput,
           uncovered: notPossible,
           git: { restored: gitLosses, failed: [] },
         };
@@ -107,6 +110,10 @@ export function rollBack(site: Site, header: RunHeader, options: RollbackOptions
         plan,
         paths,
         failed,
+        leftBehind: [
+          ...plan.leftAsOutput,
+          ...put.failed.filter((path) => mayStay.has(path) && !mayStay.has(dirname(path))),
+        ],
         uncovered: [...notPossible, ...failed],
         git: { restored, failed: failedInGit },
       };

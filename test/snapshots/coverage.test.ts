@@ -114,6 +114,18 @@ describe('git’s own state', () => {
     );
   });
 
+  test('a tag that was moved, a commit on no branch and a linked worktree come back', async () => {
+    const work = committed(
+      { '.gitignore': 'tree\n' },
+      'git tag -a v1 -m notes; git worktree add -q tree; git switch -q --detach; git commit -q --allow-empty -m loose',
+    );
+    await damage(work, `git switch -q main; git tag -f v1; git worktree remove tree; ${PRUNE}`);
+    expect([
+      (await back(work)).code,
+      work.sh("git for-each-ref --format='%(subject)' 'refs/*/longrein/*/*'; git -C tree status -sb"),
+    ]).toEqual([0, 'loose\nnotes\n## tree\n']);
+  });
+
   test('a nested repository, an ignored one and a submodule keep their history', async () => {
     const nested = (name) =>
       `git init -q ${name}; (cd ${name}; echo x > x; git add x; git -c user.name=n -c user.email=n@example.com commit -qm ${name})`;
@@ -154,6 +166,12 @@ describe('ignored files', () => {
     store.close();
     const { report } = await work.resume([bash('touch .env b'), 'Done.'], { settings: { maxSteps: 9 } });
     expect([report.outcome, (await back(work)).code, work.sh('ls; cat a .env')]).toEqual(['done', 0, 'a\noldmine']);
+  });
+
+  test('source is covered in a folder that is also a virtual environment', async () => {
+    const work = project({ 'tool/pyvenv.cfg': '', 'tool/lib/site-packages/a.py': '', 'tool/main.py': 'mine' });
+    await damage(work, 'rm tool/main.py');
+    expect([(await back(work)).code, work.read('tool/main.py')]).toEqual([0, 'mine']);
   });
 
   test('installed packages are named first, are no loss when installed anew, and are one when they are gone', async () => {
@@ -197,6 +215,12 @@ describe('what is too large', () => {
       expect.stringMatching(/\n {2}big\n.*\n {2}made\n/),
       'big\nmade\nsmall\n',
     ]);
+  });
+
+  test('keeps what the run has packed it into', async () => {
+    const work = project({ rows: '1,2,3\n'.repeat(1000) });
+    await damage(work, 'gzip rows; touch note', SMALL);
+    expect([(await back(work)).code, work.sh('ls')]).toEqual([1, 'rows.gz\n']);
   });
 
   test('is moved back, and so is no loss', async () => {

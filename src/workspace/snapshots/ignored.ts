@@ -7,10 +7,12 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { statOf } from '../paths.ts';
+import { namesIn } from '../user-files.ts';
 
 /** Folders that a tool makes again: caches that are not worth a mention, and installed packages or builds that are. */
 const CACHES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;
 const GENERATED = /^(?:node_modules|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|nox))$/;
+const IN_VIRTUAL_ENVIRONMENT = /^(?:bin|lib|lib64|include|share|etc|man|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG)$/;
 const LARGEST_RULES = 1e6;
 
 export type PathKind = 'work' | 'ignored' | 'generated' | 'skipped';
@@ -31,6 +33,11 @@ const textOf = (path: string): string => {
   const stats = statOf(path);
   return stats?.isFile() && stats.size < LARGEST_RULES ? new TextDecoder().decode(readFileSync(path)) : '';
 };
+
+/** Some people make one in the folder that has their source, and that is not one. */
+const isVirtualEnvironment = (folder: string, name: string): boolean =>
+  statOf(join(folder, 'pyvenv.cfg')) !== undefined &&
+  (/^\.?v?env/.test(name) || namesIn(folder).every((each) => IN_VIRTUAL_ENVIRONMENT.test(each)));
 
 export interface Ignorer {
   /** Of a path that is not followed as work already. It is absolute. */
@@ -106,8 +113,8 @@ export function createIgnorer(root: string, usersRules: string, frozen?: Ignores
       const isIgnored =
         isInIgnored || old.ignores(path, isFolder) || (isFolder && isFrozen && present.ignores(path, true));
       if (!isFolder) return isIgnored || name === 'node_modules' ? 'ignored' : 'work';
-      const isMarked = ['pyvenv.cfg', 'CACHEDIR.TAG'].some((mark) => statOf(join(path, mark)));
-      if (isMarked || name === 'node_modules' || (isIgnored && GENERATED.test(name))) return 'generated';
+      const isInstalled = name === 'node_modules' || name === 'site-packages' || isVirtualEnvironment(path, name);
+      if (isInstalled || statOf(join(path, 'CACHEDIR.TAG')) || (isIgnored && GENERATED.test(name))) return 'generated';
       return isIgnored ? 'ignored' : 'work';
     },
     freeze() {

@@ -83,24 +83,25 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
   const repositories = (): RepositoryRecord[] =>
     open().store.start()?.repositories ?? [{ folder: '', gitFolder: '.git', copy: 'git' }];
 
-  /** Linked worktrees share a git folder, which is listed once. */
+  /** A linked worktree shares its refs with the repository, which answers for them if it is here too. */
   const keptRepositories = (): KeptRepository[] =>
-    [
-      ...new Map(
-        repositories()
-          .toReversed()
-          .map((each) => [each.gitFolder, each]),
-      ).values(),
-    ]
-      .reverse()
-      .flatMap(({ folder, gitFolder, copy }) =>
-        git && copy ? { folder, gitFolder: resolve(root, gitFolder), copy: join(git.copiesFolder, copy), env } : [],
-      );
+    repositories().flatMap(({ folder, gitFolder, worktreePart, copy }, index, all) => {
+      const hasRefs = all.findIndex((other) => other.gitFolder === gitFolder) === index;
+      if (!git || !copy) return [];
+      return {
+        folder,
+        gitFolder: resolve(root, gitFolder),
+        copy: join(git.copiesFolder, copy),
+        worktreePart,
+        hasRefs,
+        env,
+      };
+    });
 
   function objectFolders(): string[] {
     const copies = depthOf(run) && git ? [join(git.copiesFolder, 'git')] : keptRepositories().map(({ copy }) => copy);
     const inWorkspace = repositories().map(({ gitFolder }) => resolve(root, gitFolder));
-    return [...copies, ...inWorkspace].map((folder) => join(folder, 'objects'));
+    return [...new Set([...copies, ...inWorkspace])].map((folder) => join(folder, 'objects'));
   }
 
   function put(entries: ReadonlyMap<string, FileEntry | undefined>, movedFrom?: ReadonlyMap<string, string>): string[] {

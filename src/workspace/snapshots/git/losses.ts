@@ -13,6 +13,8 @@ export interface KeptRepository {
   /** Absolute paths. */
   gitFolder: string;
   copy: string;
+  worktreePart?: string;
+  hasRefs: boolean;
   env: NodeJS.ProcessEnv;
 }
 
@@ -40,19 +42,26 @@ function stashesIn(gitFolder: string): Map<string, string> {
   );
 }
 
-export async function lossesOf({ folder, gitFolder, copy, env }: KeptRepository): Promise<GitLoss[]> {
+export async function lossesOf(repository: KeptRepository): Promise<GitLoss[]> {
+  const { folder, gitFolder, copy, worktreePart = '', hasRefs, env } = repository;
   if (!isGitFolder(copy)) return [];
   const destroyed: GitLoss[] = [{ folder, kind: 'repository', name: '', commit: '' }];
-  if (!isGitFolder(gitFolder)) return destroyed;
+  if (!isGitFolder(gitFolder) || !statOf(join(gitFolder, worktreePart, 'HEAD'))) return destroyed;
+  if (!hasRefs) return [];
   const [before, now] = await Promise.all([refsIn(copy, env), refsIn(gitFolder, env)]);
   if (!before) return [];
   if (!now) return destroyed;
 
+  const detached = /^\w+$/m.exec(readFileSync(join(copy, worktreePart, 'HEAD'), 'utf8'))?.[0];
+  const isOnNoRef = async (commit: string): Promise<boolean> =>
+    (await gitIn(gitFolder, env, ['rev-list', '--max-count=1', commit, '--not', '--all'])) !== '';
   const losses: GitLoss[] = [];
+  if (detached && (await isOnNoRef(detached)))
+    losses.push({ folder, kind: 'rewound', name: 'detached HEAD', commit: detached });
   for (const [name, commit] of before) {
     if (now.get(name) === commit) continue;
     if (!now.has(name)) losses.push({ folder, kind: 'deleted', name, commit });
-    else if ((await gitIn(gitFolder, env, ['rev-list', '--max-count=1', commit, '--not', '--all'])) !== '')
+    else if (name.startsWith('refs/tags/') || (await isOnNoRef(commit)))
       losses.push({ folder, kind: 'rewound', name, commit });
   }
   const stashes = stashesIn(gitFolder);
@@ -61,20 +70,24 @@ export async function lossesOf({ folder, gitFolder, copy, env }: KeptRepository)
   return losses;
 }
 
-/** The branch that is made for the old commit of a rewound one, whose present commits stay where they are. */
-export const rescueBranchOf = (run: string, ref: string): string =>
-  `longrein/${run}-before/${ref.replace(/^refs\/(?:heads\/)?/, '')}`;
+/** The branch or tag that is made for the old commit of a rewound one, whose present commits stay where they are. */
+export const rescueRefOf = (run: string, ref: string): string =>
+  `refs/${ref.startsWith('refs/tags/') ? 'tags' : 'heads'}/longrein/${run}-before/${ref.replace(/^refs\/\w+\//, '').replace(' ', '-')}`;
 
 /** Nothing that the repository has now is changed. Returns the losses that could not be made good. */
 export async function restore(repository: KeptRepository, losses: GitLoss[], run: string): Promise<GitLoss[]> {
-  const { gitFolder, copy, env } = repository;
+  const { gitFolder, copy, worktreePart, env } = repository;
   try {
     // The run may have left a link that leads out of the workspace.
     let nearest = gitFolder;
     while (!statOf(nearest)) nearest = dirname(nearest);
     if (realpathSync(nearest) !== nearest) return losses;
     mkdirSync(gitFolder, { recursive: true });
-    const part = losses.some(({ kind }) => kind === 'repository') ? '' : 'objects';
+    const isDestroyed = losses.some(({ kind }) => kind === 'repository');
+    const isOnlyWorktree = worktreePart !== undefined && isGitFolder(gitFolder);
+    const part = !isDestroyed ? 'objects' : isOnlyWorktree ? worktreePart : '';
+    if (!statOf(dirname(join(gitFolder, part)))) mkdirSync(dirname(join(gitFolder, part)));
+    if (realpathSync(dirname(join(gitFolder, part))) !== dirname(join(gitFolder, part))) return losses;
     addMissing(join(copy, part), join(gitFolder, part));
     unshareControlFiles(copy);
   } catch {
@@ -87,9 +100,11 @@ export async function restore(repository: KeptRepository, losses: GitLoss[], run
     // Git would add no line to the log if the ref, which has outlived it, has this commit already.
     if (kind === 'stash' && !stashesIn(gitFolder).size)
       await gitIn(gitFolder, env, ['update-ref', '-d', 'refs/stash', commit]);
-    const ref = kind === 'rewound' ? `refs/heads/${rescueBranchOf(run, name)}` : name;
+    const ref = kind === 'rewound' ? rescueRefOf(run, name) : name;
     const update =
-      kind === 'stash' ? ['--create-reflog', '-m', name || 'stash', 'refs/stash', commit] : [ref, commit, ''];
+      kind === 'stash'
+        ? ['--create-reflog', '-m', name || 'stash', 'refs/stash', commit]
+        : [ref, commit, ...(kind === 'deleted' ? [''] : [])];
     const isBack =
       kind === 'repository'
         ? isGitFolder(gitFolder)

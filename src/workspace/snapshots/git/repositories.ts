@@ -9,6 +9,8 @@ export interface RepositoryRecord {
   /** From the workspace's root: the top of its work tree, and the git folder that has its objects and refs. */
   folder: string;
   gitFolder: string;
+  /** Of a linked worktree: its own part of `gitFolder`. */
+  worktreePart?: string;
   /** From the run's folder. Absent if it was not kept. */
   copy?: string;
 }
@@ -34,7 +36,8 @@ export interface RepositoryFinder {
   finish(): Promise<RepositoryRecord[]>;
 }
 
-const NEVER_IGNORED_BY_GIT = /(?:^|\/)(?:node_modules|__pycache__)\//;
+/** Snapshots leave such folders out, unless git tracks something in them. */
+const IN_GENERATED_FOLDER = /(?:^|\/)(?:node_modules|site-packages|__pycache__)\//;
 
 export function findRepositories(options: RepositoryOptions): RepositoryFinder {
   const { root, env, copiesFolder, maxCopiedBytes, follow, refersToGit } = options;
@@ -63,6 +66,7 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
       const found = repositoryAt(folder ? cwd : topOf(root));
       if (!found) return;
       const record: RepositoryRecord = { folder: relative(root, found.top), gitFolder: relative(root, found.common) };
+      if (found.own !== found.common) record.worktreePart = relative(found.common, found.own);
       records.push(record);
       const copying = copiesFolder ? keep(record, copiesFolder) : undefined;
       copies.push(copying ?? Promise.resolve());
@@ -70,7 +74,7 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
 
       const { files, ignored } = await readIndex(found.own, { cwd, env });
       const fromRoot = (path: string): string => (folder ? `${folder}/${path}` : path);
-      follow([...ignored, ...[...files.keys()].filter((path) => NEVER_IGNORED_BY_GIT.test(path))].map(fromRoot));
+      follow([...ignored, ...[...files.keys()].filter((path) => IN_GENERATED_FOLDER.test(path))].map(fromRoot));
       // Links always succeed in the end, but a copy to another file system is refused if it is large.
       if (copiesFolder && statOf(found.common)?.dev !== statOf(copiesFolder)?.dev) {
         await copying;
