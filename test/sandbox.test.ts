@@ -115,7 +115,7 @@ describe.skipIf(noSandbox)('the sandbox', () => {
     ]);
     const run = await work.run(script, { env, settings: { passEnv: ['PASSED_TOKEN'], deny: ['write(~/.netrc)'] } });
     expect(JSON.stringify(run.requests.at(-1).messages)).not.toContain('made-up-private');
-    expect(run.results[0].text).toContain('PASSED_TOKEN=passed');
+    expect(run.results[0].text).toContain('PASSED_TOKEN=[masked secret: PASSED_TOKEN]');
     expect([statuses(run).slice(1, 4), run.results[4].text.split('\n')[0]]).toEqual([
       ['denied', 'ok', 'denied'],
       'shown',

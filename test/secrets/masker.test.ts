@@ -199,3 +199,7 @@ test('which variables are kept from commands', () => {
     'PWD OLDPWD PATH TOKENIZERS_PARALLELISM MAX_TOKENS GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME SSH_ASKPASS DESKTOP_SESSION';
   expect(`${secret} ${harmless}`.split(' ').filter(isSecretVariable)).toEqual(secret.split(' '));
 });
+
+test.each(['sk-ant-', 'Bearer ', 'API_TOKEN=', `${BEGIN}\n`])('a word of megabytes after %j is no error', (start) => {
+  expect(all(`${start}${RANDOM.repeat(400_000)} end`)).toMatch(/^[^q]*\[masked secret: /);
+});

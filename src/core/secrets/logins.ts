@@ -30,17 +30,17 @@ const PLACES: Place[] = [
   {
     label: 'token',
     hint: /[?&]/,
-    pattern: /[?&](?:key|sig|signature|code|jwt)=([\w%+/=.~-]{16,})/dg,
+    pattern: /[?&](?:key|sig|signature|code|jwt)=([\w%+/=.~-]{16,8000})/dg,
     accepts: looksRandom,
   },
   {
     label: 'authorization',
     hint: /authorization/i,
     pattern:
-      /authorization\\?["']?\]?[ \t]{0,9}(?:[:=,]|=>)?[ \t]{0,9}\[?\\?["'`]?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws)[ \t]([\w.~+/=:|-]{4,})(?![\w(]| [a-z]+ )/dgi,
+      /authorization\\?["']?\]?[ \t]{0,9}(?:[:=,]|=>)?[ \t]{0,9}\[?\\?["'`]?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws)[ \t]([\w.~+/=:|-]{4,8000})(?![\w(]| [a-z]+ )/dgi,
     accepts: (value) => !/^[a-z]{1,11}\.?$/.test(value),
   },
-  { label: 'authorization', hint: /Bearer /, pattern: /\bBearer ([\w.~+/=|-]{16,})/dg, accepts: looksRandom },
+  { label: 'authorization', hint: /Bearer /, pattern: /\bBearer ([\w.~+/=|-]{16,8000})/dg, accepts: looksRandom },
   {
     label: 'cookie',
     hint: /cookie/i,

@@ -2,24 +2,24 @@
 import type { SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
 
-/** No name or word begins like these. */
+/** No name or word begins like these. Every length has a bound, or a word of megabytes would overflow the stack. */
 const UNMISTAKABLE = [
-  'sk-(?:ant|proj|or|svcacct|admin)-[\\w-]{20,}',
-  'sk-[A-Za-z\\d]{32,}',
-  '[sr]k_(?:live|test|prod)_[A-Za-z\\d]{20,}',
-  'gh[pousr]_[A-Za-z\\d]{30,}',
-  'github_pat_\\w{30,}',
-  'glpat-[\\w-]{20,}(?:\\.[a-z\\d]+)*',
+  'sk-(?:ant|proj|or|svcacct|admin)-[\\w-]{20,8000}',
+  'sk-[A-Za-z\\d]{32,8000}',
+  '[sr]k_(?:live|test|prod)_[A-Za-z\\d]{20,8000}',
+  'gh[pousr]_[A-Za-z\\d]{30,8000}',
+  'github_pat_\\w{30,8000}',
+  'glpat-[\\w-]{20,8000}(?:\\.[a-z\\d]+){0,2}',
   'npm_[A-Za-z\\d]{36}',
-  'pypi-AgE[\\w-]{40,}',
-  'hf_[A-Za-z]{30,}',
-  'xox[abeoprs][-.][\\w.-]{20,}',
+  'pypi-AgE[\\w-]{40,8000}',
+  'hf_[A-Za-z]{30,8000}',
+  'xox[abeoprs][-.][\\w.-]{20,8000}',
   'AIza[\\w-]{35}',
   'A[KS]IA[A-Z\\d]{16}\\b',
   'A3-[A-Z\\d]{6}(?:-[A-Z\\d]{5,11}){4,5}',
   '[\\w~.]{3}\\dQ~[\\w~.-]{31,34}',
   'AGE-SECRET-KEY-1[A-Z\\d]{58}',
-  '(?<!\\w-)eyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,8000}\\.[\\w-]{20,}',
+  '(?<!\\w-)eyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,8000}\\.[\\w-]{20,8000}',
 ];
 
 /** These count only before text that looks random. */
@@ -41,7 +41,7 @@ const WEBHOOKS = [
 
 /** A token may follow an escape such as `%3D` or `\n`, and never stands in the middle of a word. */
 const TOKENS = new RegExp(
-  `(?:\\b|(?<=_|%[\\dA-F]{2}|\\\\[nrt]))(?:(${UNMISTAKABLE.join('|')})|(?:${PREFIXES.join('|')})([\\w+=-][\\w.+/=-]{18,}[\\w=-])|(?:${WEBHOOKS.join('|')})([\\w@:/-]{20,}))`,
+  `(?:\\b|(?<=_|%[\\dA-F]{2}|\\\\[nrt]))(?:(${UNMISTAKABLE.join('|')})|(?:${PREFIXES.join('|')})([\\w+=-][\\w.+/=-]{18,8000}[\\w=-])|(?:${WEBHOOKS.join('|')})([\\w@:/-]{20,8000}))`,
   'g',
 );
 
