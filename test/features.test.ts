@@ -55,7 +55,9 @@ describe('the check', () => {
       const work = project();
       const { report, requests } = await work.run([], { settings: { verify } });
       expect([report.cause, requests]).toEqual(['settings', []]);
-      expect((await work.resume([bash('touch a'), 'Done.'], { settings: { verify: 'true' } })).report.outcome).toBe('done');
+      expect((await work.resume([bash('touch a'), 'Done.'], { settings: { verify: 'true' } })).report.outcome).toBe(
+        'done',
+      );
     },
   );
 
