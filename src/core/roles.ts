@@ -48,6 +48,11 @@ const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
   .set('LS', 'read')
   .set('Agent', 'agent');
 
+/** In any letter case. A name that is not one of theirs stays as it is. */
+export const ourNameOf = (name: string): string =>
+  [...OURS, ['NotebookEdit', 'edit'] as const].find(([theirs]) => theirs.toLowerCase() === name.toLowerCase())?.[1] ??
+  name;
+
 /** From a list or a line, in our names or theirs. */
 export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
   [tools ?? []]

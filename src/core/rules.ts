@@ -1,4 +1,5 @@
 // Rules as users write them: `bash(git push*)`, `write(docs/**)`, `read(.env)`, `host(*.example.com)`, or a tool's name.
+// Claude Code's spellings, such as `Edit(//etc/**)` and `WebFetch(domain:example.com)`, are read as the same rules.
 import * as z from 'zod';
 
 export interface Rule {
@@ -7,15 +8,98 @@ export interface Rule {
   pattern: string;
 }
 
-const FORM = /^(?:([\w*-]+)|(bash|read|write|edit|host)\((.+)\))$/is;
+const KINDS = new Map<string, Rule['kind']>([
+  ['bash', 'bash'],
+  ...['read', 'grep', 'find', 'glob', 'ls'].map((name) => [name, 'read'] as const),
+  ...['write', 'edit', 'multiedit', 'notebookedit'].map((name) => [name, 'write'] as const),
+  ...['host', 'fetch', 'webfetch'].map((name) => [name, 'host'] as const),
+]);
+const NAMES = [...KINDS.keys()].join('|');
+const FORM = new RegExp(`^(?:([\\w*-]+)|(${NAMES})\\s*\\((.+)\\))$`, 'is');
+const EXPECTED = "expected a tool's name, or bash(…), read(…), write(…) or host(…)";
 
-export const rule = z.string().trim().regex(FORM, "expected a tool's name, or bash(…), read(…), write(…) or host(…)");
+/** `Grep(…)` or `WebFetch(…)` would allow more than it names: every read of those files, or commands to reach that host. */
+export const allowRule = z
+  .string()
+  .trim()
+  .regex(/^(?:[\w*-]+|(?:bash|read|write|edit|host)\(.+\))$/is, EXPECTED);
 
-export const rulesOf = (texts: readonly string[] = []): Rule[] =>
-  texts.map((text) => {
-    const [, tool = '', kind = 'tool', pattern = tool] = FORM.exec(text) ?? [];
-    return { text, kind: kind.toLowerCase().replace('edit', 'write') as Rule['kind'], pattern: pattern.trim() };
+/** For `deny` and `ask`. Whether a tool of that name exists is checked once the run's tools are known. */
+export const restrictingRule = z
+  .string()
+  .trim()
+  .superRefine((text, context) => {
+    const message = FORM.test(text) ? faultIn(ruleOf(text)) : EXPECTED;
+    if (message) context.addIssue({ code: 'custom', message });
   });
+
+export const rulesOf = (texts: readonly string[] = []): Rule[] => texts.map(ruleOf);
+
+function ruleOf(text: string): Rule {
+  const [, tool = '', name = '', inner = tool] = FORM.exec(text) ?? [];
+  const kind = KINDS.get(name.toLowerCase()) ?? 'tool';
+  const written = inner.trim().replace(/^(["'])([^"']*)\1$/s, '$2');
+  const pattern = kind === 'host' ? hostIn(written) : kind === 'read' || kind === 'write' ? pathIn(written) : written;
+  return { text, kind, pattern };
+}
+
+const pathIn = (written: string): string =>
+  written.replace(/^\$(?:HOME|\{HOME\})(?=\/|$)/, '~').replace(/\/{2,}/g, '/');
+
+const hostIn = (written: string): string =>
+  written
+    .toLowerCase()
+    .replace(/^domain:\s*|^[a-z*][a-z\d+]*:\/\//, '')
+    .replace(/(?::\*)?(?:\/\**)?$/, '')
+    .replace(/\.(?=$|:\d+$)/, '')
+    .replace(/^\./, '*.');
+
+const ONE_EACH = 'write one rule for each';
+
+/** Why the rule would match nothing, or less than it seems to. */
+function faultIn({ kind, pattern }: Rule): string | undefined {
+  if (!pattern) return 'it names nothing';
+  if (new RegExp(`\\)[\\s,;]*(?:${NAMES})\\(`, 'i').test(pattern)) return `these are several rules: ${ONE_EACH}`;
+  const [, field] = /^(command|path|file_path|url|pattern):/i.exec(pattern) ?? [];
+  if (field && kind !== 'tool') return `leave "${field}:" out`;
+  const unquoted = pattern.replace(/"[^"]*"|'[^']*'/g, '');
+  const faults: Record<Rule['kind'], [boolean, string][]> = {
+    tool: [],
+    bash: [
+      [
+        /[|;&<>()`\n]/.test(unquoted),
+        'a rule matches one command, without pipes, lists or redirections. Name one of its commands, or the file with write(…)',
+      ],
+      [
+        /^[\^!]|\$$|\\[sdwb]|\[[^\]]*\]|\.\+/.test(unquoted),
+        'the only wildcard is *, and a regular expression is not understood',
+      ],
+      [/\{.*,.*\}|,\s/.test(unquoted), `it cannot list alternatives: ${ONE_EACH}`],
+    ],
+    read: pathFaults(pattern),
+    write: pathFaults(pattern),
+    host: [
+      [pattern.includes('/'), 'a rule is for a whole host, with no path and no address range; * stands for any text'],
+      [
+        !/^(?:[\p{L}\d_*.-]+|\[[\da-f:.]+\])(?::\d+)?$/u.test(pattern),
+        'expected one HOST or HOST:PORT, with an IPv6 address in brackets',
+      ],
+    ],
+  };
+  return faults[kind].find(([holds]) => holds)?.[1];
+}
+
+const pathFaults = (pattern: string): [boolean, string][] => [
+  [/^!(?!\()/.test(pattern), 'a rule cannot make an exception with !'],
+  [/\\[\w.]|\\\*\*/.test(pattern), 'separate folders with /, and write a glob, not a regular expression'],
+  [/^\^|\$$/.test(pattern), 'write a glob, not a regular expression'],
+  [/^(?:\$\{?[A-Z_]{2,}|~[\w-]+\/)/.test(pattern), 'only ~ and $HOME are expanded: write the path out'],
+  [
+    /[,|]|\s\*/.test(pattern.replace(/\{[^}]*\}|\([^)]*\)/g, '')),
+    `it lists several paths: ${ONE_EACH}, or ? for a comma or a space in a name`,
+  ],
+  [/:\*$/.test(pattern), 'leave ":*" out'],
+];
 
 /** `*` stands for any text. No regular expression, so that no pattern can take long. */
 export function fits(text: string, pattern: string): boolean {

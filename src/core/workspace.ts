@@ -119,6 +119,8 @@ export interface Workspace {
   sandboxProblem?: string;
   /** What the run may do with a real path. */
   access(path: string): Access;
+  /** A search leaves such a file out, unless the user has approved a search of just that. */
+  needsApprovalToRead(path: string): boolean;
   snapshots: Snapshots;
   /** Absent without a sandbox: commands then run as the user anyway. */
   gitGuard?: GitGuard;

@@ -9,9 +9,10 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { rulesOf } from '../core/rules.ts';
 import { isSecretVariable } from '../core/secrets/names.ts';
 import { isToken } from '../core/secrets/tokens.ts';
-import type { Access, Mount, Sandbox } from '../core/workspace.ts';
+import type { Access, Mount, Sandbox, Workspace } from '../core/workspace.ts';
 import { type Env, withoutKeys } from '../models/providers.ts';
 import { removeFolder } from '../workspace/folders.ts';
+import { pathsRestrictedBy } from '../workspace/path-rules.ts';
 import { isInside, statOf } from '../workspace/paths.ts';
 import type { Box } from '../workspace/sandbox/box.ts';
 import { bubblewrap } from '../workspace/sandbox/bubblewrap.ts';
@@ -70,15 +71,19 @@ export function boxOf(
   const env = Object.fromEntries(Object.entries(withoutKeys(given)).filter(([name]) => isKept(name)));
 
   const absolute = (path: string): string => resolve(root, path.replace(/^~(?=\/|$)/, home));
-  // The sandbox can keep commands from a path that a rule names outright, though not from one that a pattern does.
-  const literal = (kind: string, access: Access): Mount[] =>
-    patternsOf(settings.deny, kind)
-      .map((pattern) => pattern.replace(/\/\*\*$/, ''))
-      .flatMap((path) => (/[*?[{]/.test(path) ? [] : [{ path: absolute(path), access }]));
+  const byRules = (kind: string, access: Access): Mount[] =>
+    isFull && settings.sandbox !== 'docker'
+      ? []
+      : patternsOf(settings.deny, kind).flatMap((pattern) =>
+          pathsToMount({ root, env: { HOME: home } }, `${kind}(${pattern})`, pattern, data).map((path) => ({
+            path,
+            access,
+          })),
+        );
   const extra = [...extraMounts(settings, absolute), ...own];
   const denied = [
-    ...literal('write', 'ro'),
-    ...literal('read', 'hidden'),
+    ...byRules('write', 'ro'),
+    ...byRules('read', 'hidden'),
     ...hidden.map((path): Mount => ({ path, access: 'hidden' })),
   ];
   const mounts = mountsOf({
@@ -123,6 +128,17 @@ export function boxOf(
   };
 }
 
+/** Each is a mount of its own, and a sandbox starts the more slowly the more it has. */
+const MAX_PATHS_PER_RULE = 1000;
+
+function pathsToMount(place: Pick<Workspace, 'root' | 'env'>, rule: string, pattern: string, data: string): string[] {
+  const paths = pathsRestrictedBy(place, pattern, (folder) => folder === data);
+  if (paths.length <= MAX_PATHS_PER_RULE) return paths;
+  throw new UsageError(
+    `The rule ${rule} names ${paths.length} files, and the sandbox can hold commands to ${MAX_PATHS_PER_RULE}. Name their folders, or have them restored with --protect.`,
+  );
+}
+
 function extraMounts({ mount = [] }: RunSettings, absolute: (path: string) => string): Mount[] {
   return mount.map((text) => {
     const [, written = '', access = 'ro'] = /^(.*?)(?::(r[wo]))?$/s.exec(text) ?? [];
@@ -134,13 +150,15 @@ function extraMounts({ mount = [] }: RunSettings, absolute: (path: string) => st
 
 export function backendOf(
   box: Box,
-  { sandbox, image, network = 'none', passEnv = [] }: RunSettings,
+  { sandbox, image, network = 'none', passEnv = [], deny, ask }: RunSettings,
   readable: string[],
 ): Backend {
   if (sandbox !== 'docker') return process.platform === 'darwin' ? seatbelt(box) : bubblewrap(box);
   if (!image) throw new UsageError('--sandbox docker needs an --image that has bash, such as node:24.');
   if (box.allowedHosts.length)
     throw new UsageError('Docker cannot keep to --allow-host. Choose its --network instead.');
+  if (network !== 'none' && patternsOf([...(deny ?? []), ...(ask ?? [])], 'host').length)
+    throw new UsageError("Docker cannot keep to a rule host(…). Leave the rule out, or Docker's --network.");
   const shared = [
     box.root,
     ...readable,

@@ -45,8 +45,10 @@ export function settingsFor(
   if (folder && folder !== parent.folder) {
     // Paths in the settings start at the parent's root, and what they hide there stays hidden.
     const isRelative = (path: string): boolean => !isAbsolute(path) && !path.startsWith('~');
-    const rules = rulesOf(given.deny).filter(({ kind, pattern }) => kind === 'read' && isRelative(pattern));
-    const there = rules.flatMap(({ pattern }) => [pattern, ...(pattern.includes('/') ? [] : [`**/${pattern}`])]);
+    const rules = rulesOf(given.deny).filter(({ kind, pattern }) => kind === 'read' && !pattern.startsWith('~'));
+    // A path from / may also be meant from the root.
+    const patterns = rules.map(({ pattern }) => pattern).filter((pattern) => !pattern.startsWith(`${parent.folder}/`));
+    const there = patterns.map((pattern) => (/^(?:\.\/)?[^/]+\/?$/.test(pattern) ? `**/${pattern}` : `./${pattern}`));
     const hidden = there.map((pattern) => `read(${resolve(parent.folder, pattern)})`);
     for (const list of ['deny', 'ask'] as const) {
       const rules = rulesOf(given[list]).flatMap((rule) => rebased(rule, parent.folder, home));
@@ -61,8 +63,10 @@ export function settingsFor(
 
 /** A rule that names files of the parent's folder by their whole path holds for their copies too. */
 function rebased({ kind, pattern }: Rule, root: string, home: string): string[] {
+  if (kind !== 'read' && kind !== 'write') return [];
+  if (pattern.startsWith('../')) return [`${kind}(${resolve(root, pattern)})`];
   const path = pattern.replace(/^~(?=\/)/, home);
-  if ((kind !== 'read' && kind !== 'write') || !isAbsolute(path)) return [];
+  if (!isAbsolute(path)) return [];
   if (path.startsWith(`${root}/`)) return [`${kind}(${path.slice(root.length + 1)})`];
   const [above = '', ...rest] = path.split('/**/');
   return rest.length && `${root}/`.startsWith(`${above}/`) ? [`${kind}(**/${rest.join('/**/')})`] : [];

@@ -122,6 +122,17 @@ export async function installedAt(site: Site, { trust = false, withCode = true }
     return narrowed;
   }
 
+  for (const name of ['.claude/settings.json', '.claude/settings.local.json']) {
+    const settings = isThere(join(folder, name))
+      ? await readJsonFields(join(folder, name)).catch(() => undefined)
+      : undefined;
+    const { permissions, hooks } = settings?.value ?? {};
+    if (hooks || (isObject(permissions) && [permissions.deny, permissions.ask].flat().some(Boolean)))
+      warn(
+        `The rules and hooks in ${name} are not used. Copy its deny and ask lists to longrein.yaml; hooks come from plugins.`,
+      );
+  }
+
   const usersHome = env.HOME || homedir();
   const within = (base: string, names: string): string[] => names.split(' ').map((name) => join(base, name));
   const projects = upFrom(folder).flatMap((each) => within(each, '.longrein .agents .claude .codex'));

@@ -24,6 +24,7 @@ import { type Installed, installedAt } from './installed.ts';
 import { carriedOver, modelsFor, modelsNamedIn, notesFor, openFromSettings, unknownPrices } from './models.ts';
 import { settingsInCopy } from './origins.ts';
 import { remoteOf } from './remote.ts';
+import { checkRuleNames } from './rule-names.ts';
 import { hasUnread, refuseChild, type Site, unreadOf } from './runs.ts';
 import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
 import { settingsAt } from './trust.ts';
@@ -93,7 +94,12 @@ async function equip(task: string, options: LaunchOptions, program: Program | un
   const unknown = unknownToolIn(settings, tools);
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
   settings.notes = notesFor(settings);
-  return { settings, installed, features, notices: [warning, ...tuned.notices] };
+  return {
+    settings,
+    installed,
+    features,
+    notices: [warning, ...tuned.notices, ...checkRuleNames(settings, features, installed)],
+  };
 }
 
 export async function startRun(task: string, options: LaunchOptions, program?: Program): Promise<Driven> {
@@ -180,6 +186,7 @@ export async function resumeRun(
     const { model: next } = resolveSettings(schema, options.settings, state.settings);
     const given = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
     const settings = settingsInCopy(options.site, header, given);
+    const ruleNotices = checkRuleNames(settings, features, installed, state.settings as RunSettings);
     const hasNews =
       words !== undefined || settings.verify !== state.settings.verify || (await hasUnread(writer, state));
     // A program looks for itself whether anything is left to do.
@@ -212,7 +219,7 @@ export async function resumeRun(
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
       await writer.post({ kind: 'steer', text: options.site.masker.evident(words) });
-    opening.push(...[...notices, ...unpriced, ...installed.warnings].map(notice));
+    opening.push(...[...notices, ...ruleNotices, ...unpriced, ...installed.warnings].map(notice));
     const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
     return { header, ...(await begin(prepared, { ...options, installed, model })) };
   });

@@ -1,7 +1,9 @@
 // For a run that works in a worktree or a fork: the folders that its own is a copy of, and its settings for the copy.
+
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
+import { rulesOf } from '../core/rules.ts';
 import { movesOf, type Origin, type OriginContext, originsOfCopy, originsOfWorktree } from '../workspace/git/origin.ts';
 import { type Move, movePathsIn, movePathsInCommand } from '../workspace/moves.ts';
 import type { Site } from './runs.ts';
@@ -58,11 +60,16 @@ export function settingsInCopy(site: Site, place: Place, settings: RunSettings):
   if (origin && settings.mount)
     moved.mount = settings.mount.map((path) => (path.startsWith('../') ? resolve(origin, path) : path));
   for (const list of ['deny', 'ask'] as const) {
-    const rules = settings[list]?.flatMap((rule) => {
-      const whole = rule.replace(/^(read|write)\(~(?=\/)/, `$1(${HOME}`);
-      const copy = movePathsIn(whole, moves);
-      return copy === whole ? rule : [rule, copy];
-    });
+    const rules =
+      settings[list] &&
+      rulesOf(settings[list]).flatMap(({ text, kind, pattern }) => {
+        const isPath = kind === 'read' || kind === 'write';
+        const isBeside = isPath && origin && pattern.startsWith('../');
+        const path = isBeside ? resolve(origin, pattern) : pattern.replace(/^~(?=\/)/, () => HOME ?? '~');
+        const whole = isPath ? `${kind}(${path})` : text;
+        const copy = movePathsIn(whole, moves);
+        return [text, ...(isBeside ? [whole] : []), ...(copy === whole ? [] : [copy])];
+      });
     if (rules) moved[list] = [...new Set(rules)];
   }
   return moved;

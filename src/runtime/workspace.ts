@@ -16,7 +16,8 @@ import { directLauncher } from '../workspace/direct.ts';
 import { movesOf } from '../workspace/git/origin.ts';
 import { finishEarlierSweeps, type OpenGitGuard } from '../workspace/git-guard/guard.ts';
 import { movedEnv } from '../workspace/moved-env.ts';
-import { isInside, pathFits } from '../workspace/paths.ts';
+import { restrictedBy } from '../workspace/path-rules.ts';
+import { isInside } from '../workspace/paths.ts';
 import { adviceOn } from '../workspace/sandbox/advice.ts';
 import { sandboxLauncher } from '../workspace/sandbox/keeper.ts';
 import { accessIn, credentialsIn } from '../workspace/sandbox/mounts.ts';
@@ -88,9 +89,9 @@ export async function openWorkspace(
       : undefined;
   const launcher = confined && gitGuard ? guardedLauncher(confined, gitGuard) : confined;
 
-  const unreadable = patternsOf(settings.deny, 'read');
+  const isUnreadable = restrictedBy({ root, env }, patternsOf(settings.deny, 'read'));
   function access(path: string): Access {
-    if (unreadable.some((pattern) => pathFits({ root, env }, path, pattern))) return 'hidden';
+    if (isUnreadable(path)) return 'hidden';
     if (isFull) return 'rw';
     return NOT_FILES.some((folder) => isInside(folder, path)) && !isInside(root, path)
       ? 'hidden'
@@ -141,6 +142,7 @@ export async function openWorkspace(
     annex,
     env,
     access,
+    needsApprovalToRead: restrictedBy({ root, env }, isFull ? [] : patternsOf(settings.ask, 'read')),
     harnessOwns: writer.owns,
     sandbox,
     tmp: sandbox?.tmp ?? box.tmp,

@@ -15,7 +15,8 @@ import { removeFolder } from '../workspace/folders.ts';
 import { type RunStep, stepCommand, stepEnv } from '../workspace/git/call-step.ts';
 import { topOf } from '../workspace/git/origin.ts';
 import { createWorktree } from '../workspace/git/worktree.ts';
-import { isInside, pathFits } from '../workspace/paths.ts';
+import { restrictedBy } from '../workspace/path-rules.ts';
+import { isInside } from '../workspace/paths.ts';
 import { credentialsIn } from '../workspace/sandbox/mounts.ts';
 import { patternsOf } from './box.ts';
 import type { Site } from './runs.ts';
@@ -95,9 +96,8 @@ function hiddenBy({ env, home, folder: root }: Site, { deny }: RunSettings): (pa
   const places = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
     (place) => !isInside(place, root),
   );
-  const patterns = patternsOf(deny, 'read');
-  return (path) =>
-    places.some((place) => isInside(place, path)) || patterns.some((pattern) => pathFits({ root, env }, path, pattern));
+  const isUnreadable = restrictedBy({ root, env }, patternsOf(deny, 'read'));
+  return (path) => places.some((place) => isInside(place, path)) || isUnreadable(path);
 }
 
 /** Whether the run's worktree, if it has one, holds no work that its branch does not. */

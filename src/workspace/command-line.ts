@@ -6,6 +6,8 @@ import { present, withTree } from './parse.ts';
 export interface CommandLine {
   /** Each as its words, without their quotes. */
   commands: string[][];
+  /** The files that it redirects from and to. */
+  reads: string[];
   writes: string[];
   /** Some of what it runs cannot be told from its text. */
   hasUnknown: boolean;
@@ -17,7 +19,9 @@ const DEEPEST = 3;
 const MOST = { characters: 5 * LONGEST, scripts: 200 };
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
 /** They run the command that their later words make up. */
-const WRAPPERS = /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx)$/;
+const WRAPPERS =
+  /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx|bunx|uvx|ionice|flock|chronic|unbuffer|strace|parallel|busybox|corepack|cross-env|dotenv)$/;
+const TWO_WORD_WRAPPERS = /^(?:(?:uv|poetry|pipenv|pipx|pdm|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx))$/;
 
 export const parseCommandLine = (text: string): Promise<CommandLine> => parse(text, 0, { ...MOST });
 
@@ -25,7 +29,7 @@ export const parseCommandLine = (text: string): Promise<CommandLine> => parse(te
 async function parse(text: string, depth: number, left: typeof MOST): Promise<CommandLine> {
   const isTooMuch = text.length > LONGEST || depth > DEEPEST || --left.scripts < 0 || left.characters < 0;
   const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(text, root, left));
-  if (!parsed) return { commands: [], writes: [], hasUnknown: true };
+  if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
     const name = basename(program);
@@ -44,9 +48,12 @@ async function parse(text: string, depth: number, left: typeof MOST): Promise<Co
     const readsItsInput = SHELLS.test(name) && flag < 0 && !isScriptFile;
     if (readsItsInput || (/^(?:source|\.)$/.test(name) && /^<\(|\$|^\/dev\//.test(rest[0] ?? '')))
       parsed.hasUnknown = true;
+    // An alias that is given on the line can stand for any of git's commands.
+    if (name === 'git' && rest.some((word) => /^alias\./i.test(word))) parsed.hasUnknown = true;
     if (script === undefined) continue;
     const inner = await parse(script, depth + 1, left);
     parsed.commands.push(...inner.commands);
+    parsed.reads.push(...inner.reads);
     parsed.writes.push(...inner.writes);
     parsed.hasUnknown ||= inner.hasUnknown;
   }
@@ -61,7 +68,9 @@ export function invocationsOf(words: string[]): string[][] {
       words.findIndex((word) => !/^\w+=/.test(word)),
     ),
   );
-  return WRAPPERS.test(basename(own[0] ?? '')) && !/^command -[vV]$/.test(`${own[0]} ${own[1]}`)
+  const name = basename(own[0] ?? '');
+  return (WRAPPERS.test(name) || TWO_WORD_WRAPPERS.test(`${name} ${own[1]}`)) &&
+    !/^command -[vV]$/.test(`${own[0]} ${own[1]}`)
     ? own.slice(0, 20).map((_, index) => own.slice(index))
     : [own];
 }
@@ -87,9 +96,14 @@ function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | und
       !/^\/dev\/(?:null|std(?:out|err))$/.test(target.text);
     return isFile ? [wordOf(target)] : [];
   });
+  const reads = all('file_redirect').flatMap((node) => {
+    const source = node.childForFieldName('destination');
+    return source && /^\d*<(?!&)/.test(node.text) ? [wordOf(source)] : [];
+  });
   const isComputed = all('command_name').some(({ text }) => /[$`*?{]/.test(text));
   return {
     commands: [...commands, ...settings.map(({ text }) => [text])],
+    reads,
     writes,
     hasUnknown: root.hasError || isComputed || isMisread(text, root),
   };

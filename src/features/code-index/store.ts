@@ -35,7 +35,7 @@ export interface Store {
   bestFiles(query: string, most: number): { path: string; definitions: Pick<Definition, 'name' | 'line'>[] }[];
 }
 
-export function openStore(database: Database, { workspace: { root, access }, mask }: Host): Store {
+export function openStore(database: Database, { workspace: { root, access, needsApprovalToRead }, mask }: Host): Store {
   const { query } = database;
   database.exec(SCHEMA);
   const stamps = new Map(
@@ -66,7 +66,8 @@ export function openStore(database: Database, { workspace: { root, access }, mas
       const present = new Set<string>();
       const stale: [string, string][] = [];
       for await (const path of filesIn(root, ['--glob', '!node_modules'], signal)) {
-        const stats = grammarOf(path) && access(`${root}/${path}`) !== 'hidden' && statOf(`${root}/${path}`);
+        const file = `${root}/${path}`;
+        const stats = grammarOf(path) && access(file) !== 'hidden' && !needsApprovalToRead(file) && statOf(file);
         if (!stats || stats.size > LARGEST_FILE) continue;
         if (present.add(path).size > MOST_FILES)
           throw new Error('The workspace has too many source files to index. Use grep.');

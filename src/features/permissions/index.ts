@@ -14,27 +14,26 @@ import {
   type Reaction,
 } from '../../core/feature.ts';
 import type { Answer } from '../../core/journal.ts';
-import { rule, rulesOf } from '../../core/rules.ts';
+import { allowRule, restrictingRule, rulesOf } from '../../core/rules.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { oneLine } from '../../core/text.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
+import { watchForCreated } from './created-files.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
+import { withSlipsRead } from './mcp-slips.ts';
 import * as words from './words.ts';
 
-const rules = (description: string, more = {}) =>
-  z
-    .array(rule)
-    .optional()
-    .meta({ placeholder: 'RULE', description, accumulates: true, ...more });
+const rules = (rule: z.ZodString, description: string) =>
+  z.array(rule).optional().meta({ placeholder: 'RULE', description, accumulates: true });
 
 const settings = {
   permission: z
     .enum(['read-only', 'ask', 'auto', 'full'])
     .default('auto')
     .meta({ placeholder: 'MODE', description: 'what the model may do' }),
-  allow: rules('what needs no approval'),
-  ask: rules('what needs approval in any mode but full'),
-  deny: rules('what is never done'),
+  allow: rules(allowRule, 'what needs no approval'),
+  ask: rules(restrictingRule, 'what needs approval in any mode but full'),
+  deny: rules(restrictingRule, 'what is never done'),
 };
 
 export const refused = defineEvent('permissions/refused', z.array(z.string()), words.refusedForUser);
@@ -104,9 +103,10 @@ export const permissions = defineFeature<Own, typeof settings>({
     const policy = {
       mode,
       allow: rulesOf(settings.allow),
-      ask: rulesOf(settings.ask),
-      deny: rulesOf(settings.deny),
+      ask: await withSlipsRead(rulesOf(settings.ask), call.tool.name, host),
+      deny: await withSlipsRead(rulesOf(settings.deny), call.tool.name, host),
       grants,
+      shellsFolder: (run.own.shell as { folder?: string } | undefined)?.folder,
     };
     const byRules = await judge(call, policy, host.workspace);
     const why = byRules.decision === 'allow' && mode !== 'full' && own.wanted?.ref === call.ref && own.wanted.why;
@@ -128,6 +128,17 @@ export const permissions = defineFeature<Own, typeof settings>({
     return answer
       ? answered(context, judgement, facts, answer)
       : { verdict: pause('approval', words.waiting(what, run.id)) };
+  },
+
+  async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {
+    const denied = rulesOf(settings.deny).filter(({ kind }) => kind === 'write');
+    if (tool.target !== 'command' || !denied.length) return run();
+    const moveCreated = watchForCreated(workspace, denied, ref);
+    const result = await run();
+    const moved = moveCreated();
+    if (!moved.length) return result;
+    const events = [...(result.events ?? []), notice(words.movedForUser(moved))];
+    return { ...result, status: 'error', text: `${result.text}\n${words.movedForModel(moved)}`, events };
   },
 
   afterTool({ own, host: { workspace } }, { tool, result }) {

@@ -1,11 +1,16 @@
 // What becomes of a call: by the user's rules first, and by the mode and the sandbox's bounds after them.
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
-import { fits, type Rule } from '../../core/rules.ts';
+import type { Rule } from '../../core/rules.ts';
+import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { type CommandLine, invocationsOf, parseCommandLine } from '../../workspace/command-line.ts';
+import { type CommandLine, parseCommandLine } from '../../workspace/command-line.ts';
+import { restrictedBy } from '../../workspace/path-rules.ts';
 import { locate, pathFits, shown } from '../../workspace/paths.ts';
+import { isRestricted } from '../../workspace/sandbox/hosts.ts';
 import { realTarget } from '../../workspace/text-file.ts';
+import { commandFits, restrictsCommand } from './command-rules.ts';
+import { pathsNamedIn, urlsNamedIn } from './named-in-command.ts';
 import * as words from './words.ts';
 
 export type Mode = 'read-only' | 'ask' | 'auto' | 'full';
@@ -18,6 +23,8 @@ export interface Policy {
   deny: Rule[];
   /** What the user has answered "always" to. */
   grants: ReadonlySet<string>;
+  /** Where the next command starts, if not at the root. */
+  shellsFolder?: string;
 }
 
 export interface Judgement {
@@ -50,9 +57,9 @@ export async function judge(
   const command = tool.target === 'command' ? (tool.command ?? String(input.command)) : undefined;
   const what = `${tool.name} ${path ? shown(workspace, path) : (command ?? JSON.stringify(input))}`;
 
+  const hasPatterns = [policy.ask, policy.deny].flat().some(({ kind }) => kind !== 'tool');
   const needsParts =
-    policy.mode === 'ask' ||
-    [policy.allow, policy.ask, policy.deny].flat().some(({ kind }) => kind === 'bash' || kind === 'write');
+    policy.mode === 'ask' || hasPatterns || policy.allow.some(({ kind }) => kind === 'bash' || kind === 'write');
   const line = command !== undefined && needsParts ? await parseCommandLine(command) : undefined;
   const whole: Part = {
     grant: command === undefined ? tool.name : what,
@@ -74,11 +81,13 @@ export async function judge(
     reason,
     grants: parts.map(({ grant }) => grant),
   });
-  const isOfTool = (rule: Rule): boolean =>
-    rule.kind === 'tool' &&
-    [tool.name, tool.alias?.(input) ?? tool.name].some((name) => fits(name.toLowerCase(), rule.pattern.toLowerCase()));
+  const names = [tool.name, tool.alias?.(input) ?? tool.name];
+  const isOfTool = (rule: Rule, matches = namesTool): boolean =>
+    rule.kind === 'tool' && names.some((name) => matches(rule.pattern, name));
+  const address = tool.name === 'browser' && typeof input.url === 'string' ? input.url : undefined;
+  const isNamed = hasPatterns ? await namedByCall(line, address, policy, workspace) : () => false;
   const catching = (rules: Rule[]): Rule | undefined =>
-    rules.find((rule) => isOfTool(rule) || parts.some((part) => part.isCaughtBy(rule)));
+    rules.find((rule) => isOfTool(rule, restrictsTool) || isNamed(rule) || parts.some((part) => part.isCaughtBy(rule)));
   const mightCatch = (rules: Rule[]): Rule | undefined =>
     line?.hasUnknown ? rules.find(({ kind }) => kind === 'bash') : undefined;
 
@@ -103,7 +112,7 @@ export async function judge(
   if (path && access !== 'rw') {
     const isGuarded = workspace.access(workspace.root) === 'rw' && !shown(workspace, path).startsWith('/');
     if (isGuarded) return verdict('deny', 'guarded', words.GUARDED);
-    if (policy.mode === 'auto' && !catching(policy.allow.filter(({ kind }) => kind === 'write')))
+    if (policy.mode === 'auto' && !policy.allow.some((rule) => parts.some((part) => part.isAllowedBy(rule))))
       return verdict('deny', 'outside', words.outside(path));
   } else if (policy.mode === 'auto' || (policy.mode === 'read-only' && isConfined))
     return verdict('allow', isConfined ? 'sandbox' : `mode ${policy.mode}`);
@@ -123,13 +132,19 @@ export async function judge(
 
 /** The first path is the real one. A link cannot earn a path an allowance, nor save it from a denial. */
 function pathPart(kind: 'read' | 'write', paths: string[], workspace: Workspace): Part {
-  const isFor = (rule: Rule, path = ''): boolean => pathFits(workspace, path, rule.pattern);
+  const [real = ''] = paths;
+  // The sandbox's temporary folder has another name on this machine.
+  const names = [...paths, resolve(workspace.root, shown(workspace, real))];
   return {
-    grant: `${kind} ${paths[0]}`,
-    isAllowedBy: (rule) => rule.kind === kind && isFor(rule, paths[0]),
-    isCaughtBy: (rule) => (rule.kind === kind || rule.kind === 'read') && paths.some((path) => isFor(rule, path)),
+    grant: `${kind} ${real}`,
+    isAllowedBy: (rule) => rule.kind === kind && pathFits(workspace, real, rule.pattern),
+    isCaughtBy: (rule) =>
+      (rule.kind === kind || rule.kind === 'read') && names.some(restrictedBy(workspace, [rule.pattern])),
   };
 }
+
+const partsAt = (kind: 'read' | 'write', paths: string[], workspace: Workspace): Promise<Part[]> =>
+  Promise.all(paths.map(async (path) => pathPart(kind, [await realTarget(path).catch(() => path), path], workspace)));
 
 async function commandParts(
   { commands, writes, hasUnknown }: CommandLine,
@@ -140,36 +155,34 @@ async function commandParts(
     (command): Part => ({
       grant: `bash ${JSON.stringify(command)}`,
       isAllowedBy: (rule) => rule.kind === 'bash' && commandFits(command, rule.pattern),
-      isCaughtBy: (rule) =>
-        rule.kind === 'bash' &&
-        spellingsOf(command).some((each) => commandFits(atItsWorst(each, rule.pattern), rule.pattern)),
+      isCaughtBy: (rule) => rule.kind === 'bash' && restrictsCommand(rule.pattern, command),
     }),
   );
-  const targets = writes.map((name) => resolve(workspace.root, locate(workspace, name)));
-  const written = await Promise.all(
-    targets.map(async (path) => pathPart('write', [await realTarget(path).catch(() => path), path], workspace)),
+  const written = await partsAt(
+    'write',
+    writes.map((name) => locate(workspace, name)),
+    workspace,
   );
   const isComputed = hasUnknown || writes.some((name) => /[$`]/.test(name));
   return [...ran, ...written, ...(isComputed ? [whole] : [])];
 }
 
-/** A pattern names a command by its first words: `git log` is for `git log -3` too. */
-function commandFits(command: string[], pattern: string): boolean {
-  const start = pattern.replace(/[: ]\*$/, '').replace(/\s+/g, ' ');
-  return fits(command.join(' '), start) || fits(command.join(' '), `${start} *`);
+/** Whether a rule catches a file or a host that the call only names. These need no allowance of their own. */
+async function namedByCall(
+  line: CommandLine | undefined,
+  address: string | undefined,
+  { shellsFolder }: Policy,
+  workspace: Workspace,
+): Promise<(rule: Rule) => boolean> {
+  const { read = [], written = [] } = line ? pathsNamedIn(line, workspace, shellsFolder ?? workspace.root) : {};
+  const parts = [...(await partsAt('read', read, workspace)), ...(await partsAt('write', written, workspace))];
+  const opened = address && URL.canParse(address) ? [new URL(address)] : [];
+  // The sandbox's proxy refuses hosts by itself, and a server that commands start is at its own localhost.
+  const urls = workspace.sandbox ? [] : [...opened, ...(line ? urlsNamedIn(line) : [])];
+  return (rule) =>
+    rule.kind === 'host'
+      ? urls.some((url) =>
+          isRestricted([rule.pattern], url.hostname, Number(url.port) || (url.protocol === 'https:' ? 443 : 80)),
+        )
+      : parts.some((part) => part.isCaughtBy(rule));
 }
-
-/** A denial also holds for `/usr/bin/git -C . push`, and behind `env` or `xargs`. */
-const spellingsOf = (command: string[]): string[][] =>
-  invocationsOf(command).flatMap(([program = '', ...rest]) => {
-    const first = rest.findIndex((word, index) => !word.startsWith('-') && !/^-[Cc]$/.test(rest[index - 1] ?? ''));
-    return [
-      [program, ...rest],
-      [basename(program), ...rest],
-      [basename(program), ...rest.slice(Math.max(0, first))],
-    ];
-  });
-
-/** A variable may turn out to be the very word that the pattern has there. */
-const atItsWorst = (command: string[], pattern: string): string[] =>
-  command.map((word, index) => (/[$`]/.test(word) && pattern.replace(/:\*$/, '').split(/\s+/)[index]) || word);

@@ -25,11 +25,14 @@ export async function scopeOf(workspace: Workspace, given: string): Promise<Scop
   if (!stats) throw await missing(workspace, path);
   const [folder, subject] = stats.isDirectory() ? [path, '.'] : [dirname(path), `./${basename(path)}`];
   const real = realpathSync(folder);
+  const { access, needsApprovalToRead } = workspace;
+  const isApproved = needsApprovalToRead(path) || needsApprovalToRead(join(real, subject));
   return {
     path,
     folder,
     subject,
-    mayShow: (found) => workspace.access(join(real, found)) !== 'hidden',
+    mayShow: (found) =>
+      access(join(real, found)) !== 'hidden' && (isApproved || !needsApprovalToRead(join(real, found))),
     nameOf: (found) => shown(workspace, join(folder, found)),
   };
 }

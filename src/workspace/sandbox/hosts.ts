@@ -20,6 +20,25 @@ const expanded = (patterns: readonly string[]): string[] =>
 export const isAmong = (patterns: readonly string[], host: string, port: number): boolean =>
   expanded(patterns).some((pattern) => fits(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
 
+const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/;
+
+/** As a URL has it: in ASCII, and an address in its usual form. */
+const canonical = (host: string): string =>
+  (URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname : host)
+    .replaceAll('%2A', '*')
+    .replace(/\.$/, '');
+
+/** For rules that deny or ask: a host's subdomains count too, and every name of this machine stands for all. */
+export function isRestricted(patterns: readonly string[], given: string, port: number): boolean {
+  const host = canonical(given);
+  return expanded(patterns).some((pattern) => {
+    const [, written = '', onlyPort = port] = /^(.*?)(?::(\d+))?$/s.exec(pattern) ?? [];
+    const name = canonical(written);
+    const isNamed = fits(host, name) || fits(host, `*.${name}`) || (LOOPBACK.test(host) && LOOPBACK.test(name));
+    return isNamed && Number(onlyPort) === port;
+  });
+}
+
 /** What to give `--allow-host` to reach it. */
 export function flagValueFor(host: string, port: number): string {
   const group = Object.keys(HOST_GROUPS).find((name) => isAmong([name], host, port));

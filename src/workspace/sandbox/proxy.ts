@@ -4,7 +4,7 @@ import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { messageOf } from '../../core/errors.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { flagValueFor, isAmong } from './hosts.ts';
+import { flagValueFor, isAmong, isRestricted } from './hosts.ts';
 import { authorizationFor, connectToProxy, isSocks, proxyFor, type Target, tunnelTo } from './upstream-proxy.ts';
 
 const MOST_NOTED = 20;
@@ -39,7 +39,7 @@ export function createGate({ allowed, denied, env }: GateOptions): Gate {
     if (!URL.canParse(url)) return 'That is no URL.\n';
     const { hostname, port: given } = new URL(url);
     const [host, port] = [hostname.replace(/\.$/, ''), Number(given) || defaultPort];
-    if (isAmong(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
+    if (isRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
     if (isAmong(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
     if (refused.size < MOST_NOTED) refused.add(flagValueFor(host, port));
     return `The sandbox does not allow ${host}. The user can open it with --allow-host ${flagValueFor(host, port)}\n`;
@@ -99,7 +99,7 @@ export function createGate({ allowed, denied, env }: GateOptions): Gate {
     accept(socket, port) {
       keep(socket);
       if (port === undefined) server.emit('connection', socket);
-      else if (isAmong(denied, 'localhost', port)) socket.destroy();
+      else if (isRestricted(denied, 'localhost', port)) socket.destroy();
       else join(socket, keep(connect({ host: 'localhost', port })));
     },
     refusal({ href, protocol }) {

@@ -1,0 +1,22 @@
+// An MCP server's tools are not known when the rules are read, so a slip in one's name cannot be refused then.
+import { distance } from 'fastest-levenshtein';
+import type { Host } from '../../core/host.ts';
+import type { Rule } from '../../core/rules.ts';
+import { namesTool, serverIn } from '../../core/tool-rules.ts';
+
+const MAX_SLIP = 2;
+
+/** A rule that names none of the server's tools, and is a slip away from `tool`, is taken for that one. */
+export async function withSlipsRead(rules: Rule[], tool: string, host: Host): Promise<Rule[]> {
+  const isNear = ({ kind, pattern }: Rule): boolean =>
+    kind === 'tool' &&
+    serverIn(tool) !== undefined &&
+    serverIn(pattern) === serverIn(tool) &&
+    !pattern.includes('*') &&
+    !namesTool(pattern, tool) &&
+    distance(pattern.toLowerCase(), tool.toLowerCase()) <= MAX_SLIP;
+  if (!rules.some(isNear)) return rules;
+  const { tools } = await host.discover();
+  const namesNone = ({ pattern }: Rule): boolean => !tools.some(({ name }) => namesTool(pattern, name));
+  return rules.map((rule) => (isNear(rule) && namesNone(rule) ? { ...rule, pattern: tool } : rule));
+}

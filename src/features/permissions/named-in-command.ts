@@ -1,0 +1,61 @@
+// The files and hosts that a command line names. Rules for paths and hosts hold for these even where no sandbox enforces them.
+import { basename, isAbsolute, join } from 'node:path';
+import type { Workspace } from '../../core/workspace.ts';
+import { type CommandLine, invocationsOf } from '../../workspace/command-line.ts';
+import { locate, statOf } from '../../workspace/paths.ts';
+
+const MAX_FOLDERS = 20;
+const READS_NO_FILE = /^(?:echo|printf|ls|test|\[|stat|cd|pushd)$/;
+const WRITES_EACH = /^(?:rm|rmdir|unlink|mv|touch|mkdir|tee|truncate|shred|chmod|chown)$/;
+const WRITES_LAST = /^(?:cp|ln|install|rsync)$/;
+const CONNECTS = /^(?:curl|wget|ssh|scp|sftp|rsync|nc|ncat|telnet|ping|git|psql|mysql)$/;
+
+const operandsOf = (args: string[]): string[] =>
+  args.flatMap((arg) => /^-*[\w-]+=(.+)$/s.exec(arg)?.[1] ?? (arg.startsWith('-') ? [] : arg.replace(/^@/, '')));
+
+function writtenBy([program = '', ...args]: string[]): string[] {
+  const [name, operands] = [basename(program), operandsOf(args)];
+  const editsInPlace = /^(?:sed|perl)$/.test(name) && args.some((arg) => /^-[a-z]*i|^--in-place/.test(arg));
+  if (editsInPlace || WRITES_EACH.test(name)) return operands;
+  if (name === 'dd') return operandsOf(args.filter((arg) => arg.startsWith('of=')));
+  const last = WRITES_LAST.test(name) ? operands.pop() : undefined;
+  return last ? [last, ...operands.map((source) => join(last, basename(source)))] : [];
+}
+
+/** Absolute paths. A relative one counts from the shell's folder, and from each that the line changes to. */
+export function pathsNamedIn(
+  { commands, reads, writes }: CommandLine,
+  workspace: Workspace,
+  shellsFolder: string,
+): { read: string[]; written: string[] } {
+  const invocations = commands.flatMap(invocationsOf);
+  const folders = [shellsFolder];
+  const pathsOf = (name: string): string[] => {
+    const path = name.replace(/^\$(?:HOME|\{HOME\})(?=\/|$)/, '~').replace(/^\$(?:PWD|\{PWD\})\//, '');
+    return folders.map((folder) =>
+      locate(workspace, isAbsolute(path) || /^~(?:\/|$)/.test(path) ? path : join(folder, path)),
+    );
+  };
+  for (const [program = '', ...args] of invocations)
+    if (/^(?:cd|pushd)$/.test(program) && folders.length < MAX_FOLDERS)
+      folders.push(...operandsOf(args).flatMap(pathsOf));
+
+  const readers = commands.filter(([program = '']) => !READS_NO_FILE.test(program));
+  const named = [...reads, ...readers.flatMap(([, ...args]) => operandsOf(args))];
+  return {
+    // A word that is no file's name, such as a pattern for grep, is only a word.
+    read: [...new Set(named)].flatMap((name) => pathsOf(name).filter((path) => /^[^\s]*\*/.test(name) || statOf(path))),
+    written: [...new Set([...writes, ...invocations.flatMap(writtenBy)])].flatMap(pathsOf),
+  };
+}
+
+export function urlsNamedIn({ commands }: CommandLine): URL[] {
+  const texts = commands.flatMap(invocationsOf).flatMap(([program = '', ...args]) => {
+    if (READS_NO_FILE.test(program)) return [];
+    return operandsOf(args).flatMap((word) => {
+      if (/^[a-z][\w+]*:\/\//i.test(word)) return word;
+      return CONNECTS.test(basename(program)) ? `http://${word.replace(/:(?!\d).*/s, '')}` : [];
+    });
+  });
+  return texts.flatMap((text) => (URL.canParse(text) ? new URL(text) : []));
+}
