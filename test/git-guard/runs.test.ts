@@ -206,6 +206,19 @@ describe.skipIf(noSandbox)("the user's git runs nothing of the run's", () => {
   });
 });
 
+test.skipIf(noSandbox)('resume makes the sweep if the process that waits for a death has died too', async () => {
+  const work = repositories(TOP);
+  const plant = runs(work.fill('git init -q lib; git -C lib config MONITOR; touch planted; sleep 60'));
+  const { child, ended } = work.spawnCli(['run', 'Go.', ...(await endpoint([plant, says('Done.')])).flags]);
+  await until(() => work.read('planted') === '');
+  process.kill(Number(work.sh(`pgrep -P ${child.pid} -f git-guard.cjs`)), 'SIGKILL');
+  child.kill('SIGKILL');
+  await ended;
+  expect(work.isRunBy(IN_LIB)).toBe(true);
+  await work.cli('resume', 'last');
+  expect(work.isRunBy(IN_LIB)).toBe(false);
+});
+
 describe.skipIf(noSandbox)("what is the user's stays", () => {
   const OWN = `${NESTED}; git -C lib config alias.st '!git status'; HOOK lib/.git/hooks/pre-commit`;
 

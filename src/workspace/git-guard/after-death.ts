@@ -7,11 +7,11 @@ const LAST_COMMAND_MS = 1500;
 
 const [folder = ''] = process.argv.slice(2);
 const finish = (): void => {
-  sweepAfterDeath(folder, Date.now());
+  sweepAfterDeath(folder);
   rmSync(folder, { recursive: true, force: true });
 };
 if (process.platform === 'linux') finish();
 else {
-  sweepAfterDeath(folder, Date.now());
+  sweepAfterDeath(folder);
   setTimeout(finish, LAST_COMMAND_MS);
 }

@@ -47,7 +47,7 @@ export interface OpenGitGuard extends GitGuard {
 }
 
 /** Makes the sweep that a killed process left undone, if there is one. */
-export function finishEarlierSweeps(runFolder: string, diedAt = Date.now()): void {
+export function finishEarlierSweeps(runFolder: string, diedAt: number | undefined): void {
   const records = join(runFolder, 'git-guard');
   for (const name of namesIn(records)) {
     sweepAfterDeath(join(records, name), diedAt);

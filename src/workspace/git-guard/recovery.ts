@@ -59,11 +59,12 @@ function textOf(file: string): string {
   }
 }
 
-/** `endedAt` is when the last of the dead run's commands ended. */
-export function sweepAfterDeath(folder: string, endedAt: number): void {
+/** `diedAt` is when the run's commands ended with it, if that is known. It may be the time of an earlier death. */
+export function sweepAfterDeath(folder: string, diedAt?: number): void {
   const state = parseJson(textOf(join(folder, STATE))) as GuardState | undefined;
   const times = textOf(join(folder, PERIODS)).split('\n').filter(Boolean).map(Number);
   if (!state || !times.length) return;
+  const endedAt = diedAt !== undefined && diedAt >= (times.at(-1) ?? 0) ? diedAt : Date.now();
   const repositories = searchAtOnce(createRepositorySearch(state.skipped), state.roots);
   sweep(state, repositories, byTimeOfChange(times.length % 2 ? [...times, endedAt] : times));
 }
