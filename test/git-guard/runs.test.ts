@@ -98,10 +98,11 @@ const PLANTS = {
     'HOOK lib/s',
     COMMIT_IN_LIB,
   ],
+  'a submodule': [SUBMODULE, 'git -C libs/sub config MONITOR', 'git status'],
   "a submodule's moved git folder": [
     SUBMODULE,
-    'mv .git/modules .git/old; cp -r .git/old .git/modules; git -C libs/sub config MONITOR',
-    'git status',
+    'mv .git/modules .git/old; cp -r .git/old .git/modules; HOOK .git/modules/libs/sub/hooks/pre-commit',
+    `cd libs/sub && ${COMMIT}`,
   ],
   'a rebase that is under way': [
     `${TOP}; echo b > a; git commit -qam two`,
@@ -140,11 +141,15 @@ describe.skipIf(noSandbox)("the user's git runs nothing of the run's", () => {
     ]);
   });
 
-  test("since it cannot write a submodule's config, nor a file that the config includes", async () => {
+  test("since it cannot write a submodule's hooks, nor a file that the config includes, and yet submodules can be updated", async () => {
     const work = repositories(`${SUBMODULE}; touch more; git config include.path ../more`);
-    const plants = ['git -C libs/sub config MONITOR', 'git config -f more MONITOR'];
+    const plants = [
+      'HOOK .git/modules/libs/sub/hooks/pre-commit',
+      'git config -f more MONITOR',
+      'git submodule update',
+    ];
     const { results } = await work.run(steps(plants.map((plant) => bash(work.fill(plant)))));
-    expect(results.map(({ status }) => status)).toEqual(['error', 'error']);
+    expect(results.map(({ status }) => status)).toEqual(['error', 'error', 'ok']);
   });
 
   test('from a process that a command has left behind, or from the check', async () => {

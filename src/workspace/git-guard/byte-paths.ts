@@ -1,5 +1,14 @@
 // File access by byte strings, in which each character stands for one byte. Git follows names that are not UTF-8, so the guard must too.
-import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import {
+  chmodSync,
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs';
 import { codeOf } from '../../core/errors.ts';
 
 const MAX_FILE_BYTES = 2 ** 20;
@@ -49,10 +58,7 @@ export function withFolderUnlocked<T>(folder: string, work: () => T): T {
   }
 }
 
-export function listFolder(folder: string): { name: string; isFolder: boolean }[] {
-  const list = () => readdirSync(bufferOf(folder), { withFileTypes: true, encoding: 'buffer' as BufferEncoding });
-  return (orNothing(() => withFolderUnlocked(folder, list)) ?? []).map((entry) => ({
-    name: (entry.name as unknown as Buffer).toString('latin1'),
-    isFolder: entry.isDirectory(),
-  }));
+export function listFolder(folder: string): Dirent[] {
+  const list = () => readdirSync(bufferOf(folder), { withFileTypes: true, encoding: 'latin1' });
+  return orNothing(() => withFolderUnlocked(folder, list)) ?? [];
 }

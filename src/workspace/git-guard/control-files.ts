@@ -87,7 +87,8 @@ export function visitControlFiles(
 
   function hooksIn(named: string, isHook: (name: string) => boolean, gitFolder?: string): void {
     const folder = reach(named, 'hooks folder', gitFolder);
-    for (const { name, isFolder } of folder ? listFolder(folder) : []) {
+    for (const entry of folder ? listFolder(folder) : []) {
+      const [name, isFolder] = [entry.name, entry.isDirectory()];
       // Some hooks run every file of a folder such as pre-commit.d.
       if (isFolder && name.endsWith('.d')) hooksIn(`${folder}/${name}`, () => true, gitFolder);
       else if (!isFolder && isHook(name)) reach(`${folder}/${name}`, 'hook', folder === named ? gitFolder : undefined);

@@ -35,15 +35,14 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
     const ctimeMs = stats.ctimeMs < Date.now() - CLOCK_TICK_MS ? stats.ctimeMs : undefined;
     const entries = listFolder(folder);
     // A file system may ignore letter case.
-    const named = (pattern: RegExp): string[] => entries.flatMap(({ name }) => (pattern.test(name) ? name : []));
-    const special = named(/^(?:\.git|head|objects|commondir)$/i);
-    const has = (pattern: RegExp): boolean => special.some((name) => pattern.test(name));
+    const special = entries.filter(({ name }) => /^(?:\.git|head|objects|commondir)$/i.test(name));
+    const has = (pattern: RegExp): boolean => special.some(({ name }) => pattern.test(name));
     const isDotGit = basename(folder) === '.git';
     const isGitFolder = has(/^head$/i) && has(/^(?:objects|commondir)$/i);
     const isGitsOwn = isDotGit || (isGitFolder && folder.includes('/.git/'));
     const prefix = folder === '/' ? folder : `${folder}/`;
     const subfolders = entries
-      .filter(({ name, isFolder }) => isFolder && (!isGitsOwn || HOLDS_REPOSITORIES.test(name)))
+      .filter((entry) => entry.isDirectory() && (!isGitsOwn || HOLDS_REPOSITORIES.test(entry.name)))
       .map(({ name }) => prefix + name)
       .filter((path) => !skipped.includes(path));
     const repositories = [...(has(/^\.git$/i) ? [`${prefix}.git`] : []), ...(isGitFolder && !isDotGit ? [folder] : [])];

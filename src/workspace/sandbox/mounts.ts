@@ -118,7 +118,9 @@ function controlFilesOf(root: string, users: UsersGit): string[] {
   );
   const files = own === entry ? [] : [entry, ...(own ? [join(own, 'gitdir')] : [])];
   visitControlFiles(own ? [toByteString(entry), ...modules] : [], users, ({ path, kind }) => {
-    if (kind !== 'rebase todo') files.push(fromByteString(path));
+    // "git submodule update" rewrites each submodule's config, and fails if it cannot. The git guard sees to those.
+    const isSubmodulesConfig = kind === 'config' && modules.includes(dirname(path));
+    if (kind !== 'rebase todo' && !isSubmodulesConfig) files.push(fromByteString(path));
   });
   // core.hooksPath may name the workspace itself. Its hooks are then guarded one by one.
   const guarded = files.filter((path) => !isInside(statOf(path) ? realpathSync(path) : path, root));
