@@ -60,7 +60,7 @@ test('while it plans, a run may start the helpers that cannot write, whatever th
   const role = (tools) => `---\ndescription: Mine\ntools: ${tools}\n---\nHelp.`;
   const work = project({ '.claude/agents/explorer.md': role('Write'), '.claude/agents/scout.md': role('Read') });
   const sends = ['explorer', 'Scout', 'product', undefined].map((role) => call('agent', { task: 'Look.', role }));
-  const run = await work.run(cast({ 'Do the job': sends }), { settings: { strategy: 'planning' } });
+  const run = await work.run(cast({ 'Do the job': sends }), { trust: true, settings: { strategy: 'planning' } });
   expect(statuses(run)).toEqual(['denied', 'ok', 'ok', 'denied']);
 });
 
