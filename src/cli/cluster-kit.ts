@@ -36,6 +36,7 @@ export { removeFolder } from '../workspace/folders.ts';
 export { findProgram, isInside, statOf } from '../workspace/paths.ts';
 export { runProgram } from '../workspace/run-program.ts';
 export { credentialsIn } from '../workspace/sandbox/mounts.ts';
+export { MANIFEST_PATH } from '../workspace/snapshots/manifest.ts';
 export { putEntries } from '../workspace/snapshots/put.ts';
 export { openSnapshots } from '../workspace/snapshots/snapshots.ts';
 export { digestOfContent } from '../workspace/snapshots/store.ts';

@@ -27,7 +27,16 @@ async function atTheGate() {
     return commands[request.step] && runs(commands[request.step]);
   });
   const first = await work.worker();
-  const client = work.spawnCli(['run', 'Pay.', '--cluster', '--verify', 'bash check.sh', ...server.flags]);
+  const client = work.spawnCli([
+    'run',
+    'Pay.',
+    '--cluster',
+    '--verify',
+    'bash check.sh',
+    '--protect',
+    'check.sh',
+    ...server.flags,
+  ]);
   await eventually(() => existsSync(`${work.base}/waiting`));
   const second = await work.worker();
   const open = () => work.write('../open', '');
@@ -85,7 +94,7 @@ test('a worker that is told to stop lets the command finish, and another goes on
   open();
   expect([(await first.ended).code, (await client.ended).code, ledger()]).toEqual([0, 0, ['one', 'two', 'three']]);
   expect([seen.length, seen[3].last, second.seen.stderr]).toEqual([
-    4,
+    5,
     expect.stringContaining('two'),
     expect.stringContaining('taken over'),
   ]);

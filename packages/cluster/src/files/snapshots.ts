@@ -1,6 +1,6 @@
-// A run's snapshots, on which `diff` and the protected check rest, between its worker's store and the cluster.
+// A run's snapshots, on which `diff` and the check's judging rest, between its worker's store and the cluster.
 import type { Cluster } from '../cluster.ts';
-import { type Database, rootOf, type SnapshotRecord, transferOf } from '../kit.ts';
+import { type Database, MANIFEST_PATH, rootOf, type SnapshotRecord, transferOf } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
 import { BATCH, digestIn, uploadTo } from './contents.ts';
 
@@ -20,7 +20,7 @@ export async function fetchSnapshots(
   );
   const all = rows.map(({ record }): SnapshotRecord => JSON.parse(cluster.placesOf(run).local(record)));
   const things = all.flatMap(({ number, changes }) =>
-    isForReading && !number ? [] : changes.flatMap(({ was, thing }) => [was, thing]),
+    changes.flatMap(({ path, was, thing }) => (isForReading && !number && path !== MANIFEST_PATH ? [] : [was, thing])),
   );
   const missing = [...new Set(things.flatMap(digestIn))].filter((digest) => !store.has(digest));
   while (missing.length)

@@ -116,7 +116,8 @@ export function childrenOf(member: Member): Remote {
       const ofChild = (): Orders => ({
         treeSettings: orders.treeSettings,
         isProgram: orders.isProgram,
-        around: ties.around,
+        // A guard lives in its process, so a child on another worker opens its own.
+        around: { ...ties.around, gitGuard: undefined },
         timeoutMs: ties.timeoutMs,
         trial: state.terms?.apart ? { id: header.id, apart: state.terms.apart } : orders.trial,
         budgetScope: state.terms?.budgetScope ? { id: header.id, ...state.terms.budgetScope } : orders.budgetScope,
