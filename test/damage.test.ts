@@ -308,7 +308,7 @@ test(
     const saving = calls('memory_save', { title: 'Boxes', content: 'There are seven boxes.' });
     const it = await scene({ script: [saving, ...asked.map(([name, input]) => calls(name, input))] });
     const { work, victim } = it;
-    const paths = filesUnder(work.home).filter((path) => /-1\.db$|\.jsonl$/.test(path));
+    const paths = filesUnder(work.home).filter((path) => /-\d\.db$|\.jsonl$/.test(path));
     expect(paths.map((path) => path.split('/').at(-1)).sort()).toEqual([
       'code-1.db',
       'ledger.jsonl',
