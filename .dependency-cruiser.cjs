@@ -1,17 +1,18 @@
 // Imports point one way. Each layer may use itself and those in the rows above it.
 const LAYERS = [
+  ['util'],
   ['core'],
+  ['formats'],
   ['workspace'],
   ['checks'],
   ['loop', 'journal', 'models'],
   ['memory', 'tuning'],
   ['tools', 'features'],
-  ['jobs'],
-  ['evals'],
-  ['runtime'],
+  ['drivers'],
+  ['settings', 'extensions', 'runtime', 'runs'],
   ['views'],
-  ['watchers'],
-  ['talk'],
+  ['telemetry'],
+  ['conversation'],
   ['tui', 'acp', 'inspector'],
   ['cli'],
 ];
@@ -37,7 +38,7 @@ module.exports = {
     {
       name: 'features-act-through-the-host',
       severity: 'error',
-      from: { path: '^src/(checks|features|tools|jobs|evals)/' },
+      from: { path: '^src/(checks|features|tools|drivers)/' },
       to: { path: '^(src/(loop|journal|models)/|child_process$|https?$|net$)' },
     },
     { name: 'core-does-no-io', severity: 'error', from: { path: '^src/core/' }, to: { dependencyTypes: ['core'] } },

@@ -7,14 +7,14 @@ import { buildSync } from 'esbuild';
 const EXPORTS = {
   'test/support/readers.ts': 'lay, read',
   'test/support/sizes.ts': 'SIZED',
-  'src/core/json.ts': 'jsonIn, parseLooseJson',
+  'src/util/json.ts': 'jsonIn, parseLooseJson',
   'src/core/reply.ts': 'readReply',
-  'src/core/slash.ts': 'slashCommandIn',
-  'src/core/sources.ts': 'addressesIn',
-  'src/jobs/graph/values.ts': 'exactJson, listIn',
+  'src/util/slash.ts': 'slashCommandIn',
+  'src/util/sources.ts': 'addressesIn',
+  'src/drivers/graph/values.ts': 'exactJson, listIn',
   'src/memory/terms.ts': 'passagesOf',
-  'src/workspace/command-line.ts': 'parseCommandLine',
-  'src/workspace/user-files.ts': 'parseMarkdown',
+  'src/workspace/syntax/command-line.ts': 'parseCommandLine',
+  'src/formats/user-files.ts': 'parseMarkdown',
 };
 
 /** More than most files hold, and a tenth of the limit or less. */

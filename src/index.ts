@@ -1,8 +1,9 @@
 // The library. Whatever is exported here is promised to every later version, so it is little.
-export { BusyError, StorageError, UsageError } from './core/errors.ts';
+
 export { message, notice, type RunEvent } from './core/events.ts';
 export { defineEvent, defineFeature, deny, type Feature, pause, stop } from './core/feature.ts';
 export type { Model, ModelRequest, ModelResult } from './core/model.ts';
 export { defineTool, type Tool } from './core/tool.ts';
 export { type ResumeOptions, type Run, resume, type Settings, type StartOptions, start } from './library.ts';
+export { BusyError, StorageError, UsageError } from './util/errors.ts';
 export type { Report } from './views/report.ts';

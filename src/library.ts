@@ -4,12 +4,12 @@ import type { Feature } from './core/feature.ts';
 import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
+import { learnFrom } from './runs/learning.ts';
+import { type AppContext, answerRun, createAppContext, findRun, steerRun } from './runs/runs.ts';
 import { CANCELLED } from './runtime/children.ts';
 import { type Driven, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
-import { learnFrom } from './runtime/learning.ts';
-import { answerRun, findRun, type Site, siteOf, steerRun } from './runtime/runs.ts';
+import { withTelemetry } from './telemetry/index.ts';
 import { type Report, reportOf } from './views/report.ts';
-import { watched } from './watchers/index.ts';
 
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
 export type Settings = Record<string, unknown>;
@@ -65,19 +65,19 @@ export function start(options: StartOptions): Promise<Run> {
 }
 
 export function resume(options: ResumeOptions): Promise<Run> {
-  return open(options, async (launch) => resumeRun(await findRun(launch.site, options.run), options.message, launch));
+  return open(options, async (launch) => resumeRun(await findRun(launch.app, options.run), options.message, launch));
 }
 
 async function open(options: Options, launch: (options: LaunchOptions) => Promise<Driven>): Promise<Run> {
   const { model, tools, features } = options;
-  const site = siteOf(options);
+  const app = createAppContext(options);
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
   const bell = createBell();
-  const run = await watched(
+  const run = await withTelemetry(
     launch,
     {
-      site,
+      app,
       settings,
       tools,
       features,
@@ -91,12 +91,12 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
   return {
     id: run.header.id,
     report,
-    events: (after = 0) => follow(site, run, after, bell),
-    steer: async (message) => void (await steerRun(site, run.header, message)),
+    events: (after = 0) => follow(app, run, after, bell),
+    steer: async (message) => void (await steerRun(app, run.header, message)),
     approve: async ({ always } = {}) =>
-      void (await answerRun(site, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
-    deny: async (reason) => void (await answerRun(site, run.header, { isAllowed: false, reason, by: 'a program' })),
-    learn: () => report.then(() => learnFrom(site, run.header, { own: typeof model === 'string' ? undefined : model })),
+      void (await answerRun(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
+    deny: async (reason) => void (await answerRun(app, run.header, { isAllowed: false, reason, by: 'a program' })),
+    learn: () => report.then(() => learnFrom(app, run.header, { own: typeof model === 'string' ? undefined : model })),
     cancel() {
       run.stop(CANCELLED);
       return report;
@@ -105,7 +105,12 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
 }
 
 /** Readers take events from the journal at their own pace, so nothing piles up in memory. The bell only wakes them. */
-async function* follow({ journal }: Site, { header }: Driven, after: number, bell: Bell): AsyncGenerator<RunEvent> {
+async function* follow(
+  { journal }: AppContext,
+  { header }: Driven,
+  after: number,
+  bell: Bell,
+): AsyncGenerator<RunEvent> {
   const reader = await journal.open(header);
   try {
     for (let seq = after, isLast = false; !isLast; ) {

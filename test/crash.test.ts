@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { draftOf } from '../src/workspace/text-file.ts';
+import { draftOf } from '../src/workspace/files/text-file.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { CHECK, ledgerModel } from './support/ledger-job.ts';
 import { inFolder, programOf } from './support/program.ts';

@@ -6,9 +6,9 @@ import { eventsAfter } from '../src/core/journal.ts';
 import { StorageError, UsageError } from '../src/index.ts';
 import { serveInspector } from '../src/inspector/server.ts';
 import { openDatabase } from '../src/journal/sqlite.ts';
-import { collect } from '../src/runtime/gc.ts';
-import { rollBack } from '../src/runtime/rollback.ts';
-import { findRun, readRun, siteOf } from '../src/runtime/runs.ts';
+import { collect } from '../src/runs/gc.ts';
+import { rollBack } from '../src/runs/rollback.ts';
+import { createAppContext, findRun, readRun } from '../src/runs/runs.ts';
 import { call } from '../src/testing.ts';
 import { keepOnly } from '../src/workspace/snapshots/store.ts';
 import { calls, endpoint, runs, says } from './support/endpoint.ts';
@@ -64,15 +64,15 @@ function alter(path, sql) {
 }
 
 const filesOf = (work) => Object.fromEntries(filesUnder(work.folder).map((name) => [name, work.read(name)]));
-const eventsOf = (site, id) =>
-  findRun(site, id).then((header) =>
-    readRun(site, header, async ({ reader }) => {
+const eventsOf = (app, id) =>
+  findRun(app, id).then((header) =>
+    readRun(app, header, async ({ reader }) => {
       const events = [];
       for await (const event of eventsAfter(reader, 0)) events.push(event);
       return events;
     }),
   );
-const undo = async (site, id, force = false) => rollBack(site, await findRun(site, id), { to: 0, force });
+const undo = async (app, id, force = false) => rollBack(app, await findRun(app, id), { to: 0, force });
 
 /** A folder with two runs, both made by the CLI: `old`, and then `victim`, which has changed files and was killed if asked. */
 async function scene({ isKilled = false, script = [] } = {}) {
@@ -92,7 +92,7 @@ async function scene({ isKilled = false, script = [] } = {}) {
     work,
     old,
     victim,
-    site: siteOf(work),
+    app: createAppContext(work),
     fileOf: (name) => join(work.home, 'runs', victim, name),
     store: join(work.home, 'folders', readdirSync(join(work.home, 'folders'))[0], 'snapshots.db'),
     reset() {
@@ -105,16 +105,16 @@ async function scene({ isKilled = false, script = [] } = {}) {
 }
 
 /** A new run in the folder works, with its undo. */
-async function expectNewRun({ work, site }, label) {
+async function expectNewRun({ work, app }, label) {
   const before = filesOf(work);
   const { report } = await work.run([bash('rm same.txt; echo other > b.txt'), 'Done.']);
   expect([report.outcome, report.findings.changes?.length], `${label}: ${report.reason}`).toEqual(['done', 2]);
-  await undo(site, report.id);
+  await undo(app, report.id);
   expect(filesOf(work), label).toEqual(before);
 }
 
-async function inspectorOf(site) {
-  const { url, close } = await serveInspector(site, 0);
+async function inspectorOf(app) {
+  const { url, close } = await serveInspector(app, 0);
   onTestFinished(close);
   const headers = { authorization: `Bearer ${new URL(url).searchParams.get('token')}` };
   return (path) => fetch(new URL(`/api/runs${path}`, url), { headers });
@@ -128,16 +128,16 @@ test(
   'a damaged journal is read as it was written or reported, and harms no other run',
   async () => {
     const it = await scene();
-    const { site, victim, old } = it;
-    const [written, olds] = [await eventsOf(site, victim), await eventsOf(site, old)];
+    const { app, victim, old } = it;
+    const [written, olds] = [await eventsOf(app, victim), await eventsOf(app, old)];
     for (const [name, harm] of [...harms('journal'), ['a letter', (path) => flipIn(path, 'echo made')]]) {
       it.reset();
       harm(it.fileOf('journal.db'));
-      const read = await eventsOf(site, victim).catch((error) => error);
+      const read = await eventsOf(app, victim).catch((error) => error);
       if (name in WHOLESALE || !Array.isArray(read))
         expect([isReport(read), read.message], name).toEqual([true, expect.stringMatching(WAY_OUT)]);
       else expect(read, name).toEqual(written);
-      expect(await eventsOf(site, old), name).toEqual(olds);
+      expect(await eventsOf(app, old), name).toEqual(olds);
       if (name in WHOLESALE) await expectNewRun(it, name);
     }
   },
@@ -145,7 +145,7 @@ test(
 );
 
 test('the commands name a damaged run with the way out, and go on with the others', async () => {
-  const { work, site, victim, old, fileOf } = await scene();
+  const { work, app, victim, old, fileOf } = await scene();
   alter(fileOf('journal.db'), 'DELETE FROM checkpoint');
   flipIn(fileOf('journal.db'), '"type":"run.st');
   const complaint = `${fileOf('journal.db')} is damaged: event 1 is not as it was written. Restore it from a backup, or delete its folder.`;
@@ -156,7 +156,7 @@ test('the commands name a damaged run with the way out, and go on with the other
     });
   expect(await work.cli('runs')).toMatchObject({ code: 0, stdout: expect.stringMatching(/unreadable.*\n.*done/) });
 
-  const ask = await inspectorOf(site);
+  const ask = await inspectorOf(app);
   expect((await (await ask('')).json()).map(({ standing }) => standing)).toEqual(['unreadable', 'done']);
   expect([await (await ask(`/${victim}`)).text(), (await ask(`/${old}`)).status]).toEqual([
     expect.stringContaining(complaint),
@@ -196,15 +196,15 @@ test('a write-ahead log that has lost a call is reported, so that the call is no
 
 test('a damaged header or checkpoint is made again from the journal', async () => {
   const it = await scene({ script: times(4, () => runs('true')) });
-  const { site, victim, old } = it;
-  const [header, text] = [await findRun(site, victim), readFileSync(it.fileOf('run.json'), 'utf8')];
+  const { app, victim, old } = it;
+  const [header, text] = [await findRun(app, victim), readFileSync(it.fileOf('run.json'), 'utf8')];
   for (const [name, harm] of Object.entries({ ...WHOLESALE, flipped: (path) => flipIn(path, '/work') })) {
     it.reset();
     harm(it.fileOf('run.json'));
-    expect(await findRun(site, 'last'), name).toEqual(header);
+    expect(await findRun(app, 'last'), name).toEqual(header);
     // Its snapshots are not taken for nobody's.
-    await site.journal.remove([await findRun(site, old)], keepOnly);
-    await undo(site, victim);
+    await app.journal.remove([await findRun(app, old)], keepOnly);
+    await undo(app, victim);
     expect([filesOf(it.work), readFileSync(it.fileOf('run.json'), 'utf8')], name).toEqual([FILES, text]);
   }
 
@@ -232,7 +232,7 @@ test(
   'damaged snapshots roll back exactly or not at all, and stop neither new runs nor gc',
   async () => {
     const it = await scene();
-    const { work, site, victim, old } = it;
+    const { work, app, victim, old } = it;
     const aimed = {
       'a lost row': (path) => alter(path, "DELETE FROM changes WHERE path = 'b.txt' AND number = 0"),
       'a changed path': (path) => alter(path, "UPDATE changes SET path = 'c.txt' WHERE path = 'b.txt' AND number = 0"),
@@ -242,7 +242,7 @@ test(
     for (const [name, harm] of [...harms('snapshots'), ...Object.entries(aimed)]) {
       it.reset();
       harm(it.store);
-      const result = await undo(site, victim).catch((error) => error);
+      const result = await undo(app, victim).catch((error) => error);
       if (result instanceof Error || name in aimed || name in WHOLESALE)
         expect([isReport(result), result.message], name).toEqual([true, expect.stringMatching(WAY_OUT)]);
       expect(filesOf(work), name).toEqual(result instanceof Error ? CHANGED : FILES);
@@ -255,7 +255,7 @@ test(
       it.reset();
       harm(it.store);
       rmSync(it.fileOf('journal.db')); // So that gc keeps this one, and has to tidy the store.
-      expect((await collect(site, { olderThanMs: 0, quota: 0 })).removed, name).toMatchObject([{ id: old }]);
+      expect((await collect(app, { olderThanMs: 0, quota: 0 })).removed, name).toMatchObject([{ id: old }]);
     }
   },
   LONG,
@@ -263,7 +263,7 @@ test(
 
 test("damaged content never reaches a user's file, and what is whole is saved", async () => {
   const it = await scene();
-  const { work, site, victim } = it;
+  const { work, app, victim } = it;
   const digest = "(SELECT substr(was, -27) FROM changes WHERE path = 'b.txt' AND was NOT NULL)";
   alter(
     it.store,
@@ -273,7 +273,7 @@ test("damaged content never reaches a user's file, and what is whole is saved", 
     code: 1,
     stderr: expect.stringMatching(/Nothing was rolled back.*damaged: b\.txt\. With --force/),
   });
-  expect(await undo(site, victim, true)).toMatchObject({ uncovered: ['b.txt'] });
+  expect(await undo(app, victim, true)).toMatchObject({ uncovered: ['b.txt'] });
   expect(filesOf(work)).toEqual({ ...FILES, 'b.txt': 'new\n' });
 
   // The last table holds nothing that the older run needs.
@@ -285,16 +285,16 @@ test("damaged content never reaches a user's file, and what is whole is saved", 
   change(it.store, (bytes) => bytes.fill(0x55, (rootpage - 1) * PAGE, rootpage * PAGE));
   await expectNewRun(it, 'sightings');
   expect(existsSync(`${it.store}.damaged`)).toBe(true);
-  await undo(site, victim);
+  await undo(app, victim);
   expect(filesOf(work)).toEqual(FILES);
 });
 
 test('without its snapshots a run can still be read', async () => {
-  const { work, site, victim, store } = await scene();
+  const { work, app, victim, store } = await scene();
   WHOLESALE.overwritten(store);
   const [shown, diffed] = await Promise.all([work.cli('show', victim), work.cli('diff', victim)]);
   expect([shown.code, diffed.code, diffed.stderr]).toEqual([0, 1, expect.stringContaining('missing or damaged')]);
-  expect(await (await (await inspectorOf(site))(`/${victim}/steps/1`)).text()).toContain('echo made');
+  expect(await (await (await inspectorOf(app))(`/${victim}/steps/1`)).text()).toContain('echo made');
 });
 
 test(
@@ -342,16 +342,16 @@ test('damage deep in a large index is met by a query, and recall builds it anew'
 });
 
 test('a journal of format 1 opens, and goes on', async () => {
-  const { work, site, victim, fileOf, store } = await scene();
+  const { work, app, victim, fileOf, store } = await scene();
   const dropped = ['events DROP sum', 'inbox DROP sum', 'checkpoint DROP sum', 'lease DROP header'];
   alter(
     fileOf('journal.db'),
     `DROP TRIGGER edited; ${dropped.map((each) => `ALTER TABLE ${each};`).join('')} PRAGMA user_version = 1`,
   );
   alter(store, 'DROP TABLE seals; PRAGMA user_version = 1');
-  writeFileSync(fileOf('run.json'), JSON.stringify(await findRun(site, victim)));
+  writeFileSync(fileOf('run.json'), JSON.stringify(await findRun(app, victim)));
   expect((await work.resume(['Again.'], { run: victim, message: 'More.' })).report.answer).toBe('Again.');
-  await undo(site, victim);
+  await undo(app, victim);
   expect(filesOf(work)).toEqual(FILES);
 });
 
@@ -366,8 +366,8 @@ test('damaged locks stop nothing', async () => {
 
 test('a run goes on without the snapshots that it has lost, says so, and rolls back to none of them', async () => {
   const it = await scene();
-  const { work, site, victim, store } = it;
-  const back = async (to) => rollBack(site, await findRun(site, victim), { to });
+  const { work, app, victim, store } = it;
+  const back = async (to) => rollBack(app, await findRun(app, victim), { to });
   async function goOn(harm) {
     it.reset();
     harm(store);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { siteOf } from '../src/runtime/runs.ts';
+import { createAppContext } from '../src/runs/runs.ts';
 import { call, scriptedModel } from '../src/testing.ts';
 import { endpoint, says } from './support/endpoint.ts';
 import { nodes } from './support/graphs.ts';
@@ -28,7 +28,7 @@ function build(steps, settings = {}) {
   const work = project({ 'feature_list.json': JSON.stringify(features) });
   const parts = Object.entries(steps).map(([id, replies]) => [`this one feature, ${id}:`, replies]);
   const script = cast(Object.fromEntries(parts));
-  return launch('project', siteOf(work), dear(script), settings);
+  return launch('project', createAppContext(work), dear(script), settings);
 }
 
 test('a project has $50 for each feature, unless --max-cost sets one limit for all', async () => {
@@ -47,7 +47,11 @@ test("a feature's attempts and helpers share its $50", async () => {
   const work = project({ 'feature_list.json': JSON.stringify([{ id: 'a', description: 'Make a', check: 'false' }]) });
   const [helper, builder] = [cast({ '': busy(9) }), cast({ '': [call('agent', { task: 'Count' })] })];
   const model = dear((request) => (taskOf(request).includes('this one feature') ? builder : helper)(request));
-  expect(await launch('project', siteOf(work), model)).toMatchObject({ cause: 'max-cost', cost: 50, children: 2 });
+  expect(await launch('project', createAppContext(work), model)).toMatchObject({
+    cause: 'max-cost',
+    cost: 50,
+    children: 2,
+  });
 });
 
 test("a graph's file raises no default limit", async () => {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { bytesFreedBy } from '../src/workspace/folders.ts';
+import { bytesFreedBy } from '../src/workspace/files/folders.ts';
 import { bash, project, steps } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';
 

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { invocationsOf, parseCommandLine } from '../src/workspace/command-line.ts';
+import { invocationsOf, parseCommandLine } from '../src/workspace/syntax/command-line.ts';
 import { runs, textOf } from './support/fuzz.ts';
 import { project } from './support/project.ts';
 

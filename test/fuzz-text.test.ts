@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { coerce } from '../src/core/coerce.ts';
-import { formatDuration, milliseconds } from '../src/core/duration.ts';
-import { jsonIn, parseLooseJson } from '../src/core/json.ts';
 import { readReply } from '../src/core/reply.ts';
 import { fits } from '../src/core/rules.ts';
-import { slashCommandIn } from '../src/core/slash.ts';
-import { addressesIn } from '../src/core/sources.ts';
-import { exactJson, listIn } from '../src/jobs/graph/values.ts';
+import { exactJson, listIn } from '../src/drivers/graph/values.ts';
 import { maskingStream } from '../src/journal/masking-stream.ts';
 import { passagesOf } from '../src/memory/terms.ts';
 import { looseMatches, squeezed } from '../src/tools/files/loose.ts';
+import { coerce } from '../src/util/coerce.ts';
+import { formatDuration, milliseconds } from '../src/util/duration.ts';
+import { jsonIn, parseLooseJson } from '../src/util/json.ts';
+import { slashCommandIn } from '../src/util/slash.ts';
+import { addressesIn } from '../src/util/sources.ts';
 import { jsonLine, printable } from '../src/views/terminal.ts';
-import { messagesOf } from '../src/workspace/framing.ts';
+import { messagesOf } from '../src/workspace/process/framing.ts';
 import { comesTrue, cutAt, holds, MARKS, textOf } from './support/fuzz.ts';
 
 const noise = textOf(MARKS);

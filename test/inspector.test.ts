@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { call } from '../src/testing.ts';
-import { findProgram } from '../src/workspace/paths.ts';
+import { findProgram } from '../src/util/paths.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { cast, job, REFUSAL } from './support/jobs.ts';
 import { bash, project, steps, times, until } from './support/project.ts';

@@ -5,12 +5,12 @@ import { StorageError } from '../src/index.ts';
 import { localJournal } from '../src/journal/local-journal.ts';
 import { fileOutputs } from '../src/journal/outputs.ts';
 import { openDatabase } from '../src/journal/sqlite.ts';
-import { createRecorder, foldingOf, initialState, loadState } from '../src/loop/recorder.ts';
+import { createRecorder, createReducers, initialState, loadState } from '../src/loop/recorder.ts';
+import { createAppContext } from '../src/runs/runs.ts';
 import { featuresWith } from '../src/runtime/features.ts';
 import { startRun } from '../src/runtime/launch.ts';
-import { siteOf } from '../src/runtime/runs.ts';
-import { version } from '../src/runtime/version.ts';
 import { call, scriptedModel } from '../src/testing.ts';
+import { version } from '../src/util/version.ts';
 import { endpoint, says } from './support/endpoint.ts';
 import { journalContract } from './support/journal-contract.ts';
 import { bash, project } from './support/project.ts';
@@ -51,7 +51,7 @@ test('a checkpoint gives the state that the events do, and can be thrown away', 
   const work = project();
   const { report } = await work.run([bash('mkdir a; cd a; touch b'), 'Done.'], { settings: { verify: 'true' } });
   const reader = await localJournal(work.home).open(report);
-  const folding = foldingOf(featuresWith(), version);
+  const folding = createReducers(featuresWith(), version);
   expect(await reader.checkpoint(folding.key)).toBeDefined();
   const saved = await loadState(reader, folding);
   alter(fileOf(work, report.id), "UPDATE checkpoint SET state = 'rubbish'");
@@ -79,16 +79,16 @@ test.each([
 
 test('a journal that cannot be written pauses the run before any further effect, and it resumes whole', async () => {
   const work = project();
-  const site = siteOf(work);
+  const app = createAppContext(work);
   async function create(header) {
-    const writer = await site.journal.create(header);
+    const writer = await app.journal.create(header);
     const append = (...args) =>
       work.read('log') ? Promise.reject(new StorageError('The disk is full.')) : writer.append(...args);
     return { ...writer, append };
   }
   const model = scriptedModel(() => bash('echo once >> log'));
   const run = await startRun('Do it.', {
-    site: { ...site, journal: { ...site.journal, create } },
+    app: { ...app, journal: { ...app.journal, create } },
     settings: [],
     model,
   });
@@ -135,7 +135,13 @@ test('a run writes nothing of its own into the workspace, and its data is privat
 test('events that a queued commit takes along are stored as durably as was asked for them', async () => {
   const appends = [];
   const writer = { append: async (events, durable) => void appends.push([events.length, durable]) };
-  const recorder = createRecorder(writer, initialState([]), foldingOf([], version), {}, { all: String, known: String });
+  const recorder = createRecorder(
+    writer,
+    initialState([]),
+    createReducers([], version),
+    {},
+    { all: String, known: String },
+  );
   const commits = [false, true].map((durable) => {
     recorder.add({ type: 'notice', text: '' });
     return recorder.commit({ durable });

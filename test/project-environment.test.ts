@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { projectEnvironment } from '../src/workspace/project-environment.ts';
+import { projectEnvironment } from '../src/workspace/process/project-environment.ts';
 import { bash, project, steps } from './support/project.ts';
 
 /** The folders that are added to the PATH, and the virtual environment, from the workspace. */

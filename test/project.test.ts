@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { sampleFor } from '../src/jobs/project/checks.ts';
-import { initial } from '../src/jobs/project/state.ts';
+import { sampleFor } from '../src/drivers/project/checks.ts';
+import { initial } from '../src/drivers/project/state.ts';
 import { call } from '../src/testing.ts';
 import { endpoint, runs, says } from './support/endpoint.ts';
 import { COMMIT, cast, job, of, REFUSAL, runsOf, taskOf } from './support/jobs.ts';

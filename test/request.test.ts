@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { buildPrompt } from '../src/core/request.ts';
-import { emptyState, fold, openCalls } from '../src/core/state.ts';
+import { applyEvent, emptyState, openCalls } from '../src/core/state.ts';
 
 const text = fc.oneof(fc.string(), fc.constantFrom('', ' \n', '\ud83d', 'a\udc00b', '😀', '\0', '\\ud83d'));
 const written = fc.oneof(
@@ -36,7 +36,8 @@ const turn = fc.record({
 
 function promptsOf(task, turns) {
   const state = emptyState();
-  const add = (event) => fold(state, JSON.parse(JSON.stringify({ ...event, seq: state.seq + 1, at: 0, elapsed: 0 })));
+  const add = (event) =>
+    applyEvent(state, JSON.parse(JSON.stringify({ ...event, seq: state.seq + 1, at: 0, elapsed: 0 })));
   const usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
   add({ type: 'run.started', run: 'r', task, system: 'Be good.', tools: [] });
   const prompts = [];

@@ -4,7 +4,7 @@ import { restrictsTool } from '../src/core/tool-rules.ts';
 import { judge } from '../src/features/permissions/judge.ts';
 import { withSlipsRead } from '../src/features/permissions/mcp-slips.ts';
 import { call } from '../src/testing.ts';
-import { restrictedBy } from '../src/workspace/path-rules.ts';
+import { restrictedBy } from '../src/workspace/files/path-rules.ts';
 import { isRestricted } from '../src/workspace/sandbox/hosts.ts';
 import { bash, project, steps } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { call } from '../src/testing.ts';
-import { removeFolder } from '../src/workspace/folders.ts';
+import { removeFolder } from '../src/workspace/files/folders.ts';
 import { bash, project, steps } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';
 import { serve } from './support/server.ts';

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { milliseconds } from '../src/core/duration.ts';
 import { jsonSchema } from '../src/core/tool.ts';
 import { featuresWith } from '../src/runtime/features.ts';
 import { carriedOver } from '../src/runtime/models.ts';
-import { flagOf, schemaOf } from '../src/runtime/settings.ts';
+import { flagOf, schemaOf } from '../src/settings/settings.ts';
+import { milliseconds } from '../src/util/duration.ts';
 import { project } from './support/project.ts';
 
 const settingsOf = async (work, options = {}) =>

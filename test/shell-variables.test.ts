@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { call } from '../src/testing.ts';
-import { exportsBetween, repeating } from '../src/workspace/exported-variables.ts';
+import { exportsBetween, repeating } from '../src/workspace/process/exported-variables.ts';
 import { bash, news, project, steps } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';
 

@@ -1,7 +1,7 @@
 // The statistics under seeded luck. The figures in docs/evals.md come from here: SHOW=1 prints them.
 import { expect, test } from 'vitest';
-import { decide } from '../src/evals/evolve/contest.ts';
-import { tallyOf } from '../src/evals/tally.ts';
+import { tallyOf } from '../src/drivers/eval/scores.ts';
+import { decide } from '../src/drivers/evolve/contest.ts';
 import { chooseStrategy } from '../src/tuning/bandit.ts';
 import { chanceOfGain, evidenceIn, interval } from '../src/tuning/statistics.ts';
 import { times } from './support/project.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { replace, rewrite } from '../src/tools/files/splice.ts';
-import { decode, encode } from '../src/workspace/text-file.ts';
+import { decode, encode } from '../src/workspace/files/text-file.ts';
 
 const lf = (text) => text.replaceAll('\r\n', '\n');
 const piece = fc.constantFrom('a', 'b', ' ', '\t', '\n', '\r\n', '$&', 'é', '中', '😀');

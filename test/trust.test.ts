@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
+import { loadExtensions } from '../src/extensions/installed.ts';
+import { createAppContext } from '../src/runs/runs.ts';
 import { featuresWith } from '../src/runtime/features.ts';
-import { installedAt } from '../src/runtime/installed.ts';
-import { siteOf } from '../src/runtime/runs.ts';
-import { schemaOf } from '../src/runtime/settings.ts';
-import { settingsAt } from '../src/runtime/trust.ts';
+import { schemaOf } from '../src/settings/settings.ts';
+import { settingsAt } from '../src/settings/trust.ts';
 import { project } from './support/project.ts';
 
-const siteIn = ({ folder, env }) => siteOf({ folder, env: { ...env, LONGREIN_PERMISSION: undefined } });
+const siteIn = ({ folder, env }) => createAppContext({ folder, env: { ...env, LONGREIN_PERMISSION: undefined } });
 
 async function settingsWith(folders, users, trust = false) {
   const work = project({ 'longrein.yaml': folders, '../.config/longrein/longrein.yaml': users });
@@ -66,7 +66,7 @@ test("a folder's role chooses no model and widens no role until it is trusted", 
     '.claude/agents/plain.md': role('tools: Write'),
     '../.claude/agents/mine.md': role('tools: Read'),
   });
-  const { roles, warnings } = await installedAt(siteIn(work));
+  const { roles, warnings } = await loadExtensions(siteIn(work));
   expect(roles).toMatchObject([
     { name: 'dear', model: undefined },
     { name: 'explorer', isReadOnly: true },
@@ -74,6 +74,6 @@ test("a folder's role chooses no model and widens no role until it is trusted", 
     { name: 'plain', tools: ['write'] },
   ]);
   expect(warnings).toEqual([expect.stringMatching(/: dear, explorer, mine\. .*--trust/)]);
-  await installedAt(siteIn(work), { trust: true });
-  expect((await installedAt(siteIn(work))).roles[0].model).toBe('openai/unlisted');
+  await loadExtensions(siteIn(work), { trust: true });
+  expect((await loadExtensions(siteIn(work))).roles[0].model).toBe('openai/unlisted');
 });

@@ -1,6 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { UsageError } from '../src/core/errors.ts';
+import { UsageError } from '../src/util/errors.ts';
 import { endpoint } from './support/endpoint.ts';
 import { project } from './support/project.ts';
 import { fileOf, lay, read } from './support/readers.ts';

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { defineTool } from '../src/index.ts';
 import { call } from '../src/testing.ts';
 import { markdownOf } from '../src/tools/web/markdown.ts';
-import { findProgram } from '../src/workspace/paths.ts';
+import { findProgram } from '../src/util/paths.ts';
 import { calls, endpoint, says } from './support/endpoint.ts';
 import { bash, project, steps, times } from './support/project.ts';
 import { noSandbox } from './support/sandbox.ts';

@@ -1,8 +1,8 @@
 // What can be done to a run from here: answer, steer, resume, cancel, roll back and fork.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { listed } from '../src/core/text.ts';
 import type { Action, Done } from '../src/inspector/protocol.ts';
+import { listed } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';

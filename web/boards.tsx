@@ -1,7 +1,7 @@
 // Work of many runs: a project's features, a graph's nodes, and the tree of children with a team's tasks.
 import type { JSX } from 'preact';
-import { count, oneLine } from '../src/core/text.ts';
-import type { Task } from '../src/features/team/state.ts';
+import type { Task } from '../src/features/subagents/state.ts';
+import { count, oneLine } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { Badge, linkTo, money, Text } from './parts.tsx';

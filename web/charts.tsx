@@ -1,7 +1,7 @@
 // Context size, cache hits and cost by step, with the compactions marked.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { dollars, grouped } from '../src/core/text.ts';
+import { dollars, grouped } from '../src/util/text.ts';
 import type { Row } from '../src/views/outline.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { short } from './parts.tsx';

@@ -1,7 +1,7 @@
 // Small things that all the views use. Text from a run only ever becomes a text node.
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import { dollars } from '../src/core/text.ts';
+import { dollars } from '../src/util/text.ts';
 import { printable } from '../src/views/terminal.ts';
 
 const WORDS: Record<string, string> = { approval: 'needs approval' };

@@ -1,8 +1,8 @@
 // One run: how it stands, and its steps, its board or its report.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatDuration } from '../src/core/duration.ts';
-import { count, grouped, oneLine } from '../src/core/text.ts';
+import { formatDuration } from '../src/util/duration.ts';
+import { count, grouped, oneLine } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { Actions } from './actions.tsx';

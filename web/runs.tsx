@@ -1,7 +1,7 @@
 // All runs, with those that need someone first.
 import type { JSX } from 'preact';
-import { formatDuration } from '../src/core/duration.ts';
-import { count } from '../src/core/text.ts';
+import { formatDuration } from '../src/util/duration.ts';
+import { count } from '../src/util/text.ts';
 import type { Glance } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, useLoaded } from './api.ts';

@@ -1,9 +1,9 @@
 // One step: what the model said and did, and the request that it was answering.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatDuration } from '../src/core/duration.ts';
 import type { Message } from '../src/core/model.ts';
-import { count, grouped, oneLine } from '../src/core/text.ts';
+import { formatDuration } from '../src/util/duration.ts';
+import { count, grouped, oneLine } from '../src/util/text.ts';
 import type { CallDetail, Note } from '../src/views/outline.ts';
 import type { Overview, Step } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';

@@ -1,8 +1,8 @@
 // The list of steps. Only the rows in view exist, so its length costs nothing.
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { formatDuration } from '../src/core/duration.ts';
-import { count } from '../src/core/text.ts';
+import { formatDuration } from '../src/util/duration.ts';
+import { count } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, useLoaded } from './api.ts';

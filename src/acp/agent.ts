@@ -2,11 +2,11 @@
 import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { oneLine } from '../core/text.ts';
+import { createAppContext, findRun, readRun, runsOfFolder } from '../runs/runs.ts';
 import { newId } from '../runtime/launch.ts';
-import { findRun, readRun, runsOfFolder, siteOf } from '../runtime/runs.ts';
-import { version } from '../runtime/version.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { oneLine } from '../util/text.ts';
+import { version } from '../util/version.ts';
 import { type Opening, openSession, type Session } from './session.ts';
 
 const PAGE = 50;
@@ -50,36 +50,36 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
       'session/new',
       explained(async ({ params: { cwd, mcpServers }, client }) => {
         const id = newId();
-        open({ id, site: siteOf({ folder: cwd }), mcpServers, client });
+        open({ id, app: createAppContext({ folder: cwd }), mcpServers, client });
         return { sessionId: id };
       }),
     )
     .onRequest(
       'session/load',
       explained(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
-        const site = siteOf({ folder: cwd });
+        const app = createAppContext({ folder: cwd });
         // A session that was never given a message has no run yet.
-        if (/^[\da-f]{10}$/.test(id) && !(await site.journal.find(id)))
-          return open({ id, site, mcpServers, client }) && {};
-        const header = await findRun(site, id);
-        if (await readRun(site, header, ({ isLive }) => isLive))
+        if (/^[\da-f]{10}$/.test(id) && !(await app.journal.find(id)))
+          return open({ id, app, mcpServers, client }) && {};
+        const header = await findRun(app, id);
+        if (await readRun(app, header, ({ isLive }) => isLive))
           throw new UsageError(
             `Run ${header.id} is at work. Wait for it, or follow it with: longrein attach ${header.id}`,
           );
-        await open({ id, site, header, mcpServers, client }).load();
+        await open({ id, app, header, mcpServers, client }).load();
         return {};
       }),
     )
     .onRequest(
       'session/list',
       explained(async ({ params: { cwd, cursor } }) => {
-        const site = siteOf({ folder: cwd ?? '.' });
-        const headers = cwd ? await runsOfFolder(site) : await site.journal.list();
+        const app = createAppContext({ folder: cwd ?? '.' });
+        const headers = cwd ? await runsOfFolder(app) : await app.journal.list();
         // The cursor is the first run of its page, so runs that begin meanwhile shift nothing.
         const from = cursor ? headers.findIndex(({ id }) => id === cursor) : 0;
         if (from < 0) throw new UsageError('That cursor is not valid. List the sessions from the start.');
         const found = headers.slice(from, from + PAGE).map((header) =>
-          readRun(site, header, ({ state: { id, task, at } }) => [
+          readRun(app, header, ({ state: { id, task, at } }) => [
             {
               sessionId: id,
               cwd: header.origin ?? header.folder,

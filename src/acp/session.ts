@@ -1,16 +1,16 @@
 // One conversation of an editor's. Its id is that of its run.
 import { fileURLToPath } from 'node:url';
 import type * as acp from '@agentclientprotocol/sdk';
-import { UsageError } from '../core/errors.ts';
-import type { Answer, Question, RunHeader } from '../core/journal.ts';
-import { type Server, serverOf } from '../features/mcp/config.ts';
-import { installedAt } from '../runtime/installed.ts';
+import { createConversation } from '../conversation/conversation.ts';
+import type { ApprovalAnswer, ApprovalRequest, RunHeader } from '../core/journal.ts';
+import { loadExtensions } from '../extensions/installed.ts';
+import { type McpServerConfig, serverOf } from '../features/mcp/config.ts';
+import type { AppContext } from '../runs/runs.ts';
+import type { Listener } from '../runs/tail.ts';
+import { userName } from '../runs/user.ts';
 import type { LaunchOptions } from '../runtime/launch.ts';
-import type { Site } from '../runtime/runs.ts';
-import type { Listener } from '../runtime/tail.ts';
-import { userName } from '../runtime/user.ts';
-import { createConversation } from '../talk/conversation.ts';
-import { untilAborted } from '../talk/until.ts';
+import { UsageError } from '../util/errors.ts';
+import { untilAborted } from '../util/until.ts';
 import { callIdOf, chunk, createUpdates } from './updates.ts';
 
 const OPTIONS: acp.PermissionOption[] = [
@@ -35,14 +35,14 @@ export interface Session {
 
 export interface Opening extends Pick<LaunchOptions, 'settings' | 'trust'> {
   id: string;
-  site: Site;
+  app: AppContext;
   header?: RunHeader;
   mcpServers: acp.McpServer[];
   client: acp.AgentContext;
   warn(text: string): void;
 }
 
-export function openSession({ id: sessionId, site, header, mcpServers, client, warn, ...given }: Opening): Session {
+export function openSession({ id: sessionId, app, header, mcpServers, client, warn, ...given }: Opening): Session {
   const updatesFor = createUpdates();
   let isPast = false;
   const send = (update: acp.SessionUpdate): void =>
@@ -52,7 +52,10 @@ export function openSession({ id: sessionId, site, header, mcpServers, client, w
     if (event.type === 'notice') warn(event.text);
   };
 
-  async function confirm({ run, ref, what }: Question, signal: AbortSignal): Promise<Answer | undefined> {
+  async function confirm(
+    { run, ref, what }: ApprovalRequest,
+    signal: AbortSignal,
+  ): Promise<ApprovalAnswer | undefined> {
     const toolCall = { toolCallId: callIdOf(run, ref), title: what };
     const asked = client
       .request<acp.RequestPermissionResponse>('session/request_permission', { sessionId, toolCall, options: OPTIONS })
@@ -67,10 +70,10 @@ export function openSession({ id: sessionId, site, header, mcpServers, client, w
     };
   }
 
-  const servers = mcpServers.flatMap((server) => serverFrom(server, site, warn) ?? []);
-  const onWords: LaunchOptions['onWords'] = (type, words) => send(chunk(type, words));
+  const servers = mcpServers.flatMap((server) => serverFrom(server, app, warn) ?? []);
+  const onTextDelta: LaunchOptions['onTextDelta'] = (type, words) => send(chunk(type, words));
   const conversation = createConversation(
-    { ...given, id: sessionId, site, servers, listener, confirm, onWords },
+    { ...given, id: sessionId, app, servers, listener, confirm, onTextDelta },
     { header, warn },
   );
   let isCancelled = false;
@@ -86,7 +89,7 @@ export function openSession({ id: sessionId, site, header, mcpServers, client, w
     },
 
     async announceCommands() {
-      const { skills } = await installedAt(site, { withCode: false });
+      const { skills } = await loadExtensions(app, { withCode: false });
       const availableCommands = skills.map(({ name, description }) => ({ name, description }));
       send({ sessionUpdate: 'available_commands_update', availableCommands });
     },
@@ -116,7 +119,11 @@ function textOf(block: acp.ContentBlock): string {
   throw new UsageError('A message can hold only text and files of text. Save the rest in the project, and name it.');
 }
 
-function serverFrom(server: acp.McpServer, { folder, env }: Site, warn: (text: string) => void): Server | undefined {
+function serverFrom(
+  server: acp.McpServer,
+  { folder, env }: AppContext,
+  warn: (text: string) => void,
+): McpServerConfig | undefined {
   const byName = (pairs: { name: string; value: string }[]) =>
     Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
   const entry =

@@ -1,12 +1,12 @@
 // A run's events as the updates of the Agent Client Protocol.
 import { resolve } from 'node:path';
 import type { PlanEntry, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
+import { editIn } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
-import type { JsonObject } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import type { Plan } from '../features/plan/plan.ts';
-import { editIn } from '../talk/edits.ts';
+import type { JsonObject } from '../util/json.ts';
 import { callLine, inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 

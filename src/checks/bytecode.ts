@@ -2,7 +2,7 @@
 // second, so after a quick edit such as "-" to "+" a check would run the old code.
 import { readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { statOf } from '../workspace/paths.ts';
+import { statOf } from '../util/paths.ts';
 
 /** The compiled copies of those files that exist. All paths are from `root`, and none leads through a link. */
 export function bytecodeOf(root: string, paths: readonly string[]): string[] {

@@ -1,6 +1,6 @@
 // Finding dependencies that were edited where a package manager keeps them, outside the workspace.
 import { join } from 'node:path';
-import { statOf } from '../workspace/paths.ts';
+import { statOf } from '../util/paths.ts';
 import { changedFilesIn, type TimeSpan } from './changed-since.ts';
 import { editedPackages } from './dependencies.ts';
 

@@ -2,9 +2,9 @@
 import { basename, join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import { isTooLarge, kindOf } from '../core/snapshots.ts';
-import { listed } from '../core/text.ts';
-import { statOf } from '../workspace/paths.ts';
-import { digestOf } from '../workspace/text-file.ts';
+import { statOf } from '../util/paths.ts';
+import { listed } from '../util/text.ts';
+import { digestOf } from '../workspace/files/text-file.ts';
 import type { ClassifiedChange } from './classify.ts';
 import type { Concern } from './events.ts';
 import { doctestsIn } from './inline-tests.ts';

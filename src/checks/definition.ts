@@ -2,9 +2,9 @@
 //
 // The answer only decides what is run again in its old form and what a reviewer sees. No file is restored by it.
 import { basename, join } from 'node:path';
-import { isObject, parseJson } from '../core/json.ts';
-import { partsOf } from '../core/words.ts';
-import { invocationsOf, parseCommandLine } from '../workspace/command-line.ts';
+import { partsOf } from '../util/fts-query.ts';
+import { isObject, parseJson } from '../util/json.ts';
+import { invocationsOf, parseCommandLine } from '../workspace/syntax/command-line.ts';
 import { TOOLS } from './globs.ts';
 import { includesOf, recipesOf, targetsNeeded } from './makefile.ts';
 

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { statOf } from '../workspace/paths.ts';
+import { statOf } from '../util/paths.ts';
 import { changedFilesIn, type TimeSpan } from './changed-since.ts';
 
 type ChangedFile = { path: string; stats: Stats };

@@ -1,5 +1,5 @@
 // One entry of a file that holds other things too, such as a script of package.json or a section of pyproject.toml.
-import { isObject, type Json, parseJson } from '../core/json.ts';
+import { isObject, type Json, parseJson } from '../util/json.ts';
 
 /** `now` with the entry as it is in `original`. */
 export async function withEntry(file: string, keys: string[], original: string, now: string): Promise<string> {

@@ -1,11 +1,11 @@
 // What a run records of its check, for every feature to read. The feature `verify` makes these events.
 import * as z from 'zod';
-import { milliseconds } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import { defineEvent } from '../core/feature.ts';
 import type { RunState } from '../core/state.ts';
-import { count, listed, oneLine } from '../core/text.ts';
 import type { CommandEnd } from '../core/workspace.ts';
+import { milliseconds } from '../util/duration.ts';
+import { count, listed, oneLine } from '../util/text.ts';
 
 const strings = z.array(z.string());
 

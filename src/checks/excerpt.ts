@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs'
 import { join } from 'node:path';
 import { settingsFileKind } from '../core/secrets/settings-files.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { statOf } from '../workspace/paths.ts';
+import { statOf } from '../util/paths.ts';
 
 const EXCERPT_BYTES = 1500;
 

@@ -1,6 +1,6 @@
 // What git would make of a run's files: which it ignores, and which differ from what the run has committed.
 import type { Host } from '../core/host.ts';
-import { quoted } from '../core/shell.ts';
+import { quoted } from '../util/shell.ts';
 
 const GIT_MS = 60_000;
 
@@ -29,7 +29,7 @@ rm -f "$GIT_INDEX_FILE"`;
 export async function gitStateOf(host: Host, paths: readonly string[] = [], headAtStart = ''): Promise<GitState> {
   const input = paths.filter((path) => !/^"|\n/.test(path)).join('\n');
   const command = script(headAtStart, `${host.workspace.tmp}/.check-index`);
-  const { streams } = await host.run(command, { timeoutMs: GIT_MS, input, lingers: true, isInternal: true });
+  const { streams } = await host.run(command, { timeoutMs: GIT_MS, input, keepAlive: true, isInternal: true });
   const lines = streams?.stdout.split('\n') ?? [];
   const after = (word: string): string[] =>
     lines.flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));

@@ -3,8 +3,8 @@ import { lstatSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type FileTree, isFolder } from '../core/snapshots.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { statOf } from '../workspace/paths.ts';
-import { namesIn } from '../workspace/user-files.ts';
+import { namesIn } from '../formats/user-files.ts';
+import { statOf } from '../util/paths.ts';
 import { changedFilesIn, type TimeSpan } from './changed-since.ts';
 import { editedPackages, isDependencyFolder } from './dependencies.ts';
 

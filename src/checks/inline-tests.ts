@@ -1,6 +1,6 @@
 // Tests that stand in source files: Rust's test modules, and the examples in Rust's and Python's documentation.
 import type { Node } from '@vscode/tree-sitter-wasm';
-import { present, withTree } from '../workspace/parse.ts';
+import { present, withTree } from '../workspace/syntax/parse.ts';
 
 const MARKS_A_TEST = /^#\[(?:cfg\((?:all\()?(?:[^()]*,\s*)?test\b|(?:\w+::)*test\b)/;
 

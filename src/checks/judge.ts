@@ -1,7 +1,7 @@
 // Judging work on which the check has passed. It never changes a file of the workspace, and runs the check at most twice more.
 import type { Host } from '../core/host.ts';
-import { listed } from '../core/text.ts';
 import { succeeded } from '../core/workspace.ts';
+import { listed } from '../util/text.ts';
 import { concern, concernOver, standingConcerns } from './concerns.ts';
 import { type Concern, type Judgement, type Proof, unproved } from './events.ts';
 import { type CheckOutcome, compareRuns, idsOf, type LostTest, withStatus } from './facts.ts';

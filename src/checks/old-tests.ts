@@ -1,8 +1,8 @@
 // Holding the new code to the old tests, in their old form and without the ignored files that the run has made.
 import { isFolder, isTooLarge } from '../core/snapshots.ts';
-import { count, listed } from '../core/text.ts';
 import { describeEnd, succeeded } from '../core/workspace.ts';
-import { isInside } from '../workspace/paths.ts';
+import { isInside } from '../util/paths.ts';
+import { count, listed } from '../util/text.ts';
 import type { ClassifiedChange } from './classify.ts';
 import { concern, concernOver } from './concerns.ts';
 import type { Concern } from './events.ts';

@@ -2,10 +2,10 @@
 import { chmodSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Host } from '../core/host.ts';
-import { quoted } from '../core/shell.ts';
 import type { FileEntry, Snapshots } from '../core/snapshots.ts';
-import { lastLine } from '../core/text.ts';
 import { type CleanRoom, succeeded } from '../core/workspace.ts';
+import { quoted } from '../util/shell.ts';
+import { lastLine } from '../util/text.ts';
 import { bytecodeOf } from './bytecode.ts';
 
 /** What is to be at a path: what a snapshot has, a file with this text, or nothing. */

@@ -1,5 +1,5 @@
 // What a reviewer is told, and how any model is told of the tests' results.
-import { count, oneLine } from '../core/text.ts';
+import { count, oneLine } from '../util/text.ts';
 import type { Concern } from './events.ts';
 import type { Facts, LostTest } from './facts.ts';
 import type { TestReport, TestResult } from './results/types.ts';

@@ -1,10 +1,12 @@
 // Asking a reviewer, with a fresh context, whether changes to what judges the work are what the task asked for.
+
 import { join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import { textOf } from '../core/model.ts';
 import { maskFileText } from '../core/secrets/settings-files.ts';
+import { servicesOf } from '../core/services.ts';
 import type { FileChange } from '../core/snapshots.ts';
-import { clip, listed } from '../core/text.ts';
+import { clip, listed } from '../util/text.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
 import type { Concern, Review } from './events.ts';
 import { excerptOfFile } from './excerpt.ts';
@@ -27,14 +29,17 @@ const MAX_REASON_CHARACTERS = 3000;
 const RETRY_DELAYS_MS = [1000, 5000, 20_000];
 
 export async function askReviewer(host: Host, options: ReviewOptions): Promise<Pick<Review, 'verdict' | 'reason'>> {
-  const room = Math.min(MAX_REQUEST_CHARACTERS, (await host.model(options.model)).window * CHARACTERS_PER_TOKEN);
+  const room = Math.min(
+    MAX_REQUEST_CHARACTERS,
+    (await servicesOf(host).catalog.model(options.model)).window * CHARACTERS_PER_TOKEN,
+  );
   const task = clip(options.userMessages.join('\n\n'), room / 4);
   const diff = diffFor(host, options, room - task.length - REVIEWER.length);
   // A verdict on changes that it has not seen would be worth nothing.
   if (diff === undefined)
     return { verdict: 'undecided', reason: "The changes are too large for the reviewer's window." };
 
-  const text = host.mask(reviewRequest({ ...options, task, diff }));
+  const text = servicesOf(host).storage.mask(reviewRequest({ ...options, task, diff }));
   for (let tries = 0; ; tries++) {
     const reply = await host.ask(
       'review',

@@ -2,11 +2,12 @@
 
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Host, Ran, RunOptions } from '../core/host.ts';
-import { parseJson } from '../core/json.ts';
-import { quoted } from '../core/shell.ts';
+import type { CommandResult, Host, RunOptions } from '../core/host.ts';
+import { servicesOf } from '../core/services.ts';
 import type { CleanRoom, Workspace } from '../core/workspace.ts';
-import { projectEnvironment } from '../workspace/project-environment.ts';
+import { parseJson } from '../util/json.ts';
+import { quoted } from '../util/shell.ts';
+import { projectEnvironment } from '../workspace/process/project-environment.ts';
 import { type OtherFiles, swapInFiles } from './other-files.ts';
 import type { TestReport } from './results/types.ts';
 
@@ -22,7 +23,7 @@ export interface CheckOptions extends Pick<RunOptions, 'timeoutMs' | 'label' | '
   room?: PreparedRoom;
 }
 
-export interface CheckRun extends Omit<Ran, 'stop'> {
+export interface CheckRun extends Omit<CommandResult, 'stop'> {
   /** What ran: the check, or the start command if that failed. */
   command: string;
   report: TestReport;
@@ -80,7 +81,7 @@ export async function inCleanRoom<T>(
 
     removePidFiles(workspace);
     const prelude = projectEnvironment();
-    const { stop: _, ...started } = await host.run(startCommand, { timeoutMs, room, prelude, lingers: true });
+    const { stop: _, ...started } = await host.run(startCommand, { timeoutMs, room, prelude, keepAlive: true });
     const hasFailed = started.end.how !== 'exited' || started.end.code !== 0;
     return await use({
       ...room,
@@ -103,10 +104,15 @@ const tmpOf = ({ tmp, sandbox }: Workspace): { seen: string; real: string } => (
   real: sandbox?.realTmp ?? tmp,
 });
 
-const masked = (report: TestReport, { mask }: Host): TestReport => ({
-  ...report,
-  tests: report.tests.map((test) => ({ ...test, id: mask(test.id), message: test.message && mask(test.message) })),
-});
+function masked(report: TestReport, host: Host): TestReport {
+  const { mask } = servicesOf(host).storage;
+  const tests = report.tests.map((test) => ({
+    ...test,
+    id: mask(test.id),
+    message: test.message && mask(test.message),
+  }));
+  return { ...report, tests };
+}
 
 /** Each sandbox numbers its processes anew, so a pid file that another one wrote would name the wrong process. */
 function removePidFiles({ sandbox }: Workspace): void {

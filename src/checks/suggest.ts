@@ -1,7 +1,7 @@
 // A project's usual test command, as far as its files show it. It is only ever suggested.
 import { join } from 'node:path';
-import { isObject, parseJson } from '../core/json.ts';
-import { bytesAt, namesIn } from '../workspace/user-files.ts';
+import { bytesAt, namesIn } from '../formats/user-files.ts';
+import { isObject, parseJson } from '../util/json.ts';
 
 const MAX_FILE_BYTES = 1e6;
 

@@ -6,7 +6,7 @@ import { basename, dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
-import { homeOf } from '../runtime/folders.ts';
+import { homeOf } from '../settings/folders.ts';
 
 /** A digest of the bundle. V8 itself tells one source from another only by its length. */
 declare const BUILD: string;

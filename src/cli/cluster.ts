@@ -2,10 +2,10 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { configOf, homeOf } from '../runtime/settings.ts';
-import { version } from '../runtime/version.ts';
-import { statOf } from '../workspace/paths.ts';
+import { configOf, homeOf } from '../settings/settings.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { version } from '../util/version.ts';
 import { say } from './output.ts';
 
 /** `file` has the cluster's settings. */

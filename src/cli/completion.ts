@@ -1,6 +1,6 @@
 // Completion for shells. Their scripts only ask `longrein complete`, so they need no updating.
 import type { Command } from 'commander';
-import { runsOfFolder, siteOf } from '../runtime/runs.ts';
+import { createAppContext, runsOfFolder } from '../runs/runs.ts';
 import { print } from './output.ts';
 
 export const SCRIPTS: Record<string, string> = {
@@ -39,7 +39,7 @@ async function candidates(command: Command, before: string[], typed: string): Pr
   const given = before.filter((word, index) => !word.startsWith('-') && !takesValue(before[index - 1]));
   const argument = command.registeredArguments[given.length];
   if (argument?.name() !== 'run') return argument?.argChoices ?? [];
-  const site = siteOf({});
-  const runs = typed ? await site.journal.list() : await runsOfFolder(site);
+  const app = createAppContext({});
+  const runs = typed ? await app.journal.list() : await runsOfFolder(app);
   return ['last', ...runs.slice(0, 50).map(({ id }) => id)];
 }

@@ -1,13 +1,13 @@
 // Asking for an approval at the terminal.
 import { createInterface } from 'node:readline/promises';
-import type { Answer, Question } from '../core/journal.ts';
-import { userName } from '../runtime/user.ts';
+import type { ApprovalAnswer, ApprovalRequest } from '../core/journal.ts';
+import { userName } from '../runs/user.ts';
 import { say } from './output.ts';
 
 /** After this the run pauses, and frees its folder. */
 const PATIENCE_MS = 600_000;
 
-export async function confirm({ what }: Question, signal: AbortSignal): Promise<Answer | undefined> {
+export async function confirm({ what }: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
   say(`\nThe model wants to: ${what}`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const over = new AbortController();

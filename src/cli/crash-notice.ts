@@ -2,10 +2,10 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { RunState } from '../core/state.ts';
-import { findRun, readRun, siteOf } from '../runtime/runs.ts';
-import type { RunSettings } from '../runtime/settings.ts';
+import { createAppContext, findRun, readRun } from '../runs/runs.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { notify } from '../telemetry/notify.ts';
 import { reportOf } from '../views/report.ts';
-import { notify } from '../watchers/notify.ts';
 import { say } from './output.ts';
 
 /** The hidden command that sends it. */
@@ -27,10 +27,10 @@ export function watchForCrash({ id, settings }: Readonly<RunState>): (() => void
 
 /** If the process died after the run's end was stored, it is that end that is told. */
 export async function notifyCrashCommand(name: string): Promise<void> {
-  const site = siteOf({});
-  const news = await readRun(site, await findRun(site, name), async ({ state, features, isLive, total }) =>
+  const app = createAppContext({});
+  const news = await readRun(app, await findRun(app, name), async ({ state, features, isLive, total }) =>
     isLive ? undefined : { report: reportOf(state, features, false, await total()), settings: state.settings },
   );
   if (news && news.report.outcome !== 'interrupted')
-    (await notify(news.report, news.settings as RunSettings, site)).forEach(say);
+    (await notify(news.report, news.settings as RunSettings, app)).forEach(say);
 }

@@ -1,14 +1,15 @@
 // `dataset`: checked runs as training data.
-import { StorageError } from '../core/errors.ts';
+
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { masked } from '../core/secrets/masker.ts';
 import { hasPassed } from '../core/state.ts';
-import { count } from '../core/text.ts';
-import type { Bench } from '../evals/state.ts';
-import { findRun, readRun, runsOfFolder, type Site, siteOf } from '../runtime/runs.ts';
+import type { EvalState } from '../drivers/eval/state.ts';
+import { type AppContext, createAppContext, findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { StorageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { count } from '../util/text.ts';
 import { type Example, examplesOf, pairOf, type Side } from '../views/training.ts';
-import { statOf } from '../workspace/paths.ts';
-import { digestOf } from '../workspace/text-file.ts';
+import { digestOf } from '../workspace/files/text-file.ts';
 import { printJson, say } from './output.ts';
 
 interface Episode {
@@ -20,14 +21,14 @@ interface Episode {
 
 /** In an eval it is the tests that judge, whatever the run's own check said. */
 async function episodesIn(
-  site: Site,
+  app: AppContext,
   header: RunHeader,
   verdict?: { task: string; isSuccess: boolean },
 ): Promise<Episode[]> {
-  const state = await readRun(site, header, (run) => run.state);
+  const state = await readRun(app, header, (run) => run.state);
   const { task, system, tools, program = '', ending, terms } = state;
   const trials = new Map(
-    Object.values((state.own[program] as Partial<Bench>)?.trials ?? {}).map((trial) => [trial.run, trial]),
+    Object.values((state.own[program] as Partial<EvalState>)?.trials ?? {}).map((trial) => [trial.run, trial]),
   );
   const isSuccess = verdict?.isSuccess ?? (ending && !terms?.apart ? hasPassed(state, ending) : undefined);
   const problem = digestOf(JSON.stringify([verdict?.task ?? header.origin ?? header.folder, task, system, tools]));
@@ -35,21 +36,21 @@ async function episodesIn(
   const isUsable = isSuccess !== undefined && state.steps > 0 && !(isSuccess && ending?.outcome !== 'done');
   const episodes = isUsable ? [{ header, isSuccess, problem }] : [];
   for (const { id } of program ? Object.values(state.children) : []) {
-    const [child, trial] = [await site.journal.find(id), trials.get(id)];
+    const [child, trial] = [await app.journal.find(id), trials.get(id)];
     const isJudged = trial?.status === 'passed' || trial?.status === 'failed';
     const judged = isJudged ? { task: trial.task, isSuccess: trial.status === 'passed' } : undefined;
-    if (child) episodes.push(...(await episodesIn(site, child, judged)));
+    if (child) episodes.push(...(await episodesIn(app, child, judged)));
   }
   return episodes;
 }
 
 export async function datasetCommand(names: string[], flags: { format: string; all?: boolean }): Promise<void> {
-  const site = siteOf({});
-  const named = await Promise.all(names.map((name) => findRun(site, name)));
-  const headers = names.length ? named : flags.all ? await site.journal.list() : await runsOfFolder(site);
+  const app = createAppContext({});
+  const named = await Promise.all(names.map((name) => findRun(app, name)));
+  const headers = names.length ? named : flags.all ? await app.journal.list() : await runsOfFolder(app);
   const found = new Map<string, Episode>();
   for (const header of headers) {
-    const episodes = await episodesIn(site, header).catch((error) => {
+    const episodes = await episodesIn(app, header).catch((error) => {
       if (!(error instanceof StorageError)) throw error;
       say(`Run ${header.id} is left out: ${error.message}`);
       return [];
@@ -58,7 +59,7 @@ export async function datasetCommand(names: string[], flags: { format: string; a
   }
 
   const examples = ({ header }: Episode): Promise<Example[]> =>
-    readRun(site, header, ({ reader }) => examplesOf(eventsAfter(reader, 0)));
+    readRun(app, header, ({ reader }) => examplesOf(eventsAfter(reader, 0)));
   async function sideOf(episode: Episode | undefined): Promise<Side | undefined> {
     const [example, ...later] = episode ? await examples(episode) : [];
     return episode && example && !later.length ? { folder: episode.header.folder, example } : undefined;
@@ -77,9 +78,9 @@ export async function datasetCommand(names: string[], flags: { format: string; a
   for (const success of successes) {
     // Secrets that have become known since the run are masked too.
     const folder = success.header.origin ?? success.header.folder;
-    if (statOf(folder)) site.masker.scan(folder);
+    if (statOf(folder)) app.masker.scan(folder);
     for (const line of await (flags.format === 'chat' ? examples : pairs)(success)) {
-      printJson(masked(line, site.masker.all));
+      printJson(masked(line, app.masker.all));
       lines++;
     }
   }

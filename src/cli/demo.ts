@@ -2,15 +2,15 @@
 import { cpSync, mkdtempSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { loadExtensions } from '../extensions/installed.ts';
 import { missingFor } from '../models/local/files.ts';
 import { scriptedModel } from '../models/scripted.ts';
-import { sandboxProblem } from '../runtime/box.ts';
+import { createAppContext } from '../runs/runs.ts';
 import { featuresWith } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
 import { startRun } from '../runtime/launch.ts';
-import { siteOf } from '../runtime/runs.ts';
-import { resolveSettings, schemaOf } from '../runtime/settings.ts';
-import { settingsAt } from '../runtime/trust.ts';
+import { sandboxProblem } from '../runtime/workspace/sandbox.ts';
+import { resolveSettings, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
 import { agrees, downloadCommand, isAtTerminal } from './download.ts';
 import { follow } from './drive.ts';
 import { type Flags, settingsIn } from './flags.ts';
@@ -29,7 +29,7 @@ const NEXT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY and run this
   longrein run "fix the failing tests" --verify "npm test"`;
 
 async function wantsLocal(): Promise<boolean> {
-  const { home } = siteOf({});
+  const { home } = createAppContext({});
   const what = missingFor(home, 'local');
   const cost = what ? ` That downloads ${what}.` : '';
   if (
@@ -43,8 +43,8 @@ async function wantsLocal(): Promise<boolean> {
 }
 
 export async function demoCommand(flags: Flags): Promise<void> {
-  const schema = schemaOf(featuresWith({}, await installedAt(siteOf({}))));
-  const { layers, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
+  const schema = schemaOf(featuresWith({}, await loadExtensions(createAppContext({}))));
+  const { layers, warning } = await settingsAt(createAppContext({}), schema, settingsIn(flags), flags.trust);
   if (warning) say(warning);
   const isUnset = !resolveSettings(schema, layers).model;
   const isLocal = isUnset && !flags.json && isAtTerminal() && (await wantsLocal());
@@ -65,6 +65,6 @@ export async function demoCommand(flags: Flags): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'longrein-demo-'));
   cpSync(new URL('project', DEMO), folder, { recursive: true });
   if (isRecorded) say(PLAYING);
-  await follow(flags, siteOf({ folder }), (options) => startRun(TASK, { ...options, settings, model }));
+  await follow(flags, createAppContext({ folder }), (options) => startRun(TASK, { ...options, settings, model }));
   say(`\nThe project is left in ${folder}.${isRecorded ? NEXT : ''}`);
 }

@@ -2,23 +2,23 @@
 
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:fs/promises';
-import { messageOf } from '../core/errors.ts';
 import { callsOf, type Failure, type ModelResult, type Prompt } from '../core/model.ts';
 import { readReply } from '../core/reply.ts';
-import { grouped, table } from '../core/text.ts';
+import { loadExtensions } from '../extensions/installed.ts';
 import { openDatabase } from '../journal/sqlite.ts';
 import { isLocal } from '../models/local/files.ts';
 import type { ProviderModel } from '../models/open-model.ts';
 import { type Env, modelFromKeys } from '../models/providers.ts';
-import { sandboxProblem } from '../runtime/box.ts';
+import { createAppContext } from '../runs/runs.ts';
 import { featuresWith } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
 import { endpointFor, openFromSettings } from '../runtime/models.ts';
-import { siteOf } from '../runtime/runs.ts';
-import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
-import { settingsAt } from '../runtime/trust.ts';
-import { findProgram, may } from '../workspace/paths.ts';
-import { ripgrep } from '../workspace/ripgrep.ts';
+import { sandboxProblem } from '../runtime/workspace/sandbox.ts';
+import { homeOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
+import { messageOf } from '../util/errors.ts';
+import { findProgram, may } from '../util/paths.ts';
+import { grouped, table } from '../util/text.ts';
+import { ripgrep } from '../workspace/files/ripgrep.ts';
 import { adviceOn } from '../workspace/sandbox/advice.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, printJson } from './output.ts';
@@ -99,9 +99,9 @@ function dataFolder(env: Env): Finding[] {
 }
 
 async function models(flags: Flags, env: Env): Promise<Finding[]> {
-  const installed = await installedAt(siteOf({}), { trust: flags.trust });
-  const schema = schemaOf(featuresWith({}, installed));
-  const { settings: given, warning } = await settingsAt(siteOf({}), schema, settingsIn(flags), flags.trust);
+  const extensions = await loadExtensions(createAppContext({}), { trust: flags.trust });
+  const schema = schemaOf(featuresWith({}, extensions));
+  const { settings: given, warning } = await settingsAt(createAppContext({}), schema, settingsIn(flags), flags.trust);
   const problem = await sandboxProblem(env, given);
   const sandbox = problem
     ? warn('sandbox', `${problem}. Without one, every command needs approval.${adviceOn(problem)}`)
@@ -114,7 +114,7 @@ async function models(flags: Flags, env: Env): Promise<Finding[]> {
   const fallback = fallbackModel ? await attempt('fallback key', () => model(fallbackModel, given, env)) : [];
   return [
     warning ? warn('settings', warning) : ok('settings', 'They are valid.'),
-    ...installed.warnings.map((text) => warn('extensions', text)),
+    ...extensions.warnings.map((text) => warn('extensions', text)),
     sandbox,
     ...main,
     ...fallback,

@@ -1,7 +1,8 @@
 // Fetching a local model at the terminal: when asked to, or when a run needs one and the user agrees.
-import { UsageError } from '../core/errors.ts';
+
 import { anchored, download, isLocal, NotDownloadedError } from '../models/local/files.ts';
-import { homeOf } from '../runtime/settings.ts';
+import { homeOf } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
 import { say, sayInPlace } from './output.ts';
 
 export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);

@@ -1,14 +1,14 @@
 // `run` and `resume`: drive a run in this process, show its progress, and exit with its outcome.
 import { spawn } from 'node:child_process';
-import { UsageError } from '../core/errors.ts';
-import type { Ending } from '../core/events.ts';
+import type { RunOutcome } from '../core/events.ts';
+import { isWorthLearningFrom } from '../runs/learning.ts';
+import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
+import type { Listener, RunResult } from '../runs/tail.ts';
 import { LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
-import { isWorthLearningFrom } from '../runtime/learning.ts';
-import { findRun, type Site, siteOf } from '../runtime/runs.ts';
-import type { Listener, Tailed } from '../runtime/tail.ts';
+import { type Launch, withTelemetry } from '../telemetry/index.ts';
+import { UsageError } from '../util/errors.ts';
 import { reportOf, reportText } from '../views/report.ts';
 import { liveTimeline } from '../views/timeline.ts';
-import { type Launch, watched } from '../watchers/index.ts';
 import { confirm } from './confirm.ts';
 import { watchForCrash } from './crash-notice.ts';
 import { isAtTerminal, withDownloads } from './download.ts';
@@ -22,19 +22,19 @@ const SAME_KEYPRESS_MS = 500;
 
 export async function runCommand(task: string, flags: Flags): Promise<void> {
   const text = task === '-' ? await readStdin() : task;
-  await follow(flags, siteOf({}), (options) => startRun(text, options));
+  await follow(flags, createAppContext({}), (options) => startRun(text, options));
 }
 
 export async function resumeCommand(name: string, message: string | undefined, flags: Flags): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  await follow({ ...flags, cluster: header.isRemote }, site, (options) => resumeRun(header, message, options));
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  await follow({ ...flags, cluster: header.isRemote }, app, (options) => resumeRun(header, message, options));
 }
 
-export async function follow(flags: Flags, site: Site, launch: Launch): Promise<void> {
-  let run: Awaited<ReturnType<typeof watched>> | undefined;
+export async function follow(flags: Flags, app: AppContext, launch: Launch): Promise<void> {
+  let run: Awaited<ReturnType<typeof withTelemetry>> | undefined;
   let hasBegun = false;
-  let interruption: { ending: Ending; at: number } | undefined;
+  let interruption: { ending: RunOutcome; at: number } | undefined;
   let callOffCrashNotice: (() => void) | undefined;
   const writesToTerminal = process.stdout.isTTY || process.stderr.isTTY;
   for (const signal of SIGNALS) {
@@ -61,14 +61,14 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
     startup?.hear(event, state);
   };
   const options = {
-    site,
+    app,
     settings: settingsIn(flags),
     listener,
     trust: flags.trust,
     isRemote: flags.cluster === true || undefined,
     confirm: isAtTerminal() ? confirm : undefined,
   };
-  run = await withDownloads(() => watched(launch, options, say));
+  run = await withDownloads(() => withTelemetry(launch, options, say));
   startup?.launched(run.header);
   if (interruption) run.stop(interruption.ending);
 
@@ -81,7 +81,7 @@ export async function follow(flags: Flags, site: Site, launch: Launch): Promise<
   leaveSoon();
 }
 
-export function conclude({ state, features }: Tailed, { json }: Flags): void {
+export function conclude({ state, features }: RunResult, { json }: Flags): void {
   const tally = features.find(({ name, tallies }) => tallies && name === state.program);
   const isAnswered = state.ending?.outcome === 'done' || (tally && state.ending?.outcome === 'failed' && state.answer);
   if (!json && isAnswered) print(state.answer ?? '');
@@ -110,7 +110,7 @@ export function progress({ json }: Flags): Listener {
   };
 }
 
-function exitCodeOf(ending: Ending | undefined): number {
+function exitCodeOf(ending: RunOutcome | undefined): number {
   if (ending?.cause === 'settings' || ending?.cause === 'busy') return 2;
   return { done: 0, failed: 1, paused: 3, interrupted: 130 }[ending?.outcome ?? 'failed'];
 }

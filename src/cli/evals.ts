@@ -1,31 +1,31 @@
 // `eval`, `eval compare`, `eval add` and `evolve`.
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { duration, milliseconds } from '../core/duration.ts';
-import { UsageError } from '../core/errors.ts';
-import { quoted } from '../core/shell.ts';
-import { spelling } from '../core/text.ts';
 import { isDeferred } from '../core/tool.ts';
-import * as evolve from '../evals/evolve/state.ts';
-import { defined } from '../evals/index.ts';
-import type { Contestant, Setting } from '../evals/state.ts';
-import { readSuite } from '../evals/suite.ts';
+import { defined } from '../drivers/eval/index.ts';
+import type { AgentConfig, Setting } from '../drivers/eval/state.ts';
+import { readSuite } from '../drivers/eval/suite.ts';
+import * as evolve from '../drivers/evolve/state.ts';
+import { loadExtensions } from '../extensions/installed.ts';
 import { modelFromKeys } from '../models/providers.ts';
-import { contestantFrom, YOURS } from '../runtime/contestants.ts';
+import { addTask } from '../runs/regression.ts';
+import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
 import { featuresWith, sectionsOf, toolsOf } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
 import { type Program, startRun } from '../runtime/launch.ts';
 import { isOnThisMachine, modelsFor, NO_MODEL } from '../runtime/models.ts';
-import { addTask } from '../runtime/regression.ts';
-import { findRun, type Site, siteOf } from '../runtime/runs.ts';
-import { flagOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
-import { findSuite, usersSuites } from '../runtime/suites.ts';
-import { settingsAt } from '../runtime/trust.ts';
+import { flagOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
 import { amend, DEFAULT, findProfile } from '../tuning/profiles.ts';
-import { statOf } from '../workspace/paths.ts';
+import { duration, milliseconds } from '../util/duration.ts';
+import { UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { quoted } from '../util/shell.ts';
+import { normalizeKey } from '../util/text.ts';
+import { contestantFrom, YOURS } from './agent-configs.ts';
 import { follow } from './drive.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, say } from './output.ts';
+import { findSuite, usersSuites } from './suites.ts';
 
 const whole = (most: number) => z.coerce.number().int().min(1).max(most);
 const OWN_FLAGS = {
@@ -52,12 +52,12 @@ function ownFlags(flags: Flags): z.infer<z.ZodObject<typeof OWN_FLAGS>> {
 }
 
 async function arrange(name: string, flags: Flags) {
-  const site = siteOf({});
+  const app = createAppContext({});
   const own = ownFlags(flags);
-  const schema = schemaOf(featuresWith({}, await installedAt(site, { trust: flags.trust })));
-  const { settings, layers } = await settingsAt(site, schema, settingsIn(flags), flags.trust);
+  const schema = schemaOf(featuresWith({}, await loadExtensions(app, { trust: flags.trust })));
+  const { settings, layers } = await settingsAt(app, schema, settingsIn(flags), flags.trust);
   const setting: Setting = {
-    suite: findSuite(site, name),
+    suite: findSuite(app, name),
     only: own.task,
     repositories: (statOf(own.repositories) ? resolve(own.repositories) : own.repositories).replace(/\/+$/, ''),
     repeats: own.repeats,
@@ -66,16 +66,16 @@ async function arrange(name: string, flags: Flags) {
     limits: { steps: own.taskSteps, cost: own.taskCost, ms: own.taskTime ? milliseconds(own.taskTime) : undefined },
   };
   const isBenchmark = readSuite(setting).some(({ prediction }) => prediction);
-  const contestant = (written: string): Promise<Contestant> => contestantFrom(written, site, schema, layers);
-  return { site, own, settings, layers, setting, isBenchmark, contestant };
+  const contestant = (written: string): Promise<AgentConfig> => contestantFrom(written, app, schema, layers);
+  return { app, own, settings, layers, setting, isBenchmark, contestant };
 }
 
-function start(program: Program, goal: string, all: Contestant[], site: Site, flags: Flags): Promise<void> {
+function start(program: Program, goal: string, all: AgentConfig[], app: AppContext, flags: Flags): Promise<void> {
   const ours = all.flatMap(({ settings }) => (settings ? [settings.model as string | undefined] : []));
   async function prepare(settings: RunSettings): Promise<void> {
     if (!flags.taskCost || flags.cluster) return;
-    const model = settings.model ?? modelFromKeys(site.env).id;
-    const open = await modelsFor({ ...settings, model, maxCost: Number(flags.taskCost) }, site, undefined);
+    const model = settings.model ?? modelFromKeys(app.env).id;
+    const open = await modelsFor({ ...settings, model, maxCost: Number(flags.taskCost) }, app, undefined);
     for (const id of ours) await open(id ?? model);
   }
   const limits = ({ model, concurrency }: RunSettings) => ({
@@ -88,11 +88,11 @@ function start(program: Program, goal: string, all: Contestant[], site: Site, fl
     // Trials that queue for one small server would run out of time.
     concurrency: concurrency ?? (ours.some((id) => isOnThisMachine(id ?? model ?? '')) ? 1 : undefined),
   });
-  return follow(flags, site, (options) => startRun(goal, options, { ...program, isGuest: true, limits, prepare }));
+  return follow(flags, app, (options) => startRun(goal, options, { ...program, isGuest: true, limits, prepare }));
 }
 
 export async function evalCommand(suite: string, written: string[], flags: Flags): Promise<void> {
-  const { site, own, setting, isBenchmark, contestant } = await arrange(suite, flags);
+  const { app, own, setting, isBenchmark, contestant } = await arrange(suite, flags);
   const contestants = await Promise.all((written.length ? written : [YOURS]).map(contestant));
   const twice = contestants.find(({ name }, index) => contestants.findIndex((each) => each.name === name) !== index);
   if (twice) throw new UsageError(`Two contestants are called ${twice.name}. Label one, as in again=${twice.name}.`);
@@ -105,16 +105,16 @@ export async function evalCommand(suite: string, written: string[], flags: Flags
   const event = defined({ ...setting, contestants, minimum: own.minPass / 100, predictions });
   const goal = `Eval of ${suite}: ${contestants.map(({ name }) => name).join(' against ')}`;
   const carries = [setting.suite, ...(predictions ? [predictions] : [])];
-  await start({ name: 'eval', events: [event], carries }, goal, contestants, site, flags);
+  await start({ name: 'eval', events: [event], carries }, goal, contestants, app, flags);
 }
 
 export async function evolveCommand(suite: string, flags: Flags): Promise<void> {
-  const { site, own, settings, layers, setting, isBenchmark, contestant } = await arrange(suite, flags);
+  const { app, own, settings, layers, setting, isBenchmark, contestant } = await arrange(suite, flags);
   if (isBenchmark) throw new UsageError(`${suite} is judged elsewhere, so nothing can be learnt from it here.`);
   const wanted = settings.profile?.toLowerCase().replace(/@\d+$/, '');
   const name = !wanted || wanted === DEFAULT ? 'evolved' : wanted;
-  amend(site.home, name, () => {});
-  const { name: version, profile } = await findProfile(site.home, name, resolve);
+  amend(app.home, name, () => {});
+  const { name: version, profile } = await findProfile(app.home, name, resolve);
   const incumbent = await contestant(version);
   const features = featuresWith();
   const shown = toolsOf(features).filter((tool) => !isDeferred(tool));
@@ -126,19 +126,19 @@ export async function evolveCommand(suite: string, flags: Flags): Promise<void> 
     profile,
     incumbent,
     fixed: Object.keys(settings).filter((each) =>
-      layers.some(({ name, value }) => value !== undefined && spelling(name) === spelling(each)),
+      layers.some(({ name, value }) => value !== undefined && normalizeKey(name) === normalizeKey(each)),
     ),
     tools: toolsOf(features).map((tool) => tool.name),
     prompts: sectionsOf(features),
     toolDescriptions: Object.fromEntries(shown.map((tool) => [tool.name, tool.description])),
   });
-  await start({ name: 'evolve', events: [event] }, `Evolution of ${name} on ${suite}`, [incumbent], site, flags);
+  await start({ name: 'evolve', events: [event] }, `Evolution of ${name} on ${suite}`, [incumbent], app, flags);
 }
 
 export async function addCommand(run: string, flags: { suite: string; name?: string; setup?: string }): Promise<void> {
-  const site = siteOf({});
-  const suite = flags.suite.includes('/') ? resolve(site.folder, flags.suite) : join(usersSuites(site), flags.suite);
-  const { folder, notes } = await addTask(site, await findRun(site, run), { ...flags, suite });
+  const app = createAppContext({});
+  const suite = flags.suite.includes('/') ? resolve(app.folder, flags.suite) : join(usersSuites(app), flags.suite);
+  const { folder, notes } = await addTask(app, await findRun(app, run), { ...flags, suite });
   print(folder);
   for (const note of notes) say(note);
   say(

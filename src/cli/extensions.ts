@@ -1,14 +1,15 @@
 // `mcp`, `plugin`, `skills` and `tool`: what is installed, and changing that.
-import { UsageError } from '../core/errors.ts';
-import type { JsonObject } from '../core/json.ts';
-import { count, listed, oneLine, table } from '../core/text.ts';
-import type { Own as Made } from '../features/made-tools/index.ts';
-import { installedAt, installedPlugins } from '../runtime/installed.ts';
-import type { Plugin } from '../runtime/plugin.ts';
-import { addPlugins, removePlugin } from '../runtime/plugin-store.ts';
-import { projectAt } from '../runtime/project.ts';
-import { findRun, readRun, siteOf } from '../runtime/runs.ts';
-import { changeServers, serversToImport } from '../runtime/server-files.ts';
+
+import { installedPlugins, loadExtensions } from '../extensions/installed.ts';
+import type { Plugin } from '../extensions/plugin.ts';
+import { addPlugins, removePlugin } from '../extensions/plugin-store.ts';
+import { changeServers, serversToImport } from '../extensions/server-files.ts';
+import type { ScriptToolsState as Made } from '../features/script-tools/index.ts';
+import { createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { projectAt } from '../settings/project.ts';
+import { UsageError } from '../util/errors.ts';
+import type { JsonObject } from '../util/json.ts';
+import { count, listed, oneLine, table } from '../util/text.ts';
 import { print, printJson, say } from './output.ts';
 
 type Listing = { json?: boolean };
@@ -39,26 +40,26 @@ export async function mcpAdd(
   const entry = isRemote
     ? { type: flags.transport ?? 'http', url: first, headers: pairs('--header', flags.header, ':') }
     : { type: flags.transport, command: first, args, env: pairs('--env', flags.env, '=') };
-  say(`${name} is in ${await changeServers(siteOf({}), flags.user === true, { [name]: entry })}`);
+  say(`${name} is in ${await changeServers(createAppContext({}), flags.user === true, { [name]: entry })}`);
 }
 
 export async function mcpImport(file: string, flags: { user?: boolean }): Promise<void> {
-  const site = siteOf({});
-  const servers = await serversToImport(file, site.folder);
-  say(`Now in ${await changeServers(site, flags.user === true, servers)}: ${Object.keys(servers).join(', ')}`);
+  const app = createAppContext({});
+  const servers = await serversToImport(file, app.folder);
+  say(`Now in ${await changeServers(app, flags.user === true, servers)}: ${Object.keys(servers).join(', ')}`);
 }
 
 export async function mcpRemove(name: string, flags: { user?: boolean }): Promise<void> {
-  say(`${name} is gone from ${await changeServers(siteOf({}), flags.user === true, { [name]: undefined })}`);
+  say(`${name} is gone from ${await changeServers(createAppContext({}), flags.user === true, { [name]: undefined })}`);
 }
 
 export async function mcpList(flags: Listing & { trust?: boolean }): Promise<void> {
-  const site = siteOf({});
-  const { servers, warnings } = await installedAt(site, { trust: flags.trust, withCode: false });
+  const app = createAppContext({});
+  const { servers, warnings } = await loadExtensions(app, { trust: flags.trust, withCode: false });
   const rows = servers.map(({ name, type, shown, file, unset }) => ({
     name,
     type,
-    target: site.masker.all(shown),
+    target: app.masker.all(shown),
     file,
     unset,
   }));
@@ -74,7 +75,7 @@ export async function mcpList(flags: Listing & { trust?: boolean }): Promise<voi
 }
 
 export async function skillsList(flags: Listing): Promise<void> {
-  const { skills, warnings } = await installedAt(siteOf({}), { withCode: false });
+  const { skills, warnings } = await loadExtensions(createAppContext({}), { withCode: false });
   const rows = skills.map(({ name, kind, description, file, unsupported }) => ({
     name,
     kind,
@@ -122,7 +123,7 @@ function pluginText(plugin: Plugin): string {
 }
 
 export async function pluginAdd(source: string, names: string[], flags: { all?: boolean }): Promise<void> {
-  for await (const added of addPlugins(siteOf({}), source, flags.all ? 'all' : names)) {
+  for await (const added of addPlugins(createAppContext({}), source, flags.all ? 'all' : names)) {
     say('plugin' in added ? `Added ${pluginText(added.plugin)}` : `Not added: ${added.name}. ${added.problem}`);
     if ('problem' in added) process.exitCode = 1;
   }
@@ -135,14 +136,14 @@ export async function pluginList({ json }: Listing): Promise<void> {
 }
 
 export function pluginRemove(name: string): void {
-  removePlugin(siteOf({}), name);
+  removePlugin(createAppContext({}), name);
   say(`Removed ${name}.`);
 }
 
 export async function toolKeep(run: string, name: string): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, run);
-  const { tools } = await readRun(site, header, ({ state }) => state.own['made-tools'] as Made);
+  const app = createAppContext({});
+  const header = await findRun(app, run);
+  const { tools } = await readRun(app, header, ({ state }) => state.own['made-tools'] as Made);
   const tool = tools.find((each) => each.name === name);
   if (!tool)
     throw new UsageError(
@@ -153,13 +154,13 @@ export async function toolKeep(run: string, name: string): Promise<void> {
         ) || 'none'
       }.`,
     );
-  const project = projectAt(site.home, header.origin ?? header.folder);
+  const project = projectAt(app.home, header.origin ?? header.folder);
   project.keepTools([...project.tools().filter((each) => each.name !== name), tool]);
   say(`Later runs in this project have ${name}, which runs:\n${tool.script}`);
 }
 
 export function toolList(flags: Listing): void {
-  const { home, folder } = siteOf({});
+  const { home, folder } = createAppContext({});
   show(
     projectAt(home, folder).tools(),
     flags,
@@ -169,7 +170,7 @@ export function toolList(flags: Listing): void {
 }
 
 export function toolRemove(name: string): void {
-  const { home, folder } = siteOf({});
+  const { home, folder } = createAppContext({});
   const project = projectAt(home, folder);
   const others = project.tools().filter((each) => each.name !== name);
   if (others.length === project.tools().length)

@@ -1,9 +1,9 @@
 // The flags of the commands that take settings, made from the settings' schema.
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { UsageError } from '../core/errors.ts';
 import { featuresWith } from '../runtime/features.ts';
-import { flagOf, type Given, schemaOf } from '../runtime/settings.ts';
+import { flagOf, type SettingValue, schemaOf } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
 
 export type Flags = { json?: boolean; trust?: boolean; reset?: string[]; [setting: string]: unknown };
 
@@ -36,7 +36,7 @@ export function addSettings(command: Command): void {
 const unwrapped = (field: z.core.$ZodType): z.core.$ZodType =>
   field instanceof z.ZodOptional || field instanceof z.ZodDefault ? unwrapped(field.unwrap()) : field;
 
-export const settingsIn = (flags: Flags): Given[] => [
+export const settingsIn = (flags: Flags): SettingValue[] => [
   ...(flags.reset ?? []).map((name) => ({ name, value: null, source: '--reset' })),
   ...fields.map(([name]) => ({ name, value: flags[name], source: flagOf(name) })),
 ];

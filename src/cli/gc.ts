@@ -1,10 +1,11 @@
 // `gc`.
-import { bytesOf } from '../core/bytes.ts';
-import { milliseconds } from '../core/duration.ts';
-import { UsageError } from '../core/errors.ts';
-import { count, size } from '../core/text.ts';
-import { collect } from '../runtime/gc.ts';
-import { siteOf } from '../runtime/runs.ts';
+
+import { collect } from '../runs/gc.ts';
+import { createAppContext } from '../runs/runs.ts';
+import { bytesOf } from '../util/bytes.ts';
+import { milliseconds } from '../util/duration.ts';
+import { UsageError } from '../util/errors.ts';
+import { count, size } from '../util/text.ts';
 import { print, say } from './output.ts';
 
 export async function gcCommand(flags: { olderThan: string; quota: string; dryRun?: boolean }): Promise<void> {
@@ -12,7 +13,11 @@ export async function gcCommand(flags: { olderThan: string; quota: string; dryRu
   if (Number.isNaN(olderThanMs))
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
   if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
-  const { removed, unreadable, bytesLeft } = await collect(siteOf({}), { olderThanMs, quota, isDryRun: flags.dryRun });
+  const { removed, unreadable, bytesLeft } = await collect(createAppContext({}), {
+    olderThanMs,
+    quota,
+    isDryRun: flags.dryRun,
+  });
   for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
   for (const { id, reason } of unreadable) say(`Run ${id} is kept, since it cannot be read. ${reason}`);
   say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);

@@ -1,14 +1,14 @@
 // `replay`, `fork` and `export`.
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { formatDuration } from '../core/duration.ts';
-import { UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import type { JsonObject } from '../core/json.ts';
-import { count } from '../core/text.ts';
-import { forkRun } from '../runtime/fork.ts';
-import { findRun, readRun, type Site, siteOf } from '../runtime/runs.ts';
-import { version } from '../runtime/version.ts';
+import { forkRun } from '../runs/fork.ts';
+import { type AppContext, createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { formatDuration } from '../util/duration.ts';
+import { UsageError } from '../util/errors.ts';
+import type { JsonObject } from '../util/json.ts';
+import { count } from '../util/text.ts';
+import { version } from '../util/version.ts';
 import { trajectoryOf } from '../views/atif.ts';
 import { reportText } from '../views/report.ts';
 import { checkRequests } from '../views/requests.ts';
@@ -21,11 +21,11 @@ export async function replayCommand(
   name: string,
   flags: { to?: string; step?: boolean; check?: boolean },
 ): Promise<void> {
-  const site = siteOf({});
-  await readRun(site, await findRun(site, name), async ({ reader, state, features, isLive, total }) => {
+  const app = createAppContext({});
+  await readRun(app, await findRun(app, name), async ({ reader, state, features, isLive, total }) => {
     const to = flags.to === undefined ? Infinity : wholeNumber('--to', flags.to);
     if (to > state.steps && to < Infinity) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
-    if (flags.check) return check(site, state.id, to);
+    if (flags.check) return check(app, state.id, to);
 
     const keys = flags.step ? createInterface({ input: process.stdin }) : undefined;
     const lines = keys?.[Symbol.asyncIterator]();
@@ -43,14 +43,14 @@ export async function replayCommand(
   });
 }
 
-async function check(site: Site, top: string, to: number): Promise<void> {
+async function check(app: AppContext, top: string, to: number): Promise<void> {
   let same = 0;
   const ids = [top];
   for (const id of ids) {
-    const header = await site.journal.find(id);
+    const header = await app.journal.find(id);
     const found =
       header &&
-      (await readRun(site, header, ({ reader, state }) => {
+      (await readRun(app, header, ({ reader, state }) => {
         if (to === Infinity) ids.push(...Object.values(state.children).map((child) => child.id));
         return checkRequests(eventsAfter(reader, 0), to);
       }));
@@ -68,40 +68,40 @@ async function check(site: Site, top: string, to: number): Promise<void> {
 type ForkFlags = Flags & { at: string; into: string; result?: string; call?: string };
 
 export async function forkCommand(name: string, words: string | undefined, flags: ForkFlags): Promise<void> {
-  const site = siteOf({});
-  const from = await findRun(site, name);
+  const app = createAppContext({});
+  const from = await findRun(app, name);
   if (flags.call && flags.result === undefined) throw new UsageError('--call needs a --result to put in its place.');
   const text = flags.result === '-' ? await readStdin() : flags.result;
   const result = text === undefined ? undefined : { ref: flags.call, text };
   const fork = { step: wholeNumber('--at', flags.at), into: flags.into, words, result };
-  await follow(flags, site, (options) => forkRun(from, fork, options));
+  await follow(flags, app, (options) => forkRun(from, fork, options));
 }
 
 export async function exportCommand(name: string, { format }: { format: string }): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  if (format === 'atif') printJson(await atifOf(site, header));
-  else if (format === 'html') printWhole(await (await import('../inspector/export.ts')).pageOfRun(site, header));
-  else await printEvents(site, header);
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  if (format === 'atif') printJson(await atifOf(app, header));
+  else if (format === 'html') printWhole(await (await import('../inspector/export.ts')).pageOfRun(app, header));
+  else await printEvents(app, header);
 }
 
-const atifOf = (site: Site, header: RunHeader): Promise<JsonObject> =>
-  readRun(site, header, async ({ reader, state, total }) =>
+const atifOf = (app: AppContext, header: RunHeader): Promise<JsonObject> =>
+  readRun(app, header, async ({ reader, state, total }) =>
     trajectoryOf({
       state,
       version,
       total: await total(),
       events: eventsAfter(reader, 0),
-      child: (id) => site.journal.find(id).then((child) => child && atifOf(site, child)),
+      child: (id) => app.journal.find(id).then((child) => child && atifOf(app, child)),
     }),
   );
 
 /** Its own, and then those of each run below it. */
-const printEvents = (site: Site, header: RunHeader): Promise<void> =>
-  readRun(site, header, async ({ reader, state }) => {
+const printEvents = (app: AppContext, header: RunHeader): Promise<void> =>
+  readRun(app, header, async ({ reader, state }) => {
     for await (const event of eventsAfter(reader, 0)) printJson({ run: header.id, ...event });
     for (const { id } of Object.values(state.children)) {
-      const child = await site.journal.find(id);
-      if (child) await printEvents(site, child);
+      const child = await app.journal.find(id);
+      if (child) await printEvents(app, child);
     }
   });

@@ -1,21 +1,21 @@
 // The commands that look at a stored run, or reach one that is at work.
 
 import { rootOf } from '../core/children.ts';
-import { StorageError, UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { count, dollars, oneLine, table } from '../core/text.ts';
 import {
+  type AppContext,
   answerRun,
   cancelRun,
+  createAppContext,
   findRun,
   readRun,
   runsOfFolder,
-  type Site,
   type StoredRun,
-  siteOf,
   steerRun,
-} from '../runtime/runs.ts';
-import { userName } from '../runtime/user.ts';
+} from '../runs/runs.ts';
+import { userName } from '../runs/user.ts';
+import { StorageError, UsageError } from '../util/errors.ts';
+import { count, dollars, oneLine, table } from '../util/text.ts';
 import { auditOf, auditText } from '../views/audit.ts';
 import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
@@ -25,12 +25,12 @@ import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 
 export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
-  const site = siteOf({});
-  const headers = flags.all ? await site.journal.list() : await runsOfFolder(site);
+  const app = createAppContext({});
+  const headers = flags.all ? await app.journal.list() : await runsOfFolder(app);
   const limit = wholeNumber('--limit', flags.limit);
   const rows = [['RUN', 'STARTED', 'OUTCOME', 'STEPS', 'COST', ...(flags.all ? ['FOLDER'] : []), 'TASK']];
   for (const header of headers.slice(0, limit)) {
-    const report = await reportOrDamage(site, header);
+    const report = await reportOrDamage(app, header);
     if (flags.json) printJson(report);
     const { steps, cost, task } = 'task' in report ? report : { steps: '', cost: undefined, task: report.reason };
     const figures = [String(steps), cost === undefined ? '' : dollars(cost), ...(flags.all ? [header.folder] : [])];
@@ -43,11 +43,11 @@ export async function runsCommand(flags: { all?: boolean; limit: string; json?: 
 }
 
 async function reportOrDamage(
-  site: Site,
+  app: AppContext,
   header: RunHeader,
 ): Promise<Report | { id: string; outcome: 'unreadable'; reason: string }> {
   try {
-    return await readRun(site, header, async ({ state, features, isLive, total }) =>
+    return await readRun(app, header, async ({ state, features, isLive, total }) =>
       reportOf(state, features, isLive, await total()),
     );
   } catch (error) {
@@ -64,8 +64,8 @@ export async function showCommand(
   name: string,
   flags: { step?: string; limit: string; json?: boolean; events?: boolean; audit?: boolean },
 ): Promise<void> {
-  const site = siteOf({});
-  await readRun(site, await findRun(site, name), async (run) => {
+  const app = createAppContext({});
+  await readRun(app, await findRun(app, name), async (run) => {
     const { reader, state, features, isLive } = run;
     if (flags.events) for await (const event of eventsAfter(reader, 0)) printJson(event);
     else if (flags.audit) {
@@ -73,7 +73,7 @@ export async function showCommand(
       if (flags.json) actions.forEach(printJson);
       else print(auditText(actions));
     } else if (flags.json) printJson(reportOf(state, features, isLive, await run.total()));
-    else if (flags.step === undefined) await showSteps(site, run, wholeNumber('--limit', flags.limit));
+    else if (flags.step === undefined) await showSteps(app, run, wholeNumber('--limit', flags.limit));
     else {
       const step = wholeNumber('--step', flags.step);
       if (step > state.steps) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
@@ -82,7 +82,7 @@ export async function showCommand(
   });
 }
 
-async function showSteps(site: Site, run: StoredRun, limit: number): Promise<void> {
+async function showSteps(app: AppContext, run: StoredRun, limit: number): Promise<void> {
   const { reader, state, features, isLive, total } = run;
   print(`Task: ${oneLine(state.task, 500)}\n`);
   const from = await beforeLast(Math.max(limit, 1), reader, state);
@@ -93,8 +93,8 @@ async function showSteps(site: Site, run: StoredRun, limit: number): Promise<voi
     if (line && !event.type.startsWith('child.')) print(line);
   }
   const look: Look = async (id) => {
-    const header = await site.journal.find(id);
-    return header && readRun(site, header, async (child) => ({ ...child, total: await child.total() }));
+    const header = await app.journal.find(id);
+    return header && readRun(app, header, async (child) => ({ ...child, total: await child.total() }));
   };
   const tree = await treeOf(state, look);
   if (tree.length) print(`\n${state.id}\n${tree.join('\n')}`);
@@ -103,9 +103,9 @@ async function showSteps(site: Site, run: StoredRun, limit: number): Promise<voi
 }
 
 export async function steerCommand(name: string, message: string): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  const isLive = await steerRun(site, header, message);
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  const isLive = await steerRun(app, header, message);
   say(
     isLive
       ? `Run ${header.id} gets the message at its next step.`
@@ -114,9 +114,9 @@ export async function steerCommand(name: string, message: string): Promise<void>
 }
 
 export async function cancelCommand(name: string): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  const wasCancelled = await cancelRun(site, header);
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  const wasCancelled = await cancelRun(app, header);
   say(
     wasCancelled
       ? `Cancelled. To go on: longrein resume ${rootOf(header.id)}`
@@ -128,8 +128,8 @@ export async function answerCommand(
   name: string,
   answer: { isAllowed: boolean; isAlways?: boolean; reason?: string },
 ): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  const what = await answerRun(site, header, { ...answer, by: userName() });
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  const what = await answerRun(app, header, { ...answer, by: userName() });
   say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
 }

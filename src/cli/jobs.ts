@@ -1,32 +1,32 @@
 // `project` and `graph`.
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
-import type { JsonObject } from '../core/json.ts';
-import type { Graph } from '../jobs/graph/graph.ts';
-import { readGraph } from '../jobs/graph/read.ts';
-import { defined } from '../jobs/graph/state.ts';
+import type { Graph } from '../drivers/graph/graph.ts';
+import { readGraph } from '../drivers/graph/read.ts';
+import { defined } from '../drivers/graph/state.ts';
+import { loadExtensions } from '../extensions/installed.ts';
+import { createAppContext } from '../runs/runs.ts';
 import { featuresWith, toolsOf } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
 import { startRun } from '../runtime/launch.ts';
-import { siteOf } from '../runtime/runs.ts';
-import type { RunSettings } from '../runtime/settings.ts';
-import { makeRepository } from '../runtime/worktree.ts';
+import { makeRepository } from '../runtime/workspace/worktree.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import type { JsonObject } from '../util/json.ts';
 import { planOf } from '../views/graph-plan.ts';
 import { follow, readStdin } from './drive.ts';
 import type { Flags } from './flags.ts';
 import { print, printJson } from './output.ts';
 
 export async function projectCommand(goal: string, flags: Flags): Promise<void> {
-  const site = siteOf({});
+  const app = createAppContext({});
   const text = goal === '-' ? await readStdin() : goal;
-  await follow(flags, site, (options) =>
-    startRun(text, options, { name: 'project', prepare: (settings) => makeRepository(site, settings) }),
+  await follow(flags, app, (options) =>
+    startRun(text, options, { name: 'project', prepare: (settings) => makeRepository(app, settings) }),
   );
 }
 
 export async function graphCommand(file: string, flags: Flags): Promise<void> {
-  const site = siteOf({});
-  const installed = await installedAt(site, { trust: flags.trust, withCode: !flags.dryRun });
-  const tools = [...toolsOf(featuresWith({}, installed)), ...installed.tools].map(({ name }) => name);
+  const app = createAppContext({});
+  const extensions = await loadExtensions(app, { trust: flags.trust, withCode: !flags.dryRun });
+  const tools = [...toolsOf(featuresWith({}, extensions)), ...extensions.tools].map(({ name }) => name);
   const graph = await readGraph(file, tools);
   if (flags.dryRun) return flags.json ? printJson(graph) : print(planOf(graph));
 
@@ -35,7 +35,7 @@ export async function graphCommand(file: string, flags: Flags): Promise<void> {
     events: [defined(graph)],
     limits: (settings: RunSettings) => limited(settings, graph),
   };
-  await follow(flags, site, (options) => startRun(graph.goal, options, program));
+  await follow(flags, app, (options) => startRun(graph.goal, options, program));
 }
 
 /** A graph's file comes with its folder, so it can lower a limit and never raise one, whether the user's or the default. */

@@ -1,7 +1,7 @@
 // The command line, and the exit code for what its commands throw.
 import { CommanderError } from 'commander';
 import { config } from 'zod';
-import { messageOf, StorageError, UsageError } from '../core/errors.ts';
+import { messageOf, StorageError, UsageError } from '../util/errors.ts';
 import { say } from './output.ts';
 import { programFor } from './program.ts';
 

@@ -5,26 +5,26 @@ import { rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
-import { messageOf, UsageError } from '../core/errors.ts';
+import { loadExtensions, loginsOf } from '../extensions/installed.ts';
 import type { Remote } from '../features/mcp/config.ts';
 import { loginFile, providerOf } from '../features/mcp/oauth.ts';
+import { writeWhole } from '../formats/user-files.ts';
 import { fetchFor } from '../models/http.ts';
-import { installedAt, loginsOf } from '../runtime/installed.ts';
-import { siteOf } from '../runtime/runs.ts';
-import { writeWhole } from '../workspace/user-files.ts';
+import { createAppContext } from '../runs/runs.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
 import { print, say } from './output.ts';
 
 const PATIENCE_MS = 300_000;
 
 async function remote(name: string): Promise<{ server: Remote; file: string }> {
-  const installed = await installedAt(siteOf({}), { withCode: false });
-  const { servers, warnings } = installed;
+  const extensions = await loadExtensions(createAppContext({}), { withCode: false });
+  const { servers, warnings } = extensions;
   const server = servers.find((each) => each.name === name);
   if (!server)
     throw new UsageError([`There is no server "${name}". "longrein mcp list" names them.`, ...warnings].join('\n'));
   if (server.type === 'stdio')
     throw new UsageError(`${name} is a program, and has no login. Give it its key in "env".`);
-  return { server, file: loginFile(loginsOf(installed), server) };
+  return { server, file: loginFile(loginsOf(extensions), server) };
 }
 
 export async function logoutCommand(name: string): Promise<void> {

@@ -3,44 +3,44 @@ import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
-import { UsageError } from '../core/errors.ts';
-import { count, dollars, grouped, oneLine, table } from '../core/text.ts';
-import { dream, forgetDreamsOf, undoDream } from '../memory/dream.ts';
+import { loadExtensions } from '../extensions/installed.ts';
+import { namesIn, readText } from '../formats/user-files.ts';
+import { dream, forgetDreamsOf, undoDream } from '../memory/consolidate.ts';
 import { embedMissing } from '../memory/embeddings.ts';
 import { dayOf, SCOPES, type Scope } from '../memory/entry.ts';
 import { statsOf } from '../memory/ledger.ts';
 import type { Memory } from '../memory/memory.ts';
 import { installOnnx } from '../memory/onnx.ts';
 import { accept } from '../memory/save.ts';
-import { contentsOf } from '../memory/shelves.ts';
+import { contentsOf } from '../memory/store.ts';
 import { modelFromKeys } from '../models/providers.ts';
+import { asking, learnFrom, memoryAt } from '../runs/learning.ts';
+import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
 import { featuresWith } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
-import { asking, learnFrom, memoryAt } from '../runtime/learning.ts';
 import { lazyFetch, openFromSettings } from '../runtime/models.ts';
-import { findRun, type Site, siteOf } from '../runtime/runs.ts';
-import { homeOf, type RunSettings, schemaOf } from '../runtime/settings.ts';
-import { settingsAt } from '../runtime/trust.ts';
-import { statOf } from '../workspace/paths.ts';
-import { namesIn, readText } from '../workspace/user-files.ts';
+import { homeOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
+import { UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { count, dollars, grouped, oneLine, table } from '../util/text.ts';
 import { type Flags, settingsIn, wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 
 async function withMemory(
   flags: Flags,
-  use: (memory: Memory, settings: RunSettings, site: Site) => Promise<void>,
+  use: (memory: Memory, settings: RunSettings, app: AppContext) => Promise<void>,
 ): Promise<void> {
-  const site = siteOf({});
-  site.masker.learn(site.folder, []);
+  const app = createAppContext({});
+  app.masker.learn(app.folder, []);
   const { settings, warning } = await settingsAt(
-    site,
-    schemaOf(featuresWith({}, await installedAt(site))),
+    app,
+    schemaOf(featuresWith({}, await loadExtensions(app))),
     settingsIn(flags),
     flags.trust,
   );
   if (warning) say(warning);
-  const memory = memoryAt(site, settings);
-  await use(memory, settings, site).finally(memory.close);
+  const memory = memoryAt(app, settings);
+  await use(memory, settings, app).finally(memory.close);
 }
 
 function scopeIn({ scope }: Flags): Scope | undefined {
@@ -176,8 +176,8 @@ export const index = (flags: Flags): Promise<void> =>
   });
 
 export async function learn(name: string): Promise<void> {
-  const site = siteOf({});
-  const paths = await learnFrom(site, await findRun(site, name), { isAsked: true }).catch((error) => {
+  const app = createAppContext({});
+  const paths = await learnFrom(app, await findRun(app, name), { isAsked: true }).catch((error) => {
     throw new UsageError(`No lesson was drawn: ${error.message}`);
   });
   paths.forEach(print);
@@ -215,7 +215,7 @@ export const dreamCommand = (flags: Flags): Promise<void> =>
   });
 
 export function stats(flags: Flags): void {
-  const all = statsOf(siteOf({}).home);
+  const all = statsOf(createAppContext({}).home);
   const { runs, saved, searched, learning } = all;
   const group = ({ checked, passed, meanTokens }: typeof all.withLesson): string =>
     checked

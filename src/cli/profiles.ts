@@ -1,8 +1,6 @@
 // `profile` and `strategies`.
 import { resolve } from 'node:path';
-import { UsageError } from '../core/errors.ts';
-import { grouped, table } from '../core/text.ts';
-import { homeOf } from '../runtime/settings.ts';
+import { homeOf } from '../settings/settings.ts';
 import { standingsFor } from '../tuning/bandit.ts';
 import { approve, approvedFile, digestOfModule, isApproved } from '../tuning/modules.ts';
 import { outcomesIn } from '../tuning/outcomes.ts';
@@ -20,6 +18,8 @@ import {
 import { standingOf, standingText, startSplit, stopSplit } from '../tuning/split.ts';
 import { percent, shownP } from '../tuning/statistics.ts';
 import { inWords, type Nature, STRATEGIES } from '../tuning/strategies.ts';
+import { UsageError } from '../util/errors.ts';
+import { grouped, table } from '../util/text.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 

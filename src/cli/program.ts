@@ -1,6 +1,6 @@
 // The commands. Declaring them all takes a tenth of a run's start, so only what the words can reach is declared.
 import { Command } from 'commander';
-import { version } from '../runtime/version.ts';
+import { version } from '../util/version.ts';
 import { declareRuns } from './commands/runs.ts';
 import { addSettings } from './flags.ts';
 

@@ -2,7 +2,7 @@
 import type { RunEvent } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { isWork, type RunState } from '../core/state.ts';
-import type { DetachedNews } from '../runtime/detach.ts';
+import type { DetachedNews } from '../runs/detach.ts';
 
 /** A check that cannot run fails at once. One that is still running by now is not waited for. */
 const FIRST_CHECK_WAIT_MS = 10_000;

@@ -1,19 +1,19 @@
 // `diff` and `rollback`.
 import { isAbsolute, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { UsageError } from '../core/errors.ts';
 import { isOfFile } from '../core/snapshots.ts';
 import { lastStepOf } from '../core/state.ts';
-import { count, grouped } from '../core/text.ts';
 import { describeGitLoss } from '../features/undo/report.ts';
-import { type Rollback, rollBack } from '../runtime/rollback.ts';
-import type { RollbackPlan } from '../runtime/rollback-plan.ts';
-import { findRun, readRun, type Site, siteOf } from '../runtime/runs.ts';
-import type { RunSettings } from '../runtime/settings.ts';
-import { changesBetween } from '../runtime/snapshot-steps.ts';
-import { snapshotsOf } from '../runtime/workspace.ts';
+import { type Rollback, rollBack } from '../runs/rollback.ts';
+import type { RollbackPlan } from '../runs/rollback-plan.ts';
+import { type AppContext, createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { changesBetween } from '../runs/snapshot-steps.ts';
+import { snapshotsOf } from '../runtime/workspace/open.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
+import { isInside } from '../util/paths.ts';
+import { count, grouped } from '../util/text.ts';
 import { diffStat } from '../views/diff-stat.ts';
-import { isInside } from '../workspace/paths.ts';
 import { repositoryOf } from '../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../workspace/snapshots/git/losses.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
@@ -28,7 +28,11 @@ function indented(lines: string[]): string {
 }
 
 /** As git takes them: from the current folder if that is in the run's, a folder for all in it, and with wildcards. */
-function chooser({ folder: current }: Site, root: string, given: string[]): ((path: string) => boolean) | undefined {
+function chooser(
+  { folder: current }: AppContext,
+  root: string,
+  given: string[],
+): ((path: string) => boolean) | undefined {
   if (!given.length) return undefined;
   const paths = given.map((path) => {
     const absolute = resolve(isInside(root, current) || isAbsolute(path) ? current : root, path);
@@ -45,14 +49,14 @@ export async function diffCommand(
   paths: string[],
   flags: { from?: string; to?: string; stat?: boolean },
 ): Promise<void> {
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  await readRun(site, header, async ({ reader, state }) => {
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  await readRun(app, header, async ({ reader, state }) => {
     await reader.fetch?.();
-    const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
+    const snapshots = snapshotsOf(app, header, reader, state.settings as RunSettings);
     const from = wholeNumber('--from', flags.from ?? '0');
     const to = flags.to === undefined ? lastStepOf(state) : wholeNumber('--to', flags.to);
-    const isChosen = chooser(site, header.folder, paths);
+    const isChosen = chooser(app, header.folder, paths);
     // An ignored file may hold secrets, so it is shown only to someone who names it.
     const isNamed = (path: string): boolean =>
       paths.some((given) => isChosen?.(path) && given.endsWith(path.split('/').at(-1) ?? ''));
@@ -70,13 +74,13 @@ export async function rollbackCommand(
 ): Promise<void> {
   if ((flags.to === undefined) === !flags.undo)
     throw new UsageError('Give either --to STEP, where 0 is before the run, or --undo.');
-  const site = siteOf({});
-  const header = await findRun(site, name);
-  const result = await rollBack(site, header, {
+  const app = createAppContext({});
+  const header = await findRun(app, name);
+  const result = await rollBack(app, header, {
     to: flags.to === undefined ? 'undo' : wholeNumber('--to', flags.to),
     force: flags.force,
     isDryRun: flags.dryRun,
-    isChosen: chooser(site, header.folder, paths),
+    isChosen: chooser(app, header.folder, paths),
   });
   if (flags.dryRun) for (const line of planLines(result.plan)) print(line);
   if (result.kind === 'conflict') {

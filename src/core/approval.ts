@@ -1,8 +1,10 @@
 // Asking the user for an approval, and the events that put the question and its answer on record.
+
 import * as z from 'zod';
 import { defineEvent } from './feature.ts';
 import type { Host } from './host.ts';
-import type { Answer, Question } from './journal.ts';
+import type { ApprovalAnswer, ApprovalRequest } from './journal.ts';
+import { servicesOf } from './services.ts';
 
 const POLL_MS = 300;
 
@@ -22,20 +24,22 @@ export const decided = defineEvent(
 );
 
 /** The answer that `approve` or `deny` has left for that question. */
-export async function answerIn(host: Host, ref: string): Promise<Answer | undefined> {
-  return (await host.inbox(0)).filter((letter) => letter.kind === 'answer').findLast((letter) => letter.ref === ref);
+export async function answerIn(host: Host, ref: string): Promise<ApprovalAnswer | undefined> {
+  return (await servicesOf(host).user.inbox(0))
+    .filter((letter) => letter.kind === 'answer')
+    .findLast((letter) => letter.ref === ref);
 }
 
 /** While the question stands at a terminal, it can be answered from anywhere else too. Nothing, if nobody is there. */
-export async function awaitAnswer(host: Host, question: Question): Promise<Answer | undefined> {
+export async function awaitAnswer(host: Host, question: ApprovalRequest): Promise<ApprovalAnswer | undefined> {
   const over = new AbortController();
   const signal = AbortSignal.any([host.signal, over.signal]);
-  async function fromInbox(): Promise<Answer> {
+  async function fromInbox(): Promise<ApprovalAnswer> {
     for (;;) {
       await host.wait(POLL_MS, signal);
       const answer = await answerIn(host, question.ref);
       if (answer) return answer;
     }
   }
-  return Promise.race([host.confirm(question, signal), fromInbox()]).finally(() => over.abort());
+  return Promise.race([servicesOf(host).user.confirm(question, signal), fromInbox()]).finally(() => over.abort());
 }

@@ -1,7 +1,7 @@
 // Turns a call as the model wrote it into a tool and valid input, or into words that say exactly what to send instead.
-import { coerce, fieldsOf } from './coerce.ts';
-import { isObject, type Json, type JsonObject, parseLooseJson } from './json.ts';
-import { clip, listed, nearest, spelling } from './text.ts';
+import { coerce, fieldsOf } from '../util/coerce.ts';
+import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
+import { clip, listed, nearest, normalizeKey } from '../util/text.ts';
 import { type Discovery, isDeferred, type Relay, specOf, type Tool } from './tool.ts';
 
 export interface ResolvedCall {
@@ -35,8 +35,8 @@ const REMARKS = ['description', 'explanation', 'justification', 'thought'];
 export function findTool(name: string, tools: Tools): Tool | Relay | undefined {
   const exact = tools.find((tool) => tool.name === name);
   if (exact) return exact;
-  const bare = spelling(name.replace(/^(?:functions|tools|default_api)[.:]|<\|.*|\(\)$/g, ''));
-  const alike = tools.filter((tool) => spelling(tool.name) === bare);
+  const bare = normalizeKey(name.replace(/^(?:functions|tools|default_api)[.:]|<\|.*|\(\)$/g, ''));
+  const alike = tools.filter((tool) => normalizeKey(tool.name) === bare);
   return alike.length === 1 ? alike[0] : undefined;
 }
 
@@ -110,8 +110,8 @@ function unwrapped(value: Json, fields: Map<string, JsonObject>): Json {
 }
 
 function fieldFor(key: string, fields: Map<string, JsonObject>): string | undefined {
-  const word = spelling(key);
-  return [...fields.keys()].find((name) => spelling(name) === word || SYNONYMS[name]?.includes(word));
+  const word = normalizeKey(key);
+  return [...fields.keys()].find((name) => normalizeKey(name) === word || SYNONYMS[name]?.includes(word));
 }
 
 function signature(tool: Tool | Relay): string {

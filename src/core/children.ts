@@ -1,14 +1,15 @@
 // The one primitive for work that is larger than a run: a run starts others, its children, and they form a tree.
 //
 // All that passes between a parent and a child is JSON, so that a child need not be in its parent's process.
+
+import type { Json, JsonObject } from '../util/json.ts';
 import type { BudgetScope } from './budget.ts';
-import type { Ending, RunEvent } from './events.ts';
-import type { Json, JsonObject } from './json.ts';
+import type { RunOutcome } from './events.ts';
 import type { Usage } from './model.ts';
 import type { Mount } from './workspace.ts';
 
 /** What a child is held to, beyond its task and settings. It is fixed when the child starts. */
-export type Terms = {
+export type ChildOptions = {
   /** Its name for people. */
   label: string;
   /** A last section of the system prompt. */
@@ -33,11 +34,11 @@ export type Terms = {
   member?: { name: string; depth: number; shared: string };
   /** The default limit on cost counts what it and its helpers spend, and not the whole tree. */
   budgetScope?: BudgetScope;
-  apart?: Apart;
+  apart?: Isolation;
 };
 
 /** For a child that is being measured. It starts as a user's run would, and gets nothing of its parent's work or of what the user has installed. */
-export type Apart = {
+export type Isolation = {
   /** In place of the data folder, for its memory. */
   home: string;
   /** They hold for its helpers too. */
@@ -50,13 +51,13 @@ export type Apart = {
 };
 
 /** Whether the run does a part of another's work. */
-export const isPart = (terms: Terms | undefined): boolean => terms !== undefined && !terms.apart;
+export const isSubtask = (terms: ChildOptions | undefined): boolean => terms !== undefined && !terms.apart;
 
 export interface Child {
   /** Names it among its parent's children. With a key that was used before, that child goes on, or gives its result again. */
   key: string;
   task: string;
-  terms: Terms;
+  terms: ChildOptions;
   /** The feature that drives it in a model's place. */
   program?: string;
   /** In place of the parent's. */
@@ -71,7 +72,7 @@ export interface Child {
   onRequest?(request: JsonObject, signal: AbortSignal): Promise<Json>;
 }
 
-export interface ChildResult extends Ending {
+export interface ChildResult extends RunOutcome {
   id: string;
   answer: string;
   steps: number;
@@ -93,33 +94,20 @@ export interface Spend {
 export interface ChildRecord {
   id: string;
   label: string;
-  ending?: Ending;
+  ending?: RunOutcome;
   spend?: Spend;
 }
 
 /** A child that has ended so is not resumed with its parent. */
-export const isFinal = (ending: Ending | undefined): boolean =>
+export const isFinal = (ending: RunOutcome | undefined): boolean =>
   ending?.outcome === 'done' || ending?.outcome === 'failed' || ending?.cause === 'cancelled';
 
-export interface Tree {
+export interface RunTree {
   /**
    * Run a child to its end, under the tree's one budget and with no more rights than this run has. A failure is a result.
    * A child that pauses takes the whole tree with it, and then this throws.
    */
   run(child: Child): Promise<ChildResult>;
-  /** The events of a child that has ended. */
-  history(id: string): AsyncIterable<RunEvent>;
-  askParent(request: JsonObject, signal?: AbortSignal): Promise<Json>;
-  /** In US dollars. */
-  cost(): Promise<number>;
-  /** The budget scope that this run works in, if any, with all that has been spent in it so far. */
-  budgetScope(): Promise<BudgetScope | undefined>;
-  /** Whether the run may take one more step. Those that others have claimed count too, so that together they cannot pass `most`. */
-  claimStep(most?: number): Promise<boolean>;
-  /** Fires when the tree is stopping. Work under way may finish, and none may begin: throw its reason instead. */
-  halting: AbortSignal;
-  /** All that the user has said to the project or graph that this run is a part of. */
-  directions(): Promise<string[]>;
 }
 
 /** A child's id is its parent's, a dash, and the number of the event that started it. */

@@ -1,6 +1,7 @@
 // What the model sees of a run, and how a compaction rewrites it.
+
+import type { JsonObject } from '../util/json.ts';
 import type { CallResult } from './events.ts';
-import type { JsonObject } from './json.ts';
 import type { Part } from './model.ts';
 
 export interface Call {

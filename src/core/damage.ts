@@ -1,5 +1,5 @@
 // Telling damaged data from a disk that is full or forbidden, and saying what to do about each.
-import { messageOf, StorageError, UsageError } from './errors.ts';
+import { messageOf, StorageError, UsageError } from '../util/errors.ts';
 
 /** Stored data is not what was written. */
 export class Damage extends Error {}

@@ -1,11 +1,12 @@
 // The events that a run consists of. They are stored as they stand here, so a change of shape needs a migration.
-import type { Spend, Terms } from './children.ts';
+
+import type { JsonObject } from '../util/json.ts';
+import type { ChildOptions, Spend } from './children.ts';
 import type { Compaction } from './context.ts';
-import type { JsonObject } from './json.ts';
 import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
 import type { CommandEnd } from './workspace.ts';
 
-export interface Ending {
+export interface RunOutcome {
   outcome: 'done' | 'failed' | 'paused' | 'interrupted';
   /** A word for programs, such as `answered`, `blocked` or `max-steps`. */
   cause: string;
@@ -39,7 +40,7 @@ interface Start extends Setup {
   /** The feature that drives the run in a model's place. */
   program?: string;
   /** Of a child. */
-  terms?: Terms;
+  terms?: ChildOptions;
 }
 
 interface Spent {
@@ -52,13 +53,13 @@ interface Spent {
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
   | ({ type: 'run.resumed' } & Setup)
-  | ({ type: 'run.ended' } & Ending)
+  | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
   | { type: 'run.forked'; from: string; step: number; folder: string }
   | { type: 'program.answered'; text: string }
   /** Both come again each time that the child is resumed. */
   | { type: 'child.started'; key: string; child: string; label: string }
-  | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & Ending)
+  | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & RunOutcome)
   /** Words for the model, from `user` or from the feature of that name. */
   | { type: 'message'; from: string; text: string }
   /** Words for the user. The model does not see them. */
@@ -92,9 +93,9 @@ export interface FeatureEvent<Data = unknown> {
 }
 
 /** An event that has not been recorded yet. */
-export type Draft = CoreEvent | FeatureEvent;
+export type NewEvent = CoreEvent | FeatureEvent;
 
-export type RunEvent = Draft & {
+export type RunEvent = NewEvent & {
   /** Counts from 1, with no gaps. */
   seq: number;
   /** Milliseconds since 1970. */
@@ -103,16 +104,16 @@ export type RunEvent = Draft & {
   elapsed: number;
 };
 
-export const endingOf = ({ outcome, cause, reason, from }: Ending): Ending => ({
+export const pickOutcome = ({ outcome, cause, reason, from }: RunOutcome): RunOutcome => ({
   outcome,
   cause,
   reason,
   ...(from && { from }),
 });
 
-export const message = (from: string, text: string): Draft => ({ type: 'message', from, text });
+export const message = (from: string, text: string): NewEvent => ({ type: 'message', from, text });
 
-export const notice = (text: string): Draft => ({ type: 'notice', text });
+export const notice = (text: string): NewEvent => ({ type: 'notice', text });
 
 /** The task, or a later message of the user's. */
 export const usersWordsIn = (event: RunEvent): string | undefined =>

@@ -1,17 +1,17 @@
 // The contract of a feature: everything around the loop is one.
 import type * as z from 'zod';
+import type { Json } from '../util/json.ts';
 import type { ResolvedCall } from './calls.ts';
-import type { CallResult, Draft, Ending, FeatureEvent, RunEvent } from './events.ts';
-import type { Act, Host } from './host.ts';
-import type { Json } from './json.ts';
+import type { CallResult, FeatureEvent, NewEvent, RunEvent, RunOutcome } from './events.ts';
+import type { Host, HostAction } from './host.ts';
 import type { Failure } from './model.ts';
 import type { RunState } from './state.ts';
 import type { Discovery, Relay, Tool, ToolResult } from './tool.ts';
 
-export interface Context<Own = unknown, Settings = unknown> {
+export interface HookContext<State = unknown, Settings = unknown> {
   run: Readonly<RunState>;
   /** What the feature's reducer has made of the events so far. */
-  own: Readonly<Own>;
+  own: Readonly<State>;
   settings: Settings;
   host: Host;
 }
@@ -22,20 +22,20 @@ export type Halt = { kind: 'stop' | 'pause'; cause: string; reason: string };
 export type Deny = { kind: 'deny'; reason: string };
 /** Ask the model again after a failure. */
 export type Retry = { kind: 'retry' };
-export type Verdict = Halt | Deny | Retry;
+export type HookVerdict = Halt | Deny | Retry;
 
 export const stop = (cause: string, reason: string): Halt => ({ kind: 'stop', cause, reason });
 export const pause = (cause: string, reason: string): Halt => ({ kind: 'pause', cause, reason });
 export const deny = (reason: string): Deny => ({ kind: 'deny', reason });
 
 /** No verdict means "go on". The events and what follows from the verdict are committed together. */
-export interface Reaction<Allowed extends Verdict = Halt> {
-  events?: Draft[];
+export interface HookResult<Allowed extends HookVerdict = Halt> {
+  events?: NewEvent[];
   verdict?: Allowed;
 }
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook with nothing to say need not return anything
-type Reacts<Allowed extends Verdict = Halt> = Reaction<Allowed> | void | Promise<Reaction<Allowed> | void>;
+type HookReturn<Allowed extends HookVerdict = Halt> = HookResult<Allowed> | void | Promise<HookResult<Allowed> | void>;
 
 export interface FinishedCall extends ResolvedCall {
   ref: string;
@@ -44,24 +44,24 @@ export interface FinishedCall extends ResolvedCall {
 }
 
 /** A hook may be cut short by a crash and called again, so it decides from its state what is left to do. */
-export interface Hooks<C = Context> {
+export interface Hooks<C = HookContext> {
   /** When a process takes the run up, the first time and on every resume. */
-  onStart?(context: C): Reacts;
-  beforeModel?(context: C): Reacts;
+  onStart?(context: C): HookReturn;
+  beforeModel?(context: C): HookReturn;
   /** The run fails unless a feature says otherwise. */
-  onModelFailure?(context: C, failure: Failure): Reacts<Halt | Retry>;
-  beforeTool?(context: C, call: ResolvedCall & { ref: string }): Reacts<Halt | Deny>;
+  onModelFailure?(context: C, failure: Failure): HookReturn<Halt | Retry>;
+  beforeTool?(context: C, call: ResolvedCall & { ref: string }): HookReturn<Halt | Deny>;
   /** Gives the result of a call that has been let through. `run` makes the call, and a call that is not read-only only once. */
   aroundTool?(context: C, call: ResolvedCall & { ref: string }, run: () => Promise<ToolResult>): Promise<ToolResult>;
-  afterTool?(context: C, call: FinishedCall): Reacts;
+  afterTool?(context: C, call: FinishedCall): HookReturn;
   /** Deferred tools that are not known beforehand: all of them for a search, or with `name`, at least the one so called. */
   discover?(context: C, name?: string): Discovery | Promise<Discovery>;
   /** Before a feature, this one or another, asks a model or runs a command through its host. */
-  beforeAct?(context: C, act: Act): Reacts;
+  beforeAct?(context: C, act: HostAction): HookReturn;
   /** The model has answered. A denial, or any message, sends it back to work. */
-  beforeEnd?(context: C): Reacts<Halt | Deny>;
+  beforeEnd?(context: C): HookReturn<Halt | Deny>;
   /** However the run ended, once its commands have been ended. */
-  onClose?(context: C, ending: Ending): Reacts<never>;
+  onClose?(context: C, ending: RunOutcome): HookReturn<never>;
 }
 
 /** How a program ends. */
@@ -69,8 +69,8 @@ export type Conclusion = { kind: 'done'; answer: string; reason: string } | Halt
 
 type Shape = Record<string, z.ZodType>;
 
-export interface Feature<Own = unknown, Fields extends Shape = Shape>
-  extends Hooks<Context<Own, z.output<z.ZodObject<Fields>>>> {
+export interface Feature<State = unknown, Fields extends Shape = Shape>
+  extends Hooks<HookContext<State, z.output<z.ZodObject<Fields>>>> {
   name: string;
   /** A section of the system prompt, which is fixed when the run starts. */
   prompt?: string;
@@ -80,15 +80,15 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   settings?: Fields;
   events?: Pick<EventKind<never>, 'type' | 'describe'>[];
   /** Plain JSON: it is stored in checkpoints. Each run gets a copy. */
-  initial?: Own;
+  initial?: State;
   /** Sees every event once, after `run` has. It may change `own` in place, and must do nothing else. */
-  reduce?(own: Own, event: RunEvent, run: Readonly<RunState>): Own;
+  reduce?(own: State, event: RunEvent, run: Readonly<RunState>): State;
   /** What the model must still see, word for word, when older context is dropped. */
-  pinned?(own: Readonly<Own>): string | readonly string[] | undefined;
+  pinned?(own: Readonly<State>): string | readonly string[] | undefined;
   /** Whether a helper's change to that file of the workspace is to be left out of the merge. */
-  guards?(own: Readonly<Own>, path: string, isNew: boolean): boolean;
+  guards?(own: Readonly<State>, path: string, isNew: boolean): boolean;
   /** Drives a run that names this feature, in a model's place. Like a hook, it goes on from its state after a crash. */
-  program?(context: Context<Own, z.output<z.ZodObject<Fields>>>): Promise<Conclusion>;
+  program?(context: HookContext<State, z.output<z.ZodObject<Fields>>>): Promise<Conclusion>;
   /** The other features that such a run needs for itself. The rest are for its children. */
   uses?: string[];
   /** Its children are many and alike: a terminal shows only its own events, and `--json` ends with its report. */
@@ -96,17 +96,17 @@ export interface Feature<Own = unknown, Fields extends Shape = Shape>
   /** How long `onClose` is waited for: 4 seconds by default, and with `Infinity` to its end. */
   closeTimeoutMs?: number;
   /** The feature's row in the run's report: `text` for people, `value` for programs. */
-  report?(own: Readonly<Own>): { label: string; text: string; value: Json } | undefined;
+  report?(own: Readonly<State>): { label: string; text: string; value: Json } | undefined;
 }
 
 /** Infers the types of the feature's state and settings, and erases them so that unlike features fit one list. */
-export const defineFeature = <Own = undefined, Fields extends Shape = Record<never, never>>(
-  feature: Feature<Own, Fields>,
+export const defineFeature = <State = undefined, Fields extends Shape = Record<never, never>>(
+  feature: Feature<State, Fields>,
 ): Feature => feature as unknown as Feature;
 
 export interface EventKind<Data, Type extends FeatureEvent['type'] = FeatureEvent['type']> {
   /** Make such an event. */
-  (data: Data): Draft;
+  (data: Data): NewEvent;
   type: Type;
   is(event: RunEvent): event is RunEvent & { data: Data; type: Type };
   /** One line for people, or nothing if the event is mere bookkeeping. */
@@ -118,7 +118,7 @@ export function defineEvent<Data, Type extends FeatureEvent['type']>(
   schema: z.ZodType<Data>,
   line?: (data: Data) => string | undefined,
 ): EventKind<Data, Type> {
-  return Object.assign((data: Data): Draft => ({ type, data: schema.parse(data) }), {
+  return Object.assign((data: Data): NewEvent => ({ type, data: schema.parse(data) }), {
     type,
     is: (event: RunEvent): event is RunEvent & { data: Data; type: Type } => event.type === type,
     describe: (event: FeatureEvent) => line?.(event.data as Data),

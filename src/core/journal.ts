@@ -16,7 +16,7 @@ export interface RunHeader {
   createdAt: number;
 }
 
-export interface Answer {
+export interface ApprovalAnswer {
   isAllowed: boolean;
   isAlways?: boolean;
   by: string;
@@ -24,18 +24,18 @@ export interface Answer {
 }
 
 /** A call that needs an approval. */
-export interface Question {
+export interface ApprovalRequest {
   run: string;
   ref: string;
   what: string;
 }
 
 /** `withdraw` takes back the messages before it that the model has not had. */
-export type Mail =
+export type InboxMessage =
   | { kind: 'steer'; text: string }
   | { kind: 'cancel' | 'compact' | 'withdraw' }
-  | ({ kind: 'answer'; ref: string } & Answer);
-export type Letter = Mail & { number: number };
+  | ({ kind: 'answer'; ref: string } & ApprovalAnswer);
+export type StoredInboxMessage = InboxMessage & { number: number };
 
 export interface Journal {
   /** Delete runs that are not being driven. `tidy` is given the store of each workspace that keeps some runs, and their ids. */
@@ -72,8 +72,8 @@ export interface RunReader {
   events(seq: number): Promise<RunEvent[]>;
   /** The state saved under `key`, if that is the last one saved. */
   checkpoint(key: string): Promise<string | undefined>;
-  inbox(after: number): Promise<Letter[]>;
-  post(mail: Mail): Promise<void>;
+  inbox(after: number): Promise<StoredInboxMessage[]>;
+  post(mail: InboxMessage): Promise<void>;
   /** Whether a living process holds the lease. */
   isLive(): Promise<boolean>;
   close(): Promise<void>;

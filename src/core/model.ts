@@ -1,5 +1,5 @@
 // The contract with a model: one request in, one typed result out. A model never throws for a failure of its own.
-import type { JsonObject } from './json.ts';
+import type { JsonObject } from '../util/json.ts';
 
 export type Purpose = 'step' | 'compact' | 'memory' | 'review' | 'evolve';
 
@@ -48,7 +48,7 @@ export interface ModelRequest extends Prompt {
   /** The bytes of an image, unless they are gone. */
   load(image: Image): Promise<Uint8Array | undefined>;
   /** For someone who is watching: the words as they come. They count for nothing until the reply is whole. */
-  onWords?(type: 'text' | 'reasoning', words: string): void;
+  onTextDelta?(type: 'text' | 'reasoning', words: string): void;
 }
 
 /** In tokens. `input` is the whole prompt, with what was read from the cache or written to it. */

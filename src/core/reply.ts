@@ -1,5 +1,5 @@
 // Decides whether a reply is whole enough to act on, and lifts out calls that were written into its text.
-import { isObject, type Json, parseLooseJson } from './json.ts';
+import { isObject, type Json, parseLooseJson } from '../util/json.ts';
 import { type CallPart, callsOf, type Failure, type Flaw, type Part, textOf } from './model.ts';
 
 type Reading = { parts: Part[] } | { failure: Failure };

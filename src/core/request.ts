@@ -5,11 +5,11 @@
 // after, so a request begins with the whole of the one before and the provider's cache holds. Only a compaction
 // changes what has been sent.
 
+import { isObject, parseJson, parseLooseJson } from '../util/json.ts';
+import { clip, estimateTokens } from '../util/text.ts';
 import type { MessageEntry, StepEntry } from './context.ts';
-import { isObject, parseJson, parseLooseJson } from './json.ts';
 import { type CallPart, callsOf, type Message, type Part, type Prompt } from './model.ts';
 import type { RunState } from './state.ts';
-import { clip, estimateTokens } from './text.ts';
 
 type Source = Pick<RunState, 'system' | 'tools' | 'context'> & Partial<Pick<RunState, 'settings'>>;
 

@@ -1,9 +1,9 @@
 // A role for a helper, and other harnesses' names for the tools.
 
-import type { Terms } from './children.ts';
-import type { Json, JsonObject } from './json.ts';
+import type { Json, JsonObject } from '../util/json.ts';
+import { oneLine } from '../util/text.ts';
+import type { ChildOptions } from './children.ts';
 import { fits } from './rules.ts';
-import { oneLine } from './text.ts';
 import type { Tool } from './tool.ts';
 
 export const THEIR_NAMES: ReadonlyMap<string, string> = new Map(
@@ -81,5 +81,5 @@ export function roleFrom(name: string, { description, tools, model, ...rest }: J
 /** They touch nothing but the run's own affairs. */
 const ALWAYS = /^(?:tool_(?:search|call)|compact|recall|plan|blocked|job|missing|follow_up|team(?:_\w+)?)$/;
 
-export const mayUse = (terms: Terms | undefined, tool: string): boolean =>
+export const mayUse = (terms: ChildOptions | undefined, tool: string): boolean =>
   ALWAYS.test(tool) || (terms?.tools ?? []).every((list) => list.some((pattern) => fits(tool, pattern)));

@@ -1,8 +1,9 @@
 // A run's state: the fold of its events. It is plain JSON, so that a checkpoint can stand in for the events before it.
-import { type ChildRecord, type Spend, sumOf, type Terms } from './children.ts';
+
+import type { JsonObject } from '../util/json.ts';
+import { type ChildOptions, type ChildRecord, type Spend, sumOf } from './children.ts';
 import { type Call, compacted, type Entry, type StepEntry } from './context.ts';
-import { type Ending, endingOf, type RunEvent } from './events.ts';
-import type { JsonObject } from './json.ts';
+import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
 import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
 
 export interface RunState {
@@ -16,7 +17,7 @@ export interface RunState {
   model: string;
   isAttended?: boolean;
   program?: string;
-  terms?: Terms;
+  terms?: ChildOptions;
   /** In tokens: what the model is said to take, or less if it has been found to take less. */
   window: number;
   learntWindows: Record<string, number>;
@@ -39,7 +40,7 @@ export interface RunState {
   context: Entry[];
   /** The last reply, if it had no calls and nothing has been said to the model since. */
   answer?: string;
-  ending?: Ending;
+  ending?: RunOutcome;
   /** By key. */
   children: Record<string, ChildRecord>;
   /** Each feature's own state, by its name. */
@@ -81,7 +82,7 @@ export const windowOf = (state: Readonly<RunState>, model: string, stated: numbe
   Math.min(stated, state.learntWindows[model] ?? stated);
 
 /** Changes `state` in place: a copy for each event would make a step cost as much as the context is long. */
-export function fold(state: RunState, event: RunEvent): void {
+export function applyEvent(state: RunState, event: RunEvent): void {
   Object.assign(state, { seq: event.seq, at: event.at, elapsed: event.elapsed });
   switch (event.type) {
     case 'run.started': {
@@ -98,7 +99,7 @@ export function fold(state: RunState, event: RunEvent): void {
       state.ending = undefined;
       break;
     case 'run.ended':
-      state.ending = endingOf(event);
+      state.ending = pickOutcome(event);
       break;
     case 'program.answered':
       state.answer = event.text;
@@ -107,7 +108,12 @@ export function fold(state: RunState, event: RunEvent): void {
       state.children[event.key] = { id: event.child, label: event.label };
       break;
     case 'child.ended':
-      state.children[event.key] = { id: event.child, label: event.label, ending: endingOf(event), spend: event.spend };
+      state.children[event.key] = {
+        id: event.child,
+        label: event.label,
+        ending: pickOutcome(event),
+        spend: event.spend,
+      };
       break;
     case 'message':
       addMessage(state, event.from, event.text);
@@ -168,7 +174,7 @@ function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }
 }
 
 /** Only a check makes an outcome count. */
-export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: Ending): boolean | undefined {
+export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: RunOutcome): boolean | undefined {
   if (!settings.verify) return undefined;
   return outcome === 'done' ? true : ['check-failed', 'stuck', 'blocked'].includes(cause) ? false : undefined;
 }

@@ -1,11 +1,11 @@
 // The contract of a tool.
 import * as z from 'zod';
-import type { Draft } from './events.ts';
-import type { Context } from './feature.ts';
-import type { JsonObject } from './json.ts';
+import type { JsonObject } from '../util/json.ts';
+import type { NewEvent } from './events.ts';
+import type { HookContext } from './feature.ts';
 import type { ToolSpec } from './model.ts';
 
-export interface ToolContext<Own = unknown> extends Context<Own, JsonObject> {
+export interface ToolContext<State = unknown> extends HookContext<State, JsonObject> {
   /** Names this call, and whatever output it stores. */
   ref: string;
   /** Fires when the call's time is up or the run stops. */
@@ -21,10 +21,10 @@ export interface ToolResult {
   /** The error may pass, so that a read-only call to the outside is worth making again. */
   isTransient?: boolean;
   /** Recorded together with the result. */
-  events?: Draft[];
+  events?: NewEvent[];
 }
 
-export interface Tool<Input = JsonObject, Own = unknown> {
+export interface Tool<Input = JsonObject, State = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
@@ -49,7 +49,7 @@ export interface Tool<Input = JsonObject, Own = unknown> {
   /** Left out of the request's tool list, and found with `tool_search`. */
   deferred?: boolean;
   /** The message of an error that this throws goes to the model, so it should say what to do next. */
-  run(input: Input, context: ToolContext<Own>): string | ToolResult | Promise<string | ToolResult>;
+  run(input: Input, context: ToolContext<State>): string | ToolResult | Promise<string | ToolResult>;
 }
 
 /** A tool that stands for a call of another. Hooks and the journal see that other call. */
@@ -71,9 +71,9 @@ export interface Discovery {
 }
 
 /** Infers `Input` from the schema, and erases it so that unlike tools fit one list. */
-export const defineTool = <Input, Own = unknown>(tool: Tool<Input, Own>): Tool => tool as unknown as Tool;
+export const defineTool = <Input, State = unknown>(tool: Tool<Input, State>): Tool => tool as unknown as Tool;
 
-export const failed = (text: string, events?: Draft[]): ToolResult => ({ status: 'error', text, events });
+export const failed = (text: string, events?: NewEvent[]): ToolResult => ({ status: 'error', text, events });
 
 export const isDeferred = (tool: Tool | Relay): boolean => 'run' in tool && tool.deferred === true;
 

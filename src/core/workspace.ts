@@ -29,7 +29,7 @@ export interface CommandOptions {
 
 export interface Command {
   /** Settles when the shell has exited, with the folder that it was then in. What it put in the background lingers. */
-  ended: Promise<{ end: CommandEnd; folder: string; lingers: boolean; exports?: Exports }>;
+  ended: Promise<{ end: CommandEnd; folder: string; hasLeftProcesses: boolean; exports?: Exports }>;
   /** Settles when there is more output. */
   nextOutput(): Promise<void>;
   /** End the command and everything that it started. */
@@ -42,11 +42,11 @@ export interface Channel {
   /** It ends when the process does. */
   received: AsyncIterable<Buffer>;
   /** The end of what it wrote besides, for when it has failed. */
-  complaint(): string;
+  stderrTail(): string;
   stop(): Promise<void>;
 }
 
-export interface Program {
+export interface ProgramSpec {
   command: string;
   args: string[];
   env: Record<string, string>;
@@ -102,18 +102,18 @@ export interface Workspace {
   /** A temporary folder of the run's own, as commands see it. */
   tmp: string;
   /** A folder outside the workspace for the worktrees of the run's children. Its commands may write there. */
-  annex: string;
+  worktreesDir: string;
   /** The environment that commands get. */
   env: Readonly<Record<string, string | undefined>>;
   /** Whether a real path is one of Longrein's own files, which lie in a workspace such as the home folder. */
   harnessOwns(path: string): 'locked' | 'plain' | undefined;
   start(command: string, options: CommandOptions): Promise<Command>;
   /** Start a command that reads from descriptor 3 and writes to descriptor 4. */
-  converse(command: string, ref: string): Promise<Channel>;
+  spawnSandboxed(command: string, ref: string): Promise<Channel>;
   /** Start a program of the user's, outside any sandbox, to talk to on stdin and stdout. It ends with the run. */
-  serve(program: Program): Promise<Channel>;
+  spawnOnHost(program: ProgramSpec): Promise<Channel>;
   /** Why the run may not reach a URL, if it may not. */
-  refusal(url: URL): string | undefined;
+  denyReason(url: URL): string | undefined;
   /** Absent where commands run unconfined; then `sandboxProblem` says why, unless that is what the user chose. */
   sandbox?: Sandbox;
   sandboxProblem?: string;

@@ -1,43 +1,43 @@
 // What the inspector's buttons do. A run that is to go on gets a process of its own.
 import { dirname, resolve } from 'node:path';
 import { rootOf } from '../core/children.ts';
-import { UsageError } from '../core/errors.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { count, listed } from '../core/text.ts';
-import { detach } from '../runtime/detach.ts';
-import { rollBack } from '../runtime/rollback.ts';
-import { answerRun, cancelRun, readRun, type Site, steerRun } from '../runtime/runs.ts';
-import { userName } from '../runtime/user.ts';
+import { detach } from '../runs/detach.ts';
+import { rollBack } from '../runs/rollback.ts';
+import { type AppContext, answerRun, cancelRun, readRun, steerRun } from '../runs/runs.ts';
+import { userName } from '../runs/user.ts';
+import { UsageError } from '../util/errors.ts';
+import { count, listed } from '../util/text.ts';
 import type { Action, Done } from './protocol.ts';
 
-export async function act(site: Site, header: RunHeader, wanted: Action): Promise<Done> {
-  const resume = (...args: string[]): Promise<string> => detach(['resume', '--', rootOf(header.id), ...args], site);
+export async function act(app: AppContext, header: RunHeader, wanted: Action): Promise<Done> {
+  const resume = (...args: string[]): Promise<string> => detach(['resume', '--', rootOf(header.id), ...args], app);
   switch (wanted.kind) {
     case 'answer': {
       const { isAllowed, isAlways, reason } = wanted;
       await answerRun(
-        site,
+        app,
         header,
         { isAllowed, isAlways, reason: reason || undefined, by: `${userName()} in the inspector` },
         wanted,
       );
       const text = isAllowed ? 'Approved' : 'Denied';
-      if (await readRun(site, header, ({ isLive }) => isLive)) return { text: `${text}.` };
+      if (await readRun(app, header, ({ isLive }) => isLive)) return { text: `${text}.` };
       await resume().catch((error) =>
         Promise.reject(new UsageError(`${text}, but the run cannot go on. ${error.message}`)),
       );
       return { text: `${text}. The run goes on.` };
     }
     case 'say': {
-      const isSteering = header.id !== rootOf(header.id) || (await readRun(site, header, ({ isLive }) => isLive));
-      if (isSteering) await steerRun(site, header, wanted.words ?? '');
+      const isSteering = header.id !== rootOf(header.id) || (await readRun(app, header, ({ isLive }) => isLive));
+      if (isSteering) await steerRun(app, header, wanted.words ?? '');
       else await resume(...(wanted.words ? [wanted.words] : []));
       return { text: isSteering ? 'It gets the message at its next step.' : 'The run goes on.' };
     }
     case 'cancel':
-      return { text: (await cancelRun(site, header)) ? 'Cancelled.' : 'It had already stopped.' };
+      return { text: (await cancelRun(app, header)) ? 'Cancelled.' : 'It had already stopped.' };
     case 'rollback': {
-      const result = await rollBack(site, header, { to: wanted.step, force: wanted.force });
+      const result = await rollBack(app, header, { to: wanted.step, force: wanted.force });
       if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
       const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
       return {
@@ -48,12 +48,12 @@ export async function act(site: Site, header: RunHeader, wanted: Action): Promis
       const { step, into, model, words } = wanted;
       const flags = [
         `--at=${step}`,
-        `--into=${resolve(dirname(header.folder), into.replace(/^~(?=\/|$)/, site.env.HOME ?? '~'))}`,
+        `--into=${resolve(dirname(header.folder), into.replace(/^~(?=\/|$)/, app.env.HOME ?? '~'))}`,
         ...(model ? [`--model=${model}`] : []),
       ];
       return {
         text: 'Forked.',
-        open: await detach(['fork', ...flags, '--', header.id, ...(words ? [words] : [])], site),
+        open: await detach(['fork', ...flags, '--', header.id, ...(words ? [words] : [])], app),
       };
     }
   }

@@ -1,30 +1,30 @@
 // A run, with those below it, as one page that needs nothing else.
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { readRun, type Site } from '../runtime/runs.ts';
+import { type AppContext, readRun } from '../runs/runs.ts';
 import type { Exported, Step } from '../views/overview.ts';
 import { stepsIn } from '../views/step.ts';
 import { pageWith } from './page.ts';
 import { createOutline, overviewFor, stepReader } from './reading.ts';
 
-export async function pageOfRun(site: Site, header: RunHeader): Promise<string> {
-  const top = await exported(site, header);
+export async function pageOfRun(app: AppContext, header: RunHeader): Promise<string> {
+  const top = await exported(app, header);
   const runs = [top];
   for (const { id } of top.overview.branches) {
-    const child = await site.journal.find(id);
-    if (child) runs.push(await exported(site, child));
+    const child = await app.journal.find(id);
+    if (child) runs.push(await exported(app, child));
   }
   return pageWith(runs);
 }
 
-const exported = (site: Site, header: RunHeader): Promise<Exported[number]> =>
-  readRun(site, header, async (run) => {
+const exported = (app: AppContext, header: RunHeader): Promise<Exported[number]> =>
+  readRun(app, header, async (run) => {
     const rows = await createOutline().follow(run);
     await run.reader.fetch?.();
-    const read = stepReader(site, header, run);
+    const read = stepReader(app, header, run);
     const steps: Step[] = [];
     for await (const events of stepsIn(eventsAfter(run.reader, 0))) {
       const row = rows[steps.length];
       if (row) steps.push(await read(row, events));
     }
-    return { overview: await overviewFor(site, run, rows), steps };
+    return { overview: await overviewFor(app, run, rows), steps };
   });

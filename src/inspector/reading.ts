@@ -4,14 +4,14 @@ import type { RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { isOfFile } from '../core/snapshots.ts';
-import { emptyState, fold, type RunState } from '../core/state.ts';
-import { questionOf, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
-import type { RunSettings } from '../runtime/settings.ts';
-import { snapshotsOf } from '../runtime/workspace.ts';
+import { applyEvent, emptyState, type RunState } from '../core/state.ts';
+import { type AppContext, questionOf, readRun, type StoredRun } from '../runs/runs.ts';
+import { snapshotsOf } from '../runtime/workspace/open.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { statOf } from '../util/paths.ts';
 import { detailOf, outlineInto, type Row } from '../views/outline.ts';
 import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
 import { stepsIn } from '../views/step.ts';
-import { statOf } from '../workspace/paths.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
 
 const LONGEST_PATCH = 300_000;
@@ -39,7 +39,7 @@ export function createOutline(): Outline {
         // Two requests may be reading at once.
         if (event.seq <= state.seq) continue;
         add(event);
-        fold(state, event);
+        applyEvent(state, event);
         if (event.seq % EVENTS_BETWEEN_STATES === 0) kept.push(structuredClone(state));
       }
       return rows;
@@ -48,29 +48,29 @@ export function createOutline(): Outline {
 }
 
 export async function overviewFor(
-  site: Site,
+  app: AppContext,
   { state, features, isLive, total }: StoredRun,
   rows: Row[],
 ): Promise<Overview> {
-  const question = isLive || state.ending?.cause === 'approval' ? await questionOf(site, state) : undefined;
+  const question = isLive || state.ending?.cause === 'approval' ? await questionOf(app, state) : undefined;
   return {
     ...overviewOf(state, features, isLive, await total()),
     question,
     rows,
-    branches: await branchesOf(site, state, 0),
+    branches: await branchesOf(app, state, 0),
   };
 }
 
-async function branchesOf(site: Site, { children }: Readonly<RunState>, depth: number): Promise<Branch[]> {
+async function branchesOf(app: AppContext, { children }: Readonly<RunState>, depth: number): Promise<Branch[]> {
   const branches: Branch[] = [];
   for (const { id, label, ending, spend } of Object.values(children)) {
-    const header = spend?.runs === 1 ? undefined : await site.journal.find(id);
-    const child = header && (await readRun(site, header, async (run) => ({ ...run, spend: await run.total() })));
+    const header = spend?.runs === 1 ? undefined : await app.journal.find(id);
+    const child = header && (await readRun(app, header, async (run) => ({ ...run, spend: await run.total() })));
     const standing = standingIn(ending ?? child?.state.ending ?? { outcome: child?.isLive ? 'running' : 'crashed' });
     const { steps = 0, cost } = child?.spend ?? spend ?? {};
     branches.push(
       { id, label, depth, standing, steps, cost },
-      ...(child ? await branchesOf(site, child.state, depth + 1) : []),
+      ...(child ? await branchesOf(app, child.state, depth + 1) : []),
     );
   }
   return branches;
@@ -78,13 +78,13 @@ async function branchesOf(site: Site, { children }: Readonly<RunState>, depth: n
 
 /** Returns a function from a step's row, and its events, to all that is shown of it. */
 export function stepReader(
-  site: Site,
+  app: AppContext,
   header: RunHeader,
   { reader, state, features }: StoredRun,
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
-  const snapshots = snapshotsOf(site, header, reader, state.settings as RunSettings);
-  if (statOf(header.folder)) site.masker.scan(header.folder);
+  const snapshots = snapshotsOf(app, header, reader, state.settings as RunSettings);
+  if (statOf(header.folder)) app.masker.scan(header.folder);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())
     if (by === 'run' && step) numbers.set(step, [...(numbers.get(step) ?? []), number]);
@@ -104,7 +104,7 @@ export function stepReader(
       )
       .join('');
     const isCut = patches.length > LONGEST_PATCH || changes.length > MOST_FILES;
-    const patch = site.masker.all(patches).slice(0, LONGEST_PATCH) + (isCut ? '\n… "longrein diff" has the rest.' : '');
+    const patch = app.masker.all(patches).slice(0, LONGEST_PATCH) + (isCut ? '\n… "longrein diff" has the rest.' : '');
 
     const pictures: Step['pictures'] = {};
     for (const { ref, mediaType } of detail.calls.flatMap(({ images = [] }) => images)) {

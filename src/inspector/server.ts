@@ -8,10 +8,10 @@ import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { timingSafeEqual } from 'hono/utils/buffer';
-import { messageOf, UsageError } from '../core/errors.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { oneLine } from '../core/text.ts';
-import { findRun, readRun, type Site, type StoredRun } from '../runtime/runs.ts';
+import { type AppContext, findRun, readRun, type StoredRun } from '../runs/runs.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { oneLine } from '../util/text.ts';
 import { type Glance, overviewOf } from '../views/overview.ts';
 import { removedBy, requestFor } from '../views/requests.ts';
 import { stepsIn, textOfStep } from '../views/step.ts';
@@ -24,18 +24,18 @@ const MOST_RUNS = 300;
 const MOST_OUTLINES = 8;
 const LONGEST_OUTPUT = 1e6;
 
-export async function serveInspector(site: Site, wanted: number): Promise<{ url: string; close(): void }> {
+export async function serveInspector(app: AppContext, wanted: number): Promise<{ url: string; close(): void }> {
   const token = randomBytes(24).toString('base64url');
   const server = createServer();
   await once(server.listen(wanted, '127.0.0.1'), 'listening').catch((error) => {
     throw new UsageError(`Port ${wanted} cannot be used: ${messageOf(error)}. Choose another --port.`);
   });
-  const app = new Hono()
+  const routes = new Hono()
     .use(secureHeaders({ xFrameOptions: 'DENY' }), guard(token), bodyLimit({ maxSize: 200_000 }))
     .get('/', (c) => c.html(pageWith()))
-    .route('/api/runs', routesFor({ ...site, states: new Map() }))
+    .route('/api/runs', routesFor({ ...app, states: new Map() }))
     .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
-  server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  server.on('request', getRequestListener(routes.fetch, { overrideGlobalObjects: false }));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;
   return { url, close: () => server.close().closeAllConnections() };
 }
@@ -54,7 +54,7 @@ const guard =
     return next();
   };
 
-function routesFor(site: Site): Hono {
+function routesFor(app: AppContext): Hono {
   const outlines = new Map<string, Outline>();
   function outlineOf(id: string): Outline {
     const outline = outlines.get(id) ?? createOutline();
@@ -65,22 +65,22 @@ function routesFor(site: Site): Hono {
   }
   const number = (c: Context, name: string): number => Number(c.req.param(name) ?? c.req.query(name)) || 0;
   const reading = (use: (run: StoredRun, c: Context, header: RunHeader) => Promise<unknown>) => async (c: Context) => {
-    const header = await findRun(site, c.req.param('id') ?? '');
-    const found = await readRun(site, header, (run) => use(run, c, header));
+    const header = await findRun(app, c.req.param('id') ?? '');
+    const found = await readRun(app, header, (run) => use(run, c, header));
     return found === undefined ? c.text('The run has no such part.', 404) : c.json(found);
   };
-  const glanceAt = glances(site);
+  const glanceAt = glances(app);
 
   return new Hono()
     .get('/', async (c) => {
       const all: Glance[] = [];
-      for (const header of (await site.journal.list()).slice(0, MOST_RUNS)) all.push(await glanceAt(header));
+      for (const header of (await app.journal.list()).slice(0, MOST_RUNS)) all.push(await glanceAt(header));
       return c.json(all);
     })
     .get(
       '/:id',
       reading(async (run, c, { id }) =>
-        overviewFor(site, run, (await outlineOf(id).follow(run)).slice(number(c, 'from'))),
+        overviewFor(app, run, (await outlineOf(id).follow(run)).slice(number(c, 'from'))),
       ),
     )
     .get(
@@ -88,7 +88,7 @@ function routesFor(site: Site): Hono {
       reading(async (run, c, header) => {
         const row = (await outlineOf(header.id).follow(run))[number(c, 'step')];
         await run.reader.fetch?.();
-        return row && stepReader(site, header, run)(row);
+        return row && stepReader(app, header, run)(row);
       }),
     )
     .get(
@@ -127,18 +127,18 @@ function routesFor(site: Site): Hono {
       const { data, error } = action.safeParse(await c.req.json().catch(() => undefined));
       if (!data)
         throw new UsageError(`That is no action: ${[error.issues[0]?.path, error.issues[0]?.message].join(' ')}`);
-      return c.json(await act(site, await findRun(site, c.req.param('id')), data));
+      return c.json(await act(app, await findRun(app, c.req.param('id')), data));
     });
 }
 
 /** A run that has ended is read again only if its journal has grown. */
-function glances(site: Site): (header: RunHeader) => Promise<Glance> {
+function glances(app: AppContext): (header: RunHeader) => Promise<Glance> {
   const known = new Map<string, { seq: number; glance: Glance }>();
   async function look(header: RunHeader): Promise<Glance> {
     const old = known.get(header.id);
-    const reader = old && (await site.journal.open(header));
+    const reader = old && (await app.journal.open(header));
     if (reader && !(await reader.events(old.seq).finally(reader.close)).length) return old.glance;
-    return readRun(site, header, async ({ state, features, isLive, total }) => {
+    return readRun(app, header, async ({ state, features, isLive, total }) => {
       const { id, folder, task, model, reason, steps, cost, elapsedMs, standing, kind, at, seq } = overviewOf(
         state,
         features,

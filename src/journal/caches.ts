@@ -2,8 +2,8 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Damage, isDamage, storing } from '../core/damage.ts';
-import { messageOf } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
+import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
 
 const PATIENCE_MS = 30_000;

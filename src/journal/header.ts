@@ -1,7 +1,7 @@
 // A run's header as a text that shows when it has been damaged.
 import { crc32 } from 'node:zlib';
 import type { RunHeader } from '../core/journal.ts';
-import { isObject, parseJson } from '../core/json.ts';
+import { isObject, parseJson } from '../util/json.ts';
 
 const sumOf = ({ id, folder, origin, isGuest, createdAt, forkOf = [] }: RunHeader): number =>
   crc32(JSON.stringify([id, folder, origin, isGuest || undefined, createdAt, ...forkOf]));

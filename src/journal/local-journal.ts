@@ -14,10 +14,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
 import { Damage, isOutOfSpace, storing } from '../core/damage.ts';
-import { BusyError } from '../core/errors.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { bytesFreedBy, removeFolder } from '../workspace/folders.ts';
-import { namesIn } from '../workspace/user-files.ts';
+import { namesIn } from '../formats/user-files.ts';
+import { BusyError } from '../util/errors.ts';
+import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
 import { headerIn, textOfHeader } from './header.ts';
 import { hashOf, type LocalParts, localParts, placeOf, SNAPSHOTS } from './local-parts.ts';
 import { isLocked, lock } from './lock.ts';

@@ -2,8 +2,8 @@
 // Node has no file locks of its own, so this is an open transaction on an empty SQLite database.
 import { existsSync, truncateSync } from 'node:fs';
 import { isDamage } from '../core/damage.ts';
-import { messageOf } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
+import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
 
 /** Outlasts another process's `isLocked`. */

@@ -1,7 +1,7 @@
 // The journal's format. Its version is the number of migrations applied, kept in SQLite's `user_version`.
 import { Damage } from '../core/damage.ts';
-import { UsageError } from '../core/errors.ts';
 import type { Database } from '../core/journal.ts';
+import { UsageError } from '../util/errors.ts';
 
 /** Append only: users hold journals at every released version. */
 const MIGRATIONS: ((database: Database) => void)[] = [

@@ -3,9 +3,9 @@ import { closeSync, openSync, readdirSync, readSync, rmSync, statSync, writeFile
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf, StorageError } from '../core/errors.ts';
 import { type Outputs, SHOWN_BYTES } from '../core/journal.ts';
-import { size } from '../core/text.ts';
+import { messageOf, StorageError } from '../util/errors.ts';
+import { size } from '../util/text.ts';
 import { maskingStream } from './masking-stream.ts';
 
 /** In bytes. Past `total`, the oldest large outputs are deleted; what the model saw of them stays in the journal. */

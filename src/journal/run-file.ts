@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { Damage, isDamage, isOutOfSpace, storing } from '../core/damage.ts';
-import { BusyError, StorageError } from '../core/errors.ts';
 import type { RunEvent } from '../core/events.ts';
-import type { Database, Mail, RunWriter, SqlValue } from '../core/journal.ts';
+import type { Database, InboxMessage, RunWriter, SqlValue } from '../core/journal.ts';
+import { BusyError, StorageError } from '../util/errors.ts';
 import { migrate } from './migrations.ts';
 import { noteReached, reachedIn } from './reached.ts';
 import { openDatabase, openUnshared } from './sqlite.ts';
@@ -103,7 +103,7 @@ export function openRunFile(path: string, isNew: boolean, isUnshared = false): R
     }),
     inbox: guarded((after) =>
       query('SELECT number, mail, sum FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
-        ({ number, mail, sum }) => ({ number: Number(number), ...parsed<Mail>(`letter ${number}`, mail, sum) }),
+        ({ number, mail, sum }) => ({ number: Number(number), ...parsed<InboxMessage>(`letter ${number}`, mail, sum) }),
       ),
     ),
     post: guarded((mail) => {

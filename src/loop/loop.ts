@@ -1,22 +1,21 @@
 // The loop. It picks each action from the state alone, so a fresh run and a resumed one take the same path.
-import { type Ending, message } from '../core/events.ts';
+import { message, type RunOutcome } from '../core/events.ts';
 import { openCalls } from '../core/state.ts';
+import { runHooks, Stopped, type Turn } from './hooks.ts';
 import { modelStep } from './model-step.ts';
-import { consult, type Session, Stopped } from './session.ts';
 import { toolStep } from './tool-step.ts';
 
-export async function drive(session: Session): Promise<Ending> {
-  const { recorder, signal } = session;
+export async function drive(turn: Turn): Promise<RunOutcome> {
+  const { recorder, signal } = turn;
   try {
-    await consult(session, 'onStart');
+    await runHooks(turn, 'onStart');
     for (;;) {
       await recorder.commit();
       signal.throwIfAborted();
       const calls = openCalls(recorder.state);
-      if (calls.length) await toolStep(session, calls);
-      else if (recorder.state.answer === undefined) await modelStep(session);
-      else if (await answerStands(session))
-        return { outcome: 'done', cause: 'answered', reason: 'The model finished.' };
+      if (calls.length) await toolStep(turn, calls);
+      else if (recorder.state.answer === undefined) await modelStep(turn);
+      else if (await answerStands(turn)) return { outcome: 'done', cause: 'answered', reason: 'The model finished.' };
     }
   } catch (error) {
     if (error instanceof Stopped) return error.ending;
@@ -24,8 +23,8 @@ export async function drive(session: Session): Promise<Ending> {
   }
 }
 
-async function answerStands(session: Session): Promise<boolean> {
-  const objection = await consult(session, 'beforeEnd');
-  if (objection?.kind === 'deny') session.recorder.add(message(objection.by, objection.reason));
-  return session.recorder.state.answer !== undefined;
+async function answerStands(turn: Turn): Promise<boolean> {
+  const objection = await runHooks(turn, 'beforeEnd');
+  if (objection?.kind === 'deny') turn.recorder.add(message(objection.by, objection.reason));
+  return turn.recorder.state.answer !== undefined;
 }

@@ -5,21 +5,21 @@ import type { ModelResult, Prompt, Purpose } from '../core/model.ts';
 import { readReply } from '../core/reply.ts';
 import { buildPrompt } from '../core/request.ts';
 import { fingerprintOf } from './fingerprint.ts';
-import { consult, type Session, stoppedBy, untilAbandoned } from './session.ts';
+import { runHooks, stoppedBy, type Turn, withAbortGrace } from './hooks.ts';
 
-export async function modelStep(session: Session): Promise<void> {
-  await consult(session, 'beforeModel');
-  const { state } = session.recorder;
-  const result = await askModel(session, 'step', state.model, buildPrompt(state, state.model));
+export async function modelStep(turn: Turn): Promise<void> {
+  await runHooks(turn, 'beforeModel');
+  const { state } = turn.recorder;
+  const result = await askModel(turn, 'step', state.model, buildPrompt(state, state.model));
   if (!('failure' in result)) return;
 
-  const objection = await consult(session, 'onModelFailure', result.failure);
+  const objection = await runHooks(turn, 'onModelFailure', result.failure);
   if (!objection) throw stoppedBy(stop(result.failure.kind, result.failure.message));
 }
 
-export async function askModel(session: Session, purpose: Purpose, id: string, prompt: Prompt): Promise<ModelResult> {
-  const { recorder, outputs, signal, tools } = session;
-  const model = await session.model(id);
+export async function askModel(turn: Turn, purpose: Purpose, id: string, prompt: Prompt): Promise<ModelResult> {
+  const { recorder, outputs, signal, tools } = turn;
+  const model = await turn.model(id);
   signal.throwIfAborted();
   recorder.add({ type: 'model.asked', purpose, model: id, window: model.window, fingerprint: fingerprintOf(prompt) });
   await recorder.commit();
@@ -31,7 +31,7 @@ export async function askModel(session: Session, purpose: Purpose, id: string, p
     signal,
     load: ({ ref }) => outputs.load(ref),
   });
-  const { usage, cost, ...given } = await untilAbandoned(asking, signal);
+  const { usage, cost, ...given } = await withAbortGrace(asking, signal);
   const isStep = purpose === 'step' && 'parts' in given;
   const read = isStep ? readReply(given.parts, (name) => findTool(name, tools) !== undefined) : given;
 

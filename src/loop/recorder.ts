@@ -3,12 +3,12 @@
 // `add` folds events into the state at once; `commit` stores all that were added, in one transaction. Nothing may touch
 // the world between the two, so a crash can only lose decisions that will be made again.
 import { createHash } from 'node:crypto';
-import type { Draft, RunEvent } from '../core/events.ts';
+import type { NewEvent, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts';
-import { parseJson } from '../core/json.ts';
 import { type Masker, masked } from '../core/secrets/masker.ts';
-import { emptyState, fold, type RunState } from '../core/state.ts';
+import { applyEvent, emptyState, type RunState } from '../core/state.ts';
+import { parseJson } from '../util/json.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
 const WORTH_A_CHECKPOINT = 20;
@@ -17,19 +17,19 @@ export type Listeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent)
 
 export interface Recorder {
   state: Readonly<RunState>;
-  add(...drafts: Draft[]): void;
+  add(...drafts: NewEvent[]): void;
   commit(options?: { durable: boolean }): Promise<void>;
 }
 
 /** The features, and a name for the code that folds their events. A checkpoint made by other code is not used. */
-export interface Folding {
+export interface Reducers {
   features: readonly Feature[];
   key: string;
 }
 
-export function foldingOf(features: readonly Feature[], version: string): Folding {
+export function createReducers(features: readonly Feature[], version: string): Reducers {
   const code = features.map(({ name, initial, reduce }) => `${name} ${JSON.stringify(initial)} ${reduce}`);
-  return { features, key: createHash('sha1').update(`${version} ${fold} ${code}`).digest('hex') };
+  return { features, key: createHash('sha1').update(`${version} ${applyEvent} ${code}`).digest('hex') };
 }
 
 export function initialState(features: readonly Feature[]): RunState {
@@ -37,23 +37,24 @@ export function initialState(features: readonly Feature[]): RunState {
   return { ...emptyState(), own };
 }
 
-export function apply(state: RunState, event: RunEvent, features: readonly Feature[]): void {
-  fold(state, event);
+export function applyToFeatures(state: RunState, event: RunEvent, features: readonly Feature[]): void {
+  applyEvent(state, event);
   for (const feature of features) {
     if (feature.reduce) state.own[feature.name] = feature.reduce(state.own[feature.name], event, state);
   }
 }
 
 /** A `known` state is brought up to date in place, by any number of callers at once. */
-export async function loadState(reader: RunReader, { features, key }: Folding, known?: RunState): Promise<RunState> {
+export async function loadState(reader: RunReader, { features, key }: Reducers, known?: RunState): Promise<RunState> {
   const state =
     known ?? (parseJson((await reader.checkpoint(key)) ?? '') as RunState | undefined) ?? initialState(features);
-  for await (const event of eventsAfter(reader, state.seq)) if (event.seq > state.seq) apply(state, event, features);
+  for await (const event of eventsAfter(reader, state.seq))
+    if (event.seq > state.seq) applyToFeatures(state, event, features);
   return state;
 }
 
 /** Settings, commands and tasks are carried out as they are recorded, so they lose only what is evidently a secret. */
-function maskFor({ type }: Draft, masker: Masker): (text: string) => string {
+function maskFor({ type }: NewEvent, masker: Masker): (text: string) => string {
   if (type === 'model.replied' || type === 'tool.started') return masker.known;
   return type === 'tool.finished' ? masker.all : masker.evident;
 }
@@ -61,7 +62,7 @@ function maskFor({ type }: Draft, masker: Masker): (text: string) => string {
 export function createRecorder(
   writer: RunWriter,
   state: RunState,
-  folding: Folding,
+  reducers: Reducers,
   { onAdded, onStored }: Listeners,
   masker: Masker,
 ): Recorder {
@@ -84,7 +85,7 @@ export function createRecorder(
     const isDue = state.seq - checkpointSeq >= (state.ending ? WORTH_A_CHECKPOINT : EVENTS_BETWEEN_CHECKPOINTS);
     if (!isDue || added.length) return;
     checkpointSeq = state.seq;
-    await writer.saveCheckpoint(folding.key, JSON.stringify(state)).catch(() => {}); // It only saves time.
+    await writer.saveCheckpoint(reducers.key, JSON.stringify(state)).catch(() => {}); // It only saves time.
   }
 
   return {
@@ -94,7 +95,7 @@ export function createRecorder(
         const stamps = { seq: state.seq + 1, at: Date.now(), elapsed: Math.round(performance.now() - origin) };
         const event = { ...stamps, ...masked(draft, maskFor(draft, masker)) };
         added.push(event);
-        apply(state, event, folding.features);
+        applyToFeatures(state, event, reducers.features);
         onAdded?.(event);
       }
     },

@@ -5,54 +5,54 @@ import type { CallResult } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
 import type { ToolResult } from '../core/tool.ts';
 import { type Admitted, discover, execute } from './execute.ts';
-import { consult, type Session } from './session.ts';
+import { runHooks, type Turn } from './hooks.ts';
 
 const MOST_AT_ONCE = 8;
 /** No tool's result takes more of the context than this many characters. The rest is stored. */
 const LONGEST_RESULT = 36_000;
 
 /** Settle the first open call, and with it the read-only ones that follow a read-only one. */
-export async function toolStep(session: Session, open: Call[]): Promise<void> {
-  const { recorder } = session;
+export async function toolStep(turn: Turn, open: Call[]): Promise<void> {
+  const { recorder } = turn;
   const batch: Admitted[] = [];
   for (const call of open.slice(0, MOST_AT_ONCE)) {
-    const resolved = await resolveCall(call, session.tools, (name) => discover(session, name));
+    const resolved = await resolveCall(call, turn.tools, (name) => discover(turn, name));
     const mayOverlap = 'tool' in resolved && resolved.readOnly && !resolved.tool.inTurn;
     if (batch.length && !mayOverlap) break;
-    const admitted = await admit(session, call, resolved);
+    const admitted = await admit(turn, call, resolved);
     if (admitted) batch.push(admitted);
     if (!mayOverlap) break;
   }
 
-  session.signal.throwIfAborted();
+  turn.signal.throwIfAborted();
   for (const { ref, tool, input, readOnly } of batch) {
     recorder.add({ type: 'tool.started', ref, tool: tool.name, input, readOnly });
   }
   await recorder.commit({ durable: batch.some((call) => !call.readOnly) });
 
-  const running = batch.map((call) => ({ call, outcome: execute(session, call) }));
+  const running = batch.map((call) => ({ call, outcome: execute(turn, call) }));
   for (const { outcome } of running) outcome.catch(() => {}); // Each is thrown in its turn.
   for (const { call, outcome } of running) {
     const given = await outcome;
-    const result = await stored(session.outputs, call.ref, given);
+    const result = await stored(turn.outputs, call.ref, given);
     recorder.add({ type: 'tool.finished', ref: call.ref, ...result }, ...(given.events ?? []));
-    await consult(session, 'afterTool', { ...call, result, touched: given.touched ?? [] });
+    await runHooks(turn, 'afterTool', { ...call, result, touched: given.touched ?? [] });
   }
 }
 
 /** Returns the call if it may run. Otherwise it has been given its result. */
 async function admit(
-  session: Session,
+  turn: Turn,
   call: Call,
   resolved: Awaited<ReturnType<typeof resolveCall>>,
 ): Promise<Admitted | undefined> {
   const { ref } = call;
   const refuse = (status: CallResult['status'], text: string): undefined => {
-    session.recorder.add({ type: 'tool.finished', ref, status, text });
+    turn.recorder.add({ type: 'tool.finished', ref, status, text });
   };
-  if (call.started && !call.started.readOnly) return refuse('interrupted', interrupted(session.outputs.excerpt(ref)));
+  if (call.started && !call.started.readOnly) return refuse('interrupted', interrupted(turn.outputs.excerpt(ref)));
   if ('problem' in resolved) return refuse('invalid', resolved.problem);
-  const objection = await consult(session, 'beforeTool', { ...resolved, ref });
+  const objection = await runHooks(turn, 'beforeTool', { ...resolved, ref });
   return objection?.kind === 'deny' ? refuse('denied', objection.reason) : { ...resolved, ref };
 }
 

@@ -1,8 +1,8 @@
 // Ranking passages by meaning, with an OpenAI-compatible endpoint or a model on this machine.
 import * as z from 'zod';
-import { oneLine } from '../core/text.ts';
-import type { Catalogue } from './catalogue.ts';
+import { oneLine } from '../util/text.ts';
 import type { Scores } from './search.ts';
+import type { Catalogue } from './search-index.ts';
 import { PASSAGES } from './tables.ts';
 
 const AT_ONCE = 16;

@@ -1,10 +1,10 @@
 // An entry of memory: a Markdown file, with or without front matter.
 import { basename } from 'node:path';
-import { messageOf } from '../core/errors.ts';
-import { isObject, type Json, type JsonObject } from '../core/json.ts';
-import { oneLine } from '../core/text.ts';
-import { statOf } from '../workspace/paths.ts';
-import { type Markdown, parseMarkdown, readText } from '../workspace/user-files.ts';
+import { type Markdown, parseMarkdown, readText } from '../formats/user-files.ts';
+import { messageOf } from '../util/errors.ts';
+import { isObject, type Json, type JsonObject } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import { oneLine } from '../util/text.ts';
 
 export const SCOPES = ['project', 'user', 'team'] as const;
 export type Scope = (typeof SCOPES)[number];

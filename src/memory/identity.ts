@@ -4,13 +4,13 @@
 import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
-import { isObject, parseJson } from '../core/json.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { statOf } from '../workspace/paths.ts';
-import { withTrustedPath } from '../workspace/project-environment.ts';
+import { namesIn, readText, writeWhole } from '../formats/user-files.ts';
+import { isObject, parseJson } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import { withTrustedPath } from '../workspace/process/project-environment.ts';
 import { repositoryOf } from '../workspace/sandbox/mounts.ts';
 import { identityOf } from '../workspace/snapshots/ignored.ts';
-import { namesIn, readText, writeWhole } from '../workspace/user-files.ts';
 
 const CARD = '.project.json';
 const GIT_MS = 10_000;

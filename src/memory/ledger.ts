@@ -1,7 +1,7 @@
 // How runs have used memory: a line for each, which outlasts the run's own journal. Of a run's lines the last counts.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { appendLine, readLines } from '../workspace/ledger.ts';
+import { appendLine, readLines } from '../workspace/process/ledger.ts';
 
 const line = z.object({
   run: z.string(),

@@ -1,9 +1,9 @@
 // Drawing lessons from a run's journal. Each must name calls or messages that are really there.
 import * as z from 'zod';
 import type { RunEvent } from '../core/events.ts';
-import { isObject, jsonIn } from '../core/json.ts';
-import { errorLines } from '../core/output.ts';
-import { clip, lastLine, oneLine } from '../core/text.ts';
+import { isObject, jsonIn } from '../util/json.ts';
+import { errorLines } from '../util/output.ts';
+import { clip, lastLine, oneLine } from '../util/text.ts';
 import type { Ask } from './asking.ts';
 import { LESSONS, listOf } from './entry.ts';
 import type { Memory } from './memory.ts';

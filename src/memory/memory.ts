@@ -1,12 +1,12 @@
 // Long-term memory as one project sees it, and its settings.
 import * as z from 'zod';
-import { messageOf } from '../core/errors.ts';
-import { statOf } from '../workspace/paths.ts';
-import { type Catalogue, openCatalogue } from './catalogue.ts';
+import { messageOf } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
 import { byMeaning, type Embedder, embedMissing, remoteEmbedder } from './embeddings.ts';
 import { onnxEmbedder } from './onnx.ts';
 import { type Hit, type Query, type Scores, search } from './search.ts';
-import { type Place, type Shelves, shelvesAt } from './shelves.ts';
+import { type Catalogue, openCatalogue } from './search-index.ts';
+import { type Place, type Shelves, shelvesAt } from './store.ts';
 
 /** How long a search spends on passages that have no embedding yet. */
 const CATCH_UP_MS = 10_000;

@@ -4,11 +4,11 @@ import { createRequire } from 'node:module';
 import { dirname, isAbsolute, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate as breathe } from 'node:timers/promises';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { lastLine } from '../core/text.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { install, isInstalled, manifestOf } from '../workspace/packages.ts';
-import { statOf } from '../workspace/paths.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { lastLine } from '../util/text.ts';
+import { install, isInstalled, manifestOf } from '../workspace/files/packages.ts';
 import type { Embedder } from './embeddings.ts';
 
 const RUNTIME = { name: 'onnx', packages: { 'onnxruntime-web': '1.31.1', '@huggingface/tokenizers': '0.2.0' } };

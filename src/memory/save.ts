@@ -1,8 +1,9 @@
 // Adding to memory. Whoever saves, secrets are masked, what is resident stays under its cap, and nothing is overwritten unasked.
-import { UsageError } from '../core/errors.ts';
-import type { JsonObject } from '../core/json.ts';
+
 import { masked } from '../core/secrets/masker.ts';
-import { grouped } from '../core/text.ts';
+import { UsageError } from '../util/errors.ts';
+import type { JsonObject } from '../util/json.ts';
+import { grouped } from '../util/text.ts';
 import { dayOf, type Entry, isLesson, listOf, type Scope, slugOf, textOf, withFields } from './entry.ts';
 import type { Memory } from './memory.ts';
 

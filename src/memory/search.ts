@@ -1,9 +1,9 @@
 // Ranking entries: by the whole entry and by its best passage, and by meaning too where there are embeddings.
 
-import { UsageError } from '../core/errors.ts';
-import { matching } from '../core/words.ts';
-import type { Catalogue, Row } from './catalogue.ts';
+import { UsageError } from '../util/errors.ts';
+import { matching } from '../util/fts-query.ts';
 import type { Scope } from './entry.ts';
+import type { Catalogue, Row } from './search-index.ts';
 import { PASSAGES } from './tables.ts';
 import { termsOf } from './terms.ts';
 

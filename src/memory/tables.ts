@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Database } from '../core/journal.ts';
 import { openCache } from '../journal/caches.ts';
-import { digestOf } from '../workspace/text-file.ts';
+import { digestOf } from '../workspace/files/text-file.ts';
 import type { Entry } from './entry.ts';
 import { passagesOf, searchable } from './terms.ts';
 

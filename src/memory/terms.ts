@@ -1,5 +1,5 @@
 // Preparing entries and queries for full-text search.
-import { indexable, partsOf, wordsOf } from '../core/words.ts';
+import { indexable, partsOf, wordsOf } from '../util/fts-query.ts';
 
 const PASSAGE = 420;
 

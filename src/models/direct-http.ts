@@ -1,7 +1,7 @@
 // A request to a model over Node's plain HTTP client. Loading any `fetch` would take a third of a run's start.
 import { once } from 'node:events';
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import { codeOf } from '../core/errors.ts';
+import { codeOf } from '../util/errors.ts';
 
 const CONNECT_MS = 10_000;
 

@@ -1,9 +1,9 @@
 // Sorting what providers say when they fail into the few kinds that call for different treatment.
 import { AISDKError, APICallError } from '@ai-sdk/provider';
-import { messageOf } from '../core/errors.ts';
-import { isObject, type Json, parseJson } from '../core/json.ts';
 import type { Failure } from '../core/model.ts';
-import { oneLine } from '../core/text.ts';
+import { messageOf } from '../util/errors.ts';
+import { isObject, type Json, parseJson } from '../util/json.ts';
+import { oneLine } from '../util/text.ts';
 
 // Providers agree on no code for these, so their own words decide. Statuses decide the rest.
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');

@@ -1,6 +1,6 @@
 // The HTTP clients: a full one, and a quicker way to a model where nothing stands between.
 import { text } from 'node:stream/consumers';
-import { isObject, parseJson } from '../core/json.ts';
+import { isObject, parseJson } from '../util/json.ts';
 import { type Reply, type Sent, sendDirectly } from './direct-http.ts';
 import type { Env } from './providers.ts';
 

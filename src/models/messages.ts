@@ -5,8 +5,8 @@ import type {
   LanguageModelV3ToolResultOutput,
 } from '@ai-sdk/provider';
 import type { Message, ModelRequest, Part, ToolSpec } from '../core/model.ts';
-import type { Dialect } from './dialect.ts';
-import { keyOf, type LeftOut } from './remedies.ts';
+import type { ProviderAdapter } from './adapter.ts';
+import { keyOf, type LeftOut } from './request-repair.ts';
 
 type Picture = { data: string; mediaType: string };
 type Result = Message & { role: 'tool' };
@@ -21,7 +21,7 @@ export const sdkTool = ({ name, description, parameters }: ToolSpec): LanguageMo
 
 export async function sdkMessages(
   request: ModelRequest,
-  dialect: Dialect,
+  dialect: ProviderAdapter,
   leftOut: LeftOut,
 ): Promise<LanguageModelV3Message[]> {
   const messages: LanguageModelV3Message[] = request.system ? [{ role: 'system', content: request.system }] : [];
@@ -65,7 +65,7 @@ async function picturesOf({ images }: Result, request: ModelRequest, leftOut: Le
 function resultMessages(
   results: Result[],
   pictures: Picture[][],
-  { takesImagesInResults }: Dialect,
+  { takesImagesInResults }: ProviderAdapter,
 ): LanguageModelV3Message[] {
   const content = results.map(({ id, name, text, isError, images }, index) => {
     const own = pictures[index] ?? [];

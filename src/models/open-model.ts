@@ -1,25 +1,25 @@
 // A provider's model behind the `Model` contract.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { formatDuration } from '../core/duration.ts';
 import { type Model, type ModelRequest, noUsage, pricesFrom, type Usage } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
-import { grouped } from '../core/text.ts';
-import type { Dialect, Effort } from './dialect.ts';
+import { formatDuration } from '../util/duration.ts';
+import { grouped } from '../util/text.ts';
+import type { Effort, ProviderAdapter } from './adapter.ts';
 import { fetchFor, modelFetchFor } from './http.ts';
 import { sdkMessages, sdkTool } from './messages.ts';
 import { costAt, listingOf, pricesIn } from './prices.ts';
 import type { Endpoint, Env } from './providers.ts';
-import { type LeftOut, remedy } from './remedies.ts';
+import { type LeftOut, remedy } from './request-repair.ts';
 import { type Served, servedWindow } from './served-window.ts';
 import { type Gathered, gather } from './stream.ts';
 
 const ASSUMED_WINDOW = 128_000;
 
 const DIALECTS = {
-  anthropic: () => import('./dialects/anthropic.ts'),
-  responses: () => import('./dialects/responses.ts'),
-  google: () => import('./dialects/google.ts'),
-  chat: () => import('./dialects/chat.ts'),
+  anthropic: () => import('./adapters/anthropic.ts'),
+  responses: () => import('./adapters/responses.ts'),
+  google: () => import('./adapters/google.ts'),
+  chat: () => import('./adapters/chat.ts'),
 };
 
 export interface ModelOptions {
@@ -85,7 +85,7 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
 }
 
 async function streamReply(
-  dialect: Dialect,
+  dialect: ProviderAdapter,
   request: ModelRequest,
   leftOut: LeftOut,
   stallMs: number,
@@ -103,8 +103,8 @@ async function streamReply(
     const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, request) };
     const gathered = await gather(dialect.model.doStream(options), (piece) => {
       stall.refresh();
-      if (piece.type === 'text-delta') request.onWords?.('text', piece.delta);
-      if (piece.type === 'reasoning-delta') request.onWords?.('reasoning', piece.delta);
+      if (piece.type === 'text-delta') request.onTextDelta?.('text', piece.delta);
+      if (piece.type === 'reasoning-delta') request.onTextDelta?.('reasoning', piece.delta);
     });
     if (!gathered.failure || !connection.signal.aborted) return gathered;
     signal.throwIfAborted();

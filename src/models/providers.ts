@@ -1,6 +1,6 @@
 // The providers that a model can be named by, and what is particular to each.
-import { UsageError } from '../core/errors.ts';
-import { nearest } from '../core/text.ts';
+import { UsageError } from '../util/errors.ts';
+import { nearest } from '../util/text.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

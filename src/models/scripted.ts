@@ -1,7 +1,8 @@
 // A model that says what it is told to, for tests and the demo.
-import type { JsonObject } from '../core/json.ts';
+
 import { type Failure, type Model, type ModelRequest, noUsage, type Part } from '../core/model.ts';
 import { estimateMessage, estimatePrompt } from '../core/request.ts';
+import type { JsonObject } from '../util/json.ts';
 
 /** A string is a final answer. Arguments given as a string are sent as they are, valid or not. */
 export type ScriptedReply =

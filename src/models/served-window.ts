@@ -1,7 +1,7 @@
 // Asking a self-hosted server how large a window it really serves, which is often far less than its model could take.
 import * as z from 'zod';
-import { UsageError } from '../core/errors.ts';
-import { grouped } from '../core/text.ts';
+import { UsageError } from '../util/errors.ts';
+import { grouped } from '../util/text.ts';
 import type { Endpoint } from './providers.ts';
 
 const ANSWER_MS = 3000;

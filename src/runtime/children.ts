@@ -1,23 +1,23 @@
 // A parent's side of its children: each is on record before it starts, is found again after a crash, and ends before the parent does.
 import { type Child, type ChildResult, isFinal, type Spend, sumOf } from '../core/children.ts';
-import { UsageError } from '../core/errors.ts';
-import type { Ending, RunEvent } from '../core/events.ts';
+import type { RunEvent, RunOutcome } from '../core/events.ts';
 import { type Feature, findingsOf } from '../core/feature.ts';
 import { eventsAfter, type Journal } from '../core/journal.ts';
 import { noUsage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
-import { type Folding, loadState, type Recorder } from '../loop/recorder.ts';
-import { Stopped } from '../loop/session.ts';
-import type { Shared } from './tree.ts';
+import { Stopped } from '../loop/hooks.ts';
+import { loadState, type Recorder, type Reducers } from '../loop/recorder.ts';
+import { UsageError } from '../util/errors.ts';
+import type { TreeCoordinator } from './tree-budget.ts';
 
-const WITH_PARENT: Ending = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
-export const CANCELLED: Ending = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
+const WITH_PARENT: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
+export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
 
-export interface Launched {
+export interface RunHandle {
   features: Feature[];
   /** Settles when the run has ended and its lease is free. */
   finished: Promise<Readonly<RunState>>;
-  stop(ending: Ending): void;
+  stop(ending: RunOutcome): void;
 }
 
 export interface Children {
@@ -27,12 +27,12 @@ export interface Children {
   idle(): Promise<unknown>;
 }
 
-export function childrenOf(
+export function createChildren(
   journal: Journal,
   recorder: Recorder,
   signal: AbortSignal,
-  shared: Shared,
-  launch: (id: string, child: Child) => Promise<Launched>,
+  shared: TreeCoordinator,
+  launch: (id: string, child: Child) => Promise<RunHandle>,
 ): Children {
   const running = new Map<string, Promise<ChildResult>>();
 
@@ -63,7 +63,7 @@ export function childrenOf(
     const { state, features } = await drive(id, child).catch((error) => {
       if (!(error instanceof UsageError) || known) throw error;
       // It never began. A model that named a wrong one of something is told so, like any other failure.
-      const ending: Ending = { outcome: 'failed', cause: 'settings', reason: error.message };
+      const ending: RunOutcome = { outcome: 'failed', cause: 'settings', reason: error.message };
       return { features: [], state: { ...recorder.state, ...NEVER_BEGUN, ending } };
     });
     const { ending = WITH_PARENT, answer = '', steps } = state;
@@ -102,18 +102,18 @@ export function childrenOf(
 
 const NEVER_BEGUN = { steps: 0, elapsed: 0, usage: noUsage(), cost: undefined, children: {}, answer: undefined };
 
-async function stateOf(journal: Journal, id: string, folding: Folding): Promise<RunState | undefined> {
+async function stateOf(journal: Journal, id: string, reducers: Reducers): Promise<RunState | undefined> {
   const header = await journal.find(id);
   const reader = header && (await journal.open(header));
-  return reader && loadState(reader, folding).finally(reader.close);
+  return reader && loadState(reader, reducers).finally(reader.close);
 }
 
 /** With what the children have spent that are at work, or were when the process died. */
-export async function totalOf(journal: Journal, state: Readonly<RunState>, folding: Folding): Promise<Spend> {
+export async function loadTotalSpend(journal: Journal, state: Readonly<RunState>, reducers: Reducers): Promise<Spend> {
   const all = [spendOf(state)];
   for (const { id, spend } of Object.values(state.children)) {
-    const child = spend ? undefined : await stateOf(journal, id, folding);
-    if (child) all.push(await totalOf(journal, child, folding));
+    const child = spend ? undefined : await stateOf(journal, id, reducers);
+    if (child) all.push(await loadTotalSpend(journal, child, reducers));
   }
   return sumOf(all);
 }

@@ -1,85 +1,85 @@
 // The one list of features, in the order in which their hooks run and their prompt sections stand.
-import { isPart } from '../core/children.ts';
-import { UsageError } from '../core/errors.ts';
+import { isSubtask } from '../core/children.ts';
 import type { Feature } from '../core/feature.ts';
-import type { JsonObject } from '../core/json.ts';
 import { mayUse } from '../core/roles.ts';
 import type { RunState } from '../core/state.ts';
 import { type Relay, specOf, type Tool } from '../core/tool.ts';
-import { evolution } from '../evals/evolve/index.ts';
-import { evaluation } from '../evals/index.ts';
-import { assignment } from '../features/assignment/index.ts';
+import { command } from '../drivers/command/index.ts';
+import { evaluation } from '../drivers/eval/index.ts';
+import { evolution } from '../drivers/evolve/index.ts';
+import { graph } from '../drivers/graph/index.ts';
+import { project } from '../drivers/project/index.ts';
+import { type Extensions, loginsOf, NOTHING } from '../extensions/installed.ts';
 import { blocked } from '../features/blocked/index.ts';
-import { briefing } from '../features/briefing/index.ts';
 import { budget } from '../features/budget/index.ts';
-import { codeIndex } from '../features/code-index/index.ts';
+import { protect } from '../features/check/protect/index.ts';
+import { setup } from '../features/check/setup/index.ts';
+import { verify } from '../features/check/verify/index.ts';
 import { compaction } from '../features/compaction/index.ts';
-import { conduct } from '../features/conduct/index.ts';
 import { environment } from '../features/environment/index.ts';
 import { gitGuard } from '../features/git-guard/index.ts';
 import { hints } from '../features/hints/index.ts';
 import { hooks, promptHooks } from '../features/hooks/index.ts';
 import { instructions } from '../features/instructions/index.ts';
-import { madeTools } from '../features/made-tools/index.ts';
 import { mcp } from '../features/mcp/index.ts';
 import { memory } from '../features/memory/index.ts';
-import { outcomes } from '../features/outcomes/index.ts';
-import { outsideCalls } from '../features/outside-calls/index.ts';
 import { permissions } from '../features/permissions/index.ts';
 import { plan } from '../features/plan/index.ts';
-import { protect } from '../features/protect/index.ts';
 import { recall } from '../features/recall/index.ts';
+import { resumeNote } from '../features/resume-note/index.ts';
 import { retry } from '../features/retry/index.ts';
+import { scriptTools } from '../features/script-tools/index.ts';
 import { secrets } from '../features/secrets/index.ts';
-import { setup } from '../features/setup/index.ts';
 import { skills } from '../features/skills/index.ts';
 import { stall } from '../features/stall/index.ts';
 import { startApp } from '../features/start-app/index.ts';
 import { steering } from '../features/steering/index.ts';
 import { strategy } from '../features/strategy/index.ts';
-import { team } from '../features/team/index.ts';
+import { outcomes } from '../features/strategy/outcomes.ts';
+import { assignment } from '../features/subagents/assignment.ts';
+import { team } from '../features/subagents/index.ts';
+import { systemPrompt } from '../features/system-prompt/index.ts';
+import { toolRetry } from '../features/tool-retry/index.ts';
 import { undo } from '../features/undo/index.ts';
-import { verify } from '../features/verify/index.ts';
 import { worktree } from '../features/worktree/index.ts';
-import { command } from '../jobs/command.ts';
-import { graph } from '../jobs/graph/index.ts';
-import { project } from '../jobs/project/index.ts';
+import type { RunSettings } from '../settings/settings.ts';
 import { browser } from '../tools/browser/index.ts';
+import { codeIndex } from '../tools/code-index/index.ts';
 import { deferredTools } from '../tools/deferred.ts';
 import { files } from '../tools/files/index.ts';
 import { search } from '../tools/search/index.ts';
 import { shell } from '../tools/shell/index.ts';
 import { web } from '../tools/web/index.ts';
 import { OPTIONAL } from '../tuning/presets.ts';
-import { type Installed, loginsOf, NOTHING } from './installed.ts';
-import type { RunSettings } from './settings.ts';
-import { version } from './version.ts';
+import { UsageError } from '../util/errors.ts';
+import type { JsonObject } from '../util/json.ts';
+import { version } from '../util/version.ts';
 
-export interface Extensions {
+export interface LibraryExtensions {
   tools?: Tool[];
   features?: Feature[];
 }
 
 /** A new list for each run: some features hold processes or work in progress. */
 export function featuresWith(
-  { tools = [], features = [] }: Extensions = {},
-  installed: Installed = NOTHING,
+  { tools = [], features = [] }: LibraryExtensions = {},
+  extensions: Extensions = NOTHING,
 ): Feature[] {
   const all = [
-    conduct,
+    systemPrompt,
     blocked,
     // Before anything that takes time, so that its deadline covers that too.
     budget,
-    briefing,
+    resumeNote,
     secrets,
-    hooks(installed.hooks),
+    hooks(extensions.hooks),
     permissions,
     // Before the last snapshot and a worktree's commit, so that neither holds what it takes out.
     gitGuard,
     undo(),
     environment,
     instructions,
-    memory(installed.place),
+    memory(extensions.place),
     shell(),
     files,
     search,
@@ -87,24 +87,24 @@ export function featuresWith(
     codeIndex(),
     plan,
     strategy(),
-    outcomes(installed.place.home),
+    outcomes(extensions.place.home),
     recall,
     hints,
     stall,
     web(),
     browser(),
-    outsideCalls,
-    team(installed),
+    toolRetry,
+    team(extensions),
     graph,
     project,
     command,
     evaluation,
-    evolution(installed.place.home),
-    ...installed.features,
+    evolution(extensions.place.home),
+    ...extensions.features,
     ...features,
     // What follows still has its prompt section when a plugin has replaced those above.
     ...(tools.length ? [ownTools(tools)] : []),
-    madeTools(installed.tools),
+    scriptTools(extensions.tools),
     retry,
     protect,
     setup,
@@ -114,9 +114,9 @@ export function featuresWith(
     worktree,
     // Late, so that what was sent during a wait or a check is not left behind.
     steering,
-    promptHooks(installed.hooks),
-    skills(installed.skills),
-    mcp({ servers: installed.servers, logins: loginsOf(installed), version }),
+    promptHooks(extensions.hooks),
+    skills(extensions.skills),
+    mcp({ servers: extensions.servers, logins: loginsOf(extensions), version }),
     // Last, when all that the next request holds is known.
     compaction,
   ];
@@ -158,7 +158,7 @@ export function enabled(
   const { disable = [], verify, protect, showTools = [], toolDescriptions = {} } = settings as RunSettings;
   // A child's changes are in its parent's snapshots. It needs its own only to judge by a check, or to restore files.
   const needsSnapshots = verify || (protect && !terms?.member);
-  const off = [disable, isPart(terms) ? ['prompt-hooks', ...(needsSnapshots ? [] : ['changes'])] : []].flat();
+  const off = [disable, isSubtask(terms) ? ['prompt-hooks', ...(needsSnapshots ? [] : ['changes'])] : []].flat();
   const { uses = [] } = all.find(({ name }) => name === program) ?? {};
   const isOn = ({ name }: { name: string }): boolean => !off.includes(name);
   const isNeeded = (feature: Feature): boolean =>

@@ -1,51 +1,51 @@
 // Starting a run and resuming one. Whatever is wrong with the request is thrown before anything is recorded.
 import { randomBytes } from 'node:crypto';
-import { UsageError } from '../core/errors.ts';
-import { type Draft, message, notice } from '../core/events.ts';
+import { message, type NewEvent, notice } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import { didYouMean } from '../core/fields.ts';
 import type { RunHeader } from '../core/journal.ts';
-import type { JsonObject } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import { MASK } from '../core/secrets/masker.ts';
-import { size } from '../core/text.ts';
-import { type Server, secretsOf } from '../features/mcp/config.ts';
+import { type Extensions, loadExtensions } from '../extensions/installed.ts';
+import { type McpServerConfig, secretsOf } from '../features/mcp/config.ts';
 import { couldNotStart } from '../features/worktree/index.ts';
-import { foldingOf, initialState, loadState } from '../loop/recorder.ts';
+import { createReducers, initialState, loadState } from '../loop/recorder.ts';
 import { anchored } from '../models/local/files.ts';
 import { modelFromKeys } from '../models/providers.ts';
+import { type AppContext, hasUnread, refuseChild, unreadOf } from '../runs/runs.ts';
+import { settingsInCopy } from '../settings/origins.ts';
+import { flagOf, type RunSettings, resolveSettings, type SettingValue, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
+import { tune, withModule } from '../settings/tuning.ts';
 import { unknownToolIn } from '../tuning/profile.ts';
-import { endProcessesOf } from '../workspace/commands.ts';
-import { statOf } from '../workspace/paths.ts';
-import type { Launched } from './children.ts';
+import { UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
+import type { JsonObject } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import { size } from '../util/text.ts';
+import { version } from '../util/version.ts';
+import { endProcessesOf } from '../workspace/process/commands.ts';
+import type { RunHandle } from './children.ts';
 import { featuresWith, toolsOf } from './features.ts';
-import type { Parts } from './host.ts';
-import { type Installed, installedAt } from './installed.ts';
+import type { SessionDeps } from './host.ts';
 import { carriedOver, modelsFor, modelsNamedIn, notesFor, openFromSettings, unknownPrices } from './models.ts';
-import { settingsInCopy } from './origins.ts';
 import { remoteOf } from './remote.ts';
 import { checkRuleNames } from './rule-names.ts';
-import { hasUnread, refuseChild, type Site, unreadOf } from './runs.ts';
-import { flagOf, type Given, type RunSettings, resolveSettings, schemaOf } from './settings.ts';
-import { settingsAt } from './trust.ts';
-import { tune, withModule } from './tuning.ts';
-import { version } from './version.ts';
-import { begin, closingOnError, type Stage, started } from './wiring.ts';
-import { addWorktree, discardWorktree } from './worktree.ts';
+import { begin, closingOnError, type SessionOptions, startEvent } from './wiring.ts';
+import { addWorktree, discardWorktree } from './workspace/worktree.ts';
 
 export const LONGEST_TASK = 4e6;
 
 const FIXED = ['worktree', 'profile', 'strategy', 'prompts', 'toolDescriptions', 'showTools', 'notes'];
 
-export interface LaunchOptions extends Omit<Stage, 'installed' | 'model'> {
+export interface LaunchOptions extends Omit<SessionOptions, 'extensions' | 'model'> {
   /** They outrank the settings files, the environment and what a run has recorded. */
-  settings: Given[];
+  settings: SettingValue[];
   /** A model of the caller's own, in place of a provider's. */
   model?: Model;
   /** Trust the folder's own settings, as they are now. */
   trust?: boolean;
   /** Besides those that are installed. */
-  servers?: Server[];
+  servers?: McpServerConfig[];
   /** For a new run: one from `newId` that has been given out already. */
   id?: string;
   isAttended?: boolean;
@@ -55,17 +55,17 @@ export interface LaunchOptions extends Omit<Stage, 'installed' | 'model'> {
 
 export const newId = (): string => randomBytes(5).toString('hex');
 
-async function installedFor(site: Site, { trust, servers = [] }: LaunchOptions): Promise<Installed> {
-  const installed = await installedAt(site, { trust });
-  const others = installed.servers.filter(({ name }) => !servers.some((server) => server.name === name));
-  return { ...installed, servers: [...servers, ...others] };
+async function installedFor(app: AppContext, { trust, servers = [] }: LaunchOptions): Promise<Extensions> {
+  const extensions = await loadExtensions(app, { trust });
+  const others = extensions.servers.filter(({ name }) => !servers.some((server) => server.name === name));
+  return { ...extensions, servers: [...servers, ...others] };
 }
 
 /** What makes a run a project, a graph or an eval. */
 export interface Program {
   /** Of its feature. */
   name: string;
-  events?: Draft[];
+  events?: NewEvent[];
   /** Its children work elsewhere, so it leaves the folder to other runs. */
   isGuest?: boolean;
   /** Paths in its events that it reads or writes, besides the workspace. */
@@ -76,38 +76,38 @@ export interface Program {
   prepare?(settings: RunSettings): Promise<void>;
 }
 
-export type Driven = Launched & { header: RunHeader };
+export type Driven = RunHandle & { header: RunHeader };
 
 /** The settings of a new run, and what it has to work with. */
 async function equip(task: string, options: LaunchOptions, program: Program | undefined) {
-  const { site } = options;
-  const usual = await installedFor(site, options);
+  const { app } = options;
+  const usual = await installedFor(app, options);
   const schema = schemaOf(featuresWith(options, usual));
-  const { layers, warning } = await settingsAt(site, schema, options.settings, options.trust);
+  const { layers, warning } = await settingsAt(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
-  const tuned = await tune(site, schema, layers, program ? {} : { task, isProfileNamed });
+  const tuned = await tune(app, schema, layers, program ? {} : { task, isProfileNamed });
   const limited = { ...tuned.settings, ...program?.limits?.(tuned.settings) };
   const settings = options.isRemote ? forCluster(limited) : limited;
-  const installed = await withModule(site, usual, settings);
-  const features = featuresWith(options, installed);
+  const extensions = await withModule(app, usual, settings);
+  const features = featuresWith(options, extensions);
   const tools = toolsOf(features).map(({ name }) => name);
   const unknown = unknownToolIn(settings, tools);
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
   settings.notes = notesFor(settings);
   return {
     settings,
-    installed,
+    extensions,
     features,
-    notices: [warning, ...tuned.notices, ...checkRuleNames(settings, features, installed)],
+    notices: [warning, ...tuned.notices, ...checkRuleNames(settings, features, extensions)],
   };
 }
 
 export async function startRun(task: string, options: LaunchOptions, program?: Program): Promise<Driven> {
   checkWords('task', task);
-  const { site, isRemote } = options;
-  const { settings, installed, features, notices } = await equip(task, options, program);
-  site.masker.learn(site.folder, installed.servers.flatMap(secretsOf));
-  const picked = settings.model || options.model ? undefined : modelFromKeys(site.env);
+  const { app, isRemote } = options;
+  const { settings, extensions, features, notices } = await equip(task, options, program);
+  app.masker.learn(app.folder, extensions.servers.flatMap(secretsOf));
+  const picked = settings.model || options.model ? undefined : modelFromKeys(app.env);
   const { setup, model, unpriced } = await setUp(
     { ...settings, model: settings.model ?? picked?.id },
     features,
@@ -119,42 +119,42 @@ export async function startRun(task: string, options: LaunchOptions, program?: P
   const { id = newId() } = options;
 
   async function launch(worktree?: { folder: string; note: string }): Promise<Driven> {
-    const placed = isRemote ? await remoteOf(site).place(id, program) : undefined;
-    const { folder } = placed ?? worktree ?? site;
-    const origin = folder === site.folder ? undefined : site.folder;
+    const placed = isRemote ? await remoteOf(app).place(id, program) : undefined;
+    const { folder } = placed ?? worktree ?? app;
+    const origin = folder === app.folder ? undefined : app.folder;
     const header = { id, folder, origin, isGuest: program?.isGuest, isRemote, createdAt: Date.now() };
     const start = { run: id, folder, task, program: program?.name, ...setup };
     const opening = [
-      started({ ...start, settings: settingsInCopy(site, header, setup.settings as RunSettings) }, features),
+      startEvent({ ...start, settings: settingsInCopy(app, header, setup.settings as RunSettings) }, features),
     ];
     if (picked) opening.push(notice(`No model was named, and ${picked.variable} is set: using ${picked.id}.`));
 
-    const notes = [...notices, ...unpriced, worktree?.note, ...(placed?.notices ?? []), ...installed.warnings].flatMap(
+    const notes = [...notices, ...unpriced, worktree?.note, ...(placed?.notices ?? []), ...extensions.warnings].flatMap(
       (text) => (text ? [notice(text)] : []),
     );
     opening.push(...notes, ...(placed?.events ?? program?.events ?? []));
 
-    const writer = await site.journal.create(header);
+    const writer = await app.journal.create(header);
     return closingOnError(writer, async () => {
       const prepared = { header, writer, features, state: initialState(features), opening };
-      return { header, ...(await begin(prepared, { ...options, installed, model })) };
+      return { header, ...(await begin(prepared, { ...options, extensions, model })) };
     });
   }
 
-  return settings.worktree ? launchInWorktree(site, id, settings, launch) : launch();
+  return settings.worktree ? launchInWorktree(app, id, settings, launch) : launch();
 }
 
 /** A run that cannot start leaves no worktree and no branch, and neither does a Ctrl-C before it is on record. */
 async function launchInWorktree(
-  site: Site,
+  app: AppContext,
   id: string,
   settings: RunSettings,
   launch: (worktree: { folder: string; note: string }) => Promise<Driven>,
 ): Promise<Driven> {
-  const discard = (): void => discardWorktree(site, id);
+  const discard = (): void => discardWorktree(app, id);
   process.once('exit', discard);
   try {
-    const run = await launch(await addWorktree(site, id, settings));
+    const run = await launch(await addWorktree(app, id, settings));
     const finished = run.finished.then((state) => {
       if (couldNotStart(state)) discard();
       return state;
@@ -176,17 +176,17 @@ export async function resumeRun(
 ): Promise<Driven> {
   refuseChild(header, 'resumed');
   if (words !== undefined) checkWords('message', words);
-  const usual = await installedFor({ ...options.site, folder: header.origin ?? header.folder }, options);
-  const installed = await withModule(options.site, usual, await firstSettingsOf(options.site, header));
-  const features = featuresWith(options, installed);
-  const writer = await options.site.journal.lease(header);
+  const usual = await installedFor({ ...options.app, folder: header.origin ?? header.folder }, options);
+  const extensions = await withModule(options.app, usual, await firstSettingsOf(options.app, header));
+  const features = featuresWith(options, extensions);
+  const writer = await options.app.journal.lease(header);
   return closingOnError(writer, async () => {
-    const state = await loadState(writer, foldingOf(features, version));
+    const state = await loadState(writer, createReducers(features, version));
     const schema = schemaOf(features);
     const { model: next } = resolveSettings(schema, options.settings, state.settings);
     const given = resolveSettings(schema, options.settings, carriedOver(state.settings as RunSettings, next));
-    const settings = settingsInCopy(options.site, header, given);
-    const ruleNotices = checkRuleNames(settings, features, installed, state.settings as RunSettings);
+    const settings = settingsInCopy(options.app, header, given);
+    const ruleNotices = checkRuleNames(settings, features, extensions, state.settings as RunSettings);
     const hasNews =
       words !== undefined || settings.verify !== state.settings.verify || (await hasUnread(writer, state));
     // A program looks for itself whether anything is left to do.
@@ -203,25 +203,25 @@ export async function resumeRun(
     }
 
     await endProcessesOf({ run: header.id, scratch: writer.scratch });
-    options.site.masker.learn(
-      header.isRemote ? options.site.folder : state.folder,
-      installed.servers.flatMap(secretsOf),
+    options.app.masker.learn(
+      header.isRemote ? options.app.folder : state.folder,
+      extensions.servers.flatMap(secretsOf),
       header.createdAt,
     );
     const late = FIXED.find((name) => JSON.stringify(settings[name]) !== JSON.stringify(state.settings[name]));
     if (late) throw new UsageError(`${flagOf(late)} can only be chosen when a run starts.`);
     const { setup, model, unpriced } = await setUp(settings, features, options, header.isRemote);
     const absent = state.features.filter((name) => !setup.features.includes(name));
-    const opening: Draft[] = [{ type: 'run.resumed', ...setup }];
+    const opening: NewEvent[] = [{ type: 'run.resumed', ...setup }];
     if (absent.length)
       opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
     if (words !== undefined) opening.push(...(await unreadOf(writer, state)), message('user', words));
     // A program has no model to tell. Its children read the inbox.
     if (words !== undefined && state.program)
-      await writer.post({ kind: 'steer', text: options.site.masker.evident(words) });
-    opening.push(...[...notices, ...ruleNotices, ...unpriced, ...installed.warnings].map(notice));
+      await writer.post({ kind: 'steer', text: options.app.masker.evident(words) });
+    opening.push(...[...notices, ...ruleNotices, ...unpriced, ...extensions.warnings].map(notice));
     const prepared = { header: { ...header, folder: state.folder }, writer, features, state, opening };
-    return { header, ...(await begin(prepared, { ...options, installed, model })) };
+    return { header, ...(await begin(prepared, { ...options, extensions, model })) };
   });
 }
 
@@ -232,7 +232,7 @@ function forCluster(settings: RunSettings): RunSettings {
   return { ...settings, worktree: undefined, disable: [...new Set([...(settings.disable ?? []), 'memory' as const])] };
 }
 
-export async function firstSettingsOf({ journal }: Site, header: RunHeader): Promise<JsonObject> {
+export async function firstSettingsOf({ journal }: AppContext, header: RunHeader): Promise<JsonObject> {
   const reader = await journal.open(header);
   const [first] = await reader.events(0).finally(reader.close);
   return first?.type === 'run.started' ? first.settings : {};
@@ -245,31 +245,31 @@ function checkWords(what: string, text: string): void {
   }
 }
 
-type Setup = Omit<Draft & { type: 'run.resumed' }, 'type'>;
+type Setup = Omit<NewEvent & { type: 'run.resumed' }, 'type'>;
 
 async function setUp(
   given: RunSettings,
   features: Feature[],
   options: LaunchOptions,
   isRemote = false,
-): Promise<{ setup: Setup; model: Parts['model']; unpriced: string[] }> {
-  const id = options.model?.id ?? anchored(given.model ?? modelFromKeys(options.site.env).id, options.site.folder);
+): Promise<{ setup: Setup; model: SessionDeps['model']; unpriced: string[] }> {
+  const id = options.model?.id ?? anchored(given.model ?? modelFromKeys(options.app.env).id, options.app.folder);
   const settings = { ...given, model: id };
   const [secret] =
-    Object.entries(settings).find(([, value]) => MASK.test(options.site.masker.evident(JSON.stringify(value ?? '')))) ??
+    Object.entries(settings).find(([, value]) => MASK.test(options.app.masker.evident(JSON.stringify(value ?? '')))) ??
     [];
   if (secret)
     throw new UsageError(
       `${flagOf(secret)} holds a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,
     );
   // It is the workers that have the keys.
-  const model: Parts['model'] = isRemote
-    ? (other) => openFromSettings(other, settings, options.site)
-    : await modelsFor(settings, options.site, options.model);
+  const model: SessionDeps['model'] = isRemote
+    ? (other) => openFromSettings(other, settings, options.app)
+    : await modelsFor(settings, options.app, options.model);
   if (!isRemote) await model(id);
   return {
     setup: { settings, features: features.map(({ name }) => name), model: id, isAttended: options.isAttended },
     model,
-    unpriced: isRemote ? [] : await unknownPrices(modelsNamedIn(settings, options.model), settings, options.site),
+    unpriced: isRemote ? [] : await unknownPrices(modelsNamedIn(settings, options.model), settings, options.app),
   };
 }

@@ -1,18 +1,18 @@
 // The models of a run, opened from its settings on first use.
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
-import { milliseconds } from '../core/duration.ts';
-import { UsageError } from '../core/errors.ts';
 import type { Model } from '../core/model.ts';
-import { dollars } from '../core/text.ts';
 import { isLocal, readyWeights } from '../models/local/files.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { listingOf } from '../models/prices.ts';
 import { type Endpoint, type Env, endpointOf, isModelServer } from '../models/providers.ts';
 import { scriptedModel } from '../models/scripted.ts';
-import type { Site } from './runs.ts';
-import type { RunSettings } from './settings.ts';
+import type { AppContext } from '../runs/runs.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { milliseconds } from '../util/duration.ts';
+import { UsageError } from '../util/errors.ts';
+import { dollars } from '../util/text.ts';
 
-type Place = Pick<Site, 'env' | 'home'>;
+type Place = Pick<AppContext, 'env' | 'home'>;
 
 /** For an eval of commands alone. */
 export const NO_MODEL = 'none';

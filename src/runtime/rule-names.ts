@@ -1,14 +1,14 @@
 // Refuses a rule to deny or ask that names no tool of the run, since it would guard nothing.
 import { distance } from 'fastest-levenshtein';
-import { UsageError } from '../core/errors.ts';
 import type { Feature } from '../core/feature.ts';
-import { didYouMean } from '../core/fields.ts';
 import { fits, rulesOf } from '../core/rules.ts';
 import { namesTool, serverIn } from '../core/tool-rules.ts';
+import type { Extensions } from '../extensions/installed.ts';
 import { prefixesOf } from '../features/mcp/names.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
 import { toolsOf } from './features.ts';
-import type { Installed } from './installed.ts';
-import type { RunSettings } from './settings.ts';
 
 const MAX_SLIP = 2;
 
@@ -19,7 +19,7 @@ const MAX_SLIP = 2;
 export function checkRuleNames(
   settings: RunSettings,
   features: Feature[],
-  { servers, tools: kept }: Installed,
+  { servers, tools: kept }: Extensions,
   recorded: RunSettings = {} as RunSettings,
 ): string[] {
   // Rules see the call that a relay stands for, and never the relay.

@@ -1,29 +1,29 @@
 // Drives a session, and closes it so that nothing is left running and the ending is on record.
 
 import { depthOf } from '../core/children.ts';
-import { BusyError, messageOf, StorageError, UsageError } from '../core/errors.ts';
-import type { Ending } from '../core/events.ts';
+import type { RunOutcome } from '../core/events.ts';
 import { endingAfterCommit } from '../features/worktree/index.ts';
+import { contextFor, runHooks, Stopped, stoppedBy, type Turn, withAbortGrace } from '../loop/hooks.ts';
 import { drive } from '../loop/loop.ts';
-import { consult, contextFor, type Session, Stopped, stoppedBy, untilAbandoned } from '../loop/session.ts';
-import { endingApart } from './apart.ts';
+import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
 import { CANCELLED } from './children.ts';
-import { type Parts, sessionOf } from './host.ts';
-import { removeTemporaryFiles } from './temporary-files.ts';
+import { type SessionDeps, sessionOf } from './host.ts';
+import { isolatedOutcome } from './isolation.ts';
+import { removeTemporaryFiles } from './workspace/temporary-files.ts';
 
 const INBOX_POLL_MS = 200;
 
 /** Settles when the lease has been given up. Whatever goes wrong becomes the run's ending. */
-export async function runSession(parts: Parts): Promise<void> {
+export async function runSession(parts: SessionDeps): Promise<void> {
   const { writer, recorder, workspace, stopper, shared, children } = parts;
   const timers = [watchInbox(parts)];
-  const session = sessionOf(parts, timers);
+  const turn = sessionOf(parts, timers);
   try {
     // Whatever a wait throws when it is cut short, the ending is what cut it short.
-    const reached = await (recorder.state.program ? driveProgram(session) : drive(session)).catch((error) =>
+    const reached = await (recorder.state.program ? driveProgram(turn) : drive(turn)).catch((error) =>
       endingFor(stopper.signal.reason ?? error),
     );
-    const ending = recorder.state.terms?.apart ? endingApart(reached) : reached;
+    const ending = recorder.state.terms?.apart ? isolatedOutcome(reached) : reached;
     // A pause is no reason to cut a command short: the other runs stop at their next step.
     if (ending.outcome === 'paused' && !stopper.signal.aborted) {
       shared.halt(depthOf(recorder.state.id) ? { from: recorder.state.id, ...ending } : ending);
@@ -34,8 +34,8 @@ export async function runSession(parts: Parts): Promise<void> {
     await children.idle();
     await workspace.endProcesses();
     // One at a time, so that a feature that fails or is late keeps no other from saving its work.
-    for (const feature of session.features.filter(({ onClose }) => onClose))
-      await consult({ ...session, features: [feature] }, 'onClose', ending).catch((error) => {
+    for (const feature of turn.features.filter(({ onClose }) => onClose))
+      await runHooks({ ...turn, features: [feature] }, 'onClose', ending).catch((error) => {
         const why = error instanceof Stopped ? '' : ` ${messageOf(error)}`;
         recorder.add({ type: 'notice', text: `The feature "${feature.name}" did not finish closing.${why}` });
       });
@@ -50,20 +50,20 @@ export async function runSession(parts: Parts): Promise<void> {
 }
 
 /** The check has the last word here too, but there is no model to send back. */
-async function driveProgram(session: Session): Promise<Ending> {
-  const { recorder, features, signal } = session;
+async function driveProgram(turn: Turn): Promise<RunOutcome> {
+  const { recorder, features, signal } = turn;
   const feature = features.find(({ name }) => name === recorder.state.program);
   if (!feature?.program) throw new UsageError(`This Longrein cannot drive the ${recorder.state.program}. Upgrade it.`);
-  await consult(session, 'onStart');
-  const conclusion = await untilAbandoned(feature.program(contextFor(session, feature)), signal);
+  await runHooks(turn, 'onStart');
+  const conclusion = await withAbortGrace(feature.program(contextFor(turn, feature)), signal);
   if (conclusion.kind !== 'done') throw stoppedBy(conclusion);
   recorder.add({ type: 'program.answered', text: conclusion.answer });
-  if (await consult(session, 'beforeEnd'))
+  if (await runHooks(turn, 'beforeEnd'))
     return { outcome: 'failed', cause: 'check-failed', reason: `${conclusion.reason} But --verify fails.` };
   return { outcome: 'done', cause: 'answered', reason: conclusion.reason };
 }
 
-function endingFor(error: unknown): Ending {
+function endingFor(error: unknown): RunOutcome {
   if (error instanceof Stopped) return error.ending;
   const reason = messageOf(error);
   if (error instanceof StorageError) return { outcome: 'paused', cause: 'storage', reason };
@@ -71,7 +71,7 @@ function endingFor(error: unknown): Ending {
   return { outcome: 'failed', cause: error instanceof UsageError ? 'settings' : 'error', reason };
 }
 
-function watchInbox({ writer, stopper }: Parts): NodeJS.Timeout {
+function watchInbox({ writer, stopper }: SessionDeps): NodeJS.Timeout {
   let read = 0;
   return setInterval(async () => {
     const letters = await writer.inbox(read).catch(() => []); // The next commit reports a broken journal.

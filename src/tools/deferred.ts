@@ -4,11 +4,12 @@ import * as z from 'zod';
 import { findTool, LONGEST_SCHEMA } from '../core/calls.ts';
 import { defineFeature } from '../core/feature.ts';
 import { SHOWN_BYTES } from '../core/journal.ts';
-import { roomIn } from '../core/output.ts';
 import { mayUse } from '../core/roles.ts';
-import { clip, listed, spelling } from '../core/text.ts';
+import { servicesOf } from '../core/services.ts';
 import { defineTool, isDeferred, type Relay, specOf, type Tool } from '../core/tool.ts';
-import { partsOf, wordsOf } from '../core/words.ts';
+import { partsOf, wordsOf } from '../util/fts-query.ts';
+import { roomIn } from '../util/output.ts';
+import { clip, listed, normalizeKey } from '../util/text.ts';
 
 const MOST_FOUND = 5;
 const LONGEST_DESCRIPTION = 2000;
@@ -38,12 +39,12 @@ const toolSearch = defineTool({
   timeout: 600,
 
   async run({ query }, { run, host }) {
-    const deferred = host.tools.filter(isDeferred);
+    const deferred = servicesOf(host).catalog.tools.filter(isDeferred);
     // No server need start for a tool that is asked for by its name.
     const named = findTool(query, deferred);
     if (named) return `Call it with tool_call.\n\n${entryOf(named).text()}`;
 
-    const { tools, pointers, problems } = await host.discover();
+    const { tools, pointers, problems } = await servicesOf(host).catalog.discover();
     const all = [
       ...[...deferred, ...tools.filter(({ name }) => mayUse(run.terms, name))].map(entryOf),
       ...pointers.map(({ name, text }) => ({ name, about: text, text: () => text })),
@@ -91,7 +92,7 @@ const stems = (text: string): string[] =>
 
 /** A word counts for more in a name, in a short text, and the fewer entries have it. Having more of the words counts most. */
 function ranked(entries: Entry[], query: string): Entry[] {
-  const exact = entries.filter(({ name }) => spelling(name) === spelling(query));
+  const exact = entries.filter(({ name }) => normalizeKey(name) === normalizeKey(query));
   if (exact.length) return exact;
   const scored = entries.map((entry) => ({
     entry,

@@ -1,10 +1,10 @@
 // What to tell a model that names a path where there is nothing.
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { clip, nearest } from '../core/text.ts';
 import type { Workspace } from '../core/workspace.ts';
-import { shown } from '../workspace/paths.ts';
-import { filesIn } from '../workspace/ripgrep.ts';
+import { shown } from '../util/paths.ts';
+import { clip, nearest } from '../util/text.ts';
+import { filesIn } from '../workspace/files/ripgrep.ts';
 
 const MOST_CONSIDERED = 20_000;
 

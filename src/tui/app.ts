@@ -1,22 +1,22 @@
 // The interactive mode: a conversation, its screen, and what the keys do.
 import { isKeyRelease } from '@earendil-works/pi-tui';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { didYouMean } from '../core/fields.ts';
+import { type Conversation, createConversation } from '../conversation/conversation.ts';
 import type { RunHeader, RunReader } from '../core/journal.ts';
-import { slashCommandIn } from '../core/slash.ts';
 import type { RunState } from '../core/state.ts';
-import { oneLine, spelling } from '../core/text.ts';
+import { loadExtensions } from '../extensions/installed.ts';
 import { isLocal } from '../models/local/files.ts';
 import { endpointOf, modelFromKeys } from '../models/providers.ts';
+import { type AppContext, createAppContext, questionOf } from '../runs/runs.ts';
+import type { Listener, RunResult } from '../runs/tail.ts';
 import { featuresWith } from '../runtime/features.ts';
-import { installedAt } from '../runtime/installed.ts';
 import type { LaunchOptions } from '../runtime/launch.ts';
-import { questionOf, type Site, siteOf } from '../runtime/runs.ts';
-import { type RunSettings, schemaOf } from '../runtime/settings.ts';
-import type { Listener, Tailed } from '../runtime/tail.ts';
-import { settingsAt } from '../runtime/trust.ts';
-import { version } from '../runtime/version.ts';
-import { type Conversation, createConversation } from '../talk/conversation.ts';
+import { type RunSettings, schemaOf } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
+import { slashCommandIn } from '../util/slash.ts';
+import { normalizeKey, oneLine } from '../util/text.ts';
+import { version } from '../util/version.ts';
 import { approve } from './approve.ts';
 import { block, safe, usersWords, words } from './blocks.ts';
 import { COMMANDS, obey } from './commands.ts';
@@ -33,23 +33,23 @@ export interface App {
   skills: [string, { description: string }][];
   /** The step after which each turn began. */
   turns: number[];
-  site(): Site;
+  app(): AppContext;
   /** Returns what to say of it. Without a name it asks. */
   changeModel(name?: string): Promise<string | undefined>;
   switchTo(header: RunHeader | undefined): void;
   quit(): void;
 }
 
-export interface Start extends Pick<LaunchOptions, 'site' | 'settings' | 'trust'> {
+export interface Start extends Pick<LaunchOptions, 'app' | 'settings' | 'trust'> {
   header?: RunHeader;
   isRemote: boolean;
 }
 
 /** Returns the run that it has left, if there is one. */
 export async function interact({ header, isRemote, ...given }: Start): Promise<Readonly<RunState> | undefined> {
-  const installed = await installedAt(given.site, { trust: given.trust });
-  const { settings } = await settingsAt(given.site, schemaOf(featuresWith({}, installed)), given.settings, given.trust);
-  given.site.masker.learn(given.site.folder, []);
+  const extensions = await loadExtensions(given.app, { trust: given.trust });
+  const { settings } = await settingsAt(given.app, schemaOf(featuresWith({}, extensions)), given.settings, given.trust);
+  given.app.masker.learn(given.app.folder, []);
   const screen = createScreen();
   const { tui, editor, transcript, status } = screen;
   const complain = (error: unknown): void => screen.show(words(messageOf(error), red));
@@ -64,7 +64,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     if (!state.terms || state.id === header?.id) {
       Object.assign(status, { state, model: state.model, permission: state.settings.permission, thought: '' });
       const isSaid = event.type === 'message' && event.from === 'user';
-      if (event.type === 'run.started' || (isSaid && isResumed)) app.turns.push(state.steps);
+      if (event.type === 'run.started' || (isSaid && isResumed)) ui.turns.push(state.steps);
       isResumed = event.type === 'run.resumed';
       if (isSaid) status.waiting.shift();
     }
@@ -75,11 +75,11 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     listener,
     async confirm(question, signal) {
       const answer = await approve(screen, question, signal);
-      if (!answer) app.conversation.interrupt();
+      if (!answer) ui.conversation.interrupt();
       signal.throwIfAborted();
       return answer;
     },
-    onWords(type, text) {
+    onTextDelta(type, text) {
       status.thought = type === 'reasoning' ? (status.thought + text).slice(-200) : '';
       if (type === 'text') transcript.stream(text);
       tui.requestRender();
@@ -89,12 +89,12 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     createConversation(options, { header: run, isRemote, warn: (text) => screen.show(words(text, yellow)) });
 
   /** A run that has paused for an approval asks for it here. */
-  async function attend(turn: Promise<Tailed>): Promise<void> {
+  async function attend(turn: Promise<RunResult>): Promise<void> {
     status.since = performance.now();
     let reader: Promise<RunReader> | undefined;
     const ticker = setInterval(async () => {
-      const run = app.conversation.header();
-      reader ??= run && options.site.journal.open(run);
+      const run = ui.conversation.header();
+      reader ??= run && options.app.journal.open(run);
       await reader?.then(({ outputs }) => transcript.peek(outputs)).catch(() => {});
       tui.requestRender();
     }, 100);
@@ -105,14 +105,14 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
       tui.requestRender();
     });
     if (state.ending?.outcome === 'interrupted' && status.waiting.length) {
-      await app.conversation.withdraw();
+      await ui.conversation.withdraw();
       editor.setText([...status.waiting.splice(0), editor.getText()].join('\n').trim());
     }
-    const question = state.ending?.cause === 'approval' && (await questionOf(options.site, state));
+    const question = state.ending?.cause === 'approval' && (await questionOf(options.app, state));
     const answer = question && (await approve(screen, question));
     if (!question || !answer) return;
-    await app.conversation.answer(question, answer);
-    await attend(app.conversation.say());
+    await ui.conversation.answer(question, answer);
+    await attend(ui.conversation.say());
   }
 
   function choose(model: string, baseUrl: string | undefined): void {
@@ -121,27 +121,27 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     status.model = model;
   }
 
-  const app: App = {
+  const ui: App = {
     screen,
     settings,
     quit,
     turns: [],
     conversation: conversationOf(undefined),
-    skills: installed.skills.map((skill) => [skill.name, skill]),
-    site: () => options.site,
+    skills: extensions.skills.map((skill) => [skill.name, skill]),
+    app: () => options.app,
 
     async changeModel(name) {
       if (isRemote) return 'Leave, and resume the run with --model.';
-      const { env } = options.site;
+      const { env } = options.app;
       const isAlike = name?.split('/')[0] === status.model.split('/')[0];
       const baseUrl = isAlike ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
       if (name && !isLocal(name)) endpointOf(name, baseUrl, env);
-      else if (name && !(await provide(screen, options.site, name))) return undefined;
-      const choice = name ? { model: name, baseUrl, env } : await chooseModel(screen, settings, options.site);
+      else if (name && !(await provide(screen, options.app, name))) return undefined;
+      const choice = name ? { model: name, baseUrl, env } : await chooseModel(screen, settings, options.app);
       if (!choice) return undefined;
-      options.site = siteOf({ ...options.site, env: choice.env });
+      options.app = createAppContext({ ...options.app, env: choice.env });
       choose(choice.model, choice.baseUrl);
-      return `The model is ${choice.model}${app.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
+      return `The model is ${choice.model}${ui.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
     },
 
     switchTo(run) {
@@ -151,34 +151,38 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
         !run &&
         model &&
         !options.settings.some(({ name, value }) => name === 'model' && value) &&
-        !usableModel(settings, options.site)
+        !usableModel(settings, options.app)
       )
         choose(model, baseUrl);
       transcript.clear();
       screen.show(
         block(() => [
           '',
-          `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.site).folder.replace(`${options.site.env.HOME}/`, '~/'))}`)}`,
+          `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.app).folder.replace(`${options.app.env.HOME}/`, '~/'))}`)}`,
         ]),
       );
       Object.assign(status, { state: undefined, waiting: [] });
-      Object.assign(app, { conversation: conversationOf(run), turns: [] });
-      if (run) attend(app.conversation.open()).catch(complain);
+      Object.assign(ui, { conversation: conversationOf(run), turns: [] });
+      if (run) attend(ui.conversation.open()).catch(complain);
     },
   };
 
-  const remember = keepHistory(editor, options.site);
+  const remember = keepHistory(editor, options.app);
   async function submit(text: string): Promise<void> {
-    const { conversation } = app;
+    const { conversation } = ui;
     const slash = slashCommandIn(text);
     const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
     if (text) remember(text);
     if (command) {
       screen.show(usersWords(text));
-      return obey(app, command, slash?.rest ?? '');
+      return obey(ui, command, slash?.rest ?? '');
     }
-    const known = [...COMMANDS, ...app.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
-    if (slash && !slash.name.startsWith('mcp__') && !known.some((name) => spelling(name) === spelling(slash.name))) {
+    const known = [...COMMANDS, ...ui.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
+    if (
+      slash &&
+      !slash.name.startsWith('mcp__') &&
+      !known.some((name) => normalizeKey(name) === normalizeKey(slash.name))
+    ) {
       editor.setText(text);
       throw new UsageError(`There is no command /${slash.name}. ${didYouMean(slash.name, [...new Set(known)])}`);
     }
@@ -194,21 +198,21 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     });
   }
   editor.onSubmit = (text) => void submit(text).catch(complain);
-  const offered = [...COMMANDS, ...app.skills].map(([name, { description }]) => ({
+  const offered = [...COMMANDS, ...ui.skills].map(([name, { description }]) => ({
     name: safe(name),
     description: safe(oneLine(description, 80)),
   }));
-  editor.setAutocompleteProvider(completionFor(offered, options.site.folder));
-  tui.addInputListener((data) => ({ consume: !isKeyRelease(data) && press(data, app) }));
+  editor.setAutocompleteProvider(completionFor(offered, options.app.folder));
+  tui.addInputListener((data) => ({ consume: !isKeyRelease(data) && press(data, ui) }));
 
-  Object.assign(status, { model: usableModel(settings, options.site), permission: settings.permission });
+  Object.assign(status, { model: usableModel(settings, options.app), permission: settings.permission });
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.on(signal, quit);
   tui.start();
   try {
-    app.switchTo(header);
-    if (!header && !status.model) app.changeModel().then(() => status.model || quit(), complain);
+    ui.switchTo(header);
+    if (!header && !status.model) ui.changeModel().then(() => status.model || quit(), complain);
     await leaving;
-    await app.conversation.close();
+    await ui.conversation.close();
   } finally {
     await tui.terminal.drainInput(200).catch(() => {});
     tui.stop();
@@ -217,7 +221,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
 }
 
 /** Empty, if there is none or its key is missing. */
-function usableModel({ model, baseUrl }: RunSettings, { env }: Site): string {
+function usableModel({ model, baseUrl }: RunSettings, { env }: AppContext): string {
   try {
     return endpointOf(model ?? modelFromKeys(env).id, baseUrl, env).id;
   } catch {

@@ -1,6 +1,6 @@
 // Asking for an approval in the input's place.
-import type { Answer, Question } from '../core/journal.ts';
-import { userName } from '../runtime/user.ts';
+import type { ApprovalAnswer, ApprovalRequest } from '../core/journal.ts';
+import { userName } from '../runs/user.ts';
 import { type Screen, TYPED } from './screen.ts';
 
 const ANSWERS = [
@@ -13,9 +13,9 @@ const ANSWERS = [
 /** Nothing, for Esc. */
 export async function approve(
   screen: Screen,
-  { what }: Question,
+  { what }: ApprovalRequest,
   signal: AbortSignal = new AbortController().signal,
-): Promise<Answer | undefined> {
+): Promise<ApprovalAnswer | undefined> {
   const title = `May it do this? ${what}`;
   screen.tui.terminal.write('\x07');
   for (;;) {

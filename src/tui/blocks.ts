@@ -1,9 +1,9 @@
 // The pieces that the screen is made of. Every text passes through `safe` on its way into one.
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { structuredPatch } from 'diff';
-import type { JsonObject } from '../core/json.ts';
-import { count } from '../core/text.ts';
-import type { Edit } from '../talk/edits.ts';
+import type { Edit } from '../conversation/edits.ts';
+import type { JsonObject } from '../util/json.ts';
+import { count } from '../util/text.ts';
 import { callLine, gistOf } from '../views/calls.ts';
 import { printable } from '../views/terminal.ts';
 import { accent, bold, dim, green, MARKDOWN, red, yellow } from './style.ts';

@@ -1,14 +1,15 @@
 // The slash commands that are the terminal's own. Any other goes to the run, where skills and plugins have theirs.
-import { UsageError } from '../core/errors.ts';
+
 import type { RunHeader } from '../core/journal.ts';
 import { maskFileText } from '../core/secrets/settings-files.ts';
-import { count, listed, oneLine, table } from '../core/text.ts';
-import { memoryAt } from '../runtime/learning.ts';
-import { rollBack } from '../runtime/rollback.ts';
-import { findRun, readRun, runsOfFolder } from '../runtime/runs.ts';
-import type { RunSettings } from '../runtime/settings.ts';
-import { changesBetween } from '../runtime/snapshot-steps.ts';
-import { snapshotsOf } from '../runtime/workspace.ts';
+import { memoryAt } from '../runs/learning.ts';
+import { rollBack } from '../runs/rollback.ts';
+import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { changesBetween } from '../runs/snapshot-steps.ts';
+import { snapshotsOf } from '../runtime/workspace/open.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
+import { count, listed, oneLine, table } from '../util/text.ts';
 import { reportText } from '../views/report.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
 import type { App } from './app.ts';
@@ -41,7 +42,7 @@ function needIdle({ conversation }: App): void {
 interface SlashCommand {
   description: string;
   /** What it returns is shown. */
-  run(app: App, rest: string): string | undefined | Promise<string | undefined>;
+  run(ui: App, rest: string): string | undefined | Promise<string | undefined>;
 }
 
 export const COMMANDS: Map<string, SlashCommand> = new Map(
@@ -60,14 +61,14 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
 
     model: {
       description: 'change the model: PROVIDER/NAME, or choose',
-      run: (app, name) => app.changeModel(name || undefined),
+      run: (ui, name) => ui.changeModel(name || undefined),
     },
 
     compact: {
       description: 'summarise the conversation so far',
-      async run(app) {
-        headerOf(app);
-        await app.conversation.compact();
+      async run(ui) {
+        headerOf(ui);
+        await ui.conversation.compact();
         return 'It will be summarised before the next step.';
       },
     },
@@ -83,12 +84,12 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
 
     diff: {
       description: 'show what this conversation has changed',
-      run: (app) =>
-        readRun(app.site(), headerOf(app), ({ reader, state }) => {
-          const snapshots = snapshotsOf(app.site(), headerOf(app), reader, state.settings as RunSettings);
+      run: (ui) =>
+        readRun(ui.app(), headerOf(ui), ({ reader, state }) => {
+          const snapshots = snapshotsOf(ui.app(), headerOf(ui), reader, state.settings as RunSettings);
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
-          app.screen.show(
+          ui.screen.show(
             patch(changes.map((change) => maskFileText(change.path, patchOf(change, snapshots).toString())).join('')),
           );
           return undefined;
@@ -97,15 +98,15 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
 
     undo: {
       description: 'put the files back as they were before the last turn that changed any',
-      async run(app) {
-        needIdle(app);
-        for (let to = app.turns.at(-1); to !== undefined; to = app.turns.at(-1)) {
-          const result = await rollBack(app.site(), headerOf(app), { to, afterBreak: true });
+      async run(ui) {
+        needIdle(ui);
+        for (let to = ui.turns.at(-1); to !== undefined; to = ui.turns.at(-1)) {
+          const result = await rollBack(ui.app(), headerOf(ui), { to, afterBreak: true });
           if (result.kind === 'conflict')
             throw new UsageError(
               `Nothing was undone, since you have changed ${listed(result.paths, 5)}. See: longrein rollback --help`,
             );
-          app.turns.pop();
+          ui.turns.pop();
           const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
           if (result.paths.length) return `Put back: ${listed(result.paths, 8)}. The model will be told.${missed}`;
         }
@@ -115,36 +116,36 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
 
     cost: {
       description: 'show the tokens, the cost and the rest of the report',
-      run: (app) =>
-        readRun(app.site(), headerOf(app), async ({ state, features, isLive, total }) =>
+      run: (ui) =>
+        readRun(ui.app(), headerOf(ui), async ({ state, features, isLive, total }) =>
           reportText(state, features, isLive, await total()),
         ),
     },
 
     resume: {
       description: 'go back to an earlier conversation or run',
-      async run(app, name) {
-        needIdle(app);
-        const site = app.site();
-        const headers = await runsOfFolder(site);
+      async run(ui, name) {
+        needIdle(ui);
+        const app = ui.app();
+        const headers = await runsOfFolder(app);
         const items = headers
           .slice(0, name ? 0 : MOST_LISTED)
           .map((header) =>
-            readRun(site, header, ({ state: { id, task, steps } }) => [
+            readRun(app, header, ({ state: { id, task, steps } }) => [
               { value: id, label: oneLine(task, 56), description: `${id}, ${count(steps, 'step')}` },
             ]).catch(() => []),
           );
         if (!name && !items.length) return 'This folder has no runs.';
-        const chosen = name || (await app.screen.choose('Which one?', (await Promise.all(items)).flat()));
-        if (chosen) app.switchTo(await findRun(site, chosen));
+        const chosen = name || (await ui.screen.choose('Which one?', (await Promise.all(items)).flat()));
+        if (chosen) ui.switchTo(await findRun(app, chosen));
         return undefined;
       },
     },
 
     memory: {
       description: 'list what is remembered, or search it',
-      async run(app, query) {
-        const memory = memoryAt(app.site(), app.settings);
+      async run(ui, query) {
+        const memory = memoryAt(ui.app(), ui.settings);
         try {
           const { hits } = await memory.search({ query, limit: MOST_LISTED });
           return (
@@ -159,18 +160,18 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
 
     new: {
       description: 'start a new conversation',
-      run(app) {
-        needIdle(app);
-        app.switchTo(undefined);
+      run(ui) {
+        needIdle(ui);
+        ui.switchTo(undefined);
         return undefined;
       },
     },
 
-    quit: { description: 'leave', run: (app) => void app.quit() },
+    quit: { description: 'leave', run: (ui) => void ui.quit() },
   }),
 );
 
-export async function obey(app: App, command: SlashCommand, rest: string): Promise<void> {
-  const text = await command.run(app, rest);
-  if (text) app.screen.show(words(text, plain));
+export async function obey(ui: App, command: SlashCommand, rest: string): Promise<void> {
+  const text = await command.run(ui, rest);
+  if (text) ui.screen.show(words(text, plain));
 }

@@ -7,13 +7,13 @@ import {
   fuzzyFilter,
   type SlashCommand,
 } from '@earendil-works/pi-tui';
-import { parseJson } from '../core/json.ts';
-import type { Site } from '../runtime/runs.ts';
+import { readText, writeWhole } from '../formats/user-files.ts';
+import type { AppContext } from '../runs/runs.ts';
+import { parseJson } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
 import { printable } from '../views/terminal.ts';
-import { statOf } from '../workspace/paths.ts';
-import { filesIn } from '../workspace/ripgrep.ts';
-import { digestOf } from '../workspace/text-file.ts';
-import { readText, writeWhole } from '../workspace/user-files.ts';
+import { filesIn } from '../workspace/files/ripgrep.ts';
+import { digestOf } from '../workspace/files/text-file.ts';
 
 const MOST_REMEMBERED = 100;
 const LONGEST_REMEMBERED = 10_000;
@@ -21,7 +21,7 @@ const MOST_FILES = 50_000;
 const FRESH_MS = 10_000;
 
 /** Each folder has its own. Returns the function that adds to it. */
-export function keepHistory(editor: Editor, { home, folder, masker }: Site): (text: string) => void {
+export function keepHistory(editor: Editor, { home, folder, masker }: AppContext): (text: string) => void {
   const file = join(home, 'history', `${digestOf(folder)}.json`);
   const read = (): string[] => [(statOf(file) && parseJson(readText(file, 1e7))) || []].flat().map(String);
   for (const text of read()) editor.addToHistory(printable(text));

@@ -12,7 +12,7 @@ import {
   setCapabilities,
   TUI,
 } from '@earendil-works/pi-tui';
-import { untilAborted } from '../talk/until.ts';
+import { untilAborted } from '../util/until.ts';
 import { fitted, safe, words } from './blocks.ts';
 import { above, below, type Status } from './status.ts';
 import { bold, dim, LIST } from './style.ts';

@@ -2,14 +2,14 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import YAML from 'yaml';
-import { messageOf } from '../core/errors.ts';
+import { fileIn, readText, writeWhole } from '../formats/user-files.ts';
 import { download, missingFor } from '../models/local/files.ts';
 import { type Env, PROVIDERS } from '../models/providers.ts';
+import type { AppContext } from '../runs/runs.ts';
 import { openFromSettings } from '../runtime/models.ts';
-import type { Site } from '../runtime/runs.ts';
-import { configOf, type RunSettings } from '../runtime/settings.ts';
-import { statOf } from '../workspace/paths.ts';
-import { fileIn, readText, writeWhole } from '../workspace/user-files.ts';
+import { configOf, type RunSettings } from '../settings/settings.ts';
+import { messageOf } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
 import { words } from './blocks.ts';
 import type { Screen } from './screen.ts';
 import { red } from './style.ts';
@@ -27,8 +27,8 @@ const LOCAL = {
 };
 
 /** Nothing, if the user gives up. */
-export async function chooseModel(screen: Screen, settings: RunSettings, site: Site): Promise<Choice | undefined> {
-  const { env: given, home } = site;
+export async function chooseModel(screen: Screen, settings: RunSettings, app: AppContext): Promise<Choice | undefined> {
+  const { env: given, home } = app;
   const items = Object.entries(PROVIDERS).map(([name, { keys, selfHosted, baseUrl }]) => ({
     value: name,
     label: name,
@@ -45,7 +45,7 @@ export async function chooseModel(screen: Screen, settings: RunSettings, site: S
   for (;;) {
     const name = await screen.choose('Where does your model run?', [LOCAL, ...items]);
     if (name === LOCAL.value) {
-      if (await provide(screen, site, name)) return saved({ model: name, env: given });
+      if (await provide(screen, app, name)) return saved({ model: name, env: given });
       continue;
     }
     const provider = PROVIDERS[name ?? ''];
@@ -77,7 +77,7 @@ export async function chooseModel(screen: Screen, settings: RunSettings, site: S
 }
 
 /** Returns whether the local model is ready, after a download if the user agrees to one. */
-export async function provide(screen: Screen, { home, env }: Site, model: string): Promise<boolean> {
+export async function provide(screen: Screen, { home, env }: AppContext, model: string): Promise<boolean> {
   const missing = missingFor(home, model);
   const answers = ['Download', 'Not now'].map((label) => ({ value: label, label }));
   if (!missing || (await screen.choose(`This needs ${missing}.`, answers)) !== 'Download') return !missing;

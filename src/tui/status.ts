@@ -1,9 +1,9 @@
 // What stands around the input: the plan and what is going on above it, and the figures below.
 import { visibleWidth } from '@earendil-works/pi-tui';
-import { formatDuration } from '../core/duration.ts';
 import { type RunState, spendOf } from '../core/state.ts';
-import { dollars, oneLine } from '../core/text.ts';
 import { isOpen, type Plan } from '../features/plan/plan.ts';
+import { formatDuration } from '../util/duration.ts';
+import { dollars, oneLine } from '../util/text.ts';
 import { safe } from './blocks.ts';
 import { accent, dim, green, yellow } from './style.ts';
 

@@ -1,11 +1,11 @@
 // The conversation on the screen, made from the run's events and the words as they come.
 import type { Component } from '@earendil-works/pi-tui';
+import { editIn } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
 import { callsOf, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import type { Listener } from '../runtime/tail.ts';
-import { editIn } from '../talk/edits.ts';
+import type { Listener } from '../runs/tail.ts';
 import { inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 import { liveTimeline } from '../views/timeline.ts';

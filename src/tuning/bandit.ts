@@ -1,5 +1,5 @@
 // Choosing a strategy from the record: the one with the highest upper confidence bound on its reward.
-import { count, grouped } from '../core/text.ts';
+import { count, grouped } from '../util/text.ts';
 import type { Outcome } from './outcomes.ts';
 import { mean } from './statistics.ts';
 import { inWords, type Nature, STRATEGY_NAMES, type Strategy, suggestedFor } from './strategies.ts';

@@ -1,9 +1,9 @@
 // The code of profiles. A module is loaded only from a file that the user's approval has put here.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
-import { statOf } from '../workspace/paths.ts';
-import { writeWhole } from '../workspace/user-files.ts';
+import { writeWhole } from '../formats/user-files.ts';
+import { UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
 
 const fileOf = (home: string, digest: string): string => join(home, 'tuning', 'modules', `${digest}.mjs`);
 

@@ -1,7 +1,7 @@
 // The checked outcomes of runs that had a strategy or were in an A/B. They outlast the runs' journals.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { appendLine, readLines } from '../workspace/ledger.ts';
+import { appendLine, readLines } from '../workspace/process/ledger.ts';
 
 const outcome = z.object({
   run: z.string(),

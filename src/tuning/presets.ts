@@ -1,5 +1,5 @@
 // Named sets of settings, as baselines to measure the defaults against. Any setting that is given outranks them.
-import type { JsonObject } from '../core/json.ts';
+import type { JsonObject } from '../util/json.ts';
 
 /** What `--disable` can take out: features by their name, and one tool. */
 export const OPTIONAL = [

@@ -1,10 +1,10 @@
 // A profile: the settings that shape how a model works. Permissions, checks and budgets are not among them.
 import * as z from 'zod';
-import { coerce } from '../core/coerce.ts';
-import { type Complain, fieldsIn } from '../core/fields.ts';
-import { isObject, type Json, type JsonObject } from '../core/json.ts';
-import { spelling } from '../core/text.ts';
 import { jsonSchema } from '../core/tool.ts';
+import { coerce } from '../util/coerce.ts';
+import { fieldsIn, type ReportIssue } from '../util/fields.ts';
+import { isObject, type Json, type JsonObject } from '../util/json.ts';
+import { normalizeKey } from '../util/text.ts';
 import { OPTIONAL } from './presets.ts';
 import { STRATEGY_NAMES } from './strategies.ts';
 
@@ -52,9 +52,9 @@ export const tunedIn = (settings: JsonObject): JsonObject =>
   Object.fromEntries(Object.keys(FIELDS).map((name) => [name, settings[name]]));
 
 /** As a person or a model wrote it. */
-export function profileIn(value: Json | undefined, complain: Complain): Profile {
+export function profileIn(value: Json | undefined, complain: ReportIssue): Profile {
   const typed = Object.entries(isObject(value) ? value : {}).map(([written, given = null]) => {
-    const [, field] = Object.entries(FIELDS).find(([name]) => spelling(name) === spelling(written)) ?? [];
+    const [, field] = Object.entries(FIELDS).find(([name]) => normalizeKey(name) === normalizeKey(written)) ?? [];
     return [written, field ? coerce(given, jsonSchema(field)) : given];
   });
   return fieldsIn(isObject(value) ? Object.fromEntries(typed) : value, FIELDS, [], complain);

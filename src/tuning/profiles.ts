@@ -1,13 +1,13 @@
 // The user's profiles: each a file of versions with their evidence, of which one is current.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../core/errors.ts';
-import { didYouMean } from '../core/fields.ts';
-import { parseJson } from '../core/json.ts';
-import { clip } from '../core/text.ts';
-import { statOf } from '../workspace/paths.ts';
-import { namesIn, readText, refuser, writeWhole } from '../workspace/user-files.ts';
-import { readYamlValue } from '../workspace/yaml-file.ts';
+import { namesIn, readText, refuser, writeWhole } from '../formats/user-files.ts';
+import { readYamlValue } from '../formats/yaml-file.ts';
+import { UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
+import { parseJson } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import { clip } from '../util/text.ts';
 import { type Profile, profile, profileIn } from './profile.ts';
 
 const LARGEST_FILE = 200_000;

@@ -3,11 +3,11 @@ import { randomInt, randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../core/errors.ts';
-import { parseJson } from '../core/json.ts';
-import { grouped } from '../core/text.ts';
-import { statOf } from '../workspace/paths.ts';
-import { readText, writeWhole } from '../workspace/user-files.ts';
+import { readText, writeWhole } from '../formats/user-files.ts';
+import { UsageError } from '../util/errors.ts';
+import { parseJson } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import { grouped } from '../util/text.ts';
 import { outcomesIn } from './outcomes.ts';
 import { ALPHA, evidenceIn, mean } from './statistics.ts';
 

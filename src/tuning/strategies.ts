@@ -1,5 +1,5 @@
 // The four ways of working, and what a task's own words suggest.
-import type { JsonObject } from '../core/json.ts';
+import type { JsonObject } from '../util/json.ts';
 
 export const STRATEGY_NAMES = ['conservative', 'aggressive', 'planning', 'exploratory'] as const;
 export type Strategy = (typeof STRATEGY_NAMES)[number];

@@ -1,8 +1,8 @@
 // A run in the Agent Trajectory Interchange Format, version 1.8.
 import type { Spend } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
-import type { JsonObject } from '../core/json.ts';
 import type { RunState } from '../core/state.ts';
+import type { JsonObject } from '../util/json.ts';
 import { type Detail, detailOf, type Note } from './outline.ts';
 import { stepsIn } from './step.ts';
 

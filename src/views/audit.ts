@@ -2,8 +2,8 @@
 
 import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
-import { oneLine, table } from '../core/text.ts';
 import { refused } from '../features/permissions/index.ts';
+import { oneLine, table } from '../util/text.ts';
 
 export interface Action {
   step: number;

@@ -1,6 +1,6 @@
 // A call and its result, in a line.
-import { isObject, type Json, type JsonObject, parseLooseJson } from '../core/json.ts';
-import { oneLine, tellingLine } from '../core/text.ts';
+import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
+import { oneLine, tellingLine } from '../util/text.ts';
 
 /** A command's result ends in a note on how it ended, after the line that says why. Any other begins with why. */
 export function gistOf(text: string): string {

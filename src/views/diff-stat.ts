@@ -1,6 +1,6 @@
 // A diff as a line for each file, with how many lines it gained and lost.
 import type { FileChange } from '../core/snapshots.ts';
-import { count } from '../core/text.ts';
+import { count } from '../util/text.ts';
 
 const MAX_NAME_COLUMNS = 60;
 

@@ -1,6 +1,7 @@
 // What a graph would do, as text and as a Mermaid diagram.
-import { oneLine, table } from '../core/text.ts';
-import { DEFAULT_CONCURRENCY, type Graph, inWords, type Node } from '../jobs/graph/graph.ts';
+
+import { DEFAULT_CONCURRENCY, type Graph, inWords, type Node } from '../drivers/graph/graph.ts';
+import { oneLine, table } from '../util/text.ts';
 
 export function planOf(graph: Graph): string {
   const { goal, enforced, judged, nodes } = graph;

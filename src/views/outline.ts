@@ -1,9 +1,9 @@
 // A run as a list of steps: a small row for each, which is all that is kept in memory, and one step in detail.
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import type { JsonObject } from '../core/json.ts';
 import { callsOf, type Image, textOf, type Usage } from '../core/model.ts';
-import { oneLine } from '../core/text.ts';
+import type { JsonObject } from '../util/json.ts';
+import { oneLine } from '../util/text.ts';
 import { callLine, inputOf } from './calls.ts';
 import { isStep } from './step.ts';
 import { timeline } from './timeline.ts';

@@ -1,9 +1,9 @@
 // A run at a glance, and all else that the inspector and an exported page are given.
 import type { Spend } from '../core/children.ts';
 import { type Feature, findingsOf } from '../core/feature.ts';
-import type { Question } from '../core/journal.ts';
+import type { ApprovalRequest } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
-import { clip } from '../core/text.ts';
+import { clip } from '../util/text.ts';
 import type { Detail, Row } from './outline.ts';
 import { type Report, reportOf } from './report.ts';
 
@@ -30,7 +30,7 @@ export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'pro
   label?: string;
   window: number;
   seq: number;
-  question?: Question;
+  question?: ApprovalRequest;
   lines: { name: string; label: string; text: string }[];
   branches: Branch[];
   /** From some step on. */

@@ -1,14 +1,14 @@
 // How a run stands or ended, as data and as a few lines.
 import { type Proof, unproved } from '../checks/events.ts';
 import { rootOf, type Spend } from '../core/children.ts';
-import { formatDuration } from '../core/duration.ts';
-import type { Ending } from '../core/events.ts';
+import type { RunOutcome } from '../core/events.ts';
 import { type Feature, findingsOf } from '../core/feature.ts';
-import type { Json } from '../core/json.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
-import { count, dollars, grouped, table } from '../core/text.ts';
 import { couldNotStart } from '../features/worktree/index.ts';
+import { formatDuration } from '../util/duration.ts';
+import type { Json } from '../util/json.ts';
+import { count, dollars, grouped, table } from '../util/text.ts';
 
 export interface Report {
   id: string;
@@ -16,7 +16,7 @@ export interface Report {
   task: string;
   model: string;
   /** A `crashed` run has no ending and no process. It can be resumed like any other. */
-  outcome: Ending['outcome'] | 'running' | 'crashed';
+  outcome: RunOutcome['outcome'] | 'running' | 'crashed';
   cause: string;
   reason: string;
   /** The model's last words, if the run is done. */

@@ -3,7 +3,7 @@ import { compacted, type Entry } from '../core/context.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Prompt } from '../core/model.ts';
 import { buildPrompt } from '../core/request.ts';
-import { emptyState, fold } from '../core/state.ts';
+import { applyEvent, emptyState } from '../core/state.ts';
 import { fingerprintOf } from '../loop/fingerprint.ts';
 import { callLine, inputOf } from './calls.ts';
 import { isStep } from './step.ts';
@@ -27,7 +27,7 @@ export async function requestFor(
       request = { ...prompt, model: event.model, isExact: fingerprintOf(prompt) === event.fingerprint };
     }
     if (state.steps === wanted - 1 && isStep(event)) break;
-    fold(state, event);
+    applyEvent(state, event);
   }
   return request;
 }
@@ -46,7 +46,7 @@ export async function checkRequests(
         return { same, differs: { step: state.steps + 1, seq: event.seq } };
       same++;
     }
-    fold(state, event);
+    applyEvent(state, event);
   }
   return { same };
 }
@@ -71,7 +71,7 @@ export async function removedBy(
         .map(([key, { what, text }]) => ({ what, before: text, after: after.get(key)?.text }))
         .filter(({ before, after }) => before && !after?.endsWith(before));
     }
-    fold(state, event);
+    applyEvent(state, event);
   }
   return [];
 }

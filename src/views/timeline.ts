@@ -1,13 +1,13 @@
 // A run's events as lines for a person: one for each step, and one for whatever else they should know.
 import { depthOf } from '../core/children.ts';
-import { formatDuration } from '../core/duration.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader } from '../core/journal.ts';
-import { parseJson } from '../core/json.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import { clip, count, dollars, grouped, oneLine } from '../core/text.ts';
+import { formatDuration } from '../util/duration.ts';
+import { parseJson } from '../util/json.ts';
+import { clip, count, dollars, grouped, oneLine } from '../util/text.ts';
 import { callLine, gistOf } from './calls.ts';
 import { standingOf } from './tree.ts';
 

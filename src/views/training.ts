@@ -1,9 +1,9 @@
 // A run as examples to train a model on, in the chat format that most trainers read.
 import type { RunEvent } from '../core/events.ts';
-import type { JsonObject } from '../core/json.ts';
 import { callsOf, type Message, textOf } from '../core/model.ts';
 import { buildPrompt } from '../core/request.ts';
-import { emptyState, fold } from '../core/state.ts';
+import { applyEvent, emptyState } from '../core/state.ts';
+import type { JsonObject } from '../util/json.ts';
 import { isStep } from './step.ts';
 
 export type Example = { messages: JsonObject[]; tools: JsonObject[] };
@@ -42,7 +42,7 @@ export async function examplesOf(events: AsyncIterable<RunEvent>): Promise<Examp
   }
   for await (const event of events) {
     if (event.type === 'context.compacted') close();
-    fold(state, event);
+    applyEvent(state, event);
     if (isStep(event)) fresh++;
   }
   close();

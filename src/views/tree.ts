@@ -1,8 +1,8 @@
 // A run's children, and theirs, drawn as a tree.
 import type { Spend } from '../core/children.ts';
-import type { Ending } from '../core/events.ts';
+import type { RunOutcome } from '../core/events.ts';
 import type { RunState } from '../core/state.ts';
-import { count, dollars, oneLine } from '../core/text.ts';
+import { count, dollars, oneLine } from '../util/text.ts';
 
 /** Of one parent's children that went well. `show --events` has them all. */
 const MOST_DONE = 40;
@@ -17,7 +17,7 @@ export type Look = (id: string) => Promise<{ state: Readonly<RunState>; isLive: 
 
 export async function treeOf({ children }: Readonly<RunState>, look: Look, margin = ''): Promise<string[]> {
   const all = Object.values(children);
-  const isDone = ({ ending }: { ending?: Ending }): boolean => ending?.outcome === 'done';
+  const isDone = ({ ending }: { ending?: RunOutcome }): boolean => ending?.outcome === 'done';
   const leftOut = new Set(all.filter(isDone).slice(0, -MOST_DONE));
   const shown = all.filter((child) => !leftOut.has(child));
   const lines = leftOut.size ? [`${margin}├─ ${count(leftOut.size, 'earlier run')}: done`] : [];

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { specOf } from '../../src/core/tool.ts';
 import { featuresWith, toolsOf } from '../../src/runtime/features.ts';
-import { flagOf } from '../../src/runtime/settings.ts';
+import { flagOf } from '../../src/settings/settings.ts';
 import { commands, settings } from '../support/commands.ts';
 import { shapes } from './shapes.ts';
 

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { isSecretVariable } from '../../src/core/secrets/names.ts';
 import { maskingStream } from '../../src/journal/masking-stream.ts';
-import { maskerFor } from '../../src/runtime/secrets.ts';
+import { maskerFor } from '../../src/settings/secrets.ts';
 
 const { all } = maskerFor({});
 const blanked = (text) => text.replace(/\[masked secret: [\w ]+\]/g, '§');

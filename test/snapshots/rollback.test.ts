@@ -2,8 +2,8 @@ import { renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { rollBack } from '../../src/runtime/rollback.ts';
-import { findRun, siteOf } from '../../src/runtime/runs.ts';
+import { rollBack } from '../../src/runs/rollback.ts';
+import { createAppContext, findRun } from '../../src/runs/runs.ts';
 import { endpoint, runs } from '../support/endpoint.ts';
 import { bash, news, project, steps, times, until } from '../support/project.ts';
 import { noSandbox } from '../support/sandbox.ts';
@@ -47,9 +47,9 @@ test.each([
           const commands = script[trees.push(treeOf(work)) - 1];
           return commands ? bash(`${commands.join('; ')}; echo ${trees.length}`) : 'Done.';
         });
-        const site = siteOf(work);
+        const app = createAppContext(work);
         for (const to of [0, ...[...trees.keys()].reverse(), 2, 0, 3]) {
-          expect(await rollBack(site, await findRun(site, 'last'), { to })).toMatchObject({
+          expect(await rollBack(app, await findRun(app, 'last'), { to })).toMatchObject({
             kind: 'done',
             uncovered: [],
           });

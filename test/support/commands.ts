@@ -2,7 +2,7 @@
 import { programFor } from '../../src/cli/program.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
 import { featuresWith } from '../../src/runtime/features.ts';
-import { flagOf, schemaOf } from '../../src/runtime/settings.ts';
+import { flagOf, schemaOf } from '../../src/settings/settings.ts';
 
 export const settings = jsonSchema(schemaOf(featuresWith())).properties;
 const SETTINGS = Object.keys(settings).map(flagOf);

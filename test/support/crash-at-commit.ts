@@ -1,12 +1,12 @@
 // Runs a job in this folder, and kills its own process just before or just after one commit of the journal.
 // The commit is named by its number, or by the tool that it starts.
-import { siteOf } from '../../src/runtime/runs.ts';
+import { createAppContext } from '../../src/runs/runs.ts';
 import { launch } from './jobs.ts';
 import { LARGER_JOBS } from './larger-jobs.ts';
 import { CHECK, ledgerModel } from './ledger-job.ts';
 
 const [side, commit, name] = process.argv.slice(2);
-const site = siteOf({});
+const app = createAppContext({});
 let commits = 0;
 
 function dieIf(now, events) {
@@ -15,7 +15,7 @@ function dieIf(now, events) {
 }
 
 async function create(header) {
-  const writer = await site.journal.create(header);
+  const writer = await app.journal.create(header);
   async function append(events, durable) {
     commits++;
     dieIf('before', events);
@@ -26,5 +26,5 @@ async function create(header) {
 }
 
 const { kind, model, settings } = LARGER_JOBS[name] ?? { kind: 'run', model: ledgerModel, settings: { verify: CHECK } };
-await launch(kind, { ...site, journal: { ...site.journal, create } }, model(site.folder), settings);
+await launch(kind, { ...app, journal: { ...app.journal, create } }, model(app.folder), settings);
 console.log(commits);

@@ -1,30 +1,30 @@
 // Running projects and graphs in this process, and scripting a model for many runs at once.
-import { readGraph } from '../../src/jobs/graph/read.ts';
-import { defined } from '../../src/jobs/graph/state.ts';
+import { readGraph } from '../../src/drivers/graph/read.ts';
+import { defined } from '../../src/drivers/graph/state.ts';
+import { createAppContext } from '../../src/runs/runs.ts';
 import { startRun } from '../../src/runtime/launch.ts';
-import { siteOf } from '../../src/runtime/runs.ts';
-import { makeRepository } from '../../src/runtime/worktree.ts';
+import { makeRepository } from '../../src/runtime/workspace/worktree.ts';
 import { scriptedModel } from '../../src/testing.ts';
 import { reportOf } from '../../src/views/report.ts';
 
 /** `kind` is `project`, `graph` (of job.yaml) or `run`. */
-export async function launch(kind, site, model, given = {}) {
+export async function launch(kind, app, model, given = {}) {
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: 'test' }));
   const programs = {
     run: async () => undefined,
-    project: async () => ({ name: kind, prepare: (all) => makeRepository(site, all) }),
+    project: async () => ({ name: kind, prepare: (all) => makeRepository(app, all) }),
     graph: async () => ({
       name: kind,
-      events: [defined(await readGraph(`${site.folder}/job.yaml`, ['read', 'grep', 'bash']))],
+      events: [defined(await readGraph(`${app.folder}/job.yaml`, ['read', 'grep', 'bash']))],
     }),
   };
-  const run = await startRun('Reach the goal.', { site, settings, model }, await programs[kind]());
+  const run = await startRun('Reach the goal.', { app, settings, model }, await programs[kind]());
   return reportOf(await run.finished, run.features);
 }
 
 export async function job(kind, { folder, env }, script = [], settings = {}) {
   const model = scriptedModel(script);
-  return { report: await launch(kind, siteOf({ folder, env }), model, settings), requests: model.requests };
+  return { report: await launch(kind, createAppContext({ folder, env }), model, settings), requests: model.requests };
 }
 
 export const taskOf = ({ messages }) => messages[0].text;

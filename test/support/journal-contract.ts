@@ -1,7 +1,7 @@
 // What every `Journal` must do. The cluster's runs these too.
 import { expect, test } from 'vitest';
-import { BusyError, StorageError } from '../../src/core/errors.ts';
 import { eventsAfter } from '../../src/core/journal.ts';
+import { BusyError, StorageError } from '../../src/util/errors.ts';
 import { times } from './project.ts';
 
 const event = (seq, text = `${seq}`) => ({ seq, at: 0, elapsed: 0, type: 'notice', text });

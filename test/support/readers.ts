@@ -2,18 +2,18 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readConfig } from '../../packages/cluster/src/config.ts';
-import { UsageError } from '../../src/core/errors.ts';
-import { readSuite } from '../../src/evals/suite.ts';
+import { readSuite } from '../../src/drivers/eval/suite.ts';
+import { readGraph } from '../../src/drivers/graph/read.ts';
+import { readList } from '../../src/drivers/project/list.ts';
+import { readPlugin } from '../../src/extensions/plugin.ts';
+import { serversToImport } from '../../src/extensions/server-files.ts';
 import { instructions } from '../../src/features/instructions/index.ts';
-import { readGraph } from '../../src/jobs/graph/read.ts';
-import { readList } from '../../src/jobs/project/list.ts';
 import { readEntry } from '../../src/memory/entry.ts';
 import { featuresWith } from '../../src/runtime/features.ts';
-import { readPlugin } from '../../src/runtime/plugin.ts';
-import { serversToImport } from '../../src/runtime/server-files.ts';
-import { resolveSettings, schemaOf } from '../../src/runtime/settings.ts';
-import { readSettingsFile } from '../../src/runtime/settings-file.ts';
+import { resolveSettings, schemaOf } from '../../src/settings/settings.ts';
+import { readSettingsFile } from '../../src/settings/settings-file.ts';
 import { findProfile } from '../../src/tuning/profiles.ts';
+import { UsageError } from '../../src/util/errors.ts';
 
 function unless(warning, value) {
   if (warning) throw new UsageError(warning);

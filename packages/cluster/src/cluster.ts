@@ -1,13 +1,13 @@
 // One process's connections to a cluster, and its copies of the trees' files.
 import { mkdirSync, realpathSync } from 'node:fs';
 import type { Config } from './config.ts';
-import { type Contents, contentsIn } from './files/contents.ts';
-import { createReplica, type Replica } from './files/replica.ts';
 import { type Env, rootOf, UsageError } from './kit.ts';
 import { type Places, placesIn } from './places.ts';
 import { connect, type Postgres } from './postgres/connection.ts';
 import { migrate } from './postgres/schema.ts';
 import { createWatch, type Watch } from './postgres/watch.ts';
+import { type Contents, contentsIn } from './sync/contents.ts';
+import { createReplica, type Replica } from './sync/replica.ts';
 import type { Scheduler } from './temporal/scheduler.ts';
 
 /** How long an outage of either server is waited out. */

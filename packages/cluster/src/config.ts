@@ -3,12 +3,12 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import {
-  type Complain,
   duration,
   type Env,
   fieldsIn,
   type Json,
   milliseconds,
+  type ReportIssue,
   readYamlValue,
   statOf,
   text,
@@ -48,7 +48,7 @@ export async function readConfig(file: string | undefined, env: Env): Promise<Co
     );
   const { value, at } = await readYamlValue(file, LARGEST);
   const secrets: Config['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
-  const complain = (path: Parameters<Complain>[0], fault: string): never => {
+  const complain = (path: Parameters<ReportIssue>[0], fault: string): never => {
     throw new UsageError(`${at(path)}: ${fault}`);
   };
 

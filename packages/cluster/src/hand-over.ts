@@ -1,16 +1,16 @@
 // Leaving a run to the workers: its opening and its orders go into Postgres together, and then Temporal is told.
 import type { Cluster } from './cluster.ts';
 import {
-  type Apart,
   type BudgetScope,
   createRecorder,
-  type Ending,
-  foldingOf,
+  createReducers,
+  type InheritedSandbox,
+  type Isolation,
   type JsonObject,
-  type Prepared,
+  type PreparedRun,
   type RunEvent,
-  type Stage,
-  type Surroundings,
+  type RunOutcome,
+  type SessionOptions,
   version,
 } from './kit.ts';
 import type { Sql } from './postgres/connection.ts';
@@ -23,10 +23,10 @@ export interface Orders {
   treeSettings: JsonObject;
   /** The run at the top is a project or a graph, whose children read its inbox. */
   isProgram: boolean;
-  around?: Surroundings;
+  around?: InheritedSandbox;
   timeoutMs?: number;
   /** The trial that it is, or is a helper of. */
-  trial?: { id: string; apart: Apart };
+  trial?: { id: string; apart: Isolation };
   /** The budget scope that it works in, with the run that opened it. */
   budgetScope?: BudgetScope & { id: string };
   /** What the sender has and did not send. */
@@ -36,8 +36,8 @@ export interface Orders {
 /** Returns the turn. `check` throws if the sender has lost its own lease. */
 export async function handOver(
   cluster: Cluster,
-  { header: { id }, writer, state, features, opening }: Prepared,
-  { site, listener }: Stage,
+  { header: { id }, writer, state, features, opening }: PreparedRun,
+  { app, listener }: SessionOptions,
   orders: () => Orders,
   check?: (sql: Sql) => Promise<unknown>,
 ): Promise<number> {
@@ -57,7 +57,7 @@ export async function handOver(
     append: (events: readonly RunEvent[]) => append(cluster.postgres, { lease, events, places, alongside }),
   };
   const listeners = { onStored: (event: RunEvent) => listener?.(event, state, features) };
-  const recorder = createRecorder(opener, state, foldingOf(features, version), listeners, site.masker);
+  const recorder = createRecorder(opener, state, createReducers(features, version), listeners, app.masker);
   recorder.add(...opening);
   await recorder.commit();
   await writer.close();
@@ -73,7 +73,11 @@ export async function remind(cluster: Cluster, run: string): Promise<boolean> {
 }
 
 /** For a run that no loop is driving. */
-export async function endWithout(cluster: Cluster, lease: Lease, { outcome, cause, reason }: Ending): Promise<void> {
+export async function endWithout(
+  cluster: Cluster,
+  lease: Lease,
+  { outcome, cause, reason }: RunOutcome,
+): Promise<void> {
   const [row] = await cluster.postgres.query<{ event: string }>(
     'SELECT event FROM events WHERE run = $1 ORDER BY seq DESC LIMIT 1',
     lease.id,
@@ -84,7 +88,7 @@ export async function endWithout(cluster: Cluster, lease: Lease, { outcome, caus
 }
 
 /** A run that no worker has taken yet need not wait for one in order to stop. */
-export async function endIfQueued(cluster: Cluster, id: string, ending: Ending): Promise<void> {
+export async function endIfQueued(cluster: Cluster, id: string, ending: RunOutcome): Promise<void> {
   const [row] = await cluster.postgres.query<{ fence: number }>(
     'UPDATE runs SET fence = fence + 1 WHERE id = $1 AND is_live AND fence = turn RETURNING fence',
     id,

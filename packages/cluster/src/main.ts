@@ -1,12 +1,13 @@
 // The commands that Longrein's CLI leaves to this package.
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { bringHome } from './client/bring-home.ts';
 import { withCluster } from './client/client.ts';
+import { bringHome } from './client/pull-result.ts';
 import { type Cluster, openCluster } from './cluster.ts';
 import { readConfig } from './config.ts';
 import {
   type ClusterCommands,
+  createAppContext,
   findRun,
   homeOf,
   leaveSoon,
@@ -16,7 +17,6 @@ import {
   refuseChild,
   removeFolder,
   say,
-  siteOf,
   UsageError,
   useCluster,
 } from './kit.ts';
@@ -33,7 +33,7 @@ function whole(flag: string, text: string, least: number): number {
 }
 
 async function remoteRun(name: string): Promise<RunHeader> {
-  const header = await findRun(siteOf({}), name);
+  const header = await findRun(createAppContext({}), name);
   refuseChild(header, 'pulled or removed');
   if (!header.isRemote) throw new UsageError(`Run ${header.id} is on this machine, not on the cluster.`);
   return header;
@@ -49,7 +49,7 @@ const commands: ClusterCommands = {
     const folder = mkdtempSync(join(parent, 'client-'));
     process.once('exit', () => removeFolder(folder));
     connected = await openCluster(config, folder, env, false);
-    useCluster((site) => withCluster(connected, site));
+    useCluster((app) => withCluster(connected, app));
   },
 
   async worker(file, flags) {
@@ -67,9 +67,9 @@ const commands: ClusterCommands = {
   },
 
   async pull(name) {
-    const [site, header] = [siteOf({}), await remoteRun(name)];
-    const task = await readRun(site, header, ({ state }) => state.task);
-    for (const note of await bringHome(connected, site, header, task)) say(note);
+    const [app, header] = [createAppContext({}), await remoteRun(name)];
+    const task = await readRun(app, header, ({ state }) => state.task);
+    for (const note of await bringHome(connected, app, header, task)) say(note);
   },
 
   async remove(names) {

@@ -1,7 +1,7 @@
 // Gathers the results of one check from the probes, the output and the JUnit reports, and counts each test once.
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf, messageOf } from '../../core/errors.ts';
+import { codeOf, messageOf } from '../../util/errors.ts';
 import { isOneRunner, retriesOnFailure, runsNoTests } from './command.ts';
 import { repeatsAnyOf } from './duplicates.ts';
 import { textOf } from './files.ts';

@@ -3,7 +3,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, open, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { size } from '../../core/text.ts';
+import { size } from '../../util/text.ts';
 
 const MAX_REPORT_BYTES = 32_000_000;
 /** For a runner's log, which holds whatever its tests print. */

@@ -1,6 +1,6 @@
 // Reads the verbose output of Go tests: from the probe's logs, or else from the command's own output.
 import { join } from 'node:path';
-import { isObject, parseJson } from '../../core/json.ts';
+import { isObject, parseJson } from '../../util/json.ts';
 import { forEachLine } from './files.ts';
 import { type Places, stablePath, withoutRoot } from './places.ts';
 import { compileFailure, type LineReader, loadFailure, type RunnerRun, reasonFrom } from './runs.ts';

@@ -1,7 +1,7 @@
 // Learns the result of each test that a check's command runs, without changing the command.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 import { collectReport } from './collect.ts';
 import { installProbes } from './prelude.ts';
 import type { TestWatchOptions } from './scratch.ts';

@@ -5,7 +5,7 @@
 // - One that reads it, as in `PYTHONPATH ?= src`, would act differently if it were set. So only the wrapper sets it.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { quoted } from '../../core/shell.ts';
+import { quoted } from '../../util/shell.ts';
 import { wordsOf } from './command.ts';
 import { NODE_PROBE } from './probes/node.ts';
 import { PYTHON_PROBE, SITECUSTOMIZE } from './probes/python.ts';

@@ -1,8 +1,8 @@
 // Reads the files that the probes left in the scratch folder.
 import { lstat, readdir } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
-import { grouped } from '../../core/text.ts';
+import { messageOf } from '../../util/errors.ts';
+import { grouped } from '../../util/text.ts';
 import { CARGO, cargoReader } from './cargo.ts';
 import { forEachLine, isReallyInside } from './files.ts';
 import { readGoLog } from './go.ts';

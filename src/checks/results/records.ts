@@ -1,6 +1,6 @@
 // Reads the records that the Python and Node probes write: one file of JSON lines for each run of a runner.
 import { z } from 'zod';
-import { parseJson } from '../../core/json.ts';
+import { parseJson } from '../../util/json.ts';
 import { textOf } from './files.ts';
 import { type Places, stablePath, withoutRoot } from './places.ts';
 import { loadFailure, type RunnerRun, reasonFrom } from './runs.ts';

@@ -1,7 +1,7 @@
 // Finds the JUnit XML reports that a check's command has written, and reads them.
 import { lstat, readdir } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../util/errors.ts';
 import { wordsOf } from './command.ts';
 import { isReallyInside } from './files.ts';
 import { isJunitReport, JUNIT, readJunitReport } from './junit.ts';

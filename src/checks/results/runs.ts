@@ -1,6 +1,6 @@
 // What one run of a test runner found, and how several such runs merge into one result for each test.
 import { stripVTControlCharacters } from 'node:util';
-import { oneLine } from '../../core/text.ts';
+import { oneLine } from '../../util/text.ts';
 import type { TestReport, TestResult } from './types.ts';
 
 /** One start of one runner, or one report file. */

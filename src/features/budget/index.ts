@@ -1,10 +1,12 @@
 // Limits on steps, cost and running time, for a run with all its children. Reaching one pauses them all.
+
 import * as z from 'zod';
 import { DEFAULT_MAX_COST } from '../../core/budget.ts';
-import { duration, milliseconds } from '../../core/duration.ts';
 import { notice } from '../../core/events.ts';
-import { type Context, defineFeature, type Halt, pause, type Reaction } from '../../core/feature.ts';
-import { count, dollars } from '../../core/text.ts';
+import { defineFeature, type Halt, type HookContext, type HookResult, pause } from '../../core/feature.ts';
+import { servicesOf } from '../../core/services.ts';
+import { duration, milliseconds } from '../../util/duration.ts';
+import { count, dollars } from '../../util/text.ts';
 
 const settings = {
   maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
@@ -20,13 +22,13 @@ const settings = {
   maxTime: duration.default('8h').meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
 };
 
-type Here = Context<undefined, z.infer<z.ZodObject<typeof settings>>>;
+type BudgetContext = HookContext<undefined, z.infer<z.ZodObject<typeof settings>>>;
 
 const reached = (flag: string, limit: string): Halt =>
   pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
 
 /** Its children each work in a budget scope. */
-const isProject = (run: Here['run']): boolean => run.program === 'project';
+const isProject = (run: BudgetContext['run']): boolean => run.program === 'project';
 
 export const budget = defineFeature({
   name: 'budget',
@@ -37,14 +39,14 @@ export const budget = defineFeature({
     const outOfTime = reached('max-time', `${maxTime} of running time`);
     const left = milliseconds(maxTime) - run.elapsed;
     if (left <= 0) return { verdict: outOfTime };
-    host.haltAfter(left, outOfTime);
+    servicesOf(host).budget.haltAfter(left, outOfTime);
     const money = dollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
     const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), money];
     return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
   },
 
   beforeModel(context) {
-    context.host.tree.halting.throwIfAborted();
+    servicesOf(context.host).budget.halting.throwIfAborted();
     return overBudget(context);
   },
   beforeAct(context, act) {
@@ -54,17 +56,18 @@ export const budget = defineFeature({
   },
 });
 
-async function overBudget(context: Here): Promise<Reaction> {
+async function overBudget(context: BudgetContext): Promise<HookResult> {
   const { maxSteps } = context.settings;
   const reaction = await overCost(context);
-  if (reaction.verdict || (await context.host.tree.claimStep(maxSteps))) return reaction;
+  if (reaction.verdict || (await servicesOf(context.host).budget.claimStep(maxSteps))) return reaction;
   return { verdict: reached('max-steps', count(maxSteps ?? 0, 'step')) };
 }
 
-async function overCost({ run, host: { tree }, settings: { maxCost } }: Here): Promise<Reaction> {
-  const total = await tree.cost();
+async function overCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {
+  const { budget } = servicesOf(host);
+  const total = await budget.cost();
   if (maxCost) return total >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
-  const scope = await tree.budgetScope();
+  const scope = await budget.budgetScope();
   if (isProject(run) || (scope?.spent ?? total) < DEFAULT_MAX_COST) return {};
   const limit = `The default limit of ${dollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
   const wayOut = `Resume with a --max-cost above the ${dollars(total)} that are spent in all to go on.`;

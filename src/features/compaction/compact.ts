@@ -1,19 +1,20 @@
 // One look at the context before a request: whether to compact it, how, and the events that do so.
 
-import { type Draft, message } from '../../core/events.ts';
+import { message, type NewEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
-import type { JsonObject } from '../../core/json.ts';
 import { type Model, pricesFrom } from '../../core/model.ts';
-import { estimateTokens, oneLine } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
+import type { JsonObject } from '../../util/json.ts';
+import { estimateTokens, oneLine } from '../../util/text.ts';
 import { decide, FEWEST_STEPS_BETWEEN, FEWEST_TOKENS_SAVED, type Figures } from './decide.ts';
 import { digestOf } from './digest.ts';
 import { added, expectedMilestone, milestoneLimit, needsMerging, weighPile, wouldLoseAny } from './milestones.ts';
 import { foldProposal, type Ground, type Proposal, stepsIn, summaryProposal, summaryReach } from './options.ts';
-import type { Here } from './state.ts';
+import * as prompts from './prompts.ts';
+import type { CompactionContext } from './state.ts';
 import { summarise, withinTokens } from './summarise.ts';
-import * as words from './words.ts';
 
-export interface Situation extends Here {
+export interface Situation extends CompactionContext {
   model: Omit<Model, 'ask'>;
   /** In the provider's tokens, of which `scale` make an estimated one. */
   window: number;
@@ -29,7 +30,7 @@ export interface Situation extends Here {
 /** Where prices are unknown or nothing, the usual ratios stand in for them: they are those of time, too. */
 const RELATIVE = pricesFrom({ input: 1 });
 
-export async function whereItPays(situation: Situation): Promise<Draft[]> {
+export async function whereItPays(situation: Situation): Promise<NewEvent[]> {
   const { run, own, host, settings, model, tokens, scale, floor, free, ground } = situation;
   const stepsSinceCompaction = run.steps - Math.max(own.compactedAt, ground.keep);
   if (stepsSinceCompaction < FEWEST_STEPS_BETWEEN || stepsIn(run.context).length <= ground.keep) return [];
@@ -38,7 +39,7 @@ export async function whereItPays(situation: Situation): Promise<Draft[]> {
   const prices = model.prices ?? RELATIVE;
   const isCacheCold = own.cached?.model !== run.model || Date.now() - own.cached.at > (model.cacheMs ?? Infinity);
   const isOwnSummary = (settings.compactModel ?? run.model) === run.model;
-  const theirs = (model.prices && (await host.model(settings.compactModel)).prices) ?? prices;
+  const theirs = (model.prices && (await servicesOf(host).catalog.model(settings.compactModel)).prices) ?? prices;
   const readPrice = isOwnSummary ? (isCacheCold ? prices.cacheWrite : prices.cacheRead) : theirs.input;
 
   const fold = foldProposal(ground);
@@ -69,7 +70,7 @@ export async function whereItPays(situation: Situation): Promise<Draft[]> {
 }
 
 /** Folding comes first, if it makes room enough without touching the steps to keep. */
-export async function toMakeRoom(situation: Situation, why: string): Promise<Draft[]> {
+export async function toMakeRoom(situation: Situation, why: string): Promise<NewEvent[]> {
   const { ground, run } = situation;
   const gentle = foldProposal({ ...ground, target: Infinity, limit: Infinity });
   const figures = { target: Math.round(ground.target * situation.scale) };
@@ -93,7 +94,7 @@ export async function toMakeRoom(situation: Situation, why: string): Promise<Dra
 export async function asRequested(
   situation: Situation,
   { summary, keep = [] }: { summary?: string; keep?: string[] },
-): Promise<Draft[]> {
+): Promise<NewEvent[]> {
   const { run, own, host, ground, free } = situation;
   const steps = stepsIn(run.context);
   // Results that came with the request have not been seen yet.
@@ -103,10 +104,10 @@ export async function asRequested(
 
   const given =
     summary &&
-    words.milestone(
+    prompts.milestone(
       own.summarisedAt + 1,
       run.steps,
-      withinTokens(summary, free * 0.2) + words.filesChanged(own.filesChanged),
+      withinTokens(summary, free * 0.2) + prompts.filesChanged(own.filesChanged),
     );
   const needsModel = !given || wouldLoseAny(own.pile, given, free);
   const pile = needsModel
@@ -121,7 +122,7 @@ export async function asRequested(
 /** From the journal, since the context may hold no more than their folded line. A read beats a later edit of its file. */
 async function keptResults(host: Host, wanted: readonly string[], tokens: number): Promise<string[]> {
   const found = new Map<string, { ref: string; what: string; isRead: boolean; text?: string }>();
-  for await (const event of wanted.length ? host.history(0) : []) {
+  for await (const event of wanted.length ? servicesOf(host).storage.history(0) : []) {
     if (event.type === 'tool.started') {
       const { ref, tool, input } = event;
       const subject = String(input.path ?? input.command ?? '');
@@ -139,7 +140,7 @@ async function keptResults(host: Host, wanted: readonly string[], tokens: number
   const texts = calls.map(
     ({ ref, what, text = '' }) => `${what} (${ref}) gave:\n${withinTokens(text, tokens / calls.length)}`,
   );
-  return missing.length ? [...texts, words.notKept(missing)] : texts;
+  return missing.length ? [...texts, prompts.notKept(missing)] : texts;
 }
 
 /** The pile as it will be, with filler for the summary that is not yet written. */
@@ -159,7 +160,7 @@ async function writeMilestones(
   const limit = milestoneLimit(free);
   const { text, failure } = await summarise(run, host, {
     model: settings.compactModel ?? run.model,
-    ask: words.askForSummary({ first, isMerge, words: Math.ceil((limit * (isMerge ? 0.45 : 0.25)) / 10) * 10 }),
+    ask: prompts.askForSummary({ first, isMerge, words: Math.ceil((limit * (isMerge ? 0.45 : 0.25)) / 10) * 10 }),
     tokens: limit,
     contextTokens: own.overflows ? Infinity : tokens,
     entries: run.context.slice(run.context.findIndex((entry) => entry.kind === 'step' || entry.from === 'summary')),
@@ -175,7 +176,7 @@ async function writeMilestones(
       stepsIn(run.context).filter(({ step }) => step >= first),
       limit * 0.7,
     );
-  const milestone = words.milestone(isMerged ? 1 : first, run.steps, notes + words.filesChanged(own.filesChanged));
+  const milestone = prompts.milestone(isMerged ? 1 : first, run.steps, notes + prompts.filesChanged(own.filesChanged));
   return isMerged ? [milestone] : added(own.pile, milestone, free);
 }
 
@@ -184,11 +185,11 @@ function eventsOf(
   { compaction, size }: Proposal,
   why: string,
   figures: JsonObject,
-): Draft[] {
+): NewEvent[] {
   const { summary } = compaction;
   const sizes = { before: Math.round(tokens), after: Math.round(size * scale) };
   return [
     { type: 'context.compacted', why, ...sizes, figures: { window, scale, ...figures }, ...compaction },
-    message('compaction', summary ? words.SUMMARISED : words.FOLDED),
+    message('compaction', summary ? prompts.SUMMARISED : prompts.FOLDED),
   ];
 }

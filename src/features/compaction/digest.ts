@@ -1,9 +1,9 @@
 // Steps as plain text: in full for a model that is to summarise them, and in brief where no model will.
 import type { Entry, StepEntry } from '../../core/context.ts';
 import { textOf } from '../../core/model.ts';
-import { errorLines } from '../../core/output.ts';
-import { clip, estimateTokens, lastLine, oneLine } from '../../core/text.ts';
-import { describeCall, endingOf } from './fold.ts';
+import { errorLines } from '../../util/output.ts';
+import { clip, estimateTokens, lastLine, oneLine } from '../../util/text.ts';
+import { describeCall, endingOf } from './mask-outputs.ts';
 
 const LONGEST_PIECE = 6000;
 

@@ -1,7 +1,7 @@
 // The pile of summaries. Each is written once, for its own steps; only when the pile is full are they merged, since
 // whatever a model rewrites again and again wears away.
-import { estimateTokens } from '../../core/text.ts';
-import { DROPPED } from './words.ts';
+import { estimateTokens } from '../../util/text.ts';
+import { DROPPED } from './prompts.ts';
 
 const LARGEST_PILE = 2500;
 

@@ -8,9 +8,9 @@ import {
   type StepEntry,
 } from '../../core/context.ts';
 import type { RunState } from '../../core/state.ts';
-import { estimateTokens } from '../../core/text.ts';
-import { planFolds } from './fold.ts';
-import { weigh, weighPreamble } from './weigh.ts';
+import { estimateTokens } from '../../util/text.ts';
+import { planFolds } from './mask-outputs.ts';
+import { weigh, weighPreamble } from './token-count.ts';
 
 /** All sizes here are estimated tokens. */
 export interface Proposal {

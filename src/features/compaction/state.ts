@@ -1,7 +1,7 @@
 // What compaction remembers between requests.
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
-import { type Context, defineEvent } from '../../core/feature.ts';
+import { defineEvent, type HookContext } from '../../core/feature.ts';
 
 export const settings = {
   keepSteps: z
@@ -16,7 +16,7 @@ export const settings = {
     .meta({ placeholder: 'PROVIDER/NAME', description: 'a cheaper model to write summaries' }),
 };
 
-export interface Own {
+export interface CompactionState {
   /** The steps at which they were made. */
   compactedAt: number;
   summarisedAt: number;
@@ -39,9 +39,9 @@ export interface Own {
   toldTenths: number;
 }
 
-export type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+export type CompactionContext = HookContext<CompactionState, z.infer<z.ZodObject<typeof settings>>>;
 
-export const initial: Own = {
+export const initial: CompactionState = {
   compactedAt: 0,
   summarisedAt: 0,
   pile: [],
@@ -54,7 +54,7 @@ export const initial: Own = {
 
 export const toldUsage = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
 
-export function reduce(own: Own, event: RunEvent, { steps }: { steps: number }): Own {
+export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps: number }): CompactionState {
   if (toldUsage.is(event)) return { ...own, toldTenths: event.data.tenths };
   if ('purpose' in event && event.purpose !== 'step') return own;
   switch (event.type) {

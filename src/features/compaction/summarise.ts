@@ -1,12 +1,14 @@
 // Having a model summarise steps: after the cached request where that fits, and otherwise in chunks of plain text.
+
 import type { Entry } from '../../core/context.ts';
 import type { Host } from '../../core/host.ts';
 import { callsOf, type Failure, type Message, type Prompt, textOf } from '../../core/model.ts';
 import { buildPrompt } from '../../core/request.ts';
+import { servicesOf } from '../../core/services.ts';
 import { type RunState, windowOf } from '../../core/state.ts';
-import { clip, estimateTokens } from '../../core/text.ts';
+import { clip, estimateTokens } from '../../util/text.ts';
 import { transcriptOf } from './digest.ts';
-import { SUMMARISER } from './words.ts';
+import { SUMMARISER } from './prompts.ts';
 
 const MOST_CHUNKS = 12;
 const MOST_TRIES = 4;
@@ -36,7 +38,7 @@ export interface Order {
 export type Written = { text?: string; failure?: Failure };
 
 export async function summarise(run: Readonly<RunState>, host: Host, order: Order): Promise<Written> {
-  const window = windowOf(run, order.model, (await host.model(order.model)).window);
+  const window = windowOf(run, order.model, (await servicesOf(host).catalog.model(order.model)).window);
 
   async function ask(prompt: Prompt, tries = 1): Promise<Written> {
     const result = await host.ask('compact', prompt, order.model);
@@ -65,8 +67,8 @@ export async function summarise(run: Readonly<RunState>, host: Host, order: Orde
   const task = `The task, and what else stays in view:\n${withinTokens(
     [
       ...words,
-      ...host
-        .pinned()
+      ...servicesOf(host)
+        .catalog.pinned()
         .map(({ text }) => text)
         .reverse(),
     ].join('\n\n'),

@@ -1,14 +1,14 @@
 // Tells the model where it is, so that its first steps need not be spent on finding out.
 import { readdirSync } from 'node:fs';
 import { arch, type } from 'node:os';
-import { isPart } from '../../core/children.ts';
+import { isSubtask } from '../../core/children.ts';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
-import { clip, count, listed, oneLine } from '../../core/text.ts';
 import { succeeded } from '../../core/workspace.ts';
-import { findProgram, nameOfRoot } from '../../workspace/paths.ts';
-import { trustedPath } from '../../workspace/project-environment.ts';
+import { findProgram, nameOfRoot } from '../../util/paths.ts';
+import { clip, count, listed, oneLine } from '../../util/text.ts';
+import { trustedPath } from '../../workspace/process/project-environment.ts';
 
 const PROGRAMS =
   'node npm pnpm yarn bun python3 python pip uv go cargo java mvn gradle gcc clang make cmake ruby php dotnet docker';
@@ -39,7 +39,7 @@ export const environment = defineFeature({
       `Workspace: ${nameOfRoot(host.workspace)}`,
       `System: ${type()} ${arch()}. Date: ${today()}`,
       // For this alone, a child would have to start its sandbox.
-      ...(isPart(run.terms)
+      ...(isSubtask(run.terms)
         ? []
         : [`Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`]),
       `Top level: ${topLevel(root)}`,
@@ -71,7 +71,7 @@ async function gitState(host: Host): Promise<string> {
   const { end, output } = await host.run(GIT_STATE, {
     isInternal: true,
     timeoutMs: GIT_MS,
-    lingers: true,
+    keepAlive: true,
     prelude: trustedPath(host.workspace),
   });
   if (!succeeded(end)) return 'unknown';

@@ -2,11 +2,11 @@
 import { dirname } from 'node:path';
 import * as z from 'zod';
 import { depthOf } from '../../core/children.ts';
-import { type Draft, message, notice } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature } from '../../core/feature.ts';
+import { message, type NewEvent, notice } from '../../core/events.ts';
+import { defineEvent, defineFeature, type HookContext } from '../../core/feature.ts';
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { listed } from '../../core/text.ts';
-import { isInside, shown } from '../../workspace/paths.ts';
+import { isInside, shown } from '../../util/paths.ts';
+import { listed } from '../../util/text.ts';
 import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
 
 /** The guard's first search lets the first request go ahead. */
@@ -23,12 +23,12 @@ const removed = defineEvent(
   }),
 );
 
-interface Own {
+interface GitGuardState {
   removals: GitRemoval[];
 }
 
 /** The run at the top hears of all, and a child of those in its own folder. */
-function unreported({ run, own, host: { workspace } }: Context<Own>): GitRemoval[] {
+function unreported({ run, own, host: { workspace } }: HookContext<GitGuardState>): GitRemoval[] {
   const all = workspace.gitGuard?.removals() ?? [];
   if (all.length === own.removals.length) return [];
   const reported = new Set(own.removals.map(({ id }) => id));
@@ -37,10 +37,10 @@ function unreported({ run, own, host: { workspace } }: Context<Own>): GitRemoval
     .map((removal) => ({ ...removal, path: shown(workspace, removal.path) }));
 }
 
-const recordOf = ({ run }: Context<Own>, removals: GitRemoval[]): Draft[] =>
+const recordOf = ({ run }: HookContext<GitGuardState>, removals: GitRemoval[]): NewEvent[] =>
   removals.flatMap((removal) => [removed(removal), ...(depthOf(run.id) ? [] : [notice(removalForUser(removal))])]);
 
-export const gitGuard = defineFeature<Own>({
+export const gitGuard = defineFeature<GitGuardState>({
   name: 'git-guard',
   events: [removed],
   initial: { removals: [] },

@@ -1,6 +1,6 @@
 // What the model and the user are told when git settings or hooks have been taken out.
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { listed, oneLine } from '../../core/text.ts';
+import { listed, oneLine } from '../../util/text.ts';
 
 export const describeRemoval = ({ path, removed }: GitRemoval): string => oneLine(`${path} (${removed})`, 300);
 

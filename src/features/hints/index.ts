@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
-import { errorLines } from '../../core/output.ts';
-import { oneLine } from '../../core/text.ts';
+import { errorLines } from '../../util/output.ts';
+import { oneLine } from '../../util/text.ts';
 
 const SEARCHED_BYTES = 1e6;
 

@@ -1,9 +1,9 @@
 // A plugin's hooks.json.
 import * as z from 'zod';
-import { fieldsIn, type Path, type Shape, slipFor, text } from '../../core/fields.ts';
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import { clip, spelling } from '../../core/text.ts';
-import { withinTime } from '../../workspace/time-box.ts';
+import { fieldsIn, type Path, type Shape, suggestName, text } from '../../util/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../util/json.ts';
+import { clip, normalizeKey } from '../../util/text.ts';
+import { withinTime } from '../../util/time-box.ts';
 
 const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'Stop'] as const;
 export type HookEvent = (typeof EVENTS)[number];
@@ -43,7 +43,7 @@ export function hooksIn(
 ): Hook[] {
   /** A hook may be a guard, so a name that is nearly a known one is not passed over. */
   function refuseSlip(name: string, known: readonly string[], path: Path): void {
-    const meant = slipFor(name, known);
+    const meant = suggestName(name, known);
     if (meant) refuse([...path, name], `there is no "${clip(name, 60)}". Did you mean ${meant}?`);
   }
   function fields<Of extends Shape>(value: Json, shape: Of, path: Path) {
@@ -63,10 +63,16 @@ export function hooksIn(
     if (pattern === null) unsupported(`the hooks for "${clip(matcher ?? '', 60)}", which is no regular expression`);
 
     return hooks.flatMap((hook, index): Hook[] => {
-      const here = [...path, 'hooks', index];
-      const { type = 'command', command, timeout = SECONDS.usual, if: condition, ...rest } = fields(hook, HOOK, here);
+      const context = [...path, 'hooks', index];
+      const {
+        type = 'command',
+        command,
+        timeout = SECONDS.usual,
+        if: condition,
+        ...rest
+      } = fields(hook, HOOK, context);
       if (type !== 'command') unsupported(`hooks of the type ${type}`);
-      else if (!command) refuse(here, `a ${event} hook has no command.`);
+      else if (!command) refuse(context, `a ${event} hook has no command.`);
       if (rest.async || rest.asyncRewake) unsupported('hooks in the background (the run waits for them)');
       if (type !== 'command' || !command || pattern === null) return [];
       const timeoutMs = Math.min(timeout, SECONDS.most) * 1000;
@@ -75,11 +81,11 @@ export function hooksIn(
   }
 
   const { description: _, $schema: __, ...bare } = file;
-  const wrapper = Object.keys(file).find((key) => spelling(key) === 'hooks');
+  const wrapper = Object.keys(file).find((key) => normalizeKey(key) === 'hooks');
   const [top, events] = wrapper ? [[wrapper], file[wrapper] ?? {}] : [[], bare];
   if (!isObject(events)) refuse(top, 'expected the hooks by their event, such as PreToolUse.');
   return Object.entries(events).flatMap(([name, groups]) => {
-    const event = EVENTS.find((each) => spelling(each) === spelling(name));
+    const event = EVENTS.find((each) => normalizeKey(each) === normalizeKey(name));
     if (event && !Array.isArray(groups)) refuse([...top, name], `${event}: expected a list.`);
     if (event && Array.isArray(groups))
       return groups.flatMap((group, index) => groupFrom(group, event, [...top, name, index]));

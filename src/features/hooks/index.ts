@@ -1,7 +1,7 @@
 // Plugins' command hooks. They can refuse and remark, and never allow what permissions would not.
 import * as z from 'zod';
-import { type Draft, message, notice, usersWordsIn } from '../../core/events.ts';
-import { defineEvent, defineFeature, deny, type Feature, type Reaction, stop } from '../../core/feature.ts';
+import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
+import { defineEvent, defineFeature, deny, type Feature, type HookResult, stop } from '../../core/feature.ts';
 import type { Hook } from './config.ts';
 import { runHooks, type Said, theirCall } from './protocol.ts';
 
@@ -17,7 +17,7 @@ const began = defineEvent('hooks/began', z.array(z.string()));
 const sentBack = defineEvent('hooks/sent-back', z.null(), () => 'A hook sent the model back to work.');
 const heard = defineEvent('prompt-hooks/heard', z.null());
 
-const reaction = ({ notices, context, stop: reason }: Said, ...more: Draft[]): Reaction => ({
+const reaction = ({ notices, context, stop: reason }: Said, ...more: NewEvent[]): HookResult => ({
   events: [...notices, ...context.map((text) => message('hooks', text)), ...more],
   verdict: reason ? stop('hook', reason) : undefined,
 });

@@ -4,14 +4,14 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { ResolvedCall } from '../../core/calls.ts';
-import { type Draft, notice } from '../../core/events.ts';
-import type { Context } from '../../core/feature.ts';
-import { isObject, type JsonObject, parseJson } from '../../core/json.ts';
+import { type NewEvent, notice } from '../../core/events.ts';
+import type { HookContext } from '../../core/feature.ts';
 import { THEIR_NAMES } from '../../core/roles.ts';
 import { fits } from '../../core/rules.ts';
-import { clip, lastLine } from '../../core/text.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { locate } from '../../workspace/paths.ts';
+import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
+import { locate } from '../../util/paths.ts';
+import { clip, lastLine } from '../../util/text.ts';
 import type { Hook, HookEvent } from './config.ts';
 
 const LONGEST_WORDS = 10_000;
@@ -53,7 +53,7 @@ const answer = z.looseObject({
 
 export interface Said {
   /** For the user. */
-  notices: Draft[];
+  notices: NewEvent[];
   /** For the model. */
   context: string[];
   block?: string;
@@ -80,7 +80,7 @@ export async function runHooks(
   all: readonly Hook[],
   event: HookEvent,
   facts: JsonObject,
-  { run, host }: Context,
+  { run, host }: HookContext,
 ): Promise<Said> {
   const said: Said = { notices: [], context: [] };
   const hooks = all.filter((hook) => hook.event === event && applies(hook, facts));

@@ -2,13 +2,13 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
-import { type Draft, message, notice } from '../../core/events.ts';
+import { message, type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
-import { clip, size } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, shown, statOf } from '../../workspace/paths.ts';
-import { namesIn, readText } from '../../workspace/user-files.ts';
+import { namesIn, readText } from '../../formats/user-files.ts';
+import { messageOf } from '../../util/errors.ts';
+import { isInside, shown, statOf } from '../../util/paths.ts';
+import { clip, size } from '../../util/text.ts';
 
 /** A folder's first file of these counts, in any letter case. */
 const NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
@@ -16,9 +16,9 @@ const LONGEST = 32_000;
 
 export const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
 
-type Own = { visited: Record<string, true>; texts: string[] };
+type InstructionsState = { visited: Record<string, true>; texts: string[] };
 
-export const instructions = defineFeature<Own>({
+export const instructions = defineFeature<InstructionsState>({
   name: 'instructions',
   events: [visited],
   initial: { visited: {}, texts: [] },
@@ -47,18 +47,18 @@ export const instructions = defineFeature<Own>({
 /** From the file system's root down to `path` itself. */
 const downTo = (path: string): string[] => (dirname(path) === path ? [path] : [...downTo(dirname(path)), path]);
 
-function visit(candidates: string[], own: Readonly<Own>, workspace: Workspace): Draft[] {
+function visit(candidates: string[], own: Readonly<InstructionsState>, workspace: Workspace): NewEvent[] {
   const folders = [...new Set(candidates)].filter((folder) => !own.visited[folder] && statOf(folder)?.isDirectory());
   return folders.length ? [visited({ folders }), ...instructionsFor(folders, workspace)] : [];
 }
 
 /** The instructions that a run would now be given for these folders. */
-export const instructionsFor = (folders: string[], workspace: Workspace): Draft[] =>
+export const instructionsFor = (folders: string[], workspace: Workspace): NewEvent[] =>
   folders.flatMap((folder) => instructionsIn(folder, workspace));
 
 /** A file that is empty, or cannot be read, gives way to the next. */
-function instructionsIn(folder: string, workspace: Workspace): Draft[] {
-  const notices: Draft[] = [];
+function instructionsIn(folder: string, workspace: Workspace): NewEvent[] {
+  const notices: NewEvent[] = [];
   const warn = (fault: string): void => void notices.push(notice(fault));
   const entries = namesIn(folder);
   for (const entry of NAMES.flatMap((name) => entries.filter((each) => each.toLowerCase() === name))) {

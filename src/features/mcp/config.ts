@@ -1,13 +1,13 @@
 // MCP servers as people write them down: in .mcp.json, in another harness's settings, or in a plugin.
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { messageOf, UsageError } from '../../core/errors.ts';
-import { fieldsIn, type Path, text as words, yesOrNo } from '../../core/fields.ts';
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import { secretsInVariables } from '../../core/secrets/known-secrets.ts';
-import { clip, listed, spelling } from '../../core/text.ts';
-import type { Program, Workspace } from '../../core/workspace.ts';
-import type { Data } from '../../workspace/formats/data.ts';
+import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
+import type { Data } from '../../formats/data.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { fieldsIn, type Path, text as words, yesOrNo } from '../../util/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../util/json.ts';
+import { clip, listed, normalizeKey } from '../../util/text.ts';
 
 const MOST_SERVERS = 200;
 
@@ -35,7 +35,7 @@ const FIELDS = {
   enabled: yesOrNo,
 };
 
-const TYPES = new Map<string, Server['type']>([
+const TYPES = new Map<string, McpServerConfig['type']>([
   ['stdio', 'stdio'],
   ['http', 'http'],
   ['streamablehttp', 'http'],
@@ -50,8 +50,8 @@ export interface Remote {
 }
 
 /** `shown` is what it runs or reaches, before variables are put in. */
-export type Server = { name: string; file: string; shown: string; description?: string; unset: string[] } & (
-  | ({ type: 'stdio' } & Program)
+export type McpServerConfig = { name: string; file: string; shown: string; description?: string; unset: string[] } & (
+  | ({ type: 'stdio' } & ProgramSpec)
   | Remote
 );
 
@@ -60,7 +60,7 @@ export const wrapperOf = (file: JsonObject): string | undefined =>
   Object.keys(file).find((key) => {
     const value = file[key];
     return (
-      /^(?:mcp)?servers$/.test(spelling(key)) && isObject(value) && typeof (value.command ?? value.url) !== 'string'
+      /^(?:mcp)?servers$/.test(normalizeKey(key)) && isObject(value) && typeof (value.command ?? value.url) !== 'string'
     );
   });
 
@@ -77,7 +77,11 @@ interface Place {
 }
 
 /** One that is wrong gets a warning, and the others load. */
-export function serversIn({ value, at }: Data<JsonObject>, place: Place, warn: (text: string) => void): Server[] {
+export function serversIn(
+  { value, at }: Data<JsonObject>,
+  place: Place,
+  warn: (text: string) => void,
+): McpServerConfig[] {
   const [entries, wrapper] = [Object.entries(entriesOf(value)), wrapperOf(value)];
   const top = wrapper ? [wrapper] : [];
   if (entries.length > MOST_SERVERS) {
@@ -111,7 +115,7 @@ export function serverOf(
   entry: unknown,
   { file, folder, env }: Place,
   warn: (text: string, path: Path) => void,
-): Server | undefined {
+): McpServerConfig | undefined {
   const others: JsonObject = {};
   const data = { args: [], env: {}, headers: {}, ...fieldsIn(entry as Json, FIELDS, [], refuse, others) };
   if (data.disabled || data.enabled === false) return undefined;
@@ -130,7 +134,7 @@ export function serverOf(
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expanded(value)]));
 
   const { command, url, description, oauth } = data;
-  const type = data.type ? TYPES.get(spelling(data.type)) : command ? 'stdio' : 'http';
+  const type = data.type ? TYPES.get(normalizeKey(data.type)) : command ? 'stdio' : 'http';
   if (!type)
     refuse(['type'], `its type is "${clip(data.type ?? '', 60)}", and only stdio, http and sse are supported.`);
   const common = { name, file, description };
@@ -147,7 +151,7 @@ export function serverOf(
 }
 
 /** Pairs of a name and a value, for masking. */
-export const secretsOf = (server: Server): [string, string][] =>
+export const secretsOf = (server: McpServerConfig): [string, string][] =>
   Object.entries(server.type === 'stdio' ? server.env : server.headers)
     .map(([name, value]): [string, string] => [name, value.replace(/^\w+ /, '')])
     .flatMap(([name, value]) =>

@@ -10,10 +10,10 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { codeOf, messageOf } from '../../core/errors.ts';
-import { count, lastLine, oneLine } from '../../core/text.ts';
 import type { Channel, Workspace } from '../../core/workspace.ts';
-import type { Remote, Server } from './config.ts';
+import { codeOf, messageOf } from '../../util/errors.ts';
+import { count, lastLine, oneLine } from '../../util/text.ts';
+import type { McpServerConfig, Remote } from './config.ts';
 import { storedLogin } from './oauth.ts';
 import { transportTo } from './remote.ts';
 import { transportOver } from './stdio.ts';
@@ -26,7 +26,7 @@ const UNSUPPORTED_VERSION = -32022;
 const LOGIN_IS_VOID = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
 
 export interface Means {
-  serve: Workspace['serve'];
+  serve: Workspace['spawnOnHost'];
   http: typeof fetch;
   /** The folder of the logins. */
   logins: string;
@@ -48,7 +48,7 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export async function connect(server: Server, means: Means): Promise<Connection> {
+export async function connect(server: McpServerConfig, means: Means): Promise<Connection> {
   const deadline = performance.now() + means.timeoutMs;
   const within = (): number => Math.max(1, deadline - performance.now());
   if (server.type !== 'stdio') return attempt(server, means, within, server.type === 'sse' ? undefined : within());
@@ -62,7 +62,7 @@ export async function connect(server: Server, means: Means): Promise<Connection>
 
 /** With no `probeMs`, the server is taken to be of the older generation. */
 async function attempt(
-  server: Server,
+  server: McpServerConfig,
   means: Means,
   within: () => number,
   probeMs: number | undefined,
@@ -101,7 +101,7 @@ async function attempt(
         /\b401\b/.test(words) ||
         codeOf(error) === SdkErrorCode.ClientHttpAuthentication);
     const complaint = lastLine(
-      channel?.complaint().replace(/\sNode\.js v\S+\s*$|^[ \t]+at .*\n|^[ \t]*[{}]\s*$/gm, '') ?? '',
+      channel?.stderrTail().replace(/\sNode\.js v\S+\s*$|^[ \t]+at .*\n|^[ \t]*[{}]\s*$/gm, '') ?? '',
       300,
     );
     const parts = [

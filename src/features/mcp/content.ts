@@ -1,11 +1,11 @@
 // What a server sends, as text and images for the model.
 import { isDeepStrictEqual } from 'node:util';
 import type { ContentBlock } from '@modelcontextprotocol/client';
-import { imageTypeOf, LARGEST_IMAGE } from '../../core/images.ts';
 import type { Outputs } from '../../core/journal.ts';
-import { parseJson } from '../../core/json.ts';
-import { size } from '../../core/text.ts';
 import type { ToolResult } from '../../core/tool.ts';
+import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
+import { parseJson } from '../../util/json.ts';
+import { size } from '../../util/text.ts';
 
 const MOST_IMAGES = 8;
 

@@ -1,21 +1,21 @@
 // The tools of the user's MCP servers. None is in the tool list, and no server starts until it is searched or called.
 import type { Tool as Listed } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { duration, milliseconds } from '../../core/duration.ts';
-import { messageOf } from '../../core/errors.ts';
 import { message, notice, usersWordsIn } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { defineEvent, defineFeature, type Feature, type HookContext, type HookResult } from '../../core/feature.ts';
 import { fits } from '../../core/rules.ts';
-import { slashCommandIn } from '../../core/slash.ts';
-import { clip, listed, oneLine } from '../../core/text.ts';
 import { type Discovery, merged, type Tool } from '../../core/tool.ts';
-import { type Compile, inputFrom, schemaCompiler } from '../../workspace/json-schema.ts';
-import type { Server } from './config.ts';
+import { type Compile, inputFrom, schemaCompiler } from '../../formats/json-schema.ts';
+import { duration, milliseconds } from '../../util/duration.ts';
+import { messageOf } from '../../util/errors.ts';
+import type { JsonObject } from '../../util/json.ts';
+import { slashCommandIn } from '../../util/slash.ts';
+import { clip, listed, oneLine } from '../../util/text.ts';
+import type { McpServerConfig } from './config.ts';
 import { resultOf } from './content.ts';
-import { libraryTools, promptOf } from './library.ts';
 import { prefixesOf, toolNames } from './names.ts';
 import { createPool } from './pool.ts';
+import { libraryTools, promptOf } from './resources.ts';
 
 const MOST_NAMED = 20;
 
@@ -37,20 +37,26 @@ const troubled = defineEvent('mcp/troubled', z.string(), (text) => text);
 const expanded = defineEvent('mcp/expanded', z.string());
 
 /** `asked`: messages of the user's that may name a prompt. `prompts`: what those stood for. */
-type Own = { asked: string[]; prompts: string[]; startedAt: number };
-type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+type McpState = { asked: string[]; prompts: string[]; startedAt: number };
+type McpContext = HookContext<McpState, z.infer<z.ZodObject<typeof settings>>>;
 
-export function mcp({ servers, ...means }: { servers: Server[]; logins: string; version: string }): Feature {
+export function mcp({ servers, ...means }: { servers: McpServerConfig[]; logins: string; version: string }): Feature {
   const pool = createPool(means);
   const allPrefixes = prefixesOf(servers.map(({ name }) => name));
   const prefixes = new Map(servers.map((server, index) => [server, allPrefixes[index] ?? '']));
   const made = new WeakMap<Listed[], Tool[]>();
-  const serversOf = (name: string): Server[] =>
+  const serversOf = (name: string): McpServerConfig[] =>
     servers.filter((server) => name.toLowerCase().startsWith(prefixes.get(server)?.toLowerCase() ?? ''));
   /** Each problem, and whether the user has been told. */
   const problems = new Map<string, boolean>();
 
-  function toolFrom(server: Server, listed: Listed, name: string, { settings }: Here, compile: Compile): Tool {
+  function toolFrom(
+    server: McpServerConfig,
+    listed: Listed,
+    name: string,
+    { settings }: McpContext,
+    compile: Compile,
+  ): Tool {
     const seconds = milliseconds(settings.mcpTimeout) / 1000;
     const parameters = listed.inputSchema as JsonObject;
     return {
@@ -78,7 +84,7 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
     };
   }
 
-  async function discoverIn(server: Server, context: Here, wanted?: string): Promise<Discovery> {
+  async function discoverIn(server: McpServerConfig, context: McpContext, wanted?: string): Promise<Discovery> {
     try {
       const [connection, compile] = await Promise.all([
         pool.open(server, context, { isSearch: !wanted }),
@@ -116,14 +122,14 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
     }
   }
 
-  function untold(): Reaction<never> {
+  function untold(): HookResult<never> {
     const texts = [...problems].flatMap(([text, isTold]) => (isTold ? [] : [text]));
     for (const text of texts) problems.set(text, true);
     return { events: texts.map(troubled) };
   }
 
   /** The words after a prompt's name are its arguments, in their order. */
-  async function promptFor(text: string, context: Here): Promise<Reaction> {
+  async function promptFor(text: string, context: McpContext): Promise<HookResult> {
     const { name = '', words = [] } = slashCommandIn(text) ?? {};
     const [server] = serversOf(name);
     if (!server) return { events: [expanded(text)] };
@@ -144,7 +150,7 @@ export function mcp({ servers, ...means }: { servers: Server[]; logins: string; 
   const described = servers.map(
     ({ name, description }) => oneLine(name, 40) + (description ? ` (${oneLine(description, 60)})` : ''),
   );
-  return defineFeature<Own, typeof settings>({
+  return defineFeature<McpState, typeof settings>({
     name: 'mcp',
     settings,
     prompt: servers.length

@@ -1,5 +1,5 @@
 // Mending the small faults of real servers' replies, for which the client would throw a whole list or result away.
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
+import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 
 const KNOWN_BLOCKS = ['text', 'image', 'audio', 'resource', 'resource_link'];
 

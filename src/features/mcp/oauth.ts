@@ -7,10 +7,10 @@ import {
   type StoredOAuthTokens,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { parseJson } from '../../core/json.ts';
-import { statOf } from '../../workspace/paths.ts';
-import { digestOf } from '../../workspace/text-file.ts';
-import { readText, writeWhole } from '../../workspace/user-files.ts';
+import { readText, writeWhole } from '../../formats/user-files.ts';
+import { parseJson } from '../../util/json.ts';
+import { statOf } from '../../util/paths.ts';
+import { digestOf } from '../../workspace/files/text-file.ts';
 import type { Remote } from './config.ts';
 
 interface Login {

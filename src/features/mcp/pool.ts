@@ -1,12 +1,14 @@
 // A run's connections: each is opened on first need, and again after it has broken.
+
 import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
-import { milliseconds } from '../../core/duration.ts';
-import { messageOf } from '../../core/errors.ts';
-import type { Context } from '../../core/feature.ts';
+import type { HookContext } from '../../core/feature.ts';
+import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
-import type { Program, Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../workspace/paths.ts';
-import type { Server } from './config.ts';
+import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
+import { milliseconds } from '../../util/duration.ts';
+import { messageOf } from '../../util/errors.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import type { McpServerConfig } from './config.ts';
 import type { Connection, Means } from './connection.ts';
 
 /** A search does not wait again for a server that has just failed to start. A call does. */
@@ -14,32 +16,33 @@ const REMEMBER_FAILURE_MS = 300_000;
 
 const SCRIPT = /\.(?:[cm]?[jt]s|py|sh|rb|php|jar)$/;
 
-export type Here = Context<unknown, { mcpStartTimeout?: unknown }>;
+export type PoolContext = HookContext<unknown, { mcpStartTimeout?: unknown }>;
 
 export interface Pool {
-  open(server: Server, context: Here, options?: { isSearch: boolean }): Promise<Connection>;
+  open(server: McpServerConfig, context: PoolContext, options?: { isSearch: boolean }): Promise<Connection>;
   /** A failure becomes a result. `work` is never tried twice. */
   use(
-    server: Server,
-    context: Here & { signal?: AbortSignal },
+    server: McpServerConfig,
+    context: PoolContext & { signal?: AbortSignal },
     work: (connection: Connection) => Promise<ToolResult>,
   ): Promise<ToolResult>;
   close(): Promise<void>;
 }
 
 export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
-  const connections = new Map<Server, Promise<Connection>>();
-  const failedAt = new Map<Server, number>();
+  const connections = new Map<McpServerConfig, Promise<Connection>>();
+  const failedAt = new Map<McpServerConfig, number>();
 
-  async function start(server: Server, { own, host, settings }: Here): Promise<Connection> {
-    const { workspace, http, signal } = host;
+  async function start(server: McpServerConfig, { own, host, settings }: PoolContext): Promise<Connection> {
+    const { workspace, signal } = host;
+    const { http } = servicesOf(host);
     try {
       const safe =
         server.type === 'stdio' ? outOfReach(server, workspace, (own as { startedAt: number }).startedAt) : server;
       const timeoutMs = milliseconds(String(settings.mcpStartTimeout));
       return await (await import('./connection.ts')).connect(safe, {
         ...fixed,
-        serve: workspace.serve,
+        serve: workspace.spawnOnHost,
         http,
         signal,
         timeoutMs,
@@ -104,7 +107,11 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
  * A server runs outside the sandbox, so a model must not get to write its program. Interpreters look for modules in the
  * folder that they start in, so one that is not the project's starts in the workspace only if it names something there.
  */
-function outOfReach(server: Extract<Server, Program>, { root, sandbox }: Workspace, startedAt: number): Server {
+function outOfReach(
+  server: Extract<McpServerConfig, ProgramSpec>,
+  { root, sandbox }: Workspace,
+  startedAt: number,
+): McpServerConfig {
   if (!sandbox) return server;
   const { command, args, file, cwd: given } = server;
   const namesThis = args.some((word) => word === '.' || (!isAbsolute(word) && statOf(resolve(root, word))?.isFile()));

@@ -1,8 +1,8 @@
 // The stdio transport, over a process that the workspace owns. The client's own would outlive a run that is killed.
 import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import { isObject, parseJson } from '../../core/json.ts';
 import type { Channel } from '../../core/workspace.ts';
-import { messagesOf } from '../../workspace/framing.ts';
+import { isObject, parseJson } from '../../util/json.ts';
+import { messagesOf } from '../../workspace/process/framing.ts';
 import { mend } from './lenient.ts';
 
 export function transportOver(channel: Channel): Transport {

@@ -1,31 +1,33 @@
 // Long-term memory in a run: what it is given at the start, and its vote at the end.
-import { isPart } from '../../core/children.ts';
-import { messageOf, UsageError } from '../../core/errors.ts';
+
+import { isSubtask } from '../../core/children.ts';
 import { message, notice } from '../../core/events.ts';
-import { type Context, defineFeature, type Feature } from '../../core/feature.ts';
+import { defineFeature, type Feature, type HookContext } from '../../core/feature.ts';
+import { servicesOf } from '../../core/services.ts';
 import { hasPassed } from '../../core/state.ts';
-import { count, listed } from '../../core/text.ts';
 import { record } from '../../memory/ledger.ts';
 import { type Memory, type MemorySettings, memorySettings, openMemory } from '../../memory/memory.ts';
 import { vote } from '../../memory/save.ts';
-import type { Place } from '../../memory/shelves.ts';
-import { residentFor } from './resident.ts';
-import { initial, type Own, recalled, reduce, saved } from './state.ts';
+import type { Place } from '../../memory/store.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { count, listed } from '../../util/text.ts';
+import { residentFor } from './preload.ts';
+import { PROMPT } from './prompts.ts';
+import { initial, type MemoryState, recalled, reduce, saved } from './state.ts';
 import { memoryTools } from './tools.ts';
-import { PROMPT } from './words.ts';
 
 export function memory(place: Omit<Place, 'folder' | 'mask'>): Feature {
   let opened: Memory | undefined;
-  function open({ host, settings }: Context<Own, object>): Memory {
+  function open({ host, settings }: HookContext<MemoryState, object>): Memory {
     opened ??= openMemory(
-      { ...place, folder: host.workspace.root, mask: host.mask },
+      { ...place, folder: host.workspace.root, mask: servicesOf(host).storage.mask },
       settings as MemorySettings,
-      host.http,
+      servicesOf(host).http,
     );
     return opened;
   }
 
-  return defineFeature<Own, typeof memorySettings>({
+  return defineFeature<MemoryState, typeof memorySettings>({
     name: 'memory',
     prompt: PROMPT,
     settings: memorySettings,
@@ -41,7 +43,7 @@ export function memory(place: Omit<Place, 'folder' | 'mask'>): Feature {
         const { text, lesson, warnings } = open(context).exists()
           ? await residentFor(open(context), run.task, String(run.settings.verify ?? ''))
           : { text: '', lesson: undefined, warnings: [] };
-        if (text && !isPart(run.terms)) open(context).catalogue().followSoon();
+        if (text && !isSubtask(run.terms)) open(context).catalogue().followSoon();
         return { events: [recalled({ lesson }), ...(text ? [message('memory', text)] : []), ...warnings.map(notice)] };
       } catch (error) {
         if (error instanceof UsageError) throw error;

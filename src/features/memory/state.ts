@@ -17,7 +17,7 @@ export const recalled = defineEvent(
 );
 export const saved = defineEvent('memory/saved', z.object({ path: z.string(), how: z.string() }));
 
-export interface Own {
+export interface MemoryState {
   hasRecalled?: boolean;
   lesson?: string;
   text?: string;
@@ -30,9 +30,9 @@ export interface Own {
   failures: number;
 }
 
-export const initial: Own = { saved: [], searches: 0, failures: 0 };
+export const initial: MemoryState = { saved: [], searches: 0, failures: 0 };
 
-export function reduce(own: Own, event: RunEvent, run: Readonly<RunState>): Own {
+export function reduce(own: MemoryState, event: RunEvent, run: Readonly<RunState>): MemoryState {
   if (recalled.is(event)) Object.assign(own, { hasRecalled: true, ...event.data });
   if (saved.is(event) && !own.saved.includes(event.data.path)) own.saved.push(event.data.path);
   if (event.type === 'message' && event.from === 'memory') own.text = event.text;

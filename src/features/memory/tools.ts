@@ -1,12 +1,12 @@
 // The two tools of long-term memory.
 import * as z from 'zod';
-import type { Context } from '../../core/feature.ts';
+import type { HookContext } from '../../core/feature.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
 import { KINDS, SCOPES } from '../../memory/entry.ts';
 import type { Memory } from '../../memory/memory.ts';
 import { LONGEST_ENTRY, save } from '../../memory/save.ts';
-import { type Own, saved } from './state.ts';
-import { FRAME, heading, SAVED, tame } from './words.ts';
+import { FRAME, heading, SAVED, tame } from './prompts.ts';
+import { type MemoryState, saved } from './state.ts';
 
 const RESULTS = 6;
 const MOST_SAVES = 100;
@@ -31,7 +31,7 @@ const NOTE = z.object({
   replaces: z.string().optional(),
 });
 
-export function memoryTools(open: (context: Context<Own, object>) => Memory): Tool[] {
+export function memoryTools(open: (context: HookContext<MemoryState, object>) => Memory): Tool[] {
   const searching = defineTool({
     name: 'memory_search',
     description: 'Search what earlier runs and the user have noted, or open the entry at path. Dates are YYYY-MM-DD.',
@@ -41,7 +41,7 @@ export function memoryTools(open: (context: Context<Own, object>) => Memory): To
     readOnly: true,
     timeout: 300,
 
-    async run({ path, kind, ...filter }, context: Context<Own, object>) {
+    async run({ path, kind, ...filter }, context: HookContext<MemoryState, object>) {
       if (path?.startsWith('proposed/')) return failed('A proposal cannot be read until the user has agreed to it.');
       if (path) {
         const entry = await open(context).read(path);
@@ -77,7 +77,7 @@ export function memoryTools(open: (context: Context<Own, object>) => Memory): To
     target: 'run',
     timeout: 300,
 
-    async run(note, context: Context<Own, { permission?: unknown }>) {
+    async run(note, context: HookContext<MemoryState, { permission?: unknown }>) {
       const { own, run, settings } = context;
       if (own.saved.length >= MOST_SAVES)
         return failed(`A run may save ${MOST_SAVES} entries. Keep the rest for your answer.`);

@@ -1,7 +1,7 @@
 // Which commands a `bash(…)` rule is for. One that allows is read narrowly, and one that denies or asks widely.
 import { basename } from 'node:path';
 import { fits } from '../../core/rules.ts';
-import { invocationsOf } from '../../workspace/command-line.ts';
+import { invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 /** Their first argument is a file like the others, and no subcommand. */
 const TAKES_FILES =

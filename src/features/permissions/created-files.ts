@@ -3,9 +3,9 @@ import { cpSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Rule } from '../../core/rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { removeFolder } from '../../workspace/folders.ts';
-import { pathsRestrictedBy } from '../../workspace/path-rules.ts';
-import { isInside, statOf } from '../../workspace/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import { removeFolder } from '../../workspace/files/folders.ts';
+import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
 
 export interface MovedPath {
   /** From the workspace's root. */
@@ -16,12 +16,14 @@ export interface MovedPath {
 
 /** Notes what the rules name now. The returned function moves to the run's folder whatever they name besides by then. */
 export function watchForCreated(workspace: Workspace, rules: Rule[], ref: string): () => MovedPath[] {
-  const { root, annex } = workspace;
-  const holdsOwnData = isInside(root, annex);
+  const { root, worktreesDir } = workspace;
+  const holdsOwnData = isInside(root, worktreesDir);
   const skips = (folder: string): boolean =>
     isInside(root, folder) ? holdsOwnData && workspace.access(folder) === 'hidden' : !isInside(folder, root);
   const named = ({ pattern }: Rule): string[] =>
-    pathsRestrictedBy(workspace, pattern, skips).filter((path) => isInside(root, path) && !isInside(path, annex));
+    pathsRestrictedBy(workspace, pattern, skips).filter(
+      (path) => isInside(root, path) && !isInside(path, worktreesDir),
+    );
   const before = new Set(rules.flatMap(named));
   // One that was only moved with its folder is still the user's file.
   const inodes = new Set([...before].map((path) => statOf(path)?.ino));
@@ -31,7 +33,7 @@ export function watchForCreated(workspace: Workspace, rules: Rule[], ref: string
       named(rule)
         .filter((path) => !before.has(path) && !inodes.has(statOf(path)?.ino ?? -1))
         .map((path) => {
-          const keptAt = join(dirname(annex), 'denied', ref, relative(root, path));
+          const keptAt = join(dirname(worktreesDir), 'denied', ref, relative(root, path));
           mkdirSync(dirname(keptAt), { recursive: true });
           cpSync(path, keptAt, { recursive: true, verbatimSymlinks: true });
           removeFolder(path);

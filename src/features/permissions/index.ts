@@ -4,24 +4,25 @@ import * as z from 'zod';
 import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
 import { message, notice } from '../../core/events.ts';
 import {
-  type Context,
   type Deny,
   defineEvent,
   defineFeature,
   deny,
   type Halt,
+  type HookContext,
+  type HookResult,
   pause,
-  type Reaction,
 } from '../../core/feature.ts';
-import type { Answer } from '../../core/journal.ts';
+import type { ApprovalAnswer } from '../../core/journal.ts';
 import { allowRule, restrictingRule, rulesOf } from '../../core/rules.ts';
+import { servicesOf } from '../../core/services.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
-import { oneLine } from '../../core/text.ts';
+import { oneLine } from '../../util/text.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
 import { watchForCreated } from './created-files.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import { withSlipsRead } from './mcp-slips.ts';
-import * as words from './words.ts';
+import * as prompts from './prompts.ts';
 
 const rules = (rule: z.ZodString, description: string) =>
   z.array(rule).optional().meta({ placeholder: 'RULE', description, accumulates: true });
@@ -36,10 +37,10 @@ const settings = {
   deny: rules(restrictingRule, 'what is never done'),
 };
 
-export const refused = defineEvent('permissions/refused', z.array(z.string()), words.refusedForUser);
+export const refused = defineEvent('permissions/refused', z.array(z.string()), prompts.refusedForUser);
 const explained = defineEvent('permissions/explained', z.string());
 
-export interface Own {
+export interface PermissionsState {
   /** The call, or the change to the check, that the run has paused for. */
   waiting?: Action;
   /** The call for which another feature wants an approval. */
@@ -48,22 +49,22 @@ export interface Own {
   explained: string[];
 }
 
-type Here = Context<Own, z.infer<z.ZodObject<typeof settings>>>;
+type PermissionsContext = HookContext<PermissionsState, z.infer<z.ZodObject<typeof settings>>>;
 
-const modeOf = ({ settings: { permission }, host }: Here): Mode =>
+const modeOf = ({ settings: { permission }, host }: PermissionsContext): Mode =>
   permission === 'auto' && !host.workspace.sandbox ? 'ask' : permission;
 
 /** What the sandbox's refusals look like in a command's output. */
 const SYMPTOMS: [RegExp, string][] = [
-  [/Read-only file system|\bEROFS\b/, words.READ_ONLY_FILES],
-  [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, words.GUARDED],
+  [/Read-only file system|\bEROFS\b/, prompts.READ_ONLY_FILES],
+  [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, prompts.GUARDED],
   [
     /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
-    words.CLOSED,
+    prompts.CLOSED,
   ],
 ];
 
-export const permissions = defineFeature<Own, typeof settings>({
+export const permissions = defineFeature<PermissionsState, typeof settings>({
   name: 'permissions',
   settings,
   events: [decided, asked, refused, explained],
@@ -88,9 +89,11 @@ export const permissions = defineFeature<Own, typeof settings>({
       : `${modeOf(context)}, with no sandbox.`;
     const events = [notice(`Permission: ${line}`)];
     if (sandboxProblem)
-      events.push(notice((isReadOnly ? words.noCommands : words.fallback)(sandboxProblem) + adviceOn(sandboxProblem)));
+      events.push(
+        notice((isReadOnly ? prompts.noCommands : prompts.fallback)(sandboxProblem) + adviceOn(sandboxProblem)),
+      );
     const bounds = sandbox
-      ? words.bounds({ ...sandbox, isReadOnly })
+      ? prompts.bounds({ ...sandbox, isReadOnly })
       : own.bounds && 'Commands no longer run in a sandbox.';
     if (bounds && bounds !== own.bounds && run.answer === undefined) events.push(message('sandbox', bounds));
     return { events };
@@ -99,7 +102,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   async beforeTool(context, call) {
     const { settings, host, run, own } = context;
     const mode = modeOf(context);
-    const grants = new Set(mode === 'ask' || settings.ask ? host.project.grants() : []);
+    const grants = new Set(mode === 'ask' || settings.ask ? servicesOf(host).user.project.grants() : []);
     const policy = {
       mode,
       allow: rulesOf(settings.allow),
@@ -127,7 +130,7 @@ export const permissions = defineFeature<Own, typeof settings>({
     const answer = given ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
     return answer
       ? answered(context, judgement, facts, answer)
-      : { verdict: pause('approval', words.waiting(what, run.id)) };
+      : { verdict: pause('approval', prompts.waiting(what, run.id)) };
   },
 
   async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {
@@ -137,8 +140,8 @@ export const permissions = defineFeature<Own, typeof settings>({
     const result = await run();
     const moved = moveCreated();
     if (!moved.length) return result;
-    const events = [...(result.events ?? []), notice(words.movedForUser(moved))];
-    return { ...result, status: 'error', text: `${result.text}\n${words.movedForModel(moved)}`, events };
+    const events = [...(result.events ?? []), notice(prompts.movedForUser(moved))];
+    return { ...result, status: 'error', text: `${result.text}\n${prompts.movedForModel(moved)}`, events };
   },
 
   afterTool({ own, host: { workspace } }, { tool, result }) {
@@ -152,7 +155,7 @@ export const permissions = defineFeature<Own, typeof settings>({
   beforeModel({ host }) {
     const values = host.workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: values.length ? [message('permissions', words.refusedForModel(values)), refused(values)] : [],
+      events: values.length ? [message('permissions', prompts.refusedForModel(values)), refused(values)] : [],
     };
   },
 
@@ -166,11 +169,16 @@ export const permissions = defineFeature<Own, typeof settings>({
   pinned: (own) => own.bounds,
 });
 
-function answered({ host }: Here, { grants }: Judgement, facts: Action, answer: Answer): Reaction<Halt | Deny> {
+function answered(
+  { host }: PermissionsContext,
+  { grants }: Judgement,
+  facts: Action,
+  answer: ApprovalAnswer,
+): HookResult<Halt | Deny> {
   const { isAllowed, isAlways, by, reason } = answer;
-  if (isAllowed && isAlways) host.project.grant(grants);
+  if (isAllowed && isAlways) servicesOf(host).user.project.grant(grants);
   return {
     events: [decided({ ...facts, isAllowed, by })],
-    verdict: isAllowed ? undefined : deny(words.byUser(reason)),
+    verdict: isAllowed ? undefined : deny(prompts.byUser(reason)),
   };
 }

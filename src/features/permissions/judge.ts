@@ -4,14 +4,14 @@ import type { ResolvedCall } from '../../core/calls.ts';
 import type { Rule } from '../../core/rules.ts';
 import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { type CommandLine, parseCommandLine } from '../../workspace/command-line.ts';
-import { restrictedBy } from '../../workspace/path-rules.ts';
-import { locate, pathFits, shown } from '../../workspace/paths.ts';
+import { locate, pathFits, shown } from '../../util/paths.ts';
+import { restrictedBy } from '../../workspace/files/path-rules.ts';
+import { realTarget } from '../../workspace/files/text-file.ts';
 import { isRestricted } from '../../workspace/sandbox/hosts.ts';
-import { realTarget } from '../../workspace/text-file.ts';
+import { type CommandLine, parseCommandLine } from '../../workspace/syntax/command-line.ts';
 import { commandFits, restrictsCommand } from './command-rules.ts';
 import { pathsNamedIn, urlsNamedIn } from './named-in-command.ts';
-import * as words from './words.ts';
+import * as prompts from './prompts.ts';
 
 export type Mode = 'read-only' | 'ask' | 'auto' | 'full';
 export type Tier = 'read' | 'write' | 'command';
@@ -92,17 +92,17 @@ export async function judge(
     line?.hasUnknown ? rules.find(({ kind }) => kind === 'bash') : undefined;
 
   const denial = catching(policy.deny);
-  if (denial) return verdict('deny', `deny ${denial.text}`, words.byRule(denial.text));
+  if (denial) return verdict('deny', `deny ${denial.text}`, prompts.byRule(denial.text));
   const doubt = mightCatch(policy.deny);
-  if (doubt) return verdict('deny', `deny ${doubt.text}`, words.unknown(doubt.text));
+  if (doubt) return verdict('deny', `deny ${doubt.text}`, prompts.unknown(doubt.text));
   if (policy.mode === 'full') return verdict('allow', 'mode full');
 
   const access = path && workspace.access(path);
-  if (access === 'hidden') return verdict('deny', 'hidden', words.HIDDEN);
+  if (access === 'hidden') return verdict('deny', 'hidden', prompts.HIDDEN);
   const isConfined = tool.target === 'command' && workspace.sandbox !== undefined;
   const isFree = tier === 'read' || tool.target === 'run';
   if (policy.mode === 'read-only' && !isFree && tool.target !== 'command')
-    return verdict('deny', 'mode read-only', words.READ_ONLY);
+    return verdict('deny', 'mode read-only', prompts.READ_ONLY);
 
   const isGranted = parts.every(({ grant }) => policy.grants.has(grant));
   const question = catching(policy.ask) ?? mightCatch(policy.ask);
@@ -111,9 +111,9 @@ export async function judge(
 
   if (path && access !== 'rw') {
     const isGuarded = workspace.access(workspace.root) === 'rw' && !shown(workspace, path).startsWith('/');
-    if (isGuarded) return verdict('deny', 'guarded', words.GUARDED);
+    if (isGuarded) return verdict('deny', 'guarded', prompts.GUARDED);
     if (policy.mode === 'auto' && !policy.allow.some((rule) => parts.some((part) => part.isAllowedBy(rule))))
-      return verdict('deny', 'outside', words.outside(path));
+      return verdict('deny', 'outside', prompts.outside(path));
   } else if (policy.mode === 'auto' || (policy.mode === 'read-only' && isConfined))
     return verdict('allow', isConfined ? 'sandbox' : `mode ${policy.mode}`);
 
@@ -123,8 +123,8 @@ export async function judge(
   );
   if (allowing.every(Boolean))
     return verdict('allow', `allow ${[...new Set(allowing.map((rule) => rule?.text))].join(', ')}`);
-  if (policy.mode === 'read-only') return verdict('deny', 'mode read-only', words.NO_SANDBOX);
-  if (policy.mode === 'auto') return verdict('deny', 'outside', words.outside(path ?? ''));
+  if (policy.mode === 'read-only') return verdict('deny', 'mode read-only', prompts.NO_SANDBOX);
+  if (policy.mode === 'auto') return verdict('deny', 'outside', prompts.outside(path ?? ''));
   return parts.every((part, index) => allowing[index] || policy.grants.has(part.grant))
     ? verdict('allow', 'always')
     : verdict('ask', 'mode ask');

@@ -1,7 +1,9 @@
 // An MCP server's tools are not known when the rules are read, so a slip in one's name cannot be refused then.
+
 import { distance } from 'fastest-levenshtein';
 import type { Host } from '../../core/host.ts';
 import type { Rule } from '../../core/rules.ts';
+import { servicesOf } from '../../core/services.ts';
 import { namesTool, serverIn } from '../../core/tool-rules.ts';
 
 const MAX_SLIP = 2;
@@ -16,7 +18,7 @@ export async function withSlipsRead(rules: Rule[], tool: string, host: Host): Pr
     !namesTool(pattern, tool) &&
     distance(pattern.toLowerCase(), tool.toLowerCase()) <= MAX_SLIP;
   if (!rules.some(isNear)) return rules;
-  const { tools } = await host.discover();
+  const { tools } = await servicesOf(host).catalog.discover();
   const namesNone = ({ pattern }: Rule): boolean => !tools.some(({ name }) => namesTool(pattern, name));
   return rules.map((rule) => (isNear(rule) && namesNone(rule) ? { ...rule, pattern: tool } : rule));
 }

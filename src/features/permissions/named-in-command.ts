@@ -1,8 +1,8 @@
 // The files and hosts that a command line names. Rules for paths and hosts hold for these even where no sandbox enforces them.
 import { basename, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { type CommandLine, invocationsOf } from '../../workspace/command-line.ts';
-import { locate, statOf } from '../../workspace/paths.ts';
+import { locate, statOf } from '../../util/paths.ts';
+import { type CommandLine, invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 const MAX_FOLDERS = 20;
 const READS_NO_FILE = /^(?:echo|printf|ls|test|\[|stat|cd|pushd)$/;

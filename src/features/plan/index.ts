@@ -1,14 +1,14 @@
 // The model's plan: pinned, shown to people, and held against an early "done".
 
 import * as z from 'zod';
-import { type Draft, message } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, deny, type Halt, stop } from '../../core/feature.ts';
-import { offers } from '../../core/host.ts';
+import { message, type NewEvent } from '../../core/events.ts';
+import { defineEvent, defineFeature, deny, type Halt, type HookContext, stop } from '../../core/feature.ts';
 import { startsWriter } from '../../core/roles.ts';
-import { count, estimateTokens, listed, oneLine } from '../../core/text.ts';
+import { offersTool } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
+import { count, estimateTokens, listed, oneLine } from '../../util/text.ts';
 import { change, changed, changeOf, input, isOpen, lineOf, type Plan, textOf } from './plan.ts';
-import * as words from './words.ts';
+import * as prompts from './prompts.ts';
 
 /** In a row, with no item closed in between. */
 const MOST_REMINDERS = 3;
@@ -27,7 +27,7 @@ const updated = defineEvent('plan/updated', change, ({ items }) => {
 const reminded = defineEvent('plan/reminded', z.null(), () => 'The plan is not finished, so the model goes on.');
 const entered = defineEvent('plan/entered', z.enum(['planning', 'working']), (phase) => `Plan first: ${phase}.`);
 
-interface Own extends Plan {
+interface PlanState extends Plan {
   phase?: 'planning' | 'working';
   reminders: number;
   /** The step at which each item last changed its state. */
@@ -39,9 +39,9 @@ interface Own extends Plan {
 const turnedIn = (items: Plan['items'], plan: Readonly<Plan>): Plan['items'] =>
   items.filter(({ id, state }) => plan.items.find((old) => old.id === id)?.state !== state);
 
-const tool = defineTool<z.infer<typeof input>, Own>({
+const tool = defineTool<z.infer<typeof input>, PlanState>({
   name: 'plan',
-  description: words.TOOL,
+  description: prompts.TOOL,
   input,
   example: {
     items: [
@@ -58,24 +58,24 @@ const tool = defineTool<z.infer<typeof input>, Own>({
     const next = changed(own, delta);
     const limit = Math.floor(Math.min(LARGEST.tokens, run.window * LARGEST.share));
     if (estimateTokens(textOf(next)) > Math.max(limit, estimateTokens(textOf(own))))
-      return failed(words.tooLong(limit));
+      return failed(prompts.tooLong(limit));
 
     const turned = turnedIn(delta.items, own);
     const hasFinished = turned.some(({ state }) => state === 'done');
     const started =
       turned.find(({ state }) => state === 'active') ?? (hasFinished ? next.items.find(isOpen) : undefined);
-    const focus: Draft[] = started ? [{ type: 'focus', text: `${started.text} ${started.criteria ?? ''}` }] : [];
-    const isGoodMoment = hasFinished && run.contextTokens > run.window / 2 && offers(host, 'compact');
+    const focus: NewEvent[] = started ? [{ type: 'focus', text: `${started.text} ${started.criteria ?? ''}` }] : [];
+    const isGoodMoment = hasFinished && run.contextTokens > run.window / 2 && offersTool(host, 'compact');
     // The model needs the ids of new items. It knows the rest.
     const isNew = next.items.length > own.items.length || !Object.keys(call).length || call.retract;
     const openIds = next.items.filter(isOpen).map(({ id }) => id);
     const open = `Recorded. Open: ${openIds.join(', ') || 'none'}.`;
     const text = isNew ? textOf(next) || 'There is no plan yet.' : open;
-    return { text: isGoodMoment ? `${text}\n${words.GOOD_MOMENT}` : text, events: [updated(delta), ...focus] };
+    return { text: isGoodMoment ? `${text}\n${prompts.GOOD_MOMENT}` : text, events: [updated(delta), ...focus] };
   },
 });
 
-export const plan = defineFeature<Own, typeof settings>({
+export const plan = defineFeature<PlanState, typeof settings>({
   name: 'plan',
   tools: [tool],
   settings,
@@ -99,16 +99,16 @@ export const plan = defineFeature<Own, typeof settings>({
   },
 
   onStart: ({ own, settings: { planFirst } }) =>
-    planFirst && !own.phase ? { events: [entered('planning'), message('plan', words.PLAN_FIRST)] } : {},
+    planFirst && !own.phase ? { events: [entered('planning'), message('plan', prompts.PLAN_FIRST)] } : {},
 
   beforeModel({ own }) {
     if (own.phase !== 'planning' || !own.items.length) return {};
-    return { events: [entered('working'), { type: 'compaction.requested' }, message('plan', words.CARRY_OUT)] };
+    return { events: [entered('working'), { type: 'compaction.requested' }, message('plan', prompts.CARRY_OUT)] };
   },
 
   beforeTool({ own }, { tool, input, readOnly }) {
     const mayWrite = (tool.target === 'path' && !readOnly) || startsWriter(tool, input);
-    return own.phase === 'planning' && mayWrite ? { verdict: deny(words.NOT_YET) } : {};
+    return own.phase === 'planning' && mayWrite ? { verdict: deny(prompts.NOT_YET) } : {};
   },
 
   afterTool: (context, { tool: { name } }) => (name === 'plan' ? publish(context) : undefined),
@@ -116,7 +116,7 @@ export const plan = defineFeature<Own, typeof settings>({
   beforeEnd({ own, run }) {
     if (run.isAttended) return {};
     const open = own.items.filter(isOpen);
-    const reminder = own.phase === 'planning' ? words.NO_PLAN_YET : open.length ? words.stillOpen(open) : undefined;
+    const reminder = own.phase === 'planning' ? prompts.NO_PLAN_YET : open.length ? prompts.stillOpen(open) : undefined;
     if (reminder && own.reminders < MOST_REMINDERS) return { events: [reminded(null), message('plan', reminder)] };
     // An answer also waits for helpers, after which the model goes on.
     const isLastWord = run.answer !== undefined && Object.values(run.children).every(({ ending }) => ending);
@@ -125,7 +125,7 @@ export const plan = defineFeature<Own, typeof settings>({
 
   onClose: publish,
 
-  pinned: (own) => (own.phase === 'planning' ? words.PLAN_FIRST : textOf(own)),
+  pinned: (own) => (own.phase === 'planning' ? prompts.PLAN_FIRST : textOf(own)),
 
   report({ items, decisions }) {
     if (!items.length && !decisions.length) return undefined;
@@ -144,7 +144,7 @@ function failureFor(open: Plan['items']): Halt {
   return stop(OPEN_PLAN, `The model stopped with ${what}: ${listed(texts, 5)}. Resuming sends it back to them.`);
 }
 
-async function publish({ own, run, host: { outputs } }: Context<Own>): Promise<void> {
+async function publish({ own, run, host: { outputs } }: HookContext<PlanState>): Promise<void> {
   if (!textOf(own) && !own.milestones.length) return;
   const title = `# ${oneLine(run.task, 200)}\n\n`;
   const moves = own.items

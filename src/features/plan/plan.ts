@@ -1,6 +1,6 @@
 // A plan, how a call changes it, and how it reads.
 import * as z from 'zod';
-import { spelling } from '../../core/text.ts';
+import { normalizeKey } from '../../util/text.ts';
 
 const state = z.enum(['pending', 'active', 'done', 'dropped']);
 const item = z.object({
@@ -50,7 +50,7 @@ function inOurWords(given: unknown): unknown {
     criteria: acceptance,
     reason: why,
     ...rest,
-    state: typeof word === 'string' ? (STATES[spelling(word)] ?? word) : word,
+    state: typeof word === 'string' ? (STATES[normalizeKey(word)] ?? word) : word,
   };
 }
 

@@ -1,13 +1,15 @@
 // An index of everything that a run has seen, in passages. It is built from the journal on first use, and then follows it.
+
 import { stripVTControlCharacters } from 'node:util';
 import { isDamage } from '../../core/damage.ts';
 import type { RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
 import type { Database, Outputs } from '../../core/journal.ts';
-import { isObject, parseJson } from '../../core/json.ts';
 import { callsOf, textOf } from '../../core/model.ts';
-import { oneLine } from '../../core/text.ts';
-import { indexable, partsOf } from '../../core/words.ts';
+import { servicesOf } from '../../core/services.ts';
+import { indexable, partsOf } from '../../util/fts-query.ts';
+import { isObject, parseJson } from '../../util/json.ts';
+import { oneLine } from '../../util/text.ts';
 import { boundary, cutOutput, PASSAGE_BYTES } from './passages.ts';
 
 /** The version is in the name, so that a change of shape starts a new index. */
@@ -44,7 +46,7 @@ export function withArchive<T>(host: Host, use: (archive: Database) => T | Promi
 
 /** Catch up with the journal. Stored outputs are left to `indexOutputs`. */
 async function openArchive(host: Host): Promise<Database> {
-  const database = host.cache(NAME, 'run');
+  const database = servicesOf(host).storage.cache(NAME, 'run');
   database.exec(SCHEMA);
   const progress = (): Progress => database.query<Progress>('SELECT seq, step, calls FROM progress')[0] as Progress;
 
@@ -61,7 +63,7 @@ async function openArchive(host: Host): Promise<Database> {
       );
     });
   const batch: RunEvent[] = [];
-  for await (const event of host.history(progress().seq))
+  for await (const event of servicesOf(host).storage.history(progress().seq))
     if (batch.push(event) >= EVENTS_AT_ONCE) takeIn(batch.splice(0));
   takeIn(batch);
   return database;

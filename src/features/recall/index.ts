@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { defineTool, failed } from '../../core/tool.ts';
-import { wordsOf } from '../../core/words.ts';
+import { wordsOf } from '../../util/fts-query.ts';
 import { withArchive } from './archive.ts';
 import { heading, listItems, page, pageOf, search, searchWithOutputs } from './look-up.ts';
 

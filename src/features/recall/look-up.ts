@@ -1,8 +1,8 @@
 // Finding passages of the archive by their words, and paging through one item.
 import { stripVTControlCharacters } from 'node:util';
 import type { Database, Outputs, SqlValue } from '../../core/journal.ts';
-import { clip, grouped } from '../../core/text.ts';
-import { bestLines, matching, wordsOf } from '../../core/words.ts';
+import { bestLines, matching, wordsOf } from '../../util/fts-query.ts';
+import { clip, grouped } from '../../util/text.ts';
 import { type Item, indexOutputs, type Passage } from './archive.ts';
 import { cutOutput } from './passages.ts';
 import { scanOutputs } from './scan.ts';

@@ -1,8 +1,8 @@
 // Searching the outputs that are too large to index, with ripgrep.
 import { basename, dirname } from 'node:path';
 import type { Outputs } from '../../core/journal.ts';
-import { stemOf } from '../../core/words.ts';
-import { ripgrep } from '../../workspace/ripgrep.ts';
+import { stemOf } from '../../util/fts-query.ts';
+import { ripgrep } from '../../workspace/files/ripgrep.ts';
 import type { Item, Passage } from './archive.ts';
 import { cutOutput } from './passages.ts';
 

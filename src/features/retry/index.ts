@@ -1,19 +1,19 @@
 // What to do when the model fails: wait and ask again, turn to the fallback model, or end the run with the cause.
 import * as z from 'zod';
-import { duration, formatDuration, milliseconds } from '../../core/duration.ts';
 import { message, notice } from '../../core/events.ts';
 import {
-  type Context,
   defineEvent,
   defineFeature,
   type Halt,
+  type HookContext,
+  type HookResult,
   pause,
-  type Reaction,
   type Retry,
   stop,
 } from '../../core/feature.ts';
 import type { Failure } from '../../core/model.ts';
-import { adviceFor, reasonFor, TAKING_OVER } from './words.ts';
+import { duration, formatDuration, milliseconds } from '../../util/duration.ts';
+import { adviceFor, reasonFor, TAKING_OVER } from './prompts.ts';
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
@@ -41,13 +41,13 @@ const waiting = defineEvent(
 );
 
 /** The present streak of failures. `since` is in running time. */
-type Own = { outages: number; broken: number; since?: number; waitMs?: number };
-type Here = Context<Own, { retryTime: string; fallbackModel?: string }>;
-type Answer = Reaction<Halt | Retry>;
+type RetryState = { outages: number; broken: number; since?: number; waitMs?: number };
+type RetryContext = HookContext<RetryState, { retryTime: string; fallbackModel?: string }>;
+type Answer = HookResult<Halt | Retry>;
 
 const RETRY: Retry = { kind: 'retry' };
 
-export const retry = defineFeature<Own, typeof settings>({
+export const retry = defineFeature<RetryState, typeof settings>({
   name: 'retry',
   settings,
   events: [waiting],
@@ -79,7 +79,7 @@ export const retry = defineFeature<Own, typeof settings>({
   },
 });
 
-function waitOut(context: Here, failure: Failure & { kind: 'transient' }): Answer {
+function waitOut(context: RetryContext, failure: Failure & { kind: 'transient' }): Answer {
   const { own, run } = context;
   const left = milliseconds(context.settings.retryTime) - (run.elapsed - (own.since ?? run.elapsed));
   const { retryAfterMs = 0 } = failure;
@@ -95,7 +95,10 @@ function waitOut(context: Here, failure: Failure & { kind: 'transient' }): Answe
   return { events: [waiting({ ms, until: run.at + ms, givesUpAt: Math.round(run.at + left) })], verdict: RETRY };
 }
 
-function giveUp({ run, settings: { fallbackModel } }: Here, failure: Exclude<Failure, { kind: 'overflow' }>): Answer {
+function giveUp(
+  { run, settings: { fallbackModel } }: RetryContext,
+  failure: Exclude<Failure, { kind: 'overflow' }>,
+): Answer {
   if (fallbackModel && run.model !== fallbackModel) {
     const events = [notice(`${run.model} has failed; going on with the fallback model.`)];
     return {

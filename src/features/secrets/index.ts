@@ -1,9 +1,11 @@
 // Has the masker read the files that a call may show, and keeps a mask from being run in its secret's place.
 // The masking itself is the journal's.
+
 import { defineFeature, deny } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
 import { MASK } from '../../core/secrets/masker.ts';
-import { locate } from '../../workspace/paths.ts';
+import { servicesOf } from '../../core/services.ts';
+import { locate } from '../../util/paths.ts';
 
 const REFUSAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +
@@ -28,7 +30,8 @@ export const secrets = defineFeature({
     !readOnly && !TAKES_MASKS.includes(tool.name) && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
 
   async aroundTool({ host }, { input: { path, command } }, run) {
-    const { workspace, secrets } = host;
+    const { workspace } = host;
+    const { secrets } = servicesOf(host).storage;
     const named = [
       ...(typeof path === 'string' ? [locate(workspace, path)] : []),
       ...pathsIn(String(command ?? ''), host),

@@ -2,11 +2,11 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { messageOf, UsageError } from '../../core/errors.ts';
-import { text, yesOrNo } from '../../core/fields.ts';
-import { grouped, oneLine, size } from '../../core/text.ts';
-import { statOf } from '../../workspace/paths.ts';
-import { fileIn, isThere, LARGEST, namesIn, readMarkdown } from '../../workspace/user-files.ts';
+import { fileIn, isThere, LARGEST, namesIn, readMarkdown } from '../../formats/user-files.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { text, yesOrNo } from '../../util/fields.ts';
+import { statOf } from '../../util/paths.ts';
+import { grouped, oneLine, size } from '../../util/text.ts';
 
 const DEEPEST = 4;
 const MOST = { names: 10_000, bytes: 5e7 };

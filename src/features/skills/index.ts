@@ -1,11 +1,13 @@
 // Skills and slash commands. Only names and descriptions are in the prompt; what is loaded stays through compaction.
+
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
-import { type Draft, message, notice, usersWordsIn } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, type Feature } from '../../core/feature.ts';
-import { slashCommandIn } from '../../core/slash.ts';
-import { clip, estimateTokens, nearest, spelling } from '../../core/text.ts';
+import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
+import { defineEvent, defineFeature, type Feature, type HookContext } from '../../core/feature.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
+import { messageOf } from '../../util/errors.ts';
+import { slashCommandIn } from '../../util/slash.ts';
+import { clip, estimateTokens, nearest, normalizeKey } from '../../util/text.ts';
 import type { Skill } from './files.ts';
 import { catalogueOf, fileOf, textOf } from './text.ts';
 
@@ -22,14 +24,17 @@ const loaded = defineEvent(
 const looked = defineEvent('skills/looked', z.null());
 
 /** `asked`: messages of the user's that may be slash commands. */
-type Own = { asked: string[]; texts: Record<string, string> };
+type SkillsState = { asked: string[]; texts: Record<string, string> };
 
 export function skills(all: Skill[]): Feature {
   const offered = all.filter(({ isForModel }) => isForModel);
   /** A plugin's can go by its short name too, if no other has that. */
   function find(among: Skill[], wanted: string): Skill | undefined {
-    const short = among.filter(({ name }) => spelling(name.replace(/.*:/, '')) === spelling(wanted));
-    return among.find(({ name }) => spelling(name) === spelling(wanted)) ?? (short.length === 1 ? short[0] : undefined);
+    const short = among.filter(({ name }) => normalizeKey(name.replace(/.*:/, '')) === normalizeKey(wanted));
+    return (
+      among.find(({ name }) => normalizeKey(name) === normalizeKey(wanted)) ??
+      (short.length === 1 ? short[0] : undefined)
+    );
   }
   function advice(among: Skill[], wanted: string): string {
     const names = among.map(({ name }) => name);
@@ -37,12 +42,12 @@ export function skills(all: Skill[]): Feature {
     return guesses.length ? ` Did you mean ${guesses.slice(0, 3).join(' or ')}?` : '';
   }
 
-  async function hasRoom({ own, host }: Context<Own>, name: string, text: string): Promise<boolean> {
+  async function hasRoom({ own, host }: HookContext<SkillsState>, name: string, text: string): Promise<boolean> {
     const pinned = Object.values({ ...own.texts, [`/${name}`]: text }).join('');
-    return estimateTokens(pinned) <= (await host.model()).window * MOST_PINNED;
+    return estimateTokens(pinned) <= (await servicesOf(host).catalog.model()).window * MOST_PINNED;
   }
 
-  const tool = defineTool<{ name: string; file?: string; arguments?: string }, Own>({
+  const tool = defineTool<{ name: string; file?: string; arguments?: string }, SkillsState>({
     name: 'skill',
     description: "Load a skill's instructions, or one of its files, for the rest of the run.",
     input: z.object({ name: z.string(), file: z.string().optional(), arguments: z.string().optional() }),
@@ -61,7 +66,9 @@ export function skills(all: Skill[]): Feature {
         );
       const name = file ? `${skill.name}/${file}` : skill.name;
       const given = slashCommandIn(`/skill ${rest}`) ?? { rest, words: [] };
-      const text = host.mask(file ? fileOf(skill, file, host.workspace) : await textOf(skill, given, host.workspace));
+      const text = servicesOf(host).storage.mask(
+        file ? fileOf(skill, file, host.workspace) : await textOf(skill, given, host.workspace),
+      );
       if (own.texts[`/${name}`] === text) return 'That is loaded already, and stands above.';
       if (!(await hasRoom(context, name, text)))
         return failed(
@@ -74,7 +81,7 @@ export function skills(all: Skill[]): Feature {
     },
   });
 
-  async function expand(words: string, context: Context<Own>): Promise<Draft[]> {
+  async function expand(words: string, context: HookContext<SkillsState>): Promise<NewEvent[]> {
     const command = slashCommandIn(words);
     if (!command || command.name.startsWith('mcp__')) return [];
     const skill = find(all, command.name);
@@ -94,7 +101,7 @@ export function skills(all: Skill[]): Feature {
     }
   }
 
-  return defineFeature<Own>({
+  return defineFeature<SkillsState>({
     name: 'skills',
     prompt: offered.length ? catalogueOf(offered) : undefined,
     tools: all.length ? [tool] : [],

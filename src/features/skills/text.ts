@@ -1,11 +1,11 @@
 // What the model is given of skills: a catalogue at the start, and a skill's text when it is used.
 import { readdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import type { SlashCommand } from '../../core/slash.ts';
-import { clip, listed } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../workspace/paths.ts';
-import { parseMarkdown, readText } from '../../workspace/user-files.ts';
+import { parseMarkdown, readText } from '../../formats/user-files.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import type { SlashCommand } from '../../util/slash.ts';
+import { clip, listed } from '../../util/text.ts';
 import type { Skill } from './files.ts';
 
 /** In characters: about 600 tokens, however many skills there are. */

@@ -1,11 +1,12 @@
 // Notices a model that is getting nowhere: first asks it for a new approach, and then ends the run as stuck.
+
 import * as z from 'zod';
 import { message } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, type Reaction, stop } from '../../core/feature.ts';
-import { offers } from '../../core/host.ts';
+import { defineEvent, defineFeature, type HookContext, type HookResult, stop } from '../../core/feature.ts';
+import { offersTool } from '../../core/services.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
+import * as prompts from './prompts.ts';
 import { afterStep, LIMITS, noSigns, type Sign, type Signs } from './signs.ts';
-import * as words from './words.ts';
 
 /** Reading can be the whole of a task, so a stretch this long without a change earns a nudge and nothing more. */
 const LONG_STRETCH = 50;
@@ -15,12 +16,12 @@ const sign = z.enum(SIGNS);
 const warned = defineEvent(
   'stall/warned',
   z.object({ sign }),
-  (data) => `The model is warned: ${words.SIGNS[data.sign]}.`,
+  (data) => `The model is warned: ${prompts.SIGNS[data.sign]}.`,
 );
 /** The files were looked at. With a sign, they had changed in a new way, which clears that sign. */
 const looked = defineEvent('stall/looked', z.object({ files: z.string().optional(), cleared: sign.optional() }));
 
-interface Own extends Signs {
+interface StallState extends Signs {
   warned: Sign[];
   warnedAt?: number;
   /** The states that the files were found in, and the step of the last look. */
@@ -29,7 +30,7 @@ interface Own extends Signs {
   stepBegan: number;
 }
 
-export const stall = defineFeature<Own>({
+export const stall = defineFeature<StallState>({
   name: 'stall',
   events: [warned, looked],
   initial: { ...noSigns(), warned: [], files: [], lookedAt: 0, stepBegan: 0 },
@@ -64,12 +65,15 @@ export const stall = defineFeature<Own>({
     const files = digestOfTree(await context.host.workspace.snapshots.scan());
     const sameFor = own.files.length - 1 - own.files.findLastIndex((each) => each !== files);
     return {
-      events: [looked({ files }), ...(files && sameFor === 2 ? [message('stall', words.noChange(LONG_STRETCH))] : [])],
+      events: [
+        looked({ files }),
+        ...(files && sameFor === 2 ? [message('stall', prompts.noChange(LONG_STRETCH))] : []),
+      ],
     };
   },
 });
 
-async function react({ own, run, host }: Context<Own>, found: Sign, isStuck: boolean): Promise<Reaction> {
+async function react({ own, run, host }: HookContext<StallState>, found: Sign, isStuck: boolean): Promise<HookResult> {
   // Commands that succeed in silence look all alike. Files in a state that they have not had before show that they work.
   const files = digestOfTree(await host.workspace.snapshots.scan());
   const latest = own.recent.slice(-4);
@@ -81,10 +85,10 @@ async function react({ own, run, host }: Context<Own>, found: Sign, isStuck: boo
       own.files.length > 0 &&
       new Set(latest.map(({ results }) => `${results}`)).size === latest.length);
   if (mayBeWork && files && !own.files.includes(files)) return { events: [looked({ files, cleared: found })] };
-  if (isStuck) return { verdict: stop('stuck', words.stuck(found)) };
+  if (isStuck) return { verdict: stop('stuck', prompts.stuck(found)) };
 
   const tried = [...new Set(own.recent.slice(-8).map((trace) => trace.tried))].slice(-5);
-  const warning = message('stall', words.warning(found, run.task, tried, offers(host, 'blocked')));
+  const warning = message('stall', prompts.warning(found, run.task, tried, offersTool(host, 'blocked')));
   const wasJustWarned = own.warned.length && run.steps - (own.warnedAt ?? 0) < 5;
   return { events: [looked({ files }), warned({ sign: found }), ...(wasJustWarned ? [] : [warning])] };
 }

@@ -1,8 +1,8 @@
 // Counting the signs that a model is getting nowhere, one step at a time.
 import type { Call } from '../../core/context.ts';
-import { errorLines, steady } from '../../core/output.ts';
-import { lastLine, oneLine } from '../../core/text.ts';
-import { digestOf } from '../../workspace/text-file.ts';
+import { errorLines, steady } from '../../util/output.ts';
+import { lastLine, oneLine } from '../../util/text.ts';
+import { digestOf } from '../../workspace/files/text-file.ts';
 
 /** Steps that are remembered, which is also the longest cycle that is noticed, three times over. */
 const MEMORY = 60;

@@ -4,7 +4,7 @@ import { checkTimeOf, endedCommands } from '../../checks/events.ts';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { describeEnd } from '../../core/workspace.ts';
-import { projectEnvironment } from '../../workspace/project-environment.ts';
+import { projectEnvironment } from '../../workspace/process/project-environment.ts';
 
 const MAX_SHOWN_BYTES = 3000;
 const RESTART =
@@ -23,7 +23,7 @@ export const startApp = defineFeature<{ isRunning: boolean }>({
     const command = run.terms?.setup;
     if (!command || own.isRunning) return {};
     const prelude = projectEnvironment();
-    const { ref, end } = await host.run(command, { timeoutMs: checkTimeOf(run), prelude, lingers: true });
+    const { ref, end } = await host.run(command, { timeoutMs: checkTimeOf(run), prelude, keepAlive: true });
     const lines = [
       `The harness has run ${command}: ${describeEnd(end)}.`,
       host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES }),

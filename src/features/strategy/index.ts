@@ -6,11 +6,11 @@ import { failureOf } from '../../checks/facts.ts';
 import { failingTests } from '../../checks/prompts.ts';
 import { runCheck } from '../../checks/run-check.ts';
 import { message } from '../../core/events.ts';
-import { type Context, defineEvent, defineFeature, deny, type Feature } from '../../core/feature.ts';
-import { offers } from '../../core/host.ts';
-import { clip } from '../../core/text.ts';
+import { defineEvent, defineFeature, deny, type Feature, type HookContext } from '../../core/feature.ts';
+import { offersTool } from '../../core/services.ts';
+import { clip } from '../../util/text.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
-import * as words from './words.ts';
+import * as prompts from './prompts.ts';
 
 const SHOWN_BYTES = 1500;
 const LONGEST_SUMMARY = 4000;
@@ -19,7 +19,7 @@ const summarised = defineEvent('strategy/summarised', z.string(), () => 'The exp
 const checked = defineEvent('strategy/checked', z.object({ passed: z.boolean() }));
 const idled = defineEvent('strategy/idled', z.null());
 
-interface Own {
+interface StrategyState {
   rule?: string;
   /** The last step with a call that may have changed something, and the last that has been checked or needed no check. */
   actedAt?: number;
@@ -28,19 +28,19 @@ interface Own {
   isReminded?: boolean;
   summary?: string;
 }
-type Here = Context<Own>;
+type StrategyContext = HookContext<StrategyState>;
 
-const isExploring = ({ own, run, host }: Here): boolean =>
-  run.settings.strategy === 'exploratory' && own.summary === undefined && offers(host, 'read');
-const isCareful = ({ run }: Here): boolean => run.settings.strategy === 'conservative';
-const filesOf = async ({ host }: Here): Promise<string | undefined> =>
+const isExploring = ({ own, run, host }: StrategyContext): boolean =>
+  run.settings.strategy === 'exploratory' && own.summary === undefined && offersTool(host, 'read');
+const isCareful = ({ run }: StrategyContext): boolean => run.settings.strategy === 'conservative';
+const filesOf = async ({ host }: StrategyContext): Promise<string | undefined> =>
   digestOfTree(await host.workspace.snapshots.scan());
 
 export function strategy(): Feature {
   /** A digest of the files as they were when last seen. Where it is not known, they count as changed. */
   let seen: string | undefined;
 
-  return defineFeature<Own>({
+  return defineFeature<StrategyState>({
     name: 'strategy',
     events: [summarised, checked, idled],
     initial: {},
@@ -48,7 +48,7 @@ export function strategy(): Feature {
     reduce(own, event, run) {
       if (event.type === 'message' && event.from === 'strategy') {
         own.rule ??= event.text;
-        own.isReminded ||= event.text === words.NOTHING_READ;
+        own.isReminded ||= event.text === prompts.NOTHING_READ;
       }
       if (event.type === 'tool.started')
         Object.assign(own, event.readOnly ? { hasRead: true } : { actedAt: run.steps });
@@ -57,47 +57,47 @@ export function strategy(): Feature {
       return own;
     },
 
-    onStart(here) {
-      const rule = isExploring(here) ? words.READ_FIRST : words.RULES[String(here.run.settings.strategy)];
-      return { events: rule && !here.own.rule ? [message('strategy', rule)] : [] };
+    onStart(context) {
+      const rule = isExploring(context) ? prompts.READ_FIRST : prompts.RULES[String(context.run.settings.strategy)];
+      return { events: rule && !context.own.rule ? [message('strategy', rule)] : [] };
     },
 
-    async beforeTool(here, { readOnly, tool }) {
-      if (isExploring(here) && (!readOnly || tool.name === 'agent')) return { verdict: deny(words.NOT_YET) };
-      if (readOnly || !isCareful(here)) return {};
-      if (here.own.actedAt === here.run.steps) return { verdict: deny(words.ONE_AT_A_TIME) };
-      if (here.run.settings.verify && tool.target !== 'path') seen ??= await filesOf(here);
+    async beforeTool(context, { readOnly, tool }) {
+      if (isExploring(context) && (!readOnly || tool.name === 'agent')) return { verdict: deny(prompts.NOT_YET) };
+      if (readOnly || !isCareful(context)) return {};
+      if (context.own.actedAt === context.run.steps) return { verdict: deny(prompts.ONE_AT_A_TIME) };
+      if (context.run.settings.verify && tool.target !== 'path') seen ??= await filesOf(context);
       return {};
     },
 
     /** A file tool's result says whether it has changed anything. After any other call only the files can tell. */
-    async afterTool(here, { tool, readOnly, result }) {
-      if (readOnly || !isCareful(here) || !here.run.settings.verify) return {};
+    async afterTool(context, { tool, readOnly, result }) {
+      if (readOnly || !isCareful(context) || !context.run.settings.verify) return {};
       const isSame =
-        tool.target === 'path' ? result.status === 'error' : seen !== undefined && seen === (await filesOf(here));
+        tool.target === 'path' ? result.status === 'error' : seen !== undefined && seen === (await filesOf(context));
       return { events: isSame ? [idled(null)] : [] };
     },
 
-    async beforeModel(here) {
-      const { own, run, host } = here;
+    async beforeModel(context) {
+      const { own, run, host } = context;
       const { verify } = run.settings;
-      if (!isCareful(here) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
+      if (!isCareful(context) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
       seen = undefined;
       const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
       const ran = await runCheck(host, { command: String(verify), ...options });
       const output = [failingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: SHOWN_BYTES })];
       const failure = failureOf(ran);
-      const text = words.checked(failure, output.filter(Boolean).join('\n'));
+      const text = prompts.checked(failure, output.filter(Boolean).join('\n'));
       return { events: [checked({ passed: !failure }), message('strategy', text)] };
     },
 
-    beforeEnd(here) {
-      const { own, run } = here;
-      if (!isExploring(here) || run.answer === undefined) return {};
-      if (!own.hasRead && !own.isReminded) return { events: [message('strategy', words.NOTHING_READ)] };
-      return { events: [summarised(clip(run.answer, LONGEST_SUMMARY)), message('strategy', words.GO_ON)] };
+    beforeEnd(context) {
+      const { own, run } = context;
+      if (!isExploring(context) || run.answer === undefined) return {};
+      if (!own.hasRead && !own.isReminded) return { events: [message('strategy', prompts.NOTHING_READ)] };
+      return { events: [summarised(clip(run.answer, LONGEST_SUMMARY)), message('strategy', prompts.GO_ON)] };
     },
 
-    pinned: ({ rule, summary }) => (summary === undefined ? rule : words.found(summary)),
+    pinned: ({ rule, summary }) => (summary === undefined ? rule : prompts.found(summary)),
   });
 }

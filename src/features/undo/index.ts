@@ -1,15 +1,15 @@
 // Takes a snapshot at the start and after each step, and tells the run's changes from those that someone else makes meanwhile.
 import { depthOf } from '../../core/children.ts';
-import type { Draft } from '../../core/events.ts';
-import { type Context, defineFeature, type Feature, pause, type Reaction } from '../../core/feature.ts';
+import type { NewEvent } from '../../core/events.ts';
+import { defineFeature, type Feature, type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import { lastStepOf, openCalls } from '../../core/state.ts';
-import { statOf } from '../../workspace/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { afterBreak, newsAfter, takeFirst, uncoveredIn } from './news.ts';
 import { reportOn } from './report.ts';
 import { sideEffectsOf } from './side-effects.ts';
 import { began, hadSideEffects, initial, lost, reduce, rolledBack, type UndoState } from './state.ts';
 
-type UndoContext = Context<UndoState>;
+type UndoContext = HookContext<UndoState>;
 
 const SENT_AFTER_MS = 25;
 
@@ -23,13 +23,13 @@ interface IdleTime {
 
 export function undo(): Feature {
   /** The snapshot under way. It must be finished before anything more may change a file. */
-  let taking: Promise<Draft[]> = Promise.resolve([]);
+  let taking: Promise<NewEvent[]> = Promise.resolve([]);
   /** The first one starts processes and walks every folder, so it lets the first request go ahead, unless it is waited for. */
   let release = (): void => {};
   let idle: IdleTime | undefined;
   let rootInode: number | undefined;
 
-  function begin(next: () => Promise<Draft[]>): void {
+  function begin(next: () => Promise<NewEvent[]>): void {
     taking = taking.then(async (events) => [...events, ...(await next())]);
     taking.catch(() => {}); // It is thrown where it is waited for.
   }
@@ -41,7 +41,7 @@ export function undo(): Feature {
     return inode !== rootInode;
   }
 
-  const moved = ({ host }: UndoContext): Reaction => ({
+  const moved = ({ host }: UndoContext): HookResult => ({
     verdict: pause(
       'moved',
       `The workspace ${host.workspace.root} has been moved, replaced or deleted. Put it back, and resume.`,
@@ -66,7 +66,7 @@ export function undo(): Feature {
     begin(() => host.workspace.snapshots.take({ step, by: 'outside' }, { since: since - 10 }).then(uncoveredIn));
   }
 
-  async function settle({ own, host }: UndoContext): Promise<Draft[]> {
+  async function settle({ own, host }: UndoContext): Promise<NewEvent[]> {
     const waited = taking;
     release();
     // Children start side by side: the first gets the events, and all wait.
@@ -77,7 +77,7 @@ export function undo(): Feature {
     return [...(await waited), ...newsAfter(host.workspace.snapshots, own.reported)];
   }
 
-  async function beforeChange(context: UndoContext): Promise<Reaction> {
+  async function beforeChange(context: UndoContext): Promise<HookResult> {
     if (hasMoved(context)) return moved(context);
     takeUsersChanges(context);
     return { events: await settle(context) };

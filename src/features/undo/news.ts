@@ -1,12 +1,12 @@
 // Turning snapshots into events: what the run has changed, what undo does not cover, and what happened during a break.
-import { type Draft, message, notice } from '../../core/events.ts';
-import type { Context } from '../../core/feature.ts';
+import { message, type NewEvent, notice } from '../../core/events.ts';
+import type { HookContext } from '../../core/feature.ts';
 import { type FileChange, isOfFile, isTooLarge, kindOf, type Snapshots } from '../../core/snapshots.ts';
 import { lastStepOf } from '../../core/state.ts';
-import { listed } from '../../core/text.ts';
 import type { Workspace } from '../../core/workspace.ts';
+import { listed } from '../../util/text.ts';
+import { digestOf } from '../../workspace/files/text-file.ts';
 import { GENERATED_FOLDER, parentOf } from '../../workspace/snapshots/walk.ts';
-import { digestOf } from '../../workspace/text-file.ts';
 import { withChange } from './report.ts';
 import { began, lost, type UndoState } from './state.ts';
 
@@ -15,7 +15,7 @@ const MAX_NAMED = 12;
 const short = (entry: string | undefined): string => (entry ? digestOf(entry).slice(0, 8) : '');
 
 /** The events for the snapshots after number `reported`. They come from the store, so a crash cannot lose one. */
-export function newsAfter(snapshots: Snapshots, reported: number): Draft[] {
+export function newsAfter(snapshots: Snapshots, reported: number): NewEvent[] {
   // At step 0 it is the check that has changed the files.
   const ours = snapshots
     .list()
@@ -31,7 +31,7 @@ export function newsAfter(snapshots: Snapshots, reported: number): Draft[] {
 }
 
 /** A notice of what these changes have put beyond undo. Many files of one folder are named by that folder. */
-export function uncoveredIn(changes: FileChange[]): Draft[] {
+export function uncoveredIn(changes: FileChange[]): NewEvent[] {
   const uncovered = changes.filter(({ before, after }) => isTooLarge(after) && !isTooLarge(before));
   const generated = uncovered.filter(({ after }) => after === GENERATED_FOLDER).map(({ path }) => path);
   const others = uncovered.filter(({ after }) => after !== GENERATED_FOLDER).map(({ path }) => path);
@@ -79,7 +79,7 @@ export async function catchUp(
 }
 
 /** Go on from the last whole snapshot. All that has changed since counts as the run's, so that the check still judges it. */
-async function passOverDamage({ own, run, host }: Context<UndoState>): Promise<void> {
+async function passOverDamage({ own, run, host }: HookContext<UndoState>): Promise<void> {
   const { snapshots } = host.workspace;
   const kept = snapshots.sound();
   if (kept > own.reported && kept === snapshots.list().length) return;
@@ -90,7 +90,7 @@ async function passOverDamage({ own, run, host }: Context<UndoState>): Promise<v
 }
 
 /** The snapshot of step 0, and what the user must know that it leaves out. */
-export async function takeFirst(snapshots: Snapshots): Promise<Draft[]> {
+export async function takeFirst(snapshots: Snapshots): Promise<NewEvent[]> {
   await snapshots.take({ step: 0, by: 'run' });
   const repositories = snapshots.uncoveredRepositories();
   return [
@@ -107,7 +107,7 @@ export async function takeFirst(snapshots: Snapshots): Promise<Draft[]> {
 }
 
 /** What has become of the files while the run was stopped. */
-export async function afterBreak(context: Context<UndoState>): Promise<Draft[]> {
+export async function afterBreak(context: HookContext<UndoState>): Promise<NewEvent[]> {
   const { own, run, host } = context;
   const { workspace } = host;
   await passOverDamage(context);

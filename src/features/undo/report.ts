@@ -1,8 +1,8 @@
 // The report's row on files: what the run has changed, and what of that cannot be undone.
 import { join } from 'node:path';
-import type { Json } from '../../core/json.ts';
 import type { ChangeKind, GitLoss } from '../../core/snapshots.ts';
-import { grouped, oneLine } from '../../core/text.ts';
+import type { Json } from '../../util/json.ts';
+import { grouped, oneLine } from '../../util/text.ts';
 import type { UndoState } from './state.ts';
 
 const MAX_NAMED = 12;

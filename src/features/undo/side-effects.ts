@@ -1,6 +1,6 @@
 // What a run has done that a diff of the work does not show: to ignored files, to what undo does not cover, and to git's refs.
 import { isDeepStrictEqual } from 'node:util';
-import type { Draft } from '../../core/events.ts';
+import type { NewEvent } from '../../core/events.ts';
 import { type GitLoss, isOfFile, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
 import { historiesAfter, type PathHistory } from '../../workspace/snapshots/path-history.ts';
 import { hadSideEffects, type SideEffects, type UndoState } from './state.ts';
@@ -12,7 +12,7 @@ const NONE: SideEffects = { ignored: [], lost: [], counts: { ignored: 0, lost: 0
 const usersEntry = ({ changes }: PathHistory): string | undefined => changes.find(({ by }) => by !== 'outside')?.before;
 
 /** The event, unless the last one holds still. */
-export function sideEffectsOf(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): Draft[] {
+export function sideEffectsOf(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): NewEvent[] {
   const histories = historiesAfter(snapshots, 0);
   const changed = histories.filter((each) => usersEntry(each) && usersEntry(each) !== each.after && isOfFile(each));
   // An uncovered file keeps its entry when it is moved.

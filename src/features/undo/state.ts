@@ -5,7 +5,7 @@ import { defineEvent } from '../../core/feature.ts';
 import { type ChangeKind, type GitLoss, kindOf } from '../../core/snapshots.ts';
 import type { RunState } from '../../core/state.ts';
 import { lastStepOf } from '../../core/state.ts';
-import { count } from '../../core/text.ts';
+import { count } from '../../util/text.ts';
 
 export const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
 export const lost = defineEvent(

@@ -1,11 +1,11 @@
 // Leaves the work of a run with --worktree on its branch, however the run ends.
 
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
-import { type Draft, type Ending, notice } from '../../core/events.ts';
+import { type NewEvent, notice, type RunOutcome } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { isWork, lastStepOf, type RunState } from '../../core/state.ts';
-import { listed, oneLine } from '../../core/text.ts';
+import { messageOf } from '../../util/errors.ts';
+import { listed, oneLine } from '../../util/text.ts';
 import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
 
 export const branchOf = (run: string): string => `longrein/${run}`;
@@ -17,7 +17,7 @@ const settings = {
   worktree: z.boolean().optional().meta({ description: 'work in a new git worktree, and leave a branch' }),
 };
 
-interface Own {
+interface WorktreeState {
   branch?: string;
   /** When the run last ended, all of its work was on the branch. */
   isAllCommitted?: boolean;
@@ -27,7 +27,7 @@ interface Own {
   hasBegun?: boolean;
 }
 
-const ownOf = (run: Readonly<RunState>): Own => (run.own.worktree ?? {}) as Own;
+const ownOf = (run: Readonly<RunState>): WorktreeState => (run.own.worktree ?? {}) as WorktreeState;
 
 export const isAllCommitted = (run: Readonly<RunState>): boolean => ownOf(run).isAllCommitted === true;
 
@@ -36,7 +36,7 @@ export const couldNotStart = (run: Readonly<RunState>): boolean =>
   Boolean(run.settings.worktree) && run.ending?.outcome === 'failed' && !ownOf(run).hasBegun;
 
 /** A run whose work is not on its branch is not done. */
-export function endingAfterCommit(run: Readonly<RunState>, ending: Ending): Ending {
+export function endingAfterCommit(run: Readonly<RunState>, ending: RunOutcome): RunOutcome {
   const { failure } = ownOf(run);
   if (!failure) return ending;
   return ending.outcome === 'done'
@@ -44,7 +44,7 @@ export function endingAfterCommit(run: Readonly<RunState>, ending: Ending): Endi
     : { ...ending, reason: `${ending.reason}\n${failure}` };
 }
 
-export const worktree = defineFeature<Own, typeof settings>({
+export const worktree = defineFeature<WorktreeState, typeof settings>({
   name: 'worktree',
   settings,
   events: [left, commitFailed],
@@ -76,7 +76,11 @@ export const worktree = defineFeature<Own, typeof settings>({
   report: ({ branch }) => (branch ? { label: 'Branch', text: branch, value: branch } : undefined),
 });
 
-function noticesOf({ unignored, dropped, submodule, unsaved }: CommitFacts, branch: string, folder: string): Draft[] {
+function noticesOf(
+  { unignored, dropped, submodule, unsaved }: CommitFacts,
+  branch: string,
+  folder: string,
+): NewEvent[] {
   const all: [string[], string][] = [
     [unignored, 'Committed although git would ignore them, since the run wrote them and the check saw them'],
     [dropped, 'Not committed although the model added them, since they are copies of your ignored files'],

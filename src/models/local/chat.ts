@@ -1,7 +1,8 @@
 // A request in node-llama-cpp's terms, and its response in ours.
-import { fieldsOf } from '../../core/coerce.ts';
-import { isObject, type Json, type JsonObject, parseJson } from '../../core/json.ts';
+
 import type { Part, Prompt, ToolSpec } from '../../core/model.ts';
+import { fieldsOf } from '../../util/coerce.ts';
+import { isObject, type Json, type JsonObject, parseJson } from '../../util/json.ts';
 import type { Functions, Response, Said, Turn } from './llama.ts';
 
 /** Each doubles the size of the grammar. */

@@ -2,11 +2,11 @@
 import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { messageOf, UsageError } from '../../core/errors.ts';
-import { lastLine, size } from '../../core/text.ts';
-import { install, isInstalled, manifestOf } from '../../workspace/packages.ts';
-import { statOf } from '../../workspace/paths.ts';
-import { readText, writeWhole } from '../../workspace/user-files.ts';
+import { readText, writeWhole } from '../../formats/user-files.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { statOf } from '../../util/paths.ts';
+import { lastLine, size } from '../../util/text.ts';
+import { install, isInstalled, manifestOf } from '../../workspace/files/packages.ts';
 import { type Env, withoutKeys } from '../providers.ts';
 import type { Llama } from './llama.ts';
 

@@ -1,5 +1,5 @@
 // The parts of node-llama-cpp that are used. It is no dependency, so its types are not at hand.
-import type { Json, JsonObject } from '../../core/json.ts';
+import type { Json, JsonObject } from '../../util/json.ts';
 
 export type Said =
   | string

@@ -1,11 +1,11 @@
 // A GGUF model in this process, behind the `Model` contract. Its one sequence keeps the prefix from step to step.
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import { messageOf, UsageError } from '../../core/errors.ts';
 import { type ModelRequest, type ModelResult, noUsage } from '../../core/model.ts';
 import { broken } from '../../core/reply.ts';
-import { grouped } from '../../core/text.ts';
-import { THINKING_BUDGET } from '../dialect.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { grouped } from '../../util/text.ts';
+import { THINKING_BUDGET } from '../adapter.ts';
 import type { ModelOptions, ProviderModel } from '../open-model.ts';
 import { forGrammar, functionsOf, partsOf, turnsOf } from './chat.ts';
 import { readyWeights, runtimeIn } from './files.ts';
@@ -56,7 +56,7 @@ async function load(id: string, modelPath: string, library: Llama, options: Mode
   const wrapper = found.wrapperName === 'ChatML' ? new library.QwenChatWrapper() : found;
 
   async function ask(request: ModelRequest): Promise<ModelResult> {
-    const { tools, signal, onWords } = request;
+    const { tools, signal, onTextDelta } = request;
     signal.throwIfAborted();
     const history = turnsOf(request);
     // The model reads the schemas as they are, and only the grammar gets the longer ones.
@@ -83,7 +83,7 @@ async function load(id: string, modelPath: string, library: Llama, options: Mode
         contextShift: { size: 1 },
         budgets: { thoughtTokens: THINKING_BUDGET[effort ?? 'low'] },
         onResponseChunk: ({ type, text }: { type?: string; text: string }) =>
-          onWords?.(type ? 'reasoning' : 'text', text),
+          onTextDelta?.(type ? 'reasoning' : 'text', text),
       })
       .then(
         (response) =>

@@ -5,14 +5,15 @@ import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import type { Locator } from 'playwright-core';
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
 import { defineFeature, type Feature } from '../../core/feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
-import { roomIn } from '../../core/output.ts';
-import { clip, listed } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, statOf } from '../../workspace/paths.ts';
+import { messageOf } from '../../util/errors.ts';
+import { roomIn } from '../../util/output.ts';
+import { locate, statOf } from '../../util/paths.ts';
+import { clip, listed } from '../../util/text.ts';
 import { type Browser, launch } from './launch.ts';
 import { type Tab, watch } from './tab.ts';
 
@@ -102,7 +103,7 @@ async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<T
   const isAsked = call.action === 'read' || call.action === 'open';
   const tree = outcome && !outcome.status ? '' : await tab.tree(isAsked).catch(explained);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
-  const shown = partOf(host.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
+  const shown = partOf(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
   return { ...outcome, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
 }
 

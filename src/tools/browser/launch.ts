@@ -1,10 +1,10 @@
 // Chromium as one of the run's commands. So it is inside the sandbox, reaches the servers there, and has its host rules.
 import type { BrowserContext, ConnectOverCDPTransport } from 'playwright-core';
-import { messageOf } from '../../core/errors.ts';
-import { quoted } from '../../core/shell.ts';
-import { lastLine, oneLine } from '../../core/text.ts';
 import type { Channel, Workspace } from '../../core/workspace.ts';
-import { messagesOf } from '../../workspace/framing.ts';
+import { messageOf } from '../../util/errors.ts';
+import { quoted } from '../../util/shell.ts';
+import { lastLine, oneLine } from '../../util/text.ts';
+import { messagesOf } from '../../workspace/process/framing.ts';
 
 const PROGRAMS = [
   ...'chromium chromium-browser google-chrome google-chrome-stable microsoft-edge'.split(' '),
@@ -41,14 +41,14 @@ export interface Browser {
 }
 
 export async function launch(workspace: Workspace, ref: string, program?: string): Promise<Browser> {
-  const starting = workspace.converse(script(program ? [program] : PROGRAMS, workspace), ref);
+  const starting = workspace.spawnSandboxed(script(program ? [program] : PROGRAMS, workspace), ref);
   const [channel, { chromium }] = await Promise.all([starting, import('playwright-core')]);
   try {
     const browser = await chromium.connectOverCDP(transportOver(channel));
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, acceptDownloads: false });
     return { context, isOpen: () => browser.isConnected(), close: channel.stop };
   } catch (error) {
-    const complaint = lastLine(channel.complaint(), 300);
+    const complaint = lastLine(channel.stderrTail(), 300);
     await channel.stop();
     throw new Error(`The browser did not start (${oneLine(messageOf(error), 100)}). ${complaint}`);
   }

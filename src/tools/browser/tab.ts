@@ -1,7 +1,7 @@
 // The page that the model is looking at, and what has happened there since it last looked.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BrowserContext, Page, Request } from 'playwright-core';
-import { oneLine } from '../../core/text.ts';
+import { oneLine } from '../../util/text.ts';
 
 const MOST_NEWS = 20;
 const ACTION_MS = 8000;

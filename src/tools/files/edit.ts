@@ -1,9 +1,11 @@
 // The `edit` tool.
+
 import * as z from 'zod';
 import { MASK } from '../../core/secrets/masker.ts';
 import { unmaskEdit } from '../../core/secrets/unmask.ts';
-import { count, listed } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
+import { count, listed } from '../../util/text.ts';
 import type { Known } from './known.ts';
 import { lineAt, linesOf, numbered } from './lines.ts';
 import { asText, load, located } from './load.ts';
@@ -28,7 +30,8 @@ export const edit = defineTool<z.infer<typeof input>, Known>({
   timeout: 60,
 
   async run({ path, old_string: from, new_string: to, replace_all: all = false }, { own, host }) {
-    const { workspace, secrets, mask } = host;
+    const { workspace } = host;
+    const { secrets, mask } = servicesOf(host).storage;
     if (!from) return failed('old_string is empty. Quote the text to replace, or use write for a whole file.');
     if (from === to) return failed('old_string and new_string are the same, so there is nothing to change.');
     const file = await load(workspace, await located(workspace, path, { toWrite: true }));

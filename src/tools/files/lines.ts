@@ -1,5 +1,5 @@
 // Showing part of a text as numbered lines, within a bound.
-import { clip, grouped } from '../../core/text.ts';
+import { clip, grouped } from '../../util/text.ts';
 
 const LONGEST_LINE = 1000;
 export const LONGEST_VIEW = 32_000;

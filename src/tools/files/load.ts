@@ -1,8 +1,9 @@
 // Loading a file for a tool, or saying why it cannot be and what to use instead.
-import { size } from '../../core/text.ts';
+
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, shown, statOf } from '../../workspace/paths.ts';
-import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/text-file.ts';
+import { locate, shown, statOf } from '../../util/paths.ts';
+import { size } from '../../util/text.ts';
+import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/files/text-file.ts';
 import { missing } from '../missing.ts';
 
 const LARGEST_FILE = 32e6;

@@ -1,11 +1,13 @@
 // The `read` tool: a page of a text file, an image, or a folder's list.
+
 import { readdir } from 'node:fs/promises';
 import * as z from 'zod';
-import { imageTypeOf, LARGEST_IMAGE } from '../../core/images.ts';
-import { roomIn } from '../../core/output.ts';
-import { count, grouped, size } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, type ToolResult } from '../../core/tool.ts';
-import { statOf } from '../../workspace/paths.ts';
+import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
+import { roomIn } from '../../util/output.ts';
+import { statOf } from '../../util/paths.ts';
+import { count, grouped, size } from '../../util/text.ts';
 import { seen } from './known.ts';
 import { LONGEST_VIEW, linesOf, numbered } from './lines.ts';
 import { asText, type Loaded, type Located, load, located } from './load.ts';
@@ -21,7 +23,9 @@ export const read = defineTool({
   target: 'path',
   timeout: 30,
 
-  async run({ path, offset = 1, limit = 0 }, { run, settings, host: { workspace, mask } }) {
+  async run({ path, offset = 1, limit = 0 }, { run, settings, host }) {
+    const { workspace } = host;
+    const { mask } = servicesOf(host).storage;
     const file = await located(workspace, path);
     const page = { offset, limit: limit > 0 ? limit : Number(settings.readLines), room: roomIn(run, LONGEST_VIEW) };
     if (statOf(file.target)?.isDirectory()) return { text: await listing(file, page), touched: [file.path] };

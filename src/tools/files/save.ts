@@ -1,8 +1,9 @@
 // Saving a changed text, unless the change would damage the file.
-import { clip } from '../../core/text.ts';
+
 import { failed, type ToolResult } from '../../core/tool.ts';
-import { type SyntaxFault, syntaxFaults } from '../../workspace/syntax.ts';
-import { digestOf, encode, replaceFile, type TextFile } from '../../workspace/text-file.ts';
+import { clip } from '../../util/text.ts';
+import { digestOf, encode, replaceFile, type TextFile } from '../../workspace/files/text-file.ts';
+import { type SyntaxFault, syntaxFaults } from '../../workspace/syntax/syntax.ts';
 import { type Known, refused, type Sight, seen } from './known.ts';
 import { lineAt, linesOf, numbered } from './lines.ts';
 import type { Located } from './load.ts';

@@ -1,11 +1,13 @@
 // The `write` tool.
+
 import * as z from 'zod';
 import { MASK } from '../../core/secrets/masker.ts';
 import { unmaskContent } from '../../core/secrets/unmask.ts';
-import { count } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolResult } from '../../core/tool.ts';
-import { statOf } from '../../workspace/paths.ts';
-import { NEW_FILE } from '../../workspace/text-file.ts';
+import { statOf } from '../../util/paths.ts';
+import { count } from '../../util/text.ts';
+import { NEW_FILE } from '../../workspace/files/text-file.ts';
 import { type Known, seen } from './known.ts';
 import { linesOf, numbered } from './lines.ts';
 import { asText, type Loaded, load, located } from './load.ts';
@@ -26,7 +28,9 @@ export const write = defineTool<z.infer<typeof input>, Known>({
   target: 'path',
   timeout: 60,
 
-  async run({ path, content: written }, { own, host: { workspace, secrets, mask } }) {
+  async run({ path, content: written }, { own, host }) {
+    const { workspace } = host;
+    const { secrets, mask } = servicesOf(host).storage;
     const file = await located(workspace, path, { toWrite: true });
     const old = statOf(file.target) && (await load(workspace, file));
     const before = old ? asText(old) : NEW_FILE;

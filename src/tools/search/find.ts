@@ -1,9 +1,9 @@
 // The `find` tool.
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { count } from '../../core/text.ts';
 import { defineTool } from '../../core/tool.ts';
-import { filesIn } from '../../workspace/ripgrep.ts';
+import { count } from '../../util/text.ts';
+import { filesIn } from '../../workspace/files/ripgrep.ts';
 import { globFilter, IGNORED, MOST_HITS, scopeOf, tally } from './scope.ts';
 
 export const find = defineTool({

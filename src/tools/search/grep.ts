@@ -1,9 +1,9 @@
 // The `grep` tool. It counts first, so that a search with a million hits costs no more memory than one with ten.
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
-import { clip, count } from '../../core/text.ts';
 import { defineTool } from '../../core/tool.ts';
-import { ripgrep } from '../../workspace/ripgrep.ts';
+import { messageOf } from '../../util/errors.ts';
+import { clip, count } from '../../util/text.ts';
+import { ripgrep } from '../../workspace/files/ripgrep.ts';
 import { globFilter, IGNORED, MOST_HITS, type Scope, scopeOf, tally } from './scope.ts';
 
 const LONGEST_LINE = 300;

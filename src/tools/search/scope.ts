@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, shown, statOf } from '../../workspace/paths.ts';
+import { locate, shown, statOf } from '../../util/paths.ts';
 import { missing } from '../missing.ts';
 
 export const MOST_HITS = 50;

@@ -1,13 +1,14 @@
 // The `bash` tool.
+
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { offers } from '../../core/host.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
-import { roomIn } from '../../core/output.ts';
-import { oneLine } from '../../core/text.ts';
+import { offersTool } from '../../core/services.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { locate, shown, statOf } from '../../workspace/paths.ts';
+import { roomIn } from '../../util/output.ts';
+import { locate, shown, statOf } from '../../util/paths.ts';
+import { oneLine } from '../../util/text.ts';
 import {
   DEFAULT_TIMEOUT,
   exported,
@@ -63,7 +64,7 @@ async function inForeground(
     timeoutMs: seconds * 1000,
     exportsAfter: variables.prelude(host),
   });
-  const { end, folder: left, lingers, exports = {} } = await command.ended;
+  const { end, folder: left, hasLeftProcesses: lingers, exports = {} } = await command.ended;
   if (end.how === 'stopped') signal.throwIfAborted();
 
   variables.add(host, exports);
@@ -122,7 +123,7 @@ async function inBackground(
   live.set(ref, { command });
   void command.ended.then(({ end }) => live.set(ref, { command, end }));
   return {
-    text: `Started job ${ref}. ${offers(host, 'job') ? `To wait for it: job {"id": "${ref}"}` : `Its output goes to ${host.outputs.path(ref)}`}`,
+    text: `Started job ${ref}. ${offersTool(host, 'job') ? `To wait for it: job {"id": "${ref}"}` : `Its output goes to ${host.outputs.path(ref)}`}`,
     events: [jobStarted({ id: ref, command: oneLine(call.command, 80) })],
   };
 }

@@ -1,9 +1,10 @@
 // The shell tools.
-import { type Draft, message } from '../../core/events.ts';
-import { type Context, defineFeature, type Feature, type Reaction } from '../../core/feature.ts';
-import { offers } from '../../core/host.ts';
-import { listed } from '../../core/text.ts';
+
+import { message, type NewEvent } from '../../core/events.ts';
+import { defineFeature, type Feature, type HookContext, type HookResult } from '../../core/feature.ts';
+import { offersTool } from '../../core/services.ts';
 import { describeEnd } from '../../core/workspace.ts';
+import { listed } from '../../util/text.ts';
 import { bash } from './bash.ts';
 import { job } from './job.ts';
 import { exported, jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
@@ -14,7 +15,7 @@ export function shell(): Feature {
   const variables = carriedVariables();
 
   /** Secrets are not kept for a resume, and a fork or another machine has no variables at all. */
-  function lostVariables({ own, run, host }: Context<ShellState>): Draft[] {
+  function lostVariables({ own, run, host }: HookContext<ShellState>): NewEvent[] {
     if (!own.variables || run.answer !== undefined) return [];
     const names = variables.names(host);
     const lost = own.variables.filter((name) => !names.includes(name));
@@ -24,7 +25,7 @@ export function shell(): Feature {
   }
 
   /** Tell the model of the jobs that have ended since it last heard, by themselves or with an earlier process. */
-  function newsOf({ own: { jobs }, host }: Context<ShellState>): Reaction {
+  function newsOf({ own: { jobs }, host }: HookContext<ShellState>): HookResult {
     const events = Object.entries(jobs).flatMap(([id, { command, ended }]) => {
       const end = live.get(id)?.end;
       if (ended || (live.has(id) && !end)) return [];
@@ -33,7 +34,7 @@ export function shell(): Feature {
         jobEnded({ id, how }),
         message(
           'shell',
-          `Job ${id} (${command}) has ended: ${how}.${offers(host, 'job') ? ' The job tool gives its output.' : ''}`,
+          `Job ${id} (${command}) has ended: ${how}.${offersTool(host, 'job') ? ' The job tool gives its output.' : ''}`,
         ),
       ];
     });

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
 import { SHOWN_BYTES } from '../../core/journal.ts';
-import { roomIn } from '../../core/output.ts';
 import { defineTool, failed, type Tool, type ToolContext } from '../../core/tool.ts';
 import { type Command, describeEnd, succeeded } from '../../core/workspace.ts';
+import { roomIn } from '../../util/output.ts';
 import { DEFAULT_TIMEOUT, jobEnded, jobRead, type LiveJobs, type ShellState, timeout, withMargin } from './state.ts';
 
 const input = z.object({

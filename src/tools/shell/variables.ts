@@ -2,16 +2,18 @@
 //
 // They are kept in memory, and for a resume in a file of the run's temporary folder. Secrets are left out of that file,
 // and the journal has names alone.
+
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Host } from '../../core/host.ts';
-import { parseJson } from '../../core/json.ts';
 import { isSecretVariable } from '../../core/secrets/names.ts';
+import { servicesOf } from '../../core/services.ts';
 import type { Exports } from '../../core/workspace.ts';
-import { repeating } from '../../workspace/exported-variables.ts';
-import { locate, nameOfRoot } from '../../workspace/paths.ts';
-import { projectEnvironment } from '../../workspace/project-environment.ts';
+import { parseJson } from '../../util/json.ts';
+import { locate, nameOfRoot } from '../../util/paths.ts';
+import { repeating } from '../../workspace/process/exported-variables.ts';
+import { projectEnvironment } from '../../workspace/process/project-environment.ts';
 
 /** Linux starts no program that has a larger variable, so carrying one would break every later command. */
 const MAX_VALUE_BYTES = 128_000;
@@ -65,7 +67,8 @@ export function carriedVariables(): Variables {
       if (!fitting.length) return;
       all = { ...current(host), ...Object.fromEntries(fitting) };
       const isSecret = ([name, word]: [string, string | null]): boolean =>
-        word !== null && (isSecretVariable(name) || URL_WITH_PASSWORD.test(word) || host.mask(word) !== word);
+        word !== null &&
+        (isSecretVariable(name) || URL_WITH_PASSWORD.test(word) || servicesOf(host).storage.mask(word) !== word);
       save(fileOf(host), Object.fromEntries(Object.entries(all).filter((entry) => !isSecret(entry))));
     },
   };

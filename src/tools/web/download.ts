@@ -1,8 +1,10 @@
 // One GET, with the host rules applied to it and to each redirect.
-import { messageOf } from '../../core/errors.ts';
+
 import type { Host } from '../../core/host.ts';
-import { oneLine, size } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
+import { messageOf } from '../../util/errors.ts';
+import { oneLine, size } from '../../util/text.ts';
 
 const MOST_REDIRECTS = 10;
 const LARGEST = 20e6;
@@ -14,18 +16,16 @@ const OWN_SERVER = ' A server that you started is inside the sandbox: reach it w
 
 export type Download = { url: string; type: string; bytes: Buffer };
 
-export async function download(
-  address: string,
-  { workspace, http }: Host,
-  signal: AbortSignal,
-): Promise<Download | ToolResult> {
+export async function download(address: string, host: Host, signal: AbortSignal): Promise<Download | ToolResult> {
+  const { workspace } = host;
+  const { http } = servicesOf(host);
   let url = /^[a-z][\w+-]*:(?!\d)/i.test(address) ? address : `https://${address}`;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const redirected = redirects ? `It redirects to ${url}. ` : '';
     const target = URL.canParse(url) ? new URL(url) : undefined;
     if (!target || !/^https?:$/.test(target.protocol) || target.username)
       return failed(`${redirected}Only an http or https URL without a password can be fetched.`);
-    const refusal = workspace.refusal(target);
+    const refusal = workspace.denyReason(target);
     const isLocal = workspace.sandbox && /^(?:localhost|127\.|0\.0\.0\.0|\[::1\])/.test(target.hostname);
     if (refusal) return failed(`${redirected}${refusal}${isLocal ? `.${OWN_SERVER}` : ''}`);
 

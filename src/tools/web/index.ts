@@ -1,11 +1,13 @@
 // The `fetch` tool: a page of the web as Markdown, in pages.
+
 import * as z from 'zod';
 import { defineFeature, type Feature } from '../../core/feature.ts';
-import { imageTypeOf, LARGEST_IMAGE } from '../../core/images.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
-import { roomIn } from '../../core/output.ts';
-import { count, size } from '../../core/text.ts';
+import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
+import { roomIn } from '../../util/output.ts';
+import { count, size } from '../../util/text.ts';
 import { type Download, download } from './download.ts';
 
 const MOST_KEPT = 8;
@@ -57,7 +59,7 @@ async function documentAt(address: string, { ref, host, signal }: ToolContext): 
       text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
     };
   }
-  const text = host.mask(textOf(got));
+  const text = servicesOf(host).storage.mask(textOf(got));
   if (!/html/.test(type || text.slice(0, 100).toLowerCase())) return { source, text: text.trim() || '[It is empty.]' };
   const markdown = (await import('./markdown.ts')).markdownOf(text, source);
   return { source, text: markdown || '[The page has no text. If scripts write it, use the browser tool.]' };

@@ -1,7 +1,7 @@
 // HTML as Markdown. Nothing that a reader would see is left out, but menus and footers go last.
 import TurndownService from 'turndown';
-import { size } from '../../core/text.ts';
-import { withinTime } from '../../workspace/time-box.ts';
+import { size } from '../../util/text.ts';
+import { withinTime } from '../../util/time-box.ts';
 
 const LARGEST = 5e6;
 /** Thousands of unclosed tags take time that grows with their square. */

@@ -9,7 +9,7 @@ import {
   realpathSync,
   type Stats,
 } from 'node:fs';
-import { codeOf } from '../../core/errors.ts';
+import { codeOf } from '../../util/errors.ts';
 
 const MAX_FILE_BYTES = 2 ** 20;
 

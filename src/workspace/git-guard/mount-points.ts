@@ -4,7 +4,7 @@
 // the user's. From then on the file is guarded like any other.
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { isInside } from '../paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt } from './byte-paths.ts';
 
 /** By the path, which is a byte string. */

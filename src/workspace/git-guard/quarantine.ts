@@ -11,10 +11,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { parseJson } from '../../core/json.ts';
-import { statOf } from '../paths.ts';
+import { messageOf } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
+import { statOf } from '../../util/paths.ts';
 import { bufferOf, fromByteString, withFolderUnlocked } from './byte-paths.ts';
 import type { Disarmed, FileVersion } from './disarm.ts';
 

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { parseJson } from '../../core/json.ts';
+import { parseJson } from '../../util/json.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
 import { type GuardState, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';

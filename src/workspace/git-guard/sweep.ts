@@ -2,7 +2,7 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { isInside } from '../paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { contentAt, lstatAt } from './byte-paths.ts';
 import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
 import { disarm, type FileVersion } from './disarm.ts';

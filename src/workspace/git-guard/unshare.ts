@@ -1,7 +1,7 @@
 // Gives a hard-linked copy of a git folder control files of its own. A command can write the originals in place, and a
 // rollback would then bring back what the guard had taken out.
 import { copyFileSync, renameSync } from 'node:fs';
-import { isInside } from '../paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';
 import { visitControlFiles } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';

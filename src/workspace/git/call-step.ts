@@ -1,7 +1,7 @@
 // How one of the shell functions for git is called.
 import { join } from 'node:path';
-import { quoted } from '../../core/shell.ts';
 import type { Workspace } from '../../core/workspace.ts';
+import { quoted } from '../../util/shell.ts';
 import { GIT_STEPS } from './steps.ts';
 import { WORKTREE_STEPS } from './worktree-steps.ts';
 
@@ -14,14 +14,14 @@ export const stepCommand = (name: string, args: string[]): string =>
 /** The variables that the functions read. */
 export function stepEnv(
   folder: string,
-  { env, tmp, annex }: Pick<Workspace, 'env' | 'tmp' | 'annex'>,
+  { env, tmp, worktreesDir }: Pick<Workspace, 'env' | 'tmp' | 'worktreesDir'>,
 ): Record<string, string> {
   return {
     USUAL_IGNORE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
     GIT_STEPS: GIT_STEPS + WORKTREE_STEPS,
     FOLDER: folder,
     SCRATCH: tmp,
-    LEFT_ALONE: join(annex, '.left-alone'),
+    LEFT_ALONE: join(worktreesDir, '.left-alone'),
   };
 }
 

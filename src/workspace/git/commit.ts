@@ -1,12 +1,12 @@
 // The last commit of a run in a worktree. It runs in the sandbox, since git runs programs that a nested repository names.
 import { dirname, join } from 'node:path';
 import type { Host } from '../../core/host.ts';
-import { fed } from '../../core/shell.ts';
 import { baselineOf, differences, isFolder } from '../../core/snapshots.ts';
-import { lastLine } from '../../core/text.ts';
 import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
-import { statOf } from '../paths.ts';
-import { trustedPath } from '../project-environment.ts';
+import { statOf } from '../../util/paths.ts';
+import { fed } from '../../util/shell.ts';
+import { lastLine } from '../../util/text.ts';
+import { trustedPath } from '../process/project-environment.ts';
 import { stepCommand, stepEnv } from './call-step.ts';
 
 const MAX_OUTPUT_BYTES = 100_000;

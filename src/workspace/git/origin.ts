@@ -2,8 +2,8 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { type Move, movePath, staying } from '../moves.ts';
-import { isInside, statOf } from '../paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import { type Move, movePath, staying } from '../files/moves.ts';
 import { repositoryOf } from '../sandbox/mounts.ts';
 
 export interface Origin {

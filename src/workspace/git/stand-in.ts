@@ -1,9 +1,9 @@
 // Shows a check the worktree where the user's checkout is, so that no path to the checkout, wherever it is written, reaches its code.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { isInside, statOf } from '../paths.ts';
-import type { Box, Substitute } from '../sandbox/box.ts';
-import { namesIn } from '../user-files.ts';
+import { namesIn } from '../../formats/user-files.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import type { SandboxSpec, Substitute } from '../sandbox/spec.ts';
 import type { Origin } from './origin.ts';
 
 /**
@@ -12,11 +12,11 @@ import type { Origin } from './origin.ts';
  * whatever view of the worktree the sandbox has.
  */
 export function withStandIn(
-  box: Box,
+  box: SandboxSpec,
   { checkout, worktree, shared }: Origin,
   folder: string,
   isSandboxed: boolean,
-): Box {
+): SandboxSpec {
   const present = [...new Set(shared)].filter(statOf);
   const kept = present.filter((path) => !present.some((other) => other !== path && isInside(other, path)));
   const mountPoints = kept.map((path) => relative(checkout, path));

@@ -2,8 +2,8 @@
 import { constants, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { may, statOf } from '../paths.ts';
-import { namesIn, readText } from '../user-files.ts';
+import { namesIn, readText } from '../../formats/user-files.ts';
+import { may, statOf } from '../../util/paths.ts';
 
 const INCLUDE_FILE = '.worktreeinclude';
 const MAX_SMALL_FILE_BYTES = 1e6;

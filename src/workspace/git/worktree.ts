@@ -1,12 +1,12 @@
 // Makes a worktree in which a project can run: with its submodules, and its own copies of the ignored files that it needs.
 import { lstatSync, mkdirSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { size } from '../../core/text.ts';
-import { type Copied, copyTree } from '../copy.ts';
-import type { Move } from '../moves.ts';
-import { isInside, statOf } from '../paths.ts';
-import { relocate } from '../relocate.ts';
-import { realTarget } from '../text-file.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import { size } from '../../util/text.ts';
+import { type Copied, copyTree } from '../files/copy.ts';
+import type { Move } from '../files/moves.ts';
+import { relocate } from '../files/relocate.ts';
+import { realTarget } from '../files/text-file.ts';
 import { decoded, linesOf, type RunStep } from './call-step.ts';
 import { namesOfFolder, topOf } from './origin.ts';
 import { includeRulesOf, type WantedFile, wantedFiles } from './worktree-files.ts';

@@ -3,13 +3,13 @@ import { spawn } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Server } from 'node:net';
 import type { Mount } from '../../core/workspace.ts';
-import { statOf } from '../paths.ts';
-import { type Box, type Substitute, trustedEnv, trustedProgram } from './box.ts';
+import { statOf } from '../../util/paths.ts';
 import { cachesOf, foldersToOverlay } from './cache-folders.ts';
 import { environmentOf } from './environment.ts';
 import { loopbackPorts } from './hosts.ts';
-import { type Backend, keeperArguments } from './keeper.ts';
 import { programsOnPath } from './programs-on-path.ts';
+import { type SandboxSpec, type Substitute, trustedEnv, trustedProgram } from './spec.ts';
+import { type Backend, keeperArguments } from './supervisor.ts';
 
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
 const PROXY_PORT = 31_280;
@@ -21,7 +21,7 @@ const HAND_OUT = `Promise.all(process.argv.slice(1).map((port) => new Promise((d
 const PRELUDE = `NODE_OPTIONS= "$2" -e "$3" "\${@:4}" </dev/null >&2 & exec 3>&-; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE`;
 
 /** A read-only root has no room for a new name, so with aliases it is put together from its parts. */
-function rootArguments({ aliases }: Box): string[] {
+function rootArguments({ aliases }: SandboxSpec): string[] {
   if (!aliases.length) return ['--ro-bind', '/', '/'];
   const replaced = ['/dev', '/proc', '/run', '/tmp', ...aliases.map(({ at }) => at)];
   return readdirSync('/', { withFileTypes: true }).flatMap((entry) => {
@@ -39,7 +39,7 @@ export const substituteArguments = ({ path, source, access, overlay }: Substitut
     ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
     : bind({ path: source, access }, path);
 
-function fileArguments(box: Box, programs: string[]): string[] {
+function fileArguments(box: SandboxSpec, programs: string[]): string[] {
   const { mounts, aliases, substitutes = [], tmp } = box;
   // /run and /tmp hold the sockets of the desktop, of agents and of Docker.
   const system = [...rootArguments(box), '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
@@ -75,7 +75,7 @@ function processors(count: number): string {
   return all.slice(0, Math.ceil(count)).join(',');
 }
 
-export function bubblewrap(box: Box): Backend {
+export function bubblewrap(box: SandboxSpec): Backend {
   const servers: Server[] = [];
   let [mayOverlay, hasOverlays] = [true, false];
   return {

@@ -1,9 +1,9 @@
 // Which folders of the user's are caches: tools find their downloads there, and must be able to write there.
 import { type Dirent, readdirSync, realpathSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { isInside, statOf } from '../paths.ts';
-import type { Box } from './box.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
+import type { SandboxSpec } from './spec.ts';
 import { mavenSettings, npmSettings } from './user-settings.ts';
 
 export interface Cache {
@@ -45,7 +45,7 @@ const ON_MACOS = {
   YARN_CACHE_FOLDER: 'Yarn',
 };
 
-export function cachesOf(box: Box): Cache[] {
+export function cachesOf(box: SandboxSpec): Cache[] {
   const { env, home } = box;
   const orInHome = (given: string | undefined, usual: string): string => {
     const folder = given?.split(delimiter)[0]?.replace(/^~(?=\/)/, home);
@@ -87,11 +87,11 @@ export function realPathOf(path: string): string {
   return join(realPathOf(parent), path.slice(parent.length));
 }
 
-export const foldersOnPath = ({ env }: Box): string[] =>
+export const foldersOnPath = ({ env }: SandboxSpec): string[] =>
   (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
 
 /** The real folders to overlay. None is inside another. */
-export function foldersToOverlay(box: Box, caches: Cache[]): string[] {
+export function foldersToOverlay(box: SandboxSpec, caches: Cache[]): string[] {
   const onPath = foldersOnPath(box).map(realPathOf);
   const home = realPathOf(box.home);
   const isEligible = (folder: string): boolean =>

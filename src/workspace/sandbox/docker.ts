@@ -1,10 +1,10 @@
 // The sandbox as a container. It sees the image and the mounts, each at its own path, and nothing else of this machine.
 import { execFile, spawn } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
-import { UNATTENDED } from '../launcher.ts';
-import { isInside, statOf } from '../paths.ts';
-import { type Box, trustedEnv } from './box.ts';
-import { type Backend, keeperArguments } from './keeper.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import { UNATTENDED } from '../process/launcher.ts';
+import { type SandboxSpec, trustedEnv } from './spec.ts';
+import { type Backend, keeperArguments } from './supervisor.ts';
 
 const REMOVE_MS = 10_000;
 
@@ -23,7 +23,7 @@ const bind = (source: string, target: string, ...more: string[]): string[] => [
   ['type=bind', quoted(`source=${source}`), quoted(`target=${target}`), ...more].join(','),
 ];
 
-function dockerArguments(box: Box, { image, network, passEnv, shared }: Container, name: string): string[] {
+function dockerArguments(box: SandboxSpec, { image, network, passEnv, shared }: Container, name: string): string[] {
   const { limits, cpu, tmp, caches } = box;
   const mounts = box.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
   const sourceOf = (path: string): string => box.substitutes?.find((each) => each.path === path)?.source ?? path;
@@ -65,7 +65,7 @@ function dockerArguments(box: Box, { image, network, passEnv, shared }: Containe
   ].flat();
 }
 
-export function docker(box: Box, container: Container): Backend {
+export function docker(box: SandboxSpec, container: Container): Backend {
   const name = `longrein-${box.run}`;
   const remove = (): Promise<void> =>
     new Promise((resolve) =>

@@ -1,13 +1,13 @@
 // The environment of a sandbox on this machine's own files: its variables, and what it shows in place of the user's caches and settings.
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { UNATTENDED } from '../launcher.ts';
-import { isInside, statOf } from '../paths.ts';
-import type { Box, MountedOverlays, Substitute } from './box.ts';
+import { isInside, statOf } from '../../util/paths.ts';
+import { UNATTENDED } from '../process/launcher.ts';
 import { type Cache, realPathOf } from './cache-folders.ts';
 import { gitSettings } from './git-settings.ts';
 import { accessIn } from './mounts.ts';
 import { standInFor } from './private-caches.ts';
+import type { MountedOverlays, SandboxSpec, Substitute } from './spec.ts';
 import { toolSettings } from './tool-settings.ts';
 
 interface Parts {
@@ -19,7 +19,7 @@ interface Parts {
 }
 
 export function environmentOf(
-  box: Box,
+  box: SandboxSpec,
   { proxyPort, caches, overlays = [], path = (box.env.PATH ?? '').split(delimiter) }: Parts,
 ): { env: Workspace['env']; substitutes: Substitute[] } {
   const isOverlaid = (given: string): boolean => {

@@ -1,9 +1,9 @@
 // Overrides those of the user's git settings that cannot work in the sandbox: signing with keys that are hidden, and their proxy.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import type { Box } from './box.ts';
 import { realPathOf } from './cache-folders.ts';
 import { accessIn, repositoryOf } from './mounts.ts';
+import type { SandboxSpec } from './spec.ts';
 import { textOf } from './user-settings.ts';
 
 const UNSIGNED = ['commit.gpgSign', 'tag.gpgSign', 'tag.forceSignAnnotated', 'push.gpgSign'];
@@ -12,7 +12,7 @@ const UNSIGNED = ['commit.gpgSign', 'tag.gpgSign', 'tag.forceSignAnnotated', 'pu
  * Variables that add to the settings in `inherited`. They would also bind the repositories of a project's own tests, so
  * they are set only where the user's files may need it. A file that includes another may.
  */
-export function gitSettings(box: Box, inherited: Workspace['env']): Record<string, string> {
+export function gitSettings(box: SandboxSpec, inherited: Workspace['env']): Record<string, string> {
   const { env, home, root, mounts } = box;
   const files = [
     env.GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',

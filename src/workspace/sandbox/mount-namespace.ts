@@ -1,11 +1,11 @@
 // For commands that run unconfined but must see other files at some path: a mount namespace, and no other bounds.
 import { spawn } from 'node:child_process';
-import { UNATTENDED } from '../launcher.ts';
-import { type Box, trustedProgram } from './box.ts';
+import { UNATTENDED } from '../process/launcher.ts';
 import { substituteArguments } from './bubblewrap.ts';
-import { type Backend, keeperArguments } from './keeper.ts';
+import { type SandboxSpec, trustedProgram } from './spec.ts';
+import { type Backend, keeperArguments } from './supervisor.ts';
 
-export const mountNamespace = (box: Box): Backend => ({
+export const mountNamespace = (box: SandboxSpec): Backend => ({
   name: 'bubblewrap',
   async spawn() {
     const { env, tmp, limits, substitutes = [] } = box;

@@ -7,8 +7,8 @@ import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { basename, dirname, join, relative } from 'node:path';
-import { findProgram, isInside, statOf } from '../paths.ts';
-import type { Overlays } from './box.ts';
+import { findProgram, isInside, statOf } from '../../util/paths.ts';
+import type { Overlays } from './spec.ts';
 import { dropStaleEnvironments } from './stale-environments.ts';
 
 const MOUNT_MS = 10_000;

@@ -5,10 +5,10 @@
 import { lstatSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { statOf } from '../paths.ts';
-import type { Box } from './box.ts';
+import { statOf } from '../../util/paths.ts';
 import { type Cache, entriesOf } from './cache-folders.ts';
 import { accessIn, topOfRepository } from './mounts.ts';
+import type { SandboxSpec } from './spec.ts';
 import { goProxyOf, textOf } from './user-settings.ts';
 
 /** Past this many entries of one tool's cache, its folders are linked whole, and so are read-only. */
@@ -25,7 +25,7 @@ const BEGINS_EMPTY = /^(?:uv|pip|go-build|s?ccache|yarn|pnpm|bun|deno|bazel|goca
 const READABLE_OFFLINE = ['cargo', 'go', 'gomodcache', 'maven', 'maven-wrapper'];
 
 /** Links in the private caches, which commands can write to. So a link on the way there is never followed. */
-function linker({ caches }: Box, { name, folder }: Cache): (path: string) => void {
+function linker({ caches }: SandboxSpec, { name, folder }: Cache): (path: string) => void {
   const made = new Set([caches]);
   function makeFolder(path: string): boolean {
     if (made.has(path)) return true;
@@ -60,16 +60,16 @@ function entriesToLink(folder: string, top: string): string[] {
   return paths;
 }
 
-const lockFile = ({ root }: Box, name: string): string =>
+const lockFile = ({ root }: SandboxSpec, name: string): string =>
   textOf(join(root, name), MAX_LOCK_FILE_BYTES) || textOf(join(topOfRepository(root), name), MAX_LOCK_FILE_BYTES);
 
-const npmPackages = (box: Box): string[] =>
+const npmPackages = (box: SandboxSpec): string[] =>
   [...lockFile(box, 'package-lock.json').matchAll(/"integrity": ?"(sha\d+)-([\w+/=]+)/g)].map(([, kind, digest]) => {
     const hex = Buffer.from(digest ?? '', 'base64').toString('hex');
     return `_cacache/content-v2/${kind}/${hex.slice(0, 2)}/${hex.slice(2, 4)}/${hex.slice(4)}`;
   });
 
-function crates(box: Box, folder: string): string[] {
+function crates(box: SandboxSpec, folder: string): string[] {
   const locked = [...lockFile(box, 'Cargo.lock').matchAll(/^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource/gm)];
   const placeInIndex = (name: string): string =>
     [`1/${name}`, `2/${name}`, `3/${name[0]}/${name}`][name.length - 1] ??
@@ -93,7 +93,7 @@ const wrapperReleases = (folder: string): string[] =>
     ['wrapper/dists'],
   );
 
-function pathsToLink(box: Box, { name, folder }: Cache): string[] {
+function pathsToLink(box: SandboxSpec, { name, folder }: Cache): string[] {
   switch (name) {
     case 'xdg':
     case 'state':
@@ -118,7 +118,7 @@ function pathsToLink(box: Box, { name, folder }: Cache): string[] {
 }
 
 /** Go and Gradle can read from a second cache themselves. */
-function secondCaches(box: Box, { name, folder }: Cache): Record<string, string> {
+function secondCaches(box: SandboxSpec, { name, folder }: Cache): Record<string, string> {
   const modules = join(box.env.GOMODCACHE ?? join(folder, 'pkg/mod'), 'cache/download');
   if ((name === 'go' || name === 'gomodcache') && statOf(modules))
     return { GOPROXY: `${pathToFileURL(modules)},${goProxyOf(box)}` };
@@ -128,7 +128,7 @@ function secondCaches(box: Box, { name, folder }: Cache): Record<string, string>
 }
 
 /** The folder that the tool is to use, and the variables that make it do so. */
-export function standInFor(box: Box, cache: Cache): { folder: string; env: Record<string, string> } {
+export function standInFor(box: SandboxSpec, cache: Cache): { folder: string; env: Record<string, string> } {
   const { name, folder, variable } = cache;
   const isShown = statOf(folder) && accessIn(box.mounts, folder) !== 'hidden';
   if (isShown && !box.allowedHosts.length && READABLE_OFFLINE.includes(name)) return { folder, env: {} };

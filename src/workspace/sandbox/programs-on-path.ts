@@ -3,10 +3,10 @@
 // Only those paths are brought in, and never the folders around them, which hold the sockets of agents and of the desktop.
 import { lstatSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { isInside, statOf } from '../paths.ts';
-import type { Box } from './box.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { entriesOf, foldersOnPath, realPathOf } from './cache-folders.ts';
 import { accessIn } from './mounts.ts';
+import type { SandboxSpec } from './spec.ts';
 
 const REPLACED = ['/run', '/tmp'];
 /** NixOS keeps all its programs there. */
@@ -24,7 +24,7 @@ function linkAbove(path: string): string | undefined {
 }
 
 /** Arguments for bubblewrap, to stand before the box's mounts, and the PATH that goes with them. */
-export function programsOnPath(box: Box): { args: string[]; path: string[] } {
+export function programsOnPath(box: SandboxSpec): { args: string[]; path: string[] } {
   const { env, mounts } = box;
   const isMounted = (path: string): boolean => mounts.some((mount) => isInside(mount.path, path));
   const folders = foldersOnPath(box).filter((folder) => !isInside(NIXOS, folder) && statOf(folder));

@@ -2,14 +2,14 @@
 import { createServer, request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { messageOf } from '../../core/errors.ts';
 import type { Workspace } from '../../core/workspace.ts';
+import { messageOf } from '../../util/errors.ts';
 import { flagValueFor, isAmong, isRestricted } from './hosts.ts';
 import { authorizationFor, connectToProxy, isSocks, proxyFor, type Target, tunnelTo } from './upstream-proxy.ts';
 
 const MOST_NOTED = 20;
 
-export interface Gate {
+export interface EgressProxy {
   /** Take a connection to the proxy, or to a loopback port that is passed on as it is. */
   accept(socket: Socket, port?: number): void;
   /** The `--allow-host` values that would have let through what was refused since the last call. */
@@ -26,7 +26,7 @@ interface GateOptions {
   env: Workspace['env'];
 }
 
-export function createGate({ allowed, denied, env }: GateOptions): Gate {
+export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
   const refused = new Set<string>();
   const open = new Set<Duplex>();
   const keep = <T extends Duplex>(socket: T): T => {

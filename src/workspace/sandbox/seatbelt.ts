@@ -4,12 +4,12 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
-import { type Guard, startGuard } from '../guard.ts';
-import { type Box, trustedProgram } from './box.ts';
+import { type Guard, startGuard } from '../process/reaper.ts';
 import { cachesOf } from './cache-folders.ts';
 import { environmentOf } from './environment.ts';
-import { type Backend, keeperArguments } from './keeper.ts';
 import { accessIn } from './mounts.ts';
+import { type SandboxSpec, trustedProgram } from './spec.ts';
+import { type Backend, keeperArguments } from './supervisor.ts';
 
 const BASE = `(version 1)
 (deny default)
@@ -47,7 +47,7 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   return [...values.flatMap((value) => ['-D', value]), '-p', [BASE, ...rules].join('\n')];
 }
 
-export function seatbelt(box: Box): Backend {
+export function seatbelt(box: SandboxSpec): Backend {
   let server: Server | undefined;
   let guard: Guard | undefined;
   return {

@@ -2,8 +2,8 @@
 //
 // Downloads never go out of date, but an environment does: the older files in the overlay would hide the user's newer ones.
 import { join } from 'node:path';
-import { removeFolder } from '../folders.ts';
-import { statOf } from '../paths.ts';
+import { statOf } from '../../util/paths.ts';
+import { removeFolder } from '../files/folders.ts';
 import { entriesOf } from './cache-folders.ts';
 
 /** From an overlaid folder: where Poetry, Pipenv and uv keep their environments. */

@@ -1,11 +1,11 @@
 // Settings that make tools work in the sandbox as they do outside: the user's own without their secrets, and the sandbox's proxy.
 import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { findProgram, statOf } from '../paths.ts';
-import type { Box, Substitute } from './box.ts';
+import { findProgram, statOf } from '../../util/paths.ts';
 import { entriesOf, realPathOf } from './cache-folders.ts';
 import { accessIn, topOfRepository } from './mounts.ts';
 import { NODE_FETCH_PRELOAD } from './node-fetch.ts';
+import type { SandboxSpec, Substitute } from './spec.ts';
 import {
   cargoFilesOf,
   harmlessLines,
@@ -27,7 +27,7 @@ type Variables = Record<string, string>;
 
 /** What the settings are made for. */
 interface Sandboxed {
-  box: Box;
+  box: SandboxSpec;
   proxyPort: number;
   /** The folder that commands use for the cache of that name. */
   cacheFolder(name: string): string;
@@ -40,7 +40,7 @@ interface Context extends Sandboxed {
   replace(path: string, name: string, text: string): string;
 }
 
-const isHidden = ({ mounts }: Box, path: string): boolean => accessIn(mounts, realPathOf(path)) === 'hidden';
+const isHidden = ({ mounts }: SandboxSpec, path: string): boolean => accessIn(mounts, realPathOf(path)) === 'hidden';
 const joined = (...words: (string | false | undefined)[]): string => words.filter(Boolean).join(' ');
 const proxyAt = (port: number): string => `http://127.0.0.1:${port}`;
 const javaProxy = (port: number): string =>

@@ -1,12 +1,12 @@
 // Reading the user's settings for package managers, and making versions of them that hold no secret.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { statOf } from '../paths.ts';
-import type { Box } from './box.ts';
+import { statOf } from '../../util/paths.ts';
+import type { SandboxSpec } from './spec.ts';
 
 const MAX_SETTINGS_BYTES = 1e6;
 
-export type User = Pick<Box, 'env' | 'home'>;
+export type User = Pick<SandboxSpec, 'env' | 'home'>;
 
 /** Empty for a file that is missing, too large or not to be read. */
 export function textOf(path: string, maxBytes = MAX_SETTINGS_BYTES): string {

@@ -1,6 +1,6 @@
 // One short name for the state of all the files.
 import { type FileTree, isFolder } from '../../core/snapshots.ts';
-import { digestOf } from '../text-file.ts';
+import { digestOf } from '../files/text-file.ts';
 
 export const digestOfTree = (tree: FileTree | undefined): string | undefined =>
   tree &&

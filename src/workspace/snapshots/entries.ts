@@ -1,8 +1,8 @@
 // Deciding where a file's content is kept: in git, which has it already; in the store; or nowhere, once a budget is spent.
 import { closeSync, constants, openSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
 import { type FileEntry, uncoveredEntry } from '../../core/snapshots.ts';
+import { codeOf } from '../../util/errors.ts';
 import { isBlob } from './git/blobs.ts';
 import { isAsInIndex, type TrackedFile } from './git/index-file.ts';
 import type { Store } from './store.ts';

@@ -1,7 +1,7 @@
 // Reading a run's recorded snapshots: their trees, their changes and their contents.
 import { Damage, isDamage } from '../../core/damage.ts';
-import { StorageError } from '../../core/errors.ts';
 import type { FileChange, FileEntry, Snapshot } from '../../core/snapshots.ts';
+import { StorageError } from '../../util/errors.ts';
 import { digestIn } from './entries.ts';
 import { type BlobReader, isBlobId } from './git/blobs.ts';
 import { isInGit, loadManifest, MANIFEST_PATH, type Manifest } from './manifest.ts';

@@ -6,8 +6,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { statOf } from '../paths.ts';
-import { namesIn } from '../user-files.ts';
+import { namesIn } from '../../formats/user-files.ts';
+import { statOf } from '../../util/paths.ts';
 
 /** Folders that a tool makes again: caches that are not worth a mention, and installed packages or builds that are. */
 const CACHES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;

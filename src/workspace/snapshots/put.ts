@@ -15,9 +15,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
 import { type FileEntry, isFolder, isTooLarge, modeOf } from '../../core/snapshots.ts';
-import { draftOf } from '../text-file.ts';
+import { codeOf } from '../../util/errors.ts';
+import { draftOf } from '../files/text-file.ts';
 
 /** Knows which folders below the root are real ones, with no link on the way to them. */
 function realFolders(root: string) {

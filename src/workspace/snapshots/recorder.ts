@@ -3,7 +3,7 @@ import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
 import type { FileChange, Snapshot, TakeOptions } from '../../core/snapshots.ts';
-import { statOf } from '../paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { digestIn, type EntryMaker, entryMaker } from './entries.ts';
 import { findRepositories, type RepositoryRecord } from './git/repositories.ts';
 import type { SnapshotHistory } from './history.ts';

@@ -2,7 +2,6 @@
 import { lstatSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { depthOf } from '../../core/children.ts';
-import { messageOf, StorageError, UsageError } from '../../core/errors.ts';
 import {
   type FileChange,
   type FileEntry,
@@ -12,7 +11,8 @@ import {
   type Snapshot,
   type Snapshots,
 } from '../../core/snapshots.ts';
-import { statOf } from '../paths.ts';
+import { messageOf, StorageError, UsageError } from '../../util/errors.ts';
+import { statOf } from '../../util/paths.ts';
 import { blobReader } from './git/blobs.ts';
 import { type KeptRepository, lossesOf, restore } from './git/losses.ts';
 import type { RepositoryRecord } from './git/repositories.ts';

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { Damage } from '../../core/damage.ts';
-import { StorageError, UsageError } from '../../core/errors.ts';
 import type { Database } from '../../core/journal.ts';
-import { parseJson } from '../../core/json.ts';
 import { type FileChange, type FileEntry, hasContent, type Snapshot } from '../../core/snapshots.ts';
+import { StorageError, UsageError } from '../../util/errors.ts';
+import { parseJson } from '../../util/json.ts';
 import type { RepositoryRecord } from './git/repositories.ts';
 import type { Ignores } from './ignored.ts';
 

@@ -2,23 +2,23 @@
 import type { Cluster } from '../cluster.ts';
 import { endIfQueued, handOver, remind } from '../hand-over.ts';
 import {
+  type AppContext,
   CANCELLED,
   type Journal,
   messageOf,
   type Remote,
   type RunHeader,
-  type Site,
   say,
   tail,
   UsageError,
 } from '../kit.ts';
 import { postgresJournal } from '../postgres/journal.ts';
-import { bringHome } from './bring-home.ts';
+import { bringHome } from './pull-result.ts';
 import { send } from './send.ts';
 
 const QUEUED_MS = 15_000;
 
-export function withCluster(cluster: Cluster, local: Site): Site {
+export function withCluster(cluster: Cluster, local: AppContext): AppContext {
   const theirs = postgresJournal(cluster, local.masker.all);
   const of = ({ isRemote }: RunHeader): Journal => (isRemote ? theirs : local.journal);
   const journal: Journal = {
@@ -47,11 +47,11 @@ export function withCluster(cluster: Cluster, local: Site): Site {
       return of(header).lease(header);
     },
   };
-  const site: Site = { ...local, journal, remote: remoteFor(cluster, () => site) };
-  return site;
+  const app: AppContext = { ...local, journal, remote: remoteFor(cluster, () => app) };
+  return app;
 }
 
-function remoteFor(cluster: Cluster, siteNow: () => Site): Remote {
+function remoteFor(cluster: Cluster, siteNow: () => AppContext): Remote {
   let leftOut: string[] = [];
   return {
     async place(id, program) {
@@ -61,10 +61,10 @@ function remoteFor(cluster: Cluster, siteNow: () => Site): Remote {
       return sent;
     },
 
-    async handOver(prepared, stage) {
+    async handOver(prepared, sessionOptions) {
       const { header, state, features } = prepared;
-      const { site, listener = () => {} } = stage;
-      await handOver(cluster, prepared, stage, () => ({
+      const { app, listener = () => {} } = sessionOptions;
+      await handOver(cluster, prepared, sessionOptions, () => ({
         treeSettings: state.settings,
         isProgram: Boolean(state.program),
         leftOut,
@@ -74,9 +74,9 @@ function remoteFor(cluster: Cluster, siteNow: () => Site): Remote {
         clearTimeout(queued);
         listener(...args);
       };
-      const finished = tail(site, header, heard, state.seq).then(async ({ state: last }) => {
+      const finished = tail(app, header, heard, state.seq).then(async ({ state: last }) => {
         clearTimeout(queued);
-        const notes = await bringHome(cluster, site, header, last.task).catch((error) => [
+        const notes = await bringHome(cluster, app, header, last.task).catch((error) => [
           `The result is not home: ${messageOf(error)}\nTo try again: longrein cluster pull ${header.id}`,
         ]);
         for (const note of notes) say(note);

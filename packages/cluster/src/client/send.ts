@@ -3,30 +3,30 @@ import { cpSync, mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import type { Cluster } from '../cluster.ts';
-import { LARGEST_FILE } from '../files/walk.ts';
 import {
+  type AppContext,
   configOf,
   credentialsIn,
-  type Draft,
   isInside,
   listed,
+  type NewEvent,
   openShared,
   openSnapshots,
   type Program,
   putEntries,
   runProgram,
-  type Site,
   statOf,
   writeWhole,
 } from '../kit.ts';
+import { LARGEST_FILE } from '../sync/walk.ts';
 
 const COMMITS = 50;
 
 /** The first line of what git says, or nothing if it fails. */
-export const askGit = (site: Site, cwd: string, ...args: string[]): Promise<string> =>
-  git(site, cwd, ...args).catch(() => '');
+export const askGit = (app: AppContext, cwd: string, ...args: string[]): Promise<string> =>
+  git(app, cwd, ...args).catch(() => '');
 
-export const git = ({ env }: Pick<Site, 'env'>, cwd: string, ...args: string[]): Promise<string> =>
+export const git = ({ env }: Pick<AppContext, 'env'>, cwd: string, ...args: string[]): Promise<string> =>
   runProgram(['git', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false', ...args], { cwd, env });
 
 /** What is needed to bring the result home. It is a file in the tree's folder. */
@@ -43,22 +43,22 @@ export const DEPARTURE = 'carried/departure.json';
 
 export interface Sent {
   folder: string;
-  events: Draft[];
+  events: NewEvent[];
   notices: string[];
   leftOut: string[];
 }
 
-export async function send(cluster: Cluster, site: Site, id: string, program: Program | undefined): Promise<Sent> {
+export async function send(cluster: Cluster, app: AppContext, id: string, program: Program | undefined): Promise<Sent> {
   const places = cluster.placesOf(id);
-  const isTracked = !(await askGit(site, site.folder, 'check-ignore', '.'));
-  const repository = isTracked ? await askGit(site, site.folder, 'rev-parse', '--show-toplevel') : '';
-  const top = repository || site.folder;
+  const isTracked = !(await askGit(app, app.folder, 'check-ignore', '.'));
+  const repository = isTracked ? await askGit(app, app.folder, 'rev-parse', '--show-toplevel') : '';
+  const top = repository || app.folder;
   const work = join('work', basename(top) || 'root');
   const copy = join(places.folder, work);
   mkdirSync(copy, { recursive: true, mode: 0o700 });
   const { files: secrets } = cluster.config.secrets;
-  const ignored = program?.isGuest ? [] : await copyFiles(site, top, copy, secrets, join(cluster.home, `${id}.db`));
-  const { base, unsent = [] } = repository && !program?.isGuest ? await copyHistory(site, top, copy) : {};
+  const ignored = program?.isGuest ? [] : await copyFiles(app, top, copy, secrets, join(cluster.home, `${id}.db`));
+  const { base, unsent = [] } = repository && !program?.isGuest ? await copyHistory(app, top, copy) : {};
   const leftOut = [...new Set([...ignored, ...unsent])];
 
   const carried = new Map(
@@ -87,7 +87,7 @@ export async function send(cluster: Cluster, site: Site, id: string, program: Pr
   const there = (_: string, value: unknown): unknown =>
     typeof value === 'string' && carried.has(value) ? join(places.name, carried.get(value) ?? '') : value;
   return {
-    folder: join(places.name, work, program?.isGuest ? '' : relative(top, site.folder)),
+    folder: join(places.name, work, program?.isGuest ? '' : relative(top, app.folder)),
     events: JSON.parse(JSON.stringify(program?.events ?? [], there)),
     notices: leftOut.length ? [`These are ignored or very large, and stay here: ${listed(leftOut, 8)}`] : [],
     leftOut: leftOut.slice(0, 50).map((path) => join(work, path)),
@@ -96,7 +96,7 @@ export async function send(cluster: Cluster, site: Site, id: string, program: Pr
 
 /** By the rules of snapshots. Returns what they leave out. */
 async function copyFiles(
-  { env, home }: Site,
+  { env, home }: AppContext,
   root: string,
   copy: string,
   secrets: string[],
@@ -121,17 +121,17 @@ async function copyFiles(
 }
 
 /** Into a new repository, so that no remote, credential or hook goes along. The user's name does, for commits. */
-async function copyHistory(site: Site, top: string, copy: string): Promise<Partial<Departure>> {
-  const branch = (await askGit(site, top, 'symbolic-ref', '--short', 'HEAD')) || 'main';
-  await git(site, copy, 'init', '--quiet', '--template=', `--initial-branch=${branch}`);
+async function copyHistory(app: AppContext, top: string, copy: string): Promise<Partial<Departure>> {
+  const branch = (await askGit(app, top, 'symbolic-ref', '--short', 'HEAD')) || 'main';
+  await git(app, copy, 'init', '--quiet', '--template=', `--initial-branch=${branch}`);
   for (const key of ['user.name', 'user.email']) {
-    const value = await askGit(site, top, 'config', key);
-    if (value) await git(site, copy, 'config', '--', key, value);
+    const value = await askGit(app, top, 'config', key);
+    if (value) await git(app, copy, 'config', '--', key, value);
   }
-  const base = await askGit(site, top, 'rev-parse', '--verify', 'HEAD');
+  const base = await askGit(app, top, 'rev-parse', '--verify', 'HEAD');
   if (!base) return {};
   await git(
-    site,
+    app,
     copy,
     '-c',
     'fetch.unpackLimit=1',
@@ -143,12 +143,12 @@ async function copyHistory(site: Site, top: string, copy: string): Promise<Parti
     top,
     'HEAD',
   );
-  await git(site, copy, 'reset', '--quiet', 'FETCH_HEAD');
+  await git(app, copy, 'reset', '--quiet', 'FETCH_HEAD');
   rmSync(join(copy, '.git/FETCH_HEAD'));
-  const absent = (await git(site, copy, 'ls-files', '-z', '--deleted')).split('\0');
+  const absent = (await git(app, copy, 'ls-files', '-z', '--deleted')).split('\0');
   const unsent = absent.filter((path) => path && statOf(join(top, path)));
   // Otherwise the model's next commit would delete them.
   for (let at = 0; at < unsent.length; at += 500)
-    await git(site, copy, 'update-index', '--skip-worktree', '--', ...unsent.slice(at, at + 500));
+    await git(app, copy, 'update-index', '--skip-worktree', '--', ...unsent.slice(at, at + 500));
   return { base, unsent };
 }

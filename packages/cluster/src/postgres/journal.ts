@@ -4,12 +4,10 @@ import { rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster.ts';
-import { fetchSnapshots } from '../files/snapshots.ts';
 import {
   depthOf,
   drivenElsewhere,
   type Journal,
-  type Letter,
   localParts,
   type RunEvent,
   type RunHeader,
@@ -17,7 +15,9 @@ import {
   type RunWriter,
   rootOf,
   StorageError,
+  type StoredInboxMessage,
 } from '../kit.ts';
+import { fetchSnapshots } from '../sync/snapshots.ts';
 import { append, asHolder, type Lease } from './lease.ts';
 
 const PAGE = 200;
@@ -102,7 +102,7 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
           id,
           after,
         );
-        return rows.map(({ number, mail }): Letter => ({ number, ...JSON.parse(mail) }));
+        return rows.map(({ number, mail }): StoredInboxMessage => ({ number, ...JSON.parse(mail) }));
       },
       async post(mail) {
         await query(

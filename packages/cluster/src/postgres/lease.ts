@@ -1,5 +1,5 @@
 // The right to write a run, and what is written with it. Every write checks the lease's fencing number in its own transaction.
-import { BusyError, chargeOf, type Ending, type RunEvent, StorageError } from '../kit.ts';
+import { BusyError, chargeOf, type RunEvent, type RunOutcome, StorageError } from '../kit.ts';
 import type { Places } from '../places.ts';
 import type { Postgres, Sql } from './connection.ts';
 
@@ -9,12 +9,12 @@ export interface Lease {
 }
 
 /** A run that ends so has only left its worker. */
-export const DRAINED: Ending = {
+export const DRAINED: RunOutcome = {
   outcome: 'paused',
   cause: 'drain',
   reason: 'Its worker was shut down, and another goes on.',
 };
-const ORPHANED: Ending = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
+const ORPHANED: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
 const PROGRESS = ['model.replied', 'command.finished', 'child.ended', 'run.ended'];
 
 const takenOver = (): BusyError => new BusyError('Another process has taken this run over.');

@@ -1,43 +1,43 @@
 import { join, relative } from 'node:path';
 import type { Cluster } from '../cluster.ts';
 import {
-  type Draft,
+  type AppContext,
+  createReducers,
+  createTreeCoordinator,
   directionsIn,
   type Env,
   type Feature,
   featuresWith,
   firstSettingsOf,
-  foldingOf,
-  installedApart,
-  installedAt,
   isInside,
+  isolatedBudget,
+  isolatedExtensions,
+  loadExtensions,
   loadState,
   message,
   type modelsFor,
+  type NewEvent,
   notice,
+  type ParentLink,
   type RunHeader,
   type RunReader,
   type RunSettings,
   type RunState,
   rootOf,
-  type Site,
   secretsOf,
   setGoing,
-  sharedApart,
-  sharedBy,
-  sharedInScope,
   statOf,
-  type Ties,
   version,
-  watched,
+  withBudgetScope,
   withModule,
+  withTelemetry,
 } from '../kit.ts';
-import { askingParent, type Member } from './family.ts';
-import { purseOf } from './purse.ts';
+import { purseOf } from './budget.ts';
+import { askingParent, type Member } from './child-runs.ts';
+import * as words from './prompts.ts';
+import type { Travelling } from './syncing-writer.ts';
 import { throttled } from './throttle.ts';
-import type { Travelling } from './travel.ts';
 import type { Trees } from './trees.ts';
-import * as words from './words.ts';
 
 export interface Post {
   cluster: Cluster;
@@ -54,7 +54,7 @@ export interface Post {
   log(text: string): void;
 }
 
-export function tiesOf(member: Member, { hasSandbox }: Post): Ties {
+export function tiesOf(member: Member, { hasSandbox }: Post): ParentLink {
   const { cluster, journal, lease, orders } = member;
   const { around = { shown: [] }, trial, budgetScope, timeoutMs } = orders;
   const tree = rootOf(lease.id);
@@ -63,48 +63,48 @@ export function tiesOf(member: Member, { hasSandbox }: Post): Ties {
     top ??= orders.isProgram ? journal.find(tree).then((header) => header && journal.open(header)) : undefined;
     return directionsIn((await (await top)?.inbox(0)) ?? []);
   }
-  const whole = sharedBy(purseOf(cluster.postgres, tree, lease), directions);
+  const whole = createTreeCoordinator(purseOf(cluster.postgres, tree, lease), directions);
   const outer = budgetScope
-    ? sharedInScope(whole, purseOf(cluster.postgres, budgetScope.id, lease), budgetScope)
+    ? withBudgetScope(whole, purseOf(cluster.postgres, budgetScope.id, lease), budgetScope)
     : whole;
-  const shared = trial ? sharedApart(outer, purseOf(cluster.postgres, trial.id, lease), trial.apart) : outer;
+  const shared = trial ? isolatedBudget(outer, purseOf(cluster.postgres, trial.id, lease), trial.apart) : outer;
   const hidden = [...new Set([...(around.hidden ?? []), ...cluster.config.secrets.files])];
   return {
     shared,
     timeoutMs,
     // Two workers of one machine may both have a run, one of them no longer by right. Nobody else changes its files.
-    tenure: { name: `${lease.id}_on_${process.pid}`, isAlone: true, travels: true, diedAt: Infinity },
+    owner: { name: `${lease.id}_on_${process.pid}`, isAlone: true, travels: true, diedAt: Infinity },
     around: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
     askParent: askingParent(member, shared.halting),
   };
 }
 
 export async function launch(
-  site: Site,
+  app: AppContext,
   header: RunHeader,
   { cluster, lease, writer, orders }: Member,
-  ties: Ties,
+  parentLink: ParentLink,
   { log, models }: Post,
-  news: (state: RunState) => Draft[],
-): ReturnType<typeof watched> {
-  const usual = orders.trial ? installedApart(site, orders.trial.apart) : await installedAt(site);
-  const tuned = await withModule(site, usual, await firstSettingsOf(site, header));
-  const installed = { ...tuned, features: [...tuned.features, conflictsOf(writer)] };
-  const features = featuresWith({}, installed);
-  const state = await loadState(writer, foldingOf(features, version));
+  news: (state: RunState) => NewEvent[],
+): ReturnType<typeof withTelemetry> {
+  const usual = orders.trial ? isolatedExtensions(app, orders.trial.apart) : await loadExtensions(app);
+  const tuned = await withModule(app, usual, await firstSettingsOf(app, header));
+  const extensions = { ...tuned, features: [...tuned.features, conflictsOf(writer)] };
+  const features = featuresWith({}, extensions);
+  const state = await loadState(writer, createReducers(features, version));
   const ours = cluster.config.secrets.values.map((value): [string, string] => ['cluster', value]);
-  site.masker.learn(header.folder, [...installed.servers.flatMap(secretsOf), ...ours]);
+  app.masker.learn(header.folder, [...extensions.servers.flatMap(secretsOf), ...ours]);
   const open = await models(orders.treeSettings as RunSettings);
   await open(state.model);
   const model: typeof open = async (name) => throttled(await open(name), cluster, lease);
 
   const prepared = { header, writer, features, state, opening: news(state) };
-  const around = { ...ties.around, shown: [...ties.around.shown, ...installed.folders] };
-  const going: Parameters<typeof watched>[0] = async ({ listener }) => ({
+  const around = { ...parentLink.around, shown: [...parentLink.around.shown, ...extensions.folders] };
+  const going: Parameters<typeof withTelemetry>[0] = async ({ listener }) => ({
     header,
-    ...(await setGoing(prepared, { site, installed, model, listener }, { ...ties, around })),
+    ...(await setGoing(prepared, { app, extensions, model, listener }, { ...parentLink, around })),
   });
-  return watched(going, { site, settings: [] }, log);
+  return withTelemetry(going, { app, settings: [] }, log);
 }
 
 /** It has no state, so a client that lacks it folds the run alike. */
@@ -123,14 +123,14 @@ export function newsOf(
   { folders }: Travelling,
   leftOut: string[],
   { isFresh, hasMoved }: Record<'isFresh' | 'hasMoved', boolean>,
-): Draft[] {
+): NewEvent[] {
   const { settings, features, model, folder, program, answer } = state;
   const gone = [...new Set(leftOut)]
     .map((path) => join(folders.tree, path))
     .filter((path) => isInside(folder, path) && !statOf(path))
     .map((path) => relative(folder, path));
   const text = [hasMoved && words.MOVED, gone.length > 0 && words.missing(gone)].filter(Boolean).join('\n');
-  const resumed: Draft[] = isFresh ? [] : [{ type: 'run.resumed', settings, features, model }];
+  const resumed: NewEvent[] = isFresh ? [] : [{ type: 'run.resumed', settings, features, model }];
   const told = !program && answer === undefined ? message('cluster', text) : notice(text);
   return [...resumed, ...(text ? [told] : [])];
 }

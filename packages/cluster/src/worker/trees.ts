@@ -4,10 +4,10 @@
 // worker, and the next one begins with a fresh copy.
 import { relative } from 'node:path';
 import type { Cluster } from '../cluster.ts';
-import { isOutput } from '../files/replica.ts';
 import type { Orders } from '../hand-over.ts';
 import { isInside, type RunHeader, removeFolder, rootOf } from '../kit.ts';
 import type { Lease } from '../postgres/lease.ts';
+import { isOutput } from '../sync/replica.ts';
 
 /** A run that has paused for an approval finds its ignored files again within this time. */
 const KEPT_MS = 3_600_000;

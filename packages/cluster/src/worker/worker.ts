@@ -10,8 +10,8 @@ import type { Config } from '../config.ts';
 import { count, type Env, homeOf, lock, messageOf, modelsFor, removeFolder, sandboxProblem, say } from '../kit.ts';
 import { connectionOptions, queueFor, unreachable } from '../temporal/scheduler.ts';
 import type { Activities } from '../temporal/workflow.ts';
+import { takeUp } from './claim-run.ts';
 import type { Post } from './launch.ts';
-import { takeUp } from './take-up.ts';
 import { createTrees } from './trees.ts';
 
 /** An eval, a trial, and helpers five deep. */

@@ -1,6 +1,6 @@
 // Bash scripts that stand between the command and a program: the Go probe, and wrappers for the PATH.
 import { join } from 'node:path';
-import { quoted } from '../../../core/shell.ts';
+import { quoted } from '../../../util/shell.ts';
 import { type Addition, type Additions, RESULTS_FOLDER, type Scratch } from '../scratch.ts';
 
 const argumentsOf = ({ variable, text, separator }: Addition): string =>

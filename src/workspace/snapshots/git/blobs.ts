@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { statOf } from '../../paths.ts';
+import { statOf } from '../../../util/paths.ts';
 import { GIT_TIMEOUT_MS, gitEnvironment } from './run.ts';
 
 const MAX_BLOBS_AT_ONCE = 20_000;

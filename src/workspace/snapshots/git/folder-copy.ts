@@ -5,10 +5,10 @@ import { execFile } from 'node:child_process';
 import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf } from '../../../core/errors.ts';
+import { codeOf } from '../../../util/errors.ts';
+import { statOf } from '../../../util/paths.ts';
 import { unshareControlFiles } from '../../git-guard/unshare.ts';
-import { statOf } from '../../paths.ts';
-import { withTrustedPath } from '../../project-environment.ts';
+import { withTrustedPath } from '../../process/project-environment.ts';
 import { GIT_TIMEOUT_MS } from './run.ts';
 
 /** Git appends to this one, and it is the only record of the stashes. */

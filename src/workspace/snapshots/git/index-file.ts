@@ -1,7 +1,7 @@
 // Which files of a work tree are exactly what git has already, as its index tells without reading them.
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import { statOf } from '../../paths.ts';
+import { statOf } from '../../../util/paths.ts';
 import { type GitCall, gitOutput, startGit } from './run.ts';
 
 export interface TrackedFile {

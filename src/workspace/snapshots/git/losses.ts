@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { GitLoss } from '../../../core/snapshots.ts';
+import { statOf } from '../../../util/paths.ts';
 import { unshareControlFiles } from '../../git-guard/unshare.ts';
-import { statOf } from '../../paths.ts';
 import { addMissing, isGitFolder, STASH_LOG } from './folder-copy.ts';
 import { gitOutput } from './run.ts';
 

@@ -1,7 +1,7 @@
 // The repositories that a workspace lies in or holds when a run begins: what they track, and a copy of each git folder.
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isInside, statOf } from '../../paths.ts';
+import { isInside, statOf } from '../../../util/paths.ts';
 import { isGitFolder, keepGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
 

@@ -2,7 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { withTrustedPath } from '../../project-environment.ts';
+import { withTrustedPath } from '../../process/project-environment.ts';
 
 export const GIT_TIMEOUT_MS = 300_000;
 const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];

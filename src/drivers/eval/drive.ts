@@ -1,0 +1,46 @@
+// Driving an eval to its report.
+import { readFileSync } from 'node:fs';
+import { notice } from '../../core/events.ts';
+import { type Conclusion, stop } from '../../core/feature.ts';
+import { writeWhole } from '../../formats/user-files.ts';
+import { percent } from '../../tuning/statistics.ts';
+import { statOf } from '../../util/paths.ts';
+import { count } from '../../util/text.ts';
+import type { EvalDriverState } from './index.ts';
+import { measure, predictionFileOf, survey } from './measure.ts';
+import { reportOf, textOf } from './report.ts';
+import type { EvalContext } from './state.ts';
+
+const UNCONFINED = "There is no sandbox, so the tests and solutions are within the model's reach.";
+
+export async function drive(context: EvalContext<EvalDriverState>): Promise<Conclusion> {
+  const { own, run, host } = context;
+  const { definition } = own;
+  if (!definition) return stop('settings', 'The eval has no suite.');
+  const { contestants, repeats, minimum = 0, predictions } = definition;
+  const tasks = await survey(definition, context);
+  const isUnconfined = run.settings.permission === 'full' && !definition.hasDocker;
+  if (isUnconfined) await host.record(notice(UNCONFINED));
+
+  try {
+    await measure({ contestants, tasks, repeats }, definition, context);
+  } finally {
+    const files = tasks.map((task) => predictionFileOf(context, task)).filter(statOf);
+    if (predictions && files.length)
+      writeWhole(predictions, files.map((file) => `${readFileSync(file, 'utf8')}\n`).join(''), 0o644);
+  }
+
+  const report = reportOf(definition, contestants, own);
+  const notes = [isUnconfined && UNCONFINED, predictions && `The predictions are in ${predictions}.`];
+  const answer = [textOf(report), ...notes].filter(Boolean).join('\n\n');
+  const { errors, trials, skipped } = report;
+  const lowest = Math.min(...report.contestants.map(({ rate }) => rate));
+  if (errors < trials.length && lowest >= minimum && !(minimum && errors + skipped.length))
+    return { kind: 'done', answer, reason: `${count(trials.length - errors, 'trial')} ran.` };
+
+  await host.record({ type: 'program.answered', text: answer });
+  if (errors === trials.length) return stop('nothing-measured', 'No trial could be run. The report says why.');
+  return lowest < minimum
+    ? stop('below-minimum', `${percent(lowest)} passed, and --min-pass is ${percent(minimum)}.`)
+    : stop('errors', `With ${count(errors, 'error')} and ${skipped.length} skipped, --min-pass cannot be vouched for.`);
+}

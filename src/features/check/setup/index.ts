@@ -1,0 +1,86 @@
+// Prepares a workspace: runs --setup once in each folder.
+
+import * as z from 'zod';
+import { checkTimeOf } from '../../../checks/events.ts';
+import { message, notice } from '../../../core/events.ts';
+import { defineEvent, defineFeature, type HookContext, type HookResult, stop } from '../../../core/feature.ts';
+import type { CommandResult } from '../../../core/host.ts';
+import { lastStepOf } from '../../../core/state.ts';
+import { succeeded } from '../../../core/workspace.ts';
+import { gitIn } from '../../../workspace/git/repository.ts';
+import { projectEnvironment } from '../../../workspace/process/project-environment.ts';
+import * as prompts from './prompts.ts';
+
+const MAX_SHOWN_BYTES = 3000;
+
+const settings = {
+  setup: z.string().trim().min(1).optional().meta({
+    placeholder: 'CMD',
+    description: 'run once before the first check, and in each new worktree, as in "npm ci"',
+  }),
+};
+
+const finished = defineEvent('setup/finished', z.object({ command: z.string() }));
+
+interface SetupState {
+  /** The last set-up that succeeded, unless another has been started since. */
+  command?: string;
+}
+type SetupContext = HookContext<SetupState, z.infer<z.ZodObject<typeof settings>>>;
+
+export const setup = defineFeature<SetupState, typeof settings>({
+  name: 'setup',
+  settings,
+  events: [finished],
+  initial: {},
+
+  reduce(own, event) {
+    if (finished.is(event)) return event.data;
+    const isStarted = event.type === 'command.started' && event.by === 'setup' && event.label;
+    // A fork has a new folder, which has not been set up.
+    return isStarted || event.type === 'run.forked' ? {} : own;
+  },
+
+  async onStart(context) {
+    const { run, own, settings } = context;
+    const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
+    if (!settings.setup || settings.setup === own.command || isInParentsFolder) return {};
+    const { events = [], verdict } = await setUp(settings.setup, context);
+    // Now, so that a crash during the first check does not repeat the set-up.
+    await context.host.record(...events);
+    return { verdict };
+  },
+});
+
+async function setUp(command: string, context: SetupContext): Promise<HookResult> {
+  const { host, run } = context;
+  const runCommand = async (): Promise<CommandResult> => {
+    const room = await host.workspace.openCleanRoom({ showsOriginal: true });
+    const prelude = projectEnvironment();
+    return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room, prelude }).finally(room.close);
+  };
+  const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;
+  const { end, ref, hasLeftProcesses } = await (isInWorktree ? gitIn(host, run.id).asSetup(runCommand) : runCommand());
+  await snapshotAsNotTheModels(context);
+  if (!succeeded(end)) {
+    const output = host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES });
+    return { verdict: stop('settings', prompts.failed(end, output, host.workspace.sandbox)) };
+  }
+  // A message would send a model that has answered back to work.
+  const hasModelToTell = !run.program && run.answer === undefined;
+  return {
+    events: [
+      finished({ command }),
+      ...(hasModelToTell ? [message('setup', prompts.ranAlready(command))] : []),
+      ...(hasLeftProcesses ? [notice(prompts.SERVER_ENDED)] : []),
+    ],
+  };
+}
+
+/** Before any work, what the set-up wrote joins the baseline. Later it counts as someone else's change. */
+async function snapshotAsNotTheModels({ host: { workspace }, run }: SetupContext): Promise<void> {
+  const last = workspace.snapshots.list().at(-1);
+  if (!last) return;
+  const isBeforeWork = !run.steps && !last.step;
+  await workspace.snapshots.take(isBeforeWork ? { step: 0, by: 'run' } : { step: lastStepOf(run), by: 'outside' });
+}

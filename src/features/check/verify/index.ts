@@ -1,0 +1,63 @@
+// Done means proved: runs the user's check at the start, and judges the work by it each time the model has answered.
+
+import { began, checked, endedCommands, judged, measured, reviewed } from '../../../checks/events.ts';
+import { usualTestCommand } from '../../../checks/suggest.ts';
+import { type Work, workIn } from '../../../checks/work.ts';
+import { notice } from '../../../core/events.ts';
+import { defineFeature, deny } from '../../../core/feature.ts';
+import { offersTool, servicesOf } from '../../../core/services.ts';
+import * as prompts from './prompts.ts';
+import { reportOn } from './report.ts';
+import { initial, reduce, sentBack, settings, type VerifyContext, type VerifyState } from './state.ts';
+import { filesDigest } from './summary.ts';
+
+export const verify = defineFeature<VerifyState, typeof settings>({
+  name: 'verify',
+  settings,
+  events: [began, measured, endedCommands, checked, judged, reviewed, sentBack],
+  initial,
+  reduce,
+
+  async onStart(context) {
+    const { own, run, settings } = context;
+    if (settings.verify) return own.last ? {} : (await import('./first-check.ts')).firstCheck(settings.verify, context);
+    const isUsersOwnRun = !run.steps && !run.terms && !run.program && run.settings.permission !== 'read-only';
+    const usual = isUsersOwnRun && usualTestCommand(run.folder);
+    return { events: usual ? [notice(prompts.suggestion(usual))] : [] };
+  },
+
+  async beforeEnd(context) {
+    const { own, run, host, settings } = context;
+    // Another feature may have sent the model back already.
+    if (!settings.verify || run.answer === undefined) return {};
+    await host.workspace.endCommands();
+    await host.record(endedCommands(null));
+    const work = await workIn(host.workspace.snapshots);
+    if (hasDoneNoWork(work, context))
+      return { events: [sentBack('no-work')], verdict: deny(prompts.noWork(offersTool(host, 'blocked'))) };
+
+    const command = await commandOf(settings.verify, context);
+    const isJudged = own.isOpen && !own.hasActed && own.last?.files === filesDigest(work?.now);
+    const failure = isJudged ? undefined : await (await import('./final-check.ts')).finalCheck(command, work, context);
+    return failure ?? (await import('./review.ts')).settleConcerns(work, context);
+  },
+
+  pinned: ({ command, last }) => last && command && prompts.rule(command),
+  report: reportOn,
+});
+
+/** A check that passes whatever is done cannot tell an answer from a model that has stopped before it began. */
+function hasDoneNoWork(work: Work | undefined, { own, run, settings }: VerifyContext): boolean {
+  const { last, start, remindedOf } = own;
+  // The user reads such an answer, or has asked for no changes.
+  if (run.isAttended || run.program || settings.permission === 'read-only' || remindedOf.includes('no-work'))
+    return false;
+  const wouldPass = last?.passed || (settings.knownFailures && last?.failing?.length);
+  return Boolean(last?.isFirst && wouldPass && work?.changes.every(({ path }) => start?.generated.includes(path)));
+}
+
+/** A project's builder may have corrected its feature's check. That command is then run, and the correction reviewed. */
+async function commandOf(given: string, { run, host }: VerifyContext): Promise<string> {
+  const corrected = run.terms?.isBuilding ? await servicesOf(host).askParent({ kind: 'check' }) : undefined;
+  return typeof corrected === 'string' ? corrected : given;
+}

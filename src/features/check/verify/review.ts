@@ -1,0 +1,72 @@
+// Settling the changes to what judges the work: by a reviewer, and by the user where the reviewer gives no verdict.
+
+import { type Review, reviewed } from '../../../checks/events.ts';
+import { askReviewer } from '../../../checks/review.ts';
+import type { Work } from '../../../checks/work.ts';
+import { answerIn, asked, awaitAnswer, decided } from '../../../core/approval.ts';
+import { type Deny, deny, type Halt, type HookResult, pause, stop } from '../../../core/feature.ts';
+import { offersTool } from '../../../core/services.ts';
+import { MAX_IDLE_FINISHES } from './final-check.ts';
+import * as prompts from './prompts.ts';
+import { proofLine } from './report.ts';
+import { openConcerns, sentBack, type VerifyContext } from './state.ts';
+
+/** After so many the user decides, so that a model cannot try until a reviewer gives in. */
+const MAX_REJECTIONS = 3;
+
+/** The check has passed, and its judgement is on record. */
+export async function settleConcerns(work: Work | undefined, context: VerifyContext): Promise<HookResult<Halt | Deny>> {
+  const { own, run, host } = context;
+  const { judgement } = own;
+  const concerns = openConcerns(own);
+  if (!judgement || !concerns.length) return {};
+  if (judgement.neededIgnored.length && !own.remindedOf.includes('ignored-files') && !run.program)
+    return { events: [sentBack('ignored-files')], verdict: deny(prompts.needsIgnored(judgement.neededIgnored)) };
+
+  const subject = { step: own.last?.step ?? run.steps, key: judgement.key, concerns };
+  if (own.review?.key !== judgement.key)
+    await host.record(reviewed({ ...subject, by: 'the reviewer', ...(await reviewersVerdict(work, context)) }));
+
+  if (own.review?.verdict === 'undecided') {
+    const { ref, reason } = own.review;
+    const action = { ref, tier: 'write', what: prompts.question(concerns), rule: 'review' } as const;
+    const given = await answerIn(host, ref);
+    if (!given) await host.record(asked(action));
+    const answer = given ?? (await awaitAnswer(host, { run: run.id, ref, what: action.what }));
+    if (!answer) return { verdict: pause('approval', prompts.waiting(concerns, reason, run.id)) };
+    const { isAllowed, by } = answer;
+    const verdict = isAllowed ? 'accepted' : 'rejected';
+    await host.record(
+      decided({ ...action, isAllowed, by }),
+      reviewed({ ...subject, verdict, by, reason: answer.reason ?? '' }),
+    );
+  }
+
+  if (own.review?.verdict !== 'rejected') return {};
+  if (own.repeats >= MAX_IDLE_FINISHES || run.program)
+    return { verdict: stop('check-failed', prompts.stillRejected(own.review)) };
+  return { events: [sentBack('rejected')], verdict: deny(prompts.rejected(own.review, offersTool(host, 'blocked'))) };
+}
+
+async function reviewersVerdict(
+  work: Work | undefined,
+  { own, run, host, settings }: VerifyContext,
+): Promise<Pick<Review, 'verdict' | 'reason'>> {
+  const { judgement, last, review, rejections } = own;
+  if (rejections >= MAX_REJECTIONS)
+    return { verdict: 'undecided', reason: `Such changes have been rejected ${rejections} times.` };
+  const facts = [
+    `The check passes on the final files${last?.tests ? `, with ${last.tests.passed} tests` : ''}.`,
+    judgement && proofLine(judgement.proof),
+    ...(judgement?.notes ?? []),
+    review?.verdict === 'rejected' && `An earlier version of this work was rejected: ${review.reason}`,
+  ];
+  return askReviewer(host, {
+    userMessages: [run.terms?.brief ?? run.task, ...own.userMessages],
+    command: last?.command ?? '',
+    concerns: openConcerns(own),
+    facts: facts.filter((fact) => typeof fact === 'string'),
+    changes: work?.changes ?? [],
+    model: settings.reviewModel,
+  });
+}

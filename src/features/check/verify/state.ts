@@ -1,0 +1,137 @@
+// What a run remembers of its check: how things stood at the start, the last result, and what has been reviewed.
+import * as z from 'zod';
+import {
+  type Baseline,
+  began,
+  type Check,
+  checked,
+  type Judgement,
+  judged,
+  measured,
+  type Review,
+  reviewed,
+  type StartingPoint,
+} from '../../../checks/events.ts';
+import { type RunEvent, usersWordsIn } from '../../../core/events.ts';
+import { defineEvent, type HookContext } from '../../../core/feature.ts';
+import { duration } from '../../../util/duration.ts';
+import { clip } from '../../../util/text.ts';
+
+export const settings = {
+  verify: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'CMD', description: 'the check that must pass for the run to be done' }),
+  verifyTimeout: duration.default('10m').meta({ placeholder: 'TIME', description: 'how long the check may take' }),
+  knownFailures: z.boolean().optional().meta({ description: 'let the tests that fail at the start go on failing' }),
+  reviewModel: z.string().min(1).optional().meta({
+    placeholder: 'PROVIDER/NAME',
+    description: "the model that reviews changes to tests and their set-up (default: the run's)",
+  }),
+};
+
+/** The answer was sent back although the check passes. */
+export const sentBack = defineEvent('verify/sent-back', z.enum(['no-work', 'ignored-files', 'rejected']), (why) =>
+  why === 'no-work' ? 'The model has changed nothing, and is sent back once.' : undefined,
+);
+
+const MAX_PAUSES = 200;
+const MAX_MESSAGES = 20;
+const MAX_MESSAGE_CHARACTERS = 4000;
+
+export interface VerifyState {
+  /** The setting for which the first check has run. */
+  command?: string;
+  start?: StartingPoint;
+  baseline?: Baseline;
+  last?: Check;
+  checkedAt?: number;
+  /** Since the last check, the model has made a call that may have changed something. */
+  hasActed: boolean;
+  /** Of the last check, if it passed. */
+  judgement?: Judgement;
+  /** The judgement has not yet ended the run, so the check need not run again while nothing changes. */
+  isOpen?: boolean;
+  /** The settings that a judgement depends on, as text. */
+  rules?: string;
+  /** The last one, with the name of the question that the user is asked if it is undecided. */
+  review?: Review & { ref: string };
+  /** The digests of the concerns that have been accepted. */
+  accepted: string[];
+  /** By the reviewer, each on other files. */
+  rejections: number;
+  /** How often the model has been sent back with the last rejection. */
+  repeats: number;
+  remindedOf: string[];
+  flaky: string[];
+  /** What the user has said after the task. */
+  userMessages: string[];
+  /** When the run was stopped, from and to: what changed then is the user's. */
+  pauses: [number, number][];
+  endedAt?: number;
+}
+
+export type VerifyContext = HookContext<
+  VerifyState,
+  z.infer<z.ZodObject<typeof settings>> & { unprotect?: string[]; permission?: string; worktree?: boolean }
+>;
+
+export const initial: VerifyState = {
+  hasActed: false,
+  accepted: [],
+  rejections: 0,
+  repeats: 0,
+  remindedOf: [],
+  flaky: [],
+  userMessages: [],
+  pauses: [],
+};
+
+export function reduce(own: VerifyState, event: RunEvent): VerifyState {
+  if (began.is(event)) own.start = event.data;
+  if (measured.is(event)) own.baseline = event.data;
+  if (checked.is(event)) {
+    Object.assign(own, { last: event.data, checkedAt: event.at, hasActed: false, isOpen: false });
+    own.flaky = [...new Set([...own.flaky, ...(event.data.flaky ?? [])])];
+    own.start ??= { at: event.at, generated: [] };
+    if (event.data.isFirst) Object.assign(own, { command: event.data.command, judgement: undefined });
+  }
+  if (judged.is(event)) Object.assign(own, { judgement: event.data, isOpen: true });
+  if (reviewed.is(event)) {
+    const { verdict, concerns } = event.data;
+    Object.assign(own, { review: { ...event.data, ref: `review-${event.seq}` }, repeats: 0 });
+    if (verdict === 'accepted') own.accepted.push(...concerns.map(({ digest }) => digest));
+    if (verdict === 'rejected') own.rejections++;
+  }
+  if (sentBack.is(event) && event.data === 'rejected') own.repeats++;
+  else if (sentBack.is(event)) own.remindedOf.push(event.data);
+
+  if ((event.type === 'tool.started' && !event.readOnly) || event.type === 'child.started') own.hasActed = true;
+  const userMessage = event.type === 'message' ? usersWordsIn(event) : undefined;
+  if (userMessage !== undefined) {
+    own.userMessages = [...own.userMessages, clip(userMessage, MAX_MESSAGE_CHARACTERS)].slice(-MAX_MESSAGES);
+    // The user may have asked for the very change that was rejected.
+    Object.assign(own, { review: undefined, rejections: 0 });
+  }
+  if (event.type === 'run.ended')
+    Object.assign(own, { endedAt: event.at, isOpen: own.isOpen && event.cause === 'approval' });
+  if (event.type === 'run.started' || event.type === 'run.resumed') {
+    const rules = JSON.stringify([event.settings.unprotect, event.settings.knownFailures]);
+    Object.assign(own, { rules, isOpen: own.isOpen && own.rules === rules });
+  }
+  if (event.type === 'run.resumed') {
+    if (own.endedAt) own.pauses = [...own.pauses, [own.endedAt, event.at] as [number, number]].slice(-MAX_PAUSES);
+    own.endedAt = undefined;
+    if (event.settings.verify !== own.command)
+      Object.assign(own, { last: undefined, judgement: undefined, isOpen: false });
+  }
+  const isFreshStart = event.type === 'run.ended' || userMessage !== undefined;
+  if (isFreshStart && own.last) Object.assign(own, { last: { ...own.last, idleFinishes: 0 }, repeats: 0 });
+  return own;
+}
+
+/** The concerns of the last judgement that nobody has accepted. */
+export const openConcerns = ({ judgement, accepted }: Readonly<VerifyState>): Judgement['concerns'] =>
+  judgement?.concerns.filter(({ digest }) => !accepted.includes(digest)) ?? [];

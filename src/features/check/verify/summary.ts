@@ -1,0 +1,64 @@
+// A run of the check as the journal records it.
+import type { Check } from '../../../checks/events.ts';
+import { checkTimeOf } from '../../../checks/events.ts';
+import { idsOf, withStatus } from '../../../checks/facts.ts';
+import type { CheckOptions, CheckRun } from '../../../checks/run-check.ts';
+import type { FileTree } from '../../../core/snapshots.ts';
+import { lastStepOf } from '../../../core/state.ts';
+import { succeeded } from '../../../core/workspace.ts';
+import { steady } from '../../../util/output.ts';
+import { tellingLine } from '../../../util/text.ts';
+import { digestOf } from '../../../workspace/files/text-file.ts';
+import { digestOfTree } from '../../../workspace/snapshots/digest.ts';
+import * as prompts from './prompts.ts';
+import type { VerifyContext } from './state.ts';
+
+const MAX_RECORDED_TESTS = 50;
+export const UNKNOWN_FILES = 'unknown';
+
+export const filesDigest = (tree: FileTree | undefined): string => digestOfTree(tree) ?? UNKNOWN_FILES;
+
+export const checkOptions = (command: string, { run }: VerifyContext): CheckOptions => ({
+  command,
+  timeoutMs: checkTimeOf(run),
+  label: 'Checking',
+  startCommand: run.terms?.setup,
+});
+
+/** By the exit code alone, and as a first check would be. */
+export function summaryOf(
+  command: string,
+  ran: CheckRun,
+  files: FileTree | undefined,
+  { run, settings }: VerifyContext,
+): Check {
+  const { ref, end, output, report } = ran;
+  const [passed, failed, skipped] = (['passed', 'failed', 'skipped'] as const).map((status) =>
+    withStatus(report, status),
+  );
+  const flaky = idsOf(report.tests.filter(({ isFlaky }) => isFlaky));
+  const result = prompts.resultOf(end, settings.verifyTimeout);
+  return {
+    command,
+    step: run.answer === undefined ? run.steps : lastStepOf(run),
+    isFirst: true,
+    passed: succeeded(end),
+    result: ran.command === command ? result : `${ran.command} failed: ${result}`,
+    lastLine: tellingLine(output, 120),
+    ref,
+    files: filesDigest(files),
+    gist: digestOf(steady(output)),
+    idleFinishes: 0,
+    ...(report.tests.length > 0 && {
+      tests: { passed: passed?.length ?? 0, failed: failed?.length ?? 0, skipped: skipped?.length ?? 0 },
+      failing: idsOf(failed ?? []).slice(0, MAX_RECORDED_TESTS),
+    }),
+    ...(flaky.length > 0 && { flaky }),
+    ...(report.unreadable.length > 0 && {
+      uncounted: report.unreadable
+        .map(({ why }) => why)
+        .slice(0, 3)
+        .join('; '),
+    }),
+  };
+}

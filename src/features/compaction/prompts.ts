@@ -1,0 +1,65 @@
+// What the model and the user are told about compaction.
+import { grouped, listed } from '../../util/text.ts';
+
+export const stub = (ref: string, what: string): string => `[Folded: ${what}. recall ref ${ref}]`;
+export const leftOut = (ref: string): string => `[The middle is left out for lack of room. recall ref ${ref} has it.]`;
+export const foldedArgument = (start: string, ref: string): string => `${start}[folded; recall ref ${ref}]`;
+
+export const FOLDED_ARGUMENT = /…\[folded; recall ref c\d+\]/;
+export const COPIED_A_FOLD =
+  'Not run: an argument has "…[folded; recall ref …]" in it. That mark stands for text that the harness has hidden from you. Write the whole text out.';
+
+export const TOOL =
+  'At a milestone, replace the steps since the last summary by your own: what is done, findings, decisions, next step. ' +
+  'The task and the plan stay, and so do the latest results of the files, commands or refs in keep.';
+
+// These two also end the tool round, within which a provider may insist on reasoning that a compaction has voided.
+export const FOLDED = 'Older results are now folded to a line. Go on.';
+export const SUMMARISED =
+  'The older steps are now in <summary>, where later notes outrank earlier ones; any steps shown after it are the last that it covers. ' +
+  'recall finds anything else by words or by ref. Go on with the task.';
+
+/** A model's summary may leave these out, and they are known for certain. */
+export const filesChanged = (paths: string[]): string => (paths.length ? `\nFiles changed: ${listed(paths, 20)}` : '');
+export const notKept = (names: string[]): string => `Not kept, since no call matches: ${names.join(', ')}`;
+
+export const usage = (tokens: number, window: number): string =>
+  `The context holds ${grouped(tokens)} of ${grouped(window)} tokens, and is compacted at 80%. ` +
+  'If you are at a milestone, call compact to choose what stays.';
+
+export const SUMMARISER =
+  "You write an agent's notes on its own work, so that it can go on after its memory is cleared.";
+
+export function askForSummary({ first, words, isMerge }: { first: number; words: number; isMerge: boolean }): string {
+  const scope = isMerge
+    ? 'Cover the whole run: your notes replace the earlier ones in <summary>, so carry over all of those that still matters.'
+    : first > 1
+      ? 'Cover all the work that the earlier notes in <summary> do not. Those stay, so do not repeat them.'
+      : 'Cover all the work so far.';
+  return `Stop for a moment, and call no tool. The older steps are about to be cleared; write the notes from which you will go on. ${scope} The task, the user's messages and the plan are kept, so leave those out. In at most ${words} words, with exact paths, names, commands and numbers, under these headings:
+## Done
+## Findings (also what was tried and failed)
+## Sources (files with lines, URLs, and refs such as c12 where you know them)
+## Decisions
+## Open questions
+## Next step`;
+}
+
+export const milestone = (first: number, last: number, text: string): string => `# Steps ${first} to ${last}\n${text}`;
+export const DROPPED = '(Notes on some earlier steps are left out. recall finds them by words.)';
+
+export function cannotFit(parts: [string, number][], window: number, hasLongMessage: boolean): string {
+  const total = parts.reduce((sum, [, tokens]) => sum + tokens, 0);
+  const largest = parts
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 3)
+    .map(([name, tokens]) => `${name} ${grouped(tokens)}`);
+  const shorter = hasLongMessage
+    ? 'resume as it is, and your long messages are replaced by their start and a ref'
+    : 'shorten these: put bulk in a file, and name the file';
+  const advice = `Use a model or a --context-window with more room, or ${shorter}.`;
+  return `What every request must hold takes about ${grouped(total)} tokens (${largest.join(', ')}), which leaves no room to work in a window of ${grouped(window)}. ${advice}`;
+}
+
+export const stillOverflows = (said: string): string =>
+  `The request is too large for the model however it is compacted: ${said} Resume with a --model that has a larger window.`;

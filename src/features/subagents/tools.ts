@@ -1,0 +1,146 @@
+// The tools of a team. Each is on record before it acts and acts only once, so it can be called again after a crash.
+import * as z from 'zod';
+import type { Delegating, Role } from '../../core/roles.ts';
+import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
+import { didYouMean } from '../../util/fields.ts';
+import { isObject } from '../../util/json.ts';
+import { listed, normalizeKey, oneLine } from '../../util/text.ts';
+import type { TeamContext, TeamState } from './state.ts';
+import type { Errands } from './subagents.ts';
+
+/** In seconds. What bounds a helper is the tree's budget. */
+const LONGEST = 24 * 86_400;
+
+const INPUTS = {
+  agent: z.object({
+    task: z.string().trim().min(1),
+    role: z.string().optional(),
+    name: z
+      .string()
+      .regex(/^[a-z][\w-]{0,31}$/i, 'use up to 32 letters, digits, _ and -')
+      .optional(),
+    background: z.boolean().optional(),
+    attempts: z.int().min(1).max(4).optional(),
+  }),
+  status: z.object({}),
+  send: z.object({ to: z.string(), text: z.string().trim().min(1).max(4000) }),
+  wait: z.object({ for: z.union([z.string(), z.int()]).optional(), seconds: z.int().min(1).max(86_400).optional() }),
+  task: z.object({
+    action: z.enum(['add', 'claim', 'done', 'hand_over']),
+    task: z.int().positive().optional(),
+    title: z.string().trim().min(1).max(2000).optional(),
+    after: z.array(z.int().positive()).optional(),
+    to: z.string().optional(),
+    note: z.string().max(1000).optional(),
+  }),
+  stop: z.object({ name: z.string() }),
+};
+
+const common = { deferred: true, readOnly: true, inTurn: true, timeout: LONGEST };
+const hereOf = (context: ToolContext<TeamState>): TeamContext => context as unknown as TeamContext;
+const resultOf = (reply: unknown): ToolResult | string =>
+  /^(?:Refused|Not sent):/.test(String(reply)) ? failed(String(reply)) : String(reply);
+
+export const roleNamed = (name: string, roles: Role[]): Role | undefined =>
+  roles.find((role) => normalizeKey(role.name) === normalizeKey(name)) ??
+  roles.find((role) => normalizeKey(role.name).endsWith(`:${normalizeKey(name)}`));
+
+export function teamTools(errands: Errands, roles: Role[]): Tool[] {
+  const names = roles.map(({ name }) => name);
+  const offered = listed(
+    roles.map(({ name, description }) => `${name} (${oneLine(description, 60)})`),
+    14,
+  );
+
+  const agent = defineTool({
+    ...common,
+    inTurn: false,
+    name: 'agent',
+    description: `Delegate a task to a helper (a subagent) with a fresh context: it knows only what task says. Calls in one reply run side by side. A helper that writes has its own copy of the files, which is merged into yours when it is done. With background, you go on and are told when it ends. With attempts, several compete and the best is taken. See also team, team_send, team_task, team_wait, team_stop. Roles: ${offered}.`,
+    input: INPUTS.agent,
+    example: { task: 'Find where dates are parsed, and list the files and functions.', role: 'explorer' },
+
+    async run({ role: wanted, ...order }, context: ToolContext<TeamState>) {
+      const role = wanted ? roleNamed(wanted, roles) : undefined;
+      if (wanted && !role) return failed(`There is no such role. ${didYouMean(wanted, names)} Or leave it out.`);
+      const errand = await errands.send(hereOf(context), context.ref, { ...order, role });
+      if (typeof errand === 'string') return failed(errand);
+      const work = errands.follow(hereOf(context), errand);
+      if (errand.isBackground)
+        return `Started: ${errand.helpers.map(({ name }) => name).join(', ')}. You will be told the result; team_wait waits for it.`;
+      await work;
+      return { text: errand.report?.text ?? '', status: errand.report?.isOk ? 'ok' : 'error' };
+    },
+  });
+
+  const status = defineTool({
+    ...common,
+    name: 'team',
+    description: "Show who in the team is doing what, and the team's task board.",
+    input: INPUTS.status,
+    example: {},
+    run: async (_, context: ToolContext<TeamState>) =>
+      String(await errands.ask(hereOf(context), context.ref, { op: 'status' })),
+  });
+
+  const send = defineTool({
+    ...common,
+    name: 'team_send',
+    description: 'Send a message to a member of the team, to "lead", or to "all". It arrives at their next step.',
+    input: INPUTS.send,
+    example: { to: 'lead', text: 'The API returns pages of 50, so I am adding a cursor.' },
+    run: async (input, context: ToolContext<TeamState>) =>
+      resultOf(await errands.ask(hereOf(context), context.ref, { op: 'send', ...input })),
+  });
+
+  const wait = defineTool({
+    ...common,
+    name: 'team_wait',
+    description:
+      'Wait for a member to end (for: its name), a task to be done (its number), or a task to claim ("work"). A message ends any wait; without for, so does the end of a helper of yours.',
+    input: INPUTS.wait,
+    example: { for: 'explorer' },
+    async run({ for: what, seconds = 1800 }, context: ToolContext<TeamState>) {
+      const request = { op: 'wait', for: what?.toString(), seconds, mailRead: context.own.mailRead } as const;
+      return String(await errands.ask(hereOf(context), context.ref, request, context.signal));
+    },
+  });
+
+  const task = defineTool({
+    ...common,
+    name: 'team_task',
+    description:
+      "Work with the team's task board. add {title, after?, to?}; claim {task?} takes the next that is ready; done {task, note?}; hand_over {task, to?, note?}. A helper's files are brought up to date at claim, and merged at done.",
+    input: INPUTS.task,
+    example: { action: 'add', title: 'Write the tests for the parser', after: [1] },
+
+    async run(input, toolContext: ToolContext<TeamState>) {
+      const [context, { ref }] = [hereOf(toolContext), toolContext];
+      const hands = input.action === 'done' || input.action === 'hand_over';
+      const synced = hands ? await errands.ask(context, ref, { op: 'sync', hands }) : undefined;
+      const { how, text, to } = isObject(synced) ? synced : { how: undefined, text: undefined, to: undefined };
+      if (how === 'refused') return failed(`${text}\nThe task is still yours.`);
+      const instead = how === 'conflict' && { action: 'hand_over' as const, to: String(to), note: String(text) };
+      const reply = await errands.ask(context, ref, { op: 'task', ...input, ...instead });
+      const isClaimed = input.action === 'claim' && typeof resultOf(reply) === 'string';
+      const stale = isClaimed && (await errands.ask(context, ref, { op: 'sync', hands }));
+      return resultOf([reply, text, isObject(stale) && stale.text].filter(Boolean).join('\n'));
+    },
+  });
+
+  const stop = defineTool({
+    ...common,
+    name: 'team_stop',
+    description: 'Stop a helper that you started in the background. Its changes are kept, and not merged.',
+    input: INPUTS.stop,
+    example: { name: 'explorer' },
+    run: ({ name }) =>
+      errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
+  });
+
+  const delegating: Tool & Delegating = {
+    ...agent,
+    roleIn: ({ role }) => (typeof role === 'string' ? roleNamed(role, roles) : undefined),
+  };
+  return [delegating, status, send, wait, task, stop];
+}

@@ -1,0 +1,8 @@
+// Reading a YAML file that a user wrote, so that every error can name its line.
+import { type Data, linesOf } from './data.ts';
+import { readData } from './user-files.ts';
+
+export async function readYamlValue(path: string, largest: number): Promise<Data> {
+  const text = readData(path, largest);
+  return (await import('./yaml.ts')).yamlData(text, linesOf(text, path));
+}

@@ -1,0 +1,174 @@
+// Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
+import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, type Stats } from 'node:fs';
+import { basename, isAbsolute, join, resolve } from 'node:path';
+import { isFinal } from '../core/children.ts';
+import { message, type NewEvent, type RunEvent } from '../core/events.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { baselineOf } from '../core/snapshots.ts';
+import { applyEvent, emptyState, openCalls, type RunState } from '../core/state.ts';
+import { namesIn } from '../formats/user-files.ts';
+import { type Driven, type LaunchOptions, newId, resumeRun } from '../runtime/launch.ts';
+import { refuseRemote } from '../runtime/remote.ts';
+import { snapshotsOf } from '../runtime/workspace/open.ts';
+import { settingsInCopy } from '../settings/origins.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
+import { isInside, statOf } from '../util/paths.ts';
+import { listed } from '../util/text.ts';
+import { type Copied, copyTree } from '../workspace/files/copy.ts';
+import { relocate, retarget } from '../workspace/files/relocate.ts';
+import { realTarget } from '../workspace/files/text-file.ts';
+import { namesOfFolder } from '../workspace/git/origin.ts';
+import { inheritSnapshots } from '../workspace/snapshots/inherit.ts';
+import { type AppContext, readRun, refuseChild, type StoredRun } from './runs.ts';
+import { numberAfter, numberAt } from './snapshot-steps.ts';
+
+export interface Fork {
+  step: number;
+  into: string;
+  words?: string;
+  /** In place of the result of one of that step's calls. */
+  result?: { ref?: string; text: string };
+}
+
+export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOptions): Promise<Driven> {
+  refuseChild(from, 'forked');
+  refuseRemote(from, 'forked');
+  const { app } = options;
+  const folder = await realTarget(resolve(fork.into));
+  const wasThere = statOf(folder);
+  if (wasThere && (!wasThere.isDirectory() || namesIn(folder).length))
+    throw new UsageError(`${folder} is not empty. Name a new folder.`);
+  if (isInside(from.folder, folder))
+    throw new UsageError(`${folder} is inside the run's own folder. Name one beside it.`);
+
+  const forkOf = [...new Set([from.folder, from.origin ?? [], from.forkOf ?? []].flat())].filter(
+    (old) => old !== folder,
+  );
+  const header = { id: newId(), folder, forkOf, createdAt: Date.now() };
+  try {
+    const notices = await readRun(app, from, (old) => copy(app, from, old, header, fork));
+    return await resumeRun(header, fork.words, { ...options, app: { ...app, folder } }, notices);
+  } catch (error) {
+    // Nothing has run yet, and the same command must work once its flags are mended.
+    if (await app.journal.find(header.id)) await app.journal.remove([header], () => {});
+    for (const name of wasThere ? namesIn(folder) : ['']) rmSync(join(folder, name), { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/** Returns what the user should know of the copy. */
+async function copy(
+  app: AppContext,
+  from: RunHeader,
+  old: StoredRun,
+  header: RunHeader,
+  fork: Fork,
+): Promise<string[]> {
+  const { step } = fork;
+  if (old.state.program) throw new UsageError(`This ${old.state.program} has no steps to fork at.`);
+  const settings = old.state.settings as RunSettings;
+  const theirs = snapshotsOf(app, from, old.reader, settings);
+  const atItsEnd = step
+    ? numberAt(theirs, old.state, step)
+    : (baselineOf(theirs)?.number ?? numberAt(theirs, old.state, 0));
+  const { events, state } = await upTo(old, fork);
+  if (Object.values(state.children).some(({ ending }) => !isFinal(ending)))
+    throw new UsageError(
+      `Helpers were at work after step ${step}. Fork at a step before they began, or after they ended.`,
+    );
+  if (fork.result) replaceResult(events, state, fork.result, app);
+
+  // A limit that the run paused for, and that has since been raised, must not stop the fork.
+  const moved = settingsInCopy(app, header, { ...settings, worktree: undefined });
+  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings: moved });
+
+  const { copied, leftOut } = await copyFolder(from.folder, header.folder, app.home);
+  // Before the snapshot is restored, which undoes this for the files that are not ignored.
+  const moves = namesOfFolder(from.folder, app.env.PWD).map((name) => ({ from: name, to: header.folder }));
+  relocate(copied, moves);
+  const writer = await app.journal.create(header);
+  const ours = snapshotsOf(app, header, writer, settings);
+  try {
+    const filter = (path: string): boolean => isKept(basename(path), state);
+    cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });
+    const failed = await inheritSnapshots(
+      ours,
+      header.folder,
+      theirs,
+      fork.words ? atItsEnd : numberAfter(theirs, step),
+    );
+    // The snapshot may have replaced a link. A relative one stays as it is written.
+    const isAbsoluteLink = (path: string): boolean =>
+      Boolean(lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) && isAbsolute(readlinkSync(path));
+    for (const link of copied) if (link.isLink && isAbsoluteLink(link.target)) retarget(link, moves);
+    const added: NewEvent[] = [
+      { type: 'run.forked', from: from.id, step, folder: from.folder },
+      message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
+    ].filter((draft) => state.answer === undefined || fork.words || draft.type !== 'message') as NewEvent[];
+    const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
+    const own = events.map((event) =>
+      event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event,
+    );
+    await writer.append([...own, ...added.map((draft, index) => ({ ...stamps(index), ...draft }))], true);
+    return [
+      `Forked from run ${from.id}, with the files of step ${step}. Ignored files and git's history are as they are now.`,
+      ...(leftOut.length ? [`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`] : []),
+      ...(failed.length ? [`These could not be made as they were: ${listed(failed, 8)}`] : []),
+    ];
+  } finally {
+    await ours.close();
+    await writer.close();
+  }
+}
+
+/** Leaves out a linked worktree's `.git`, which would lead back to the old folder. */
+async function copyFolder(from: string, to: string, data: string): Promise<{ copied: Copied[]; leftOut: string[] }> {
+  const [leftOut, own]: [string[], string] = [[], realpathSync(data)];
+  function skips(path: string, stats: Stats): boolean {
+    const isTied = stats.isFile() && path === join(from, '.git');
+    if (isTied) leftOut.push('.git');
+    return isTied || path === own;
+  }
+  try {
+    mkdirSync(to, { recursive: true });
+    return { copied: statOf(from) ? await copyTree(from, to, { skips }) : [], leftOut };
+  } catch (error) {
+    throw new UsageError(`${from} could not be copied: ${messageOf(error)}.`);
+  }
+}
+
+/** Up to the next request. What the user said just before that makes way for the new words, if there are any. */
+async function upTo({ reader }: StoredRun, { step, words }: Fork): Promise<{ events: RunEvent[]; state: RunState }> {
+  const [events, state]: [RunEvent[], RunState] = [[], emptyState()];
+  for await (const event of eventsAfter(reader, 0)) {
+    const isRequest = event.type === 'model.asked' && event.purpose === 'step';
+    const isBreak = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
+    if (state.steps === step && !openCalls(state).length && (isRequest || (isBreak && words))) break;
+    applyEvent(state, event);
+    events.push(event);
+  }
+  return { events, state };
+}
+
+function replaceResult(
+  events: RunEvent[],
+  { context, steps }: RunState,
+  { ref, text }: Required<Fork>['result'],
+  app: AppContext,
+): void {
+  const refs = context.findLast((entry) => entry.kind === 'step')?.calls.map((call) => call.ref) ?? [];
+  const wanted = ref ?? (refs.length === 1 ? refs[0] : undefined);
+  const event = events.find((each) => each.type === 'tool.finished' && each.ref === wanted && refs.includes(wanted));
+  if (!event)
+    throw new UsageError(
+      refs.length ? `Say with --call which result of step ${steps}: ${refs.join(', ')}.` : `Step ${steps} has no call.`,
+    );
+  Object.assign(event, { status: 'ok', text: app.masker.all(text), images: undefined });
+}
+
+/** Outputs are named for their call or their event, and the fork will use the later names again. */
+function isKept(name: string, { calls, seq }: RunState): boolean {
+  const [, kind, number] = /^([a-z])(\d+)/.exec(name) ?? [];
+  return !kind || Number(number) <= (kind === 'c' ? calls : seq);
+}

@@ -1,0 +1,83 @@
+// The work on memory that happens outside any run: drawing lessons from one that has ended, and dreaming.
+import { DEFAULT_MAX_COST } from '../core/budget.ts';
+import { eventsAfter, type RunHeader } from '../core/journal.ts';
+import { type Model, type ModelResult, textOf } from '../core/model.ts';
+import type { RunState } from '../core/state.ts';
+import type { MemoryState } from '../features/memory/state.ts';
+import type { Ask } from '../memory/asking.ts';
+import { ledgerOf, record } from '../memory/ledger.ts';
+import { drawLessons } from '../memory/lessons.ts';
+import { type Memory, type MemorySettings, openMemory } from '../memory/memory.ts';
+import { lazyFetch, openFromSettings } from '../runtime/models.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { type AppContext, readRun } from './runs.ts';
+
+const ANSWER_MS = 90_000;
+
+export const memoryAt = ({ home, env, folder, masker }: AppContext, settings: object): Memory =>
+  openMemory({ home, env, folder, mask: masker.all }, settings as MemorySettings, lazyFetch(env));
+
+/** `onResult` is told of what each request took. */
+export const asking =
+  (model: Model, run: string, onResult: (result: ModelResult) => void): Ask =>
+  async (system, text) => {
+    const messages = [{ role: 'user' as const, text: text.toWellFormed() }];
+    const result = await model.ask({
+      system,
+      tools: [],
+      messages,
+      run,
+      purpose: 'memory',
+      signal: AbortSignal.timeout(ANSWER_MS),
+      load: async () => undefined,
+    });
+    onResult(result);
+    return 'parts' in result ? textOf(result.parts) : undefined;
+  };
+
+/** A run that is paused is not over, and one that has spent its money gets no more. */
+export function isWorthLearningFrom({ own, settings, ending, cost = 0 }: Readonly<RunState>): boolean {
+  const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settings as RunSettings;
+  const isOver = ending?.outcome === 'done' || ['check-failed', 'stuck', 'blocked'].includes(ending?.cause ?? '');
+  return Boolean(
+    isOver &&
+      lessons &&
+      !disable?.includes('memory') &&
+      cost < maxCost &&
+      (own.memory as MemoryState).hasSomethingToTeach,
+  );
+}
+
+/** One request, and none if it has been made before. Unless it `isAsked` for by name, a smooth run gets none.
+ * Returns the paths of the new lessons. */
+export const learnFrom = (
+  app: AppContext,
+  header: RunHeader,
+  { own, isAsked }: { own?: Model; isAsked?: boolean },
+): Promise<string[]> =>
+  readRun(app, header, async ({ reader, state }) => {
+    if (
+      !(isAsked ? state.ending : isWorthLearningFrom(state)) ||
+      ledgerOf(app.home).get(state.id)?.learnt?.seq === state.seq
+    )
+      return [];
+    const settings = state.settings as RunSettings;
+    const model = own ?? (await openFromSettings(settings.compactModel ?? state.model, settings, app));
+    const memory = memoryAt({ ...app, folder: header.origin ?? header.folder }, settings);
+    let result: ModelResult | undefined;
+    try {
+      const ask = asking(model, state.id, (each) => {
+        result = each;
+      });
+      const paths = await drawLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons) || 1, ask);
+      if (result && 'failure' in result) throw new Error(`${model.id} failed: ${result.failure.message}`);
+      const tokens = result ? result.usage.input + result.usage.output : 0;
+      record(app.home, {
+        run: state.id,
+        learnt: { seq: state.seq, lessons: paths.length, tokens, cost: result?.cost },
+      });
+      return paths;
+    } finally {
+      memory.close();
+    }
+  });

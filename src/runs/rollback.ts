@@ -1,0 +1,149 @@
+// Going back to a run's earlier files. Only the run's own changes are taken back.
+import { dirname, join } from 'node:path';
+import type { RunHeader } from '../core/journal.ts';
+import { type GitLoss, isFolder, isOfFile, type Snapshots } from '../core/snapshots.ts';
+import { lastStepOf, type RunState } from '../core/state.ts';
+import { catchUp, newsAfter } from '../features/undo/news.ts';
+import { sideEffectsOf } from '../features/undo/side-effects.ts';
+import { rolledBack, type UndoState } from '../features/undo/state.ts';
+import { refuseRemote } from '../runtime/remote.ts';
+import { snapshotsOf } from '../runtime/workspace/open.ts';
+import { localProcessOwner } from '../runtime/workspace/process-owner.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { StorageError, UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { listed } from '../util/text.ts';
+import { planRollback, type RollbackPlan } from './rollback-plan.ts';
+import { type AppContext, refuseChild, withLease } from './runs.ts';
+import { numberAfter, numberAt } from './snapshot-steps.ts';
+
+export interface RollbackOptions {
+  to: number | 'undo';
+  /** Go on past conflicts, which loses the other's edits of those files, and past damaged contents. */
+  force?: boolean;
+  /** Keep what was done between that step and the next. */
+  afterBreak?: boolean;
+  /** Only these paths from the root. By default all, and what the repositories have lost. */
+  isChosen?(path: string): boolean;
+  isDryRun?: boolean;
+}
+
+export type Rollback =
+  | { kind: 'conflict'; paths: string[]; plan: RollbackPlan }
+  | {
+      kind: 'done';
+      plan: RollbackPlan;
+      /** The files that have been changed. None in a dry run. */
+      paths: string[];
+      /** Of the plan's changes, those that could not be written. */
+      failed: string[];
+      /** What the run has made that stays: ignored output, and folders that hold such files, a repository or the user's. */
+      leftBehind: string[];
+      /** All that is not as it was, for whatever reason. */
+      uncovered: string[];
+      git: { restored: GitLoss[]; failed: GitLoss[] };
+    };
+
+export function rollBack(app: AppContext, header: RunHeader, options: RollbackOptions): Promise<Rollback> {
+  refuseChild(header, 'rolled back');
+  refuseRemote(header, 'rolled back');
+  const { to, force, isDryRun, isChosen = () => true } = options;
+  return withLease(app, header, async (writer, recorder) => {
+    const { state } = recorder;
+    const { folder: root } = state;
+    if (!statOf(root)?.isDirectory())
+      throw new UsageError(`The run's folder, ${root}, is gone. Move it back; or make it again, and pass --force.`);
+    const snapshots = snapshotsOf(app, header, writer, state.settings as RunSettings);
+    try {
+      numberAt(snapshots, state, to === 'undo' ? lastStepOf(state) : to);
+      const own = (): UndoState => state.own.changes as UndoState;
+      await catchUp({ snapshots, diedAt: localProcessOwner(header.id, writer).diedAt }, own(), lastStepOf(state));
+      const plan = planRollback({ snapshots, root, number: targetOf(snapshots, state, options), isChosen });
+      if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
+      if (plan.damaged.length && !force)
+        throw new StorageError(
+          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${listed(plan.damaged, 20)}. With --force the others are put back.`,
+        );
+
+      const gitLosses = to === 'undo' ? [] : await gitLossesOfRun(snapshots, own(), options);
+      const notPossible = [...plan.lost, ...plan.damaged, ...plan.leftInPlace];
+      if (isDryRun)
+        return {
+          kind: 'done',
+          plan,
+          paths: [],
+          failed: [],
+          leftBehind: plan.leftAsOutput,
+          uncovered: notPossible,
+          git: { restored: gitLosses, failed: [] },
+        };
+
+      const entries = new Map<string, string | undefined>();
+      // A path that has gone from the work to the ignored files, or back, has two changes, of which one is a removal.
+      for (const { path, after } of plan.changes) entries.set(path, after ?? entries.get(path));
+      const put = await snapshots.putAndTake(entries, plan.movedFrom, { step: lastStepOf(state), by: 'rollback' });
+      // A folder stays while it holds ignored files, or the user's.
+      const mayStay = new Set(
+        plan.changes.flatMap(({ path, before }) => (isFolder(before) && !entries.get(path) ? path : [])),
+      );
+      const failed = put.failed.filter((path) => !mayStay.has(path));
+
+      // A repository whose folder the user has removed since is not brought back.
+      const wanted = gitLosses.filter(({ folder }) => statOf(join(root, folder)));
+      const failedInGit = await snapshots.restoreGit(wanted);
+      const restored = wanted.filter((loss) => !failedInGit.includes(loss));
+      const stillLost = (own().sideEffects?.git ?? gitLosses).filter(
+        (loss) => !restored.some((each) => isSameLoss(each, loss)),
+      );
+      const paths = put.changes.filter(isOfFile).map(({ path }) => path);
+      recorder.add(
+        ...newsAfter(snapshots, own().reported),
+        ...sideEffectsOf(snapshots, stillLost, own()),
+        rolledBack({
+          to: to === 'undo' ? 'before the last rollback' : `step ${to}`,
+          files: paths.length,
+          names: listed(paths, 20),
+        }),
+      );
+      return {
+        kind: 'done',
+        plan,
+        paths,
+        failed,
+        leftBehind: [
+          ...plan.leftAsOutput,
+          ...put.failed.filter((path) => mayStay.has(path) && !mayStay.has(dirname(path))),
+        ],
+        uncovered: [...notPossible, ...failed],
+        git: { restored, failed: failedInGit },
+      };
+    } finally {
+      await snapshots.close();
+    }
+  });
+}
+
+function targetOf(snapshots: Snapshots, state: Readonly<RunState>, { to, afterBreak }: RollbackOptions): number {
+  if (to !== 'undo') return afterBreak ? numberAfter(snapshots, to) : numberAt(snapshots, state, to);
+  const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
+  if (!lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
+  return lastRollback.number - 1;
+}
+
+const isSameLoss = (a: GitLoss, b: GitLoss): boolean => a.folder === b.folder && a.kind === b.kind && a.name === b.name;
+
+/** What the user has deleted since the run ended stays deleted. A run that was killed has made no list of its own. */
+async function gitLossesOfRun(
+  snapshots: Snapshots,
+  { isAtWork, sideEffects }: Readonly<UndoState>,
+  { isChosen }: RollbackOptions,
+): Promise<GitLoss[]> {
+  const recorded = sideEffects?.git ?? [];
+  const isOfRun = (loss: GitLoss): boolean =>
+    isAtWork ||
+    loss.kind === 'repository' ||
+    recorded.some((each) => isSameLoss(each, loss) || (each.kind === 'repository' && each.folder === loss.folder));
+  return (await snapshots.gitLosses()).filter(
+    (loss) => isOfRun(loss) && (!isChosen || isChosen(join(loss.folder, '.git'))),
+  );
+}

@@ -1,0 +1,203 @@
+// Finding stored runs, and reaching one that another process drives.
+
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { depthOf, rootOf, type Spend } from '../core/children.ts';
+import type { NewEvent } from '../core/events.ts';
+import type { Feature } from '../core/feature.ts';
+import type { ApprovalAnswer, ApprovalRequest, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import { masked } from '../core/secrets/masker.ts';
+import type { RunState } from '../core/state.ts';
+import type { PermissionsState as Permissions } from '../features/permissions/index.ts';
+import { deliveryOf, type SteeringState as Steering } from '../features/steering/index.ts';
+import { localJournal } from '../journal/local-journal.ts';
+import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
+import type { Env } from '../models/providers.ts';
+import { CANCELLED, loadTotalSpend } from '../runtime/children.ts';
+import { featuresWith } from '../runtime/features.ts';
+import { extended, type Remote } from '../runtime/remote.ts';
+import { type LearningMasker, maskerFor } from '../settings/secrets.ts';
+import { homeOf } from '../settings/settings.ts';
+import { BusyError, UsageError } from '../util/errors.ts';
+import { statOf } from '../util/paths.ts';
+import { clip, listed } from '../util/text.ts';
+import { version } from '../util/version.ts';
+import { endProcessesOf } from '../workspace/process/commands.ts';
+
+const CANCEL_MS = 15_000;
+/** In events. */
+const WORTH_KEEPING = 2000;
+
+/** Where Longrein is being used from. */
+export interface AppContext {
+  folder: string;
+  env: Env;
+  home: string;
+  journal: Journal;
+  masker: LearningMasker;
+  remote?: Remote;
+  /** For a process that reads the same runs again and again: another's checkpoint may be of no use to it. */
+  states?: Map<string, RunState>;
+}
+
+export function createAppContext({
+  folder = '.',
+  env = process.env,
+  home: given,
+}: {
+  folder?: string;
+  env?: Env;
+  home?: string;
+}): AppContext {
+  if (!statOf(folder)?.isDirectory()) throw new UsageError(`${resolve(folder)} is not a folder.`);
+  const home = given ? resolve(given) : homeOf(env);
+  const masker = maskerFor(env);
+  return extended({ folder: realpathSync(folder), env, home, masker, journal: localJournal(home, masker.all) });
+}
+
+export function refuseChild({ id }: RunHeader, what: string): void {
+  if (depthOf(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and only that can be ${what}.`);
+}
+
+/** For a change to a run that nobody is driving. What a crash has left running is ended first. */
+export async function withLease<T>(
+  app: AppContext,
+  header: RunHeader,
+  use: (writer: RunWriter, recorder: Recorder) => Promise<T>,
+): Promise<T> {
+  const writer = await app.journal.lease(header);
+  try {
+    await endProcessesOf({ run: header.id, scratch: writer.scratch });
+    const reducers = createReducers(featuresWith(), version);
+    const recorder = createRecorder(writer, await loadState(writer, reducers), reducers, {}, app.masker);
+    const result = await use(writer, recorder);
+    await recorder.commit({ durable: true });
+    return result;
+  } finally {
+    await writer.close();
+  }
+}
+
+/** The call that the run, or one below it, has paused for. */
+export async function questionOf(
+  app: AppContext,
+  { id, own, ending }: Readonly<RunState>,
+): Promise<ApprovalRequest | undefined> {
+  const from = ending?.from && (await app.journal.find(ending.from));
+  if (from) return readRun(app, from, ({ state }) => questionOf(app, state));
+  const { waiting } = own.permissions as Permissions;
+  return waiting && { run: id, ref: waiting.ref, what: waiting.what };
+}
+
+/** Record the user's answer to that call, and return what the call is. With `shown`, only if it is that call. */
+export async function answerRun(
+  app: AppContext,
+  header: RunHeader,
+  answer: ApprovalAnswer,
+  shown?: Omit<ApprovalRequest, 'what'>,
+): Promise<string> {
+  const question = await readRun(app, header, ({ state }) => questionOf(app, state));
+  if (!question) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
+  const { run, ref, what } = question;
+  if (shown && (shown.run !== run || shown.ref !== ref))
+    throw new UsageError(`The run now waits for another call: ${what}`);
+  await readRun(app, await findRun(app, run), ({ reader }) =>
+    reader.post({ kind: 'answer', ref, ...masked(answer, app.masker.evident) }),
+  );
+  return what;
+}
+
+/** Newest first, with those that were started here and work in a worktree. */
+export const runsOfFolder = async ({ journal, folder }: AppContext): Promise<RunHeader[]> =>
+  (await journal.list()).filter((run) => (run.origin ?? run.folder) === folder);
+
+/** `name` is an id, the start of one, or `last`. */
+export async function findRun(app: AppContext, name: string): Promise<RunHeader> {
+  const { journal, folder } = app;
+  const wanted = name.toLowerCase();
+  const exact = await journal.find(wanted);
+  if (exact) return exact;
+  const found =
+    wanted === 'last'
+      ? (await runsOfFolder(app)).slice(0, 1)
+      : (await journal.list()).filter(({ id }) => wanted && id.startsWith(wanted));
+  if (found.length > 1)
+    throw new UsageError(
+      `"${name}" is the start of ${listed(
+        found.map(({ id }) => id),
+        5,
+      )}. Give more of it.`,
+    );
+  if (found[0]) return found[0];
+  const what = wanted === 'last' ? `No run has been started in ${folder}.` : `There is no run "${clip(name, 60)}".`;
+  throw new UsageError(`${what} "longrein runs --all" lists the runs of every folder.`);
+}
+
+export interface StoredRun {
+  reader: RunReader;
+  state: RunState;
+  features: Feature[];
+  isLive: boolean;
+  /** With its children. */
+  total(): Promise<Spend>;
+}
+
+export async function readRun<T>(
+  { journal, states }: AppContext,
+  header: RunHeader,
+  use: (run: StoredRun) => T | Promise<T>,
+): Promise<T> {
+  const reader = await journal.open(header);
+  try {
+    // In this order: a run that ends in between then has its ending, and is not taken for crashed.
+    const isLive = await reader.isLive();
+    const features = featuresWith();
+    const reducers = createReducers(features, version);
+    const state = await loadState(reader, reducers, states?.get(header.id));
+    if (state.seq > WORTH_KEEPING) states?.set(header.id, state);
+    return await use({ reader, features, isLive, state, total: () => loadTotalSpend(journal, state, reducers) });
+  } finally {
+    await reader.close();
+  }
+}
+
+/** The events for what waits in the inbox. A message may arrive between a run's last look there and its end. */
+export const unreadOf = async (reader: RunReader, { own, program }: Readonly<RunState>): Promise<NewEvent[]> =>
+  program ? [] : deliveryOf(await reader.inbox((own.steering as Steering).delivered));
+
+export const hasUnread = async (reader: RunReader, state: Readonly<RunState>): Promise<boolean> =>
+  (await unreadOf(reader, state)).some(({ type }) => type === 'message');
+
+/** Returns whether the run is being driven. If not, the message waits for its resume. */
+export function steerRun(app: AppContext, header: RunHeader, text: string): Promise<boolean> {
+  return readRun(app, header, async ({ reader, state, isLive }) => {
+    if (!text.trim()) throw new UsageError('The message is empty.');
+    if (state.ending?.outcome === 'done' && !isLive) {
+      refuseChild(header, 'reopened');
+      throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
+    }
+    await reader.post({ kind: 'steer', text: app.masker.evident(text) });
+    return reader.isLive();
+  });
+}
+
+/** Returns once the run has stopped: whether there was anything to cancel. */
+export async function cancelRun(app: AppContext, header: RunHeader): Promise<boolean> {
+  const { isLive, state } = await readRun(app, header, async (run) => {
+    const deadline = performance.now() + CANCEL_MS;
+    if (run.isLive) await run.reader.post({ kind: 'cancel' });
+    for (; await run.reader.isLive(); await sleep(50)) {
+      if (performance.now() < deadline) continue;
+      throw new BusyError(
+        `Run ${header.id} has been told to stop, and has not yet. ${header.isRemote ? 'Is any worker left?' : 'Is its process suspended?'}`,
+      );
+    }
+    return run;
+  });
+  if (isLive || state.ending) return isLive;
+  refuseChild(header, 'cancelled while it is not running');
+
+  await withLease(app, header, async (_, recorder) => recorder.add({ type: 'run.ended', ...CANCELLED }));
+  return true;
+}

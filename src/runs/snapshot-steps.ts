@@ -1,0 +1,62 @@
+// From a run's steps to its snapshots, and what the run changed between two steps.
+
+import { baselineOf, type FileChange, isOfFile, type Snapshot, type Snapshots } from '../core/snapshots.ts';
+import { lastStepOf, type RunState } from '../core/state.ts';
+import type { UndoState } from '../features/undo/state.ts';
+import { StorageError, UsageError } from '../util/errors.ts';
+import { historiesAfter } from '../workspace/snapshots/path-history.ts';
+import { LOST } from '../workspace/snapshots/store.ts';
+
+/** The snapshot with the files as they were at the end of a step. */
+export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
+  const [id, steps] = [state.id, lastStepOf(state)];
+  const { isFollowed, reported, gaps = [] } = state.own.changes as UndoState;
+  // The journal knows how many there were.
+  if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
+    throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
+  if (!snapshots.list().length)
+    throw new UsageError(`Run ${id} has no snapshots: it works only on copies, or it never began.`);
+  const gap = gaps.findLast(([from, to]) => step >= from && step < to);
+  if (gap)
+    throw new StorageError(`Run ${id} has lost its snapshots of step ${step}. Choose step ${gap[1]} or a later one.`);
+  if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
+  return step
+    ? lastBefore(
+        snapshots,
+        (each) => each.step > step || (each.step === step && each.by !== 'run' && !hasRunLater(snapshots, each)),
+      )
+    : 0;
+}
+
+const hasRunLater = (snapshots: Snapshots, { number, step }: Snapshot): boolean =>
+  snapshots.list().some((each) => each.number > number && each.step === step && each.by === 'run');
+
+function lastBefore(snapshots: Snapshots, isLate: (snapshot: Snapshot) => boolean): number {
+  return (snapshots.list().find(isLate)?.number ?? snapshots.list().length) - 1;
+}
+
+/** The one with the files as the next step found them, after whatever was done during a break. */
+export const numberAfter = (snapshots: Snapshots, step: number): number =>
+  lastBefore(snapshots, (each) => each.step > step);
+
+/** What the run changed between the ends of two steps. Of ignored files, only those that `isShownIgnored`. */
+export function changesBetween(
+  snapshots: Snapshots,
+  state: Readonly<RunState>,
+  from: number,
+  to: number | 'now',
+  isShownIgnored: (path: string) => boolean = () => false,
+): FileChange[] {
+  const start = baselineOf(snapshots)?.number ?? 0;
+  const [first = 0, last = 0] = [from, to].map((step) =>
+    step === 'now' ? snapshots.list().length - 1 : Math.max(start, numberAt(snapshots, state, step)),
+  );
+  const changes = historiesAfter(snapshots, Math.min(first, last), Math.max(first, last))
+    .filter(({ path, isIgnored }) => !isIgnored || isShownIgnored(path))
+    .map(({ path, before, after }) =>
+      first <= last ? { path, before, after } : { path, before: after, after: before },
+    )
+    .filter((change) => change.before !== change.after && isOfFile(change));
+  snapshots.readAhead(changes.flatMap(({ before, after }) => [before, after]));
+  return changes;
+}

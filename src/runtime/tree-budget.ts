@@ -1,0 +1,132 @@
+// What all the runs of one tree share while a process drives them: the totals, the order to halt, and the providers' patience.
+import { setMaxListeners } from 'node:events';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { BudgetScope } from '../core/budget.ts';
+import type { Spend } from '../core/children.ts';
+import type { RunEvent, RunOutcome } from '../core/events.ts';
+import type { StoredInboxMessage } from '../core/journal.ts';
+import type { Model } from '../core/model.ts';
+import { Stopped } from '../loop/hooks.ts';
+
+const SHORTEST_HOLD_MS = 250;
+/** The run that was refused waits out the rest by itself, and so does each that is refused after it. */
+const LONGEST_HOLD_MS = 60_000;
+const MOST_REQUESTS = 256;
+
+/** The totals of a run and all below it. */
+export interface Budget {
+  /** Told of every event of every run. */
+  note(run: string, event: RunEvent): void;
+  cost(): Promise<number>;
+  /** A claim lasts until the run's next step is over. Claiming again before that changes nothing. */
+  claimStep(run: string, most: number): Promise<boolean>;
+}
+
+export interface TreeCoordinator extends Budget {
+  budgetScope(): Promise<BudgetScope | undefined>;
+  halting: AbortSignal;
+  halt(ending: RunOutcome): void;
+  paced(model: Model): Model;
+  /** Starting a run holds the process up, so they start one by one, and each gets its first request out before the next. */
+  staggered<T>(start: () => Promise<T>): Promise<T>;
+  /** One question at the terminal at a time. */
+  inTurn<T>(ask: () => Promise<T>): Promise<T>;
+  directions(): Promise<string[]>;
+}
+
+/** What an event adds to the totals, and whether it ends its run's claim. */
+export function chargeOf(event: RunEvent): { steps: number; cost: number; endsClaim: boolean } {
+  const isOutcome = event.type === 'model.replied' || event.type === 'model.failed';
+  return {
+    steps: Number(event.type === 'model.replied' && event.purpose === 'step'),
+    cost: (isOutcome && event.cost) || 0,
+    endsClaim: event.type === 'run.ended' || (isOutcome && event.purpose === 'step'),
+  };
+}
+
+export function createBudget({ steps, cost = 0 }: Spend): Budget {
+  const claims = new Set<string>();
+  return {
+    cost: async () => cost,
+    async claimStep(run, most) {
+      claims.delete(run);
+      return steps + claims.size < most && Boolean(claims.add(run));
+    },
+    note(run, event) {
+      const charge = chargeOf(event);
+      steps += charge.steps;
+      cost += charge.cost;
+      if (charge.endsClaim) claims.delete(run);
+    },
+  };
+}
+
+export function haltable(): Pick<TreeCoordinator, 'halting' | 'halt'> {
+  const halter = new AbortController();
+  setMaxListeners(0, halter.signal);
+  return { halting: halter.signal, halt: (ending) => halter.abort(new Stopped(ending)) };
+}
+
+export function createTreeCoordinator(purse: Budget, directions: TreeCoordinator['directions']): TreeCoordinator {
+  const starts = pLimit(1);
+  const models = new Map<string, Model>();
+  return {
+    ...purse,
+    ...haltable(),
+    directions,
+    budgetScope: async () => undefined,
+    inTurn: pLimit(1),
+    staggered: (start) => starts(() => turnsOfTheLoop().then(start)),
+    paced(model) {
+      models.set(model.id, models.get(model.id) ?? paced(model));
+      return models.get(model.id) as Model;
+    },
+  };
+}
+
+/** For a child that opens a budget scope, and for its helpers. `own` has their totals, which count towards the tree's too. */
+export const withBudgetScope = (
+  outer: TreeCoordinator,
+  own: Budget,
+  { name, spent }: BudgetScope,
+): TreeCoordinator => ({
+  ...outer,
+  budgetScope: async () => ({ name, spent: spent + (await own.cost()) }),
+  note(run, event) {
+    for (const each of [outer, own]) each.note(run, event);
+  },
+});
+
+export const directionsIn = (letters: StoredInboxMessage[]): string[] =>
+  letters.flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : []));
+
+/** Enough for a connection to be made and a request written. */
+async function turnsOfTheLoop(): Promise<void> {
+  for (let turn = 0; turn < 6; turn++) await setImmediate();
+}
+
+/** When the provider pushes back, every run holds its requests, and then half as many go at once. Each success allows more again. */
+function paced(model: Model): Model {
+  const limit = pLimit(MOST_REQUESTS);
+  let [room, heldUntil] = [MOST_REQUESTS, 0];
+  return {
+    ...model,
+    ask: (request) =>
+      limit(async () => {
+        request.signal.throwIfAborted();
+        while (heldUntil > performance.now())
+          await sleep(heldUntil - performance.now(), undefined, { signal: request.signal });
+        const began = performance.now();
+        const result = await model.ask(request);
+        if ('failure' in result && result.failure.kind === 'transient') {
+          // Requests that were on their way together are refused together, and count as one refusal.
+          if (began >= heldUntil) room = Math.max(1, limit.activeCount / 2);
+          const hold = Math.min(result.failure.retryAfterMs ?? 0, LONGEST_HOLD_MS);
+          heldUntil = Math.max(heldUntil, performance.now() + Math.max(hold, SHORTEST_HOLD_MS));
+        } else room = Math.min(room + 1 / room, MOST_REQUESTS);
+        limit.concurrency = Math.floor(room);
+        return result;
+      }),
+  };
+}

@@ -1,0 +1,151 @@
+// The worktree of a run with --worktree, which is kept with Longrein's data: making it, and removing it.
+//
+// Git runs outside the sandbox here, so only in the user's repository and its worktree, whose config no run may write.
+import { execFile, spawnSync } from 'node:child_process';
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { RunHeader } from '../../core/journal.ts';
+import type { RunState } from '../../core/state.ts';
+import { branchOf, isAllCommitted } from '../../features/worktree/index.ts';
+import type { AppContext } from '../../runs/runs.ts';
+import type { RunSettings } from '../../settings/settings.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { isInside } from '../../util/paths.ts';
+import { lastLine, listed } from '../../util/text.ts';
+import { removeFolder } from '../../workspace/files/folders.ts';
+import { restrictedBy } from '../../workspace/files/path-rules.ts';
+import { type RunStep, stepCommand, stepEnv } from '../../workspace/git/call-step.ts';
+import { topOf } from '../../workspace/git/origin.ts';
+import { createWorktree } from '../../workspace/git/worktree.ts';
+import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
+import { patternsOf } from './sandbox.ts';
+
+const GIT_LIMITS = { timeout: 300_000, maxBuffer: 1e8 };
+const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+
+async function git({ env }: AppContext, cwd: string, ...args: string[]): Promise<string> {
+  return (
+    await promisify(execFile)('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, ...GIT_LIMITS })
+  ).stdout.trimEnd();
+}
+
+const topOfWorktree = ({ home }: AppContext, run: string): string => join(realpathSync(home), 'worktrees', run);
+
+/** A sandbox guards the hooks and config only of a repository that is there when it starts. */
+export async function makeRepository(app: AppContext, { permission }: RunSettings): Promise<void> {
+  if (permission === 'read-only') throw new UsageError('A project writes files. Choose another --permission.');
+  const succeeds = (...args: string[]): Promise<boolean> =>
+    git(app, app.folder, ...args).then(
+      () => true,
+      () => false,
+    );
+  if ((await succeeds('rev-parse', '--show-toplevel')) && !(await succeeds('check-ignore', '-q', '.'))) return;
+  await git(app, app.folder, 'init', '--quiet').catch((error) => {
+    throw new UsageError(`A project needs git, which failed: ${lastLine(messageOf(error), 200)}`);
+  });
+}
+
+/** Returns the folder in the new worktree that stands for the present one. After a failure, call `discardWorktree`. */
+export async function addWorktree(
+  app: AppContext,
+  run: string,
+  settings: RunSettings,
+): Promise<{ folder: string; note: string }> {
+  const commit = await git(app, app.folder, 'rev-parse', '--verify', 'HEAD').catch((error) => {
+    throw new UsageError(`--worktree needs a git repository with a commit: ${lastLine(messageOf(error), 200)}`);
+  });
+  try {
+    mkdirSync(join(app.home, 'worktrees'), { recursive: true, mode: 0o700 });
+    const { folder, copied, missingSubmodules } = await createWorktree({
+      folder: app.folder,
+      top: topOfWorktree(app, run),
+      commit,
+      runStep: stepsAsUser(app),
+      isHidden: hiddenBy(app, settings),
+      shellsFolder: app.env.PWD,
+    });
+    await git(app, folder, 'checkout', '--quiet', '--no-recurse-submodules', '-b', branchOf(run));
+    const isDirty = await git(app, app.folder, 'status', '--porcelain', '--ignore-submodules=dirty');
+    const notes = [
+      `Working on the branch ${branchOf(run)}.`,
+      isDirty && 'Your uncommitted changes are not in it.',
+      copied.length > 0 && `It has its own copies of ${listed(copied, 5)}.`,
+      missingSubmodules.length > 0 &&
+        `These submodules are empty in it, since yours lack the commits that HEAD names: ${listed(missingSubmodules, 5)}.`,
+    ];
+    return { folder, note: notes.filter(Boolean).join(' ') };
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    throw new UsageError(`The worktree could not be made: ${lastLine(messageOf(error), 300)}`);
+  }
+}
+
+function stepsAsUser({ env, home }: AppContext): RunStep {
+  const tmp = join(home, 'worktrees');
+  return async (folder, name, args = [], input = '') => {
+    const options = { env: { ...env, ...stepEnv(folder, { env, tmp, worktreesDir: tmp }) }, ...GIT_LIMITS };
+    const running = promisify(execFile)('bash', ['-c', stepCommand(name, args)], options);
+    running.child.stdin?.on('error', () => {}).end(`${input}\n`);
+    return (await running).stdout;
+  };
+}
+
+function hiddenBy({ env, home, folder: root }: AppContext, { deny }: RunSettings): (path: string) => boolean {
+  const places = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
+    (place) => !isInside(place, root),
+  );
+  const isUnreadable = restrictedBy({ root, env }, patternsOf(deny, 'read'));
+  return (path) => places.some((place) => isInside(place, path)) || isUnreadable(path);
+}
+
+/** Whether the run's worktree, if it has one, holds no work that its branch does not. */
+export async function isAllOnItsBranch(
+  app: AppContext,
+  { id, origin, folder }: RunHeader,
+  state: RunState,
+): Promise<boolean> {
+  if (!origin || !existsSync(folder)) return true;
+  try {
+    const top = topOf(folder);
+    if (await git(app, top, 'rev-list', `${branchOf(id)}..HEAD`)) return false;
+    const status = await git(app, top, 'status', '--porcelain', '-z', '--no-renames', '--ignore-submodules');
+    const uncommitted = status.split('\0').flatMap((entry) => entry.slice(3) || []);
+    // Git must not look into a submodule, whose config the model could write.
+    const index = (await git(app, top, 'ls-files', '-z', '--stage')).split('\0');
+    const submodules = index.flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []);
+    const doubtful = [...uncommitted, ...submodules.filter((path) => existsSync(join(top, path, '.git')))];
+    // What the last commit left out on purpose, such as the set-up's files, is no work unless it has changed since.
+    return (
+      !doubtful.length ||
+      (isAllCommitted(state) && !doubtful.some((path) => hasChangedSince(join(top, path), state.at)))
+    );
+  } catch {
+    return false;
+  }
+}
+
+function hasChangedSince(path: string, time: number): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats || Math.floor(stats.ctimeMs) > time) return true;
+  return stats.isDirectory() && readdirSync(path).some((name) => hasChangedSince(join(path, name), time));
+}
+
+/** Its branch stays. It is synchronous, so that a process that is exiting can call it. */
+export function removeWorktree(app: AppContext, { id, origin }: Pick<RunHeader, 'id' | 'origin'>): void {
+  if (!origin || !existsSync(app.home)) return;
+  const top = topOfWorktree(app, id);
+  removeFolder(top);
+  gitNow(app, origin, 'worktree', 'remove', '--force', '--force', top);
+}
+
+/** Removes the worktree and the branch of a run that could not start. */
+export function discardWorktree(app: AppContext, id: string): void {
+  removeWorktree(app, { id, origin: app.folder });
+  gitNow(app, app.folder, 'branch', '--delete', '--force', branchOf(id));
+}
+
+function gitNow({ env }: AppContext, cwd: string, ...args: string[]): void {
+  spawnSync('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, stdio: 'ignore', ...GIT_LIMITS });
+}

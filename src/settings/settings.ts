@@ -1,0 +1,145 @@
+// The one schema of settings, and how its layers combine: given values, the environment, the project's file, the user's.
+import * as z from 'zod';
+import type { Feature } from '../core/feature.ts';
+import { jsonSchema } from '../core/tool.ts';
+import type { Env } from '../models/providers.ts';
+import { PRESETS } from '../tuning/presets.ts';
+import { tuningSettings } from '../tuning/profile.ts';
+import { coerce } from '../util/coerce.ts';
+import { duration } from '../util/duration.ts';
+import { UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
+import type { Json, JsonObject } from '../util/json.ts';
+import { clip, normalizeKey } from '../util/text.ts';
+import { configOf } from './folders.ts';
+import { readSettingsFile } from './settings-file.ts';
+import { workspaceSettings } from './workspace-settings.ts';
+
+const url = z
+  .url({ protocol: /^https?$/, error: 'expected a URL such as http://localhost:8080/v1' })
+  .refine(
+    (text) => !/^[^/]*\/\/[^/]*@/.test(text),
+    "a password in the URL would be recorded; use the provider's key variable",
+  );
+const price = z.number().nonnegative();
+
+const runtimeSettings = {
+  model: z.string().min(1).optional().meta({
+    placeholder: 'PROVIDER/NAME',
+    description: 'the model, or local, or a .gguf file (default: by the keys that are set)',
+  }),
+  baseUrl: url.optional().meta({ placeholder: 'URL', description: "the model's endpoint, ending in /v1" }),
+  contextWindow: z.int().min(1000).optional().meta({ placeholder: 'N', description: "the model's window, in tokens" }),
+  maxOutputTokens: z.int().positive().optional().meta({ placeholder: 'N', description: 'the longest reply' }),
+  effort: z
+    .enum(['low', 'medium', 'high'])
+    .optional()
+    .meta({ placeholder: 'LEVEL', description: 'how hard the model reasons' }),
+  prices: z
+    .strictObject({ input: price, output: price.optional(), cacheRead: price.optional(), cacheWrite: price.optional() })
+    .optional()
+    .meta({ placeholder: 'JSON', description: 'US dollars for a million tokens, as in {input: 3, output: 15}' }),
+  fallbackBaseUrl: url.optional().meta({ placeholder: 'URL', description: "the fallback model's endpoint" }),
+  notes: z.enum(['tagged', 'plain']).optional().meta({
+    placeholder: 'STYLE',
+    description: "how the harness's notes are marked; by default plain for a model on this machine",
+  }),
+  stallTimeout: duration.default('5m').meta({ placeholder: 'TIME', description: 'how long a reply may be silent' }),
+  profile: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'NAME', description: 'a profile in place of the defaults: NAME, NAME@VERSION or a file' }),
+  ...tuningSettings,
+  notifyCommand: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .meta({ placeholder: 'CMD', description: 'run when a run ends or needs approval, with its report on stdin' }),
+  notifyUrl: z
+    .string()
+    .regex(/^(?:https?:\/\/\S+|\$\w+)$/, 'expected a URL, or $NAME for a variable that holds one')
+    .optional()
+    .meta({ placeholder: 'URL', description: 'a webhook to post the same to' }),
+  ...workspaceSettings,
+};
+
+/** The settings that the runtime itself reads, among those of the features. */
+export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
+  fallbackModel?: string;
+  compactModel?: string;
+  maxCost?: number;
+  permission?: string;
+  worktree?: boolean;
+  verify?: string;
+  reviewModel?: string;
+  protect?: string[];
+  allow?: string[];
+  ask?: string[];
+  deny?: string[];
+} & JsonObject;
+
+/** One value, and where it was written, for the error if it is wrong. */
+export interface SettingValue {
+  name: string;
+  value: unknown;
+  source: string;
+}
+
+export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
+  z.strictObject(Object.assign({}, runtimeSettings, ...features.map(({ settings }) => settings)));
+
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+const variableOf = (name: string): string => `LONGREIN_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+export { configOf, homeOf } from './folders.ts';
+
+/** What the user's file, the project's file and the environment say. */
+export async function loadConfigLayers(
+  schema: z.ZodObject,
+  folder: string,
+  env: Env,
+): Promise<Record<'user' | 'project' | 'variables', SettingValue[]>> {
+  const variables = Object.keys(schema.shape).flatMap((name) => {
+    const source = variableOf(name);
+    return env[source] ? [{ name, value: env[source], source }] : [];
+  });
+  return { user: await readSettingsFile(configOf(env)), project: await readSettingsFile(folder), variables };
+}
+
+/** Later values win, lists of rules add up, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
+export function resolveSettings(schema: z.ZodObject, layers: SettingValue[], recorded: JsonObject = {}): RunSettings {
+  const names = Object.keys(schema.shape);
+  const settings: JsonObject = { ...recorded };
+
+  for (const { name: written, value, source } of layers) {
+    const name = names.includes(written)
+      ? written
+      : names.find((known) => normalizeKey(known) === normalizeKey(written));
+    if (!name)
+      throw new UsageError(`${source}: there is no setting "${clip(written, 60)}". ${didYouMean(written, names)}`);
+    if (value === null) settings[name] = undefined;
+    else if (value !== undefined) {
+      const field = jsonSchema(schema.shape[name]);
+      const [old, next] = [settings[name], parsed(schema.shape[name], coerce(value as Json, field), source)];
+      const isAdded = field.accumulates && Array.isArray(old) && Array.isArray(next);
+      settings[name] = isAdded ? [...new Set([...old, ...next])] : next;
+    }
+  }
+  const preset = PRESETS[settings.preset as keyof typeof PRESETS];
+  for (const name of names)
+    settings[name] ??= preset?.[name] ?? parsed(schema.shape[name], undefined, `The setting ${name}`);
+  return settings as RunSettings;
+}
+
+function parsed(field: z.ZodType, value: Json | undefined, source: string): Json {
+  const result = field.safeParse(value);
+  if (result.success) return result.data as Json;
+  const [issue] = result.error.issues;
+  const fault =
+    value === '' ? 'it is empty' : [...(issue?.path ?? []), issue?.message.replace(/^Invalid input: /, '')].join(': ');
+  const isShown = value !== '' && value !== undefined && !String(value).includes('@');
+  throw new UsageError(`${source}${isShown ? ` is ${clip(JSON.stringify(value), 80)}` : ''}: ${fault}.`);
+}

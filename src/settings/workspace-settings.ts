@@ -1,0 +1,62 @@
+// The settings of the sandbox and of snapshots.
+import * as z from 'zod';
+import { byteSize } from '../util/bytes.ts';
+import { duration } from '../util/duration.ts';
+import { HOST_GROUPS } from '../workspace/sandbox/hosts.ts';
+
+const list = (item: z.ZodString, placeholder: string, description: string) =>
+  z.array(item).optional().meta({ placeholder, description, accumulates: true });
+const host = z
+  .string()
+  .regex(/^(?:[\w*.-]+|\[[\da-f:]+\])(?::\d+)?$/i, 'expected HOST or HOST:PORT, with no http:// and no path');
+
+export const workspaceSettings = {
+  allowHost: list(
+    host,
+    'HOST[:PORT]',
+    `a host that commands may reach, or one of the groups ${Object.keys(HOST_GROUPS).join(', ')}`,
+  ),
+  mount: list(z.string().min(1), 'PATH[:rw]', 'a further folder for the sandbox, ro by default'),
+  passEnv: list(
+    z.string().regex(/^\w+$/, "expected a variable's name"),
+    'NAME',
+    'a variable that commands get although it looks secret',
+  ),
+  sandbox: z
+    .enum(['native', 'docker'])
+    .default('native')
+    .meta({ placeholder: 'KIND', description: 'what confines commands' }),
+  image: z
+    .string()
+    .regex(/^\w\S*$/)
+    .optional()
+    .meta({ placeholder: 'NAME', description: "Docker's image, which must have bash" }),
+  network: z
+    .string()
+    .regex(/^\w[\w.-]*$/)
+    .optional()
+    .meta({ placeholder: 'NAME', description: "Docker's network (default: none)" }),
+  cpu: z
+    .number()
+    .positive()
+    .optional()
+    .meta({ placeholder: 'N', description: 'the processors that commands may use (default: all)' }),
+  cpuTime: duration.default('4h').meta({ placeholder: 'TIME', description: 'the processor time of one process' }),
+  memory: byteSize.optional().meta({
+    placeholder: 'SIZE',
+    description:
+      "the memory of one process, or of the container (default: no limit; for a container, 3/4 of the machine's)",
+  }),
+  processes: z
+    .int()
+    .min(16)
+    .default(4096)
+    .meta({ placeholder: 'N', description: 'the processes and threads in the sandbox' }),
+  timeout: duration.optional().meta({ placeholder: 'TIME', description: 'the longest that any command may run' }),
+  snapshotFileSize: byteSize
+    .default('10MB')
+    .meta({ placeholder: 'SIZE', description: 'the largest file that undo covers' }),
+  snapshotQuota: byteSize
+    .default('1GB')
+    .meta({ placeholder: 'SIZE', description: "the most that one run's snapshots store" }),
+};

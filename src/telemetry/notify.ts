@@ -1,0 +1,71 @@
+// Telling the user's command or webhook that a run has ended, or needs them.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { withoutKeys } from '../models/providers.ts';
+import type { AppContext } from '../runs/runs.ts';
+import { lazyFetch } from '../runtime/models.ts';
+import type { RunSettings } from '../settings/settings.ts';
+import { messageOf } from '../util/errors.ts';
+import { findProgram } from '../util/paths.ts';
+import { oneLine } from '../util/text.ts';
+import type { Report } from '../views/report.ts';
+import { jsonLine, printable } from '../views/terminal.ts';
+import { send } from '../workspace/process/process-tree.ts';
+import { withTrustedPath } from '../workspace/process/project-environment.ts';
+
+const PATIENCE_MS = 10_000;
+
+/** Chat services show the field `text`, and read <…> and @… in it as links and calls for attention. */
+const inert = (text: string): string => text.replaceAll('<', '‹').replaceAll('>', '›').replaceAll('@', '@\u200b');
+
+/** Returns what went wrong. */
+export async function notify(
+  report: Report,
+  { notifyCommand, notifyUrl }: RunSettings,
+  app: AppContext,
+): Promise<string[]> {
+  const { id, outcome, cause, reason, task, folder } = report;
+  const standing = cause === 'approval' ? 'needs approval' : outcome;
+  const text = printable(`Longrein ${id} ${standing}: ${oneLine(task, 100)}\n${oneLine(reason, 500)}`);
+  const body = jsonLine({ text: inert(text), ...report });
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+
+  async function run(command: string): Promise<void> {
+    const inherited = withoutKeys(app.env);
+    const env = {
+      ...inherited,
+      RUN_ID: id,
+      RUN_OUTCOME: outcome,
+      RUN_CAUSE: cause,
+      RUN_TEXT: text,
+    };
+    const child = spawn(findProgram('bash', withTrustedPath(env)) ?? 'bash', ['-c', command], {
+      cwd: folder,
+      env,
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+    });
+    child.stdin.on('error', () => {}).end(`${body}\n`);
+    const [code] = await once(child, 'exit', { signal }).catch((error) => {
+      if (child.pid) send(-child.pid, 'SIGKILL');
+      throw signal.reason ?? error;
+    });
+    if (code !== 0) throw new Error(`exit ${code}`);
+  }
+
+  async function post(written: string): Promise<void> {
+    const url = written.startsWith('$') ? app.env[written.slice(1)] : written;
+    if (!url || !URL.canParse(url)) throw new Error(`${written} holds no URL`);
+    const headers = { 'content-type': 'application/json' };
+    const response = await lazyFetch(app.env)(url, { method: 'POST', headers, body, signal });
+    await response.body?.cancel();
+    if (!response.ok) throw new Error(`status ${response.status}`);
+  }
+
+  const failure = (flag: string) => (error: unknown) => `${flag} failed: ${messageOf(error)}.`;
+  const problems = await Promise.all([
+    notifyCommand && run(notifyCommand).catch(failure('--notify-command')),
+    notifyUrl && post(notifyUrl).catch(failure('--notify-url')),
+  ]);
+  return problems.flatMap((problem) => problem || []);
+}

@@ -1,0 +1,85 @@
+// What a source file defines, from its syntax tree.
+import type { Node } from '@vscode/tree-sitter-wasm';
+import { oneLine } from '../../util/text.ts';
+import { type Grammar, languageOf, present, withTree } from '../../workspace/syntax/parse.ts';
+
+export interface Definition {
+  name: string;
+  line: number;
+  lastLine: number;
+  /** How many definitions it is within. */
+  depth: number;
+  /** Its first line. */
+  text: string;
+}
+
+const SCRIPT =
+  'function_declaration generator_function_declaration class_declaration method_definition variable_declarator';
+const TYPED = `${SCRIPT} abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module function_signature method_signature abstract_method_signature public_field_definition`;
+
+const NODES: Record<Grammar, string> = {
+  javascript: `${SCRIPT} field_definition assignment_expression`,
+  typescript: TYPED,
+  tsx: TYPED,
+  python: 'function_definition class_definition assignment',
+  go: 'function_declaration method_declaration type_spec const_spec var_spec',
+  rust: 'function_item function_signature_item struct_item enum_item trait_item impl_item type_item mod_item const_item static_item macro_definition',
+  java: 'class_declaration interface_declaration enum_declaration record_declaration method_declaration constructor_declaration',
+  cpp: 'function_definition class_specifier struct_specifier enum_specifier namespace_definition type_definition preproc_def preproc_function_def',
+  bash: 'function_definition',
+};
+
+const VARIABLES = /^(?:variable_declarator|assignment|(?:const|var)_spec)$/;
+
+export function grammarOf(path: string): Grammar | undefined {
+  const language = languageOf(path);
+  return language === 'json' || language === 'yaml' ? undefined : language;
+}
+
+export async function definitionsIn(grammar: Grammar, text: string): Promise<Definition[]> {
+  const found = await withTree(grammar, text, (root) => {
+    const definitions: Definition[] = [];
+    const enclosing: number[] = [];
+    for (const node of present(root.descendantsOfType(NODES[grammar].split(' ')))) {
+      while ((enclosing.at(-1) ?? Infinity) <= node.startIndex) enclosing.pop();
+      const name = isDefinition(node) ? nameOf(node) : undefined;
+      if (!name) continue;
+      const { row, column } = name.startPosition;
+      const start = name.startIndex - Math.min(column, 100);
+      const [first = ''] = text.slice(start, start + 300).split('\n');
+      definitions.push({
+        name: name.text,
+        line: row + 1,
+        lastLine: node.endPosition.row + 1,
+        depth: enclosing.length,
+        text: oneLine(first, 120),
+      });
+      enclosing.push(node.endIndex);
+    }
+    return definitions;
+  });
+  return found ?? [];
+}
+
+/** Local variables, imports, plain assignments and mere mentions of a struct are not. */
+function isDefinition(node: Node): boolean {
+  const value = node.childForFieldName('value') ?? node.childForFieldName('right');
+  const holdsCode = /function|^class$/.test(value?.type ?? '');
+  if (node.type === 'assignment_expression') return holdsCode;
+  if (node.type.endsWith('_specifier')) return node.childForFieldName('body') !== null;
+  if (!VARIABLES.test(node.type) || holdsCode) return true;
+  const isImport = value?.type === 'call_expression' && value.firstChild?.text === 'require';
+  return (
+    !isImport &&
+    /^(?:program|module|source_file|export_statement|var_declaration)$/.test(node.parent?.parent?.type ?? '')
+  );
+}
+
+/** C puts a name at the bottom of a chain of declarators. */
+function nameOf(node: Node): Node | undefined {
+  for (const field of ['name', 'declarator', 'left', 'property', 'type']) {
+    const child = node.childForFieldName(field);
+    if (child) return child.childCount ? nameOf(child) : child;
+  }
+  return node.type === 'reference_declarator' && node.lastNamedChild ? nameOf(node.lastNamedChild) : undefined;
+}

@@ -1,0 +1,67 @@
+// The answers to queries of the index, as the model reads them.
+import { join } from 'node:path';
+import { bestLines, partsOf, wordsOf } from '../../util/fts-query.ts';
+import { grouped, listed, oneLine } from '../../util/text.ts';
+import { byRelevance, type Store, sourceOf } from './store.ts';
+
+const MOST = { definitions: 15, uses: 40, usesInAFile: 5, files: 10 };
+
+export function describeSymbol(store: Store, name: string, root: string): string {
+  const definitions = byRelevance(store.definitionsOf(name).sort((a, b) => (a.path < b.path ? -1 : 1)));
+  // The uses beside the definition say the most about it.
+  const home = definitions[0]?.path ?? '';
+  const nearness = (path: string): number =>
+    `${path}\0`.split('').findIndex((character, index) => character !== home[index]);
+  const files = byRelevance(
+    store
+      .filesNaming(name)
+      .sort((a, b) => nearness(b) - nearness(a) || (a < b ? -1 : 1))
+      .map((path) => ({ path })),
+  );
+  const defined = new Set(definitions.map(({ path, line }) => `${path}:${line}`));
+  const isUse = new RegExp(
+    `^(?!\\s*(?://|/?\\*|# ))(?:.*[^\\p{L}\\p{N}_$])?${name.replaceAll('$', '\\$')}(?![\\p{L}\\p{N}_$])`,
+    'u',
+  );
+
+  const uses: string[] = [];
+  let read = 0;
+  for (; read < Math.min(files.length, MOST.uses * 3) && uses.length < MOST.uses; read++) {
+    const path = files[read]?.path ?? '';
+    const lines = sourceOf(join(root, path))
+      .split('\n')
+      .flatMap((text, index) => {
+        const place = `${path}:${index + 1}`;
+        return text.includes(name) && isUse.test(text) && !defined.has(place)
+          ? [`${place}: ${oneLine(text, 120)}`]
+          : [];
+      });
+    uses.push(
+      ...lines.slice(0, MOST.usesInAFile),
+      ...(lines.length > MOST.usesInAFile ? [`${path}: ${lines.length - MOST.usesInAFile} more`] : []),
+    );
+  }
+
+  const more = (number: number, what: string): string[] =>
+    number > 0 ? [`[${grouped(number)} more ${what}. grep with a path narrows them.]`] : [];
+  return [
+    definitions.length ? 'Defined:' : `No definition of ${name} is in the workspace's source files.`,
+    ...definitions.slice(0, MOST.definitions).map(({ path, line, text }) => `${path}:${line}: ${text}`),
+    ...more(definitions.length - MOST.definitions, 'definitions'),
+    uses.length ? 'Used:' : 'It is not used.',
+    ...uses,
+    ...more(files.length - read, 'files name it'),
+  ].join('\n');
+}
+
+export function describeFiles(store: Store, query: string): string {
+  const lines = store.bestFiles(query, MOST.files).map(({ path, definitions }) => {
+    const best = bestLines(
+      definitions.map(({ name }) => name),
+      wordsOf(partsOf(query)),
+    );
+    const names = best.map(({ index }) => `${definitions[index]?.name}:${definitions[index]?.line}`);
+    return names.length ? `${path} (${listed(names, 4)})` : path;
+  });
+  return lines.join('\n') || 'No source file matches. Try other words, or grep.';
+}

@@ -1,0 +1,104 @@
+// Deferred tools for finding one's way in code. Nothing is parsed or indexed until one of them is called.
+
+import * as z from 'zod';
+import { defineFeature, type Feature } from '../../core/feature.ts';
+import { servicesOf } from '../../core/services.ts';
+import { defineTool, failed, type ToolContext } from '../../core/tool.ts';
+import { roomIn } from '../../util/output.ts';
+import { locate, shown, statOf } from '../../util/paths.ts';
+import { count } from '../../util/text.ts';
+import { LARGEST_PARSED } from '../../workspace/syntax/parse.ts';
+import { definitionsIn, grammarOf } from './definitions.ts';
+import { describeFiles, describeSymbol } from './describe.ts';
+import { type Follower, follow } from './follower.ts';
+import { NAME, openStore, type Store, sourceOf } from './store.ts';
+
+/** For this many steps after a query, the index is kept up to date while the model thinks. */
+const STEPS_IN_USE = 10;
+
+const outline = defineTool({
+  name: 'outline',
+  description:
+    'List the classes, functions and other definitions of a source file, with their lines. Cheaper than reading it.',
+  input: z.object({ path: z.string() }),
+  example: { path: 'src/parser.ts' },
+  deferred: true,
+  readOnly: true,
+  target: 'path',
+  timeout: 30,
+
+  async run({ path }, { host, run }) {
+    const file = locate(host.workspace, path);
+    const [grammar, stats] = [grammarOf(file), statOf(file)];
+    if (!stats?.isFile()) return failed(`${path} is not a file. Use find to look for it.`);
+    if (!grammar || stats.size > LARGEST_PARSED)
+      return failed(`${path} is too large to parse, or in a language that has no parser here. Use grep.`);
+
+    const definitions = await definitionsIn(grammar, sourceOf(file));
+    const upTo = (deepest: number): string =>
+      definitions
+        .filter(({ depth }) => depth <= deepest)
+        .map(({ line, lastLine, depth, text }) => `${line}-${lastLine}\t${'  '.repeat(depth)}${text}`)
+        .join('\n');
+    const whole = upTo(Infinity);
+    const fitting = [whole, upTo(1)].find((text) => text.length <= roomIn(run, 16_000)) ?? upTo(0);
+    const text = fitting === whole ? whole : `${fitting}\n[Inner definitions are left out. grep or read finds them.]`;
+    return { text: text || `${path} defines nothing.`, touched: [file] };
+  },
+});
+
+export function codeIndex(): Feature {
+  let follower: Follower | undefined;
+  let usedAt = 0;
+
+  async function withIndex({ host, run }: ToolContext, answer: (store: Store) => string): Promise<string> {
+    follower ??= follow(openStore(servicesOf(host).storage.cache(NAME, 'workspace'), host), host.signal);
+    usedAt = run.steps;
+    const left = await follower.current();
+    const rest = left ? `\n[${count(left, 'file')} are not indexed yet. Call again for the rest, or use grep.]` : '';
+    return answer(follower.store) + rest;
+  }
+
+  const symbol = defineTool({
+    name: 'symbol',
+    description:
+      'Find where a function, class or other identifier is defined, and its uses (references) by name, in all source code.',
+    input: z.object({ name: z.string().regex(/[\p{L}\p{N}_$]\W*$/u, 'expected an identifier') }),
+    example: { name: 'parseExpression' },
+    deferred: true,
+    readOnly: true,
+    timeout: 120,
+    run: ({ name }, context) =>
+      withIndex(context, (index) =>
+        describeSymbol(index, name.match(/[\p{L}\p{N}_$]+/gu)?.at(-1) ?? '', context.host.workspace.root),
+      ),
+  });
+
+  const codeSearch = defineTool({
+    name: 'code_search',
+    description: 'Find the source files that best match a query in plain words, by their paths, definitions and text.',
+    input: z.object({ query: z.string().min(1) }),
+    example: { query: 'retry failed uploads' },
+    deferred: true,
+    readOnly: true,
+    timeout: 120,
+    run: ({ query }, context) => withIndex(context, (index) => describeFiles(index, query)),
+  });
+
+  return defineFeature({
+    name: 'code-index',
+    prompt:
+      'To find your way in a large codebase, tool_call has outline {path}, symbol {name} and code_search {query}.',
+    tools: [outline, symbol, codeSearch],
+
+    async afterTool({ host }, { tool, readOnly, touched: [path = ''] }) {
+      if (!follower || (readOnly && tool.name !== 'job')) return;
+      const isOneFile = tool.name === 'edit' || tool.name === 'write';
+      if (!isOneFile || !(await follower.store.update(shown(host.workspace, path)))) follower.invalidate();
+    },
+
+    beforeModel({ run }) {
+      if (run.steps - usedAt <= STEPS_IN_USE) follower?.prepare();
+    },
+  });
+}

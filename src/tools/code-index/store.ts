@@ -1,0 +1,148 @@
+// The index of a workspace's source files. It outlives the run, and only files that have changed are parsed again.
+
+import { readFileSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Host } from '../../core/host.ts';
+import type { Database } from '../../core/journal.ts';
+import { servicesOf } from '../../core/services.ts';
+import { indexable, matching, partsOf, wordsOf } from '../../util/fts-query.ts';
+import { statOf } from '../../util/paths.ts';
+import { filesIn } from '../../workspace/files/ripgrep.ts';
+import { type Definition, definitionsIn, grammarOf } from './definitions.ts';
+
+/** The version is in the name, so that a change of shape starts a new index. */
+export const NAME = 'code-1';
+/** Larger files are bundles or data. */
+const LARGEST_FILE = 500_000;
+const MOST_FILES = 200_000;
+const FILES_AT_ONCE = 100;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp);
+  CREATE TABLE IF NOT EXISTS definitions (file INTEGER, name TEXT, line, text);
+  CREATE INDEX IF NOT EXISTS definitions_by_name ON definitions (name);
+  CREATE INDEX IF NOT EXISTS definitions_by_file ON definitions (file);
+  CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (path, defined, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');
+  CREATE VIRTUAL TABLE IF NOT EXISTS names USING fts5 (body, content = '', contentless_delete = 1, detail = none, tokenize = "unicode61 tokenchars '_$'");`;
+
+export interface Store {
+  /** Bring it up to date until `deadline`, and return how many files are still to be taken in. */
+  refresh(deadline: number, signal: AbortSignal): Promise<number>;
+  /** Take in a change to one file. Returns false if the index does not hold that file. */
+  update(path: string): Promise<boolean>;
+  definitionsOf(name: string): (Pick<Definition, 'line' | 'text'> & { path: string })[];
+  /** In any letter case. */
+  filesNaming(name: string): string[];
+  bestFiles(query: string, most: number): { path: string; definitions: Pick<Definition, 'name' | 'line'>[] }[];
+}
+
+export function openStore(database: Database, host: Host): Store {
+  const { root, access, needsApprovalToRead } = host.workspace;
+  const { mask } = servicesOf(host).storage;
+  const { query } = database;
+  database.exec(SCHEMA);
+  const stamps = new Map(
+    query<{ path: string; stamp: string }>('SELECT path, stamp FROM files').map(({ path, stamp }) => [path, stamp]),
+  );
+
+  function remove(path: string): void {
+    const id = query('DELETE FROM files WHERE path = ? RETURNING id', path)[0]?.id;
+    stamps.delete(path);
+    if (!id) return;
+    for (const rows of ['definitions WHERE file', 'words WHERE rowid', 'names WHERE rowid'])
+      query(`DELETE FROM ${rows} = ?`, id);
+  }
+
+  function add({ path, stamp, text, definitions }: Parsed): void {
+    remove(path);
+    const id = query('INSERT INTO files (path, stamp) VALUES (?, ?) RETURNING id', path, stamp)[0]?.id ?? null;
+    for (const { name, line, text } of definitions)
+      query('INSERT INTO definitions VALUES (?, ?, ?, ?)', id, name, line, text);
+    const columns = [path, definitions.map(({ name }) => name).join(' '), text].map((each) => indexable(partsOf(each)));
+    query('INSERT INTO words (rowid, path, defined, body) VALUES (?, ?, ?, ?)', id, ...columns);
+    query('INSERT INTO names (rowid, body) VALUES (?, ?)', id, text);
+    stamps.set(path, stamp);
+  }
+
+  return {
+    async refresh(deadline, signal) {
+      const present = new Set<string>();
+      const stale: [string, string][] = [];
+      for await (const path of filesIn(root, ['--glob', '!node_modules'], signal)) {
+        const file = `${root}/${path}`;
+        const stats = grammarOf(path) && access(file) !== 'hidden' && !needsApprovalToRead(file) && statOf(file);
+        if (!stats || stats.size > LARGEST_FILE) continue;
+        if (present.add(path).size > MOST_FILES)
+          throw new Error('The workspace has too many source files to index. Use grep.');
+        const stamp = stampOf(stats);
+        if (stamps.get(path) !== stamp) stale.push([path, stamp]);
+      }
+      database.transaction(() => [...stamps.keys()].filter((path) => !present.has(path)).forEach(remove));
+
+      while (stale.length && performance.now() < deadline) {
+        const parsed: Parsed[] = [];
+        for (const [path, stamp] of stale.splice(-FILES_AT_ONCE)) {
+          parsed.push({ path, stamp, ...(await parse(join(root, path), mask)) });
+          await breathe(undefined, { signal });
+        }
+        database.transaction(() => parsed.forEach(add));
+      }
+      return stale.length;
+    },
+
+    async update(path) {
+      const stats = stamps.has(path) && statOf(join(root, path));
+      if (!stats || stats.size > LARGEST_FILE) return false;
+      const parsed = { path, stamp: stampOf(stats), ...(await parse(join(root, path), mask)) };
+      database.transaction(() => add(parsed));
+      return true;
+    },
+
+    definitionsOf: (name) =>
+      query('SELECT path, line, text FROM definitions JOIN files ON id = file WHERE name = ?', name),
+
+    filesNaming: (name) =>
+      query<{ path: string }>(
+        'SELECT path FROM names JOIN files ON id = names.rowid WHERE names MATCH ?',
+        `"${name}"`,
+      ).map(({ path }) => path),
+
+    bestFiles(text, most) {
+      const words = wordsOf(partsOf(text));
+      if (!words.length) return [];
+      const sql =
+        'SELECT id, files.path FROM words JOIN files ON id = words.rowid WHERE words MATCH ? ORDER BY bm25(words, 4, 6, 1) LIMIT ?';
+      const found = query<{ id: number; path: string }>(sql, matching(words, 'OR'), most * 20);
+      return byRelevance(found)
+        .slice(0, most)
+        .map(({ id, path }) => ({ path, definitions: query('SELECT name, line FROM definitions WHERE file = ?', id) }));
+    },
+  };
+}
+
+const stampOf = ({ size, ctimeMs }: Stats): string => `${size} ${ctimeMs}`;
+
+type Parsed = { path: string; stamp: string; text: string; definitions: Definition[] };
+
+async function parse(path: string, mask: (text: string) => string): Promise<Pick<Parsed, 'text' | 'definitions'>> {
+  const text = mask(sourceOf(path));
+  const grammar = grammarOf(path);
+  return { text, definitions: grammar ? await definitionsIn(grammar, text) : [] };
+}
+
+/** Empty if it has gone, or may not be read. */
+export function sourceOf(path: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch {
+    return '';
+  }
+}
+
+const ASIDE =
+  /(?:^|\/)(?:tests?|__tests__|fixtures|testdata|vendor|third_party|examples?|benchmarks?)\/|[._](?:test|spec|min)\.|(?:^|\/)test_/;
+
+/** The project's own code before its tests and what it has taken in, and otherwise in the order given. */
+export const byRelevance = <T extends { path: string }>(found: T[]): T[] =>
+  found.toSorted((a, b) => Number(ASIDE.test(a.path)) - Number(ASIDE.test(b.path)));

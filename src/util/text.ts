@@ -1,0 +1,77 @@
+// Small ways of saying things, shared by what the model reads and what people read.
+import { distance } from 'fastest-levenshtein';
+
+/** Thousands are set off by hand: loading a locale would cost more than the rest of a step. */
+export const grouped = (number: number): string => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const count = (number: number, one: string, many = `${one}s`): string =>
+  `${grouped(number)} ${number === 1 ? one : many}`;
+
+export function size(bytes: number): string {
+  if (bytes < 1000) return count(bytes, 'byte');
+  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${Number((bytes / 1e6).toFixed(1))} MB`;
+}
+
+export const dollars = (amount: number): string => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
+
+/** At most `limit` UTF-16 units and an ellipsis, never ending in half a character. */
+export const clip = (text: string, limit: number): string =>
+  text.length <= limit ? text : `${text.slice(0, limit).replace(/[\ud800-\udbff]$/, '')}…`;
+
+export const oneLine = (text: string, limit: number): string =>
+  clip(
+    text
+      .slice(0, limit * 8)
+      .trim()
+      .replace(/\s+/g, ' '),
+    limit,
+  );
+
+export const lastLine = (text: string, limit: number): string =>
+  oneLine(text.trimEnd().split('\n').at(-1) ?? '', limit);
+
+/** The last line, unless that is only a runner's signing off and an earlier one names the fault. */
+export function tellingLine(text: string, limit: number): string {
+  const last = lastLine(text, limit);
+  const fault =
+    /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last) &&
+    /^[ \t]*(?:\w*Error\b|not ok |✖ ).*/m.exec(text)?.[0];
+  return fault ? oneLine(fault, limit) : last;
+}
+
+export function listed(items: readonly string[], most: number): string {
+  const shown = items.slice(0, most).join(', ');
+  return items.length > most ? `${shown} and ${grouped(items.length - most)} more` : shown;
+}
+
+/** A name without its letter case and separators, so that `max-steps`, `MAX_STEPS` and `maxSteps` agree. */
+export const normalizeKey = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
+
+/** The candidates that `name` could be a slip for, nearest first. */
+export function nearest(name: string, candidates: readonly string[]): string[] {
+  const wanted = normalizeKey(name);
+  return candidates
+    .map((candidate) => ({ candidate, gap: distance(wanted, normalizeKey(candidate)) }))
+    .filter(({ gap }) => gap <= Math.max(2, wanted.length / 4))
+    .sort((a, b) => a.gap - b.gap)
+    .map(({ candidate }) => candidate);
+}
+
+/** About four characters of ASCII make a token; a Chinese character, three bytes of UTF-8, makes one by itself. */
+export function estimateTokens(text: string): number {
+  const extraBytes = Buffer.byteLength(text) - text.length;
+  return Math.ceil(text.length / 4 + extraBytes * 0.375);
+}
+
+/** Rows with their columns lined up. */
+export function table(rows: string[][]): string {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}

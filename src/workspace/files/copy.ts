@@ -1,0 +1,70 @@
+// Copies files and folders as they are, with their modes, times and links, and shares no inode with the originals.
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  type Stats,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { codeOf } from '../../util/errors.ts';
+
+/** Synchronous calls copy small files fastest, so the work is cut into slices between which timers can fire. */
+const SLICE_MS = 20;
+
+/** A file or a link that was copied. */
+export interface Copied {
+  source: string;
+  target: string;
+  isLink: boolean;
+}
+
+export interface CopyOptions {
+  /** Whether to leave a path out, with all that is in it. It may throw to end the copy. */
+  skips(path: string, stats: Stats): boolean;
+  signal?: AbortSignal;
+}
+
+/** Where the file system can clone a file, it does. Sockets, pipes, and what vanishes or may not be read are left out. */
+export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<Copied[]> {
+  const copied: Copied[] = [];
+  const open = [{ source: from, target: to }];
+
+  function copyOne(source: string, target: string): void {
+    const stats = lstatSync(source);
+    if (skips(source, stats)) return;
+    if (stats.isDirectory()) {
+      mkdirSync(target, { recursive: true });
+      chmodSync(target, stats.mode | 0o700);
+      for (const name of readdirSync(source)) open.push({ source: join(source, name), target: join(target, name) });
+    } else if (stats.isSymbolicLink()) {
+      symlinkSync(readlinkSync(source), target);
+      copied.push({ source, target, isLink: true });
+    } else if (stats.isFile()) {
+      copyFileSync(source, target, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+      // Python's bytecode and build tools go by the times.
+      utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      copied.push({ source, target, isLink: false });
+    }
+  }
+
+  let sliceEnds = performance.now() + SLICE_MS;
+  for (let next = open.pop(); next; next = open.pop()) {
+    try {
+      copyOne(next.source, next.target);
+    } catch (error) {
+      if (next.source === from || !['ENOENT', 'EACCES'].includes(String(codeOf(error)))) throw error;
+    }
+    if (performance.now() < sliceEnds) continue;
+    await yieldToEventLoop();
+    signal?.throwIfAborted();
+    sliceEnds = performance.now() + SLICE_MS;
+  }
+  return copied;
+}

@@ -1,0 +1,57 @@
+// Makes copied files work at their new place. Installers write absolute paths into links, scripts and editable installs.
+import { chmodSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { quoted } from '../../util/shell.ts';
+import type { Copied } from './copy.ts';
+import { type Move, movePath, movePathsIn } from './moves.ts';
+
+const MAX_REWRITTEN_BYTES = 1e6;
+/** Older kernels cut a longer first line off. */
+const MAX_SHEBANG_BYTES = 127;
+
+const HOLDS_PATHS = [
+  // Scripts: a virtual environment's, with `activate`, and the shims of pnpm and Composer.
+  /\/\.?bin\/[^/]+$/,
+  /\/pyvenv\.cfg$/,
+  // Editable installs, and the import hooks that setuptools, hatch, meson and scikit-build write for them.
+  /\/site-packages\/(?:[^/]+\.(?:pth|egg-link)|_[^/]*\.py|[^/]+\.dist-info\/direct_url\.json)$/,
+  /\/node_modules\/\.[^/]+\.(?:json|yaml)$/,
+  /\/\.dart_tool\/package_config\.json$/,
+  /\/\.env(?:rc|\.[^/]*)?$/,
+];
+
+export function relocate(copied: Copied[], moves: Move[]): void {
+  for (const file of copied) {
+    if (file.isLink) retarget(file, moves);
+    else if (HOLDS_PATHS.some((pattern) => pattern.test(file.target))) rewrite(file.target, moves);
+  }
+}
+
+/** The link comes to lead to the copy of what it led to, or to the same thing if that was not copied. */
+export function retarget({ source, target }: Copied, moves: Move[]): void {
+  const written = readlinkSync(target);
+  const wanted = movePath(resolve(dirname(source), written), moves);
+  if (wanted === resolve(dirname(target), written)) return;
+  rmSync(target);
+  symlinkSync(wanted, target);
+}
+
+function rewrite(path: string, moves: Move[]): void {
+  const { size, mode } = statSync(path);
+  if (size > MAX_REWRITTEN_BYTES) return;
+  const bytes = readFileSync(path);
+  const text = bytes.toString();
+  if (bytes.includes(0) || !bytes.equals(Buffer.from(text))) return;
+  const moved = withMovedShebang(text, moves) ?? movePathsIn(text, moves);
+  if (moved === text) return;
+  chmodSync(path, mode | 0o200);
+  writeFileSync(path, moved);
+}
+
+/** For a Python whose new path is too long for a first line, or has a space: lines that sh runs and Python skips. */
+function withMovedShebang(script: string, moves: Move[]): string | undefined {
+  const [line = '', python = ''] = /^#!(\/\S*\/python[\d.]*)\n/.exec(script) ?? [];
+  const moved = movePath(python, moves);
+  if (moved === python || (!/\s/.test(moved) && Buffer.byteLength(`#!${moved}`) <= MAX_SHEBANG_BYTES)) return undefined;
+  return `#!/bin/sh\n""":"\nexec ${quoted(moved)} "$0" "$@"\n"""\n${movePathsIn(script.slice(line.length), moves)}`;
+}

@@ -1,0 +1,55 @@
+// Running ripgrep with one idea of which files count: hidden ones do, ignored ones and git's own do not.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { codeOf } from '../../util/errors.ts';
+
+const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob', '!.git'];
+
+export interface RipgrepOptions {
+  folder: string;
+  /** What ends a record of the output. */
+  separator: '\0' | '\n';
+  signal?: AbortSignal;
+  /** For its stdin. `args` must then name what to search. */
+  input?: string;
+}
+
+/** Yields the records as they come. Leaving the loop ends the search. Throws ripgrep's own complaint, if it has one. */
+export async function* ripgrep(
+  args: string[],
+  { folder, separator, signal, input }: RipgrepOptions,
+): AsyncGenerator<string> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  // Detached, since a closing terminal signals the whole process group, and the run may go on.
+  const options = { cwd: folder, signal, detached: true };
+  // With a pipe for its stdin and no path, ripgrep would search the pipe.
+  const child =
+    input === undefined
+      ? spawn(rgPath, [...ALWAYS, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
+      : spawn(rgPath, [...ALWAYS, ...args], options);
+  child.stdin?.on('error', () => {}).end(input);
+  const closed = once(child, 'close');
+  closed.catch(() => {});
+  let complaint = '';
+  child.stderr.on('data', (chunk) => {
+    complaint = (complaint + chunk).slice(0, 2000);
+  });
+  try {
+    let rest = '';
+    for await (const chunk of child.stdout.setEncoding('utf8')) {
+      const records: string[] = (rest + chunk).split(separator);
+      rest = records.pop() ?? '';
+      yield* records;
+    }
+    const [code] = await closed;
+    if (code === 2 && complaint) throw new Error(complaint.trim().replace(/^rg: /, ''));
+  } catch (error) {
+    throw codeOf(error) === 'ENOENT' ? new Error(`ripgrep could not be started in ${folder}.`) : error;
+  } finally {
+    child.kill();
+  }
+}
+
+/** Paths from `folder`, in no order. */
+export const filesIn = (folder: string, args: string[] = [], signal?: AbortSignal): AsyncGenerator<string> =>
+  ripgrep(['--files', '--null', ...args], { folder, separator: '\0', signal });

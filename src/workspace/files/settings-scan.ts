@@ -1,0 +1,133 @@
+// Finding a workspace's env and configuration files, and noticing new and changed ones, a bounded piece at a time.
+import {
+  closeSync,
+  constants,
+  type Dirent,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+} from 'node:fs';
+import { join, relative } from 'node:path';
+import { settingsFileKind } from '../../core/secrets/settings-files.ts';
+import { statOf } from '../../util/paths.ts';
+import { decode } from './text-file.ts';
+
+const MAX_FILE_BYTES = 1e6;
+/** What one `advance` may do. Counts, unlike a deadline, find the same files on a busy machine. */
+const MAX_LISTED_ENTRIES = 100_000;
+const ENTRIES_PER_FOLDER = 20;
+const MAX_CONFIG_BYTES = 1e6;
+const BYTES_PER_FILE = 2000;
+const MAX_RECHECKS = 1000;
+/** File times are coarse, so what changed this recently may change again under the same time. */
+const SETTLED_MS = 20;
+
+const NOT_THE_PROJECTS = /^(?:\.git|\.hg|node_modules|site-packages|__pycache__|\.venv|\.tox|\.cache|\.\w+_cache)$/;
+/** Closing a journal's file would drop the locks that this process has on it. */
+const LOCKED_FILE = /\/(?:lease|locks\/\w+)$|\.db(?:-\w+)?$/;
+
+export interface SettingsScan {
+  /** Read one file, or the files directly in one folder, if they have changed. */
+  visit(path: string): void;
+  /** Look again at what is known, and walk on. Shallow folders come first, so a huge one does not hide the others. */
+  advance(): void;
+}
+
+/** `onFile` gets each file when it is first read, and after each change. Its `path` starts at `root`. */
+export function settingsScan(
+  root: string,
+  onFile: (file: { path: string; text: string; changedAt: number }) => void,
+): SettingsScan {
+  /** Every folder and file that was found, with the state in which it was last read. */
+  const stamps = new Map<string, string>([[root, '']]);
+  const secretFiles = new Set<string>();
+  const newFolders = [root];
+  const newConfigs: string[] = [];
+  let rechecks = stamps.keys();
+
+  /** Returns how much it read: entries for a folder, bytes for a file. */
+  function read(path: string): number {
+    const stats = statOf(path);
+    if (!stats) {
+      if (path !== root) stamps.delete(path);
+      secretFiles.delete(path);
+      return 0;
+    }
+    const stamp = `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
+    if (stamps.get(path) === stamp) return 0;
+    stamps.set(path, Math.abs(Date.now() - stats.ctimeMs) < SETTLED_MS ? 'unsettled' : stamp);
+    if (stats.isDirectory()) return list(path);
+    const text = stats.isFile() && stats.size <= MAX_FILE_BYTES ? textOf(path) : undefined;
+    if (text) onFile({ path: relative(root, path), text, changedAt: stats.mtimeMs });
+    return text?.length ?? 0;
+  }
+
+  function list(folder: string): number {
+    const entries = entriesOf(folder);
+    const prefix = folder === root ? '' : `${relative(root, folder)}/`;
+    for (const entry of entries) {
+      const kind = entry.isDirectory() ? 'folder' : settingsFileKind(prefix + entry.name);
+      if (!kind || kind === 'data' || NOT_THE_PROJECTS.test(entry.name)) continue;
+      const path = join(folder, entry.name);
+      if (stamps.has(path) || (entry.isSymbolicLink() && !statOf(path)?.isFile())) continue;
+      stamps.set(path, '');
+      if (kind !== 'secrets') (kind === 'folder' ? newFolders : newConfigs).push(path);
+      else if (secretFiles.add(path)) read(path);
+    }
+    return entries.length;
+  }
+
+  function readNew(queue: string[], budget: number, costEach: number): void {
+    let done = 0;
+    for (let left = budget; done < queue.length && left > 0; done++) left -= costEach + read(queue[done] ?? '');
+    queue.splice(0, done);
+  }
+
+  function recheck(): void {
+    for (const path of [root, ...secretFiles].slice(0, MAX_RECHECKS)) read(path);
+    for (let left = Math.min(stamps.size, MAX_RECHECKS); left > 0; left--) {
+      let next = rechecks.next();
+      if (next.done) {
+        rechecks = stamps.keys();
+        next = rechecks.next();
+      }
+      if (next.value && stamps.get(next.value)) read(next.value);
+    }
+  }
+
+  return {
+    visit(path) {
+      const isWanted = stamps.has(path) || (settingsFileKind(relative(root, path)) && statOf(path)?.isFile());
+      if (isWanted) read(path);
+    },
+    advance() {
+      recheck();
+      readNew(newFolders, MAX_LISTED_ENTRIES, ENTRIES_PER_FOLDER);
+      readNew(newConfigs, MAX_CONFIG_BYTES, BYTES_PER_FILE);
+    },
+  };
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return []; // What cannot be listed here cannot be listed by the run's commands either.
+  }
+}
+
+function textOf(path: string): string | undefined {
+  let file: number | undefined;
+  try {
+    if (LOCKED_FILE.test(realpathSync(path))) return undefined;
+    // A command may have put a pipe in its place, which would block.
+    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    return fstatSync(file).isFile() ? decode(readFileSync(file))?.text : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}

@@ -1,0 +1,17 @@
+// The messages on a channel.
+import type { Channel } from '../../core/workspace.ts';
+
+const LONGEST = 64e6;
+
+/** Each is ended by `mark`. */
+export async function* messagesOf({ received }: Channel, mark: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let begun = '';
+  for await (const chunk of received) {
+    const [first = '', ...rest] = decoder.decode(chunk, { stream: true }).split(mark);
+    const messages = [begun + first, ...rest];
+    begun = messages.pop() ?? '';
+    yield* messages;
+    if (begun.length > LONGEST) throw new Error('A message is too long.');
+  }
+}

@@ -1,0 +1,59 @@
+// The environment for commands that work in a copy of a folder: no variable and no editable install leads to the original.
+import { constants, readFileSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import type { Workspace } from '../../core/workspace.ts';
+import { namesIn } from '../../formats/user-files.ts';
+import { may, statOf } from '../../util/paths.ts';
+import { type Move, movePath, movePathsIn } from '../files/moves.ts';
+
+type Env = Workspace['env'];
+
+const MAX_INSTALL_FILE_BYTES = 1e6;
+
+/** `command` is the check, which may name a Python environment that no variable does. */
+export function movedEnv(env: Env, moves: Move[], command = ''): Env {
+  const moved: Record<string, string | undefined> = Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, value && movePathsIn(value, moves)]),
+  );
+  // An environment outside the folder is not copied. Python looks in PYTHONPATH before it looks at what is installed.
+  const sources = pythonPrefixes(moved, command)
+    .flatMap(editableSources)
+    .flatMap((path) => (movePath(path, moves) === path ? [] : movePath(path, moves)));
+  const given = moved.PYTHONPATH ? moved.PYTHONPATH.split(delimiter) : [];
+  if (sources.length) moved.PYTHONPATH = [...new Set([...given, ...sources])].join(delimiter);
+  return moved;
+}
+
+function pythonPrefixes({ VIRTUAL_ENV, CONDA_PREFIX, HOME, PATH = '' }: Env, command: string): string[] {
+  const onPath = PATH.split(delimiter).map((folder) => dirname(folder));
+  const named = command.match(/\/[^\s'"=:;&|]+(?=\/bin\/)/g) ?? [];
+  const all = [VIRTUAL_ENV, CONDA_PREFIX, ...named, ...onPath, HOME && join(HOME, '.local')];
+  return [...new Set(all.flatMap((prefix) => (prefix && isAbsolute(prefix) ? prefix : [])))];
+}
+
+/** The folders from which an environment's editable installs are imported. */
+function editableSources(prefix: string): string[] {
+  const lib = join(prefix, 'lib');
+  return namesIn(lib)
+    .filter((name) => name.startsWith('python'))
+    .flatMap((python) => ['site-packages', 'dist-packages'].map((name) => join(lib, python, name)))
+    .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
+    .flatMap((path) => {
+      if (path.endsWith('.pth')) return textOf(path).split(/\r?\n/).filter(isAbsolute);
+      return /^_.*editable.*\.py$/.test(basename(path)) ? mappedByImportHook(textOf(path)) : [];
+    });
+}
+
+/** Such a hook pairs each package's name with its path, as in {'shop': '/code/shop'}. */
+function mappedByImportHook(text: string): string[] {
+  return [...text.matchAll(/['"](\w+)['"][:,] ['"](\/[^'"]+)\/\1(?:\.py|\/__init__\.py)?['"]/g)].map(
+    ([, , folder = '']) => folder,
+  );
+}
+
+function textOf(path: string): string {
+  const stats = statOf(path);
+  return stats?.isFile() && stats.size < MAX_INSTALL_FILE_BYTES && may(path, constants.R_OK)
+    ? readFileSync(path, 'utf8')
+    : '';
+}

@@ -1,8 +1,0 @@
-// Reading a YAML file that a user wrote, so that every error can name its line.
-import { type Data, linesOf } from './formats/data.ts';
-import { readData } from './user-files.ts';
-
-export async function readYamlValue(path: string, largest: number): Promise<Data> {
-  const text = readData(path, largest);
-  return (await import('./formats/yaml.ts')).yamlData(text, linesOf(text, path));
-}
