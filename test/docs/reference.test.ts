@@ -1,11 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commands } from './support/commands.ts';
+import { commands } from '../support/commands.ts';
 
-const PAGES = ['README.md', 'AGENTS.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((name) =>
-  name.endsWith('.md'),
-);
+const PAGES = [
+  'README.md',
+  'AGENTS.md',
+  ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`),
+].filter((name) => name.endsWith('.md'));
 
 test("each command's help ends with an example of that command", () => {
   const without = commands.filter(({ name, example }) => !example?.startsWith(name.replace('eval run', 'eval')));
@@ -34,8 +36,8 @@ test('the reference of the commands is that of the code; "vitest -u" writes it a
       const text = `${sentence(command.description())}${takes && ` Takes ${takes}.`}`;
       return `## \`${title}\`\n\n${text} Example: \`${example}\`\n${rows.length ? `\n${rows.join('')}` : ''}`;
     });
-  const [opening] = readFileSync('docs/commands.md', 'utf8').split(/^(?=## )/m);
-  await expect(opening + sections.join('\n')).toMatchFileSnapshot('../docs/commands.md');
+  const [opening] = readFileSync('docs/reference/commands.md', 'utf8').split(/^(?=## )/m);
+  await expect(opening + sections.join('\n')).toMatchFileSnapshot('../../docs/reference/commands.md');
 });
 
 test.each(PAGES)('every link of %s leads somewhere, and every flag of its commands exists', (page) => {
