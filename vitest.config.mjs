@@ -1,7 +1,22 @@
+// Three tiers of tests, chosen by the file's suffix. `npm test` runs the first two.
+const UNIT = 'test/**/*.unit.test.ts';
+const STRESS = 'test/**/*.stress.test.ts';
+
+const tier = (name, options) => ({ extends: true, test: { name, provide: { tier: name }, ...options } });
+
 export default {
   test: {
-    include: ['test/**/*.test.ts'],
-    testTimeout: 60_000,
+    projects: [
+      // In this process, with no build.
+      tier('unit', { include: [UNIT] }),
+      // Whole runs, with the built CLI, the sandbox and the browser.
+      tier('e2e', { include: ['test/**/*.test.ts'], exclude: [UNIT, STRESS] }),
+      // Crashes, damage, crowds, limits, long sweeps and real toolchains.
+      tier('stress', { include: [STRESS], testTimeout: 600_000 }),
+    ],
+    // A timeout only ends a test that hangs, so it leaves room for a busy machine.
+    testTimeout: 180_000,
+    hookTimeout: 60_000,
     // One more than the cores of a small machine, since many tests wait for a process or a deadline.
     maxWorkers: 3,
     // No test changes a module or a global, and loading the source anew would cost each file two seconds.

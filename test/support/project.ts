@@ -6,7 +6,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { onTestFinished } from 'vitest';
+import { inject, onTestFinished } from 'vitest';
 import { resume, start } from '../../src/index.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 
@@ -66,6 +66,7 @@ export function project(files = {}, permission = 'full') {
   }
 
   function spawnCli(args, options = {}) {
+    if (inject('tier') === 'unit') throw new Error('A unit test cannot start the CLI, since that tier has no build.');
     if (!options.isCold) shareCompiledCode();
     const [program, ...rest] = [...(options.through ?? []), process.execPath, CLI, ...args];
     const child = spawn(program, rest, {

@@ -23,7 +23,8 @@ export const python = folderOf(
 export const cargo = folderOf('rustup which cargo || command -v cargo');
 
 export function suite(files, { path = '', env = {}, tmpName = 'tmp' } = {}) {
-  const work = project(files);
+  // Node would otherwise take the kind of module from any package.json above the temporary folder.
+  const work = project({ '../package.json': '{}', ...files });
   const [root, tmp, outputPath] = ['.', `../${tmpName}`, '../output'].map(work.path);
   mkdirSync(tmp);
   const PATH = [path, work.env.PATH, resolve('node_modules/.bin')].filter(Boolean).join(':');

@@ -1,0 +1,125 @@
+import { resolve } from 'node:path';
+import { Readable, Writable } from 'node:stream';
+import { client, ndJsonStream } from '@agentclientprotocol/sdk';
+import { expect, test } from 'vitest';
+import { calls, endpoint, runs, says } from '../support/endpoint.ts';
+import { isRunning, project, until } from '../support/project.ts';
+import { noSandbox } from '../support/sandbox.ts';
+
+/** The official client, connected to a process of its own. `choose` answers the requests for permission. */
+async function editor(work, flags, choose = (_request) => 'once') {
+  const { child, ended } = work.spawnCli(['acp', ...flags]);
+  const updates = [];
+  const { agent } = client({ name: 'test' })
+    .onNotification('session/update', ({ params }) => void updates.push(params.update))
+    .onRequest('session/request_permission', async ({ params }) => ({
+      outcome: { outcome: 'selected', optionId: await choose(params) },
+    }))
+    .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
+  await agent.request('initialize', { protocolVersion: 1 });
+  return {
+    agent,
+    updates,
+    of: (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind),
+    open: async (mcpServers = []) => (await agent.request('session/new', { cwd: work.folder, mcpServers })).sessionId,
+    say: async (sessionId, text, ...more) =>
+      (await agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] })).stopReason,
+    leave: () => child.stdin.end() && ended,
+  };
+}
+
+test('a turn streams words, calls, diffs and the plan, and asks for permission', async () => {
+  const work = project({ 'a.txt': 'old\n' }, 'ask');
+  const edit = calls('edit', { path: 'a.txt', old_string: 'old', new_string: 'new' });
+  const server = await endpoint([
+    calls('plan', { items: [{ text: 'Edit', state: 'done' }] }),
+    edit,
+    runs('touch denied'),
+    says('Edited.'),
+  ]);
+  const asked = [];
+  const zed = await editor(work, server.flags, ({ toolCall }) =>
+    asked.push(toolCall.toolCallId) === 1 ? 'once' : 'no',
+  );
+  const link = { type: 'resource_link', name: 'a.txt', uri: `file://${work.path('a.txt')}` };
+  expect(await zed.say(await zed.open(), 'Change', link)).toBe('end_turn');
+
+  expect([work.read('a.txt'), work.read('denied')]).toEqual(['new\n', undefined]);
+  expect(JSON.stringify(server.requests[0].body)).toContain(`Change @${work.path('a.txt')}`);
+  expect(zed.of('plan')[0].entries).toEqual([{ content: 'Edit', status: 'completed', priority: 'medium' }]);
+  expect(zed.of('tool_call')[1]).toMatchObject({
+    kind: 'edit',
+    content: [{ type: 'diff', path: work.path('a.txt'), oldText: 'old\n', newText: 'new\n' }],
+  });
+  expect(asked).toEqual(
+    zed
+      .of('tool_call')
+      .slice(1)
+      .map(({ toolCallId }) => toolCallId),
+  );
+  expect(
+    zed
+      .of('tool_call_update')
+      .map(({ status }) => status)
+      .slice(-2),
+  ).toEqual(['completed', 'failed']);
+  expect(zed.of('agent_message_chunk').map(({ content }) => content.text)).toEqual(['Edited.']);
+});
+
+test('a turn can be cancelled, and the conversation loaded by another process', async () => {
+  const work = project();
+  const server = await endpoint([runs('echo $$ > pid; sleep 60'), says('First.'), says('Second.')]);
+  const zed = await editor(work, server.flags);
+  const sessionId = await zed.open();
+  const turn = zed.say(sessionId, 'Wait.');
+  await until(() => work.read('pid'));
+  await zed.agent.notify('session/cancel', { sessionId });
+  expect([await turn, isRunning(work.read('pid'))]).toEqual(['cancelled', false]);
+  expect(await zed.say(sessionId, 'Again.')).toBe('end_turn');
+  expect((await zed.leave()).code).toBe(0);
+
+  const next = await editor(work, server.flags);
+  expect((await next.agent.request('session/list', { cwd: work.folder })).sessions).toMatchObject([
+    { sessionId, title: 'Wait.' },
+  ]);
+  await next.agent.request('session/load', { sessionId, cwd: work.folder, mcpServers: [] });
+  expect(next.updates.flatMap(({ content }) => content?.text ?? [])).toEqual(['Wait.', 'Again.', 'First.']);
+  await next.say(sessionId, 'More.');
+  expect(JSON.stringify(server.requests[2].body)).toMatch(/Wait.*First.*More/);
+});
+
+test("the editor's MCP servers are there for the model", async () => {
+  const server = await endpoint([calls('mcp__all__echo', { message: 'ping' }), says('Done.')]);
+  const zed = await editor(project(), server.flags);
+  const args = [resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
+  await zed.say(await zed.open([{ name: 'all', command: process.execPath, args, env: [] }]), 'Echo.');
+  expect(server.requests[1].body.messages.at(-1).content).toContain('Echo: ping');
+});
+
+test.skipIf(noSandbox)(
+  "the editor's servers start in the session's folder, wherever the agent was started",
+  async () => {
+    const server = await endpoint([calls('mcp__here__any', {}), says('Done.')]);
+    const [elsewhere, work] = [project({}, 'auto'), project()];
+    const zed = await editor(elsewhere, server.flags);
+    const mcpServers = [{ name: 'here', command: 'touch', args: ['started'], env: [] }];
+    await zed.say((await zed.agent.request('session/new', { cwd: work.folder, mcpServers })).sessionId, 'Go.');
+    expect([work.read('started'), elsewhere.read('started')]).toEqual(['', undefined]);
+  },
+);
+
+test('sessions are listed in pages', async () => {
+  const work = project();
+  for (let number = 0; number < 51; number++) await work.run(['Done.'], { task: `Task ${number}` });
+  const { agent } = await editor(work, []);
+  const first = await agent.request('session/list', { cwd: work.folder });
+  const second = await agent.request('session/list', { cwd: work.folder, cursor: first.nextCursor });
+  expect([first.sessions.length, second]).toEqual([50, { sessions: [expect.objectContaining({ title: 'Task 0' })] }]);
+  await expect(agent.request('session/list', { cursor: 'nothing' })).rejects.toThrow('cursor is not valid');
+});
+
+test('what is wrong is said in the error, and the connection lasts', async () => {
+  const zed = await editor(project(), []);
+  await expect(zed.say(await zed.open(), 'Go.')).rejects.toThrow('No model is set');
+  await expect(zed.say('nothing', 'Go.')).rejects.toThrow('no open session');
+});
