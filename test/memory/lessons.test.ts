@@ -60,7 +60,8 @@ test.each([
 test("are matched by the run's check, and a vote leaves the rest of the file alone", async () => {
   const text = '---\n# Mine\nkind: rule\ntags: [a, b]\n---\nSeed the tables before true --all.\n';
   const work = project(mine({ 'a.md': text }));
-  expect(await opening(work, 'Go.', { settings: { verify: 'true --all' } })).toContain('Seed the tables');
+  const { requests } = await work.run(() => 'Done.', { task: 'Go.', settings: { verify: 'true --all' } });
+  expect(whole(requests[0])).toContain('Seed the tables');
   expect(work.read('../data/memory/user/a.md')).toMatch(/^---\n# Mine\nkind: rule\ntags: \[a, b\]\n.*passed:/s);
 });
 
