@@ -1,13 +1,17 @@
 // Starting and resuming a run from a program.
+
+import { EventEmitter, once } from 'node:events';
+import { createAppContext } from './app.ts';
 import type { RunEvent } from './core/events.ts';
 import type { Feature } from './core/feature.ts';
 import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { learnFrom } from './runs/learning.ts';
-import { type AppContext, answerRun, createAppContext, findRun, steerRun } from './runs/runs.ts';
+import { answerRun, findRun, steerRun } from './runs/runs.ts';
 import { CANCELLED } from './runtime/children.ts';
-import { type Driven, type LaunchOptions, resumeRun, startRun } from './runtime/launch.ts';
+import type { AppContext, LaunchOptions, RunHandle } from './runtime/contracts.ts';
+import { resumeRun, startRun } from './runtime/launch.ts';
 import { withTelemetry } from './telemetry/index.ts';
 import { type Report, reportOf } from './views/report.ts';
 
@@ -68,12 +72,12 @@ export function resume(options: ResumeOptions): Promise<Run> {
   return open(options, async (launch) => resumeRun(await findRun(launch.app, options.run), options.message, launch));
 }
 
-async function open(options: Options, launch: (options: LaunchOptions) => Promise<Driven>): Promise<Run> {
+async function open(options: Options, launch: (options: LaunchOptions) => Promise<RunHandle>): Promise<Run> {
   const { model, tools, features } = options;
   const app = createAppContext(options);
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
-  const bell = createBell();
+  const progress: Progress = { stored: new EventEmitter().setMaxListeners(0), isOver: false };
   const run = await withTelemetry(
     launch,
     {
@@ -82,16 +86,21 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
       tools,
       features,
       model: typeof model === 'string' ? undefined : model,
-      listener: bell.ring,
+      listener: () => progress.stored.emit('event'),
     },
     (text) => process.emitWarning(text),
   );
 
-  const report = run.told.then(async () => reportOf(await run.finished, run.features)).finally(bell.close);
+  const report = run.told
+    .then(async () => reportOf(await run.finished, run.features))
+    .finally(() => {
+      progress.isOver = true;
+      progress.stored.emit('event');
+    });
   return {
     id: run.header.id,
     report,
-    events: (after = 0) => follow(app, run, after, bell),
+    events: (after = 0) => follow(app, run, after, progress),
     steer: async (message) => void (await steerRun(app, run.header, message)),
     approve: async ({ always } = {}) =>
       void (await answerRun(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
@@ -104,47 +113,28 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
   };
 }
 
-/** Readers take events from the journal at their own pace, so nothing piles up in memory. The bell only wakes them. */
-async function* follow(
-  { journal }: AppContext,
-  { header }: Driven,
-  after: number,
-  bell: Bell,
-): AsyncGenerator<RunEvent> {
-  const reader = await journal.open(header);
+/** What wakes the readers of a run's events. */
+interface Progress {
+  /** Emits `event` when one has been stored, and when the run is over. */
+  stored: EventEmitter;
+  isOver: boolean;
+}
+
+/** Readers take events from the journal at their own pace, so nothing piles up in memory. */
+async function* follow(app: AppContext, run: RunHandle, after: number, progress: Progress): AsyncGenerator<RunEvent> {
+  const reader = await app.journal.open(run.header);
   try {
-    for (let seq = after, isLast = false; !isLast; ) {
-      const rung = bell.next();
-      isLast = !rung;
+    for (let seq = after; ; ) {
+      // Before reading, so that an event that is stored meanwhile is not missed.
+      const next = progress.isOver ? undefined : once(progress.stored, 'event');
       for await (const event of eventsAfter(reader, seq)) {
         seq = event.seq;
         yield event;
       }
-      await rung;
+      if (!next) return;
+      await next;
     }
   } finally {
     await reader.close();
   }
-}
-
-interface Bell {
-  ring(): void;
-  close(): void;
-  /** Settles at the next ring. Nothing, once the bell is closed. */
-  next(): Promise<void> | undefined;
-}
-
-function createBell(): Bell {
-  let waiting: (() => void)[] | undefined = [];
-  const ring = (): void => {
-    for (const wake of waiting?.splice(0) ?? []) wake();
-  };
-  return {
-    ring,
-    close() {
-      ring();
-      waiting = undefined;
-    },
-    next: () => waiting && new Promise((wake) => waiting?.push(wake)),
-  };
 }

@@ -1,9 +1,11 @@
 // `longrein acp`: the Agent Client Protocol, version 1, on stdin and stdout.
+
 import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
-import { createAppContext, findRun, readRun, runsOfFolder } from '../runs/runs.ts';
-import { newId } from '../runtime/launch.ts';
+import { createAppContext } from '../app.ts';
+import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { newRunId } from '../runtime/plan.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
@@ -49,7 +51,7 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
     .onRequest(
       'session/new',
       explained(async ({ params: { cwd, mcpServers }, client }) => {
-        const id = newId();
+        const id = newRunId();
         open({ id, app: createAppContext({ folder: cwd }), mcpServers, client });
         return { sessionId: id };
       }),

@@ -1,14 +1,13 @@
 // One conversation of an editor's. Its id is that of its run.
+
 import { fileURLToPath } from 'node:url';
 import type * as acp from '@agentclientprotocol/sdk';
 import { createConversation } from '../conversation/conversation.ts';
 import type { ApprovalAnswer, ApprovalRequest, RunHeader } from '../core/journal.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { type McpServerConfig, serverOf } from '../features/mcp/config.ts';
-import type { AppContext } from '../runs/runs.ts';
-import type { Listener } from '../runs/tail.ts';
 import { userName } from '../runs/user.ts';
-import type { LaunchOptions } from '../runtime/launch.ts';
+import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
 import { untilAborted } from '../util/until.ts';
 import { callIdOf, chunk, createUpdates } from './updates.ts';
@@ -47,7 +46,7 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
   let isPast = false;
   const send = (update: acp.SessionUpdate): void =>
     void client.notify('session/update', { sessionId, update }).catch(() => {});
-  const listener: Listener = (event, state) => {
+  const listener: RunListener = (event, state) => {
     for (const update of updatesFor(event, state, isPast)) send(update);
     if (event.type === 'notice') warn(event.text);
   };

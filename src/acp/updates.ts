@@ -1,11 +1,12 @@
 // A run's events as the updates of the Agent Client Protocol.
+
 import { resolve } from 'node:path';
 import type { PlanEntry, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
 import { editIn } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import type { Plan } from '../features/plan/plan.ts';
+import { planState } from '../features/plan/contract.ts';
 import type { JsonObject } from '../util/json.ts';
 import { callLine, inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
@@ -95,7 +96,7 @@ export function createUpdates(): (event: RunEvent, state: Readonly<RunState>, is
       return [{ sessionUpdate: 'tool_call_update', toolCallId, status: isOk ? 'completed' : 'failed', content }];
     }
     if (event.type !== 'plan/updated' || state.terms) return [];
-    const entries = (state.own.plan as Plan).items.flatMap(({ text: content, state }): PlanEntry[] => {
+    const entries = planState(state).items.flatMap(({ text: content, state }): PlanEntry[] => {
       const status = STATES[state];
       return status ? [{ content, status, priority: 'medium' }] : [];
     });

@@ -28,16 +28,16 @@ async function withJsonEntry(keys: string[], original: string, now: string): Pro
 
 /** For TOML and INI: the sections whose name begins so. */
 function withSections(name: string, original: string, now: string): string {
-  const sectionsOf = (text: string): string[] => text.split(/^(?=[ \t]*\[[^\n=,]*\][ \t]*(?:#.*)?\r?$)/m);
+  const promptSections = (text: string): string[] => text.split(/^(?=[ \t]*\[[^\n=,]*\][ \t]*(?:#.*)?\r?$)/m);
   const isOurs = (section: string): boolean => section.replace(/[\s["']/g, '').startsWith(name);
   const ours = (text: string): string =>
-    sectionsOf(text)
+    promptSections(text)
       .filter(isOurs)
       .map((section) => section.trim())
       .join('\n\n');
   if (ours(original) === ours(now)) return now;
   return `${[
-    sectionsOf(now)
+    promptSections(now)
       .filter((section) => !isOurs(section))
       .join('')
       .trimEnd(),

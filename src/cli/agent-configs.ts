@@ -1,7 +1,8 @@
 // What the words for a contestant mean, such as `minimal`, `tuned@2+no-memory` or `command:other-agent "$TASK"`.
+
 import type * as z from 'zod';
 import type { AgentConfig } from '../drivers/eval/state.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { notesFor } from '../runtime/models.ts';
 import type { SettingValue } from '../settings/settings.ts';
 import { tune } from '../settings/tuning.ts';

@@ -1,7 +1,9 @@
 // Loading the package `longrein-cluster`, which is installed separately, for the commands that need it.
+
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { AppContext } from '../runtime/contracts.ts';
 import { configOf, homeOf } from '../settings/settings.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
@@ -11,11 +13,12 @@ import { say } from './output.ts';
 /** `file` has the cluster's settings. */
 export interface ClusterCommands {
   version: string;
-  connect(file: string | undefined): Promise<void>;
+  /** Returns `app` with the cluster's runs and its runner. */
+  connect(file: string | undefined, app: AppContext): Promise<AppContext>;
   worker(file: string | undefined, flags: { slots: string; drainTime: string }): Promise<void>;
   dev(file: string, flags: { workers: string; slots: string }): Promise<void>;
-  pull(run: string): Promise<void>;
-  remove(runs: string[]): Promise<void>;
+  pull(app: AppContext, run: string): Promise<void>;
+  remove(app: AppContext, runs: string[]): Promise<void>;
 }
 
 /** It is there while `cluster dev` runs. */
@@ -46,13 +49,15 @@ export async function loadCluster(): Promise<ClusterCommands> {
   );
 }
 
-export async function reachCluster(): Promise<ClusterCommands> {
-  const commands = await loadCluster();
-  await commands.connect(clusterFile());
-  return commands;
+export async function withCluster(app: AppContext): Promise<AppContext> {
+  return (await loadCluster()).connect(clusterFile(), app);
 }
 
 /** A cluster that cannot be reached must not keep anyone from their local runs. */
-export async function includeCluster(): Promise<void> {
-  if (clusterFile()) await reachCluster().catch((error) => say(`Only local runs are known. ${messageOf(error)}`));
+export async function withClusterIfReachable(app: AppContext): Promise<AppContext> {
+  if (!clusterFile()) return app;
+  return withCluster(app).catch((error) => {
+    say(`Only local runs are known. ${messageOf(error)}`);
+    return app;
+  });
 }

@@ -1,6 +1,8 @@
 // Completion for shells. Their scripts only ask `longrein complete`, so they need no updating.
+
 import type { Command } from 'commander';
-import { createAppContext, runsOfFolder } from '../runs/runs.ts';
+import { createAppContext } from '../app.ts';
+import { runsOfFolder } from '../runs/runs.ts';
 import { print } from './output.ts';
 
 export const SCRIPTS: Record<string, string> = {
@@ -39,7 +41,7 @@ async function candidates(command: Command, before: string[], typed: string): Pr
   const given = before.filter((word, index) => !word.startsWith('-') && !takesValue(before[index - 1]));
   const argument = command.registeredArguments[given.length];
   if (argument?.name() !== 'run') return argument?.argChoices ?? [];
-  const app = createAppContext({});
+  const app = createAppContext();
   const runs = typed ? await app.journal.list() : await runsOfFolder(app);
   return ['last', ...runs.slice(0, 50).map(({ id }) => id)];
 }

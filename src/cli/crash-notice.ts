@@ -1,9 +1,11 @@
 // A process that is killed cannot send its run's notice, so a small shell waits beside it and has another process do that.
+
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
+import { createAppContext } from '../app.ts';
 import type { RunState } from '../core/state.ts';
-import { createAppContext, findRun, readRun } from '../runs/runs.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import { findRun, readRun } from '../runs/runs.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { notify } from '../telemetry/notify.ts';
 import { reportOf } from '../views/report.ts';
 import { say } from './output.ts';
@@ -27,10 +29,9 @@ export function watchForCrash({ id, settings }: Readonly<RunState>): (() => void
 
 /** If the process died after the run's end was stored, it is that end that is told. */
 export async function notifyCrashCommand(name: string): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const news = await readRun(app, await findRun(app, name), async ({ state, features, isLive, total }) =>
     isLive ? undefined : { report: reportOf(state, features, false, await total()), settings: state.settings },
   );
-  if (news && news.report.outcome !== 'interrupted')
-    (await notify(news.report, news.settings as RunSettings, app)).forEach(say);
+  if (news && news.report.outcome !== 'interrupted') (await notify(news.report, settingsOf(news), app)).forEach(say);
 }

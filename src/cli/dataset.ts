@@ -3,13 +3,15 @@
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { masked } from '../core/secrets/masker.ts';
 import { hasPassed } from '../core/state.ts';
-import type { EvalState } from '../drivers/eval/state.ts';
-import { type AppContext, createAppContext, findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { trialsOf } from '../drivers/eval/contract.ts';
+import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { StorageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { count } from '../util/text.ts';
 import { type Example, examplesOf, pairOf, type Side } from '../views/training.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
+import { openAppWithCluster } from './app.ts';
 import { printJson, say } from './output.ts';
 
 interface Episode {
@@ -26,16 +28,14 @@ async function episodesIn(
   verdict?: { task: string; isSuccess: boolean },
 ): Promise<Episode[]> {
   const state = await readRun(app, header, (run) => run.state);
-  const { task, system, tools, program = '', ending, terms } = state;
-  const trials = new Map(
-    Object.values((state.own[program] as Partial<EvalState>)?.trials ?? {}).map((trial) => [trial.run, trial]),
-  );
+  const { task, system, tools, usesModelLoop, ending, terms } = state;
+  const trials = new Map(Object.values(trialsOf(state)).map((trial) => [trial.run, trial]));
   const isSuccess = verdict?.isSuccess ?? (ending && !terms?.apart ? hasPassed(state, ending) : undefined);
   const problem = digestOf(JSON.stringify([verdict?.task ?? header.origin ?? header.folder, task, system, tools]));
   // A run that was cut short while its work happened to pass is no example of finishing.
   const isUsable = isSuccess !== undefined && state.steps > 0 && !(isSuccess && ending?.outcome !== 'done');
   const episodes = isUsable ? [{ header, isSuccess, problem }] : [];
-  for (const { id } of program ? Object.values(state.children) : []) {
+  for (const { id } of usesModelLoop ? [] : Object.values(state.children)) {
     const [child, trial] = [await app.journal.find(id), trials.get(id)];
     const isJudged = trial?.status === 'passed' || trial?.status === 'failed';
     const judged = isJudged ? { task: trial.task, isSuccess: trial.status === 'passed' } : undefined;
@@ -45,7 +45,7 @@ async function episodesIn(
 }
 
 export async function datasetCommand(names: string[], flags: { format: string; all?: boolean }): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const named = await Promise.all(names.map((name) => findRun(app, name)));
   const headers = names.length ? named : flags.all ? await app.journal.list() : await runsOfFolder(app);
   const found = new Map<string, Episode>();

@@ -1,15 +1,17 @@
 // `demo`: the real loop, tools and check on a small buggy project, with the user's model or with recorded replies.
+
 import { cpSync, mkdtempSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createAppContext } from '../app.ts';
+import { BUILTINS } from '../builtins.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { missingFor } from '../models/local/files.ts';
 import { scriptedModel } from '../models/scripted.ts';
-import { createAppContext } from '../runs/runs.ts';
-import { featuresWith } from '../runtime/features.ts';
+import { settingsSchema } from '../runtime/features.ts';
 import { startRun } from '../runtime/launch.ts';
 import { sandboxProblem } from '../runtime/workspace/sandbox.ts';
-import { resolveSettings, schemaOf } from '../settings/settings.ts';
+import { resolveSettings } from '../settings/settings.ts';
 import { settingsAt } from '../settings/trust.ts';
 import { agrees, downloadCommand, isAtTerminal } from './download.ts';
 import { follow } from './drive.ts';
@@ -29,7 +31,7 @@ const NEXT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY and run this
   longrein run "fix the failing tests" --verify "npm test"`;
 
 async function wantsLocal(): Promise<boolean> {
-  const { home } = createAppContext({});
+  const { home } = createAppContext();
   const what = missingFor(home, 'local');
   const cost = what ? ` That downloads ${what}.` : '';
   if (
@@ -43,8 +45,8 @@ async function wantsLocal(): Promise<boolean> {
 }
 
 export async function demoCommand(flags: Flags): Promise<void> {
-  const schema = schemaOf(featuresWith({}, await loadExtensions(createAppContext({}))));
-  const { layers, warning } = await settingsAt(createAppContext({}), schema, settingsIn(flags), flags.trust);
+  const schema = settingsSchema(BUILTINS, await loadExtensions(createAppContext()));
+  const { layers, warning } = await settingsAt(createAppContext(), schema, settingsIn(flags), flags.trust);
   if (warning) say(warning);
   const isUnset = !resolveSettings(schema, layers).model;
   const isLocal = isUnset && !flags.json && isAtTerminal() && (await wantsLocal());

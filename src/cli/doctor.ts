@@ -2,6 +2,8 @@
 
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:fs/promises';
+import { createAppContext } from '../app.ts';
+import { BUILTINS } from '../builtins.ts';
 import { callsOf, type Failure, type ModelResult, type Prompt } from '../core/model.ts';
 import { readReply } from '../core/reply.ts';
 import { loadExtensions } from '../extensions/installed.ts';
@@ -9,11 +11,10 @@ import { openDatabase } from '../journal/sqlite.ts';
 import { isLocal } from '../models/local/files.ts';
 import type { ProviderModel } from '../models/open-model.ts';
 import { type Env, modelFromKeys } from '../models/providers.ts';
-import { createAppContext } from '../runs/runs.ts';
-import { featuresWith } from '../runtime/features.ts';
+import { settingsSchema } from '../runtime/features.ts';
 import { endpointFor, openFromSettings } from '../runtime/models.ts';
 import { sandboxProblem } from '../runtime/workspace/sandbox.ts';
-import { homeOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { homeOf, type RunSettings } from '../settings/settings.ts';
 import { settingsAt } from '../settings/trust.ts';
 import { messageOf } from '../util/errors.ts';
 import { findProgram, may } from '../util/paths.ts';
@@ -99,9 +100,9 @@ function dataFolder(env: Env): Finding[] {
 }
 
 async function models(flags: Flags, env: Env): Promise<Finding[]> {
-  const extensions = await loadExtensions(createAppContext({}), { trust: flags.trust });
-  const schema = schemaOf(featuresWith({}, extensions));
-  const { settings: given, warning } = await settingsAt(createAppContext({}), schema, settingsIn(flags), flags.trust);
+  const extensions = await loadExtensions(createAppContext(), { trust: flags.trust });
+  const schema = settingsSchema(BUILTINS, extensions);
+  const { settings: given, warning } = await settingsAt(createAppContext(), schema, settingsIn(flags), flags.trust);
   const problem = await sandboxProblem(env, given);
   const sandbox = problem
     ? warn('sandbox', `${problem}. Without one, every command needs approval.${adviceOn(problem)}`)

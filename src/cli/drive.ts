@@ -1,14 +1,20 @@
 // `run` and `resume`: drive a run in this process, show its progress, and exit with its outcome.
+
 import { spawn } from 'node:child_process';
+import { summarizesChildren } from '../core/driver.ts';
 import type { RunOutcome } from '../core/events.ts';
 import { isWorthLearningFrom } from '../runs/learning.ts';
-import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
-import type { Listener, RunResult } from '../runs/tail.ts';
-import { LONGEST_TASK, resumeRun, startRun } from '../runtime/launch.ts';
+import { findRun } from '../runs/runs.ts';
+import type { RunResult } from '../runs/tail.ts';
+import type { AppContext, RunListener } from '../runtime/contracts.ts';
+import { resumeRun, runnerFor, startRun } from '../runtime/launch.ts';
+import { localRunner } from '../runtime/local-runner.ts';
+import { MAX_TASK_CHARS } from '../runtime/plan.ts';
 import { type Launch, withTelemetry } from '../telemetry/index.ts';
 import { UsageError } from '../util/errors.ts';
 import { reportOf, reportText } from '../views/report.ts';
 import { liveTimeline } from '../views/timeline.ts';
+import { openAppForNewRun, openAppWithCluster } from './app.ts';
 import { confirm } from './confirm.ts';
 import { watchForCrash } from './crash-notice.ts';
 import { isAtTerminal, withDownloads } from './download.ts';
@@ -22,16 +28,22 @@ const SAME_KEYPRESS_MS = 500;
 
 export async function runCommand(task: string, flags: Flags): Promise<void> {
   const text = task === '-' ? await readStdin() : task;
-  await follow(flags, createAppContext({}), (options) => startRun(text, options));
+  await follow(flags, await openAppForNewRun(flags), (options) => startRun(text, options));
 }
 
 export async function resumeCommand(name: string, message: string | undefined, flags: Flags): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
-  await follow({ ...flags, cluster: header.isRemote }, app, (options) => resumeRun(header, message, options));
+  await follow(flags, app, (options) => resumeRun(header, message, options), runnerFor(app, header));
 }
 
-export async function follow(flags: Flags, app: AppContext, launch: Launch): Promise<void> {
+/** A new run goes to the cluster if `app` is connected to one. */
+export async function follow(
+  flags: Flags,
+  app: AppContext,
+  launch: Launch,
+  runner = app.cluster ?? localRunner,
+): Promise<void> {
   let run: Awaited<ReturnType<typeof withTelemetry>> | undefined;
   let hasBegun = false;
   let interruption: { ending: RunOutcome; at: number } | undefined;
@@ -54,8 +66,8 @@ export async function follow(flags: Flags, app: AppContext, launch: Launch): Pro
 
   const show = progress(flags);
   const startup = flags.detached ? reportStartup() : undefined;
-  const listener: Listener = (event, state, features) => {
-    if (!hasBegun && !flags.cluster) callOffCrashNotice = watchForCrash(state);
+  const listener: RunListener = (event, state, features) => {
+    if (!hasBegun && runner.isLocal) callOffCrashNotice = watchForCrash(state);
     hasBegun = true;
     show(event, state, features);
     startup?.hear(event, state);
@@ -65,29 +77,29 @@ export async function follow(flags: Flags, app: AppContext, launch: Launch): Pro
     settings: settingsIn(flags),
     listener,
     trust: flags.trust,
-    isRemote: flags.cluster === true || undefined,
+    runner,
     confirm: isAtTerminal() ? confirm : undefined,
   };
   run = await withDownloads(() => withTelemetry(launch, options, say));
-  startup?.launched(run.header);
+  startup?.launched(run.header, runner.isLocal);
   if (interruption) run.stop(interruption.ending);
 
   const state = await run.finished;
   startup?.finished(state);
   conclude({ state, features: run.features }, flags);
-  if (hasBegun && !state.program && isWorthLearningFrom(state)) learnInBackground(state.id);
+  if (hasBegun && isWorthLearningFrom(state)) learnInBackground(state.id);
   await run.told;
   callOffCrashNotice?.();
   leaveSoon();
 }
 
 export function conclude({ state, features }: RunResult, { json }: Flags): void {
-  const tally = features.find(({ name, tallies }) => tallies && name === state.program);
+  const tally = summarizesChildren(features, state);
   const isAnswered = state.ending?.outcome === 'done' || (tally && state.ending?.outcome === 'failed' && state.answer);
   if (!json && isAnswered) print(state.answer ?? '');
   if (json && tally) {
     const { id, outcome, findings } = reportOf(state, features);
-    printJson({ type: `${tally.name}/report`, id, outcome, ...(findings[tally.name] as object) });
+    printJson({ type: `${state.driver}/report`, id, outcome, ...(findings[state.driver] as object) });
   }
   say(`\n${reportText(state, features)}`);
   process.exitCode = exitCodeOf(state.ending);
@@ -101,7 +113,7 @@ export function learnInBackground(run: string): void {
     .unref();
 }
 
-export function progress({ json }: Flags): Listener {
+export function progress({ json }: Flags): RunListener {
   if (json) return (event, { terms }) => terms || printJson(event);
   const lineFor = liveTimeline();
   return (event, state, features) => {
@@ -122,7 +134,7 @@ export async function readStdin(): Promise<string> {
   for await (const chunk of process.stdin) {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > LONGEST_TASK)
+    if (bytes > MAX_TASK_CHARS)
       throw new UsageError('The task is longer than 4 MB. Put the bulk in a file, and name that.');
   }
   return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll('\r\n', '\n').trimEnd();

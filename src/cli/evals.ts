@@ -1,6 +1,8 @@
 // `eval`, `eval compare`, `eval add` and `evolve`.
+
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
+import { createAppContext } from '../app.ts';
 import { isDeferred } from '../core/tool.ts';
 import { defined } from '../drivers/eval/index.ts';
 import type { AgentConfig, Setting } from '../drivers/eval/state.ts';
@@ -9,11 +11,13 @@ import * as evolve from '../drivers/evolve/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { addTask } from '../runs/regression.ts';
-import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
-import { featuresWith, sectionsOf, toolsOf } from '../runtime/features.ts';
-import { type Program, startRun } from '../runtime/launch.ts';
+import { findRun } from '../runs/runs.ts';
+import type { AppContext, DriverInput } from '../runtime/contracts.ts';
+import { openFeatures, settingsSchema, toolsOf } from '../runtime/features.ts';
+import { startRun } from '../runtime/launch.ts';
 import { isOnThisMachine, modelsFor, NO_MODEL } from '../runtime/models.ts';
-import { flagOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { promptSections } from '../runtime/prompt.ts';
+import { flagOf, type RunSettings } from '../settings/settings.ts';
 import { settingsAt } from '../settings/trust.ts';
 import { amend, DEFAULT, findProfile } from '../tuning/profiles.ts';
 import { duration, milliseconds } from '../util/duration.ts';
@@ -22,6 +26,7 @@ import { statOf } from '../util/paths.ts';
 import { quoted } from '../util/shell.ts';
 import { normalizeKey } from '../util/text.ts';
 import { contestantFrom, YOURS } from './agent-configs.ts';
+import { openAppForNewRun } from './app.ts';
 import { follow } from './drive.ts';
 import { type Flags, settingsIn } from './flags.ts';
 import { print, say } from './output.ts';
@@ -52,9 +57,9 @@ function ownFlags(flags: Flags): z.infer<z.ZodObject<typeof OWN_FLAGS>> {
 }
 
 async function arrange(name: string, flags: Flags) {
-  const app = createAppContext({});
+  const app = await openAppForNewRun(flags);
   const own = ownFlags(flags);
-  const schema = schemaOf(featuresWith({}, await loadExtensions(app, { trust: flags.trust })));
+  const schema = settingsSchema(app.builtins, await loadExtensions(app, { trust: flags.trust }));
   const { settings, layers } = await settingsAt(app, schema, settingsIn(flags), flags.trust);
   const setting: Setting = {
     suite: findSuite(app, name),
@@ -70,7 +75,7 @@ async function arrange(name: string, flags: Flags) {
   return { app, own, settings, layers, setting, isBenchmark, contestant };
 }
 
-function start(program: Program, goal: string, all: AgentConfig[], app: AppContext, flags: Flags): Promise<void> {
+function start(input: DriverInput, goal: string, all: AgentConfig[], app: AppContext, flags: Flags): Promise<void> {
   const ours = all.flatMap(({ settings }) => (settings ? [settings.model as string | undefined] : []));
   async function prepare(settings: RunSettings): Promise<void> {
     if (!flags.taskCost || flags.cluster) return;
@@ -88,7 +93,7 @@ function start(program: Program, goal: string, all: AgentConfig[], app: AppConte
     // Trials that queue for one small server would run out of time.
     concurrency: concurrency ?? (ours.some((id) => isOnThisMachine(id ?? model ?? '')) ? 1 : undefined),
   });
-  return follow(flags, app, (options) => startRun(goal, options, { ...program, isGuest: true, limits, prepare }));
+  return follow(flags, app, (options) => startRun(goal, options, { ...input, limits, prepare }));
 }
 
 export async function evalCommand(suite: string, written: string[], flags: Flags): Promise<void> {
@@ -116,7 +121,7 @@ export async function evolveCommand(suite: string, flags: Flags): Promise<void> 
   amend(app.home, name, () => {});
   const { name: version, profile } = await findProfile(app.home, name, resolve);
   const incumbent = await contestant(version);
-  const features = featuresWith();
+  const features = openFeatures(app.builtins);
   const shown = toolsOf(features).filter((tool) => !isDeferred(tool));
   const event = evolve.defined({
     ...setting,
@@ -129,14 +134,14 @@ export async function evolveCommand(suite: string, flags: Flags): Promise<void> 
       layers.some(({ name, value }) => value !== undefined && normalizeKey(name) === normalizeKey(each)),
     ),
     tools: toolsOf(features).map((tool) => tool.name),
-    prompts: sectionsOf(features),
+    prompts: promptSections(features),
     toolDescriptions: Object.fromEntries(shown.map((tool) => [tool.name, tool.description])),
   });
   await start({ name: 'evolve', events: [event] }, `Evolution of ${name} on ${suite}`, [incumbent], app, flags);
 }
 
 export async function addCommand(run: string, flags: { suite: string; name?: string; setup?: string }): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const suite = flags.suite.includes('/') ? resolve(app.folder, flags.suite) : join(usersSuites(app), flags.suite);
   const { folder, notes } = await addTask(app, await findRun(app, run), { ...flags, suite });
   print(folder);

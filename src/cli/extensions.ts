@@ -1,11 +1,14 @@
 // `mcp`, `plugin`, `skills` and `tool`: what is installed, and changing that.
 
+import { createAppContext } from '../app.ts';
+import type { Feature } from '../core/feature.ts';
 import { installedPlugins, loadExtensions } from '../extensions/installed.ts';
 import type { Plugin } from '../extensions/plugin.ts';
 import { addPlugins, removePlugin } from '../extensions/plugin-store.ts';
 import { changeServers, serversToImport } from '../extensions/server-files.ts';
-import type { ScriptToolsState as Made } from '../features/script-tools/index.ts';
-import { createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { scriptToolsState } from '../features/script-tools/contract.ts';
+import { findRun, readRun } from '../runs/runs.ts';
+import { openFeatures } from '../runtime/features.ts';
 import { projectAt } from '../settings/project.ts';
 import { UsageError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
@@ -34,27 +37,27 @@ export async function mcpAdd(
   [first = '', ...args]: string[],
   flags: { user?: boolean; transport?: string; env?: string[]; header?: string[] },
 ): Promise<void> {
-  const isRemote = /^https?:/i.test(first);
-  if (isRemote ? flags.env || args.length : flags.header)
+  const isHttp = /^https?:/i.test(first);
+  if (isHttp ? flags.env || args.length : flags.header)
     throw new UsageError('--header is for a server with a URL; --env and arguments are for one that is a program.');
-  const entry = isRemote
+  const entry = isHttp
     ? { type: flags.transport ?? 'http', url: first, headers: pairs('--header', flags.header, ':') }
     : { type: flags.transport, command: first, args, env: pairs('--env', flags.env, '=') };
-  say(`${name} is in ${await changeServers(createAppContext({}), flags.user === true, { [name]: entry })}`);
+  say(`${name} is in ${await changeServers(createAppContext(), flags.user === true, { [name]: entry })}`);
 }
 
 export async function mcpImport(file: string, flags: { user?: boolean }): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const servers = await serversToImport(file, app.folder);
   say(`Now in ${await changeServers(app, flags.user === true, servers)}: ${Object.keys(servers).join(', ')}`);
 }
 
 export async function mcpRemove(name: string, flags: { user?: boolean }): Promise<void> {
-  say(`${name} is gone from ${await changeServers(createAppContext({}), flags.user === true, { [name]: undefined })}`);
+  say(`${name} is gone from ${await changeServers(createAppContext(), flags.user === true, { [name]: undefined })}`);
 }
 
 export async function mcpList(flags: Listing & { trust?: boolean }): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const { servers, warnings } = await loadExtensions(app, { trust: flags.trust, withCode: false });
   const rows = servers.map(({ name, type, shown, file, unset }) => ({
     name,
@@ -75,7 +78,7 @@ export async function mcpList(flags: Listing & { trust?: boolean }): Promise<voi
 }
 
 export async function skillsList(flags: Listing): Promise<void> {
-  const { skills, warnings } = await loadExtensions(createAppContext({}), { withCode: false });
+  const { skills, warnings } = await loadExtensions(createAppContext(), { withCode: false });
   const rows = skills.map(({ name, kind, description, file, unsupported }) => ({
     name,
     kind,
@@ -123,7 +126,11 @@ function pluginText(plugin: Plugin): string {
 }
 
 export async function pluginAdd(source: string, names: string[], flags: { all?: boolean }): Promise<void> {
-  for await (const added of addPlugins(createAppContext({}), source, flags.all ? 'all' : names)) {
+  const app = createAppContext();
+  function checkFeatures(features: Feature[]): void {
+    openFeatures(app.builtins, undefined, { features });
+  }
+  for await (const added of addPlugins({ ...app, checkFeatures }, source, flags.all ? 'all' : names)) {
     say('plugin' in added ? `Added ${pluginText(added.plugin)}` : `Not added: ${added.name}. ${added.problem}`);
     if ('problem' in added) process.exitCode = 1;
   }
@@ -136,14 +143,14 @@ export async function pluginList({ json }: Listing): Promise<void> {
 }
 
 export function pluginRemove(name: string): void {
-  removePlugin(createAppContext({}), name);
+  removePlugin(createAppContext(), name);
   say(`Removed ${name}.`);
 }
 
 export async function toolKeep(run: string, name: string): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const header = await findRun(app, run);
-  const { tools } = await readRun(app, header, ({ state }) => state.own['made-tools'] as Made);
+  const { tools } = await readRun(app, header, ({ state }) => scriptToolsState(state));
   const tool = tools.find((each) => each.name === name);
   if (!tool)
     throw new UsageError(
@@ -160,7 +167,7 @@ export async function toolKeep(run: string, name: string): Promise<void> {
 }
 
 export function toolList(flags: Listing): void {
-  const { home, folder } = createAppContext({});
+  const { home, folder } = createAppContext();
   show(
     projectAt(home, folder).tools(),
     flags,
@@ -170,7 +177,7 @@ export function toolList(flags: Listing): void {
 }
 
 export function toolRemove(name: string): void {
-  const { home, folder } = createAppContext({});
+  const { home, folder } = createAppContext();
   const project = projectAt(home, folder);
   const others = project.tools().filter((each) => each.name !== name);
   if (others.length === project.tools().length)

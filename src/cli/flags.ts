@@ -1,13 +1,15 @@
 // The flags of the commands that take settings, made from the settings' schema.
+
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { featuresWith } from '../runtime/features.ts';
-import { flagOf, type SettingValue, schemaOf } from '../settings/settings.ts';
+import { BUILTINS } from '../builtins.ts';
+import { settingsSchema } from '../runtime/features.ts';
+import { flagOf, type SettingValue } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 
 export type Flags = { json?: boolean; trust?: boolean; reset?: string[]; [setting: string]: unknown };
 
-const fields = Object.entries<z.ZodType>(schemaOf(featuresWith()).shape);
+const fields = Object.entries<z.ZodType>(settingsSchema(BUILTINS).shape);
 const takers = new WeakSet<Command>();
 
 /** Marks a command as one that takes them. */

@@ -1,7 +1,7 @@
 // `gc`.
 
+import { createAppContext } from '../app.ts';
 import { collect } from '../runs/gc.ts';
-import { createAppContext } from '../runs/runs.ts';
 import { bytesOf } from '../util/bytes.ts';
 import { milliseconds } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
@@ -13,7 +13,7 @@ export async function gcCommand(flags: { olderThan: string; quota: string; dryRu
   if (Number.isNaN(olderThanMs))
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
   if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
-  const { removed, unreadable, bytesLeft } = await collect(createAppContext({}), {
+  const { removed, unreadable, bytesLeft } = await collect(createAppContext(), {
     olderThanMs,
     quota,
     isDryRun: flags.dryRun,

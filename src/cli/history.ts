@@ -1,9 +1,11 @@
 // `replay`, `fork` and `export`.
+
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { forkRun } from '../runs/fork.ts';
-import { type AppContext, createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { findRun, readRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { formatDuration } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
@@ -13,6 +15,7 @@ import { trajectoryOf } from '../views/atif.ts';
 import { reportText } from '../views/report.ts';
 import { checkRequests } from '../views/requests.ts';
 import { stepsIn, textOfStep } from '../views/step.ts';
+import { openAppWithCluster } from './app.ts';
 import { follow, readStdin } from './drive.ts';
 import { type Flags, wholeNumber } from './flags.ts';
 import { print, printJson, printWhole, say } from './output.ts';
@@ -21,7 +24,7 @@ export async function replayCommand(
   name: string,
   flags: { to?: string; step?: boolean; check?: boolean },
 ): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   await readRun(app, await findRun(app, name), async ({ reader, state, features, isLive, total }) => {
     const to = flags.to === undefined ? Infinity : wholeNumber('--to', flags.to);
     if (to > state.steps && to < Infinity) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
@@ -68,7 +71,7 @@ async function check(app: AppContext, top: string, to: number): Promise<void> {
 type ForkFlags = Flags & { at: string; into: string; result?: string; call?: string };
 
 export async function forkCommand(name: string, words: string | undefined, flags: ForkFlags): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const from = await findRun(app, name);
   if (flags.call && flags.result === undefined) throw new UsageError('--call needs a --result to put in its place.');
   const text = flags.result === '-' ? await readStdin() : flags.result;
@@ -78,7 +81,7 @@ export async function forkCommand(name: string, words: string | undefined, flags
 }
 
 export async function exportCommand(name: string, { format }: { format: string }): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   if (format === 'atif') printJson(await atifOf(app, header));
   else if (format === 'html') printWhole(await (await import('../inspector/export.ts')).pageOfRun(app, header));

@@ -2,18 +2,9 @@
 
 import { rootOf } from '../core/children.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import {
-  type AppContext,
-  answerRun,
-  cancelRun,
-  createAppContext,
-  findRun,
-  readRun,
-  runsOfFolder,
-  type StoredRun,
-  steerRun,
-} from '../runs/runs.ts';
+import { answerRun, cancelRun, findRun, readRun, runsOfFolder, type StoredRun, steerRun } from '../runs/runs.ts';
 import { userName } from '../runs/user.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
 import { count, dollars, oneLine, table } from '../util/text.ts';
 import { auditOf, auditText } from '../views/audit.ts';
@@ -21,11 +12,12 @@ import { type Report, reportOf, reportText } from '../views/report.ts';
 import { stepInFull } from '../views/step.ts';
 import { beforeLast, timeline } from '../views/timeline.ts';
 import { type Look, treeOf } from '../views/tree.ts';
+import { openAppWithCluster } from './app.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printJson, say } from './output.ts';
 
 export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const headers = flags.all ? await app.journal.list() : await runsOfFolder(app);
   const limit = wholeNumber('--limit', flags.limit);
   const rows = [['RUN', 'STARTED', 'OUTCOME', 'STEPS', 'COST', ...(flags.all ? ['FOLDER'] : []), 'TASK']];
@@ -64,7 +56,7 @@ export async function showCommand(
   name: string,
   flags: { step?: string; limit: string; json?: boolean; events?: boolean; audit?: boolean },
 ): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   await readRun(app, await findRun(app, name), async (run) => {
     const { reader, state, features, isLive } = run;
     if (flags.events) for await (const event of eventsAfter(reader, 0)) printJson(event);
@@ -103,7 +95,7 @@ async function showSteps(app: AppContext, run: StoredRun, limit: number): Promis
 }
 
 export async function steerCommand(name: string, message: string): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const isLive = await steerRun(app, header, message);
   say(
@@ -114,7 +106,7 @@ export async function steerCommand(name: string, message: string): Promise<void>
 }
 
 export async function cancelCommand(name: string): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const wasCancelled = await cancelRun(app, header);
   say(
@@ -128,7 +120,7 @@ export async function answerCommand(
   name: string,
   answer: { isAllowed: boolean; isAlways?: boolean; reason?: string },
 ): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const what = await answerRun(app, header, { ...answer, by: userName() });
   say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);

@@ -1,22 +1,23 @@
 // `project` and `graph`.
+
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Graph } from '../drivers/graph/graph.ts';
 import { readGraph } from '../drivers/graph/read.ts';
 import { defined } from '../drivers/graph/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
-import { createAppContext } from '../runs/runs.ts';
-import { featuresWith, toolsOf } from '../runtime/features.ts';
+import { openFeatures, toolsOf } from '../runtime/features.ts';
 import { startRun } from '../runtime/launch.ts';
 import { makeRepository } from '../runtime/workspace/worktree.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import type { JsonObject } from '../util/json.ts';
 import { planOf } from '../views/graph-plan.ts';
+import { openAppForNewRun } from './app.ts';
 import { follow, readStdin } from './drive.ts';
 import type { Flags } from './flags.ts';
 import { print, printJson } from './output.ts';
 
 export async function projectCommand(goal: string, flags: Flags): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppForNewRun(flags);
   const text = goal === '-' ? await readStdin() : goal;
   await follow(flags, app, (options) =>
     startRun(text, options, { name: 'project', prepare: (settings) => makeRepository(app, settings) }),
@@ -24,18 +25,18 @@ export async function projectCommand(goal: string, flags: Flags): Promise<void> 
 }
 
 export async function graphCommand(file: string, flags: Flags): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppForNewRun(flags);
   const extensions = await loadExtensions(app, { trust: flags.trust, withCode: !flags.dryRun });
-  const tools = [...toolsOf(featuresWith({}, extensions)), ...extensions.tools].map(({ name }) => name);
+  const tools = [...toolsOf(openFeatures(app.builtins, extensions)), ...extensions.tools].map(({ name }) => name);
   const graph = await readGraph(file, tools);
   if (flags.dryRun) return flags.json ? printJson(graph) : print(planOf(graph));
 
-  const program = {
+  const input = {
     name: 'graph',
     events: [defined(graph)],
     limits: (settings: RunSettings) => limited(settings, graph),
   };
-  await follow(flags, app, (options) => startRun(graph.goal, options, program));
+  await follow(flags, app, (options) => startRun(graph.goal, options, input));
 }
 
 /** A graph's file comes with its folder, so it can lower a limit and never raise one, whether the user's or the default. */

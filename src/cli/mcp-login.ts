@@ -1,30 +1,32 @@
 // `mcp login`: OAuth, with the user's browser coming back to a port on loopback.
+
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
-import { loadExtensions, loginsOf } from '../extensions/installed.ts';
+import { createAppContext } from '../app.ts';
+import { loadExtensions } from '../extensions/installed.ts';
 import type { Remote } from '../features/mcp/config.ts';
+import { loginsFolder } from '../features/mcp/config.ts';
 import { loginFile, providerOf } from '../features/mcp/oauth.ts';
 import { writeWhole } from '../formats/user-files.ts';
 import { fetchFor } from '../models/http.ts';
-import { createAppContext } from '../runs/runs.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { print, say } from './output.ts';
 
 const PATIENCE_MS = 300_000;
 
 async function remote(name: string): Promise<{ server: Remote; file: string }> {
-  const extensions = await loadExtensions(createAppContext({}), { withCode: false });
+  const extensions = await loadExtensions(createAppContext(), { withCode: false });
   const { servers, warnings } = extensions;
   const server = servers.find((each) => each.name === name);
   if (!server)
     throw new UsageError([`There is no server "${name}". "longrein mcp list" names them.`, ...warnings].join('\n'));
   if (server.type === 'stdio')
     throw new UsageError(`${name} is a program, and has no login. Give it its key in "env".`);
-  return { server, file: loginFile(loginsOf(extensions), server) };
+  return { server, file: loginFile(loginsFolder(extensions.place.home), server) };
 }
 
 export async function logoutCommand(name: string): Promise<void> {

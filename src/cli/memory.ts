@@ -1,8 +1,10 @@
 // The `memory` commands.
+
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
+import { createAppContext } from '../app.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { namesIn, readText } from '../formats/user-files.ts';
 import { dream, forgetDreamsOf, undoDream } from '../memory/consolidate.ts';
@@ -15,10 +17,11 @@ import { accept } from '../memory/save.ts';
 import { contentsOf } from '../memory/store.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { asking, learnFrom, memoryAt } from '../runs/learning.ts';
-import { type AppContext, createAppContext, findRun } from '../runs/runs.ts';
-import { featuresWith } from '../runtime/features.ts';
+import { findRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { settingsSchema } from '../runtime/features.ts';
 import { lazyFetch, openFromSettings } from '../runtime/models.ts';
-import { homeOf, type RunSettings, schemaOf } from '../settings/settings.ts';
+import { homeOf, type RunSettings } from '../settings/settings.ts';
 import { settingsAt } from '../settings/trust.ts';
 import { UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
@@ -30,11 +33,11 @@ async function withMemory(
   flags: Flags,
   use: (memory: Memory, settings: RunSettings, app: AppContext) => Promise<void>,
 ): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   app.masker.learn(app.folder, []);
   const { settings, warning } = await settingsAt(
     app,
-    schemaOf(featuresWith({}, await loadExtensions(app))),
+    settingsSchema(app.builtins, await loadExtensions(app)),
     settingsIn(flags),
     flags.trust,
   );
@@ -176,7 +179,7 @@ export const index = (flags: Flags): Promise<void> =>
   });
 
 export async function learn(name: string): Promise<void> {
-  const app = createAppContext({});
+  const app = createAppContext();
   const paths = await learnFrom(app, await findRun(app, name), { isAsked: true }).catch((error) => {
     throw new UsageError(`No lesson was drawn: ${error.message}`);
   });
@@ -215,7 +218,7 @@ export const dreamCommand = (flags: Flags): Promise<void> =>
   });
 
 export function stats(flags: Flags): void {
-  const all = statsOf(createAppContext({}).home);
+  const all = statsOf(createAppContext().home);
   const { runs, saved, searched, learning } = all;
   const group = ({ checked, passed, meanTokens }: typeof all.withLesson): string =>
     checked

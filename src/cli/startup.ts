@@ -9,7 +9,7 @@ const FIRST_CHECK_WAIT_MS = 10_000;
 
 interface StartupReport {
   hear(event: RunEvent, state: Readonly<RunState>): void;
-  launched(header: RunHeader): void;
+  launched(header: RunHeader, isLocal: boolean): void;
   finished(state: Readonly<RunState>): void;
 }
 
@@ -40,11 +40,11 @@ export function reportStartup(): StartupReport {
       decide();
     },
 
-    launched(header) {
+    launched(header, isLocal) {
       id = header.id;
       send({ id });
       // On a cluster, the run may have to wait for a worker.
-      hasWorked ||= Boolean(header.isRemote);
+      hasWorked ||= !isLocal;
       decide();
     },
 

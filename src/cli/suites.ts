@@ -1,9 +1,10 @@
 // Where a suite is found by its name.
+
 import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fileIn, namesIn } from '../formats/user-files.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { statOf } from '../util/paths.ts';

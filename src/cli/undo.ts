@@ -1,15 +1,16 @@
 // `diff` and `rollback`.
+
 import { isAbsolute, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { isOfFile } from '../core/snapshots.ts';
-import { lastStepOf } from '../core/state.ts';
 import { describeGitLoss } from '../features/undo/report.ts';
 import { type Rollback, rollBack } from '../runs/rollback.ts';
 import type { RollbackPlan } from '../runs/rollback-plan.ts';
-import { type AppContext, createAppContext, findRun, readRun } from '../runs/runs.ts';
+import { findRun, readRun } from '../runs/runs.ts';
 import { changesBetween } from '../runs/snapshot-steps.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { isInside } from '../util/paths.ts';
 import { count, grouped } from '../util/text.ts';
@@ -17,6 +18,7 @@ import { diffStat } from '../views/diff-stat.ts';
 import { repositoryOf } from '../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../workspace/snapshots/git/losses.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
+import { openAppWithCluster } from './app.ts';
 import { wholeNumber } from './flags.ts';
 import { print, printPatch, say } from './output.ts';
 
@@ -49,13 +51,13 @@ export async function diffCommand(
   paths: string[],
   flags: { from?: string; to?: string; stat?: boolean },
 ): Promise<void> {
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   await readRun(app, header, async ({ reader, state }) => {
     await reader.fetch?.();
-    const snapshots = snapshotsOf(app, header, reader, state.settings as RunSettings);
+    const snapshots = openRunSnapshots(app, header, reader, settingsOf(state));
     const from = wholeNumber('--from', flags.from ?? '0');
-    const to = flags.to === undefined ? lastStepOf(state) : wholeNumber('--to', flags.to);
+    const to = flags.to === undefined ? state.snapshotStep : wholeNumber('--to', flags.to);
     const isChosen = chooser(app, header.folder, paths);
     // An ignored file may hold secrets, so it is shown only to someone who names it.
     const isNamed = (path: string): boolean =>
@@ -74,7 +76,7 @@ export async function rollbackCommand(
 ): Promise<void> {
   if ((flags.to === undefined) === !flags.undo)
     throw new UsageError('Give either --to STEP, where 0 is before the run, or --undo.');
-  const app = createAppContext({});
+  const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const result = await rollBack(app, header, {
     to: flags.to === undefined ? 'undo' : wholeNumber('--to', flags.to),

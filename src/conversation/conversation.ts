@@ -1,10 +1,14 @@
 // A run as a conversation, for the terminal and for editors: each message starts it, steers it, or takes it up again.
+
 import type { RunOutcome } from '../core/events.ts';
 import type { ApprovalAnswer, ApprovalRequest, InboxMessage, RunHeader } from '../core/journal.ts';
+import { hasUnreadMessage } from '../features/steering/contract.ts';
 import { detach } from '../runs/detach.ts';
-import { answerRun, hasUnread, readRun } from '../runs/runs.ts';
-import { type Listener, type RunResult, tail } from '../runs/tail.ts';
-import { type LaunchOptions, resumeRun, startRun } from '../runtime/launch.ts';
+import { answerRun, readRun } from '../runs/runs.ts';
+import { type RunResult, tail } from '../runs/tail.ts';
+import type { LaunchOptions, RunListener } from '../runtime/contracts.ts';
+import { resumeRun, startRun } from '../runtime/launch.ts';
+import { createSession } from '../runtime/session.ts';
 import { withTelemetry } from '../telemetry/index.ts';
 
 const INTERRUPTED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'You interrupted it.' };
@@ -29,11 +33,12 @@ export interface Conversation {
   close(): Promise<void>;
 }
 
-/** One that `isRemote` always runs in another process, and so outlives this one. `options` are read at each turn. */
+/** One that `isAttached` always runs in another process, and so outlives this one. `options` are read at each turn. */
 export function createConversation(
-  options: LaunchOptions & { listener: Listener },
-  { header, isRemote, warn }: { header?: RunHeader; isRemote?: boolean; warn(text: string): void },
+  options: LaunchOptions & { listener: RunListener },
+  { header, isAttached, warn }: { header?: RunHeader; isAttached?: boolean; warn(text: string): void },
 ): Conversation {
+  const session = createSession();
   const leaving = new AbortController();
   let turn: Promise<RunResult> | undefined;
   let stop: (() => void) | undefined;
@@ -42,7 +47,7 @@ export function createConversation(
   /** What is said before there is a run to say it to. */
   const early: string[] = [];
 
-  const listener: Listener = (event, state, features) => {
+  const listener: RunListener = (event, state, features) => {
     if (!header || state.id === header.id) seen = event.seq;
     options.listener(event, state, features);
   };
@@ -57,14 +62,14 @@ export function createConversation(
 
   async function drive(words: string | undefined): Promise<RunResult> {
     const known = header;
-    if (known && isRemote) {
+    if (known && isAttached) {
       await detach(['resume', '--', known.id, ...(words === undefined ? [] : [words])], options.app);
       return followElsewhere(known);
     }
     isElsewhere = false;
     const run = await withTelemetry(
       (all) => (known ? resumeRun(known, words, all) : startRun(words ?? '', all)),
-      { ...options, listener, isAttended: true },
+      { ...options, listener, session, isAttended: true },
       warn,
     );
     header = run.header;
@@ -81,7 +86,7 @@ export function createConversation(
       try {
         let last = await work();
         const isMissed = (): Promise<boolean> =>
-          readRun(options.app, header as RunHeader, ({ reader, state }) => hasUnread(reader, state));
+          readRun(options.app, header as RunHeader, ({ reader, state }) => hasUnreadMessage(reader, state));
         while (last.state.ending?.outcome === 'done' && !isInterrupted && (await isMissed()))
           last = await drive(undefined);
         return last;
@@ -120,6 +125,7 @@ export function createConversation(
       leaving.abort();
       interrupt();
       await turn?.catch(() => {});
+      for (const text of await session.close()) warn(text);
       await told;
     },
   };

@@ -2,6 +2,7 @@
 //
 // All that passes between a parent and a child is JSON, so that a child need not be in its parent's process.
 
+import { UsageError } from '../util/errors.ts';
 import type { Json, JsonObject } from '../util/json.ts';
 import type { BudgetScope } from './budget.ts';
 import type { RunOutcome } from './events.ts';
@@ -58,8 +59,8 @@ export interface Child {
   key: string;
   task: string;
   terms: ChildOptions;
-  /** The feature that drives it in a model's place. */
-  program?: string;
+  /** The name of its driver. The model loop by default. */
+  driver?: string;
   /** In place of the parent's. */
   settings?: JsonObject;
   /** The parent's by default. */
@@ -113,6 +114,11 @@ export interface RunTree {
 /** A child's id is its parent's, a dash, and the number of the event that started it. */
 export const rootOf = (id: string): string => id.replace(/-.*/, '');
 export const depthOf = (id: string): number => id.split('-').length - 1;
+
+/** `action` completes "can be", as in "resumed". */
+export function refuseChild({ id }: { id: string }, action: string): void {
+  if (depthOf(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and only that can be ${action}.`);
+}
 
 export const sumOf = (all: Spend[]): Spend =>
   all.reduce((sum, { runs, steps, usage, cost }) => ({

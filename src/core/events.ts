@@ -3,6 +3,7 @@
 import type { JsonObject } from '../util/json.ts';
 import type { ChildOptions, Spend } from './children.ts';
 import type { Compaction } from './context.ts';
+import type { FeatureFinding } from './findings.ts';
 import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
 import type { CommandEnd } from './workspace.ts';
 
@@ -37,8 +38,10 @@ interface Start extends Setup {
   task: string;
   system: string;
   tools: ToolSpec[];
-  /** The feature that drives the run in a model's place. */
+  /** The name of the run's driver. Absent for the model loop. */
   program?: string;
+  /** With `program`: that driver reads the user's messages itself, as the model loop does. */
+  readsMessages?: boolean;
   /** Of a child. */
   terms?: ChildOptions;
 }
@@ -52,11 +55,16 @@ interface Spent {
 
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
-  | ({ type: 'run.resumed' } & Setup)
+  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean } & Setup)
   | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
   | { type: 'run.forked'; from: string; step: number; folder: string }
+  /** A step of a driver other than the model loop. */
+  | { type: 'step.started' }
+  /** The answer of a driver other than the model loop. */
   | { type: 'program.answered'; text: string }
+  /** The report's rows of the features that are not built in, whose code a reader of the journal lacks. */
+  | { type: 'findings.saved'; findings: FeatureFinding[] }
   /** Both come again each time that the child is resumed. */
   | { type: 'child.started'; key: string; child: string; label: string }
   | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & RunOutcome)

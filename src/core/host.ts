@@ -14,7 +14,7 @@ export type HostAction =
   | { kind: 'child'; by: string; label: string };
 
 /** In bytes, for the two `streams` together. */
-export const LARGEST_STREAMS = 16e6;
+export const MAX_STREAMS_BYTES = 16e6;
 
 export interface RunOptions {
   timeoutMs: number;

@@ -49,8 +49,11 @@ export interface Journal {
    * folder. A child that exists already is taken up. */
   create(header: RunHeader): Promise<RunWriter>;
   open(header: RunHeader): Promise<RunReader>;
-  /** Take the run's lease, and its folder's. Throws `BusyError` if a living process holds either. */
-  lease(header: RunHeader): Promise<RunWriter>;
+  /**
+   * Take the run's lease, and its folder's. Throws `BusyError` if a living process holds either. `session` is what the
+   * caller has given to an earlier lease's `keepScratch`.
+   */
+  lease(header: RunHeader, session?: string): Promise<RunWriter>;
 }
 
 export type CacheScope = 'run' | 'tree' | 'workspace';
@@ -82,6 +85,10 @@ export interface RunReader {
 export interface RunWriter extends RunReader {
   /** A private folder that is emptied whenever the lease changes hands. */
   scratch: string;
+  /** Have `scratch` kept when this lease ends, for the next lease of that session. Without a session it is emptied again. */
+  keepScratch?(session: string | undefined): void;
+  /** The last lease was the same session's, so nobody has ended that session's processes or emptied `scratch`. */
+  hasKeptScratch?: boolean;
   /**
    * All or nothing. Every append survives the death of the process; a `durable` one survives a power cut too.
    * Throws `BusyError` if the lease has passed to another process.

@@ -51,6 +51,8 @@ export interface CatalogService {
 }
 
 export interface StorageService {
+  /** The data folder. */
+  home: string;
   /** A database for what can be computed again, kept for the run, its tree, or all the runs of its workspace. */
   cache(name: string, scope: CacheScope): Database;
   /** The stored events after number `seq`, for an index that follows the run. A hook that needs the past keeps state instead. */

@@ -4,6 +4,7 @@ import type { JsonObject } from '../util/json.ts';
 import { type ChildOptions, type ChildRecord, type Spend, sumOf } from './children.ts';
 import { type Call, compacted, type Entry, type StepEntry } from './context.ts';
 import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
+import type { FeatureFinding } from './findings.ts';
 import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
 
 export interface RunState {
@@ -16,7 +17,12 @@ export interface RunState {
   features: string[];
   model: string;
   isAttended?: boolean;
-  program?: string;
+  /** The name of the driver that does the run's work. */
+  driver: string;
+  /** Longrein's own model loop drives it, so it has a transcript, and only its tools change the files. */
+  usesModelLoop: boolean;
+  /** The user's messages go to its driver. Otherwise they go to its children, which do the work. */
+  readsMessages: boolean;
   terms?: ChildOptions;
   /** In tokens: what the model is said to take, or less if it has been found to take less. */
   window: number;
@@ -28,6 +34,8 @@ export interface RunState {
   elapsed: number;
 
   steps: number;
+  /** The step that a change to the files now belongs to. If its children do the work, all of that is step 1. */
+  snapshotStep: number;
   calls: number;
   requests: number;
   usage: Usage;
@@ -45,7 +53,11 @@ export interface RunState {
   children: Record<string, ChildRecord>;
   /** Each feature's own state, by its name. */
   own: Record<string, unknown>;
+  savedFindings: FeatureFinding[];
 }
+
+/** The name of the default driver, the model loop. */
+export const AGENT_DRIVER = 'agent';
 
 export const emptyState = (): RunState => ({
   id: '',
@@ -56,12 +68,16 @@ export const emptyState = (): RunState => ({
   settings: {},
   features: [],
   model: '',
+  driver: AGENT_DRIVER,
+  usesModelLoop: true,
+  readsMessages: true,
   window: 0,
   learntWindows: {},
   seq: 0,
   at: 0,
   elapsed: 0,
   steps: 0,
+  snapshotStep: 0,
   calls: 0,
   requests: 0,
   usage: noUsage(),
@@ -69,6 +85,7 @@ export const emptyState = (): RunState => ({
   context: [],
   children: {},
   own: {},
+  savedFindings: [],
 });
 
 const lastStep = (state: Readonly<RunState>): StepEntry | undefined =>
@@ -87,7 +104,11 @@ export function applyEvent(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case 'run.started': {
       const { run: id, folder, task, system, tools, settings, features, model, program, terms } = event;
-      Object.assign(state, { id, folder, task, system, tools, settings, features, model, program, terms });
+      Object.assign(state, { id, folder, task, system, tools, settings, features, model, terms });
+      state.driver = program ?? AGENT_DRIVER;
+      state.usesModelLoop = program === undefined;
+      state.readsMessages = state.usesModelLoop || event.readsMessages === true;
+      state.snapshotStep = state.readsMessages ? 0 : 1;
       state.isAttended = event.isAttended;
       addMessage(state, 'user', task);
       break;
@@ -100,6 +121,13 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       break;
     case 'run.ended':
       state.ending = pickOutcome(event);
+      break;
+    case 'step.started':
+      state.context.push({ kind: 'step', step: ++state.steps, model: state.driver, parts: [], calls: [] });
+      state.snapshotStep = state.steps;
+      break;
+    case 'findings.saved':
+      state.savedFindings = event.findings;
       break;
     case 'program.answered':
       state.answer = event.text;
@@ -159,6 +187,7 @@ function addStep(state: RunState, { model, parts, usage }: { model: string; part
     arguments: call.arguments,
   }));
   state.context.push({ kind: 'step', step: ++state.steps, model, parts, calls });
+  state.snapshotStep = state.steps;
   state.contextTokens = usage.input + usage.output;
   state.answer = calls.length ? undefined : textOf(parts).trim();
 }
@@ -182,14 +211,20 @@ export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: 
 export const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>
   context.findLast((entry) => entry.kind === 'step' || entry.from === 'user')?.kind === 'message';
 
-/** A program asks no model for steps. For its snapshots, all of its work is step 1. */
-export const lastStepOf = ({ program, steps }: Readonly<RunState>): number => (program ? 1 : steps);
+/** The texts of the messages since the last step. */
+export function unreadMessages({ context }: Readonly<RunState>): string[] {
+  const sinceLastStep = context.slice(context.findLastIndex(({ kind }) => kind === 'step') + 1);
+  return sinceLastStep.flatMap((entry) => (entry.kind === 'message' ? entry.text : []));
+}
 
 /** Of the children, only what they had spent when they last stopped. */
 export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): Spend =>
   sumOf([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);
 
 /** Whether the event is a part of the job itself, and no longer of the preparations such as the set-up and the first check. */
-export const isWork = (event: RunEvent, { program }: Readonly<RunState>): boolean =>
-  ['model.asked', 'child.started', 'tool.started'].includes(event.type) ||
-  (event.type === 'command.started' && event.by === program);
+export const isWork = (event: RunEvent, run: Readonly<RunState>): boolean =>
+  ['model.asked', 'child.started', 'tool.started'].includes(event.type) || isDriversCommand(event, run);
+
+/** Whether the event starts a command that is a driver's own work, as a tool call is the model's. */
+export const isDriversCommand = (event: RunEvent, run: Readonly<RunState>): boolean =>
+  event.type === 'command.started' && !run.usesModelLoop && event.by === run.driver;

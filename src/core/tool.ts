@@ -18,6 +18,8 @@ export interface ToolResult {
   images?: { data: Uint8Array; mediaType: string }[];
   /** The absolute paths that the call was about. */
   touched?: string[];
+  /** The URLs that the call opened, after any redirect. */
+  sources?: string[];
   /** The error may pass, so that a read-only call to the outside is worth making again. */
   isTransient?: boolean;
   /** Recorded together with the result. */
@@ -100,7 +102,7 @@ export function jsonSchema(schema: z.ZodType): JsonObject {
   return rest as JsonObject;
 }
 
-export const merged = (all: Discovery[]): Required<Discovery> => ({
+export const mergeDiscoveries = (all: Discovery[]): Required<Discovery> => ({
   tools: all.flatMap(({ tools = [] }) => tools),
   pointers: all.flatMap(({ pointers = [] }) => pointers),
   problems: all.flatMap(({ problems = [] }) => problems),

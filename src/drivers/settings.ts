@@ -1,12 +1,13 @@
 // The settings of projects and graphs.
+
 import * as z from 'zod';
+import type { FeatureGroup } from '../core/driver.ts';
 import type { HookContext } from '../core/feature.ts';
 
 export const MOST_AT_ONCE = 64;
 
-/** What a project or a graph needs for itself. */
-export const uses =
-  'budget permissions git-guard changes files search web outside-calls protect setup verify worktree'.split(' ');
+/** The features that a project or a graph needs for itself. */
+export const features: FeatureGroup[] = ['limits', 'permissions', 'undo', 'read-tools', 'check'];
 
 export const settings = {
   concurrency: z.int().min(1).max(MOST_AT_ONCE).optional().meta({

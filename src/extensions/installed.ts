@@ -1,4 +1,5 @@
 // What the user has installed, for themselves and in a project: MCP servers, skills, commands, roles and plugins.
+
 import { lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
@@ -6,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Feature } from '../core/feature.ts';
 import type { Role } from '../core/roles.ts';
+import type { UserContext } from '../core/user-context.ts';
 import type { Hook } from '../features/hooks/config.ts';
 import { entriesOf, type McpServerConfig, serversIn } from '../features/mcp/config.ts';
 import type { ScriptTool } from '../features/script-tools/index.ts';
@@ -13,9 +15,9 @@ import { type Skill, skillsAt } from '../features/skills/files.ts';
 import { ROLES } from '../features/subagents/built-in-roles.ts';
 import { isThere, namesIn, readJsonFields, readJsonObject } from '../formats/user-files.ts';
 import type { Env } from '../models/providers.ts';
-import type { AppContext } from '../runs/runs.ts';
 import { projectAt } from '../settings/project.ts';
 import { configOf } from '../settings/settings.ts';
+import { approvedFile } from '../tuning/modules.ts';
 import { codeOf, messageOf, UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
@@ -26,7 +28,7 @@ import { withoutTrust } from './untrusted-roles.ts';
 export interface Extensions {
   servers: McpServerConfig[];
   /** Where logins and memory are kept, and the environment with its keys. */
-  place: Pick<AppContext, 'home' | 'env'> & { downloads?: string };
+  place: Pick<UserContext, 'home' | 'env'> & { downloads?: string };
   skills: Skill[];
   roles: Role[];
   teams: Role[];
@@ -38,7 +40,7 @@ export interface Extensions {
   warnings: string[];
 }
 
-export const NOTHING: Extensions = {
+export const NO_EXTENSIONS: Extensions = {
   servers: [],
   place: { home: '', env: {} },
   skills: [],
@@ -51,9 +53,8 @@ export const NOTHING: Extensions = {
   warnings: [],
 };
 
-export const loginsOf = ({ place }: Extensions): string => join(place.home, 'logins');
 export const pluginsFolder = (env: Env): string => join(configOf(env), 'plugins');
-export const serversFile = ({ env, folder }: AppContext, isUsers = false): string =>
+export const serversFile = ({ env, folder }: UserContext, isUsers = false): string =>
   isUsers ? join(configOf(env), 'mcp.json') : join(folder, '.mcp.json');
 
 export const entriesAt = async (file: string): Promise<JsonObject> =>
@@ -84,7 +85,7 @@ function upFrom(folder: string): string[] {
 }
 
 /** The project's own outrank the user's, which outrank the plugins'. */
-export async function loadExtensions(app: AppContext, { trust = false, withCode = true } = {}): Promise<Extensions> {
+export async function loadExtensions(app: UserContext, { trust = false, withCode = true } = {}): Promise<Extensions> {
   const { env, folder, home } = app;
   const warnings: string[] = [];
   const warn = (text: string): void => void warnings.push(text);
@@ -224,4 +225,17 @@ function linkLibrary(folder: string): void {
       if (codeOf(error) !== 'EEXIST') throw error; // Another run was quicker.
     }
   }
+}
+
+/** With the features of the profile's module, if it has one. */
+export async function withProfileModule(
+  app: UserContext,
+  extensions: Extensions,
+  settings: JsonObject,
+): Promise<Extensions> {
+  if (!settings.module) return extensions;
+  const name = String(settings.profile);
+  const module = approvedFile(app.home, String(settings.module), name);
+  const features = await featuresOf({ name, root: dirname(module), module });
+  return { ...extensions, features: [...extensions.features, ...features] };
 }

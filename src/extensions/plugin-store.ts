@@ -1,19 +1,20 @@
 // Installing plugins. Each is a copy in the user's settings folder, so that no run can rewrite it.
+
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import * as z from 'zod';
+import type { Feature } from '../core/feature.ts';
+import type { UserContext } from '../core/user-context.ts';
 import { isThere, namesIn, readJsonFields, refuser } from '../formats/user-files.ts';
-import type { AppContext } from '../runs/runs.ts';
-import { featuresWith } from '../runtime/features.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { fieldsIn, text } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { clip, grouped, lastLine, listed, nearest, size } from '../util/text.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
-import { featuresOf, NOTHING, pluginsFolder } from './installed.ts';
+import { featuresOf, pluginsFolder } from './installed.ts';
 import { MANIFEST, type Plugin, RECEIPT, readPlugin } from './plugin.ts';
 
 const CLONE_MS = 300_000;
@@ -23,10 +24,15 @@ const MARKETPLACE = '.claude-plugin/marketplace.json';
 
 const any = z.custom<Json>();
 
+interface PluginContext extends UserContext {
+  /** Throws if a run could not have these features, as when a name is taken. */
+  checkFeatures(features: Feature[]): void;
+}
+
 export type Added = { name: string } & ({ plugin: Plugin } | { problem: string });
 
 /** `names` picks from a marketplace. Adding a plugin again replaces it. */
-export async function* addPlugins(app: AppContext, source: string, names: string[] | 'all'): AsyncGenerator<Added> {
+export async function* addPlugins(app: PluginContext, source: string, names: string[] | 'all'): AsyncGenerator<Added> {
   const store = pluginsFolder(app.env);
   mkdirSync(store, { recursive: true });
   const work = mkdtempSync(join(store, '.adding-'));
@@ -105,7 +111,7 @@ async function offeredIn(file: string): Promise<JsonObject[]> {
   });
 }
 
-async function folderOf(app: AppContext, { source }: JsonObject, marketplace: string, work: string): Promise<string> {
+async function folderOf(app: UserContext, { source }: JsonObject, marketplace: string, work: string): Promise<string> {
   const { source: kind, url, repo, sha, ref, path = '.' } = isObject(source) ? source : { path: source };
   if (kind && !url && !repo)
     throw new UsageError(`Its source is of the kind "${kind}", and only folders and git are supported.`);
@@ -116,7 +122,7 @@ async function folderOf(app: AppContext, { source }: JsonObject, marketplace: st
   return realpathSync(folder);
 }
 
-async function clone({ env }: AppContext, given: string, ref: string | undefined, work: string): Promise<string> {
+async function clone({ env }: UserContext, given: string, ref: string | undefined, work: string): Promise<string> {
   const url = /^[\w-]+\/[\w.-]+$/.test(given) ? `https://github.com/${given}` : given;
   if (!/^(?:(?:https?|ssh|git|file):\/\/|\w+@[\w.-]+:)/.test(url))
     throw new UsageError(`${given} is neither a folder or file here, nor a git URL.`);
@@ -140,7 +146,7 @@ async function clone({ env }: AppContext, given: string, ref: string | undefined
 }
 
 async function install(
-  { env }: AppContext,
+  app: PluginContext,
   name: string,
   source: string,
   receipt: JsonObject,
@@ -157,7 +163,7 @@ async function install(
   rmSync(join(draft, RECEIPT), { force: true });
   writeFileSync(join(draft, RECEIPT), JSON.stringify(receipt, null, 2));
 
-  const plugin = await readPlugin(draft, env);
+  const plugin = await readPlugin(draft, app.env);
   const { skills, roles, servers, hooks, prompt, module, unsupported, warnings } = plugin;
   if (![...skills, ...roles, ...servers, ...hooks].length && !prompt && !module) {
     const why = [
@@ -168,12 +174,12 @@ async function install(
       ['It has no skill, command, agent, hook, server, prompt or module.', ...why.filter(Boolean)].join(' '),
     );
   }
-  featuresWith({}, { ...NOTHING, features: await featuresOf(plugin) });
+  app.checkFeatures(await featuresOf(plugin));
 
-  const target = join(pluginsFolder(env), name);
+  const target = join(pluginsFolder(app.env), name);
   if (statOf(target)) renameSync(target, join(dirname(draft), '.old'));
   renameSync(draft, target);
-  return readPlugin(target, env);
+  return readPlugin(target, app.env);
 }
 
 /** Links within a repository are how plugins share files, so those are followed. One that leads out of it is left behind. */
@@ -212,7 +218,7 @@ function copy(top: string, to: string): void {
   }
 }
 
-export function removePlugin({ env }: AppContext, name: string): void {
+export function removePlugin({ env }: UserContext, name: string): void {
   const names = namesIn(pluginsFolder(env)).filter((each) => !/^\.|^node_modules$/.test(each));
   if (!names.includes(name))
     throw new UsageError(`There is no plugin "${name}". Installed: ${listed(names, 30) || 'none'}.`);

@@ -1,8 +1,9 @@
 // Changing the list of MCP servers in a file, and leaving the rest of it as its author wrote it.
+
 import { realpathSync } from 'node:fs';
+import type { UserContext } from '../core/user-context.ts';
 import { entriesOf, serverOf, wrapperOf } from '../features/mcp/config.ts';
 import { isThere, readData, readJsonObject, readText, writeWhole } from '../formats/user-files.ts';
-import type { AppContext } from '../runs/runs.ts';
 import { projectAt } from '../settings/project.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
@@ -11,7 +12,7 @@ import { entriesAt, serversFile } from './installed.ts';
 
 /** `undefined` removes a server. Returns the file. */
 export async function changeServers(
-  app: AppContext,
+  app: UserContext,
   isUsers: boolean,
   changes: Record<string, JsonObject | undefined>,
 ): Promise<string> {

@@ -1,11 +1,13 @@
 // What the inspector's buttons do. A run that is to go on gets a process of its own.
+
 import { dirname, resolve } from 'node:path';
 import { rootOf } from '../core/children.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { detach } from '../runs/detach.ts';
 import { rollBack } from '../runs/rollback.ts';
-import { type AppContext, answerRun, cancelRun, readRun, steerRun } from '../runs/runs.ts';
+import { answerRun, cancelRun, readRun, steerRun } from '../runs/runs.ts';
 import { userName } from '../runs/user.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
 import { count, listed } from '../util/text.ts';
 import type { Action, Done } from './protocol.ts';

@@ -1,6 +1,8 @@
 // A run, with those below it, as one page that needs nothing else.
+
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { type AppContext, readRun } from '../runs/runs.ts';
+import { readRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import type { Exported, Step } from '../views/overview.ts';
 import { stepsIn } from '../views/step.ts';
 import { pageWith } from './page.ts';

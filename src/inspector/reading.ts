@@ -5,9 +5,10 @@ import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { isOfFile } from '../core/snapshots.ts';
 import { applyEvent, emptyState, type RunState } from '../core/state.ts';
-import { type AppContext, questionOf, readRun, type StoredRun } from '../runs/runs.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import { questionOf, readRun, type StoredRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { statOf } from '../util/paths.ts';
 import { detailOf, outlineInto, type Row } from '../views/outline.ts';
 import { type Branch, type Overview, overviewOf, type Step, standingIn } from '../views/overview.ts';
@@ -83,7 +84,7 @@ export function stepReader(
   { reader, state, features }: StoredRun,
 ): (row: Row, events?: RunEvent[]) => Promise<Step> {
   const { outputs } = reader;
-  const snapshots = snapshotsOf(app, header, reader, state.settings as RunSettings);
+  const snapshots = openRunSnapshots(app, header, reader, settingsOf(state));
   if (statOf(header.folder)) app.masker.scan(header.folder);
   const numbers = new Map<number, number[]>();
   for (const { step, by, number } of snapshots.list())
@@ -92,7 +93,7 @@ export function stepReader(
   return async ({ step, seq, call }, given) => {
     const events = given ?? (await stepsIn(eventsAfter(reader, seq - 1)).next()).value ?? [];
     const detail = detailOf(events, call, features);
-    const changes = (numbers.get(state.program ? 1 : step) ?? [])
+    const changes = (numbers.get(state.readsMessages ? step : 1) ?? [])
       .flatMap((number) => snapshots.changesIn(number))
       .filter(isOfFile);
     const patches = changes

@@ -1,4 +1,5 @@
 // The inspector's server. It answers only on loopback, to its own name and page, and to whoever has its token.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -9,7 +10,8 @@ import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { timingSafeEqual } from 'hono/utils/buffer';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { type AppContext, findRun, readRun, type StoredRun } from '../runs/runs.ts';
+import { findRun, readRun, type StoredRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
 import { type Glance, overviewOf } from '../views/overview.ts';

@@ -85,7 +85,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     throw new BusyError(`Another run is working in ${folder}. ${wayOut} or work in a copy of the folder.`);
   }
 
-  function writerOf(header: RunHeader, mayBeNew: boolean): RunWriter {
+  function writerOf(header: RunHeader, mayBeNew: boolean, session?: string): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
     const held = depthOf(id) || header.isGuest ? [] : [lockFolder(header)];
@@ -102,11 +102,15 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       held.push(() => isNew && !hasBegun(id) && removeFolder(at(id)));
       const file = fileOf(header, (path) => openRunFile(path, isNew));
       const reader = readerOf(header, file, true);
-      held.push(reader.closeAll, () => clearTemporary(id));
+      // Any other holder of the lease empties the folder, and with it this mark.
+      const markOf = (name: string): string => join(scratch, `.session-${name}`);
+      const hasKeptScratch = session !== undefined && existsSync(markOf(session));
+      let keepsScratch = hasKeptScratch;
+      held.push(reader.closeAll, () => keepsScratch || clearTemporary(id));
       // A run whose end could not be stored is like one that was killed: what has changed up to now is its own work.
       held.push(() => hasAppended && isBehind && orNothing(() => writeFileSync(at(rootOf(id), 'died'), '')));
       storing(at(id, 'journal.db'), () => file.takeFence(textOfHeader(header)));
-      clearTemporary(id);
+      if (!hasKeptScratch) clearTemporary(id);
       mkdirSync(scratch, PRIVATE);
       if (!isNew && !published(id)) publish(header);
       let isPublished = !isNew;
@@ -114,6 +118,11 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       return {
         ...reader,
         scratch: join(reader.folders.run, 'scratch'),
+        hasKeptScratch,
+        keepScratch(next) {
+          keepsScratch = next !== undefined;
+          if (next !== undefined) orNothing(() => writeFileSync(markOf(next), ''));
+        },
         async append(events, durable) {
           isBehind = true;
           await file.append(events, durable);
@@ -182,7 +191,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     list: async () => storing(runs, list),
     find: async (id) => storing(runs, () => find(id)),
     create: async (header) => storing(home, () => writerOf(header, true)),
-    lease: async (header) => storing(at(header.id), () => writerOf(header, false)),
+    lease: async (header, session) => storing(at(header.id), () => writerOf(header, false, session)),
     open: async (header) => storing(at(header.id), () => readerOf(header, fileOf(header, openRunFileToRead))),
   };
 }

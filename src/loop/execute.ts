@@ -1,50 +1,59 @@
-// Finding the tool for a call, and running it within its deadline.
+// Finding the tools that features only know at run time, and running a call within its deadline.
 import type { ResolvedCall } from '../core/calls.ts';
 import type { Feature } from '../core/feature.ts';
-import { type Discovery, merged, type Tool, type ToolResult } from '../core/tool.ts';
+import { type Discovery, mergeDiscoveries, type Tool, type ToolResult } from '../core/tool.ts';
 import { messageOf } from '../util/errors.ts';
-import { contextFor, Stopped, type Turn, withAbortGrace } from './hooks.ts';
+import { withAbortGrace } from './abort.ts';
+import { contextFor, Stopped, type Turn } from './turn.ts';
 
-export type Admitted = ResolvedCall & { ref: string };
+/** A call that the hooks have let through. */
+export type AdmittedCall = ResolvedCall & { ref: string };
 
-const discoverers = new WeakMap<Tool, Feature>();
+/** A longer timer would fire at once, so a longer timeout counts as none. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const discoveredBy = new WeakMap<Tool, Feature>();
 
 export async function discover(turn: Turn, name?: string): Promise<Required<Discovery>> {
-  const all = await Promise.all(
+  const discoveries = await Promise.all(
     turn.features
       .filter(({ discover }) => discover)
       .map(async (feature) => {
         const found = await withAbortGrace(feature.discover?.(contextFor(turn, feature), name), turn.signal);
-        for (const tool of found?.tools ?? []) discoverers.set(tool, feature);
+        for (const tool of found?.tools ?? []) discoveredBy.set(tool, feature);
         return found ?? {};
       }),
   );
   turn.signal.throwIfAborted();
-  return merged(all);
+  return mergeDiscoveries(discoveries);
 }
 
-/** A tool's failure is its result. Only what stops the run is thrown. */
-export function execute(turn: Turn, call: Admitted): Promise<ToolResult> {
-  let first: Promise<ToolResult> | undefined;
-  const innermost = (): Promise<ToolResult> => {
-    if (call.readOnly) return attempt(turn, call);
-    first ??= attempt(turn, call);
-    return first;
+/** Runs the call inside every feature's `aroundTool`. A tool's failure is its result: only what stops the run is thrown. */
+export function execute(turn: Turn, call: AdmittedCall): Promise<ToolResult> {
+  let firstAttempt: Promise<ToolResult> | undefined;
+  let run = (): Promise<ToolResult> => {
+    if (call.readOnly) return runTool(turn, call);
+    firstAttempt ??= runTool(turn, call);
+    return firstAttempt;
   };
-  return turn.features.reduceRight(
-    (run, feature) => () => feature.aroundTool?.(contextFor(turn, feature), call, run) ?? run(),
-    innermost,
-  )();
+  for (const feature of turn.features.toReversed()) {
+    if (!feature.aroundTool) continue;
+    const inner = run;
+    run = () => feature.aroundTool?.(contextFor(turn, feature), call, inner) ?? inner();
+  }
+  return run();
 }
 
-async function attempt(turn: Turn, { ref, tool, input }: Admitted): Promise<ToolResult> {
+async function runTool(turn: Turn, { ref, tool, input }: AdmittedCall): Promise<ToolResult> {
+  // The run may have been stopped while the call's intent was being committed.
+  turn.signal.throwIfAborted();
   const seconds = typeof tool.timeout === 'number' ? tool.timeout : tool.timeout(input);
   const deadline = new AbortController();
   const abort = (): void => deadline.abort(turn.signal.reason);
-  const timer = setTimeout(abort, seconds * 1000);
+  const timer = seconds * 1000 > MAX_TIMER_MS ? undefined : setTimeout(abort, seconds * 1000);
   turn.signal.addEventListener('abort', abort);
   try {
-    const owner = discoverers.get(tool) ?? turn.features.find((feature) => feature.tools?.includes(tool));
+    const owner = discoveredBy.get(tool) ?? turn.features.find((feature) => feature.tools?.includes(tool));
     if (!owner) throw new Error(`No feature offers ${tool.name}.`);
     const context = { ...contextFor(turn, owner), ref, signal: deadline.signal };
     const result = await withAbortGrace(tool.run(input, context), deadline.signal);

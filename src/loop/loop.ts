@@ -1,30 +1,61 @@
-// The loop. It picks each action from the state alone, so a fresh run and a resumed one take the same path.
+// The outer loop of every run: the driver works until it has an answer, and the features then accept it or send it back.
+import type { Driver, Steps } from '../core/driver.ts';
 import { message, type RunOutcome } from '../core/events.ts';
-import { openCalls } from '../core/state.ts';
-import { runHooks, Stopped, type Turn } from './hooks.ts';
+import { unreadMessages } from '../core/state.ts';
+import { withAbortGrace } from './abort.ts';
+import { judgeAnswer, runHooks } from './hooks.ts';
 import { modelStep } from './model-step.ts';
 import { toolStep } from './tool-step.ts';
+import { contextFor, stoppedBy, type Turn } from './turn.ts';
 
-export async function drive(turn: Turn): Promise<RunOutcome> {
-  const { recorder, signal } = turn;
-  try {
-    await runHooks(turn, 'onStart');
-    for (;;) {
-      await recorder.commit();
-      signal.throwIfAborted();
-      const calls = openCalls(recorder.state);
-      if (calls.length) await toolStep(turn, calls);
-      else if (recorder.state.answer === undefined) await modelStep(turn);
-      else if (await answerStands(turn)) return { outcome: 'done', cause: 'answered', reason: 'The model finished.' };
-    }
-  } catch (error) {
-    if (error instanceof Stopped) return error.ending;
-    throw error;
+/** Any ending other than a judged answer is thrown as a `Stopped`. */
+export async function runLoop(turn: Turn, driver: Driver): Promise<RunOutcome> {
+  const { recorder } = turn;
+  const { state } = recorder;
+  const steps = stepsFor(turn);
+  await runHooks(turn, 'onStart');
+  for (;;) {
+    await steps.checkpoint();
+    // A driver whose children do the work looks for itself whether anything is left to do.
+    const hasAnswer = state.answer !== undefined && driver.messages === 'self';
+    const reason = hasAnswer ? undefined : await work(turn, driver, steps);
+
+    const denials = await judgeAnswer(turn);
+    if (!denials.length && state.answer !== undefined)
+      return { outcome: 'done', cause: 'answered', reason: reason ?? 'The model finished.' };
+    if (driver.messages === 'children')
+      return { outcome: 'failed', cause: 'check-failed', reason: `${reason} But --verify fails.` };
+    recorder.add(...denials.map(({ by, reason }) => message(by, reason)));
   }
 }
 
-async function answerStands(turn: Turn): Promise<boolean> {
-  const objection = await runHooks(turn, 'beforeEnd');
-  if (objection?.kind === 'deny') turn.recorder.add(message(objection.by, objection.reason));
-  return turn.recorder.state.answer !== undefined;
+/** Records the driver's answer, and returns its sentence for the report. */
+async function work(turn: Turn, driver: Driver, steps: Steps): Promise<string | undefined> {
+  const working = driver.work(contextFor(turn, driver), steps);
+  // The model loop abandons a stuck request or tool by itself, and must not be left running in the middle of a step.
+  const conclusion = await (turn.recorder.state.usesModelLoop ? working : withAbortGrace(working, turn.signal));
+  if (!conclusion) return undefined;
+  if (conclusion.kind !== 'done') throw stoppedBy(conclusion);
+  turn.recorder.add({ type: 'program.answered', text: conclusion.answer });
+  return conclusion.reason;
+}
+
+function stepsFor(turn: Turn): Steps {
+  const { recorder, signal } = turn;
+  return {
+    async checkpoint() {
+      await recorder.commit();
+      signal.throwIfAborted();
+    },
+    askModel: () => modelStep(turn),
+    callTools: (calls) => toolStep(turn, calls),
+    async begin() {
+      await runHooks(turn, 'beforeModel');
+      signal.throwIfAborted();
+      const messages = unreadMessages(recorder.state);
+      recorder.add({ type: 'step.started' });
+      await recorder.commit({ durable: true });
+      return messages;
+    },
+  };
 }

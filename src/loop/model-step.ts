@@ -4,8 +4,10 @@ import { stop } from '../core/feature.ts';
 import type { ModelResult, Prompt, Purpose } from '../core/model.ts';
 import { readReply } from '../core/reply.ts';
 import { buildPrompt } from '../core/request.ts';
+import { withAbortGrace } from './abort.ts';
 import { fingerprintOf } from './fingerprint.ts';
-import { runHooks, stoppedBy, type Turn, withAbortGrace } from './hooks.ts';
+import { runHooks } from './hooks.ts';
+import { stoppedBy, type Turn } from './turn.ts';
 
 export async function modelStep(turn: Turn): Promise<void> {
   await runHooks(turn, 'beforeModel');
@@ -13,8 +15,8 @@ export async function modelStep(turn: Turn): Promise<void> {
   const result = await askModel(turn, 'step', state.model, buildPrompt(state, state.model));
   if (!('failure' in result)) return;
 
-  const objection = await runHooks(turn, 'onModelFailure', result.failure);
-  if (!objection) throw stoppedBy(stop(result.failure.kind, result.failure.message));
+  const { shouldRetry } = await runHooks(turn, 'onModelFailure', result.failure);
+  if (!shouldRetry) throw stoppedBy(stop(result.failure.kind, result.failure.message));
 }
 
 export async function askModel(turn: Turn, purpose: Purpose, id: string, prompt: Prompt): Promise<ModelResult> {

@@ -2,6 +2,7 @@
 //
 // `add` folds events into the state at once; `commit` stores all that were added, in one transaction. Nothing may touch
 // the world between the two, so a crash can only lose decisions that will be made again.
+
 import { createHash } from 'node:crypto';
 import type { NewEvent, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
@@ -9,11 +10,12 @@ import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts'
 import { type Masker, masked } from '../core/secrets/masker.ts';
 import { applyEvent, emptyState, type RunState } from '../core/state.ts';
 import { parseJson } from '../util/json.ts';
+import { version } from '../util/version.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
 const WORTH_A_CHECKPOINT = 20;
 
-export type Listeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent) => void>>;
+export type RecorderListeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent) => void>>;
 
 export interface Recorder {
   state: Readonly<RunState>;
@@ -27,7 +29,7 @@ export interface Reducers {
   key: string;
 }
 
-export function createReducers(features: readonly Feature[], version: string): Reducers {
+export function createReducers(features: readonly Feature[]): Reducers {
   const code = features.map(({ name, initial, reduce }) => `${name} ${JSON.stringify(initial)} ${reduce}`);
   return { features, key: createHash('sha1').update(`${version} ${applyEvent} ${code}`).digest('hex') };
 }
@@ -63,7 +65,7 @@ export function createRecorder(
   writer: RunWriter,
   state: RunState,
   reducers: Reducers,
-  { onAdded, onStored }: Listeners,
+  { onAdded, onStored }: RecorderListeners,
   masker: Masker,
 ): Recorder {
   const origin = performance.now() - state.elapsed;

@@ -1,7 +1,8 @@
 // Starting a run in a process that outlives this one.
+
 import { spawn } from 'node:child_process';
+import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
-import type { AppContext } from './runs.ts';
 
 /** Tells the new process to send news of the run's start. */
 export const DETACHED = '--detached';

@@ -1,17 +1,19 @@
 // Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
+
 import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, type Stats } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
-import { isFinal } from '../core/children.ts';
+import { isFinal, refuseChild } from '../core/children.ts';
 import { message, type NewEvent, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { baselineOf } from '../core/snapshots.ts';
 import { applyEvent, emptyState, openCalls, type RunState } from '../core/state.ts';
 import { namesIn } from '../formats/user-files.ts';
-import { type Driven, type LaunchOptions, newId, resumeRun } from '../runtime/launch.ts';
-import { refuseRemote } from '../runtime/remote.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
+import type { AppContext, LaunchOptions, RunHandle } from '../runtime/contracts.ts';
+import { requireLocal, resumeRun } from '../runtime/launch.ts';
+import { newRunId } from '../runtime/plan.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { settingsInCopy } from '../settings/origins.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { listed } from '../util/text.ts';
@@ -20,7 +22,7 @@ import { relocate, retarget } from '../workspace/files/relocate.ts';
 import { realTarget } from '../workspace/files/text-file.ts';
 import { namesOfFolder } from '../workspace/git/origin.ts';
 import { inheritSnapshots } from '../workspace/snapshots/inherit.ts';
-import { type AppContext, readRun, refuseChild, type StoredRun } from './runs.ts';
+import { readRun, type StoredRun } from './runs.ts';
 import { numberAfter, numberAt } from './snapshot-steps.ts';
 
 export interface Fork {
@@ -31,9 +33,9 @@ export interface Fork {
   result?: { ref?: string; text: string };
 }
 
-export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOptions): Promise<Driven> {
+export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOptions): Promise<RunHandle> {
   refuseChild(from, 'forked');
-  refuseRemote(from, 'forked');
+  requireLocal(options.app, from, 'forked');
   const { app } = options;
   const folder = await realTarget(resolve(fork.into));
   const wasThere = statOf(folder);
@@ -45,7 +47,7 @@ export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOption
   const forkOf = [...new Set([from.folder, from.origin ?? [], from.forkOf ?? []].flat())].filter(
     (old) => old !== folder,
   );
-  const header = { id: newId(), folder, forkOf, createdAt: Date.now() };
+  const header = { id: newRunId(), folder, forkOf, createdAt: Date.now() };
   try {
     const notices = await readRun(app, from, (old) => copy(app, from, old, header, fork));
     return await resumeRun(header, fork.words, { ...options, app: { ...app, folder } }, notices);
@@ -66,9 +68,9 @@ async function copy(
   fork: Fork,
 ): Promise<string[]> {
   const { step } = fork;
-  if (old.state.program) throw new UsageError(`This ${old.state.program} has no steps to fork at.`);
-  const settings = old.state.settings as RunSettings;
-  const theirs = snapshotsOf(app, from, old.reader, settings);
+  if (!old.state.usesModelLoop) throw new UsageError(`This ${old.state.driver} has no steps to fork at.`);
+  const settings = settingsOf(old.state);
+  const theirs = openRunSnapshots(app, from, old.reader, settings);
   const atItsEnd = step
     ? numberAt(theirs, old.state, step)
     : (baselineOf(theirs)?.number ?? numberAt(theirs, old.state, 0));
@@ -88,7 +90,7 @@ async function copy(
   const moves = namesOfFolder(from.folder, app.env.PWD).map((name) => ({ from: name, to: header.folder }));
   relocate(copied, moves);
   const writer = await app.journal.create(header);
-  const ours = snapshotsOf(app, header, writer, settings);
+  const ours = openRunSnapshots(app, header, writer, settings);
   try {
     const filter = (path: string): boolean => isKept(basename(path), state);
     cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });

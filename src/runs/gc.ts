@@ -1,11 +1,13 @@
 // Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its user.
+
 import { join } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
 import { namesIn } from '../formats/user-files.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { isAllOnItsBranch, removeWorktree } from '../runtime/workspace/worktree.ts';
 import { messageOf } from '../util/errors.ts';
 import { keepOnly } from '../workspace/snapshots/store.ts';
-import { type AppContext, readRun } from './runs.ts';
+import { readRun } from './runs.ts';
 
 export interface Collection {
   removed: (RunHeader & { bytes: number })[];

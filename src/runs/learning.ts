@@ -1,16 +1,18 @@
 // The work on memory that happens outside any run: drawing lessons from one that has ended, and dreaming.
+
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { type Model, type ModelResult, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import type { MemoryState } from '../features/memory/state.ts';
+import { memoryState } from '../features/memory/contract.ts';
 import type { Ask } from '../memory/asking.ts';
 import { ledgerOf, record } from '../memory/ledger.ts';
 import { drawLessons } from '../memory/lessons.ts';
 import { type Memory, type MemorySettings, openMemory } from '../memory/memory.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { lazyFetch, openFromSettings } from '../runtime/models.ts';
-import type { RunSettings } from '../settings/settings.ts';
-import { type AppContext, readRun } from './runs.ts';
+import { settingsOf } from '../settings/settings.ts';
+import { readRun } from './runs.ts';
 
 const ANSWER_MS = 90_000;
 
@@ -36,15 +38,17 @@ export const asking =
   };
 
 /** A run that is paused is not over, and one that has spent its money gets no more. */
-export function isWorthLearningFrom({ own, settings, ending, cost = 0 }: Readonly<RunState>): boolean {
-  const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settings as RunSettings;
+export function isWorthLearningFrom(run: Readonly<RunState>): boolean {
+  const { ending, cost = 0, usesModelLoop } = run;
+  const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settingsOf(run);
   const isOver = ending?.outcome === 'done' || ['check-failed', 'stuck', 'blocked'].includes(ending?.cause ?? '');
   return Boolean(
-    isOver &&
+    usesModelLoop &&
+      isOver &&
       lessons &&
       !disable?.includes('memory') &&
       cost < maxCost &&
-      (own.memory as MemoryState).hasSomethingToTeach,
+      memoryState(run).hasSomethingToTeach,
   );
 }
 
@@ -61,7 +65,7 @@ export const learnFrom = (
       ledgerOf(app.home).get(state.id)?.learnt?.seq === state.seq
     )
       return [];
-    const settings = state.settings as RunSettings;
+    const settings = settingsOf(state);
     const model = own ?? (await openFromSettings(settings.compactModel ?? state.model, settings, app));
     const memory = memoryAt({ ...app, folder: header.origin ?? header.folder }, settings);
     let result: ModelResult | undefined;

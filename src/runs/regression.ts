@@ -10,14 +10,15 @@ import { usersWordsIn } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { baselineOf, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../core/snapshots.ts';
 import { slugOf } from '../memory/entry.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { quoted } from '../util/shell.ts';
 import { listed } from '../util/text.ts';
 import { removeFolder } from '../workspace/files/folders.ts';
-import { type AppContext, readRun, type StoredRun } from './runs.ts';
+import { readRun, type StoredRun } from './runs.ts';
 import { changesBetween } from './snapshot-steps.ts';
 
 export interface Regression {
@@ -34,9 +35,9 @@ export const addTask = (
 ): Promise<{ folder: string; notes: string[] }> =>
   readRun(app, header, async (run) => {
     const { state, reader } = run;
-    const settings = state.settings as RunSettings;
+    const settings = settingsOf(state);
     const { verify, words } = await checkedWorkIn(run);
-    const snapshots = snapshotsOf(app, header, reader, settings);
+    const snapshots = openRunSnapshots(app, header, reader, settings);
     const baseline = baselineOf(snapshots);
     if (!baseline) throw new UsageError(`Run ${state.id} has no snapshot of its files to make a task from.`);
 
@@ -92,8 +93,8 @@ export const addTask = (
   });
 
 async function checkedWorkIn({ state, reader }: StoredRun): Promise<{ verify: string; words: string[] }> {
-  const { verify } = state.settings as RunSettings;
-  if (state.program || !verify || state.ending?.outcome !== 'done')
+  const { verify } = settingsOf(state);
+  if (!state.usesModelLoop || !verify || state.ending?.outcome !== 'done')
     throw new UsageError(
       `Run ${state.id} is no single run that ended with its --verify passing, so nothing could judge the task.`,
     );

@@ -1,20 +1,24 @@
 // Going back to a run's earlier files. Only the run's own changes are taken back.
+
 import { dirname, join } from 'node:path';
+import { refuseChild } from '../core/children.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { type GitLoss, isFolder, isOfFile, type Snapshots } from '../core/snapshots.ts';
-import { lastStepOf, type RunState } from '../core/state.ts';
+import type { RunState } from '../core/state.ts';
+import { undoState } from '../features/undo/contract.ts';
 import { catchUp, newsAfter } from '../features/undo/news.ts';
 import { sideEffectsOf } from '../features/undo/side-effects.ts';
 import { rolledBack, type UndoState } from '../features/undo/state.ts';
-import { refuseRemote } from '../runtime/remote.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { requireLocal } from '../runtime/launch.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { localProcessOwner } from '../runtime/workspace/process-owner.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { listed } from '../util/text.ts';
 import { planRollback, type RollbackPlan } from './rollback-plan.ts';
-import { type AppContext, refuseChild, withLease } from './runs.ts';
+import { withLease } from './runs.ts';
 import { numberAfter, numberAt } from './snapshot-steps.ts';
 
 export interface RollbackOptions {
@@ -46,18 +50,18 @@ export type Rollback =
 
 export function rollBack(app: AppContext, header: RunHeader, options: RollbackOptions): Promise<Rollback> {
   refuseChild(header, 'rolled back');
-  refuseRemote(header, 'rolled back');
+  requireLocal(app, header, 'rolled back');
   const { to, force, isDryRun, isChosen = () => true } = options;
   return withLease(app, header, async (writer, recorder) => {
     const { state } = recorder;
     const { folder: root } = state;
     if (!statOf(root)?.isDirectory())
       throw new UsageError(`The run's folder, ${root}, is gone. Move it back; or make it again, and pass --force.`);
-    const snapshots = snapshotsOf(app, header, writer, state.settings as RunSettings);
+    const snapshots = openRunSnapshots(app, header, writer, settingsOf(state));
     try {
-      numberAt(snapshots, state, to === 'undo' ? lastStepOf(state) : to);
-      const own = (): UndoState => state.own.changes as UndoState;
-      await catchUp({ snapshots, diedAt: localProcessOwner(header.id, writer).diedAt }, own(), lastStepOf(state));
+      numberAt(snapshots, state, to === 'undo' ? state.snapshotStep : to);
+      const own = (): Readonly<UndoState> => undoState(state);
+      await catchUp({ snapshots, diedAt: localProcessOwner(header.id, writer).diedAt }, own(), state.snapshotStep);
       const plan = planRollback({ snapshots, root, number: targetOf(snapshots, state, options), isChosen });
       if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
       if (plan.damaged.length && !force)
@@ -81,7 +85,7 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       const entries = new Map<string, string | undefined>();
       // A path that has gone from the work to the ignored files, or back, has two changes, of which one is a removal.
       for (const { path, after } of plan.changes) entries.set(path, after ?? entries.get(path));
-      const put = await snapshots.putAndTake(entries, plan.movedFrom, { step: lastStepOf(state), by: 'rollback' });
+      const put = await snapshots.putAndTake(entries, plan.movedFrom, { step: state.snapshotStep, by: 'rollback' });
       // A folder stays while it holds ignored files, or the user's.
       const mayStay = new Set(
         plan.changes.flatMap(({ path, before }) => (isFolder(before) && !entries.get(path) ? path : [])),

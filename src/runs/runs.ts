@@ -1,64 +1,24 @@
 // Finding stored runs, and reaching one that another process drives.
 
-import { realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { depthOf, rootOf, type Spend } from '../core/children.ts';
-import type { NewEvent } from '../core/events.ts';
+import { refuseChild, type Spend } from '../core/children.ts';
 import type { Feature } from '../core/feature.ts';
-import type { ApprovalAnswer, ApprovalRequest, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { ApprovalAnswer, ApprovalRequest, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { masked } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
-import type { PermissionsState as Permissions } from '../features/permissions/index.ts';
-import { deliveryOf, type SteeringState as Steering } from '../features/steering/index.ts';
-import { localJournal } from '../journal/local-journal.ts';
+import { permissionsState } from '../features/permissions/contract.ts';
 import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
-import type { Env } from '../models/providers.ts';
 import { CANCELLED, loadTotalSpend } from '../runtime/children.ts';
-import { featuresWith } from '../runtime/features.ts';
-import { extended, type Remote } from '../runtime/remote.ts';
-import { type LearningMasker, maskerFor } from '../settings/secrets.ts';
-import { homeOf } from '../settings/settings.ts';
+import type { AppContext } from '../runtime/contracts.ts';
+import { featureDefinitions } from '../runtime/features.ts';
+import { runnerFor } from '../runtime/launch.ts';
 import { BusyError, UsageError } from '../util/errors.ts';
-import { statOf } from '../util/paths.ts';
 import { clip, listed } from '../util/text.ts';
-import { version } from '../util/version.ts';
 import { endProcessesOf } from '../workspace/process/commands.ts';
 
 const CANCEL_MS = 15_000;
 /** In events. */
 const WORTH_KEEPING = 2000;
-
-/** Where Longrein is being used from. */
-export interface AppContext {
-  folder: string;
-  env: Env;
-  home: string;
-  journal: Journal;
-  masker: LearningMasker;
-  remote?: Remote;
-  /** For a process that reads the same runs again and again: another's checkpoint may be of no use to it. */
-  states?: Map<string, RunState>;
-}
-
-export function createAppContext({
-  folder = '.',
-  env = process.env,
-  home: given,
-}: {
-  folder?: string;
-  env?: Env;
-  home?: string;
-}): AppContext {
-  if (!statOf(folder)?.isDirectory()) throw new UsageError(`${resolve(folder)} is not a folder.`);
-  const home = given ? resolve(given) : homeOf(env);
-  const masker = maskerFor(env);
-  return extended({ folder: realpathSync(folder), env, home, masker, journal: localJournal(home, masker.all) });
-}
-
-export function refuseChild({ id }: RunHeader, what: string): void {
-  if (depthOf(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and only that can be ${what}.`);
-}
 
 /** For a change to a run that nobody is driving. What a crash has left running is ended first. */
 export async function withLease<T>(
@@ -69,7 +29,7 @@ export async function withLease<T>(
   const writer = await app.journal.lease(header);
   try {
     await endProcessesOf({ run: header.id, scratch: writer.scratch });
-    const reducers = createReducers(featuresWith(), version);
+    const reducers = createReducers(featureDefinitions(app.builtins));
     const recorder = createRecorder(writer, await loadState(writer, reducers), reducers, {}, app.masker);
     const result = await use(writer, recorder);
     await recorder.commit({ durable: true });
@@ -80,13 +40,11 @@ export async function withLease<T>(
 }
 
 /** The call that the run, or one below it, has paused for. */
-export async function questionOf(
-  app: AppContext,
-  { id, own, ending }: Readonly<RunState>,
-): Promise<ApprovalRequest | undefined> {
+export async function questionOf(app: AppContext, state: Readonly<RunState>): Promise<ApprovalRequest | undefined> {
+  const { id, ending } = state;
   const from = ending?.from && (await app.journal.find(ending.from));
   if (from) return readRun(app, from, ({ state }) => questionOf(app, state));
-  const { waiting } = own.permissions as Permissions;
+  const { waiting } = permissionsState(state);
   return waiting && { run: id, ref: waiting.ref, what: waiting.what };
 }
 
@@ -144,7 +102,7 @@ export interface StoredRun {
 }
 
 export async function readRun<T>(
-  { journal, states }: AppContext,
+  { journal, states, builtins }: AppContext,
   header: RunHeader,
   use: (run: StoredRun) => T | Promise<T>,
 ): Promise<T> {
@@ -152,8 +110,8 @@ export async function readRun<T>(
   try {
     // In this order: a run that ends in between then has its ending, and is not taken for crashed.
     const isLive = await reader.isLive();
-    const features = featuresWith();
-    const reducers = createReducers(features, version);
+    const features = featureDefinitions(builtins);
+    const reducers = createReducers(features);
     const state = await loadState(reader, reducers, states?.get(header.id));
     if (state.seq > WORTH_KEEPING) states?.set(header.id, state);
     return await use({ reader, features, isLive, state, total: () => loadTotalSpend(journal, state, reducers) });
@@ -161,13 +119,6 @@ export async function readRun<T>(
     await reader.close();
   }
 }
-
-/** The events for what waits in the inbox. A message may arrive between a run's last look there and its end. */
-export const unreadOf = async (reader: RunReader, { own, program }: Readonly<RunState>): Promise<NewEvent[]> =>
-  program ? [] : deliveryOf(await reader.inbox((own.steering as Steering).delivered));
-
-export const hasUnread = async (reader: RunReader, state: Readonly<RunState>): Promise<boolean> =>
-  (await unreadOf(reader, state)).some(({ type }) => type === 'message');
 
 /** Returns whether the run is being driven. If not, the message waits for its resume. */
 export function steerRun(app: AppContext, header: RunHeader, text: string): Promise<boolean> {
@@ -190,7 +141,7 @@ export async function cancelRun(app: AppContext, header: RunHeader): Promise<boo
     for (; await run.reader.isLive(); await sleep(50)) {
       if (performance.now() < deadline) continue;
       throw new BusyError(
-        `Run ${header.id} has been told to stop, and has not yet. ${header.isRemote ? 'Is any worker left?' : 'Is its process suspended?'}`,
+        `Run ${header.id} has been told to stop, and has not yet. ${runnerFor(app, header).isLocal ? 'Is its process suspended?' : 'Is any worker left?'}`,
       );
     }
     return run;

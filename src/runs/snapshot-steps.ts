@@ -1,16 +1,16 @@
 // From a run's steps to its snapshots, and what the run changed between two steps.
 
 import { baselineOf, type FileChange, isOfFile, type Snapshot, type Snapshots } from '../core/snapshots.ts';
-import { lastStepOf, type RunState } from '../core/state.ts';
-import type { UndoState } from '../features/undo/state.ts';
+import type { RunState } from '../core/state.ts';
+import { undoState } from '../features/undo/contract.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
 import { historiesAfter } from '../workspace/snapshots/path-history.ts';
 import { LOST } from '../workspace/snapshots/store.ts';
 
 /** The snapshot with the files as they were at the end of a step. */
 export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
-  const [id, steps] = [state.id, lastStepOf(state)];
-  const { isFollowed, reported, gaps = [] } = state.own.changes as UndoState;
+  const [id, steps] = [state.id, state.snapshotStep];
+  const { isFollowed, reported, gaps = [] } = undoState(state);
   // The journal knows how many there were.
   if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
     throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);

@@ -1,18 +1,17 @@
 // Following a tree of runs that another process drives, through its journals.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { applyToFeatures, initialState } from '../loop/recorder.ts';
-import type { SessionOptions } from '../runtime/wiring.ts';
-import { type AppContext, readRun } from './runs.ts';
+import type { AppContext, RunListener } from '../runtime/contracts.ts';
+import { readRun } from './runs.ts';
 
 const POLL_MS = 150;
 
 /** All the runs that are followed are looked at together, so that a server can be asked about them at once. */
 const nextBeat = (): Promise<void> => sleep(POLL_MS - (Date.now() % POLL_MS));
-
-export type Listener = NonNullable<SessionOptions['listener']>;
 
 export interface RunResult {
   state: Readonly<RunState>;
@@ -26,7 +25,7 @@ export interface RunResult {
 export function tail(
   app: AppContext,
   header: RunHeader,
-  listener: Listener,
+  listener: RunListener,
   after = 0,
   signal?: AbortSignal,
 ): Promise<RunResult> {

@@ -1,24 +1,20 @@
 // A parent's side of its children: each is on record before it starts, is found again after a crash, and ends before the parent does.
+
 import { type Child, type ChildResult, isFinal, type Spend, sumOf } from '../core/children.ts';
 import type { RunEvent, RunOutcome } from '../core/events.ts';
-import { type Feature, findingsOf } from '../core/feature.ts';
+import type { Feature } from '../core/feature.ts';
+import { findingsOf } from '../core/findings.ts';
 import { eventsAfter, type Journal } from '../core/journal.ts';
 import { noUsage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
-import { Stopped } from '../loop/hooks.ts';
 import { loadState, type Recorder, type Reducers } from '../loop/recorder.ts';
+import { Stopped } from '../loop/turn.ts';
 import { UsageError } from '../util/errors.ts';
+import type { RunHandle } from './contracts.ts';
 import type { TreeCoordinator } from './tree-budget.ts';
 
 const WITH_PARENT: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
 export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
-
-export interface RunHandle {
-  features: Feature[];
-  /** Settles when the run has ended and its lease is free. */
-  finished: Promise<Readonly<RunState>>;
-  stop(ending: RunOutcome): void;
-}
 
 export interface Children {
   run(child: Child): Promise<ChildResult>;
@@ -31,13 +27,13 @@ export function createChildren(
   journal: Journal,
   recorder: Recorder,
   signal: AbortSignal,
-  shared: TreeCoordinator,
+  tree: TreeCoordinator,
   launch: (id: string, child: Child) => Promise<RunHandle>,
 ): Children {
   const running = new Map<string, Promise<ChildResult>>();
 
   async function drive(id: string, child: Child): Promise<{ state: Readonly<RunState>; features: Feature[] }> {
-    const { finished, features, stop } = await shared.staggered(() => launch(id, child));
+    const { finished, features, stop } = await tree.staggered(() => launch(id, child));
     const listening = new AbortController();
     for (const [each, ending] of [
       [signal, WITH_PARENT],
@@ -51,7 +47,7 @@ export function createChildren(
 
   async function run(child: Child): Promise<ChildResult> {
     signal.throwIfAborted();
-    shared.halting.throwIfAborted();
+    tree.halting.throwIfAborted();
     const { key, terms } = child;
     const known = recorder.state.children[key];
     const id = known?.id ?? `${recorder.state.id}-${recorder.state.seq + 1}`;
@@ -73,8 +69,8 @@ export function createChildren(
 
     if (!isFinal(ending)) {
       signal.throwIfAborted();
-      shared.halt({ from: id, ...ending });
-      throw new Stopped((shared.halting.reason as Stopped).ending);
+      tree.halt({ from: id, ...ending });
+      throw new Stopped((tree.halting.reason as Stopped).ending);
     }
     const findings = Object.fromEntries(findingsOf(state, features).map(({ name, value }) => [name, value]));
     return { id, ...ending, answer, steps, spend, elapsedMs: state.elapsed, findings };

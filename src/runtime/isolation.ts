@@ -1,12 +1,13 @@
 // A child that is measured: what it is given in place of its parent's, and the limits that end it alone.
+
 import type { Isolation } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
-import { type Extensions, NOTHING } from '../extensions/installed.ts';
-import { Stopped } from '../loop/hooks.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { UserContext } from '../core/user-context.ts';
+import { type Extensions, NO_EXTENSIONS } from '../extensions/installed.ts';
+import { Stopped } from '../loop/turn.ts';
 import { count, dollars } from '../util/text.ts';
 import { type Budget, haltable, type TreeCoordinator } from './tree-budget.ts';
-import type { InheritedSandbox } from './workspace/open.ts';
+import type { InheritedSandbox } from './workspace/open-sandbox.ts';
 
 /** A user would be asked to mend these. Here they are the result. */
 const OWN_FAULTS = ['task-steps', 'task-cost', 'broken-reply', 'approval'];
@@ -14,8 +15,8 @@ const OWN_FAULTS = ['task-steps', 'task-cost', 'broken-reply', 'approval'];
 export const isolatedOutcome = (ending: RunOutcome): RunOutcome =>
   OWN_FAULTS.includes(ending.cause) ? { outcome: 'failed', cause: ending.cause, reason: ending.reason } : ending;
 
-export const isolatedExtensions = ({ home: downloads, env }: AppContext, { home }: Isolation): Extensions => ({
-  ...NOTHING,
+export const isolatedExtensions = ({ home: downloads, env }: UserContext, { home }: Isolation): Extensions => ({
+  ...NO_EXTENSIONS,
   place: { home, downloads, env },
 });
 

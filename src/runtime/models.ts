@@ -1,18 +1,19 @@
 // The models of a run, opened from its settings on first use.
+
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
+import type { UserContext } from '../core/user-context.ts';
 import { isLocal, readyWeights } from '../models/local/files.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { listingOf } from '../models/prices.ts';
 import { type Endpoint, type Env, endpointOf, isModelServer } from '../models/providers.ts';
 import { scriptedModel } from '../models/scripted.ts';
-import type { AppContext } from '../runs/runs.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { milliseconds } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
 import { dollars } from '../util/text.ts';
 
-type Place = Pick<AppContext, 'env' | 'home'>;
+type Place = Pick<UserContext, 'env' | 'home'>;
 
 /** For an eval of commands alone. */
 export const NO_MODEL = 'none';

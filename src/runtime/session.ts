@@ -1,81 +1,124 @@
-// Drives a session, and closes it so that nothing is left running and the ending is on record.
+// A session: the sandbox and the live features of a run, kept from one turn to the next for as long as they are in use.
+import { randomUUID } from 'node:crypto';
+import type { OpenFeature } from '../core/builtin-feature.ts';
+import type { NewEvent } from '../core/events.ts';
+import type { RunHeader } from '../core/journal.ts';
+import { removalForUser } from '../features/git-guard/prompts.ts';
+import { withAbortGrace } from '../loop/abort.ts';
+import { type RunSettings, settingsOf } from '../settings/settings.ts';
+import type { AppContext, ParentLink, PreparedRun, RunHandle, Session, SessionOptions } from './contracts.ts';
+import { startTurn } from './turn.ts';
+import { type OpenSandbox, openSandbox } from './workspace/open-sandbox.ts';
+import { localProcessOwner } from './workspace/process-owner.ts';
 
-import { depthOf } from '../core/children.ts';
-import type { RunOutcome } from '../core/events.ts';
-import { endingAfterCommit } from '../features/worktree/index.ts';
-import { contextFor, runHooks, Stopped, stoppedBy, type Turn, withAbortGrace } from '../loop/hooks.ts';
-import { drive } from '../loop/loop.ts';
-import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
-import { CANCELLED } from './children.ts';
-import { type SessionDeps, sessionOf } from './host.ts';
-import { isolatedOutcome } from './isolation.ts';
-import { removeTemporaryFiles } from './workspace/temporary-files.ts';
+/** How often git's settings are searched for what a background job has planted, while no turn is under way. */
+const IDLE_SWEEP_MS = 2000;
+/** A change of any other setting reopens the session. */
+const MODEL_SETTINGS = ['model', 'baseUrl', 'contextWindow', 'maxOutputTokens', 'effort', 'prices'];
 
-const INBOX_POLL_MS = 200;
+/** What a session holds between two turns. */
+interface Resources {
+  app: AppContext;
+  header: RunHeader;
+  /** All that the sandbox and the features were opened with. */
+  key: string;
+  sandbox: OpenSandbox;
+  features: OpenFeature[];
+}
 
-/** Settles when the lease has been given up. Whatever goes wrong becomes the run's ending. */
-export async function runSession(parts: SessionDeps): Promise<void> {
-  const { writer, recorder, workspace, stopper, shared, children } = parts;
-  const timers = [watchInbox(parts)];
-  const turn = sessionOf(parts, timers);
-  try {
-    // Whatever a wait throws when it is cut short, the ending is what cut it short.
-    const reached = await (recorder.state.program ? driveProgram(turn) : drive(turn)).catch((error) =>
-      endingFor(stopper.signal.reason ?? error),
-    );
-    const ending = recorder.state.terms?.apart ? isolatedOutcome(reached) : reached;
-    // A pause is no reason to cut a command short: the other runs stop at their next step.
-    if (ending.outcome === 'paused' && !stopper.signal.aborted) {
-      shared.halt(depthOf(recorder.state.id) ? { from: recorder.state.id, ...ending } : ending);
-      await children.idle();
+/** Drive a run until it stops, and leave nothing running. */
+export const runOneTurn: Session['turn'] = (run, options, parentLink) =>
+  createSession({ isKeptOpen: false }).turn(run, options, parentLink);
+
+export function createSession({ isKeptOpen = true } = {}): Session {
+  const id = randomUUID();
+  let idle: (Resources & { sweeper: NodeJS.Timeout; knownRemovals: number }) | undefined;
+
+  function park(resources: Resources): void {
+    const { gitGuard, hasProcesses } = resources.sandbox;
+    function sweep(): void {
+      // The guard sweeps whenever a piece of work ends.
+      const endWork = hasProcesses() ? gitGuard?.beginWork() : undefined;
+      endWork?.();
     }
-    for (const timer of timers) clearTimeout(timer);
-    stopper.abort(new Stopped(ending));
-    await children.idle();
-    await workspace.endProcesses();
-    // One at a time, so that a feature that fails or is late keeps no other from saving its work.
-    for (const feature of turn.features.filter(({ onClose }) => onClose))
-      await runHooks({ ...turn, features: [feature] }, 'onClose', ending).catch((error) => {
-        const why = error instanceof Stopped ? '' : ` ${messageOf(error)}`;
-        recorder.add({ type: 'notice', text: `The feature "${feature.name}" did not finish closing.${why}` });
-      });
-    recorder.add({ type: 'run.ended', ...endingAfterCommit(recorder.state, ending) });
-    // What is not on record has not happened: a resumed run will decide it again.
-    await recorder.commit({ durable: true }).catch((error) => recorder.add({ type: 'run.ended', ...endingFor(error) }));
-  } finally {
-    await workspace.close();
-    removeTemporaryFiles(recorder.state, writer.folders.run);
-    await writer.close();
+    const sweeper = setInterval(sweep, IDLE_SWEEP_MS).unref();
+    idle = { ...resources, sweeper, knownRemovals: gitGuard?.removals().length ?? 0 };
   }
+
+  function unpark(): typeof idle {
+    const resources = idle;
+    idle = undefined;
+    clearInterval(resources?.sweeper);
+    return resources;
+  }
+
+  async function turn(run: PreparedRun, options: SessionOptions, parentLink?: ParentLink): Promise<RunHandle> {
+    const { header, writer } = run;
+    const { app, extensions } = options;
+    const settings = settingsOfTurn(run);
+    const key = isKeptOpen ? keyOf(settings, options) : '';
+    const earlier = unpark();
+    // Whoever held the lease in between has ended the session's processes.
+    const kept = writer.hasKeptScratch && earlier?.key === key && earlier.app === app ? earlier : undefined;
+    writer.keepScratch?.(undefined);
+    if (earlier && !kept) await release(earlier, earlier.sandbox.close);
+
+    const owner = parentLink?.owner ?? localProcessOwner(header.id, writer);
+    const inherited = parentLink?.sandbox ?? { shown: extensions.folders };
+    const sandbox = kept?.sandbox ?? (await openSandbox(app, header, writer, settings, inherited, owner));
+    const features = run.features.map(
+      (feature) => kept?.features.find(({ name, scope }) => scope === 'session' && name === feature.name) ?? feature,
+    );
+    const resources: Resources = { app, header, key, sandbox, features };
+    const opening = kept ? run.opening.map(withProcessesKept) : run.opening;
+    return startTurn({ ...run, features, opening }, options, {
+      parentLink,
+      owner,
+      sandbox,
+      isWorthKeeping: () =>
+        isKeptOpen && (sandbox.hasProcesses() || features.some((feature) => feature.isInUse?.() === true)),
+      async end(isKept) {
+        if (!isKept) return release(resources, sandbox.close);
+        writer.keepScratch?.(id);
+        park(resources);
+      },
+    });
+  }
+
+  async function close(): Promise<string[]> {
+    const resources = unpark();
+    if (!resources) return [];
+    const { app, header, sandbox, knownRemovals } = resources;
+    // Without the lease, the run's processes may be those of another process that is driving it now.
+    const writer = await app.journal.lease(header, id).catch(() => undefined);
+    writer?.keepScratch?.(undefined);
+    await release(resources, writer ? sandbox.close : sandbox.detach).finally(() => writer?.close());
+    return sandbox.gitGuard?.removals().slice(knownRemovals).map(removalForUser) ?? [];
+  }
+
+  return { id, turn, close };
 }
 
-/** The check has the last word here too, but there is no model to send back. */
-async function driveProgram(turn: Turn): Promise<RunOutcome> {
-  const { recorder, features, signal } = turn;
-  const feature = features.find(({ name }) => name === recorder.state.program);
-  if (!feature?.program) throw new UsageError(`This Longrein cannot drive the ${recorder.state.program}. Upgrade it.`);
-  await runHooks(turn, 'onStart');
-  const conclusion = await withAbortGrace(feature.program(contextFor(turn, feature)), signal);
-  if (conclusion.kind !== 'done') throw stoppedBy(conclusion);
-  recorder.add({ type: 'program.answered', text: conclusion.answer });
-  if (await runHooks(turn, 'beforeEnd'))
-    return { outcome: 'failed', cause: 'check-failed', reason: `${conclusion.reason} But --verify fails.` };
-  return { outcome: 'done', cause: 'answered', reason: conclusion.reason };
+/** A feature that fails or hangs in `dispose` does not keep the sandbox open. */
+async function release({ features }: Resources, closeSandbox: () => Promise<void>): Promise<void> {
+  const disposals = features.filter(({ dispose }) => dispose).map((feature) => feature.dispose?.());
+  await withAbortGrace(Promise.allSettled(disposals), AbortSignal.abort()).catch(() => {});
+  await closeSandbox();
 }
 
-function endingFor(error: unknown): RunOutcome {
-  if (error instanceof Stopped) return error.ending;
-  const reason = messageOf(error);
-  if (error instanceof StorageError) return { outcome: 'paused', cause: 'storage', reason };
-  if (error instanceof BusyError) return { outcome: 'failed', cause: 'busy', reason };
-  return { outcome: 'failed', cause: error instanceof UsageError ? 'settings' : 'error', reason };
+/** The settings that hold once the opening is recorded. */
+function settingsOfTurn({ opening, state }: PreparedRun): RunSettings {
+  const first = opening.find((event) => event.type === 'run.started' || event.type === 'run.resumed');
+  return settingsOf(first ?? state);
 }
 
-function watchInbox({ writer, stopper }: SessionDeps): NodeJS.Timeout {
-  let read = 0;
-  return setInterval(async () => {
-    const letters = await writer.inbox(read).catch(() => []); // The next commit reports a broken journal.
-    read = letters.at(-1)?.number ?? read;
-    if (letters.some(({ kind }) => kind === 'cancel')) stopper.abort(new Stopped(CANCELLED));
-  }, INBOX_POLL_MS);
+function keyOf(settings: RunSettings, { extensions }: SessionOptions): string {
+  const given = Object.entries(settings).filter(
+    ([name, value]) => value !== undefined && !MODEL_SETTINGS.includes(name),
+  );
+  given.sort(([a], [b]) => a.localeCompare(b));
+  return JSON.stringify([given, extensions.folders, extensions.servers]);
 }
+
+const withProcessesKept = (event: NewEvent): NewEvent =>
+  event.type === 'run.resumed' ? { ...event, hasKeptProcesses: true } : event;

@@ -1,4 +1,5 @@
 // What all the runs of one tree share while a process drives them: the totals, the order to halt, and the providers' patience.
+
 import { setMaxListeners } from 'node:events';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -7,7 +8,7 @@ import type { Spend } from '../core/children.ts';
 import type { RunEvent, RunOutcome } from '../core/events.ts';
 import type { StoredInboxMessage } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
-import { Stopped } from '../loop/hooks.ts';
+import { Stopped } from '../loop/turn.ts';
 
 const SHORTEST_HOLD_MS = 250;
 /** The run that was refused waits out the rest by itself, and so does each that is refused after it. */
@@ -31,13 +32,14 @@ export interface TreeCoordinator extends Budget {
   /** Starting a run holds the process up, so they start one by one, and each gets its first request out before the next. */
   staggered<T>(start: () => Promise<T>): Promise<T>;
   /** One question at the terminal at a time. */
-  inTurn<T>(ask: () => Promise<T>): Promise<T>;
+  oneAtATime<T>(ask: () => Promise<T>): Promise<T>;
   directions(): Promise<string[]>;
 }
 
 /** What an event adds to the totals, and whether it ends its run's claim. */
 export function chargeOf(event: RunEvent): { steps: number; cost: number; endsClaim: boolean } {
   const isOutcome = event.type === 'model.replied' || event.type === 'model.failed';
+  if (event.type === 'step.started') return { steps: 1, cost: 0, endsClaim: true };
   return {
     steps: Number(event.type === 'model.replied' && event.purpose === 'step'),
     cost: (isOutcome && event.cost) || 0,
@@ -76,7 +78,7 @@ export function createTreeCoordinator(purse: Budget, directions: TreeCoordinator
     ...haltable(),
     directions,
     budgetScope: async () => undefined,
-    inTurn: pLimit(1),
+    oneAtATime: pLimit(1),
     staggered: (start) => starts(() => turnsOfTheLoop().then(start)),
     paced(model) {
       models.set(model.id, models.get(model.id) ?? paced(model));

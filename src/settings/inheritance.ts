@@ -1,4 +1,5 @@
 // The settings that a child takes from its parent. It never has more rights.
+
 import { isAbsolute, resolve } from 'node:path';
 import type { Child } from '../core/children.ts';
 import { type Rule, rulesOf } from '../core/rules.ts';
@@ -7,6 +8,7 @@ import { tunedIn } from '../tuning/profile.ts';
 import type { JsonObject } from '../util/json.ts';
 import { movedCommands } from './origins.ts';
 import type { RunSettings } from './settings.ts';
+import { settingsOf } from './settings.ts';
 
 /** These are about the parent's own task. */
 const NOT_PASSED_ON = {
@@ -22,7 +24,7 @@ export function settingsFor(
   parent: Readonly<RunState>,
   home: string,
 ): RunSettings {
-  const given = parent.settings as RunSettings;
+  const given = settingsOf(parent);
   const { model = parent.model, verify, protect, permission, team } = asked as RunSettings;
   const settings: RunSettings = { ...given, ...NOT_PASSED_ON, model, verify, team };
   const more = (name: string, values: string[]): JsonObject => ({

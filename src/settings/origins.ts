@@ -4,7 +4,7 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
 import { rulesOf } from '../core/rules.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { UserContext } from '../core/user-context.ts';
 import { type Move, movePathsIn, movePathsInCommand } from '../workspace/files/moves.ts';
 import { movesOf, type Origin, type OriginContext, originsOfCopy, originsOfWorktree } from '../workspace/git/origin.ts';
 import type { RunSettings } from './settings.ts';
@@ -17,7 +17,11 @@ export interface ParentFolder {
 }
 
 /** Longrein's data, and what `--mount` names, are used where they are even inside a checkout. */
-export function originContextOf({ env, home }: AppContext, folder: string, { mount = [] }: RunSettings): OriginContext {
+export function originContextOf(
+  { env, home }: UserContext,
+  folder: string,
+  { mount = [] }: RunSettings,
+): OriginContext {
   const mounted = mount.map((text) =>
     resolve(folder, text.replace(/:r[wo]$/, '').replace(/^~(?=\/)/, env.HOME ?? '~')),
   );
@@ -25,7 +29,7 @@ export function originContextOf({ env, home }: AppContext, folder: string, { mou
 }
 
 export function originsOfRun(
-  app: AppContext,
+  app: UserContext,
   { origin, folder, forkOf }: Place,
   settings: RunSettings,
   parent: ParentFolder = { root: origin ?? folder, origins: [] },
@@ -50,7 +54,7 @@ export function movedCommands({ verify, setup }: RunSettings, moves: Move[], hom
 }
 
 /** A check that names the original is to run on the copy, and a rule that names a file there holds for its copy too. */
-export function settingsInCopy(app: AppContext, place: Place, settings: RunSettings): RunSettings {
+export function settingsInCopy(app: UserContext, place: Place, settings: RunSettings): RunSettings {
   const moves = settings.worktree || place.forkOf ? movesOf(originsOfRun(app, place, settings)) : [];
   if (!moves.length) return settings;
   const { HOME } = app.env;

@@ -88,6 +88,9 @@ export interface SettingValue {
   source: string;
 }
 
+/** A run's recorded settings. They were checked against the schema before they were recorded. */
+export const settingsOf = ({ settings }: { settings: JsonObject }): RunSettings => settings as RunSettings;
+
 export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
   z.strictObject(Object.assign({}, runtimeSettings, ...features.map(({ settings }) => settings)));
 

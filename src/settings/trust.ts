@@ -1,6 +1,7 @@
 // A folder's own settings come from whoever wrote the folder. Until the user trusts them, they can only tighten limits and guards.
+
 import type * as z from 'zod';
-import type { AppContext } from '../runs/runs.ts';
+import type { UserContext } from '../core/user-context.ts';
 import { normalizeKey } from '../util/text.ts';
 import { projectAt } from './project.ts';
 import { loadConfigLayers, type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
@@ -14,7 +15,7 @@ export interface Resolved {
 }
 
 export async function settingsAt(
-  { folder, env, home }: AppContext,
+  { folder, env, home }: UserContext,
   schema: z.ZodObject,
   given: SettingValue[],
   trust = false,

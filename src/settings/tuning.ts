@@ -1,15 +1,14 @@
 // What a run's profile, the user's A/B and the choice of a strategy make of its settings when it starts.
-import { dirname, resolve } from 'node:path';
+
+import { resolve } from 'node:path';
 import type * as z from 'zod';
-import { type Extensions, featuresOf } from '../extensions/installed.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { UserContext } from '../core/user-context.ts';
 import { chooseStrategy } from '../tuning/bandit.ts';
-import { approvedFile, digestOfModule } from '../tuning/modules.ts';
+import { digestOfModule } from '../tuning/modules.ts';
 import { outcomesIn } from '../tuning/outcomes.ts';
 import { findProfile } from '../tuning/profiles.ts';
 import { armFor } from '../tuning/split.ts';
 import { natureOf, STRATEGIES, type Strategy, toolsFor } from '../tuning/strategies.ts';
-import type { JsonObject } from '../util/json.ts';
 import { type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
 
 interface Tuned {
@@ -19,7 +18,7 @@ interface Tuned {
 
 /** A profile is the weakest layer. Without a `task`, as for a project, nothing is chosen for the user. */
 export async function tune(
-  app: AppContext,
+  app: UserContext,
   schema: z.ZodObject,
   layers: SettingValue[],
   { task, isProfileNamed }: { task?: string; isProfileNamed?: boolean } = {},
@@ -40,7 +39,7 @@ export async function tune(
   return { ...chosen, notices: note ? [note, ...notices] : notices };
 }
 
-export function withStrategy({ home }: AppContext, given: RunSettings, task: string): Tuned {
+export function withStrategy({ home }: UserContext, given: RunSettings, task: string): Tuned {
   if (!given.strategy) return { settings: given, notices: [] };
   const nature = natureOf(task);
   const isAuto = given.strategy === 'auto';
@@ -52,13 +51,4 @@ export function withStrategy({ home }: AppContext, given: RunSettings, task: str
   if (isAuto) settings.showTools ??= toolsFor(nature);
   const tools = isAuto && settings.showTools?.length ? ` Listed from the start: ${settings.showTools.join(', ')}.` : '';
   return { settings, notices: [`Strategy: ${strategy} (${STRATEGIES[strategy].about}). ${why}${tools}`.trim()] };
-}
-
-/** With the features of the profile's module, if it has one. */
-export async function withModule(app: AppContext, extensions: Extensions, settings: JsonObject): Promise<Extensions> {
-  if (!settings.module) return extensions;
-  const name = String(settings.profile);
-  const module = approvedFile(app.home, String(settings.module), name);
-  const features = await featuresOf({ name, root: dirname(module), module });
-  return { ...extensions, features: [...extensions.features, ...features] };
 }

@@ -1,6 +1,7 @@
 // Whichever way a run is started, those outside who have asked to be told of it are.
-import type { Driven, LaunchOptions } from '../runtime/launch.ts';
-import type { RunSettings } from '../settings/settings.ts';
+
+import type { LaunchOptions, RunHandle } from '../runtime/contracts.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { type Report, reportOf } from '../views/report.ts';
 import { notify } from './notify.ts';
 import { tracerFor } from './traces.ts';
@@ -8,14 +9,14 @@ import { tracerFor } from './traces.ts';
 /** A run on a cluster goes on by itself after these. */
 const PASSING = ['drain', 'busy'];
 
-export type Launch = (options: LaunchOptions) => Promise<Driven>;
+export type Launch = (options: LaunchOptions) => Promise<RunHandle>;
 
 /** `told` settles once they have been told of the end, and never fails. */
 export async function withTelemetry(
   launch: Launch,
   options: LaunchOptions,
   warn: (text: string) => void,
-): Promise<Driven & { told: Promise<unknown> }> {
+): Promise<RunHandle & { told: Promise<unknown> }> {
   const { app, listener, confirm } = options;
   const tracer = tracerFor(app, warn);
   let tell: ((standing?: Partial<Report>) => Promise<void>) | undefined;
@@ -24,12 +25,12 @@ export async function withTelemetry(
     ...options,
     listener(event, state, features) {
       // Of a run on a cluster, it is its worker that tells.
-      if (options.isRemote) return listener?.(event, state, features);
+      if (options.runner?.isLocal === false) return listener?.(event, state, features);
       tracer?.hear(event, state);
       tell ??= async (standing) => {
         const report = { ...reportOf(state, features), ...standing };
         const isNews = report.outcome !== 'interrupted' && !state.terms && !PASSING.includes(report.cause);
-        if (isNews) (await notify(report, state.settings as RunSettings, app)).forEach(warn);
+        if (isNews) (await notify(report, settingsOf(state), app)).forEach(warn);
       };
       listener?.(event, state, features);
     },

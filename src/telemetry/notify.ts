@@ -1,8 +1,9 @@
 // Telling the user's command or webhook that a run has ended, or needs them.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { withoutKeys } from '../models/providers.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { lazyFetch } from '../runtime/models.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { messageOf } from '../util/errors.ts';

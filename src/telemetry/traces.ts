@@ -1,9 +1,11 @@
 // Tracing a tree of runs, if the standard variables ask for it. No step waits for any of this.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../core/events.ts';
 import { eventsAfter } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
-import { type AppContext, findRun, readRun } from '../runs/runs.ts';
+import { findRun, readRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { type Span, spansOf } from '../views/spans.ts';
 
 /** How long the last spans may take to leave. */
@@ -42,8 +44,8 @@ export function tracerFor(app: AppContext, warn: (text: string) => void): Tracer
   }
 
   return {
-    hear(event, { id, terms, program }) {
-      const agent = terms?.label ?? program ?? 'longrein';
+    hear(event, { id, terms, driver, usesModelLoop }) {
+      const agent = terms?.label ?? (usesModelLoop ? 'longrein' : driver);
       queue = queue.then(() => trace(event, id, agent)).catch(() => {});
     },
     async close() {

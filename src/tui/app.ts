@@ -1,16 +1,18 @@
 // The interactive mode: a conversation, its screen, and what the keys do.
+
 import { isKeyRelease } from '@earendil-works/pi-tui';
+import { createAppContext } from '../app.ts';
 import { type Conversation, createConversation } from '../conversation/conversation.ts';
 import type { RunHeader, RunReader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { isLocal } from '../models/local/files.ts';
 import { endpointOf, modelFromKeys } from '../models/providers.ts';
-import { type AppContext, createAppContext, questionOf } from '../runs/runs.ts';
-import type { Listener, RunResult } from '../runs/tail.ts';
-import { featuresWith } from '../runtime/features.ts';
-import type { LaunchOptions } from '../runtime/launch.ts';
-import { type RunSettings, schemaOf } from '../settings/settings.ts';
+import { questionOf } from '../runs/runs.ts';
+import type { RunResult } from '../runs/tail.ts';
+import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
+import { settingsSchema } from '../runtime/features.ts';
+import type { RunSettings } from '../settings/settings.ts';
 import { settingsAt } from '../settings/trust.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
@@ -42,13 +44,18 @@ export interface App {
 
 export interface Start extends Pick<LaunchOptions, 'app' | 'settings' | 'trust'> {
   header?: RunHeader;
-  isRemote: boolean;
+  isAttached: boolean;
 }
 
 /** Returns the run that it has left, if there is one. */
-export async function interact({ header, isRemote, ...given }: Start): Promise<Readonly<RunState> | undefined> {
+export async function interact({ header, isAttached, ...given }: Start): Promise<Readonly<RunState> | undefined> {
   const extensions = await loadExtensions(given.app, { trust: given.trust });
-  const { settings } = await settingsAt(given.app, schemaOf(featuresWith({}, extensions)), given.settings, given.trust);
+  const { settings } = await settingsAt(
+    given.app,
+    settingsSchema(given.app.builtins, extensions),
+    given.settings,
+    given.trust,
+  );
   given.app.masker.learn(given.app.folder, []);
   const screen = createScreen();
   const { tui, editor, transcript, status } = screen;
@@ -59,7 +66,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
   });
 
   let isResumed = false;
-  const listener: Listener = (event, state, features) => {
+  const listener: RunListener = (event, state, features) => {
     transcript.hear(event, state, features);
     if (!state.terms || state.id === header?.id) {
       Object.assign(status, { state, model: state.model, permission: state.settings.permission, thought: '' });
@@ -70,7 +77,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     }
     tui.requestRender();
   };
-  const options: LaunchOptions & { listener: Listener } = {
+  const options: LaunchOptions & { listener: RunListener } = {
     ...given,
     listener,
     async confirm(question, signal) {
@@ -86,7 +93,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     },
   };
   const conversationOf = (run: RunHeader | undefined): Conversation =>
-    createConversation(options, { header: run, isRemote, warn: (text) => screen.show(words(text, yellow)) });
+    createConversation(options, { header: run, isAttached, warn: (text) => screen.show(words(text, yellow)) });
 
   /** A run that has paused for an approval asks for it here. */
   async function attend(turn: Promise<RunResult>): Promise<void> {
@@ -131,7 +138,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
     app: () => options.app,
 
     async changeModel(name) {
-      if (isRemote) return 'Leave, and resume the run with --model.';
+      if (isAttached) return 'Leave, and resume the run with --model.';
       const { env } = options.app;
       const isAlike = name?.split('/')[0] === status.model.split('/')[0];
       const baseUrl = isAlike ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
@@ -139,7 +146,7 @@ export async function interact({ header, isRemote, ...given }: Start): Promise<R
       else if (name && !(await provide(screen, options.app, name))) return undefined;
       const choice = name ? { model: name, baseUrl, env } : await chooseModel(screen, settings, options.app);
       if (!choice) return undefined;
-      options.app = createAppContext({ ...options.app, env: choice.env });
+      if (choice.env !== env) options.app = createAppContext({ ...options.app, env: choice.env });
       choose(choice.model, choice.baseUrl);
       return `The model is ${choice.model}${ui.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
     },

@@ -6,8 +6,8 @@ import { memoryAt } from '../runs/learning.ts';
 import { rollBack } from '../runs/rollback.ts';
 import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
 import { changesBetween } from '../runs/snapshot-steps.ts';
-import { snapshotsOf } from '../runtime/workspace/open.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { count, listed, oneLine, table } from '../util/text.ts';
 import { reportText } from '../views/report.ts';
@@ -86,7 +86,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       description: 'show what this conversation has changed',
       run: (ui) =>
         readRun(ui.app(), headerOf(ui), ({ reader, state }) => {
-          const snapshots = snapshotsOf(ui.app(), headerOf(ui), reader, state.settings as RunSettings);
+          const snapshots = openRunSnapshots(ui.app(), headerOf(ui), reader, settingsOf(state));
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
           ui.screen.show(

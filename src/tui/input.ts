@@ -1,4 +1,5 @@
 // What helps with typing: the history, and the completion of commands and files.
+
 import { join } from 'node:path';
 import {
   type AutocompleteProvider,
@@ -8,7 +9,7 @@ import {
   type SlashCommand,
 } from '@earendil-works/pi-tui';
 import { readText, writeWhole } from '../formats/user-files.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { parseJson } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { printable } from '../views/terminal.ts';

@@ -1,11 +1,12 @@
 // Choosing a model, for someone who has none set. A key is used for this session, and never stored.
+
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import YAML from 'yaml';
 import { fileIn, readText, writeWhole } from '../formats/user-files.ts';
 import { download, missingFor } from '../models/local/files.ts';
 import { type Env, PROVIDERS } from '../models/providers.ts';
-import type { AppContext } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { openFromSettings } from '../runtime/models.ts';
 import { configOf, type RunSettings } from '../settings/settings.ts';
 import { messageOf } from '../util/errors.ts';

@@ -1,7 +1,9 @@
 // What stands around the input: the plan and what is going on above it, and the figures below.
+
 import { visibleWidth } from '@earendil-works/pi-tui';
 import { type RunState, spendOf } from '../core/state.ts';
-import { isOpen, type Plan } from '../features/plan/plan.ts';
+import { planState } from '../features/plan/contract.ts';
+import { isOpen } from '../features/plan/plan.ts';
 import { formatDuration } from '../util/duration.ts';
 import { dollars, oneLine } from '../util/text.ts';
 import { safe } from './blocks.ts';
@@ -23,7 +25,7 @@ export interface Status {
 }
 
 export function planLines(state: Readonly<RunState> | undefined, most = MOST_ITEMS): string[] {
-  const items = (state?.own.plan as Plan | undefined)?.items.filter((item) => item.state !== 'dropped') ?? [];
+  const items = (state && planState(state))?.items.filter((item) => item.state !== 'dropped') ?? [];
   const from = Math.max(0, Math.min(items.findIndex(isOpen) - 1, items.length - most));
   return items.slice(from, from + most).map(({ text, state }) => {
     const line = safe(oneLine(text, 200));
@@ -38,7 +40,7 @@ export function planLines(state: Readonly<RunState> | undefined, most = MOST_ITE
 export function above({ state, since, thought, waiting }: Status): string[] {
   const ms = since === undefined ? undefined : performance.now() - since;
   const doing = thought ? `Thinking: ${safe(oneLine(thought.slice(-70), 70))}` : 'Working';
-  const isPlanOpen = (state?.own.plan as Plan | undefined)?.items.some(isOpen);
+  const isPlanOpen = (state && planState(state))?.items.some(isOpen);
   return [
     '',
     ...(isPlanOpen ? planLines(state) : []),

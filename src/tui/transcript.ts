@@ -1,11 +1,12 @@
 // The conversation on the screen, made from the run's events and the words as they come.
+
 import type { Component } from '@earendil-works/pi-tui';
 import { editIn } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
 import { callsOf, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
-import type { Listener } from '../runs/tail.ts';
+import type { RunListener } from '../runtime/contracts.ts';
 import { inputOf } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 import { liveTimeline } from '../views/timeline.ts';
@@ -21,7 +22,7 @@ const QUIET = /^(?:run\.(?:started|resumed)|tool\.|plan\/updated|permissions\/de
 
 export interface Transcript extends Component {
   add(block: Component): void;
-  hear: Listener;
+  hear: RunListener;
   stream(text: string): void;
   /** Show what the running calls have printed so far. */
   peek(outputs: Outputs): void;
@@ -60,7 +61,7 @@ export function createTranscript(): Transcript {
     }
   }
 
-  const hear: Listener = (event, state, features) => {
+  const hear: RunListener = (event, state, features) => {
     const line = lineFor(event, state, features)?.replace(/^ {6}/gm, '');
     const said = usersWordsIn(event);
     if (state.terms) return void (line && add(words(line)));

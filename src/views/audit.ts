@@ -2,7 +2,7 @@
 
 import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
-import { refused } from '../features/permissions/index.ts';
+import { refused } from '../features/permissions/contract.ts';
 import { oneLine, table } from '../util/text.ts';
 
 export interface Action {

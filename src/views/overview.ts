@@ -1,8 +1,11 @@
 // A run at a glance, and all else that the inspector and an exported page are given.
+
 import type { Spend } from '../core/children.ts';
-import { type Feature, findingsOf } from '../core/feature.ts';
+import type { Feature } from '../core/feature.ts';
+import { findingsOf } from '../core/findings.ts';
 import type { ApprovalRequest } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
+import { permissionsState } from '../features/permissions/contract.ts';
 import { clip } from '../util/text.ts';
 import type { Detail, Row } from './outline.ts';
 import { type Report, reportOf } from './report.ts';
@@ -56,14 +59,13 @@ export function overviewOf(
   total: Spend,
 ): Omit<Overview, 'branches' | 'rows'> {
   const { outcome, cause, children: _, task, ...report } = reportOf(state, features, isLive, total);
-  const { program = 'run', terms, at, window, seq } = state;
+  const { driver, usesModelLoop, terms, at, window, seq } = state;
   const lines = findingsOf(state, features).map(({ name, label, text }) => ({ name, label, text }));
   return {
     ...report,
     task: clip(task, 2000),
-    standing:
-      isLive && (state.own.permissions as { waiting?: object }).waiting ? 'approval' : standingIn({ outcome, cause }),
-    kind: program,
+    standing: isLive && permissionsState(state).waiting ? 'approval' : standingIn({ outcome, cause }),
+    kind: usesModelLoop ? 'run' : driver,
     label: terms?.label,
     at,
     window,

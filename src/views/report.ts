@@ -1,11 +1,13 @@
 // How a run stands or ended, as data and as a few lines.
+
 import { type Proof, unproved } from '../checks/events.ts';
 import { rootOf, type Spend } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
-import { type Feature, findingsOf } from '../core/feature.ts';
+import type { Feature } from '../core/feature.ts';
+import { findingsOf } from '../core/findings.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
-import { couldNotStart } from '../features/worktree/index.ts';
+import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
 import { count, dollars, grouped, table } from '../util/text.ts';

@@ -1,5 +1,7 @@
 // A run's events as lines for a person: one for each step, and one for whatever else they should know.
+
 import { depthOf } from '../core/children.ts';
+import { summarizesChildren } from '../core/driver.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader } from '../core/journal.ts';
@@ -123,7 +125,7 @@ export function liveTimeline(): (
   const timelines = new Map<string, ReturnType<typeof timeline>>();
   let isTallying = false;
   return (event, state, features) => {
-    isTallying ||= features.some(({ name, tallies }) => tallies && name === state.program);
+    isTallying ||= summarizesChildren(features, state);
     if (isTallying && (state.terms || event.type.startsWith('child.'))) return undefined;
     const lineFor = timelines.get(state.id) ?? timeline(features, state);
     timelines.set(state.id, lineFor);

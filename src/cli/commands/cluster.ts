@@ -1,5 +1,7 @@
 // The commands of a cluster.
+
 import type { Command } from 'commander';
+import { createAppContext } from '../../app.ts';
 import { under } from './shared.ts';
 
 export function declareCluster(program: Command): void {
@@ -24,10 +26,14 @@ export function declareCluster(program: Command): void {
       const { loadCluster, devFile } = await cluster();
       await (await loadCluster()).dev(devFile(), flags);
     });
-  ofCluster('pull <run>', "bring a run's result home, as a branch", 'cluster pull last').action(async (run) =>
-    (await (await cluster()).reachCluster()).pull(run),
-  );
+  ofCluster('pull <run>', "bring a run's result home, as a branch", 'cluster pull last').action(async (run) => {
+    const { loadCluster, withCluster } = await cluster();
+    await (await loadCluster()).pull(await withCluster(createAppContext()), run);
+  });
   ofCluster('remove <runs...>', 'delete runs that have stopped, with their files', 'cluster remove last').action(
-    async (runs) => (await (await cluster()).reachCluster()).remove(runs),
+    async (runs) => {
+      const { loadCluster, withCluster } = await cluster();
+      await (await loadCluster()).remove(await withCluster(createAppContext()), runs);
+    },
   );
 }

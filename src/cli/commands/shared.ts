@@ -1,7 +1,8 @@
 // What the declarations of the commands have in common.
+
 import { type Command, CommanderError, Option } from 'commander';
+import { createAppContext } from '../../app.ts';
 import { DETACHED, detach } from '../../runs/detach.ts';
-import { createAppContext } from '../../runs/runs.ts';
 import { withSettings } from '../flags.ts';
 import { print, say } from '../output.ts';
 
@@ -23,7 +24,7 @@ export const drives = (each: Command): Command =>
     .hook('preAction', async (_, action) => {
       const { detach: isWanted, detached, json, dryRun } = action.opts();
       if (!isWanted || detached || dryRun) return;
-      const id = await detach(process.argv.slice(2), createAppContext({}), {
+      const id = await detach(process.argv.slice(2), createAppContext(), {
         withStdin: process.argv.includes('-'),
         onProgress: say,
       });

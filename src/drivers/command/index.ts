@@ -1,5 +1,6 @@
 // A child that is one command, for work that needs a sandbox of its own. Its task is the command, its answer the output.
-import { defineFeature, stop } from '../../core/feature.ts';
+import { defineDriver } from '../../core/driver.ts';
+import { stop } from '../../core/feature.ts';
 import { type CommandEnd, describeEnd } from '../../core/workspace.ts';
 import { nameOfRoot } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
@@ -7,17 +8,19 @@ import { quoted } from '../../util/shell.ts';
 /** Its parent sets the deadline. */
 const LONGEST_MS = 24 * 86_400_000;
 
-export const command = defineFeature<{ hasBegun?: boolean; end?: CommandEnd }>({
+export const command = defineDriver<{ hasBegun?: boolean; end?: CommandEnd }>({
   name: 'command',
+  features: [],
+  messages: 'children',
   initial: {},
 
-  reduce(own, event, { program }) {
-    if (program !== 'command') return own;
+  reduce(own, event, { driver }) {
+    if (driver !== 'command') return own;
     if (event.type === 'command.started') return { hasBegun: true };
     return event.type === 'command.finished' ? { ...own, end: event.end } : own;
   },
 
-  async program({ own, run, host }) {
+  async work({ own, run, host }) {
     if (own.hasBegun) return stop('cut-short', 'The command was cut short, and is not run twice.');
     const { end, output } = await host.run(`cd ${quoted(nameOfRoot(host.workspace))}\n${run.task}`, {
       timeoutMs: LONGEST_MS,

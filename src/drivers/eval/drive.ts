@@ -1,7 +1,9 @@
 // Driving an eval to its report.
+
 import { readFileSync } from 'node:fs';
+import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
-import { type Conclusion, stop } from '../../core/feature.ts';
+import { stop } from '../../core/feature.ts';
 import { writeWhole } from '../../formats/user-files.ts';
 import { percent } from '../../tuning/statistics.ts';
 import { statOf } from '../../util/paths.ts';

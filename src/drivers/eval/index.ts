@@ -1,6 +1,8 @@
 // `longrein eval`: measures one contestant on a suite, or several side by side.
+
 import * as z from 'zod';
-import { defineEvent, defineFeature } from '../../core/feature.ts';
+import { defineDriver } from '../../core/driver.ts';
+import { defineEvent } from '../../core/feature.ts';
 import { reportOf } from './report.ts';
 import * as bench from './state.ts';
 
@@ -17,10 +19,12 @@ export interface EvalDriverState extends bench.EvalState {
   definition?: z.infer<typeof definition>;
 }
 
-export const evaluation = defineFeature<EvalDriverState>({
+export const evaluation = defineDriver<EvalDriverState>({
   name: 'eval',
-  uses: ['budget', 'permissions'],
-  tallies: true,
+  features: ['limits', 'permissions'],
+  messages: 'children',
+  locksFolder: false,
+  summarizesChildren: true,
   events: [defined, bench.surveyed, bench.began, bench.spoilt, bench.judged],
   initial: bench.initial,
 
@@ -30,7 +34,7 @@ export const evaluation = defineFeature<EvalDriverState>({
     return own;
   },
 
-  program: async (context) => (await import('./drive.ts')).drive(context),
+  work: async (context) => (await import('./drive.ts')).drive(context),
 
   report(own) {
     if (!own.definition) return undefined;

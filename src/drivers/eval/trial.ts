@@ -79,7 +79,7 @@ function command(
 ): Promise<ChildResult> {
   return host.tree.run({
     key: `${what} ${run.seq} ${key}`,
-    program: 'command',
+    driver: 'command',
     task: script,
     folder: arena.work,
     terms: { label: `${task.name}: ${what}`, apart: arena.apart(mounts) },

@@ -1,7 +1,8 @@
 // The rounds of an evolution: measure, propose, screen, judge, and put what is adopted on record.
 
 import { basename } from 'node:path';
-import { type Conclusion, type Halt, stop } from '../../core/feature.ts';
+import type { Conclusion } from '../../core/driver.ts';
+import { type Halt, stop } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { digestOfModule } from '../../tuning/modules.ts';
 import { changed, type Profile } from '../../tuning/profile.ts';

@@ -3,7 +3,7 @@
 import { checkTimeOf } from '../../checks/events.ts';
 import { failureOf, idsOf, withStatus } from '../../checks/facts.ts';
 import { runCheck } from '../../checks/run-check.ts';
-import { type CommandResult, LARGEST_STREAMS, type RunOptions } from '../../core/host.ts';
+import { type CommandResult, MAX_STREAMS_BYTES, type RunOptions } from '../../core/host.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import type { Json } from '../../util/json.ts';
 import { addressesIn, isDownload } from '../../util/sources.ts';
@@ -74,8 +74,8 @@ export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome>
   const env = way.fallback ? { FALLBACK: way.fallback } : undefined;
   const most = work.timeout ? timeoutMs : Math.min(timeoutMs, DEFAULT_MS);
   const ran = await runFor(piece, shop, command, { timeoutMs: most, label: piece.label, env });
-  if (outputs.size(ran.ref) > LARGEST_STREAMS) {
-    const why = `it printed more than ${size(LARGEST_STREAMS)}; have it write a file, and print the file's name`;
+  if (outputs.size(ran.ref) > MAX_STREAMS_BYTES) {
+    const why = `it printed more than ${size(MAX_STREAMS_BYTES)}; have it write a file, and print the file's name`;
     return { opened: [], trouble: { kind: 'failure', why } };
   }
 

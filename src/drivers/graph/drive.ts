@@ -2,7 +2,8 @@
 
 import pLimit from 'p-limit';
 import { allOf } from '../../core/children.ts';
-import { type Conclusion, stop } from '../../core/feature.ts';
+import type { Conclusion } from '../../core/driver.ts';
+import { stop } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { pageOf } from '../../util/sources.ts';

@@ -1,7 +1,7 @@
 // `longrein graph`: works through a declared graph of actions and commands.
-import { defineFeature } from '../../core/feature.ts';
+import { defineDriver } from '../../core/driver.ts';
 import { count, oneLine } from '../../util/text.ts';
-import { settings, uses } from '../settings.ts';
+import { features, settings } from '../settings.ts';
 import { inWords } from './graph.ts';
 import * as state from './state.ts';
 
@@ -21,14 +21,15 @@ function itemsSoFar(units: state.GraphState['units']): Map<string, Record<string
   return nodes;
 }
 
-export const graph = defineFeature<state.GraphState, typeof settings>({
+export const graph = defineDriver<state.GraphState, typeof settings>({
   name: 'graph',
   settings,
-  uses,
+  features,
+  messages: 'children',
   events: [state.defined, state.began, state.tried, state.followed, state.settled, state.finished, state.reviewed],
   initial: state.initial,
   reduce: state.reduce,
-  program: async (context) => (await import('./drive.ts')).drive(context),
+  work: async (context) => (await import('./drive.ts')).drive(context),
 
   report({ graph, nodes: summaries, review, units }) {
     if (!graph) return undefined;

@@ -1,6 +1,7 @@
 // Driving a project: take up the user's edits, plan, work the list off, and check it all once more.
+import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
-import { type Conclusion, type Halt, pause, stop } from '../../core/feature.ts';
+import { type Halt, pause, stop } from '../../core/feature.ts';
 import { count, listed, oneLine } from '../../util/text.ts';
 import type { JobContext } from '../settings.ts';
 import { carryOut } from './attempt.ts';

@@ -1,19 +1,20 @@
 // `longrein project`: a list of features, worked off by a fresh run for each.
-import { defineFeature } from '../../core/feature.ts';
+import { defineDriver } from '../../core/driver.ts';
 import { oneLine } from '../../util/text.ts';
-import { settings, uses } from '../settings.ts';
+import { features, settings } from '../settings.ts';
 import { EVENTS, idsOf } from './events.ts';
 import { writeFiles } from './files.ts';
 import * as state from './state.ts';
 
-export const project = defineFeature<state.ProjectState, typeof settings>({
+export const project = defineDriver<state.ProjectState, typeof settings>({
   name: 'project',
   settings,
-  uses,
+  features,
+  messages: 'children',
   events: EVENTS,
   initial: state.initial,
   reduce: state.reduce,
-  program: async (context) => (await import('./drive.ts')).drive(context),
+  work: async (context) => (await import('./drive.ts')).drive(context),
 
   /** So that whatever differs at the next start is the user's. */
   async onClose(context) {

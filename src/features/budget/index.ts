@@ -28,7 +28,7 @@ const reached = (flag: string, limit: string): Halt =>
   pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
 
 /** Its children each work in a budget scope. */
-const isProject = (run: BudgetContext['run']): boolean => run.program === 'project';
+const isProject = (run: BudgetContext['run']): boolean => run.driver === 'project';
 
 export const budget = defineFeature({
   name: 'budget',

@@ -1,9 +1,11 @@
 // Holds the run back until the git guard is ready, and tells the model and the user what the guard has taken out.
+
 import { dirname } from 'node:path';
 import * as z from 'zod';
+import { defineBuiltin } from '../../core/builtin-feature.ts';
 import { depthOf } from '../../core/children.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
-import { defineEvent, defineFeature, type HookContext } from '../../core/feature.ts';
+import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { GitRemoval } from '../../core/git-guard.ts';
 import { isInside, shown } from '../../util/paths.ts';
 import { listed } from '../../util/text.ts';
@@ -40,7 +42,7 @@ function unreported({ run, own, host: { workspace } }: HookContext<GitGuardState
 const recordOf = ({ run }: HookContext<GitGuardState>, removals: GitRemoval[]): NewEvent[] =>
   removals.flatMap((removal) => [removed(removal), ...(depthOf(run.id) ? [] : [notice(removalForUser(removal))])]);
 
-export const gitGuard = defineFeature<GitGuardState>({
+export const gitGuard = defineBuiltin<GitGuardState>({
   name: 'git-guard',
   events: [removed],
   initial: { removals: [] },
@@ -60,9 +62,9 @@ export const gitGuard = defineFeature<GitGuardState>({
 
   // In a model's run, a command of the harness's own that has no label only looks.
   beforeAct: ({ run, host }, act) =>
-    act.kind !== 'ask' && (act.label || run.program) ? host.workspace.gitGuard?.ready() : undefined,
+    act.kind !== 'ask' && (act.label || !run.usesModelLoop) ? host.workspace.gitGuard?.ready() : undefined,
 
-  beforeTool: ({ host }, { readOnly }) => (readOnly ? undefined : host.workspace.gitGuard?.ready()),
+  prepareTool: ({ host }, { readOnly }) => (readOnly ? undefined : host.workspace.gitGuard?.ready()),
 
   // Commands and helpers tell the guard of their work themselves.
   async aroundTool({ host }, { tool, readOnly }, run) {

@@ -1,7 +1,9 @@
 // Plugins' command hooks. They can refuse and remark, and never allow what permissions would not.
+
 import * as z from 'zod';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
-import { defineEvent, defineFeature, deny, type Feature, type HookResult, stop } from '../../core/feature.ts';
+import { defineEvent, deny, type HookResult, stop } from '../../core/feature.ts';
 import type { Hook } from './config.ts';
 import { runHooks, type Said, theirCall } from './protocol.ts';
 
@@ -23,20 +25,25 @@ const reaction = ({ notices, context, stop: reason }: Said, ...more: NewEvent[])
 });
 
 /** It stands before permissions, so that a hook can have a call asked about, and before the check, which has the last word. */
-export const hooks = (all: Hook[]): Feature =>
-  defineFeature<{ context?: string[]; sentBack: number }, typeof settings>({
-    name: 'hooks',
-    settings,
-    events: [began, sentBack],
-    initial: { sentBack: 0 },
+export const hooks = defineBuiltin<{ context?: string[]; sentBack: number }, typeof settings, { hooks: Hook[] }>({
+  name: 'hooks',
+  settings,
+  events: [began, sentBack],
+  initial: { sentBack: 0 },
 
-    reduce(own, event) {
-      if (began.is(event)) own.context = event.data;
-      if (sentBack.is(event)) own.sentBack++;
-      if (usersWordsIn(event)) own.sentBack = 0;
-      return own;
-    },
+  reduce(own, event) {
+    if (began.is(event)) own.context = event.data;
+    if (sentBack.is(event)) own.sentBack++;
+    if (usersWordsIn(event)) own.sentBack = 0;
+    return own;
+  },
 
+  pinned: (own) => own.context,
+  open: ({ hooks }) => openHooks(hooks),
+});
+
+function openHooks(all: Hook[]): FeatureInstance<{ context?: string[]; sentBack: number }, typeof settings> {
+  return {
     async onStart(context) {
       if (!all.length || context.run.answer !== undefined) return {};
       const before = context.own.context;
@@ -92,23 +99,25 @@ export const hooks = (all: Hook[]): Feature =>
             stop: `A hook still refuses the answer, past the --stop-hook-limit of ${settings.stopHookLimit}. ${words}`,
           });
     },
-
-    pinned: (own) => own.context,
-  });
+  };
+}
 
 /** It stands after steering, which brings the user's later messages. */
-export const promptHooks = (all: Hook[]): Feature =>
-  defineFeature<{ unheard: string[] }>({
-    name: 'prompt-hooks',
-    events: [heard],
-    initial: { unheard: [] },
+export const promptHooks = defineBuiltin<{ unheard: string[] }, Record<never, never>, { hooks: Hook[] }>({
+  name: 'prompt-hooks',
+  events: [heard],
+  initial: { unheard: [] },
 
-    reduce(own, event) {
-      const words = usersWordsIn(event);
-      if (words) own.unheard.push(words);
-      return heard.is(event) || event.type === 'model.asked' ? { unheard: [] } : own;
-    },
+  reduce(own, event) {
+    const words = usersWordsIn(event);
+    if (words) own.unheard.push(words);
+    return heard.is(event) || event.type === 'model.asked' ? { unheard: [] } : own;
+  },
+  open: ({ hooks }) => openPromptHooks(hooks),
+});
 
+function openPromptHooks(all: Hook[]): FeatureInstance<{ unheard: string[] }> {
+  return {
     async beforeModel(context) {
       const { unheard } = context.own;
       if (!unheard.length || !all.length) return {};
@@ -116,4 +125,5 @@ export const promptHooks = (all: Hook[]): Feature =>
       // A refused message stays unheard, so that resuming does not slip it through.
       return said.block ? reaction({ ...said, stop: said.block }) : reaction(said, heard(null));
     },
-  });
+  };
+}

@@ -1,5 +1,5 @@
 // MCP servers as people write them down: in .mcp.json, in another harness's settings, or in a plugin.
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { secretsInVariables } from '../../core/secrets/known-secrets.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
@@ -158,3 +158,6 @@ export const secretsOf = (server: McpServerConfig): [string, string][] =>
       /^authorization$/i.test(name) ? { label: name, value } : secretsInVariables([[name, value]]),
     )
     .map(({ label, value }) => [label, value]);
+
+/** Where the logins to MCP servers are kept, in the data folder. */
+export const loginsFolder = (home: string): string => join(home, 'logins');

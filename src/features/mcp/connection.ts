@@ -40,7 +40,7 @@ export interface Connection {
   client: Client;
   isOpen(): boolean;
   /** Listed anew when the server has said that they changed, or with `isFresh`. */
-  tools(isFresh?: boolean): Promise<Listed[]>;
+  tools(isFresh?: boolean, signal?: AbortSignal): Promise<Listed[]>;
   /** `isAnswer`: the server is well, and has itself said no. */
   explain(error: unknown): { text: string; isAnswer: boolean };
   /** The server has forgotten the session, and so has turned the request away unread. */
@@ -156,9 +156,11 @@ async function attempt(
     close,
     isOpen: () => isOpen,
     hasExpired: (error) => error instanceof SdkHttpError && error.status === 404 && Boolean(transport?.sessionId),
-    tools(isFresh) {
+    tools(isFresh, turnSignal) {
       if (isFresh || !listing) {
-        listing = client.listTools(undefined, { timeout, signal, cacheMode: 'refresh' }).then(({ tools }) => tools);
+        listing = client
+          .listTools(undefined, { timeout, signal: turnSignal, cacheMode: 'refresh' })
+          .then(({ tools }) => tools);
         listing.catch(forget);
       }
       return listing;

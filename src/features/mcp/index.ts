@@ -1,17 +1,21 @@
 // The tools of the user's MCP servers. None is in the tool list, and no server starts until it is searched or called.
+
 import type { Tool as Listed } from '@modelcontextprotocol/client';
 import * as z from 'zod';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, notice, usersWordsIn } from '../../core/events.ts';
-import { defineEvent, defineFeature, type Feature, type HookContext, type HookResult } from '../../core/feature.ts';
+import { defineEvent, type HookContext, type HookResult } from '../../core/feature.ts';
 import { fits } from '../../core/rules.ts';
-import { type Discovery, merged, type Tool } from '../../core/tool.ts';
+import { type Discovery, mergeDiscoveries, type Tool } from '../../core/tool.ts';
 import { type Compile, inputFrom, schemaCompiler } from '../../formats/json-schema.ts';
 import { duration, milliseconds } from '../../util/duration.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { slashCommandIn } from '../../util/slash.ts';
 import { clip, listed, oneLine } from '../../util/text.ts';
+import { version } from '../../util/version.ts';
 import type { McpServerConfig } from './config.ts';
+import { loginsFolder } from './config.ts';
 import { resultOf } from './content.ts';
 import { prefixesOf, toolNames } from './names.ts';
 import { createPool } from './pool.ts';
@@ -40,8 +44,33 @@ const expanded = defineEvent('mcp/expanded', z.string());
 type McpState = { asked: string[]; prompts: string[]; startedAt: number };
 type McpContext = HookContext<McpState, z.infer<z.ZodObject<typeof settings>>>;
 
-export function mcp({ servers, ...means }: { servers: McpServerConfig[]; logins: string; version: string }): Feature {
-  const pool = createPool(means);
+interface InstalledServers {
+  servers: McpServerConfig[];
+  place: { home: string };
+}
+
+export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
+  name: 'mcp',
+  settings,
+  events: [troubled, expanded],
+  initial: { asked: [], prompts: [], startedAt: 0 },
+
+  reduce(own, event) {
+    if (event.type === 'run.started') own.startedAt = event.at;
+    const words = usersWordsIn(event);
+    if (words?.startsWith('/mcp__')) own.asked.push(words);
+    if (expanded.is(event)) own.asked.shift();
+    if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
+    return own;
+  },
+
+  pinned: (own) => own.prompts,
+  scope: 'session',
+  open: openMcp,
+});
+
+function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState, typeof settings> {
+  const pool = createPool({ logins: loginsFolder(place.home), version });
   const allPrefixes = prefixesOf(servers.map(({ name }) => name));
   const prefixes = new Map(servers.map((server, index) => [server, allPrefixes[index] ?? '']));
   const made = new WeakMap<Listed[], Tool[]>();
@@ -104,7 +133,7 @@ export function mcp({ servers, ...means }: { servers: McpServerConfig[]; logins:
         return made.get(all) ?? [];
       };
       const list = (isFresh: boolean): Promise<Tool[]> =>
-        connection.tools(isFresh).then(toolsOf, async (error) => {
+        connection.tools(isFresh, context.host.signal).then(toolsOf, async (error) => {
           await connection.close();
           throw new Error(`The MCP server ${server.name} did not list its tools: ${connection.explain(error).text}`);
         });
@@ -150,30 +179,17 @@ export function mcp({ servers, ...means }: { servers: McpServerConfig[]; logins:
   const described = servers.map(
     ({ name, description }) => oneLine(name, 40) + (description ? ` (${oneLine(description, 60)})` : ''),
   );
-  return defineFeature<McpState, typeof settings>({
-    name: 'mcp',
-    settings,
+  return {
     prompt: servers.length
       ? `tool_search finds the tools of these MCP servers: ${listed(described, MOST_NAMED)}.`
       : undefined,
     tools: servers.length ? libraryTools(prefixes, pool) : [],
-    events: [troubled, expanded],
-    initial: { asked: [], prompts: [], startedAt: 0 },
-
-    reduce(own, event) {
-      if (event.type === 'run.started') own.startedAt = event.at;
-      const words = usersWordsIn(event);
-      if (words?.startsWith('/mcp__')) own.asked.push(words);
-      if (expanded.is(event)) own.asked.shift();
-      if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
-      return own;
-    },
 
     async discover(context, name) {
       const all = await Promise.all(
         (name ? serversOf(name) : servers).map((server) => discoverIn(server, context, name)),
       );
-      return merged(all);
+      return mergeDiscoveries(all);
     },
 
     async beforeModel(context) {
@@ -181,8 +197,8 @@ export function mcp({ servers, ...means }: { servers: McpServerConfig[]; logins:
       for (const text of context.own.asked) events.push(...((await promptFor(text, context)).events ?? []));
       return { events };
     },
-
-    pinned: (own) => own.prompts,
-    onClose: () => pool.close().then(untold),
-  });
+    onClose: untold,
+    isInUse: pool.isInUse,
+    dispose: pool.close,
+  };
 }

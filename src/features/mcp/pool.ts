@@ -2,6 +2,7 @@
 
 import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import type { HookContext } from '../../core/feature.ts';
+import { stateSelector } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
@@ -16,6 +17,8 @@ const REMEMBER_FAILURE_MS = 300_000;
 
 const SCRIPT = /\.(?:[cm]?[jt]s|py|sh|rb|php|jar)$/;
 
+const mcpState = stateSelector<{ startedAt: number }>('mcp');
+
 export type PoolContext = HookContext<unknown, { mcpStartTimeout?: unknown }>;
 
 export interface Pool {
@@ -26,6 +29,8 @@ export interface Pool {
     context: PoolContext & { signal?: AbortSignal },
     work: (connection: Connection) => Promise<ToolResult>,
   ): Promise<ToolResult>;
+  /** Whether any server has been connected to. */
+  isInUse(): boolean;
   close(): Promise<void>;
 }
 
@@ -33,12 +38,11 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
   const connections = new Map<McpServerConfig, Promise<Connection>>();
   const failedAt = new Map<McpServerConfig, number>();
 
-  async function start(server: McpServerConfig, { own, host, settings }: PoolContext): Promise<Connection> {
+  async function start(server: McpServerConfig, { run, host, settings }: PoolContext): Promise<Connection> {
     const { workspace, signal } = host;
     const { http } = servicesOf(host);
     try {
-      const safe =
-        server.type === 'stdio' ? outOfReach(server, workspace, (own as { startedAt: number }).startedAt) : server;
+      const safe = server.type === 'stdio' ? outOfReach(server, workspace, mcpState(run).startedAt) : server;
       const timeoutMs = milliseconds(String(settings.mcpStartTimeout));
       return await (await import('./connection.ts')).connect(safe, {
         ...fixed,
@@ -67,6 +71,7 @@ export function createPool(fixed: Pick<Means, 'logins' | 'version'>): Pool {
 
   return {
     open,
+    isInUse: () => connections.size > 0,
 
     async use(server, context, work) {
       let connection: Connection | undefined;

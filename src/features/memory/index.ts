@@ -1,8 +1,9 @@
 // Long-term memory in a run: what it is given at the start, and its vote at the end.
 
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { isSubtask } from '../../core/children.ts';
 import { message, notice } from '../../core/events.ts';
-import { defineFeature, type Feature, type HookContext } from '../../core/feature.ts';
+import type { HookContext } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { hasPassed } from '../../core/state.ts';
 import { record } from '../../memory/ledger.ts';
@@ -16,7 +17,30 @@ import { PROMPT } from './prompts.ts';
 import { initial, type MemoryState, recalled, reduce, saved } from './state.ts';
 import { memoryTools } from './tools.ts';
 
-export function memory(place: Omit<Place, 'folder' | 'mask'>): Feature {
+export const memory = defineBuiltin<MemoryState, typeof memorySettings, { place: Omit<Place, 'folder' | 'mask'> }>({
+  name: 'memory',
+  settings: memorySettings,
+  events: [recalled, saved],
+  initial,
+  reduce,
+
+  pinned: (own) => own.text,
+
+  report({ saved, lesson }) {
+    const proposed = saved.filter((path) => path.startsWith('proposed/'));
+    const kept = saved.filter((path) => !proposed.includes(path));
+    const lines = [
+      kept.length > 0 && `saved ${listed(kept, 4)}`,
+      proposed.length > 0 &&
+        `${count(proposed.length, 'note')} for all projects await your consent: longrein memory list`,
+      lesson && `was given ${lesson}`,
+    ].filter(Boolean);
+    return lines.length ? { label: 'Memory', text: lines.join('\n'), value: { saved: [...saved], lesson } } : undefined;
+  },
+  open: ({ place }) => openMemoryFeature(place),
+});
+
+function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstance<MemoryState, typeof memorySettings> {
   let opened: Memory | undefined;
   function open({ host, settings }: HookContext<MemoryState, object>): Memory {
     opened ??= openMemory(
@@ -27,14 +51,9 @@ export function memory(place: Omit<Place, 'folder' | 'mask'>): Feature {
     return opened;
   }
 
-  return defineFeature<MemoryState, typeof memorySettings>({
-    name: 'memory',
+  return {
     prompt: PROMPT,
-    settings: memorySettings,
     tools: memoryTools(open),
-    events: [recalled, saved],
-    initial,
-    reduce,
 
     async onStart(context) {
       const { own, run } = context;
@@ -74,21 +93,5 @@ export function memory(place: Omit<Place, 'folder' | 'mask'>): Feature {
         opened?.close();
       }
     },
-
-    pinned: (own) => own.text,
-
-    report({ saved, lesson }) {
-      const proposed = saved.filter((path) => path.startsWith('proposed/'));
-      const kept = saved.filter((path) => !proposed.includes(path));
-      const lines = [
-        kept.length > 0 && `saved ${listed(kept, 4)}`,
-        proposed.length > 0 &&
-          `${count(proposed.length, 'note')} for all projects await your consent: longrein memory list`,
-        lesson && `was given ${lesson}`,
-      ].filter(Boolean);
-      return lines.length
-        ? { label: 'Memory', text: lines.join('\n'), value: { saved: [...saved], lesson } }
-        : undefined;
-    },
-  });
+  };
 }

@@ -2,23 +2,17 @@
 
 import * as z from 'zod';
 import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
+import { defineBuiltin } from '../../core/builtin-feature.ts';
 import { message, notice } from '../../core/events.ts';
-import {
-  type Deny,
-  defineEvent,
-  defineFeature,
-  deny,
-  type Halt,
-  type HookContext,
-  type HookResult,
-  pause,
-} from '../../core/feature.ts';
+import { type Deny, deny, type Halt, type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import type { ApprovalAnswer } from '../../core/journal.ts';
 import { allowRule, restrictingRule, rulesOf } from '../../core/rules.ts';
 import { servicesOf } from '../../core/services.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
+import { shellState } from '../../tools/shell/contract.ts';
 import { oneLine } from '../../util/text.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
+import { explained, type PermissionsState, refused } from './contract.ts';
 import { watchForCreated } from './created-files.ts';
 import { type Judgement, judge, type Mode } from './judge.ts';
 import { withSlipsRead } from './mcp-slips.ts';
@@ -37,18 +31,6 @@ const settings = {
   deny: rules(restrictingRule, 'what is never done'),
 };
 
-export const refused = defineEvent('permissions/refused', z.array(z.string()), prompts.refusedForUser);
-const explained = defineEvent('permissions/explained', z.string());
-
-export interface PermissionsState {
-  /** The call, or the change to the check, that the run has paused for. */
-  waiting?: Action;
-  /** The call for which another feature wants an approval. */
-  wanted?: { ref: string; why: string };
-  bounds?: string;
-  explained: string[];
-}
-
 type PermissionsContext = HookContext<PermissionsState, z.infer<z.ZodObject<typeof settings>>>;
 
 const modeOf = ({ settings: { permission }, host }: PermissionsContext): Mode =>
@@ -64,7 +46,17 @@ const SYMPTOMS: [RegExp, string][] = [
   ],
 ];
 
-export const permissions = defineFeature<PermissionsState, typeof settings>({
+/** From `beforeTool` to `approveTool`, which get the same object for a call. */
+const needingApproval = new WeakMap<object, Judgement>();
+
+const actionOf = (ref: string, { tier, what, rule }: Judgement): Action => ({
+  ref,
+  tier,
+  what: oneLine(what, 2000),
+  rule,
+});
+
+export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   name: 'permissions',
   settings,
   events: [decided, asked, refused, explained],
@@ -109,18 +101,28 @@ export const permissions = defineFeature<PermissionsState, typeof settings>({
       ask: await withSlipsRead(rulesOf(settings.ask), call.tool.name, host),
       deny: await withSlipsRead(rulesOf(settings.deny), call.tool.name, host),
       grants,
-      shellsFolder: (run.own.shell as { folder?: string } | undefined)?.folder,
+      shellsFolder: shellState(run).folder,
     };
     const byRules = await judge(call, policy, host.workspace);
     const why = byRules.decision === 'allow' && mode !== 'full' && own.wanted?.ref === call.ref && own.wanted.why;
     const judgement: Judgement = why ? { ...byRules, decision: 'ask', rule: why } : byRules;
-    const { decision, reason = '', tier, what, rule } = judgement;
-    const facts = { ref: call.ref, tier, what: oneLine(what, 2000), rule };
-    if (decision !== 'ask')
-      return {
-        events: [decided({ ...facts, isAllowed: decision === 'allow' })],
-        verdict: decision === 'deny' ? deny(reason) : undefined,
-      };
+    const { decision, reason = '' } = judgement;
+    if (decision === 'ask') {
+      needingApproval.set(call, judgement);
+      return {};
+    }
+    return {
+      events: [decided({ ...actionOf(call.ref, judgement), isAllowed: decision === 'allow' })],
+      verdict: decision === 'deny' ? deny(reason) : undefined,
+    };
+  },
+
+  async approveTool(context, call) {
+    const judgement = needingApproval.get(call);
+    if (!judgement) return {};
+    const { host, run } = context;
+    const { what } = judgement;
+    const facts = actionOf(call.ref, judgement);
     // A message in place of an answer is a no.
     const given =
       (await answerIn(host, call.ref)) ??

@@ -10,7 +10,7 @@ interface ResumeNoteState {
   lastAt: number;
   ending?: RunOutcome;
   /** A break that the model has not been told of. With no ending, the process died. */
-  pause?: { ms: number; ending?: RunOutcome };
+  pause?: { ms: number; ending?: RunOutcome; hasKeptProcesses?: boolean };
 }
 
 const ENDED = 'Any process that you had started has ended.';
@@ -21,7 +21,10 @@ export const resumeNote = defineFeature<ResumeNoteState>({
 
   reduce(own, event) {
     if (event.type === 'run.resumed')
-      return { lastAt: event.at, pause: { ms: event.at - own.lastAt, ending: own.ending } };
+      return {
+        lastAt: event.at,
+        pause: { ms: event.at - own.lastAt, ending: own.ending, hasKeptProcesses: event.hasKeptProcesses },
+      };
     if (event.type === 'run.ended') own.ending = { outcome: event.outcome, cause: event.cause, reason: event.reason };
     if (event.type === 'run.forked') own.ending = { outcome: 'paused', cause: 'forked', reason: '' };
     own.lastAt = event.at;
@@ -31,7 +34,7 @@ export const resumeNote = defineFeature<ResumeNoteState>({
   onStart({ own: { pause }, run }) {
     // An answer that was waiting for its check needs no new step.
     if (!pause || !run.steps || run.answer !== undefined) return {};
-    if (pause.ending?.outcome === 'done') return { events: [message('briefing', ENDED)] };
+    if (pause.ending?.outcome === 'done') return { events: pause.hasKeptProcesses ? [] : [message('briefing', ENDED)] };
     const lines = [
       `The run was resumed after step ${run.steps} and a break of ${formatDuration(pause.ms)}. ${why(pause.ending)}`,
     ];
@@ -40,7 +43,7 @@ export const resumeNote = defineFeature<ResumeNoteState>({
       lines.push(`Your ${listed(cut, 3)} call was interrupted: find out what it did before you repeat it.`);
     const hasRest = cut.length && openCalls(run).length > 1 && !userSpokeSinceLastStep(run);
     if (hasRest) lines.push('The calls after it in that reply were run only now, after the break.');
-    lines.push(ENDED);
+    if (!pause.hasKeptProcesses) lines.push(ENDED);
     return { events: [message('briefing', lines.join('\n'))] };
   },
 

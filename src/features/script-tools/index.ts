@@ -1,8 +1,9 @@
 // Lets the model give a script a name and a schema. A call of it is a command like any other.
 
 import * as z from 'zod';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { findTool } from '../../core/calls.ts';
-import { defineEvent, defineFeature, type Feature } from '../../core/feature.ts';
+import { defineEvent } from '../../core/feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
@@ -102,33 +103,38 @@ const namesOf = (tools: readonly ScriptTool[]): string =>
   );
 
 /** `kept` are the project's. */
-export const scriptTools = (kept: ScriptTool[]): Feature =>
-  defineFeature<ScriptToolsState>({
-    name: 'made-tools',
+export const scriptTools = defineBuiltin<ScriptToolsState, Record<never, never>, { tools: ScriptTool[] }>({
+  name: 'made-tools',
+  events: [made],
+  initial: { tools: [], run: '' },
+
+  reduce: (own, event, run) =>
+    made.is(event)
+      ? { run: run.id, tools: [...own.tools.filter(({ name }) => name !== event.data.name), event.data] }
+      : own,
+
+  pinned: ({ tools }) => (tools.length ? `Tools that you have made: ${namesOf(tools)}.` : undefined),
+
+  report: ({ tools, run }) =>
+    tools.length
+      ? {
+          label: 'Tools made',
+          text: `${namesOf(tools)}. To keep one for the project: longrein tool keep ${run} NAME`,
+          value: tools.map(({ name }) => name),
+        }
+      : undefined,
+  open: ({ tools }) => openScriptTools(tools),
+});
+
+function openScriptTools(kept: ScriptTool[]): FeatureInstance<ScriptToolsState> {
+  return {
     prompt: `tool_make, which tool_search finds, makes a script into a tool.${kept.length ? ` This project has: ${namesOf(kept)}.` : ''}`,
     tools: [maker],
-    events: [made],
-    initial: { tools: [], run: '' },
-
-    reduce: (own, event, run) =>
-      made.is(event)
-        ? { run: run.id, tools: [...own.tools.filter(({ name }) => name !== event.data.name), event.data] }
-        : own,
 
     async discover({ own }) {
       const all = [...new Map([...kept, ...own.tools].map((tool) => [tool.name, tool])).values()];
       const compile = all.length ? await schemaCompiler() : undefined;
       return { tools: compile && all.map((tool) => toolFrom(tool, compile)) };
     },
-
-    pinned: ({ tools }) => (tools.length ? `Tools that you have made: ${namesOf(tools)}.` : undefined),
-
-    report: ({ tools, run }) =>
-      tools.length
-        ? {
-            label: 'Tools made',
-            text: `${namesOf(tools)}. To keep one for the project: longrein tool keep ${run} NAME`,
-            value: tools.map(({ name }) => name),
-          }
-        : undefined,
-  });
+  };
+}

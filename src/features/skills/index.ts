@@ -1,8 +1,9 @@
 // Skills and slash commands. Only names and descriptions are in the prompt; what is loaded stays through compaction.
 
 import * as z from 'zod';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
-import { defineEvent, defineFeature, type Feature, type HookContext } from '../../core/feature.ts';
+import { defineEvent, type HookContext } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -26,7 +27,23 @@ const looked = defineEvent('skills/looked', z.null());
 /** `asked`: messages of the user's that may be slash commands. */
 type SkillsState = { asked: string[]; texts: Record<string, string> };
 
-export function skills(all: Skill[]): Feature {
+export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills: Skill[] }>({
+  name: 'skills',
+  events: [loaded, looked],
+  initial: { asked: [], texts: {} },
+
+  reduce(own, event) {
+    const words = usersWordsIn(event);
+    if (words?.trimStart().startsWith('/')) own.asked.push(words);
+    if (looked.is(event)) own.asked = [];
+    if (loaded.is(event)) own.texts[`/${event.data.name}`] = event.data.text;
+    return own;
+  },
+  pinned: (own) => Object.values(own.texts),
+  open: ({ skills }) => openSkills(skills),
+});
+
+function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
   const offered = all.filter(({ isForModel }) => isForModel);
   /** A plugin's can go by its short name too, if no other has that. */
   function find(among: Skill[], wanted: string): Skill | undefined {
@@ -101,20 +118,9 @@ export function skills(all: Skill[]): Feature {
     }
   }
 
-  return defineFeature<SkillsState>({
-    name: 'skills',
+  return {
     prompt: offered.length ? catalogueOf(offered) : undefined,
     tools: all.length ? [tool] : [],
-    events: [loaded, looked],
-    initial: { asked: [], texts: {} },
-
-    reduce(own, event) {
-      const words = usersWordsIn(event);
-      if (words?.trimStart().startsWith('/')) own.asked.push(words);
-      if (looked.is(event)) own.asked = [];
-      if (loaded.is(event)) own.texts[`/${event.data.name}`] = event.data.text;
-      return own;
-    },
 
     async beforeModel(context) {
       const events = await Promise.all(context.own.asked.map((words) => expand(words, context)));
@@ -127,6 +133,5 @@ export function skills(all: Skill[]): Feature {
         text: `skill ${JSON.stringify({ name })}: ${description}`,
       })),
     }),
-    pinned: (own) => Object.values(own.texts),
-  });
+  };
 }

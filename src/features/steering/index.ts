@@ -1,27 +1,10 @@
 // Hands the model what the user has sent to the run, each message once, before the next step.
 
-import * as z from 'zod';
-import { message, type NewEvent } from '../../core/events.ts';
-import { defineEvent, defineFeature, type HookContext, type HookResult } from '../../core/feature.ts';
-import type { StoredInboxMessage } from '../../core/journal.ts';
+import { defineBuiltin } from '../../core/builtin-feature.ts';
+import { message } from '../../core/events.ts';
+import type { HookContext, HookResult } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
-
-const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
-
-const directed = defineEvent('steering/directed', z.number());
-
-/** `directed` counts the messages to the project or graph that the run is a part of. */
-export type SteeringState = { delivered: number; directed: number };
-
-/** For the letters that have not been delivered. */
-export function deliveryOf(letters: StoredInboxMessage[]): NewEvent[] {
-  const withdrawn = letters.findLastIndex(({ kind }) => kind === 'withdraw');
-  return letters.flatMap((letter, index): NewEvent[] => {
-    const mark = delivered({ number: letter.number });
-    if (letter.kind === 'compact') return [{ type: 'compaction.requested' }, mark];
-    return letter.kind === 'steer' && index > withdrawn ? [message('user', letter.text), mark] : [];
-  });
-}
+import { delivered, deliveryOf, directed, type SteeringState } from './contract.ts';
 
 async function deliver({ own, run, host }: HookContext<SteeringState>): Promise<HookResult> {
   const events = deliveryOf(await servicesOf(host).user.inbox(own.delivered));
@@ -30,7 +13,7 @@ async function deliver({ own, run, host }: HookContext<SteeringState>): Promise<
   return { events: [...events, ...(news.length ? [...news, directed(directions.length)] : [])] };
 }
 
-export const steering = defineFeature<SteeringState>({
+export const steering = defineBuiltin<SteeringState>({
   name: 'steering',
   events: [delivered, directed],
   initial: { delivered: 0, directed: 0 },
@@ -41,5 +24,5 @@ export const steering = defineFeature<SteeringState>({
     return own;
   },
   beforeModel: deliver,
-  beforeEnd: deliver,
+  deliverAnswer: deliver,
 });

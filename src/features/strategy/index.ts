@@ -5,8 +5,9 @@ import { checkTimeOf } from '../../checks/events.ts';
 import { failureOf } from '../../checks/facts.ts';
 import { failingTests } from '../../checks/prompts.ts';
 import { runCheck } from '../../checks/run-check.ts';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message } from '../../core/events.ts';
-import { defineEvent, defineFeature, deny, type Feature, type HookContext } from '../../core/feature.ts';
+import { defineEvent, deny, type HookContext } from '../../core/feature.ts';
 import { offersTool } from '../../core/services.ts';
 import { clip } from '../../util/text.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
@@ -36,27 +37,31 @@ const isCareful = ({ run }: StrategyContext): boolean => run.settings.strategy =
 const filesOf = async ({ host }: StrategyContext): Promise<string | undefined> =>
   digestOfTree(await host.workspace.snapshots.scan());
 
-export function strategy(): Feature {
+export const strategy = defineBuiltin<StrategyState>({
+  name: 'strategy',
+  events: [summarised, checked, idled],
+  initial: {},
+
+  reduce(own, event, run) {
+    if (event.type === 'message' && event.from === 'strategy') {
+      own.rule ??= event.text;
+      own.isReminded ||= event.text === prompts.NOTHING_READ;
+    }
+    if (event.type === 'tool.started') Object.assign(own, event.readOnly ? { hasRead: true } : { actedAt: run.steps });
+    if (checked.is(event) || idled.is(event)) own.checkedAt = run.steps;
+    if (summarised.is(event)) own.summary = event.data;
+    return own;
+  },
+
+  pinned: ({ rule, summary }) => (summary === undefined ? rule : prompts.found(summary)),
+  open: openStrategy,
+});
+
+function openStrategy(): FeatureInstance<StrategyState> {
   /** A digest of the files as they were when last seen. Where it is not known, they count as changed. */
   let seen: string | undefined;
 
-  return defineFeature<StrategyState>({
-    name: 'strategy',
-    events: [summarised, checked, idled],
-    initial: {},
-
-    reduce(own, event, run) {
-      if (event.type === 'message' && event.from === 'strategy') {
-        own.rule ??= event.text;
-        own.isReminded ||= event.text === prompts.NOTHING_READ;
-      }
-      if (event.type === 'tool.started')
-        Object.assign(own, event.readOnly ? { hasRead: true } : { actedAt: run.steps });
-      if (checked.is(event) || idled.is(event)) own.checkedAt = run.steps;
-      if (summarised.is(event)) own.summary = event.data;
-      return own;
-    },
-
+  return {
     onStart(context) {
       const rule = isExploring(context) ? prompts.READ_FIRST : prompts.RULES[String(context.run.settings.strategy)];
       return { events: rule && !context.own.rule ? [message('strategy', rule)] : [] };
@@ -97,7 +102,5 @@ export function strategy(): Feature {
       if (!own.hasRead && !own.isReminded) return { events: [message('strategy', prompts.NOTHING_READ)] };
       return { events: [summarised(clip(run.answer, LONGEST_SUMMARY)), message('strategy', prompts.GO_ON)] };
     },
-
-    pinned: ({ rule, summary }) => (summary === undefined ? rule : prompts.found(summary)),
-  });
+  };
 }

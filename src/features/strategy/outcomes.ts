@@ -1,8 +1,9 @@
 // Puts a checked run's outcome on the record that the choice of strategies and the A/B learn from.
+
 import { failsAtFirst } from '../../checks/events.ts';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { isSubtask } from '../../core/children.ts';
 import { notice } from '../../core/events.ts';
-import { defineFeature, type Feature } from '../../core/feature.ts';
 import { weightOf } from '../../core/model.ts';
 import { hasPassed, spendOf } from '../../core/state.ts';
 import { recordOutcome } from '../../tuning/outcomes.ts';
@@ -18,16 +19,19 @@ interface OutcomesState {
   isTelling?: boolean;
 }
 
-export const outcomes = (home: string): Feature =>
-  defineFeature<OutcomesState>({
-    name: 'outcomes',
-    initial: {},
+export const outcomes = defineBuiltin<OutcomesState, Record<never, never>, { place: { home: string } }>({
+  name: 'outcomes',
+  initial: {},
 
-    reduce(own, event) {
-      if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isTelling = true;
-      return own;
-    },
+  reduce(own, event) {
+    if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isTelling = true;
+    return own;
+  },
+  open: ({ place }) => openOutcomes(place.home),
+});
 
+function openOutcomes(home: string): FeatureInstance<OutcomesState> {
+  return {
     onClose({ own, run }, ending) {
       const { strategy, profile, split, verify } = run.settings as Record<string, string | undefined>;
       const passed = verify && LIMITS.includes(ending.cause) ? false : hasPassed(run, ending);
@@ -49,4 +53,5 @@ export const outcomes = (home: string): Feature =>
         return { events: [notice(`The outcome could not be recorded: ${messageOf(error)}`)] };
       }
     },
-  });
+  };
+}

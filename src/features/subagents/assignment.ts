@@ -1,7 +1,8 @@
 // A child's side of its terms: the tools that it may use, what it has opened or missed, and handing its answer in.
 
 import * as z from 'zod';
-import { defineEvent, defineFeature, deny, type FinishedCall, stop } from '../../core/feature.ts';
+import { defineBuiltin } from '../../core/builtin-feature.ts';
+import { defineEvent, deny, type FinishedCall, stop } from '../../core/feature.ts';
 import { mayUse } from '../../core/roles.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool } from '../../core/tool.ts';
@@ -46,7 +47,7 @@ const followUp = defineTool({
   run: async ({ action }, { host }) => String(await servicesOf(host).askParent({ kind: 'follow-up', action })),
 });
 
-export const assignment = defineFeature<AssignmentState>({
+export const assignment = defineBuiltin<AssignmentState>({
   name: 'assignment',
   events: [opened, missed, returned],
   initial: { opened: [], gaps: [], returns: 0 },
@@ -68,8 +69,8 @@ export const assignment = defineFeature<AssignmentState>({
     return { events: news.length ? [opened(news)] : [] };
   },
 
-  async beforeEnd({ own, run: { terms, answer }, host }) {
-    if (!terms?.isJudged || answer === undefined) return {};
+  async deliverAnswer({ own, run: { terms, answer = '' }, host }) {
+    if (!terms?.isJudged) return {};
     const objection = await servicesOf(host).askParent({
       kind: 'answer',
       answer,
@@ -89,13 +90,12 @@ export const assignment = defineFeature<AssignmentState>({
 });
 
 /** By what the tool itself says, never by what a page or a command prints. */
-function openedBy({ tool, input, result: { status, text } }: FinishedCall): string[] {
+function openedBy({ tool, input, sources, result: { status } }: FinishedCall): string[] {
   if (status !== 'ok') return [];
-  if (tool.name === 'browser')
-    return input.action === 'evaluate' ? [] : addressesIn(/^Page: \S+/m.exec(text)?.[0] ?? '');
+  const reported = addressesIn(sources.join(' '));
+  if (tool.name === 'browser') return reported;
   const command = String(input.command);
   if (tool.name === 'bash')
     return /^(?:curl|wget) [^;|&#\n$`]+$/.test(command) && isDownload(command) ? addressesIn(command) : [];
-  const redirected = tool.name === 'fetch' ? addressesIn(/^Source: \S+/.exec(text)?.[0] ?? '') : [];
-  return [...addressesIn([input.url ?? input.urls ?? []].flat().join(' ')), ...redirected];
+  return [...addressesIn([input.url ?? input.urls ?? []].flat().join(' ')), ...reported];
 }

@@ -1,7 +1,8 @@
 // Helpers, and what makes a team of them: messages, waiting and a board of tasks.
 
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
-import { defineFeature, deny, type Feature } from '../../core/feature.ts';
+import { deny } from '../../core/feature.ts';
 import type { Role } from '../../core/roles.ts';
 import { UsageError } from '../../util/errors.ts';
 import { didYouMean } from '../../util/fields.ts';
@@ -16,8 +17,48 @@ import { roleNamed, teamTools } from './tools.ts';
 
 type Here = state.TeamContext;
 
-/** A team is written as a role is: its text is what the lead is told. */
-export function team(installed: { roles: Role[]; teams: Role[] }): Feature {
+interface InstalledRoles {
+  roles: Role[];
+  /** A team is written as a role is: its text is what the lead is told. */
+  teams: Role[];
+}
+
+export const team = defineBuiltin<state.TeamState, typeof state.settings, InstalledRoles>({
+  name: 'team',
+  settings: state.settings,
+  events: [
+    state.changed,
+    state.sent,
+    state.rebased,
+    state.chose,
+    state.reported,
+    state.closed,
+    state.told,
+    state.reminded,
+    state.competed,
+  ],
+  initial: state.initial,
+  reduce: state.reduce,
+
+  pinned: ({ brief, errands }) => {
+    const atWork = errands.flatMap(({ isClosed, helpers }) => (isClosed ? [] : helpers.map(({ name }) => name)));
+    return [brief ?? '', atWork.length ? `Your helpers at work: ${atWork.join(', ')}. The tool team shows more.` : ''];
+  },
+
+  report({ members, tasks }) {
+    if (!members.length) return undefined;
+    const done = tasks.filter(({ isDone }) => isDone).length;
+    const text = members.map(({ name, outcome = 'at work' }) => `${name} (${outcome})`).join(', ');
+    return {
+      label: 'Team',
+      text: tasks.length ? `${text}\n${done} of ${tasks.length} tasks done` : text,
+      value: { members, tasks },
+    };
+  },
+  open: openTeam,
+});
+
+function openTeam(installed: InstalledRoles): FeatureInstance<state.TeamState, typeof state.settings> {
   const roles = [
     ...installed.roles,
     ...ROLES.filter(({ name }) => !installed.roles.some((role) => role.name === name)),
@@ -53,24 +94,9 @@ export function team(installed: { roles: Role[]; teams: Role[] }): Feature {
     return [state.competed(null), message('team', prompts.competed(errand.report?.text ?? ''))];
   }
 
-  return defineFeature<state.TeamState, typeof state.settings>({
-    name: 'team',
+  return {
     prompt: 'To hand a large, separate part to a helper, tool_search "agent".',
-    settings: state.settings,
     tools: teamTools(errands, roles),
-    events: [
-      state.changed,
-      state.sent,
-      state.rebased,
-      state.chose,
-      state.reported,
-      state.closed,
-      state.told,
-      state.reminded,
-      state.competed,
-    ],
-    initial: state.initial,
-    reduce: state.reduce,
 
     onStart(context) {
       const { own, settings } = context;
@@ -129,24 +155,5 @@ export function team(installed: { roles: Role[]; teams: Role[] }): Feature {
         verdict: deny(prompts.tasksLeft(boardOf(own.tasks))),
       };
     },
-
-    pinned: ({ brief, errands }) => {
-      const atWork = errands.flatMap(({ isClosed, helpers }) => (isClosed ? [] : helpers.map(({ name }) => name)));
-      return [
-        brief ?? '',
-        atWork.length ? `Your helpers at work: ${atWork.join(', ')}. The tool team shows more.` : '',
-      ];
-    },
-
-    report({ members, tasks }) {
-      if (!members.length) return undefined;
-      const done = tasks.filter(({ isDone }) => isDone).length;
-      const text = members.map(({ name, outcome = 'at work' }) => `${name} (${outcome})`).join(', ');
-      return {
-        label: 'Team',
-        text: tasks.length ? `${text}\n${done} of ${tasks.length} tasks done` : text,
-        value: { members, tasks },
-      };
-    },
-  });
+  };
 }

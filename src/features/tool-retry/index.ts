@@ -68,28 +68,33 @@ async function cached(
   { tool, input }: Call,
   run: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
-  const cache = servicesOf(host).storage.cache('outside-calls-1', 'tree');
-  cache.exec('CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, at INTEGER, text TEXT)');
+  const cache = servicesOf(host).storage.cache('outside-calls-2', 'tree');
+  cache.exec('CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, at INTEGER, text TEXT, sources TEXT)');
   const sorted = JSON.stringify(input, (_, value) =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort()) : value,
   );
   const key = `${tool.name} ${digestOf(sorted)}`;
   const oldest = Date.now() - milliseconds(settings.toolCacheTime);
-  const [hit] = cache.query<{ at: number; text: string }>(
-    'SELECT at, text FROM results WHERE key = ? AND at >= ?',
+  const [hit] = cache.query<{ at: number; text: string; sources: string }>(
+    'SELECT at, text, sources FROM results WHERE key = ? AND at >= ?',
     key,
     Math.max(oldest, own.actedAt),
   );
-  if (hit) return { text: `${hit.text}\n[From the same call ${formatDuration(Date.now() - hit.at)} ago.]` };
+  if (hit) {
+    const note = `[From the same call ${formatDuration(Date.now() - hit.at)} ago.]`;
+    return { text: `${hit.text}\n${note}`, sources: JSON.parse(hit.sources) };
+  }
 
   const result = await run();
   if ((result.status ?? 'ok') !== 'ok' || result.images?.length) return result;
+  const { mask } = servicesOf(host).storage;
   cache.query('DELETE FROM results WHERE at < ?', oldest);
   cache.query(
-    'INSERT OR REPLACE INTO results VALUES (?, ?, ?)',
+    'INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)',
     key,
     Date.now(),
-    servicesOf(host).storage.mask(result.text),
+    mask(result.text),
+    JSON.stringify((result.sources ?? []).map(mask)),
   );
   return result;
 }

@@ -1,8 +1,9 @@
 // Takes a snapshot at the start and after each step, and tells the run's changes from those that someone else makes meanwhile.
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { depthOf } from '../../core/children.ts';
 import type { NewEvent } from '../../core/events.ts';
-import { defineFeature, type Feature, type HookContext, type HookResult, pause } from '../../core/feature.ts';
-import { lastStepOf, openCalls } from '../../core/state.ts';
+import { type HookContext, type HookResult, pause } from '../../core/feature.ts';
+import { openCalls } from '../../core/state.ts';
 import { statOf } from '../../util/paths.ts';
 import { afterBreak, newsAfter, takeFirst, uncoveredIn } from './news.ts';
 import { reportOn } from './report.ts';
@@ -21,7 +22,17 @@ interface IdleTime {
   actions: number;
 }
 
-export function undo(): Feature {
+export const undo = defineBuiltin<UndoState>({
+  name: 'changes',
+  events: [began, lost, rolledBack, hadSideEffects],
+  initial,
+  reduce,
+
+  report: reportOn,
+  open: openUndo,
+});
+
+function openUndo(): FeatureInstance<UndoState> {
   /** The snapshot under way. It must be finished before anything more may change a file. */
   let taking: Promise<NewEvent[]> = Promise.resolve([]);
   /** The first one starts processes and walks every folder, so it lets the first request go ahead, unless it is waited for. */
@@ -51,8 +62,8 @@ export function undo(): Feature {
   function takeRunsChanges(context: UndoContext, isThorough = false): void {
     const { own, run, host } = context;
     const { snapshots, hasProcesses } = host.workspace;
-    const step = lastStepOf(run);
-    const isAlone = !run.program && !depthOf(run.id) && Object.values(run.children).every(({ ending }) => ending);
+    const step = run.snapshotStep;
+    const isAlone = run.usesModelLoop && !depthOf(run.id) && Object.values(run.children).every(({ ending }) => ending);
     idle = isAlone && !hasProcesses() ? { since: Date.now(), step, actions: own.actions } : undefined;
     begin(() => snapshots.take({ step, by: 'run' }, { isThorough }).then(() => []));
   }
@@ -83,12 +94,7 @@ export function undo(): Feature {
     return { events: await settle(context) };
   }
 
-  return defineFeature<UndoState>({
-    name: 'changes',
-    events: [began, lost, rolledBack, hadSideEffects],
-    initial,
-    reduce,
-
+  return {
     async onStart(context) {
       const { own, host } = context;
       hasMoved(context);
@@ -102,7 +108,7 @@ export function undo(): Feature {
 
     // A command of the harness's own, such as the check, may write too; in a model's run, one without a label only looks.
     beforeAct: (context, act) =>
-      act.kind !== 'ask' && (act.label || context.run.program) ? beforeChange(context) : undefined,
+      act.kind !== 'ask' && (act.label || !context.run.usesModelLoop) ? beforeChange(context) : undefined,
 
     // Background jobs and checks change files at any step, and a scan costs little.
     beforeModel(context) {
@@ -113,7 +119,7 @@ export function undo(): Feature {
       return { events: newsAfter(context.host.workspace.snapshots, context.own.reported) };
     },
 
-    beforeTool: (context, { readOnly }) => (readOnly ? undefined : beforeChange(context)),
+    prepareTool: (context, { readOnly }) => (readOnly ? undefined : beforeChange(context)),
 
     // The next call of the same reply may wait a long time for its approval.
     afterTool(context, { readOnly }) {
@@ -134,7 +140,5 @@ export function undo(): Feature {
       const [events, git] = await Promise.all([settle(context), own.actedAt > 0 ? snapshots.gitLosses() : []]);
       return { events: [...events, ...sideEffectsOf(snapshots, git, own)] };
     },
-
-    report: reportOn,
-  });
+  };
 }

@@ -2,7 +2,6 @@
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
 import { type FileChange, isOfFile, isTooLarge, kindOf, type Snapshots } from '../../core/snapshots.ts';
-import { lastStepOf } from '../../core/state.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { listed } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
@@ -83,7 +82,7 @@ async function passOverDamage({ own, run, host }: HookContext<UndoState>): Promi
   const { snapshots } = host.workspace;
   const kept = snapshots.sound();
   if (kept > own.reported && kept === snapshots.list().length) return;
-  const [last, step] = [snapshots.list()[kept - 1], lastStepOf(run)];
+  const [last, step] = [snapshots.list()[kept - 1], run.snapshotStep];
   await host.record(lost({ kept, from: last ? Math.max(1, last.step) : 0, to: step }));
   snapshots.keepFirst(kept);
   await snapshots.take({ step: kept ? step : 0, by: 'run' });
@@ -111,9 +110,9 @@ export async function afterBreak(context: HookContext<UndoState>): Promise<NewEv
   const { own, run, host } = context;
   const { workspace } = host;
   await passOverDamage(context);
-  const changes = await catchUp(workspace, own, lastStepOf(run));
-  // A program has no model to tell, and most of them are its children's work.
-  const meanwhile = run.program ? [] : changes.filter(({ isIgnored }) => !isIgnored);
+  const changes = await catchUp(workspace, own, run.snapshotStep);
+  // A project or a graph has no model to tell, and most of these changes are its children's work.
+  const meanwhile = run.readsMessages ? changes.filter(({ isIgnored }) => !isIgnored) : [];
   const events = [
     ...(own.isFollowed ? [] : [began({ isFollowed: true })]),
     ...newsAfter(workspace.snapshots, own.reported),

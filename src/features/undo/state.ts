@@ -1,10 +1,11 @@
 // What a run remembers of its files: which differ from the start, and whether it was changing them when it last stopped.
+
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import { type ChangeKind, type GitLoss, kindOf } from '../../core/snapshots.ts';
 import type { RunState } from '../../core/state.ts';
-import { lastStepOf } from '../../core/state.ts';
+import { isDriversCommand } from '../../core/state.ts';
 import { count } from '../../util/text.ts';
 
 export const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
@@ -78,15 +79,15 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
   const isActing =
     (event.type === 'tool.started' && !event.readOnly) ||
     event.type === 'child.started' ||
-    (event.type === 'command.started' && event.by === run.program);
-  if (isActing) Object.assign(own, { actedAt: lastStepOf(run), isAtWork: true });
+    isDriversCommand(event, run);
+  if (isActing) Object.assign(own, { actedAt: run.snapshotStep, isAtWork: true });
   // A helper's work is merged by commands of the harness's own.
   const mayMerge = event.type === 'command.started' && Object.keys(run.children).length > 0;
   if (isActing || mayMerge) own.actions++;
   // With the disk full, or the workspace moved, there may have been no last snapshot, as after a kill.
   if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.isAtWork = false;
   if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
-  if (event.type === 'model.asked' || (isActing && run.program))
+  if (event.type === 'model.asked' || (isActing && !run.usesModelLoop))
     Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });
   own.lastAt = event.at;
   return own;

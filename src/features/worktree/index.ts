@@ -1,14 +1,13 @@
 // Leaves the work of a run with --worktree on its branch, however the run ends.
 
 import * as z from 'zod';
-import { type NewEvent, notice, type RunOutcome } from '../../core/events.ts';
+import { type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
-import { isWork, lastStepOf, type RunState } from '../../core/state.ts';
+import { isWork } from '../../core/state.ts';
 import { messageOf } from '../../util/errors.ts';
 import { listed, oneLine } from '../../util/text.ts';
 import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
-
-export const branchOf = (run: string): string => `longrein/${run}`;
+import { branchOf, type WorktreeState } from './contract.ts';
 
 const left = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
 const commitFailed = defineEvent('worktree/commit-failed', z.object({ reason: z.string() }), ({ reason }) => reason);
@@ -16,33 +15,6 @@ const commitFailed = defineEvent('worktree/commit-failed', z.object({ reason: z.
 const settings = {
   worktree: z.boolean().optional().meta({ description: 'work in a new git worktree, and leave a branch' }),
 };
-
-interface WorktreeState {
-  branch?: string;
-  /** When the run last ended, all of its work was on the branch. */
-  isAllCommitted?: boolean;
-  /** Why the last commit failed, if it did. */
-  failure?: string;
-  /** The run has begun to work, or has been resumed. */
-  hasBegun?: boolean;
-}
-
-const ownOf = (run: Readonly<RunState>): WorktreeState => (run.own.worktree ?? {}) as WorktreeState;
-
-export const isAllCommitted = (run: Readonly<RunState>): boolean => ownOf(run).isAllCommitted === true;
-
-/** The run has a worktree, and failed before any work. Its worktree and its branch are then removed. */
-export const couldNotStart = (run: Readonly<RunState>): boolean =>
-  Boolean(run.settings.worktree) && run.ending?.outcome === 'failed' && !ownOf(run).hasBegun;
-
-/** A run whose work is not on its branch is not done. */
-export function endingAfterCommit(run: Readonly<RunState>, ending: RunOutcome): RunOutcome {
-  const { failure } = ownOf(run);
-  if (!failure) return ending;
-  return ending.outcome === 'done'
-    ? { outcome: 'failed', cause: 'commit-failed', reason: `${failure}\nMend that, and resume to commit it.` }
-    : { ...ending, reason: `${ending.reason}\n${failure}` };
-}
 
 export const worktree = defineFeature<WorktreeState, typeof settings>({
   name: 'worktree',
@@ -60,7 +32,7 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
   },
 
   async onClose({ run, own, host, settings }, { outcome }) {
-    if (!settings.worktree || !own.hasBegun || !lastStepOf(run)) return {};
+    if (!settings.worktree || !own.hasBegun || !run.snapshotStep) return {};
     const branch = branchOf(run.id);
     const subject = `${outcome === 'done' ? '' : 'Unfinished: '}${oneLine(run.task, 60)}`;
     try {

@@ -1,6 +1,7 @@
 // The worktree of a run with --worktree, which is kept with Longrein's data: making it, and removing it.
 //
 // Git runs outside the sandbox here, so only in the user's repository and its worktree, whose config no run may write.
+
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -8,8 +9,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { RunHeader } from '../../core/journal.ts';
 import type { RunState } from '../../core/state.ts';
-import { branchOf, isAllCommitted } from '../../features/worktree/index.ts';
-import type { AppContext } from '../../runs/runs.ts';
+import type { UserContext } from '../../core/user-context.ts';
+import { branchOf, isAllCommitted } from '../../features/worktree/contract.ts';
 import type { RunSettings } from '../../settings/settings.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { isInside } from '../../util/paths.ts';
@@ -25,16 +26,16 @@ import { patternsOf } from './sandbox.ts';
 const GIT_LIMITS = { timeout: 300_000, maxBuffer: 1e8 };
 const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
-async function git({ env }: AppContext, cwd: string, ...args: string[]): Promise<string> {
+async function git({ env }: UserContext, cwd: string, ...args: string[]): Promise<string> {
   return (
     await promisify(execFile)('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, ...GIT_LIMITS })
   ).stdout.trimEnd();
 }
 
-const topOfWorktree = ({ home }: AppContext, run: string): string => join(realpathSync(home), 'worktrees', run);
+const topOfWorktree = ({ home }: UserContext, run: string): string => join(realpathSync(home), 'worktrees', run);
 
 /** A sandbox guards the hooks and config only of a repository that is there when it starts. */
-export async function makeRepository(app: AppContext, { permission }: RunSettings): Promise<void> {
+export async function makeRepository(app: UserContext, { permission }: RunSettings): Promise<void> {
   if (permission === 'read-only') throw new UsageError('A project writes files. Choose another --permission.');
   const succeeds = (...args: string[]): Promise<boolean> =>
     git(app, app.folder, ...args).then(
@@ -49,7 +50,7 @@ export async function makeRepository(app: AppContext, { permission }: RunSetting
 
 /** Returns the folder in the new worktree that stands for the present one. After a failure, call `discardWorktree`. */
 export async function addWorktree(
-  app: AppContext,
+  app: UserContext,
   run: string,
   settings: RunSettings,
 ): Promise<{ folder: string; note: string }> {
@@ -82,7 +83,7 @@ export async function addWorktree(
   }
 }
 
-function stepsAsUser({ env, home }: AppContext): RunStep {
+function stepsAsUser({ env, home }: UserContext): RunStep {
   const tmp = join(home, 'worktrees');
   return async (folder, name, args = [], input = '') => {
     const options = { env: { ...env, ...stepEnv(folder, { env, tmp, worktreesDir: tmp }) }, ...GIT_LIMITS };
@@ -92,7 +93,7 @@ function stepsAsUser({ env, home }: AppContext): RunStep {
   };
 }
 
-function hiddenBy({ env, home, folder: root }: AppContext, { deny }: RunSettings): (path: string) => boolean {
+function hiddenBy({ env, home, folder: root }: UserContext, { deny }: RunSettings): (path: string) => boolean {
   const places = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
     (place) => !isInside(place, root),
   );
@@ -102,7 +103,7 @@ function hiddenBy({ env, home, folder: root }: AppContext, { deny }: RunSettings
 
 /** Whether the run's worktree, if it has one, holds no work that its branch does not. */
 export async function isAllOnItsBranch(
-  app: AppContext,
+  app: UserContext,
   { id, origin, folder }: RunHeader,
   state: RunState,
 ): Promise<boolean> {
@@ -133,7 +134,7 @@ function hasChangedSince(path: string, time: number): boolean {
 }
 
 /** Its branch stays. It is synchronous, so that a process that is exiting can call it. */
-export function removeWorktree(app: AppContext, { id, origin }: Pick<RunHeader, 'id' | 'origin'>): void {
+export function removeWorktree(app: UserContext, { id, origin }: Pick<RunHeader, 'id' | 'origin'>): void {
   if (!origin || !existsSync(app.home)) return;
   const top = topOfWorktree(app, id);
   removeFolder(top);
@@ -141,11 +142,11 @@ export function removeWorktree(app: AppContext, { id, origin }: Pick<RunHeader, 
 }
 
 /** Removes the worktree and the branch of a run that could not start. */
-export function discardWorktree(app: AppContext, id: string): void {
+export function discardWorktree(app: UserContext, id: string): void {
   removeWorktree(app, { id, origin: app.folder });
   gitNow(app, app.folder, 'branch', '--delete', '--force', branchOf(id));
 }
 
-function gitNow({ env }: AppContext, cwd: string, ...args: string[]): void {
+function gitNow({ env }: UserContext, cwd: string, ...args: string[]): void {
   spawnSync('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, stdio: 'ignore', ...GIT_LIMITS });
 }

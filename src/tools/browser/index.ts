@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import type { Locator } from 'playwright-core';
 import * as z from 'zod';
-import { defineFeature, type Feature } from '../../core/feature.ts';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.ts';
@@ -48,7 +48,20 @@ type {ref, text, submit?}, which replaces the field's text; select {ref, text}; 
 screenshot {ref?}; evaluate {text: a JavaScript expression}; close, which also clears cookies and storage. \
 Each gives the new console errors and failed requests, and the page's accessibility tree with refs such as e5.`;
 
-export function browser(): Feature {
+export const browser = defineBuiltin({
+  name: 'browser',
+  settings: {
+    browser: z
+      .string()
+      .min(1)
+      .optional()
+      .meta({ placeholder: 'PROGRAM', description: 'the Chromium to use (default: the first on the PATH)' }),
+  },
+  scope: 'session',
+  open: openBrowser,
+});
+
+function openBrowser(): FeatureInstance {
   let open: (Browser & Tab) | undefined;
 
   async function close(): Promise<void> {
@@ -80,18 +93,10 @@ export function browser(): Feature {
     },
   });
 
-  return defineFeature({
-    name: 'browser',
+  return {
     prompt: 'Try what you build for the web in Chromium: tool_search "browser".',
     tools: [tool],
-    settings: {
-      browser: z
-        .string()
-        .min(1)
-        .optional()
-        .meta({ placeholder: 'PROGRAM', description: 'the Chromium to use (default: the first on the PATH)' }),
-    },
-  });
+  };
 }
 
 async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<ToolResult> {
@@ -104,7 +109,9 @@ async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<T
   const tree = outcome && !outcome.status ? '' : await tab.tree(isAsked).catch(explained);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
   const shown = partOf(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
-  return { ...outcome, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
+  // A script can set the page's address to anything.
+  const sources = call.action === 'evaluate' ? [] : [page.url()];
+  return { ...outcome, sources, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
 }
 
 /** Nothing, if the page itself is the result. */

@@ -1,7 +1,7 @@
 // Deferred tools for finding one's way in code. Nothing is parsed or indexed until one of them is called.
 
 import * as z from 'zod';
-import { defineFeature, type Feature } from '../../core/feature.ts';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext } from '../../core/tool.ts';
 import { roomIn } from '../../util/output.ts';
@@ -47,7 +47,12 @@ const outline = defineTool({
   },
 });
 
-export function codeIndex(): Feature {
+export const codeIndex = defineBuiltin({
+  name: 'code-index',
+  open: openCodeIndex,
+});
+
+function openCodeIndex(): FeatureInstance {
   let follower: Follower | undefined;
   let usedAt = 0;
 
@@ -85,8 +90,7 @@ export function codeIndex(): Feature {
     run: ({ query }, context) => withIndex(context, (index) => describeFiles(index, query)),
   });
 
-  return defineFeature({
-    name: 'code-index',
+  return {
     prompt:
       'To find your way in a large codebase, tool_call has outline {path}, symbol {name} and code_search {query}.',
     tools: [outline, symbol, codeSearch],
@@ -100,5 +104,5 @@ export function codeIndex(): Feature {
     beforeModel({ run }) {
       if (run.steps - usedAt <= STEPS_IN_USE) follower?.prepare();
     },
-  });
+  };
 }

@@ -1,7 +1,8 @@
 // The shell tools.
 
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent } from '../../core/events.ts';
-import { defineFeature, type Feature, type HookContext, type HookResult } from '../../core/feature.ts';
+import type { HookContext, HookResult } from '../../core/feature.ts';
 import { offersTool } from '../../core/services.ts';
 import { describeEnd } from '../../core/workspace.ts';
 import { listed } from '../../util/text.ts';
@@ -10,7 +11,16 @@ import { job } from './job.ts';
 import { exported, jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
 import { carriedVariables } from './variables.ts';
 
-export function shell(): Feature {
+export const shell = defineBuiltin<ShellState>({
+  name: 'shell',
+  events: [moved, exported, jobStarted, jobRead, jobEnded],
+  initial: { jobs: {} },
+  reduce,
+  scope: 'session',
+  open: openShell,
+});
+
+function openShell(): FeatureInstance<ShellState> {
   const live: LiveJobs = new Map();
   const variables = carriedVariables();
 
@@ -41,12 +51,8 @@ export function shell(): Feature {
     return { events };
   }
 
-  return defineFeature<ShellState>({
-    name: 'shell',
+  return {
     tools: [bash(live, variables), job(live)],
-    events: [moved, exported, jobStarted, jobRead, jobEnded],
-    initial: { jobs: {} },
-    reduce,
     onStart(context) {
       const { own, run } = context;
       const isAway = own.folder && own.folder !== run.folder && run.answer === undefined;
@@ -54,5 +60,5 @@ export function shell(): Feature {
       return { events: [...whereabouts, ...lostVariables(context)] };
     },
     beforeModel: newsOf,
-  });
+  };
 }

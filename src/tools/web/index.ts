@@ -1,7 +1,7 @@
 // The `fetch` tool: a page of the web as Markdown, in pages.
 
 import * as z from 'zod';
-import { defineFeature, type Feature } from '../../core/feature.ts';
+import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { SHOWN_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext, type ToolResult } from '../../core/tool.ts';
@@ -16,7 +16,9 @@ const TEXT = /^$|^text\/|^[^;]*(?:jsonl?|xml|yaml|javascript)\s*(?:;|$)/;
 
 type Document = { source: string; text: string };
 
-export function web(): Feature {
+export const web = defineBuiltin({ name: 'web', open: openWeb });
+
+function openWeb(): FeatureInstance {
   /** The later pages of a document come from the download that gave the first, so that they fit together. */
   const kept = new Map<string, Document>();
 
@@ -40,10 +42,11 @@ export function web(): Feature {
       const pages = pagesOf(got.text, roomIn(context.run, SHOWN_BYTES));
       if (page > pages.length) return failed(`${url} has only ${count(pages.length, 'page')}.`);
       const place = `[Page ${page} of ${pages.length}.${page < pages.length ? ` Go on with page ${page + 1}.` : ''}]`;
-      return [`Source: ${got.source}`, pages[page - 1], ...(pages.length > 1 ? [place] : [])].join('\n\n');
+      const parts = [`Source: ${got.source}`, pages[page - 1], ...(pages.length > 1 ? [place] : [])];
+      return { text: parts.join('\n\n'), sources: [got.source] };
     },
   });
-  return defineFeature({ name: 'web', prompt: 'To read a web page, tool_call has fetch {url}.', tools: [tool] });
+  return { prompt: 'To read a web page, tool_call has fetch {url}.', tools: [tool] };
 }
 
 async function documentAt(address: string, { ref, host, signal }: ToolContext): Promise<Document | ToolResult> {
@@ -52,11 +55,12 @@ async function documentAt(address: string, { ref, host, signal }: ToolContext): 
   const { url: source, bytes, type } = got;
   const mediaType = imageTypeOf(bytes);
   if (mediaType && bytes.length <= LARGEST_IMAGE)
-    return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }] };
+    return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }], sources: [source] };
   if (!TEXT.test(type)) {
     await host.outputs.save(`${ref}-download`, bytes);
     return {
       text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
+      sources: [source],
     };
   }
   const text = servicesOf(host).storage.mask(textOf(got));

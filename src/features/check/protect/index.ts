@@ -1,12 +1,13 @@
 // Restores the files that the user has named with --protect, and reports every change to what judges the work.
+
 import * as z from 'zod';
 import { endedCommands, type Review, reviewed } from '../../../checks/events.ts';
 import { matcher } from '../../../checks/globs.ts';
 import { fileChanges, foldersAbove, startingFiles } from '../../../checks/work.ts';
+import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { message } from '../../../core/events.ts';
-import { defineEvent, defineFeature, type HookContext, stop } from '../../../core/feature.ts';
+import { defineEvent, type HookContext, stop } from '../../../core/feature.ts';
 import { isFolder } from '../../../core/snapshots.ts';
-import { lastStepOf } from '../../../core/state.ts';
 import { shown } from '../../../util/paths.ts';
 import { listed } from '../../../util/text.ts';
 import * as prompts from './prompts.ts';
@@ -53,7 +54,7 @@ const isProtectedBy = ({ protect, unprotect }: Readonly<ProtectState>): ((path: 
 /** A helper's changes to protected files are left out when its work is merged. */
 const isInForce = ({ own, run }: ProtectContext): boolean => own.protect.length > 0 && !run.terms?.member;
 
-export const protect = defineFeature<ProtectState, typeof settings>({
+export const protect = defineBuiltin<ProtectState, typeof settings>({
   name: 'protect',
   settings,
   events: [warned, restored],
@@ -91,14 +92,14 @@ export const protect = defineFeature<ProtectState, typeof settings>({
     return { events: [warned(name), message('protect', prompts.warning(name))] };
   },
 
-  async beforeEnd(context) {
+  async prepareCheck(context) {
     const { own, run, host } = context;
-    if (!isInForce(context) || run.answer === undefined) return {};
+    if (!isInForce(context)) return {};
     const { snapshots } = host.workspace;
     // A background job could change them again. And what is about to be overwritten may be the user's, so it is kept first.
     await host.workspace.endCommands();
     await host.record(endedCommands(null));
-    await snapshots.take({ step: lastStepOf(run), by: 'run' }, { isThorough: true });
+    await snapshots.take({ step: run.snapshotStep, by: 'run' }, { isThorough: true });
     const now = await snapshots.scan();
     if (!now) return {};
 
@@ -112,7 +113,7 @@ export const protect = defineFeature<ProtectState, typeof settings>({
     const failed = await snapshots.put(new Map([...inTheWay, ...paths].map((path) => [path, start.get(path)])));
     if (failed.length) return { verdict: stop('check-failed', prompts.cannotRestore(failed)) };
     // A project or a graph has no model whose answer could speak of what is gone.
-    return { events: [restored(paths), ...(run.program ? [] : [message('protect', prompts.restored(paths))])] };
+    return { events: [restored(paths), ...(run.readsMessages ? [message('protect', prompts.restored(paths))] : [])] };
   },
 
   guards: (own, path) => own.protect.length > 0 && isProtectedBy(own)(path),

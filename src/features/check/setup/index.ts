@@ -5,7 +5,6 @@ import { checkTimeOf } from '../../../checks/events.ts';
 import { message, notice } from '../../../core/events.ts';
 import { defineEvent, defineFeature, type HookContext, type HookResult, stop } from '../../../core/feature.ts';
 import type { CommandResult } from '../../../core/host.ts';
-import { lastStepOf } from '../../../core/state.ts';
 import { succeeded } from '../../../core/workspace.ts';
 import { gitIn } from '../../../workspace/git/repository.ts';
 import { projectEnvironment } from '../../../workspace/process/project-environment.ts';
@@ -67,7 +66,7 @@ async function setUp(command: string, context: SetupContext): Promise<HookResult
     return { verdict: stop('settings', prompts.failed(end, output, host.workspace.sandbox)) };
   }
   // A message would send a model that has answered back to work.
-  const hasModelToTell = !run.program && run.answer === undefined;
+  const hasModelToTell = run.readsMessages && run.answer === undefined;
   return {
     events: [
       finished({ command }),
@@ -82,5 +81,5 @@ async function snapshotAsNotTheModels({ host: { workspace }, run }: SetupContext
   const last = workspace.snapshots.list().at(-1);
   if (!last) return;
   const isBeforeWork = !run.steps && !last.step;
-  await workspace.snapshots.take(isBeforeWork ? { step: 0, by: 'run' } : { step: lastStepOf(run), by: 'outside' });
+  await workspace.snapshots.take(isBeforeWork ? { step: 0, by: 'run' } : { step: run.snapshotStep, by: 'outside' });
 }

@@ -3,15 +3,16 @@
 import { began, checked, endedCommands, judged, measured, reviewed } from '../../../checks/events.ts';
 import { usualTestCommand } from '../../../checks/suggest.ts';
 import { type Work, workIn } from '../../../checks/work.ts';
+import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { notice } from '../../../core/events.ts';
-import { defineFeature, deny } from '../../../core/feature.ts';
+import { deny } from '../../../core/feature.ts';
 import { offersTool, servicesOf } from '../../../core/services.ts';
 import * as prompts from './prompts.ts';
 import { reportOn } from './report.ts';
 import { initial, reduce, sentBack, settings, type VerifyContext, type VerifyState } from './state.ts';
 import { filesDigest } from './summary.ts';
 
-export const verify = defineFeature<VerifyState, typeof settings>({
+export const verify = defineBuiltin<VerifyState, typeof settings>({
   name: 'verify',
   settings,
   events: [began, measured, endedCommands, checked, judged, reviewed, sentBack],
@@ -21,15 +22,14 @@ export const verify = defineFeature<VerifyState, typeof settings>({
   async onStart(context) {
     const { own, run, settings } = context;
     if (settings.verify) return own.last ? {} : (await import('./first-check.ts')).firstCheck(settings.verify, context);
-    const isUsersOwnRun = !run.steps && !run.terms && !run.program && run.settings.permission !== 'read-only';
+    const isUsersOwnRun = !run.steps && !run.terms && run.readsMessages && run.settings.permission !== 'read-only';
     const usual = isUsersOwnRun && usualTestCommand(run.folder);
     return { events: usual ? [notice(prompts.suggestion(usual))] : [] };
   },
 
-  async beforeEnd(context) {
-    const { own, run, host, settings } = context;
-    // Another feature may have sent the model back already.
-    if (!settings.verify || run.answer === undefined) return {};
+  async checkAnswer(context) {
+    const { own, host, settings } = context;
+    if (!settings.verify) return {};
     await host.workspace.endCommands();
     await host.record(endedCommands(null));
     const work = await workIn(host.workspace.snapshots);
@@ -50,7 +50,7 @@ export const verify = defineFeature<VerifyState, typeof settings>({
 function hasDoneNoWork(work: Work | undefined, { own, run, settings }: VerifyContext): boolean {
   const { last, start, remindedOf } = own;
   // The user reads such an answer, or has asked for no changes.
-  if (run.isAttended || run.program || settings.permission === 'read-only' || remindedOf.includes('no-work'))
+  if (run.isAttended || !run.readsMessages || settings.permission === 'read-only' || remindedOf.includes('no-work'))
     return false;
   const wouldPass = last?.passed || (settings.knownFailures && last?.failing?.length);
   return Boolean(last?.isFirst && wouldPass && work?.changes.every(({ path }) => start?.generated.includes(path)));

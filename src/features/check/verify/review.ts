@@ -20,7 +20,7 @@ export async function settleConcerns(work: Work | undefined, context: VerifyCont
   const { judgement } = own;
   const concerns = openConcerns(own);
   if (!judgement || !concerns.length) return {};
-  if (judgement.neededIgnored.length && !own.remindedOf.includes('ignored-files') && !run.program)
+  if (judgement.neededIgnored.length && !own.remindedOf.includes('ignored-files') && run.readsMessages)
     return { events: [sentBack('ignored-files')], verdict: deny(prompts.needsIgnored(judgement.neededIgnored)) };
 
   const subject = { step: own.last?.step ?? run.steps, key: judgement.key, concerns };
@@ -43,7 +43,7 @@ export async function settleConcerns(work: Work | undefined, context: VerifyCont
   }
 
   if (own.review?.verdict !== 'rejected') return {};
-  if (own.repeats >= MAX_IDLE_FINISHES || run.program)
+  if (own.repeats >= MAX_IDLE_FINISHES || !run.readsMessages)
     return { verdict: stop('check-failed', prompts.stillRejected(own.review)) };
   return { events: [sentBack('rejected')], verdict: deny(prompts.rejected(own.review, offersTool(host, 'blocked'))) };
 }

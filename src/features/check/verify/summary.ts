@@ -4,7 +4,6 @@ import { checkTimeOf } from '../../../checks/events.ts';
 import { idsOf, withStatus } from '../../../checks/facts.ts';
 import type { CheckOptions, CheckRun } from '../../../checks/run-check.ts';
 import type { FileTree } from '../../../core/snapshots.ts';
-import { lastStepOf } from '../../../core/state.ts';
 import { succeeded } from '../../../core/workspace.ts';
 import { steady } from '../../../util/output.ts';
 import { tellingLine } from '../../../util/text.ts';
@@ -40,7 +39,7 @@ export function summaryOf(
   const result = prompts.resultOf(end, settings.verifyTimeout);
   return {
     command,
-    step: run.answer === undefined ? run.steps : lastStepOf(run),
+    step: run.answer === undefined ? run.steps : run.snapshotStep,
     isFirst: true,
     passed: succeeded(end),
     result: ran.command === command ? result : `${ran.command} failed: ${result}`,

@@ -1,16 +1,13 @@
-// Puts a run's workspace together from its settings: what it may touch, what runs its commands, and its snapshots.
+// Opens the long-lived part of a run's workspace from its settings: what the run may touch, and what runs its commands.
 
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
-import type { RunHeader, RunReader, RunWriter } from '../../core/journal.ts';
-import type { Snapshots } from '../../core/snapshots.ts';
+import type { RunHeader, RunWriter } from '../../core/journal.ts';
+import type { UserContext } from '../../core/user-context.ts';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
 import { withoutKeys } from '../../models/providers.ts';
-import type { AppContext } from '../../runs/runs.ts';
 import { originContextOf, originsOfRun, type ParentFolder } from '../../settings/origins.ts';
-import { configOf, type RunSettings } from '../../settings/settings.ts';
-import { bytesOf } from '../../util/bytes.ts';
+import type { RunSettings } from '../../settings/settings.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { isInside } from '../../util/paths.ts';
@@ -22,9 +19,8 @@ import { commandsIn } from '../../workspace/process/commands.ts';
 import { directLauncher } from '../../workspace/process/direct.ts';
 import { movedEnv } from '../../workspace/process/moved-env.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
-import { accessIn, credentialsIn } from '../../workspace/sandbox/mounts.ts';
+import { accessIn } from '../../workspace/sandbox/mounts.ts';
 import { sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
-import { type OpenSnapshots, openSnapshots } from '../../workspace/snapshots/snapshots.ts';
 import { cleanRooms } from './clean-room.ts';
 import { gitGuardFor, guardedCleanRooms, guardedLauncher } from './git-guard.ts';
 import type { ProcessOwner } from './process-owner.ts';
@@ -48,16 +44,23 @@ export interface InheritedSandbox {
   gitGuard?: OpenGitGuard;
 }
 
-export type OpenWorkspace = Workspace & { forChildren: InheritedSandbox; close(): Promise<void> };
+/** A workspace without the parts that each turn opens for itself. */
+export interface OpenSandbox extends Omit<Workspace, 'snapshots' | 'diedAt'> {
+  forChildren: InheritedSandbox;
+  /** End every process of the run, and release the sandbox. It needs the run's lease. */
+  close(): Promise<void>;
+  /** Release the sandbox alone, when another process has taken the run over. */
+  detach(): Promise<void>;
+}
 
-export async function openWorkspace(
-  app: AppContext,
+export async function openSandbox(
+  app: UserContext,
   header: RunHeader,
   writer: RunWriter,
   settings: RunSettings,
   around: InheritedSandbox,
-  { name: run, isAlone, travels, diedAt, watchForDeath }: ProcessOwner,
-): Promise<OpenWorkspace> {
+  { name: run, isAlone, diedAt }: ProcessOwner,
+): Promise<OpenSandbox> {
   const { folder: root, id } = header;
   const { scratch, outputs, folders } = writer;
   const isFull = settings.permission === 'full';
@@ -109,13 +112,6 @@ export async function openWorkspace(
   const commands = commandsIn(place, launcher ?? directLauncher(env));
   const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys(app.env));
   const sandbox = launcher && backend && sandboxOf(box, backend, settings);
-  const snapshots = snapshotsOf(app, header, writer, settings, { mayWatch: true, travels });
-  let callOff: (() => void) | undefined;
-  // The moment of a death only matters after a snapshot, which comes before any change to a file.
-  const take: Snapshots['take'] = (...args) => {
-    callOff ??= watchForDeath?.();
-    return snapshots.take(...args);
-  };
   const sandboxProblem = typeof started === 'string' ? started : undefined;
 
   // Looking for processes takes longer than all else that a short child does.
@@ -137,6 +133,11 @@ export async function openWorkspace(
     originContext: () => originContextOf(app, root, settings),
   });
   const endProcesses = async (): Promise<void> => (mayHaveProcesses ? commands.endProcesses() : launcher?.close());
+  function release(): void {
+    gitGuard?.close();
+    box.overlays.close();
+    closeChannels();
+  }
   return {
     root,
     worktreesDir,
@@ -147,8 +148,6 @@ export async function openWorkspace(
     sandbox,
     tmp: sandbox?.tmp ?? box.tmp,
     sandboxProblem,
-    diedAt,
-    snapshots: { ...snapshots, take },
     gitGuard,
     start: noted(commands.start),
     spawnSandboxed: noted(channels.spawnSandboxed),
@@ -166,36 +165,7 @@ export async function openWorkspace(
       sandbox: backend && { problem: sandboxProblem },
       gitGuard,
     },
-    async close() {
-      await endProcesses();
-      gitGuard?.close();
-      box.overlays.close();
-      closeChannels();
-      await snapshots.close();
-      callOff?.();
-    },
+    close: () => endProcesses().then(release),
+    detach: () => Promise.resolve(launcher?.close()).then(release),
   };
-}
-
-/** The part of a workspace that `diff` and `rollback` need too. */
-export function snapshotsOf(
-  { env }: AppContext,
-  { id: run, folder: root }: RunHeader,
-  writer: RunReader,
-  settings: RunSettings,
-  { mayWatch = false, travels = false } = {},
-): OpenSnapshots {
-  const credentials = credentialsIn(env.HOME ?? homedir()).filter((path) => isInside(root, path) && path !== root);
-  return openSnapshots({
-    run,
-    root,
-    env,
-    git: travels ? undefined : { copiesFolder: writer.folders.tree },
-    mayWatch,
-    database: writer.snapshotStore(),
-    largestFile: bytesOf(settings.snapshotFileSize),
-    quota: bytesOf(settings.snapshotQuota),
-    usersIgnoreFile: join(configOf(env), '../git/ignore'),
-    skips: (path) => writer.owns(path) !== undefined || credentials.includes(path),
-  });
 }

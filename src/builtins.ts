@@ -1,0 +1,114 @@
+// Everything that ships with Longrein: the features, in the order in which their hooks run and their prompts stand, and the drivers.
+// To add a feature or a kind of job, write its folder under features/ or drivers/, and list it here.
+import { agent } from './drivers/agent/index.ts';
+import { command } from './drivers/command/index.ts';
+import { evaluation } from './drivers/eval/index.ts';
+import { evolution } from './drivers/evolve/index.ts';
+import { graph } from './drivers/graph/index.ts';
+import { project } from './drivers/project/index.ts';
+import { blocked } from './features/blocked/index.ts';
+import { budget } from './features/budget/index.ts';
+import { protect } from './features/check/protect/index.ts';
+import { setup } from './features/check/setup/index.ts';
+import { verify } from './features/check/verify/index.ts';
+import { compaction } from './features/compaction/index.ts';
+import { environment } from './features/environment/index.ts';
+import { gitGuard } from './features/git-guard/index.ts';
+import { hints } from './features/hints/index.ts';
+import { hooks, promptHooks } from './features/hooks/index.ts';
+import { instructions } from './features/instructions/index.ts';
+import { mcp } from './features/mcp/index.ts';
+import { memory } from './features/memory/index.ts';
+import { permissions } from './features/permissions/index.ts';
+import { plan } from './features/plan/index.ts';
+import { recall } from './features/recall/index.ts';
+import { resumeNote } from './features/resume-note/index.ts';
+import { retry } from './features/retry/index.ts';
+import { scriptTools } from './features/script-tools/index.ts';
+import { secrets } from './features/secrets/index.ts';
+import { skills } from './features/skills/index.ts';
+import { stall } from './features/stall/index.ts';
+import { startApp } from './features/start-app/index.ts';
+import { steering } from './features/steering/index.ts';
+import { strategy } from './features/strategy/index.ts';
+import { outcomes } from './features/strategy/outcomes.ts';
+import { assignment } from './features/subagents/assignment.ts';
+import { team } from './features/subagents/index.ts';
+import { systemPrompt } from './features/system-prompt/index.ts';
+import { toolRetry } from './features/tool-retry/index.ts';
+import { undo } from './features/undo/index.ts';
+import { worktree } from './features/worktree/index.ts';
+import type { Builtins } from './runtime/contracts.ts';
+import { browser } from './tools/browser/index.ts';
+import { codeIndex } from './tools/code-index/index.ts';
+import { deferredTools } from './tools/deferred.ts';
+import { files } from './tools/files/index.ts';
+import { search } from './tools/search/index.ts';
+import { shell } from './tools/shell/index.ts';
+import { web } from './tools/web/index.ts';
+
+export const BUILTINS: Builtins = {
+  drivers: [agent, graph, project, command, evaluation, evolution],
+
+  beforeUsers: [
+    systemPrompt,
+    blocked,
+    // Before anything that takes time, so that its deadline covers that too.
+    budget,
+    resumeNote,
+    secrets,
+    // Before permissions, so that a plugin's hook can ask for a call to be approved.
+    hooks,
+    permissions,
+    // Before the last snapshot and a worktree's commit, so that neither holds what the guard removes.
+    gitGuard,
+    undo,
+    environment,
+    instructions,
+    memory,
+    shell,
+    files,
+    search,
+    deferredTools,
+    codeIndex,
+    plan,
+    strategy,
+    outcomes,
+    recall,
+    hints,
+    stall,
+    web,
+    browser,
+    toolRetry,
+    team,
+  ],
+
+  // These keep their prompt sections when a plugin replaces the system prompt.
+  afterUsers: [
+    scriptTools,
+    retry,
+    protect,
+    setup,
+    verify,
+    startApp,
+    assignment,
+    worktree,
+    // Late, so that a message that was sent during a wait or a check is not left behind.
+    steering,
+    // After steering, which brings the user's later messages.
+    promptHooks,
+    skills,
+    mcp,
+    // Last, when all that the next request holds is known.
+    compaction,
+  ],
+
+  groups: {
+    limits: [budget],
+    permissions: [permissions],
+    undo: [gitGuard, undo, worktree],
+    'read-tools': [files, search, web, toolRetry],
+    check: [protect, setup, verify],
+    messages: [resumeNote, steering],
+  },
+};

@@ -1,0 +1,33 @@
+// What the rest of Longrein may know of the user's messages to a run: which of them the model has been given.
+import * as z from 'zod';
+import { message, type NewEvent } from '../../core/events.ts';
+import { defineEvent, stateSelector } from '../../core/feature.ts';
+import type { RunReader, StoredInboxMessage } from '../../core/journal.ts';
+import type { RunState } from '../../core/state.ts';
+export const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
+
+export const directed = defineEvent('steering/directed', z.number());
+
+/** `directed` counts the messages to the project or graph that the run is a part of. */
+export type SteeringState = { delivered: number; directed: number };
+
+/** For the letters that have not been delivered. */
+export function deliveryOf(letters: StoredInboxMessage[]): NewEvent[] {
+  const withdrawn = letters.findLastIndex(({ kind }) => kind === 'withdraw');
+  return letters.flatMap((letter, index): NewEvent[] => {
+    const mark = delivered({ number: letter.number });
+    if (letter.kind === 'compact') return [{ type: 'compaction.requested' }, mark];
+    return letter.kind === 'steer' && index > withdrawn ? [message('user', letter.text), mark] : [];
+  });
+}
+
+const steeringState = stateSelector<SteeringState>('steering');
+
+/** The events for what waits in the inbox. A message may arrive between a run's last look there and its end. */
+export async function undeliveredEvents(reader: RunReader, run: Readonly<RunState>): Promise<NewEvent[]> {
+  return run.readsMessages ? deliveryOf(await reader.inbox(steeringState(run).delivered)) : [];
+}
+
+export async function hasUnreadMessage(reader: RunReader, run: Readonly<RunState>): Promise<boolean> {
+  return (await undeliveredEvents(reader, run)).some(({ type }) => type === 'message');
+}

@@ -1,0 +1,98 @@
+// Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
+import { refuseChild } from '../core/children.ts';
+import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
+import type { RunHeader } from '../core/journal.ts';
+import { withProfileModule } from '../extensions/installed.ts';
+import { secretsOf } from '../features/mcp/config.ts';
+import { hasUnreadMessage, undeliveredEvents } from '../features/steering/contract.ts';
+import { couldNotStart } from '../features/worktree/contract.ts';
+import { createReducers, loadState } from '../loop/recorder.ts';
+import { settingsInCopy } from '../settings/origins.ts';
+import { flagOf, type RunSettings, resolveSettings, schemaOf, settingsOf } from '../settings/settings.ts';
+import { UsageError } from '../util/errors.ts';
+import type { JsonObject } from '../util/json.ts';
+import { statOf } from '../util/paths.ts';
+import type { AppContext, LaunchOptions, ResumePlan, Runner } from './contracts.ts';
+import { openFeatures } from './features.ts';
+import { carriedOver } from './models.ts';
+import { closingOnError } from './opening.ts';
+import { checkUserText, loadExtensionsFor, settingsToRecord } from './plan.ts';
+import { checkRuleNames } from './rule-names.ts';
+
+/** These shape the workspace or the prompt, neither of which can change later. */
+const FIXED_AT_START = ['worktree', 'profile', 'strategy', 'prompts', 'toolDescriptions', 'showTools', 'notes'];
+
+type LeasedRun = Pick<ResumePlan, 'header' | 'writer' | 'features' | 'state' | 'extensions'>;
+
+/** Takes the run's lease and loads its state. The caller must close the writer. */
+export async function leaseForResume(
+  header: RunHeader,
+  message: string | undefined,
+  options: LaunchOptions,
+): Promise<LeasedRun> {
+  const { app } = options;
+  refuseChild(header, 'resumed');
+  if (message !== undefined) checkUserText('message', message);
+  const installed = await loadExtensionsFor(header.origin ?? header.folder, options);
+  const extensions = await withProfileModule(app, installed, await readFirstSettings(app, header));
+  const features = openFeatures(app.builtins, extensions, options);
+  const writer = await app.journal.lease(header, options.session?.id);
+  const state = await closingOnError(writer, () => loadState(writer, createReducers(features)));
+  return { header, writer, features, state, extensions };
+}
+
+/** Returns nothing if the run is done, and nothing has been said or changed that would reopen it. */
+export async function planResume(
+  leased: LeasedRun,
+  { message, notices, runner }: { message?: string; notices: string[]; runner: Runner },
+  options: LaunchOptions,
+): Promise<ResumePlan | undefined> {
+  const { header, writer, features, state, extensions } = leased;
+  const { app, isAttended } = options;
+  const recorded = settingsOf(state);
+  const given = changedSettings(leased, options);
+  const ruleNotices = checkRuleNames(given, features, extensions, recorded);
+  const hasNews = message !== undefined || given.verify !== recorded.verify || (await hasUnreadMessage(writer, state));
+  // A driver whose children do the work looks for itself whether anything is left to do.
+  if (state.ending?.outcome === 'done' && !hasNews && state.readsMessages) return undefined;
+
+  if (runner.isLocal) requireFolder(leased);
+  app.masker.learn(runner.isLocal ? state.folder : app.folder, extensions.servers.flatMap(secretsOf), header.createdAt);
+  const tooLate = FIXED_AT_START.find((name) => JSON.stringify(given[name]) !== JSON.stringify(recorded[name]));
+  if (tooLate) throw new UsageError(`${flagOf(tooLate)} can only be chosen when a run starts.`);
+  const settings = settingsToRecord(given, options);
+
+  const names = features.map(({ name }) => name);
+  const opening: NewEvent[] = [{ type: 'run.resumed', settings, features: names, model: settings.model, isAttended }];
+  const absent = state.features.filter((name) => !names.includes(name));
+  if (absent.length)
+    opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
+  if (message !== undefined) opening.push(...(await undeliveredEvents(writer, state)), messageEvent('user', message));
+  opening.push(...[...notices, ...ruleNotices, ...extensions.warnings].map(notice));
+  const direction = state.readsMessages ? undefined : message;
+  return { ...leased, header: { ...header, folder: state.folder }, settings, opening, direction };
+}
+
+/** The recorded settings, with the caller's on top. */
+function changedSettings({ header, features, state }: LeasedRun, options: LaunchOptions): RunSettings {
+  const schema = schemaOf(features);
+  const { model } = resolveSettings(schema, options.settings, state.settings);
+  const settings = resolveSettings(schema, options.settings, carriedOver(settingsOf(state), model));
+  return settingsInCopy(options.app, header, settings);
+}
+
+function requireFolder({ state }: LeasedRun): void {
+  if (statOf(state.folder)?.isDirectory()) return;
+  throw new UsageError(
+    couldNotStart(state)
+      ? 'The run could not start, so its worktree was removed and there is nothing to resume. Start it anew.'
+      : `The run's folder, ${state.folder}, is gone. Put it back to resume the run.`,
+  );
+}
+
+/** The settings that the run started with. They name its profile's module, which is needed before its state can be loaded. */
+export async function readFirstSettings({ journal }: AppContext, header: RunHeader): Promise<JsonObject> {
+  const reader = await journal.open(header);
+  const [first] = await reader.events(0).finally(reader.close);
+  return first?.type === 'run.started' ? first.settings : {};
+}

@@ -1,0 +1,83 @@
+// Deciding a new run: its settings from every layer, its extensions and features, and its model. Nothing is recorded here.
+
+import { randomBytes } from 'node:crypto';
+import { MASK } from '../core/secrets/masker.ts';
+import { AGENT_DRIVER } from '../core/state.ts';
+import { type Extensions, loadExtensions, withProfileModule } from '../extensions/installed.ts';
+import { secretsOf } from '../features/mcp/config.ts';
+import { anchored } from '../models/local/files.ts';
+import { modelFromKeys } from '../models/providers.ts';
+import { flagOf, type RunSettings } from '../settings/settings.ts';
+import { settingsAt } from '../settings/trust.ts';
+import { tune } from '../settings/tuning.ts';
+import { unknownToolIn } from '../tuning/profile.ts';
+import { UsageError } from '../util/errors.ts';
+import { didYouMean } from '../util/fields.ts';
+import { size } from '../util/text.ts';
+import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
+import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
+import { notesFor } from './models.ts';
+import { checkRuleNames } from './rule-names.ts';
+
+export const MAX_TASK_CHARS = 4e6;
+
+export const newRunId = (): string => randomBytes(5).toString('hex');
+
+export async function planRun(task: string, options: LaunchOptions, input?: DriverInput): Promise<RunPlan> {
+  checkUserText('task', task);
+  const { app, id = newRunId(), isAttended } = options;
+  const driver = requireDriver(app.builtins, { driver: input?.name ?? AGENT_DRIVER });
+
+  const installed = await loadExtensionsFor(app.folder, options);
+  const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
+  const { layers, warning } = await settingsAt(app, schema, options.settings, options.trust);
+  const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
+  const tuned = await tune(app, schema, layers, input ? {} : { task, isProfileNamed });
+  const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
+  given.notes = notesFor(given);
+
+  const extensions = await withProfileModule(app, installed, given);
+  const features = openFeatures(app.builtins, extensions, options);
+  const tools = toolsOf(features).map(({ name }) => name);
+  const unknown = unknownToolIn(given, tools);
+  if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
+  const ruleNotices = checkRuleNames(given, features, extensions);
+
+  app.masker.learn(app.folder, extensions.servers.flatMap(secretsOf));
+  const picked = given.model || options.model ? undefined : modelFromKeys(app.env);
+  const settings = settingsToRecord(given, options);
+  const notices = [
+    picked && `No model was named, and ${picked.variable} is set: using ${picked.id}.`,
+    warning,
+    ...tuned.notices,
+    ...ruleNotices,
+  ].filter((text): text is string => Boolean(text));
+  return { id, task, driver, input, settings, extensions, features, isAttended, notices };
+}
+
+/** What the user has installed for that folder, with the caller's MCP servers in front. */
+export async function loadExtensionsFor(folder: string, options: LaunchOptions): Promise<Extensions> {
+  const { app, trust, servers = [] } = options;
+  const extensions = await loadExtensions({ ...app, folder }, { trust });
+  const others = extensions.servers.filter(({ name }) => !servers.some((server) => server.name === name));
+  return { ...extensions, servers: [...servers, ...others] };
+}
+
+/** Fills in the model, and refuses a setting that holds a secret. */
+export function settingsToRecord(given: RunSettings, { app, model: callers }: LaunchOptions): RunPlan['settings'] {
+  const model = callers?.id ?? anchored(given.model ?? modelFromKeys(app.env).id, app.folder);
+  const settings = { ...given, model };
+  for (const [name, value] of Object.entries(settings)) {
+    if (!MASK.test(app.masker.evident(JSON.stringify(value ?? '')))) continue;
+    throw new UsageError(
+      `${flagOf(name)} holds a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,
+    );
+  }
+  return settings;
+}
+
+export function checkUserText(what: 'task' | 'message', text: string): void {
+  if (typeof text !== 'string' || !text.trim()) throw new UsageError(`The ${what} is empty. Say what is to be done.`);
+  if (text.length > MAX_TASK_CHARS)
+    throw new UsageError(`The ${what} is longer than ${size(MAX_TASK_CHARS)}. Put the bulk in a file, and name that.`);
+}

@@ -1,0 +1,57 @@
+// Opens a run's snapshots from its settings: for a turn, or for `diff` and `rollback`.
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { RunHeader, RunReader } from '../../core/journal.ts';
+import type { UserContext } from '../../core/user-context.ts';
+import { configOf } from '../../settings/folders.ts';
+import type { RunSettings } from '../../settings/settings.ts';
+import { bytesOf } from '../../util/bytes.ts';
+import { isInside } from '../../util/paths.ts';
+import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
+import { type OpenSnapshots, openSnapshots } from '../../workspace/snapshots/snapshots.ts';
+import type { ProcessOwner } from './process-owner.ts';
+
+export function openRunSnapshots(
+  { env }: UserContext,
+  { id: run, folder: root }: RunHeader,
+  reader: RunReader,
+  settings: RunSettings,
+  { mayWatch = false, travels = false } = {},
+): OpenSnapshots {
+  const credentials = credentialsIn(env.HOME ?? homedir()).filter((path) => isInside(root, path) && path !== root);
+  return openSnapshots({
+    run,
+    root,
+    env,
+    git: travels ? undefined : { copiesFolder: reader.folders.tree },
+    mayWatch,
+    database: reader.snapshotStore(),
+    largestFile: bytesOf(settings.snapshotFileSize),
+    quota: bytesOf(settings.snapshotQuota),
+    usersIgnoreFile: join(configOf(env), '../git/ignore'),
+    skips: (path) => reader.owns(path) !== undefined || credentials.includes(path),
+  });
+}
+
+/** From the first snapshot on, which comes before any change to a file, the moment of this process's death is noted too. */
+export function openTurnSnapshots(
+  user: UserContext,
+  header: RunHeader,
+  reader: RunReader,
+  settings: RunSettings,
+  { travels, watchForDeath }: ProcessOwner,
+): OpenSnapshots {
+  const snapshots = openRunSnapshots(user, header, reader, settings, { mayWatch: true, travels });
+  let stopWatching: (() => void) | undefined;
+  return {
+    ...snapshots,
+    take(...args) {
+      stopWatching ??= watchForDeath?.();
+      return snapshots.take(...args);
+    },
+    async close() {
+      await snapshots.close();
+      stopWatching?.();
+    },
+  };
+}
