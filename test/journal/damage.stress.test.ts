@@ -1,14 +1,16 @@
 // Damage to each file of the data folder. DAMAGE_TRIES sets how many seeded places are hit in each database.
+
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { createAppContext } from '../../src/app.ts';
 import { eventsAfter } from '../../src/core/journal.ts';
 import { StorageError, UsageError } from '../../src/index.ts';
 import { serveInspector } from '../../src/inspector/server.ts';
 import { openDatabase } from '../../src/journal/sqlite.ts';
 import { collect } from '../../src/runs/gc.ts';
 import { rollBack } from '../../src/runs/rollback.ts';
-import { createAppContext, findRun, readRun } from '../../src/runs/runs.ts';
+import { findRun, readRun } from '../../src/runs/runs.ts';
 import { call } from '../../src/testing.ts';
 import { keepOnly } from '../../src/workspace/snapshots/store.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';

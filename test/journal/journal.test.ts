@@ -1,16 +1,16 @@
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createAppContext } from '../../src/app.ts';
+import { BUILTINS } from '../../src/builtins.ts';
 import { StorageError } from '../../src/index.ts';
 import { localJournal } from '../../src/journal/local-journal.ts';
 import { fileOutputs } from '../../src/journal/outputs.ts';
 import { openDatabase } from '../../src/journal/sqlite.ts';
 import { createRecorder, createReducers, initialState, loadState } from '../../src/loop/recorder.ts';
-import { createAppContext } from '../../src/runs/runs.ts';
-import { featuresWith } from '../../src/runtime/features.ts';
+import { openFeatures } from '../../src/runtime/features.ts';
 import { startRun } from '../../src/runtime/launch.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
-import { version } from '../../src/util/version.ts';
 import { endpoint, says } from '../support/endpoint.ts';
 import { journalContract } from '../support/journal-contract.ts';
 import { bash, project } from '../support/project.ts';
@@ -51,7 +51,7 @@ test('a checkpoint gives the state that the events do, and can be thrown away', 
   const work = project();
   const { report } = await work.run([bash('mkdir a; cd a; touch b'), 'Done.'], { settings: { verify: 'true' } });
   const reader = await localJournal(work.home).open(report);
-  const folding = createReducers(featuresWith(), version);
+  const folding = createReducers(openFeatures(BUILTINS));
   expect(await reader.checkpoint(folding.key)).toBeDefined();
   const saved = await loadState(reader, folding);
   alter(fileOf(work, report.id), "UPDATE checkpoint SET state = 'rubbish'");
@@ -138,7 +138,7 @@ test('events that a queued commit takes along are stored as durably as was asked
   const recorder = createRecorder(
     writer,
     initialState([]),
-    createReducers([], version),
+    createReducers([]),
     {},
     { all: String, known: String, evident: String },
   );

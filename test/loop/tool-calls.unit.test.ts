@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
+import { BUILTINS } from '../../src/builtins.ts';
 import { resolveCall } from '../../src/core/calls.ts';
 import { defineTool } from '../../src/index.ts';
-import { featuresWith, toolsOf } from '../../src/runtime/features.ts';
+import { openFeatures, toolsOf } from '../../src/runtime/features.ts';
 import { call } from '../../src/testing.ts';
 import { bash, news, project } from '../support/project.ts';
 
-const tools = toolsOf(featuresWith());
+const tools = toolsOf(openFeatures(BUILTINS));
 
 test.each(tools)("$name's example is a valid call of it", async ({ name, example }) => {
   expect((await resolveCall({ name, arguments: JSON.stringify(example) }, tools)).problem).toBeUndefined();

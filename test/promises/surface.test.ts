@@ -1,8 +1,10 @@
 // The first promise: a program written against a release keeps working.
+
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { BUILTINS } from '../../src/builtins.ts';
 import { specOf } from '../../src/core/tool.ts';
-import { featuresWith, toolsOf } from '../../src/runtime/features.ts';
+import { openFeatures, toolsOf } from '../../src/runtime/features.ts';
 import { flagOf } from '../../src/settings/settings.ts';
 import { commands, settings } from '../support/commands.ts';
 import { shapes } from './shapes.ts';
@@ -30,7 +32,7 @@ test('all that has been promised is still there, and "vitest -u" promises what i
   const present = new Set([
     ...commands.slice(1).flatMap(linesOfCommand),
     ...Object.entries(settings).flatMap(([name, field]) => linesOfSchema(`setting ${flagOf(name)} ${name}`, field)),
-    ...toolsOf(featuresWith()).flatMap((tool) => linesOfSchema(`tool ${tool.name}`, specOf(tool).parameters)),
+    ...toolsOf(openFeatures(BUILTINS)).flatMap((tool) => linesOfSchema(`tool ${tool.name}`, specOf(tool).parameters)),
     ...shapes(),
   ]);
   // The file has a line for each path, with all its values.

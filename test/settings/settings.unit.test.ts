@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { BUILTINS } from '../../src/builtins.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
-import { featuresWith } from '../../src/runtime/features.ts';
+import { settingsSchema } from '../../src/runtime/features.ts';
 import { carriedOver } from '../../src/runtime/models.ts';
-import { flagOf, schemaOf } from '../../src/settings/settings.ts';
+import { flagOf } from '../../src/settings/settings.ts';
 import { milliseconds } from '../../src/util/duration.ts';
 import { project } from '../support/project.ts';
 
@@ -81,7 +82,7 @@ test('the published schema and reference are those of the code; "vitest -u" writ
   const schema = {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     title: 'longrein.yaml',
-    ...jsonSchema(schemaOf(featuresWith())),
+    ...jsonSchema(settingsSchema(BUILTINS)),
   };
   await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot('../../docs/settings.schema.json');
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { createAppContext } from '../../src/app.ts';
+import { BUILTINS } from '../../src/builtins.ts';
 import { loadExtensions } from '../../src/extensions/installed.ts';
-import { createAppContext } from '../../src/runs/runs.ts';
-import { featuresWith } from '../../src/runtime/features.ts';
-import { schemaOf } from '../../src/settings/settings.ts';
+import { settingsSchema } from '../../src/runtime/features.ts';
 import { settingsAt } from '../../src/settings/trust.ts';
 import { project } from '../support/project.ts';
 
@@ -10,7 +10,7 @@ const siteIn = ({ folder, env }) => createAppContext({ folder, env: { ...env, LO
 
 async function settingsWith(folders, users, trust = false) {
   const work = project({ 'longrein.yaml': folders, '../.config/longrein/longrein.yaml': users });
-  return settingsAt(siteIn(work), schemaOf(featuresWith()), [], trust);
+  return settingsAt(siteIn(work), settingsSchema(BUILTINS), [], trust);
 }
 
 test.each([

@@ -1,10 +1,12 @@
 // The whole command line as data, with `longrein` itself first.
+
+import { BUILTINS } from '../../src/builtins.ts';
 import { programFor } from '../../src/cli/program.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
-import { featuresWith } from '../../src/runtime/features.ts';
-import { flagOf, schemaOf } from '../../src/settings/settings.ts';
+import { settingsSchema } from '../../src/runtime/features.ts';
+import { flagOf } from '../../src/settings/settings.ts';
 
-export const settings = jsonSchema(schemaOf(featuresWith())).properties;
+export const settings = jsonSchema(settingsSchema(BUILTINS)).properties;
 const SETTINGS = Object.keys(settings).map(flagOf);
 
 function from(command, name) {

@@ -1,6 +1,6 @@
 // Runs a job in this folder, and kills its own process just before or just after one commit of the journal.
 // The commit is named by its number, or by the tool that it starts.
-import { createAppContext } from '../../src/runs/runs.ts';
+import { createAppContext } from '../../src/app.ts';
 import { launch } from './jobs.ts';
 import { LARGER_JOBS } from './larger-jobs.ts';
 import { CHECK, ledgerModel } from './ledger-job.ts';

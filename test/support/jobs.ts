@@ -1,7 +1,7 @@
 // Running projects and graphs in this process, and scripting a model for many runs at once.
+import { createAppContext } from '../../src/app.ts';
 import { readGraph } from '../../src/drivers/graph/read.ts';
 import { defined } from '../../src/drivers/graph/state.ts';
-import { createAppContext } from '../../src/runs/runs.ts';
 import { startRun } from '../../src/runtime/launch.ts';
 import { makeRepository } from '../../src/runtime/workspace/worktree.ts';
 import { scriptedModel } from '../../src/testing.ts';

@@ -1,7 +1,9 @@
 // Each kind of file that users write: its place in a folder, and what the product makes of that folder. A warning is thrown.
+
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readConfig } from '../../packages/cluster/src/config.ts';
+import { BUILTINS } from '../../src/builtins.ts';
 import { readSuite } from '../../src/drivers/eval/suite.ts';
 import { readGraph } from '../../src/drivers/graph/read.ts';
 import { readList } from '../../src/drivers/project/list.ts';
@@ -9,8 +11,8 @@ import { readPlugin } from '../../src/extensions/plugin.ts';
 import { serversToImport } from '../../src/extensions/server-files.ts';
 import { instructions } from '../../src/features/instructions/index.ts';
 import { readEntry } from '../../src/memory/entry.ts';
-import { featuresWith } from '../../src/runtime/features.ts';
-import { resolveSettings, schemaOf } from '../../src/settings/settings.ts';
+import { settingsSchema } from '../../src/runtime/features.ts';
+import { resolveSettings } from '../../src/settings/settings.ts';
 import { readSettingsFile } from '../../src/settings/settings-file.ts';
 import { findProfile } from '../../src/tuning/profiles.ts';
 import { UsageError } from '../../src/util/errors.ts';
@@ -27,7 +29,7 @@ const ofPlugin = (part) => async (_, folder) => {
 const suite = (path) => readSuite({ suite: path, only: [], repositories: '/repositories' });
 
 const KINDS = {
-  settings: ['longrein.yaml', async (_, at) => resolveSettings(schemaOf(featuresWith()), await readSettingsFile(at))],
+  settings: ['longrein.yaml', async (_, at) => resolveSettings(settingsSchema(BUILTINS), await readSettingsFile(at))],
   graph: ['job.yaml', (file) => readGraph(file, ['read', 'grep'])],
   profile: ['profile.yaml', async (file) => (await findProfile('', file, (path) => path)).profile],
   cluster: ['cluster.yaml', (file) => readConfig(file, {})],

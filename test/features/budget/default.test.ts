@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createAppContext } from '../../../src/runs/runs.ts';
+import { createAppContext } from '../../../src/app.ts';
 import { call, scriptedModel } from '../../../src/testing.ts';
 import { endpoint, says } from '../../support/endpoint.ts';
 import { nodes } from '../../support/graphs.ts';
