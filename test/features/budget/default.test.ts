@@ -68,3 +68,9 @@ test('a run says so if the prices of its model are not known', async () => {
   expect(unknown).toMatchObject({ code: 0, stderr: expect.stringMatching(/prices of \S+ are not known.*\$50/) });
   expect((await project().cli('run', 'Go.', ...flags, '--prices', '{input: 1}')).stderr).not.toContain('not known');
 });
+
+test("the user's own --max-time holds when it happens to equal the default", async () => {
+  const work = project({ 'job.yaml': `constraints: [max_duration: 20h]\n${nodes({ id: 'a', run: 'true' })}` });
+  const { stderr } = await work.cli('graph', 'job.yaml', ...(await endpoint([])).flags, '--max-time', '8h');
+  expect(stderr).toContain('Limits: 8h of running time');
+});
