@@ -14,6 +14,7 @@ const action = z.object({
   what: z.string(),
   rule: z.string(),
 });
+/** A call, or a change to the check, as a permission decision records it. `rule` is what decided it. */
 export type Action = z.infer<typeof action>;
 
 export const asked = defineEvent('permissions/asked', action);
@@ -30,7 +31,7 @@ export async function answerIn(host: Host, ref: string): Promise<ApprovalAnswer 
     .findLast((letter) => letter.ref === ref);
 }
 
-/** While the question stands at a terminal, it can be answered from anywhere else too. Nothing, if nobody is there. */
+/** Asks at the terminal, and meanwhile accepts an answer from another process. Returns nothing if nobody is at the terminal. */
 export async function awaitAnswer(host: Host, question: ApprovalRequest): Promise<ApprovalAnswer | undefined> {
   const over = new AbortController();
   const signal = AbortSignal.any([host.signal, over.signal]);

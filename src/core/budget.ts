@@ -5,8 +5,8 @@ export const DEFAULT_MAX_COST = 50;
 
 /** A part of a tree's work that has the default limit to itself, such as one feature of a project. */
 export type BudgetScope = {
-  /** As in "the feature login". */
+  /** The scope's name in messages, as in "the feature login". */
   name: string;
-  /** By its earlier runs, in US dollars. */
+  /** What earlier runs have spent in this scope, in US dollars. */
   spent: number;
 };

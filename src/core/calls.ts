@@ -1,4 +1,4 @@
-// Turns a call as the model wrote it into a tool and valid input, or into words that say exactly what to send instead.
+// Turns a call as the model wrote it into a tool and valid input, or into an error that says what to send instead.
 import { coerce, fieldsOf } from '../util/coerce.ts';
 import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
 import { clip, listed, nearest, normalizeKey } from '../util/text.ts';
@@ -29,7 +29,7 @@ const SYNONYMS: Record<string, string[]> = {
   arguments: ['args', 'input', 'parameters'],
 };
 
-/** Arguments that only explain a call. Any other stray one might have changed what it does, so it is refused. */
+/** Arguments that only explain a call, and are ignored. Any other unknown argument might change its meaning, so it is refused. */
 const REMARKS = ['description', 'explanation', 'justification', 'thought'];
 
 export function findTool(name: string, tools: Tools): Tool | Relay | undefined {
@@ -78,7 +78,7 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
   const given = unwrapped(read.value, fields);
   if (!isObject(given)) return { problem: 'the arguments are not a JSON object' };
 
-  // Someone else's schema may mean a null, or an argument that it does not list. What fits it is sent as it is.
+  // An MCP server's schema may accept nulls, or arguments that it does not list. So input that fits it is not repaired.
   const isForeign = 'run' in tool && tool.parameters !== undefined;
   const isExact = Object.entries(given).every(([key]) => fields.has(key) || !fieldFor(key, fields));
   if (isForeign && isExact && tool.input.safeParse(given).success) return { input: given };

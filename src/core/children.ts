@@ -9,67 +9,67 @@ import type { RunOutcome } from './events.ts';
 import type { Usage } from './model.ts';
 import type { Mount } from './workspace.ts';
 
-/** What a child is held to, beyond its task and settings. It is fixed when the child starts. */
+/** What a parent fixes for a child when it starts, beyond its task and settings. It is stored, as `terms`. */
 export type ChildOptions = {
-  /** Its name for people. */
+  /** The child's name in the terminal and in reports. */
   label: string;
   /** A last section of the system prompt. */
   prompt?: string;
   /** Lists of patterns. A tool must be on every list, so a parent can only narrow what it has. */
   tools?: string[][];
-  /** A command that starts the servers that it, and each of its checks, needs. */
+  /** A command that starts the servers which the child needs. It is run again for each check. */
   setup?: string;
-  /** It works in another folder than its parent, such as a worktree. The runtime fills this in. */
+  /** The child works in another folder than its parent, such as a worktree. The runtime fills this in. */
   hasOwnFolder?: boolean;
-  /** Its answer goes to its parent first, who may send it back. */
+  /** The child's answer goes to its parent first, which may send it back. */
   isJudged?: boolean;
-  /** It may tell its parent of missing data, and ask for further work. */
+  /** The child gets tools to report missing data, and to ask for a follow-up run. */
   mayReportGaps?: boolean;
-  /** The programs that its check runs are what it is there to write. */
+  /** The child builds a project's feature, so the programs that its check runs may be the very ones that it is to write. */
   isBuilding?: boolean;
-  /** What a reviewer of its work is given as the task, where `task` holds the words of other models too. */
+  /** The task as a reviewer sees it. It is for a `task` that also holds text by other models, which a reviewer must not read. */
   brief?: string;
-  /** What the job's other checks rest on: globs, and parts of files. A change to one goes to a reviewer. */
+  /** What the project's other checks depend on: globs, and parts of files. A change to one goes to a reviewer. */
   otherChecks?: { files: string[]; entries: { file: string; keys: string[] }[] };
-  /** Its place in a team. `shared` is the folder that its work ends up in. */
+  /** Present for a subagent. `shared` is the folder into which its work is merged. */
   member?: { name: string; depth: number; shared: string };
-  /** The default limit on cost counts what it and its helpers spend, and not the whole tree. */
+  /** The default limit on cost counts only what the child and its subagents spend, and not the whole tree. */
   budgetScope?: BudgetScope;
   apart?: Isolation;
 };
 
-/** For a child that is being measured. It starts as a user's run would, and gets nothing of its parent's work or of what the user has installed. */
+/** For an eval's trial. It starts as a user's run would, with nothing of its parent's work or of what the user has installed. */
 export type Isolation = {
-  /** In place of the data folder, for its memory. */
+  /** The folder for the trial's memory, in place of the data folder. */
   home: string;
-  /** They hold for its helpers too. */
+  /** Paths that the sandbox hides from the trial and from its subagents. */
   hidden: string[];
-  /** These are its own. */
+  /** Extra mounts for the trial's sandbox. Its subagents do not inherit them. */
   mounts: Mount[];
-  /** With its helpers. It fails when it reaches one. */
+  /** Limits for the trial together with its subagents. Reaching one fails the trial, where a user's run would pause. */
   maxSteps?: number;
   maxCost?: number;
 };
 
-/** Whether the run does a part of another's work. */
+/** Whether the run does a part of its parent's work. A top run and an eval's trial do not. */
 export const isSubtask = (terms: ChildOptions | undefined): boolean => terms !== undefined && !terms.apart;
 
 export interface Child {
-  /** Names it among its parent's children. With a key that was used before, that child goes on, or gives its result again. */
+  /** Identifies the child within its parent. A key that was used before resumes that child, or returns its result again. */
   key: string;
   task: string;
   terms: ChildOptions;
   /** The name of its driver. The model loop by default. */
   driver?: string;
-  /** In place of the parent's. */
+  /** Settings that override those inherited from the parent. */
   settings?: JsonObject;
-  /** The parent's by default. */
+  /** The child's workspace. The parent's by default. */
   folder?: string;
-  /** Of running time. It then fails with the cause `timeout`. */
+  /** A limit on the child's running time. It then fails with the cause `timeout`. */
   timeoutMs?: number;
   /** Cancels this child alone. */
   signal?: AbortSignal;
-  /** Answers the child's `tree.askParent`. After a crash the same request may come again. */
+  /** Answers the child's `askParent`. After a crash the same request may come again. */
   onRequest?(request: JsonObject, signal: AbortSignal): Promise<Json>;
 }
 
@@ -79,11 +79,11 @@ export interface ChildResult extends RunOutcome {
   steps: number;
   spend: Spend;
   elapsedMs: number;
-  /** What its features report, by their names. */
+  /** What the child's features report, by their names. */
   findings: JsonObject;
 }
 
-/** Of a run and all below it. */
+/** The totals of a run and all its descendants. */
 export interface Spend {
   runs: number;
   steps: number;
@@ -91,7 +91,7 @@ export interface Spend {
   cost?: number;
 }
 
-/** What a parent knows of a child. Without an `ending` it is at work, or was when the process died. */
+/** What a parent knows of a child. Without an `ending` the child is running, or was running when the process died. */
 export interface ChildRecord {
   id: string;
   label: string;
@@ -99,14 +99,14 @@ export interface ChildRecord {
   spend?: Spend;
 }
 
-/** A child that has ended so is not resumed with its parent. */
+/** Whether a child with this outcome is over for good. Any other child is resumed when its parent is. */
 export const isFinal = (ending: RunOutcome | undefined): boolean =>
   ending?.outcome === 'done' || ending?.outcome === 'failed' || ending?.cause === 'cancelled';
 
 export interface RunTree {
   /**
    * Run a child to its end, under the tree's one budget and with no more rights than this run has. A failure is a result.
-   * A child that pauses takes the whole tree with it, and then this throws.
+   * A child that pauses makes the whole tree pause, and then this throws.
    */
   run(child: Child): Promise<ChildResult>;
 }
@@ -133,7 +133,7 @@ export const sumOf = (all: Spend[]): Spend =>
     cost: cost === undefined ? sum.cost : (sum.cost ?? 0) + cost,
   }));
 
-/** Like `Promise.all`, but one that throws does not cut the others short. */
+/** Like `Promise.all`, but it waits for all of the promises before it throws. */
 export async function allOf<T>(work: Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);

@@ -15,15 +15,15 @@ export interface Call {
   isFolded?: boolean;
 }
 
-/** One reply of the model. Each call holds its own result, so that the two cannot be parted. */
+/** One reply of the model. Each call holds its own result, so that a compaction cannot separate the two. */
 export interface StepEntry {
   kind: 'step';
   step: number;
   model: string;
-  /** Its calls stand here as they were written, and in `calls` as they are now sent. */
+  /** The reply as the model wrote it. `calls` has the same calls as they are now sent, which masking may have shortened. */
   parts: Part[];
   calls: Call[];
-  /** What stands before it is no longer what the model had before it when it replied. */
+  /** A compaction has changed the context before this reply, so a provider may refuse the reply's signatures. */
   isRebased?: boolean;
 }
 
@@ -32,7 +32,7 @@ export interface MessageEntry {
   ref: string;
   from: string;
   text: string;
-  /** Neighbours with the same number are sent as one message: that of the first request that held them. */
+  /** The number of the first request that held this message. Neighbours with the same number are sent as one message. */
   request: number;
   isFolded?: boolean;
 }
@@ -44,7 +44,7 @@ export interface Note {
   text: string;
 }
 
-/** Shorter words for a call or a message. A `partial` one may be shortened again. */
+/** The shorter text that masks a call's result or arguments, or a message. A `partial` mask may be replaced by a shorter one. */
 export interface Fold {
   ref: string;
   text?: string;
@@ -53,20 +53,24 @@ export interface Fold {
 }
 
 export interface Compaction {
+  /** The masks. The key is stored, and so keeps this name. */
   folds: Fold[];
   /** The refs of notes that are out of date. */
   drops: string[];
-  /** The steps up to `through`, and the notes among them, make way for the milestones. The user's words stay. */
+  /** The milestones replace the steps up to `through`, and the notes among them. The user's messages stay. */
   summary?: { through: number; milestones: string[] };
   /** The pinned texts that would otherwise be out of view. */
   pinned: Note[];
 }
 
-/** The head stays the same from one summary to the next, and so stays cached, while the milestones after it change. */
+/**
+ * Values of `request` for what a summary puts first. The head (pinned texts and the user's messages) is a message apart
+ * from the milestones: it stays the same from one summary to the next, and so stays in the provider's cache.
+ */
 const HEAD = 0;
 const MILESTONES = -1;
 
-/** `request` is the number of the next request. `context` is left as it is. */
+/** Returns the new context, and leaves `context` unchanged. `request` is the number of the next request. */
 export function compacted(
   context: readonly Entry[],
   { folds, drops, summary, pinned }: Compaction,
@@ -115,7 +119,7 @@ function withFolds(entry: Entry, folds: Map<string, Fold>): Entry {
   return { ...entry, calls, isRebased: true };
 }
 
-/** Out of its place, a message needs to say when it came. */
+/** The user's messages among the summarised entries. Each is moved to the head, so it says after which step it came. */
 function usersWords(dropped: readonly Entry[]): MessageEntry[] {
   let step = 0;
   return dropped.flatMap((entry) => {

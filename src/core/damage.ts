@@ -19,7 +19,7 @@ export const isOutOfSpace = (error: unknown): boolean =>
 
 const OF_A_RUN = 'Restore it from a backup, or delete its folder. Other runs are not affected.';
 
-/** Run `work`, and say of any failure which file it concerns. `wayOut` is for damage. */
+/** Runs `work`, and turns any failure into a `StorageError` that names the file. `wayOut` is the advice if it is damaged. */
 export function storing<T>(path: string, work: () => T, wayOut = OF_A_RUN): T {
   try {
     return work();

@@ -42,7 +42,7 @@ interface Start extends Setup {
   program?: string;
   /** With `program`: that driver reads the user's messages itself, as the model loop does. */
   readsMessages?: boolean;
-  /** Of a child. */
+  /** Present if the run is a child. */
   terms?: ChildOptions;
 }
 
@@ -55,6 +55,7 @@ interface Spent {
 
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
+  /** `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running. */
   | ({ type: 'run.resumed'; hasKeptProcesses?: boolean } & Setup)
   | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
@@ -65,17 +66,17 @@ type CoreEvent =
   | { type: 'program.answered'; text: string }
   /** The report's rows of the features that are not built in, whose code a reader of the journal lacks. */
   | { type: 'findings.saved'; findings: FeatureFinding[] }
-  /** Both come again each time that the child is resumed. */
+  /** Both are recorded again each time that the child is resumed. */
   | { type: 'child.started'; key: string; child: string; label: string }
   | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & RunOutcome)
-  /** Words for the model, from `user` or from the feature of that name. */
+  /** Text for the model, from `user` or from the feature of that name. */
   | { type: 'message'; from: string; text: string }
-  /** Words for the user. The model does not see them. */
+  /** Text for the user. The model does not see it. */
   | { type: 'notice'; text: string }
   | { type: 'model.changed'; model: string }
-  /** The model has turned out to take fewer tokens than it was said to. */
+  /** The model's context window has turned out to be smaller than stated. */
   | { type: 'model.limited'; model: string; window: number }
-  /** `fingerprint` is of the prompt, so that a replay can tell whether it has rebuilt the same. */
+  /** `fingerprint` is a hash of the prompt, by which a replay can tell whether it has rebuilt the same request. */
   | { type: 'model.asked'; purpose: Purpose; model: string; window: number; fingerprint: string }
   | ({ type: 'model.replied'; parts: Part[] } & Spent)
   | ({ type: 'model.failed'; failure: Failure } & Spent)
@@ -85,13 +86,13 @@ type CoreEvent =
   | { type: 'command.finished'; ref: string; end: CommandEnd }
   /** `before` and `after` are digests, and empty where there was or is no file. */
   | { type: 'files.changed'; step: number; snapshot: number; files: { path: string; before: string; after: string }[] }
-  /** A call that would not have needed the user's approval does. */
+  /** A feature demands the user's approval for a call that the rules would allow. */
   | { type: 'approval.wanted'; ref: string; why: string }
   /** The model turns to a new piece of work. */
   | { type: 'focus'; text: string }
-  /** For a clean context before the next step. `keep` names calls, by ref or by a part of their arguments. */
+  /** Asks for a compaction before the next step. `keep` names calls to spare, by ref or by a part of their arguments. */
   | { type: 'compaction.requested'; summary?: string; keep?: string[] }
-  /** `before` and `after` are in tokens. `figures` are those that it was decided by. */
+  /** `before` and `after` are in tokens. `figures` are the numbers on which the decision rested. */
   | ({ type: 'context.compacted'; why: string; before: number; after: number; figures: JsonObject } & Compaction);
 
 /** Named FEATURE/WHAT. It stays in the journal whether or not its feature is loaded. */
@@ -124,9 +125,7 @@ export const message = (from: string, text: string): NewEvent => ({ type: 'messa
 export const notice = (text: string): NewEvent => ({ type: 'notice', text });
 
 /** The task, or a later message of the user's. */
-export const usersWordsIn = (event: RunEvent): string | undefined =>
-  event.type === 'run.started'
-    ? event.task
-    : event.type === 'message' && event.from === 'user'
-      ? event.text
-      : undefined;
+export function usersWordsIn(event: RunEvent): string | undefined {
+  if (event.type === 'run.started') return event.task;
+  return event.type === 'message' && event.from === 'user' ? event.text : undefined;
+}

@@ -1,4 +1,4 @@
-// What the runtime lends to a feature. Asking a model and running a command are journaled, and other features can veto them.
+// How a feature acts on the world. Asking a model and running a command are journaled, and other features can veto them.
 
 import type { JsonObject } from '../util/json.ts';
 import type { RunTree } from './children.ts';
@@ -13,23 +13,23 @@ export type HostAction =
   | { kind: 'command'; by: string; command: string; label?: string }
   | { kind: 'child'; by: string; label: string };
 
-/** In bytes, for the two `streams` together. */
+/** For `stdout` and `stderr` together. */
 export const MAX_STREAMS_BYTES = 16e6;
 
 export interface RunOptions {
   timeoutMs: number;
-  /** Tells people that it is running. */
+  /** A line that tells the user that the command is running. */
   label?: string;
-  /** For its stdin. With this, `streams` has its two outputs apart. */
+  /** The command's stdin. With this, the result's `streams` has stdout and stderr separately. */
   input?: JsonObject | string;
   env?: Record<string, string>;
-  /** What it leaves running stays until `stop` is called, or the run ends. */
+  /** What the command leaves running stays until `stop` is called, or the run ends. */
   keepAlive?: boolean;
-  /** Run it there, and not beside the model's commands. */
+  /** Run the command in this clean room, and not in the sandbox of the model's commands. */
   room?: CleanRoom;
   /** Shell lines that run first. They are left out of the record, which shows the command as it was given. */
   prelude?: string;
-  /** Longrein's own command, which runs none of the project's code. No env files are looked for before it. */
+  /** Longrein's own command, which runs none of the project's code. The scan for new secrets before it is skipped. */
   isInternal?: boolean;
 }
 
@@ -37,7 +37,7 @@ export interface CommandResult {
   ref: string;
   end: CommandEnd;
   output: string;
-  /** Whether a process that it started was still running when it exited. */
+  /** Whether a process that the command started was still running when it exited. */
   hasLeftProcesses: boolean;
   streams?: { stdout: string; stderr: string };
   stop(): Promise<void>;

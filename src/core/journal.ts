@@ -5,13 +5,13 @@ import type { RunEvent } from './events.ts';
 export interface RunHeader {
   id: string;
   folder: string;
-  /** Where it was started, if it works in a worktree. */
+  /** The folder that the run was started in, if it works in a worktree. */
   origin?: string;
   /** For a fork: the folder that it was copied from, and those that that one is a copy of. */
   forkOf?: string[];
-  /** It leaves the folder alone, so other runs may work there meanwhile. */
+  /** The run leaves the folder alone, so other runs may work there meanwhile. */
   isGuest?: boolean;
-  /** It lives on a cluster, where nobody but its own tree changes its files. */
+  /** The run executes on a cluster. Only `runnerFor` and the journals read this. */
   isRemote?: boolean;
   createdAt: number;
 }
@@ -40,13 +40,13 @@ export type StoredInboxMessage = InboxMessage & { number: number };
 export interface Journal {
   /** Delete runs that are not being driven. `tidy` is given the store of each workspace that keeps some runs, and their ids. */
   remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): Promise<RunHeader[]>;
-  /** In bytes, with its share of its workspace's snapshots and caches. */
+  /** The bytes that each run takes, by id, with its share of its workspace's snapshots and caches. */
   sizes(): Promise<Map<string, number>>;
   /** Newest first, without children. */
   list(): Promise<RunHeader[]>;
   find(id: string): Promise<RunHeader | undefined>;
   /** The run exists from the writer's first `append` on. Throws `BusyError` if another tree of runs is writing to its
-   * folder. A child that exists already is taken up. */
+   * folder. For a child that exists already, this takes its lease. */
   create(header: RunHeader): Promise<RunWriter>;
   open(header: RunHeader): Promise<RunReader>;
   /**
@@ -95,29 +95,30 @@ export interface RunWriter extends RunReader {
    */
   append(events: readonly RunEvent[], durable: boolean): Promise<void>;
   saveCheckpoint(key: string, state: string): Promise<void>;
-  /** It is closed with the writer. */
+  /** A database for what can be computed again. It is closed with the writer. */
   cache(name: string, scope: CacheScope): Database;
 }
 
 export type SqlValue = string | number | Uint8Array | null;
 
-/** SQLite. */
+/** A synchronous SQLite connection. */
 export interface Database {
   exec(sql: string): void;
-  /** Each text is compiled once. */
+  /** Each distinct SQL text is prepared once. */
   query<Row = Record<string, SqlValue>>(sql: string, ...values: SqlValue[]): Row[];
   transaction(work: () => void): void;
   close(): void;
 }
 
+/** How much of an output the model gets at once. */
 export const SHOWN_BYTES = 16_000;
 
-/** What is too large for an event, by ref. */
+/** The run's store for what is too large for an event, such as commands' output and images, by ref. */
 export interface Outputs {
   path(ref: string): string;
   /** In bytes; 0 if there is no such output. */
   size(ref: string): number;
-  /** `write` throws once the output has passed its quota, or the disk is full. A last word may be stored a moment later. */
+  /** `write` throws once the output has passed its quota, or the disk is full. The last bytes may be held back briefly, in case they begin a secret. */
   create(ref: string): { write(bytes: Uint8Array, onStored: () => void): void; flush(): void; close(): void };
   save(ref: string, content: Uint8Array | string): Promise<void>;
   /** Put a file for people into the run's folder. */

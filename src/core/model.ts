@@ -47,8 +47,8 @@ export interface ModelRequest extends Prompt {
   signal: AbortSignal;
   /** The bytes of an image, unless they are gone. */
   load(image: Image): Promise<Uint8Array | undefined>;
-  /** For someone who is watching: the words as they come. They count for nothing until the reply is whole. */
-  onTextDelta?(type: 'text' | 'reasoning', words: string): void;
+  /** Streams the reply to someone who is watching. Nothing is recorded until the reply is complete. */
+  onTextDelta?(type: 'text' | 'reasoning', text: string): void;
 }
 
 /** In tokens. `input` is the whole prompt, with what was read from the cache or written to it. */
@@ -61,7 +61,7 @@ export interface Usage {
 
 export const noUsage = (): Usage => ({ input: 0, cacheRead: 0, cacheWrite: 0, output: 0 });
 
-/** What the usage would cost at the usual ratios of prices, in tokens of plain input. */
+/** A measure of cost that needs no prices: the usage in tokens of uncached input, at the usual price ratios. */
 export const weightOf = ({ input, cacheRead, cacheWrite, output }: Usage): number =>
   input - 0.9 * cacheRead + 0.25 * cacheWrite + 5 * output;
 
@@ -99,7 +99,7 @@ export interface Model {
   id: string;
   /** The context window, in tokens. */
   window: number;
-  /** Absent where they are not known, or nothing. */
+  /** Absent if the prices are unknown, or the model is free. */
   prices?: Prices;
   /** For how long the provider keeps a prompt cached. For ever, by default. */
   cacheMs?: number;

@@ -1,4 +1,4 @@
-// Decides whether a reply is whole enough to act on, and lifts out calls that were written into its text.
+// Decides whether a reply is complete enough to act on, and extracts tool calls that were written into its text.
 import { isObject, type Json, parseLooseJson } from '../util/json.ts';
 import { type CallPart, callsOf, type Failure, type Flaw, type Part, textOf } from './model.ts';
 
@@ -33,7 +33,7 @@ function stopsShort(call: CallPart): boolean {
 /** Servers without a reasoning parser leave the model's thoughts in the text. Thoughts alone are no answer. */
 const withoutThoughts = (text: string): string => text.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '').trim();
 
-/** No calls means that the text tries to make one, and it is not certain which. */
+/** An empty `calls` means that the text attempts a call which cannot be read with certainty. */
 type Written = { prose: string; calls: CallPart[] };
 
 /** The markup of chat templates: `<tool_call>{…}</tool_call>` and `<function=NAME><parameter=KEY>…`. */
@@ -68,7 +68,7 @@ function markupCall(body: string): CallPart[] {
   return [{ type: 'call', id: '', name, arguments: JSON.stringify(input) }];
 }
 
-/** A reply that is nothing but a call in JSON is that call. Among prose it may as well be an example, so ask. */
+/** A reply that is nothing but a call in JSON is that call. Within prose it may be an example, so the model is asked again. */
 function bareCalls(text: string, isTool: (name: string) => boolean): Written | undefined {
   const isCalls = (calls: CallPart[]): boolean => calls.length > 0 && calls.every(({ name }) => isTool(name));
   const whole = jsonCalls(text);

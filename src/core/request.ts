@@ -77,7 +77,7 @@ const legalName = (name: string): string =>
     .slice(0, 64);
 
 function legalArguments(written: string): string {
-  // An escaped surrogate may be a lone one, which only rewriting the JSON can mend.
+  // An escaped surrogate may be a lone one, which only rewriting the JSON can fix.
   if (!/\\ud[89a-f]/i.test(written) && isObject(parseJson(written))) return written.toWellFormed();
   const read = parseLooseJson(written.trim() || '{}');
   const value = 'value' in read && isObject(read.value) ? read.value : { unreadable: clip(written, 500) };

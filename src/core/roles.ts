@@ -1,4 +1,4 @@
-// A role for a helper, and other harnesses' names for the tools.
+// The roles of subagents, and Claude Code's names for the tools, which role files and rules may use.
 
 import type { Json, JsonObject } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
@@ -25,21 +25,22 @@ export interface Role {
   name: string;
   description: string;
   prompt: string;
-  /** Patterns of names. All, by default. */
+  /** Patterns for the names of the tools that it may use. All tools by default. */
   tools?: string[];
-  /** It cannot change files, whatever its tools. */
+  /** A subagent in this role cannot change files, whatever its tools. */
   isReadOnly?: boolean;
   /** PROVIDER/NAME. */
   model?: string;
+  /** The fields of the role's file that Longrein ignores. */
   unsupported: string[];
 }
 
-/** What a tool that starts helpers has besides. */
+/** The extra member of a tool that starts subagents. */
 export interface Delegating {
   roleIn(input: JsonObject): Role | undefined;
 }
 
-/** Whether the call starts a helper that may change files. */
+/** Whether the call starts a subagent that may change files. */
 export const startsWriter = (tool: Tool | (Tool & Delegating), input: JsonObject): boolean =>
   'roleIn' in tool && !tool.roleIn(input)?.isReadOnly;
 
@@ -48,12 +49,12 @@ const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
   .set('LS', 'read')
   .set('Agent', 'agent');
 
-/** In any letter case. A name that is not one of theirs stays as it is. */
+/** Longrein's name for one of Claude Code's tools, in any letter case. Any other name is returned unchanged. */
 export const ourNameOf = (name: string): string =>
   [...OURS, ['NotebookEdit', 'edit'] as const].find(([theirs]) => theirs.toLowerCase() === name.toLowerCase())?.[1] ??
   name;
 
-/** From a list or a line, in our names or theirs. */
+/** Reads the `tools` of a role's file: a list or one line, with Longrein's names or Claude Code's. */
 export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
   [tools ?? []]
     .flat()
@@ -62,7 +63,7 @@ export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
     .match(/[^\s,]+/g)
     ?.map((each) => OURS.get(each) ?? each);
 
-/** From the front matter and text of an agent's file. */
+/** Makes a role from the front matter and the text of its file. */
 export function roleFrom(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
   const names = toolNamesIn(tools);
   const isOurs = typeof model === 'string' && model.includes('/');
@@ -78,7 +79,7 @@ export function roleFrom(name: string, { description, tools, model, ...rest }: J
   };
 }
 
-/** They touch nothing but the run's own affairs. */
+/** Every role has these tools, since they touch nothing outside the run itself. */
 const ALWAYS = /^(?:tool_(?:search|call)|compact|recall|plan|blocked|job|missing|follow_up|team(?:_\w+)?)$/;
 
 export const mayUse = (terms: ChildOptions | undefined, tool: string): boolean =>

@@ -18,13 +18,13 @@ const NAMES = [...KINDS.keys()].join('|');
 const FORM = new RegExp(`^(?:([\\w*-]+)|(${NAMES})\\s*\\((.+)\\))$`, 'is');
 const EXPECTED = "expected a tool's name, or bash(…), read(…), write(…) or host(…)";
 
-/** `Grep(…)` or `WebFetch(…)` would allow more than it names: every read of those files, or commands to reach that host. */
+/** A rule for `allow`. It refuses `Grep(…)` and `WebFetch(…)`, which would allow every read of those files, or any command to reach that host. */
 export const allowRule = z
   .string()
   .trim()
   .regex(/^(?:[\w*-]+|(?:bash|read|write|edit|host)\(.+\))$/is, EXPECTED);
 
-/** For `deny` and `ask`. Whether a tool of that name exists is checked once the run's tools are known. */
+/** A rule for `deny` or `ask`. Whether a tool of that name exists is checked once the run's tools are known. */
 export const restrictingRule = z
   .string()
   .trim()

@@ -1,4 +1,4 @@
-// A run's state: the fold of its events. It is plain JSON, so that a checkpoint can stand in for the events before it.
+// A run's state, which is computed from its events alone. It is plain JSON, so that a checkpoint can stand in for the events before it.
 
 import type { JsonObject } from '../util/json.ts';
 import { type ChildOptions, type ChildRecord, type Spend, sumOf } from './children.ts';
@@ -24,11 +24,12 @@ export interface RunState {
   /** The user's messages go to its driver. Otherwise they go to its children, which do the work. */
   readsMessages: boolean;
   terms?: ChildOptions;
-  /** In tokens: what the model is said to take, or less if it has been found to take less. */
+  /** The context window in tokens: as stated for the model, or smaller if a request has shown that. */
   window: number;
+  /** The smaller windows that requests have shown, by model. */
   learntWindows: Record<string, number>;
 
-  /** Of the last event. */
+  /** These three are copied from the last event. */
   seq: number;
   at: number;
   elapsed: number;
@@ -49,7 +50,7 @@ export interface RunState {
   /** The last reply, if it had no calls and nothing has been said to the model since. */
   answer?: string;
   ending?: RunOutcome;
-  /** By key. */
+  /** The run's children, by their keys. */
   children: Record<string, ChildRecord>;
   /** Each feature's own state, by its name. */
   own: Record<string, unknown>;
@@ -202,7 +203,7 @@ function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }
   if (cost !== undefined) state.cost = (state.cost ?? 0) + cost;
 }
 
-/** Only a check makes an outcome count. */
+/** Whether the work passed its check, for memory and tuning to learn from. Undefined if no check has judged it. */
 export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: RunOutcome): boolean | undefined {
   if (!settings.verify) return undefined;
   return outcome === 'done' ? true : ['check-failed', 'stuck', 'blocked'].includes(cause) ? false : undefined;
@@ -217,7 +218,7 @@ export function unreadMessages({ context }: Readonly<RunState>): string[] {
   return sinceLastStep.flatMap((entry) => (entry.kind === 'message' ? entry.text : []));
 }
 
-/** Of the children, only what they had spent when they last stopped. */
+/** The run's totals. Each child counts with what it had spent when it last stopped. */
 export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): Spend =>
   sumOf([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);
 

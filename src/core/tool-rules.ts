@@ -1,8 +1,8 @@
-// Which tools a rule that is only a name stands for.
+// Matching a permission rule that is only a name, such as `edit` or `mcp__github`, to tools.
 import { ourNameOf } from './roles.ts';
 import { fits } from './rules.ts';
 
-/** To deny or ask about one of these is to mean the others too, since they do the same by another way. */
+/** A `deny` or `ask` rule for one of these tools covers the listed ones too, since they do the same thing another way. */
 const ALSO_MEANT = new Map([
   ['read', ['grep', 'find', 'outline', 'symbol', 'code_search']],
   ['edit', ['write']],
@@ -20,6 +20,6 @@ export function namesTool(pattern: string, tool: string): boolean {
   return patterns.some((each) => fits(evenly(tool), evenly(each)));
 }
 
-/** For `deny` and `ask`. */
+/** Whether a `deny` or `ask` rule covers the tool. */
 export const restrictsTool = (pattern: string, tool: string): boolean =>
   namesTool(pattern, tool) || ALSO_MEANT.get(ourNameOf(pattern).toLowerCase())?.includes(tool) === true;

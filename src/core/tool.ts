@@ -30,23 +30,23 @@ export interface Tool<Input = JsonObject, State = unknown> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
-  /** The JSON Schema that `input` checks, where that came first. */
+  /** The JSON Schema that `input` was made from, as for an MCP tool. By default the schema is made from `input`. */
   parameters?: JsonObject;
   /** Shown to a model that got the call wrong. */
   example?: NoInfer<Input>;
   /** Read-only calls run side by side, and run again after a crash. No other call ever runs twice. */
   readOnly: boolean | ((input: Input) => boolean);
-  /** It builds on its feature's state, so even as read-only it waits for the calls before it. */
+  /** The tool depends on its feature's state, so even a read-only call waits for the calls before it. */
   inTurn?: boolean;
-  /** What it acts on, for permissions: the argument `path`, the argument `command`, or only the run's own affairs. */
+  /** What permissions judge: the argument `path`, the argument `command`, or nothing for a tool that only affects the run itself. */
   target?: 'path' | 'command' | 'run';
-  /** What it runs, if that is not its argument `command`. */
+  /** The command that permissions judge, if that is not the argument `command`. */
   command?: string;
   /** Another name under which rules match a call. */
   alias?(input: NoInfer<Input>): string;
-  /** It asks something beyond this machine. Its read-only calls are retried and cached, and may have a fallback. */
+  /** The tool reaches beyond this machine. Its read-only calls are retried and cached, and may have a fallback. */
   isOutside?: boolean;
-  /** In seconds. */
+  /** In seconds, or `Infinity`. */
   timeout: number | ((input: Input) => number);
   /** Left out of the request's tool list, and found with `tool_search`. */
   deferred?: boolean;
@@ -87,7 +87,7 @@ export const specOf = (tool: Tool | Relay): ToolSpec => ({
 
 const converted = new WeakMap<z.ZodType, JsonObject>();
 
-/** Without what zod adds unasked, which would be paid for in every request. */
+/** Leaves out the keywords that zod adds by itself, which would cost tokens in every request. */
 export function jsonSchema(schema: z.ZodType): JsonObject {
   const known = converted.get(schema);
   if (known) return known;

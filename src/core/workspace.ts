@@ -20,7 +20,7 @@ export interface CommandOptions {
   /** The workspace's root by default. */
   folder?: string;
   timeoutMs?: number;
-  /** It saves the run's work, so the user's limit on the time of commands does not hold for it. */
+  /** For a command that saves the run's work, to which the user's --timeout must not apply. */
   ignoresTimeLimit?: boolean;
   signal?: AbortSignal;
   /** Shell code that runs first. With it, the command reports what it has itself exported or unset. */
@@ -28,7 +28,7 @@ export interface CommandOptions {
 }
 
 export interface Command {
-  /** Settles when the shell has exited, with the folder that it was then in. What it put in the background lingers. */
+  /** Settles when the shell has exited, with the folder that it was then in. What it started in the background keeps running. */
   ended: Promise<{ end: CommandEnd; folder: string; hasLeftProcesses: boolean; exports?: Exports }>;
   /** Settles when there is more output. */
   nextOutput(): Promise<void>;
@@ -36,12 +36,12 @@ export interface Command {
   stop(): Promise<void>;
 }
 
-/** Both directions of a talk with a process. */
+/** A two-way connection to a process. */
 export interface Channel {
   send(text: string): void;
-  /** It ends when the process does. */
+  /** The process's output. It ends when the process does. */
   received: AsyncIterable<Buffer>;
-  /** The end of what it wrote besides, for when it has failed. */
+  /** The end of the process's other output, to explain a failure. */
   stderrTail(): string;
   stop(): Promise<void>;
 }
@@ -71,7 +71,7 @@ export interface Sandbox {
   aliases?: Mount[];
   /** The folders of this machine that hold what commands have written to package caches. */
   cacheFolders: string[];
-  /** What of the network is open, in words. */
+  /** Which hosts commands may reach, as text for people and the model. */
   hosts: string;
   /** The `--allow-host` values that would have let through what was refused since the last call. */
   takeRefused(): string[];
@@ -91,7 +91,7 @@ export interface CleanRoom {
 export interface CleanRoomOptions {
   /** Commands work on an overlay or a copy of the files, so nothing that they change there lasts. */
   isThrowaway?: boolean;
-  /** The folder of a helper's worktree, to work in instead of the workspace. */
+  /** The folder of a subagent's worktree, to work in instead of the workspace. */
   worktree?: string;
   /** In a worktree or a fork, a path to the original leads to the copy's files. With this it leads to the original's. */
   showsOriginal?: boolean;
@@ -119,12 +119,12 @@ export interface Workspace {
   sandboxProblem?: string;
   /** What the run may do with a real path. */
   access(path: string): Access;
-  /** A search leaves such a file out, unless the user has approved a search of just that. */
+  /** Whether an `ask` rule covers reading that file. A search skips it, unless the user has approved searching that very file. */
   needsApprovalToRead(path: string): boolean;
   snapshots: Snapshots;
   /** Absent without a sandbox: commands then run as the user anyway. */
   gitGuard?: GitGuard;
-  /** When the process that last drove the run died, if that is known. Its commands died with it. Infinity where nobody else can have changed a file. */
+  /** When the process that last drove the run died, if that is known. Its commands died with it. Infinity on a cluster, where nobody else changes the files. */
   diedAt?: number;
   /** Throws if the room is to be a throwaway one, and neither an overlay nor a copy can be had. */
   openCleanRoom(options?: CleanRoomOptions): Promise<CleanRoom>;

@@ -1,4 +1,4 @@
-// A short name for all that a prompt holds. It is stored, so what goes into it must stay as it is.
+// A short hash of a prompt. It is stored, and replays compare it, so the way it is computed must never change.
 import { createHash } from 'node:crypto';
 import type { Prompt } from '../core/model.ts';
 

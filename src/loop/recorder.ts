@@ -1,6 +1,6 @@
 // Keeps a run's state and its journal in step.
 //
-// `add` folds events into the state at once; `commit` stores all that were added, in one transaction. Nothing may touch
+// `add` applies events to the state at once; `commit` stores all that were added, in one transaction. Nothing may touch
 // the world between the two, so a crash can only lose decisions that will be made again.
 
 import { createHash } from 'node:crypto';
@@ -23,7 +23,7 @@ export interface Recorder {
   commit(options?: { durable: boolean }): Promise<void>;
 }
 
-/** The features, and a name for the code that folds their events. A checkpoint made by other code is not used. */
+/** The features whose reducers compute a state. `key` identifies that code, so that a checkpoint made by other code is not used. */
 export interface Reducers {
   features: readonly Feature[];
   key: string;
@@ -46,7 +46,7 @@ export function applyToFeatures(state: RunState, event: RunEvent, features: read
   }
 }
 
-/** A `known` state is brought up to date in place, by any number of callers at once. */
+/** Starts from the last checkpoint. A `known` state is updated in place instead, which several callers may do at once. */
 export async function loadState(reader: RunReader, { features, key }: Reducers, known?: RunState): Promise<RunState> {
   const state =
     known ?? (parseJson((await reader.checkpoint(key)) ?? '') as RunState | undefined) ?? initialState(features);
@@ -55,7 +55,7 @@ export async function loadState(reader: RunReader, { features, key }: Reducers, 
   return state;
 }
 
-/** Settings, commands and tasks are carried out as they are recorded, so they lose only what is evidently a secret. */
+/** Settings, commands and tasks are carried out in their recorded form, so in them only evident secrets are masked. */
 function maskFor({ type }: NewEvent, masker: Masker): (text: string) => string {
   if (type === 'model.replied' || type === 'tool.started') return masker.known;
   return type === 'tool.finished' ? masker.all : masker.evident;
@@ -73,21 +73,21 @@ export function createRecorder(
   let lastCommit = Promise.resolve();
   let checkpointSeq = state.seq - (state.seq % EVENTS_BETWEEN_CHECKPOINTS);
 
-  /** A commit that is queued already may take these events along, and must then be as durable. */
+  /** The last event that must be stored durably. An earlier commit that is still queued may be the one that stores it. */
   let durableUpTo = 0;
 
   async function store(): Promise<void> {
     const events = [...added];
     if (!events[0]) return;
     await writer.append(events, events[0].seq <= durableUpTo);
-    // Only now: after a failure, such as a full disk, the next commit tries the same events again.
+    // Only after the append: if it fails, such as on a full disk, the next commit tries the same events again.
     added.splice(0, events.length);
     for (const event of events) onStored?.(event);
 
     const isDue = state.seq - checkpointSeq >= (state.ending ? WORTH_A_CHECKPOINT : EVENTS_BETWEEN_CHECKPOINTS);
     if (!isDue || added.length) return;
     checkpointSeq = state.seq;
-    await writer.saveCheckpoint(reducers.key, JSON.stringify(state)).catch(() => {}); // It only saves time.
+    await writer.saveCheckpoint(reducers.key, JSON.stringify(state)).catch(() => {}); // A checkpoint only saves time.
   }
 
   return {

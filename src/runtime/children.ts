@@ -19,7 +19,7 @@ export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled
 export interface Children {
   run(child: Child): Promise<ChildResult>;
   history(id: string): AsyncIterable<RunEvent>;
-  /** Settles when none is at work. */
+  /** Settles when no child is running. */
   idle(): Promise<unknown>;
 }
 
@@ -58,7 +58,7 @@ export function createChildren(
 
     const { state, features } = await drive(id, child).catch((error) => {
       if (!(error instanceof UsageError) || known) throw error;
-      // It never began. A model that named a wrong one of something is told so, like any other failure.
+      // The child never began, as when the model named an unknown model for it. The parent gets that as a failed result.
       const ending: RunOutcome = { outcome: 'failed', cause: 'settings', reason: error.message };
       return { features: [], state: { ...recorder.state, ...NEVER_BEGUN, ending } };
     });
@@ -104,7 +104,7 @@ async function stateOf(journal: Journal, id: string, reducers: Reducers): Promis
   return reader && loadState(reader, reducers).finally(reader.close);
 }
 
-/** With what the children have spent that are at work, or were when the process died. */
+/** Unlike `spendOf`, this reads the journals of the children that are running, or were when the process died. */
 export async function loadTotalSpend(journal: Journal, state: Readonly<RunState>, reducers: Reducers): Promise<Spend> {
   const all = [spendOf(state)];
   for (const { id, spend } of Object.values(state.children)) {

@@ -1,4 +1,4 @@
-// A child that is measured: what it is given in place of its parent's, and the limits that end it alone.
+// Isolating an eval's trial: what it gets in place of its parent's extensions and sandbox, and the limits that end it alone.
 
 import type { Isolation } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
@@ -9,7 +9,7 @@ import { count, dollars } from '../util/text.ts';
 import { type Budget, haltable, type TreeCoordinator } from './tree-budget.ts';
 import type { InheritedSandbox } from './workspace/open-sandbox.ts';
 
-/** A user would be asked to mend these. Here they are the result. */
+/** A user's run would pause for these causes. A trial fails. */
 const OWN_FAULTS = ['task-steps', 'task-cost', 'broken-reply', 'approval'];
 
 export const isolatedOutcome = (ending: RunOutcome): RunOutcome =>
@@ -22,7 +22,7 @@ export const isolatedExtensions = ({ home: downloads, env }: UserContext, { home
 
 export const isolatedSandbox = ({ hidden, mounts }: Isolation): InheritedSandbox => ({ shown: [], hidden, mounts });
 
-/** It counts towards the tree's totals, and halts with the tree. The tree does not halt with it. */
+/** The trial counts towards the tree's totals, and halts when the tree does. The tree does not halt when the trial does. */
 export function isolatedBudget(
   outer: TreeCoordinator,
   own: Budget,

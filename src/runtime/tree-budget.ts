@@ -1,4 +1,4 @@
-// What all the runs of one tree share while a process drives them: the totals, the order to halt, and the providers' patience.
+// What all the runs of one tree share while a process drives them: the totals, the signal to halt, and the pacing of requests.
 
 import { setMaxListeners } from 'node:events';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
@@ -11,13 +11,13 @@ import type { Model } from '../core/model.ts';
 import { Stopped } from '../loop/turn.ts';
 
 const SHORTEST_HOLD_MS = 250;
-/** The run that was refused waits out the rest by itself, and so does each that is refused after it. */
+/** If a provider asks for a longer wait, only the runs that it refuses wait the rest. */
 const LONGEST_HOLD_MS = 60_000;
 const MOST_REQUESTS = 256;
 
 /** The totals of a run and all below it. */
 export interface Budget {
-  /** Told of every event of every run. */
+  /** Call it with every event of every run. */
   note(run: string, event: RunEvent): void;
   cost(): Promise<number>;
   /** A claim lasts until the run's next step is over. Claiming again before that changes nothing. */
@@ -29,9 +29,9 @@ export interface TreeCoordinator extends Budget {
   halting: AbortSignal;
   halt(ending: RunOutcome): void;
   paced(model: Model): Model;
-  /** Starting a run holds the process up, so they start one by one, and each gets its first request out before the next. */
+  /** Starting a run blocks the process for a moment, so runs start one by one, and each sends its first request before the next starts. */
   staggered<T>(start: () => Promise<T>): Promise<T>;
-  /** One question at the terminal at a time. */
+  /** Queues questions for the user, since the terminal shows one at a time. */
   oneAtATime<T>(ask: () => Promise<T>): Promise<T>;
   directions(): Promise<string[]>;
 }
@@ -87,7 +87,7 @@ export function createTreeCoordinator(purse: Budget, directions: TreeCoordinator
   };
 }
 
-/** For a child that opens a budget scope, and for its helpers. `own` has their totals, which count towards the tree's too. */
+/** For a child that opens a budget scope, and for its subagents. `own` has their totals, which count towards the tree's too. */
 export const withBudgetScope = (
   outer: TreeCoordinator,
   own: Budget,
@@ -103,7 +103,7 @@ export const withBudgetScope = (
 export const directionsIn = (letters: StoredInboxMessage[]): string[] =>
   letters.flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : []));
 
-/** Enough for a connection to be made and a request written. */
+/** Yields to the event loop often enough for a pending request to connect and be written. */
 async function turnsOfTheLoop(): Promise<void> {
   for (let turn = 0; turn < 6; turn++) await setImmediate();
 }

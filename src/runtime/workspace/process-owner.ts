@@ -6,15 +6,15 @@ import { statOf } from '../../util/paths.ts';
 import { markDeath } from '../../workspace/process/reaper.ts';
 
 export interface ProcessOwner {
-  /** What the run's processes are known by. */
+  /** The name with which the run's processes are marked. */
   name: string;
-  /** Its children go on without it. */
+  /** The run's children are driven by other processes, and go on when this one stops. */
   isAlone?: boolean;
-  /** It may go on on another machine, which does not have this one's git objects. */
+  /** The run may continue on another machine, which does not have this one's git objects. */
   travels?: boolean;
-  /** If the last process died: up to when changes to the files are its work. */
+  /** When the last process that drove the run died, if it did. Changes to files up to then are the run's. */
   diedAt?: number;
-  /** Have the moment of this process's death noted for the next one. Returns what calls that off. */
+  /** Have the moment of this process's death noted for the next one. Returns a function that cancels this. */
   watchForDeath?(): () => void;
 }
 
