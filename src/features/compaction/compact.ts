@@ -1,195 +1,185 @@
-// One look at the context before a request: whether to compact it, how, and the events that do so.
+// The three occasions for a compaction: it saves money, the context needs room, or it was requested.
+// Each returns the events that carry the compaction out.
 
 import { message, type NewEvent } from '../../core/events.ts';
-import type { Host } from '../../core/host.ts';
-import { type Model, pricesFrom } from '../../core/model.ts';
+import { type Prices, pricesFrom } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { estimateTokens, oneLine } from '../../util/text.ts';
-import { decide, FEWEST_STEPS_BETWEEN, FEWEST_TOKENS_SAVED, type Figures } from './decide.ts';
-import { digestOf } from './digest.ts';
-import { added, expectedMilestone, milestoneLimit, needsMerging, weighPile, wouldLoseAny } from './milestones.ts';
-import { foldProposal, type Ground, type Proposal, stepsIn, summaryProposal, summaryReach } from './options.ts';
+import { estimateTokens } from '../../util/text.ts';
+import { type CostFigures, decide, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
+import type { CompactionInput } from './input.ts';
+import { loadKeptResults } from './kept-results.ts';
+import {
+  appendMilestone,
+  countMilestoneTokens,
+  expectedMilestoneTokens,
+  maxMilestoneTokens,
+  needsMerging,
+  wouldDropMilestone,
+} from './milestones.ts';
 import * as prompts from './prompts.ts';
-import type { CompactionContext } from './state.ts';
-import { summarise, withinTokens } from './summarise.ts';
+import {
+  type CompactionProposal,
+  chooseLastSummarisedStep,
+  proposeMasking,
+  proposeSummary,
+  stepsIn,
+} from './proposals.ts';
+import { summarise } from './summarise.ts';
+import { clipToTokens } from './token-count.ts';
+import { formatStepList } from './transcript.ts';
 
-export interface Situation extends CompactionContext {
-  model: Omit<Model, 'ask'>;
-  /** In the provider's tokens, of which `scale` make an estimated one. */
-  window: number;
-  tokens: number;
-  scale: number;
-  /** What no compaction may remove: its parts, their sum, and what that leaves of the window. */
-  fixed: [string, number][];
-  floor: number;
-  free: number;
-  ground: Ground;
-}
+/** For a model that is free or has no known prices. The usual ratios between the prices hold for latency too. */
+const RELATIVE_PRICES = pricesFrom({ input: 1 });
 
-/** Where prices are unknown or nothing, the usual ratios stand in for them: they are those of time, too. */
-const RELATIVE = pricesFrom({ input: 1 });
+export async function compactIfCheaper(input: CompactionInput): Promise<NewEvent[]> {
+  const { run, own, model, tokens, scale, fixedTokens, constraints } = input;
+  const { keepSteps } = constraints;
+  const stepsSinceCompaction = run.steps - Math.max(own.compactedAtStep, keepSteps);
+  if (stepsSinceCompaction < MIN_STEPS_BETWEEN || stepsIn(run.context).length <= keepSteps) return [];
+  if (tokens - fixedTokens < MIN_TOKENS_SAVED) return [];
 
-export async function whereItPays(situation: Situation): Promise<NewEvent[]> {
-  const { run, own, host, settings, model, tokens, scale, floor, free, ground } = situation;
-  const stepsSinceCompaction = run.steps - Math.max(own.compactedAt, ground.keep);
-  if (stepsSinceCompaction < FEWEST_STEPS_BETWEEN || stepsIn(run.context).length <= ground.keep) return [];
-  if (tokens - floor < FEWEST_TOKENS_SAVED) return [];
-
-  const prices = model.prices ?? RELATIVE;
+  const prices = model.prices ?? RELATIVE_PRICES;
   const isCacheCold = own.cached?.model !== run.model || Date.now() - own.cached.at > (model.cacheMs ?? Infinity);
-  const isOwnSummary = (settings.compactModel ?? run.model) === run.model;
-  const theirs = (model.prices && (await servicesOf(host).catalog.model(settings.compactModel)).prices) ?? prices;
-  const readPrice = isOwnSummary ? (isCacheCold ? prices.cacheWrite : prices.cacheRead) : theirs.input;
+  const summaryCost = await estimateSummaryCost(input, prices, isCacheCold);
 
-  const fold = foldProposal(ground);
-  const pile = likelyPile(situation);
-  const through = summaryReach(ground, pile);
-  const option = ({ size, rewritten }: Proposal) => ({
+  const masking = proposeMasking(constraints);
+  const expected = expectedMilestones(input);
+  const through = chooseLastSummarisedStep(constraints, expected);
+  const savingsOf = ({ size, rewritten }: CompactionProposal) => ({
     saved: Math.round(tokens - size * scale),
     rewritten: Math.round(rewritten * scale),
   });
-  const figures: Figures = {
+  const figures: CostFigures = {
     prices: { cacheRead: prices.cacheRead, cacheWrite: prices.cacheWrite },
     isCacheCold,
     stepsSinceCompaction,
-    stepsSinceSummary: run.steps - Math.max(own.summarisedAt, ground.keep),
-    fold: option(fold),
-    summary: {
-      ...option(summaryProposal(ground, through, pile)),
-      cost: Math.round(tokens * readPrice + expectedMilestone(free) * theirs.output),
-    },
+    stepsSinceSummary: run.steps - Math.max(own.summarisedAtStep, keepSteps),
+    fold: savingsOf(masking),
+    summary: { ...savingsOf(proposeSummary(constraints, through, expected)), cost: summaryCost },
   };
   const decision = decide(figures);
   if (decision.choice === 'none') return [];
 
-  // This summary can wait for a provider that is failing.
-  const milestones = decision.choice === 'summary' ? await writeMilestones(situation, { mayWait: true }) : undefined;
-  const proposal = milestones ? summaryProposal(ground, through, milestones) : fold;
-  return eventsOf(situation, proposal, 'it pays', { ...figures, ...decision });
+  // The context still fits, so if the provider fails, masking will do for now.
+  const milestones = decision.choice === 'summary' ? await writeMilestones(input, { isUrgent: false }) : undefined;
+  const proposal = milestones ? proposeSummary(constraints, through, milestones) : masking;
+  return createEvents(input, proposal, 'it pays', { ...figures, ...decision });
 }
 
-/** Folding comes first, if it makes room enough without touching the steps to keep. */
-export async function toMakeRoom(situation: Situation, why: string): Promise<NewEvent[]> {
-  const { ground, run } = situation;
-  const gentle = foldProposal({ ...ground, target: Infinity, limit: Infinity });
-  const figures = { target: Math.round(ground.target * situation.scale) };
-  if (gentle.size <= ground.target) return eventsOf(situation, gentle, why, figures);
+/** The cost of the request for a summary. Only the run's own model can read the context from its cache. */
+async function estimateSummaryCost(input: CompactionInput, prices: Prices, isCacheCold: boolean): Promise<number> {
+  const { run, host, settings, model, tokens, freeTokens } = input;
+  let summariserPrices = prices;
+  if (model.prices) summariserPrices = (await servicesOf(host).catalog.model(settings.compactModel)).prices ?? prices;
 
+  let readPrice = summariserPrices.input;
+  if ((settings.compactModel ?? run.model) === run.model)
+    readPrice = isCacheCold ? prices.cacheWrite : prices.cacheRead;
+  return Math.round(tokens * readPrice + expectedMilestoneTokens(freeTokens) * summariserPrices.output);
+}
+
+/** Masks if that makes enough room without touching the steps to keep, and otherwise summarises. */
+export async function compactToMakeRoom(input: CompactionInput, why: string): Promise<NewEvent[]> {
+  const { constraints, run, scale, window } = input;
+  const oldOutputsMasked = proposeMasking({ ...constraints, target: Infinity, limit: Infinity });
+  const figures = { target: Math.round(constraints.target * scale) };
+  if (oldOutputsMasked.size <= constraints.target) return createEvents(input, oldOutputsMasked, why, figures);
+
+  // With few steps there is little to summarise: it is their results that are too large.
   const steps = stepsIn(run.context);
-  const firm = foldProposal(ground);
-  // With few steps there is little to summarise, and what is too large is the results.
-  const isShortened = firm.compaction.folds.some(({ partial }) => partial);
-  const isEnough = steps.length <= ground.keep && firm.size <= ground.limit && (steps.length < 3 || !isShortened);
-  if (isEnough || !steps.length) return eventsOf(situation, firm, why, figures);
+  const recentOutputsMasked = proposeMasking(constraints);
+  const truncatesNewest = recentOutputsMasked.compaction.folds.some(({ partial }) => partial);
+  const isMaskingEnough =
+    steps.length <= constraints.keepSteps &&
+    recentOutputsMasked.size <= constraints.limit &&
+    (steps.length < 3 || !truncatesNewest);
+  if (isMaskingEnough || !steps.length) return createEvents(input, recentOutputsMasked, why, figures);
 
-  const through = summaryReach(ground, likelyPile(situation));
-  const milestones = (await writeMilestones(situation, { mayWait: false })) ?? [];
-  const proposal = summaryProposal(ground, through, milestones);
-  const isTooLarge = proposal.size * situation.scale > situation.window * 0.9;
-  // Then the newest reply does not fit even alone. The milestones cover it.
-  return eventsOf(situation, isTooLarge ? summaryProposal(ground, run.steps, milestones) : proposal, why, figures);
+  const through = chooseLastSummarisedStep(constraints, expectedMilestones(input));
+  const milestones = (await writeMilestones(input, { isUrgent: true })) ?? [];
+  let proposal = proposeSummary(constraints, through, milestones);
+  // If the newest step does not fit even alone, it goes too. The milestones already cover it.
+  if (proposal.size * scale > window * 0.9) proposal = proposeSummary(constraints, run.steps, milestones);
+  return createEvents(input, proposal, why, figures);
 }
 
-export async function asRequested(
-  situation: Situation,
+/** `summary` is the model's own, from the `compact` tool. `keep` names the results to show again afterwards. */
+export async function compactOnRequest(
+  input: CompactionInput,
   { summary, keep = [] }: { summary?: string; keep?: string[] },
 ): Promise<NewEvent[]> {
-  const { run, own, host, ground, free } = situation;
+  const { run, host, constraints, freeTokens } = input;
+  const why = 'it was asked for';
   const steps = stepsIn(run.context);
-  // Results that came with the request have not been seen yet.
-  const hasNews = (steps.at(-1)?.calls.length ?? 0) > 1;
-  const through = hasNews ? run.steps - 1 : run.steps;
-  if (through < (steps[0]?.step ?? Infinity)) return eventsOf(situation, foldProposal(ground), 'it was asked for', {});
+  // The model has not yet seen the results of other calls that it made together with `compact`.
+  const hasUnseenResults = (steps.at(-1)?.calls.length ?? 0) > 1;
+  const through = hasUnseenResults ? run.steps - 1 : run.steps;
+  if (through < (steps[0]?.step ?? Infinity)) return createEvents(input, proposeMasking(constraints), why, {});
 
-  const given =
-    summary &&
-    prompts.milestone(
-      own.summarisedAt + 1,
-      run.steps,
-      withinTokens(summary, free * 0.2) + prompts.filesChanged(own.filesChanged),
-    );
-  const needsModel = !given || wouldLoseAny(own.pile, given, free);
-  const pile = needsModel
-    ? ((await writeMilestones(situation, { mayWait: false, isMerge: given ? true : undefined })) ?? [])
-    : own.pile;
-  const milestones = given ? (needsModel ? [...pile, given] : added(pile, given, free)) : pile;
-  const kept = await keptResults(host, keep, free * 0.15);
-  const events = eventsOf(situation, summaryProposal(ground, through, milestones), 'it was asked for', {});
-  return [...events.slice(0, 1), ...kept.map((each) => message('kept', each)), ...events.slice(1)];
+  const milestones = summary ? await addGivenSummary(input, summary) : await writeMilestones(input, { isUrgent: true });
+  const kept = await loadKeptResults(host, keep, freeTokens * 0.15);
+  const [compacted, note] = createEvents(input, proposeSummary(constraints, through, milestones ?? []), why, {});
+  return [compacted, ...kept.map((text) => message('kept', text)), note];
 }
 
-/** From the journal, since the context may hold no more than their folded line. A read beats a later edit of its file. */
-async function keptResults(host: Host, wanted: readonly string[], tokens: number): Promise<string[]> {
-  const found = new Map<string, { ref: string; what: string; isRead: boolean; text?: string }>();
-  for await (const event of wanted.length ? servicesOf(host).storage.history(0) : []) {
-    if (event.type === 'tool.started') {
-      const { ref, tool, input } = event;
-      const subject = String(input.path ?? input.command ?? '');
-      const names = wanted.filter(
-        (name) => name === ref || (subject.includes(name) && (tool === 'read' || !found.get(name)?.isRead)),
-      );
-      for (const name of names)
-        found.set(name, { ref, what: oneLine(`${tool} ${subject}`, 100), isRead: tool === 'read' });
-    }
-    for (const call of found.values())
-      if (event.type === 'tool.finished' && call.ref === event.ref) call.text = event.text;
-  }
-  const calls = [...new Map([...found.values()].map((call) => [call.ref, call])).values()];
-  const missing = wanted.filter((name) => !found.has(name));
-  const texts = calls.map(
-    ({ ref, what, text = '' }) => `${what} (${ref}) gave:\n${withinTokens(text, tokens / calls.length)}`,
-  );
-  return missing.length ? [...texts, prompts.notKept(missing)] : texts;
+/** Adds a summary that came with the request. Earlier milestones are first merged if one of them would be dropped. */
+async function addGivenSummary(input: CompactionInput, summary: string): Promise<string[]> {
+  const { run, own, freeTokens } = input;
+  const text = clipToTokens(summary, freeTokens * 0.2) + prompts.filesChanged(own.filesChanged);
+  const milestone = prompts.milestone(own.summarisedAtStep + 1, run.steps, text);
+  if (!wouldDropMilestone(own.milestones, milestone, freeTokens))
+    return appendMilestone(own.milestones, milestone, freeTokens);
+  const merged = (await writeMilestones(input, { isUrgent: true, isMerge: true })) ?? [];
+  return [...merged, milestone];
 }
 
-/** The pile as it will be, with filler for the summary that is not yet written. */
-function likelyPile({ own, free }: Situation): string[] {
-  const filler = 'word '.repeat(expectedMilestone(free) * 0.8);
-  return needsMerging(own.pile, free) ? [filler, filler] : [...own.pile, filler];
+/** The milestones as they will be after a summary, with filler of the expected size for the text not yet written. */
+function expectedMilestones({ own, freeTokens }: CompactionInput): string[] {
+  const filler = 'word '.repeat(expectedMilestoneTokens(freeTokens) * 0.8);
+  return needsMerging(own.milestones, freeTokens) ? [filler, filler] : [...own.milestones, filler];
 }
 
-/** The new milestone covers every step so far, the kept ones too. Nothing, if the provider fails and the summary `mayWait`. */
+/**
+ * Has a model write a milestone up to the current step, so it also covers the steps that stay in the context. Returns all
+ * the milestones. If the provider fails, an urgent summary falls back on a list of the steps, and any other is undefined.
+ */
 async function writeMilestones(
-  situation: Situation,
-  options: { mayWait: boolean; isMerge?: boolean },
+  input: CompactionInput,
+  options: { isUrgent: boolean; isMerge?: boolean },
 ): Promise<string[] | undefined> {
-  const { run, own, host, settings, free, tokens } = situation;
-  const { mayWait, isMerge = needsMerging(own.pile, free) } = options;
-  const first = own.summarisedAt + 1;
-  const limit = milestoneLimit(free);
+  const { run, own, host, settings, freeTokens, tokens } = input;
+  const { isUrgent, isMerge = needsMerging(own.milestones, freeTokens) } = options;
+  const firstStep = own.summarisedAtStep + 1;
+  const maxTokens = maxMilestoneTokens(freeTokens);
+  const maxWords = Math.ceil((maxTokens * (isMerge ? 0.45 : 0.25)) / 10) * 10;
   const { text, failure } = await summarise(run, host, {
     model: settings.compactModel ?? run.model,
-    ask: prompts.askForSummary({ first, isMerge, words: Math.ceil((limit * (isMerge ? 0.45 : 0.25)) / 10) * 10 }),
-    tokens: limit,
+    instruction: prompts.askForSummary({ firstStep, isMerge, maxWords }),
+    maxTokens,
     contextTokens: own.overflows ? Infinity : tokens,
     entries: run.context.slice(run.context.findIndex((entry) => entry.kind === 'step' || entry.from === 'summary')),
-    isUrgent: !mayWait,
+    isUrgent,
   });
-  if (failure && mayWait) return undefined;
+  if (failure && !isUrgent) return undefined;
 
-  // A merge that is much shorter than what it merges has lost most of it.
-  const isMerged = isMerge && text !== undefined && estimateTokens(text) > weighPile(own.pile) / 8;
-  const notes =
-    text ??
-    digestOf(
-      stepsIn(run.context).filter(({ step }) => step >= first),
-      limit * 0.7,
-    );
-  const milestone = prompts.milestone(isMerged ? 1 : first, run.steps, notes + prompts.filesChanged(own.filesChanged));
-  return isMerged ? [milestone] : added(own.pile, milestone, free);
+  // A merge that is much shorter than the milestones has lost most of them, so it is added and does not replace them.
+  const isMerged = isMerge && text !== undefined && estimateTokens(text) > countMilestoneTokens(own.milestones) / 8;
+  const newSteps = stepsIn(run.context).filter(({ step }) => step >= firstStep);
+  const notes = (text ?? formatStepList(newSteps, maxTokens * 0.7)) + prompts.filesChanged(own.filesChanged);
+  if (isMerged) return [prompts.milestone(1, run.steps, notes)];
+  return appendMilestone(own.milestones, prompts.milestone(firstStep, run.steps, notes), freeTokens);
 }
 
-function eventsOf(
-  { tokens, scale, window }: Situation,
-  { compaction, size }: Proposal,
+function createEvents(
+  { tokens, scale, window }: CompactionInput,
+  { compaction, size }: CompactionProposal,
   why: string,
   figures: JsonObject,
-): NewEvent[] {
-  const { summary } = compaction;
+): [compacted: NewEvent, note: NewEvent] {
   const sizes = { before: Math.round(tokens), after: Math.round(size * scale) };
   return [
     { type: 'context.compacted', why, ...sizes, figures: { window, scale, ...figures }, ...compaction },
-    message('compaction', summary ? prompts.SUMMARISED : prompts.FOLDED),
+    message('compaction', compaction.summary ? prompts.SUMMARISED : prompts.MASKED),
   ];
 }

@@ -1,32 +1,32 @@
-// Keeps the context small where that is cheaper, and within the window whatever it costs. The journal keeps everything.
+// Compacts the context when that saves money, and whenever the context window requires it. The journal keeps everything.
 
 import * as z from 'zod';
 import type { MessageEntry } from '../../core/context.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineFeature, deny, type HookResult, stop } from '../../core/feature.ts';
-import { servicesOf } from '../../core/services.ts';
-import { windowOf } from '../../core/state.ts';
 import { defineTool } from '../../core/tool.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
-import { asRequested, type Situation, toMakeRoom, whereItPays } from './compact.ts';
-import { fixedParts } from './options.ts';
+import { compactIfCheaper, compactOnRequest, compactToMakeRoom } from './compact.ts';
+import { type CompactionInput, measureContext } from './input.ts';
 import * as prompts from './prompts.ts';
-import { type CompactionContext, type CompactionState, initial, reduce, settings, toldUsage } from './state.ts';
-import { scaleOf, weigh, weighPreamble } from './token-count.ts';
+import { type CompactionState, initial, reduce, settings, usageReported } from './state.ts';
+import { countEntryTokens } from './token-count.ts';
 
-/** Shares of the window. */
-const TELL_FROM = 0.5;
-const FULL = 0.8;
-/** Where pinned text takes over half the window, 80% would leave no room for a result. */
-const FULL_OF_THE_REST = 0.6;
-const MOST_FIXED = 0.75;
-const MOST_OVERFLOWS = 5;
-/** No model has a window below this, so a guess that says so is wrong. */
-const SMALLEST_GUESS = 4000;
+/** The share of the context window at which the context counts as full. */
+const FULL_SHARE = 0.8;
+/** The share of the free tokens that may always be used. With much pinned text, `FULL_SHARE` leaves no room for a result. */
+const FULL_SHARE_OF_FREE = 0.6;
+/** If the fixed parts take more of the context window than this, no room is left to work in. */
+const MAX_FIXED_SHARE = 0.75;
+const MAX_OVERFLOWS_IN_A_ROW = 5;
+/** No model has a smaller context window, so a guess below this is wrong. */
+const MIN_WINDOW_TOKENS = 4000;
+/** The model is told how full the context window is when it reaches these tenths. */
+const USAGE_REPORT_TENTHS = [5, 7];
 
-const compact = defineTool({
+const compactTool = defineTool({
   name: 'compact',
-  description: prompts.TOOL,
+  description: prompts.TOOL_DESCRIPTION,
   input: z.object({ summary: z.string().trim().min(1), keep: z.array(z.string().min(1)).optional() }),
   example: { summary: 'The parser is fixed and tested. Next: the printer, in src/print.ts.', keep: ['src/print.ts'] },
   readOnly: true,
@@ -36,79 +36,79 @@ const compact = defineTool({
 
 export const compaction = defineFeature<CompactionState, typeof settings>({
   name: 'compaction',
-  tools: [compact],
+  tools: [compactTool],
   settings,
-  events: [toldUsage],
+  events: [usageReported],
   initial,
   reduce,
 
   async beforeModel(context) {
     const { own } = context;
-    const situation = await situationOf(context);
-    const { tokens, window, scale, ground, floor } = situation;
-    if (floor > window * MOST_FIXED) return withoutRoom(situation);
+    const input = await measureContext(context);
+    const { tokens, window, fixedTokens, freeTokens } = input;
+    if (fixedTokens > window * MAX_FIXED_SHARE) return handleNoRoom(input);
 
-    const full = Math.max(window * FULL, floor + (window - floor) * FULL_OF_THE_REST);
-    // Free half of what can be freed; and half again for each request that has still been too large.
-    const room = (Math.min(full, own.isOverflowing ? tokens : Infinity) - floor) / 2 ** Math.max(1, own.overflows);
-    const limit = own.isOverflowing ? floor + room : full;
-    const pressed = { ...situation, ground: { ...ground, target: (floor + room) / scale, limit: limit / scale } };
-    if (own.requested) return { events: await asRequested(pressed, own.requested) };
-    if (own.isOverflowing) return { events: await toMakeRoom(pressed, 'the request was too large') };
-    if (tokens >= full) return { events: await toMakeRoom(pressed, 'the window is nearly full') };
-    const events = await whereItPays(situation);
-    return { events: events.length ? events : usageNote(situation) };
+    const fullTokens = Math.max(window * FULL_SHARE, fixedTokens + freeTokens * FULL_SHARE_OF_FREE);
+    const targeted = withSizeTarget(input, fullTokens);
+    if (own.requested) return { events: await compactOnRequest(targeted, own.requested) };
+    if (own.isOverflowing) return { events: await compactToMakeRoom(targeted, 'the request was too large') };
+    if (tokens >= fullTokens) return { events: await compactToMakeRoom(targeted, 'the window is nearly full') };
+    const events = await compactIfCheaper(input);
+    return { events: events.length ? events : reportUsage(input) };
   },
 
   async onModelFailure(context, failure) {
+    const { own, run } = context;
     if (failure.kind !== 'overflow') return {};
-    if (context.own.overflows >= MOST_OVERFLOWS)
+    if (own.overflows >= MAX_OVERFLOWS_IN_A_ROW)
       return { verdict: stop('overflow', prompts.stillOverflows(failure.message)) };
-    const { tokens, window } = await situationOf(context);
-    // A provider that names the window that was known has only shown the estimate to be low.
+    const { tokens, window } = await measureContext(context);
+    // If the provider names no context window, it is taken to be a little smaller than this request. If it names the one
+    // that was already known, only the estimate was too low, and there is no new limit to record.
     const guess = Math.floor(tokens * 0.95);
-    const isPlausible = !failure.inBytes && tokens > context.own.largestAccepted && guess >= SMALLEST_GUESS;
-    const real = failure.window ?? (isPlausible ? Math.max(guess, context.own.largestAccepted) : window);
-    const events: NewEvent[] = real < window ? [{ type: 'model.limited', model: context.run.model, window: real }] : [];
+    const isPlausible = !failure.inBytes && tokens > own.maxAcceptedTokens && guess >= MIN_WINDOW_TOKENS;
+    const realWindow = failure.window ?? (isPlausible ? Math.max(guess, own.maxAcceptedTokens) : window);
+    const events: NewEvent[] = [];
+    if (realWindow < window) events.push({ type: 'model.limited', model: run.model, window: realWindow });
     return { events, verdict: { kind: 'retry' } };
   },
 
-  /** Models imitate their earlier calls, and would write the mark into a file. */
-  beforeTool: (_, { input, readOnly }) =>
-    !readOnly && prompts.FOLDED_ARGUMENT.test(JSON.stringify(input)) ? { verdict: deny(prompts.COPIED_A_FOLD) } : {},
+  /** Models imitate their earlier calls, and so would write the placeholder of a masked argument into a file. */
+  beforeTool(_, { input, readOnly }) {
+    if (readOnly || !prompts.MASKED_ARGUMENT_PATTERN.test(JSON.stringify(input))) return {};
+    return { verdict: deny(prompts.COPIED_A_MASK) };
+  },
 });
 
-async function situationOf(context: CompactionContext): Promise<Situation> {
-  const { run, own, host } = context;
-  const model = await servicesOf(host).catalog.model();
-  const scale = own.counted ? scaleOf(run, own.counted) : own.scale;
-  const tokens = (weighPreamble(run) + weigh(run.context)) * scale;
-  const ground = {
-    run,
-    pinned: servicesOf(host).catalog.pinned(),
-    keep: context.settings.keepSteps,
-    target: Infinity,
-    limit: Infinity,
-  };
-  const fixed = fixedParts(run, ground.pinned).map(([name, size]): [string, number] => [name, size * scale]);
-  const floor = fixed.reduce((sum, [, size]) => sum + size, 0);
-  const window = windowOf(run, run.model, model.window);
-  return { ...context, model, scale, tokens, ground, fixed, floor, window, free: window - floor };
+/** The target frees half of what can be freed, and half again for each further request that was still too large. */
+function withSizeTarget(input: CompactionInput, fullTokens: number): CompactionInput {
+  const { own, tokens, fixedTokens, scale, constraints } = input;
+  const tooManyTokens = own.isOverflowing ? Math.min(fullTokens, tokens) : fullTokens;
+  const target = fixedTokens + (tooManyTokens - fixedTokens) / 2 ** Math.max(1, own.overflows);
+  const limit = own.isOverflowing ? target : fullTokens;
+  return { ...input, constraints: { ...constraints, target: target / scale, limit: limit / scale } };
 }
 
-/** A message cannot be taken back. So once the user has been told, and resumes all the same, long ones make way for their ref. */
-function withoutRoom({ run, own, fixed, window, tokens, scale }: Situation): HookResult {
-  const later = run.context
-    .filter((entry) => entry.kind === 'message' && entry.from === 'user')
-    .slice(1) as MessageEntry[];
-  const long = later.filter(({ text }) => estimateTokens(text) * scale > window * 0.1);
-  if (!long.length || !own.hadNoRoom) {
-    return { verdict: stop(run.requests ? 'overflow' : 'settings', prompts.cannotFit(fixed, window, long.length > 0)) };
+/**
+ * Stops the run, since the fixed parts leave no room. The user cannot take back a message that is too long. So if they
+ * resume after that stop, each long message after the task is replaced by its start and its ref.
+ */
+function handleNoRoom({ run, own, fixedParts, window, tokens, scale }: CompactionInput): HookResult {
+  const userMessages = run.context.filter(
+    (entry): entry is MessageEntry => entry.kind === 'message' && entry.from === 'user',
+  );
+  const longMessages = userMessages.slice(1).filter(({ text }) => estimateTokens(text) * scale > window * 0.1);
+  if (!longMessages.length || !own.stoppedOnOverflow) {
+    const reason = prompts.cannotFit(fixedParts, window, longMessages.length > 0);
+    return { verdict: stop(run.requests ? 'overflow' : 'settings', reason) };
   }
-  const folds = long.map(({ ref, text }) => ({ ref, text: `${clip(text, 300)}\n${prompts.leftOut(ref)}` }));
+  const folds = longMessages.map(({ ref, text }) => ({
+    ref,
+    text: `${clip(text, 300)}\n${prompts.middleLeftOut(ref)}`,
+  }));
   const sizes = {
     before: Math.round(tokens),
-    after: Math.round(tokens - weigh(long) * scale),
+    after: Math.round(tokens - countEntryTokens(longMessages) * scale),
     figures: { window, scale },
   };
   return {
@@ -116,10 +116,9 @@ function withoutRoom({ run, own, fixed, window, tokens, scale }: Situation): Hoo
   };
 }
 
-/** At half the window, and once more shortly before it is full. */
-function usageNote({ own, run, tokens, window }: Situation): NewEvent[] {
+function reportUsage({ own, run, tokens, window }: CompactionInput): NewEvent[] {
   const tenths = Math.floor((10 * tokens) / window);
-  const isNews =
-    run.steps > 0 && tokens >= window * TELL_FROM && (own.toldTenths < 5 || (tenths >= 7 && own.toldTenths < 7));
-  return isNews ? [toldUsage({ tenths }), message('compaction', prompts.usage(tokens, window))] : [];
+  const isDue = USAGE_REPORT_TENTHS.some((threshold) => tenths >= threshold && own.reportedTenths < threshold);
+  if (run.steps === 0 || !isDue) return [];
+  return [usageReported({ tenths }), message('compaction', prompts.usage(tokens, window))];
 }

@@ -1,137 +1,159 @@
-// Folding, which needs no model: a result, or a long argument, becomes a line that says what it was and gives its ref.
+// Masking, which needs no model: a result or a long argument becomes a line that says what it was and gives its ref.
+// In events and in the text for the model, a mask is called a fold.
 import type { Call, Entry, Fold, MessageEntry, StepEntry } from '../../core/context.ts';
 import { isObject, type Json, parseJson } from '../../util/json.ts';
 import { errorLines } from '../../util/output.ts';
 import { clip, count, estimateTokens, oneLine } from '../../util/text.ts';
-import { foldedArgument, leftOut, stub } from './prompts.ts';
-import { weighCall } from './token-count.ts';
+import { maskedArgument, maskedOutput, middleLeftOut } from './prompts.ts';
+import { countCallTokens } from './token-count.ts';
 
-const LONGEST_ARGUMENT = 200;
-const SHORTEST_FOLDED_NOTE = 1000;
-const FEWEST_TOKENS_SAVED = 20;
+const MAX_UNMASKED_ARGUMENT_CHARS = 200;
+const MAX_UNMASKED_MESSAGE_CHARS = 1000;
+const MIN_TOKENS_SAVED_PER_MASK = 20;
+/** Truncation leaves about this much of a result, and is not done to save less. */
+const MIN_TRUNCATED_TOKENS = 75;
 
-export interface FoldOptions {
-  /** The results of this many steps stay, unless they are superseded or `excess` needs their room. */
-  keep: number;
-  /** Estimated tokens that must go. */
-  excess: number;
-  /** And how many of those must go even if the newest results have to be shortened for it. */
-  overflow: number;
-  /** What holds one of these is not folded. */
+interface MaskOptions {
+  /** The results of this many latest steps stay, unless they are superseded or `tokensOverTarget` needs their room. */
+  keepSteps: number;
+  /** Estimated tokens to remove. */
+  tokensOverTarget: number;
+  /** If masking removes fewer tokens than this, the newest results are truncated too. */
+  tokensOverLimit: number;
+  /** A result or message that contains one of these texts is not masked. */
   pinned: readonly string[];
 }
 
-/** The order in which things go. Those up to `oldError` always do. */
+/** The order in which outputs are masked. Those up to `oldError` always are, and the others only to make room. */
 const RANK = { superseded: 0, old: 1, oldError: 2, recent: 3, recentError: 4 };
 
-type Candidate = { rank: number; make(): { fold: Fold; saved: number } };
+type Mask = { fold: Fold; savedTokens: number };
+type MaskCandidate = { rank: number; createMask(): Mask };
 
-export function planFolds(context: readonly Entry[], { keep, excess, overflow, pinned }: FoldOptions): Fold[] {
+export function planMasks(context: readonly Entry[], options: MaskOptions): Fold[] {
+  const { keepSteps, tokensOverTarget, tokensOverLimit, pinned } = options;
+  const candidates = findCandidates(context, keepSteps, pinned).sort((a, b) => a.rank - b.rank);
   const folds: Fold[] = [];
-  let left = excess;
-  for (const { rank, make } of candidates(context, keep, pinned).sort((a, b) => a.rank - b.rank)) {
-    if (rank > RANK.oldError && left <= 0) break;
-    const { fold, saved } = make();
-    if (saved < FEWEST_TOKENS_SAVED) continue;
+  let totalSaved = 0;
+  for (const { rank, createMask } of candidates) {
+    if (rank > RANK.oldError && totalSaved >= tokensOverTarget) break;
+    const { fold, savedTokens } = createMask();
+    if (savedTokens < MIN_TOKENS_SAVED_PER_MASK) continue;
     folds.push(fold);
-    left -= saved;
+    totalSaved += savedTokens;
   }
-  const newest = context.findLast((entry) => entry.kind === 'step');
-  const isStillOver = overflow - (excess - left) > 0;
-  return newest && isStillOver ? [...folds, ...shortened(newest, left)] : folds;
+  const newestStep = context.findLast((entry) => entry.kind === 'step');
+  if (newestStep && totalSaved < tokensOverLimit)
+    folds.push(...truncateResults(newestStep, tokensOverTarget - totalSaved));
+  return folds;
 }
 
-/** Never the newest step, or what came after it: the model has not seen those yet. */
-function candidates(context: readonly Entry[], keep: number, pinned: readonly string[]): Candidate[] {
-  const isPinned = (text = ''): boolean => pinned.some((each) => text.includes(each));
-  const later = new Set<string>();
-  const found: Candidate[] = [];
-  let age = 0;
+/** Oldest first. The newest step and the messages after it are no candidates: the model has not seen them yet. */
+function findCandidates(context: readonly Entry[], keepSteps: number, pinned: readonly string[]): MaskCandidate[] {
+  const isPinned = (text = ''): boolean => pinned.some((pinnedText) => text.includes(pinnedText));
+  const laterCallKeys = new Set<string>();
+  const candidates: MaskCandidate[] = [];
+  let laterSteps = 0;
   for (const entry of context.toReversed()) {
+    const isOld = laterSteps >= keepSteps;
     if (entry.kind === 'message') {
-      const isFoldable =
-        age > 0 &&
-        entry.ref.startsWith('m') &&
-        entry.from !== 'user' &&
-        !entry.isFolded &&
-        entry.text.length > SHORTEST_FOLDED_NOTE;
-      if (isFoldable && !isPinned(entry.text))
-        found.push({ rank: age >= keep ? RANK.oldError : RANK.recentError, make: () => foldNote(entry) });
+      if (laterSteps > 0 && isMaskableMessage(entry) && !isPinned(entry.text))
+        candidates.push({ rank: isOld ? RANK.oldError : RANK.recentError, createMask: () => maskMessage(entry) });
       continue;
     }
-    age++;
     for (const call of entry.calls.toReversed()) {
-      const identity = identityOf(call);
-      const isSuperseded = later.has(identity);
-      later.add(identity);
-      if (age === 1 || call.isFolded || isPinned(call.result?.text)) continue;
-      const rank = (age > keep ? RANK.old : RANK.recent) + (call.result?.status === 'ok' ? 0 : 1);
-      found.push({ rank: isSuperseded ? RANK.superseded : rank, make: () => foldCall(call) });
+      const key = supersedingKey(call);
+      const isSuperseded = laterCallKeys.has(key);
+      laterCallKeys.add(key);
+      if (laterSteps === 0 || call.isFolded || isPinned(call.result?.text)) continue;
+      candidates.push({ rank: isSuperseded ? RANK.superseded : rankOf(call, isOld), createMask: () => maskCall(call) });
     }
+    laterSteps++;
   }
-  return found.reverse();
+  return candidates.reverse();
 }
 
-/** A look is superseded by the same look later. Any other call is only a repeat if its result is the same too. */
-const identityOf = ({ name, arguments: written, started, result }: Call): string =>
-  started?.tool === 'read' || started?.tool === 'grep' ? `${name} ${written}` : `${name} ${written} ${result?.text}`;
+/** Only a message whose ref starts with m can be recalled. The others are summaries and copies of pinned text. */
+const isMaskableMessage = ({ ref, from, isFolded, text }: MessageEntry): boolean =>
+  ref.startsWith('m') && from !== 'user' && !isFolded && text.length > MAX_UNMASKED_MESSAGE_CHARS;
 
-function foldCall(call: Call): { fold: Fold; saved: number } {
+function rankOf({ result }: Call, isOld: boolean): number {
+  if (result?.status === 'ok') return isOld ? RANK.old : RANK.recent;
+  return isOld ? RANK.oldError : RANK.recentError;
+}
+
+/** A later call with the same key supersedes this one. Except for `read` and `grep`, its result must be the same too. */
+const supersedingKey = ({ name, arguments: args, started, result }: Call): string =>
+  started?.tool === 'read' || started?.tool === 'grep' ? `${name} ${args}` : `${name} ${args} ${result?.text}`;
+
+function maskCall(call: Call): Mask {
   const { ref, result = { status: 'ok', text: '' } } = call;
-  const lines = result.text.split('\n');
+  const hasImages = Boolean(result.images?.length);
+  const content = hasImages ? 'an image' : count(result.text.split('\n').length, 'line');
   const errors = result.status === 'ok' ? [] : errorLines(result.text, 3);
-  const how = `${endingOf(call)}, ${result.images?.length ? 'an image' : count(lines.length, 'line')}`;
-  const folded = [stub(ref, `${describeCall(call, 40)}: ${how}`), ...errors].join('\n');
-  const text = result.images?.length || folded.length < result.text.length ? folded : undefined;
-  const fold = { ref, text, arguments: foldedArguments(call) };
-  const after = {
+  const description = `${describeCall(call, 40)}: ${describeStatus(call)}, ${content}`;
+  const maskedText = [maskedOutput(ref, description), ...errors].join('\n');
+  const text = hasImages || maskedText.length < result.text.length ? maskedText : undefined;
+  const fold = { ref, text, arguments: maskArguments(call) };
+  const maskedCall = {
     ...call,
     arguments: fold.arguments ?? call.arguments,
     result: { status: result.status, text: text ?? result.text },
   };
-  return { fold, saved: weighCall(call) - weighCall(after) };
+  return { fold, savedTokens: countCallTokens(call) - countCallTokens(maskedCall) };
 }
 
-function foldNote({ ref, text }: MessageEntry): { fold: Fold; saved: number } {
-  const folded = [stub(ref, oneLine(text.split('\n')[0] ?? '', 120)), ...errorLines(text, 3)].join('\n');
-  return { fold: { ref, text: folded }, saved: estimateTokens(text) - estimateTokens(folded) };
+function maskMessage({ ref, text }: MessageEntry): Mask {
+  const maskedText = [maskedOutput(ref, oneLine(text.split('\n')[0] ?? '', 120)), ...errorLines(text, 3)].join('\n');
+  return { fold: { ref, text: maskedText }, savedTokens: estimateTokens(text) - estimateTokens(maskedText) };
 }
 
-function foldedArguments({ ref, arguments: written }: Call): string | undefined {
-  if (written.length <= LONGEST_ARGUMENT) return undefined;
-  const shorten = (_: string, value: Json): Json =>
-    typeof value === 'string' && value.length > LONGEST_ARGUMENT ? foldedArgument(clip(value, 60), ref) : value;
-  const parsed = parseJson(written);
-  const folded = JSON.stringify(isObject(parsed) ? parsed : { unreadable: written }, shorten);
-  return folded.length < written.length ? folded : undefined;
+/** The call's arguments with their long strings masked, or undefined if that makes them no shorter. */
+function maskArguments({ ref, arguments: args }: Call): string | undefined {
+  if (args.length <= MAX_UNMASKED_ARGUMENT_CHARS) return undefined;
+  const maskLongString = (_key: string, value: Json): Json =>
+    typeof value === 'string' && value.length > MAX_UNMASKED_ARGUMENT_CHARS
+      ? maskedArgument(clip(value, 60), ref)
+      : value;
+  const parsed = parseJson(args);
+  const masked = JSON.stringify(isObject(parsed) ? parsed : { unreadable: args }, maskLongString);
+  return masked.length < args.length ? masked : undefined;
 }
 
-export function describeCall({ name, started }: Call, limit: number): string {
+export function describeCall({ name, started }: Call, maxChars: number): string {
   const { command, pattern, path, query, name: symbol, ref } = started?.input ?? {};
-  return oneLine(`${started?.tool ?? name} ${command ?? pattern ?? path ?? query ?? symbol ?? ref ?? ''}`, limit);
+  return oneLine(`${started?.tool ?? name} ${command ?? pattern ?? path ?? query ?? symbol ?? ref ?? ''}`, maxChars);
 }
 
-export const endingOf = ({ result }: Call): string =>
-  /^\[(exit [1-9]\d*)\]$/m.exec(result?.text.slice(-300) ?? '')?.[1] ?? result?.status ?? 'not run';
+/** The exit code of a command that failed, or else the status of the result. */
+export function describeStatus({ result }: Call): string {
+  if (!result) return 'not run';
+  return /^\[(exit [1-9]\d*)\]$/m.exec(result.text.slice(-300))?.[1] ?? result.status;
+}
 
-const FEWEST_SHOWN = 300;
+/**
+ * For a step whose results are too large by themselves. The longest lose their middle, down to a common length. If that
+ * saves too little, images and long arguments are masked too.
+ */
+function truncateResults({ calls }: StepEntry, tokensToSave: number): Fold[] {
+  const resultTokens = (call: Call): number => estimateTokens(call.result?.text ?? '');
+  const savedAt = (cap: number): number => calls.reduce((sum, call) => sum + Math.max(0, resultTokens(call) - cap), 0);
+  let cap = Math.max(0, ...calls.map(resultTokens));
+  while (cap > MIN_TRUNCATED_TOKENS && savedAt(cap) < tokensToSave) cap *= 0.9;
 
-/** When one reply's results are too much by themselves, the longest keep only their two ends, all of the same length. */
-function shortened({ calls }: StepEntry, excess: number): Fold[] {
-  const tokensOf = (call: Call): number => estimateTokens(call.result?.text ?? '');
-  const savedAt = (cap: number): number => calls.reduce((sum, call) => sum + Math.max(0, tokensOf(call) - cap), 0);
-  let cap = Math.max(0, ...calls.map(tokensOf));
-  while (cap > FEWEST_SHOWN / 4 && savedAt(cap) < excess) cap *= 0.9;
-
-  const isStillTooMuch = savedAt(cap) < excess;
+  const savesTooLittle = savedAt(cap) < tokensToSave;
   return calls.flatMap((call) => {
-    const { ref, result: { text = '', images = [] } = {} } = call;
-    const half = Math.floor((text.length * cap) / tokensOf(call) / 2);
-    const ends =
-      tokensOf(call) > cap + FEWEST_SHOWN / 4 &&
-      `${clip(text, half)}\n${leftOut(ref)}\n${text.slice(-half).replace(/^[\udc00-\udfff]/, '')}`;
-    if (isStillTooMuch && images.length) return [foldCall(call).fold];
-    const written = isStillTooMuch ? foldedArguments(call) : undefined;
-    return ends || written ? [{ ref, text: ends || undefined, arguments: written, partial: true }] : [];
+    if (savesTooLittle && call.result?.images?.length) return [maskCall(call).fold];
+    const text = resultTokens(call) > cap + MIN_TRUNCATED_TOKENS ? removeMiddle(call, cap) : undefined;
+    const args = savesTooLittle ? maskArguments(call) : undefined;
+    return text || args ? [{ ref: call.ref, text, arguments: args, partial: true }] : [];
   });
+}
+
+function removeMiddle({ ref, result }: Call, maxTokens: number): string {
+  const text = result?.text ?? '';
+  const charsPerEnd = Math.floor((text.length * maxTokens) / estimateTokens(text) / 2);
+  // The cut may split a surrogate pair.
+  const tail = text.slice(-charsPerEnd).replace(/^[\udc00-\udfff]/, '');
+  return `${clip(text, charsPerEnd)}\n${middleLeftOut(ref)}\n${tail}`;
 }

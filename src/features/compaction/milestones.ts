@@ -1,37 +1,34 @@
-// The pile of summaries. Each is written once, for its own steps; only when the pile is full are they merged, since
-// whatever a model rewrites again and again wears away.
+// The list of milestones, each a summary of a range of steps. A milestone is written once, and they are merged only when
+// their token budget is used up, since text that a model rewrites again and again loses detail.
 import { estimateTokens } from '../../util/text.ts';
-import { DROPPED } from './prompts.ts';
+import { MILESTONES_DROPPED } from './prompts.ts';
 
-const LARGEST_PILE = 2500;
+const MAX_BUDGET_TOKENS = 2500;
 
-/** In tokens. `free` is what pinned text leaves of the window. */
-const pileBudget = (free: number): number => Math.min(LARGEST_PILE, Math.floor(free * 0.13));
-/** A model that runs over is cut off here. */
-export const milestoneLimit = (free: number): number => Math.floor(pileBudget(free) * 0.8);
-export const expectedMilestone = (free: number): number => Math.floor(pileBudget(free) * 0.3);
+/** The budget for all milestones together. `freeTokens` is what the fixed parts leave of the context window. */
+const budgetTokens = (freeTokens: number): number => Math.min(MAX_BUDGET_TOKENS, Math.floor(freeTokens * 0.13));
 
-/** What was to come next is the newest milestone's to say. */
-const withoutOutlook = (milestone: string): string =>
-  milestone.replace(/^#+ Next steps?\b[\s\S]*?(?=^#|^Files changed:|$(?![\s\S]))/gim, '').trimEnd();
+/** A longer summary from a model is cut off. */
+export const maxMilestoneTokens = (freeTokens: number): number => Math.floor(budgetTokens(freeTokens) * 0.8);
+export const expectedMilestoneTokens = (freeTokens: number): number => Math.floor(budgetTokens(freeTokens) * 0.3);
 
-export const weighPile = (pile: readonly string[]): number => estimateTokens(pile.join('\n\n'));
+export const countMilestoneTokens = (milestones: readonly string[]): number => estimateTokens(milestones.join('\n\n'));
 
-export const needsMerging = (pile: readonly string[], free: number): boolean =>
-  weighPile(pile) + expectedMilestone(free) > pileBudget(free);
+export const needsMerging = (milestones: readonly string[], freeTokens: number): boolean =>
+  countMilestoneTokens(milestones) + expectedMilestoneTokens(freeTokens) > budgetTokens(freeTokens);
 
-/**
- * Where no model has merged them, the pile may grow by half before it loses any. The oldest is the last to go: it may be
- * a merge of many.
- */
-export function added(pile: readonly string[], milestone: string, free: number): string[] {
-  const kept = pile.filter((each) => each !== DROPPED).map(withoutOutlook);
-  const before = pile.length;
-  while (kept.length && weighPile([...kept, milestone]) > pileBudget(free) * 1.5)
-    kept.splice(Math.min(1, kept.length - 1), 1);
-  if (kept.length < before) kept.splice(1, 0, DROPPED);
-  return [...kept, milestone];
+/** If no model has merged them, the milestones may exceed their budget by half before one is dropped. */
+export const wouldDropMilestone = (milestones: readonly string[], added: string, freeTokens: number): boolean =>
+  milestones.length > 0 && countMilestoneTokens([...milestones, added]) > budgetTokens(freeTokens) * 1.5;
+
+/** Drops earlier milestones as needed, from the second on. The first is the last to go: it may be a merge of many. */
+export function appendMilestone(milestones: readonly string[], added: string, freeTokens: number): string[] {
+  const kept = milestones.filter((milestone) => milestone !== MILESTONES_DROPPED).map(removeNextSteps);
+  while (wouldDropMilestone(kept, added, freeTokens)) kept.splice(kept.length > 1 ? 1 : 0, 1);
+  if (kept.length < milestones.length) kept.splice(1, 0, MILESTONES_DROPPED);
+  return [...kept, added];
 }
 
-export const wouldLoseAny = (pile: readonly string[], milestone: string, free: number): boolean =>
-  pile.length > 0 && weighPile([...pile, milestone]) > pileBudget(free) * 1.5;
+/** The section "Next step" is out of date in every milestone but the newest. */
+const removeNextSteps = (milestone: string): string =>
+  milestone.replace(/^#+ Next steps?\b[\s\S]*?(?=^#|^Files changed:|$(?![\s\S]))/gim, '').trimEnd();

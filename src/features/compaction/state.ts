@@ -1,7 +1,9 @@
-// What compaction remembers between requests.
+// Compaction's settings, and the state that it keeps between requests.
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
+
+const MAX_FILES_CHANGED = 100;
 
 export const settings = {
   keepSteps: z
@@ -17,45 +19,47 @@ export const settings = {
 };
 
 export interface CompactionState {
-  /** The steps at which they were made. */
-  compactedAt: number;
-  summarisedAt: number;
-  pile: string[];
-  /** The provider's count of the last prompt, until a compaction changes that; from then on the scale that it gave. */
-  counted?: number;
+  compactedAtStep: number;
+  summarisedAtStep: number;
+  milestones: string[];
+  /** The provider's count for the last request. A compaction clears it, since it no longer describes the context. */
+  lastInputTokens?: number;
+  /** The provider's tokens per estimated token at the last compaction, for use while `lastInputTokens` is absent. */
   scale: number;
-  /** Who has the context cached, and since when. */
+  /** The model that was last sent the context, and so may have it cached, and the time of that request. */
   cached?: { model: string; at: number };
-  /** In a row, and whether the last is still to be dealt with. */
+  /** How many requests in a row were too large. */
   overflows: number;
+  /** The last request was too large, and nothing has been compacted since. */
   isOverflowing?: boolean;
-  largestAccepted: number;
-  /** The run has just stopped because the context could not be made to fit. */
-  hadNoRoom?: boolean;
-  /** Since the last summary. */
+  maxAcceptedTokens: number;
+  /** The run last stopped because the context could not be made to fit. */
+  stoppedOnOverflow?: boolean;
+  /** The files that have changed since the last summary. */
   filesChanged: string[];
+  /** A request for a compaction that has not been carried out yet. */
   requested?: { summary?: string; keep?: string[] };
-  /** The share of the window, in tenths, that the model has been told of. */
-  toldTenths: number;
+  /** How full the model was last told that the context window is, in tenths. */
+  reportedTenths: number;
 }
 
 export type CompactionContext = HookContext<CompactionState, z.infer<z.ZodObject<typeof settings>>>;
 
 export const initial: CompactionState = {
-  compactedAt: 0,
-  summarisedAt: 0,
-  pile: [],
+  compactedAtStep: 0,
+  summarisedAtStep: 0,
+  milestones: [],
   scale: 1,
   overflows: 0,
-  largestAccepted: 0,
+  maxAcceptedTokens: 0,
   filesChanged: [],
-  toldTenths: 0,
+  reportedTenths: 0,
 };
 
-export const toldUsage = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
+export const usageReported = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
 
 export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps: number }): CompactionState {
-  if (toldUsage.is(event)) return { ...own, toldTenths: event.data.tenths };
+  if (usageReported.is(event)) return { ...own, reportedTenths: event.data.tenths };
   if ('purpose' in event && event.purpose !== 'step') return own;
   switch (event.type) {
     case 'model.asked':
@@ -63,33 +67,40 @@ export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps
     case 'model.replied':
       return {
         ...own,
-        counted: event.usage.input,
+        lastInputTokens: event.usage.input,
         overflows: 0,
-        largestAccepted: Math.max(own.largestAccepted, event.usage.input),
+        maxAcceptedTokens: Math.max(own.maxAcceptedTokens, event.usage.input),
       };
-    case 'files.changed':
-      return {
-        ...own,
-        filesChanged: [...new Set([...own.filesChanged, ...event.files.map(({ path }) => path)])].slice(0, 100),
-      };
+    case 'files.changed': {
+      const paths = new Set([...own.filesChanged, ...event.files.map(({ path }) => path)]);
+      return { ...own, filesChanged: [...paths].slice(0, MAX_FILES_CHANGED) };
+    }
     case 'model.failed':
       return event.failure.kind === 'overflow' ? { ...own, overflows: own.overflows + 1, isOverflowing: true } : own;
     case 'run.ended':
-      return { ...own, overflows: 0, isOverflowing: false, largestAccepted: 0, hadNoRoom: event.cause === 'overflow' };
+      return {
+        ...own,
+        overflows: 0,
+        isOverflowing: false,
+        maxAcceptedTokens: 0,
+        stoppedOnOverflow: event.cause === 'overflow',
+      };
     case 'compaction.requested':
       return { ...own, requested: { summary: event.summary, keep: event.keep } };
     case 'context.compacted': {
       const { summary, figures, after } = event;
-      const toldTenths = Math.min(own.toldTenths, Math.floor((10 * after) / Number(figures.window)));
-      const fresh = {
-        compactedAt: steps,
-        counted: undefined,
+      const reportedTenths = Math.min(own.reportedTenths, Math.floor((10 * after) / Number(figures.window)));
+      const next = {
+        ...own,
+        compactedAtStep: steps,
+        lastInputTokens: undefined,
         scale: Number(figures.scale),
         isOverflowing: false,
         requested: undefined,
-        toldTenths,
+        reportedTenths,
       };
-      return { ...own, ...fresh, ...(summary && { summarisedAt: steps, pile: summary.milestones, filesChanged: [] }) };
+      if (!summary) return next;
+      return { ...next, summarisedAtStep: steps, milestones: summary.milestones, filesChanged: [] };
     }
     default:
       return own;

@@ -1,4 +1,4 @@
-// Having a model summarise steps: after the cached request where that fits, and otherwise in chunks of plain text.
+// Has a model summarise steps: at the end of the cached request if that fits, and otherwise in chunks of plain text.
 
 import type { Entry } from '../../core/context.ts';
 import type { Host } from '../../core/host.ts';
@@ -6,104 +6,101 @@ import { callsOf, type Failure, type Message, type Prompt, textOf } from '../../
 import { buildPrompt } from '../../core/request.ts';
 import { servicesOf } from '../../core/services.ts';
 import { type RunState, windowOf } from '../../core/state.ts';
-import { clip, estimateTokens } from '../../util/text.ts';
-import { transcriptOf } from './digest.ts';
-import { SUMMARISER } from './prompts.ts';
+import { estimateTokens } from '../../util/text.ts';
+import { SUMMARISER_SYSTEM_PROMPT } from './prompts.ts';
+import { clipToTokens } from './token-count.ts';
+import { formatEntry } from './transcript.ts';
 
-const MOST_CHUNKS = 12;
-const MOST_TRIES = 4;
-const LONGEST_WAIT_MS = 60_000;
+const MAX_CHUNKS = 12;
+const MAX_ATTEMPTS = 4;
+const MAX_WAIT_MS = 60_000;
+/** A chunk's share of the context window. It leaves room for the task, the notes so far, the reply and a wrong estimate. */
+const CHUNK_SHARE = 0.6;
 
-/** A short answer without the headings is a refusal, a "done", or the words before a call. */
-function isUseful(text: string, hasCalls: boolean): boolean {
-  if (/^(?:<tool_call>|\{\s*"name")/.test(text)) return false;
-  return /^(?:#+ |\*\*|Done\b:)/m.test(text) ? text.length >= 60 : text.length >= 200 && !hasCalls;
-}
-
-export interface Order {
-  /** Who is asked. */
+interface SummaryRequest {
+  /** The model that writes the summary. */
   model: string;
-  /** What is asked for, and at most how many tokens of it. */
-  ask: string;
-  tokens: number;
+  instruction: string;
+  maxTokens: number;
   /** The size of the context, or Infinity if it is known not to fit. */
   contextTokens: number;
-  /** What to summarise, if it must go as plain text. */
+  /** What to summarise, if it must be sent as plain text. */
   entries: readonly Entry[];
-  /** Whether to wait out a provider that is failing. */
+  /** Whether to wait and try again after a transient failure. */
   isUrgent: boolean;
 }
 
-/** With neither, the model answered and its answer was of no use. */
-export type Written = { text?: string; failure?: Failure };
+/** If both are absent, the model replied, but not with a usable summary. */
+type SummaryResult = { text?: string; failure?: Failure };
 
-export async function summarise(run: Readonly<RunState>, host: Host, order: Order): Promise<Written> {
-  const window = windowOf(run, order.model, (await servicesOf(host).catalog.model(order.model)).window);
+export async function summarise(run: Readonly<RunState>, host: Host, request: SummaryRequest): Promise<SummaryResult> {
+  const { catalog } = servicesOf(host);
+  const window = windowOf(run, request.model, (await catalog.model(request.model)).window);
 
-  async function ask(prompt: Prompt, tries = 1): Promise<Written> {
-    const result = await host.ask('compact', prompt, order.model);
-    if ('failure' in result && result.failure.kind === 'transient' && order.isUrgent && tries < MOST_TRIES) {
-      await host.wait(Math.min(result.failure.retryAfterMs ?? 500 * 2 ** tries, LONGEST_WAIT_MS));
-      return ask(prompt, tries + 1);
+  async function ask(prompt: Prompt, attempt = 1): Promise<SummaryResult> {
+    const reply = await host.ask('compact', prompt, request.model);
+    if ('failure' in reply) {
+      const { failure } = reply;
+      if (failure.kind === 'transient' && request.isUrgent && attempt < MAX_ATTEMPTS) {
+        await host.wait(Math.min(failure.retryAfterMs ?? 500 * 2 ** attempt, MAX_WAIT_MS));
+        return ask(prompt, attempt + 1);
+      }
+      return failure.kind === 'broken-reply' ? {} : { failure };
     }
-    if ('failure' in result) return result.failure.kind === 'broken-reply' ? {} : { failure: result.failure };
-    const text = textOf(result.parts)
+    const text = textOf(reply.parts)
       .replace(/^\s*<think>.*?(?:<\/think>|$)/s, '')
       .trim();
-    return isUseful(text, callsOf(result.parts).length > 0)
-      ? { text: withinTokens(text, Math.min(order.tokens, window * 0.15)) }
-      : {};
+    if (!looksLikeSummary(text, callsOf(reply.parts).length > 0)) return {};
+    return { text: clipToTokens(text, Math.min(request.maxTokens, window * 0.15)) };
   }
 
-  if (order.model === run.model && order.contextTokens + order.tokens / 2 < window * 0.95) {
+  if (request.model === run.model && request.contextTokens + request.maxTokens / 2 < window * 0.95) {
     const prompt = buildPrompt(run, run.model);
-    const request: Message = { role: 'user', text: `<compaction>\n${order.ask}\n</compaction>` };
-    const written = await ask({ ...prompt, messages: [...prompt.messages, request] });
-    if (written.failure?.kind !== 'overflow') return written;
+    const instruction: Message = { role: 'user', text: `<compaction>\n${request.instruction}\n</compaction>` };
+    const result = await ask({ ...prompt, messages: [...prompt.messages, instruction] });
+    if (result.failure?.kind !== 'overflow') return result;
   }
 
-  // This share leaves room for the task, the notes so far, the answer, and a wrong estimate.
-  const words = run.context.flatMap((entry) => (entry.kind === 'message' && entry.from === 'user' ? [entry.text] : []));
-  const task = `The task, and what else stays in view:\n${withinTokens(
-    [
-      ...words,
-      ...servicesOf(host)
-        .catalog.pinned()
-        .map(({ text }) => text)
-        .reverse(),
-    ].join('\n\n'),
-    window * 0.1,
-  )}`;
+  const userTexts = run.context.flatMap((entry) =>
+    entry.kind === 'message' && entry.from === 'user' ? [entry.text] : [],
+  );
+  const pinnedTexts = catalog.pinned().map(({ text }) => text);
+  const background = clipToTokens([...userTexts, ...pinnedTexts.toReversed()].join('\n\n'), window * 0.1);
+  const task = `The task, and what else stays in view:\n${background}`;
   let notes: string | undefined;
-  for (const chunk of chunksOf(order.entries.map(transcriptOf), window * 0.6)) {
+  for (const chunk of packIntoChunks(request.entries.map(formatEntry), window * CHUNK_SHARE)) {
     const soFar = notes ? [`Your notes on the part before this, which the new ones replace:\n${notes}`] : [];
-    const text = [task, ...soFar, `The record of the work:\n${chunk}`, order.ask].join('\n\n').toWellFormed();
-    const written = await ask({ system: SUMMARISER, tools: [], messages: [{ role: 'user', text }] });
-    // Notes with a part missing would pass for complete.
-    if (!written.text) return written;
-    notes = written.text;
+    const text = [task, ...soFar, `The record of the work:\n${chunk}`, request.instruction].join('\n\n').toWellFormed();
+    const result = await ask({ system: SUMMARISER_SYSTEM_PROMPT, tools: [], messages: [{ role: 'user', text }] });
+    // Notes that skip a chunk would be taken for complete, so one failure fails the whole summary.
+    if (!result.text) return result;
+    notes = result.text;
   }
   return { text: notes };
 }
 
-export function withinTokens(text: string, tokens: number): string {
-  const estimate = estimateTokens(text);
-  return estimate <= tokens ? text : clip(text, Math.floor((text.length * tokens) / estimate));
+/** A short reply without headings is a refusal, a "done", or the sentence before a tool call. */
+function looksLikeSummary(text: string, hasCalls: boolean): boolean {
+  const isToolCall = /^(?:<tool_call>|\{\s*"name")/.test(text);
+  if (isToolCall) return false;
+  const hasHeadings = /^(?:#+ |\*\*|Done\b:)/m.test(text);
+  return hasHeadings ? text.length >= 60 : text.length >= 200 && !hasCalls;
 }
 
-/** Where there would be too many chunks, each piece gives up its end. */
-function chunksOf(pieces: string[], tokens: number): string[] {
-  const total = pieces.reduce((sum, piece) => sum + estimateTokens(piece), 0);
-  const share = Math.min(1, (MOST_CHUNKS * tokens * 0.8) / total);
+/** If there would be too many chunks, every text is clipped by the same proportion. */
+function packIntoChunks(texts: string[], chunkTokens: number): string[] {
+  const totalTokens = texts.reduce((sum, text) => sum + estimateTokens(text), 0);
+  const keptShare = Math.min(1, (MAX_CHUNKS * chunkTokens * 0.8) / totalTokens);
   const chunks: string[][] = [];
-  let room = 0;
-  for (const piece of pieces.map((each) => withinTokens(each, Math.min(tokens, estimateTokens(each) * share)))) {
-    if (estimateTokens(piece) > room) {
+  let tokensLeft = 0;
+  for (const text of texts) {
+    const clipped = clipToTokens(text, Math.min(chunkTokens, estimateTokens(text) * keptShare));
+    if (estimateTokens(clipped) > tokensLeft) {
       chunks.push([]);
-      room = tokens;
+      tokensLeft = chunkTokens;
     }
-    chunks.at(-1)?.push(piece);
-    room -= estimateTokens(piece);
+    chunks.at(-1)?.push(clipped);
+    tokensLeft -= estimateTokens(clipped);
   }
   return chunks.map((chunk) => chunk.join('\n\n'));
 }

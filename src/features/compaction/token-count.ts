@@ -1,44 +1,57 @@
-// How many tokens a context takes: estimates, corrected by what the provider counted at the last step.
+// How many tokens a context takes: estimates, and the scale that corrects them by the provider's count at the last step.
 import type { Call, Entry } from '../../core/context.ts';
 import { TOKENS_FOR_AN_IMAGE } from '../../core/request.ts';
 import type { RunState } from '../../core/state.ts';
-import { estimateTokens } from '../../util/text.ts';
+import { clip, estimateTokens } from '../../util/text.ts';
 
-/** What a provider's markup adds to each message and call. */
-const FRAME = 5;
+/** What a provider's markup adds to each message, call and result. */
+const MARKUP_TOKENS = 5;
+/** These bounds keep a server that miscounts from misleading the run. */
+const MIN_SCALE = 0.6;
+const MAX_SCALE = 4;
 
-export const weighCall = ({ name, arguments: written, result }: Call): number =>
-  2 * FRAME +
+export const countCallTokens = ({ name, arguments: args, result }: Call): number =>
+  2 * MARKUP_TOKENS +
   estimateTokens(name) +
-  estimateTokens(written) +
+  estimateTokens(args) +
   estimateTokens(result?.text ?? '') +
   (result?.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
 
-function weighEntry(entry: Entry): number {
-  if (entry.kind === 'message') return FRAME + estimateTokens(entry.text);
-  const prose = entry.parts.reduce((sum, part) => sum + (part.type === 'call' ? 0 : estimateTokens(part.text)), FRAME);
-  return entry.calls.reduce((sum, call) => sum + weighCall(call), prose);
+export function countEntryTokens(entries: readonly Entry[]): number {
+  let tokens = 0;
+  for (const entry of entries) {
+    tokens += MARKUP_TOKENS;
+    if (entry.kind === 'message') {
+      tokens += estimateTokens(entry.text);
+      continue;
+    }
+    for (const part of entry.parts) if (part.type !== 'call') tokens += estimateTokens(part.text);
+    for (const call of entry.calls) tokens += countCallTokens(call);
+  }
+  return tokens;
 }
 
-export const weigh = (entries: readonly Entry[]): number => entries.reduce((sum, entry) => sum + weighEntry(entry), 0);
+/** A run's system prompt and tools are set together, so the tools alone serve as the key. */
+const preambleTokens = new WeakMap<RunState['tools'], number>();
 
-/** A run's prompt and tools are fixed together. */
-const preambles = new WeakMap<RunState['tools'], number>();
-
-export function weighPreamble({ system, tools }: Readonly<RunState>): number {
-  const tokens = preambles.get(tools) ?? estimateTokens(system + JSON.stringify(tools));
-  preambles.set(tools, tokens);
+/** The preamble is the system prompt and the tools' definitions. */
+export function countPreambleTokens({ system, tools }: Readonly<RunState>): number {
+  const tokens = preambleTokens.get(tools) ?? estimateTokens(system + JSON.stringify(tools));
+  preambleTokens.set(tools, tokens);
   return tokens;
 }
 
 /**
- * The provider's tokens for each estimated one. `counted` is the prompt of the last step, and the context before that
- * step has not changed since. The bounds keep a server that miscounts from misleading the run.
+ * The provider's tokens per estimated token. `lastInputTokens` is the provider's count for the request of the last step,
+ * so the context before that step must not have changed since.
  */
-export function scaleOf(run: Readonly<RunState>, counted: number): number {
-  const sent = run.context.slice(
-    0,
-    run.context.findLastIndex(({ kind }) => kind === 'step'),
-  );
-  return Math.min(4, Math.max(0.6, counted / (weighPreamble(run) + weigh(sent))));
+export function measureScale(run: Readonly<RunState>, lastInputTokens: number): number {
+  const lastStepIndex = run.context.findLastIndex(({ kind }) => kind === 'step');
+  const estimate = countPreambleTokens(run) + countEntryTokens(run.context.slice(0, lastStepIndex));
+  return Math.min(MAX_SCALE, Math.max(MIN_SCALE, lastInputTokens / estimate));
+}
+
+export function clipToTokens(text: string, maxTokens: number): string {
+  const estimate = estimateTokens(text);
+  return estimate <= maxTokens ? text : clip(text, Math.floor((text.length * maxTokens) / estimate));
 }

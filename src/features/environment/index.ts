@@ -1,4 +1,4 @@
-// Tells the model where it is, so that its first steps need not be spent on finding out.
+// Describes the workspace and the machine to the model at the start, so that it need not spend steps on finding out.
 import { readdirSync } from 'node:fs';
 import { arch, type } from 'node:os';
 import { isSubtask } from '../../core/children.ts';
@@ -10,17 +10,20 @@ import { findProgram, nameOfRoot } from '../../util/paths.ts';
 import { clip, count, listed, oneLine } from '../../util/text.ts';
 import { trustedPath } from '../../workspace/process/project-environment.ts';
 
-const PROGRAMS =
+const TOOLCHAIN_PROGRAMS =
   'node npm pnpm yarn bun python3 python pip uv go cargo java mvn gradle gcc clang make cmake ruby php dotnet docker';
-const GIT_MS = 3000;
+const GIT_TIMEOUT_MS = 3000;
 
-/** The status must not write to the index, and a repository's own settings must not start a monitor. */
-const GIT_STATE =
+/**
+ * Prints the branch, up to 200 changed files and the last commit. `git status` must not write to the index, nor start a
+ * file system monitor that the repository's config names.
+ */
+const GIT_STATE_COMMAND =
   'git --no-optional-locks -c core.fsmonitor=false status --short --branch 2>/dev/null | head -n 201; ' +
   "git log -1 --no-show-signature --format='## %h %s' 2>/dev/null; true";
 
 export const toolchainsIn = (env: Host['workspace']['env']): string[] =>
-  PROGRAMS.split(' ').filter((name) => findProgram(name, env));
+  TOOLCHAIN_PROGRAMS.split(' ').filter((name) => findProgram(name, env));
 
 export const today = (): string => new Date().toISOString().slice(0, 10);
 
@@ -35,14 +38,13 @@ export const environment = defineFeature({
   async onStart({ own, run, host }) {
     if (own.text) return {};
     const { root, env } = host.workspace;
+    // A subtask goes without git's state, since it would have to start its sandbox for that alone.
+    const gitLines = isSubtask(run.terms) ? [] : [`Git at the start: ${await describeGitState(host)}`];
     const lines = [
       `Workspace: ${nameOfRoot(host.workspace)}`,
       `System: ${type()} ${arch()}. Date: ${today()}`,
-      // For this alone, a child would have to start its sandbox.
-      ...(isSubtask(run.terms)
-        ? []
-        : [`Git at the start: ${findProgram('git', env) ? await gitState(host) : 'not installed'}`]),
-      `Top level: ${topLevel(root)}`,
+      ...gitLines,
+      `Top level: ${listTopLevel(root)}`,
       `Installed: ${toolchainsIn(env).join(', ') || 'no common toolchain'}`,
     ];
     return { events: [message('environment', lines.join('\n'))] };
@@ -51,38 +53,42 @@ export const environment = defineFeature({
   pinned: (own) => own.text,
 });
 
-function listedWithin(names: string[], characters: number): string {
-  let room = characters;
-  const tooMany = names.findIndex((name) => {
-    room -= name.length + 2;
-    return room < 0;
-  });
-  return listed(names, tooMany < 0 ? names.length : tooMany);
+/** Lists as many of the names as fit, and counts the rest. */
+function listWithin(names: string[], maxChars: number): string {
+  let chars = 0;
+  for (const [index, name] of names.entries()) {
+    chars += name.length + ', '.length;
+    if (chars > maxChars) return listed(names, index);
+  }
+  return listed(names, names.length);
 }
 
-function topLevel(root: string): string {
+function listTopLevel(root: string): string {
   const entries = readdirSync(root, { withFileTypes: true }).filter(({ name }) => name !== '.git');
   const names = entries.map((entry) => clip(entry.name, 40) + (entry.isDirectory() ? '/' : '')).sort();
-  const hidden = names.filter((name) => name.startsWith('.'));
-  return listedWithin([...names.filter((name) => !name.startsWith('.')), ...hidden], 500) || 'empty';
+  const dotFiles = names.filter((name) => name.startsWith('.'));
+  const others = names.filter((name) => !name.startsWith('.'));
+  return listWithin([...others, ...dotFiles], 500) || 'empty';
 }
 
-async function gitState(host: Host): Promise<string> {
-  const { end, output } = await host.run(GIT_STATE, {
+async function describeGitState(host: Host): Promise<string> {
+  if (!findProgram('git', host.workspace.env)) return 'not installed';
+  const { end, output } = await host.run(GIT_STATE_COMMAND, {
     isInternal: true,
-    timeoutMs: GIT_MS,
+    timeoutMs: GIT_TIMEOUT_MS,
     keepAlive: true,
     prelude: trustedPath(host.workspace),
   });
   if (!succeeded(end)) return 'unknown';
-  const [branch, ...rest] = output.split('\n');
-  if (!branch) return 'not a repository';
-  const commit = rest.at(-1)?.startsWith('## ') ? `, at ${oneLine(rest.pop()?.slice(3) ?? '', 80)}` : '';
-  const changes = listedWithin(
-    rest.map((line) => oneLine(line, 80)),
-    250,
-  );
-  const total = rest.length >= 200 ? '200 or more files' : count(rest.length, 'file');
-  const state = rest.length ? `${total} uncommitted: ${changes}` : 'clean';
-  return `${oneLine(branch.slice(3), 80)}${commit}; ${state}`;
+  const [branchLine, ...lines] = output.split('\n');
+  if (!branchLine) return 'not a repository';
+  // The lines for the branch and for the commit start with "## ". A new repository has no commit.
+  const commitLine = lines.at(-1)?.startsWith('## ') ? lines.at(-1) : undefined;
+  const changes = (commitLine ? lines.slice(0, -1) : lines).map((line) => oneLine(line, 80));
+
+  const branch = oneLine(branchLine.slice(3), 80);
+  const commit = commitLine ? `, at ${oneLine(commitLine.slice(3), 80)}` : '';
+  const total = changes.length >= 200 ? '200 or more files' : count(changes.length, 'file');
+  const state = changes.length ? `${total} uncommitted: ${listWithin(changes, 250)}` : 'clean';
+  return `${branch}${commit}; ${state}`;
 }

@@ -1,4 +1,5 @@
-// The project's own instructions: those of the workspace at the start, those of a folder in it when it is first touched.
+// Gives the model the project's instruction files, such as AGENTS.md: the workspace's at the start, and a subdirectory's
+// when a tool first touches it.
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -10,9 +11,9 @@ import { messageOf } from '../../util/errors.ts';
 import { isInside, shown, statOf } from '../../util/paths.ts';
 import { clip, size } from '../../util/text.ts';
 
-/** A folder's first file of these counts, in any letter case. */
-const NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
-const LONGEST = 32_000;
+/** In each directory, only the first of these files that exists is used. Letter case is ignored. */
+const FILE_NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
+const MAX_FILE_CHARS = 32_000;
 
 export const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
 
@@ -30,39 +31,42 @@ export const instructions = defineFeature<InstructionsState>({
   },
 
   onStart({ own, host: { workspace } }) {
-    const all = downTo(workspace.root);
-    const repository = all.findLastIndex((folder) => statOf(join(folder, '.git')));
-    return { events: visit(all.slice(repository), own, workspace) };
+    // From the root of the repository down to the workspace. Outside a repository, only the workspace itself counts.
+    const folders = ancestorsAndSelf(workspace.root);
+    const repositoryIndex = folders.findLastIndex((folder) => statOf(join(folder, '.git')));
+    const candidates = repositoryIndex < 0 ? [workspace.root] : folders.slice(repositoryIndex);
+    return { events: visitFolders(candidates, own, workspace) };
   },
 
   afterTool({ own, host: { workspace } }, { touched }) {
-    const isOurs = (folder: string): boolean =>
+    const isProjectFolder = (folder: string): boolean =>
       isInside(workspace.root, folder) && !folder.slice(workspace.root.length).includes('/node_modules/');
-    return { events: visit(touched.flatMap(downTo).filter(isOurs), own, workspace) };
+    return { events: visitFolders(touched.flatMap(ancestorsAndSelf).filter(isProjectFolder), own, workspace) };
   },
 
   pinned: (own) => own.texts,
 });
 
 /** From the file system's root down to `path` itself. */
-const downTo = (path: string): string[] => (dirname(path) === path ? [path] : [...downTo(dirname(path)), path]);
+const ancestorsAndSelf = (path: string): string[] =>
+  dirname(path) === path ? [path] : [...ancestorsAndSelf(dirname(path)), path];
 
-function visit(candidates: string[], own: Readonly<InstructionsState>, workspace: Workspace): NewEvent[] {
+function visitFolders(candidates: string[], own: Readonly<InstructionsState>, workspace: Workspace): NewEvent[] {
   const folders = [...new Set(candidates)].filter((folder) => !own.visited[folder] && statOf(folder)?.isDirectory());
   return folders.length ? [visited({ folders }), ...instructionsFor(folders, workspace)] : [];
 }
 
-/** The instructions that a run would now be given for these folders. */
+/** Reads the instructions that a run would now be given for these directories. */
 export const instructionsFor = (folders: string[], workspace: Workspace): NewEvent[] =>
-  folders.flatMap((folder) => instructionsIn(folder, workspace));
+  folders.flatMap((folder) => loadFolderInstructions(folder, workspace));
 
-/** A file that is empty, or cannot be read, gives way to the next. */
-function instructionsIn(folder: string, workspace: Workspace): NewEvent[] {
+/** If a file is empty or cannot be read, the next of `FILE_NAMES` is tried. If it is hidden from the model, none is. */
+function loadFolderInstructions(folder: string, workspace: Workspace): NewEvent[] {
   const notices: NewEvent[] = [];
-  const warn = (fault: string): void => void notices.push(notice(fault));
   const entries = namesIn(folder);
-  for (const entry of NAMES.flatMap((name) => entries.filter((each) => each.toLowerCase() === name))) {
-    const path = join(folder, entry);
+  const fileNames = FILE_NAMES.flatMap((name) => entries.filter((entry) => entry.toLowerCase() === name));
+  for (const fileName of fileNames) {
+    const path = join(folder, fileName);
     try {
       if (statOf(path) && workspace.access(realpathSync(path)) === 'hidden') break;
       const text = readText(path).trim();
@@ -71,12 +75,14 @@ function instructionsIn(folder: string, workspace: Workspace): NewEvent[] {
       const name = shown(workspace, path);
       const scope = isInside(folder, workspace.root) ? 'this project' : `the files in ${shown(workspace, folder)}/`;
       const heading = `Follow ${name} for ${scope}, unless the user says otherwise:\n\n`;
-      const isLong = text.length > LONGEST;
-      if (isLong) warn(`${name} is long: the model is given its first ${size(LONGEST)}, and told to read the rest.`);
-      const given = isLong ? `${clip(text, LONGEST)}\n[Read ${name} for the rest.]` : text;
-      return [message('instructions', heading + given), ...notices];
+      if (text.length <= MAX_FILE_CHARS) return [message('instructions', heading + text), ...notices];
+      return [
+        message('instructions', `${heading}${clip(text, MAX_FILE_CHARS)}\n[Read ${name} for the rest.]`),
+        ...notices,
+        notice(`${name} is long: the model is given its first ${size(MAX_FILE_CHARS)}, and told to read the rest.`),
+      ];
     } catch (error) {
-      warn(`Instructions are left out. ${messageOf(error)}`);
+      notices.push(notice(`Instructions are left out. ${messageOf(error)}`));
     }
   }
   return notices;

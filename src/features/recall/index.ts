@@ -1,16 +1,17 @@
-// Gives the model back whatever the run has seen, and reminds it of what old summaries say about the work it turns to.
+// The `recall` tool, which gets back anything that the run has seen, and reminders from summaries no longer in the context.
 import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { wordsOf } from '../../util/fts-query.ts';
-import { withArchive } from './archive.ts';
-import { heading, listItems, page, pageOf, search, searchWithOutputs } from './look-up.ts';
+import { findPageNumber, formatHeading, readPage } from './pages.ts';
+import { listItems, search, searchWithOutputs } from './search.ts';
+import { withSearchIndex } from './search-index.ts';
 
-const MOST_HITS = 8;
-const MOST_REMINDERS = 5;
+const MAX_HITS = 8;
+const MAX_REMINDERS = 5;
 
-const tool = defineTool({
+const recallTool = defineTool({
   name: 'recall',
   description:
     'Get back anything from earlier in this run, folded or clipped output too: by ref, in pages, ' +
@@ -27,27 +28,43 @@ const tool = defineTool({
   readOnly: true,
   timeout: 120,
 
-  run: ({ query, ref, page: number = 1, ...filter }, { host, signal }) =>
-    withArchive(host, async (archive) => {
-      const item = ref?.trim().toLowerCase().replace(/^\d+$/, 'c$&') || undefined;
+  run: ({ query, ref: givenRef, page = 1, ...filter }, { host, signal }) =>
+    withSearchIndex(host, async (database) => {
+      const { outputs } = host;
+      const ref = normalizeRef(givenRef);
       if (query) {
-        const hits = await searchWithOutputs(archive, host.outputs, query, { ...filter, ref: item }, signal);
-        const found = hits
-          .slice(0, MOST_HITS)
-          .map((hit) => `[${heading(hit)}; page ${pageOf(archive, host.outputs, hit)}]\n${hit.lines.join('\n')}`);
-        return found.join('\n') || 'Nothing that this run has seen matches. Try other words, or fewer filters.';
+        const hits = await searchWithOutputs(database, outputs, query, { ...filter, ref }, signal);
+        if (!hits.length) return 'Nothing that this run has seen matches. Try other words, or fewer filters.';
+        return hits
+          .slice(0, MAX_HITS)
+          .map(
+            (hit) => `[${formatHeading(hit)}; page ${findPageNumber(database, outputs, hit)}]\n${hit.lines.join('\n')}`,
+          )
+          .join('\n');
       }
-      if (item) return page(archive, host.outputs, item, number);
-      const items = listItems(archive, filter);
-      return items.length
-        ? items.map(heading).join('\n')
-        : failed('Give a query, a ref, or a step, tool or file that this run has had.');
+      if (ref) return readPage(database, outputs, ref, page);
+      const items = listItems(database, filter);
+      if (!items.length) return failed('Give a query, a ref, or a step, tool or file that this run has had.');
+      return items.map(formatHeading).join('\n');
     }),
 });
 
-export const recall = defineFeature<{ focus?: string; hasSummaries?: boolean }>({
+/** A bare number is taken for the ref of a call, and a blank ref for none. */
+function normalizeRef(given = ''): string | undefined {
+  const ref = given.trim().toLowerCase();
+  if (!ref) return undefined;
+  return /^\d+$/.test(ref) ? `c${ref}` : ref;
+}
+
+interface RecallState {
+  /** The piece of work that the model has turned to since the last request. */
+  focus?: string;
+  hasSummaries?: boolean;
+}
+
+export const recall = defineFeature<RecallState>({
   name: 'recall',
-  tools: [tool],
+  tools: [recallTool],
   initial: {},
 
   reduce(own, event) {
@@ -59,15 +76,16 @@ export const recall = defineFeature<{ focus?: string; hasSummaries?: boolean }>(
 
   async beforeModel({ own, run, host }) {
     if (!own.focus || !own.hasSummaries) return {};
-    const telling = wordsOf(own.focus)
-      .filter((word) => word.length > 3 || /\P{ASCII}/u.test(word))
-      .join(' ');
-    const hits = await withArchive(host, (archive) => search(archive, host.outputs, telling, { tool: 'summary' }));
-    const inView = run.context.map((entry) => (entry.kind === 'message' ? entry.text : '')).join('\n');
-    const lines = hits.flatMap(({ ref, lines }) =>
-      lines.filter((line) => !inView.includes(line.replaceAll('…', ''))).map((line) => `${line} (${ref})`),
+    const keywords = wordsOf(own.focus).filter((word) => word.length > 3 || /\P{ASCII}/u.test(word));
+    const hits = await withSearchIndex(host, (database) =>
+      search(database, host.outputs, keywords.join(' '), { tool: 'summary' }),
     );
-    const text = `Earlier summaries that may bear on this item:\n${lines.slice(0, MOST_REMINDERS).join('\n')}`;
-    return { events: lines.length ? [message('recall', text)] : [] };
+    const contextText = run.context.map((entry) => (entry.kind === 'message' ? entry.text : '')).join('\n');
+    const isInContext = (line: string): boolean => contextText.includes(line.replaceAll('…', ''));
+    const reminders = hits.flatMap(({ ref, lines }) =>
+      lines.filter((line) => !isInContext(line)).map((line) => `${line} (${ref})`),
+    );
+    const text = `Earlier summaries that may bear on this item:\n${reminders.slice(0, MAX_REMINDERS).join('\n')}`;
+    return { events: reminders.length ? [message('recall', text)] : [] };
   },
 });

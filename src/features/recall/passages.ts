@@ -1,37 +1,43 @@
-// Where an output is cut into passages. A cut depends only on the bytes just before it, so any passage is found
-// without reading those before it, and none moves when the output grows.
+// Splits an output into passages. A boundary depends only on the bytes just before it, so any passage can be found
+// without reading the earlier ones, and no boundary moves when the output grows.
 import type { Outputs } from '../../core/journal.ts';
 
 export const PASSAGE_BYTES = 1600;
 
+const isUtf8Continuation = (byte: number): boolean => (byte & 0xc0) === 0x80;
+
 /** Where a passage that begins at `start` ends: after a line if it can, else after a word, else between two characters. */
-export function boundary(bytes: Buffer, start: number): number {
+export function findPassageEnd(bytes: Buffer, start: number): number {
   const piece = bytes.subarray(start, start + PASSAGE_BYTES);
-  const end =
-    piece.lastIndexOf('\n') + 1 || piece.lastIndexOf(' ') + 1 || piece.findLastIndex((byte) => (byte & 0xc0) !== 0x80);
-  return start + (end > 0 ? end : piece.length);
+  for (const separator of ['\n', ' ']) {
+    const index = piece.lastIndexOf(separator);
+    if (index >= 0) return start + index + 1;
+  }
+  const lastCharacter = piece.findLastIndex((byte) => !isUtf8Continuation(byte));
+  return start + (lastCharacter > 0 ? lastCharacter : piece.length);
 }
 
 /** An output as far as it has been written. Its passages count from 0, and each is shorter than twice `PASSAGE_BYTES`. */
-export interface CutOutput {
+interface SplitOutput {
   size: number;
-  count: number;
-  /** The byte at which a passage starts, or `size` for those past the last. */
+  passageCount: number;
+  /** The byte at which a passage starts: 0 for a negative number, and `size` for one past the last passage. */
   startOf(passage: number): number;
   passageAt(byte: number): number;
 }
 
-export function cutOutput(outputs: Outputs, ref: string): CutOutput {
+export function splitOutput(outputs: Outputs, ref: string): SplitOutput {
   const size = outputs.size(ref);
-  const count = Math.ceil(size / PASSAGE_BYTES);
+  const passageCount = Math.ceil(size / PASSAGE_BYTES);
   function startOf(passage: number): number {
-    if (passage <= 0 || passage >= count) return passage > 0 ? size : 0;
+    if (passage <= 0) return 0;
+    if (passage >= passageCount) return size;
     const from = (passage - 1) * PASSAGE_BYTES;
-    return from + boundary(outputs.slice(ref, from, from + PASSAGE_BYTES), 0);
+    return from + findPassageEnd(outputs.slice(ref, from, from + PASSAGE_BYTES), 0);
   }
   function passageAt(byte: number): number {
     const passage = Math.floor(byte / PASSAGE_BYTES);
     return byte >= startOf(passage + 1) ? passage + 1 : passage;
   }
-  return { size, count, startOf, passageAt };
+  return { size, passageCount, startOf, passageAt };
 }

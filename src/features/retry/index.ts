@@ -1,4 +1,4 @@
-// What to do when the model fails: wait and ask again, turn to the fallback model, or end the run with the cause.
+// What to do when the model fails: wait and ask again, switch to the fallback model, or end the run with the cause.
 import * as z from 'zod';
 import { message, notice } from '../../core/events.ts';
 import {
@@ -13,12 +13,12 @@ import {
 } from '../../core/feature.ts';
 import type { Failure } from '../../core/model.ts';
 import { duration, formatDuration, milliseconds } from '../../util/duration.ts';
-import { adviceFor, reasonFor, TAKING_OVER } from './prompts.ts';
+import { brokenReplyAdvice, failureReason, TAKING_OVER } from './prompts.ts';
 
 const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 60_000;
-/** Each is paid for, so broken replies are bounded by number where outages are bounded by time. */
-const MOST_BROKEN_IN_A_ROW = 8;
+const MAX_WAIT_MS = 60_000;
+/** An outage is limited by time. Broken replies are limited by number, since each one is paid for. */
+const MAX_BROKEN_REPLIES_IN_A_ROW = 8;
 
 const settings = {
   retryTime: duration
@@ -31,19 +31,26 @@ const settings = {
     .meta({ placeholder: 'PROVIDER/NAME', description: 'the model to go on with when the first has failed' }),
 };
 
-const clock = (at: number): string => new Date(at).toTimeString().slice(0, 8);
+const formatClockTime = (at: number): string => new Date(at).toTimeString().slice(0, 8);
 
 const waiting = defineEvent(
   'retry/waiting',
   z.object({ ms: z.number(), until: z.number(), givesUpAt: z.number() }),
   ({ ms, until, givesUpAt }) =>
-    `Trying again in ${formatDuration(ms)}, at ${clock(until)}, and until ${clock(givesUpAt)}.`,
+    `Trying again in ${formatDuration(ms)}, at ${formatClockTime(until)}, and until ${formatClockTime(givesUpAt)}.`,
 );
 
-/** The present streak of failures. `since` is in running time. */
-type RetryState = { outages: number; broken: number; since?: number; waitMs?: number };
+/** The current streak of failures. */
+type RetryState = {
+  outages: number;
+  brokenReplies: number;
+  /** The run's elapsed time at the first failure of the outage. */
+  outageStart?: number;
+  /** How long to wait before the next request. */
+  waitMs?: number;
+};
 type RetryContext = HookContext<RetryState, { retryTime: string; fallbackModel?: string }>;
-type Answer = HookResult<Halt | Retry>;
+type RetryResult = HookResult<Halt | Retry>;
 
 const RETRY: Retry = { kind: 'retry' };
 
@@ -51,7 +58,7 @@ export const retry = defineFeature<RetryState, typeof settings>({
   name: 'retry',
   settings,
   events: [waiting],
-  initial: { outages: 0, broken: 0 },
+  initial: { outages: 0, brokenReplies: 0 },
 
   reduce(own, event) {
     const isStep = 'purpose' in event && event.purpose === 'step';
@@ -59,12 +66,12 @@ export const retry = defineFeature<RetryState, typeof settings>({
     if (isStep && event.type === 'model.asked') return { ...own, waitMs: undefined };
     if (isStep && event.type === 'model.failed') {
       if (event.failure.kind === 'overflow') return own;
-      if (event.failure.kind === 'broken-reply') return { outages: 0, broken: own.broken + 1 };
-      return { ...own, outages: own.outages + 1, since: own.since ?? event.elapsed };
+      if (event.failure.kind === 'broken-reply') return { outages: 0, brokenReplies: own.brokenReplies + 1 };
+      return { ...own, outages: own.outages + 1, outageStart: own.outageStart ?? event.elapsed };
     }
-    const isOver =
+    const endsStreak =
       event.type === 'model.changed' || event.type === 'run.resumed' || (isStep && event.type === 'model.replied');
-    return isOver ? { outages: 0, broken: 0 } : own;
+    return endsStreak ? { outages: 0, brokenReplies: 0 } : own;
   },
 
   async beforeModel({ own, host }) {
@@ -72,40 +79,48 @@ export const retry = defineFeature<RetryState, typeof settings>({
   },
 
   onModelFailure(context, failure) {
-    if (failure.kind === 'overflow') return {}; // Asking the same again cannot help.
-    if (failure.kind === 'transient') return waitOut(context, failure);
-    if (failure.kind !== 'broken-reply' || context.own.broken >= MOST_BROKEN_IN_A_ROW) return giveUp(context, failure);
-    return { events: [message('retry', adviceFor(failure.flaw))], verdict: RETRY };
+    if (failure.kind === 'overflow') return {}; // The same request would fail again. Compaction handles this.
+    if (failure.kind === 'transient') return retryAfterBackoff(context, failure);
+    if (failure.kind !== 'broken-reply' || context.own.brokenReplies >= MAX_BROKEN_REPLIES_IN_A_ROW)
+      return fallBackOrEnd(context, failure);
+    return { events: [message('retry', brokenReplyAdvice(failure.flaw))], verdict: RETRY };
   },
 });
 
-function waitOut(context: RetryContext, failure: Failure & { kind: 'transient' }): Answer {
+function retryAfterBackoff(context: RetryContext, failure: Failure & { kind: 'transient' }): RetryResult {
   const { own, run } = context;
-  const left = milliseconds(context.settings.retryTime) - (run.elapsed - (own.since ?? run.elapsed));
+  const outageMs = run.elapsed - (own.outageStart ?? run.elapsed);
+  const leftMs = milliseconds(context.settings.retryTime) - outageMs;
   const { retryAfterMs = 0 } = failure;
-  if (left <= 0) return giveUp(context, failure);
-  if (retryAfterMs > left) {
-    const asked = `it asks for a wait of ${formatDuration(retryAfterMs)}, until ${clock(run.at + retryAfterMs)}`;
-    return giveUp(context, { ...failure, message: `${failure.message} (${asked})` });
+  if (leftMs <= 0) return fallBackOrEnd(context, failure);
+  if (retryAfterMs > leftMs) {
+    const asked = `it asks for a wait of ${formatDuration(retryAfterMs)}, until ${formatClockTime(run.at + retryAfterMs)}`;
+    return fallBackOrEnd(context, { ...failure, message: `${failure.message} (${asked})` });
   }
-  const backoff = Math.min(FIRST_WAIT_MS * 2 ** (own.outages - 1), LONGEST_WAIT_MS) * (0.5 + Math.random() / 2);
+  const jitter = 0.5 + Math.random() / 2;
+  const backoffMs = Math.min(FIRST_WAIT_MS * 2 ** (own.outages - 1), MAX_WAIT_MS) * jitter;
   const ms = Math.ceil(
-    retryAfterMs ? Math.max(backoff, retryAfterMs + Math.random() * FIRST_WAIT_MS) : Math.min(backoff, left),
+    retryAfterMs ? Math.max(backoffMs, retryAfterMs + Math.random() * FIRST_WAIT_MS) : Math.min(backoffMs, leftMs),
   );
-  return { events: [waiting({ ms, until: run.at + ms, givesUpAt: Math.round(run.at + left) })], verdict: RETRY };
+  return { events: [waiting({ ms, until: run.at + ms, givesUpAt: Math.round(run.at + leftMs) })], verdict: RETRY };
 }
 
-function giveUp(
+function fallBackOrEnd(
   { run, settings: { fallbackModel } }: RetryContext,
   failure: Exclude<Failure, { kind: 'overflow' }>,
-): Answer {
+): RetryResult {
   if (fallbackModel && run.model !== fallbackModel) {
-    const events = [notice(`${run.model} has failed; going on with the fallback model.`)];
     return {
-      events: [...events, { type: 'model.changed', model: fallbackModel }, message('retry', TAKING_OVER)],
+      events: [
+        notice(`${run.model} has failed; going on with the fallback model.`),
+        { type: 'model.changed', model: fallbackModel },
+        message('retry', TAKING_OVER),
+      ],
       verdict: RETRY,
     };
   }
-  const mayPass = failure.kind === 'transient' || failure.kind === 'broken-reply' || failure.kind === 'out-of-credit';
-  return { verdict: (mayPass ? pause : stop)(failure.kind, reasonFor(failure, run.model)) };
+  const isTemporary =
+    failure.kind === 'transient' || failure.kind === 'broken-reply' || failure.kind === 'out-of-credit';
+  const reason = failureReason(failure, run.model);
+  return { verdict: isTemporary ? pause(failure.kind, reason) : stop(failure.kind, reason) };
 }

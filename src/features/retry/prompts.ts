@@ -14,25 +14,28 @@ const ADVICE: Record<Flaw, string> = {
     'nothing but {"name": "TOOL", "arguments": {…}}. If it was only an example, give your answer without it.',
 };
 
-export const adviceFor = (flaw: Flaw): string => ADVICE[flaw];
+export const brokenReplyAdvice = (flaw: Flaw): string => ADVICE[flaw];
 
-/** It also ends the tool round, within which a provider may insist on reasoning that the new model never gave. */
+/**
+ * As a user message, this also ends the round of tool calls, within which a provider may require earlier reasoning that
+ * the new model never gave.
+ */
 export const TAKING_OVER = 'You take over from another model. Go on with the task.';
 
-const sentence = (text: string): string => text.replace(/[^.!?]$/, '$&.');
+const withFullStop = (text: string): string => text.replace(/[^.!?]$/, '$&.');
 
-export function reasonFor(failure: Exclude<Failure, { kind: 'overflow' }>, model: string): string {
-  const said = sentence(failure.message);
+export function failureReason(failure: Exclude<Failure, { kind: 'overflow' }>, model: string): string {
+  const detail = withFullStop(failure.message);
   switch (failure.kind) {
     case 'transient':
-      return `${model} is not answering: ${said} Resume when it is back, or with another --model.`;
+      return `${model} is not answering: ${detail} Resume when it is back, or with another --model.`;
     case 'broken-reply':
-      return `${model} keeps sending broken replies: ${said} Resume to try again, or with another --model.`;
+      return `${model} keeps sending broken replies: ${detail} Resume to try again, or with another --model.`;
     case 'out-of-credit':
-      return `${model} is out of credit or quota: ${said} Add credit and resume, or resume with another --model.`;
+      return `${model} is out of credit or quota: ${detail} Add credit and resume, or resume with another --model.`;
     case 'refused':
-      return `${model} refused: ${said} Resume with a message that rewords the task, or with another --model.`;
+      return `${model} refused: ${detail} Resume with a message that rewords the task, or with another --model.`;
     case 'wrong-request':
-      return `${model} rejected the request: ${said} Check the key, --model and --base-url with "longrein doctor", and resume.`;
+      return `${model} rejected the request: ${detail} Check the key, --model and --base-url with "longrein doctor", and resume.`;
   }
 }

@@ -1,0 +1,106 @@
+// Works out the compactions that could be made of a context, and the size that each would leave, without making them.
+// All sizes in this file are in estimated tokens.
+import {
+  type Compaction,
+  compacted,
+  type Entry,
+  type MessageEntry,
+  type Note,
+  type StepEntry,
+} from '../../core/context.ts';
+import type { RunState } from '../../core/state.ts';
+import { estimateTokens } from '../../util/text.ts';
+import { planMasks } from './mask-outputs.ts';
+import { countEntryTokens, countPreambleTokens } from './token-count.ts';
+
+export interface CompactionProposal {
+  compaction: Compaction;
+  /** The size of a request after the compaction. */
+  size: number;
+  /** How much of that comes after the first change, and so is not in the provider's cache. */
+  rewritten: number;
+}
+
+export interface CompactionConstraints {
+  run: Readonly<RunState>;
+  /** Texts that must be in the context after the compaction. */
+  pinned: Note[];
+  /** How many of the latest steps stay as they are, if `target` allows. */
+  keepSteps: number;
+  /** The size to get under. Infinity if there is enough room. */
+  target: number;
+  /** The size past which even the newest results are truncated. */
+  limit: number;
+}
+
+export const stepsIn = (entries: readonly Entry[]): StepEntry[] => entries.filter((entry) => entry.kind === 'step');
+
+export const proposeMasking = (constraints: CompactionConstraints): CompactionProposal =>
+  propose(constraints, undefined);
+
+/** The milestones replace the steps up to `through`, and the later steps are masked as needed. */
+export const proposeSummary = (
+  constraints: CompactionConstraints,
+  through: number,
+  milestones: string[],
+): CompactionProposal => propose(constraints, { through, milestones });
+
+/** A summary replaces all steps but those to keep, and more of them while the rest would not fit even when masked. */
+export function chooseLastSummarisedStep(constraints: CompactionConstraints, milestones: string[]): number {
+  const { run, keepSteps, target, limit } = constraints;
+  const steps = stepsIn(run.context).map(({ step }) => step);
+  const candidates = keepSteps ? steps.slice(-keepSteps - 1, -1) : [];
+  const fits = (through: number): boolean => {
+    if (target === Infinity && limit === Infinity) return true;
+    const { size, compaction } = proposeSummary(constraints, through, milestones);
+    return size <= target && !compaction.folds.some(({ partial }) => partial);
+  };
+  return candidates.find(fits) ?? candidates.at(-1) ?? steps.at(-1) ?? 0;
+}
+
+function propose(constraints: CompactionConstraints, summary: Compaction['summary']): CompactionProposal {
+  const { run, pinned, keepSteps, target, limit } = constraints;
+  const drops = run.context.flatMap((entry) =>
+    entry.kind === 'message' && isOutdated(entry, pinned) ? [entry.ref] : [],
+  );
+  const apply = (compaction: Compaction): Entry[] => compacted(run.context, compaction, run.requests + 1);
+  const preambleTokens = countPreambleTokens(run);
+
+  const unmasked = apply({ folds: [], drops, summary, pinned: [] });
+  const textsToPinAgain = findMissingPinned(pinned, unmasked).map(({ text }) => text);
+  const unmaskedSize = preambleTokens + countEntryTokens(unmasked) + estimateTokens(textsToPinAgain.join('\n'));
+  const folds = planMasks(unmasked, {
+    keepSteps,
+    tokensOverTarget: Math.max(0, unmaskedSize - target),
+    tokensOverLimit: unmaskedSize - limit,
+    pinned: pinned.map(({ text }) => text),
+  });
+  const masked = apply({ folds, drops, summary, pinned: [] });
+  const compaction = { folds, drops, summary, pinned: findMissingPinned(pinned, masked) };
+
+  const after = apply(compaction);
+  const maskedRefs = new Set(folds.map(({ ref }) => ref));
+  const firstChange = after.findIndex((entry) => {
+    if (entry.kind === 'step') return entry.calls.some(({ ref }) => maskedRefs.has(ref));
+    return maskedRefs.has(entry.ref) || (summary !== undefined && entry.from === 'summary');
+  });
+  return {
+    compaction,
+    size: preambleTokens + countEntryTokens(after),
+    rewritten: firstChange < 0 ? 0 : countEntryTokens(after.slice(firstChange)),
+  };
+}
+
+/** Whether the message is an earlier note about compaction, or a copy (its ref starts with p) of text no longer pinned. */
+function isOutdated({ ref, from, text }: MessageEntry, pinned: readonly Note[]): boolean {
+  if (ref.startsWith('p')) return !pinned.some((note) => note.text === text);
+  return from === 'compaction';
+}
+
+/** The pinned texts that no message or result in the context contains. */
+function findMissingPinned(pinned: readonly Note[], context: readonly Entry[]): Note[] {
+  const texts = context.flatMap((entry) =>
+    entry.kind === 'message' ? [entry.text] : entry.calls.map(({ result }) => result?.text ?? ''),
+  );
+  return pinned.filter((note) => !texts.some((text) => text.includes(note.text)));
+}
