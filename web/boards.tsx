@@ -1,12 +1,13 @@
-// Work of many runs: a project's features, a graph's nodes, and the tree of children with a team's tasks.
+// Tabs for work that is split over child runs: a project's features, a graph's nodes, and the tree of all children.
 import type { JSX } from 'preact';
 import type { Task } from '../src/features/subagents/state.ts';
 import { count, oneLine } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
-import { Badge, linkTo, money, Text } from './parts.tsx';
+import { StatusBadge, Text } from './components.tsx';
+import { formatCost, joinDetails, runHref } from './format.ts';
 
-type Feature = {
+type FeatureFinding = {
   id: string;
   description: string;
   status: string;
@@ -14,35 +15,35 @@ type Feature = {
   attempts: number;
   why?: string;
 };
-type Node = { id: string; after: string[]; status: string; items: Record<string, number> };
+type NodeFinding = { id: string; after: string[]; status: string; items: Record<string, number> };
 
-const COLUMNS = { waiting: 'Waiting', begun: 'Begun', blocked: 'Blocked', passes: 'Passing' };
+const COLUMN_TITLES = { waiting: 'Waiting', begun: 'Begun', blocked: 'Blocked', passes: 'Passing' };
 
-/** To the latest run whose label begins with that name. */
-function linkFor(name: string, { branches }: Overview): string | undefined {
-  const branch = branches.findLast(({ label, depth }) => !depth && (label === name || label.startsWith(`${name},`)));
-  return branch && linkTo(branch.id);
+/** Links to the latest direct child that worked on this feature or node. Its label begins with the name. */
+function childHref(name: string, { branches }: Overview): string | undefined {
+  const branch = branches.findLast(
+    ({ label, depth }) => depth === 0 && (label === name || label.startsWith(`${name},`)),
+  );
+  return branch && runHref(branch.id);
 }
 
-export function Board({ run }: { run: Overview }): JSX.Element {
-  const features = run.findings.project as Feature[];
+export function FeatureBoard({ run }: { run: Overview }): JSX.Element {
+  const features = run.findings.project as FeatureFinding[];
   return (
     <div class="columns is-board">
-      {Object.entries(COLUMNS).map(([status, title]) => {
-        const some = features.filter((feature) => feature.status === status);
+      {Object.entries(COLUMN_TITLES).map(([status, title]) => {
+        const inColumn = features.filter((feature) => feature.status === status);
         return (
           <section key={status}>
             <h2>
-              {title} <small>{some.length}</small>
+              {title} <small>{inColumn.length}</small>
             </h2>
-            {some.map(({ id, description, isModelJudged, attempts, why }) => (
-              <a key={id} class={`card tile is-${status}`} href={linkFor(id, run)}>
+            {inColumn.map(({ id, description, isModelJudged, attempts, why }) => (
+              <a key={id} class={`card tile is-${status}`} href={childHref(id, run)}>
                 <strong>{printable(oneLine(description, 200))}</strong>
                 <small>
                   {printable(
-                    [id, attempts > 1 && count(attempts, 'attempt'), isModelJudged && 'model-judged']
-                      .filter(Boolean)
-                      .join(' · '),
+                    joinDetails([id, attempts > 1 && count(attempts, 'attempt'), isModelJudged && 'model-judged']),
                   )}
                 </small>
                 {why && <span class="why">{printable(oneLine(why, 200))}</span>}
@@ -55,36 +56,45 @@ export function Board({ run }: { run: Overview }): JSX.Element {
   );
 }
 
-/** Each node stands one column to the right of the last that it needs. */
-export function Graph({ run }: { run: Overview }): JSX.Element {
-  const { nodes, gaps } = run.findings.graph as { nodes: Node[]; gaps: string[] };
+/** Each node stands one column to the right of the last node that it depends on. */
+function arrangeInColumns(nodes: NodeFinding[]): NodeFinding[][] {
   const levels = new Map<string, number>();
-  for (const { id, after } of nodes) levels.set(id, Math.max(-1, ...after.map((each) => levels.get(each) ?? 0)) + 1);
+  for (const { id, after } of nodes) {
+    const dependencyLevels = after.map((dependency) => levels.get(dependency) ?? 0);
+    levels.set(id, Math.max(-1, ...dependencyLevels) + 1);
+  }
+  const usedLevels = [...new Set(levels.values())].sort((a, b) => a - b);
+  return usedLevels.map((level) => nodes.filter(({ id }) => levels.get(id) === level));
+}
+
+function NodeTile({ node, run }: { node: NodeFinding; run: Overview }): JSX.Element {
+  const { id, after, status, items } = node;
+  const wasInterrupted = status === 'running' && run.standing !== 'running';
+  const itemCounts = Object.entries(items).map(([itemStatus, number]) => `${number} ${itemStatus}`);
+  return (
+    <a class={`card tile is-${status}`} href={childHref(id, run)}>
+      <span class="spread">
+        <strong>{id}</strong>
+        <StatusBadge status={wasInterrupted ? 'begun' : status} />
+      </span>
+      {after.length > 0 && <small>after {after.join(', ')}</small>}
+      <span>{itemCounts.join(', ')}</span>
+    </a>
+  );
+}
+
+export function GraphBoard({ run }: { run: Overview }): JSX.Element {
+  const { nodes, gaps } = run.findings.graph as { nodes: NodeFinding[]; gaps: string[] };
   return (
     <div class="scroll">
       <div class="columns is-flow">
-        {[...new Set(levels.values())]
-          .sort((a, b) => a - b)
-          .map((level) => (
-            <section key={level}>
-              {nodes
-                .filter(({ id }) => levels.get(id) === level)
-                .map(({ id, after, status, items }) => (
-                  <a key={id} class={`card tile is-${status}`} href={linkFor(id, run)}>
-                    <span class="spread">
-                      <strong>{id}</strong>
-                      <Badge standing={status === 'running' && run.standing !== 'running' ? 'begun' : status} />
-                    </span>
-                    {after.length > 0 && <small>after {after.join(', ')}</small>}
-                    <span>
-                      {Object.entries(items)
-                        .map(([name, number]) => `${number} ${name}`)
-                        .join(', ')}
-                    </span>
-                  </a>
-                ))}
-            </section>
-          ))}
+        {arrangeInColumns(nodes).map((column, index) => (
+          <section key={index}>
+            {column.map((node) => (
+              <NodeTile key={node.id} node={node} run={run} />
+            ))}
+          </section>
+        ))}
       </div>
       {run.answer && (
         <>
@@ -108,20 +118,25 @@ export function Graph({ run }: { run: Overview }): JSX.Element {
   );
 }
 
-export function Tree({ run }: { run: Overview }): JSX.Element {
+function taskStatus({ isDone, owner }: Task): string {
+  if (isDone) return 'done';
+  return owner ? 'begun' : 'waiting';
+}
+
+export function RunTree({ run }: { run: Overview }): JSX.Element {
   const { tasks = [] } = (run.findings.team ?? {}) as { tasks?: Task[] };
   return (
     <div class="scroll">
       <div class="card">
         {run.branches.map(({ id, label, depth, standing, steps, cost }) => (
-          <a key={id} class="glance is-branch" href={linkTo(id)}>
-            <Badge standing={standing} />
+          <a key={id} class="glance is-branch" href={runHref(id)}>
+            <StatusBadge status={standing} />
             <span class="what" style={{ paddingLeft: `${depth * 20}px` }}>
               {depth > 0 && '└ '}
               {printable(label)}
             </span>
             <span class="figure">{count(steps, 'step')}</span>
-            <span class="figure">{money(cost)}</span>
+            <span class="figure">{formatCost(cost)}</span>
           </a>
         ))}
       </div>
@@ -131,14 +146,14 @@ export function Tree({ run }: { run: Overview }): JSX.Element {
         </h2>
       )}
       <div class="card">
-        {tasks.map(({ id, title, owner, isDone, after }) => (
-          <div key={id} class="glance is-branch">
-            <Badge standing={isDone ? 'done' : owner ? 'begun' : 'waiting'} />
+        {tasks.map((task) => (
+          <div key={task.id} class="glance is-branch">
+            <StatusBadge status={taskStatus(task)} />
             <span class="what">
-              {id}. {printable(title)}
+              {task.id}. {printable(task.title)}
             </span>
-            <span class="figure">{after.length > 0 && `after ${after.join(', ')}`}</span>
-            <span class="figure">{owner}</span>
+            <span class="figure">{task.after.length > 0 && `after ${task.after.join(', ')}`}</span>
+            <span class="figure">{task.owner}</span>
           </div>
         ))}
       </div>

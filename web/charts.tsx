@@ -1,59 +1,51 @@
-// Context size, cache hits and cost by step, with the compactions marked.
+// Charts of context size, cache hits and cost by step, with the compactions marked.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { dollars, grouped } from '../src/util/text.ts';
 import type { Row } from '../src/views/outline.ts';
 import type { Overview } from '../src/views/overview.ts';
-import { short } from './parts.tsx';
+import { formatCompact } from './format.ts';
 
 /** A long run is drawn with several steps to a point. */
-const POINTS = 240;
+const MAX_POINTS = 240;
 
-interface Props {
+interface ChartsProps {
   run: Overview;
   step: number;
-  select(step: number): void;
+  onSelect(step: number): void;
 }
 
-export function Charts({ run, step, select }: Props): JSX.Element {
-  const [pointed, point] = useState<number>();
-  const series = useMemo(() => {
+interface ChartSeries {
+  title: string;
+  /** One for each step, from step 1. */
+  values: number[];
+  /** The top of the scale, if that is not the largest value. */
+  max?: number;
+  format(value: number): string;
+}
+
+export function Charts({ run, step, onSelect }: ChartsProps): JSX.Element {
+  const [hoveredStep, setHoveredStep] = useState<number>();
+  const charts = useMemo(() => {
+    // Row 0 is the start of the run, which has no request.
     const rows = run.rows.slice(1);
-    let [cost, tokens] = [0, 0];
-    const spent = rows.map((row) => {
-      [cost, tokens] = [cost + row.cost, tokens + row.input - row.cached];
-      return run.cost ? cost : tokens;
-    });
-    return [
-      {
-        title: 'Context',
-        values: rows.map(({ input }) => input),
-        say: (value: number) => `${short(value)} of ${short(run.window)} tokens`,
-      },
-      {
-        title: 'Cache hits',
-        values: rows.map(({ input, cached }) => cached / (input || 1)),
-        most: 1,
-        say: (value: number) => `${Math.round(100 * value)}%`,
-      },
-      { title: run.cost ? 'Cost so far' : 'Uncached tokens so far', values: spent, say: run.cost ? dollars : short },
-    ].map((each) => ({ ...each, ...shapesOf(each.values, rows, each.most) }));
+    return createSeries(run, rows).map((series) => ({ ...series, ...drawPaths(series, rows) }));
   }, [run.rows]);
 
-  const last = run.rows.length - 1;
-  const at = Math.max(1, pointed ?? step);
+  const lastStep = run.rows.length - 1;
+  const shownStep = Math.max(1, hoveredStep ?? step);
   const stepAt = ({ clientX, currentTarget }: MouseEvent): number => {
     const { left, width } = (currentTarget as Element).getBoundingClientRect();
-    return Math.max(1, Math.min(last, 1 + Math.round(((clientX - left) / width) * (last - 1))));
+    return Math.max(1, Math.min(lastStep, 1 + Math.round(((clientX - left) / width) * (lastStep - 1))));
   };
   return (
     <div class="charts">
-      {series.map(({ title, values, say, line, marks }) => (
+      {charts.map(({ title, values, format, line, marks }) => (
         <figure key={title} class="card">
           <figcaption>
-            {title} <strong>{say(values[at - 1] ?? 0)}</strong>
+            {title} <strong>{format(values[shownStep - 1] ?? 0)}</strong>
             <small>
-              {marks && title === 'Context' && <span class="legend">compaction</span>} step {grouped(at)}
+              {marks && title === 'Context' && <span class="legend">compaction</span>} step {grouped(shownStep)}
             </small>
           </figcaption>
           <svg
@@ -61,14 +53,14 @@ export function Charts({ run, step, select }: Props): JSX.Element {
             preserveAspectRatio="none"
             role="img"
             aria-label={`${title}, by step`}
-            onPointerMove={(event) => point(stepAt(event))}
-            onPointerLeave={() => point(undefined)}
-            onPointerUp={(event) => select(stepAt(event))}
+            onPointerMove={(event) => setHoveredStep(stepAt(event))}
+            onPointerLeave={() => setHoveredStep(undefined)}
+            onPointerUp={(event) => onSelect(stepAt(event))}
           >
             <path class="area" d={`${line}V100H0z`} />
             <path class="curve" d={line} />
             <path class="marks" d={marks} />
-            <path class="cursor" d={`M${(100 * (at - 1)) / (last - 1)} 0V100`} />
+            <path class="cursor" d={`M${(100 * (shownStep - 1)) / (lastStep - 1)} 0V100`} />
           </svg>
         </figure>
       ))}
@@ -76,20 +68,54 @@ export function Charts({ run, step, select }: Props): JSX.Element {
   );
 }
 
-function shapesOf(values: number[], rows: Row[], top?: number): { line: string; marks: string } {
-  const size = Math.ceil(values.length / POINTS);
-  const starts = Array.from({ length: Math.ceil(values.length / size) }, (_, index) => index * size);
-  const means = starts.map((start) =>
-    values.slice(start, start + size).reduce((sum, value, _, all) => sum + value / all.length, 0),
-  );
-  const most = top ?? (Math.max(...means) || 1);
-  const x = (index: number): number => (100 * index) / (starts.length - 1);
-  return {
-    line: means.map((mean, index) => `${index ? 'L' : 'M'}${x(index)} ${100 - (94 * mean) / most}`).join(''),
-    marks: starts
-      .map((start, index) =>
-        rows.slice(start, start + size).some((row) => row.isCompacted) ? `M${x(index)} ${size > 1 ? 94 : 84}V100` : '',
-      )
-      .join(''),
+function createSeries(run: Overview, rows: Row[]): ChartSeries[] {
+  const context: ChartSeries = {
+    title: 'Context',
+    values: rows.map(({ input }) => input),
+    format: (value) => `${formatCompact(value)} of ${formatCompact(run.window)} tokens`,
   };
+  const cacheHits: ChartSeries = {
+    title: 'Cache hits',
+    values: rows.map(({ input, cached }) => cached / (input || 1)),
+    max: 1,
+    format: (value) => `${Math.round(100 * value)}%`,
+  };
+  const spending: ChartSeries = run.cost
+    ? { title: 'Cost so far', values: runningTotals(rows.map(({ cost }) => cost)), format: dollars }
+    : {
+        title: 'Uncached tokens so far',
+        values: runningTotals(rows.map(({ input, cached }) => input - cached)),
+        format: formatCompact,
+      };
+  return [context, cacheHits, spending];
+}
+
+function runningTotals(values: number[]): number[] {
+  const totals: number[] = [];
+  for (const value of values) totals.push((totals.at(-1) ?? 0) + value);
+  return totals;
+}
+
+/** SVG paths in a box of 100 by 100: the curve, and a tick at the bottom for each compaction. */
+function drawPaths({ values, max }: ChartSeries, rows: Row[]): { line: string; marks: string } {
+  const stepsPerPoint = Math.ceil(values.length / MAX_POINTS);
+  const points: { mean: number; isCompacted: boolean }[] = [];
+  for (let start = 0; start < values.length; start += stepsPerPoint) {
+    const group = values.slice(start, start + stepsPerPoint);
+    points.push({
+      mean: group.reduce((sum, value) => sum + value, 0) / group.length,
+      isCompacted: rows.slice(start, start + stepsPerPoint).some((row) => row.isCompacted),
+    });
+  }
+
+  const top = max ?? (Math.max(...points.map(({ mean }) => mean)) || 1);
+  const tickTop = stepsPerPoint > 1 ? 94 : 84;
+  let line = '';
+  let marks = '';
+  for (const [index, { mean, isCompacted }] of points.entries()) {
+    const x = (100 * index) / (points.length - 1);
+    line += `${index === 0 ? 'M' : 'L'}${x} ${100 - (94 * mean) / top}`;
+    if (isCompacted) marks += `M${x} ${tickTop}V100`;
+  }
+  return { line, marks };
 }

@@ -1,27 +1,43 @@
-// The inspector: the list of runs, or one run. The address says which, and which step.
+// The inspector's entry point. It shows the list of runs, or the run and step that the URL's hash names.
 import { type JSX, render } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { exported } from './api.ts';
-import { linkTo, useKeys } from './parts.tsx';
-import { Run } from './run.tsx';
-import { Runs } from './runs.tsx';
+import { exportedRuns } from './api.ts';
+import { runHref } from './format.ts';
+import { useShortcuts } from './hooks.ts';
+import { RunPage } from './run.tsx';
+import { RunListPage } from './run-list.tsx';
 
-function flipTheme(): void {
+function toggleTheme(): void {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   style.colorScheme = isDark ? 'light' : 'dark';
 }
 
+/** The hash is `#/RUN` or `#/RUN/STEP`. Without one, an exported page shows its first run. */
+function parseRoute(hash: string): { id?: string; step?: number } {
+  const match = /^#\/([\w-]+)(?:\/(\d+))?$/.exec(hash);
+  if (!match) return { id: exportedRuns?.[0]?.overview.id };
+  return { id: match[1], step: match[2] ? Number(match[2]) : undefined };
+}
+
+/** The ids from the top-level run down to this one. A child's id is its parent's, a hyphen and a part of its own. */
+function lineageOf(id: string): string[] {
+  const parts = id.split('-');
+  return parts.map((_, index) => parts.slice(0, index + 1).join('-'));
+}
+
 function App(): JSX.Element {
   const [hash, setHash] = useState(location.hash);
   useLayoutEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
-  const [, id = exported?.[0]?.overview.id, step] = /^#\/([\w-]+)(?:\/(\d+))?$/.exec(hash) ?? [];
-  const path = id?.split('-').map((_, index, all) => all.slice(0, index + 1).join('-')) ?? [];
-  useKeys({ t: flipTheme, u: () => location.assign(linkTo(path.at(-2) ?? '')) });
+  const { id, step } = parseRoute(hash);
+  const lineage = id ? lineageOf(id) : [];
+  useShortcuts({ t: toggleTheme, u: () => location.assign(runHref(lineage.at(-2) ?? '')) });
 
-  function select(number: number | undefined): void {
-    setHash(linkTo(id ?? '', number));
-    history.replaceState(null, '', linkTo(id ?? '', number));
+  /** Replaces the URL, so that moving through the steps does not fill the browser's history. */
+  function selectStep(selected: number | undefined): void {
+    const href = runHref(id ?? '', selected);
+    setHash(href);
+    history.replaceState(null, '', href);
   }
   return (
     <>
@@ -29,9 +45,9 @@ function App(): JSX.Element {
         <a class="brand" href="#/">
           Longrein
         </a>
-        {path.map((each) => (
-          <a key={each} class="crumb" href={linkTo(each)}>
-            {each.replace(/.*-/, '')}
+        {lineage.map((runId) => (
+          <a key={runId} class="crumb" href={runHref(runId)}>
+            {runId.replace(/.*-/, '')}
           </a>
         ))}
         <span class="keys">
@@ -43,11 +59,11 @@ function App(): JSX.Element {
             </>
           )}
         </span>
-        <button type="button" class="quiet" onClick={flipTheme} aria-label="Light or dark" title="Light or dark (t)">
+        <button type="button" class="quiet" onClick={toggleTheme} aria-label="Light or dark" title="Light or dark (t)">
           ◐
         </button>
       </nav>
-      {id ? <Run key={id} id={id} chosen={step === undefined ? undefined : Number(step)} select={select} /> : <Runs />}
+      {id ? <RunPage key={id} id={id} selectedStep={step} onSelect={selectStep} /> : <RunListPage />}
     </>
   );
 }

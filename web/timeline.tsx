@@ -1,83 +1,95 @@
-// The list of steps. Only the rows in view exist, so its length costs nothing.
+// The searchable list of a run's steps. Only the rows in view are rendered, so a long run is as quick as a short one.
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
 import { count } from '../src/util/text.ts';
 import type { Overview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
-import { api, useLoaded } from './api.ts';
-import { useKeys } from './parts.tsx';
+import { api } from './api.ts';
+import { useLoader, useShortcuts } from './hooks.ts';
 
-const ROW = 30;
-const SPARE = 10;
+/** This must equal the height of `.row` in main.css. */
+const ROW_HEIGHT_PX = 30;
+/** Rows that are rendered above and below those in view. */
+const OVERSCAN_ROWS = 10;
+const SEARCH_DELAY_MS = 250;
 
 export function Timeline({
   run,
   step,
-  select,
+  onSelect,
 }: {
   run: Overview;
   step: number;
-  select(step: number | undefined): void;
+  onSelect(step: number | undefined): void;
 }): JSX.Element {
-  const [list, field] = [useRef<HTMLDivElement>(null), useRef<HTMLInputElement>(null)];
-  const [top, setTop] = useState(0);
-  const [words, setWords] = useState('');
-  const typing = useRef<number>(undefined);
-  const { value: found } = useLoaded(async () => (words ? api.search(run.id, words) : undefined), [words]);
-  const rows = useMemo(() => found?.flatMap((number) => run.rows[number] ?? []) ?? run.rows, [found, run.rows]);
-  const place = rows.findIndex((row) => row.step === step);
+  const list = useRef<HTMLDivElement>(null);
+  const searchField = useRef<HTMLInputElement>(null);
+  const [scrollTop, setScrollTop] = useState(0);
+  const [query, setQuery] = useState('');
+  const debounceTimer = useRef<number>(undefined);
+  const { value: matchingSteps } = useLoader(async () => (query ? api.search(run.id, query) : undefined), [query]);
+  const rows = useMemo(
+    () => matchingSteps?.flatMap((number) => run.rows[number] ?? []) ?? run.rows,
+    [matchingSteps, run.rows],
+  );
+  const selectedIndex = rows.findIndex((row) => row.step === step);
 
-  const goTo = (index: number): void => select(rows[Math.max(0, Math.min(index, rows.length - 1))]?.step ?? step);
-  const [down, up] = [() => goTo(place + 1), () => goTo(place - 1)];
-  useKeys({
+  const goTo = (index: number): void => onSelect(rows[Math.max(0, Math.min(index, rows.length - 1))]?.step ?? step);
+  const down = (): void => goTo(selectedIndex + 1);
+  const up = (): void => goTo(selectedIndex - 1);
+  useShortcuts({
     j: down,
     ArrowDown: down,
     k: up,
     ArrowUp: up,
     g: () => goTo(0),
-    G: () => select(undefined),
-    '/': () => field.current?.focus(),
+    G: () => onSelect(undefined),
+    '/': () => searchField.current?.focus(),
   });
 
+  // Scrolls just far enough to bring the selected row into view.
   useLayoutEffect(() => {
     const box = list.current;
-    if (box && place >= 0)
-      box.scrollTop = Math.max(Math.min(box.scrollTop, place * ROW), (place + 1) * ROW - box.clientHeight);
-    setTop(box?.scrollTop ?? 0);
-  }, [place, found]);
+    if (box && selectedIndex >= 0) {
+      const rowTop = selectedIndex * ROW_HEIGHT_PX;
+      box.scrollTop = Math.max(Math.min(box.scrollTop, rowTop), rowTop + ROW_HEIGHT_PX - box.clientHeight);
+    }
+    setScrollTop(box?.scrollTop ?? 0);
+  }, [selectedIndex, matchingSteps]);
 
-  const first = Math.max(0, Math.floor(top / ROW) - SPARE);
+  const firstIndex = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT_PX) - OVERSCAN_ROWS);
+  const renderedRows = rows.slice(firstIndex, firstIndex + Math.ceil(innerHeight / ROW_HEIGHT_PX) + 2 * OVERSCAN_ROWS);
   return (
     <section class="card timeline">
       <label class="search">
         <input
-          ref={field}
+          ref={searchField}
           type="search"
           placeholder="Search calls, output and messages"
           aria-label="Search the steps"
           onInput={({ currentTarget: { value } }) => {
-            clearTimeout(typing.current);
-            typing.current = window.setTimeout(() => setWords(value.trim()), 250);
+            clearTimeout(debounceTimer.current);
+            debounceTimer.current = window.setTimeout(() => setQuery(value.trim()), SEARCH_DELAY_MS);
           }}
           onKeyDown={({ key, currentTarget }) => {
             if (key === 'Enter' || key === 'Escape') currentTarget.blur();
             if (key === 'Enter') goTo(0);
           }}
         />
-        {found && <small>{count(found.length, 'step')}</small>}
+        {matchingSteps && <small>{count(matchingSteps.length, 'step')}</small>}
       </label>
-      <div class="rows" ref={list} onScroll={(event) => setTop(event.currentTarget.scrollTop)}>
-        <div style={{ height: `${rows.length * ROW}px` }}>
-          {rows.slice(first, first + Math.ceil(innerHeight / ROW) + 2 * SPARE).map((row, index) => (
+      <div class="rows" ref={list} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
+        <div style={{ height: `${rows.length * ROW_HEIGHT_PX}px` }}>
+          {renderedRows.map((row, index) => (
             <button
               type="button"
               key={row.step}
               class="row"
               tabIndex={-1}
               aria-current={row.step === step}
-              style={{ top: `${(first + index) * ROW}px` }}
-              onClick={() => select(row.step)}
+              style={{ top: `${(firstIndex + index) * ROW_HEIGHT_PX}px` }}
+              onClick={() => onSelect(row.step)}
             >
               <span class="number">{row.step}</span>
               <span class="line">{printable(row.line)}</span>

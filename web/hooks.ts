@@ -1,0 +1,51 @@
+// The page's own Preact hooks: loading data, and keyboard shortcuts.
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { exportedRuns } from './api.ts';
+
+type LoadState<T> = { value?: T; error?: string };
+
+/**
+ * Loads again whenever one of `dependencies` changes, and with `pollMs` also that long after each response.
+ * The previous value stays until the next load has ended.
+ */
+export function useLoader<T>(
+  load: (previous?: T) => Promise<T>,
+  dependencies: unknown[],
+  pollMs?: number,
+): LoadState<T> {
+  const [state, setState] = useState<LoadState<T>>({});
+  useEffect(() => {
+    let isCancelled = false;
+    let timer: number | undefined;
+    async function refresh(previous?: T): Promise<void> {
+      const next = await load(previous).then(
+        (value) => ({ value }),
+        (error: Error) => ({ value: previous, error: error.message }),
+      );
+      if (isCancelled) return;
+      setState(next);
+      if (pollMs && !exportedRuns) timer = window.setTimeout(() => refresh(next.value), pollMs);
+    }
+    void refresh();
+    return () => {
+      isCancelled = true;
+      clearTimeout(timer);
+    };
+  }, dependencies);
+  return state;
+}
+
+/** The shortcuts work anywhere but in a field or a dialog. */
+export function useShortcuts(handlers: Record<string, () => void>): void {
+  useLayoutEffect(() => {
+    function onKeyDown(event: KeyboardEvent): void {
+      const handler = handlers[event.key];
+      const isTyping = event.target instanceof Element && event.target.closest('input, textarea, dialog');
+      if (!handler || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      handler();
+    }
+    addEventListener('keydown', onKeyDown);
+    return () => removeEventListener('keydown', onKeyDown);
+  });
+}
