@@ -141,8 +141,9 @@ function expectedMilestones({ own, freeTokens }: CompactionInput): string[] {
 }
 
 /**
- * Has a model write a milestone up to the current step, so it also covers the steps that stay in the context. Returns all
- * the milestones. If the provider fails, an urgent summary falls back on a list of the steps, and any other is undefined.
+ * Has a model write a milestone up to the current step, so it also covers the steps that stay in the context. Returns
+ * all the milestones. If the provider fails, an urgent summary falls back on a list of the steps, and any other is
+ * undefined.
  */
 async function writeMilestones(
   input: CompactionInput,

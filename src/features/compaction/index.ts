@@ -1,4 +1,5 @@
-// Compacts the context when that saves money, and whenever the context window requires it. The journal keeps everything.
+// Compacts the context when that saves money, and whenever the context window requires it. The journal keeps
+// everything.
 
 import * as z from 'zod';
 import type { MessageEntry } from '../../core/context.ts';
@@ -14,7 +15,10 @@ import { countEntryTokens } from './token-count.ts';
 
 /** The share of the context window at which the context counts as full. */
 const FULL_SHARE = 0.8;
-/** The share of the free tokens that may always be used. With much pinned text, `FULL_SHARE` leaves no room for a result. */
+/**
+ * The share of the free tokens that may always be used. With much pinned text, `FULL_SHARE` leaves no room for a
+ * result.
+ */
 const FULL_SHARE_OF_FREE = 0.6;
 /** If the fixed parts take more of the context window than this, no room is left to work in. */
 const MAX_FIXED_SHARE = 0.75;
@@ -63,8 +67,8 @@ export const compaction = defineFeature<CompactionState, typeof settings>({
     if (own.overflows >= MAX_OVERFLOWS_IN_A_ROW)
       return { verdict: stop('overflow', prompts.stillOverflows(failure.message)) };
     const { tokens, window } = await measureContext(context);
-    // If the provider names no context window, it is taken to be a little smaller than this request. If it names the one
-    // that was already known, only the estimate was too low, and there is no new limit to record.
+    // If the provider names no context window, it is taken to be a little smaller than this request. If it names the
+    // one that was already known, only the estimate was too low, and there is no new limit to record.
     const guess = Math.floor(tokens * 0.95);
     const isPlausible = !failure.inBytes && tokens > own.maxAcceptedTokens && guess >= MIN_WINDOW_TOKENS;
     const realWindow = failure.window ?? (isPlausible ? Math.max(guess, own.maxAcceptedTokens) : window);

@@ -8,8 +8,8 @@ import { clipToTokens } from './token-count.ts';
 type KeptCall = { ref: string; label: string; isRead: boolean; text?: string };
 
 /**
- * Each name is a ref, or a part of a path or command, and stands for the latest call that it matches. A read of a file is
- * preferred to a later edit of it. The results come from the journal, since in the context they may be masked.
+ * Each name is a ref, or a part of a path or command, and stands for the latest call that it matches. A read of a file
+ * is preferred to a later edit of it. The results come from the journal, since in the context they may be masked.
  */
 export async function loadKeptResults(host: Host, names: readonly string[], maxTokens: number): Promise<string[]> {
   if (!names.length) return [];

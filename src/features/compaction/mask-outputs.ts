@@ -82,7 +82,9 @@ function rankOf({ result }: Call, isOld: boolean): number {
   return isOld ? RANK.oldError : RANK.recentError;
 }
 
-/** A later call with the same key supersedes this one. Except for `read` and `grep`, its result must be the same too. */
+/**
+ * A later call with the same key supersedes this one. Except for `read` and `grep`, its result must be the same too.
+ */
 const supersedingKey = ({ name, arguments: args, started, result }: Call): string =>
   started?.tool === 'read' || started?.tool === 'grep' ? `${name} ${args}` : `${name} ${args} ${result?.text}`;
 

@@ -1,5 +1,5 @@
-// The list of milestones, each a summary of a range of steps. A milestone is written once, and they are merged only when
-// their token budget is used up, since text that a model rewrites again and again loses detail.
+// The list of milestones, each a summary of a range of steps. A milestone is written once, and they are merged only
+// when their token budget is used up, since text that a model rewrites again and again loses detail.
 import { estimateTokens } from '../../util/text.ts';
 import { MILESTONES_DROPPED } from './prompts.ts';
 

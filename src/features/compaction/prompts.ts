@@ -14,8 +14,8 @@ export const TOOL_DESCRIPTION =
   'At a milestone, replace the steps since the last summary by your own: what is done, findings, decisions, next step. ' +
   'The task and the plan stay, and so do the latest results of the files, commands or refs in keep.';
 
-// One of these two messages follows a compaction. As a user message it also ends the round of tool calls, within which a
-// provider may require the model's earlier reasoning, which the compaction has made invalid.
+// One of these two messages follows a compaction. As a user message it also ends the round of tool calls, within which
+// a provider may require the model's earlier reasoning, which the compaction has made invalid.
 export const MASKED = 'Older results are now folded to a line. Go on.';
 export const SUMMARISED =
   'The older steps are now in <summary>, where later notes outrank earlier ones; any steps shown after it are the last that it covers. ' +

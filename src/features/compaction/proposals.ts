@@ -91,7 +91,9 @@ function propose(constraints: CompactionConstraints, summary: Compaction['summar
   };
 }
 
-/** Whether the message is an earlier note about compaction, or a copy (its ref starts with p) of text no longer pinned. */
+/**
+ * Whether the message is an earlier note about compaction, or a copy (its ref starts with p) of text no longer pinned.
+ */
 function isOutdated({ ref, from, text }: MessageEntry, pinned: readonly Note[]): boolean {
   if (ref.startsWith('p')) return !pinned.some((note) => note.text === text);
   return from === 'compaction';

@@ -14,7 +14,9 @@ import { formatEntry } from './transcript.ts';
 const MAX_CHUNKS = 12;
 const MAX_ATTEMPTS = 4;
 const MAX_WAIT_MS = 60_000;
-/** A chunk's share of the context window. It leaves room for the task, the notes so far, the reply and a wrong estimate. */
+/**
+ * A chunk's share of the context window. It leaves room for the task, the notes so far, the reply and a wrong estimate.
+ */
 const CHUNK_SHARE = 0.6;
 
 interface SummaryRequest {

@@ -1,4 +1,5 @@
-// How many tokens a context takes: estimates, and the scale that corrects them by the provider's count at the last step.
+// How many tokens a context takes: estimates, and the scale that corrects them by the provider's count at the last
+// step.
 import type { Call, Entry } from '../../core/context.ts';
 import { TOKENS_FOR_AN_IMAGE } from '../../core/request.ts';
 import type { RunState } from '../../core/state.ts';
@@ -42,8 +43,8 @@ export function countPreambleTokens({ system, tools }: Readonly<RunState>): numb
 }
 
 /**
- * The provider's tokens per estimated token. `lastInputTokens` is the provider's count for the request of the last step,
- * so the context before that step must not have changed since.
+ * The provider's tokens per estimated token. `lastInputTokens` is the provider's count for the request of the last
+ * step, so the context before that step must not have changed since.
  */
 export function measureScale(run: Readonly<RunState>, lastInputTokens: number): number {
   const lastStepIndex = run.context.findLastIndex(({ kind }) => kind === 'step');

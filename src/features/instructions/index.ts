@@ -1,5 +1,5 @@
-// Gives the model the project's instruction files, such as AGENTS.md: the workspace's at the start, and a subdirectory's
-// when a tool first touches it.
+// Gives the model the project's instruction files, such as AGENTS.md: the workspace's at the start, and a
+// subdirectory's when a tool first touches it.
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';

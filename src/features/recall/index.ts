@@ -1,4 +1,5 @@
-// The `recall` tool, which gets back anything that the run has seen, and reminders from summaries no longer in the context.
+// The `recall` tool, which gets back anything that the run has seen, and reminders from summaries no longer in the
+// context.
 import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';

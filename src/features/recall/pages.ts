@@ -1,4 +1,5 @@
-// Shows one item page by page. Its pages hold its call, and then its whole output if that is stored, or else its result.
+// Shows one item page by page. Its pages hold its call, and then its whole output if that is stored, or else its
+// result.
 import type { Database, Outputs } from '../../core/journal.ts';
 import { clip, grouped } from '../../util/text.ts';
 import { splitOutput } from './passages.ts';

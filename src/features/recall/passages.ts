@@ -6,7 +6,9 @@ export const PASSAGE_BYTES = 1600;
 
 const isUtf8Continuation = (byte: number): boolean => (byte & 0xc0) === 0x80;
 
-/** Where a passage that begins at `start` ends: after a line if it can, else after a word, else between two characters. */
+/**
+ * Where a passage that begins at `start` ends: after a line if it can, else after a word, else between two characters.
+ */
 export function findPassageEnd(bytes: Buffer, start: number): number {
   const piece = bytes.subarray(start, start + PASSAGE_BYTES);
   for (const separator of ['\n', ' ']) {
@@ -17,7 +19,9 @@ export function findPassageEnd(bytes: Buffer, start: number): number {
   return start + (lastCharacter > 0 ? lastCharacter : piece.length);
 }
 
-/** An output as far as it has been written. Its passages count from 0, and each is shorter than twice `PASSAGE_BYTES`. */
+/**
+ * An output as far as it has been written. Its passages count from 0, and each is shorter than twice `PASSAGE_BYTES`.
+ */
 interface SplitOutput {
   size: number;
   passageCount: number;

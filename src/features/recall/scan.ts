@@ -15,7 +15,9 @@ const MAX_WORDS_IN_ANY_ORDER = 4;
 
 type OutputMatch = { item: RecallItem; byte: number };
 
-/** The passages that have a line with all the words or, if there are none, those with the rarest words. Newest first. */
+/**
+ * The passages that have a line with all the words or, if there are none, those with the rarest words. Newest first.
+ */
 export async function scanOutputs(
   outputs: Outputs,
   items: RecallItem[],
@@ -111,7 +113,8 @@ async function runRipgrep(
     const [name = '', byte] = line.split(':');
     const item = itemByFileName.get(name);
     if (!item) continue;
-    // One byte is added since the match of a number starts with the character before it, which may be in another passage.
+    // One byte is added since the match of a number starts with the character before it, which may be in another
+    // passage.
     matches.push({ item, byte: Math.min(Number(byte) + 1, outputs.size(item.output ?? '') - 1) });
     if (matches.length >= MAX_MATCHES) break;
   }

@@ -1,4 +1,5 @@
-// A full-text index of everything that a run has seen. It is built from the journal on first use, and updated on each use.
+// A full-text index of everything that a run has seen. It is built from the journal on first use, and updated on each
+// use.
 
 import { stripVTControlCharacters } from 'node:util';
 import { isDamage } from '../../core/damage.ts';
@@ -14,7 +15,10 @@ import { findPassageEnd, PASSAGE_BYTES, splitOutput } from './passages.ts';
 
 /** The version is in the name, so that a change of the schema starts a new index. */
 const INDEX_NAME = 'recall-2';
-/** Indexing is a hundred times slower than scanning, so one search indexes this much of the stored outputs, and scans the rest. */
+/**
+ * Indexing is a hundred times slower than scanning, so one search indexes this much of the stored outputs, and scans
+ * the rest.
+ */
 const MAX_BYTES_INDEXED_AT_ONCE = 2e6;
 const EVENTS_PER_TRANSACTION = 200;
 

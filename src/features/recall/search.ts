@@ -57,8 +57,8 @@ export async function searchWithOutputs(
 }
 
 /**
- * Searches the index and the `scanned` passages. The hits have all the query's words or, if no passage has, some of them.
- * No line is returned twice.
+ * Searches the index and the `scanned` passages. The hits have all the query's words or, if no passage has, some of
+ * them. No line is returned twice.
  */
 export function search(
   database: Database,

@@ -8,7 +8,9 @@ import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import * as prompts from './prompts.ts';
 import { countSigns, emptySignCounts, type SignCounts, type StallSign, THRESHOLDS } from './signs.ts';
 
-/** Reading can be the whole of a task, so this many steps without a changed file earn a reminder, but never end the run. */
+/**
+ * Reading can be the whole of a task, so this many steps without a changed file earn a reminder, but never end the run.
+ */
 const UNCHANGED_STEPS_BEFORE_REMINDER = 50;
 const STEPS_BETWEEN_SCANS = UNCHANGED_STEPS_BEFORE_REMINDER / 2;
 const MIN_STEPS_BETWEEN_WARNINGS = 5;
@@ -20,7 +22,10 @@ const warned = defineEvent(
   z.object({ sign: signSchema }),
   (data) => `The model is warned: ${prompts.SIGN_DESCRIPTIONS[data.sign]}.`,
 );
-/** The workspace was scanned, and `files` is its digest. `cleared` is a sign that is reset because the files have changed. */
+/**
+ * The workspace was scanned, and `files` is its digest. `cleared` is a sign that is reset because the files have
+ * changed.
+ */
 const scanned = defineEvent('stall/looked', z.object({ files: z.string().optional(), cleared: signSchema.optional() }));
 
 interface StallState extends SignCounts {

@@ -119,7 +119,10 @@ function traceStep(calls: readonly Call[]): StepTrace {
 const describeCall = ({ name, arguments: args, result }: Call): string =>
   `${name} ${oneLine(args, 100)} → ${lastLine(result?.text ?? '', 80)}`;
 
-/** Empty unless the call edited a file. The old and new text are sorted, so an edit and its undoing have the same digest. */
+/**
+ * Empty unless the call edited a file. The old and new text are sorted, so an edit and its undoing have the same
+ * digest.
+ */
 function digestEdit({ started, result }: Call): string[] {
   if (result?.status !== 'ok' || (started?.tool !== 'edit' && started?.tool !== 'write')) return [];
   const { path, old_string, new_string, content } = started.input;
