@@ -3,13 +3,13 @@
 import { EventEmitter, once } from 'node:events';
 import { createAppContext } from './app.ts';
 import type { RunEvent } from './core/events.ts';
+import { CANCELLED } from './core/events.ts';
 import type { Feature } from './core/feature.ts';
 import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { learnFrom } from './runs/learning.ts';
 import { answerRun, findRun, steerRun } from './runs/runs.ts';
-import { CANCELLED } from './runtime/children.ts';
 import type { AppContext, LaunchOptions, RunHandle } from './runtime/contracts.ts';
 import { resumeRun, startRun } from './runtime/launch.ts';
 import { withTelemetry } from './telemetry/index.ts';

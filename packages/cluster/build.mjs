@@ -1,21 +1,13 @@
-// Bundles the package and its workflow. Longrein's own modules are left out: the running CLI lends them.
+// Bundles the package and its workflow. Longrein's pure helpers are bundled in; the rest comes from the `Engine` at run time.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 
 process.chdir(import.meta.dirname);
 const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-const lent = {
-  name: 'kit',
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /cluster-kit\.ts$/ }, ({ path }) => {
-      const names = [...readFileSync(path, 'utf8').matchAll(/^export \{([^}]+?),?\s*\}/gm)].map(([, list]) => list);
-      return { contents: `export const { ${names} } = globalThis[Symbol.for('longrein.kit')];` };
-    }),
-};
 
 rmSync('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   absWorkingDir: import.meta.dirname,
   entryPoints: ['src/main.ts'],
   outdir: 'dist',
@@ -26,8 +18,15 @@ await build({
   target: 'node20.19',
   external: Object.keys(dependencies),
   define: { PACKAGE_VERSION: JSON.stringify(version) },
-  plugins: [lent],
+  metafile: true,
 });
+
+// These find files beside Longrein, or hold its one list of features, so a copy of them would not work.
+const copied = Object.keys(metafile.inputs).filter((path) =>
+  /src\/(?:journal\/sqlite|builtins|util\/version)\.ts$/.test(path),
+);
+if (copied.length)
+  throw new Error(`The package must get these from the Engine, and not import them: ${copied.join(', ')}`);
 
 const workflowsPath = `${process.cwd()}/src/temporal/workflow.ts`;
 const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });

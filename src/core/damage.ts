@@ -1,8 +1,9 @@
 // Telling damaged data from a disk that is full or forbidden, and saying what to do about each.
-import { messageOf, StorageError, UsageError } from '../util/errors.ts';
+import { messageOf, StorageError, shareAcrossBundles, UsageError } from '../util/errors.ts';
 
 /** Stored data is not what was written. */
 export class Damage extends Error {}
+shareAcrossBundles(Damage, 'Damage');
 
 /** What SQLite says of a file that it did not write so. A changed byte in a schema shows as a missing table or column. */
 const SIGNS =

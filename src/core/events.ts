@@ -113,6 +113,8 @@ export type RunEvent = NewEvent & {
   elapsed: number;
 };
 
+export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
+
 export const pickOutcome = ({ outcome, cause, reason, from }: RunOutcome): RunOutcome => ({
   outcome,
   cause,

@@ -1,4 +1,5 @@
 // The contract of the store that holds runs. It is asynchronous so that a database server can stand behind it.
+import { BusyError } from '../util/errors.ts';
 import type { RunEvent } from './events.ts';
 
 /** What never changes about a run, and is enough to find it. */
@@ -135,3 +136,6 @@ export async function* eventsAfter(reader: RunReader, seq: number): AsyncGenerat
     yield* page;
   }
 }
+
+export const drivenElsewhere = (id: string): BusyError =>
+  new BusyError(`Run ${id} is being driven by another process. Use "longrein steer" or "longrein cancel" to reach it.`);

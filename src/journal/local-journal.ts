@@ -15,6 +15,7 @@ import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
 import { Damage, isOutOfSpace, storing } from '../core/damage.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import { drivenElsewhere } from '../core/journal.ts';
 import { namesIn } from '../formats/user-files.ts';
 import { BusyError } from '../util/errors.ts';
 import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
@@ -216,6 +217,3 @@ function orNothing<T>(work: () => T): T | undefined {
     return undefined;
   }
 }
-
-export const drivenElsewhere = (id: string): BusyError =>
-  new BusyError(`Run ${id} is being driven by another process. Use "longrein steer" or "longrein cancel" to reach it.`);

@@ -1,4 +1,5 @@
 // A turn: one stretch of driving a run, from its start or a resume until it stops. This is what the loop is handed.
+
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import type { RunOutcome } from '../core/events.ts';
 import type { Halt, HookContext } from '../core/feature.ts';
@@ -6,6 +7,7 @@ import type { Host } from '../core/host.ts';
 import type { Outputs } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import type { Relay, Tool } from '../core/tool.ts';
+import { shareAcrossBundles } from '../util/errors.ts';
 import type { Recorder } from './recorder.ts';
 
 export interface Turn {
@@ -30,6 +32,7 @@ export class Stopped extends Error {
     this.ending = ending;
   }
 }
+shareAcrossBundles(Stopped, 'Stopped');
 
 export const stoppedBy = ({ kind, cause, reason }: Halt): Stopped =>
   new Stopped({ outcome: kind === 'stop' ? 'failed' : 'paused', cause, reason });

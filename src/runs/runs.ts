@@ -2,13 +2,14 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseChild, type Spend } from '../core/children.ts';
+import { CANCELLED } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { ApprovalAnswer, ApprovalRequest, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { masked } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
-import { CANCELLED, loadTotalSpend } from '../runtime/children.ts';
+import { loadTotalSpend } from '../runtime/children.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { featureDefinitions } from '../runtime/features.ts';
 import { runnerFor } from '../runtime/launch.ts';

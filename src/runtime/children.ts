@@ -2,6 +2,7 @@
 
 import { type Child, type ChildResult, isFinal, type Spend, sumOf } from '../core/children.ts';
 import type { RunEvent, RunOutcome } from '../core/events.ts';
+import { CANCELLED } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import { eventsAfter, type Journal } from '../core/journal.ts';
@@ -14,7 +15,6 @@ import type { RunHandle } from './contracts.ts';
 import type { TreeCoordinator } from './tree-budget.ts';
 
 const WITH_PARENT: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
-export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
 
 export interface Children {
   run(child: Child): Promise<ChildResult>;

@@ -1,11 +1,12 @@
 // The runner that drives a run, and all its children, in this process.
+
 import { notice } from '../core/events.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { createReducers } from '../loop/recorder.ts';
 import { endProcessesOf } from '../workspace/process/commands.ts';
 import { loadTotalSpend } from './children.ts';
 import type { ChildPlan, LaunchOptions, PreparedRun, RunHandle, Runner, RunPlan, SessionOptions } from './contracts.ts';
-import { isolatedBudget } from './isolation.ts';
+import { isolatedBudget } from './isolated-budget.ts';
 import { modelsFor, modelsNamedIn, unknownPrices } from './models.ts';
 import { createOrResumeChild, createRun } from './opening.ts';
 import { runOneTurn } from './session.ts';

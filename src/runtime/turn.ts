@@ -1,7 +1,9 @@
 // One turn of a run: wires the recorder, the workspace and the children together, runs the loop, and puts the outcome on record.
+
 import { setMaxListeners } from 'node:events';
 import { depthOf } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
+import { CANCELLED } from '../core/events.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Model } from '../core/model.ts';
 import { outcomeAfterCommit } from '../features/worktree/contract.ts';
@@ -13,7 +15,7 @@ import { projectAt } from '../settings/project.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { formatDuration } from '../util/duration.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
-import { CANCELLED, createChildren, loadTotalSpend } from './children.ts';
+import { createChildren, loadTotalSpend } from './children.ts';
 import type { ParentLink, PreparedRun, RunHandle, SessionOptions } from './contracts.ts';
 import { featureDefinitions, requireDriver } from './features.ts';
 import { createTurn, type TurnDeps } from './host.ts';

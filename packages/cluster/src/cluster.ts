@@ -1,7 +1,11 @@
 // One process's connections to a cluster, and its copies of the trees' files.
+
 import { mkdirSync, realpathSync } from 'node:fs';
+import { rootOf } from '../../../src/core/children.ts';
+import type { ClusterHost } from '../../../src/engine.ts';
+import type { Env } from '../../../src/models/providers.ts';
+import { UsageError } from '../../../src/util/errors.ts';
 import type { Config } from './config.ts';
-import { type Env, rootOf, UsageError } from './kit.ts';
 import { type Places, placesIn } from './places.ts';
 import { connect, type Postgres } from './postgres/connection.ts';
 import { migrate } from './postgres/schema.ts';
@@ -14,6 +18,8 @@ import type { Scheduler } from './temporal/scheduler.ts';
 export const PATIENCE_MS = 300_000;
 
 export interface Cluster {
+  /** The running Longrein. */
+  host: ClusterHost;
   config: Config;
   /** The folder for the copies. */
   home: string;
@@ -28,7 +34,13 @@ export interface Cluster {
   forget(tree: string): void;
 }
 
-export async function openCluster(config: Config, folder: string, env: Env, isWorker: boolean): Promise<Cluster> {
+export async function openCluster(
+  host: ClusterHost,
+  config: Config,
+  folder: string,
+  env: Env,
+  isWorker: boolean,
+): Promise<Cluster> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const home = realpathSync(folder);
   if (isWorker && JSON.stringify(home) !== `"${home}"`)
@@ -42,10 +54,11 @@ export async function openCluster(config: Config, folder: string, env: Env, isWo
   const replicas = new Map<string, Replica>();
   let scheduler: Promise<Scheduler> | undefined;
   const cluster: Cluster = {
+    host,
     config,
     home,
     postgres,
-    contents: contentsIn(postgres, config.s3, env),
+    contents: contentsIn(postgres, config.s3, host.fetchFor(env)),
     watch: createWatch(postgres),
     scheduler() {
       scheduler ??= import('./temporal/scheduler.ts').then(({ openScheduler }) => openScheduler(config));

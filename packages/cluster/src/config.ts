@@ -1,20 +1,15 @@
 // Reading cluster.yaml: where the servers are, and how to prove oneself to them.
+
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import {
-  duration,
-  type Env,
-  fieldsIn,
-  type Json,
-  milliseconds,
-  type ReportIssue,
-  readYamlValue,
-  statOf,
-  text,
-  UsageError,
-  yesOrNo,
-} from './kit.ts';
+import type { Engine } from '../../../src/engine.ts';
+import type { Env } from '../../../src/models/providers.ts';
+import { duration, milliseconds } from '../../../src/util/duration.ts';
+import { UsageError } from '../../../src/util/errors.ts';
+import { fieldsIn, type ReportIssue, text, yesOrNo } from '../../../src/util/fields.ts';
+import type { Json } from '../../../src/util/json.ts';
+import { statOf } from '../../../src/util/paths.ts';
 
 const LARGEST = 100_000;
 
@@ -41,12 +36,12 @@ const any = z.custom<Json>();
 const url = (protocol: RegExp, example: string) => z.url({ protocol, error: `expected a URL such as ${example}` });
 
 /** A value that is `$NAME` comes from that variable. */
-export async function readConfig(file: string | undefined, env: Env): Promise<Config> {
+export async function readConfig(engine: Engine, file: string | undefined, env: Env): Promise<Config> {
   if (!file)
     throw new UsageError(
       'No cluster is set up. "longrein cluster dev" starts one on this machine; for another, write a cluster.yaml.',
     );
-  const { value, at } = await readYamlValue(file, LARGEST);
+  const { value, at } = await engine.readYamlValue(file, LARGEST);
   const secrets: Config['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
   const complain = (path: Parameters<ReportIssue>[0], fault: string): never => {
     throw new UsageError(`${at(path)}: ${fault}`);

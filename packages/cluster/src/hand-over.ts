@@ -1,18 +1,12 @@
 // Leaving a run to the workers: its opening and its orders go into Postgres together, and then Temporal is told.
+
+import type { BudgetScope } from '../../../src/core/budget.ts';
+import type { Isolation } from '../../../src/core/children.ts';
+import type { RunEvent, RunOutcome } from '../../../src/core/events.ts';
+import type { PreparedRun, SessionOptions } from '../../../src/runtime/contracts.ts';
+import type { InheritedSandbox } from '../../../src/runtime/workspace/open-sandbox.ts';
+import type { JsonObject } from '../../../src/util/json.ts';
 import type { Cluster } from './cluster.ts';
-import {
-  type BudgetScope,
-  createRecorder,
-  createReducers,
-  type InheritedSandbox,
-  type Isolation,
-  type JsonObject,
-  type PreparedRun,
-  type RunEvent,
-  type RunOutcome,
-  type SessionOptions,
-  version,
-} from './kit.ts';
 import type { Sql } from './postgres/connection.ts';
 import type { Writer } from './postgres/journal.ts';
 import { append, type Lease } from './postgres/lease.ts';
@@ -36,11 +30,13 @@ export interface Orders {
 /** Returns the turn. `check` throws if the sender has lost its own lease. */
 export async function handOver(
   cluster: Cluster,
-  { header: { id }, writer, state, features, opening }: PreparedRun,
-  { app, listener }: SessionOptions,
+  run: PreparedRun,
+  { app, listener }: Pick<SessionOptions, 'app' | 'listener'>,
   orders: () => Orders,
   check?: (sql: Sql) => Promise<unknown>,
 ): Promise<number> {
+  const { header, writer, state, features } = run;
+  const { id } = header;
   const [{ lease }, places] = [writer as Writer, cluster.placesOf(id)];
   async function alongside(sql: Sql): Promise<void> {
     await check?.(sql);
@@ -57,8 +53,7 @@ export async function handOver(
     append: (events: readonly RunEvent[]) => append(cluster.postgres, { lease, events, places, alongside }),
   };
   const listeners = { onStored: (event: RunEvent) => listener?.(event, state, features) };
-  const recorder = createRecorder(opener, state, createReducers(features, version), listeners, app.masker);
-  recorder.add(...opening);
+  const recorder = await cluster.host.openRecorder(app, { ...run, writer: opener }, listeners);
   await recorder.commit();
   await writer.close();
   await (await cluster.scheduler()).start({ run: id, turn: lease.fence });

@@ -1,85 +1,88 @@
-// The commands that Longrein's CLI leaves to this package.
+// The package's entry: the commands that Longrein's CLI leaves to it.
+
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import { refuseChild } from '../../../src/core/children.ts';
+import type { RunHeader } from '../../../src/core/journal.ts';
+import type { ClusterHost, CreateClusterPlugin } from '../../../src/engine.ts';
+import type { AppContext } from '../../../src/runtime/contracts.ts';
+import { homeOf } from '../../../src/settings/folders.ts';
+import { milliseconds } from '../../../src/util/duration.ts';
+import { UsageError } from '../../../src/util/errors.ts';
+import { removeFolder } from '../../../src/workspace/files/folders.ts';
 import { withCluster } from './client/client.ts';
 import { bringHome } from './client/pull-result.ts';
 import { type Cluster, openCluster } from './cluster.ts';
 import { readConfig } from './config.ts';
-import {
-  type ClusterCommands,
-  createAppContext,
-  findRun,
-  homeOf,
-  leaveSoon,
-  milliseconds,
-  type RunHeader,
-  readRun,
-  refuseChild,
-  removeFolder,
-  say,
-  UsageError,
-  useCluster,
-} from './kit.ts';
 import { postgresJournal } from './postgres/journal.ts';
 
 declare const PACKAGE_VERSION: string;
 
 const { env } = process;
-let connected: Cluster;
 
-function whole(flag: string, text: string, least: number): number {
-  if (/^\d{1,4}$/.test(text) && Number(text) >= least) return Number(text);
-  throw new UsageError(`${flag} is "${text}": expected a whole number from ${least} to 9999.`);
+function wholeNumber(flag: string, text: string, minimum: number): number {
+  if (/^\d{1,4}$/.test(text) && Number(text) >= minimum) return Number(text);
+  throw new UsageError(`${flag} is "${text}": expected a whole number from ${minimum} to 9999.`);
 }
 
-async function remoteRun(name: string): Promise<RunHeader> {
-  const header = await findRun(createAppContext({}), name);
+/** A client keeps its copies of the cluster's files in a temporary folder, until the process exits. */
+async function connectAsClient(host: ClusterHost, file: string | undefined): Promise<Cluster> {
+  const config = await readConfig(host, file, env);
+  const parent = join(homeOf(env), 'cluster');
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  const folder = mkdtempSync(join(parent, 'client-'));
+  process.once('exit', () => removeFolder(folder));
+  return openCluster(host, config, folder, env, false);
+}
+
+async function findClusterRun({ host }: Cluster, app: AppContext, name: string): Promise<RunHeader> {
+  const header = await host.findRun(app, name);
   refuseChild(header, 'pulled or removed');
   if (!header.isRemote) throw new UsageError(`Run ${header.id} is on this machine, not on the cluster.`);
   return header;
 }
 
-const commands: ClusterCommands = {
+const createPlugin: CreateClusterPlugin = (host) => ({
   version: PACKAGE_VERSION,
 
-  async connect(file) {
-    const config = await readConfig(file, env);
-    const parent = join(homeOf(env), 'cluster');
-    mkdirSync(parent, { recursive: true, mode: 0o700 });
-    const folder = mkdtempSync(join(parent, 'client-'));
-    process.once('exit', () => removeFolder(folder));
-    connected = await openCluster(config, folder, env, false);
-    useCluster((app) => withCluster(connected, app));
-  },
+  connect: async (file, app) => withCluster(await connectAsClient(host, file), app),
 
   async worker(file, flags) {
-    const [slots, drainMs] = [whole('--slots', flags.slots, 1), milliseconds(flags.drainTime)];
+    const slots = wholeNumber('--slots', flags.slots, 1);
+    const drainMs = milliseconds(flags.drainTime);
     if (!(drainMs < 2 ** 31))
       throw new UsageError(`--drain-time is "${flags.drainTime}": expected a length of time such as 10m.`);
     const { work } = await import('./worker/worker.ts');
-    // Temporal's threads would keep the process.
-    await work(await readConfig(file, env), env, { slots, drainMs }).finally(leaveSoon);
+    // Temporal's threads would keep the process alive.
+    await work(host, await readConfig(host, file, env), env, { slots, drainMs }).finally(host.leaveSoon);
   },
 
   async dev(file, flags) {
-    const sizes = { workers: whole('--workers', flags.workers, 0), slots: whole('--slots', flags.slots, 1) };
-    await (await import('./dev/dev.ts')).dev(file, env, sizes);
+    const sizes = {
+      workers: wholeNumber('--workers', flags.workers, 0),
+      slots: wholeNumber('--slots', flags.slots, 1),
+    };
+    await (await import('./dev/dev.ts')).dev(host, file, env, sizes);
   },
 
-  async pull(name) {
-    const [app, header] = [createAppContext({}), await remoteRun(name)];
-    const task = await readRun(app, header, ({ state }) => state.task);
-    for (const note of await bringHome(connected, app, header, task)) say(note);
+  async pull(file, name) {
+    const cluster = await connectAsClient(host, file);
+    const app = withCluster(cluster, host.createAppContext());
+    const header = await findClusterRun(cluster, app, name);
+    const task = await host.readRun(app, header, ({ state }) => state.task);
+    for (const note of await bringHome(cluster, app, header, task)) host.say(note);
   },
 
-  async remove(names) {
-    const headers = await Promise.all(names.map(remoteRun));
-    const gone = await postgresJournal(connected).remove(headers, () => {});
-    await postgresJournal(connected).removeUnbegun();
-    for (const { id } of gone) say(`Run ${id} is deleted.`);
-    const left = headers.filter((header) => !gone.includes(header));
-    if (left[0]) throw new UsageError(`Run ${left[0].id} is at work. Cancel it first.`);
+  async remove(file, names) {
+    const cluster = await connectAsClient(host, file);
+    const app = withCluster(cluster, host.createAppContext());
+    const headers = await Promise.all(names.map((name) => findClusterRun(cluster, app, name)));
+    const removed = await postgresJournal(cluster).remove(headers, () => {});
+    await postgresJournal(cluster).removeUnbegun();
+    for (const { id } of removed) host.say(`Run ${id} is deleted.`);
+    const running = headers.find((header) => !removed.includes(header));
+    if (running) throw new UsageError(`Run ${running.id} is at work. Cancel it first.`);
   },
-};
+});
 
-export default commands;
+export default createPlugin;

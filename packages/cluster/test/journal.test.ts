@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { engine } from '../../../src/engine.ts';
 import { journalContract } from '../../../test/support/journal-contract.ts';
 import { project } from '../../../test/support/project.ts';
 import { openCluster } from '../src/cluster.ts';
@@ -11,7 +12,8 @@ const servers = useServers();
 async function opened() {
   const work = onCluster(servers);
   const cluster = await openCluster(
-    await readConfig(work.path('../.config/longrein/cluster.yaml'), {}),
+    engine,
+    await readConfig(engine, work.path('../.config/longrein/cluster.yaml'), {}),
     work.home,
     {},
     false,
@@ -40,7 +42,7 @@ test('a database of a newer format is refused', async () => {
   await servers.query('UPDATE longrein_format SET version = version - 1');
 });
 
-const read = (text, env = {}) => readConfig(project({ 'cluster.yaml': text }).path('cluster.yaml'), env);
+const read = (text, env = {}) => readConfig(engine, project({ 'cluster.yaml': text }).path('cluster.yaml'), env);
 
 test('cluster.yaml reads as people save it, and takes secrets from variables', async () => {
   const text =

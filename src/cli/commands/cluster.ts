@@ -1,7 +1,6 @@
 // The commands of a cluster.
 
 import type { Command } from 'commander';
-import { createAppContext } from '../../app.ts';
 import { under } from './shared.ts';
 
 export function declareCluster(program: Command): void {
@@ -27,13 +26,13 @@ export function declareCluster(program: Command): void {
       await (await loadCluster()).dev(devFile(), flags);
     });
   ofCluster('pull <run>', "bring a run's result home, as a branch", 'cluster pull last').action(async (run) => {
-    const { loadCluster, withCluster } = await cluster();
-    await (await loadCluster()).pull(await withCluster(createAppContext()), run);
+    const { loadCluster, clusterFile } = await cluster();
+    await (await loadCluster()).pull(clusterFile(), run);
   });
   ofCluster('remove <runs...>', 'delete runs that have stopped, with their files', 'cluster remove last').action(
     async (runs) => {
-      const { loadCluster, withCluster } = await cluster();
-      await (await loadCluster()).remove(await withCluster(createAppContext()), runs);
+      const { loadCluster, clusterFile } = await cluster();
+      await (await loadCluster()).remove(clusterFile(), runs);
     },
   );
 }

@@ -1,22 +1,12 @@
 // The cluster as the command line sees it: its runs beside the local ones, and a way to start and follow them.
-import type { Cluster } from '../cluster.ts';
-import { endIfQueued, handOver, remind } from '../hand-over.ts';
-import {
-  type AppContext,
-  CANCELLED,
-  type Journal,
-  messageOf,
-  type Remote,
-  type RunHeader,
-  say,
-  tail,
-  UsageError,
-} from '../kit.ts';
-import { postgresJournal } from '../postgres/journal.ts';
-import { bringHome } from './pull-result.ts';
-import { send } from './send.ts';
 
-const QUEUED_MS = 15_000;
+import { CANCELLED } from '../../../../src/core/events.ts';
+import type { Journal, RunHeader } from '../../../../src/core/journal.ts';
+import type { AppContext } from '../../../../src/runtime/contracts.ts';
+import type { Cluster } from '../cluster.ts';
+import { endIfQueued, remind } from '../hand-over.ts';
+import { postgresJournal } from '../postgres/journal.ts';
+import { createClusterRunner } from './runner.ts';
 
 export function withCluster(cluster: Cluster, local: AppContext): AppContext {
   const theirs = postgresJournal(cluster, local.masker.all);
@@ -42,55 +32,10 @@ export function withCluster(cluster: Cluster, local: AppContext): AppContext {
       };
       return { ...reader, post };
     },
-    async lease(header) {
+    async lease(header, session) {
       if (header.isRemote) await remind(cluster, header.id);
-      return of(header).lease(header);
+      return of(header).lease(header, session);
     },
   };
-  const app: AppContext = { ...local, journal, remote: remoteFor(cluster, () => app) };
-  return app;
-}
-
-function remoteFor(cluster: Cluster, siteNow: () => AppContext): Remote {
-  let leftOut: string[] = [];
-  return {
-    async place(id, program) {
-      await (await cluster.scheduler()).check();
-      const sent = await send(cluster, siteNow(), id, program);
-      leftOut = sent.leftOut;
-      return sent;
-    },
-
-    async handOver(prepared, sessionOptions) {
-      const { header, state, features } = prepared;
-      const { app, listener = () => {} } = sessionOptions;
-      await handOver(cluster, prepared, sessionOptions, () => ({
-        treeSettings: state.settings,
-        isProgram: Boolean(state.program),
-        leftOut,
-      }));
-      const queued = setTimeout(() => say('It is waiting for a free worker. "longrein worker" starts one.'), QUEUED_MS);
-      const heard: typeof listener = (...args) => {
-        clearTimeout(queued);
-        listener(...args);
-      };
-      const finished = tail(app, header, heard, state.seq).then(async ({ state: last }) => {
-        clearTimeout(queued);
-        const notes = await bringHome(cluster, app, header, last.task).catch((error) => [
-          `The result is not home: ${messageOf(error)}\nTo try again: longrein cluster pull ${header.id}`,
-        ]);
-        for (const note of notes) say(note);
-        return last;
-      });
-      function stop(): void {
-        say(
-          `\nThe run goes on, on the cluster. "longrein attach ${header.id}" follows it, and "longrein cancel ${header.id}" stops it.`,
-        );
-        process.exit(130);
-      }
-      return { features, finished, stop };
-    },
-
-    join: () => Promise.reject(new UsageError("A run's children are started by its worker.")),
-  };
+  return { ...local, journal, cluster: createClusterRunner(cluster) };
 }

@@ -1,8 +1,15 @@
 // Bringing a run's result home: as a branch of the user's repository, whose files and index are left alone.
+
 import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import type { RunHeader } from '../../../../src/core/journal.ts';
+import { branchOf } from '../../../../src/features/worktree/contract.ts';
+import { readText } from '../../../../src/formats/user-files.ts';
+import type { AppContext } from '../../../../src/runtime/contracts.ts';
+import { UsageError } from '../../../../src/util/errors.ts';
+import { isInside, statOf } from '../../../../src/util/paths.ts';
+import { oneLine } from '../../../../src/util/text.ts';
 import type { Cluster } from '../cluster.ts';
-import { type AppContext, branchOf, isInside, oneLine, type RunHeader, readText, statOf, UsageError } from '../kit.ts';
 import { askGit, DEPARTURE, type Departure, git } from './send.ts';
 
 /** Returns what to say of it. */

@@ -1,23 +1,19 @@
 // Sending a new run's files to the cluster: the workspace without what is ignored, and the recent history of its repository.
+
 import { cpSync, mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join, relative } from 'node:path';
+import type { NewEvent } from '../../../../src/core/events.ts';
+import type { Engine } from '../../../../src/engine.ts';
+import { writeWhole } from '../../../../src/formats/user-files.ts';
+import type { AppContext, RunPlan } from '../../../../src/runtime/contracts.ts';
+import { configOf } from '../../../../src/settings/folders.ts';
+import { isInside, statOf } from '../../../../src/util/paths.ts';
+import { listed } from '../../../../src/util/text.ts';
+import { runProgram } from '../../../../src/workspace/process/run-program.ts';
+import { credentialsIn } from '../../../../src/workspace/sandbox/mounts.ts';
+import { putEntries } from '../../../../src/workspace/snapshots/put.ts';
 import type { Cluster } from '../cluster.ts';
-import {
-  type AppContext,
-  configOf,
-  credentialsIn,
-  isInside,
-  listed,
-  type NewEvent,
-  openShared,
-  openSnapshots,
-  type Program,
-  putEntries,
-  runProgram,
-  statOf,
-  writeWhole,
-} from '../kit.ts';
 import { LARGEST_FILE } from '../sync/walk.ts';
 
 const COMMITS = 50;
@@ -48,7 +44,8 @@ export interface Sent {
   leftOut: string[];
 }
 
-export async function send(cluster: Cluster, app: AppContext, id: string, program: Program | undefined): Promise<Sent> {
+export async function send(cluster: Cluster, app: AppContext, { id, driver, input }: RunPlan): Promise<Sent> {
+  const takesFolder = driver.locksFolder !== false;
   const places = cluster.placesOf(id);
   const isTracked = !(await askGit(app, app.folder, 'check-ignore', '.'));
   const repository = isTracked ? await askGit(app, app.folder, 'rev-parse', '--show-toplevel') : '';
@@ -57,13 +54,13 @@ export async function send(cluster: Cluster, app: AppContext, id: string, progra
   const copy = join(places.folder, work);
   mkdirSync(copy, { recursive: true, mode: 0o700 });
   const { files: secrets } = cluster.config.secrets;
-  const ignored = program?.isGuest ? [] : await copyFiles(app, top, copy, secrets, join(cluster.home, `${id}.db`));
-  const { base, unsent = [] } = repository && !program?.isGuest ? await copyHistory(app, top, copy) : {};
+  const ignored = takesFolder
+    ? await copyFiles(cluster.host, app, top, copy, secrets, join(cluster.home, `${id}.db`))
+    : [];
+  const { base, unsent = [] } = repository && takesFolder ? await copyHistory(app, top, copy) : {};
   const leftOut = [...new Set([...ignored, ...unsent])];
 
-  const carried = new Map(
-    program?.carries?.map((path, index) => [path, join('carried', String(index), basename(path))]),
-  );
+  const carried = new Map(input?.carries?.map((path, index) => [path, join('carried', String(index), basename(path))]));
   for (const [path, place] of carried) {
     if (statOf(path))
       cpSync(path, join(places.folder, place), {
@@ -75,7 +72,7 @@ export async function send(cluster: Cluster, app: AppContext, id: string, progra
   const results = Object.fromEntries([...carried].flatMap(([path, place]) => (statOf(path) ? [] : [[place, path]])));
   writeWhole(
     join(places.folder, DEPARTURE),
-    JSON.stringify({ top: program?.isGuest ? undefined : top, base, unsent, results } satisfies Departure),
+    JSON.stringify({ top: takesFolder ? top : undefined, base, unsent, results } satisfies Departure),
   );
 
   const { postgres } = cluster;
@@ -87,8 +84,8 @@ export async function send(cluster: Cluster, app: AppContext, id: string, progra
   const there = (_: string, value: unknown): unknown =>
     typeof value === 'string' && carried.has(value) ? join(places.name, carried.get(value) ?? '') : value;
   return {
-    folder: join(places.name, work, program?.isGuest ? '' : relative(top, app.folder)),
-    events: JSON.parse(JSON.stringify(program?.events ?? [], there)),
+    folder: join(places.name, work, takesFolder ? relative(top, app.folder) : ''),
+    events: JSON.parse(JSON.stringify(input?.events ?? [], there)),
     notices: leftOut.length ? [`These are ignored or very large, and stay here: ${listed(leftOut, 8)}`] : [],
     leftOut: leftOut.slice(0, 50).map((path) => join(work, path)),
   };
@@ -96,13 +93,14 @@ export async function send(cluster: Cluster, app: AppContext, id: string, progra
 
 /** By the rules of snapshots. Returns what they leave out. */
 async function copyFiles(
+  { openDatabase, openSnapshots }: Engine,
   { env, home }: AppContext,
   root: string,
   copy: string,
   secrets: string[],
   file: string,
 ): Promise<string[]> {
-  const database = openShared(file);
+  const database = openDatabase(file);
   const ours = [...secrets, home, configOf(env), ...credentialsIn(env.HOME ?? homedir())].filter(
     (path) => !isInside(path, root),
   );

@@ -1,21 +1,27 @@
 // `longrein cluster dev`: both servers and some workers, until Ctrl-C. Its runs are there again the next time.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { count, type Env, lock, say, UsageError, writeWhole } from '../kit.ts';
+import type { ClusterHost } from '../../../../src/engine.ts';
+import { writeWhole } from '../../../../src/formats/user-files.ts';
+import type { Env } from '../../../../src/models/providers.ts';
+import { UsageError } from '../../../../src/util/errors.ts';
+import { count } from '../../../../src/util/text.ts';
 import { serversIn } from './servers.ts';
 
 const DRAIN = '20s';
 
 export async function dev(
+  host: ClusterHost,
   file: string,
   env: Env,
   { workers, slots }: { workers: number; slots: number },
 ): Promise<void> {
   const folder = dirname(file);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const unlock = lock(join(folder, 'lease'));
+  const unlock = host.lock(join(folder, 'lease'));
   if (!unlock) throw new UsageError('A development cluster is running already.');
   const stopped = Promise.race(
     ['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => new Promise((resolve) => process.on(signal, resolve))),
@@ -33,7 +39,7 @@ export async function dev(
       }),
     );
     const exits = children.map((child) => once(child, 'exit'));
-    say(`The cluster is up, with ${count(workers, 'worker')}. In another terminal:\n  longrein run "…" --cluster`);
+    host.say(`The cluster is up, with ${count(workers, 'worker')}. In another terminal:\n  longrein run "…" --cluster`);
     await stopped;
     for (const child of children) child.kill('SIGTERM');
     await Promise.all(exits);

@@ -1,4 +1,5 @@
 // Postgres and Temporal on this machine, on loopback, with their data in one folder. For development only.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -6,7 +7,11 @@ import { closeSync, mkdirSync, openSync, realpathSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Env, findProgram, namesIn, readText, runProgram, statOf, UsageError, writeWhole } from '../kit.ts';
+import { namesIn, readText, writeWhole } from '../../../../src/formats/user-files.ts';
+import type { Env } from '../../../../src/models/providers.ts';
+import { UsageError } from '../../../../src/util/errors.ts';
+import { findProgram, statOf } from '../../../../src/util/paths.ts';
+import { runProgram } from '../../../../src/workspace/process/run-program.ts';
 
 const START_MS = 60_000;
 

@@ -1,9 +1,10 @@
 // Talking to Postgres, and waiting out its restarts. Whatever goes through here may be run twice.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { checkServerIdentity } from 'node:tls';
 import pg from 'pg';
+import { codeOf, messageOf, StorageError } from '../../../../src/util/errors.ts';
 import type { Config } from '../config.ts';
-import { codeOf, messageOf, StorageError } from '../kit.ts';
 
 const [CONNECT_MS, QUERY_MS, RETRY_MS] = [5000, 120_000, 250];
 const MOST_CONNECTIONS = 10;

@@ -1,22 +1,21 @@
 // The `Journal` on Postgres. A run's outputs and snapshots are read from this machine's copy, once they are fetched.
+
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../cluster.ts';
+import { depthOf, rootOf } from '../../../../src/core/children.ts';
+import type { RunEvent } from '../../../../src/core/events.ts';
 import {
-  depthOf,
   drivenElsewhere,
   type Journal,
-  localParts,
-  type RunEvent,
   type RunHeader,
   type RunReader,
   type RunWriter,
-  rootOf,
-  StorageError,
   type StoredInboxMessage,
-} from '../kit.ts';
+} from '../../../../src/core/journal.ts';
+import { StorageError } from '../../../../src/util/errors.ts';
+import type { Cluster } from '../cluster.ts';
 import { fetchSnapshots } from '../sync/snapshots.ts';
 import { append, asHolder, type Lease } from './lease.ts';
 
@@ -59,7 +58,7 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
   function readerOf(header: RunHeader): RunReader & Pick<RunWriter, 'cache'> {
     const { id } = header;
     const places = placesOf(id);
-    const { closeAll, ...local } = localParts(cluster.home, header, mask);
+    const { closeAll, ...local } = cluster.host.localParts(cluster.home, header, mask);
     /** The last event, as of the query just made. It saves the next one if that would find nothing. */
     let end: number | undefined;
     return {

@@ -1,5 +1,8 @@
 // The right to write a run, and what is written with it. Every write checks the lease's fencing number in its own transaction.
-import { BusyError, chargeOf, type RunEvent, type RunOutcome, StorageError } from '../kit.ts';
+
+import type { RunEvent, RunOutcome } from '../../../../src/core/events.ts';
+import { chargeOf } from '../../../../src/runtime/tree-budget.ts';
+import { BusyError, StorageError } from '../../../../src/util/errors.ts';
 import type { Places } from '../places.ts';
 import type { Postgres, Sql } from './connection.ts';
 

@@ -1,5 +1,5 @@
 // The tables. Their version is the number of migrations applied.
-import { UsageError } from '../kit.ts';
+import { UsageError } from '../../../../src/util/errors.ts';
 import type { Postgres } from './connection.ts';
 
 /** Append only: users hold databases at every released version. JSON is stored as text, since jsonb refuses NUL. */

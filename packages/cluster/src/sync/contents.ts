@@ -1,10 +1,12 @@
 // The contents of a tree's files, each once, by its digest: in Postgres, or in an S3-compatible store with Postgres as the index.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inflateRawSync } from 'node:zlib';
 import { AwsClient } from 'aws4fetch';
 import pLimit from 'p-limit';
+import { messageOf, StorageError } from '../../../../src/util/errors.ts';
+import { digestOfContent } from '../../../../src/workspace/snapshots/store.ts';
 import type { Config } from '../config.ts';
-import { digestOfContent, type Env, fetchFor, messageOf, StorageError } from '../kit.ts';
 import type { Postgres } from '../postgres/connection.ts';
 
 const [AT_ONCE, REQUEST_MS, MOST_TRIES] = [8, 300_000, 8];
@@ -33,8 +35,8 @@ export function inflated(digest: string, deflated: Buffer | undefined): Buffer {
   throw new StorageError("A file's content on the cluster is missing or damaged.");
 }
 
-function objectStore(s3: Config['s3'], env: Env) {
-  const [send, limit] = [fetchFor(env), pLimit(AT_ONCE)];
+function objectStore(s3: Config['s3'], send: typeof fetch) {
+  const limit = pLimit(AT_ONCE);
   const signer = s3 && new AwsClient({ ...s3, service: 's3' });
   async function request(method: string, key: string, body?: Buffer): Promise<Buffer> {
     if (!signer) throw new StorageError("This run's files are in an object store. Add its s3 section to cluster.yaml.");
@@ -55,9 +57,9 @@ function objectStore(s3: Config['s3'], env: Env) {
   return (...args: Parameters<typeof request>) => limit(() => request(...args));
 }
 
-export function contentsIn({ query }: Postgres, s3: Config['s3'], env: Env): Contents {
+export function contentsIn({ query }: Postgres, s3: Config['s3'], send: typeof fetch): Contents {
   const known = new Map<string, Set<string>>();
-  const store = objectStore(s3, env);
+  const store = objectStore(s3, send);
   const note: Contents['note'] = (tree, digest) =>
     void known.set(tree, (known.get(tree) ?? new Set<string>()).add(digest));
   return {

@@ -2,12 +2,17 @@
 //
 // Postgres has the last thing at each path. A push adds what has changed here in the transaction of a run's events, and
 // a pull brings what others have pushed.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
+import { StorageError, UsageError } from '../../../../src/util/errors.ts';
+import { isInside } from '../../../../src/util/paths.ts';
+import { listed } from '../../../../src/util/text.ts';
+import { removeFolder } from '../../../../src/workspace/files/folders.ts';
+import { putEntries } from '../../../../src/workspace/snapshots/put.ts';
 import type { Cluster } from '../cluster.ts';
-import { isInside, listed, putEntries, removeFolder, StorageError, UsageError } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
 import { BATCH, digestIn, inflated, uploadTo } from './contents.ts';
 import { LARGEST_FILE, type Look, rewritten, stampOf, statsAt, thingAt, walk } from './walk.ts';

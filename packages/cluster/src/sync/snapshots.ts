@@ -1,6 +1,10 @@
 // A run's snapshots, on which `diff` and the check's judging rest, between its worker's store and the cluster.
+
+import { rootOf } from '../../../../src/core/children.ts';
+import type { Database } from '../../../../src/core/journal.ts';
+import { MANIFEST_PATH } from '../../../../src/workspace/snapshots/manifest.ts';
+import { type SnapshotRecord, transferOf } from '../../../../src/workspace/snapshots/transfer.ts';
 import type { Cluster } from '../cluster.ts';
-import { type Database, MANIFEST_PATH, rootOf, type SnapshotRecord, transferOf } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
 import { BATCH, digestIn, uploadTo } from './contents.ts';
 

@@ -1,4 +1,5 @@
 // Which files of a tree's folder travel, and what each is just now. Paths start at the tree's folder.
+
 import {
   accessSync,
   closeSync,
@@ -12,7 +13,8 @@ import {
 } from 'node:fs';
 import { basename, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { codeOf, digestOfContent, messageOf, StorageError } from '../kit.ts';
+import { codeOf, messageOf, StorageError } from '../../../../src/util/errors.ts';
+import { digestOfContent } from '../../../../src/workspace/snapshots/store.ts';
 import type { Places } from '../places.ts';
 
 export const LARGEST_FILE = 2e8;

@@ -1,9 +1,11 @@
 // Asking Temporal to have a run driven.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import { depthOf } from '../../../../src/core/children.ts';
+import { messageOf, StorageError } from '../../../../src/util/errors.ts';
 import { PATIENCE_MS } from '../cluster.ts';
 import type { Config } from '../config.ts';
-import { depthOf, messageOf, StorageError } from '../kit.ts';
 import type { Turn } from './workflow.ts';
 
 const [CALL_MS, RETRY_MS] = [5000, 500];

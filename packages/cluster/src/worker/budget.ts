@@ -1,5 +1,5 @@
 // A budget that holds across workers. Events add to its totals in their own transaction.
-import type { Budget } from '../kit.ts';
+import type { Budget } from '../../../../src/runtime/tree-budget.ts';
 import type { Postgres } from '../postgres/connection.ts';
 import { asHolder, type Lease } from '../postgres/lease.ts';
 

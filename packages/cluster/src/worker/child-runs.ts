@@ -1,24 +1,16 @@
 // The children primitive across workers: a parent hands a child over and waits, and a child asks its parent through Postgres.
+
 import { randomUUID } from 'node:crypto';
+import type { RunOutcome } from '../../../../src/core/events.ts';
+import type { Feature } from '../../../../src/core/feature.ts';
+import type { Journal, RunHeader } from '../../../../src/core/journal.ts';
+import type { RunState } from '../../../../src/core/state.ts';
+import { Stopped } from '../../../../src/loop/turn.ts';
+import type { ParentLink, RunHandle, SessionOptions } from '../../../../src/runtime/contracts.ts';
+import { messageOf, StorageError } from '../../../../src/util/errors.ts';
+import type { Json } from '../../../../src/util/json.ts';
 import type { Cluster } from '../cluster.ts';
 import { endIfQueued, handOver, type Orders, remind } from '../hand-over.ts';
-import {
-  createReducers,
-  type Feature,
-  type Journal,
-  type Json,
-  loadState,
-  messageOf,
-  type ParentLink,
-  type Remote,
-  type RunHandle,
-  type RunHeader,
-  type RunOutcome,
-  Stopped,
-  StorageError,
-  UsageError,
-  version,
-} from '../kit.ts';
 import type { Lease } from '../postgres/lease.ts';
 import { asHolder, DRAINED, hold } from '../postgres/lease.ts';
 import type { Travelling } from './syncing-writer.ts';
@@ -37,7 +29,7 @@ export interface Member {
 
 type Answer = { value: Json } | { error: string };
 
-export function childrenOf(member: Member): Remote {
+export function createChildStarter(member: Member): SessionOptions['startChild'] {
   const { cluster, journal, lease, writer, orders, leaving } = member;
   const { postgres } = cluster;
   const places = cluster.placesOf(lease.id);
@@ -74,8 +66,8 @@ export function childrenOf(member: Member): Remote {
         .then(() => endIfQueued(cluster, id, ending))
         .catch(() => {});
     };
-    const { halting } = parentLink.shared;
-    const halt = (): void => order('halt', (halting.reason as InstanceType<typeof Stopped>).ending);
+    const { halting } = parentLink.tree;
+    const halt = (): void => order('halt', (halting.reason as Stopped).ending);
     if (halting.aborted) halt();
     halting.addEventListener('abort', halt, { signal: over.signal });
     const reminder = setInterval(() => remind(cluster, id).catch(() => {}), REMIND_MS);
@@ -102,38 +94,40 @@ export function childrenOf(member: Member): Remote {
     const finished = ended.then(async () => {
       await writer.pull();
       const reader = await journal.open(header);
-      return loadState(reader, createReducers(features, version)).finally(reader.close);
+      return cluster.host.loadState(reader, features).finally(reader.close);
     });
-    return { features, finished, stop: (ending) => order('stop', ending) };
+    return { header, features, finished, stop: (ending) => order('stop', ending) };
   }
 
-  return {
-    place: () => Promise.reject(new UsageError('A worker starts only the children of its runs.')),
-
-    async handOver(prepared, sessionOptions, parentLink) {
-      if (!parentLink) throw new UsageError('A worker starts only the children of its runs.');
-      const { header, state, features } = prepared;
-      const ofChild = (): Orders => ({
-        treeSettings: orders.treeSettings,
-        isProgram: orders.isProgram,
-        // A guard lives in its process, so a child on another worker opens its own.
-        around: { ...parentLink.around, gitGuard: undefined },
-        timeoutMs: parentLink.timeoutMs,
-        trial: state.terms?.apart ? { id: header.id, apart: state.terms.apart } : orders.trial,
-        budgetScope: state.terms?.budgetScope ? { id: header.id, ...state.terms.budgetScope } : orders.budgetScope,
-        leftOut: [...new Set([...writer.leftOut(), ...orders.leftOut])],
-      });
-      await handOver(cluster, prepared, { ...sessionOptions, listener: undefined }, ofChild, (sql) => hold(sql, lease));
-      return follow(header, features, parentLink);
-    },
-
-    async join(header, features, parentLink) {
-      if (!(await journal.find(header.id))) return undefined;
+  return async (given) => {
+    const plan = { ...given, header: { ...given.header, isRemote: true } };
+    const { header, features, parentLink } = plan;
+    if (await journal.find(header.id)) {
+      // A worker has had the child, or has been about to, since before its parent was resumed.
       if (await remind(cluster, header.id)) return follow(header, features, parentLink);
       // It may have ended since this worker last looked.
       await writer.pull();
-      return undefined;
-    },
+    }
+    const ordersFor = ({ terms }: RunState): Orders => ({
+      treeSettings: orders.treeSettings,
+      isProgram: orders.isProgram,
+      // A git guard lives in its process, so a child on another worker opens its own.
+      around: { ...parentLink.sandbox, gitGuard: undefined },
+      timeoutMs: parentLink.timeoutMs,
+      trial: terms?.apart ? { id: header.id, apart: terms.apart } : orders.trial,
+      budgetScope: terms?.budgetScope ? { id: header.id, ...terms.budgetScope } : orders.budgetScope,
+      leftOut: [...new Set([...writer.leftOut(), ...orders.leftOut])],
+    });
+    return cluster.host.createOrResumeChild(plan, async (run) => {
+      await handOver(
+        cluster,
+        run,
+        { app: plan.options.app },
+        () => ordersFor(run.state),
+        (sql) => hold(sql, lease),
+      );
+      return follow(header, features, parentLink);
+    });
   };
 }
 

@@ -1,12 +1,17 @@
 // Driving a run on a worker: take its lease, fetch its files, and resume it from the journal with the one loop there is.
+
 import { mkdirSync } from 'node:fs';
+import { rootOf } from '../../../../src/core/children.ts';
+import type { RunOutcome } from '../../../../src/core/events.ts';
+import { Stopped } from '../../../../src/loop/turn.ts';
+import type { AppContext } from '../../../../src/runtime/contracts.ts';
+import { BusyError, UsageError } from '../../../../src/util/errors.ts';
 import { endWithout, type Orders } from '../hand-over.ts';
-import { type AppContext, BusyError, maskerFor, type RunOutcome, rootOf, Stopped, UsageError } from '../kit.ts';
 import { postgresJournal } from '../postgres/journal.ts';
 import { clearUp, DRAINED } from '../postgres/lease.ts';
 import type { Sight } from '../postgres/watch.ts';
 import type { Turn } from '../temporal/workflow.ts';
-import { childrenOf, type Member } from './child-runs.ts';
+import type { Member } from './child-runs.ts';
 import { launch, newsOf, type Post, tiesOf } from './launch.ts';
 import { travelling } from './syncing-writer.ts';
 import { rootsOf } from './trees.ts';
@@ -38,7 +43,8 @@ export async function takeUp(post: Post, { run: id, turn }: Turn, scheduledAt: n
     if (row) await clearUp(sql, id);
     return row;
   });
-  const masker = maskerFor(post.env);
+  const local = cluster.host.createAppContext({ folder: cluster.home, env: post.env, home: post.home });
+  const { masker } = local;
   const journal = postgresJournal(cluster, masker.all);
   const header = claim && (await journal.find(id));
   if (!claim || !header) return true;
@@ -78,18 +84,11 @@ export async function takeUp(post: Post, { run: id, turn }: Turn, scheduledAt: n
     const leaving = new AbortController();
     when(evicted.signal, () => leaving.abort(evicted.signal.reason));
     const member: Member = { cluster, journal, lease, writer, orders, leaving: leaving.signal };
-    const app: AppContext = {
-      folder: header.folder,
-      env: post.env,
-      home: post.home,
-      masker,
-      journal,
-      remote: childrenOf(member),
-    };
+    const app: AppContext = { ...local, folder: header.folder, journal };
     const parentLink = tiesOf(member, post);
-    when(halting.signal, () => parentLink.shared.halt(halting.signal.reason));
+    when(halting.signal, () => parentLink.tree.halt(halting.signal.reason));
     when(post.draining, () => {
-      parentLink.shared.halt(DRAINED);
+      parentLink.tree.halt(DRAINED);
       leaving.abort(new Stopped(DRAINED));
     });
 

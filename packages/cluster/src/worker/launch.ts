@@ -1,39 +1,20 @@
 import { join, relative } from 'node:path';
+import { rootOf } from '../../../../src/core/children.ts';
+import { message, type NewEvent, notice } from '../../../../src/core/events.ts';
+import type { Feature } from '../../../../src/core/feature.ts';
+import type { RunHeader, RunReader } from '../../../../src/core/journal.ts';
+import type { RunState } from '../../../../src/core/state.ts';
+import type { Engine } from '../../../../src/engine.ts';
+import type { Env } from '../../../../src/models/providers.ts';
+import type { AssignedRun } from '../../../../src/runtime/assigned-run.ts';
+import type { AppContext, ParentLink } from '../../../../src/runtime/contracts.ts';
+import { isolatedBudget } from '../../../../src/runtime/isolated-budget.ts';
+import { createTreeCoordinator, directionsIn, withBudgetScope } from '../../../../src/runtime/tree-budget.ts';
+import type { RunSettings } from '../../../../src/settings/settings.ts';
+import { isInside, statOf } from '../../../../src/util/paths.ts';
 import type { Cluster } from '../cluster.ts';
-import {
-  type AppContext,
-  createReducers,
-  createTreeCoordinator,
-  directionsIn,
-  type Env,
-  type Feature,
-  featuresWith,
-  firstSettingsOf,
-  isInside,
-  isolatedBudget,
-  isolatedExtensions,
-  loadExtensions,
-  loadState,
-  message,
-  type modelsFor,
-  type NewEvent,
-  notice,
-  type ParentLink,
-  type RunHeader,
-  type RunReader,
-  type RunSettings,
-  type RunState,
-  rootOf,
-  secretsOf,
-  setGoing,
-  statOf,
-  version,
-  withBudgetScope,
-  withModule,
-  withTelemetry,
-} from '../kit.ts';
 import { purseOf } from './budget.ts';
-import { askingParent, type Member } from './child-runs.ts';
+import { askingParent, createChildStarter, type Member } from './child-runs.ts';
 import * as words from './prompts.ts';
 import type { Travelling } from './syncing-writer.ts';
 import { throttled } from './throttle.ts';
@@ -50,7 +31,7 @@ export interface Post {
   draining: AbortSignal;
   closing: AbortSignal;
   /** The models for a tree's settings. */
-  models(settings: RunSettings): ReturnType<typeof modelsFor>;
+  models(settings: RunSettings): ReturnType<Engine['modelsFor']>;
   log(text: string): void;
 }
 
@@ -70,11 +51,11 @@ export function tiesOf(member: Member, { hasSandbox }: Post): ParentLink {
   const shared = trial ? isolatedBudget(outer, purseOf(cluster.postgres, trial.id, lease), trial.apart) : outer;
   const hidden = [...new Set([...(around.hidden ?? []), ...cluster.config.secrets.files])];
   return {
-    shared,
+    tree: shared,
     timeoutMs,
     // Two workers of one machine may both have a run, one of them no longer by right. Nobody else changes its files.
     owner: { name: `${lease.id}_on_${process.pid}`, isAlone: true, travels: true, diedAt: Infinity },
-    around: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
+    sandbox: { ...around, hidden, sandbox: hasSandbox && around.sandbox ? {} : undefined },
     askParent: askingParent(member, shared.halting),
   };
 }
@@ -82,29 +63,25 @@ export function tiesOf(member: Member, { hasSandbox }: Post): ParentLink {
 export async function launch(
   app: AppContext,
   header: RunHeader,
-  { cluster, lease, writer, orders }: Member,
+  member: Member,
   parentLink: ParentLink,
   { log, models }: Post,
-  news: (state: RunState) => NewEvent[],
-): ReturnType<typeof withTelemetry> {
-  const usual = orders.trial ? isolatedExtensions(app, orders.trial.apart) : await loadExtensions(app);
-  const tuned = await withModule(app, usual, await firstSettingsOf(app, header));
-  const extensions = { ...tuned, features: [...tuned.features, conflictsOf(writer)] };
-  const features = featuresWith({}, extensions);
-  const state = await loadState(writer, createReducers(features, version));
-  const ours = cluster.config.secrets.values.map((value): [string, string] => ['cluster', value]);
-  app.masker.learn(header.folder, [...extensions.servers.flatMap(secretsOf), ...ours]);
-  const open = await models(orders.treeSettings as RunSettings);
-  await open(state.model);
-  const model: typeof open = async (name) => throttled(await open(name), cluster, lease);
-
-  const prepared = { header, writer, features, state, opening: news(state) };
-  const around = { ...parentLink.around, shown: [...parentLink.around.shown, ...extensions.folders] };
-  const going: Parameters<typeof withTelemetry>[0] = async ({ listener }) => ({
+  opening: AssignedRun['opening'],
+): ReturnType<Engine['drive']> {
+  const { cluster, lease, writer, orders } = member;
+  const openModel = await models(orders.treeSettings as RunSettings);
+  const run: AssignedRun = {
     header,
-    ...(await setGoing(prepared, { app, extensions, model, listener }, { ...parentLink, around })),
-  });
-  return withTelemetry(going, { app, settings: [] }, log);
+    writer,
+    parentLink,
+    opening,
+    isolation: orders.trial?.apart,
+    features: [conflictsOf(writer)],
+    secrets: cluster.config.secrets.values.map((value) => ['cluster', value]),
+    model: async (id) => throttled(await openModel(id), cluster, lease),
+    startChild: createChildStarter(member),
+  };
+  return cluster.host.drive(app, run, log);
 }
 
 /** It has no state, so a client that lacks it folds the run alike. */
@@ -119,18 +96,18 @@ const conflictsOf = (writer: Travelling): Feature => ({
 });
 
 export function newsOf(
-  state: RunState,
+  state: Readonly<RunState>,
   { folders }: Travelling,
   leftOut: string[],
   { isFresh, hasMoved }: Record<'isFresh' | 'hasMoved', boolean>,
 ): NewEvent[] {
-  const { settings, features, model, folder, program, answer } = state;
+  const { settings, features, model, folder, readsMessages, answer } = state;
   const gone = [...new Set(leftOut)]
     .map((path) => join(folders.tree, path))
     .filter((path) => isInside(folder, path) && !statOf(path))
     .map((path) => relative(folder, path));
   const text = [hasMoved && words.MOVED, gone.length > 0 && words.missing(gone)].filter(Boolean).join('\n');
   const resumed: NewEvent[] = isFresh ? [] : [{ type: 'run.resumed', settings, features, model }];
-  const told = !program && answer === undefined ? message('cluster', text) : notice(text);
+  const told = readsMessages && answer === undefined ? message('cluster', text) : notice(text);
   return [...resumed, ...(text ? [told] : [])];
 }

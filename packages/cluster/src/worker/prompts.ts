@@ -1,5 +1,5 @@
 // What the model and the user are told when a run's files have travelled.
-import { listed } from '../kit.ts';
+import { listed } from '../../../../src/util/text.ts';
 
 export const MOVED =
   'The run has moved to another machine, with its files as they were after the last call that finished. What an interrupted call did to them may be missing. Background jobs and /tmp did not come along.';

@@ -1,8 +1,11 @@
 // A run's writer on a worker: its events are committed together with the files, outputs and snapshots that they speak of.
+
 import { mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { RunEvent } from '../../../../src/core/events.ts';
+import type { RunWriter } from '../../../../src/core/journal.ts';
+import { BusyError } from '../../../../src/util/errors.ts';
 import type { Cluster } from '../cluster.ts';
-import { BusyError, type RunEvent, type RunWriter } from '../kit.ts';
 import type { Sql } from '../postgres/connection.ts';
 import type { Writer } from '../postgres/journal.ts';
 import { append, asHolder, holdAll } from '../postgres/lease.ts';

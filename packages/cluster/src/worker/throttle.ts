@@ -1,10 +1,11 @@
 // Each provider's limits, across workers: how many requests it gets at once, and its word to hold them.
 //
 // A slot lapses unless it is renewed. A dead worker's runs may have to queue behind the very runs that wait for its slots.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Model } from '../../../../src/core/model.ts';
 import type { Cluster } from '../cluster.ts';
-import type { Model } from '../kit.ts';
 import { asHolder, type Lease } from '../postgres/lease.ts';
 
 const [POLL_MS, LONGEST_HOLD_MS] = [200, 60_000];

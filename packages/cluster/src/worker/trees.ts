@@ -2,10 +2,14 @@
 //
 // A run that loses its lease may have left changes that were never committed. So then every run of its tree leaves this
 // worker, and the next one begins with a fresh copy.
+
 import { relative } from 'node:path';
+import { rootOf } from '../../../../src/core/children.ts';
+import type { RunHeader } from '../../../../src/core/journal.ts';
+import { isInside } from '../../../../src/util/paths.ts';
+import { removeFolder } from '../../../../src/workspace/files/folders.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Orders } from '../hand-over.ts';
-import { isInside, type RunHeader, removeFolder, rootOf } from '../kit.ts';
 import type { Lease } from '../postgres/lease.ts';
 import { isOutput } from '../sync/replica.ts';
 

@@ -1,13 +1,19 @@
 // `longrein worker`: takes runs from Temporal's queues until it is told to stop, and then lets each finish its step.
+
 import { setMaxListeners } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ApplicationFailure, activityInfo, heartbeat } from '@temporalio/activity';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { ClusterHost, Engine } from '../../../../src/engine.ts';
+import type { Env } from '../../../../src/models/providers.ts';
+import { homeOf } from '../../../../src/settings/folders.ts';
+import { messageOf } from '../../../../src/util/errors.ts';
+import { count } from '../../../../src/util/text.ts';
+import { removeFolder } from '../../../../src/workspace/files/folders.ts';
 import { openCluster } from '../cluster.ts';
 import type { Config } from '../config.ts';
-import { count, type Env, homeOf, lock, messageOf, modelsFor, removeFolder, sandboxProblem, say } from '../kit.ts';
 import { connectionOptions, queueFor, unreachable } from '../temporal/scheduler.ts';
 import type { Activities } from '../temporal/workflow.ts';
 import { takeUp } from './claim-run.ts';
@@ -20,7 +26,7 @@ const HEARTBEATS = 5;
 const MODELS_KEPT_MS = 60_000;
 
 /** Each worker of a machine has a folder of its own. What an earlier one left there was never committed, or is stored. */
-function claimFolder(home: string): string {
+function claimFolder({ lock }: Engine, home: string): string {
   for (let number = 1; ; number++) {
     const folder = join(home, 'cluster', `worker-${number}`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -33,7 +39,7 @@ function claimFolder(home: string): string {
 }
 
 /** Opening a model asks its server questions, so the runs of a tree that come one after another share the answers. */
-function modelsIn(place: { env: Env; home: string }): Post['models'] {
+function modelsIn({ modelsFor }: Engine, place: { env: Env; home: string }): Post['models'] {
   const opened = new Map<string, ReturnType<Post['models']>>();
   return (settings) => {
     const key = JSON.stringify(settings);
@@ -70,18 +76,19 @@ function activitiesFor(post: Post): Activities {
 }
 
 export async function work(
+  host: ClusterHost,
   config: Config,
   given: Env,
   { slots, drainMs }: { slots: number; drainMs: number },
 ): Promise<void> {
-  const log = (text: string): void => say(`${new Date().toISOString()} ${text}`);
+  const log = (text: string): void => host.say(`${new Date().toISOString()} ${text}`);
   const isOurs = (name: string): boolean =>
     config.secrets.variables.includes(name) || /^PG[A-Z]+$|^LONGREIN_CLUSTER$/.test(name);
   const env = Object.fromEntries(Object.entries(given).filter(([name]) => !isOurs(name)));
   const home = homeOf(env);
-  const cluster = await openCluster(config, claimFolder(home), env, true);
+  const cluster = await openCluster(host, config, claimFolder(host, home), env, true);
   await (await cluster.scheduler()).check();
-  const problem = await sandboxProblem(env);
+  const problem = await host.sandboxProblem(env);
   if (problem) log(`No sandbox: ${problem}. Runs will pause for approvals, unless they have --permission full.`);
 
   const [draining, closing] = [new AbortController(), new AbortController()];
@@ -92,7 +99,7 @@ export async function work(
     trees: createTrees(cluster),
     home,
     env,
-    models: modelsIn({ env, home }),
+    models: modelsIn(host, { env, home }),
     hasSandbox: !problem,
     log,
     ...signals,
