@@ -1,5 +1,7 @@
-// The first promise: a program written against a release keeps working.
-
+// The first promise: a program that follows a release's docs keeps working. And of the second: stored events keep their shapes.
+//
+// surface.txt holds what the user docs show, and is edited by hand: add a line when you document something, and never take one away.
+// stored-events.txt holds every field of every event, documented or not. "vitest -u" adds to it, and never takes away.
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILTINS } from '../../src/builtins.ts';
@@ -7,7 +9,9 @@ import { specOf } from '../../src/core/tool.ts';
 import { openFeatures, toolsOf } from '../../src/runtime/features.ts';
 import { flagOf } from '../../src/settings/settings.ts';
 import { commands, settings } from '../support/commands.ts';
-import { shapes } from './shapes.ts';
+import { loadShapes } from './shapes.ts';
+
+const shapes = loadShapes();
 
 const linesOfCommand = ({ name, command, flags, takesSettings }) =>
   [
@@ -28,22 +32,43 @@ function linesOfSchema(path, { properties, items, anyOf, enum: choices, type = '
   return (choices?.map((choice) => JSON.stringify(choice)) ?? [type].flat()).map((value) => `${path}: ${value}`);
 }
 
-test('all that has been promised is still there, and "vitest -u" promises what is new', async () => {
-  const present = new Set([
-    ...commands.slice(1).flatMap(linesOfCommand),
-    ...Object.entries(settings).flatMap(([name, field]) => linesOfSchema(`setting ${flagOf(name)} ${name}`, field)),
-    ...toolsOf(openFeatures(BUILTINS)).flatMap((tool) => linesOfSchema(`tool ${tool.name}`, specOf(tool).parameters)),
-    ...shapes(),
-  ]);
-  // The file has a line for each path, with all its values.
-  const promised = [...readFileSync('test/promises/surface.txt', 'utf8').matchAll(/^(.*?): (.*)$/gm)].flatMap(
-    ([, path, values]) => values.split(' | ').map((value) => `${path}: ${value}`),
+/** The files have a line for each path, with all its values. This gives a line for each value. */
+const readLines = (file) =>
+  [...readFileSync(`test/promises/${file}`, 'utf8').matchAll(/^(.*?): (.*)$/gm)].flatMap(([, path, values]) =>
+    values.split(' | ').map((value) => `${path}: ${value}`),
   );
-  expect(promised.filter((line) => !present.has(line))).toEqual([]);
 
+function formatLines(lines) {
   const paths = new Map();
-  for (const [path, value] of [...present].sort().map((line) => line.split(': ')))
+  for (const [path, value] of [...new Set(lines)].sort().map((line) => line.split(': ')))
     paths.set(path, [...(paths.get(path) ?? []), value]);
-  const lines = [...paths].map(([path, values]) => `${path}: ${values.join(' | ')}\n`);
-  await expect(lines.join('')).toMatchFileSnapshot('surface.txt');
+  return [...paths].map(([path, values]) => `${path}: ${values.join(' | ')}\n`).join('');
+}
+
+const missingFrom = (present, wanted) => wanted.filter((line) => !present.includes(line));
+
+/** The reference lists all of these, so each is a promise as soon as it exists. */
+const alwaysDocumented = () => [
+  ...shapes.exports,
+  ...commands.slice(1).flatMap(linesOfCommand),
+  ...Object.entries(settings).flatMap(([name, field]) => linesOfSchema(`setting ${flagOf(name)} ${name}`, field)),
+  ...toolsOf(openFeatures(BUILTINS)).flatMap((tool) => linesOfSchema(`tool ${tool.name}`, specOf(tool).parameters)),
+];
+
+test('all that the docs have promised is still there', () => {
+  const promised = readLines('surface.txt');
+  const leadsToAPromise = (path) => promised.some((line) => line.startsWith(path));
+  const present = [...alwaysDocumented(), ...shapes.library(leadsToAPromise)];
+  expect(promised).toContain('function start(): Run');
+  expect(missingFrom(present, promised)).toEqual([]);
+});
+
+test('a new export, command, flag, setting or tool is added to surface.txt on purpose', () => {
+  expect(formatLines(missingFrom(readLines('surface.txt'), alwaysDocumented()))).toBe('');
+});
+
+test('no event loses a field or a value that may have been stored', async () => {
+  const present = shapes.events();
+  expect(missingFrom(present, readLines('stored-events.txt'))).toEqual([]);
+  await expect(formatLines(present)).toMatchFileSnapshot('stored-events.txt');
 });
