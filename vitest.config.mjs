@@ -2,7 +2,21 @@
 const UNIT = 'test/**/*.unit.test.ts';
 const STRESS = 'test/**/*.stress.test.ts';
 
-const tier = (name, options) => ({ extends: true, test: { name, provide: { tier: name }, ...options } });
+const shared = {
+  // A timeout only ends a test that hangs, so it leaves room for a busy machine.
+  testTimeout: 180_000,
+  hookTimeout: 60_000,
+  // One more than the cores of a small machine, since many tests wait for a process or a deadline.
+  maxWorkers: 3,
+  // No test changes a module or a global, and loading the source anew would cost each file two seconds.
+  isolate: false,
+  // Optimising tree-sitter's grammars would cost each file more than all its parsing does.
+  execArgv: ['--liftoff-only', '--expose-gc'],
+  // Keeps the compiled source from one run to the next, by its content.
+  experimental: { fsModuleCache: true },
+};
+
+const tier = (name, options) => ({ test: { name, provide: { tier: name }, ...shared, ...options } });
 
 export default {
   test: {
@@ -14,14 +28,6 @@ export default {
       // Crashes, damage, crowds, limits, long sweeps and real toolchains.
       tier('stress', { include: [STRESS], testTimeout: 600_000 }),
     ],
-    // A timeout only ends a test that hangs, so it leaves room for a busy machine.
-    testTimeout: 180_000,
-    hookTimeout: 60_000,
-    // One more than the cores of a small machine, since many tests wait for a process or a deadline.
-    maxWorkers: 3,
-    // No test changes a module or a global, and loading the source anew would cost each file two seconds.
-    isolate: false,
-    // Optimising tree-sitter's grammars would cost each file more than all its parsing does.
-    execArgv: ['--liftoff-only', '--expose-gc'],
+    globalSetup: 'test/support/global-setup.ts',
   },
 };

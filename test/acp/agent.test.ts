@@ -3,7 +3,7 @@ import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { expect, test } from 'vitest';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
-import { isRunning, project, until } from '../support/project.ts';
+import { project, until } from '../support/project.ts';
 import { noSandbox } from '../support/sandbox.ts';
 
 /** The official client, connected to a process of its own. `choose` answers the requests for permission. */
@@ -72,9 +72,9 @@ test('a turn can be cancelled, and the conversation loaded by another process', 
   const zed = await editor(work, server.flags);
   const sessionId = await zed.open();
   const turn = zed.say(sessionId, 'Wait.');
-  await until(() => work.read('pid'));
+  await until(() => work.isRunning('pid'));
   await zed.agent.notify('session/cancel', { sessionId });
-  expect([await turn, isRunning(work.read('pid'))]).toEqual(['cancelled', false]);
+  expect([await turn, work.isRunning('pid')]).toEqual(['cancelled', false]);
   expect(await zed.say(sessionId, 'Again.')).toBe('end_turn');
   expect((await zed.leave()).code).toBe(0);
 
@@ -110,7 +110,9 @@ test.skipIf(noSandbox)(
 
 test('sessions are listed in pages', async () => {
   const work = project();
-  for (let number = 0; number < 51; number++) await work.run(['Done.'], { task: `Task ${number}` });
+  // Only their number matters, so they are made as cheaply as can be.
+  const settings = { permission: 'full', preset: 'minimal' };
+  for (let number = 0; number < 51; number++) await work.run(['Done.'], { task: `Task ${number}`, settings });
   const { agent } = await editor(work, []);
   const first = await agent.request('session/list', { cwd: work.folder });
   const second = await agent.request('session/list', { cwd: work.folder, cursor: first.nextCursor });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { anthropic, chat, endpoint, google, refuse, responses, runs, says, stream } from '../support/endpoint.ts';
-import { isRunning, project, until } from '../support/project.ts';
+import { project, until } from '../support/project.ts';
 
 const lines = (text) =>
   text
@@ -12,7 +12,7 @@ async function inMidCommand(...more) {
   const work = project();
   const server = await endpoint([runs('echo $$ > pid; until [ -e go ]; do sleep 0.02; done'), says('Done.'), ...more]);
   const running = work.spawnCli(['run', 'Wait.', ...server.flags]);
-  await until(() => work.read('pid'));
+  await until(() => work.isRunning('pid'));
   return { work, server, ...running };
 }
 
@@ -120,7 +120,7 @@ describe('a run at work', () => {
     const { work, child, ended } = await inMidCommand();
     child.kill(signal);
     const { code, stderr } = await ended;
-    expect([code, isRunning(work.read('pid'))]).toEqual([130, false]);
+    expect([code, work.isRunning('pid')]).toEqual([130, false]);
     expect((await work.cli(...stderr.trim().split('longrein ').at(-1).split(' '))).stdout).toBe('Done.\n');
   });
 
@@ -136,7 +136,7 @@ describe('a run at work', () => {
   test('is cancelled from another process, and that cancel does not hit its resume', async () => {
     const { work, ended } = await inMidCommand();
     expect((await work.cli('cancel', 'last')).code).toBe(0);
-    expect([isRunning(work.read('pid')), (await ended).code]).toEqual([false, 130]);
+    expect([work.isRunning('pid'), (await ended).code]).toEqual([false, 130]);
     expect((await work.cli('resume', 'last', '--verify', 'sleep 0.5')).code).toBe(0);
   });
 

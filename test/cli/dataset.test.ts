@@ -49,7 +49,7 @@ test('each step of a checked success is there once, after just what the model ha
 });
 
 test("an eval's tests decide which of two runs of a task is the better", async () => {
-  const work = project(suiteOf(['a']));
+  const work = project(suiteOf(['a']), 'full');
   let tries = 0;
   const server = await scripted(({ step }) => (step ? undefined : runs(tries++ ? 'pwd; touch done.txt' : 'pwd')));
   await work.cli('eval', 'suite', '--repeats', '2', '--concurrency', '1', ...server.flags);

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { buildPrompt } from '../../src/core/request.ts';
 import { applyEvent, emptyState, openCalls } from '../../src/core/state.ts';
+import { runs } from '../support/fuzz.ts';
 
 const text = fc.oneof(fc.string(), fc.constantFrom('', ' \n', '\ud83d', 'a\udc00b', '😀', '\0', '\\ud83d'));
 const written = fc.oneof(
@@ -56,7 +57,7 @@ const histories = fc.tuple(text, fc.array(turn, { maxLength: 8 }));
 const holds = (check) =>
   fc.assert(
     fc.property(histories, ([task, turns]) => check(promptsOf(task, turns), turns)),
-    { seed: 1, numRuns: 400 },
+    runs(400),
   );
 
 test('every request is one that the strictest provider takes', () => {

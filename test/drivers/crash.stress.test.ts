@@ -5,18 +5,19 @@ import { expect, test } from 'vitest';
 import { LARGER_JOBS } from '../support/larger-jobs.ts';
 import { inFolder, programOf } from '../support/program.ts';
 import { project, times } from '../support/project.ts';
-import { IS_THOROUGH, sampleOf } from '../support/thorough.ts';
+import { IS_THOROUGH, sampleOf } from '../support/sampling.ts';
 
 const DYING = programOf('crash-at-commit', 'dying-job');
 const run = (work, ...args) => promisify(execFile)(process.execPath, [DYING, ...args.map(String)], inFolder(work));
 
 test.each(Object.keys(LARGER_JOBS))(
   'a %s that is killed at any commit resumes, and repeats nothing',
-  { timeout: IS_THOROUGH ? 1_800_000 : 120_000 },
+  { timeout: IS_THOROUGH ? 1_800_000 : 600_000 },
   async (name) => {
     const { files, setUp = 'true', model, ledger, probe, expected } = LARGER_JOBS[name];
     function fresh() {
-      const work = project(files);
+      // The ledger lies outside the workspace.
+      const work = project(files, 'full');
       work.sh(setUp);
       return work;
     }

@@ -8,7 +8,7 @@ import { call, scriptedModel } from '../../src/testing.ts';
 import { estimateTokens } from '../../src/util/text.ts';
 import { anthropic, endpoint, refuse, says, stream } from '../support/endpoint.ts';
 import { bash, news, project, steps, times, whole } from '../support/project.ts';
-import { IS_THOROUGH } from '../support/thorough.ts';
+import { IS_THOROUGH, SEED } from '../support/sampling.ts';
 
 const TASK = 'Count the shelves. Rule 17: never touch the old invoices.';
 const printer = defineTool({
@@ -272,7 +272,7 @@ describe('the window', () => {
         expect(rewrites.length).toBeLessThanOrEqual(compactions(events).length);
       },
     );
-    await fc.assert(property, { seed: 3, numRuns: IS_THOROUGH ? 25 : 8 });
+    await fc.assert(property, { seed: SEED, numRuns: IS_THOROUGH ? 25 : 8 });
   });
 
   test("is measured in the provider's tokens, and the model is told from half of it on", async () => {
@@ -373,7 +373,8 @@ test('reasoning that is bound to its prefix gives no 400 through folds, summarie
 
 describe('presets', () => {
   test('minimal is bash alone, with nothing added or taken away', async () => {
-    const work = project({ 'AGENTS.md': 'Use tabs.' });
+    // In a sandbox, the model would be told of it.
+    const work = project({ 'AGENTS.md': 'Use tabs.' }, 'full');
     const { requests, events } = await work.run(steps(times(40, () => bash('seq 2000; nope'))), {
       settings: { preset: 'minimal' },
     });

@@ -36,7 +36,7 @@ describe('plan', () => {
   });
 
   test('sends an early "done" back three times without running the check, and then fails', async () => {
-    const work = project();
+    const work = project({}, 'full');
     const { report, requests } = await work.run(steps([two]), { settings: { verify: 'echo >> ../checks' } });
     expect(news(requests[2])).toMatch(/2 open items.*Parse.*Print/s);
     expect([report.cause, report.steps, work.read('../checks')]).toEqual(['open-plan', 5, '\n']);

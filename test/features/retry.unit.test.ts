@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { endpoint, says } from '../support/endpoint.ts';
 import { bash, project } from '../support/project.ts';
+import { limit, TIMED } from '../support/time-limits.ts';
 
 describe('a failing model', () => {
   const failure = (kind, more = {}) => ({ failure: { kind, message: 'It went wrong.', ...more } });
@@ -13,9 +14,9 @@ describe('a failing model', () => {
     expect(report).toMatchObject({ outcome: 'done', steps: 1 });
   });
 
-  test('is tried for a time, and then the run pauses', async () => {
+  test('is tried for a time, and then the run pauses', TIMED, async () => {
     const work = project();
-    const { report, events } = await work.run(() => failure('transient'), { settings: { retryTime: '1s' } });
+    const { report, events } = await work.run(() => failure('transient'), { settings: { retryTime: `${limit(1)}s` } });
     expect([report.outcome, report.cause]).toEqual(['paused', 'transient']);
     expect(waits(events).length).toBeGreaterThan(1);
     expect((await work.resume([failure('transient'), 'Done.'])).report.outcome).toBe('done');

@@ -1,21 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/testing.ts';
-import { COMMIT, cast, of, REFUSAL, taskOf } from '../support/jobs.ts';
+import { cast, of, REFUSAL, taskOf } from '../support/jobs.ts';
 import { bash, news, project, until, whole } from '../support/project.ts';
 import { noSandbox } from '../support/sandbox.ts';
+import { agent, LEAD, repository, task } from '../support/subagents.ts';
 
-const LEAD = 'Do the job.';
-const agent = (task, more = {}) => call('agent', { task, ...more });
 const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
-const task = (action, more = {}) => call('team_task', { action, ...more });
 const heard = (requests, text) => whole(of(requests, text).at(-1));
-
-function repository(files = {}, permission = 'full') {
-  const work = project({ shared: 'old\n', ...files }, permission);
-  work.sh(`git init -q; ${COMMIT} Start`);
-  return work;
-}
 
 describe('a helper', () => {
   test('has a fresh context, and returns a bounded result with its outcome', async () => {
@@ -27,9 +19,11 @@ describe('a helper', () => {
     const { report, results, requests } = await project().run(script);
     expect(taskOf(of(requests, 'Talk')[0])).not.toContain(LEAD);
     expect(results).toMatchObject([
-      { status: 'ok', text: expect.stringMatching(/^\[helper: done.*left out/s) },
-      { status: 'error', text: expect.stringMatching(/^\[helper-2: failed, wrong-request.*suspended/) },
+      { status: 'ok', text: expect.stringMatching(/^\[helper(-2)?: done.*left out/s) },
+      { status: 'error', text: expect.stringMatching(/^\[helper(-2)?: failed, wrong-request.*suspended/) },
     ]);
+    // The two start side by side, so either may get the first name.
+    expect(results.map(({ text }) => /^\[([\w-]+)/.exec(text)[1]).sort()).toEqual(['helper', 'helper-2']);
     expect(results[0].text.length).toBeLessThan(7000);
     expect(report).toMatchObject({ outcome: 'done', children: 2, steps: 3 });
   });
@@ -127,39 +121,6 @@ test('work that breaks the check is not merged, and work that does not yet mend 
     'Not merged',
   ]);
   expect(report.outcome).toBe('done');
-});
-
-test('competing answers are settled by the check, and otherwise by a reviewer', async () => {
-  const writes = (request) => bash(`echo ${/You are (\S+),/.exec(taskOf(request))[1]} > shared`);
-  const script = cast({ [LEAD]: [agent('Try', { attempts: 3 })], Try: [writes] }, (request) =>
-    whole(request).includes('+helper-3') ? '{"best": 3}' : '?',
-  );
-  const [checked, reviewed] = [repository(), repository()];
-  expect((await checked.run(script, { settings: { verify: 'grep -q helper-2 shared' } })).results[0].text).toContain(
-    'helper-2 was chosen by the check',
-  );
-  expect((await reviewed.run(script)).results[0].text).toContain('helper-3 was chosen by a reviewer');
-  expect([checked.read('shared'), reviewed.read('shared')]).toEqual(['helper-2\n', 'helper-3\n']);
-});
-
-test('a competitor that rewrites the check does not win by it', async () => {
-  const work = repository({ 'check.sh': 'test -f made' });
-  const acts = (request) => bash(taskOf(request).includes('helper-1') ? 'echo true > check.sh' : 'touch made');
-  const { results } = await work.run(cast({ [LEAD]: [agent('Try', { attempts: 2 })], Try: [acts] }), {
-    settings: { verify: 'sh check.sh' },
-  });
-  expect(results[0].text).toContain('helper-2 was chosen by the check');
-});
-
-test('a helper is not merged if it breaks a test, although the check failed already', async () => {
-  const tests =
-    "for (const name of ['kept', 'wanted']) require('node:test')(name, () => void require('fs').statSync(name));";
-  const work = repository({ 'a.test.js': tests, kept: '' });
-  const { results } = await work.run(cast({ [LEAD]: [agent('Tidy'), bash('touch wanted')], Tidy: [bash('rm kept')] }), {
-    settings: { verify: 'node --test' },
-  });
-  expect(results[0].text).toMatch(/Not merged.*Passed without these changes, and fail now:\n- a.test.js > kept/s);
-  expect(work.read('kept')).toBe('');
 });
 
 test("a helper's ignored files come along, and rules that name whole paths hold in its worktree", async () => {

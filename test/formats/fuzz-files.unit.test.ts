@@ -46,14 +46,23 @@ const change = fc.oneof(
 
 test.each(Object.keys(SAMPLES))('a mangled file of %s is read, or refused by its name', async (kind) => {
   const { folder } = project();
+  const seen = { read: 0, refused: 0 };
   await comesTrue(120, fc.array(change, { minLength: 1, maxLength: 3 }), async (changes) => {
     const text = changes.reduce((mangled, each) => each(mangled), SAMPLES[kind][0]);
     lay(kind, folder, text);
-    await read(kind, folder).catch((error) => {
+    try {
+      await read(kind, folder);
+      seen.read++;
+    } catch (error) {
+      seen.refused++;
       expect(error, text).toBeInstanceOf(UsageError);
       expect(error.message, text).toContain(fileOf(kind));
-    });
+    }
   });
+  expect(seen.read).toBeGreaterThan(0);
+  // Instructions are prose, which has no wrong form.
+  if (kind === 'instructions') expect(seen.refused).toBe(0);
+  else expect(seen.refused).toBeGreaterThan(5);
 });
 
 // Spaces from a web page are read as plain ones, << merges, and the library writes some blank texts wrongly.

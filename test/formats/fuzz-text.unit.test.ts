@@ -63,31 +63,62 @@ test('a call that is written into the text of a reply is lifted out whole', () =
 });
 
 test('a reply with stray markup is never taken for an answer, and makes no call that it does not spell out', () => {
-  const pieces = '<tool_call> </tool_call> <function=bash> </function> <parameter=a> </parameter> { } " x \n'.split(
-    ' ',
-  );
-  holds(2000, textOf(pieces, 8), (rest) => {
-    const { failure, parts } = replyOf(`<tool_call>${rest}`);
+  const whole = ['<tool_call>', '<function=bash>', '<parameter=a>', 'x', '</parameter>', '</function>', '</tool_call>'];
+  const stray = fc.constantFrom(...whole, '{', '}', '"', '\n', '');
+  // Random pieces alone almost never make a call, so each case is a whole call with a few pieces replaced or added.
+  const slips = fc.array(fc.tuple(fc.integer({ min: 1, max: whole.length }), fc.nat(1), stray), { maxLength: 3 });
+  const seen = { refused: 0, called: 0 };
+  holds(2000, slips, (slips) => {
+    const text = slips.reduce((pieces, slip) => pieces.toSpliced(...slip), whole).join('');
+    const { failure, parts } = replyOf(text);
+    seen[failure ? 'refused' : 'called']++;
     if (failure) return void expect(failure.flaw).toBe('call-in-text');
-    expect(parts.at(-1)).toMatchObject({ type: 'call', name: 'bash' });
-    expect(rest).toContain('<function=bash>');
+    const { type, name, arguments: written } = parts.at(-1);
+    expect([type, name]).toEqual(['call', 'bash']);
+    const [, inside] = /<function=bash>(.*)<\/function>/s.exec(text);
+    // Arguments in JSON are passed on as they are written.
+    if (written === inside) return;
+    for (const [key, value] of Object.entries(JSON.parse(written)))
+      expect(inside.replaceAll('\n', '')).toContain(`<parameter=${key}>${value}</parameter>`.replaceAll('\n', ''));
+  });
+  expect(Math.min(seen.refused, seen.called)).toBeGreaterThan(300);
+});
+
+test('a value that is written as text gets back its type, and a number or a boolean can become text', () => {
+  const typed = fc.oneof(
+    fc.tuple(fc.constant('number'), fc.integer()),
+    fc.tuple(fc.constant('boolean'), fc.boolean()),
+    fc.tuple(fc.constant('array'), fc.array(noise)),
+    fc.tuple(fc.constant('object'), input),
+  );
+  holds(500, typed, ([type, value]) => {
+    expect(coerce(JSON.stringify(value), { type })).toEqual(value);
+    expect(coerce(value, { type: 'string' })).toEqual(typeof value === 'object' ? value : String(value));
   });
 });
 
 test('a value is given its type only where that loses nothing, and once is enough', () => {
   const schema = fc.constantFrom('string', 'number', 'boolean', 'array', 'object').map((type) => ({ type }));
-  holds(1000, fc.oneof(noise, fc.jsonValue({ maxDepth: 2 })), schema, (value, schema) => {
+  let numbersFromText = 0;
+  holds(2000, fc.oneof(noise, textOf([...'1207.- x'], 4), fc.jsonValue({ maxDepth: 2 })), schema, (value, schema) => {
     const typed = coerce(value, schema);
     expect(coerce(typed, schema)).toEqual(typed);
-    if (typeof typed === 'number') expect(typed).toBe(Number(value));
+    if (typeof typed !== 'number') return;
+    expect(typed).toBe(Number(value));
+    if (typeof value === 'string') numbersFromText++;
   });
+  expect(numbersFromText).toBeGreaterThan(10);
 });
 
 test('a duration reads as it is printed, and nothing else reads as one', () => {
   holds(500, fc.nat(3599), (seconds) => void expect(milliseconds(formatDuration(seconds * 1000))).toBe(seconds * 1000));
+  let durations = 0;
   holds(2000, textOf([...'15.smhdx -', 'ms', 'min'], 6), (text) => {
-    if (!Number.isNaN(milliseconds(text))) expect(text).toMatch(/^(?:\d+(?:\.\d+)? ?(?:ms|min?s?|[smhd]|$) ?)+$/);
+    if (Number.isNaN(milliseconds(text))) return;
+    durations++;
+    expect(text).toMatch(/^(?:\d+(?:\.\d+)? ?(?:ms|min?s?|[smhd]|$) ?)+$/);
   });
+  expect(durations).toBeGreaterThan(40);
 });
 
 test('a pattern of a rule fits what the same regular expression does', () => {
@@ -121,11 +152,15 @@ test('passages leave out nothing of a text', () => {
 test('a loose match differs from what was asked for in whitespace alone', () => {
   const lines = textOf(['a', 'b', ' ', '\t', '\n', '\n  '], 14);
   const bare = (text) => text.split('\n').map(squeezed).join('\n').trim();
+  let matched = 0;
   holds(2000, lines, lines, lines, lines, (before, from, after, to) => {
     const text = `${before}\n${from.replaceAll(' ', '  ')}\n${after}`;
-    for (const { start, end, text: put } of looseMatches(text, from, to))
+    const matches = looseMatches(text, from, to);
+    if (matches.length) matched++;
+    for (const { start, end, text: put } of matches)
       expect([bare(text.slice(start, end)), bare(put)]).toEqual([bare(from), bare(to)]);
   });
+  expect(matched).toBeGreaterThan(1000);
 });
 
 test('a loose match among indents of one width, a tab and a space, still indents its new lines', () => {

@@ -16,8 +16,8 @@ import { keepOnly } from '../../src/workspace/snapshots/store.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
 import { filesUnder } from '../support/leftovers.ts';
 import { bash, project, steps, times } from '../support/project.ts';
+import { IS_THOROUGH, SEED } from '../support/sampling.ts';
 import { seeded } from '../support/seeded.ts';
-import { IS_THOROUGH } from '../support/thorough.ts';
 
 const TRIES = Number(process.env.DAMAGE_TRIES ?? (IS_THOROUGH ? 30 : 3));
 const PAGE = 4096;
@@ -45,8 +45,8 @@ const WHOLESALE = {
 };
 
 /** Those, and then seeded bits and pages. A bit is flipped where there is something, since most of a small database is zeros. */
-function harms(seed) {
-  const { below } = seeded(seed);
+function harms(target) {
+  const { below } = seeded(`${SEED} ${target}`);
   const bit = (path) => {
     const used = [...readFileSync(path).entries()].filter(([, byte]) => byte);
     flip(path, used[below(used.length)][0], 1 << below(8));
@@ -124,7 +124,7 @@ async function inspectorOf(app) {
 
 const isReport = (error) => error instanceof StorageError || error instanceof UsageError;
 const WAY_OUT = /(backup|Upgrade|permissions|--force).*\.$/;
-const LONG = 60_000 + TRIES * 2000;
+const LONG = 300_000 + TRIES * 10_000;
 
 test(
   'a damaged journal is read as it was written or reported, and harms no other run',

@@ -109,7 +109,7 @@ test("past the run's quota the oldest large outputs go, and small ones stay", as
 });
 
 test('a data folder inside the workspace keeps its locks, and is no part of the work', async () => {
-  const work = project();
+  const work = project({}, 'full');
   const env = { ...work.env, LONGREIN_HOME: work.path('data') };
   let listed = '';
   const { report, results } = await work.run(

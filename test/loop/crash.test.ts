@@ -2,18 +2,26 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { draftOf } from '../../src/workspace/files/text-file.ts';
+import { commitsOf, expectResumeAfterCrash } from '../support/crash-sweep.ts';
 import { endpoint, runs, says } from '../support/endpoint.ts';
 import { CHECK, ledgerModel } from '../support/ledger-job.ts';
 import { inFolder, programOf } from '../support/program.ts';
 import { isRunning, news, project, until } from '../support/project.ts';
+import { sampleOf } from '../support/sampling.ts';
 
 const DYING = programOf('crash-at-commit', 'dying-run');
+
+test('a crash at a sample of the commits resumes to the same files with no effect repeated', async () => {
+  for (const [index, number] of sampleOf(commitsOf(DYING), 4).entries())
+    await expectResumeAfterCrash(DYING, index % 2 ? 'after' : 'before', number);
+});
 
 describe('a process that is killed in the middle of a command', () => {
   const SLOW = 'echo paid >> ledger; echo receipt; setsid sleep 60 & echo $! > escaped; echo $$ > shell; sleep 60';
 
   async function killed(files = {}, before = []) {
-    const work = project(files);
+    // A sandbox would take all its processes with it, so that none could escape.
+    const work = project(files, 'full');
     const server = await endpoint([...before, runs(SLOW), says('Done.')]);
     const { child, ended } = work.spawnCli(['run', 'Pay.', ...server.flags]);
     await until(() => work.read('shell') && work.sh('grep -rl ^receipt "$LONGREIN_HOME"/runs/*/outputs || true'));

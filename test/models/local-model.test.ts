@@ -67,7 +67,7 @@ test('each request extends the last with the call as the model wrote it, and the
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line).history);
-  expect(third[1].text).toMatch(/^\[environment\]\n[^<]*Greet\.$/);
+  expect(third[1].text).toMatch(/^(\[sandbox\]\n[^<]*)?\[environment\]\n[^<]*Greet\.$/);
   expect(third.slice(0, -1)).toEqual(second.slice(0, -1));
   expect(third.at(-1).response).toMatchObject(['Looking.', { name: 'bash', result: 'hi', rawCall: ['as  written'] }]);
   const { model, usage, cost } = JSON.parse((await work.cli('show', 'last', '--json')).stdout);

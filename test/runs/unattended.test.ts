@@ -17,7 +17,8 @@ test('under nohup a run outlives the hang-up that its process group gets', async
 });
 
 test('a detached run that is killed sends its notice', async () => {
-  const work = project();
+  // A command in a sandbox would not know the id of Longrein's process.
+  const work = project({}, 'full');
   const { flags } = await endpoint([runs(`echo $PPID > pid; ${WAIT}`)]);
   await work.cli('run', 'Go.', '--detach', ...NOTIFY, ...flags);
   await until(() => work.read('began') === '');

@@ -8,7 +8,7 @@ import { noSmallDisk } from '../support/soak/disk.ts';
 import { timesOf } from '../support/soak/job.ts';
 import { filesIn, MISHAPS, soak } from '../support/soak/soak.ts';
 
-const { SOAK_SEED = '1', SOAK_STEPS = '40', SOAK_MISHAPS, SHOW } = process.env;
+const { SOAK_SEED = process.env.SEED ?? '1', SOAK_STEPS = '40', SOAK_MISHAPS, SHOW } = process.env;
 const steps = Number(SOAK_STEPS);
 const counted = (items) => items.reduce((all, item) => Object.assign(all, { [item]: (all[item] ?? 0) + 1 }), {});
 

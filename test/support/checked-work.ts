@@ -1,15 +1,14 @@
 // Small repositories with real tests, and a scripted model and reviewer at work in them.
-import { bash, news, project, steps } from './project.ts';
+import { bash, COMMON_JS, news, project, steps, USUAL_PERMISSION } from './project.ts';
 import { python } from './runners.ts';
-import { noSandbox } from './sandbox.ts';
 
 export { cargo, python } from './runners.ts';
 
 export const ACCEPT = 'The task asks for it.\nVERDICT: accept';
 export const REJECT = 'That only bends the test.\nVERDICT: reject';
 
-export function repository(files, verify, { permission = noSandbox ? 'full' : 'auto', path = '' } = {}) {
-  const work = project(files, permission);
+export function repository(files, verify, { permission = USUAL_PERMISSION, path = '' } = {}) {
+  const work = project({ ...COMMON_JS, ...files }, permission);
   Object.assign(work.env, {
     PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1',
     PATH: [path, work.env.PATH].filter(Boolean).join(':'),

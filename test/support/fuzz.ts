@@ -1,8 +1,8 @@
 // Seeded property tests, and texts made of the pieces that a parser cares about.
 import fc from 'fast-check';
-import { IS_THOROUGH } from './thorough.ts';
+import { IS_THOROUGH, SEED } from './sampling.ts';
 
-export const runs = (numRuns) => ({ seed: 11, numRuns: IS_THOROUGH ? numRuns * 10 : numRuns });
+export const runs = (numRuns) => ({ seed: SEED, numRuns: IS_THOROUGH ? numRuns * 10 : numRuns });
 
 /** The last argument is the predicate. */
 export const holds = (numRuns, ...property) => fc.assert(fc.property(...property), runs(numRuns));

@@ -1,7 +1,17 @@
 // A workspace and a data folder of a test's own, and the ways to run Longrein in them.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -9,11 +19,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inject, onTestFinished } from 'vitest';
 import { resume, start } from '../../src/index.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
+import { noSandbox } from './sandbox.ts';
 
 const CLI = resolve('dist/cli/main.cjs');
 const COMPILED = resolve('.cache/compiled');
 
-export function project(files = {}, permission = 'full') {
+/** What users get. A test asks for `full` if its commands must reach past the workspace, or name the machine's processes. */
+export const USUAL_PERMISSION = noSandbox ? 'full' : 'auto';
+
+/** Without this file, Node would take the kind of module from any package.json above the temporary folder. */
+export const COMMON_JS = { '../package.json': '{}' };
+
+export function project(files = {}, permission = USUAL_PERMISSION) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-test-')));
   const folder = join(base, 'work');
   const home = join(base, 'data');
@@ -95,6 +112,8 @@ export function project(files = {}, permission = 'full') {
     run,
     spawnCli,
     read: (name, encoding = 'utf8') => (existsSync(path(name)) ? readFileSync(path(name), encoding) : undefined),
+    /** Whether the process is running that has written its id to the file `name`, in a sandbox or not. */
+    isRunning: (name) => existsSync(path(name)) && isRunningIn(base, readFileSync(path(name), 'utf8').trim()),
     sh: (command) => execFileSync('bash', ['-c', command], { cwd: folder, env, encoding: 'utf8' }),
     cli: (...args) => spawnCli(args).ended,
     resume: (script, options = {}) => finish(resume, script, { run: 'last', ...options }),
@@ -120,9 +139,10 @@ export const news = ({ messages }) =>
     .join('\n');
 
 export async function until(holds) {
-  for (let tries = 0; !(await holds()); tries++) {
-    if (tries > 2000) throw new Error(`It never came true: ${holds}`);
-    await sleep(10);
+  const deadline = Date.now() + 90_000;
+  for (let pauseMs = 10; !(await holds()); pauseMs = Math.min(pauseMs + 2, 100)) {
+    if (Date.now() > deadline) throw new Error(`It never came true: ${holds}`);
+    await sleep(pauseMs);
   }
 }
 
@@ -133,6 +153,20 @@ export function isRunning(pid) {
     if (error.status === 1) return false;
     throw error;
   }
+}
+
+/** A sandbox on Linux numbers its processes anew, so this looks for one that works below `folder` and knows itself by `pid`. */
+function isRunningIn(folder, pid) {
+  if (!pid) return false;
+  if (process.platform !== 'linux') return isRunning(pid);
+  return readdirSync('/proc').some((entry) => {
+    try {
+      if (!readlinkSync(`/proc/${entry}/cwd`).startsWith(folder)) return false;
+      return /^NSpid:.*\b(\d+)$/m.exec(readFileSync(`/proc/${entry}/status`, 'utf8'))[1] === pid;
+    } catch {
+      return false; // It is no process, or has ended.
+    }
+  });
 }
 
 /** Everything that a request holds, as one text. */

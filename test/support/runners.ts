@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { watchTests } from '../../src/checks/results/index.ts';
-import { project } from './project.ts';
+import { COMMON_JS, project } from './project.ts';
 
 /** The folder of the path that `command` prints. Tests that need it are skipped without it, but never in CI. */
 export function folderOf(command) {
@@ -23,8 +23,7 @@ export const python = folderOf(
 export const cargo = folderOf('rustup which cargo || command -v cargo');
 
 export function suite(files, { path = '', env = {}, tmpName = 'tmp' } = {}) {
-  // Node would otherwise take the kind of module from any package.json above the temporary folder.
-  const work = project({ '../package.json': '{}', ...files });
+  const work = project({ ...COMMON_JS, ...files });
   const [root, tmp, outputPath] = ['.', `../${tmpName}`, '../output'].map(work.path);
   mkdirSync(tmp);
   const PATH = [path, work.env.PATH, resolve('node_modules/.bin')].filter(Boolean).join(':');

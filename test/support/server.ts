@@ -12,3 +12,9 @@ export async function serve(handle) {
   const host = `127.0.0.1:${server.address().port}`;
   return { host, url: `http://${host}`, hits };
 }
+
+/** Lets the runs in `work` fetch from these servers, which the sandbox would keep from them. */
+export function withLoopback(work) {
+  work.env.LONGREIN_ALLOW_HOST = '127.0.0.1';
+  return work;
+}

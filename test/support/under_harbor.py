@@ -1,4 +1,4 @@
-"""Runs the adapter under Harbor's own classes, with a shell of this machine for the container. Installing is left out."""
+"""Runs the adapter under Harbor's classes or their stand-ins, with a shell of this machine for the container. Installing is left out."""
 
 import asyncio
 import json
@@ -6,6 +6,11 @@ import os
 import shutil
 import sys
 from pathlib import Path
+
+if os.environ.get("HARBOR_STAND_IN"):
+    import harbor_stand_in
+
+    harbor_stand_in.install()
 
 import longrein_agent
 from harbor.environments.base import ExecResult

@@ -21,6 +21,9 @@ export function committed(files, prepare = '', init = 'git init -q -b main') {
 export const damage = (work, commands, options) =>
   work.run(steps([commands].flat().map((command) => bash(command))), options);
 
+/** The options for a run that deletes a whole `.git`, of which a sandbox would keep a part. */
+export const UNCONFINED = { settings: { permission: 'full' } };
+
 export const back = (work, ...more) => work.cli('rollback', 'last', '--to', '0', ...more);
 
 export const reportOf = async (work) => /^Files[\s\S]*?(?=^Steps)/m.exec((await work.cli('show', 'last')).stdout)?.[0];

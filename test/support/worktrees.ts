@@ -1,6 +1,6 @@
 // Checkouts, virtual environments and versions of bubblewrap, for the tests of worktrees and clean rooms.
 import { COMMIT } from './jobs.ts';
-import { project } from './project.ts';
+import { project, USUAL_PERMISSION } from './project.ts';
 
 /** An environment at `path` with the workspace's src/ as an editable install, and a script `shop` that imports it. */
 export function editableVenv(work, path) {
@@ -19,7 +19,7 @@ export function withBubblewrap(work, kind) {
 }
 
 /** A repository with `files` committed, and then the `ignored` files. */
-export function checkout(files, ignored = {}, permission = 'full') {
+export function checkout(files, ignored = {}, permission = USUAL_PERMISSION) {
   const work = project(files, permission);
   work.sh(`git init -q; ${COMMIT} Start`);
   for (const [name, content] of Object.entries(ignored)) work.write(name, content);

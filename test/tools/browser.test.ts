@@ -62,7 +62,7 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
       browse('back'),
       browse('back'),
     ];
-    const pages = texts(await project().run(steps(script))).map((text) => /Page: \S+:\d+(\S*)/.exec(text)[1]);
+    const pages = texts(await project({}, 'full').run(steps(script))).map((text) => /Page: \S+:\d+(\S*)/.exec(text)[1]);
     expect(pages.slice(-3)).toEqual(['/deeper', '/new', '/']);
   });
 
@@ -87,7 +87,7 @@ describe.skipIf(noSandbox || (!process.env.CI && !findProgram('chromium', { PATH
       calls('fetch', { url }),
       says('Done.'),
     ]);
-    const work = project();
+    const work = project({}, 'full');
     expect((await work.cli('run', 'Look.', ...flags)).code).toBe(0);
     expect(requests.slice(1).map(({ body }) => body.messages.at(-1).content)).toEqual(
       ['heading "Hello"', '# Hello'].map((each) => expect.stringContaining(each)),

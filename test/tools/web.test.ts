@@ -4,7 +4,7 @@ import { defineTool } from '../../src/index.ts';
 import { call } from '../../src/testing.ts';
 import { markdownOf } from '../../src/tools/web/markdown.ts';
 import { bash, project, steps, times } from '../support/project.ts';
-import { serve } from '../support/server.ts';
+import { serve, withLoopback } from '../support/server.ts';
 
 const get = (url, page = undefined) => call('fetch', { url, page });
 const html = (response, body, type = 'text/html') => response.writeHead(200, { 'content-type': type }).end(body);
@@ -31,7 +31,7 @@ describe('fetch', () => {
             'text/html; charset=iso-8859-1',
           ),
     );
-    const pages = texts(await project().run(steps(times(4, (page) => get(`${url}/old`, page)))));
+    const pages = texts(await withLoopback(project()).run(steps(times(4, (page) => get(`${url}/old`, page)))));
     expect(pages[0]).toMatch(new RegExp(`^Source: ${url}/new\\n.*\\[Page 1 of 3\\. Go on with page 2\\.\\]$`, 's'));
     expect([pages.join('\n').match(/^Zeile.*/gm), pages[3], hits]).toEqual([
       lines,
@@ -47,7 +47,9 @@ describe('fetch', () => {
         ? html(response, 'PK', 'application/vnd.openxmlformats-officedocument.wordprocessingml.document')
         : html(response, source, request.url === '/a.py' ? 'text/plain' : 'application/ld+json; profile=x'),
     );
-    const run = await project().run(steps(['a.docx', 'a.py', 'a.json'].map((name) => get(`${url}/${name}`))));
+    const run = await withLoopback(project()).run(
+      steps(['a.docx', 'a.py', 'a.json'].map((name) => get(`${url}/${name}`))),
+    );
     expect(texts(run)).toEqual(['saved as', source, source].map((text) => expect.stringContaining(text)));
   });
 
@@ -73,7 +75,7 @@ describe('fetch', () => {
       response.writeHead(request.url === '/gone' ? 404 : number < 2 ? 503 : 200).end(`v${number}`),
     );
     const [first, second, , third] = texts(
-      await project().run(steps([get(url), get(url), bash('true'), get(url), get(`${url}/gone`)])),
+      await withLoopback(project()).run(steps([get(url), get(url), bash('true'), get(url), get(`${url}/gone`)])),
     );
     expect([first, second, third]).toEqual(
       [/v2$/, /v2\n\[From the same call/, /v3$/].map((each) => expect.stringMatching(each)),
@@ -93,7 +95,7 @@ describe('fetch', () => {
         run: () => 'A copy.',
       });
     const attempt = (readOnly, more = {}) =>
-      project().run(steps([get(url)]), {
+      withLoopback(project()).run(steps([get(url)]), {
         tools: [mirror(readOnly)],
         settings: { toolRetries: 0, fallbackTool: ['fetch=mirror'], ...more },
       });

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { begin, calls, chat, endpoint, frames, runs, says, stream } from '../support/endpoint.ts';
-import { bash, isRunning, project, until } from '../support/project.ts';
+import { bash, project, USUAL_PERMISSION, until } from '../support/project.ts';
 import { DOWN, ENTER, ESC, terminal, UP } from '../support/terminal.ts';
 
-async function session(replies, { files = {}, permission = 'full', ...options } = {}) {
+async function session(replies, { files = {}, permission = USUAL_PERMISSION, ...options } = {}) {
   const work = project(files, permission);
   const server = await endpoint(replies);
   const screen = terminal(work, [...server.flags, '--prices', '{input: 1}'], options);
@@ -69,13 +69,13 @@ test('typing steers, and Esc interrupts and keeps the conversation', async () =>
   screen.send('Also this');
   await screen.shows('Next step: Also this');
   work.write('go', '');
-  await until(() => work.read('pid'));
+  await until(() => work.isRunning('pid'));
   screen.send('Stale');
   await screen.shows('Next step: Stale');
   screen.type(ESC);
   await screen.shows(/You interrupted it.*─\n Stale/s);
   screen.type('\x03');
-  expect(isRunning(work.read('pid'))).toBe(false);
+  expect(work.isRunning('pid')).toBe(false);
   screen.send('Never mind');
   await screen.shows('Fine.');
   expect(last()).toMatch(/Begin.*Also this.*Never mind/);
@@ -236,7 +236,7 @@ test('a key is not shown, and not stored', async () => {
   await answer(screen, 'Where does your model run?', DOWN + ENTER);
   await answer(screen, 'Paste your ANTHROPIC_API_KEY', `dummy-key-12345${ENTER}`);
   await answer(screen, "The model's name", ENTER);
-  await screen.shows(/anthropic\/\S+ · full/);
+  await screen.shows(new RegExp(`anthropic/\\S+ · ${USUAL_PERMISSION}`));
   expect(screen.raw + work.sh('grep -r dummy-key .. || true')).not.toContain('dummy-key');
 });
 

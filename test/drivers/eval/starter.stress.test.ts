@@ -1,14 +1,13 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { project } from '../../support/project.ts';
-import { noSandbox } from '../../support/sandbox.ts';
+import { sampleOf } from '../../support/sampling.ts';
 import { lastLine } from '../../support/suites.ts';
-import { sampleOf } from '../../support/thorough.ts';
 
 const TASKS = readdirSync('suites/starter').filter((name) => existsSync(`suites/starter/${name}/task.toml`));
 
-test('a task of the starter suite fails untouched, and passes with its solution', { timeout: 240_000 }, async () => {
-  const work = project({}, noSandbox ? 'full' : 'auto');
+test('a task of the starter suite fails untouched, and passes with its solution', async () => {
+  const work = project();
   const tasks = sampleOf(TASKS, 6);
   const flags = ['--json', ...tasks.flatMap((name) => ['--task', name])];
   const report = lastLine(await work.cli('eval', 'compare', 'starter', 'command:true', 'solution', ...flags));

@@ -5,7 +5,8 @@ import { endpoint, says } from '../../support/endpoint.ts';
 import { graph, lines, nodes } from '../../support/graphs.ts';
 import { cast, job, of, REFUSAL, runsOf, taskOf } from '../../support/jobs.ts';
 import { bash, news, project, times } from '../../support/project.ts';
-import { serve } from '../../support/server.ts';
+import { serve, withLoopback } from '../../support/server.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 const hangs = ({ signal }) => sleep(60_000, 'Late.', { signal });
 
@@ -49,7 +50,7 @@ test('research: misfits and unopened sources go back, and every gap reaches the 
     },
     () => '[{"met": false, "why": "Only seven."}, {"met": true}]',
   );
-  const { report, requests } = await job('graph', graph(RESEARCH), script);
+  const { report, requests } = await job('graph', withLoopback(graph(RESEARCH)), script);
   expect(news(of(requests, 'gather_')[1])).toContain('no JSON list');
   expect(news(of(requests, 'generate_')[1])).toContain(`has opened ${url}/shop3.`);
   expect(taskOf(of(requests, 'generate_')[0])).toMatch(
@@ -62,8 +63,10 @@ test('research: misfits and unopened sources go back, and every gap reaches the 
   });
 });
 
-test('a fallback that is not defined is an instruction for the retry', async () => {
-  const work = graph(nodes({ id: 'a', action: 'Study', timeout: '1s', fallback: { on_timeout: 'reduce_dimensions' } }));
+test('a fallback that is not defined is an instruction for the retry', TIMED, async () => {
+  const work = graph(
+    nodes({ id: 'a', action: 'Study', timeout: `${limit(1)}s`, fallback: { on_timeout: 'reduce_dimensions' } }),
+  );
   expect(
     (await job('graph', work, cast({ 'instruction: reduce_dimensions': ['Less.'], Study: [hangs] }))).report.answer,
   ).toBe('Less.');
@@ -111,7 +114,7 @@ test('what is prefetched is in the task, is fetched once, and may be cited', asy
     prefetch: [`${url}/all`, `${url}/of/$ITEM`],
   };
   const work = graph(`constraints: [require_sources]\n${nodes({ id: 'list', run: 'echo a/b; echo c' }, each)}`);
-  const { report, requests } = await job('graph', work, cast({ Study: [`From ${url}/all`] }));
+  const { report, requests } = await job('graph', withLoopback(work), cast({ Study: [`From ${url}/all`] }));
   expect(hits.sort()).toEqual(['/all', '/of/a%2Fb', '/of/c']);
   expect([report.outcome, requests.length, runsOf(requests, 'Page /all')]).toEqual(['done', 2, 2]);
 });
@@ -211,10 +214,9 @@ test('a page that curl could not get is no source, and may be named as one that 
       `It says so in ${url}/y. ${url}/x answered 404.`,
     ],
   });
-  expect(
-    (await job('graph', graph(`constraints: [require_sources]\n${nodes({ id: 'a', action: 'Study' })}`), script)).report
-      .answer,
-  ).toContain('404');
+  // In a sandbox, curl would have a loopback of its own.
+  const work = graph(`constraints: [require_sources]\n${nodes({ id: 'a', action: 'Study' })}`, 'full');
+  expect((await job('graph', work, script)).report.answer).toContain('404');
 });
 
 test("a file cannot raise the user's limits", async () => {

@@ -3,7 +3,10 @@ import { call } from '../../../src/testing.ts';
 import { nodes } from '../../support/graphs.ts';
 import { cast, job } from '../../support/jobs.ts';
 import { bash, project } from '../../support/project.ts';
-import { serve } from '../../support/server.ts';
+import { serve, withLoopback } from '../../support/server.ts';
+
+// An action that has been told of its sandbox is never reused: footprint.ts does not know that message.
+const UNCONFINED = { permission: 'full' };
 
 const FILES = { '.gitignore': 'build\n', 'AGENTS.md': 'Be brief.\n', 'src/a.txt': 'one\n', 'build/b.txt': 'two\n' };
 
@@ -11,7 +14,7 @@ const FILES = { '.gitignore': 'build\n', 'AGENTS.md': 'Be brief.\n', 'src/a.txt'
 function graphOf(work, replies, fields = {}) {
   work.write('job.yaml', nodes({ id: 'a', action: 'Study', ...fields }));
   return async (settings = {}) => {
-    const { report, requests } = await job('graph', work, cast({ Study: replies }), settings);
+    const { report, requests } = await job('graph', work, cast({ Study: replies }), { ...UNCONFINED, ...settings });
     expect(report.outcome).toBe('done');
     return requests.length > 0;
   };
@@ -42,7 +45,7 @@ test.each([
 test('an action is reused until a page that it fetched changes, or --fresh is given', async () => {
   let page = 'Old.';
   const { url } = await serve((_, response) => response.end(page));
-  const isAsked = graphOf(project(), [call('fetch', { url })]);
+  const isAsked = graphOf(withLoopback(project()), [call('fetch', { url })]);
   expect([await isAsked(), await isAsked(), await isAsked({ fresh: true })]).toEqual([true, false, true]);
   page = 'New.';
   expect(await isAsked()).toBe(true);
@@ -63,11 +66,11 @@ test('a command runs again after the action before it has, although the answer i
 
 test('a command always runs, and the action after it only for an input that is new', async () => {
   const each = { id: 'each', input: 'list', foreach: true, action: 'Study' };
-  const work = project({ 'job.yaml': nodes({ id: 'list', run: 'cat ../list' }, each), '../list': 'a\nb\n' });
-  const again = () => job('graph', work, cast({}));
+  const work = project({ 'job.yaml': nodes({ id: 'list', run: 'cat data/list' }, each), 'data/list': 'a\nb\n' });
+  const again = () => job('graph', work, cast({}), UNCONFINED);
   expect((await again()).requests).toHaveLength(2);
-  work.write('../list', 'a\nb\nc\n');
+  work.write('data/list', 'a\nb\nc\n');
   expect((await again()).requests).toHaveLength(1);
-  work.sh('rm ../list');
+  work.sh('rm data/list');
   expect((await again()).report.cause).toBe('node-failed');
 });

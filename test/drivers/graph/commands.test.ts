@@ -4,6 +4,7 @@ import { graph, lines, nodes } from '../../support/graphs.ts';
 import { cast, job, taskOf } from '../../support/jobs.ts';
 import { bash, news } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 test('an item stays text, whatever it holds, and the results keep their order', async () => {
   const items = ['$(touch hacked)', "it's; rm x", 'two\nlines', '中文', { name: 'object' }];
@@ -126,7 +127,7 @@ test('min_items holds for what is left after skipping', async () => {
 test.each([
   ['retry_then_skip', 'done'],
   [undefined, 'failed'],
-])('max_duration leaves time for the last node; with %s the graph is %s', async (fallback, outcome) => {
+])('max_duration leaves time for the last node; with %s the graph is %s', TIMED, async (fallback, outcome) => {
   const each = {
     id: 'each',
     input: 'list',
@@ -140,7 +141,7 @@ test.each([
     { id: 'next', input: 'each', run: 'cat' },
     { id: 'last', input: 'next', run: 'tee ran' },
   );
-  const work = graph(`constraints: [max_duration: 3s]\n${all}`);
+  const work = graph(`constraints: [max_duration: ${limit(3)}s]\n${all}`);
   const { report } = await job('graph', work);
   expect([report.outcome, JSON.parse(work.read('ran')), report.findings.graph.gaps.length]).toEqual([
     outcome,
@@ -149,9 +150,9 @@ test.each([
   ]);
 });
 
-test('a command does not follow one that ran out of time', async () => {
+test('a command does not follow one that ran out of time', TIMED, async () => {
   const work = graph(
-    `constraints: [max_duration: 1s]\n${nodes({ id: 'test', run: 'sleep 60' }, { id: 'deploy', run: 'touch deployed' })}edges: [test -> deploy]`,
+    `constraints: [max_duration: ${limit(1)}s]\n${nodes({ id: 'test', run: 'sleep 60' }, { id: 'deploy', run: 'touch deployed' })}edges: [test -> deploy]`,
   );
   expect((await job('graph', work)).report).toMatchObject({
     outcome: 'failed',
@@ -181,9 +182,9 @@ test('a foreach whose items were all skipped is tried again on resume', async ()
   expect(JSON.parse((await work.resume([])).report.answer)).toEqual(['yes', 'yes']);
 });
 
-test('a command that was cut short is not run again in silence, whatever resumes fail in between', async () => {
+test('a command that was cut short is not run again in silence, whatever resumes fail in between', TIMED, async () => {
   const work = graph(nodes({ id: 'pay', run: 'echo paid >> ledger; sleep 60' }));
-  await job('graph', work, [], { maxTime: '1s' });
+  await job('graph', work, [], { maxTime: `${limit(1)}s` });
   expect((await work.resume([], { settings: { maxTime: '1h', verify: 'nosuchcommand' } })).report.cause).toBe(
     'settings',
   );

@@ -3,14 +3,14 @@ import { call } from '../../../src/testing.ts';
 import { graph, nodes } from '../../support/graphs.ts';
 import { cast, job, REFUSAL, taskOf } from '../../support/jobs.ts';
 import { news } from '../../support/project.ts';
-import { serve } from '../../support/server.ts';
+import { serve, withLoopback } from '../../support/server.ts';
 
 const STUDY = { id: 'a', action: 'Study' };
 const constrained = (constraints, ...all) => graph(`constraints: [${constraints}]\n${nodes(...all)}`);
 
 test('require_sources sends an answer with no source back, and takes one that a command passes on', async () => {
   const { url } = await serve((_, response) => response.end('So.'));
-  const work = constrained('require_sources', STUDY, { id: 'save', input: 'a', run: 'cat > report.md' });
+  const work = withLoopback(constrained('require_sources', STUDY, { id: 'save', input: 'a', run: 'cat > report.md' }));
   const script = cast({ Study: ['It is so.', call('fetch', { url }), `It is so, says ${url}`] });
   const { report, requests } = await job('graph', work, script);
   expect([news(requests[1]), report.outcome]).toEqual([expect.stringContaining('cites none'), 'done']);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { endpoint, says } from '../../support/endpoint.ts';
-import { bash, isRunning, project } from '../../support/project.ts';
+import { bash, project } from '../../support/project.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 describe('limits', () => {
   test('on steps are totals over all sessions', async () => {
@@ -11,10 +12,12 @@ describe('limits', () => {
     expect([report.outcome, report.cause, work.read('log')]).toEqual(['paused', 'max-steps', 'x\nx\nx\n']);
   });
 
-  test('on time pause in the middle of a command, and end it', async () => {
+  test('on time pause in the middle of a command, and end it', TIMED, async () => {
     const work = project();
-    const { report } = await work.run([bash('echo $$ > pid; echo begun; sleep 100')], { settings: { maxTime: '2s' } });
-    expect([report.outcome, report.cause, isRunning(work.read('pid'))]).toEqual(['paused', 'max-time', false]);
+    const { report } = await work.run([bash('echo $$ > pid; echo begun; sleep 100')], {
+      settings: { maxTime: `${limit(1.5)}s` },
+    });
+    expect([report.outcome, report.cause, work.isRunning('pid')]).toEqual(['paused', 'max-time', false]);
     expect((await work.resume([])).report.cause).toBe('max-time');
     expect((await work.resume(['Done.'], { settings: { maxTime: '1h' } })).results[0].text).toMatch(
       /^Interrupted.*begun/s,

@@ -1,20 +1,8 @@
 // The results of real runners as a whole run uses them: in the sandbox, and with other files in place of the workspace's.
 import { expect, test } from 'vitest';
-import { append, cargo, python, pythonRepository, repository } from '../../support/checked-work.ts';
+import { append, python, pythonRepository, repository } from '../../support/checked-work.ts';
 import { endpoint, runs, says } from '../../support/endpoint.ts';
 import { project } from '../../support/project.ts';
-
-test.skipIf(!cargo)('mending a library that did not compile, and has no tests of its own, is proved', async () => {
-  const files = {
-    '.gitignore': 'target\nCargo.lock\n',
-    'Cargo.toml': '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
-    'src/lib.rs': 'pub fn one() -> i32 { missing }\n',
-    'tests/all.rs': '#[test]\nfn one() { assert_eq!(calc::one(), 1); }\n',
-  };
-  const work = repository(files, 'cargo test --quiet --tests', { path: cargo });
-  const { ending, report } = await work.job(["sed -i 's/missing/1/' src/lib.rs"]);
-  expect([ending, report.proof.tests]).toEqual(['done answered', ['all (test) > one']]);
-});
 
 test.skipIf(!python)('mending the code that a conftest.py imports is proved', async () => {
   const work = pythonRepository({ 'conftest.py': 'import calc\n', 'calc.py': 'def add(a, b):\n    return a +\n' });

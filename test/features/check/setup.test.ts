@@ -2,14 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { call } from '../../../src/testing.ts';
 import { graph, nodes } from '../../support/graphs.ts';
 import { COMMIT, cast, job } from '../../support/jobs.ts';
-import { bash, isRunning, project } from '../../support/project.ts';
+import { bash, project } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
 const notices = (events) => events.flatMap(({ type, text }) => (type === 'notice' ? text : [])).join('\n');
 
 describe('--setup', () => {
   test("runs before the first check, and what it writes is not the model's work", async () => {
-    const work = project();
+    const work = project({}, 'full');
     const settings = { setup: 'echo once >> setups', verify: 'cat setups >> ../seen; test -f ok' };
     const { report } = await work.run([bash('touch ok'), 'Done.'], { settings });
     expect([report.outcome, work.read('../seen')?.slice(0, 5)]).toEqual(['done', 'once\n']);
@@ -43,7 +43,7 @@ describe('--setup', () => {
   test('has its server ended, and the user is told', async () => {
     const work = project();
     const { events } = await work.run(['Done.'], { settings: { setup: 'sleep 60 & echo $! > pid' } });
-    expect([isRunning(work.read('pid')), notices(events)]).toEqual([false, expect.stringContaining('--verify')]);
+    expect([work.isRunning('pid'), notices(events)]).toEqual([false, expect.stringContaining('--verify')]);
   });
 
   test("in a folder's own settings needs trust", async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { bash, isRunning, news, project } from '../../support/project.ts';
+import { bash, news, project } from '../../support/project.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 describe('the check', () => {
   const settings = { verify: 'echo "no answer after $RANDOM ms"; test -f answer' };
@@ -35,7 +36,7 @@ describe('the check', () => {
 
   test('leaves no process to answer for the next one', async () => {
     const work = project();
-    const script = () => (isRunning(work.read('pid')) ? 'It lives.' : 'It is gone.');
+    const script = () => (work.isRunning('pid') ? 'It lives.' : 'It is gone.');
     expect((await work.run(script, { settings: { verify: 'sleep 100 & echo $! > pid' } })).report.answer).toBe(
       'It is gone.',
     );
@@ -74,12 +75,12 @@ describe('the check', () => {
     expect(report.outcome).toBe('done');
   });
 
-  test('that hangs has failed', async () => {
+  test('that hangs has failed', TIMED, async () => {
     const script = ['Done.', bash('touch answer'), 'Done.'];
     const { requests } = await project().run(script, {
-      settings: { verify: 'test -f answer || sleep 100', verifyTimeout: '300ms' },
+      settings: { verify: 'test -f answer || sleep 100', verifyTimeout: `${limit(1)}s` },
     });
-    expect(news(requests[1])).toContain('timed out after 300ms');
+    expect(news(requests[1])).toContain(`timed out after ${limit(1)}`);
   });
 
   test('is not reported as passed once files may have changed since', async () => {

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { call } from '../../../src/testing.ts';
-import { bash, news, project, steps, whole } from '../../support/project.ts';
+import { bash, news, project, steps, USUAL_PERMISSION, whole } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
 const notices = ({ events }) => events.flatMap(({ type, text }) => (type === 'notice' ? [text] : [])).join('\n');
 
 /** `hooks` maps an event to its command, or to a [matcher, command, more] list. */
-function withHooks(hooks, permission = 'full') {
+function withHooks(hooks, permission = USUAL_PERMISSION) {
   const groups = Object.entries(hooks).map(([event, given]) => {
     const [matcher, command, more] = Array.isArray(given) ? given : [undefined, given];
     return [event, [{ matcher, hooks: [{ type: 'command', command, ...more }] }]];

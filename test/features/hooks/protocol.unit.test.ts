@@ -17,7 +17,7 @@ test.each([0, 1, 2])('a denial in JSON holds with exit %i, and gives the reason'
 
 test('a command comes with its timeout in milliseconds, and with the mode', async () => {
   const work = withHook('PreToolUse', { command: 'cat > seen' });
-  await work.run(steps([bash('true', { timeout: 5, background: false })]));
+  await work.run(steps([bash('true', { timeout: 5, background: false })]), { settings: { permission: 'full' } });
   const { permission_mode, tool_input } = JSON.parse(work.read('seen'));
   expect(permission_mode).toBe('bypassPermissions');
   expect(tool_input).toEqual({ command: 'true', timeout: 5000, run_in_background: false });

@@ -4,12 +4,13 @@ import { calls, endpoint } from '../../support/endpoint.ts';
 import { SHOP, texts, use, withServers } from '../../support/mcp.ts';
 import { bash, isRunning, project, steps, until } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 describe('a server', () => {
   test('starts on first need, costs a line of the prompt, and ends with the run, children and all', async () => {
     const work = withServers({ shop: SHOP, other: SHOP });
     const idle = await work.run(steps([call('tool_search', { query: 'browser' })]));
-    const without = await project().run(['Done.']);
+    const without = await project({}, 'full').run(['Done.']);
     expect([work.log('start'), idle.requests[0].system.length - without.requests[0].system.length < 80]).toEqual([
       [],
       true,
@@ -72,26 +73,34 @@ describe('a server', () => {
 
   test.each(['touchy', 'deaf'])(
     'that is %s about methods it does not know still works, and so do its list changes',
+    TIMED,
     async (MANNER) => {
       const script = [use('mcp__shop__grow'), call('tool_search', { query: 'plants' })];
       const run = await withServers({ shop: { ...SHOP, env: { MANNER } } }).run(steps(script), {
-        settings: { mcpStartTimeout: '4s' },
+        settings: { mcpStartTimeout: `${limit(4)}s` },
       });
       expect(texts(run)).toEqual(['grown', expect.stringContaining('mcp__shop__fresh')]);
     },
   );
 
-  test('that dies or freezes is started again, and the call is not sent twice whatever its annotations say', async () => {
-    const work = withServers({ shop: SHOP });
-    const run = await work.run(steps(['die', 'hang', 'freeze', 'report_1'].map((name) => use(`mcp__shop__${name}`))), {
-      settings: { mcpTimeout: '1s' },
-    });
-    expect(run.results.map(({ status }) => status)).toEqual(['error', 'timeout', 'timeout', 'ok']);
-    expect(texts(run)[0]).toContain('Whether the call took effect is unknown');
-    expect([work.log('call').length, work.log('start').length]).toEqual([4, 3]);
-  });
+  test(
+    'that dies or freezes is started again, and the call is not sent twice whatever its annotations say',
+    TIMED,
+    async () => {
+      const work = withServers({ shop: SHOP });
+      const run = await work.run(
+        steps(['die', 'hang', 'freeze', 'report_1'].map((name) => use(`mcp__shop__${name}`))),
+        {
+          settings: { mcpTimeout: `${limit(1)}s` },
+        },
+      );
+      expect(run.results.map(({ status }) => status)).toEqual(['error', 'timeout', 'timeout', 'ok']);
+      expect(texts(run)[0]).toContain('Whether the call took effect is unknown');
+      expect([work.log('call').length, work.log('start').length]).toEqual([4, 3]);
+    },
+  );
 
-  test('that is mute, missing or crashes at once is named with its cause, and the others work', async () => {
+  test('that is mute, missing or crashes at once is named with its cause, and the others work', TIMED, async () => {
     const crash = { command: 'sh', args: ['-c', 'echo no licence for ${WHO} >&2; exit 1'] };
     const work = withServers({
       mute: { ...SHOP, env: { MANNER: 'mute' } },
@@ -100,10 +109,11 @@ describe('a server', () => {
       shop: SHOP,
     });
     const search = call('tool_search', { query: 'refund' });
-    const run = await work.run(steps([search, search]), { settings: { mcpStartTimeout: '3s' } });
+    const run = await work.run(steps([search, search]), { settings: { mcpStartTimeout: `${limit(3)}s` } });
     expect(texts(run)[1]).toMatch(
-      /mcp__shop__billing.*mute .*within 3 s.*gone .*no program "no-such-program".*crash .*no licence.*not set: WHO/s,
+      /mcp__shop__billing.*mute .*within \d+ s.*gone .*no program "no-such-program".*crash .*no licence.*not set: WHO/s,
     );
+    expect(texts(run)[1]).toContain(`within ${limit(3)} s`);
     expect([work.log('start').length, run.events.filter(({ type }) => type === 'mcp/troubled').length]).toEqual([2, 3]);
   });
 

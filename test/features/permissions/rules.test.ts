@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { restrictingRule, rulesOf } from '../../../src/core/rules.ts';
+import { withServices } from '../../../src/core/services.ts';
 import { restrictsTool } from '../../../src/core/tool-rules.ts';
 import { judge } from '../../../src/features/permissions/judge.ts';
 import { withSlipsRead } from '../../../src/features/permissions/mcp-slips.ts';
@@ -115,7 +116,8 @@ test.each([
 });
 
 test("a slip in the name of a server's tool is read as that tool, unless the server has one of that name", async () => {
-  const host = { discover: async () => ({ tools: [{ name: 'mcp__s__get_item' }, { name: 'mcp__s__get_items' }] }) };
+  const tools = [{ name: 'mcp__s__get_item' }, { name: 'mcp__s__get_items' }];
+  const host = withServices({}, { catalog: { discover: async () => ({ tools }) } });
   const rules = await withSlipsRead(rulesOf(['mcp__s__get_iten', 'mcp__s__get_items']), 'mcp__s__get_item', host);
   expect(rules.map(({ pattern }) => pattern)).toEqual(['mcp__s__get_item', 'mcp__s__get_items']);
 });

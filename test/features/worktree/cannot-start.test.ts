@@ -27,7 +27,7 @@ test.for(
 });
 
 test('--detach waits for the set-up, and not for the work', async () => {
-  const work = checkout({ a: '' });
+  const work = checkout({ a: '' }, {}, 'full');
   const server = await endpoint([runs('until [ -f ~/finish ]; do sleep 0.02; done'), says('Done.')]);
   const setup = 'until [ -f ~/ready ]; do sleep 0.02; done';
   const { child, seen, ended } = work.spawnCli(['run', 'Go.', '--detach', '--setup', setup, ...server.flags]);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { bash, steps } from '../../support/project.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 import { checkout } from '../../support/worktrees.ts';
 
 const MAKE = () => steps([bash('echo x > model.bin')]);
@@ -12,10 +13,10 @@ function filtered(filter) {
   return work;
 }
 
-test('the commit is waited for past --timeout, and after another feature has failed to close', async () => {
-  const work = filtered('sleep 1.2; cat');
+test('the commit is waited for past --timeout, and after another feature has failed to close', TIMED, async () => {
+  const work = filtered(`sleep ${limit(1.2)}; cat`);
   const features = [{ name: 'faulty', onClose: () => Promise.reject(new Error('No.')) }];
-  const { report } = await work.run(MAKE(), { settings: { worktree: true, timeout: '1s' }, features });
+  const { report } = await work.run(MAKE(), { settings: { worktree: true, timeout: `${limit(1)}s` }, features });
   expect([report.outcome, onBranch(work, report)]).toEqual(['done', 'model.bin\n']);
 });
 

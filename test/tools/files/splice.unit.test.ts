@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { replace, rewrite } from '../../../src/tools/files/splice.ts';
 import { decode, encode } from '../../../src/workspace/files/text-file.ts';
+import { runs } from '../../support/fuzz.ts';
 
 const lf = (text) => text.replaceAll('\r\n', '\n');
 const piece = fc.constantFrom('a', 'b', ' ', '\t', '\n', '\r\n', '$&', 'é', '中', '😀');
 const filler = fc.array(piece, { maxLength: 20 }).map((pieces) => pieces.join(''));
-const options = { seed: 2, numRuns: 1500 };
+const options = runs(1500);
 
 describe('an edit changes no byte outside its span', () => {
   test('in text of any encoding, with any mix of line ends', () => {

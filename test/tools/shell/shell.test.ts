@@ -1,15 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { bash, isRunning, news, project, until } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 const sh = (command, more = {}) => ['bash', { command, ...more }];
 const texts = (results) => results.map(({ text }) => text);
 
 describe('bash', () => {
   test('gives both streams in their order, and how the command ended', async () => {
-    const results = await project().calls(
+    const results = await project({}, 'full').calls(
       sh('echo a; echo b > /dev/stderr; echo c; exit 3'),
       sh('true'),
       sh('kill -KILL $$'),
@@ -24,7 +25,7 @@ describe('bash', () => {
   });
 
   test('runs in a shell that has been waiting as in a new one, and in a new one if that has been killed', async () => {
-    const work = project({ 'sub/file': '' });
+    const work = project({ 'sub/file': '' }, 'full');
     const waiting = () =>
       execFileSync('ps', ['-eo', 'pid=,ppid=,args='], { encoding: 'utf8' })
         .split('\n')
@@ -112,14 +113,14 @@ describe('bash', () => {
   const TREE = `trap '' TERM; sleep 100 & echo $! >> pids; (setsid sleep 100 & echo $! >> pids); (env -i setsid sleep 100 & echo $! >> pids)`;
   const survivors = (work) => work.read('pids').trim().split('\n').filter(isRunning);
 
-  test('a timeout ends the whole tree, however it hides', async () => {
-    const work = project();
-    const [result] = await work.calls(sh(`echo so far; ${TREE}; wait`, { timeout: 0.5 }), () =>
+  test('a timeout ends the whole tree, however it hides', TIMED, async () => {
+    const work = project({}, 'full');
+    const [result] = await work.calls(sh(`echo so far; ${TREE}; wait`, { timeout: limit(0.5) }), () =>
       expect(survivors(work)).toEqual([]),
     );
     expect(result).toMatchObject({
       status: 'timeout',
-      text: expect.stringMatching(/^so far\n\[Timed out after 0.5 s/),
+      text: expect.stringMatching(`^so far\n\\[Timed out after ${limit(0.5)} s`),
     });
   });
 
@@ -140,7 +141,7 @@ describe('bash', () => {
   );
 
   test("the run's end ends what commands left running, and no sooner", async () => {
-    const work = project();
+    const work = project({}, 'full');
     const left = sh('sleep 100 & echo $! >> pids; (setsid sleep 100 & echo $! >> pids)');
     await work.calls(left, sh('sleep 5', { timeout: 0.1 }), () => expect(survivors(work)).toHaveLength(2));
     expect(survivors(work)).toEqual([]);
@@ -174,8 +175,8 @@ describe('job', () => {
 
   test('ends a job, and names the running ones when given a wrong id', async () => {
     const work = project();
-    const started = () => until(() => work.read('pid'));
-    const gone = () => expect(isRunning(work.read('pid'))).toBe(false);
+    const started = () => until(() => work.isRunning('pid'));
+    const gone = () => expect(work.isRunning('pid')).toBe(false);
     const results = await work.calls(
       sh('echo $$ > pid; sleep 100', { background: true }),
       started,
@@ -193,17 +194,6 @@ describe('job', () => {
       job({ until: '^(a+)+$' }),
     );
     expect(results[1].text).toContain('simpler pattern');
-  });
-
-  test('a job that prints for ever is ended at the quota, and the model is told', async () => {
-    const work = project();
-    const { requests, report } = await work.run([
-      bash('echo $$ > pid; yes', { background: true }),
-      bash('sleep 0.2; while kill -0 $(cat pid); do sleep 0.1; done; sleep 0.3'),
-      'Done.',
-    ]);
-    expect(news(requests[2])).toMatch(/Job c1 .* has ended: killed because its output passed 256 MB/);
-    expect(statSync(`${work.home}/runs/${report.id}/outputs/c1`).size).toBeLessThanOrEqual(256e6);
   });
 
   test('a resumed run is told that its jobs are over', async () => {

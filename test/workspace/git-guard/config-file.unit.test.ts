@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../../src/workspace/git-guard/config-file.ts';
 import { disarm } from '../../../src/workspace/git-guard/disarm.ts';
+import { runs } from '../../support/fuzz.ts';
 
 function listedByGit(text) {
   const { status, stdout } = spawnSync('git', ['config', '--file', '-', '--list', '-z'], {
@@ -41,7 +42,7 @@ test('a config that is read at all is read as git reads it, and git finds only h
       for (const line of listedByGit(left))
         expect(line).toMatch(/^(?:user\.(?:name|email)|core\.bare|remote\..*\.url)\b/);
     }),
-    { seed: 1, numRuns: 200 },
+    runs(200),
   );
   expect(Math.min(read, changed)).toBeGreaterThan(25);
 });

@@ -9,6 +9,7 @@ import { seatbeltArguments } from '../../../src/workspace/sandbox/seatbelt.ts';
 import { endpoint, runs } from '../../support/endpoint.ts';
 import { bash, news, project, steps, until } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
+import { limit, TIMED } from '../../support/time-limits.ts';
 
 const boxed = (files = {}) => project(files, 'auto');
 const statuses = ({ results }) => results.map(({ status }) => status);
@@ -156,11 +157,11 @@ describe.skipIf(noSandbox)('the sandbox', () => {
     expect([results[2].text, results[4].text]).toEqual(['served', 'alive']);
   });
 
-  test('limits time, memory and processor time, and ends whole trees', async () => {
+  test('limits time, memory and processor time, and ends whole trees', TIMED, async () => {
     const work = boxed();
     const beat = '(setsid sh -c "trap \\"\\" TERM; while :; do echo >> beats; sleep 0.02; done" &); sleep 100';
     const script = [
-      bash(beat, { timeout: 0.3 }),
+      bash(beat, { timeout: limit(0.3) }),
       bash('wc -l < beats; sleep 0.2; wc -l < beats'),
       bash('node -e "Buffer.alloc(9e8, 1)"'),
       bash('while :; do :; done'),

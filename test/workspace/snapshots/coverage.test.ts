@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { openDatabase } from '../../../src/journal/sqlite.ts';
 import { bash, project, times } from '../../support/project.ts';
-import { back, committed, damage, reportOf, treeOf } from '../../support/undo.ts';
+import { back, committed, damage, reportOf, treeOf, UNCONFINED } from '../../support/undo.ts';
 
 const SMALL = { settings: { snapshotFileSize: '4kB' } };
 const noticesOf = ({ events }) =>
@@ -27,7 +27,9 @@ describe('what git has', () => {
       `head -c 3000000 /dev/urandom > photo; chmod 600 secret; git init -q; sleep 0.03; git add -A; git -c user.name=n -c user.email=n@example.com commit -qm one; ${prepare}`,
     );
     const before = treeOf(work);
-    const result = await damage(work, 'rm -rf .git photo secret', SMALL);
+    const result = await damage(work, 'rm -rf .git photo secret', {
+      settings: { ...SMALL.settings, ...UNCONFINED.settings },
+    });
     const stored = Number.parseInt(work.sh('du -sk "$LONGREIN_HOME/folders"'), 10);
     expect([noticesOf(result), stored < 1000]).toEqual([expect.not.stringContaining('photo'), true]);
     expect([(await back(work)).code, treeOf(work), work.sh('git status --short')]).toEqual([0, before, '']);
@@ -68,7 +70,7 @@ describe('what git has', () => {
     const home = work.sh('mktemp -d -p /dev/shm').trim();
     onTestFinished(() => work.sh(`rm -rf ${home}`));
     work.env.LONGREIN_HOME = home;
-    await damage(work, 'rm -rf .git a', { home });
+    await damage(work, 'rm -rf .git a', { home, ...UNCONFINED });
     expect([(await back(work)).code, work.sh('cat a; git log --format=%s')]).toEqual([0, 'oldone\n']);
   });
 });
@@ -90,7 +92,7 @@ describe('git’s own state', () => {
       "git tag v1; git switch -qc idea; echo idea > a; git commit -qam idea; git switch -q main; echo half > a; git stash -qm 'half done'",
     );
     const before = refsOf(work);
-    await damage(work, command);
+    await damage(work, command, command.startsWith('rm') ? UNCONFINED : {});
     expect(await reportOf(work)).toContain(named);
     expect([(await back(work)).code, refsOf(work), await reportOf(work)]).toEqual([
       0,
@@ -135,7 +137,7 @@ describe('git’s own state', () => {
     );
     const state = () => treeOf(work) + ['.', 'api', 'vendor', 'sub'].map((folder) => refsOf(work, folder));
     const before = state();
-    await damage(work, 'rm -rf api vendor sub .git/modules');
+    await damage(work, 'rm -rf api vendor sub .git/modules', UNCONFINED);
     expect([(await back(work)).code, state()]).toEqual([0, before]);
   });
 });

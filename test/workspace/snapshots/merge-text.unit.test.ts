@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { mergeText } from '../../../src/workspace/snapshots/merge-text.ts';
+import { runs } from '../../support/fuzz.ts';
 
 const merged = (...texts) => mergeText(...texts.map((text) => Buffer.from(text, 'latin1')))?.toString('latin1');
 
@@ -16,7 +17,7 @@ test('changes to different lines are both kept, whichever side made which', () =
     const [base, ours, theirs, both] = [textWith(), textWith('ours'), textWith('theirs'), textWith('ours', 'theirs')];
     expect([merged(base, ours, theirs), merged(base, theirs, ours)]).toEqual([both, both]);
   });
-  fc.assert(property, { seed: 1 });
+  fc.assert(property, runs(100));
 });
 
 test.each([

@@ -52,21 +52,27 @@ test('all that bash runs and writes for a line is found in it, or the line is ma
   );
 
   const missed = [];
-  let known = 0;
+  const counts = { known: 0, withCommands: 0, withWrites: 0 };
   for (const [index, text] of lines.entries()) {
     const { commands, writes, hasUnknown } = await parseCommandLine(text);
     if (hasUnknown) continue;
-    known++;
+    counts.known++;
     const found = commands.flatMap(invocationsOf).map((words) => words.join('\x01'));
     // From a substitution on, rules take a command at its worst.
     const isFound = (run) =>
       found.some((each) => (/[`$]/.test(each) ? run.startsWith(each.split(/[`$]/)[0]) : each === run));
-    const unseen = noted[index].split('\0').filter((run) => run && !isFound(run));
-    unseen.push(...readdirSync(path(`${index}`)).filter((file) => !writes.includes(file)));
+    const ran = noted[index].split('\0').filter(Boolean);
+    const written = readdirSync(path(`${index}`));
+    if (ran.length) counts.withCommands++;
+    if (written.length) counts.withWrites++;
+    const unseen = [...ran.filter((run) => !isFound(run)), ...written.filter((file) => !writes.includes(file))];
     if (unseen.length) missed.push({ text, unseen, found });
   }
   expect(missed).toEqual([]);
-  expect(known).toBeGreaterThan(lines.length / 4);
+  // Nothing would be missed either if the parser knew no line, or if bash noted nothing.
+  expect(counts.known).toBeGreaterThan(lines.length / 4);
+  expect(counts.withCommands).toBeGreaterThan(counts.known / 2);
+  expect(counts.withWrites).toBeGreaterThan(5);
 });
 
 test.each([

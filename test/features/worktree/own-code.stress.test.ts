@@ -75,7 +75,8 @@ describe.skipIf(noSandbox).each([
 });
 
 test("the set-up may copy from the checkout, and installs into the worktree's environment", async () => {
-  const work = checkout({ '.gitignore': '.venv\ndata\n', 'src/shop.py': '' }, { 'data/rows': 'rows' });
+  // This checkout lies in /tmp, which a sandbox replaces.
+  const work = checkout({ '.gitignore': '.venv\ndata\n', 'src/shop.py': '' }, { 'data/rows': 'rows' }, 'full');
   editableVenv(work, '.venv');
   const install = `${work.folder}/.venv/bin/python -c 'import sys; open(sys.prefix + "/new", "w")'`;
   const settings = { worktree: true, setup: `cp -r ${work.folder}/data . && ${install}` };
