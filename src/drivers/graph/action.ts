@@ -1,38 +1,48 @@
-// A try at an `action` node: a child run, whose answer is sent back until it is fit to pass on.
+// Runs one attempt at an `action` node: a child run, whose answer is sent back to it until it is valid.
 import type { ChildResult } from '../../core/children.ts';
 import type { Request } from '../../features/subagents/assignment.ts';
 import { isObject, type Json, jsonIn, parseJson } from '../../util/json.ts';
 import { quoted } from '../../util/shell.ts';
 import { addressesIn, pageOf } from '../../util/sources.ts';
 import { clip, listed } from '../../util/text.ts';
-import { digestOf } from '../../workspace/files/text-file.ts';
-import { variablesFor } from './command.ts';
-import { type ActionRecord, type Call, topLevelOf } from './footprint.ts';
+import { commandVariables } from './command.ts';
+import type { GraphContext } from './context.ts';
+import { type ActionRecord, listTopLevel } from './footprint.ts';
 import { isLastAction } from './graph.ts';
-import { citedIn, misfitOf, shortfallOf, unopenedIn } from './output.ts';
-import type { Attempt, Shop } from './piece.ts';
+import { prefetch } from './prefetch.ts';
 import * as prompts from './prompts.ts';
-import { followed, type Outcome } from './state.ts';
-import { listIn, store, textOf } from './values.ts';
+import { type AttemptOutcome, followed } from './state.ts';
+import { checkMinItems, countCitedSources, findSchemaError, findUnopenedUrls } from './validate-output.ts';
+import { listIn, storeValue } from './values.ts';
+import type { WorkItemAttempt } from './work-item.ts';
 
-/** In the whole graph. */
-const MOST_FOLLOW_UPS = 8;
+/** The limit is for the whole graph. */
+const MAX_FOLLOW_UPS = 8;
 
-export async function tryAction(attempt: Attempt, shop: Shop): Promise<{ outcome: Outcome; record: ActionRecord }> {
-  const { piece, work, way, earlier, timeoutMs } = attempt;
-  const { host, own, settings } = shop;
-  const topLevel = topLevelOf(host);
-  const fetched = await prefetch(attempt, shop);
-  const pages = fetched.flatMap(({ source, result }) => ((result.status ?? 'ok') === 'ok' ? addressesIn(source) : []));
-  for (const page of pages) shop.opened.add(pageOf(page));
+export async function runAction(
+  attempt: WorkItemAttempt,
+  context: GraphContext,
+): Promise<{ outcome: AttemptOutcome; record: ActionRecord }> {
+  const { workItem, work, earlierAttempts, timeoutMs } = attempt;
+  const { host, own, settings } = context;
+  const topLevel = listTopLevel(host);
+  const fetched = await prefetch(attempt, context);
+  const prefetchedUrls = fetched.flatMap(({ source, result }) =>
+    (result.status ?? 'ok') === 'ok' ? addressesIn(source) : [],
+  );
+  for (const page of prefetchedUrls) context.openedPages.add(pageOf(page));
 
-  const { task, isByReference } = await prompts.taskFor(attempt, shop, fetched);
-  const exports = Object.entries(variablesFor(piece, shop)).map(([name, value]) => `export ${name}=${quoted(value)}; `);
+  const { task, isByReference } = await prompts.buildActionTask(attempt, context, fetched);
+  // The child run's check receives the same variables as a command node.
+  const exports = Object.entries(commandVariables(workItem, context)).map(
+    ([name, value]) => `export ${name}=${quoted(value)}; `,
+  );
   const child = await host.tree.run({
-    key: `${piece.key} ${own.round}.${earlier.length}`,
+    key: `${workItem.key} ${own.round}.${earlierAttempts.length}`,
     task,
     terms: {
-      label: piece.label + (way.followUp ? ', follow-up' : earlier.length ? `, try ${earlier.length + 1}` : ''),
+      label: labelOf(attempt),
+      // An input that is given by its path can only be used with these two tools.
       tools: work.tools && [[...work.tools, ...(isByReference ? ['read', 'grep'] : [])]],
       isJudged: true,
       brief: work.action,
@@ -40,88 +50,84 @@ export async function tryAction(attempt: Attempt, shop: Shop): Promise<{ outcome
     },
     settings: { model: work.model, verify: work.verify && exports.join('') + work.verify, team: settings.team },
     timeoutMs: timeoutMs === Infinity ? undefined : timeoutMs,
-    onRequest: (request) => answer(request as Request, attempt, shop),
+    onRequest: (request) => handleRequest(request as Request, attempt, context),
   });
   const record = { child: child.id, prefetched: fetched, topLevel };
-  return { outcome: await outcomeOf(child, pages, attempt, shop), record };
+  return { outcome: await collectOutcome(child, prefetchedUrls, attempt, context), record };
 }
 
-/** `pages` were fetched for it. */
-async function outcomeOf(child: ChildResult, pages: string[], attempt: Attempt, { host }: Shop): Promise<Outcome> {
-  const { piece } = attempt;
-  const opened = [...pages, ...reported(child, 'opened')];
-  const value = valueIn(child.answer, attempt);
-  const ref = child.answer ? await store(host.outputs, value ?? child.answer) : undefined;
+function labelOf({ workItem, variant, earlierAttempts }: WorkItemAttempt): string {
+  if (variant.followUp) return `${workItem.label}, follow-up`;
+  return earlierAttempts.length ? `${workItem.label}, try ${earlierAttempts.length + 1}` : workItem.label;
+}
+
+async function collectOutcome(
+  child: ChildResult,
+  prefetchedUrls: string[],
+  attempt: WorkItemAttempt,
+  { host }: GraphContext,
+): Promise<AttemptOutcome> {
+  const { workItem } = attempt;
+  const opened = [...prefetchedUrls, ...reportedBy(child, 'opened')];
+  const value = parseAnswer(child.answer, attempt);
+  const ref = child.answer ? await storeValue(host.outputs, value ?? child.answer) : undefined;
   if (child.outcome !== 'done') {
     const why = clip(child.reason.replace(/\.$/, ''), 600);
     return { ref, opened, trouble: { kind: child.cause === 'timeout' ? 'timeout' : 'failure', why } };
   }
-  // Its own words on what is missing are better than a list of the calls that failed.
-  const declared = reported(child, 'gaps');
-  const lost = [child.findings['outside-calls'] ?? []].flat().map((call) => `${call} failed`);
-  const missing = declared.length ? declared : lost;
+  // The model's own account of what is missing says more than a list of the calls that failed.
+  const declared = reportedBy(child, 'gaps');
+  const failedCalls = [child.findings['outside-calls'] ?? []].flat().map((call) => `${call} failed`);
+  const missing = declared.length ? declared : failedCalls;
   const trouble = missing.length ? { kind: 'missing_data' as const, why: listed(missing, 20) } : undefined;
-  return { ref, opened, trouble: shortfallOf(value ?? null, piece) ?? trouble };
+  return { ref, opened, trouble: checkMinItems(value ?? null, workItem) ?? trouble };
 }
 
-const reported = ({ findings: { assignment } }: ChildResult, what: 'opened' | 'gaps'): string[] =>
+const reportedBy = ({ findings: { assignment } }: ChildResult, what: 'opened' | 'gaps'): string[] =>
   isObject(assignment) ? (assignment[what] as string[]) : [];
 
-function valueIn(answer: string, { work: { schema }, piece }: Attempt): Json | undefined {
+/** Returns undefined if the node needs JSON or a list, and the answer has none. */
+function parseAnswer(answer: string, { work: { schema }, workItem }: WorkItemAttempt): Json | undefined {
   if (schema) return parseJson(answer) ?? (schema.type === 'string' ? answer : jsonIn(answer));
-  if (piece.isList) return listIn(answer);
-  return (/^[[{]/.test(answer) ? parseJson(answer) : undefined) ?? answer;
+  if (workItem.isList) return listIn(answer);
+  const looksLikeJson = /^[[{]/.test(answer);
+  return looksLikeJson ? (parseJson(answer) ?? answer) : answer;
 }
 
-async function answer(request: Request, attempt: Attempt, shop: Shop): Promise<Json> {
-  const { piece } = attempt;
-  const { own, host, graph } = shop;
+/**
+ * Handles the child run's request for a follow-up, or judges its answer. Returns the reply for the model, or null to
+ * accept the answer.
+ */
+async function handleRequest(request: Request, attempt: WorkItemAttempt, context: GraphContext): Promise<Json> {
+  const { workItem } = attempt;
+  const { own, host, graph } = context;
   if (request.kind === 'follow-up') {
-    if (own.units[piece.key]?.followUps.includes(request.action)) return prompts.FOLLOW_UP_ADDED;
-    if (own.followUps >= MOST_FOLLOW_UPS) return prompts.NO_FOLLOW_UP;
-    await host.record(followed({ unit: piece.key, action: request.action }));
+    if (own.units[workItem.key]?.followUps.includes(request.action)) return prompts.FOLLOW_UP_ADDED;
+    if (own.followUps >= MAX_FOLLOW_UPS) return prompts.NO_MORE_FOLLOW_UPS;
+    await host.record(followed({ unit: workItem.key, action: request.action }));
     return prompts.FOLLOW_UP_ADDED;
   }
 
-  for (const page of request.opened) shop.opened.add(pageOf(page));
-  const value = valueIn(request.answer, attempt);
-  if (value === undefined) return prompts.sentBack(`the answer is no JSON${piece.isList ? ' list' : ''}`);
-  const isShortOnPurpose = request.hasGaps && piece.node.fallback.on_missing_data;
-  const misfit = (await misfitOf(value, attempt)) ?? (isShortOnPurpose ? undefined : shortfallOf(value, piece)?.why);
-  if (misfit) return prompts.sentBack(misfit);
-  // The addresses in a list are those that the next node is to visit.
-  const isCiting = graph.enforced.require_sources && !piece.isList;
-  const unopened = isCiting ? unopenedIn(request.answer, (page) => shop.opened.has(page)) : [];
-  if (unopened.length) return prompts.unopened(unopened);
-  const isUnsourced = isCiting && mustCite(attempt, shop) && !citedIn(request.answer, shop.opened);
-  return isUnsourced ? prompts.NO_SOURCE : null;
+  for (const page of request.opened) context.openedPages.add(pageOf(page));
+  const value = parseAnswer(request.answer, attempt);
+  if (value === undefined) return prompts.notAccepted(`the answer is no JSON${workItem.isList ? ' list' : ''}`);
+  const isShortOnPurpose = request.hasGaps && workItem.node.fallback.on_missing_data;
+  const schemaError = await findSchemaError(value, attempt);
+  if (schemaError) return prompts.notAccepted(schemaError);
+  const shortfall = isShortOnPurpose ? undefined : checkMinItems(value, workItem);
+  if (shortfall) return prompts.notAccepted(shortfall.why);
+  // The URLs in a list are for the next node to visit, so they are not citations.
+  if (!graph.enforced.require_sources || workItem.isList) return null;
+  const unopened = findUnopenedUrls(request.answer, (page) => context.openedPages.has(page));
+  if (unopened.length) return prompts.unopenedSources(unopened);
+  if (mustCite(attempt, context) && !countCitedSources(request.answer, context.openedPages)) return prompts.NO_SOURCE;
+  return null;
 }
 
-/** The graph's sources are counted in its answer and its last actions. With only one of those, it is for that to cite. */
-const mustCite = ({ piece: { node } }: Attempt, { graph }: Shop): boolean =>
-  !node.foreach &&
-  graph.nodes.every((each) => (each.work.action && isLastAction(each, graph) ? each === node : true)) &&
-  isLastAction(node, graph);
-
-export type Fetched = Call & { source: string };
-
-/** What all the items of a foreach name is fetched once. Files are read anew, since earlier nodes may write them. */
-function prefetch({ work, piece: { item = '' } }: Attempt, { host, fetched }: Shop): Promise<Fetched[]> {
-  return Promise.all(
-    (work.prefetch ?? []).map(async (pattern) => {
-      const text = /^https?:/.test(pattern) ? encodeURIComponent(textOf(item)) : textOf(item);
-      const source = pattern.replace(/\$ITEM\b|\$\{ITEM\}/g, () => text);
-      const ref = `p${digestOf(source)}`;
-      if (!/^https?:/.test(source))
-        return {
-          source,
-          tool: 'read',
-          input: { path: source },
-          result: await host.call(ref, 'read', { path: source }),
-        };
-      const fetching = fetched.get(source) ?? host.call(ref, 'fetch', { url: source });
-      if (source === pattern) fetched.set(source, fetching);
-      return { source, tool: 'fetch', input: { url: source }, result: await fetching };
-    }),
-  );
+/**
+ * The final review counts the sources that the last actions cite. If there is only one such action, it must cite some.
+ */
+function mustCite({ workItem: { node } }: WorkItemAttempt, { graph }: GraphContext): boolean {
+  if (node.foreach || !isLastAction(node, graph)) return false;
+  return !graph.nodes.some((other) => other !== node && other.work.action && isLastAction(other, graph));
 }

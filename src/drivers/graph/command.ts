@@ -1,4 +1,5 @@
-// A try at a `run` node. What it is given reaches it as variables and on stdin, never as a part of its text.
+// Runs the commands of a node: its `run`, `when` and `verify`. Inputs reach a command in variables and on stdin, and
+// are never inserted into its text.
 
 import { checkTimeOf } from '../../checks/events.ts';
 import { failureOf, idsOf, withStatus } from '../../checks/facts.ts';
@@ -9,89 +10,115 @@ import type { Json } from '../../util/json.ts';
 import { addressesIn, isDownload } from '../../util/sources.ts';
 import { lastLine, listed, size } from '../../util/text.ts';
 import { projectEnvironment } from '../../workspace/process/project-environment.ts';
-import { misfitOf, shortfallOf } from './output.ts';
-import type { Attempt, Piece, Shop } from './piece.ts';
-import type { Outcome } from './state.ts';
-import { exactJson, itemsOf, load, store, textOf } from './values.ts';
+import type { GraphContext } from './context.ts';
+import type { AttemptOutcome } from './state.ts';
+import { checkMinItems, findSchemaError } from './validate-output.ts';
+import { exactJson, formatValue, itemsOf, loadValue, storeValue } from './values.ts';
+import type { WorkItem, WorkItemAttempt } from './work-item.ts';
 
-const DEFAULT_MS = 3_600_000;
-/** For a check or a condition, when the node's time is all but up. */
-const LEAST_MS = 1000;
-/** Linux starts no program that has a longer variable. */
-const LONGEST_VARIABLE = 120_000;
+const DEFAULT_TIMEOUT_MS = 3_600_000;
+/** A check or a condition gets this long even if the node's time is almost up. */
+const MIN_TIMEOUT_MS = 1000;
+/** Linux refuses to start a program with a much larger environment variable. */
+const MAX_VARIABLE_BYTES = 120_000;
 
-const onOneLine = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
+const compactText = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
-export function variablesFor({ item, inputs, gaps }: Piece, { host: { outputs } }: Shop): Record<string, string> {
-  const text = item === undefined ? undefined : onOneLine(item);
-  return Object.fromEntries([
-    ...(text !== undefined && Buffer.byteLength(text) <= LONGEST_VARIABLE ? [['ITEM', text]] : []),
-    ...inputs.map(({ name, ref }) => [`INPUT_${name.toUpperCase().replace(/\W/g, '_')}`, outputs.path(ref)]),
-    ...(gaps ? [['GAPS', outputs.path(gaps)]] : []),
-  ]);
+export function commandVariables(
+  { item, inputs, gapsRef }: WorkItem,
+  { host: { outputs } }: GraphContext,
+): Record<string, string> {
+  const variables: Record<string, string> = {};
+  if (item !== undefined) {
+    const text = compactText(item);
+    if (Buffer.byteLength(text) <= MAX_VARIABLE_BYTES) variables.ITEM = text;
+  }
+  for (const { name, ref } of inputs) variables[`INPUT_${name.toUpperCase().replace(/\W/g, '_')}`] = outputs.path(ref);
+  if (gapsRef) variables.GAPS = outputs.path(gapsRef);
+  return variables;
 }
 
-/** On stdin is the item, or else the first input. */
-function runOptionsFor(piece: Piece, shop: Shop, { timeoutMs, label, env }: Partial<RunOptions>): RunOptions {
-  const [first] = piece.inputs;
+/** A command's stdin is the foreach item, or else the node's first input. */
+function commandOptions(
+  workItem: WorkItem,
+  context: GraphContext,
+  { timeoutMs, label, env }: Partial<RunOptions>,
+): RunOptions {
+  const { item, inputs, deadline } = workItem;
+  const defaultTimeoutMs = Math.min(checkTimeOf(context.run), Math.max(deadline.remainingMs(), MIN_TIMEOUT_MS));
   return {
     label,
-    timeoutMs: timeoutMs ?? Math.min(checkTimeOf(shop.run), Math.max(piece.clock.left(), LEAST_MS)),
-    input: piece.item === undefined ? textOf(load(shop.host.outputs, first?.ref) ?? '') : onOneLine(piece.item),
-    env: { ...variablesFor(piece, shop), ...env },
+    timeoutMs: timeoutMs ?? defaultTimeoutMs,
+    input: item === undefined ? formatValue(loadValue(context.host.outputs, inputs[0]?.ref) ?? '') : compactText(item),
+    env: { ...commandVariables(workItem, context), ...env },
   };
 }
 
-/** For a node's `run` and its `when`. */
-export const runFor = (
-  piece: Piece,
-  shop: Shop,
+/** Runs a node's `run` or `when` command. */
+export const runNodeCommand = (
+  workItem: WorkItem,
+  context: GraphContext,
   command: string,
   options: Partial<RunOptions> = {},
 ): Promise<CommandResult> =>
-  shop.host.run(command, { ...runOptionsFor(piece, shop, options), prelude: projectEnvironment() });
+  context.host.run(command, { ...commandOptions(workItem, context, options), prelude: projectEnvironment() });
 
 /** Runs a node's `verify` on the output that is stored under `ref`. Returns why it fails, if it does. */
-export async function checkOutput(piece: Piece, shop: Shop, command: string, ref: string): Promise<string | undefined> {
-  const env = { OUTPUT: shop.host.outputs.path(ref) };
-  const ran = await runCheck(shop.host, { command, ...runOptionsFor(piece, shop, { env }) });
-  const failing = idsOf(withStatus(ran.report, 'failed'));
-  const result = failureOf(ran);
-  const detail = listed(failing, 5) || lastWordsOf(ran);
-  return result && `verify failed (${[result, detail].filter(Boolean).join(': ')})`;
+export async function verifyOutput(
+  workItem: WorkItem,
+  context: GraphContext,
+  command: string,
+  ref: string,
+): Promise<string | undefined> {
+  const env = { OUTPUT: context.host.outputs.path(ref) };
+  const result = await runCheck(context.host, { command, ...commandOptions(workItem, context, { env }) });
+  const failing = idsOf(withStatus(result.report, 'failed'));
+  const failure = failureOf(result);
+  if (!failure) return undefined;
+  const detail = listed(failing, 5) || lastOutputLine(result);
+  return detail ? `verify failed (${failure}: ${detail})` : `verify failed (${failure})`;
 }
 
-const lastWordsOf = ({ streams }: Pick<CommandResult, 'streams'>): string =>
+const lastOutputLine = ({ streams }: Pick<CommandResult, 'streams'>): string =>
   lastLine(streams?.stderr || streams?.stdout || '', 200);
 
-export const complaintOf = (ran: CommandResult): string =>
-  [describeEnd(ran.end), lastWordsOf(ran)].filter(Boolean).join(': ');
+export const describeFailure = (result: CommandResult): string =>
+  [describeEnd(result.end), lastOutputLine(result)].filter(Boolean).join(': ');
 
-export async function tryCommand(attempt: Attempt, shop: Shop): Promise<Outcome> {
-  const { piece, work, way, timeoutMs } = attempt;
+export async function runCommandAttempt(attempt: WorkItemAttempt, context: GraphContext): Promise<AttemptOutcome> {
+  const { workItem, work, variant, timeoutMs } = attempt;
   const { run: command = '', verify } = work;
-  const { outputs } = shop.host;
-  const env = way.fallback ? { FALLBACK: way.fallback } : undefined;
-  const most = work.timeout ? timeoutMs : Math.min(timeoutMs, DEFAULT_MS);
-  const ran = await runFor(piece, shop, command, { timeoutMs: most, label: piece.label, env });
-  if (outputs.size(ran.ref) > MAX_STREAMS_BYTES) {
+  const { outputs } = context.host;
+  const env = variant.fallback ? { FALLBACK: variant.fallback } : undefined;
+  const commandTimeoutMs = work.timeout ? timeoutMs : Math.min(timeoutMs, DEFAULT_TIMEOUT_MS);
+  const result = await runNodeCommand(workItem, context, command, {
+    timeoutMs: commandTimeoutMs,
+    label: workItem.label,
+    env,
+  });
+  if (outputs.size(result.ref) > MAX_STREAMS_BYTES) {
     const why = `it printed more than ${size(MAX_STREAMS_BYTES)}; have it write a file, and print the file's name`;
     return { opened: [], trouble: { kind: 'failure', why } };
   }
 
-  const text = ran.streams?.stdout.replace(/(?<![\r\n])[\r\n]+$/, '') ?? '';
-  const isJson = /^\s*[[{]/.test(text) || (work.schema && work.schema.type !== 'string');
-  const read = (isJson ? exactJson(text) : undefined) ?? text;
-  const value = piece.isList && !work.schema && !Array.isArray(read) ? itemsOf(text) : read;
-  const ref = text || succeeded(ran.end) ? await store(outputs, value) : undefined;
-  if (!succeeded(ran.end))
-    return {
-      ref,
-      opened: [],
-      trouble: { kind: ran.end.how === 'timeout' ? 'timeout' : 'failure', why: complaintOf(ran) },
-    };
+  const text = result.streams?.stdout.replace(/(?<![\r\n])[\r\n]+$/, '') ?? '';
+  const value = parseStdout(text, attempt);
+  if (!succeeded(result.end)) {
+    const ref = text ? await storeValue(outputs, value) : undefined;
+    const kind = result.end.how === 'timeout' ? 'timeout' : 'failure';
+    return { ref, opened: [], trouble: { kind, why: describeFailure(result) } };
+  }
 
-  const why = (verify && (await checkOutput(piece, shop, verify, ref ?? ''))) || (await misfitOf(value, attempt));
-  const opened = isDownload(command) ? addressesIn(`${command} ${onOneLine(piece.item ?? '')}`) : [];
-  return { ref, opened, trouble: why ? { kind: 'failure', why } : shortfallOf(value, piece) };
+  const ref = await storeValue(outputs, value);
+  const checkFailure = verify ? await verifyOutput(workItem, context, verify, ref) : undefined;
+  const why = checkFailure ?? (await findSchemaError(value, attempt));
+  const opened = isDownload(command) ? addressesIn(`${command} ${compactText(workItem.item ?? '')}`) : [];
+  return { ref, opened, trouble: why ? { kind: 'failure', why } : checkMinItems(value, workItem) };
+}
+
+/** The output is JSON if it looks like JSON or the schema needs that, a list of lines if a list is needed, or text. */
+function parseStdout(text: string, { workItem, work: { schema } }: WorkItemAttempt): Json {
+  const isJson = /^\s*[[{]/.test(text) || (schema && schema.type !== 'string');
+  const value = isJson ? (exactJson(text) ?? text) : text;
+  return workItem.isList && !schema && !Array.isArray(value) ? itemsOf(text) : value;
 }

@@ -1,117 +1,88 @@
-// Driving a graph: each node starts when those before it are made, and the last ones give the answer.
+// Drives a graph to its conclusion: runs the nodes, builds the answer from the last ones, and has it reviewed.
 
-import pLimit from 'p-limit';
-import { allOf } from '../../core/children.ts';
 import type { Conclusion } from '../../core/driver.ts';
 import { stop } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { pageOf } from '../../util/sources.ts';
 import { count, oneLine } from '../../util/text.ts';
-import { cacheOf } from './cache.ts';
-import { clocksFor } from './clock.ts';
-import { draft } from './draft.ts';
-import { DEFAULT_CONCURRENCY, type Graph, isLastAction, lastNodes, type Node } from './graph.ts';
-import { type Made, make } from './node.ts';
-import type { Shop } from './piece.ts';
-import { review } from './review.ts';
-import { brokenIn, type GraphDriverContext } from './state.ts';
-import { load, store, textOf } from './values.ts';
+import { openActionCache } from './cache.ts';
+import type { GraphContext } from './context.ts';
+import { draftNodes } from './draft.ts';
+import { type Graph, isLastAction, lastNodes } from './graph.ts';
+import { reviewAnswer } from './review.ts';
+import { runNodes } from './schedule.ts';
+import { brokenConstraints, type GraphDriverContext } from './state.ts';
+import { formatValue, loadValue, storeValue } from './values.ts';
+import type { NodeOutput } from './work-item.ts';
+
+const RESUME_HINT = 'Resuming tries again what did not succeed.';
 
 export async function drive(context: GraphDriverContext): Promise<Conclusion> {
   const { own, run, host } = context;
-  const graph = own.graph?.nodes.length ? own.graph : await draft(context);
+  const graph = own.graph?.nodes.length ? own.graph : await draftNodes(context);
   if ('kind' in graph) return graph;
-  await checkModels(graph, context);
-  const shop: Shop = {
+  await checkNodeModels(graph, context);
+  const results = Object.values(own.units).flatMap(({ result }) => result ?? []);
+  const graphContext: GraphContext = {
     ...context,
     graph,
-    cache: cacheOf(host, run.id),
-    opened: new Set(Object.values(own.units).flatMap(({ result }) => result?.opened.map(pageOf) ?? [])),
-    fetched: new Map(),
-    hasFailed: Object.values(own.units).some(({ result }) => result?.status === 'failed'),
+    cache: openActionCache(host, run.id),
+    openedPages: new Set(results.flatMap(({ opened }) => opened.map(pageOf))),
+    sharedFetches: new Map(),
+    hasFailed: results.some(({ status }) => status === 'failed'),
   };
+  return conclude(await runNodes(graphContext), graphContext);
+}
 
-  const made = await makeAll(shop);
-  const forbidden =
-    made.find(({ isFailed, forbidden }) => isFailed && forbidden) ?? made.find((each) => each.forbidden);
-  const again = 'Resuming tries again what did not succeed.';
-  if (shop.hasFailed) return stop('node-failed', `${forbidden?.forbidden}. ${again}`);
+async function conclude(outputs: NodeOutput[], context: GraphContext): Promise<Conclusion> {
+  const { host, graph } = context;
+  const withForbiddenGap = outputs.filter((output) => output.forbiddenGap);
+  const forbiddenGap = (withForbiddenGap.find(({ isFailed }) => isFailed) ?? withForbiddenGap[0])?.forbiddenGap;
+  if (context.hasFailed) return stop('node-failed', `${forbiddenGap}. ${RESUME_HINT}`);
 
-  const textIn = ({ ref }: Made): string => textOf(load(host.outputs, ref) ?? '');
-  const last = made.filter(({ node }) => lastNodes(graph).includes(node));
-  const answer = last
-    .map((each) => `${last.length > 1 ? `## ${each.node.output}\n\n` : ''}${textIn(each)}`)
+  const loadText = ({ ref }: NodeOutput): string => formatValue(loadValue(host.outputs, ref) ?? '');
+  const lastOutputs = outputs.filter(({ node }) => lastNodes(graph).includes(node));
+  const answer = lastOutputs
+    .map((output) => (lastOutputs.length > 1 ? `## ${output.node.output}\n\n${loadText(output)}` : loadText(output)))
     .join('\n\n');
-  const gaps = [...new Set(last.flatMap((each) => each.gaps))];
-  const lastActions = made.filter(({ node }) => node.work.action && isLastAction(node, graph)).map(textIn);
-  const unjudged = await review(answer, lastActions, gaps, shop);
-  const whereItIs = async (): Promise<string> =>
-    `What there is of the answer is in ${host.outputs.path(await store(host.outputs, answer))}.`;
-  if (forbidden)
-    return stop('gaps', `No fallback allows this gap: ${forbidden.forbidden}. ${await whereItIs()} ${again}`);
-  if (unjudged) return unjudged;
+  const gaps = [...new Set(lastOutputs.flatMap((output) => output.gaps))];
+  const lastActionTexts = outputs.filter(({ node }) => node.work.action && isLastAction(node, graph)).map(loadText);
+  const reviewPause = await reviewAnswer(answer, lastActionTexts, gaps, context);
+  /** Stores the answer of a graph that fails, and returns a sentence that says where it is. */
+  const savePartialAnswer = async (): Promise<string> =>
+    `What there is of the answer is in ${host.outputs.path(await storeValue(host.outputs, answer))}.`;
+  if (forbiddenGap)
+    return stop('gaps', `No fallback allows this gap: ${forbiddenGap}. ${await savePartialAnswer()} ${RESUME_HINT}`);
+  if (reviewPause) return reviewPause;
 
-  const broken = brokenIn(own);
-  const faults = [
-    graph.enforced.require_sources && !own.review?.cited && 'require_sources is not met: no opened source is cited.',
-    broken.length > 0 && `A model judges these constraints broken: ${oneLine(broken.join('; '), 400)}.`,
-  ].filter(Boolean);
-  if (faults.length)
-    return stop('constraint', `${faults.join(' ')} ${await whereItIs()} Resuming has the last actions done again.`);
-
-  const open = own.review?.verdicts.filter(({ isMet }) => isMet === undefined) ?? [];
-  const reason = [
-    `The graph has run${gaps.length ? `, with ${count(gaps.length, 'gap')} that its fallbacks allow` : ''}.`,
-    open.length > 0 && `The reviewer gave no verdict on ${count(open.length, 'constraint')}.`,
-    own.revision > 0 && !graph.nodes.some(({ work }) => work.action) && 'It has no action to give your message to.',
-  ];
-  return { kind: 'done', answer, reason: reason.filter(Boolean).join(' ') };
+  const violations = describeViolations(context).join(' ');
+  if (violations)
+    return stop('constraint', `${violations} ${await savePartialAnswer()} Resuming has the last actions done again.`);
+  return { kind: 'done', answer, reason: describeSuccess(gaps, context) };
 }
 
-async function makeAll(shop: Shop): Promise<Made[]> {
-  const { graph, settings } = shop;
-  const slots = pLimit(settings.concurrency ?? graph.enforced.concurrency ?? DEFAULT_CONCURRENCY);
-  const clockFor = clocksFor(graph, shop);
-  const inTurn = createTurns();
-  const making = new Map<string, Promise<Made | undefined>>();
-  for (const node of graph.nodes) {
-    const ready = Promise.all(node.after.map((id) => making.get(id)));
-    const made = ready.then(async (before) => {
-      const usable = new Map(before.flatMap((each) => (each && mayBuildOn(each, node) ? [[each.node.id, each]] : [])));
-      if (usable.size < before.length) shop.hasFailed ||= before.every(Boolean);
-      const result =
-        usable.size === before.length
-          ? await inTurn(node, () => make(node, usable, shop, slots, clockFor(node)))
-          : undefined;
-      if (result?.isFailed) shop.hasFailed = true;
-      return result;
-    });
-    // After a fault of the harness's own, too, nothing more begins.
-    made.catch(() => Object.assign(shop, { hasFailed: true }));
-    making.set(node.id, made);
-  }
-  return (await allOf([...making.values()])).filter((each) => each !== undefined);
+function describeViolations({ own, graph }: GraphContext): string[] {
+  const sentences: string[] = [];
+  if (graph.enforced.require_sources && !own.review?.cited)
+    sentences.push('require_sources is not met: no opened source is cited.');
+  const broken = brokenConstraints(own);
+  if (broken.length) sentences.push(`A model judges these constraints broken: ${oneLine(broken.join('; '), 400)}.`);
+  return sentences;
 }
 
-/** An action can make something of a gap. A command would act as if all were well, unless it is only given fewer items. */
-const mayBuildOn = ({ node: earlier, isFailed, forbidden }: Made, { work, inputs }: Node): boolean =>
-  !isFailed && (!forbidden || Boolean(work.action) || (Boolean(earlier.foreach) && inputs.includes(earlier.id)));
-
-/** An action with a check has the folder to itself: what other nodes changed meanwhile would be judged as its work. */
-function createTurns(): <T>(node: Node, work: () => Promise<T>) => Promise<T> {
-  let alone: Promise<unknown> = Promise.resolve();
-  const together: Promise<unknown>[] = [];
-  return ({ work: { action, verify } }, work) => {
-    const isAlone = action && verify;
-    const turn = Promise.allSettled([alone, ...(isAlone ? together.splice(0) : [])]).then(work);
-    if (isAlone) alone = turn;
-    else together.push(turn);
-    return turn;
-  };
+function describeSuccess(gaps: string[], { own, graph }: GraphContext): string {
+  const withGaps = gaps.length ? `, with ${count(gaps.length, 'gap')} that its fallbacks allow` : '';
+  const sentences = [`The graph has run${withGaps}.`];
+  const unjudged = own.review?.verdicts.filter(({ isMet }) => isMet === undefined) ?? [];
+  if (unjudged.length) sentences.push(`The reviewer gave no verdict on ${count(unjudged.length, 'constraint')}.`);
+  if (own.revision > 0 && !graph.nodes.some(({ work }) => work.action))
+    sentences.push('It has no action to give your message to.');
+  return sentences.join(' ');
 }
 
-async function checkModels({ nodes }: Graph, { host }: GraphDriverContext): Promise<void> {
+/** Throws `UsageError`, before any node runs, if a node names a model that cannot be used. */
+async function checkNodeModels({ nodes }: Graph, { host }: GraphDriverContext): Promise<void> {
   for (const { at, work, variants } of nodes) {
     for (const { model } of [work, ...Object.values(variants)].filter((each) => each.model)) {
       await servicesOf(host)

@@ -1,60 +1,64 @@
-// What comes next for a unit, from its tries so far: another try, or its result.
-import { type Node, POLICIES } from './graph.ts';
-import type { Result, Try, Unit, Way } from './state.ts';
+// Applies a node's fallbacks: decides from a work item's attempts so far whether it gets another attempt or a result.
+import { FALLBACK_POLICIES, type Node } from './graph.ts';
+import type { AttemptVariant, FinishedAttempt, WorkItemResult, WorkItemState } from './state.ts';
 
-export type Next = { way: Way } | { result: Result };
+export type NextStep = { way: AttemptVariant } | { result: WorkItemResult };
 
-/** `late`: it is time for the lighter way. */
-export type Hour = 'early' | 'late' | 'over';
+/** How much of a node's time is left. When it is `late`, a first attempt starts with the `on_timeout` fallback. */
+export type DeadlinePhase = 'early' | 'late' | 'over';
 
-const FORGIVING = ['retry_then_skip', 'skip', 'mark_incomplete'];
+/** The policies that let the graph succeed with a gap. */
+const GAP_POLICIES = ['retry_then_skip', 'skip', 'mark_incomplete'];
 
-/** The variant or instruction for when time is short. */
-export const lighterWayOf = ({ fallback: { on_timeout: name } }: Node): string | undefined =>
-  name && !POLICIES.includes(name) ? name : undefined;
+/** The node's `on_timeout`, if that is a variant or an instruction and not a policy. */
+export const timeoutFallbackOf = ({ fallback: { on_timeout: name } }: Node): string | undefined =>
+  name && !FALLBACK_POLICIES.includes(name) ? name : undefined;
 
-export function nextFor(node: Node, { tries: all, followUps }: Unit, hour: Hour): Next {
-  const tries = all.filter(({ followUp }) => !followUp);
-  const last = tries.at(-1);
-  if (!last && hour === 'over') return outOfTime(node);
-  if (!last) return { way: { fallback: hour === 'late' ? lighterWayOf(node) : undefined } };
+export function decideNextStep(node: Node, { attempts, followUps }: WorkItemState, phase: DeadlinePhase): NextStep {
+  const mainAttempts = attempts.filter(({ followUp }) => !followUp);
+  const last = mainAttempts.at(-1);
+  if (!last && phase === 'over') return outOfTimeResult(node);
+  if (!last) return { way: { fallback: phase === 'late' ? timeoutFallbackOf(node) : undefined } };
 
-  // A follow-up builds on an answer, and stands in for it if it gives one itself.
-  const hasAnswer = (each: Try): boolean => !each.trouble || each.trouble.kind === 'missing_data';
-  const best = all.slice(all.indexOf(last)).findLast(hasAnswer) ?? last;
-  const followUp = followUps[all.length - tries.length];
-  if (followUp && hasAnswer(best) && hour !== 'over') return { way: { fallback: last.fallback, followUp } };
+  // A follow-up builds on the last answer, and replaces that answer if it gives one itself.
+  const hasAnswer = ({ trouble }: FinishedAttempt): boolean => !trouble || trouble.kind === 'missing_data';
+  const best = attempts.slice(attempts.indexOf(last)).findLast(hasAnswer) ?? last;
+  const followUpsDone = attempts.length - mainAttempts.length;
+  const followUp = followUps[followUpsDone];
+  if (followUp && hasAnswer(best) && phase !== 'over') return { way: { fallback: last.fallback, followUp } };
 
   const { ref, trouble } = best;
-  const opened = all.flatMap((each) => each.opened);
-  const lighter = last.fallback && `it was done with the fallback ${last.fallback}`;
-  if (!trouble) return { result: { status: 'done', ref, opened, gap: lighter } };
+  const opened = attempts.flatMap((attempt) => attempt.opened);
+  if (!trouble) {
+    const gap = last.fallback ? `it was done with the fallback ${last.fallback}` : undefined;
+    return { result: { status: 'done', ref, opened, gap } };
+  }
 
   const { on_failure = 'fail', on_timeout = on_failure, on_missing_data = 'mark_incomplete' } = node.fallback;
-  const isUsedUp = (name: string): boolean => !POLICIES.includes(name) && tries.some((each) => each.fallback === name);
-  const named = { failure: on_failure, timeout: on_timeout, missing_data: on_missing_data }[trouble.kind];
-  const policy = [named, on_failure].find((name) => !isUsedUp(name)) ?? 'fail';
-  const repeats = tries.filter(({ fallback }) => fallback === last.fallback).length - 1;
-  const isRetry = policy.startsWith('retry') && POLICIES.includes(policy) && repeats < node.retries;
+  // A variant or an instruction is used once. After that `on_failure` applies.
+  const isUsedUp = (name: string): boolean =>
+    !FALLBACK_POLICIES.includes(name) && mainAttempts.some(({ fallback }) => fallback === name);
+  const preferred = { failure: on_failure, timeout: on_timeout, missing_data: on_missing_data }[trouble.kind];
+  const policy = [preferred, on_failure].find((name) => !isUsedUp(name)) ?? 'fail';
+  const retriesDone = mainAttempts.filter(({ fallback }) => fallback === last.fallback).length - 1;
+  const isRetry = policy.startsWith('retry') && FALLBACK_POLICIES.includes(policy) && retriesDone < node.retries;
 
   if (policy === 'mark_incomplete') return { result: { status: 'incomplete', ref, opened, gap: trouble.why } };
-  if (hour === 'over' && policy !== 'skip') return outOfTime(node, trouble.why);
+  if (phase === 'over' && policy !== 'skip') return outOfTimeResult(node, trouble.why);
   if (isRetry) return { way: { fallback: last.fallback } };
-  if (!POLICIES.includes(policy)) return { way: { fallback: policy } };
-  const isForbidden = !FORGIVING.includes(policy);
+  if (!FALLBACK_POLICIES.includes(policy)) return { way: { fallback: policy } };
+  const isForbidden = !GAP_POLICIES.includes(policy);
   return { result: { status: isForbidden ? 'failed' : 'skipped', opened, gap: trouble.why, isForbidden } };
 }
 
-/** Unless it is told to fail, it is left out so that the last nodes still run, whether or not its fallbacks allow that. */
-function outOfTime({ fallback: { on_failure, on_timeout = on_failure } }: Node, why?: string): Next {
-  const policy = (POLICIES.includes(on_timeout ?? '') ? on_timeout : on_failure) ?? '';
-  const gap = `${why ? `${why}; ` : ''}max_duration left no time for ${why ? 'more' : 'it'}`;
-  return {
-    result: {
-      status: policy === 'fail' ? 'failed' : 'skipped',
-      opened: [],
-      gap,
-      isForbidden: !FORGIVING.includes(policy),
-    },
-  };
+/**
+ * The result of a work item whose time is up. Unless its policy is `fail` it is skipped, so that the last nodes still
+ * run, even if its fallbacks do not allow the gap. `why` is the problem of its last attempt.
+ */
+function outOfTimeResult(node: Node, why?: string): NextStep {
+  const { on_failure = '', on_timeout = on_failure } = node.fallback;
+  const policy = FALLBACK_POLICIES.includes(on_timeout) ? on_timeout : on_failure;
+  const gap = why ? `${why}; max_duration left no time for more` : 'max_duration left no time for it';
+  const status = policy === 'fail' ? 'failed' : 'skipped';
+  return { result: { status, opened: [], gap, isForbidden: !GAP_POLICIES.includes(policy) } };
 }

@@ -1,7 +1,7 @@
-// All that an action has read and written, and whether it is still as it was. Only then may its result be reused.
+// An action's footprint: everything that it read and wrote. A cached result is reused only while that is unchanged.
 //
-// An action has a footprint only if it used nothing but the tools named here. What a command, a helper or a server's tool
-// depends on cannot be known.
+// An action has a footprint only if it used nothing but the tools named here, because there is no way to know what a
+// shell command, a subagent or an MCP tool depends on.
 
 import { readdirSync } from 'node:fs';
 import { basename, relative } from 'node:path';
@@ -18,38 +18,44 @@ import { digestOf } from '../../workspace/files/text-file.ts';
 
 const READING_TOOLS = ['read', 'grep', 'find', 'fetch'];
 const WRITING_TOOLS = ['write', 'edit'];
-const TOOLS_WITHIN_THE_RUN = ['plan', 'compact', 'recall', 'tool_search'];
-/** What these say is in the footprint or in the cache's key, or follows from the run itself. A check is run again. */
-const KNOWN_SPEAKERS = ['environment', 'instructions', 'user', 'assignment', 'verify', 'plan', 'hints', 'briefing'];
+/** These tools neither read nor change anything outside the run. */
+const INTERNAL_TOOLS = ['plan', 'compact', 'recall', 'tool_search'];
+/**
+ * The senders of messages that do not prevent caching. What they say is covered by the footprint or the cache key, or
+ * follows from the run itself. The check (`verify`) runs again on a cache hit.
+ */
+const CACHEABLE_SENDERS = ['environment', 'instructions', 'user', 'assignment', 'verify', 'plan', 'hints', 'briefing'];
 
-export interface Call {
+export interface ObservedCall {
   tool: string;
   input: JsonObject;
   result: Pick<ToolResult, 'text'> & { status?: string; images?: unknown[] };
 }
 
 /** Each `digest` is of a call's result, a file's content, or the instructions. */
-export interface Footprint {
+export interface ActionFootprint {
   reads: { tool: string; input: JsonObject; digest: string }[];
   writes: { path: string; digest: string }[];
   instructions: { folders: string[]; digest: string };
-  /** Of what every run is told at its start: the date, the top level of the workspace, and the toolchains. */
+  /** A digest of what every run is told at its start: the date, the workspace's top-level names and the toolchains. */
   surroundings: string;
 }
 
-/** A finished action. `topLevel` is from before it began. */
+/** What is needed to compute the footprint of a finished action. */
 export interface ActionRecord {
+  /** The id of the action's child run. */
   child: string;
-  prefetched: Call[];
+  prefetched: ObservedCall[];
+  /** The names at the top level of the workspace before the action began. */
   topLevel: string[];
 }
 
-export const topLevelOf = ({ workspace }: Host): string[] => readdirSync(workspace.root).sort();
+export const listTopLevel = ({ workspace }: Host): string[] => readdirSync(workspace.root).sort();
 
-const surroundingsOf = (host: Host): string =>
-  digestOf(JSON.stringify([today(), topLevelOf(host), toolchainsIn(host.workspace.env)]));
+const digestOfEnvironment = (host: Host): string =>
+  digestOf(JSON.stringify([today(), listTopLevel(host), toolchainsIn(host.workspace.env)]));
 
-const digestOfResult = ({ status = 'ok', text }: Call['result'], host: Host): string =>
+const digestOfResult = ({ status = 'ok', text }: ObservedCall['result'], host: Host): string =>
   digestOf(`${status} ${servicesOf(host).storage.mask(text)}`);
 
 const digestOfInstructions = (events: NewEvent[], host: Host): string =>
@@ -60,22 +66,22 @@ const loadFile = ({ workspace }: Host, path: string): Promise<Loaded | undefined
     .then((file) => load(workspace, file))
     .catch(() => undefined);
 
-interface Activity {
-  reads: Call[];
+interface ActionActivity {
+  reads: ObservedCall[];
   /** When each path was last written. */
   writtenAt: Map<string, number>;
   folders: string[];
   instructions: NewEvent[];
 }
 
-/** Nothing, if the run has used anything that cannot be looked at again. */
-async function activityIn(events: AsyncIterable<RunEvent>): Promise<Activity | undefined> {
-  const activity: Activity = { reads: [], writtenAt: new Map(), folders: [], instructions: [] };
-  const started = new Map<string, Omit<Call, 'result'>>();
+/** Returns undefined if the run used anything whose result cannot be checked again later. */
+async function collectActivity(events: AsyncIterable<RunEvent>): Promise<ActionActivity | undefined> {
+  const activity: ActionActivity = { reads: [], writtenAt: new Map(), folders: [], instructions: [] };
+  const started = new Map<string, Omit<ObservedCall, 'result'>>();
   for await (const event of events) {
     if (visited.is(event)) activity.folders.push(...event.data.folders);
     if (event.type === 'child.started') return undefined;
-    if (event.type === 'message' && !KNOWN_SPEAKERS.includes(event.from)) return undefined;
+    if (event.type === 'message' && !CACHEABLE_SENDERS.includes(event.from)) return undefined;
     if (event.type === 'message' && event.from === 'instructions') activity.instructions.push(event);
     if (event.type === 'tool.started') started.set(event.ref, { tool: event.tool, input: event.input });
     if (event.type !== 'tool.finished' || event.status === 'invalid') continue;
@@ -85,32 +91,32 @@ async function activityIn(events: AsyncIterable<RunEvent>): Promise<Activity | u
     if (READING_TOOLS.includes(call.tool)) activity.reads.push({ ...call, result: event });
     else if (WRITING_TOOLS.includes(call.tool) && event.status === 'ok')
       activity.writtenAt.set(String(call.input.path), event.at);
-    else if (!TOOLS_WITHIN_THE_RUN.includes(call.tool)) return undefined;
+    else if (!INTERNAL_TOOLS.includes(call.tool)) return undefined;
   }
   return activity;
 }
 
-/** Nothing, if it cannot be known, or another node has changed a part of it meanwhile. */
-export async function footprintOf(
+/** Returns undefined if the footprint cannot be known, or if another node has changed a part of it meanwhile. */
+export async function computeFootprint(
   { child, prefetched, topLevel }: ActionRecord,
   host: Host,
-): Promise<Footprint | undefined> {
-  const activity = await activityIn(servicesOf(host).storage.childHistory(child));
+): Promise<ActionFootprint | undefined> {
+  const activity = await collectActivity(servicesOf(host).storage.childHistory(child));
   if (!activity) return undefined;
 
-  const writes: Footprint['writes'] = [];
-  const ownNames: (string | undefined)[] = [];
+  const writes: ActionFootprint['writes'] = [];
+  const writtenTopLevel: (string | undefined)[] = [];
   for (const [path, at] of activity.writtenAt) {
     const file = await loadFile(host, path);
     if (!file || Math.floor(statOf(file.target)?.ctimeMs ?? Infinity) > at) return undefined;
     writes.push({ path, digest: file.digest });
-    ownNames.push(relative(host.workspace.root, file.target).split('/')[0]);
+    writtenTopLevel.push(relative(host.workspace.root, file.target).split('/')[0]);
   }
-  const ofOthers = (names: string[]): string => names.filter((name) => !ownNames.includes(name)).join('/');
-  if (ofOthers(topLevel) !== ofOthers(topLevelOf(host))) return undefined;
+  const joinUnwritten = (names: string[]): string => names.filter((name) => !writtenTopLevel.includes(name)).join('/');
+  if (joinUnwritten(topLevel) !== joinUnwritten(listTopLevel(host))) return undefined;
 
-  // An input that was given by reference is in the cache's key.
-  const isInput = ({ input: { path } }: Call): boolean =>
+  // An input that was given by its path is already covered by the cache key.
+  const isInput = ({ input: { path } }: ObservedCall): boolean =>
     /^value-/.test(basename(String(path))) && path === host.outputs.path(basename(String(path)));
   const reads = [...prefetched, ...activity.reads].filter((call) => !isInput(call));
   if (reads.some(({ result }) => result.images?.length)) return undefined;
@@ -118,16 +124,18 @@ export async function footprintOf(
     reads: reads.map(({ tool, input, result }) => ({ tool, input, digest: digestOfResult(result, host) })),
     writes,
     instructions: { folders: activity.folders, digest: digestOfInstructions(activity.instructions, host) },
-    surroundings: surroundingsOf(host),
+    surroundings: digestOfEnvironment(host),
   };
 }
 
-/** Each call that read something is made again, and must give what it gave. */
-export async function isUnchanged(
-  { reads, writes, instructions, surroundings }: Footprint,
+/**
+ * Checks a footprint against the present. Every call that read something is repeated, and must give the same result.
+ */
+export async function isFootprintUnchanged(
+  { reads, writes, instructions, surroundings }: ActionFootprint,
   host: Host,
 ): Promise<boolean> {
-  if (surroundings !== surroundingsOf(host)) return false;
+  if (surroundings !== digestOfEnvironment(host)) return false;
   if (instructions.digest !== digestOfInstructions(instructionsFor(instructions.folders, host.workspace), host))
     return false;
   for (const { path, digest } of writes) if ((await loadFile(host, path))?.digest !== digest) return false;

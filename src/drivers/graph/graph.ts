@@ -1,8 +1,8 @@
-// A task graph, once it has been read and found sound. It is stored in the journal as it stands here.
+// A validated task graph. These types are stored in the journal, so their field names must not change.
 import type { JsonObject } from '../../util/json.ts';
 
-/** What a variant of a node may change. */
-export interface Work {
+/** What a node does: an `action` for a model, or a command to `run`. A variant may override any of these fields. */
+export interface NodeWork {
   action?: string;
   run?: string;
   model?: string;
@@ -13,33 +13,36 @@ export interface Work {
   prefetch?: string[];
 }
 
-export const POLICIES = ['retry', 'retry_then_skip', 'skip', 'mark_incomplete', 'fail'];
+export const FALLBACK_POLICIES = ['retry', 'retry_then_skip', 'skip', 'mark_incomplete', 'fail'];
 
-/** Each is one of `POLICIES`, the name of a variant, or an instruction for one more try. */
-export type Fallback = Partial<Record<'on_failure' | 'on_timeout' | 'on_missing_data', string>>;
+/**
+ * What to do for each kind of problem: one of `POLICIES`, the name of a variant, or an instruction for one more
+ * attempt.
+ */
+export type NodeFallbacks = Partial<Record<'on_failure' | 'on_timeout' | 'on_missing_data', string>>;
 
 export interface Node {
   id: string;
-  /** FILE:LINE. */
+  /** Where the node is defined, as FILE:LINE. */
   at: string;
-  work: Work;
+  work: NodeWork;
   /** The ids of the nodes whose outputs it gets. */
   inputs: string[];
-  /** Those, and the ones that an edge or `when` puts before it. */
+  /** The ids of all the nodes that it waits for: its inputs, and those that an edge or `when` names. */
   after: string[];
   output: string;
-  /** The input that it goes through. */
+  /** The id of the input node whose items it iterates over. */
   foreach?: string;
   /** A node whose output must not be empty, or a command that must succeed. */
   when?: { node: string } | { command: string };
-  fallback: Fallback;
+  fallback: NodeFallbacks;
   retries: number;
-  variants: Record<string, Work>;
+  variants: Record<string, NodeWork>;
   minItems?: number;
   isCached: boolean;
 }
 
-export interface Constraints {
+export interface EnforcedConstraints {
   concurrency?: number;
   max_duration?: string;
   max_cost?: number;
@@ -50,16 +53,16 @@ export interface Constraints {
 export interface Graph {
   name: string;
   goal: string;
-  enforced: Constraints;
-  /** In words, for the models. */
+  enforced: EnforcedConstraints;
+  /** The constraints that are written as sentences, which a model judges. */
   judged: string[];
-  /** Each stands after those that it needs. None, until a model has drafted them. */
+  /** In dependency order. A graph with only a goal has none until a model has drafted them. */
   nodes: Node[];
 }
 
 export const DEFAULT_CONCURRENCY = 4;
 
-export const inWords = (enforced: Constraints): string[] =>
+export const inWords = (enforced: EnforcedConstraints): string[] =>
   Object.entries(enforced).map(([name, value]) => `${name}: ${value}`);
 
 /** The nodes that no other comes after. Their outputs are the answer. */
@@ -68,17 +71,23 @@ export function lastNodes({ nodes }: Graph): Node[] {
   return nodes.filter(({ id }) => !needed.has(id));
 }
 
-/** Whether only commands come after it. */
+/** Whether no action depends on `node`, directly or indirectly. Commands may still follow it. */
 export function isLastAction(node: Node, { nodes }: Graph): boolean {
-  const before = new Set([node.id]);
-  const later = nodes.filter(({ id, after }) => after.some((each) => before.has(each)) && before.add(id));
-  return !later.some(({ work }) => work.action);
+  const downstream = new Set([node.id]);
+  for (const { id, after, work } of nodes) {
+    if (!after.some((dependency) => downstream.has(dependency))) continue;
+    if (work.action) return false;
+    downstream.add(id);
+  }
+  return true;
 }
 
-/** Whether one of the last actions comes before it. */
+/** Whether `node` depends, directly or indirectly, on one of the graph's last actions. */
 export function followsLastAction(node: Node, graph: Graph): boolean {
-  const later = new Set<string>();
-  for (const each of graph.nodes)
-    if ((each.work.action && isLastAction(each, graph)) || each.after.some((id) => later.has(id))) later.add(each.id);
-  return node.after.some((id) => later.has(id));
+  const downstream = new Set<string>();
+  for (const each of graph.nodes) {
+    const isLast = each.work.action && isLastAction(each, graph);
+    if (isLast || each.after.some((id) => downstream.has(id))) downstream.add(each.id);
+  }
+  return node.after.some((id) => downstream.has(id));
 }

@@ -1,4 +1,4 @@
-// Reading a graph's file: its goal and constraints, and every fault with its line.
+// Reads a graph file: its goal, its constraints and its nodes. Every problem is reported with its line.
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { readYamlValue } from '../../formats/yaml-file.ts';
@@ -7,27 +7,29 @@ import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { normalizeKey } from '../../util/text.ts';
 import { MOST_AT_ONCE } from '../settings.ts';
 import type { Graph } from './graph.ts';
-import { lengthOfTime, nodesFrom } from './nodes.ts';
+import { durationField, parseNodes } from './parse-nodes.ts';
 
-const LARGEST = 1e6;
+const MAX_FILE_BYTES = 1e6;
 
 const anything = z.custom<Json>();
-const TOP = { task: text, goal: text, constraints: anything, nodes: anything, edges: anything };
-const ENFORCED = {
+const TOP_LEVEL_FIELDS = { task: text, goal: text, constraints: anything, nodes: anything, edges: anything };
+const ENFORCED_FIELDS = {
   concurrency: z.int().min(1).max(MOST_AT_ONCE),
-  max_duration: lengthOfTime,
+  max_duration: durationField,
   max_cost: z.preprocess((value) => Number(String(value).replace(/^\$|usd$/i, '')), z.number().positive()),
   min_items: z.int().positive(),
   require_sources: yesOrNo,
 };
 
-/** `tools` names those that a node may list. */
+/** `tools` are the tools that a node may list. Throws `UsageError` if the file has problems. */
 export async function readGraph(file: string, tools: string[]): Promise<Graph> {
-  const { value, at: place } = await readYamlValue(file, LARGEST);
+  const { value, at: place } = await readYamlValue(file, MAX_FILE_BYTES);
   const { complain, end } = collectIssues(place);
 
-  const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP, [], complain);
-  if (!goal && !(Array.isArray(nodes) ? nodes.length : nodes)) {
+  const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP_LEVEL_FIELDS, [], complain);
+  const hasNodes = Array.isArray(nodes) ? nodes.length > 0 : Boolean(nodes);
+  if (!goal && !hasNodes) {
+    // A misspelt field explains the missing goal better, so earlier problems are thrown first.
     end();
     complain([], 'a graph needs a goal, or nodes.');
   }
@@ -35,27 +37,31 @@ export async function readGraph(file: string, tools: string[]): Promise<Graph> {
   const graph: Graph = {
     name,
     goal: goal ?? name,
-    ...constraintsFrom(constraints, complain),
-    nodes: await nodesFrom({ nodes, edges }, { complain, place, tools }),
+    ...parseConstraints(constraints, complain),
+    nodes: await parseNodes({ nodes, edges }, { reportIssue: complain, locate: place, tools }),
   };
   end();
   return graph;
 }
 
-/** A list or a mapping, of `name: value` and of sentences. */
-function constraintsFrom(given: Json = [], complain: ReportIssue): Pick<Graph, 'enforced' | 'judged'> {
-  const [enforced, judged]: [Graph['enforced'], string[]] = [{}, []];
+/** Sorts the constraints, a list or a mapping, into those that the harness enforces and those that a model judges. */
+function parseConstraints(given: Json = [], complain: ReportIssue): Pick<Graph, 'enforced' | 'judged'> {
+  const enforced: Graph['enforced'] = {};
+  const judged: string[] = [];
   for (const [index, entry] of [given].flat().entries()) {
     const path = Array.isArray(given) ? ['constraints', index] : ['constraints'];
     const others: JsonObject = {};
-    if (isObject(entry)) Object.assign(enforced, fieldsIn(entry, ENFORCED, path, complain, others));
+    if (isObject(entry)) Object.assign(enforced, fieldsIn(entry, ENFORCED_FIELDS, path, complain, others));
     else if (normalizeKey(String(entry)) === normalizeKey('require_sources')) enforced.require_sources = true;
     else if (entry !== null) judged.push(String(entry));
 
     for (const [name, value] of Object.entries(others)) {
-      const meant = suggestName(name, Object.keys(ENFORCED));
-      if (meant)
-        complain([...path, name], `did you mean ${meant}? If ${name} is for a model to judge, write it as a sentence.`);
+      const suggestion = suggestName(name, Object.keys(ENFORCED_FIELDS));
+      if (suggestion)
+        complain(
+          [...path, name],
+          `did you mean ${suggestion}? If ${name} is for a model to judge, write it as a sentence.`,
+        );
       judged.push(`${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`);
     }
   }

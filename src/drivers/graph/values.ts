@@ -1,26 +1,27 @@
-// The values that pass between nodes. They are kept among the run's outputs, by their content.
+// The values that pass between nodes. They are stored among the run's outputs, named by a digest of their content.
 import type { Outputs } from '../../core/journal.ts';
 import { isObject, type Json, jsonIn, parseJson } from '../../util/json.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 
-export const textOf = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value, null, 1));
+export const formatValue = (value: Json): string =>
+  typeof value === 'string' ? value : JSON.stringify(value, null, 1);
 
-/** A ref says whether its file is JSON or plain text. */
-export async function store(outputs: Outputs, value: Json): Promise<string> {
-  const text = value === '' ? '' : `${textOf(value)}\n`;
+/** Returns the value's ref, whose extension says whether the file is JSON or plain text. */
+export async function storeValue(outputs: Outputs, value: Json): Promise<string> {
+  const text = value === '' ? '' : `${formatValue(value)}\n`;
   const ref = `value-${digestOf(text)}.${typeof value === 'string' ? 'txt' : 'json'}`;
-  // One that is there may be in use, and one that is shorter may have been cut off by a crash.
+  // A complete file may be in use, so it is not rewritten. One of another size was cut off by a crash.
   if (!text || outputs.size(ref) !== Buffer.byteLength(text)) await outputs.save(ref, text);
   return ref;
 }
 
-export function load(outputs: Outputs, ref: string | undefined): Json {
+export function loadValue(outputs: Outputs, ref: string | undefined): Json {
   if (!ref) return null;
   const text = outputs.slice(ref, 0, outputs.size(ref)).toString();
   return ref.endsWith('.txt') ? text.slice(0, -1) : (parseJson(text) ?? text);
 }
 
-/** A whole number that is too long to be read exactly stays text. */
+/** Parses JSON, but keeps an integer as a string if it is too large for a number to hold exactly. */
 export function exactJson(text: string): Json | undefined {
   let isInString = false;
   return parseJson(
@@ -32,24 +33,32 @@ export function exactJson(text: string): Json | undefined {
   );
 }
 
-export const isEmpty = (value: Json): boolean =>
-  typeof value === 'string'
-    ? /^(?:|false|no|none|null|0)\.?$/i.test(value.trim())
-    : !value || (typeof value === 'object' && !Object.keys(value).length);
+/** Whether a `when` that names a node with this output is false. */
+export function isEmptyValue(value: Json): boolean {
+  if (typeof value === 'string') return /^(?:|false|no|none|null|0)\.?$/i.test(value.trim());
+  return !value || (typeof value === 'object' && !Object.keys(value).length);
+}
 
-/** What a foreach goes through: a list, the one list in an object, or lines. */
+/** The items that a foreach iterates over: a list, the only list in an object, or the lines of a text. */
 export function itemsOf(value: Json): Json[] {
-  if (typeof value === 'string')
-    return value.split('\n').flatMap((line) => (line.trim() ? line.replace(/\r$/, '') : []));
-  if (Array.isArray(value) || value === null) return value ?? [];
+  if (typeof value === 'string') {
+    const lines = value.split('\n').filter((line) => line.trim());
+    return lines.map((line) => line.replace(/\r$/, ''));
+  }
+  if (value === null) return [];
+  if (Array.isArray(value)) return value;
   const lists = isObject(value) ? Object.values(value).filter(Array.isArray) : [];
   return lists.length === 1 ? (lists[0] as Json[]) : [value];
 }
 
-/** The list in a model's answer: as JSON, or as the bullets that it was asked not to use. */
+/** Extracts the list from a model's answer. The model is asked for JSON, but a bulleted list is accepted too. */
 export function listIn(answer: string): Json[] | undefined {
   const bullets = [...answer.matchAll(/^ {0,3}(?:[-*•]|\d+[.)]) +(.+)/gm)].map(([, item = '']) => item.trim());
-  const value = bullets.length > 1 && !answer.includes('```') ? undefined : jsonIn(answer);
-  const items = value === undefined ? bullets : itemsOf(value);
-  return Array.isArray(value) || (items.length && items[0] !== value) ? items : undefined;
+  const isBulleted = bullets.length > 1 && !answer.includes('```');
+  const json = isBulleted ? undefined : jsonIn(answer);
+  if (json === undefined) return bullets.length ? bullets : undefined;
+  if (Array.isArray(json)) return json;
+  // `itemsOf` wraps a single value in a list, which does not count as a list here.
+  const items = itemsOf(json);
+  return items.length && items[0] !== json ? items : undefined;
 }
