@@ -1,4 +1,5 @@
-// One attempt at a feature: a fresh run builds it, the harness judges it, and it is committed or set aside.
+// Runs one attempt at a feature: a child run builds it, the harness judges it, and the work is committed or saved on a
+// ref and undone.
 
 import { basename } from 'node:path';
 import { matcher } from '../../checks/globs.ts';
@@ -10,51 +11,72 @@ import { statOf } from '../../util/paths.ts';
 import { clip, listed, oneLine } from '../../util/text.ts';
 import type { Mark } from '../../workspace/git/repository.ts';
 import { budgetScopeFor } from './budget.ts';
-import { failuresOf, START, sampleFor, startIn } from './checks.ts';
-import { type Attempt, built, judged, left, type Verdict } from './events.ts';
-import { INIT, isFile, LIST, PROGRESS, pathOf, writeFiles } from './files.ts';
-import { checkFilesOf, existingCheckFiles, protectedGlobs } from './guards.ts';
-import { commit, enter, type Job } from './job.ts';
-import { type Item, type List, readList } from './list.ts';
-import { newIn } from './plan.ts';
+import { checkFilesOf, listExistingCheckFiles, protectedGlobs } from './check-files.ts';
+import { runFeatureChecks, START_COMMAND, sampleFor, startCommandIn } from './checks.ts';
+import { commitWork, holdWorkspace, type ProjectContext } from './context.ts';
+import { type AttemptVerdict, attemptJudged, type FeatureAttempt, featureBuilt, workspaceReleased } from './events.ts';
+import { findProjectFile, INIT_FILE, isRegularFile, LIST_FILE, PROGRESS_FILE, writeFiles } from './files.ts';
+import { type FeatureList, type ProjectFeature, readList } from './list.ts';
+import { newFeaturesIn } from './plan.ts';
 import * as prompts from './prompts.ts';
-import { review } from './reviewer.ts';
-import { itemOf, START_UP, standingOf } from './state.ts';
+import { reviewInBrowser } from './reviewer.ts';
+import { findFeature, START_UP_ID, standingOf } from './state.ts';
 
-/** From one attempt, and from all. */
-const MOST_PROPOSALS = [5, 25] as const;
+const MAX_PROPOSALS_PER_ATTEMPT = 5;
+const MAX_PROPOSALS_PER_PROJECT = 25;
 
-export async function carryOut(attempt: Attempt, job: Job): Promise<Verdict> {
+/** After an interruption this continues the attempt, and skips the steps that the journal has already. */
+export async function runAttempt(attempt: FeatureAttempt, context: ProjectContext): Promise<AttemptVerdict> {
   const { key, id, worktree } = attempt;
-  const { git, host, own } = job;
-  const failure = worktree && (await build(attempt, job));
-  return job.inRoot(async () => {
-    const mark = await enter(job, key);
-    job.isSound = false;
-    const verdict = attempt.verdict ?? failure ?? (await build(attempt, job)) ?? (await judge(attempt, mark, job));
-    if (!attempt.verdict) await host.record(judged({ key, id, verdict }));
+  const { git, host, own } = context;
+  // Building in a worktree does not need the workspace, so several attempts can do it at once.
+  const worktreeFailure = worktree ? await runBuilder(attempt, context) : undefined;
+  return context.withWorkspace(async () => {
+    const mark = await holdWorkspace(context, key);
+    context.isKnownGood = false;
+    let { verdict } = attempt;
+    if (!verdict) {
+      const buildFailure = worktreeFailure ?? (await runBuilder(attempt, context));
+      verdict = buildFailure ?? (await judgeAttempt(attempt, mark, context));
+      await host.record(attemptJudged({ key, id, verdict }));
+    }
 
-    let aside: string | undefined;
-    if (verdict.why) {
-      const apart = worktree && statOf(worktree.folder) ? worktree : undefined;
-      await absorbRepositories(apart?.folder ?? job.run.folder, job);
-      aside = await (apart ? git.at(apart.folder).setAside(apart.base, key) : git.setAside(mark.files, key, mark.head));
-      await git.goBack(mark);
-      await writeFiles(job);
-    } else await commit(job, mark, key, prompts.commitMessage(itemOf(own, id), attempt));
+    let savedRef: string | undefined;
+    if (verdict.why) savedRef = await undoAttempt(attempt, mark, context);
+    else await commitWork(context, mark, key, prompts.commitMessage(findFeature(own, id), attempt));
     if (worktree) await git.removeWorktree(key);
-    await host.record(left({ key, aside }));
-    job.isSound = !verdict.why;
+    await host.record(workspaceReleased({ key, aside: savedRef }));
+    context.isKnownGood = !verdict.why;
     return verdict;
   });
 }
 
-/** Returns a verdict only if the run has failed. */
-async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
+/** Saves a failed attempt's work on a ref and restores the workspace. Returns the ref, if there was any work. */
+async function undoAttempt(
+  { key, worktree }: FeatureAttempt,
+  mark: Mark,
+  context: ProjectContext,
+): Promise<string | undefined> {
+  const { git, run } = context;
+  let savedRef: string | undefined;
+  if (worktree && statOf(worktree.folder)) {
+    await absorbRepositories(worktree.folder, context);
+    savedRef = await git.at(worktree.folder).setAside(worktree.base, key);
+  } else {
+    await absorbRepositories(run.folder, context);
+    savedRef = await git.setAside(mark.files, key, mark.head);
+  }
+  await git.goBack(mark);
+  await writeFiles(context);
+  return savedRef;
+}
+
+/** Runs the builder, unless there is nothing left to build. Returns a verdict only if the attempt has failed. */
+async function runBuilder(attempt: FeatureAttempt, context: ProjectContext): Promise<AttemptVerdict | undefined> {
   const { key, id, task, worktree, isClaim, work, verdict } = attempt;
-  const { own, host, run, settings } = job;
-  const item = itemOf(own, id);
-  if (!item && id !== START_UP) return { why: 'It is no longer on the list.', isExcused: true };
+  const { own, host, run, settings } = context;
+  const feature = findFeature(own, id);
+  if (!feature && id !== START_UP_ID) return { why: 'It is no longer on the list.', isExcused: true };
   if (isClaim || work || verdict) return undefined;
 
   const folder = worktree?.folder ?? run.folder;
@@ -66,97 +88,115 @@ async function build(attempt: Attempt, job: Job): Promise<Verdict | undefined> {
     folder,
     terms: {
       label,
-      setup: item && startIn(folder),
+      setup: feature && startCommandIn(folder),
       isBuilding: true,
-      budgetScope: budgetScopeFor(key, job),
-      brief: prompts.briefFor(run.task, item),
+      budgetScope: budgetScopeFor(key, context),
+      brief: prompts.reviewBrief(run.task, feature),
       otherChecks: checkFilesOf(own),
     },
     settings: {
-      verify: item ? item.check : START,
-      // Without a check there is no reviewer to accept a change to the others' checks.
-      protect: [...protectedGlobs(own), ...(item && !item.check ? existingCheckFiles(folder, own) : [])],
+      verify: feature ? feature.check : START_COMMAND,
+      // A feature without a check gets no reviewer who could accept a change to the other features' checks.
+      protect: [...protectedGlobs(own), ...(feature && !feature.check ? listExistingCheckFiles(folder, own) : [])],
       team: settings.team,
     },
     // The builder asks which check to run, since it may have corrected its own in the list.
-    onRequest: async () => (await listAt(folder))?.items.find((each) => each.id === id)?.check ?? null,
+    onRequest: async () => (await tryReadList(folder))?.items.find((each) => each.id === id)?.check ?? null,
   });
   if (child.outcome !== 'done') {
+    // A run that fails like this before its first step would do so for every feature.
     const fatal = !child.steps && ['wrong-request', 'settings'].includes(child.cause) ? child.cause : undefined;
-    return { why: prompts.runFailed(child, await lastObjectionTo(child, job)), fatal, isExcused: fatal !== undefined };
+    return {
+      why: prompts.runFailed(child, await findLastCheckFeedback(child, context)),
+      fatal,
+      isExcused: fatal !== undefined,
+    };
   }
-  const list = await listAt(folder);
-  const proposals = list ? newIn(list, own.list).slice(0, MOST_PROPOSALS[0]) : [];
+  const list = await tryReadList(folder);
+  const proposals = list ? newFeaturesIn(list, own.list).slice(0, MAX_PROPOSALS_PER_ATTEMPT) : [];
   const { verify } = child.findings;
-  const check = item?.check && isObject(verify) && verify.command !== item.check ? String(verify.command) : undefined;
-  await host.record(built({ key, work: { summary: clip(child.answer, 1000), proposals, check } }));
+  const check =
+    feature?.check && isObject(verify) && verify.command !== feature.check ? String(verify.command) : undefined;
+  await host.record(featureBuilt({ key, work: { summary: clip(child.answer, 1000), proposals, check } }));
   return undefined;
 }
 
-/** Nothing, if the builder has removed or spoilt it. */
-async function listAt(folder: string): Promise<List | undefined> {
-  const path = pathOf(folder, LIST);
-  return isFile(path) ? readList(path).catch(() => undefined) : undefined;
+/** Returns undefined if the builder has removed the list or made it invalid. */
+async function tryReadList(folder: string): Promise<FeatureList | undefined> {
+  const path = findProjectFile(folder, LIST_FILE);
+  return isRegularFile(path) ? readList(path).catch(() => undefined) : undefined;
 }
 
-/** What the check said when it last sent that run back. */
-async function lastObjectionTo({ id, findings: { verify } }: ChildResult, { host }: Job): Promise<string | undefined> {
+/** What the check said the last time that it sent the child run back. */
+async function findLastCheckFeedback(
+  { id, findings: { verify } }: ChildResult,
+  { host }: ProjectContext,
+): Promise<string | undefined> {
   if (!isObject(verify) || verify.passed) return undefined;
-  let objection: string | undefined;
+  let feedback: string | undefined;
   for await (const event of servicesOf(host).storage.childHistory(id))
-    if (event.type === 'message' && event.from === 'verify' && event.text.startsWith('Not done'))
-      objection = event.text;
-  return objection;
+    if (event.type === 'message' && event.from === 'verify' && event.text.startsWith('Not done')) feedback = event.text;
+  return feedback;
 }
 
-async function judge(attempt: Attempt, mark: Mark, job: Job): Promise<Verdict> {
+/** Merges the attempt's work into the workspace, and runs its check and a sample of the earlier ones. */
+async function judgeAttempt(attempt: FeatureAttempt, mark: Mark, context: ProjectContext): Promise<AttemptVerdict> {
   const { key, id, worktree } = attempt;
-  const { own, git, run } = job;
+  const { own, git, run } = context;
+  // If other work was committed since the worktree was made, a failure may come from the combination.
   const isExcused = worktree && worktree.version !== own.version;
   const { folder = run.folder, base = mark.files } = worktree ?? {};
-  await absorbRepositories(folder, job);
-  const ours = [LIST, PROGRESS].map((name) => basename(pathOf(run.folder, name)));
-  if (worktree) await git.at(folder).restore(base, ours);
-  const conflicts = worktree ? await git.mergeIn(base, await git.at(folder).snapshot()) : [];
-  if (conflicts.length)
-    return { why: `Its work conflicts with later work in ${listed(conflicts, 10)}.`, isExcused: true };
+  await absorbRepositories(folder, context);
+  const projectFiles = [LIST_FILE, PROGRESS_FILE].map((name) => basename(findProjectFile(run.folder, name)));
+  if (worktree) {
+    await git.at(folder).restore(base, projectFiles);
+    const conflicts = await git.mergeIn(base, await git.at(folder).snapshot());
+    if (conflicts.length)
+      return { why: `Its work conflicts with later work in ${listed(conflicts, 10)}.`, isExcused: true };
+  }
   await git.rescue(mark);
-  await writeFiles(job);
+  await writeFiles(context);
 
-  const listedItem = itemOf(own, id);
-  const item = listedItem && { ...listedItem, check: attempt.work?.check ?? listedItem.check };
+  const listedFeature = findFeature(own, id);
+  const feature = listedFeature && { ...listedFeature, check: attempt.work?.check ?? listedFeature.check };
   const beforeChecks = await git.snapshot();
-  const [failed] = await failuresOf(item ? [item, ...sampleFor(item, own)] : [], job, { stopsAtFirst: true });
-  const isGuarded = matcher([...checkFilesOf(own).files, ...protectedGlobs(own)]);
-  const altered = (await git.changesSince(beforeChecks)).flatMap(({ path, isNew }) =>
-    !isNew && isGuarded(path) ? path : [],
-  );
+  const [failed] = await runFeatureChecks(feature ? [feature, ...sampleFor(feature, own)] : [], context, {
+    stopsAtFirst: true,
+  });
+  const isProtected = matcher([...checkFilesOf(own).files, ...protectedGlobs(own)]);
+  const changes = await git.changesSince(beforeChecks);
+  const altered = changes.filter(({ path, isNew }) => !isNew && isProtected(path)).map(({ path }) => path);
   if (altered.length)
-    return { why: `Running ${INIT} or the checks changes what checks rest on: ${listed(altered, 8)}.` };
-  if (failed && failed.id !== id && failed.id !== START_UP)
+    return { why: `Running ${INIT_FILE} or the checks changes what checks rest on: ${listed(altered, 8)}.` };
+  if (failed && failed.id !== id && failed.id !== START_UP_ID)
     return { why: `It broke the earlier feature ${failed.id}: ${failed.why}`, broke: failed.id, isExcused };
-  const why = failed?.why ?? (item && !item.check ? await review(item, key, job) : undefined);
-  return why ? { why, isExcused } : { accepted: await accepted(attempt, job) };
+  let why = failed?.why;
+  if (!failed && feature && !feature.check) why = await reviewInBrowser(feature, key, context);
+  return why ? { why, isExcused } : { accepted: await acceptProposals(attempt, context) };
 }
 
-/** Scaffolding tools make one, and git would then see none of its files. */
-async function absorbRepositories(folder: string, { git, host }: Job): Promise<void> {
+/**
+ * Turns nested git repositories into plain directories. Scaffolding tools create them, and git would see none of their
+ * files.
+ */
+async function absorbRepositories(folder: string, { git, host }: ProjectContext): Promise<void> {
   const names = await git.at(folder).absorb();
   if (names.length)
     await host.record(notice(`Now a part of the project, with .git renamed to .longrein-git: ${listed(names, 5)}`));
 }
 
-/** A proposal is held to the terms of the first list: its check must not pass yet. */
-async function accepted({ work }: Attempt, job: Job): Promise<Item[]> {
-  const { own } = job;
+/** The builder's proposals that join the list. As in the first list, a feature's check must not pass yet. */
+async function acceptProposals({ work }: FeatureAttempt, context: ProjectContext): Promise<ProjectFeature[]> {
+  const { own } = context;
   const offered = (work?.proposals ?? [])
-    .filter(({ id }) => !itemOf(own, id))
-    .slice(0, MOST_PROPOSALS[1] - own.proposed);
-  const failing = new Set((offered.length ? await failuresOf(offered, job) : []).map(({ id }) => id));
-  const sound = offered.filter(({ id, check }) => !check || failing.has(id));
-  const isKnown = (id: string): boolean => Boolean(itemOf(own, id)) || sound.some((item) => item.id === id);
-  return sound.map(({ dependencies, written, ...item }) => ({
-    ...item,
+    .filter(({ id }) => !findFeature(own, id))
+    .slice(0, MAX_PROPOSALS_PER_PROJECT - own.acceptedProposals);
+  const failures = offered.length ? await runFeatureChecks(offered, context) : [];
+  const failing = new Set(failures.map(({ id }) => id));
+  const valid = offered.filter(({ id, check }) => !check || failing.has(id));
+  const isKnown = (id: string): boolean => Boolean(findFeature(own, id)) || valid.some((feature) => feature.id === id);
+  return valid.map(({ dependencies, written, ...rest }) => ({
+    ...rest,
     dependencies: dependencies.filter(isKnown),
     written: { ...written, depends_on: undefined, dependencies: dependencies.filter(isKnown), proposed: true },
   }));

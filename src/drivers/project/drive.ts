@@ -1,79 +1,98 @@
-// Driving a project: take up the user's edits, plan, work the list off, and check it all once more.
+// Drives a project: reads the user's edits, plans the features, builds them, and checks them all once more.
 import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
 import { type Halt, pause, stop } from '../../core/feature.ts';
 import { count, listed, oneLine } from '../../util/text.ts';
 import type { JobContext } from '../settings.ts';
-import { carryOut } from './attempt.ts';
-import { begin } from './begin.ts';
-import { failuresOf, passing } from './checks.ts';
-import { type Attempt, entered, rechecked, tookUp } from './events.ts';
-import { editsSince, LIST, writeFiles } from './files.ts';
-import { commit, type Job, jobOf } from './job.ts';
-import { PLAN, plan } from './plan.ts';
-import { review } from './reviewer.ts';
-import { isBlocked, type ProjectState, START_UP, standingOf } from './state.ts';
+import { runAttempt } from './attempt.ts';
+import { passingFeatures, runFeatureChecks } from './checks.ts';
+import { commitWork, createProjectContext, type ProjectContext } from './context.ts';
+import { type FeatureAttempt, featuresRechecked, userEditsRead, workspaceTaken } from './events.ts';
+import { LIST_FILE, readUserEdits, writeFiles } from './files.ts';
+import { startNextAttempt } from './next-attempt.ts';
+import { PLAN_KEY, planFeatures } from './plan.ts';
+import { reviewInBrowser } from './reviewer.ts';
+import { isBlocked, type ProjectState, START_UP_ID, standingOf } from './state.ts';
 
-/** A full check that finds something broken leads to more work, and so to another. */
-const MOST_FULL_CHECKS = 4;
+/** A full check that finds something broken leads to more work, and so to another full check. */
+const MAX_FULL_CHECKS = 4;
+/**
+ * How much earlier than the last event a process may seem to have died, since the two times come from different clocks.
+ */
+const CLOCK_TOLERANCE_MS = 50;
 
-export async function drive(context: JobContext<ProjectState>): Promise<Conclusion> {
-  const job = jobOf(context);
-  const { own, git } = job;
-  await takeUp(job);
-  const isPlanned = own.list && !own.wish && own.inRoot?.key !== PLAN;
-  let halt = isPlanned ? undefined : await plan(job);
+export async function drive(driverContext: JobContext<ProjectState>): Promise<Conclusion> {
+  const context = createProjectContext(driverContext);
+  const { own, git } = context;
+  await recordUserEdits(context);
+  const isPlanned = own.list && !own.wish && own.workspaceHolder?.key !== PLAN_KEY;
+  let halt = isPlanned ? undefined : await planFeatures(context);
   let isClean = false;
-  for (let checks = 0; !halt && !isClean && checks < MOST_FULL_CHECKS; checks++) {
-    halt = await workOff(job);
-    isClean = !halt && (await allStillPass(job));
+  for (let checks = 0; !halt && !isClean && checks < MAX_FULL_CHECKS; checks++) {
+    halt = await buildFeatures(context);
+    isClean = !halt && (await runFinalCheck(context));
   }
   if (halt && halt.cause !== 'broken') return halt;
-  await commit(job, await git.mark(), 'end', 'Update the list of features and the progress notes');
+  await commitWork(context, await git.mark(), 'end', 'Update the list of features and the progress notes');
   return halt ?? conclusionOf(own, isClean);
 }
 
-async function takeUp(job: Job): Promise<void> {
-  const { own, host, git } = job;
-  const { diedAt = 0 } = host.workspace;
-  const { at = 0, isCrash } = own.stop ?? {};
-  // The last event may be long before a crash. Without the moment itself, nothing can be said to be later.
-  const stoppedAt = isCrash || diedAt === Infinity ? (diedAt >= at - 50 ? diedAt : Infinity) : at;
-  const isPreparing = own.inRoot?.key === PLAN && (!own.list || own.wish);
-  // A run that ends puts the files back, so then any difference is the user's.
-  const edits = isPreparing && !own.list ? [] : await editsSince(isCrash || isPreparing ? stoppedAt : 0, job);
-  const mark = own.stop && (await git.catchUp(stoppedAt, own.inRoot?.mark));
-  const key = own.inRoot?.key ?? PLAN;
-  const isAdopting = !own.list && edits.length > 0 && !own.inRoot;
-  const moved = mark ?? (isAdopting ? await git.mark() : undefined);
-  await host.record(...edits, ...(moved ? [entered({ key, mark: moved })] : []), tookUp(null));
-  if (!isPreparing) await writeFiles(job);
+/**
+ * Records what the user has changed while no process drove the project, so that no attempt is credited or blamed for
+ * it.
+ */
+async function recordUserEdits(context: ProjectContext): Promise<void> {
+  const { own, host, git } = context;
+  const stoppedAt = stopTimeOf(context);
+  const isPlanning = own.workspaceHolder?.key === PLAN_KEY && (!own.list || own.wish);
+  // A run that ends normally restores the project's files, so after that any difference is the user's.
+  const editedAfter = own.interruption?.isCrash || isPlanning ? stoppedAt : 0;
+  const events = isPlanning && !own.list ? [] : await readUserEdits(editedAfter, context);
+
+  let mark = own.interruption ? await git.catchUp(stoppedAt, own.workspaceHolder?.mark) : undefined;
+  // If the user has brought files of their own, the planning step commits them.
+  const isAdopting = !own.list && events.length > 0 && !own.workspaceHolder;
+  if (!mark && isAdopting) mark = await git.mark();
+  if (mark) events.push(workspaceTaken({ key: own.workspaceHolder?.key ?? PLAN_KEY, mark }));
+  await host.record(...events, userEditsRead(null));
+  if (!isPlanning) await writeFiles(context);
 }
 
-async function workOff(job: Job): Promise<Halt | undefined> {
-  const { own, settings } = job;
+/** When the last process stopped. Infinity means that no change to a file can be attributed to the user. */
+function stopTimeOf({ own, host }: ProjectContext): number {
+  const { diedAt = 0 } = host.workspace;
+  const { at = 0, isCrash } = own.interruption ?? {};
+  if (diedAt === Infinity) return Infinity;
+  if (!isCrash) return at;
+  // The last event may be long before the crash, so only the time of death will do, if it is known.
+  return diedAt >= at - CLOCK_TOLERANCE_MS ? diedAt : Infinity;
+}
+
+/** Runs attempts until none can start. Returns a halt if the project must pause or stop. */
+async function buildFeatures(context: ProjectContext): Promise<Halt | undefined> {
+  const { own, settings } = context;
   const running = new Set<Promise<void>>();
   let halt: Halt | undefined;
-  const isToReview = (): boolean => Boolean(own.isUnreviewed && settings.review);
+  const awaitsUserReview = (): boolean => Boolean(own.isUnreviewed && settings.review);
 
-  function start(attempt: Attempt): void {
-    const work = carryOut(attempt, job).then(({ fatal, why = '' }) => {
+  function start(attempt: FeatureAttempt): void {
+    const work = runAttempt(attempt, context).then(({ fatal, why = '' }) => {
       if (fatal) halt = stop(fatal, why);
       running.delete(work);
     });
-    work.catch(() => {}); // It is thrown from the race.
+    work.catch(() => {}); // `Promise.race` below rethrows it.
     running.add(work);
   }
 
   try {
-    // The one that had the workspace must be the first to have it again.
-    const hadRoot = own.open[own.inRoot?.key ?? ''];
-    if (hadRoot) start(hadRoot);
+    // The workspace still has the files of the attempt that held it, so that attempt finishes before any other starts.
+    const heldWorkspace = own.open[own.workspaceHolder?.key ?? ''];
+    if (heldWorkspace) start(heldWorkspace);
     await Promise.all(running);
     for (const attempt of Object.values(own.open)) start(attempt);
     for (;;) {
-      const hasRoom = running.size < (settings.concurrency ?? 1) && !halt && !isToReview();
-      const next = hasRoom ? await job.inRoot(() => begin(job)) : undefined;
+      const hasRoom = running.size < (settings.concurrency ?? 1) && !halt && !awaitsUserReview();
+      const next = hasRoom ? await context.withWorkspace(() => startNextAttempt(context)) : undefined;
       if (next) start(next);
       else if (running.size) await Promise.race(running);
       else break;
@@ -82,35 +101,38 @@ async function workOff(job: Job): Promise<Halt | undefined> {
     await Promise.allSettled(running);
   }
   if (halt) return halt;
-  if (isToReview()) return pause('review', `Read ${LIST}, change what you like, and resume.`);
-  const { why = '' } = standingOf(own, START_UP);
-  return isBlocked(own, START_UP)
+  if (awaitsUserReview()) return pause('review', `Read ${LIST_FILE}, change what you like, and resume.`);
+  const { why = '' } = standingOf(own, START_UP_ID);
+  return isBlocked(own, START_UP_ID)
     ? stop('broken', `The project does not start, and could not be mended. ${oneLine(why, 400)}`)
     : undefined;
 }
 
-async function allStillPass(job: Job): Promise<boolean> {
-  const { own, host } = job;
-  await host.record(notice(`Checking ${count(passing(own).length, 'feature')} once more.`));
-  const failed = await failuresOf(passing(own), job);
-  const stale = passing(own).filter(({ id, check }) => !check && standingOf(own, id).passedAt !== own.version);
-  for (const item of failed.length ? [] : stale) {
-    const why = await review(item, `${item.id} at ${own.round}.${own.version}`, job);
-    if (why) failed.push({ id: item.id, why });
+/** The final check. A feature without a check command is reviewed again if anything was committed since it passed. */
+async function runFinalCheck(context: ProjectContext): Promise<boolean> {
+  const { own, host } = context;
+  await host.record(notice(`Checking ${count(passingFeatures(own).length, 'feature')} once more.`));
+  const failed = await runFeatureChecks(passingFeatures(own), context);
+  const stale = passingFeatures(own).filter(({ id, check }) => !check && standingOf(own, id).passedAt !== own.version);
+  if (!failed.length) {
+    for (const feature of stale) {
+      const why = await reviewInBrowser(feature, `${feature.id} at ${own.round}.${own.version}`, context);
+      if (why) failed.push({ id: feature.id, why });
+    }
   }
-  job.isSound = false;
-  await host.record(rechecked({ failed, isFull: true }));
+  context.isKnownGood = false;
+  await host.record(featuresRechecked({ failed, isFull: true }));
   return !failed.length;
 }
 
 function conclusionOf(own: Readonly<ProjectState>, isClean: boolean): Conclusion {
   const items = own.list?.items ?? [];
-  const open = items.filter(({ passes }) => !passes).map(({ id }) => id);
-  if (open.length || !isClean) {
-    const what = open.length ? `Not passing: ${listed(open, 10)}.` : 'The last full check failed.';
-    return stop('blocked', `${what} Resuming gives each new attempts, and you may edit ${LIST} first.`);
+  const notPassing = items.filter(({ passes }) => !passes).map(({ id }) => id);
+  if (notPassing.length || !isClean) {
+    const what = notPassing.length ? `Not passing: ${listed(notPassing, 10)}.` : 'The last full check failed.';
+    return stop('blocked', `${what} Resuming gives each new attempts, and you may edit ${LIST_FILE} first.`);
   }
-  const judged = items.filter(({ check }) => !check).length;
-  const answer = `Built and checked: ${count(items.length, 'feature')}${judged ? ` (${judged} model-judged)` : ''}.`;
+  const modelJudged = items.filter(({ check }) => !check).length;
+  const answer = `Built and checked: ${count(items.length, 'feature')}${modelJudged ? ` (${modelJudged} model-judged)` : ''}.`;
   return { kind: 'done', answer, reason: 'Every feature has passed the final check.' };
 }

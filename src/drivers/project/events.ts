@@ -1,78 +1,103 @@
-// What a project's run records.
+// The events of a project run.
 import * as z from 'zod';
 import { defineEvent } from '../../core/feature.ts';
-import { count, listed as joined, oneLine } from '../../util/text.ts';
+import { count, listed, oneLine } from '../../util/text.ts';
 import { mark } from '../../workspace/git/repository.ts';
-import type { Item, List } from './list.ts';
+import type { FeatureList, ProjectFeature } from './list.ts';
 
-export const idsOf = (all: { id: string }[], most: number): string =>
-  joined(
+export const idsOf = (all: { id: string }[], maxCount: number): string =>
+  listed(
     all.map(({ id }) => id),
-    most,
+    maxCount,
   );
 
+/** Names an attempt, as ID-NUMBER, or the planning step. */
 const key = z.string();
-const items = z.custom<Item[]>();
-const attempt = z.object({
+const features = z.custom<ProjectFeature[]>();
+const attemptSchema = z.object({
   key,
   id: z.string(),
   task: z.string(),
-  /** Nothing is built: the list says that the feature passes, and that is checked. */
+  /** The user has marked the feature as passing, so the attempt only checks it and builds nothing. */
   isClaim: z.boolean().optional(),
+  /** Set if the attempt is built in a worktree. `version` is the project's version when the worktree was made. */
   worktree: z.object({ folder: z.string(), base: z.string(), version: z.number() }).optional(),
 });
-const work = z.object({
+const builderOutput = z.object({
   summary: z.string(),
-  proposals: items,
-  /** The feature's check as the builder has corrected it, and a reviewer accepted it. */
+  /** The features that the builder has added to the list. */
+  proposals: features,
+  /** The feature's new check, if the builder corrected it and a reviewer accepted that. */
   check: z.string().optional(),
 });
-const verdict = z.object({
-  /** Absent if it passes. */
+const attemptVerdict = z.object({
+  /** Why the attempt failed. Absent if it passed. */
   why: z.string().optional(),
-  /** It was not the attempt's fault. */
+  /** The failure was not the attempt's fault, and does not count against the feature. */
   isExcused: z.boolean().optional(),
-  /** The cause, if no other attempt would fare better. */
+  /** The cause with which the project stops, if no other attempt would do better. */
   fatal: z.string().optional(),
-  /** An earlier feature that failed with it. */
+  /** The id of an earlier feature whose check failed after this attempt. */
   broke: z.string().optional(),
-  accepted: items.optional(),
+  /** The proposed features that are added to the list. */
+  accepted: features.optional(),
 });
-export type Verdict = z.infer<typeof verdict>;
-export type Attempt = z.infer<typeof attempt> & { work?: z.infer<typeof work>; verdict?: Verdict };
+export type AttemptVerdict = z.infer<typeof attemptVerdict>;
+export type FeatureAttempt = z.infer<typeof attemptSchema> & {
+  work?: z.infer<typeof builderOutput>;
+  verdict?: AttemptVerdict;
+};
 
-export const listed = defineEvent(
+export const listWritten = defineEvent(
   'project/listed',
-  z.object({ list: z.custom<List>(), by: z.enum(['model', 'user']) }),
+  z.object({ list: z.custom<FeatureList>(), by: z.enum(['model', 'user']) }),
   ({ list, by }) =>
     `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${count(list.items.length, 'feature')}.`,
 );
-const guard = z.object({
+const checkFiles = z.object({
   files: z.array(z.string()),
   entries: z.array(z.object({ file: z.string(), keys: z.array(z.string()) })),
 });
-export type Guard = z.infer<typeof guard>;
-export const guarded = defineEvent('project/guarded', z.record(z.string(), guard));
-export const noted = defineEvent('project/noted', z.string());
-export const tookUp = defineEvent('project/took-up', z.null());
-export const began = defineEvent('project/began', attempt);
-export const entered = defineEvent('project/entered', z.object({ key, mark }));
-export const built = defineEvent('project/built', z.object({ key, work }));
-export const judged = defineEvent(
+export type ProjectCheckFiles = z.infer<typeof checkFiles>;
+/** The files that checks depend on, by the key that check-files.ts gives each check. */
+export const checkFilesFound = defineEvent('project/guarded', z.record(z.string(), checkFiles));
+/** The progress file was written by the planner or edited by the user. */
+export const notesWritten = defineEvent('project/noted', z.string());
+/** This process has read the user's edits to the project's files. */
+export const userEditsRead = defineEvent('project/took-up', z.null());
+export const attemptStarted = defineEvent('project/began', attemptSchema);
+/** An attempt, or the planning step, has taken the workspace. */
+export const workspaceTaken = defineEvent('project/entered', z.object({ key, mark }));
+export const featureBuilt = defineEvent('project/built', z.object({ key, work: builderOutput }));
+export const attemptJudged = defineEvent(
   'project/judged',
-  z.object({ key, id: z.string(), verdict }),
+  z.object({ key, id: z.string(), verdict: attemptVerdict }),
   ({ id, verdict: { why, accepted = [] } }) => {
     const proposed = accepted.length ? ` Proposed, and added: ${idsOf(accepted, 5)}.` : '';
     return why ? oneLine(`${id}: ${why}`, 240) : `${id} passes.${proposed}`;
   },
 );
-export const left = defineEvent('project/left', z.object({ key, aside: z.string().optional() }), ({ aside }) =>
-  aside ? `Its work is set aside on ${aside}.` : undefined,
+/** An attempt, or the planning step, has released the workspace. `aside` is the ref that keeps failed work. */
+export const workspaceReleased = defineEvent(
+  'project/left',
+  z.object({ key, aside: z.string().optional() }),
+  ({ aside }) => (aside ? `Its work is set aside on ${aside}.` : undefined),
 );
-export const rechecked = defineEvent(
+export const featuresRechecked = defineEvent(
   'project/rechecked',
   z.object({ isFull: z.boolean(), failed: z.array(z.object({ id: z.string(), why: z.string() })) }),
   ({ failed }) => (failed.length ? `No longer passing: ${idsOf(failed, 10)}` : undefined),
 );
 
-export const EVENTS = [listed, guarded, noted, tookUp, began, entered, built, judged, left, rechecked];
+export const EVENTS = [
+  listWritten,
+  checkFilesFound,
+  notesWritten,
+  userEditsRead,
+  attemptStarted,
+  workspaceTaken,
+  featureBuilt,
+  attemptJudged,
+  workspaceReleased,
+  featuresRechecked,
+];

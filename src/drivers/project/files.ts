@@ -1,72 +1,79 @@
-// The project's own files in the workspace. The journal has the truth of two of them, and only the user's edits change that.
+// The project's files in the workspace. The feature list and the progress notes are written from the journal, and only
+// the user's edits to them are read back.
 import { lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type NewEvent, notice } from '../../core/events.ts';
 import { bytesAt, fileIn, readText } from '../../formats/user-files.ts';
 import { replaceFile } from '../../workspace/files/text-file.ts';
 import type { JobContext } from '../settings.ts';
-import { listed, noted } from './events.ts';
-import { readList, textOfList } from './list.ts';
+import { listWritten, notesWritten } from './events.ts';
+import { formatFeatureList, readList } from './list.ts';
 import type { ProjectState } from './state.ts';
 
-export const LIST = 'feature_list.json';
-export const PROGRESS = 'progress.md';
-export const INIT = 'init.sh';
-const LARGEST = 16e6;
+export const LIST_FILE = 'feature_list.json';
+export const PROGRESS_FILE = 'progress.md';
+export const INIT_FILE = 'init.sh';
+const MAX_FILE_BYTES = 16e6;
 
 type ProjectFilesContext = JobContext<ProjectState>;
 
-/** A link is none of them: it could lead to what the run may not read. */
-export const isFile = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+/** A symbolic link does not count, because it could point to a file that the run may not read. */
+export const isRegularFile = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 
-/** In whatever letter case the user has it. */
-export const pathOf = (folder: string, name: string): string =>
-  isFile(join(folder, name)) ? join(folder, name) : (fileIn(folder, name) ?? join(folder, name));
+/** The path of the project file `name`, in whatever letter case the user has given it. */
+export function findProjectFile(folder: string, name: string): string {
+  const exact = join(folder, name);
+  return isRegularFile(exact) ? exact : (fileIn(folder, name) ?? exact);
+}
 
-/** Whatever is there, for a model may have written anything. */
-export function textAt(path: string): string | undefined {
+/** Never throws and accepts invalid UTF-8, since a model may have written anything to the path. */
+export function tryReadText(path: string): string | undefined {
   try {
-    return isFile(path) ? new TextDecoder().decode(bytesAt(path, LARGEST)).replace(/\r\n?/g, '\n') : undefined;
+    return isRegularFile(path)
+      ? new TextDecoder().decode(bytesAt(path, MAX_FILE_BYTES)).replace(/\r\n?/g, '\n')
+      : undefined;
   } catch {
     return undefined;
   }
 }
 
-const progressOf = ({ notes, log }: Readonly<ProjectState>): string =>
+const formatProgress = ({ notes, log }: Readonly<ProjectState>): string =>
   `${[notes || '# Progress', ...log].join('\n\n')}\n`;
 
 export async function writeFiles({ own, host }: ProjectFilesContext): Promise<void> {
-  for (const [name, text] of own.list
-    ? ([
-        [LIST, textOfList(own.list)],
-        [PROGRESS, progressOf(own)],
-      ] as const)
-    : []) {
-    const path = pathOf(host.workspace.root, name);
-    if (textAt(path) === text) continue;
-    if (!isFile(path)) rmSync(path, { recursive: true, force: true });
+  if (!own.list) return;
+  const files = { [LIST_FILE]: formatFeatureList(own.list), [PROGRESS_FILE]: formatProgress(own) };
+  for (const [name, text] of Object.entries(files)) {
+    const path = findProjectFile(host.workspace.root, name);
+    if (tryReadText(path) === text) continue;
+    if (!isRegularFile(path)) rmSync(path, { recursive: true, force: true });
     await replaceFile(path, Buffer.from(text));
   }
 }
 
-export function notesIn(
+/** The event that records the progress file, if that differs from what the journal has. */
+export function readChangedNotes(
   { own, host }: ProjectFilesContext,
-  text = textAt(pathOf(host.workspace.root, PROGRESS)),
+  text = tryReadText(findProjectFile(host.workspace.root, PROGRESS_FILE)),
 ): NewEvent[] {
-  return text === undefined || text === progressOf(own) ? [] : [noted(text.trim())];
+  return text === undefined || text === formatProgress(own) ? [] : [notesWritten(text.trim())];
 }
 
-/** What was written after `since` is the user's. Throws `UsageError`, before anything is written, if a file of theirs is faulty. */
-export async function editsSince(since: number, context: ProjectFilesContext): Promise<NewEvent[]> {
+/**
+ * Returns the events that record the user's edits: whatever was written after `since`, which is Infinity if the time of
+ * a crash is unknown. Throws `UsageError`, before anything is written, if an edited file is invalid.
+ */
+export async function readUserEdits(since: number, context: ProjectFilesContext): Promise<NewEvent[]> {
   const { own, host } = context;
-  const [list, progress] = [pathOf(host.workspace.root, LIST), pathOf(host.workspace.root, PROGRESS)];
-  const isUsers = (path: string): boolean => isFile(path) && lstatSync(path).ctimeMs > since;
-  const notes = isUsers(progress) ? notesIn(context, readText(progress, LARGEST)) : [];
-  if (!isFile(list) || (own.list && textAt(list) === textOfList(own.list))) return notes;
-  if (isUsers(list)) return [...notes, listed({ list: await readList(list), by: 'user' })];
+  const list = findProjectFile(host.workspace.root, LIST_FILE);
+  const progress = findProjectFile(host.workspace.root, PROGRESS_FILE);
+  const isEditedByUser = (path: string): boolean => isRegularFile(path) && lstatSync(path).ctimeMs > since;
+  const notes = isEditedByUser(progress) ? readChangedNotes(context, readText(progress, MAX_FILE_BYTES)) : [];
+  if (!isRegularFile(list) || (own.list && tryReadText(list) === formatFeatureList(own.list))) return notes;
+  if (isEditedByUser(list)) return [...notes, listWritten({ list: await readList(list), by: 'user' })];
   if (since < Infinity) return notes;
 
-  await host.outputs.save(LIST, textAt(list) ?? '');
-  const copy = host.outputs.path(LIST);
-  return [notice(`Nothing shows who changed ${LIST} around the crash, so it is put back. It is kept as ${copy}.`)];
+  await host.outputs.save(LIST_FILE, tryReadText(list) ?? '');
+  const copy = host.outputs.path(LIST_FILE);
+  return [notice(`Nothing shows who changed ${LIST_FILE} around the crash, so it is put back. It is kept as ${copy}.`)];
 }

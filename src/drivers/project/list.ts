@@ -1,4 +1,4 @@
-// The list of features, as people and models write it.
+// Parses and formats the feature list, which both users and models write.
 import * as z from 'zod';
 import { readJson, refuser } from '../../formats/user-files.ts';
 import {
@@ -15,33 +15,37 @@ import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { ordered } from '../../util/order.ts';
 import { clip, grouped, normalizeKey, oneLine } from '../../util/text.ts';
 
-const MOST_FEATURES = 2000;
-const LARGEST = 4e6;
-const RANKS = ['critical', 'high', 'medium', 'low'];
+const MAX_FEATURES = 2000;
+const MAX_FILE_BYTES = 4e6;
+const PRIORITY_NAMES = ['critical', 'high', 'medium', 'low'];
 
-/** A feature of the thing that is being built. */
-export interface Item {
+/** A feature of the software that the project builds. */
+export interface ProjectFeature {
   id: string;
   description: string;
   steps: string[];
   check?: string;
-  /** The lowest comes first, and none last. */
+  /** Lower numbers are built first, and features without one last. */
   priority?: number;
   dependencies: string[];
+  /** Globs of the files that no builder may change. */
   protect: string[];
   passes: boolean;
-  /** As it stands in the file, with fields that mean nothing here. */
+  /** The entry as it is in the file, so that fields which Longrein does not use are written back. */
   written: JsonObject;
 }
 
-export interface List {
-  items: Item[];
-  /** What the file has around `features`, if it is no bare list. */
+export interface FeatureList {
+  items: ProjectFeature[];
+  /** The file's top-level object with `features` set to null. Absent if the file is a bare list. */
   around?: JsonObject;
 }
 
-const rankOf = (value: string): number =>
-  RANKS.includes(value.toLowerCase()) ? RANKS.indexOf(value.toLowerCase()) : Number(value.replace(/^p(?=\d)/i, ''));
+/** Accepts a name such as "high", a number, or "P1". */
+function parsePriority(value: string): number {
+  const rank = PRIORITY_NAMES.indexOf(value.toLowerCase());
+  return rank >= 0 ? rank : Number(value.replace(/^p(?=\d)/i, ''));
+}
 
 const FIELDS = {
   id: text,
@@ -50,66 +54,73 @@ const FIELDS = {
   check: z.preprocess((value) => (value === '' ? undefined : value), text.optional()),
   passes: yesOrNo,
   category: z.unknown(),
-  priority: text.transform(rankOf).pipe(z.number({ error: 'expected a number, or high, medium or low' })),
+  priority: text.transform(parsePriority).pipe(z.number({ error: 'expected a number, or high, medium or low' })),
   dependencies: texts,
   depends_on: texts,
   protect: texts,
 };
 
-/** Throws `UsageError` with every fault. */
-export async function readList(path: string): Promise<List> {
-  const { value, at } = await readJson(path, LARGEST);
+/** Throws a `UsageError` that lists every problem in the file. */
+export async function readList(path: string): Promise<FeatureList> {
+  const { value, at } = await readJson(path, MAX_FILE_BYTES);
   const key = isObject(value) ? Object.keys(value).find((name) => normalizeKey(name) === 'features') : undefined;
   const entries = isObject(value) ? value[key ?? ''] : value;
   const top = key ? [key] : [];
-  if (!Array.isArray(entries) || !entries.length || entries.length > MOST_FEATURES)
-    return refuser({ at })(top, `expected a JSON list of 1 to ${grouped(MOST_FEATURES)} features.`);
+  if (!Array.isArray(entries) || !entries.length || entries.length > MAX_FEATURES)
+    return refuser({ at })(top, `expected a JSON list of 1 to ${grouped(MAX_FEATURES)} features.`);
 
   const { complain, end } = collectIssues(at);
-  const complainOf =
+  const reporterFor =
     (index: number): ReportIssue =>
     (within, fault) =>
       complain([...top, index, ...within], `feature ${index + 1}: ${fault}`);
-  const items = entries.map((entry, index) => itemFrom(entry, complainOf(index)));
+  const items = entries.map((entry, index) => parseFeature(entry, reporterFor(index)));
   const ids = new Set<string>();
   for (const [index, { id }] of items.entries()) {
-    if (id && ids.has(id)) complainOf(index)(['id'], `the id "${oneLine(id, 60)}" is taken. Choose another.`);
+    if (id && ids.has(id)) reporterFor(index)(['id'], `the id "${oneLine(id, 60)}" is taken. Choose another.`);
     ids.add(id);
   }
-  const numbers = new Map<string, number>();
-  for (const item of items.filter(({ id }) => !id)) {
-    const words = item.description.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? ['feature'];
-    const stem = words.slice(0, 4).join('-');
-    for (let number = numbers.get(stem) ?? 1; !item.id || ids.has(item.id); numbers.set(stem, ++number))
-      item.id = number > 1 ? `${stem}-${number}` : stem;
-    item.written = { id: item.id, ...withField(item.written, 'id', item.id) };
-    ids.add(item.id);
-  }
+  assignMissingIds(items, ids);
   for (const [index, { dependencies }] of items.entries()) {
     for (const id of dependencies.filter((each) => !ids.has(each)))
-      complainOf(index)([], `it depends on "${oneLine(id, 60)}", which is no id. ${didYouMean(id, [...ids])}`);
+      reporterFor(index)([], `it depends on "${oneLine(id, 60)}", which is no id. ${didYouMean(id, [...ids])}`);
   }
   const { cycle } = ordered(new Map(items.map(({ id, dependencies }) => [id, dependencies])));
   if (cycle) {
     const first = items.findIndex(({ id }) => id === cycle[0]);
-    complainOf(first)([], `the dependencies have a cycle: ${clip(cycle.join(' -> '), 1000)}. Take one out.`);
+    reporterFor(first)([], `the dependencies have a cycle: ${clip(cycle.join(' -> '), 1000)}. Take one out.`);
   }
   end();
   return { items, around: isObject(value) ? { ...value, [key ?? '']: null } : undefined };
 }
 
-function itemFrom(entry: Json, complain: ReportIssue): Item {
+/** Makes an id from the first words of each description, numbered if it is taken, and adds it to `ids`. */
+function assignMissingIds(items: ProjectFeature[], ids: Set<string>): void {
+  const nextNumbers = new Map<string, number>();
+  for (const feature of items.filter(({ id }) => !id)) {
+    const words = feature.description.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? ['feature'];
+    const stem = words.slice(0, 4).join('-');
+    let number = nextNumbers.get(stem) ?? 1;
+    do {
+      feature.id = number > 1 ? `${stem}-${number}` : stem;
+      number++;
+    } while (ids.has(feature.id));
+    nextNumbers.set(stem, number);
+    feature.written = { id: feature.id, ...withField(feature.written, 'id', feature.id) };
+    ids.add(feature.id);
+  }
+}
+
+function parseFeature(entry: Json, complain: ReportIssue): ProjectFeature {
   const others: JsonObject = {};
   const fields = fieldsIn(entry, FIELDS, [], complain, others);
   const { id = '', steps = [], check, priority, protect = [], passes = false } = fields;
   const title = Object.entries(others).find(([name]) => /^title$/i.test(name))?.[1] ?? others.name;
   const description = fields.description ?? text.safeParse(title ?? '').data ?? '';
+  const unusedFields = Object.keys(FIELDS).filter((name) => name.length > 2 && !(name in fields));
   for (const name of Object.keys(others)) {
-    const meant = suggestName(
-      name,
-      Object.keys(FIELDS).filter((each) => each.length > 2 && !(each in fields)),
-    );
-    if (meant) complain([name], `there is no field "${oneLine(name, 60)}". Did you mean ${meant}?`);
+    const suggestion = suggestName(name, unusedFields);
+    if (suggestion) complain([name], `there is no field "${oneLine(name, 60)}". Did you mean ${suggestion}?`);
   }
   if (isObject(entry) && !description) complain([], 'it needs a description.');
   else if (isObject(entry) && !check && !steps.length) complain([], 'it needs a check, or steps to try in a browser.');
@@ -127,13 +138,13 @@ function itemFrom(entry: Json, complain: ReportIssue): Item {
   };
 }
 
-/** In the place, and the spelling, that the field already has. */
+/** A copy of `object` with the field `name` set. A field that exists keeps its position and its spelling. */
 export const withField = (object: JsonObject, name: string, value: Json): JsonObject => ({
   ...object,
   [Object.keys(object).find((each) => normalizeKey(each) === name) ?? name]: value,
 });
 
-export function textOfList({ items, around }: List): string {
+export function formatFeatureList({ items, around }: FeatureList): string {
   const entries = items.map(({ written, passes }) => withField(written, 'passes', passes));
   return `${JSON.stringify(around ? withField(around, 'features', entries) : entries, null, 2)}\n`;
 }

@@ -1,73 +1,78 @@
-// The run that only prepares: it writes the list, which is sent back until it is sound.
+// The planning step: a child run writes the feature list and the checks, and is sent back until they are valid.
 import { join } from 'node:path';
 import { type Halt, stop } from '../../core/feature.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { oneLine } from '../../util/text.ts';
-import { failuresOf } from './checks.ts';
-import { left, listed } from './events.ts';
-import { INIT, isFile, LIST, notesIn, pathOf } from './files.ts';
-import { existingCheckFiles, noteGuards, protectedGlobs } from './guards.ts';
-import { commit, enter, type Job } from './job.ts';
-import { type Item, type List, readList } from './list.ts';
+import { listExistingCheckFiles, protectedGlobs, recordCheckFiles } from './check-files.ts';
+import { runFeatureChecks } from './checks.ts';
+import { commitWork, holdWorkspace, type ProjectContext } from './context.ts';
+import { listWritten, workspaceReleased } from './events.ts';
+import { findProjectFile, INIT_FILE, isRegularFile, LIST_FILE, readChangedNotes } from './files.ts';
+import { type FeatureList, type ProjectFeature, readList } from './list.ts';
 import * as prompts from './prompts.ts';
-import { START_UP } from './state.ts';
+import { START_UP_ID } from './state.ts';
 
-export const PLAN = 'plan';
+export const PLAN_KEY = 'plan';
 
-export async function plan(job: Job): Promise<Halt | undefined> {
-  const { own, run, host } = job;
-  if (!own.inRoot) await noteGuards(job);
-  const mark = await enter(job, PLAN);
-  if (!own.list) await job.git.keep(mark.files, 'start');
+export async function planFeatures(context: ProjectContext): Promise<Halt | undefined> {
+  const { own, run, host } = context;
+  if (!own.workspaceHolder) await recordCheckFiles(context);
+  const mark = await holdWorkspace(context, PLAN_KEY);
+  if (!own.list) await context.git.keep(mark.files, 'start');
   if (!own.list || own.wish) {
     const child = await host.tree.run({
-      key: `${PLAN} ${own.round}.${own.list?.items.length ?? 0}`,
-      task: prompts.preparing(run.task, own.wish),
+      key: `${PLAN_KEY} ${own.round}.${own.list?.items.length ?? 0}`,
+      task: prompts.plannerTask(run.task, own.wish),
       terms: { label: 'prepare', isJudged: true, budgetScope: { name: 'planning the features', spent: 0 } },
-      settings: { protect: own.list && [...protectedGlobs(own), ...existingCheckFiles(run.folder, own)] },
-      onRequest: async () => (await objectionTo(job)) ?? null,
+      settings: { protect: own.list && [...protectedGlobs(own), ...listExistingCheckFiles(run.folder, own)] },
+      onRequest: async () => (await validatePlan(context)) ?? null,
     });
-    await job.git.rescue(mark);
+    await context.git.rescue(mark);
     if (child.outcome !== 'done') return stop('not-prepared', `The project could not be prepared. ${child.reason}`);
-    const notes = own.list ? [] : notesIn(job);
-    await host.record(...notes, listed({ list: await listIn(job), by: 'model' }));
+    const notes = own.list ? [] : readChangedNotes(context);
+    await host.record(...notes, listWritten({ list: await readPlannedList(context), by: 'model' }));
   }
-  await commit(job, mark, PLAN, `Plan the features\n\n${oneLine(run.task, 500)}`);
-  await host.record(left({ key: PLAN }));
+  await commitWork(context, mark, PLAN_KEY, `Plan the features\n\n${oneLine(run.task, 500)}`);
+  await host.record(workspaceReleased({ key: PLAN_KEY }));
   return undefined;
 }
 
-/** Of a list that is being added to, only the new entries count. */
-async function listIn({ own, run }: Job): Promise<List> {
-  const path = pathOf(run.folder, LIST);
-  if (!isFile(path)) throw new UsageError(`There is no ${LIST}.`);
+/** Reads the list that the planner wrote. If the project has a list already, only the new entries are taken. */
+async function readPlannedList({ own, run }: ProjectContext): Promise<FeatureList> {
+  const path = findProjectFile(run.folder, LIST_FILE);
+  if (!isRegularFile(path)) throw new UsageError(`There is no ${LIST_FILE}.`);
   const list = await readList(path);
-  return own.list ? { ...own.list, items: [...own.list.items, ...newIn(list, own.list)] } : list;
+  return own.list ? { ...own.list, items: [...own.list.items, ...newFeaturesIn(list, own.list)] } : list;
 }
 
-export function newIn({ items }: List, old: List | undefined): Item[] {
+export function newFeaturesIn({ items }: FeatureList, old: FeatureList | undefined): ProjectFeature[] {
   const known = new Set(old?.items.map(({ id }) => id));
-  return items.filter(({ id }) => !known.has(id)).map((item) => ({ ...item, passes: false }));
+  return items.filter(({ id }) => !known.has(id)).map((feature) => ({ ...feature, passes: false }));
 }
 
-async function objectionTo(job: Job): Promise<string | undefined> {
-  const list = await listIn(job).catch((error) =>
-    error instanceof UsageError ? messageOf(error) : Promise.reject(error),
-  );
-  if (typeof list === 'string') return prompts.sentBack(list);
-  const added = newIn(list, job.own.list);
-  if (!added.length) return prompts.sentBack('The list has no new feature.');
-  if (!job.own.list && !isFile(join(job.run.folder, INIT))) return prompts.sentBack(`There is no ${INIT}.`);
+/** Returns the reply that sends the planner back, or undefined if its work is valid. */
+async function validatePlan(context: ProjectContext): Promise<string | undefined> {
+  let list: FeatureList;
+  try {
+    list = await readPlannedList(context);
+  } catch (error) {
+    if (error instanceof UsageError) return prompts.notAccepted(messageOf(error));
+    throw error;
+  }
+  const added = newFeaturesIn(list, context.own.list);
+  if (!added.length) return prompts.notAccepted('The list has no new feature.');
+  if (!context.own.list && !isRegularFile(join(context.run.folder, INIT_FILE)))
+    return prompts.notAccepted(`There is no ${INIT_FILE}.`);
   const scripts = added.flatMap(({ check }) => check?.match(/(?<![\w/-])checks\/[\w./-]+\.\w+/g) ?? []);
-  const unwritten = scripts.find((path) => !isFile(join(job.run.folder, path)));
-  if (unwritten) return prompts.sentBack(`A check runs ${unwritten}, which you have not written.`);
+  const unwritten = scripts.find((path) => !isRegularFile(join(context.run.folder, path)));
+  if (unwritten) return prompts.notAccepted(`A check runs ${unwritten}, which you have not written.`);
 
-  const failures = await failuresOf(added, job);
+  const failures = await runFeatureChecks(added, context);
   const broken = failures.find(
-    ({ id, why }) => id === START_UP || /^bash: .*line \d+: (?:syntax error|unexpected EOF)/m.test(why),
+    ({ id, why }) => id === START_UP_ID || /^bash: .*line \d+: (?:syntax error|unexpected EOF)/m.test(why),
   );
-  if (broken) return prompts.sentBack(broken.why);
+  if (broken) return prompts.notAccepted(broken.why);
   const failing = new Set(failures.map(({ id }) => id));
-  const idle = added.filter(({ id, check }) => check && !failing.has(id));
-  return idle.length ? prompts.sentBack(prompts.passAlready(idle)) : undefined;
+  const alreadyPassing = added.filter(({ id, check }) => check && !failing.has(id));
+  return alreadyPassing.length ? prompts.notAccepted(prompts.checksPassAlready(alreadyPassing)) : undefined;
 }

@@ -1,41 +1,46 @@
-// Having a feature that has no check tried in the browser, by a run that cannot write.
+// Has a read-only child run try a feature in the browser, for features that have no check command.
 
 import type { Request } from '../../features/subagents/assignment.ts';
 import { isObject, jsonIn } from '../../util/json.ts';
 import { clip } from '../../util/text.ts';
 import { budgetScopeFor } from './budget.ts';
-import { startIn } from './checks.ts';
-import type { Job } from './job.ts';
-import type { Item } from './list.ts';
+import { startCommandIn } from './checks.ts';
+import type { ProjectContext } from './context.ts';
+import type { ProjectFeature } from './list.ts';
 import * as prompts from './prompts.ts';
 
-function verdictIn(answer: string): { passes: boolean; reason: string } | undefined {
+function parseVerdict(answer: string): { passes: boolean; reason: string } | undefined {
   const value = jsonIn(answer);
   return isObject(value) && typeof value.passes === 'boolean'
     ? { passes: value.passes, reason: String(value.reason ?? '') }
     : undefined;
 }
 
-/** Why it does not pass, if it does not. */
-export async function review(item: Item, key: string, job: Job): Promise<string | undefined> {
-  const { host, run } = job;
+/** Returns why the feature does not pass, or undefined if it does. */
+export async function reviewInBrowser(
+  feature: ProjectFeature,
+  key: string,
+  context: ProjectContext,
+): Promise<string | undefined> {
+  const { host, run } = context;
   const child = await host.tree.run({
     key: `review ${key}`,
-    task: prompts.reviewing(item),
+    task: prompts.browserReviewTask(feature),
     terms: {
-      label: `review ${item.id}`,
+      label: `review ${feature.id}`,
       tools: [['read', 'grep', 'find', 'browser']],
-      setup: startIn(run.folder),
+      setup: startCommandIn(run.folder),
       isJudged: true,
-      budgetScope: budgetScopeFor(`review ${key}`, job),
+      budgetScope: budgetScopeFor(`review ${key}`, context),
     },
     async onRequest(request) {
       const { answer, opened } = request as Request & { kind: 'answer' };
-      const verdict = verdictIn(answer);
-      return verdict ? (verdict.passes && !opened.length ? prompts.NOT_TRIED : null) : prompts.NO_VERDICT;
+      const verdict = parseVerdict(answer);
+      if (!verdict) return prompts.NO_VERDICT;
+      return verdict.passes && !opened.length ? prompts.NOT_TRIED : null;
     },
   });
-  const verdict = child.outcome === 'done' ? verdictIn(child.answer) : undefined;
+  const verdict = child.outcome === 'done' ? parseVerdict(child.answer) : undefined;
   if (!verdict) return `The reviewer gave no verdict. ${child.reason}`;
   return verdict.passes ? undefined : `The reviewer found that it does not work: ${clip(verdict.reason, 1500)}`;
 }

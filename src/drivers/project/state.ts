@@ -1,203 +1,241 @@
+// The state of a project run: the feature list, each feature's history, and the attempts in progress.
 import type { RunEvent } from '../../core/events.ts';
 import { oneLine } from '../../util/text.ts';
 import type { Mark } from '../../workspace/git/repository.ts';
 import {
-  type Attempt,
-  began,
-  built,
-  entered,
-  type Guard,
-  guarded,
-  judged,
-  left,
-  listed,
-  noted,
-  rechecked,
-  tookUp,
-  type Verdict,
+  type AttemptVerdict,
+  attemptJudged,
+  attemptStarted,
+  checkFilesFound,
+  type FeatureAttempt,
+  featureBuilt,
+  featuresRechecked,
+  listWritten,
+  notesWritten,
+  type ProjectCheckFiles,
+  userEditsRead,
+  workspaceReleased,
+  workspaceTaken,
 } from './events.ts';
-import { type Item, type List, withField } from './list.ts';
+import { type FeatureList, type ProjectFeature, withField } from './list.ts';
 
-const MOST_ATTEMPTS = 3;
-/** Stands in for a feature's id while it is `init.sh` that is being mended. */
-export const START_UP = '(start-up)';
+const MAX_ATTEMPTS = 3;
+/** Takes the place of a feature's id when `init.sh` fails, or is being fixed. */
+export const START_UP_ID = '(start-up)';
 
-export interface Standing {
-  /** Every attempt so far. `failures` are those that count, since it last passed. */
+export interface FeatureHistory {
   attempts: number;
+  /** The failed attempts that count against the feature, since it last passed. */
   failures: number;
-  relapses: number;
+  /** How often the feature has failed a check after it had passed. */
+  regressions: number;
+  /** Why it last failed. */
   why?: string;
+  /** The ref that keeps the work of its last failed attempt. */
   aside?: string;
+  /** The user has marked it as passing, and that has not been checked yet. */
   isClaimed?: boolean;
-  /** Its work has clashed with another's, so it gets the workspace to itself. */
+  /** Its work in a worktree has clashed with other work, so from now on it is built in the workspace itself. */
   isInPlace?: boolean;
-  /** The `version` at which it last passed. */
+  /** The project's `version` when it last passed. */
   passedAt?: number;
 }
 
 export interface ProjectState {
-  list?: List;
-  standings: Record<string, Standing>;
-  guards: Record<string, Guard>;
-  /** The progress file: what it began with, and an entry for each attempt. */
+  list?: FeatureList;
+  /** By "/" and the feature's id. */
+  standings: Record<string, FeatureHistory>;
+  checkFiles: Record<string, ProjectCheckFiles>;
+  /** The start of the progress file, as the planner or the user wrote it. */
   notes: string;
+  /** The rest of the progress file: an entry for each attempt since. */
   log: string[];
-  open: Record<string, Attempt>;
-  /** What has the workspace, and how things stood before. */
-  inRoot?: { key: string; mark: Mark };
-  /** Counts the changes to what is committed. */
+  /** The attempts in progress, by their keys. */
+  open: Record<string, FeatureAttempt>;
+  /** The attempt or planning step that holds the workspace, and the state of git from before it began. */
+  workspaceHolder?: { key: string; mark: Mark };
+  /** Goes up with every attempt whose work is committed. */
   version: number;
-  /** How many passed at the last full check. */
-  checked: number;
+  /** How many features passed the last full check. */
+  passedLastFullCheck: number;
+  /** An earlier feature that failed after an attempt at the feature `blamed`. The next smoke check includes it. */
   suspect?: { id: string; blamed?: string };
-  proposed: number;
-  /** What the user has asked for since it was done. */
+  /** How many of the builders' proposals have been added to the list. */
+  acceptedProposals: number;
+  /** What the user has asked for since the project was done, until features for it are planned. */
   wish?: string;
+  /** The list has changed since the last pause for `--review`. */
   isUnreviewed?: boolean;
+  /** Resuming a project that has failed starts a new round. */
   round: number;
+  /** How the run last ended, until new work begins. */
   outcome?: string;
-  /** This process has read the user's edits, so the files may be written. */
+  /** This process has read the user's edits, so it may overwrite the list and the progress file. */
   isTakenUp?: boolean;
-  lastAt: number;
-  /** The last break after which the user's edits have not been read. */
-  stop?: { at: number; isCrash: boolean };
+  lastEventAt: number;
+  /** When the run last stopped, as long as the user's edits since then have not been read. */
+  interruption?: { at: number; isCrash: boolean };
 }
 
 export const initial: ProjectState = {
   standings: {},
-  guards: {},
+  checkFiles: {},
   notes: '',
   log: [],
   open: {},
   version: 0,
-  checked: 0,
-  proposed: 0,
+  passedLastFullCheck: 0,
+  acceptedProposals: 0,
   round: 0,
-  lastAt: 0,
+  lastEventAt: 0,
 };
 
-const FRESH: Standing = { attempts: 0, failures: 0, relapses: 0 };
-export const standingOf = (own: Readonly<ProjectState>, id: string): Standing => own.standings[`/${id}`] ?? FRESH;
-export const itemOf = (own: Readonly<ProjectState>, id: string): Item | undefined =>
-  own.list?.items.find((item) => item.id === id);
+const NO_HISTORY: FeatureHistory = { attempts: 0, failures: 0, regressions: 0 };
+export const standingOf = (own: Readonly<ProjectState>, id: string): FeatureHistory =>
+  own.standings[`/${id}`] ?? NO_HISTORY;
+export const findFeature = (own: Readonly<ProjectState>, id: string): ProjectFeature | undefined =>
+  own.list?.items.find((feature) => feature.id === id);
 
 export function isBlocked(own: Readonly<ProjectState>, id: string): boolean {
-  const { failures, relapses } = standingOf(own, id);
-  return failures >= MOST_ATTEMPTS || relapses > MOST_ATTEMPTS;
+  const { failures, regressions } = standingOf(own, id);
+  return failures >= MAX_ATTEMPTS || regressions > MAX_ATTEMPTS;
 }
 
-function change(own: ProjectState, id: string, fields: Partial<Standing>): void {
+function updateHistory(own: ProjectState, id: string, fields: Partial<FeatureHistory>): void {
   own.standings[`/${id}`] = { ...standingOf(own, id), ...fields };
 }
 
 export function reduce(own: ProjectState, event: RunEvent): ProjectState {
-  if (listed.is(event)) takeList(own, structuredClone(event.data.list), event.data.by);
-  if (guarded.is(event)) Object.assign(own.guards, event.data);
-  if (noted.is(event)) Object.assign(own, { notes: event.data, log: [] });
-  if (tookUp.is(event)) Object.assign(own, { isTakenUp: true, stop: undefined });
-  if (entered.is(event)) own.inRoot = event.data;
-  if (began.is(event)) {
+  if (listWritten.is(event)) applyList(own, structuredClone(event.data.list), event.data.by);
+  if (checkFilesFound.is(event)) Object.assign(own.checkFiles, event.data);
+  if (notesWritten.is(event)) {
+    own.notes = event.data;
+    own.log = [];
+  }
+  if (userEditsRead.is(event)) {
+    own.isTakenUp = true;
+    own.interruption = undefined;
+  }
+  if (workspaceTaken.is(event)) own.workspaceHolder = event.data;
+  if (attemptStarted.is(event)) {
     own.open[event.data.key] = { ...event.data };
-    change(own, event.data.id, { attempts: standingOf(own, event.data.id).attempts + 1 });
+    updateHistory(own, event.data.id, { attempts: standingOf(own, event.data.id).attempts + 1 });
   }
-  if (built.is(event)) Object.assign(own.open[event.data.key] ?? {}, { work: event.data.work });
-  if (judged.is(event)) takeVerdict(own, own.open[event.data.key] as Attempt, event.data.verdict, event.at);
-  if (left.is(event)) {
+  if (featureBuilt.is(event)) {
+    const attempt = own.open[event.data.key];
+    if (attempt) attempt.work = event.data.work;
+  }
+  if (attemptJudged.is(event))
+    applyVerdict(own, own.open[event.data.key] as FeatureAttempt, event.data.verdict, event.at);
+  if (workspaceReleased.is(event)) {
     const { id } = own.open[event.data.key] ?? {};
-    if (id) change(own, id, { aside: event.data.aside });
+    if (id) updateHistory(own, id, { aside: event.data.aside });
     delete own.open[event.data.key];
-    own.inRoot = undefined;
+    own.workspaceHolder = undefined;
   }
-  if (rechecked.is(event)) takeRecheck(own, event.data.failed, event.data.isFull);
+  if (featuresRechecked.is(event)) applyRecheck(own, event.data.failed, event.data.isFull);
 
   if (event.type === 'message' && event.from === 'user' && own.outcome === 'done') own.wish = event.text;
-  if (began.is(event) || entered.is(event)) own.outcome = undefined;
+  if (attemptStarted.is(event) || workspaceTaken.is(event)) own.outcome = undefined;
   if (event.type === 'run.ended') {
-    if (own.isTakenUp) Object.assign(own, { stop: { at: event.at, isCrash: false }, isTakenUp: false });
+    noteInterruption(own, { at: event.at, isCrash: false });
     if (event.cause === 'review') own.isUnreviewed = false;
     if (event.cause !== 'settings') own.outcome = event.cause === 'check-failed' ? 'done' : event.outcome;
   }
   if (event.type === 'run.resumed') {
-    if (own.isTakenUp) Object.assign(own, { stop: { at: own.lastAt, isCrash: true }, isTakenUp: false });
-    if (own.outcome === 'failed') giveNewChances(own);
+    // If the run had ended, the interruption is noted already. Otherwise its process died.
+    noteInterruption(own, { at: own.lastEventAt, isCrash: true });
+    if (own.outcome === 'failed') startRound(own);
   }
-  own.lastAt = event.at;
+  own.lastEventAt = event.at;
   return own;
 }
 
-function giveNewChances(own: ProjectState): void {
-  for (const standing of Object.values(own.standings)) Object.assign(standing, { failures: 0, relapses: 0 });
-  Object.assign(own, { round: own.round + 1, outcome: undefined });
+function noteInterruption(own: ProjectState, interruption: ProjectState['interruption']): void {
+  if (!own.isTakenUp) return;
+  own.interruption = interruption;
+  own.isTakenUp = false;
 }
 
-const termsOf = ({ check, steps }: Item): string => check ?? steps.join('\n');
+/** Gives every blocked feature new attempts. */
+function startRound(own: ProjectState): void {
+  for (const history of Object.values(own.standings)) {
+    history.failures = 0;
+    history.regressions = 0;
+  }
+  own.round++;
+  own.outcome = undefined;
+}
 
-/** Whoever wrote the list, a feature passes only if it did, on the same terms. */
-function takeList(own: ProjectState, list: List, by: 'model' | 'user'): void {
-  const old = new Map(own.list?.items.map((item) => [item.id, item]));
-  for (const item of list.items) {
-    const was = old.get(item.id);
-    const isSame = was !== undefined && termsOf(was) === termsOf(item);
-    const passes = item.passes && isSame && was.passes;
-    change(own, item.id, {
-      isClaimed: by === 'user' && item.passes && !passes,
-      ...(!isSame && { failures: 0, relapses: 0 }),
-    });
-    item.passes = passes;
+const criteriaOf = ({ check, steps }: ProjectFeature): string => check ?? steps.join('\n');
+
+/** Whatever the new list says, a feature passes only if it passed before with the same check or steps. */
+function applyList(own: ProjectState, list: FeatureList, by: 'model' | 'user'): void {
+  const oldFeatures = new Map(own.list?.items.map((feature) => [feature.id, feature]));
+  for (const feature of list.items) {
+    const old = oldFeatures.get(feature.id);
+    const hasSameCriteria = old !== undefined && criteriaOf(old) === criteriaOf(feature);
+    const passes = feature.passes && hasSameCriteria && old.passes;
+    updateHistory(own, feature.id, { isClaimed: by === 'user' && feature.passes && !passes });
+    if (!hasSameCriteria) updateHistory(own, feature.id, { failures: 0, regressions: 0 });
+    feature.passes = passes;
   }
   if (by === 'model') own.wish = undefined;
   own.isUnreviewed ||= by === 'model' || !own.list;
   own.list = list;
 }
 
-function takeVerdict(own: ProjectState, attempt: Attempt, verdict: Verdict, at: number): void {
+function applyVerdict(own: ProjectState, attempt: FeatureAttempt, verdict: AttemptVerdict, at: number): void {
   const { id, work, isClaim, worktree } = attempt;
   const { why, isExcused, broke, accepted = [] } = verdict;
   const { failures, isInPlace } = standingOf(own, id);
-  const item = itemOf(own, id);
+  const feature = findFeature(own, id);
   attempt.verdict = verdict;
+  let status: string;
   if (why) {
     const isCounted = !isExcused && !isClaim;
-    change(own, id, {
+    updateHistory(own, id, {
       why,
       isClaimed: false,
-      failures: failures + Number(isCounted),
+      failures: isCounted ? failures + 1 : failures,
       isInPlace: isInPlace || (worktree && isExcused),
     });
-    own.suspect = broke ? { id: broke, blamed: isCounted ? id : undefined } : undefined;
+    own.suspect = undefined;
+    if (broke) own.suspect = { id: broke, blamed: isCounted ? id : undefined };
+    status = isBlocked(own, id) ? 'blocked' : 'not yet';
   } else {
-    own.version += isClaim ? 0 : 1;
-    change(own, id, { why, isClaimed: false, failures: 0, passedAt: own.version });
-    if (item) item.passes = true;
-    if (item && work?.check)
-      Object.assign(item, { check: work.check, written: withField(item.written, 'check', work.check) });
+    if (!isClaim) own.version++;
+    updateHistory(own, id, { why, isClaimed: false, failures: 0, passedAt: own.version });
+    if (feature) feature.passes = true;
+    if (feature && work?.check) {
+      feature.check = work.check;
+      feature.written = withField(feature.written, 'check', work.check);
+    }
     own.list?.items.push(...structuredClone(accepted));
-    own.proposed += accepted.length;
+    own.acceptedProposals += accepted.length;
     own.isUnreviewed ||= accepted.length > 0;
+    status = feature && !feature.check ? 'passes, model-judged' : 'passes';
   }
-  const passes = item && !item.check ? 'passes, model-judged' : 'passes';
-  const standing = why ? (isBlocked(own, id) ? 'blocked' : 'not yet') : passes;
   const day = new Date(at).toISOString().slice(0, 10);
-  own.log.push(
-    `## ${oneLine(id, 80)}: ${standing} (${day})\n\n${why ? oneLine(why, 400) : (work?.summary ?? '')}`.trim(),
-  );
+  const details = why ? oneLine(why, 400) : (work?.summary ?? '');
+  own.log.push(`## ${oneLine(id, 80)}: ${status} (${day})\n\n${details}`.trim());
 }
 
-function takeRecheck(own: ProjectState, failed: { id: string; why: string }[], isFull: boolean): void {
+function applyRecheck(own: ProjectState, failed: { id: string; why: string }[], isFull: boolean): void {
   for (const { id, why } of failed) {
-    const { relapses, passedAt } = standingOf(own, id);
-    Object.assign(itemOf(own, id) ?? {}, { passes: false });
-    change(own, id, {
+    const { regressions, passedAt } = standingOf(own, id);
+    const feature = findFeature(own, id);
+    if (feature) feature.passes = false;
+    updateHistory(own, id, {
       why,
       aside: undefined,
       passedAt: undefined,
-      relapses: relapses + Number(passedAt !== undefined),
+      regressions: passedAt === undefined ? regressions : regressions + 1,
     });
-    // It was broken already, so the attempt that it failed with is not to blame.
-    const blamed = own.suspect?.id === id && own.suspect.blamed;
-    if (blamed) change(own, blamed, { failures: Math.max(0, standingOf(own, blamed).failures - 1) });
+    // The feature fails without the blamed attempt's work too, so that attempt's failure is taken back.
+    const blamed = own.suspect?.id === id ? own.suspect.blamed : undefined;
+    if (blamed) updateHistory(own, blamed, { failures: Math.max(0, standingOf(own, blamed).failures - 1) });
   }
   own.suspect = undefined;
-  if (isFull) own.checked = own.list?.items.filter(({ passes }) => passes).length ?? 0;
+  if (isFull) own.passedLastFullCheck = own.list?.items.filter(({ passes }) => passes).length ?? 0;
 }
