@@ -1,5 +1,4 @@
-// Driving an eval to its report.
-
+// Drives an eval: runs its trials, writes the predictions, and concludes with the report.
 import { readFileSync } from 'node:fs';
 import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
@@ -9,23 +8,23 @@ import { percent } from '../../tuning/statistics.ts';
 import { statOf } from '../../util/paths.ts';
 import { count } from '../../util/text.ts';
 import type { EvalDriverState } from './index.ts';
-import { measure, predictionFileOf, survey } from './measure.ts';
-import { reportOf, textOf } from './report.ts';
+import { formatReport, reportOf } from './report.ts';
+import { predictionFileOf, runTrials, surveySuite } from './run-trials.ts';
 import type { EvalContext } from './state.ts';
 
-const UNCONFINED = "There is no sandbox, so the tests and solutions are within the model's reach.";
+const NO_SANDBOX_WARNING = "There is no sandbox, so the tests and solutions are within the model's reach.";
 
 export async function drive(context: EvalContext<EvalDriverState>): Promise<Conclusion> {
   const { own, run, host } = context;
   const { definition } = own;
   if (!definition) return stop('settings', 'The eval has no suite.');
   const { contestants, repeats, minimum = 0, predictions } = definition;
-  const tasks = await survey(definition, context);
+  const tasks = await surveySuite(definition, context);
   const isUnconfined = run.settings.permission === 'full' && !definition.hasDocker;
-  if (isUnconfined) await host.record(notice(UNCONFINED));
+  if (isUnconfined) await host.record(notice(NO_SANDBOX_WARNING));
 
   try {
-    await measure({ contestants, tasks, repeats }, definition, context);
+    await runTrials({ contestants, tasks, repeats }, definition, context);
   } finally {
     const files = tasks.map((task) => predictionFileOf(context, task)).filter(statOf);
     if (predictions && files.length)
@@ -33,16 +32,18 @@ export async function drive(context: EvalContext<EvalDriverState>): Promise<Conc
   }
 
   const report = reportOf(definition, contestants, own);
-  const notes = [isUnconfined && UNCONFINED, predictions && `The predictions are in ${predictions}.`];
-  const answer = [textOf(report), ...notes].filter(Boolean).join('\n\n');
+  const notes = [isUnconfined && NO_SANDBOX_WARNING, predictions && `The predictions are in ${predictions}.`];
+  const answer = [formatReport(report), ...notes].filter(Boolean).join('\n\n');
   const { errors, trials, skipped } = report;
-  const lowest = Math.min(...report.contestants.map(({ rate }) => rate));
-  if (errors < trials.length && lowest >= minimum && !(minimum && errors + skipped.length))
+  const lowestRate = Math.min(...report.contestants.map(({ rate }) => rate));
+  // A minimum pass rate is met only if every task was measured.
+  const meetsMinimum = !minimum || (lowestRate >= minimum && errors === 0 && skipped.length === 0);
+  if (errors < trials.length && meetsMinimum)
     return { kind: 'done', answer, reason: `${count(trials.length - errors, 'trial')} ran.` };
 
   await host.record({ type: 'program.answered', text: answer });
   if (errors === trials.length) return stop('nothing-measured', 'No trial could be run. The report says why.');
-  return lowest < minimum
-    ? stop('below-minimum', `${percent(lowest)} passed, and --min-pass is ${percent(minimum)}.`)
+  return lowestRate < minimum
+    ? stop('below-minimum', `${percent(lowestRate)} passed, and --min-pass is ${percent(minimum)}.`)
     : stop('errors', `With ${count(errors, 'error')} and ${skipped.length} skipped, --min-pass cannot be vouched for.`);
 }

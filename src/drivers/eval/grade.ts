@@ -1,4 +1,4 @@
-// Judging a trial by its task's tests, and naming what went wrong.
+// Grades a trial by its task's tests, and classifies what went wrong.
 import { join } from 'node:path';
 import type { ChildResult } from '../../core/children.ts';
 import type { RunEvent } from '../../core/events.ts';
@@ -9,59 +9,78 @@ import { statOf } from '../../util/paths.ts';
 import { oneLine, tellingLine } from '../../util/text.ts';
 import type { Trial } from './state.ts';
 
-/** How a run ends that never had a fair chance. */
-const NOT_ITS_FAULT = ['settings', 'error', 'busy', 'wrong-request', 'cancelled'];
+/** The causes with which a run ends when the agent never had a fair chance. */
+const ERROR_CAUSES = ['settings', 'error', 'busy', 'wrong-request', 'cancelled'];
 
-/** As a share of a trial's time. */
-const TOLERATED_OUTAGE = 0.1;
+/** A timeout counts against the agent unless provider outages took more than this share of the trial's time. */
+const MAX_OUTAGE_SHARE = 0.1;
 
-/** A short output is all reason. A long one is a runner's, and ends with it. */
-const gistOf = (output: string): string => (output.length < 1000 ? oneLine(output, 300) : tellingLine(output, 300));
+/** A short output is quoted from its start. A long one comes from a test runner, so its most telling line is picked. */
+const summarizeOutput = (output: string): string =>
+  output.length < 1000 ? oneLine(output, 300) : tellingLine(output, 300);
 
-const endOf = ({ findings }: ChildResult): CommandEnd | undefined => findings.command as CommandEnd | undefined;
+const commandEndOf = ({ findings }: ChildResult): CommandEnd | undefined => findings.command as CommandEnd | undefined;
 
 export const hasSucceeded = (result: ChildResult): boolean =>
-  result.outcome === 'done' && succeeded(endOf(result) ?? { how: 'exited', code: 0 });
+  result.outcome === 'done' && succeeded(commandEndOf(result) ?? { how: 'exited', code: 0 });
 
-export const wordsOf = ({ reason, answer }: ChildResult): string => `${reason} ${gistOf(answer)}`.trim();
+export const describeResult = ({ reason, answer }: ChildResult): string =>
+  `${reason} ${summarizeOutput(answer)}`.trim();
 
-/** Why a failure would say nothing of the contestant, if it would not. */
-export async function faultIn(result: ChildResult, events: AsyncIterable<RunEvent>): Promise<string | undefined> {
-  const end = endOf(result);
-  const isMissing = end?.how === 'exited' && [126, 127].includes(end.code);
-  if (isMissing || NOT_ITS_FAULT.includes(result.cause)) return wordsOf(result);
+/** Returns the reason if the run failed through no fault of the agent, which makes the trial an error. */
+export async function findTrialError(
+  result: ChildResult,
+  events: AsyncIterable<RunEvent>,
+): Promise<string | undefined> {
+  const end = commandEndOf(result);
+  const isCommandMissing = end?.how === 'exited' && [126, 127].includes(end.code);
+  if (isCommandMissing || ERROR_CAUSES.includes(result.cause)) return describeResult(result);
   if (result.cause !== 'timeout') return undefined;
 
-  let [lost, since, complaint] = [0, undefined as number | undefined, ''];
+  let outageMs = 0;
+  let outageStart: number | undefined;
+  let lastFailure = '';
   for await (const event of events) {
-    if (event.type === 'model.failed' && event.failure.kind === 'transient')
-      [since, complaint] = [since ?? event.elapsed, event.failure.message];
-    if (since !== undefined && (event.type === 'model.replied' || event.type === 'run.ended'))
-      [lost, since] = [lost + event.elapsed - since, undefined];
+    if (event.type === 'model.failed' && event.failure.kind === 'transient') {
+      outageStart ??= event.elapsed;
+      lastFailure = event.failure.message;
+    }
+    if (outageStart !== undefined && (event.type === 'model.replied' || event.type === 'run.ended')) {
+      outageMs += event.elapsed - outageStart;
+      outageStart = undefined;
+    }
   }
-  return lost > TOLERATED_OUTAGE * result.elapsedMs
-    ? `Its time ran out while the provider failed: ${complaint}`
-    : undefined;
+  if (outageMs <= MAX_OUTAGE_SHARE * result.elapsedMs) return undefined;
+  return `Its time ran out while the provider failed: ${lastFailure}`;
 }
 
-function rewardIn(logs: string): number | undefined {
+/** Reads the reward that a Harbor test script wrote. Of several rewards the lowest counts. */
+function readReward(logs: string): number | undefined {
   const file = ['reward.json', 'reward.txt'].map((name) => join(logs, 'verifier', name)).find(statOf);
-  const value = file && parseJson(readText(file));
-  const numbers = isObject(value) ? ('reward' in value ? [value.reward] : Object.values(value)) : [value];
+  if (!file) return undefined;
+  const value = parseJson(readText(file));
+  let numbers: unknown[] = [value];
+  if (isObject(value)) numbers = 'reward' in value ? [value.reward] : Object.values(value);
   return numbers.length && numbers.every((each) => typeof each === 'number') ? Math.min(...numbers) : undefined;
 }
 
-/** A script that does not speak of a reward is judged by its exit code. */
-export function verdictOf(
+/** Grades by the reward. A test script that never mentions a reward file is graded by its exit code. */
+export function gradeTrial(
   agent: ChildResult,
   tests: ChildResult,
   { logs, script }: { logs: string; script: string },
 ): Pick<Trial, 'status' | 'kind' | 'why'> {
-  const isLate = tests.cause === 'timeout';
-  const byExit = tests.outcome === 'done' && !/reward\.(?:txt|json)/.test(readText(script));
-  const reward = isLate ? 0 : (rewardIn(logs) ?? (byExit ? Number(hasSucceeded(tests)) : undefined));
-  if (reward === undefined) return { status: 'error', why: `The tests gave no reward. ${wordsOf(tests)}` };
+  const isGradedByExitCode = tests.outcome === 'done' && !/reward\.(?:txt|json)/.test(readText(script));
+  if (tests.cause === 'timeout')
+    return { status: 'failed', kind: failureKindOf(agent), why: 'The tests ran out of time.' };
+  let reward = readReward(logs);
+  if (reward === undefined && isGradedByExitCode) reward = hasSucceeded(tests) ? 1 : 0;
+  if (reward === undefined) return { status: 'error', why: `The tests gave no reward. ${describeResult(tests)}` };
   if (reward >= 1) return { status: 'passed' };
-  const kind = hasSucceeded(agent) ? 'false-claim' : agent.outcome === 'done' ? 'exit-code' : agent.cause;
-  return { status: 'failed', kind, why: isLate ? 'The tests ran out of time.' : gistOf(tests.answer) };
+  return { status: 'failed', kind: failureKindOf(agent), why: summarizeOutput(tests.answer) };
+}
+
+function failureKindOf(agent: ChildResult): string {
+  if (hasSucceeded(agent)) return 'false-claim';
+  return agent.outcome === 'done' ? 'exit-code' : agent.cause;
 }

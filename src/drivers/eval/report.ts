@@ -3,16 +3,16 @@ import { basename } from 'node:path';
 import { ALPHA, percent, shownP, sum } from '../../tuning/statistics.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { count, dollars, grouped, listed, oneLine, table } from '../../util/text.ts';
-import { pairingOf, type Tally, tallyOf } from './scores.ts';
+import { type AgentScores, comparePaired, tallyOf } from './scores.ts';
 import type { AgentConfig, EvalState, Setting, Trial } from './state.ts';
 
-const MOST_LISTED = 40;
+const MAX_LISTED_TRIALS = 40;
 
-type Comparison = {
+type BaselineComparison = {
   name: string;
   against: string;
   verdict: 'better' | 'worse' | 'no evidence';
-  /** Two-sided, and allowing for the number of comparisons. */
+  /** The two-sided p-value, with a Bonferroni correction for the number of comparisons. */
   p: number;
   difference: number;
   tasks: number;
@@ -22,64 +22,66 @@ type Comparison = {
 
 export type EvalReport = {
   suite: string;
-  /** Of the contestants that name none. */
+  /** The model of the agents that name none themselves. */
   model?: string;
   tasks: number;
-  /** Trials, over all contestants and repeats. */
+  /** `passed`, `failed` and `errors` count trials, over all agents and repeats. */
   passed: number;
   failed: number;
   errors: number;
   skipped: { task: string; why: string }[];
-  contestants: Tally[];
-  comparisons: Comparison[];
+  contestants: AgentScores[];
+  comparisons: BaselineComparison[];
   trials: Trial[];
 };
 
-/** The first contestant is the one that the others are held against. */
-export function reportOf({ suite }: Setting, contestants: AgentConfig[], bench: EvalState): EvalReport {
-  const trials = Object.values(bench.trials);
+/** The first agent is the baseline that the others are compared with. */
+export function reportOf({ suite }: Setting, contestants: AgentConfig[], state: EvalState): EvalReport {
+  const trials = Object.values(state.trials);
   const [against = '', ...others] = contestants.map(({ name }) => name);
-  const tallies = contestants.map(({ name }) => tallyOf(name, trials));
-  const comparisons = others.map((name): Comparison => {
-    const { tasks, better, worse, before, after, pBetter, pWorse } = pairingOf(against, name, trials);
+  const allScores = contestants.map(({ name }) => tallyOf(name, trials));
+  const comparisons = others.map((name): BaselineComparison => {
+    const { tasks, better, worse, before, after, pBetter, pWorse } = comparePaired(against, name, trials);
     const p = Math.min(1, 2 * others.length * Math.min(pBetter, pWorse));
-    const verdict = p > ALPHA ? 'no evidence' : after > before ? 'better' : 'worse';
+    let verdict: BaselineComparison['verdict'] = 'no evidence';
+    if (p <= ALPHA) verdict = after > before ? 'better' : 'worse';
     return { name, against, verdict, p, difference: after - before, tasks, better, worse };
   });
-  const total = (of: (tally: Tally) => number): number => sum(tallies.map(of));
+  const total = (pick: (scores: AgentScores) => number): number => sum(allScores.map(pick));
   return {
     suite,
-    model: contestants.some(({ settings }) => settings && !settings.model) ? bench.survey?.model : undefined,
-    tasks: bench.survey?.tasks ?? 0,
+    model: contestants.some(({ settings }) => settings && !settings.model) ? state.survey?.model : undefined,
+    tasks: state.survey?.tasks ?? 0,
     passed: total(({ passed }) => passed),
     failed: total(({ trials, passed }) => trials - passed),
     errors: total(({ errors }) => errors),
-    skipped: bench.survey?.skipped ?? [],
-    contestants: tallies,
+    skipped: state.survey?.skipped ?? [],
+    contestants: allScores,
     comparisons,
     trials,
   };
 }
 
-function rowOf(tally: Tally): string[] {
-  const { name, trials, ungraded, passed, rate, interval, falseClaims, errors, steps, usage, cost, ms } = tally;
-  const each = (all: number | undefined, shown: (value: number) => string): string =>
-    all === undefined || !(trials + ungraded) ? '-' : shown(all / (trials + ungraded));
+function formatRow(scores: AgentScores): string[] {
+  const { name, trials, ungraded, passed, rate, interval, falseClaims, errors, steps, usage, cost, ms } = scores;
+  const completed = trials + ungraded;
+  const meanOf = (total: number | undefined, format: (value: number) => string): string =>
+    total === undefined || !completed ? '-' : format(total / completed);
   return [
     oneLine(name, 40),
     trials ? `${passed} of ${trials}` : '-',
     trials ? `${percent(rate)} (${interval.map(percent).join(' to ')})` : '-',
     trials ? String(falseClaims) : '-',
     String(errors),
-    each(steps, (value) => value.toFixed(1)),
-    each(usage?.input, grouped),
-    each(usage?.output, grouped),
-    each(cost, dollars),
-    each(ms, formatDuration),
+    meanOf(steps, (value) => value.toFixed(1)),
+    meanOf(usage?.input, grouped),
+    meanOf(usage?.output, grouped),
+    meanOf(cost, dollars),
+    meanOf(ms, formatDuration),
   ];
 }
 
-function sentenceOf({ name, against, verdict, p, difference, tasks, better, worse }: Comparison): string {
+function formatComparison({ name, against, verdict, p, difference, tasks, better, worse }: BaselineComparison): string {
   const points = `${difference < 0 ? '' : '+'}${Math.round(100 * difference)} points`;
   const facts = `${points}; better on ${better} and worse on ${worse} of ${count(tasks, 'task')}; ${shownP(p)}`;
   return verdict === 'no evidence'
@@ -87,20 +89,21 @@ function sentenceOf({ name, against, verdict, p, difference, tasks, better, wors
     : `${name} is ${verdict} than ${against} (${facts}).`;
 }
 
-function listOf(title: string, trials: Trial[], isCompared: boolean): string {
+function formatTrials(title: string, trials: Trial[], isCompared: boolean): string {
   const rows = trials
-    .slice(0, MOST_LISTED)
+    .slice(0, MAX_LISTED_TRIALS)
     .map(({ task, contestant, kind = '', run, why = '' }) => [
       `  ${task}${isCompared ? `, ${oneLine(contestant, 40)}` : ''}`,
       kind,
       run ? `longrein show ${run}` : '',
       oneLine(why, kind ? 60 : 300),
     ]);
-  const more = trials.length > MOST_LISTED ? `\n  and ${trials.length - MOST_LISTED} more, which --json lists` : '';
+  const more =
+    trials.length > MAX_LISTED_TRIALS ? `\n  and ${trials.length - MAX_LISTED_TRIALS} more, which --json lists` : '';
   return trials.length ? `${title}\n${table(rows)}${more}` : '';
 }
 
-export function textOf({ suite, model, tasks, skipped, contestants, comparisons, trials }: EvalReport): string {
+export function formatReport({ suite, model, tasks, skipped, contestants, comparisons, trials }: EvalReport): string {
   const head = ['', 'PASSED', 'RATE (95%)', 'FALSE CLAIMS', 'ERRORS', 'STEPS', 'TOKENS IN', 'OUT', 'COST', 'TIME'];
   const kinds = contestants.flatMap(({ name, failures }) => {
     const all = Object.entries(failures).sort(([, a], [, b]) => b - a);
@@ -110,14 +113,18 @@ export function textOf({ suite, model, tasks, skipped, contestants, comparisons,
     const names = skipped.flatMap((each) => (each.why === why ? each.task : []));
     return `Skipped, since ${why}: ${listed(names, 8)}.`;
   });
-  const having = (status: Trial['status']): Trial[] => trials.filter((trial) => trial.status === status);
+  const withStatus = (status: Trial['status']): Trial[] => trials.filter((trial) => trial.status === status);
   return [
     `${basename(suite)}: ${count(tasks, 'task')}${model ? `, with ${model}` : ''}. Steps, tokens, cost and time are the means of a trial.`,
-    table([head, ...contestants.map(rowOf)]),
-    comparisons.map(sentenceOf).join('\n'),
+    table([head, ...contestants.map(formatRow)]),
+    comparisons.map(formatComparison).join('\n'),
     kinds.join('\n'),
-    listOf('Failed:', having('failed'), contestants.length > 1),
-    listOf('Errors, which do not count, and which resuming tries again:', having('error'), contestants.length > 1),
+    formatTrials('Failed:', withStatus('failed'), contestants.length > 1),
+    formatTrials(
+      'Errors, which do not count, and which resuming tries again:',
+      withStatus('error'),
+      contestants.length > 1,
+    ),
     reasons.join('\n'),
   ]
     .filter(Boolean)

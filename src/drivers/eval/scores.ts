@@ -1,83 +1,86 @@
-// What trials add up to: each contestant's figures, and whether two differ.
+// Statistics over trials: each agent's scores, and the paired comparison of two agents.
 import { sumOf } from '../../core/children.ts';
 import type { Usage } from '../../core/model.ts';
 import { chanceOfGain, interval, sum } from '../../tuning/statistics.ts';
 import type { Trial } from './state.ts';
 
-export type Tally = {
+export type AgentScores = {
   name: string;
-  /** Those that were judged, which errors are not. */
+  /** The trials that passed or failed. Errors and ungraded trials are not among them. */
   trials: number;
   passed: number;
   errors: number;
   ungraded: number;
   rate: number;
+  /** The 95% confidence interval of `rate`. */
   interval: [number, number];
-  /** It said that it was done, and the tests failed. */
+  /** The trials in which the agent said that it was done, and the tests failed. */
   falseClaims: number;
-  /** By kind. */
+  /** The number of failures of each kind. */
   failures: Record<string, number>;
-  /** In all, and absent where they are not known. */
+  /** Steps, usage and cost are totals, and are absent if no trial reported them. */
   steps?: number;
   usage?: { [Kind in keyof Usage]: number };
   cost?: number;
   ms: number;
 };
 
-export const isJudged = ({ status }: Trial): boolean => status === 'passed' || status === 'failed';
+export const isGraded = ({ status }: Trial): boolean => status === 'passed' || status === 'failed';
 
-function known(values: (number | undefined)[]): number | undefined {
+function sumOfKnown(values: (number | undefined)[]): number | undefined {
   const numbers = values.filter((value) => value !== undefined);
   return numbers.length ? sum(numbers) : undefined;
 }
 
-/** Repeats of one task are not independent, so the interval is as wide as the number of tasks makes it. */
-export function tallyOf(name: string, all: Trial[]): Tally {
-  const own = all.filter(({ contestant }) => contestant === name);
-  const [judged, counted] = [own.filter(isJudged), own.filter(({ status }) => status !== 'error')];
-  const passed = judged.filter(({ status }) => status === 'passed').length;
-  const rate = judged.length ? passed / judged.length : 0;
+/** Repeats of one task are not independent, so the width of the interval follows from the number of tasks. */
+export function tallyOf(name: string, all: Trial[]): AgentScores {
+  const trials = all.filter(({ contestant }) => contestant === name);
+  const graded = trials.filter(isGraded);
+  const counted = trials.filter(({ status }) => status !== 'error');
+  const passed = graded.filter(({ status }) => status === 'passed').length;
+  const rate = graded.length ? passed / graded.length : 0;
   const failures: Record<string, number> = {};
   for (const { kind } of counted) if (kind) failures[kind] = (failures[kind] ?? 0) + 1;
   const usages = counted.flatMap(({ usage }) => (usage ? { runs: 1, steps: 0, usage } : []));
   return {
     name,
-    trials: judged.length,
+    trials: graded.length,
     passed,
-    errors: own.length - counted.length,
-    ungraded: counted.length - judged.length,
+    errors: trials.length - counted.length,
+    ungraded: counted.length - graded.length,
     rate,
-    interval: interval(rate, new Set(judged.map(({ group }) => group)).size),
+    interval: interval(rate, new Set(graded.map(({ group }) => group)).size),
     falseClaims: failures['false-claim'] ?? 0,
     failures,
-    steps: known(counted.map(({ steps }) => steps)),
+    steps: sumOfKnown(counted.map(({ steps }) => steps)),
     usage: usages.length ? sumOf(usages).usage : undefined,
-    cost: known(counted.map(({ cost }) => cost)),
+    cost: sumOfKnown(counted.map(({ cost }) => cost)),
     ms: sum(counted.map(({ ms }) => ms)),
   };
 }
 
-export type Pairing = {
-  /** Trials that both were judged on. */
+export type PairedComparison = {
+  /** The two agents' trials of each task and repeat on which both were graded. */
   pairs: [Trial, Trial][];
-  /** Of tasks, with a sequence as one: how many there are, and in how many the second did better, or worse. */
+  /** The number of tasks, with a sequence counted as one. */
   tasks: number;
+  /** On how many tasks the second agent did better, and on how many worse. */
   better: number;
   worse: number;
-  /** The pass rates. */
+  /** The pass rates of the first agent and of the second. */
   before: number;
   after: number;
-  /** One-sided: that the second would seem this much better, or worse, by chance. */
+  /** One-sided p-values: the chance that the second agent would seem this much better, or worse, by luck. */
   pBetter: number;
   pWorse: number;
 };
 
-export function pairingOf(first: string, second: string, all: Trial[]): Pairing {
-  const placeOf = ({ task, repeat }: Trial): string => `${repeat} ${task}`;
-  const of = (name: string): Trial[] => all.filter((trial) => trial.contestant === name && isJudged(trial));
-  const others = new Map(of(second).map((trial) => [placeOf(trial), trial]));
-  const pairs = of(first).flatMap((trial): [Trial, Trial][] => {
-    const other = others.get(placeOf(trial));
+export function comparePaired(first: string, second: string, all: Trial[]): PairedComparison {
+  const pairKeyOf = ({ task, repeat }: Trial): string => `${repeat} ${task}`;
+  const gradedTrialsOf = (name: string): Trial[] => all.filter((trial) => trial.contestant === name && isGraded(trial));
+  const others = new Map(gradedTrialsOf(second).map((trial) => [pairKeyOf(trial), trial]));
+  const pairs = gradedTrialsOf(first).flatMap((trial): [Trial, Trial][] => {
+    const other = others.get(pairKeyOf(trial));
     return other ? [[trial, other]] : [];
   });
   const score = ({ status }: Trial): number => Number(status === 'passed');

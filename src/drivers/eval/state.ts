@@ -1,4 +1,5 @@
-// What `eval` and `evolve` remember alike. A trial is one contestant's one go at one task.
+// The events and the state that `eval` and `evolve` share. A trial is one attempt of one agent at one task. Events and
+// reports call an agent a `contestant`.
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
@@ -8,18 +9,19 @@ import { count, oneLine } from '../../util/text.ts';
 
 export const contestant = z.object({
   name: z.string(),
-  /** Longrein with these, another agent's command, or the tasks' own solutions. */
+  /** The agent is Longrein with these `settings`, another agent's `command`, or the tasks' own solutions. */
   settings: z.custom<JsonObject>().optional(),
   command: z.string().optional(),
   isSolution: z.boolean().optional(),
 });
 export type AgentConfig = z.infer<typeof contestant>;
 
-/** What is the same for every trial. */
+/** The configuration that all the trials share. */
 export const setting = z.object({
   suite: z.string(),
-  /** Patterns of the tasks' names. */
+  /** Globs that select tasks by name. Empty selects all. */
   only: z.array(z.string()),
+  /** The URL or directory under which SWE-bench repositories are found. */
   repositories: z.string(),
   repeats: z.number(),
   hasDocker: z.boolean(),
@@ -34,14 +36,15 @@ const trial = z.object({
   task: z.string(),
   group: z.string(),
   repeat: z.number(),
-  /** An `error` is a fault of the machine, the provider or the task, and says nothing of the contestant. */
+  /** An `error` comes from the machine, the provider or the task, and says nothing about the agent. */
   status: z.enum(['passed', 'failed', 'error', 'ungraded']),
-  /** Of failure: `false-claim`, or the cause with which the run ended. */
+  /** The kind of failure: `false-claim`, `exit-code`, or the cause with which the run ended. */
   kind: z.string().optional(),
   why: z.string().optional(),
+  /** The ids of the agent's run and of the run of the tests. */
   run: z.string().optional(),
   testsRun: z.string().optional(),
-  /** Absent where another agent does not tell. */
+  /** Steps, usage and cost are absent if another agent does not report them. */
   steps: z.number().optional(),
   usage: z.object({ input: z.number(), cacheRead: z.number(), cacheWrite: z.number(), output: z.number() }).optional(),
   cost: z.number().optional(),
@@ -49,7 +52,7 @@ const trial = z.object({
 });
 export type Trial = z.infer<typeof trial>;
 
-export const keyOf = ({ contestant, task, repeat }: Pick<Trial, 'contestant' | 'task' | 'repeat'>): string =>
+export const trialKeyOf = ({ contestant, task, repeat }: Pick<Trial, 'contestant' | 'task' | 'repeat'>): string =>
   JSON.stringify([contestant, task, repeat]);
 
 export const surveyed = defineEvent(
@@ -57,15 +60,18 @@ export const surveyed = defineEvent(
   z.object({ model: z.string(), tasks: z.number(), skipped: z.array(z.object({ task: z.string(), why: z.string() })) }),
   ({ tasks, skipped }) => `${count(tasks, 'task')}${skipped.length ? `, and ${skipped.length} skipped` : ''}.`,
 );
-/** Its workspace is ready. */
+/** The trial's workspace is ready. */
 export const began = defineEvent('eval/began', z.object({ key: z.string() }));
-/** Tests may change the workspace, so a trial that is cut short in them begins anew. */
+/**
+ * The trial's tests are about to run. They may change the workspace, so a trial interrupted from here on starts over.
+ */
 export const spoilt = defineEvent('eval/spoilt', z.object({ key: z.string() }));
 export const judged = defineEvent(
   'eval/judged',
   z.object({ trial, number: z.number(), of: z.number() }),
   ({ trial: { contestant, task, status, kind, why = '', steps, ms, run }, number, of }) => {
-    const outcome = status === 'error' ? `error: ${oneLine(why, 200)}` : kind ? `${status} (${kind})` : status;
+    let outcome = kind ? `${status} (${kind})` : status;
+    if (status === 'error') outcome = `error: ${oneLine(why, 200)}`;
     const figures = [steps !== undefined && count(steps, 'step'), formatDuration(ms), run && `run ${run}`];
     return `${number}/${of}  ${task}, ${contestant}: ${[outcome, ...figures].filter(Boolean).join(', ')}`;
   },
@@ -73,7 +79,7 @@ export const judged = defineEvent(
 
 export interface EvalState {
   survey?: Parameters<typeof surveyed>[0];
-  /** By key: the number of the event with which each began. */
+  /** The trials in progress: for each key, the sequence number of the event with which it began. */
   open: Record<string, number>;
   trials: Record<string, Trial>;
 }
@@ -85,11 +91,15 @@ export function reduce(own: EvalState, event: RunEvent): void {
   if (began.is(event)) own.open[event.data.key] = event.seq;
   if (spoilt.is(event)) delete own.open[event.data.key];
   if (judged.is(event)) {
-    own.trials[keyOf(event.data.trial)] = event.data.trial;
-    delete own.open[keyOf(event.data.trial)];
+    own.trials[trialKeyOf(event.data.trial)] = event.data.trial;
+    delete own.open[trialKeyOf(event.data.trial)];
   }
-  if (event.type === 'run.resumed')
-    for (const [key, { status }] of Object.entries(own.trials)) if (status === 'error') delete own.trials[key];
+  // Resuming repeats the trials that had errors.
+  if (event.type === 'run.resumed') {
+    for (const [key, { status }] of Object.entries(own.trials)) {
+      if (status === 'error') delete own.trials[key];
+    }
+  }
 }
 
-export type EvalContext<Own extends EvalState = EvalState> = HookContext<Own, object>;
+export type EvalContext<State extends EvalState = EvalState> = HookContext<State, object>;

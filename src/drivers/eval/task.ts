@@ -1,52 +1,59 @@
-// A task of a suite, whatever format it came in.
+// A task of an eval suite, independent of the format that it was read from.
 import type { Host } from '../../core/host.ts';
 import type { Memory } from '../../memory/memory.ts';
 import type { JsonObject } from '../../util/json.ts';
 
-export interface Task {
+export interface EvalTask {
   name: string;
-  /** The tasks of one group run in order and share a memory, and statistics take them as one. */
+  /** The tasks of one group run in order and share a memory. Statistics count them as one task. */
   group: string;
-  /** `evolve` judges by it, and never shows it to the model that proposes. */
+  /** `evolve` judges candidates on held-out tasks, and never shows one to the model that proposes changes. */
   isHeldOut: boolean;
   instruction: string;
   timeoutMs: number;
-  /** Why it cannot run anywhere. */
+  /** Why Longrein cannot run the task on any machine. */
   unsupported?: string;
-  image?: Image;
-  /** The workspace's name in a container, and whether the task's files use such names. */
+  image?: TaskImage;
+  /** The workspace's path inside a container. */
   workdir?: string;
-  needsAliases?: boolean;
-  /** Folders that give its answer away. */
+  /** The task's files use container paths, such as /tests, so the sandbox must provide them. */
+  needsContainerPaths?: boolean;
+  /** Directories that would give the answer away, and which the sandbox hides. */
   hidden?: string[];
 
   /** Fills the empty workspace. */
-  fill(work: string, host: Host): Promise<void> | void;
-  remember?(memory: Memory): Promise<void>;
-  /** A command for the workspace, before the agent. */
+  fillWorkspace(work: string, host: Host): Promise<void> | void;
+  /** Stores what the agent should remember when it starts. */
+  seedMemory?(memory: Memory): Promise<void>;
+  /** A command that runs in the workspace before the agent starts. */
   setup?: string;
+  /** The workspace is made a git repository with one commit. */
   isRepository?: boolean;
-  /** The check that the agent knows of. */
+  /** The check that the agent is given. It never sees `tests`. */
   verify?: string;
 
-  tests?: Script;
-  solution?: Script;
-  /** For a benchmark that is judged elsewhere. `command` prints what is to be handed in, in place of the answer. */
-  prediction?: { command?: string; of(text: string, model: string): JsonObject };
+  tests?: TaskScript;
+  solution?: TaskScript;
+  /**
+   * For a benchmark that is graded elsewhere. What is submitted is the output of `command`, or else the agent's answer.
+   */
+  prediction?: { command?: string; format(text: string, model: string): JsonObject };
 }
 
-export interface Image {
-  /** One to pull, or else the folder to build it from. */
+export interface TaskImage {
+  /** The image to pull. */
   name?: string;
+  /** The directory to build the image from, if it has no name. */
   context?: string;
+  /** The task cannot run without the image. */
   isNeeded: boolean;
   cpu?: number;
   memory?: string;
 }
 
-export interface Script {
+export interface TaskScript {
   file: string;
   timeoutMs: number;
 }
 
-export const DEFAULT_TASK_MS = 1_800_000;
+export const DEFAULT_TASK_TIMEOUT_MS = 1_800_000;

@@ -1,4 +1,4 @@
-// The folders of one trial, and what its sandboxes are shown of them and of the machine.
+// The directories of one trial, and which of them and of the machine its sandboxes can see.
 import { cpSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Isolation } from '../../core/children.ts';
@@ -9,53 +9,62 @@ import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
-import type { Script, Task } from './task.ts';
+import type { EvalTask, TaskScript } from './task.ts';
 
-export interface Arena {
+export interface TrialDirs {
+  /** The workspace. */
   work: string;
+  /** Takes the place of the data directory, and holds the trial's memory. */
   home: string;
-  /** Empties the workspace. It stays the same folder, and so the same project for memory. */
-  clear(): void;
-  /** A new, empty folder, which a command may write to. */
-  logs(): Mount;
-  /** A copy of the script's folder, and the script's path in it. */
-  lend(script: Script, name: 'tests' | 'solution'): { mount: Mount; file: string };
-  apart(mounts: Mount[]): Isolation;
-  /** For a child of this trial. */
+  /** Empties the workspace. Its path stays the same, so memory still treats it as the same project. */
+  clearWorkspace(): void;
+  /** Creates an empty directory for logs, which a command may write to. */
+  createLogs(): Mount;
+  /** Copies the script's directory. Returns the mount of the copy and the script's path in it. */
+  copyScript(script: TaskScript, name: 'tests' | 'solution'): { mount: Mount; file: string };
+  /** The isolation of a child run that sees the workspace and `mounts`. */
+  isolation(mounts: Mount[]): Isolation;
+  /** The settings for every child run of the trial: those of its container, if it has one. */
   settings: JsonObject;
 }
 
-export const folderFor = (workspace: Workspace, ...names: unknown[]): string =>
+export const trialDirFor = (workspace: Workspace, ...names: unknown[]): string =>
   join(workspace.worktreesDir, '.trials', digestOf(JSON.stringify(names)).slice(0, 8));
 
-/** Without these no command could run. */
-const isVital = (folder: string, { env }: Workspace): boolean =>
+/** Whether `folder` contains something that every command needs, so that it cannot be hidden or mounted over. */
+const isEssential = (folder: string, { env }: Workspace): boolean =>
   ['/usr/bin', process.execPath, env.HOME ?? '/'].some((path) => isInside(folder, path));
 
-export const canAlias = ({ workdir = '/app' }: Task, workspace: Workspace): boolean =>
+/** Whether the sandbox can provide the container paths that a task expects, such as /tests and /app. */
+export const canUseContainerPaths = ({ workdir = '/app' }: EvalTask, workspace: Workspace): boolean =>
   Boolean(workspace.sandbox?.aliases) &&
   /^\/[\w.-]+$/.test(workdir) &&
   ['/tests', '/logs', '/solution', workdir].every(
-    (at) => !isVital(at, workspace) && !isInside(at, workspace.worktreesDir),
+    (at) => !isEssential(at, workspace) && !isInside(at, workspace.worktreesDir),
   );
 
-/** A repository that holds the suite has its answers in its history too, and the user's own may have the finished work. */
-export function hiddenFor(suite: string, workspace: Workspace): string[] {
+/**
+ * The directories to hide from every trial. A repository that holds the suite has the answers in its history, and the
+ * user's own repository may have the finished work.
+ */
+export function findHiddenDirs(suite: string, workspace: Workspace): string[] {
   const repositories = [suite, workspace.root, workspace.worktreesDir].flatMap((folder) => repositoryOf(folder) ?? []);
   return [suite, ...repositories, ...repositories.map((git) => dirname(git))];
 }
 
-export function arenaAt(
+export function createTrialDirs(
   folder: string,
-  task: Task,
+  task: EvalTask,
   workspace: Workspace,
   { hidden, container }: { hidden: string[]; container?: { settings: JsonObject; workdir: string } },
-): Arena {
-  const [work, home] = [join(folder, 'work'), join(folder, 'home')];
-  const hasAliases = container !== undefined || canAlias(task, workspace);
-  const named = (mount: Mount, at: string): Mount => (hasAliases && at !== '/' ? { ...mount, at } : mount);
-  const secrets = [...hidden, ...(task.hidden ?? [])].filter(statOf).map((path) => realpathSync(path));
-  function fresh(name: string): string {
+): TrialDirs {
+  const work = join(folder, 'work');
+  const home = join(folder, 'home');
+  const hasContainerPaths = container !== undefined || canUseContainerPaths(task, workspace);
+  const withContainerPath = (mount: Mount, at: string): Mount =>
+    hasContainerPaths && at !== '/' ? { ...mount, at } : mount;
+  const hiddenPaths = [...hidden, ...(task.hidden ?? [])].filter(statOf).map((path) => realpathSync(path));
+  function recreateDir(name: string): string {
     removeFolder(join(folder, name));
     mkdirSync(join(folder, name), { recursive: true });
     return join(folder, name);
@@ -65,27 +74,30 @@ export function arenaAt(
     work,
     home,
     settings: container?.settings ?? {},
-    clear() {
+    clearWorkspace() {
       mkdirSync(work, { recursive: true });
       for (const name of namesIn(work)) removeFolder(join(work, name));
     },
-    logs() {
-      const path = fresh('logs');
+    createLogs() {
+      const path = recreateDir('logs');
       mkdirSync(join(path, 'verifier'));
-      return named({ path, access: 'rw' }, '/logs');
+      return withContainerPath({ path, access: 'rw' }, '/logs');
     },
-    lend({ file }, name) {
-      const path = fresh(name);
+    copyScript({ file }, name) {
+      const path = recreateDir(name);
       cpSync(dirname(file), path, { recursive: true, verbatimSymlinks: true });
       const copy = join(path, basename(file));
       removeFolder(copy);
-      writeFileSync(copy, readText(file), { mode: 0o755 }); // Bash takes no CRLF.
-      return { mount: named({ path, access: 'rw' }, `/${name}`), file: copy };
+      writeFileSync(copy, readText(file), { mode: 0o755 }); // `readText` removes the CRLFs that bash would reject.
+      return { mount: withContainerPath({ path, access: 'rw' }, `/${name}`), file: copy };
     },
-    apart: (mounts) => ({
+    isolation: (mounts) => ({
       home,
-      hidden: [...new Set(secrets)].filter((path) => !isVital(path, workspace)),
-      mounts: [named({ path: work, access: 'rw' }, container?.workdir ?? task.workdir ?? '/app'), ...mounts],
+      hidden: [...new Set(hiddenPaths)].filter((path) => !isEssential(path, workspace)),
+      mounts: [
+        withContainerPath({ path: work, access: 'rw' }, container?.workdir ?? task.workdir ?? '/app'),
+        ...mounts,
+      ],
     }),
   };
 }

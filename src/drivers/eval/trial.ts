@@ -1,4 +1,4 @@
-// One trial: a fresh workspace, the contestant in one sandbox, and after it the tests in another.
+// Runs one trial: prepares a fresh workspace, runs the agent in one sandbox, and then the tests in another.
 
 import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,180 +14,202 @@ import { parseJson } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { fed, quoted } from '../../util/shell.ts';
 import { runProgram } from '../../workspace/process/run-program.ts';
-import type { Container } from './containers.ts';
-import { faultIn, hasSucceeded, verdictOf, wordsOf } from './grade.ts';
+import type { TaskContainer } from './containers.ts';
+import { describeResult, findTrialError, gradeTrial, hasSucceeded } from './grade.ts';
 import { type AgentConfig, began, type EvalContext, type Setting, spoilt, type Trial } from './state.ts';
-import type { Task } from './task.ts';
-import type { Arena } from './trial-dirs.ts';
+import type { EvalTask } from './task.ts';
+import type { TrialDirs } from './trial-dirs.ts';
 
-const CHORE_MS = 600_000;
-const LARGEST_PREDICTION = 2e7;
+const COMMAND_TIMEOUT_MS = 600_000;
+const MAX_PREDICTION_BYTES = 2e7;
 
-/** Always the same commit, so that the trials of a task are told the same. */
-const AUTHOR = Object.fromEntries(
-  Object.entries({ NAME: 'Longrein', EMAIL: 'longrein@localhost', DATE: '2026-01-01T00:00:00Z' }).flatMap(
-    ([name, value]) => ['AUTHOR', 'COMMITTER'].map((role) => [`GIT_${role}_${name}`, value]),
-  ),
-);
+/** The first commit always has the same id, so that all the trials of a task get the same prompt. */
+const GIT_IDENTITY = {
+  GIT_AUTHOR_NAME: 'Longrein',
+  GIT_COMMITTER_NAME: 'Longrein',
+  GIT_AUTHOR_EMAIL: 'longrein@localhost',
+  GIT_COMMITTER_EMAIL: 'longrein@localhost',
+  GIT_AUTHOR_DATE: '2026-01-01T00:00:00Z',
+  GIT_COMMITTER_DATE: '2026-01-01T00:00:00Z',
+};
 const COMMIT_ALL = 'git init -q -b main && git add -A && git -c commit.gpgSign=false commit -qm Start --allow-empty';
 
-const told = z.object({ steps: z.number(), input: z.number(), output: z.number(), cost: z.number() }).partial();
+/** What another agent may write to $USAGE_FILE. */
+const usageReport = z.object({ steps: z.number(), input: z.number(), output: z.number(), cost: z.number() }).partial();
 
-export interface Go {
+export interface TrialSpec {
   key: string;
-  task: Task;
+  task: EvalTask;
   contestant: AgentConfig;
-  arena: Arena;
-  container?: Container;
+  dirs: TrialDirs;
+  container?: TaskContainer;
   limits: Setting['limits'];
-  /** A later task shares its memory. */
-  isFollowed: boolean;
+  /** A later task of the same group uses this trial's memory. */
+  hasNextTask: boolean;
   predictionFile: string;
 }
 
-export type Result = Omit<Trial, 'contestant' | 'task' | 'group' | 'repeat'>;
+export type TrialResult = Omit<Trial, 'contestant' | 'task' | 'group' | 'repeat'>;
 
-export async function runTrial(go: Go, context: EvalContext): Promise<Result> {
-  const { key, task, contestant, arena } = go;
-  // Longrein goes on after a crash. A command cannot, so its trial begins anew.
+export async function runTrial(spec: TrialSpec, context: EvalContext): Promise<TrialResult> {
+  const { key, task, contestant, dirs } = spec;
+  // Longrein resumes after a crash. A command cannot, so unless it had finished, its trial starts over.
   const isResumable = contestant.settings || isFinal(context.run.children[`agent ${context.own.open[key]}`]?.ending);
-  if (!context.own.open[key] || !isResumable) await prepare(go, context);
+  if (!context.own.open[key] || !isResumable) await prepareWorkspace(spec, context);
 
-  const { agent, spent } = await compete(go, context);
+  const { agent, spent } = await runAgent(spec, context);
   const facts = { run: agent.id, ms: agent.elapsedMs, ...spent };
-  const fault = await faultIn(agent, servicesOf(context.host).storage.childHistory(agent.id));
-  const error = fault && ({ ...facts, status: 'error', why: fault } as const);
-  if (!task.tests) return error || { ...facts, ...(await predict(agent, go, context)) };
+  const fault = await findTrialError(agent, servicesOf(context.host).storage.childHistory(agent.id));
+  const errorResult: TrialResult | undefined = fault ? { ...facts, status: 'error', why: fault } : undefined;
+  if (!task.tests) return errorResult ?? { ...facts, ...(await savePrediction(agent, spec, context)) };
 
   await context.host.record(spoilt({ key }));
-  const [logs, { mount, file }] = [arena.logs(), arena.lend(task.tests, 'tests')];
+  const logs = dirs.createLogs();
+  const { mount, file } = dirs.copyScript(task.tests, 'tests');
   const script = fed(`bash ${quoted(file)}`, '', { LOGS_DIR: logs.path });
-  const tests = await command('tests', script, [logs, mount], go, context, { timeoutMs: task.tests.timeoutMs });
-  const verdict = verdictOf(agent, tests, { logs: logs.path, script: task.tests.file });
-  if (error && verdict.status !== 'passed') return error;
-  if (go.isFollowed) await learn(agent, go, context);
+  const tests = await runInSandbox('tests', script, [logs, mount], spec, context, { timeoutMs: task.tests.timeoutMs });
+  const verdict = gradeTrial(agent, tests, { logs: logs.path, script: task.tests.file });
+  // Work that passes the tests counts, whatever went wrong around it.
+  if (errorResult && verdict.status !== 'passed') return errorResult;
+  if (spec.hasNextTask) await learnFromRun(agent, spec, context);
   return { ...facts, ...verdict, testsRun: tests.id };
 }
 
-function command(
-  what: string,
+/** Runs `script` as a child run, in a sandbox that has the trial's workspace and `mounts`. */
+function runInSandbox(
+  purpose: string,
   script: string,
   mounts: Mount[],
-  { key, task, arena }: Go,
+  { key, task, dirs }: TrialSpec,
   { host, run }: EvalContext,
-  more: Partial<Child> = {},
+  overrides: Partial<Child> = {},
 ): Promise<ChildResult> {
   return host.tree.run({
-    key: `${what} ${run.seq} ${key}`,
+    key: `${purpose} ${run.seq} ${key}`,
     driver: 'command',
     task: script,
-    folder: arena.work,
-    terms: { label: `${task.name}: ${what}`, apart: arena.apart(mounts) },
-    settings: arena.settings,
-    timeoutMs: CHORE_MS,
-    ...more,
+    folder: dirs.work,
+    terms: { label: `${task.name}: ${purpose}`, apart: dirs.isolation(mounts) },
+    settings: dirs.settings,
+    timeoutMs: COMMAND_TIMEOUT_MS,
+    ...overrides,
   });
 }
 
-async function prepare(go: Go, context: EvalContext): Promise<void> {
-  const { key, task, arena, container } = go;
+async function prepareWorkspace(spec: TrialSpec, context: EvalContext): Promise<void> {
+  const { key, task, dirs, container } = spec;
   const { host } = context;
-  arena.clear();
-  await container?.copyOut(arena.work);
-  await task.fill(arena.work, host);
-  const commit = { cwd: arena.work, env: { PATH: host.workspace.env.PATH, ...AUTHOR }, signal: host.signal };
-  // What a task brings may run programs through git's own files, and then it must do so in the sandbox.
-  const isPlain = !task.setup && !statOf(join(arena.work, '.git'));
-  const steps = [task.setup, task.isRepository && !isPlain && COMMIT_ALL].filter(Boolean);
-  if (task.isRepository && isPlain) await runProgram(['bash', '-c', COMMIT_ALL], commit);
-  if (steps.length) {
-    const result = await command(
-      'setup',
-      fed(steps.map((step) => `(\n${step}\n)`).join(' && '), '', AUTHOR),
-      [],
-      go,
-      context,
-    );
-    if (!hasSucceeded(result)) throw new Error(`Its setup failed. ${wordsOf(result)}`);
+  dirs.clearWorkspace();
+  await container?.copyWorkdirTo(dirs.work);
+  await task.fillWorkspace(dirs.work, host);
+  const steps = task.setup ? [task.setup] : [];
+  if (task.isRepository) {
+    // A task's own .git or setup could make git run programs, so then the commit is made in the sandbox.
+    if (task.setup || statOf(join(dirs.work, '.git'))) steps.push(COMMIT_ALL);
+    else {
+      const env = { PATH: host.workspace.env.PATH, ...GIT_IDENTITY };
+      await runProgram(['bash', '-c', COMMIT_ALL], { cwd: dirs.work, env, signal: host.signal });
+    }
   }
-  if (task.remember) await withMemory(go, context, task.remember);
+  if (steps.length) {
+    const script = steps.map((step) => `(\n${step}\n)`).join(' && ');
+    const result = await runInSandbox('setup', fed(script, '', GIT_IDENTITY), [], spec, context);
+    if (!hasSucceeded(result)) throw new Error(`Its setup failed. ${describeResult(result)}`);
+  }
+  if (task.seedMemory) await withMemory(spec, context, task.seedMemory);
   await host.record(began({ key }));
 }
 
-type Spent = Pick<Trial, 'steps' | 'usage' | 'cost'>;
+type TrialSpend = Pick<Trial, 'steps' | 'usage' | 'cost'>;
 
-async function compete(go: Go, context: EvalContext): Promise<{ agent: ChildResult; spent: Spent }> {
-  const { task, contestant, arena, limits } = go;
-  const common = { key: `agent ${context.own.open[go.key]}`, timeoutMs: limits.ms ?? task.timeoutMs };
+async function runAgent(spec: TrialSpec, context: EvalContext): Promise<{ agent: ChildResult; spent: TrialSpend }> {
+  const { task, contestant, dirs, limits } = spec;
+  const common = { key: `agent ${context.own.open[spec.key]}`, timeoutMs: limits.ms ?? task.timeoutMs };
   if (contestant.settings) {
     const agent = await context.host.tree.run({
       ...common,
       task: task.instruction,
-      folder: arena.work,
+      folder: dirs.work,
       terms: {
         label: `${task.name}: ${contestant.name}`,
-        apart: { ...arena.apart([]), maxSteps: limits.steps, maxCost: limits.cost },
+        apart: { ...dirs.isolation([]), maxSteps: limits.steps, maxCost: limits.cost },
       },
-      settings: { ...contestant.settings, ...arena.settings, verify: task.verify },
+      settings: { ...contestant.settings, ...dirs.settings, verify: task.verify },
     });
     const { steps, usage, cost } = agent.spend;
     return { agent, spent: { steps, usage, cost } };
   }
   if (contestant.isSolution) {
     if (!task.solution) throw new Error('It has no solution/solve.sh.');
-    const { mount, file } = arena.lend(task.solution, 'solution');
-    return { agent: await command('solution', `bash ${quoted(file)}`, [mount], go, context, common), spent: {} };
+    const { mount, file } = dirs.copyScript(task.solution, 'solution');
+    return { agent: await runInSandbox('solution', `bash ${quoted(file)}`, [mount], spec, context, common), spent: {} };
   }
 
-  const path = join(arena.home, 'agent');
-  const usage = join(path, 'usage.json');
-  if (!context.run.children[common.key]) writeWhole(usage, '');
-  const env = { TASK: task.instruction, HOME: path, USAGE_FILE: usage };
+  const home = join(dirs.home, 'agent');
+  const usageFile = join(home, 'usage.json');
+  if (!context.run.children[common.key]) writeWhole(usageFile, '');
+  const env = { TASK: task.instruction, HOME: home, USAGE_FILE: usageFile };
   const script = fed(contestant.command ?? '', task.instruction, env);
-  const agent = await command(contestant.name, script, [{ path, access: 'rw' }], go, context, common);
-  const { steps, input, output = 0, cost } = told.safeParse(statOf(usage) && parseJson(readText(usage))).data ?? {};
+  const agent = await runInSandbox(contestant.name, script, [{ path: home, access: 'rw' }], spec, context, common);
+  const reported = statOf(usageFile) ? parseJson(readText(usageFile)) : undefined;
+  const { steps, input, output = 0, cost } = usageReport.safeParse(reported).data ?? {};
   return { agent, spent: { steps, cost, usage: input === undefined ? undefined : { ...noUsage(), input, output } } };
 }
 
-async function predict(agent: ChildResult, go: Go, context: EvalContext): Promise<Pick<Trial, 'status' | 'kind'>> {
-  const { task, arena, contestant } = go;
+async function savePrediction(
+  agent: ChildResult,
+  spec: TrialSpec,
+  context: EvalContext,
+): Promise<Pick<Trial, 'status' | 'kind'>> {
+  const { task, dirs, contestant } = spec;
   let text = agent.answer;
   if (task.prediction?.command) {
-    const logs = arena.logs();
+    const logs = dirs.createLogs();
     const file = join(logs.path, 'prediction');
-    const result = await command('prediction', `(${task.prediction.command}) >${quoted(file)}`, [logs], go, context);
+    const result = await runInSandbox(
+      'prediction',
+      `(${task.prediction.command}) >${quoted(file)}`,
+      [logs],
+      spec,
+      context,
+    );
     if (!hasSucceeded(result) || !isPlainFile(file))
-      throw new Error(`Its work could not be collected. ${wordsOf(result)}`);
+      throw new Error(`Its work could not be collected. ${describeResult(result)}`);
     text = readFileSync(file, 'utf8');
   }
   const model = contestant.settings ? `longrein ${contestant.settings.model ?? context.run.model}` : contestant.name;
-  writeWhole(go.predictionFile, JSON.stringify(task.prediction?.of(text, model.replace(/\W+/g, '-'))));
+  writeWhole(spec.predictionFile, JSON.stringify(task.prediction?.format(text, model.replace(/\W+/g, '-'))));
   return { status: 'ungraded', kind: agent.outcome === 'done' ? undefined : agent.cause };
 }
 
-/** A link would lead out of the sandbox. */
+/** A symbolic link is refused, because it could point to a file outside the sandbox. */
 function isPlainFile(path: string): boolean {
   const stats = lstatSync(path, { throwIfNoEntry: false });
-  return Boolean(stats?.isFile() && stats.size <= LARGEST_PREDICTION);
+  return Boolean(stats?.isFile() && stats.size <= MAX_PREDICTION_BYTES);
 }
 
-async function withMemory(go: Go, { host }: EvalContext, use: (memory: Memory) => Promise<unknown>): Promise<void> {
-  const { home, work: folder } = go.arena;
+async function withMemory(
+  spec: TrialSpec,
+  { host }: EvalContext,
+  use: (memory: Memory) => Promise<unknown>,
+): Promise<void> {
+  const { home, work: folder } = spec.dirs;
   const place = { home, downloads: home, folder, env: host.workspace.env, mask: servicesOf(host).storage.mask };
   const memory = openMemory(place, {}, servicesOf(host).http);
   await use(memory).finally(memory.close);
 }
 
-async function learn({ id }: ChildResult, go: Go, context: EvalContext): Promise<void> {
+/** Draws lessons from the agent's run into the memory that the next task of the group uses. */
+async function learnFromRun({ id }: ChildResult, spec: TrialSpec, context: EvalContext): Promise<void> {
   const { host, run } = context;
-  const { settings } = go.contestant;
+  const { settings } = spec.contestant;
   if (!settings || [settings.disable].flat().includes('memory') || !run.settings.lessons) return;
   async function ask(system: string, text: string): Promise<string | undefined> {
     const prompt = { system, tools: [], messages: [{ role: 'user' as const, text }] };
     const reply = await host.ask('memory', prompt, settings?.model as string | undefined);
     return 'parts' in reply ? textOf(reply.parts) : undefined;
   }
-  await withMemory(go, context, (memory) =>
+  await withMemory(spec, context, (memory) =>
     drawLessons(memory, id, servicesOf(host).storage.childHistory(id), Number(run.settings.lessons), ask),
   );
 }

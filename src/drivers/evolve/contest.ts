@@ -1,18 +1,19 @@
-// Deciding whether a candidate is to replace the incumbent. Training tasks choose one, and only held-out tasks can adopt it.
+// Decides whether a candidate replaces the incumbent. The training tasks choose one candidate, and only the held-out
+// tasks can get it adopted.
 import { weightOf } from '../../core/model.ts';
 import { mean, sum, thresholdFor } from '../../tuning/statistics.ts';
-import { type Pairing, pairingOf } from '../eval/scores.ts';
+import { comparePaired, type PairedComparison } from '../eval/scores.ts';
 import type { Trial } from '../eval/state.ts';
 
-export interface Contest {
+export interface CandidateContest {
   incumbent: string;
   candidates: string[];
   measure(contestants: string[], part: 'train' | 'held-out'): Promise<Trial[]>;
-  /** Puts on record that one more candidate meets the held-out tasks, and returns how many have. */
+  /** Counts one more test on the held-out tasks, and returns how many there have been. Each needs stronger evidence. */
   look(): number;
 }
 
-export type Verdict =
+export type RoundVerdict =
   | { kind: 'screened-out' }
   | { kind: 'unmeasured'; why?: string }
   | {
@@ -27,42 +28,50 @@ export type Verdict =
       costRatio: number;
     };
 
-/** A candidate may be the cause of its errors, so they count against it. */
-const strictly = (trials: Trial[], incumbent: string): Trial[] =>
+/** A candidate may have caused its own errors, so they count as failures. */
+const countErrorsAsFailures = (trials: Trial[], incumbent: string): Trial[] =>
   trials.map((trial) =>
     trial.status === 'error' && trial.contestant !== incumbent ? { ...trial, status: 'failed' } : trial,
   );
 
-function outageIn(trials: Trial[], incumbent: string): Verdict | undefined {
-  const sides = [true, false].map((side) => trials.filter(({ contestant }) => (contestant === incumbent) === side));
-  const [down] = sides.find((side) => side.length && side.every(({ status }) => status === 'error')) ?? [];
-  return down && { kind: 'unmeasured', why: down.why };
+/** Nothing was measured if all the trials of the incumbent, or all those of the candidates, had errors. */
+function findOutage(trials: Trial[], incumbent: string): RoundVerdict | undefined {
+  const ofIncumbent = trials.filter(({ contestant }) => contestant === incumbent);
+  const ofCandidates = trials.filter(({ contestant }) => contestant !== incumbent);
+  for (const side of [ofIncumbent, ofCandidates]) {
+    if (side.length && side.every(({ status }) => status === 'error')) return { kind: 'unmeasured', why: side[0]?.why };
+  }
+  return undefined;
 }
 
-export async function decide({ incumbent, candidates, measure, look }: Contest): Promise<Verdict> {
+const spendingOf = (trials: Trial[]): number => sum(trials.map(({ usage }) => (usage ? weightOf(usage) : 0)));
+
+export async function decide({ incumbent, candidates, measure, look }: CandidateContest): Promise<RoundVerdict> {
   const screening = await measure([incumbent, ...candidates], 'train');
-  const training = strictly(screening, incumbent);
+  const training = countErrorsAsFailures(screening, incumbent);
   const [best] = candidates
-    .map((name) => ({ name, ...pairingOf(incumbent, name, training) }))
+    .map((name) => ({ name, ...comparePaired(incumbent, name, training) }))
     .filter(({ before, after }) => after > before)
     .sort((a, b) => b.after - b.before - (a.after - a.before));
-  if (!best) return outageIn(screening, incumbent) ?? { kind: 'screened-out' };
+  if (!best) return findOutage(screening, incumbent) ?? { kind: 'screened-out' };
 
   const threshold = thresholdFor(look());
   const heldOut = await measure([incumbent, best.name], 'held-out');
-  const outage = outageIn(heldOut, incumbent);
+  const outage = findOutage(heldOut, incumbent);
   if (outage) return outage;
-  const pairing = pairingOf(incumbent, best.name, strictly(heldOut, incumbent));
-  const { tasks, before, after, pBetter: p, pairs } = pairing;
-  const spent = (side: 0 | 1): number => sum(pairs.flatMap(({ [side]: { usage } }) => (usage ? weightOf(usage) : [])));
-  const costRatio = spent(1) / spent(0) || 1;
-  const kind =
-    p > threshold ? 'no-evidence' : after <= withRetries(pairing, costRatio) ? 'no-better-than-retries' : 'adopted';
-  return { kind, candidate: best.name, tasks, before, after, p, threshold, costRatio };
+  const comparison = comparePaired(incumbent, best.name, countErrorsAsFailures(heldOut, incumbent));
+  const { tasks, before, after, pBetter: p, pairs } = comparison;
+  const incumbentSpending = spendingOf(pairs.map(([trial]) => trial));
+  const candidateSpending = spendingOf(pairs.map(([, trial]) => trial));
+  const costRatio = candidateSpending / incumbentSpending || 1;
+  const evidence = { candidate: best.name, tasks, before, after, p, threshold, costRatio };
+  if (p > threshold) return { kind: 'no-evidence', ...evidence };
+  if (after <= passRateWithRetries(comparison, costRatio)) return { kind: 'no-better-than-retries', ...evidence };
+  return { kind: 'adopted', ...evidence };
 }
 
-/** What the incumbent would pass if it could try each task that many times. */
-function withRetries({ pairs }: Pairing, tries: number): number {
+/** The pass rate that the incumbent would reach if it could attempt each task `tries` times. */
+function passRateWithRetries({ pairs }: PairedComparison, tries: number): number {
   const byTask = new Map<string, number[]>();
   for (const [{ task, status }] of pairs) byTask.set(task, [...(byTask.get(task) ?? []), Number(status === 'passed')]);
   return mean([...byTask.values()].map((scores) => 1 - (1 - mean(scores)) ** Math.max(1, tries)));

@@ -1,4 +1,4 @@
-// The rounds of an evolution: measure, propose, screen, judge, and put what is adopted on record.
+// Drives the rounds of `evolve`. Each measures the incumbent, asks for candidates, tests them, and may adopt one.
 
 import { basename } from 'node:path';
 import type { Conclusion } from '../../core/driver.ts';
@@ -8,84 +8,85 @@ import { digestOfModule } from '../../tuning/modules.ts';
 import { changed, type Profile } from '../../tuning/profile.ts';
 import { thresholdFor } from '../../tuning/statistics.ts';
 import { count } from '../../util/text.ts';
-import { measure, survey } from '../eval/measure.ts';
-import { isJudged } from '../eval/scores.ts';
+import { runTrials, surveySuite } from '../eval/run-trials.ts';
+import { isGraded } from '../eval/scores.ts';
 import type { AgentConfig, EvalContext, Trial } from '../eval/state.ts';
-import type { Task } from '../eval/task.ts';
-import { decide, type Verdict } from './contest.ts';
-import { propose } from './propose.ts';
-import { type ProfileRecord, profileRecord } from './record.ts';
+import type { EvalTask } from '../eval/task.ts';
+import { decide, type RoundVerdict } from './contest.ts';
+import { proposeCandidates } from './propose.ts';
+import { openProfileRecord, type ProfileRecord } from './record.ts';
 import {
   adoptedIn,
-  type Candidate,
-  type Definition,
+  candidateName,
   decided,
+  type EvolveDefinition,
   type EvolveState,
-  nameOf,
+  formatVerdict,
+  type ProfileCandidate,
   proposed,
-  sentenceOf,
 } from './state.ts';
 
-/** Screening only has to rank, so it takes fewer. */
-const MOST_TRAINING_REPEATS = 2;
+/** The training tasks only have to rank the candidates, so they need fewer repeats. */
+const MAX_TRAINING_REPEATS = 2;
 
-interface Holder {
+/** A version of the profile, and the agent that runs with it. */
+interface ProfileAgent {
   contestant: AgentConfig;
   profile: Profile;
 }
 
-type Rival = Holder & Candidate;
-type Parts = Record<'train' | 'held-out', Task[]>;
+type CandidateAgent = ProfileAgent & ProfileCandidate;
+type TaskSplit = Record<'train' | 'held-out', EvalTask[]>;
 
-interface Evolution extends EvalContext<EvolveState> {
-  definition: Definition;
-  parts: Parts;
+interface EvolveContext extends EvalContext<EvolveState> {
+  definition: EvolveDefinition;
+  split: TaskSplit;
   record: ProfileRecord;
 }
 
-const varied = ({ contestant, profile }: Holder, { why, changes }: Candidate, name: string): Rival => ({
-  why,
-  changes,
-  profile: changed(profile, changes),
-  contestant: {
-    name,
-    settings: changed(contestant.settings ?? {}, {
-      ...changes,
-      ...(changes.module && { module: digestOfModule(changes.module) }),
-    }),
-  },
-});
+function applyCandidate(incumbent: ProfileAgent, { why, changes }: ProfileCandidate, name: string): CandidateAgent {
+  // Settings name a module by its digest, where a profile has its source.
+  const settingChanges = changes.module ? { ...changes, module: digestOfModule(changes.module) } : changes;
+  return {
+    why,
+    changes,
+    profile: changed(incumbent.profile, changes),
+    contestant: { name, settings: changed(incumbent.contestant.settings ?? {}, settingChanges) },
+  };
+}
 
 export async function drive(context: EvalContext<EvolveState>, home: string): Promise<Conclusion> {
   const { own, host } = context;
   const { definition } = own;
   if (!definition) return stop('settings', 'The evolution has no suite.');
   await servicesOf(host).catalog.model(definition.proposer);
-  const parts = partsOf(await survey(definition, context));
-  const evolution: Evolution = { ...context, definition, parts, record: profileRecord(home, definition) };
+  const split = splitTasks(await surveySuite(definition, context));
+  const evolution: EvolveContext = { ...context, definition, split, record: openProfileRecord(home, definition) };
 
-  let holder: Holder = { contestant: definition.incumbent, profile: definition.profile };
+  let incumbent: ProfileAgent = { contestant: definition.incumbent, profile: definition.profile };
   const lines: string[] = [];
   for (let round = 1; round <= definition.rounds; round++) {
-    const whyNot = own.rounds[round - 1] ? undefined : await open(round, holder, evolution);
-    if (typeof whyNot === 'string') return conclusionOf([...lines, whyNot], evolution);
-    if (whyNot) return whyNot;
+    const ending = own.rounds[round - 1] ? undefined : await proposeRound(round, incumbent, evolution);
+    if (typeof ending === 'string') return conclusionOf([...lines, ending], evolution);
+    if (ending) return ending;
 
     const { candidates = [], verdict: known } = own.rounds[round - 1] ?? {};
-    const rivals = candidates.map((candidate, index) => varied(holder, candidate, nameOf(round, index)));
-    const verdict = known ?? (await judge(round, holder, rivals, evolution));
-    if (verdict.kind === 'unmeasured') return stop('nothing-measured', sentenceOf(verdict));
-    lines.push(
-      ...rivals.map(({ contestant, why }) => `${contestant.name}: ${why}`),
-      rivals.length ? sentenceOf(verdict) : `Round ${round} brought no proposal that could be tried.`,
+    const challengers = candidates.map((candidate, index) =>
+      applyCandidate(incumbent, candidate, candidateName(round, index)),
     );
-    holder = winnerOf(verdict, rivals) ?? holder;
+    const verdict = known ?? (await judgeRound(round, incumbent, challengers, evolution));
+    if (verdict.kind === 'unmeasured') return stop('nothing-measured', formatVerdict(verdict));
+    lines.push(
+      ...challengers.map(({ contestant, why }) => `${contestant.name}: ${why}`),
+      challengers.length ? formatVerdict(verdict) : `Round ${round} brought no proposal that could be tried.`,
+    );
+    incumbent = winnerOf(verdict, challengers) ?? incumbent;
   }
   return conclusionOf(lines, evolution);
 }
 
-/** A sequence stays whole, on the side of its first task. */
-function partsOf(tasks: Task[]): Parts {
+/** A sequence is never split: all its tasks go to the side of its first task. */
+function splitTasks(tasks: EvalTask[]): TaskSplit {
   const sides = new Map(tasks.toReversed().map(({ group, isHeldOut }) => [group, isHeldOut]));
   return {
     train: tasks.filter(({ group }) => !sides.get(group)),
@@ -93,68 +94,82 @@ function partsOf(tasks: Task[]): Parts {
   };
 }
 
-function trialsOf(contestants: AgentConfig[], part: keyof Parts, evolution: Evolution): Promise<Trial[]> {
-  const { definition, parts } = evolution;
-  const repeats = part === 'train' ? Math.min(definition.repeats, MOST_TRAINING_REPEATS) : definition.repeats;
-  return measure({ contestants, tasks: parts[part], repeats }, definition, evolution);
+function runTrialsOn(contestants: AgentConfig[], part: keyof TaskSplit, evolution: EvolveContext): Promise<Trial[]> {
+  const { definition, split } = evolution;
+  const repeats = part === 'train' ? Math.min(definition.repeats, MAX_TRAINING_REPEATS) : definition.repeats;
+  return runTrials({ contestants, tasks: split[part], repeats }, definition, evolution);
 }
 
-/** Puts the round's candidates on record. Otherwise it returns why there is no such round: as a text, unless that is a failure. */
-async function open(round: number, { contestant }: Holder, evolution: Evolution): Promise<Halt | string | undefined> {
-  const { own, host, definition, parts, record } = evolution;
-  const lack = lackIn(parts, record.looks() + 1);
-  if (lack && round === 1) return stop('settings', `${basename(definition.suite)} ${lack}`);
-  if (lack) return `There is no round ${round}: the suite ${lack}`;
+/**
+ * Records the round's candidates. If there can be no such round, it returns a sentence on why the run is done, or a
+ * halt if the run has failed.
+ */
+async function proposeRound(
+  round: number,
+  { contestant }: ProfileAgent,
+  evolution: EvolveContext,
+): Promise<Halt | string | undefined> {
+  const { own, host, definition, split, record } = evolution;
+  const shortfall = findSuiteShortfall(split, record.heldOutTestCount() + 1);
+  if (shortfall && round === 1) return stop('settings', `${basename(definition.suite)} ${shortfall}`);
+  if (shortfall) return `There is no round ${round}: the suite ${shortfall}`;
 
-  const trials = await trialsOf([contestant], 'train', evolution);
-  if (!trials.some(isJudged)) return stop('nothing-measured', sentenceOf({ kind: 'unmeasured', why: trials[0]?.why }));
+  const trials = await runTrialsOn([contestant], 'train', evolution);
+  if (!trials.some(isGraded))
+    return stop('nothing-measured', formatVerdict({ kind: 'unmeasured', why: trials[0]?.why }));
   const failures = trials.filter(({ status }) => status === 'failed');
   if (!failures.length) return 'Every training task passes, so there is nothing to learn from. Use a harder suite.';
 
   const tried = own.rounds.flatMap(({ candidates }) => candidates);
-  const fresh = await propose({ definition, incumbent: contestant, failures, tried }, evolution);
-  await host.record(proposed({ round, candidates: record.runnable(fresh, tried) }));
+  const fresh = await proposeCandidates({ definition, incumbent: contestant, failures, tried }, evolution);
+  await host.record(proposed({ round, candidates: record.selectRunnable(fresh, tried) }));
   return undefined;
 }
 
-const winnerOf = (verdict: Verdict, rivals: Rival[]): Rival | undefined =>
-  rivals.find(({ contestant }) => verdict.kind === 'adopted' && contestant.name === verdict.candidate);
+const winnerOf = (verdict: RoundVerdict, challengers: CandidateAgent[]): CandidateAgent | undefined =>
+  challengers.find(({ contestant }) => verdict.kind === 'adopted' && contestant.name === verdict.candidate);
 
-/** The verdict is put on record, unless nothing could be measured. */
-async function judge(round: number, holder: Holder, rivals: Rival[], evolution: Evolution): Promise<Verdict> {
+/** Tests the candidates and records the verdict, unless nothing could be measured. */
+async function judgeRound(
+  round: number,
+  incumbent: ProfileAgent,
+  challengers: CandidateAgent[],
+  evolution: EvolveContext,
+): Promise<RoundVerdict> {
   const { own, run, host, definition, record } = evolution;
   const id = `${run.id} ${round}`;
-  const entrants = [holder, ...rivals].map(({ contestant }) => contestant);
+  const entrants = [incumbent, ...challengers].map(({ contestant }) => contestant);
   const named = (names: string[]): AgentConfig[] => entrants.filter(({ name }) => names.includes(name));
   const verdict = await decide({
-    incumbent: holder.contestant.name,
-    candidates: rivals.map(({ contestant }) => contestant.name),
-    measure: (names, part) => trialsOf(named(names), part, evolution),
-    look: () => record.look(id),
+    incumbent: incumbent.contestant.name,
+    candidates: challengers.map(({ contestant }) => contestant.name),
+    measure: (names, part) => runTrialsOn(named(names), part, evolution),
+    look: () => record.countHeldOutTest(id),
   });
   if (verdict.kind === 'unmeasured') return verdict;
 
-  const winner = winnerOf(verdict, rivals);
+  const winner = winnerOf(verdict, challengers);
   const last = adoptedIn(own);
   const against = last ? `${definition.name}@${last}` : definition.incumbent.name;
   const version =
     winner && verdict.kind === 'adopted'
       ? record.adopt(id, { ...winner, model: run.model, against, verdict })
       : undefined;
-  record.strikeOff(rivals);
+  record.removeProposals(challengers);
   await host.record(decided({ round, verdict, version }));
   return verdict;
 }
 
-/** Why no candidate could be adopted, however good. */
-function lackIn(parts: Parts, look: number): string | undefined {
-  const needed = Math.ceil(-Math.log2(thresholdFor(look)));
-  const has = new Set(parts['held-out'].map(({ group }) => group)).size;
-  if (parts.train.length && has >= needed) return undefined;
-  return `has ${count(parts.train.length, 'training task')} and ${has} held out that can run here. Evidence takes at least 1 and ${needed}: add tasks, or set their split.`;
+/** Says what the suite lacks if it is so small that no candidate could be adopted, however good. */
+function findSuiteShortfall(split: TaskSplit, testNumber: number): string | undefined {
+  // Winning on all of n tasks has a p-value of 2^-n.
+  const needed = Math.ceil(-Math.log2(thresholdFor(testNumber)));
+  const heldOutGroups = new Set(split['held-out'].map(({ group }) => group)).size;
+  if (split.train.length && heldOutGroups >= needed) return undefined;
+  return `has ${count(split.train.length, 'training task')} and ${heldOutGroups} held out that can run here. Evidence takes at least 1 and ${needed}: add tasks, or set their split.`;
 }
 
-function conclusionOf(lines: string[], { own, definition: { name }, record }: Evolution): Conclusion {
+function conclusionOf(lines: string[], { own, definition: { name }, record }: EvolveContext): Conclusion {
   const version = adoptedIn(own);
   const waiting = record.awaitingApproval();
   const reason = version ? `The profile ${name} is now version ${version}.` : `The profile ${name} stays as it was.`;

@@ -1,55 +1,59 @@
-// What an evolution keeps with its profile, so that it outlasts the run: versions, proposals with code, and looks at held-out tasks.
+// What `evolve` stores with a profile, so that it outlasts the run: adopted versions, proposals whose code awaits
+// approval, and how often the held-out tasks were used.
 //
-// Each change can be made again after a crash. `id` names a round of a run.
+// Every change is idempotent, so that it can be repeated after a crash. An `id` names one round of one run.
 import { isApproved } from '../../tuning/modules.ts';
 import type { Profile } from '../../tuning/profile.ts';
 import { amend, historyOf } from '../../tuning/profiles.ts';
-import type { Verdict } from './contest.ts';
-import { type Candidate, type Definition, isAmong } from './state.ts';
+import type { RoundVerdict } from './contest.ts';
+import { type EvolveDefinition, isAmong, type ProfileCandidate } from './state.ts';
 
-export interface Adoption {
+export interface ProfileAdoption {
   profile: Profile;
   why: string;
   model: string;
   against: string;
-  verdict: Extract<Verdict, { candidate: string }>;
+  verdict: Extract<RoundVerdict, { candidate: string }>;
 }
 
 export interface ProfileRecord {
-  /** How many candidates have met the held-out tasks since the last adoption. */
-  looks(): number;
-  /** One more does. Returns its number. */
-  look(id: string): number;
-  /** Code that the user has not approved is put by. What they have approved since an earlier run joins in. */
-  runnable(fresh: Candidate[], tried: Candidate[]): Candidate[];
-  /** They have been tried, and wait no longer. */
-  strikeOff(candidates: Candidate[]): void;
-  awaitingApproval(): Candidate[];
+  /** How many candidates have been tested on the held-out tasks since the last adoption. */
+  heldOutTestCount(): number;
+  /** Counts one more test on the held-out tasks, and returns its number. */
+  countHeldOutTest(id: string): number;
+  /**
+   * Stores the `fresh` candidates whose code the user has not approved. Returns the others, preceded by the stored ones
+   * that have been approved since and not yet `tried`.
+   */
+  selectRunnable(fresh: ProfileCandidate[], tried: ProfileCandidate[]): ProfileCandidate[];
+  /** Removes candidates that have been tried from the stored proposals. */
+  removeProposals(candidates: ProfileCandidate[]): void;
+  awaitingApproval(): ProfileCandidate[];
   /** Returns the new version's number. */
-  adopt(id: string, adoption: Adoption): number;
+  adopt(id: string, adoption: ProfileAdoption): number;
 }
 
-export function profileRecord(home: string, { name, suite }: Definition): ProfileRecord {
-  const mayRun = ({ changes }: Candidate): boolean => !changes.module || isApproved(home, changes.module);
+export function openProfileRecord(home: string, { name, suite }: EvolveDefinition): ProfileRecord {
+  const mayRun = ({ changes }: ProfileCandidate): boolean => !changes.module || isApproved(home, changes.module);
   return {
-    looks: () => historyOf(home, name).looks[suite]?.length ?? 0,
+    heldOutTestCount: () => historyOf(home, name).looks[suite]?.length ?? 0,
     awaitingApproval: () => historyOf(home, name).proposals.filter((each) => !mayRun(each)),
 
-    look(id) {
+    countHeldOutTest(id) {
       const { looks } = amend(home, name, (history) => {
         history.looks[suite] = [...new Set([...(history.looks[suite] ?? []), id])];
       });
       return (looks[suite] ?? []).indexOf(id) + 1;
     },
 
-    runnable(fresh, tried) {
+    selectRunnable(fresh, tried) {
       const { proposals } = amend(home, name, (history) => {
         history.proposals.push(...fresh.filter((each) => !mayRun(each) && !isAmong(history.proposals, each)));
       });
       return [...proposals.filter((each) => !isAmong([...fresh, ...tried], each)), ...fresh].filter(mayRun);
     },
 
-    strikeOff(candidates) {
+    removeProposals(candidates) {
       amend(home, name, (history) => {
         history.proposals = history.proposals.filter((each) => !isAmong(candidates, each));
       });

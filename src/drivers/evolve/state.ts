@@ -1,39 +1,43 @@
-// What an evolution remembers: its definition, and the candidates and verdict of each round.
+// The events and the state of an `evolve` run: its definition, and the candidates and the verdict of each round.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { defineEvent } from '../../core/feature.ts';
 import { profile } from '../../tuning/profile.ts';
 import { percent, shownP } from '../../tuning/statistics.ts';
 import { count } from '../../util/text.ts';
-import * as bench from '../eval/state.ts';
-import type { Verdict } from './contest.ts';
+import * as evalState from '../eval/state.ts';
+import type { RoundVerdict } from './contest.ts';
 
-const definition = bench.setting.extend({
-  /** The profile's name, and its current version as data and as a contestant. */
+const evolveDefinition = evalState.setting.extend({
+  /** The profile's name. */
   name: z.string(),
+  /** The profile's current version. */
   profile,
-  incumbent: bench.contestant,
+  /** The agent that uses the current version. */
+  incumbent: evalState.contestant,
   rounds: z.number(),
+  /** The most candidates to propose in one round. */
   candidates: z.number(),
+  /** The model that proposes changes. */
   proposer: z.string().optional(),
-  /** The settings that the user has given, which outrank any profile. */
+  /** The names of the settings that the user has given, which override any profile. */
   fixed: z.array(z.string()),
   tools: z.array(z.string()),
-  /** The defaults, for the model to see. */
+  /** The default prompts and tool descriptions, which the proposer is shown. */
   prompts: z.record(z.string(), z.string()),
   toolDescriptions: z.record(z.string(), z.string()),
 });
-export type Definition = z.infer<typeof definition>;
+export type EvolveDefinition = z.infer<typeof evolveDefinition>;
 
-const candidate = z.object({ why: z.string(), changes: profile });
-export type Candidate = z.infer<typeof candidate>;
+const candidateSchema = z.object({ why: z.string(), changes: profile });
+export type ProfileCandidate = z.infer<typeof candidateSchema>;
 
-export const isAmong = (all: readonly Candidate[], { changes }: Candidate): boolean =>
+export const isAmong = (all: readonly ProfileCandidate[], { changes }: ProfileCandidate): boolean =>
   all.some((each) => isDeepStrictEqual(each.changes, changes));
 
-export const nameOf = (round: number, index: number): string => `candidate ${round}.${index + 1}`;
+export const candidateName = (round: number, index: number): string => `candidate ${round}.${index + 1}`;
 
-export function sentenceOf(verdict: Verdict): string {
+export function formatVerdict(verdict: RoundVerdict): string {
   if (verdict.kind === 'screened-out') return 'No candidate did better on the training tasks.';
   if (verdict.kind === 'unmeasured') return `No trial could be run, and resuming tries again. ${verdict.why}`;
   const { kind, candidate, tasks, before, after, p, threshold, costRatio } = verdict;
@@ -46,23 +50,23 @@ export function sentenceOf(verdict: Verdict): string {
   return `The best, ${candidate}, ${outcome} (${facts}).`;
 }
 
-export const defined = defineEvent('evolve/defined', definition);
+export const defined = defineEvent('evolve/defined', evolveDefinition);
 export const proposed = defineEvent(
   'evolve/proposed',
-  z.object({ round: z.number(), candidates: z.array(candidate) }),
-  ({ round, candidates }) => candidates.map(({ why }, index) => `${nameOf(round, index)}: ${why}`).join('\n'),
+  z.object({ round: z.number(), candidates: z.array(candidateSchema) }),
+  ({ round, candidates }) => candidates.map(({ why }, index) => `${candidateName(round, index)}: ${why}`).join('\n'),
 );
 export const decided = defineEvent(
   'evolve/decided',
-  z.object({ round: z.number(), verdict: z.custom<Verdict>(), version: z.number().optional() }),
-  ({ verdict }) => sentenceOf(verdict),
+  z.object({ round: z.number(), verdict: z.custom<RoundVerdict>(), version: z.number().optional() }),
+  ({ verdict }) => formatVerdict(verdict),
 );
 
-export interface EvolveState extends bench.EvalState {
-  definition?: Definition;
-  rounds: { candidates: Candidate[]; verdict?: Verdict; version?: number }[];
+export interface EvolveState extends evalState.EvalState {
+  definition?: EvolveDefinition;
+  rounds: { candidates: ProfileCandidate[]; verdict?: RoundVerdict; version?: number }[];
 }
 
-/** The last version of the profile that this evolution has made. */
+/** The latest version of the profile that this run has adopted. */
 export const adoptedIn = ({ rounds }: Readonly<EvolveState>): number | undefined =>
   rounds.findLast(({ version }) => version)?.version;

@@ -1,51 +1,57 @@
-// Finding the entries of a JSON list or of JSON lines without parsing them, so that a file that is too much is refused early.
+// Finds the entries of a JSON list or of JSON Lines without parsing them, so that an oversized file is refused early.
 
 import type { Lines } from '../../../formats/data.ts';
 import { UsageError } from '../../../util/errors.ts';
 import { oneLine, size } from '../../../util/text.ts';
 
-const LONGEST_ENTRY = 2e7;
+const MAX_ENTRY_CHARS = 2e7;
 
-/** Where each object at the top begins and ends, up to `most` of them. */
-export function objectsIn(text: string, lines: Lines, most: number): [from: number, to: number][] {
+/** The start and end offsets of the top-level objects, up to `maxCount` of them. */
+export function objectsIn(text: string, lines: Lines, maxCount: number): [from: number, to: number][] {
   const spans: [number, number][] = [];
-  const next = /\/\/.*|[^\s,]/g;
+  const tokens = /\/\/.*|[^\s,]/g;
   let openLists = 0;
-  for (let found = next.exec(text); found && spans.length < most; found = next.exec(text)) {
-    const { 0: mark, index } = found;
-    if (mark === '{') {
-      next.lastIndex = endOf(text, index, lines);
-      spans.push([index, next.lastIndex]);
-    } else if (mark === '[' && !openLists) openLists++;
-    else if (mark === ']' && openLists) openLists--;
-    else if (!mark.startsWith('//'))
+  for (let found = tokens.exec(text); found && spans.length < maxCount; found = tokens.exec(text)) {
+    const [token] = found;
+    const { index } = found;
+    if (token === '{') {
+      tokens.lastIndex = findObjectEnd(text, index, lines);
+      spans.push([index, tokens.lastIndex]);
+    } else if (token === '[' && !openLists) openLists++;
+    else if (token === ']' && openLists) openLists--;
+    else if (!token.startsWith('//'))
       throw new UsageError(
         `${lines(index)}: expected a JSON object, at ${oneLine(text.slice(index, index + 40), 30)}.`,
       );
   }
-  if (openLists && spans.length < most)
+  if (openLists && spans.length < maxCount)
     throw new UsageError(`${lines(text.length)}: the list does not end. Was its download cut short?`);
   return spans;
 }
 
-function endOf(text: string, start: number, lines: Lines): number {
-  const marks = /["{}\\\n]|\/\//g;
-  marks.lastIndex = start;
-  let [depth, isInString, isInComment] = [0, false, false];
-  for (let found = marks.exec(text); found && found.index - start < LONGEST_ENTRY; found = marks.exec(text)) {
-    const [mark] = found;
-    if (mark === '\n') [isInString, isInComment] = [false, false];
-    else if (isInComment) continue;
-    else if (mark === '\\') marks.lastIndex++;
-    else if (mark === '"') isInString = !isInString;
+/** The offset after the brace that closes the object at `start`. */
+function findObjectEnd(text: string, start: number, lines: Lines): number {
+  const tokens = /["{}\\\n]|\/\//g;
+  tokens.lastIndex = start;
+  let depth = 0;
+  let isInString = false;
+  let isInComment = false;
+  for (let found = tokens.exec(text); found && found.index - start < MAX_ENTRY_CHARS; found = tokens.exec(text)) {
+    const [token] = found;
+    if (token === '\n') {
+      isInString = false;
+      isInComment = false;
+    } else if (isInComment) continue;
+    else if (token === '\\') tokens.lastIndex++;
+    else if (token === '"') isInString = !isInString;
     else if (isInString) continue;
-    else if (mark === '//') isInComment = true;
-    else depth += mark === '{' ? 1 : -1;
-    if (!depth) return marks.lastIndex;
+    else if (token === '//') isInComment = true;
+    else depth += token === '{' ? 1 : -1;
+    if (!depth) return tokens.lastIndex;
   }
-  const fault =
-    text.length - start > LONGEST_ENTRY ? `within ${size(LONGEST_ENTRY)}, the most that one may have` : 'at all';
+  const limit =
+    text.length - start > MAX_ENTRY_CHARS ? `within ${size(MAX_ENTRY_CHARS)}, the most that one may have` : 'at all';
   throw new UsageError(
-    `${lines(start)}: this entry does not end ${fault}. Is a brace missing, or was its download cut short?`,
+    `${lines(start)}: this entry does not end ${limit}. Is a brace missing, or was its download cut short?`,
   );
 }

@@ -1,4 +1,4 @@
-// Reading a task in Harbor's layout: instruction.md, task.toml, environment/, tests/test.sh and solution/solve.sh.
+// Reads a task in Harbor's layout: instruction.md, task.toml, environment/, tests/test.sh and solution/solve.sh.
 import { cpSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
@@ -10,15 +10,16 @@ import { fieldsIn, type Shape, suggestName, text, texts, yesOrNo } from '../../.
 import { isObject, type JsonObject } from '../../../util/json.ts';
 import { clip } from '../../../util/text.ts';
 import { digestOf } from '../../../workspace/files/text-file.ts';
-import { DEFAULT_TASK_MS, type Task } from '../task.ts';
+import { DEFAULT_TASK_TIMEOUT_MS, type EvalTask } from '../task.ts';
 
-const DEFAULT_TESTS_MS = 600_000;
+const DEFAULT_TESTS_TIMEOUT_MS = 600_000;
 
-const number = z.number({ error: 'expected a number' }).positive().max(2e6);
+const positiveNumber = z.number({ error: 'expected a number' }).positive().max(2e6);
 const table = z.custom<JsonObject>(isObject, 'expected a table, such as [agent]');
-const some = z.unknown().transform((value) => Object.keys(value ?? {}).length > 0 || Number(value) > 0);
+/** For settings that Longrein does not support: parses to whether the task uses them. */
+const inUse = z.unknown().transform((value) => Object.keys(value ?? {}).length > 0 || Number(value) > 0);
 
-/** Harbor has more fields, and `metadata` is free, so others are passed over. */
+/** Harbor has more fields, and `metadata` is free-form, so fields that are not listed here are ignored. */
 const TABLES = {
   metadata: {
     verify: text,
@@ -29,107 +30,107 @@ const TABLES = {
     needs_image: yesOrNo,
     hide: texts,
   },
-  agent: { timeout_sec: number },
-  verifier: { timeout_sec: number, env: some },
+  agent: { timeout_sec: positiveNumber },
+  verifier: { timeout_sec: positiveNumber, env: inUse },
   environment: {
     docker_image: text.pipe(z.string().regex(/^\w\S*$/, "expected an image's name")),
     workdir: text.pipe(z.string().regex(/^\/[\w./-]*$/, 'expected a whole path, such as /app')),
-    cpus: number,
-    memory_mb: number,
-    env: some,
-    gpus: some,
-    mcp_servers: some,
+    cpus: positiveNumber,
+    memory_mb: positiveNumber,
+    env: inUse,
+    gpus: inUse,
+    mcp_servers: inUse,
   },
 };
 
 export const isHarborTask = (folder: string): boolean =>
   ['instruction.md', 'task.toml'].some((name) => fileIn(folder, name));
 
-function configIn(file: string | undefined) {
+function readTaskConfig(file: string | undefined) {
   const data = tomlData(file ? readData(file) : '', file ?? '');
   const refuse = refuser(data);
-  /** Of the others, only one that is very like `wanted` is a fault. */
-  function fields<Of extends Shape>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
+  /** An unknown field is an error only if it looks like a typo of one in `wanted`. */
+  function parseFields<Of extends Shape>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
     const others: JsonObject = {};
     const known = fieldsIn(value, shape, path, refuse, others);
+    const missing = wanted.filter((name) => name in shape && !(name in known));
     for (const name of Object.keys(others)) {
-      const meant = suggestName(
-        name,
-        wanted.filter((each) => each in shape && !(each in known)),
-      );
-      if (meant) refuse([...path, name], `there is no field "${clip(name, 60)}". Did you mean ${meant}?`);
+      const suggestion = suggestName(name, missing);
+      if (suggestion) refuse([...path, name], `there is no field "${clip(name, 60)}". Did you mean ${suggestion}?`);
     }
     return known;
   }
-  const shape = { metadata: table, agent: table, verifier: table, environment: table, steps: some };
-  const top = fields(data.value, shape, [], Object.keys(TABLES));
-  const read = <Name extends keyof typeof TABLES>(name: Name) =>
-    fields(top[name] ?? {}, TABLES[name], [name], ['timeout_sec', 'docker_image']);
+  const shape = { metadata: table, agent: table, verifier: table, environment: table, steps: inUse };
+  const top = parseFields(data.value, shape, [], Object.keys(TABLES));
+  const parseTable = <Name extends keyof typeof TABLES>(name: Name) =>
+    parseFields(top[name] ?? {}, TABLES[name], [name], ['timeout_sec', 'docker_image']);
   return {
     hasSteps: top.steps,
-    metadata: read('metadata'),
-    agent: read('agent'),
-    verifier: read('verifier'),
-    environment: read('environment'),
+    metadata: parseTable('metadata'),
+    agent: parseTable('agent'),
+    verifier: parseTable('verifier'),
+    environment: parseTable('environment'),
   };
 }
 
-export function harborTask(folder: string): Task {
+export function readHarborTask(folder: string): EvalTask {
   const name = basename(folder);
-  const within = (child: string, file: string): string | undefined => {
+  const findFile = (child: string, file: string): string | undefined => {
     const found = fileIn(folder, child);
     return found && fileIn(found, file);
   };
-  const { hasSteps, metadata, agent, verifier, environment } = configIn(fileIn(folder, 'task.toml'));
-  const lacks = Object.entries({
+  const { hasSteps, metadata, agent, verifier, environment } = readTaskConfig(fileIn(folder, 'task.toml'));
+  const unsupportedFeatures = Object.entries({
     steps: hasSteps,
     'several containers':
       metadata.needs_image !== false &&
-      ['yaml', 'yml'].some((ending) => within('environment', `docker-compose.${ending}`)),
+      ['yaml', 'yml'].some((ending) => findFile('environment', `docker-compose.${ending}`)),
     'variables of its own': verifier.env || environment.env,
     'a GPU': environment.gpus,
     'MCP servers': environment.mcp_servers,
   }).flatMap(([what, isUsed]) => (isUsed ? what : []));
 
-  const [words, tests, solution] = [
-    fileIn(folder, 'instruction.md'),
-    within('tests', 'test.sh'),
-    within('solution', 'solve.sh'),
-  ];
-  const instruction = words ? readText(words).trim() : '';
+  const instructionFile = fileIn(folder, 'instruction.md');
+  const tests = findFile('tests', 'test.sh');
+  const solution = findFile('solution', 'solve.sh');
+  const instruction = instructionFile ? readText(instructionFile).trim() : '';
   if (!hasSteps && !instruction) throw new UsageError(`${folder} needs an instruction.md that says what to do.`);
   if (!hasSteps && !tests) throw new UsageError(`${folder} needs a tests/test.sh.`);
 
-  const files = fileIn(folder, 'environment');
-  const context = within('environment', 'Dockerfile') && files;
+  const environmentDir = fileIn(folder, 'environment');
+  const context = findFile('environment', 'Dockerfile') ? environmentDir : undefined;
   const { docker_image: image, workdir, cpus: cpu, memory_mb: megabytes } = environment;
   const isNeeded = metadata.needs_image ?? true;
   const group = metadata.sequence ? `sequence ${metadata.sequence.toLowerCase()}` : name;
-  const timeoutMs = agent.timeout_sec ? agent.timeout_sec * 1000 : DEFAULT_TASK_MS;
-  const ofContainer = new RegExp(`(?:^|[\\s"'\`=(<>])(?:/tests|/logs|${workdir ?? '/app'})\\b`);
+  const timeoutMs = agent.timeout_sec ? agent.timeout_sec * 1000 : DEFAULT_TASK_TIMEOUT_MS;
+  const containerPath = new RegExp(`(?:^|[\\s"'\`=(<>])(?:/tests|/logs|${workdir ?? '/app'})\\b`);
   return {
     name,
     group,
-    // By its name alone, so that a task stays on its side when the suite grows.
+    // The default split depends on the name alone, so that a task stays on its side when the suite grows.
     isHeldOut: metadata.split ? metadata.split === 'held-out' : /^[0-7]/.test(digestOf(group)),
     instruction,
     timeoutMs,
-    unsupported: lacks.length ? `it needs ${lacks.join(' and ')}, which only Harbor itself gives it` : undefined,
+    unsupported: unsupportedFeatures.length
+      ? `it needs ${unsupportedFeatures.join(' and ')}, which only Harbor itself gives it`
+      : undefined,
     image:
       image || context
         ? { name: image, context, isNeeded, cpu, memory: megabytes ? `${megabytes}MB` : undefined }
         : undefined,
     workdir,
-    needsAliases: ofContainer.test(`${instruction}\n${tests && readText(tests)}`),
+    needsContainerPaths: containerPath.test(`${instruction}\n${tests && readText(tests)}`),
     hidden: [folder, ...(metadata.hide ?? []).map((path) => resolve(folder, path.replace(/^~(?=\/|$)/, homedir())))],
-    // What a Dockerfile copies is in its image.
-    fill: (work) =>
-      void (files && !(context && isNeeded) && cpSync(files, work, { recursive: true, verbatimSymlinks: true })),
+    fillWorkspace(work) {
+      // If the task runs in an image built from its Dockerfile, the files come from that image.
+      const isInImage = context && isNeeded;
+      if (environmentDir && !isInImage) cpSync(environmentDir, work, { recursive: true, verbatimSymlinks: true });
+    },
     setup: metadata.setup,
     isRepository: metadata.repository,
     verify: metadata.verify,
     tests: tests
-      ? { file: tests, timeoutMs: verifier.timeout_sec ? verifier.timeout_sec * 1000 : DEFAULT_TESTS_MS }
+      ? { file: tests, timeoutMs: verifier.timeout_sec ? verifier.timeout_sec * 1000 : DEFAULT_TESTS_TIMEOUT_MS }
       : undefined,
     solution: solution ? { file: solution, timeoutMs } : undefined,
   };

@@ -1,9 +1,10 @@
-// LongMemEval: a question's past conversations go into memory, and the answer out for the benchmark's own judge.
+// Makes a task of a LongMemEval question. Its past conversations go into memory, and the benchmark's own judge grades
+// the answer.
 import * as z from 'zod';
 import { textOf } from '../../../memory/entry.ts';
-import { DEFAULT_TASK_MS, type Task } from '../task.ts';
+import { DEFAULT_TASK_TIMEOUT_MS, type EvalTask } from '../task.ts';
 
-/** The answer, and the marks on the turns that hold it, are never read. Nor are the sessions' ids, which give it away. */
+/** The answer, the marks on the turns that contain it and the sessions' ids are left out, since they give it away. */
 export const memoryQuestion = z.object({
   question_id: z.string().min(1),
   question: z.string().trim().min(1),
@@ -12,30 +13,30 @@ export const memoryQuestion = z.object({
   haystack_sessions: z.array(z.array(z.object({ role: z.string(), content: z.string() }))),
 });
 
-/** As in "2023/05/20 (Sat) 02:21". */
-const timeOf = (date: string): string => `${date.replace(/ \(\w+\) /, 'T').replaceAll('/', '-')}:00Z`;
+/** Converts a date such as "2023/05/20 (Sat) 02:21" to ISO 8601. */
+const toIsoTime = (date: string): string => `${date.replace(/ \(\w+\) /, 'T').replaceAll('/', '-')}:00Z`;
 
-export function memoryTask(given: z.infer<typeof memoryQuestion>): Task {
+export function createMemoryTask(given: z.infer<typeof memoryQuestion>): EvalTask {
   const { question_id, question, question_date: today, haystack_dates: dates, haystack_sessions: sessions } = given;
   return {
     name: question_id,
     group: question_id,
     isHeldOut: true,
     instruction: `Your earlier conversations with me are in your memory: use memory_search. Answer briefly from them, and say so if they do not tell. Take today to be ${today}.\n\n${question}`,
-    timeoutMs: DEFAULT_TASK_MS,
-    fill() {},
+    timeoutMs: DEFAULT_TASK_TIMEOUT_MS,
+    fillWorkspace() {},
 
-    async remember(memory) {
+    async seedMemory(memory) {
       await memory.locked(async () => {
         for (const [index, turns] of sessions.entries()) {
           const date = dates[index] ?? today;
-          const fields = { title: `Conversation of ${date}`, updated: timeOf(date) };
+          const fields = { title: `Conversation of ${date}`, updated: toIsoTime(date) };
           const body = turns.map(({ role, content }) => `${role}: ${content}`).join('\n\n');
           memory.write(`project/conversations/${index + 1}.md`, await textOf({ fields, body }));
         }
       });
     },
 
-    prediction: { of: (hypothesis) => ({ question_id, hypothesis }) },
+    prediction: { format: (hypothesis) => ({ question_id, hypothesis }) },
   };
 }
