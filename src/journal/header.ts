@@ -1,4 +1,4 @@
-// A run's header as a text that shows when it has been damaged.
+// Serializing a run's header, with a checksum that shows damage.
 import { crc32 } from 'node:zlib';
 import type { RunHeader } from '../core/journal.ts';
 import { isObject, parseJson } from '../util/json.ts';
@@ -8,12 +8,11 @@ const sumOf = ({ id, folder, origin, isGuest, createdAt, forkOf = [] }: RunHeade
 
 export const textOfHeader = (header: RunHeader): string => JSON.stringify({ ...header, sum: sumOf(header) });
 
-/** Nothing, if it is damaged. Those of format 1 have no sum. */
+/** Returns undefined if the text is damaged. */
 export function headerIn(text: string, id: string): RunHeader | undefined {
   const fields = parseJson(text);
-  const { folder, origin, forkOf, isGuest, createdAt, sum } = isObject(fields)
-    ? fields
-    : ({} as Record<string, undefined>);
+  if (!isObject(fields)) return undefined;
+  const { folder, origin, forkOf, isGuest, createdAt, sum } = fields;
   if (typeof folder !== 'string' || typeof createdAt !== 'number') return undefined;
   const optional = {
     origin: origin ? String(origin) : undefined,
@@ -21,5 +20,5 @@ export function headerIn(text: string, id: string): RunHeader | undefined {
     isGuest: isGuest ? true : undefined,
   };
   const header = { id, folder, ...optional, createdAt };
-  return sum === undefined || sum === sumOf(header) ? header : undefined;
+  return sum === sumOf(header) ? header : undefined;
 }
