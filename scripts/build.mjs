@@ -1,9 +1,9 @@
-// Builds the library, the CLI and the inspector's page.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Builds everything in dist: the library, the git guard's program, the shell scripts, the CLI and the inspector's page.
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { bundleCli } from './bundle-cli.mjs';
 
-for (const folder of ['dist/cli', 'dist/lib']) rmSync(folder, { recursive: true, force: true });
+for (const folder of ['dist/cli', 'dist/lib', 'dist/shell']) rmSync(folder, { recursive: true, force: true });
 
 await build({
   entryPoints: ['src/index.ts', 'src/testing.ts'],
@@ -25,6 +25,10 @@ await build({
   // Only the run's own process looks for this program.
   define: { 'import.meta.url': '__filename' },
 });
+
+// `loadShellScript` reads these in an installed package, which has no src.
+for (const file of readdirSync('src/workspace', { recursive: true }))
+  if (file.endsWith('.sh')) cpSync(`src/workspace/${file}`, `dist/shell/${file}`);
 
 const metafile = await bundleCli();
 

@@ -1,9 +1,9 @@
 // What the guard leaves on disk while a run is at work, and the sweep that is made from it if the run's process dies.
 import { spawn } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parseJson } from '../../util/json.ts';
+import { packagePath } from '../package-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
 import { type GuardState, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';
@@ -21,7 +21,7 @@ export interface RecoveryRecord {
 /** Also starts a small shell that waits for this process to die, and then starts `after-death.ts`. */
 export function openRecoveryRecord(folder: string): RecoveryRecord {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const program = join(dirname(createRequire(import.meta.url).resolve('longrein/package.json')), 'dist/git-guard.cjs');
+  const program = packagePath('dist/git-guard.cjs');
   const shell = spawn('/bin/sh', ['-c', 'read -r line || exec "$0" "$@"', process.execPath, program, folder], {
     cwd: '/',
     env: {},

@@ -1,9 +1,8 @@
-// How one of the shell functions for git is called.
+// Calling the shell functions of `steps.sh` and `worktree-steps.sh`.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { quoted } from '../../util/shell.ts';
-import { GIT_STEPS } from './steps.ts';
-import { WORKTREE_STEPS } from './worktree-steps.ts';
+import { loadShellScript } from '../package-files.ts';
 
 /** Calls the function `name` in `folder`, and returns its stdout. A failure is thrown. */
 export type RunStep = (folder: string, name: string, args?: string[], input?: string) => Promise<string>;
@@ -18,7 +17,7 @@ export function stepEnv(
 ): Record<string, string> {
   return {
     USUAL_IGNORE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
-    GIT_STEPS: GIT_STEPS + WORKTREE_STEPS,
+    GIT_STEPS: loadShellScript('git/steps.sh') + loadShellScript('git/worktree-steps.sh'),
     FOLDER: folder,
     SCRATCH: tmp,
     LEFT_ALONE: join(worktreesDir, '.left-alone'),

@@ -1,13 +1,12 @@
-// The keeper: one shell that lives in the sandbox for the whole session, and starts each command there. So commands
-// share a network and can reach each other's servers, and none pays for a sandbox's start.
+// The supervisor: one shell that lives in the sandbox for the whole session, and starts each command there. Commands
+// therefore share a network and can reach each other's servers, and none pays for starting a sandbox.
 //
-// It is told `start` and `signal` on stdin, and says `ready`, `started` and `ended` on stdout: always four fields, each
-// ended by a NUL. Commands get neither stream. Where the keeper is process 1, `kill -0 -1` sends no signal and tells
-// whether the sandbox has any other process; if not, the word `last` follows a command's exit code.
+// This file starts the supervisor and talks to it. `supervisor.sh` has its loop, and describes the messages.
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { loadShellScript } from '../package-files.ts';
 import { type Launcher, SHELL, type Shell } from '../process/launcher.ts';
 
 const START_MS = 120_000;
@@ -23,33 +22,20 @@ export interface Limits {
 }
 
 /** A limit that is lower already, or that the system does not have, is left as it is. */
-const ulimits = ({ memoryBytes, cpuSeconds, processes }: Limits): string =>
-  `${memoryBytes ? `ulimit -d ${Math.ceil(memoryBytes / 1024)}; ` : ''}ulimit -t ${Math.ceil(cpuSeconds)}; ulimit -u ${processes}`;
+function ulimitCommands({ memoryBytes, cpuSeconds, processes }: Limits): string {
+  const commands = [`ulimit -t ${Math.ceil(cpuSeconds)}`, `ulimit -u ${processes}`];
+  if (memoryBytes) commands.unshift(`ulimit -d ${Math.ceil(memoryBytes / 1024)}`);
+  return commands.join('; ');
+}
 
-/** The arguments of bash. `prelude` runs first, with `args` from $2 on. */
-export const keeperArguments = (limits: Limits, prelude = '', args: string[] = []): string[] => [
-  '-c',
-  `${prelude}
-say() { printf '%s\\0' "$@"; }
-hear() { for field; do IFS= read -r -d '' "$field" || return; done; }
-set -m
-say ready '' '' ''
-while hear verb mark script place; do
-  if [ "$verb" = signal ]; then kill -s "$script" -- "-$place"; continue; fi
-  pipe=\${place%%$'\\n'*} folder=\${place#*$'\\n'}
-  { (
-    set +m; file=$TMPDIR/.longrein-\${pipe##*/}; : >|"$file"
-    ( ${ulimits(limits)}; exec </dev/null >&4 2>&4 4>&-; cd -- "$folder" && export "$mark" && exec -a bash "$BASH" -c "$1" bash "$script" "$file" )
-    code=$?; exec 4>&-; IFS= read -r -d '' left <"$file"
-    [ $$ != 1 ] || kill -0 -1 || code="$code last"
-    say ended "$mark" "$code" "$left"
-  ) </dev/null & } 4>"$pipe"
-  say started "$mark" "$!" ''; disown
-done 2>/dev/null`,
-  'longrein-keeper',
-  SHELL,
-  ...args,
-];
+/** It avoids the word "supervisor", so that a `pkill -f supervisor` for a project's own process does not match. */
+const PROCESS_NAME = 'longrein-keeper';
+
+/** The arguments with which bash becomes the supervisor. `prelude` runs first, and gets `args` from $2 on. */
+export function keeperArguments(limits: Limits, prelude = '', args: string[] = []): string[] {
+  const script = [prelude, `set_limits() { ${ulimitCommands(limits)}; }`, loadShellScript('sandbox/supervisor.sh')];
+  return ['-c', script.join('\n'), PROCESS_NAME, SHELL, ...args];
+}
 
 export interface Backend {
   name: string;
