@@ -22,7 +22,7 @@ await build({
   bundle: true,
   platform: 'node',
   target: 'node20.19',
-  // Only the run's own process looks for this program.
+  // CommonJS has no `import.meta`. The code that uses it never runs in this program.
   define: { 'import.meta.url': '__filename' },
 });
 
@@ -40,6 +40,7 @@ const web = await build({
   metafile: true,
 });
 
+// The bundles contain other people's code, so their licences ship with them.
 const packages = new Set(
   Object.keys({ ...metafile.inputs, ...web.metafile.inputs }).flatMap(
     (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],

@@ -6,7 +6,10 @@ import { build, transform } from 'esbuild';
 
 const COMMON = { bundle: true, platform: 'node', target: 'node20.19' };
 
-/** Files that the same entries reach share a part. So where every entry reaches all that a run needs, that is one part, not fifty. */
+/**
+ * esbuild makes a chunk for each set of entry points that share code. This makes every dynamic import also import the
+ * CLI's core, so that all that a run needs lands in one chunk instead of fifty.
+ */
 const oneCore = {
   name: 'one-core',
   setup({ onResolve, onLoad }) {
@@ -14,13 +17,14 @@ const oneCore = {
       kind === 'dynamic-import' ? { path: resolve(resolveDir, path), suffix: '?late' } : undefined,
     );
     onLoad({ filter: /\.ts$/ }, ({ path, suffix }) => {
-      const [core, late] = [resolve('src/cli/program.ts'), path].map((file) => JSON.stringify(file));
-      return suffix ? { contents: `import ${core}; export * from ${late};` } : undefined;
+      if (!suffix) return undefined;
+      const core = JSON.stringify(resolve('src/cli/program.ts'));
+      return { contents: `import ${core}; export * from ${JSON.stringify(path)};` };
     });
   },
 };
 
-/** The AI SDK wants `Headers` only to add its user agent, and the real one brings all of Node's `fetch` along. */
+/** The AI SDK uses `Headers` only to add its user agent, and touching the real class loads all of Node's `fetch`. */
 const PLAIN_HEADERS = 'class Headers extends Map { constructor(fields) { super(Object.entries(fields)); } }';
 
 const lightSdk = {
@@ -34,7 +38,7 @@ const lightSdk = {
   },
 };
 
-/** Only a script can be run from its compiled code, so each part becomes a function. */
+/** V8's code cache works for scripts and not for modules, so each chunk becomes a function expression. */
 const AS_FUNCTION = {
   format: 'cjs',
   supported: { 'dynamic-import': false },
@@ -47,11 +51,14 @@ const AS_FUNCTION = {
   lineLimit: 200,
 };
 
-/** esbuild leaves regular expressions as they are, and one wide character makes V8 hold the whole source in two bytes each. */
+/**
+ * esbuild does not escape regular expressions, and one wide character makes V8 use two bytes for each in the whole
+ * source.
+ */
 const inAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** Returns esbuild's account of what went in. */
+/** Returns esbuild's metafile, which lists the bundled files. */
 export async function bundleCli() {
   const { metafile, outputFiles } = await build({
     ...COMMON,
@@ -59,7 +66,7 @@ export async function bundleCli() {
     outdir: 'dist/cli',
     format: 'esm',
     splitting: true,
-    // They find their files from their own place.
+    // These packages find their files relative to their own location.
     external: ['@vscode/ripgrep', 'playwright-core'],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },

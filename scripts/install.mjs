@@ -1,8 +1,10 @@
-// Installs the dependencies of the package in the folder given, or this one, unless those of its lock file are there.
+// Runs `npm ci` in the directory given as an argument, or in this one, unless the lock file is unchanged since the last
+// time.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
+// When start.mjs imports this file, the arguments are the CLI's.
 if (import.meta.filename === process.argv[1]) process.chdir(process.argv[2] ?? '.');
 
 const STAMP = 'node_modules/.installed';

@@ -1,4 +1,4 @@
-// `npm start`: install, build, and run the CLI in the folder that npm was called from. With no arguments, the demo.
+// `npm start`: install, build, and run the CLI in the directory that npm was called from. With no arguments, the demo.
 await import('./install.mjs');
 await import('./build.mjs');
 

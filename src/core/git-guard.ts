@@ -1,6 +1,7 @@
-// The contract of the guard that keeps a run from leaving git settings or hooks which the user's own git would run.
+// The contract of the git guard, which stops a run from leaving settings or hooks that the user's own git would
+// execute.
 
-/** Something of the run's that has been taken out of a repository. */
+/** A hook or setting that the run wrote, and that the guard has removed from a repository. */
 export interface GitRemoval {
   id: string;
   /** The absolute path of the file. */
@@ -9,17 +10,17 @@ export interface GitRemoval {
   removed: string;
   /** A copy of the file as the run left it. */
   keptAt?: string;
-  /** Why it is still there. */
+  /** Set if the removal failed, to the reason. */
   failure?: string;
 }
 
 export interface GitGuard {
-  /** Settles when the user's own settings and hooks are known. Nothing of the run's may write before that. */
+  /** Resolves once the user's own settings and hooks are recorded. The run must not write anything before that. */
   ready(): Promise<void>;
-  /** What changes from now until the returned function is called is the run's. The workspace does this for commands. */
+  /** Changes count as the run's until the returned function is called. The workspace calls this for every command. */
   beginWork(): () => void;
   /** Search the whole workspace now, however large it is. */
   sweepAll(): void;
-  /** All so far, by any process of the run. */
+  /** The removals so far, including those made by earlier processes of the run. */
   removals(): readonly GitRemoval[];
 }

@@ -1,22 +1,26 @@
-// The contract of a run's snapshots: numbered states of the workspace's files, from which any of them can be put back.
+// The contract of a run's snapshots: numbered states of the workspace's files, any of which can be restored.
 
 /**
- * What is at a path, as a string, so that equal strings mean equal content: `file MODE DIGEST`, `link TARGET` or `folder MODE`.
- * `large SIZE TIME` is a file whose content is not kept, and `large folder …` a folder whose files are not followed.
+ * What is at a path, as a string, so that equal strings mean equal content: `file MODE DIGEST`, `link TARGET` or
+ * `folder MODE`. `large SIZE TIME` is a file whose content is not stored, and `large folder …` is a directory whose
+ * files are not tracked.
  */
 export type FileEntry = string;
 
-/** By the path from the root. */
+/** Entries by their path from the workspace's root. */
 export type FileTree = ReadonlyMap<string, FileEntry>;
 
 export const isFolder = (entry: FileEntry | undefined): boolean => entry?.startsWith('folder ') === true;
 export const isTooLarge = (entry: FileEntry | undefined): boolean => entry?.startsWith('large ') === true;
 export const hasContent = (entry: FileEntry | undefined): entry is FileEntry => entry?.startsWith('file ') === true;
 export const modeOf = (entry: FileEntry): number => Number.parseInt(entry.split(' ')[1] ?? '', 8);
+/** The entry of a file whose content is not stored. A change to it is noticed, but cannot be rolled back. */
 export const uncoveredEntry = ({ size, mtimeMs }: { size: number; mtimeMs: number }): FileEntry =>
   `large ${size} ${mtimeMs}`;
 
-/** Who changed the files since the snapshot before: the run, someone else while none of its commands ran, or a rollback. */
+/**
+ * Who changed the files since the previous snapshot. `outside` is anyone else, while none of the run's commands ran.
+ */
 export type Author = 'run' | 'outside' | 'rollback';
 
 export interface Snapshot {
@@ -29,35 +33,42 @@ export interface FileChange {
   path: string;
   before?: FileEntry;
   after?: FileEntry;
-  /** Ignored files can be rolled back, but are no part of the work: only `allChangesIn` and `take` give their changes. */
+  /**
+   * Ignored files can be rolled back, but do not count as the run's work. Only `allChangesIn` and `take` return them.
+   */
   isIgnored?: boolean;
 }
 
 export type ChangeKind = 'added' | 'modified' | 'deleted';
-export const kindOf = ({ before, after }: FileChange): ChangeKind =>
-  !before ? 'added' : after ? 'modified' : 'deleted';
-/** Folders come and go with their files, and are not worth a mention. */
+
+export function kindOf({ before, after }: FileChange): ChangeKind {
+  if (!before) return 'added';
+  return after ? 'modified' : 'deleted';
+}
+
+/** Whether a change involves a file or a link. Directories come and go with their files, and are not reported. */
 export const isOfFile = ({ before, after }: FileChange): boolean =>
   [before, after].some((entry) => entry && !isFolder(entry));
 
 export interface ScanOptions {
-  /** Walk every folder, rather than trusting the kernel to have named each change. */
+  /** Walk every directory, instead of only the paths that the file watcher has reported. */
   isThorough?: boolean;
 }
 
 export interface TakeOptions extends ScanOptions {
-  /** Only files last changed by that time count, and `withDeletions` all that have gone. The rest wait for a later snapshot. */
+  /** Record only the files that last changed at or before this time. The rest wait for a later snapshot. */
   upTo?: number;
+  /** With `upTo`: also record every deletion, whenever it happened. */
   withDeletions?: boolean;
-  /** Only files changed after that time count. */
+  /** Record only the files that changed after this time. */
   since?: number;
 }
 
-/** Something of a repository's that was there when the run began, and is not now. */
+/** A ref, a stash or a whole git directory that existed when the run began, and is now gone. */
 export interface GitLoss {
-  /** The repository's folder, from the workspace's root. */
+  /** The repository's top directory, from the workspace's root. */
   folder: string;
-  /** `repository` is all of git's folder. A `rewound` branch is there, but no ref leads to its old commit any more. */
+  /** `repository` means the whole git directory. A `rewound` branch still exists, but no ref reaches its old commit. */
   kind: 'repository' | 'deleted' | 'rewound' | 'stash';
   /** The ref, or a stash's message. */
   name: string;
@@ -67,30 +78,33 @@ export interface GitLoss {
 export interface Snapshots {
   /** The files as they are now, without the ignored ones. */
   scan(options?: ScanOptions): Promise<FileTree>;
-  /** Record what has changed, if anything has, and return that. The first snapshot of a run holds everything. */
+  /** Records a snapshot if anything has changed, and returns the changes. A run's first snapshot holds every file. */
   take(label: Omit<Snapshot, 'number'>, options?: TakeOptions): Promise<FileChange[]>;
-  /** The ignored files and folders at the first snapshot, without those inside ignored folders. */
+  /** The ignored paths at the first snapshot, leaving out those inside an ignored directory. */
   ignored(): string[];
-  /** The git folders that could not be kept, from the root. */
+  /** The git directories of which no copy could be made, from the workspace's root. */
   uncoveredRepositories(): string[];
   gitLosses(): Promise<GitLoss[]>;
   list(): Snapshot[];
-  /** How many are whole, up to the first that is damaged. It reads them all. */
+  /** The number of snapshots before the first damaged one. It reads them all. */
   sound(): number;
-  /** Go on as if the run had only made that many. Only before the first scan. */
+  /** Drops all but the first `count` snapshots. Call it only before the first scan. */
   keepFirst(count: number): void;
   treeAt(number: number): FileTree;
   changesIn(number: number): FileChange[];
-  /** With ignored files. Those of the first snapshot leave out the files whose content git has. */
+  /** Like `changesIn`, but with ignored files. For the first snapshot, both leave out files whose content is in git. */
   allChangesIn(number: number): FileChange[];
   content(entry: FileEntry): Buffer;
-  /** Say which contents will be asked for, so that those which git has are read together. */
+  /** Announces which contents will be asked for, so that those in git are read by one process. */
   readAhead(entries: Iterable<FileEntry | undefined>): void;
-  /** Make each path hold that entry, or nothing. Returns the paths for which that could not be done. */
+  /** Writes each entry to its path, and deletes the paths that have none. Returns the paths that failed. */
   put(entries: ReadonlyMap<string, FileEntry | undefined>): Promise<string[]>;
 }
 
-/** The snapshot that the work is measured from: after the first check, whose leavings are not the model's. */
+/**
+ * The snapshot that the run's work is measured from. It follows the first check, whose output files are not the
+ * model's.
+ */
 export const baselineOf = (snapshots: Snapshots): Snapshot | undefined =>
   snapshots.list().findLast(({ step, by }) => step === 0 && by !== 'rollback');
 

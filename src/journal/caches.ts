@@ -1,4 +1,4 @@
-// The databases beside the journal, which many processes may open at once.
+// Opening the databases that many processes may use at once: the caches, and the snapshot store.
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Damage, isDamage, storing } from '../core/damage.ts';
@@ -7,7 +7,7 @@ import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
 
 const PATIENCE_MS = 30_000;
-/** In bytes. A larger cache takes too long to read through, so its damage is found by the query that meets it. */
+/** A larger cache takes too long to check when it is opened, so its damage is found by the query that meets it. */
 const LARGEST_CHECKED = 1e6;
 
 export function removeDatabase(path: string): void {
@@ -16,7 +16,10 @@ export function removeDatabase(path: string): void {
 
 export const fileAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
-/** Each use of the result goes through `around`. Those within a transaction are a part of that one. */
+/**
+ * A `Database` whose every call goes through `around`, which supplies the real one. The calls inside a transaction use
+ * the same database as the transaction, and do not go through `around` again.
+ */
 export function withEachUse(around: <T>(use: (database: Database) => T) => T, close: Database['close']): Database {
   let inUse: Database | undefined;
   function through<T>(use: (database: Database) => T): T {
@@ -38,7 +41,10 @@ export function withEachUse(around: <T>(use: (database: Database) => T) => T, cl
   };
 }
 
-/** It only saves time, so one that is damaged is started anew: at once if that shows now, and else by whoever opens it next. */
+/**
+ * A cache only saves time, so a damaged one is deleted. If the damage shows on opening, a new cache is created at once.
+ * If a later query finds it, that query fails, and the next to open the cache creates it.
+ */
 export function openCache(path: string, onDiscarded?: () => void): Database {
   const database = storing(path, () => openSound(path));
   const file = fileAt(path);
@@ -75,14 +81,15 @@ function openSound(path: string): Database {
 
 export function openShared(path: string): Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  for (const deadline = performance.now() + PATIENCE_MS; ; ) {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (;;) {
     const database = openDatabase(path, PATIENCE_MS);
     try {
       database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema');
       return database;
     } catch (error) {
       database.close();
-      // Of two that turn a new file to WAL at once, SQLite fails one without waiting.
+      // If two processes switch a new file to WAL at once, SQLite fails one of them without waiting, so try again.
       if (!messageOf(error).includes('database is locked') || performance.now() > deadline) throw error;
     }
   }

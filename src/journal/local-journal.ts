@@ -1,4 +1,4 @@
-// The journal as a folder on this machine:
+// The journal as a directory on this machine:
 //
 //   runs/ID/run.json     the header. The journal has a copy, from which a damaged one is made again.
 //   runs/ID/journal.db   events, inbox, checkpoint and fencing number
@@ -22,17 +22,20 @@ import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
 import { headerIn, textOfHeader } from './header.ts';
 import { hashOf, type LocalParts, localParts, placeOf, SNAPSHOTS } from './local-parts.ts';
 import { isLocked, lock } from './lock.ts';
-import { openRunFile, openRunFileToRead, type RunFile } from './run-file.ts';
-import { openSnapshotFile } from './snapshot-file.ts';
+import { openRunFile, openRunFileToRead, type RunFile } from './run-database.ts';
+import { openSnapshotFile } from './snapshot-database.ts';
 
 const PRIVATE = { recursive: true, mode: 0o700 };
-/** What the harness itself puts into a sandbox's /tmp, where the model's files stay for a resume. */
+/**
+ * The files that Longrein itself puts in a sandbox's /tmp. Only these are cleared: the model's files stay for a resume.
+ */
 const OURS_IN_TMP = /^\.(?:longrein-.*|h\d+-errors)$/;
 
 export function localJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
   const at = (id: string, ...names: string[]): string => join(runs, placeOf(id), ...names);
 
+  /** The header in `run.json`, or undefined if that file is missing or damaged. */
   const published = (id: string): RunHeader | undefined =>
     orNothing(() => headerIn(readFileSync(at(id, 'run.json'), 'utf8'), id));
 
@@ -49,7 +52,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function find(id: string): RunHeader | undefined {
     if (!/^[\w-]+$/.test(id) || !hasBegun(id)) return undefined;
-    // With neither, it is still listed, and opening it says what is wrong.
+    // A run without a readable header is still listed, with an empty `folder`. Opening it then reports the damage.
     return published(id) ?? orNothing(() => copyOfHeader(id)) ?? { id, folder: '', createdAt: 0 };
   }
 
@@ -60,10 +63,10 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     throw new Damage('its run.json cannot be read');
   }
 
-  const list = (): RunHeader[] =>
-    (existsSync(runs) ? readdirSync(runs) : [])
-      .flatMap((id) => find(id) ?? [])
-      .sort((a, b) => b.createdAt - a.createdAt);
+  function list(): RunHeader[] {
+    const ids = existsSync(runs) ? readdirSync(runs) : [];
+    return ids.flatMap((id) => find(id) ?? []).sort((a, b) => b.createdAt - a.createdAt);
+  }
 
   function readerOf(header: RunHeader, file: RunFile, isWriter = false): RunReader & LocalParts {
     const { events, checkpoint, inbox, post } = file;
@@ -89,27 +92,39 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   function writerOf(header: RunHeader, mayBeNew: boolean, session?: string): RunWriter {
     const { id } = header;
     const scratch = at(id, 'scratch');
-    const held = depthOf(id) || header.isGuest ? [] : [lockFolder(header)];
-    const release = (): void => {
-      for (const undo of held.splice(0).reverse()) undo();
-    };
+    /** They run in reverse order, when the writer closes or fails to open. */
+    const held: (() => void)[] = [];
+    if (!depthOf(id) && !header.isGuest) held.push(lockFolder(header));
+    function release(): void {
+      for (const cleanUp of held.splice(0).reverse()) cleanUp();
+    }
     try {
       mkdirSync(at(id, 'outputs'), PRIVATE);
       const unlock = lock(at(id, 'lease'));
       if (!unlock) throw drivenElsewhere(id);
       held.push(unlock);
       const isNew = mayBeNew && !hasBegun(id);
-      let [hasAppended, isBehind] = [false, false];
-      held.push(() => isNew && !hasBegun(id) && removeFolder(at(id)));
+      let hasAppended = false;
+      let isBehind = false;
+      // A new run that never stored an event leaves nothing behind.
+      held.push(() => {
+        if (isNew && !hasBegun(id)) removeFolder(at(id));
+      });
       const file = fileOf(header, (path) => openRunFile(path, isNew));
       const reader = readerOf(header, file, true);
-      // Any other holder of the lease empties the folder, and with it this mark.
+      // A session that keeps the scratch directory between turns leaves a marker file in it. Any other holder of the
+      // lease empties the directory, and so removes the marker.
       const markOf = (name: string): string => join(scratch, `.session-${name}`);
       const hasKeptScratch = session !== undefined && existsSync(markOf(session));
       let keepsScratch = hasKeptScratch;
-      held.push(reader.closeAll, () => keepsScratch || clearTemporary(id));
-      // A run whose end could not be stored is like one that was killed: what has changed up to now is its own work.
-      held.push(() => hasAppended && isBehind && orNothing(() => writeFileSync(at(rootOf(id), 'died'), '')));
+      held.push(reader.closeAll, () => {
+        if (!keepsScratch) clearTemporary(id);
+      });
+      // A run whose last events could not be stored is treated like one that was killed. The time of the file `died`
+      // tells a resume that the changes up to now are the run's own work.
+      held.push(() => {
+        if (hasAppended && isBehind) orNothing(() => writeFileSync(at(rootOf(id), 'died'), ''));
+      });
       storing(at(id, 'journal.db'), () => file.takeFence(textOfHeader(header)));
       if (!hasKeptScratch) clearTemporary(id);
       mkdirSync(scratch, PRIVATE);
@@ -128,7 +143,9 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
           isBehind = true;
           await file.append(events, durable);
           if (!isPublished) storing(at(id), () => publish(header));
-          [isPublished, hasAppended, isBehind] = [true, true, false];
+          isPublished = true;
+          hasAppended = true;
+          isBehind = false;
         },
         saveCheckpoint: file.saveCheckpoint,
         close: async () => release(),
@@ -153,7 +170,9 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   const sharedOf = (folder: string): string => join(home, 'folders', hashOf(folder));
 
-  /** A workspace in which a run is at work is left alone: its store is in use. */
+  /**
+   * Removes the runs, and returns those that it removed. It skips a workspace with a live run, whose store is in use.
+   */
   function remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): RunHeader[] {
     mkdirSync(join(home, 'locks'), PRIVATE);
     return [...new Set(headers.map(({ folder }) => folder))].flatMap((folder) => {
@@ -172,10 +191,11 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     });
   }
 
+  /** The bytes that removing each run would free, with an equal share of its workspace's data. */
   function sizes(): Map<string, number> {
     const all = list();
     const folders = [...new Set(all.map(({ folder }) => folder))];
-    // Newest first: what several runs link to is freed only with the last of them.
+    // The runs are newest first, because a file that several runs link to is freed only with the last of them.
     const bytes = bytesFreedBy([...all.map(({ id }) => at(id)), ...folders.map(sharedOf)]);
     const shares = new Map(
       folders.map((folder, index) => [
@@ -203,7 +223,7 @@ function tidyStore(path: string, tidy: (store: Database) => void): void {
   try {
     tidy(store);
   } catch (error) {
-    // Shrinking the store takes space. The runs have gone all the same, and the next collection tidies it.
+    // Shrinking the store needs free space. The runs are removed all the same, and the next `gc` shrinks it.
     if (!isOutOfSpace(error)) throw error;
   } finally {
     store.close();

@@ -1,4 +1,5 @@
-// What a run needs on the disk of the machine that drives it, wherever its events are kept.
+// The files that a run needs on the machine that drives it, wherever its events are stored: outputs, caches and
+// snapshots.
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,7 +7,7 @@ import { depthOf, rootOf } from '../core/children.ts';
 import type { Database, RunHeader, RunWriter } from '../core/journal.ts';
 import { openCache } from './caches.ts';
 import { DEFAULT_QUOTA, fileOutputs } from './outputs.ts';
-import { openSnapshotFile } from './snapshot-file.ts';
+import { openSnapshotFile } from './snapshot-database.ts';
 
 export const SNAPSHOTS = 'snapshots.db';
 
@@ -14,7 +15,7 @@ export type LocalParts = Pick<RunWriter, 'folders' | 'owns' | 'outputs' | 'cache
   closeAll(): void;
 };
 
-/** A run's folder, from `runs`. */
+/** The path of a run's directory, relative to `runs`. */
 export const placeOf = (id: string): string => (depthOf(id) ? join(rootOf(id), 'children', id) : id);
 
 export const hashOf = (folder: string): string => createHash('sha1').update(folder).digest('hex');
@@ -27,7 +28,8 @@ export function localParts(
 ): LocalParts {
   const real = realpathSync(home);
   const tree = join(real, 'runs', rootOf(id));
-  // What is kept of a workspace inside a tree's folder goes with the tree.
+  // The data of a workspace that lies inside the top-level run's directory, such as a worktree, is deleted with that
+  // run.
   const workspace = join(folder.startsWith(`${tree}/`) ? tree : real, 'folders', hashOf(folder));
   const folders = { run: join(real, 'runs', placeOf(id)), tree, workspace };
   const databases = new Map<string, Database>();
@@ -46,7 +48,7 @@ export function localParts(
 
   return {
     folders,
-    owns: ownerOf(real),
+    owns: (path) => classifyDataPath(real, path),
     outputs: fileOutputs(join(folders.run, 'outputs'), DEFAULT_QUOTA, mask),
     cache: (name, scope) => opened(join(folders[scope], `${name}.db`), cacheAt),
     snapshotStore: () => opened(join(folders.workspace, SNAPSHOTS), (path) => openSnapshotFile(path, isWriter)),
@@ -57,14 +59,15 @@ export function localParts(
   };
 }
 
-const ownerOf =
-  (home: string): RunWriter['owns'] =>
-  (path) => {
-    const inside = (path.startsWith(`${home}/`) ? path.slice(home.length + 1) : '').replace(
-      /^(runs\/\w+)\/(?:children|folders)\/[\w-]+/,
-      '$1',
-    );
-    if (!/^(?:runs|locks|folders|projects)\//.test(inside) || /^runs\/\w+\/(?:annex|work)\//.test(inside))
-      return undefined;
-    return /^locks\/|^\w+\/\w+\/(?:lease|[\w-]+\.db(?:-\w+)?)$/.test(inside) ? 'locked' : 'plain';
-  };
+/**
+ * Whether `path` is part of Longrein's own data. `locked` means a database or a lock file, on which a process may hold a
+ * lock. The worktrees in `annex` and `work` belong to the runs that work in them.
+ */
+function classifyDataPath(home: string, path: string): ReturnType<RunWriter['owns']> {
+  if (!path.startsWith(`${home}/`)) return undefined;
+  // The directory of a child run, or of a workspace within the run, is laid out like the run's own.
+  const inside = path.slice(home.length + 1).replace(/^(runs\/\w+)\/(?:children|folders)\/[\w-]+/, '$1');
+  if (!/^(?:runs|locks|folders|projects)\//.test(inside)) return undefined;
+  if (/^runs\/\w+\/(?:annex|work)\//.test(inside)) return undefined;
+  return /^locks\/|^\w+\/\w+\/(?:lease|[\w-]+\.db(?:-\w+)?)$/.test(inside) ? 'locked' : 'plain';
+}

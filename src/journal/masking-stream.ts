@@ -1,6 +1,7 @@
-// Masking output that comes in pieces. A secret may be split between two, so the last line of a piece waits for the next.
+// Masking secrets in output that arrives in chunks. A secret may be split between two chunks, so the unfinished last
+// line of each is held back until the next.
 
-/** It does not wait long: the command may be showing a prompt, and a crash should lose nothing. */
+/** A line is held back only briefly: the command may be showing a prompt, and a crash should lose nothing. */
 const HOLD_MS = 100;
 const MAX_HELD_CHARS = 8000;
 const MAX_CONTEXT_CHARS = 300;
@@ -11,13 +12,15 @@ export function maskingStream(
 ): { write(bytes: Uint8Array, onStored: () => void): void; flush(): void } {
   // Latin-1 maps each byte to one character and back. The masker knows each secret in that spelling too.
   let held = '';
-  /** The end of what is stored, unmasked. It may say that what follows is a secret, as `PASSWORD=` does. */
+  /** The end of what is already stored, unmasked. It may show that what follows is a secret, as `PASSWORD=` does. */
   let context = '';
   let timer: NodeJS.Timeout | undefined;
 
   function put(text: string): void {
     if (!text) return;
-    const [before, whole] = [context && mask(context), mask(context + text)];
+    const before = context ? mask(context) : '';
+    const whole = mask(context + text);
+    // Skip the part of the masked text that was stored with the context.
     let stored = 0;
     while (stored < before.length && before[stored] === whole[stored]) stored++;
     context = contextIn((context + text.slice(-MAX_HELD_CHARS)).slice(-MAX_HELD_CHARS));
@@ -40,7 +43,7 @@ export function maskingStream(
       const text = held + Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
       const tail = text.slice(-MAX_HELD_CHARS);
       const lineEnd = Math.max(tail.lastIndexOf('\n'), tail.lastIndexOf('\r'));
-      // Of a line that is too long to hold, the last word waits.
+      // If a line is too long to hold back, only its last word is held.
       const isTooLong = lineEnd < 0 && text.length > tail.length;
       held = tail.slice((isTooLong ? tail.lastIndexOf(' ') : lineEnd) + 1);
       put(text.slice(0, text.length - held.length));
@@ -54,7 +57,7 @@ export function maskingStream(
   };
 }
 
-/** An open private key, or else the last line. */
+/** The context to keep: a private key that has begun and not ended, or else the last line. */
 function contextIn(tail: string): string {
   const openKey = tail.lastIndexOf('-----BEGIN ');
   if (openKey >= 0 && !tail.includes('-----END ', openKey)) return tail.slice(openKey);

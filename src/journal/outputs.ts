@@ -1,14 +1,14 @@
-// A run's outputs, one file each, under a quota.
+// A run's stored outputs, one file each, under a quota.
 import { closeSync, openSync, readdirSync, readSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { type Outputs, SHOWN_BYTES } from '../core/journal.ts';
 import { messageOf, StorageError } from '../util/errors.ts';
 import { size } from '../util/text.ts';
 import { maskingStream } from './masking-stream.ts';
+import { cutHead, cutTail, toPlainText } from './output-text.ts';
 
-/** In bytes. Past `total`, the oldest large outputs are deleted; what the model saw of them stays in the journal. */
+/** In bytes. Past `total`, the oldest large outputs are deleted. What the model saw of them stays in the journal. */
 export interface Quota {
   each: number;
   total: number;
@@ -22,7 +22,7 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
   const growing = new Set<string>();
   let bytesSinceSweep = 0;
 
-  /** Listing the folder is paid for once in many bytes, not once an output. */
+  /** Checking the quota lists the directory, so it is done only after many bytes, and not for every output. */
   function grew(bytes: number): void {
     bytesSinceSweep += bytes;
     if (bytesSinceSweep < quota.total / 64) return;
@@ -60,7 +60,7 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
 
     async save(ref, content) {
       try {
-        // In one go: two runs of a graph may store the same value, and a third be reading it.
+        // Synchronous, since two runs of a graph may store the same value while a third reads it.
         writeFileSync(path(ref), typeof content === 'string' ? mask(content) : content, { mode: 0o600 });
       } catch (error) {
         throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
@@ -68,7 +68,8 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
       grew(content.length);
     },
 
-    // It is only a view of the journal, and is written again with the next change.
+    // A published file is only a view of the journal, and is written again with the next change, so a failure is
+    // ignored.
     publish: (name, text) => writeFile(join(folder, '..', name), text, { mode: 0o600 }).catch(() => {}),
 
     slice: (ref, from, to) => (sizeOf(ref) ? slice(path(ref), from, to) : Buffer.alloc(0)),
@@ -77,14 +78,14 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
 
     excerpt(ref, { from = 0, limit = SHOWN_BYTES } = {}) {
       const end = sizeOf(ref);
-      if (end - from <= limit) return end > from ? readable(slice(path(ref), from, end)) : '';
+      if (end - from <= limit) return end > from ? toPlainText(slice(path(ref), from, end)) : '';
       const half = Math.floor(limit / 2);
-      const head = wholeHead(slice(path(ref), from, from + half + 1));
-      const tail = wholeTail(slice(path(ref), end - half, end));
+      const head = cutHead(slice(path(ref), from, from + half + 1));
+      const tail = cutTail(slice(path(ref), end - half, end));
       const left = size(end - from - head.length - tail.length);
       const place = from ? '' : `, from line ${head.toString().split('\n').length} on`;
       const gap = `[${left} left out${place}. To see it, grep or read ${path(ref)}]`;
-      return `${readable(head)}\n${gap}\n${readable(tail)}`;
+      return `${toPlainText(head)}\n${gap}\n${toPlainText(tail)}`;
     },
   };
 }
@@ -109,34 +110,3 @@ function slice(path: string, from: number, to: number): Buffer {
     closeSync(file);
   }
 }
-
-const NEWLINE = 10;
-const continuesCharacter = (byte: number): boolean => (byte & 0xc0) === 0x80;
-
-/** Cut at the end of a line if one is near, and otherwise between two characters. */
-function wholeHead(bytes: Buffer): Buffer {
-  const lineEnd = bytes.lastIndexOf(NEWLINE);
-  if (lineEnd > bytes.length * 0.8) return bytes.subarray(0, lineEnd + 1);
-  return bytes.subarray(
-    0,
-    bytes.findLastIndex((byte) => !continuesCharacter(byte)),
-  );
-}
-
-function wholeTail(bytes: Buffer): Buffer {
-  const lineEnd = bytes.indexOf(NEWLINE);
-  if (lineEnd >= 0 && lineEnd < bytes.length * 0.2) return bytes.subarray(lineEnd + 1);
-  return bytes.subarray(bytes.findIndex((byte) => !continuesCharacter(byte)));
-}
-
-/** Without colour codes, and with only the last state of a progress bar. Other text before a CR is a line. */
-const readable = (bytes: Buffer): string =>
-  stripVTControlCharacters(bytes.toString())
-    .split(/\r?\n/)
-    .map((line) => (line.includes('\r') ? lastStates(line.split('\r').filter(Boolean)) : line))
-    .join('\n')
-    .replaceAll('\0', '␀')
-    .replace(/\n$/, '');
-
-const lastStates = (states: string[]): string =>
-  states.filter((state, index) => index === states.length - 1 || !/\d ?%|\d\/\d|B\/s|\d:\d\d/.test(state)).join('\n');

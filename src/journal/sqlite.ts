@@ -48,7 +48,10 @@ export function openDatabase(path: string, busyTimeoutMs: number): Database {
   };
 }
 
-/** Read-only, with no locks, and with the index of the write-ahead log in memory: it needs no space on the disk. */
+/**
+ * Opens a database read-only, without locks, and with the write-ahead log's index in memory, so that it works on a full
+ * disk.
+ */
 export function openUnshared(path: string): Database {
   const database = openDatabase(`${pathToFileURL(path).href}?mode=ro&vfs=unix-none`, 0);
   database.exec('PRAGMA locking_mode = EXCLUSIVE');

@@ -1,4 +1,4 @@
-// A program of its own, built as dist/git-guard.cjs: the guard's last sweep, for a run whose process was killed.
+// A separate program, built as dist/git-guard.cjs. It makes the guard's last sweep for a run whose process was killed.
 import { rmSync } from 'node:fs';
 import { sweepAfterDeath } from './recovery.ts';
 
@@ -6,12 +6,15 @@ import { sweepAfterDeath } from './recovery.ts';
 const LAST_COMMAND_MS = 1500;
 
 const [folder = ''] = process.argv.slice(2);
-const finish = (): void => {
+
+function sweepAndCleanUp(): void {
   sweepAfterDeath(folder);
   rmSync(folder, { recursive: true, force: true });
-};
-if (process.platform === 'linux') finish();
-else {
+}
+
+if (process.platform === 'linux') {
+  sweepAndCleanUp();
+} else {
   sweepAfterDeath(folder);
-  setTimeout(finish, LAST_COMMAND_MS);
+  setTimeout(sweepAndCleanUp, LAST_COMMAND_MS);
 }

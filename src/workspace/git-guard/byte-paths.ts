@@ -28,26 +28,28 @@ function orNothing<T>(read: () => T): T | undefined {
 export const lstatAt = (path: string): Stats | undefined =>
   orNothing(() => lstatSync(bufferOf(path), { throwIfNoEntry: false }));
 
-export const realPathAt = (path: string): string | undefined =>
-  lstatAt(path) && orNothing(() => realpathSync.native(bufferOf(path), 'latin1'));
+export function realPathAt(path: string): string | undefined {
+  if (!lstatAt(path)) return undefined;
+  return orNothing(() => realpathSync.native(bufferOf(path), 'latin1'));
+}
 
-/** Unlike `path.resolve`, it leaves `..` to the file system, since a link may stand before it. */
+/** Unlike `path.resolve`, it leaves `..` to the file system, since the part before it may be a link. */
 export const pathFrom = (folder: string, path: string): string => (path.startsWith('/') ? path : `${folder}/${path}`);
 
-/** A file's bytes or a link's target. Nothing for a file that is large or unreadable, and for anything else. */
+/** A file's bytes or a link's target. Undefined for a large or unreadable file, and for any other kind of path. */
 export function contentAt(path: string, stats = lstatAt(path)): string | undefined {
   if (stats?.isSymbolicLink()) return orNothing(() => readlinkSync(bufferOf(path), 'latin1'));
   const isReadable = stats?.isFile() && stats.size <= MAX_FILE_BYTES;
   return isReadable ? orNothing(() => readFileSync(bufferOf(path), 'latin1')) : undefined;
 }
 
-/** If the folder's mode forbids `work`, its owner gets all rights to it for that long. */
+/** Runs `work`. If the directory's mode forbids it, the owner gets full permissions for the length of a second try. */
 export function withFolderUnlocked<T>(folder: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
     const stats = codeOf(error) === 'EACCES' ? lstatAt(folder) : undefined;
-    // Git cannot use a folder that it may not enter.
+    // Git cannot use a directory that it may not enter.
     if (!stats?.isDirectory() || !(stats.mode & 0o100)) throw error;
     chmodSync(bufferOf(folder), stats.mode | 0o700);
     try {

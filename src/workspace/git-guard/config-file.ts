@@ -1,4 +1,4 @@
-// Reading git's config files, with the place of each setting in the text. The text is a byte string.
+// Parsing git's config files, with the position of each setting in the text. The text is a byte string.
 
 export interface ConfigEntry {
   /** As `git config --list` prints it: lower case, but for the subsection. */
@@ -17,12 +17,13 @@ const HEADER = /\[([a-z\d.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\r\n])*)")?\]/iy;
 const NAME = /([a-z][a-z\d-]*)[ \t]*(?:(=)|(?=\r?\n|$))/iy;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', b: '\b', '\\': '\\', '"': '"', '\n': '' };
 
-/** Nothing, unless the text is certain to mean the same to git. */
+/** Returns undefined for any text that git might read differently. */
 export function parseConfig(text: string): ConfigEntry[] | undefined {
   if (text.includes('\0')) return undefined;
   const entries: ConfigEntry[] = [];
   let at = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
-  let [header, section] = ['', ''];
+  let header = '';
+  let section = '';
 
   function take(pattern: RegExp): RegExpExecArray | null {
     pattern.lastIndex = at;
@@ -49,9 +50,12 @@ export function parseConfig(text: string): ConfigEntry[] | undefined {
   return entries;
 }
 
-/** It ends before the line's end or a comment. */
+/** Parses the value that begins at `start`. `end` is the position of the line end or comment that follows it. */
 function valueAt(text: string, start: number): { value: string; end: number } | undefined {
-  let [value, spaces, isQuoted, at] = ['', '', false, start];
+  let value = '';
+  let pendingSpaces = '';
+  let isQuoted = false;
+  let at = start;
   const next = (): string => {
     if (text.startsWith('\r\n', at)) at++;
     return text[at++] ?? '\n';
@@ -62,12 +66,18 @@ function valueAt(text: string, start: number): { value: string; end: number } | 
     if (character === '\n') return isQuoted ? undefined : { value, end };
     if (!isQuoted && '#;'.includes(character)) return { value, end };
     if (!isQuoted && ' \t\r'.includes(character)) {
-      if (value) spaces += character;
+      if (value) pendingSpaces += character;
       continue;
     }
-    const meant = character === '\\' ? ESCAPES[next()] : character === '"' ? '' : character;
-    if (meant === undefined) return undefined;
-    if (character === '"') isQuoted = !isQuoted;
-    [value, spaces] = [value + spaces + meant, ''];
+    // Spaces count only if something follows them.
+    value += pendingSpaces;
+    pendingSpaces = '';
+    if (character === '"') {
+      isQuoted = !isQuoted;
+      continue;
+    }
+    const unescaped = character === '\\' ? ESCAPES[next()] : character;
+    if (unescaped === undefined) return undefined;
+    value += unescaped;
   }
 }

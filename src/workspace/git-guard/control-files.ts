@@ -5,16 +5,16 @@ import { contentAt, listFolder, lstatAt, pathFrom, realPathAt, toByteString } fr
 import { type ConfigEntry, parseConfig } from './config-file.ts';
 
 export interface ControlFile {
-  /** Its folder is a real path. It may be a link, and need not exist. */
+  /** The directory part is a real path. The file itself may be a link, and need not exist. */
   path: string;
   kind: 'config' | 'hook' | 'hooks folder' | 'commondir' | 'rebase todo';
-  /** The git folder, if the file is one of that folder's own. Absent for a file that a setting or a link names. */
+  /** The git directory that the file belongs to. Absent for a file that is reached through a setting or a link. */
   gitFolder?: string;
 }
 
 export interface UsersGit {
   home: string;
-  /** The config files that hold for every repository. */
+  /** The system and global config files, which apply to every repository. */
   configs: string[];
 }
 
@@ -28,12 +28,12 @@ export function usersGitOf(env: Workspace['env'], home: string): UsersGit {
   return { home: toByteString(home), configs: configs.flat().map(toByteString) };
 }
 
-/** A folder that core.hooksPath names may hold other files too. */
+/** The names of git's hooks. A directory that core.hooksPath names may hold other files too. */
 const HOOK_NAME =
   /^(?:(?:pre|post|p4)-[a-z-]+|applypatch-msg|(?:prepare-)?commit-msg|update|proc-receive|reference-transaction|push-to-checkout|sendemail-validate|fsmonitor-watchman)$/i;
 const MAX_INCLUDE_DEPTH = 10;
 
-/** The folder that a file such as `.git` or `commondir` names. */
+/** The directory that a file such as `.git` or `commondir` names. */
 export function folderNamedBy(file: string, from = dirname(file)): string | undefined {
   const [text = ''] = (contentAt(realPathAt(file) ?? file) ?? '').split('\0');
   const named = text.replace(/^gitdir: /, '').replace(/[\r\n]+$/, '');
@@ -65,12 +65,15 @@ export function visitControlFiles(
       visit({ path, kind, gitFolder });
     }
     const stats = lstatAt(path);
-    if (!stats?.isSymbolicLink()) return stats && path;
+    if (!stats) return undefined;
+    if (!stats.isSymbolicLink()) return path;
     const target = realPathAt(path) ?? pathFrom(folder, contentAt(path) ?? '');
     return visited.has(`${kind} ${target}`) ? realPathAt(path) : reach(target, kind);
   }
 
-  /** With those of every file that it includes, on whatever condition. */
+  /**
+   * Visits a config file, and returns its settings with those of every file that it includes, on whatever condition.
+   */
   function settingsIn(file: string, gitFolder?: string, depth = 0): ConfigEntry[] {
     const real = depth > MAX_INCLUDE_DEPTH ? undefined : reach(file, 'config', gitFolder);
     if (!real) return [];
@@ -88,8 +91,9 @@ export function visitControlFiles(
   function hooksIn(named: string, isHook: (name: string) => boolean, gitFolder?: string): void {
     const folder = reach(named, 'hooks folder', gitFolder);
     for (const entry of folder ? listFolder(folder) : []) {
-      const [name, isFolder] = [entry.name, entry.isDirectory()];
-      // Some hooks run every file of a folder such as pre-commit.d.
+      const { name } = entry;
+      const isFolder = entry.isDirectory();
+      // Some hooks run every file of a directory such as pre-commit.d.
       if (isFolder && name.endsWith('.d')) hooksIn(`${folder}/${name}`, () => true, gitFolder);
       else if (!isFolder && isHook(name)) reach(`${folder}/${name}`, 'hook', folder === named ? gitFolder : undefined);
     }
@@ -107,14 +111,15 @@ export function visitControlFiles(
   const usersSettings = configs.flatMap((file) => settingsIn(file));
   for (const template of valuesOf(usersSettings, /^init\.templatedir$/)) hooksIn(`${template}/hooks`, isNoSample);
 
-  // The set grows while it is gone through.
+  // The loop also reaches the local remotes that it adds to this set.
   const all = new Set(repositories);
   for (const entry of all) {
     const real = realPathAt(entry);
-    const own = real && (lstatAt(real)?.isDirectory() ? real : folderNamedBy(entry));
+    if (!real) continue;
+    const own = lstatAt(real)?.isDirectory() ? real : folderNamedBy(entry);
     if (!own) continue;
     const redirect = reach(`${own}/commondir`, 'commondir', own);
-    const common = (redirect && folderNamedBy(redirect, own)) ?? own;
+    const common = redirect ? (folderNamedBy(redirect, own) ?? own) : own;
     const settings = [
       ...usersSettings,
       ...settingsIn(`${common}/config`, common),
@@ -123,7 +128,8 @@ export function visitControlFiles(
     hooksIn(`${common}/hooks`, isNoSample, common);
     reach(`${own}/rebase-merge/git-rebase-todo`, 'rebase todo', own);
 
-    // Hooks run in the work tree, but those of a push in the git folder.
+    // A relative core.hooksPath starts from where the hook runs: the work tree, or the git directory for the hooks of a
+    // push.
     const workTrees = [
       ...(basename(entry) === '.git' ? [dirname(entry)] : []),
       ...valuesOf(settings, /^core\.worktree$/).map((path) => pathFrom(own, path)),
@@ -131,14 +137,17 @@ export function visitControlFiles(
     ];
     for (const hooksPath of valuesOf(settings, /^core\.hookspath$/))
       for (const folder of workTrees) hooksNamedBy(pathFrom(folder, hooksPath));
-    // A push to a folder runs that repository's hooks on this machine.
+    // A push to a directory runs that repository's hooks on this machine.
     for (const url of valuesOf(settings, /^(?:remote|branch)\..*(?:url|remote|pushdefault)$/s)) {
       const path = url.replace(/^file:\/\//, '');
-      const remote = /^[^/]*:/.test(path) ? undefined : pathFrom(workTrees[0] ?? own, path);
-      for (const each of remote ? [remote, `${remote}.git`] : []) {
-        const folder = realPathAt(each);
-        if (folder && lstatAt(`${folder}/HEAD`)) all.add(folder);
-        if (folder) all.add(`${folder}/.git`);
+      const isOnAnotherHost = /^[^/]*:/.test(path);
+      if (isOnAnotherHost) continue;
+      const remote = pathFrom(workTrees[0] ?? own, path);
+      for (const candidate of [remote, `${remote}.git`]) {
+        const folder = realPathAt(candidate);
+        if (!folder) continue;
+        if (lstatAt(`${folder}/HEAD`)) all.add(folder);
+        all.add(`${folder}/.git`);
       }
     }
   }

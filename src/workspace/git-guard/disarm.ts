@@ -1,4 +1,4 @@
-// What a control file that the run has written must become, so that git runs nothing of the run's.
+// Deciding what a control file that the run has written must become, so that git executes nothing that the run chose.
 import { dirname } from 'node:path';
 import { pathFrom, realPathAt } from './byte-paths.ts';
 import { type ConfigEntry, parseConfig } from './config-file.ts';
@@ -14,13 +14,13 @@ export interface FileVersion {
 }
 
 export interface Disarmed {
-  /** For people: the names of the settings, or the kind of file. */
+  /** For the report: the names of the settings, or the kind of file. */
   removed: string;
-  /** Absent if the file is to go. */
+  /** Absent if the file is to be deleted. */
   replacement?: FileVersion;
 }
 
-/** Nothing if the file may stay as it is. `before` is its last accepted version. */
+/** Returns undefined if the file may stay as it is. `before` is its last accepted version. */
 export function disarm(
   file: ControlFile,
   now: FileVersion,
@@ -29,7 +29,7 @@ export function disarm(
 ): Disarmed | undefined {
   const whole: Disarmed = { removed: file.kind, replacement: before?.content === undefined ? undefined : before };
   if (now.isLink || now.content === undefined) return whole;
-  const earlier = (before && !before.isLink && before.content) || '';
+  const earlier = before?.isLink ? '' : (before?.content ?? '');
   const withContent = (content: string): FileVersion => ({ ...now, content });
 
   switch (file.kind) {
@@ -37,7 +37,7 @@ export function disarm(
     case 'hooks folder':
       return whole;
     case 'commondir':
-      // That of a linked worktree is at COMMON/worktrees/NAME/commondir.
+      // Only a new linked worktree's may stay. It is at COMMON/worktrees/NAME/commondir, and points to COMMON.
       return !before && folderNamedBy(file.path) === dirname(dirname(dirname(file.path))) ? undefined : whole;
     case 'rebase todo': {
       const usersLines = new Set(earlier.split('\n'));
@@ -64,9 +64,10 @@ export function disarm(
 const hasEntry = (entries: ConfigEntry[], { key, value }: ConfigEntry): boolean =>
   entries.some((other) => other.key === key && other.value === value);
 
-/** A line that held nothing else goes too. */
+/** Cuts the entries out of the text, and with them any line that held nothing else. */
 function without(text: string, entries: ConfigEntry[]): string {
-  let [kept, at] = ['', 0];
+  let kept = '';
+  let at = 0;
   for (const { start, end } of entries) {
     const lineStart = text.lastIndexOf('\n', start) + 1;
     const [lineEnd] = /^\r?\n/.exec(text.slice(end, end + 2)) ?? [];

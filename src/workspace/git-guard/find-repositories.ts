@@ -1,14 +1,15 @@
-// Finding every repository below some folders, ignored ones too. A later search lists only the folders that have changed.
+// Finding every repository below some directories, even in ignored ones. A repeated search lists only those that have
+// changed.
 import { basename } from 'node:path';
 import { listFolder, lstatAt } from './byte-paths.ts';
 
-/** A folder can change twice within one tick of the file system's clock, so the time of a fresh one proves nothing. */
+/** A directory can change twice within one tick of the file system's clock, so the time of a fresh one proves nothing. */
 const CLOCK_TICK_MS = 20;
 /** The only places within `.git` where git looks for further repositories by itself. */
 const HOLDS_REPOSITORIES = /^(?:modules|worktrees)$/i;
 
 interface Listing {
-  /** Absent if it must be listed again. */
+  /** Absent if the directory changed so recently that it must be listed again. */
   ctimeMs?: number;
   ino: number;
   subfolders: string[];
@@ -16,9 +17,12 @@ interface Listing {
 }
 
 export interface RepositorySearch {
-  /** Yields after each folder. Returns each `.git`, be it a folder, a file or a link, and each git folder of another name. */
+  /**
+   * Yields after each directory, so that the caller can pause. Returns the path of each `.git` (directory, file or
+   * link), and of each git directory with another name, such as a bare repository.
+   */
   search(roots: readonly string[]): Generator<void, string[]>;
-  /** How many folders the last search went through. */
+  /** How many directories the last search went through. */
   size(): number;
 }
 
@@ -45,7 +49,9 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
       .filter((entry) => entry.isDirectory() && (!isGitsOwn || HOLDS_REPOSITORIES.test(entry.name)))
       .map(({ name }) => prefix + name)
       .filter((path) => !skipped.includes(path));
-    const repositories = [...(has(/^\.git$/i) ? [`${prefix}.git`] : []), ...(isGitFolder && !isDotGit ? [folder] : [])];
+    const repositories: string[] = [];
+    if (has(/^\.git$/i)) repositories.push(`${prefix}.git`);
+    if (isGitFolder && !isDotGit) repositories.push(folder);
     return { ctimeMs, ino: stats.ino, subfolders, repositories };
   }
 
@@ -53,7 +59,7 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
     *search(roots) {
       const seen = new Map<string, Listing>();
       const found: string[] = [];
-      // The set grows while it is gone through.
+      // The loop also reaches the subdirectories that it adds to this set.
       const folders = new Set(roots);
       for (const folder of folders) {
         const listing = listingOf(folder);

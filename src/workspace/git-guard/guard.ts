@@ -1,12 +1,13 @@
-// When the control files are swept: before and after everything that the run does, and once more when it has ended.
+// The git guard decides when the control files are swept: before and after everything that the run does, and at its
+// end.
 //
-// One guard serves a run and all its children. In a small tree each sweep searches for new repositories at once. In a
-// large one the search goes on in the background, and what it finds is judged by when it changed.
+// One guard serves a run and all its children. In a small tree, each sweep first searches for new repositories. In a
+// large one the search runs in the background, and a file that it finds is attributed by the time of its last change.
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { GitGuard } from '../../core/git-guard.ts';
+import type { GitGuard, GitRemoval } from '../../core/git-guard.ts';
 import type { Mount } from '../../core/workspace.ts';
 import { namesIn } from '../../formats/user-files.ts';
 import { isInside } from '../../util/paths.ts';
@@ -25,7 +26,7 @@ const SLICE_MS = 2;
 const REST_FACTOR = 10;
 
 export interface GuardedPlace {
-  /** The folders to search. */
+  /** The directories to search. */
   roots: string[];
   /** The `.git` of the repository that the workspace lies in. */
   outer: string;
@@ -40,13 +41,13 @@ export interface GitGuardOptions extends GuardedPlace {
 }
 
 export interface OpenGitGuard extends GitGuard {
-  /** Take in a child's workspace. */
+  /** Extends the guard to a child run's workspace. */
   extend(place: GuardedPlace): void;
   /** Call it when every process of the run has ended. */
   close(): void;
 }
 
-/** Makes the sweep that a killed process left undone, if there is one. */
+/** Makes the last sweep for any earlier process of the run that was killed before it could. */
 export function finishEarlierSweeps(runFolder: string, diedAt: number | undefined): void {
   const records = join(runFolder, 'git-guard');
   for (const name of namesIn(records)) {
@@ -59,18 +60,24 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   const state = initialState(options);
   const search = createRepositorySearch(state.skipped);
   const removals = removalsIn(state.quarantine);
+  /** The times at which the run began and ended work, in turn. */
   const periods: number[] = [];
   let repositories: string[] = [];
   let record: RecoveryRecord | undefined;
   let inventory: Promise<void> | undefined;
-  let [atWork, isClosed, isSearching, isSearchDue] = [0, false, false, false];
+  /** How many commands and tool calls are under way. */
+  let atWork = 0;
+  let isClosed = false;
+  /** It stays set during the rest that follows a background search. */
+  let isSearching = false;
+  let isSearchDue = false;
   let timer: NodeJS.Timeout | undefined;
   let stopWatching: (() => void) | undefined;
 
   function sweepBy(isByRun: Attribution): void {
     const result = sweep(state, repositories, isByRun);
-    // One that cannot be removed is found again at every sweep.
-    const isNews = ({ path, failure }: (typeof removals)[number]): boolean =>
+    // A file that cannot be removed is found again by every sweep, but is reported only once.
+    const isNews = ({ path, failure }: GitRemoval): boolean =>
       !failure || !removals.some((other) => other.path === path && other.failure);
     removals.push(...result.removals.filter(isNews));
     if (result.hasStateChanged) record?.saveState(state);
@@ -80,7 +87,8 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   async function searchInSlices(): Promise<number> {
     const steps = search.search(state.roots);
     for (let spentMs = 0; !isClosed; spentMs += SLICE_MS) {
-      for (const sliceEnds = performance.now() + SLICE_MS; performance.now() < sliceEnds; ) {
+      const sliceEndsAt = performance.now() + SLICE_MS;
+      while (performance.now() < sliceEndsAt) {
         const step = steps.next();
         if (!step.done) continue;
         repositories = step.value;
@@ -92,7 +100,8 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   }
 
   async function searchInBackground(): Promise<void> {
-    [isSearching, isSearchDue] = [true, false];
+    isSearching = true;
+    isSearchDue = false;
     const spentMs = await searchInSlices();
     if (isClosed) return;
     sweepBy(byTimeOfChange(periods));
@@ -102,7 +111,10 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
     }, spentMs * REST_FACTOR);
   }
 
-  /** It is called whenever `atWork` is about to change, so all that has changed since the last call has one author. */
+  /**
+   * It is called whenever `activeWork` is about to change, so everything since the last call has one author: the run or
+   * the user.
+   */
   function sweepNow(): void {
     if (!record || isClosed) return;
     const isSmall = !isSearching && !isSearchDue && search.size() <= MAX_FOLDERS_AT_ONCE;
@@ -114,10 +126,12 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   }
 
   function noteTime(): void {
-    periods.push(Date.now());
-    record?.addTime(periods.at(-1) ?? 0);
+    const now = Date.now();
+    periods.push(now);
+    record?.addTime(now);
   }
 
+  /** Accepts the control files as they are, as the user's own. */
   async function takeInventory(): Promise<void> {
     await searchInSlices();
     if (isClosed) return;
@@ -142,13 +156,15 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
     },
     beginWork() {
       if (!atWork) sweepNow();
-      if (++atWork === 1 && record) noteTime();
+      atWork++;
+      if (atWork === 1 && record) noteTime();
       let hasEnded = false;
       return () => {
         if (hasEnded) return;
         hasEnded = true;
         sweepNow();
-        if (--atWork === 0 && record && !isClosed) noteTime();
+        atWork--;
+        if (atWork === 0 && record && !isClosed) noteTime();
       };
     },
     sweepAll,
@@ -186,7 +202,9 @@ function initialState(options: GitGuardOptions): GuardState {
   return { ...state, mounted: mountPointsAt(readOnly.filter(isWithinWritable)) };
 }
 
-/** Returns whether it has added anything. A finished child's worktree is gone, and is forgotten here. */
+/**
+ * Returns whether the state has changed. It also drops paths that no longer exist, such as a finished child's worktree.
+ */
 function addPlace(state: GuardState, { roots, outer, mounts }: GuardedPlace): boolean {
   const placesOf = (): string => JSON.stringify([state.roots, state.outer, state.writable]);
   const before = placesOf();

@@ -43,10 +43,11 @@ const HARMLESS_KEYS = new Set(
   ),
 );
 
-/** Git hands `NAME::…`, and any other scheme, to a program of that name. */
+/** A URL that git handles itself. For `NAME::…` and for any other scheme, git runs a helper program of that name. */
 const PLAIN_URL = /^(?:(?:https?|ssh|git|file):\/\/(?!-)|(?!-|[^/]*::|[^/]*:\/\/))[^\n]*$/;
 const IS_OFF = /^(?:false|no|off|0|)$/i;
 
+/** Settings that are harmless only with certain values. */
 const HARMLESS_VALUES: Record<string, RegExp> = {
   'core.fsmonitor': IS_OFF,
   'core.hookspath': /^\/dev\/null$/,
@@ -59,12 +60,12 @@ const HARMLESS_VALUES: Record<string, RegExp> = {
   'submodule.*.update': /^(?:checkout|rebase|merge|none)$/,
 };
 
-/** `isWritable` says whether the run may write at a path from the git folder. */
+/** `isWritable` says whether the run may write to a path, which is given relative to the git directory. */
 export function isHarmless({ key, value = 'true' }: ConfigEntry, isWritable: (path: string) => boolean): boolean {
-  // A submodule needs it. Anywhere else, the user's next checkout would write the run's files there.
+  // Submodules need this setting. If it pointed outside the run's reach, the user's next checkout would write there.
   if (key === 'core.worktree') return isWritable(value);
   const [, subsection = ''] = /\.(.*)\./s.exec(key) ?? [];
-  // A remote without a URL is fetched by its name.
+  // Git takes the name of a remote that has no URL as its URL.
   if (key.startsWith('remote.') && !PLAIN_URL.test(subsection)) return false;
   const general = key.replace(/\..*\./s, '.*.');
   return HARMLESS_KEYS.has(general) || HARMLESS_VALUES[general]?.test(value) === true;

@@ -1,7 +1,7 @@
 // The control files that the sandbox has mounted read-only, so that only the user can have changed them.
 //
-// Linux drops such a mount when its file is replaced from outside, which is how "git config" writes. That one change is
-// the user's. From then on the file is guarded like any other.
+// Linux drops such a mount when its file is replaced from outside, which is how "git config" writes. That one change
+// counts as the user's. From then on the file is guarded like any other.
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { isInside } from '../../util/paths.ts';
@@ -18,7 +18,7 @@ export const mountPointsAt = (paths: string[]): MountPoints =>
     }),
   );
 
-/** A command can put another file at a mount's path only by moving a folder above it. */
+/** A command can put another file at a mount's path only by moving a directory above it. */
 export const isMounted = (points: MountPoints, path: string): boolean =>
   Object.entries(points).some(
     ([point, { folderInode }]) => isInside(point, path) && lstatAt(dirname(point))?.ino === folderInode,
@@ -27,7 +27,7 @@ export const isMounted = (points: MountPoints, path: string): boolean =>
 export const droppedAmong = (points: MountPoints): string[] =>
   Object.entries(points).flatMap(([path, { inode }]) => (lstatAt(path)?.ino === inode ? [] : path));
 
-/** Tells of a dropped mount at once, before a command can write the file too. Returns what ends the watch. */
+/** Reports a dropped mount at once, before a command can write the file too. Returns a function that ends the watch. */
 export function watchMountPoints(points: MountPoints, onDropped: () => void): () => void {
   const names = new Set(Object.keys(points).map((path) => basename(path)));
   const watchers: FSWatcher[] = [];

@@ -1,4 +1,4 @@
-// Taking a control file out of a repository, and the folder where the user finds it afterwards.
+// Removing a control file from a repository, and keeping a copy in the quarantine directory for the user.
 import { randomBytes } from 'node:crypto';
 import {
   appendFileSync,
@@ -38,11 +38,11 @@ export function quarantine(folder: string, path: string, now: FileVersion, disar
   }
   try {
     appendFileSync(join(folder, LIST), `${JSON.stringify(removal)}\n`);
-  } catch {} // The list only serves the next process.
+  } catch {} // Only a later process of the run reads the list.
   return removal;
 }
 
-/** Never in place: the file may have a second name, or be a link. */
+/** Replaces or deletes the file. It never writes in place, since the file may be a hard link or a symbolic link. */
 function replace(path: string, version: FileVersion | undefined, id: string): void {
   if (version?.content === undefined) {
     rmSync(bufferOf(path), { force: true });

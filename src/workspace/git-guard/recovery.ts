@@ -1,4 +1,4 @@
-// What the guard leaves on disk while a run is at work, and the sweep that is made from it if the run's process dies.
+// The record that the guard keeps on disk during a run, and the sweep that is made from it if the run's process dies.
 import { spawn } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,17 +8,21 @@ import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
 import { type GuardState, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';
 
-const [STATE, PERIODS] = ['state.json', 'periods'];
+const STATE = 'state.json';
+const PERIODS = 'periods';
 
 export interface RecoveryRecord {
   saveState(state: GuardState): void;
   /** A period of work has begun or ended. */
   addTime(time: number): void;
-  /** The last sweep has been made. */
+  /** Call it once the last sweep has been made. */
   discard(): void;
 }
 
-/** Also starts a small shell that waits for this process to die, and then starts `after-death.ts`. */
+/**
+ * Also starts a small shell that runs `after-death.ts` if this process dies, which closes the shell's stdin without a
+ * line.
+ */
 export function openRecoveryRecord(folder: string): RecoveryRecord {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const program = packagePath('dist/git-guard.cjs');
@@ -28,7 +32,7 @@ export function openRecoveryRecord(folder: string): RecoveryRecord {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // Without it, `resume` still makes the sweep.
+  // If the shell fails, `resume` still makes the sweep.
   shell.on('error', () => {}).stdin.on('error', () => {});
   return {
     saveState: (state) =>
@@ -59,7 +63,9 @@ function textOf(file: string): string {
   }
 }
 
-/** `diedAt` is when the run's commands ended with it, if that is known. It may be the time of an earlier death. */
+/**
+ * `diedAt` is when the run and its commands died, if known. It is ignored if it is from before the last recorded work.
+ */
 export function sweepAfterDeath(folder: string, diedAt?: number): void {
   const state = parseJson(textOf(join(folder, STATE))) as GuardState | undefined;
   const times = textOf(join(folder, PERIODS)).split('\n').filter(Boolean).map(Number);

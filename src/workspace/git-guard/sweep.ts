@@ -1,4 +1,5 @@
-// One pass over the control files of some repositories: what the user changed is accepted, and what the run changed is disarmed.
+// A sweep: one pass over the control files of some repositories. The user's changes are accepted, and the run's are
+// disarmed.
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { GitRemoval } from '../../core/git-guard.ts';
@@ -9,22 +10,27 @@ import { disarm, type FileVersion } from './disarm.ts';
 import { droppedAmong, isMounted, type MountPoints } from './mount-points.ts';
 import { quarantine } from './quarantine.ts';
 
+/** The last version of a control file that was allowed to stay. */
 interface AcceptedFile extends FileVersion {
   /** Tells two versions apart where the content could not be read. */
   stamp: string;
-  /** By this a file is known again once its repository has been moved. */
+  /** Identifies the file after its repository has been moved. */
   folderInode?: number;
+  /** Whether the user wrote this version. If not, it is the run's, and harmless. */
   isUsers: boolean;
 }
 
-/** Plain JSON, since another process goes on from it if this one dies. Paths are byte strings, but for `quarantine`. */
+/**
+ * It is plain JSON, since another process continues from it if this one dies. All paths but `quarantine` are byte
+ * strings.
+ */
 export interface GuardState {
-  /** The folders that are searched for repositories, and those within them that are not. */
+  /** The directories that are searched for repositories. `skipped` has those within them that are not. */
   roots: string[];
   skipped: string[];
   /** Repositories that no search would find, such as the one that the workspace lies in. */
   outer: string[];
-  /** Nothing outside these is ever changed: the run cannot have written it. */
+  /** The directories that the run can write to. The guard never changes a file outside them. */
   writable: string[];
   mounted: MountPoints;
   users: UsersGit;
@@ -68,25 +74,26 @@ export function sweep(state: GuardState, repositories: readonly string[], isByRu
     result.hasStateChanged = true;
     now.folderInode = lstatAt(dirname(path))?.ino;
     const isOlderThanRun = !known && !file.gitFolder && stats.ctimeMs < state.runStartedAt;
-    if (isOlderThanRun || !isWritable(path) || isMounted(state.mounted, path) || !isByRun(stats, file))
+    if (isOlderThanRun || !isWritable(path) || isMounted(state.mounted, path) || !isByRun(stats, file)) {
       accepted[path] = now;
-    else {
-      const namesakes = known ? [] : namesakesOf(path);
-      // As in a copy of the user's repository, or a new one with the hooks of their template.
-      const isCopy = file.kind !== 'commondir' && namesakes.some((other) => other.isUsers && isSame(other, now));
-      const before =
-        known ?? namesakes.find(({ folderInode }) => folderInode === now.folderInode && file.kind === 'config');
-      const disarmed = isCopy ? undefined : disarm(file, now, before, isWritable);
-      const removal = disarmed && quarantine(state.quarantine, path, now, disarmed);
-      if (removal) result.removals.push(removal);
-      const left = disarmed ? disarmed.replacement : now;
-      if (left && left !== known) accepted[path] = { ...now, ...left, isUsers: false };
+      return;
     }
+
+    const namesakes = known ? [] : namesakesOf(path);
+    // A copy of a file of the user's may stay, as in a copy of their repository, or a new one with their template's hooks.
+    const isCopy = file.kind !== 'commondir' && namesakes.some((other) => other.isUsers && isSame(other, now));
+    const before =
+      known ?? namesakes.find(({ folderInode }) => folderInode === now.folderInode && file.kind === 'config');
+    const disarmed = isCopy ? undefined : disarm(file, now, before, isWritable);
+    if (disarmed) result.removals.push(quarantine(state.quarantine, path, now, disarmed));
+    const remaining = disarmed ? disarmed.replacement : now;
+    if (remaining && remaining !== known) accepted[path] = { ...now, ...remaining, isUsers: false };
   }
 
   visitControlFiles([...state.outer, ...repositories], state.users, (file) => {
     const stats = lstatAt(file.path);
-    // The user's template lies elsewhere, and its hooks must be known.
+    // Hooks are recorded even where the run cannot write, so that copies from the user's template directory are
+    // recognised.
     if (stats && !stats.isDirectory() && (isWritable(file.path) || file.kind === 'hook')) judge(file, stats);
   });
   for (const path of droppedAmong(state.mounted)) {

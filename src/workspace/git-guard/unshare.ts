@@ -1,5 +1,5 @@
-// Gives a hard-linked copy of a git folder control files of its own. A command can write the originals in place, and a
-// rollback would then bring back what the guard had taken out.
+// Replaces the hard-linked control files in a copy of a git directory by real copies. A command can write the originals
+// in place, and a rollback would then restore what the guard had removed.
 import { copyFileSync, renameSync } from 'node:fs';
 import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';

@@ -1,4 +1,4 @@
-// When the run had something at work. A control file that changed at any other time is the user's.
+// Attributing a change by its time. A control file that changed while the run was not working is the user's.
 import { lstatAt } from './byte-paths.ts';
 import type { Attribution } from './sweep.ts';
 
@@ -13,7 +13,7 @@ export function byTimeOfChange(times: readonly number[]): Attribution {
     );
   return ({ ctimeMs }, { gitFolder }) => {
     if (isInPeriod(ctimeMs)) return true;
-    // An older file may have been moved into place with its folder, which leaves its own time as it was.
+    // An older file may have been moved into place with its directory, which leaves its own time as it was.
     const isOlder = gitFolder !== undefined && ctimeMs < (times[0] ?? 0);
     return isOlder && isInPeriod(lstatAt(gitFolder)?.ctimeMs);
   };

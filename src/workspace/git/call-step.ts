@@ -10,13 +10,17 @@ export type RunStep = (folder: string, name: string, args?: string[], input?: st
 export const stepCommand = (name: string, args: string[]): string =>
   ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
 
-/** The variables that the functions read. */
+/**
+ * The environment that the shell functions need. `GIT_STEPS` is their own source, and `FOLDER` is where they run.
+ * `DEFAULT_IGNORE_FILE` applies if git's config names no global ignore file, and `LEFT_ALONE` is a file of rules for
+ * paths that must stay ignored.
+ */
 export function stepEnv(
   folder: string,
   { env, tmp, worktreesDir }: Pick<Workspace, 'env' | 'tmp' | 'worktreesDir'>,
 ): Record<string, string> {
   return {
-    USUAL_IGNORE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
+    DEFAULT_IGNORE_FILE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
     GIT_STEPS: loadShellScript('git/steps.sh') + loadShellScript('git/worktree-steps.sh'),
     FOLDER: folder,
     SCRATCH: tmp,
@@ -24,6 +28,6 @@ export function stepEnv(
   };
 }
 
-/** Names and contents come as base64, so that nothing in them is masked or tidied. */
+/** Steps print names and contents as base64, so that masking secrets and cleaning up output cannot alter them. */
 export const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
 export const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);

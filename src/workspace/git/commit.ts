@@ -1,4 +1,5 @@
-// The last commit of a run in a worktree. It runs in the sandbox, since git runs programs that a nested repository names.
+// The final commit of a run in a worktree. It runs in the sandbox, since git runs programs that a nested repository
+// names.
 import { dirname, join } from 'node:path';
 import type { Host } from '../../core/host.ts';
 import { baselineOf, differences, isFolder } from '../../core/snapshots.ts';
@@ -23,7 +24,10 @@ export interface CommitFacts {
   unsaved: string[];
 }
 
-/** It has no deadline: filters and large files can take any time. Throws with git's reason. `ref` is where its output is stored. */
+/**
+ * Commits the run's work to `branch`, and throws git's reason on failure. `ref` names the stored output of the command.
+ * It has no time limit, since git's filters and large files can take any time.
+ */
 export async function commitToBranch(
   { workspace, outputs }: Host,
   branch: string,
@@ -35,10 +39,13 @@ export async function commitToBranch(
     ...stepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
   });
-  const { end } = await (await workspace.start(trustedPath(workspace) + command, { ref, ignoresTimeLimit: true }))
-    .ended;
+  const started = await workspace.start(trustedPath(workspace) + command, { ref, ignoresTimeLimit: true });
+  const { end } = await started.ended;
   const output = outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
-  if (!succeeded(end)) throw new Error((end.how === 'exited' && lastLine(output, 200)) || `git ${describeEnd(end)}`);
+  if (!succeeded(end)) {
+    const reason = end.how === 'exited' ? lastLine(output, 200) : '';
+    throw new Error(reason || `git ${describeEnd(end)}`);
+  }
   const listed = (word: keyof CommitFacts): string[] =>
     output.split('\n').flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
   return {
@@ -49,11 +56,14 @@ export async function commitToBranch(
   };
 }
 
-/** The files that the run has added or changed, outside submodules. Snapshots keep to the ignore rules of the start. */
+/**
+ * The files that the run has added or changed, outside nested repositories. They come from the snapshots, which use the
+ * ignore rules of the run's start, so a rule that the run added hides nothing.
+ */
 async function writtenFiles({ root, snapshots }: Workspace): Promise<string[]> {
   const baseline = baselineOf(snapshots);
-  const now = baseline && (await snapshots.scan());
-  if (!baseline || !now) return [];
+  if (!baseline) return [];
+  const now = await snapshots.scan();
   const isInRepository = (folder: string): boolean =>
     folder !== '.' && (Boolean(statOf(join(root, folder, '.git'))) || isInRepository(dirname(folder)));
   return differences(snapshots.treeAt(baseline.number), now).flatMap(({ path, after }) =>

@@ -1,4 +1,5 @@
-// The folders that a workspace is a copy of, as a worktree or a fork is, and how their paths translate to the copy's.
+// The origins of a workspace: the directories that it is a copy of, as a worktree or a fork, and how their paths map to
+// it.
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
@@ -7,7 +8,7 @@ import { type Move, movePath, staying } from '../files/moves.ts';
 import { repositoryOf } from '../sandbox/mounts.ts';
 
 export interface Origin {
-  /** The folder that was copied, and its copy. For a worktree, the top folders of the two. */
+  /** The directory that was copied, and its copy. For a worktree, the top directories of the two. */
   checkout: string;
   worktree: string;
   /** Paths in the checkout that have no counterpart in the copy, and are used where they are. */
@@ -21,13 +22,16 @@ export interface OriginContext {
   shared: string[];
 }
 
+/** The nearest directory at or above `folder` that has a `.git`. If there is none, the root of the file system. */
 export function topOf(folder: string): string {
   return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : topOf(dirname(folder));
 }
 
 export const movesOf = (origins: Origin[]): Move[] => origins.flatMap(({ moves }) => moves);
 
-/** One origin, or none where the checkout has gone or holds the home folder, and with it the user's tools. */
+/**
+ * Returns one origin. It returns none if the checkout is gone, or contains the home directory and so the user's tools.
+ */
 export function originsOfCopy(checkout: string, worktree: string, { env, shared }: OriginContext): Origin[] {
   if (checkout === worktree || !statOf(checkout) || (env.HOME && isInside(checkout, env.HOME))) return [];
   // Conda writes its prefix into binaries, so its environment cannot be copied.
@@ -39,8 +43,8 @@ export function originsOfCopy(checkout: string, worktree: string, { env, shared 
 }
 
 /**
- * None, unless `folder` is in another worktree of the repository that `parent` is in. Otherwise the parent comes first,
- * and then the folders that it is a copy of in its turn.
+ * The origins of `folder`, if it is in another worktree of the repository that `parent` is in, and otherwise none. The
+ * parent comes first, followed by the parent's own origins.
  */
 export function originsOfWorktree(
   parent: { root: string; origins: Origin[] },
@@ -60,7 +64,7 @@ export function originsOfWorktree(
   return [...nearest, ...earlier];
 }
 
-/** The user's shell may know the folder by a path that leads through a link. */
+/** The real path of a directory, and its path as the user's shell knows it, if that leads through a link. */
 export function namesOfFolder(folder: string, shellsFolder: string | undefined): string[] {
   if (!shellsFolder || !statOf(shellsFolder)) return [folder];
   const other = resolve(shellsFolder, relative(realpathSync(shellsFolder), folder));

@@ -1,4 +1,5 @@
-// A workspace's git repository, for projects and teams: snapshots, commits, going back, worktrees and merges.
+// Git operations on a workspace, for projects and subagents: snapshots, commits, resets, worktrees and merges. A
+// snapshot here is a git commit of the files, unlike those of `workspace/snapshots`. `steps.sh` does the work.
 import { realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -15,15 +16,18 @@ import { createWorktree } from './worktree.ts';
 const GIT_MS = 600_000;
 
 /**
- * How things stood: a snapshot of the files, the index as a tree, and HEAD's commit and branch, which may be empty.
- * Where nothing was uncommitted, `files` is `head`.
+ * A state of the repository that can be returned to: a snapshot of the files, the index as a tree, and HEAD's commit
+ * and branch, either of which may be empty. Where nothing was uncommitted, `files` is `head`.
  */
 export const mark = z.object({
   files: z.string(),
   index: z.string(),
   head: z.string(),
   branch: z.string(),
-  /** What a commit is measured from, if the user's later edits are in `files`. They may be to the very files of the work. */
+  /**
+   * Set once `files` has taken in edits that the user made between sessions: the original snapshot. A commit is
+   * measured from it, since the user may have edited the same files as the run.
+   */
   since: z.string().optional(),
 });
 export type Mark = z.infer<typeof mark>;
@@ -34,7 +38,7 @@ export interface Change {
 }
 
 export interface Repository {
-  /** There is a repository, and nothing is uncommitted in its submodules, which a worktree would lack. */
+  /** Whether there is a repository, with nothing uncommitted in its submodules, which a worktree would lack. */
   allowsWorktrees(): Promise<boolean>;
   hasSubmodules(): boolean;
   /** A commit, on no branch, of all the files that are not ignored. */
@@ -42,33 +46,60 @@ export interface Repository {
   changes(from: string, to: string): Promise<Change[]>;
   changesSince(snapshot: string): Promise<Change[]>;
   textAt(snapshot: string, path: string): Promise<string>;
+  /** Points a ref of the run at the snapshot, so that git's garbage collection spares it. */
   keep(snapshot: string, name: string): Promise<void>;
-  /** Make plain folders of the repositories that have appeared in this one since the last mark, and return them. */
+  /**
+   * Turns the nested repositories that have appeared since the last mark into plain directories, and returns their
+   * paths.
+   */
   absorb(): Promise<string[]>;
-  /** Move the ignored files, which no merge takes along. Returns those that are in the way of others there. */
+  /**
+   * Moves a worktree's new ignored files to `to`, since a merge does not carry them. Returns those that could not be
+   * moved.
+   */
   handOverIgnored(to: string): Promise<string[]>;
   patch(from: string, to: string): Promise<string>;
   recentCommits(): Promise<string>;
   mark(): Promise<Mark>;
-  /** After a break: clears the locks of a git that died, and moves the mark over what the user has done since. */
+  /**
+   * Call it on a resume. It removes the lock files of a git process that died, and returns the mark updated with the
+   * commits and edits that the user has made since `stoppedAt`.
+   */
   catchUp(stoppedAt: number, mark?: Mark): Promise<Mark | undefined>;
   restore(from: string, paths: string[]): Promise<void>;
-  /** Bring back the uncommitted work that was there at the mark, if it has been thrown away. */
+  /** Restores the changes that were uncommitted at the mark, if they have been discarded since. */
   rescue(mark: Mark): Promise<void>;
-  /** Of what has changed since the mark, and `paths`. If that takes in uncommitted work, it returns the ref that keeps it. */
+  /**
+   * Commits what has changed since the mark, and `paths`. If that includes changes which were uncommitted at the mark,
+   * it saves the mark's snapshot on a ref called `name`, and returns that ref.
+   */
   commit(mark: Mark, message: string, paths: string[], name: string): Promise<string | undefined>;
-  /** Returns the ref, whose first parent is `base`, unless nothing has changed. */
+  /**
+   * Saves what has changed since `base` as a commit on a ref, with `base` as first parent. Returns the ref, if there is
+   * a change.
+   */
   setAside(base: string, name: string, head?: string): Promise<string | undefined>;
+  /** Resets the files, the index and HEAD to the mark. */
   goBack(mark: Mark): Promise<void>;
-  /** Returns the files that conflict. If there are any, nothing has changed. */
+  /**
+   * Merges the changes from `base` to `theirs` into the files. Returns the files that conflict, in which case nothing
+   * changes.
+   */
   mergeIn(base: string, theirs: string): Promise<string[]>;
-  /** Returns its folder. It has the submodules, and its own copies of the dependencies and of small ignored files. */
+  /**
+   * Returns the new worktree's directory. It has the submodules, and its own copies of dependencies and small ignored
+   * files.
+   */
   addWorktree(name: string, snapshot: string): Promise<string>;
-  /** No snapshot holds what a worktree has changed in its submodules. This keeps it as a patch, and applies that in `to`. */
+  /**
+   * No snapshot holds what a worktree has changed in its submodules. This saves those changes as a patch, and applies
+   * it in `to`.
+   */
   takeSubmoduleChanges(name: string, to?: string): Promise<{ patch: string; isApplied: boolean } | undefined>;
   /** In a worktree, what `work` writes stays out of snapshots and commits until it is changed again. */
   asSetup<Result>(work: () => Promise<Result>): Promise<Result>;
   removeWorktree(name: string): Promise<void>;
+  /** The same operations in another directory, such as a worktree. */
   at(folder: string): Repository;
 }
 
@@ -78,12 +109,13 @@ const changesIn = (text: string): Change[] =>
 export function gitIn(host: Host, run: string, folder = host.workspace.root): Repository {
   const { workspace, signal } = host;
   const { worktreesDir } = workspace;
+  /** A name that is safe in a ref and in a path. */
   const legal = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
   const refOf = (name: string): string => `refs/longrein/${run}/${legal(name)}`;
   const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
 
   const runStep: RunStep = async (where, name, args = [], input = '') => {
-    // It leaves nothing running, and looking for that would take longer than most steps do.
+    // A step leaves no process behind, and `keepAlive` skips the search for one, which takes longer than most steps.
     const options = { timeoutMs: GIT_MS, input, env: stepEnv(where, workspace), keepAlive: true };
     const { end, streams } = await host.run(stepCommand(name, args), {
       ...options,
@@ -101,14 +133,10 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     snapshot: () => step('snapshot'),
     patch: (from, to) => step('patch', [from, to]),
     recentCommits: () => step('recent'),
-    restore: async (from, paths) => void (paths.length && (await step('restore', [from, ...literal(paths)]))),
-    rescue: async ({ files, head }) => void (files !== head && (await step('rescue', [files, head]))),
     setAside: async (base, name, head) =>
       (await step('set_aside', [base, refOf(name), ...(head === undefined ? [] : [head])])) || undefined,
-    goBack: async ({ files, index, head, branch }) => void (await step('go_back', [files, index, head, branch])),
     mergeIn: async (base, theirs) => linesOf(await step('merge_in', [base, theirs])),
     hasSubmodules: () => Boolean(statOf(join(topOf(folder), '.gitmodules'))),
-    removeWorktree: async (name) => void (await step('remove_worktree', [join(worktreesDir, legal(name))])),
     at: (other) => gitIn(host, run, other),
 
     commit: async ({ files, since = files, index, head, branch }, message, paths, name) =>
@@ -117,15 +145,35 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     changes: async (from, to) => changesIn(await step('changed', [from, to])),
     changesSince: async (snapshot) => changesIn(await step('changed_since', [snapshot])),
     textAt: async (snapshot, path) => decoded(await step('text_at', [snapshot, path])),
-    keep: async (snapshot, name) => void (await step('keep', [refOf(name), snapshot])),
     absorb: async () => linesOf(await step('absorb')),
     handOverIgnored: async (to) => linesOf(await step('hand_over_ignored', [to])),
+
+    async keep(snapshot, name) {
+      await step('keep', [refOf(name), snapshot]);
+    },
+
+    async restore(from, paths) {
+      if (paths.length) await step('restore', [from, ...literal(paths)]);
+    },
+
+    async rescue({ files, head }) {
+      if (files !== head) await step('rescue', [files, head]);
+    },
+
+    async goBack({ files, index, head, branch }) {
+      await step('go_back', [files, index, head, branch]);
+    },
+
+    async removeWorktree(name) {
+      await step('remove_worktree', [join(worktreesDir, legal(name))]);
+    },
 
     async addWorktree(name, commit) {
       const top = join(realpathSync(worktreesDir), legal(name));
       const isHidden = (path: string): boolean => workspace.access(path) === 'hidden';
-      return (await createWorktree({ folder, top, commit, runStep, isHidden, shellsFolder: workspace.env.PWD, signal }))
-        .folder;
+      const shellsFolder = workspace.env.PWD;
+      const worktree = await createWorktree({ folder, top, commit, runStep, isHidden, shellsFolder, signal });
+      return worktree.folder;
     },
 
     async takeSubmoduleChanges(name, to) {
@@ -154,11 +202,10 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
       if (!old) return undefined;
 
       const now = await repository.mark();
-      const hasMoved = isLater(headsLog) && now.head;
+      const hasMoved = isLater(headsLog) && now.head !== '';
       const base = hasMoved ? await step('amend', [old.files, old.head, now.head]) : old.files;
-      const theirs = (await repository.changes(base, now.files))
-        .map(({ path }) => path)
-        .filter((path) => isLater(join(folder, path)));
+      const changes = await repository.changes(base, now.files);
+      const theirs = changes.map(({ path }) => path).filter((path) => isLater(join(folder, path)));
       const files = theirs.length ? await step('amend', [base, base, now.files, ...literal(theirs)]) : base;
       await repository.keep(files, 'last-good');
       return { ...(hasMoved ? now : old), files, since: old.since ?? old.files };

@@ -1,4 +1,5 @@
-// Shows a check the worktree where the user's checkout is, so that no path to the checkout, wherever it is written, reaches its code.
+// Makes a worktree appear at the path of the user's checkout while a check runs, so that no path to the checkout,
+// wherever it is written down, reaches the checkout's code.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { namesIn } from '../../formats/user-files.ts';
@@ -7,9 +8,9 @@ import type { SandboxSpec, Substitute } from '../sandbox/spec.ts';
 import type { Origin } from './origin.ts';
 
 /**
- * Fills `folder` with links to the worktree's files, and returns `box` with that folder in the checkout's place. The
- * worktree itself cannot be mounted there: its `.git` is a file that leads into the checkout's. Links also lead to
- * whatever view of the worktree the sandbox has.
+ * Fills `folder` with links to the worktree's files, and returns `spec` with that directory mounted over the checkout.
+ * The worktree itself cannot be mounted there, because its `.git` is a file that points into the checkout's `.git`.
+ * Links also have the advantage of leading to whatever view of the worktree the sandbox has.
  */
 export function withStandIn(
   box: SandboxSpec,

@@ -10,7 +10,7 @@ set -euo pipefail
 # The prefix of this shell's temporary files.
 scratch=$SCRATCH/git.$$.$RANDOM
 trap 'rm -f "$scratch".*' EXIT
-[ -n "$USUAL_IGNORE" ] || USUAL_IGNORE=~/.config/git/ignore
+[ -n "$DEFAULT_IGNORE_FILE" ] || DEFAULT_IGNORE_FILE=~/.config/git/ignore
 # print_files FILE...: print those that exist and can be read.
 print_files() { local file; for file; do [ ! -f "$file" ] || [ ! -r "$file" ] || printf '%s\n' "$(< "$file")"; done; }
 
@@ -23,12 +23,13 @@ enter_repository() {
   if [ -f "$top/.git" ]; then read -r _ git_dir < "$top/.git" || true; else git_dir=.git; fi
   [[ $git_dir == /* ]] || git_dir=$top/$git_dir
   [ ! -d "$git_dir/longrein" ] || notes=$git_dir/longrein
-  global_ignore_file=$(command git config --path core.excludesFile || echo "$USUAL_IGNORE")
+  global_ignore_file=$(command git config --path core.excludesFile || echo "$DEFAULT_IGNORE_FILE")
   { printf '%s\n' node_modules .venv __pycache__ .env .env.local '.env.*.local' '.longrein-*'
     print_files "$LEFT_ALONE" "$global_ignore_file" "$git_dir/longrein/copied"; } > "$scratch.ignored"
 }
 
 enter_repository "$FOLDER"
+# Every git command below runs without the repository's hooks, and with the ignore rules above.
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=true -c core.splitIndex=false \
     -c commit.gpgSign=false -c core.excludesFile="$scratch.ignored" "$@"
@@ -86,7 +87,7 @@ tree_of_work() {
     $2 in present ? present[$2] == entry[1] " " entry[3] : entry[1] == ":000000"' - "$notes/setup" | apply_to_tree "$now"
 }
 
-# FROM TO [PATH...]
+# diff_trees FROM TO [PATH...]: print the changes.
 diff_trees() {
   local from=$1 to=$2
   shift 2
@@ -125,7 +126,11 @@ commit_snapshot() { git_as_longrein commit-tree "$1^{tree}" $([ -z "$2" ] || ech
 move_head() {
   if [ -z "$1" ]; then git update-ref --no-deref HEAD "$2"; return; fi
   [ "$(git symbolic-ref -q HEAD)" = "$1" ] || git symbolic-ref HEAD "$1"
-  if [ -z "$2" ]; then git update-ref -d "$1"; elif [ "$(head_commit)" != "$2" ]; then git_as_longrein update-ref -m Longrein HEAD "$2"; fi
+  if [ -z "$2" ]; then
+    git update-ref -d "$1"
+  elif [ "$(head_commit)" != "$2" ]; then
+    git_as_longrein update-ref -m Longrein HEAD "$2"
+  fi
 }
 
 # Print ignore rules that match exactly the paths on stdin.
@@ -206,16 +211,30 @@ mark() {
   index=$(git write-tree)
   head=$(head_commit)
   now=$(tree_of_files)
-  if [ -n "$head" ] && [ "$now" = "$(git rev-parse "$head^{tree}")" ]; then files=$head; else files=$(commit_snapshot "$now" "$head"); fi
+  if [ -n "$head" ] && [ "$now" = "$(git rev-parse "$head^{tree}")" ]; then
+    files=$head
+  else
+    files=$(commit_snapshot "$now" "$head")
+  fi
   keep "$1" "$files"
   printf '%s\n' "$files" "$index" "$head" "$(git symbolic-ref -q HEAD)"
 }
 
 # amend BASE FROM TO [PATH...]: print a snapshot like BASE, with the changes between FROM and TO.
-amend() { local base=$1 from=$2 tree; shift 2; tree=$(diff_trees "$(or_empty_tree "$from")" "$@" | apply_to_tree "$base"); commit_snapshot "$tree" "$base"; }
+amend() {
+  local base=$1 from=$2 tree
+  shift 2
+  tree=$(diff_trees "$(or_empty_tree "$from")" "$@" | apply_to_tree "$base")
+  commit_snapshot "$tree" "$base"
+}
 
 # restore SNAPSHOT PATH...: make those paths what they are in SNAPSHOT.
-restore() { local from=$1 now; shift; now=$(tree_of_files); diff_trees "$now" "$from" "$@" | apply_to_files "$now"; }
+restore() {
+  local from=$1 now
+  shift
+  now=$(tree_of_files)
+  diff_trees "$now" "$from" "$@" | apply_to_files "$now"
+}
 
 # rescue BASE HEAD: restore the changes that were uncommitted at the snapshot BASE and have been discarded since.
 rescue() {
@@ -234,6 +253,7 @@ commit() {
   local base=$1 index=$2 head=$3 branch=$4 ref=$5 parent before after now old tree
   shift 5
   parent=$(head_commit)
+  # The model's own commits stay, unless it has moved HEAD off the history of the mark.
   [ -z "$head" ] || [ "$head" = "$parent" ] || git merge-base --is-ancestor "$head" "$parent" 2>/dev/null || parent=$head
   before=$(or_empty_tree "$head")
   after=$(or_empty_tree "$parent")

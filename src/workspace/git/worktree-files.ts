@@ -9,17 +9,17 @@ const INCLUDE_FILE = '.worktreeinclude';
 const MAX_SMALL_FILE_BYTES = 1e6;
 const MAX_SMALL_FILES = 1000;
 
-/** Where package managers install. Build folders are not here: they hold the checkout's code, and not the worktree's. */
+/** Where package managers install. Build directories are left out, because they hold the checkout's code. */
 const DEPENDENCIES =
   /(?:^|\/)(?:(?:node_modules|bower_components|jspm_packages|vendor|deps|Pods|__pypackages__|\.bundle|\.yarn|\.dart_tool|\.terraform)(?:\/|$)|(?:[^/]+\.egg-info|\.pnp\.[^/]+)$)/;
 const ENV_FILE = /^\.env(?:rc|\..*)?$/;
-/** They say that something is built or running, which is not so in the worktree. */
+/** Files that record that something is built or running, which would be false in the worktree. */
 const STATE_FILE = /\.(?:log|pid|tsbuildinfo|stamp)$|cache$/;
-/** Each makes its own environments, and finds them by their paths. */
+/** These tools create their own virtual environments and find them by path, so a copy would be of no use. */
 const TEST_RUNNERS = ['.tox', '.nox'];
 
 export interface WantedFile {
-  /** From the checkout's top folder. */
+  /** From the checkout's top directory. */
   path: string;
   isDependency: boolean;
 }
@@ -27,12 +27,13 @@ export interface WantedFile {
 /** The rules of the checkout's .worktreeinclude, which has the syntax of .gitignore. */
 export function includeRulesOf(checkout: string): Ignore | undefined {
   const path = join(checkout, INCLUDE_FILE);
-  return statOf(path) && ignore({ ignorecase: false }).add(readText(path));
+  if (!statOf(path)) return undefined;
+  return ignore({ ignorecase: false }).add(readText(path));
 }
 
 const isVirtualEnvironment = (folder: string): boolean => Boolean(statOf(join(folder, 'pyvenv.cfg')));
 
-/** `ignored` and `untracked` are as git's status lists them. What a rule with `!` names is never wanted. */
+/** `ignored` and `untracked` are paths as `git status` lists them. A path that matches a `!` rule is never copied. */
 export function wantedFiles(
   checkout: string,
   ignored: string[],
@@ -43,7 +44,8 @@ export function wantedFiles(
   const isFolder = (path: string): boolean => statOf(at(path))?.isDirectory() === true;
   const verdictOn = (path: string) => rules?.test(isFolder(path) ? `${path}/` : path);
 
-  // An environment that ignores itself, or that nothing ignores, is listed in parts.
+  // Git lists the files of a virtual environment, and not its directory, if it has its own .gitignore or is not
+  // ignored.
   const listedInParts = [...ignored, ...untracked].flatMap((path) =>
     path.endsWith('/pyvenv.cfg') ? dirname(path) : [],
   );

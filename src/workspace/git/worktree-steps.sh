@@ -94,10 +94,19 @@ check_out_submodule() {
 enter_submodule() { scratch=$scratch.sub LEFT_ALONE=; enter_repository "$top/$1"; }
 
 # note_copied DEPENDENCY...: record what was copied from the checkout. Its ignore rules are on stdin.
-note_copied() { init_notes; printf '%s\n' "$@" >> "$notes/dependencies"; tee -a "$notes/copied" >> "$notes/ignored-at-start"; }
+note_copied() {
+  init_notes
+  printf '%s\n' "$@" >> "$notes/dependencies"
+  tee -a "$notes/copied" >> "$notes/ignored-at-start"
+}
 
 # These two enclose --setup, and record what it wrote.
-before_setup() { [ -z "$notes" ] || [ -f "$notes/before-setup" ] || { local now; now=$(tree_of_work); echo "$now" > "$notes/before-setup"; }; }
+before_setup() {
+  local now
+  [ -n "$notes" ] && [ ! -f "$notes/before-setup" ] || return 0
+  now=$(tree_of_work)
+  echo "$now" > "$notes/before-setup"
+}
 
 after_setup() {
   local now

@@ -14,23 +14,23 @@ import { includeRulesOf, type WantedFile, wantedFiles } from './worktree-files.t
 const MAX_COPIED_BYTES = 20e9;
 
 export interface WorktreeOrder {
-  /** A folder of the checkout. */
+  /** Any directory in the checkout. */
   folder: string;
-  /** The new worktree's top folder. Its parent is a real path. */
+  /** The new worktree's top directory. Its parent is a real path. */
   top: string;
   commit: string;
   runStep: RunStep;
   /** Whether the run may not read a real path. Such a file is not copied. */
   isHidden(path: string): boolean;
-  /** The folder that the user's shell is in, by the name that it has there. */
+  /** The user's `$PWD`, which may lead to the checkout through a link. */
   shellsFolder?: string;
   signal?: AbortSignal;
 }
 
 export interface NewWorktree {
-  /** It stands for the order's `folder`. */
+  /** The directory in the worktree that corresponds to the `folder` of the options. */
   folder: string;
-  /** From the top folder. */
+  /** The ignored paths that were copied, from the top directory. */
   copied: string[];
   missingSubmodules: string[];
 }
@@ -54,13 +54,7 @@ export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree>
     const paths = files.map(({ path }) => path);
     const dependencies = files.flatMap(({ path, isDependency }) => (isDependency ? path.slice(prefix.length) : []));
     copier.relocate();
-    const ignoreRules = paths.map(
-      (path) =>
-        `/${path
-          .slice(prefix.length)
-          .replace(/[[\]*?\\ ]/g, '\\$&')
-          .replaceAll('\n', '?')}`,
-    );
+    const ignoreRules = paths.map((path) => ignoreRuleFor(path.slice(prefix.length)));
     if (paths.length) await runStep(join(top, prefix), 'note_copied', dependencies, ignoreRules.join('\n'));
     copied.push(...paths);
   }
@@ -69,6 +63,12 @@ export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree>
   mkdirSync(folder, { recursive: true });
   const missingSubmodules = records.flatMap(({ kind, prefix }) => (kind === 'missing' ? prefix : []));
   return { folder: realpathSync(folder), copied, missingSubmodules };
+}
+
+/** A rule that matches just this path. A rule cannot hold a newline, so a wildcard stands for one. */
+function ignoreRuleFor(path: string): string {
+  const escaped = path.replace(/[[\]*?\\ ]/g, '\\$&');
+  return `/${escaped.replaceAll('\n', '?')}`;
 }
 
 function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }: WorktreeOrder) {
@@ -87,9 +87,13 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
   }
 
   return {
-    /** Returns whether it was copied. This runs outside the sandbox, so no link may lead it to other places. */
+    /**
+     * Returns whether the file was copied. This runs outside the sandbox, so it must not follow a link to another
+     * place.
+     */
     async copy({ path, isDependency }: WantedFile): Promise<boolean> {
-      const [named, target] = [join(checkout, path), join(top, path)];
+      const named = join(checkout, path);
+      const target = join(top, path);
       const isInPlace = isInside(top, target) && (await realTarget(dirname(target))) === dirname(target);
       if (!isInPlace || !statOf(named) || statOf(dirname(target))?.isFile() || isHidden(named)) return false;
       if (realpathSync(dirname(named)) !== dirname(named) || lstatSync(target, { throwIfNoEntry: false })) return false;
@@ -102,12 +106,13 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
       mkdirSync(dirname(target), { recursive: true });
       unrelocated = unrelocated.concat(await copyTree(source, target, { skips, signal }));
 
-      // The commit that the worktree starts from may not ignore it, and the model may well run "git add -A".
+      // The worktree's commit may not ignore this directory, and the model may well run "git add -A".
       const rules = join(target, '.gitignore');
       const isFolder = lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
       if (isDependency && isFolder && !lstatSync(rules, { throwIfNoEntry: false })) writeFileSync(rules, '*\n');
       return true;
     },
+    /** Rewrites the checkout's paths to the worktree's, in the files copied since the last call. */
     relocate: () => relocate(unrelocated.splice(0), moves),
   };
 }

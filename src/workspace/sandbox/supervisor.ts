@@ -10,12 +10,18 @@ import { loadShellScript } from '../package-files.ts';
 import { type Launcher, SHELL, type Shell } from '../process/launcher.ts';
 
 const START_MS = 120_000;
-/** A command's waiter closes its output just before it reports. If no report follows, the waiter has been killed. */
+/**
+ * A command's waiter (the subshell around it) closes the output just before it sends `ended`. If that message does not
+ * follow within this time, the waiter has been killed.
+ */
 const REPORT_MS = 300;
+/** How long a process gets to end by itself before SIGKILL. */
 const POLITE_MS = 1000;
 
 export interface Limits {
-  /** Only where the user asks: this limit counts memory that is reserved and never used, as a sanitizer's is. */
+  /**
+   * Set only if the user asks for it, since it also counts memory that is reserved and never used, as by a sanitizer.
+   */
   memoryBytes?: number;
   cpuSeconds: number;
   processes: number;
@@ -37,29 +43,35 @@ export function keeperArguments(limits: Limits, prelude = '', args: string[] = [
   return ['-c', script.join('\n'), PROCESS_NAME, SHELL, ...args];
 }
 
+/** One kind of sandbox, such as bubblewrap or Docker. */
 export interface Backend {
   name: string;
-  /** Start a keeper, with pipes for its three streams. `listening` settles when its network is ready. */
+  /** Starts a supervisor, with pipes for its three streams. `listening` settles when its network is ready. */
   spawn(): Promise<{ child: ChildProcess; listening?: Promise<unknown> }>;
-  /** After a keeper that did not start: give up what the sandbox can do without, and say whether there was any. */
+  /**
+   * Called after a failed start. It gives up something optional, and returns whether it did, so that another try makes
+   * sense.
+   */
   simplify?(): boolean;
-  /** Told of each command's group, where that is a group of this machine's. */
+  /** Receives each command's process group. Only for a backend whose group ids are valid outside the sandbox. */
   watch?(group: number): void;
-  /** Clear away what the keeper's end does not. */
+  /** Cleans up what does not end with the supervisor. */
   close?(): Promise<void>;
 }
 
 interface Keeper {
   child: ChildProcess;
   tell(...fields: [string, string, string, string]): void;
-  /** Settles with nothing if the keeper dies first. */
+  /** Waits for a message, and returns its last two fields; or undefined, if the supervisor dies first. */
   hear(verb: string, mark: string): Promise<[string, string] | undefined>;
 }
 
 async function startKeeper(backend: Backend): Promise<Keeper> {
   const { child, listening } = await backend.spawn();
   const waiting = new Map<string, (fields?: [string, string]) => void>();
-  let [heard, complaint, isGone] = ['', '', false];
+  let heard = '';
+  let complaint = '';
+  let isGone = false;
 
   function gone(error?: Error | number | null): void {
     if (error instanceof Error) complaint = error.message;
@@ -83,11 +95,14 @@ async function startKeeper(backend: Backend): Promise<Keeper> {
 
   const keeper: Keeper = {
     child,
-    tell: (...fields) => void child.stdin?.write(`${fields.join('\0')}\0`),
+    tell(...fields) {
+      child.stdin?.write(`${fields.join('\0')}\0`);
+    },
     hear: (verb, mark) => new Promise((wake) => (isGone ? wake(undefined) : waiting.set(`${verb} ${mark}`, wake))),
   };
   const deadline = setTimeout(() => child.kill('SIGKILL'), START_MS);
   const isReady = await keeper.hear('ready', '');
+  // No message is called "never", so that wait ends only if the supervisor dies.
   if (isReady) await Promise.race([listening, keeper.hear('never', '')]);
   clearTimeout(deadline);
   if (!isGone) return keeper;
@@ -96,9 +111,20 @@ async function startKeeper(backend: Backend): Promise<Keeper> {
   throw new Error(`${backend.name} did not start: ${complaint.trim() || 'it gave no reason'}`);
 }
 
+/** The fields of an `ended` message. There are none if the command's waiter or the supervisor was killed. */
+function parseEnded(fields: [string, string] | undefined): Awaited<Shell['exited']> {
+  if (!fields) return { end: { how: 'signalled', signal: 'a signal' } };
+  const [status, folderLine] = fields;
+  return {
+    end: { how: 'exited', code: Number.parseInt(status, 10) },
+    folder: folderLine.slice(0, -1),
+    wasLastProcess: status.endsWith('last'),
+  };
+}
+
 /**
- * Throws if the sandbox cannot start. One that `isProven` to start waits for its first command. One that dies is started
- * again; nothing ever runs outside it.
+ * Throws if the sandbox cannot start. If it `isKnownToStart`, the start is put off until the first command. A
+ * supervisor that dies is started again: no command ever runs outside the sandbox.
  */
 export async function sandboxLauncher(backend: Backend, isProven = false): Promise<Launcher> {
   let keeper = isProven ? undefined : await startKeeper(backend);
@@ -133,27 +159,20 @@ export async function sandboxLauncher(backend: Backend, isProven = false): Promi
           starting = undefined;
         });
         const { tell, hear } = await starting;
-        const [started, ended] = [hear('started', mark), hear('ended', mark)];
+        const started = hear('started', mark);
+        const ended = hear('ended', mark);
         tell('start', mark, script, `${pipe.path}\n${folder}`);
         const [group] = (await started) ?? [];
         if (!group) throw new Error('The sandbox has died. Send the command again, and it will be started anew.');
         backend.watch?.(Number(group));
 
         const report = Promise.race([ended, pipe.closed.then(() => sleep(REPORT_MS, undefined, { ref: false }))]);
-        const exited: Shell['exited'] = report.then((fields) =>
-          fields
-            ? {
-                end: { how: 'exited', code: Number.parseInt(fields[0], 10) },
-                folder: fields[1].slice(0, -1),
-                wasLastProcess: fields[0].endsWith('last'),
-              }
-            : { end: { how: 'signalled', signal: 'a signal' } },
-        );
         return {
-          exited,
+          exited: report.then(parseEnded),
           lingers: () => pipe.isOpen(),
           async end(endMarked) {
-            // By marks first, while the waiter is there to report. The keeper reaches what this machine cannot see.
+            // First end the processes that carry the mark, while the waiter is alive to report. Then signal the group
+            // through the supervisor, which reaches processes that cannot be seen from outside the sandbox.
             await endMarked([]);
             if (pipe.isOpen()) pipe.drain();
             if (!pipe.isOpen()) return;

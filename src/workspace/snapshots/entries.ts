@@ -7,21 +7,27 @@ import { isBlob } from './git/blobs.ts';
 import { isAsInIndex, type TrackedFile } from './git/index-file.ts';
 import type { Store } from './store.ts';
 
-/** Source may use the whole quota. Everything else stops at this share of it, so that no heap of photos can crowd source out. */
+/**
+ * Source files and ignored files may use the whole quota. Large and binary work files stop at this share of it, so that
+ * a directory of photos cannot crowd out the source.
+ */
 const SHARE_FOR_OTHER_FILES = 0.75;
 const MAX_SOURCE_BYTES = 256_000;
-/** What one process of a run stores of ignored files. A small file outside ignored folders, such as `.env`, is stored besides. */
+/**
+ * The most that one process of a run stores of ignored files. Small files outside ignored directories, like `.env`, are
+ * extra.
+ */
 const IGNORED_BUDGET = { files: 3000, bytes: 64e6 };
 /** A tracked file of up to this size is read to see whether it still equals git's. */
 const MAX_COMPARED_BYTES = 250e6;
 const BUILD_OUTPUT = /(?:^|\/)(?:dist|build|out|target|coverage|htmlcov|obj|logs?)\//;
 
 export interface UnreadFile extends Pick<Stats, 'size' | 'mode' | 'mtimeMs'> {
-  /** From the root. */
+  /** From the workspace's root. */
   path: string;
   isTracked: boolean;
   isIgnored: boolean;
-  /** Its folder is ignored too. */
+  /** Its directory is ignored too. */
   isInIgnored: boolean;
 }
 
@@ -40,22 +46,23 @@ export const digestIn = (entry: FileEntry): string => entry.slice(entry.lastInde
 export interface EntryOptions {
   root: string;
   store: Store;
-  /** In bytes: for one file, and for all that the run adds to the store. */
+  /** The size limit for one file's content, in bytes. */
   largestFile: number;
+  /** The limit on all that the run adds to the store, in bytes. */
   quota: number;
-  /** What git's index says of a file. Only the first scan knows. */
+  /** What git's index says of a file. It is only available during a run's first scan. */
   indexed(path: string): TrackedFile | undefined;
-  /** The blob that git had for this path at the start. */
+  /** The id of the blob that git had for this path at the start of the run. */
   blobAt(path: string): string | undefined;
 }
 
 export interface EntryMaker {
   isTracked(path: string): boolean;
-  /** Nothing, if the file has to be read. */
+  /** The file's entry, or undefined if the file has to be read. */
   withoutReading(path: string, stats: Stats, before: FileEntry | undefined): FileEntry | undefined;
-  /** Nothing, if it has gone. */
+  /** Reads the file, stores its content if the budgets allow, and returns its entry; or undefined, if it is gone. */
   byReading(file: UnreadFile): FileEntry | undefined;
-  /** For a content that is to be put at `path`. No budget applies. */
+  /** The entry of a content that is about to be written to `path`. No budget applies. */
   ofContent(path: string, content: Buffer, mode: number): FileEntry;
 }
 
@@ -68,7 +75,7 @@ export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }:
     return id && isBlob(id, content) ? id : undefined;
   }
 
-  /** Spends the budget for ignored files, if the file needs it and fits in it. */
+  /** Whether the budget for ignored files allows storing this file. If the file counts against it, it is charged. */
   function admits({ size, isIgnored, isInIgnored }: UnreadFile): boolean {
     if (!isIgnored || (!isInIgnored && size <= MAX_SOURCE_BYTES)) return true;
     if (!ignoredLeft.files || size > ignoredLeft.bytes) return false;
@@ -113,7 +120,9 @@ export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }:
   };
 }
 
-/** A command may have put a link or a pipe in the file's place by now. */
+/**
+ * A command may have replaced the file by a link or a pipe since the walk, so this neither follows links nor blocks.
+ */
 function read(path: string): Buffer {
   const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {

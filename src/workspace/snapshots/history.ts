@@ -10,7 +10,7 @@ import type { KnownFiles } from './walk.ts';
 
 export interface SnapshotHistory {
   list: Snapshot[];
-  /** Nothing, if the first snapshot has not been taken or is older than manifests. */
+  /** Undefined before the first snapshot, and for a run from 0.1.0, which stored no manifest. */
   manifest(): Manifest | undefined;
   filesAt(number: number): KnownFiles;
   changesIn(number: number): FileChange[];

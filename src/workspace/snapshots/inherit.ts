@@ -7,12 +7,16 @@ import {
   hasContent,
   isTooLarge,
   modeOf,
+  type Snapshot,
   type Snapshots,
 } from '../../core/snapshots.ts';
 import { putEntries } from './put.ts';
 import type { OpenSnapshots } from './snapshots.ts';
 
-/** Take on the snapshots up to `last`, and make the files at `root` those of that one. Returns what could not be made. */
+/**
+ * Copies `theirs` up to snapshot `last` into `ours`, and restores that snapshot at `root`. Returns the paths that
+ * failed.
+ */
 export async function inheritSnapshots(
   ours: OpenSnapshots,
   root: string,
@@ -33,18 +37,17 @@ export async function inheritSnapshots(
   const failed = await makeFiles(theirs.treeAt(0), theirs);
   await ours.take({ step: 0, by: 'run' }, { isThorough: true });
   const tree = new Map(ours.treeAt(0));
-  const inherited = theirs
-    .list()
-    .slice(1, last + 1)
-    .map((snapshot) => {
-      const changes = theirs.changesIn(snapshot.number).map(({ path, after: theirEntry }): FileChange => {
-        const [before, after] = [tree.get(path), ourEntry(path, theirEntry)];
-        if (after) tree.set(path, after);
-        else tree.delete(path);
-        return { path, before, after };
-      });
-      return { snapshot, changes };
-    });
+  const inherited: { snapshot: Snapshot; changes: FileChange[] }[] = [];
+  for (const snapshot of theirs.list().slice(1, last + 1)) {
+    const changes: FileChange[] = [];
+    for (const { path, after: theirEntry } of theirs.changesIn(snapshot.number)) {
+      const after = ourEntry(path, theirEntry);
+      changes.push({ path, before: tree.get(path), after });
+      if (after) tree.set(path, after);
+      else tree.delete(path);
+    }
+    inherited.push({ snapshot, changes });
+  }
   const failedAtLast = await makeFiles(tree, ours);
   for (const { snapshot, changes } of inherited) ours.append(snapshot, changes);
   return [...new Set([...failed, ...failedAtLast])];

@@ -1,4 +1,5 @@
-// The part of a run's first snapshot that git has already. It is stored as one content: a row for each file would take longer than the walk.
+// The manifest: the files of a run's first snapshot whose content git already has. It is stored as one JSON content,
+// because a database row for each file would take longer than the walk.
 import { type FileEntry, hasContent } from '../../core/snapshots.ts';
 import { digestIn, fileEntry } from './entries.ts';
 import { isBlobId } from './git/blobs.ts';
@@ -9,11 +10,11 @@ import type { KnownFiles } from './walk.ts';
 export const MANIFEST_PATH = '';
 
 export interface Manifest {
-  /** These three lists go together. A stamp is empty if the file has to be read again. */
+  /** `paths`, `entries` and `stamps` are parallel arrays. A stamp is empty if the file has to be read again. */
   paths: string[];
   entries: FileEntry[];
   stamps: string[];
-  /** Of the other files whose content was kept, so that they are known again after a move. */
+  /** The inodes of the covered files that have no stamp here, by which they are recognised after a move. */
   otherInodes: number[];
   takenAt: number;
 }

@@ -1,7 +1,7 @@
-// A three-way merge of a text file's lines. Unlike git's, it takes changes to neighbouring lines for no conflict.
+// A three-way merge of a text file's lines. Unlike in git, changes to neighbouring lines do not conflict.
 import { diffArrays } from 'diff';
 
-/** Past this, the files differ too much to merge. */
+/** Files whose diff takes longer than this differ too much to merge. */
 const DIFF_MS = 2000;
 
 /** The lines of the base from `from` up to `to` are replaced by `lines`. */
@@ -11,39 +11,47 @@ interface Hunk {
   lines: string[];
 }
 
-/** Latin-1 stands for bytes here, so that no encoding is disturbed. */
+/** Latin-1 maps each byte to one character and back, so any encoding survives. */
 const linesOf = (content: Buffer): string[] => content.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 function hunksBetween(base: string[], changed: string[]): Hunk[] | undefined {
   const parts = diffArrays(base, changed, { timeout: DIFF_MS });
   if (!parts) return undefined;
   const hunks: Hunk[] = [];
-  let at = 0;
-  let open: Hunk | undefined;
+  let baseLine = 0;
+  let current: Hunk | undefined;
   for (const { value, added, removed } of parts) {
-    if (!added && !removed) open = undefined;
-    else if (!open) {
-      open = { from: at, to: at, lines: [] };
-      hunks.push(open);
+    if (!added && !removed) {
+      current = undefined;
+      baseLine += value.length;
+      continue;
     }
-    if (!added) at += value.length;
-    if (open && added) open.lines = open.lines.concat(value);
-    if (open) open.to = at;
+    if (!current) {
+      current = { from: baseLine, to: baseLine, lines: [] };
+      hunks.push(current);
+    }
+    if (added) current.lines = current.lines.concat(value);
+    else baseLine += value.length;
+    current.to = baseLine;
   }
   return hunks;
 }
 
-/** Nothing, if both have changed the same line in different ways, have added lines at the same place, or are not text. */
+/**
+ * Returns undefined if a file is binary, or if both sides changed the same line differently or added lines at the same
+ * place.
+ */
 export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
   if ([base, ours, theirs].some((content) => content.includes(0))) return undefined;
   const lines = linesOf(base);
-  const [first, second] = [hunksBetween(lines, linesOf(ours)), hunksBetween(lines, linesOf(theirs))];
-  if (!first || !second) return undefined;
+  const ourHunks = hunksBetween(lines, linesOf(ours));
+  const theirHunks = hunksBetween(lines, linesOf(theirs));
+  if (!ourHunks || !theirHunks) return undefined;
 
   let merged = '';
   let previous: Hunk | undefined;
   let isLineOpen = false;
-  for (const hunk of [...first, ...second].sort((a, b) => a.from - b.from || a.to - b.to)) {
+  for (const hunk of [...ourHunks, ...theirHunks].sort((a, b) => a.from - b.from || a.to - b.to)) {
     const text = hunk.lines.join('');
     const isSamePlace = previous?.from === hunk.from && previous.to === hunk.to;
     if (isSamePlace && previous?.lines.join('') === text) continue;

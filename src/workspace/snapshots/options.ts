@@ -7,16 +7,17 @@ export interface SnapshotOptions {
   env: NodeJS.ProcessEnv;
   database: Database;
   /**
-   * With this, contents that git has are not stored again. `copiesFolder` is where the top run of the tree keeps its copies of
-   * git's folders. Without it the store holds everything, as it must if the snapshots are to be read on another machine.
+   * If set, contents that git already has are not stored again, and `copiesFolder` is where the top-level run keeps its
+   * copies of the git directories. If unset, the store holds every content, as it must to be read on another machine.
    */
   git?: { copiesFolder: string };
-  /** In bytes: for one file, and for all that the run adds to the store. */
+  /** The size limit for one file's content, in bytes. */
   largestFile: number;
+  /** The limit on all that the run adds to the store, in bytes. */
   quota: number;
   usersIgnoreFile: string;
-  /** Absolute paths that are no part of the workspace. */
+  /** Whether an absolute path is left out of the workspace. */
   skips(path: string): boolean;
-  /** Whether there will be many scans, which watching the folders makes quick. */
+  /** Set it if there will be many scans. Watching the directories makes those quick. */
   mayWatch: boolean;
 }

@@ -1,62 +1,72 @@
-// A change to a file as a patch that `git apply` takes.
-import { structuredPatch } from 'diff';
+// Formatting a change to a file as a patch that `git apply` accepts.
+import { type StructuredPatchHunk, structuredPatch } from 'diff';
 import { type FileChange, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
 
-/** Past this, the whole file is shown as replaced. */
-const DIFF_MS = 2000;
+/** If a diff takes longer than this, the whole file is shown as replaced. */
+const DIFF_TIMEOUT_MS = 2000;
+const LINK_MODE = '120000';
 
-const modeOf = (thing: FileEntry): string =>
-  thing.startsWith('link ') ? '120000' : /^file [1357]/.test(thing) ? '100755' : '100644';
+function gitModeOf(entry: FileEntry): string {
+  if (entry.startsWith('link ')) return LINK_MODE;
+  const isExecutable = /^file [1357]/.test(entry);
+  return isExecutable ? '100755' : '100644';
+}
 
-/** Latin-1 stands for bytes here, so that no encoding is disturbed. */
+function quotePath(path: string): string {
+  const bytes = Buffer.from(path).toString('latin1');
+  return /["\\\t\n]/.test(bytes) ? JSON.stringify(bytes) : bytes;
+}
+
+/** The strings here are Latin-1, which maps each byte to one character and back, so any encoding survives. */
 export function patchOf(change: FileChange, snapshots: Snapshots): Buffer {
-  const [before, after] = [change.before, change.after].map((thing) => (isFolder(thing) ? undefined : thing));
-  if (before && after && (modeOf(before) === '120000') !== (modeOf(after) === '120000')) {
-    return Buffer.concat([
-      patchOf({ path: change.path, before }, snapshots),
-      patchOf({ path: change.path, after }, snapshots),
-    ]);
+  const { path } = change;
+  const before = isFolder(change.before) ? undefined : change.before;
+  const after = isFolder(change.after) ? undefined : change.after;
+  // Git writes a change between a file and a link as a deletion and an addition.
+  if (before && after && (gitModeOf(before) === LINK_MODE) !== (gitModeOf(after) === LINK_MODE))
+    return Buffer.concat([patchOf({ path, before }, snapshots), patchOf({ path, after }, snapshots)]);
+
+  const oldPath = quotePath(`a/${path}`);
+  const newPath = quotePath(`b/${path}`);
+  const lines = [`diff --git ${oldPath} ${newPath}`];
+  if (before && after && gitModeOf(before) !== gitModeOf(after))
+    lines.push(`old mode ${gitModeOf(before)}`, `new mode ${gitModeOf(after)}`);
+  if (!before && after) lines.push(`new file mode ${gitModeOf(after)}`);
+  if (before && !after) lines.push(`deleted file mode ${gitModeOf(before)}`);
+
+  const oldText = readContent(before, snapshots);
+  const newText = readContent(after, snapshots);
+  if (oldText !== newText) {
+    const from = before ? oldPath : '/dev/null';
+    const to = after ? newPath : '/dev/null';
+    if (oldText.includes('\0') || newText.includes('\0')) lines.push(`Binary files ${from} and ${to} differ`);
+    else lines.push(`--- ${from}`, `+++ ${to}`, formatHunks(oldText, newText));
   }
-  const [a = '', b = ''] = ['a/', 'b/']
-    .map((side) => Buffer.from(side + change.path).toString('latin1'))
-    .map((name) => (/["\\\t\n]/.test(name) ? JSON.stringify(name) : name));
-  const [from, to] = [before ? a : '/dev/null', after ? b : '/dev/null'];
-  const lines = [`diff --git ${a} ${b}`];
-  if (before && after && modeOf(before) !== modeOf(after))
-    lines.push(`old mode ${modeOf(before)}`, `new mode ${modeOf(after)}`);
-  if (!before && after) lines.push(`new file mode ${modeOf(after)}`);
-  if (before && !after) lines.push(`deleted file mode ${modeOf(before)}`);
-
-  const [old = '', now = ''] = [before, after].map((thing) =>
-    !thing ? '' : isTooLarge(thing) ? `\0${thing}` : snapshots.content(thing).toString('latin1'),
-  );
-  if (old === now && lines.length === 1) return Buffer.alloc(0);
-  if (old !== now && (old + now).includes('\0')) lines.push(`Binary files ${from} and ${to} differ`);
-  else if (old !== now) lines.push(`--- ${from}`, `+++ ${to}`, hunksOf(old, now));
-  return Buffer.from(`${lines.join('\n')}\n`, 'latin1');
+  return lines.length === 1 ? Buffer.alloc(0) : Buffer.from(`${lines.join('\n')}\n`, 'latin1');
 }
 
-function hunksOf(old: string, now: string): string {
-  const hunks = structuredPatch('', '', old, now, '', '', { context: 3, timeout: DIFF_MS })?.hunks ?? [
-    wholly(old, now),
-  ];
+function readContent(entry: FileEntry | undefined, snapshots: Snapshots): string {
+  if (!entry) return '';
+  // The content was not stored. The NUL makes the patch call the file binary.
+  if (isTooLarge(entry)) return `\0${entry}`;
+  return snapshots.content(entry).toString('latin1');
+}
+
+function formatHunks(oldText: string, newText: string): string {
+  const patch = structuredPatch('', '', oldText, newText, '', '', { context: 3, timeout: DIFF_TIMEOUT_MS });
+  const hunks = patch?.hunks ?? [wholeFileHunk(oldText, newText)];
   const range = (start: number, length: number): string => `${length ? start : start - 1},${length}`;
-  return hunks
-    .map(
-      (hunk) =>
-        `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join('\n')}`,
-    )
-    .join('\n');
+  const formatHunk = ({ oldStart, oldLines, newStart, newLines, lines }: StructuredPatchHunk): string =>
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join('\n')}`;
+  return hunks.map(formatHunk).join('\n');
 }
 
-function wholly(
-  old: string,
-  now: string,
-): { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] } {
-  const side = (text: string, sign: string): string[] =>
+function wholeFileHunk(oldText: string, newText: string): StructuredPatchHunk {
+  const prefixLines = (text: string, sign: string): string[] =>
     (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map(
       (line) => sign + (line.endsWith('\n') ? line.slice(0, -1) : `${line}\n\\ No newline at end of file`),
     );
-  const [gone, come] = [side(old, '-'), side(now, '+')];
-  return { oldStart: 1, oldLines: gone.length, newStart: 1, newLines: come.length, lines: [...gone, ...come] };
+  const removed = prefixLines(oldText, '-');
+  const added = prefixLines(newText, '+');
+  return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines: [...removed, ...added] };
 }

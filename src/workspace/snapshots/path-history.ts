@@ -1,13 +1,13 @@
-// The changes of a stretch of snapshots, path by path.
+// The changes in a range of snapshots, grouped by path.
 import type { Author, FileChange, Snapshots } from '../../core/snapshots.ts';
 import { keyOf } from './store.ts';
 
-/** `before` and `after` are those of the whole stretch. */
+/** `before` and `after` are the entries at the two ends of the range. */
 export interface PathHistory extends FileChange {
   changes: (Pick<FileChange, 'before' | 'after'> & { by: Author; number: number })[];
 }
 
-/** For each path that the run or a rollback changed in the snapshots after `first`, in the order of the paths. */
+/** The history of each path that the run or a rollback changed after snapshot `first`, sorted by path. */
 export function historiesAfter(snapshots: Snapshots, first: number, last = Infinity): PathHistory[] {
   const histories = new Map<string, PathHistory>();
   for (const { number, by } of snapshots.list().slice(first + 1, last + 1)) {

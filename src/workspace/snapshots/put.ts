@@ -1,4 +1,4 @@
-// Putting entries back into the workspace. It never writes through a link, and never removes a folder that is not empty.
+// Restoring entries to the workspace. It never writes through a link, and never removes a directory that is not empty.
 import {
   chmodSync,
   closeSync,
@@ -19,7 +19,7 @@ import { type FileEntry, isFolder, isTooLarge, modeOf } from '../../core/snapsho
 import { codeOf } from '../../util/errors.ts';
 import { draftOf } from '../files/text-file.ts';
 
-/** Knows which folders below the root are real ones, with no link on the way to them. */
+/** File operations that only work in real directories below the root, with no link on the way to them. */
 function realFolders(root: string) {
   const known = new Set([root]);
   function statsAt(path: string): Stats | undefined {
@@ -41,7 +41,9 @@ function realFolders(root: string) {
   return { statsAt, make, remove };
 }
 
-/** Returns the paths that could not be made so. `movedFrom` has, for a path, the file that is to be moved there. */
+/**
+ * Returns the paths that could not be restored. `movedFrom` maps a path to the existing file that is to be moved there.
+ */
 export function putEntries(
   root: string,
   entries: ReadonlyMap<string, FileEntry | undefined>,
@@ -51,6 +53,7 @@ export function putEntries(
   const folders = realFolders(root);
   const failed = new Set([...entries].flatMap(([path, entry]) => (isTooLarge(entry) ? [path] : [])));
   const paths = [...entries.keys()].sort();
+  /** Runs one pass over `list`. A path that fails is left out of all later passes. */
   function each(list: string[], act: (target: string, entry: FileEntry | undefined, path: string) => void): void {
     for (const path of list.filter((one) => !failed.has(one))) {
       try {
@@ -61,7 +64,7 @@ export function putEntries(
     }
   }
 
-  // A folder that is about to change may have been made read-only.
+  // A directory that is about to change may have been made read-only.
   const present = new Map<string, Stats>();
   each(paths, (target, _, path) => {
     const stats = folders.statsAt(target);
@@ -74,7 +77,7 @@ export function putEntries(
     if (folders.statsAt(target) || !folders.statsAt(source)?.isFile()) failed.add(path);
     else renameSync(source, target);
   });
-  // A file that is to be a file is replaced in one move instead.
+  // Remove what is in the way, deepest first. A file that stays a file is not removed, but replaced atomically below.
   each(paths.filter((path) => present.has(path)).reverse(), (target, entry, path) => {
     const isDirectory = present.get(path)?.isDirectory();
     if (isDirectory && !isFolder(entry)) folders.remove(target);
@@ -84,7 +87,10 @@ export function putEntries(
     if (entry) folders.make(isFolder(entry) ? target : dirname(target));
     if (entry && !isFolder(entry)) replaceFile(target, entry, content);
   });
-  each(paths.toReversed(), (target, entry) => entry && isFolder(entry) && chmodSync(target, modeOf(entry)));
+  // Modes come last and deepest first, since a directory's mode may forbid writing in it.
+  each(paths.toReversed(), (target, entry) => {
+    if (entry && isFolder(entry)) chmodSync(target, modeOf(entry));
+  });
   return [...failed];
 }
 
@@ -105,7 +111,7 @@ function replaceFile(target: string, entry: FileEntry, content: (entry: FileEntr
     renameSync(draft, target);
   } catch (error) {
     rmSync(draft, { force: true });
-    // A killed process has left its draft.
+    // A killed process had left its temporary file, which is now removed.
     if (codeOf(error) === 'EEXIST') replaceFile(target, entry, content);
     else throw error;
   }

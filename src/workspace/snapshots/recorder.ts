@@ -2,7 +2,7 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
-import type { FileChange, Snapshot, TakeOptions } from '../../core/snapshots.ts';
+import type { FileChange, FileEntry, Snapshot, TakeOptions } from '../../core/snapshots.ts';
 import { statOf } from '../../util/paths.ts';
 import { digestIn, type EntryMaker, entryMaker } from './entries.ts';
 import { findRepositories, type RepositoryRecord } from './git/repositories.ts';
@@ -14,13 +14,13 @@ import { keyOf, type Store } from './store.ts';
 import { CLOCK_TICK_MS, createTracker } from './tracker.ts';
 import type { KnownFiles } from './walk.ts';
 
-/** Of the quota, for git's folder where it has to be copied. */
+/** The share of the quota that copying a git directory may take, where it cannot be hard-linked. */
 const SHARE_FOR_GIT = 0.25;
 
 export interface SnapshotRecorder extends KnownFiles {
   entries: EntryMaker;
   scan(options: { isThorough?: boolean; paths?: Iterable<string> }): Promise<void>;
-  /** Of what the scans have found. */
+  /** Stores what the scans have found as a snapshot, and returns the changes. */
   record(label: Omit<Snapshot, 'number'>, options: TakeOptions): FileChange[];
   close(): void;
 }
@@ -43,17 +43,22 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
     refersToGit: git !== undefined,
   });
   let repositories: RepositoryRecord[] | undefined;
-  /** By `keyOf`. Until the first snapshot, everything is. */
+  /**
+   * The changes since the last snapshot, by `changeKey`. It stays empty until the first snapshot, which records every
+   * file.
+   */
   const unrecorded = new Map<string, FileChange>();
 
-  let startingBlobs: Map<string, string> | undefined;
+  let manifestEntries: Map<string, FileEntry> | undefined;
   function blobAt(path: string): string | undefined {
     const entry = known.files.get(path);
     if (entry && isInGit(entry)) return digestIn(entry);
     if (!list.length) return undefined;
-    const { paths = [], entries = [] } = (!startingBlobs && history.manifest()) || {};
-    startingBlobs ??= new Map(paths.map((each, index) => [each, entries[index] ?? '']));
-    return digestIn(startingBlobs.get(path) ?? '') || undefined;
+    if (!manifestEntries) {
+      const { paths = [], entries = [] } = history.manifest() ?? {};
+      manifestEntries = new Map(paths.map((each, index) => [each, entries[index] ?? '']));
+    }
+    return digestIn(manifestEntries.get(path) ?? '') || undefined;
   }
 
   const entries = entryMaker({ ...options, store, indexed: (path) => finder.tracked.get(path), blobAt });
@@ -65,8 +70,9 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
     ignorer: start && !start.repositories ? withoutIgnoredFiles(ignorer) : ignorer,
     tracked: () => finder.tracked,
     onChange(change) {
-      if (list.length)
-        unrecorded.set(keyOf(change), { ...(unrecorded.get(keyOf(change)) ?? change), after: change.after });
+      if (!list.length) return;
+      const earliest = unrecorded.get(keyOf(change)) ?? change;
+      unrecorded.set(keyOf(change), { ...earliest, after: change.after });
     },
   });
 
@@ -112,13 +118,19 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
   };
 }
 
-/** Were they followed from the middle of a run, they would look like its own new files. */
+/**
+ * For a run from 0.1.0, which tracked no ignored files. Tracked from the middle of the run, they would look like its
+ * new files.
+ */
 const withoutIgnoredFiles = (ignorer: Ignorer): Ignorer => ({
   ...ignorer,
   kindOf: (path, place) => (ignorer.kindOf(path, place) === 'work' ? 'work' : 'skipped'),
 });
 
-/** A new run reads every file that git does not have, so that it rests on no content that has been damaged since. */
+/**
+ * The stamps that spare reading unchanged files again. A new run gets none: it reads every file that git does not have,
+ * so it never relies on a stored content that has since been damaged.
+ */
 function stampsFor({ files, ignored }: KnownFiles, store: Store, history: SnapshotHistory): Map<string, string> {
   const stamps = new Map<string, string>();
   if (!history.list.length) return stamps;
@@ -130,7 +142,7 @@ function stampsFor({ files, ignored }: KnownFiles, store: Store, history: Snapsh
   return stamps;
 }
 
-/** A path that has gone went no later than the last change to the folder above it. */
+/** For a deleted path, the last change to the directory above it, which is no earlier than the deletion. */
 function changedAt(path: string): number {
   try {
     return Math.floor(lstatSync(path).ctimeMs);

@@ -1,4 +1,4 @@
-// Copies what can still be read of a damaged store. What is lost shows later, by the seals and the digests.
+// Copies what can still be read of a damaged snapshot store. The checksums and digests later reveal what was lost.
 import { isDamage } from '../../core/damage.ts';
 import type { Database, SqlValue } from '../../core/journal.ts';
 import { prepare } from './store.ts';
@@ -17,14 +17,14 @@ export function salvage(from: Database, to: Database): void {
       to.query(`INSERT OR IGNORE INTO ${table} VALUES (${row.map(() => '?')})`, ...row);
   }
 
-  // With this, SQLite reads on in a file that has lost its end.
+  // With this setting, SQLite goes on reading a file that has been truncated.
   read('PRAGMA writable_schema = ON');
   prepare(to);
   to.transaction(() => {
     copy('runs', 'run, ignores, bytes');
     copy('snapshots', 'run, number, step, "by"');
     copy('seals', 'run, number, sum');
-    // A snapshot that has lost its seal may have lost more.
+    // A snapshot that has lost its checksum may have lost more, so it gets one that cannot match.
     to.exec('INSERT OR IGNORE INTO seals SELECT run, number, -1 FROM snapshots');
     for (const { run = null, number = null } of to.query('SELECT run, number FROM snapshots'))
       copy('changes', 'run, number, path, was, thing', 'run = ? AND number = ?', run, number);

@@ -1,4 +1,4 @@
-// A run's snapshots, put together from their store, their history, their recorder and the copies of git's folders.
+// A run's snapshots, put together from their store, their history, their recorder and the copies of git's directories.
 import { lstatSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { depthOf } from '../../core/children.ts';
@@ -25,23 +25,26 @@ import { openRecorder, type SnapshotRecorder } from './recorder.ts';
 import { openStore, type Store } from './store.ts';
 import { parentOf } from './walk.ts';
 
-/** With what only a rollback and a fork need. */
+/** `Snapshots`, with the operations that only a rollback and a fork need. */
 export interface OpenSnapshots extends Snapshots {
-  /** The ignored files and folders as the last scan found them. */
+  /** The ignored files and directories as the last scan found them. */
   ignoredNow(): FileTree;
-  /** Keep a content that is to be put at `path`. */
+  /** Stores a content that is about to be written to `path`, and returns its entry. */
   entryFor(path: string, content: Buffer, mode: number): FileEntry;
-  /** Whether the file now at `path` is older than the run, and was nowhere that the snapshots covered. */
+  /** Whether the file now at `path` is older than the run but in no snapshot, so that it must have been moved there. */
   isFromElsewhere(path: string): boolean;
-  /** Like `put`, and record the result as a snapshot. `movedFrom` has, for a path, the file that is to be moved there. */
+  /**
+   * Like `restore`, and records the result as a snapshot. `movedFrom` maps a path to the file that is to be moved
+   * there.
+   */
   putAndTake(
     entries: ReadonlyMap<string, FileEntry | undefined>,
     movedFrom: ReadonlyMap<string, string>,
     label: Omit<Snapshot, 'number'>,
   ): Promise<{ failed: string[]; changes: FileChange[] }>;
-  /** Add a snapshot whose files are not on the disk. The next scan begins anew. */
+  /** Adds a snapshot from given changes, without looking at the disk. The next scan starts from scratch. */
   append(snapshot: Snapshot, changes: FileChange[]): void;
-  /** Returns the losses that could not be made good. */
+  /** Returns the losses that could not be restored. */
   restoreGit(losses: GitLoss[]): Promise<GitLoss[]>;
   close(): Promise<void>;
 }
@@ -54,7 +57,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
   let leftOut: [string, string][] | undefined;
   let queue: Promise<unknown> = Promise.resolve();
 
-  /** On first use, so that a damaged store is in the way of nobody who does not need it. */
+  /** The store is opened on first use, so that damage to it does not stop a command that needs no snapshots. */
   function open(): NonNullable<typeof opened> {
     if (opened) return opened;
     const store = openStore(database, run);
@@ -68,6 +71,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     return recorder;
   }
 
+  /** Runs `work` after all work queued before it, and turns an unexpected error into a `StorageError`. */
   function inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = queue.then(work).catch((error) => {
       if (error instanceof StorageError || error instanceof UsageError) throw error;
@@ -80,10 +84,13 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     return result;
   }
 
+  /** A run from 0.1.0 recorded no list: it kept only the root's own git directory. */
   const repositories = (): RepositoryRecord[] =>
     open().store.start()?.repositories ?? [{ folder: '', gitFolder: '.git', copy: 'git' }];
 
-  /** A linked worktree shares its refs with the repository, which answers for them if it is here too. */
+  /**
+   * A linked worktree shares its refs with its repository, so only the first record of a git directory has `hasRefs`.
+   */
   const keptRepositories = (): KeptRepository[] =>
     repositories().flatMap(({ folder, gitFolder, worktreePart, copy }, index, all) => {
       const hasRefs = all.findIndex((other) => other.gitFolder === gitFolder) === index;
@@ -110,26 +117,27 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     return putEntries(root, entries, history().content, movedFrom);
   }
 
-  /** What is about to be replaced must be whole in the store, and this is the last chance to make it so. */
+  /** Stores a file again just before it is overwritten. That is the last chance to fix a damaged copy in the store. */
   function storeAgain(path: string): void {
     const entry = recorder?.files.get(path) ?? recorder?.ignored.get(path);
-    const stats = hasContent(entry) && !isInGit(entry) && statOf(join(root, path));
+    if (!hasContent(entry) || isInGit(entry)) return;
+    const stats = statOf(join(root, path));
     if (!stats) return;
     const { size, mode, mtimeMs } = stats;
     recorder?.entries.byReading({ path, size, mode, mtimeMs, isTracked: false, isIgnored: false, isInIgnored: false });
   }
 
+  /** Each path that a run from 0.1.0 ignored, with its `fileIdentity`. It is empty for later runs. */
   function ignoredByOldRun(): [string, string][] {
     leftOut ??= open().store.start()?.leftOut ?? [];
     return leftOut;
   }
 
   function wasIgnoredByOldRun(path: string): boolean {
-    const identity = path && ignoredByOldRun().length > 0 && identityOf(join(root, path));
-    return (
-      Boolean(identity) &&
-      (ignoredByOldRun().some(([, each]) => each === identity) || wasIgnoredByOldRun(parentOf(path)))
-    );
+    if (!path || !ignoredByOldRun().length) return false;
+    const identity = identityOf(join(root, path));
+    if (!identity) return false;
+    return ignoredByOldRun().some(([, each]) => each === identity) || wasIgnoredByOldRun(parentOf(path));
   }
 
   return {
@@ -151,7 +159,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
       inTurn(async () => {
         const failed = put(entries, movedFrom);
         const paths = [...entries.keys(), ...movedFrom.keys(), ...movedFrom.values()];
-        // The folders that were made on the way to a path are new too.
+        // The directories that were made on the way to a path are new too.
         const isKnown = (folder: string): boolean => recording().files.has(folder) || recording().ignored.has(folder);
         const topmostNew = (path: string): string =>
           !parentOf(path) || isKnown(parentOf(path)) ? path : topmostNew(parentOf(path));
@@ -168,11 +176,8 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     },
 
     ignored() {
-      const paths = new Set(
-        history()
-          .changesIn(0)
-          .flatMap(({ path, isIgnored }) => (isIgnored ? path : [])),
-      );
+      const changes = history().changesIn(0);
+      const paths = new Set(changes.filter(({ isIgnored }) => isIgnored).map(({ path }) => path));
       return [
         ...[...paths].filter((path) => !paths.has(parentOf(path)) && !/(?:^|\/)\.git$/.test(path)),
         ...ignoredByOldRun().map(([path]) => relative(root, path)),
@@ -184,8 +189,9 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     isFromElsewhere(path) {
       const manifest = history().manifest();
       if (!manifest) return wasIgnoredByOldRun(path);
-      const stats = statOf(join(root, path)) && lstatSync(join(root, path));
-      if (!stats?.isFile() || !stats.birthtimeMs || stats.birthtimeMs >= manifest.takenAt) return false;
+      if (!statOf(join(root, path))) return false;
+      const stats = lstatSync(join(root, path));
+      if (!stats.isFile() || !stats.birthtimeMs || stats.birthtimeMs >= manifest.takenAt) return false;
       coveredInodes ??= inodesIn(manifest);
       return !coveredInodes.has(stats.ino);
     },

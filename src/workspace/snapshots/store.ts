@@ -1,4 +1,4 @@
-// Where snapshots are kept: one database for a workspace, outside it, with each content once however many runs have it.
+// The snapshot store: one database per workspace, outside it, that holds each content once however many runs have it.
 import { createHash } from 'node:crypto';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { Damage } from '../../core/damage.ts';
@@ -15,24 +15,30 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, deflated BLOB);
   CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, ignores, bytes);
   CREATE TABLE IF NOT EXISTS snapshots (run, number, step, "by", PRIMARY KEY (run, number));
-  -- What each snapshot changed. A path that is gone has no thing.
+  -- What each snapshot changed: "was" is the entry before, and "thing" the entry after. NULL means no file.
   CREATE TABLE IF NOT EXISTS changes (run, number, path, was, thing, PRIMARY KEY (run, number, path)) WITHOUT ROWID;
   -- A checksum of each snapshot with its changes, since a lost row would make a rollback delete a file. Version 1 had none.
   CREATE TABLE IF NOT EXISTS seals (run, number, sum, PRIMARY KEY (run, number)) WITHOUT ROWID;
-  -- Only saves reading unchanged files again.
+  -- A cache of each file's stamp and entry, which spares reading unchanged files again.
   CREATE TABLE IF NOT EXISTS sightings (path TEXT PRIMARY KEY, stamp, thing) WITHOUT ROWID;
   PRAGMA user_version = ${VERSION};`;
+/** New contents are held in memory up to this size, and then committed. */
 const BYTES_AT_ONCE = 4e6;
-/** From this size on, a sample decides whether a file is compressed: doing so in vain would take most of the time. */
+/**
+ * From this size on, a sample decides whether a file is compressed already. Deflating such a file is slow and gains
+ * nothing.
+ */
 const MIN_UNCOMPRESSED_BYTES = 64_000;
-/** Before the path of an ignored file in a row. */
+/** In the `changes` table, the path of an ignored file starts with this. */
 const IGNORED_MARK = './';
 
-/** What is settled at a run's first snapshot. */
+/** What is recorded once, with a run's first snapshot. It is stored as JSON in `runs.ignores`. */
 export interface RunStart extends Ignores {
-  /** Absent if the run began under version 2, which followed no ignored file and kept only the root's own git folder. */
+  /**
+   * Absent if the run began under version 2, which tracked no ignored files and copied only the root's git directory.
+   */
   repositories?: RepositoryRecord[];
-  /** Version 2 only: each ignored path, with its inode and its time of birth. */
+  /** Version 2 only: each ignored path, with its inode and its birth time. */
   leftOut?: [string, string][];
 }
 
@@ -42,6 +48,7 @@ export const digestOfContent = (bytes: Uint8Array): string =>
 export const LOST =
   "Restore the folder's snapshots.db from a backup, or resume the run to go on without them. New runs are not affected.";
 
+/** A row of the `changes` table. */
 export type Row = { number: number; path: string; was: FileEntry | null; thing: FileEntry | null };
 
 export function changeIn({ path, was, thing }: Row): FileChange {
@@ -49,7 +56,10 @@ export function changeIn({ path, was, thing }: Row): FileChange {
   return path.startsWith(IGNORED_MARK) ? { ...change, path: path.slice(IGNORED_MARK.length), isIgnored: true } : change;
 }
 
-/** A path can be among the work at one time, and ignored at another. */
+/**
+ * The path as it is stored. One path can be part of the work at one time and ignored at another, and gets a key for
+ * each.
+ */
 export const keyOf = ({ path, isIgnored }: FileChange): string => (isIgnored ? IGNORED_MARK + path : path);
 
 export const sealOf = ({ step, by }: Snapshot, ignores: string, rows: Omit<Row, 'number'>[]): number =>
@@ -72,18 +82,21 @@ function inflated(deflated: Uint8Array | undefined): Buffer | undefined {
 }
 
 export interface Store {
-  /** Nothing before the run's first snapshot. */
+  /** Undefined before the run's first snapshot. */
   start(): RunStart | undefined;
-  /** For files that some run in this folder has read: their entry, for as long as they have that stamp. */
+  /** The files that some run in this workspace has read. An entry holds for as long as the file has that stamp. */
   sightings(): { path: string; stamp: string; thing: FileEntry }[];
-  /** Returns the digest; or nothing, if the content is new and would take the run's bytes past `limit`. */
+  /**
+   * Stores a content and returns its digest; or undefined, if it is new and would take the run's stored bytes past
+   * `limit`.
+   */
   keep(bytes: Buffer, limit: number): string | undefined;
   content(digest: string): Buffer;
   record(snapshot: Snapshot, changes: FileChange[], start: RunStart, stamps: ReadonlyMap<string, string>): void;
   list(): Snapshot[];
-  /** Those of the snapshots from `first` to `last`, in their order. Throws if one of them is damaged. */
+  /** The changes of the snapshots from `first` to `last`, in order. Throws if one of those snapshots is damaged. */
   changes(first: number, last: number): Row[];
-  /** How many of the run's snapshots are whole, up to the first that is not. */
+  /** The number of the run's snapshots before the first damaged one. */
   sound(): number;
   dropFrom(number: number): void;
 }
@@ -101,14 +114,18 @@ export function openStore(database: Database, run: string): Store {
   const known = () =>
     query<{ ignores: string; bytes: number }>('SELECT ignores, bytes FROM runs WHERE run = ?', run)[0];
   const unsaved = new Map<string, Buffer>();
-  let [bytes, unsavedBytes] = [Number(known()?.bytes) || 0, 0];
+  let bytes = Number(known()?.bytes) || 0;
+  let unsavedBytes = 0;
   const stored = (digest: string): Buffer | undefined =>
     inflated(
       unsaved.get(digest) ??
         query<{ deflated: Uint8Array }>('SELECT deflated FROM contents WHERE digest = ?', digest)[0]?.deflated,
     );
 
-  /** They are only forgotten once they are committed: the disk may be full, and have room again later. */
+  /**
+   * Commits the pending contents together with what `write` does. They stay in memory if that fails, since a full disk
+   * may have room again later.
+   */
   function saveWith(more: () => void): void {
     database.transaction(() => {
       for (const [digest, deflated] of unsaved) query('REPLACE INTO contents VALUES (?, ?)', digest, deflated);
@@ -118,8 +135,8 @@ export function openStore(database: Database, run: string): Store {
     unsavedBytes = 0;
   }
 
-  /** `sound` is the number of the first of them that is damaged or not there. */
-  function read(first: number, last: number): { rows: Row[]; sound: number } {
+  /** `firstDamaged` is the number of the first snapshot in the range that is damaged or missing. */
+  function read(first: number, last: number): { rows: Row[]; firstDamaged: number } {
     const within = 'WHERE run = ? AND number BETWEEN ? AND ? ORDER BY number';
     const rows = query<Row>(`SELECT number, path, was, thing FROM changes ${within}`, run, first, last);
     const sealed = query<Snapshot & { sum: number | null }>(
@@ -135,7 +152,7 @@ export function openStore(database: Database, run: string): Store {
       const sum = sealOf(snapshot, snapshot.number ? '' : String(known()?.ignores), rows.slice(from, at));
       return snapshot.number !== first + index || (snapshot.sum !== null && snapshot.sum !== sum);
     });
-    return { rows, sound: first + (damaged < 0 ? sealed.length : damaged) };
+    return { rows, firstDamaged: first + (damaged < 0 ? sealed.length : damaged) };
   }
 
   return {
@@ -144,7 +161,7 @@ export function openStore(database: Database, run: string): Store {
 
     keep(content, limit) {
       const digest = digestOfContent(content);
-      // One that is there but damaged is stored again, which mends it for the other runs too.
+      // A stored content that is damaged is written again, which fixes it for the other runs too.
       if (unsaved.has(digest) || stored(digest)?.equals(content)) return digest;
       if (bytes + content.length > limit) return undefined;
       const isMedia = content.length >= MIN_UNCOMPRESSED_BYTES && isCompressed(content);
@@ -185,13 +202,13 @@ export function openStore(database: Database, run: string): Store {
 
     list: () => query('SELECT number, step, "by" FROM snapshots WHERE run = ? ORDER BY number', run),
     changes(first, last) {
-      const { rows, sound } = read(first, last);
-      if (sound > last) return rows;
-      throw new StorageError(`The snapshots of run ${run} are damaged from number ${sound} on. ${LOST}`, {
+      const { rows, firstDamaged } = read(first, last);
+      if (firstDamaged > last) return rows;
+      throw new StorageError(`The snapshots of run ${run} are damaged from number ${firstDamaged} on. ${LOST}`, {
         cause: new Damage(),
       });
     },
-    sound: () => read(0, Number.MAX_SAFE_INTEGER).sound,
+    sound: () => read(0, Number.MAX_SAFE_INTEGER).firstDamaged,
     dropFrom: (number) =>
       database.transaction(() => {
         for (const table of ['snapshots', 'seals', 'changes'])
@@ -201,7 +218,7 @@ export function openStore(database: Database, run: string): Store {
   };
 }
 
-/** Drop the snapshots of every run but these, and give the space back. No run may be at work in the folder. */
+/** Drops the snapshots of all runs but these and their children, and frees the space. No run may be using the store. */
 export function keepOnly(database: Database, runs: readonly string[]): void {
   prepare(database);
   database.transaction(() => {

@@ -1,10 +1,11 @@
-// Follows the workspace's files. Walking a large tree takes longer than a model's reply, so where folders can be watched,
-// a scan goes only to the paths that the kernel has named.
+// Keeps the known entries in step with the workspace's files. Walking a large tree takes longer than a model's reply,
+// so where directories can be watched, a scan visits only the paths that the watcher has reported.
 import type { Stats } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type FileChange, type FileEntry, isFolder } from '../../core/snapshots.ts';
 import { byPriority, type EntryMaker, type UnreadFile } from './entries.ts';
-import { createPacer, type KnownFiles, parentOf, type WalkOptions, walk } from './walk.ts';
+import { createPacer } from './pacer.ts';
+import { type KnownFiles, parentOf, type WalkOptions, walk } from './walk.ts';
 import { createWatcher } from './watcher.ts';
 
 /** Below this many paths, walking everything is as quick, and needs no watches. */
@@ -13,7 +14,7 @@ const MIN_WATCHED_PATHS = 200;
 export const CLOCK_TICK_MS = 20;
 
 export interface TrackerOptions extends KnownFiles, Pick<WalkOptions, 'root' | 'ignorer' | 'skips' | 'tracked'> {
-  /** For each file that need not be read again while it has that stamp. */
+  /** By path: a file's size, ctime and inode when it was last read. While those are the same, it is not read again. */
   stamps: Map<string, string>;
   entries: EntryMaker;
   /** A process that scans once or twice gains nothing by watching. */
@@ -34,7 +35,7 @@ export function createTracker(options: TrackerOptions): Tracker {
   const { root, files, ignored, stamps, ignorer, entries, mayWatch, onChange } = options;
   const watcher = createWatcher(root);
   let isWatching = false;
-  /** A scan has failed on its way, as when the disk is full, so the next one must go everywhere. */
+  /** Set if a scan failed partway, as on a full disk. The next scan must then walk everything. */
   let isUnfinished = false;
 
   function set(path: string, after: FileEntry | undefined, isIgnored: boolean): void {
@@ -57,7 +58,10 @@ export function createTracker(options: TrackerOptions): Tracker {
 
   const isFollowedFolder = (path: string): boolean => !path || isFolder(files.get(path) ?? ignored.get(path));
 
-  /** Those of the named paths whose folder is followed, and is not itself named. */
+  /**
+   * Where a partial walk starts: the reported paths that are in a tracked directory and not below another reported
+   * path.
+   */
   const topmostOf = (named: Set<string>): string[] =>
     [...named].filter((path) => isFollowedFolder(parentOf(path)) && !hasAncestorIn(path, named));
 
@@ -83,12 +87,13 @@ export function createTracker(options: TrackerOptions): Tracker {
         const before = (isIgnored ? ignored : files).get(path);
         if (before && stamps.get(path) === stamp) return;
         const entry = entries.withoutReading(path, stats, before);
-        if (entry) setFile(path, entry, isIgnored, stamp);
-        else {
-          const { size, mode, mtimeMs } = stats;
-          const isInIgnored = isIgnored && ignored.has(parentOf(path));
-          unread.push({ path, size, mode, mtimeMs, isIgnored, isInIgnored, isTracked: entries.isTracked(path), stamp });
+        if (entry) {
+          setFile(path, entry, isIgnored, stamp);
+          return;
         }
+        const { size, mode, mtimeMs } = stats;
+        const isInIgnored = isIgnored && ignored.has(parentOf(path));
+        unread.push({ path, size, mode, mtimeMs, isIgnored, isInIgnored, isTracked: entries.isTracked(path), stamp });
       },
     });
 
@@ -121,11 +126,13 @@ export function createTracker(options: TrackerOptions): Tracker {
       // The events of a command that has just ended are in the kernel's queue, and arrive with the next turn of the loop.
       await nextTurn();
       await nextTurn();
-      const named = paths ? new Set(paths) : isWatching ? watcher.takeNamed() : undefined;
+      let named: Set<string> | undefined;
+      if (paths) named = new Set(paths);
+      else if (isWatching) named = watcher.takeNamed();
       const isWhole = isThorough || isUnfinished || !named;
-      const starts = isWhole ? [''] : topmostOf(named);
+      const starts = named && !isWhole ? topmostOf(named) : [''];
       if (isWhole || starts.some((path) => path.endsWith('.gitignore'))) ignorer.forget();
-      // A folder that has been replaced needs a new watch.
+      // A directory that has been replaced needs a new watch.
       const rewatches = !isThorough || !named || [...named].some(watcher.watches);
 
       isUnfinished = true;

@@ -4,14 +4,14 @@ import type { Snapshot } from '../../core/snapshots.ts';
 import { openStore, type Row, sealOf } from './store.ts';
 
 export interface SnapshotRecord extends Snapshot {
-  /** Of the run, and only with its first. */
+  /** The run's `RunStart` as JSON. Only the first snapshot has it. */
   ignores?: string;
   bytes: number;
   changes: Omit<Row, 'number'>[];
 }
 
 export interface Transfer {
-  /** Drops the snapshots from the first damaged one on, so that they can be added again. Returns how many are left. */
+  /** Drops the first damaged snapshot and all after it, so that they can be added again. Returns how many are left. */
   keepSound(): number;
   /** Throws if one of them is damaged. */
   recordsFrom(first: number): SnapshotRecord[];
@@ -42,7 +42,7 @@ export function transferOf(database: Database, run: string): Transfer {
         changes: store.changes(row.number, row.number).map(({ path, was, thing }) => ({ path, was, thing })),
       })),
 
-    // They are sealed anew, since paths in them may have been changed to this machine's.
+    // The checksums are computed again, since paths in the records may have been rewritten for this machine.
     add: (records) =>
       transaction(() => {
         for (const record of records) {

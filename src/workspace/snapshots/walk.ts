@@ -1,30 +1,24 @@
-// Walking a workspace's folders, the work first and then what is ignored, each as far as its limit allows.
+// Walking a workspace's directories: the work first and then what is ignored, each up to a limit on the number of
+// paths.
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type FileEntry, isFolder, isTooLarge } from '../../core/snapshots.ts';
 import type { Ignorer, PathKind } from './ignored.ts';
+import { createPacer } from './pacer.ts';
 
-/** Once so many paths are followed, a new folder is only noted. Tracked files do not count, and nearer folders come first. */
+/**
+ * Past this many paths, a new directory is recorded but not entered. Files that git tracks do not count. The walk is
+ * breadth-first, so deep directories are the ones left out.
+ */
 const MAX_PATHS = { work: 1_000_000, ignored: 20_000 };
-/** A folder that a tool can make again. All that matters is whether it is there. */
+/** The entry of a directory that a tool can generate again. Only its existence is recorded. */
 export const GENERATED_FOLDER: FileEntry = 'large folder';
-const SLICE_MS = 4;
+/** The entry of a file that exists but cannot be read or dated. */
+const UNREACHABLE_FILE: FileEntry = 'large 0 0';
 
-/** Lets requests and commands go on during long work: `if (pacer.isDue()) await pacer.pause()`. */
-export function createPacer(): { isDue(): boolean; pause(): Promise<void> } {
-  let sliceEnds = performance.now() + SLICE_MS;
-  return {
-    isDue: () => performance.now() > sliceEnds,
-    async pause() {
-      await nextTurn();
-      sliceEnds = performance.now() + SLICE_MS;
-    },
-  };
-}
-
+/** For a path from the root. The root itself is the empty path. */
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
-/** What is known of the workspace. Paths are from its root. */
+/** The entries of the workspace's work files and of its ignored files, by their path from the root. */
 export interface KnownFiles {
   files: Map<string, FileEntry>;
   ignored: Map<string, FileEntry>;
@@ -33,15 +27,15 @@ export interface KnownFiles {
 export interface WalkOptions extends KnownFiles {
   root: string;
   ignorer: Ignorer;
-  /** Absolute paths that are no part of the workspace, such as Longrein's own data. */
+  /** Whether an absolute path is left out of the workspace, as Longrein's own data is. */
   skips(path: string): boolean;
-  /** The number of tracked files, and whether a path is one. Only the first walk knows them. */
+  /** The files that git tracks, by path. It is empty after a run's first walk. */
   tracked(): ReadonlyMap<string, unknown>;
   onRepository?(folder: string, options: { isIgnored: boolean }): Promise<void>;
   beforeListing(folder: string): void;
-  /** A file or a link. */
+  /** Called for each file and each link. */
   onFile(path: string, stats: Stats, isIgnored: boolean): void;
-  /** Something whose entry needs no reading. */
+  /** Called for a path whose entry is known without reading it, such as a directory. */
   onEntry(path: string, entry: FileEntry, isIgnored: boolean): void;
 }
 
@@ -71,7 +65,7 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
   function visit(path: string, isInIgnored: boolean): void {
     const stats = statsOf(prefix + path);
     // Node cannot reach a file whose name is not UTF-8.
-    if (!stats && path.includes('\uFFFD') && !isInIgnored) onEntry(path, 'large 0 0', false);
+    if (!stats && path.includes('\uFFFD') && !isInIgnored) onEntry(path, UNREACHABLE_FILE, false);
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return;
     const kind = path ? kindOf(path, stats, isInIgnored) : 'work';
     if (kind === 'skipped') return;
@@ -80,7 +74,10 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
     else onFile(path, stats, kind === 'ignored');
   }
 
-  /** A folder that was once passed over stays so: its files would otherwise look like new ones, for a rollback to delete. */
+  /**
+   * A directory that was once over the limit stays so. Otherwise its files would look new, and a rollback would delete
+   * them. The names in a new directory that fits are counted against the limit.
+   */
   function isPassedOver({ path, isIgnored }: Folder, names: () => string[]): boolean {
     const area = isIgnored ? 'ignored' : 'work';
     const known = (isIgnored ? ignored : files).get(path);
@@ -114,7 +111,7 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
     if (pacer.isDue()) await pacer.pause();
     visit(path, isFolder(ignored.get(parentOf(path))));
   }
-  // Both lists grow while they are gone through.
+  // Listing a directory appends its subdirectories to these queues, and the loops reach those too.
   for (const folder of waiting.work) await list(folder);
   for (const folder of waiting.ignored) await list(folder);
 }
@@ -123,7 +120,7 @@ function statsOf(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
-    return undefined; // Its folder may not be entered, or has become a file.
+    return undefined; // Its directory cannot be entered, or has become a file.
   }
 }
 

@@ -1,17 +1,18 @@
-// The paths in a workspace that the kernel has named as changed. Only Linux tells of a change before the next command can end.
+// Watching a workspace's directories for changed paths. It works only on Linux, where the events of a command are
+// queued by the time that it ends.
 import { type FSWatcher, watch } from 'node:fs';
 
-/** The kernel's queue may have overflowed at more than this, which nobody would be told. */
+/** With more events than this, the kernel's queue may have overflowed, which Node does not report. */
 const MAX_EVENTS = 4000;
 
 export interface FolderWatcher {
   /** False on other systems, and once the system's limit on watches has been reached. */
   isPossible(): boolean;
-  /** Folders are named by their path from the root. */
+  /** `folder` is a path from the root. */
   watch(folder: string): void;
   watches(folder: string): boolean;
   unwatch(folder: string): void;
-  /** The paths named since the last call. Nothing, if some may have been missed. */
+  /** The paths reported since the last call, or undefined if some may have been missed. */
   takeNamed(): Set<string> | undefined;
   close(): void;
 }
@@ -39,7 +40,9 @@ export function createWatcher(root: string): FolderWatcher {
       if (!isPossible) return;
       try {
         const watcher = watch(`${root}/${folder}`, { persistent: false }, (_, name) => {
-          if (++events <= MAX_EVENTS) named.add(folder ? `${folder}/${name ?? ''}` : (name ?? ''));
+          events++;
+          const prefix = folder ? `${folder}/` : '';
+          if (events <= MAX_EVENTS) named.add(prefix + (name ?? ''));
         });
         unwatch(folder);
         watchers.set(folder, watcher.on('error', close));
@@ -51,7 +54,8 @@ export function createWatcher(root: string): FolderWatcher {
     unwatch,
     takeNamed() {
       const taken = isPossible && events <= MAX_EVENTS ? named : undefined;
-      [named, events] = [new Set(), 0];
+      named = new Set();
+      events = 0;
       return taken;
     },
     close,

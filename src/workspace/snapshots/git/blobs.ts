@@ -1,4 +1,4 @@
-// Reading the contents that snapshots leave to git, from whichever of a run's object folders has them.
+// Reading the contents that snapshots leave to git, from whichever of a run's object directories has them.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -11,7 +11,7 @@ const MAX_BLOBS_AT_ONCE = 20_000;
 const MAX_BYTES_AT_ONCE = 32e6;
 const MAX_BLOB_BYTES = 2e9;
 
-/** The digests of the snapshots' own store are shorter. */
+/** Tells git's ids from the digests of the snapshot store, which have 27 characters. */
 export const isBlobId = (digest: string): boolean => digest.length >= 40;
 
 const algorithmOf = (id: string): string => (id.length === 40 ? 'sha1' : 'sha256');
@@ -20,7 +20,7 @@ export const isBlob = (id: string, content: Buffer): boolean =>
   createHash(algorithmOf(id)).update(`blob ${content.length}\0`).update(content).digest('hex') === id;
 
 export interface BlobReader {
-  /** Nothing, if no folder has it whole. */
+  /** Returns undefined if no object directory has an intact copy. */
   read(id: string): Buffer | undefined;
   readAhead(ids: string[]): void;
 }
@@ -35,7 +35,8 @@ export function blobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv
     const ids = [id, ...following.filter(({ length }) => length === id.length)];
     const folders = objectFolders().filter(statOf);
     loaded = catFile(ids, folders, MAX_BYTES_AT_ONCE, env);
-    // It is large, or git has stopped at a damaged copy of it, which need not be the only one.
+    // If the batch missed it, it is too large for a batch, or git stopped at a damaged copy. Another directory may have
+    // a good one.
     for (const folder of folders)
       if (!loaded.get(id)) loaded.set(id, catFile([id], [folder], MAX_BLOB_BYTES, env).get(id));
   }
@@ -51,7 +52,9 @@ export function blobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv
   };
 }
 
-/** As many of `ids` as fit in `maxBytes`. Git runs in an empty repository, so that no other's settings have a say. */
+/**
+ * Reads as many of `ids` as fit in `maxBytes`. Git runs in an empty repository, so no real repository's config applies.
+ */
 function catFile(ids: string[], folders: string[], maxBytes: number, env: NodeJS.ProcessEnv): Map<string, Buffer> {
   const empty = mkdtempSync(join(tmpdir(), 'longrein-git-'));
   try {
@@ -76,7 +79,7 @@ function catFile(ids: string[], folders: string[], maxBytes: number, env: NodeJS
   }
 }
 
-/** Each is a line `ID blob SIZE`, the content and a line end; or a line `ID missing`. The last may be cut off. */
+/** Each blob is a line `ID blob SIZE`, the content and a newline; or a line `ID missing`. The last may be truncated. */
 function blobsIn(output: Buffer): Map<string, Buffer> {
   const blobs = new Map<string, Buffer>();
   for (let at = 0, end = output.indexOf('\n'); end >= 0; end = output.indexOf('\n', at)) {

@@ -1,6 +1,7 @@
-// Keeping a git folder as it was at the start, and bringing back what has gone from it.
+// Copying a git directory as it is at the start of a run, and restoring the files that have gone from it.
 //
-// The copy is made of hard links, which take no space. That is enough because git replaces its files rather than changing them.
+// The copy is made of hard links, which take no space. That is enough because git replaces its files instead of
+// changing them.
 import { execFile } from 'node:child_process';
 import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -11,13 +12,16 @@ import { unshareControlFiles } from '../../git-guard/unshare.ts';
 import { withTrustedPath } from '../../process/project-environment.ts';
 import { GIT_TIMEOUT_MS } from './run.ts';
 
-/** Git appends to this one, and it is the only record of the stashes. */
+/** The only record of the stashes. Git appends to it in place, so it needs a real copy. */
 export const STASH_LOG = 'logs/refs/stash';
 
 export const isGitFolder = (folder: string): boolean =>
   ['HEAD', 'objects', 'refs'].every((name) => statOf(join(folder, name)));
 
-/** On another file system the files have to be copied, which is done up to `maxCopiedBytes`. Returns whether it is kept. */
+/**
+ * Returns whether the copy was made. Across file systems the files cannot be linked, and are copied up to
+ * `maxCopiedBytes`.
+ */
 export async function keepGitFolder(
   folder: string,
   copy: string,

@@ -1,27 +1,34 @@
-// Which files of a work tree are exactly what git has already, as its index tells without reading them.
+// Reading git's index, to learn which files equal one of git's blobs without reading them.
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../../util/paths.ts';
 import { type GitCall, gitOutput, startGit } from './run.ts';
 
 export interface TrackedFile {
-  /** Of git's blob. */
+  /** The id of git's blob. */
   id: string;
-  /** As the file was when git last saw it. */
+  /** `size`, `ctimeMs` and `ino` are those of the file when git last saw it. */
   size: number;
   ctimeMs: number;
-  /** Git keeps 32 bits of it. */
+  /** Git keeps only the low 32 bits of the inode. */
   ino: number;
-  /** Git may have changed the content on its way in, or the file may have changed just as git read it. */
+  /**
+   * Set if a filter or line-end conversion may have changed the content, or the file may have changed just as git read
+   * it.
+   */
   mustBeRead: boolean;
 }
 
 export const isAsInIndex = (tracked: TrackedFile, { size, ctimeMs, ino }: Stats): boolean =>
   !tracked.mustBeRead && tracked.ctimeMs === ctimeMs && tracked.size === size && tracked.ino === ino % 2 ** 32;
 
-/** One file of `git ls-files --stage --debug -z`. Were git to print it otherwise, none would match, and all be copied. */
+/**
+ * One file in the output of `git ls-files --stage --debug -z`. If that format changed, nothing would match, and the
+ * snapshots would store every file themselves.
+ */
 const LISTED = /(\d+) (\w+) (\d)\t([^\0]*)\0 {2}ctime: (\d+):(\d+)\n.*\n.*ino: (\d+)\n.*\n {2}size: (\d+)\t.*\n/y;
 
+/** These two pathspecs select the files that have any of the attributes. */
 const FILTERED = ':(exclude,attr:!filter !ident !working-tree-encoding)';
 const WITH_LINE_END_RULES = ':(exclude,attr:!text !eol !crlf)';
 
@@ -32,7 +39,7 @@ export interface IndexContent {
   ignored: string[];
 }
 
-/** Of the repository whose own git folder is `gitFolder`, as far as it lies below `cwd`. */
+/** Reads the part of the index that lies below `call.cwd`. `gitFolder` is the git directory that holds the index. */
 export async function readIndex(gitFolder: string, call: GitCall): Promise<IndexContent> {
   const list = async (...args: string[]): Promise<string[] | undefined> =>
     (await gitOutput(['ls-files', '-z', ...args], call))?.split('\0').slice(0, -1);
@@ -43,11 +50,13 @@ export async function readIndex(gitFolder: string, call: GitCall): Promise<Index
     list('--', WITH_LINE_END_RULES),
     gitOutput(['config', '--default', 'false', 'core.autocrlf'], call),
   ]);
-  const filesAt = (paths: Iterable<string> = files.keys()): TrackedFile[] =>
-    [...paths].flatMap((path) => files.get(path) ?? []);
+  // Where git could not list the paths, every file is suspect.
+  const filesAt = (paths: string[] | undefined): TrackedFile[] =>
+    paths ? paths.flatMap((path) => files.get(path) ?? []) : [...files.values()];
 
   for (const file of filesAt(filtered)) file.mustBeRead = true;
-  await compareSizes(filesAt(autocrlf?.trim() === 'false' ? withLineEndRules : undefined), call);
+  const mayBeConverted = autocrlf?.trim() === 'false' ? filesAt(withLineEndRules) : [...files.values()];
+  await compareSizes(mayBeConverted, call);
   return { files, ignored };
 }
 
@@ -75,8 +84,7 @@ async function listIndex(writtenAt: number, call: GitCall): Promise<Map<string, 
 async function compareSizes(files: TrackedFile[], call: GitCall): Promise<void> {
   if (!files.length) return;
   const input = files.map(({ id }) => `${id}\n`).join('');
-  const sizes = (await gitOutput(['cat-file', '--buffer', '--batch-check=%(objectsize)'], { ...call, input }))?.split(
-    '\n',
-  );
+  const output = await gitOutput(['cat-file', '--buffer', '--batch-check=%(objectsize)'], { ...call, input });
+  const sizes = output?.split('\n');
   for (const [index, file] of files.entries()) if (Number(sizes?.[index]) !== file.size) file.mustBeRead = true;
 }

@@ -1,4 +1,5 @@
-// The branches, tags and stashes that a repository has lost since its git folder was copied, and bringing them back.
+// Finding the branches, tags and stashes that a repository has lost since its git directory was copied, and restoring
+// them.
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { GitLoss } from '../../../core/snapshots.ts';
@@ -8,12 +9,13 @@ import { addMissing, isGitFolder, STASH_LOG } from './folder-copy.ts';
 import { gitOutput } from './run.ts';
 
 export interface KeptRepository {
-  /** As a loss names it. */
+  /** From the workspace's root, as in `GitLoss`. */
   folder: string;
-  /** Absolute paths. */
+  /** The absolute paths of the git directory and of its copy. */
   gitFolder: string;
   copy: string;
   worktreePart?: string;
+  /** False if another record has the same git directory, so that a lost ref is reported once. */
   hasRefs: boolean;
   env: NodeJS.ProcessEnv;
 }
@@ -70,46 +72,60 @@ export async function lossesOf(repository: KeptRepository): Promise<GitLoss[]> {
   return losses;
 }
 
-/** The branch or tag that is made for the old commit of a rewound one, whose present commits stay where they are. */
-export const rescueRefOf = (run: string, ref: string): string =>
-  `refs/${ref.startsWith('refs/tags/') ? 'tags' : 'heads'}/longrein/${run}-before/${ref.replace(/^refs\/\w+\//, '').replace(' ', '-')}`;
+/** The ref that restores the old commit of a rewound branch or tag. The rewound ref itself is not moved. */
+export function rescueRefOf(run: string, ref: string): string {
+  const namespace = ref.startsWith('refs/tags/') ? 'tags' : 'heads';
+  const name = ref.replace(/^refs\/\w+\//, '').replace(' ', '-');
+  return `refs/${namespace}/longrein/${run}-before/${name}`;
+}
 
-/** Nothing that the repository has now is changed. Returns the losses that could not be made good. */
+/** It only adds: nothing that the repository has now is changed. Returns the losses that could not be restored. */
 export async function restore(repository: KeptRepository, losses: GitLoss[], run: string): Promise<GitLoss[]> {
-  const { gitFolder, copy, worktreePart, env } = repository;
+  const isDestroyed = losses.some(({ kind }) => kind === 'repository');
+  if (!restoreGitFiles(repository, isDestroyed)) return losses;
+  const failed: GitLoss[] = [];
+  for (const loss of losses) if (!(await restoreLoss(repository, loss, run))) failed.push(loss);
+  return failed;
+}
+
+/** Adds the missing files from the copy: only the objects, unless the git directory was destroyed. Returns whether it could. */
+function restoreGitFiles({ gitFolder, copy, worktreePart }: KeptRepository, isDestroyed: boolean): boolean {
   try {
     // The run may have left a link that leads out of the workspace.
     let nearest = gitFolder;
     while (!statOf(nearest)) nearest = dirname(nearest);
-    if (realpathSync(nearest) !== nearest) return losses;
+    if (realpathSync(nearest) !== nearest) return false;
     mkdirSync(gitFolder, { recursive: true });
-    const isDestroyed = losses.some(({ kind }) => kind === 'repository');
-    const isOnlyWorktree = worktreePart !== undefined && isGitFolder(gitFolder);
-    const part = !isDestroyed ? 'objects' : isOnlyWorktree ? worktreePart : '';
-    if (!statOf(dirname(join(gitFolder, part)))) mkdirSync(dirname(join(gitFolder, part)));
-    if (realpathSync(dirname(join(gitFolder, part))) !== dirname(join(gitFolder, part))) return losses;
-    addMissing(join(copy, part), join(gitFolder, part));
-    unshareControlFiles(copy);
-  } catch {
-    return losses;
-  }
 
-  const failed: GitLoss[] = [];
-  for (const loss of losses) {
-    const { kind, name, commit } = loss;
-    // Git would add no line to the log if the ref, which has outlived it, has this commit already.
-    if (kind === 'stash' && !stashesIn(gitFolder).size)
-      await gitIn(gitFolder, env, ['update-ref', '-d', 'refs/stash', commit]);
-    const ref = kind === 'rewound' ? rescueRefOf(run, name) : name;
-    const update =
-      kind === 'stash'
-        ? ['--create-reflog', '-m', name || 'stash', 'refs/stash', commit]
-        : [ref, commit, ...(kind === 'deleted' ? [''] : [])];
-    const isBack =
-      kind === 'repository'
-        ? isGitFolder(gitFolder)
-        : (await gitIn(gitFolder, env, ['update-ref', ...update])) !== undefined;
-    if (!isBack) failed.push(loss);
+    let part = 'objects';
+    if (isDestroyed) part = worktreePart !== undefined && isGitFolder(gitFolder) ? worktreePart : '';
+    const target = join(gitFolder, part);
+    const parent = dirname(target);
+    if (!statOf(parent)) mkdirSync(parent);
+    if (realpathSync(parent) !== parent) return false;
+    addMissing(join(copy, part), target);
+    unshareControlFiles(copy);
+    return true;
+  } catch {
+    return false;
   }
-  return failed;
+}
+
+async function restoreLoss({ gitFolder, env }: KeptRepository, loss: GitLoss, run: string): Promise<boolean> {
+  const { kind, name, commit } = loss;
+  const updateRef = async (...args: string[]): Promise<boolean> =>
+    (await gitIn(gitFolder, env, ['update-ref', ...args])) !== undefined;
+  switch (kind) {
+    case 'repository':
+      return isGitFolder(gitFolder);
+    case 'deleted':
+      // The empty old value makes git refuse if the ref exists again.
+      return updateRef(name, commit, '');
+    case 'rewound':
+      return updateRef(rescueRefOf(run, name), commit);
+    case 'stash':
+      // If refs/stash has outlived its log and already has this commit, git would add no line to the log.
+      if (!stashesIn(gitFolder).size) await updateRef('-d', 'refs/stash', commit);
+      return updateRef('--create-reflog', '-m', name || 'stash', 'refs/stash', commit);
+  }
 }

@@ -1,17 +1,20 @@
-// The repositories that a workspace lies in or holds when a run begins: what they track, and a copy of each git folder.
+// Finding the repositories in and around a workspace when a run begins: the files that they track, and a copy of each
+// git directory.
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isInside, statOf } from '../../../util/paths.ts';
+import { topOf } from '../../git/origin.ts';
 import { isGitFolder, keepGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
 
+/** It is stored with a run's first snapshot. */
 export interface RepositoryRecord {
-  /** From the workspace's root: the top of its work tree, and the git folder that has its objects and refs. */
+  /** From the workspace's root: the top of its work tree, and the git directory that has its objects and refs. */
   folder: string;
   gitFolder: string;
-  /** Of a linked worktree: its own part of `gitFolder`. */
+  /** For a linked worktree: the path of its own directory within `gitFolder`. */
   worktreePart?: string;
-  /** From the run's folder. Absent if it was not kept. */
+  /** The path of the copy, from the run's directory. Absent if no copy was made. */
   copy?: string;
 }
 
@@ -21,22 +24,25 @@ export interface RepositoryOptions {
   /** Where the copies go. Absent for a child, whose parent has them. */
   copiesFolder?: string;
   maxCopiedBytes: number;
-  /** Told of the tracked files, from the root, that would otherwise be left out. */
+  /** Receives the files, from the root, that git tracks but that snapshots would otherwise leave out. */
   follow(paths: string[]): void;
   /** Whether snapshots may leave contents to git. */
   refersToGit: boolean;
 }
 
 export interface RepositoryFinder {
-  /** Take in the repository whose work tree begins at, or lies above, this folder of the workspace. */
+  /**
+   * Adds the repository whose work tree begins at this directory of the workspace. For the root, it may begin higher
+   * up.
+   */
   add(folder: string, options: { isIgnored: boolean }): Promise<void>;
-  /** By the path from the root. */
+  /** The files that git tracks, by their path from the root. */
   tracked: Map<string, TrackedFile>;
-  /** Waits for the copies. */
+  /** Waits until the git directories are copied, and empties `tracked`. */
   finish(): Promise<RepositoryRecord[]>;
 }
 
-/** Snapshots leave such folders out, unless git tracks something in them. */
+/** Snapshots leave such directories out, unless git tracks something in them. */
 const IN_GENERATED_FOLDER = /(?:^|\/)(?:node_modules|site-packages|__pycache__)\//;
 
 export function findRepositories(options: RepositoryOptions): RepositoryFinder {
@@ -44,18 +50,17 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
   const records: RepositoryRecord[] = [];
   const copies: Promise<unknown>[] = [];
 
-  /** A submodule's git folder lies within its parent's, and a linked worktree shares one. Each is copied once. */
-  function keep(record: RepositoryRecord, copiesFolder: string): Promise<void> {
+  /** A submodule's git directory lies within its parent's, and a linked worktree shares one. Each is copied once. */
+  async function keep(record: RepositoryRecord, copiesFolder: string): Promise<void> {
     const gitFolder = resolve(root, record.gitFolder);
     const outer = records.find((other) => other !== record && isInside(resolve(root, other.gitFolder), gitFolder));
-    const name = records.length > 1 ? `git-${records.length}` : 'git';
-    async function copyName(): Promise<string | undefined> {
-      if (!outer)
-        return (await keepGitFolder(gitFolder, join(copiesFolder, name), maxCopiedBytes, env)) ? name : undefined;
+    if (outer) {
       await copies[records.indexOf(outer)];
-      return outer.copy && join(outer.copy, relative(resolve(root, outer.gitFolder), gitFolder));
+      if (outer.copy) record.copy = join(outer.copy, relative(resolve(root, outer.gitFolder), gitFolder));
+      return;
     }
-    return copyName().then((copy) => void Object.assign(record, { copy }));
+    const name = records.length > 1 ? `git-${records.length}` : 'git';
+    if (await keepGitFolder(gitFolder, join(copiesFolder, name), maxCopiedBytes, env)) record.copy = name;
   }
 
   const finder: RepositoryFinder = {
@@ -75,7 +80,8 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
       const { files, ignored } = await readIndex(found.own, { cwd, env });
       const fromRoot = (path: string): string => (folder ? `${folder}/${path}` : path);
       follow([...ignored, ...[...files.keys()].filter((path) => IN_GENERATED_FOLDER.test(path))].map(fromRoot));
-      // Links always succeed in the end, but a copy to another file system is refused if it is large.
+      // A copy to another file system is refused if it is large. Without a copy, snapshots must not rely on git's
+      // objects.
       if (copiesFolder && statOf(found.common)?.dev !== statOf(copiesFolder)?.dev) {
         await copying;
         if (!record.copy) return;
@@ -94,23 +100,18 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
   return finder;
 }
 
-const topOf = (folder: string): string =>
-  statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : topOf(dirname(folder));
+/** The path that a `.git` or `commondir` file points to. Undefined if `file` is not a regular file. */
+function readPointer(file: string): string | undefined {
+  if (!statOf(file)?.isFile()) return undefined;
+  const text = readFileSync(file, 'utf8');
+  return resolve(dirname(file), text.replace(/^gitdir:/, '').trim());
+}
 
-/** `own` has the index. It differs from `common` in a linked worktree. */
+/** `own` is the git directory with the index, and `common` the one with objects and refs. They differ in a linked worktree. */
 function repositoryAt(top: string): { top: string; own: string; common: string } | undefined {
-  const pointedTo = (file: string): string | undefined =>
-    statOf(file)?.isFile()
-      ? resolve(
-          dirname(file),
-          readFileSync(file, 'utf8')
-            .replace(/^gitdir:/, '')
-            .trim(),
-        )
-      : undefined;
   try {
-    const own = realpathSync(pointedTo(join(top, '.git')) ?? join(top, '.git'));
-    const common = realpathSync(pointedTo(join(own, 'commondir')) ?? own);
+    const own = realpathSync(readPointer(join(top, '.git')) ?? join(top, '.git'));
+    const common = realpathSync(readPointer(join(own, 'commondir')) ?? own);
     return isGitFolder(common) ? { top, own, common } : undefined;
   } catch {
     return undefined;

@@ -1,4 +1,4 @@
-// Running git outside the sandbox, on repositories that a run may have changed. None of their programs may start.
+// Running git outside the sandbox, on repositories that a run may have changed. No program that they name may start.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
@@ -7,7 +7,9 @@ import { withTrustedPath } from '../../process/project-environment.ts';
 export const GIT_TIMEOUT_MS = 300_000;
 const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
-/** Without the variables by which a git hook that has started Longrein would choose the repository. It fetches nothing. */
+/**
+ * Drops the variables that select a repository, which are set if a git hook started Longrein. It also forbids fetching.
+ */
 export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const choosesRepository = /^GIT_(?:DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|\w+_PATHSPECS)$/;
   const kept = Object.entries(withTrustedPath(env)).filter(([name]) => !choosesRepository.test(name));
@@ -39,7 +41,7 @@ export function startGit(
   return { stdout: git.stdout.setEncoding('utf8'), succeeded };
 }
 
-/** Nothing, if git fails or is not installed. */
+/** Returns git's stdout, or undefined if git fails or is not installed. */
 export async function gitOutput(args: string[], call: GitCall): Promise<string | undefined> {
   const { stdout, succeeded } = startGit(args, call);
   const output = await text(stdout).catch(() => undefined);

@@ -1,4 +1,5 @@
-// The file of a workspace's snapshots. All its runs share it, so damage must not stop them: what is readable moves to a new one.
+// The database file of a workspace's snapshots. All the workspace's runs share it, so damage must not stop them: what
+// is still readable is moved to a new file.
 import { renameSync } from 'node:fs';
 import { isDamage, storing } from '../core/damage.ts';
 import type { Database } from '../core/journal.ts';
@@ -8,7 +9,7 @@ import { openDatabase } from './sqlite.ts';
 
 const WAY_OUT = 'Restore it from a backup. Otherwise the next run in its folder saves what can be read of it.';
 
-/** It is opened on first use. Only someone who holds the folder `mayMend` it. */
+/** The file is opened on first use. Set `mayRepair` only while holding the workspace's lock. */
 export function openSnapshotFile(path: string, mayMend: boolean): Database {
   let open: { database: Database; file?: number } | undefined;
   function close(): void {
@@ -20,7 +21,7 @@ export function openSnapshotFile(path: string, mayMend: boolean): Database {
     return open.database;
   }
   function mending<T>(use: (database: Database) => T): T {
-    // Another run of the tree has mended it.
+    // The file has been replaced: a parent or child run has repaired it.
     if (open && open.file !== fileAt(path)) close();
     try {
       return use(current());

@@ -6,14 +6,17 @@ import { Damage, isDamage, isOutOfSpace, storing } from '../core/damage.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Database, InboxMessage, RunWriter, SqlValue } from '../core/journal.ts';
 import { BusyError, StorageError } from '../util/errors.ts';
+import { noteReached, reachedIn } from './high-water-mark.ts';
 import { migrate } from './migrations.ts';
-import { noteReached, reachedIn } from './reached.ts';
 import { openDatabase, openUnshared } from './sqlite.ts';
 
 const PAGE = 200;
 
 export type RunFile = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post' | 'append' | 'saveCheckpoint'> & {
-  /** Become the writer. Whoever was the writer before can append no more, and a cancel meant for them is void. */
+  /**
+   * Makes this process the writer. The previous writer can no longer append, and a cancel that was meant for it is
+   * dropped.
+   */
   takeFence(header: string): void;
   /** The copy of the header that the last writer has left. */
   header(): string;
@@ -21,6 +24,7 @@ export type RunFile = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post'
 };
 
 const withSum = (text: string): [string, number] => [text, crc32(text)];
+/** The checksum is null for an event that was edited through SQLite on purpose. */
 const isSound = (text?: SqlValue, sum?: SqlValue): boolean => sum === null || sum === crc32(String(text));
 
 function parsed<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
@@ -28,8 +32,9 @@ function parsed<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
   return JSON.parse(String(text));
 }
 
+/** Throws if the journal has lost events from its end. */
 function checkEnd(database: Database, path: string, mark: string): void {
-  // In this order, since a writer may be at work.
+  // Read the mark first: a writer may be appending, and only moves the mark after its events are stored.
   const reached = reachedIn(mark);
   const last = Number(database.query('SELECT max(seq) AS last FROM events')[0]?.last);
   if (!last) throw new Damage('it has no events');
@@ -40,7 +45,10 @@ function checkEnd(database: Database, path: string, mark: string): void {
     );
 }
 
-/** SQLite shares a database through an index in a file. Where there is no room for that file, nobody is using it. */
+/**
+ * SQLite shares a database through an index file. If the disk has no room for that file, no other process can be using
+ * the database, so it is safe to read without locks.
+ */
 export function openRunFileToRead(path: string): RunFile {
   try {
     return openRunFile(path, false);
@@ -78,6 +86,7 @@ export function openRunFile(path: string, isNew: boolean, isUnshared = false): R
     });
   }
 
+  /** Wraps a synchronous operation as an async one that reports disk and database errors as storage errors. */
   const guarded =
     <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
     async (...args: Args): Promise<Result> =>
@@ -97,7 +106,7 @@ export function openRunFile(path: string, isNew: boolean, isUnshared = false): R
         const [row] = query('SELECT state, sum FROM checkpoint WHERE key = ?', key);
         return row && isSound(row.state, row.sum) ? String(row.state) : undefined;
       } catch (error) {
-        if (isDamage(error)) return undefined; // The events give the same.
+        if (isDamage(error)) return undefined; // The state can be rebuilt from the events.
         throw error;
       }
     }),

@@ -1,8 +1,11 @@
-// How far a journal has got, in a file beside it. SQLite takes a damaged write-ahead log for a short one, and says nothing;
-// a run that went on from there would make its last calls again.
+// The high-water mark of a journal: the number of its last synced event, in a file beside it. SQLite silently takes a
+// damaged write-ahead log for a short one, and a run that resumed from there would repeat its last calls.
 import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 
-/** 0 if that is not known. The number stands twice, so that damage to this file accuses no journal. */
+/**
+ * Returns 0 if the mark is unknown. The number is written twice, so that damage to this file is not blamed on the
+ * journal.
+ */
 export function reachedIn(path: string): number {
   try {
     return Number(/^(\d{12}) \1\n$/.exec(readFileSync(path, 'latin1'))?.[1] ?? 0);
@@ -11,7 +14,10 @@ export function reachedIn(path: string): number {
   }
 }
 
-/** Only for events that are synced already, so it needs no sync of its own, and a power cut never leaves it ahead. */
+/**
+ * Call it only for events that are already synced. Then the mark needs no sync, and a power cut never leaves it too
+ * high.
+ */
 export function noteReached(path: string, seq: number): void {
   const digits = String(seq).padStart(12, '0');
   try {
