@@ -3,7 +3,7 @@
 /**
  * What is at a path, as a string, so that equal strings mean equal content: `file MODE DIGEST`, `link TARGET` or
  * `folder MODE`. `large SIZE TIME` is a file whose content is not stored, and `large folder …` is a directory whose
- * files are not tracked.
+ * files are not covered.
  */
 export type FileEntry = string;
 
@@ -21,12 +21,12 @@ export const uncoveredEntry = ({ size, mtimeMs }: { size: number; mtimeMs: numbe
 /**
  * Who changed the files since the previous snapshot. `outside` is anyone else, while none of the run's commands ran.
  */
-export type Author = 'run' | 'outside' | 'rollback';
+export type SnapshotAuthor = 'run' | 'outside' | 'rollback';
 
 export interface Snapshot {
   number: number;
   step: number;
-  by: Author;
+  by: SnapshotAuthor;
 }
 
 export interface FileChange {
@@ -55,7 +55,7 @@ export interface ScanOptions {
   isThorough?: boolean;
 }
 
-export interface TakeOptions extends ScanOptions {
+export interface TakeSnapshotOptions extends ScanOptions {
   /** Record only the files that last changed at or before this time. The rest wait for a later snapshot. */
   upTo?: number;
   /** With `upTo`: also record every deletion, whenever it happened. */
@@ -79,7 +79,7 @@ export interface Snapshots {
   /** The files as they are now, without the ignored ones. */
   scan(options?: ScanOptions): Promise<FileTree>;
   /** Records a snapshot if anything has changed, and returns the changes. A run's first snapshot holds every file. */
-  take(label: Omit<Snapshot, 'number'>, options?: TakeOptions): Promise<FileChange[]>;
+  take(label: Omit<Snapshot, 'number'>, options?: TakeSnapshotOptions): Promise<FileChange[]>;
   /** The ignored paths at the first snapshot, leaving out those inside an ignored directory. */
   ignored(): string[];
   /** The git directories of which no copy could be made, from the workspace's root. */

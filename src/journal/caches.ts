@@ -6,21 +6,21 @@ import type { Database } from '../core/journal.ts';
 import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
 
-const PATIENCE_MS = 30_000;
+const BUSY_TIMEOUT_MS = 30_000;
 /** A larger cache takes too long to check when it is opened, so its damage is found by the query that meets it. */
-const LARGEST_CHECKED = 1e6;
+const MAX_CHECKED_BYTES = 1e6;
 
 export function removeDatabase(path: string): void {
   for (const suffix of ['-wal', '-shm', '']) rmSync(path + suffix, { force: true });
 }
 
-export const fileAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
+export const inodeAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
 /**
  * A `Database` whose every call goes through `around`, which supplies the real one. The calls inside a transaction use
  * the same database as the transaction, and do not go through `around` again.
  */
-export function withEachUse(around: <T>(use: (database: Database) => T) => T, close: Database['close']): Database {
+export function wrapDatabase(around: <T>(use: (database: Database) => T) => T, close: Database['close']): Database {
   let inUse: Database | undefined;
   function through<T>(use: (database: Database) => T): T {
     if (inUse) return use(inUse);
@@ -46,29 +46,29 @@ export function withEachUse(around: <T>(use: (database: Database) => T) => T, cl
  * If a later query finds it, that query fails, and the next to open the cache creates it.
  */
 export function openCache(path: string, onDiscarded?: () => void): Database {
-  const database = storing(path, () => openSound(path));
-  const file = fileAt(path);
+  const database = storing(path, () => openOrRecreate(path));
+  const inode = inodeAt(path);
   function discardIfDamaged<T>(use: (database: Database) => T): T {
     try {
       return use(database);
     } catch (error) {
-      if (isDamage(error) && fileAt(path) === file) {
+      if (isDamage(error) && inodeAt(path) === inode) {
         removeDatabase(path);
         onDiscarded?.();
       }
       throw error;
     }
   }
-  const wayOut = 'It is only a cache, and has been deleted. A resume or the next run builds it again.';
-  return withEachUse((use) => storing(path, () => discardIfDamaged(use), wayOut), database.close);
+  const hint = 'It is only a cache, and has been deleted. A resume or the next run builds it again.';
+  return wrapDatabase((use) => storing(path, () => discardIfDamaged(use), hint), database.close);
 }
 
-function openSound(path: string): Database {
+function openOrRecreate(path: string): Database {
   let database: Database | undefined;
   try {
     const { size = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
     database = openShared(path);
-    const isChecked = size > 0 && size <= LARGEST_CHECKED;
+    const isChecked = size > 0 && size <= MAX_CHECKED_BYTES;
     if (isChecked && database.query('PRAGMA quick_check(1)')[0]?.quick_check !== 'ok') throw new Damage();
     return database;
   } catch (error) {
@@ -81,9 +81,9 @@ function openSound(path: string): Database {
 
 export function openShared(path: string): Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + BUSY_TIMEOUT_MS;
   for (;;) {
-    const database = openDatabase(path, PATIENCE_MS);
+    const database = openDatabase(path, BUSY_TIMEOUT_MS);
     try {
       database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; SELECT count(*) FROM sqlite_schema');
       return database;

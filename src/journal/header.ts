@@ -3,13 +3,13 @@ import { crc32 } from 'node:zlib';
 import type { RunHeader } from '../core/journal.ts';
 import { isObject, parseJson } from '../util/json.ts';
 
-const sumOf = ({ id, folder, origin, isGuest, createdAt, forkOf = [] }: RunHeader): number =>
+const checksumOf = ({ id, folder, origin, isGuest, createdAt, forkOf = [] }: RunHeader): number =>
   crc32(JSON.stringify([id, folder, origin, isGuest || undefined, createdAt, ...forkOf]));
 
-export const textOfHeader = (header: RunHeader): string => JSON.stringify({ ...header, sum: sumOf(header) });
+export const serializeHeader = (header: RunHeader): string => JSON.stringify({ ...header, sum: checksumOf(header) });
 
 /** Returns undefined if the text is damaged. */
-export function headerIn(text: string, id: string): RunHeader | undefined {
+export function parseHeader(text: string, id: string): RunHeader | undefined {
   const fields = parseJson(text);
   if (!isObject(fields)) return undefined;
   const { folder, origin, forkOf, isGuest, createdAt, sum } = fields;
@@ -20,5 +20,5 @@ export function headerIn(text: string, id: string): RunHeader | undefined {
     isGuest: isGuest ? true : undefined,
   };
   const header = { id, folder, ...optional, createdAt };
-  return sum === sumOf(header) ? header : undefined;
+  return sum === checksumOf(header) ? header : undefined;
 }

@@ -6,7 +6,7 @@ import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs
  * Returns 0 if the mark is unknown. The number is written twice, so that damage to this file is not blamed on the
  * journal.
  */
-export function reachedIn(path: string): number {
+export function readHighWaterMark(path: string): number {
   try {
     return Number(/^(\d{12}) \1\n$/.exec(readFileSync(path, 'latin1'))?.[1] ?? 0);
   } catch {
@@ -18,7 +18,7 @@ export function reachedIn(path: string): number {
  * Call it only for events that are already synced. Then the mark needs no sync, and a power cut never leaves it too
  * high.
  */
-export function noteReached(path: string, seq: number): void {
+export function writeHighWaterMark(path: string, seq: number): void {
   const digits = String(seq).padStart(12, '0');
   try {
     const file = openSync(path, constants.O_WRONLY | constants.O_CREAT, 0o600);

@@ -19,47 +19,47 @@ import { drivenElsewhere } from '../core/journal.ts';
 import { namesIn } from '../formats/user-files.ts';
 import { BusyError } from '../util/errors.ts';
 import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
-import { headerIn, textOfHeader } from './header.ts';
-import { hashOf, type LocalParts, localParts, placeOf, SNAPSHOTS } from './local-parts.ts';
+import { parseHeader, serializeHeader } from './header.ts';
+import { folderHash, type LocalRunFiles, localParts, runFolderOf, SNAPSHOTS_FILE } from './local-parts.ts';
 import { isLocked, lock } from './lock.ts';
-import { openRunFile, openRunFileToRead, type RunFile } from './run-database.ts';
-import { openSnapshotFile } from './snapshot-database.ts';
+import { openRunDatabase, openRunDatabaseToRead, type RunDatabase } from './run-database.ts';
+import { openSnapshotDatabase } from './snapshot-database.ts';
 
-const PRIVATE = { recursive: true, mode: 0o700 };
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
 /**
  * The files that Longrein itself puts in a sandbox's /tmp. Only these are cleared: the model's files stay for a resume.
  */
-const OURS_IN_TMP = /^\.(?:longrein-.*|h\d+-errors)$/;
+const OWN_TMP_FILE = /^\.(?:longrein-.*|h\d+-errors)$/;
 
 export function localJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
-  const at = (id: string, ...names: string[]): string => join(runs, placeOf(id), ...names);
+  const runPath = (id: string, ...names: string[]): string => join(runs, runFolderOf(id), ...names);
 
   /** The header in `run.json`, or undefined if that file is missing or damaged. */
-  const published = (id: string): RunHeader | undefined =>
-    orNothing(() => headerIn(readFileSync(at(id, 'run.json'), 'utf8'), id));
+  const readHeaderFile = (id: string): RunHeader | undefined =>
+    orUndefined(() => parseHeader(readFileSync(runPath(id, 'run.json'), 'utf8'), id));
 
-  function copyOfHeader(id: string): RunHeader | undefined {
-    const file = openRunFileToRead(at(id, 'journal.db'));
+  function readHeaderCopy(id: string): RunHeader | undefined {
+    const database = openRunDatabaseToRead(runPath(id, 'journal.db'));
     try {
-      return headerIn(file.header(), id);
+      return parseHeader(database.header(), id);
     } finally {
-      file.close();
+      database.close();
     }
   }
 
-  const hasBegun = (id: string): boolean => ['run.json', 'reached'].some((name) => existsSync(at(id, name)));
+  const hasBegun = (id: string): boolean => ['run.json', 'reached'].some((name) => existsSync(runPath(id, name)));
 
   function find(id: string): RunHeader | undefined {
     if (!/^[\w-]+$/.test(id) || !hasBegun(id)) return undefined;
     // A run without a readable header is still listed, with an empty `folder`. Opening it then reports the damage.
-    return published(id) ?? orNothing(() => copyOfHeader(id)) ?? { id, folder: '', createdAt: 0 };
+    return readHeaderFile(id) ?? orUndefined(() => readHeaderCopy(id)) ?? { id, folder: '', createdAt: 0 };
   }
 
-  function fileOf({ id, folder }: RunHeader, open: (path: string) => RunFile): RunFile {
-    const file = storing(at(id, 'journal.db'), () => open(at(id, 'journal.db')));
-    if (folder) return file;
-    file.close();
+  function openDatabaseOf({ id, folder }: RunHeader, open: (path: string) => RunDatabase): RunDatabase {
+    const database = storing(runPath(id, 'journal.db'), () => open(runPath(id, 'journal.db')));
+    if (folder) return database;
+    database.close();
     throw new Damage('its run.json cannot be read');
   }
 
@@ -68,68 +68,68 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     return ids.flatMap((id) => find(id) ?? []).sort((a, b) => b.createdAt - a.createdAt);
   }
 
-  function readerOf(header: RunHeader, file: RunFile, isWriter = false): RunReader & LocalParts {
-    const { events, checkpoint, inbox, post } = file;
+  function createReader(header: RunHeader, database: RunDatabase, isWriter = false): RunReader & LocalRunFiles {
+    const { events, checkpoint, inbox, post } = database;
     const local = localParts(home, header, mask, isWriter);
     function closeAll(): void {
       local.closeAll();
-      file.close();
+      database.close();
     }
-    const isLive = async (): Promise<boolean> => isLocked(at(header.id, 'lease'));
+    const isLive = async (): Promise<boolean> => isLocked(runPath(header.id, 'lease'));
     return { ...local, events, checkpoint, inbox, post, closeAll, isLive, close: async () => closeAll() };
   }
 
   function lockFolder({ id, folder }: RunHeader): () => void {
-    mkdirSync(join(home, 'locks'), PRIVATE);
-    const unlock = lock(join(home, 'locks', hashOf(folder)));
+    mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
+    const unlock = lock(join(home, 'locks', folderHash(folder)));
     if (unlock) return unlock;
-    const holder = list().find((run) => run.folder === folder && !run.isGuest && isLocked(at(run.id, 'lease')));
+    const holder = list().find((run) => run.folder === folder && !run.isGuest && isLocked(runPath(run.id, 'lease')));
     if (holder?.id === id) throw drivenElsewhere(id);
-    const wayOut = holder ? `Wait for it, stop it with "longrein cancel ${holder.id}",` : 'Wait for it,';
-    throw new BusyError(`Another run is working in ${folder}. ${wayOut} or work in a copy of the folder.`);
+    const hint = holder ? `Wait for it, stop it with "longrein cancel ${holder.id}",` : 'Wait for it,';
+    throw new BusyError(`Another run is working in ${folder}. ${hint} or work in a copy of the folder.`);
   }
 
-  function writerOf(header: RunHeader, mayBeNew: boolean, session?: string): RunWriter {
+  function openWriter(header: RunHeader, mayBeNew: boolean, session?: string): RunWriter {
     const { id } = header;
-    const scratch = at(id, 'scratch');
+    const scratch = runPath(id, 'scratch');
     /** They run in reverse order, when the writer closes or fails to open. */
-    const held: (() => void)[] = [];
-    if (!depthOf(id) && !header.isGuest) held.push(lockFolder(header));
+    const cleanups: (() => void)[] = [];
+    if (!depthOf(id) && !header.isGuest) cleanups.push(lockFolder(header));
     function release(): void {
-      for (const cleanUp of held.splice(0).reverse()) cleanUp();
+      for (const cleanUp of cleanups.splice(0).reverse()) cleanUp();
     }
     try {
-      mkdirSync(at(id, 'outputs'), PRIVATE);
-      const unlock = lock(at(id, 'lease'));
+      mkdirSync(runPath(id, 'outputs'), PRIVATE_FOLDER);
+      const unlock = lock(runPath(id, 'lease'));
       if (!unlock) throw drivenElsewhere(id);
-      held.push(unlock);
+      cleanups.push(unlock);
       const isNew = mayBeNew && !hasBegun(id);
       let hasAppended = false;
-      let isBehind = false;
+      let hasUnstoredEvents = false;
       // A new run that never stored an event leaves nothing behind.
-      held.push(() => {
-        if (isNew && !hasBegun(id)) removeFolder(at(id));
+      cleanups.push(() => {
+        if (isNew && !hasBegun(id)) removeFolder(runPath(id));
       });
-      const file = fileOf(header, (path) => openRunFile(path, isNew));
-      const reader = readerOf(header, file, true);
+      const database = openDatabaseOf(header, (path) => openRunDatabase(path, isNew));
+      const reader = createReader(header, database, true);
       // A session that keeps the scratch directory between turns leaves a marker file in it. Any other holder of the
       // lease empties the directory, and so removes the marker.
-      const markOf = (name: string): string => join(scratch, `.session-${name}`);
-      const hasKeptScratch = session !== undefined && existsSync(markOf(session));
+      const markerOf = (name: string): string => join(scratch, `.session-${name}`);
+      const hasKeptScratch = session !== undefined && existsSync(markerOf(session));
       let keepsScratch = hasKeptScratch;
-      held.push(reader.closeAll, () => {
+      cleanups.push(reader.closeAll, () => {
         if (!keepsScratch) clearTemporary(id);
       });
       // A run whose last events could not be stored is treated like one that was killed. The time of the file `died`
       // tells a resume that the changes up to now are the run's own work.
-      held.push(() => {
-        if (hasAppended && isBehind) orNothing(() => writeFileSync(at(rootOf(id), 'died'), ''));
+      cleanups.push(() => {
+        if (hasAppended && hasUnstoredEvents) orUndefined(() => writeFileSync(runPath(rootOf(id), 'died'), ''));
       });
-      storing(at(id, 'journal.db'), () => file.takeFence(textOfHeader(header)));
+      storing(runPath(id, 'journal.db'), () => database.takeFence(serializeHeader(header)));
       if (!hasKeptScratch) clearTemporary(id);
-      mkdirSync(scratch, PRIVATE);
-      if (!isNew && !published(id)) publish(header);
-      let isPublished = !isNew;
+      mkdirSync(scratch, PRIVATE_FOLDER);
+      if (!isNew && !readHeaderFile(id)) writeHeaderFile(header);
+      let hasHeaderFile = !isNew;
 
       return {
         ...reader,
@@ -137,17 +137,17 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
         hasKeptScratch,
         keepScratch(next) {
           keepsScratch = next !== undefined;
-          if (next !== undefined) orNothing(() => writeFileSync(markOf(next), ''));
+          if (next !== undefined) orUndefined(() => writeFileSync(markerOf(next), ''));
         },
         async append(events, durable) {
-          isBehind = true;
-          await file.append(events, durable);
-          if (!isPublished) storing(at(id), () => publish(header));
-          isPublished = true;
+          hasUnstoredEvents = true;
+          await database.append(events, durable);
+          if (!hasHeaderFile) storing(runPath(id), () => writeHeaderFile(header));
+          hasHeaderFile = true;
           hasAppended = true;
-          isBehind = false;
+          hasUnstoredEvents = false;
         },
-        saveCheckpoint: file.saveCheckpoint,
+        saveCheckpoint: database.saveCheckpoint,
         close: async () => release(),
       };
     } catch (error) {
@@ -157,33 +157,33 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   }
 
   function clearTemporary(id: string): void {
-    const ours = namesIn(at(id, 'tmp')).flatMap((name) => (OURS_IN_TMP.test(name) ? join('tmp', name) : []));
-    for (const name of ['scratch', ...ours]) removeFolder(at(id, name));
+    const ours = namesIn(runPath(id, 'tmp')).flatMap((name) => (OWN_TMP_FILE.test(name) ? join('tmp', name) : []));
+    for (const name of ['scratch', ...ours]) removeFolder(runPath(id, name));
   }
 
-  function publish(header: RunHeader): void {
-    const draft = at(header.id, 'scratch', 'run.json');
+  function writeHeaderFile(header: RunHeader): void {
+    const temporary = runPath(header.id, 'scratch', 'run.json');
     // A child is found through its parent's journal, so its header need not outlast a power cut.
-    writeFileSync(draft, textOfHeader(header), { mode: 0o600, flush: !depthOf(header.id) });
-    renameSync(draft, at(header.id, 'run.json'));
+    writeFileSync(temporary, serializeHeader(header), { mode: 0o600, flush: !depthOf(header.id) });
+    renameSync(temporary, runPath(header.id, 'run.json'));
   }
 
-  const sharedOf = (folder: string): string => join(home, 'folders', hashOf(folder));
+  const workspaceDataFolder = (folder: string): string => join(home, 'folders', folderHash(folder));
 
   /**
    * Removes the runs, and returns those that it removed. It skips a workspace with a live run, whose store is in use.
    */
   function remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): RunHeader[] {
-    mkdirSync(join(home, 'locks'), PRIVATE);
+    mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
     return [...new Set(headers.map(({ folder }) => folder))].flatMap((folder) => {
-      const unlock = lock(join(home, 'locks', hashOf(folder)));
+      const unlock = lock(join(home, 'locks', folderHash(folder)));
       if (!unlock) return [];
       try {
         const gone = headers.filter((header) => header.folder === folder);
-        for (const { id } of gone) removeFolder(at(id));
+        for (const { id } of gone) removeFolder(runPath(id));
         const kept = list().flatMap((header) => (header.folder === folder ? [header.id] : []));
-        if (!kept.length) removeFolder(sharedOf(folder));
-        else tidyStore(join(sharedOf(folder), SNAPSHOTS), (store) => tidy(store, kept));
+        if (!kept.length) removeFolder(workspaceDataFolder(folder));
+        else tidyStore(join(workspaceDataFolder(folder), SNAPSHOTS_FILE), (store) => tidy(store, kept));
         return gone;
       } finally {
         unlock();
@@ -196,7 +196,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     const all = list();
     const folders = [...new Set(all.map(({ folder }) => folder))];
     // The runs are newest first, because a file that several runs link to is freed only with the last of them.
-    const bytes = bytesFreedBy([...all.map(({ id }) => at(id)), ...folders.map(sharedOf)]);
+    const bytes = bytesFreedBy([...all.map(({ id }) => runPath(id)), ...folders.map(workspaceDataFolder)]);
     const shares = new Map(
       folders.map((folder, index) => [
         folder,
@@ -211,15 +211,16 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     sizes: async () => storing(home, sizes),
     list: async () => storing(runs, list),
     find: async (id) => storing(runs, () => find(id)),
-    create: async (header) => storing(home, () => writerOf(header, true)),
-    lease: async (header, session) => storing(at(header.id), () => writerOf(header, false, session)),
-    open: async (header) => storing(at(header.id), () => readerOf(header, fileOf(header, openRunFileToRead))),
+    create: async (header) => storing(home, () => openWriter(header, true)),
+    lease: async (header, session) => storing(runPath(header.id), () => openWriter(header, false, session)),
+    open: async (header) =>
+      storing(runPath(header.id), () => createReader(header, openDatabaseOf(header, openRunDatabaseToRead))),
   };
 }
 
 function tidyStore(path: string, tidy: (store: Database) => void): void {
   rmSync(`${path}.damaged`, { force: true });
-  const store = openSnapshotFile(path, true);
+  const store = openSnapshotDatabase(path, true);
   try {
     tidy(store);
   } catch (error) {
@@ -230,7 +231,7 @@ function tidyStore(path: string, tidy: (store: Database) => void): void {
   }
 }
 
-function orNothing<T>(work: () => T): T | undefined {
+function orUndefined<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {

@@ -7,42 +7,42 @@ import { depthOf, rootOf } from '../core/children.ts';
 import type { Database, RunHeader, RunWriter } from '../core/journal.ts';
 import { openCache } from './caches.ts';
 import { DEFAULT_QUOTA, fileOutputs } from './outputs.ts';
-import { openSnapshotFile } from './snapshot-database.ts';
+import { openSnapshotDatabase } from './snapshot-database.ts';
 
-export const SNAPSHOTS = 'snapshots.db';
+export const SNAPSHOTS_FILE = 'snapshots.db';
 
-export type LocalParts = Pick<RunWriter, 'folders' | 'owns' | 'outputs' | 'cache' | 'snapshotStore'> & {
+export type LocalRunFiles = Pick<RunWriter, 'folders' | 'owns' | 'outputs' | 'cache' | 'snapshotStore'> & {
   closeAll(): void;
 };
 
 /** The path of a run's directory, relative to `runs`. */
-export const placeOf = (id: string): string => (depthOf(id) ? join(rootOf(id), 'children', id) : id);
+export const runFolderOf = (id: string): string => (depthOf(id) ? join(rootOf(id), 'children', id) : id);
 
-export const hashOf = (folder: string): string => createHash('sha1').update(folder).digest('hex');
+export const folderHash = (folder: string): string => createHash('sha1').update(folder).digest('hex');
 
 export function localParts(
   home: string,
   { id, folder }: RunHeader,
   mask?: (text: string) => string,
   isWriter = false,
-): LocalParts {
+): LocalRunFiles {
   const real = realpathSync(home);
   const tree = join(real, 'runs', rootOf(id));
   // The data of a workspace that lies inside the top-level run's directory, such as a worktree, is deleted with that
   // run.
-  const workspace = join(folder.startsWith(`${tree}/`) ? tree : real, 'folders', hashOf(folder));
-  const folders = { run: join(real, 'runs', placeOf(id)), tree, workspace };
+  const workspace = join(folder.startsWith(`${tree}/`) ? tree : real, 'folders', folderHash(folder));
+  const folders = { run: join(real, 'runs', runFolderOf(id)), tree, workspace };
   const databases = new Map<string, Database>();
   const discarded: Database[] = [];
 
-  function opened(path: string, open: (path: string) => Database): Database {
+  function openOnce(path: string, open: (path: string) => Database): Database {
     const database = databases.get(path) ?? open(path);
     databases.set(path, database);
     return database;
   }
-  const cacheAt = (path: string): Database =>
+  const openCacheAt = (path: string): Database =>
     openCache(path, () => {
-      discarded.push(opened(path, cacheAt));
+      discarded.push(openOnce(path, openCacheAt));
       databases.delete(path);
     });
 
@@ -50,8 +50,9 @@ export function localParts(
     folders,
     owns: (path) => classifyDataPath(real, path),
     outputs: fileOutputs(join(folders.run, 'outputs'), DEFAULT_QUOTA, mask),
-    cache: (name, scope) => opened(join(folders[scope], `${name}.db`), cacheAt),
-    snapshotStore: () => opened(join(folders.workspace, SNAPSHOTS), (path) => openSnapshotFile(path, isWriter)),
+    cache: (name, scope) => openOnce(join(folders[scope], `${name}.db`), openCacheAt),
+    snapshotStore: () =>
+      openOnce(join(folders.workspace, SNAPSHOTS_FILE), (path) => openSnapshotDatabase(path, isWriter)),
     closeAll() {
       for (const database of [...databases.values(), ...discarded.splice(0)]) database.close();
       databases.clear();

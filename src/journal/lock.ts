@@ -7,24 +7,24 @@ import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
 
 /** Long enough to outlast another process's `isLocked`, which takes the lock for a moment. */
-const PATIENCE_MS = 250;
+const LOCK_WAIT_MS = 250;
 
 /** Returns a function that releases the lock, or undefined if someone else holds it. */
-export function lock(path: string, patienceMs = PATIENCE_MS): (() => void) | undefined {
-  const database = attempt(path, patienceMs, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+export function lock(path: string, waitMs = LOCK_WAIT_MS): (() => void) | undefined {
+  const database = tryOpen(path, waitMs, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
   if (!database) return undefined;
   return () => database.close();
 }
 
 export function isLocked(path: string): boolean {
   if (!existsSync(path)) return false;
-  const database = attempt(path, 0, 'SELECT 1 FROM sqlite_schema');
+  const database = tryOpen(path, 0, 'SELECT 1 FROM sqlite_schema');
   database?.close();
   return !database;
 }
 
-function attempt(path: string, patienceMs: number, sql: string): Database | undefined {
-  const database = openDatabase(path, patienceMs);
+function tryOpen(path: string, waitMs: number, sql: string): Database | undefined {
+  const database = openDatabase(path, waitMs);
   try {
     database.exec(sql);
     return database;
@@ -34,6 +34,6 @@ function attempt(path: string, patienceMs: number, sql: string): Database | unde
     if (!isDamage(error)) throw error;
     // The file is damaged. It could be read, so nobody holds the lock, and it has no content to lose.
     truncateSync(path);
-    return attempt(path, patienceMs, sql);
+    return tryOpen(path, waitMs, sql);
   }
 }

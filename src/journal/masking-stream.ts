@@ -16,14 +16,14 @@ export function maskingStream(
   let context = '';
   let timer: NodeJS.Timeout | undefined;
 
-  function put(text: string): void {
+  function maskAndStore(text: string): void {
     if (!text) return;
     const before = context ? mask(context) : '';
     const whole = mask(context + text);
     // Skip the part of the masked text that was stored with the context.
     let stored = 0;
     while (stored < before.length && before[stored] === whole[stored]) stored++;
-    context = contextIn((context + text.slice(-MAX_HELD_CHARS)).slice(-MAX_HELD_CHARS));
+    context = trailingContext((context + text.slice(-MAX_HELD_CHARS)).slice(-MAX_HELD_CHARS));
     store(Buffer.from(whole.slice(stored), 'latin1'));
   }
 
@@ -32,7 +32,7 @@ export function maskingStream(
     const text = held;
     held = '';
     try {
-      put(text);
+      maskAndStore(text);
     } catch {} // The disk is full, which the next write or commit reports.
   }
 
@@ -46,7 +46,7 @@ export function maskingStream(
       // If a line is too long to hold back, only its last word is held.
       const isTooLong = lineEnd < 0 && text.length > tail.length;
       held = tail.slice((isTooLong ? tail.lastIndexOf(' ') : lineEnd) + 1);
-      put(text.slice(0, text.length - held.length));
+      maskAndStore(text.slice(0, text.length - held.length));
       onStored();
       if (!held) return;
       timer = setTimeout(() => {
@@ -58,7 +58,7 @@ export function maskingStream(
 }
 
 /** The context to keep: a private key that has begun and not ended, or else the last line. */
-function contextIn(tail: string): string {
+function trailingContext(tail: string): string {
   const openKey = tail.lastIndexOf('-----BEGIN ');
   if (openKey >= 0 && !tail.includes('-----END ', openKey)) return tail.slice(openKey);
   return tail.slice(tail.lastIndexOf('\n', tail.length - 2) + 1).slice(-MAX_CONTEXT_CHARS);

@@ -9,25 +9,25 @@ import { maskingStream } from './masking-stream.ts';
 import { cutHead, cutTail, toPlainText } from './output-text.ts';
 
 /** In bytes. Past `total`, the oldest large outputs are deleted. What the model saw of them stays in the journal. */
-export interface Quota {
+export interface OutputQuota {
   each: number;
   total: number;
 }
 
-export const DEFAULT_QUOTA: Quota = { each: 256e6, total: 2e9 };
+export const DEFAULT_QUOTA: OutputQuota = { each: 256e6, total: 2e9 };
 
-export function fileOutputs(folder: string, quota: Quota, mask = (text: string): string => text): Outputs {
+export function fileOutputs(folder: string, quota: OutputQuota, mask = (text: string): string => text): Outputs {
   const path = (ref: string): string => join(folder, encodeURIComponent(ref));
   const sizeOf = (ref: string): number => statSync(path(ref), { throwIfNoEntry: false })?.size ?? 0;
-  const growing = new Set<string>();
-  let bytesSinceSweep = 0;
+  const openOutputs = new Set<string>();
+  let bytesSinceCheck = 0;
 
   /** Checking the quota lists the directory, so it is done only after many bytes, and not for every output. */
-  function grew(bytes: number): void {
-    bytesSinceSweep += bytes;
-    if (bytesSinceSweep < quota.total / 64) return;
-    bytesSinceSweep = 0;
-    sweep(folder, quota, growing);
+  function noteGrowth(bytes: number): void {
+    bytesSinceCheck += bytes;
+    if (bytesSinceCheck < quota.total / 64) return;
+    bytesSinceCheck = 0;
+    enforceQuota(folder, quota, openOutputs);
   }
 
   return {
@@ -37,11 +37,11 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
     create(ref) {
       let file: number | undefined;
       let written = 0;
-      growing.add(path(ref));
+      openOutputs.add(path(ref));
       const stream = maskingStream(mask, (bytes) => {
         file ??= openSync(path(ref), 'w', 0o600);
         writeFileSync(file, bytes);
-        grew(bytes.length);
+        noteGrowth(bytes.length);
       });
       return {
         write(bytes, onStored) {
@@ -53,7 +53,7 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
         close() {
           stream.flush();
           if (file !== undefined) closeSync(file);
-          growing.delete(path(ref));
+          openOutputs.delete(path(ref));
         },
       };
     },
@@ -65,23 +65,23 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
       } catch (error) {
         throw new StorageError(`An output could not be stored: ${messageOf(error)}.`);
       }
-      grew(content.length);
+      noteGrowth(content.length);
     },
 
     // A published file is only a view of the journal, and is written again with the next change, so a failure is
     // ignored.
     publish: (name, text) => writeFile(join(folder, '..', name), text, { mode: 0o600 }).catch(() => {}),
 
-    slice: (ref, from, to) => (sizeOf(ref) ? slice(path(ref), from, to) : Buffer.alloc(0)),
+    slice: (ref, from, to) => (sizeOf(ref) ? readRange(path(ref), from, to) : Buffer.alloc(0)),
 
     load: (ref) => readFile(path(ref)).catch(() => undefined),
 
     excerpt(ref, { from = 0, limit = SHOWN_BYTES } = {}) {
       const end = sizeOf(ref);
-      if (end - from <= limit) return end > from ? toPlainText(slice(path(ref), from, end)) : '';
+      if (end - from <= limit) return end > from ? toPlainText(readRange(path(ref), from, end)) : '';
       const half = Math.floor(limit / 2);
-      const head = cutHead(slice(path(ref), from, from + half + 1));
-      const tail = cutTail(slice(path(ref), end - half, end));
+      const head = cutHead(readRange(path(ref), from, from + half + 1));
+      const tail = cutTail(readRange(path(ref), end - half, end));
       const left = size(end - from - head.length - tail.length);
       const place = from ? '' : `, from line ${head.toString().split('\n').length} on`;
       const gap = `[${left} left out${place}. To see it, grep or read ${path(ref)}]`;
@@ -90,10 +90,10 @@ export function fileOutputs(folder: string, quota: Quota, mask = (text: string):
   };
 }
 
-function sweep(folder: string, quota: Quota, growing: Set<string>): void {
+function enforceQuota(folder: string, quota: OutputQuota, openOutputs: Set<string>): void {
   const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }));
   let total = files.reduce((sum, { stats }) => sum + stats.size, 0);
-  const large = files.filter(({ path, stats }) => stats.size > quota.each / 32 && !growing.has(path));
+  const large = files.filter(({ path, stats }) => stats.size > quota.each / 32 && !openOutputs.has(path));
   for (const { path, stats } of large.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs)) {
     if (total <= quota.total) return;
     rmSync(path);
@@ -101,7 +101,7 @@ function sweep(folder: string, quota: Quota, growing: Set<string>): void {
   }
 }
 
-function slice(path: string, from: number, to: number): Buffer {
+function readRange(path: string, from: number, to: number): Buffer {
   const file = openSync(path, 'r');
   try {
     const bytes = Buffer.alloc(to - from);

@@ -6,13 +6,13 @@ import { Damage, isDamage, isOutOfSpace, storing } from '../core/damage.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Database, InboxMessage, RunWriter, SqlValue } from '../core/journal.ts';
 import { BusyError, StorageError } from '../util/errors.ts';
-import { noteReached, reachedIn } from './high-water-mark.ts';
+import { readHighWaterMark, writeHighWaterMark } from './high-water-mark.ts';
 import { migrate } from './migrations.ts';
-import { openDatabase, openUnshared } from './sqlite.ts';
+import { openDatabase, openWithoutLocks } from './sqlite.ts';
 
-const PAGE = 200;
+const EVENTS_PER_PAGE = 200;
 
-export type RunFile = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post' | 'append' | 'saveCheckpoint'> & {
+export type RunDatabase = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post' | 'append' | 'saveCheckpoint'> & {
   /**
    * Makes this process the writer. The previous writer can no longer append, and a cancel that was meant for it is
    * dropped.
@@ -23,25 +23,25 @@ export type RunFile = Pick<RunWriter, 'events' | 'checkpoint' | 'inbox' | 'post'
   close(): void;
 };
 
-const withSum = (text: string): [string, number] => [text, crc32(text)];
+const withChecksum = (text: string): [string, number] => [text, crc32(text)];
 /** The checksum is null for an event that was edited through SQLite on purpose. */
-const isSound = (text?: SqlValue, sum?: SqlValue): boolean => sum === null || sum === crc32(String(text));
+const isIntact = (text?: SqlValue, sum?: SqlValue): boolean => sum === null || sum === crc32(String(text));
 
-function parsed<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
-  if (!isSound(text, sum)) throw new Damage(`${what} is not as it was written`);
+function parseChecked<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
+  if (!isIntact(text, sum)) throw new Damage(`${what} is not as it was written`);
   return JSON.parse(String(text));
 }
 
 /** Throws if the journal has lost events from its end. */
-function checkEnd(database: Database, path: string, mark: string): void {
+function assertNotTruncated(database: Database, path: string, markFile: string): void {
   // Read the mark first: a writer may be appending, and only moves the mark after its events are stored.
-  const reached = reachedIn(mark);
+  const reached = readHighWaterMark(markFile);
   const last = Number(database.query('SELECT max(seq) AS last FROM events')[0]?.last);
   if (!last) throw new Damage('it has no events');
   if (last < reached)
     throw new StorageError(
       `${path} is damaged: it ends at event ${last}, and had reached ${reached}. Restore it with its -wal file from a backup. ` +
-        `To go on from event ${last}, although later calls may then be made twice, delete ${mark}. Other runs are not affected.`,
+        `To go on from event ${last}, although later calls may then be made twice, delete ${markFile}. Other runs are not affected.`,
     );
 }
 
@@ -49,24 +49,24 @@ function checkEnd(database: Database, path: string, mark: string): void {
  * SQLite shares a database through an index file. If the disk has no room for that file, no other process can be using
  * the database, so it is safe to read without locks.
  */
-export function openRunFileToRead(path: string): RunFile {
+export function openRunDatabaseToRead(path: string): RunDatabase {
   try {
-    return openRunFile(path, false);
+    return openRunDatabase(path, false);
   } catch (error) {
     if (!isOutOfSpace(error)) throw error;
-    return openRunFile(path, false, true);
+    return openRunDatabase(path, false, true);
   }
 }
 
-export function openRunFile(path: string, isNew: boolean, isUnshared = false): RunFile {
+export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = false): RunDatabase {
   if (!isNew && !existsSync(path)) throw new Damage('it is missing');
-  const mark = join(dirname(path), 'reached');
-  const database = isUnshared ? openUnshared(path) : openDatabase(path, 5000);
+  const markFile = join(dirname(path), 'reached');
+  const database = isWithoutLocks ? openWithoutLocks(path) : openDatabase(path, 5000);
   try {
     // Until its first event a run holds nothing that a power cut could lose.
     if (isNew) database.exec('PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL');
     migrate(database, isNew);
-    if (!isNew) checkEnd(database, path, mark);
+    if (!isNew) assertNotTruncated(database, path, markFile);
   } catch (error) {
     database.close();
     throw error;
@@ -87,47 +87,52 @@ export function openRunFile(path: string, isNew: boolean, isUnshared = false): R
   }
 
   /** Wraps a synchronous operation as an async one that reports disk and database errors as storage errors. */
-  const guarded =
+  const withStorageErrors =
     <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
     async (...args: Args): Promise<Result> =>
       storing(path, () => work(...args));
 
   return {
-    events: guarded((seq) =>
-      query('SELECT event, sum FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, PAGE).map((row, index) => {
-        const name = `event ${seq + index + 1}`;
-        const event = parsed<RunEvent>(name, row.event, row.sum);
-        if (event?.seq !== seq + index + 1) throw new Damage(`${name} is missing`);
-        return event;
-      }),
+    events: withStorageErrors((seq) =>
+      query('SELECT event, sum FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, EVENTS_PER_PAGE).map(
+        (row, index) => {
+          const name = `event ${seq + index + 1}`;
+          const event = parseChecked<RunEvent>(name, row.event, row.sum);
+          if (event?.seq !== seq + index + 1) throw new Damage(`${name} is missing`);
+          return event;
+        },
+      ),
     ),
-    checkpoint: guarded((key) => {
+    checkpoint: withStorageErrors((key) => {
       try {
         const [row] = query('SELECT state, sum FROM checkpoint WHERE key = ?', key);
-        return row && isSound(row.state, row.sum) ? String(row.state) : undefined;
+        return row && isIntact(row.state, row.sum) ? String(row.state) : undefined;
       } catch (error) {
         if (isDamage(error)) return undefined; // The state can be rebuilt from the events.
         throw error;
       }
     }),
-    inbox: guarded((after) =>
+    inbox: withStorageErrors((after) =>
       query('SELECT number, mail, sum FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
-        ({ number, mail, sum }) => ({ number: Number(number), ...parsed<InboxMessage>(`letter ${number}`, mail, sum) }),
+        ({ number, mail, sum }) => ({
+          number: Number(number),
+          ...parseChecked<InboxMessage>(`letter ${number}`, mail, sum),
+        }),
       ),
     ),
-    post: guarded((mail) => {
-      query('INSERT INTO inbox (mail, sum) VALUES (?, ?)', ...withSum(JSON.stringify(mail)));
+    post: withStorageErrors((mail) => {
+      query('INSERT INTO inbox (mail, sum) VALUES (?, ?)', ...withChecksum(JSON.stringify(mail)));
     }),
-    append: guarded((events, durable) => {
+    append: withStorageErrors((events, durable) => {
       asWriter(durable, () => {
         for (const event of events)
-          query('INSERT INTO events VALUES (?, ?, ?)', event.seq, ...withSum(JSON.stringify(event)));
+          query('INSERT INTO events VALUES (?, ?, ?)', event.seq, ...withChecksum(JSON.stringify(event)));
       });
       const last = events.at(-1);
-      if (durable && last) noteReached(mark, last.seq);
+      if (durable && last) writeHighWaterMark(markFile, last.seq);
     }),
-    saveCheckpoint: guarded((key, state) =>
-      asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?, ?)', key, ...withSum(state))),
+    saveCheckpoint: withStorageErrors((key, state) =>
+      asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?, ?)', key, ...withChecksum(state))),
     ),
     header: () => String(query('SELECT header FROM lease')[0]?.header),
     takeFence(header) {

@@ -3,50 +3,50 @@
 import { renameSync } from 'node:fs';
 import { isDamage, storing } from '../core/damage.ts';
 import type { Database } from '../core/journal.ts';
-import { salvage } from '../workspace/snapshots/salvage.ts';
-import { fileAt, openShared, removeDatabase, withEachUse } from './caches.ts';
+import { salvageSnapshots } from '../workspace/snapshots/salvage.ts';
+import { inodeAt, openShared, removeDatabase, wrapDatabase } from './caches.ts';
 import { openDatabase } from './sqlite.ts';
 
-const WAY_OUT = 'Restore it from a backup. Otherwise the next run in its folder saves what can be read of it.';
+const DAMAGE_HINT = 'Restore it from a backup. Otherwise the next run in its folder saves what can be read of it.';
 
 /** The file is opened on first use. Set `mayRepair` only while holding the workspace's lock. */
-export function openSnapshotFile(path: string, mayMend: boolean): Database {
-  let open: { database: Database; file?: number } | undefined;
+export function openSnapshotDatabase(path: string, mayRepair: boolean): Database {
+  let open: { database: Database; inode?: number } | undefined;
   function close(): void {
     open?.database.close();
     open = undefined;
   }
   function current(): Database {
-    open ??= { database: openShared(path), file: fileAt(path) };
+    open ??= { database: openShared(path), inode: inodeAt(path) };
     return open.database;
   }
-  function mending<T>(use: (database: Database) => T): T {
+  function withRepair<T>(use: (database: Database) => T): T {
     // The file has been replaced: a parent or child run has repaired it.
-    if (open && open.file !== fileAt(path)) close();
+    if (open && open.inode !== inodeAt(path)) close();
     try {
       return use(current());
     } catch (error) {
-      if (!mayMend || !isDamage(error)) throw error;
+      if (!mayRepair || !isDamage(error)) throw error;
       close();
-      mend(path);
+      repair(path);
       return use(current());
     }
   }
-  return withEachUse((use) => storing(path, () => mending(use), WAY_OUT), close);
+  return wrapDatabase((use) => storing(path, () => withRepair(use), DAMAGE_HINT), close);
 }
 
 /** The damaged file stays, as PATH.damaged, until `gc`. */
-function mend(path: string): void {
-  const draft = `${path}.new`;
-  removeDatabase(draft);
-  const [from, to] = [openDatabase(path, 5000), openDatabase(draft, 0)];
+function repair(path: string): void {
+  const temporary = `${path}.new`;
+  removeDatabase(temporary);
+  const [from, to] = [openDatabase(path, 5000), openDatabase(temporary, 0)];
   try {
-    salvage(from, to);
+    salvageSnapshots(from, to);
     renameSync(path, `${path}.damaged`);
     removeDatabase(path);
-    renameSync(draft, path);
+    renameSync(temporary, path);
   } finally {
     for (const database of [from, to]) database.close();
-    removeDatabase(draft);
+    removeDatabase(temporary);
   }
 }

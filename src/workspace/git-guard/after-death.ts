@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { sweepAfterDeath } from './recovery.ts';
 
 /** On Linux a sandbox dies with the run. Elsewhere its commands get a second to end, so there is a second sweep. */
-const LAST_COMMAND_MS = 1500;
+const SECOND_SWEEP_DELAY_MS = 1500;
 
 const [folder = ''] = process.argv.slice(2);
 
@@ -16,5 +16,5 @@ if (process.platform === 'linux') {
   sweepAndCleanUp();
 } else {
   sweepAfterDeath(folder);
-  setTimeout(sweepAndCleanUp, LAST_COMMAND_MS);
+  setTimeout(sweepAndCleanUp, SECOND_SWEEP_DELAY_MS);
 }

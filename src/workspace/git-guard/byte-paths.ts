@@ -1,4 +1,5 @@
-// File access by byte strings, in which each character stands for one byte. Git follows names that are not UTF-8, so the guard must too.
+// File access by byte strings, in which each character stands for one byte. Git follows names that are not UTF-8, so
+// the guard must too.
 import {
   chmodSync,
   type Dirent,
@@ -17,7 +18,7 @@ export const toByteString = (text: string): string => Buffer.from(text).toString
 export const bufferOf = (bytes: string): Buffer => Buffer.from(bytes, 'latin1');
 export const fromByteString = (bytes: string): string => bufferOf(bytes).toString();
 
-function orNothing<T>(read: () => T): T | undefined {
+function orUndefined<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -26,11 +27,11 @@ function orNothing<T>(read: () => T): T | undefined {
 }
 
 export const lstatAt = (path: string): Stats | undefined =>
-  orNothing(() => lstatSync(bufferOf(path), { throwIfNoEntry: false }));
+  orUndefined(() => lstatSync(bufferOf(path), { throwIfNoEntry: false }));
 
 export function realPathAt(path: string): string | undefined {
   if (!lstatAt(path)) return undefined;
-  return orNothing(() => realpathSync.native(bufferOf(path), 'latin1'));
+  return orUndefined(() => realpathSync.native(bufferOf(path), 'latin1'));
 }
 
 /** Unlike `path.resolve`, it leaves `..` to the file system, since the part before it may be a link. */
@@ -38,9 +39,9 @@ export const pathFrom = (folder: string, path: string): string => (path.startsWi
 
 /** A file's bytes or a link's target. Undefined for a large or unreadable file, and for any other kind of path. */
 export function contentAt(path: string, stats = lstatAt(path)): string | undefined {
-  if (stats?.isSymbolicLink()) return orNothing(() => readlinkSync(bufferOf(path), 'latin1'));
+  if (stats?.isSymbolicLink()) return orUndefined(() => readlinkSync(bufferOf(path), 'latin1'));
   const isReadable = stats?.isFile() && stats.size <= MAX_FILE_BYTES;
-  return isReadable ? orNothing(() => readFileSync(bufferOf(path), 'latin1')) : undefined;
+  return isReadable ? orUndefined(() => readFileSync(bufferOf(path), 'latin1')) : undefined;
 }
 
 /** Runs `work`. If the directory's mode forbids it, the owner gets full permissions for the length of a second try. */
@@ -62,5 +63,5 @@ export function withFolderUnlocked<T>(folder: string, work: () => T): T {
 
 export function listFolder(folder: string): Dirent[] {
   const list = () => readdirSync(bufferOf(folder), { withFileTypes: true, encoding: 'latin1' });
-  return orNothing(() => withFolderUnlocked(folder, list)) ?? [];
+  return orUndefined(() => withFolderUnlocked(folder, list)) ?? [];
 }

@@ -1,6 +1,6 @@
 // Parsing git's config files, with the position of each setting in the text. The text is a byte string.
 
-export interface ConfigEntry {
+export interface GitConfigEntry {
   /** As `git config --list` prints it: lower case, but for the subsection. */
   key: string;
   /** Absent for a name that stands alone, which means true. */
@@ -18,9 +18,9 @@ const NAME = /([a-z][a-z\d-]*)[ \t]*(?:(=)|(?=\r?\n|$))/iy;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', b: '\b', '\\': '\\', '"': '"', '\n': '' };
 
 /** Returns undefined for any text that git might read differently. */
-export function parseConfig(text: string): ConfigEntry[] | undefined {
+export function parseConfig(text: string): GitConfigEntry[] | undefined {
   if (text.includes('\0')) return undefined;
-  const entries: ConfigEntry[] = [];
+  const entries: GitConfigEntry[] = [];
   let at = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
   let header = '';
   let section = '';
@@ -42,7 +42,7 @@ export function parseConfig(text: string): ConfigEntry[] | undefined {
       continue;
     }
     const [, name, equals] = take(NAME) ?? [];
-    const rest: { value?: string; end: number } | undefined = equals ? valueAt(text, at) : { end: at };
+    const rest: { value?: string; end: number } | undefined = equals ? parseValue(text, at) : { end: at };
     if (!name || !section || !rest) return undefined;
     at = rest.end;
     entries.push({ key: `${section}.${name.toLowerCase()}`, value: rest.value, header, start, end: at });
@@ -51,7 +51,7 @@ export function parseConfig(text: string): ConfigEntry[] | undefined {
 }
 
 /** Parses the value that begins at `start`. `end` is the position of the line end or comment that follows it. */
-function valueAt(text: string, start: number): { value: string; end: number } | undefined {
+function parseValue(text: string, start: number): { value: string; end: number } | undefined {
   let value = '';
   let pendingSpaces = '';
   let isQuoted = false;

@@ -2,7 +2,7 @@
 import { basename, dirname } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { contentAt, listFolder, lstatAt, pathFrom, realPathAt, toByteString } from './byte-paths.ts';
-import { type ConfigEntry, parseConfig } from './config-file.ts';
+import { type GitConfigEntry, parseConfig } from './config-file.ts';
 
 export interface ControlFile {
   /** The directory part is a real path. The file itself may be a link, and need not exist. */
@@ -34,7 +34,7 @@ const HOOK_NAME =
 const MAX_INCLUDE_DEPTH = 10;
 
 /** The directory that a file such as `.git` or `commondir` names. */
-export function folderNamedBy(file: string, from = dirname(file)): string | undefined {
+export function readGitPointer(file: string, from = dirname(file)): string | undefined {
   const [text = ''] = (contentAt(realPathAt(file) ?? file) ?? '').split('\0');
   const named = text.replace(/^gitdir: /, '').replace(/[\r\n]+$/, '');
   return named ? realPathAt(pathFrom(from, named)) : undefined;
@@ -50,13 +50,13 @@ export function visitControlFiles(
   visit: (file: ControlFile) => void,
 ): void {
   const visited = new Set<string>();
-  const settingsByFile = new Map<string, ConfigEntry[]>();
-  const expanded = (path: string): string => path.replace(/^~(?=\/|$)/, () => home);
-  const valuesOf = (settings: ConfigEntry[], key: RegExp): string[] =>
-    settings.flatMap((entry) => (key.test(entry.key) && entry.value ? expanded(entry.value) : []));
+  const settingsByFile = new Map<string, GitConfigEntry[]>();
+  const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => home);
+  const valuesOf = (settings: GitConfigEntry[], key: RegExp): string[] =>
+    settings.flatMap((entry) => (key.test(entry.key) && entry.value ? expandHome(entry.value) : []));
 
   /** Visits the file, and what it leads to if it is a link. Returns the real path. */
-  function reach(named: string, kind: ControlFile['kind'], gitFolder?: string): string | undefined {
+  function visitFile(named: string, kind: ControlFile['kind'], gitFolder?: string): string | undefined {
     const folder = dirname(named) === gitFolder ? gitFolder : realPathAt(dirname(named));
     if (!folder) return undefined;
     const path = `${folder}/${basename(named)}`;
@@ -68,65 +68,66 @@ export function visitControlFiles(
     if (!stats) return undefined;
     if (!stats.isSymbolicLink()) return path;
     const target = realPathAt(path) ?? pathFrom(folder, contentAt(path) ?? '');
-    return visited.has(`${kind} ${target}`) ? realPathAt(path) : reach(target, kind);
+    return visited.has(`${kind} ${target}`) ? realPathAt(path) : visitFile(target, kind);
   }
 
   /**
    * Visits a config file, and returns its settings with those of every file that it includes, on whatever condition.
    */
-  function settingsIn(file: string, gitFolder?: string, depth = 0): ConfigEntry[] {
-    const real = depth > MAX_INCLUDE_DEPTH ? undefined : reach(file, 'config', gitFolder);
+  function visitConfig(file: string, gitFolder?: string, depth = 0): GitConfigEntry[] {
+    const real = depth > MAX_INCLUDE_DEPTH ? undefined : visitFile(file, 'config', gitFolder);
     if (!real) return [];
     const known = settingsByFile.get(real);
     if (known) return known;
     const own = parseConfig(contentAt(real) ?? '') ?? [];
     settingsByFile.set(real, own);
     const included = valuesOf(own, /^include(?:if\..*)?\.path$/s).flatMap((path) =>
-      settingsIn(pathFrom(dirname(file), path), undefined, depth + 1),
+      visitConfig(pathFrom(dirname(file), path), undefined, depth + 1),
     );
     settingsByFile.set(real, [...own, ...included]);
     return [...own, ...included];
   }
 
-  function hooksIn(named: string, isHook: (name: string) => boolean, gitFolder?: string): void {
-    const folder = reach(named, 'hooks folder', gitFolder);
+  function visitHooks(named: string, isHook: (name: string) => boolean, gitFolder?: string): void {
+    const folder = visitFile(named, 'hooks folder', gitFolder);
     for (const entry of folder ? listFolder(folder) : []) {
       const { name } = entry;
       const isFolder = entry.isDirectory();
       // Some hooks run every file of a directory such as pre-commit.d.
-      if (isFolder && name.endsWith('.d')) hooksIn(`${folder}/${name}`, () => true, gitFolder);
-      else if (!isFolder && isHook(name)) reach(`${folder}/${name}`, 'hook', folder === named ? gitFolder : undefined);
+      if (isFolder && name.endsWith('.d')) visitHooks(`${folder}/${name}`, () => true, gitFolder);
+      else if (!isFolder && isHook(name))
+        visitFile(`${folder}/${name}`, 'hook', folder === named ? gitFolder : undefined);
     }
   }
 
-  function hooksNamedBy(hooksPath: string): void {
+  function visitHooksPath(hooksPath: string): void {
     const path = hooksPath.replace(/(?<=.)\/+$/, '');
     // Husky's hooks are in .husky/_, and call those in .husky.
-    const isHuskys = basename(path) === '_';
-    hooksIn(path, (name) => HOOK_NAME.test(name) || (isHuskys && /^(?:h|husky\.sh)$/.test(name)));
-    if (isHuskys) hooksIn(dirname(path), (name) => HOOK_NAME.test(name));
+    const isHusky = basename(path) === '_';
+    visitHooks(path, (name) => HOOK_NAME.test(name) || (isHusky && /^(?:h|husky\.sh)$/.test(name)));
+    if (isHusky) visitHooks(dirname(path), (name) => HOOK_NAME.test(name));
   }
 
-  const isNoSample = (name: string): boolean => !name.endsWith('.sample');
-  const usersSettings = configs.flatMap((file) => settingsIn(file));
-  for (const template of valuesOf(usersSettings, /^init\.templatedir$/)) hooksIn(`${template}/hooks`, isNoSample);
+  const isNotSample = (name: string): boolean => !name.endsWith('.sample');
+  const usersSettings = configs.flatMap((file) => visitConfig(file));
+  for (const template of valuesOf(usersSettings, /^init\.templatedir$/)) visitHooks(`${template}/hooks`, isNotSample);
 
   // The loop also reaches the local remotes that it adds to this set.
   const all = new Set(repositories);
   for (const entry of all) {
     const real = realPathAt(entry);
     if (!real) continue;
-    const own = lstatAt(real)?.isDirectory() ? real : folderNamedBy(entry);
+    const own = lstatAt(real)?.isDirectory() ? real : readGitPointer(entry);
     if (!own) continue;
-    const redirect = reach(`${own}/commondir`, 'commondir', own);
-    const common = redirect ? (folderNamedBy(redirect, own) ?? own) : own;
+    const redirect = visitFile(`${own}/commondir`, 'commondir', own);
+    const common = redirect ? (readGitPointer(redirect, own) ?? own) : own;
     const settings = [
       ...usersSettings,
-      ...settingsIn(`${common}/config`, common),
-      ...settingsIn(`${own}/config.worktree`, own),
+      ...visitConfig(`${common}/config`, common),
+      ...visitConfig(`${own}/config.worktree`, own),
     ];
-    hooksIn(`${common}/hooks`, isNoSample, common);
-    reach(`${own}/rebase-merge/git-rebase-todo`, 'rebase todo', own);
+    visitHooks(`${common}/hooks`, isNotSample, common);
+    visitFile(`${own}/rebase-merge/git-rebase-todo`, 'rebase todo', own);
 
     // A relative core.hooksPath starts from where the hook runs: the work tree, or the git directory for the hooks of a
     // push.
@@ -136,7 +137,7 @@ export function visitControlFiles(
       own,
     ];
     for (const hooksPath of valuesOf(settings, /^core\.hookspath$/))
-      for (const folder of workTrees) hooksNamedBy(pathFrom(folder, hooksPath));
+      for (const folder of workTrees) visitHooksPath(pathFrom(folder, hooksPath));
     // A push to a directory runs that repository's hooks on this machine.
     for (const url of valuesOf(settings, /^(?:remote|branch)\..*(?:url|remote|pushdefault)$/s)) {
       const path = url.replace(/^file:\/\//, '');

@@ -1,44 +1,49 @@
 // Deciding what a control file that the run has written must become, so that git executes nothing that the run chose.
 import { dirname } from 'node:path';
 import { pathFrom, realPathAt } from './byte-paths.ts';
-import { type ConfigEntry, parseConfig } from './config-file.ts';
-import { type ControlFile, folderNamedBy } from './control-files.ts';
+import { type GitConfigEntry, parseConfig } from './config-file.ts';
+import { type ControlFile, readGitPointer } from './control-files.ts';
 import { isHarmless } from './harmless-settings.ts';
 
 /** A control file at one moment. */
-export interface FileVersion {
+export interface ControlFileVersion {
   /** A byte string: the file's content or the link's target. Absent if it could not be read. */
   content?: string;
   isLink: boolean;
   mode: number;
 }
 
-export interface Disarmed {
+export interface DisarmPlan {
   /** For the report: the names of the settings, or the kind of file. */
   removed: string;
   /** Absent if the file is to be deleted. */
-  replacement?: FileVersion;
+  replacement?: ControlFileVersion;
 }
 
 /** Returns undefined if the file may stay as it is. `before` is its last accepted version. */
 export function disarm(
   file: ControlFile,
-  now: FileVersion,
-  before: FileVersion | undefined,
+  now: ControlFileVersion,
+  before: ControlFileVersion | undefined,
   isWritable: (path: string) => boolean,
-): Disarmed | undefined {
-  const whole: Disarmed = { removed: file.kind, replacement: before?.content === undefined ? undefined : before };
-  if (now.isLink || now.content === undefined) return whole;
+): DisarmPlan | undefined {
+  const revertWholeFile: DisarmPlan = {
+    removed: file.kind,
+    replacement: before?.content === undefined ? undefined : before,
+  };
+  if (now.isLink || now.content === undefined) return revertWholeFile;
   const earlier = before?.isLink ? '' : (before?.content ?? '');
-  const withContent = (content: string): FileVersion => ({ ...now, content });
+  const withContent = (content: string): ControlFileVersion => ({ ...now, content });
 
   switch (file.kind) {
     case 'hook':
     case 'hooks folder':
-      return whole;
+      return revertWholeFile;
     case 'commondir':
       // Only a new linked worktree's may stay. It is at COMMON/worktrees/NAME/commondir, and points to COMMON.
-      return !before && folderNamedBy(file.path) === dirname(dirname(dirname(file.path))) ? undefined : whole;
+      return !before && readGitPointer(file.path) === dirname(dirname(dirname(file.path)))
+        ? undefined
+        : revertWholeFile;
     case 'rebase todo': {
       const usersLines = new Set(earlier.split('\n'));
       const lines = now.content.split('\n');
@@ -48,24 +53,27 @@ export function disarm(
     }
     case 'config': {
       const entries = parseConfig(now.content);
-      if (!entries) return whole;
+      if (!entries) return revertWholeFile;
       const usersEntries = parseConfig(earlier) ?? [];
       const isInReach = (path: string): boolean => isWritable(realPathAt(pathFrom(dirname(file.path), path)) ?? '');
-      const armed = entries.filter((entry) => !hasEntry(usersEntries, entry) && !isHarmless(entry, isInReach));
-      if (!armed.length) return undefined;
-      const keys = [...new Set(armed.map(({ key }) => key))];
+      const dangerous = entries.filter((entry) => !hasEntry(usersEntries, entry) && !isHarmless(entry, isInReach));
+      if (!dangerous.length) return undefined;
+      const keys = [...new Set(dangerous.map(({ key }) => key))];
       const overwritten = usersEntries.filter((entry) => keys.includes(entry.key) && !hasEntry(entries, entry));
       const restored = overwritten.map(({ header, start, end }) => `\n${header}\n\t${earlier.slice(start, end)}\n`);
-      return { removed: keys.join(', '), replacement: withContent(without(now.content, armed) + restored.join('')) };
+      return {
+        removed: keys.join(', '),
+        replacement: withContent(removeEntries(now.content, dangerous) + restored.join('')),
+      };
     }
   }
 }
 
-const hasEntry = (entries: ConfigEntry[], { key, value }: ConfigEntry): boolean =>
+const hasEntry = (entries: GitConfigEntry[], { key, value }: GitConfigEntry): boolean =>
   entries.some((other) => other.key === key && other.value === value);
 
 /** Cuts the entries out of the text, and with them any line that held nothing else. */
-function without(text: string, entries: ConfigEntry[]): string {
+function removeEntries(text: string, entries: GitConfigEntry[]): string {
   let kept = '';
   let at = 0;
   for (const { start, end } of entries) {

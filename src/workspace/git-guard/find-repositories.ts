@@ -8,7 +8,7 @@ const CLOCK_TICK_MS = 20;
 /** The only places within `.git` where git looks for further repositories by itself. */
 const HOLDS_REPOSITORIES = /^(?:modules|worktrees)$/i;
 
-interface Listing {
+interface FolderListing {
   /** Absent if the directory changed so recently that it must be listed again. */
   ctimeMs?: number;
   ino: number;
@@ -28,9 +28,9 @@ export interface RepositorySearch {
 
 /** Paths are byte strings. */
 export function createRepositorySearch(skipped: readonly string[] = []): RepositorySearch {
-  let listings = new Map<string, Listing>();
+  let listings = new Map<string, FolderListing>();
 
-  function listingOf(folder: string): Listing | undefined {
+  function readListing(folder: string): FolderListing | undefined {
     const stats = lstatAt(folder);
     if (!stats?.isDirectory()) return undefined;
     const known = listings.get(folder);
@@ -43,10 +43,10 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
     const has = (pattern: RegExp): boolean => special.some(({ name }) => pattern.test(name));
     const isDotGit = basename(folder) === '.git';
     const isGitFolder = has(/^head$/i) && has(/^(?:objects|commondir)$/i);
-    const isGitsOwn = isDotGit || (isGitFolder && folder.includes('/.git/'));
+    const isGitInternal = isDotGit || (isGitFolder && folder.includes('/.git/'));
     const prefix = folder === '/' ? folder : `${folder}/`;
     const subfolders = entries
-      .filter((entry) => entry.isDirectory() && (!isGitsOwn || HOLDS_REPOSITORIES.test(entry.name)))
+      .filter((entry) => entry.isDirectory() && (!isGitInternal || HOLDS_REPOSITORIES.test(entry.name)))
       .map(({ name }) => prefix + name)
       .filter((path) => !skipped.includes(path));
     const repositories: string[] = [];
@@ -57,12 +57,12 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
 
   return {
     *search(roots) {
-      const seen = new Map<string, Listing>();
+      const seen = new Map<string, FolderListing>();
       const found: string[] = [];
       // The loop also reaches the subdirectories that it adds to this set.
       const folders = new Set(roots);
       for (const folder of folders) {
-        const listing = listingOf(folder);
+        const listing = readListing(folder);
         if (!listing) continue;
         seen.set(folder, listing);
         found.push(...listing.repositories);

@@ -14,13 +14,13 @@ import { isInside } from '../../util/paths.ts';
 import { lstatAt, toByteString } from './byte-paths.ts';
 import type { UsersGit } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
-import { mountPointsAt, watchMountPoints } from './mount-points.ts';
-import { removalsIn } from './quarantine.ts';
+import { recordMountPoints, watchMountPoints } from './mount-points.ts';
+import { loadRemovals } from './quarantine.ts';
 import { openRecoveryRecord, type RecoveryRecord, sweepAfterDeath } from './recovery.ts';
-import { type Attribution, type GuardState, sweep } from './sweep.ts';
+import { type GuardState, type IsWrittenByRun, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';
 
-const MAX_FOLDERS_AT_ONCE = 400;
+const MAX_SYNC_SEARCH_FOLDERS = 400;
 const SLICE_MS = 2;
 /** After a search in the background, the next waits this many times as long as it took. */
 const REST_FACTOR = 10;
@@ -42,7 +42,7 @@ export interface GitGuardOptions extends GuardedPlace {
 
 export interface OpenGitGuard extends GitGuard {
   /** Extends the guard to a child run's workspace. */
-  extend(place: GuardedPlace): void;
+  extend(workspace: GuardedPlace): void;
   /** Call it when every process of the run has ended. */
   close(): void;
 }
@@ -59,14 +59,14 @@ export function finishEarlierSweeps(runFolder: string, diedAt: number | undefine
 export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   const state = initialState(options);
   const search = createRepositorySearch(state.skipped);
-  const removals = removalsIn(state.quarantine);
+  const removals = loadRemovals(state.quarantine);
   /** The times at which the run began and ended work, in turn. */
   const periods: number[] = [];
   let repositories: string[] = [];
   let record: RecoveryRecord | undefined;
   let inventory: Promise<void> | undefined;
   /** How many commands and tool calls are under way. */
-  let atWork = 0;
+  let activeWork = 0;
   let isClosed = false;
   /** It stays set during the rest that follows a background search. */
   let isSearching = false;
@@ -74,12 +74,12 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   let timer: NodeJS.Timeout | undefined;
   let stopWatching: (() => void) | undefined;
 
-  function sweepBy(isByRun: Attribution): void {
+  function sweepBy(isByRun: IsWrittenByRun): void {
     const result = sweep(state, repositories, isByRun);
     // A file that cannot be removed is found again by every sweep, but is reported only once.
-    const isNews = ({ path, failure }: GitRemoval): boolean =>
+    const isUnreported = ({ path, failure }: GitRemoval): boolean =>
       !failure || !removals.some((other) => other.path === path && other.failure);
-    removals.push(...result.removals.filter(isNews));
+    removals.push(...result.removals.filter(isUnreported));
     if (result.hasStateChanged) record?.saveState(state);
   }
 
@@ -117,15 +117,15 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
    */
   function sweepNow(): void {
     if (!record || isClosed) return;
-    const isSmall = !isSearching && !isSearchDue && search.size() <= MAX_FOLDERS_AT_ONCE;
+    const isSmall = !isSearching && !isSearchDue && search.size() <= MAX_SYNC_SEARCH_FOLDERS;
     if (isSmall) repositories = searchAtOnce(search, state.roots);
-    sweepBy(() => atWork > 0);
-    if (isSmall || !atWork) return;
+    sweepBy(() => activeWork > 0);
+    if (isSmall || !activeWork) return;
     isSearchDue = true;
     if (!isSearching) void searchInBackground();
   }
 
-  function noteTime(): void {
+  function recordPeriodBoundary(): void {
     const now = Date.now();
     periods.push(now);
     record?.addTime(now);
@@ -138,13 +138,13 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
     sweepBy(() => false);
     record = openRecoveryRecord(join(options.runFolder, 'git-guard', randomUUID()));
     record.saveState(state);
-    if (atWork) noteTime();
+    if (activeWork) recordPeriodBoundary();
     stopWatching = watchMountPoints(state.mounted, sweepNow);
   }
 
   function sweepAll(): void {
     if (!periods.length || isClosed) return;
-    sweepBy(() => atWork > 0);
+    sweepBy(() => activeWork > 0);
     repositories = searchAtOnce(search, state.roots);
     sweepBy(byTimeOfChange(periods));
   }
@@ -155,22 +155,22 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
       return inventory;
     },
     beginWork() {
-      if (!atWork) sweepNow();
-      atWork++;
-      if (atWork === 1 && record) noteTime();
+      if (!activeWork) sweepNow();
+      activeWork++;
+      if (activeWork === 1 && record) recordPeriodBoundary();
       let hasEnded = false;
       return () => {
         if (hasEnded) return;
         hasEnded = true;
         sweepNow();
-        atWork--;
-        if (atWork === 0 && record && !isClosed) noteTime();
+        activeWork--;
+        if (activeWork === 0 && record && !isClosed) recordPeriodBoundary();
       };
     },
     sweepAll,
     removals: () => removals,
-    extend(place) {
-      if (addPlace(state, place)) record?.saveState(state);
+    extend(workspace) {
+      if (addWorkspace(state, workspace)) record?.saveState(state);
     },
     close() {
       sweepAll();
@@ -195,24 +195,24 @@ function initialState(options: GitGuardOptions): GuardState {
     quarantine: join(runFolder, 'git-quarantine'),
     accepted: {},
   };
-  addPlace(state, options);
+  addWorkspace(state, options);
   const readOnly = mounts.flatMap(({ path, access }) => (access === 'ro' ? toByteString(path) : []));
   const isWithinWritable = (path: string): boolean =>
     state.writable.some((folder) => isInside(folder, path)) && !state.writable.some((folder) => isInside(path, folder));
-  return { ...state, mounted: mountPointsAt(readOnly.filter(isWithinWritable)) };
+  return { ...state, mounted: recordMountPoints(readOnly.filter(isWithinWritable)) };
 }
 
 /**
  * Returns whether the state has changed. It also drops paths that no longer exist, such as a finished child's worktree.
  */
-function addPlace(state: GuardState, { roots, outer, mounts }: GuardedPlace): boolean {
-  const placesOf = (): string => JSON.stringify([state.roots, state.outer, state.writable]);
-  const before = placesOf();
-  const joined = (known: string[], more: string[]): string[] => [...new Set([...known, ...more.map(toByteString)])];
+function addWorkspace(state: GuardState, { roots, outer, mounts }: GuardedPlace): boolean {
+  const serializePaths = (): string => JSON.stringify([state.roots, state.outer, state.writable]);
+  const before = serializePaths();
+  const union = (known: string[], more: string[]): string[] => [...new Set([...known, ...more.map(toByteString)])];
   const isNew = (path: string): boolean => !state.writable.some((folder) => isInside(folder, toByteString(path)));
   const writable = mounts.flatMap(({ path, access }) => (access === 'rw' && isNew(path) ? path : []));
-  state.roots = joined(state.roots, roots).filter(lstatAt);
-  state.outer = joined(state.outer, [outer]).filter((path) => lstatAt(dirname(path)));
-  state.writable = joined(state.writable, writable);
-  return placesOf() !== before;
+  state.roots = union(state.roots, roots).filter(lstatAt);
+  state.outer = union(state.outer, [outer]).filter((path) => lstatAt(dirname(path)));
+  state.writable = union(state.writable, writable);
+  return serializePaths() !== before;
 }

@@ -1,5 +1,5 @@
 // The git settings that a run may leave behind. None of them names a program, or a place from which git would take one.
-import type { ConfigEntry } from './config-file.ts';
+import type { GitConfigEntry } from './config-file.ts';
 
 /** `*` stands for a subsection. */
 const NAMES_BY_SECTION: Record<string, string> = {
@@ -61,7 +61,7 @@ const HARMLESS_VALUES: Record<string, RegExp> = {
 };
 
 /** `isWritable` says whether the run may write to a path, which is given relative to the git directory. */
-export function isHarmless({ key, value = 'true' }: ConfigEntry, isWritable: (path: string) => boolean): boolean {
+export function isHarmless({ key, value = 'true' }: GitConfigEntry, isWritable: (path: string) => boolean): boolean {
   // Submodules need this setting. If it pointed outside the run's reach, the user's next checkout would write there.
   if (key === 'core.worktree') return isWritable(value);
   const [, subsection = ''] = /\.(.*)\./s.exec(key) ?? [];

@@ -16,12 +16,12 @@ import { messageOf } from '../../util/errors.ts';
 import { parseJson } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { bufferOf, fromByteString, withFolderUnlocked } from './byte-paths.ts';
-import type { Disarmed, FileVersion } from './disarm.ts';
+import type { ControlFileVersion, DisarmPlan } from './disarm.ts';
 
-const LIST = 'removed.jsonl';
+const REMOVALS_FILE = 'removed.jsonl';
 
 /** `path` is a byte string. The file is disarmed even where no copy can be kept, as on a full disk. */
-export function quarantine(folder: string, path: string, now: FileVersion, disarmed: Disarmed): GitRemoval {
+export function quarantine(folder: string, path: string, now: ControlFileVersion, disarmed: DisarmPlan): GitRemoval {
   const id = randomBytes(4).toString('hex');
   const removal: GitRemoval = { id, path: fromByteString(path), removed: fromByteString(disarmed.removed) };
   try {
@@ -37,28 +37,28 @@ export function quarantine(folder: string, path: string, now: FileVersion, disar
     removal.failure = messageOf(error);
   }
   try {
-    appendFileSync(join(folder, LIST), `${JSON.stringify(removal)}\n`);
+    appendFileSync(join(folder, REMOVALS_FILE), `${JSON.stringify(removal)}\n`);
   } catch {} // Only a later process of the run reads the list.
   return removal;
 }
 
 /** Replaces or deletes the file. It never writes in place, since the file may be a hard link or a symbolic link. */
-function replace(path: string, version: FileVersion | undefined, id: string): void {
+function replace(path: string, version: ControlFileVersion | undefined, id: string): void {
   if (version?.content === undefined) {
     rmSync(bufferOf(path), { force: true });
     return;
   }
-  const draft = bufferOf(`${dirname(path)}/.longrein-${id}`);
-  if (version.isLink) symlinkSync(bufferOf(version.content), draft);
+  const temporary = bufferOf(`${dirname(path)}/.longrein-${id}`);
+  if (version.isLink) symlinkSync(bufferOf(version.content), temporary);
   else {
-    writeFileSync(draft, bufferOf(version.content), { flag: 'wx' });
-    chmodSync(draft, version.mode & 0o777);
+    writeFileSync(temporary, bufferOf(version.content), { flag: 'wx' });
+    chmodSync(temporary, version.mode & 0o777);
   }
-  renameSync(draft, bufferOf(path));
+  renameSync(temporary, bufferOf(path));
 }
 
-export function removalsIn(folder: string): GitRemoval[] {
-  const list = join(folder, LIST);
+export function loadRemovals(folder: string): GitRemoval[] {
+  const list = join(folder, REMOVALS_FILE);
   const lines = statOf(list) ? readFileSync(list, 'utf8').split('\n') : [];
   return lines.flatMap((line) => (parseJson(line) as GitRemoval | undefined) ?? []);
 }

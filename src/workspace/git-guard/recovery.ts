@@ -8,8 +8,8 @@ import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
 import { type GuardState, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';
 
-const STATE = 'state.json';
-const PERIODS = 'periods';
+const STATE_FILE = 'state.json';
+const PERIODS_FILE = 'periods';
 
 export interface RecoveryRecord {
   saveState(state: GuardState): void;
@@ -36,11 +36,11 @@ export function openRecoveryRecord(folder: string): RecoveryRecord {
   shell.on('error', () => {}).stdin.on('error', () => {});
   return {
     saveState: (state) =>
-      unlessDiskFails(() => {
+      ignoringWriteErrors(() => {
         writeFileSync(join(folder, 'draft'), JSON.stringify(state));
-        renameSync(join(folder, 'draft'), join(folder, STATE));
+        renameSync(join(folder, 'draft'), join(folder, STATE_FILE));
       }),
-    addTime: (time) => unlessDiskFails(() => appendFileSync(join(folder, PERIODS), `${time}\n`)),
+    addTime: (time) => ignoringWriteErrors(() => appendFileSync(join(folder, PERIODS_FILE), `${time}\n`)),
     discard() {
       rmSync(folder, { recursive: true, force: true });
       shell.stdin.end('\n');
@@ -49,13 +49,13 @@ export function openRecoveryRecord(folder: string): RecoveryRecord {
 }
 
 /** A full disk must not stop the guard in this process. The journal reports it. */
-function unlessDiskFails(write: () => void): void {
+function ignoringWriteErrors(write: () => void): void {
   try {
     write();
   } catch {}
 }
 
-function textOf(file: string): string {
+function readOrEmpty(file: string): string {
   try {
     return readFileSync(file, 'utf8');
   } catch {
@@ -67,8 +67,8 @@ function textOf(file: string): string {
  * `diedAt` is when the run and its commands died, if known. It is ignored if it is from before the last recorded work.
  */
 export function sweepAfterDeath(folder: string, diedAt?: number): void {
-  const state = parseJson(textOf(join(folder, STATE))) as GuardState | undefined;
-  const times = textOf(join(folder, PERIODS)).split('\n').filter(Boolean).map(Number);
+  const state = parseJson(readOrEmpty(join(folder, STATE_FILE))) as GuardState | undefined;
+  const times = readOrEmpty(join(folder, PERIODS_FILE)).split('\n').filter(Boolean).map(Number);
   if (!state || !times.length) return;
   const endedAt = diedAt !== undefined && diedAt >= (times.at(-1) ?? 0) ? diedAt : Date.now();
   const repositories = searchAtOnce(createRepositorySearch(state.skipped), state.roots);

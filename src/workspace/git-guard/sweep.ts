@@ -6,12 +6,12 @@ import type { GitRemoval } from '../../core/git-guard.ts';
 import { isInside } from '../../util/paths.ts';
 import { contentAt, lstatAt } from './byte-paths.ts';
 import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
-import { disarm, type FileVersion } from './disarm.ts';
-import { droppedAmong, isMounted, type MountPoints } from './mount-points.ts';
+import { type ControlFileVersion, disarm } from './disarm.ts';
+import { findDroppedMounts, isMounted, type ReadOnlyMountPoints } from './mount-points.ts';
 import { quarantine } from './quarantine.ts';
 
 /** The last version of a control file that was allowed to stay. */
-interface AcceptedFile extends FileVersion {
+interface AcceptedFile extends ControlFileVersion {
   /** Tells two versions apart where the content could not be read. */
   stamp: string;
   /** Identifies the file after its repository has been moved. */
@@ -32,7 +32,7 @@ export interface GuardState {
   outer: string[];
   /** The directories that the run can write to. The guard never changes a file outside them. */
   writable: string[];
-  mounted: MountPoints;
+  mounted: ReadOnlyMountPoints;
   users: UsersGit;
   runStartedAt: number;
   quarantine: string;
@@ -40,27 +40,27 @@ export interface GuardState {
 }
 
 /** Whether the run made the present version of a file. */
-export type Attribution = (stats: Stats, file: ControlFile) => boolean;
+export type IsWrittenByRun = (stats: Stats, file: ControlFile) => boolean;
 
 export interface SweepResult {
   removals: GitRemoval[];
   hasStateChanged: boolean;
 }
 
-const isSame = (a: AcceptedFile, b: AcceptedFile): boolean =>
+const isSameVersion = (a: AcceptedFile, b: AcceptedFile): boolean =>
   a.isLink === b.isLink &&
   a.content === b.content &&
   (a.mode & 0o100) === (b.mode & 0o100) &&
   (a.content !== undefined || a.stamp === b.stamp);
 
-export function sweep(state: GuardState, repositories: readonly string[], isByRun: Attribution): SweepResult {
+export function sweep(state: GuardState, repositories: readonly string[], isByRun: IsWrittenByRun): SweepResult {
   const { accepted, writable } = state;
   const result: SweepResult = { removals: [], hasStateChanged: false };
   const isWritable = (path: string): boolean => writable.some((folder) => isInside(folder, path));
-  const namesakesOf = (path: string): AcceptedFile[] =>
+  const acceptedWithSameName = (path: string): AcceptedFile[] =>
     Object.entries(accepted).flatMap(([other, file]) => (basename(other) === basename(path) ? file : []));
 
-  function judge(file: ControlFile, stats: Stats): void {
+  function checkFile(file: ControlFile, stats: Stats): void {
     const { path } = file;
     const now: AcceptedFile = {
       content: contentAt(path, stats),
@@ -70,7 +70,7 @@ export function sweep(state: GuardState, repositories: readonly string[], isByRu
       isUsers: true,
     };
     const known = accepted[path];
-    if (known && isSame(known, now)) return;
+    if (known && isSameVersion(known, now)) return;
     result.hasStateChanged = true;
     now.folderInode = lstatAt(dirname(path))?.ino;
     const isOlderThanRun = !known && !file.gitFolder && stats.ctimeMs < state.runStartedAt;
@@ -79,11 +79,11 @@ export function sweep(state: GuardState, repositories: readonly string[], isByRu
       return;
     }
 
-    const namesakes = known ? [] : namesakesOf(path);
+    const sameNamed = known ? [] : acceptedWithSameName(path);
     // A copy of a file of the user's may stay, as in a copy of their repository, or a new one with their template's hooks.
-    const isCopy = file.kind !== 'commondir' && namesakes.some((other) => other.isUsers && isSame(other, now));
+    const isCopy = file.kind !== 'commondir' && sameNamed.some((other) => other.isUsers && isSameVersion(other, now));
     const before =
-      known ?? namesakes.find(({ folderInode }) => folderInode === now.folderInode && file.kind === 'config');
+      known ?? sameNamed.find(({ folderInode }) => folderInode === now.folderInode && file.kind === 'config');
     const disarmed = isCopy ? undefined : disarm(file, now, before, isWritable);
     if (disarmed) result.removals.push(quarantine(state.quarantine, path, now, disarmed));
     const remaining = disarmed ? disarmed.replacement : now;
@@ -94,9 +94,9 @@ export function sweep(state: GuardState, repositories: readonly string[], isByRu
     const stats = lstatAt(file.path);
     // Hooks are recorded even where the run cannot write, so that copies from the user's template directory are
     // recognised.
-    if (stats && !stats.isDirectory() && (isWritable(file.path) || file.kind === 'hook')) judge(file, stats);
+    if (stats && !stats.isDirectory() && (isWritable(file.path) || file.kind === 'hook')) checkFile(file, stats);
   });
-  for (const path of droppedAmong(state.mounted)) {
+  for (const path of findDroppedMounts(state.mounted)) {
     delete state.mounted[path];
     result.hasStateChanged = true;
   }

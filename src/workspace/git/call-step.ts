@@ -29,5 +29,5 @@ export function stepEnv(
 }
 
 /** Steps print names and contents as base64, so that masking secrets and cleaning up output cannot alter them. */
-export const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
-export const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);
+export const decodeBase64 = (text: string): string => Buffer.from(text, 'base64').toString();
+export const nonEmptyLines = (text: string): string[] => text.split('\n').filter(Boolean);

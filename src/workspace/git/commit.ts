@@ -34,7 +34,9 @@ export async function commitToBranch(
   subject: string,
   ref: string,
 ): Promise<CommitFacts> {
-  const written = Buffer.from((await writtenFiles(workspace)).map((path) => `${path}\0`).join('')).toString('base64');
+  const written = Buffer.from((await listWrittenFiles(workspace)).map((path) => `${path}\0`).join('')).toString(
+    'base64',
+  );
   const command = fed(stepCommand('commit_to_branch', [branch, subject]), written, {
     ...stepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
@@ -46,13 +48,13 @@ export async function commitToBranch(
     const reason = end.how === 'exited' ? lastLine(output, 200) : '';
     throw new Error(reason || `git ${describeEnd(end)}`);
   }
-  const listed = (word: keyof CommitFacts): string[] =>
+  const pathsOf = (word: keyof CommitFacts): string[] =>
     output.split('\n').flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
   return {
-    unignored: listed('unignored'),
-    dropped: listed('dropped'),
-    submodule: listed('submodule'),
-    unsaved: listed('unsaved'),
+    unignored: pathsOf('unignored'),
+    dropped: pathsOf('dropped'),
+    submodule: pathsOf('submodule'),
+    unsaved: pathsOf('unsaved'),
   };
 }
 
@@ -60,7 +62,7 @@ export async function commitToBranch(
  * The files that the run has added or changed, outside nested repositories. They come from the snapshots, which use the
  * ignore rules of the run's start, so a rule that the run added hides nothing.
  */
-async function writtenFiles({ root, snapshots }: Workspace): Promise<string[]> {
+async function listWrittenFiles({ root, snapshots }: Workspace): Promise<string[]> {
   const baseline = baselineOf(snapshots);
   if (!baseline) return [];
   const now = await snapshots.scan();

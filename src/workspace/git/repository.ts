@@ -9,11 +9,11 @@ import { statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
 import { digestOf } from '../files/text-file.ts';
 import { trustedPath } from '../process/project-environment.ts';
-import { decoded, linesOf, type RunStep, stepCommand, stepEnv } from './call-step.ts';
+import { decodeBase64, nonEmptyLines, type RunStep, stepCommand, stepEnv } from './call-step.ts';
 import { topOf } from './origin.ts';
 import { createWorktree } from './worktree.ts';
 
-const GIT_MS = 600_000;
+const GIT_TIMEOUT_MS = 600_000;
 
 /**
  * A state of the repository that can be returned to: a snapshot of the files, the index as a tree, and HEAD's commit
@@ -32,7 +32,7 @@ export const mark = z.object({
 });
 export type Mark = z.infer<typeof mark>;
 
-export interface Change {
+export interface GitChange {
   path: string;
   isNew: boolean;
 }
@@ -43,8 +43,8 @@ export interface Repository {
   hasSubmodules(): boolean;
   /** A commit, on no branch, of all the files that are not ignored. */
   snapshot(): Promise<string>;
-  changes(from: string, to: string): Promise<Change[]>;
-  changesSince(snapshot: string): Promise<Change[]>;
+  changes(from: string, to: string): Promise<GitChange[]>;
+  changesSince(snapshot: string): Promise<GitChange[]>;
   textAt(snapshot: string, path: string): Promise<string>;
   /** Points a ref of the run at the snapshot, so that git's garbage collection spares it. */
   keep(snapshot: string, name: string): Promise<void>;
@@ -85,7 +85,7 @@ export interface Repository {
    * Merges the changes from `base` to `theirs` into the files. Returns the files that conflict, in which case nothing
    * changes.
    */
-  mergeIn(base: string, theirs: string): Promise<string[]>;
+  mergeIn(base: string, usersEdits: string): Promise<string[]>;
   /**
    * Returns the new worktree's directory. It has the submodules, and its own copies of dependencies and small ignored
    * files.
@@ -103,28 +103,28 @@ export interface Repository {
   at(folder: string): Repository;
 }
 
-const changesIn = (text: string): Change[] =>
-  [...decoded(text).matchAll(/(\w)\0([^\0]+)\0/g)].map(([, how, path = '']) => ({ path, isNew: how === 'A' }));
+const parseChanges = (text: string): GitChange[] =>
+  [...decodeBase64(text).matchAll(/(\w)\0([^\0]+)\0/g)].map(([, how, path = '']) => ({ path, isNew: how === 'A' }));
 
 export function gitIn(host: Host, run: string, folder = host.workspace.root): Repository {
   const { workspace, signal } = host;
   const { worktreesDir } = workspace;
   /** A name that is safe in a ref and in a path. */
-  const legal = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
-  const refOf = (name: string): string => `refs/longrein/${run}/${legal(name)}`;
+  const safeName = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
+  const refOf = (name: string): string => `refs/longrein/${run}/${safeName(name)}`;
   const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
 
   const runStep: RunStep = async (where, name, args = [], input = '') => {
     // A step leaves no process behind, and `keepAlive` skips the search for one, which takes longer than most steps.
-    const options = { timeoutMs: GIT_MS, input, env: stepEnv(where, workspace), keepAlive: true };
+    const options = { timeoutMs: GIT_TIMEOUT_MS, input, env: stepEnv(where, workspace), keepAlive: true };
     const { end, streams } = await host.run(stepCommand(name, args), {
       ...options,
       isInternal: true,
       prelude: trustedPath(workspace),
     });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
-    const why = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
-    throw new Error(`Git failed in ${where}: ${why}. Mend that (git 2.38 or later is needed), and resume.`);
+    const reason = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
+    throw new Error(`Git failed in ${where}: ${reason}. Mend that (git 2.38 or later is needed), and resume.`);
   };
   const step = (name: string, args?: string[], input?: string): Promise<string> => runStep(folder, name, args, input);
 
@@ -135,18 +135,18 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     recentCommits: () => step('recent'),
     setAside: async (base, name, head) =>
       (await step('set_aside', [base, refOf(name), ...(head === undefined ? [] : [head])])) || undefined,
-    mergeIn: async (base, theirs) => linesOf(await step('merge_in', [base, theirs])),
+    mergeIn: async (base, usersEdits) => nonEmptyLines(await step('merge_in', [base, usersEdits])),
     hasSubmodules: () => Boolean(statOf(join(topOf(folder), '.gitmodules'))),
     at: (other) => gitIn(host, run, other),
 
     commit: async ({ files, since = files, index, head, branch }, message, paths, name) =>
       (await step('commit', [since, index, head, branch, refOf(name), ...literal(paths)], message)) || undefined,
 
-    changes: async (from, to) => changesIn(await step('changed', [from, to])),
-    changesSince: async (snapshot) => changesIn(await step('changed_since', [snapshot])),
-    textAt: async (snapshot, path) => decoded(await step('text_at', [snapshot, path])),
-    absorb: async () => linesOf(await step('absorb')),
-    handOverIgnored: async (to) => linesOf(await step('hand_over_ignored', [to])),
+    changes: async (from, to) => parseChanges(await step('changed', [from, to])),
+    changesSince: async (snapshot) => parseChanges(await step('changed_since', [snapshot])),
+    textAt: async (snapshot, path) => decodeBase64(await step('text_at', [snapshot, path])),
+    absorb: async () => nonEmptyLines(await step('absorb')),
+    handOverIgnored: async (to) => nonEmptyLines(await step('hand_over_ignored', [to])),
 
     async keep(snapshot, name) {
       await step('keep', [refOf(name), snapshot]);
@@ -165,11 +165,11 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     },
 
     async removeWorktree(name) {
-      await step('remove_worktree', [join(worktreesDir, legal(name))]);
+      await step('remove_worktree', [join(worktreesDir, safeName(name))]);
     },
 
     async addWorktree(name, commit) {
-      const top = join(realpathSync(worktreesDir), legal(name));
+      const top = join(realpathSync(worktreesDir), safeName(name));
       const isHidden = (path: string): boolean => workspace.access(path) === 'hidden';
       const shellsFolder = workspace.env.PWD;
       const worktree = await createWorktree({ folder, top, commit, runStep, isHidden, shellsFolder, signal });
@@ -178,7 +178,7 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
 
     async takeSubmoduleChanges(name, to) {
       if (!repository.hasSubmodules()) return undefined;
-      const patch = join(worktreesDir, `.${legal(name)}.patch`);
+      const patch = join(worktreesDir, `.${safeName(name)}.patch`);
       const outcome = await step('take_submodule_changes', [patch, ...(to ? [to] : [])]);
       return outcome ? { patch, isApplied: outcome === 'applied' } : undefined;
     },
@@ -197,16 +197,16 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
 
     async catchUp(stoppedAt, old) {
       const isLater = (path: string): boolean => (statOf(path)?.ctimeMs ?? 0) > stoppedAt;
-      const [headsLog = '', ...locks] = (await step('own_files')).split('\n');
+      const [headReflog = '', ...locks] = (await step('own_files')).split('\n');
       for (const lock of locks) if (!isLater(lock)) rmSync(lock, { force: true });
       if (!old) return undefined;
 
       const now = await repository.mark();
-      const hasMoved = isLater(headsLog) && now.head !== '';
+      const hasMoved = isLater(headReflog) && now.head !== '';
       const base = hasMoved ? await step('amend', [old.files, old.head, now.head]) : old.files;
       const changes = await repository.changes(base, now.files);
-      const theirs = changes.map(({ path }) => path).filter((path) => isLater(join(folder, path)));
-      const files = theirs.length ? await step('amend', [base, base, now.files, ...literal(theirs)]) : base;
+      const usersEdits = changes.map(({ path }) => path).filter((path) => isLater(join(folder, path)));
+      const files = usersEdits.length ? await step('amend', [base, base, now.files, ...literal(usersEdits)]) : base;
       await repository.keep(files, 'last-good');
       return { ...(hasMoved ? now : old), files, since: old.since ?? old.files };
     },

@@ -13,7 +13,7 @@ import type { Origin } from './origin.ts';
  * Links also have the advantage of leading to whatever view of the worktree the sandbox has.
  */
 export function withStandIn(
-  box: SandboxSpec,
+  spec: SandboxSpec,
   { checkout, worktree, shared }: Origin,
   folder: string,
   isSandboxed: boolean,
@@ -37,14 +37,14 @@ export function withStandIn(
   }
   linkAllIn('');
 
-  const mounts = box.mounts.filter(
+  const mounts = spec.mounts.filter(
     ({ path }) => !isInside(checkout, path) || kept.some((each) => isInside(each, path)),
   );
   const unmounted = isSandboxed ? kept.filter((path) => !mounts.some((mount) => mount.path === path)) : kept;
   const substitutes: Substitute[] = [
     { path: checkout, source: folder, access: 'ro' },
     ...unmounted.map((path): Substitute => ({ path, source: path, access: isSandboxed ? 'ro' : 'rw' })),
-    ...(box.substitutes ?? []),
+    ...(spec.substitutes ?? []),
   ];
-  return { ...box, mounts, substitutes };
+  return { ...spec, mounts, substitutes };
 }

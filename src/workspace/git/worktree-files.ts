@@ -18,14 +18,14 @@ const STATE_FILE = /\.(?:log|pid|tsbuildinfo|stamp)$|cache$/;
 /** These tools create their own virtual environments and find them by path, so a copy would be of no use. */
 const TEST_RUNNERS = ['.tox', '.nox'];
 
-export interface WantedFile {
+export interface FileToCopy {
   /** From the checkout's top directory. */
   path: string;
   isDependency: boolean;
 }
 
 /** The rules of the checkout's .worktreeinclude, which has the syntax of .gitignore. */
-export function includeRulesOf(checkout: string): Ignore | undefined {
+export function loadIncludeRules(checkout: string): Ignore | undefined {
   const path = join(checkout, INCLUDE_FILE);
   if (!statOf(path)) return undefined;
   return ignore({ ignorecase: false }).add(readText(path));
@@ -34,15 +34,15 @@ export function includeRulesOf(checkout: string): Ignore | undefined {
 const isVirtualEnvironment = (folder: string): boolean => Boolean(statOf(join(folder, 'pyvenv.cfg')));
 
 /** `ignored` and `untracked` are paths as `git status` lists them. A path that matches a `!` rule is never copied. */
-export function wantedFiles(
+export function selectFilesToCopy(
   checkout: string,
   ignored: string[],
   untracked: string[],
   rules: Ignore | undefined,
-): WantedFile[] {
-  const at = (path: string): string => join(checkout, path);
-  const isFolder = (path: string): boolean => statOf(at(path))?.isDirectory() === true;
-  const verdictOn = (path: string) => rules?.test(isFolder(path) ? `${path}/` : path);
+): FileToCopy[] {
+  const absolute = (path: string): string => join(checkout, path);
+  const isFolder = (path: string): boolean => statOf(absolute(path))?.isDirectory() === true;
+  const matchRules = (path: string) => rules?.test(isFolder(path) ? `${path}/` : path);
 
   // Git lists the files of a virtual environment, and not its directory, if it has its own .gitignore or is not
   // ignored.
@@ -53,22 +53,24 @@ export function wantedFiles(
     .map((path) => path.replace(/\/$/, ''))
     .filter((path) => !listedInParts.some((folder) => path.startsWith(`${folder}/`)));
   const isInCache = (path: string): boolean =>
-    dirname(path) !== '.' && Boolean(statOf(at(`${dirname(path)}/CACHEDIR.TAG`)));
+    dirname(path) !== '.' && Boolean(statOf(absolute(`${dirname(path)}/CACHEDIR.TAG`)));
 
   function dependenciesAt(path: string): string[] {
-    if (DEPENDENCIES.test(path) || isVirtualEnvironment(at(path))) return [path];
+    if (DEPENDENCIES.test(path) || isVirtualEnvironment(absolute(path))) return [path];
     if (TEST_RUNNERS.includes(basename(path))) return [];
-    return namesIn(at(path)).flatMap((name) => (isVirtualEnvironment(at(`${path}/${name}`)) ? `${path}/${name}` : []));
+    return namesIn(absolute(path)).flatMap((name) =>
+      isVirtualEnvironment(absolute(`${path}/${name}`)) ? `${path}/${name}` : [],
+    );
   }
 
   const dependencies = new Set([...listedInParts, ...entries.flatMap(dependenciesAt)]);
 
   function includedAt(path: string, isRealFolder: boolean): string[] {
     if (dependencies.has(path)) return [];
-    if (verdictOn(path)?.ignored) return [path];
-    const isOtherCheckout = statOf(at(`${path}/.git`));
-    if (!isRealFolder || isOtherCheckout || !may(at(path), constants.R_OK)) return [];
-    return readdirSync(at(path), { withFileTypes: true }).flatMap((entry) =>
+    if (matchRules(path)?.ignored) return [path];
+    const isOtherCheckout = statOf(absolute(`${path}/.git`));
+    if (!isRealFolder || isOtherCheckout || !may(absolute(path), constants.R_OK)) return [];
+    return readdirSync(absolute(path), { withFileTypes: true }).flatMap((entry) =>
       includedAt(`${path}/${entry.name}`, entry.isDirectory()),
     );
   }
@@ -77,10 +79,10 @@ export function wantedFiles(
   const isEnvFile = (path: string): boolean => ENV_FILE.test(basename(path));
   const others = rules ? [] : entries.filter((path) => !STATE_FILE.test(path) && !isInCache(path));
   const small = [...entries.filter(isEnvFile), ...others]
-    .filter((path) => isSmallText(at(path)))
+    .filter((path) => isSmallText(absolute(path)))
     .slice(0, MAX_SMALL_FILES);
   return [...new Set([...dependencies, ...included, ...small])]
-    .filter((path) => !verdictOn(path)?.unignored)
+    .filter((path) => !matchRules(path)?.unignored)
     .map((path) => ({ path, isDependency: dependencies.has(path) }));
 }
 

@@ -7,13 +7,13 @@ import { type Copied, copyTree } from '../files/copy.ts';
 import type { Move } from '../files/moves.ts';
 import { relocate } from '../files/relocate.ts';
 import { realTarget } from '../files/text-file.ts';
-import { decoded, linesOf, type RunStep } from './call-step.ts';
+import { decodeBase64, nonEmptyLines, type RunStep } from './call-step.ts';
 import { namesOfFolder, topOf } from './origin.ts';
-import { includeRulesOf, type WantedFile, wantedFiles } from './worktree-files.ts';
+import { type FileToCopy, loadIncludeRules, selectFilesToCopy } from './worktree-files.ts';
 
 const MAX_COPIED_BYTES = 20e9;
 
-export interface WorktreeOrder {
+export interface WorktreeOptions {
   /** Any directory in the checkout. */
   folder: string;
   /** The new worktree's top directory. Its parent is a real path. */
@@ -35,22 +35,23 @@ export interface NewWorktree {
   missingSubmodules: string[];
 }
 
-export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree> {
-  const { top, runStep } = order;
-  const checkout = topOf(order.folder);
-  const rules = includeRulesOf(checkout);
-  const records = linesOf(await runStep(order.folder, 'add_worktree', [top, order.commit])).map((line) => {
-    const [kind, prefix = '', ...status] = decoded(line).split('\0');
-    const having = (code: string): string[] =>
+export async function createWorktree(options: WorktreeOptions): Promise<NewWorktree> {
+  const { top, runStep } = options;
+  const checkout = topOf(options.folder);
+  const rules = loadIncludeRules(checkout);
+  const records = nonEmptyLines(await runStep(options.folder, 'add_worktree', [top, options.commit])).map((line) => {
+    const [kind, prefix = '', ...status] = decodeBase64(line).split('\0');
+    const pathsWithStatus = (code: string): string[] =>
       status.flatMap((entry) => (entry.startsWith(code) ? prefix + entry.slice(3) : []));
-    return { kind, prefix, ignored: having('!!'), untracked: having('??') };
+    return { kind, prefix, ignored: pathsWithStatus('!!'), untracked: pathsWithStatus('??') };
   });
 
-  const copier = createCopier(checkout, order);
+  const copier = createCopier(checkout, options);
   const copied: string[] = [];
   for (const { prefix, ignored, untracked } of records) {
-    const files: WantedFile[] = [];
-    for (const file of wantedFiles(checkout, ignored, untracked, rules)) if (await copier.copy(file)) files.push(file);
+    const files: FileToCopy[] = [];
+    for (const file of selectFilesToCopy(checkout, ignored, untracked, rules))
+      if (await copier.copy(file)) files.push(file);
     const paths = files.map(({ path }) => path);
     const dependencies = files.flatMap(({ path, isDependency }) => (isDependency ? path.slice(prefix.length) : []));
     copier.relocate();
@@ -59,7 +60,7 @@ export async function createWorktree(order: WorktreeOrder): Promise<NewWorktree>
     copied.push(...paths);
   }
 
-  const folder = join(top, relative(checkout, order.folder));
+  const folder = join(top, relative(checkout, options.folder));
   mkdirSync(folder, { recursive: true });
   const missingSubmodules = records.flatMap(({ kind, prefix }) => (kind === 'missing' ? prefix : []));
   return { folder: realpathSync(folder), copied, missingSubmodules };
@@ -71,7 +72,7 @@ function ignoreRuleFor(path: string): string {
   return `/${escaped.replaceAll('\n', '?')}`;
 }
 
-function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }: WorktreeOrder) {
+function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }: WorktreeOptions) {
   const moves: Move[] = namesOfFolder(checkout, shellsFolder).map((from) => ({ from, to: top }));
   let unrelocated: Copied[] = [];
   let bytes = 0;
@@ -91,18 +92,19 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
      * Returns whether the file was copied. This runs outside the sandbox, so it must not follow a link to another
      * place.
      */
-    async copy({ path, isDependency }: WantedFile): Promise<boolean> {
-      const named = join(checkout, path);
+    async copy({ path, isDependency }: FileToCopy): Promise<boolean> {
+      const original = join(checkout, path);
       const target = join(top, path);
       const isInPlace = isInside(top, target) && (await realTarget(dirname(target))) === dirname(target);
-      if (!isInPlace || !statOf(named) || statOf(dirname(target))?.isFile() || isHidden(named)) return false;
-      if (realpathSync(dirname(named)) !== dirname(named) || lstatSync(target, { throwIfNoEntry: false })) return false;
+      if (!isInPlace || !statOf(original) || statOf(dirname(target))?.isFile() || isHidden(original)) return false;
+      if (realpathSync(dirname(original)) !== dirname(original) || lstatSync(target, { throwIfNoEntry: false }))
+        return false;
 
       // A link out of the checkout is replaced by a copy of what it leads to, which the run may then change.
-      const real = realpathSync(named);
+      const real = realpathSync(original);
       if (isHidden(real) || isInside(real, checkout)) return false;
-      const source = isInside(checkout, real) ? named : real;
-      if (source !== named) moves.push({ from: source, to: target });
+      const source = isInside(checkout, real) ? original : real;
+      if (source !== original) moves.push({ from: source, to: target });
       mkdirSync(dirname(target), { recursive: true });
       unrelocated = unrelocated.concat(await copyTree(source, target, { skips, signal }));
 

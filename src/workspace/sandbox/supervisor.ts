@@ -9,14 +9,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadShellScript } from '../package-files.ts';
 import { type Launcher, SHELL, type Shell } from '../process/launcher.ts';
 
-const START_MS = 120_000;
+const START_TIMEOUT_MS = 120_000;
 /**
  * A command's waiter (the subshell around it) closes the output just before it sends `ended`. If that message does not
  * follow within this time, the waiter has been killed.
  */
-const REPORT_MS = 300;
+const END_REPORT_WAIT_MS = 300;
 /** How long a process gets to end by itself before SIGKILL. */
-const POLITE_MS = 1000;
+const KILL_GRACE_MS = 1000;
 
 export interface Limits {
   /**
@@ -59,56 +59,56 @@ export interface Backend {
   close?(): Promise<void>;
 }
 
-interface Keeper {
+interface Supervisor {
   child: ChildProcess;
-  tell(...fields: [string, string, string, string]): void;
+  send(...fields: [string, string, string, string]): void;
   /** Waits for a message, and returns its last two fields; or undefined, if the supervisor dies first. */
-  hear(verb: string, mark: string): Promise<[string, string] | undefined>;
+  receive(verb: string, mark: string): Promise<[string, string] | undefined>;
 }
 
-async function startKeeper(backend: Backend): Promise<Keeper> {
+async function startSupervisor(backend: Backend): Promise<Supervisor> {
   const { child, listening } = await backend.spawn();
   const waiting = new Map<string, (fields?: [string, string]) => void>();
-  let heard = '';
-  let complaint = '';
+  let unparsed = '';
+  let stderrTail = '';
   let isGone = false;
 
-  function gone(error?: Error | number | null): void {
-    if (error instanceof Error) complaint = error.message;
+  function onGone(error?: Error | number | null): void {
+    if (error instanceof Error) stderrTail = error.message;
     isGone = true;
     for (const wake of waiting.values()) wake();
   }
-  child.on('error', gone).on('close', gone);
+  child.on('error', onGone).on('close', onGone);
   child.stdin?.on('error', () => {});
   child.stderr?.on('data', (chunk) => {
-    complaint = (complaint + chunk).slice(-500);
+    stderrTail = (stderrTail + chunk).slice(-500);
   });
   child.stdout?.setEncoding('utf8').on('data', (chunk) => {
-    const fields = (heard + chunk).split('\0');
+    const fields = (unparsed + chunk).split('\0');
     while (fields.length > 4) {
       const [verb, mark, first = '', second = ''] = fields.splice(0, 4);
       waiting.get(`${verb} ${mark}`)?.([first, second]);
       waiting.delete(`${verb} ${mark}`);
     }
-    heard = fields.join('\0');
+    unparsed = fields.join('\0');
   });
 
-  const keeper: Keeper = {
+  const supervisor: Supervisor = {
     child,
-    tell(...fields) {
+    send(...fields) {
       child.stdin?.write(`${fields.join('\0')}\0`);
     },
-    hear: (verb, mark) => new Promise((wake) => (isGone ? wake(undefined) : waiting.set(`${verb} ${mark}`, wake))),
+    receive: (verb, mark) => new Promise((wake) => (isGone ? wake(undefined) : waiting.set(`${verb} ${mark}`, wake))),
   };
-  const deadline = setTimeout(() => child.kill('SIGKILL'), START_MS);
-  const isReady = await keeper.hear('ready', '');
+  const deadline = setTimeout(() => child.kill('SIGKILL'), START_TIMEOUT_MS);
+  const isReady = await supervisor.receive('ready', '');
   // No message is called "never", so that wait ends only if the supervisor dies.
-  if (isReady) await Promise.race([listening, keeper.hear('never', '')]);
+  if (isReady) await Promise.race([listening, supervisor.receive('never', '')]);
   clearTimeout(deadline);
-  if (!isGone) return keeper;
+  if (!isGone) return supervisor;
   await backend.close?.();
-  if (backend.simplify?.()) return startKeeper(backend);
-  throw new Error(`${backend.name} did not start: ${complaint.trim() || 'it gave no reason'}`);
+  if (backend.simplify?.()) return startSupervisor(backend);
+  throw new Error(`${backend.name} did not start: ${stderrTail.trim() || 'it gave no reason'}`);
 }
 
 /** The fields of an `ended` message. There are none if the command's waiter or the supervisor was killed. */
@@ -126,22 +126,22 @@ function parseEnded(fields: [string, string] | undefined): Awaited<Shell['exited
  * Throws if the sandbox cannot start. If it `isKnownToStart`, the start is put off until the first command. A
  * supervisor that dies is started again: no command ever runs outside the sandbox.
  */
-export async function sandboxLauncher(backend: Backend, isProven = false): Promise<Launcher> {
-  let keeper = isProven ? undefined : await startKeeper(backend);
-  let starting: Promise<Keeper> | undefined;
+export async function sandboxLauncher(backend: Backend, isKnownToStart = false): Promise<Launcher> {
+  let supervisor = isKnownToStart ? undefined : await startSupervisor(backend);
+  let starting: Promise<Supervisor> | undefined;
 
-  async function revive(): Promise<Keeper> {
-    if (keeper && (keeper.child.exitCode !== null || keeper.child.signalCode)) await close();
-    keeper ??= await startKeeper(backend);
-    return keeper;
+  async function ensureRunning(): Promise<Supervisor> {
+    if (supervisor && (supervisor.child.exitCode !== null || supervisor.child.signalCode)) await close();
+    supervisor ??= await startSupervisor(backend);
+    return supervisor;
   }
 
   async function close(): Promise<void> {
-    const { child } = keeper ?? {};
-    keeper = undefined;
+    const { child } = supervisor ?? {};
+    supervisor = undefined;
     if (!child) return;
     const exit = child.exitCode === null && !child.signalCode ? once(child, 'exit') : undefined;
-    const deadline = setTimeout(() => child.kill('SIGKILL'), POLITE_MS);
+    const deadline = setTimeout(() => child.kill('SIGKILL'), KILL_GRACE_MS);
     child.stdin?.end();
     await exit;
     clearTimeout(deadline);
@@ -155,18 +155,21 @@ export async function sandboxLauncher(backend: Backend, isProven = false): Promi
     async launch({ script, folder, pipe, mark: [variable, value] }): Promise<Shell> {
       const mark = `${variable}=${value}`;
       try {
-        starting ??= revive().finally(() => {
+        starting ??= ensureRunning().finally(() => {
           starting = undefined;
         });
-        const { tell, hear } = await starting;
-        const started = hear('started', mark);
-        const ended = hear('ended', mark);
-        tell('start', mark, script, `${pipe.path}\n${folder}`);
+        const { send, receive } = await starting;
+        const started = receive('started', mark);
+        const ended = receive('ended', mark);
+        send('start', mark, script, `${pipe.path}\n${folder}`);
         const [group] = (await started) ?? [];
         if (!group) throw new Error('The sandbox has died. Send the command again, and it will be started anew.');
         backend.watch?.(Number(group));
 
-        const report = Promise.race([ended, pipe.closed.then(() => sleep(REPORT_MS, undefined, { ref: false }))]);
+        const report = Promise.race([
+          ended,
+          pipe.closed.then(() => sleep(END_REPORT_WAIT_MS, undefined, { ref: false })),
+        ]);
         return {
           exited: report.then(parseEnded),
           lingers: () => pipe.isOpen(),
@@ -176,9 +179,9 @@ export async function sandboxLauncher(backend: Backend, isProven = false): Promi
             await endMarked([]);
             if (pipe.isOpen()) pipe.drain();
             if (!pipe.isOpen()) return;
-            tell('signal', mark, 'TERM', group);
-            await Promise.race([pipe.closed, sleep(POLITE_MS, undefined, { ref: false })]);
-            if (pipe.isOpen()) tell('signal', mark, 'KILL', group);
+            send('signal', mark, 'TERM', group);
+            await Promise.race([pipe.closed, sleep(KILL_GRACE_MS, undefined, { ref: false })]);
+            if (pipe.isOpen()) send('signal', mark, 'KILL', group);
             pipe.drain();
             pipe.close();
           },

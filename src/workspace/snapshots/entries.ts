@@ -3,15 +3,15 @@ import { closeSync, constants, openSync, readFileSync, readlinkSync, type Stats 
 import { join } from 'node:path';
 import { type FileEntry, uncoveredEntry } from '../../core/snapshots.ts';
 import { codeOf } from '../../util/errors.ts';
-import { isBlob } from './git/blobs.ts';
-import { isAsInIndex, type TrackedFile } from './git/index-file.ts';
-import type { Store } from './store.ts';
+import { matchesBlobId } from './git/blobs.ts';
+import { matchesIndex, type TrackedFile } from './git/index-file.ts';
+import type { SnapshotStore } from './store.ts';
 
 /**
  * Source files and ignored files may use the whole quota. Large and binary work files stop at this share of it, so that
  * a directory of photos cannot crowd out the source.
  */
-const SHARE_FOR_OTHER_FILES = 0.75;
+const NON_SOURCE_QUOTA_SHARE = 0.75;
 const MAX_SOURCE_BYTES = 256_000;
 /**
  * The most that one process of a run stores of ignored files. Small files outside ignored directories, like `.env`, are
@@ -31,21 +31,21 @@ export interface UnreadFile extends Pick<Stats, 'size' | 'mode' | 'mtimeMs'> {
   isInIgnored: boolean;
 }
 
-function rankOf({ path, isTracked, isIgnored, isInIgnored }: UnreadFile): number {
+function priorityOf({ path, isTracked, isIgnored, isInIgnored }: UnreadFile): number {
   if (!isIgnored) return isTracked ? 0 : 1;
   if (!isInIgnored) return 2;
   return BUILD_OUTPUT.test(path) ? 4 : 3;
 }
 
 /** Uncommitted changes first, then untracked files, then ignored ones; and of each kind the small ones first. */
-export const byPriority = (a: UnreadFile, b: UnreadFile): number => rankOf(a) - rankOf(b) || a.size - b.size;
+export const byPriority = (a: UnreadFile, b: UnreadFile): number => priorityOf(a) - priorityOf(b) || a.size - b.size;
 
 export const fileEntry = (mode: number, digest: string): FileEntry => `file ${(mode & 0o777).toString(8)} ${digest}`;
-export const digestIn = (entry: FileEntry): string => entry.slice(entry.lastIndexOf(' ') + 1);
+export const digestOfEntry = (entry: FileEntry): string => entry.slice(entry.lastIndexOf(' ') + 1);
 
-export interface EntryOptions {
+export interface EntryFactoryOptions {
   root: string;
-  store: Store;
+  store: SnapshotStore;
   /** The size limit for one file's content, in bytes. */
   largestFile: number;
   /** The limit on all that the run adds to the store, in bytes. */
@@ -56,7 +56,7 @@ export interface EntryOptions {
   blobAt(path: string): string | undefined;
 }
 
-export interface EntryMaker {
+export interface EntryFactory {
   isTracked(path: string): boolean;
   /** The file's entry, or undefined if the file has to be read. */
   withoutReading(path: string, stats: Stats, before: FileEntry | undefined): FileEntry | undefined;
@@ -66,17 +66,24 @@ export interface EntryMaker {
   ofContent(path: string, content: Buffer, mode: number): FileEntry;
 }
 
-export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }: EntryOptions): EntryMaker {
+export function createEntryFactory({
+  root,
+  store,
+  largestFile,
+  quota,
+  indexed,
+  blobAt,
+}: EntryFactoryOptions): EntryFactory {
   const ignoredLeft = { ...IGNORED_BUDGET };
   const blobOf = (path: string): string | undefined => indexed(path)?.id ?? blobAt(path);
 
   function matchingBlob(path: string, content: Buffer): string | undefined {
     const id = blobOf(path);
-    return id && isBlob(id, content) ? id : undefined;
+    return id && matchesBlobId(id, content) ? id : undefined;
   }
 
   /** Whether the budget for ignored files allows storing this file. If the file counts against it, it is charged. */
-  function admits({ size, isIgnored, isInIgnored }: UnreadFile): boolean {
+  function chargeIgnoredBudget({ size, isIgnored, isInIgnored }: UnreadFile): boolean {
     if (!isIgnored || (!isInIgnored && size <= MAX_SOURCE_BYTES)) return true;
     if (!ignoredLeft.files || size > ignoredLeft.bytes) return false;
     ignoredLeft.files--;
@@ -84,14 +91,14 @@ export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }:
     return true;
   }
 
-  function digestOf(file: UnreadFile): string | undefined {
+  function storeContent(file: UnreadFile): string | undefined {
     const { path, size, isIgnored } = file;
-    const mayStore = size <= largestFile && admits(file);
+    const mayStore = size <= largestFile && chargeIgnoredBudget(file);
     if (!mayStore && !(blobOf(path) && size <= MAX_COMPARED_BYTES)) return undefined;
-    const content = read(join(root, path));
+    const content = readRegularFile(join(root, path));
     const isSource = content.length <= MAX_SOURCE_BYTES && !content.includes(0);
-    const limit = isSource || isIgnored ? quota : quota * SHARE_FOR_OTHER_FILES;
-    return matchingBlob(path, content) ?? (mayStore ? store.keep(content, limit) : undefined);
+    const limit = isSource || isIgnored ? quota : quota * NON_SOURCE_QUOTA_SHARE;
+    return matchingBlob(path, content) ?? (mayStore ? store.addContent(content, limit) : undefined);
   }
 
   return {
@@ -100,14 +107,14 @@ export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }:
     withoutReading(path, stats, before) {
       if (!stats.isFile()) return undefined;
       const tracked = indexed(path);
-      if (tracked && isAsInIndex(tracked, stats)) return fileEntry(stats.mode, tracked.id);
+      if (tracked && matchesIndex(tracked, stats)) return fileEntry(stats.mode, tracked.id);
       return before !== undefined && before === uncoveredEntry(stats) ? before : undefined;
     },
 
     byReading(file) {
       try {
         if ((file.mode & constants.S_IFMT) === constants.S_IFLNK) return `link ${readlinkSync(join(root, file.path))}`;
-        const digest = digestOf(file);
+        const digest = storeContent(file);
         return digest ? fileEntry(file.mode, digest) : uncoveredEntry(file);
       } catch (error) {
         if (!(error instanceof Error && 'syscall' in error)) throw error;
@@ -116,14 +123,14 @@ export function entryMaker({ root, store, largestFile, quota, indexed, blobAt }:
     },
 
     ofContent: (path, content, mode) =>
-      fileEntry(mode, matchingBlob(path, content) ?? store.keep(content, Infinity) ?? ''),
+      fileEntry(mode, matchingBlob(path, content) ?? store.addContent(content, Infinity) ?? ''),
   };
 }
 
 /**
  * A command may have replaced the file by a link or a pipe since the walk, so this neither follows links nor blocks.
  */
-function read(path: string): Buffer {
+function readRegularFile(path: string): Buffer {
   const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     return readFileSync(file);

@@ -11,17 +11,18 @@ import { statOf } from '../../util/paths.ts';
 import { topOf } from '../git/origin.ts';
 
 /** Caches, and git's own directory. Snapshots skip them entirely. */
-const CACHES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;
+const SKIPPED_NAMES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;
 /** Installed packages and builds. Where they are ignored, snapshots record only that the directory exists. */
-const GENERATED = /^(?:node_modules|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|nox))$/;
+const GENERATED_NAMES = /^(?:node_modules|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|nox))$/;
 /** The names that a Python virtual environment has at its top. */
-const IN_VIRTUAL_ENVIRONMENT = /^(?:bin|lib|lib64|include|share|etc|man|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG)$/;
-const LARGEST_RULES = 1e6;
+const VIRTUAL_ENVIRONMENT_NAMES =
+  /^(?:bin|lib|lib64|include|share|etc|man|pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG)$/;
+const MAX_IGNORE_FILE_BYTES = 1e6;
 
 export type PathKind = 'work' | 'ignored' | 'generated' | 'skipped';
 
 /** The ignore rules at the start of a run. They are stored with its first snapshot. */
-export interface Ignores {
+export interface IgnoreRules {
   /** The text of each directory's ignore rules, by the directory's absolute path. */
   rules: Record<string, string>;
   /** Absolute paths that git tracks although the rules match them, with the directories above them. */
@@ -34,52 +35,52 @@ export const identityOf = (path: string): string => {
   return stats ? `${stats.ino} ${stats.birthtimeMs}` : '';
 };
 
-const textOf = (path: string): string => {
+const readIgnoreFile = (path: string): string => {
   const stats = statOf(path);
-  return stats?.isFile() && stats.size < LARGEST_RULES ? new TextDecoder().decode(readFileSync(path)) : '';
+  return stats?.isFile() && stats.size < MAX_IGNORE_FILE_BYTES ? new TextDecoder().decode(readFileSync(path)) : '';
 };
 
 /** Some people create a virtual environment in the directory of their source. Such a directory does not count. */
 const isVirtualEnvironment = (folder: string, name: string): boolean =>
   statOf(join(folder, 'pyvenv.cfg')) !== undefined &&
-  (/^\.?v?env/.test(name) || namesIn(folder).every((each) => IN_VIRTUAL_ENVIRONMENT.test(each)));
+  (/^\.?v?env/.test(name) || namesIn(folder).every((each) => VIRTUAL_ENVIRONMENT_NAMES.test(each)));
 
-export interface Ignorer {
-  /** Classifies an absolute path that the snapshots do not already track as work. */
-  kindOf(path: string, place: { isFolder: boolean; isInIgnored: boolean }): PathKind;
+export interface PathClassifier {
+  /** Classifies an absolute path that is not already known as work. */
+  classify(path: string, place: { isFolder: boolean; isInIgnored: boolean }): PathKind;
   /** Stops reading ignore files as the rules of the run's start, and returns those rules. */
-  freeze(): Ignores;
+  freeze(): IgnoreRules;
   /** Treats these paths, given from the root, as work whatever the rules say. */
   track(paths: string[]): void;
   /** Call it when an ignore file may have changed. */
-  forget(): void;
+  clearCache(): void;
 }
 
 /** `frozen` is absent at the start of a run. `globalIgnoreFile` is the path of the user's global git ignore file. */
-export function createIgnorer(root: string, usersRules: string, frozen?: Ignores): Ignorer {
-  const atStart = frozen?.rules ?? {};
+export function createPathClassifier(root: string, globalIgnoreFile: string, frozen?: IgnoreRules): PathClassifier {
+  const rulesAtStart = frozen?.rules ?? {};
   const tracked = new Set(frozen?.tracked);
   let isFrozen = frozen !== undefined;
   let top = topOf(root);
   if (!statOf(join(top, '.git'))) top = root;
 
-  function onDisk(folder: string): string {
+  function readCurrentRules(folder: string): string {
     const files = [join(folder, '.gitignore')];
-    if (folder === top) files.unshift(usersRules, join(top, '.git/info/exclude'));
-    return files.map(textOf).join('\n').trim();
+    if (folder === top) files.unshift(globalIgnoreFile, join(top, '.git/info/exclude'));
+    return files.map(readIgnoreFile).join('\n').trim();
   }
 
-  function recorded(folder: string): string {
-    const text = isFrozen ? '' : onDisk(folder);
-    if (text) atStart[folder] = text;
-    return atStart[folder] ?? '';
+  function readStartRules(folder: string): string {
+    const text = isFrozen ? '' : readCurrentRules(folder);
+    if (text) rulesAtStart[folder] = text;
+    return rulesAtStart[folder] ?? '';
   }
 
   /**
    * Matches a path against the rules of its directory and then of those above it. The nearest rule that matches
    * decides.
    */
-  function chains(read: (folder: string) => string): {
+  function createMatcher(read: (folder: string) => string): {
     cache: Map<string, unknown>;
     ignores(path: string, isFolder: boolean): boolean;
   } {
@@ -105,35 +106,38 @@ export function createIgnorer(root: string, usersRules: string, frozen?: Ignores
     return { cache, ignores };
   }
 
-  const old = chains(recorded);
-  const present = chains(onDisk);
+  const startMatcher = createMatcher(readStartRules);
+  const currentMatcher = createMatcher(readCurrentRules);
   // If the repository ignores the workspace itself, as with a scratch directory, its rules do not apply within it.
-  if (top !== root && old.ignores(root, true)) {
+  if (top !== root && startMatcher.ignores(root, true)) {
     top = root;
-    old.cache.clear();
+    startMatcher.cache.clear();
   }
   return {
-    kindOf(path, { isFolder, isInIgnored }) {
+    classify(path, { isFolder, isInIgnored }) {
       const name = path.slice(path.lastIndexOf('/') + 1);
       if (tracked.has(path)) return 'work';
       // A file named .git links a submodule or a worktree to its git directory.
       if (name === '.git' && !isFolder) return 'ignored';
-      if (CACHES.test(name)) return 'skipped';
+      if (SKIPPED_NAMES.test(name)) return 'skipped';
       const isIgnored =
-        isInIgnored || old.ignores(path, isFolder) || (isFolder && isFrozen && present.ignores(path, true));
+        isInIgnored ||
+        startMatcher.ignores(path, isFolder) ||
+        (isFolder && isFrozen && currentMatcher.ignores(path, true));
       if (!isFolder) return isIgnored || name === 'node_modules' ? 'ignored' : 'work';
       const isInstalled = name === 'node_modules' || name === 'site-packages' || isVirtualEnvironment(path, name);
-      if (isInstalled || statOf(join(path, 'CACHEDIR.TAG')) || (isIgnored && GENERATED.test(name))) return 'generated';
+      if (isInstalled || statOf(join(path, 'CACHEDIR.TAG')) || (isIgnored && GENERATED_NAMES.test(name)))
+        return 'generated';
       return isIgnored ? 'ignored' : 'work';
     },
     freeze() {
       isFrozen = true;
-      return { rules: atStart, tracked: [...tracked] };
+      return { rules: rulesAtStart, tracked: [...tracked] };
     },
     track(paths) {
       for (const path of paths)
         for (let each = join(root, path); each !== root; each = dirname(each)) tracked.add(each);
     },
-    forget: () => present.cache.clear(),
+    clearCache: () => currentMatcher.cache.clear(),
   };
 }

@@ -23,7 +23,7 @@ export async function inheritSnapshots(
   theirs: Snapshots,
   last: number,
 ): Promise<string[]> {
-  async function makeFiles(wanted: FileTree, from: Snapshots): Promise<string[]> {
+  async function restoreTree(wanted: FileTree, from: Snapshots): Promise<string[]> {
     const changes = differences(await ours.scan({ isThorough: true }), wanted).filter(
       ({ after }) => !isTooLarge(after),
     );
@@ -34,7 +34,7 @@ export async function inheritSnapshots(
   const ourEntry = (path: string, entry: FileEntry | undefined): FileEntry | undefined =>
     hasContent(entry) ? ours.entryFor(path, theirs.content(entry), modeOf(entry)) : entry;
 
-  const failed = await makeFiles(theirs.treeAt(0), theirs);
+  const failed = await restoreTree(theirs.treeAt(0), theirs);
   await ours.take({ step: 0, by: 'run' }, { isThorough: true });
   const tree = new Map(ours.treeAt(0));
   const inherited: { snapshot: Snapshot; changes: FileChange[] }[] = [];
@@ -48,7 +48,7 @@ export async function inheritSnapshots(
     }
     inherited.push({ snapshot, changes });
   }
-  const failedAtLast = await makeFiles(tree, ours);
+  const failedAtLast = await restoreTree(tree, ours);
   for (const { snapshot, changes } of inherited) ours.append(snapshot, changes);
   return [...new Set([...failed, ...failedAtLast])];
 }

@@ -2,7 +2,7 @@
 import { diffArrays } from 'diff';
 
 /** Files whose diff takes longer than this differ too much to merge. */
-const DIFF_MS = 2000;
+const DIFF_TIMEOUT_MS = 2000;
 
 /** The lines of the base from `from` up to `to` are replaced by `lines`. */
 interface Hunk {
@@ -12,10 +12,10 @@ interface Hunk {
 }
 
 /** Latin-1 maps each byte to one character and back, so any encoding survives. */
-const linesOf = (content: Buffer): string[] => content.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
+const splitLines = (content: Buffer): string[] => content.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 function hunksBetween(base: string[], changed: string[]): Hunk[] | undefined {
-  const parts = diffArrays(base, changed, { timeout: DIFF_MS });
+  const parts = diffArrays(base, changed, { timeout: DIFF_TIMEOUT_MS });
   if (!parts) return undefined;
   const hunks: Hunk[] = [];
   let baseLine = 0;
@@ -43,22 +43,22 @@ function hunksBetween(base: string[], changed: string[]): Hunk[] | undefined {
  */
 export function mergeText(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
   if ([base, ours, theirs].some((content) => content.includes(0))) return undefined;
-  const lines = linesOf(base);
-  const ourHunks = hunksBetween(lines, linesOf(ours));
-  const theirHunks = hunksBetween(lines, linesOf(theirs));
+  const lines = splitLines(base);
+  const ourHunks = hunksBetween(lines, splitLines(ours));
+  const theirHunks = hunksBetween(lines, splitLines(theirs));
   if (!ourHunks || !theirHunks) return undefined;
 
   let merged = '';
   let previous: Hunk | undefined;
-  let isLineOpen = false;
+  let lacksFinalNewline = false;
   for (const hunk of [...ourHunks, ...theirHunks].sort((a, b) => a.from - b.from || a.to - b.to)) {
     const text = hunk.lines.join('');
     const isSamePlace = previous?.from === hunk.from && previous.to === hunk.to;
     if (isSamePlace && previous?.lines.join('') === text) continue;
     // A last line without its line end would run into what the other side has added after it.
-    if (isSamePlace || hunk.from < (previous?.to ?? 0) || (isLineOpen && text)) return undefined;
+    if (isSamePlace || hunk.from < (previous?.to ?? 0) || (lacksFinalNewline && text)) return undefined;
     merged += lines.slice(previous?.to ?? 0, hunk.from).join('') + text;
-    isLineOpen = text !== '' && !text.endsWith('\n');
+    lacksFinalNewline = text !== '' && !text.endsWith('\n');
     previous = hunk;
   }
   return Buffer.from(merged + lines.slice(previous?.to ?? 0).join(''), 'latin1');

@@ -1,10 +1,10 @@
 // The changes in a range of snapshots, grouped by path.
-import type { Author, FileChange, Snapshots } from '../../core/snapshots.ts';
-import { keyOf } from './store.ts';
+import type { FileChange, SnapshotAuthor, Snapshots } from '../../core/snapshots.ts';
+import { changeKey } from './store.ts';
 
 /** `before` and `after` are the entries at the two ends of the range. */
 export interface PathHistory extends FileChange {
-  changes: (Pick<FileChange, 'before' | 'after'> & { by: Author; number: number })[];
+  changes: (Pick<FileChange, 'before' | 'after'> & { by: SnapshotAuthor; number: number })[];
 }
 
 /** The history of each path that the run or a rollback changed after snapshot `first`, sorted by path. */
@@ -13,10 +13,10 @@ export function historiesAfter(snapshots: Snapshots, first: number, last = Infin
   for (const { number, by } of snapshots.list().slice(first + 1, last + 1)) {
     for (const change of snapshots.allChangesIn(number)) {
       const { before, after } = change;
-      const history = histories.get(keyOf(change)) ?? { ...change, changes: [] };
+      const history = histories.get(changeKey(change)) ?? { ...change, changes: [] };
       history.after = after;
       history.changes.push({ by, number, before, after });
-      histories.set(keyOf(change), history);
+      histories.set(changeKey(change), history);
     }
   }
   return [...histories.values()]

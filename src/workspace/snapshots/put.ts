@@ -20,7 +20,7 @@ import { codeOf } from '../../util/errors.ts';
 import { draftOf } from '../files/text-file.ts';
 
 /** File operations that only work in real directories below the root, with no link on the way to them. */
-function realFolders(root: string) {
+function createFolderAccess(root: string) {
   const known = new Set([root]);
   function statsAt(path: string): Stats | undefined {
     return isReal(dirname(path)) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
@@ -50,14 +50,14 @@ export function putEntries(
   content: (entry: FileEntry) => Buffer,
   movedFrom: ReadonlyMap<string, string> = new Map(),
 ): string[] {
-  const folders = realFolders(root);
+  const folders = createFolderAccess(root);
   const failed = new Set([...entries].flatMap(([path, entry]) => (isTooLarge(entry) ? [path] : [])));
   const paths = [...entries.keys()].sort();
   /** Runs one pass over `list`. A path that fails is left out of all later passes. */
-  function each(list: string[], act: (target: string, entry: FileEntry | undefined, path: string) => void): void {
+  function runPass(list: string[], action: (target: string, entry: FileEntry | undefined, path: string) => void): void {
     for (const path of list.filter((one) => !failed.has(one))) {
       try {
-        act(join(root, path), entries.get(path), path);
+        action(join(root, path), entries.get(path), path);
       } catch {
         failed.add(path);
       }
@@ -66,41 +66,41 @@ export function putEntries(
 
   // A directory that is about to change may have been made read-only.
   const present = new Map<string, Stats>();
-  each(paths, (target, _, path) => {
+  runPass(paths, (target, _, path) => {
     const stats = folders.statsAt(target);
     if (stats?.isDirectory()) chmodSync(target, stats.mode | 0o700);
     if (stats) present.set(path, stats);
   });
-  each([...movedFrom.keys()], (target, _, path) => {
+  runPass([...movedFrom.keys()], (target, _, path) => {
     const source = join(root, movedFrom.get(path) ?? '');
     folders.make(dirname(target));
     if (folders.statsAt(target) || !folders.statsAt(source)?.isFile()) failed.add(path);
     else renameSync(source, target);
   });
   // Remove what is in the way, deepest first. A file that stays a file is not removed, but replaced atomically below.
-  each(paths.filter((path) => present.has(path)).reverse(), (target, entry, path) => {
+  runPass(paths.filter((path) => present.has(path)).reverse(), (target, entry, path) => {
     const isDirectory = present.get(path)?.isDirectory();
     if (isDirectory && !isFolder(entry)) folders.remove(target);
     else if (!isDirectory && (!entry || isFolder(entry))) unlinkSync(target);
   });
-  each(paths, (target, entry) => {
+  runPass(paths, (target, entry) => {
     if (entry) folders.make(isFolder(entry) ? target : dirname(target));
     if (entry && !isFolder(entry)) replaceFile(target, entry, content);
   });
   // Modes come last and deepest first, since a directory's mode may forbid writing in it.
-  each(paths.toReversed(), (target, entry) => {
+  runPass(paths.toReversed(), (target, entry) => {
     if (entry && isFolder(entry)) chmodSync(target, modeOf(entry));
   });
   return [...failed];
 }
 
 function replaceFile(target: string, entry: FileEntry, content: (entry: FileEntry) => Buffer): void {
-  const draft = draftOf(target);
+  const temporary = draftOf(target);
   try {
-    if (entry.startsWith('link ')) symlinkSync(entry.slice('link '.length), draft);
+    if (entry.startsWith('link ')) symlinkSync(entry.slice('link '.length), temporary);
     else {
       const bytes = content(entry);
-      const file = openSync(draft, 'wx', 0o600);
+      const file = openSync(temporary, 'wx', 0o600);
       try {
         writeFileSync(file, bytes);
         fchmodSync(file, modeOf(entry));
@@ -108,9 +108,9 @@ function replaceFile(target: string, entry: FileEntry, content: (entry: FileEntr
         closeSync(file);
       }
     }
-    renameSync(draft, target);
+    renameSync(temporary, target);
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temporary, { force: true });
     // A killed process had left its temporary file, which is now removed.
     if (codeOf(error) === 'EEXIST') replaceFile(target, entry, content);
     else throw error;

@@ -2,44 +2,48 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
-import type { FileChange, FileEntry, Snapshot, TakeOptions } from '../../core/snapshots.ts';
+import type { FileChange, FileEntry, Snapshot, TakeSnapshotOptions } from '../../core/snapshots.ts';
 import { statOf } from '../../util/paths.ts';
-import { digestIn, type EntryMaker, entryMaker } from './entries.ts';
-import { findRepositories, type RepositoryRecord } from './git/repositories.ts';
+import { createEntryFactory, digestOfEntry, type EntryFactory } from './entries.ts';
+import { createRepositoryFinder, type RepositoryRecord } from './git/repositories.ts';
 import type { SnapshotHistory } from './history.ts';
-import { createIgnorer, type Ignorer } from './ignored.ts';
-import { isInGit, MANIFEST_PATH, manifestOf, storeManifest } from './manifest.ts';
+import { createPathClassifier, type PathClassifier } from './ignored.ts';
+import { createManifest, isInGit, MANIFEST_PATH, storeManifest } from './manifest.ts';
 import type { SnapshotOptions } from './options.ts';
-import { keyOf, type Store } from './store.ts';
-import { CLOCK_TICK_MS, createTracker } from './tracker.ts';
+import { changeKey, type SnapshotStore } from './store.ts';
+import { CLOCK_TICK_MS, createFileTracker } from './tracker.ts';
 import type { KnownFiles } from './walk.ts';
 
 /** The share of the quota that copying a git directory may take, where it cannot be hard-linked. */
-const SHARE_FOR_GIT = 0.25;
+const GIT_COPY_QUOTA_SHARE = 0.25;
 
 export interface SnapshotRecorder extends KnownFiles {
-  entries: EntryMaker;
+  entries: EntryFactory;
   scan(options: { isThorough?: boolean; paths?: Iterable<string> }): Promise<void>;
   /** Stores what the scans have found as a snapshot, and returns the changes. */
-  record(label: Omit<Snapshot, 'number'>, options: TakeOptions): FileChange[];
+  record(label: Omit<Snapshot, 'number'>, options: TakeSnapshotOptions): FileChange[];
   close(): void;
 }
 
-export function openRecorder(options: SnapshotOptions, store: Store, history: SnapshotHistory): SnapshotRecorder {
+export function openRecorder(
+  options: SnapshotOptions,
+  store: SnapshotStore,
+  history: SnapshotHistory,
+): SnapshotRecorder {
   const { run, root, env, git, quota, usersIgnoreFile } = options;
   const { list } = history;
   const start = store.start();
   const beganAt = Date.now() - CLOCK_TICK_MS;
   const rootInode = statOf(root)?.ino;
   const known = history.filesAt(list.length);
-  const stamps = stampsFor(known, store, history);
-  const ignorer = createIgnorer(root, usersIgnoreFile, start);
-  const finder = findRepositories({
+  const stamps = loadStamps(known, store, history);
+  const classifier = createPathClassifier(root, usersIgnoreFile, start);
+  const finder = createRepositoryFinder({
     root,
     env,
     copiesFolder: depthOf(run) ? undefined : git?.copiesFolder,
-    maxCopiedBytes: quota * SHARE_FOR_GIT,
-    follow: ignorer.track,
+    maxCopiedBytes: quota * GIT_COPY_QUOTA_SHARE,
+    follow: classifier.track,
     refersToGit: git !== undefined,
   });
   let repositories: RepositoryRecord[] | undefined;
@@ -52,40 +56,40 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
   let manifestEntries: Map<string, FileEntry> | undefined;
   function blobAt(path: string): string | undefined {
     const entry = known.files.get(path);
-    if (entry && isInGit(entry)) return digestIn(entry);
+    if (entry && isInGit(entry)) return digestOfEntry(entry);
     if (!list.length) return undefined;
     if (!manifestEntries) {
       const { paths = [], entries = [] } = history.manifest() ?? {};
       manifestEntries = new Map(paths.map((each, index) => [each, entries[index] ?? '']));
     }
-    return digestIn(manifestEntries.get(path) ?? '') || undefined;
+    return digestOfEntry(manifestEntries.get(path) ?? '') || undefined;
   }
 
-  const entries = entryMaker({ ...options, store, indexed: (path) => finder.tracked.get(path), blobAt });
-  const tracker = createTracker({
+  const entries = createEntryFactory({ ...options, store, indexed: (path) => finder.tracked.get(path), blobAt });
+  const tracker = createFileTracker({
     ...options,
     ...known,
     stamps,
     entries,
-    ignorer: start && !start.repositories ? withoutIgnoredFiles(ignorer) : ignorer,
+    classifier: start && !start.repositories ? withoutIgnoredFiles(classifier) : classifier,
     tracked: () => finder.tracked,
     onChange(change) {
       if (!list.length) return;
-      const earliest = unrecorded.get(keyOf(change)) ?? change;
-      unrecorded.set(keyOf(change), { ...earliest, after: change.after });
+      const earliest = unrecorded.get(changeKey(change)) ?? change;
+      unrecorded.set(changeKey(change), { ...earliest, after: change.after });
     },
   });
 
   function firstChanges(): FileChange[] {
     const inodeAt = (path: string): number => statOf(join(root, path))?.ino ?? 0;
-    const manifest = manifestOf(known, stamps, inodeAt, beganAt);
+    const manifest = createManifest(known, stamps, inodeAt, beganAt);
     const changes: FileChange[] = [{ path: MANIFEST_PATH, after: storeManifest(manifest, store) }];
     for (const [path, after] of known.files) if (!isInGit(after)) changes.push({ path, after });
     for (const [path, after] of known.ignored) changes.push({ path, after, isIgnored: true });
     return changes;
   }
 
-  function isDue({ path, after }: FileChange, { upTo, withDeletions, since }: TakeOptions): boolean {
+  function isDue({ path, after }: FileChange, { upTo, withDeletions, since }: TakeSnapshotOptions): boolean {
     if (since !== undefined) return changedAt(join(root, path)) > since;
     return upTo === undefined || (withDeletions && !after) || changedAt(join(root, path)) <= upTo;
   }
@@ -107,10 +111,10 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
       const changes = due.filter(({ before, after }) => before !== after).sort((a, b) => (a.path < b.path ? -1 : 1));
       if (changes.length) {
         const snapshot = { ...label, number: list.length };
-        store.record(snapshot, changes, { ...ignorer.freeze(), repositories }, stamps);
+        store.record(snapshot, changes, { ...classifier.freeze(), repositories }, stamps);
         list.push(snapshot);
       }
-      for (const change of due) unrecorded.delete(keyOf(change));
+      for (const change of due) unrecorded.delete(changeKey(change));
       return changes.filter(({ path }) => path !== MANIFEST_PATH);
     },
 
@@ -119,25 +123,29 @@ export function openRecorder(options: SnapshotOptions, store: Store, history: Sn
 }
 
 /**
- * For a run from 0.1.0, which tracked no ignored files. Tracked from the middle of the run, they would look like its
- * new files.
+ * For a run from 0.1.0, whose snapshots covered no ignored files. Picked up in the middle of the run, they would look
+ * like its new files.
  */
-const withoutIgnoredFiles = (ignorer: Ignorer): Ignorer => ({
-  ...ignorer,
-  kindOf: (path, place) => (ignorer.kindOf(path, place) === 'work' ? 'work' : 'skipped'),
+const withoutIgnoredFiles = (classifier: PathClassifier): PathClassifier => ({
+  ...classifier,
+  classify: (path, place) => (classifier.classify(path, place) === 'work' ? 'work' : 'skipped'),
 });
 
 /**
  * The stamps that spare reading unchanged files again. A new run gets none: it reads every file that git does not have,
  * so it never relies on a stored content that has since been damaged.
  */
-function stampsFor({ files, ignored }: KnownFiles, store: Store, history: SnapshotHistory): Map<string, string> {
+function loadStamps(
+  { files, ignored }: KnownFiles,
+  store: SnapshotStore,
+  history: SnapshotHistory,
+): Map<string, string> {
   const stamps = new Map<string, string>();
   if (!history.list.length) return stamps;
   const { paths = [], entries = [], stamps: atStart = [] } = history.manifest() ?? {};
   for (const [index, path] of paths.entries())
     if (atStart[index] && files.get(path) === entries[index]) stamps.set(path, atStart[index]);
-  for (const { path, stamp, thing } of store.sightings())
+  for (const { path, stamp, thing } of store.statCache())
     if ((files.get(path) ?? ignored.get(path)) === thing) stamps.set(path, stamp);
   return stamps;
 }

@@ -1,9 +1,9 @@
 // Copies what can still be read of a damaged snapshot store. The checksums and digests later reveal what was lost.
 import { isDamage } from '../../core/damage.ts';
 import type { Database, SqlValue } from '../../core/journal.ts';
-import { prepare } from './store.ts';
+import { migrateStore } from './store.ts';
 
-export function salvage(from: Database, to: Database): void {
+export function salvageSnapshots(from: Database, to: Database): void {
   function read(sql: string, ...values: SqlValue[]): SqlValue[][] {
     try {
       return from.query(sql, ...values).map(Object.values);
@@ -19,7 +19,7 @@ export function salvage(from: Database, to: Database): void {
 
   // With this setting, SQLite goes on reading a file that has been truncated.
   read('PRAGMA writable_schema = ON');
-  prepare(to);
+  migrateStore(to);
   to.transaction(() => {
     copy('runs', 'run, ignores, bytes');
     copy('snapshots', 'run, number, step, "by"');

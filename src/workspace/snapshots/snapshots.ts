@@ -13,16 +13,16 @@ import {
 } from '../../core/snapshots.ts';
 import { messageOf, StorageError, UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
-import { blobReader } from './git/blobs.ts';
-import { type KeptRepository, lossesOf, restore } from './git/losses.ts';
+import { createBlobReader } from './git/blobs.ts';
+import { type CopiedRepository, findLosses, restoreLosses } from './git/losses.ts';
 import type { RepositoryRecord } from './git/repositories.ts';
 import { openHistory, type SnapshotHistory, unlessDamaged } from './history.ts';
 import { identityOf } from './ignored.ts';
-import { inodesIn, isInGit } from './manifest.ts';
+import { isInGit, manifestInodes } from './manifest.ts';
 import type { SnapshotOptions } from './options.ts';
 import { putEntries } from './put.ts';
 import { openRecorder, type SnapshotRecorder } from './recorder.ts';
-import { openStore, type Store } from './store.ts';
+import { openSnapshotStore, type SnapshotStore } from './store.ts';
 import { parentOf } from './walk.ts';
 
 /** `Snapshots`, with the operations that only a rollback and a fork need. */
@@ -51,28 +51,28 @@ export interface OpenSnapshots extends Snapshots {
 
 export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
   const { run, root, env, database, git } = options;
-  let opened: { store: Store; history: SnapshotHistory } | undefined;
+  let opened: { store: SnapshotStore; history: SnapshotHistory } | undefined;
   let recorder: SnapshotRecorder | undefined;
   let coveredInodes: Set<number> | undefined;
-  let leftOut: [string, string][] | undefined;
+  let oldIgnored: [string, string][] | undefined;
   let queue: Promise<unknown> = Promise.resolve();
 
   /** The store is opened on first use, so that damage to it does not stop a command that needs no snapshots. */
   function open(): NonNullable<typeof opened> {
     if (opened) return opened;
-    const store = openStore(database, run);
-    opened = { store, history: openHistory(store, blobReader(objectFolders, env)) };
+    const store = openSnapshotStore(database, run);
+    opened = { store, history: openHistory(store, createBlobReader(objectFolders, env)) };
     return opened;
   }
   const history = (): SnapshotHistory => open().history;
 
-  function recording(): SnapshotRecorder {
+  function getRecorder(): SnapshotRecorder {
     recorder ??= openRecorder(options, open().store, history());
     return recorder;
   }
 
   /** Runs `work` after all work queued before it, and turns an unexpected error into a `StorageError`. */
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
+  function enqueue<T>(work: () => Promise<T>): Promise<T> {
     const result = queue.then(work).catch((error) => {
       if (error instanceof StorageError || error instanceof UsageError) throw error;
       throw new StorageError(
@@ -91,7 +91,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
   /**
    * A linked worktree shares its refs with its repository, so only the first record of a git directory has `hasRefs`.
    */
-  const keptRepositories = (): KeptRepository[] =>
+  const keptRepositories = (): CopiedRepository[] =>
     repositories().flatMap(({ folder, gitFolder, worktreePart, copy }, index, all) => {
       const hasRefs = all.findIndex((other) => other.gitFolder === gitFolder) === index;
       if (!git || !copy) return [];
@@ -113,7 +113,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
 
   function put(entries: ReadonlyMap<string, FileEntry | undefined>, movedFrom?: ReadonlyMap<string, string>): string[] {
     for (const path of entries.keys()) storeAgain(path);
-    history().readAhead([...entries.keys()].sort().map((path) => entries.get(path)));
+    history().prefetch([...entries.keys()].sort().map((path) => entries.get(path)));
     return putEntries(root, entries, history().content, movedFrom);
   }
 
@@ -129,8 +129,8 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
 
   /** Each path that a run from 0.1.0 ignored, with its `fileIdentity`. It is empty for later runs. */
   function ignoredByOldRun(): [string, string][] {
-    leftOut ??= open().store.start()?.leftOut ?? [];
-    return leftOut;
+    oldIgnored ??= open().store.start()?.leftOut ?? [];
+    return oldIgnored;
   }
 
   function wasIgnoredByOldRun(path: string): boolean {
@@ -142,29 +142,30 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
 
   return {
     scan: (how = {}) =>
-      inTurn(async () => {
-        await recording().scan(how);
-        return recording().files;
+      enqueue(async () => {
+        await getRecorder().scan(how);
+        return getRecorder().files;
       }),
 
     take: (label, how = {}) =>
-      inTurn(async () => {
-        await recording().scan(how);
-        return recording().record(label, how);
+      enqueue(async () => {
+        await getRecorder().scan(how);
+        return getRecorder().record(label, how);
       }),
 
-    put: (entries) => inTurn(async () => put(entries)),
+    put: (entries) => enqueue(async () => put(entries)),
 
     putAndTake: (entries, movedFrom, label) =>
-      inTurn(async () => {
+      enqueue(async () => {
         const failed = put(entries, movedFrom);
         const paths = [...entries.keys(), ...movedFrom.keys(), ...movedFrom.values()];
         // The directories that were made on the way to a path are new too.
-        const isKnown = (folder: string): boolean => recording().files.has(folder) || recording().ignored.has(folder);
+        const isKnown = (folder: string): boolean =>
+          getRecorder().files.has(folder) || getRecorder().ignored.has(folder);
         const topmostNew = (path: string): string =>
           !parentOf(path) || isKnown(parentOf(path)) ? path : topmostNew(parentOf(path));
-        await recording().scan({ paths: paths.map(topmostNew) });
-        return { failed, changes: recording().record(label, {}) };
+        await getRecorder().scan({ paths: paths.map(topmostNew) });
+        return { failed, changes: getRecorder().record(label, {}) };
       }),
 
     append(snapshot, changes) {
@@ -183,8 +184,8 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
         ...ignoredByOldRun().map(([path]) => relative(root, path)),
       ];
     },
-    ignoredNow: () => recording().ignored,
-    entryFor: (path, content, mode) => recording().entries.ofContent(path, content, mode),
+    ignoredNow: () => getRecorder().ignored,
+    entryFor: (path, content, mode) => getRecorder().entries.ofContent(path, content, mode),
 
     isFromElsewhere(path) {
       const manifest = history().manifest();
@@ -192,7 +193,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
       if (!statOf(join(root, path))) return false;
       const stats = lstatSync(join(root, path));
       if (!stats.isFile() || !stats.birthtimeMs || stats.birthtimeMs >= manifest.takenAt) return false;
-      coveredInodes ??= inodesIn(manifest);
+      coveredInodes ??= manifestInodes(manifest);
       return !coveredInodes.has(stats.ino);
     },
 
@@ -201,7 +202,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
 
     async gitLosses() {
       const losses: GitLoss[] = [];
-      for (const repository of unlessDamaged(keptRepositories, [])) losses.push(...(await lossesOf(repository)));
+      for (const repository of unlessDamaged(keptRepositories, [])) losses.push(...(await findLosses(repository)));
       return losses;
     },
 
@@ -209,7 +210,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
       const failed: GitLoss[] = [];
       for (const repository of keptRepositories()) {
         const own = losses.filter(({ folder }) => folder === repository.folder);
-        if (own.length) failed.push(...(await restore(repository, own, run)));
+        if (own.length) failed.push(...(await restoreLosses(repository, own, run)));
       }
       return failed;
     },
@@ -218,7 +219,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     sound: () =>
       unlessDamaged(() => {
         history().manifest();
-        return open().store.sound();
+        return open().store.countIntact();
       }, 0),
     keepFirst(count) {
       open().store.dropFrom(count);
@@ -231,7 +232,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
         .filter(({ isIgnored }) => !isIgnored),
     allChangesIn: (number) => history().changesIn(number),
     content: (entry) => history().content(entry),
-    readAhead: (entries) => history().readAhead(entries),
-    close: () => inTurn(async () => recorder?.close()),
+    readAhead: (entries) => history().prefetch(entries),
+    close: () => enqueue(async () => recorder?.close()),
   };
 }

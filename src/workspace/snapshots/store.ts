@@ -7,9 +7,12 @@ import { type FileChange, type FileEntry, hasContent, type Snapshot } from '../.
 import { StorageError, UsageError } from '../../util/errors.ts';
 import { parseJson } from '../../util/json.ts';
 import type { RepositoryRecord } from './git/repositories.ts';
-import type { Ignores } from './ignored.ts';
+import type { IgnoreRules } from './ignored.ts';
 
-/** Version 3 has the tables of version 2, with rows that an older Longrein would misread: the manifest, and ignored files. */
+/**
+ * Version 3 has the tables of version 2, with rows that an older Longrein would misread: the manifest, and ignored
+ * files.
+ */
 const VERSION = 3;
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, deflated BLOB);
@@ -23,19 +26,19 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS sightings (path TEXT PRIMARY KEY, stamp, thing) WITHOUT ROWID;
   PRAGMA user_version = ${VERSION};`;
 /** New contents are held in memory up to this size, and then committed. */
-const BYTES_AT_ONCE = 4e6;
+const MAX_PENDING_BYTES = 4e6;
 /**
  * From this size on, a sample decides whether a file is compressed already. Deflating such a file is slow and gains
  * nothing.
  */
-const MIN_UNCOMPRESSED_BYTES = 64_000;
+const MIN_SAMPLED_BYTES = 64_000;
 /** In the `changes` table, the path of an ignored file starts with this. */
-const IGNORED_MARK = './';
+const IGNORED_PREFIX = './';
 
 /** What is recorded once, with a run's first snapshot. It is stored as JSON in `runs.ignores`. */
-export interface RunStart extends Ignores {
+export interface SnapshotStart extends IgnoreRules {
   /**
-   * Absent if the run began under version 2, which tracked no ignored files and copied only the root's git directory.
+   * Absent if the run began under version 2, which covered no ignored files and copied only the root's git directory.
    */
   repositories?: RepositoryRecord[];
   /** Version 2 only: each ignored path, with its inode and its birth time. */
@@ -49,20 +52,22 @@ export const LOST =
   "Restore the folder's snapshots.db from a backup, or resume the run to go on without them. New runs are not affected.";
 
 /** A row of the `changes` table. */
-export type Row = { number: number; path: string; was: FileEntry | null; thing: FileEntry | null };
+export type ChangeRow = { number: number; path: string; was: FileEntry | null; thing: FileEntry | null };
 
-export function changeIn({ path, was, thing }: Row): FileChange {
+export function changeOfRow({ path, was, thing }: ChangeRow): FileChange {
   const change = { path, before: was ?? undefined, after: thing ?? undefined };
-  return path.startsWith(IGNORED_MARK) ? { ...change, path: path.slice(IGNORED_MARK.length), isIgnored: true } : change;
+  return path.startsWith(IGNORED_PREFIX)
+    ? { ...change, path: path.slice(IGNORED_PREFIX.length), isIgnored: true }
+    : change;
 }
 
 /**
  * The path as it is stored. One path can be part of the work at one time and ignored at another, and gets a key for
  * each.
  */
-export const keyOf = ({ path, isIgnored }: FileChange): string => (isIgnored ? IGNORED_MARK + path : path);
+export const changeKey = ({ path, isIgnored }: FileChange): string => (isIgnored ? IGNORED_PREFIX + path : path);
 
-export const sealOf = ({ step, by }: Snapshot, ignores: string, rows: Omit<Row, 'number'>[]): number =>
+export const snapshotChecksum = ({ step, by }: Snapshot, ignores: string, rows: Omit<ChangeRow, 'number'>[]): number =>
   rows.reduce(
     (sum, { path, was, thing }) => sum + crc32(`${path}\0${was}\0${thing}`),
     crc32(`${step} ${by} ${ignores}`),
@@ -73,7 +78,7 @@ function isCompressed(content: Buffer): boolean {
   return deflateRawSync(sample, { level: 1 }).length > sample.length * 0.95;
 }
 
-function inflated(deflated: Uint8Array | undefined): Buffer | undefined {
+function tryInflate(deflated: Uint8Array | undefined): Buffer | undefined {
   try {
     return deflated && inflateRawSync(deflated);
   } catch {
@@ -81,44 +86,44 @@ function inflated(deflated: Uint8Array | undefined): Buffer | undefined {
   }
 }
 
-export interface Store {
+export interface SnapshotStore {
   /** Undefined before the run's first snapshot. */
-  start(): RunStart | undefined;
+  start(): SnapshotStart | undefined;
   /** The files that some run in this workspace has read. An entry holds for as long as the file has that stamp. */
-  sightings(): { path: string; stamp: string; thing: FileEntry }[];
+  statCache(): { path: string; stamp: string; thing: FileEntry }[];
   /**
    * Stores a content and returns its digest; or undefined, if it is new and would take the run's stored bytes past
    * `limit`.
    */
-  keep(bytes: Buffer, limit: number): string | undefined;
+  addContent(bytes: Buffer, limit: number): string | undefined;
   content(digest: string): Buffer;
-  record(snapshot: Snapshot, changes: FileChange[], start: RunStart, stamps: ReadonlyMap<string, string>): void;
+  record(snapshot: Snapshot, changes: FileChange[], start: SnapshotStart, stamps: ReadonlyMap<string, string>): void;
   list(): Snapshot[];
   /** The changes of the snapshots from `first` to `last`, in order. Throws if one of those snapshots is damaged. */
-  changes(first: number, last: number): Row[];
+  changes(first: number, last: number): ChangeRow[];
   /** The number of the run's snapshots before the first damaged one. */
-  sound(): number;
+  countIntact(): number;
   dropFrom(number: number): void;
 }
 
-export function prepare(database: Database): void {
+export function migrateStore(database: Database): void {
   const version = Number(database.query('PRAGMA user_version')[0]?.user_version);
   if (version > VERSION)
     throw new UsageError("This folder's snapshots were written by a newer Longrein. Upgrade Longrein to use them.");
   if (version < VERSION) database.transaction(() => database.exec(SCHEMA));
 }
 
-export function openStore(database: Database, run: string): Store {
+export function openSnapshotStore(database: Database, run: string): SnapshotStore {
   const { query } = database;
-  prepare(database);
-  const known = () =>
+  migrateStore(database);
+  const readRunRow = () =>
     query<{ ignores: string; bytes: number }>('SELECT ignores, bytes FROM runs WHERE run = ?', run)[0];
-  const unsaved = new Map<string, Buffer>();
-  let bytes = Number(known()?.bytes) || 0;
-  let unsavedBytes = 0;
-  const stored = (digest: string): Buffer | undefined =>
-    inflated(
-      unsaved.get(digest) ??
+  const pending = new Map<string, Buffer>();
+  let bytes = Number(readRunRow()?.bytes) || 0;
+  let pendingBytes = 0;
+  const readContent = (digest: string): Buffer | undefined =>
+    tryInflate(
+      pending.get(digest) ??
         query<{ deflated: Uint8Array }>('SELECT deflated FROM contents WHERE digest = ?', digest)[0]?.deflated,
     );
 
@@ -126,55 +131,59 @@ export function openStore(database: Database, run: string): Store {
    * Commits the pending contents together with what `write` does. They stay in memory if that fails, since a full disk
    * may have room again later.
    */
-  function saveWith(more: () => void): void {
+  function commitWith(write: () => void): void {
     database.transaction(() => {
-      for (const [digest, deflated] of unsaved) query('REPLACE INTO contents VALUES (?, ?)', digest, deflated);
-      more();
+      for (const [digest, deflated] of pending) query('REPLACE INTO contents VALUES (?, ?)', digest, deflated);
+      write();
     });
-    unsaved.clear();
-    unsavedBytes = 0;
+    pending.clear();
+    pendingBytes = 0;
   }
 
   /** `firstDamaged` is the number of the first snapshot in the range that is damaged or missing. */
-  function read(first: number, last: number): { rows: Row[]; firstDamaged: number } {
+  function read(first: number, last: number): { rows: ChangeRow[]; firstDamaged: number } {
     const within = 'WHERE run = ? AND number BETWEEN ? AND ? ORDER BY number';
-    const rows = query<Row>(`SELECT number, path, was, thing FROM changes ${within}`, run, first, last);
-    const sealed = query<Snapshot & { sum: number | null }>(
+    const rows = query<ChangeRow>(`SELECT number, path, was, thing FROM changes ${within}`, run, first, last);
+    const snapshots = query<Snapshot & { sum: number | null }>(
       `SELECT number, step, "by", sum FROM snapshots LEFT JOIN seals USING (run, number) ${within}`,
       run,
       first,
       last,
     );
     let at = 0;
-    const damaged = sealed.findIndex((snapshot, index) => {
+    const damaged = snapshots.findIndex((snapshot, index) => {
       const from = at;
       while (rows[at]?.number === snapshot.number) at++;
-      const sum = sealOf(snapshot, snapshot.number ? '' : String(known()?.ignores), rows.slice(from, at));
+      const sum = snapshotChecksum(
+        snapshot,
+        snapshot.number ? '' : String(readRunRow()?.ignores),
+        rows.slice(from, at),
+      );
       return snapshot.number !== first + index || (snapshot.sum !== null && snapshot.sum !== sum);
     });
-    return { rows, firstDamaged: first + (damaged < 0 ? sealed.length : damaged) };
+    return { rows, firstDamaged: first + (damaged < 0 ? snapshots.length : damaged) };
   }
 
   return {
-    start: () => parseJson(String(known()?.ignores)) as RunStart | undefined,
-    sightings: () => query('SELECT path, stamp, thing FROM sightings'),
+    start: () => parseJson(String(readRunRow()?.ignores)) as SnapshotStart | undefined,
+    statCache: () => query('SELECT path, stamp, thing FROM sightings'),
 
-    keep(content, limit) {
+    addContent(content, limit) {
       const digest = digestOfContent(content);
       // A stored content that is damaged is written again, which fixes it for the other runs too.
-      if (unsaved.has(digest) || stored(digest)?.equals(content)) return digest;
+      if (pending.has(digest) || readContent(digest)?.equals(content)) return digest;
       if (bytes + content.length > limit) return undefined;
-      const isMedia = content.length >= MIN_UNCOMPRESSED_BYTES && isCompressed(content);
-      const deflated = deflateRawSync(content, { level: isMedia ? 0 : 1 });
-      unsaved.set(digest, Buffer.from(deflated));
+      const isAlreadyCompressed = content.length >= MIN_SAMPLED_BYTES && isCompressed(content);
+      const deflated = deflateRawSync(content, { level: isAlreadyCompressed ? 0 : 1 });
+      pending.set(digest, Buffer.from(deflated));
       bytes += deflated.length;
-      unsavedBytes += deflated.length;
-      if (unsavedBytes > BYTES_AT_ONCE) saveWith(() => {});
+      pendingBytes += deflated.length;
+      if (pendingBytes > MAX_PENDING_BYTES) commitWith(() => {});
       return digest;
     },
 
     content(digest) {
-      const content = stored(digest);
+      const content = readContent(digest);
       if (content && digestOfContent(content) === digest) return content;
       throw new StorageError(
         "A file's content in the snapshots is missing or damaged. Restore the folder's snapshots.db from a backup.",
@@ -185,11 +194,15 @@ export function openStore(database: Database, run: string): Store {
     record(snapshot, changes, start, stamps) {
       const { number, step, by } = snapshot;
       const rules = number ? '' : JSON.stringify(start);
-      const rows = changes.map((each) => ({ path: keyOf(each), was: each.before ?? null, thing: each.after ?? null }));
-      saveWith(() => {
+      const rows = changes.map((each) => ({
+        path: changeKey(each),
+        was: each.before ?? null,
+        thing: each.after ?? null,
+      }));
+      commitWith(() => {
         query('INSERT INTO runs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bytes = excluded.bytes', run, rules, bytes);
         query('INSERT INTO snapshots VALUES (?, ?, ?, ?)', run, number, step, by);
-        query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, sealOf(snapshot, rules, rows));
+        query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, snapshotChecksum(snapshot, rules, rows));
         if (!number) database.exec('DELETE FROM sightings');
         for (const { path, was, thing } of rows)
           query('INSERT INTO changes VALUES (?, ?, ?, ?, ?)', run, number, path, was, thing);
@@ -208,7 +221,7 @@ export function openStore(database: Database, run: string): Store {
         cause: new Damage(),
       });
     },
-    sound: () => read(0, Number.MAX_SAFE_INTEGER).firstDamaged,
+    countIntact: () => read(0, Number.MAX_SAFE_INTEGER).firstDamaged,
     dropFrom: (number) =>
       database.transaction(() => {
         for (const table of ['snapshots', 'seals', 'changes'])
@@ -220,7 +233,7 @@ export function openStore(database: Database, run: string): Store {
 
 /** Drops the snapshots of all runs but these and their children, and frees the space. No run may be using the store. */
 export function keepOnly(database: Database, runs: readonly string[]): void {
-  prepare(database);
+  migrateStore(database);
   database.transaction(() => {
     for (const table of ['runs', 'snapshots', 'seals', 'changes']) {
       const root = "substr(run, 1, instr(run || '-', '-') - 1)";

@@ -3,27 +3,27 @@
 import type { Stats } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type FileChange, type FileEntry, isFolder } from '../../core/snapshots.ts';
-import { byPriority, type EntryMaker, type UnreadFile } from './entries.ts';
+import { byPriority, type EntryFactory, type UnreadFile } from './entries.ts';
 import { createPacer } from './pacer.ts';
 import { type KnownFiles, parentOf, type WalkOptions, walk } from './walk.ts';
-import { createWatcher } from './watcher.ts';
+import { createFolderWatcher } from './watcher.ts';
 
 /** Below this many paths, walking everything is as quick, and needs no watches. */
 const MIN_WATCHED_PATHS = 200;
 /** A file can change twice within one tick of the file system's clock, so the times of a fresh one prove nothing. */
 export const CLOCK_TICK_MS = 20;
 
-export interface TrackerOptions extends KnownFiles, Pick<WalkOptions, 'root' | 'ignorer' | 'skips' | 'tracked'> {
+export interface TrackerOptions extends KnownFiles, Pick<WalkOptions, 'root' | 'classifier' | 'skips' | 'tracked'> {
   /** By path: a file's size, ctime and inode when it was last read. While those are the same, it is not read again. */
   stamps: Map<string, string>;
-  entries: EntryMaker;
+  entries: EntryFactory;
   /** A process that scans once or twice gains nothing by watching. */
   mayWatch: boolean;
   /** Called before the change is made in `files` or `ignored`. */
   onChange(change: FileChange): void;
 }
 
-export interface Tracker {
+export interface FileTracker {
   /** Brings `files` and `ignored` up to date. With `paths`, only those and what is below them. */
   scan(options: { isThorough?: boolean; paths?: Iterable<string> } & Pick<WalkOptions, 'onRepository'>): Promise<void>;
   close(): void;
@@ -31,12 +31,12 @@ export interface Tracker {
 
 const stampOf = ({ size, ctimeMs, ino }: Stats): string => `${size} ${ctimeMs} ${ino}`;
 
-export function createTracker(options: TrackerOptions): Tracker {
-  const { root, files, ignored, stamps, ignorer, entries, mayWatch, onChange } = options;
-  const watcher = createWatcher(root);
+export function createFileTracker(options: TrackerOptions): FileTracker {
+  const { root, files, ignored, stamps, classifier, entries, mayWatch, onChange } = options;
+  const watcher = createFolderWatcher(root);
   let isWatching = false;
   /** Set if a scan failed partway, as on a full disk. The next scan must then walk everything. */
-  let isUnfinished = false;
+  let needsFullScan = false;
 
   function set(path: string, after: FileEntry | undefined, isIgnored: boolean): void {
     const tree = isIgnored ? ignored : files;
@@ -56,17 +56,14 @@ export function createTracker(options: TrackerOptions): Tracker {
     else stamps.delete(path);
   }
 
-  const isFollowedFolder = (path: string): boolean => !path || isFolder(files.get(path) ?? ignored.get(path));
+  const isKnownFolder = (path: string): boolean => !path || isFolder(files.get(path) ?? ignored.get(path));
 
-  /**
-   * Where a partial walk starts: the reported paths that are in a tracked directory and not below another reported
-   * path.
-   */
-  const topmostOf = (named: Set<string>): string[] =>
-    [...named].filter((path) => isFollowedFolder(parentOf(path)) && !hasAncestorIn(path, named));
+  /** Where a partial walk starts: the topmost of the reported paths, within the directories that snapshots cover. */
+  const topmostOf = (reported: Set<string>): string[] =>
+    [...reported].filter((path) => isKnownFolder(parentOf(path)) && !hasAncestorIn(path, reported));
 
-  async function scanFrom(starts: string[], rewatches: boolean, onRepository: WalkOptions['onRepository']) {
-    const hasFolders = starts.some(isFollowedFolder);
+  async function scanFrom(starts: string[], renewsWatches: boolean, onRepository: WalkOptions['onRepository']) {
+    const hasFolders = starts.some(isKnownFolder);
     // Where nothing is known yet, nothing can have gone.
     const seen = files.size + ignored.size > 0 ? new Set<string>() : undefined;
     const unread: (UnreadFile & { stamp: string })[] = [];
@@ -75,7 +72,7 @@ export function createTracker(options: TrackerOptions): Tracker {
       ...options,
       onRepository,
       beforeListing(folder) {
-        if (isWatching && (rewatches || !watcher.watches(folder))) watcher.watch(folder);
+        if (isWatching && (renewsWatches || !watcher.watches(folder))) watcher.watch(folder);
       },
       onEntry(path, entry, isIgnored) {
         seen?.add(path);
@@ -107,8 +104,8 @@ export function createTracker(options: TrackerOptions): Tracker {
 
   function forgetUnseen(starts: string[], seen: Set<string>, hasFolders: boolean): void {
     const tops = new Set(starts);
-    const isWhole = tops.has('');
-    const isBelowStarts = (path: string): boolean => isWhole || tops.has(path) || hasAncestorIn(path, tops);
+    const isFullScan = tops.has('');
+    const isBelowStarts = (path: string): boolean => isFullScan || tops.has(path) || hasAncestorIn(path, tops);
     for (const tree of [files, ignored])
       for (const path of hasFolders ? tree.keys() : starts)
         if (!seen.has(path) && isBelowStarts(path)) set(path, undefined, tree === ignored);
@@ -126,19 +123,19 @@ export function createTracker(options: TrackerOptions): Tracker {
       // The events of a command that has just ended are in the kernel's queue, and arrive with the next turn of the loop.
       await nextTurn();
       await nextTurn();
-      let named: Set<string> | undefined;
-      if (paths) named = new Set(paths);
-      else if (isWatching) named = watcher.takeNamed();
-      const isWhole = isThorough || isUnfinished || !named;
-      const starts = named && !isWhole ? topmostOf(named) : [''];
-      if (isWhole || starts.some((path) => path.endsWith('.gitignore'))) ignorer.forget();
+      let reported: Set<string> | undefined;
+      if (paths) reported = new Set(paths);
+      else if (isWatching) reported = watcher.takeReported();
+      const isFullScan = isThorough || needsFullScan || !reported;
+      const starts = reported && !isFullScan ? topmostOf(reported) : [''];
+      if (isFullScan || starts.some((path) => path.endsWith('.gitignore'))) classifier.clearCache();
       // A directory that has been replaced needs a new watch.
-      const rewatches = !isThorough || !named || [...named].some(watcher.watches);
+      const renewsWatches = !isThorough || !reported || [...reported].some(watcher.watches);
 
-      isUnfinished = true;
-      await scanFrom(starts, rewatches, onRepository);
-      isUnfinished = false;
-      if (mayWatch && !isWatching && watcher.isPossible() && files.size + ignored.size >= MIN_WATCHED_PATHS)
+      needsFullScan = true;
+      await scanFrom(starts, renewsWatches, onRepository);
+      needsFullScan = false;
+      if (mayWatch && !isWatching && watcher.isAvailable() && files.size + ignored.size >= MIN_WATCHED_PATHS)
         startWatching();
     },
     close: watcher.close,

@@ -1,16 +1,16 @@
 // Moving a run's snapshots from one store to another, as plain records and deflated contents.
 import type { Database } from '../../core/journal.ts';
 import type { Snapshot } from '../../core/snapshots.ts';
-import { openStore, type Row, sealOf } from './store.ts';
+import { type ChangeRow, openSnapshotStore, snapshotChecksum } from './store.ts';
 
 export interface SnapshotRecord extends Snapshot {
   /** The run's `RunStart` as JSON. Only the first snapshot has it. */
   ignores?: string;
   bytes: number;
-  changes: Omit<Row, 'number'>[];
+  changes: Omit<ChangeRow, 'number'>[];
 }
 
-export interface Transfer {
+export interface SnapshotTransfer {
   /** Drops the first damaged snapshot and all after it, so that they can be added again. Returns how many are left. */
   keepSound(): number;
   /** Throws if one of them is damaged. */
@@ -21,14 +21,14 @@ export interface Transfer {
   addContents(deflated: ReadonlyMap<string, Buffer>): void;
 }
 
-export function transferOf(database: Database, run: string): Transfer {
+export function transferOf(database: Database, run: string): SnapshotTransfer {
   const { query, transaction } = database;
-  const store = openStore(database, run);
+  const store = openSnapshotStore(database, run);
   return {
     keepSound() {
-      const sound = store.sound();
-      store.dropFrom(sound);
-      return sound;
+      const intact = store.countIntact();
+      store.dropFrom(intact);
+      return intact;
     },
 
     recordsFrom: (first) =>
@@ -54,7 +54,7 @@ export function transferOf(database: Database, run: string): Transfer {
             bytes,
           );
           query('REPLACE INTO snapshots VALUES (?, ?, ?, ?)', run, number, step, by);
-          query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, sealOf(record, ignores, changes));
+          query('REPLACE INTO seals VALUES (?, ?, ?)', run, number, snapshotChecksum(record, ignores, changes));
           for (const { path, was, thing } of changes)
             query('REPLACE INTO changes VALUES (?, ?, ?, ?, ?)', run, number, path, was, thing);
         }

@@ -2,7 +2,7 @@
 // paths.
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { type FileEntry, isFolder, isTooLarge } from '../../core/snapshots.ts';
-import type { Ignorer, PathKind } from './ignored.ts';
+import type { PathClassifier, PathKind } from './ignored.ts';
 import { createPacer } from './pacer.ts';
 
 /**
@@ -26,7 +26,7 @@ export interface KnownFiles {
 
 export interface WalkOptions extends KnownFiles {
   root: string;
-  ignorer: Ignorer;
+  classifier: PathClassifier;
   /** Whether an absolute path is left out of the workspace, as Longrein's own data is. */
   skips(path: string): boolean;
   /** The files that git tracks, by path. It is empty after a run's first walk. */
@@ -39,7 +39,7 @@ export interface WalkOptions extends KnownFiles {
   onEntry(path: string, entry: FileEntry, isIgnored: boolean): void;
 }
 
-interface Folder {
+interface QueuedFolder {
   path: string;
   stats: Stats;
   isIgnored: boolean;
@@ -47,30 +47,30 @@ interface Folder {
 
 /** Visits what is at `starts` and below. The root is the empty path. */
 export async function walk(starts: readonly string[], options: WalkOptions): Promise<void> {
-  const { root, files, ignored, ignorer, skips, tracked, onFile, onEntry } = options;
+  const { root, files, ignored, classifier, skips, tracked, onFile, onEntry } = options;
   const prefix = root === '/' ? root : `${root}/`;
   const pacer = createPacer();
-  const waiting: Record<keyof typeof MAX_PATHS, Folder[]> = { work: [], ignored: [] };
+  const queues: Record<keyof typeof MAX_PATHS, QueuedFolder[]> = { work: [], ignored: [] };
   const counts = { work: files.size, ignored: ignored.size };
 
-  function kindOf(path: string, stats: Stats, isInIgnored: boolean): PathKind {
+  function classify(path: string, stats: Stats, isInIgnored: boolean): PathKind {
     const known = files.get(path);
     const isDirectory = stats.isDirectory();
     if (!isInIgnored && known && isFolder(known) === isDirectory) return 'work';
     if (!isDirectory && tracked().has(path)) return 'work';
     if (skips(prefix + path)) return 'skipped';
-    return ignorer.kindOf(prefix + path, { isFolder: isDirectory, isInIgnored });
+    return classifier.classify(prefix + path, { isFolder: isDirectory, isInIgnored });
   }
 
   function visit(path: string, isInIgnored: boolean): void {
-    const stats = statsOf(prefix + path);
+    const stats = tryLstat(prefix + path);
     // Node cannot reach a file whose name is not UTF-8.
     if (!stats && path.includes('\uFFFD') && !isInIgnored) onEntry(path, UNREACHABLE_FILE, false);
     if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) return;
-    const kind = path ? kindOf(path, stats, isInIgnored) : 'work';
+    const kind = path ? classify(path, stats, isInIgnored) : 'work';
     if (kind === 'skipped') return;
     if (kind === 'generated') onEntry(path, GENERATED_FOLDER, true);
-    else if (stats.isDirectory()) waiting[kind].push({ path, stats, isIgnored: kind === 'ignored' });
+    else if (stats.isDirectory()) queues[kind].push({ path, stats, isIgnored: kind === 'ignored' });
     else onFile(path, stats, kind === 'ignored');
   }
 
@@ -78,7 +78,7 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
    * A directory that was once over the limit stays so. Otherwise its files would look new, and a rollback would delete
    * them. The names in a new directory that fits are counted against the limit.
    */
-  function isPassedOver({ path, isIgnored }: Folder, names: () => string[]): boolean {
+  function isOverLimit({ path, isIgnored }: QueuedFolder, names: () => string[]): boolean {
     const area = isIgnored ? 'ignored' : 'work';
     const known = (isIgnored ? ignored : files).get(path);
     if (!path || isFolder(known)) return false;
@@ -89,15 +89,15 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
     return false;
   }
 
-  async function list(folder: Folder): Promise<void> {
+  async function listFolder(folder: QueuedFolder): Promise<void> {
     const { path, stats, isIgnored } = folder;
     let listed: string[] | undefined;
     function names(): string[] {
       if (!listed) options.beforeListing(path);
-      listed ??= namesIn(prefix + path);
+      listed ??= tryReaddir(prefix + path);
       return listed;
     }
-    if (isPassedOver(folder, names))
+    if (isOverLimit(folder, names))
       return onEntry(path, `${GENERATED_FOLDER} ${stats.ino} ${stats.mtimeMs}`, isIgnored);
     if (path) onEntry(path, `folder ${(stats.mode & 0o7777).toString(8)}`, isIgnored);
     if (options.onRepository && (!path || names().includes('.git'))) await options.onRepository(path, { isIgnored });
@@ -112,11 +112,11 @@ export async function walk(starts: readonly string[], options: WalkOptions): Pro
     visit(path, isFolder(ignored.get(parentOf(path))));
   }
   // Listing a directory appends its subdirectories to these queues, and the loops reach those too.
-  for (const folder of waiting.work) await list(folder);
-  for (const folder of waiting.ignored) await list(folder);
+  for (const folder of queues.work) await listFolder(folder);
+  for (const folder of queues.ignored) await listFolder(folder);
 }
 
-function statsOf(path: string): Stats | undefined {
+function tryLstat(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
@@ -124,7 +124,7 @@ function statsOf(path: string): Stats | undefined {
   }
 }
 
-function namesIn(folder: string): string[] {
+function tryReaddir(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch {

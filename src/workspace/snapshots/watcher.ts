@@ -7,19 +7,19 @@ const MAX_EVENTS = 4000;
 
 export interface FolderWatcher {
   /** False on other systems, and once the system's limit on watches has been reached. */
-  isPossible(): boolean;
+  isAvailable(): boolean;
   /** `folder` is a path from the root. */
   watch(folder: string): void;
   watches(folder: string): boolean;
   unwatch(folder: string): void;
   /** The paths reported since the last call, or undefined if some may have been missed. */
-  takeNamed(): Set<string> | undefined;
+  takeReported(): Set<string> | undefined;
   close(): void;
 }
 
-export function createWatcher(root: string): FolderWatcher {
+export function createFolderWatcher(root: string): FolderWatcher {
   const watchers = new Map<string, FSWatcher>();
-  let named = new Set<string>();
+  let reported = new Set<string>();
   let events = 0;
   let isPossible = process.platform === 'linux';
 
@@ -35,14 +35,14 @@ export function createWatcher(root: string): FolderWatcher {
   }
 
   return {
-    isPossible: () => isPossible,
+    isAvailable: () => isPossible,
     watch(folder) {
       if (!isPossible) return;
       try {
         const watcher = watch(`${root}/${folder}`, { persistent: false }, (_, name) => {
           events++;
           const prefix = folder ? `${folder}/` : '';
-          if (events <= MAX_EVENTS) named.add(prefix + (name ?? ''));
+          if (events <= MAX_EVENTS) reported.add(prefix + (name ?? ''));
         });
         unwatch(folder);
         watchers.set(folder, watcher.on('error', close));
@@ -52,9 +52,9 @@ export function createWatcher(root: string): FolderWatcher {
     },
     watches: (folder) => watchers.has(folder),
     unwatch,
-    takeNamed() {
-      const taken = isPossible && events <= MAX_EVENTS ? named : undefined;
-      named = new Set();
+    takeReported() {
+      const taken = isPossible && events <= MAX_EVENTS ? reported : undefined;
+      reported = new Set();
       events = 0;
       return taken;
     },

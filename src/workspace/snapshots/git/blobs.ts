@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { statOf } from '../../../util/paths.ts';
 import { GIT_TIMEOUT_MS, gitEnvironment } from './run.ts';
 
-const MAX_BLOBS_AT_ONCE = 20_000;
-const MAX_BYTES_AT_ONCE = 32e6;
+const MAX_BATCH_BLOBS = 20_000;
+const MAX_BATCH_BYTES = 32e6;
 const MAX_BLOB_BYTES = 2e9;
 
 /** Tells git's ids from the digests of the snapshot store, which have 27 characters. */
@@ -16,25 +16,25 @@ export const isBlobId = (digest: string): boolean => digest.length >= 40;
 
 const algorithmOf = (id: string): string => (id.length === 40 ? 'sha1' : 'sha256');
 
-export const isBlob = (id: string, content: Buffer): boolean =>
+export const matchesBlobId = (id: string, content: Buffer): boolean =>
   createHash(algorithmOf(id)).update(`blob ${content.length}\0`).update(content).digest('hex') === id;
 
 export interface BlobReader {
   /** Returns undefined if no object directory has an intact copy. */
   read(id: string): Buffer | undefined;
-  readAhead(ids: string[]): void;
+  prefetch(ids: string[]): void;
 }
 
-export function blobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv): BlobReader {
+export function createBlobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv): BlobReader {
   let loaded = new Map<string, Buffer | undefined>();
   let expected: string[] = [];
 
   function load(id: string): void {
-    const place = expected.indexOf(id);
-    const following = place < 0 ? [] : expected.slice(place + 1, place + MAX_BLOBS_AT_ONCE);
+    const position = expected.indexOf(id);
+    const following = position < 0 ? [] : expected.slice(position + 1, position + MAX_BATCH_BLOBS);
     const ids = [id, ...following.filter(({ length }) => length === id.length)];
     const folders = objectFolders().filter(statOf);
-    loaded = catFile(ids, folders, MAX_BYTES_AT_ONCE, env);
+    loaded = catFile(ids, folders, MAX_BATCH_BYTES, env);
     // If the batch missed it, it is too large for a batch, or git stopped at a damaged copy. Another directory may have
     // a good one.
     for (const folder of folders)
@@ -46,7 +46,7 @@ export function blobReader(objectFolders: () => string[], env: NodeJS.ProcessEnv
       if (!loaded.get(id)) load(id);
       return loaded.get(id);
     },
-    readAhead(ids) {
+    prefetch(ids) {
       expected = [...new Set(ids)];
     },
   };
@@ -73,21 +73,21 @@ function catFile(ids: string[], folders: string[], maxBytes: number, env: NodeJS
       timeout: GIT_TIMEOUT_MS,
       stdio: ['pipe', 'pipe', 'ignore'],
     });
-    return blobsIn(stdout ?? Buffer.alloc(0));
+    return parseBatchOutput(stdout ?? Buffer.alloc(0));
   } finally {
     rmSync(empty, { recursive: true, force: true });
   }
 }
 
 /** Each blob is a line `ID blob SIZE`, the content and a newline; or a line `ID missing`. The last may be truncated. */
-function blobsIn(output: Buffer): Map<string, Buffer> {
+function parseBatchOutput(output: Buffer): Map<string, Buffer> {
   const blobs = new Map<string, Buffer>();
   for (let at = 0, end = output.indexOf('\n'); end >= 0; end = output.indexOf('\n', at)) {
     const [id = '', , size] = output.toString('latin1', at, end).split(' ');
     at = end + 1;
     if (size === undefined) continue;
     const content = output.subarray(at, at + Number(size));
-    if (isBlob(id, content)) blobs.set(id, content);
+    if (matchesBlobId(id, content)) blobs.set(id, content);
     at += content.length + 1;
   }
   return blobs;

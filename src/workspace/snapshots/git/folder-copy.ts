@@ -22,7 +22,7 @@ export const isGitFolder = (folder: string): boolean =>
  * Returns whether the copy was made. Across file systems the files cannot be linked, and are copied up to
  * `maxCopiedBytes`.
  */
-export async function keepGitFolder(
+export async function copyGitFolder(
   folder: string,
   copy: string,
   maxCopiedBytes: number,
@@ -31,8 +31,8 @@ export async function keepGitFolder(
   try {
     rmSync(copy, { recursive: true, force: true });
     const canLink = statOf(folder)?.dev === statOf(dirname(copy))?.dev;
-    if (!canLink && bytesIn(folder) > maxCopiedBytes) return false;
-    if (!canLink || !(await linkWithCp(folder, copy, env))) addMissing(folder, copy);
+    if (!canLink && measureFolder(folder) > maxCopiedBytes) return false;
+    if (!canLink || !(await linkWithCp(folder, copy, env))) addMissingFiles(folder, copy);
     unshareControlFiles(copy);
     if (statOf(join(copy, STASH_LOG))) {
       rmSync(join(copy, STASH_LOG));
@@ -52,21 +52,21 @@ const linkWithCp = (from: string, to: string, env: NodeJS.ProcessEnv): Promise<b
     () => false,
   );
 
-const bytesIn = (folder: string): number =>
+const measureFolder = (folder: string): number =>
   readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
     const path = join(folder, entry.name);
-    return sum + (entry.isDirectory() ? bytesIn(path) : (statOf(path)?.size ?? 0));
+    return sum + (entry.isDirectory() ? measureFolder(path) : (statOf(path)?.size ?? 0));
   }, 0);
 
 /** Link or copy into `to` what it lacks. Nothing that is there is replaced, and no link is followed. */
-export function addMissing(from: string, to: string): void {
-  const there = lstatSync(to, { throwIfNoEntry: false });
-  if (there && !there.isDirectory()) return;
-  if (!there) mkdirSync(to);
-  const present = new Set(there ? readdirSync(to) : []);
+export function addMissingFiles(from: string, to: string): void {
+  const existing = lstatSync(to, { throwIfNoEntry: false });
+  if (existing && !existing.isDirectory()) return;
+  if (!existing) mkdirSync(to);
+  const present = new Set(existing ? readdirSync(to) : []);
   for (const entry of readdirSync(from, { withFileTypes: true })) {
     const [source, target] = [join(from, entry.name), join(to, entry.name)];
-    if (entry.isDirectory()) addMissing(source, target);
+    if (entry.isDirectory()) addMissingFiles(source, target);
     else if ((entry.isFile() || entry.isSymbolicLink()) && !present.has(entry.name) && !entry.name.endsWith('.lock'))
       linkOrCopy(source, target);
   }

@@ -2,7 +2,7 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../../util/paths.ts';
-import { type GitCall, gitOutput, startGit } from './run.ts';
+import { type GitCallOptions, gitOutput, startGit } from './run.ts';
 
 export interface TrackedFile {
   /** The id of git's blob. */
@@ -19,20 +19,20 @@ export interface TrackedFile {
   mustBeRead: boolean;
 }
 
-export const isAsInIndex = (tracked: TrackedFile, { size, ctimeMs, ino }: Stats): boolean =>
+export const matchesIndex = (tracked: TrackedFile, { size, ctimeMs, ino }: Stats): boolean =>
   !tracked.mustBeRead && tracked.ctimeMs === ctimeMs && tracked.size === size && tracked.ino === ino % 2 ** 32;
 
 /**
  * One file in the output of `git ls-files --stage --debug -z`. If that format changed, nothing would match, and the
  * snapshots would store every file themselves.
  */
-const LISTED = /(\d+) (\w+) (\d)\t([^\0]*)\0 {2}ctime: (\d+):(\d+)\n.*\n.*ino: (\d+)\n.*\n {2}size: (\d+)\t.*\n/y;
+const INDEX_ENTRY = /(\d+) (\w+) (\d)\t([^\0]*)\0 {2}ctime: (\d+):(\d+)\n.*\n.*ino: (\d+)\n.*\n {2}size: (\d+)\t.*\n/y;
 
 /** These two pathspecs select the files that have any of the attributes. */
 const FILTERED = ':(exclude,attr:!filter !ident !working-tree-encoding)';
 const WITH_LINE_END_RULES = ':(exclude,attr:!text !eol !crlf)';
 
-export interface IndexContent {
+export interface GitIndexContent {
   /** By the path from `cwd`. */
   files: Map<string, TrackedFile>;
   /** The files that git tracks although its ignore rules match them. */
@@ -40,7 +40,7 @@ export interface IndexContent {
 }
 
 /** Reads the part of the index that lies below `call.cwd`. `gitFolder` is the git directory that holds the index. */
-export async function readIndex(gitFolder: string, call: GitCall): Promise<IndexContent> {
+export async function readIndex(gitFolder: string, call: GitCallOptions): Promise<GitIndexContent> {
   const list = async (...args: string[]): Promise<string[] | undefined> =>
     (await gitOutput(['ls-files', '-z', ...args], call))?.split('\0').slice(0, -1);
   const [files, ignored = [], filtered, withLineEndRules, autocrlf] = await Promise.all([
@@ -56,20 +56,20 @@ export async function readIndex(gitFolder: string, call: GitCall): Promise<Index
 
   for (const file of filesAt(filtered)) file.mustBeRead = true;
   const mayBeConverted = autocrlf?.trim() === 'false' ? filesAt(withLineEndRules) : [...files.values()];
-  await compareSizes(mayBeConverted, call);
+  await markConvertedFiles(mayBeConverted, call);
   return { files, ignored };
 }
 
-async function listIndex(writtenAt: number, call: GitCall): Promise<Map<string, TrackedFile>> {
+async function listIndex(writtenAt: number, call: GitCallOptions): Promise<Map<string, TrackedFile>> {
   const files = new Map<string, TrackedFile>();
   const { stdout, succeeded } = startGit(['ls-files', '--stage', '--debug', '-z'], call);
   let rest = '';
   for await (const chunk of stdout) {
     const text = rest + chunk;
     let at = 0;
-    LISTED.lastIndex = 0;
-    for (let match = LISTED.exec(text); match; match = LISTED.exec(text)) {
-      at = LISTED.lastIndex;
+    INDEX_ENTRY.lastIndex = 0;
+    for (let match = INDEX_ENTRY.exec(text); match; match = INDEX_ENTRY.exec(text)) {
+      at = INDEX_ENTRY.lastIndex;
       const [, mode = '', id = '', stage, path = '', seconds, nanoseconds, ino, size] = match;
       if (stage !== '0' || !mode.startsWith('100')) continue;
       const ctimeMs = Number(seconds) * 1000 + Number(nanoseconds) / 1e6;
@@ -81,7 +81,7 @@ async function listIndex(writtenAt: number, call: GitCall): Promise<Map<string, 
 }
 
 /** Converting line ends changes a file's size, so a blob of the file's own size has not been converted. */
-async function compareSizes(files: TrackedFile[], call: GitCall): Promise<void> {
+async function markConvertedFiles(files: TrackedFile[], call: GitCallOptions): Promise<void> {
   if (!files.length) return;
   const input = files.map(({ id }) => `${id}\n`).join('');
   const output = await gitOutput(['cat-file', '--buffer', '--batch-check=%(objectsize)'], { ...call, input });

@@ -5,10 +5,10 @@ import { dirname, join } from 'node:path';
 import type { GitLoss } from '../../../core/snapshots.ts';
 import { statOf } from '../../../util/paths.ts';
 import { unshareControlFiles } from '../../git-guard/unshare.ts';
-import { addMissing, isGitFolder, STASH_LOG } from './folder-copy.ts';
+import { addMissingFiles, isGitFolder, STASH_LOG } from './folder-copy.ts';
 import { gitOutput } from './run.ts';
 
-export interface KeptRepository {
+export interface CopiedRepository {
   /** From the workspace's root, as in `GitLoss`. */
   folder: string;
   /** The absolute paths of the git directory and of its copy. */
@@ -21,11 +21,11 @@ export interface KeptRepository {
 }
 
 /** The work tree is named so that git does not look for the one in the repository's settings, which may be gone. */
-const gitIn = (gitFolder: string, env: NodeJS.ProcessEnv, args: string[], input?: string) =>
+const runGitIn = (gitFolder: string, env: NodeJS.ProcessEnv, args: string[], input?: string) =>
   gitOutput(['--git-dir', gitFolder, '--work-tree', gitFolder, ...args], { cwd: gitFolder, env, input });
 
-async function refsIn(gitFolder: string, env: NodeJS.ProcessEnv): Promise<Map<string, string> | undefined> {
-  const listed = await gitIn(gitFolder, env, [
+async function readRefs(gitFolder: string, env: NodeJS.ProcessEnv): Promise<Map<string, string> | undefined> {
+  const listed = await runGitIn(gitFolder, env, [
     'for-each-ref',
     '--format=%(refname) %(objectname)',
     'refs/heads',
@@ -36,7 +36,7 @@ async function refsIn(gitFolder: string, env: NodeJS.ProcessEnv): Promise<Map<st
 }
 
 /** Each stash's message by its commit, the oldest first. */
-function stashesIn(gitFolder: string): Map<string, string> {
+function readStashes(gitFolder: string): Map<string, string> {
   const path = join(gitFolder, STASH_LOG);
   const log = statOf(path)?.isFile() ? readFileSync(path, 'utf8') : '';
   return new Map(
@@ -44,30 +44,30 @@ function stashesIn(gitFolder: string): Map<string, string> {
   );
 }
 
-export async function lossesOf(repository: KeptRepository): Promise<GitLoss[]> {
+export async function findLosses(repository: CopiedRepository): Promise<GitLoss[]> {
   const { folder, gitFolder, copy, worktreePart = '', hasRefs, env } = repository;
   if (!isGitFolder(copy)) return [];
   const destroyed: GitLoss[] = [{ folder, kind: 'repository', name: '', commit: '' }];
   if (!isGitFolder(gitFolder) || !statOf(join(gitFolder, worktreePart, 'HEAD'))) return destroyed;
   if (!hasRefs) return [];
-  const [before, now] = await Promise.all([refsIn(copy, env), refsIn(gitFolder, env)]);
+  const [before, now] = await Promise.all([readRefs(copy, env), readRefs(gitFolder, env)]);
   if (!before) return [];
   if (!now) return destroyed;
 
   const detached = /^\w+$/m.exec(readFileSync(join(copy, worktreePart, 'HEAD'), 'utf8'))?.[0];
-  const isOnNoRef = async (commit: string): Promise<boolean> =>
-    (await gitIn(gitFolder, env, ['rev-list', '--max-count=1', commit, '--not', '--all'])) !== '';
+  const isUnreachable = async (commit: string): Promise<boolean> =>
+    (await runGitIn(gitFolder, env, ['rev-list', '--max-count=1', commit, '--not', '--all'])) !== '';
   const losses: GitLoss[] = [];
-  if (detached && (await isOnNoRef(detached)))
+  if (detached && (await isUnreachable(detached)))
     losses.push({ folder, kind: 'rewound', name: 'detached HEAD', commit: detached });
   for (const [name, commit] of before) {
     if (now.get(name) === commit) continue;
     if (!now.has(name)) losses.push({ folder, kind: 'deleted', name, commit });
-    else if (name.startsWith('refs/tags/') || (await isOnNoRef(commit)))
+    else if (name.startsWith('refs/tags/') || (await isUnreachable(commit)))
       losses.push({ folder, kind: 'rewound', name, commit });
   }
-  const stashes = stashesIn(gitFolder);
-  for (const [commit, name] of stashesIn(copy))
+  const stashes = readStashes(gitFolder);
+  for (const [commit, name] of readStashes(copy))
     if (!stashes.has(commit)) losses.push({ folder, kind: 'stash', name, commit });
   return losses;
 }
@@ -80,7 +80,7 @@ export function rescueRefOf(run: string, ref: string): string {
 }
 
 /** It only adds: nothing that the repository has now is changed. Returns the losses that could not be restored. */
-export async function restore(repository: KeptRepository, losses: GitLoss[], run: string): Promise<GitLoss[]> {
+export async function restoreLosses(repository: CopiedRepository, losses: GitLoss[], run: string): Promise<GitLoss[]> {
   const isDestroyed = losses.some(({ kind }) => kind === 'repository');
   if (!restoreGitFiles(repository, isDestroyed)) return losses;
   const failed: GitLoss[] = [];
@@ -88,8 +88,11 @@ export async function restore(repository: KeptRepository, losses: GitLoss[], run
   return failed;
 }
 
-/** Adds the missing files from the copy: only the objects, unless the git directory was destroyed. Returns whether it could. */
-function restoreGitFiles({ gitFolder, copy, worktreePart }: KeptRepository, isDestroyed: boolean): boolean {
+/**
+ * Adds the missing files from the copy: only the objects, unless the git directory was destroyed. Returns whether it
+ * could.
+ */
+function restoreGitFiles({ gitFolder, copy, worktreePart }: CopiedRepository, isDestroyed: boolean): boolean {
   try {
     // The run may have left a link that leads out of the workspace.
     let nearest = gitFolder;
@@ -103,7 +106,7 @@ function restoreGitFiles({ gitFolder, copy, worktreePart }: KeptRepository, isDe
     const parent = dirname(target);
     if (!statOf(parent)) mkdirSync(parent);
     if (realpathSync(parent) !== parent) return false;
-    addMissing(join(copy, part), target);
+    addMissingFiles(join(copy, part), target);
     unshareControlFiles(copy);
     return true;
   } catch {
@@ -111,10 +114,10 @@ function restoreGitFiles({ gitFolder, copy, worktreePart }: KeptRepository, isDe
   }
 }
 
-async function restoreLoss({ gitFolder, env }: KeptRepository, loss: GitLoss, run: string): Promise<boolean> {
+async function restoreLoss({ gitFolder, env }: CopiedRepository, loss: GitLoss, run: string): Promise<boolean> {
   const { kind, name, commit } = loss;
   const updateRef = async (...args: string[]): Promise<boolean> =>
-    (await gitIn(gitFolder, env, ['update-ref', ...args])) !== undefined;
+    (await runGitIn(gitFolder, env, ['update-ref', ...args])) !== undefined;
   switch (kind) {
     case 'repository':
       return isGitFolder(gitFolder);
@@ -125,7 +128,7 @@ async function restoreLoss({ gitFolder, env }: KeptRepository, loss: GitLoss, ru
       return updateRef(rescueRefOf(run, name), commit);
     case 'stash':
       // If refs/stash has outlived its log and already has this commit, git would add no line to the log.
-      if (!stashesIn(gitFolder).size) await updateRef('-d', 'refs/stash', commit);
+      if (!readStashes(gitFolder).size) await updateRef('-d', 'refs/stash', commit);
       return updateRef('--create-reflog', '-m', name || 'stash', 'refs/stash', commit);
   }
 }

@@ -4,7 +4,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isInside, statOf } from '../../../util/paths.ts';
 import { topOf } from '../../git/origin.ts';
-import { isGitFolder, keepGitFolder } from './folder-copy.ts';
+import { copyGitFolder, isGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
 
 /** It is stored with a run's first snapshot. */
@@ -18,7 +18,7 @@ export interface RepositoryRecord {
   copy?: string;
 }
 
-export interface RepositoryOptions {
+export interface RepositoryFinderOptions {
   root: string;
   env: NodeJS.ProcessEnv;
   /** Where the copies go. Absent for a child, whose parent has them. */
@@ -45,13 +45,13 @@ export interface RepositoryFinder {
 /** Snapshots leave such directories out, unless git tracks something in them. */
 const IN_GENERATED_FOLDER = /(?:^|\/)(?:node_modules|site-packages|__pycache__)\//;
 
-export function findRepositories(options: RepositoryOptions): RepositoryFinder {
+export function createRepositoryFinder(options: RepositoryFinderOptions): RepositoryFinder {
   const { root, env, copiesFolder, maxCopiedBytes, follow, refersToGit } = options;
   const records: RepositoryRecord[] = [];
   const copies: Promise<unknown>[] = [];
 
   /** A submodule's git directory lies within its parent's, and a linked worktree shares one. Each is copied once. */
-  async function keep(record: RepositoryRecord, copiesFolder: string): Promise<void> {
+  async function copyOnce(record: RepositoryRecord, copiesFolder: string): Promise<void> {
     const gitFolder = resolve(root, record.gitFolder);
     const outer = records.find((other) => other !== record && isInside(resolve(root, other.gitFolder), gitFolder));
     if (outer) {
@@ -60,7 +60,7 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
       return;
     }
     const name = records.length > 1 ? `git-${records.length}` : 'git';
-    if (await keepGitFolder(gitFolder, join(copiesFolder, name), maxCopiedBytes, env)) record.copy = name;
+    if (await copyGitFolder(gitFolder, join(copiesFolder, name), maxCopiedBytes, env)) record.copy = name;
   }
 
   const finder: RepositoryFinder = {
@@ -68,12 +68,12 @@ export function findRepositories(options: RepositoryOptions): RepositoryFinder {
 
     async add(folder, { isIgnored }) {
       const cwd = join(root, folder);
-      const found = repositoryAt(folder ? cwd : topOf(root));
+      const found = findGitFolders(folder ? cwd : topOf(root));
       if (!found) return;
       const record: RepositoryRecord = { folder: relative(root, found.top), gitFolder: relative(root, found.common) };
       if (found.own !== found.common) record.worktreePart = relative(found.common, found.own);
       records.push(record);
-      const copying = copiesFolder ? keep(record, copiesFolder) : undefined;
+      const copying = copiesFolder ? copyOnce(record, copiesFolder) : undefined;
       copies.push(copying ?? Promise.resolve());
       if (isIgnored) return;
 
@@ -107,8 +107,11 @@ function readPointer(file: string): string | undefined {
   return resolve(dirname(file), text.replace(/^gitdir:/, '').trim());
 }
 
-/** `own` is the git directory with the index, and `common` the one with objects and refs. They differ in a linked worktree. */
-function repositoryAt(top: string): { top: string; own: string; common: string } | undefined {
+/**
+ * `own` is the git directory with the index, and `common` the one with objects and refs. They differ in a linked
+ * worktree.
+ */
+function findGitFolders(top: string): { top: string; own: string; common: string } | undefined {
   try {
     const own = realpathSync(readPointer(join(top, '.git')) ?? join(top, '.git'));
     const common = realpathSync(readPointer(join(own, 'commondir')) ?? own);

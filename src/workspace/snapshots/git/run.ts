@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { withTrustedPath } from '../../process/project-environment.ts';
 
 export const GIT_TIMEOUT_MS = 300_000;
-const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+const NO_PROGRAMS_ARGS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
 /**
  * Drops the variables that select a repository, which are set if a git hook started Longrein. It also forbids fetching.
@@ -16,7 +16,7 @@ export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(kept), GIT_ALLOW_PROTOCOL: '', GIT_NO_REPLACE_OBJECTS: '1' };
 }
 
-export interface GitCall {
+export interface GitCallOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   input?: string;
@@ -24,9 +24,9 @@ export interface GitCall {
 
 export function startGit(
   args: string[],
-  { cwd, env, input }: GitCall,
+  { cwd, env, input }: GitCallOptions,
 ): { stdout: ChildProcessWithoutNullStreams['stdout']; succeeded: Promise<boolean> } {
-  const git = spawn('git', [...RUNS_NO_PROGRAMS, ...args], {
+  const git = spawn('git', [...NO_PROGRAMS_ARGS, ...args], {
     cwd,
     env: gitEnvironment(env),
     timeout: GIT_TIMEOUT_MS,
@@ -42,7 +42,7 @@ export function startGit(
 }
 
 /** Returns git's stdout, or undefined if git fails or is not installed. */
-export async function gitOutput(args: string[], call: GitCall): Promise<string | undefined> {
+export async function gitOutput(args: string[], call: GitCallOptions): Promise<string | undefined> {
   const { stdout, succeeded } = startGit(args, call);
   const output = await text(stdout).catch(() => undefined);
   return (await succeeded) ? output : undefined;
