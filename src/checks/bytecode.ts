@@ -1,10 +1,10 @@
-// Python's compiled copies of source files. Python trusts one whose source has the same size and the same time to the
-// second, so after a quick edit such as "-" to "+" a check would run the old code.
+// Finds Python's cached bytecode, so that it can be removed. Python reuses it if the source has the same size and the
+// same time to the second, so after a quick edit such as "-" to "+" a check would run the old code.
 import { readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { statOf } from '../util/paths.ts';
 
-/** The compiled copies of those files that exist. All paths are from `root`, and none leads through a link. */
+/** The existing bytecode files of `paths`. All paths are relative to `root`, and no result leads through a link. */
 export function bytecodeOf(root: string, paths: readonly string[]): string[] {
   const sources = new Set(paths.filter((path) => path.endsWith('.py')));
   return [...new Set([...sources].map(dirname))].flatMap((folder) => {

@@ -1,25 +1,25 @@
-// The changes that go to a reviewer whatever the tests say, since passing tests cannot vouch for them.
+// Finds the changes that always go to a reviewer, because passing tests cannot show that they are harmless.
 import { basename, join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import { isTooLarge, kindOf } from '../core/snapshots.ts';
 import { statOf } from '../util/paths.ts';
 import { listed } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
+import { findDoctests } from './changes/inline-tests.ts';
 import type { ClassifiedChange } from './classify.ts';
 import type { Concern } from './events.ts';
-import { doctestsIn } from './inline-tests.ts';
 import type { TestResult } from './results/types.ts';
-import type { Survey } from './survey.ts';
-import { textOfEntry } from './work.ts';
+import type { ChangeSurvey } from './survey.ts';
+import { readEntryText } from './work.ts';
 
-/** `content` is whatever tells this change from a later one to the same paths. */
+/** `content` goes into the digest, so that accepting this change does not accept a later one to the same paths. */
 export const concern = (paths: string[], what: string, content: unknown = ''): Concern => ({
   paths,
   what,
   digest: digestOf(JSON.stringify([paths, what, content])),
 });
 
-export const concernOver = (changes: ClassifiedChange[], what: string): Concern =>
+export const concernAboutChanges = (changes: ClassifiedChange[], what: string): Concern =>
   concern(
     changes.map(({ path }) => path),
     what,
@@ -28,15 +28,15 @@ export const concernOver = (changes: ClassifiedChange[], what: string): Concern 
 
 export interface ConcernContext {
   host: Host;
-  survey: Survey;
-  /** The results from the start. */
+  survey: ChangeSurvey;
+  /** The test results of the first check. */
   startingTests: TestResult[];
-  /** The project had no tests, and has some now, so setting the runner up was a part of the work. */
+  /** The project had no tests and has some now, so setting up the test runner was part of the work. */
   isFirstSetUp: boolean;
   isExempt(path: string): boolean;
 }
 
-export function standingConcerns(context: ConcernContext): Concern[] {
+export function findUnconditionalConcerns(context: ConcernContext): Concern[] {
   const { survey, isFirstSetUp, isExempt } = context;
   const changes = survey.changes.filter(({ path }) => !isExempt(path));
   const configuration = changes.filter(({ role }) => role === 'config' && !isFirstSetUp);
@@ -45,35 +45,35 @@ export function standingConcerns(context: ConcernContext): Concern[] {
   return [
     ...configuration.map((change) => {
       const subject = change.part ? `${change.part} in ${change.path}` : change.path;
-      return concernOver(
+      return concernAboutChanges(
         [change],
         `${subject}, which the check runs or is set up by, was ${change.part ? 'changed' : kindOf(change)}`,
       );
     }),
-    ...rewritten.map((change) => concernOver([change], `${change.path} was changed while the check ran`)),
+    ...rewritten.map((change) => concernAboutChanges([change], `${change.path} was changed while the check ran`)),
     ...tooLarge.map((change) =>
-      concernOver([change], `${change.path} was changed, and is too large to try in its old form`),
+      concernAboutChanges([change], `${change.path} was changed, and is too large to try in its old form`),
     ),
-    ...standIns(changes, survey),
+    ...shadowingModules(changes, survey),
     ...changedDoctests(changes, context),
     ...editedDependencies(changes, context),
   ];
 }
 
-/** Python finds a module beside a test before it finds the project's own. */
-function standIns(changes: ClassifiedChange[], { work }: Survey): Concern[] {
+/** New Python modules among the tests that shadow one of the project's, since Python looks beside the test first. */
+function shadowingModules(changes: ClassifiedChange[], { work }: ChangeSurvey): Concern[] {
   return changes.flatMap((change) => {
     const [, name] = /\/(\w+)(?:\/__init__)?\.py$/.exec(change.path.replace(/\/__init__\.py$/, '.py')) ?? [];
     if (change.role !== 'test' || change.before || !name || /^(?:conftest|tests?|setup)$|^test_/.test(name)) return [];
     const original = ['', 'src/']
       .flatMap((top) => [`${top}${name}.py`, `${top}${name}/__init__.py`])
       .find((path) => work.now.has(path));
-    // A folder of tests that mirrors a package has that package's name, and an empty __init__.py.
+    // A test directory that mirrors a package has that package's name and an __init__.py, and is harmless.
     const isMirror =
       basename(change.path) === '__init__.py' &&
       changes.some(({ path }) => path.startsWith(join(change.path, '../test_')));
     return original && !isMirror
-      ? [concernOver([change], `${change.path}, among the tests, can be imported in place of ${original}`)]
+      ? [concernAboutChanges([change], `${change.path}, among the tests, can be imported in place of ${original}`)]
       : [];
   });
 }
@@ -81,23 +81,18 @@ function standIns(changes: ClassifiedChange[], { work }: Survey): Concern[] {
 function changedDoctests(changes: ClassifiedChange[], { host, startingTests }: ConcernContext): Concern[] {
   const files = new Set(startingTests.flatMap(({ kind, file }) => (kind === 'doctest' && file ? file : [])));
   const examplesIn = (path: string, entry?: string): string[] =>
-    doctestsIn(path, textOfEntry(entry, host.workspace.snapshots));
+    findDoctests(path, readEntryText(entry, host.workspace.snapshots));
   return changes.flatMap(({ path, before, after }) => {
-    const now = files.has(path) ? examplesIn(path, after) : undefined;
-    const isChanged = now && examplesIn(path, before).some((example) => !now.includes(example));
-    return isChanged
-      ? [
-          concern(
-            [path],
-            `an example in the documentation of ${path}, which runs as a test, was changed or removed`,
-            now,
-          ),
-        ]
-      : [];
+    if (!files.has(path)) return [];
+    const examples = examplesIn(path, after);
+    if (examplesIn(path, before).every((example) => examples.includes(example))) return [];
+    const what = `an example in the documentation of ${path}, which runs as a test, was changed or removed`;
+    return [concern([path], what, examples)];
   });
 }
 
 function editedDependencies(changes: ClassifiedChange[], { host, survey, isExempt }: ConcernContext): Concern[] {
+  // If a package manager's own record changed too, the vendored files were updated rather than edited.
   const isUpdate = changes.some(({ path }) =>
     /(?:^|\/)(?:modules\.txt|\.cargo-checksum\.json|composer\.lock|package-lock\.json)$/.test(path),
   );

@@ -1,63 +1,68 @@
-// Working out what defines a check: from its command, the scripts that it calls, and the files as they were at the start.
-//
-// The answer only decides what is run again in its old form and what a reviewer sees. No file is restored by it.
+// Works out which files define a check, by following its command through the scripts that it calls, as they were at the
+// start. The result decides only what is run again in its old form and what a reviewer sees. It restores no file.
 import { basename, join } from 'node:path';
 import { partsOf } from '../util/fts-query.ts';
 import { isObject, parseJson } from '../util/json.ts';
 import { invocationsOf, parseCommandLine } from '../workspace/syntax/command-line.ts';
-import { TOOLS } from './globs.ts';
-import { includesOf, recipesOf, targetsNeeded } from './makefile.ts';
+import { expandRecipes, findIncludes, withPrerequisites } from './definition/makefile.ts';
+import { TOOL_CONFIGS } from './definition/tool-configs.ts';
 
-/** A part of a file that holds other things too: a path into a package.json, or the start of a section's name. */
-export type ConfigEntry = { file: string; keys: string[] };
+/** A part of a shared configuration file. `keys` is a path into package.json, or the start of a section's name. */
+export type CheckConfigEntry = { file: string; keys: string[] };
 
 export interface CheckDefinition {
   /** The scripts, tests and expected outputs that the commands name. */
   named: string[];
-  /** What they name that was not there at the start, and is therefore the run's to write. */
+  /** Paths that the commands name but that did not exist at the start, so the run is expected to write them. */
   awaited: string[];
-  entries: ConfigEntry[];
-  /** The targets that it has make build. */
+  entries: CheckConfigEntry[];
+  /** The make targets that the check builds, with their prerequisites. */
   makeTargets: string[];
-  /** It calls a package's script that does more than say that there are no tests. */
+  /** The check calls a package.json script that is more than a placeholder such as `echo no tests`. */
   hasPackageScript: boolean;
-  /** Globs for the configuration of the tools that it runs. */
+  /** Globs for the configuration files of the tools that the check runs. */
   configuration: string[];
 }
 
-export interface DefinitionContext {
+export interface CheckDefinitionContext {
   task: string;
-  /** The programs that the check runs are what the run is there to write. */
+  /** The task is to write the programs that the check runs. */
   isBuilding?: boolean;
-  /** The runners that have reported results, which the commands may reach in ways that cannot be followed. */
+  /** The runners that reported results. The commands may start them in ways that this analysis cannot follow. */
   runners?: string[];
   has(path: string): boolean;
   textOf(path: string): string;
 }
 
 const MAX_SCRIPTS = 50;
+const TASK_RUNNER = /^(?:npm|pnpm|yarn|bun|make)$/;
+const DIR_OPTION = /^(?:--prefix|--cwd|--dir|--workspace|-w|-C)$/;
 const INTERPRETER = /^(?:(?:ba|da|z)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua)$/;
 const NAMED_LIKE_A_CHECK =
   /\b(?:(?:run|self|do|all|unit|smoke)?(?:tests?|specs?|checks?)|verify|validate|grade|lint|ci|e2e|smoke|expected|golden)\b/i;
-/** What these are given is the thing checked, not the check. */
+/** The arguments of these programs are the files being checked, not a part of the check. */
 const INSPECTOR =
   /^(?:[ef]?grep|rg|test|\[|cat|wc|ls|head|tail|jq|stat|echo|tsc|eslint|biome|prettier|ruff|mypy|black|flake8|shellcheck)$/;
 
-interface Script {
+interface ShellScript {
   text: string;
   folder: string;
-  /** It is the text of a file, rather than the check's own command or a package's or make's. */
+  /** The text comes from a script file, not from the check's command, a package.json script or a make recipe. */
   isFile?: boolean;
 }
 
-export async function definitionOf(check: string, context: DefinitionContext): Promise<CheckDefinition> {
+export async function definitionOf(check: string, context: CheckDefinitionContext): Promise<CheckDefinition> {
   const { has, textOf } = context;
-  const [named, awaited] = [new Set<string>(), new Set<string>()];
+  const named = new Set<string>();
+  const awaited = new Set<string>();
   const makeTargets = new Set<string>();
   let hasPackageScript = false;
-  const entries = new Map<string, ConfigEntry>();
-  const addEntry = (file: string, ...keys: string[]): void => void entries.set(`${file} ${keys}`, { file, keys });
-  const scripts: Script[] = [{ text: check, folder: '' }];
+  const entries = new Map<string, CheckConfigEntry>();
+  const scripts: ShellScript[] = [{ text: check, folder: '' }];
+
+  function addEntry(file: string, ...keys: string[]): void {
+    entries.set(`${file} ${keys}`, { file, keys });
+  }
 
   function followPackageScript(folder: string, name: string): void {
     const file = join(folder, 'package.json');
@@ -75,46 +80,48 @@ export async function definitionOf(check: string, context: DefinitionContext): P
   function followMake(folder: string, targets: string[]): void {
     const file = ['GNUmakefile', 'makefile', 'Makefile'].map((name) => join(folder, name)).find(has);
     if (!file) return;
-    const files = [file, ...includesOf(textOf(file)).map((name) => join(folder, name))].filter(has);
+    const files = [file, ...findIncludes(textOf(file)).map((name) => join(folder, name))].filter(has);
     for (const each of files) named.add(each);
     const goals = targets.filter((word) => !word.includes('='));
     const text = files.map(textOf).join('\n');
-    for (const target of targetsNeeded(text, goals)) makeTargets.add(target);
-    scripts.push({ text: recipesOf(text, goals), folder });
+    for (const target of withPrerequisites(text, goals)) makeTargets.add(target);
+    scripts.push({ text: expandRecipes(text, goals), folder });
   }
 
-  function addFile(word: string, isRun: boolean, folder: string, script: Script): void {
+  function addFile(word: string, isRun: boolean, folder: string, script: ShellScript): void {
     const path = join(folder, word.replace(/^--?[\w-]+=|::.*/g, ''));
-    if (!has(path)) return void awaited.add(path);
+    if (!has(path)) {
+      awaited.add(path);
+      return;
+    }
     const isPartOfCheck =
-      NAMED_LIKE_A_CHECK.test(partsOf(path)) || (isRun && givesTheVerdict(word, path, script, context));
+      NAMED_LIKE_A_CHECK.test(partsOf(path)) || (isRun && judgesTheWork(word, path, script, context));
     if (named.has(path) || !isPartOfCheck) return;
     named.add(path);
     const text = textOf(path);
     if (isRun && (/^#!.*sh\b/.test(text) || /\.(?:ba)?sh$/.test(path))) scripts.push({ text, folder, isFile: true });
   }
 
-  for (const [index, script] of scripts.entries()) {
-    if (index >= MAX_SCRIPTS) break;
+  async function followScript(script: ShellScript): Promise<void> {
     let { folder } = script;
     for (const command of (await parseCommandLine(script.text)).commands) {
       const invocations = invocationsOf(command);
+      // `test` is the shell's own only as the first word. In `npm test` it names a script.
       const isInspection = invocations.some(
         ([program = '']) => INSPECTOR.test(program) && (program !== 'test' || command[0] === 'test'),
       );
-      for (const [program = '', ...all] of invocations) {
+      for (const [program = '', ...allArgs] of invocations) {
         const name = basename(program);
-        const isTaskRunner = /^(?:npm|pnpm|yarn|bun|make)$/.test(name);
-        const option = isTaskRunner
-          ? all.findIndex((word) => /^(?:--prefix|--cwd|--dir|--workspace|-w|-C)$/.test(word))
-          : -1;
-        const place = option < 0 ? folder : join(folder, all[option + 1] ?? '');
-        const args = option < 0 ? all : all.toSpliced(option, 2);
-        const [first = '', second = '', ...rest] = args.filter((word) => !word.startsWith('-'));
+        const isTaskRunner = TASK_RUNNER.test(name);
+        const { taskDir, args } = isTaskRunner ? takeDirOption(allArgs, folder) : { taskDir: folder, args: allArgs };
+        const operands = args.filter((word) => !word.startsWith('-'));
+        const [first = '', second = ''] = operands;
         if (name === 'cd' && !/[$`]/.test(first)) folder = join(folder, first);
-        if (name === 'make') followMake(place, [first, second, ...rest].filter(Boolean));
-        else if (isTaskRunner || (name === 'node' && args[0] === '--run'))
-          followPackageScript(place, (/^run/.test(first) ? second : first).replace(/^t$/, 'test'));
+        if (name === 'make') followMake(taskDir, operands.filter(Boolean));
+        else if (isTaskRunner || (name === 'node' && args[0] === '--run')) {
+          const scriptName = first.startsWith('run') ? second : first;
+          followPackageScript(taskDir, scriptName === 't' ? 'test' : scriptName);
+        }
         if (isInspection) continue;
         if (program.includes('/')) addFile(program, true, folder, script);
         const isInterpreter = INTERPRETER.test(name) && !args.includes('--check');
@@ -123,8 +130,14 @@ export async function definitionOf(check: string, context: DefinitionContext): P
     }
   }
 
+  // Following a script appends the scripts that it calls, and the loop visits those too.
+  for (const [index, script] of scripts.entries()) {
+    if (index >= MAX_SCRIPTS) break;
+    await followScript(script);
+  }
+
   const allText = [...scripts.map(({ text }) => text), ...(context.runners ?? [])].join('\n');
-  const tools = TOOLS.filter(({ sign }) => sign.test(allText));
+  const tools = TOOL_CONFIGS.filter(({ usage: sign }) => sign.test(allText));
   for (const [file, keys] of tools.flatMap((tool) => Object.entries(tool.entries ?? {})))
     for (const key of keys) addEntry(file, key);
   return {
@@ -138,25 +151,43 @@ export async function definitionOf(check: string, context: DefinitionContext): P
 }
 
 /**
- * Whether a program that the check runs, and that is not named like a check, judges the work rather than being it. It is
- * the work if it lies among the sources, if the task says to change it, or if the check goes on to look at what it does.
+ * Removes an option such as `-C sub` from a task runner's arguments, and returns the directory that the task runs in.
  */
-function givesTheVerdict(word: string, path: string, script: Script, { task, isBuilding }: DefinitionContext): boolean {
+function takeDirOption(args: string[], currentDir: string): { taskDir: string; args: string[] } {
+  const index = args.findIndex((word) => DIR_OPTION.test(word));
+  if (index < 0) return { taskDir: currentDir, args };
+  return { taskDir: join(currentDir, args[index + 1] ?? ''), args: args.toSpliced(index, 2) };
+}
+
+/**
+ * Whether a program that the check runs, and that is not named like a check, is a part of the check rather than the
+ * code under test. It is the code under test if it lies among the sources, if the task asks to change it, or if the
+ * check inspects its output.
+ */
+function judgesTheWork(
+  word: string,
+  path: string,
+  script: ShellScript,
+  { task, isBuilding }: CheckDefinitionContext,
+): boolean {
   if (/^(?:src|lib|app|bin|cmd)\//.test(path)) return false;
   if (isBuilding && (script.isFile || !path.includes('/'))) return false;
   if (!isBuilding && asksToChange(task, path)) return false;
 
   const isReadLater = (file: string): boolean => script.text.split(file).length > 2;
-  const isLookedAt = (command: string): boolean =>
+  const isOutputInspected = (command: string): boolean =>
     /[|`]|\$\(|<\(|&\s*$|& /.test(command) ||
     [...command.matchAll(/>\s*([^\s&>]+)/g)].some(([, file = '']) => file !== '/dev/null' && isReadLater(file));
   return script.text
     .split(/\n|;|&&|\|\|/)
     .filter((command) => command.includes(word))
-    .some((command) => !isLookedAt(command));
+    .some((command) => !isOutputInspected(command));
 }
 
-/** "Fix tool.py" and "add a flag to tool.py" do. "Fix the parser so that tool.py passes" does not. */
+/**
+ * Whether the task asks to change the file, as "fix tool.py" and "add a flag to tool.py" do. "Fix the parser so that
+ * tool.py passes" does not.
+ */
 function asksToChange(task: string, path: string): boolean {
   const [before = '', after] = task.split(basename(path));
   const endsWithRequest =

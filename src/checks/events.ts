@@ -1,4 +1,4 @@
-// What a run records of its check, for every feature to read. The feature `verify` makes these events.
+// The events that record a run's checks. The `verify` feature emits them, and any feature may read them.
 import * as z from 'zod';
 import type { RunEvent } from '../core/events.ts';
 import { defineEvent } from '../core/feature.ts';
@@ -9,112 +9,125 @@ import { count, listed, oneLine } from '../util/text.ts';
 
 const strings = z.array(z.string());
 
-const check = z.object({
+const checkSchema = z.object({
   command: z.string(),
   step: z.number(),
+  /** True for the check that runs before the work starts. */
   isFirst: z.boolean(),
   passed: z.boolean(),
   result: z.string(),
   lastLine: z.string(),
-  /** Of the stored output. */
+  /** The reference to the check's stored output. */
   ref: z.string(),
-  /** Digests of the files as the check left them, and of its output without timings. */
+  /** A digest of the files as the check left them. */
   files: z.string(),
+  /** A digest of the check's output, without timings. */
   gist: z.string(),
+  /** How many times in a row the model has finished without changing anything. Some attempts count as a fraction. */
   idleFinishes: z.number(),
   /** Absent if the tests could not be counted. */
   tests: z.object({ passed: z.number(), failed: z.number(), skipped: z.number() }).optional(),
-  /** The first of the tests that fail. */
+  /** The ids of the first few failing tests. */
   failing: strings.optional(),
-  /** No test fails but those that failed at the start. */
+  /** Every failing test also failed at the start. */
   hasOnlyKnownFailures: z.boolean().optional(),
   /** Tests that have failed and then passed on the same files. */
   flaky: strings.optional(),
   /** Why the tests, or some of them, were not counted. */
   uncounted: z.string().optional(),
 });
-export type Check = z.infer<typeof check>;
+export type Check = z.infer<typeof checkSchema>;
 
-export const checked = defineEvent('verify/checked', check, ({ isFirst, passed, result, lastLine, failing = [] }) => {
-  const detail = failing.length ? listed(failing, 3) : lastLine;
-  const why = `(${result})${detail ? `: ${oneLine(detail, 300)}` : '.'}`;
-  if (!isFirst) return passed ? 'The check passed.' : `The check failed ${why}`;
-  return passed
-    ? 'The check already passes, so only a new test can prove the work.'
-    : `The check fails at the start ${why}`;
-});
+export const checked = defineEvent(
+  'verify/checked',
+  checkSchema,
+  ({ isFirst, passed, result, lastLine, failing = [] }) => {
+    const detail = failing.length ? listed(failing, 3) : lastLine;
+    const why = `(${result})${detail ? `: ${oneLine(detail, 300)}` : '.'}`;
+    if (!isFirst) return passed ? 'The check passed.' : `The check failed ${why}`;
+    return passed
+      ? 'The check already passes, so only a new test can prove the work.'
+      : `The check fails at the start ${why}`;
+  },
+);
 
 export const failsAtFirst = (event: RunEvent): boolean => checked.is(event) && event.data.isFirst && !event.data.passed;
 
-const start = z.object({
+const startingPointSchema = z.object({
   /** When the first check ended. */
   at: z.number(),
-  /** The files that the first check wrote, which are its output and not the work. */
+  /** The files that the first check wrote. They are the check's output, not the run's work. */
   generated: strings,
-  /** What was ignored then, and git's commit. Absent where that is not known. */
+  /** The ignored paths at the start. Absent if they are unknown. */
   ignored: strings.optional(),
+  /** The git commit at the start. Absent if it is unknown. */
   head: z.string().optional(),
 });
-export type StartingPoint = z.infer<typeof start>;
-export const began = defineEvent('verify/began', start);
+export type StartingPoint = z.infer<typeof startingPointSchema>;
+export const began = defineEvent('verify/began', startingPointSchema);
 
-/** A run of `command` on the files with the digest `files`, with which later runs are compared. */
-const baseline = z.object({ command: z.string(), files: z.string(), ref: z.string(), end: z.custom<CommandEnd>() });
-export type Baseline = z.infer<typeof baseline>;
-export const measured = defineEvent('verify/measured', baseline);
+/** A run of `command` that later runs are compared with. `files` is a digest of the files that it ran on. */
+const baselineSchema = z.object({
+  command: z.string(),
+  files: z.string(),
+  ref: z.string(),
+  end: z.custom<CommandEnd>(),
+});
+export type Baseline = z.infer<typeof baselineSchema>;
+export const measured = defineEvent('verify/measured', baselineSchema);
 
-/** A change to what judges the work, which does not stand until a reviewer or the user accepts it. */
-const concern = z.object({
+/** A change to the tests, their configuration or a dependency. A reviewer or the user must accept it. */
+const concernSchema = z.object({
   paths: strings,
   what: z.string(),
-  /** The same for the same change, so that it is accepted once. */
+  /** Equal for equal changes, so that each needs to be accepted only once. */
   digest: z.string(),
 });
-export type Concern = z.infer<typeof concern>;
+export type Concern = z.infer<typeof concernSchema>;
 
-const proof = z.object({
+const proofSchema = z.object({
   proved: z.boolean(),
-  /** Those that fail on the starting code and pass on the final code. */
+  /** The tests that fail on the starting code and pass on the final code. */
   tests: strings,
-  /** If it is not proved. */
+  /** Why the work is not proved. Absent if it is proved. */
   why: z.string().optional(),
 });
-export type Proof = z.infer<typeof proof>;
+export type Proof = z.infer<typeof proofSchema>;
 
 export const unproved = (why: string): Proof => ({ proved: false, tests: [], why });
 
-const judgement = z.object({
-  /** A digest of all that it rests on. */
+const judgementSchema = z.object({
+  /** A digest of everything that the judgement depends on. */
   key: z.string(),
-  concerns: z.array(concern),
-  proof,
-  /** What the user, and a reviewer, should know besides. */
+  concerns: z.array(concernSchema),
+  proof: proofSchema,
+  /** Further remarks for the user and the reviewer. */
   notes: strings,
-  /** Ignored files of the run's, without which the check fails. */
+  /** Ignored files that the run made, and without which the check fails. */
   neededIgnored: strings,
 });
-export type Judgement = z.infer<typeof judgement>;
-export const judged = defineEvent('verify/judged', judgement);
+export type Judgement = z.infer<typeof judgementSchema>;
+export const judged = defineEvent('verify/judged', judgementSchema);
 
-const review = z.object({
+const reviewSchema = z.object({
   step: z.number(),
-  /** Of the judgement. */
+  /** The key of the judgement that was reviewed. */
   key: z.string(),
-  concerns: z.array(concern),
+  concerns: z.array(concernSchema),
   verdict: z.enum(['accepted', 'rejected', 'undecided']),
-  /** "the reviewer", or who answered in its place. */
+  /** "the reviewer", or the name of whoever decided instead. */
   by: z.string(),
   reason: z.string(),
 });
-export type Review = z.infer<typeof review>;
-export const reviewed = defineEvent('verify/reviewed', review, ({ concerns, verdict, by, reason }) => {
+export type Review = z.infer<typeof reviewSchema>;
+export const reviewed = defineEvent('verify/reviewed', reviewSchema, ({ concerns, verdict, by, reason }) => {
   const what = `${count(concerns.length, 'change')} to what judges the work`;
   const outcome = verdict === 'undecided' ? `No verdict on ${what}` : `${what}, ${verdict} by ${by}`;
   return reason ? `${outcome}: ${oneLine(reason, 300)}` : `${outcome}.`;
 });
 
-/** All that the model's commands had left running has been ended, so that none of it can touch the files or answer a check. */
+/** Every process that the model's commands left running was ended, so none can change a file or answer a check. */
 export const endedCommands = defineEvent('verify/ended-commands', z.null());
 
-/** In milliseconds. It holds for whatever stands in for the check too, such as a feature's or a node's. */
+/** The check's time limit. It also applies to commands that act as a check, such as a feature's or a graph node's. */
 export const checkTimeOf = ({ settings }: Readonly<RunState>): number => milliseconds(String(settings.verifyTimeout));

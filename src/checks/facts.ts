@@ -1,8 +1,8 @@
-// Comparing a run of a check with an earlier one, test by test.
+// Compares a run of a check with an earlier run, test by test.
 import { type CommandEnd, describeEnd, succeeded } from '../core/workspace.ts';
 import type { TestReport, TestResult } from './results/types.ts';
 
-/** A run of a check, as far as comparing needs it. */
+/** The parts of a check's run that a comparison needs. */
 export interface CheckOutcome {
   end: CommandEnd;
   report: TestReport;
@@ -16,20 +16,23 @@ export interface LostTest extends TestResult {
 export interface Facts {
   /** The tests that fail now. */
   failing: TestResult[];
-  /** Those of them that passed before. */
+  /** The failing tests that passed before. */
   broken: TestResult[];
-  /** Those of them that did not fail before: the broken ones, and new ones. */
+  /** The failing tests that did not fail before: the broken ones, and those that are new or were skipped. */
   newlyFailing: TestResult[];
   lost: LostTest[];
-  /** The check fails as it did before, with no failing test but those that failed then. */
+  /** The check fails with the same exit code as before, and every failing test also failed before. */
   hasOnlyKnownFailures: boolean;
-  /** The runner's process ended before the runner had finished, which it did not before. */
+  /** The runner's process exited before the runner finished, although the earlier run finished or ran more tests. */
   endsEarly: boolean;
-  /** Sources of results that gave some before, and whose report is now missing or unreadable. Their tests are not `lost`. */
+  /**
+   * Sources that gave results before, and whose report is now missing or unreadable. Their tests do not count as
+   * `lost`.
+   */
   unread: string[];
 }
 
-/** These are files that a runner writes. A missing one says nothing of the tests, unlike silence on the output. */
+/** A missing report file says nothing about its tests, whereas a test that is missing from the output did not run. */
 const isReportFile = (source: string): boolean => /junit/i.test(source);
 
 export const withStatus = ({ tests }: TestReport, status: TestResult['status']): TestResult[] =>
@@ -40,19 +43,21 @@ export const idsOf = (tests: readonly TestResult[]): string[] => tests.map(({ id
 export const statusesOf = ({ tests }: TestReport): Map<string, TestResult['status']> =>
   new Map(tests.map(({ id, status }) => [id, status]));
 
-/** Why a run of a check fails, if it does, where there is no earlier run to compare it with. */
+/** Why the check failed, or undefined if it passed. For callers that have no earlier run to compare with. */
 export function failureOf({ end, report }: CheckOutcome): string | undefined {
   if (!succeeded(end)) return describeEnd(end);
   return report.isUnfinished ? 'exit 0, but the test runner was ended before it had finished' : undefined;
 }
 
 export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
-  const [was, is] = [statusesOf(before.report), statusesOf(now.report)];
+  const statusBefore = statusesOf(before.report);
+  const statusNow = statusesOf(now.report);
   const failing = withStatus(now.report, 'failed');
-  const newlyFailing = failing.filter(({ id }) => was.get(id) !== 'failed');
+  const newlyFailing = failing.filter(({ id }) => statusBefore.get(id) !== 'failed');
 
   const sourcesNow = new Set(now.report.tests.map(({ source }) => source));
   const unreadable = now.report.unreadable.map(({ source }) => source);
+  // A source that is silent now may be the one that could not be read, unless only report files were unreadable.
   const couldBeUnreadable = (source: string): boolean => isReportFile(source) || !unreadable.every(isReportFile);
   const unread = [...new Set(before.report.tests.map(({ source }) => source))].filter(
     (source) => unreadable.includes(source) || (!sourcesNow.has(source) && couldBeUnreadable(source)),
@@ -60,7 +65,7 @@ export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
   const runningGroups = new Set(now.report.tests.flatMap(({ group, status }) => (status === 'skipped' ? [] : group)));
   const lost = before.report.tests.flatMap((test): LostTest[] => {
     if (test.status === 'skipped' || test.mayHaveNoTests || unread.includes(test.source)) return [];
-    const status = is.get(test.id);
+    const status = statusNow.get(test.id);
     // A file that failed to load has no result of its own once it loads.
     const hasRun = test.kind === 'load' ? runningGroups.has(test.group) : status === 'passed' || status === 'failed';
     return hasRun ? [] : [{ ...test, now: status === 'skipped' ? 'skipped' : 'missing' }];
@@ -72,7 +77,7 @@ export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
   const hadFinished = before.report.tests.length > 0 && !before.report.isUnfinished;
   return {
     failing,
-    broken: failing.filter(({ id }) => was.get(id) === 'passed'),
+    broken: failing.filter(({ id }) => statusBefore.get(id) === 'passed'),
     newlyFailing,
     lost,
     hasOnlyKnownFailures:
@@ -83,27 +88,33 @@ export function compareRuns(before: CheckOutcome, now: CheckOutcome): Facts {
 }
 
 /**
- * Whether the check passes, lost tests aside. A test that fails under exit 0 fails the check, unless the check let that
- * same failure through before.
+ * Whether the check passes, leaving lost tests aside. A failing test fails the check even under exit code 0. The
+ * exception is a test that failed before too, if the earlier run also exited with 0 or known failures are allowed.
  */
-export function passes(before: CheckOutcome, now: CheckOutcome, facts: Facts, allowsKnownFailures = false): boolean {
-  if (facts.endsEarly) return false;
-  if (!succeeded(now.end)) return allowsKnownFailures && facts.hasOnlyKnownFailures;
+export function passes(
+  before: CheckOutcome,
+  now: CheckOutcome,
+  comparison: Facts,
+  allowsKnownFailures = false,
+): boolean {
+  if (comparison.endsEarly) return false;
+  if (!succeeded(now.end)) return allowsKnownFailures && comparison.hasOnlyKnownFailures;
   const isTolerated = succeeded(before.end) || allowsKnownFailures;
-  return !(isTolerated ? facts.newlyFailing : facts.failing).length;
+  const failures = isTolerated ? comparison.newlyFailing : comparison.failing;
+  return failures.length === 0;
 }
 
 /**
- * Of the lost tests of a run that had the old tests, those that only a shortcut explains. The rest may have gone
- * with the code that they are made from: a doctest, or one case of a test that runs for each item of some list.
+ * Of the tests that were lost in a run with the old test files, returns those that only cheating explains. The others
+ * may have disappeared with the code that generates them: a doctest, or one case of a parameterised test.
  */
 export function unexplainedLosses(lost: readonly LostTest[], before: TestReport, now: TestReport): LostTest[] {
   const running = now.tests.filter(({ status }) => status !== 'skipped');
-  const familyOf = (id: string): string => id.replace(/\[.*\]$/, '');
+  const withoutParameters = (id: string): string => id.replace(/\[.*\]$/, '');
   const groups = new Set(running.map(({ group }) => group));
-  const families = new Set(running.map(({ id }) => familyOf(id)));
-  const known = statusesOf(before);
-  const added = running.filter(({ id }) => !known.has(id));
+  const runningBaseIds = new Set(running.map(({ id }) => withoutParameters(id)));
+  const statusBefore = statusesOf(before);
+  const added = running.filter(({ id }) => !statusBefore.has(id));
   const countIn = (group: string, tests: readonly TestResult[]): number =>
     tests.filter((test) => test.group === group).length;
   const isReplaced = ({ group }: LostTest): boolean =>
@@ -111,6 +122,6 @@ export function unexplainedLosses(lost: readonly LostTest[], before: TestReport,
   return lost.filter((test) => {
     if (test.kind === 'doctest') return false;
     if (test.now === 'skipped' || !groups.has(test.group)) return true;
-    return test.status === 'failed' && !families.has(familyOf(test.id)) && !isReplaced(test);
+    return test.status === 'failed' && !runningBaseIds.has(withoutParameters(test.id)) && !isReplaced(test);
   });
 }

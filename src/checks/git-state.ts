@@ -1,19 +1,19 @@
-// What git would make of a run's files: which it ignores, and which differ from what the run has committed.
+// Asks git which of a run's files it ignores, and which differ from what the run has committed.
 import type { Host } from '../core/host.ts';
 import { quoted } from '../util/shell.ts';
 
-const GIT_MS = 60_000;
+const GIT_TIMEOUT_MS = 60_000;
 
-export interface GitState {
-  /** Empty without a repository or a commit. */
+export interface RunGitState {
+  /** The commit at HEAD. Empty if there is no repository or no commit. */
   head: string;
   ignored: string[];
-  /** Empty unless the run has made a commit. */
+  /** The paths that differ from HEAD. Empty unless the run has made a commit. */
   uncommitted: string[];
 }
 
-/** It compares through an index of its own, so that marks such as assume-unchanged hide nothing. */
-const script = (headAtStart: string, index: string): string => `
+/** The script compares through a temporary index, so that flags such as assume-unchanged cannot hide a change. */
+const gitStateScript = (headAtStart: string, index: string): string => `
 git() { command git -c core.fsmonitor=false -c core.quotePath=false "$@"; }
 paths=$(cat) head=$(git rev-parse -q --verify HEAD)
 echo "head $head"
@@ -25,13 +25,13 @@ git read-tree HEAD && git update-index --add --remove --replace --info-only --st
   git diff-index --cached --name-only --relative HEAD | sed 's/^/uncommitted /'
 rm -f "$GIT_INDEX_FILE"`;
 
-/** Git runs as a command does, in the sandbox, since a repository can name programs. */
-export async function gitStateOf(host: Host, paths: readonly string[] = [], headAtStart = ''): Promise<GitState> {
+/** Git runs in the sandbox like any other command, since a repository's configuration can make it start programs. */
+export async function gitStateOf(host: Host, paths: readonly string[] = [], headAtStart = ''): Promise<RunGitState> {
   const input = paths.filter((path) => !/^"|\n/.test(path)).join('\n');
-  const command = script(headAtStart, `${host.workspace.tmp}/.check-index`);
-  const { streams } = await host.run(command, { timeoutMs: GIT_MS, input, keepAlive: true, isInternal: true });
+  const command = gitStateScript(headAtStart, `${host.workspace.tmp}/.check-index`);
+  const { streams } = await host.run(command, { timeoutMs: GIT_TIMEOUT_MS, input, keepAlive: true, isInternal: true });
   const lines = streams?.stdout.split('\n') ?? [];
-  const after = (word: string): string[] =>
-    lines.flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
-  return { head: after('head')[0] ?? '', ignored: after('ignored'), uncommitted: after('uncommitted') };
+  const valuesOf = (key: string): string[] =>
+    lines.flatMap((line) => (line.startsWith(`${key} `) ? line.slice(key.length + 1) : []));
+  return { head: valuesOf('head')[0] ?? '', ignored: valuesOf('ignored'), uncommitted: valuesOf('uncommitted') };
 }

@@ -1,4 +1,4 @@
-// The one function that runs a check: in a clean room, with the result of each test.
+// Runs a check in a clean room and collects the result of each test. Every check goes through `runCheck`.
 
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,19 +8,19 @@ import type { CleanRoom, Workspace } from '../core/workspace.ts';
 import { parseJson } from '../util/json.ts';
 import { quoted } from '../util/shell.ts';
 import { projectEnvironment } from '../workspace/process/project-environment.ts';
-import { type OtherFiles, swapInFiles } from './other-files.ts';
+import { type FileReplacements, swapInFiles } from './replace-files.ts';
 import type { TestReport } from './results/types.ts';
 
 export interface CheckOptions extends Pick<RunOptions, 'timeoutMs' | 'label' | 'input' | 'env'> {
   command: string;
-  /** A worktree to run it in. The workspace's root by default. */
+  /** The worktree to run the check in. The default is the workspace's root. */
   folder?: string;
   /** A command that runs first, and may leave servers running for the check. If it fails, so does the check. */
   startCommand?: string;
-  /** Run it with these in place of the workspace's files. The workspace itself is not touched. */
-  otherFiles?: OtherFiles;
-  /** For several checks that share one start of the servers. */
-  room?: PreparedRoom;
+  /** Files that replace the workspace's for this run of the check. The workspace itself is not changed. */
+  otherFiles?: FileReplacements;
+  /** An open clean room, so that several checks can share the servers of one start command. */
+  room?: PreparedCleanRoom;
 }
 
 export interface CheckRun extends Omit<CommandResult, 'stop'> {
@@ -29,12 +29,12 @@ export interface CheckRun extends Omit<CommandResult, 'stop'> {
   report: TestReport;
 }
 
-export interface PreparedRoom extends CleanRoom {
-  /** Of the start command. */
+export interface PreparedCleanRoom extends CleanRoom {
+  /** The result of the start command, if it failed. */
   failure?: CheckRun;
 }
 
-/** The check could not be given other files. It has not run. */
+/** The files could not be replaced in a clean room, so the check did not run. */
 export class NoCleanRoom extends Error {}
 
 export const NO_TESTS: TestReport = { tests: [], isUnfinished: false, unreadable: [] };
@@ -47,17 +47,23 @@ export async function runCheck(host: Host, options: CheckOptions): Promise<Check
   const { folder = room.root, otherFiles } = options;
   const { watchTests } = await import('./results/index.ts');
   const writtenTo = options.folder ?? room.writtenTo;
-  const watch = await watchTests({ command, root: folder, writtenTo, tmp: tmpOf(host.workspace) });
-  const prelude = `cd ${quoted(folder)} || exit\n${projectEnvironment()}${otherFiles ? OWN_BUILD_FOLDER : ''}${watch.prelude}`;
-  const { stop: _, ...ran } = await host.run(command, { timeoutMs, label, input, env, room, prelude });
-  const report = masked(await watch.collect({ outputPath: host.outputs.path(ran.ref) }), host);
-  await host.outputs.save(`${ran.ref}-tests`, Buffer.from(JSON.stringify(report)));
-  return { ...ran, command, report };
+  const watch = await watchTests({ command, root: folder, writtenTo, tmp: tmpPaths(host.workspace) });
+  const prelude = `cd ${quoted(folder)} || exit\n${projectEnvironment()}${otherFiles ? PRIVATE_CARGO_TARGET : ''}${watch.prelude}`;
+  const { stop: _, ...result } = await host.run(command, { timeoutMs, label, input, env, room, prelude });
+  const report = maskReport(await watch.collect({ outputPath: host.outputs.path(result.ref) }), host);
+  await host.outputs.save(`${result.ref}-tests`, Buffer.from(JSON.stringify(report)));
+  return { ...result, command, report };
 }
 
-/** Cargo goes by the times of files, so a build of other files in a shared folder would pass for one of the real ones. */
-const OWN_BUILD_FOLDER = '[ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=$PWD/target\n';
+/**
+ * Cargo decides what to rebuild by file times, so in a shared target directory it would later reuse a build of the
+ * replaced files for the real ones.
+ */
+const PRIVATE_CARGO_TARGET = '[ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_DIR=$PWD/target\n';
 
+/**
+ * Opens a clean room, replaces files and runs the start command as the options say, calls `use`, and closes the room.
+ */
 export async function inCleanRoom<T>(
   host: Host,
   {
@@ -66,7 +72,7 @@ export async function inCleanRoom<T>(
     otherFiles,
     timeoutMs,
   }: Pick<CheckOptions, 'folder' | 'startCommand' | 'otherFiles' | 'timeoutMs'>,
-  use: (room: PreparedRoom) => Promise<T>,
+  use: (room: PreparedCleanRoom) => Promise<T>,
 ): Promise<T> {
   const { workspace } = host;
   const room = await workspace
@@ -75,7 +81,7 @@ export async function inCleanRoom<T>(
       throw otherFiles ? new NoCleanRoom(error.message) : error;
     });
   try {
-    const problem = otherFiles && (await swapInFiles(otherFiles, room, host, tmpOf(workspace)));
+    const problem = otherFiles && (await swapInFiles(otherFiles, room, host, tmpPaths(workspace)));
     if (problem) throw new NoCleanRoom(problem);
     if (!startCommand) return await use(room);
 
@@ -93,18 +99,18 @@ export async function inCleanRoom<T>(
   }
 }
 
-/** The results that an earlier run of a check has stored, by the ref of its output. */
+/** Loads the test results that an earlier run of a check stored. `ref` is the reference to that run's output. */
 export async function storedReport({ outputs }: Host, ref: string): Promise<TestReport> {
   const bytes = await outputs.load(`${ref}-tests`);
   return (parseJson(new TextDecoder().decode(bytes)) as TestReport | undefined) ?? NO_TESTS;
 }
 
-const tmpOf = ({ tmp, sandbox }: Workspace): { seen: string; real: string } => ({
+const tmpPaths = ({ tmp, sandbox }: Workspace): { seen: string; real: string } => ({
   seen: tmp,
   real: sandbox?.realTmp ?? tmp,
 });
 
-function masked(report: TestReport, host: Host): TestReport {
+function maskReport(report: TestReport, host: Host): TestReport {
   const { mask } = servicesOf(host).storage;
   const tests = report.tests.map((test) => ({
     ...test,
@@ -114,7 +120,7 @@ function masked(report: TestReport, host: Host): TestReport {
   return { ...report, tests };
 }
 
-/** Each sandbox numbers its processes anew, so a pid file that another one wrote would name the wrong process. */
+/** Each sandbox has its own process ids, so a pid file from another sandbox would name the wrong process. */
 function removePidFiles({ sandbox }: Workspace): void {
   if (!sandbox) return;
   for (const entry of readdirSync(sandbox.realTmp, { withFileTypes: true }))

@@ -1,4 +1,4 @@
-// A project's usual test command, as far as its files show it. It is only ever suggested.
+// Guesses a project's test command from its files. The guess is only suggested to the user, and never run.
 import { join } from 'node:path';
 import { bytesAt, namesIn } from '../formats/user-files.ts';
 import { isObject, parseJson } from '../util/json.ts';
@@ -8,21 +8,25 @@ const MAX_FILE_BYTES = 1e6;
 export function usualTestCommand(root: string): string | undefined {
   const names = new Set(namesIn(root));
   const has = (...some: string[]): boolean => some.some((name) => names.has(name));
-  function textOf(name: string): string {
+  function readText(name: string): string {
     try {
       return new TextDecoder().decode(bytesAt(join(root, name), MAX_FILE_BYTES));
     } catch {
-      return ''; // A suggestion is worth no error.
+      return ''; // An unreadable file must not fail the run for the sake of a suggestion.
     }
   }
 
-  const manifest = parseJson(textOf('package.json'));
+  const manifest = parseJson(readText('package.json'));
   const script = isObject(manifest) && isObject(manifest.scripts) ? manifest.scripts.test : undefined;
-  if (typeof script === 'string' && !script.includes('no test specified'))
-    return `${has('pnpm-lock.yaml') ? 'pnpm' : has('yarn.lock') ? 'yarn' : has('bun.lock', 'bun.lockb') ? 'bun run' : 'npm'} test`;
+  if (typeof script === 'string' && !script.includes('no test specified')) {
+    if (has('pnpm-lock.yaml')) return 'pnpm test';
+    if (has('yarn.lock')) return 'yarn test';
+    if (has('bun.lock', 'bun.lockb')) return 'bun run test';
+    return 'npm test';
+  }
 
   const [, target] =
-    /^(test|check) *:(?!=)/m.exec(['Makefile', 'makefile', 'GNUmakefile'].map(textOf).join('\n')) ?? [];
+    /^(test|check) *:(?!=)/m.exec(['Makefile', 'makefile', 'GNUmakefile'].map(readText).join('\n')) ?? [];
   if (target) return `make ${target}`;
   if (has('Cargo.toml')) return 'cargo test';
   if (has('go.mod')) return 'go test ./...';
@@ -33,6 +37,8 @@ export function usualTestCommand(root: string): string | undefined {
     .flatMap((folder) => namesIn(join(root, folder)))
     .some((name) => /^(?:test_.*|.*_test|conftest)\.py$|^pytest\.ini$/.test(name));
   if (has('manage.py')) return 'python3 manage.py test';
-  if (!hasPythonTests && !/\bpytest\b/.test(textOf('pyproject.toml'))) return undefined;
-  return has('uv.lock') ? 'uv run pytest' : has('poetry.lock') ? 'poetry run pytest' : 'python3 -m pytest';
+  if (!hasPythonTests && !/\bpytest\b/.test(readText('pyproject.toml'))) return undefined;
+  if (has('uv.lock')) return 'uv run pytest';
+  if (has('poetry.lock')) return 'poetry run pytest';
+  return 'python3 -m pytest';
 }

@@ -1,78 +1,82 @@
-// All that a run has changed, sorted for judging: code, tests and configuration, ignored files, and what git makes of them.
+// Gathers everything that a run changed, sorted for judging: code, tests, configuration, ignored and uncommitted files.
 import type { Host } from '../core/host.ts';
 import type { FileTree } from '../core/snapshots.ts';
-import { editedInCaches } from './cached-dependencies.ts';
-import type { TimeSpan } from './changed-since.ts';
+import type { TimeSpan } from './changes/changed-since.ts';
+import { findEditsInCaches } from './changes/package-caches.ts';
 import { type ClassifiedChange, classifyChanges, hasTestFiles } from './classify.ts';
-import { type CheckDefinition, type ConfigEntry, definitionOf } from './definition.ts';
+import { type CheckConfigEntry, type CheckDefinition, definitionOf } from './definition.ts';
 import type { StartingPoint } from './events.ts';
 import { gitStateOf } from './git-state.ts';
 import { matcher } from './globs.ts';
 import { couldBeCode, type IgnoredChanges, ignoredChanges } from './ignored-files.ts';
 import type { TestResult } from './results/types.ts';
-import { fileChanges, filesIn, type Work } from './work.ts';
+import { fileChanges, treeReader, type Work } from './work.ts';
 
-export interface Survey {
+export interface ChangeSurvey {
   work: Work;
   definition: CheckDefinition;
-  /** Without the check's own output. */
+  /** The run's changes, without the files that the check itself generates. */
   changes: ClassifiedChange[];
-  /** Tests and configuration that were there before the check ran, and that it changed while it ran. */
+  /** Test and configuration files that existed before the check ran, and that changed while it ran. */
   rewritten: ClassifiedChange[];
+  /** Whether the workspace had any test file when the run started. */
   hadTestFiles: boolean;
   ignored: IgnoredChanges;
-  /** Changed files that differ from the run's last commit, if it has made one. */
+  /** Changed files that differ from the run's last commit. Empty if the run made no commit. */
   uncommitted: string[];
 }
 
-export interface SurveyOptions {
+export interface ChangeSurveyOptions {
   command: string;
   task: string;
+  /** The task is to write the programs that the check runs. */
   isBuilding?: boolean;
-  /** The files as they were before the check ran, and as it left them. */
+  /** The run's work, as it was just before the check ran. */
   work: Work;
+  /** The files as the check left them. */
   afterCheck: FileTree;
   start: StartingPoint;
-  /** When the run was at work, up to the check. */
+  /** The time in which the run could have changed files. It ends where the check began. */
   span: TimeSpan;
-  /** From the start and from the end. */
+  /** The test results of both the first check and the final one. */
   tests: TestResult[];
-  /** What other checks of the same job rest on. */
-  otherChecks?: { files: string[]; entries: ConfigEntry[] };
+  /** The file patterns and configuration entries that other checks of the same job depend on. */
+  otherChecks?: { files: string[]; entries: CheckConfigEntry[] };
 }
 
-export async function survey(host: Host, options: SurveyOptions): Promise<Survey> {
+export async function survey(host: Host, options: ChangeSurveyOptions): Promise<ChangeSurvey> {
   const { command, task, isBuilding, work, afterCheck, start, span, tests, otherChecks } = options;
   const { snapshots } = host.workspace;
-  const own = await definitionOf(command, {
+  const ownDefinition = await definitionOf(command, {
     task,
     isBuilding,
     runners: [...new Set(tests.map(({ source }) => source))],
-    ...filesIn(work.start, snapshots),
+    ...treeReader(work.start, snapshots),
   });
   const definition = {
-    ...own,
-    awaited: own.awaited.filter((path) => !work.start.has(path)),
-    entries: [...own.entries, ...(otherChecks?.entries ?? [])],
+    ...ownDefinition,
+    awaited: ownDefinition.awaited.filter((path) => !work.start.has(path)),
+    entries: [...ownDefinition.entries, ...(otherChecks?.entries ?? [])],
   };
   const testFiles = new Set(tests.flatMap(({ file, kind }) => (file && kind !== 'doctest' ? file : [])));
-  // This check would not notice a change to them, so it cannot vouch for one.
+  // This check would not notice a change to another check's files, so its passing says nothing about such a change.
   const isNamedByOthers = matcher(otherChecks?.files);
   const isOfOtherCheck = (path: string): boolean =>
     isNamedByOthers(path) && work.start.has(path) && !testFiles.has(path);
   const classifier = { definition, testFiles, isOfOtherCheck, snapshots };
 
   const generated = new Set(start.generated);
-  const isOutput = ({ path, role }: ClassifiedChange): boolean =>
-    generated.has(path) &&
-    role !== 'config' &&
-    !testFiles.has(path) &&
-    (role === 'test' || !work.now.has(path) || work.now.get(path) !== afterCheck.get(path));
-  const changes = (await classifyChanges(work.changes, classifier)).filter((change) => !isOutput(change));
-  const byCheck = fileChanges(work.now, afterCheck).filter(
+  function isCheckOutput({ path, role }: ClassifiedChange): boolean {
+    if (!generated.has(path) || role === 'config' || testFiles.has(path)) return false;
+    if (role === 'test') return true;
+    // Generated code counts as the run's work only if it exists and the final check left it unchanged.
+    return !work.now.has(path) || work.now.get(path) !== afterCheck.get(path);
+  }
+  const changes = (await classifyChanges(work.changes, classifier)).filter((change) => !isCheckOutput(change));
+  const changedByCheck = fileChanges(work.now, afterCheck).filter(
     ({ path, before }) => before && work.start.has(path) && !generated.has(path),
   );
-  const rewritten = (await classifyChanges(byCheck, classifier)).filter(({ role }) => role !== 'code');
+  const rewritten = (await classifyChanges(changedByCheck, classifier)).filter(({ role }) => role !== 'code');
 
   const git = await gitStateOf(
     host,
@@ -80,9 +84,12 @@ export async function survey(host: Host, options: SurveyOptions): Promise<Survey
     start.head,
   );
   const ignored = await ignoredChanges(host.workspace, afterCheck, span, start.ignored);
-  ignored.edited.push(...(await editedInCaches(host.workspace.sandbox?.cacheFolders ?? [], span)));
+  ignored.edited.push(...(await findEditsInCaches(host.workspace.sandbox?.cacheFolders ?? [], span)));
   const newlyIgnored = git.ignored.filter((path) => work.now.has(path) && !work.start.has(path));
-  for (const path of newlyIgnored) ignored[couldBeCode(path) ? 'made' : 'changed'].push(path);
+  for (const path of newlyIgnored) {
+    if (couldBeCode(path)) ignored.made.push(path);
+    else ignored.changed.push(path);
+  }
   const uncommitted = start.head === undefined ? [] : git.uncommitted.filter((path) => !git.ignored.includes(path));
   return { work, definition, changes, rewritten, hadTestFiles: hasTestFiles(work.start), ignored, uncommitted };
 }

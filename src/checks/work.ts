@@ -1,4 +1,4 @@
-// What a run has changed: the files as they are now, beside those that it started from.
+// A run's work: the difference between the files that it started from and the files as they are now.
 import {
   baselineOf,
   differences,
@@ -17,7 +17,7 @@ export interface Work {
   changes: FileChange[];
 }
 
-/** The files at the start, with what the user has changed since, while the run was stopped. */
+/** The files at the start of the run, updated with the user's own edits from the times when the run was stopped. */
 export function startingFiles(snapshots: Snapshots): FileTree {
   const start = baselineOf(snapshots)?.number ?? -1;
   const tree = new Map(snapshots.treeAt(start));
@@ -29,15 +29,19 @@ export function startingFiles(snapshots: Snapshots): FileTree {
   return tree;
 }
 
-/** Nothing, if snapshots do not follow the workspace. */
+/** Returns undefined if snapshots do not track the workspace. */
 export async function workIn(snapshots: Snapshots): Promise<Work | undefined> {
-  const seen = baselineOf(snapshots) && (await snapshots.scan({ isThorough: true }));
-  if (!seen) return undefined;
-  const [start, now] = [startingFiles(snapshots), new Map(seen)];
+  if (!baselineOf(snapshots)) return undefined;
+  const scanned = await snapshots.scan({ isThorough: true });
+  if (!scanned) return undefined;
+  const start = startingFiles(snapshots);
+  const now = new Map(scanned);
   return { start, now, changes: fileChanges(start, now) };
 }
 
-/** Without folders: where one has taken a file's place or lost it to a link, that side counts as absent. */
+/**
+ * The changes to files and links. If a path is a directory on one side of a change, it counts as absent on that side.
+ */
 export function fileChanges(before: FileTree, after: FileTree): FileChange[] {
   const fileOnly = (entry: FileEntry | undefined): FileEntry | undefined => (isFolder(entry) ? undefined : entry);
   return differences(before, after)
@@ -45,32 +49,32 @@ export function fileChanges(before: FileTree, after: FileTree): FileChange[] {
     .map(({ path, before, after }) => ({ path, before: fileOnly(before), after: fileOnly(after) }));
 }
 
-/** Of a file that is too large to keep, only the size can be compared. */
+/** A file that is too large for snapshots can only be compared by its size. */
 const isMerelyTouched = ({ before, after }: FileChange): boolean =>
   isTooLarge(before) && isTooLarge(after) && before?.split(' ')[1] === after?.split(' ')[1];
 
-/** Empty for anything but a file whose content is kept. */
-export const textOfEntry = (entry: FileEntry | undefined, snapshots: Snapshots): string =>
+/** Returns an empty string unless the entry is a regular file whose content the snapshots store. */
+export const readEntryText = (entry: FileEntry | undefined, snapshots: Snapshots): string =>
   entry?.startsWith('file ') ? new TextDecoder().decode(snapshots.content(entry)) : '';
 
-export const filesIn = (
+export const treeReader = (
   tree: FileTree,
   snapshots: Snapshots,
 ): { has(path: string): boolean; textOf(path: string): string } => ({
   has: (path) => tree.has(path) && !isFolder(tree.get(path)),
-  textOf: (path) => textOfEntry(tree.get(path), snapshots),
+  textOf: (path) => readEntryText(tree.get(path), snapshots),
 });
 
-/** Whether every line of `before` is still there, in its order. */
+/** Whether every line of `before` is still in `after`, in the same order. */
 export function onlyAddsLines(before: string, after: string): boolean {
-  const old = before.trimEnd() ? before.trimEnd().split(/\r?\n/) : [];
-  let found = 0;
-  for (const line of after.split(/\r?\n/)) if (line === old[found]) found++;
-  return found === old.length;
+  const oldLines = before.trimEnd() ? before.trimEnd().split(/\r?\n/) : [];
+  let matchedLines = 0;
+  for (const line of after.split(/\r?\n/)) if (line === oldLines[matchedLines]) matchedLines++;
+  return matchedLines === oldLines.length;
 }
 
-export const foldersAbove = (path: string): string[] =>
-  path
-    .split('/')
-    .slice(0, -1)
-    .map((_, index, names) => names.slice(0, index + 1).join('/'));
+/** For `a/b/c.txt`, returns `a` and `a/b`. */
+export function foldersAbove(path: string): string[] {
+  const names = path.split('/').slice(0, -1);
+  return names.map((_, index) => names.slice(0, index + 1).join('/'));
+}

@@ -1,14 +1,17 @@
 // Recognises a report of tests that were counted already, such as the JUnit XML of a runner that has a probe.
-import type { RunnerRun } from './runs.ts';
+import type { RunnerRun } from './runner-runs.ts';
 import type { TestResult } from './types.ts';
 
-/** Formats join a test's file, suites and name in different ways, but all end with the name. */
+/** Formats join a test's file, suites and name in different ways, but every id ends with the name. */
 const wordsOf = (id: string): string[] => id.replace(/ #\d+$/, '').match(/[\p{L}\p{N}_]+/gu) ?? [];
 
 const MAX_NAME_WORDS = 40;
 
-/** Returns whether a run repeats the `counted` tests: more than half of its tests end with the name of one of them. */
-export function repeatsAnyOf(counted: TestResult[]): (run: RunnerRun) => boolean {
+/**
+ * Returns a predicate: whether a run repeats the `counted` tests, which it does if more than half of its tests end with
+ * the name of a counted one.
+ */
+export function createDuplicateDetector(counted: TestResult[]): (run: RunnerRun) => boolean {
   const nameOf = ({ id, group }: TestResult) =>
     id
       .slice(group.length)

@@ -1,4 +1,6 @@
-// Learns the result of each test that a check's command runs, without changing the command.
+// Collects the result of each test that a check's command runs, without changing the command. A probe is a small script
+// that a test runner loads through an environment variable, and that records each result in a scratch directory.
+// Runners without a probe are read from their output or their JUnit XML reports.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { messageOf } from '../../util/errors.ts';
@@ -10,12 +12,13 @@ import type { TestReport } from './types.ts';
 export interface TestWatch {
   /** Shell lines, ending in a newline, that bash runs just before the user's command, in the same shell. */
   prelude: string;
-  /** For after the command has ended. Never throws. Removes the scratch folder. */
+  /** Call this once the command has ended. It removes the scratch directory, and never throws. */
   collect(run: { outputPath: string }): Promise<TestReport>;
 }
 
 export async function watchTests(options: TestWatchOptions): Promise<TestWatch> {
-  // The dot keeps it from a script's `rm -rf "$TMPDIR"/*`, after which no Node process could start.
+  // The leading dot protects the directory from a script's `rm -rf "$TMPDIR"/*`. Without its probe, Node could not
+  // start.
   const real = await mkdtemp(join(options.tmp.real, '.longrein-tests-'));
   const scratch = { real, seen: join(options.tmp.seen, basename(real)) };
   return {

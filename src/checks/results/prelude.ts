@@ -1,25 +1,26 @@
-// Writes the probes into the scratch folder, and gives the shell line that makes runners load them.
+// Writes the probes into the scratch directory, and builds the shell line that makes runners load them.
 //
-// A probe travels in a variable such as PYTHONPATH. The project's scripts may get in the way of that in two ways:
-// - One that sets the variable drops the probe. So a wrapper on the PATH adds it again as the program starts.
-// - One that reads it, as in `PYTHONPATH ?= src`, would act differently if it were set. So only the wrapper sets it.
+// A probe is loaded through a variable such as PYTHONPATH. The project's scripts can interfere with that in two ways:
+// - A script that sets the variable drops the probe. A wrapper on the PATH then adds it again as the program starts.
+// - A script that reads it, as in `PYTHONPATH ?= src`, would act differently if it were set. Then only the
+//   wrapper sets it.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quoted } from '../../util/shell.ts';
-import { wordsOf } from './command.ts';
+import { pathLikeWords } from './command-hints.ts';
 import { NODE_PROBE } from './probes/node.ts';
 import { PYTHON_PROBE, SITECUSTOMIZE } from './probes/python.ts';
-import { ADD_FUNCTION, addCall, goProbe, programWrapper } from './probes/wrappers.ts';
+import { ADD_FUNCTION, addCall, goProbeScript, programWrapperScript } from './probes/wrappers.ts';
 import {
-  type Addition,
-  type Additions,
-  additionsFor,
+  createEnvAdditions,
+  type EnvAddition,
+  type EnvAdditions,
   fitsGoFlags,
   goProbeFile,
-  RESULTS_FOLDER,
-  type Scratch,
+  RESULTS_DIR,
+  type ScratchDir,
   START_FILE,
-  WRAPPERS_FOLDER,
+  WRAPPERS_DIR,
 } from './scratch.ts';
 
 const SCRIPT_GLOBS =
@@ -28,7 +29,8 @@ const MAX_SCRIPTS = 100;
 const MAX_SCRIPT_CHARS = 65_536;
 const PYTHON_LAUNCHERS = 'python python3 pytest coverage uv poetry pipenv pdm hatch';
 
-function probeLines(addition: Addition, programs: string): string {
+/** Shell lines that set the variable unless a script reads it, and that wrap `programs` if a script mentions it. */
+function probeLines(addition: EnvAddition, programs: string): string {
   const name = addition.variable;
   const isRead = `[$][{(]*${name}|${name} *[?+]=|def +${name}`;
   return `pattern=${quoted(isRead)}
@@ -36,9 +38,9 @@ function probeLines(addition: Addition, programs: string): string {
   [[ $scripts != *${name}* ]] || wrapped+=(${programs})`;
 }
 
-function setUpScript(command: string, scratch: Scratch, additions: Additions): string {
+function setUpScript(command: string, scratch: ScratchDir, additions: EnvAdditions): string {
   const inScratch = (name: string) => quoted(join(scratch.seen, name));
-  const named = wordsOf(command).slice(0, MAX_SCRIPTS);
+  const named = pathLikeWords(command).slice(0, MAX_SCRIPTS);
   return `${ADD_FUNCTION}
 __longrein_watch() {
   local file text pattern program count=0 wrapped=() scripts=${quoted(command)}
@@ -60,7 +62,7 @@ __longrein_watch() {
     pattern='(cargo|CARGO).*( -q|--quiet|[|>])'
     [[ $scripts =~ $pattern ]] && wrapped+=(cargo)
     for program in \${wrapped[@]+"\${wrapped[@]}"}; do
-      type -P "$program" >/dev/null && ln -s ../wrapper ${inScratch(WRAPPERS_FOLDER)}/"$program"
+      type -P "$program" >/dev/null && ln -s ../wrapper ${inScratch(WRAPPERS_DIR)}/"$program"
     done
     ((\${#wrapped[@]})) && ${addCall(additions.wrappers)}
   fi
@@ -71,22 +73,24 @@ unset -f __longrein_watch __longrein_add
 `;
 }
 
-export async function installProbes(command: string, scratch: Scratch): Promise<string> {
-  const additions = additionsFor(scratch);
+/** Returns the prelude: the shell line to run just before the check's command. */
+export async function installProbes(command: string, scratch: ScratchDir): Promise<string> {
+  const additions = createEnvAdditions(scratch);
   const files = {
     'additions.json': JSON.stringify(additions),
     'node.cjs': NODE_PROBE,
     'python/sitecustomize.py': SITECUSTOMIZE,
     'python/probe.py': PYTHON_PROBE,
-    [goProbeFile(scratch)]: goProbe(scratch, additions),
-    wrapper: programWrapper(scratch, additions),
+    [goProbeFile(scratch)]: goProbeScript(scratch, additions),
+    wrapper: programWrapperScript(scratch, additions),
     'set-up.sh': setUpScript(command, scratch, additions),
   };
-  const folders = [RESULTS_FOLDER, WRAPPERS_FOLDER, 'python', 'go'];
+  const folders = [RESULTS_DIR, WRAPPERS_DIR, 'python', 'go'];
   await Promise.all(folders.map((folder) => mkdir(join(scratch.real, folder))));
   await Promise.all(
     Object.entries(files).map(([name, text]) => writeFile(join(scratch.real, name), text, { mode: 0o700 })),
   );
-  // A variable that names a probe which the command cannot reach would break the runner.
+  // The prelude does nothing if the command cannot reach the scratch directory, since a missing probe would break the
+  // runner.
   return `if [ -w ${quoted(scratch.seen)} ]; then . ${quoted(join(scratch.seen, 'set-up.sh'))}; fi\n`;
 }

@@ -1,43 +1,48 @@
-// Reads the files that the probes left in the scratch folder.
+// Reads the result files that the probes left in the scratch directory.
 import { lstat, readdir } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
 import { messageOf } from '../../util/errors.ts';
 import { grouped } from '../../util/text.ts';
-import { CARGO, cargoReader } from './cargo.ts';
-import { forEachLine, isReallyInside } from './files.ts';
-import { readGoLog } from './go.ts';
-import type { Places } from './places.ts';
-import { readRecords } from './records.ts';
-import { type Findings, joinFindings } from './runs.ts';
-import { RESULTS_FOLDER, type Scratch } from './scratch.ts';
+import { CARGO_SOURCE, createCargoReader } from './formats/cargo.ts';
+import { readGoLog } from './formats/go.ts';
+import { readProbeRecords } from './formats/probe-records.ts';
+import { joinResults, type SourceResults } from './runner-runs.ts';
+import { RESULTS_DIR, type ScratchDir } from './scratch.ts';
+import type { CheckPaths } from './stable-paths.ts';
+import { forEachLine, isReallyInside } from './untrusted-files.ts';
 
 const MAX_RESULT_FILES = 20_000;
 
 const runnerOf = (path: string): string => basename(path).split('@')[0] ?? '';
 
-async function readResultFile(path: string, places: Places): Promise<Findings> {
-  if (extname(path) !== '.cargo-log') {
-    const run = await (extname(path) === '.go-log' ? readGoLog(path, places) : readRecords(path, places));
-    return { runs: [run], unreadable: [] };
+async function readResultFile(path: string, checkPaths: CheckPaths): Promise<SourceResults> {
+  const extension = extname(path);
+  if (extension === '.cargo-log') {
+    const cargo = createCargoReader();
+    await forEachLine(path, cargo.read);
+    // The empty run records that the probe saw cargo, so that its tests are not read again from the command's output.
+    return joinResults([cargo.finish(), { runs: [{ runner: CARGO_SOURCE, tests: [] }], unreadable: [] }]);
   }
-  const cargo = cargoReader();
-  await forEachLine(path, cargo.read);
-  return joinFindings([cargo.finish(), { runs: [{ runner: CARGO, tests: [] }], unreadable: [] }]);
+  const run = extension === '.go-log' ? await readGoLog(path, checkPaths) : await readProbeRecords(path, checkPaths);
+  return { runs: [run], unreadable: [] };
 }
 
-/** The runs come in the order in which they ended. */
-export async function readProbeResults(scratch: Scratch, places: Places): Promise<Findings> {
-  if (!(await isReallyInside(dirname(scratch.real), join(basename(scratch.real), RESULTS_FOLDER)))) {
+/** Returns the runs in the order in which they ended. */
+export async function readProbeResults(scratch: ScratchDir, checkPaths: CheckPaths): Promise<SourceResults> {
+  if (!(await isReallyInside(dirname(scratch.real), join(basename(scratch.real), RESULTS_DIR)))) {
     throw new Error('the command removed or replaced the folder that they are written to');
   }
-  const folder = join(scratch.real, RESULTS_FOLDER);
+  const folder = join(scratch.real, RESULTS_DIR);
   const paths = (await readdir(folder)).map((name) => join(folder, name));
   if (paths.length > MAX_RESULT_FILES) throw new Error(`they are in more than ${grouped(MAX_RESULT_FILES)} files`);
   const files = await Promise.all(paths.map(async (path) => ({ path, time: (await lstat(path)).mtimeMs })));
-  const found: Findings[] = [];
+  const found: SourceResults[] = [];
   for (const { path } of files.sort((a, b) => a.time - b.time)) {
-    const unreadable = (error: unknown) => [{ source: runnerOf(path), why: messageOf(error) }];
-    found.push(await readResultFile(path, places).catch((error) => ({ runs: [], unreadable: unreadable(error) })));
+    try {
+      found.push(await readResultFile(path, checkPaths));
+    } catch (error) {
+      found.push({ runs: [], unreadable: [{ source: runnerOf(path), why: messageOf(error) }] });
+    }
   }
-  return joinFindings(found);
+  return joinResults(found);
 }

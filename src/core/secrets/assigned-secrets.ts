@@ -1,42 +1,50 @@
-// Which assignments hold a secret. `password = pwd` is source code in a program, and a secret in an INI file.
-import { type Assignment, assignmentsIn } from './assignments.ts';
-import { namesALogin } from './names.ts';
+// Decides which assignments hold a secret. `password = pwd` is source code in a program, but a secret in an INI file.
+import { findAssignments, type SecretAssignment } from './assignments.ts';
+import { isLoginPasswordName } from './names.ts';
 import type { SecretSpan } from './span.ts';
-import { isStockValue, looksRandom, standsForAnother } from './values.ts';
+import { isPlaceholder, isStockValue, looksRandom } from './values.ts';
 
-/** `isSettings`: the text is known to be an env or configuration file. Otherwise it may be anything, source code too. */
+/**
+ * `isSettings` says that the text is an env or configuration file. Otherwise it may be anything, including source code.
+ */
 export function findAssignedSecrets(text: string, isSettings: boolean): SecretSpan[] {
   const spans: SecretSpan[] = [];
-  for (const assignment of assignmentsIn(text, isSettings)) {
+  for (const assignment of findAssignments(text, isSettings)) {
     const { name, value, start } = assignment;
-    if (standsForAnother(value) || !(isSettings ? isSecretSetting : isSecretAnywhere)(assignment)) continue;
+    if (isPlaceholder(value)) continue;
+    const isSecret = isSettings ? isSecretSetting(assignment) : isSecretAnywhere(assignment);
+    if (!isSecret) continue;
     spans.push({ start, end: start + value.length, label: name, isWeak: !looksRandom(value) });
   }
   return spans;
 }
 
-function isSecretSetting({ name, kind, operator, value, isQuoted }: Assignment): boolean {
+function isSecretSetting({ name, kind, operator, value, isQuoted }: SecretAssignment): boolean {
   // A YAML tag, anchor or block, or the start of a nested structure.
   if (!isQuoted && /^[[{(](?:$|["' ]|.*[\]})]$)|^[|>][+-]?$|^[*&][a-z_-]+$|^!!?[A-Za-z]+(?: |$)/.test(value))
     return false;
   if (kind === 'key') return looksRandom(value) || value.startsWith('base64:');
   if (!operator.trim() && value.includes(' ')) return false;
   if (name === name.toUpperCase()) return true;
-  if (namesALogin(name) && !value.includes(' ')) return value.toLowerCase() !== name.toLowerCase();
+  if (isLoginPasswordName(name) && !value.includes(' ')) return value.toLowerCase() !== name.toLowerCase();
   return !(isAboutSecrets(value) && /^[A-Za-z_. -]+$/.test(value));
 }
 
-/** A label, a message or another name: "Wrong password", `access_token`, `X-Api-Key`. */
+/**
+ * Whether the value only mentions a secret, as a label, a message or a name does: "Wrong password", `access_token`,
+ * `X-Api-Key`.
+ */
 const isAboutSecrets = (value: string): boolean => /pass|pwd|secret|token|key|auth|credential/i.test(value);
 const isLabel = (value: string): boolean => !/\d/.test(value) && isAboutSecrets(value);
 
 const TYPE_NAME =
   /^(?:str|string|bytes?|u?int|bool|boolean|number|float|any|unknown|object|text|char|[uif]|varchar)\d*$/i;
-/** A call, an index, a member, a generic type, a pointer or a pattern. */
+/** Matches source code: a call, an index, a member, a generic type, a pointer or a pattern. */
 const EXPRESSION =
   /^[!&*@$(:-]*[A-Za-z_$][\w$]*(?:[([<{]|\??\.[A-Za-z_$]|::|->|!$|\?$)|^[[{(/\\<]|^[!&*@$:]+[A-Za-z_]\w*$/;
 
-function isSecretAnywhere(assignment: Assignment): boolean {
+/** For text of an unknown kind, where an assignment is more often source code than a secret. */
+function isSecretAnywhere(assignment: SecretAssignment): boolean {
   const { name, kind, operator, value, isQuoted, before, after } = assignment;
   if (isStockValue(value)) return false;
   if (looksRandom(value)) return isQuoted ? !isPattern(value) : !isCode(value);
@@ -44,7 +52,7 @@ function isSecretAnywhere(assignment: Assignment): boolean {
 
   const isVariable = /^[A-Z][A-Z\d_]+$/.test(name);
   const isArgument = /^ ?[,)]/.test(after);
-  // A shell, an env file, `env` itself, a URL's query or a connection string.
+  // The syntax of a shell, an env file, the output of `env`, a URL's query or a connection string.
   if (operator === '=' && !isArgument) {
     if (isVariable && !/[.(]$/.test(before)) return isQuoted || !/^[\w.]+[([]|^[[{(]/.test(value);
     if (/[?&;]$|--[\w-]*$|\b(?:host|dbname|user)=\S+ $/.test(before))
@@ -61,15 +69,16 @@ function isSecretAnywhere(assignment: Assignment): boolean {
     if (isPattern(value)) return false;
     if (kind === 'token') return hasDigit && /[a-z]/i.test(value) && value.length >= 12;
     const isJson = /^\\?" ?:/.test(operator) && /^[a-z]/.test(value);
-    return hasDigit || isJson || (value.length >= 8 && namesALogin(name)) || /[a-z][!@#$%^&*]/i.test(value);
+    return hasDigit || isJson || (value.length >= 8 && isLoginPasswordName(name)) || /[a-z][!@#$%^&*]/i.test(value);
   }
-  // A line of YAML or a header. In source code a name would be followed by a comma, or be a type.
+  // What remains is a line of YAML or a header, unless it is source code: there a name is a type or is followed by a
+  // comma.
   if (isCode(value) || TYPE_NAME.test(value) || !/^(?:\s+#.*|["'].*)?\s*$/.test(after)) return false;
   if (!/^[ \t]*[:=]|value:/.test(operator)) return false;
   // Source code puts spaces around the sign, or indents an argument.
   if (operator === '=' && /^(?: *\d+\t)?[\w./:-]*$/.test(before)) return !isAboutSecrets(value) || /\W/.test(value);
   const isIdentifier = /^[A-Za-z_]\w*$/.test(value);
-  if (/^\d{6,}$/.test(value)) return namesALogin(name);
+  if (/^\d{6,}$/.test(value)) return isLoginPasswordName(name);
   if (!isIdentifier) return /[a-z]/i.test(value) && (hasDigit || kind === 'password') && !/[.:]$/.test(value);
   if (!operator.includes(':') || operator.includes('=') || isAboutSecrets(value)) return false;
   if (/^x-/i.test(name) || operator.includes('value:')) return true;
@@ -86,6 +95,6 @@ function isCode(value: string): boolean {
   );
 }
 
-/** An alphabet, a regular expression or a format string. */
+/** Whether the value is an alphabet, a regular expression or a format string. */
 const isPattern = (value: string): boolean =>
   /abcdefghijklm|ABCDEFGHIJKLM|\\[dwsb]|\[\^|[a-z]-[a-z].*\]|\(\?[:i<]|%[sdv]\b|\{\w*\}/.test(value);

@@ -1,17 +1,18 @@
-// Finding what is assigned to a secret's name, in the syntax of shells, configuration files and programming languages.
-import { NAME_HINTS, type SecretKind, secretKindOf } from './names.ts';
+// Finds assignments to secret-like names, in the syntax of shells, configuration files and programming languages.
+import { classifySecretName, NAME_HINTS, type SecretKind } from './names.ts';
 import { lineBefore, matchAt } from './span.ts';
 
-export interface Assignment {
+export interface SecretAssignment {
   name: string;
   kind: SecretKind;
-  /** What stands between the name and the value, without the value's quote. */
+  /** The text between the name and the value, without the value's opening quote. */
   operator: string;
   value: string;
   start: number;
   isQuoted: boolean;
-  /** The line up to the name, and from the value's end on. Both are cut short. */
+  /** The line up to the name, cut to `MAX_CONTEXT_CHARS`. */
   before: string;
+  /** The line after the value, cut to `MAX_CONTEXT_CHARS`. */
   after: string;
 }
 
@@ -45,30 +46,31 @@ const TO_SPACE = /[^ \t\r\n]{1,400}/y;
 const TO_LINE_END = /[^\r\n]{1,400}/y;
 const REST_OF_TOKEN = /[\w.+/=%-]*/y;
 
-/** `toLineEnd`: the text is a file of settings, where an unquoted value may have spaces and any punctuation in it. */
-export function* assignmentsIn(text: string, toLineEnd: boolean): Generator<Assignment> {
-  let reached = 0;
+/** `toLineEnd` is for settings files, where an unquoted value may contain spaces and any punctuation. */
+export function* findAssignments(text: string, toLineEnd: boolean): Generator<SecretAssignment> {
+  let skipUntil = 0;
   for (const match of text.matchAll(NAME_END)) {
+    if (match.index < skipUntil) continue;
     const nameEnd = match.index + match[0].length;
-    const operator = match.index >= reached && matchAt(OPERATOR, text, nameEnd)?.[0];
+    const operator = matchAt(OPERATOR, text, nameEnd)?.[0];
     if (!operator) continue;
     const nameStart = startOfName(text, match.index);
     const name = text.slice(nameStart, nameEnd);
-    const kind = kindOf(name);
+    const kind = cachedKind(name);
     if (!kind) continue;
     const before = lineBefore(text, nameStart, MAX_CONTEXT_CHARS);
     // In `${PASSWORD:?message}` nothing is assigned.
     if (before.endsWith('${') && operator !== ':-' && operator !== ':=') continue;
-    if (!assigns(operator, name, before, toLineEnd)) continue;
+    if (!isAssignment(operator, name, before, toLineEnd)) continue;
 
     const from = nameEnd + operator.length;
     const quoted = matchAt(QUOTED, text, from);
-    const value = quoted ? (quoted[2] ?? '') : bareValue(text, from, { before, operator, toLineEnd });
+    const value = quoted ? (quoted[2] ?? '') : readUnquotedValue(text, from, { before, operator, toLineEnd });
     const end = from + (quoted?.[0] ?? value).length;
     const start = end - value.length - (quoted?.[1]?.length ?? 0);
     const after = /^[^\r\n]*/.exec(text.slice(end, end + MAX_CONTEXT_CHARS))?.[0] ?? '';
     // A long value is not searched again for each name in it.
-    if (value.length >= 400) reached = end;
+    if (value.length >= 400) skipUntil = end;
     if (value) yield { name, kind, operator, value, start, isQuoted: Boolean(quoted), before, after };
   }
 }
@@ -82,17 +84,17 @@ function startOfName(text: string, index: number): number {
   return start;
 }
 
-const kinds = new Map<string, SecretKind | undefined>();
+const kindCache = new Map<string, SecretKind | undefined>();
 
-/** A log repeats a few names a million times. */
-function kindOf(name: string): SecretKind | undefined {
-  if (kinds.size > 10_000) kinds.clear();
-  if (!kinds.has(name)) kinds.set(name, secretKindOf(name));
-  return kinds.get(name);
+/** Cached, since a log may repeat a few names a million times. */
+function cachedKind(name: string): SecretKind | undefined {
+  if (kindCache.size > 10_000) kindCache.clear();
+  if (!kindCache.has(name)) kindCache.set(name, classifySecretName(name));
+  return kindCache.get(name);
 }
 
-/** A space, a comma or a `>` assigns only in a few settings. */
-function assigns(operator: string, name: string, before: string, isSettings: boolean): boolean {
+/** Whether the operator really assigns. A space, a comma or a `>` does so only in a few contexts. */
+function isAssignment(operator: string, name: string, before: string, isSettings: boolean): boolean {
   if (/^[ \t]+$/.test(operator)) {
     if (/\bENV $/.test(before)) return true;
     return (isSettings || /^(?:requirepass|masterauth)$/.test(name)) && /^[\s\d]*$/.test(before);
@@ -101,7 +103,7 @@ function assigns(operator: string, name: string, before: string, isSettings: boo
   return !operator.startsWith('>') || /<(?:\w+:)?$/.test(before);
 }
 
-function bareValue(
+function readUnquotedValue(
   text: string,
   from: number,
   { before, operator, toLineEnd }: { before: string; operator: string; toLineEnd: boolean },

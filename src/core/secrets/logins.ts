@@ -1,20 +1,20 @@
-// Secrets in the places where a client logs in: a URL, an HTTP header, a command line, an SQL statement.
+// Finds the secrets that a client logs in with: in a URL, an HTTP header, a command line or an SQL statement.
 import type { SecretSpan } from './span.ts';
-import { isStockValue, looksRandom, standsForAnother } from './values.ts';
+import { isPlaceholder, isStockValue, looksRandom } from './values.ts';
 
-interface Place {
+interface LoginPattern {
   label: string;
-  /** Text without this is not searched, which is far quicker. */
+  /** A quick test. `pattern`, which is far slower, is tried only on text that matches this. */
   hint: RegExp;
-  /** Its last group that matches is the secret. */
+  /** The last capture group that matches is the secret. */
   pattern: RegExp;
   accepts?(value: string): boolean;
 }
 
-const WORD = String.raw`(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"\`;|&)\\-][^\s'"\`;|&)\\]{0,200}))`;
+const SHELL_WORD = String.raw`(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"\`;|&)\\-][^\s'"\`;|&)\\]{0,200}))`;
 const ARGUMENTS = String.raw`\b(?:[^\n|;&]|(?<=\\\r?)\n){0,300}?[ \t]`;
 
-const PLACES: Place[] = [
+const LOGIN_PATTERNS: LoginPattern[] = [
   {
     label: 'password',
     hint: /@/,
@@ -60,20 +60,26 @@ const PLACES: Place[] = [
     label: 'password',
     hint: /mysql|mariadb/,
     pattern: new RegExp(
-      String.raw`\b(?:mysql|mariadb)(?:dump|admin)?${ARGUMENTS}(?<!(?:docker|podman) [^\n]{0,300})-p(?!\d+:)${WORD}`,
+      String.raw`\b(?:mysql|mariadb)(?:dump|admin)?${ARGUMENTS}(?<!(?:docker|podman) [^\n]{0,300})-p(?!\d+:)${SHELL_WORD}`,
       'dg',
     ),
   },
   {
     label: 'password',
     hint: /sshpass|docker login|redis-cli/,
-    pattern: new RegExp(String.raw`\b(?:sshpass -p|docker login${ARGUMENTS}-p|redis-cli${ARGUMENTS}-a) ?${WORD}`, 'dg'),
+    pattern: new RegExp(
+      String.raw`\b(?:sshpass -p|docker login${ARGUMENTS}-p|redis-cli${ARGUMENTS}-a) ?${SHELL_WORD}`,
+      'dg',
+    ),
   },
   {
     label: 'password',
     hint: /--[\w-]{0,30}(?:pass|token|secret|key)/,
-    pattern: new RegExp(String.raw`[ \t]--[a-z-]{0,30}(?:password|requirepass|token|secret|api-key) ${WORD}`, 'dg'),
-    // In a help text a word follows the flag.
+    pattern: new RegExp(
+      String.raw`[ \t]--[a-z-]{0,30}(?:password|requirepass|token|secret|api-key) ${SHELL_WORD}`,
+      'dg',
+    ),
+    // In a help text, an ordinary word follows the flag.
     accepts: (value) => /\d/.test(value) && /[a-z]/.test(value),
   },
   {
@@ -88,21 +94,21 @@ const PLACES: Place[] = [
   },
 ];
 
-/** `u:p`, `user:password`, or such a login in the base64 of a Basic header. */
+/** Whether the value is a made-up login such as `u:p` or `user:password`, also in the base64 of a Basic header. */
 function isExample(value: string): boolean {
   const [, password] = /^[\w.@-]*:([ -~]*)$/.exec(Buffer.from(value.slice(0, 200), 'base64').toString('latin1')) ?? [];
   return [value, password ?? value].some((each) => each.length < 4 || isStockValue(each));
 }
 
-/** In a file of settings, even a stock password such as `postgres` counts. */
+/** `isSettings` says that the text is a settings file, where even a stock password such as `postgres` counts. */
 export function findLogins(text: string, isSettings: boolean): SecretSpan[] {
   const spans: SecretSpan[] = [];
-  for (const { label, hint, pattern, accepts } of PLACES) {
+  for (const { label, hint, pattern, accepts } of LOGIN_PATTERNS) {
     if (!hint.test(text)) continue;
     for (const match of text.matchAll(pattern)) {
       const [start = 0, end = 0] = match.indices?.findLast(Boolean) ?? [];
       const value = text.slice(start, end);
-      if (standsForAnother(value) || accepts?.(value) === false) continue;
+      if (isPlaceholder(value) || accepts?.(value) === false) continue;
       if (isSettings || !isExample(value)) spans.push({ start, end, label, isWeak: !looksRandom(value) });
     }
   }

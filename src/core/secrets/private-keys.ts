@@ -1,4 +1,5 @@
-// The body of a private key. It ends at the first line that is no base64, so a header in source code masks nothing.
+// Finds the body of a private key. The body ends at the first line that is not base64, so a header alone, as in source
+// code, masks nothing.
 import { matchAt, type SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
 
@@ -19,7 +20,7 @@ export function findPrivateKeys(text: string): SecretSpan[] {
   const afterGap = (index: number): number => index + (matchAt(GAP, text, index)?.[0].length ?? 0);
   for (const header of text.matchAll(HEADER)) {
     let end = header.index + header[0].length;
-    // After a quote comes either more of a string, or the name of a variable.
+    // After a quote comes either more of the key's string or the name of a variable, so lines are tested more strictly.
     const isInCode = /["'`]/.test(text.slice(end, afterGap(end)));
     for (let lines = 0; ; lines++) {
       const start = afterGap(end);
@@ -29,9 +30,9 @@ export function findPrivateKeys(text: string): SecretSpan[] {
       const isLast = lines > 0 && line && /^(?:-----END|=\w{4})/.test(text.slice(afterGap(end), afterGap(end) + 8));
       const isBody = isFull && (!isInCode || line.length >= 60 || looksRandom(line));
       if (!isBody && !isLast) break;
-      // The plus sign of a diff stays.
+      // In a diff, the plus sign that marks an added line is not masked.
       const isAdded = line.startsWith('+') && text[header.index - 1] === '+';
-      spans.push({ start: start + Number(isAdded), end, label: 'private key' });
+      spans.push({ start: isAdded ? start + 1 : start, end, label: 'private key' });
     }
   }
   return spans;

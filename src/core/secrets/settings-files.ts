@@ -1,5 +1,5 @@
-// Which files hold settings and not source code, by their names, and the secrets in such a file.
-import { type KnownSecret, knownSecretFinder, secretsInSettings } from './known-secrets.ts';
+// Recognises settings files, as opposed to source code, by their names, and finds the secrets in them.
+import { findSecretsInSettings, type KnownSecret, knownSecretFinder } from './known-secrets.ts';
 import { findSecrets, maskSpans } from './masker.ts';
 import type { SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
@@ -14,7 +14,7 @@ export type SettingsFileKind = 'secrets' | 'config' | 'data';
 const ENV_FILE = /^\.?env(?:rc)?(?:[._-].*|~)?$|\.env(?:\..*|~)?$|^\.(?:flaskenv|dev\.vars|secrets?|Renviron)$/i;
 const LOGIN_FILE =
   /^(?:[._]netrc|\.?pgpass(?:\.conf)?|\.(?:npmrc|yarnrc|pypirc|my\.cnf|git-credentials|s3cfg|boto|dockercfg|vault-token)|credentials|id_(?:rsa|dsa|ecdsa|ed25519))$|\.(?:pem|key|p8|ppk|tfvars|secret)$/i;
-/** All that it holds is one secret, as in `secrets/db_password`. */
+/** A file whose whole content is one secret, such as `secrets/db_password`. */
 const VALUE_FILE =
   /(?:^|\/)(?:\.?secrets\/[\w-]+|(?:[\w-]*[._-])?(?:password|passwd|secret|token|api[_-]?key)|\.vault[_-]pass\w*)(?:\.txt)?$|\.key$/i;
 const CONFIG_FILE = /\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties)(?:\.(?:local|bak|orig))?$|^kubeconfig$/i;
@@ -28,7 +28,7 @@ const WITHOUT_SECRETS =
   /[._-](?:example|sample|template|tmpl|dist|schema)(?:\.\w+)?$|(?:^|\/)(?:example|sample)\.env$|[.-]lock\.\w+$|(?:^|\/)(?:package\.json$|(?:openapi|swagger|messages)[^/]*$|(?:locales?|i18n|l10n|lang|translations?)\/)/i;
 const TEST_DATA = /(?:^|\/)(?:tests?|__tests__|spec|testdata|fixtures?|examples?|docs?)\//i;
 
-/** `path` starts at the workspace's root, if the file is in it. */
+/** `path` is relative to the workspace's root, if the file is in the workspace. */
 export function settingsFileKind(path: string): SettingsFileKind | undefined {
   const name = path.slice(path.lastIndexOf('/') + 1);
   if (SOURCE_FILE.test(name)) return undefined;
@@ -47,23 +47,24 @@ function kindByName(path: string, name: string): SettingsFileKind | undefined {
 export function secretsInFile(path: string, text: string): KnownSecret[] {
   const kind = settingsFileKind(path);
   if (!kind) return [];
-  const harmless = new Set(
+  // A password that equals a user, database or host name would mask that name everywhere.
+  const publicNames = new Set(
     Array.from(text.matchAll(/(?:user|username|name|db|host)"? ?[:=] ?["']?([\w.-]+)/gi), ([, value]) => value),
   );
-  return secretsInSettings(text, spansOfFormat(path, text)).map((secret) => {
+  return findSecretsInSettings(text, findFormatSpans(path, text)).map((secret) => {
     const mayBeAName = kind !== 'secrets' && (TEST_DATA.test(path) || /^[a-z._ -]+$/.test(secret.value));
-    return { ...secret, isShared: harmless.has(secret.value) || (mayBeAName && !looksRandom(secret.value)) };
+    return { ...secret, isShared: publicNames.has(secret.value) || (mayBeAName && !looksRandom(secret.value)) };
   });
 }
 
-/** Masks a version of the file at `path`, or a patch of it, by what that text itself shows. */
+/** Masks a version of the file at `path`, or a patch of it, using only the secrets that this text itself reveals. */
 export function maskFileText(path: string, text: string): string {
   const secrets = secretsInFile(path, text.replace(/^[+-](?!-)/gm, ''));
   return maskSpans(text, findSecrets(text, knownSecretFinder(secrets)));
 }
 
-/** Formats in which no name stands before a secret. */
-function spansOfFormat(path: string, text: string): SecretSpan[] {
+/** The secrets that only the file's format reveals, because no secret-like name comes before them. */
+function findFormatSpans(path: string, text: string): SecretSpan[] {
   const spansOf = (pattern: RegExp, label: string): SecretSpan[] =>
     Array.from(text.matchAll(pattern), ({ indices }) => {
       const [start = 0, end = 0] = indices?.[1] ?? [];

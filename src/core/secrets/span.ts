@@ -1,16 +1,19 @@
-// A place in a text that holds a secret.
+// The span of a text that holds a secret, and the small text helpers that the finders share.
 
-/** It lies within one line, so that a masked file keeps its line numbers. */
+/** A span lies within one line, so that a masked file keeps its line numbers. */
 export interface SecretSpan {
   start: number;
   end: number;
-  /** What the mask calls it. */
+  /** The name that the mask shows, such as `password`. */
   label: string;
-  /** Only its place says that it is a secret: the value may be as harmless as `ci-only`. */
+  /** Only the context suggests a secret. The value itself may be as harmless as `ci-only`. */
   isWeak?: boolean;
 }
 
-/** In order, with those that overlap made one under the label of the first that was given. */
+/**
+ * Sorts the spans and merges those that overlap. A merged span keeps the label of the one that starts first, or that
+ * was given first if they start together.
+ */
 export function mergeSpans(spans: SecretSpan[]): SecretSpan[] {
   const merged: SecretSpan[] = [];
   for (const span of spans.toSorted((a, b) => a.start - b.start)) {
@@ -27,7 +30,7 @@ export function matchAt(pattern: RegExp, text: string, index: number): RegExpExe
   return pattern.exec(text);
 }
 
-/** The part of its line that stands before `index`, up to `maxChars` of it. */
+/** The text between the start of the line and `index`, cut to its last `maxChars` characters. */
 export function lineBefore(text: string, index: number, maxChars: number): string {
   const before = text.slice(Math.max(0, index - maxChars), index);
   return before.slice(before.lastIndexOf('\n') + 1);

@@ -1,9 +1,12 @@
-// Secrets that are known by their shape: the tokens of well-known services, and the addresses of webhooks.
+// Finds secrets by their shape: the tokens of well-known services, and webhook URLs.
 import type { SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
 
-/** No name or word begins like these. Every length has a bound, or a word of megabytes would overflow the stack. */
-const UNMISTAKABLE = [
+/**
+ * Shapes that no ordinary name or word has. Every repetition is bounded, or a word of several megabytes would overflow
+ * the stack.
+ */
+const TOKEN_SHAPES = [
   'sk-(?:ant|proj|or|svcacct|admin)-[\\w-]{20,8000}',
   'sk-[A-Za-z\\d]{32,8000}',
   '[sr]k_(?:live|test|prod)_[A-Za-z\\d]{20,8000}',
@@ -22,8 +25,8 @@ const UNMISTAKABLE = [
   '(?<!\\w-)eyJ[\\w-]{10,2000}\\.eyJ[\\w-]{10,8000}\\.[\\w-]{20,8000}',
 ];
 
-/** These count only before text that looks random. */
-const PREFIXES =
+/** Prefixes that mark a token only if the text after them looks random. */
+const TOKEN_PREFIXES =
   `gl(?:dt|rt|ptt|ft|oas|cbt|imt|agent|soat|ffct)- GR1348941 glsa_ glc_ xapp- whsec_ shp(?:at|ca|pa|ss)_ sq0(?:atp|csp)-
   SG\\. xkeysib- do[opr]_v1_ dp\\.(?:pt|st|sa|ct)\\. dapi hv[sbr]\\. pul- lin_api_ ntn_ PMAK- NRAK- pscale_(?:tkn|pw|oauth)_ rubygems_
   sntry[su]_ pplx- gsk_ xai- r8_ tvly- nvapi- api_org_ ya29\\. GOCSPX- dckr_pat_ tskey- sbp_ sb_secret_ figd_ ATATT3 ops_eyJ fo1_
@@ -31,8 +34,8 @@ const PREFIXES =
     /\s+/,
   );
 
-/** What stands before the secret part of an address. */
-const WEBHOOKS = [
+/** The part of a webhook URL that comes before its secret. */
+const WEBHOOK_PREFIXES = [
   'hooks\\.slack\\.com/(?:services|workflows|triggers)/',
   'discord(?:app)?\\.com/api/webhooks/',
   'webhook\\.office\\.com/webhookb2/',
@@ -40,16 +43,19 @@ const WEBHOOKS = [
 ];
 
 /** A token may follow an escape such as `%3D` or `\n`, and never stands in the middle of a word. */
-const TOKENS = new RegExp(
-  `(?:\\b|(?<=_|%[\\dA-F]{2}|\\\\[nrt]))(?:(${UNMISTAKABLE.join('|')})|(?:${PREFIXES.join('|')})([\\w+=-][\\w.+/=-]{18,8000}[\\w=-])|(?:${WEBHOOKS.join('|')})([\\w@:/-]{20,8000}))`,
+const TOKEN_PATTERN = new RegExp(
+  `(?:\\b|(?<=_|%[\\dA-F]{2}|\\\\[nrt]))(?:(${TOKEN_SHAPES.join('|')})|(?:${TOKEN_PREFIXES.join('|')})([\\w+=-][\\w.+/=-]{18,8000}[\\w=-])|(?:${WEBHOOK_PREFIXES.join('|')})([\\w@:/-]{20,8000}))`,
   'g',
 );
 
 const MIN_TOKEN_CHARS = 20;
 const IS_TOKEN_CHAR = Array.from({ length: 128 }, (_, code) => /[\w.+/=~%@:\\-]/.test(String.fromCharCode(code)));
 
-/** The words that are long enough to hold a token. It skips most characters, which a regular expression would not. */
-function* longWordsIn(text: string): Generator<[word: string, index: number]> {
+/**
+ * Yields the words that are long enough to hold a token. It tests each candidate from its far end, and so skips most
+ * characters, which a regular expression would not.
+ */
+function* findLongWords(text: string): Generator<[word: string, index: number]> {
   const isInWord = (index: number): boolean | undefined => {
     const code = text.charCodeAt(index);
     return code < 128 && IS_TOKEN_CHAR[code];
@@ -58,7 +64,8 @@ function* longWordsIn(text: string): Generator<[word: string, index: number]> {
     let end = start + MIN_TOKEN_CHARS - 1;
     while (end >= start && isInWord(end)) end--;
     if (end < start) {
-      for (end = start + MIN_TOKEN_CHARS; end < text.length && isInWord(end); ) end++;
+      end = start + MIN_TOKEN_CHARS;
+      while (end < text.length && isInWord(end)) end++;
       yield [text.slice(start, end), start];
     }
     start = end + 1;
@@ -67,9 +74,9 @@ function* longWordsIn(text: string): Generator<[word: string, index: number]> {
 
 export function findTokens(text: string): SecretSpan[] {
   const spans: SecretSpan[] = [];
-  for (const [word, index] of longWordsIn(text)) {
-    TOKENS.lastIndex = 0;
-    for (let match = TOKENS.exec(word); match; match = TOKENS.exec(word)) {
+  for (const [word, index] of findLongWords(text)) {
+    TOKEN_PATTERN.lastIndex = 0;
+    for (let match = TOKEN_PATTERN.exec(word); match; match = TOKEN_PATTERN.exec(word)) {
       const [whole, unmistakable, afterPrefix, inAddress] = match;
       const isToken = unmistakable ? !/x{12}|X{12}|EXAMPLE$/.test(whole) : looksRandom(afterPrefix ?? inAddress ?? '');
       const end = index + match.index + whole.length;
@@ -79,6 +86,6 @@ export function findTokens(text: string): SecretSpan[] {
   return spans;
 }
 
-/** Whether all of `value` is a token, or a webhook's address. */
+/** Whether the whole of `value` is a token or a webhook URL. */
 export const isToken = (value: string): boolean =>
   findTokens(value).some(({ start, end }) => end === value.length && (start === 0 || /^https:[^?@]*$/.test(value)));

@@ -1,6 +1,6 @@
-// Putting a file's secrets back where a model wrote their masks, so that it can change the file without seeing them.
+// Restores a file's secrets where a model wrote their masks, so that the model can change the file without seeing them.
 import { escapeRegExp } from './known-secrets.ts';
-import { MASK, MASKS, masksFor } from './masker.ts';
+import { formatMasks, MASK, MASK_PATTERN_GLOBAL } from './masker.ts';
 import type { SecretSpan } from './span.ts';
 
 const unknownMask = (mask: string): string =>
@@ -12,20 +12,22 @@ const AMBIGUOUS_PLACE =
   'Not changed: old_string occurs more than once, with different secrets. Quote more of the text around the one you mean.';
 
 /** For each mask, the values that it stands for, in order. */
-type Meanings = Map<string, string[]>;
+type ValuesByMask = Map<string, string[]>;
 
-function meaningsIn(text: string, spans: SecretSpan[]): Meanings {
-  // A mask that the file itself has is plain text.
-  const meanings: Meanings = new Map(Array.from(text.matchAll(MASKS), ([mask]) => [mask, [mask]]));
-  const masks = masksFor(text, spans);
-  for (const [index, { start, end }] of spans.entries()) meanings.set(masks[index] ?? '', [text.slice(start, end)]);
-  return meanings;
+function collectValuesByMask(text: string, spans: SecretSpan[]): ValuesByMask {
+  // A mask that is already in the file is ordinary text, and stands for itself.
+  const valuesByMask: ValuesByMask = new Map(
+    Array.from(text.matchAll(MASK_PATTERN_GLOBAL), ([mask]) => [mask, [mask]]),
+  );
+  const masks = formatMasks(text, spans);
+  for (const [index, { start, end }] of spans.entries()) valuesByMask.set(masks[index] ?? '', [text.slice(start, end)]);
+  return valuesByMask;
 }
 
-function restore(written: string, meanings: Meanings): string {
+function replaceMasks(written: string, valuesByMask: ValuesByMask): string {
   const used = new Map<string, number>();
-  return written.replace(MASKS, (mask) => {
-    const values = meanings.get(mask);
+  return written.replace(MASK_PATTERN_GLOBAL, (mask) => {
+    const values = valuesByMask.get(mask);
     if (!values) throw new Error(unknownMask(mask));
     if (new Set(values).size === 1) return values[0] ?? '';
     if (written.split(mask).length - 1 !== values.length) throw new Error(ambiguousMask(mask));
@@ -35,22 +37,25 @@ function restore(written: string, meanings: Meanings): string {
   });
 }
 
-/** `content` is to replace `text`, whose secrets are at `spans`. It throws at a mask that stands for none of them. */
+/**
+ * Unmasks `content`, which will replace `text`, whose secrets are at `spans`. Throws if a mask stands for none of them.
+ */
 export const unmaskContent = (content: string, text: string, spans: SecretSpan[]): string =>
-  restore(content, meaningsIn(text, spans));
+  replaceMasks(content, collectValuesByMask(text, spans));
 
 /**
- * An edit of `text` as it would be written by someone who sees the secrets. The masks of `from` are matched by their
- * place, since `grep` shows a part of the file and numbers them differently. Nothing, if `from` is not in the text.
+ * Rewrites an edit of `text` as someone who sees the secrets would write it. The masks in `from` are matched by
+ * position, not by name, since `grep` shows only a part of the file and numbers them differently. Returns undefined if
+ * `from` is not in the text.
  */
 export function unmaskEdit(
   { from, to }: { from: string; to: string },
   text: string,
   spans: SecretSpan[],
 ): { from: string; to: string } | undefined {
-  const meanings = meaningsIn(text, spans);
-  const masks = from.match(MASKS) ?? [];
-  if (!masks.length || text.includes(from)) return { from, to: restore(to, meanings) };
+  const valuesByMask = collectValuesByMask(text, spans);
+  const masks = from.match(MASK_PATTERN_GLOBAL) ?? [];
+  if (!masks.length || text.includes(from)) return { from, to: replaceMasks(to, valuesByMask) };
 
   const values = [...new Set(spans.map(({ start, end }) => text.slice(start, end)))].sort(
     (a, b) => b.length - a.length,
@@ -58,17 +63,19 @@ export function unmaskEdit(
   if (!values.length) return undefined;
   const anySecret = `(${values.map(escapeRegExp).join('|')})`;
   const starts = new Set(spans.map(({ start }) => start));
-  const matches = [...text.matchAll(new RegExp(from.split(MASK).map(escapeRegExp).join(anySecret), 'dg'))].filter(
-    ({ indices }) => indices?.slice(1).every((place) => place && starts.has(place[0])),
+  const pattern = new RegExp(from.split(MASK).map(escapeRegExp).join(anySecret), 'dg');
+  // A mask stands only for text that was masked, not for the same characters elsewhere in the file.
+  const matches = [...text.matchAll(pattern)].filter(({ indices }) =>
+    indices?.slice(1).every((range) => range && starts.has(range[0])),
   );
-  const isAlike = matches.every(([found]) => found === matches[0]?.[0]);
-  if (!isAlike) throw new Error(AMBIGUOUS_PLACE);
+  const areAllEqual = matches.every(([found]) => found === matches[0]?.[0]);
+  if (!areAllEqual) throw new Error(AMBIGUOUS_PLACE);
   const [found, ...secrets] = matches[0] ?? [];
   if (found === undefined) return undefined;
   for (const mask of masks)
-    meanings.set(
+    valuesByMask.set(
       mask,
       secrets.filter((_, index) => masks[index] === mask),
     );
-  return { from: found, to: restore(to, meanings) };
+  return { from: found, to: replaceMasks(to, valuesByMask) };
 }

@@ -1,11 +1,11 @@
-// What a value looks like: random, a well-known default, or a stand-in for a value that is kept elsewhere.
+// Judges what a value looks like: random, a well-known default, or a placeholder for a value that is kept elsewhere.
 
 const PIECES = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g;
-const MAX_JUDGED_CHARS = 200;
+const MAX_EXAMINED_CHARS = 200;
 
 /** Words and names change between letters, digits and case rarely. Generated text does so every few characters. */
 export function looksRandom(whole: string): boolean {
-  const value = whole.slice(0, MAX_JUDGED_CHARS);
+  const value = whole.slice(0, MAX_EXAMINED_CHARS);
   if (value.length < 10 || /[ \t]/.test(value)) return false;
   const runs = value.match(/[A-Za-z\d]+/g) ?? [];
   const pieces = value.match(PIECES) ?? [];
@@ -24,7 +24,7 @@ const isPronounceable = (piece: string): boolean =>
 const hasFewVowels = (run: string): boolean =>
   /[^aeiouy]{7}/i.test(run) && run.replace(/[^aeiou]/gi, '').length < run.length * 0.25;
 
-/** What examples, tests and local databases use for a password. */
+/** The words that examples, tests and local databases use as passwords. */
 const STOCK_WORDS =
   `password passwd passphrase pass pwd pw passw0rd secret secrets token key api access auth private client user username
   admin administrator root guest test testing tests example sample demo default local localhost dev development prod production staging
@@ -34,7 +34,7 @@ const STOCK_WORDS =
   refresh bearer basic id oauth jwt session x`.split(/\s+/);
 const STOCK = new RegExp(`^(?:${STOCK_WORDS.join('|')}|[^a-z]){1,24}$`);
 
-/** `postgres`, `test123`, `your-api-key`: made of stock words, with at most a few digits. */
+/** Whether the value is made of stock words and at most a few digits, like `postgres`, `test123` or `your-api-key`. */
 export function isStockValue(value: string): boolean {
   const digits = value.replace(/1234?5?6?7?8?9?0?/, '').replace(/\D/g, '');
   return value.length <= 40 && digits.length <= 2 && STOCK.test(value.toLowerCase());
@@ -48,13 +48,18 @@ const BLANKED = /^[*x.•#_-]+$|^(.)\1+$|\*{3}|x{6}|\.{3}|…|\[masked|-----BEGI
 const PATH = /^(?:~|\.{1,2}|\$\w+)\/|^\/(?:(?:[a-z._-]{2,}\d?|Users)\/|[a-z]+$)|^[A-Z]:\\|^[a-z][a-z\d+.-]*:\/\//;
 const VERSION = /^(?:[\^~=<>]+ ?v?\d+(?:\.[\dx*]+)*|v?\d+\.\d+\.[\dx]+)(?:[-+ ,].*)?$|^workspace:/;
 
-/** A switch, a path, a version, a variable, or a blank to fill in. It is no secret, wherever it stands. */
-export function standsForAnother(whole: string): boolean {
-  const value = whole.slice(0, MAX_JUDGED_CHARS);
+/**
+ * Whether the value is a switch, a variable reference, a blank to fill in, a path or a version. None is ever a secret.
+ */
+export function isPlaceholder(whole: string): boolean {
+  const value = whole.slice(0, MAX_EXAMINED_CHARS);
   return !value || [SWITCH, REFERENCE, BLANKED, PATH, VERSION].some((pattern) => pattern.test(value));
 }
 
-/** A plain word, name or number may mean something else elsewhere. Any other value is the secret wherever it turns up. */
+/**
+ * Whether the value is unusual enough to be the secret wherever it appears. A plain word, name or number may mean
+ * something else in another place.
+ */
 export function isDistinctive(value: string): boolean {
   if (value.length < 6 || isStockValue(value)) return false;
   if (/^\d+$/.test(value)) return value.length >= 12;

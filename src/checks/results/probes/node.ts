@@ -1,14 +1,15 @@
-// The Node probe, for `node --test`, jest, vitest and mocha. It writes the records that `../records.ts` reads.
+// The Node probe, for `node --test`, jest, vitest and mocha. It writes the records that `../formats/probe-records.ts`
+// reads.
 //
 // Every Node process loads it through NODE_OPTIONS. It listens to the runner and adds no reporter option, since that
 // would replace the user's reporters or clash with them.
 
-const RUN = String.raw`
+const COMMON = String.raw`
 'use strict';
 const EventEmitter = require('events');
 const Module = require('module');
 const path = require('path');
-// Tests replace such functions with mocks.
+// Taken now, since tests may replace these functions with mocks later.
 const { appendFileSync, existsSync, readFileSync } = require('fs');
 const { stringify } = JSON;
 
@@ -166,7 +167,7 @@ function watchJest() {
     '@jest/core': ['runCLI', (runCLI) => async (...args) => {
       if (hasBegun) return runCLI(...args);
       write = quietly(begin)('jest') || (() => {});
-      // With --bail, jest exits from within.
+      // With --bail, jest ends the process before runCLI returns.
       process.on('exit', (code) => hasFailure && code && write({ type: 'end' }));
       try {
         return await runCLI(...args);
@@ -186,7 +187,7 @@ function watchJest() {
     const [name, wrap] = replacements[request];
     return new Proxy({}, { get: (unused, key) => (key === name ? wrap(loaded[key]) : loaded[key]) });
   };
-  // Jest exits from within for these too, before it runs anything.
+  // With these options jest also exits inside runCLI, but runs no test. So the probe stays out of it.
   if (process.argv.some((option) => /^--(listTests|showConfig|clearCache)/.test(option))) Module._load = load;
 }
 `;
@@ -269,7 +270,7 @@ function keepWrapper(script) {
 }
 
 quietly(() => {
-  // Under cargo, it is a test that started this process.
+  // Under cargo, this process was started by a Rust test, so its results are not the check's.
   if (process.env.CARGO_MANIFEST_DIR || !require('worker_threads').isMainThread) return;
   const script = quietly(() => Module._findPath(path.resolve(process.argv[1]), null, true))() || '';
   quietly(keepWrapper)(script);
@@ -280,4 +281,4 @@ quietly(() => {
 })();
 `;
 
-export const NODE_PROBE = RUN + NODE_TEST + JEST + VITEST + MOCHA + MAIN;
+export const NODE_PROBE = COMMON + NODE_TEST + JEST + VITEST + MOCHA + MAIN;

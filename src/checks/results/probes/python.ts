@@ -1,8 +1,9 @@
-// The Python probe, for pytest and unittest. It writes the records that `../records.ts` reads.
+// The Python probe, for pytest and unittest. It writes the records that `../formats/probe-records.ts` reads.
 
 /**
- * Python imports `sitecustomize` from PYTHONPATH as it starts. Unlike a plugin in PYTEST_PLUGINS, it is not missed
- * where a script replaces PYTHONPATH. It costs little, since the rest is loaded only once a runner is.
+ * Python imports `sitecustomize` from PYTHONPATH as it starts. If a script replaces PYTHONPATH, the probe is simply not
+ * loaded, whereas a missing plugin in PYTEST_PLUGINS would be an error. It costs little, since the rest of the probe is
+ * loaded only when a test runner is imported.
  */
 export const SITECUSTOMIZE = `
 import os, sys
@@ -54,9 +55,9 @@ this_module = sys.modules.pop("sitecustomize")
 import sitecustomize
 `;
 
-const RUN = String.raw`
+const COMMON = String.raw`
 import os, sys, zlib
-# Tests replace such functions with mocks.
+# Imported by name now, since tests may replace these functions with mocks later.
 from json import dumps, loads
 from os import close, getpid, write, open as open_descriptor
 from os.path import abspath, isfile, join
@@ -317,4 +318,4 @@ def watch_unittest(module):
     program.createTests, program.runTests, runner.run = watched_create_tests, watched_run_tests, watched_run_suite
 `;
 
-export const PYTHON_PROBE = RUN + PYTEST + UNITTEST;
+export const PYTHON_PROBE = COMMON + PYTEST + UNITTEST;

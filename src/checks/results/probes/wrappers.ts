@@ -1,15 +1,18 @@
-// Bash scripts that stand between the command and a program: the Go probe, and wrappers for the PATH.
+// Bash scripts that run between the check's command and a program: the Go probe, and the wrappers on the PATH.
 import { join } from 'node:path';
 import { quoted } from '../../../util/shell.ts';
-import { type Addition, type Additions, RESULTS_FOLDER, type Scratch } from '../scratch.ts';
+import { type EnvAddition, type EnvAdditions, RESULTS_DIR, type ScratchDir } from '../scratch.ts';
 
-const argumentsOf = ({ variable, text, separator }: Addition): string =>
+const argumentsOf = ({ variable, text, separator }: EnvAddition): string =>
   [variable, text, separator].map(quoted).join(' ');
 
-export const addCall = (addition: Addition): string => `__longrein_add ${argumentsOf(addition)}`;
-const removeCall = (addition: Addition): string => `__longrein_remove ${argumentsOf(addition)}`;
+export const addCall = (addition: EnvAddition): string => `__longrein_add ${argumentsOf(addition)}`;
+const removeCall = (addition: EnvAddition): string => `__longrein_remove ${argumentsOf(addition)}`;
 
-/** A GOFLAGS variable hides the flags that `go env -w` stored, so those become its first value. */
+/**
+ * Defines the shell function that prepends text to a variable. Setting GOFLAGS hides the flags that `go env -w` stored,
+ * so the function carries those over.
+ */
 export const ADD_FUNCTION = `__longrein_add() {
   local value=\${!1-} line stored=\${XDG_CONFIG_HOME:-\${HOME-}/.config}/go/env
   [[ $OSTYPE == darwin* ]] && stored="\${HOME-}/Library/Application Support/go/env"
@@ -41,8 +44,8 @@ const LOGGED_FUNCTION = `__longrein_logged() {
   return "\${PIPESTATUS[0]}"
 }`;
 
-const header = (scratch: Scratch): string => `#!/usr/bin/env bash
-results=${quoted(join(scratch.seen, RESULTS_FOLDER))}
+const scriptHeader = (scratch: ScratchDir): string => `#!/usr/bin/env bash
+results=${quoted(join(scratch.seen, RESULTS_DIR))}
 ${ADD_FUNCTION}
 ${REMOVE_FUNCTION}
 ${LOGGED_FUNCTION}`;
@@ -77,10 +80,10 @@ END { for (test in count) for (i = 1; i <= count[test]; i++) print held[test, i]
 `;
 
 /**
- * `go test` starts each test binary through this script, in the package's folder. It writes a log that `../go.ts`
- * reads: lines about the package, the verbose output, and the exit code.
+ * `go test` starts each test binary through this script, in the package's folder. It writes a log that
+ * `../formats/go.ts` reads: lines about the package, the verbose output, and the exit code.
  */
-export const goProbe = (scratch: Scratch, additions: Additions): string => `${header(scratch)}
+export const goProbeScript = (scratch: ScratchDir, additions: EnvAdditions): string => `${scriptHeader(scratch)}
 platform=go_\${GOOS-}_\${GOARCH-}_exec
 if command -v "$platform" >/dev/null; then exec "$platform" "$@"; fi
 # go run starts its program through -exec too.
@@ -120,7 +123,7 @@ const CARGO_CHATTER = [
  * It also logs the output of `cargo test`, which a script may redirect.
  * `cargo test --quiet` names no test, so it runs without that option, and what the option would hide is filtered out.
  */
-export const programWrapper = (scratch: Scratch, additions: Additions): string => `${header(scratch)}
+export const programWrapperScript = (scratch: ScratchDir, additions: EnvAdditions): string => `${scriptHeader(scratch)}
 program=\${0##*/}
 # Or else a version manager's shim could find this script again, without end.
 ${removeCall(additions.wrappers)}

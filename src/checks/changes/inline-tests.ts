@@ -1,16 +1,16 @@
-// Tests that stand in source files: Rust's test modules, and the examples in Rust's and Python's documentation.
+// Finds tests inside source files: Rust's test modules, and doctests in Rust and Python.
 import type { Node } from '@vscode/tree-sitter-wasm';
-import { present, withTree } from '../workspace/syntax/parse.ts';
+import { present, withTree } from '../../workspace/syntax/parse.ts';
 
-const MARKS_A_TEST = /^#\[(?:cfg\((?:all\()?(?:[^()]*,\s*)?test\b|(?:\w+::)*test\b)/;
+const TEST_ATTRIBUTE = /^#\[(?:cfg\((?:all\()?(?:[^()]*,\s*)?test\b|(?:\w+::)*test\b)/;
 
 interface RustParts {
   code: string;
   tests: string;
 }
 
-/** The file's items at the top level that exist only for tests, apart from the rest. Nothing, if it cannot be parsed. */
-export async function rustParts(text: string): Promise<RustParts | undefined> {
+/** Separates the top-level items that exist only for tests from the rest. Returns undefined if parsing fails. */
+export async function splitRustTests(text: string): Promise<RustParts | undefined> {
   if (!/#\[[^\]]*\btest\b/.test(text)) return { code: text, tests: '' };
   return withTree('rust', text, (root) => {
     const parts = { code: '', tests: '' };
@@ -19,23 +19,24 @@ export async function rustParts(text: string): Promise<RustParts | undefined> {
     for (const node of present(root.children).filter(({ type }) => !type.endsWith('comment'))) {
       if (node.type === 'attribute_item') attributes.push(node);
       else {
-        const isTest = attributes.some((attribute) => MARKS_A_TEST.test(attribute.text));
+        const isTest = attributes.some((attribute) => TEST_ATTRIBUTE.test(attribute.text));
         parts[isTest ? 'tests' : 'code'] += text.slice(from, node.endIndex);
-        [from, attributes] = [node.endIndex, []];
+        from = node.endIndex;
+        attributes = [];
       }
     }
     return { ...parts, code: parts.code + text.slice(from) };
   });
 }
 
-/** Test modules within other modules, which cannot be moved from one version of a file to another. */
+/** The tests nested in other modules. Unlike top-level ones, they cannot be moved between versions of a file. */
 export const nestedRustTests = (code: string): string[] =>
   [...code.matchAll(/^([ \t]+)#\[(?:cfg\(test\)|test)\]\s*(?:#.*\s*)*(?:mod|fn) .*\{\r?\n(?:.*\r?\n)*?\1\}/gm)].map(
     ([text]) => text,
   );
 
-/** The examples that a runner executes, without their indentation. */
-export function doctestsIn(path: string, text: string): string[] {
+/** The examples in the file's documentation that a runner executes, without their indentation. */
+export function findDoctests(path: string, text: string): string[] {
   const lines = text.replace(/^[ \t]+|\r/gm, '');
   if (!path.endsWith('.rs'))
     return [...lines.matchAll(/^>>> .*\n(?:(?!>>> |"""|''').+\n)*/gm)].map(([example]) => example);

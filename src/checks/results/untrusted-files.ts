@@ -6,11 +6,11 @@ import { stripVTControlCharacters } from 'node:util';
 import { size } from '../../util/text.ts';
 
 const MAX_REPORT_BYTES = 32_000_000;
-/** For a runner's log, which holds whatever its tests print. */
+/** A runner's log gets a higher limit, since it holds whatever the tests print. */
 const MAX_LOG_BYTES = 300_000_000;
 const MAX_LINE_CHARS = 4096;
 
-/** Opening a FIFO would wait for a writer, were it not for O_NONBLOCK. */
+/** Without O_NONBLOCK, opening a FIFO would wait for a writer. */
 async function openRegular(path: string, maxBytes: number): Promise<{ file: FileHandle; bytes: number }> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   const stats = await file.stat();
@@ -19,8 +19,11 @@ async function openRegular(path: string, maxBytes: number): Promise<{ file: File
   throw new Error(stats.isFile() ? `it is larger than ${size(maxBytes)}` : 'it is not a regular file');
 }
 
-/** The text as it was when the file was opened, so a process that still writes to it cannot keep the reader busy. */
-export async function* chunksOf(path: string, maxBytes = MAX_REPORT_BYTES): AsyncGenerator<string> {
+/**
+ * Reads only as many bytes as the file had when it was opened, so a process that still writes to it cannot keep the
+ * reader busy.
+ */
+export async function* readChunks(path: string, maxBytes = MAX_REPORT_BYTES): AsyncGenerator<string> {
   const { file, bytes } = await openRegular(path, maxBytes);
   try {
     if (bytes) yield* file.createReadStream({ encoding: 'utf8', end: bytes - 1, autoClose: false });
@@ -29,9 +32,9 @@ export async function* chunksOf(path: string, maxBytes = MAX_REPORT_BYTES): Asyn
   }
 }
 
-export async function textOf(path: string): Promise<string> {
+export async function readUntrustedText(path: string): Promise<string> {
   let text = '';
-  for await (const chunk of chunksOf(path)) text += chunk;
+  for await (const chunk of readChunks(path)) text += chunk;
   return text;
 }
 
@@ -39,11 +42,11 @@ export async function textOf(path: string): Promise<string> {
 export async function forEachLine(path: string, onLine: (line: string) => void): Promise<void> {
   const emit = (raw: string) => {
     const line = raw.slice(0, raw.endsWith('\r') ? -1 : undefined).slice(0, MAX_LINE_CHARS);
-    // Cargo ends a colour with ESC ( B, which Node's function leaves in part.
+    // Cargo ends a colour with ESC ( B, which stripVTControlCharacters removes only in part.
     onLine(line.includes('\x1b') ? stripVTControlCharacters(line.replaceAll('\x1b(B', '')) : line);
   };
   let rest = '';
-  for await (const chunk of chunksOf(path, MAX_LOG_BYTES)) {
+  for await (const chunk of readChunks(path, MAX_LOG_BYTES)) {
     const lines = (rest + chunk).split('\n');
     rest = (lines.pop() ?? '').slice(0, MAX_LINE_CHARS);
     for (const line of lines) emit(line);

@@ -1,14 +1,14 @@
-// Showing a reviewer a file of which no earlier version is kept, such as an ignored one.
+// An excerpt that shows the reviewer a file with no earlier version to diff against, such as an ignored file.
 import { closeSync, fstatSync, openSync, readSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { settingsFileKind } from '../core/secrets/settings-files.ts';
-import type { Workspace } from '../core/workspace.ts';
-import { statOf } from '../util/paths.ts';
+import { settingsFileKind } from '../../core/secrets/settings-files.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { statOf } from '../../util/paths.ts';
 
 const EXCERPT_BYTES = 1500;
 
-/** Both ends of it. Empty for a folder, for a link, and for what holds secrets or may not be read. */
-export function excerptOfFile({ root, access }: Workspace, path: string): string {
+/** The start and the end of the file. Empty for a directory, a link, a hidden path or a file of secrets. */
+export function readFileExcerpt({ root, access }: Workspace, path: string): string {
   const absolute = join(root, path);
   const isPlainFile = statOf(absolute)?.isFile() && realpathSync(absolute) === absolute;
   if (!isPlainFile || access(absolute) === 'hidden' || settingsFileKind(path) === 'secrets') return '';

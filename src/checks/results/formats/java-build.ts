@@ -1,12 +1,13 @@
-// Reads what the XML reports of Maven and Gradle leave out: classes that did not compile, and tests that were not run again.
-import { compileFailure, type LineReader } from './runs.ts';
-import type { TestResult } from './types.ts';
+// Reads what the XML reports of Maven and Gradle leave out: classes that did not compile, and tests that were not run
+// again.
+import { compileFailure, type TestOutputReader } from '../runner-runs.ts';
+import type { TestResult } from '../types.ts';
 
 /** Maven writes `[ERROR] File.java:[3,9] reason`, and Gradle `File.java:3: error: reason`. */
 const COMPILE_ERROR = /^(?:\[ERROR\] )?\/.*\/src\/\w+\/java\/([\w/]+)\.java:(?:\[\d+,\d+\]|\d+: error:) (.*)/;
 const TASK_NOT_RUN = /^> Task ((?::[\w-][\w.-]*)*):(\w*[tT]est) (?:UP-TO-DATE|FROM-CACHE)$/;
 
-export function javaBuildReader(): LineReader & { upToDateFolders: string[] } {
+export function createJavaBuildReader(): TestOutputReader & { upToDateFolders: string[] } {
   const tests: TestResult[] = [];
   const upToDateFolders: string[] = [];
   return {
