@@ -1,14 +1,14 @@
-// The file tools.
+// The feature that provides the `read`, `edit` and `write` tools, and tracks what the model has seen of each file.
 import { rm } from 'node:fs/promises';
 import * as z from 'zod';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
 import { locate } from '../../util/paths.ts';
 import { draftOf, realTarget } from '../../workspace/files/text-file.ts';
-import { edit } from './edit.ts';
-import { afterPage, type Known, refused, seen } from './known.ts';
-import { read } from './read.ts';
-import { write } from './write.ts';
+import { editTool } from './edit.ts';
+import { readTool } from './read.ts';
+import { addSeenPage, changeRefused, type FilesState, fileSeen } from './state.ts';
+import { writeTool } from './write.ts';
 
 const settings = {
   readLines: z
@@ -18,26 +18,26 @@ const settings = {
     .meta({ placeholder: 'N', description: 'the lines that read shows at a time' }),
 };
 
-export const files = defineFeature<Known, typeof settings>({
+export const files = defineFeature<FilesState, typeof settings>({
   name: 'files',
   settings,
-  tools: [read, edit, write],
-  events: [seen, refused],
-  initial: { sights: {} },
+  tools: [readTool, editTool, writeTool],
+  events: [fileSeen, changeRefused],
+  initial: { seenFiles: {} },
 
   reduce(own, event) {
-    if (seen.is(event)) {
-      const { path, lines, ...sight } = event.data;
-      own.sights[path] = lines ? afterPage(own.sights[path], sight.digest, lines) : sight;
+    if (fileSeen.is(event)) {
+      const { path, lines, ...seenFile } = event.data;
+      own.seenFiles[path] = lines ? addSeenPage(own.seenFiles[path], seenFile.digest, lines) : seenFile;
     }
-    if (refused.is(event)) own.refused = event.data.change;
+    if (changeRefused.is(event)) own.refusedChange = event.data.change;
     return own;
   },
 
-  /** A crash in the middle of a write leaves the old file, and a draft beside it. */
+  /** Deletes the temporary file that a crash in the middle of a write leaves beside the unchanged original. */
   async onStart({ run, host }) {
     for (const { started } of openCalls(run)) {
-      if (started?.tool !== edit.name && started?.tool !== write.name) continue;
+      if (started?.tool !== editTool.name && started?.tool !== writeTool.name) continue;
       const target = realTarget(locate(host.workspace, String(started.input.path)));
       await target.then((path) => rm(draftOf(path))).catch(() => {});
     }

@@ -1,41 +1,46 @@
-// Showing part of a text as numbered lines, within a bound.
+// Formats part of a text as numbered lines, within a limit on size.
 import { clip, grouped } from '../../util/text.ts';
 
-const LONGEST_LINE = 1000;
-export const LONGEST_VIEW = 32_000;
+const MAX_LINE_CHARS = 1000;
+export const MAX_VIEW_BYTES = 32_000;
 
-export function linesOf(text: string): string[] {
+export function splitLines(text: string): string[] {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === '') lines.pop();
   return lines;
 }
 
 /** The number of the line that `index` is in. */
-export function lineAt(text: string, index: number): number {
+export function lineNumberAt(text: string, index: number): number {
   let line = 1;
   for (let end = text.indexOf('\n'); end >= 0 && end < index; end = text.indexOf('\n', end + 1)) line++;
   return line;
 }
 
-export interface View {
+export interface NumberedLines {
   text: string;
-  /** The number of the last line that there was room for. */
+  /** The number of the last line that fitted. */
   last: number;
   hasClippedLine: boolean;
 }
 
-/** Lines `first` to `last`, counting from 1. */
-export function numbered(lines: readonly string[], first: number, last: number, bytes = LONGEST_VIEW): View {
+/** Formats lines `first` to `last`, counting from 1. It stops at `maxBytes`, but always includes the first line. */
+export function numberLines(
+  lines: readonly string[],
+  first: number,
+  last: number,
+  maxBytes = MAX_VIEW_BYTES,
+): NumberedLines {
   const shown: string[] = [];
   const start = Math.max(first, 1);
-  let room = bytes;
+  let bytesLeft = maxBytes;
   let hasClippedLine = false;
   for (const line of lines.slice(start - 1, last)) {
-    const rest = line.length > LONGEST_LINE ? ` [${grouped(line.length - LONGEST_LINE)} more characters]` : '';
-    const text = `${start + shown.length}\t${clip(line, LONGEST_LINE)}${rest}`;
-    room -= Buffer.byteLength(text) + 1;
-    if (room < 0 && shown.length) break;
-    hasClippedLine ||= rest !== '';
+    const clipNote = line.length > MAX_LINE_CHARS ? ` [${grouped(line.length - MAX_LINE_CHARS)} more characters]` : '';
+    const text = `${start + shown.length}\t${clip(line, MAX_LINE_CHARS)}${clipNote}`;
+    bytesLeft -= Buffer.byteLength(text) + 1;
+    if (bytesLeft < 0 && shown.length) break;
+    hasClippedLine ||= clipNote !== '';
     shown.push(text);
   }
   return { text: shown.join('\n'), last: start + shown.length - 1, hasClippedLine };

@@ -1,4 +1,4 @@
-// Loading a file for a tool, or saying why it cannot be and what to use instead.
+// Resolves and loads a file for a tool. Its errors tell the model why that failed and what to use instead.
 
 import type { Workspace } from '../../core/workspace.ts';
 import { locate, shown, statOf } from '../../util/paths.ts';
@@ -6,19 +6,20 @@ import { size } from '../../util/text.ts';
 import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/files/text-file.ts';
 import { missing } from '../missing.ts';
 
-const LARGEST_FILE = 32e6;
+const MAX_FILE_BYTES = 32e6;
 
-export interface Located {
-  /** As the model should call it. */
+export interface LocatedFile {
+  /** The path as it is shown to the model. */
   name: string;
+  /** The absolute path. */
   path: string;
-  /** With links resolved. */
+  /** The absolute path with links resolved. */
   target: string;
 }
 
-export type Loaded = Located & { bytes: Buffer; digest: string };
+export type Loaded = LocatedFile & { bytes: Buffer; digest: string };
 
-export async function located(workspace: Workspace, given: string, { toWrite = false } = {}): Promise<Located> {
+export async function located(workspace: Workspace, given: string, { toWrite = false } = {}): Promise<LocatedFile> {
   const path = locate(workspace, given);
   const name = shown(workspace, path);
   const target = await realTarget(path).catch((error) => {
@@ -26,27 +27,27 @@ export async function located(workspace: Workspace, given: string, { toWrite = f
   });
   if (workspace.harnessOwns(target) === 'locked')
     throw new Error(`${name} is part of the harness's journal. Leave it alone.`);
-  // Permissions have judged this path, but a background job may have turned it into a link since.
+  // The permission check has passed for this path, but a background job may have replaced it with a link since then.
   const access = workspace.access(target);
   if (access === 'hidden' || (toWrite && access === 'ro' && workspace.access(path) === 'rw'))
     throw new Error(`${name} leads out of the workspace.`);
   return { name, path, target };
 }
 
-export async function load(workspace: Workspace, file: Located): Promise<Loaded> {
+export async function load(workspace: Workspace, file: LocatedFile): Promise<Loaded> {
   const stats = statOf(file.target);
   if (!stats) throw await missing(workspace, file.path);
   if (stats.isDirectory()) throw new Error(`${file.name} is a folder. Name a file in it.`);
   if (!stats.isFile()) throw new Error(`${file.name} is a device, pipe or socket. Use bash for it.`);
-  if (stats.size > LARGEST_FILE) {
-    const limit = `${size(stats.size)}, and this tool takes up to ${size(LARGEST_FILE)}`;
+  if (stats.size > MAX_FILE_BYTES) {
+    const limit = `${size(stats.size)}, and this tool takes up to ${size(MAX_FILE_BYTES)}`;
     throw new Error(`${file.name} has ${limit}. Use grep, or bash with sed -n 'FROM,TOp'.`);
   }
   const bytes = await readExactly(file.target);
   return { ...file, bytes, digest: digestOf(bytes) };
 }
 
-export function asText({ name, bytes }: Loaded): TextFile {
+export function decodeText({ name, bytes }: Loaded): TextFile {
   const file = decode(bytes);
   if (!file) throw new Error(`${name} is a binary file of ${size(bytes.length)}. Use bash for it.`);
   return file;

@@ -1,4 +1,4 @@
-// The `write` tool.
+// The `write` tool. It replaces a file only if the model has seen all of its current text.
 
 import * as z from 'zod';
 import { MASK } from '../../core/secrets/masker.ts';
@@ -8,18 +8,18 @@ import { defineTool, failed, type ToolResult } from '../../core/tool.ts';
 import { statOf } from '../../util/paths.ts';
 import { count } from '../../util/text.ts';
 import { NEW_FILE } from '../../workspace/files/text-file.ts';
-import { type Known, seen } from './known.ts';
-import { linesOf, numbered } from './lines.ts';
-import { asText, type Loaded, load, located } from './load.ts';
-import { save } from './save.ts';
+import { numberLines, splitLines } from './lines.ts';
+import { decodeText, type Loaded, load, located } from './load.ts';
+import { saveChange } from './save.ts';
 import { rewrite } from './splice.ts';
+import { type FilesState, fileSeen } from './state.ts';
 
 /** A file up to this length is shown with the refusal, which saves the step of reading it. */
-const SHORT_FILE = 4000;
+const MAX_INLINE_FILE_CHARS = 4000;
 
 const input = z.object({ path: z.string().min(1), content: z.string() });
 
-export const write = defineTool<z.infer<typeof input>, Known>({
+export const writeTool = defineTool<z.infer<typeof input>, FilesState>({
   name: 'write',
   description: 'Create a file, with its folders, or replace one that you have read. Use edit for part of a file.',
   input,
@@ -32,27 +32,32 @@ export const write = defineTool<z.infer<typeof input>, Known>({
     const { workspace } = host;
     const { secrets, mask } = servicesOf(host).storage;
     const file = await located(workspace, path, { toWrite: true });
-    const old = statOf(file.target) && (await load(workspace, file));
-    const before = old ? asText(old) : NEW_FILE;
+    const old = statOf(file.target) ? await load(workspace, file) : undefined;
+    const before = old ? decodeText(old) : NEW_FILE;
     const content = MASK.test(written) ? unmaskContent(written, before.text, secrets.find(before.text)) : written;
     const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
 
     if (old && text === before.text) return `${file.name} already has this text. Its line ends and encoding are kept.`;
-    const sight = own.sights[file.target];
+    const seenFile = own.seenFiles[file.target];
     if (old && before.text) {
-      if (!sight) return unseen(old, mask(before.text), 'exists, and you have not read it');
-      if (sight.digest !== old.digest) return unseen(old, mask(before.text), 'has changed since you read it');
-      if (sight.unreadFrom)
-        return unseen(old, mask(before.text), `has lines that you have not read, from ${sight.unreadFrom} on`);
+      if (!seenFile) return refuseUnseenFile(old, mask(before.text), 'exists, and you have not read it');
+      if (seenFile.digest !== old.digest)
+        return refuseUnseenFile(old, mask(before.text), 'has changed since you read it');
+      if (seenFile.unreadFrom)
+        return refuseUnseenFile(
+          old,
+          mask(before.text),
+          `has lines that you have not read, from ${seenFile.unreadFrom} on`,
+        );
     }
-    const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(linesOf(content).length, 'line')}).`;
-    return save({ file, before, text, sight: {}, report }, own);
+    const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(splitLines(content).length, 'line')}).`;
+    return saveChange({ file, before, text, seenFile: {}, report }, own);
   },
 });
 
-function unseen({ name, target, digest }: Loaded, text: string, why: string): ToolResult {
-  if (text.length > SHORT_FILE) return failed(`Not written: ${name} ${why}. Read it first, or use edit.`);
-  const lines = numbered(linesOf(text), 1, Infinity).text;
+function refuseUnseenFile({ name, target, digest }: Loaded, text: string, why: string): ToolResult {
+  if (text.length > MAX_INLINE_FILE_CHARS) return failed(`Not written: ${name} ${why}. Read it first, or use edit.`);
+  const lines = numberLines(splitLines(text), 1, Infinity).text;
   const advice = 'Write it again, keeping what should stay. It now reads:';
-  return failed(`Not written: ${name} ${why}. ${advice}\n${lines}`, [seen({ path: target, digest })]);
+  return failed(`Not written: ${name} ${why}. ${advice}\n${lines}`, [fileSeen({ path: target, digest })]);
 }

@@ -1,6 +1,6 @@
-// The search tools.
+// The feature that provides the `grep` and `find` tools.
 import { defineFeature } from '../../core/feature.ts';
-import { find } from './find.ts';
-import { grep } from './grep.ts';
+import { findTool } from './find.ts';
+import { grepTool } from './grep.ts';
 
-export const search = defineFeature({ name: 'search', tools: [grep, find] });
+export const search = defineFeature({ name: 'search', tools: [grepTool, findTool] });

@@ -1,4 +1,4 @@
-// Which files a search is about.
+// What `grep` and `find` share: which files a search covers, and the counts that replace a result that is too long.
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
@@ -6,60 +6,64 @@ import type { Workspace } from '../../core/workspace.ts';
 import { locate, shown, statOf } from '../../util/paths.ts';
 import { missing } from '../missing.ts';
 
-export const MOST_HITS = 50;
-export const IGNORED = 'Ignored files are left out, unless path names their folder.';
+export const MAX_HITS = 50;
+export const IGNORED_FILES_NOTE = 'Ignored files are left out, unless path names their folder.';
 
-export interface Scope {
+export interface SearchScope {
+  /** The absolute path of the file or directory to search. */
   path: string;
-  /** Where ripgrep runs, and what it is to search from there. */
+  /** The directory that ripgrep runs in. */
   folder: string;
-  subject: string;
+  /** What ripgrep searches from there: `.`, or one file. */
+  target: string;
   /** The name to show for a path that ripgrep printed. */
-  nameOf(found: string): string;
+  displayName(found: string): string;
+  /** False for a hidden file, and for one that needs an approval that this call did not need. */
   mayShow(found: string): boolean;
 }
 
-export async function scopeOf(workspace: Workspace, given: string): Promise<Scope> {
+export async function resolveScope(workspace: Workspace, given: string): Promise<SearchScope> {
   const path = locate(workspace, given);
   const stats = statOf(path);
   if (!stats) throw await missing(workspace, path);
-  const [folder, subject] = stats.isDirectory() ? [path, '.'] : [dirname(path), `./${basename(path)}`];
+  const folder = stats.isDirectory() ? path : dirname(path);
+  const target = stats.isDirectory() ? '.' : `./${basename(path)}`;
   const real = realpathSync(folder);
   const { access, needsApprovalToRead } = workspace;
-  const isApproved = needsApprovalToRead(path) || needsApprovalToRead(join(real, subject));
+  // If the searched path itself needs approval, the call could only get this far by having it.
+  const isApproved = needsApprovalToRead(path) || needsApprovalToRead(join(real, target));
   return {
     path,
     folder,
-    subject,
+    target,
     mayShow: (found) =>
       access(join(real, found)) !== 'hidden' && (isApproved || !needsApprovalToRead(join(real, found))),
-    nameOf: (found) => shown(workspace, join(folder, found)),
+    displayName: (found) => shown(workspace, join(folder, found)),
   };
 }
 
 /**
- * A glob without a slash is for file names. One with a slash may start at the scope or at the workspace's root.
- * ripgrep's own --glob would bring ignored files back.
+ * A glob without a slash matches file names. One with a slash may start at the scope or at the workspace's root.
+ * ripgrep's own --glob is not used, because it would match ignored files too.
  */
-export function globFilter(glob: string, scope: Scope): (found: string) => boolean {
+export function createGlobFilter(glob: string, scope: SearchScope): (found: string) => boolean {
   if (glob.includes(',') && !glob.includes('{')) {
-    const filters = glob.split(',').flatMap((each) => (each.trim() ? [globFilter(each.trim(), scope)] : []));
+    const filters = glob.split(',').flatMap((each) => (each.trim() ? [createGlobFilter(each.trim(), scope)] : []));
     return (found) => filters.some((filter) => filter(found));
   }
   if (glob.startsWith('!')) {
-    const excluded = globFilter(glob.slice(1), scope);
+    const excluded = createGlobFilter(glob.slice(1), scope);
     return (found) => !excluded(found);
   }
   const matches = picomatch(glob.endsWith('/') ? `${glob}**` : glob, { dot: true });
   if (!glob.includes('/')) return (found) => matches(basename(found));
-  return (found) => matches(join(found)) || matches(scope.nameOf(found)) || matches(join(scope.folder, found));
+  return (found) => matches(join(found)) || matches(scope.displayName(found)) || matches(join(scope.folder, found));
 }
 
-/** The largest counts, a line each. */
-export function tally(counts: Iterable<[string, number]>, what: string): string {
-  const sorted = [...counts].sort(([a, many], [b, more]) => more - many || (a < b ? -1 : 1));
-  const lines = sorted.slice(0, MOST_HITS).map(([name, hits]) => `${name}: ${hits}`);
-  return [...lines, ...(sorted.length > MOST_HITS ? [`[and ${sorted.length - MOST_HITS} more ${what}]`] : [])].join(
-    '\n',
-  );
+/** Lists the largest counts, one on each line. `noun` is what the names are, in the plural. */
+export function formatCounts(counts: Iterable<[string, number]>, noun: string): string {
+  const sorted = [...counts].sort(([nameA, countA], [nameB, countB]) => countB - countA || (nameA < nameB ? -1 : 1));
+  const lines = sorted.slice(0, MAX_HITS).map(([name, hits]) => `${name}: ${hits}`);
+  if (sorted.length > MAX_HITS) lines.push(`[and ${sorted.length - MAX_HITS} more ${noun}]`);
+  return lines.join('\n');
 }
