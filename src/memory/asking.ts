@@ -1,4 +1,4 @@
-// Asking a model for a judgement on memory. Any answer may come, and a useless one means "change nothing".
+// How memory asks a model for a judgement. Callers must cope with any answer, and change nothing on a useless one.
 
-/** Nothing, if the model failed. */
+/** Resolves to the model's answer, or to undefined if the request failed. */
 export type Ask = (system: string, text: string) => Promise<string | undefined>;

@@ -1,10 +1,11 @@
-// Tidying memory, one entry at a time: no answer of a model can touch more than that entry and its nearest neighbour.
+// Consolidation (`longrein memory dream`): a model reviews the entries one at a time, and each pass can be undone.
+// One answer of the model can change only the entry under review and the entry most similar to it.
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { namesIn, readJsonObject, writeWhole } from '../formats/user-files.ts';
 import { UsageError } from '../util/errors.ts';
-import { type JsonObject, jsonIn } from '../util/json.ts';
+import { type Json, type JsonObject, jsonIn } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { clip, normalizeKey } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
@@ -21,159 +22,194 @@ Answer with one JSON object. Most entries are to be kept.
 {"verdict": "stale", "reason": "…"} if A is plainly out of date
 {"verdict": "general", "title": "…", "content": "A without anything of this project"} if A would hold in any project`;
 
-const judgement = z.discriminatedUnion('verdict', [
+const judgementSchema = z.discriminatedUnion('verdict', [
   z.object({ verdict: z.enum(['keep', 'contradiction']) }),
   z.object({ verdict: z.literal('duplicate'), content: z.string().trim().min(1).max(LONGEST_ENTRY) }),
   z.object({ verdict: z.literal('stale'), reason: z.string().max(300) }),
   z.object({ verdict: z.literal('general'), title: z.string().min(1).max(160), content: z.string().min(1).max(2000) }),
 ]);
+type Judgement = z.infer<typeof judgementSchema>;
 
-export type Change = { path: string; before?: string; after?: string };
+/** An entry that has not changed is reviewed again after this long. */
+const REVIEW_INTERVAL_MS = 30 * 86_400_000;
 
-/** Each project has its own record of its dreams, and of the entries that they have judged. */
-const folderOf = (memory: Memory): string =>
+/** A file's text before and after a change. Undefined means that the file does not exist. */
+export type EntryChange = { path: string; before?: string; after?: string };
+
+/**
+ * Each project has its own directory, with an undo log for each pass and a file of when each entry was last reviewed.
+ */
+const logDirectory = (memory: Memory): string =>
   join(memory.home, 'memory', 'dreams', digestOf(memory.roots().get('project') ?? ''));
-const markOf = ({ path, body }: Entry): string => digestOf(`${path} ${body}`);
+const reviewKey = ({ path, body }: Entry): string => digestOf(`${path} ${body}`);
+const readUndoLog = async (file: string): Promise<EntryChange[]> =>
+  (await readJsonObject(file, Infinity)).changes as EntryChange[];
+const writeUndoLog = (file: string, changes: EntryChange[]): void => writeWhole(file, JSON.stringify({ changes }));
 
-/** `most` bounds the requests. The next dream goes on where this one stopped. */
-export async function* dream(
-  memory: Memory,
-  { scope, ask, most, isDryRun }: { scope: Scope; ask: Ask; most: number; isDryRun?: boolean },
-): AsyncGenerator<Change> {
+interface ConsolidateOptions {
+  scope: Scope;
+  ask: Ask;
+  /** The limit on model requests. The next pass continues with the entries that this one did not reach. */
+  most: number;
+  isDryRun?: boolean;
+}
+
+/** Runs one pass over a scope, newest entry first, and yields each change. */
+export async function* dream(memory: Memory, options: ConsolidateOptions): AsyncGenerator<EntryChange> {
+  const { scope, ask, isDryRun } = options;
   await memory.locked(() => memory.catalogue().follow());
-  const judgedFile = join(folderOf(memory), 'judged');
-  const judged = statOf(judgedFile) ? await readJsonObject(judgedFile, Infinity) : {};
-  const log = join(folderOf(memory), `${Date.now()}.json`);
-  const changes: Change[] = [];
-  const settled = new Set<string>();
-  const monthAgo = Date.now() - 30 * 86_400_000;
+  const reviewedFile = join(logDirectory(memory), 'judged');
+  const reviewedAt = statOf(reviewedFile) ? await readJsonObject(reviewedFile, Infinity) : {};
+  const undoLog = join(logDirectory(memory), `${Date.now()}.json`);
+  const changes: EntryChange[] = [];
+  const changedPaths = new Set<string>();
+  const reviewCutoff = Date.now() - REVIEW_INTERVAL_MS;
   const rows = memory.catalogue().rows(`${memory.catalogue().inUse(scope)} ORDER BY updated DESC`);
 
-  let left = most;
+  let requestsLeft = options.most;
   for (const { path } of rows) {
-    if (left <= 0) break;
-    if (settled.has(path) || !memory.has(path)) continue;
+    if (requestsLeft <= 0) break;
+    if (changedPaths.has(path) || !memory.has(path)) continue;
     const entry = await memory.read(path);
-    if (Number(judged[markOf(entry)] ?? 0) > monthAgo || entry.body.length > LONGEST_ENTRY || entry.problem) continue;
+    const isRecentlyReviewed = Number(reviewedAt[reviewKey(entry)] ?? 0) > reviewCutoff;
+    if (isRecentlyReviewed || entry.body.length > LONGEST_ENTRY || entry.problem) continue;
     const { hits } = await memory.search({ query: `${entry.title} ${entry.body}`, scope, limit: 4 });
-    const near = hits.find((hit) => hit.path !== path && !settled.has(hit.path) && !hit.problem);
-    const other = near && (await memory.read(near.path));
-    const pair = [entry, ...(other && other.body.length <= LONGEST_ENTRY ? [other] : [])];
-    const texts = new Map(pair.map((each) => [each.path, memory.textAt(each.path)]));
+    const nearest = hits.find((hit) => hit.path !== path && !changedPaths.has(hit.path) && !hit.problem);
+    const similar = nearest ? await memory.read(nearest.path) : undefined;
+    const pair = similar && similar.body.length <= LONGEST_ENTRY ? [entry, similar] : [entry];
+    const textsBefore = new Map(pair.map((each) => [each.path, memory.textAt(each.path)]));
 
-    const isSame = other && normalizeKey(other.body) === normalizeKey(entry.body);
-    const answer = isSame
-      ? JSON.stringify({ verdict: 'duplicate', content: entry.body })
-      : await ask(INSTRUCTIONS, memory.mask(pair.map((each, index) => shown(each, 'AB'[index], memory)).join('\n\n')));
-    if (!isSame) left--;
-    const { data } = judgement.safeParse(jsonIn(answer));
-    if (!data) continue;
+    let answer: Json | undefined;
+    if (similar && normalizeKey(similar.body) === normalizeKey(entry.body)) {
+      answer = { verdict: 'duplicate', content: entry.body };
+    } else {
+      const prompt = pair.map((each, index) => formatForReview(each, index === 0 ? 'A' : 'B', memory)).join('\n\n');
+      answer = jsonIn(await ask(INSTRUCTIONS, memory.mask(prompt)));
+      requestsLeft--;
+    }
+    const judgement = judgementSchema.safeParse(answer).data;
+    if (!judgement) continue;
 
-    const planned = (await changesFor(data, pair, memory)).map((change) => ({
+    const planned = (await planChanges(judgement, pair, memory)).map((change) => ({
       ...change,
-      before: texts.get(change.path),
+      before: textsBefore.get(change.path),
     }));
-    for (const change of planned) settled.add(change.path);
-    const isGeneral = data.verdict === 'general' && scope !== 'user' && isLesson(entry.kind);
+    for (const change of planned) changedPaths.add(change.path);
+    const isGeneral = judgement.verdict === 'general' && scope !== 'user' && isLesson(entry.kind);
     if (isDryRun) {
-      yield* isGeneral ? [{ path: 'proposed/', after: `${data.title}\n\n${data.content}\n` }] : planned;
+      yield* isGeneral ? [{ path: 'proposed/', after: `${judgement.title}\n\n${judgement.content}\n` }] : planned;
       continue;
     }
-    const made: Change[] = await memory.locked(async () => {
-      // A run may have saved to one of them while the model thought.
+    const applied: EntryChange[] = await memory.locked(async () => {
+      // A run may have saved to one of the entries while the model was answering.
       if (!planned.length || planned.some(({ path, before }) => memory.textAt(path) !== before)) return [];
-      writeWhole(log, JSON.stringify({ changes: [...changes, ...planned] }));
+      writeUndoLog(undoLog, [...changes, ...planned]);
       for (const { path, after } of planned) memory.write(path, after);
       return planned;
     });
     if (isGeneral) {
       const { path } = await save(memory, {
-        title: data.title,
-        content: data.content,
+        title: judgement.title,
+        content: judgement.content,
         kind: entry.kind,
         keywords: entry.keywords,
         source: entry.source,
         scope: 'user',
       });
-      if (path.startsWith('proposed/')) made.push({ path, after: memory.textAt(path) });
-      writeWhole(log, JSON.stringify({ changes: [...changes, ...made] }));
+      if (path.startsWith('proposed/')) applied.push({ path, after: memory.textAt(path) });
+      writeUndoLog(undoLog, [...changes, ...applied]);
     }
-    changes.push(...made);
-    judged[markOf(entry)] = Date.now();
-    writeWhole(judgedFile, JSON.stringify(judged));
-    yield* made;
+    changes.push(...applied);
+    reviewedAt[reviewKey(entry)] = Date.now();
+    writeWhole(reviewedFile, JSON.stringify(reviewedAt));
+    yield* applied;
   }
 }
 
-function shown({ title, kind, body, updated }: Entry, letter: string | undefined, { folder }: Memory): string {
-  const named = [...new Set(body.match(/(?<![\w/.:-])[\w-]+(?:\/[\w.-]+)+\.\w+/g))];
-  const gone = named.filter((path) => !statOf(join(folder, path))).slice(0, 10);
-  return `${letter}: ${title} (${kind}, of ${dayOf(updated)}; today is ${dayOf(Date.now())})\n${body}${gone.length ? `\n[Not in the project now: ${gone.join(', ')}]` : ''}`;
+/** Also lists the files that the entry mentions and the project no longer has, which are a sign that it is stale. */
+function formatForReview({ title, kind, body, updated }: Entry, letter: string, { folder }: Memory): string {
+  const mentioned = [...new Set(body.match(/(?<![\w/.:-])[\w-]+(?:\/[\w.-]+)+\.\w+/g))];
+  const missing = mentioned.filter((path) => !statOf(join(folder, path))).slice(0, 10);
+  const note = missing.length ? `\n[Not in the project now: ${missing.join(', ')}]` : '';
+  return `${letter}: ${title} (${kind}, of ${dayOf(updated)}; today is ${dayOf(Date.now())})\n${body}${note}`;
 }
 
-/** The dates decide which of two entries stands, never the model. Nothing is deleted, only retired. */
-async function changesFor(said: z.infer<typeof judgement>, pair: Entry[], { mask, fileOf }: Memory): Promise<Change[]> {
-  const changed = async (entry: Entry, fields: JsonObject, body = entry.body): Promise<Change> => ({
-    path: entry.path,
-    after: await textOf({
-      fields: {
-        title: entry.title,
-        kind: entry.kind,
-        updated: new Date(entry.updated).toISOString(),
-        ...entry.fields,
-        ...fields,
-      },
-      body,
-    }),
-  });
-  // Someone who corrects an entry by hand seldom touches its date. A vote changes the file too, and says nothing of age.
-  const changedAt = ({ path, updated, fields }: Entry): number =>
-    fields.passed || path.startsWith('team/') ? updated : Math.max(updated, statOf(fileOf(path))?.mtimeMs ?? 0);
-  const [newer, older] = pair.toSorted((a, b) => changedAt(b) - changedAt(a));
-  if (said.verdict === 'stale' && pair[0])
-    return [await changed(pair[0], { retired: clip(mask(said.reason), 300) || 'It is stale.' })];
+async function changeEntry(entry: Entry, fields: JsonObject, body = entry.body): Promise<EntryChange> {
+  const defaults = { title: entry.title, kind: entry.kind, updated: new Date(entry.updated).toISOString() };
+  return { path: entry.path, after: await textOf({ fields: { ...defaults, ...entry.fields, ...fields }, body }) };
+}
+
+/**
+ * Someone who corrects an entry by hand seldom updates its date, so the file's time counts too. It does not count where
+ * something else rewrites the file: a vote on a lesson, or a checkout of the team's directory.
+ */
+function lastEditedAt(memory: Memory, { path, updated, fields }: Entry): number {
+  if (fields.passed || path.startsWith('team/')) return updated;
+  return Math.max(updated, statOf(memory.fileOf(path))?.mtimeMs ?? 0);
+}
+
+/** The dates decide which of two entries is kept, never the model. The other is retired, not deleted. */
+async function planChanges(judgement: Judgement, pair: Entry[], memory: Memory): Promise<EntryChange[]> {
+  const [reviewed] = pair;
+  if (judgement.verdict === 'stale' && reviewed) {
+    return [await changeEntry(reviewed, { retired: clip(memory.mask(judgement.reason), 300) || 'It is stale.' })];
+  }
+  const [newer, older] = pair.toSorted((a, b) => lastEditedAt(memory, b) - lastEditedAt(memory, a));
   if (!newer || !older) return [];
-  if (said.verdict === 'contradiction')
-    return changedAt(newer) > changedAt(older)
-      ? [await changed(older, { retired: `${newer.path} is newer, and contradicts it.` })]
-      : [];
-  if (said.verdict !== 'duplicate' || (newer.kind === 'preference') !== (older.kind === 'preference')) return [];
-  // A merge that is much shorter than either has lost something, and one longer than both has made something up.
-  const [length, lengths] = [said.content.length, [newer.body.length, older.body.length]];
-  if (length < 0.6 * Math.max(...lengths) || length > newer.body.length + older.body.length + 2) return [];
-  // A lesson keeps its standing and its votes.
-  const [kept, gone] = isLesson(older.kind) && !isLesson(newer.kind) ? [older, newer] : [newer, older];
+  if (judgement.verdict === 'contradiction') {
+    if (lastEditedAt(memory, newer) <= lastEditedAt(memory, older)) return [];
+    return [await changeEntry(older, { retired: `${newer.path} is newer, and contradicts it.` })];
+  }
+  if (judgement.verdict !== 'duplicate') return [];
+  if ((newer.kind === 'preference') !== (older.kind === 'preference')) return [];
+
+  // A merged text that is much shorter than the longer entry has lost something. One longer than both together has
+  // invented something.
+  const minLength = 0.6 * Math.max(newer.body.length, older.body.length);
+  const maxLength = newer.body.length + older.body.length + 2;
+  if (judgement.content.length < minLength || judgement.content.length > maxLength) return [];
+
+  // If only one of the two is a lesson, that one is kept, so that its kind and its votes survive.
+  const keepsOlder = isLesson(older.kind) && !isLesson(newer.kind);
+  const kept = keepsOlder ? older : newer;
+  const retired = keepsOlder ? newer : older;
+  const keywords = [...new Set([...kept.keywords, ...retired.keywords])];
   return [
-    await changed(kept, { keywords: [...new Set([...kept.keywords, ...gone.keywords])] }, mask(said.content)),
-    await changed(gone, { retired: `Merged into ${kept.path}.` }),
+    await changeEntry(kept, { keywords }, memory.mask(judgement.content)),
+    await changeEntry(retired, { retired: `Merged into ${kept.path}.` }),
   ];
 }
 
-/** Take the last dream back. An entry that has changed since is left, and named. */
+/** Undoes the last pass. An entry that has changed since is not restored, and its path is returned in `left`. */
 export const undoDream = (memory: Memory): Promise<{ undone: number; left: string[] }> =>
   memory.locked(async () => {
-    const last = namesIn(folderOf(memory)).findLast((name) => name.endsWith('.json'));
-    if (!last) throw new UsageError('There is no dream to undo in this project.');
-    const changes = (await readJsonObject(join(folderOf(memory), last), Infinity)).changes as Change[];
+    const lastLog = namesIn(logDirectory(memory)).findLast((name) => name.endsWith('.json'));
+    if (!lastLog) throw new UsageError('There is no dream to undo in this project.');
+    const undoLog = join(logDirectory(memory), lastLog);
+    const changes = await readUndoLog(undoLog);
     const left: string[] = [];
     for (const { path, before, after } of changes.toReversed()) {
       if (memory.textAt(path) === after) memory.write(path, before);
       else if (memory.textAt(path) !== before) left.push(path);
     }
-    rmSync(join(folderOf(memory), last));
+    rmSync(undoLog);
     return { undone: changes.length - left.length, left };
   });
 
-/** What the records of dreams hold of these entries goes with them. An entry of the user's may be in any project's. */
+/**
+ * Removes the text of deleted entries from the undo logs. An entry outside the project scope may be in any project's
+ * log.
+ */
 export async function forgetDreamsOf(memory: Memory, paths: string[]): Promise<void> {
-  const top = dirname(folderOf(memory));
-  for (const folder of namesIn(top).map((name) => join(top, name))) {
-    const isGone = ({ path }: Change): boolean =>
-      paths.includes(path) && (folder === folderOf(memory) || !path.startsWith('project/'));
-    for (const name of namesIn(folder).filter((each) => each.endsWith('.json'))) {
-      const changes = (await readJsonObject(join(folder, name), Infinity)).changes as Change[];
-      if (changes.some(isGone))
-        writeWhole(join(folder, name), JSON.stringify({ changes: changes.filter((each) => !isGone(each)) }));
+  const ownDirectory = logDirectory(memory);
+  const parent = dirname(ownDirectory);
+  for (const directory of namesIn(parent).map((name) => join(parent, name))) {
+    const isDeleted = ({ path }: EntryChange): boolean =>
+      paths.includes(path) && (directory === ownDirectory || !path.startsWith('project/'));
+    for (const name of namesIn(directory).filter((each) => each.endsWith('.json'))) {
+      const changes = await readUndoLog(join(directory, name));
+      const remaining = changes.filter((change) => !isDeleted(change));
+      if (remaining.length < changes.length) writeUndoLog(join(directory, name), remaining);
     }
   }
 }

@@ -1,38 +1,40 @@
-// How runs have used memory: a line for each, which outlasts the run's own journal. Of a run's lines the last counts.
+// The ledger of how runs used memory, which outlasts their journals. A run may append several lines: later fields win.
 import { join } from 'node:path';
 import * as z from 'zod';
 import { appendLine, readLines } from '../workspace/process/ledger.ts';
 
-const line = z.object({
+const lineSchema = z.object({
   run: z.string(),
   saves: z.number().optional(),
   searches: z.number().optional(),
   tokens: z.number().optional(),
+  /** The path of the lesson that the run was given. */
   lesson: z.string().optional(),
   /** Absent unless the run had a check and came to an end. */
   hasPassed: z.boolean().optional(),
-  /** Up to which event lessons have been drawn, and what that took. */
+  /** The last event that lessons were drawn from, how many were drawn, and what that cost. */
   learnt: z
     .object({ seq: z.number(), lessons: z.number(), tokens: z.number(), cost: z.number().optional() })
     .optional(),
 });
-export type Line = z.infer<typeof line>;
+export type MemoryLedgerLine = z.infer<typeof lineSchema>;
 
-const fileIn = (home: string): string => join(home, 'memory', 'ledger.jsonl');
+const ledgerFile = (home: string): string => join(home, 'memory', 'ledger.jsonl');
 
-export const record = (home: string, facts: Line): void => appendLine(fileIn(home), facts);
+export const record = (home: string, line: MemoryLedgerLine): void => appendLine(ledgerFile(home), line);
 
-export function ledgerOf(home: string): Map<string, Line> {
-  const runs = new Map<string, Line>();
-  for (const each of readLines(fileIn(home), line)) runs.set(each.run, { ...runs.get(each.run), ...each });
+/** Each run's lines, merged, by the run's id. */
+export function ledgerOf(home: string): Map<string, MemoryLedgerLine> {
+  const runs = new Map<string, MemoryLedgerLine>();
+  for (const each of readLines(ledgerFile(home), lineSchema)) runs.set(each.run, { ...runs.get(each.run), ...each });
   return runs;
 }
 
 export function statsOf(home: string) {
   const runs = [...ledgerOf(home).values()];
-  const sum = (lines: Line[], value: (line: Line) => number | undefined): number =>
+  const sum = (lines: MemoryLedgerLine[], value: (line: MemoryLedgerLine) => number | undefined): number =>
     lines.reduce((total, each) => total + (value(each) ?? 0), 0);
-  function group(hasLesson: boolean): { checked: number; passed: number; meanTokens?: number } {
+  function checkedRunStats(hasLesson: boolean): { checked: number; passed: number; meanTokens?: number } {
     const checked = runs.filter(({ lesson, hasPassed }) => hasPassed !== undefined && Boolean(lesson) === hasLesson);
     const meanTokens = checked.length ? Math.round(sum(checked, ({ tokens }) => tokens) / checked.length) : undefined;
     return { checked: checked.length, passed: checked.filter(({ hasPassed }) => hasPassed).length, meanTokens };
@@ -41,8 +43,8 @@ export function statsOf(home: string) {
     runs: runs.length,
     saved: runs.filter(({ saves }) => saves).length,
     searched: runs.filter(({ searches }) => searches).length,
-    withLesson: group(true),
-    withoutLesson: group(false),
+    withLesson: checkedRunStats(true),
+    withoutLesson: checkedRunStats(false),
     learning: {
       runs: runs.filter(({ learnt }) => learnt).length,
       lessons: sum(runs, ({ learnt }) => learnt?.lessons),

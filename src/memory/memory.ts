@@ -1,15 +1,16 @@
-// Long-term memory as one project sees it, and its settings.
+// Opens long-term memory for one project: the files (store.ts), their index (search-index.ts) and search. Also its
+// settings.
 import * as z from 'zod';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
-import { byMeaning, type Embedder, embedMissing, remoteEmbedder } from './embeddings.ts';
-import { onnxEmbedder } from './onnx.ts';
-import { type Hit, type Query, type Scores, search } from './search.ts';
-import { type Catalogue, openCatalogue } from './search-index.ts';
-import { type Place, type Shelves, shelvesAt } from './store.ts';
+import { createRemoteEmbedder, type Embedder, embedMissing, rankBySimilarity } from './embeddings.ts';
+import { createOnnxEmbedder } from './onnx.ts';
+import { type MemoryHit, type MemoryQuery, type PassageScores, search } from './search.ts';
+import { type Catalogue, openMemoryIndex } from './search-index.ts';
+import { type MemoryStore, openStore, type Place } from './store.ts';
 
 /** How long a search spends on passages that have no embedding yet. */
-const CATCH_UP_MS = 10_000;
+const EMBED_ON_SEARCH_MS = 10_000;
 
 export const memorySettings = {
   sharedMemory: z
@@ -34,54 +35,54 @@ export const memorySettings = {
 };
 export type MemorySettings = Partial<z.infer<z.ZodObject<typeof memorySettings>>>;
 
-export interface Memory extends Shelves {
-  /** Whether there is anything to find. It needs no index. */
+export interface Memory extends MemoryStore {
+  /** Whether any scope has a directory. This does not open the index. */
   exists(): boolean;
-  /** Opened on first use. */
+  /** The search index, which is opened on first use. */
   catalogue(): Catalogue;
   embedder?: Embedder;
-  /** `note` says why the ranking is by words alone, although there should be embeddings. */
-  search(query: Query): Promise<{ hits: Hit[]; note?: string }>;
+  /** Updates the index first. `note` tells the user when embeddings are configured but failed or are incomplete. */
+  search(query: MemoryQuery): Promise<{ hits: MemoryHit[]; note?: string }>;
   close(): void;
 }
 
 export function openMemory(
-  place: Omit<Place, 'shared'>,
+  location: Omit<Place, 'shared'>,
   { sharedMemory, embeddingModel: model, embeddingUrl: url }: MemorySettings,
   http: typeof fetch,
 ): Memory {
-  const shelves = shelvesAt({ ...place, shared: sharedMemory });
-  function embedderOf(name: string): Embedder {
-    if (!url) return onnxEmbedder(place.downloads ?? place.home, name);
-    const usual = url.startsWith('https://api.openai.com/') ? place.env.OPENAI_API_KEY : undefined;
-    return remoteEmbedder(name, url, place.env.EMBEDDING_API_KEY ?? usual, http);
+  const store = openStore({ ...location, shared: sharedMemory });
+  function createEmbedder(name: string): Embedder {
+    if (!url) return createOnnxEmbedder(location.downloads ?? location.home, name);
+    const openAiKey = url.startsWith('https://api.openai.com/') ? location.env.OPENAI_API_KEY : undefined;
+    return createRemoteEmbedder(name, url, location.env.EMBEDDING_API_KEY ?? openAiKey, http);
   }
-  const embedder = model ? embedderOf(model) : undefined;
+  const embedder = model ? createEmbedder(model) : undefined;
   let opened: Catalogue | undefined;
   function catalogue(): Catalogue {
-    opened ??= openCatalogue(shelves);
+    opened ??= openMemoryIndex(store);
     return opened;
   }
 
-  async function meaningOf(query: string | undefined): Promise<{ scores?: Scores; note?: string }> {
+  async function semanticScores(query: string | undefined): Promise<{ scores?: PassageScores; note?: string }> {
     if (!embedder || !query) return {};
     try {
-      const left = await embedMissing(catalogue(), embedder, CATCH_UP_MS);
+      const left = await embedMissing(catalogue(), embedder, EMBED_ON_SEARCH_MS);
       const note = left ? `${left} passages have no embedding yet. "longrein memory index" makes them all.` : undefined;
-      return { scores: await byMeaning(catalogue(), embedder, place.mask(query)), note };
+      return { scores: await rankBySimilarity(catalogue(), embedder, location.mask(query)), note };
     } catch (error) {
       return { note: `Ranked by words alone, for the embeddings failed: ${messageOf(error)}` };
     }
   }
 
   return {
-    ...shelves,
+    ...store,
     catalogue,
     embedder,
-    exists: () => [...shelves.roots().values()].some((root) => statOf(root)),
+    exists: () => [...store.roots().values()].some((root) => statOf(root)),
     async search(query) {
       await catalogue().follow();
-      const { scores, note } = await meaningOf(query.query);
+      const { scores, note } = await semanticScores(query.query);
       return { hits: search(catalogue(), query, scores), note };
     },
     close: () => opened?.close(),

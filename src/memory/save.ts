@@ -1,19 +1,19 @@
-// Adding to memory. Whoever saves, secrets are masked, what is resident stays under its cap, and nothing is overwritten unasked.
-
+// Saves entries to memory, and records votes on lessons. Every save masks secrets, keeps the preferences within their
+// limit, and overwrites an entry only when it is a correction.
 import { masked } from '../core/secrets/masker.ts';
 import { UsageError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
 import { grouped } from '../util/text.ts';
-import { dayOf, type Entry, isLesson, listOf, type Scope, slugOf, textOf, withFields } from './entry.ts';
+import { dayOf, type Entry, isLesson, parseList, type Scope, slugOf, textOf, updateFrontMatter } from './entry.ts';
 import type { Memory } from './memory.ts';
 
-/** In characters: the preferences of one scope, which every run is given. */
+/** The limit on all the preferences of one scope together, since every run receives them. */
 export const PREFERENCES = 1600;
 export const LONGEST_ENTRY = 8000;
-const MOST_VOTES = 20;
-const FEWEST_FAILURES = 3;
+const MAX_VOTES = 20;
+const MIN_FAILURES_TO_RETIRE = 3;
 
-export interface Note {
+export interface NewMemoryEntry {
   title: string;
   content: string;
   keywords?: string[];
@@ -28,31 +28,31 @@ export interface Note {
   evidence?: string[];
 }
 
-export type Saved = { path: string; how: 'added' | 'merged' | 'corrected' | 'known' | 'proposed' };
+export type MemorySaveResult = { path: string; how: 'added' | 'merged' | 'corrected' | 'known' | 'proposed' };
 
-/** What a preference takes of the cap. Its heading names its path, origin and date too. */
+/** How many characters a preference counts towards the limit, with a heading of its path, origin and date. */
 export const weightOf = (title: string, body: string): number => 2 * title.length + body.length + 70;
 
 const now = (): string => new Date().toISOString().replace(/\.\d+/, '');
 
-function freePath(memory: Memory, folder: string, title: string): string {
+function findFreePath(memory: Memory, folder: string, title: string): string {
   for (let number = 1; ; number++) {
     const path = `${folder}/${slugOf(title)}${number > 1 ? `-${number}` : ''}.md`;
     if (!memory.has(path)) return path;
   }
 }
 
-/** Without `hasConsent`, a note for the user's scope is only proposed: one project must not be able to reach the others. */
-export function save(memory: Memory, given: Note, { hasConsent = false } = {}): Promise<Saved> {
+/**
+ * Without `hasConsent`, an entry for the user scope is only proposed, so that one project cannot influence the others.
+ */
+export function save(memory: Memory, given: NewMemoryEntry, { hasConsent = false } = {}): Promise<MemorySaveResult> {
   const note = masked(given, memory.mask);
   const scope = (note.replaces?.split('/')[0] ?? note.scope ?? 'project') as Scope;
   return memory.locked(async () => {
-    if (!memory.roots().has(scope))
-      throw new UsageError(
-        scope === 'team'
-          ? 'There is no team memory here. Use the scope project.'
-          : `There is no entry ${note.replaces}.`,
-      );
+    if (!memory.roots().has(scope)) {
+      if (scope === 'team') throw new UsageError('There is no team memory here. Use the scope project.');
+      throw new UsageError(`There is no entry ${note.replaces}.`);
+    }
     await memory.catalogue().follow();
     const sameTitle = memory
       .catalogue()
@@ -61,24 +61,22 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
     const old = oldPath ? await memory.read(oldPath) : undefined;
     const kind = note.kind ?? old?.kind ?? 'fact';
     const content = note.content.trim();
-    // The user has agreed to the words of a proposal, not to losing their own.
-    const isCorrection = old && (note.replaces || (kind === 'preference' && !hasConsent));
-    if (
-      old &&
-      !old.retired &&
-      kind === old.kind &&
-      (isCorrection ? old.body === content : `\n${old.body}\n`.includes(`\n${content}\n`))
-    )
-      return { path: old.path, how: 'known' };
+    // A preference replaces one with the same title, unless it is an accepted proposal: the user agreed to its text,
+    // not to losing their own.
+    const isCorrection = old !== undefined && (Boolean(note.replaces) || (kind === 'preference' && !hasConsent));
+    if (old && !old.retired && kind === old.kind) {
+      const isKnown = isCorrection ? old.body === content : `\n${old.body}\n`.includes(`\n${content}\n`);
+      if (isKnown) return { path: old.path, how: 'known' };
+    }
 
     const isMerged = old && !isCorrection && old.body.length + content.length < LONGEST_ENTRY;
     const body = isMerged ? `${content}\n\nEarlier (${dayOf(old.updated)}):\n${old.body}` : content;
-    if (kind === 'preference') await checkRoom(memory, scope, weightOf(note.title, body), old);
+    if (kind === 'preference') await checkPreferenceLimit(memory, scope, weightOf(note.title, body), old);
     if (scope === 'user' && !hasConsent) return propose(memory, note);
     const base = isMerged || isCorrection ? old : undefined;
-    const { passed: _, failed: __, retired: ___, ...lasting } = base?.fields ?? {};
+    const { passed: _, failed: __, retired: ___, ...fieldsWithoutVotes } = base?.fields ?? {};
     const fields: JsonObject = {
-      ...(isMerged ? old.fields : lasting),
+      ...(isMerged ? old.fields : fieldsWithoutVotes),
       title: note.title.trim(),
       kind,
       keywords: [...new Set([...(base?.keywords ?? []), ...(note.keywords ?? [])])],
@@ -88,16 +86,23 @@ export function save(memory: Memory, given: Note, { hasConsent = false } = {}): 
       updated: now(),
     };
     const [domain = `${kind}s`, topic = 'general'] = (note.topic ?? '').split('/').filter(Boolean).map(slugOf);
-    const path = base?.path ?? freePath(memory, `${scope}/${domain}/${topic}`, note.title);
+    const path = base?.path ?? findFreePath(memory, `${scope}/${domain}/${topic}`, note.title);
     memory.write(path, await textOf({ fields, body }));
-    return { path, how: isMerged ? 'merged' : base ? 'corrected' : 'added' };
+    if (isMerged) return { path, how: 'merged' };
+    return { path, how: isCorrection ? 'corrected' : 'added' };
   });
 }
 
-async function checkRoom(memory: Memory, scope: Scope, needed: number, old: Entry | undefined): Promise<void> {
+async function checkPreferenceLimit(
+  memory: Memory,
+  scope: Scope,
+  needed: number,
+  old: Entry | undefined,
+): Promise<void> {
   const rows = memory.catalogue().rows(`${memory.catalogue().inUse(scope)} AND kind = 'preference'`);
   const others = await Promise.all(rows.filter(({ path }) => path !== old?.path).map(({ path }) => memory.read(path)));
   const used = others.reduce((sum, { title, body }) => sum + weightOf(title, body), 0);
+  // Shortening a preference is always allowed, even if the scope stays over the limit.
   const isShorter = old?.kind === 'preference' && needed <= weightOf(old.title, old.body);
   if (used + needed <= PREFERENCES || isShorter) return;
   const list = others.slice(0, 20).map(({ path, title }) => `\n- ${path}: ${title}`);
@@ -107,47 +112,61 @@ async function checkRoom(memory: Memory, scope: Scope, needed: number, old: Entr
   );
 }
 
-async function propose(memory: Memory, { content, scope: _, ...rest }: Note): Promise<Saved> {
+async function propose(memory: Memory, { content, scope: _, ...rest }: NewMemoryEntry): Promise<MemorySaveResult> {
   const text = await textOf({ fields: { ...rest, from: memory.folder }, body: content.trim() });
-  const first = `proposed/${slugOf(rest.title)}.md`;
-  const path = memory.textAt(first) === text ? first : freePath(memory, 'proposed', rest.title);
+  const preferredPath = `proposed/${slugOf(rest.title)}.md`;
+  const path = memory.textAt(preferredPath) === text ? preferredPath : findFreePath(memory, 'proposed', rest.title);
   memory.write(path, text);
   return { path, how: 'proposed' };
 }
 
-export async function accept(memory: Memory, path: string): Promise<Saved> {
+/** Moves a proposal into the user scope. */
+export async function accept(memory: Memory, path: string): Promise<MemorySaveResult> {
   if (!path.startsWith('proposed/')) throw new UsageError(`${path} is no proposal. "longrein memory list" shows them.`);
   const { title, body: content, keywords, source, fields } = await memory.read(path);
-  const [kind, topic, replaces] = [fields.kind, fields.topic, fields.replaces].map((value) =>
-    value ? String(value) : undefined,
-  );
+  const optionalText = (name: string): string | undefined => (fields[name] ? String(fields[name]) : undefined);
   const saved = await save(
     memory,
-    { title, content, keywords, source, kind, topic, replaces, scope: 'user' },
+    {
+      title,
+      content,
+      keywords,
+      source,
+      kind: optionalText('kind'),
+      topic: optionalText('topic'),
+      replaces: optionalText('replaces'),
+      scope: 'user',
+    },
     { hasConsent: true },
   );
   await memory.locked(async () => memory.write(path, undefined));
   return saved;
 }
 
-/** A run has one vote, however often it is resumed. Returns whether that has retired the lesson. */
+/**
+ * Records whether a run that was given a lesson passed its check. A run has one vote, however often it is resumed.
+ * Returns true if the vote retired the lesson.
+ */
 export const vote = (memory: Memory, path: string, run: string, hasPassed: boolean): Promise<boolean> =>
   memory.locked(async () => {
-    const entry = !memory.has(path) || path.startsWith('team/') ? undefined : await memory.read(path);
-    if (!entry || !isLesson(entry.kind)) return false;
-    const [passed = [], failed = []] = [true, false].map((side) =>
-      [
-        ...listOf(entry.fields[side ? 'passed' : 'failed']).filter((each) => each !== run),
-        ...(side === hasPassed ? [run] : []),
-      ].slice(-MOST_VOTES),
-    );
-    const keepsFailing = !hasPassed && failed.length >= FEWEST_FAILURES && failed.length > 2 * passed.length;
+    if (!memory.has(path) || path.startsWith('team/')) return false;
+    const entry = await memory.read(path);
+    if (!isLesson(entry.kind)) return false;
+
+    function updatedVotes(field: 'passed' | 'failed', includesThisRun: boolean): string[] {
+      const runs = parseList(entry.fields[field]).filter((each) => each !== run);
+      if (includesThisRun) runs.push(run);
+      return runs.slice(-MAX_VOTES);
+    }
+    const passed = updatedVotes('passed', hasPassed);
+    const failed = updatedVotes('failed', !hasPassed);
+    const keepsFailing = !hasPassed && failed.length >= MIN_FAILURES_TO_RETIRE && failed.length > 2 * passed.length;
     const retired = keepsFailing
       ? `${failed.length} runs that were given it failed, and ${passed.length} passed.`
       : entry.fields.retired;
+    // Without a date of its own, the entry would look new after every vote.
     const updated = entry.fields.updated ?? new Date(entry.updated).toISOString();
-    memory.write(path, await withFields(memory.textAt(path) ?? '', { updated, passed, failed, retired }), {
-      isVersion: false,
-    });
+    const text = await updateFrontMatter(memory.textAt(path) ?? '', { updated, passed, failed, retired });
+    memory.write(path, text, { isVersion: false });
     return keepsFailing;
   });

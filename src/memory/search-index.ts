@@ -1,158 +1,179 @@
-// The index of memory. It holds nothing that the files do not, and follows them whoever changes them.
-
+// The search index of memory. It is only a cache of the files, and is synced with them whoever has changed them.
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Database } from '../core/journal.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
 import { type Entry, readEntry, type Scope } from './entry.ts';
-import { contentsOf, type Shelves } from './store.ts';
-import { entryStamps, folderStamps, openTables, putEntry, removeEntry, scrub } from './tables.ts';
+import { contentsOf, type MemoryStore } from './store.ts';
+import { openTables, putEntry, readEntryStamps, readFolderStamps, removeEntry, scrub } from './tables.ts';
 
-const AT_ONCE = 200;
-/** By then a run's first request is on its way. */
-const SOON_MS = 200;
-/** A clock that ticks in steps can give two changes one time. */
-const UNSETTLED_MS = 50;
+const BATCH_SIZE = 200;
+/** Long enough for a run's first request to be sent before the sync competes with it. */
+const BACKGROUND_SYNC_DELAY_MS = 200;
+/** File times have a coarse resolution, so a file that changed just now could change again and keep its time. */
+const MIN_STAMP_AGE_MS = 50;
 
-export type Row = Omit<Entry, 'fields' | 'body' | 'keywords'> & { id: number; scope: Scope; keywords: string };
+export type IndexedEntry = Omit<Entry, 'fields' | 'body' | 'keywords'> & { id: number; scope: Scope; keywords: string };
 
 export interface Catalogue {
   database: Database;
   /**
-   * Take in what has changed. With `most`, no more than that many files, and only in folders where one has come or gone,
-   * which costs the same however many entries there are.
+   * Indexes the files that have changed. With `maxFiles` it is a quick sync: it indexes no more than that many, and
+   * scans only directories in which a file was added or removed, so its cost does not grow with the number of entries.
    */
-  follow(most?: number): Promise<void>;
-  /** Begin to follow in a moment, so that the first search need not look at every file. */
+  follow(maxFiles?: number): Promise<void>;
+  /** Schedules a full sync in the background, so that the first search need not check every file. */
   followSoon(): void;
-  /** The entries within reach that fit a condition in SQL. */
-  rows(where?: string, ...values: (string | number)[]): Row[];
-  /** The condition in SQL for being within reach, and in use. */
+  /** The entries of this project's scopes that match an SQL condition. */
+  rows(where?: string, ...values: (string | number)[]): IndexedEntry[];
+  /** An SQL condition for the entries that are not retired, in one of this project's scopes or in all of them. */
   inUse(scope?: Scope): string;
-  /** Leave no trace of deleted entries in the index's file. */
+  /** Removes every trace of deleted entries from the index's file. */
   scrub(): void;
   close(): void;
 }
 
-/** A scope's folder, and the name that it has in the tables. */
-type Root = { scope: Scope; key: string; path: string };
-type Stamped = { name: string; stamp: string };
+/** A scope's directory. `key` stands for it in the tables' `root` column. */
+type ScopeRoot = { scope: Scope; key: string; path: string };
+type StampedFile = { name: string; stamp: string };
 
-const unreadable = (error: unknown): Partial<Entry> => ({ problem: messageOf(error), retired: 'It cannot be read.' });
+const unreadableEntry = (error: unknown): Partial<Entry> => ({
+  problem: messageOf(error),
+  retired: 'It cannot be read.',
+});
 
-const stampOf = (path: string): string => {
+/**
+ * A value that changes whenever the file does. It is empty, which means "check again", for a missing or very new file.
+ */
+const readStamp = (path: string): string => {
   const stats = statOf(path);
-  return stats && Date.now() - stats.ctimeMs > UNSETTLED_MS ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
+  return stats && Date.now() - stats.ctimeMs > MIN_STAMP_AGE_MS ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
 };
 
-export function openCatalogue(shelves: Shelves): Catalogue {
-  const database = openTables(shelves.home);
-  /** Once a folder has been looked through it is watched, and only looked through again when it has changed. */
-  const clean = new Map<string, { watcher: FSWatcher; stamp: string }>();
+export function openMemoryIndex(store: MemoryStore): Catalogue {
+  const database = openTables(store.home);
+  /**
+   * The directories that were scanned and have not changed since. A watcher removes its directory at the first change.
+   */
+  const watched = new Map<string, { watcher: FSWatcher; stamp: string }>();
   let isClosed = false;
-  const roots = (): Root[] => [...shelves.roots()].map(([scope, path]) => ({ scope, key: digestOf(path), path }));
+  const roots = (): ScopeRoot[] => [...store.roots()].map(([scope, path]) => ({ scope, key: digestOf(path), path }));
 
-  async function takeIn({ scope, key: root, path }: Root, folder: string, files: Stamped[]): Promise<void> {
+  async function indexFiles(
+    { scope, key: root, path }: ScopeRoot,
+    folder: string,
+    files: StampedFile[],
+  ): Promise<void> {
     const entries = await Promise.all(
-      files.map(({ name }) => readEntry(join(path, folder, name), join(scope, folder, name)).catch(unreadable)),
+      files.map(({ name }) => readEntry(join(path, folder, name), join(scope, folder, name)).catch(unreadableEntry)),
     );
     database.transaction(() => {
       for (const [index, { name, stamp }] of files.entries())
-        putEntry(database, { root, folder, name }, stamp, entries[index] ?? {}, shelves.mask);
+        putEntry(database, { root, folder, name }, stamp, entries[index] ?? {}, store.mask);
     });
   }
 
-  /** It takes in no more than `most` files. Returns how many have changed, and the folders in this one. */
-  async function lookThrough(root: Root, folder: string, most: number): Promise<{ changed: number; below: string[] }> {
+  /** Indexes up to `maxFiles` changed files of one directory. Returns how many had changed, and its subdirectories. */
+  async function scanFolder(
+    root: ScopeRoot,
+    folder: string,
+    maxFiles: number,
+  ): Promise<{ changed: number; subfolders: string[] }> {
     const path = join(root.path, folder);
-    const stamp = stampOf(path);
+    const stamp = readStamp(path);
     const { files, folders } = contentsOf(path);
-    const known = entryStamps(database, root.key, folder);
+    const known = readEntryStamps(database, root.key, folder);
     const changed = files
-      .map((name) => ({ name, stamp: stampOf(`${path}/${name}`) }))
+      .map((name) => ({ name, stamp: readStamp(`${path}/${name}`) }))
       .filter((file) => !file.stamp || known.get(file.name) !== file.stamp);
-    const taken = changed.slice(0, most);
-    for (let from = 0; from < taken.length; from += AT_ONCE) {
-      await takeIn(root, folder, taken.slice(from, from + AT_ONCE));
-      await breathe();
+    const toIndex = changed.slice(0, maxFiles);
+    for (let from = 0; from < toIndex.length; from += BATCH_SIZE) {
+      await indexFiles(root, folder, toIndex.slice(from, from + BATCH_SIZE));
+      await yieldToEventLoop();
     }
     for (const name of files) known.delete(name);
-    const below = folders.map((name) => join(folder, name));
+    const subfolders = folders.map((name) => join(folder, name));
     database.transaction(() => {
       for (const name of known.keys()) removeEntry(database, { root: root.key, folder, name });
-      for (const each of below) database.query("INSERT OR IGNORE INTO folders VALUES (?, ?, '')", root.key, each);
-      if (!statOf(path)) database.query('DELETE FROM folders WHERE root = ? AND folder = ?', root.key, folder);
-      else
-        database.query(
-          'INSERT OR REPLACE INTO folders VALUES (?, ?, ?)',
-          root.key,
-          folder,
-          changed.length > most ? '' : stamp,
-        );
+      for (const each of subfolders) database.query("INSERT OR IGNORE INTO folders VALUES (?, ?, '')", root.key, each);
+      if (statOf(path)) {
+        // An empty stamp makes the next sync scan the directory again, for the files that were over the limit.
+        const newStamp = changed.length > maxFiles ? '' : stamp;
+        database.query('INSERT OR REPLACE INTO folders VALUES (?, ?, ?)', root.key, folder, newStamp);
+      } else {
+        database.query('DELETE FROM folders WHERE root = ? AND folder = ?', root.key, folder);
+      }
     });
-    return { changed: changed.length, below };
+    return { changed: changed.length, subfolders };
   }
 
   function unwatch(path: string): void {
-    clean.get(path)?.watcher.close();
-    clean.delete(path);
+    watched.get(path)?.watcher.close();
+    watched.delete(path);
   }
 
   function startWatching(path: string): void {
     unwatch(path);
     try {
       const watcher = watch(path, { persistent: false }, () => unwatch(path)).on('error', () => unwatch(path));
-      clean.set(path, { watcher, stamp: stampOf(path) });
-    } catch {} // It is not there, or the system has no watches left: then it is looked through each time.
+      watched.set(path, { watcher, stamp: readStamp(path) });
+    } catch {} // The directory is missing, or the system has no watches left. Then every sync scans it.
   }
 
-  async function follow(most = Infinity): Promise<void> {
-    const isThorough = most === Infinity;
-    await breathe(); // For the news of what was changed just now.
-    let left = most;
+  async function syncFiles(maxFiles = Infinity): Promise<void> {
+    const isFullSync = maxFiles === Infinity;
+    await yieldToEventLoop(); // Lets the watchers report what changed just now.
+    let filesLeft = maxFiles;
     for (const root of roots()) {
-      const stamps = folderStamps(database, root.key);
+      const stamps = readFolderStamps(database, root.key);
       const folders = new Set(['', ...stamps.keys()]);
       for (const folder of folders) {
         if (isClosed) return;
         const path = join(root.path, folder);
-        const stamp = stampOf(path);
-        if (stamp && stamp === stamps.get(folder) && (!isThorough || clean.get(path)?.stamp === stamp)) continue;
+        const stamp = readStamp(path);
+        const hasSameFiles = stamp !== '' && stamp === stamps.get(folder);
+        // Editing a file in place does not change its directory's stamp. Only a watcher can rule that out.
+        if (hasSameFiles && (!isFullSync || watched.get(path)?.stamp === stamp)) continue;
         if (!statOf(path) && !stamps.has(folder)) continue;
-        if (isThorough) startWatching(path);
-        const { changed, below } = await lookThrough(root, folder, left).catch((error) => {
-          unwatch(path); // It is not clean, and is looked through again.
+        if (isFullSync) startWatching(path);
+        const { changed, subfolders } = await scanFolder(root, folder, filesLeft).catch((error) => {
+          unwatch(path); // So that the next sync scans it again.
           throw error;
         });
-        left = Math.max(0, left - changed);
-        for (const each of below) folders.add(each);
+        filesLeft = Math.max(0, filesLeft - changed);
+        for (const each of subfolders) folders.add(each);
       }
     }
   }
 
-  const within = (wanted?: Scope): string =>
-    `root IN (${roots().flatMap(({ scope, key }) => (!wanted || scope === wanted ? [`'${key}'`] : []))})`;
-  const inTurn = pLimit(1);
-  let soon: NodeJS.Timeout | undefined;
+  function rootCondition(onlyScope?: Scope): string {
+    const keys = roots()
+      .filter(({ scope }) => !onlyScope || scope === onlyScope)
+      .map(({ key }) => `'${key}'`);
+    return `root IN (${keys.join(',')})`;
+  }
+
+  const oneAtATime = pLimit(1);
+  let backgroundSync: NodeJS.Timeout | undefined;
   return {
     database,
-    inUse: (scope) => `${within(scope)} AND retired IS NULL`,
-    follow: (most) => inTurn(() => follow(most)),
+    inUse: (scope) => `${rootCondition(scope)} AND retired IS NULL`,
+    follow: (maxFiles) => oneAtATime(() => syncFiles(maxFiles)),
 
     followSoon() {
-      // Whatever is wrong, the next search will meet it too, and report it.
-      soon ??= setTimeout(() => inTurn(follow).catch(() => {}), SOON_MS).unref();
+      // An error is ignored here, because the next search runs into it too and reports it.
+      backgroundSync ??= setTimeout(() => oneAtATime(syncFiles).catch(() => {}), BACKGROUND_SYNC_DELAY_MS).unref();
     },
 
     rows(where = 'true', ...values) {
       const scopes = new Map(roots().map(({ scope, key }) => [key, scope]));
       return database
-        .query<Row & Record<'root' | 'folder' | 'name', string>>(
-          `SELECT * FROM entries WHERE ${within()} AND ${where}`,
+        .query<IndexedEntry & Record<'root' | 'folder' | 'name', string>>(
+          `SELECT * FROM entries WHERE ${rootCondition()} AND ${where}`,
           ...values,
         )
         .map((row) => {
@@ -172,8 +193,8 @@ export function openCatalogue(shelves: Shelves): Catalogue {
 
     close() {
       isClosed = true;
-      clearTimeout(soon);
-      for (const path of [...clean.keys()]) unwatch(path);
+      clearTimeout(backgroundSync);
+      for (const path of [...watched.keys()]) unwatch(path);
       database.close();
     },
   };

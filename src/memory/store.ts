@@ -1,4 +1,4 @@
-// The folders of memory that one project can reach, and changing files in them. No path leads to another project's.
+// The memory files that one project can read and write. No path leads to another project's entries.
 //
 //   memory/user/  memory/projects/ID/   the entries
 //   memory/proposed/                    entries for the user's scope that wait for consent
@@ -14,39 +14,49 @@ import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
 import { type Entry, readEntry, type Scope } from './entry.ts';
-import { projectId } from './identity.ts';
+import { resolveProjectId } from './project-id.ts';
 
-const LOCK_MS = 20_000;
-const MOST_VERSIONS = 20;
+const LOCK_TIMEOUT_MS = 20_000;
+const MAX_VERSIONS = 20;
 
 export interface Place {
+  /** The data directory that holds `memory/`. */
   home: string;
-  /** For a `home` that is a trial's own, and so has one project: the data folder, where models are kept. */
+  /**
+   * Set only in a trial, whose `home` is its own and has one project: the user's data directory, where models are kept.
+   */
   downloads?: string;
+  /** The workspace's root. */
   folder: string;
   env: Workspace['env'];
-  /** The team's folder, from the workspace's root. */
+  /** The directory of the team scope, relative to the workspace's root. */
   shared?: string;
+  /** Masks the secrets in a text. */
   mask(text: string): string;
 }
 
-export interface Shelves extends Place {
-  /** Each scope's folder, of those that there are. */
+/** A `path` is an entry's path, SCOPE/…/NAME.md. `proposed` may stand in place of the scope. */
+export interface MemoryStore extends Place {
+  /** The directory of each scope that this project has. */
   roots(): Map<Scope, string>;
-  /** `path` may also begin with `proposed`. Throws if it leads out of reach. */
+  /** The absolute path of an entry's file. Throws if `path` leads out of its scope. */
   fileOf(path: string): string;
   read(path: string): Promise<Entry>;
   has(path: string): boolean;
   textAt(path: string): string | undefined;
-  /** All changes are made within this, so that concurrent runs lose none. */
+  /** Runs `work` under a lock across processes. Every change is made inside it, so that concurrent runs lose none. */
   locked<T>(work: () => Promise<T>): Promise<T>;
-  /** The earlier version is kept. `undefined` deletes. */
+  /**
+   * Writes an entry, or deletes it if `text` is undefined. By default the old version is kept, except of a proposal.
+   */
   write(path: string, text: string | undefined, options?: { isVersion: boolean }): void;
-  /** The folder of an entry's earlier versions. */
+  /** The directory of an entry's earlier versions. */
   historyOf(path: string): string;
 }
 
-/** Links are not followed: a repository's shared folder could hold one to anywhere. */
+/**
+ * Lists Markdown files and subdirectories. Links are skipped, since one in the team's directory could lead anywhere.
+ */
 export function contentsOf(folder: string): { files: string[]; folders: string[] } {
   const entries = statOf(folder)?.isDirectory()
     ? readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'))
@@ -57,56 +67,63 @@ export function contentsOf(folder: string): { files: string[]; folders: string[]
   };
 }
 
-const realOf = (path: string): string =>
-  statOf(path) ? realpathSync(path) : join(realOf(dirname(path)), relative(dirname(path), path));
+/** Like `realpathSync`, for a path whose last parts may not exist yet. */
+const resolveLinks = (path: string): string =>
+  statOf(path) ? realpathSync(path) : join(resolveLinks(dirname(path)), relative(dirname(path), path));
 
-export function shelvesAt(place: Place): Shelves {
-  const { home, folder, env, shared } = place;
-  const top = join(home, 'memory');
-  const projects = join(top, 'projects');
-  const idNow = (mayCreate: boolean): string | undefined =>
-    place.downloads ? 'trial' : projectId(projects, folder, env, mayCreate);
-  let id = idNow(false);
+/** Adds a numbered version to a history directory, and deletes the oldest ones beyond the limit. */
+function addVersion(history: string, text: string): void {
+  const versions = namesIn(history);
+  const number = Number.parseInt(versions.at(-1) ?? '0', 10) + 1;
+  writeWhole(join(history, `${String(number).padStart(6, '0')}.md`), text);
+  for (const name of versions.slice(0, 1 - MAX_VERSIONS)) rmSync(join(history, name));
+}
+
+export function openStore(location: Place): MemoryStore {
+  const { home, folder, env, shared } = location;
+  const memoryDirectory = join(home, 'memory');
+  const projects = join(memoryDirectory, 'projects');
+  const lookUpProjectId = (mayCreate: boolean): string | undefined =>
+    location.downloads ? 'trial' : resolveProjectId(projects, folder, env, mayCreate);
+  let id = lookUpProjectId(false);
   let projectsSeen = namesIn(projects).length;
 
   function roots(): Map<Scope, string> {
-    if (!id && namesIn(projects).length !== projectsSeen) [id, projectsSeen] = [idNow(false), namesIn(projects).length];
-    const team = shared && realOf(resolve(folder, shared));
+    // Another process may have created this project's directory in the meantime.
+    if (!id && namesIn(projects).length !== projectsSeen) {
+      id = lookUpProjectId(false);
+      projectsSeen = namesIn(projects).length;
+    }
+    const team = shared ? resolveLinks(resolve(folder, shared)) : undefined;
     if (team && (!isInside(folder, team) || team === folder || /\/\.git(?:\/|$)/.test(team)))
       throw new UsageError(`--shared-memory ${shared} must be a folder within the workspace.`);
-    const all: [Scope, string | undefined][] = [
-      ['project', id && join(projects, id)],
-      ['user', join(top, 'user')],
-      ['team', team],
-    ];
-    return new Map(all.flatMap(([scope, root]) => (root ? [[scope, realOf(root)]] : [])));
+    const directories = new Map<Scope, string>();
+    if (id) directories.set('project', resolveLinks(join(projects, id)));
+    directories.set('user', resolveLinks(join(memoryDirectory, 'user')));
+    if (team) directories.set('team', team);
+    return directories;
   }
 
   function fileOf(path: string): string {
     const [scope = '', ...rest] = path.split('/');
-    const root = scope === 'proposed' ? realOf(join(top, scope)) : roots().get(scope as Scope);
-    const file = root && join(root, ...rest);
-    if (
-      !root ||
-      !file ||
-      !/\.md$/i.test(file) ||
-      relative(root, file) !== rest.join('/') ||
-      !isInside(root, file) ||
-      realOf(file) !== file
-    )
-      throw new UsageError(
-        `There is no entry ${clip(path, 200)}. A path is as a search gives it, such as project/build/tests/port.md.`,
-      );
-    return file;
+    const root = scope === 'proposed' ? resolveLinks(join(memoryDirectory, scope)) : roots().get(scope as Scope);
+    if (root) {
+      const file = join(root, ...rest);
+      const isNormalized = relative(root, file) === rest.join('/');
+      if (/\.md$/i.test(file) && isNormalized && isInside(root, file) && resolveLinks(file) === file) return file;
+    }
+    throw new UsageError(
+      `There is no entry ${clip(path, 200)}. A path is as a search gives it, such as project/build/tests/port.md.`,
+    );
   }
 
   const has = (path: string): boolean => statOf(fileOf(path)) !== undefined;
   const textAt = (path: string): string | undefined => (has(path) ? readText(fileOf(path)) : undefined);
   const historyOf = (path: string): string =>
-    join(top, 'history', digestOf(`${path.startsWith('user/') ? '' : id} ${path}`));
+    join(memoryDirectory, 'history', digestOf(`${path.startsWith('user/') ? '' : id} ${path}`));
 
   return {
-    ...place,
+    ...location,
     roots,
     fileOf,
     has,
@@ -120,31 +137,27 @@ export function shelvesAt(place: Place): Shelves {
 
     async locked(work) {
       mkdirSync(join(home, 'locks'), { recursive: true, mode: 0o700 });
-      const deadline = performance.now() + LOCK_MS;
-      let unlock = lock(join(home, 'locks', 'memory'), 0);
-      for (; !unlock; unlock = lock(join(home, 'locks', 'memory'), 0)) {
+      const deadline = performance.now() + LOCK_TIMEOUT_MS;
+      const lockFile = join(home, 'locks', 'memory');
+      let unlock = lock(lockFile, 0);
+      while (!unlock) {
         if (performance.now() > deadline)
           throw new StorageError('Another process has held the memory for 20 s. Try again.');
         await sleep(5 + Math.random() * 20);
+        unlock = lock(lockFile, 0);
       }
       try {
-        id = idNow(true);
+        id = lookUpProjectId(true);
         return await work();
       } finally {
         unlock();
       }
     },
 
-    write(path, text, { isVersion } = { isVersion: !path.startsWith('proposed/') }) {
-      const [old, history] = [isVersion ? textAt(path) : undefined, historyOf(path)];
-      if (old !== undefined) {
-        const versions = namesIn(history);
-        writeWhole(
-          join(history, `${String(Number.parseInt(versions.at(-1) ?? '0', 10) + 1).padStart(6, '0')}.md`),
-          old,
-        );
-        for (const name of versions.slice(0, 1 - MOST_VERSIONS)) rmSync(join(history, name));
-      }
+    write(path, text, options) {
+      const keepsHistory = options?.isVersion ?? !path.startsWith('proposed/');
+      const oldText = keepsHistory ? textAt(path) : undefined;
+      if (oldText !== undefined) addVersion(historyOf(path), oldText);
       if (text === undefined) rmSync(fileOf(path), { force: true });
       else writeWhole(fileOf(path), text, path.startsWith('team/') ? 0o644 : 0o600);
     },

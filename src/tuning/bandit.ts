@@ -1,61 +1,63 @@
-// Choosing a strategy from the record: the one with the highest upper confidence bound on its reward.
+// Chooses a strategy from past outcomes with a UCB bandit: the highest upper confidence bound on the reward wins.
 import { count, grouped } from '../util/text.ts';
-import type { Outcome } from './outcomes.ts';
+import type { CheckedOutcome } from './outcomes.ts';
 import { mean } from './statistics.ts';
-import { inWords, type Nature, STRATEGY_NAMES, type Strategy, suggestedFor } from './strategies.ts';
+import { inWords, type Nature, STRATEGY_NAMES, type Strategy, suggestStrategy } from './strategies.ts';
 
 /** Models and projects change, so only the latest outcomes count. */
-const REMEMBERED = 1000;
-/** What is assumed before any run, and for how many runs that counts. */
+const MAX_OUTCOMES = 1000;
+/** The reward that is assumed before any run, and how many runs that assumption is worth. */
 const PRIOR = { suggested: 0.7, other: 0.5, runs: 2 };
-/** A failure earns 0. A pass earns 1 if it is free, 0.75 at the usual cost, and never under this. */
-const DEAREST_PASS = 0.5;
-const CURIOSITY = 0.5;
+/** A failure earns 0. A pass earns 1 if it is free and 0.75 at the median cost, and never less than this. */
+const MIN_PASS_REWARD = 0.5;
+const EXPLORATION_WEIGHT = 0.5;
 
-export interface Standing {
+export interface ArmStats {
   strategy: Strategy;
   runs: number;
   passed: number;
-  /** The mean, in tokens of plain input. */
+  /** The mean cost of a run, in tokens of uncached input. */
   weight: number;
+  /** The mean reward, including the prior. */
   reward: number;
-  bound: number;
+  upperBound: number;
 }
 
-/** The next choice comes first. */
-export function standingsFor(nature: Nature, all: Outcome[]): Standing[] {
-  const alike = all
-    .filter(({ kind, size, strategy }) => strategy && kind === nature.kind && size === nature.size)
-    .slice(-REMEMBERED);
-  const usual = alike.map(({ weight }) => weight).sort((a, b) => a - b)[alike.length >> 1] || 1;
-  const rewardOf = ({ hasPassed, weight }: Outcome): number =>
-    hasPassed ? DEAREST_PASS + ((1 - DEAREST_PASS) * usual) / (usual + weight) : 0;
+/** The statistics of every strategy for this class of task. The one that would be chosen next comes first. */
+export function standingsFor(taskClass: Nature, allOutcomes: CheckedOutcome[]): ArmStats[] {
+  const outcomes = allOutcomes
+    .filter(({ kind, size, strategy }) => strategy && kind === taskClass.kind && size === taskClass.size)
+    .slice(-MAX_OUTCOMES);
+  const costs = outcomes.map(({ weight }) => weight).sort((a, b) => a - b);
+  const medianCost = costs[Math.floor(costs.length / 2)] || 1;
+  const rewardOf = ({ hasPassed, weight }: CheckedOutcome): number =>
+    hasPassed ? MIN_PASS_REWARD + ((1 - MIN_PASS_REWARD) * medianCost) / (medianCost + weight) : 0;
 
   return STRATEGY_NAMES.map((strategy) => {
-    const own = alike.filter((each) => each.strategy === strategy);
-    const assumed = strategy === suggestedFor(nature) ? PRIOR.suggested : PRIOR.other;
-    const seen = own.length + PRIOR.runs;
-    const reward = own.reduce((sum, each) => sum + rewardOf(each), assumed * PRIOR.runs) / seen;
+    const runs = outcomes.filter((each) => each.strategy === strategy);
+    const priorReward = strategy === suggestStrategy(taskClass) ? PRIOR.suggested : PRIOR.other;
+    const samples = runs.length + PRIOR.runs;
+    const reward = runs.reduce((sum, each) => sum + rewardOf(each), priorReward * PRIOR.runs) / samples;
     return {
       strategy,
-      runs: own.length,
-      passed: own.filter(({ hasPassed }) => hasPassed).length,
-      weight: mean(own.map(({ weight }) => weight)),
+      runs: runs.length,
+      passed: runs.filter(({ hasPassed }) => hasPassed).length,
+      weight: mean(runs.map(({ weight }) => weight)),
       reward,
-      bound: reward + CURIOSITY * Math.sqrt(Math.log(alike.length + 1) / seen),
+      upperBound: reward + EXPLORATION_WEIGHT * Math.sqrt(Math.log(outcomes.length + 1) / samples),
     };
-  }).sort((a, b) => b.bound - a.bound);
+  }).sort((a, b) => b.upperBound - a.upperBound);
 }
 
-export function chooseStrategy(nature: Nature, all: Outcome[]): { strategy: Strategy; why: string } {
-  const standings = standingsFor(nature, all);
-  const [{ strategy, runs, passed, weight, reward }] = standings as [Standing];
-  const what = `a ${inWords(nature)}`;
-  if (standings.every((each) => !each.runs))
-    return { strategy, why: `It is the usual start for ${what}, and no such run has been checked yet.` };
+export function chooseStrategy(taskClass: Nature, outcomes: CheckedOutcome[]): { strategy: Strategy; why: string } {
+  const arms = standingsFor(taskClass, outcomes);
+  const { strategy, runs, passed, weight, reward } = arms[0] as ArmStats;
+  const task = `a ${inWords(taskClass)}`;
+  if (arms.every((arm) => !arm.runs))
+    return { strategy, why: `It is the usual start for ${task}, and no such run has been checked yet.` };
   const record = runs
     ? `${passed} of ${count(runs, 'checked run')} passed, at ${grouped(weight)} tokens each`
     : 'no checked run yet';
-  const isBest = runs > 0 && standings.every((each) => each.reward <= reward);
-  return { strategy, why: `For ${what} it ${isBest ? 'has the best record' : 'is worth a try'}: ${record}.` };
+  const isBest = runs > 0 && arms.every((arm) => arm.reward <= reward);
+  return { strategy, why: `For ${task} it ${isBest ? 'has the best record' : 'is worth a try'}: ${record}.` };
 }

@@ -1,21 +1,24 @@
-// The code of profiles. A module is loaded only from a file that the user's approval has put here.
+// Approval of the code in profiles. Approving a module copies it into the data directory under its digest, and only
+// that copy is ever loaded.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { writeWhole } from '../formats/user-files.ts';
 import { UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 
-const fileOf = (home: string, digest: string): string => join(home, 'tuning', 'modules', `${digest}.mjs`);
+const modulePath = (home: string, digest: string): string => join(home, 'tuning', 'modules', `${digest}.mjs`);
 
 export const digestOfModule = (source: string): string => createHash('sha256').update(source).digest('hex');
 
 export const isApproved = (home: string, source: string): boolean =>
-  Boolean(statOf(fileOf(home, digestOfModule(source))));
+  Boolean(statOf(modulePath(home, digestOfModule(source))));
 
-export const approve = (home: string, source: string): void => writeWhole(fileOf(home, digestOfModule(source)), source);
+export const approve = (home: string, source: string): void =>
+  writeWhole(modulePath(home, digestOfModule(source)), source);
 
+/** Returns the path of the approved copy, and throws if the module has not been approved. */
 export function approvedFile(home: string, digest: string, profile: string): string {
-  if (statOf(fileOf(home, digest))) return fileOf(home, digest);
+  if (statOf(modulePath(home, digest))) return modulePath(home, digest);
   throw new UsageError(
     `The profile ${profile} has code, which would run with all your rights. Read it, then: longrein profile approve ${profile} ${digest.slice(0, 8)}`,
   );

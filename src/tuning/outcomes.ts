@@ -1,27 +1,28 @@
-// The checked outcomes of runs that had a strategy or were in an A/B. They outlast the runs' journals.
+// The ledger of checked runs that had a strategy or were part of an A/B test. It outlasts the runs' journals.
 import { join } from 'node:path';
 import * as z from 'zod';
 import { appendLine, readLines } from '../workspace/process/ledger.ts';
 
-const outcome = z.object({
+const outcomeSchema = z.object({
   run: z.string(),
+  /** `kind` and `size` are the task's class. */
   kind: z.string(),
   size: z.string(),
   strategy: z.string().optional(),
   profile: z.string().optional(),
-  /** The A/B that chose the profile. */
+  /** The id of the A/B test that chose the profile. */
   split: z.string().optional(),
   hasPassed: z.boolean(),
-  /** In tokens of plain input, so that it needs no prices. */
+  /** The run's cost in tokens of uncached input, a unit that needs no prices. */
   weight: z.number(),
 });
-export type Outcome = z.infer<typeof outcome>;
+export type CheckedOutcome = z.infer<typeof outcomeSchema>;
 
-const fileIn = (home: string): string => join(home, 'tuning', 'outcomes.jsonl');
+const ledgerFile = (home: string): string => join(home, 'tuning', 'outcomes.jsonl');
 
-export const recordOutcome = (home: string, line: Outcome): void => appendLine(fileIn(home), line);
+export const recordOutcome = (home: string, line: CheckedOutcome): void => appendLine(ledgerFile(home), line);
 
-/** Oldest first. A run that was resumed counts once, as it last ended. */
-export const outcomesIn = (home: string): Outcome[] => [
-  ...new Map(readLines(fileIn(home), outcome).map((line) => [line.run, line])).values(),
+/** Oldest first. A run that was resumed counts once, with its last outcome. */
+export const outcomesIn = (home: string): CheckedOutcome[] => [
+  ...new Map(readLines(ledgerFile(home), outcomeSchema).map((line) => [line.run, line])).values(),
 ];

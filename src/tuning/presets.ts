@@ -1,7 +1,7 @@
-// Named sets of settings, as baselines to measure the defaults against. Any setting that is given outranks them.
+// Named sets of settings, as baselines to measure the defaults against. A setting that the user gives overrides them.
 import type { JsonObject } from '../util/json.ts';
 
-/** What `--disable` can take out: features by their name, and one tool. */
+/** What `--disable` accepts: the names of features, and of one tool. */
 export const OPTIONAL = [
   'blocked',
   'environment',

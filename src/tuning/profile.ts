@@ -8,12 +8,12 @@ import { normalizeKey } from '../util/text.ts';
 import { OPTIONAL } from './presets.ts';
 import { STRATEGY_NAMES } from './strategies.ts';
 
-const LONGEST_TEXT = 8000;
-const LONGEST_MODULE = 50_000;
+const MAX_TEXT_CHARS = 8000;
+const MAX_MODULE_CHARS = 50_000;
 
-const byName = (description: string) =>
+const textsByName = (description: string) =>
   z
-    .record(z.string().regex(/^[a-z][\w-]{0,63}$/i), z.string().trim().max(LONGEST_TEXT))
+    .record(z.string().regex(/^[a-z][\w-]{0,63}$/i), z.string().trim().max(MAX_TEXT_CHARS))
     .optional()
     .meta({ placeholder: 'JSON', description });
 
@@ -31,42 +31,48 @@ export const tuningSettings = {
     .array(z.string().min(1))
     .optional()
     .meta({ placeholder: 'NAME', description: 'a deferred tool to list from the start' }),
-  prompts: byName('sections of the system prompt, by name, to replace or add'),
-  toolDescriptions: byName('descriptions of tools, by name, to replace'),
+  prompts: textsByName('sections of the system prompt, by name, to replace or add'),
+  toolDescriptions: textsByName('descriptions of tools, by name, to replace'),
 };
 
-const FIELDS = {
+const PROFILE_FIELDS = {
   ...tuningSettings,
   keepSteps: z.int().min(1).max(1000).optional(),
   readLines: z.int().min(10).max(10_000).optional(),
   planFirst: z.boolean().optional(),
   attempts: z.int().min(1).max(4).optional(),
   /** The source of a module that exports features. A run records its digest. */
-  module: z.string().trim().min(1).max(LONGEST_MODULE).optional(),
+  module: z.string().trim().min(1).max(MAX_MODULE_CHARS).optional(),
 };
-export const profile = z.object(FIELDS);
+export const profile = z.object(PROFILE_FIELDS);
 export type Profile = z.infer<typeof profile>;
 
-/** Every field is there, so that spreading it also takes back what it lacks. */
+/**
+ * The profile's fields of `settings`. An unset field is present as undefined, so that spreading the result clears it.
+ */
 export const tunedIn = (settings: JsonObject): JsonObject =>
-  Object.fromEntries(Object.keys(FIELDS).map((name) => [name, settings[name]]));
+  Object.fromEntries(Object.keys(PROFILE_FIELDS).map((name) => [name, settings[name]]));
 
-/** As a person or a model wrote it. */
-export function profileIn(value: Json | undefined, complain: ReportIssue): Profile {
-  const typed = Object.entries(isObject(value) ? value : {}).map(([written, given = null]) => {
-    const [, field] = Object.entries(FIELDS).find(([name]) => normalizeKey(name) === normalizeKey(written)) ?? [];
-    return [written, field ? coerce(given, jsonSchema(field)) : given];
+/**
+ * Parses a profile that a person or a model wrote. The spelling of keys and the types of values may be a little off.
+ */
+export function profileIn(value: Json | undefined, reportIssue: ReportIssue): Profile {
+  if (!isObject(value)) return fieldsIn(value, PROFILE_FIELDS, [], reportIssue);
+  const coerced = Object.entries(value).map(([key, given = null]) => {
+    const [, schema] = Object.entries(PROFILE_FIELDS).find(([name]) => normalizeKey(name) === normalizeKey(key)) ?? [];
+    return [key, schema ? coerce(given, jsonSchema(schema)) : given];
   });
-  return fieldsIn(isObject(value) ? Object.fromEntries(typed) : value, FIELDS, [], complain);
+  return fieldsIn(Object.fromEntries(coerced), PROFILE_FIELDS, [], reportIssue);
 }
 
-/** Texts are changed one by one, and the rest as a whole. */
+/** Prompts and tool descriptions are merged by name. Any other field is replaced. */
 export function changed<Base extends Omit<Profile, 'module'>>(base: Base, changes: Profile): Base & Profile {
-  const both = (name: 'prompts' | 'toolDescriptions'): Profile =>
+  const mergeTexts = (name: 'prompts' | 'toolDescriptions'): Profile =>
     changes[name] ? { [name]: { ...base[name], ...changes[name] } } : {};
-  return { ...base, ...changes, ...both('prompts'), ...both('toolDescriptions') };
+  return { ...base, ...changes, ...mergeTexts('prompts'), ...mergeTexts('toolDescriptions') };
 }
 
+/** The first tool that the profile names and that is not among `known`. */
 export const unknownToolIn = (
   { showTools = [], toolDescriptions = {} }: Profile,
   known: string[],

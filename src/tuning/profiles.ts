@@ -1,4 +1,4 @@
-// The user's profiles: each a file of versions with their evidence, of which one is current.
+// Stores the user's profiles. Each is one file with all its versions, the evidence for each, and which is current.
 import { join } from 'node:path';
 import * as z from 'zod';
 import { namesIn, readText, refuser, writeWhole } from '../formats/user-files.ts';
@@ -10,56 +10,61 @@ import { statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 import { type Profile, profile, profileIn } from './profile.ts';
 
-const LARGEST_FILE = 200_000;
+const MAX_FILE_BYTES = 200_000;
 export const DEFAULT = 'default';
 
-const evidence = z.object({
-  /** The run and its round. */
+/** The comparison that justified adopting a version. */
+const evidenceSchema = z.object({
+  /** The `evolve` run and the round in it. */
   id: z.string(),
   suite: z.string(),
   model: z.string(),
+  /** The profile that this version was compared with. */
   against: z.string(),
   tasks: z.number(),
   /** Pass rates on the held-out tasks. */
   before: z.number(),
   after: z.number(),
+  /** The p-value of the gain, and the threshold that it had to meet. */
   p: z.number(),
   threshold: z.number(),
 });
 
-const history = z.looseObject({
+const historySchema = z.looseObject({
   /** Counts from 1. Version 0 is the defaults. */
   current: z.number().default(0),
-  versions: z.array(z.object({ profile, why: z.string(), at: z.string(), evidence })).default([]),
+  versions: z.array(z.object({ profile, why: z.string(), at: z.string(), evidence: evidenceSchema })).default([]),
   /** Changes with code, which wait for the user's approval. */
   proposals: z.array(z.object({ changes: profile, why: z.string() })).default([]),
-  /** For each suite, the candidates that have met its held-out tasks since one was last adopted. */
+  /** For each suite, the candidates that were tested on its held-out tasks since one was last adopted. */
   looks: z.record(z.string(), z.array(z.string())).default({}),
 });
-export type History = z.infer<typeof history>;
+export type History = z.infer<typeof historySchema>;
 
-const folderIn = (home: string): string => join(home, 'tuning', 'profiles');
+const profilesDirectory = (home: string): string => join(home, 'tuning', 'profiles');
 
 export const profileNames = (home: string): string[] =>
-  namesIn(folderIn(home)).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+  namesIn(profilesDirectory(home)).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
 
-function fileOf(home: string, name: string): string {
+function historyFile(home: string, name: string): string {
   if (/^[a-z][\w-]{0,39}$/i.test(name) && name.toLowerCase() !== DEFAULT)
-    return join(folderIn(home), `${name.toLowerCase()}.json`);
+    return join(profilesDirectory(home), `${name.toLowerCase()}.json`);
   throw new UsageError(`"${clip(name, 60)}" cannot name a profile of yours. Use up to 40 letters, digits, _ and -.`);
 }
 
+/** A profile that does not exist yet has an empty history. */
 export function historyOf(home: string, name: string): History {
-  const path = fileOf(home, name);
-  const { data } = history.safeParse(statOf(path) ? parseJson(readText(path, Infinity)) : {});
+  const path = historyFile(home, name);
+  const { data } = historySchema.safeParse(statOf(path) ? parseJson(readText(path, Infinity)) : {});
   if (!data) throw new UsageError(`${path} is damaged. Mend it, or move it away to start the profile anew.`);
   return data;
 }
 
+/** Reads a profile's history, lets `change` modify it in place, and writes it back. */
 export function amend(home: string, name: string, change: (history: History) => void): History {
   const stored = historyOf(home, name);
   change(stored);
-  writeWhole(fileOf(home, name), JSON.stringify(stored, null, 2));
+  writeWhole(historyFile(home, name), JSON.stringify(stored, null, 2));
   return stored;
 }
 
@@ -70,24 +75,28 @@ export function knownHistory(home: string, name: string): History {
   );
 }
 
-export const isProfileFile = (wanted: string): boolean => /\/|\.(?:ya?ml|json)$/i.test(wanted);
+export const isProfileFile = (reference: string): boolean => /\/|\.(?:ya?ml|json)$/i.test(reference);
 
-/** The name that is returned means this very profile for good. */
+/**
+ * Loads a profile by NAME, NAME@VERSION or the path of a file. The returned name has the version or is an absolute
+ * path, so it does not depend on the current version or the working directory.
+ */
 export async function findProfile(
   home: string,
-  wanted: string,
-  absolute: (path: string) => string,
+  reference: string,
+  resolvePath: (path: string) => string,
 ): Promise<{ name: string; profile: Profile }> {
-  if (isProfileFile(wanted)) return { name: absolute(wanted), profile: await readProfile(absolute(wanted)) };
-  const [, name = '', given] = /^(.*?)(?:@(\d+))?$/s.exec(wanted.toLowerCase()) ?? [];
+  if (isProfileFile(reference))
+    return { name: resolvePath(reference), profile: await readProfile(resolvePath(reference)) };
+  const [, name = '', versionText] = /^(.*?)(?:@(\d+))?$/s.exec(reference.toLowerCase()) ?? [];
   if (name === DEFAULT) return { name, profile: {} };
   const { current, versions } = knownHistory(home, name);
-  const version = Number(given ?? current);
+  const version = Number(versionText ?? current);
   if (version > versions.length) throw new UsageError(`The profile ${name} has versions 0 to ${versions.length}.`);
   return { name: `${name}@${version}`, profile: versions[version - 1]?.profile ?? {} };
 }
 
 async function readProfile(path: string): Promise<Profile> {
-  const { value, at } = await readYamlValue(path, LARGEST_FILE);
+  const { value, at } = await readYamlValue(path, MAX_FILE_BYTES);
   return profileIn(value ?? {}, refuser({ at }));
 }

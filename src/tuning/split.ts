@@ -1,4 +1,4 @@
-// The user's A/B: checked runs get one of two profiles by lot, until their outcomes tell the two apart.
+// The user's A/B test: each checked run gets one of two profiles at random, until the outcomes show which is better.
 import { randomInt, randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,51 +11,61 @@ import { grouped } from '../util/text.ts';
 import { outcomesIn } from './outcomes.ts';
 import { ALPHA, evidenceIn, mean } from './statistics.ts';
 
-const split = z.object({ id: z.string(), profiles: z.tuple([z.string(), z.string()]), winner: z.string().optional() });
+const abTestSchema = z.object({
+  id: z.string(),
+  profiles: z.tuple([z.string(), z.string()]),
+  winner: z.string().optional(),
+});
+type AbTest = z.infer<typeof abTestSchema>;
 
-export interface Standing extends z.infer<typeof split> {
+export interface AbTestStatus extends AbTest {
   arms: { profile: string; runs: number; passed: number; weight: number }[];
+  /** The e-value of a difference between the arms. The test is decided when it reaches 1 / ALPHA. */
   evidence: number;
 }
 
-const fileIn = (home: string): string => join(home, 'tuning', 'split.json');
+const abTestFile = (home: string): string => join(home, 'tuning', 'split.json');
 
 export const startSplit = (home: string, profiles: [string, string]): void =>
-  writeWhole(fileIn(home), JSON.stringify({ id: randomUUID(), profiles }));
+  writeWhole(abTestFile(home), JSON.stringify({ id: randomUUID(), profiles }));
 
-export const stopSplit = (home: string): void => rmSync(fileIn(home), { force: true });
+export const stopSplit = (home: string): void => rmSync(abTestFile(home), { force: true });
 
-function splitIn(home: string): z.infer<typeof split> | undefined {
-  if (!statOf(fileIn(home))) return undefined;
-  const { data } = split.safeParse(parseJson(readText(fileIn(home))));
-  if (!data) throw new UsageError(`${fileIn(home)} is damaged. End the A/B with: longrein profile ab --stop`);
+function readAbTest(home: string): AbTest | undefined {
+  if (!statOf(abTestFile(home))) return undefined;
+  const { data } = abTestSchema.safeParse(parseJson(readText(abTestFile(home))));
+  if (!data) throw new UsageError(`${abTestFile(home)} is damaged. End the A/B with: longrein profile ab --stop`);
   return data;
 }
 
+/** Picks the profile for a new run, if an A/B test is under way. */
 export function armFor(home: string): { split: string; profile?: string } | undefined {
-  const found = splitIn(home);
-  return found && !found.winner ? { split: found.id, profile: found.profiles[randomInt(2)] } : undefined;
+  const test = readAbTest(home);
+  if (!test || test.winner) return undefined;
+  return { split: test.id, profile: test.profiles[randomInt(2)] };
 }
 
-/** The first time that the evidence is enough, the winner is put on record, and no more runs are split. */
-export function standingOf(home: string): Standing | undefined {
-  const found = splitIn(home);
-  if (!found) return undefined;
-  const runs = outcomesIn(home).filter((each) => each.split === found.id);
-  const arms = found.profiles.map((profile) => {
-    const own = runs.filter((each) => each.profile === profile);
-    const passed = own.filter(({ hasPassed }) => hasPassed).length;
-    return { profile, runs: own.length, passed, weight: mean(own.map(({ weight }) => weight)) };
+/**
+ * Returns the state of the A/B test. The first time the evidence suffices, this stores the winner, which ends the test.
+ */
+export function standingOf(home: string): AbTestStatus | undefined {
+  const test = readAbTest(home);
+  if (!test) return undefined;
+  const runs = outcomesIn(home).filter((each) => each.split === test.id);
+  const arms = test.profiles.map((profile) => {
+    const armRuns = runs.filter((each) => each.profile === profile);
+    const passed = armRuns.filter(({ hasPassed }) => hasPassed).length;
+    return { profile, runs: armRuns.length, passed, weight: mean(armRuns.map(({ weight }) => weight)) };
   });
-  const evidence = evidenceIn(runs.map((each) => ({ ...each, isFirstArm: each.profile === found.profiles[0] })));
-  if (!found.winner && evidence >= 1 / ALPHA && arms.every((arm) => arm.runs)) {
-    found.winner = arms.toSorted((a, b) => b.passed / b.runs - a.passed / a.runs)[0]?.profile;
-    writeWhole(fileIn(home), JSON.stringify(found));
+  const evidence = evidenceIn(runs.map((each) => ({ ...each, isFirstArm: each.profile === test.profiles[0] })));
+  if (!test.winner && evidence >= 1 / ALPHA && arms.every((arm) => arm.runs)) {
+    test.winner = arms.toSorted((a, b) => b.passed / b.runs - a.passed / a.runs)[0]?.profile;
+    writeWhole(abTestFile(home), JSON.stringify(test));
   }
-  return { ...found, arms, evidence };
+  return { ...test, arms, evidence };
 }
 
-export function standingText({ arms, winner, evidence }: Standing): string {
+export function standingText({ arms, winner, evidence }: AbTestStatus): string {
   const lines = arms.map(
     ({ profile, runs, passed, weight }) => `${profile}: ${passed} of ${runs} passed, at ${grouped(weight)} tokens each`,
   );

@@ -1,26 +1,29 @@
-// What counts of passes and failures can tell.
+// Confidence intervals and significance tests for pass rates.
 
+/** The significance level. */
 export const ALPHA = 0.05;
-const Z = 1.96;
+const Z_95 = 1.96;
+/** Added to each arm's count in the sequential test, so that its first predictions stay close to a fair coin. */
+const PSEUDO_COUNT = 5;
 
 export const sum = (values: number[]): number => values.reduce((total, each) => total + each, 0);
 export const mean = (values: number[]): number => (values.length ? sum(values) / values.length : 0);
 
-/** Wilson's 95% interval for a rate among `size` independent things. */
+/** Wilson's 95% interval for a rate among `size` independent samples. */
 export function interval(rate: number, size: number): [number, number] {
   if (!size) return [0, 1];
-  const shrink = 1 + Z ** 2 / size;
-  const middle = (rate + Z ** 2 / (2 * size)) / shrink;
-  const half = (Z * Math.sqrt((rate * (1 - rate)) / size + Z ** 2 / (4 * size ** 2))) / shrink;
+  const shrink = 1 + Z_95 ** 2 / size;
+  const middle = (rate + Z_95 ** 2 / (2 * size)) / shrink;
+  const half = (Z_95 * Math.sqrt((rate * (1 - rate)) / size + Z_95 ** 2 / (4 * size ** 2))) / shrink;
   return [Math.max(0, middle - half), Math.min(1, middle + half)];
 }
 
 /**
- * The exact, one-sided, paired permutation test: the chance of a total gain this large if each of these whole numbers
- * were as likely to have had the other sign.
+ * The exact, one-sided, paired permutation test. `gains` are whole numbers, one for each pair. Returns the chance of a
+ * total this large if each gain were as likely to have had the opposite sign.
  */
 export function chanceOfGain(gains: number[]): number {
-  // chances[n]: that the sizes which come out positive add up to n.
+  // chances[n] is the probability that the gains which come out positive add up to n.
   let chances = [1];
   for (const size of gains.map(Math.abs).filter(Boolean)) {
     const before = chances;
@@ -29,21 +32,27 @@ export function chanceOfGain(gains: number[]): number {
   return Math.min(1, sum(chances.slice(sum(gains.filter((gain) => gain > 0)))));
 }
 
-/** The share of `ALPHA` that the candidate with this number, from 1, gets. However many there are, the shares add up to less. */
-export const thresholdFor = (number: number): number => ALPHA / (number * (number + 1));
+/**
+ * The significance threshold of the nth candidate, from 1. However many are tested, the thresholds sum to under
+ * `ALPHA`.
+ */
+export const thresholdFor = (n: number): number => ALPHA / (n * (n + 1));
 
 /**
- * How much better than a fair coin one could have guessed, run by run, which of two arms each came from, had one known
- * its outcome. If the arms are alike, this ever reaches 1 / ALPHA with a chance of at most ALPHA, however often one looks.
+ * A sequential test (an e-value) of whether two arms pass at different rates. Run by run, it predicts the arm from the
+ * outcome and the earlier runs, and multiplies up how much better than a fair coin those predictions were. If the arms
+ * are alike, the chance that this ever reaches 1 / ALPHA is at most ALPHA, however often it is looked at.
  */
 export function evidenceIn(runs: { isFirstArm: boolean; hasPassed: boolean }[]): number {
-  const seen = [0, 0, 0, 0];
+  const passes = { first: 0, second: 0 };
+  const failures = { first: 0, second: 0 };
   let evidence = 1;
   for (const { isFirstArm, hasPassed } of runs) {
-    const cell = 2 * Number(hasPassed) + Number(isFirstArm);
-    const [same = 0, other = 0] = [seen[cell], seen[cell ^ 1]];
-    evidence *= (2 * (same + 5)) / (same + other + 10);
-    seen[cell] = same + 1;
+    const counts = hasPassed ? passes : failures;
+    const arm = isFirstArm ? 'first' : 'second';
+    // The predicted probability of this arm, divided by a coin's 1/2.
+    evidence *= (2 * (counts[arm] + PSEUDO_COUNT)) / (counts.first + counts.second + 2 * PSEUDO_COUNT);
+    counts[arm]++;
   }
   return evidence;
 }

@@ -1,10 +1,10 @@
-// The four ways of working, and what a task's own words suggest.
+// The four strategies, and classifying a task by its wording to suggest a strategy and tools.
 import type { JsonObject } from '../util/json.ts';
 
 export const STRATEGY_NAMES = ['conservative', 'aggressive', 'planning', 'exploratory'] as const;
 export type Strategy = (typeof STRATEGY_NAMES)[number];
 
-/** The rest of each is in the feature `strategy`. */
+/** The settings that each strategy implies. The rest of its behaviour is in features/strategy. */
 export const STRATEGIES: Record<Strategy, { about: string; settings: JsonObject }> = {
   conservative: { about: 'one change at a time, each checked', settings: {} },
   aggressive: { about: 'competing attempts, settled by the check', settings: { attempts: 3 } },
@@ -12,7 +12,7 @@ export const STRATEGIES: Record<Strategy, { about: string; settings: JsonObject 
   exploratory: { about: 'reading and a summary before any change', settings: {} },
 };
 
-const SIGNS = {
+const KIND_PATTERNS = {
   fix: /\b(?:fix|mend|repair|debug|bugs?|broken|crash\w*|fail\w*|wrong|regression|flaky)\b/i,
   refactor: /\b(?:refactor\w*|restructure|rename|extract|migrate|simplify|clean up|split|port)\b/i,
   feature: /\b(?:add|implement|build|create|write|support|make)\b/i,
@@ -21,26 +21,29 @@ const SIGNS = {
 };
 
 export interface Nature {
-  kind: keyof typeof SIGNS | 'other';
+  kind: keyof typeof KIND_PATTERNS | 'other';
   size: 'small' | 'large';
 }
 
-const LARGE = { words: 120, items: 4 };
+const LARGE_TASK = { words: 120, items: 4 };
 
-/** The kind is that of the first telling word. The words are English, and a task in another language is `other`. */
+/**
+ * The earliest keyword in the task decides its kind. The keywords are English, so a task in another language is
+ * `other`.
+ */
 export function natureOf(task: string): Nature {
   const opening = task.slice(0, 4000).trim();
-  const [first] = Object.entries(SIGNS)
-    .map(([kind, sign]) => ({ kind: kind as Nature['kind'], at: opening.search(sign) }))
+  const [first] = Object.entries(KIND_PATTERNS)
+    .map(([kind, pattern]) => ({ kind: kind as Nature['kind'], at: opening.search(pattern) }))
     .filter(({ at }) => at >= 0)
     .sort((a, b) => a.at - b.at);
   const items = opening.match(/^[ \t]*(?:[-*]|\d+[.)]) /gm) ?? [];
-  const isLarge = opening.split(/\s+/).length > LARGE.words || items.length >= LARGE.items;
+  const isLarge = opening.split(/\s+/).length > LARGE_TASK.words || items.length >= LARGE_TASK.items;
   return { kind: first?.kind ?? 'other', size: isLarge ? 'large' : 'small' };
 }
 
-/** Where the bandit starts. */
-export function suggestedFor({ kind, size }: Nature): Strategy {
+/** The strategy that the bandit's prior favours. */
+export function suggestStrategy({ kind, size }: Nature): Strategy {
   if (kind === 'question') return 'exploratory';
   if (size === 'small' || kind === 'refactor') return 'conservative';
   return kind === 'fix' ? 'exploratory' : 'planning';
