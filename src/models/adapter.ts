@@ -1,4 +1,5 @@
-// What an API's adapter supplies. The rest of talking to a model is the same for all of them.
+// The contract of a provider adapter, and helpers that several adapters share. An adapter holds only what is particular
+// to one API: messages, streaming, failures and prices are handled in the same way for all.
 import type {
   LanguageModelV3,
   LanguageModelV3CallOptions,
@@ -10,27 +11,32 @@ import type { Endpoint } from './providers.ts';
 
 export type Effort = 'low' | 'medium' | 'high';
 
-export interface DialectOptions extends Endpoint {
+export interface AdapterOptions extends Endpoint {
   fetch: typeof fetch;
+  /** The context window, in tokens. */
   window: number;
   effort?: Effort;
   maxOutputTokens?: number;
 }
 
 export interface ProviderAdapter {
+  /** The AI SDK's client for the model. */
   model: LanguageModelV3;
-  /** Otherwise an image follows the results in a message of the user's. */
-  takesImagesInResults: boolean;
-  /** Its reasoning is signed together with all that stood before it, and is rejected after anything else. */
-  bindsReasoning?: boolean;
-  /** The options for a request. It may also add options to the messages, which are its own to change. */
+  /** Whether a tool result may hold images. If not, they are sent in a user message after the results. */
+  supportsImagesInToolResults: boolean;
+  /** The provider signs reasoning together with the history before it, and rejects it once that history has changed. */
+  bindsReasoningToHistory?: boolean;
+  /**
+   * Returns the API's own options for a request. `messages` is built anew for each request, and may be changed in
+   * place.
+   */
   prepare(messages: LanguageModelV3Message[], request: ModelRequest): Partial<LanguageModelV3CallOptions>;
 }
 
-/** For models that take a number of tokens to think with, rather than a word. */
+/** Tokens of reasoning for each effort, for models that take a budget instead of an effort. */
 export const THINKING_BUDGET: Record<Effort, number> = { low: 2048, medium: 8192, high: 24_576 };
 
-export function addOptions(
+export function addProviderOptions(
   target: { providerOptions?: SharedV3ProviderOptions },
   provider: string,
   options: object,
@@ -42,21 +48,20 @@ export function addOptions(
 }
 
 /**
- * Where to mark the cache: after the system prompt, at the end, and where the request before ended. A mark looks back
- * only twenty blocks, which one reply can exceed.
+ * The messages that get a prompt-cache breakpoint: the system prompt, the end of the previous request, and the last
+ * message. The middle one is needed because a breakpoint looks back only twenty blocks, and one reply can have more.
  */
-export function cachePoints(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
+export function cacheBreakpoints(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
-  return [...new Set([messages[0], messages[lastReply - 1], messages.at(-1)])].filter(
-    (message) => message !== undefined,
-  );
+  const candidates = new Set([messages[0], messages[lastReply - 1], messages.at(-1)]);
+  return [...candidates].filter((message) => message !== undefined);
 }
 
 /**
- * OpenAI and xAI keep the name `tool_search` for a tool of their own, and reject a request with such a function. It gets
- * another spelling, here and in `messages`; a call finds its tool in any spelling.
+ * OpenAI and xAI reserve the name `tool_search`, and reject a request that defines such a function. Returns the tools
+ * with that name respelled, and respells past calls in `messages` in place. Tool lookup accepts either spelling.
  */
-export function withoutReservedNames(tools: readonly ToolSpec[], messages: LanguageModelV3Message[]): ToolSpec[] {
+export function renameReservedTools(tools: readonly ToolSpec[], messages: LanguageModelV3Message[]): ToolSpec[] {
   const allowed = (name: string): string => (name === 'tool_search' ? 'toolSearch' : name);
   for (const message of messages) {
     if (message.role !== 'assistant') continue;

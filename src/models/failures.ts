@@ -1,11 +1,12 @@
-// Sorting what providers say when they fail into the few kinds that call for different treatment.
+// Classifies a provider's error as one of the kinds of `Failure`, each of which the loop handles differently.
 import { AISDKError, APICallError } from '@ai-sdk/provider';
 import type { Failure } from '../core/model.ts';
 import { messageOf } from '../util/errors.ts';
 import { isObject, type Json, parseJson } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
 
-// Providers agree on no code for these, so their own words decide. Statuses decide the rest.
+// Providers share no error codes for these cases, so they are recognised by their wording. The HTTP status decides the
+// rest.
 const anyOf = (...phrases: string[]): RegExp => new RegExp(phrases.join('|'), 'i');
 const OUT_OF_CREDIT = anyOf(
   'insufficient_quota',
@@ -23,9 +24,11 @@ const OUT_OF_CREDIT = anyOf(
   'BillOverdue',
   'FreeTierOnly',
 );
-/** Alibaba words its limit on tokens a minute as OpenAI does an empty account. */
+/**
+ * Alibaba reports its rate limit with the code that OpenAI uses for an empty account. These phrases tell them apart.
+ */
 const THROTTLED = anyOf('"Allocated quota exceeded', 'error-code#token-limit');
-const OVERFLOW = anyOf(
+const CONTEXT_OVERFLOW = anyOf(
   'prompt is too long',
   'context_length_exceeded',
   'maximum context length',
@@ -40,22 +43,23 @@ const OVERFLOW = anyOf(
   'reduce the length of the messages',
   'greater than the context length',
 );
-const WINDOW =
+/** Captures the size of the context window from an overflow message. */
+const WINDOW_SIZE =
   /(?:"n_ctx": ?|tokens > |(?:context|prompt) length is |tokens allowed \(?|token limit: |configured limit of |should be \[1, )(\d+)/;
 const REFUSED = anyOf('content_(filter|policy)', 'invalid_prompt', 'data_inspection_failed', 'flagged');
-const BAD_CALL = anyOf('tool_use_failed', '(failed to parse|error parsing) (tool call|input at)');
+const MALFORMED_CALL = anyOf('tool_use_failed', '(failed to parse|error parsing) (tool call|input at)');
 const WRONG_REQUEST = anyOf('invalid_request', 'authentication', 'permission', 'not_found', 'invalid_argument');
 
-interface Complaint {
+interface ErrorDetails {
   status?: number;
   headers: Record<string, string>;
   message: string;
-  /** Everything that was said, to search in. */
-  all: string;
+  /** The message and the whole response body, which the patterns above are matched against. */
+  fullText: string;
 }
 
-/** `error` was thrown by a request, or came inside its stream. */
-export function failureOf(error: unknown): Failure {
+/** `error` was thrown by a request, or arrived as an event in its stream. */
+export function classifyError(error: unknown): Failure {
   if (
     AISDKError.isInstance(error) &&
     /TypeValidation|InvalidResponseData/.test(error.name) &&
@@ -67,66 +71,74 @@ export function failureOf(error: unknown): Failure {
       message: 'A call came without a name, or with arguments that are no JSON text.',
     };
   }
-  const complaint = complaintOf(error);
-  const { status, headers, all } = complaint;
-  const message = oneLine(status ? `HTTP ${status}: ${complaint.message}` : complaint.message, 500);
-  const retryAfterMs = retryAfter(complaint);
+  const details = parseError(error);
+  const { status, headers, fullText } = details;
+  const message = oneLine(status ? `HTTP ${status}: ${details.message}` : details.message, 500);
+  const retryAfterMs = parseRetryAfter(details);
 
-  if ((OUT_OF_CREDIT.test(all) && !THROTTLED.test(all)) || (status === 402 && retryAfterMs === undefined))
+  if ((OUT_OF_CREDIT.test(fullText) && !THROTTLED.test(fullText)) || (status === 402 && retryAfterMs === undefined))
     return { kind: 'out-of-credit', message };
-  if (status === 413 || (status !== 429 && OVERFLOW.test(all))) {
-    if (status === 413) return { kind: 'overflow', message, inBytes: true };
-    return { kind: 'overflow', message, window: Number(WINDOW.exec(all)?.[1]) || undefined };
+  if (status === 413) return { kind: 'overflow', message, inBytes: true };
+  if (status !== 429 && CONTEXT_OVERFLOW.test(fullText)) {
+    return { kind: 'overflow', message, window: Number(WINDOW_SIZE.exec(fullText)?.[1]) || undefined };
   }
-  if (BAD_CALL.test(all)) return { kind: 'broken-reply', flaw: 'malformed', message };
-  if (status !== 429 && REFUSED.test(all)) return { kind: 'refused', message };
+  if (MALFORMED_CALL.test(fullText)) return { kind: 'broken-reply', flaw: 'malformed', message };
+  if (status !== 429 && REFUSED.test(fullText)) return { kind: 'refused', message };
 
-  const advice = headers['x-should-retry'];
-  const isPassing = status ? status >= 500 || [402, 408, 409, 429].includes(status) : !isOurFault(error, all);
-  if (advice ? advice === 'true' : isPassing) return { kind: 'transient', message, retryAfterMs };
+  const shouldRetry = headers['x-should-retry'];
+  const isTransient = status ? status >= 500 || [402, 408, 409, 429].includes(status) : !isBadRequest(error, fullText);
+  if (shouldRetry ? shouldRetry === 'true' : isTransient) return { kind: 'transient', message, retryAfterMs };
   return { kind: 'wrong-request', message };
 }
 
-const isOurFault = (error: unknown, all: string): boolean =>
-  AISDKError.isInstance(error) ? /InvalidArgument|InvalidPrompt|Unsupported/.test(error.name) : WRONG_REQUEST.test(all);
+/** For an error without an HTTP status: whether the request itself is at fault, so that a retry cannot help. */
+function isBadRequest(error: unknown, fullText: string): boolean {
+  if (AISDKError.isInstance(error)) return /InvalidArgument|InvalidPrompt|Unsupported/.test(error.name);
+  return WRONG_REQUEST.test(fullText);
+}
 
-function complaintOf(error: unknown): Complaint {
+function parseError(error: unknown): ErrorDetails {
   if (APICallError.isInstance(error)) {
     const { statusCode, responseHeaders: headers = {}, responseBody: body = '', url } = error;
     const status = statusCode && statusCode >= 300 ? statusCode : undefined;
-    const said = status
-      ? (saidIn(parseJson(body)) ?? (body || error.message))
+    const message = status
+      ? (findMessage(parseJson(body)) ?? (body || error.message))
       : `${rootCause(error)} (${new URL(url).host})`;
-    return { status, headers, message: said, all: `${said} ${body}` };
+    return { status, headers, message, fullText: `${message} ${body}` };
   }
   if (error instanceof Error || !isObject(error)) {
     // The text of a chunk that could not be parsed is the model's own, and must not be searched for phrases.
-    return { headers: {}, message: rootCause(error), all: '' };
+    return { headers: {}, message: rootCause(error), fullText: '' };
   }
   const status = [error.statusCode, error.code].find((code) => typeof code === 'number' && code >= 400 && code < 600);
-  const all = JSON.stringify(error);
-  return { status: status as number | undefined, headers: {}, message: saidIn(error) ?? all, all };
+  const fullText = JSON.stringify(error);
+  return { status: status as number | undefined, headers: {}, message: findMessage(error) ?? fullText, fullText };
 }
 
-function saidIn(body: Json | undefined): string | undefined {
+function findMessage(body: Json | undefined): string | undefined {
   if (typeof body === 'string') return body;
-  if (Array.isArray(body)) return saidIn(body[0]);
+  if (Array.isArray(body)) return findMessage(body[0]);
   if (!isObject(body)) return undefined;
-  // OpenRouter's own message is "Provider returned error". The provider's is beside it, often as JSON in a string.
+  // OpenRouter's own message is "Provider returned error". The upstream one is in `metadata.raw`, often as JSON text.
   const raw = isObject(body.metadata) ? body.metadata.raw : undefined;
-  const passedOn = saidIn((typeof raw === 'string' && parseJson(raw)) || raw);
-  return passedOn || saidIn(body.error ?? body.message ?? body.detail ?? body.response);
+  const parsed = typeof raw === 'string' ? parseJson(raw) : undefined;
+  const upstreamMessage = findMessage(parsed || raw);
+  return upstreamMessage || findMessage(body.error ?? body.message ?? body.detail ?? body.response);
 }
 
-const rootCause = (error: unknown): string =>
-  (error instanceof Error && error.cause ? rootCause(error.cause) : '') || messageOf(error);
+/** The message of the innermost cause that has one. */
+function rootCause(error: unknown): string {
+  const inner = error instanceof Error && error.cause ? rootCause(error.cause) : '';
+  return inner || messageOf(error);
+}
 
-function retryAfter({ headers, all }: Complaint): number | undefined {
+/** In milliseconds, from a header or from Google's error body. A source that is absent gives NaN. */
+function parseRetryAfter({ headers, fullText }: ErrorDetails): number | undefined {
   const header = headers['retry-after'] ?? '';
   const candidates = [
     Number.parseFloat(headers['retry-after-ms'] ?? ''),
     /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now(),
-    Number(/"retryDelay": ?"([\d.]+)s"/.exec(all)?.[1]) * 1000,
+    Number(/"retryDelay": ?"([\d.]+)s"/.exec(fullText)?.[1]) * 1000,
   ];
   return candidates.find((ms) => ms >= 0);
 }

@@ -1,30 +1,29 @@
-// A provider's model behind the `Model` contract.
+// Opens a provider's model as a `Model`. A request is converted (messages.ts), sent by the provider's adapter
+// (adapters/), collected (stream.ts) and priced (prices.ts). To add a provider, start at providers.ts.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Model, type ModelRequest, noUsage, pricesFrom, type Usage } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
 import { formatDuration } from '../util/duration.ts';
 import { grouped } from '../util/text.ts';
 import type { Effort, ProviderAdapter } from './adapter.ts';
-import { fetchFor, modelFetchFor } from './http.ts';
-import { sdkMessages, sdkTool } from './messages.ts';
-import { costAt, listingOf, pricesIn } from './prices.ts';
+import { loadAdapter } from './adapters/index.ts';
+import { createModelFetch, fetchFor } from './http.ts';
+import { toSdkMessages, toSdkTool } from './messages.ts';
+import { costAt, listedPrices, listingOf } from './prices.ts';
+import { probeServer } from './probe-server.ts';
 import type { Endpoint, Env } from './providers.ts';
-import { type LeftOut, remedy } from './request-repair.ts';
-import { type Served, servedWindow } from './served-window.ts';
-import { type Gathered, gather } from './stream.ts';
+import { type OmittedContent, repairRequest } from './request-repair.ts';
+import { collectStream, type StreamedReply } from './stream.ts';
 
-const ASSUMED_WINDOW = 128_000;
-
-const DIALECTS = {
-  anthropic: () => import('./adapters/anthropic.ts'),
-  responses: () => import('./adapters/responses.ts'),
-  google: () => import('./adapters/google.ts'),
-  chat: () => import('./adapters/chat.ts'),
-};
+const ASSUMED_WINDOW_TOKENS = 128_000;
+/** A shorter key is a placeholder, such as "none", and hiding it would garble ordinary words. */
+const MIN_SECRET_KEY_CHARS = 8;
 
 export interface ModelOptions {
   env: Env;
+  /** How long a stream may stay silent before the request counts as failed. */
   stallMs: number;
+  /** The context window and the prices that the user gave, which take the place of the price list's. */
   window?: number;
   prices?: Parameters<typeof pricesFrom>[0];
   effort?: Effort;
@@ -32,6 +31,7 @@ export interface ModelOptions {
 }
 
 export interface ProviderModel extends Model {
+  /** True if neither the user, the server nor the price list gave the context window. */
   isWindowAssumed: boolean;
 }
 
@@ -40,86 +40,90 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
   const prices = options.prices && pricesFrom(options.prices);
   const [listing, served] = await Promise.all([
     listingOf(endpoint),
-    endpoint.provider.selfHosted ? servedWindow(endpoint, fetchFor(options.env), options.window) : ({} as Served),
+    endpoint.provider.selfHosted ? probeServer(endpoint, fetchFor(options.env), options.window) : undefined,
   ]);
-  const known = served.window
+  const knownWindow = served?.window
     ? Math.min(served.window, options.window ?? Infinity)
     : (options.window ?? listing.window);
-  const window = known ?? ASSUMED_WINDOW;
-  // The adapter is loaded when the run first waits for something, such as its sandbox.
-  const dialect = nextTurn()
-    .then(DIALECTS[endpoint.provider.api])
-    .then((api) => api.dialect({ ...endpoint, fetch: modelFetchFor(options.env), window, effort, maxOutputTokens }));
-  dialect.catch(() => {}); // It is thrown by the first request.
-  const leftOut: LeftOut = { images: new Set(), reasoning: new Set() };
+  const window = knownWindow ?? ASSUMED_WINDOW_TOKENS;
+  // The adapter loads in the background, when the run first waits for something else, such as its sandbox.
+  const adapter = nextTurn().then(() =>
+    loadAdapter({ ...endpoint, fetch: createModelFetch(options.env), window, effort, maxOutputTokens }),
+  );
+  adapter.catch(() => {}); // The first request throws this error when it awaits the adapter.
+  const omitted: OmittedContent = { images: new Set(), reasoning: new Set() };
 
-  async function exchange(request: ModelRequest): Promise<Gathered> {
-    if (served.truncates && estimatePrompt(request) > window * 0.9) {
-      return {
-        parts: [],
-        length: 0,
-        failure: { kind: 'overflow', window, message: `The request does not fit ${grouped(window)} tokens.` },
-      };
+  /** Sends the request, and again for as long as a rejection can be repaired. */
+  async function send(request: ModelRequest): Promise<StreamedReply> {
+    if (served?.truncatesSilently && estimatePrompt(request) > window * 0.9) {
+      const message = `The request does not fit ${grouped(window)} tokens.`;
+      return { parts: [], charCount: 0, failure: { kind: 'overflow', window, message } };
     }
-    const gathered = await streamReply(await dialect, request, leftOut, stallMs);
-    return gathered.failure && remedy(gathered.failure, request, leftOut) ? exchange(request) : gathered;
+    const streamed = await streamReply(await adapter, request, omitted, stallMs);
+    if (streamed.failure && repairRequest(streamed.failure, request, omitted)) return send(request);
+    return streamed;
   }
 
+  const { cacheMinutes } = endpoint.provider;
   return {
     id: endpoint.id,
     window,
-    prices: prices?.input ? prices : pricesIn(listing),
-    cacheMs: endpoint.provider.cacheMinutes && endpoint.provider.cacheMinutes * 60_000,
-    isWindowAssumed: known === undefined,
+    prices: prices?.input ? prices : listedPrices(listing),
+    cacheMs: cacheMinutes === undefined ? undefined : cacheMinutes * 60_000,
+    isWindowAssumed: knownWindow === undefined,
     async ask(request) {
-      const gathered = await exchange(request);
-      const usage = usageOf(gathered, request);
+      const streamed = await send(request);
+      const usage = usageOf(streamed, request);
       const cost = prices ? costAt(prices, usage) : listing.cost?.(usage);
-      const { parts, failure } = gathered;
+      const { parts, failure } = streamed;
       if (!failure) return { usage, cost, parts };
-      const isSecret = endpoint.key && endpoint.key.length > 7;
-      const message = isSecret ? failure.message.replaceAll(endpoint.key ?? '', '[the key]') : failure.message;
-      return { usage, cost, failure: { ...failure, message } };
+      return { usage, cost, failure: { ...failure, message: hideKey(failure.message, endpoint.key) } };
     },
   };
 }
 
+/** Some providers quote the API key in their error messages. */
+function hideKey(message: string, key: string | undefined): string {
+  if (!key || key.length < MIN_SECRET_KEY_CHARS) return message;
+  return message.replaceAll(key, '[the key]');
+}
+
 async function streamReply(
-  dialect: ProviderAdapter,
+  adapter: ProviderAdapter,
   request: ModelRequest,
-  leftOut: LeftOut,
+  omitted: OmittedContent,
   stallMs: number,
-): Promise<Gathered> {
+): Promise<StreamedReply> {
   const { run, purpose, signal } = request;
-  const prompt = await sdkMessages(request, dialect, leftOut);
-  const tools = request.tools.map(sdkTool);
+  const prompt = await toSdkMessages(request, adapter, omitted);
+  const tools = request.tools.map(toSdkTool);
   const connection = new AbortController();
-  const hangUp = (): void => connection.abort();
-  const stall = setTimeout(hangUp, stallMs);
-  signal.addEventListener('abort', hangUp);
+  const disconnect = (): void => connection.abort();
+  const stallTimer = setTimeout(disconnect, stallMs);
+  signal.addEventListener('abort', disconnect);
   try {
     signal.throwIfAborted();
     const headers = { 'x-longrein-run': run, 'x-longrein-purpose': purpose };
-    const options = { prompt, tools, headers, abortSignal: connection.signal, ...dialect.prepare(prompt, request) };
-    const gathered = await gather(dialect.model.doStream(options), (piece) => {
-      stall.refresh();
-      if (piece.type === 'text-delta') request.onTextDelta?.('text', piece.delta);
-      if (piece.type === 'reasoning-delta') request.onTextDelta?.('reasoning', piece.delta);
+    const options = { prompt, tools, headers, abortSignal: connection.signal, ...adapter.prepare(prompt, request) };
+    const streamed = await collectStream(adapter.model.doStream(options), (chunk) => {
+      stallTimer.refresh();
+      if (chunk.type === 'text-delta') request.onTextDelta?.('text', chunk.delta);
+      if (chunk.type === 'reasoning-delta') request.onTextDelta?.('reasoning', chunk.delta);
     });
-    if (!gathered.failure || !connection.signal.aborted) return gathered;
+    if (!streamed.failure || !connection.signal.aborted) return streamed;
     signal.throwIfAborted();
     const message = `The model sent nothing for ${formatDuration(stallMs)} (--stall-timeout).`;
-    return { ...gathered, failure: { kind: 'transient', message } };
+    return { ...streamed, failure: { kind: 'transient', message } };
   } finally {
-    clearTimeout(stall);
-    signal.removeEventListener('abort', hangUp);
+    clearTimeout(stallTimer);
+    signal.removeEventListener('abort', disconnect);
   }
 }
 
-/** Where a server reports none, or its stream breaks off first, the tokens that it will bill are estimated. */
-function usageOf({ length, usage }: Gathered, request: ModelRequest): Usage {
-  if (!usage?.inputTokens.total && !length) return noUsage();
+/** If the server reports no usage, or the stream breaks off before it does, the billed tokens are estimated. */
+function usageOf({ charCount, usage }: StreamedReply, request: ModelRequest): Usage {
+  if (!usage?.inputTokens.total && !charCount) return noUsage();
   const { total, cacheRead = 0, cacheWrite = 0 } = usage?.inputTokens ?? {};
   const input = Math.max(total || estimatePrompt(request), cacheRead + cacheWrite);
-  return { input, cacheRead, cacheWrite, output: usage?.outputTokens.total ?? Math.ceil(length / 4) };
+  return { input, cacheRead, cacheWrite, output: usage?.outputTokens.total ?? Math.ceil(charCount / 4) };
 }

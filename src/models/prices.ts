@@ -1,23 +1,25 @@
-// What a model costs and how much it can read, from the user's word or an offline catalogue.
+// A model's prices and context window from an offline price list, and the cost of a request.
 import { noUsage, type Prices, type Usage } from '../core/model.ts';
 import type { Endpoint } from './providers.ts';
 
-export interface Listing {
+/** What the price list knows of a model. Both fields are absent for a model that it does not have. */
+export interface ModelListing {
   window?: number;
   cost?(usage: Usage): number;
 }
 
+/** In dollars. Prices are per million tokens. */
 export function costAt({ input, cacheRead, cacheWrite, output }: Prices, usage: Usage): number {
-  const plain = usage.input - usage.cacheRead - usage.cacheWrite;
-  return (plain * input + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite + usage.output * output) / 1e6;
+  const uncached = usage.input - usage.cacheRead - usage.cacheWrite;
+  return (uncached * input + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite + usage.output * output) / 1e6;
 }
 
-export async function listingOf({ provider, name }: Endpoint): Promise<Listing> {
+export async function listingOf({ provider, name }: Endpoint): Promise<ModelListing> {
   if (provider.free) return { cost: () => 0 };
-  if (!provider.catalogue) return {};
+  if (!provider.priceListId) return {};
   const { calcPrice } = await import('@pydantic/genai-prices');
   const price = (usage: Record<string, number>): ReturnType<typeof calcPrice> =>
-    calcPrice(usage, name, { providerId: provider.catalogue });
+    calcPrice(usage, name, { providerId: provider.priceListId });
   const listed = price({ input_tokens: 0 });
   if (!listed) return {};
   return {
@@ -32,8 +34,8 @@ export async function listingOf({ provider, name }: Endpoint): Promise<Listing> 
   };
 }
 
-/** Those for a prompt of ordinary length: the catalogue has higher ones for very long prompts. */
-export function pricesIn({ cost }: Listing): Prices | undefined {
+/** The prices per million tokens. They are sampled at 1,000 tokens, because very long prompts have higher rates. */
+export function listedPrices({ cost }: ModelListing): Prices | undefined {
   const price = (usage: Partial<Usage>): number => (cost?.({ ...noUsage(), ...usage }) ?? 0) * 1000;
   const input = price({ input: 1000 });
   if (!input) return undefined;

@@ -1,34 +1,49 @@
-// The providers that a model can be named by, and what is particular to each.
+// The table of model providers, and resolving a model id (PROVIDER/NAME) to an endpoint.
+//
+// To add a provider:
+// 1. Add an entry to `PROVIDERS` below. If it speaks one of the APIs in `ProviderApi`, as most speak Chat Completions,
+//    no other code is needed: `--model`, the setup screen and the hiding of keys all read this table.
+// 2. For a new API, add its name to `ProviderApi`, write a `ProviderAdapter` (adapter.ts) in adapters/, and list it in
+//    adapters/index.ts. adapters/responses.ts is the shortest example.
+// 3. If it has its own wording for "out of credit" or "prompt too long", add the phrases to failures.ts.
+// 4. Add it to the table of providers in the docs.
+//
+// open-model.ts puts these parts together into a `Model`.
 import { UsageError } from '../util/errors.ts';
 import { nearest } from '../util/text.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
+/** The wire protocols that have an adapter. `chat` is OpenAI's Chat Completions, and `responses` its Responses API. */
+export type ProviderApi = 'anthropic' | 'responses' | 'google' | 'chat';
+
 export interface Provider {
-  api: 'anthropic' | 'responses' | 'google' | 'chat';
+  api: ProviderApi;
+  /** Without it, the user must pass `--base-url`. */
   baseUrl?: string;
-  /** The variables that may hold its key. */
+  /** The environment variables that may hold the API key. The first that is set is used. */
   keys: string[];
-  /** A server of the user's own: it needs no key, and can be asked for its window. */
+  /** The user runs the server, so it needs no key, and it is asked for its context window. */
   selfHosted?: boolean;
+  /** Requests cost nothing. */
   free?: boolean;
-  /** Its id in the catalogue of prices. */
-  catalogue?: string;
-  /** What is used when only the key is given. */
+  /** The provider's id in `@pydantic/genai-prices`, which supplies prices and context windows. */
+  priceListId?: string;
+  /** The model to use when the provider's key is set and no model is named. */
   defaultModel?: string;
-  /** How long it keeps a prompt cached, where it says so. */
+  /** How long the provider keeps a prompt cached, if it documents that. */
   cacheMinutes?: number;
-  /** It refuses an assistant message without `reasoning_content`, even an empty one. */
+  /** The provider rejects an assistant message that has no `reasoning_content`, so an empty one is sent. */
   needsReasoningField?: boolean;
 }
 
-/** In the order in which keys are tried when no model is named. */
+/** When no model is named, the providers' keys are looked for in this order. */
 export const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     api: 'anthropic',
     baseUrl: 'https://api.anthropic.com/v1',
     keys: ['ANTHROPIC_API_KEY'],
-    catalogue: 'anthropic',
+    priceListId: 'anthropic',
     cacheMinutes: 5,
     defaultModel: 'claude-sonnet-5-5',
   },
@@ -36,7 +51,7 @@ export const PROVIDERS: Record<string, Provider> = {
     api: 'responses',
     baseUrl: 'https://api.openai.com/v1',
     keys: ['OPENAI_API_KEY'],
-    catalogue: 'openai',
+    priceListId: 'openai',
     cacheMinutes: 30,
     defaultModel: 'gpt-5.5',
   },
@@ -44,21 +59,21 @@ export const PROVIDERS: Record<string, Provider> = {
     api: 'google',
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
     keys: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
-    catalogue: 'google',
+    priceListId: 'google',
     defaultModel: 'gemini-3.5-flash',
   },
   openrouter: {
     api: 'chat',
     baseUrl: 'https://openrouter.ai/api/v1',
     keys: ['OPENROUTER_API_KEY'],
-    catalogue: 'openrouter',
+    priceListId: 'openrouter',
     defaultModel: 'anthropic/claude-sonnet-5.5',
   },
   deepseek: {
     api: 'chat',
     baseUrl: 'https://api.deepseek.com/v1',
     keys: ['DEEPSEEK_API_KEY'],
-    catalogue: 'deepseek',
+    priceListId: 'deepseek',
     defaultModel: 'deepseek-v4-pro',
     needsReasoningField: true,
   },
@@ -66,7 +81,7 @@ export const PROVIDERS: Record<string, Provider> = {
     api: 'chat',
     baseUrl: 'https://api.moonshot.ai/v1',
     keys: ['MOONSHOT_API_KEY'],
-    catalogue: 'moonshotai',
+    priceListId: 'moonshotai',
     defaultModel: 'kimi-k2.6',
     needsReasoningField: true,
   },
@@ -90,37 +105,42 @@ export const PROVIDERS: Record<string, Provider> = {
 
 const KEY_VARIABLES = Object.values(PROVIDERS).flatMap(({ keys }) => keys);
 
+/** The environment without any provider's API key, for the processes that Longrein starts. */
 export const withoutKeys = (env: Env): Env =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
 
-/** Where, and as whom, a model is reached. */
+/** Everything that is needed to address one model. */
 export interface Endpoint {
+  /** PROVIDER/NAME, as the user wrote it. */
   id: string;
   providerName: string;
   provider: Provider;
+  /** The model's name at the provider. */
   name: string;
   baseUrl: string;
   key?: string;
 }
 
+/** Only the letters of the provider's name count, so `llamacpp/x` finds `llama.cpp`. */
 function parseModelId(id: string): Pick<Endpoint, 'providerName' | 'provider' | 'name'> {
-  const [, written = '', name = ''] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const letters = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '');
-  const found = Object.entries(PROVIDERS).find(([known]) => letters(known) === letters(written));
+  const [, prefix = '', name = ''] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
+  const lettersOf = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '');
+  const found = Object.entries(PROVIDERS).find(([known]) => lettersOf(known) === lettersOf(prefix));
   if (found) return { providerName: found[0], provider: found[1], name };
 
   const names = Object.keys(PROVIDERS);
-  const [guess] = written ? nearest(written, names) : [];
+  const [guess] = prefix ? nearest(prefix, names) : [];
   const advice = guess ? `Did you mean ${guess}/${name}?` : `The providers are ${names.join(', ')}.`;
   throw new UsageError(`The model "${id}" is not PROVIDER/NAME with a known provider. ${advice}`);
 }
 
+/** Throws a `UsageError` if the provider is unknown, or if its URL or key is missing. */
 export function endpointOf(id: string, givenUrl: string | undefined, env: Env): Endpoint {
   const { providerName, provider, name } = parseModelId(id);
   const baseUrl = (givenUrl ?? provider.baseUrl)?.replace(/\/+$/, '');
   if (!baseUrl) throw new UsageError(`${id} needs --base-url, such as http://localhost:8080/v1.`);
 
-  const variable = keyVariable(provider, env);
+  const variable = findKeyVariable(provider, env);
   if (!variable && !provider.selfHosted) throw new UsageError(`${id} needs a key. Set ${provider.keys[0]}.`);
   const key = variable && env[variable]?.trim();
   if (key && !/^[!-~]+$/.test(key)) throw new UsageError(`${variable} holds characters that no key has. Set it again.`);
@@ -129,15 +149,16 @@ export function endpointOf(id: string, givenUrl: string | undefined, env: Env): 
   return { id, providerName, provider: { ...provider, cacheMinutes }, name, baseUrl, key };
 }
 
+/** Whether the id names a local inference server, such as Ollama. */
 export const isModelServer = (id: string): boolean => PROVIDERS[id.split('/')[0] ?? '']?.free === true;
 
-const keyVariable = ({ keys }: Provider, env: Env): string | undefined => keys.find((name) => env[name]?.trim());
+const findKeyVariable = ({ keys }: Provider, env: Env): string | undefined => keys.find((name) => env[name]?.trim());
 
 /** The default model of the first provider whose key is set. */
 export function modelFromKeys(env: Env): { id: string; variable: string } {
   const hosted = Object.entries(PROVIDERS).filter(([, provider]) => provider.defaultModel);
   for (const [name, provider] of hosted) {
-    const variable = keyVariable(provider, env);
+    const variable = findKeyVariable(provider, env);
     if (variable) return { id: `${name}/${provider.defaultModel}`, variable };
   }
   const variables = hosted.map(([, { keys }]) => keys[0]).join(', ');

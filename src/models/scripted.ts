@@ -1,4 +1,4 @@
-// A model that says what it is told to, for tests and the demo.
+// A model that replies from a script, for tests and the demo.
 
 import { type Failure, type Model, type ModelRequest, noUsage, type Part } from '../core/model.ts';
 import { estimateMessage, estimatePrompt } from '../core/request.ts';
@@ -16,14 +16,16 @@ export interface ScriptedModel extends Model {
   requests: ModelRequest[];
 }
 
-/** A reply with one call. */
+/** A reply with one tool call. */
 export const call = (name: string, input: JsonObject | string = {}): Extract<ScriptedReply, { calls: unknown }> => ({
   calls: [{ name, arguments: input }],
 });
 
-const USED_UP: ScriptedReply = { failure: { kind: 'wrong-request', message: 'The script has no reply left.' } };
+const SCRIPT_EXHAUSTED: ScriptedReply = {
+  failure: { kind: 'wrong-request', message: 'The script has no reply left.' },
+};
 
-/** It costs nothing, and its token counts are estimates. */
+/** A scripted model costs nothing, and its token counts are estimates. */
 export function scriptedModel(script: Script, { id = 'scripted/model', window = 200_000 } = {}): ScriptedModel {
   const requests: ModelRequest[] = [];
   return {
@@ -31,15 +33,16 @@ export function scriptedModel(script: Script, { id = 'scripted/model', window = 
     window,
     requests,
     async ask(request) {
-      const number = requests.push(request);
-      const reply = typeof script === 'function' ? await script(request) : (script[number - 1] ?? USED_UP);
+      const requestNumber = requests.push(request);
+      const reply =
+        typeof script === 'function' ? await script(request) : (script[requestNumber - 1] ?? SCRIPT_EXHAUSTED);
       if (typeof reply !== 'string' && 'failure' in reply) return { usage: noUsage(), cost: 0, failure: reply.failure };
 
       const { text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
       const parts: Part[] = [{ type: 'text', text }];
       for (const [index, { name, arguments: input }] of calls.entries()) {
-        const written = typeof input === 'string' ? input : JSON.stringify(input);
-        parts.push({ type: 'call', id: `call_${number}_${index}`, name, arguments: written });
+        const json = typeof input === 'string' ? input : JSON.stringify(input);
+        parts.push({ type: 'call', id: `call_${requestNumber}_${index}`, name, arguments: json });
       }
       const usage = {
         ...noUsage(),

@@ -1,86 +1,98 @@
-// Gathering a streamed reply, and judging how the stream ended. Only a stream that says it is complete is a reply.
+// Collects a streamed reply, and classifies how the stream ended. A stream that does not report a normal finish has
+// failed.
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { Failure, Part, Signed } from '../core/model.ts';
 import { broken } from '../core/reply.ts';
-import { failureOf } from './failures.ts';
+import { classifyError } from './failures.ts';
 
-/** No model's output limit comes near this many characters. A stream that does has run away. */
-const LONGEST_REPLY = 4e6;
+/** No model's output limit comes near this, so a longer stream is a runaway. */
+const MAX_REPLY_CHARS = 4e6;
 
-type Stream = AsyncIterable<LanguageModelV3StreamPart>;
-type Progress = (piece: LanguageModelV3StreamPart) => void;
+type SdkStream = AsyncIterable<LanguageModelV3StreamPart>;
+type ProgressListener = (chunk: LanguageModelV3StreamPart) => void;
 
-export interface Gathered {
+export interface StreamedReply {
   parts: Part[];
-  /** How many characters came, in whole parts or not. */
-  length: number;
+  /** The number of characters received, including those of unfinished parts. */
+  charCount: number;
   usage?: LanguageModelV3Usage;
   failure?: Failure;
 }
 
-/** `progress` is called for content only: a server that sends nothing but pings has stalled. */
-export async function gather(opening: PromiseLike<{ stream: Stream }>, progress: Progress): Promise<Gathered> {
-  const gathered: Gathered = { parts: [], length: 0 };
-  const failure = await Promise.resolve(opening)
-    .then(({ stream }) => read(stream, gathered, progress))
-    .catch(failureOf);
-  return { ...gathered, failure };
+/** `onProgress` is called for content only: a server that sends nothing but pings has stalled. */
+export async function collectStream(
+  response: PromiseLike<{ stream: SdkStream }>,
+  onProgress: ProgressListener,
+): Promise<StreamedReply> {
+  const streamed: StreamedReply = { parts: [], charCount: 0 };
+  try {
+    const { stream } = await response;
+    streamed.failure = await readChunks(stream, streamed, onProgress);
+  } catch (error) {
+    streamed.failure = classifyError(error);
+  }
+  return streamed;
 }
 
-async function read(stream: Stream, gathered: Gathered, progress: Progress): Promise<Failure | undefined> {
-  const { parts } = gathered;
-  const open = new Map<string, Part & { text: string }>();
+/** Fills `streamed` as the chunks arrive, so that what came before an error is still counted. */
+async function readChunks(
+  stream: SdkStream,
+  streamed: StreamedReply,
+  onProgress: ProgressListener,
+): Promise<Failure | undefined> {
+  const { parts } = streamed;
+  const openParts = new Map<string, Part & { text: string }>();
   const unfinishedCalls = new Set<string>();
   let failure: Failure | undefined;
 
-  for await (const piece of stream) {
-    if ('delta' in piece && piece.delta) {
-      progress(piece);
-      gathered.length += piece.delta.length;
-      if (gathered.length > LONGEST_REPLY) return broken('cut-off', 'The reply would not end.').failure;
+  for await (const chunk of stream) {
+    if ('delta' in chunk && chunk.delta) {
+      onProgress(chunk);
+      streamed.charCount += chunk.delta.length;
+      if (streamed.charCount > MAX_REPLY_CHARS) return broken('cut-off', 'The reply would not end.').failure;
     }
-    switch (piece.type) {
+    switch (chunk.type) {
       case 'text-start':
       case 'text-delta':
       case 'text-end':
       case 'reasoning-start':
       case 'reasoning-delta':
       case 'reasoning-end': {
-        const type = piece.type.startsWith('text') ? 'text' : 'reasoning';
-        const key = `${type} ${piece.id}`;
-        const part = open.get(key) ?? { type, text: '' };
-        if (!open.has(key)) parts.push(part);
-        if ('delta' in piece) part.text += piece.delta;
-        if (piece.providerMetadata) part.signed = merged(part.signed, piece.providerMetadata);
-        if (piece.type.endsWith('end')) open.delete(key);
-        else open.set(key, part);
-        if (piece.type === 'reasoning-end') progress(piece);
+        const type = chunk.type.startsWith('text') ? 'text' : 'reasoning';
+        const key = `${type} ${chunk.id}`;
+        const part = openParts.get(key) ?? { type, text: '' };
+        if (!openParts.has(key)) parts.push(part);
+        if ('delta' in chunk) part.text += chunk.delta;
+        if (chunk.providerMetadata) part.signed = mergeSigned(part.signed, chunk.providerMetadata);
+        if (chunk.type.endsWith('end')) openParts.delete(key);
+        else openParts.set(key, part);
+        if (chunk.type === 'reasoning-end') onProgress(chunk);
         break;
       }
       case 'tool-input-start':
-        unfinishedCalls.add(piece.id);
+        unfinishedCalls.add(chunk.id);
         break;
       case 'tool-call':
-        unfinishedCalls.delete(piece.toolCallId);
+        unfinishedCalls.delete(chunk.toolCallId);
         parts.push({
           type: 'call',
-          id: piece.toolCallId,
-          name: piece.toolName,
-          arguments: piece.input,
-          signed: piece.providerMetadata,
+          id: chunk.toolCallId,
+          name: chunk.toolName,
+          arguments: chunk.input,
+          signed: chunk.providerMetadata,
         });
-        progress(piece);
+        onProgress(chunk);
         break;
       case 'error':
-        failure ??= failureOf(piece.error);
+        failure ??= classifyError(chunk.error);
         break;
       case 'finish': {
-        // What a dialect keeps under `reply` belongs to the reply as a whole.
-        const reply = piece.providerMetadata?.reply;
+        // Metadata that an adapter keeps under `reply` belongs to the whole reply. An empty reasoning part carries it.
+        const reply = chunk.providerMetadata?.reply;
         if (reply) parts.unshift({ type: 'reasoning', text: '', signed: { reply } });
-        failure ??= failureAtEnd(piece.finishReason);
+        failure ??= classifyFinishReason(chunk.finishReason);
         if (unfinishedCalls.size) failure ??= broken('cut-off', 'A call was begun and not finished.').failure;
-        gathered.usage = piece.usage;
+        streamed.usage = chunk.usage;
         return failure;
       }
     }
@@ -90,12 +102,12 @@ async function read(stream: Stream, gathered: Gathered, progress: Progress): Pro
 
 const ENDED_EARLY: Failure = { kind: 'transient', message: 'The stream ended before the reply did.' };
 
-function merged(old: Signed | undefined, added: Signed): Signed {
+function mergeSigned(old: Signed | undefined, added: Signed): Signed {
   const both = Object.entries(added).map(([provider, fields]) => [provider, { ...old?.[provider], ...fields }]);
   return { ...old, ...Object.fromEntries(both) };
 }
 
-function failureAtEnd({ unified, raw }: LanguageModelV3FinishReason): Failure | undefined {
+function classifyFinishReason({ unified, raw }: LanguageModelV3FinishReason): Failure | undefined {
   if (raw === 'model_context_window_exceeded')
     return { kind: 'overflow', message: 'The reply filled the context window.' };
   if (/MALFORMED|UNEXPECTED_TOOL_CALL|schema_enforcement/.test(raw ?? '')) {

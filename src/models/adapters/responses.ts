@@ -1,15 +1,15 @@
-// OpenAI's Responses API. Nothing is stored with OpenAI, so reasoning travels in each request, encrypted.
+// The adapter for OpenAI's Responses API. Nothing is stored at OpenAI, so each request carries the encrypted reasoning.
 import { createOpenAI } from '@ai-sdk/openai';
-import { type DialectOptions, type ProviderAdapter, withoutReservedNames } from '../adapter.ts';
-import { sdkTool } from '../messages.ts';
+import { type AdapterOptions, type ProviderAdapter, renameReservedTools } from '../adapter.ts';
+import { toSdkTool } from '../messages.ts';
 
-export function dialect({ name, baseUrl, key, fetch, effort, maxOutputTokens }: DialectOptions): ProviderAdapter {
+export function createAdapter({ name, baseUrl, key, fetch, effort, maxOutputTokens }: AdapterOptions): ProviderAdapter {
   return {
     model: createOpenAI({ baseURL: baseUrl, apiKey: key, fetch }).responses(name),
-    takesImagesInResults: true,
+    supportsImagesInToolResults: true,
     prepare: (messages, { run, tools }) => ({
-      // Left unsaid, strictness is assumed, and makes every optional argument required.
-      tools: withoutReservedNames(tools, messages).map((tool) => ({ ...sdkTool(tool), strict: false })),
+      // The API defaults to strict schemas, which would make every optional argument required.
+      tools: renameReservedTools(tools, messages).map((tool) => ({ ...toSdkTool(tool), strict: false })),
       maxOutputTokens,
       providerOptions: { openai: { store: false, promptCacheKey: run, reasoningEffort: effort } },
     }),

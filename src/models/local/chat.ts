@@ -1,62 +1,71 @@
-// A request in node-llama-cpp's terms, and its response in ours.
-
+// Converts a request to node-llama-cpp's types, and its response back to ours.
 import type { Part, Prompt, ToolSpec } from '../../core/model.ts';
 import { fieldsOf } from '../../util/coerce.ts';
 import { isObject, type Json, type JsonObject, parseJson } from '../../util/json.ts';
-import type { Functions, Response, Said, Turn } from './llama.ts';
+import type { LlamaFunctions, LlamaResponse, LlamaResponseItem, LlamaTurn } from './llama.ts';
 
-/** Each doubles the size of the grammar. */
-const MOST_OPTIONAL = 4;
+/** Each optional property doubles the size of the grammar. */
+const MAX_OPTIONAL_PROPERTIES = 4;
 
-/** There, all that the model says and gets back between two messages of the user's is one turn. */
-export function turnsOf({ system, messages }: Prompt): Turn[] {
-  const turns: Turn[] = [{ type: 'system', text: system }];
-  const results = new Map(messages.flatMap((each) => (each.role === 'tool' ? [[each.id, each]] : [])));
-  function response(): Said[] {
+/** In node-llama-cpp, all replies and tool results between two user messages form one model turn. */
+export function toLlamaHistory({ system, messages }: Prompt): LlamaTurn[] {
+  const turns: LlamaTurn[] = [{ type: 'system', text: system }];
+  const results = new Map(messages.filter((message) => message.role === 'tool').map((result) => [result.id, result]));
+
+  /** The items of the current model turn, which is started if the last turn is not the model's. */
+  function openModelTurn(): LlamaResponseItem[] {
     const last = turns.at(-1);
     if (last?.type === 'model') return last.response;
-    turns.push({ type: 'model', response: [] });
-    return response();
+    const response: LlamaResponseItem[] = [];
+    turns.push({ type: 'model', response });
+    return response;
   }
+
   for (const message of messages) {
     if (message.role === 'user') turns.push({ type: 'user', text: message.text });
     if (message.role !== 'assistant') continue;
-    const first = message.parts.find(({ type }) => type === 'call');
+    const firstCall = message.parts.find(({ type }) => type === 'call');
     for (const part of message.parts) {
-      if (part.type === 'text') response().push(part.text);
+      if (part.type === 'text') openModelTurn().push(part.text);
       if (part.type === 'reasoning')
-        response().push({ type: 'segment', segmentType: 'thought', text: part.text, ended: true });
+        openModelTurn().push({ type: 'segment', segmentType: 'thought', text: part.text, ended: true });
       if (part.type !== 'call') continue;
       const { text = '', images = [] } = results.get(part.id) ?? {};
       const raw = part.signed?.local;
-      response().push({
+      openModelTurn().push({
         type: 'functionCall',
         name: part.name,
         params: parseJson(part.arguments) ?? {},
         result: images.length ? `${text}\n(This model cannot see images.)` : text,
-        // Written as the model wrote it, the cache holds. Not so if a compaction has shortened the arguments.
+        // Replaying the call exactly as the model wrote it keeps the KV cache valid. The raw call is out of date once a
+        // compaction has shortened the arguments.
         rawCall: raw?.arguments === part.arguments ? raw.call : undefined,
-        startsNewChunk: part === first,
+        startsNewChunk: part === firstCall,
       });
     }
   }
-  response();
+  // The model writes its reply into the last turn.
+  openModelTurn();
   return turns;
 }
 
-export const functionsOf = (tools: readonly ToolSpec[], shape = (schema: JsonObject) => schema): Functions =>
+export const toLlamaFunctions = (
+  tools: readonly ToolSpec[],
+  convertSchema = (schema: JsonObject) => schema,
+): LlamaFunctions =>
   Object.fromEntries(
-    tools.map(({ name, description, parameters }) => [name, { description, params: shape(parameters) }]),
+    tools.map(({ name, description, parameters }) => [name, { description, params: convertSchema(parameters) }]),
   );
 
 /**
- * The schema for the grammar. It would demand every property, and a model that must fill one in makes a value up. So an
- * object becomes a choice between objects, with and without each optional property.
+ * Rewrites a tool's schema for the sampling grammar. The grammar requires every property, and a model that is forced to
+ * fill one in invents a value. So an object becomes a choice between objects with and without each optional property.
  */
 export function forGrammar(schema: JsonObject): JsonObject {
   const choices = schema.anyOf ?? schema.oneOf;
   if (Array.isArray(choices)) return { oneOf: choices.filter(isObject).map(forGrammar) };
-  if (schema.enum || 'const' in schema) return schema.enum ? { enum: schema.enum } : { const: schema.const };
+  if (schema.enum) return { enum: schema.enum };
+  if ('const' in schema) return { const: schema.const };
   if (schema.type === 'array') return { type: 'array', items: forGrammar(isObject(schema.items) ? schema.items : {}) };
   if (!schema.type)
     return {
@@ -69,21 +78,24 @@ export function forGrammar(schema: JsonObject): JsonObject {
   const without = (absent: string[]): JsonObject => ({
     type: 'object',
     properties: Object.fromEntries(
-      fields.flatMap(([name, field]) => (absent.includes(name) ? [] : [[name, forGrammar(field)]])),
+      fields.filter(([name]) => !absent.includes(name)).map(([name, field]) => [name, forGrammar(field)]),
     ),
   });
-  if (!fields.length || optional.length > MOST_OPTIONAL) return { ...without(optional), additionalProperties: true };
-  const subsets = optional.reduce<string[][]>((all, name) => all.flatMap((each) => [each, [...each, name]]), [[]]);
-  return optional.length ? { oneOf: subsets.map(without) } : without([]);
+  if (!fields.length || optional.length > MAX_OPTIONAL_PROPERTIES)
+    return { ...without(optional), additionalProperties: true };
+  if (!optional.length) return without([]);
+  let subsets: string[][] = [[]];
+  for (const name of optional) subsets = subsets.flatMap((subset) => [subset, [...subset, name]]);
+  return { oneOf: subsets.map(without) };
 }
 
-export function partsOf({ fullResponse, functionCalls = [] }: Response): Part[] {
-  const words = fullResponse.map(
-    (said): Part => (typeof said === 'string' ? { type: 'text', text: said } : { type: 'reasoning', text: said.text }),
+export function fromLlamaResponse({ fullResponse, functionCalls = [] }: LlamaResponse): Part[] {
+  const texts = fullResponse.map(
+    (item): Part => (typeof item === 'string' ? { type: 'text', text: item } : { type: 'reasoning', text: item.text }),
   );
   const calls = functionCalls.map(({ functionName: name, params, raw }): Part => {
-    const written = JSON.stringify(params ?? ({} as Json));
-    return { type: 'call', id: '', name, arguments: written, signed: { local: { arguments: written, call: raw } } };
+    const json = JSON.stringify(params ?? ({} as Json));
+    return { type: 'call', id: '', name, arguments: json, signed: { local: { arguments: json, call: raw } } };
   });
-  return [...words, ...calls];
+  return [...texts, ...calls];
 }

@@ -1,4 +1,4 @@
-// Where a local model and its runtime are kept, and fetching them. Nothing is fetched without the user's consent.
+// Finds and downloads a local model's weights and its runtime. Nothing is downloaded without the user's consent.
 import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,15 +8,18 @@ import { statOf } from '../../util/paths.ts';
 import { lastLine, size } from '../../util/text.ts';
 import { install, isInstalled, manifestOf } from '../../workspace/files/packages.ts';
 import { type Env, withoutKeys } from '../providers.ts';
-import type { Llama } from './llama.ts';
+import type { LlamaLibrary } from './llama.ts';
 
-const DEFAULT = { repository: 'Qwen/Qwen3-4B-GGUF', about: ' (2.5 GB, Apache 2.0)' };
-const VERSION = '3.22.3';
-const BUILD =
+const DEFAULT_MODEL = { repository: 'Qwen/Qwen3-4B-GGUF', about: ' (2.5 GB, Apache 2.0)' };
+const RUNTIME_VERSION = '3.22.3';
+const PLATFORM_BUILD =
   process.platform === 'darwin' ? `mac-${process.arch.replace('arm64', 'arm64-metal')}` : `linux-${process.arch}`;
-const RUNTIME = { name: 'llama', packages: { 'node-llama-cpp': VERSION, [`@node-llama-cpp/${BUILD}`]: VERSION } };
+const RUNTIME = {
+  name: 'llama',
+  packages: { 'node-llama-cpp': RUNTIME_VERSION, [`@node-llama-cpp/${PLATFORM_BUILD}`]: RUNTIME_VERSION },
+};
 
-/** The model can be had, if the user agrees to `what`. */
+/** The model needs a download that the user has not agreed to yet. `what` describes the download. */
 export class NotDownloadedError extends UsageError {
   readonly model: string;
   readonly what: string;
@@ -27,68 +30,78 @@ export class NotDownloadedError extends UsageError {
   }
 }
 
-const isFile = (id: string): boolean => /\.gguf$/i.test(id);
+const isGgufPath = (id: string): boolean => /\.gguf$/i.test(id);
 
-export const isLocal = (id: string): boolean => /^local(?:\/|$)/i.test(id) || isFile(id);
+export const isLocal = (id: string): boolean => /^local(?:\/|$)/i.test(id) || isGgufPath(id);
 
-/** An id that means the same model from any folder. */
-export const anchored = (id: string, folder: string): string =>
-  isFile(id) ? resolve(folder, statOf(resolve(folder, id)) ? id : id.replace(/^local\//i, '')) : id;
+/**
+ * Makes the path of a .gguf file absolute, so that the id means the same from any directory. Other ids are unchanged.
+ */
+export function anchored(id: string, folder: string): string {
+  if (!isGgufPath(id)) return id;
+  const path = resolve(folder, id);
+  return statOf(path) ? path : resolve(folder, id.replace(/^local\//i, ''));
+}
 
-function repositoryOf(id: string): string {
-  const repository = id.slice('local/'.length) || DEFAULT.repository;
+function parseRepository(id: string): string {
+  const repository = id.slice('local/'.length) || DEFAULT_MODEL.repository;
   if (/^\w[\w.-]*\/\w[\w.-]*(?::\w+)?$/.test(repository)) return repository;
   throw new UsageError(`The model "${id}" is not local, local/OWNER/REPO, local/OWNER/REPO:QUANT or a .gguf file.`);
 }
 
-const receiptOf = (home: string, id: string): string => join(home, 'models', repositoryOf(id).toLowerCase(), 'file');
+/** The file that holds the name of the downloaded weights. It is written once the download is complete. */
+const pointerFile = (home: string, id: string): string =>
+  join(home, 'models', parseRepository(id).toLowerCase(), 'file');
 
-function weightsOf(home: string, id: string): string | undefined {
-  if (isFile(id) && !statOf(id)?.isFile()) throw new UsageError(`There is no model at ${id}.`);
-  if (isFile(id)) return id;
-  const receipt = receiptOf(home, id);
-  const path = statOf(receipt) && join(receipt, '..', readText(receipt));
-  return path && statOf(path) ? path : undefined;
+function findWeights(home: string, id: string): string | undefined {
+  if (isGgufPath(id) && !statOf(id)?.isFile()) throw new UsageError(`There is no model at ${id}.`);
+  if (isGgufPath(id)) return id;
+  const pointer = pointerFile(home, id);
+  if (!statOf(pointer)) return undefined;
+  const path = join(pointer, '..', readText(pointer));
+  return statOf(path) ? path : undefined;
 }
 
-/** What is still to be fetched, in words. Empty if nothing is. */
+/** Describes for the user what still has to be downloaded. Returns an empty string if nothing does. */
 export function missingFor(home: string, id: string): string {
-  const about = (repository: string): string =>
-    repository === DEFAULT.repository ? repository + DEFAULT.about : repository;
-  return [
-    !weightsOf(home, id) && `${about(repositoryOf(id))} from Hugging Face`,
-    !isInstalled(home, RUNTIME) && 'node-llama-cpp (90 MB) from npm',
-  ]
-    .filter(Boolean)
-    .join(' and ');
+  const missing: string[] = [];
+  if (!findWeights(home, id)) {
+    const repository = parseRepository(id);
+    const about = repository === DEFAULT_MODEL.repository ? DEFAULT_MODEL.about : '';
+    missing.push(`${repository}${about} from Hugging Face`);
+  }
+  if (!isInstalled(home, RUNTIME)) missing.push('node-llama-cpp (90 MB) from npm');
+  return missing.join(' and ');
 }
 
+/** Returns the path of the weights. Throws a `NotDownloadedError` if they or the runtime are missing. */
 export function readyWeights(home: string, id: string): string {
   const missing = missingFor(home, id);
   if (missing) throw new NotDownloadedError(id, missing);
-  return weightsOf(home, id) ?? '';
+  return findWeights(home, id) ?? '';
 }
 
-export const runtimeIn = (home: string): Promise<Llama> =>
+export const importRuntime = (home: string): Promise<LlamaLibrary> =>
   import(pathToFileURL(createRequire(manifestOf(home, RUNTIME)).resolve('node-llama-cpp')).href);
 
-/** `show` gets a line that replaces the one before. A download that was cut short goes on where it was. */
+/** Each line passed to `show` replaces the one before. An interrupted download resumes where it stopped. */
 export async function download(home: string, id: string, env: Env, show: (line: string) => void): Promise<void> {
-  const isThere = weightsOf(home, id);
+  const existingWeights = findWeights(home, id);
   try {
     if (!isInstalled(home, RUNTIME)) {
       show('Installing node-llama-cpp…');
       await install(home, RUNTIME, withoutKeys(env));
     }
-    if (isThere) return;
-    show(`Finding ${repositoryOf(id)}…`);
-    const path = await (await runtimeIn(home)).resolveModelFile(`hf:${repositoryOf(id)}`, {
-      directory: join(receiptOf(home, id), '..'),
+    if (existingWeights) return;
+    show(`Finding ${parseRepository(id)}…`);
+    const runtime = await importRuntime(home);
+    const path = await runtime.resolveModelFile(`hf:${parseRepository(id)}`, {
+      directory: join(pointerFile(home, id), '..'),
       cli: false,
       endpoints: { huggingFace: env.HF_ENDPOINT },
-      onProgress: (status: { downloadedSize: number; totalSize: number }) => show(barOf(status)),
+      onProgress: (status: { downloadedSize: number; totalSize: number }) => show(formatProgressBar(status)),
     });
-    writeWhole(receiptOf(home, id), basename(path));
+    writeWhole(pointerFile(home, id), basename(path));
   } catch (error) {
     throw new UsageError(
       `${id} could not be fetched: ${lastLine(messageOf(error), 300).replace(/\.$/, '')}. Try again, or name a .gguf file that you have.`,
@@ -96,7 +109,8 @@ export async function download(home: string, id: string, env: Env, show: (line: 
   }
 }
 
-function barOf({ downloadedSize: done, totalSize: all }: { downloadedSize: number; totalSize: number }): string {
-  const [share, width] = [Math.min(done / all, 1) || 0, 30];
-  return `[${'#'.repeat(Math.floor(share * width)).padEnd(width, '.')}] ${Math.floor(share * 100)}% of ${size(all)}`;
+function formatProgressBar({ downloadedSize, totalSize }: { downloadedSize: number; totalSize: number }): string {
+  const width = 30;
+  const share = Math.min(downloadedSize / totalSize, 1) || 0;
+  return `[${'#'.repeat(Math.floor(share * width)).padEnd(width, '.')}] ${Math.floor(share * 100)}% of ${size(totalSize)}`;
 }

@@ -1,55 +1,55 @@
-// The parts of node-llama-cpp that are used. It is no dependency, so its types are not at hand.
+// The parts of node-llama-cpp that are used. It is installed on demand, so its own types cannot be imported.
 import type { Json, JsonObject } from '../../util/json.ts';
 
-export type Said =
+export type LlamaResponseItem =
   | string
   | { type: 'segment'; segmentType: string; text: string; ended: boolean }
   | { type: 'functionCall'; name: string; params: Json; result: string; rawCall?: Json; startsNewChunk: boolean };
-export type Turn = { type: 'system' | 'user'; text: string } | { type: 'model'; response: Said[] };
-export type Functions = Record<string, { description: string; params: JsonObject }>;
+export type LlamaTurn = { type: 'system' | 'user'; text: string } | { type: 'model'; response: LlamaResponseItem[] };
+export type LlamaFunctions = Record<string, { description: string; params: JsonObject }>;
 
-interface Shown {
-  chatHistory: Turn[];
-  availableFunctions?: Functions;
+interface ContextStateOptions {
+  chatHistory: LlamaTurn[];
+  availableFunctions?: LlamaFunctions;
   documentFunctionParams?: boolean;
 }
 
-export interface Wrapper {
+export interface LlamaChatWrapper {
   wrapperName: string;
-  generateContextState(shown: Shown): { contextText: { tokenize(tokenizer: unknown): unknown[] } };
+  generateContextState(state: ContextStateOptions): { contextText: { tokenize(tokenizer: unknown): unknown[] } };
 }
 
-export interface Sequence {
+export interface LlamaSequence {
   contextSize: number;
-  tokenMeter: { getState(): Tokens; diff(since: Tokens): Tokens };
+  tokenMeter: { getState(): TokenCounts; diff(since: TokenCounts): TokenCounts };
 }
-type Tokens = { usedInputTokens: number; usedOutputTokens: number };
+type TokenCounts = { usedInputTokens: number; usedOutputTokens: number };
 
-export interface Weights {
+export interface LlamaModel {
   tokenizer: unknown;
   trainContextSize: number;
-  createContext(options: object): Promise<{ getSequence(): Sequence }>;
+  createContext(options: object): Promise<{ getSequence(): LlamaSequence }>;
 }
 
-export interface Response {
-  fullResponse: Exclude<Said, { type: 'functionCall' }>[];
+export interface LlamaResponse {
+  fullResponse: Exclude<LlamaResponseItem, { type: 'functionCall' }>[];
   functionCalls?: { functionName: string; params: Json; raw: Json }[];
   metadata: { stopReason: string };
 }
 
-export interface Llama {
+export interface LlamaLibrary {
   getLlama(options: object): Promise<{
     cpuMathCores: number;
     maxThreads: number;
-    loadModel(options: { modelPath: string }): Promise<Weights>;
+    loadModel(options: { modelPath: string }): Promise<LlamaModel>;
   }>;
-  resolveChatWrapper(weights: Weights, options: object): Wrapper;
-  QwenChatWrapper: new () => Wrapper;
+  resolveChatWrapper(weights: LlamaModel, options: object): LlamaChatWrapper;
+  QwenChatWrapper: new () => LlamaChatWrapper;
   LlamaChat: new (options: {
-    contextSequence: Sequence;
-    chatWrapper: Wrapper;
+    contextSequence: LlamaSequence;
+    chatWrapper: LlamaChatWrapper;
   }) => {
-    generateResponse(history: Turn[], options: object): Promise<Response>;
+    generateResponse(history: LlamaTurn[], options: object): Promise<LlamaResponse>;
   };
   resolveModelFile(uri: string, options: object): Promise<string>;
 }
