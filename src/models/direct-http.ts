@@ -16,6 +16,7 @@ export interface HttpResponse {
 
 export interface HttpRequest {
   method?: string;
+  /** The names are in lower case, as the AI SDK passes them. */
   headers?: Record<string, string>;
   body?: string;
   signal?: AbortSignal;

@@ -5,6 +5,7 @@ import { type HttpRequest, type HttpResponse, sendDirectly } from './direct-http
 import type { Env } from './providers.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
 /** Loopback never goes through a proxy. `NO_PROXY=*` is understood only when it is the whole list. */
 const proxySettings = (env: Env): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> => ({
@@ -36,15 +37,35 @@ export function createModelFetch(env: Env): typeof fetch {
 
   async function send(url: URL, request: HttpRequest): Promise<HttpResponse> {
     const isDirect = !(httpProxy || httpsProxy) || LOOPBACK.includes(url.hostname);
-    const response = isDirect ? await sendDirectly(url, request) : undefined;
-    if (response && (response.status < 300 || response.status >= 400)) return response;
-    await response?.body?.cancel();
-    return fullFetch(url, request);
+    if (!isDirect) return fullFetch(url, request);
+    const response = await sendDirectly(url, request);
+    const target = redirectTarget(url, response);
+    if (!target) return response;
+    await response.body?.cancel();
+    // The request goes on from the redirect. Starting again at `url` could make the server run and bill it twice.
+    return fullFetch(target, redirectedRequest(request, response.status, target.origin === url.origin));
   }
   return async (url, init) => {
     const response = await send(new URL(String(url)), init as HttpRequest);
     return (await requireStream(response)) as Response;
   };
+}
+
+/** Where a response redirects to. Undefined if it is no redirect, or names no HTTP address. */
+function redirectTarget(url: URL, { status, headers }: HttpResponse): URL | undefined {
+  const location = headers.get('location');
+  if (!REDIRECT_STATUSES.includes(status) || !location || !URL.canParse(location, url.href)) return undefined;
+  const target = new URL(location, url);
+  return ['http:', 'https:'].includes(target.protocol) ? target : undefined;
+}
+
+/** Follows the rules of `fetch`: only 307 and 308 repeat a POST, and `authorization` never goes to another origin. */
+function redirectedRequest(request: HttpRequest, status: number, isSameOrigin: boolean): HttpRequest {
+  const headers = { ...request.headers };
+  if (!isSameOrigin) delete headers.authorization;
+  if (status === 307 || status === 308) return { ...request, headers };
+  delete headers['content-type'];
+  return { method: 'GET', headers, signal: request.signal };
 }
 
 /**
