@@ -12,7 +12,8 @@ const run = await start({
 });
 
 for await (const event of run.events()) {
-  if (event.type === 'tool.finished' || event.type === 'message') console.log(`${event.type}: ${event.text}`);
+  if (event.type === 'command.started' && event.label) console.log(`${event.label}: ${event.command}`);
+  if (event.type === 'tool.finished') console.log(event.text);
 }
 const { outcome, answer } = await run.report;
 console.log(`${outcome}: ${answer}`);

@@ -1,4 +1,4 @@
-// Add a feature: a rule that the harness enforces, with state that is folded from events and so survives a crash.
+// Add a feature: a rule that the harness enforces, with state that is computed from events and so survives a crash.
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { defineFeature, deny, start } from 'longrein';

@@ -1,4 +1,4 @@
-// Add a tool. Its input is checked against the schema, and repaired where it has one reading, before `run` sees it.
+// Add a tool. Its input is validated against the schema, and obvious mistakes are repaired, before `run` sees it.
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { defineTool, start } from 'longrein';

@@ -1,4 +1,4 @@
-// A limit pauses a run. Any later process can take it up again by its id.
+// A limit pauses a run. Any later process can resume it by its id.
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resume, start } from 'longrein';

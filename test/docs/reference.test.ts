@@ -1,13 +1,8 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// The reference pages of commands and settings are generated from the code.
 import { expect, test } from 'vitest';
-import { commands } from '../support/commands.ts';
-
-const PAGES = [
-  'README.md',
-  'AGENTS.md',
-  ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`),
-].filter((name) => name.endsWith('.md'));
+import { flagOf } from '../../src/settings/settings.ts';
+import { commands, settings } from '../support/commands.ts';
+import { expectPage, readPage } from './pages.ts';
 
 test("each command's help ends with an example of that command", () => {
   const without = commands.filter(({ name, example }) => !example?.startsWith(name.replace('eval run', 'eval')));
@@ -36,34 +31,18 @@ test('the reference of the commands is that of the code; "vitest -u" writes it a
       const text = `${sentence(command.description())}${takes && ` Takes ${takes}.`}`;
       return `## \`${title}\`\n\n${text} Example: \`${example}\`\n${rows.length ? `\n${rows.join('')}` : ''}`;
     });
-  const [opening] = readFileSync('docs/reference/commands.md', 'utf8').split(/^(?=## )/m);
-  await expect(opening + sections.join('\n')).toMatchFileSnapshot('../../docs/reference/commands.md');
+  const [opening] = readPage('docs/reference/commands.md').split(/^(?=## )/m);
+  await expectPage('docs/reference/commands.md', opening + sections.join('\n'));
 });
 
-test.each(PAGES)('every link of %s leads somewhere, and every flag of its commands exists', (page) => {
-  const text = readFileSync(page, 'utf8');
-  const anchorsOf = (file) =>
-    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, '')
-        .replaceAll(' ', '-'),
-    );
-  const dead = [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
-    const file = path ? join(dirname(page), path) : page;
-    return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+test('the table of settings is that of the code; "vitest -u" writes it anew', async () => {
+  const rows = Object.entries(settings).map(([name, field]) => {
+    const options = (field.items ?? field).enum;
+    const choices = options ? `: ${options.map((choice) => `\`${choice}\``).join(', ')}` : '';
+    const flag = [flagOf(name), field.placeholder].filter(Boolean).join(' ');
+    return `| \`${name}\` | \`${flag}\` | ${field.default ?? ''} | ${field.description}${choices} |\n`;
   });
-  expect(dead.map(([link]) => link)).toEqual([]);
-
-  const unknown = [...text.matchAll(/(?:^|`|&& )(longrein [a-z][^`#\n&]*)/gm)].flatMap(([, line]) => {
-    const words = line
-      .replace(/"[^"]*"|'[^']*'| -- .*/g, '')
-      .replace(/^longrein eval (?!compare|add|run)/, 'longrein eval run ');
-    const { command } = commands.findLast(({ name }) => `${words} `.startsWith(`${name} `));
-    if (!command.parent) return [line];
-    return (words.match(/--[\w-]+/g) ?? []).filter(
-      (flag) => flag !== '--help' && !command.options.some(({ long }) => long === flag),
-    );
-  });
-  expect(unknown).toEqual([]);
+  const [opening] = readPage('docs/reference/settings.md').split(/^(?=\| Setting \|)/m);
+  const header = '| Setting | Flag | Default | Meaning |\n|---|---|---|---|\n';
+  await expectPage('docs/reference/settings.md', opening + header + rows.join(''));
 });
