@@ -1,15 +1,19 @@
-// The fields at the head of a Markdown file, which are YAML or nearly so.
+// Parses the front matter of a Markdown file, which is YAML or nearly so.
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { clip } from '../util/text.ts';
 import { type Data, linesOf } from './data.ts';
+import { repairSpaces } from './no-break-spaces.ts';
 import { NotYaml, yamlData } from './yaml.ts';
 
-/** `matter` begins on the file's first line. The keys come back in lower case. */
+/**
+ * `matter` must be padded to start on the file's first line, so that line numbers are right. Keys are returned in lower
+ * case.
+ */
 export function frontMatterData(matter: string, file: string): Data<JsonObject> {
   const read = (text: string): Data => yamlData(text, linesOf(text, file));
-  const source = matter.replaceAll('\u00a0', ' ');
+  const source = repairSpaces(matter);
   const { value, at } = ifYaml(() => read(source)) ?? read(withValuesQuoted(source, read));
   if (value !== null && !isObject(value)) throw new UsageError(`${at([])}: expected lines such as "name: release".`);
 
@@ -32,7 +36,10 @@ function ifYaml(read: () => Data): Data | undefined {
   }
 }
 
-/** People write `description: Use when: …` and `hint: [a] [b]`, which are not YAML. Such a value is text, up to the next key. */
+/**
+ * People write `description: Use when: …` and `hint: [a] [b]`, which are not valid YAML. Such a value is quoted, so
+ * that it is read as text up to the next key. The number of lines stays the same.
+ */
 function withValuesQuoted(matter: string, read: (text: string) => Data): string {
   const entries = matter.split(/(?<=\n)(?=[\w-]+:\s)/).map((entry) => {
     const [, key, value] = /^([\w-]+):[ \t]+(\S.*)/s.exec(entry) ?? [];
@@ -43,10 +50,11 @@ function withValuesQuoted(matter: string, read: (text: string) => Data): string 
   return entries.join('');
 }
 
-/** Any other fault is left as it is, for the reading of the whole to refuse with its line. */
+/** Only a syntax error counts. Any other error is reported, with its line, when the whole text is parsed. */
 function isSound(entry: string, read: (text: string) => Data): boolean {
   try {
-    return Boolean(read(entry));
+    read(entry);
+    return true;
   } catch (error) {
     return !(error instanceof NotYaml);
   }

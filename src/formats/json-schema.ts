@@ -1,4 +1,4 @@
-// Checking values against a JSON Schema that someone else wrote.
+// Validates values against a JSON Schema from outside, such as that of an MCP tool.
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../util/json.ts';
@@ -6,7 +6,10 @@ import { withinTime } from '../util/time-box.ts';
 
 const PATTERN_MS = 200;
 
-/** A pattern that is illegal here, or takes too long, is left to the schema's owner. */
+/**
+ * Ajv's regular expression engine. A pattern that is invalid in JavaScript or takes too long counts as a match, which
+ * leaves the check to the schema's owner.
+ */
 const regExp = Object.assign(
   (pattern: string, flags: string) => ({
     toString: () => pattern,
@@ -21,13 +24,13 @@ const regExp = Object.assign(
   { code: 'regExp' },
 );
 
-/** Throws if the schema is not one. It goes by the draft that it names, and otherwise by the first that it is valid in. */
+/** Throws if the schema is invalid. Draft 7 is used if the schema names an old draft or is not valid in 2020-12. */
 export type Compile = (schema: JsonObject) => ValidateFunction;
 
 let loading: Promise<Compile> | undefined;
 
 export function schemaCompiler(): Promise<Compile> {
-  loading ??= Promise.all([import('ajv'), import('ajv/dist/2020.js')]).then(([seventh, latest]) => {
+  loading ??= Promise.all([import('ajv'), import('ajv/dist/2020.js')]).then(([draft7, draft2020]) => {
     const options = {
       strict: false,
       validateFormats: false,
@@ -35,19 +38,27 @@ export function schemaCompiler(): Promise<Compile> {
       code: { regExp },
       logger: false,
     } as const;
-    const [old, modern] = [new seventh.default.Ajv(options), new latest.default.Ajv2020(options)];
-    return ({ $schema: draft, $async: _, ...schema }) =>
-      (/draft-0/.test(String(draft)) || !modern.validateSchema(schema) ? old : modern).compile(schema);
+    const ajv7 = new draft7.default.Ajv(options);
+    const ajv2020 = new draft2020.default.Ajv2020(options);
+    return ({ $schema: draft, $async: _, ...schema }) => {
+      const isOldDraft = /draft-0/.test(String(draft)) || !ajv2020.validateSchema(schema);
+      return isOldDraft ? ajv7.compile(schema) : ajv2020.compile(schema);
+    };
   });
   return loading;
 }
 
-export const faultOf = ({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } => ({
-  path: instancePath.split('/').slice(1),
-  message: `${message}${params.allowedValues ? `: ${params.allowedValues.join(', ')}` : ''}${params.additionalProperty ? `: ${params.additionalProperty}` : ''}`,
-});
+export function faultOf({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } {
+  let text = `${message}`;
+  if (params.allowedValues) text += `: ${params.allowedValues.join(', ')}`;
+  if (params.additionalProperty) text += `: ${params.additionalProperty}`;
+  return { path: instancePath.split('/').slice(1), message: text };
+}
 
-/** It is compiled on first use. Under a schema that cannot be compiled any object passes, and its owner is the judge. */
+/**
+ * A zod schema that validates by `schema`, which is compiled on first use. If it cannot be compiled, any object passes,
+ * and the schema's owner has to validate it.
+ */
 export function inputFrom(schema: JsonObject, compile: Compile): z.ZodType<JsonObject> {
   let validate: ValidateFunction | undefined;
   return z.custom<JsonObject>(isObject).superRefine((input, context) => {
@@ -56,7 +67,7 @@ export function inputFrom(schema: JsonObject, compile: Compile): z.ZodType<JsonO
     } catch {
       return;
     }
-    for (const error of validate(input) ? [] : (validate.errors ?? []))
-      context.addIssue({ code: 'custom', input, ...faultOf(error) });
+    if (validate(input)) return;
+    for (const error of validate.errors ?? []) context.addIssue({ code: 'custom', input, ...faultOf(error) });
   });
 }

@@ -1,13 +1,17 @@
-// TOML as people write it.
+// Parses TOML into JSON values, with errors that name their line.
 import { parse, TomlError } from 'smol-toml';
 import { UsageError } from '../util/errors.ts';
 import type { Path } from '../util/fields.ts';
 import { DEEPEST, type Json, type JsonObject } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
 import { type Data, faultOfKey, TOO_DEEP } from './data.ts';
+import { repairSpaces } from './no-break-spaces.ts';
 
 export function tomlData(text: string, file: string): Data<JsonObject> {
-  /** The parser keeps no places, so each step is looked for as a key, from the line of the step before it. */
+  /**
+   * The parser records no positions, so each step of the path is searched for as a key, from the line of the previous
+   * step.
+   */
   function at(path: Path): string {
     const lines = text.split('\n').map((line) => normalizeKey(line).replace(/["']/g, ''));
     const keysOn = (line: string): string[] => (line.startsWith('#') ? [] : line.split(/[[\].={,#]/));
@@ -33,7 +37,7 @@ export function tomlData(text: string, file: string): Data<JsonObject> {
   }
 
   try {
-    const value = parse(text.replaceAll('\u00a0', ' '), { integersAsBigInt: 'asNeeded', maxDepth: DEEPEST + 1 });
+    const value = parse(repairSpaces(text), { integersAsBigInt: 'asNeeded', maxDepth: DEEPEST + 1 });
     return { value: plain(value, []) as JsonObject, at };
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;

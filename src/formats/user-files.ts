@@ -1,4 +1,4 @@
-// Reading the files that users write. Every error names the file, and the line where there is one.
+// Reads the files that users write. Every error names the file, and the line if there is one.
 import { isUtf8 } from 'node:buffer';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -12,7 +12,7 @@ import { type Data, linesOf } from './data.ts';
 export const LARGEST = 1e6;
 const LONGEST_FRONT_MATTER = 64_000;
 
-/** UTF-8, with every line ended by \n. */
+/** Reads a UTF-8 file, and normalizes its line endings to \n. */
 export function readText(path: string, largest = LARGEST): string {
   const bytes = bytesAt(path, largest);
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
@@ -21,7 +21,9 @@ export function readText(path: string, largest = LARGEST): string {
   return text;
 }
 
-/** The text of JSON, YAML or TOML, which is often copied from a chat. */
+/**
+ * Reads the text of a JSON, YAML or TOML file. These are often copied from a chat, so a code fence gets its own error.
+ */
 export function readData(path: string, largest = LARGEST): string {
   const text = readText(path, largest);
   const [fence] = /^\s*```/.exec(text) ?? [];
@@ -42,7 +44,7 @@ export function bytesAt(path: string, largest = LARGEST): Buffer {
   if (stats.size > largest)
     throw new UsageError(`${path} is too large: it has ${size(stats.size)}, and may have up to ${size(largest)}.`);
   try {
-    // A file of /proc says that it is empty, and may have no end.
+    // A file in /proc reports a size of 0 and may be endless, so an empty file is not read.
     return stats.size ? readFileSync(path) : Buffer.alloc(0);
   } catch (error) {
     throw new UsageError(`${path} cannot be read: ${codeOf(error) === 'EACCES' ? 'no permission' : messageOf(error)}.`);
@@ -57,10 +59,13 @@ function linkAt(path: string): string | undefined {
   }
 }
 
-/** A link that leads nowhere counts: whoever made it thinks that the file is in use. */
+/**
+ * A broken symlink counts as existing, so that reading it fails with an error: its owner believes that the file is in
+ * use.
+ */
 export const isThere = (path: string): boolean => Boolean(statOf(path) ?? (statOf(dirname(path)) && linkAt(path)));
 
-/** The names in a folder, in order. None if it is no folder, or cannot be read. */
+/** The sorted names in a directory. Empty if it is not a directory, or cannot be read. */
 export function namesIn(folder: string): string[] {
   try {
     return statOf(folder) ? readdirSync(folder).sort() : [];
@@ -69,7 +74,7 @@ export function namesIn(folder: string): string[] {
   }
 }
 
-/** In any letter case. */
+/** The path of the entry called `name`, in any letter case. An exact match is preferred. */
 export function fileIn(folder: string, name: string): string | undefined {
   const names = namesIn(folder);
   const found = names.includes(name) ? name : names.find((each) => each.toLowerCase() === name.toLowerCase());
@@ -90,7 +95,7 @@ export async function readJsonFields(path: string, largest = LARGEST): Promise<D
 export const readJsonObject = async (path: string, largest = LARGEST): Promise<JsonObject> =>
   (await readJsonFields(path, largest)).value;
 
-/** For its owner's eyes only, unless `mode` says otherwise. A crash leaves the old file or the new one. */
+/** Writes atomically: a crash leaves the old file or the new one. By default only its owner can read it. */
 export function writeWhole(path: string, text: string, mode = 0o600): void {
   mkdirSync(dirname(path), { recursive: true, mode: mode === 0o600 ? 0o700 : undefined });
   writeFileSync(`${path}.${process.pid}`, text, { mode });
@@ -108,7 +113,7 @@ type Placed = Markdown & Pick<Data, 'at'>;
 const OPENING = /^\s*(?:<!--.*-->\s*)?---[ \t]*\n/;
 const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
-/** `path` is for the errors. */
+/** `path` is used only in error messages. */
 export async function parseMarkdown(text: string, path: string): Promise<Placed> {
   const [opening = ''] = OPENING.exec(text) ?? [];
   const rest = text.slice(opening.length);
@@ -127,7 +132,7 @@ export async function parseMarkdown(text: string, path: string): Promise<Placed>
   return { fields: value, body: rest.slice(closing.index + closing[0].length).trim(), at };
 }
 
-/** With those of its fields that `shape` names checked, as `known`. Any other is let be. */
+/** `known` holds the validated fields that `shape` names. Other fields are allowed, and not checked. */
 export async function readMarkdown<Of extends Shape>(
   path: string,
   shape: Of,
@@ -137,7 +142,7 @@ export async function readMarkdown<Of extends Shape>(
   return { ...markdown, known: fieldsIn(markdown.fields, shape, [], refuser(markdown), {}) };
 }
 
-/** Throws a field's fault, with its line. */
+/** Returns a function that throws an error about a field, with the field's file and line. */
 export const refuser =
   ({ at }: Pick<Data, 'at'>) =>
   (path: Path, fault: string): never => {

@@ -1,4 +1,4 @@
-// Reading a YAML file that a user wrote, so that every error can name its line.
+// Reads a YAML file that a user wrote. The parser is loaded on first use.
 import { type Data, linesOf } from './data.ts';
 import { readData } from './user-files.ts';
 

@@ -1,20 +1,24 @@
-// YAML as people write it. Reading stops at the first fault, and what aliases stand for counts towards the limits.
+// Parses YAML as people write it. Only the first error is reported, and what aliases expand to counts towards the
+// limits.
 import { isDeepStrictEqual } from 'node:util';
-import YAML, { type CST, type ErrorCode, type ParsedNode, type YAMLMap } from 'yaml';
+import YAML, { type CST, type ErrorCode, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { UsageError } from '../util/errors.ts';
 import type { Path } from '../util/fields.ts';
 import { DEEPEST, isObject, type Json, type JsonObject } from '../util/json.ts';
 import { clip, grouped } from '../util/text.ts';
 import { type Data, exactly, faultOfKey, type Lines, memberOf, TOO_DEEP } from './data.ts';
+import { repairSpaces } from './no-break-spaces.ts';
 
-const MOST = { values: 100_000, characters: 4e6 };
-/** No key or value needs more, so a text that has more need not be parsed to its end. */
-const A_VALUE = { tokens: 5, marks: 1 };
-const MARK = /^(?:[-,:?]|---)$/;
-const TOO_LARGE = `with its aliases, it holds over ${grouped(MOST.values)} keys and values, or ${grouped(MOST.characters)} characters. Split it.`;
-/** Or each of many small files could cost as much as the largest. */
-const ALIASED_A_CHARACTER = 10;
-const TOO_ALIASED = `its aliases stand for over ${ALIASED_A_CHARACTER} keys and values for each of its characters. Use fewer.`;
+const MAX_VALUES = 100_000;
+const MAX_CHARS = 4e6;
+/** A key or value takes at most five tokens and one indicator, so a text with more is over the limit on values. */
+const MAX_TOKENS = 5 * MAX_VALUES;
+const MAX_INDICATORS = MAX_VALUES;
+const INDICATOR = /^(?:[-,:?]|---)$/;
+const TOO_LARGE = `with its aliases, it holds over ${grouped(MAX_VALUES)} keys and values, or ${grouped(MAX_CHARS)} characters. Split it.`;
+/** Without a limit relative to its size, each of many small files could cost as much as the largest allowed. */
+const MAX_ALIASED_PER_CHAR = 10;
+const TOO_ALIASED = `its aliases stand for over ${MAX_ALIASED_PER_CHAR} keys and values for each of its characters. Use fewer.`;
 
 const QUOTE = 'Put quotes around a value that';
 const ADVICE: Partial<Record<ErrorCode, string>> = {
@@ -25,14 +29,18 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: ' Use spaces.',
 };
 
-/** The text is not YAML, or not what its writer took it for. Other errors are of limits, or of keys. */
+/**
+ * The text is not YAML, or does not mean what its writer intended. An exceeded limit or a bad key is a plain
+ * UsageError.
+ */
 export class NotYaml extends UsageError {}
 
 export function yamlData(text: string, lines: Lines): Data {
-  const root = rootOf(text.replaceAll('\u00a0', ' '), lines);
+  const root = rootOf(repairSpaces(text), lines);
 
   function at(path: Path): string {
-    let [node, offset]: [ParsedNode | null | undefined, number] = [root, root?.range[0] ?? 0];
+    let node: ParsedNode | null | undefined = root;
+    let offset = root?.range[0] ?? 0;
     for (const step of path) {
       const pair: YAMLMap.Parsed['items'][number] | undefined = YAML.isMap(node)
         ? memberOf(node.items, step, ({ key }) => String(key))
@@ -45,51 +53,66 @@ export function yamlData(text: string, lines: Lines): Data {
   return { value: valueIn(root, lines, text.length), at };
 }
 
-function rootOf(text: string, lines: Lines): ParsedNode | null {
+/**
+ * Throws if the text nests too deep or has too many tokens, before the library builds a document from it. Stops at the
+ * first token that belongs to no document, such as a stray `]`, and returns it.
+ */
+function checkLimits(text: string, lines: Lines): CST.ErrorToken | undefined {
   const parser = new YAML.Parser();
-  function* tokens(): Generator<CST.Token> {
-    const left = { tokens: MOST.values * A_VALUE.tokens, marks: MOST.values * A_VALUE.marks };
-    for (const lexeme of new YAML.Lexer().lex(text)) {
-      yield* parser.next(lexeme);
-      if (parser.stack.length > DEEPEST + 2) throw new UsageError(`${lines(parser.offset)}: ${TOO_DEEP}`);
-      if ((!/^[\s#]/.test(lexeme) && !left.tokens--) || (MARK.test(lexeme) && !left.marks--))
-        throw new UsageError(`${lines(parser.offset)}: ${TOO_LARGE}`);
-    }
-    yield* parser.end();
+  let tokens = 0;
+  let indicators = 0;
+  for (const lexeme of new YAML.Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) if (token.type === 'error') return token;
+    // The stack also holds the document and the innermost scalar.
+    if (parser.stack.length > DEEPEST + 2) throw new UsageError(`${lines(parser.offset)}: ${TOO_DEEP}`);
+    if (!/^[\s#]/.test(lexeme)) tokens++;
+    if (INDICATOR.test(lexeme)) indicators++;
+    if (tokens > MAX_TOKENS || indicators > MAX_INDICATORS)
+      throw new UsageError(`${lines(parser.offset)}: ${TOO_LARGE}`);
   }
+  return undefined;
+}
 
-  let first: NotYaml | undefined;
-  function refuse(offset: number, code: ErrorCode, message: string): never {
-    first ??= new NotYaml(`${lines(offset)}: ${clip(message, 200)}.${ADVICE[code] ?? ''}`);
-    throw first;
+function parseDocuments(text: string): YAML.Document.Parsed[] {
+  // The library makes an Error for every problem, and a text can have 500,000. Most of their cost is the stack trace.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    // The library's check for duplicate keys takes quadratic time, so they are found during conversion instead.
+    const options = { uniqueKeys: false, prettyErrors: false };
+    const documents = YAML.parseAllDocuments(text, options);
+    // In a text without a document, only `parseDocument` reports a directive that nothing follows.
+    return documents.length ? documents : [YAML.parseDocument(text, options)];
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
-  const composer = new YAML.Composer({ uniqueKeys: false });
-  // By itself it would gather every error, and a text can have a million.
-  Object.assign(composer, {
-    onError(place: number | number[] | { offset: number }, code: ErrorCode, message: string, isWarning?: boolean) {
-      const offset = typeof place === 'number' ? place : 'offset' in place ? place.offset : (place[0] ?? 0);
-      if (!isWarning) refuse(offset, code, message);
-    },
-  });
-  function* sound(): Generator<CST.Token> {
-    for (const token of tokens())
-      yield token.type === 'error' ? refuse(token.offset, 'UNEXPECTED_TOKEN', token.message) : token;
-  }
+}
 
+/** The root of the one document that has content. Empty documents, as a stray `---` makes them, are ignored. */
+function rootOf(text: string, lines: Lines): ParsedNode | null {
+  const stray = checkLimits(text, lines);
+  // An error before a stray token is the likelier cause of it, so the text up to there is still parsed.
+  const documents = parseDocuments(text.slice(0, stray?.offset));
   let root: ParsedNode | null = null;
-  for (const { contents, errors, range } of composer.compose(sound(), true, text.length)) {
-    for (const { pos, code, message } of errors) refuse(pos[0], code, message);
+  for (const { contents, errors, range } of documents) {
+    const [error] = errors;
+    if (error) throw new NotYaml(`${lines(error.pos[0])}: ${clip(error.message, 200)}.${ADVICE[error.code] ?? ''}`);
     if (YAML.isScalar(contents) && contents.value === null) continue;
-    if (root && contents) refuse(range[0], 'MULTIPLE_DOCS', 'a second document begins here. Take out the dashes');
+    if (root && contents) throw new NotYaml(`${lines(range[0])}: a second document begins here. Take out the dashes.`);
     root ??= contents;
   }
+  if (stray) throw new NotYaml(`${lines(stray.offset)}: ${clip(stray.message, 200)}.`);
   return root;
 }
 
-/** The library's own conversion bounds how often an anchor is used, and not how much that makes. */
+/**
+ * Converts the tree to a value, expanding aliases and `<<`. The library's `toJS` limits only how often an anchor is
+ * used, not how much data that produces.
+ */
 function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
+  // An anchor's value is undefined while its own node is being converted.
   const anchors = new Map<string, Json | undefined>();
-  const left = { ...MOST, aliased: length * ALIASED_A_CHARACTER };
+  const left = { values: MAX_VALUES, characters: MAX_CHARS, aliased: length * MAX_ALIASED_PER_CHAR };
   const at = (node: ParsedNode): string => lines(node.range[0]);
 
   function spend(value: Json | undefined, depth: number, node: ParsedNode): void {
@@ -116,16 +139,14 @@ function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
         : `names no anchor. ${QUOTE} begins with *.`;
       throw new NotYaml(`${at(node)}: *${clip(node.source, 60)} ${fault}`);
     }
-    // Or `verify: ! grep -r TODO` would lose its "!", and check the opposite.
+    // Custom tags are refused. Otherwise `verify: ! grep -r TODO` would lose its "!", and check the opposite.
     if (node.tag && !/^tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map)$/.test(node.tag))
       throw new NotYaml(`${at(node)}: YAML takes a leading ! for a tag. ${QUOTE} begins with it.`);
     if (node.anchor) anchors.set(node.anchor, undefined);
 
     let value: Json;
     if (YAML.isScalar(node)) {
-      const { value: given, source } = node;
-      const isPlain = given === null || typeof given === 'string' || typeof given === 'boolean';
-      value = isPlain ? given : typeof given === 'number' ? exactly(given, source) : source;
+      value = scalarValue(node);
       if (String(value).includes('\0')) throw new UsageError(`${at(node)}: it holds a NUL character. Take it out.`);
       spend(value, depth, node);
     } else {
@@ -137,22 +158,36 @@ function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
   }
 
   function mapping({ items }: YAMLMap.Parsed, depth: number): JsonObject {
-    const [own, merged]: [JsonObject, JsonObject] = [{}, {}];
+    const own: JsonObject = {};
+    const merged: JsonObject = {};
     for (const pair of items) {
-      const [written, value] = [read(pair.key, depth), read(pair.value, depth)];
+      const written = read(pair.key, depth);
+      const value = read(pair.value, depth);
       if (written && typeof written === 'object')
         throw new NotYaml(`${at(pair.key)}: expected a name before the colon. ${QUOTE} begins with { or [.`);
       const key = String(written);
       const fault = faultOfKey(key);
       if (fault) throw new UsageError(`${at(pair.key)}: ${fault}`);
 
-      const sources = key === '<<' ? [value].flat() : undefined;
-      if (sources?.every(isObject)) for (const source of sources.reverse()) Object.assign(merged, source);
-      else if (sources) throw new NotYaml(`${at(pair.key)}: << takes a mapping, as in "<<: *defaults".`);
-      else if (!Object.hasOwn(own, key) || isDeepStrictEqual(own[key], value)) own[key] = value;
-      else throw new UsageError(`${at(pair.key)}: ${clip(key, 60)} is set twice. Keep one.`);
+      if (key === '<<') {
+        const sources = [value].flat();
+        if (!sources.every(isObject)) throw new NotYaml(`${at(pair.key)}: << takes a mapping, as in "<<: *defaults".`);
+        // Of several merged mappings, the first wins.
+        for (const source of sources.reverse()) Object.assign(merged, source);
+      } else if (Object.hasOwn(own, key) && !isDeepStrictEqual(own[key], value)) {
+        throw new UsageError(`${at(pair.key)}: ${clip(key, 60)} is set twice. Keep one.`);
+      } else {
+        own[key] = value;
+      }
     }
     return Object.assign(merged, own);
   }
   return read(root, 0);
+}
+
+/** A scalar that JSON cannot hold, such as a date, stays the text that was written. */
+function scalarValue({ value, source }: Scalar.Parsed): Json {
+  if (typeof value === 'number') return exactly(value, source);
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  return source;
 }
