@@ -1,4 +1,5 @@
-// Gives a value the type that its schema asks for, where there is only one way to. Validation comes afterwards.
+// Converts a value to the type that its JSON Schema asks for, where the conversion is unambiguous. It does not
+// validate.
 import { isObject, type Json, type JsonObject, parseJson, parseLooseJson } from './json.ts';
 
 export function coerce(value: Json, schema: JsonObject): Json {
@@ -23,10 +24,12 @@ function retyped(value: Json, schema: JsonObject): Json {
     case 'number':
       return /^-?(?:\d+(?:\.\d*)?|\.\d+)$/.test(word) ? Number(word) : value;
     case 'boolean':
-      return /^(?:true|yes|on)$/.test(word) ? true : /^(?:false|no|off)$/.test(word) ? false : value;
+      if (/^(?:true|yes|on)$/.test(word)) return true;
+      return /^(?:false|no|off)$/.test(word) ? false : value;
     case 'array': {
       const parsed = parseJson(value);
-      return Array.isArray(parsed) ? parsed : isObject(parsed) ? [parsed] : [value];
+      if (Array.isArray(parsed)) return parsed;
+      return isObject(parsed) ? [parsed] : [value];
     }
     case 'object': {
       const read = parseLooseJson(value);

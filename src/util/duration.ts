@@ -1,13 +1,13 @@
-// Lengths of time as people write them: 90s, 5m, 1h30m. A bare number is seconds.
+// Parses and formats durations as people write them: 90s, 5m, 1h30m. A bare number is in seconds.
 import * as z from 'zod';
 
 const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const PART = /(\d+(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|$) ?/giy;
 
-/** Timers overflow a little past this. */
+/** `setTimeout` overflows a little above this. */
 const LONGEST = 24 * UNITS.d;
 
-/** NaN if `text` is no duration. */
+/** Returns milliseconds, or NaN if `text` is not a duration. */
 export function milliseconds(text: string): number {
   let total = 0;
   let read = 0;
@@ -30,7 +30,8 @@ export const duration = z
 export function formatDuration(ms: number): string {
   if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
   const seconds = Math.round(ms / 1000);
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const hours = Math.floor(seconds / 3600);
+  const minutes = Math.floor(seconds / 60) % 60;
   const padded = (number: number): string => String(number).padStart(2, '0');
   if (hours) return `${hours}h${padded(minutes)}m`;
   return minutes ? `${minutes}m${padded(seconds % 60)}s` : `${seconds}s`;

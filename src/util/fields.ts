@@ -1,4 +1,4 @@
-// Reading the fields of a mapping that a person or a model wrote, and saying what is wrong with each and where.
+// Validates the fields of a mapping that a person or a model wrote, and reports each issue with its path.
 import * as z from 'zod';
 import { UsageError } from './errors.ts';
 import { isObject, type Json, type JsonObject } from './json.ts';
@@ -7,12 +7,12 @@ import { clip, nearest, normalizeKey } from './text.ts';
 const MOST_FAULTS = 20;
 
 export type Path = (string | number)[];
-export type ReportIssue = (path: Path, text: string) => void;
+export type ReportIssue = (path: Path, message: string) => void;
 
 export type Shape = Record<string, z.ZodType>;
 export type Fields<Of extends Shape> = { [Name in keyof Of]?: z.output<Of[Name]> };
 
-/** `true` and `42` are read as no text, and whoever writes them as a command or a name means them as one. */
+/** A parser reads `true` and `42` as a boolean and a number, but as a command or a name they are meant as text. */
 export const text = z.preprocess(
   (value) => (typeof value === 'object' ? value : String(value)),
   z
@@ -21,13 +21,17 @@ export const text = z.preprocess(
     .min(1, 'it is empty')
     .refine((value) => !value.includes('\0'), 'it holds a NUL character'),
 );
+/** A list of texts. A single text counts as a list of one. */
 export const texts = z.preprocess((value) => [value].flat(), z.array(text));
 export const yesOrNo = z.preprocess(
   (value) => (typeof value === 'object' ? value : String(value).trim()),
   z.stringbool({ error: 'expected true or false' }),
 );
 
-/** Where any name is allowed, only one that is very like a known one is taken for a mistake. */
+/**
+ * The known name that `name` is probably a typo of. It is for places that allow unknown names, so the two must also
+ * begin alike.
+ */
 export const suggestName = (name: string, known: readonly string[]): string | undefined =>
   nearest(clip(name, 60), known).find((each) =>
     normalizeKey(each).startsWith(normalizeKey(name.slice(0, each.length > 6 ? 4 : 2))),
@@ -38,49 +42,68 @@ export function didYouMean(name: string, known: readonly string[]): string {
   return guess ? `Did you mean ${guess}?` : `Choose from: ${clip(known.join(', '), 400) || 'nothing'}.`;
 }
 
-/** Names may be in any case, and a field left empty is absent. Fields of other names are faults, unless `others` takes them. */
+/**
+ * Field names match regardless of case and separators, and a null field counts as absent. An unknown field is reported,
+ * or collected in `others` if that is given.
+ */
 export function fieldsIn<Of extends Shape>(
   value: Json | undefined,
   shape: Of,
   path: Path,
-  complain: ReportIssue,
+  report: ReportIssue,
   others?: JsonObject,
 ): Fields<Of> {
   const names = Object.keys(shape);
   const fields: Record<string, unknown> = {};
-  if (!isObject(value)) complain(path, `expected fields such as ${names.slice(0, 3).join(', ')}.`);
-  for (const [written, given] of Object.entries(isObject(value) ? value : {})) {
-    const here = [...path, written];
-    const name = names.find((each) => normalizeKey(each) === normalizeKey(written));
-    const result = name && given !== null && given !== undefined ? checked(given, shape[name] as z.ZodType) : undefined;
-    if (!name && others) others[written] = given;
-    else if (!name) complain(here, `there is no field "${clip(written, 60)}". ${didYouMean(written, names)}`);
-    else if (name in fields) complain(here, `${name} is set twice. Keep one.`);
-    else if (result?.success) fields[name] = result.data;
-    else if (result) {
-      const [{ path: within = [], message = '' } = {}] = result.error.issues;
-      const place = [name, ...within.filter((step) => typeof step === 'string')].join('.');
-      complain([...here, ...(within as Path)], `${clip(place, 100)}: ${message.replace(/^Invalid input: /, '')}.`);
+  if (!isObject(value)) {
+    report(path, `expected fields such as ${names.slice(0, 3).join(', ')}.`);
+    return {};
+  }
+  for (const [key, given] of Object.entries(value)) {
+    const fieldPath = [...path, key];
+    const name = names.find((each) => normalizeKey(each) === normalizeKey(key));
+    if (!name) {
+      if (others) others[key] = given;
+      else report(fieldPath, `there is no field "${clip(key, 60)}". ${didYouMean(key, names)}`);
+      continue;
     }
+    if (name in fields) {
+      report(fieldPath, `${name} is set twice. Keep one.`);
+      continue;
+    }
+    if (given === null || given === undefined) continue;
+
+    const result = checked(given, shape[name] as z.ZodType);
+    if (result.success) {
+      fields[name] = result.data;
+      continue;
+    }
+    const { path: innerPath = [], message = '' } = result.error.issues[0] ?? {};
+    const label = [name, ...innerPath.filter((step) => typeof step === 'string')].join('.');
+    report([...fieldPath, ...(innerPath as Path)], `${clip(label, 100)}: ${message.replace(/^Invalid input: /, '')}.`);
   }
   return fields as Fields<Of>;
 }
 
-/** A number may stand in quotes. */
+/** A number in quotes is accepted where a number is expected. */
 function checked(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResult<unknown> {
   const result = field.safeParse(given);
   const isNumber = !result.success && typeof given === 'string' && /^-?\d+(?:\.\d+)?$/.test(given.trim());
   return isNumber ? field.safeParse(Number(given)) : result;
 }
 
-/** Gathers the faults of a file. `end` throws them, and so does the last that is worth showing: each may be dear to word. */
+/**
+ * Collects the issues of a file, which `end` throws as one error. They are thrown early at the limit, because finding
+ * each issue's line and suggestion can be slow.
+ */
 export function collectIssues(at: (path: Path) => string): { complain: ReportIssue; end(): void } {
   const faults: string[] = [];
   function end(): void {
     if (faults.length) throw new UsageError(faults.join('\n'));
   }
   function complain(path: Path, fault: string): void {
-    if (faults.push(`${at(path)}: ${fault}`) >= MOST_FAULTS) end();
+    faults.push(`${at(path)}: ${fault}`);
+    if (faults.length >= MOST_FAULTS) end();
   }
   return { complain, end };
 }

@@ -1,39 +1,52 @@
-// Preparing text, and queries over it, for SQLite's full-text search.
+// Prepares text and queries for SQLite's full-text search.
 
 /** These scripts put no spaces between words, so each character is indexed by itself and a word is searched as a phrase. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
 const UNSPACED_RUN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
 const MOST_WORDS = 32;
+const MAX_QUERY_CHARS = 2000;
 
 export const indexable = (text: string): string => text.replace(UNSPACED, ' $& ');
 
-/** `parseHTTPDate` and `parse_http_date` have the same parts. */
+/**
+ * Puts spaces between the words of an identifier, so that `parseHTTPDate` and `parse_http_date` give the same words.
+ */
 export const partsOf = (identifier: string): string =>
   identifier.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, ' ');
 
-/** A run of unspaced characters is taken two at a time, since nothing says where its words end. */
+function inPairs(run: string): string {
+  if (run.length < 3) return ` ${run} `;
+  const pairs = [...run.slice(1)].map((next, index) => run[index] + next);
+  return ` ${pairs.join(' ')} `;
+}
+
+/**
+ * The distinct words of a query. A run of unspaced characters is split into overlapping pairs, since nothing marks
+ * where its words end.
+ */
 export function wordsOf(query: string): string[] {
-  const inPairs = (run: string): string =>
-    ` ${run.length < 3 ? run : [...run.slice(1)].map((next, index) => run[index] + next).join(' ')} `;
   const words = query
-    .slice(0, 2000)
+    .slice(0, MAX_QUERY_CHARS)
     .toLowerCase()
     .replace(UNSPACED_RUN, inPairs)
     .match(/[\p{L}\p{N}\p{M}]+/gu);
   return [...new Set(words)].slice(0, MOST_WORDS);
 }
 
-/** Each word is quoted, so that nothing in a query is taken for the search's own syntax. */
+/** An expression for MATCH. Each word is quoted, so that nothing in a query is taken for FTS syntax. */
 export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
   words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
 
 const plain = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
 
-/** What the forms of a word have in common. */
+/** A rough English stem: what the inflected forms of a word have in common. */
 export const stemOf = (word: string): string =>
   word.replace(/(?<=.{3})(?:ing|ed|es|s|ion|ies|y)$/, '').replace(/(?<=..)(\D)\1$/, '$1');
 
-/** The lines that have the most of the words, by their index, best first. Endings and accents do not count, and a number is no part of a longer one. */
+/**
+ * The indexes of the lines that contain the most of the words, best first. Endings and accents are ignored, and a
+ * number does not match inside a longer number.
+ */
 export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
   const stems = words.map((word) => {
     const stem = stemOf(plain(word));

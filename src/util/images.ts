@@ -1,6 +1,6 @@
-// Which bytes are an image that every provider takes.
+// Recognizes the image formats that every provider accepts.
 
-/** Five megabytes in base64, which is the lowest limit among the providers. */
+/** This is five megabytes in base64, which is the lowest limit among the providers. */
 export const LARGEST_IMAGE = 3.75e6;
 
 const SIGNATURES = {

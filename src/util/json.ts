@@ -1,4 +1,4 @@
-// JSON values, and reading them as models write them.
+// JSON types, and parsers for JSON as models write it.
 import JSON5 from 'json5';
 import { messageOf } from './errors.ts';
 
@@ -8,19 +8,23 @@ export type JsonObject = { [key: string]: Json | undefined };
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** How far lists and objects may be nested. Much deeper, and whatever walks a value runs out of stack. */
+/** How deep arrays and objects may nest. At a much greater depth, code that walks a value would overflow the stack. */
 export const DEEPEST = 100;
 
 function isTooDeep(value: unknown, left = DEEPEST): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return !left || (Array.isArray(value) ? value : Object.values(value)).some((each) => isTooDeep(each, left - 1));
+  if (left === 0) return true;
+  const children = Array.isArray(value) ? value : Object.values(value);
+  return children.some((child) => isTooDeep(child, left - 1));
 }
 
-/** Nothing, if it is not JSON, or is nested too deep. */
+/** Undefined if the text is not JSON, or nests too deep. */
 export function parseJson(text: string): Json | undefined {
   try {
     const value: Json = JSON.parse(text);
-    return text.length > 2 * DEEPEST && isTooDeep(value) ? undefined : value;
+    // Each level takes two brackets, so a shorter text cannot be too deep.
+    const mayBeTooDeep = text.length > 2 * DEEPEST;
+    return mayBeTooDeep && isTooDeep(value) ? undefined : value;
   } catch {
     return undefined;
   }
@@ -29,8 +33,8 @@ export function parseJson(text: string): Json | undefined {
 export type LooseJson = { value: Json } | { problem: string; unfinished: boolean };
 
 /**
- * Forgive the slips that have one reading: a code fence, raw line breaks in a string, single quotes, bare keys and
- * trailing commas. Text that stops short is never completed, since the missing half may change its meaning.
+ * Accepts the mistakes that have only one interpretation: a code fence, raw line breaks in a string, single quotes,
+ * bare keys and trailing commas. Truncated text is never completed, since the missing part may change its meaning.
  */
 export function parseLooseJson(text: string): LooseJson {
   const strict = parseJson(text);
@@ -57,7 +61,7 @@ const unfenced = (text: string): string =>
     .replace(/^```\w*(?!\w)(.*)```$/s, '$1')
     .trim();
 
-/** The JSON in an answer, whatever words stand around it. */
+/** Extracts the JSON from a model's answer, whatever prose surrounds it. The longest candidate that parses wins. */
 export function jsonIn(answer = ''): Json | undefined {
   const text = answer.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '');
   const candidates = [

@@ -1,24 +1,42 @@
-// Putting things in an order in which each comes after those that it needs.
+// Topological sort: orders names so that each comes after its dependencies.
 
-/** `cycle` is the first that stands in the way, with its first name again at the end. Unknown names are ignored. */
-export function ordered(needs: ReadonlyMap<string, readonly string[]>): { order: string[]; cycle?: string[] } {
-  const left = new Map([...needs].map(([name, all]) => [name, new Set(all.filter((each) => needs.has(each)))]));
-  const neededBy = new Map([...needs.keys()].map((name): [string, string[]] => [name, []]));
-  for (const [name, all] of left) for (const each of all) neededBy.get(each)?.push(name);
+type Dependencies = ReadonlyMap<string, readonly string[]>;
 
-  const order = [...left].flatMap(([name, all]) => (all.size ? [] : [name]));
+/**
+ * Dependencies on unknown names are ignored. If a cycle prevents a complete order, `cycle` lists the first one found,
+ * with its first name repeated at the end.
+ */
+export function ordered(dependencies: Dependencies): { order: string[]; cycle?: string[] } {
+  const unmet = new Map<string, Set<string>>();
+  const dependents = new Map<string, string[]>();
+  for (const name of dependencies.keys()) dependents.set(name, []);
+  for (const [name, needs] of dependencies) {
+    const known = new Set(needs.filter((need) => dependencies.has(need)));
+    unmet.set(name, known);
+    for (const need of known) dependents.get(need)?.push(name);
+  }
+
+  // The loop also visits the names that it appends.
+  const order = [...unmet.keys()].filter((name) => unmet.get(name)?.size === 0);
   for (const name of order) {
-    left.delete(name);
-    for (const next of neededBy.get(name) ?? []) {
-      left.get(next)?.delete(name);
-      if (!left.get(next)?.size) order.push(next);
+    unmet.delete(name);
+    for (const dependent of dependents.get(name) ?? []) {
+      const needs = unmet.get(dependent);
+      needs?.delete(name);
+      if (needs?.size === 0) order.push(dependent);
     }
   }
+  return unmet.size ? { order, cycle: findCycle(unmet) } : { order };
+}
 
-  const walked = new Set<string>();
-  for (let [name] = left.keys(); name !== undefined; [name] = left.get(name) ?? []) {
-    if (walked.has(name)) return { order, cycle: [...[...walked].slice([...walked].indexOf(name)), name].reverse() };
-    walked.add(name);
+/** Every name in `unmet` waits for another, so following the first dependency of each must lead to a repeat. */
+function findCycle(unmet: Map<string, Set<string>>): string[] {
+  const visited = new Set<string>();
+  let [name = ''] = unmet.keys();
+  while (!visited.has(name)) {
+    visited.add(name);
+    [name = ''] = unmet.get(name) ?? [];
   }
-  return { order };
+  const path = [...visited];
+  return [...path.slice(path.indexOf(name)), name].reverse();
 }

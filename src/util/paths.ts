@@ -1,10 +1,14 @@
-// Paths as models write them and as they are shown, and programs on the PATH.
-import { accessSync, constants, type Stats, statSync } from 'node:fs';
+// Path helpers: translates between the paths that a model uses and the host's, and looks things up on disk without
+// throwing.
+import { accessSync, constants, type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../core/workspace.ts';
 
-/** The sandbox has a temporary folder of its own, and the file tools must mean the same one by its name. */
+/**
+ * Resolves a path as a model wrote it to the path on the host. The sandbox has its own /tmp, aliases and overlays, and
+ * the file tools must reach the same file by a name as commands do.
+ */
 export function locate({ root, env, sandbox }: Workspace, path: string): string {
   const isInHome = env.HOME && (path === '~' || path.startsWith('~/'));
   const absolute = resolve(root, isInHome ? env.HOME + path.slice(1) : path);
@@ -17,7 +21,10 @@ export function locate({ root, env, sandbox }: Workspace, path: string): string 
   return join(sandbox.realTmp, relative(sandbox.tmp, absolute));
 }
 
-/** A pattern starts at the root, at / or at ~. One without a slash is for any folder, and a folder is for all in it. */
+/**
+ * Matches a path against an allow rule. A pattern is relative to the root, unless it starts with / or ~. One without a
+ * slash matches in any directory, and a directory matches everything in it.
+ */
 export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: string, pattern: string): boolean {
   const glob = pattern.replace(/^~(?=\/|$)/, env.HOME ?? '~').replace(/^\.\/|(?<=.)\/$/g, '');
   if (!isAbsolute(glob) && !isInside(root, path)) return false;
@@ -29,27 +36,46 @@ export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: s
   );
 }
 
-/** Both are absolute, with no dots. */
+/** Whether `path` is `folder` or under it. Both must be absolute and normalized. */
 export const isInside = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder === sep ? folder : folder + sep);
 
-/** From the root where it is inside it, and otherwise absolute, as commands would name it. */
+/** A host path as commands would name it: relative to the root if it is inside, and otherwise absolute. */
 export function shown({ root, sandbox }: Workspace, path: string): string {
   if (sandbox && isInside(sandbox.realTmp, path)) return join(sandbox.tmp, relative(sandbox.realTmp, path));
   return isInside(root, path) ? relative(root, path) || '.' : path;
 }
 
-/** A short name is one that a model copies without mistakes. */
+/**
+ * The workspace's root as commands see it. Its alias is preferred, because a model copies a short path without
+ * mistakes.
+ */
 export const nameOfRoot = ({ root, sandbox }: Workspace): string =>
   sandbox?.aliases?.find(({ path }) => path === root)?.at ?? root;
 
-/** Nothing if there is nothing at `path`, for whatever reason. */
+/** Undefined if `path` cannot be stat-ed, for whatever reason. */
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
+}
+
+/** Empty if `folder` is missing, is not a directory, or cannot be read. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Like `realpath`, but the path need not exist: the missing part is appended to its nearest existing ancestor. */
+export function realPathOf(path: string): string {
+  if (statOf(path)) return realpathSync.native(path);
+  const parent = join(path, '..');
+  return join(realPathOf(parent), path.slice(parent.length));
 }
 
 export function findProgram(name: string, env: Workspace['env']): string | undefined {

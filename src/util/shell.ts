@@ -1,8 +1,10 @@
-// Putting text into a shell's command line so that it stays text.
+// Builds shell command lines in which text stays text.
 
 export const quoted = (text: string): string => `'${text.replaceAll('\0', '').replaceAll("'", "'\\''")}'`;
 
-/** `command` with these variables, and with `input` on its stdin. It has a shell of its own to exit from. */
+/**
+ * Wraps `command` so that it gets `env`, and `input` on its stdin. It runs in a subshell, so an `exit` ends only that.
+ */
 export function fed(command: string, input: string, env: Record<string, string> = {}): string {
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quoted(value)}\n`);
   return `(${exports.join('')}eval ${quoted(command)}) <<<${quoted(input)}`;
@@ -10,7 +12,10 @@ export function fed(command: string, input: string, env: Record<string, string> 
 
 const BETWEEN_STREAMS = '\n\x1e';
 
-/** A command has one output. This puts its stderr after its stdout, for `streamsOf` to part them again. */
+/**
+ * A command's stdout and stderr are stored as one output. This buffers stderr in `file` and prints it last, after a
+ * separator, so that the two can be split again.
+ */
 export const withStreamsApart = (command: string, file: string): string =>
   `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(BETWEEN_STREAMS)}; [ ! -s ${quoted(file)} ] || cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
 

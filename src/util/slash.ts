@@ -1,9 +1,10 @@
-// A message such as `/review src/app.ts "the login"`.
+// Parses a slash command: a message such as `/review src/app.ts "the login"`.
 
 export interface SlashCommand {
   name: string;
-  /** All that follows the name, and the same as words, where quotes hold several together. */
+  /** Everything after the name. */
   rest: string;
+  /** The same text split into words. A quoted phrase is one word. */
   words: string[];
 }
 

@@ -1,4 +1,4 @@
-// Addresses as a text cites them and as a run opened them, in one form, so that the two can be compared.
+// Finds and normalizes URLs, so that those that a text cites can be compared with those that a run opened.
 
 const ADDRESS = /https?:\/\/(?:[^\s<>"'`()[\]{}|\\，。；）]|\([\w%.-]*\)|\[[\da-f:]+\]){1,8000}/gi;
 
@@ -6,13 +6,17 @@ export const addressesIn = (text: string): string[] => [
   ...new Set([...text.matchAll(ADDRESS)].map(([found]) => found.replace(/(?<![.,;:!?*_])[.,;:!?*_]+$/, ''))),
 ];
 
-/** Without what does not tell one page from another. */
+/**
+ * Drops the parts that do not distinguish one page from another: the scheme, www, the fragment and a trailing slash.
+ */
 export const pageOf = (address: string): string =>
   (URL.canParse(address) ? new URL(address).href : address)
     .replace(/^https?:\/\/(?:www\.)?|#.*/g, '')
     .replace(/\/$/, '');
 
-/** Whether a command that has succeeded has opened its addresses. Without -f, curl succeeds on a page that is not there. */
+/**
+ * Whether the success of `command` shows that its URLs were fetched. Without -f, curl also succeeds on an HTTP error.
+ */
 export const isDownload = (command: string): boolean =>
   /\bwget\s/.test(command) ||
   (command.match(/\bcurl\s[^|;&\n]*/g) ?? []).some((curl) => /\s(?:-[a-zA-Z]*f|--fail)/.test(curl));

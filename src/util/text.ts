@@ -1,7 +1,7 @@
-// Small ways of saying things, shared by what the model reads and what people read.
+// Formats and shortens text, both for the model and for people.
 import { distance } from 'fastest-levenshtein';
 
-/** Thousands are set off by hand: loading a locale would cost more than the rest of a step. */
+/** Adds thousands separators without `Intl`: loading a locale would cost more than the rest of a step. */
 export const grouped = (number: number): string => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const count = (number: number, one: string, many = `${one}s`): string =>
@@ -30,13 +30,16 @@ export const oneLine = (text: string, limit: number): string =>
 export const lastLine = (text: string, limit: number): string =>
   oneLine(text.trimEnd().split('\n').at(-1) ?? '', limit);
 
-/** The last line, unless that is only a runner's signing off and an earlier one names the fault. */
+/**
+ * The line that best explains a failure. That is the last line, unless the last is only a runner's footer and an
+ * earlier one names the error.
+ */
 export function tellingLine(text: string, limit: number): string {
   const last = lastLine(text, limit);
-  const fault =
-    /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last) &&
-    /^[ \t]*(?:\w*Error\b|not ok |✖ ).*/m.exec(text)?.[0];
-  return fault ? oneLine(fault, limit) : last;
+  const isFooter = /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last);
+  if (!isFooter) return last;
+  const error = /^[ \t]*(?:\w*Error\b|not ok |✖ ).*/m.exec(text);
+  return error ? oneLine(error[0], limit) : last;
 }
 
 export function listed(items: readonly string[], most: number): string {
@@ -47,7 +50,7 @@ export function listed(items: readonly string[], most: number): string {
 /** A name without its letter case and separators, so that `max-steps`, `MAX_STEPS` and `maxSteps` agree. */
 export const normalizeKey = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
-/** The candidates that `name` could be a slip for, nearest first. */
+/** The candidates that `name` could be a typo of, nearest first. */
 export function nearest(name: string, candidates: readonly string[]): string[] {
   const wanted = normalizeKey(name);
   return candidates
@@ -63,7 +66,7 @@ export function estimateTokens(text: string): number {
   return Math.ceil(text.length / 4 + extraBytes * 0.375);
 }
 
-/** Rows with their columns lined up. */
+/** Formats rows with their columns aligned. */
 export function table(rows: string[][]): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return rows

@@ -1,9 +1,9 @@
-// Bounding work that never yields, such as someone else's regular expression.
+// Puts a time limit on synchronous work, such as an untrusted regular expression.
 import { createContext, Script } from 'node:vm';
 
 let box: { context: { work?(): unknown }; script: Script } | undefined;
 
-/** Nothing, if it takes longer. */
+/** Returns undefined if `work` takes longer than `ms`. */
 export function withinTime<T>(ms: number, work: () => T): T | undefined {
   box ??= { context: createContext({}), script: new Script('work()') };
   box.context.work = work;

@@ -1,4 +1,4 @@
-// Waiting for a person, which a run that is told to stop gives up at once.
+// Waits for a promise, such as a person's answer, and gives up as soon as a signal aborts.
 
 export function untilAborted<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
   const over = new AbortController();

@@ -1,4 +1,4 @@
-// Copies files and folders as they are, with their modes, times and links, and shares no inode with the originals.
+// Copies a directory tree with its modes, times and symlinks. The copy shares no inode with the original.
 import {
   chmodSync,
   constants,
@@ -26,12 +26,15 @@ export interface Copied {
 }
 
 export interface CopyOptions {
-  /** Whether to leave a path out, with all that is in it. It may throw to end the copy. */
+  /** Whether to skip a path and everything under it. It may throw to abort the copy. */
   skips(path: string, stats: Stats): boolean;
   signal?: AbortSignal;
 }
 
-/** Where the file system can clone a file, it does. Sockets, pipes, and what vanishes or may not be read are left out. */
+/**
+ * Files are cloned where the file system supports it. Sockets, pipes, and entries that vanish or cannot be read are
+ * skipped.
+ */
 export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<Copied[]> {
   const copied: Copied[] = [];
   const open = [{ source: from, target: to }];
@@ -48,7 +51,7 @@ export async function copyTree(from: string, to: string, { skips, signal }: Copy
       copied.push({ source, target, isLink: true });
     } else if (stats.isFile()) {
       copyFileSync(source, target, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
-      // Python's bytecode and build tools go by the times.
+      // Python's bytecode cache and build tools compare modification times.
       utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
       copied.push({ source, target, isLink: false });
     }

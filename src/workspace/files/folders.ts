@@ -1,10 +1,11 @@
-// Measuring and removing folders that commands have written to.
+// Measures and removes directories that commands have written to.
 import { chmodSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 /**
- * The space that deleting each folder would free, if the later ones were deleted first. So a file with several hard links
- * counts once, for the first folder that has it, and not at all if it also has a link outside these folders.
+ * The bytes that deleting each directory would free, if the later ones were deleted first. So a file with several hard
+ * links counts once, for the first directory that has it, and not at all if it also has a link outside these
+ * directories.
  */
 export function bytesFreedBy(folders: string[]): number[] {
   const totals = folders.map(() => 0);
@@ -19,11 +20,14 @@ export function bytesFreedBy(folders: string[]): number[] {
       }
       const inode = `${stats.dev} ${stats.ino}`;
       const file = linked.get(inode) ?? { index, linksLeft: Number(stats.nlink) };
-      if (--file.linksLeft > 0) return void linked.set(inode, file);
+      if (--file.linksLeft > 0) {
+        linked.set(inode, file);
+        return;
+      }
       linked.delete(inode);
       // A sparse file takes less than its size.
       totals[file.index] = (totals[file.index] ?? 0) + Math.min(Number(stats.size), Number(stats.blocks) * 512);
-    } catch {} // It has gone, or may not be read.
+    } catch {} // The path has vanished, or cannot be read.
   }
 
   for (const [index, folder] of folders.entries()) visit(folder, index);
@@ -35,7 +39,7 @@ export function removeFolder(path: string): void {
   rmSync(path, { recursive: true, force: true });
 }
 
-/** Go, for one, makes the folders of its cache read-only. */
+/** Some tools, such as Go, make the directories of their cache read-only, which prevents deletion. */
 function unlockFolders(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
   chmodSync(path, 0o700);

@@ -1,14 +1,16 @@
-// Rewrites the absolute paths in a text or a command, for a folder whose copy is to be used in its place.
+// Rewrites absolute paths in a text or a command line, so that they point to the copy of a directory instead of the
+// original.
 
 import { isInside } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
 
-/** Where several hold a path, the longest `from` decides. One whose `to` is its `from` keeps that folder where it is. */
+/** If several mappings contain a path, the one with the longest `from` applies. */
 export interface Move {
   from: string;
   to: string;
 }
 
+/** A mapping that exempts a directory from the mapping of its parent. */
 export const staying = (path: string): Move => ({ from: path, to: path });
 
 const longestFirst = (moves: Move[]): Move[] => moves.toSorted((a, b) => b.from.length - a.from.length);
@@ -18,11 +20,11 @@ export function movePath(path: string, moves: Move[]): string {
   return move ? move.to + path.slice(move.from.length) : path;
 }
 
-/** `write` gives the text for a new path, and is told what stands before it. */
+/** `format` returns the text to insert for a new path, given the text that precedes it. */
 export function movePathsIn(text: string, moves: Move[], write = (path: string, _before: string) => path): string {
   if (!moves.some(({ from }) => text.includes(from))) return text;
   const names = longestFirst(moves).map(({ from }) => from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  // Neither the tail of a longer path nor the head of a longer name. A compiler's -I/path counts.
+  // A match must not be the end of a longer path or the start of a longer name. A compiler's -I/path does match.
   const paths = new RegExp(`(?:(?<![\\w.~}-])|(?<=(?:^|\\s)-[A-Z]))(?:${names.join('|')})(?![\\w.@+-])`, 'g');
   return text.replace(paths, (path, offset: number) => {
     const { to = path } = moves.find(({ from }) => from === path) ?? {};
@@ -30,7 +32,9 @@ export function movePathsIn(text: string, moves: Move[], write = (path: string, 
   });
 }
 
-/** Like `movePathsIn`, for a shell's command line, which may also name a folder from `home`. */
+/**
+ * Rewrites the paths in a shell command line, including those written with ~ or $HOME, and quotes new paths as needed.
+ */
 export function movePathsInCommand(command: string, moves: Move[], home?: string): string {
   const fromHome = moves.flatMap(({ from, to }) =>
     home && isInside(home, from)
@@ -40,6 +44,10 @@ export function movePathsInCommand(command: string, moves: Move[], home?: string
   return movePathsIn(command, [...moves, ...fromHome], asShellText);
 }
 
+/**
+ * Quotes `path` for the shell. If the text `before` it leaves a quote open, that quote is closed and reopened around
+ * it.
+ */
 function asShellText(path: string, before: string): string {
   if (/^[\w/.@+-]*$/.test(path)) return path;
   const [openQuote] = /['"]/.exec(before.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"|(['"].*)/gs, '$1')) ?? [];

@@ -1,4 +1,5 @@
-// Packages that are too large to come with Longrein. Each set is installed into the data folder when the user asks.
+// Installs optional runtimes: sets of npm packages that are too large to ship with Longrein. Each goes into the data
+// directory when the user asks for it.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { readText, writeWhole } from '../../formats/user-files.ts';
@@ -7,14 +8,15 @@ import { runProgram } from '../process/run-program.ts';
 
 export interface Runtime {
   name: string;
-  /** With their exact versions. */
+  /** The exact version of each package, by name. */
   packages: Record<string, string>;
 }
 
 const folderOf = (home: string, { name }: Runtime): string => join(home, 'runtimes', name);
+/** The stamp file is written last, and lists the versions that were installed. */
 const stampOf = (home: string, runtime: Runtime): string => join(folderOf(home, runtime), '.installed');
 
-/** The file that its packages are resolved from. */
+/** The package.json from which the runtime's packages are resolved. */
 export const manifestOf = (home: string, runtime: Runtime): string => join(folderOf(home, runtime), 'package.json');
 
 export const isInstalled = (home: string, runtime: Runtime): boolean =>

@@ -1,21 +1,27 @@
-// Which paths a rule to deny or ask is for. It is read widely, where `pathFits` reads a rule that allows narrowly.
-import { type Dirent, readdirSync, realpathSync } from 'node:fs';
+// Matches paths against deny and ask rules. An ambiguous pattern gets every interpretation here, whereas an allow rule
+// (util/paths.ts) gets only the narrowest.
+import { realpathSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
 import { UsageError } from '../../util/errors.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { entriesOf, isInside, statOf } from '../../util/paths.ts';
 
 type Place = Pick<Workspace, 'root' | 'env'>;
 
-/** One reading of a pattern: the paths below `base` that `glob` matches, or without one `base` itself. */
+/**
+ * One interpretation of a pattern: the paths under `base` that `glob` matches, or `base` itself if there is no glob.
+ */
 interface Reading {
   base: string;
   glob?: string;
 }
 
 const MAX_LISTED = 2_000_000;
-/** A wildcard does not reach into these for commands: hiding `*.pem` there would take pip's certificates away. */
+/**
+ * The search for paths to hide from commands skips these, unless the pattern names them: hiding `*.pem` there would
+ * take away pip's certificates.
+ */
 const NOT_SEARCHED = /^(?:node_modules|site-packages|\.git)$/;
 const NOT_FILES = ['/proc', '/sys', '/dev'];
 const OPTIONS = { dot: true, nocase: true };
@@ -23,11 +29,12 @@ const OPTIONS = { dot: true, nocase: true };
 function readingsOf({ root, env }: Place, pattern: string): Reading[] {
   const path = pattern.replace(/^~(?=\/|$)/, () => env.HOME ?? '~').replace(/^\.\/(?=.)|(?<=.)\/(?:\*\*)?$/g, '');
   const isInAnyFolder = !pattern.replace(/^\.\/|\/$/g, '').includes('/') && !/^(?:\.\.?$|~$|\/)/.test(pattern);
-  // Claude Code starts /src at the project's root.
+  // In Claude Code's rules, /src is relative to the project's root, so that interpretation is included.
   const starts = [isAbsolute(path) ? '/' : root, ...(pattern.startsWith('/') && !isInside(root, path) ? [root] : [])];
   const parts = (isInAnyFolder ? `**/${path}` : path).replace(/(^|\/)\*\*(?=[^/*])/g, '$1**/*').split('/');
   const firstWild = parts.findIndex((part) => /[*?[{(]/.test(part));
-  const [fixed, wild] = firstWild < 0 ? [parts, []] : [parts.slice(0, firstWild), parts.slice(firstWild)];
+  const fixed = firstWild < 0 ? parts : parts.slice(0, firstWild);
+  const wild = parts.slice(fixed.length);
   return starts.flatMap((start) => {
     const base = join(start, ...fixed);
     // Brackets and parentheses may be part of a name, as in app/(shop)/[id].
@@ -39,12 +46,16 @@ function readingsOf({ root, env }: Place, pattern: string): Reading[] {
 
 function matcherOf({ base, glob }: Reading): (path: string) => boolean {
   const matches = glob ? picomatch([glob, `${glob}/**`], OPTIONS) : () => true;
-  const [folder, length] = [base.toLowerCase(), base === '/' ? 1 : base.length + 1];
+  const folder = base.toLowerCase();
+  const length = base === '/' ? 1 : base.length + 1;
   return (path) =>
     isInside(folder, path.toLowerCase()) && (!glob || (path.length > length && matches(path.slice(length))));
 }
 
-/** Whether an absolute path is one that a pattern names, or lies in one. Letter case is ignored, as some file systems do. */
+/**
+ * Returns a test of whether an absolute path matches a pattern, or is inside a directory that does. Letter case is
+ * ignored, as some file systems ignore it.
+ */
 export function restrictedBy(place: Place, patterns: readonly string[]): (path: string) => boolean {
   const matchers = patterns.flatMap((pattern) => readingsOf(place, pattern)).map(matcherOf);
   const names = patterns.filter((pattern) => !pattern.includes('/'));
@@ -53,7 +64,10 @@ export function restrictedBy(place: Place, patterns: readonly string[]): (path: 
     matchers.some((matches) => matches(path)) || (!isInside(place.root, path) && hasName(basename(path)));
 }
 
-/** The files and folders that a pattern names now, without what lies within them. `skips` says where not to look. */
+/**
+ * The existing files and directories that a pattern matches, without their contents. `skips` excludes directories from
+ * the search.
+ */
 export function pathsRestrictedBy(place: Place, pattern: string, skips: (folder: string) => boolean): string[] {
   let listed = 0;
   const found = readingsOf(place, pattern).flatMap((reading) => {
@@ -62,7 +76,7 @@ export function pathsRestrictedBy(place: Place, pattern: string, skips: (folder:
     const matches = matcherOf(reading);
     const deepest = /\*\*|\{/.test(glob) ? Infinity : glob.split('/').length;
     const search = (folder: string, depth: number): string[] =>
-      entriesIn(folder).flatMap((entry) => {
+      entriesOf(folder).flatMap((entry) => {
         const path = join(folder, entry.name);
         if (++listed > MAX_LISTED)
           throw new UsageError(
@@ -77,12 +91,4 @@ export function pathsRestrictedBy(place: Place, pattern: string, skips: (folder:
     return search(base, 1);
   });
   return [...new Set(found)];
-}
-
-function entriesIn(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // It is no folder, or commands cannot list it either.
-  }
 }

@@ -1,4 +1,5 @@
-// Makes copied files work at their new place. Installers write absolute paths into links, scripts and editable installs.
+// Makes copied files work at their new path. Installers write absolute paths into symlinks, scripts and editable
+// installs.
 import { chmodSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { quoted } from '../../util/shell.ts';
@@ -6,7 +7,7 @@ import type { Copied } from './copy.ts';
 import { type Move, movePath, movePathsIn } from './moves.ts';
 
 const MAX_REWRITTEN_BYTES = 1e6;
-/** Older kernels cut a longer first line off. */
+/** Older kernels truncate a longer shebang line. */
 const MAX_SHEBANG_BYTES = 127;
 
 const HOLDS_PATHS = [
@@ -27,7 +28,7 @@ export function relocate(copied: Copied[], moves: Move[]): void {
   }
 }
 
-/** The link comes to lead to the copy of what it led to, or to the same thing if that was not copied. */
+/** Points a copied symlink at the copy of its original target, or at the original target if that was not copied. */
 export function retarget({ source, target }: Copied, moves: Move[]): void {
   const written = readlinkSync(target);
   const wanted = movePath(resolve(dirname(source), written), moves);
@@ -48,7 +49,10 @@ function rewrite(path: string, moves: Move[]): void {
   writeFileSync(path, moved);
 }
 
-/** For a Python whose new path is too long for a first line, or has a space: lines that sh runs and Python skips. */
+/**
+ * If the new path of a script's Python is too long for a shebang or contains a space, returns the script with a header
+ * that sh runs and Python skips.
+ */
 function withMovedShebang(script: string, moves: Move[]): string | undefined {
   const [line = '', python = ''] = /^#!(\/\S*\/python[\d.]*)\n/.exec(script) ?? [];
   const moved = movePath(python, moves);

@@ -1,4 +1,4 @@
-// Running ripgrep with one idea of which files count: hidden ones do, ignored ones and git's own do not.
+// Runs ripgrep with the same choice of files everywhere: hidden files are searched, ignored files and .git are not.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { codeOf } from '../../util/errors.ts';
@@ -7,20 +7,22 @@ const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', 
 
 export interface RipgrepOptions {
   folder: string;
-  /** What ends a record of the output. */
+  /** The character that ends each record of the output. */
   separator: '\0' | '\n';
   signal?: AbortSignal;
-  /** For its stdin. `args` must then name what to search. */
+  /** Text for ripgrep's stdin. `args` must then name the paths to search. */
   input?: string;
 }
 
-/** Yields the records as they come. Leaving the loop ends the search. Throws ripgrep's own complaint, if it has one. */
+/**
+ * Yields the records as they arrive. Leaving the loop ends the search. If ripgrep fails, its error message is thrown.
+ */
 export async function* ripgrep(
   args: string[],
   { folder, separator, signal, input }: RipgrepOptions,
 ): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
-  // Detached, since a closing terminal signals the whole process group, and the run may go on.
+  // Detached, because a closing terminal signals the whole process group, and the run may outlive the terminal.
   const options = { cwd: folder, signal, detached: true };
   // With a pipe for its stdin and no path, ripgrep would search the pipe.
   const child =
@@ -50,6 +52,6 @@ export async function* ripgrep(
   }
 }
 
-/** Paths from `folder`, in no order. */
+/** Yields paths relative to `folder`, in no particular order. */
 export const filesIn = (folder: string, args: string[] = [], signal?: AbortSignal): AsyncGenerator<string> =>
   ripgrep(['--files', '--null', ...args], { folder, separator: '\0', signal });

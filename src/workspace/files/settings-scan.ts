@@ -1,53 +1,53 @@
-// Finding a workspace's env and configuration files, and noticing new and changed ones, a bounded piece at a time.
-import {
-  closeSync,
-  constants,
-  type Dirent,
-  fstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-} from 'node:fs';
+// Scans a workspace for env and config files, and notices new and changed ones. Each call does a bounded amount of
+// work.
+import { closeSync, constants, fstatSync, openSync, readFileSync, realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { settingsFileKind } from '../../core/secrets/settings-files.ts';
-import { statOf } from '../../util/paths.ts';
+import { entriesOf, statOf } from '../../util/paths.ts';
 import { decode } from './text-file.ts';
 
 const MAX_FILE_BYTES = 1e6;
-/** What one `advance` may do. Counts, unlike a deadline, find the same files on a busy machine. */
+/**
+ * The budgets of one `advance`, and the fixed cost of each directory and file against them. Unlike a deadline, counts
+ * find the same files on a busy machine.
+ */
 const MAX_LISTED_ENTRIES = 100_000;
 const ENTRIES_PER_FOLDER = 20;
 const MAX_CONFIG_BYTES = 1e6;
 const BYTES_PER_FILE = 2000;
 const MAX_RECHECKS = 1000;
-/** File times are coarse, so what changed this recently may change again under the same time. */
+/** File times are coarse, so a file that changed this recently may change again without getting a new time. */
 const SETTLED_MS = 20;
 
 const NOT_THE_PROJECTS = /^(?:\.git|\.hg|node_modules|site-packages|__pycache__|\.venv|\.tox|\.cache|\.\w+_cache)$/;
-/** Closing a journal's file would drop the locks that this process has on it. */
+/** A journal's files are never opened here: closing one would release this process's POSIX locks on it. */
 const LOCKED_FILE = /\/(?:lease|locks\/\w+)$|\.db(?:-\w+)?$/;
 
 export interface SettingsScan {
-  /** Read one file, or the files directly in one folder, if they have changed. */
+  /** Reads one file, or the files directly in one directory, if they have changed. */
   visit(path: string): void;
-  /** Look again at what is known, and walk on. Shallow folders come first, so a huge one does not hide the others. */
+  /**
+   * Rechecks known paths and continues the walk. It is breadth first, so a huge directory does not delay the others.
+   */
   advance(): void;
 }
 
-/** `onFile` gets each file when it is first read, and after each change. Its `path` starts at `root`. */
+/** `onFile` is called when a file is first read, and after each change. Its `path` is relative to `root`. */
 export function settingsScan(
   root: string,
   onFile: (file: { path: string; text: string; changedAt: number }) => void,
 ): SettingsScan {
-  /** Every folder and file that was found, with the state in which it was last read. */
+  /**
+   * Every directory and file found so far, with its inode, time and size at the last read. Empty until it is first
+   * read.
+   */
   const stamps = new Map<string, string>([[root, '']]);
   const secretFiles = new Set<string>();
   const newFolders = [root];
   const newConfigs: string[] = [];
   let rechecks = stamps.keys();
 
-  /** Returns how much it read: entries for a folder, bytes for a file. */
+  /** Reads a path if it has changed. Returns the cost: entries for a directory, characters for a file. */
   function read(path: string): number {
     const stats = statOf(path);
     if (!stats) {
@@ -73,8 +73,11 @@ export function settingsScan(
       const path = join(folder, entry.name);
       if (stamps.has(path) || (entry.isSymbolicLink() && !statOf(path)?.isFile())) continue;
       stamps.set(path, '');
-      if (kind !== 'secrets') (kind === 'folder' ? newFolders : newConfigs).push(path);
-      else if (secretFiles.add(path)) read(path);
+      if (kind === 'secrets') {
+        secretFiles.add(path);
+        read(path);
+      } else if (kind === 'folder') newFolders.push(path);
+      else newConfigs.push(path);
     }
     return entries.length;
   }
@@ -110,19 +113,11 @@ export function settingsScan(
   };
 }
 
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // What cannot be listed here cannot be listed by the run's commands either.
-  }
-}
-
 function textOf(path: string): string | undefined {
   let file: number | undefined;
   try {
     if (LOCKED_FILE.test(realpathSync(path))) return undefined;
-    // A command may have put a pipe in its place, which would block.
+    // A command may have replaced the file with a pipe, and opening that would block.
     file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     return fstatSync(file).isFile() ? decode(readFileSync(file))?.text : undefined;
   } catch {

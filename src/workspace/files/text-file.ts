@@ -1,4 +1,5 @@
-// Text files, read so that writing them back changes no byte, and written so that a crash leaves the old or the new.
+// Reads text files so that writing them back changes no byte, and writes them so that a crash leaves the old content or
+// the new.
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
@@ -17,11 +18,13 @@ export interface TextFile {
 
 export const NEW_FILE: TextFile = { text: '', bom: false, encoding: 'utf8' };
 
-/** Nothing, if the bytes are not text. */
+/** Undefined if the bytes are not text. */
 export function decode(bytes: Buffer): TextFile | undefined {
   const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe && bytes.length % 2 === 0;
   if (!isUtf16 && bytes.subarray(0, 8000).includes(0)) return undefined;
-  const encoding = isUtf16 ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';
+  let encoding: TextFile['encoding'] = 'latin1';
+  if (isUtf16) encoding = 'utf16le';
+  else if (isUtf8(bytes)) encoding = 'utf8';
   const text = bytes.toString(encoding);
   const bom = text.startsWith('\ufeff');
   return { text: bom ? text.slice(1) : text, bom, encoding };
@@ -33,7 +36,9 @@ export const encode = ({ text, bom, encoding }: TextFile): Buffer =>
 export const digestOf = (content: Uint8Array | string): string =>
   createHash('sha1').update(content).digest('base64url').slice(0, 16);
 
-/** Where a write to `path` lands: through every link, also one whose target does not exist yet. */
+/**
+ * The real path that a write to `path` would reach. It follows every symlink, even one whose target does not exist yet.
+ */
 export async function realTarget(path: string): Promise<string> {
   try {
     return await realpath(path);
@@ -45,10 +50,13 @@ export async function realTarget(path: string): Promise<string> {
   }
 }
 
-/** Beside the target, since a rename cannot cross file systems; under a fixed name, so that a leftover can be found. */
+/**
+ * The temporary file for an atomic write. It is next to the target, because a rename cannot cross file systems, and has
+ * a fixed name, so that one left by a crash can be found.
+ */
 export const draftOf = (target: string): string => join(dirname(target), `.longrein-${digestOf(basename(target))}`);
 
-/** Open a real path, and make sure that no link has been put in its way since it was resolved. */
+/** Opens a real path, and on Linux verifies that no symlink has been swapped into it since it was resolved. */
 async function openExactly(path: string, flags: string, mode?: number): Promise<FileHandle> {
   const file = await open(path, flags, mode);
   if (process.platform !== 'linux' || (await readlink(`/proc/self/fd/${file.fd}`)) === path) return file;
@@ -61,7 +69,7 @@ export async function readExactly(target: string): Promise<Buffer> {
   return file.readFile().finally(() => file.close());
 }
 
-/** `target` is a real path. Its mode, owner and hard links are kept. */
+/** Replaces the content of `target`, which is a real path. Its mode, owner and hard links are kept. */
 export async function replaceFile(target: string, bytes: Uint8Array): Promise<void> {
   const old = statOf(target);
   if (old && !may(target, constants.W_OK))
@@ -75,7 +83,7 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
   try {
     await file.writeFile(bytes);
     if (old) {
-      await file.chown(old.uid, old.gid).catch(() => {}); // Only root may give a file away.
+      await file.chown(old.uid, old.gid).catch(() => {}); // Only root may change the owner.
       await file.chmod(old.mode);
     }
     await file.datasync();
@@ -88,7 +96,7 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
   }
 }
 
-/** For a file that a rename would part from its other names, or cannot reach. */
+/** Writes in place, for a file that has other hard links or whose directory is read-only. This is not atomic. */
 async function overwrite(target: string, bytes: Uint8Array): Promise<void> {
   const file = await openExactly(target, 'r+');
   try {

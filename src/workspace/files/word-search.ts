@@ -1,11 +1,15 @@
-// Whether a project's own files use a word. A password that they use, as they would `postgres`, is a word and no more.
+// Checks whether a project's own files use a word. A password that also occurs there, such as `postgres`, is an
+// ordinary word and not a secret.
 import { settingsFileKind } from '../../core/secrets/settings-files.ts';
 import { ripgrep } from './ripgrep.ts';
 
 const SEARCH_MS = 2000;
 const QUERY = ['--fixed-strings', '--word-regexp', '--only-matching', '--null', '--max-filesize=1M', '--file=-', '.'];
 
-/** Those of `words` that stand in no file of `folder` but its settings and ignored files. None, if the search fails. */
+/**
+ * Returns the `words` that occur in no file of `folder`, not counting settings files and ignored files. Empty if the
+ * search fails.
+ */
 export async function wordsNotUsedIn(folder: string, words: string[]): Promise<Set<string>> {
   const unused = new Set(words);
   // The words go through stdin, since other users can read a program's arguments.

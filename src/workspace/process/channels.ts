@@ -1,4 +1,5 @@
-// Processes that the harness talks to: a command in the sandbox, or a program of the user's outside it.
+// Spawns processes that Longrein exchanges messages with: a command in the sandbox, or a program of the user's on the
+// host.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
@@ -15,26 +16,29 @@ import { withTrustedPath } from './project-environment.ts';
 import { type Guard, startGuard } from './reaper.ts';
 
 const COMPLAINT_BYTES = 1000;
+/** How long to wait for the rest of stderr after a program has been killed. */
 const LAST_WORDS_MS = 200;
 
 type Channels = Pick<Workspace, 'spawnSandboxed' | 'spawnOnHost'> & { close(): void };
 
-/** `env` is what the user's programs get. */
+/** `env` is the environment of the programs that run on the host. */
 export function channelsIn(
   { run, root, scratch, outputs }: Place,
   start: Workspace['start'],
   env: Workspace['env'],
 ): Channels {
-  let guard: Guard | undefined;
+  let reaper: Guard | undefined;
   let served = 0;
 
   async function spawnSandboxed(text: string, ref: string): Promise<Channel> {
-    const [inward = '', outward = ''] = ['in', 'out'].map((name) => join(scratch, `${ref}.${name}`));
+    const inward = join(scratch, `${ref}.in`);
+    const outward = join(scratch, `${ref}.out`);
     await promisify(execFile)('mkfifo', [inward, outward], { env: withTrustedPath(process.env) });
     const { O_RDONLY, O_RDWR, O_WRONLY, O_NONBLOCK } = constants;
     const sender = new Socket({ fd: openSync(inward, O_RDWR | O_NONBLOCK), readable: false }).on('error', () => {});
     const received = new Socket({ fd: openSync(outward, O_RDONLY | O_NONBLOCK), writable: false });
-    // Held until the command ends, or the pipe would seem closed before the command has opened it.
+    // This write end stays open until the command ends. Otherwise the reader would see EOF before the command opens the
+    // pipe.
     const held = openSync(outward, O_WRONLY);
     function release(): void {
       closeSync(held);
@@ -48,7 +52,9 @@ export function channelsIn(
     });
     void command.ended.then(command.stop).finally(release);
     return {
-      send: (message) => void sender.write(message),
+      send(message) {
+        sender.write(message);
+      },
       received,
       stderrTail: () =>
         outputs.slice(ref, Math.max(0, outputs.size(ref) - COMPLAINT_BYTES), outputs.size(ref)).toString(),
@@ -56,14 +62,15 @@ export function channelsIn(
     };
   }
 
-  async function spawnOnHost({ command, args, cwd = root, env: more }: ProgramSpec): Promise<Channel> {
-    const [variable, value] = [markOf(run), `served${++served}`];
-    const child = spawn(command, args, { cwd, env: { ...env, ...more, [variable]: value }, detached: true });
+  async function spawnOnHost({ command, args, cwd = root, env: extraEnv }: ProgramSpec): Promise<Channel> {
+    const variable = markOf(run);
+    const value = `served${++served}`;
+    const child = spawn(command, args, { cwd, env: { ...env, ...extraEnv, [variable]: value }, detached: true });
     await once(child, 'spawn').catch((error) => {
       throw codeOf(error) === 'ENOENT' ? new Error(`there is no program "${command}", or no folder ${cwd}`) : error;
     });
-    guard ??= startGuard();
-    guard.watch(child.pid as number);
+    reaper ??= startGuard();
+    reaper.watch(child.pid as number);
 
     let complaint = '';
     child.stdin.on('error', () => {});
@@ -72,24 +79,26 @@ export function channelsIn(
     });
     const drained = new Promise((resolve) => child.stderr.on('close', resolve));
     let ending: Promise<void> | undefined;
+    async function kill(): Promise<void> {
+      await endTree({ variable: `${variable}=${value}`, isFile: () => false }, [child.pid as number]);
+      await Promise.race([drained, sleep(LAST_WORDS_MS, undefined, { ref: false })]);
+    }
     function stop(): Promise<void> {
       child.stdin.end();
-      ending ??= endTree({ variable: `${variable}=${value}`, isFile: () => false }, [child.pid as number]).then(
-        async () => {
-          await Promise.race([drained, sleep(LAST_WORDS_MS, undefined, { ref: false })]);
-        },
-      );
+      ending ??= kill();
       return ending;
     }
-    // Its children would keep the pipe open, and hide that it has died.
+    // The program's children would keep its stdout open, and so hide that it has died.
     child.on('exit', stop);
     return {
-      send: (message) => void child.stdin.write(message),
+      send(message) {
+        child.stdin.write(message);
+      },
       received: child.stdout,
       stderrTail: () => complaint,
       stop,
     };
   }
 
-  return { spawnSandboxed, spawnOnHost, close: () => guard?.close() };
+  return { spawnSandboxed, spawnOnHost, close: () => reaper?.close() };
 }

@@ -1,4 +1,5 @@
-// Starting shell commands that nobody attends: no terminal, no input, output to disk, and an owner for every process.
+// Runs shell commands unattended: with no terminal and no input, with their output stored on disk, and with every
+// process marked so that it can be found and killed.
 import { closeSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Outputs } from '../../core/journal.ts';
@@ -15,18 +16,19 @@ const MAX_LISTING_BYTES = 8e6;
 export interface Place {
   run: string;
   root: string;
-  /** Its children go on without it. */
+  /** Whether the run's child runs outlive it, so that their processes are not killed with its own. */
   isAlone?: boolean;
-  /** A real path. */
+  /** The run's directory for scripts and pipes, as a real path. */
   scratch: string;
   outputs: Outputs;
-  /** No command runs longer, in the background either. */
+  /** The time limit for any command, including those in the background. */
   longestMs?: number;
 }
 
+/** The name of the environment variable that marks a run's processes. */
 export const markOf = (run: string): string => `LONGREIN_RUN_${run.replaceAll('-', '_')}`;
 
-/** End every process of the run and of those below it, whichever process of Longrein started it. */
+/** Kills every process of the run and of its child runs, whichever Longrein process started it. */
 export const endProcessesOf = (
   { run, scratch, isAlone }: Pick<Place, 'run' | 'scratch' | 'isAlone'>,
   groups: number[] = [],
@@ -40,7 +42,7 @@ export const endProcessesOf = (
   );
 
 export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
-  /** Like `start`, in another sandbox. */
+  /** Like `start`, but with another launcher, such as a second sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
 }
 
@@ -51,7 +53,11 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   const pipes = new Set<Pipe>();
   let hasStarted = false;
 
-  /** A script whose prelude may hold secrets. Its file is deleted at the first listing, when the shell has read it. */
+  /**
+   * Writes a script that lists its variables before and after the command, and returns a function that gives the
+   * difference. `prelude` may hold secrets, so the file is deleted when the first listing shows that the shell has read
+   * it.
+   */
   async function writeReporting(script: string, prelude: string, text: string): Promise<() => Exports> {
     const chunks: Buffer[] = [];
     let length = 0;
@@ -79,8 +85,9 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   ): Promise<Command> {
     hasStarted = true;
     const script = join(scratch, ref);
+    let takeExports: (() => Exports) | undefined;
     if (exportsAfter === undefined) writeFileSync(script, text);
-    const takeExports = exportsAfter === undefined ? undefined : await writeReporting(script, exportsAfter, text);
+    else takeExports = await writeReporting(script, exportsAfter, text);
     const output = outputs.create(ref);
     let listeners: (() => void)[] = [];
     let cutShort: CommandEnd | undefined;
@@ -142,13 +149,14 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     return { ended, stop, nextOutput: () => new Promise((resolve) => listeners.push(resolve)) };
   }
 
+  // Programs on the host, such as MCP servers, have a mark that starts with `served`. They are not commands.
   const marksOfCommands: Marks = { variable: `${mark}=(?!served)\\w+`, isFile: (path) => dirname(path) === scratch };
   const findsMarked = markedProcessFinder(marksOfCommands);
   const hasProcesses = (): boolean => hasStarted && (pipes.size > 0 || usual.groups().length > 0 || findsMarked());
 
   async function endCommands(): Promise<void> {
     await endTree(marksOfCommands, usual.groups());
-    // The sandbox's end takes along whatever has shed its marks.
+    // Closing the sandbox also kills the processes that have dropped their marks.
     await usual.close();
   }
 

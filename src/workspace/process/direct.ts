@@ -1,4 +1,5 @@
-// Launching commands as the user, with nothing around them. The shell for the next one is started while the model thinks.
+// Launches commands as the user, without a sandbox. A spare shell for the next command is started while the model is
+// thinking.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, readFileSync, rmSync } from 'node:fs';
@@ -9,10 +10,10 @@ import { type Launcher, SHELL, UNATTENDED } from './launcher.ts';
 import { withTrustedPath } from './project-environment.ts';
 import { type Guard, startGuard } from './reaper.ts';
 
-/** By then the request that follows a command has been sent. */
+/** The spare shell starts this long after a command, so that it does not delay the model request that follows. */
 const STAND_BY_AFTER_MS = 50;
 
-/** It is told where to run what on stdin, and leaves if that ends first, as it does when Longrein dies. */
+/** A shell that waits for a command on stdin. It exits if stdin closes first, as happens when Longrein dies. */
 const WAITING_SHELL = `__hear() { for __field; do IFS= read -r -d '' "$__field" || exit; done; }
 __hear __pipe __place __mark __script; exec </dev/null >"$__pipe" 2>&1
 cd -- "$__place" && export "$__mark" || exit; unset OLDPWD; SECONDS=0; set -- "$__script" "$__script.folder"
@@ -20,7 +21,7 @@ ${SHELL}`.replaceAll('\n', '; ');
 
 export function directLauncher(env: Workspace['env']): Launcher {
   const bash = findProgram('bash', withTrustedPath(env)) ?? 'bash';
-  let guard: Guard | undefined;
+  let reaper: Guard | undefined;
   let standing: ChildProcess | undefined;
   let timer: NodeJS.Timeout | undefined;
 
@@ -37,15 +38,16 @@ export function directLauncher(env: Workspace['env']): Launcher {
   }
 
   function takeShell(): ChildProcess {
-    const shell = standing?.pid && standing.exitCode === null && !standing.signalCode ? standing : newShell();
+    const shell = standing;
     standing = undefined;
-    return shell;
+    if (shell?.pid && shell.exitCode === null && !shell.signalCode) return shell;
+    return newShell();
   }
 
   function standBySoon(): void {
     clearTimeout(timer);
     timer = setTimeout(() => {
-      if (guard) standing ??= newShell();
+      if (reaper) standing ??= newShell();
     }, STAND_BY_AFTER_MS).unref();
   }
 
@@ -53,19 +55,19 @@ export function directLauncher(env: Workspace['env']): Launcher {
     async launch({ script, folder, pipe, mark: [variable, value] }) {
       clearTimeout(timer);
       const shell = takeShell();
-      guard ??= startGuard();
+      reaper ??= startGuard();
       const group = shell.pid;
       if (group === undefined) {
         closeSync(pipe.writeEnd);
         const [error] = await once(shell, 'error');
         throw new Error(`bash could not be started: ${messageOf(error)}`);
       }
-      guard.watch(group);
+      reaper.watch(group);
       shell.stdin?.write([pipe.path, folder, `${variable}=${value}`, script, ''].join('\0'));
 
       function lingers(): boolean {
-        guard?.forgetEmptyGroups();
-        return guard?.groups.has(group ?? 0) === true;
+        reaper?.forgetEmptyGroups();
+        return reaper?.groups.has(group ?? 0) === true;
       }
       const exited = once(shell, 'exit').then(([code, signal]) => {
         closeSync(pipe.writeEnd);
@@ -79,13 +81,14 @@ export function directLauncher(env: Workspace['env']): Launcher {
       return { exited, lingers, end: (endMarked) => endMarked(lingers() ? [group] : []) };
     },
 
-    groups: () => [...(guard?.groups ?? [])],
+    groups: () => [...(reaper?.groups ?? [])],
 
     async close() {
       clearTimeout(timer);
       standing?.kill('SIGKILL');
-      guard?.close();
-      guard = standing = undefined;
+      reaper?.close();
+      reaper = undefined;
+      standing = undefined;
     },
   };
 }

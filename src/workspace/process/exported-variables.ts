@@ -1,17 +1,24 @@
-// Finding out which variables a command has exported or unset, and setting them again for another.
+// Finds out which variables a command exported or unset, and sets them again for a later command.
 //
-// The shell lists its variables before and after the command, into a pipe: they may be secrets, and are not to reach the disk.
+// The shell lists its variables before and after the command. It writes the lists to a pipe, because they may hold
+// secrets that must not reach the disk.
 
 import type { Exports } from '../../core/workspace.ts';
 import { quoted } from '../../util/shell.ts';
 
-/** The shell sets these for itself, or they mark a command's processes. */
+/** Variables that are not carried over: the shell sets them itself, or they mark a command's processes. */
 const NOT_CARRIED = /^(?:_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|LONGREIN_RUN_\w+)$/;
 
-/** A value as bash writes it: in double quotes, where an old bash leaves line breaks as they are, or as $'…'. */
+/**
+ * One variable in the output of `export -p`. Its value is written as $'…' or in double quotes, where an old bash leaves
+ * line breaks unescaped.
+ */
 const DECLARATION = /^(?:declare -[b-zB-Z]+|export) (\w+)=("[^"\\]*(?:\\.[^"\\]*)*"|\$'[^'\\]*(?:\\.[^'\\]*)*')$/gms;
 
-/** Shell code that lists the variables now, and again when the shell exits. Opened both ways, a pipe never waits for a reader. */
+/**
+ * Shell code that lists the variables now, and again when the shell exits. The pipe is opened for both reading and
+ * writing, so that opening it never blocks.
+ */
 export function listingVariables(pipe: string): string {
   const list = `{ builtin export -p; builtin printf '\\0'; } 1<>${quoted(pipe)}`;
   return `__atExit=${quoted(list)}; eval "$__atExit"; `;
@@ -22,7 +29,7 @@ function variablesIn(listing: string): Map<string, string> {
   return new Map(pairs.filter(([name]) => !NOT_CARRIED.test(name)));
 }
 
-/** Nothing has changed if the shell was killed before its second listing was whole. */
+/** The difference between the two listings. It is empty if the shell was killed before it finished the second. */
 export function exportsBetween(listings: string): Exports {
   const [before, after] = listings.split('\0').slice(0, -1).map(variablesIn);
   if (!before || !after) return {};
@@ -32,7 +39,9 @@ export function exportsBetween(listings: string): Exports {
   ]);
 }
 
-/** Shell code that repeats them. It takes no line, so that the line numbers of the command after it stay. */
+/**
+ * Shell code that applies `exports`. It has no line break, so the line numbers of the command after it do not change.
+ */
 export const repeating = (exports: Exports): string =>
   Object.entries(exports)
     .map(([name, word]) =>

@@ -1,9 +1,9 @@
-// The messages on a channel.
+// Splits the bytes that a channel receives into messages.
 import type { Channel } from '../../core/workspace.ts';
 
 const LONGEST = 64e6;
 
-/** Each is ended by `mark`. */
+/** Yields the messages, each of which ends with `delimiter`. */
 export async function* messagesOf({ received }: Channel, mark: string): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let begun = '';

@@ -1,16 +1,18 @@
-// What differs between running commands as the user and running them in a sandbox.
+// The interface between running a command and where it runs: directly as the user, or in a sandbox.
 import type { CommandEnd } from '../../core/workspace.ts';
 import type { Pipe } from './pipes.ts';
 import { MARK_DESCRIPTOR } from './process-tree.ts';
 
 /**
- * Run as `bash -c SHELL bash SCRIPT FOLDER_FILE`. The command comes in a file: arguments have a size limit, and
- * `pkill -f` would find its own shell by them. The folder that it ends in goes back in another.
+ * The wrapper around every command, run as `bash -c WRAPPER bash SCRIPT FOLDER_FILE`. The command is passed in the file
+ * SCRIPT, because arguments have a size limit, and because `pkill -f` would match its own shell by them. The final
+ * working directory is written to FOLDER_FILE.
  *
- * With a trap on EXIT alone, bash would answer SIGTERM in the middle of an `echo`, and write half a line. The trap on
- * TERM makes it leave between two commands.
+ * With only a trap on EXIT, bash would react to SIGTERM in the middle of an `echo`, and write half a line. The trap on
+ * TERM makes it exit between two commands.
  *
- * A script may leave code in `__atExit`. That runs after the script too, which may have set its own trap on EXIT.
+ * A script may put code in `__atExit`. That code is also run right after the script, in case the script has replaced
+ * the trap on EXIT.
  */
 export const SHELL = [
   `__script=$1 __folder=$2 __atExit=; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"`,
@@ -20,6 +22,7 @@ export const SHELL = [
   '{ __code=$?; set +ex; eval "$__leave"; } 2>/dev/null; exit $__code',
 ].join('; ');
 
+/** Variables that keep programs from waiting for a person, paging, buffering or coloring their output. */
 export const UNATTENDED = {
   TERM: 'dumb',
   NO_COLOR: '1',
@@ -38,25 +41,25 @@ export const UNATTENDED = {
 export interface Launch {
   script: string;
   folder: string;
-  /** The launcher closes its write end. */
+  /** Takes the command's output. The launcher closes its write end. */
   pipe: Pipe;
   /** The variable that marks the command's processes, and its value. */
   mark: [string, string];
 }
 
 export interface Shell {
-  /** `wasLastProcess` is set if the sandbox is known to hold nothing more that any command has started. */
+  /** `wasLastProcess` is set if the sandbox is known to have no process left that any command started. */
   exited: Promise<{ end: CommandEnd; folder?: string; wasLastProcess?: boolean }>;
-  /** Whether something that it started is still there. */
+  /** Whether a process that the command started is still alive. */
   lingers(): boolean;
-  /** End it, with `endMarked` for all that this machine can find by marks and by the given groups. */
+  /** Kills the command. `endMarked` kills every process that the host can find by its marks or in the given groups. */
   end(endMarked: (groups: number[]) => Promise<void>): Promise<void>;
 }
 
 export interface Launcher {
   launch(launch: Launch): Promise<Shell>;
-  /** The process groups of its commands, as far as this machine knows them. */
+  /** The process groups of the launched commands, as far as the host can see them. */
   groups(): number[];
-  /** It can launch again afterwards. */
+  /** Releases its processes. The launcher can still be used afterwards. */
   close(): Promise<void>;
 }

@@ -1,4 +1,4 @@
-// A file of JSON lines that many processes add to.
+// Reads and appends to a file of JSON lines that several processes share.
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
@@ -7,11 +7,13 @@ import { statOf } from '../../util/paths.ts';
 
 export function appendLine(file: string, line: object): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  // A line begins with its break, so that half of one, from a full disk, cannot spoil the next.
+  // The line break comes first, so that a half-written line (from a full disk) cannot corrupt the next one.
   appendFileSync(file, `\n${JSON.stringify(line)}`, { mode: 0o600 });
 }
 
-export const readLines = <Line>(file: string, schema: z.ZodType<Line>): Line[] =>
-  (statOf(file) ? readFileSync(file, 'utf8').split('\n') : []).flatMap(
-    (text) => schema.safeParse(parseJson(text)).data ?? [],
-  );
+/** Lines that are not valid under `schema` are skipped. */
+export function readLines<Line>(file: string, schema: z.ZodType<Line>): Line[] {
+  if (!statOf(file)) return [];
+  const lines = readFileSync(file, 'utf8').split('\n');
+  return lines.flatMap((text) => schema.safeParse(parseJson(text)).data ?? []);
+}

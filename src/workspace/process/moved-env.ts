@@ -1,4 +1,5 @@
-// The environment for commands that work in a copy of a folder: no variable and no editable install leads to the original.
+// Builds the environment for commands that work in a copy of a directory, so that no variable and no editable Python
+// install leads back to the original.
 import { constants, readFileSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
@@ -10,12 +11,13 @@ type Env = Workspace['env'];
 
 const MAX_INSTALL_FILE_BYTES = 1e6;
 
-/** `command` is the check, which may name a Python environment that no variable does. */
+/** `command` is the check's command line, which may name a Python environment that no variable does. */
 export function movedEnv(env: Env, moves: Move[], command = ''): Env {
   const moved: Record<string, string | undefined> = Object.fromEntries(
     Object.entries(env).map(([name, value]) => [name, value && movePathsIn(value, moves)]),
   );
-  // An environment outside the folder is not copied. Python looks in PYTHONPATH before it looks at what is installed.
+  // A Python environment outside the directory is not copied, so its editable installs still point at the original.
+  // PYTHONPATH takes precedence over them.
   const sources = pythonPrefixes(moved, command)
     .flatMap(editableSources)
     .flatMap((path) => (movePath(path, moves) === path ? [] : movePath(path, moves)));
@@ -31,7 +33,7 @@ function pythonPrefixes({ VIRTUAL_ENV, CONDA_PREFIX, HOME, PATH = '' }: Env, com
   return [...new Set(all.flatMap((prefix) => (prefix && isAbsolute(prefix) ? prefix : [])))];
 }
 
-/** The folders from which an environment's editable installs are imported. */
+/** The directories from which an environment's editable installs are imported. */
 function editableSources(prefix: string): string[] {
   const lib = join(prefix, 'lib');
   return namesIn(lib)
@@ -44,7 +46,7 @@ function editableSources(prefix: string): string[] {
     });
 }
 
-/** Such a hook pairs each package's name with its path, as in {'shop': '/code/shop'}. */
+/** The import hook of an editable install maps each package's name to its path, as in {'shop': '/code/shop'}. */
 function mappedByImportHook(text: string): string[] {
   return [...text.matchAll(/['"](\w+)['"][:,] ['"](\/[^'"]+)\/\1(?:\.py|\/__init__\.py)?['"]/g)].map(
     ([, , folder = '']) => folder,

@@ -1,4 +1,4 @@
-// Real pipes for commands to write to. Node's own are sockets, on which `echo > /dev/stderr` fails.
+// Named pipes for the output of commands. Node's own stdio pipes are sockets, on which `echo > /dev/stderr` fails.
 import { execFileSync } from 'node:child_process';
 import { constants, openSync, readSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
@@ -6,27 +6,29 @@ import { join } from 'node:path';
 import { withTrustedPath } from './project-environment.ts';
 
 const CHUNK = 64 * 1024;
-/** The largest pipe holds 1 MiB. Reading on would be chasing a background process that is still writing. */
+/** A pipe holds at most 1 MiB. Draining more than that would only follow a background process that is still writing. */
 const MOST_CHUNKS = 16;
 
 export interface Pipe {
-  /** The descriptor to hand to the command, and then to close. */
+  /** The file descriptor to give to the command. The caller closes it. */
   writeEnd: number;
   path: string;
   closed: Promise<void>;
   isOpen(): boolean;
-  /** Pass on what has been written and not yet read. */
+  /** Synchronously delivers what has been written and not yet read. */
   drain(): void;
   close(): void;
 }
 
 interface Sink {
-  /** The bytes are only lent. */
+  /** The buffer is reused after this call, so copy any bytes that must be kept. */
   data(bytes: Uint8Array): void;
   closed(): void;
 }
 
-/** A named pipe is used again once all its writers are gone, so most runs make just one. */
+/**
+ * Returns a function that opens a pipe. A pipe is reused once all its writers are gone, so most runs create just one.
+ */
 export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
   const free: string[] = [];
   const buffer = Buffer.allocUnsafe(CHUNK);
@@ -60,7 +62,7 @@ export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
           if (length) sink.data(buffer.subarray(0, length));
           else close(true);
         }
-      } catch {} // EAGAIN: it is empty, and a background process still holds it.
+      } catch {} // EAGAIN: the pipe is empty, and a background process still holds it open.
     }
     const closed = new Promise<void>((resolve) => socket.on('close', () => resolve()));
     return { writeEnd, path, closed, isOpen: () => !socket.destroyed, drain, close: () => close() };

@@ -1,12 +1,15 @@
-// Finding and ending everything that a command started, also what has left its process group or lost its parent.
+// Finds and kills every process that a command started, including those that left its process group or lost their
+// parent.
 //
-// Each command carries two marks that its descendants inherit: a variable, and an open file for the daemons that write
-// over their environment. A process belongs to the command if it has either, or shares a group with one that belongs, or is the child of one.
+// Each command has two marks that its descendants inherit: an environment variable and, for daemons that overwrite
+// their environment, an open file. A process belongs to the command if it has either mark, or if it is the child of a
+// process that belongs or shares a group with one.
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withTrustedPath } from './project-environment.ts';
 
+// How long processes get to exit after SIGTERM, and then after SIGKILL.
 const POLITE_MS = 1000;
 const FORCEFUL_MS = 2000;
 
@@ -17,15 +20,17 @@ interface Process {
   isMarked: boolean;
 }
 
+/** The file descriptor on which a command holds its script open, as its second mark. */
 export const MARK_DESCRIPTOR = 219;
 
 export interface Marks {
-  /** A pattern for one entry of the environment. */
+  /** A regular expression for the NAME=VALUE entry of the marking variable. */
   variable: string;
+  /** Whether `path`, if it is open on the marking descriptor, is a mark. */
   isFile(path: string): boolean;
 }
 
-/** Ask first, then insist. */
+/** Sends SIGTERM, and SIGKILL to whatever is still alive after the grace period. */
 export async function endTree(marks: Marks, groups: Iterable<number>): Promise<void> {
   const known = new Set(groups);
   const asked = new Set<number>();
@@ -43,7 +48,10 @@ export async function endTree(marks: Marks, groups: Iterable<number>): Promise<v
   }
 }
 
-/** Returns a function that says whether any process has the marks. It is called at every step, so it looks at each process once. */
+/**
+ * Returns a function that says whether any process has the marks. That function is called at every step, so it
+ * remembers the unmarked processes and does not read them again.
+ */
 export function markedProcessFinder(marks: Marks): () => boolean {
   const entry = entryPattern(marks);
   if (process.platform !== 'linux') return () => fromPs(entry).some(({ isMarked }) => isMarked);
@@ -57,7 +65,7 @@ export function markedProcessFinder(marks: Marks): () => boolean {
   };
 }
 
-/** Whether there was anyone to send it to. A negative id is a group. */
+/** Returns whether the signal was delivered. A negative id names a process group. */
 export function send(id: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(id, signal);
@@ -66,7 +74,10 @@ export function send(id: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-/** Adds the groups that it finds to `groups`, so that a member is still known after its parent has gone. */
+/**
+ * The processes that belong to the command. Their groups are added to `groups`, so that a process is still recognized
+ * after its parent has exited.
+ */
 function membersOf(all: Process[], groups: Set<number>): Process[] {
   const ownGroup = all.find(({ pid }) => pid === process.pid)?.group;
   const others = all.filter(({ group }) => group !== ownGroup);
@@ -94,13 +105,13 @@ function fromProc(mark: RegExp, isFile: Marks['isFile'], names: string[]): Proce
     try {
       return how(path, 'utf8');
     } catch {
-      return ''; // It has gone, or is someone else's.
+      return ''; // The process has exited, or belongs to another user.
     }
   };
   return names.flatMap((name) => {
     const stat = /^\d+$/.test(name) ? read(`/proc/${name}/stat`) : '';
     const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    // Group 0 is the kernel's, and often most of the list.
+    // Kernel threads are in group 0, and often make up most of the list.
     if (!stat || state === 'Z' || group === '0') return [];
     const file = read(`/proc/${name}/fd/${MARK_DESCRIPTOR}`, readlinkSync).replace(/ \(deleted\)$/, '');
     const isMarked = isFile(file) || mark.test(read(`/proc/${name}/environ`));

@@ -1,12 +1,13 @@
-// Puts a project's own programs on the PATH of its commands, and keeps them off the PATH of Longrein's helper programs.
+// Puts a project's own programs on the PATH of its commands, and keeps them off the PATH of programs that Longrein runs
+// for itself.
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
 
 /**
- * `__folders` are searched, nearest first: from the working folder up to the project's, and on to the root of its
- * repository if it is in one. A repository of dotfiles in the home folder does not count.
+ * Fills `__folders` with the directories to search, nearest first: from the working directory up to the project's, and
+ * on to the root of its repository if it is in one. A dotfiles repository in the home directory does not count.
  */
 const FIND_FOLDERS = `
   case $PWD/ in "$__root"/*) __at=$PWD ;; *) __at=$__root ;; esac;
@@ -16,8 +17,8 @@ const FIND_FOLDERS = `
   if [ -n "$__at" ] && [ "$__at" != "\${HOME-}" ]; then __folders+=(\${__above[@]+"\${__above[@]}"}); fi;`;
 
 /**
- * The project's own .venv and node_modules/.bin are added even while they are missing, for a command that makes and
- * then uses them. A folder that is on the PATH already keeps its place.
+ * The project's own .venv and node_modules/.bin are added even if they do not exist yet, for a command that creates and
+ * then uses them. A directory that is already on the PATH keeps its position.
  */
 const EXTEND_PATH = `
   if [ -z "$__keepsVenv" ]; then
@@ -41,10 +42,10 @@ const LOCALS = '__at __each __folders=() __above=() __bins=() __venv= __added=';
 
 /**
  * Shell code to put before a command: it activates the virtual environment of the project in `folder`, and puts its
- * `node_modules/.bin` on the PATH. It looks when it runs, so it sees the files as the command does. It starts no process,
- * and takes no line, so the command's line numbers stay.
+ * `node_modules/.bin` on the PATH. The search happens in the shell, so it sees the files as the command does. The code
+ * starts no process, and has no line break, so the command's line numbers do not change.
  *
- * `folder` is absolute, as commands see it. Without it, the project is the folder that the shell is in at that point.
+ * `folder` is an absolute path as commands see it. It defaults to the shell's working directory at that point.
  */
 export function projectEnvironment(folder?: string, { keepsVirtualEnv = false } = {}): string {
   const root = folder === undefined ? `"\${PWD%/}"` : quoted(folder.replace(/\/$/, ''));
@@ -53,7 +54,7 @@ export function projectEnvironment(folder?: string, { keepsVirtualEnv = false } 
   return `__project() { local ${locals};${body} }; __project; unset -f __project; `;
 }
 
-/** `npx` and an activated virtual environment put folders on the PATH that a model can write to. */
+/** `npx` and an activated virtual environment put directories on the PATH that a model can write to. */
 const isOfAProject = (folder: string): boolean =>
   !isAbsolute(folder) || /\/node_modules\/\.bin\/?$/.test(folder) || Boolean(statOf(join(folder, '../pyvenv.cfg')));
 
@@ -64,11 +65,14 @@ export function withTrustedPath(
 ): Workspace['env'] {
   if (env.PATH === undefined) return env;
   const trusted = env.PATH.split(delimiter).filter((folder) => !isOfAProject(folder) && !isWritableByModel(folder));
-  // An empty PATH would mean the working folder.
+  // An empty PATH would mean the working directory.
   return { ...env, PATH: trusted.join(delimiter) || '/usr/bin:/bin' };
 }
 
-/** Shell code that does the same for a command that Longrein runs among the model's. Docker's image has a PATH of its own. */
+/**
+ * Shell code that sets the trusted PATH, for a command of Longrein's own that runs where the model's commands do. It is
+ * empty for Docker, whose image has its own PATH.
+ */
 export function trustedPath({ env, root, sandbox }: Workspace): string {
   const { PATH } = withTrustedPath(env, (folder) => Boolean(sandbox) && isInside(root, folder));
   return PATH === undefined || PATH === env.PATH || sandbox?.name === 'Docker' ? '' : `PATH=${quoted(PATH)}; `;

@@ -1,13 +1,13 @@
-// A small shell that ends the run's process groups if Longrein is killed and cannot.
+// The reaper: a small shell that kills the run's process groups if Longrein itself is killed before it can.
 import { spawn } from 'node:child_process';
 import { send } from './process-tree.ts';
 import { withTrustedPath } from './project-environment.ts';
 
-/** Each line replaces the list. The input ends when Longrein does, however it does. */
+/** Each line on stdin replaces the list of groups. Stdin closes when Longrein ends, however it ends. */
 const SCRIPT = `while read -r line; do groups=$line; done
 [ -z "$groups" ] || { kill -s TERM -- $groups && sleep 1 && kill -s KILL -- $groups; }`;
 
-/** The number of an empty group may be given to a stranger, so such groups are soon forgotten. */
+/** The id of an empty group may be reused by an unrelated process, so empty groups are forgotten at this interval. */
 const FORGET_MS = 500;
 
 export interface Guard {
@@ -24,10 +24,13 @@ export function startGuard(): Guard {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // Without a guard, `resume` still ends what a dead run left behind.
+  // If the reaper fails, `resume` still kills what a dead run left behind.
   shell.on('error', () => {}).stdin.on('error', () => {});
   const groups = new Set<number>();
-  const tell = (): void => void shell.stdin.write(`${[...groups].map((group) => -group).join(' ')}\n`);
+
+  function tell(): void {
+    shell.stdin.write(`${[...groups].map((group) => -group).join(' ')}\n`);
+  }
 
   function forgetEmptyGroups(): void {
     const before = groups.size;
@@ -50,7 +53,7 @@ export function startGuard(): Guard {
   };
 }
 
-/** Have `file` written at the moment that this process dies. Returns what calls that off. */
+/** Arranges for `file` to be written at the moment this process dies. Returns a function that cancels this. */
 export function markDeath(file: string): () => void {
   const shell = spawn('/bin/sh', ['-c', 'read -r line || { sleep 0.005; echo > "$0"; }', file], {
     cwd: '/',
@@ -59,5 +62,7 @@ export function markDeath(file: string): () => void {
     stdio: ['pipe', 'ignore', 'ignore'],
   });
   shell.on('error', () => {}).stdin.on('error', () => {});
-  return () => void shell.stdin.end('\n');
+  return () => {
+    shell.stdin.end('\n');
+  };
 }

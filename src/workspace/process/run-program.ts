@@ -1,4 +1,5 @@
-// Running a program of this machine on the harness's own behalf, outside any sandbox. Never for what a model has written.
+// Runs a program on the host for Longrein's own purposes, outside any sandbox. Never use it for anything that a model
+// wrote.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Workspace } from '../../core/workspace.ts';
@@ -9,7 +10,7 @@ import { withTrustedPath } from './project-environment.ts';
 
 const LONGEST_MS = 1_800_000;
 
-/** Returns its stdout. A failure is thrown, with the last that it said. */
+/** Returns the program's stdout. On failure it throws, with the last line of the program's error output. */
 export async function runProgram(
   [program = '', ...args]: string[],
   { env, ...options }: { env: Workspace['env']; cwd?: string; signal?: AbortSignal },

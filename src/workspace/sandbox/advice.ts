@@ -1,6 +1,6 @@
-// What the user can do about a sandbox that does not start.
+// Tells the user how to fix a sandbox that does not start.
 
-/** What bubblewrap says when it is refused a user namespace, or the rights within one. */
+/** The errors that bubblewrap prints when it is denied a user namespace, or privileges inside one. */
 const NO_USER_NAMESPACE = /RTM_NEW(?:ADDR|LINK)|setting up [ug]id map|new namespace|user namespace/i;
 
 const PROFILE = 'bwrap-userns-restrict';
@@ -10,5 +10,5 @@ const ALLOW_BUBBLEWRAP = `The system forbids the user namespaces that bubblewrap
   sudo install -m 0644 /usr/share/apparmor/extra-profiles/${PROFILE} /etc/apparmor.d/
   sudo apparmor_parser -r /etc/apparmor.d/${PROFILE}`;
 
-/** Lines to put after a message about the problem, with the break before them. Empty where the problem says it all. */
+/** Text to append to a message about `problem`. It starts with a line break, or is empty if there is no advice. */
 export const adviceOn = (problem: string): string => (NO_USER_NAMESPACE.test(problem) ? `\n${ALLOW_BUBBLEWRAP}` : '');

@@ -1,4 +1,4 @@
-// The sandbox on Linux: namespaces of its own for files, processes and the network, and no capabilities.
+// The Linux sandbox: bubblewrap with its own mount, process and network namespaces, and no capabilities.
 import { spawn } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Server } from 'node:net';
@@ -14,13 +14,17 @@ import { type Backend, keeperArguments } from './supervisor.ts';
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
 const PROXY_PORT = 31_280;
 
-/** Run once inside: it opens ports in the sandbox's network, hands the listening sockets out to us, and leaves. */
+/**
+ * A Node script that runs once inside the sandbox. It listens on the given ports in the sandbox's network namespace,
+ * passes the listening sockets to this process over IPC, and exits.
+ */
 const HAND_OUT = `Promise.all(process.argv.slice(1).map((port) => new Promise((done) => {
   const server = require('net').createServer().on('error', done).listen(+port, '127.0.0.1', () => process.send(+port, server, done));
 }))).then(() => process.send('all', () => process.exit()))`;
+/** Starts that script in the background, then closes the IPC channel so that commands do not inherit it. */
 const PRELUDE = `NODE_OPTIONS= "$2" -e "$3" "\${@:4}" </dev/null >&2 & exec 3>&-; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE`;
 
-/** A read-only root has no room for a new name, so with aliases it is put together from its parts. */
+/** No mount point can be created in a read-only root, so with aliases the root is assembled from the entries of /. */
 function rootArguments({ aliases }: SandboxSpec): string[] {
   if (!aliases.length) return ['--ro-bind', '/', '/'];
   const replaced = ['/dev', '/proc', '/run', '/tmp', ...aliases.map(({ at }) => at)];
@@ -39,10 +43,10 @@ export const substituteArguments = ({ path, source, access, overlay }: Substitut
     ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
     : bind({ path: source, access }, path);
 
-function fileArguments(box: SandboxSpec, programs: string[]): string[] {
-  const { mounts, aliases, substitutes = [], tmp } = box;
+function fileArguments(spec: SandboxSpec, programs: string[]): string[] {
+  const { mounts, aliases, substitutes = [], tmp } = spec;
   // /run and /tmp hold the sockets of the desktop, of agents and of Docker.
-  const system = [...rootArguments(box), '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
+  const system = [...rootArguments(spec), '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/run', '--bind', tmp, '/tmp'];
   const existing = mounts.filter(({ path }) => statOf(path));
   const hiddenFolders = existing.filter(({ path, access }) => access === 'hidden' && statOf(path)?.isDirectory());
   const shallowFirst = [...existing, ...substitutes].sort((a, b) => a.path.length - b.path.length);
@@ -65,7 +69,7 @@ function fileArguments(box: SandboxSpec, programs: string[]): string[] {
   ];
 }
 
-/** The first of the processors that this process may use. */
+/** A CPU list for `taskset`: the first `count` of the processors that this process may use. */
 function processors(count: number): string {
   const [, list = '0'] = /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
   const all = list.split(',').flatMap((range) => {
@@ -75,20 +79,21 @@ function processors(count: number): string {
   return all.slice(0, Math.ceil(count)).join(',');
 }
 
-export function bubblewrap(box: SandboxSpec): Backend {
+export function bubblewrap(spec: SandboxSpec): Backend {
   const servers: Server[] = [];
-  let [mayOverlay, hasOverlays] = [true, false];
+  let mayOverlay = true;
+  let hasOverlays = false;
   return {
     name: 'bubblewrap',
 
     async spawn() {
-      const program = trustedProgram('bwrap', box, NOT_INSTALLED);
-      const ports = [PROXY_PORT, ...loopbackPorts(box.allowedHosts)].map(String);
+      const program = trustedProgram('bwrap', spec, NOT_INSTALLED);
+      const ports = [PROXY_PORT, ...loopbackPorts(spec.allowedHosts)].map(String);
       const keeper = [
-        trustedProgram('bash', box),
-        ...keeperArguments(box.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports]),
+        trustedProgram('bash', spec),
+        ...keeperArguments(spec.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports]),
       ];
-      // As process 1 the keeper cannot be killed from inside, and everything there ends with it.
+      // As process 1 the supervisor cannot be killed from inside the sandbox, and every process there ends with it.
       const isolation = [
         '--unshare-all',
         '--as-pid-1',
@@ -99,17 +104,25 @@ export function bubblewrap(box: SandboxSpec): Backend {
         '--chdir',
         '/',
       ];
-      const pinning = box.cpu ? [trustedProgram('taskset', box), '-c', processors(box.cpu)] : [];
-      const caches = cachesOf(box);
-      const overlays = await box.overlays.mount(mayOverlay ? foldersToOverlay(box, caches) : [], trustedEnv(box).PATH);
+      const pinning = spec.cpu ? [trustedProgram('taskset', spec), '-c', processors(spec.cpu)] : [];
+      const caches = cachesOf(spec);
+      const overlays = await spec.overlays.mount(
+        mayOverlay ? foldersToOverlay(spec, caches) : [],
+        trustedEnv(spec).PATH,
+      );
       hasOverlays = Boolean(overlays);
-      const { args: programs, path } = programsOnPath(box);
-      const { env, substitutes } = environmentOf(box, { proxyPort: PROXY_PORT, caches, overlays: overlays?.all, path });
-      const files = fileArguments({ ...box, substitutes: [...substitutes, ...(box.substitutes ?? [])] }, programs);
-      // In the overlays' namespace the user may be root.
+      const { args: programs, path } = programsOnPath(spec);
+      const { env, substitutes } = environmentOf(spec, {
+        proxyPort: PROXY_PORT,
+        caches,
+        overlays: overlays?.all,
+        path,
+      });
+      const files = fileArguments({ ...spec, substitutes: [...substitutes, ...(spec.substitutes ?? [])] }, programs);
+      // The overlays' namespace may map the user to root, so the real ids are restored.
       const asUser = ['--unshare-user', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`];
-      const [first = program, ...start] = overlays ? [...overlays.enter, program, ...asUser] : [program];
-      const child = spawn(first, [...start, ...isolation, ...files, ...pinning, ...keeper], {
+      const [executable = program, ...leadingArgs] = overlays ? [...overlays.enter, program, ...asUser] : [program];
+      const child = spawn(executable, [...leadingArgs, ...isolation, ...files, ...pinning, ...keeper], {
         env: { ...env, TMPDIR: '/tmp' },
         stdio: ['pipe', 'pipe', 'pipe', 'ipc'],
         detached: true,
@@ -121,24 +134,25 @@ export function bubblewrap(box: SandboxSpec): Backend {
             if (port === 'all') return resolve(undefined);
             servers.push(
               (server as Server).on('connection', (socket) =>
-                box.gate.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
+                spec.gate.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
               ),
             );
           });
       });
-      // With no host allowed, a command that comes before the proxy is refused all the same.
-      return { child, listening: box.allowedHosts.length ? handedOut : undefined };
+      // With no host allowed there is no need to wait for the proxy: a connection fails with or without it.
+      return { child, listening: spec.allowedHosts.length ? handedOut : undefined };
     },
 
     simplify() {
-      // With an overlay of the workspace, that is the likelier cause, and the caller has another way.
+      // Retry without the cache overlays, unless the workspace is overlaid too. That overlay is the likelier cause of
+      // the failure, and the caller has a fallback for it.
       mayOverlay = false;
-      return hasOverlays && !box.substitutes?.some(({ overlay }) => overlay);
+      return hasOverlays && !spec.substitutes?.some(({ overlay }) => overlay);
     },
 
     async close() {
       for (const server of servers.splice(0)) server.close();
-      box.gate.closeAll();
+      spec.gate.closeAll();
     },
   };
 }

@@ -1,21 +1,21 @@
-// Which folders of the user's are caches: tools find their downloads there, and must be able to write there.
-import { type Dirent, readdirSync, realpathSync } from 'node:fs';
+// Finds the user's cache directories. Tools look for their downloads there, and must be able to write to them.
+import type { Dirent } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { isInside, statOf } from '../../util/paths.ts';
+import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { mavenSettings, npmSettings } from './user-settings.ts';
 
 export interface Cache {
-  /** Also the name of the private folder that stands in where the user's cannot be overlaid. */
+  /** Also names the private directory that replaces the user's where that cannot be overlaid. */
   name: string;
-  /** The user's folder. It may be missing. */
+  /** The user's cache directory, which may not exist. */
   folder: string;
-  /** The variable that sends the tool to another folder. */
+  /** The environment variable that points the tool at another directory. */
   variable?: string;
 }
 
-/** Caches that tools make when they need them. By name: the variable, and the folder in the home folder without it. */
+/** Caches that tools create on demand. Each has its variable, and its default path relative to the home directory. */
 const USUAL: Record<string, [string, string]> = {
   xdg: ['XDG_CACHE_HOME', '.cache'],
   state: ['XDG_STATE_HOME', '.local/state'],
@@ -28,15 +28,15 @@ const USUAL: Record<string, [string, string]> = {
   'maven-wrapper': ['MAVEN_USER_HOME', '.m2'],
 };
 
-/** These are overlaid where they exist, and get no stand-in. */
+/** These caches are overlaid if they exist, and get no private replacement. */
 const OTHERS = `.local/share/uv .local/share/virtualenv .local/share/virtualenvs .local/share/hatch .pnpm-store .nuget
   .pub-cache .ivy2 .sbt .gem .bundle/cache .hex .composer/cache .ccache`.split(/\s+/);
 
-/** A variable of such a name moves one tool's cache away from the usual ones. */
+/** Names of variables that move a single tool's cache out of the standard directories. */
 const CACHE_VARIABLE =
   /^(?:\w*CACHE(?:_?(?:DIR|HOME|FOLDER|PATH))?|COREPACK_HOME|DENO_DIR|CARGO_TARGET_DIR|NUGET_PACKAGES|PLAYWRIGHT_BROWSERS_PATH|POETRY_VIRTUALENVS_PATH)$/;
 
-/** On macOS these tools ignore XDG_CACHE_HOME. By variable: the folder in ~/Library/Caches. */
+/** On macOS these tools ignore XDG_CACHE_HOME. Maps each tool's variable to its directory in ~/Library/Caches. */
 const ON_MACOS = {
   GOCACHE: 'go-build',
   PIP_CACHE_DIR: 'pip',
@@ -45,8 +45,8 @@ const ON_MACOS = {
   YARN_CACHE_FOLDER: 'Yarn',
 };
 
-export function cachesOf(box: SandboxSpec): Cache[] {
-  const { env, home } = box;
+export function cachesOf(spec: SandboxSpec): Cache[] {
+  const { env, home } = spec;
   const orInHome = (given: string | undefined, usual: string): string => {
     const folder = given?.split(delimiter)[0]?.replace(/^~(?=\/)/, home);
     return folder && isAbsolute(folder) ? join(folder, '.').replace(/(?<=.)\/$/, '') : join(home, usual);
@@ -58,7 +58,7 @@ export function cachesOf(box: SandboxSpec): Cache[] {
   });
   const named = [
     ...Object.entries(USUAL).map(([name, [variable, usual]]) => ({ ...byVariable(variable, usual), name })),
-    { name: 'npm', variable: 'npm_config_cache', folder: orInHome(npmSettings(box).get('cache'), '.npm') },
+    { name: 'npm', variable: 'npm_config_cache', folder: orInHome(npmSettings(spec).get('cache'), '.npm') },
     ...Object.entries(process.platform === 'darwin' ? ON_MACOS : {}).map(([variable, name]) =>
       byVariable(variable, `Library/Caches/${name}`),
     ),
@@ -74,46 +74,32 @@ export function cachesOf(box: SandboxSpec): Cache[] {
   return [
     ...named,
     ...moved.map((variable) => byVariable(variable)),
-    { name: 'maven', folder: orInHome(mavenSettings(box).repository, '.m2/repository') },
-    { name: 'pnpm-store', folder: orInHome(npmSettings(box).get('store-dir') ?? pnpmStore, '') },
+    { name: 'maven', folder: orInHome(mavenSettings(spec).repository, '.m2/repository') },
+    { name: 'pnpm-store', folder: orInHome(npmSettings(spec).get('store-dir') ?? pnpmStore, '') },
     ...OTHERS.map((name) => ({ name, folder: join(home, name) })),
   ];
-}
-
-/** The real path, also of something that is missing from a folder that exists. */
-export function realPathOf(path: string): string {
-  if (statOf(path)) return realpathSync.native(path);
-  const parent = join(path, '..');
-  return join(realPathOf(parent), path.slice(parent.length));
 }
 
 export const foldersOnPath = ({ env }: SandboxSpec): string[] =>
   (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
 
-/** The real folders to overlay. None is inside another. */
-export function foldersToOverlay(box: SandboxSpec, caches: Cache[]): string[] {
-  const onPath = foldersOnPath(box).map(realPathOf);
-  const home = realPathOf(box.home);
+/** The real paths of the cache directories to overlay. None is inside another. */
+export function foldersToOverlay(spec: SandboxSpec, caches: Cache[]): string[] {
+  const onPath = foldersOnPath(spec).map(realPathOf);
+  const home = realPathOf(spec.home);
   const isEligible = (folder: string): boolean =>
-    Boolean(statOf(folder)?.isDirectory()) && accessIn(box.mounts, folder) === 'ro' && !isInside(folder, home);
+    Boolean(statOf(folder)?.isDirectory()) && accessIn(spec.mounts, folder) === 'ro' && !isInside(folder, home);
 
   function partsOf({ name, folder: given }: Cache): string[] {
     if (!statOf(given)) return [];
     const folder = realPathOf(given);
-    // Programs on the PATH stay read-only, and a link may lead to a cache that the user has moved to another disk.
-    const hasPrograms = onPath.includes(folder);
-    if (!hasPrograms && name !== 'xdg') return [folder];
-    const children = entriesOf(folder).filter((entry) => (hasPrograms ? entry.isDirectory() : entry.isSymbolicLink()));
-    return [...(hasPrograms ? [] : [folder]), ...children.map((entry) => realPathOf(join(folder, entry.name)))];
+    // A directory on the PATH must stay read-only, so only its subdirectories are overlaid. A symlink in ~/.cache may
+    // point to a cache that the user has moved to another disk, which needs its own overlay.
+    const realPathsOf = (entries: Dirent[]): string[] => entries.map((entry) => realPathOf(join(folder, entry.name)));
+    if (onPath.includes(folder)) return realPathsOf(entriesOf(folder).filter((entry) => entry.isDirectory()));
+    if (name === 'xdg') return [folder, ...realPathsOf(entriesOf(folder).filter((entry) => entry.isSymbolicLink()))];
+    return [folder];
   }
   const all = [...new Set(caches.flatMap(partsOf))].filter(isEligible);
   return all.filter((folder) => !all.some((other) => other !== folder && isInside(other, folder)));
-}
-
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // It is missing, or may not be read.
-  }
 }

@@ -1,4 +1,4 @@
-// The sandbox as a container. It sees the image and the mounts, each at its own path, and nothing else of this machine.
+// The Docker sandbox. The container sees its image and the mounts, each at its host path, and nothing else of the host.
 import { execFile, spawn } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
 import { isInside, statOf } from '../../util/paths.ts';
@@ -11,22 +11,23 @@ const REMOVE_MS = 10_000;
 export interface Container {
   image: string;
   network: string;
-  /** The variables to pass in, by name. */
+  /** The names of the environment variables to pass into the container. */
   passEnv: string[];
-  /** What is only on the list of mounts to be kept from writing is left out unless something wider would bring it in. */
+  /** The host directories that the container gets. A mount outside all of them is left out. */
   shared: string[];
 }
 
+/** The value of --mount is parsed as CSV. */
 const quoted = (field: string): string => `"${field.replaceAll('"', '""')}"`;
 const bind = (source: string, target: string, ...more: string[]): string[] => [
   '--mount',
   ['type=bind', quoted(`source=${source}`), quoted(`target=${target}`), ...more].join(','),
 ];
 
-function dockerArguments(box: SandboxSpec, { image, network, passEnv, shared }: Container, name: string): string[] {
-  const { limits, cpu, tmp, caches } = box;
-  const mounts = box.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
-  const sourceOf = (path: string): string => box.substitutes?.find((each) => each.path === path)?.source ?? path;
+function dockerArguments(spec: SandboxSpec, { image, network, passEnv, shared }: Container, name: string): string[] {
+  const { limits, cpu, tmp, caches } = spec;
+  const mounts = spec.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
+  const sourceOf = (path: string): string => spec.substitutes?.find((each) => each.path === path)?.source ?? path;
   const env = { ...UNATTENDED, HOME: caches, TMPDIR: '/tmp' };
   return [
     [
@@ -50,7 +51,7 @@ function dockerArguments(box: SandboxSpec, { image, network, passEnv, shared }: 
       '--pids-limit',
       `${limits.processes}`,
     ],
-    // Docker refuses more than the machine has.
+    // Docker refuses a CPU limit above what the machine has.
     cpu ? ['--cpus', `${Math.min(cpu, availableParallelism())}`] : [],
     bind(tmp, '/tmp'),
     ...mounts.map(({ path, access }) => {
@@ -59,24 +60,24 @@ function dockerArguments(box: SandboxSpec, { image, network, passEnv, shared }: 
         ? ['--mount', `type=tmpfs,${quoted(`target=${path}`)}`]
         : bind('/dev/null', path, 'readonly');
     }),
-    ...box.aliases.map(({ path, at, access }) => bind(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : []))),
+    ...spec.aliases.map(({ path, at, access }) => bind(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : []))),
     ...[...Object.entries(env).map((pair) => pair.join('=')), ...passEnv].map((variable) => ['--env', variable]),
     ['--entrypoint', 'bash', image, ...keeperArguments(limits)],
   ].flat();
 }
 
-export function docker(box: SandboxSpec, container: Container): Backend {
-  const name = `longrein-${box.run}`;
+export function docker(spec: SandboxSpec, container: Container): Backend {
+  const name = `longrein-${spec.run}`;
   const remove = (): Promise<void> =>
     new Promise((resolve) =>
-      execFile('docker', ['rm', '--force', name], { env: trustedEnv(box), timeout: REMOVE_MS }, () => resolve()),
+      execFile('docker', ['rm', '--force', name], { env: trustedEnv(spec), timeout: REMOVE_MS }, () => resolve()),
     );
   return {
     name: 'Docker',
     async spawn() {
-      await remove(); // One that a crash has left behind.
+      await remove(); // A crash may have left a container of this name behind.
       return {
-        child: spawn('docker', dockerArguments(box, container, name), { env: trustedEnv(box), detached: true }),
+        child: spawn('docker', dockerArguments(spec, container, name), { env: trustedEnv(spec), detached: true }),
       };
     },
     close: remove,

@@ -1,7 +1,7 @@
-// Overrides those of the user's git settings that cannot work in the sandbox: signing with keys that are hidden, and their proxy.
+// Overrides the user's git settings that cannot work in the sandbox: signing with hidden keys, and the user's proxy.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { realPathOf } from './cache-folders.ts';
+import { realPathOf } from '../../util/paths.ts';
 import { accessIn, repositoryOf } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { textOf } from './user-settings.ts';
@@ -9,11 +9,12 @@ import { textOf } from './user-settings.ts';
 const UNSIGNED = ['commit.gpgSign', 'tag.gpgSign', 'tag.forceSignAnnotated', 'push.gpgSign'];
 
 /**
- * Variables that add to the settings in `inherited`. They would also bind the repositories of a project's own tests, so
- * they are set only where the user's files may need it. A file that includes another may.
+ * Returns GIT_CONFIG_* variables that extend those in `inherited`. They would also affect repositories that a project's
+ * tests create, so they are set only if the user's config mentions signing or a proxy. A config that includes another
+ * file is assumed to turn signing on.
  */
-export function gitSettings(box: SandboxSpec, inherited: Workspace['env']): Record<string, string> {
-  const { env, home, root, mounts } = box;
+export function gitSettings(spec: SandboxSpec, inherited: Workspace['env']): Record<string, string> {
+  const { env, home, root, mounts } = spec;
   const files = [
     env.GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
     env.GIT_CONFIG_GLOBAL ?? join(home, '.gitconfig'),

@@ -1,4 +1,4 @@
-// Which hosts a sandbox may reach.
+// Matches hosts against the patterns that say what a sandbox may reach.
 import { fits } from '../../core/rules.ts';
 
 export const HOST_GROUPS: Record<string, string[]> = {
@@ -16,19 +16,22 @@ const expanded = (patterns: readonly string[]): string[] =>
     Object.hasOwn(HOST_GROUPS, pattern) ? (HOST_GROUPS[pattern] ?? []) : [pattern.toLowerCase()],
   );
 
-/** A pattern without a port is for every port. */
+/** Matches a host against allow rules. A pattern without a port matches every port. */
 export const isAmong = (patterns: readonly string[], host: string, port: number): boolean =>
   expanded(patterns).some((pattern) => fits(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
 
 const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/;
 
-/** As a URL has it: in ASCII, and an address in its usual form. */
+/** Normalizes a host as a URL does: a name to punycode, and an IP address to its standard form. */
 const canonical = (host: string): string =>
   (URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname : host)
     .replaceAll('%2A', '*')
     .replace(/\.$/, '');
 
-/** For rules that deny or ask: a host's subdomains count too, and every name of this machine stands for all. */
+/**
+ * Matches a host against deny or ask rules. These match widely: a host's subdomains count too, and any name of the
+ * loopback interface matches all the others.
+ */
 export function isRestricted(patterns: readonly string[], given: string, port: number): boolean {
   const host = canonical(given);
   return expanded(patterns).some((pattern) => {
@@ -39,13 +42,17 @@ export function isRestricted(patterns: readonly string[], given: string, port: n
   });
 }
 
-/** What to give `--allow-host` to reach it. */
+/** The `--allow-host` value that would allow this host and port. */
 export function flagValueFor(host: string, port: number): string {
   const group = Object.keys(HOST_GROUPS).find((name) => isAmong([name], host, port));
   return group ?? (port === 443 || port === 80 ? host : `${host}:${port}`);
 }
 
-/** Servers of the user's on this machine, which need not speak HTTP. They appear at the same port inside. */
-export const loopbackPorts = (patterns: readonly string[]): number[] => [
-  ...new Set(patterns.flatMap((pattern) => Number(/^(?:localhost|127\.0\.0\.1):(\d+)$/.exec(pattern)?.[1]) || [])),
-];
+/**
+ * The allowed ports on the host's loopback interface. Each is forwarded as raw TCP to the same port in the sandbox, so
+ * the server need not speak HTTP.
+ */
+export function loopbackPorts(patterns: readonly string[]): number[] {
+  const ports = patterns.map((pattern) => Number(/^(?:localhost|127\.0\.0\.1):(\d+)$/.exec(pattern)?.[1]));
+  return [...new Set(ports.filter((port) => port > 0))];
+}

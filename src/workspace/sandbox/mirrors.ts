@@ -1,8 +1,9 @@
-// The hosts of the mirrors that the user has set up for a package registry. Allowing the registry's group allows them too.
+// Finds the mirrors that the user has configured for a package registry. Allowing the registry's host group allows them
+// too.
 
 import { join } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
-import { realPathOf } from './cache-folders.ts';
+import { realPathOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
 import {
   cargoFilesOf,
@@ -20,7 +21,10 @@ import {
 
 const PYPI_VARIABLES = /^(?:(?:PIP|UV)_(?:EXTRA_)?INDEX_URL|UV_(?:DEFAULT_)?INDEX)$/;
 
-/** Texts in which each URL is a mirror's. `trusted` drops the files that the model can write. */
+/**
+ * The parts of the user's settings whose URLs are mirrors for `group`. `trusted` drops the files that the model can
+ * write.
+ */
 function textsOf(group: string, user: User, trusted: (files: string[]) => string[]): string[] {
   const linesIn = (files: string[], pattern: RegExp): string[] =>
     trusted(files).flatMap((file) => textOf(file).match(pattern) ?? []);
@@ -53,7 +57,7 @@ function textsOf(group: string, user: User, trusted: (files: string[]) => string
   }
 }
 
-/** As HOST:PORT. */
+/** Returns each mirror as HOST:PORT. */
 export function mirrorsOf(groups: string[], user: User, mounts: Mount[]): string[] {
   const trusted = (files: string[]): string[] =>
     files.filter((file) => file && accessIn(mounts, realPathOf(file)) !== 'rw');

@@ -1,4 +1,4 @@
-// What a confined run may read and write. The sandbox and the file tools both go by this one list.
+// Builds the list of what a confined run may read and write. Both the sandbox and the file tools enforce this one list.
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
@@ -22,14 +22,15 @@ export interface Layout {
   isReadOnly: boolean;
   home: string;
   env: Workspace['env'];
-  /** Longrein's data and settings. */
+  /** Longrein's data and config directories. */
   data: string;
   config: string;
-  /** The parts of the data that commands need. */
+  /** The parts of the data directory that commands need. */
   readable: string[];
   writable: string[];
-  /** From the settings: what they open, and what their rules deny. */
+  /** Mounts that the settings add. */
   extra: Mount[];
+  /** Mounts that come from deny rules. */
   denied: Mount[];
 }
 
@@ -54,12 +55,13 @@ export function mountsOf({
     ...[...credentialsIn(home), ...OF_THE_SYSTEM].map(as('hidden')),
     ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
     as('hidden')(data),
-    // A worktree or a copy in the data folder, of which the workspace is a subfolder.
+    // The workspace may be a subdirectory of a worktree or copy in the data directory, which must then be readable.
     ...(git.top && git.top !== root && isInside(data, git.top) ? [as('ro')(git.top)] : []),
     ...readable.map(as('ro')),
     ...writable.map(as('rw')),
   ]);
-  // A guard may only narrow. It can be a link, or a stranger's rule, that points at something hidden.
+  // A restriction may only reduce access. Its path may come from a symlink or an untrusted rule, and mounting it
+  // read-only must not reveal something that is hidden.
   const guards = inOrder([
     ...[
       ...controlFilesOf(root, usersGitOf(env, home)),
@@ -77,67 +79,81 @@ export function mountsOf({
   ]);
 }
 
+/** Resolves symlinks, keeps the last mount of each path, and puts parents before their children. */
 function inOrder(mounts: Mount[]): Mount[] {
   const real = mounts.map(({ path, access }) => ({ path: statOf(path) ? realpathSync(path) : path, access }));
   return [...new Map(real.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
 }
 
-/** Where several hold a path, the deepest decides, and of equal ones the last. Whatever none holds is `ro`. */
+/** The deepest mount that contains `path` decides, and among equals the last. A path in no mount is read-only. */
 export const accessIn = (mounts: readonly Mount[], path: string): Access =>
   mounts.findLast((mount) => isInside(mount.path, path))?.access ?? 'ro';
 
-/** What all the worktrees of a repository have in common: git's folder. */
+/** The git directory that all worktrees of the workspace's repository share. */
 export const repositoryOf = (root: string): string | undefined => gitFolders(root).folders[0];
 
-/** The root of the checkout that the workspace is in, or else the workspace. */
+/** The root of the checkout that contains the workspace, or the workspace itself outside a repository. */
 export const topOfRepository = (root: string): string => gitFolders(root).top ?? root;
 
-/** A commit must work, so these are writable. */
+/**
+ * The checkout's root, and its git directories: the shared one, then the worktree's own. They are mounted writable so
+ * that commits work.
+ */
 function gitFolders(root: string): { top?: string; folders: string[] } {
   let top = root;
   while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
-  const entry = join(top, '.git');
-  const own = statOf(entry)?.isFile() ? linkedFolder(entry) : entry;
-  if (!own || !statOf(join(own, 'HEAD')) || realpathSync(own) !== own) return { folders: [] };
+  const dotGit = join(top, '.git');
+  const gitDir = statOf(dotGit)?.isFile() ? linkedFolder(dotGit) : dotGit;
+  if (!gitDir || !statOf(join(gitDir, 'HEAD')) || realpathSync(gitDir) !== gitDir) return { folders: [] };
 
-  const common = own === entry ? own : (pointerIn(join(own, 'commondir')) ?? own);
-  return { top, folders: [common, own] };
+  const commonDir = gitDir === dotGit ? gitDir : (pointerIn(join(gitDir, 'commondir')) ?? gitDir);
+  return { top, folders: [commonDir, gitDir] };
 }
 
-/** What would make git run a program later, outside: in the workspace's repository and its submodules, and in the user's settings. */
+/**
+ * The files through which a command could make git run a program later, outside the sandbox. They are in the
+ * workspace's repository, in its submodules, and in the user's git settings.
+ */
 function controlFilesOf(root: string, users: UsersGit): string[] {
   const { top = root, folders } = gitFolders(root);
-  const [common, own] = folders;
-  const entry = join(top, '.git');
+  const [commonDir, gitDir] = folders;
+  const dotGit = join(top, '.git');
   try {
-    if (common) mkdirSync(join(common, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
-  } catch {} // Then no command can make it either.
+    if (commonDir) mkdirSync(join(commonDir, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
+  } catch {} // If it cannot be created here, no command can create it either.
   const modules = searchAtOnce(
     createRepositorySearch(),
     folders.map((folder) => toByteString(join(folder, 'modules'))),
   );
-  const files = own === entry ? [] : [entry, ...(own ? [join(own, 'gitdir')] : [])];
-  visitControlFiles(own ? [toByteString(entry), ...modules] : [], users, ({ path, kind }) => {
-    // "git submodule update" rewrites each submodule's config, and fails if it cannot. The git guard sees to those.
+  const files: string[] = [];
+  if (gitDir !== dotGit) files.push(dotGit);
+  if (gitDir && gitDir !== dotGit) files.push(join(gitDir, 'gitdir'));
+  visitControlFiles(gitDir ? [toByteString(dotGit), ...modules] : [], users, ({ path, kind }) => {
+    // "git submodule update" rewrites the config of each submodule, and fails if it cannot. So those files stay
+    // writable, and the git guard watches them instead.
     const isSubmodulesConfig = kind === 'config' && modules.includes(dirname(path));
     if (kind !== 'rebase todo' && !isSubmodulesConfig) files.push(fromByteString(path));
   });
-  // core.hooksPath may name the workspace itself. Its hooks are then guarded one by one.
+  // core.hooksPath may name the workspace itself, which must stay writable. Its hooks are then protected one by one.
   const guarded = files.filter((path) => !isInside(statOf(path) ? realpathSync(path) : path, root));
   return guarded.filter((path) => !guarded.includes(dirname(path)));
 }
 
-/** Anyone can write a `.git` file. It is believed only if the folder that it names is a worktree's or a submodule's of ours. */
-function linkedFolder(entry: string): string | undefined {
-  const folder = pointerIn(entry);
+/**
+ * The git directory that a `.git` file points to. Any command can write such a file, so the target is trusted only if
+ * it is a worktree directory that points back, or a submodule directory of an enclosing repository.
+ */
+function linkedFolder(dotGit: string): string | undefined {
+  const folder = pointerIn(dotGit);
   if (!folder) return undefined;
   const isWorktree =
-    pointerIn(join(folder, 'gitdir')) === entry && pointerIn(join(folder, 'commondir')) === dirname(dirname(folder));
+    pointerIn(join(folder, 'gitdir')) === dotGit && pointerIn(join(folder, 'commondir')) === dirname(dirname(folder));
   const [, parent] = /^(.*?)\/\.git\/modules\//.exec(folder) ?? [];
-  const isOutside = !isInside(dirname(entry), folder);
-  return isOutside && (isWorktree || (parent && isInside(parent, entry))) ? folder : undefined;
+  const isOutside = !isInside(dirname(dotGit), folder);
+  return isOutside && (isWorktree || (parent && isInside(parent, dotGit))) ? folder : undefined;
 }
 
+/** The path stored in one of git's pointer files: `.git`, `gitdir` or `commondir`. */
 const pointerIn = (file: string): string | undefined =>
   statOf(file)?.isFile()
     ? resolve(

@@ -1,9 +1,13 @@
-// Node's `fetch` ignores proxy variables, so it is given this module to preload. NODE_USE_ENV_PROXY would not do: Node 20
-// lacks it, and Node 22 then prints a warning in every program.
+// A module that Node programs in the sandbox preload, because Node's `fetch` ignores proxy variables.
+//
+// NODE_USE_ENV_PROXY is no alternative: Node 20 lacks it, and with it Node 22 prints a warning in every program.
 
 /**
- * It waits for the first call, since loading `fetch` takes time, and leaves alone a dispatcher that the program has set.
- * Every Node on the PATH loads it, so it keeps to the syntax of Node 12. Node does not export its Agent, but the default dispatcher is one.
+ * The module does nothing until the first `fetch` call, since loading `fetch` takes time, and it leaves alone a
+ * dispatcher that the program has set. Every Node on the PATH loads it, so it uses only the syntax of Node 12.
+ *
+ * Node does not export undici's Agent, so the class is taken from the default dispatcher. Reading `Headers` makes Node
+ * load undici, which creates that dispatcher.
  */
 export const NODE_FETCH_PRELOAD = `const { fetch } = globalThis;
 const dispatcher = () => globalThis[Symbol.for('undici.globalDispatcher.2')] || globalThis[Symbol.for('undici.globalDispatcher.1')];

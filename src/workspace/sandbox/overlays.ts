@@ -1,6 +1,6 @@
-// Copy-on-write views of the user's caches, which all the sandboxes of a workspace share.
+// Mounts copy-on-write overlays of the user's caches, which all the sandboxes of a workspace share.
 //
-// Two overlays must not write to one upper folder: neither would see the other's files or locks. So each is mounted
+// Two overlays must not write to one upper directory: neither would see the other's files or locks. So each is mounted
 // once, in a namespace that an idle shell holds open, and the sandboxes are started from within that namespace.
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -12,17 +12,21 @@ import type { Overlays } from './spec.ts';
 import { dropStaleEnvironments } from './stale-environments.ts';
 
 const MOUNT_MS = 10_000;
-/** Each process of Longrein that works on the workspace at the same time takes a slot, with upper folders of its own. */
+/**
+ * Longrein processes that work on one workspace at the same time each take a slot, which has its own upper directories.
+ */
 const MAX_SLOTS = 16;
+/** The idle shell prints its pid, and keeps the namespace open until its stdin closes. */
 const HOLD = 'echo $$; read -r _';
 
 interface Overlay {
-  /** The user's folder, and where the view of it is in the namespace. */
+  /** The user's cache directory. */
   folder: string;
+  /** Where the overlay is mounted in the namespace. */
   merged: string;
   upper: string;
   work: string;
-  /** The first slot's upper folder, for the other slots to read. */
+  /** The upper directory of slot 0, which the other slots use as an additional lower layer. */
   shared?: string;
 }
 
@@ -39,15 +43,18 @@ interface SharedNamespace {
   users: Set<Overlays>;
 }
 
-/** By a workspace's folder of caches. */
+/** Keyed by the workspace's private cache directory. */
 const namespaces = new Map<string, SharedNamespace>();
 
-/** It lies beside the private caches, where no command can write: a link in it would have the overlay write elsewhere. */
+/**
+ * The upper directories are next to the private caches, where no command can write. A symlink planted there would make
+ * the overlay write elsewhere.
+ */
 export const upperFolderOf = (caches: string): string => `${caches}-overlays/upper`;
 
 const hashOf = (text: string): string => createHash('sha1').update(text).digest('hex');
 
-/** They are mounted for the first sandbox that asks, and stay until every box of the workspace has closed them. */
+/** The overlays are mounted on first use, and stay mounted until every user in the workspace has called `close`. */
 export function overlaysOf(caches: string): Overlays {
   const overlays: Overlays = {
     async mount(folders, path) {
@@ -55,7 +62,10 @@ export function overlaysOf(caches: string): Overlays {
       const shared = namespaces.get(caches) ?? { users: new Set() };
       namespaces.set(caches, shared);
       shared.users.add(overlays);
-      if (shared.open?.isOpen() === false) shared.open = shared.opening = undefined;
+      if (shared.open && !shared.open.isOpen()) {
+        shared.open = undefined;
+        shared.opening = undefined;
+      }
       shared.opening ??= openNamespace(caches, folders, { PATH: path }).catch(() => undefined);
       const open = await shared.opening;
       shared.open = open;
@@ -64,9 +74,11 @@ export function overlaysOf(caches: string): Overlays {
 
     writtenCopyOf(path) {
       const overlay = namespaces.get(caches)?.open?.all.find(({ folder }) => isInside(folder, path));
-      const copy = overlay && join(overlay.upper, relative(overlay.folder, path));
-      const stats = copy && statOf(copy);
-      return stats && (stats.isFile() || (stats.isDirectory() && !statOf(path))) ? copy : undefined;
+      if (!overlay) return undefined;
+      const copy = join(overlay.upper, relative(overlay.folder, path));
+      const stats = statOf(copy);
+      const isNewFolder = stats?.isDirectory() && !statOf(path);
+      return stats?.isFile() || isNewFolder ? copy : undefined;
     },
 
     close() {
@@ -79,7 +91,7 @@ export function overlaysOf(caches: string): Overlays {
   return overlays;
 }
 
-/** The lock is a socket with an abstract name, which the kernel frees however its process ends. */
+/** Takes the first free slot. The lock is an abstract socket, which the kernel releases however the process ends. */
 async function lockSlot(caches: string): Promise<{ slot: number; lock: Server } | undefined> {
   for (let slot = 0; slot < MAX_SLOTS; slot++) {
     const lock = createServer((socket) => socket.destroy()).unref();
@@ -105,11 +117,11 @@ function overlayOf(base: string, folder: string, slot: number): Overlay {
     merged: at('merged'),
     upper: at('upper'),
     work: at('work'),
-    ...(slot && { shared: at('upper', 0) }),
+    shared: slot === 0 ? undefined : at('upper', 0),
   };
 }
 
-/** Bubblewrap mounts overlays from 0.11 on, also where AppArmor allows user namespaces to it alone. */
+/** Bubblewrap can mount overlays since 0.11, even where AppArmor allows user namespaces to no other program. */
 const byBubblewrap = (all: Overlay[]): string[] => [
   ...['bwrap', '--unshare-user', '--dev-bind', '/', '/'],
   ...all.flatMap(({ folder, shared, upper, work, merged }) => [
@@ -119,7 +131,10 @@ const byBubblewrap = (all: Overlay[]): string[] => [
   ...['/bin/sh', '-c', HOLD],
 ];
 
-/** Linux does from 5.11 on. The user's folder is named by a descriptor, since its path may hold a comma or a colon. */
+/**
+ * An unprivileged `mount` can do it since Linux 5.11. The user's directory is passed as a file descriptor, because its
+ * path may contain a comma or a colon.
+ */
 function byUnshare(all: Overlay[], base: string): string[] {
   const mounts = all.map(({ shared, upper, work, merged }, index) => {
     const lower = `${shared ? `${relative(base, shared)}:` : ''}/proc/self/fd/3`;
@@ -138,8 +153,10 @@ async function openNamespace(
   env: { PATH?: string },
 ): Promise<Namespace | undefined> {
   const nsenter = findProgram('nsenter', env);
-  const { slot = 0, lock } = (nsenter && (await lockSlot(caches))) || {};
-  if (!nsenter || !lock) return undefined;
+  if (!nsenter) return undefined;
+  const locked = await lockSlot(caches);
+  if (!locked) return undefined;
+  const { slot, lock } = locked;
   const base = dirname(upperFolderOf(caches));
   const all = folders.map((folder) => overlayOf(base, folder, slot));
   all.forEach(dropStaleEnvironments);
@@ -155,7 +172,7 @@ async function openNamespace(
     });
     clearTimeout(deadline);
     holder.stdout?.destroy();
-    // Unmounting waits for the disk, so nobody waits for the holder.
+    // Unmounting waits for the disk, so this process does not wait for the holder to exit.
     holder.unref();
     (holder.stdin as Socket | null)?.unref();
     if (!pid) {

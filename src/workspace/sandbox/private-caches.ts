@@ -1,51 +1,63 @@
-// Where a cache of the user's cannot be overlaid, a private folder stands in. It begins with links to what the user has.
+// Prepares a private directory to replace a user's cache that cannot be overlaid, seeded with symlinks into that cache.
 //
-// Linking every file would take seconds. So installed releases are linked whole, and of a store of packages only those
-// that the project's lock file names.
+// Linking every file would take seconds. So an installed release gets a single link, and of a package store only the
+// packages in the project's lock file are linked.
 import { lstatSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { statOf } from '../../util/paths.ts';
-import { type Cache, entriesOf } from './cache-folders.ts';
+import { entriesOf, statOf } from '../../util/paths.ts';
+import type { Cache } from './cache-folders.ts';
 import { accessIn, topOfRepository } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { goProxyOf, textOf } from './user-settings.ts';
 
-/** Past this many entries of one tool's cache, its folders are linked whole, and so are read-only. */
+/** After this many entries of one tool's cache, each remaining directory gets a single link, and so is read-only. */
 const MAX_ENTRIES_PER_TOOL = 100;
 const MAX_LOCK_FILE_BYTES = 20e6;
 
-/** A folder such as `chromium-1194`, `9.15.0` or `shop-Ab3d-py3.12`. */
+/** Matches the directory of an installed release, such as `chromium-1194`, `9.15.0` or `shop-Ab3d-py3.12`. */
 const RELEASE = /\d\.\d|-\d{3}/;
-/** What a tool would open for writing, or would add files to: locks, and the buckets of a store that goes by hash. */
+/**
+ * Entries that a tool writes to, and that are therefore not linked: locks, logs, databases and the buckets of a
+ * content-addressed store.
+ */
 const WRITTEN_TO = /(?:^|[._-])(?:lock|lck|tmp|log)s?$|\.(?:db|sqlite3?)(?:-\w+)?$|^[\da-f]{1,2}$/i;
-/** Caches that are of no use unless every part can be written. */
+/** Caches that work only if every part is writable, so nothing is linked into them. */
 const BEGINS_EMPTY = /^(?:uv|pip|go-build|s?ccache|yarn|pnpm|bun|deno|bazel|gocache)(?:_\w+)?$/i;
-/** Where nothing can be downloaded, these tools do best with the user's own folder, although it is read-only. */
+/** Without network access, these tools work best with the user's own cache, even though it is read-only. */
 const READABLE_OFFLINE = ['cargo', 'go', 'gomodcache', 'maven', 'maven-wrapper'];
 
-/** Links in the private caches, which commands can write to. So a link on the way there is never followed. */
+/**
+ * Returns a function that links a path of the private cache to the same path in the user's. Commands can write to the
+ * private cache, so a symlink among the parent directories is never followed.
+ */
 function linker({ caches }: SandboxSpec, { name, folder }: Cache): (path: string) => void {
   const made = new Set([caches]);
   function makeFolder(path: string): boolean {
     if (made.has(path)) return true;
     if (!makeFolder(dirname(path))) return false;
     const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats && !stats.isDirectory()) return false;
     if (!stats) mkdirSync(path);
-    return (!stats || stats.isDirectory()) && Boolean(made.add(path));
+    made.add(path);
+    return true;
   }
   return (path) => {
-    const [link, target] = [join(caches, name, path), join(folder, path)];
+    const link = join(caches, name, path);
+    const target = join(folder, path);
     try {
       if (!lstatSync(link, { throwIfNoEntry: false }) && statOf(target) && makeFolder(dirname(link)))
         symlinkSync(target, link);
-    } catch {} // Another sandbox was quicker, or a command has locked the folder. The tool then does without.
+    } catch {} // Another sandbox linked it first, or a command made the directory read-only. The link is optional.
   };
 }
 
-/** The files and releases under `top`, breadth first. The folders above them become real ones, which take new entries. */
+/**
+ * The files and releases under `top`, breadth first. Their parents become real directories, so tools can add entries.
+ */
 function entriesToLink(folder: string, top: string): string[] {
-  const [paths, waiting]: [string[], string[]] = [[], [top]];
+  const paths: string[] = [];
+  const waiting = [top];
   let seen = 0;
   for (const path of waiting) {
     if (seen >= MAX_ENTRIES_PER_TOOL) {
@@ -53,8 +65,11 @@ function entriesToLink(folder: string, top: string): string[] {
       continue;
     }
     const entries = entriesOf(join(folder, path)).filter(({ name }) => !WRITTEN_TO.test(name));
-    for (const entry of entries.slice(0, 10 * MAX_ENTRIES_PER_TOOL))
-      (entry.isDirectory() && !RELEASE.test(entry.name) ? waiting : paths).push(join(path, entry.name));
+    for (const entry of entries.slice(0, 10 * MAX_ENTRIES_PER_TOOL)) {
+      const child = join(path, entry.name);
+      if (entry.isDirectory() && !RELEASE.test(entry.name)) waiting.push(child);
+      else paths.push(child);
+    }
     seen += entries.length;
   }
   return paths;
@@ -63,17 +78,21 @@ function entriesToLink(folder: string, top: string): string[] {
 const lockFile = ({ root }: SandboxSpec, name: string): string =>
   textOf(join(root, name), MAX_LOCK_FILE_BYTES) || textOf(join(topOfRepository(root), name), MAX_LOCK_FILE_BYTES);
 
-const npmPackages = (box: SandboxSpec): string[] =>
-  [...lockFile(box, 'package-lock.json').matchAll(/"integrity": ?"(sha\d+)-([\w+/=]+)/g)].map(([, kind, digest]) => {
+const npmPackages = (spec: SandboxSpec): string[] =>
+  [...lockFile(spec, 'package-lock.json').matchAll(/"integrity": ?"(sha\d+)-([\w+/=]+)/g)].map(([, kind, digest]) => {
     const hex = Buffer.from(digest ?? '', 'base64').toString('hex');
     return `_cacache/content-v2/${kind}/${hex.slice(0, 2)}/${hex.slice(2, 4)}/${hex.slice(4)}`;
   });
 
-function crates(box: SandboxSpec, folder: string): string[] {
-  const locked = [...lockFile(box, 'Cargo.lock').matchAll(/^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource/gm)];
-  const placeInIndex = (name: string): string =>
-    [`1/${name}`, `2/${name}`, `3/${name[0]}/${name}`][name.length - 1] ??
-    `${name.slice(0, 2)}/${name.slice(2, 4)}/${name}`;
+/** Where Cargo's registry index keeps a crate. */
+function placeInIndex(name: string): string {
+  if (name.length <= 2) return `${name.length}/${name}`;
+  if (name.length === 3) return `3/${name[0]}/${name}`;
+  return `${name.slice(0, 2)}/${name.slice(2, 4)}/${name}`;
+}
+
+function crates(spec: SandboxSpec, folder: string): string[] {
+  const locked = [...lockFile(spec, 'Cargo.lock').matchAll(/^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource/gm)];
   return entriesOf(join(folder, 'registry/cache')).flatMap(({ name: registry }) =>
     locked.flatMap(([, name = '', version]) => [
       `registry/index/${registry}/config.json`,
@@ -83,17 +102,21 @@ function crates(box: SandboxSpec, folder: string): string[] {
   );
 }
 
-/** A wrapper takes a lock beside the release that it has downloaded, at wrapper/dists/RELEASE/HASH. */
-const wrapperReleases = (folder: string): string[] =>
-  [1, 2, 3].reduce(
-    (paths) =>
-      paths.flatMap((path) =>
-        entriesOf(join(folder, path)).flatMap(({ name }) => (name.endsWith('.lck') ? [] : join(path, name))),
-      ),
-    ['wrapper/dists'],
-  );
+/**
+ * The Gradle and Maven wrappers create a lock file in wrapper/dists/RELEASE/HASH, so the links are made inside that
+ * directory.
+ */
+function wrapperReleases(folder: string): string[] {
+  const childrenOf = (path: string): string[] =>
+    entriesOf(join(folder, path))
+      .filter(({ name }) => !name.endsWith('.lck'))
+      .map(({ name }) => join(path, name));
+  const releases = childrenOf('wrapper/dists');
+  const hashFolders = releases.flatMap(childrenOf);
+  return hashFolders.flatMap(childrenOf);
+}
 
-function pathsToLink(box: SandboxSpec, { name, folder }: Cache): string[] {
+function pathsToLink(spec: SandboxSpec, { name, folder }: Cache): string[] {
   switch (name) {
     case 'xdg':
     case 'state':
@@ -101,9 +124,9 @@ function pathsToLink(box: SandboxSpec, { name, folder }: Cache): string[] {
         BEGINS_EMPTY.test(tool.name) || tool.isFile() ? [] : entriesToLink(folder, tool.name),
       );
     case 'npm':
-      return npmPackages(box);
+      return npmPackages(spec);
     case 'cargo':
-      return ['config', 'config.toml', 'credentials.toml', ...crates(box, folder)];
+      return ['config', 'config.toml', 'credentials.toml', ...crates(spec, folder)];
     case 'gradle':
       return ['init.d', 'init.gradle', 'init.gradle.kts', ...wrapperReleases(folder)];
     case 'maven-wrapper':
@@ -117,23 +140,23 @@ function pathsToLink(box: SandboxSpec, { name, folder }: Cache): string[] {
   }
 }
 
-/** Go and Gradle can read from a second cache themselves. */
-function secondCaches(box: SandboxSpec, { name, folder }: Cache): Record<string, string> {
-  const modules = join(box.env.GOMODCACHE ?? join(folder, 'pkg/mod'), 'cache/download');
+/** Go and Gradle can use the user's cache as a read-only fallback. These variables tell them to. */
+function secondCaches(spec: SandboxSpec, { name, folder }: Cache): Record<string, string> {
+  const modules = join(spec.env.GOMODCACHE ?? join(folder, 'pkg/mod'), 'cache/download');
   if ((name === 'go' || name === 'gomodcache') && statOf(modules))
-    return { GOPROXY: `${pathToFileURL(modules)},${goProxyOf(box)}` };
+    return { GOPROXY: `${pathToFileURL(modules)},${goProxyOf(spec)}` };
   if (name === 'gradle' && statOf(join(folder, 'caches/modules-2')))
     return { GRADLE_RO_DEP_CACHE: join(folder, 'caches') };
   return {};
 }
 
-/** The folder that the tool is to use, and the variables that make it do so. */
-export function standInFor(box: SandboxSpec, cache: Cache): { folder: string; env: Record<string, string> } {
+/** Returns the cache directory that the tool should use, and the variables that point it there. */
+export function standInFor(spec: SandboxSpec, cache: Cache): { folder: string; env: Record<string, string> } {
   const { name, folder, variable } = cache;
-  const isShown = statOf(folder) && accessIn(box.mounts, folder) !== 'hidden';
-  if (isShown && !box.allowedHosts.length && READABLE_OFFLINE.includes(name)) return { folder, env: {} };
-  const standIn = join(box.caches, name);
+  const isShown = statOf(folder) && accessIn(spec.mounts, folder) !== 'hidden';
+  if (isShown && !spec.allowedHosts.length && READABLE_OFFLINE.includes(name)) return { folder, env: {} };
+  const standIn = join(spec.caches, name);
   if (!variable) return { folder: standIn, env: {} };
-  if (isShown) pathsToLink(box, cache).forEach(linker(box, cache));
-  return { folder: standIn, env: { [variable]: standIn, ...(isShown && secondCaches(box, cache)) } };
+  if (isShown) pathsToLink(spec, cache).forEach(linker(spec, cache));
+  return { folder: standIn, env: { [variable]: standIn, ...(isShown && secondCaches(spec, cache)) } };
 }

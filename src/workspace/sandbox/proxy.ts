@@ -1,5 +1,6 @@
-// The sandbox's only way out: an HTTP proxy that lets through what the user has allowed, and notes the rest.
-import { createServer, request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
+// The egress proxy, which is the sandbox's only way to the network. It forwards connections to allowed hosts, and
+// records the ones that it refuses.
+import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import type { Workspace } from '../../core/workspace.ts';
@@ -10,11 +11,14 @@ import { authorizationFor, connectToProxy, isSocks, proxyFor, type Target, tunne
 const MOST_NOTED = 20;
 
 export interface EgressProxy {
-  /** Take a connection to the proxy, or to a loopback port that is passed on as it is. */
+  /**
+   * Handles a connection from the sandbox: as a proxy request, or with `port` as raw TCP to that port of the host's
+   * loopback.
+   */
   accept(socket: Socket, port?: number): void;
-  /** The `--allow-host` values that would have let through what was refused since the last call. */
+  /** The `--allow-host` values that would have allowed the connections refused since the last call. */
   takeRefused(): string[];
-  /** Why a connection to that URL's host would be refused, if it would. */
+  /** Why a connection to the URL's host would be refused. Undefined if it is allowed. */
   refusal(url: URL): string | undefined;
   closeAll(): void;
 }
@@ -22,7 +26,7 @@ export interface EgressProxy {
 interface GateOptions {
   allowed: string[];
   denied: string[];
-  /** The user's variables, which may name a proxy of theirs to go on through. */
+  /** The user's environment, which may name an upstream proxy. */
   env: Workspace['env'];
 }
 
@@ -34,11 +38,12 @@ export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
     return socket.on('error', () => {}).on('close', () => open.delete(socket));
   };
 
-  /** The address to connect to, or the words of a refusal. */
+  /** Returns the target to connect to, or a message that says why it is refused. */
   function judge(url: string, defaultPort: number): Target | string {
     if (!URL.canParse(url)) return 'That is no URL.\n';
-    const { hostname, port: given } = new URL(url);
-    const [host, port] = [hostname.replace(/\.$/, ''), Number(given) || defaultPort];
+    const { hostname, port: urlPort } = new URL(url);
+    const host = hostname.replace(/\.$/, '');
+    const port = Number(urlPort) || defaultPort;
     if (isRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
     if (isAmong(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
     if (refused.size < MOST_NOTED) refused.add(flagValueFor(host, port));
@@ -59,7 +64,7 @@ export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
     // An HTTP proxy is sent the whole URL, since many refuse a tunnel to port 80.
     const relay = proxy && !isSocks(proxy) ? proxy : undefined;
     const socket = relay ? keep(await connectToProxy(relay)) : await tunnelTo(target, proxy, keep);
-    const onward = forward({
+    const onward = httpRequest({
       method: request.method,
       path: `${relay ? `http://${host}` : ''}${pathname}${search}`,
       headers: { ...headers, host, connection: 'close', ...(relay && authorizationFor(relay)) },
@@ -74,7 +79,10 @@ export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
 
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
     const target = judge(request.url ?? '', 80);
-    if (typeof target === 'string') return void response.writeHead(403).end(target);
+    if (typeof target === 'string') {
+      response.writeHead(403).end(target);
+      return;
+    }
     passOn(request, response, target).catch((error) =>
       response.headersSent ? response.destroy() : response.writeHead(502).end(messageOf(error)),
     );
@@ -82,10 +90,16 @@ export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
 
   server.on('connect', async (request, inside, head) => {
     const target = judge(`tcp://${request.url?.toLowerCase()}`, 443);
-    if (typeof target === 'string') return void inside.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
+    if (typeof target === 'string') {
+      inside.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
+      return;
+    }
     try {
       const outside = await tunnelTo(target, proxyFor(env, target.port === 80 ? 'http' : 'https', target), keep);
-      if (inside.destroyed) return void outside.destroy();
+      if (inside.destroyed) {
+        outside.destroy();
+        return;
+      }
       inside.write('HTTP/1.1 200 OK\r\n\r\n');
       outside.write(head);
       join(inside, outside);

@@ -1,4 +1,5 @@
-// The sandbox on macOS. It has no network of its own: commands may use loopback, where the proxy is, and nothing else.
+// The macOS sandbox. It has no network namespace: commands may use loopback, where the egress proxy listens, and
+// nothing else.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
@@ -20,7 +21,10 @@ const BASE = `(version 1)
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))`;
 
-/** A rule for one operation beats a rule with a star, whatever their order. So each names all that any of them does. */
+/**
+ * A rule for a specific operation overrides a wildcard rule, whatever their order. So each of these names every
+ * operation that any of them names.
+ */
 const RULES = {
   rw: '(allow file-read-data file-write* file-write-data PATH)',
   ro: `(allow file-read-data PATH) (deny file-write* file-write-data PATH) \
@@ -31,9 +35,11 @@ const RULES = {
 const foldersAbove = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 
-/** Later rules win, as deeper mounts do. Paths go in as parameters, so that no name can be read as a rule. */
+/**
+ * Later rules win, as deeper mounts do. Paths are passed as parameters, so that no file name can be parsed as a rule.
+ */
 export function seatbeltArguments(mounts: readonly Mount[]): string[] {
-  // Rules go by path, so what they guard would be free once a folder above it had another name.
+  // Rules match by path, so renaming a parent directory would lift a restriction. Those parents are pinned.
   const above = mounts.flatMap(({ path, access }) => (access === 'rw' ? [] : foldersAbove(path)));
   const fixed = [...new Set(above)].filter((folder) => accessIn(mounts, folder) === 'rw');
   const rules = [
@@ -47,31 +53,31 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   return [...values.flatMap((value) => ['-D', value]), '-p', [BASE, ...rules].join('\n')];
 }
 
-export function seatbelt(box: SandboxSpec): Backend {
+export function seatbelt(spec: SandboxSpec): Backend {
   let server: Server | undefined;
-  let guard: Guard | undefined;
+  let reaper: Guard | undefined;
   return {
     name: 'Seatbelt',
 
     async spawn() {
-      server = createServer((socket) => box.gate.accept(socket)).listen(0, '127.0.0.1');
+      server = createServer((socket) => spec.gate.accept(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
-      const env = { ...environmentOf(box, { proxyPort: port, caches: cachesOf(box) }).env, TMPDIR: box.tmp };
-      const args = [...seatbeltArguments(box.mounts), trustedProgram('bash', box), ...keeperArguments(box.limits)];
+      const env = { ...environmentOf(spec, { proxyPort: port, caches: cachesOf(spec) }).env, TMPDIR: spec.tmp };
+      const args = [...seatbeltArguments(spec.mounts), trustedProgram('bash', spec), ...keeperArguments(spec.limits)];
       return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
     },
 
     watch(group) {
-      guard ??= startGuard();
-      guard.watch(group);
+      reaper ??= startGuard();
+      reaper.watch(group);
     },
 
     async close() {
       server?.close();
-      guard?.close();
-      guard = undefined;
-      box.gate.closeAll();
+      reaper?.close();
+      reaper = undefined;
+      spec.gate.closeAll();
     },
   };
 }

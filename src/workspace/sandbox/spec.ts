@@ -1,4 +1,4 @@
-// What every kind of sandbox is built from.
+// The description of a sandbox, from which every backend builds one.
 import { realpathSync } from 'node:fs';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { findProgram, statOf } from '../../util/paths.ts';
@@ -7,7 +7,7 @@ import { accessIn } from './mounts.ts';
 import type { EgressProxy } from './proxy.ts';
 import type { Limits } from './supervisor.ts';
 
-/** Inside the sandbox, `path` shows `source`. With `overlay`, writes go to its `upper` folder and leave `source` alone. */
+/** Inside the sandbox, `path` shows `source`. With `overlay`, writes go to its `upper` directory and leave `source` alone. */
 export interface Substitute {
   path: string;
   source: string;
@@ -15,17 +15,19 @@ export interface Substitute {
   overlay?: { upper: string; work: string };
 }
 
-/** Views of the user's caches in which writes go elsewhere. They exist in a mount namespace of their own. */
+/** Copy-on-write overlays of the user's caches, mounted in a mount namespace of their own. */
 export interface MountedOverlays {
   all: { folder: string; merged: string }[];
-  /** The command that runs the rest of its line in that namespace. */
+  /** A command prefix that runs a program in that namespace. */
   enter: string[];
 }
 
 export interface Overlays {
-  /** Nothing where the system cannot overlay them. `path` is the PATH of the programs that may be used for it. */
+  /**
+   * Resolves to undefined if the system cannot mount overlays. `path` is the PATH on which to find the mount programs.
+   */
   mount(folders: string[], path: string | undefined): Promise<MountedOverlays | undefined>;
-  /** Where this machine has what commands wrote at `path` in an overlay, if they did. */
+  /** The host path of what commands wrote at `path` in an overlay, if they wrote anything. */
   writtenCopyOf(path: string): string | undefined;
   close(): void;
 }
@@ -34,36 +36,39 @@ export interface SandboxSpec {
   run: string;
   root: string;
   mounts: Mount[];
-  /** Those that have a second name. */
+  /** Mounts that also appear at a second path, `at`. */
   aliases: Required<Mount>[];
-  /** They hold for commands alone, not for the file tools. Seatbelt has none, and Docker none with an overlay. */
+  /**
+   * Substitutes apply to commands only, not to the file tools. Seatbelt ignores them, and Docker cannot overlay one.
+   */
   substitutes?: Substitute[];
-  /** The private temporary folder, and the package caches, on this machine. */
+  /** The host path of the sandbox's private temporary directory. */
   tmp: string;
+  /** The host path of its private package caches. */
   caches: string;
-  /** A folder that commands can read and not write, for the settings that their tools are given. */
+  /** A directory that commands can read but not write. It holds the settings files generated for their tools. */
   scratch: string;
   home: string;
-  /** Whoever makes the box closes them, after its last sandbox. */
+  /** Whoever creates the spec closes the overlays, after its last sandbox has ended. */
   overlays: Overlays;
   env: Workspace['env'];
   allowedHosts: string[];
   gate: EgressProxy;
   limits: Limits;
-  /** How many processors it may use. */
+  /** How many processors the sandbox may use. */
   cpu?: number;
 }
 
-/** For the programs that make the sandbox: none may come from a folder that can be written inside it. */
+/** The environment for the programs that set up the sandbox. Its PATH has no directory that is writable from inside. */
 export const trustedEnv = ({ env, mounts }: SandboxSpec): Workspace['env'] =>
   withTrustedPath(env, (folder) => accessIn(mounts, statOf(folder) ? realpathSync(folder) : folder) === 'rw');
 
 export function trustedProgram(
   name: string,
-  box: SandboxSpec,
+  spec: SandboxSpec,
   ifMissing = `${name} is not on the PATH. Install it`,
 ): string {
-  const path = findProgram(name, trustedEnv(box));
+  const path = findProgram(name, trustedEnv(spec));
   if (!path) throw new Error(ifMissing);
   return path;
 }

@@ -1,15 +1,16 @@
-// Drops what commands wrote to a Python environment in an overlaid cache, once the user has installed into it themselves.
+// Discards what commands wrote to a Python environment in an overlaid cache, once the user has installed into that
+// environment.
 //
-// Downloads never go out of date, but an environment does: the older files in the overlay would hide the user's newer ones.
+// Downloads never go out of date, but an environment does: the older files in the overlay would hide the user's newer
+// ones.
 import { join } from 'node:path';
-import { statOf } from '../../util/paths.ts';
+import { entriesOf, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../files/folders.ts';
-import { entriesOf } from './cache-folders.ts';
 
-/** From an overlaid folder: where Poetry, Pipenv and uv keep their environments. */
+/** Where Poetry, Pipenv and uv keep their environments, relative to an overlaid directory. */
 const HOMES_OF_ENVIRONMENTS = ['pypoetry/virtualenvs', 'virtualenvs', '', 'tools'];
 
-/** Links are left out, since commands can make them. */
+/** Symlinks are left out, because a command could point one anywhere. */
 const foldersIn = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
 
@@ -23,7 +24,7 @@ function lastInstallIn(environment: string): number {
   return Math.max(0, ...foldersIn(lib).map((python) => statOf(join(lib, python, 'site-packages'))?.ctimeMs ?? 0));
 }
 
-/** The overlay must not be mounted. */
+/** Call this only while the overlay is not mounted. */
 export function dropStaleEnvironments({ folder, upper }: { folder: string; upper: string }): void {
   for (const home of HOMES_OF_ENVIRONMENTS.filter((path) => isRealFolder(upper, path)))
     for (const name of foldersIn(join(upper, home))) {

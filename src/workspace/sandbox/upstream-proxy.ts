@@ -1,4 +1,4 @@
-// Reaching a host as the user's own programs would: through the proxy that their variables name, or directly.
+// Connects to a host as the user's own programs would: through the proxy that their environment names, or directly.
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { BlockList, connect, isIP, type Socket } from 'node:net';
@@ -9,29 +9,36 @@ const HANDSHAKE_MS = 60_000;
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443 };
 const SOCKS_PORT = 1080;
+/** The codes of the SOCKS protocol. */
+const SOCKS = { version: 5, noLogin: 0, login: 2, loginVersion: 1, connect: 1, ipv4: 1, domainName: 3 };
 
 export interface Target {
-  /** An IPv6 address has no brackets. */
+  /** An IPv6 address is given without brackets. */
   host: string;
   port: number;
 }
 
 const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
-/** An entry of NO_PROXY is `*`, a range of addresses, or a host with its subdomains and perhaps a port. */
+/**
+ * Whether a NO_PROXY entry covers the target. An entry is `*`, a CIDR range, or a host (with its subdomains) and an
+ * optional port.
+ */
 function isExempt(entry: string, { host, port }: Target): boolean {
   const [, network = '', bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
   if (bits) {
-    const [range, family] = [new BlockList(), isIP(network) === 6 ? 'ipv6' : 'ipv4'] as const;
+    const family = isIP(network) === 6 ? 'ipv6' : 'ipv4';
     if (!isIP(network) || isIP(host) !== isIP(network) || Number(bits) > (family === 'ipv6' ? 128 : 32)) return false;
+    const range = new BlockList();
     range.addSubnet(network, Number(bits), family);
     return range.check(host, family);
   }
-  const [, name = entry, onlyPort] = (!isIP(entry) && /^(.+):(\d+)$/.exec(entry)) || [];
+  if (entry === '*') return true;
+  // The last group of a bare IPv6 address is not a port.
+  const withPort = isIP(entry) ? null : /^(.+):(\d+)$/.exec(entry);
+  const [, name = entry, onlyPort] = withPort ?? [];
   const domain = unbracketed(name).replace(/^\*?\./, '');
-  return (
-    entry === '*' || ((host === domain || host.endsWith(`.${domain}`)) && (!onlyPort || Number(onlyPort) === port))
-  );
+  return (host === domain || host.endsWith(`.${domain}`)) && (!onlyPort || Number(onlyPort) === port);
 }
 
 export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target: Target): URL | undefined {
@@ -53,7 +60,7 @@ export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target
 
 export const isSocks = ({ protocol }: URL): boolean => protocol.startsWith('socks');
 
-/** The name and the password. A percent sign that begins no escape stands for itself. */
+/** The decoded user name and password. A percent sign that begins no valid escape is kept as it is. */
 const loginOf = ({ username, password }: URL): string[] => [username, password].map((part) => decodeEscapes(part));
 
 export const authorizationFor = (proxy: URL): Record<string, string> =>
@@ -66,7 +73,10 @@ export async function connectToProxy(proxy: URL): Promise<Socket> {
   return (await import('node:tls')).connect({ host, port, servername: isIP(host) ? undefined : host });
 }
 
-/** A connection to the target itself. `keep` is given the socket at once, so that it can be closed while it connects. */
+/**
+ * Opens a connection to the target, through `proxy` if there is one. `track` gets the socket at once, so that the
+ * caller can close it while it is still connecting.
+ */
 export async function tunnelTo(
   target: Target,
   proxy: URL | undefined,
@@ -77,7 +87,10 @@ export async function tunnelTo(
   const failed = new Promise<never>((_, reject) =>
     socket.on('error', reject).on('close', () => reject(new Error('The connection was closed.'))),
   );
-  const handshake = proxy ? (isSocks(proxy) ? askSocks : askHttp)(socket, proxy, target) : once(socket, 'connect');
+  let handshake: Promise<unknown>;
+  if (!proxy) handshake = once(socket, 'connect');
+  else if (isSocks(proxy)) handshake = askSocks(socket, proxy, target);
+  else handshake = askHttp(socket, proxy, target);
   try {
     await Promise.race([handshake, failed]);
     return socket;
@@ -98,7 +111,7 @@ async function askHttp(socket: Socket, proxy: URL, { host, port }: Target): Prom
   if (head.length) socket.unshift(head);
 }
 
-/** SOCKS 5, as in RFC 1928 and RFC 1929. The proxy looks up the name. */
+/** SOCKS 5, as in RFC 1928 and RFC 1929. The proxy resolves the host name. */
 async function askSocks(socket: Socket, proxy: URL, { host, port }: Target): Promise<void> {
   async function read(length: number): Promise<Buffer> {
     for (;;) {
@@ -108,17 +121,26 @@ async function askSocks(socket: Socket, proxy: URL, { host, port }: Target): Pro
     }
   }
   const withLength = (text: string): number[] => [Buffer.byteLength(text), ...Buffer.from(text)];
-  const [VERSION, NO_LOGIN, LOGIN, CONNECT, BY_NAME] = [5, 0, 2, 1, 3];
 
-  socket.write(Buffer.from([VERSION, 2, NO_LOGIN, LOGIN]));
+  const methods = [SOCKS.noLogin, SOCKS.login];
+  socket.write(Buffer.from([SOCKS.version, methods.length, ...methods]));
   const [, method] = await read(2);
-  if (method === LOGIN) socket.write(Buffer.from([1, ...loginOf(proxy).flatMap(withLength)]));
-  if (method === LOGIN ? (await read(2))[1] : method !== NO_LOGIN)
-    throw new Error("The user's proxy refused the login.");
+  let isAccepted = method === SOCKS.noLogin;
+  if (method === SOCKS.login) {
+    socket.write(Buffer.from([SOCKS.loginVersion, ...loginOf(proxy).flatMap(withLength)]));
+    const [, status] = await read(2);
+    isAccepted = status === 0;
+  }
+  if (!isAccepted) throw new Error("The user's proxy refused the login.");
 
-  socket.write(Buffer.from([VERSION, CONNECT, 0, BY_NAME, ...withLength(host), port >> 8, port & 255]));
-  const [, failure, , kind, first = 0] = await read(5);
-  if (failure) throw new Error(`The user's proxy answered with the SOCKS error ${failure}.`);
-  // The rest of the address that the proxy has bound (a name, IPv4 or IPv6), and its port.
-  await read((kind === BY_NAME ? first : kind === 1 ? 3 : 15) + 2);
+  const address = [SOCKS.domainName, ...withLength(host), port >> 8, port & 255];
+  socket.write(Buffer.from([SOCKS.version, SOCKS.connect, 0, ...address]));
+  const [, errorCode, , addressType, firstByte = 0] = await read(5);
+  if (errorCode) throw new Error(`The user's proxy answered with the SOCKS error ${errorCode}.`);
+
+  // The reply ends with the address that the proxy has bound, whose first byte is already read, and a port.
+  let addressBytesLeft = 15;
+  if (addressType === SOCKS.ipv4) addressBytesLeft = 3;
+  else if (addressType === SOCKS.domainName) addressBytesLeft = firstByte;
+  await read(addressBytesLeft + 2);
 }

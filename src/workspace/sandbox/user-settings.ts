@@ -1,4 +1,4 @@
-// Reading the user's settings for package managers, and making versions of them that hold no secret.
+// Locates and reads the user's settings for package managers.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { statOf } from '../../util/paths.ts';
@@ -8,7 +8,7 @@ const MAX_SETTINGS_BYTES = 1e6;
 
 export type User = Pick<SandboxSpec, 'env' | 'home'>;
 
-/** Empty for a file that is missing, too large or not to be read. */
+/** Empty for a file that is missing, too large or unreadable. */
 export function textOf(path: string, maxBytes = MAX_SETTINGS_BYTES): string {
   const stats = statOf(path);
   try {
@@ -30,13 +30,15 @@ export const npmrcFilesOf = (user: User): string[] => [
   npmrcOf(user),
 ];
 
-/** Variables beat the user's file, which beats the machine's. */
+/** Environment variables override the user's file, which overrides the system's. */
 export function npmSettings(user: User, files = npmrcFilesOf(user)): Map<string, string> {
   const inFiles = files.flatMap((file) => [...textOf(file).matchAll(/^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*"?([^"\r\n]*)/gm)]);
   const inVariables = Object.entries(user.env).filter(([name]) => /^npm_config_/i.test(name));
   return new Map([
     ...inFiles.map(([, key = '', value = '']) => [key, value.trim()] as const),
-    ...inVariables.map(([name, value = '']) => [name.slice(11).toLowerCase().replaceAll('_', '-'), value] as const),
+    ...inVariables.map(
+      ([name, value = '']) => [name.slice('npm_config_'.length).toLowerCase().replaceAll('_', '-'), value] as const,
+    ),
   ]);
 }
 
@@ -57,7 +59,7 @@ export const mavenFileOf = ({ home }: User): string => join(home, '.m2/settings.
 
 export interface MavenSettings {
   repository?: string;
-  /** The element of that name, with its tags. Empty where there is none. */
+  /** The XML element of that name, including its tags. Empty if there is none. */
   element(name: string): string;
 }
 
@@ -68,31 +70,3 @@ export function mavenSettings(user: User, file = mavenFileOf(user)): MavenSettin
   const element = (name: string): string => new RegExp(`<${name}>.*</${name}>`, 's').exec(xml)?.[0] ?? '';
   return { element, repository: />\s*([^<]+?)\s*</.exec(element('localRepository'))?.[1] };
 }
-
-/** A value that cannot be a secret, whatever its name. */
-const PLAIN = /^["']?(?:true|false|\d{1,3})["']?$/;
-
-export const withoutLogins = (text: string): string => text.replace(/(:\/\/)[^\s/<>"']*@/g, '$1');
-
-/** Of lines like `key=value` or `key: value`, those with a plain value or with a key that is known to be harmless. */
-export function harmlessLines(text: string, separator: '=' | ':', harmlessKeys: RegExp): string {
-  const lines = text.split(/\r?\n/).filter((line) => {
-    const at = line.indexOf(separator);
-    // In YAML, an indented line belongs to the one above it.
-    const [key, value] = [line.slice(0, at)[separator === ':' ? 'trimEnd' : 'trim'](), line.slice(at + 1).trim()];
-    if (at < 0 || !/^[@\w]/.test(key) || /auth|pass|secret|token|proxy/i.test(key)) return false;
-    return (
-      PLAIN.test(value) ||
-      (harmlessKeys.test(key) && !/pass|secret|token|proxy/i.test(value.replace(/^\S*:\/\/\S*$/, '')))
-    );
-  });
-  return withoutLogins(`${lines.join('\n')}\n`);
-}
-
-/** Profiles hold repositories, but also properties such as a passphrase. */
-export const harmlessProfiles = (xml: string): string =>
-  xml.replace(/<properties>.*?<\/properties>/gs, (properties) => {
-    const entries = [...properties.matchAll(/<([\w.-]+)>\s*([^<]*?)\s*<\/\1>/g)];
-    const kept = entries.filter(([, , value = '']) => PLAIN.test(value) || /^\w+:\/\/[^?]*$/.test(value));
-    return `<properties>${kept.map(([entry]) => entry).join('')}</properties>`;
-  });

@@ -1,31 +1,36 @@
-// Taking a command line apart into the simple commands that it runs and the files that it redirects to.
+// Parses a command line into the simple commands that it runs and the files that it redirects to and from.
 import { basename } from 'node:path';
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { present, withTree } from './parse.ts';
 
 export interface CommandLine {
-  /** Each as its words, without their quotes. */
+  /** Each command as its words, with the quotes removed. */
   commands: string[][];
-  /** The files that it redirects from and to. */
+  /** The files that input is redirected from. */
   reads: string[];
+  /** The files that output is redirected to. */
   writes: string[];
-  /** Some of what it runs cannot be told from its text. */
+  /** Whether the line may run something that cannot be determined from its text. */
   hasUnknown: boolean;
 }
 
 const LONGEST = 200_000;
 const DEEPEST = 3;
-/** Of all its commands and redirections, where one within another counts again. */
+const MAX_WRAPPER_WORDS = 20;
+/**
+ * The budget for a line and all its nested scripts. `characters` counts the text of commands and redirections, and
+ * counts a nested one again.
+ */
 const MOST = { characters: 5 * LONGEST, scripts: 200 };
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
-/** They run the command that their later words make up. */
+/** Programs that run the command given by their later arguments. */
 const WRAPPERS =
   /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx|bunx|uvx|ionice|flock|chronic|unbuffer|strace|parallel|busybox|corepack|cross-env|dotenv)$/;
 const TWO_WORD_WRAPPERS = /^(?:(?:uv|poetry|pipenv|pipx|pdm|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx))$/;
 
 export const parseCommandLine = (text: string): Promise<CommandLine> => parse(text, 0, { ...MOST });
 
-/** `left` is shared with the scripts within the line: each word behind a wrapper can begin one. */
+/** `budget` is shared with the nested scripts, because every word after a wrapper can begin one. */
 async function parse(text: string, depth: number, left: typeof MOST): Promise<CommandLine> {
   const isTooMuch = text.length > LONGEST || depth > DEEPEST || --left.scripts < 0 || left.characters < 0;
   const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(text, root, left));
@@ -33,23 +38,8 @@ async function parse(text: string, depth: number, left: typeof MOST): Promise<Co
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
     const name = basename(program);
-    const flag = rest.findIndex((word) => /^-\w*c$/.test(word));
-    const script =
-      name === 'eval'
-        ? rest.join(' ')
-        : name === 'trap'
-          ? rest[0]
-          : SHELLS.test(name) && flag >= 0
-            ? rest[flag + 1]
-            : undefined;
-    const isScriptFile = rest.some(
-      (word, index) => /^--(?:version|help)$/.test(word) || (/^[\w./]/.test(word) && rest[index - 1] !== '-o'),
-    );
-    const readsItsInput = SHELLS.test(name) && flag < 0 && !isScriptFile;
-    if (readsItsInput || (/^(?:source|\.)$/.test(name) && /^<\(|\$|^\/dev\//.test(rest[0] ?? '')))
-      parsed.hasUnknown = true;
-    // An alias that is given on the line can stand for any of git's commands.
-    if (name === 'git' && rest.some((word) => /^alias\./i.test(word))) parsed.hasUnknown = true;
+    if (runsUnknownCode(name, rest)) parsed.hasUnknown = true;
+    const script = nestedScript(name, rest);
     if (script === undefined) continue;
     const inner = await parse(script, depth + 1, left);
     parsed.commands.push(...inner.commands);
@@ -60,19 +50,43 @@ async function parse(text: string, depth: number, left: typeof MOST): Promise<Co
   return parsed;
 }
 
-/** The command without its variables, and, behind a wrapper such as `env` or `xargs`, each that it may run. */
+/** The index of a shell's -c flag, which may be combined with others as in -lc. */
+const commandFlagIndex = (args: string[]): number => args.findIndex((word) => /^-\w*c$/.test(word));
+
+/** The shell code that a program is given as an argument, as by `eval`, `trap` and `bash -c`. */
+function nestedScript(program: string, args: string[]): string | undefined {
+  if (program === 'eval') return args.join(' ');
+  if (program === 'trap') return args[0];
+  const flag = commandFlagIndex(args);
+  return SHELLS.test(program) && flag >= 0 ? args[flag + 1] : undefined;
+}
+
+function runsUnknownCode(program: string, args: string[]): boolean {
+  // An alias that is defined on the command line can stand for any git command.
+  if (program === 'git') return args.some((word) => /^alias\./i.test(word));
+  // The sourced text comes from a process substitution, a variable or a device.
+  if (program === 'source' || program === '.') return /^<\(|\$|^\/dev\//.test(args[0] ?? '');
+  if (!SHELLS.test(program) || commandFlagIndex(args) >= 0) return false;
+
+  // A shell with neither -c nor a script file runs whatever arrives on its stdin.
+  const onlyPrintsInfo = args.some((word) => /^--(?:version|help)$/.test(word));
+  const hasScriptFile = args.some((word, index) => /^[\w./]/.test(word) && args[index - 1] !== '-o');
+  return !onlyPrintsInfo && !hasScriptFile;
+}
+
+/**
+ * The command without its leading variable assignments. After a wrapper such as `env` or `xargs`, any word may begin
+ * the wrapped command, so each of those suffixes is returned too.
+ */
 export function invocationsOf(words: string[]): string[][] {
-  const own = words.slice(
-    Math.max(
-      0,
-      words.findIndex((word) => !/^\w+=/.test(word)),
-    ),
-  );
-  const name = basename(own[0] ?? '');
-  return (WRAPPERS.test(name) || TWO_WORD_WRAPPERS.test(`${name} ${own[1]}`)) &&
-    !/^command -[vV]$/.test(`${own[0]} ${own[1]}`)
-    ? own.slice(0, 20).map((_, index) => own.slice(index))
-    : [own];
+  const programIndex = words.findIndex((word) => !/^\w+=/.test(word));
+  const command = words.slice(Math.max(0, programIndex));
+  const name = basename(command[0] ?? '');
+  const isWrapper = WRAPPERS.test(name) || TWO_WORD_WRAPPERS.test(`${name} ${command[1]}`);
+  // `command -v` looks a program up and does not run it.
+  const isLookup = /^command -[vV]$/.test(`${command[0]} ${command[1]}`);
+  if (!isWrapper || isLookup) return [command];
+  return command.slice(0, MAX_WRAPPER_WORDS).map((_, index) => command.slice(index));
 }
 
 function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | undefined {
@@ -82,11 +96,11 @@ function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | und
   if (left.characters < 0) return undefined;
 
   const commands = all('command').map(wordsOf);
-  // `PATH=…` by itself changes what later commands are.
-  const words = new Set(
+  // An assignment on its own, such as `PATH=…`, changes what later commands do, so it is listed as a command.
+  const childIds = new Set(
     all('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
   );
-  const settings = all('declaration_command', 'variable_assignment').filter(({ id }) => !words.has(id));
+  const settings = all('declaration_command', 'variable_assignment').filter(({ id }) => !childIds.has(id));
   const writes = all('file_redirect').flatMap((node) => {
     const target = node.childForFieldName('destination');
     const isFile =
@@ -109,7 +123,7 @@ function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | und
   };
 }
 
-/** Where the grammar finds no error, and yet reads a line otherwise than bash does. */
+/** Detects lines that the grammar parses without an error, but differently from bash. */
 function isMisread(line: string, root: Node): boolean {
   const some = (type: string, holds: (node: Node) => boolean): boolean =>
     present(root.descendantsOfType(type)).some(holds);
@@ -118,19 +132,20 @@ function isMisread(line: string, root: Node): boolean {
     root.descendantForIndex(index, index + 1)?.childCount !== 0;
 
   return (
-    // It does not look into the backticks of a here-document, nor of `${a:-…}`.
+    // The grammar does not parse backticks in a here-document or in `${a:-…}`.
     some('heredoc_redirect', ({ text }) => text.includes('`') && !/^<<-?\s*['"\\]/.test(text)) ||
     some('word', (word) => /[`\n]/.test(unescaped(word))) ||
     some('file_redirect', (redirect) => redirect.childrenForFieldName('destination').length > 1) ||
-    // After `!` and `time` it takes the words of a loop for commands.
+    // After `!` and `time`, the grammar takes the keywords of a loop for commands.
     some('command_name', ({ text }) => /^(?:then|do|esac|coproc|\})$/.test(text)) ||
-    // It goes on with a command where a line begins with a backslash, and ends a word at some that bash does not.
+    // The grammar continues a command if the next line begins with a backslash, and ends a word at some escapes where
+    // bash does not.
     some('comment', ({ text }) => text.includes('\n')) ||
     [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n/g)].some(isPassedOver)
   );
 }
 
-/** The grammar takes `'a'\b` for two words. */
+/** Adjacent nodes are joined, because the grammar takes `'a'\b` for two words. */
 function wordsOf(command: Node): string[] {
   const words: string[] = [];
   let end = -1;

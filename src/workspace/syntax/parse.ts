@@ -1,11 +1,14 @@
-// Parsing source files with tree-sitter, which is loaded on first use.
+// Parses source files with tree-sitter, which is loaded on first use.
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import type { Node, Parser } from '@vscode/tree-sitter-wasm';
 
 export const LARGEST_PARSED = 1e6;
 const PARSE_MS = 3000;
-/** A pipeline that ends in an error takes bash's grammar memory by the square of its length, and no deadline stops that. */
+/**
+ * On a pipeline that ends in an error, the bash grammar's memory use grows with the square of its length, and the
+ * deadline does not stop that.
+ */
 const MOST_PIPES = 1000;
 
 const EXTENSIONS = {
@@ -29,8 +32,12 @@ const BY_EXTENSION = new Map(
   Object.entries(EXTENSIONS).flatMap(([language, list]) => list.split(' ').map((each) => [each, language as Language])),
 );
 
-export const languageOf = (path: string, text = ''): Language | undefined =>
-  BY_EXTENSION.get(extname(path).toLowerCase() || (/^#!.*\b(?:ba)?sh\b/.test(text.slice(0, 100)) ? '.sh' : ''));
+export function languageOf(path: string, text = ''): Language | undefined {
+  const extension = extname(path).toLowerCase();
+  if (extension) return BY_EXTENSION.get(extension);
+  const hasShellShebang = /^#!.*\b(?:ba)?sh\b/.test(text.slice(0, 100));
+  return hasShellShebang ? 'bash' : undefined;
+}
 
 const require = createRequire(import.meta.url);
 const parsers = new Map<Grammar, Promise<Parser>>();
@@ -44,7 +51,7 @@ async function loadParser(grammar: Grammar): Promise<Parser> {
   return new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file));
 }
 
-/** The tree lives only as long as `use` runs. Nothing, if parsing would cost too much. */
+/** The tree is valid only while `use` runs. Resolves to undefined if parsing would take too much time or memory. */
 export async function withTree<T>(grammar: Grammar, text: string, use: (root: Node) => T): Promise<T | undefined> {
   if (grammar === 'bash' && mostPipesIn(text) > MOST_PIPES) return undefined;
   const loading = parsers.get(grammar) ?? loadParser(grammar);
@@ -60,7 +67,7 @@ export async function withTree<T>(grammar: Grammar, text: string, use: (root: No
   }
 }
 
-/** A pipeline goes on past a line that ends in a pipe or a backslash. */
+/** An upper bound on the pipes in one pipeline, which continues past a line that ends in a pipe or a backslash. */
 const mostPipesIn = (script: string): number =>
   script
     .replace(/(?<=[|\\])\s+/g, '')

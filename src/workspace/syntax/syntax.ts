@@ -1,15 +1,16 @@
-// Finding the syntax errors of a file.
+// Finds the syntax errors in a source file.
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { LARGEST_PARSED, languageOf, present, withTree } from './parse.ts';
 
 export interface SyntaxFault {
-  /** Where it starts in the text, and how much of the text the parser gave up on. */
+  /** The offset of the error in the text. */
   index: number;
+  /** How much of the text the parser gave up on. */
   length: number;
   message: string;
 }
 
-/** Empty too for a file that is too large, or in a language that is not known. */
+/** Also empty for a file that is too large or in an unknown language. */
 export async function syntaxFaults(path: string, text: string): Promise<SyntaxFault[]> {
   const language = languageOf(path, text);
   if (!language || text.length > LARGEST_PARSED || !text.trim()) return [];
@@ -21,31 +22,31 @@ export async function syntaxFaults(path: string, text: string): Promise<SyntaxFa
 async function jsonFaults(path: string, text: string): Promise<SyntaxFault[]> {
   const { visit, printParseErrorCode } = await import('jsonc-parser');
   const takesComments = /\.jsonc$|[tj]sconfig[^/]*$|\.vscode\/|devcontainer|\.eslintrc/i.test(path);
-  const faults: SyntaxFault[] = [];
+  const issues: SyntaxFault[] = [];
   visit(
     text,
-    { onError: (code, index, length) => faults.push({ index, length, message: printParseErrorCode(code) }) },
+    { onError: (code, index, length) => issues.push({ index, length, message: printParseErrorCode(code) }) },
     { disallowComments: !takesComments, allowTrailingComma: takesComments },
   );
-  return faults;
+  return issues;
 }
 
 async function yamlFaults(text: string): Promise<SyntaxFault[]> {
   const { parseAllDocuments, visit, isScalar } = (await import('yaml')).default;
-  // Its own search for keys that stand twice takes quadratic time.
+  // The library's check for duplicate keys takes quadratic time, so they are found here instead.
   return parseAllDocuments(text, { prettyErrors: false, uniqueKeys: false }).flatMap((document) => {
-    const faults = document.errors.map(({ pos: [index, end], message }) => ({ index, length: end - index, message }));
+    const issues = document.errors.map(({ pos: [index, end], message }) => ({ index, length: end - index, message }));
     visit(document, {
       Map(_, { items }) {
         const seen = new Set<unknown>();
         for (const { value, range } of items.map(({ key }) => key).filter(isScalar)) {
           if (value !== '<<' && seen.has(value))
-            faults.push({ index: range?.[0] ?? 0, length: 1, message: 'this key stands twice' });
+            issues.push({ index: range?.[0] ?? 0, length: 1, message: 'this key stands twice' });
           seen.add(value);
         }
       },
     });
-    return faults;
+    return issues;
   });
 }
 
@@ -62,15 +63,15 @@ const faultAt = ({ startIndex, endIndex }: Node, message: string): SyntaxFault =
 });
 
 function errorNodes(root: Node): SyntaxFault[] {
-  const faults: SyntaxFault[] = [];
+  const issues: SyntaxFault[] = [];
   for (const open = [root]; open.length; ) {
     const node = open.pop() as Node;
     const within = present(node.children).filter((child) => child.hasError || child.isMissing);
-    if (node.isMissing) faults.push(faultAt(node, `missing ${node.type}`));
-    else if (node.isError || !within.length) faults.push(faultAt(node, 'check its brackets, quotes and punctuation'));
+    if (node.isMissing) issues.push(faultAt(node, `missing ${node.type}`));
+    else if (node.isError || !within.length) issues.push(faultAt(node, 'check its brackets, quotes and punctuation'));
     else for (const child of within.reverse()) open.push(child);
   }
-  return faults;
+  return issues;
 }
 
 /** The Python grammar accepts an empty block, and statements that do not line up. */
@@ -88,7 +89,7 @@ function indentationFaults(root: Node, text: string): SyntaxFault[] {
   });
 }
 
-/** It also accepts a clause out of line, a `try` alone, and Python 2's `print`. */
+/** The Python grammar also accepts a misaligned clause, a `try` without a handler, and Python 2's `print`. */
 function clauseFaults(root: Node): SyntaxFault[] {
   const clauses = ['elif_clause', 'else_clause', 'except_clause', 'finally_clause'];
   return present(root.descendantsOfType([...clauses, 'try_statement', 'print_statement'])).flatMap((node) => {
@@ -103,7 +104,7 @@ function clauseFaults(root: Node): SyntaxFault[] {
   });
 }
 
-/** The bash grammar takes a closing keyword without an opening one for a command. */
+/** The bash grammar takes a closing keyword that has no opening one for a command. */
 const strayKeywords = (root: Node): SyntaxFault[] =>
   present(root.descendantsOfType('command_name'))
     .filter(({ text }) => /^(?:then|elif|else|fi|do|done|esac|\})$/.test(text))
