@@ -1,7 +1,7 @@
 // What the JSON, YAML and TOML parsers share: a value that knows the line of each of its parts, and the rules for keys
 // and numbers.
 import type { Path } from '../util/fields.ts';
-import { DEEPEST, type Json } from '../util/json.ts';
+import { type Json, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
 
 export interface Data<Value = Json> {
@@ -24,16 +24,16 @@ export function linesOf(text: string, file: string): Lines {
   };
 }
 
-export const TOO_DEEP = `it is nested more than ${DEEPEST} deep. Flatten it.`;
+export const TOO_DEEP_MESSAGE = `it is nested more than ${MAX_NESTING_DEPTH} deep. Flatten it.`;
 
 /**
  * The error message for a key that is not allowed. An object with either of these keys no longer behaves as plain data.
  */
-export const faultOfKey = (key: string): string | undefined =>
+export const forbiddenKeyMessage = (key: string): string | undefined =>
   key === '__proto__' || key === 'toString' ? `${key} cannot be a key. Choose another name.` : undefined;
 
 /** A number that would lose digits, such as an account id or 007, is kept as the text that was written. */
-export function exactly(number: number, written: string): number | string {
+export function numberOrText(number: number, written: string): number | string {
   if (!Number.isFinite(number)) return written;
   const isInteger = /^-?\d+$/.test(written);
   const losesDigits = isInteger && (/^0\d/.test(written) || !Number.isSafeInteger(number));
@@ -41,6 +41,6 @@ export function exactly(number: number, written: string): number | string {
 }
 
 /** Finds the member for one step of a path: by its exact key, or else ignoring case and separators. */
-export const memberOf = <T>(members: T[], step: string | number, keyOf: (member: T) => string): T | undefined =>
+export const findMember = <T>(members: T[], step: string | number, keyOf: (member: T) => string): T | undefined =>
   members.find((each) => keyOf(each) === step) ??
   members.find((each) => normalizeKey(keyOf(each)) === normalizeKey(`${step}`));

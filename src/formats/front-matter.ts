@@ -5,16 +5,16 @@ import { isObject, type JsonObject } from '../util/json.ts';
 import { clip } from '../util/text.ts';
 import { type Data, linesOf } from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
-import { NotYaml, yamlData } from './yaml.ts';
+import { YamlSyntaxError, yamlData } from './yaml.ts';
 
 /**
  * `matter` must be padded to start on the file's first line, so that line numbers are right. Keys are returned in lower
  * case.
  */
-export function frontMatterData(matter: string, file: string): Data<JsonObject> {
-  const read = (text: string): Data => yamlData(text, linesOf(text, file));
+export function parseFrontMatter(matter: string, file: string): Data<JsonObject> {
+  const parse = (text: string): Data => yamlData(text, linesOf(text, file));
   const source = repairSpaces(matter);
-  const { value, at } = ifYaml(() => read(source)) ?? read(withValuesQuoted(source, read));
+  const { value, at } = tryYaml(() => parse(source)) ?? parse(quoteInvalidValues(source, parse));
   if (value !== null && !isObject(value)) throw new UsageError(`${at([])}: expected lines such as "name: release".`);
 
   const fields = new Map<string, JsonObject[string]>();
@@ -27,11 +27,11 @@ export function frontMatterData(matter: string, file: string): Data<JsonObject> 
   return { value: Object.fromEntries(fields), at };
 }
 
-function ifYaml(read: () => Data): Data | undefined {
+function tryYaml(parse: () => Data): Data | undefined {
   try {
-    return read();
+    return parse();
   } catch (error) {
-    if (error instanceof NotYaml) return undefined;
+    if (error instanceof YamlSyntaxError) return undefined;
     throw error;
   }
 }
@@ -40,22 +40,22 @@ function ifYaml(read: () => Data): Data | undefined {
  * People write `description: Use when: …` and `hint: [a] [b]`, which are not valid YAML. Such a value is quoted, so
  * that it is read as text up to the next key. The number of lines stays the same.
  */
-function withValuesQuoted(matter: string, read: (text: string) => Data): string {
+function quoteInvalidValues(matter: string, parse: (text: string) => Data): string {
   const entries = matter.split(/(?<=\n)(?=[\w-]+:\s)/).map((entry) => {
     const [, key, value] = /^([\w-]+):[ \t]+(\S.*)/s.exec(entry) ?? [];
-    const breaks = '\n'.repeat(entry.split('\n').length - 1);
-    const isText = value !== undefined && !isSound(entry, read);
-    return isText ? `${key}: ${JSON.stringify(value.trim())}${breaks}` : entry;
+    const lineBreaks = '\n'.repeat(entry.split('\n').length - 1);
+    const isText = value !== undefined && !isValidYaml(entry, parse);
+    return isText ? `${key}: ${JSON.stringify(value.trim())}${lineBreaks}` : entry;
   });
   return entries.join('');
 }
 
 /** Only a syntax error counts. Any other error is reported, with its line, when the whole text is parsed. */
-function isSound(entry: string, read: (text: string) => Data): boolean {
+function isValidYaml(entry: string, parse: (text: string) => Data): boolean {
   try {
-    read(entry);
+    parse(entry);
     return true;
   } catch (error) {
-    return !(error instanceof NotYaml);
+    return !(error instanceof YamlSyntaxError);
   }
 }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { withinTime } from '../util/time-box.ts';
 
-const PATTERN_MS = 200;
+const PATTERN_TIMEOUT_MS = 200;
 
 /**
  * Ajv's regular expression engine. A pattern that is invalid in JavaScript or takes too long counts as a match, which
@@ -15,7 +15,7 @@ const regExp = Object.assign(
     toString: () => pattern,
     test(text: string): boolean {
       try {
-        return withinTime(PATTERN_MS, () => new RegExp(pattern, flags).test(text)) ?? true;
+        return withinTime(PATTERN_TIMEOUT_MS, () => new RegExp(pattern, flags).test(text)) ?? true;
       } catch {
         return true;
       }

@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { UsageError } from '../util/errors.ts';
 import type { Path } from '../util/fields.ts';
-import { DEEPEST, type Json, type JsonObject } from '../util/json.ts';
+import { type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { clip, grouped, oneLine } from '../util/text.ts';
-import { type Data, exactly, faultOfKey, type Lines, memberOf, TOO_DEEP } from './data.ts';
+import { type Data, findMember, forbiddenKeyMessage, type Lines, numberOrText, TOO_DEEP_MESSAGE } from './data.ts';
 import { repairSpacesOutsideStrings } from './no-break-spaces.ts';
 
 const MAX_VALUES = 500_000;
@@ -43,7 +43,7 @@ function checkSyntaxAndLimits(source: string, lineAt: Lines): void {
       throw new UsageError(`${lineAt(offset)}: it holds over ${grouped(MAX_VALUES)} values. Split it.`);
   }
   function enter(offset: number): void {
-    if (++depth > DEEPEST) throw new UsageError(`${lineAt(offset)}: ${TOO_DEEP}`);
+    if (++depth > MAX_NESTING_DEPTH) throw new UsageError(`${lineAt(offset)}: ${TOO_DEEP_MESSAGE}`);
   }
   function leave(offset: number): void {
     depth--;
@@ -71,14 +71,14 @@ function checkSyntaxAndLimits(source: string, lineAt: Lines): void {
 /** Unlike the library's `getNodeValue`, this refuses a key that is set twice, and loses no digits of a number. */
 function toValue(node: Node, source: string, lineAt: Lines): Json {
   const { type, offset, length, children = [] } = node;
-  if (type === 'number') return exactly(node.value, source.slice(offset, offset + length));
+  if (type === 'number') return numberOrText(node.value, source.slice(offset, offset + length));
   if (type === 'array') return children.map((child) => toValue(child, source, lineAt));
   if (type !== 'object') return node.value;
 
   const object: JsonObject = {};
   for (const property of children) {
     const [{ value: key }, valueNode] = property.children as [Node, Node];
-    const problem = faultOfKey(key);
+    const problem = forbiddenKeyMessage(key);
     if (problem) throw new UsageError(`${lineAt(property.offset)}: ${problem}`);
     const value = toValue(valueNode, source, lineAt);
     if (Object.hasOwn(object, key) && !isDeepStrictEqual(object[key], value))
@@ -95,7 +95,7 @@ function findOffset(root: Node | undefined, path: Path): number {
   for (const step of path) {
     const members = node?.children ?? [];
     const member =
-      node?.type === 'object' ? memberOf(members, step, (each) => each.children?.[0]?.value) : members[Number(step)];
+      node?.type === 'object' ? findMember(members, step, (each) => each.children?.[0]?.value) : members[Number(step)];
     node = member?.type === 'property' ? member.children?.[1] : member;
     offset = member?.offset ?? offset;
   }

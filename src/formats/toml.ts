@@ -2,9 +2,9 @@
 import { parse, TomlError } from 'smol-toml';
 import { UsageError } from '../util/errors.ts';
 import type { Path } from '../util/fields.ts';
-import { DEEPEST, type Json, type JsonObject } from '../util/json.ts';
+import { type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
-import { type Data, faultOfKey, TOO_DEEP } from './data.ts';
+import { type Data, forbiddenKeyMessage, TOO_DEEP_MESSAGE } from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
 
 export function tomlData(text: string, file: string): Data<JsonObject> {
@@ -15,33 +15,35 @@ export function tomlData(text: string, file: string): Data<JsonObject> {
   function at(path: Path): string {
     const lines = text.split('\n').map((line) => normalizeKey(line).replace(/["']/g, ''));
     const keysOn = (line: string): string[] => (line.startsWith('#') ? [] : line.split(/[[\].={,#]/));
-    let found = 0;
+    let lineIndex = 0;
     for (const step of path) {
-      const next = lines.findIndex((line, index) => index >= found && keysOn(line).includes(normalizeKey(`${step}`)));
-      found = Math.max(found, next);
+      const next = lines.findIndex(
+        (line, index) => index >= lineIndex && keysOn(line).includes(normalizeKey(`${step}`)),
+      );
+      lineIndex = Math.max(lineIndex, next);
     }
-    return `${file}:${found + 1}`;
+    return `${file}:${lineIndex + 1}`;
   }
 
-  function plain(value: unknown, path: Path): Json {
+  function toJson(value: unknown, path: Path): Json {
     if (typeof value === 'bigint') return String(value);
     if (value instanceof Date) return value.toISOString();
     if (typeof value !== 'object' || !value) return value as Json;
-    if (path.length >= DEEPEST) throw new UsageError(`${at(path.slice(0, 3))}: ${TOO_DEEP}`);
+    if (path.length >= MAX_NESTING_DEPTH) throw new UsageError(`${at(path.slice(0, 3))}: ${TOO_DEEP_MESSAGE}`);
     const members = Object.entries(value).map(([key, each]): [string, Json] => {
-      const fault = faultOfKey(key);
-      if (fault) throw new UsageError(`${at([...path.slice(0, 3), key])}: ${fault}`);
-      return [key, plain(each, [...path, key])];
+      const problem = forbiddenKeyMessage(key);
+      if (problem) throw new UsageError(`${at([...path.slice(0, 3), key])}: ${problem}`);
+      return [key, toJson(each, [...path, key])];
     });
     return Array.isArray(value) ? members.map(([, each]) => each) : Object.fromEntries(members);
   }
 
   try {
-    const value = parse(repairSpaces(text), { integersAsBigInt: 'asNeeded', maxDepth: DEEPEST + 1 });
-    return { value: plain(value, []) as JsonObject, at };
+    const value = parse(repairSpaces(text), { integersAsBigInt: 'asNeeded', maxDepth: MAX_NESTING_DEPTH + 1 });
+    return { value: toJson(value, []) as JsonObject, at };
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const [cause = ''] = error.message.replace('Invalid TOML document: ', '').split('\n');
-    throw new UsageError(`${file}:${error.line}: ${/nested/.test(cause) ? TOO_DEEP : `not TOML: ${cause}.`}`);
+    throw new UsageError(`${file}:${error.line}: ${/nested/.test(cause) ? TOO_DEEP_MESSAGE : `not TOML: ${cause}.`}`);
   }
 }

@@ -10,22 +10,23 @@ import { size } from '../util/text.ts';
 import { type Data, linesOf } from './data.ts';
 
 export const LARGEST = 1e6;
-const LONGEST_FRONT_MATTER = 64_000;
+const MAX_FRONT_MATTER_CHARS = 64_000;
 
 /** Reads a UTF-8 file, and normalizes its line endings to \n. */
-export function readText(path: string, largest = LARGEST): string {
-  const bytes = bytesAt(path, largest);
+export function readText(path: string, maxBytes = LARGEST): string {
+  const bytes = bytesAt(path, maxBytes);
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
-  const wrong = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
-  if (wrong >= 0) throw new UsageError(`${linesOf(text, path)(wrong)}: this is not text in UTF-8. Save it as UTF-8.`);
+  const badOffset = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (badOffset >= 0)
+    throw new UsageError(`${linesOf(text, path)(badOffset)}: this is not text in UTF-8. Save it as UTF-8.`);
   return text;
 }
 
 /**
  * Reads the text of a JSON, YAML or TOML file. These are often copied from a chat, so a code fence gets its own error.
  */
-export function readData(path: string, largest = LARGEST): string {
-  const text = readText(path, largest);
+export function readData(path: string, maxBytes = LARGEST): string {
+  const text = readText(path, maxBytes);
   const [fence] = /^\s*```/.exec(text) ?? [];
   if (fence)
     throw new UsageError(
@@ -34,15 +35,15 @@ export function readData(path: string, largest = LARGEST): string {
   return text;
 }
 
-export function bytesAt(path: string, largest = LARGEST): Buffer {
+export function bytesAt(path: string, maxBytes = LARGEST): Buffer {
   const stats = statOf(path);
-  const link = !stats && linkAt(path);
+  const link = !stats && tryReadLink(path);
   if (link) throw new UsageError(`${path} is a link to ${link}, which leads to no file. Mend it, or delete it.`);
   if (!stats) throw new UsageError(`There is no file ${path}.`);
   if (!stats.isFile())
     throw new UsageError(`${path} is a ${stats.isDirectory() ? 'folder' : 'pipe or a device'}, and must be a file.`);
-  if (stats.size > largest)
-    throw new UsageError(`${path} is too large: it has ${size(stats.size)}, and may have up to ${size(largest)}.`);
+  if (stats.size > maxBytes)
+    throw new UsageError(`${path} is too large: it has ${size(stats.size)}, and may have up to ${size(maxBytes)}.`);
   try {
     // A file in /proc reports a size of 0 and may be endless, so an empty file is not read.
     return stats.size ? readFileSync(path) : Buffer.alloc(0);
@@ -51,7 +52,7 @@ export function bytesAt(path: string, largest = LARGEST): Buffer {
   }
 }
 
-function linkAt(path: string): string | undefined {
+function tryReadLink(path: string): string | undefined {
   try {
     return readlinkSync(path);
   } catch {
@@ -63,7 +64,7 @@ function linkAt(path: string): string | undefined {
  * A broken symlink counts as existing, so that reading it fails with an error: its owner believes that the file is in
  * use.
  */
-export const isThere = (path: string): boolean => Boolean(statOf(path) ?? (statOf(dirname(path)) && linkAt(path)));
+export const isThere = (path: string): boolean => Boolean(statOf(path) ?? (statOf(dirname(path)) && tryReadLink(path)));
 
 /** The sorted names in a directory. Empty if it is not a directory, or cannot be read. */
 export function namesIn(folder: string): string[] {
@@ -81,19 +82,19 @@ export function fileIn(folder: string, name: string): string | undefined {
   return found && join(folder, found);
 }
 
-export async function readJson(path: string, largest = LARGEST): Promise<Data> {
-  const text = readData(path, largest);
+export async function readJson(path: string, maxBytes = LARGEST): Promise<Data> {
+  const text = readData(path, maxBytes);
   return (await import('./json.ts')).jsonData(text, linesOf(text, path));
 }
 
-export async function readJsonFields(path: string, largest = LARGEST): Promise<Data<JsonObject>> {
-  const { value, at } = await readJson(path, largest);
+export async function readJsonFields(path: string, maxBytes = LARGEST): Promise<Data<JsonObject>> {
+  const { value, at } = await readJson(path, maxBytes);
   if (!isObject(value)) throw new UsageError(`${at([])}: expected a JSON object.`);
   return { value, at };
 }
 
-export const readJsonObject = async (path: string, largest = LARGEST): Promise<JsonObject> =>
-  (await readJsonFields(path, largest)).value;
+export const readJsonObject = async (path: string, maxBytes = LARGEST): Promise<JsonObject> =>
+  (await readJsonFields(path, maxBytes)).value;
 
 /** Writes atomically: a crash leaves the old file or the new one. By default only its owner can read it. */
 export function writeWhole(path: string, text: string, mode = 0o600): void {
@@ -108,43 +109,43 @@ export interface Markdown {
   body: string;
 }
 
-type Placed = Markdown & Pick<Data, 'at'>;
+type LocatedMarkdown = Markdown & Pick<Data, 'at'>;
 
-const OPENING = /^\s*(?:<!--.*-->\s*)?---[ \t]*\n/;
-const CLOSING = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const FRONT_MATTER_START = /^\s*(?:<!--.*-->\s*)?---[ \t]*\n/;
+const FRONT_MATTER_END = /(?<=^|\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
 /** `path` is used only in error messages. */
-export async function parseMarkdown(text: string, path: string): Promise<Placed> {
-  const [opening = ''] = OPENING.exec(text) ?? [];
+export async function parseMarkdown(text: string, path: string): Promise<LocatedMarkdown> {
+  const [opening = ''] = FRONT_MATTER_START.exec(text) ?? [];
   const rest = text.slice(opening.length);
-  const closing = opening ? CLOSING.exec(rest) : null;
+  const closing = opening ? FRONT_MATTER_END.exec(rest) : null;
   const start = linesOf(text, path)(Math.max(0, opening.length - 1));
   if (opening && !closing && /^\s*[\w-]+:/.test(rest))
     throw new UsageError(`${start}: the front matter has no closing line of three dashes.`);
   if (!closing) return { fields: {}, body: text.trim(), at: () => `${path}:1` };
-  if (closing.index > LONGEST_FRONT_MATTER)
+  if (closing.index > MAX_FRONT_MATTER_CHARS)
     throw new UsageError(
-      `${start}: the front matter may have up to ${size(LONGEST_FRONT_MATTER)}. Move the rest below it.`,
+      `${start}: the front matter may have up to ${size(MAX_FRONT_MATTER_CHARS)}. Move the rest below it.`,
     );
 
-  const { frontMatterData } = await import('./front-matter.ts');
-  const { value, at } = frontMatterData(opening.replace(/[^\n]+/g, '') + rest.slice(0, closing.index), path);
+  const { parseFrontMatter } = await import('./front-matter.ts');
+  const { value, at } = parseFrontMatter(opening.replace(/[^\n]+/g, '') + rest.slice(0, closing.index), path);
   return { fields: value, body: rest.slice(closing.index + closing[0].length).trim(), at };
 }
 
 /** `known` holds the validated fields that `shape` names. Other fields are allowed, and not checked. */
-export async function readMarkdown<Of extends Shape>(
+export async function readMarkdown<Schemas extends Shape>(
   path: string,
-  shape: Of,
-  largest = LARGEST,
-): Promise<Placed & { known: Fields<Of> }> {
-  const markdown = await parseMarkdown(readText(path, largest), path);
+  shape: Schemas,
+  maxBytes = LARGEST,
+): Promise<LocatedMarkdown & { known: Fields<Schemas> }> {
+  const markdown = await parseMarkdown(readText(path, maxBytes), path);
   return { ...markdown, known: fieldsIn(markdown.fields, shape, [], refuser(markdown), {}) };
 }
 
 /** Returns a function that throws an error about a field, with the field's file and line. */
 export const refuser =
   ({ at }: Pick<Data, 'at'>) =>
-  (path: Path, fault: string): never => {
-    throw new UsageError(`${at(path)}: ${fault}`);
+  (path: Path, message: string): never => {
+    throw new UsageError(`${at(path)}: ${message}`);
   };

@@ -2,7 +2,7 @@
 import { type Data, linesOf } from './data.ts';
 import { readData } from './user-files.ts';
 
-export async function readYamlValue(path: string, largest: number): Promise<Data> {
-  const text = readData(path, largest);
+export async function readYamlValue(path: string, maxBytes: number): Promise<Data> {
+  const text = readData(path, maxBytes);
   return (await import('./yaml.ts')).yamlData(text, linesOf(text, path));
 }

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import YAML, { type CST, type ErrorCode, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { UsageError } from '../util/errors.ts';
 import type { Path } from '../util/fields.ts';
-import { DEEPEST, isObject, type Json, type JsonObject } from '../util/json.ts';
+import { isObject, type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { clip, grouped } from '../util/text.ts';
-import { type Data, exactly, faultOfKey, type Lines, memberOf, TOO_DEEP } from './data.ts';
+import { type Data, findMember, forbiddenKeyMessage, type Lines, numberOrText, TOO_DEEP_MESSAGE } from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
 
 const MAX_VALUES = 100_000;
@@ -20,11 +20,11 @@ const TOO_LARGE = `with its aliases, it holds over ${grouped(MAX_VALUES)} keys a
 const MAX_ALIASED_PER_CHAR = 10;
 const TOO_ALIASED = `its aliases stand for over ${MAX_ALIASED_PER_CHAR} keys and values for each of its characters. Use fewer.`;
 
-const QUOTE = 'Put quotes around a value that';
-const ADVICE: Partial<Record<ErrorCode, string>> = {
-  BLOCK_AS_IMPLICIT_KEY: ` ${QUOTE} has a colon in it.`,
+const QUOTE_HINT = 'Put quotes around a value that';
+const HINTS: Partial<Record<ErrorCode, string>> = {
+  BLOCK_AS_IMPLICIT_KEY: ` ${QUOTE_HINT} has a colon in it.`,
   MULTILINE_IMPLICIT_KEY: ' Is a colon missing, or the space after one?',
-  BAD_SCALAR_START: ` ${QUOTE} begins with it.`,
+  BAD_SCALAR_START: ` ${QUOTE_HINT} begins with it.`,
   BAD_DQ_ESCAPE: ' Write a backslash twice, or use single quotes.',
   TAB_AS_INDENT: ' Use spaces.',
 };
@@ -33,42 +33,43 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
  * The text is not YAML, or does not mean what its writer intended. An exceeded limit or a bad key is a plain
  * UsageError.
  */
-export class NotYaml extends UsageError {}
+export class YamlSyntaxError extends UsageError {}
 
-export function yamlData(text: string, lines: Lines): Data {
-  const root = rootOf(repairSpaces(text), lines);
+export function yamlData(text: string, lineAt: Lines): Data {
+  const root = parseRoot(repairSpaces(text), lineAt);
 
   function at(path: Path): string {
     let node: ParsedNode | null | undefined = root;
     let offset = root?.range[0] ?? 0;
     for (const step of path) {
       const pair: YAMLMap.Parsed['items'][number] | undefined = YAML.isMap(node)
-        ? memberOf(node.items, step, ({ key }) => String(key))
+        ? findMember(node.items, step, ({ key }) => String(key))
         : undefined;
       node = YAML.isSeq(node) ? (node.items[Number(step)] as ParsedNode | undefined) : pair?.value;
       offset = (pair?.key ?? node)?.range[0] ?? offset;
     }
-    return lines(offset);
+    return lineAt(offset);
   }
-  return { value: valueIn(root, lines, text.length), at };
+  return { value: toValue(root, lineAt, text.length), at };
 }
 
 /**
  * Throws if the text nests too deep or has too many tokens, before the library builds a document from it. Stops at the
  * first token that belongs to no document, such as a stray `]`, and returns it.
  */
-function checkLimits(text: string, lines: Lines): CST.ErrorToken | undefined {
+function checkLimits(text: string, lineAt: Lines): CST.ErrorToken | undefined {
   const parser = new YAML.Parser();
   let tokens = 0;
   let indicators = 0;
   for (const lexeme of new YAML.Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) if (token.type === 'error') return token;
     // The stack also holds the document and the innermost scalar.
-    if (parser.stack.length > DEEPEST + 2) throw new UsageError(`${lines(parser.offset)}: ${TOO_DEEP}`);
+    if (parser.stack.length > MAX_NESTING_DEPTH + 2)
+      throw new UsageError(`${lineAt(parser.offset)}: ${TOO_DEEP_MESSAGE}`);
     if (!/^[\s#]/.test(lexeme)) tokens++;
     if (INDICATOR.test(lexeme)) indicators++;
     if (tokens > MAX_TOKENS || indicators > MAX_INDICATORS)
-      throw new UsageError(`${lines(parser.offset)}: ${TOO_LARGE}`);
+      throw new UsageError(`${lineAt(parser.offset)}: ${TOO_LARGE}`);
   }
   return undefined;
 }
@@ -89,19 +90,21 @@ function parseDocuments(text: string): YAML.Document.Parsed[] {
 }
 
 /** The root of the one document that has content. Empty documents, as a stray `---` makes them, are ignored. */
-function rootOf(text: string, lines: Lines): ParsedNode | null {
-  const stray = checkLimits(text, lines);
+function parseRoot(text: string, lineAt: Lines): ParsedNode | null {
+  const stray = checkLimits(text, lineAt);
   // An error before a stray token is the likelier cause of it, so the text up to there is still parsed.
   const documents = parseDocuments(text.slice(0, stray?.offset));
   let root: ParsedNode | null = null;
   for (const { contents, errors, range } of documents) {
     const [error] = errors;
-    if (error) throw new NotYaml(`${lines(error.pos[0])}: ${clip(error.message, 200)}.${ADVICE[error.code] ?? ''}`);
+    if (error)
+      throw new YamlSyntaxError(`${lineAt(error.pos[0])}: ${clip(error.message, 200)}.${HINTS[error.code] ?? ''}`);
     if (YAML.isScalar(contents) && contents.value === null) continue;
-    if (root && contents) throw new NotYaml(`${lines(range[0])}: a second document begins here. Take out the dashes.`);
+    if (root && contents)
+      throw new YamlSyntaxError(`${lineAt(range[0])}: a second document begins here. Take out the dashes.`);
     root ??= contents;
   }
-  if (stray) throw new NotYaml(`${lines(stray.offset)}: ${clip(stray.message, 200)}.`);
+  if (stray) throw new YamlSyntaxError(`${lineAt(stray.offset)}: ${clip(stray.message, 200)}.`);
   return root;
 }
 
@@ -109,69 +112,73 @@ function rootOf(text: string, lines: Lines): ParsedNode | null {
  * Converts the tree to a value, expanding aliases and `<<`. The library's `toJS` limits only how often an anchor is
  * used, not how much data that produces.
  */
-function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
+function toValue(root: ParsedNode | null, lineAt: Lines, textLength: number): Json {
   // An anchor's value is undefined while its own node is being converted.
   const anchors = new Map<string, Json | undefined>();
-  const left = { values: MAX_VALUES, characters: MAX_CHARS, aliased: length * MAX_ALIASED_PER_CHAR };
-  const at = (node: ParsedNode): string => lines(node.range[0]);
+  const budget = { values: MAX_VALUES, characters: MAX_CHARS, aliased: textLength * MAX_ALIASED_PER_CHAR };
+  const at = (node: ParsedNode): string => lineAt(node.range[0]);
 
-  function spend(value: Json | undefined, depth: number, node: ParsedNode): void {
-    left.characters -= typeof value === 'string' ? value.length : 0;
-    if (--left.values < 0 || left.characters < 0) throw new UsageError(`${at(node)}: ${TOO_LARGE}`);
-    if (value && typeof value === 'object' && depth >= DEEPEST) throw new UsageError(`${at(node)}: ${TOO_DEEP}`);
+  function charge(value: Json | undefined, depth: number, node: ParsedNode): void {
+    budget.characters -= typeof value === 'string' ? value.length : 0;
+    if (--budget.values < 0 || budget.characters < 0) throw new UsageError(`${at(node)}: ${TOO_LARGE}`);
+    if (value && typeof value === 'object' && depth >= MAX_NESTING_DEPTH)
+      throw new UsageError(`${at(node)}: ${TOO_DEEP_MESSAGE}`);
   }
-  function copy(value: Json, depth: number, alias: ParsedNode): Json {
-    spend(value, depth, alias);
-    if (--left.aliased < 0) throw new UsageError(`${at(alias)}: ${TOO_ALIASED}`);
-    const inner = (each: Json = null): Json => copy(each, depth + 1, alias);
+  function expandAlias(value: Json, depth: number, alias: ParsedNode): Json {
+    charge(value, depth, alias);
+    if (--budget.aliased < 0) throw new UsageError(`${at(alias)}: ${TOO_ALIASED}`);
+    const inner = (each: Json = null): Json => expandAlias(each, depth + 1, alias);
     if (Array.isArray(value)) return value.map(inner);
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [inner(key), inner(each)]));
   }
 
-  function read(node: ParsedNode | null, depth: number): Json {
+  function convert(node: ParsedNode | null, depth: number): Json {
     if (!node) return null;
     if (YAML.isAlias(node)) {
       const value = anchors.get(node.source);
-      if (value !== undefined) return copy(value, depth, node);
-      const fault = anchors.has(node.source)
+      if (value !== undefined) return expandAlias(value, depth, node);
+      const problem = anchors.has(node.source)
         ? 'stands within what it names.'
-        : `names no anchor. ${QUOTE} begins with *.`;
-      throw new NotYaml(`${at(node)}: *${clip(node.source, 60)} ${fault}`);
+        : `names no anchor. ${QUOTE_HINT} begins with *.`;
+      throw new YamlSyntaxError(`${at(node)}: *${clip(node.source, 60)} ${problem}`);
     }
     // Custom tags are refused. Otherwise `verify: ! grep -r TODO` would lose its "!", and check the opposite.
     if (node.tag && !/^tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map)$/.test(node.tag))
-      throw new NotYaml(`${at(node)}: YAML takes a leading ! for a tag. ${QUOTE} begins with it.`);
+      throw new YamlSyntaxError(`${at(node)}: YAML takes a leading ! for a tag. ${QUOTE_HINT} begins with it.`);
     if (node.anchor) anchors.set(node.anchor, undefined);
 
     let value: Json;
     if (YAML.isScalar(node)) {
       value = scalarValue(node);
       if (String(value).includes('\0')) throw new UsageError(`${at(node)}: it holds a NUL character. Take it out.`);
-      spend(value, depth, node);
+      charge(value, depth, node);
     } else {
-      spend([], depth, node);
-      value = YAML.isSeq(node) ? node.items.map((item) => read(item, depth + 1)) : mapping(node, depth + 1);
+      charge([], depth, node);
+      value = YAML.isSeq(node) ? node.items.map((item) => convert(item, depth + 1)) : convertMapping(node, depth + 1);
     }
     if (node.anchor) anchors.set(node.anchor, value);
     return value;
   }
 
-  function mapping({ items }: YAMLMap.Parsed, depth: number): JsonObject {
+  function convertMapping({ items }: YAMLMap.Parsed, depth: number): JsonObject {
     const own: JsonObject = {};
     const merged: JsonObject = {};
     for (const pair of items) {
-      const written = read(pair.key, depth);
-      const value = read(pair.value, depth);
+      const written = convert(pair.key, depth);
+      const value = convert(pair.value, depth);
       if (written && typeof written === 'object')
-        throw new NotYaml(`${at(pair.key)}: expected a name before the colon. ${QUOTE} begins with { or [.`);
+        throw new YamlSyntaxError(
+          `${at(pair.key)}: expected a name before the colon. ${QUOTE_HINT} begins with { or [.`,
+        );
       const key = String(written);
-      const fault = faultOfKey(key);
-      if (fault) throw new UsageError(`${at(pair.key)}: ${fault}`);
+      const problem = forbiddenKeyMessage(key);
+      if (problem) throw new UsageError(`${at(pair.key)}: ${problem}`);
 
       if (key === '<<') {
         const sources = [value].flat();
-        if (!sources.every(isObject)) throw new NotYaml(`${at(pair.key)}: << takes a mapping, as in "<<: *defaults".`);
+        if (!sources.every(isObject))
+          throw new YamlSyntaxError(`${at(pair.key)}: << takes a mapping, as in "<<: *defaults".`);
         // Of several merged mappings, the first wins.
         for (const source of sources.reverse()) Object.assign(merged, source);
       } else if (Object.hasOwn(own, key) && !isDeepStrictEqual(own[key], value)) {
@@ -182,12 +189,12 @@ function valueIn(root: ParsedNode | null, lines: Lines, length: number): Json {
     }
     return Object.assign(merged, own);
   }
-  return read(root, 0);
+  return convert(root, 0);
 }
 
 /** A scalar that JSON cannot hold, such as a date, stays the text that was written. */
 function scalarValue({ value, source }: Scalar.Parsed): Json {
-  if (typeof value === 'number') return exactly(value, source);
+  if (typeof value === 'number') return numberOrText(value, source);
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
   return source;
 }

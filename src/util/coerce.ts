@@ -3,7 +3,7 @@
 import { isObject, type Json, type JsonObject, parseJson, parseLooseJson } from './json.ts';
 
 export function coerce(value: Json, schema: JsonObject): Json {
-  const typed = retyped(value, schema);
+  const typed = coerceShallow(value, schema);
   const { items } = schema;
   if (Array.isArray(typed) && isObject(items)) return typed.map((item) => coerce(item, items));
   const fields = fieldsOf(schema);
@@ -13,7 +13,7 @@ export function coerce(value: Json, schema: JsonObject): Json {
   );
 }
 
-function retyped(value: Json, schema: JsonObject): Json {
+function coerceShallow(value: Json, schema: JsonObject): Json {
   if (schema.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
   if (typeof value !== 'string') return value;
 
@@ -32,8 +32,8 @@ function retyped(value: Json, schema: JsonObject): Json {
       return isObject(parsed) ? [parsed] : [value];
     }
     case 'object': {
-      const read = parseLooseJson(value);
-      return 'value' in read && isObject(read.value) ? read.value : value;
+      const loose = parseLooseJson(value);
+      return 'value' in loose && isObject(loose.value) ? loose.value : value;
     }
     default:
       return value;

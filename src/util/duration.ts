@@ -1,29 +1,29 @@
 // Parses and formats durations as people write them: 90s, 5m, 1h30m. A bare number is in seconds.
 import * as z from 'zod';
 
-const UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const PART = /(\d+(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|$) ?/giy;
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const AMOUNT_AND_UNIT = /(\d+(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|$) ?/giy;
 
 /** `setTimeout` overflows a little above this. */
-const LONGEST = 24 * UNITS.d;
+const MAX_DURATION_MS = 24 * UNIT_MS.d;
 
 /** Returns milliseconds, or NaN if `text` is not a duration. */
 export function milliseconds(text: string): number {
   let total = 0;
-  let read = 0;
-  for (const [whole, amount, word = ''] of text.toLowerCase().matchAll(PART)) {
+  let parsedChars = 0;
+  for (const [whole, amount, word = ''] of text.toLowerCase().matchAll(AMOUNT_AND_UNIT)) {
     const unit = word === 'ms' ? word : (word[0] ?? 's');
-    total += Number(amount) * UNITS[unit as keyof typeof UNITS];
-    read += whole.length;
+    total += Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
+    parsedChars += whole.length;
   }
-  return read > 0 && read === text.length ? total : Number.NaN;
+  return parsedChars > 0 && parsedChars === text.length ? total : Number.NaN;
 }
 
 /** Kept as text, so that a setting is recorded and shown as it was written. */
 export const duration = z
   .string()
   .refine(
-    (text) => milliseconds(text) > 0 && milliseconds(text) <= LONGEST,
+    (text) => milliseconds(text) > 0 && milliseconds(text) <= MAX_DURATION_MS,
     'expected a length of time such as 90s, 5m or 2h, up to 24d',
   );
 

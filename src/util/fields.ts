@@ -4,13 +4,13 @@ import { UsageError } from './errors.ts';
 import { isObject, type Json, type JsonObject } from './json.ts';
 import { clip, nearest, normalizeKey } from './text.ts';
 
-const MOST_FAULTS = 20;
+const MAX_ISSUES = 20;
 
 export type Path = (string | number)[];
 export type ReportIssue = (path: Path, message: string) => void;
 
 export type Shape = Record<string, z.ZodType>;
-export type Fields<Of extends Shape> = { [Name in keyof Of]?: z.output<Of[Name]> };
+export type Fields<Schemas extends Shape> = { [Name in keyof Schemas]?: z.output<Schemas[Name]> };
 
 /** A parser reads `true` and `42` as a boolean and a number, but as a command or a name they are meant as text. */
 export const text = z.preprocess(
@@ -46,13 +46,13 @@ export function didYouMean(name: string, known: readonly string[]): string {
  * Field names match regardless of case and separators, and a null field counts as absent. An unknown field is reported,
  * or collected in `others` if that is given.
  */
-export function fieldsIn<Of extends Shape>(
+export function fieldsIn<Schemas extends Shape>(
   value: Json | undefined,
-  shape: Of,
+  shape: Schemas,
   path: Path,
   report: ReportIssue,
   others?: JsonObject,
-): Fields<Of> {
+): Fields<Schemas> {
   const names = Object.keys(shape);
   const fields: Record<string, unknown> = {};
   if (!isObject(value)) {
@@ -73,7 +73,7 @@ export function fieldsIn<Of extends Shape>(
     }
     if (given === null || given === undefined) continue;
 
-    const result = checked(given, shape[name] as z.ZodType);
+    const result = parseField(given, shape[name] as z.ZodType);
     if (result.success) {
       fields[name] = result.data;
       continue;
@@ -82,11 +82,11 @@ export function fieldsIn<Of extends Shape>(
     const label = [name, ...innerPath.filter((step) => typeof step === 'string')].join('.');
     report([...fieldPath, ...(innerPath as Path)], `${clip(label, 100)}: ${message.replace(/^Invalid input: /, '')}.`);
   }
-  return fields as Fields<Of>;
+  return fields as Fields<Schemas>;
 }
 
 /** A number in quotes is accepted where a number is expected. */
-function checked(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResult<unknown> {
+function parseField(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResult<unknown> {
   const result = field.safeParse(given);
   const isNumber = !result.success && typeof given === 'string' && /^-?\d+(?:\.\d+)?$/.test(given.trim());
   return isNumber ? field.safeParse(Number(given)) : result;
@@ -97,13 +97,13 @@ function checked(given: Json | undefined, field: z.ZodType): z.ZodSafeParseResul
  * each issue's line and suggestion can be slow.
  */
 export function collectIssues(at: (path: Path) => string): { complain: ReportIssue; end(): void } {
-  const faults: string[] = [];
+  const issues: string[] = [];
   function end(): void {
-    if (faults.length) throw new UsageError(faults.join('\n'));
+    if (issues.length) throw new UsageError(issues.join('\n'));
   }
-  function complain(path: Path, fault: string): void {
-    faults.push(`${at(path)}: ${fault}`);
-    if (faults.length >= MOST_FAULTS) end();
+  function complain(path: Path, message: string): void {
+    issues.push(`${at(path)}: ${message}`);
+    if (issues.length >= MAX_ISSUES) end();
   }
   return { complain, end };
 }

@@ -3,7 +3,7 @@
 /** These scripts put no spaces between words, so each character is indexed by itself and a word is searched as a phrase. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu;
 const UNSPACED_RUN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
-const MOST_WORDS = 32;
+const MAX_QUERY_WORDS = 32;
 const MAX_QUERY_CHARS = 2000;
 
 export const indexable = (text: string): string => text.replace(UNSPACED, ' $& ');
@@ -14,7 +14,7 @@ export const indexable = (text: string): string => text.replace(UNSPACED, ' $& '
 export const partsOf = (identifier: string): string =>
   identifier.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, ' ');
 
-function inPairs(run: string): string {
+function toBigrams(run: string): string {
   if (run.length < 3) return ` ${run} `;
   const pairs = [...run.slice(1)].map((next, index) => run[index] + next);
   return ` ${pairs.join(' ')} `;
@@ -28,16 +28,16 @@ export function wordsOf(query: string): string[] {
   const words = query
     .slice(0, MAX_QUERY_CHARS)
     .toLowerCase()
-    .replace(UNSPACED_RUN, inPairs)
+    .replace(UNSPACED_RUN, toBigrams)
     .match(/[\p{L}\p{N}\p{M}]+/gu);
-  return [...new Set(words)].slice(0, MOST_WORDS);
+  return [...new Set(words)].slice(0, MAX_QUERY_WORDS);
 }
 
 /** An expression for MATCH. Each word is quoted, so that nothing in a query is taken for FTS syntax. */
 export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
   words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
 
-const plain = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
+const foldCaseAndAccents = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
 
 /** A rough English stem: what the inflected forms of a word have in common. */
 export const stemOf = (word: string): string =>
@@ -48,14 +48,14 @@ export const stemOf = (word: string): string =>
  * number does not match inside a longer number.
  */
 export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
-  const stems = words.map((word) => {
-    const stem = stemOf(plain(word));
+  const matchers = words.map((word) => {
+    const stem = stemOf(foldCaseAndAccents(word));
     const number = /^\d+$/.test(stem) ? new RegExp(`(?<!\\d)${stem}(?!\\d)`) : undefined;
     return (line: string): boolean => number?.test(line) ?? line.includes(stem);
   });
   return lines
-    .map(plain)
-    .map((line, index) => ({ index, hits: stems.filter((isIn) => isIn(line)).length }))
+    .map(foldCaseAndAccents)
+    .map((line, index) => ({ index, hits: matchers.filter((matches) => matches(line)).length }))
     .filter(({ hits }) => hits)
     .sort((a, b) => b.hits - a.hits);
 }

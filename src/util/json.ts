@@ -9,13 +9,13 @@ export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** How deep arrays and objects may nest. At a much greater depth, code that walks a value would overflow the stack. */
-export const DEEPEST = 100;
+export const MAX_NESTING_DEPTH = 100;
 
-function isTooDeep(value: unknown, left = DEEPEST): boolean {
+function isTooDeep(value: unknown, levelsLeft = MAX_NESTING_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  if (left === 0) return true;
+  if (levelsLeft === 0) return true;
   const children = Array.isArray(value) ? value : Object.values(value);
-  return children.some((child) => isTooDeep(child, left - 1));
+  return children.some((child) => isTooDeep(child, levelsLeft - 1));
 }
 
 /** Undefined if the text is not JSON, or nests too deep. */
@@ -23,7 +23,7 @@ export function parseJson(text: string): Json | undefined {
   try {
     const value: Json = JSON.parse(text);
     // Each level takes two brackets, so a shorter text cannot be too deep.
-    const mayBeTooDeep = text.length > 2 * DEEPEST;
+    const mayBeTooDeep = text.length > 2 * MAX_NESTING_DEPTH;
     return mayBeTooDeep && isTooDeep(value) ? undefined : value;
   } catch {
     return undefined;
@@ -40,22 +40,26 @@ export function parseLooseJson(text: string): LooseJson {
   const strict = parseJson(text);
   if (strict !== undefined) return { value: strict };
 
-  const mended = unfenced(text).replace(STRINGS, (string) => string.replace(/[\n\r\t]/g, escaped));
+  const repaired = stripCodeFence(text).replace(STRING_LITERAL, (string) =>
+    string.replace(/[\n\r\t]/g, escapeCharacter),
+  );
   try {
-    const value: Json = JSON5.parse(mended);
-    if (isTooDeep(value)) return { problem: `it is nested more than ${DEEPEST} deep`, unfinished: false };
+    const value: Json = JSON5.parse(repaired);
+    if (isTooDeep(value)) return { problem: `it is nested more than ${MAX_NESTING_DEPTH} deep`, unfinished: false };
     // JSON5 would read the \d of a regular expression as a plain d.
-    const odd = mended.match(/\\./gs)?.find((pair) => !/["'\\/bfnrtu]$/.test(pair));
-    return odd ? { problem: `${odd} is no JSON escape; double the backslash`, unfinished: false } : { value };
+    const badEscape = repaired.match(/\\./gs)?.find((pair) => !/["'\\/bfnrtu]$/.test(pair));
+    return badEscape
+      ? { problem: `${badEscape} is no JSON escape; double the backslash`, unfinished: false }
+      : { value };
   } catch (error) {
     const problem = messageOf(error).replace('JSON5: ', '');
-    return { problem, unfinished: mended.startsWith('{') && problem.includes('end of input') };
+    return { problem, unfinished: repaired.startsWith('{') && problem.includes('end of input') };
   }
 }
 
-const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?/gs;
-const escaped = (character: string): string => JSON.stringify(character).slice(1, -1);
-const unfenced = (text: string): string =>
+const STRING_LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?/gs;
+const escapeCharacter = (character: string): string => JSON.stringify(character).slice(1, -1);
+const stripCodeFence = (text: string): string =>
   text
     .trim()
     .replace(/^```\w*(?!\w)(.*)```$/s, '$1')
@@ -69,9 +73,9 @@ export function jsonIn(answer = ''): Json | undefined {
     text.slice(text.indexOf('['), text.lastIndexOf(']') + 1),
     text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1),
   ];
-  const read = candidates
+  const results = candidates
     .flatMap((each) => (each ? [each] : []))
     .sort((a, b) => b.length - a.length)
     .map(parseLooseJson);
-  return read.find((each) => 'value' in each)?.value;
+  return results.find((each) => 'value' in each)?.value;
 }

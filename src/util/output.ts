@@ -11,17 +11,17 @@ export const steady = (output: string): string =>
     '',
   );
 
-const NAMES_AN_ERROR =
+const DEFINITE_ERROR =
   /(?:^|[\s.:])\w{0,40}(?:Error|Exception)(?::| \[)|\b(?:error|fatal|panic)(?:\[\w+\]| TS\d+)?:|panicked at|^\s*(?:FAIL(?:ED)?\b|not ok\b|E {2,}|[✗✖×●] )|: (?:command )?not found|No such file|npm (?:ERR!|error)/;
-const HINTS_AT_ONE = /\b(?:error|fail(?:ed|ure)?|fatal|cannot|denied|refused)\b/i;
+const POSSIBLE_ERROR = /\b(?:error|fail(?:ed|ure)?|fatal|cannot|denied|refused)\b/i;
 
 /** The first lines of a log that say what went wrong. */
 export function errorLines(output: string, maxLines: number): string[] {
   const lines = output.split('\n').map((line) => line.slice(0, 300));
-  const clear = lines.filter((line) => NAMES_AN_ERROR.test(line));
-  const found = clear.length
-    ? clear
-    : lines.filter((line) => HINTS_AT_ONE.test(line) && !/\b(?:0|no) (?:error|fail)/i.test(line));
+  const definite = lines.filter((line) => DEFINITE_ERROR.test(line));
+  const found = definite.length
+    ? definite
+    : lines.filter((line) => POSSIBLE_ERROR.test(line) && !/\b(?:0|no) (?:error|fail)/i.test(line));
   return [...new Set(found.slice(0, maxLines * 10).map((line) => oneLine(line, 160)))].slice(0, maxLines);
 }
 

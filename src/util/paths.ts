@@ -14,8 +14,8 @@ export function locate({ root, env, sandbox }: Workspace, path: string): string 
   const absolute = resolve(root, isInHome ? env.HOME + path.slice(1) : path);
   const alias = sandbox?.aliases?.find(({ at }) => at && isInside(at, absolute));
   if (alias?.at) return join(alias.path, relative(alias.at, absolute));
-  const written = sandbox?.writtenCopyOf?.(absolute);
-  if (written) return written;
+  const overlayCopy = sandbox?.writtenCopyOf?.(absolute);
+  if (overlayCopy) return overlayCopy;
   if (!sandbox || !isInside(sandbox.tmp, absolute) || isInside(root, absolute) || sandbox.isMounted(absolute))
     return absolute;
   return join(sandbox.realTmp, relative(sandbox.tmp, absolute));

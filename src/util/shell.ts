@@ -10,16 +10,16 @@ export function fed(command: string, input: string, env: Record<string, string> 
   return `(${exports.join('')}eval ${quoted(command)}) <<<${quoted(input)}`;
 }
 
-const BETWEEN_STREAMS = '\n\x1e';
+const STREAM_SEPARATOR = '\n\x1e';
 
 /**
  * A command's stdout and stderr are stored as one output. This buffers stderr in `file` and prints it last, after a
  * separator, so that the two can be split again.
  */
 export const withStreamsApart = (command: string, file: string): string =>
-  `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(BETWEEN_STREAMS)}; [ ! -s ${quoted(file)} ] || cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
+  `${command} 2>${quoted(file)}; __code=$?; printf %s ${quoted(STREAM_SEPARATOR)}; [ ! -s ${quoted(file)} ] || cat ${quoted(file)}; rm -f ${quoted(file)}; exit $__code`;
 
 export function streamsOf(output: string): { stdout: string; stderr: string } {
-  const [stdout = '', ...rest] = output.split(BETWEEN_STREAMS);
+  const [stdout = '', ...rest] = output.split(STREAM_SEPARATOR);
   return { stdout, stderr: rest.join('').trim() };
 }

@@ -1,18 +1,16 @@
 // Finds and normalizes URLs, so that those that a text cites can be compared with those that a run opened.
 
-const ADDRESS = /https?:\/\/(?:[^\s<>"'`()[\]{}|\\，。；）]|\([\w%.-]*\)|\[[\da-f:]+\]){1,8000}/gi;
+const URL_PATTERN = /https?:\/\/(?:[^\s<>"'`()[\]{}|\\，。；）]|\([\w%.-]*\)|\[[\da-f:]+\]){1,8000}/gi;
 
 export const addressesIn = (text: string): string[] => [
-  ...new Set([...text.matchAll(ADDRESS)].map(([found]) => found.replace(/(?<![.,;:!?*_])[.,;:!?*_]+$/, ''))),
+  ...new Set([...text.matchAll(URL_PATTERN)].map(([found]) => found.replace(/(?<![.,;:!?*_])[.,;:!?*_]+$/, ''))),
 ];
 
 /**
  * Drops the parts that do not distinguish one page from another: the scheme, www, the fragment and a trailing slash.
  */
-export const pageOf = (address: string): string =>
-  (URL.canParse(address) ? new URL(address).href : address)
-    .replace(/^https?:\/\/(?:www\.)?|#.*/g, '')
-    .replace(/\/$/, '');
+export const pageOf = (url: string): string =>
+  (URL.canParse(url) ? new URL(url).href : url).replace(/^https?:\/\/(?:www\.)?|#.*/g, '').replace(/\/$/, '');
 
 /**
  * Whether the success of `command` shows that its URLs were fetched. Without -f, curl also succeeds on an HTTP error.

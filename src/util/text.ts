@@ -4,8 +4,8 @@ import { distance } from 'fastest-levenshtein';
 /** Adds thousands separators without `Intl`: loading a locale would cost more than the rest of a step. */
 export const grouped = (number: number): string => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',');
 
-export const count = (number: number, one: string, many = `${one}s`): string =>
-  `${grouped(number)} ${number === 1 ? one : many}`;
+export const count = (number: number, singular: string, plural = `${singular}s`): string =>
+  `${grouped(number)} ${number === 1 ? singular : plural}`;
 
 export function size(bytes: number): string {
   if (bytes < 1000) return count(bytes, 'byte');
@@ -42,9 +42,9 @@ export function tellingLine(text: string, limit: number): string {
   return error ? oneLine(error[0], limit) : last;
 }
 
-export function listed(items: readonly string[], most: number): string {
-  const shown = items.slice(0, most).join(', ');
-  return items.length > most ? `${shown} and ${grouped(items.length - most)} more` : shown;
+export function listed(items: readonly string[], maxItems: number): string {
+  const shown = items.slice(0, maxItems).join(', ');
+  return items.length > maxItems ? `${shown} and ${grouped(items.length - maxItems)} more` : shown;
 }
 
 /** A name without its letter case and separators, so that `max-steps`, `MAX_STEPS` and `maxSteps` agree. */

@@ -37,7 +37,7 @@ export interface CopyOptions {
  */
 export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<Copied[]> {
   const copied: Copied[] = [];
-  const open = [{ source: from, target: to }];
+  const pending = [{ source: from, target: to }];
 
   function copyOne(source: string, target: string): void {
     const stats = lstatSync(source);
@@ -45,7 +45,7 @@ export async function copyTree(from: string, to: string, { skips, signal }: Copy
     if (stats.isDirectory()) {
       mkdirSync(target, { recursive: true });
       chmodSync(target, stats.mode | 0o700);
-      for (const name of readdirSync(source)) open.push({ source: join(source, name), target: join(target, name) });
+      for (const name of readdirSync(source)) pending.push({ source: join(source, name), target: join(target, name) });
     } else if (stats.isSymbolicLink()) {
       symlinkSync(readlinkSync(source), target);
       copied.push({ source, target, isLink: true });
@@ -57,17 +57,17 @@ export async function copyTree(from: string, to: string, { skips, signal }: Copy
     }
   }
 
-  let sliceEnds = performance.now() + SLICE_MS;
-  for (let next = open.pop(); next; next = open.pop()) {
+  let sliceDeadline = performance.now() + SLICE_MS;
+  for (let next = pending.pop(); next; next = pending.pop()) {
     try {
       copyOne(next.source, next.target);
     } catch (error) {
       if (next.source === from || !['ENOENT', 'EACCES'].includes(String(codeOf(error)))) throw error;
     }
-    if (performance.now() < sliceEnds) continue;
+    if (performance.now() < sliceDeadline) continue;
     await yieldToEventLoop();
     signal?.throwIfAborted();
-    sliceEnds = performance.now() + SLICE_MS;
+    sliceDeadline = performance.now() + SLICE_MS;
   }
   return copied;
 }

@@ -9,7 +9,7 @@ import { join } from 'node:path';
  */
 export function bytesFreedBy(folders: string[]): number[] {
   const totals = folders.map(() => 0);
-  const linked = new Map<string, { index: number; linksLeft: number }>();
+  const hardLinked = new Map<string, { index: number; linksLeft: number }>();
 
   function visit(path: string, index: number): void {
     try {
@@ -19,12 +19,12 @@ export function bytesFreedBy(folders: string[]): number[] {
         return;
       }
       const inode = `${stats.dev} ${stats.ino}`;
-      const file = linked.get(inode) ?? { index, linksLeft: Number(stats.nlink) };
+      const file = hardLinked.get(inode) ?? { index, linksLeft: Number(stats.nlink) };
       if (--file.linksLeft > 0) {
-        linked.set(inode, file);
+        hardLinked.set(inode, file);
         return;
       }
-      linked.delete(inode);
+      hardLinked.delete(inode);
       // A sparse file takes less than its size.
       totals[file.index] = (totals[file.index] ?? 0) + Math.min(Number(stats.size), Number(stats.blocks) * 512);
     } catch {} // The path has vanished, or cannot be read.
@@ -35,14 +35,14 @@ export function bytesFreedBy(folders: string[]): number[] {
 }
 
 export function removeFolder(path: string): void {
-  unlockFolders(path);
+  makeFoldersWritable(path);
   rmSync(path, { recursive: true, force: true });
 }
 
 /** Some tools, such as Go, make the directories of their cache read-only, which prevents deletion. */
-function unlockFolders(path: string): void {
+function makeFoldersWritable(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
   chmodSync(path, 0o700);
   for (const entry of readdirSync(path, { withFileTypes: true }))
-    if (entry.isDirectory()) unlockFolders(join(path, entry.name));
+    if (entry.isDirectory()) makeFoldersWritable(join(path, entry.name));
 }

@@ -21,14 +21,14 @@ export function movePath(path: string, moves: Move[]): string {
 }
 
 /** `format` returns the text to insert for a new path, given the text that precedes it. */
-export function movePathsIn(text: string, moves: Move[], write = (path: string, _before: string) => path): string {
+export function movePathsIn(text: string, moves: Move[], format = (path: string, _before: string) => path): string {
   if (!moves.some(({ from }) => text.includes(from))) return text;
-  const names = longestFirst(moves).map(({ from }) => from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const patterns = longestFirst(moves).map(({ from }) => from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
   // A match must not be the end of a longer path or the start of a longer name. A compiler's -I/path does match.
-  const paths = new RegExp(`(?:(?<![\\w.~}-])|(?<=(?:^|\\s)-[A-Z]))(?:${names.join('|')})(?![\\w.@+-])`, 'g');
+  const paths = new RegExp(`(?:(?<![\\w.~}-])|(?<=(?:^|\\s)-[A-Z]))(?:${patterns.join('|')})(?![\\w.@+-])`, 'g');
   return text.replace(paths, (path, offset: number) => {
     const { to = path } = moves.find(({ from }) => from === path) ?? {};
-    return to === path ? path : write(to, text.slice(0, offset));
+    return to === path ? path : format(to, text.slice(0, offset));
   });
 }
 
@@ -36,19 +36,19 @@ export function movePathsIn(text: string, moves: Move[], write = (path: string, 
  * Rewrites the paths in a shell command line, including those written with ~ or $HOME, and quotes new paths as needed.
  */
 export function movePathsInCommand(command: string, moves: Move[], home?: string): string {
-  const fromHome = moves.flatMap(({ from, to }) =>
+  const homeRelative = moves.flatMap(({ from, to }) =>
     home && isInside(home, from)
       ? ['~', '$HOME', `\${HOME}`].map((name) => ({ from: name + from.slice(home.length), to }))
       : [],
   );
-  return movePathsIn(command, [...moves, ...fromHome], asShellText);
+  return movePathsIn(command, [...moves, ...homeRelative], quoteInContext);
 }
 
 /**
  * Quotes `path` for the shell. If the text `before` it leaves a quote open, that quote is closed and reopened around
  * it.
  */
-function asShellText(path: string, before: string): string {
+function quoteInContext(path: string, before: string): string {
   if (/^[\w/.@+-]*$/.test(path)) return path;
   const [openQuote] = /['"]/.exec(before.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"|(['"].*)/gs, '$1')) ?? [];
   return openQuote ? openQuote + quoted(path) + openQuote : quoted(path);

@@ -6,25 +6,26 @@ import { readText, writeWhole } from '../../formats/user-files.ts';
 import { statOf } from '../../util/paths.ts';
 import { runProgram } from '../process/run-program.ts';
 
-export interface Runtime {
+export interface OptionalRuntime {
   name: string;
   /** The exact version of each package, by name. */
   packages: Record<string, string>;
 }
 
-const folderOf = (home: string, { name }: Runtime): string => join(home, 'runtimes', name);
+const runtimeFolder = (home: string, { name }: OptionalRuntime): string => join(home, 'runtimes', name);
 /** The stamp file is written last, and lists the versions that were installed. */
-const stampOf = (home: string, runtime: Runtime): string => join(folderOf(home, runtime), '.installed');
+const stampPath = (home: string, runtime: OptionalRuntime): string => join(runtimeFolder(home, runtime), '.installed');
 
 /** The package.json from which the runtime's packages are resolved. */
-export const manifestOf = (home: string, runtime: Runtime): string => join(folderOf(home, runtime), 'package.json');
+export const manifestOf = (home: string, runtime: OptionalRuntime): string =>
+  join(runtimeFolder(home, runtime), 'package.json');
 
-export const isInstalled = (home: string, runtime: Runtime): boolean =>
-  Boolean(statOf(stampOf(home, runtime))) && readText(stampOf(home, runtime)) === JSON.stringify(runtime.packages);
+export const isInstalled = (home: string, runtime: OptionalRuntime): boolean =>
+  Boolean(statOf(stampPath(home, runtime))) && readText(stampPath(home, runtime)) === JSON.stringify(runtime.packages);
 
-export async function install(home: string, runtime: Runtime, env: Workspace['env']): Promise<void> {
+export async function install(home: string, runtime: OptionalRuntime, env: Workspace['env']): Promise<void> {
   writeWhole(manifestOf(home, runtime), JSON.stringify({ private: true, dependencies: runtime.packages }));
   const flags = ['--ignore-scripts', '--omit=optional', '--no-audit', '--no-fund', '--loglevel=error'];
-  await runProgram(['npm', 'install', ...flags], { cwd: folderOf(home, runtime), env });
-  writeWhole(stampOf(home, runtime), JSON.stringify(runtime.packages));
+  await runProgram(['npm', 'install', ...flags], { cwd: runtimeFolder(home, runtime), env });
+  writeWhole(stampPath(home, runtime), JSON.stringify(runtime.packages));
 }

@@ -10,7 +10,7 @@ const MAX_REWRITTEN_BYTES = 1e6;
 /** Older kernels truncate a longer shebang line. */
 const MAX_SHEBANG_BYTES = 127;
 
-const HOLDS_PATHS = [
+const FILES_WITH_PATHS = [
   // Scripts: a virtual environment's, with `activate`, and the shims of pnpm and Composer.
   /\/\.?bin\/[^/]+$/,
   /\/pyvenv\.cfg$/,
@@ -24,20 +24,20 @@ const HOLDS_PATHS = [
 export function relocate(copied: Copied[], moves: Move[]): void {
   for (const file of copied) {
     if (file.isLink) retarget(file, moves);
-    else if (HOLDS_PATHS.some((pattern) => pattern.test(file.target))) rewrite(file.target, moves);
+    else if (FILES_WITH_PATHS.some((pattern) => pattern.test(file.target))) rewritePaths(file.target, moves);
   }
 }
 
 /** Points a copied symlink at the copy of its original target, or at the original target if that was not copied. */
 export function retarget({ source, target }: Copied, moves: Move[]): void {
-  const written = readlinkSync(target);
-  const wanted = movePath(resolve(dirname(source), written), moves);
-  if (wanted === resolve(dirname(target), written)) return;
+  const linkText = readlinkSync(target);
+  const wanted = movePath(resolve(dirname(source), linkText), moves);
+  if (wanted === resolve(dirname(target), linkText)) return;
   rmSync(target);
   symlinkSync(wanted, target);
 }
 
-function rewrite(path: string, moves: Move[]): void {
+function rewritePaths(path: string, moves: Move[]): void {
   const { size, mode } = statSync(path);
   if (size > MAX_REWRITTEN_BYTES) return;
   const bytes = readFileSync(path);

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { codeOf } from '../../util/errors.ts';
 
-const ALWAYS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob', '!.git'];
+const BASE_ARGS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob', '!.git'];
 
 export interface RipgrepOptions {
   folder: string;
@@ -27,24 +27,24 @@ export async function* ripgrep(
   // With a pipe for its stdin and no path, ripgrep would search the pipe.
   const child =
     input === undefined
-      ? spawn(rgPath, [...ALWAYS, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
-      : spawn(rgPath, [...ALWAYS, ...args], options);
+      ? spawn(rgPath, [...BASE_ARGS, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
+      : spawn(rgPath, [...BASE_ARGS, ...args], options);
   child.stdin?.on('error', () => {}).end(input);
   const closed = once(child, 'close');
   closed.catch(() => {});
-  let complaint = '';
+  let stderr = '';
   child.stderr.on('data', (chunk) => {
-    complaint = (complaint + chunk).slice(0, 2000);
+    stderr = (stderr + chunk).slice(0, 2000);
   });
   try {
-    let rest = '';
+    let partial = '';
     for await (const chunk of child.stdout.setEncoding('utf8')) {
-      const records: string[] = (rest + chunk).split(separator);
-      rest = records.pop() ?? '';
+      const records: string[] = (partial + chunk).split(separator);
+      partial = records.pop() ?? '';
       yield* records;
     }
     const [code] = await closed;
-    if (code === 2 && complaint) throw new Error(complaint.trim().replace(/^rg: /, ''));
+    if (code === 2 && stderr) throw new Error(stderr.trim().replace(/^rg: /, ''));
   } catch (error) {
     throw codeOf(error) === 'ENOENT' ? new Error(`ripgrep could not be started in ${folder}.`) : error;
   } finally {

@@ -12,14 +12,14 @@ const MAX_FILE_BYTES = 1e6;
  * find the same files on a busy machine.
  */
 const MAX_LISTED_ENTRIES = 100_000;
-const ENTRIES_PER_FOLDER = 20;
+const FOLDER_COST_ENTRIES = 20;
 const MAX_CONFIG_BYTES = 1e6;
-const BYTES_PER_FILE = 2000;
+const FILE_COST_BYTES = 2000;
 const MAX_RECHECKS = 1000;
 /** File times are coarse, so a file that changed this recently may change again without getting a new time. */
 const SETTLED_MS = 20;
 
-const NOT_THE_PROJECTS = /^(?:\.git|\.hg|node_modules|site-packages|__pycache__|\.venv|\.tox|\.cache|\.\w+_cache)$/;
+const SKIPPED_FOLDERS = /^(?:\.git|\.hg|node_modules|site-packages|__pycache__|\.venv|\.tox|\.cache|\.\w+_cache)$/;
 /** A journal's files are never opened here: closing one would release this process's POSIX locks on it. */
 const LOCKED_FILE = /\/(?:lease|locks\/\w+)$|\.db(?:-\w+)?$/;
 
@@ -45,7 +45,7 @@ export function settingsScan(
   const secretFiles = new Set<string>();
   const newFolders = [root];
   const newConfigs: string[] = [];
-  let rechecks = stamps.keys();
+  let recheckCursor = stamps.keys();
 
   /** Reads a path if it has changed. Returns the cost: entries for a directory, characters for a file. */
   function read(path: string): number {
@@ -59,7 +59,7 @@ export function settingsScan(
     if (stamps.get(path) === stamp) return 0;
     stamps.set(path, Math.abs(Date.now() - stats.ctimeMs) < SETTLED_MS ? 'unsettled' : stamp);
     if (stats.isDirectory()) return list(path);
-    const text = stats.isFile() && stats.size <= MAX_FILE_BYTES ? textOf(path) : undefined;
+    const text = stats.isFile() && stats.size <= MAX_FILE_BYTES ? readConfigText(path) : undefined;
     if (text) onFile({ path: relative(root, path), text, changedAt: stats.mtimeMs });
     return text?.length ?? 0;
   }
@@ -69,7 +69,7 @@ export function settingsScan(
     const prefix = folder === root ? '' : `${relative(root, folder)}/`;
     for (const entry of entries) {
       const kind = entry.isDirectory() ? 'folder' : settingsFileKind(prefix + entry.name);
-      if (!kind || kind === 'data' || NOT_THE_PROJECTS.test(entry.name)) continue;
+      if (!kind || kind === 'data' || SKIPPED_FOLDERS.test(entry.name)) continue;
       const path = join(folder, entry.name);
       if (stamps.has(path) || (entry.isSymbolicLink() && !statOf(path)?.isFile())) continue;
       stamps.set(path, '');
@@ -91,10 +91,10 @@ export function settingsScan(
   function recheck(): void {
     for (const path of [root, ...secretFiles].slice(0, MAX_RECHECKS)) read(path);
     for (let left = Math.min(stamps.size, MAX_RECHECKS); left > 0; left--) {
-      let next = rechecks.next();
+      let next = recheckCursor.next();
       if (next.done) {
-        rechecks = stamps.keys();
-        next = rechecks.next();
+        recheckCursor = stamps.keys();
+        next = recheckCursor.next();
       }
       if (next.value && stamps.get(next.value)) read(next.value);
     }
@@ -107,13 +107,13 @@ export function settingsScan(
     },
     advance() {
       recheck();
-      readNew(newFolders, MAX_LISTED_ENTRIES, ENTRIES_PER_FOLDER);
-      readNew(newConfigs, MAX_CONFIG_BYTES, BYTES_PER_FILE);
+      readNew(newFolders, MAX_LISTED_ENTRIES, FOLDER_COST_ENTRIES);
+      readNew(newConfigs, MAX_CONFIG_BYTES, FILE_COST_BYTES);
     },
   };
 }
 
-function textOf(path: string): string | undefined {
+function readConfigText(path: string): string | undefined {
   let file: number | undefined;
   try {
     if (LOCKED_FILE.test(realpathSync(path))) return undefined;

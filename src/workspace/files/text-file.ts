@@ -57,7 +57,7 @@ export async function realTarget(path: string): Promise<string> {
 export const draftOf = (target: string): string => join(dirname(target), `.longrein-${digestOf(basename(target))}`);
 
 /** Opens a real path, and on Linux verifies that no symlink has been swapped into it since it was resolved. */
-async function openExactly(path: string, flags: string, mode?: number): Promise<FileHandle> {
+async function openRealPath(path: string, flags: string, mode?: number): Promise<FileHandle> {
   const file = await open(path, flags, mode);
   if (process.platform !== 'linux' || (await readlink(`/proc/self/fd/${file.fd}`)) === path) return file;
   await file.close();
@@ -65,7 +65,7 @@ async function openExactly(path: string, flags: string, mode?: number): Promise<
 }
 
 export async function readExactly(target: string): Promise<Buffer> {
-  const file = await openExactly(target, 'r');
+  const file = await openRealPath(target, 'r');
   return file.readFile().finally(() => file.close());
 }
 
@@ -74,12 +74,12 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
   const old = statOf(target);
   if (old && !may(target, constants.W_OK))
     throw new Error(`${target} is read-only. Change its mode first, if you should.`);
-  if (old && (old.nlink > 1 || !may(dirname(target), constants.W_OK))) return overwrite(target, bytes);
+  if (old && (old.nlink > 1 || !may(dirname(target), constants.W_OK))) return overwriteInPlace(target, bytes);
 
   await mkdir(dirname(target), { recursive: true });
-  const draft = draftOf(target);
-  await rm(draft, { force: true });
-  const file = await openExactly(draft, 'wx', old?.mode);
+  const tempPath = draftOf(target);
+  await rm(tempPath, { force: true });
+  const file = await openRealPath(tempPath, 'wx', old?.mode);
   try {
     await file.writeFile(bytes);
     if (old) {
@@ -87,9 +87,9 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
       await file.chmod(old.mode);
     }
     await file.datasync();
-    await rename(draft, target);
+    await rename(tempPath, target);
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(tempPath, { force: true });
     throw error;
   } finally {
     await file.close();
@@ -97,8 +97,8 @@ export async function replaceFile(target: string, bytes: Uint8Array): Promise<vo
 }
 
 /** Writes in place, for a file that has other hard links or whose directory is read-only. This is not atomic. */
-async function overwrite(target: string, bytes: Uint8Array): Promise<void> {
-  const file = await openExactly(target, 'r+');
+async function overwriteInPlace(target: string, bytes: Uint8Array): Promise<void> {
+  const file = await openRealPath(target, 'r+');
   try {
     await file.writeFile(bytes);
     await file.truncate(bytes.length);

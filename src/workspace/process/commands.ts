@@ -6,14 +6,14 @@ import type { Outputs } from '../../core/journal.ts';
 import type { Command, CommandEnd, CommandOptions, Exports, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
 import { quoted } from '../../util/shell.ts';
-import { exportsBetween, listingVariables } from './exported-variables.ts';
+import { exportsBetween, listVariablesScript } from './exported-variables.ts';
 import type { Launcher } from './launcher.ts';
-import { type Pipe, pipesIn } from './pipes.ts';
-import { endTree, type Marks, markedProcessFinder } from './process-tree.ts';
+import { createPipePool, type OutputPipe } from './pipes.ts';
+import { createMarkedProcessCheck, killProcessTree, type ProcessMarks } from './process-tree.ts';
 
 const MAX_LISTING_BYTES = 8e6;
 
-export interface Place {
+export interface CommandContext {
   run: string;
   root: string;
   /** Whether the run's child runs outlive it, so that their processes are not killed with its own. */
@@ -26,17 +26,17 @@ export interface Place {
 }
 
 /** The name of the environment variable that marks a run's processes. */
-export const markOf = (run: string): string => `LONGREIN_RUN_${run.replaceAll('-', '_')}`;
+export const runMarkVariable = (run: string): string => `LONGREIN_RUN_${run.replaceAll('-', '_')}`;
 
 /** Kills every process of the run and of its child runs, whichever Longrein process started it. */
 export const endProcessesOf = (
-  { run, scratch, isAlone }: Pick<Place, 'run' | 'scratch' | 'isAlone'>,
+  { run, scratch, isAlone }: Pick<CommandContext, 'run' | 'scratch' | 'isAlone'>,
   groups: number[] = [],
 ): Promise<void> =>
-  endTree(
+  killProcessTree(
     {
-      variable: `${markOf(run)}(?:_\\d+)*=\\w+`,
-      isFile: (path) => dirname(path) === scratch || (!isAlone && path.startsWith(join(scratch, '../children/'))),
+      variable: `${runMarkVariable(run)}(?:_\\d+)*=\\w+`,
+      isMarkFile: (path) => dirname(path) === scratch || (!isAlone && path.startsWith(join(scratch, '../children/'))),
     },
     groups,
   );
@@ -46,11 +46,11 @@ export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'en
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
 }
 
-export function commandsIn(place: Place, usual: Launcher): Commands {
-  const { root, scratch, outputs, longestMs = Infinity } = place;
-  const mark = markOf(place.run);
-  const openPipe = pipesIn(scratch);
-  const pipes = new Set<Pipe>();
+export function commandsIn(context: CommandContext, defaultLauncher: Launcher): Commands {
+  const { root, scratch, outputs, longestMs = Infinity } = context;
+  const mark = runMarkVariable(context.run);
+  const openPipe = createPipePool(scratch);
+  const pipes = new Set<OutputPipe>();
   let hasStarted = false;
 
   /**
@@ -58,7 +58,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
    * difference. `prelude` may hold secrets, so the file is deleted when the first listing shows that the shell has read
    * it.
    */
-  async function writeReporting(script: string, prelude: string, text: string): Promise<() => Exports> {
+  async function writeScriptWithExports(script: string, prelude: string, text: string): Promise<() => Exports> {
     const chunks: Buffer[] = [];
     let length = 0;
     const pipe = await openPipe({
@@ -70,7 +70,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
       closed: () => pipes.delete(pipe),
     });
     pipes.add(pipe);
-    writeFileSync(script, `${prelude}${listingVariables(pipe.path)}eval ${quoted(text)}`);
+    writeFileSync(script, `${prelude}${listVariablesScript(pipe.path)}eval ${quoted(text)}`);
     return () => {
       closeSync(pipe.writeEnd);
       pipe.drain();
@@ -87,11 +87,11 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     const script = join(scratch, ref);
     let takeExports: (() => Exports) | undefined;
     if (exportsAfter === undefined) writeFileSync(script, text);
-    else takeExports = await writeReporting(script, exportsAfter, text);
+    else takeExports = await writeScriptWithExports(script, exportsAfter, text);
     const output = outputs.create(ref);
     let listeners: (() => void)[] = [];
-    let cutShort: CommandEnd | undefined;
-    let ending: Promise<void> | undefined;
+    let endReason: CommandEnd | undefined;
+    let stopping: Promise<void> | undefined;
 
     const pipe = await openPipe({
       data(bytes) {
@@ -114,10 +114,10 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     const launching = launcher.launch({ script, folder, pipe, mark: [mark, ref] });
 
     function end(how: CommandEnd): Promise<void> {
-      const marks = { variable: `${mark}=${ref}`, isFile: (path: string) => path === script };
-      cutShort ??= how;
-      ending ??= launching.then((shell) => shell.end((groups) => endTree(marks, groups)));
-      return ending;
+      const marks = { variable: `${mark}=${ref}`, isMarkFile: (path: string) => path === script };
+      endReason ??= how;
+      stopping ??= launching.then((shell) => shell.end((groups) => killProcessTree(marks, groups)));
+      return stopping;
     }
     const shell = await launching.catch((error) => {
       takeExports?.();
@@ -134,15 +134,15 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
     const ended = shell.exited.then(async (exit) => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', stop);
-      await ending;
+      await stopping;
       pipe.drain();
       output.flush();
       rmSync(script, { force: true });
-      const lingers = shell.lingers() && !cutShort;
+      const hasLeftProcesses = shell.lingers() && !endReason;
       return {
-        end: cutShort ?? exit.end,
+        end: endReason ?? exit.end,
         folder: exit.folder || folder,
-        hasLeftProcesses: lingers,
+        hasLeftProcesses,
         exports: takeExports?.(),
       };
     });
@@ -150,19 +150,23 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   }
 
   // Programs on the host, such as MCP servers, have a mark that starts with `served`. They are not commands.
-  const marksOfCommands: Marks = { variable: `${mark}=(?!served)\\w+`, isFile: (path) => dirname(path) === scratch };
-  const findsMarked = markedProcessFinder(marksOfCommands);
-  const hasProcesses = (): boolean => hasStarted && (pipes.size > 0 || usual.groups().length > 0 || findsMarked());
+  const commandMarks: ProcessMarks = {
+    variable: `${mark}=(?!served)\\w+`,
+    isMarkFile: (path) => dirname(path) === scratch,
+  };
+  const hasMarkedProcess = createMarkedProcessCheck(commandMarks);
+  const hasProcesses = (): boolean =>
+    hasStarted && (pipes.size > 0 || defaultLauncher.groups().length > 0 || hasMarkedProcess());
 
   async function endCommands(): Promise<void> {
-    await endTree(marksOfCommands, usual.groups());
+    await killProcessTree(commandMarks, defaultLauncher.groups());
     // Closing the sandbox also kills the processes that have dropped their marks.
-    await usual.close();
+    await defaultLauncher.close();
   }
 
   async function endProcesses(): Promise<void> {
-    await endProcessesOf(place, usual.groups());
-    await usual.close();
+    await endProcessesOf(context, defaultLauncher.groups());
+    await defaultLauncher.close();
     for (const pipe of pipes) {
       pipe.drain();
       pipe.close();
@@ -170,7 +174,7 @@ export function commandsIn(place: Place, usual: Launcher): Commands {
   }
 
   return {
-    start: (text, options) => startWith(usual, text, options),
+    start: (text, options) => startWith(defaultLauncher, text, options),
     startWith,
     hasProcesses,
     endCommands,

@@ -6,30 +6,30 @@ import { closeSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import type { CommandEnd, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
 import { findProgram } from '../../util/paths.ts';
-import { type Launcher, SHELL, UNATTENDED } from './launcher.ts';
+import { type Launcher, SHELL, UNATTENDED_ENV } from './launcher.ts';
 import { withTrustedPath } from './project-environment.ts';
-import { type Guard, startGuard } from './reaper.ts';
+import { type Reaper, startReaper } from './reaper.ts';
 
 /** The spare shell starts this long after a command, so that it does not delay the model request that follows. */
-const STAND_BY_AFTER_MS = 50;
+const SPARE_SHELL_DELAY_MS = 50;
 
 /** A shell that waits for a command on stdin. It exits if stdin closes first, as happens when Longrein dies. */
-const WAITING_SHELL = `__hear() { for __field; do IFS= read -r -d '' "$__field" || exit; done; }
+const WAITING_SHELL_SCRIPT = `__hear() { for __field; do IFS= read -r -d '' "$__field" || exit; done; }
 __hear __pipe __place __mark __script; exec </dev/null >"$__pipe" 2>&1
 cd -- "$__place" && export "$__mark" || exit; unset OLDPWD; SECONDS=0; set -- "$__script" "$__script.folder"
 ${SHELL}`.replaceAll('\n', '; ');
 
 export function directLauncher(env: Workspace['env']): Launcher {
   const bash = findProgram('bash', withTrustedPath(env)) ?? 'bash';
-  let reaper: Guard | undefined;
-  let standing: ChildProcess | undefined;
+  let reaper: Reaper | undefined;
+  let spareShell: ChildProcess | undefined;
   let timer: NodeJS.Timeout | undefined;
 
-  function newShell(): ChildProcess {
-    const shell = spawn(bash, ['-c', WAITING_SHELL, 'bash'], {
+  function spawnShell(): ChildProcess {
+    const shell = spawn(bash, ['-c', WAITING_SHELL_SCRIPT, 'bash'], {
       argv0: 'bash',
       cwd: '/',
-      env: { ...env, ...UNATTENDED },
+      env: { ...env, ...UNATTENDED_ENV },
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
     });
@@ -38,24 +38,24 @@ export function directLauncher(env: Workspace['env']): Launcher {
   }
 
   function takeShell(): ChildProcess {
-    const shell = standing;
-    standing = undefined;
+    const shell = spareShell;
+    spareShell = undefined;
     if (shell?.pid && shell.exitCode === null && !shell.signalCode) return shell;
-    return newShell();
+    return spawnShell();
   }
 
-  function standBySoon(): void {
+  function scheduleSpareShell(): void {
     clearTimeout(timer);
     timer = setTimeout(() => {
-      if (reaper) standing ??= newShell();
-    }, STAND_BY_AFTER_MS).unref();
+      if (reaper) spareShell ??= spawnShell();
+    }, SPARE_SHELL_DELAY_MS).unref();
   }
 
   return {
     async launch({ script, folder, pipe, mark: [variable, value] }) {
       clearTimeout(timer);
       const shell = takeShell();
-      reaper ??= startGuard();
+      reaper ??= startReaper();
       const group = shell.pid;
       if (group === undefined) {
         closeSync(pipe.writeEnd);
@@ -65,30 +65,30 @@ export function directLauncher(env: Workspace['env']): Launcher {
       reaper.watch(group);
       shell.stdin?.write([pipe.path, folder, `${variable}=${value}`, script, ''].join('\0'));
 
-      function lingers(): boolean {
+      function hasLiveProcesses(): boolean {
         reaper?.forgetEmptyGroups();
         return reaper?.groups.has(group ?? 0) === true;
       }
       const exited = once(shell, 'exit').then(([code, signal]) => {
         closeSync(pipe.writeEnd);
-        standBySoon();
+        scheduleSpareShell();
         const end: CommandEnd = code === null ? { how: 'signalled', signal } : { how: 'exited', code };
         const folderFile = `${script}.folder`;
-        const left = existsSync(folderFile) ? readFileSync(folderFile, 'utf8').slice(0, -1) : undefined;
+        const finalFolder = existsSync(folderFile) ? readFileSync(folderFile, 'utf8').slice(0, -1) : undefined;
         rmSync(folderFile, { force: true });
-        return { end, folder: left };
+        return { end, folder: finalFolder };
       });
-      return { exited, lingers, end: (endMarked) => endMarked(lingers() ? [group] : []) };
+      return { exited, lingers: hasLiveProcesses, end: (endMarked) => endMarked(hasLiveProcesses() ? [group] : []) };
     },
 
     groups: () => [...(reaper?.groups ?? [])],
 
     async close() {
       clearTimeout(timer);
-      standing?.kill('SIGKILL');
+      spareShell?.kill('SIGKILL');
       reaper?.close();
       reaper = undefined;
-      standing = undefined;
+      spareShell = undefined;
     },
   };
 }

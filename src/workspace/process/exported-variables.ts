@@ -19,19 +19,19 @@ const DECLARATION = /^(?:declare -[b-zB-Z]+|export) (\w+)=("[^"\\]*(?:\\.[^"\\]*
  * Shell code that lists the variables now, and again when the shell exits. The pipe is opened for both reading and
  * writing, so that opening it never blocks.
  */
-export function listingVariables(pipe: string): string {
+export function listVariablesScript(pipe: string): string {
   const list = `{ builtin export -p; builtin printf '\\0'; } 1<>${quoted(pipe)}`;
   return `__atExit=${quoted(list)}; eval "$__atExit"; `;
 }
 
-function variablesIn(listing: string): Map<string, string> {
+function parseListing(listing: string): Map<string, string> {
   const pairs = [...listing.matchAll(DECLARATION)].map(([, name = '', word = '']) => [name, word] as const);
   return new Map(pairs.filter(([name]) => !NOT_CARRIED.test(name)));
 }
 
 /** The difference between the two listings. It is empty if the shell was killed before it finished the second. */
 export function exportsBetween(listings: string): Exports {
-  const [before, after] = listings.split('\0').slice(0, -1).map(variablesIn);
+  const [before, after] = listings.split('\0').slice(0, -1).map(parseListing);
   if (!before || !after) return {};
   return Object.fromEntries([
     ...[...before.keys()].filter((name) => !after.has(name)).map((name) => [name, null]),

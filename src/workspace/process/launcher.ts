@@ -1,6 +1,6 @@
 // The interface between running a command and where it runs: directly as the user, or in a sandbox.
 import type { CommandEnd } from '../../core/workspace.ts';
-import type { Pipe } from './pipes.ts';
+import type { OutputPipe } from './pipes.ts';
 import { MARK_DESCRIPTOR } from './process-tree.ts';
 
 /**
@@ -23,7 +23,7 @@ export const SHELL = [
 ].join('; ');
 
 /** Variables that keep programs from waiting for a person, paging, buffering or coloring their output. */
-export const UNATTENDED = {
+export const UNATTENDED_ENV = {
   TERM: 'dumb',
   NO_COLOR: '1',
   PAGER: 'cat',
@@ -38,11 +38,11 @@ export const UNATTENDED = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
-export interface Launch {
+export interface LaunchRequest {
   script: string;
   folder: string;
   /** Takes the command's output. The launcher closes its write end. */
-  pipe: Pipe;
+  pipe: OutputPipe;
   /** The variable that marks the command's processes, and its value. */
   mark: [string, string];
 }
@@ -57,7 +57,7 @@ export interface Shell {
 }
 
 export interface Launcher {
-  launch(launch: Launch): Promise<Shell>;
+  launch(launch: LaunchRequest): Promise<Shell>;
   /** The process groups of the launched commands, as far as the host can see them. */
   groups(): number[];
   /** Releases its processes. The launcher can still be used afterwards. */

@@ -21,8 +21,8 @@ export function movedEnv(env: Env, moves: Move[], command = ''): Env {
   const sources = pythonPrefixes(moved, command)
     .flatMap(editableSources)
     .flatMap((path) => (movePath(path, moves) === path ? [] : movePath(path, moves)));
-  const given = moved.PYTHONPATH ? moved.PYTHONPATH.split(delimiter) : [];
-  if (sources.length) moved.PYTHONPATH = [...new Set([...given, ...sources])].join(delimiter);
+  const existing = moved.PYTHONPATH ? moved.PYTHONPATH.split(delimiter) : [];
+  if (sources.length) moved.PYTHONPATH = [...new Set([...existing, ...sources])].join(delimiter);
   return moved;
 }
 
@@ -41,19 +41,19 @@ function editableSources(prefix: string): string[] {
     .flatMap((python) => ['site-packages', 'dist-packages'].map((name) => join(lib, python, name)))
     .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
     .flatMap((path) => {
-      if (path.endsWith('.pth')) return textOf(path).split(/\r?\n/).filter(isAbsolute);
-      return /^_.*editable.*\.py$/.test(basename(path)) ? mappedByImportHook(textOf(path)) : [];
+      if (path.endsWith('.pth')) return readInstallFile(path).split(/\r?\n/).filter(isAbsolute);
+      return /^_.*editable.*\.py$/.test(basename(path)) ? importHookFolders(readInstallFile(path)) : [];
     });
 }
 
 /** The import hook of an editable install maps each package's name to its path, as in {'shop': '/code/shop'}. */
-function mappedByImportHook(text: string): string[] {
+function importHookFolders(text: string): string[] {
   return [...text.matchAll(/['"](\w+)['"][:,] ['"](\/[^'"]+)\/\1(?:\.py|\/__init__\.py)?['"]/g)].map(
     ([, , folder = '']) => folder,
   );
 }
 
-function textOf(path: string): string {
+function readInstallFile(path: string): string {
   const stats = statOf(path);
   return stats?.isFile() && stats.size < MAX_INSTALL_FILE_BYTES && may(path, constants.R_OK)
     ? readFileSync(path, 'utf8')

@@ -5,11 +5,11 @@ import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import { withTrustedPath } from './project-environment.ts';
 
-const CHUNK = 64 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 /** A pipe holds at most 1 MiB. Draining more than that would only follow a background process that is still writing. */
-const MOST_CHUNKS = 16;
+const MAX_DRAIN_CHUNKS = 16;
 
-export interface Pipe {
+export interface OutputPipe {
   /** The file descriptor to give to the command. The caller closes it. */
   writeEnd: number;
   path: string;
@@ -20,7 +20,7 @@ export interface Pipe {
   close(): void;
 }
 
-interface Sink {
+interface PipeSink {
   /** The buffer is reused after this call, so copy any bytes that must be kept. */
   data(bytes: Uint8Array): void;
   closed(): void;
@@ -29,35 +29,35 @@ interface Sink {
 /**
  * Returns a function that opens a pipe. A pipe is reused once all its writers are gone, so most runs create just one.
  */
-export function pipesIn(folder: string): (sink: Sink) => Promise<Pipe> {
+export function createPipePool(folder: string): (sink: PipeSink) => Promise<OutputPipe> {
   const free: string[] = [];
-  const buffer = Buffer.allocUnsafe(CHUNK);
-  let made = 0;
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  let fifoCount = 0;
 
-  function make(): string {
-    const path = join(folder, `pipe${++made}`);
+  function createFifo(): string {
+    const path = join(folder, `pipe${++fifoCount}`);
     execFileSync('mkfifo', [path], { stdio: 'pipe', env: withTrustedPath(process.env) });
     return path;
   }
 
   return async (sink) => {
-    const path = free.pop() ?? make();
+    const path = free.pop() ?? createFifo();
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const writeEnd = openSync(path, constants.O_WRONLY);
     const onread = { buffer, callback: (length: number) => sink.data(buffer.subarray(0, length)) };
     const socket = new Socket({ fd, readable: true, writable: false, onread } as SocketConstructorOpts);
 
-    function close(isEmpty = false): void {
+    function close(isReusable = false): void {
       if (socket.destroyed) return;
       socket.destroy();
-      if (isEmpty) free.push(path);
+      if (isReusable) free.push(path);
       sink.closed();
     }
     socket.on('end', () => close(true)).on('error', () => close());
 
     function drain(): void {
       try {
-        for (let chunks = 0; chunks <= MOST_CHUNKS && !socket.destroyed; chunks++) {
+        for (let chunks = 0; chunks <= MAX_DRAIN_CHUNKS && !socket.destroyed; chunks++) {
           const length = readSync(fd, buffer);
           if (length) sink.data(buffer.subarray(0, length));
           else close(true);

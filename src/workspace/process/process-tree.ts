@@ -10,10 +10,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { withTrustedPath } from './project-environment.ts';
 
 // How long processes get to exit after SIGTERM, and then after SIGKILL.
-const POLITE_MS = 1000;
-const FORCEFUL_MS = 2000;
+const SIGTERM_GRACE_MS = 1000;
+const SIGKILL_WAIT_MS = 2000;
 
-interface Process {
+interface ProcessInfo {
   pid: number;
   parent: number;
   group: number;
@@ -23,26 +23,26 @@ interface Process {
 /** The file descriptor on which a command holds its script open, as its second mark. */
 export const MARK_DESCRIPTOR = 219;
 
-export interface Marks {
+export interface ProcessMarks {
   /** A regular expression for the NAME=VALUE entry of the marking variable. */
   variable: string;
   /** Whether `path`, if it is open on the marking descriptor, is a mark. */
-  isFile(path: string): boolean;
+  isMarkFile(path: string): boolean;
 }
 
 /** Sends SIGTERM, and SIGKILL to whatever is still alive after the grace period. */
-export async function endTree(marks: Marks, groups: Iterable<number>): Promise<void> {
+export async function killProcessTree(marks: ProcessMarks, groups: Iterable<number>): Promise<void> {
   const known = new Set(groups);
-  const asked = new Set<number>();
-  const began = performance.now();
+  const terminated = new Set<number>();
+  const startedAt = performance.now();
   for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
-    const members = membersOf(processes(marks), known);
-    const waited = performance.now() - began;
-    if (!members.length || waited > POLITE_MS + FORCEFUL_MS) return;
+    const members = findMembers(listProcesses(marks), known);
+    const waited = performance.now() - startedAt;
+    if (!members.length || waited > SIGTERM_GRACE_MS + SIGKILL_WAIT_MS) return;
     for (const { pid } of members) {
-      if (waited > POLITE_MS) send(pid, 'SIGKILL');
-      else if (!asked.has(pid)) send(pid, 'SIGTERM');
-      asked.add(pid);
+      if (waited > SIGTERM_GRACE_MS) send(pid, 'SIGKILL');
+      else if (!terminated.has(pid)) send(pid, 'SIGTERM');
+      terminated.add(pid);
     }
     await sleep(pause);
   }
@@ -52,14 +52,14 @@ export async function endTree(marks: Marks, groups: Iterable<number>): Promise<v
  * Returns a function that says whether any process has the marks. That function is called at every step, so it
  * remembers the unmarked processes and does not read them again.
  */
-export function markedProcessFinder(marks: Marks): () => boolean {
+export function createMarkedProcessCheck(marks: ProcessMarks): () => boolean {
   const entry = entryPattern(marks);
-  if (process.platform !== 'linux') return () => fromPs(entry).some(({ isMarked }) => isMarked);
+  if (process.platform !== 'linux') return () => listFromPs(entry).some(({ isMarked }) => isMarked);
   let unmarked = new Set<string>();
   return () => {
     const names = readdirSync('/proc');
     const unknown = names.filter((name) => !unmarked.has(name));
-    if (fromProc(entry, marks.isFile, unknown).some(({ isMarked }) => isMarked)) return true;
+    if (listFromProc(entry, marks.isMarkFile, unknown).some(({ isMarked }) => isMarked)) return true;
     unmarked = new Set(names);
     return false;
   };
@@ -78,10 +78,10 @@ export function send(id: number, signal: NodeJS.Signals | 0): boolean {
  * The processes that belong to the command. Their groups are added to `groups`, so that a process is still recognized
  * after its parent has exited.
  */
-function membersOf(all: Process[], groups: Set<number>): Process[] {
+function findMembers(all: ProcessInfo[], groups: Set<number>): ProcessInfo[] {
   const ownGroup = all.find(({ pid }) => pid === process.pid)?.group;
   const others = all.filter(({ group }) => group !== ownGroup);
-  const members = new Map<number, Process>();
+  const members = new Map<number, ProcessInfo>();
   for (let before = -1; members.size > before; ) {
     before = members.size;
     for (const each of others) {
@@ -93,17 +93,17 @@ function membersOf(all: Process[], groups: Set<number>): Process[] {
   return [...members.values()];
 }
 
-const entryPattern = ({ variable }: Marks): RegExp => new RegExp(`(?:^|[\0 ])${variable}(?:[\0 ]|$)`);
+const entryPattern = ({ variable }: ProcessMarks): RegExp => new RegExp(`(?:^|[\0 ])${variable}(?:[\0 ]|$)`);
 
-function processes(marks: Marks): Process[] {
+function listProcesses(marks: ProcessMarks): ProcessInfo[] {
   const entry = entryPattern(marks);
-  return process.platform === 'linux' ? fromProc(entry, marks.isFile, readdirSync('/proc')) : fromPs(entry);
+  return process.platform === 'linux' ? listFromProc(entry, marks.isMarkFile, readdirSync('/proc')) : listFromPs(entry);
 }
 
-function fromProc(mark: RegExp, isFile: Marks['isFile'], names: string[]): Process[] {
-  const read = (path: string, how: (path: string, encoding: 'utf8') => string = readFileSync): string => {
+function listFromProc(mark: RegExp, isMarkFile: ProcessMarks['isMarkFile'], names: string[]): ProcessInfo[] {
+  const read = (path: string, reader: (path: string, encoding: 'utf8') => string = readFileSync): string => {
     try {
-      return how(path, 'utf8');
+      return reader(path, 'utf8');
     } catch {
       return ''; // The process has exited, or belongs to another user.
     }
@@ -114,12 +114,12 @@ function fromProc(mark: RegExp, isFile: Marks['isFile'], names: string[]): Proce
     // Kernel threads are in group 0, and often make up most of the list.
     if (!stat || state === 'Z' || group === '0') return [];
     const file = read(`/proc/${name}/fd/${MARK_DESCRIPTOR}`, readlinkSync).replace(/ \(deleted\)$/, '');
-    const isMarked = isFile(file) || mark.test(read(`/proc/${name}/environ`));
+    const isMarked = isMarkFile(file) || mark.test(read(`/proc/${name}/environ`));
     return [{ pid: Number(name), parent: Number(parent), group: Number(group), isMarked }];
   });
 }
 
-function fromPs(mark: RegExp): Process[] {
+function listFromPs(mark: RegExp): ProcessInfo[] {
   const table = execFileSync('ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
     env: withTrustedPath(process.env),
     maxBuffer: 1e8,

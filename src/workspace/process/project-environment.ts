@@ -9,7 +9,7 @@ import { quoted } from '../../util/shell.ts';
  * Fills `__folders` with the directories to search, nearest first: from the working directory up to the project's, and
  * on to the root of its repository if it is in one. A dotfiles repository in the home directory does not count.
  */
-const FIND_FOLDERS = `
+const FIND_FOLDERS_SCRIPT = `
   case $PWD/ in "$__root"/*) __at=$PWD ;; *) __at=$__root ;; esac;
   while [ "$__at" != "$__root" ]; do __folders+=("$__at"); __at=\${__at%/*}; done;
   __folders+=("$__root");
@@ -20,7 +20,7 @@ const FIND_FOLDERS = `
  * The project's own .venv and node_modules/.bin are added even if they do not exist yet, for a command that creates and
  * then uses them. A directory that is already on the PATH keeps its position.
  */
-const EXTEND_PATH = `
+const EXTEND_PATH_SCRIPT = `
   if [ -z "$__keepsVenv" ]; then
     for __at in "\${__folders[@]}"; do
       for __each in "$__at"/{.venv,venv,*,.[!.]*}/pyvenv.cfg; do
@@ -49,13 +49,13 @@ const LOCALS = '__at __each __folders=() __above=() __bins=() __venv= __added=';
  */
 export function projectEnvironment(folder?: string, { keepsVirtualEnv = false } = {}): string {
   const root = folder === undefined ? `"\${PWD%/}"` : quoted(folder.replace(/\/$/, ''));
-  const body = `${FIND_FOLDERS}${EXTEND_PATH}`.replace(/\n\s*/g, ' ');
+  const body = `${FIND_FOLDERS_SCRIPT}${EXTEND_PATH_SCRIPT}`.replace(/\n\s*/g, ' ');
   const locals = `__root=${root} __keepsVenv=${keepsVirtualEnv ? 'yes' : ''} ${LOCALS}`;
   return `__project() { local ${locals};${body} }; __project; unset -f __project; `;
 }
 
 /** `npx` and an activated virtual environment put directories on the PATH that a model can write to. */
-const isOfAProject = (folder: string): boolean =>
+const isProjectBinFolder = (folder: string): boolean =>
   !isAbsolute(folder) || /\/node_modules\/\.bin\/?$/.test(folder) || Boolean(statOf(join(folder, '../pyvenv.cfg')));
 
 /** The environment for a program that Longrein runs on its own behalf, such as git or bubblewrap. */
@@ -64,7 +64,9 @@ export function withTrustedPath(
   isWritableByModel: (folder: string) => boolean = () => false,
 ): Workspace['env'] {
   if (env.PATH === undefined) return env;
-  const trusted = env.PATH.split(delimiter).filter((folder) => !isOfAProject(folder) && !isWritableByModel(folder));
+  const trusted = env.PATH.split(delimiter).filter(
+    (folder) => !isProjectBinFolder(folder) && !isWritableByModel(folder),
+  );
   // An empty PATH would mean the working directory.
   return { ...env, PATH: trusted.join(delimiter) || '/usr/bin:/bin' };
 }

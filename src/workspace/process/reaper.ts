@@ -4,21 +4,21 @@ import { send } from './process-tree.ts';
 import { withTrustedPath } from './project-environment.ts';
 
 /** Each line on stdin replaces the list of groups. Stdin closes when Longrein ends, however it ends. */
-const SCRIPT = `while read -r line; do groups=$line; done
+const REAPER_SCRIPT = `while read -r line; do groups=$line; done
 [ -z "$groups" ] || { kill -s TERM -- $groups && sleep 1 && kill -s KILL -- $groups; }`;
 
 /** The id of an empty group may be reused by an unrelated process, so empty groups are forgotten at this interval. */
-const FORGET_MS = 500;
+const FORGET_INTERVAL_MS = 500;
 
-export interface Guard {
+export interface Reaper {
   groups: ReadonlySet<number>;
   watch(group: number): void;
   forgetEmptyGroups(): void;
   close(): void;
 }
 
-export function startGuard(): Guard {
-  const shell = spawn('/bin/sh', ['-c', SCRIPT], {
+export function startReaper(): Reaper {
+  const shell = spawn('/bin/sh', ['-c', REAPER_SCRIPT], {
     cwd: '/',
     env: withTrustedPath(process.env),
     detached: true,
@@ -28,22 +28,22 @@ export function startGuard(): Guard {
   shell.on('error', () => {}).stdin.on('error', () => {});
   const groups = new Set<number>();
 
-  function tell(): void {
+  function sendGroups(): void {
     shell.stdin.write(`${[...groups].map((group) => -group).join(' ')}\n`);
   }
 
   function forgetEmptyGroups(): void {
     const before = groups.size;
     for (const group of groups) if (!send(-group, 0)) groups.delete(group);
-    if (groups.size < before) tell();
+    if (groups.size < before) sendGroups();
   }
-  const timer = setInterval(forgetEmptyGroups, FORGET_MS);
+  const timer = setInterval(forgetEmptyGroups, FORGET_INTERVAL_MS);
 
   return {
     groups,
     watch(group) {
       groups.add(group);
-      tell();
+      sendGroups();
     },
     forgetEmptyGroups,
     close() {

@@ -5,10 +5,10 @@ import { promisify } from 'node:util';
 import type { Workspace } from '../../core/workspace.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
 import { lastLine } from '../../util/text.ts';
-import { UNATTENDED } from './launcher.ts';
+import { UNATTENDED_ENV } from './launcher.ts';
 import { withTrustedPath } from './project-environment.ts';
 
-const LONGEST_MS = 1_800_000;
+const PROGRAM_TIMEOUT_MS = 1_800_000;
 
 /** Returns the program's stdout. On failure it throws, with the last line of the program's error output. */
 export async function runProgram(
@@ -16,11 +16,16 @@ export async function runProgram(
   { env, ...options }: { env: Workspace['env']; cwd?: string; signal?: AbortSignal },
 ): Promise<string> {
   try {
-    const all = { ...options, env: { ...withTrustedPath(env), ...UNATTENDED }, timeout: LONGEST_MS, maxBuffer: 1e8 };
-    return (await promisify(execFile)(program, args, all)).stdout.trim();
+    const execOptions = {
+      ...options,
+      env: { ...withTrustedPath(env), ...UNATTENDED_ENV },
+      timeout: PROGRAM_TIMEOUT_MS,
+      maxBuffer: 1e8,
+    };
+    return (await promisify(execFile)(program, args, execOptions)).stdout.trim();
   } catch (error) {
     options.signal?.throwIfAborted();
-    const why = codeOf(error) === 'ENOENT' ? 'it is not installed' : lastLine(messageOf(error), 300);
-    throw new Error(`${program} failed: ${why}`);
+    const reason = codeOf(error) === 'ENOENT' ? 'it is not installed' : lastLine(messageOf(error), 300);
+    throw new Error(`${program} failed: ${reason}`);
   }
 }

@@ -4,11 +4,11 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import type { Server } from 'node:net';
 import type { Mount } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
-import { cachesOf, foldersToOverlay } from './cache-folders.ts';
-import { environmentOf } from './environment.ts';
+import { findCaches, foldersToOverlay } from './cache-folders.ts';
+import { buildSandboxEnvironment } from './environment.ts';
 import { loopbackPorts } from './hosts.ts';
-import { programsOnPath } from './programs-on-path.ts';
-import { type SandboxSpec, type Substitute, trustedEnv, trustedProgram } from './spec.ts';
+import { exposeProgramsOnPath } from './programs-on-path.ts';
+import { findTrustedProgram, type SandboxSpec, type Substitute, trustedEnv } from './spec.ts';
 import { type Backend, keeperArguments } from './supervisor.ts';
 
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
@@ -18,11 +18,11 @@ const PROXY_PORT = 31_280;
  * A Node script that runs once inside the sandbox. It listens on the given ports in the sandbox's network namespace,
  * passes the listening sockets to this process over IPC, and exits.
  */
-const HAND_OUT = `Promise.all(process.argv.slice(1).map((port) => new Promise((done) => {
+const PASS_SOCKETS_SCRIPT = `Promise.all(process.argv.slice(1).map((port) => new Promise((done) => {
   const server = require('net').createServer().on('error', done).listen(+port, '127.0.0.1', () => process.send(+port, server, done));
 }))).then(() => process.send('all', () => process.exit()))`;
 /** Starts that script in the background, then closes the IPC channel so that commands do not inherit it. */
-const PRELUDE = `NODE_OPTIONS= "$2" -e "$3" "\${@:4}" </dev/null >&2 & exec 3>&-; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE`;
+const SUPERVISOR_PRELUDE = `NODE_OPTIONS= "$2" -e "$3" "\${@:4}" </dev/null >&2 & exec 3>&-; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE`;
 
 /** No mount point can be created in a read-only root, so with aliases the root is assembled from the entries of /. */
 function rootArguments({ aliases }: SandboxSpec): string[] {
@@ -35,13 +35,17 @@ function rootArguments({ aliases }: SandboxSpec): string[] {
   });
 }
 
-const bind = ({ path, access }: Mount, at = path): string[] => [access === 'rw' ? '--bind' : '--ro-bind', path, at];
+const bindArguments = ({ path, access }: Mount, at = path): string[] => [
+  access === 'rw' ? '--bind' : '--ro-bind',
+  path,
+  at,
+];
 
 /** An overlay needs bubblewrap 0.11. An older one refuses to start. */
 export const substituteArguments = ({ path, source, access, overlay }: Substitute): string[] =>
   overlay
     ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
-    : bind({ path: source, access }, path);
+    : bindArguments({ path: source, access }, path);
 
 function fileArguments(spec: SandboxSpec, programs: string[]): string[] {
   const { mounts, aliases, substitutes = [], tmp } = spec;
@@ -57,12 +61,12 @@ function fileArguments(spec: SandboxSpec, programs: string[]): string[] {
     ...shallowFirst.flatMap((mount) => {
       if ('source' in mount) return substituteArguments(mount);
       const { path, access } = mount;
-      if (access !== 'hidden') return bind(mount);
+      if (access !== 'hidden') return bindArguments(mount);
       if (hiddenFolders.includes(mount)) return ['--tmpfs', path];
       return isSubstituted(path) ? [] : ['--ro-bind', '/dev/null', path];
     }),
     ...aliases.flatMap((alias) =>
-      isSubstituted(alias.path) ? ['--symlink', alias.path, alias.at] : bind(alias, alias.at),
+      isSubstituted(alias.path) ? ['--symlink', alias.path, alias.at] : bindArguments(alias, alias.at),
     ),
     ...hiddenFolders.flatMap(({ path }) => ['--remount-ro', path]),
     ...(aliases.length ? ['--remount-ro', '/'] : []),
@@ -70,7 +74,7 @@ function fileArguments(spec: SandboxSpec, programs: string[]): string[] {
 }
 
 /** A CPU list for `taskset`: the first `count` of the processors that this process may use. */
-function processors(count: number): string {
+function cpuList(count: number): string {
   const [, list = '0'] = /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
   const all = list.split(',').flatMap((range) => {
     const [from = 0, to = from] = range.split('-').map(Number);
@@ -87,11 +91,11 @@ export function bubblewrap(spec: SandboxSpec): Backend {
     name: 'bubblewrap',
 
     async spawn() {
-      const program = trustedProgram('bwrap', spec, NOT_INSTALLED);
+      const program = findTrustedProgram('bwrap', spec, NOT_INSTALLED);
       const ports = [PROXY_PORT, ...loopbackPorts(spec.allowedHosts)].map(String);
-      const keeper = [
-        trustedProgram('bash', spec),
-        ...keeperArguments(spec.limits, PRELUDE, [process.execPath, HAND_OUT, ...ports]),
+      const supervisor = [
+        findTrustedProgram('bash', spec),
+        ...keeperArguments(spec.limits, SUPERVISOR_PRELUDE, [process.execPath, PASS_SOCKETS_SCRIPT, ...ports]),
       ];
       // As process 1 the supervisor cannot be killed from inside the sandbox, and every process there ends with it.
       const isolation = [
@@ -104,15 +108,15 @@ export function bubblewrap(spec: SandboxSpec): Backend {
         '--chdir',
         '/',
       ];
-      const pinning = spec.cpu ? [trustedProgram('taskset', spec), '-c', processors(spec.cpu)] : [];
-      const caches = cachesOf(spec);
+      const pinning = spec.cpu ? [findTrustedProgram('taskset', spec), '-c', cpuList(spec.cpu)] : [];
+      const caches = findCaches(spec);
       const overlays = await spec.overlays.mount(
         mayOverlay ? foldersToOverlay(spec, caches) : [],
         trustedEnv(spec).PATH,
       );
       hasOverlays = Boolean(overlays);
-      const { args: programs, path } = programsOnPath(spec);
-      const { env, substitutes } = environmentOf(spec, {
+      const { args: programs, path } = exposeProgramsOnPath(spec);
+      const { env, substitutes } = buildSandboxEnvironment(spec, {
         proxyPort: PROXY_PORT,
         caches,
         overlays: overlays?.all,
@@ -122,12 +126,12 @@ export function bubblewrap(spec: SandboxSpec): Backend {
       // The overlays' namespace may map the user to root, so the real ids are restored.
       const asUser = ['--unshare-user', '--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`];
       const [executable = program, ...leadingArgs] = overlays ? [...overlays.enter, program, ...asUser] : [program];
-      const child = spawn(executable, [...leadingArgs, ...isolation, ...files, ...pinning, ...keeper], {
+      const child = spawn(executable, [...leadingArgs, ...isolation, ...files, ...pinning, ...supervisor], {
         env: { ...env, TMPDIR: '/tmp' },
         stdio: ['pipe', 'pipe', 'pipe', 'ipc'],
         detached: true,
       });
-      const handedOut = new Promise((resolve) => {
+      const socketsReceived = new Promise((resolve) => {
         child
           .on('disconnect', () => resolve(undefined))
           .on('message', (port, server) => {
@@ -140,7 +144,7 @@ export function bubblewrap(spec: SandboxSpec): Backend {
           });
       });
       // With no host allowed there is no need to wait for the proxy: a connection fails with or without it.
-      return { child, listening: spec.allowedHosts.length ? handedOut : undefined };
+      return { child, listening: spec.allowedHosts.length ? socketsReceived : undefined };
     },
 
     simplify() {

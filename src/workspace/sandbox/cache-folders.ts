@@ -4,9 +4,9 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
-import { mavenSettings, npmSettings } from './user-settings.ts';
+import { readMavenSettings, readNpmSettings } from './user-settings.ts';
 
-export interface Cache {
+export interface ToolCache {
   /** Also names the private directory that replaces the user's where that cannot be overlaid. */
   name: string;
   /** The user's cache directory, which may not exist. */
@@ -16,7 +16,7 @@ export interface Cache {
 }
 
 /** Caches that tools create on demand. Each has its variable, and its default path relative to the home directory. */
-const USUAL: Record<string, [string, string]> = {
+const STANDARD_CACHES: Record<string, [string, string]> = {
   xdg: ['XDG_CACHE_HOME', '.cache'],
   state: ['XDG_STATE_HOME', '.local/state'],
   yarn: ['YARN_GLOBAL_FOLDER', '.yarn/berry'],
@@ -29,7 +29,8 @@ const USUAL: Record<string, [string, string]> = {
 };
 
 /** These caches are overlaid if they exist, and get no private replacement. */
-const OTHERS = `.local/share/uv .local/share/virtualenv .local/share/virtualenvs .local/share/hatch .pnpm-store .nuget
+const OVERLAY_ONLY_CACHES =
+  `.local/share/uv .local/share/virtualenv .local/share/virtualenvs .local/share/hatch .pnpm-store .nuget
   .pub-cache .ivy2 .sbt .gem .bundle/cache .hex .composer/cache .ccache`.split(/\s+/);
 
 /** Names of variables that move a single tool's cache out of the standard directories. */
@@ -37,7 +38,7 @@ const CACHE_VARIABLE =
   /^(?:\w*CACHE(?:_?(?:DIR|HOME|FOLDER|PATH))?|COREPACK_HOME|DENO_DIR|CARGO_TARGET_DIR|NUGET_PACKAGES|PLAYWRIGHT_BROWSERS_PATH|POETRY_VIRTUALENVS_PATH)$/;
 
 /** On macOS these tools ignore XDG_CACHE_HOME. Maps each tool's variable to its directory in ~/Library/Caches. */
-const ON_MACOS = {
+const MACOS_CACHES = {
   GOCACHE: 'go-build',
   PIP_CACHE_DIR: 'pip',
   POETRY_CACHE_DIR: 'pypoetry',
@@ -45,38 +46,45 @@ const ON_MACOS = {
   YARN_CACHE_FOLDER: 'Yarn',
 };
 
-export function cachesOf(spec: SandboxSpec): Cache[] {
+export function findCaches(spec: SandboxSpec): ToolCache[] {
   const { env, home } = spec;
-  const orInHome = (given: string | undefined, usual: string): string => {
-    const folder = given?.split(delimiter)[0]?.replace(/^~(?=\/)/, home);
-    return folder && isAbsolute(folder) ? join(folder, '.').replace(/(?<=.)\/$/, '') : join(home, usual);
+  const configuredOrDefault = (configured: string | undefined, defaultPath: string): string => {
+    const folder = configured?.split(delimiter)[0]?.replace(/^~(?=\/)/, home);
+    return folder && isAbsolute(folder) ? join(folder, '.').replace(/(?<=.)\/$/, '') : join(home, defaultPath);
   };
-  const byVariable = (variable: string, usual = ''): Cache => ({
+  const cacheFromVariable = (variable: string, defaultPath = ''): ToolCache => ({
     name: variable.toLowerCase(),
     variable,
-    folder: orInHome(env[variable], usual),
+    folder: configuredOrDefault(env[variable], defaultPath),
   });
-  const named = [
-    ...Object.entries(USUAL).map(([name, [variable, usual]]) => ({ ...byVariable(variable, usual), name })),
-    { name: 'npm', variable: 'npm_config_cache', folder: orInHome(npmSettings(spec).get('cache'), '.npm') },
-    ...Object.entries(process.platform === 'darwin' ? ON_MACOS : {}).map(([variable, name]) =>
-      byVariable(variable, `Library/Caches/${name}`),
+  const known = [
+    ...Object.entries(STANDARD_CACHES).map(([name, [variable, usual]]) => ({
+      ...cacheFromVariable(variable, usual),
+      name,
+    })),
+    {
+      name: 'npm',
+      variable: 'npm_config_cache',
+      folder: configuredOrDefault(readNpmSettings(spec).get('cache'), '.npm'),
+    },
+    ...Object.entries(process.platform === 'darwin' ? MACOS_CACHES : {}).map(([variable, name]) =>
+      cacheFromVariable(variable, `Library/Caches/${name}`),
     ),
   ];
-  const moved = Object.keys(env).filter(
+  const relocated = Object.keys(env).filter(
     (variable) =>
       CACHE_VARIABLE.test(variable) &&
       env[variable]?.startsWith('/') &&
       !statOf(env[variable])?.isFile() &&
-      !named.some((cache) => cache.variable?.toUpperCase() === variable.toUpperCase()),
+      !known.some((cache) => cache.variable?.toUpperCase() === variable.toUpperCase()),
   );
-  const pnpmStore = join(orInHome(env.PNPM_HOME, '.local/share/pnpm'), 'store');
+  const pnpmStore = join(configuredOrDefault(env.PNPM_HOME, '.local/share/pnpm'), 'store');
   return [
-    ...named,
-    ...moved.map((variable) => byVariable(variable)),
-    { name: 'maven', folder: orInHome(mavenSettings(spec).repository, '.m2/repository') },
-    { name: 'pnpm-store', folder: orInHome(npmSettings(spec).get('store-dir') ?? pnpmStore, '') },
-    ...OTHERS.map((name) => ({ name, folder: join(home, name) })),
+    ...known,
+    ...relocated.map((variable) => cacheFromVariable(variable)),
+    { name: 'maven', folder: configuredOrDefault(readMavenSettings(spec).repository, '.m2/repository') },
+    { name: 'pnpm-store', folder: configuredOrDefault(readNpmSettings(spec).get('store-dir') ?? pnpmStore, '') },
+    ...OVERLAY_ONLY_CACHES.map((name) => ({ name, folder: join(home, name) })),
   ];
 }
 
@@ -84,13 +92,13 @@ export const foldersOnPath = ({ env }: SandboxSpec): string[] =>
   (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
 
 /** The real paths of the cache directories to overlay. None is inside another. */
-export function foldersToOverlay(spec: SandboxSpec, caches: Cache[]): string[] {
+export function foldersToOverlay(spec: SandboxSpec, caches: ToolCache[]): string[] {
   const onPath = foldersOnPath(spec).map(realPathOf);
   const home = realPathOf(spec.home);
   const isEligible = (folder: string): boolean =>
     Boolean(statOf(folder)?.isDirectory()) && accessIn(spec.mounts, folder) === 'ro' && !isInside(folder, home);
 
-  function partsOf({ name, folder: given }: Cache): string[] {
+  function overlayCandidates({ name, folder: given }: ToolCache): string[] {
     if (!statOf(given)) return [];
     const folder = realPathOf(given);
     // A directory on the PATH must stay read-only, so only its subdirectories are overlaid. A symlink in ~/.cache may
@@ -100,6 +108,6 @@ export function foldersToOverlay(spec: SandboxSpec, caches: Cache[]): string[] {
     if (name === 'xdg') return [folder, ...realPathsOf(entriesOf(folder).filter((entry) => entry.isSymbolicLink()))];
     return [folder];
   }
-  const all = [...new Set(caches.flatMap(partsOf))].filter(isEligible);
+  const all = [...new Set(caches.flatMap(overlayCandidates))].filter(isEligible);
   return all.filter((folder) => !all.some((other) => other !== folder && isInside(other, folder)));
 }

@@ -2,13 +2,13 @@
 import { execFile, spawn } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
 import { isInside, statOf } from '../../util/paths.ts';
-import { UNATTENDED } from '../process/launcher.ts';
+import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { type SandboxSpec, trustedEnv } from './spec.ts';
 import { type Backend, keeperArguments } from './supervisor.ts';
 
-const REMOVE_MS = 10_000;
+const REMOVE_TIMEOUT_MS = 10_000;
 
-export interface Container {
+export interface ContainerOptions {
   image: string;
   network: string;
   /** The names of the environment variables to pass into the container. */
@@ -18,17 +18,21 @@ export interface Container {
 }
 
 /** The value of --mount is parsed as CSV. */
-const quoted = (field: string): string => `"${field.replaceAll('"', '""')}"`;
-const bind = (source: string, target: string, ...more: string[]): string[] => [
+const csvQuote = (field: string): string => `"${field.replaceAll('"', '""')}"`;
+const bindArguments = (source: string, target: string, ...options: string[]): string[] => [
   '--mount',
-  ['type=bind', quoted(`source=${source}`), quoted(`target=${target}`), ...more].join(','),
+  ['type=bind', csvQuote(`source=${source}`), csvQuote(`target=${target}`), ...options].join(','),
 ];
 
-function dockerArguments(spec: SandboxSpec, { image, network, passEnv, shared }: Container, name: string): string[] {
+function dockerArguments(
+  spec: SandboxSpec,
+  { image, network, passEnv, shared }: ContainerOptions,
+  name: string,
+): string[] {
   const { limits, cpu, tmp, caches } = spec;
   const mounts = spec.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
   const sourceOf = (path: string): string => spec.substitutes?.find((each) => each.path === path)?.source ?? path;
-  const env = { ...UNATTENDED, HOME: caches, TMPDIR: '/tmp' };
+  const env = { ...UNATTENDED_ENV, HOME: caches, TMPDIR: '/tmp' };
   return [
     [
       'run',
@@ -53,33 +57,37 @@ function dockerArguments(spec: SandboxSpec, { image, network, passEnv, shared }:
     ],
     // Docker refuses a CPU limit above what the machine has.
     cpu ? ['--cpus', `${Math.min(cpu, availableParallelism())}`] : [],
-    bind(tmp, '/tmp'),
+    bindArguments(tmp, '/tmp'),
     ...mounts.map(({ path, access }) => {
-      if (access !== 'hidden') return bind(sourceOf(path), path, ...(access === 'ro' ? ['readonly'] : []));
+      if (access !== 'hidden') return bindArguments(sourceOf(path), path, ...(access === 'ro' ? ['readonly'] : []));
       return statOf(path)?.isDirectory()
-        ? ['--mount', `type=tmpfs,${quoted(`target=${path}`)}`]
-        : bind('/dev/null', path, 'readonly');
+        ? ['--mount', `type=tmpfs,${csvQuote(`target=${path}`)}`]
+        : bindArguments('/dev/null', path, 'readonly');
     }),
-    ...spec.aliases.map(({ path, at, access }) => bind(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : []))),
+    ...spec.aliases.map(({ path, at, access }) =>
+      bindArguments(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : [])),
+    ),
     ...[...Object.entries(env).map((pair) => pair.join('=')), ...passEnv].map((variable) => ['--env', variable]),
     ['--entrypoint', 'bash', image, ...keeperArguments(limits)],
   ].flat();
 }
 
-export function docker(spec: SandboxSpec, container: Container): Backend {
+export function docker(spec: SandboxSpec, container: ContainerOptions): Backend {
   const name = `longrein-${spec.run}`;
-  const remove = (): Promise<void> =>
+  const removeContainer = (): Promise<void> =>
     new Promise((resolve) =>
-      execFile('docker', ['rm', '--force', name], { env: trustedEnv(spec), timeout: REMOVE_MS }, () => resolve()),
+      execFile('docker', ['rm', '--force', name], { env: trustedEnv(spec), timeout: REMOVE_TIMEOUT_MS }, () =>
+        resolve(),
+      ),
     );
   return {
     name: 'Docker',
     async spawn() {
-      await remove(); // A crash may have left a container of this name behind.
+      await removeContainer(); // A crash may have left a container of this name behind.
       return {
         child: spawn('docker', dockerArguments(spec, container, name), { env: trustedEnv(spec), detached: true }),
       };
     },
-    close: remove,
+    close: removeContainer,
   };
 }

@@ -3,61 +3,69 @@
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, realPathOf, statOf } from '../../util/paths.ts';
-import { UNATTENDED } from '../process/launcher.ts';
-import type { Cache } from './cache-folders.ts';
-import { gitSettings } from './git-settings.ts';
+import { UNATTENDED_ENV } from '../process/launcher.ts';
+import type { ToolCache } from './cache-folders.ts';
+import { gitOverrideVariables } from './git-settings.ts';
 import { accessIn } from './mounts.ts';
-import { standInFor } from './private-caches.ts';
+import { preparePrivateCache } from './private-caches.ts';
 import type { MountedOverlays, SandboxSpec, Substitute } from './spec.ts';
-import { toolSettings } from './tool-settings.ts';
+import { writeToolSettings } from './tool-settings.ts';
 
-interface Parts {
+interface EnvironmentOptions {
   proxyPort: number;
-  caches: Cache[];
+  caches: ToolCache[];
   overlays?: MountedOverlays['all'];
   /** The directories of the sandbox's PATH, if they differ from the user's. */
   path?: string[];
 }
 
-export function environmentOf(
+export function buildSandboxEnvironment(
   spec: SandboxSpec,
-  { proxyPort, caches, overlays = [], path = (spec.env.PATH ?? '').split(delimiter) }: Parts,
+  { proxyPort, caches, overlays = [], path = (spec.env.PATH ?? '').split(delimiter) }: EnvironmentOptions,
 ): { env: Workspace['env']; substitutes: Substitute[] } {
-  const isOverlaid = (given: string): boolean => {
-    const real = realPathOf(given);
+  const isOverlaid = (candidate: string): boolean => {
+    const real = realPathOf(candidate);
     return overlays.some(({ folder }) => isInside(folder, real)) && accessIn(spec.mounts, real) === 'ro';
   };
   // A cache directory that is on the PATH is not overlaid itself, but its subdirectories are.
-  const isWritable = (given: string): boolean =>
-    isOverlaid(given) ||
-    accessIn(spec.mounts, realPathOf(given)) === 'rw' ||
-    (path.includes(given) && overlays.some(({ folder }) => isInside(realPathOf(given), folder)));
-  const places = new Map(
+  const isWritable = (candidate: string): boolean =>
+    isOverlaid(candidate) ||
+    accessIn(spec.mounts, realPathOf(candidate)) === 'rw' ||
+    (path.includes(candidate) && overlays.some(({ folder }) => isInside(realPathOf(candidate), folder)));
+  const cacheLocations = new Map(
     caches.map((cache) => [
       cache.name,
-      isWritable(cache.folder) ? { folder: cache.folder, env: npmCacheOf(cache) } : standInFor(spec, cache),
+      isWritable(cache.folder)
+        ? { folder: cache.folder, env: npmCacheVariables(cache) }
+        : preparePrivateCache(spec, cache),
     ]),
   );
-  const tools = toolSettings({ spec, proxyPort, cacheFolder: (name) => places.get(name)?.folder ?? spec.caches });
+  const tools = writeToolSettings({
+    spec,
+    proxyPort,
+    cacheFolder: (name) => cacheLocations.get(name)?.folder ?? spec.caches,
+  });
 
   // A command must not replace a program that the check runs. So the directories on the PATH stay read-only, and
   // programs that commands install go to a private directory at the end of the PATH.
-  const programs = path.filter((folder) => isAbsolute(folder) && isOverlaid(folder));
-  const installed = join(spec.caches, 'bin');
+  const overlaidPathFolders = path.filter((folder) => isAbsolute(folder) && isOverlaid(folder));
+  const installFolder = join(spec.caches, 'bin');
   const env = {
     ...spec.env,
-    ...UNATTENDED,
-    ...Object.assign({}, ...[...places.values()].map((place) => place.env)),
+    ...UNATTENDED_ENV,
+    ...Object.assign({}, ...[...cacheLocations.values()].map((location) => location.env)),
     ...tools.env,
-    PATH: [...path.filter((folder) => !programs.includes(folder) || statOf(folder)), installed].join(delimiter),
-    ...(programs.length > 0 && { CARGO_INSTALL_ROOT: spec.caches, GOBIN: installed }),
+    PATH: [...path.filter((folder) => !overlaidPathFolders.includes(folder) || statOf(folder)), installFolder].join(
+      delimiter,
+    ),
+    ...(overlaidPathFolders.length > 0 && { CARGO_INSTALL_ROOT: spec.caches, GOBIN: installFolder }),
     PIP_DISABLE_PIP_VERSION_CHECK: '1',
   };
   return {
-    env: { ...env, ...gitSettings(spec, env) },
+    env: { ...env, ...gitOverrideVariables(spec, env) },
     substitutes: [
       ...overlays.map(({ folder, merged }): Substitute => ({ path: folder, source: merged, access: 'rw' })),
-      ...programs
+      ...overlaidPathFolders
         .filter((folder) => statOf(folder))
         .map(realPathOf)
         .map((folder): Substitute => ({ path: folder, source: folder, access: 'ro' })),
@@ -67,5 +75,5 @@ export function environmentOf(
 }
 
 /** npm is told its cache explicitly, because the user may have set it in ~/.npmrc, which is hidden in the sandbox. */
-const npmCacheOf = ({ name, folder }: Cache): Record<string, string> =>
+const npmCacheVariables = ({ name, folder }: ToolCache): Record<string, string> =>
   name === 'npm' ? { npm_config_cache: folder } : {};

@@ -11,19 +11,19 @@ export const HOST_GROUPS: Record<string, string[]> = {
   github: ['github.com', 'codeload.github.com', '*.githubusercontent.com'],
 };
 
-const expanded = (patterns: readonly string[]): string[] =>
+const expandGroups = (patterns: readonly string[]): string[] =>
   patterns.flatMap((pattern) =>
     Object.hasOwn(HOST_GROUPS, pattern) ? (HOST_GROUPS[pattern] ?? []) : [pattern.toLowerCase()],
   );
 
 /** Matches a host against allow rules. A pattern without a port matches every port. */
-export const isAmong = (patterns: readonly string[], host: string, port: number): boolean =>
-  expanded(patterns).some((pattern) => fits(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
+export const isHostAllowed = (patterns: readonly string[], host: string, port: number): boolean =>
+  expandGroups(patterns).some((pattern) => fits(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
 
 const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/;
 
 /** Normalizes a host as a URL does: a name to punycode, and an IP address to its standard form. */
-const canonical = (host: string): string =>
+const canonicalHost = (host: string): string =>
   (URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname : host)
     .replaceAll('%2A', '*')
     .replace(/\.$/, '');
@@ -32,19 +32,19 @@ const canonical = (host: string): string =>
  * Matches a host against deny or ask rules. These match widely: a host's subdomains count too, and any name of the
  * loopback interface matches all the others.
  */
-export function isRestricted(patterns: readonly string[], given: string, port: number): boolean {
-  const host = canonical(given);
-  return expanded(patterns).some((pattern) => {
-    const [, written = '', onlyPort = port] = /^(.*?)(?::(\d+))?$/s.exec(pattern) ?? [];
-    const name = canonical(written);
-    const isNamed = fits(host, name) || fits(host, `*.${name}`) || (LOOPBACK.test(host) && LOOPBACK.test(name));
-    return isNamed && Number(onlyPort) === port;
+export function isRestricted(patterns: readonly string[], rawHost: string, port: number): boolean {
+  const host = canonicalHost(rawHost);
+  return expandGroups(patterns).some((pattern) => {
+    const [, patternHost = '', patternPort = port] = /^(.*?)(?::(\d+))?$/s.exec(pattern) ?? [];
+    const name = canonicalHost(patternHost);
+    const hostMatches = fits(host, name) || fits(host, `*.${name}`) || (LOOPBACK.test(host) && LOOPBACK.test(name));
+    return hostMatches && Number(patternPort) === port;
   });
 }
 
 /** The `--allow-host` value that would allow this host and port. */
-export function flagValueFor(host: string, port: number): string {
-  const group = Object.keys(HOST_GROUPS).find((name) => isAmong([name], host, port));
+export function allowHostValue(host: string, port: number): string {
+  const group = Object.keys(HOST_GROUPS).find((name) => isHostAllowed([name], host, port));
   return group ?? (port === 443 || port === 80 ? host : `${host}:${port}`);
 }
 

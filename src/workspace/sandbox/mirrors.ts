@@ -6,17 +6,17 @@ import type { Mount } from '../../core/workspace.ts';
 import { realPathOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
 import {
-  cargoFilesOf,
-  configFolderOf,
-  goFileOf,
-  goProxyOf,
-  mavenFileOf,
-  mavenSettings,
-  npmrcFilesOf,
-  npmSettings,
-  pipFilesOf,
-  textOf,
-  type User,
+  cargoConfigPaths,
+  goEnvPath,
+  mavenSettingsPath,
+  npmrcPaths,
+  pipConfigPaths,
+  readGoProxy,
+  readMavenSettings,
+  readNpmSettings,
+  readTextOrEmpty,
+  type UserEnvironment,
+  userConfigFolder,
 } from './user-settings.ts';
 
 const PYPI_VARIABLES = /^(?:(?:PIP|UV)_(?:EXTRA_)?INDEX_URL|UV_(?:DEFAULT_)?INDEX)$/;
@@ -25,44 +25,44 @@ const PYPI_VARIABLES = /^(?:(?:PIP|UV)_(?:EXTRA_)?INDEX_URL|UV_(?:DEFAULT_)?INDE
  * The parts of the user's settings whose URLs are mirrors for `group`. `trusted` drops the files that the model can
  * write.
  */
-function textsOf(group: string, user: User, trusted: (files: string[]) => string[]): string[] {
-  const linesIn = (files: string[], pattern: RegExp): string[] =>
-    trusted(files).flatMap((file) => textOf(file).match(pattern) ?? []);
-  const variables = (names: RegExp): string[] =>
+function readMirrorSettings(group: string, user: UserEnvironment, trusted: (files: string[]) => string[]): string[] {
+  const matchingLines = (files: string[], pattern: RegExp): string[] =>
+    trusted(files).flatMap((file) => readTextOrEmpty(file).match(pattern) ?? []);
+  const matchingVariables = (names: RegExp): string[] =>
     Object.entries(user.env).flatMap(([name, value = '']) => (names.test(name) ? value : []));
 
   switch (group) {
     case 'npm':
       return [
-        ...[...npmSettings(user, trusted(npmrcFilesOf(user)))].flatMap(([key, value]) =>
+        ...[...readNpmSettings(user, trusted(npmrcPaths(user)))].flatMap(([key, value]) =>
           /^(?:@.+:)?registry$/.test(key) ? value : [],
         ),
-        ...linesIn([join(user.home, '.yarnrc.yml')], /^npmRegistryServer:.*/gm),
-        ...variables(/^(?:COREPACK_NPM_REGISTRY|YARN_NPM_REGISTRY_SERVER|YARN_REGISTRY)$/),
+        ...matchingLines([join(user.home, '.yarnrc.yml')], /^npmRegistryServer:.*/gm),
+        ...matchingVariables(/^(?:COREPACK_NPM_REGISTRY|YARN_NPM_REGISTRY_SERVER|YARN_REGISTRY)$/),
       ];
     case 'pypi':
       return [
-        ...linesIn(pipFilesOf(user), /^[ \t]*(?:extra[-_])?index[-_]url\b.*(?:\n[ \t]+https?:.*)*/gm),
-        ...linesIn([join(configFolderOf(user), 'uv/uv.toml')], /^[ \t]*(?:(?:extra-)?index-)?url\b.*/gm),
-        ...variables(PYPI_VARIABLES),
+        ...matchingLines(pipConfigPaths(user), /^[ \t]*(?:extra[-_])?index[-_]url\b.*(?:\n[ \t]+https?:.*)*/gm),
+        ...matchingLines([join(userConfigFolder(user), 'uv/uv.toml')], /^[ \t]*(?:(?:extra-)?index-)?url\b.*/gm),
+        ...matchingVariables(PYPI_VARIABLES),
       ];
     case 'crates':
-      return linesIn(cargoFilesOf(user), /^[ \t]*(?:registry|index)[ \t]*=.*/gm);
+      return matchingLines(cargoConfigPaths(user), /^[ \t]*(?:registry|index)[ \t]*=.*/gm);
     case 'go':
-      return [goProxyOf(user, trusted([goFileOf(user)])[0] ?? '')];
+      return [readGoProxy(user, trusted([goEnvPath(user)])[0] ?? '')];
     case 'maven':
-      return trusted([mavenFileOf(user)]).flatMap((file) => mavenSettings(user, file).element('mirrors'));
+      return trusted([mavenSettingsPath(user)]).flatMap((file) => readMavenSettings(user, file).element('mirrors'));
     default:
       return [];
   }
 }
 
 /** Returns each mirror as HOST:PORT. */
-export function mirrorsOf(groups: string[], user: User, mounts: Mount[]): string[] {
+export function mirrorsOf(groups: string[], user: UserEnvironment, mounts: Mount[]): string[] {
   const trusted = (files: string[]): string[] =>
     files.filter((file) => file && accessIn(mounts, realPathOf(file)) !== 'rw');
   const urls = groups
-    .flatMap((group) => textsOf(group, user, trusted))
+    .flatMap((group) => readMirrorSettings(group, user, trusted))
     .flatMap((text) => text.match(/https?:\/\/[^\s"'<>,|]+/g) ?? [])
     .flatMap((text) => (URL.canParse(text) ? new URL(text) : []));
   return [

@@ -7,17 +7,17 @@ import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { type UsersGit, usersGitOf, visitControlFiles } from '../git-guard/control-files.ts';
 import { createRepositorySearch, searchAtOnce } from '../git-guard/find-repositories.ts';
 
-const CREDENTIALS =
+const HOME_CREDENTIALS =
   `.ssh .gnupg .aws .azure .kube .docker .oci .terraform.d .password-store .netrc .git-credentials .npmrc .yarnrc.yml
   .pypirc .pgpass .my.cnf .vault-token .gem/credentials .cargo/credentials .cargo/credentials.toml .m2/settings.xml
   .gradle/gradle.properties .cache/huggingface/token .config/gcloud .config/gh .config/hub .config/op .config/rclone
   .config/git/credentials .local/share/keyrings .claude .claude.json .codex .gemini .local/share/opencode .pi .mozilla
   .config/google-chrome .config/chromium .bash_history .zsh_history Library/Keychains Library/Cookies`.split(/\s+/);
-const OF_THE_SYSTEM = ['/etc/shadow', '/etc/gshadow', '/etc/ssl/private'];
+const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssl/private'];
 
-export const credentialsIn = (home: string): string[] => CREDENTIALS.map((name) => join(home, name));
+export const credentialsIn = (home: string): string[] => HOME_CREDENTIALS.map((name) => join(home, name));
 
-export interface Layout {
+export interface MountOptions {
   root: string;
   isReadOnly: boolean;
   home: string;
@@ -45,42 +45,43 @@ export function mountsOf({
   writable,
   extra,
   denied,
-}: Layout): Mount[] {
-  const as =
+}: MountOptions): Mount[] {
+  const withAccess =
     (access: Access) =>
     (path: string): Mount => ({ path, access });
-  const git = gitFolders(root);
-  const opened = inOrder([
-    ...[root, ...git.folders].map(as(isReadOnly ? 'ro' : 'rw')),
-    ...[...credentialsIn(home), ...OF_THE_SYSTEM].map(as('hidden')),
+  const git = findGitFolders(root);
+  const granted = normalizeMounts([
+    ...[root, ...git.folders].map(withAccess(isReadOnly ? 'ro' : 'rw')),
+    ...[...credentialsIn(home), ...SYSTEM_CREDENTIALS].map(withAccess('hidden')),
     ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
-    as('hidden')(data),
+    withAccess('hidden')(data),
     // The workspace may be a subdirectory of a worktree or copy in the data directory, which must then be readable.
-    ...(git.top && git.top !== root && isInside(data, git.top) ? [as('ro')(git.top)] : []),
-    ...readable.map(as('ro')),
-    ...writable.map(as('rw')),
+    ...(git.top && git.top !== root && isInside(data, git.top) ? [withAccess('ro')(git.top)] : []),
+    ...readable.map(withAccess('ro')),
+    ...writable.map(withAccess('rw')),
   ]);
   // A restriction may only reduce access. Its path may come from a symlink or an untrusted rule, and mounting it
   // read-only must not reveal something that is hidden.
-  const guards = inOrder([
+  const restrictions = normalizeMounts([
     ...[
-      ...controlFilesOf(root, usersGitOf(env, home)),
+      ...findGitControlFiles(root, usersGitOf(env, home)),
       config,
       join(root, 'longrein.yaml'),
       join(root, 'longrein.yml'),
-    ].map(as('ro')),
+    ].map(withAccess('ro')),
     ...denied,
   ]);
-  return inOrder([
-    ...opened,
-    ...guards.filter(
-      ({ path, access }) => accessIn(opened, path) === 'rw' || (access === 'hidden' && accessIn(opened, path) === 'ro'),
+  return normalizeMounts([
+    ...granted,
+    ...restrictions.filter(
+      ({ path, access }) =>
+        accessIn(granted, path) === 'rw' || (access === 'hidden' && accessIn(granted, path) === 'ro'),
     ),
   ]);
 }
 
 /** Resolves symlinks, keeps the last mount of each path, and puts parents before their children. */
-function inOrder(mounts: Mount[]): Mount[] {
+function normalizeMounts(mounts: Mount[]): Mount[] {
   const real = mounts.map(({ path, access }) => ({ path: statOf(path) ? realpathSync(path) : path, access }));
   return [...new Map(real.map((mount) => [mount.path, mount])).values()].sort((a, b) => a.path.length - b.path.length);
 }
@@ -90,23 +91,23 @@ export const accessIn = (mounts: readonly Mount[], path: string): Access =>
   mounts.findLast((mount) => isInside(mount.path, path))?.access ?? 'ro';
 
 /** The git directory that all worktrees of the workspace's repository share. */
-export const repositoryOf = (root: string): string | undefined => gitFolders(root).folders[0];
+export const repositoryOf = (root: string): string | undefined => findGitFolders(root).folders[0];
 
 /** The root of the checkout that contains the workspace, or the workspace itself outside a repository. */
-export const topOfRepository = (root: string): string => gitFolders(root).top ?? root;
+export const topOfRepository = (root: string): string => findGitFolders(root).top ?? root;
 
 /**
  * The checkout's root, and its git directories: the shared one, then the worktree's own. They are mounted writable so
  * that commits work.
  */
-function gitFolders(root: string): { top?: string; folders: string[] } {
+function findGitFolders(root: string): { top?: string; folders: string[] } {
   let top = root;
   while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
   const dotGit = join(top, '.git');
-  const gitDir = statOf(dotGit)?.isFile() ? linkedFolder(dotGit) : dotGit;
+  const gitDir = statOf(dotGit)?.isFile() ? resolveGitFile(dotGit) : dotGit;
   if (!gitDir || !statOf(join(gitDir, 'HEAD')) || realpathSync(gitDir) !== gitDir) return { folders: [] };
 
-  const commonDir = gitDir === dotGit ? gitDir : (pointerIn(join(gitDir, 'commondir')) ?? gitDir);
+  const commonDir = gitDir === dotGit ? gitDir : (readPointerFile(join(gitDir, 'commondir')) ?? gitDir);
   return { top, folders: [commonDir, gitDir] };
 }
 
@@ -114,8 +115,8 @@ function gitFolders(root: string): { top?: string; folders: string[] } {
  * The files through which a command could make git run a program later, outside the sandbox. They are in the
  * workspace's repository, in its submodules, and in the user's git settings.
  */
-function controlFilesOf(root: string, users: UsersGit): string[] {
-  const { top = root, folders } = gitFolders(root);
+function findGitControlFiles(root: string, userGit: UsersGit): string[] {
+  const { top = root, folders } = findGitFolders(root);
   const [commonDir, gitDir] = folders;
   const dotGit = join(top, '.git');
   try {
@@ -128,11 +129,11 @@ function controlFilesOf(root: string, users: UsersGit): string[] {
   const files: string[] = [];
   if (gitDir !== dotGit) files.push(dotGit);
   if (gitDir && gitDir !== dotGit) files.push(join(gitDir, 'gitdir'));
-  visitControlFiles(gitDir ? [toByteString(dotGit), ...modules] : [], users, ({ path, kind }) => {
+  visitControlFiles(gitDir ? [toByteString(dotGit), ...modules] : [], userGit, ({ path, kind }) => {
     // "git submodule update" rewrites the config of each submodule, and fails if it cannot. So those files stay
     // writable, and the git guard watches them instead.
-    const isSubmodulesConfig = kind === 'config' && modules.includes(dirname(path));
-    if (kind !== 'rebase todo' && !isSubmodulesConfig) files.push(fromByteString(path));
+    const isSubmoduleConfig = kind === 'config' && modules.includes(dirname(path));
+    if (kind !== 'rebase todo' && !isSubmoduleConfig) files.push(fromByteString(path));
   });
   // core.hooksPath may name the workspace itself, which must stay writable. Its hooks are then protected one by one.
   const guarded = files.filter((path) => !isInside(statOf(path) ? realpathSync(path) : path, root));
@@ -143,18 +144,19 @@ function controlFilesOf(root: string, users: UsersGit): string[] {
  * The git directory that a `.git` file points to. Any command can write such a file, so the target is trusted only if
  * it is a worktree directory that points back, or a submodule directory of an enclosing repository.
  */
-function linkedFolder(dotGit: string): string | undefined {
-  const folder = pointerIn(dotGit);
+function resolveGitFile(dotGit: string): string | undefined {
+  const folder = readPointerFile(dotGit);
   if (!folder) return undefined;
   const isWorktree =
-    pointerIn(join(folder, 'gitdir')) === dotGit && pointerIn(join(folder, 'commondir')) === dirname(dirname(folder));
+    readPointerFile(join(folder, 'gitdir')) === dotGit &&
+    readPointerFile(join(folder, 'commondir')) === dirname(dirname(folder));
   const [, parent] = /^(.*?)\/\.git\/modules\//.exec(folder) ?? [];
   const isOutside = !isInside(dirname(dotGit), folder);
   return isOutside && (isWorktree || (parent && isInside(parent, dotGit))) ? folder : undefined;
 }
 
 /** The path stored in one of git's pointer files: `.git`, `gitdir` or `commondir`. */
-const pointerIn = (file: string): string | undefined =>
+const readPointerFile = (file: string): string | undefined =>
   statOf(file)?.isFile()
     ? resolve(
         dirname(file),

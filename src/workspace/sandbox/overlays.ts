@@ -8,18 +8,18 @@ import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { basename, dirname, join, relative } from 'node:path';
 import { findProgram, isInside, statOf } from '../../util/paths.ts';
-import type { Overlays } from './spec.ts';
+import type { CacheOverlays } from './spec.ts';
 import { dropStaleEnvironments } from './stale-environments.ts';
 
-const MOUNT_MS = 10_000;
+const MOUNT_TIMEOUT_MS = 10_000;
 /**
  * Longrein processes that work on one workspace at the same time each take a slot, which has its own upper directories.
  */
 const MAX_SLOTS = 16;
 /** The idle shell prints its pid, and keeps the namespace open until its stdin closes. */
-const HOLD = 'echo $$; read -r _';
+const HOLDER_SCRIPT = 'echo $$; read -r _';
 
-interface Overlay {
+interface CacheOverlay {
   /** The user's cache directory. */
   folder: string;
   /** Where the overlay is mounted in the namespace. */
@@ -30,17 +30,17 @@ interface Overlay {
   shared?: string;
 }
 
-interface Namespace {
-  all: Overlay[];
+interface OverlayNamespace {
+  all: CacheOverlay[];
   enter: string[];
   isOpen(): boolean;
   close(): void;
 }
 
 interface SharedNamespace {
-  opening?: Promise<Namespace | undefined>;
-  open?: Namespace;
-  users: Set<Overlays>;
+  opening?: Promise<OverlayNamespace | undefined>;
+  open?: OverlayNamespace;
+  users: Set<CacheOverlays>;
 }
 
 /** Keyed by the workspace's private cache directory. */
@@ -52,11 +52,11 @@ const namespaces = new Map<string, SharedNamespace>();
  */
 export const upperFolderOf = (caches: string): string => `${caches}-overlays/upper`;
 
-const hashOf = (text: string): string => createHash('sha1').update(text).digest('hex');
+const sha1 = (text: string): string => createHash('sha1').update(text).digest('hex');
 
 /** The overlays are mounted on first use, and stay mounted until every user in the workspace has called `close`. */
-export function overlaysOf(caches: string): Overlays {
-  const overlays: Overlays = {
+export function overlaysOf(caches: string): CacheOverlays {
+  const overlays: CacheOverlays = {
     async mount(folders, path) {
       if (!folders.length) return undefined;
       const shared = namespaces.get(caches) ?? { users: new Set() };
@@ -98,44 +98,44 @@ async function lockSlot(caches: string): Promise<{ slot: number; lock: Server } 
     const isFree = await new Promise((resolve) =>
       lock
         .on('error', () => resolve(false))
-        .listen({ path: `\0longrein-${hashOf(caches)}-${slot}`, exclusive: true }, () => resolve(true)),
+        .listen({ path: `\0longrein-${sha1(caches)}-${slot}`, exclusive: true }, () => resolve(true)),
     );
     if (isFree) return { slot, lock };
   }
   return undefined;
 }
 
-function overlayOf(base: string, folder: string, slot: number): Overlay {
-  const name = `${basename(folder).replace(/\W/g, '')}-${hashOf(folder).slice(0, 8)}`;
-  const at = (kind: string, number = slot): string => {
-    const path = join(base, kind, `${name}-${number}`);
+function createOverlayFolders(base: string, folder: string, slot: number): CacheOverlay {
+  const name = `${basename(folder).replace(/\W/g, '')}-${sha1(folder).slice(0, 8)}`;
+  const createFolder = (kind: string, slotNumber = slot): string => {
+    const path = join(base, kind, `${name}-${slotNumber}`);
     mkdirSync(path, { recursive: true, mode: 0o700 });
     return path;
   };
   return {
     folder,
-    merged: at('merged'),
-    upper: at('upper'),
-    work: at('work'),
-    shared: slot === 0 ? undefined : at('upper', 0),
+    merged: createFolder('merged'),
+    upper: createFolder('upper'),
+    work: createFolder('work'),
+    shared: slot === 0 ? undefined : createFolder('upper', 0),
   };
 }
 
 /** Bubblewrap can mount overlays since 0.11, even where AppArmor allows user namespaces to no other program. */
-const byBubblewrap = (all: Overlay[]): string[] => [
+const bubblewrapMountCommand = (all: CacheOverlay[]): string[] => [
   ...['bwrap', '--unshare-user', '--dev-bind', '/', '/'],
   ...all.flatMap(({ folder, shared, upper, work, merged }) => [
     ...[folder, ...(shared ? [shared] : [])].flatMap((lower) => ['--overlay-src', lower]),
     ...['--overlay', upper, work, merged],
   ]),
-  ...['/bin/sh', '-c', HOLD],
+  ...['/bin/sh', '-c', HOLDER_SCRIPT],
 ];
 
 /**
  * An unprivileged `mount` can do it since Linux 5.11. The user's directory is passed as a file descriptor, because its
  * path may contain a comma or a colon.
  */
-function byUnshare(all: Overlay[], base: string): string[] {
+function unshareMountCommand(all: CacheOverlay[], base: string): string[] {
   const mounts = all.map(({ shared, upper, work, merged }, index) => {
     const lower = `${shared ? `${relative(base, shared)}:` : ''}/proc/self/fd/3`;
     const options = `userxattr,lowerdir=${lower},upperdir=${relative(base, upper)},workdir=${relative(base, work)}`;
@@ -143,7 +143,7 @@ function byUnshare(all: Overlay[], base: string): string[] {
   });
   return [
     ...['unshare', '--user', '--map-root-user', '--mount', '--propagation', 'slave'],
-    ...['/bin/sh', '-c', mounts.join('') + HOLD, 'sh', ...all.map(({ folder }) => folder)],
+    ...['/bin/sh', '-c', mounts.join('') + HOLDER_SCRIPT, 'sh', ...all.map(({ folder }) => folder)],
   ];
 }
 
@@ -151,20 +151,20 @@ async function openNamespace(
   caches: string,
   folders: string[],
   env: { PATH?: string },
-): Promise<Namespace | undefined> {
+): Promise<OverlayNamespace | undefined> {
   const nsenter = findProgram('nsenter', env);
   if (!nsenter) return undefined;
   const locked = await lockSlot(caches);
   if (!locked) return undefined;
   const { slot, lock } = locked;
   const base = dirname(upperFolderOf(caches));
-  const all = folders.map((folder) => overlayOf(base, folder, slot));
+  const all = folders.map((folder) => createOverlayFolders(base, folder, slot));
   all.forEach(dropStaleEnvironments);
 
-  for (const [program = '', ...args] of [byBubblewrap(all), byUnshare(all, base)]) {
+  for (const [program = '', ...args] of [bubblewrapMountCommand(all), unshareMountCommand(all, base)]) {
     const holder = spawn(program, args, { env, cwd: base, stdio: ['pipe', 'pipe', 'ignore'], detached: true });
     holder.stdin?.on('error', () => {});
-    const deadline = setTimeout(() => holder.kill('SIGKILL'), MOUNT_MS);
+    const deadline = setTimeout(() => holder.kill('SIGKILL'), MOUNT_TIMEOUT_MS);
     const pid = await new Promise<number | undefined>((resolve) => {
       const fail = (): void => resolve(undefined);
       holder.on('error', fail).on('exit', fail);

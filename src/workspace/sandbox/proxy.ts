@@ -5,10 +5,10 @@ import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import type { Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { flagValueFor, isAmong, isRestricted } from './hosts.ts';
-import { authorizationFor, connectToProxy, isSocks, proxyFor, type Target, tunnelTo } from './upstream-proxy.ts';
+import { allowHostValue, isHostAllowed, isRestricted } from './hosts.ts';
+import { connectToProxy, isSocks, openTunnel, type ProxyTarget, proxyAuthHeader, proxyFor } from './upstream-proxy.ts';
 
-const MOST_NOTED = 20;
+const MAX_RECORDED_REFUSALS = 20;
 
 export interface EgressProxy {
   /**
@@ -23,101 +23,109 @@ export interface EgressProxy {
   closeAll(): void;
 }
 
-interface GateOptions {
+interface EgressProxyOptions {
   allowed: string[];
   denied: string[];
   /** The user's environment, which may name an upstream proxy. */
   env: Workspace['env'];
 }
 
-export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
+export function createGate({ allowed, denied, env }: EgressProxyOptions): EgressProxy {
   const refused = new Set<string>();
-  const open = new Set<Duplex>();
-  const keep = <T extends Duplex>(socket: T): T => {
-    open.add(socket);
-    return socket.on('error', () => {}).on('close', () => open.delete(socket));
+  const openSockets = new Set<Duplex>();
+  const track = <T extends Duplex>(socket: T): T => {
+    openSockets.add(socket);
+    return socket.on('error', () => {}).on('close', () => openSockets.delete(socket));
   };
 
   /** Returns the target to connect to, or a message that says why it is refused. */
-  function judge(url: string, defaultPort: number): Target | string {
+  function authorize(url: string, defaultPort: number): ProxyTarget | string {
     if (!URL.canParse(url)) return 'That is no URL.\n';
     const { hostname, port: urlPort } = new URL(url);
     const host = hostname.replace(/\.$/, '');
     const port = Number(urlPort) || defaultPort;
     if (isRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
-    if (isAmong(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
-    if (refused.size < MOST_NOTED) refused.add(flagValueFor(host, port));
-    return `The sandbox does not allow ${host}. The user can open it with --allow-host ${flagValueFor(host, port)}\n`;
+    if (isHostAllowed(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
+    if (refused.size < MAX_RECORDED_REFUSALS) refused.add(allowHostValue(host, port));
+    return `The sandbox does not allow ${host}. The user can open it with --allow-host ${allowHostValue(host, port)}\n`;
   }
 
-  function join(inside: Duplex, outside: Duplex): void {
-    pipeline(inside, outside, inside, () => {
-      inside.destroy();
-      outside.destroy();
+  function pipeBothWays(client: Duplex, upstream: Duplex): void {
+    pipeline(client, upstream, client, () => {
+      client.destroy();
+      upstream.destroy();
     });
   }
 
-  async function passOn(request: IncomingMessage, response: ServerResponse, target: Target): Promise<void> {
+  async function forwardRequest(
+    request: IncomingMessage,
+    response: ServerResponse,
+    target: ProxyTarget,
+  ): Promise<void> {
     const { pathname, search, host } = new URL(request.url ?? '');
     const { 'proxy-connection': _, 'proxy-authorization': __, ...headers } = request.headers;
     const proxy = proxyFor(env, 'http', target);
     // An HTTP proxy is sent the whole URL, since many refuse a tunnel to port 80.
-    const relay = proxy && !isSocks(proxy) ? proxy : undefined;
-    const socket = relay ? keep(await connectToProxy(relay)) : await tunnelTo(target, proxy, keep);
-    const onward = httpRequest({
+    const httpProxy = proxy && !isSocks(proxy) ? proxy : undefined;
+    const socket = httpProxy ? track(await connectToProxy(httpProxy)) : await openTunnel(target, proxy, track);
+    const upstreamRequest = httpRequest({
       method: request.method,
-      path: `${relay ? `http://${host}` : ''}${pathname}${search}`,
-      headers: { ...headers, host, connection: 'close', ...(relay && authorizationFor(relay)) },
+      path: `${httpProxy ? `http://${host}` : ''}${pathname}${search}`,
+      headers: { ...headers, host, connection: 'close', ...(httpProxy && proxyAuthHeader(httpProxy)) },
       createConnection: () => socket,
     });
     response.on('close', () => socket.destroy());
-    const answer = await new Promise<IncomingMessage>((resolve, reject) =>
-      request.pipe(onward.on('response', resolve).on('error', reject)),
+    const upstreamResponse = await new Promise<IncomingMessage>((resolve, reject) =>
+      request.pipe(upstreamRequest.on('response', resolve).on('error', reject)),
     );
-    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.rawHeaders), () => {});
+    pipeline(
+      upstreamResponse,
+      response.writeHead(upstreamResponse.statusCode ?? 502, upstreamResponse.rawHeaders),
+      () => {},
+    );
   }
 
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
-    const target = judge(request.url ?? '', 80);
+    const target = authorize(request.url ?? '', 80);
     if (typeof target === 'string') {
       response.writeHead(403).end(target);
       return;
     }
-    passOn(request, response, target).catch((error) =>
+    forwardRequest(request, response, target).catch((error) =>
       response.headersSent ? response.destroy() : response.writeHead(502).end(messageOf(error)),
     );
   });
 
-  server.on('connect', async (request, inside, head) => {
-    const target = judge(`tcp://${request.url?.toLowerCase()}`, 443);
+  server.on('connect', async (request, client, head) => {
+    const target = authorize(`tcp://${request.url?.toLowerCase()}`, 443);
     if (typeof target === 'string') {
-      inside.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
+      client.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
       return;
     }
     try {
-      const outside = await tunnelTo(target, proxyFor(env, target.port === 80 ? 'http' : 'https', target), keep);
-      if (inside.destroyed) {
-        outside.destroy();
+      const upstream = await openTunnel(target, proxyFor(env, target.port === 80 ? 'http' : 'https', target), track);
+      if (client.destroyed) {
+        upstream.destroy();
         return;
       }
-      inside.write('HTTP/1.1 200 OK\r\n\r\n');
-      outside.write(head);
-      join(inside, outside);
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      upstream.write(head);
+      pipeBothWays(client, upstream);
     } catch (error) {
       // Most programs show the status line and drop the body.
-      inside.end(`HTTP/1.1 502 ${messageOf(error).replace(/[^ -~]/g, ' ') || 'Bad Gateway'}\r\n\r\n`);
+      client.end(`HTTP/1.1 502 ${messageOf(error).replace(/[^ -~]/g, ' ') || 'Bad Gateway'}\r\n\r\n`);
     }
   });
 
   return {
     accept(socket, port) {
-      keep(socket);
+      track(socket);
       if (port === undefined) server.emit('connection', socket);
       else if (isRestricted(denied, 'localhost', port)) socket.destroy();
-      else join(socket, keep(connect({ host: 'localhost', port })));
+      else pipeBothWays(socket, track(connect({ host: 'localhost', port })));
     },
     refusal({ href, protocol }) {
-      const target = judge(href, protocol === 'https:' ? 443 : 80);
+      const target = authorize(href, protocol === 'https:' ? 443 : 80);
       return typeof target === 'string' ? target.trim() : undefined;
     },
     takeRefused() {
@@ -126,7 +134,7 @@ export function createGate({ allowed, denied, env }: GateOptions): EgressProxy {
       return values;
     },
     closeAll() {
-      for (const socket of open) socket.destroy();
+      for (const socket of openSockets) socket.destroy();
     },
   };
 }

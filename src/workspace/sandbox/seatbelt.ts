@@ -5,14 +5,14 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
-import { type Guard, startGuard } from '../process/reaper.ts';
-import { cachesOf } from './cache-folders.ts';
-import { environmentOf } from './environment.ts';
+import { type Reaper, startReaper } from '../process/reaper.ts';
+import { findCaches } from './cache-folders.ts';
+import { buildSandboxEnvironment } from './environment.ts';
 import { accessIn } from './mounts.ts';
-import { type SandboxSpec, trustedProgram } from './spec.ts';
+import { findTrustedProgram, type SandboxSpec } from './spec.ts';
 import { type Backend, keeperArguments } from './supervisor.ts';
 
-const BASE = `(version 1)
+const BASE_PROFILE = `(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read file-read*)
 (allow signal process-info* (target same-sandbox))
@@ -25,37 +25,37 @@ const BASE = `(version 1)
  * A rule for a specific operation overrides a wildcard rule, whatever their order. So each of these names every
  * operation that any of them names.
  */
-const RULES = {
+const ACCESS_RULES = {
   rw: '(allow file-read-data file-write* file-write-data PATH)',
   ro: `(allow file-read-data PATH) (deny file-write* file-write-data PATH) \
 (allow file-write-data (require-all PATH (vnode-type FIFO)))`,
   hidden: '(deny file-read-data file-write* file-write-data PATH)',
 };
 
-const foldersAbove = (path: string): string[] =>
-  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
+const ancestorsOf = (path: string): string[] =>
+  dirname(path) === path ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
 
 /**
  * Later rules win, as deeper mounts do. Paths are passed as parameters, so that no file name can be parsed as a rule.
  */
 export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   // Rules match by path, so renaming a parent directory would lift a restriction. Those parents are pinned.
-  const above = mounts.flatMap(({ path, access }) => (access === 'rw' ? [] : foldersAbove(path)));
-  const fixed = [...new Set(above)].filter((folder) => accessIn(mounts, folder) === 'rw');
+  const ancestors = mounts.flatMap(({ path, access }) => (access === 'rw' ? [] : ancestorsOf(path)));
+  const pinned = [...new Set(ancestors)].filter((folder) => accessIn(mounts, folder) === 'rw');
   const rules = [
-    ...mounts.map(({ access }, index) => RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`)),
-    ...fixed.map((_, index) => `(deny file-write-unlink (literal (param "F${index}")))`),
+    ...mounts.map(({ access }, index) => ACCESS_RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`)),
+    ...pinned.map((_, index) => `(deny file-write-unlink (literal (param "F${index}")))`),
   ];
-  const values = [
+  const parameters = [
     ...mounts.map(({ path }, index) => `P${index}=${path}`),
-    ...fixed.map((path, index) => `F${index}=${path}`),
+    ...pinned.map((path, index) => `F${index}=${path}`),
   ];
-  return [...values.flatMap((value) => ['-D', value]), '-p', [BASE, ...rules].join('\n')];
+  return [...parameters.flatMap((value) => ['-D', value]), '-p', [BASE_PROFILE, ...rules].join('\n')];
 }
 
 export function seatbelt(spec: SandboxSpec): Backend {
   let server: Server | undefined;
-  let reaper: Guard | undefined;
+  let reaper: Reaper | undefined;
   return {
     name: 'Seatbelt',
 
@@ -63,13 +63,20 @@ export function seatbelt(spec: SandboxSpec): Backend {
       server = createServer((socket) => spec.gate.accept(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
-      const env = { ...environmentOf(spec, { proxyPort: port, caches: cachesOf(spec) }).env, TMPDIR: spec.tmp };
-      const args = [...seatbeltArguments(spec.mounts), trustedProgram('bash', spec), ...keeperArguments(spec.limits)];
+      const env = {
+        ...buildSandboxEnvironment(spec, { proxyPort: port, caches: findCaches(spec) }).env,
+        TMPDIR: spec.tmp,
+      };
+      const args = [
+        ...seatbeltArguments(spec.mounts),
+        findTrustedProgram('bash', spec),
+        ...keeperArguments(spec.limits),
+      ];
       return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
     },
 
     watch(group) {
-      reaper ??= startGuard();
+      reaper ??= startReaper();
       reaper.watch(group);
     },
 

@@ -22,7 +22,7 @@ export interface MountedOverlays {
   enter: string[];
 }
 
-export interface Overlays {
+export interface CacheOverlays {
   /**
    * Resolves to undefined if the system cannot mount overlays. `path` is the PATH on which to find the mount programs.
    */
@@ -50,7 +50,7 @@ export interface SandboxSpec {
   scratch: string;
   home: string;
   /** Whoever creates the spec closes the overlays, after its last sandbox has ended. */
-  overlays: Overlays;
+  overlays: CacheOverlays;
   env: Workspace['env'];
   allowedHosts: string[];
   gate: EgressProxy;
@@ -63,12 +63,12 @@ export interface SandboxSpec {
 export const trustedEnv = ({ env, mounts }: SandboxSpec): Workspace['env'] =>
   withTrustedPath(env, (folder) => accessIn(mounts, statOf(folder) ? realpathSync(folder) : folder) === 'rw');
 
-export function trustedProgram(
+export function findTrustedProgram(
   name: string,
   spec: SandboxSpec,
-  ifMissing = `${name} is not on the PATH. Install it`,
+  missingMessage = `${name} is not on the PATH. Install it`,
 ): string {
   const path = findProgram(name, trustedEnv(spec));
-  if (!path) throw new Error(ifMissing);
+  if (!path) throw new Error(missingMessage);
   return path;
 }

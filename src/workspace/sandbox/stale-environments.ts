@@ -8,28 +8,28 @@ import { entriesOf, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../files/folders.ts';
 
 /** Where Poetry, Pipenv and uv keep their environments, relative to an overlaid directory. */
-const HOMES_OF_ENVIRONMENTS = ['pypoetry/virtualenvs', 'virtualenvs', '', 'tools'];
+const ENVIRONMENT_PARENTS = ['pypoetry/virtualenvs', 'virtualenvs', '', 'tools'];
 
 /** Symlinks are left out, because a command could point one anywhere. */
-const foldersIn = (folder: string): string[] =>
+const subfolderNames = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
 
 function isRealFolder(top: string, path: string): boolean {
   const [first = '', ...rest] = path.split('/');
-  return !first || (foldersIn(top).includes(first) && isRealFolder(join(top, first), rest.join('/')));
+  return !first || (subfolderNames(top).includes(first) && isRealFolder(join(top, first), rest.join('/')));
 }
 
-function lastInstallIn(environment: string): number {
+function lastInstallTime(environment: string): number {
   const lib = join(environment, 'lib');
-  return Math.max(0, ...foldersIn(lib).map((python) => statOf(join(lib, python, 'site-packages'))?.ctimeMs ?? 0));
+  return Math.max(0, ...subfolderNames(lib).map((python) => statOf(join(lib, python, 'site-packages'))?.ctimeMs ?? 0));
 }
 
 /** Call this only while the overlay is not mounted. */
 export function dropStaleEnvironments({ folder, upper }: { folder: string; upper: string }): void {
-  for (const home of HOMES_OF_ENVIRONMENTS.filter((path) => isRealFolder(upper, path)))
-    for (const name of foldersIn(join(upper, home))) {
-      const written = join(upper, home, name);
+  for (const parent of ENVIRONMENT_PARENTS.filter((path) => isRealFolder(upper, path)))
+    for (const name of subfolderNames(join(upper, parent))) {
+      const written = join(upper, parent, name);
       const firstWritten = statOf(written)?.birthtimeMs || Infinity;
-      if (lastInstallIn(join(folder, home, name)) > firstWritten) removeFolder(written);
+      if (lastInstallTime(join(folder, parent, name)) > firstWritten) removeFolder(written);
     }
 }

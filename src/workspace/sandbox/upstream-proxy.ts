@@ -5,26 +5,26 @@ import { BlockList, connect, isIP, type Socket } from 'node:net';
 import { unescape as decodeEscapes } from 'node:querystring';
 import type { Workspace } from '../../core/workspace.ts';
 
-const HANDSHAKE_MS = 60_000;
+const HANDSHAKE_TIMEOUT_MS = 60_000;
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443 };
 const SOCKS_PORT = 1080;
 /** The codes of the SOCKS protocol. */
 const SOCKS = { version: 5, noLogin: 0, login: 2, loginVersion: 1, connect: 1, ipv4: 1, domainName: 3 };
 
-export interface Target {
+export interface ProxyTarget {
   /** An IPv6 address is given without brackets. */
   host: string;
   port: number;
 }
 
-const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+const stripBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
 /**
  * Whether a NO_PROXY entry covers the target. An entry is `*`, a CIDR range, or a host (with its subdomains) and an
  * optional port.
  */
-function isExempt(entry: string, { host, port }: Target): boolean {
+function matchesNoProxy(entry: string, { host, port }: ProxyTarget): boolean {
   const [, network = '', bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
   if (bits) {
     const family = isIP(network) === 6 ? 'ipv6' : 'ipv4';
@@ -37,21 +37,21 @@ function isExempt(entry: string, { host, port }: Target): boolean {
   // The last group of a bare IPv6 address is not a port.
   const withPort = isIP(entry) ? null : /^(.+):(\d+)$/.exec(entry);
   const [, name = entry, onlyPort] = withPort ?? [];
-  const domain = unbracketed(name).replace(/^\*?\./, '');
+  const domain = stripBrackets(name).replace(/^\*?\./, '');
   return (host === domain || host.endsWith(`.${domain}`)) && (!onlyPort || Number(onlyPort) === port);
 }
 
-export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target: Target): URL | undefined {
+export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target: ProxyTarget): URL | undefined {
   const variable = (name: string): string => env[name] || env[name.toUpperCase()] || '';
-  const given = variable(`${scheme}_proxy`) || variable('all_proxy');
+  const configured = variable(`${scheme}_proxy`) || variable('all_proxy');
   const exemptions = [
     ...LOOPBACK,
     ...(variable('no_proxy')
       .toLowerCase()
       .match(/[^\s,]+/g) ?? []),
   ];
-  if (!given || exemptions.some((entry) => isExempt(entry, target))) return undefined;
-  const url = given.includes('://') ? given : `http://${given}`;
+  if (!configured || exemptions.some((entry) => matchesNoProxy(entry, target))) return undefined;
+  const url = configured.includes('://') ? configured : `http://${configured}`;
   // The message reaches the sandbox, so it does not quote the value, which may hold a password.
   if (!URL.canParse(url) || !/^(?:https?|socks5h?|socks):/i.test(url))
     throw new Error("The user's proxy variable is not an http, https or socks5 URL.");
@@ -61,13 +61,16 @@ export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target
 export const isSocks = ({ protocol }: URL): boolean => protocol.startsWith('socks');
 
 /** The decoded user name and password. A percent sign that begins no valid escape is kept as it is. */
-const loginOf = ({ username, password }: URL): string[] => [username, password].map((part) => decodeEscapes(part));
+const proxyCredentials = ({ username, password }: URL): string[] =>
+  [username, password].map((part) => decodeEscapes(part));
 
-export const authorizationFor = (proxy: URL): Record<string, string> =>
-  proxy.username ? { 'proxy-authorization': `Basic ${Buffer.from(loginOf(proxy).join(':')).toString('base64')}` } : {};
+export const proxyAuthHeader = (proxy: URL): Record<string, string> =>
+  proxy.username
+    ? { 'proxy-authorization': `Basic ${Buffer.from(proxyCredentials(proxy).join(':')).toString('base64')}` }
+    : {};
 
 export async function connectToProxy(proxy: URL): Promise<Socket> {
-  const host = unbracketed(proxy.hostname);
+  const host = stripBrackets(proxy.hostname);
   const port = Number(proxy.port) || DEFAULT_PORTS[proxy.protocol] || SOCKS_PORT;
   if (proxy.protocol !== 'https:') return connect({ host, port });
   return (await import('node:tls')).connect({ host, port, servername: isIP(host) ? undefined : host });
@@ -77,20 +80,20 @@ export async function connectToProxy(proxy: URL): Promise<Socket> {
  * Opens a connection to the target, through `proxy` if there is one. `track` gets the socket at once, so that the
  * caller can close it while it is still connecting.
  */
-export async function tunnelTo(
-  target: Target,
+export async function openTunnel(
+  target: ProxyTarget,
   proxy: URL | undefined,
-  keep: (socket: Socket) => Socket,
+  track: (socket: Socket) => Socket,
 ): Promise<Socket> {
-  const socket = keep(proxy ? await connectToProxy(proxy) : connect(target));
-  const deadline = setTimeout(() => socket.destroy(new Error('The connection timed out.')), HANDSHAKE_MS);
+  const socket = track(proxy ? await connectToProxy(proxy) : connect(target));
+  const deadline = setTimeout(() => socket.destroy(new Error('The connection timed out.')), HANDSHAKE_TIMEOUT_MS);
   const failed = new Promise<never>((_, reject) =>
     socket.on('error', reject).on('close', () => reject(new Error('The connection was closed.'))),
   );
   let handshake: Promise<unknown>;
   if (!proxy) handshake = once(socket, 'connect');
-  else if (isSocks(proxy)) handshake = askSocks(socket, proxy, target);
-  else handshake = askHttp(socket, proxy, target);
+  else if (isSocks(proxy)) handshake = socksHandshake(socket, proxy, target);
+  else handshake = httpConnectHandshake(socket, proxy, target);
   try {
     await Promise.race([handshake, failed]);
     return socket;
@@ -102,17 +105,17 @@ export async function tunnelTo(
   }
 }
 
-async function askHttp(socket: Socket, proxy: URL, { host, port }: Target): Promise<void> {
+async function httpConnectHandshake(socket: Socket, proxy: URL, { host, port }: ProxyTarget): Promise<void> {
   const path = `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
-  const headers = { host: path, ...authorizationFor(proxy) };
-  const asking = request({ method: 'CONNECT', path, headers, createConnection: () => socket }).end();
-  const [{ statusCode }, , head] = await once(asking, 'connect');
+  const headers = { host: path, ...proxyAuthHeader(proxy) };
+  const connectRequest = request({ method: 'CONNECT', path, headers, createConnection: () => socket }).end();
+  const [{ statusCode }, , head] = await once(connectRequest, 'connect');
   if (statusCode !== 200) throw new Error(`The user's proxy answered ${statusCode}.`);
   if (head.length) socket.unshift(head);
 }
 
 /** SOCKS 5, as in RFC 1928 and RFC 1929. The proxy resolves the host name. */
-async function askSocks(socket: Socket, proxy: URL, { host, port }: Target): Promise<void> {
+async function socksHandshake(socket: Socket, proxy: URL, { host, port }: ProxyTarget): Promise<void> {
   async function read(length: number): Promise<Buffer> {
     for (;;) {
       const bytes = socket.read(length);
@@ -120,20 +123,20 @@ async function askSocks(socket: Socket, proxy: URL, { host, port }: Target): Pro
       await once(socket, 'readable');
     }
   }
-  const withLength = (text: string): number[] => [Buffer.byteLength(text), ...Buffer.from(text)];
+  const lengthPrefixed = (text: string): number[] => [Buffer.byteLength(text), ...Buffer.from(text)];
 
   const methods = [SOCKS.noLogin, SOCKS.login];
   socket.write(Buffer.from([SOCKS.version, methods.length, ...methods]));
   const [, method] = await read(2);
   let isAccepted = method === SOCKS.noLogin;
   if (method === SOCKS.login) {
-    socket.write(Buffer.from([SOCKS.loginVersion, ...loginOf(proxy).flatMap(withLength)]));
+    socket.write(Buffer.from([SOCKS.loginVersion, ...proxyCredentials(proxy).flatMap(lengthPrefixed)]));
     const [, status] = await read(2);
     isAccepted = status === 0;
   }
   if (!isAccepted) throw new Error("The user's proxy refused the login.");
 
-  const address = [SOCKS.domainName, ...withLength(host), port >> 8, port & 255];
+  const address = [SOCKS.domainName, ...lengthPrefixed(host), port >> 8, port & 255];
   socket.write(Buffer.from([SOCKS.version, SOCKS.connect, 0, ...address]));
   const [, errorCode, , addressType, firstByte = 0] = await read(5);
   if (errorCode) throw new Error(`The user's proxy answered with the SOCKS error ${errorCode}.`);

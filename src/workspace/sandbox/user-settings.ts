@@ -6,10 +6,10 @@ import type { SandboxSpec } from './spec.ts';
 
 const MAX_SETTINGS_BYTES = 1e6;
 
-export type User = Pick<SandboxSpec, 'env' | 'home'>;
+export type UserEnvironment = Pick<SandboxSpec, 'env' | 'home'>;
 
 /** Empty for a file that is missing, too large or unreadable. */
-export function textOf(path: string, maxBytes = MAX_SETTINGS_BYTES): string {
+export function readTextOrEmpty(path: string, maxBytes = MAX_SETTINGS_BYTES): string {
   const stats = statOf(path);
   try {
     return stats?.isFile() && stats.size <= maxBytes ? readFileSync(path, 'utf8') : '';
@@ -18,21 +18,23 @@ export function textOf(path: string, maxBytes = MAX_SETTINGS_BYTES): string {
   }
 }
 
-export const configFolderOf = ({ env, home }: User): string =>
+export const userConfigFolder = ({ env, home }: UserEnvironment): string =>
   env.XDG_CONFIG_HOME ?? join(home, process.platform === 'darwin' ? 'Library/Application Support' : '.config');
 
-export const npmrcOf = ({ env, home }: User): string =>
+export const userNpmrcPath = ({ env, home }: UserEnvironment): string =>
   env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? join(home, '.npmrc');
 
-export const npmrcFilesOf = (user: User): string[] => [
+export const npmrcPaths = (user: UserEnvironment): string[] => [
   '/etc/npmrc',
   join(user.env.npm_config_prefix ?? dirname(dirname(process.execPath)), 'etc/npmrc'),
-  npmrcOf(user),
+  userNpmrcPath(user),
 ];
 
 /** Environment variables override the user's file, which overrides the system's. */
-export function npmSettings(user: User, files = npmrcFilesOf(user)): Map<string, string> {
-  const inFiles = files.flatMap((file) => [...textOf(file).matchAll(/^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*"?([^"\r\n]*)/gm)]);
+export function readNpmSettings(user: UserEnvironment, files = npmrcPaths(user)): Map<string, string> {
+  const inFiles = files.flatMap((file) => [
+    ...readTextOrEmpty(file).matchAll(/^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*"?([^"\r\n]*)/gm),
+  ]);
   const inVariables = Object.entries(user.env).filter(([name]) => /^npm_config_/i.test(name));
   return new Map([
     ...inFiles.map(([, key = '', value = '']) => [key, value.trim()] as const),
@@ -42,20 +44,20 @@ export function npmSettings(user: User, files = npmrcFilesOf(user)): Map<string,
   ]);
 }
 
-export const pipFilesOf = (user: User): string[] => [
+export const pipConfigPaths = (user: UserEnvironment): string[] => [
   ...['/etc/pip.conf', '/etc/xdg/pip/pip.conf', join(user.home, '.pip/pip.conf')],
-  ...[join(configFolderOf(user), 'pip/pip.conf'), user.env.PIP_CONFIG_FILE ?? ''],
+  ...[join(userConfigFolder(user), 'pip/pip.conf'), user.env.PIP_CONFIG_FILE ?? ''],
 ];
 
-export const cargoFilesOf = ({ env, home }: User): string[] =>
+export const cargoConfigPaths = ({ env, home }: UserEnvironment): string[] =>
   ['config', 'config.toml'].map((name) => join(env.CARGO_HOME ?? join(home, '.cargo'), name));
 
-export const goFileOf = (user: User): string => user.env.GOENV ?? join(configFolderOf(user), 'go/env');
+export const goEnvPath = (user: UserEnvironment): string => user.env.GOENV ?? join(userConfigFolder(user), 'go/env');
 
-export const goProxyOf = (user: User, file = goFileOf(user)): string =>
-  user.env.GOPROXY || /^GOPROXY=(.+)/m.exec(textOf(file))?.[1] || 'https://proxy.golang.org,direct';
+export const readGoProxy = (user: UserEnvironment, file = goEnvPath(user)): string =>
+  user.env.GOPROXY || /^GOPROXY=(.+)/m.exec(readTextOrEmpty(file))?.[1] || 'https://proxy.golang.org,direct';
 
-export const mavenFileOf = ({ home }: User): string => join(home, '.m2/settings.xml');
+export const mavenSettingsPath = ({ home }: UserEnvironment): string => join(home, '.m2/settings.xml');
 
 export interface MavenSettings {
   repository?: string;
@@ -63,8 +65,8 @@ export interface MavenSettings {
   element(name: string): string;
 }
 
-export function mavenSettings(user: User, file = mavenFileOf(user)): MavenSettings {
-  const xml = textOf(file)
+export function readMavenSettings(user: UserEnvironment, file = mavenSettingsPath(user)): MavenSettings {
+  const xml = readTextOrEmpty(file)
     .replace(/<!--.*?-->/gs, '')
     .replaceAll(/\$\{user\.home\}/g, () => user.home);
   const element = (name: string): string => new RegExp(`<${name}>.*</${name}>`, 's').exec(xml)?.[0] ?? '';

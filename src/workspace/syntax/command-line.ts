@@ -14,26 +14,27 @@ export interface CommandLine {
   hasUnknown: boolean;
 }
 
-const LONGEST = 200_000;
-const DEEPEST = 3;
+const MAX_LINE_CHARS = 200_000;
+const MAX_SCRIPT_DEPTH = 3;
 const MAX_WRAPPER_WORDS = 20;
 /**
  * The budget for a line and all its nested scripts. `characters` counts the text of commands and redirections, and
  * counts a nested one again.
  */
-const MOST = { characters: 5 * LONGEST, scripts: 200 };
+const PARSE_BUDGET = { characters: 5 * MAX_LINE_CHARS, scripts: 200 };
 const SHELLS = /^(?:ba|da|z|k)?sh$/;
 /** Programs that run the command given by their later arguments. */
 const WRAPPERS =
   /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx|bunx|uvx|ionice|flock|chronic|unbuffer|strace|parallel|busybox|corepack|cross-env|dotenv)$/;
 const TWO_WORD_WRAPPERS = /^(?:(?:uv|poetry|pipenv|pipx|pdm|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx))$/;
 
-export const parseCommandLine = (text: string): Promise<CommandLine> => parse(text, 0, { ...MOST });
+export const parseCommandLine = (text: string): Promise<CommandLine> => parseScript(text, 0, { ...PARSE_BUDGET });
 
 /** `budget` is shared with the nested scripts, because every word after a wrapper can begin one. */
-async function parse(text: string, depth: number, left: typeof MOST): Promise<CommandLine> {
-  const isTooMuch = text.length > LONGEST || depth > DEEPEST || --left.scripts < 0 || left.characters < 0;
-  const parsed = isTooMuch ? undefined : await withTree('bash', text, (root) => partsOf(text, root, left));
+async function parseScript(text: string, depth: number, budget: typeof PARSE_BUDGET): Promise<CommandLine> {
+  const isOverLimit =
+    text.length > MAX_LINE_CHARS || depth > MAX_SCRIPT_DEPTH || --budget.scripts < 0 || budget.characters < 0;
+  const parsed = isOverLimit ? undefined : await withTree('bash', text, (root) => extractCommands(text, root, budget));
   if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
@@ -41,7 +42,7 @@ async function parse(text: string, depth: number, left: typeof MOST): Promise<Co
     if (runsUnknownCode(name, rest)) parsed.hasUnknown = true;
     const script = nestedScript(name, rest);
     if (script === undefined) continue;
-    const inner = await parse(script, depth + 1, left);
+    const inner = await parseScript(script, depth + 1, budget);
     parsed.commands.push(...inner.commands);
     parsed.reads.push(...inner.reads);
     parsed.writes.push(...inner.writes);
@@ -89,19 +90,25 @@ export function invocationsOf(words: string[]): string[][] {
   return command.slice(0, MAX_WRAPPER_WORDS).map((_, index) => command.slice(index));
 }
 
-function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | undefined {
-  const all = (...types: string[]): Node[] => present(root.descendantsOfType(types));
-  for (const node of all('command', 'declaration_command', 'variable_assignment', 'file_redirect', 'heredoc_redirect'))
-    left.characters -= node.endIndex - node.startIndex;
-  if (left.characters < 0) return undefined;
+function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET): CommandLine | undefined {
+  const nodesOfType = (...types: string[]): Node[] => present(root.descendantsOfType(types));
+  for (const node of nodesOfType(
+    'command',
+    'declaration_command',
+    'variable_assignment',
+    'file_redirect',
+    'heredoc_redirect',
+  ))
+    budget.characters -= node.endIndex - node.startIndex;
+  if (budget.characters < 0) return undefined;
 
-  const commands = all('command').map(wordsOf);
+  const commands = nodesOfType('command').map(wordsOf);
   // An assignment on its own, such as `PATH=…`, changes what later commands do, so it is listed as a command.
   const childIds = new Set(
-    all('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
+    nodesOfType('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
   );
-  const settings = all('declaration_command', 'variable_assignment').filter(({ id }) => !childIds.has(id));
-  const writes = all('file_redirect').flatMap((node) => {
+  const assignments = nodesOfType('declaration_command', 'variable_assignment').filter(({ id }) => !childIds.has(id));
+  const writes = nodesOfType('file_redirect').flatMap((node) => {
     const target = node.childForFieldName('destination');
     const isFile =
       target &&
@@ -110,25 +117,25 @@ function partsOf(text: string, root: Node, left: typeof MOST): CommandLine | und
       !/^\/dev\/(?:null|std(?:out|err))$/.test(target.text);
     return isFile ? [wordOf(target)] : [];
   });
-  const reads = all('file_redirect').flatMap((node) => {
+  const reads = nodesOfType('file_redirect').flatMap((node) => {
     const source = node.childForFieldName('destination');
     return source && /^\d*<(?!&)/.test(node.text) ? [wordOf(source)] : [];
   });
-  const isComputed = all('command_name').some(({ text }) => /[$`*?{]/.test(text));
+  const isComputed = nodesOfType('command_name').some(({ text }) => /[$`*?{]/.test(text));
   return {
-    commands: [...commands, ...settings.map(({ text }) => [text])],
+    commands: [...commands, ...assignments.map(({ text }) => [text])],
     reads,
     writes,
-    hasUnknown: root.hasError || isComputed || isMisread(text, root),
+    hasUnknown: root.hasError || isComputed || isMisparsed(text, root),
   };
 }
 
 /** Detects lines that the grammar parses without an error, but differently from bash. */
-function isMisread(line: string, root: Node): boolean {
-  const some = (type: string, holds: (node: Node) => boolean): boolean =>
-    present(root.descendantsOfType(type)).some(holds);
+function isMisparsed(line: string, root: Node): boolean {
+  const some = (type: string, predicate: (node: Node) => boolean): boolean =>
+    present(root.descendantsOfType(type)).some(predicate);
   const unescaped = ({ text }: Node): string => text.replace(/\\./gs, '');
-  const isPassedOver = ({ index }: RegExpExecArray): boolean =>
+  const isOutsideToken = ({ index }: RegExpExecArray): boolean =>
     root.descendantForIndex(index, index + 1)?.childCount !== 0;
 
   return (
@@ -141,7 +148,7 @@ function isMisread(line: string, root: Node): boolean {
     // The grammar continues a command if the next line begins with a backslash, and ends a word at some escapes where
     // bash does not.
     some('comment', ({ text }) => text.includes('\n')) ||
-    [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n/g)].some(isPassedOver)
+    [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n/g)].some(isOutsideToken)
   );
 }
 

@@ -4,12 +4,12 @@ import { extname } from 'node:path';
 import type { Node, Parser } from '@vscode/tree-sitter-wasm';
 
 export const LARGEST_PARSED = 1e6;
-const PARSE_MS = 3000;
+const PARSE_TIMEOUT_MS = 3000;
 /**
  * On a pipeline that ends in an error, the bash grammar's memory use grows with the square of its length, and the
  * deadline does not stop that.
  */
-const MOST_PIPES = 1000;
+const MAX_PIPES = 1000;
 
 const EXTENSIONS = {
   javascript: '.js .mjs .cjs .jsx',
@@ -28,13 +28,13 @@ const EXTENSIONS = {
 export type Language = keyof typeof EXTENSIONS;
 export type Grammar = Exclude<Language, 'json' | 'yaml'>;
 
-const BY_EXTENSION = new Map(
+const LANGUAGE_BY_EXTENSION = new Map(
   Object.entries(EXTENSIONS).flatMap(([language, list]) => list.split(' ').map((each) => [each, language as Language])),
 );
 
 export function languageOf(path: string, text = ''): Language | undefined {
   const extension = extname(path).toLowerCase();
-  if (extension) return BY_EXTENSION.get(extension);
+  if (extension) return LANGUAGE_BY_EXTENSION.get(extension);
   const hasShellShebang = /^#!.*\b(?:ba)?sh\b/.test(text.slice(0, 100));
   return hasShellShebang ? 'bash' : undefined;
 }
@@ -53,11 +53,11 @@ async function loadParser(grammar: Grammar): Promise<Parser> {
 
 /** The tree is valid only while `use` runs. Resolves to undefined if parsing would take too much time or memory. */
 export async function withTree<T>(grammar: Grammar, text: string, use: (root: Node) => T): Promise<T | undefined> {
-  if (grammar === 'bash' && mostPipesIn(text) > MOST_PIPES) return undefined;
+  if (grammar === 'bash' && maxPipelineLength(text) > MAX_PIPES) return undefined;
   const loading = parsers.get(grammar) ?? loadParser(grammar);
   parsers.set(grammar, loading);
   const parser = await loading;
-  const deadline = performance.now() + PARSE_MS;
+  const deadline = performance.now() + PARSE_TIMEOUT_MS;
   const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
   try {
     return tree ? use(tree.rootNode) : undefined;
@@ -68,10 +68,10 @@ export async function withTree<T>(grammar: Grammar, text: string, use: (root: No
 }
 
 /** An upper bound on the pipes in one pipeline, which continues past a line that ends in a pipe or a backslash. */
-const mostPipesIn = (script: string): number =>
+const maxPipelineLength = (script: string): number =>
   script
     .replace(/(?<=[|\\])\s+/g, '')
     .split('\n')
-    .reduce((most, line) => Math.max(most, line.split('|').length - 1), 0);
+    .reduce((max, line) => Math.max(max, line.split('|').length - 1), 0);
 
 export const present = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);
