@@ -1,4 +1,5 @@
-// A child's side of its terms: the tools that it may use, what it has opened or missed, and handing its answer in.
+// Applies a parent's options inside a child run: limits its tools, records its sources and missing data, and submits
+// its answer to the parent.
 
 import * as z from 'zod';
 import { defineBuiltin } from '../../core/builtin-feature.ts';
@@ -9,34 +10,39 @@ import { defineTool } from '../../core/tool.ts';
 import { addressesIn, isDownload } from '../../util/sources.ts';
 import { oneLine } from '../../util/text.ts';
 
-const MOST_RETURNS = 3;
-const MOST_GAPS = 20;
+const MAX_REJECTIONS = 3;
+const MAX_GAPS = 20;
 
-const opened = defineEvent('assignment/opened', z.array(z.string()));
-const missed = defineEvent('assignment/missed', z.string(), (what) => `Missing: ${what}`);
-const returned = defineEvent('assignment/returned', z.string(), (why) => oneLine(why, 200));
+const sourcesOpened = defineEvent('assignment/opened', z.array(z.string()));
+const gapReported = defineEvent('assignment/missed', z.string(), (what) => `Missing: ${what}`);
+const answerRejected = defineEvent('assignment/returned', z.string(), (why) => oneLine(why, 200));
 
 interface AssignmentState {
+  /** The URLs that the child has opened. */
   opened: string[];
+  /** The data that the child has reported as missing. */
   gaps: string[];
-  returns: number;
+  /** How often the parent has rejected the answer. */
+  rejections: number;
 }
 
-/** What a parent's `onRequest` gets. To an answer it replies with its objection, if it has one. */
+/**
+ * What the child sends to its parent's `onRequest`. The parent rejects an answer by replying with a string, its reason.
+ */
 export type Request =
   { kind: 'answer'; answer: string; opened: string[]; hasGaps: boolean } | { kind: 'follow-up'; action: string };
 
-const missing = defineTool({
+const missingTool = defineTool({
   name: 'missing',
   description: 'Say that some data could not be had. The later work and the user are told.',
   input: z.object({ what: z.string().trim().min(1) }),
   example: { what: "Acme's prices: its site is down" },
   readOnly: true,
   timeout: 5,
-  run: ({ what }) => ({ text: 'Noted. Go on with the rest.', events: [missed(oneLine(what, 300))] }),
+  run: ({ what }) => ({ text: 'Noted. Go on with the rest.', events: [gapReported(oneLine(what, 300))] }),
 });
 
-const followUp = defineTool({
+const followUpTool = defineTool({
   name: 'follow_up',
   description: 'Have a fresh run fill a gap once you are done. It knows only what action says.',
   input: z.object({ action: z.string().trim().min(1).max(4000) }),
@@ -49,38 +55,39 @@ const followUp = defineTool({
 
 export const assignment = defineBuiltin<AssignmentState>({
   name: 'assignment',
-  events: [opened, missed, returned],
-  initial: { opened: [], gaps: [], returns: 0 },
+  events: [sourcesOpened, gapReported, answerRejected],
+  initial: { opened: [], gaps: [], rejections: 0 },
 
   reduce(own, event) {
-    if (opened.is(event)) own.opened.push(...event.data);
-    if (missed.is(event) && own.gaps.length < MOST_GAPS) own.gaps.push(event.data);
-    if (returned.is(event)) own.returns++;
+    if (sourcesOpened.is(event)) own.opened.push(...event.data);
+    if (gapReported.is(event) && own.gaps.length < MAX_GAPS) own.gaps.push(event.data);
+    if (answerRejected.is(event)) own.rejections++;
     return own;
   },
 
-  discover: ({ run }) => ({ tools: run.terms?.mayReportGaps ? [missing, followUp] : [] }),
+  discover: ({ run }) => ({ tools: run.terms?.mayReportGaps ? [missingTool, followUpTool] : [] }),
 
   beforeTool: ({ run }, { tool: { name } }) =>
     mayUse(run.terms, name) ? {} : { verdict: deny(`Denied: ${name} is not among the tools of your role.`) },
 
   afterTool({ own, run }, call) {
-    const news = run.terms ? openedBy(call).filter((address) => !own.opened.includes(address)) : [];
-    return { events: news.length ? [opened(news)] : [] };
+    if (!run.terms) return { events: [] };
+    const newUrls = urlsOpenedBy(call).filter((url) => !own.opened.includes(url));
+    return { events: newUrls.length ? [sourcesOpened(newUrls)] : [] };
   },
 
   async deliverAnswer({ own, run: { terms, answer = '' }, host }) {
     if (!terms?.isJudged) return {};
-    const objection = await servicesOf(host).askParent({
+    const rejection = await servicesOf(host).askParent({
       kind: 'answer',
       answer,
       opened: [...own.opened],
       hasGaps: own.gaps.length > 0,
     });
-    if (typeof objection !== 'string') return {};
-    return own.returns < MOST_RETURNS
-      ? { events: [returned(objection)], verdict: deny(objection) }
-      : { verdict: stop('misfit', `Its answer was sent back ${MOST_RETURNS} times. ${objection}`) };
+    if (typeof rejection !== 'string') return {};
+    return own.rejections < MAX_REJECTIONS
+      ? { events: [answerRejected(rejection)], verdict: deny(rejection) }
+      : { verdict: stop('misfit', `Its answer was sent back ${MAX_REJECTIONS} times. ${rejection}`) };
   },
 
   report: ({ opened, gaps }) =>
@@ -89,8 +96,11 @@ export const assignment = defineBuiltin<AssignmentState>({
       : undefined,
 });
 
-/** By what the tool itself says, never by what a page or a command prints. */
-function openedBy({ tool, input, sources, result: { status } }: FinishedCall): string[] {
+/**
+ * The URLs that a call opened. They come from its arguments and the tool's own report, and never from its output, which
+ * a page or a command could forge.
+ */
+function urlsOpenedBy({ tool, input, sources, result: { status } }: FinishedCall): string[] {
   if (status !== 'ok') return [];
   const reported = addressesIn(sources.join(' '));
   if (tool.name === 'browser') return reported;

@@ -1,7 +1,7 @@
-// The team's board of tasks. A task can only come after earlier ones, so there are no cycles.
-import type { Change, Task } from './state.ts';
+// The team's task board. A task can depend only on tasks that were added before it, so there are no cycles.
+import type { Task, TeamChange } from './state.ts';
 
-const MOST_TASKS = 200;
+const MAX_TASKS = 200;
 
 export type BoardRequest = {
   action: 'add' | 'claim' | 'done' | 'hand_over';
@@ -12,48 +12,64 @@ export type BoardRequest = {
   note?: string;
 };
 
+/** The unfinished tasks that a task depends on. Task ids count from 1. */
 const blockersOf = ({ after }: Task, tasks: readonly Task[]): number[] => after.filter((id) => !tasks[id - 1]?.isDone);
 
-/** First one that has been given to them, and then any that is free. */
-export function nextFor(name: string, tasks: readonly Task[]): Task | undefined {
+/** The task that a member should take next: a ready one that is assigned to it, or else a ready one with no owner. */
+export function nextTaskFor(name: string, tasks: readonly Task[]): Task | undefined {
   const ready = tasks.filter((task) => !task.isDone && !blockersOf(task, tasks).length);
   return ready.find(({ owner }) => owner === name) ?? ready.find(({ owner }) => !owner);
 }
 
-function lineOf(task: Task, tasks: readonly Task[]): string {
+/** Whether an unfinished task is assigned to the member or has no owner. It may still be blocked. */
+export const hasTasksLeft = (name: string, tasks: readonly Task[]): boolean =>
+  tasks.some(({ isDone, owner }) => !isDone && (owner === undefined || owner === name));
+
+function formatTask(task: Task, tasks: readonly Task[]): string {
   const { id, title, owner, isDone, note } = task;
   const blockers = blockersOf(task, tasks);
-  const standing = [isDone ? 'done' : !owner && 'open', owner, blockers.length && `waits for ${blockers.join(', ')}`];
-  return `Task ${id} (${standing.filter(Boolean).join(', ')}): ${title}${note ? ` Note: ${note}` : ''}`;
+  const labels: string[] = [];
+  if (isDone) labels.push('done');
+  else if (!owner) labels.push('open');
+  if (owner) labels.push(owner);
+  if (blockers.length) labels.push(`waits for ${blockers.join(', ')}`);
+  return `Task ${id} (${labels.join(', ')}): ${title}${note ? ` Note: ${note}` : ''}`;
 }
 
-export const boardOf = (tasks: readonly Task[]): string =>
-  tasks.map((task) => lineOf(task, tasks)).join('\n') || 'The board is empty.';
+export const formatBoard = (tasks: readonly Task[]): string =>
+  tasks.map((task) => formatTask(task, tasks)).join('\n') || 'The board is empty.';
 
-export function decideOnBoard(request: BoardRequest, from: string, tasks: readonly Task[], atWork: string[]): Change {
+/** Work out the change that a request makes, without applying it. `from` is the member that asks. */
+export function decideBoardRequest(
+  request: BoardRequest,
+  from: string,
+  tasks: readonly Task[],
+  running: string[],
+): TeamChange {
   const { action, task: id, title, after = [], to, note } = request;
-  const refuse = (why: string): Change => ({ reply: `Refused: ${why}` });
-  const give = (task: Task, reply: string): Change => ({
+  const refuse = (why: string): TeamChange => ({ reply: `Refused: ${why}` });
+  const assign = (task: Task, reply: string): TeamChange => ({
     reply,
     tasks: [task],
-    mail: to && to !== from ? [{ from, to, text: `This is yours now. ${lineOf(task, tasks)}` }] : [],
+    mail: to && to !== from ? [{ from, to, text: `This is yours now. ${formatTask(task, tasks)}` }] : [],
   });
-  if (to && !atWork.includes(to))
-    return refuse(`${to} is not at work. Start it first, or leave "to" out. At work: ${atWork.join(', ')}.`);
-  const unknown = [...after, ...(id ? [id] : [])].find((each) => !tasks[each - 1]);
-  if (unknown) return refuse(`there is no task ${unknown}.`);
+  if (to && !running.includes(to))
+    return refuse(`${to} is not at work. Start it first, or leave "to" out. At work: ${running.join(', ')}.`);
+  const unknownId = [...after, ...(id ? [id] : [])].find((each) => !tasks[each - 1]);
+  if (unknownId) return refuse(`there is no task ${unknownId}.`);
 
   if (action === 'add') {
     if (!title) return refuse('a task needs a title.');
-    if (tasks.length >= MOST_TASKS) return refuse('the board is full.');
-    return give({ id: tasks.length + 1, title, after, owner: to }, `Added as task ${tasks.length + 1}.`);
+    if (tasks.length >= MAX_TASKS) return refuse('the board is full.');
+    return assign({ id: tasks.length + 1, title, after, owner: to }, `Added as task ${tasks.length + 1}.`);
   }
 
-  const task = id ? tasks[id - 1] : nextFor(from, tasks);
+  const task = id ? tasks[id - 1] : nextTaskFor(from, tasks);
   if (!task) {
-    const isAnyLeft = tasks.some(({ isDone, owner = from }) => !isDone && owner === from);
     return refuse(
-      isAnyLeft ? 'no task is ready yet. team_wait {"for": "work"} waits for one.' : 'no task is left for you.',
+      hasTasksLeft(from, tasks)
+        ? 'no task is ready yet. team_wait {"for": "work"} waits for one.'
+        : 'no task is left for you.',
     );
   }
   const { owner, isDone } = task;
@@ -61,12 +77,12 @@ export function decideOnBoard(request: BoardRequest, from: string, tasks: readon
   if (owner && owner !== from) return refuse(`${owner} has task ${task.id}.`);
   if (action !== 'claim' && !id && !owner) return refuse('say which task.');
   if (action === 'hand_over')
-    return give({ ...task, owner: to, note }, `Task ${task.id} is ${to ? `with ${to}` : 'open'} now.`);
+    return assign({ ...task, owner: to, note }, `Task ${task.id} is ${to ? `with ${to}` : 'open'} now.`);
 
   const blockers = blockersOf(task, tasks);
   if (blockers.length) return refuse(`task ${task.id} waits for task ${blockers.join(', ')}.`);
-  const mine = { ...task, owner: from };
-  if (action === 'done') return { reply: `Task ${task.id} is done.`, tasks: [{ ...mine, isDone: true, note }] };
-  const before = task.after.flatMap((each) => tasks[each - 1] ?? []).map((each) => lineOf(each, tasks));
-  return { reply: [`Yours: ${lineOf(mine, tasks)}`, ...before].join('\n'), tasks: [mine] };
+  const claimed = { ...task, owner: from };
+  if (action === 'done') return { reply: `Task ${task.id} is done.`, tasks: [{ ...claimed, isDone: true, note }] };
+  const prerequisites = task.after.flatMap((each) => tasks[each - 1] ?? []).map((each) => formatTask(each, tasks));
+  return { reply: [`Yours: ${formatTask(claimed, tasks)}`, ...prerequisites].join('\n'), tasks: [claimed] };
 }

@@ -1,7 +1,7 @@
-// The roles and the team that come with Longrein. One of the user's with the same name takes the place of each.
+// The built-in roles and the built-in team. A user's role or team with the same name replaces the built-in one.
 import type { Role } from '../../core/roles.ts';
 
-const role = (name: string, description: string, prompt: string, isReadOnly = false): Role => ({
+const defineRole = (name: string, description: string, prompt: string, isReadOnly = false): Role => ({
   name,
   description,
   prompt,
@@ -10,44 +10,44 @@ const role = (name: string, description: string, prompt: string, isReadOnly = fa
 });
 
 export const ROLES = [
-  role(
+  defineRole(
     'explorer',
     'finds things out; cannot write',
     'You find things out, and change nothing. Answer with the facts and where each is, as file and line or as a URL. Say what you did not find.',
     true,
   ),
-  role(
+  defineRole(
     'reviewer',
     'looks for faults; cannot write',
     'You review work that someone else did, and change nothing. Read it, and run what can be run. Report only faults that you can show, the worst first, each with its place and how to see it. If there are none, say so.',
     true,
   ),
-  role(
+  defineRole(
     'product',
     'says what is to be built; cannot write',
     'You speak for the users. Turn the request into a short list of behaviours that can each be tested, with the awkward cases, and say what is out of scope. Where the request is silent, choose what users would expect.',
     true,
   ),
-  role(
+  defineRole(
     'architecture',
     'designs and divides the work; cannot write',
     'You design the smallest change that meets the requirements and fits the code that is there. Fix the interfaces exactly, and cut the work into parts that touch different files, saying which part needs which.',
     true,
   ),
-  role(
+  defineRole(
     'development',
     'builds a part',
     'You build your part, to the interfaces that you are given, and try it. Keep to its files: others are changing the rest.',
   ),
-  role(
+  defineRole(
     'test',
     'writes and runs tests',
     'You test the work against its requirements, not against its code. Add the tests that are missing, run them all, and report each failure with its cause. Do not mend the product, and never weaken a test.',
   ),
 ];
 
-export const TEAMS = [
-  role(
+export const BUILTIN_TEAMS = [
+  defineRole(
     'software',
     'product, architecture, development and test',
     `1. Have a helper in the role product say what is to be built.

@@ -1,71 +1,74 @@
-// The lead's side of a team: it decides every request in one step, so a claim is atomic.
+// The team's coordinator, which runs in the lead and answers the requests of all members. It decides and records each
+// request in one step, so two members cannot claim the same task.
 import { servicesOf } from '../../core/services.ts';
 import type { Json } from '../../util/json.ts';
 import { count, oneLine } from '../../util/text.ts';
-import { type BoardRequest, boardOf, decideOnBoard } from './board.ts';
-import { type Change, changed, LEAD, type Letter, type Member, type TeamContext, type TeamState } from './state.ts';
-import { createWaits, type Wait } from './waits.ts';
+import { type BoardRequest, decideBoardRequest, formatBoard } from './board.ts';
+import {
+  LEAD,
+  type TeamChange,
+  type TeamContext,
+  type TeamMember,
+  type TeamMessage,
+  type TeamState,
+  teamChanged,
+} from './state.ts';
+import { createWaitRegistry, type TeamWait } from './waits.ts';
 
-const MOST_LETTERS = 2000;
+const MAX_MESSAGES = 2000;
 
-export type Ask =
+export type TeamOperation =
   | { op: 'enrol'; name: string; count: number; task: string; isBackground: boolean }
   | { op: 'leave'; names: string[]; outcomes: string[] }
   | { op: 'send'; to: string; text: string }
   | ({ op: 'task' } & BoardRequest)
   | { op: 'status' }
   | { op: 'mail'; after: number }
-  | ({ op: 'wait' } & Wait)
-  /** For a helper's parent: bring its worktree up to date, and with `hands`, merge its work too. */
-  | { op: 'sync'; hands: boolean };
+  | ({ op: 'wait' } & TeamWait)
+  /** Answered by the subagent's parent: update its worktree, and with `shouldMerge`, merge its changes too. */
+  | { op: 'sync'; shouldMerge: boolean };
 
-/** `id` is the same when the request comes again after a crash. */
-export type Request = Ask & { from: string; id: string };
-export type Mail = { letters: Letter[]; read: number };
-export type Office = (request: Request, lead: TeamContext, signal: AbortSignal) => Promise<Json>;
+/** `from` is the member that asks. `id` stays the same when the request is repeated after a crash. */
+export type TeamRequest = TeamOperation & { from: string; id: string };
+/** A member's new messages. `read` is the position in the team's mail from which to read next time. */
+export type UnreadMessages = { messages: TeamMessage[]; read: number };
+export type TeamCoordinator = (request: TeamRequest, lead: TeamContext, signal: AbortSignal) => Promise<Json>;
 
-export function createOffice(): Office {
-  const waits = createWaits();
+export function createCoordinator(): TeamCoordinator {
+  const waits = createWaitRegistry();
   return async (request, lead, signal) => {
     const { own, host } = lead;
     const { from, id } = request;
     if (request.op === 'wait') return waits.until(from, request, own, [signal, servicesOf(host).budget.halting]);
-    if (request.op === 'status') return statusOf(own, from);
+    if (request.op === 'status') return formatStatus(own, from);
     if (request.op === 'mail')
       return {
-        letters: own.mail.slice(request.after).filter(({ to, text }) => to === from && text),
+        messages: own.mail.slice(request.after).filter(({ to, text }) => to === from && text),
         read: own.mail.length,
       };
     if (request.op === 'sync' || Object.hasOwn(own.replies, id)) return own.replies[id] ?? null;
 
-    const change = decide(request, lead);
-    await host.record(changed({ id, ...change }));
-    waits.review(own);
+    const change = decideChange(request, lead);
+    await host.record(teamChanged({ id, ...change }));
+    waits.recheck(own);
     return change.reply;
   };
 }
 
-function decide(
-  request: Request & { op: 'enrol' | 'leave' | 'send' | 'task' },
+function decideChange(
+  request: TeamRequest & { op: 'enrol' | 'leave' | 'send' | 'task' },
   { own, settings }: TeamContext,
-): Change {
+): TeamChange {
   const { from } = request;
-  const atWork = [LEAD, ...own.members.flatMap(({ name, outcome }) => (outcome ? [] : name))];
+  const running = [LEAD, ...own.members.filter(({ outcome }) => !outcome).map(({ name }) => name)];
   switch (request.op) {
     case 'enrol': {
-      const room = settings.helpers - own.members.length;
-      if (request.count > room)
+      const freeSlots = settings.helpers - own.members.length;
+      if (request.count > freeSlots)
         return {
-          reply: `Not started: the run may have ${count(settings.helpers, 'helper')} in all, and has room for ${room}. Do it yourself.`,
+          reply: `Not started: the run may have ${count(settings.helpers, 'helper')} in all, and has room for ${freeSlots}. Do it yourself.`,
         };
-      const taken = [LEAD, 'all', 'work', ...own.members.map(({ name }) => name)];
-      const candidates = Array.from(
-        { length: taken.length + request.count },
-        (_, index) => `${request.name}-${index + 1}`,
-      );
-      const names = [...(request.count > 1 ? [] : [request.name]), ...candidates.slice(request.count > 1 ? 0 : 1)]
-        .filter((name) => !taken.includes(name))
-        .slice(0, request.count);
+      const names = pickNames(request.name, request.count, own.members);
       const { task, isBackground } = request;
       return {
         reply: names,
@@ -73,46 +76,54 @@ function decide(
       };
     }
     case 'leave':
-      return leaving(request.names, request.outcomes, own);
+      return endMembers(request.names, request.outcomes, own);
     case 'send': {
-      const others = atWork.filter((name) => name !== from);
+      const others = running.filter((name) => name !== from);
       const to = others.filter((name) => request.to === 'all' || name === request.to);
       if (!to.length)
         return { reply: `Not sent: nobody else at work is called that. At work: ${others.join(', ') || 'nobody'}.` };
-      if (own.mail.length >= MOST_LETTERS)
+      if (own.mail.length >= MAX_MESSAGES)
         return { reply: 'Not sent: the team has sent all the messages that it may.' };
       return { reply: `Sent to ${to.join(', ')}.`, mail: to.map((name) => ({ from, to: name, text: request.text })) };
     }
     case 'task':
-      return decideOnBoard(request, from, own.tasks, atWork);
+      return decideBoardRequest(request, from, own.tasks, running);
   }
 }
 
-/** Those below them have stopped too, and the tasks of all are open again. */
-function leaving(names: string[], outcomes: string[], { members: all, tasks }: Readonly<TeamState>): Change {
-  const members: Member[] = [];
+/** Unused names for new members. A single member gets `stem` or else `stem-2`; several get `stem-1`, `stem-2` and so on. */
+function pickNames(stem: string, wanted: number, members: readonly TeamMember[]): string[] {
+  // `all` and `work` have a meaning of their own in team_send and team_wait.
+  const taken = [LEAD, 'all', 'work', ...members.map(({ name }) => name)];
+  const names: string[] = [];
+  for (let number = 1; names.length < wanted; number++) {
+    const name = wanted === 1 && number === 1 ? stem : `${stem}-${number}`;
+    if (!taken.includes(name)) names.push(name);
+  }
+  return names;
+}
+
+/** Mark members as ended, together with their own subagents, and reopen the unfinished tasks of all of them. */
+function endMembers(names: string[], outcomes: string[], { members: all, tasks }: Readonly<TeamState>): TeamChange {
+  const members: TeamMember[] = [];
   for (const member of all.filter(({ outcome }) => !outcome)) {
     const isOrphan = members.some(({ name }) => name === member.parent);
     const outcome = outcomes[names.indexOf(member.name)] ?? (isOrphan ? 'stopped' : undefined);
     if (outcome) members.push({ ...member, outcome });
   }
-  const dropped = tasks.filter(({ owner, isDone }) => !isDone && members.some(({ name }) => name === owner));
-  const text = dropped.length
-    ? `(The harness:) It has ended without marking task ${dropped.map(({ id }) => id).join(', ')} as done. If its report shows that it is, mark it yourself.`
+  const unfinished = tasks.filter(({ owner, isDone }) => !isDone && members.some(({ name }) => name === owner));
+  const text = unfinished.length
+    ? `(The harness:) It has ended without marking task ${unfinished.map(({ id }) => id).join(', ')} as done. If its report shows that it is, mark it yourself.`
     : '';
-  return {
-    reply: null,
-    members,
-    tasks: dropped.map((task) => ({ ...task, owner: undefined })),
-    mail: members
-      .slice(0, 1)
-      .flatMap(({ name, parent, isBackground }) => (text || isBackground ? { from: name, to: parent, text } : [])),
-  };
+  // The parent gets one message. For a background subagent even an empty one is sent, since it ends the parent's wait.
+  const [first] = members;
+  const mail = first && (text || first.isBackground) ? [{ from: first.name, to: first.parent, text }] : [];
+  return { reply: null, members, tasks: unfinished.map((task) => ({ ...task, owner: undefined })), mail };
 }
 
-const statusOf = ({ members, tasks }: Readonly<TeamState>, from: string): string =>
+const formatStatus = ({ members, tasks }: Readonly<TeamState>, from: string): string =>
   [
     `You are ${from}.`,
     ...members.map(({ name, parent, outcome = 'at work', task }) => `${name} (for ${parent}), ${outcome}: ${task}`),
-    boardOf(tasks),
+    formatBoard(tasks),
   ].join('\n');

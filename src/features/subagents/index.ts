@@ -1,4 +1,4 @@
-// Helpers, and what makes a team of them: messages, waiting and a board of tasks.
+// The `team` feature: subagents, and the messages, waits and task board through which they work together.
 
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
@@ -6,20 +6,19 @@ import { deny } from '../../core/feature.ts';
 import type { Role } from '../../core/roles.ts';
 import { UsageError } from '../../util/errors.ts';
 import { didYouMean } from '../../util/fields.ts';
-import { boardOf } from './board.ts';
-import { ROLES, TEAMS } from './built-in-roles.ts';
-import type { Mail } from './coordinator.ts';
+import { formatBoard } from './board.ts';
+import { BUILTIN_TEAMS, ROLES } from './built-in-roles.ts';
+import type { UnreadMessages } from './coordinator.ts';
 import * as prompts from './prompts.ts';
-import { createSights } from './stale-reads.ts';
+import { createStaleReadTracker } from './stale-reads.ts';
+import type { TeamContext } from './state.ts';
 import * as state from './state.ts';
-import { createErrands } from './subagents.ts';
-import { roleNamed, teamTools } from './tools.ts';
-
-type Here = state.TeamContext;
+import { createSubagentManager } from './subagents.ts';
+import { createTeamTools, findRole } from './tools.ts';
 
 interface InstalledRoles {
   roles: Role[];
-  /** A team is written as a role is: its text is what the lead is told. */
+  /** A team is defined in the same format as a role. Its prompt is the lead's instructions. */
   teams: Role[];
 }
 
@@ -27,22 +26,27 @@ export const team = defineBuiltin<state.TeamState, typeof state.settings, Instal
   name: 'team',
   settings: state.settings,
   events: [
-    state.changed,
-    state.sent,
-    state.rebased,
-    state.chose,
-    state.reported,
-    state.closed,
-    state.told,
-    state.reminded,
-    state.competed,
+    state.teamChanged,
+    state.delegationStarted,
+    state.worktreeRebased,
+    state.attemptChosen,
+    state.delegationReported,
+    state.delegationClosed,
+    state.newsDelivered,
+    state.tasksReminded,
+    state.attemptsEnded,
   ],
   initial: state.initial,
   reduce: state.reduce,
 
-  pinned: ({ brief, errands }) => {
-    const atWork = errands.flatMap(({ isClosed, helpers }) => (isClosed ? [] : helpers.map(({ name }) => name)));
-    return [brief ?? '', atWork.length ? `Your helpers at work: ${atWork.join(', ')}. The tool team shows more.` : ''];
+  pinned: ({ brief, delegations }) => {
+    const running = delegations
+      .filter(({ isClosed }) => !isClosed)
+      .flatMap(({ helpers }) => helpers.map(({ name }) => name));
+    return [
+      brief ?? '',
+      running.length ? `Your helpers at work: ${running.join(', ')}. The tool team shows more.` : '',
+    ];
   },
 
   report({ members, tasks }) {
@@ -55,6 +59,7 @@ export const team = defineBuiltin<state.TeamState, typeof state.settings, Instal
       value: { members, tasks },
     };
   },
+
   open: openTeam,
 });
 
@@ -63,96 +68,109 @@ function openTeam(installed: InstalledRoles): FeatureInstance<state.TeamState, t
     ...installed.roles,
     ...ROLES.filter(({ name }) => !installed.roles.some((role) => role.name === name)),
   ];
-  const teams = [...installed.teams, ...TEAMS];
-  const errands = createErrands((name) => roles.find((role) => role.name === name));
-  const sights = createSights();
-  const isInTeam = ({ own, run }: Here): boolean => Boolean(run.terms?.member || own.errands.length);
-  const isApart = ({ run }: Here): boolean => (run.terms?.member?.shared ?? run.folder) !== run.folder;
+  const teams = [...installed.teams, ...BUILTIN_TEAMS];
+  const manager = createSubagentManager((name) => roles.find((role) => role.name === name));
+  const staleReads = createStaleReadTracker();
+  const isInTeam = ({ own, run }: TeamContext): boolean => Boolean(run.terms?.member || own.delegations.length);
+  const hasOwnWorktree = ({ run }: TeamContext): boolean => (run.terms?.member?.shared ?? run.folder) !== run.folder;
 
-  async function news(context: Here): Promise<NewEvent[]> {
+  /** The events that give the model its new messages, and the reports of background subagents that have ended. */
+  async function collectNews(context: TeamContext): Promise<NewEvent[]> {
     const { own } = context;
-    const { letters, read } = (await errands.ask(context, 'mail', { op: 'mail', after: own.mailRead })) as Mail;
-    const back = own.errands.filter(({ isBackground, report, isTold }) => isBackground && report && !isTold);
+    const reply = await manager.ask(context, 'mail', { op: 'mail', after: own.mailRead });
+    const { messages, read } = reply as UnreadMessages;
+    const finished = own.delegations.filter(
+      ({ isBackground, report, isDelivered }) => isBackground && report && !isDelivered,
+    );
     const texts = [
-      ...letters.map(({ from, text }) => `From ${from}: ${text}`),
-      ...back.map(({ report }) => report?.text),
+      ...messages.map(({ from, text }) => `From ${from}: ${text}`),
+      ...finished.map(({ report }) => report?.text),
     ];
     if (!texts.length && read === own.mailRead) return [];
-    const told = state.told({ refs: back.map(({ ref }) => ref), mail: read });
-    return texts.length ? [message('team', texts.join('\n\n')), told] : [told];
+    const delivered = state.newsDelivered({ refs: finished.map(({ ref }) => ref), mail: read });
+    return texts.length ? [message('team', texts.join('\n\n')), delivered] : [delivered];
   }
 
-  async function compete(context: Here): Promise<NewEvent[]> {
+  /** Run the competing attempts of `--attempts` on the run's whole task, before its first step. */
+  async function runAttempts(context: TeamContext): Promise<NewEvent[]> {
     const { run, settings } = context;
-    const errand = await errands.send(context, 'attempts', {
+    const delegation = await manager.delegate(context, 'attempts', {
       task: run.task,
       name: 'attempt',
       attempts: settings.attempts,
     });
-    if (typeof errand === 'string') return [state.competed(null), notice(errand)];
-    await errands.follow(context, errand);
-    return [state.competed(null), message('team', prompts.competed(errand.report?.text ?? ''))];
+    if (typeof delegation === 'string') return [state.attemptsEnded(null), notice(delegation)];
+    await manager.follow(context, delegation);
+    return [state.attemptsEnded(null), message('team', prompts.attemptsFinished(delegation.report?.text ?? ''))];
+  }
+
+  /** Wait until one of the delegations closes, or a message arrives. */
+  async function waitForProgress(context: TeamContext, open: state.Delegation[]): Promise<void> {
+    const request = { op: 'wait', mailRead: context.own.mailRead, isEnding: true } as const;
+    const controller = new AbortController();
+    const waits: Promise<unknown>[] = open.map((delegation) => manager.follow(context, delegation));
+    const isAnyWorking = open.some(({ report }) => !report);
+    if (isAnyWorking) waits.push(manager.ask(context, 'end', request, controller.signal));
+    await Promise.race(waits).finally(() => controller.abort());
   }
 
   return {
     prompt: 'To hand a large, separate part to a helper, tool_search "agent".',
-    tools: teamTools(errands, roles),
+    tools: createTeamTools(manager, roles),
 
     onStart(context) {
       const { own, settings } = context;
-      const chosen = settings.team ? roleNamed(settings.team, teams) : undefined;
+      const chosen = settings.team ? findRole(settings.team, teams) : undefined;
       const names = teams.map(({ name }) => name);
       if (settings.team && !chosen)
         throw new UsageError(`There is no team "${settings.team}". ${didYouMean(settings.team, names)}`);
-      for (const errand of own.errands)
-        if (errand.isBackground && !errand.isClosed) void errands.follow(context, errand);
-      const brief = chosen && prompts.brief(chosen.prompt);
+      for (const delegation of own.delegations)
+        if (delegation.isBackground && !delegation.isClosed) void manager.follow(context, delegation);
+      const brief = chosen ? prompts.teamBrief(chosen.prompt) : undefined;
       return { events: brief && brief !== own.brief ? [message('team-brief', brief)] : [] };
     },
 
     async beforeModel(context) {
-      if ((context.settings.attempts ?? 1) > 1 && !context.own.hasCompeted) return { events: await compete(context) };
+      if ((context.settings.attempts ?? 1) > 1 && !context.own.hasCompeted)
+        return { events: await runAttempts(context) };
       if (!isInTeam(context)) return {};
-      const events = await news(context);
-      const changed = sights.changed(context);
-      return {
-        events: changed.length ? [...events, message('team', prompts.changed(changed, isApart(context)))] : events,
-      };
+      const events = await collectNews(context);
+      const changed = staleReads.takeChanged(context);
+      if (changed.length) events.push(message('team', prompts.staleFiles(changed, hasOwnWorktree(context))));
+      return { events };
     },
 
     beforeTool(context, { tool }) {
-      if (tool.name === 'agent' && !isInTeam(context)) sights.changed(context);
+      // Changes from before the first subagent starts were not made by another member, so they are discarded.
+      if (tool.name === 'agent' && !isInTeam(context)) staleReads.takeChanged(context);
     },
 
     afterTool(context, { tool, readOnly, touched }) {
-      for (const path of tool.target === 'path' && (tool.name === 'read' || !readOnly) ? touched : [])
-        sights.saw(path, context);
-      // What it has changed itself is no news.
-      if (isApart(context) ? tool.name === 'team_task' : !readOnly && isInTeam(context)) sights.changed(context);
+      const hasSeenContent = tool.target === 'path' && (tool.name === 'read' || !readOnly);
+      if (hasSeenContent) for (const path of touched) staleReads.track(path, context);
+      // The run's own changes are discarded. Those in a worktree reach the shared files only through team_task.
+      const mayHaveChangedSharedFiles = hasOwnWorktree(context)
+        ? tool.name === 'team_task'
+        : !readOnly && isInTeam(context);
+      if (mayHaveChangedSharedFiles) staleReads.takeChanged(context);
     },
 
-    /** A run does not end before its helpers. */
+    /** A run waits for its subagents before it ends, and is reminded once of each unfinished task. */
     async beforeEnd(context) {
       const { own, run } = context;
       while (run.answer !== undefined && isInTeam(context)) {
-        const events = await news(context);
+        const events = await collectNews(context);
         if (events.some(({ type }) => type === 'message')) return { events };
         await context.host.record(...events);
-        const open = own.errands.filter(({ isClosed }) => !isClosed);
+        const open = own.delegations.filter(({ isClosed }) => !isClosed);
         if (!open.length) break;
-        const over = new AbortController();
-        const request = { op: 'wait', mailRead: own.mailRead, isEnding: true } as const;
-        const work = open.map((errand) => errands.follow(context, errand));
-        const isAllIn = open.every(({ report }) => report);
-        await Promise.race(isAllIn ? work : [...work, errands.ask(context, 'end', request, over.signal)]).finally(() =>
-          over.abort(),
-        );
+        await waitForProgress(context, open);
       }
-      const left = own.tasks.filter(({ id, isDone }) => !isDone && !own.reminded.includes(id));
-      if (!left.length || run.answer === undefined) return {};
+      const unfinished = own.tasks.filter(({ id, isDone }) => !isDone && !own.reminded.includes(id));
+      if (!unfinished.length || run.answer === undefined) return {};
       return {
-        events: [state.reminded(left.map(({ id }) => id))],
-        verdict: deny(prompts.tasksLeft(boardOf(own.tasks))),
+        events: [state.tasksReminded(unfinished.map(({ id }) => id))],
+        verdict: deny(prompts.tasksLeft(formatBoard(own.tasks))),
       };
     },
   };

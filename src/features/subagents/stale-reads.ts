@@ -1,34 +1,45 @@
-// Noticing that a file which a member has read has been changed by another.
+// Detects that a file which this run has read was since changed by another member of the team.
 import { join, relative } from 'node:path';
 import { isInside, statOf } from '../../util/paths.ts';
 import type { TeamContext } from './state.ts';
 
-const MOST_WATCHED = 200;
+const MAX_TRACKED_FILES = 200;
 
-export interface Sights {
-  saw(path: string, context: TeamContext): void;
-  /** Each change is told of once. */
-  changed(context: TeamContext): string[];
+export interface StaleReadTracker {
+  /** Note that the run has just read or written the file. */
+  track(path: string, context: TeamContext): void;
+  /** The tracked files that have changed. Each change is returned only once. */
+  takeChanged(context: TeamContext): string[];
 }
 
-export function createSights(): Sights {
+export function createStaleReadTracker(): StaleReadTracker {
+  /** Each file's time and size, by its relative path. The file that was used longest ago comes first. */
   const stamps = new Map<string, string>();
-  function stampOf(name: string, { run }: TeamContext): string {
+
+  /** A subagent with a worktree watches the file in its parent's workspace, where the others' changes arrive. */
+  function readStamp(name: string, { run }: TeamContext): string {
     const stats = statOf(join(run.terms?.member?.shared ?? run.folder, name));
     return `${stats?.mtimeMs} ${stats?.size}`;
   }
+
   return {
-    saw(path, context) {
+    track(path, context) {
       if (!isInside(context.run.folder, path)) return;
       const name = relative(context.run.folder, path);
       stamps.delete(name);
-      stamps.set(name, stampOf(name, context));
-      if (stamps.size > MOST_WATCHED) stamps.delete(stamps.keys().next().value ?? '');
+      stamps.set(name, readStamp(name, context));
+      if (stamps.size > MAX_TRACKED_FILES) stamps.delete(stamps.keys().next().value ?? '');
     },
-    changed(context) {
-      const names = [...stamps].flatMap(([name, stamp]) => (stamp === stampOf(name, context) ? [] : name));
-      for (const name of names) stamps.set(name, stampOf(name, context));
-      return names;
+
+    takeChanged(context) {
+      const changed: string[] = [];
+      for (const [name, stamp] of stamps) {
+        const current = readStamp(name, context);
+        if (current === stamp) continue;
+        stamps.set(name, current);
+        changed.push(name);
+      }
+      return changed;
     },
   };
 }

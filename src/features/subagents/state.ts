@@ -1,12 +1,14 @@
-// What a run remembers of its team. The roster, the board and the mail are in the journal of the lead alone.
+// The settings, events and state of the `team` feature. The members, the task board and the messages are stored only in
+// the lead's journal.
 import * as z from 'zod';
 import { type Baseline, measured } from '../../checks/events.ts';
+import type { ChildResult } from '../../core/children.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { Json } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
 
-/** The name of the run at the top. */
+/** The top run's name within its team. */
 export const LEAD = 'lead';
 
 export const settings = {
@@ -41,10 +43,10 @@ const member = z.object({
   parent: z.string(),
   task: z.string(),
   isBackground: z.boolean(),
-  /** Absent while it works. */
+  /** Absent while the member is running. */
   outcome: z.string().optional(),
 });
-export type Member = z.infer<typeof member>;
+export type TeamMember = z.infer<typeof member>;
 
 const task = z.object({
   id: z.number(),
@@ -56,47 +58,58 @@ const task = z.object({
 });
 export type Task = z.infer<typeof task>;
 
-/** One without text only ends a wait. */
-const letter = z.object({ from: z.string(), to: z.string(), text: z.string() });
-export type Letter = z.infer<typeof letter>;
+/** A message without text is not shown to the model. It only ends the recipient's wait. */
+const teamMessage = z.object({ from: z.string(), to: z.string(), text: z.string() });
+export type TeamMessage = z.infer<typeof teamMessage>;
 
+/**
+ * The coordinator's decision on a request: its reply, the members and tasks that are new or changed, and new messages.
+ */
 const change = z.object({
   reply: z.custom<Json>(),
   members: z.array(member).optional(),
   tasks: z.array(task).optional(),
-  mail: z.array(letter).optional(),
+  mail: z.array(teamMessage).optional(),
 });
-export type Change = z.infer<typeof change>;
+export type TeamChange = z.infer<typeof change>;
 
-const place = z.object({ folder: z.string(), base: z.string() });
-const helper = z.object({ name: z.string(), place: place.optional() });
-export type Helper = z.infer<typeof helper>;
+/** `base` is the snapshot of the parent's workspace from which the subagent's changes are counted. */
+const worktree = z.object({ folder: z.string(), base: z.string() });
+export type SubagentWorktree = z.infer<typeof worktree>;
 
-/** One call of `agent`. It has several helpers if they compete. */
-const errand = z.object({
+/** A subagent without a `place` works directly in its parent's workspace. */
+const subagent = z.object({ name: z.string(), place: worktree.optional() });
+export type Subagent = z.infer<typeof subagent>;
+export type FinishedSubagent = Subagent & { result: ChildResult };
+
+/** One call of the `agent` tool. It has several subagents if they make competing attempts. */
+const delegation = z.object({
   ref: z.string(),
   task: z.string(),
   role: z.string().optional(),
   isBackground: z.boolean(),
-  helpers: z.array(helper),
+  helpers: z.array(subagent),
 });
-/** `isKept`: the worktrees stay, since their work is nowhere else. */
+/** A delegation's result. With `isKept` the worktrees are not removed, since their changes are saved nowhere else. */
 const report = z.object({
   text: z.string(),
   isOk: z.boolean(),
   outcomes: z.array(z.string()),
   isKept: z.boolean().optional(),
 });
-export type Report = z.infer<typeof report>;
-export type Errand = z.infer<typeof errand> & {
+export type DelegationReport = z.infer<typeof report>;
+export type Delegation = z.infer<typeof delegation> & {
+  /** The winner among competing attempts. */
   choice?: { name: string; why: string };
-  report?: Report;
+  report?: DelegationReport;
+  /** The worktrees are dealt with, and the subagents have left the team. */
   isClosed?: boolean;
-  isTold?: boolean;
+  /** The model has received the report of this background delegation. */
+  isDelivered?: boolean;
 };
 
 const ref = z.string();
-export const changed = defineEvent('team/changed', change.extend({ id: z.string() }), ({ tasks = [], mail = [] }) =>
+export const teamChanged = defineEvent('team/changed', change.extend({ id: z.string() }), ({ tasks = [], mail = [] }) =>
   [
     ...tasks.map(
       ({ id, title, owner, isDone }) => `Task ${id}, ${isDone ? 'done' : (owner ?? 'open')}: ${oneLine(title, 100)}`,
@@ -104,36 +117,41 @@ export const changed = defineEvent('team/changed', change.extend({ id: z.string(
     ...mail.flatMap(({ from, to, text }) => (text && !tasks.length ? `${from} to ${to}: ${oneLine(text, 100)}` : [])),
   ].join('\n'),
 );
-export const sent = defineEvent('team/sent', errand);
-export const rebased = defineEvent('team/rebased', z.object({ name: z.string(), base: z.string() }));
-export const chose = defineEvent(
+export const delegationStarted = defineEvent('team/sent', delegation);
+export const worktreeRebased = defineEvent('team/rebased', z.object({ name: z.string(), base: z.string() }));
+export const attemptChosen = defineEvent(
   'team/chose',
   z.object({ ref, name: z.string(), why: z.string() }),
   ({ name, why }) => `${name} is chosen ${why}.`,
 );
-export const reported = defineEvent('team/reported', z.object({ ref, report }));
-export const closed = defineEvent('team/closed', ref);
-export const competed = defineEvent('team/competed', z.null());
-export const told = defineEvent('team/told', z.object({ refs: z.array(ref), mail: z.number() }));
-export const reminded = defineEvent(
+export const delegationReported = defineEvent('team/reported', z.object({ ref, report }));
+export const delegationClosed = defineEvent('team/closed', ref);
+export const attemptsEnded = defineEvent('team/competed', z.null());
+/** The model has received the reports of these delegations, and its messages up to the position `mail`. */
+export const newsDelivered = defineEvent('team/told', z.object({ refs: z.array(ref), mail: z.number() }));
+export const tasksReminded = defineEvent(
   'team/reminded',
   z.array(z.number()),
   () => 'The board has open tasks, so the model goes on.',
 );
 
 export interface TeamState {
-  members: Member[];
+  members: TeamMember[];
   tasks: Task[];
-  mail: Letter[];
-  /** By the request's id, so that one that comes again after a crash changes nothing. */
+  mail: TeamMessage[];
+  /** The reply to each request, by its id, so that a request that is repeated after a crash changes nothing. */
   replies: Record<string, Json>;
-  errands: Errand[];
-  /** How much of the team's mail this run has been through. */
+  /** The calls of `agent` that this run itself has made. */
+  delegations: Delegation[];
+  /** The position in the team's mail up to which this run has read. */
   mailRead: number;
+  /** The ids of the unfinished tasks that the model has been reminded of. */
   reminded: number[];
+  /** The lead's instructions from `--team`. */
   brief?: string;
+  /** The attempts of `--attempts` are over. */
   hasCompeted?: boolean;
-  /** The run's check on its starting files. */
+  /** The check's result on the files as they were at the start of the run. */
   baseline?: Baseline;
 }
 
@@ -147,39 +165,41 @@ export const initial: TeamState = {
   tasks: [],
   mail: [],
   replies: {},
-  errands: [],
+  delegations: [],
   mailRead: 0,
   reminded: [],
 };
 
-export const nameOf = ({ run }: Pick<TeamContext, 'run'>): string => run.terms?.member?.name ?? LEAD;
+export const memberName = ({ run }: Pick<TeamContext, 'run'>): string => run.terms?.member?.name ?? LEAD;
 
 export function reduce(own: TeamState, event: RunEvent): TeamState {
-  const update = (ref: string, fields: Partial<Errand>): void =>
-    void Object.assign(own.errands.find((each) => each.ref === ref) ?? {}, fields);
+  function update(ref: string, fields: Partial<Delegation>): void {
+    const found = own.delegations.find((each) => each.ref === ref);
+    if (found) Object.assign(found, fields);
+  }
 
-  if (changed.is(event)) {
+  if (teamChanged.is(event)) {
     const { id, reply, members = [], tasks = [], mail = [] } = event.data;
     own.replies[id] = reply;
     own.members = [...new Map([...own.members, ...members].map((each) => [each.name, each])).values()];
     for (const each of tasks) own.tasks[each.id - 1] = each;
     own.mail.push(...mail);
   }
-  if (sent.is(event)) own.errands.push(structuredClone(event.data));
-  if (rebased.is(event)) {
-    const { place } = own.errands.flatMap(({ helpers }) => helpers).find(({ name }) => name === event.data.name) ?? {};
-    if (place) place.base = event.data.base;
+  if (delegationStarted.is(event)) own.delegations.push(structuredClone(event.data));
+  if (worktreeRebased.is(event)) {
+    const found = own.delegations.flatMap(({ helpers }) => helpers).find(({ name }) => name === event.data.name);
+    if (found?.place) found.place.base = event.data.base;
   }
-  if (chose.is(event)) update(event.data.ref, { choice: event.data });
-  if (reported.is(event)) update(event.data.ref, { report: event.data.report });
-  if (closed.is(event)) update(event.data, { isClosed: true });
-  if (told.is(event)) {
-    for (const each of event.data.refs) update(each, { isTold: true });
+  if (attemptChosen.is(event)) update(event.data.ref, { choice: event.data });
+  if (delegationReported.is(event)) update(event.data.ref, { report: event.data.report });
+  if (delegationClosed.is(event)) update(event.data, { isClosed: true });
+  if (newsDelivered.is(event)) {
+    for (const each of event.data.refs) update(each, { isDelivered: true });
     own.mailRead = event.data.mail;
   }
   if (measured.is(event)) own.baseline = event.data;
-  if (competed.is(event)) own.hasCompeted = true;
-  if (reminded.is(event)) own.reminded.push(...event.data);
+  if (attemptsEnded.is(event)) own.hasCompeted = true;
+  if (tasksReminded.is(event)) own.reminded.push(...event.data);
   if (event.type === 'message' && event.from === 'team-brief') own.brief = event.text;
   return own;
 }

@@ -1,4 +1,4 @@
-// A parent's side of its helpers: sending them off, answering them, and taking in what they bring.
+// A parent's management of its subagents: it starts them, answers their requests, and cleans up when they have ended.
 
 import pLimit from 'p-limit';
 import { allOf, type ChildResult } from '../../core/children.ts';
@@ -6,27 +6,24 @@ import type { Role } from '../../core/roles.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { Json } from '../../util/json.ts';
-import { choose, type Entry } from './choose.ts';
-import { type Ask, createOffice, type Request } from './coordinator.ts';
-import { gitOf, land, type Placed, refresh, setAside } from './merge.ts';
+import { collectResults } from './collect.ts';
+import { createCoordinator, type TeamOperation, type TeamRequest } from './coordinator.ts';
+import { gitOf, mergeSubagent, type SubagentWithWorktree, saveChangesOnRef, updateWorktree } from './merge.ts';
 import * as prompts from './prompts.ts';
 import {
-  chose,
-  closed,
-  type Errand,
-  type Helper,
-  nameOf,
-  type Report,
-  rebased,
-  reported,
-  sent,
+  type Delegation,
+  type DelegationReport,
+  delegationClosed,
+  delegationReported,
+  delegationStarted,
+  memberName,
+  type Subagent,
   type TeamContext,
+  worktreeRebased,
 } from './state.ts';
 
-/** In bytes. The rest of an answer is stored. */
-const LONGEST_ANSWER = 6000;
-
-export interface Order {
+/** The arguments of a call of the `agent` tool. */
+export interface DelegationRequest {
   task: string;
   role?: Role;
   name?: string;
@@ -34,41 +31,49 @@ export interface Order {
   attempts?: number;
 }
 
-export interface Errands {
-  /** Put a request to the lead, which this run may be itself. `id` is unique within this run. */
-  ask(context: TeamContext, id: string, ask: Ask, signal?: AbortSignal): Promise<Json>;
-  /** Returns why not, if it cannot be. */
-  send(context: TeamContext, ref: string, order: Order): Promise<Errand | string>;
-  /** Starts it, or takes it up again, unless it is under way. */
-  follow(context: TeamContext, errand: Errand): Promise<void>;
+export interface SubagentManager {
+  /** Send a request to the coordinator in the lead, which may be this run. `id` must be unique within this run. */
+  ask(context: TeamContext, id: string, operation: TeamOperation, signal?: AbortSignal): Promise<Json>;
+  /**
+   * Record a delegation, and create its members and worktrees. `follow` then runs it. A string is the reason for a
+   * refusal.
+   */
+  delegate(context: TeamContext, ref: string, request: DelegationRequest): Promise<Delegation | string>;
+  /** Start or resume the delegation, unless it is running already. Resolves when it is closed. */
+  follow(context: TeamContext, delegation: Delegation): Promise<void>;
+  /** Cancel a subagent of this run. Returns false if none of that name is running. */
   stop(name: string): boolean;
 }
 
-export function createErrands(roleOf: (name: string) => Role | undefined): Errands {
-  const office = createOffice();
-  const following = new Map<string, Promise<void>>();
-  const stoppers = new Map<string, AbortController>();
-  /** One merge at a time. */
-  const inTurn = pLimit(1);
+export function createSubagentManager(findRole: (name: string) => Role | undefined): SubagentManager {
+  const coordinator = createCoordinator();
+  const running = new Map<string, Promise<void>>();
+  const abortControllers = new Map<string, AbortController>();
+  /** Merges and other changes to worktrees run one at a time. */
+  const oneAtATime = pLimit(1);
 
-  const pass = (context: TeamContext, request: Request, signal: AbortSignal): Promise<Json> =>
-    context.run.terms?.member ? servicesOf(context.host).askParent(request, signal) : office(request, context, signal);
-  const ask: Errands['ask'] = (context, id, asked, signal = context.host.signal) =>
-    pass(context, { ...asked, from: nameOf(context), id: `${context.run.id} ${id}` }, signal);
+  /** A subagent forwards a request to its parent, and so on up to the lead. */
+  const route = (context: TeamContext, request: TeamRequest, signal: AbortSignal): Promise<Json> =>
+    context.run.terms?.member
+      ? servicesOf(context.host).askParent(request, signal)
+      : coordinator(request, context, signal);
+  const ask: SubagentManager['ask'] = (context, id, operation, signal = context.host.signal) =>
+    route(context, { ...operation, from: memberName(context), id: `${context.run.id} ${id}` }, signal);
 
-  async function send(
+  async function delegate(
     context: TeamContext,
     ref: string,
-    { task, role, name, background = false, attempts = 1 }: Order,
-  ): Promise<Errand | string> {
+    { task, role, name, background = false, attempts = 1 }: DelegationRequest,
+  ): Promise<Delegation | string> {
     const { own, run, settings, host } = context;
-    const known = (): Errand | undefined => own.errands.find((errand) => errand.ref === ref);
-    if (known()) return known() as Errand;
+    const findRecorded = (): Delegation | undefined => own.delegations.find((delegation) => delegation.ref === ref);
+    const recorded = findRecorded();
+    if (recorded) return recorded;
     if ((run.terms?.member?.depth ?? 0) >= settings.helperDepth) return prompts.TOO_DEEP;
     const git = gitOf(context);
     const writes = !role?.isReadOnly && settings.permission !== 'read-only';
-    const isApart = writes && (await git.allowsWorktrees());
-    if (writes && !isApart && attempts > 1) return prompts.NO_REPOSITORY;
+    const usesWorktrees = writes && (await git.allowsWorktrees());
+    if (writes && !usesWorktrees && attempts > 1) return prompts.NO_REPOSITORY;
 
     const stem = name ?? role?.name.replace(/.*:|[^\w-]/g, '').slice(0, 32) ?? '';
     const names = await ask(context, `${ref} enrol`, {
@@ -79,139 +84,123 @@ export function createErrands(roleOf: (name: string) => Role | undefined): Erran
       isBackground: background,
     });
     if (!Array.isArray(names)) return String(names);
-    const helpers: Helper[] = names.map((each) => ({ name: String(each) }));
+    const helpers: Subagent[] = names.map((each) => ({ name: String(each) }));
     try {
-      await inTurn(async () => {
-        const base = isApart && (await git.snapshot());
-        for (const helper of helpers)
-          if (base) helper.place = { base, folder: await git.addWorktree(helper.name, base) };
+      await oneAtATime(async () => {
+        if (!usesWorktrees) return;
+        const base = await git.snapshot();
+        for (const subagent of helpers) subagent.place = { base, folder: await git.addWorktree(subagent.name, base) };
       });
     } catch (error) {
-      await leave(
-        context,
-        ref,
-        helpers,
-        helpers.map(() => 'never began'),
-      );
+      const outcomes = helpers.map(() => 'never began');
+      await leave(context, ref, helpers, outcomes);
       throw error;
     }
-    await host.record(sent({ ref, task, role: role?.name, isBackground: background, helpers }));
-    return known() as Errand;
+    await host.record(delegationStarted({ ref, task, role: role?.name, isBackground: background, helpers }));
+    return findRecorded() as Delegation;
   }
 
-  const leave = (context: TeamContext, ref: string, helpers: Helper[], outcomes: string[]): Promise<Json> =>
+  const leave = (context: TeamContext, ref: string, helpers: Subagent[], outcomes: string[]): Promise<Json> =>
     ask(context, `${ref} leave`, { op: 'leave', names: helpers.map(({ name }) => name), outcomes });
 
-  async function follow(context: TeamContext, errand: Errand): Promise<void> {
-    const { ref, helpers } = errand;
-    if (!errand.report) {
-      const entries = await allOf(
-        helpers.map(async (helper) => ({ ...helper, result: await work(context, errand, helper) })),
+  /** Each stage is recorded, so that a resumed run goes on from where it was. */
+  async function runDelegation(context: TeamContext, delegation: Delegation): Promise<void> {
+    const { ref, helpers } = delegation;
+    if (!delegation.report) {
+      const finished = await allOf(
+        helpers.map(async (subagent) => ({ ...subagent, result: await runSubagent(context, delegation, subagent) })),
       );
-      const report = await inTurn(() => takeIn(context, errand, entries)).catch((error): Report => {
-        context.host.signal.throwIfAborted();
-        servicesOf(context.host).budget.halting.throwIfAborted();
-        return {
-          text: prompts.notTakenIn(messageOf(error), helpers),
-          isOk: false,
-          outcomes: helpers.map(() => 'failed'),
-          isKept: true,
-        };
-      });
-      await context.host.record(reported({ ref, report }));
+      const addTask = (title: string): Promise<Json> =>
+        ask(context, `${ref} conflict`, { op: 'task', action: 'add', title, to: memberName(context) });
+      const report = await oneAtATime(() => collectResults(context, delegation, finished, addTask)).catch(
+        (error): DelegationReport => {
+          context.host.signal.throwIfAborted();
+          servicesOf(context.host).budget.halting.throwIfAborted();
+          return {
+            text: prompts.collectFailed(messageOf(error), helpers),
+            isOk: false,
+            outcomes: helpers.map(() => 'failed'),
+            isKept: true,
+          };
+        },
+      );
+      await context.host.record(delegationReported({ ref, report }));
     }
     for (const { name, place } of helpers)
-      if (place && !errand.report?.isKept) await inTurn(() => gitOf(context).removeWorktree(name));
-    await leave(context, ref, helpers, errand.report?.outcomes ?? []);
-    await context.host.record(closed(ref));
+      if (place && !delegation.report?.isKept) await oneAtATime(() => gitOf(context).removeWorktree(name));
+    await leave(context, ref, helpers, delegation.report?.outcomes ?? []);
+    await context.host.record(delegationClosed(ref));
   }
 
-  function work(context: TeamContext, errand: Errand, { name, place }: Helper): Promise<ChildResult> {
+  function runSubagent(context: TeamContext, delegation: Delegation, { name, place }: Subagent): Promise<ChildResult> {
     const { run, host } = context;
-    const role = roleOf(errand.role ?? '');
+    const role = findRole(delegation.role ?? '');
     const { tools = [], member } = run.terms ?? {};
-    const stopper = new AbortController();
-    stoppers.set(name, stopper);
+    const controller = new AbortController();
+    abortControllers.set(name, controller);
     return host.tree
       .run({
         key: `helper ${name}`,
-        task: prompts.taskFor(errand.task, name, context, place?.folder),
+        task: prompts.subagentTask(delegation.task, name, context, place?.folder),
         folder: place?.folder,
         terms: {
           label: name,
-          prompt: [prompts.HELPER, role?.prompt].filter(Boolean).join('\n\n'),
+          prompt: [prompts.SUBAGENT_PROMPT, role?.prompt].filter(Boolean).join('\n\n'),
           tools: [...tools, ...(role?.tools ? [role.tools] : [])],
           member: { name, depth: (member?.depth ?? 0) + 1, shared: run.folder },
         },
         settings: { model: role?.model, permission: role?.isReadOnly ? 'read-only' : undefined },
-        signal: stopper.signal,
+        signal: controller.signal,
         onRequest(given, signal) {
-          const request = given as Request;
-          if (request.op !== 'sync') return pass(context, request, signal);
-          return place && errand.helpers.length === 1
-            ? inTurn(() => sync(context, { name, place }, request))
+          const request = given as TeamRequest;
+          if (request.op !== 'sync') return route(context, request, signal);
+          // Competing attempts stay separate until one of them is chosen.
+          return place && delegation.helpers.length === 1
+            ? oneAtATime(() => syncWorktree(context, { name, place }, request))
             : Promise.resolve(null);
         },
       })
-      .finally(() => stoppers.delete(name));
+      .finally(() => abortControllers.delete(name));
   }
 
-  /** After a conflict the helper goes on from the workspace as it is, and its parent has the task of merging. */
-  async function sync(context: TeamContext, helper: Placed, { hands, id }: Request & { op: 'sync' }): Promise<Json> {
-    if (!hands) return (await refresh(helper, context)).length ? { how: 'refused', text: prompts.NOT_REFRESHED } : null;
-    const landing = await land(helper, context);
-    if (landing.how !== 'conflict') return landing;
-    const text = prompts.conflict(helper.name, landing.files, await setAside(helper, context, `-${id.split(' ')[1]}`));
-    const base = await gitOf(context).snapshot();
-    await gitOf(context).at(helper.place.folder).restore(base, ['.']);
-    await context.host.record(rebased({ name: helper.name, base }));
-    return { how: 'conflict', text, to: nameOf(context) };
-  }
-
-  async function takeIn(context: TeamContext, errand: Errand, entries: Entry[]): Promise<Report> {
-    const { ref, task } = errand;
-    const { outputs } = context.host;
-    const done = entries.filter(({ result }) => result.outcome === 'done');
-    if (entries.length > 1 && done.length && !errand.choice)
-      await context.host.record(chose({ ref, ...(await choose(task, done, context)) }));
-    const best = done.find(({ name }) => name === errand.choice?.name) ?? done[0];
-
-    const parts = errand.choice ? [`${errand.choice.name} was chosen ${errand.choice.why}.`] : [];
-    let isOk = best !== undefined;
-    for (const entry of entries) {
-      const { name, place, result } = entry;
-      const landing = place && entry === best ? await land({ name, place }, context) : undefined;
-      let changes = place && landing?.how !== 'merged' ? await setAside({ name, place }, context) : '';
-      if (landing?.how === 'conflict') {
-        const title = prompts.conflict(name, landing.files, changes);
-        changes = `${title}\n${await ask(context, `${ref} conflict`, { op: 'task', action: 'add', title, to: nameOf(context) })}`;
-      }
-      if (place && landing?.how === 'merged')
-        changes = prompts.notMoved(await gitOf(context).at(place.folder).handOverIgnored(context.run.folder));
-      const mergeInto = landing?.how === 'merged' ? context.run.folder : undefined;
-      const inSubmodules = place && (await gitOf(context).at(place.folder).takeSubmoduleChanges(name, mergeInto));
-      if (inSubmodules) changes = `${changes}\n${prompts.submoduleChanges(inSubmodules)}`.trim();
-      if (landing && (landing.how !== 'merged' || inSubmodules?.isApplied === false)) isOk = false;
-      if (entry === best) await outputs.save(`${ref}-answer`, result.answer);
-      const answer = entry === best ? outputs.excerpt(`${ref}-answer`, { limit: LONGEST_ANSWER }) : '';
-      const merged = landing && 'text' in landing ? landing.text : '';
-      parts.push([prompts.outcomeOf(name, result), answer, merged, changes].filter(Boolean).join('\n'));
+  /**
+   * Update a running subagent's worktree, or merge its changes. After a conflict its changes are saved on a ref for the
+   * parent to merge by hand, and its worktree is reset to the parent's workspace.
+   */
+  async function syncWorktree(
+    context: TeamContext,
+    subagent: SubagentWithWorktree,
+    { shouldMerge, id }: TeamRequest & { op: 'sync' },
+  ): Promise<Json> {
+    if (!shouldMerge) {
+      const conflicts = await updateWorktree(subagent, context);
+      return conflicts.length ? { how: 'refused', text: prompts.NOT_REFRESHED } : null;
     }
-    return { text: parts.join('\n\n'), isOk, outcomes: entries.map(({ result }) => result.outcome) };
+    const merge = await mergeSubagent(subagent, context);
+    if (merge.how !== 'conflict') return merge;
+    // A request's id is the run's id and the tool call's ref. The latter gives each conflict a git ref of its own.
+    const [, callRef] = id.split(' ');
+    const whereSaved = await saveChangesOnRef(subagent, context, `-${callRef}`);
+    const text = prompts.mergeConflict(subagent.name, merge.files, whereSaved);
+    const base = await gitOf(context).snapshot();
+    await gitOf(context).at(subagent.place.folder).restore(base, ['.']);
+    await context.host.record(worktreeRebased({ name: subagent.name, base }));
+    return { how: 'conflict', text, to: memberName(context) };
   }
 
   return {
     ask,
-    send,
-    follow(context, errand) {
-      const work = following.get(errand.ref) ?? follow(context, errand);
-      following.set(errand.ref, work);
-      work.catch(() => {}); // It is thrown where it is waited for.
-      return work;
+    delegate,
+    follow(context, delegation) {
+      const promise = running.get(delegation.ref) ?? runDelegation(context, delegation);
+      running.set(delegation.ref, promise);
+      // A failure is thrown to whoever awaits the promise, and must not count as unhandled until then.
+      promise.catch(() => {});
+      return promise;
     },
     stop(name) {
-      stoppers.get(name)?.abort();
-      return stoppers.has(name);
+      abortControllers.get(name)?.abort();
+      return abortControllers.has(name);
     },
   };
 }

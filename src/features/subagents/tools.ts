@@ -1,15 +1,17 @@
-// The tools of a team. Each is on record before it acts and acts only once, so it can be called again after a crash.
+// The `agent` tool and the team tools. Each records its request before it acts and acts only once, so it can be called
+// again after a crash.
 import * as z from 'zod';
 import type { Delegating, Role } from '../../core/roles.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { didYouMean } from '../../util/fields.ts';
-import { isObject } from '../../util/json.ts';
+import { isObject, type JsonObject } from '../../util/json.ts';
 import { listed, normalizeKey, oneLine } from '../../util/text.ts';
+import type { BoardRequest } from './board.ts';
 import type { TeamContext, TeamState } from './state.ts';
-import type { Errands } from './subagents.ts';
+import type { SubagentManager } from './subagents.ts';
 
-/** In seconds. What bounds a helper is the tree's budget. */
-const LONGEST = 24 * 86_400;
+/** In effect no timeout. The budget of the whole run is what limits a subagent. */
+const TIMEOUT_SECONDS = 24 * 86_400;
 
 const INPUTS = {
   agent: z.object({
@@ -36,18 +38,20 @@ const INPUTS = {
   stop: z.object({ name: z.string() }),
 };
 
-const common = { deferred: true, readOnly: true, inTurn: true, timeout: LONGEST };
-const hereOf = (context: ToolContext<TeamState>): TeamContext => context as unknown as TeamContext;
-const resultOf = (reply: unknown): ToolResult | string =>
-  /^(?:Refused|Not sent):/.test(String(reply)) ? failed(String(reply)) : String(reply);
+const common = { deferred: true, readOnly: true, inTurn: true, timeout: TIMEOUT_SECONDS };
+const asTeamContext = (context: ToolContext<TeamState>): TeamContext => context as unknown as TeamContext;
+const isRefusal = (reply: unknown): boolean => /^(?:Refused|Not sent):/.test(String(reply));
+const toToolResult = (reply: unknown): ToolResult | string =>
+  isRefusal(reply) ? failed(String(reply)) : String(reply);
 
-export const roleNamed = (name: string, roles: Role[]): Role | undefined =>
+/** A plugin's role is called PLUGIN:NAME, and is also found by NAME alone. */
+export const findRole = (name: string, roles: Role[]): Role | undefined =>
   roles.find((role) => normalizeKey(role.name) === normalizeKey(name)) ??
   roles.find((role) => normalizeKey(role.name).endsWith(`:${normalizeKey(name)}`));
 
-export function teamTools(errands: Errands, roles: Role[]): Tool[] {
+export function createTeamTools(manager: SubagentManager, roles: Role[]): Tool[] {
   const names = roles.map(({ name }) => name);
-  const offered = listed(
+  const roleList = listed(
     roles.map(({ name, description }) => `${name} (${oneLine(description, 60)})`),
     14,
   );
@@ -56,20 +60,20 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     ...common,
     inTurn: false,
     name: 'agent',
-    description: `Delegate a task to a helper (a subagent) with a fresh context: it knows only what task says. Calls in one reply run side by side. A helper that writes has its own copy of the files, which is merged into yours when it is done. With background, you go on and are told when it ends. With attempts, several compete and the best is taken. See also team, team_send, team_task, team_wait, team_stop. Roles: ${offered}.`,
+    description: `Delegate a task to a helper (a subagent) with a fresh context: it knows only what task says. Calls in one reply run side by side. A helper that writes has its own copy of the files, which is merged into yours when it is done. With background, you go on and are told when it ends. With attempts, several compete and the best is taken. See also team, team_send, team_task, team_wait, team_stop. Roles: ${roleList}.`,
     input: INPUTS.agent,
     example: { task: 'Find where dates are parsed, and list the files and functions.', role: 'explorer' },
 
-    async run({ role: wanted, ...order }, context: ToolContext<TeamState>) {
-      const role = wanted ? roleNamed(wanted, roles) : undefined;
+    async run({ role: wanted, ...request }, context: ToolContext<TeamState>) {
+      const role = wanted ? findRole(wanted, roles) : undefined;
       if (wanted && !role) return failed(`There is no such role. ${didYouMean(wanted, names)} Or leave it out.`);
-      const errand = await errands.send(hereOf(context), context.ref, { ...order, role });
-      if (typeof errand === 'string') return failed(errand);
-      const work = errands.follow(hereOf(context), errand);
-      if (errand.isBackground)
-        return `Started: ${errand.helpers.map(({ name }) => name).join(', ')}. You will be told the result; team_wait waits for it.`;
-      await work;
-      return { text: errand.report?.text ?? '', status: errand.report?.isOk ? 'ok' : 'error' };
+      const delegation = await manager.delegate(asTeamContext(context), context.ref, { ...request, role });
+      if (typeof delegation === 'string') return failed(delegation);
+      const finished = manager.follow(asTeamContext(context), delegation);
+      if (delegation.isBackground)
+        return `Started: ${delegation.helpers.map(({ name }) => name).join(', ')}. You will be told the result; team_wait waits for it.`;
+      await finished;
+      return { text: delegation.report?.text ?? '', status: delegation.report?.isOk ? 'ok' : 'error' };
     },
   });
 
@@ -80,17 +84,17 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     input: INPUTS.status,
     example: {},
     run: async (_, context: ToolContext<TeamState>) =>
-      String(await errands.ask(hereOf(context), context.ref, { op: 'status' })),
+      String(await manager.ask(asTeamContext(context), context.ref, { op: 'status' })),
   });
 
-  const send = defineTool({
+  const sendMessage = defineTool({
     ...common,
     name: 'team_send',
     description: 'Send a message to a member of the team, to "lead", or to "all". It arrives at their next step.',
     input: INPUTS.send,
     example: { to: 'lead', text: 'The API returns pages of 50, so I am adding a cursor.' },
     run: async (input, context: ToolContext<TeamState>) =>
-      resultOf(await errands.ask(hereOf(context), context.ref, { op: 'send', ...input })),
+      toToolResult(await manager.ask(asTeamContext(context), context.ref, { op: 'send', ...input })),
   });
 
   const wait = defineTool({
@@ -100,9 +104,9 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
       'Wait for a member to end (for: its name), a task to be done (its number), or a task to claim ("work"). A message ends any wait; without for, so does the end of a helper of yours.',
     input: INPUTS.wait,
     example: { for: 'explorer' },
-    async run({ for: what, seconds = 1800 }, context: ToolContext<TeamState>) {
-      const request = { op: 'wait', for: what?.toString(), seconds, mailRead: context.own.mailRead } as const;
-      return String(await errands.ask(hereOf(context), context.ref, request, context.signal));
+    async run({ for: target, seconds = 1800 }, context: ToolContext<TeamState>) {
+      const request = { op: 'wait', for: target?.toString(), seconds, mailRead: context.own.mailRead } as const;
+      return String(await manager.ask(asTeamContext(context), context.ref, request, context.signal));
     },
   });
 
@@ -115,16 +119,23 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     example: { action: 'add', title: 'Write the tests for the parser', after: [1] },
 
     async run(input, toolContext: ToolContext<TeamState>) {
-      const [context, { ref }] = [hereOf(toolContext), toolContext];
-      const hands = input.action === 'done' || input.action === 'hand_over';
-      const synced = hands ? await errands.ask(context, ref, { op: 'sync', hands }) : undefined;
-      const { how, text, to } = isObject(synced) ? synced : { how: undefined, text: undefined, to: undefined };
+      const context = asTeamContext(toolContext);
+      const { ref } = toolContext;
+      const shouldMerge = input.action === 'done' || input.action === 'hand_over';
+      const merge = shouldMerge ? await manager.ask(context, ref, { op: 'sync', shouldMerge }) : undefined;
+      const { how, text, to }: JsonObject = isObject(merge) ? merge : {};
       if (how === 'refused') return failed(`${text}\nThe task is still yours.`);
-      const instead = how === 'conflict' && { action: 'hand_over' as const, to: String(to), note: String(text) };
-      const reply = await errands.ask(context, ref, { op: 'task', ...input, ...instead });
-      const isClaimed = input.action === 'claim' && typeof resultOf(reply) === 'string';
-      const stale = isClaimed && (await errands.ask(context, ref, { op: 'sync', hands }));
-      return resultOf([reply, text, isObject(stale) && stale.text].filter(Boolean).join('\n'));
+
+      // After a conflict the task goes to the parent, which has to merge the changes by hand.
+      const request: BoardRequest =
+        how === 'conflict' ? { ...input, action: 'hand_over', to: String(to), note: String(text) } : input;
+      const reply = await manager.ask(context, ref, { op: 'task', ...request });
+      const lines = [reply, text];
+      if (input.action === 'claim' && !isRefusal(reply)) {
+        const update = await manager.ask(context, ref, { op: 'sync', shouldMerge: false });
+        if (isObject(update)) lines.push(update.text);
+      }
+      return toToolResult(lines.filter(Boolean).join('\n'));
     },
   });
 
@@ -135,12 +146,12 @@ export function teamTools(errands: Errands, roles: Role[]): Tool[] {
     input: INPUTS.stop,
     example: { name: 'explorer' },
     run: ({ name }) =>
-      errands.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
+      manager.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
   });
 
   const delegating: Tool & Delegating = {
     ...agent,
-    roleIn: ({ role }) => (typeof role === 'string' ? roleNamed(role, roles) : undefined),
+    roleIn: ({ role }) => (typeof role === 'string' ? findRole(role, roles) : undefined),
   };
-  return [delegating, status, send, wait, task, stop];
+  return [delegating, status, sendMessage, wait, task, stop];
 }

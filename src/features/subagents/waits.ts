@@ -1,82 +1,85 @@
-// Who waits for what. When all of a team are waiting, nothing more can happen, and the last to begin is told so.
-import { nextFor } from './board.ts';
+// The waits of team members, and deadlock detection: when every member is waiting, the wait that began last is ended.
+import { hasTasksLeft, nextTaskFor } from './board.ts';
 import { LEAD, type TeamState } from './state.ts';
 
-export type Wait = {
+export type TeamWait = {
   /** A member's name, a task's number, or `work`. A message ends any wait. */
   for?: string;
+  /** The position in the team's mail up to which the member has read. */
   mailRead: number;
   seconds?: number;
-  /** It has answered, and only waits for its helpers. */
+  /** The member has given its final answer, and waits only for its subagents. A deadlock ends such a wait last. */
   isEnding?: boolean;
 };
 
-export interface Waits {
-  /** Says what ended the wait. */
-  until(name: string, wait: Wait, team: Readonly<TeamState>, signals: AbortSignal[]): Promise<string>;
-  /** To be called after every change to the team. */
-  review(team: Readonly<TeamState>): void;
+export interface WaitRegistry {
+  /** Resolves with a sentence for the model that says what ended the wait. */
+  until(name: string, wait: TeamWait, team: Readonly<TeamState>, signals: AbortSignal[]): Promise<string>;
+  /** End the waits that are now over. Call this after every change to the team. */
+  recheck(team: Readonly<TeamState>): void;
 }
 
-const NEVER = 'This wait can never end: everyone else is waiting too, or has finished. Go on by yourself, or finish.';
+const DEADLOCK =
+  'This wait can never end: everyone else is waiting too, or has finished. Go on by yourself, or finish.';
 
-export function createWaits(): Waits {
-  const waiting = new Map<string, Wait & { end(why: string): void }>();
+export function createWaitRegistry(): WaitRegistry {
+  const waiting = new Map<string, TeamWait & { end(why: string): void }>();
 
-  function review(team: Readonly<TeamState>): void {
+  function recheck(team: Readonly<TeamState>): void {
     for (const [name, wait] of waiting) {
-      const why = endOf(name, wait, team);
+      const why = reasonToEnd(name, wait, team);
       if (why) wait.end(why);
     }
-    const atWork = team.members.filter(({ outcome }) => !outcome);
-    const isHeld = (name: string): boolean =>
-      waiting.has(name) || atWork.some(({ parent, isBackground }) => parent === name && !isBackground);
-    if (![LEAD, ...atWork.map(({ name }) => name)].every(isHeld)) return;
+    const running = team.members.filter(({ outcome }) => !outcome);
+    // A member is also blocked while it has a subagent in the foreground.
+    const isBlocked = (name: string): boolean =>
+      waiting.has(name) || running.some(({ parent, isBackground }) => parent === name && !isBackground);
+    if (![LEAD, ...running.map(({ name }) => name)].every(isBlocked)) return;
     const all = [...waiting.values()];
-    (all.findLast(({ isEnding }) => !isEnding) ?? all.at(-1))?.end(NEVER);
+    (all.findLast(({ isEnding }) => !isEnding) ?? all.at(-1))?.end(DEADLOCK);
   }
 
-  function until(name: string, wait: Wait, team: Readonly<TeamState>, signals: AbortSignal[]): Promise<string> {
-    const over = new AbortController();
-    const timer =
-      wait.seconds &&
-      setTimeout(() => waiting.get(name)?.end(`Nothing happened in ${wait.seconds} s.`), wait.seconds * 1000);
+  function until(name: string, wait: TeamWait, team: Readonly<TeamState>, signals: AbortSignal[]): Promise<string> {
+    const finished = new AbortController();
+    let timer: NodeJS.Timeout | undefined;
+    if (wait.seconds)
+      timer = setTimeout(() => waiting.get(name)?.end(`Nothing happened in ${wait.seconds} s.`), wait.seconds * 1000);
     return new Promise<string>((resolve, reject) => {
       for (const signal of signals) {
         signal.throwIfAborted();
-        signal.addEventListener('abort', () => reject(signal.reason), { signal: over.signal });
+        signal.addEventListener('abort', () => reject(signal.reason), { signal: finished.signal });
       }
-      waiting.set(name, { ...wait, end: (why) => waiting.delete(name) && resolve(why) });
-      review(team);
+      function end(why: string): void {
+        if (waiting.delete(name)) resolve(why);
+      }
+      waiting.set(name, { ...wait, end });
+      recheck(team);
     }).finally(() => {
       waiting.delete(name);
       clearTimeout(timer);
-      over.abort();
+      finished.abort();
     });
   }
-  return { until, review };
+  return { until, recheck };
 }
 
-function endOf(
+/** Why a member's wait is over, or undefined if it goes on. */
+function reasonToEnd(
   name: string,
-  { for: what, mailRead }: Wait,
+  { for: target, mailRead }: TeamWait,
   { members, tasks, mail }: Readonly<TeamState>,
 ): string | undefined {
-  const letter = mail.slice(mailRead).find(({ to, text }) => to === name && (text || !what));
-  if (letter) return letter.text ? `There is a message from ${letter.from}.` : `${letter.from} has ended.`;
-  if (!what) return undefined;
-  if (what === 'work') {
-    const isAnyLeft = tasks.some(({ isDone, owner = name }) => !isDone && owner === name);
-    return nextFor(name, tasks)
-      ? 'A task is ready to be claimed.'
-      : tasks.length && !isAnyLeft
-        ? 'No task is left for you.'
-        : undefined;
+  const unread = mail.slice(mailRead).find(({ to, text }) => to === name && (text || !target));
+  if (unread) return unread.text ? `There is a message from ${unread.from}.` : `${unread.from} has ended.`;
+  if (!target) return undefined;
+  if (target === 'work') {
+    if (nextTaskFor(name, tasks)) return 'A task is ready to be claimed.';
+    return tasks.length && !hasTasksLeft(name, tasks) ? 'No task is left for you.' : undefined;
   }
-  const member = members.find((each) => each.name === what);
-  const task = member ? undefined : tasks[Number(what.replace(/^task ?|^#/i, '')) - 1];
-  if (what === name || (task?.owner === name && !task.isDone)) return 'This wait can never end: it is for yourself.';
+  const member = members.find((each) => each.name === target);
+  const task = member ? undefined : tasks[Number(target.replace(/^task ?|^#/i, '')) - 1];
+  if (target === name || (task?.owner === name && !task.isDone)) return 'This wait can never end: it is for yourself.';
   if (task) return task.isDone ? `Task ${task.id} is done.${task.note ? ` Note: ${task.note}` : ''}` : undefined;
-  if (member) return member.outcome && `${what} has ended: ${member.outcome}.`;
-  return what === LEAD ? undefined : `There is no member or task "${what}". The tool team lists them.`;
+  if (member) return member.outcome ? `${target} has ended: ${member.outcome}.` : undefined;
+  return target === LEAD ? undefined : `There is no member or task "${target}". The tool team lists them.`;
 }
