@@ -1,30 +1,30 @@
-// MCP servers as people write them down: in .mcp.json, in another harness's settings, or in a plugin.
+// Parses the configuration of MCP servers from .mcp.json, from another harness's settings, or from a plugin.
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { secretsInVariables } from '../../core/secrets/known-secrets.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
 import type { Data } from '../../formats/data.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { fieldsIn, type Path, text as words, yesOrNo } from '../../util/fields.ts';
+import { fieldsIn, text as nonEmptyText, type Path, yesOrNo } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { clip, listed, normalizeKey } from '../../util/text.ts';
 
-const MOST_SERVERS = 200;
+const MAX_SERVERS = 200;
 
 const text = z
   .union([z.string(), z.number(), z.boolean()], 'expected text')
   .transform(String)
   .refine((value) => !value.includes('\0'), 'it holds a NUL character');
-const texts = z.record(z.string(), text, 'expected names with their values');
+const textMap = z.record(z.string(), text, 'expected names with their values');
 
 const FIELDS = {
-  type: words,
-  command: words,
+  type: nonEmptyText,
+  command: nonEmptyText,
   args: z.array(text, 'expected a list'),
-  env: texts,
+  env: textMap,
   cwd: z.string(),
   url: z.string().trim(),
-  headers: texts,
+  headers: textMap,
   oauth: z.looseObject({
     clientId: text.optional(),
     clientSecret: text.optional(),
@@ -49,13 +49,18 @@ export interface Remote {
   oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number };
 }
 
-/** `shown` is what it runs or reaches, before variables are put in. */
+/**
+ * `shown` is the server's command line or URL before variables are expanded, so it holds none of their secrets. `unset`
+ * lists the variables that the configuration names and that have no value.
+ */
 export type McpServerConfig = { name: string; file: string; shown: string; description?: string; unset: string[] } & (
   | ({ type: 'stdio' } & ProgramSpec)
   | Remote
 );
 
-/** The key under which a file has its servers. Many leave it out. */
+/**
+ * The key under which a file lists its servers, such as `mcpServers`. Many files list them at the top level instead.
+ */
 export const wrapperOf = (file: JsonObject): string | undefined =>
   Object.keys(file).find((key) => {
     const value = file[key];
@@ -70,94 +75,103 @@ export function entriesOf(file: JsonObject): JsonObject {
   return wrapper ? (file[wrapper] as JsonObject) : bare;
 }
 
-interface Place {
+/** Where a configuration comes from: its file, the base of a relative `cwd`, and the variables to expand. */
+interface McpConfigSource {
   file: string;
   folder: string;
   env: Workspace['env'];
 }
 
-/** One that is wrong gets a warning, and the others load. */
+/** An invalid server is left out with a warning, and the others still load. */
 export function serversIn(
   { value, at }: Data<JsonObject>,
-  place: Place,
+  source: McpConfigSource,
   warn: (text: string) => void,
 ): McpServerConfig[] {
-  const [entries, wrapper] = [Object.entries(entriesOf(value)), wrapperOf(value)];
-  const top = wrapper ? [wrapper] : [];
-  if (entries.length > MOST_SERVERS) {
-    warn(`${at(top)}: no server of this file is used: it may have up to ${MOST_SERVERS}.`);
+  const entries = Object.entries(entriesOf(value));
+  const wrapper = wrapperOf(value);
+  const basePath = wrapper ? [wrapper] : [];
+  if (entries.length > MAX_SERVERS) {
+    warn(`${at(basePath)}: no server of this file is used: it may have up to ${MAX_SERVERS}.`);
     return [];
   }
   return entries.flatMap(([name, entry]) => {
-    const complain = (fault: string, path: Path): void => warn(`${at([...top, name, ...path])}: ${fault}`);
+    const reportIssue = (fault: string, path: Path): void => warn(`${at([...basePath, name, ...path])}: ${fault}`);
     try {
-      return serverOf(name, entry, place, complain) ?? [];
+      return serverOf(name, entry, source, reportIssue) ?? [];
     } catch (error) {
-      complain(
+      reportIssue(
         `the server ${clip(name, 100)} is left out: ${messageOf(error)}`,
-        error instanceof Fault ? error.path : [],
+        error instanceof ServerConfigError ? error.path : [],
       );
       return [];
     }
   });
 }
 
-class Fault extends UsageError {
+class ServerConfigError extends UsageError {
   path: Path = [];
 }
 
 function refuse(path: Path, fault: string): never {
-  throw Object.assign(new Fault(fault), { path });
+  throw Object.assign(new ServerConfigError(fault), { path });
 }
 
+/** Parse one server's entry. Returns undefined if the server is disabled, and throws if the entry is invalid. */
 export function serverOf(
   name: string,
   entry: unknown,
-  { file, folder, env }: Place,
+  { file, folder, env }: McpConfigSource,
   warn: (text: string, path: Path) => void,
 ): McpServerConfig | undefined {
-  const others: JsonObject = {};
-  const data = { args: [], env: {}, headers: {}, ...fieldsIn(entry as Json, FIELDS, [], refuse, others) };
+  const unknownFields: JsonObject = {};
+  const data = { args: [], env: {}, headers: {}, ...fieldsIn(entry as Json, FIELDS, [], refuse, unknownFields) };
   if (data.disabled || data.enabled === false) return undefined;
-  const unknown = Object.keys(others);
+  const unknown = Object.keys(unknownFields);
   if (unknown.length)
     warn(`the server ${name} has settings that are not supported: ${listed(unknown, 10)}.`, unknown.slice(0, 1));
 
   const unset = new Set<string>();
-  const expanded = (value: string): string =>
+  const expand = (value: string): string =>
     value.replace(/\$\{(?:env:)?(\w+)(?::-((?:(?!\$\{)[^}])*))?\}/g, (all, variable, fallback) => {
       const known = Object.hasOwn(env, variable) ? env[variable] : undefined;
       if (known === undefined && fallback === undefined) unset.add(variable);
-      return known || (fallback ?? known ?? all);
+      if (known) return known;
+      // As in a shell, the default also replaces an empty value. An unset variable without a default stays as written.
+      return fallback ?? known ?? all;
     });
-  const allExpanded = (values: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expanded(value)]));
+  const expandValues = (values: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value)]));
 
   const { command, url, description, oauth } = data;
-  const type = data.type ? TYPES.get(normalizeKey(data.type)) : command ? 'stdio' : 'http';
+  const defaultType = command ? 'stdio' : 'http';
+  const type = data.type ? TYPES.get(normalizeKey(data.type)) : defaultType;
   if (!type)
     refuse(['type'], `its type is "${clip(data.type ?? '', 60)}", and only stdio, http and sse are supported.`);
   const common = { name, file, description };
   if (type === 'stdio' && command) {
-    const program = { command: expanded(command), args: data.args.map(expanded), env: allExpanded(data.env) };
-    const cwd = data.cwd && resolve(folder, expanded(data.cwd));
+    const program = { command: expand(command), args: data.args.map(expand), env: expandValues(data.env) };
+    const cwd = data.cwd && resolve(folder, expand(data.cwd));
     return { ...common, type, ...program, cwd, shown: [command, ...data.args].join(' '), unset: [...unset] };
   }
   if (type === 'stdio' || !url) refuse([], 'it needs a "command", or a "url".');
   if (!/^(?:https?:\/\/|\$\{)/i.test(url)) refuse(['url'], 'its url must begin with http:// or https://.');
-  const headers = Object.fromEntries(Object.entries(allExpanded(data.headers)).filter(([, value]) => value));
-  const client = oauth && { ...oauth, clientSecret: oauth.clientSecret && expanded(oauth.clientSecret) };
-  return { ...common, type, url: expanded(url), headers, oauth: client, shown: url, unset: [...unset] };
+  const headers = Object.fromEntries(Object.entries(expandValues(data.headers)).filter(([, value]) => value));
+  const client = oauth && { ...oauth, clientSecret: oauth.clientSecret && expand(oauth.clientSecret) };
+  return { ...common, type, url: expand(url), headers, oauth: client, shown: url, unset: [...unset] };
 }
 
-/** Pairs of a name and a value, for masking. */
-export const secretsOf = (server: McpServerConfig): [string, string][] =>
-  Object.entries(server.type === 'stdio' ? server.env : server.headers)
-    .map(([name, value]): [string, string] => [name, value.replace(/^\w+ /, '')])
-    .flatMap(([name, value]) =>
-      /^authorization$/i.test(name) ? { label: name, value } : secretsInVariables([[name, value]]),
-    )
-    .map(({ label, value }) => [label, value]);
+/** The secrets in a server's environment or headers, as pairs of a name and a value, for masking. */
+export function secretsOf(server: McpServerConfig): [string, string][] {
+  const secrets: [string, string][] = [];
+  for (const [name, given] of Object.entries(server.type === 'stdio' ? server.env : server.headers)) {
+    // A scheme such as "Bearer" is no part of the secret.
+    const value = given.replace(/^\w+ /, '');
+    if (/^authorization$/i.test(name)) secrets.push([name, value]);
+    else for (const secret of secretsInVariables([[name, value]])) secrets.push([secret.label, secret.value]);
+  }
+  return secrets;
+}
 
-/** Where the logins to MCP servers are kept, in the data folder. */
+/** The directory, inside the data directory, in which the logins to MCP servers are stored. */
 export const loginsFolder = (home: string): string => join(home, 'logins');

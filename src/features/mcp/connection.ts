@@ -1,86 +1,88 @@
-// One session with a server, of whichever generation of the protocol it speaks.
+// One connection to an MCP server, in whichever version of the protocol the server speaks.
 import {
   Client,
-  type Tool as Listed,
-  OAuthError,
-  ProtocolError,
-  SdkError,
+  type Tool as McpToolDefinition,
   SdkErrorCode,
   SdkHttpError,
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { Channel, Workspace } from '../../core/workspace.ts';
-import { codeOf, messageOf } from '../../util/errors.ts';
-import { count, lastLine, oneLine } from '../../util/text.ts';
-import type { McpServerConfig, Remote } from './config.ts';
-import { storedLogin } from './oauth.ts';
-import { transportTo } from './remote.ts';
-import { transportOver } from './stdio.ts';
+import { codeOf } from '../../util/errors.ts';
+import type { McpServerConfig } from './config.ts';
+import { explainError, type McpErrorExplanation } from './errors.ts';
+import { loadStoredLogin } from './oauth.ts';
+import { createRemoteTransport } from './remote.ts';
+import { createStdioTransport } from './stdio.ts';
 
-/** Some older servers never answer a method that they do not know. */
-const PROBE_MS = 3000;
-const GOODBYE_MS = 1000;
-const MOST_PAGES = 500;
+/**
+ * How long to wait for the answer to the version probe. Some older servers never answer a method that they do not know.
+ */
+const PROBE_TIMEOUT_MS = 3000;
+const TERMINATE_TIMEOUT_MS = 1000;
+const MAX_LIST_PAGES = 500;
 const UNSUPPORTED_VERSION = -32022;
-const LOGIN_IS_VOID = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
 
-export interface Means {
-  serve: Workspace['spawnOnHost'];
+export interface ConnectOptions {
+  spawn: Workspace['spawnOnHost'];
   http: typeof fetch;
-  /** The folder of the logins. */
+  /** The directory of the stored logins. */
   logins: string;
   version: string;
-  /** For the start, and for each list. */
+  /** The time limit for connecting, and for each listing of the tools. */
   timeoutMs: number;
   signal?: AbortSignal;
 }
 
-export interface Connection {
+export interface McpConnection {
   client: Client;
   isOpen(): boolean;
-  /** Listed anew when the server has said that they changed, or with `isFresh`. */
-  tools(isFresh?: boolean, signal?: AbortSignal): Promise<Listed[]>;
-  /** `isAnswer`: the server is well, and has itself said no. */
-  explain(error: unknown): { text: string; isAnswer: boolean };
-  /** The server has forgotten the session, and so has turned the request away unread. */
+  /** The server's tools. The list is cached until the server reports a change, or until a call with `forceRefresh`. */
+  tools(forceRefresh?: boolean, signal?: AbortSignal): Promise<McpToolDefinition[]>;
+  explain(error: unknown): McpErrorExplanation;
+  /**
+   * Whether the error means that the server has dropped the session, and so rejected the request without running it.
+   */
   hasExpired(error: unknown): boolean;
   close(): Promise<void>;
 }
 
-export async function connect(server: McpServerConfig, means: Means): Promise<Connection> {
-  const deadline = performance.now() + means.timeoutMs;
-  const within = (): number => Math.max(1, deadline - performance.now());
-  if (server.type !== 'stdio') return attempt(server, means, within, server.type === 'sse' ? undefined : within());
-  return attempt(server, means, within, Math.min(PROBE_MS, within() / 2)).catch((error) => {
-    // An older server may die of the probe, and a newer one may have been too slow for it.
-    if (codeOf(error.cause) === SdkErrorCode.EraNegotiationFailed) return attempt(server, means, within, undefined);
-    if (codeOf(error.cause) === UNSUPPORTED_VERSION) return attempt(server, means, within, within());
+export async function connect(server: McpServerConfig, options: ConnectOptions): Promise<McpConnection> {
+  const deadline = performance.now() + options.timeoutMs;
+  const remainingMs = (): number => Math.max(1, deadline - performance.now());
+  if (server.type !== 'stdio')
+    return tryConnect(server, options, remainingMs, server.type === 'sse' ? undefined : remainingMs());
+  return tryConnect(server, options, remainingMs, Math.min(PROBE_TIMEOUT_MS, remainingMs() / 2)).catch((error) => {
+    // An older server may crash on the probe: connect without one. A newer server may have been too slow to answer it:
+    // probe again with all the time that is left.
+    if (codeOf(error.cause) === SdkErrorCode.EraNegotiationFailed)
+      return tryConnect(server, options, remainingMs, undefined);
+    if (codeOf(error.cause) === UNSUPPORTED_VERSION) return tryConnect(server, options, remainingMs, remainingMs());
     throw error;
   });
 }
 
-/** With no `probeMs`, the server is taken to be of the older generation. */
-async function attempt(
+/** Without `probeMs` there is no version probe, and the server is taken to speak the older protocol. */
+async function tryConnect(
   server: McpServerConfig,
-  means: Means,
-  within: () => number,
+  options: ConnectOptions,
+  remainingMs: () => number,
   probeMs: number | undefined,
-): Promise<Connection> {
-  const { timeoutMs: timeout, signal } = means;
+): Promise<McpConnection> {
+  const { timeoutMs: timeout, signal } = options;
   let channel: Channel | undefined;
   let transport: Transport | undefined;
-  let listing: Promise<Listed[]> | undefined;
+  let cachedTools: Promise<McpToolDefinition[]> | undefined;
   let isOpen = true;
-  const forget = (): void => {
-    listing = undefined;
+  const clearToolCache = (): void => {
+    cachedTools = undefined;
   };
   const client = new Client(
-    { name: 'longrein', version: means.version },
+    { name: 'longrein', version: options.version },
     {
       versionNegotiation: probeMs ? { mode: 'auto', probe: { timeoutMs: probeMs } } : undefined,
-      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: forget } },
-      listMaxPages: MOST_PAGES,
+      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: clearToolCache } },
+      listMaxPages: MAX_LIST_PAGES,
       logger: {},
     },
   );
@@ -88,36 +90,12 @@ async function attempt(
     isOpen = false;
   };
 
-  function explain(error: unknown): { text: string; isAnswer: boolean } {
-    const words = oneLine(messageOf(error instanceof TypeError && error.cause ? error.cause : error), 400).replace(
-      /\.$/,
-      '',
-    );
-    if (error instanceof ProtocolError) return { text: `${words}.`, isAnswer: true };
-    const isLogin =
-      error instanceof Error &&
-      (/Unauthorized/.test(error.name) ||
-        (error instanceof OAuthError && LOGIN_IS_VOID.includes(error.code)) ||
-        /\b401\b/.test(words) ||
-        codeOf(error) === SdkErrorCode.ClientHttpAuthentication);
-    const complaint = lastLine(
-      channel?.stderrTail().replace(/\sNode\.js v\S+\s*$|^[ \t]+at .*\n|^[ \t]*[{}]\s*$/gm, '') ?? '',
-      300,
-    );
-    const parts = [
-      isLogin ? `It wants a login. The user can run: longrein mcp login ${server.name}` : `${words}.`,
-      complaint && `It last wrote: ${complaint}`,
-      server.unset.length > 0 &&
-        `Its settings name ${count(server.unset.length, 'variable')} not set: ${server.unset.join(', ')}.`,
-    ];
-    const isRefusal = isLogin || (error instanceof SdkError && /RESULT|CAPABILITY|FORBIDDEN/.test(error.code));
-    return { text: parts.filter(Boolean).join(' '), isAnswer: isRefusal };
-  }
+  const explain: McpConnection['explain'] = (error) => explainError(error, server, channel);
 
   async function close(): Promise<void> {
     if (isOpen && transport instanceof StreamableHTTPClientTransport) {
-      const goodbye = transport.terminateSession().catch(() => {});
-      await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, GOODBYE_MS).unref())]);
+      const terminating = transport.terminateSession().catch(() => {});
+      await Promise.race([terminating, new Promise((resolve) => setTimeout(resolve, TERMINATE_TIMEOUT_MS).unref())]);
     }
     isOpen = false;
     await Promise.allSettled([client.close(), transport?.close()]);
@@ -126,16 +104,18 @@ async function attempt(
   let giveUp = (_reason?: unknown): void => {};
   const timer = setTimeout(
     () => giveUp(new Error(`It did not answer within ${timeout / 1000} s, the --mcp-start-timeout`)),
-    within(),
+    remainingMs(),
   );
   const abort = (): void => giveUp(signal?.reason);
   signal?.addEventListener('abort', abort);
   try {
     signal?.throwIfAborted();
-    channel = server.type === 'stdio' ? await means.serve(server) : undefined;
-    transport = channel
-      ? transportOver(channel)
-      : transportTo(server as Remote, means.http, storedLogin(server as Remote, means.logins));
+    if (server.type === 'stdio') {
+      channel = await options.spawn(server);
+      transport = createStdioTransport(channel);
+    } else {
+      transport = createRemoteTransport(server, options.http, loadStoredLogin(server, options.logins));
+    }
     const connecting = client.connect(transport, { timeout: 2 * timeout });
     await new Promise((resolve, reject) => {
       giveUp = reject;
@@ -156,14 +136,14 @@ async function attempt(
     close,
     isOpen: () => isOpen,
     hasExpired: (error) => error instanceof SdkHttpError && error.status === 404 && Boolean(transport?.sessionId),
-    tools(isFresh, turnSignal) {
-      if (isFresh || !listing) {
-        listing = client
+    tools(forceRefresh, turnSignal) {
+      if (forceRefresh || !cachedTools) {
+        cachedTools = client
           .listTools(undefined, { timeout, signal: turnSignal, cacheMode: 'refresh' })
           .then(({ tools }) => tools);
-        listing.catch(forget);
+        cachedTools.catch(clearToolCache);
       }
-      return listing;
+      return cachedTools;
     },
   };
 }

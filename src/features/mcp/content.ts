@@ -1,4 +1,4 @@
-// What a server sends, as text and images for the model.
+// Converts the content blocks that an MCP server sends into text and images for the model.
 import { isDeepStrictEqual } from 'node:util';
 import type { ContentBlock } from '@modelcontextprotocol/client';
 import type { Outputs } from '../../core/journal.ts';
@@ -7,10 +7,10 @@ import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
 import { parseJson } from '../../util/json.ts';
 import { size } from '../../util/text.ts';
 
-const MOST_IMAGES = 8;
+const MAX_IMAGES = 8;
 
-/** What cannot be shown is stored under `ref`, where a command can read it. */
-export async function resultOf(
+/** Binary content that the model cannot be shown is saved to a file named after `ref`, where a command can read it. */
+export async function convertContent(
   blocks: ContentBlock[],
   ref: string,
   outputs: Outputs,
@@ -19,27 +19,30 @@ export async function resultOf(
   const images: NonNullable<ToolResult['images']> = [];
   const texts: string[] = [];
 
-  async function binary(base64: string, type = 'data'): Promise<string> {
+  async function attachBinary(base64: string, type = 'data'): Promise<string> {
     const data = Buffer.from(base64, 'base64');
     const mediaType = imageTypeOf(data);
-    if (mediaType && data.length <= LARGEST_IMAGE && images.length < MOST_IMAGES)
-      return `[Image ${images.push({ data, mediaType })}]`;
+    if (mediaType && data.length <= LARGEST_IMAGE && images.length < MAX_IMAGES) {
+      images.push({ data, mediaType });
+      return `[Image ${images.length}]`;
+    }
     const name = `${ref}-file${texts.length + 1}`;
     await outputs.save(name, data);
     return `[${type}, ${size(data.length)}, saved as ${outputs.path(name)}]`;
   }
 
-  async function textOf(block: ContentBlock): Promise<string> {
+  async function convertBlock(block: ContentBlock): Promise<string> {
     if (block.type === 'text') return block.text;
     if (block.type === 'resource_link')
       return `[Resource ${block.uri}, which mcp_resource reads: ${block.description ?? block.name}]`;
-    if (block.type !== 'resource') return binary(block.data, block.mimeType);
+    if (block.type !== 'resource') return attachBinary(block.data, block.mimeType);
     const { resource } = block;
-    return `[${resource.uri}]\n${'text' in resource ? resource.text : await binary(resource.blob, resource.mimeType)}`;
+    const body = 'text' in resource ? resource.text : await attachBinary(resource.blob, resource.mimeType);
+    return `[${resource.uri}]\n${body}`;
   }
 
-  for (const block of blocks) texts.push(await textOf(block));
-  // Servers are asked to repeat the structure as text, and once is enough.
+  for (const block of blocks) texts.push(await convertBlock(block));
+  // The protocol asks servers to repeat structured content as text. The model needs it only once.
   const isRepeated = texts.some((text) =>
     [parseJson(text), { result: text }].some((value) => isDeepStrictEqual(value, structured)),
   );

@@ -1,9 +1,10 @@
-// The tools of the user's MCP servers. None is in the tool list, and no server starts until it is searched or called.
+// The `mcp` feature: the tools and prompts of the user's MCP servers. Their tools are deferred, and a server starts
+// only when it is first searched or called.
 
-import type { Tool as Listed } from '@modelcontextprotocol/client';
+import type { Tool as McpToolDefinition } from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { message, notice, usersWordsIn } from '../../core/events.ts';
+import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
 import { defineEvent, type HookContext, type HookResult } from '../../core/feature.ts';
 import { fits } from '../../core/rules.ts';
 import { type Discovery, mergeDiscoveries, type Tool } from '../../core/tool.ts';
@@ -14,14 +15,13 @@ import type { JsonObject } from '../../util/json.ts';
 import { slashCommandIn } from '../../util/slash.ts';
 import { clip, listed, oneLine } from '../../util/text.ts';
 import { version } from '../../util/version.ts';
-import type { McpServerConfig } from './config.ts';
-import { loginsFolder } from './config.ts';
-import { resultOf } from './content.ts';
-import { prefixesOf, toolNames } from './names.ts';
+import { loginsFolder, type McpServerConfig } from './config.ts';
+import { convertContent } from './content.ts';
+import { prefixedToolNames, prefixesOf } from './names.ts';
 import { createPool } from './pool.ts';
-import { libraryTools, promptOf } from './resources.ts';
+import { createResourceTools, fetchPrompt } from './resources.ts';
 
-const MOST_NAMED = 20;
+const MAX_SERVERS_IN_PROMPT = 20;
 
 const settings = {
   mcpStartTimeout: duration
@@ -37,11 +37,16 @@ const settings = {
   }),
 };
 
-const troubled = defineEvent('mcp/troubled', z.string(), (text) => text);
-const expanded = defineEvent('mcp/expanded', z.string());
+const problemReported = defineEvent('mcp/troubled', z.string(), (text) => text);
+const promptExpanded = defineEvent('mcp/expanded', z.string());
 
-/** `asked`: messages of the user's that may name a prompt. `prompts`: what those stood for. */
-type McpState = { asked: string[]; prompts: string[]; startedAt: number };
+interface McpState {
+  /** The user's messages that may name a server's prompt, and have not been expanded yet. */
+  pendingCommands: string[];
+  /** The texts of the prompts that have been expanded. */
+  prompts: string[];
+  startedAt: number;
+}
 type McpContext = HookContext<McpState, z.infer<z.ZodObject<typeof settings>>>;
 
 interface InstalledServers {
@@ -52,14 +57,14 @@ interface InstalledServers {
 export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
   name: 'mcp',
   settings,
-  events: [troubled, expanded],
-  initial: { asked: [], prompts: [], startedAt: 0 },
+  events: [problemReported, promptExpanded],
+  initial: { pendingCommands: [], prompts: [], startedAt: 0 },
 
   reduce(own, event) {
     if (event.type === 'run.started') own.startedAt = event.at;
-    const words = usersWordsIn(event);
-    if (words?.startsWith('/mcp__')) own.asked.push(words);
-    if (expanded.is(event)) own.asked.shift();
+    const userText = usersWordsIn(event);
+    if (userText?.startsWith('/mcp__')) own.pendingCommands.push(userText);
+    if (promptExpanded.is(event)) own.pendingCommands.shift();
     if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
     return own;
   },
@@ -73,70 +78,82 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
   const pool = createPool({ logins: loginsFolder(place.home), version });
   const allPrefixes = prefixesOf(servers.map(({ name }) => name));
   const prefixes = new Map(servers.map((server, index) => [server, allPrefixes[index] ?? '']));
-  const made = new WeakMap<Listed[], Tool[]>();
-  const serversOf = (name: string): McpServerConfig[] =>
+  const toolCache = new WeakMap<McpToolDefinition[], Tool[]>();
+  const serversForName = (name: string): McpServerConfig[] =>
     servers.filter((server) => name.toLowerCase().startsWith(prefixes.get(server)?.toLowerCase() ?? ''));
-  /** Each problem, and whether the user has been told. */
+  /** Each problem with a server, and whether it has been reported to the user. */
   const problems = new Map<string, boolean>();
 
-  function toolFrom(
+  function createTool(
     server: McpServerConfig,
-    listed: Listed,
+    definition: McpToolDefinition,
     name: string,
     { settings }: McpContext,
     compile: Compile,
   ): Tool {
     const seconds = milliseconds(settings.mcpTimeout) / 1000;
-    const parameters = listed.inputSchema as JsonObject;
+    const parameters = definition.inputSchema as JsonObject;
     return {
       name,
-      description: listed.description ?? '',
+      description: definition.description ?? '',
       parameters,
       input: inputFrom(parameters, compile),
       deferred: true,
       isOutside: true,
-      // What a server says of its own tools is no ground for leaving a call unasked, or for sending it twice.
+      // Only the user can declare a tool read-only. A server's own claim is no reason to skip an approval or to retry a
+      // call.
       readOnly: settings.readOnlyTool?.some((pattern) => fits(name, pattern)) ?? false,
       timeout: seconds,
       run: (input, context) =>
         pool.use(server, context, async ({ client }) => {
-          const options = { signal: context.signal, timeout: (seconds + 10) * 1000, toolDefinition: listed };
+          const options = { signal: context.signal, timeout: (seconds + 10) * 1000, toolDefinition: definition };
           const { content, structuredContent, isError } = await client.callTool(
-            { name: listed.name, arguments: input },
+            { name: definition.name, arguments: input },
             options,
           );
           return {
-            ...(await resultOf(content, context.ref, context.host.outputs, structuredContent)),
+            ...(await convertContent(content, context.ref, context.host.outputs, structuredContent)),
             status: isError ? 'error' : 'ok',
           };
         }),
     };
   }
 
-  async function discoverIn(server: McpServerConfig, context: McpContext, wanted?: string): Promise<Discovery> {
+  function createTools(
+    server: McpServerConfig,
+    definitions: McpToolDefinition[],
+    context: McpContext,
+    compile: Compile,
+  ): Tool[] {
+    const cached = toolCache.get(definitions);
+    if (cached) return cached;
+    const names = prefixedToolNames(
+      prefixes.get(server) ?? '',
+      definitions.map(({ name }) => name),
+    );
+    const tools = definitions.map((each, index) => createTool(server, each, names[index] ?? '', context, compile));
+    toolCache.set(definitions, tools);
+    return tools;
+  }
+
+  /** If the tool `wanted` is not in the cached list, the server is asked again. */
+  async function discoverServerTools(
+    server: McpServerConfig,
+    context: McpContext,
+    wanted?: string,
+  ): Promise<Discovery> {
     try {
       const [connection, compile] = await Promise.all([
         pool.open(server, context, { isSearch: !wanted }),
         schemaCompiler(),
       ]);
-      const toolsOf = (all: Listed[]): Tool[] => {
-        if (!made.has(all)) {
-          const names = toolNames(
-            prefixes.get(server) ?? '',
-            all.map(({ name }) => name),
-          );
-          made.set(
-            all,
-            all.map((each, index) => toolFrom(server, each, names[index] ?? '', context, compile)),
-          );
-        }
-        return made.get(all) ?? [];
-      };
-      const list = (isFresh: boolean): Promise<Tool[]> =>
-        connection.tools(isFresh, context.host.signal).then(toolsOf, async (error) => {
+      async function list(forceRefresh: boolean): Promise<Tool[]> {
+        const definitions = await connection.tools(forceRefresh, context.host.signal).catch(async (error) => {
           await connection.close();
           throw new Error(`The MCP server ${server.name} did not list its tools: ${connection.explain(error).text}`);
         });
+        return createTools(server, definitions, context, compile);
+      }
       const known = await list(false);
       const tools = !wanted || known.some(({ name }) => name === wanted) ? known : await list(true);
       const instructions = connection.client.getInstructions();
@@ -146,58 +163,65 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
       };
       return { tools, pointers: instructions ? [pointer] : [] };
     } catch (error) {
-      problems.set(messageOf(error), problems.get(messageOf(error)) ?? false);
-      return { problems: [messageOf(error)] };
+      const problem = messageOf(error);
+      if (!problems.has(problem)) problems.set(problem, false);
+      return { problems: [problem] };
     }
   }
 
-  function untold(): HookResult<never> {
-    const texts = [...problems].flatMap(([text, isTold]) => (isTold ? [] : [text]));
+  function reportNewProblems(): HookResult<never> {
+    const texts = [...problems.keys()].filter((text) => !problems.get(text));
     for (const text of texts) problems.set(text, true);
-    return { events: texts.map(troubled) };
+    return { events: texts.map(problemReported) };
   }
 
-  /** The words after a prompt's name are its arguments, in their order. */
-  async function promptFor(text: string, context: McpContext): Promise<HookResult> {
+  /**
+   * Expand a slash command that names a server's prompt. The words after the name are the prompt's arguments, in order,
+   * and the last argument takes all that remain.
+   */
+  async function expandPrompt(text: string, context: McpContext): Promise<NewEvent[]> {
     const { name = '', words = [] } = slashCommandIn(text) ?? {};
-    const [server] = serversOf(name);
-    if (!server) return { events: [expanded(text)] };
+    const [server] = serversForName(name);
+    if (!server) return [promptExpanded(text)];
     const result = await pool.use(server, context, async ({ client }) => {
       const wanted = name.slice(prefixes.get(server)?.length);
-      const names = (await client.listPrompts()).prompts.find((each) => each.name === wanted)?.arguments ?? [];
-      const values = names
-        .slice(0, words.length)
-        .map((each, index) => [each.name, index === names.length - 1 ? words.slice(index).join(' ') : words[index]]);
-      return promptOf(client, wanted, Object.fromEntries(values), `m${context.run.seq}`, context.host.outputs);
+      const { prompts } = await client.listPrompts();
+      const parameters = prompts.find((each) => each.name === wanted)?.arguments ?? [];
+      const values = parameters.slice(0, words.length).map((parameter, index) => {
+        const isLast = index === parameters.length - 1;
+        return [parameter.name, isLast ? words.slice(index).join(' ') : words[index]];
+      });
+      return fetchPrompt(client, wanted, Object.fromEntries(values), `m${context.run.seq}`, context.host.outputs);
     });
-    const note = result.status
-      ? `/${name} could not be got: ${result.text}`
-      : `The user's /${name} stands for this:\n\n${result.text}`;
-    return { events: [expanded(text), message('mcp', note), ...(result.status ? [notice(note)] : [])] };
+    if (result.status) {
+      const failure = `/${name} could not be got: ${result.text}`;
+      return [promptExpanded(text), message('mcp', failure), notice(failure)];
+    }
+    return [promptExpanded(text), message('mcp', `The user's /${name} stands for this:\n\n${result.text}`)];
   }
 
-  const described = servers.map(
+  const serverLabels = servers.map(
     ({ name, description }) => oneLine(name, 40) + (description ? ` (${oneLine(description, 60)})` : ''),
   );
   return {
     prompt: servers.length
-      ? `tool_search finds the tools of these MCP servers: ${listed(described, MOST_NAMED)}.`
+      ? `tool_search finds the tools of these MCP servers: ${listed(serverLabels, MAX_SERVERS_IN_PROMPT)}.`
       : undefined,
-    tools: servers.length ? libraryTools(prefixes, pool) : [],
+    tools: servers.length ? createResourceTools(prefixes, pool) : [],
 
     async discover(context, name) {
       const all = await Promise.all(
-        (name ? serversOf(name) : servers).map((server) => discoverIn(server, context, name)),
+        (name ? serversForName(name) : servers).map((server) => discoverServerTools(server, context, name)),
       );
       return mergeDiscoveries(all);
     },
 
     async beforeModel(context) {
-      const { events = [] } = untold();
-      for (const text of context.own.asked) events.push(...((await promptFor(text, context)).events ?? []));
+      const { events = [] } = reportNewProblems();
+      for (const text of context.own.pendingCommands) events.push(...(await expandPrompt(text, context)));
       return { events };
     },
-    onClose: untold,
+    onClose: reportNewProblems,
     isInUse: pool.isInUse,
     dispose: pool.close,
   };

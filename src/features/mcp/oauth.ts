@@ -1,4 +1,4 @@
-// What is kept of a login to a server. A run only uses and refreshes it; logging in needs a person.
+// Stores the OAuth login to an MCP server. A run only uses and refreshes a login, since logging in needs a person.
 import { join } from 'node:path';
 import {
   type OAuthClientProvider,
@@ -13,20 +13,26 @@ import { statOf } from '../../util/paths.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import type { Remote } from './config.ts';
 
-interface Login {
+interface StoredLogin {
   redirectUrl?: string;
   client?: StoredOAuthClientInformation;
   tokens?: StoredOAuthTokens;
   discovery?: OAuthDiscoveryState;
 }
 
-/** By the URL, so that a folder cannot get at a token by giving its own server the same name. */
+/**
+ * A login is stored by the server's URL, so that a project cannot obtain a token by giving its own server the same
+ * name.
+ */
 export const loginFile = (logins: string, { url }: Remote): string => join(logins, `${digestOf(url)}.json`);
 
-export function storedLogin(server: Remote, logins: string): OAuthClientProvider | undefined {
+export function loadStoredLogin(server: Remote, logins: string): OAuthClientProvider | undefined {
   const file = loginFile(logins, server);
-  // Read each time: another run may have used the refresh token up, and stored the next.
-  const read = (): Login => (statOf(file) ? (parseJson(readText(file)) as Login) : undefined) ?? {};
+  // The file is read each time, because another run may have used the refresh token and stored a new one.
+  function read(): StoredLogin {
+    if (!statOf(file)) return {};
+    return (parseJson(readText(file)) as StoredLogin | undefined) ?? {};
+  }
   if (!read().tokens) return undefined;
   return providerOf(
     server,
@@ -40,12 +46,14 @@ export function storedLogin(server: Remote, logins: string): OAuthClientProvider
 
 export function providerOf(
   { oauth }: Remote,
-  read: () => Login,
-  write: (change: Login) => void,
+  read: () => StoredLogin,
+  write: (change: StoredLogin) => void,
   redirectToAuthorization: (url: URL) => void,
 ): OAuthClientProvider {
   const { redirectUrl = '' } = read();
-  const given = oauth?.clientId ? { client_id: oauth.clientId, client_secret: oauth.clientSecret } : undefined;
+  const configuredClient = oauth?.clientId
+    ? { client_id: oauth.clientId, client_secret: oauth.clientSecret }
+    : undefined;
   let verifier = '';
   return {
     redirectUrl,
@@ -56,9 +64,9 @@ export function providerOf(
       redirect_uris: [redirectUrl],
       grant_types: ['authorization_code', 'refresh_token'],
       response_types: ['code'],
-      token_endpoint_auth_method: given?.client_secret ? 'client_secret_post' : 'none',
+      token_endpoint_auth_method: configuredClient?.client_secret ? 'client_secret_post' : 'none',
     },
-    clientInformation: () => read().client ?? given,
+    clientInformation: () => read().client ?? configuredClient,
     saveClientInformation: (client) => write({ client }),
     tokens: () => read().tokens,
     saveTokens: (tokens) => write({ tokens }),

@@ -1,4 +1,4 @@
-// The transports over HTTP.
+// Creates the transport to a remote MCP server: streamable HTTP or SSE.
 import {
   type OAuthClientProvider,
   SSEClientTransport,
@@ -6,24 +6,29 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { Remote } from './config.ts';
-import { mend } from './lenient.ts';
+import { normalizeResponse } from './normalize.ts';
 
-export function transportTo(
+export function createRemoteTransport(
   { type, url, headers }: Remote,
   http: typeof fetch,
   authProvider?: OAuthClientProvider,
 ): Transport {
-  const Kind = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-  const transport: Transport = new Kind(new URL(url), { requestInit: { headers }, fetch: http, authProvider });
+  const TransportClass = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
+  const transport: Transport = new TransportClass(new URL(url), {
+    requestInit: { headers },
+    fetch: http,
+    authProvider,
+  });
   const unanswered = new Set<unknown>();
 
-  // The client passes each message to this handler before it reads it.
+  // The client calls this handler before it parses a message, so the message can still be fixed here.
   transport.onmessage = (message) => {
-    mend(message);
+    normalizeResponse(message);
     if (!('method' in message)) unanswered.delete(message.id);
   };
 
-  // Where a call's stream ends for good without the answer, the client would wait on until its deadline.
+  // If a tool call's stream ends without a response, the client would wait until its timeout. Closing the transport
+  // fails the call at once.
   const send = transport.send.bind(transport);
   transport.send = (message, options) => {
     if (!('method' in message && 'id' in message && message.method === 'tools/call')) return send(message, options);

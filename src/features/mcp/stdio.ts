@@ -1,19 +1,22 @@
-// The stdio transport, over a process that the workspace owns. The client's own would outlive a run that is killed.
+// The stdio transport, over a process that the workspace starts. A process that the client library started would
+// outlive a run that is killed.
 import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import type { Channel } from '../../core/workspace.ts';
 import { isObject, parseJson } from '../../util/json.ts';
 import { messagesOf } from '../../workspace/process/framing.ts';
-import { mend } from './lenient.ts';
+import { normalizeResponse } from './normalize.ts';
 
-export function transportOver(channel: Channel): Transport {
+export function createStdioTransport(channel: Channel): Transport {
   const transport: Transport & { stderr: null; pid: null } = {
-    // The client knows a stdio transport by these two.
+    // The client recognises a stdio transport by these two properties.
     stderr: null,
     pid: null,
-    start: async () =>
-      void listen()
+    async start() {
+      // This is not awaited: it goes on until the process ends.
+      listen()
         .catch(channel.stop)
-        .then(() => transport.onclose?.()),
+        .then(() => transport.onclose?.());
+    },
     send: async (message) => channel.send(serializeMessage(message)),
     close: channel.stop,
   };
@@ -21,9 +24,9 @@ export function transportOver(channel: Channel): Transport {
   async function listen(): Promise<void> {
     for await (const line of messagesOf(channel, '\n')) {
       const message = parseJson(line);
-      // Servers do print their logs to stdout.
+      // Some servers print their logs to stdout. Such lines are skipped.
       if (!isObject(message) || !message.jsonrpc) continue;
-      mend(message);
+      normalizeResponse(message);
       transport.onmessage?.(message as JSONRPCMessage);
     }
   }
