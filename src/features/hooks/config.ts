@@ -1,4 +1,4 @@
-// A plugin's hooks.json.
+// Parses a plugin's hooks.json.
 import * as z from 'zod';
 import { fieldsIn, type Path, type Shape, suggestName, text } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
@@ -6,16 +6,16 @@ import { clip, normalizeKey } from '../../util/text.ts';
 import { withinTime } from '../../util/time-box.ts';
 
 const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'Stop'] as const;
-export type HookEvent = (typeof EVENTS)[number];
+export type CommandHookEvent = (typeof EVENTS)[number];
 
-const SECONDS = { usual: 60, most: 600 };
-
-const MOST_HOOKS = 200;
-const MATCH_MS = 200;
+const DEFAULT_TIMEOUT_SECONDS = 60;
+const MAX_TIMEOUT_SECONDS = 600;
+const MAX_HOOKS = 200;
+const MATCH_TIMEOUT_MS = 200;
 
 const list = z.array(z.custom<Json>(), 'expected a list');
-const GROUP = { matcher: z.string().trim(), hooks: list };
-const HOOK = {
+const GROUP_FIELDS = { matcher: z.string().trim(), hooks: list };
+const HOOK_FIELDS = {
   type: text.transform((type) => type.toLowerCase()),
   command: text,
   timeout: z.number('expected a number of seconds').positive(),
@@ -26,7 +26,7 @@ const HOOK = {
 
 export interface Hook {
   plugin: { name: string; root: string };
-  event: HookEvent;
+  event: CommandHookEvent;
   matcher?: Pick<RegExp, 'test'>;
   /** A rule such as `Bash(git commit:*)`. */
   condition?: string;
@@ -34,80 +34,85 @@ export interface Hook {
   timeoutMs: number;
 }
 
-/** `unsupported` is told of all that is left out or changed. */
+/**
+ * `unsupported` is called for everything that is left out or that works differently here. `refuse` throws for an error.
+ */
 export function hooksIn(
   file: JsonObject,
   plugin: Hook['plugin'],
   unsupported: (what: string) => void,
   refuse: (path: Path, fault: string) => never,
 ): Hook[] {
-  /** A hook may be a guard, so a name that is nearly a known one is not passed over. */
-  function refuseSlip(name: string, known: readonly string[], path: Path): void {
-    const meant = suggestName(name, known);
-    if (meant) refuse([...path, name], `there is no "${clip(name, 60)}". Did you mean ${meant}?`);
+  /** A hook may be a guard, so a name that looks like a misspelling of a known one is an error, and is not ignored. */
+  function refuseMisspelling(name: string, known: readonly string[], path: Path): void {
+    const suggestion = suggestName(name, known);
+    if (suggestion) refuse([...path, name], `there is no "${clip(name, 60)}". Did you mean ${suggestion}?`);
   }
-  function fields<Of extends Shape>(value: Json, shape: Of, path: Path) {
-    const others: JsonObject = {};
-    const known = fieldsIn(value, shape, path, refuse, others);
+  function parseFields<Fields extends Shape>(value: Json, shape: Fields, path: Path) {
+    const unknownFields: JsonObject = {};
+    const known = fieldsIn(value, shape, path, refuse, unknownFields);
     const missing = Object.keys(shape).filter((name) => name.length > 2 && !(name in known));
-    for (const name of Object.keys(others)) refuseSlip(name, missing, path);
+    for (const name of Object.keys(unknownFields)) refuseMisspelling(name, missing, path);
     return known;
   }
 
-  let count = 0;
-  function groupFrom(group: Json, event: HookEvent, path: Path): Hook[] {
-    const { matcher, hooks = refuse(path, 'expected a list of "hooks".') } = fields(group, GROUP, path);
-    count += hooks.length;
-    if (count > MOST_HOOKS) refuse(path, `a file may have up to ${MOST_HOOKS} hooks.`);
-    const pattern = !matcher || matcher === '*' ? undefined : patternOf(matcher);
+  let hookCount = 0;
+  function parseGroup(group: Json, event: CommandHookEvent, path: Path): Hook[] {
+    const { matcher, hooks } = parseFields(group, GROUP_FIELDS, path);
+    if (!hooks) refuse(path, 'expected a list of "hooks".');
+    hookCount += hooks.length;
+    if (hookCount > MAX_HOOKS) refuse(path, `a file may have up to ${MAX_HOOKS} hooks.`);
+    const pattern = !matcher || matcher === '*' ? undefined : compileMatcher(matcher);
     if (pattern === null) unsupported(`the hooks for "${clip(matcher ?? '', 60)}", which is no regular expression`);
 
     return hooks.flatMap((hook, index): Hook[] => {
-      const context = [...path, 'hooks', index];
+      const hookPath = [...path, 'hooks', index];
       const {
         type = 'command',
         command,
-        timeout = SECONDS.usual,
+        timeout = DEFAULT_TIMEOUT_SECONDS,
         if: condition,
         ...rest
-      } = fields(hook, HOOK, context);
+      } = parseFields(hook, HOOK_FIELDS, hookPath);
       if (type !== 'command') unsupported(`hooks of the type ${type}`);
-      else if (!command) refuse(context, `a ${event} hook has no command.`);
+      else if (!command) refuse(hookPath, `a ${event} hook has no command.`);
       if (rest.async || rest.asyncRewake) unsupported('hooks in the background (the run waits for them)');
       if (type !== 'command' || !command || pattern === null) return [];
-      const timeoutMs = Math.min(timeout, SECONDS.most) * 1000;
+      const timeoutMs = Math.min(timeout, MAX_TIMEOUT_SECONDS) * 1000;
       return [{ plugin, event, matcher: pattern, condition, command, timeoutMs }];
     });
   }
 
   const { description: _, $schema: __, ...bare } = file;
   const wrapper = Object.keys(file).find((key) => normalizeKey(key) === 'hooks');
-  const [top, events] = wrapper ? [[wrapper], file[wrapper] ?? {}] : [[], bare];
-  if (!isObject(events)) refuse(top, 'expected the hooks by their event, such as PreToolUse.');
+  const basePath = wrapper ? [wrapper] : [];
+  const events = wrapper ? (file[wrapper] ?? {}) : bare;
+  if (!isObject(events)) refuse(basePath, 'expected the hooks by their event, such as PreToolUse.');
   return Object.entries(events).flatMap(([name, groups]) => {
     const event = EVENTS.find((each) => normalizeKey(each) === normalizeKey(name));
-    if (event && !Array.isArray(groups)) refuse([...top, name], `${event}: expected a list.`);
-    if (event && Array.isArray(groups))
-      return groups.flatMap((group, index) => groupFrom(group, event, [...top, name, index]));
-    refuseSlip(
-      name,
-      EVENTS.filter((each) => Math.abs(each.length - name.length) < 2),
-      top,
-    );
-    unsupported(`${name} hooks`);
-    return [];
+    if (!event) {
+      const similarInLength = EVENTS.filter((each) => Math.abs(each.length - name.length) < 2);
+      refuseMisspelling(name, similarInLength, basePath);
+      unsupported(`${name} hooks`);
+      return [];
+    }
+    if (!Array.isArray(groups)) refuse([...basePath, name], `${event}: expected a list.`);
+    return groups.flatMap((group, index) => parseGroup(group, event, [...basePath, name, index]));
   });
 }
 
-/** One that takes too long counts as a match: a guard had better run once too often. */
-function patternOf(matcher: string): Hook['matcher'] | null {
+/**
+ * A matcher is a list of names or a regular expression. Returns null for an invalid expression. A match that times out
+ * counts as a match, since it is safer to run a guard too often than to skip it.
+ */
+function compileMatcher(matcher: string): Hook['matcher'] | null {
   if (/^[\w|, ]+$/.test(matcher)) {
     const names = matcher.toLowerCase().split(/[|, ]/);
     return { test: (name) => names.includes(name.toLowerCase()) };
   }
   try {
     const pattern = new RegExp(matcher, 'i');
-    return { test: (name) => withinTime(MATCH_MS, () => pattern.test(name)) ?? true };
+    return { test: (name) => withinTime(MATCH_TIMEOUT_MS, () => pattern.test(name)) ?? true };
   } catch {
     return null;
   }

@@ -1,11 +1,12 @@
-// Plugins' command hooks. They can refuse and remark, and never allow what permissions would not.
+// The features that run plugins' command hooks. A hook can block or add context, but can never allow what permissions
+// deny.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
 import { defineEvent, deny, type HookResult, stop } from '../../core/feature.ts';
 import type { Hook } from './config.ts';
-import { runHooks, type Said, theirCall } from './protocol.ts';
+import { type CommandHookOutcome, runCommandHooks, toClaudeCodeCall } from './protocol.ts';
 
 const settings = {
   stopHookLimit: z
@@ -15,24 +16,39 @@ const settings = {
     .meta({ placeholder: 'N', description: "how often plugins' hooks may send a finished model back" }),
 };
 
-const began = defineEvent('hooks/began', z.array(z.string()));
+const sessionStarted = defineEvent('hooks/began', z.array(z.string()));
 const sentBack = defineEvent('hooks/sent-back', z.null(), () => 'A hook sent the model back to work.');
-const heard = defineEvent('prompt-hooks/heard', z.null());
+const promptsAccepted = defineEvent('prompt-hooks/heard', z.null());
 
-const reaction = ({ notices, context, stop: reason }: Said, ...more: NewEvent[]): HookResult => ({
-  events: [...notices, ...context.map((text) => message('hooks', text)), ...more],
+interface HooksState {
+  /** The context that the SessionStart hooks have added. It is undefined until they have run. */
+  context?: string[];
+  /** How often the Stop hooks have sent the model back since the user's last message. */
+  sentBack: number;
+}
+
+interface PromptHooksState {
+  /** The user's messages that the hooks have not accepted yet. */
+  unchecked: string[];
+}
+
+const toHookResult = (
+  { notices, context, stop: reason }: CommandHookOutcome,
+  ...extraEvents: NewEvent[]
+): HookResult => ({
+  events: [...notices, ...context.map((text) => message('hooks', text)), ...extraEvents],
   verdict: reason ? stop('hook', reason) : undefined,
 });
 
-/** It stands before permissions, so that a hook can have a call asked about, and before the check, which has the last word. */
-export const hooks = defineBuiltin<{ context?: string[]; sentBack: number }, typeof settings, { hooks: Hook[] }>({
+/** This feature comes before permissions, so that a hook can require the user's approval for a call. */
+export const hooks = defineBuiltin<HooksState, typeof settings, { hooks: Hook[] }>({
   name: 'hooks',
   settings,
-  events: [began, sentBack],
+  events: [sessionStarted, sentBack],
   initial: { sentBack: 0 },
 
   reduce(own, event) {
-    if (began.is(event)) own.context = event.data;
+    if (sessionStarted.is(event)) own.context = event.data;
     if (sentBack.is(event)) own.sentBack++;
     if (usersWordsIn(event)) own.sentBack = 0;
     return own;
@@ -42,33 +58,34 @@ export const hooks = defineBuiltin<{ context?: string[]; sentBack: number }, typ
   open: ({ hooks }) => openHooks(hooks),
 });
 
-function openHooks(all: Hook[]): FeatureInstance<{ context?: string[]; sentBack: number }, typeof settings> {
+function openHooks(allHooks: Hook[]): FeatureInstance<HooksState, typeof settings> {
   return {
     async onStart(context) {
-      if (!all.length || context.run.answer !== undefined) return {};
-      const before = context.own.context;
-      const said = await runHooks(all, 'SessionStart', { source: before ? 'resume' : 'startup' }, context);
-      const news = said.context.filter((text) => !before?.includes(text));
-      return reaction(
-        { ...said, context: news },
-        began(before?.length ? before : said.context),
-        ...(said.block ? [notice(said.block)] : []),
+      if (!allHooks.length || context.run.answer !== undefined) return {};
+      const earlierContext = context.own.context;
+      const outcome = await runCommandHooks(
+        allHooks,
+        'SessionStart',
+        { source: earlierContext ? 'resume' : 'startup' },
+        context,
       );
+      const newContext = outcome.context.filter((text) => !earlierContext?.includes(text));
+      const events = [sessionStarted(earlierContext?.length ? earlierContext : outcome.context)];
+      if (outcome.block) events.push(notice(outcome.block));
+      return toHookResult({ ...outcome, context: newContext }, ...events);
     },
 
     async beforeTool(context, call) {
       const { ref } = call;
-      const said = await runHooks(
-        all,
-        'PreToolUse',
-        { ...theirCall(call, context.run.folder), tool_use_id: ref },
-        context,
-      );
-      const { events, verdict } = reaction(
-        said,
-        ...(said.ask && !said.block ? [{ type: 'approval.wanted' as const, ref, why: said.ask }] : []),
-      );
-      return { events, verdict: verdict ?? (said.block ? deny(said.block) : undefined) };
+      const eventInput = { ...toClaudeCodeCall(call, context.run.folder), tool_use_id: ref };
+      const outcome = await runCommandHooks(allHooks, 'PreToolUse', eventInput, context);
+      if (outcome.block) {
+        const { events, verdict } = toHookResult(outcome);
+        return { events, verdict: verdict ?? deny(outcome.block) };
+      }
+      return outcome.ask
+        ? toHookResult(outcome, { type: 'approval.wanted', ref, why: outcome.ask })
+        : toHookResult(outcome);
     },
 
     async afterTool(context, call) {
@@ -77,53 +94,58 @@ function openHooks(all: Hook[]): FeatureInstance<{ context?: string[]; sentBack:
         tool_response: { stdout: text, stderr: '', success: status === 'ok' },
         error: status === 'ok' ? undefined : text,
       };
-      const facts = { ...theirCall(call, context.run.folder), tool_use_id: call.ref, ...response };
-      const said = await runHooks(all, status === 'ok' ? 'PostToolUse' : 'PostToolUseFailure', facts, context);
-      return reaction(said, ...(said.block ? [message('hooks', said.block)] : []));
+      const eventInput = { ...toClaudeCodeCall(call, context.run.folder), tool_use_id: call.ref, ...response };
+      const outcome = await runCommandHooks(
+        allHooks,
+        status === 'ok' ? 'PostToolUse' : 'PostToolUseFailure',
+        eventInput,
+        context,
+      );
+      return outcome.block ? toHookResult(outcome, message('hooks', outcome.block)) : toHookResult(outcome);
     },
 
     async beforeEnd(context) {
       const { own, run, settings } = context;
-      // A helper's end is another event there, SubagentStop.
+      // In Claude Code the end of a subagent is a different event, SubagentStop, so the Stop hooks do not apply.
       if (run.terms?.member) return {};
-      const facts = { stop_hook_active: own.sentBack > 0, last_assistant_message: run.answer };
-      const { block, ...said } = await runHooks(all, 'Stop', facts, context);
-      // Any words for the model send it back to work, so they count as a refusal.
-      const words = [block ?? [], said.context].flat().join('\n');
-      const quiet = { ...said, context: [] };
-      if (!words) return reaction(quiet);
-      return own.sentBack < settings.stopHookLimit
-        ? reaction(quiet, sentBack(null), message('hooks', words))
-        : reaction({
-            ...quiet,
-            stop: `A hook still refuses the answer, past the --stop-hook-limit of ${settings.stopHookLimit}. ${words}`,
-          });
+      const eventInput = { stop_hook_active: own.sentBack > 0, last_assistant_message: run.answer };
+      const { block, ...outcome } = await runCommandHooks(allHooks, 'Stop', eventInput, context);
+      // Any message sends the model back to work, so added context counts toward the limit just as a block does.
+      const feedback = (block ? [block, ...outcome.context] : outcome.context).join('\n');
+      const withoutContext = { ...outcome, context: [] };
+      if (!feedback) return toHookResult(withoutContext);
+      if (own.sentBack < settings.stopHookLimit)
+        return toHookResult(withoutContext, sentBack(null), message('hooks', feedback));
+      const reason = `A hook still refuses the answer, past the --stop-hook-limit of ${settings.stopHookLimit}. ${feedback}`;
+      return toHookResult({ ...withoutContext, stop: reason });
     },
   };
 }
 
-/** It stands after steering, which brings the user's later messages. */
-export const promptHooks = defineBuiltin<{ unheard: string[] }, Record<never, never>, { hooks: Hook[] }>({
+/** Runs the UserPromptSubmit hooks. This feature comes after steering, which delivers the user's later messages. */
+export const promptHooks = defineBuiltin<PromptHooksState, Record<never, never>, { hooks: Hook[] }>({
   name: 'prompt-hooks',
-  events: [heard],
-  initial: { unheard: [] },
+  events: [promptsAccepted],
+  initial: { unchecked: [] },
 
   reduce(own, event) {
-    const words = usersWordsIn(event);
-    if (words) own.unheard.push(words);
-    return heard.is(event) || event.type === 'model.asked' ? { unheard: [] } : own;
+    const userText = usersWordsIn(event);
+    if (userText) own.unchecked.push(userText);
+    return promptsAccepted.is(event) || event.type === 'model.asked' ? { unchecked: [] } : own;
   },
   open: ({ hooks }) => openPromptHooks(hooks),
 });
 
-function openPromptHooks(all: Hook[]): FeatureInstance<{ unheard: string[] }> {
+function openPromptHooks(allHooks: Hook[]): FeatureInstance<PromptHooksState> {
   return {
     async beforeModel(context) {
-      const { unheard } = context.own;
-      if (!unheard.length || !all.length) return {};
-      const said = await runHooks(all, 'UserPromptSubmit', { prompt: unheard.join('\n\n') }, context);
-      // A refused message stays unheard, so that resuming does not slip it through.
-      return said.block ? reaction({ ...said, stop: said.block }) : reaction(said, heard(null));
+      const { unchecked } = context.own;
+      if (!unchecked.length || !allHooks.length) return {};
+      const outcome = await runCommandHooks(allHooks, 'UserPromptSubmit', { prompt: unchecked.join('\n\n') }, context);
+      // A blocked message stays unchecked, so that it cannot get past the hook by resuming the run.
+      return outcome.block
+        ? toHookResult({ ...outcome, stop: outcome.block })
+        : toHookResult(outcome, promptsAccepted(null));
     },
   };
 }

@@ -1,4 +1,4 @@
-// Running hooks as Claude Code does: JSON on stdin, and an exit code or JSON in answer.
+// Runs command hooks by Claude Code's protocol: JSON on stdin, and an exit code or JSON on stdout as the answer.
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -12,133 +12,164 @@ import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
 import { locate } from '../../util/paths.ts';
 import { clip, lastLine } from '../../util/text.ts';
-import type { Hook, HookEvent } from './config.ts';
+import type { CommandHookEvent, Hook } from './config.ts';
 
-const LONGEST_WORDS = 10_000;
-const MODES: Record<string, string> = { 'read-only': 'plan', ask: 'default', auto: 'auto', full: 'bypassPermissions' };
+const MAX_MESSAGE_CHARS = 10_000;
+/** Claude Code's names for the permission modes. */
+const PERMISSION_MODES: Record<string, string> = {
+  'read-only': 'plan',
+  ask: 'default',
+  auto: 'auto',
+  full: 'bypassPermissions',
+};
 
-/** A call as a hook expects it. A tool that the model made is the command that it runs. */
-export function theirCall({ tool, input }: ResolvedCall, root: string): { tool_name: string; tool_input: JsonObject } {
+/** A tool call with Claude Code's tool and argument names. A script tool appears as the Bash command that it runs. */
+export function toClaudeCodeCall(
+  { tool, input }: ResolvedCall,
+  root: string,
+): { tool_name: string; tool_input: JsonObject } {
   if (tool.command) return { tool_name: 'Bash', tool_input: { command: tool.command } };
   if (tool.name === 'bash') {
     const { command, timeout, background } = input;
     const ms = typeof timeout === 'number' ? timeout * 1000 : undefined;
     return { tool_name: 'Bash', tool_input: { command, timeout: ms, run_in_background: background } };
   }
-  const isOfFile = ['read', 'edit', 'write'].includes(tool.name);
+  const isFileTool = ['read', 'edit', 'write'].includes(tool.name);
   const { path, ...rest } = input;
   return {
     tool_name: THEIR_NAMES.get(tool.name) ?? tool.name,
-    tool_input: isOfFile ? { file_path: resolve(root, String(path)), ...rest } : input,
+    tool_input: isFileTool ? { file_path: resolve(root, String(path)), ...rest } : input,
   };
 }
 
-const words = z.string().nullish().catch(undefined);
-const answer = z.looseObject({
+const optionalText = z.string().nullish().catch(undefined);
+const hookOutput = z.looseObject({
   continue: z.boolean().nullish().catch(undefined),
-  stopReason: words,
-  decision: words,
-  reason: words,
-  systemMessage: words,
+  stopReason: optionalText,
+  decision: optionalText,
+  reason: optionalText,
+  systemMessage: optionalText,
   hookSpecificOutput: z
     .looseObject({
-      permissionDecision: words,
-      permissionDecisionReason: words,
-      additionalContext: words,
+      permissionDecision: optionalText,
+      permissionDecisionReason: optionalText,
+      additionalContext: optionalText,
       updatedInput: z.unknown().optional(),
     })
     .nullish()
     .catch(undefined),
 });
 
-export interface Said {
-  /** For the user. */
+/** The combined result of all the hooks that ran for an event. */
+export interface CommandHookOutcome {
+  /** Notices for the user. */
   notices: NewEvent[];
-  /** For the model. */
+  /** Texts to add to the model's context. */
   context: string[];
+  /** The reason, if a hook has blocked the call, the message or the answer. */
   block?: string;
+  /** The reason, if a hook wants the user to approve the call. */
   ask?: string;
+  /** The reason, if a hook has ended the run. */
   stop?: string;
 }
 
-function applies({ matcher, condition }: Hook, { tool_name: tool, tool_input: input, source }: JsonObject): boolean {
+function hookApplies(
+  { matcher, condition }: Hook,
+  { tool_name: tool, tool_input: input, source }: JsonObject,
+): boolean {
   const subject = tool ?? source;
   const names = subject === 'Task' ? ['Task', 'Agent'] : [String(subject)];
   if (matcher && subject && !names.some((each) => matcher.test(each))) return false;
   const [, name, pattern = '*'] = /^([^(]+)(?:\((.*)\))?$/s.exec(condition ?? '') ?? [];
   if (!name) return true;
   const { command, file_path: path, url } = (input ?? {}) as JsonObject;
-  // A rule for Edit is for every tool that changes a file.
+  // A rule for Edit covers every tool that changes a file.
   const isNamed = names.includes(name) || (name === 'Edit' && tool === 'Write');
-  // Anywhere in a command line: a guard had better run once too often.
+  // The pattern may match anywhere in the text, since it is safer to run a guard too often than to skip it.
   const part = pattern.replace(/^(?:\.\/|domain:)|[: ]?\*$/g, '');
   return isNamed && fits(String(command ?? path ?? url ?? ''), `*${part}*`);
 }
 
-/** They run in the sandbox, one after another. JSON counts with any exit code; a failure without it is only reported. */
-export async function runHooks(
-  all: readonly Hook[],
-  event: HookEvent,
-  facts: JsonObject,
+/**
+ * Run the hooks that apply to an event, in the sandbox, one after another. JSON on stdout counts whatever the exit code
+ * is. Exit code 2 blocks. Any other failure is only reported to the user.
+ */
+export async function runCommandHooks(
+  allHooks: readonly Hook[],
+  event: CommandHookEvent,
+  eventInput: JsonObject,
   { run, host }: HookContext,
-): Promise<Said> {
-  const said: Said = { notices: [], context: [] };
-  const hooks = all.filter((hook) => hook.event === event && applies(hook, facts));
-  if (!hooks.length) return said;
+): Promise<CommandHookOutcome> {
+  const outcome: CommandHookOutcome = { notices: [], context: [] };
+  const hooks = allHooks.filter((hook) => hook.event === event && hookApplies(hook, eventInput));
+  if (!hooks.length) return outcome;
 
   const { root, tmp } = host.workspace;
-  const transcript = [['user', run.task], ...(run.answer === undefined ? [] : [['assistant', run.answer]])].map(
-    ([role, text]) => `${JSON.stringify({ type: role, message: { role, content: [{ type: 'text', text }] } })}\n`,
-  );
-  await host.outputs.save('transcript.jsonl', transcript.join(''));
+  await host.outputs.save('transcript.jsonl', formatTranscript(run.task, run.answer));
   const input = {
     hook_event_name: event,
     session_id: run.id,
     cwd: root,
-    permission_mode: MODES[String(run.settings.permission)],
+    permission_mode: PERMISSION_MODES[String(run.settings.permission)],
     transcript_path: host.outputs.path('transcript.jsonl'),
-    ...facts,
+    ...eventInput,
   };
 
   for (const { plugin, command, timeoutMs } of hooks) {
     const data = join(tmp, `plugin-${plugin.name}`);
     mkdirSync(locate(host.workspace, data), { recursive: true });
     const variables = { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: data, CLAUDE_PROJECT_DIR: root };
-    const line = command.replace(/\$\{CLAUDE_PLUGIN_ROOT\}/g, (all) =>
-      /^[\w./-]+$/.test(plugin.root) ? plugin.root : all,
-    );
-    const { end, streams } = await host.run(line, {
-      timeoutMs,
-      input,
-      env: variables,
-    });
-    const [stdout, stderr] = [streams?.stdout.trim() ?? '', streams?.stderr ?? ''];
-    const who = `The ${event} hook of ${plugin.name}`;
+    // A path with special characters is left for the shell to expand from the environment, so it cannot become code.
+    const isPlainPath = /^[\w./-]+$/.test(plugin.root);
+    const line = isPlainPath ? command.replaceAll(/\$\{CLAUDE_PLUGIN_ROOT\}/g, plugin.root) : command;
+    const { end, streams } = await host.run(line, { timeoutMs, input, env: variables });
+    const stdout = streams?.stdout.trim() ?? '';
+    const stderr = streams?.stderr ?? '';
+    const hookLabel = `The ${event} hook of ${plugin.name}`;
     const isJson = end.how === 'exited' && isObject(parseJson(stdout));
-    if (isJson || succeeded(end)) take(said, stdout, who, event, facts.tool_input);
-    if (end.how === 'exited' && end.code === 2) said.block ??= `${who} says: ${clip(stderr, LONGEST_WORDS) || 'no.'}`;
+    if (isJson || succeeded(end)) applyHookOutput(outcome, stdout, hookLabel, event, eventInput.tool_input);
+    if (end.how === 'exited' && end.code === 2)
+      outcome.block ??= `${hookLabel} says: ${clip(stderr, MAX_MESSAGE_CHARS) || 'no.'}`;
     else if (!isJson && !succeeded(end))
-      said.notices.push(
-        notice(`${who} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim()),
+      outcome.notices.push(
+        notice(`${hookLabel} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim()),
       );
   }
-  return said;
+  return outcome;
 }
 
-function take(said: Said, stdout: string, who: string, event: HookEvent, input: unknown): void {
-  const { data } = answer.safeParse(parseJson(stdout));
+/** A transcript in Claude Code's format. It holds only the task and, if there is one, the answer. */
+function formatTranscript(task: string, answer: string | undefined): string {
+  const line = (role: string, text: string): string =>
+    `${JSON.stringify({ type: role, message: { role, content: [{ type: 'text', text }] } })}\n`;
+  return line('user', task) + (answer === undefined ? '' : line('assistant', answer));
+}
+
+/** Add what one hook has printed to `outcome`. `hookLabel` names the hook in messages. */
+function applyHookOutput(
+  outcome: CommandHookOutcome,
+  stdout: string,
+  hookLabel: string,
+  event: CommandHookEvent,
+  input: unknown,
+): void {
+  const { data } = hookOutput.safeParse(parseJson(stdout));
   const { permissionDecision, permissionDecisionReason, additionalContext, updatedInput } =
     data?.hookSpecificOutput ?? {};
-  const context = data ? additionalContext : (event === 'SessionStart' || event === 'UserPromptSubmit') && stdout;
-  if (context) said.context.push(clip(context, LONGEST_WORDS));
+  const takesPlainText = event === 'SessionStart' || event === 'UserPromptSubmit';
+  const plainText = takesPlainText ? stdout : undefined;
+  const context = data ? additionalContext : plainText;
+  if (context) outcome.context.push(clip(context, MAX_MESSAGE_CHARS));
   if (!data) return;
 
-  const reason = `${who} says: ${clip(permissionDecisionReason || data.reason || data.systemMessage || 'no.', LONGEST_WORDS)}`;
-  if (data.systemMessage) said.notices.push(notice(`${who}: ${clip(data.systemMessage, 1000)}`));
-  if (data.continue === false) said.stop ??= `${who} ended the run. ${data.stopReason ?? ''}`.trim();
-  if (data.decision === 'block' || permissionDecision === 'deny') said.block ??= reason;
-  // What runs is what the model wrote and the journal holds, so a rewrite goes back to the model.
+  const reason = `${hookLabel} says: ${clip(permissionDecisionReason || data.reason || data.systemMessage || 'no.', MAX_MESSAGE_CHARS)}`;
+  if (data.systemMessage) outcome.notices.push(notice(`${hookLabel}: ${clip(data.systemMessage, 1000)}`));
+  if (data.continue === false) outcome.stop ??= `${hookLabel} ended the run. ${data.stopReason ?? ''}`.trim();
+  if (data.decision === 'block' || permissionDecision === 'deny') outcome.block ??= reason;
+  // A call always runs as the model wrote it and the journal holds it, so rewritten arguments are sent back to the
+  // model.
   else if (isObject(updatedInput) && !isDeepStrictEqual({ ...(input as object), ...updatedInput }, input))
-    said.block ??= `${who} wants the call sent with these arguments instead: ${clip(JSON.stringify(updatedInput), LONGEST_WORDS)}`;
-  else if (permissionDecision === 'ask') said.ask ??= reason;
+    outcome.block ??= `${hookLabel} wants the call sent with these arguments instead: ${clip(JSON.stringify(updatedInput), MAX_MESSAGE_CHARS)}`;
+  else if (permissionDecision === 'ask') outcome.ask ??= reason;
 }

@@ -1,5 +1,6 @@
-// What the rest of Longrein may know of a run's use of memory.
+// Lets code outside this feature read how a run has used memory.
 
 import { stateSelector } from '../../core/feature.ts';
 import type { MemoryState } from './state.ts';
+
 export const memoryState = stateSelector<MemoryState>('memory');

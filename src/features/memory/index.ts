@@ -1,4 +1,5 @@
-// Long-term memory in a run: what it is given at the start, and its vote at the end.
+// The `memory` feature: gives a run its notes at the start, and records at the end whether the lesson that it received
+// helped.
 
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { isSubtask } from '../../core/children.ts';
@@ -12,10 +13,10 @@ import { vote } from '../../memory/save.ts';
 import type { Place } from '../../memory/store.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { count, listed } from '../../util/text.ts';
-import { residentFor } from './preload.ts';
-import { PROMPT } from './prompts.ts';
+import { loadPreload } from './preload.ts';
+import { MEMORY_PROMPT } from './prompts.ts';
 import { initial, type MemoryState, recalled, reduce, saved } from './state.ts';
-import { memoryTools } from './tools.ts';
+import { createMemoryTools } from './tools.ts';
 
 export const memory = defineBuiltin<MemoryState, typeof memorySettings, { place: Omit<Place, 'folder' | 'mask'> }>({
   name: 'memory',
@@ -29,12 +30,11 @@ export const memory = defineBuiltin<MemoryState, typeof memorySettings, { place:
   report({ saved, lesson }) {
     const proposed = saved.filter((path) => path.startsWith('proposed/'));
     const kept = saved.filter((path) => !proposed.includes(path));
-    const lines = [
-      kept.length > 0 && `saved ${listed(kept, 4)}`,
-      proposed.length > 0 &&
-        `${count(proposed.length, 'note')} for all projects await your consent: longrein memory list`,
-      lesson && `was given ${lesson}`,
-    ].filter(Boolean);
+    const lines: string[] = [];
+    if (kept.length) lines.push(`saved ${listed(kept, 4)}`);
+    if (proposed.length)
+      lines.push(`${count(proposed.length, 'note')} for all projects await your consent: longrein memory list`);
+    if (lesson) lines.push(`was given ${lesson}`);
     return lines.length ? { label: 'Memory', text: lines.join('\n'), value: { saved: [...saved], lesson } } : undefined;
   },
   open: ({ place }) => openMemoryFeature(place),
@@ -52,27 +52,29 @@ function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstan
   }
 
   return {
-    prompt: PROMPT,
-    tools: memoryTools(open),
+    prompt: MEMORY_PROMPT,
+    tools: createMemoryTools(open),
 
     async onStart(context) {
       const { own, run } = context;
       if (own.hasRecalled) return {};
       try {
         const { text, lesson, warnings } = open(context).exists()
-          ? await residentFor(open(context), run.task, String(run.settings.verify ?? ''))
+          ? await loadPreload(open(context), run.task, String(run.settings.verify ?? ''))
           : { text: '', lesson: undefined, warnings: [] };
         if (text && !isSubtask(run.terms)) open(context).catalogue().followSoon();
-        return { events: [recalled({ lesson }), ...(text ? [message('memory', text)] : []), ...warnings.map(notice)] };
+        const events = [recalled({ lesson })];
+        if (text) events.push(message('memory', text));
+        return { events: [...events, ...warnings.map(notice)] };
       } catch (error) {
         if (error instanceof UsageError) throw error;
         return { events: [notice(`The run goes on without what memory holds: ${messageOf(error)}`)] };
       }
     },
 
-    async onClose(context, ending) {
+    async onClose(context, outcome) {
       const { own, run } = context;
-      const passed = hasPassed(run, ending);
+      const passed = hasPassed(run, outcome);
       try {
         if (run.steps)
           record(place.home, {
@@ -83,7 +85,8 @@ function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstan
             lesson: own.lesson,
             hasPassed: passed,
           });
-        const isRetired = own.lesson && passed !== undefined && (await vote(open(context), own.lesson, run.id, passed));
+        if (!own.lesson || passed === undefined) return {};
+        const isRetired = await vote(open(context), own.lesson, run.id, passed);
         return {
           events: isRetired ? [notice(`${own.lesson} is retired: the runs that were given it keep failing.`)] : [],
         };

@@ -1,4 +1,5 @@
-// What of memory comes with the first message: the preferences, a table of contents, and one lesson if one fits.
+// Builds the text from memory that comes with a run's first message: the preferences, a table of contents, and one
+// lesson if one matches the task.
 
 import { type Entry, LESSONS, SCOPES } from '../../memory/entry.ts';
 import type { Memory } from '../../memory/memory.ts';
@@ -6,78 +7,97 @@ import { PREFERENCES, weightOf } from '../../memory/save.ts';
 import { search, wordsInCommon } from '../../memory/search.ts';
 import type { Catalogue } from '../../memory/search-index.ts';
 import { clip, count, grouped, listed } from '../../util/text.ts';
-import { FRAME, heading, tame } from './prompts.ts';
+import { escapeClosingTag, formatHeading, NOTES_PREAMBLE } from './prompts.ts';
 
-/** In characters. */
-const CONTENTS = 1000;
-const LONGEST_LESSON = 1200;
-/** The start waits for no more new files than this. The first search takes in the rest. */
-const MOST_NEW_FILES = 100;
+const MAX_TITLES_CHARS = 750;
+const MAX_LESSON_CHARS = 1200;
+/** The start of a run indexes at most this many new files. The first search indexes the rest. */
+const MAX_NEW_FILES = 100;
 
-export interface Resident {
+export interface MemoryPreload {
   text?: string;
   /** The path of the lesson. */
   lesson?: string;
   warnings: string[];
 }
 
-export async function residentFor(memory: Memory, task: string, check: string): Promise<Resident> {
+export async function loadPreload(memory: Memory, task: string, check: string): Promise<MemoryPreload> {
   const catalogue = memory.catalogue();
-  await catalogue.follow(MOST_NEW_FILES);
-  // From the files, which may have been edited in place since the index saw them.
-  const fresh = async (rows: { path: string }[]): Promise<Entry[]> =>
-    (await Promise.all(rows.map(({ path }) => memory.read(path).catch(() => []))))
-      .flat()
-      .filter(({ retired }) => !retired);
+  await catalogue.follow(MAX_NEW_FILES);
+  const { preferences, warnings } = await loadPreferences(memory, catalogue);
 
-  const [preferences, warnings] = [[] as string[], [] as string[]];
-  for (const scope of SCOPES) {
-    let room = PREFERENCES;
-    for (const entry of await fresh(
-      catalogue.rows(`${catalogue.inUse(scope)} AND kind = 'preference' ORDER BY updated DESC LIMIT 100`),
-    )) {
-      if (room > 0) preferences.push(`${heading(entry)}\n${clip(entry.body, room)}`);
-      room -= weightOf(entry.title, entry.body);
-    }
-    if (room < 0)
-      warnings.push(
-        `The preferences in the ${scope}'s memory are over ${grouped(PREFERENCES)} characters, so the model gets only the newest. Shorten them.`,
-      );
-  }
-
-  const fitting = [task, check].filter(Boolean).flatMap((query) =>
+  // A lesson matches if it shares enough words with the task or the check, or if it quotes the check.
+  const matchingLessons = [task, check].filter(Boolean).flatMap((query) =>
     search(catalogue, { query, kinds: LESSONS, limit: 3 }).filter((hit) => {
       const { shared, of } = wordsInCommon(catalogue, hit, query);
       return shared >= Math.max(3, of / 4) || (query === check && hit.passage.includes(check));
     }),
   );
-  const titled = await fresh(
-    (['project', 'team'] as const).flatMap((scope) =>
-      ['rule', 'dead-end', 'method', 'fact'].flatMap((kind) =>
-        catalogue.rows(`${catalogue.inUse(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
-      ),
+  const titleRows = (['project', 'team'] as const).flatMap((scope) =>
+    ['rule', 'dead-end', 'method', 'fact'].flatMap((kind) =>
+      catalogue.rows(`${catalogue.inUse(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
     ),
   );
-  const [lesson] = await fresh(fitting);
-  const parts = [
-    preferences.length > 0 && `Preferences:\n${preferences.join('\n')}`,
-    contentsOf(
-      catalogue,
-      titled.filter(({ path }) => path !== lesson?.path),
-    ),
-    lesson && `A lesson that may bear on this task:\n${heading(lesson)}\n${clip(lesson.body, LONGEST_LESSON)}`,
-  ].filter(Boolean);
-  return { text: parts.length ? tame([FRAME, ...parts].join('\n\n')) : undefined, lesson: lesson?.path, warnings };
+  const titled = await readEntries(memory, titleRows);
+  const [lesson] = await readEntries(memory, matchingLessons);
+  const contents = formatContents(
+    catalogue,
+    titled.filter(({ path }) => path !== lesson?.path),
+  );
+
+  const parts: string[] = [];
+  if (preferences.length) parts.push(`Preferences:\n${preferences.join('\n')}`);
+  if (contents) parts.push(contents);
+  if (lesson)
+    parts.push(
+      `A lesson that may bear on this task:\n${formatHeading(lesson)}\n${clip(lesson.body, MAX_LESSON_CHARS)}`,
+    );
+  return {
+    text: parts.length ? escapeClosingTag([NOTES_PREAMBLE, ...parts].join('\n\n')) : undefined,
+    lesson: lesson?.path,
+    warnings,
+  };
 }
 
-/** The project's rules come first and by title, since they hold whatever the task is. Then the folders. */
-function contentsOf(catalogue: Catalogue, titled: Entry[]): string | undefined {
-  let room = CONTENTS * 0.75;
+/** Reads the files, which may have been edited since they were indexed. Unreadable and retired entries are left out. */
+async function readEntries(memory: Memory, rows: { path: string }[]): Promise<Entry[]> {
+  const entries = await Promise.all(rows.map(({ path }) => memory.read(path).catch(() => [])));
+  return entries.flat().filter(({ retired }) => !retired);
+}
+
+/** The newest preferences of each scope, as far as they fit, and a warning for each scope that has too many. */
+async function loadPreferences(
+  memory: Memory,
+  catalogue: Catalogue,
+): Promise<{ preferences: string[]; warnings: string[] }> {
+  const preferences: string[] = [];
+  const warnings: string[] = [];
+  for (const scope of SCOPES) {
+    const rows = catalogue.rows(`${catalogue.inUse(scope)} AND kind = 'preference' ORDER BY updated DESC LIMIT 100`);
+    let charsLeft = PREFERENCES;
+    for (const entry of await readEntries(memory, rows)) {
+      if (charsLeft > 0) preferences.push(`${formatHeading(entry)}\n${clip(entry.body, charsLeft)}`);
+      charsLeft -= weightOf(entry.title, entry.body);
+    }
+    if (charsLeft < 0)
+      warnings.push(
+        `The preferences in the ${scope}'s memory are over ${grouped(PREFERENCES)} characters, so the model gets only the newest. Shorten them.`,
+      );
+  }
+  return { preferences, warnings };
+}
+
+/**
+ * The table of contents: the directories with their numbers of entries, and then as many titles as fit. `titled` begins
+ * with the project's rules, since they apply to every task.
+ */
+function formatContents(catalogue: Catalogue, titled: Entry[]): string | undefined {
+  let charsLeft = MAX_TITLES_CHARS;
   const titles = titled
     .map(({ title, kind, path }) => `- ${title} (${path.split('/')[0]} ${kind})`)
     .filter((line) => {
-      room -= line.length;
-      return room >= 0;
+      charsLeft -= line.length;
+      return charsLeft >= 0;
     });
   const folders = SCOPES.flatMap((scope) =>
     catalogue.database
@@ -87,14 +107,11 @@ function contentsOf(catalogue: Catalogue, titled: Entry[]): string | undefined {
       .map(({ folder, entries }) => ({ name: clip(folder ? `${scope}/${folder}` : scope, 40), entries })),
   );
   const total = folders.reduce((sum, { entries }) => sum + entries, 0);
-  const where = listed(
+  const folderList = listed(
     folders.map(({ name, entries }) => `${name} (${entries})`),
     6,
   );
-  return total
-    ? [
-        `tool_call memory_search {query | path} finds ${count(total, 'entry', 'entries')}, in ${where}.`,
-        ...titles,
-      ].join('\n')
-    : undefined;
+  if (!total) return undefined;
+  const summary = `tool_call memory_search {query | path} finds ${count(total, 'entry', 'entries')}, in ${folderList}.`;
+  return [summary, ...titles].join('\n');
 }

@@ -1,14 +1,14 @@
-// How a run has used memory, and whether it has something to teach.
+// The events and state of the `memory` feature: how a run has used memory, and whether a lesson can be drawn from it.
 import * as z from 'zod';
 import { failsAtFirst } from '../../checks/events.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
 
-/** So many failed commands are worth learning from, even if none succeeded after them. */
+/** A run with this many failed commands is worth learning from, even if no command succeeded after them. */
 const MANY_FAILURES = 3;
-/** A pipe hides the exit code. */
-const SOUNDS_FAILED = /^(?:\w*Error|FAIL|not ok|npm error)\b/m;
+/** Output that shows a failure. It is needed because a pipe hides a command's exit code. */
+const FAILURE_OUTPUT = /^(?:\w*Error|FAIL|not ok|npm error)\b/m;
 
 export const recalled = defineEvent(
   'memory/recalled',
@@ -19,13 +19,16 @@ export const saved = defineEvent('memory/saved', z.object({ path: z.string(), ho
 
 export interface MemoryState {
   hasRecalled?: boolean;
+  /** The path of the lesson that the run received at its start. */
   lesson?: string;
+  /** The text from memory that came with the first message. */
   text?: string;
+  /** The paths of the entries that the run has saved. */
   saved: string[];
   searches: number;
   /** The run has failed, recovered or been corrected. */
   hasSomethingToTeach?: boolean;
-  /** The call under way is a command. */
+  /** The call that started last is a bash command. */
   isCommand?: boolean;
   failures: number;
 }
@@ -40,13 +43,13 @@ export function reduce(own: MemoryState, event: RunEvent, run: Readonly<RunState
   if (event.type === 'tool.started' && event.tool === 'memory_search') own.searches++;
   if (failsAtFirst(event)) own.failures++;
   if (event.type === 'tool.finished' && own.isCommand) {
-    const hasFailed = event.status !== 'ok' || SOUNDS_FAILED.test(event.text);
+    const hasFailed = event.status !== 'ok' || FAILURE_OUTPUT.test(event.text);
     if (hasFailed) own.failures++;
     const hasRecovered = !hasFailed && own.failures > 0;
     if (hasRecovered || own.failures >= MANY_FAILURES) own.hasSomethingToTeach = true;
   }
   const isSentBack = event.type === 'message' && run.steps > 0 && (event.from === 'user' || event.from === 'verify');
-  const isLost = event.type === 'run.ended' && ['check-failed', 'stuck', 'blocked'].includes(event.cause);
-  if (isSentBack || isLost) own.hasSomethingToTeach = true;
+  const hasRunFailed = event.type === 'run.ended' && ['check-failed', 'stuck', 'blocked'].includes(event.cause);
+  if (isSentBack || hasRunFailed) own.hasSomethingToTeach = true;
   return own;
 }

@@ -1,4 +1,4 @@
-// A plan, how a call changes it, and how it reads.
+// The data of a plan, how a call of the `plan` tool changes it, and its text.
 import * as z from 'zod';
 import { normalizeKey } from '../../util/text.ts';
 
@@ -8,26 +8,26 @@ const item = z.object({
   text: z.string(),
   criteria: z.string().optional(),
   state,
-  /** Why it was dropped. */
+  /** Why the item was dropped. */
   reason: z.string().optional(),
 });
-export type Item = z.infer<typeof item>;
+export type PlanItem = z.infer<typeof item>;
 
-/** What is new or different. */
-export const change = z.object({
+/** The items that are new or changed, the new decisions, and the decisions that are taken back. */
+export const planChange = z.object({
   items: z.array(item),
   decisions: z.array(z.string()),
   retracted: z.array(z.string()),
 });
-export type Change = z.infer<typeof change>;
+export type PlanChange = z.infer<typeof planChange>;
 
 export interface Plan {
-  items: Item[];
+  items: PlanItem[];
   decisions: string[];
 }
 
-/** Other harnesses' words for the states. */
-const STATES: Record<string, string> = {
+/** The names that other harnesses use for the states, which models often send. */
+const STATE_ALIASES: Record<string, string> = {
   todo: 'pending',
   open: 'pending',
   inprogress: 'active',
@@ -37,34 +37,38 @@ const STATES: Record<string, string> = {
   skipped: 'dropped',
 };
 
-/** And for the fields. */
-function inOurWords(given: unknown): unknown {
+/** Accept an item that is a plain string, or that uses another harness's names for the fields and states. */
+function normalizeItem(given: unknown): unknown {
   if (typeof given === 'string') return { text: given };
   if (typeof given !== 'object' || !given) return given;
   const { title, content, step, status, acceptance, why, ...rest } = Object.fromEntries(
     Object.entries(given).filter(([, value]) => value !== null),
   );
-  const word = rest.state ?? status;
+  const givenState = rest.state ?? status;
   return {
     text: title ?? content ?? step,
     criteria: acceptance,
     reason: why,
     ...rest,
-    state: typeof word === 'string' ? (STATES[normalizeKey(word)] ?? word) : word,
+    state: typeof givenState === 'string' ? (STATE_ALIASES[normalizeKey(givenState)] ?? givenState) : givenState,
   };
 }
 
-export const input = z.object({
-  items: z.array(z.preprocess(inOurWords, item.partial())).optional(),
+export const planInput = z.object({
+  items: z.array(z.preprocess(normalizeItem, item.partial())).optional(),
   decisions: z.array(z.string().trim().min(1)).optional(),
   retract: z.array(z.int()).optional(),
 });
 
-export const isOpen = (each: Item): boolean => each.state === 'pending' || each.state === 'active';
+export const isOpen = (each: PlanItem): boolean => each.state === 'pending' || each.state === 'active';
 
-export function changeOf(plan: Plan, { items = [], decisions = [], retract = [] }: z.infer<typeof input>): Change {
+/** The change that a call asks for. An item is found by its id, or else by its text. Throws if the call is invalid. */
+export function resolveChange(
+  plan: Plan,
+  { items = [], decisions = [], retract = [] }: z.infer<typeof planInput>,
+): PlanChange {
   const all = new Map(plan.items.map((each) => [each.id, each]));
-  const changed = items.map((given): Item => {
+  const changedItems = items.map((given): PlanItem => {
     const old = given.id === undefined ? [...all.values()].find(({ text }) => text === given.text) : all.get(given.id);
     const text = given.text?.trim() || old?.text;
     if (!text)
@@ -82,24 +86,27 @@ export function changeOf(plan: Plan, { items = [], decisions = [], retract = [] 
   });
   const retracted = retract.flatMap((number) => plan.decisions[number - 1] ?? []);
   return {
-    items: changed,
+    items: changedItems,
     decisions: [...new Set(decisions)].filter((each) => !plan.decisions.includes(each)),
     retracted,
   };
 }
 
-export const changed = (plan: Plan, { items, decisions, retracted }: Change): Plan => ({
+export const applyChange = (plan: Plan, { items, decisions, retracted }: PlanChange): Plan => ({
   items: [...new Map([...plan.items, ...items].map((each) => [each.id, each])).values()],
   decisions: [...plan.decisions.filter((each) => !retracted.includes(each)), ...decisions],
 });
 
-export const lineOf = ({ id, text, criteria, state, reason }: Item): string =>
-  `${id}. [${state}] ${text}${reason ? ` (because: ${reason})` : criteria ? ` (done when: ${criteria})` : ''}`;
+export function formatItem({ id, text, criteria, state, reason }: PlanItem): string {
+  const line = `${id}. [${state}] ${text}`;
+  if (reason) return `${line} (because: ${reason})`;
+  return criteria ? `${line} (done when: ${criteria})` : line;
+}
 
-export function textOf({ items, decisions }: Plan): string {
+export function formatPlan({ items, decisions }: Plan): string {
   const decided = decisions.map((each, index) => `${index + 1}. ${each}`);
   return [
-    ...(items.length ? ['## Plan', ...items.map(lineOf)] : []),
+    ...(items.length ? ['## Plan', ...items.map(formatItem)] : []),
     ...(decided.length ? ['## Decisions', ...decided] : []),
   ].join('\n');
 }

@@ -1,4 +1,5 @@
-// Lets the model give a script a name and a schema. A call of it is a command like any other.
+// Lets the model turn a bash script into a tool with a name and a schema. A call of such a tool is treated like any
+// other command.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
@@ -16,9 +17,12 @@ import { fed } from '../../util/shell.ts';
 import { listed } from '../../util/text.ts';
 import { projectEnvironment } from '../../workspace/process/project-environment.ts';
 
-const MOST_TOOLS = 50;
-/** The system refuses to start a program with a much longer variable. Such an argument is on stdin only. */
-const LONGEST_VARIABLE = 30_000;
+const MAX_TOOLS = 50;
+/**
+ * The system refuses to start a program with a very long environment variable. A longer argument is passed on stdin
+ * only.
+ */
+const MAX_VARIABLE_CHARS = 30_000;
 
 export const madeTool = z.object({
   name: z.string().regex(/^(?!mcp__)[a-z][\w-]{0,63}$/i, 'expected up to 64 letters, digits, _ and -'),
@@ -29,11 +33,12 @@ export const madeTool = z.object({
 });
 export type ScriptTool = z.infer<typeof madeTool>;
 
-const made = defineEvent('made-tools/made', madeTool, ({ name }) => `The model made the tool ${name}.`);
+const toolMade = defineEvent('made-tools/made', madeTool, ({ name }) => `The model made the tool ${name}.`);
 
+/** `run` is the run's id, for the command that the report suggests. */
 export type ScriptToolsState = { tools: ScriptTool[]; run: string };
 
-const maker = defineTool<ScriptTool, ScriptToolsState>({
+const makeTool = defineTool<ScriptTool, ScriptToolsState>({
   name: 'tool_make',
   description:
     'Make a tool of a bash script that you will need again, or replace one that you made. parameters is a JSON Schema. ' +
@@ -53,20 +58,31 @@ const maker = defineTool<ScriptTool, ScriptToolsState>({
   async run(tool, { own, host }) {
     if (findTool(tool.name, servicesOf(host).catalog.tools))
       return failed(`The name ${tool.name} is taken. Choose another.`);
-    if (own.tools.filter(({ name }) => name !== tool.name).length >= MOST_TOOLS)
-      return failed(`A run can make ${MOST_TOOLS} tools. Replace one, or use bash.`);
+    if (own.tools.filter(({ name }) => name !== tool.name).length >= MAX_TOOLS)
+      return failed(`A run can make ${MAX_TOOLS} tools. Replace one, or use bash.`);
     try {
-      (await schemaCompiler())(parametersOf(tool));
+      const compile = await schemaCompiler();
+      compile(parametersOf(tool));
     } catch (error) {
       return failed(`parameters is not a JSON Schema: ${messageOf(error)}`);
     }
-    return { text: `Made. Call it with tool_call, as ${tool.name}.`, events: [made(tool)] };
+    return { text: `Made. Call it with tool_call, as ${tool.name}.`, events: [toolMade(tool)] };
   },
 });
 
 const parametersOf = ({ parameters }: ScriptTool): JsonObject => ({ ...(parameters as JsonObject), type: 'object' });
 
-function toolFrom(tool: ScriptTool, compile: Compile): Tool {
+/** Each argument as an environment variable, `ARG_name`. */
+function argumentVariables(input: object): Record<string, string> {
+  const variables: Record<string, string> = {};
+  for (const [key, value] of Object.entries(input)) {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    if (text.length <= MAX_VARIABLE_CHARS) variables[`ARG_${key.replace(/\W/g, '_')}`] = text;
+  }
+  return variables;
+}
+
+function createTool(tool: ScriptTool, compile: Compile): Tool {
   const { name, description, script, timeout = 120 } = tool;
   return {
     name,
@@ -81,14 +97,9 @@ function toolFrom(tool: ScriptTool, compile: Compile): Tool {
     timeout: timeout + 10,
 
     async run(input, { ref, run, signal, host }) {
-      const variables = Object.entries(input)
-        .map(([key, value]) => [
-          `ARG_${key.replace(/\W/g, '_')}`,
-          typeof value === 'string' ? value : JSON.stringify(value),
-        ])
-        .filter(([, value = '']) => value.length <= LONGEST_VARIABLE);
-      const line = projectEnvironment() + fed(script, JSON.stringify(input), Object.fromEntries(variables));
-      const { end } = await (await host.workspace.start(line, { ref, signal, timeoutMs: timeout * 1000 })).ended;
+      const line = projectEnvironment() + fed(script, JSON.stringify(input), argumentVariables(input));
+      const command = await host.workspace.start(line, { ref, signal, timeoutMs: timeout * 1000 });
+      const { end } = await command.ended;
       if (end.how === 'stopped') signal.throwIfAborted();
       const output = host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) });
       return succeeded(end) ? output || '[exit 0, no output]' : failed(`${output}\n[${describeEnd(end)}]`.trim());
@@ -96,45 +107,47 @@ function toolFrom(tool: ScriptTool, compile: Compile): Tool {
   };
 }
 
-const namesOf = (tools: readonly ScriptTool[]): string =>
+const listNames = (tools: readonly ScriptTool[]): string =>
   listed(
     tools.map(({ name }) => name),
     20,
   );
 
-/** `kept` are the project's. */
+/** The `tools` that `open` receives are those that the project has saved with `longrein tool keep`. */
 export const scriptTools = defineBuiltin<ScriptToolsState, Record<never, never>, { tools: ScriptTool[] }>({
   name: 'made-tools',
-  events: [made],
+  events: [toolMade],
   initial: { tools: [], run: '' },
 
   reduce: (own, event, run) =>
-    made.is(event)
+    toolMade.is(event)
       ? { run: run.id, tools: [...own.tools.filter(({ name }) => name !== event.data.name), event.data] }
       : own,
 
-  pinned: ({ tools }) => (tools.length ? `Tools that you have made: ${namesOf(tools)}.` : undefined),
+  pinned: ({ tools }) => (tools.length ? `Tools that you have made: ${listNames(tools)}.` : undefined),
 
   report: ({ tools, run }) =>
     tools.length
       ? {
           label: 'Tools made',
-          text: `${namesOf(tools)}. To keep one for the project: longrein tool keep ${run} NAME`,
+          text: `${listNames(tools)}. To keep one for the project: longrein tool keep ${run} NAME`,
           value: tools.map(({ name }) => name),
         }
       : undefined,
   open: ({ tools }) => openScriptTools(tools),
 });
 
-function openScriptTools(kept: ScriptTool[]): FeatureInstance<ScriptToolsState> {
+function openScriptTools(projectTools: ScriptTool[]): FeatureInstance<ScriptToolsState> {
   return {
-    prompt: `tool_make, which tool_search finds, makes a script into a tool.${kept.length ? ` This project has: ${namesOf(kept)}.` : ''}`,
-    tools: [maker],
+    prompt: `tool_make, which tool_search finds, makes a script into a tool.${projectTools.length ? ` This project has: ${listNames(projectTools)}.` : ''}`,
+    tools: [makeTool],
 
     async discover({ own }) {
-      const all = [...new Map([...kept, ...own.tools].map((tool) => [tool.name, tool])).values()];
-      const compile = all.length ? await schemaCompiler() : undefined;
-      return { tools: compile && all.map((tool) => toolFrom(tool, compile)) };
+      // A tool that the run has made replaces the project's tool of the same name.
+      const all = [...new Map([...projectTools, ...own.tools].map((tool) => [tool.name, tool])).values()];
+      if (!all.length) return {};
+      const compile = await schemaCompiler();
+      return { tools: all.map((tool) => createTool(tool, compile)) };
     },
   };
 }

@@ -1,4 +1,5 @@
-// Skills and slash commands. Only names and descriptions are in the prompt; what is loaded stays through compaction.
+// The `skills` feature: skills and slash commands. The prompt lists only names and descriptions. A skill's text is
+// loaded on demand, and is then pinned, so it survives compaction.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
@@ -10,32 +11,36 @@ import { messageOf } from '../../util/errors.ts';
 import { slashCommandIn } from '../../util/slash.ts';
 import { clip, estimateTokens, nearest, normalizeKey } from '../../util/text.ts';
 import type { Skill } from './files.ts';
-import { catalogueOf, fileOf, textOf } from './text.ts';
+import { formatSkillList, readSkillFile, renderSkill } from './text.ts';
 
-/** Of the window, for all that is loaded. */
-const MOST_PINNED = 1 / 3;
-/** A longer result would be cut, so it comes as a message. */
-const LONGEST_RESULT = 30_000;
+/** The share of the context window that all loaded skills together may take. */
+const MAX_PINNED_SHARE = 1 / 3;
+/** A longer tool result would be truncated, so a longer text is sent as a message. */
+const MAX_RESULT_CHARS = 30_000;
 
 const loaded = defineEvent(
   'skills/loaded',
   z.object({ name: z.string(), text: z.string() }),
   ({ name }) => `Loaded ${name}.`,
 );
-const looked = defineEvent('skills/looked', z.null());
+const commandsExpanded = defineEvent('skills/looked', z.null());
 
-/** `asked`: messages of the user's that may be slash commands. */
-type SkillsState = { asked: string[]; texts: Record<string, string> };
+interface SkillsState {
+  /** The user's messages that may be slash commands, and have not been expanded yet. */
+  pendingCommands: string[];
+  /** The loaded texts by `/NAME`. The slash keeps a name such as `__proto__` or `1` an ordinary key. */
+  texts: Record<string, string>;
+}
 
 export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills: Skill[] }>({
   name: 'skills',
-  events: [loaded, looked],
-  initial: { asked: [], texts: {} },
+  events: [loaded, commandsExpanded],
+  initial: { pendingCommands: [], texts: {} },
 
   reduce(own, event) {
-    const words = usersWordsIn(event);
-    if (words?.trimStart().startsWith('/')) own.asked.push(words);
-    if (looked.is(event)) own.asked = [];
+    const userText = usersWordsIn(event);
+    if (userText?.trimStart().startsWith('/')) own.pendingCommands.push(userText);
+    if (commandsExpanded.is(event)) own.pendingCommands = [];
     if (loaded.is(event)) own.texts[`/${event.data.name}`] = event.data.text;
     return own;
   },
@@ -45,23 +50,23 @@ export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills:
 
 function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
   const offered = all.filter(({ isForModel }) => isForModel);
-  /** A plugin's can go by its short name too, if no other has that. */
-  function find(among: Skill[], wanted: string): Skill | undefined {
-    const short = among.filter(({ name }) => normalizeKey(name.replace(/.*:/, '')) === normalizeKey(wanted));
-    return (
-      among.find(({ name }) => normalizeKey(name) === normalizeKey(wanted)) ??
-      (short.length === 1 ? short[0] : undefined)
-    );
+  /** A plugin's skill is also found by its name without the prefix, if that is unambiguous. */
+  function find(candidates: Skill[], wanted: string): Skill | undefined {
+    const exact = candidates.find(({ name }) => normalizeKey(name) === normalizeKey(wanted));
+    if (exact) return exact;
+    const byShortName = candidates.filter(({ name }) => normalizeKey(name.replace(/.*:/, '')) === normalizeKey(wanted));
+    return byShortName.length === 1 ? byShortName[0] : undefined;
   }
-  function advice(among: Skill[], wanted: string): string {
-    const names = among.map(({ name }) => name);
+
+  function suggestSkills(candidates: Skill[], wanted: string): string {
+    const names = candidates.map(({ name }) => name);
     const guesses = [...names.filter((name) => name.endsWith(`:${wanted}`)), ...nearest(clip(wanted, 100), names)];
     return guesses.length ? ` Did you mean ${guesses.slice(0, 3).join(' or ')}?` : '';
   }
 
   async function hasRoom({ own, host }: HookContext<SkillsState>, name: string, text: string): Promise<boolean> {
     const pinned = Object.values({ ...own.texts, [`/${name}`]: text }).join('');
-    return estimateTokens(pinned) <= (await servicesOf(host).catalog.model()).window * MOST_PINNED;
+    return estimateTokens(pinned) <= (await servicesOf(host).catalog.model()).window * MAX_PINNED_SHARE;
   }
 
   const tool = defineTool<{ name: string; file?: string; arguments?: string }, SkillsState>({
@@ -79,12 +84,12 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
       const skill = find(file ? all : offered, wanted.replace(/^\//, ''));
       if (!skill)
         return failed(
-          `There is no skill "${clip(wanted, 100)}".${advice(offered, wanted) || ' tool_search finds skills.'}`,
+          `There is no skill "${clip(wanted, 100)}".${suggestSkills(offered, wanted) || ' tool_search finds skills.'}`,
         );
       const name = file ? `${skill.name}/${file}` : skill.name;
-      const given = slashCommandIn(`/skill ${rest}`) ?? { rest, words: [] };
+      const commandArguments = slashCommandIn(`/skill ${rest}`) ?? { rest, words: [] };
       const text = servicesOf(host).storage.mask(
-        file ? fileOf(skill, file, host.workspace) : await textOf(skill, given, host.workspace),
+        file ? readSkillFile(skill, file, host.workspace) : await renderSkill(skill, commandArguments, host.workspace),
       );
       if (own.texts[`/${name}`] === text) return 'That is loaded already, and stands above.';
       if (!(await hasRoom(context, name, text)))
@@ -92,24 +97,24 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
           `There is no room to keep this in view. Read what you need of it with read, from ${file ? `${file} beside ` : ''}${skill.file}`,
         );
       const events = [loaded({ name, text })];
-      return text.length < LONGEST_RESULT
+      return text.length < MAX_RESULT_CHARS
         ? { text, events }
         : { text: 'It follows.', events: [...events, message('skills', text)] };
     },
   });
 
-  async function expand(words: string, context: HookContext<SkillsState>): Promise<NewEvent[]> {
-    const command = slashCommandIn(words);
+  async function expandSlashCommand(userText: string, context: HookContext<SkillsState>): Promise<NewEvent[]> {
+    const command = slashCommandIn(userText);
     if (!command || command.name.startsWith('mcp__')) return [];
     const skill = find(all, command.name);
     if (!skill)
       return [
         notice(
-          `There is no skill or command /${clip(command.name, 60)}, so the model gets those words as they are.${advice(all, command.name)}`,
+          `There is no skill or command /${clip(command.name, 60)}, so the model gets those words as they are.${suggestSkills(all, command.name)}`,
         ),
       ];
     try {
-      const text = await textOf(skill, command, context.host.workspace);
+      const text = await renderSkill(skill, command, context.host.workspace);
       return (await hasRoom(context, skill.name, text))
         ? [loaded({ name: skill.name, text }), message('skills', text)]
         : [message('skills', `/${command.name} is too long to keep in view. Read ${skill.file}, and follow it.`)];
@@ -119,12 +124,14 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
   }
 
   return {
-    prompt: offered.length ? catalogueOf(offered) : undefined,
+    prompt: offered.length ? formatSkillList(offered) : undefined,
     tools: all.length ? [tool] : [],
 
     async beforeModel(context) {
-      const events = await Promise.all(context.own.asked.map((words) => expand(words, context)));
-      return { events: events.length ? [...events.flat(), looked(null)] : [] };
+      const events = await Promise.all(
+        context.own.pendingCommands.map((userText) => expandSlashCommand(userText, context)),
+      );
+      return { events: events.length ? [...events.flat(), commandsExpanded(null)] : [] };
     },
 
     discover: () => ({

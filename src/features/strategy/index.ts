@@ -1,4 +1,5 @@
-// Holds a run to the conservative or the exploratory way of working. The other two are settings of `plan` and `team`.
+// Enforces the conservative and the exploratory strategy. The other two strategies work through the settings of the
+// `plan` and `team` features.
 
 import * as z from 'zod';
 import { checkTimeOf } from '../../checks/events.ts';
@@ -13,33 +14,37 @@ import { clip } from '../../util/text.ts';
 import { digestOfTree } from '../../workspace/snapshots/digest.ts';
 import * as prompts from './prompts.ts';
 
-const SHOWN_BYTES = 1500;
-const LONGEST_SUMMARY = 4000;
+const MAX_CHECK_OUTPUT_BYTES = 1500;
+const MAX_SUMMARY_CHARS = 4000;
 
 const summarised = defineEvent('strategy/summarised', z.string(), () => 'The exploring is done.');
-const checked = defineEvent('strategy/checked', z.object({ passed: z.boolean() }));
-const idled = defineEvent('strategy/idled', z.null());
+const stepChecked = defineEvent('strategy/checked', z.object({ passed: z.boolean() }));
+const checkSkipped = defineEvent('strategy/idled', z.null());
 
 interface StrategyState {
+  /** The strategy's instruction to the model. */
   rule?: string;
-  /** The last step with a call that may have changed something, and the last that has been checked or needed no check. */
-  actedAt?: number;
-  checkedAt?: number;
+  /** The last step with a call that may have changed something. */
+  lastWriteStep?: number;
+  /** The last step that has been checked, or that needed no check. */
+  lastCheckedStep?: number;
   hasRead?: boolean;
+  /** The model has been told once that it has read nothing yet. */
   isReminded?: boolean;
+  /** The model's summary of what it has read. It ends the exploring phase. */
   summary?: string;
 }
 type StrategyContext = HookContext<StrategyState>;
 
 const isExploring = ({ own, run, host }: StrategyContext): boolean =>
   run.settings.strategy === 'exploratory' && own.summary === undefined && offersTool(host, 'read');
-const isCareful = ({ run }: StrategyContext): boolean => run.settings.strategy === 'conservative';
-const filesOf = async ({ host }: StrategyContext): Promise<string | undefined> =>
+const isConservative = ({ run }: StrategyContext): boolean => run.settings.strategy === 'conservative';
+const digestFiles = async ({ host }: StrategyContext): Promise<string | undefined> =>
   digestOfTree(await host.workspace.snapshots.scan());
 
 export const strategy = defineBuiltin<StrategyState>({
   name: 'strategy',
-  events: [summarised, checked, idled],
+  events: [summarised, stepChecked, checkSkipped],
   initial: {},
 
   reduce(own, event, run) {
@@ -47,19 +52,25 @@ export const strategy = defineBuiltin<StrategyState>({
       own.rule ??= event.text;
       own.isReminded ||= event.text === prompts.NOTHING_READ;
     }
-    if (event.type === 'tool.started') Object.assign(own, event.readOnly ? { hasRead: true } : { actedAt: run.steps });
-    if (checked.is(event) || idled.is(event)) own.checkedAt = run.steps;
+    if (event.type === 'tool.started') {
+      if (event.readOnly) own.hasRead = true;
+      else own.lastWriteStep = run.steps;
+    }
+    if (stepChecked.is(event) || checkSkipped.is(event)) own.lastCheckedStep = run.steps;
     if (summarised.is(event)) own.summary = event.data;
     return own;
   },
 
-  pinned: ({ rule, summary }) => (summary === undefined ? rule : prompts.found(summary)),
+  pinned: ({ rule, summary }) => (summary === undefined ? rule : prompts.pinnedSummary(summary)),
   open: openStrategy,
 });
 
 function openStrategy(): FeatureInstance<StrategyState> {
-  /** A digest of the files as they were when last seen. Where it is not known, they count as changed. */
-  let seen: string | undefined;
+  /**
+   * A digest of the files, taken before the first command since the last check. Without one, the files count as
+   * changed.
+   */
+  let filesDigest: string | undefined;
 
   return {
     onStart(context) {
@@ -68,39 +79,46 @@ function openStrategy(): FeatureInstance<StrategyState> {
     },
 
     async beforeTool(context, { readOnly, tool }) {
-      if (isExploring(context) && (!readOnly || tool.name === 'agent')) return { verdict: deny(prompts.NOT_YET) };
-      if (readOnly || !isCareful(context)) return {};
-      if (context.own.actedAt === context.run.steps) return { verdict: deny(prompts.ONE_AT_A_TIME) };
-      if (context.run.settings.verify && tool.target !== 'path') seen ??= await filesOf(context);
+      if (isExploring(context) && (!readOnly || tool.name === 'agent'))
+        return { verdict: deny(prompts.DENIED_WHILE_EXPLORING) };
+      if (readOnly || !isConservative(context)) return {};
+      if (context.own.lastWriteStep === context.run.steps) return { verdict: deny(prompts.ONE_AT_A_TIME) };
+      if (context.run.settings.verify && tool.target !== 'path') filesDigest ??= await digestFiles(context);
       return {};
     },
 
-    /** A file tool's result says whether it has changed anything. After any other call only the files can tell. */
+    /**
+     * A step that has changed nothing needs no check. A file tool's status shows that; after a command, the files are
+     * compared.
+     */
     async afterTool(context, { tool, readOnly, result }) {
-      if (readOnly || !isCareful(context) || !context.run.settings.verify) return {};
-      const isSame =
-        tool.target === 'path' ? result.status === 'error' : seen !== undefined && seen === (await filesOf(context));
-      return { events: isSame ? [idled(null)] : [] };
+      if (readOnly || !isConservative(context) || !context.run.settings.verify) return {};
+      const isUnchanged =
+        tool.target === 'path'
+          ? result.status === 'error'
+          : filesDigest !== undefined && filesDigest === (await digestFiles(context));
+      return { events: isUnchanged ? [checkSkipped(null)] : [] };
     },
 
     async beforeModel(context) {
       const { own, run, host } = context;
       const { verify } = run.settings;
-      if (!isCareful(context) || !verify || own.actedAt !== run.steps || own.checkedAt === run.steps) return {};
-      seen = undefined;
+      if (!isConservative(context) || !verify || own.lastWriteStep !== run.steps || own.lastCheckedStep === run.steps)
+        return {};
+      filesDigest = undefined;
       const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
       const ran = await runCheck(host, { command: String(verify), ...options });
-      const output = [failingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: SHOWN_BYTES })];
+      const output = [failingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: MAX_CHECK_OUTPUT_BYTES })];
       const failure = failureOf(ran);
-      const text = prompts.checked(failure, output.filter(Boolean).join('\n'));
-      return { events: [checked({ passed: !failure }), message('strategy', text)] };
+      const text = prompts.checkResult(failure, output.filter(Boolean).join('\n'));
+      return { events: [stepChecked({ passed: !failure }), message('strategy', text)] };
     },
 
     beforeEnd(context) {
       const { own, run } = context;
       if (!isExploring(context) || run.answer === undefined) return {};
       if (!own.hasRead && !own.isReminded) return { events: [message('strategy', prompts.NOTHING_READ)] };
-      return { events: [summarised(clip(run.answer, LONGEST_SUMMARY)), message('strategy', prompts.GO_ON)] };
+      return { events: [summarised(clip(run.answer, MAX_SUMMARY_CHARS)), message('strategy', prompts.START_WORK)] };
     },
   };
 }

@@ -1,4 +1,4 @@
-// Puts a checked run's outcome on the record that the choice of strategies and the A/B learn from.
+// Records the outcome of a run that has a check. The automatic choice of a strategy and A/B tests use these records.
 
 import { failsAtFirst } from '../../checks/events.ts';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
@@ -11,12 +11,17 @@ import { standingOf, standingText } from '../../tuning/split.ts';
 import { natureOf } from '../../tuning/strategies.ts';
 import { messageOf } from '../../util/errors.ts';
 
-/** Otherwise a way of working that never finishes would never lose. If the run is resumed, its new outcome counts. */
-const LIMITS = ['max-steps', 'max-cost', 'max-time'];
+/**
+ * A run that stops at one of these limits counts as failed, or else a strategy that never finishes would never lose. If
+ * the run is resumed, its new outcome counts instead.
+ */
+const LIMIT_CAUSES = ['max-steps', 'max-cost', 'max-time'];
 
 interface OutcomesState {
-  /** The check failed at the start, or files have changed. Otherwise its passing says nothing. */
-  isTelling?: boolean;
+  /**
+   * The check failed at the start, or files have changed. Without either, a passing check says nothing about the run.
+   */
+  isInformative?: boolean;
 }
 
 export const outcomes = defineBuiltin<OutcomesState, Record<never, never>, { place: { home: string } }>({
@@ -24,7 +29,7 @@ export const outcomes = defineBuiltin<OutcomesState, Record<never, never>, { pla
   initial: {},
 
   reduce(own, event) {
-    if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isTelling = true;
+    if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isInformative = true;
     return own;
   },
   open: ({ place }) => openOutcomes(place.home),
@@ -32,10 +37,10 @@ export const outcomes = defineBuiltin<OutcomesState, Record<never, never>, { pla
 
 function openOutcomes(home: string): FeatureInstance<OutcomesState> {
   return {
-    onClose({ own, run }, ending) {
+    onClose({ own, run }, outcome) {
       const { strategy, profile, split, verify } = run.settings as Record<string, string | undefined>;
-      const passed = verify && LIMITS.includes(ending.cause) ? false : hasPassed(run, ending);
-      if (isSubtask(run.terms) || !(strategy || split) || passed === undefined || !own.isTelling) return {};
+      const passed = verify && LIMIT_CAUSES.includes(outcome.cause) ? false : hasPassed(run, outcome);
+      if (isSubtask(run.terms) || !(strategy || split) || passed === undefined || !own.isInformative) return {};
       try {
         const weight = Math.round(weightOf(spendOf(run).usage));
         recordOutcome(home, {
@@ -47,8 +52,8 @@ function openOutcomes(home: string): FeatureInstance<OutcomesState> {
           hasPassed: passed,
           weight,
         });
-        const standing = split ? standingOf(home) : undefined;
-        return { events: standing?.winner ? [notice(standingText(standing))] : [] };
+        const results = split ? standingOf(home) : undefined;
+        return { events: results?.winner ? [notice(standingText(results))] : [] };
       } catch (error) {
         return { events: [notice(`The outcome could not be recorded: ${messageOf(error)}`)] };
       }

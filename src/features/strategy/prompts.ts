@@ -1,4 +1,4 @@
-// What the model is told of its strategy.
+// The text that the model receives about its strategy.
 
 export const RULES: Record<string, string> = {
   conservative:
@@ -8,16 +8,17 @@ export const RULES: Record<string, string> = {
 
 export const ONE_AT_A_TIME = 'Not run: one change or command in a reply. Look at the result of the first, then go on.';
 
-export const checked = (result: string | undefined, output: string): string =>
-  result ? `After that change the check fails (${result}):\n${output}`.trim() : 'After that change the check passes.';
+export const checkResult = (failure: string | undefined, output: string): string =>
+  failure ? `After that change the check fails (${failure}):\n${output}`.trim() : 'After that change the check passes.';
 
 export const READ_FIRST =
   'Explore first, with read, grep and find. You cannot change files or run commands yet. When you understand the task, reply with no call: sum up how the files work, what must change, and where. The work begins after that.';
 
-export const NOT_YET = 'Not run: read first, then reply with your summary and no call. After that you may do this.';
+export const DENIED_WHILE_EXPLORING =
+  'Not run: read first, then reply with your summary and no call. After that you may do this.';
 
 export const NOTHING_READ = 'You have read nothing yet. Open the files that the task is about, then sum them up.';
 
-export const GO_ON = 'Your summary is kept. Now do the task: you may change files and run commands.';
+export const START_WORK = 'Your summary is kept. Now do the task: you may change files and run commands.';
 
-export const found = (summary: string): string => `What you found before you began:\n${summary}`;
+export const pinnedSummary = (summary: string): string => `What you found before you began:\n${summary}`;

@@ -1,4 +1,5 @@
-// Makes read-only calls to the outside dependable: from the cache, or tried again, or by another tool, or declared missing.
+// Makes read-only calls to outside services dependable. A call is answered from the cache, retried, or passed to a
+// fallback tool. If all of that fails, its data is reported as missing.
 
 import * as z from 'zod';
 import type { ResolvedCall } from '../../core/calls.ts';
@@ -11,8 +12,8 @@ import { isObject } from '../../util/json.ts';
 import { count, listed, oneLine } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 
-const FIRST_WAIT_MS = 500;
-const AS_FALLBACK = '-fallback';
+const FIRST_BACKOFF_MS = 500;
+const FALLBACK_REF_SUFFIX = '-fallback';
 
 const settings = {
   toolRetries: z
@@ -34,51 +35,58 @@ const settings = {
     .meta({ placeholder: 'TIME', description: 'how long the result of a read-only outside call is reused' }),
 };
 
-const missing = defineEvent('outside-calls/missing', z.string());
+const dataMissing = defineEvent('outside-calls/missing', z.string());
 
-/** `actedAt`: when the run last did something that may have changed what a call would find. */
-type ToolRetryState = { actedAt: number; isActing?: boolean; missing: string[] };
+interface ToolRetryState {
+  /** When the run last did something that may change what a call returns. Older cache entries are not used. */
+  lastWriteAt: number;
+  /** The call that started last is not read-only. */
+  isWriting?: boolean;
+  /** The calls whose data could not be obtained. */
+  missing: string[];
+}
 type ToolRetryContext = HookContext<ToolRetryState, z.infer<z.ZodObject<typeof settings>>>;
-type Call = ResolvedCall & { ref: string };
+type OutsideCall = ResolvedCall & { ref: string };
 
-const mayPass = ({ status, isTransient }: ToolResult): boolean => status === 'timeout' || isTransient === true;
+const isRetryable = ({ status, isTransient }: ToolResult): boolean => status === 'timeout' || isTransient === true;
 
 export const toolRetry = defineFeature<ToolRetryState, typeof settings>({
   name: 'outside-calls',
   settings,
-  events: [missing],
-  initial: { actedAt: 0, missing: [] },
+  events: [dataMissing],
+  initial: { lastWriteAt: 0, missing: [] },
 
   reduce(own, event) {
-    if (event.type === 'tool.started') own.isActing = !event.readOnly;
-    if ((event.type === 'tool.finished' && own.isActing) || event.type === 'child.ended') own.actedAt = event.at;
-    if (missing.is(event) && !own.missing.includes(event.data)) own.missing.push(event.data);
+    if (event.type === 'tool.started') own.isWriting = !event.readOnly;
+    if ((event.type === 'tool.finished' && own.isWriting) || event.type === 'child.ended') own.lastWriteAt = event.at;
+    if (dataMissing.is(event) && !own.missing.includes(event.data)) own.missing.push(event.data);
     return own;
   },
 
   aroundTool: (context, call, run) =>
-    call.readOnly && call.tool.isOutside ? cached(context, call, () => insisting(context, call, run)) : run(),
+    call.readOnly && call.tool.isOutside ? withCache(context, call, () => withRetries(context, call, run)) : run(),
 
   report: ({ missing }) =>
     missing.length ? { label: 'Missing', text: listed(missing, 5), value: [...missing] } : undefined,
 });
 
-async function cached(
+async function withCache(
   { own, host, settings }: ToolRetryContext,
-  { tool, input }: Call,
+  { tool, input }: OutsideCall,
   run: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
   const cache = servicesOf(host).storage.cache('outside-calls-2', 'tree');
   cache.exec('CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, at INTEGER, text TEXT, sources TEXT)');
-  const sorted = JSON.stringify(input, (_, value) =>
+  // The keys are sorted, so that the same arguments in another order find the same entry.
+  const canonicalInput = JSON.stringify(input, (_, value) =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort()) : value,
   );
-  const key = `${tool.name} ${digestOf(sorted)}`;
+  const key = `${tool.name} ${digestOf(canonicalInput)}`;
   const oldest = Date.now() - milliseconds(settings.toolCacheTime);
   const [hit] = cache.query<{ at: number; text: string; sources: string }>(
     'SELECT at, text, sources FROM results WHERE key = ? AND at >= ?',
     key,
-    Math.max(oldest, own.actedAt),
+    Math.max(oldest, own.lastWriteAt),
   );
   if (hit) {
     const note = `[From the same call ${formatDuration(Date.now() - hit.at)} ago.]`;
@@ -99,29 +107,38 @@ async function cached(
   return result;
 }
 
-async function insisting(
+/** Each rule is `PATTERN=TOOL`, and the last one that matches wins. */
+function findFallbackTool(name: string, rules: string[]): string | undefined {
+  for (const rule of rules.toReversed()) {
+    const [pattern = '', fallback] = rule.split('=');
+    if (fits(name, pattern)) return fallback;
+  }
+  return undefined;
+}
+
+async function withRetries(
   { host, settings }: ToolRetryContext,
-  { ref, tool, input }: Call,
+  { ref, tool, input }: OutsideCall,
   run: () => Promise<ToolResult>,
 ): Promise<ToolResult> {
   let result = await run();
-  for (let tries = 0; mayPass(result) && tries < settings.toolRetries; tries++) {
-    await host.wait(FIRST_WAIT_MS * 3 ** tries);
+  for (let tries = 0; isRetryable(result) && tries < settings.toolRetries; tries++) {
+    await host.wait(FIRST_BACKOFF_MS * 3 ** tries);
     result = await run();
   }
-  // A fallback has none of its own, so that two cannot hand a call back and forth.
-  if (!mayPass(result) || ref.endsWith(AS_FALLBACK)) return result;
+  // A fallback call gets no fallback of its own, so that two tools cannot pass a call back and forth.
+  if (!isRetryable(result) || ref.endsWith(FALLBACK_REF_SUFFIX)) return result;
 
-  const [, other] =
-    settings.fallbackTool?.map((pair) => pair.split('=')).findLast(([name = '']) => fits(tool.name, name)) ?? [];
-  const instead = other ? await host.call(ref + AS_FALLBACK, other, input) : undefined;
-  if (instead && (instead.status ?? 'ok') === 'ok')
-    return { ...instead, text: `[${tool.name} failed, so this is from ${other}.]\n${instead.text}` };
-  const lines = [
-    `${result.text}\nThat was after ${count(settings.toolRetries + 1, 'try', 'tries')}.`,
-    instead && `${other} failed too: ${oneLine(instead.text, 300)}`,
-    'This data is missing. Use another source, or say in your answer that it is missing. Do not guess it.',
-  ];
-  const what = oneLine(`${tool.name} ${input.url ?? JSON.stringify(input)}`, 120);
-  return { status: 'error', text: lines.filter(Boolean).join('\n'), events: [missing(what)] };
+  const fallbackName = findFallbackTool(tool.name, settings.fallbackTool ?? []);
+  const fallbackResult = fallbackName ? await host.call(ref + FALLBACK_REF_SUFFIX, fallbackName, input) : undefined;
+  if (fallbackResult && (fallbackResult.status ?? 'ok') === 'ok')
+    return {
+      ...fallbackResult,
+      text: `[${tool.name} failed, so this is from ${fallbackName}.]\n${fallbackResult.text}`,
+    };
+  const lines = [`${result.text}\nThat was after ${count(settings.toolRetries + 1, 'try', 'tries')}.`];
+  if (fallbackResult) lines.push(`${fallbackName} failed too: ${oneLine(fallbackResult.text, 300)}`);
+  lines.push('This data is missing. Use another source, or say in your answer that it is missing. Do not guess it.');
+  const callLabel = oneLine(`${tool.name} ${input.url ?? JSON.stringify(input)}`, 120);
+  return { status: 'error', text: lines.join('\n'), events: [dataMissing(callLabel)] };
 }
