@@ -6,6 +6,8 @@ import type { Env } from './providers.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+const MAX_REDIRECTS = 20;
+const KEY_HEADERS = ['authorization', 'x-api-key', 'x-goog-api-key'];
 
 /** Loopback never goes through a proxy. `NO_PROXY=*` is understood only when it is the whole list. */
 const proxySettings = (env: Env): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> => ({
@@ -27,23 +29,19 @@ export function fetchFor(env: Env): typeof fetch {
   };
 }
 
-/**
- * A `fetch` for adapters, which only send text and read a stream. It loads the full client only for a proxy or a
- * redirect.
- */
+/** A `fetch` for adapters, which only send text and read a stream. It loads the full client only for a proxy. */
 export function createModelFetch(env: Env): typeof fetch {
   const fullFetch = fetchFor(env);
   const { httpProxy, httpsProxy } = proxySettings(env);
 
-  async function send(url: URL, request: HttpRequest): Promise<HttpResponse> {
+  /** Redirects are followed here, because `fetch` would take a provider's own key header along to any host. */
+  async function send(url: URL, request: HttpRequest, redirects = 0): Promise<HttpResponse> {
     const isDirect = !(httpProxy || httpsProxy) || LOOPBACK.includes(url.hostname);
-    if (!isDirect) return fullFetch(url, request);
-    const response = await sendDirectly(url, request);
-    const target = redirectTarget(url, response);
+    const response = await (isDirect ? sendDirectly(url, request) : fullFetch(url, { ...request, redirect: 'manual' }));
+    const target = redirects < MAX_REDIRECTS && redirectTarget(url, response);
     if (!target) return response;
     await response.body?.cancel();
-    // The request goes on from the redirect. Starting again at `url` could make the server run and bill it twice.
-    return fullFetch(target, redirectedRequest(request, response.status, target.origin === url.origin));
+    return send(target, redirectedRequest(request, response.status, target.origin === url.origin), redirects + 1);
   }
   return async (url, init) => {
     const response = await send(new URL(String(url)), init as HttpRequest);
@@ -59,10 +57,10 @@ function redirectTarget(url: URL, { status, headers }: HttpResponse): URL | unde
   return ['http:', 'https:'].includes(target.protocol) ? target : undefined;
 }
 
-/** Follows the rules of `fetch`: only 307 and 308 repeat a POST, and `authorization` never goes to another origin. */
+/** As with `fetch`, only 307 and 308 repeat a POST. The API key never goes to another origin. */
 function redirectedRequest(request: HttpRequest, status: number, isSameOrigin: boolean): HttpRequest {
   const headers = { ...request.headers };
-  if (!isSameOrigin) delete headers.authorization;
+  if (!isSameOrigin) for (const name of KEY_HEADERS) delete headers[name];
   if (status === 307 || status === 308) return { ...request, headers };
   delete headers['content-type'];
   return { method: 'GET', headers, signal: request.signal };
