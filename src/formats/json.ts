@@ -18,74 +18,75 @@ const HINTS: Record<string, string> = {
 
 export function jsonData(text: string, lineAt: Lines): Data {
   const source = repairSpacesOutsideStrings(text);
-  checkSyntaxAndLimits(source, lineAt);
-  const root = parseTree(source, [], PARSE_OPTIONS);
+  const value = parseValue(source, lineAt);
 
-  // A tree is several times the size of its value, so it is kept only once a line is asked for.
+  // A tree is several times the size of its value, so it is built only once a line is asked for.
   let keptRoot: Node | undefined;
   function at(path: Path): string {
     keptRoot ??= parseTree(source, [], PARSE_OPTIONS);
     return lineAt(findOffset(keptRoot, path));
   }
-  return { value: root ? toValue(root, source, lineAt) : {}, at };
+  return { value, at };
+}
+
+/** An object or array that has begun and not ended, with the key that its next value belongs to. */
+interface OpenContainer {
+  value: Json[] | JsonObject;
+  key?: string;
+  keyOffset?: number;
 }
 
 /**
- * Throws at the first syntax error or exceeded limit. This runs before `parseTree`, which has no limits: it recurses
- * as deep as the text nests, and keeps every value and every error.
+ * Builds the value as the library's visitor goes, and throws at the first error or exceeded limit. The library's own
+ * `parseTree` has no limits, and its tree for the largest allowed file does not fit in a 160 MB heap.
  */
-function checkSyntaxAndLimits(source: string, lineAt: Lines): void {
-  let depth = 0;
+function parseValue(source: string, lineAt: Lines): Json {
+  const topLevel: Json[] = [];
+  const open: OpenContainer[] = [];
   let values = 0;
 
-  function countValue(offset: number): void {
-    if (++values > MAX_VALUES)
-      throw new UsageError(`${lineAt(offset)}: it holds over ${grouped(MAX_VALUES)} values. Split it.`);
+  function refuse(offset: number, problem: string): never {
+    throw new UsageError(`${lineAt(offset)}: ${problem}`);
   }
-  function enter(offset: number): void {
-    if (++depth > MAX_NESTING_DEPTH) throw new UsageError(`${lineAt(offset)}: ${TOO_DEEP_MESSAGE}`);
+  function add(value: Json, offset: number): void {
+    if (++values > MAX_VALUES) refuse(offset, `it holds over ${grouped(MAX_VALUES)} values. Split it.`);
+    const { value: parent = topLevel, key = '', keyOffset = 0 } = open.at(-1) ?? {};
+    if (Array.isArray(parent)) parent.push(value);
+    else if (!Object.hasOwn(parent, key) || isDeepStrictEqual(parent[key], value)) parent[key] = value;
+    else refuse(keyOffset, `${clip(key, 60)} is set twice. Keep one.`);
   }
-  function leave(offset: number): void {
-    depth--;
-    countValue(offset);
+  function enter(value: OpenContainer['value'], offset: number): void {
+    open.push({ value });
+    if (open.length > MAX_NESTING_DEPTH) refuse(offset, TOO_DEEP_MESSAGE);
   }
+  const leave = (offset: number): void => add(open.pop()?.value ?? null, offset);
+
   visit(
     source,
     {
-      onObjectBegin: enter,
-      onArrayBegin: enter,
+      onObjectBegin: (offset) => enter({}, offset),
+      onArrayBegin: (offset) => enter([], offset),
       onObjectEnd: leave,
       onArrayEnd: leave,
-      onLiteralValue: (_, offset) => countValue(offset),
+      onObjectProperty(key, keyOffset) {
+        const problem = forbiddenKeyMessage(key);
+        if (problem) refuse(keyOffset, problem);
+        Object.assign(open.at(-1) ?? {}, { key, keyOffset });
+      },
+      onLiteralValue(value, offset, length) {
+        add(typeof value === 'number' ? numberOrText(value, source.slice(offset, offset + length)) : value, offset);
+      },
       onError(code, offset, length) {
         const name = printParseErrorCode(code);
         const found = oneLine(source.slice(offset, offset + length), 40);
         const cause = name.replace(/\B[A-Z]/g, ' $&').toLowerCase();
-        throw new UsageError(`${lineAt(offset)}: not JSON: ${cause}, at ${found || 'the end'}.${HINTS[name] ?? ''}`);
+        refuse(offset, `not JSON: ${cause}, at ${found || 'the end'}.${HINTS[name] ?? ''}`);
       },
     },
     PARSE_OPTIONS,
   );
-}
-
-/** Unlike the library's `getNodeValue`, this refuses a key that is set twice, and loses no digits of a number. */
-function toValue(node: Node, source: string, lineAt: Lines): Json {
-  const { type, offset, length, children = [] } = node;
-  if (type === 'number') return numberOrText(node.value, source.slice(offset, offset + length));
-  if (type === 'array') return children.map((child) => toValue(child, source, lineAt));
-  if (type !== 'object') return node.value;
-
-  const object: JsonObject = {};
-  for (const property of children) {
-    const [{ value: key }, valueNode] = property.children as [Node, Node];
-    const problem = forbiddenKeyMessage(key);
-    if (problem) throw new UsageError(`${lineAt(property.offset)}: ${problem}`);
-    const value = toValue(valueNode, source, lineAt);
-    if (Object.hasOwn(object, key) && !isDeepStrictEqual(object[key], value))
-      throw new UsageError(`${lineAt(property.offset)}: ${clip(key, 60)} is set twice. Keep one.`);
-    object[key] = value;
-  }
-  return object;
+  const [value = {}] = topLevel;
+  return value;
 }
 
 /** The offset of the field at `path`, or of its nearest ancestor that exists. */
