@@ -1,1 +1,22 @@
-export default { test: { include: ['test/*.test.ts'], testTimeout: 180_000, hookTimeout: 120_000, maxWorkers: 1 } };
+const PACKED = 'test/packed.test.ts';
+
+export default {
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'cluster',
+          include: ['test/*.test.ts'],
+          exclude: [PACKED],
+          globalSetup: 'test/servers.ts',
+          testTimeout: 300_000,
+          hookTimeout: 120_000,
+          maxWorkers: 2,
+          isolate: false,
+        },
+      },
+      // Packing builds Longrein anew, so no other test may be running it meanwhile.
+      { test: { name: 'packed', include: [PACKED], sequence: { groupOrder: 1 } } },
+    ],
+  },
+};

@@ -1,11 +1,9 @@
-// Workers and servers fail. The ledger lies outside every workspace, so an effect that is repeated shows there twice.
+// Workers fail. The ledger lies outside every workspace, so an effect that is repeated shows there twice.
 import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { openDatabase } from '../../../src/journal/sqlite.ts';
-import { runs, says } from '../../../test/support/endpoint.ts';
+import { runs } from '../../../test/support/endpoint.ts';
 import { COMMIT } from '../../../test/support/jobs.ts';
-import { times } from '../../../test/support/project.ts';
 import { scripted } from '../../../test/support/suites.ts';
 import { eventually, onCluster, useServers } from './support.ts';
 
@@ -13,7 +11,11 @@ const servers = useServers();
 
 /** Three commands, of which the second waits at a gate. The run is begun by `first`, and `second` stands by. */
 async function atTheGate() {
-  const work = onCluster(servers, { '.gitignore': 'cache\n', 'check.sh': 'test -f one -a -f three', old: '' });
+  const work = onCluster(
+    servers,
+    { '.gitignore': 'cache\n', 'check.sh': 'test -f one -a -f three', old: '' },
+    { permission: 'full' },
+  );
   work.sh(`git init -q && ${COMMIT} start`);
   const pay = (word) => `echo ${word} >> ${work.base}/ledger; echo ${word} > ${word}`;
   const commands = [
@@ -98,43 +100,6 @@ test('a worker that is told to stop lets the command finish, and another goes on
     expect.stringContaining('two'),
     expect.stringContaining('taken over'),
   ]);
-});
-
-test('Postgres and Temporal restart, and then the worker with the graph is killed: it finishes with nothing lost', async () => {
-  const work = onCluster(servers, {
-    'job.yaml':
-      'nodes:\n  - {id: list, run: seq 16}\n  - {id: each, input: list, foreach: true, action: Pay}\n  - {id: last, input: each, run: cat made-* | sort -n | xargs}',
-  });
-  const ledger = () => (work.read('../ledger') ?? '').split('\n').filter(Boolean);
-  const server = await scripted(async ({ text, step, last }) => {
-    const [, item] = /<data>\n(\d+)/.exec(text);
-    await sleep(300);
-    // As a model would, it looks before it repeats what was interrupted.
-    const isDue =
-      !step || (text.slice(text.lastIndexOf(step > 1 ? last : 'Interrupted')).startsWith('Interrupted') && step < 9);
-    const pay = step ? `grep -qx ${item} ${work.base}/ledger || ` : '';
-    return isDue ? runs(`${pay}echo ${item} >> ${work.base}/ledger; echo ${item} > made-${item}`) : says(item);
-  });
-  const workers = [await work.worker({ slots: 2 }), await work.worker({ slots: 2 })];
-  const client = work.spawnCli(['graph', 'job.yaml', '--cluster', ...server.flags]);
-
-  await eventually(() => ledger().length >= 2);
-  await servers.postgres.stop('SIGQUIT');
-  await sleep(1000);
-  await servers.postgres.start();
-  await eventually(() => ledger().length >= 6);
-  await servers.temporal.stop('SIGKILL');
-  await servers.temporal.start();
-  await eventually(() => ledger().length >= 11);
-  const [, id] = /^Run (\w+)/.exec(client.seen.stderr);
-  const since = ({ seen }) =>
-    seen.stderr.match(new RegExp(`^\\S+(?= Run ${id} is (?:begun|taken over))`, 'gm'))?.at(-1) ?? '';
-  workers.sort((a, b) => since(b).localeCompare(since(a)))[0].child.kill('SIGKILL');
-
-  const { code, stdout } = await client.ended;
-  const items = times(16, String);
-  expect([code, stdout.trim(), ledger().sort((a, b) => a - b)]).toEqual([0, items.join(' '), items]);
-  expect((await work.report()).children).toBe(16);
 });
 
 test("a dead worker's share of a provider's requests does not keep the others waiting for ever", async () => {

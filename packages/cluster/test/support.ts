@@ -1,31 +1,26 @@
-// Real Postgres and Temporal for a file of tests, and for each test a queue, a project and workers of its own.
+// A database for each file of tests, and for each test a queue, a project and workers of its own.
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { afterAll, beforeAll, onTestFailed } from 'vitest';
-import { project } from '../../../test/support/project.ts';
-import { serversIn } from '../src/dev/servers.ts';
+import { beforeAll, inject, onTestFailed } from 'vitest';
+import { project, USUAL_PERMISSION } from '../../../test/support/project.ts';
 
+async function query({ url, password }, text, values = []) {
+  const client = new pg.Client(url.replace('@', `:${password}@`));
+  await client.connect();
+  return (await client.query(text, values).finally(() => client.end())).rows;
+}
+
+/** The servers that all files share, with a database of this file's own. */
 export function useServers() {
-  const servers = { folder: mkdtempSync(join(tmpdir(), 'longrein-servers-')) };
+  const { folder, settings } = inject('servers');
+  const database = `test_${randomUUID().replaceAll('-', '')}`;
+  const postgres = { ...settings.postgres, url: settings.postgres.url.replace(/\w+$/, database) };
   beforeAll(async () => {
-    Object.assign(servers, await serversIn(servers.folder, process.env));
-    await Promise.all([servers.postgres.start(), servers.temporal.start()]);
+    await query(settings.postgres, `CREATE DATABASE ${database}`);
   });
-  afterAll(async () => {
-    await Promise.all([servers.temporal?.stop('SIGKILL'), servers.postgres?.stop('SIGQUIT')]);
-    rmSync(servers.folder, { recursive: true, force: true });
-  });
-  servers.query = async (text, ...values) => {
-    const { url, password } = servers.settings.postgres;
-    const client = new pg.Client(url.replace('@', `:${password}@`));
-    await client.connect();
-    return (await client.query(text, values).finally(() => client.end())).rows;
-  };
-  return servers;
+  return { folder, settings: { ...settings, postgres }, query: (text, ...values) => query(postgres, text, values) };
 }
 
 /** Machines are slow when servers and workers share them. */
@@ -36,7 +31,7 @@ export async function eventually(holds) {
   }
 }
 
-export function onCluster(servers, files = {}, { permission = 'full', ...more } = {}) {
+export function onCluster(servers, files = {}, { permission = USUAL_PERMISSION, ...more } = {}) {
   const work = project(files, permission);
   const { postgres, temporal } = servers.settings;
   const settings = { postgres, temporal: { ...temporal, queue: randomUUID() }, takeover: '4s', ...more };
