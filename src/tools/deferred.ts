@@ -1,4 +1,5 @@
-// Finding and calling the tools that are left out of the request's tool list.
+// The tools `tool_search` and `tool_call`, which find and call the deferred tools: those left out of a request's tool
+// list.
 
 import * as z from 'zod';
 import { findTool, LONGEST_SCHEMA } from '../core/calls.ts';
@@ -13,10 +14,12 @@ import { clip, listed, normalizeKey } from '../util/text.ts';
 
 const MOST_FOUND = 5;
 const LONGEST_DESCRIPTION = 2000;
-/** Beside a good match, a poor one is only noise. */
+/** A match is dropped if its score is below this fraction of the best score. */
 const LEAST_SHARE = 0.3;
 
-/** `about` is what a search looks through, and `text` what it shows. */
+/**
+ * A tool or a skill that a search can find. `about` is the text that is searched, and `text` the result that is shown.
+ */
 type Entry = { name: string; about: string; text(): string };
 
 const entryOf = (tool: Tool | Relay): Entry => ({
@@ -40,7 +43,7 @@ const toolSearch = defineTool({
 
   async run({ query }, { run, host }) {
     const deferred = servicesOf(host).catalog.tools.filter(isDeferred);
-    // No server need start for a tool that is asked for by its name.
+    // A deferred tool that is asked for by name is found without starting any MCP server.
     const named = findTool(query, deferred);
     if (named) return `Call it with tool_call.\n\n${entryOf(named).text()}`;
 
@@ -90,7 +93,10 @@ const stems = (text: string): string[] =>
     .filter((word) => !FILLERS.has(word))
     .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5));
 
-/** A word counts for more in a name, in a short text, and the fewer entries have it. Having more of the words counts most. */
+/**
+ * The entries that match the query, best first. A word scores higher in a name, in a short text, and if few entries
+ * have it. Matching more of the query's words counts most.
+ */
 function ranked(entries: Entry[], query: string): Entry[] {
   const exact = entries.filter(({ name }) => normalizeKey(name) === normalizeKey(query));
   if (exact.length) return exact;

@@ -1,4 +1,4 @@
-// What to tell a model that names a path where there is nothing.
+// The error for a path that does not exist, with similar paths as suggestions.
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Workspace } from '../core/workspace.ts';
@@ -12,7 +12,10 @@ export async function missing(workspace: Workspace, path: string): Promise<Error
   const name = clip(basename(path), 255);
   const siblings = await readdir(dirname(path)).catch(() => []);
   const files = siblings.map((sibling) => shown(workspace, join(dirname(path), sibling)));
-  for await (const file of filesIn(workspace.root)) if (files.push(file) > MOST_CONSIDERED) break;
+  for await (const file of filesIn(workspace.root)) {
+    files.push(file);
+    if (files.length > MOST_CONSIDERED) break;
+  }
 
   const names = nearest(name, [...new Set(files.map((file) => basename(file)))]).slice(0, 5);
   const near = new Set(names.flatMap((each) => files.filter((file) => basename(file) === each)));

@@ -24,7 +24,10 @@ export const blocked = defineFeature<{ reason?: string }>({
   tools: [tool],
   events: [declared],
   initial: {},
-  reduce: (own, event) => (declared.is(event) ? event.data : event.type === 'run.ended' ? {} : own),
+  reduce(own, event) {
+    if (declared.is(event)) return event.data;
+    return event.type === 'run.ended' ? {} : own;
+  },
   beforeTool: ({ own }) => (own.reason ? { verdict: deny('Not run: you had declared yourself blocked.') } : {}),
   beforeModel: ({ own }) => (own.reason ? { verdict: stop('blocked', `The model is blocked: ${own.reason}`) } : {}),
 });

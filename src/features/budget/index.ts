@@ -10,7 +10,8 @@ import { count, dollars } from '../../util/text.ts';
 
 const settings = {
   maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
-  // It has no default of its own, since one that is given is stricter: it holds for a whole project, and needs known prices.
+  // The schema has no default, because a limit that the user gives is stricter than the default one: it holds for a
+  // whole project, and it needs known prices.
   maxCost: z
     .number()
     .positive()
@@ -27,7 +28,7 @@ type BudgetContext = HookContext<undefined, z.infer<z.ZodObject<typeof settings>
 const reached = (flag: string, limit: string): Halt =>
   pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
 
-/** Its children each work in a budget scope. */
+/** The default cost limit does not apply to a project as a whole, but to each feature's budget scope. */
 const isProject = (run: BudgetContext['run']): boolean => run.driver === 'project';
 
 export const budget = defineFeature({
@@ -51,16 +52,18 @@ export const budget = defineFeature({
   },
   beforeAct(context, act) {
     if (act.kind !== 'ask') return {};
-    // A summary is made for the next step, so it is wasted if there is to be none.
+    // A compaction summary serves the next step, so the step limit applies to it too.
     return act.purpose === 'compact' ? overBudget(context) : overCost(context);
   },
 });
 
+/** Pauses the run at the cost limit or the step limit. Otherwise claims the next step from the shared budget. */
 async function overBudget(context: BudgetContext): Promise<HookResult> {
   const { maxSteps } = context.settings;
   const reaction = await overCost(context);
-  if (reaction.verdict || (await servicesOf(context.host).budget.claimStep(maxSteps))) return reaction;
-  return { verdict: reached('max-steps', count(maxSteps ?? 0, 'step')) };
+  if (reaction.verdict) return reaction;
+  const hasStep = await servicesOf(context.host).budget.claimStep(maxSteps);
+  return hasStep ? {} : { verdict: reached('max-steps', count(maxSteps ?? 0, 'step')) };
 }
 
 async function overCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {

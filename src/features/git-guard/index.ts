@@ -1,4 +1,4 @@
-// Holds the run back until the git guard is ready, and tells the model and the user what the guard has taken out.
+// Makes writes wait until the git guard is ready, and tells the model and the user what the guard has removed.
 
 import { dirname } from 'node:path';
 import * as z from 'zod';
@@ -11,7 +11,7 @@ import { isInside, shown } from '../../util/paths.ts';
 import { listed } from '../../util/text.ts';
 import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
 
-/** The guard's first search lets the first request go ahead. */
+/** The guard's first scan starts after this delay, so that it does not hold up the first request to the model. */
 const SENT_AFTER_MS = 25;
 
 const removed = defineEvent(
@@ -29,7 +29,9 @@ interface GitGuardState {
   removals: GitRemoval[];
 }
 
-/** The run at the top hears of all, and a child of those in its own folder. */
+/**
+ * The removals that this run has not recorded yet. The root run records all, and a child those in its own directory.
+ */
 function unreported({ run, own, host: { workspace } }: HookContext<GitGuardState>): GitRemoval[] {
   const all = workspace.gitGuard?.removals() ?? [];
   if (all.length === own.removals.length) return [];
@@ -54,19 +56,21 @@ export const gitGuard = defineBuiltin<GitGuardState>({
 
   beforeModel(context) {
     const { gitGuard } = context.host.workspace;
-    // A failure is thrown where it is waited for.
+    // A failure is ignored here, because the hooks that await `ready()` throw it.
     if (gitGuard) setTimeout(() => gitGuard.ready().catch(() => {}), SENT_AFTER_MS).unref();
     const news = unreported(context);
     return news.length ? { events: [...recordOf(context, news), message('git-guard', removalsForModel(news))] } : {};
   },
 
-  // In a model's run, a command of the harness's own that has no label only looks.
-  beforeAct: ({ run, host }, act) =>
-    act.kind !== 'ask' && (act.label || !run.usesModelLoop) ? host.workspace.gitGuard?.ready() : undefined,
+  beforeAct({ run, host }, act) {
+    // In a run of the model loop, a harness command without a label only reads.
+    const mayWrite = act.kind !== 'ask' && (act.label || !run.usesModelLoop);
+    return mayWrite ? host.workspace.gitGuard?.ready() : undefined;
+  },
 
   prepareTool: ({ host }, { readOnly }) => (readOnly ? undefined : host.workspace.gitGuard?.ready()),
 
-  // Commands and helpers tell the guard of their work themselves.
+  // Commands and subagents tell the guard themselves when they work. For other tools that write, this hook does.
   async aroundTool({ host }, { tool, readOnly }, run) {
     const writesItself = !readOnly && (tool.target === 'path' || (!tool.target && !('roleIn' in tool)));
     const endWork = writesItself ? host.workspace.gitGuard?.beginWork() : undefined;
@@ -81,10 +85,11 @@ export const gitGuard = defineBuiltin<GitGuardState>({
   report({ removals }) {
     if (!removals.length) return undefined;
     const namesOf = (some: GitRemoval[]): string => listed([...new Set(some.map(describeRemoval))], 8);
-    const [gone, left] = [removals.filter(({ failure }) => !failure), removals.filter(({ failure }) => failure)];
+    const gone = removals.filter(({ failure }) => !failure);
+    const remaining = removals.filter(({ failure }) => failure);
     const keptAt = removals.find((removal) => removal.keptAt)?.keptAt;
     const parts = [
-      left.length > 0 && `remove before you use git: ${namesOf(left)}`,
+      remaining.length > 0 && `remove before you use git: ${namesOf(remaining)}`,
       gone.length > 0 && `taken out, since your git could run them: ${namesOf(gone)}`,
       keptAt && `the run's versions are in ${dirname(keptAt)}`,
     ];

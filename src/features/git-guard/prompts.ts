@@ -1,4 +1,4 @@
-// What the model and the user are told when git settings or hooks have been taken out.
+// What the model and the user are told when the git guard has removed git settings or hooks.
 import type { GitRemoval } from '../../core/git-guard.ts';
 import { listed, oneLine } from '../../util/text.ts';
 

@@ -1,14 +1,14 @@
-// Which commands a `bash(…)` rule is for. One that allows is read narrowly, and one that denies or asks widely.
+// Matches commands against `bash(…)` rules. An allow rule matches narrowly, and a deny or ask rule matches widely.
 import { basename } from 'node:path';
 import { fits } from '../../core/rules.ts';
 import { invocationsOf } from '../../workspace/syntax/command-line.ts';
 
-/** Their first argument is a file like the others, and no subcommand. */
+/** Programs without subcommands: their first argument is an ordinary operand. */
 const TAKES_FILES =
   /^(?:rm|rmdir|cp|mv|ln|cat|head|tail|touch|mkdir|chmod|chown|tee|kill|pkill|killall|curl|wget|ssh)$/;
 const RUNS_SCRIPT = /^(?:(?:ba|da|z|k)?sh|source|\.|python[\d.]*|node|ruby|perl)$/;
 
-/** Each line has spellings of one option or subcommand. `*` is for every program. */
+/** By program, groups of spellings that mean the same option or subcommand. The key `*` applies to every program. */
 const SYNONYMS: Record<string, string[][]> = {
   '*': [['-f', '--force']],
   rm: [['-r', '-R', '--recursive']],
@@ -28,13 +28,16 @@ const SYNONYMS: Record<string, string[][]> = {
   ],
 };
 
-/** A pattern names a command by its first words: `git log` is for `git log -3` too. */
+/** The narrow match: the command starts with the pattern's words, so `git log` matches `git log -3` too. */
 export function commandFits(command: string[], pattern: string): boolean {
   const start = pattern.replace(/[: ]\*$/, '').replace(/\s+/g, ' ');
   return fits(command.join(' '), start) || fits(command.join(' '), `${start} *`);
 }
 
-/** Also with options between the words or in another order, by any path to the program, and behind `env` or `xargs`. */
+/**
+ * The wide match. It also holds with options between the words or in another order, with any path to the program, and
+ * behind a wrapper such as `env` or `xargs`.
+ */
 export function restrictsCommand(pattern: string, command: string[]): boolean {
   const hasXargs = command.some((word) => basename(word) === 'xargs');
   const invocations = invocationsOf(hasXargs ? [...command, '$INPUT'] : command).flatMap(withScript);
@@ -45,24 +48,26 @@ export function restrictsCommand(pattern: string, command: string[]): boolean {
   );
 }
 
-/** `test:*` is for `test` and for `test:unit`, and `.*` may have been meant as in a regular expression. */
+/**
+ * The ways to read a pattern, each as a list of words. `test:*` matches both `test` and `test:unit`, and `.*` may have
+ * been meant as in a regular expression.
+ */
 function readingsOf(pattern: string): string[][] {
   const texts = new Set([pattern.replace(/:\*$/, ''), pattern, pattern.replaceAll('.*', '*')]);
   return [...texts].map((text) => {
     const words = (text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
       word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'),
     );
-    // Variables before a command can be set in other ways too.
-    return words.slice(
-      Math.max(
-        0,
-        words.findIndex((word) => !/^\w+=/.test(word)),
-      ),
-    );
+    // Leading assignments such as `CI=1` are dropped, because a variable can be set in other ways too.
+    const programAt = words.findIndex((word) => !/^\w+=/.test(word));
+    return programAt > 0 ? words.slice(programAt) : words;
   });
 }
 
-/** `bash deploy.sh` runs deploy.sh, and `python -m pip` runs pip. */
+/**
+ * The command, and the script that it runs if it is an interpreter: `bash deploy.sh` runs deploy.sh, and `python -m
+ * pip` runs pip.
+ */
 function withScript(command: string[]): string[][] {
   const first = command.findIndex((word, index) => index > 0 && !isOption(word));
   return first > 0 && RUNS_SCRIPT.test(basename(command[0] ?? '')) ? [command, command.slice(first)] : [command];
@@ -71,21 +76,28 @@ function withScript(command: string[]): string[][] {
 const isOption = (word: string): boolean => /^(?:-|\+[a-z])/i.test(word) && word !== '-';
 const isVariable = (word: string): boolean => /[$`]/.test(word);
 
-/** A variable may turn out to be the very word that the pattern has there. */
+/**
+ * Replaces each word that has a variable with the pattern's word at that position, since it may expand to just that.
+ */
 const atItsWorst = (command: string[], words: string[]): string[] =>
-  command.map((word, index) => (isVariable(word) && words[index]) || word);
+  command.map((word, index) => (isVariable(word) ? words[index] || word : word));
 
-/** The same program, with all of the pattern's options, and its other words in their order. */
+/**
+ * Whether the command runs the pattern's program with all of the pattern's options, and with its other words in order.
+ */
 function hasWordsOf([wanted = '', ...words]: string[], [path = '', ...args]: string[]): boolean {
   const program = basename(path).toLowerCase();
+  // `python3.12` also counts as `python`.
   const names = [program, program.replace(/[\d.]+$/, '')];
   const name = names.find((each) => fits(each, basename(wanted).toLowerCase()));
   if (!name) return false;
 
-  const synonyms = [SYNONYMS['*'], Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : []].flatMap((lines) => lines ?? []);
+  const programSynonyms = Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : undefined;
+  const synonyms = [...(SYNONYMS['*'] ?? []), ...(programSynonyms ?? [])];
   const spellings = (word: string): string[] => synonyms.find((line) => line.includes(word)) ?? [word];
   const has = (option: string): boolean =>
     spellings(option).some((each) => args.some((arg) => isSameOption(each, arg)));
+  // `-rf` in the pattern also matches `-r -f`.
   const hasAll = (option: string): boolean =>
     has(option) || (/^-[a-z]{2,4}$/i.test(option) && [...option.slice(1)].every((letter) => has(`-${letter}`)));
   if (!words.filter(isOption).every(hasAll)) return false;
@@ -101,7 +113,8 @@ function hasWordsOf([wanted = '', ...words]: string[], [path = '', ...args]: str
     // Only options and their values stand before a subcommand: `git commit -m push` is no push.
     const isOptionOrValue = (arg: string, index: number): boolean => isOption(arg) || isOption(given[index - 1] ?? '');
     if (at < 0 || (isSubcommand && !given.slice(0, at).every(isOptionOrValue))) return false;
-    [from, isSubcommand] = [at + 1, false];
+    from = at + 1;
+    isSubcommand = false;
   }
   return true;
 }
@@ -109,14 +122,15 @@ function hasWordsOf([wanted = '', ...words]: string[], [path = '', ...args]: str
 function isSameOption(option: string, arg: string): boolean {
   const [name = ''] = arg.split('=');
   if (fits(arg, option) || name === option) return true;
-  // Many programs take the start of a long option, and several short ones in one word.
+  // Many programs accept a prefix of a long option, and several short options joined in one word.
   if (option.startsWith('--')) return name.length > 4 && option.startsWith(name) && !option.includes('=');
   return option.length === 2 && /^-[a-z]+$/i.test(arg) && arg.includes(option.slice(1));
 }
 
-/** The shell may make another word of one that has a variable, a wildcard or braces. */
+/** Whether `arg` is `word`, or could become it when the shell expands variables, wildcards and braces. */
 function mayBe(arg: string, word: string): boolean {
   if (isVariable(arg)) return true;
   const plain = (text: string): string => text.toLowerCase().replace(/^\.\/(?=.)|(?<=.)\/$/g, '');
-  return fits(plain(arg), plain(word)) || fits(plain(word), plain(arg).replace(/\{[^}]*,[^}]*\}|\[[^\]]+\]|\?/g, '*'));
+  const argAsWildcard = plain(arg).replace(/\{[^}]*,[^}]*\}|\[[^\]]+\]|\?/g, '*');
+  return fits(plain(arg), plain(word)) || fits(plain(word), argAsWildcard);
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Action } from '../../core/approval.ts';
 import { defineEvent, stateSelector } from '../../core/feature.ts';
 import * as prompts from './prompts.ts';
+
 export const refused = defineEvent('permissions/refused', z.array(z.string()), prompts.refusedForUser);
 export const explained = defineEvent('permissions/explained', z.string());
 
@@ -11,7 +12,9 @@ export interface PermissionsState {
   waiting?: Action;
   /** The call for which another feature wants an approval. */
   wanted?: { ref: string; why: string };
+  /** The last message that told the model the sandbox's limits. */
   bounds?: string;
+  /** The explanations of sandbox errors that the model has received. Each is sent once. */
   explained: string[];
 }
 

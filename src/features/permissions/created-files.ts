@@ -1,4 +1,5 @@
-// Holds commands to a rule `deny: write(…)` for paths that do not exist yet, which the sandbox cannot make read-only.
+// Enforces `deny: write(…)` rules on files that a command creates. The sandbox can protect only paths that already
+// exist.
 import { cpSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Rule } from '../../core/rules.ts';
@@ -8,24 +9,29 @@ import { removeFolder } from '../../workspace/files/folders.ts';
 import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
 
 export interface MovedPath {
-  /** From the workspace's root. */
+  /** Relative to the workspace's root. */
   path: string;
   rule: string;
   keptAt: string;
 }
 
-/** Notes what the rules name now. The returned function moves to the run's folder whatever they name besides by then. */
+/**
+ * Notes which existing paths match the rules. The returned function moves every path that has come to match since then
+ * into the run's data directory.
+ */
 export function watchForCreated(workspace: Workspace, rules: Rule[], ref: string): () => MovedPath[] {
   const { root, worktreesDir } = workspace;
   const holdsOwnData = isInside(root, worktreesDir);
-  const skips = (folder: string): boolean =>
-    isInside(root, folder) ? holdsOwnData && workspace.access(folder) === 'hidden' : !isInside(folder, root);
+  const skips = (folder: string): boolean => {
+    if (!isInside(root, folder)) return !isInside(folder, root);
+    return holdsOwnData && workspace.access(folder) === 'hidden';
+  };
   const named = ({ pattern }: Rule): string[] =>
     pathsRestrictedBy(workspace, pattern, skips).filter(
       (path) => isInside(root, path) && !isInside(path, worktreesDir),
     );
   const before = new Set(rules.flatMap(named));
-  // One that was only moved with its folder is still the user's file.
+  // A file that was only moved along with its directory is not new. Its inode shows that.
   const inodes = new Set([...before].map((path) => statOf(path)?.ino));
 
   return () =>

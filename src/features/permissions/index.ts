@@ -1,4 +1,5 @@
-// Decides on each call before it runs, asks the user where it must, and puts every decision on record.
+// The `permissions` feature: decides on each tool call before it runs, asks the user if needed, and records the
+// decision.
 
 import * as z from 'zod';
 import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
@@ -33,10 +34,11 @@ const settings = {
 
 type PermissionsContext = HookContext<PermissionsState, z.infer<z.ZodObject<typeof settings>>>;
 
+/** `auto` relies on the sandbox, so without one it falls back to `ask`. */
 const modeOf = ({ settings: { permission }, host }: PermissionsContext): Mode =>
   permission === 'auto' && !host.workspace.sandbox ? 'ask' : permission;
 
-/** What the sandbox's refusals look like in a command's output. */
+/** What the sandbox's refusals look like in a command's output, each with the explanation for the model. */
 const SYMPTOMS: [RegExp, string][] = [
   [/Read-only file system|\bEROFS\b/, prompts.READ_ONLY_FILES],
   [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, prompts.GUARDED],
@@ -46,7 +48,7 @@ const SYMPTOMS: [RegExp, string][] = [
   ],
 ];
 
-/** From `beforeTool` to `approveTool`, which get the same object for a call. */
+/** Carries a decision to ask from `beforeTool` to `approveTool`. Both hooks receive the same object for a call. */
 const needingApproval = new WeakMap<object, Judgement>();
 
 const actionOf = (ref: string, { tier, what, rule }: Judgement): Action => ({
@@ -80,13 +82,13 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
       ? `${settings.permission}, in ${sandbox.name}. Network: ${sandbox.hosts}.`
       : `${modeOf(context)}, with no sandbox.`;
     const events = [notice(`Permission: ${line}`)];
-    if (sandboxProblem)
-      events.push(
-        notice((isReadOnly ? prompts.noCommands : prompts.fallback)(sandboxProblem) + adviceOn(sandboxProblem)),
-      );
-    const bounds = sandbox
-      ? prompts.bounds({ ...sandbox, isReadOnly })
-      : own.bounds && 'Commands no longer run in a sandbox.';
+    if (sandboxProblem) {
+      const consequence = isReadOnly ? prompts.noCommands(sandboxProblem) : prompts.fallback(sandboxProblem);
+      events.push(notice(consequence + adviceOn(sandboxProblem)));
+    }
+    let bounds: string | undefined;
+    if (sandbox) bounds = prompts.bounds({ ...sandbox, isReadOnly });
+    else if (own.bounds) bounds = prompts.SANDBOX_GONE;
     if (bounds && bounds !== own.bounds && run.answer === undefined) events.push(message('sandbox', bounds));
     return { events };
   },
@@ -103,9 +105,11 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
       grants,
       shellsFolder: shellState(run).folder,
     };
-    const byRules = await judge(call, policy, host.workspace);
-    const why = byRules.decision === 'allow' && mode !== 'full' && own.wanted?.ref === call.ref && own.wanted.why;
-    const judgement: Judgement = why ? { ...byRules, decision: 'ask', rule: why } : byRules;
+    let judgement = await judge(call, policy, host.workspace);
+    // Another feature may want the user's approval for a call that the policy allows.
+    const { wanted } = own;
+    if (judgement.decision === 'allow' && mode !== 'full' && wanted?.ref === call.ref && wanted.why)
+      judgement = { ...judgement, decision: 'ask', rule: wanted.why };
     const { decision, reason = '' } = judgement;
     if (decision === 'ask') {
       needingApproval.set(call, judgement);
@@ -123,16 +127,15 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const { host, run } = context;
     const { what } = judgement;
     const facts = actionOf(call.ref, judgement);
-    // A message in place of an answer is a no.
+    // If the user sent a message instead of an answer, that counts as a denial.
     const given =
       (await answerIn(host, call.ref)) ??
       (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
-    // Whoever answers must see all of it, with its lines.
+    // The request keeps the full text with its line breaks, because whoever answers must see all that will run.
     if (!given) await host.record(asked({ ...facts, what }));
     const answer = given ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
-    return answer
-      ? answered(context, judgement, facts, answer)
-      : { verdict: pause('approval', prompts.waiting(what, run.id)) };
+    if (!answer) return { verdict: pause('approval', prompts.waiting(what, run.id)) };
+    return answered(context, judgement, facts, answer);
   },
 
   async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {

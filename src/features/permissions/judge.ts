@@ -1,4 +1,5 @@
-// What becomes of a call: by the user's rules first, and by the mode and the sandbox's bounds after them.
+// Decides whether a tool call is allowed, denied or needs approval: first by the user's rules, then by the mode and the
+// sandbox.
 import { resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
 import type { Rule } from '../../core/rules.ts';
@@ -23,7 +24,7 @@ export interface Policy {
   deny: Rule[];
   /** What the user has answered "always" to. */
   grants: ReadonlySet<string>;
-  /** Where the next command starts, if not at the root. */
+  /** The shell's working directory, if it is not the workspace's root. */
   shellsFolder?: string;
 }
 
@@ -31,18 +32,23 @@ export interface Judgement {
   tier: Tier;
   what: string;
   decision: 'allow' | 'ask' | 'deny';
-  /** What decided. */
+  /** The rule, mode or other ground that decided, as the audit shows it. */
   rule: string;
-  /** For the model, if it is denied. */
+  /** What the model is told if the call is denied. */
   reason?: string;
-  /** What "always" would remember. */
+  /** The grants that are stored if the user answers "always". */
   grants: string[];
 }
 
-/** One thing that a call does. Every one must be allowed, and any one can be denied. */
+/**
+ * One thing that a call does, such as a command or a write. The call is allowed only if every effect is, and is denied
+ * if any effect is.
+ */
 interface Part {
+  /** The grant that is stored for this effect if the user answers "always". */
   grant: string;
   isAllowedBy(rule: Rule): boolean;
+  /** Whether a deny or ask rule applies. These match more widely than allow rules do. */
   isCaughtBy(rule: Rule): boolean;
 }
 
@@ -51,9 +57,11 @@ export async function judge(
   policy: Policy,
   workspace: Workspace,
 ): Promise<Judgement> {
-  const tier: Tier = readOnly ? 'read' : tool.target === 'path' ? 'write' : 'command';
+  let tier: Tier = 'command';
+  if (readOnly) tier = 'read';
+  else if (tool.target === 'path') tier = 'write';
   const given = tool.target === 'path' ? locate(workspace, String(input.path ?? '.')) : undefined;
-  const path = given && (await realTarget(given).catch(() => given));
+  const path = given ? await realTarget(given).catch(() => given) : undefined;
   const command = tool.target === 'command' ? (tool.command ?? String(input.command)) : undefined;
   const what = `${tool.name} ${path ? shown(workspace, path) : (command ?? JSON.stringify(input))}`;
 
@@ -61,17 +69,16 @@ export async function judge(
   const needsParts =
     policy.mode === 'ask' || hasPatterns || policy.allow.some(({ kind }) => kind === 'bash' || kind === 'write');
   const line = command !== undefined && needsParts ? await parseCommandLine(command) : undefined;
+  // Stands for the call as a whole, when its effects are not known. No rule with a pattern matches it.
   const whole: Part = {
     grant: command === undefined ? tool.name : what,
     isAllowedBy: () => false,
     isCaughtBy: () => false,
   };
-  const own = line
-    ? await commandParts(line, whole, workspace)
-    : given && path
-      ? [pathPart(readOnly ? 'read' : 'write', [path, given], workspace)]
-      : [];
-  const parts = own.length ? own : [whole];
+  let parts: Part[] = [];
+  if (line) parts = await commandParts(line, whole, workspace);
+  else if (given && path) parts = [pathPart(readOnly ? 'read' : 'write', [path, given], workspace)];
+  if (!parts.length) parts = [whole];
 
   const verdict = (decision: Judgement['decision'], rule: string, reason?: string): Judgement => ({
     tier,
@@ -88,6 +95,7 @@ export async function judge(
   const isNamed = hasPatterns ? await namedByCall(line, address, policy, workspace) : () => false;
   const catching = (rules: Rule[]): Rule | undefined =>
     rules.find((rule) => isOfTool(rule, restrictsTool) || isNamed(rule) || parts.some((part) => part.isCaughtBy(rule)));
+  // If part of the command line is computed, any `bash(…)` rule might apply to it.
   const mightCatch = (rules: Rule[]): Rule | undefined =>
     line?.hasUnknown ? rules.find(({ kind }) => kind === 'bash') : undefined;
 
@@ -97,7 +105,7 @@ export async function judge(
   if (doubt) return verdict('deny', `deny ${doubt.text}`, prompts.unknown(doubt.text));
   if (policy.mode === 'full') return verdict('allow', 'mode full');
 
-  const access = path && workspace.access(path);
+  const access = path ? workspace.access(path) : undefined;
   if (access === 'hidden') return verdict('deny', 'hidden', prompts.HIDDEN);
   const isConfined = tool.target === 'command' && workspace.sandbox !== undefined;
   const isFree = tier === 'read' || tool.target === 'run';
@@ -117,7 +125,7 @@ export async function judge(
   } else if (policy.mode === 'auto' || (policy.mode === 'read-only' && isConfined))
     return verdict('allow', isConfined ? 'sandbox' : `mode ${policy.mode}`);
 
-  // A tool's bare name does not reach outside the workspace.
+  // An allow rule that names only a tool does not cover paths outside the workspace.
   const allowing = parts.map((part) =>
     policy.allow.find((rule) => (isOfTool(rule) && (!path || access === 'rw')) || part.isAllowedBy(rule)),
   );
@@ -125,15 +133,17 @@ export async function judge(
     return verdict('allow', `allow ${[...new Set(allowing.map((rule) => rule?.text))].join(', ')}`);
   if (policy.mode === 'read-only') return verdict('deny', 'mode read-only', prompts.NO_SANDBOX);
   if (policy.mode === 'auto') return verdict('deny', 'outside', prompts.outside(path ?? ''));
-  return parts.every((part, index) => allowing[index] || policy.grants.has(part.grant))
-    ? verdict('allow', 'always')
-    : verdict('ask', 'mode ask');
+  const isEachAllowed = parts.every((part, index) => allowing[index] || policy.grants.has(part.grant));
+  return isEachAllowed ? verdict('allow', 'always') : verdict('ask', 'mode ask');
 }
 
-/** The first path is the real one. A link cannot earn a path an allowance, nor save it from a denial. */
+/**
+ * `paths` has the real path first, then the path as given. Only the real path can match an allow rule, and either can
+ * match a deny rule, so a symbolic link gains nothing.
+ */
 function pathPart(kind: 'read' | 'write', paths: string[], workspace: Workspace): Part {
   const [real = ''] = paths;
-  // The sandbox's temporary folder has another name on this machine.
+  // The sandbox's temporary directory has another path on the host.
   const names = [...paths, resolve(workspace.root, shown(workspace, real))];
   return {
     grant: `${kind} ${real}`,
@@ -167,7 +177,10 @@ async function commandParts(
   return [...ran, ...written, ...(isComputed ? [whole] : [])];
 }
 
-/** Whether a rule catches a file or a host that the call only names. These need no allowance of their own. */
+/**
+ * Returns a test of whether a deny or ask rule matches a file or a host in the call's arguments. Such files and hosts
+ * need no allow rule of their own.
+ */
 async function namedByCall(
   line: CommandLine | undefined,
   address: string | undefined,
@@ -177,7 +190,7 @@ async function namedByCall(
   const { read = [], written = [] } = line ? pathsNamedIn(line, workspace, shellsFolder ?? workspace.root) : {};
   const parts = [...(await partsAt('read', read, workspace)), ...(await partsAt('write', written, workspace))];
   const opened = address && URL.canParse(address) ? [new URL(address)] : [];
-  // The sandbox's proxy refuses hosts by itself, and a server that commands start is at its own localhost.
+  // In a sandbox the proxy enforces host rules, and `localhost` there means the run's own servers.
   const urls = workspace.sandbox ? [] : [...opened, ...(line ? urlsNamedIn(line) : [])];
   return (rule) =>
     rule.kind === 'host'

@@ -1,4 +1,5 @@
-// An MCP server's tools are not known when the rules are read, so a slip in one's name cannot be refused then.
+// Corrects typos in rules that name an MCP tool. A server's tools are not known when the rules are loaded, so such a
+// typo cannot be reported then.
 
 import { distance } from 'fastest-levenshtein';
 import type { Host } from '../../core/host.ts';
@@ -8,7 +9,9 @@ import { namesTool, serverIn } from '../../core/tool-rules.ts';
 
 const MAX_SLIP = 2;
 
-/** A rule that names none of the server's tools, and is a slip away from `tool`, is taken for that one. */
+/**
+ * A rule that names none of the server's tools, and is a small typo away from `tool`, is treated as a rule for `tool`.
+ */
 export async function withSlipsRead(rules: Rule[], tool: string, host: Host): Promise<Rule[]> {
   const isNear = ({ kind, pattern }: Rule): boolean =>
     kind === 'tool' &&

@@ -1,4 +1,5 @@
-// The files and hosts that a command line names. Rules for paths and hosts hold for these even where no sandbox enforces them.
+// Finds the files and hosts that a command line names, so that path and host rules apply to them even without a
+// sandbox.
 import { basename, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { locate, statOf } from '../../util/paths.ts';
@@ -10,11 +11,18 @@ const WRITES_EACH = /^(?:rm|rmdir|unlink|mv|touch|mkdir|tee|truncate|shred|chmod
 const WRITES_LAST = /^(?:cp|ln|install|rsync)$/;
 const CONNECTS = /^(?:curl|wget|ssh|scp|sftp|rsync|nc|ncat|telnet|ping|git|psql|mysql)$/;
 
-const operandsOf = (args: string[]): string[] =>
-  args.flatMap((arg) => /^-*[\w-]+=(.+)$/s.exec(arg)?.[1] ?? (arg.startsWith('-') ? [] : arg.replace(/^@/, '')));
+/** The arguments that may name a file or a host: operands, `@file`, and the values of `--option=value` and `key=value`. */
+function operandsOf(args: string[]): string[] {
+  return args.flatMap((arg) => {
+    const value = /^-*[\w-]+=(.+)$/s.exec(arg)?.[1];
+    if (value !== undefined) return [value];
+    return arg.startsWith('-') ? [] : [arg.replace(/^@/, '')];
+  });
+}
 
 function writtenBy([program = '', ...args]: string[]): string[] {
-  const [name, operands] = [basename(program), operandsOf(args)];
+  const name = basename(program);
+  const operands = operandsOf(args);
   const editsInPlace = /^(?:sed|perl)$/.test(name) && args.some((arg) => /^-[a-z]*i|^--in-place/.test(arg));
   if (editsInPlace || WRITES_EACH.test(name)) return operands;
   if (name === 'dd') return operandsOf(args.filter((arg) => arg.startsWith('of=')));
@@ -22,7 +30,10 @@ function writtenBy([program = '', ...args]: string[]): string[] {
   return last ? [last, ...operands.map((source) => join(last, basename(source)))] : [];
 }
 
-/** Absolute paths. A relative one counts from the shell's folder, and from each that the line changes to. */
+/**
+ * The absolute paths that the line may read and write. A relative path is resolved against the shell's working
+ * directory, and also against each directory that the line changes to.
+ */
 export function pathsNamedIn(
   { commands, reads, writes }: CommandLine,
   workspace: Workspace,
@@ -43,7 +54,7 @@ export function pathsNamedIn(
   const readers = commands.filter(([program = '']) => !READS_NO_FILE.test(program));
   const named = [...reads, ...readers.flatMap(([, ...args]) => operandsOf(args))];
   return {
-    // A word that is no file's name, such as a pattern for grep, is only a word.
+    // A word counts as read only if it is a glob or an existing file. That leaves out, say, a pattern for grep.
     read: [...new Set(named)].flatMap((name) => pathsOf(name).filter((path) => /^[^\s]*\*/.test(name) || statOf(path))),
     written: [...new Set([...writes, ...invocations.flatMap(writtenBy)])].flatMap(pathsOf),
   };

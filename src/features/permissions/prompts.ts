@@ -6,16 +6,14 @@ const OR_BLOCKED = 'If the task cannot be done without it, say so.';
 
 export const byRule = (rule: string): string =>
   `Denied by the user's rule ${rule}. Do not work round it: do the task without this. ${OR_BLOCKED}`;
-export const movedForModel = (moved: MovedPath[]): string =>
-  `Removed again: ${listed(
-    moved.map(({ path }) => path),
-    5,
-  )}. ${byRule(moved[0]?.rule ?? '')}`;
-export const movedForUser = (moved: MovedPath[]): string =>
-  `Made while a command ran, against a rule to deny, and moved away: ${listed(
-    moved.map(({ path, keptAt }) => `${path} to ${keptAt}`),
-    5,
-  )}`;
+export function movedForModel(moved: MovedPath[]): string {
+  const paths = moved.map(({ path }) => path);
+  return `Removed again: ${listed(paths, 5)}. ${byRule(moved[0]?.rule ?? '')}`;
+}
+export function movedForUser(moved: MovedPath[]): string {
+  const moves = moved.map(({ path, keptAt }) => `${path} to ${keptAt}`);
+  return `Made while a command ran, against a rule to deny, and moved away: ${listed(moves, 5)}`;
+}
 export const unknown = (rule: string): string =>
   `Denied: some of what this command line runs cannot be told from its text, so it might break the user's rule ${rule}. Write the commands out plainly, with no computed names and no script piped to a shell.`;
 export const HIDDEN = `Denied: that path holds credentials or the harness's own data, which you may not read or write. For a file of the workspace, give its path from there, as in src/a.js. ${OR_BLOCKED}`;
@@ -34,6 +32,7 @@ export function bounds({ isReadOnly, tmp, hosts }: { isReadOnly: boolean; tmp: s
     : "Only the workspace and temporary files can be written; git's config and hooks cannot.";
   return `Commands run in a sandbox. ${files} Network: ${hosts}.`;
 }
+export const SANDBOX_GONE = 'Commands no longer run in a sandbox.';
 
 const flags = (values: string[]): string => values.map((value) => `--allow-host ${value}`).join(' ');
 export const refusedForModel = (values: string[]): string =>

@@ -1,4 +1,4 @@
-// Tells the model, when a run is resumed, where it stood and what was interrupted.
+// When a run is resumed, tells the model why it had stopped, for how long, and which calls were interrupted.
 
 import { message, type RunOutcome } from '../../core/events.ts';
 import { defineFeature, deny } from '../../core/feature.ts';
@@ -7,9 +7,10 @@ import { formatDuration } from '../../util/duration.ts';
 import { listed } from '../../util/text.ts';
 
 interface ResumeNoteState {
+  /** The time of the last event. */
   lastAt: number;
   ending?: RunOutcome;
-  /** A break that the model has not been told of. With no ending, the process died. */
+  /** The break before the last resume. If it has no `ending`, the process crashed. */
   pause?: { ms: number; ending?: RunOutcome; hasKeptProcesses?: boolean };
 }
 
@@ -32,7 +33,7 @@ export const resumeNote = defineFeature<ResumeNoteState>({
   },
 
   onStart({ own: { pause }, run }) {
-    // An answer that was waiting for its check needs no new step.
+    // A message would cost another step, which an answer that was only waiting for its check does not need.
     if (!pause || !run.steps || run.answer !== undefined) return {};
     if (pause.ending?.outcome === 'done') return { events: pause.hasKeptProcesses ? [] : [message('briefing', ENDED)] };
     const lines = [
@@ -47,7 +48,7 @@ export const resumeNote = defineFeature<ResumeNoteState>({
     return { events: [message('briefing', lines.join('\n'))] };
   },
 
-  /** Someone who stops a run and resumes it with a message wants that read before anything more is done. */
+  /** A user who resumes a run with a message wants the model to read it before any pending call changes something. */
   beforeTool: ({ run }, { readOnly }) =>
     !readOnly && userSpokeSinceLastStep(run) ? { verdict: deny("Not run: read the user's new message first.") } : {},
 });

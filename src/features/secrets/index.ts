@@ -1,5 +1,5 @@
-// Has the masker read the files that a call may show, and keeps a mask from being run in its secret's place.
-// The masking itself is the journal's.
+// Makes the masker learn the secrets in files that a call may show, and denies calls that would use a mask in place of
+// its secret. The journal does the masking itself.
 
 import { defineFeature, deny } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
@@ -11,7 +11,9 @@ const REFUSAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +
   'Let a command read the value from its file or variable. To change a file that has it, use edit and keep the mask as it is.';
 
-/** The first two put a file's own secrets back, and memory is meant to hold masks. */
+/**
+ * Tools that may be given a mask: `edit` and `write` restore a file's own secrets, and memory is meant to store masks.
+ */
 const TAKES_MASKS = ['edit', 'write', 'memory_save'];
 const MAX_SEARCHED_CHARS = 40_000;
 const MAX_PATHS = 200;
@@ -26,8 +28,10 @@ function pathsIn(text: string, { workspace }: Host): string[] {
 export const secrets = defineFeature({
   name: 'secrets',
 
-  beforeTool: (_, { tool, readOnly, input }) =>
-    !readOnly && !TAKES_MASKS.includes(tool.name) && MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {},
+  beforeTool(_, { tool, readOnly, input }) {
+    if (readOnly || TAKES_MASKS.includes(tool.name)) return {};
+    return MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {};
+  },
 
   async aroundTool({ host }, { input: { path, command } }, run) {
     const { workspace } = host;
@@ -38,7 +42,7 @@ export const secrets = defineFeature({
     ];
     await secrets.refresh(workspace.root, named);
     const result = await run();
-    // The call may have written such a file, and a search names the files that it quotes.
+    // Refresh again: the call may have written a file with secrets, and a search result names the files that it quotes.
     const quoted = result.text.slice(0, MAX_SEARCHED_CHARS).match(/^[^\s:]{1,300}(?=:)/gm) ?? [];
     await secrets.refresh(workspace.root, [...named, ...pathsIn(quoted.join(' '), host)]);
     return result;

@@ -1,4 +1,5 @@
-// Starts a project's init.sh for a child that needs its servers: at the start, and again after a check has ended them.
+// Runs a project's init.sh for a child run that needs its servers: at the start, and again after a check has ended
+// them.
 
 import { checkTimeOf, endedCommands } from '../../checks/events.ts';
 import { message } from '../../core/events.ts';

@@ -4,14 +4,19 @@ import { message, type NewEvent } from '../../core/events.ts';
 import { defineEvent, stateSelector } from '../../core/feature.ts';
 import type { RunReader, StoredInboxMessage } from '../../core/journal.ts';
 import type { RunState } from '../../core/state.ts';
+
 export const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
 
 export const directed = defineEvent('steering/directed', z.number());
 
-/** `directed` counts the messages to the project or graph that the run is a part of. */
-export type SteeringState = { delivered: number; directed: number };
+export type SteeringState = {
+  /** The number of the last inbox message that was delivered. */
+  delivered: number;
+  /** How many of the user's messages to the enclosing project or graph this run has received. */
+  directed: number;
+};
 
-/** For the letters that have not been delivered. */
+/** The events that deliver these inbox messages. A withdrawal cancels the steering messages before it. */
 export function deliveryOf(letters: StoredInboxMessage[]): NewEvent[] {
   const withdrawn = letters.findLastIndex(({ kind }) => kind === 'withdraw');
   return letters.flatMap((letter, index): NewEvent[] => {
@@ -23,7 +28,7 @@ export function deliveryOf(letters: StoredInboxMessage[]): NewEvent[] {
 
 const steeringState = stateSelector<SteeringState>('steering');
 
-/** The events for what waits in the inbox. A message may arrive between a run's last look there and its end. */
+/** The events that would deliver what waits in the inbox. A message can arrive after a run last read its inbox. */
 export async function undeliveredEvents(reader: RunReader, run: Readonly<RunState>): Promise<NewEvent[]> {
   return run.readsMessages ? deliveryOf(await reader.inbox(steeringState(run).delivered)) : [];
 }

@@ -1,4 +1,4 @@
-// Hands the model what the user has sent to the run, each message once, before the next step.
+// Delivers the user's messages to the model, each once, before the next step.
 
 import { defineBuiltin } from '../../core/builtin-feature.ts';
 import { message } from '../../core/events.ts';
@@ -7,10 +7,13 @@ import { servicesOf } from '../../core/services.ts';
 import { delivered, deliveryOf, directed, type SteeringState } from './contract.ts';
 
 async function deliver({ own, run, host }: HookContext<SteeringState>): Promise<HookResult> {
-  const events = deliveryOf(await servicesOf(host).user.inbox(own.delivered));
-  const directions = run.terms && !run.terms.member ? await servicesOf(host).user.directions() : [];
-  const news = directions.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
-  return { events: [...events, ...(news.length ? [...news, directed(directions.length)] : [])] };
+  const { user } = servicesOf(host);
+  const events = deliveryOf(await user.inbox(own.delivered));
+  // A child of a project or a graph also receives the messages to the job as a whole. A subagent does not.
+  const jobMessages = run.terms && !run.terms.member ? await user.directions() : [];
+  const unread = jobMessages.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
+  if (unread.length) events.push(...unread, directed(jobMessages.length));
+  return { events };
 }
 
 export const steering = defineBuiltin<SteeringState>({

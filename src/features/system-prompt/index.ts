@@ -1,4 +1,4 @@
-// The opening of the system prompt: how to work when nobody is watching.
+// The opening of the system prompt, on how to work unattended, and the notes that say when a user joins or leaves.
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 
@@ -21,7 +21,8 @@ export const systemPrompt = defineFeature({
     event.type === 'message' && event.from === 'conversation' ? { isToldPresent: event.text === PRESENT } : own,
   onStart({ own, run: { isAttended = false, answer } }) {
     const isNews = isAttended !== own.isToldPresent && answer === undefined;
-    return { events: isNews ? [message('conversation', isAttended ? PRESENT : GONE)] : [] };
+    if (!isNews) return {};
+    return { events: [message('conversation', isAttended ? PRESENT : GONE)] };
   },
   pinned: (own) => (own.isToldPresent ? PRESENT : undefined),
 });

@@ -2,4 +2,5 @@
 
 import { stateSelector } from '../../core/feature.ts';
 import type { UndoState } from './state.ts';
+
 export const undoState = stateSelector<UndoState>('changes');

@@ -1,4 +1,5 @@
-// Takes a snapshot at the start and after each step, and tells the run's changes from those that someone else makes meanwhile.
+// Takes a snapshot at the start and after each step, and separates the run's changes from those that others make
+// meanwhile.
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { depthOf } from '../../core/children.ts';
 import type { NewEvent } from '../../core/events.ts';
@@ -12,13 +13,17 @@ import { began, hadSideEffects, initial, lost, reduce, rolledBack, type UndoStat
 
 type UndoContext = HookContext<UndoState>;
 
+/**
+ * The first snapshot starts processes and walks every directory. It begins after this delay, so that it does not hold
+ * up the first request to the model, or earlier if a hook has to wait for it.
+ */
 const SENT_AFTER_MS = 25;
 
-/** A time in which none of the run's commands is at work, so that whatever changes is the user's. */
+/** A period in which none of the run's commands is running, so that any change to a file is the user's. */
 interface IdleTime {
   since: number;
   step: number;
-  /** The run's count of them when it began. */
+  /** The state's count of actions when the period began. If that has grown, the period was not idle after all. */
   actions: number;
 }
 
@@ -27,22 +32,21 @@ export const undo = defineBuiltin<UndoState>({
   events: [began, lost, rolledBack, hadSideEffects],
   initial,
   reduce,
-
   report: reportOn,
   open: openUndo,
 });
 
 function openUndo(): FeatureInstance<UndoState> {
-  /** The snapshot under way. It must be finished before anything more may change a file. */
+  /** The snapshots in progress, with the events that they yield. They must finish before anything may change a file. */
   let taking: Promise<NewEvent[]> = Promise.resolve([]);
-  /** The first one starts processes and walks every folder, so it lets the first request go ahead, unless it is waited for. */
+  /** Lets the first snapshot begin. */
   let release = (): void => {};
   let idle: IdleTime | undefined;
   let rootInode: number | undefined;
 
   function begin(next: () => Promise<NewEvent[]>): void {
     taking = taking.then(async (events) => [...events, ...(await next())]);
-    taking.catch(() => {}); // It is thrown where it is waited for.
+    taking.catch(() => {}); // A failure is thrown in the hook that awaits the snapshot.
   }
 
   /** A workspace that has moved would look as if everything had been deleted. */
@@ -73,14 +77,15 @@ function openUndo(): FeatureInstance<UndoState> {
     idle = undefined;
     if (ended?.actions !== own.actions) return;
     const { step, since } = ended;
-    // The kernel stamps files by a clock that lags a little.
+    // The kernel takes file times from a clock that lags a little, hence the margin of 10 ms.
     begin(() => host.workspace.snapshots.take({ step, by: 'outside' }, { since: since - 10 }).then(uncoveredIn));
   }
 
+  /** Waits for the snapshots in progress, and returns the events that the journal lacks. */
   async function settle({ own, host }: UndoContext): Promise<NewEvent[]> {
     const waited = taking;
     release();
-    // Children start side by side: the first gets the events, and all wait.
+    // Several children can start at once. All of them wait, but only the first caller gets the events.
     taking = waited.then(
       () => [],
       () => [],
@@ -97,7 +102,7 @@ function openUndo(): FeatureInstance<UndoState> {
   return {
     async onStart(context) {
       const { own, host } = context;
-      hasMoved(context);
+      rootInode ??= statOf(host.workspace.root)?.ino;
       if (own.isFollowed !== undefined) return { events: await afterBreak(context) };
       const released = new Promise<void>((resolve) => {
         release = resolve;
@@ -106,11 +111,13 @@ function openUndo(): FeatureInstance<UndoState> {
       return {};
     },
 
-    // A command of the harness's own, such as the check, may write too; in a model's run, one without a label only looks.
-    beforeAct: (context, act) =>
-      act.kind !== 'ask' && (act.label || !context.run.usesModelLoop) ? beforeChange(context) : undefined,
+    beforeAct(context, act) {
+      // A harness command, such as the check, may write too. In a run of the model loop, one without a label only reads.
+      const mayWrite = act.kind !== 'ask' && (act.label || !context.run.usesModelLoop);
+      return mayWrite ? beforeChange(context) : undefined;
+    },
 
-    // Background jobs and checks change files at any step, and a scan costs little.
+    // Background jobs and checks can change files at any step, and a scan is cheap.
     beforeModel(context) {
       if (hasMoved(context)) return moved(context);
       if (context.own.isFollowed === undefined) setTimeout(release, SENT_AFTER_MS);
@@ -121,10 +128,12 @@ function openUndo(): FeatureInstance<UndoState> {
 
     prepareTool: (context, { readOnly }) => (readOnly ? undefined : beforeChange(context)),
 
-    // The next call of the same reply may wait a long time for its approval.
+    // The next call of the same reply may wait a long time for approval. A snapshot now keeps the user's edits during
+    // that wait apart from the run's.
     afterTool(context, { readOnly }) {
       const { permission, ask } = context.run.settings;
-      if (readOnly || !openCalls(context.run).length || (permission !== 'ask' && !ask) || hasMoved(context)) return {};
+      const mayAsk = permission === 'ask' || ask;
+      if (readOnly || !openCalls(context.run).length || !mayAsk || hasMoved(context)) return {};
       takeRunsChanges(context);
       return {};
     },
@@ -136,8 +145,9 @@ function openUndo(): FeatureInstance<UndoState> {
       const { snapshots } = host.workspace;
       if (hasMoved(context)) return { events: await settle(context) };
       takeUsersChanges(context);
-      takeRunsChanges(context, own.actedAt > 0);
-      const [events, git] = await Promise.all([settle(context), own.actedAt > 0 ? snapshots.gitLosses() : []]);
+      const hasActed = own.actedAt > 0;
+      takeRunsChanges(context, hasActed);
+      const [events, git] = await Promise.all([settle(context), hasActed ? snapshots.gitLosses() : []]);
       return { events: [...events, ...sideEffectsOf(snapshots, git, own)] };
     },
   };

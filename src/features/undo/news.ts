@@ -1,4 +1,5 @@
-// Turning snapshots into events: what the run has changed, what undo does not cover, and what happened during a break.
+// Turns snapshots into events: what the run has changed, what undo does not cover, and what changed while it was
+// stopped.
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
 import { type FileChange, isOfFile, isTooLarge, kindOf, type Snapshots } from '../../core/snapshots.ts';
@@ -15,7 +16,7 @@ const short = (entry: string | undefined): string => (entry ? digestOf(entry).sl
 
 /** The events for the snapshots after number `reported`. They come from the store, so a crash cannot lose one. */
 export function newsAfter(snapshots: Snapshots, reported: number): NewEvent[] {
-  // At step 0 it is the check that has changed the files.
+  // Changes at step 0 come from the setup or the first check, and are not the model's work.
   const ours = snapshots
     .list()
     .slice(reported + 1)
@@ -29,7 +30,7 @@ export function newsAfter(snapshots: Snapshots, reported: number): NewEvent[] {
   });
 }
 
-/** A notice of what these changes have put beyond undo. Many files of one folder are named by that folder. */
+/** Notices for the files that these changes have made impossible to restore. */
 export function uncoveredIn(changes: FileChange[]): NewEvent[] {
   const uncovered = changes.filter(({ before, after }) => isTooLarge(after) && !isTooLarge(before));
   const generated = uncovered.filter(({ after }) => after === GENERATED_FOLDER).map(({ path }) => path);
@@ -42,11 +43,12 @@ export function uncoveredIn(changes: FileChange[]): NewEvent[] {
   return parts.filter((part) => part !== false).map(notice);
 }
 
+/** Lists the paths. While there are too many, the deepest ones are replaced by a count for their directory. */
 function summarised(paths: string[]): string {
   let groups = new Map(paths.map((path) => [path, 1]));
   const depthOf = (path: string): number => path.split('/').length;
-  for (let depth = paths.reduce((most, path) => Math.max(most, depthOf(path)), 0); depth > 1; depth--) {
-    if (groups.size <= MAX_NAMED) break;
+  const maxDepth = paths.reduce((max, path) => Math.max(max, depthOf(path)), 0);
+  for (let depth = maxDepth; depth > 1 && groups.size > MAX_NAMED; depth--) {
     const wider = new Map<string, number>();
     for (const [path, size] of groups) {
       const name = depthOf(path) === depth ? parentOf(path) : path;
@@ -62,8 +64,9 @@ function summarised(paths: string[]): string {
 }
 
 /**
- * Record what has changed since the run's last record, and return it. A run that was killed made no last snapshot: what
- * changed before it died is its own. So is whatever has gone, since bringing that back can lose nothing.
+ * Snapshots what has changed since the run's last event, and returns the changes that the model may not know of. A run
+ * that was killed took no last snapshot, so changes from before its death count as the run's. So do all deletions,
+ * because restoring a deleted file can lose nothing.
  */
 export async function catchUp(
   { snapshots, diedAt = 0 }: Pick<Workspace, 'snapshots' | 'diedAt'>,
@@ -72,40 +75,40 @@ export async function catchUp(
 ): Promise<FileChange[]> {
   const ours = { step: own.actedAt, by: 'run' } as const;
   const lastAt = own.stoppedAt ?? own.lastAt;
-  if (own.isAtWork) await snapshots.take(ours, { upTo: lastAt });
-  const late = own.isAtWork ? await snapshots.take(ours, { upTo: Math.max(lastAt, diedAt), withDeletions: true }) : [];
+  let late: FileChange[] = [];
+  if (own.isAtWork) {
+    await snapshots.take(ours, { upTo: lastAt });
+    late = await snapshots.take(ours, { upTo: Math.max(lastAt, diedAt), withDeletions: true });
+  }
   return [...late, ...(await snapshots.take({ step, by: 'outside' }))].filter(isOfFile);
 }
 
-/** Go on from the last whole snapshot. All that has changed since counts as the run's, so that the check still judges it. */
+/**
+ * If snapshots are missing or damaged, continues from the last intact one. Everything that has changed since then
+ * counts as the run's work, so that the check still judges it.
+ */
 async function passOverDamage({ own, run, host }: HookContext<UndoState>): Promise<void> {
   const { snapshots } = host.workspace;
   const kept = snapshots.sound();
   if (kept > own.reported && kept === snapshots.list().length) return;
-  const [last, step] = [snapshots.list()[kept - 1], run.snapshotStep];
+  const last = snapshots.list()[kept - 1];
+  const step = run.snapshotStep;
   await host.record(lost({ kept, from: last ? Math.max(1, last.step) : 0, to: step }));
   snapshots.keepFirst(kept);
   await snapshots.take({ step: kept ? step : 0, by: 'run' });
 }
 
-/** The snapshot of step 0, and what the user must know that it leaves out. */
+/** Takes the snapshot of step 0. The events include notices of what it does not cover. */
 export async function takeFirst(snapshots: Snapshots): Promise<NewEvent[]> {
   await snapshots.take({ step: 0, by: 'run' });
   const repositories = snapshots.uncoveredRepositories();
-  return [
-    began({ isFollowed: true }),
-    ...uncoveredIn(snapshots.allChangesIn(0)),
-    ...(repositories.length
-      ? [
-          notice(
-            `Undo does not cover git's history in ${listed(repositories, 6)}, which is too large to copy. It would if LONGREIN_HOME were on the same file system.`,
-          ),
-        ]
-      : []),
-  ];
+  const events = [began({ isFollowed: true }), ...uncoveredIn(snapshots.allChangesIn(0))];
+  if (!repositories.length) return events;
+  const text = `Undo does not cover git's history in ${listed(repositories, 6)}, which is too large to copy. It would if LONGREIN_HOME were on the same file system.`;
+  return [...events, notice(text)];
 }
 
-/** What has become of the files while the run was stopped. */
+/** At a resume: snapshots what changed while the run was stopped, and tells the model and the user. */
 export async function afterBreak(context: HookContext<UndoState>): Promise<NewEvent[]> {
   const { own, run, host } = context;
   const { workspace } = host;

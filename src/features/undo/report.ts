@@ -1,4 +1,4 @@
-// The report's row on files: what the run has changed, and what of that cannot be undone.
+// The "Files" row of the run's report: what the run has changed, and which of those changes cannot be undone.
 import { join } from 'node:path';
 import type { ChangeKind, GitLoss } from '../../core/snapshots.ts';
 import type { Json } from '../../util/json.ts';

@@ -1,4 +1,5 @@
-// What a run has done that a diff of the work does not show: to ignored files, to what undo does not cover, and to git's refs.
+// Finds the effects of a run that a diff does not show: on ignored files, on files that undo does not cover, and on
+// git's refs.
 import { isDeepStrictEqual } from 'node:util';
 import type { NewEvent } from '../../core/events.ts';
 import { type GitLoss, isOfFile, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
@@ -11,11 +12,11 @@ const NONE: SideEffects = { ignored: [], lost: [], counts: { ignored: 0, lost: 0
 /** What the user had at the path when the run first changed it. */
 const usersEntry = ({ changes }: PathHistory): string | undefined => changes.find(({ by }) => by !== 'outside')?.before;
 
-/** The event, unless the last one holds still. */
+/** An event with the run's side effects so far, or none if they are the same as last recorded. */
 export function sideEffectsOf(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): NewEvent[] {
   const histories = historiesAfter(snapshots, 0);
   const changed = histories.filter((each) => usersEntry(each) && usersEntry(each) !== each.after && isOfFile(each));
-  // An uncovered file keeps its entry when it is moved.
+  // A file that is too large to store keeps its entry when it is moved, so a file that was only moved is not lost.
   const present = new Set(histories.flatMap(({ after }) => (after && /^large \d/.test(after) ? after : [])));
   const lost = changed.filter((each) => isTooLarge(usersEntry(each)) && !present.has(usersEntry(each) ?? ''));
   const ignored = changed.filter(({ path, isIgnored }) => isIgnored && !/(?:^|\/)\.git$/.test(path));

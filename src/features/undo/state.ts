@@ -1,4 +1,5 @@
-// What a run remembers of its files: which differ from the start, and whether it was changing them when it last stopped.
+// The events and state of undo: which files differ from the start, and whether the run was changing files when it
+// stopped.
 
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
@@ -26,9 +27,9 @@ export const rolledBack = defineEvent(
 const sideEffects = z.object({
   /** Files that were there before, and are ignored. */
   ignored: z.array(z.object({ path: z.string(), change: z.enum(['modified', 'deleted']) })),
-  /** Changed or deleted, although their content was not kept. */
+  /** Files that were changed or deleted, and whose earlier content no snapshot has. */
   lost: z.array(z.string()),
-  /** How many there are of each, since the lists are cut. */
+  /** The full counts, since the lists are truncated. */
   counts: z.object({ ignored: z.number(), lost: z.number() }),
   git: z.array(z.custom<GitLoss>()),
 });
@@ -36,23 +37,32 @@ export type SideEffects = z.infer<typeof sideEffects>;
 export const hadSideEffects = defineEvent('changes/side-effects', sideEffects);
 
 export interface UndoState {
-  /** False for a run of 0.1.0 whose workspace had too many files, until it is resumed. */
+  /**
+   * Whether snapshots track the files. Undefined until the first snapshot. False for a run of 0.1.0 whose workspace had
+   * too many files, until it is resumed.
+   */
   isFollowed?: boolean;
   sideEffects?: SideEffects;
-  /** Counts what the run has begun that may change files. */
+  /** How many tool calls, child runs and commands that may change files the run has started. */
   actions: number;
-  /** Each file that differs from the start: how, and a digest of what it was. */
+  /**
+   * Each file that differs from the start: how, and a digest of its starting content. A key is the path with "/" in
+   * front, so that no file name can be a key such as `__proto__`.
+   */
   changes: Record<string, { how: ChangeKind; was: string }>;
   /** The last step that may have changed files. */
   actedAt: number;
   /** The number of the last snapshot that the journal has. */
   reported: number;
-  /** The steps whose snapshots were lost: from the first, and before the second. */
+  /** The ranges of steps whose snapshots were lost, each as [from, to) with `to` left out. */
   gaps?: [number, number][];
+  /** The run has started something that may change files, and has not ended with a last snapshot since. */
   isAtWork?: boolean;
+  /** The time of the last event. */
   lastAt: number;
-  /** Until the model is next asked: when the run last stopped, and where the user has taken the files since. */
+  /** When the run last stopped. Cleared when the model is next asked. */
   stoppedAt?: number;
+  /** The point to which the user has rolled the files back, in words for the model. Cleared with `stoppedAt`. */
   rolledBackTo?: string;
 }
 
@@ -70,21 +80,24 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
       rolledBackTo: `${event.data.to} (${event.data.names || 'none differed'})`,
       isAtWork: false,
     });
-  for (const { path, before, after } of event.type === 'files.changed' ? event.files : []) {
-    const was = own.changes[`/${path}`]?.was ?? before;
-    if (was === after) delete own.changes[`/${path}`];
-    else own.changes[`/${path}`] = { was, how: kindOf({ path, before: was, after }) };
+  if (event.type === 'files.changed') {
+    for (const { path, before, after } of event.files) {
+      const key = `/${path}`;
+      const was = own.changes[key]?.was ?? before;
+      if (was === after) delete own.changes[key];
+      else own.changes[key] = { was, how: kindOf({ path, before: was, after }) };
+    }
+    own.reported = event.snapshot;
   }
-  if (event.type === 'files.changed') own.reported = event.snapshot;
   const isActing =
     (event.type === 'tool.started' && !event.readOnly) ||
     event.type === 'child.started' ||
     isDriversCommand(event, run);
   if (isActing) Object.assign(own, { actedAt: run.snapshotStep, isAtWork: true });
-  // A helper's work is merged by commands of the harness's own.
+  // A subagent's work is merged by harness commands, which change files.
   const mayMerge = event.type === 'command.started' && Object.keys(run.children).length > 0;
   if (isActing || mayMerge) own.actions++;
-  // With the disk full, or the workspace moved, there may have been no last snapshot, as after a kill.
+  // If the disk was full or the workspace had moved, the run may have ended without a last snapshot, as after a kill.
   if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.isAtWork = false;
   if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
   if (event.type === 'model.asked' || (isActing && !run.usesModelLoop))

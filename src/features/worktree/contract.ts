@@ -3,6 +3,7 @@
 import type { RunOutcome } from '../../core/events.ts';
 import { stateSelector } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
+
 export const branchOf = (run: string): string => `longrein/${run}`;
 
 export interface WorktreeState {
@@ -23,7 +24,7 @@ export const isAllCommitted = (run: Readonly<RunState>): boolean => worktreeStat
 export const couldNotStart = (run: Readonly<RunState>): boolean =>
   Boolean(run.settings.worktree) && run.ending?.outcome === 'failed' && !worktreeState(run).hasBegun;
 
-/** A run whose work is not on its branch is not done. */
+/** The run's outcome once the commit is taken into account: a run whose work could not be committed is not done. */
 export function outcomeAfterCommit(run: Readonly<RunState>, ending: RunOutcome): RunOutcome {
   const { failure } = worktreeState(run);
   if (!failure) return ending;

@@ -1,4 +1,4 @@
-// Leaves the work of a run with --worktree on its branch, however the run ends.
+// Commits the work of a run with --worktree to its branch, however the run ends.
 
 import * as z from 'zod';
 import { type NewEvent, notice } from '../../core/events.ts';

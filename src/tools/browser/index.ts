@@ -1,4 +1,4 @@
-// The `browser` tool: how a model finds out that what passes its unit tests does not work.
+// The `browser` tool: lets the model try a web app in Chromium.
 
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -81,13 +81,16 @@ function openBrowser(): FeatureInstance {
 
     async run(call, context) {
       const { ref, host, signal, settings } = context;
-      if (call.action === 'close') return close().then(() => 'Closed.');
+      if (call.action === 'close') {
+        await close();
+        return 'Closed.';
+      }
       if (!open?.isOpen()) {
         if (call.action !== 'open') throw new Error('No page is open. Begin with {"action": "open", "url": "…"}.');
         const started = await launch(host.workspace, `${ref}-browser`, settings.browser as string | undefined);
         open = { ...started, ...watch(started.context) };
       }
-      // A page whose script never ends answers nothing more.
+      // A page with an endless script never responds again, so a cancel or a timeout closes the browser.
       signal.addEventListener('abort', close);
       return act(call, open, context);
     },
@@ -99,6 +102,7 @@ function openBrowser(): FeatureInstance {
   };
 }
 
+/** Performs the action, and reports its result with the page's address, new console messages and accessibility tree. */
 async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<ToolResult> {
   const outcome = await perform(call, tab, host.workspace).catch(
     (error): ToolResult => ({ status: 'error', text: explained(error) }),
@@ -106,15 +110,16 @@ async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<T
   if (call.action !== 'read' && call.action !== 'screenshot') await tab.settle();
   const page = await tab.page();
   const isAsked = call.action === 'read' || call.action === 'open';
-  const tree = outcome && !outcome.status ? '' : await tab.tree(isAsked).catch(explained);
+  const hasOwnResult = outcome !== undefined && !outcome.status;
+  const tree = hasOwnResult ? '' : await tab.tree(isAsked).catch(explained);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
   const shown = partOf(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
-  // A script can set the page's address to anything.
+  // A script can set the page's address to anything, so after `evaluate` the address is not reported as a source.
   const sources = call.action === 'evaluate' ? [] : [page.url()];
   return { ...outcome, sources, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
 }
 
-/** Nothing, if the page itself is the result. */
+/** Performs one action. Returns nothing if the action's only result is the new state of the page. */
 async function perform(
   { action, url, ref, text, submit, seconds }: Input,
   tab: Tab,
@@ -137,9 +142,12 @@ async function perform(
       await page.goto(addressOf(given('url', url), workspace));
       break;
     case 'back': {
-      // A step back inside one document has no response either.
+      // With no history to go back in, a popup is closed. Going back within one document returns no response either, so
+      // the address is compared too.
       const from = page.url();
-      if (!(await page.goBack()) && page.url() === from && page.context().pages().length > 1) await page.close();
+      const response = await page.goBack();
+      const hasGoneBack = response !== null || page.url() !== from;
+      if (!hasGoneBack && page.context().pages().length > 1) await page.close();
       break;
     }
     case 'click':
@@ -186,7 +194,7 @@ function addressOf(given: string, workspace: Workspace): string {
   return isFile ? pathToFileURL(resolve(workspace.root, given)).href : `http://${given}`;
 }
 
-/** Playwright's log of attempts is long, and only its last finding matters. */
+/** Playwright's error in one line: its message, and the last cause in its long log of retries. */
 function explained(error: unknown): string {
   const [first = '', ...log] = stripVTControlCharacters(messageOf(error)).split('\n');
   const finding = log.findLast((line) =>
@@ -195,13 +203,18 @@ function explained(error: unknown): string {
   return [first.replace(/^\w+\.\w+: /, ''), finding?.replace(/^[\s-]+/, '')].filter(Boolean).join(' ');
 }
 
+/** The lines of the tree from line `from` that fit in about `room` characters, with a note on how to read on. */
 function partOf(tree: string, from: number, room: number): string {
   const lines = tree
     .replaceAll(' [cursor=pointer]', '')
     .split('\n')
     .map((line) => clip(line, 1000));
   let end = from - 1;
-  for (let used = 0; end < lines.length && used < room; end++) used += (lines[end]?.length ?? 0) + 1;
+  let usedChars = 0;
+  while (end < lines.length && usedChars < room) {
+    usedChars += (lines[end]?.length ?? 0) + 1;
+    end++;
+  }
   const rest =
     end < lines.length ? [`[Lines ${from}-${end} of ${lines.length}. Go on with read, from line ${end + 1}.]`] : [];
   return [...lines.slice(from - 1, end), ...rest].join('\n');

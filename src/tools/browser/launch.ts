@@ -1,4 +1,5 @@
-// Chromium as one of the run's commands. So it is inside the sandbox, reaches the servers there, and has its host rules.
+// Launches Chromium as one of the run's commands, so that it runs in the sandbox, reaches the servers there, and obeys
+// the host rules.
 import type { BrowserContext, ConnectOverCDPTransport } from 'playwright-core';
 import type { Channel, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -7,23 +8,38 @@ import { lastLine, oneLine } from '../../util/text.ts';
 import { messagesOf } from '../../workspace/process/framing.ts';
 
 const PROGRAMS = [
-  ...'chromium chromium-browser google-chrome google-chrome-stable microsoft-edge'.split(' '),
+  'chromium',
+  'chromium-browser',
+  'google-chrome',
+  'google-chrome-stable',
+  'microsoft-edge',
   '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
   '/Applications/Chromium.app/Contents/MacOS/Chromium',
 ];
 const FLAGS = [
-  ...`--headless --remote-debugging-pipe --no-startup-window --no-first-run --disable-gpu --disable-quic --disable-sync
-  --disable-background-networking --disable-component-update --disable-dev-shm-usage --disable-crash-reporter --mute-audio
-  --password-store=basic --use-mock-keychain --disable-features=AutofillServerCommunication,PasswordLeakDetection,OptimizationHints`.split(
-    /\s+/,
-  ),
-  // What Chromium asks of its maker's hosts goes nowhere. The model's pages get a proxy of their own, below.
+  '--headless',
+  '--remote-debugging-pipe',
+  '--no-startup-window',
+  '--no-first-run',
+  '--disable-gpu',
+  '--disable-quic',
+  '--disable-sync',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-dev-shm-usage',
+  '--disable-crash-reporter',
+  '--mute-audio',
+  '--password-store=basic',
+  '--use-mock-keychain',
+  '--disable-features=AutofillServerCommunication,PasswordLeakDetection,OptimizationHints',
+  // Chromium's own background requests go to a proxy that does not exist. The model's pages get the real proxy when
+  // their browser context is created, below.
   '--proxy-server=nowhere.invalid',
   '--host-resolver-rules=MAP nowhere.invalid ~NOTFOUND',
 ];
 const NO_BROWSER = 'No Chromium was found. The user can install one, or name it with --browser.';
 
-/** Its first message is the proxy that commands use. */
+/** The shell script that starts the first browser found. Before that, it sends the address of the commands' proxy. */
 function script(programs: string[], { sandbox, tmp }: Workspace): string {
   // Chromium's own sandbox cannot start inside ours, or as root.
   const flags = sandbox || process.getuid?.() === 0 ? [...FLAGS, '--no-sandbox'] : FLAGS;
@@ -54,32 +70,35 @@ export async function launch(workspace: Workspace, ref: string, program?: string
   }
 }
 
-/** The DevTools protocol on pipes: JSON, each message ended by a NUL. */
+/** A transport for the DevTools protocol over the channel's pipes. Each message is JSON, ended by a NUL. */
 function transportOver(channel: Channel): ConnectOverCDPTransport {
   let proxy: string | undefined;
   let isListening = false;
   const transport: ConnectOverCDPTransport = {
     send(message: { method?: string; params?: object }) {
-      // Not before Playwright is there to hear it.
-      if (!isListening)
-        void listen()
+      // Start reading at the first send, because only then has Playwright set its handlers.
+      if (!isListening) {
+        isListening = true;
+        listen()
           .catch(() => {})
           .then(() => transport.onclose?.());
-      isListening = true;
+      }
       const network = { proxyServer: proxy?.replace(/\/$/, '') || 'direct://', proxyBypassList: '0.0.0.0' };
       const isContext = message.method === 'Target.createBrowserContext';
       channel.send(
         `${JSON.stringify(isContext ? { ...message, params: { ...message.params, ...network } } : message)}\0`,
       );
     },
-    close: () => void channel.stop(),
+    close() {
+      channel.stop();
+    },
   };
 
   async function listen(): Promise<void> {
     for await (const message of messagesOf(channel, '\0')) {
       if (proxy === undefined) proxy = message;
       else transport.onmessage?.(JSON.parse(message));
-      // Playwright expects what one message sets off to have happened before the next.
+      // Playwright expects the callbacks of one message to have run before the next message arrives.
       await new Promise(setImmediate);
     }
   }

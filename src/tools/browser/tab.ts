@@ -1,4 +1,4 @@
-// The page that the model is looking at, and what has happened there since it last looked.
+// Tracks the page that the model is looking at, and collects its console messages, errors and failed requests.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BrowserContext, Page, Request } from 'playwright-core';
 import { oneLine } from '../../util/text.ts';
@@ -10,22 +10,25 @@ const QUIET_MS = 150;
 const LONGEST_SETTLING_MS = 2000;
 
 export interface Tab {
-  /** The newest that is open, so that a link to a new window is followed. */
+  /** The newest open page, so that a link that opens a new window is followed. */
   page(): Promise<Page>;
-  /** The accessibility tree, or unless `isAsked` a word that it is as it was. */
+  /** The accessibility tree. If it has not changed and `isAsked` is false, a short note says so instead. */
   tree(isAsked: boolean): Promise<string>;
-  /** Playwright puts this before the page's refs, and changes it with each load. The model's refs stay the same. */
+  /** The prefix of Playwright's element refs, which changes with each load. The model sees the refs without it. */
   refPrefix(): string;
-  /** Wait, briefly, for the requests that an action has set off. */
+  /** Waits briefly for the requests that an action has started. */
   settle(): Promise<void>;
+  /** Returns the messages collected since the last call, and clears them. */
   takeNews(): string[];
 }
 
 export function watch(context: BrowserContext): Tab {
+  /** Each message, with how often it has occurred. */
   const news = new Map<string, number>();
   const pending = new Set<Request>();
   function note(text: string): void {
-    const line = news.size < MOST_NEWS || news.has(oneLine(text, 400)) ? oneLine(text, 400) : 'Others, not shown';
+    let line = oneLine(text, 400);
+    if (news.size >= MOST_NEWS && !news.has(line)) line = 'Others, not shown';
     news.set(line, (news.get(line) ?? 0) + 1);
   }
 
@@ -33,7 +36,7 @@ export function watch(context: BrowserContext): Tab {
   context.setDefaultNavigationTimeout(NAVIGATION_MS);
   context.on('console', (message) => {
     const { url, lineNumber } = message.location();
-    // A failed request is told of below, with its method.
+    // A failed request is skipped here, because the handlers below report it with its method.
     if (!/^(?:error|warning|assert|log)$/.test(message.type()) || message.text().startsWith('Failed to load resource'))
       return;
     note(`Console ${message.type()}: ${oneLine(message.text(), 300)}${url ? ` (${url}:${lineNumber + 1})` : ''}`);
@@ -55,7 +58,7 @@ export function watch(context: BrowserContext): Tab {
   });
   context.on('dialog', (dialog) => {
     note(`Accepted a dialog (${dialog.type()}): ${dialog.message()}`);
-    dialog.accept().catch(() => {}); // Its page has gone.
+    dialog.accept().catch(() => {}); // The dialog's page may have closed.
   });
 
   context.on('page', () => {
@@ -63,7 +66,8 @@ export function watch(context: BrowserContext): Tab {
   });
 
   const page = async (): Promise<Page> => context.pages().at(-1) ?? context.newPage();
-  let [prefix, lastTree] = ['', ''];
+  let prefix = '';
+  let lastTree = '';
   return {
     page,
     refPrefix: () => prefix,
@@ -71,18 +75,20 @@ export function watch(context: BrowserContext): Tab {
     async tree(isAsked) {
       const raw = await (await page()).ariaSnapshot({ mode: 'ai' });
       prefix = /\[ref=(f\d+)?e/.exec(raw)?.[1] ?? '';
-      const [before, now] = [lastTree, raw.replaceAll(`[ref=${prefix}e`, '[ref=e').replaceAll(' [active]', '')];
+      const before = lastTree;
+      const now = raw.replaceAll(`[ref=${prefix}e`, '[ref=e').replaceAll(' [active]', '');
       lastTree = now;
       return isAsked || now !== before ? now : '[The page is as it was.]';
     },
 
     async settle() {
       const deadline = performance.now() + LONGEST_SETTLING_MS;
-      for (let wasQuiet = false; !(wasQuiet && !pending.size) && performance.now() < deadline; ) {
-        wasQuiet = !pending.size;
+      while (performance.now() < deadline) {
+        const wasQuiet = !pending.size;
         await sleep(QUIET_MS);
+        if (wasQuiet && !pending.size) break;
       }
-      pending.clear(); // A stream that stays open is waited for once.
+      pending.clear(); // A stream that stays open must not delay every later action too.
     },
 
     takeNews() {

@@ -1,4 +1,4 @@
-// What a source file defines, from its syntax tree.
+// Finds the definitions in a source file, from its syntax tree.
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { oneLine } from '../../util/text.ts';
 import { type Grammar, languageOf, present, withTree } from '../../workspace/syntax/parse.ts';
@@ -7,9 +7,9 @@ export interface Definition {
   name: string;
   line: number;
   lastLine: number;
-  /** How many definitions it is within. */
+  /** How many other definitions enclose this one. */
   depth: number;
-  /** Its first line. */
+  /** The line of source that has the name. */
   text: string;
 }
 
@@ -17,6 +17,7 @@ const SCRIPT =
   'function_declaration generator_function_declaration class_declaration method_definition variable_declarator';
 const TYPED = `${SCRIPT} abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module function_signature method_signature abstract_method_signature public_field_definition`;
 
+/** By grammar, the types of syntax nodes that may be definitions, separated by spaces. */
 const NODES: Record<Grammar, string> = {
   javascript: `${SCRIPT} field_definition assignment_expression`,
   typescript: TYPED,
@@ -61,7 +62,7 @@ export async function definitionsIn(grammar: Grammar, text: string): Promise<Def
   return found ?? [];
 }
 
-/** Local variables, imports, plain assignments and mere mentions of a struct are not. */
+/** False for local variables, imports, plain assignments, and a struct that is only mentioned. */
 function isDefinition(node: Node): boolean {
   const value = node.childForFieldName('value') ?? node.childForFieldName('right');
   const holdsCode = /function|^class$/.test(value?.type ?? '');
@@ -75,7 +76,7 @@ function isDefinition(node: Node): boolean {
   );
 }
 
-/** C puts a name at the bottom of a chain of declarators. */
+/** The node with the definition's name. The search recurses, because C nests the name in a chain of declarators. */
 function nameOf(node: Node): Node | undefined {
   for (const field of ['name', 'declarator', 'left', 'property', 'type']) {
     const child = node.childForFieldName(field);

@@ -1,14 +1,17 @@
-// The answers to queries of the index, as the model reads them.
+// Formats the results of the `symbol` and `code_search` tools for the model.
 import { join } from 'node:path';
 import { bestLines, partsOf, wordsOf } from '../../util/fts-query.ts';
 import { grouped, listed, oneLine } from '../../util/text.ts';
 import { byRelevance, type Store, sourceOf } from './store.ts';
 
-const MOST = { definitions: 15, uses: 40, usesInAFile: 5, files: 10 };
+const MAX_DEFINITIONS = 15;
+const MAX_USES = 40;
+const MAX_USES_PER_FILE = 5;
+const MAX_FILES = 10;
 
 export function describeSymbol(store: Store, name: string, root: string): string {
   const definitions = byRelevance(store.definitionsOf(name).sort((a, b) => (a.path < b.path ? -1 : 1)));
-  // The uses beside the definition say the most about it.
+  // Uses near the definition say the most, so files are sorted by how long a prefix their path shares with its path.
   const home = definitions[0]?.path ?? '';
   const nearness = (path: string): number =>
     `${path}\0`.split('').findIndex((character, index) => character !== home[index]);
@@ -19,6 +22,7 @@ export function describeSymbol(store: Store, name: string, root: string): string
       .map((path) => ({ path })),
   );
   const defined = new Set(definitions.map(({ path, line }) => `${path}:${line}`));
+  // The name as a whole word, on a line that is not a comment.
   const isUse = new RegExp(
     `^(?!\\s*(?://|/?\\*|# ))(?:.*[^\\p{L}\\p{N}_$])?${name.replaceAll('$', '\\$')}(?![\\p{L}\\p{N}_$])`,
     'u',
@@ -26,7 +30,7 @@ export function describeSymbol(store: Store, name: string, root: string): string
 
   const uses: string[] = [];
   let read = 0;
-  for (; read < Math.min(files.length, MOST.uses * 3) && uses.length < MOST.uses; read++) {
+  for (; read < Math.min(files.length, MAX_USES * 3) && uses.length < MAX_USES; read++) {
     const path = files[read]?.path ?? '';
     const lines = sourceOf(join(root, path))
       .split('\n')
@@ -36,18 +40,16 @@ export function describeSymbol(store: Store, name: string, root: string): string
           ? [`${place}: ${oneLine(text, 120)}`]
           : [];
       });
-    uses.push(
-      ...lines.slice(0, MOST.usesInAFile),
-      ...(lines.length > MOST.usesInAFile ? [`${path}: ${lines.length - MOST.usesInAFile} more`] : []),
-    );
+    uses.push(...lines.slice(0, MAX_USES_PER_FILE));
+    if (lines.length > MAX_USES_PER_FILE) uses.push(`${path}: ${lines.length - MAX_USES_PER_FILE} more`);
   }
 
   const more = (number: number, what: string): string[] =>
     number > 0 ? [`[${grouped(number)} more ${what}. grep with a path narrows them.]`] : [];
   return [
     definitions.length ? 'Defined:' : `No definition of ${name} is in the workspace's source files.`,
-    ...definitions.slice(0, MOST.definitions).map(({ path, line, text }) => `${path}:${line}: ${text}`),
-    ...more(definitions.length - MOST.definitions, 'definitions'),
+    ...definitions.slice(0, MAX_DEFINITIONS).map(({ path, line, text }) => `${path}:${line}: ${text}`),
+    ...more(definitions.length - MAX_DEFINITIONS, 'definitions'),
     uses.length ? 'Used:' : 'It is not used.',
     ...uses,
     ...more(files.length - read, 'files name it'),
@@ -55,7 +57,7 @@ export function describeSymbol(store: Store, name: string, root: string): string
 }
 
 export function describeFiles(store: Store, query: string): string {
-  const lines = store.bestFiles(query, MOST.files).map(({ path, definitions }) => {
+  const lines = store.bestFiles(query, MAX_FILES).map(({ path, definitions }) => {
     const best = bestLines(
       definitions.map(({ name }) => name),
       wordsOf(partsOf(query)),

@@ -1,20 +1,21 @@
-// Keeps the index in step with the files. Looking over a large workspace takes longer than a query may, so it is done
-// while the model thinks, and a query waits for it only if it has to.
+// Keeps the index up to date with the files. Scanning a large workspace is slow, so it is done while the model thinks,
+// and a query waits for it only if the index is stale.
 import type { Store } from './store.ts';
 
-/** One refresh builds for this long. A query is then answered from what there is. */
+/** The time limit of one refresh. After it, a query is answered from the files indexed so far. */
 const BUILD_MS = 60_000;
-/** Others may change files too, so a refresh is trusted only for so long, and renewed in the background after a part of it. */
+/** Others may change files too, so a query waits for a new refresh if the last one is older than this. */
 const TRUSTED_MS = 60_000;
+/** A background refresh starts if the last one is older than this. */
 const RENEWED_MS = 5000;
 
 export interface Follower {
   store: Store;
-  /** Any file may have changed. */
+  /** Marks the index as stale, because any file may have changed. */
   invalidate(): void;
-  /** Begin a refresh if one is due, and do not wait for it. */
+  /** Starts a refresh in the background if one is due. */
   prepare(): void;
-  /** Settles when the index can be asked, with the number of files that it still lacks. */
+  /** Resolves when the index can be queried, with the number of files that are not indexed yet. */
   current(): Promise<number>;
 }
 
@@ -50,8 +51,9 @@ export function follow(store: Store, signal: AbortSignal): Follower {
     async current() {
       if (isFreshFor(TRUSTED_MS)) return 0;
       const left = await refresh();
-      // The one that was under way may have begun before the last change.
-      return left || sureAt >= changedAt ? left : refresh();
+      // A refresh that was already running may have begun before the last change, and then another is needed.
+      if (!left && sureAt < changedAt) return refresh();
+      return left;
     },
   };
 }

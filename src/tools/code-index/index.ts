@@ -1,4 +1,4 @@
-// Deferred tools for finding one's way in code. Nothing is parsed or indexed until one of them is called.
+// The deferred tools `outline`, `symbol` and `code_search`. Nothing is parsed or indexed until one of them is called.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
@@ -29,7 +29,8 @@ const outline = defineTool({
 
   async run({ path }, { host, run }) {
     const file = locate(host.workspace, path);
-    const [grammar, stats] = [grammarOf(file), statOf(file)];
+    const grammar = grammarOf(file);
+    const stats = statOf(file);
     if (!stats?.isFile()) return failed(`${path} is not a file. Use find to look for it.`);
     if (!grammar || stats.size > LARGEST_PARSED)
       return failed(`${path} is too large to parse, or in a language that has no parser here. Use grep.`);
@@ -96,9 +97,11 @@ function openCodeIndex(): FeatureInstance {
     tools: [outline, symbol, codeSearch],
 
     async afterTool({ host }, { tool, readOnly, touched: [path = ''] }) {
+      // A call of `job` only reads, but the background command that it waited for may have changed files.
       if (!follower || (readOnly && tool.name !== 'job')) return;
       const isOneFile = tool.name === 'edit' || tool.name === 'write';
-      if (!isOneFile || !(await follower.store.update(shown(host.workspace, path)))) follower.invalidate();
+      const isUpdated = isOneFile && (await follower.store.update(shown(host.workspace, path)));
+      if (!isUpdated) follower.invalidate();
     },
 
     beforeModel({ run }) {

@@ -2,7 +2,7 @@
 
 import { readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Host } from '../../core/host.ts';
 import type { Database } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
@@ -11,7 +11,7 @@ import { statOf } from '../../util/paths.ts';
 import { filesIn } from '../../workspace/files/ripgrep.ts';
 import { type Definition, definitionsIn, grammarOf } from './definitions.ts';
 
-/** The version is in the name, so that a change of shape starts a new index. */
+/** The cache's name. It has a version, so that a change to the schema starts a new index. */
 export const NAME = 'code-1';
 /** Larger files are bundles or data. */
 const LARGEST_FILE = 500_000;
@@ -27,12 +27,12 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE IF NOT EXISTS names USING fts5 (body, content = '', contentless_delete = 1, detail = none, tokenize = "unicode61 tokenchars '_$'");`;
 
 export interface Store {
-  /** Bring it up to date until `deadline`, and return how many files are still to be taken in. */
+  /** Updates the index until `deadline`, and returns how many files are still to be indexed. */
   refresh(deadline: number, signal: AbortSignal): Promise<number>;
-  /** Take in a change to one file. Returns false if the index does not hold that file. */
+  /** Indexes one file again. Returns false if the file is not in the index, is gone or is now too large. */
   update(path: string): Promise<boolean>;
   definitionsOf(name: string): (Pick<Definition, 'line' | 'text'> & { path: string })[];
-  /** In any letter case. */
+  /** The files that contain the identifier, in any letter case. */
   filesNaming(name: string): string[];
   bestFiles(query: string, most: number): { path: string; definitions: Pick<Definition, 'name' | 'line'>[] }[];
 }
@@ -71,10 +71,11 @@ export function openStore(database: Database, host: Host): Store {
       const stale: [string, string][] = [];
       for await (const path of filesIn(root, ['--glob', '!node_modules'], signal)) {
         const file = `${root}/${path}`;
-        const stats = grammarOf(path) && access(file) !== 'hidden' && !needsApprovalToRead(file) && statOf(file);
+        if (!grammarOf(path) || access(file) === 'hidden' || needsApprovalToRead(file)) continue;
+        const stats = statOf(file);
         if (!stats || stats.size > LARGEST_FILE) continue;
-        if (present.add(path).size > MOST_FILES)
-          throw new Error('The workspace has too many source files to index. Use grep.');
+        present.add(path);
+        if (present.size > MOST_FILES) throw new Error('The workspace has too many source files to index. Use grep.');
         const stamp = stampOf(stats);
         if (stamps.get(path) !== stamp) stale.push([path, stamp]);
       }
@@ -84,7 +85,7 @@ export function openStore(database: Database, host: Host): Store {
         const parsed: Parsed[] = [];
         for (const [path, stamp] of stale.splice(-FILES_AT_ONCE)) {
           parsed.push({ path, stamp, ...(await parse(join(root, path), mask)) });
-          await breathe(undefined, { signal });
+          await yieldToEventLoop(undefined, { signal });
         }
         database.transaction(() => parsed.forEach(add));
       }
@@ -92,7 +93,7 @@ export function openStore(database: Database, host: Host): Store {
     },
 
     async update(path) {
-      const stats = stamps.has(path) && statOf(join(root, path));
+      const stats = stamps.has(path) ? statOf(join(root, path)) : undefined;
       if (!stats || stats.size > LARGEST_FILE) return false;
       const parsed = { path, stamp: stampOf(stats), ...(await parse(join(root, path), mask)) };
       database.transaction(() => add(parsed));
@@ -131,7 +132,7 @@ async function parse(path: string, mask: (text: string) => string): Promise<Pick
   return { text, definitions: grammar ? await definitionsIn(grammar, text) : [] };
 }
 
-/** Empty if it has gone, or may not be read. */
+/** The file's text, or an empty string if the file is gone or unreadable. */
 export function sourceOf(path: string): string {
   try {
     return new TextDecoder().decode(readFileSync(path));
@@ -143,6 +144,6 @@ export function sourceOf(path: string): string {
 const ASIDE =
   /(?:^|\/)(?:tests?|__tests__|fixtures|testdata|vendor|third_party|examples?|benchmarks?)\/|[._](?:test|spec|min)\.|(?:^|\/)test_/;
 
-/** The project's own code before its tests and what it has taken in, and otherwise in the order given. */
+/** Puts the project's own code before tests, examples and vendored code, and otherwise keeps the order. */
 export const byRelevance = <T extends { path: string }>(found: T[]): T[] =>
   found.toSorted((a, b) => Number(ASIDE.test(a.path)) - Number(ASIDE.test(b.path)));

@@ -1,4 +1,4 @@
-// The `bash` tool.
+// The `bash` tool: runs a command in the foreground, or starts it as a background job.
 
 import { resolve } from 'node:path';
 import * as z from 'zod';
@@ -64,26 +64,30 @@ async function inForeground(
     timeoutMs: seconds * 1000,
     exportsAfter: variables.prelude(host),
   });
-  const { end, folder: left, hasLeftProcesses: lingers, exports = {} } = await command.ended;
+  const { end, folder: left, hasLeftProcesses, exports = {} } = await command.ended;
   if (end.how === 'stopped') signal.throwIfAborted();
 
   variables.add(host, exports);
   const hasNewNames = Object.keys(exports).some((name) => !own.variables?.includes(name));
   const hasMoved = left !== folder;
   const isAway = left !== host.workspace.root;
-  const notes = [
-    end.how === 'timeout' ? timedOut(seconds, end.limitMs) : !succeeded(end) && `[${describeEnd(end)}]`,
-    isAway &&
-      hasMoved &&
-      `[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`,
-    isAway && !hasMoved && !succeeded(end) && `[bash is in ${shown(host.workspace, left)}, not the root.]`,
-    lingers && '[It left a process running, until the run ends. With background set, job could follow it.]',
-  ];
+  const lines = [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) })];
+  let status: ToolResult['status'] = 'ok';
+  if (end.how === 'timeout') {
+    status = 'timeout';
+    lines.push(timedOut(seconds, end.limitMs));
+  } else if (!succeeded(end)) {
+    status = 'error';
+    lines.push(`[${describeEnd(end)}]`);
+  }
+  if (isAway && hasMoved)
+    lines.push(`[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`);
+  else if (isAway && !succeeded(end)) lines.push(`[bash is in ${shown(host.workspace, left)}, not the root.]`);
+  if (hasLeftProcesses)
+    lines.push('[It left a process running, until the run ends. With background set, job could follow it.]');
   return {
-    status: succeeded(end) ? 'ok' : end.how === 'timeout' ? 'timeout' : 'error',
-    text:
-      [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) }), ...notes].filter(Boolean).join('\n') ||
-      '[exit 0, no output]',
+    status,
+    text: lines.filter(Boolean).join('\n') || '[exit 0, no output]',
     touched: [left, ...pathsIn(call.command).map((path) => resolve(folder, path))],
     events: [
       ...(hasMoved ? [moved({ folder: left })] : []),
@@ -97,7 +101,7 @@ const timedOut = (seconds: number, limitMs?: number): string =>
     ? `[Timed out after ${limitMs / 1000} s, and ended with all it started. That is the user's --timeout, which holds in the background too: do the work in smaller parts.]`
     : `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`;
 
-/** A guess, from the words that look like paths. */
+/** A guess at the paths that a command touches: its words that have a slash. */
 const pathsIn = (command: string): string[] =>
   command
     .slice(0, 1000)
@@ -112,18 +116,21 @@ async function inBackground(
   live: LiveJobs,
 ): Promise<ToolResult> {
   const { ref, host } = context;
-  // Models add an & out of habit, and the job would be over as soon as it began.
+  // Models add a trailing & out of habit. Without the `wait`, the job would end as soon as it began.
   const text = /(?<!&)&\s*$/.test(call.command) ? `${call.command}\nwait $!` : call.command;
   const command = await host.workspace.start(text, {
     ref,
     folder,
-    timeoutMs: call.timeout && call.timeout * 1000,
+    timeoutMs: call.timeout ? call.timeout * 1000 : undefined,
     exportsAfter: variables.prelude(host),
   });
   live.set(ref, { command });
-  void command.ended.then(({ end }) => live.set(ref, { command, end }));
+  command.ended.then(({ end }) => live.set(ref, { command, end }));
+  const hint = offersTool(host, 'job')
+    ? `To wait for it: job {"id": "${ref}"}`
+    : `Its output goes to ${host.outputs.path(ref)}`;
   return {
-    text: `Started job ${ref}. ${offersTool(host, 'job') ? `To wait for it: job {"id": "${ref}"}` : `Its output goes to ${host.outputs.path(ref)}`}`,
+    text: `Started job ${ref}. ${hint}`,
     events: [jobStarted({ id: ref, command: oneLine(call.command, 80) })],
   };
 }

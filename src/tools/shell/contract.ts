@@ -2,4 +2,5 @@
 
 import { stateSelector } from '../../core/feature.ts';
 import type { ShellState } from './state.ts';
+
 export const shellState = stateSelector<ShellState>('shell');

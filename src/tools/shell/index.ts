@@ -1,4 +1,5 @@
-// The shell tools.
+// The `shell` feature: provides `bash` and `job`, and tells the model about ended jobs and the shell's state after a
+// resume.
 
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message, type NewEvent } from '../../core/events.ts';
@@ -24,7 +25,10 @@ function openShell(): FeatureInstance<ShellState> {
   const live: LiveJobs = new Map();
   const variables = carriedVariables();
 
-  /** Secrets are not kept for a resume, and a fork or another machine has no variables at all. */
+  /**
+   * Tells the model which of its exported variables are gone. Secret ones do not survive a resume, and none survives a
+   * fork or a move to another machine.
+   */
   function lostVariables({ own, run, host }: HookContext<ShellState>): NewEvent[] {
     if (!own.variables || run.answer !== undefined) return [];
     const names = variables.names(host);
@@ -34,7 +38,10 @@ function openShell(): FeatureInstance<ShellState> {
     return [exported({ names }), message('shell', text)];
   }
 
-  /** Tell the model of the jobs that have ended since it last heard, by themselves or with an earlier process. */
+  /**
+   * Tells the model which jobs have ended since it was last told, either by themselves or with an earlier process of
+   * the run.
+   */
   function newsOf({ own: { jobs }, host }: HookContext<ShellState>): HookResult {
     const events = Object.entries(jobs).flatMap(([id, { command, ended }]) => {
       const end = live.get(id)?.end;

@@ -36,7 +36,10 @@ export const job = (live: LiveJobs): Tool =>
       if (!known) return failed(`There is no job ${id}. ${running(own)}`);
 
       const command = live.get(id)?.command;
-      if (action === 'end') await command?.stop().then(() => command.ended);
+      if (action === 'end' && command) {
+        await command.stop();
+        await command.ended;
+      }
       const woke = action === 'wait' && command ? await wait(command, call, known.shown, context) : '';
 
       const end = live.get(id)?.end;
@@ -62,7 +65,10 @@ function running({ jobs }: Readonly<ShellState>): string {
 /** A pattern may be split between two pieces of output, so each search goes back this many bytes. */
 const OVERLAP = 4096;
 
-/** Returns why the wait ended, unless the job did. */
+/**
+ * Waits for the job's end, a match of `until` or the timeout. Returns the words that follow "is still running" in the
+ * result, or an empty string if the job has ended.
+ */
 async function wait(
   command: Command,
   call: Input,
@@ -78,12 +84,13 @@ async function wait(
     woke ??= why;
     wake();
   };
-  void command.ended.then(finish(''));
+  command.ended.then(finish(''));
   sleep(seconds * 1000, undefined, { signal: over.signal }).then(finish(` after ${seconds} s`), () => {});
   signal.addEventListener('abort', finish(''), { signal: over.signal });
 
   try {
-    for (let searched = from; woke === undefined && !signal.aborted; ) {
+    let searched = from;
+    while (woke === undefined && !signal.aborted) {
       if (pattern) {
         const text = host.outputs.excerpt(id, { from: Math.max(from, searched - OVERLAP), limit: 4e6 });
         searched = host.outputs.size(id);
@@ -91,7 +98,7 @@ async function wait(
       }
       await new Promise<void>((resolve) => {
         wake = resolve;
-        if (pattern) void command.nextOutput().then(resolve);
+        if (pattern) command.nextOutput().then(resolve);
       });
     }
     signal.throwIfAborted();
@@ -111,7 +118,10 @@ function patternOf(until: string): RegExp {
   }
 }
 
-/** A pattern that backtracks without end would block the whole process, and only a script can be given a deadline. */
+/**
+ * Matches in a VM script, which can have a timeout. A pattern that backtracks without end would otherwise block the
+ * process.
+ */
 function matches(pattern: RegExp, text: string): boolean {
   try {
     return runInNewContext('pattern.test(text)', { pattern, text }, { timeout: 1000 });

@@ -1,4 +1,5 @@
-// What the shell tools remember: the working folder, the names of exported variables, and the background jobs.
+// The events and state of the shell tools: the working directory, the names of exported variables, and the background
+// jobs.
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
@@ -8,7 +9,7 @@ import { isInside } from '../../util/paths.ts';
 export interface ShellState {
   folder?: string;
   variables?: string[];
-  /** By the ref of the call that started it. `shown` is how many bytes of its output the model has been given. */
+  /** The jobs, by the ref of the call that started each. `shown` is how many bytes of output the model has received. */
   jobs: Record<string, { command: string; shown: number; ended?: string }>;
 }
 
@@ -36,8 +37,7 @@ export function reduce(own: ShellState, event: RunEvent, run: { folder: string }
   return own;
 }
 
-/** In seconds. */
 export const DEFAULT_TIMEOUT = 120;
 export const timeout = z.number().positive().max(86_400, 'it is in seconds, and at most 86400').optional();
-/** The loop's own deadline for a call comes after the tool's, with time to end a process tree in between. */
+/** The loop's timeout for a call, in seconds. It is longer than the command's, to leave time to end a process tree. */
 export const withMargin = (input: { timeout?: number }): number => (input.timeout ?? DEFAULT_TIMEOUT) + 10;

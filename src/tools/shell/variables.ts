@@ -1,7 +1,6 @@
-// The variables that the model's commands have exported or unset. Only its later commands get them.
-//
-// They are kept in memory, and for a resume in a file of the run's temporary folder. Secrets are left out of that file,
-// and the journal has names alone.
+// Carries the variables that the model's commands export or unset over to its later commands, and to no others. They
+// are kept in memory, and for a resume in a file in the run's temporary directory. That file leaves out secrets, and
+// the journal has only the names.
 
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -23,7 +22,7 @@ const URL_WITH_PASSWORD = /:\/\/[^\s/@]*:[^\s/@]+@/;
 const stored = z.record(z.string().regex(/^\w+$/), z.string().nullable());
 
 export interface Variables {
-  /** Shell code that gives a command the variables, and the project's own programs. */
+  /** Shell code that sets the variables, and puts the project's own programs on the PATH. */
   prelude(host: Host): string;
   add(host: Host, exports: Exports): void;
   names(host: Host): string[];
@@ -31,7 +30,7 @@ export interface Variables {
 
 const fileOf = ({ workspace }: Host): string => locate(workspace, join(workspace.tmp, '.exported-variables'));
 
-/** Commands can write in that folder, so no link in it is followed. */
+/** Commands can write in the file's directory, so a symbolic link in its place is not followed. */
 function load(file: string): Exports {
   const stats = lstatSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return {};
@@ -44,7 +43,7 @@ function save(file: string, exports: Exports): void {
     rmSync(draft, { force: true });
     writeFileSync(draft, JSON.stringify(exports), { flag: 'wx', mode: 0o600 });
     renameSync(draft, file);
-  } catch {} // They are still in memory, and after a resume the model is told which are lost.
+  } catch {} // The variables are still in memory, and after a resume the model is told which are lost.
 }
 
 export function carriedVariables(): Variables {

@@ -1,4 +1,4 @@
-// One GET, with the host rules applied to it and to each redirect.
+// Downloads one URL, and applies the host rules to it and to each redirect.
 
 import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
@@ -31,7 +31,8 @@ export async function download(address: string, host: Host, signal: AbortSignal)
 
     try {
       const response = await http(target, { redirect: 'manual', headers: HEADERS, signal });
-      const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
+      const isRedirect = response.status >= 300 && response.status < 400;
+      const location = isRedirect ? response.headers.get('location') : null;
       if (!location) return await bodyOf(response, target.href);
       await response.body?.cancel();
       url = URL.canParse(location, url) ? new URL(location, url).href : location;

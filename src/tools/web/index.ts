@@ -1,4 +1,4 @@
-// The `fetch` tool: a page of the web as Markdown, in pages.
+// The `fetch` tool: reads a web page as Markdown, and splits a long one into pages.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
@@ -11,7 +11,9 @@ import { count, size } from '../../util/text.ts';
 import { type Download, download } from './download.ts';
 
 const MOST_KEPT = 8;
-/** By how the type ends: that of a .docx has "xml" in its middle. */
+/**
+ * The content types that are text. Only the end of the type counts, because that of a .docx has "xml" in the middle.
+ */
 const TEXT = /^$|^text\/|^[^;]*(?:jsonl?|xml|yaml|javascript)\s*(?:;|$)/;
 
 type Document = { source: string; text: string };
@@ -19,7 +21,10 @@ type Document = { source: string; text: string };
 export const web = defineBuiltin({ name: 'web', open: openWeb });
 
 function openWeb(): FeatureInstance {
-  /** The later pages of a document come from the download that gave the first, so that they fit together. */
+  /**
+   * The most recently read documents, by URL. Later pages come from the same download as the first, so that they fit
+   * together.
+   */
   const kept = new Map<string, Document>();
 
   const tool = defineTool({
@@ -33,7 +38,8 @@ function openWeb(): FeatureInstance {
     timeout: 45,
 
     async run({ url, page = 1 }, context) {
-      const got = (page > 1 && kept.get(url)) || (await documentAt(url, context));
+      const cached = page > 1 ? kept.get(url) : undefined;
+      const got = cached ?? (await documentAt(url, context));
       if (!('source' in got)) return got;
       kept.delete(url);
       kept.set(url, got);
@@ -75,17 +81,19 @@ function textOf({ bytes, type }: Download): string {
   try {
     return new TextDecoder(charset).decode(bytes);
   } catch {
-    return new TextDecoder().decode(bytes); // It names a charset that does not exist.
+    return new TextDecoder().decode(bytes); // The page names a charset that does not exist.
   }
 }
 
-/** Cut at a line's end, where there is one in the second half of the page. */
+/** Splits the text into pages of at most `room` characters. A page ends at a line break if its second half has one. */
 function pagesOf(text: string, room: number): string[] {
   const pages: string[] = [];
   for (let from = 0; from < text.length; ) {
+    // Never cut between the halves of a surrogate pair.
     const most = text.slice(from, from + room).replace(/[\ud800-\udbff](?![\s\S])/, '');
     const end = from + room < text.length ? most.lastIndexOf('\n') + 1 : 0;
-    const page = end > room / 2 ? most.slice(0, end) : most || text.slice(from);
+    let page = most || text.slice(from);
+    if (end > room / 2) page = most.slice(0, end);
     pages.push(page.trimEnd());
     from += page.length;
   }

@@ -1,13 +1,13 @@
-// HTML as Markdown. Nothing that a reader would see is left out, but menus and footers go last.
+// Converts HTML to Markdown. All visible text is kept, but menus and footers move to the end.
 import TurndownService from 'turndown';
 import { size } from '../../util/text.ts';
 import { withinTime } from '../../util/time-box.ts';
 
 const LARGEST = 5e6;
-/** Thousands of unclosed tags take time that grows with their square. */
+/** The conversion has a time limit, because its time grows quadratically with the number of unclosed tags. */
 const CONVERSION_MS = 5000;
 
-/** What is used here of the DOM, whose types a server's program does not load. */
+/** The part of the DOM's Element that is used here. The DOM's own types are not loaded for Node code. */
 interface Element {
   nodeName: string;
   textContent: string | null;
@@ -23,7 +23,7 @@ export function markdownOf(html: string, source: string): string {
   let text: string | undefined;
   try {
     text = withinTime(CONVERSION_MS, () => converted(part, source));
-  } catch {} // It is nested too deeply for the stack.
+  } catch {} // The HTML is nested too deeply for the stack. The fallback below handles that and a timeout.
   text ??= `[The page is too tangled for Markdown, so this is its bare text.]\n${part.replace(/<[^<>]*>/g, ' ').replace(/[ \t]+/g, ' ')}`;
   return html.length > LARGEST ? `${text}\n\n[Only the first ${size(LARGEST)} of the HTML are shown.]` : text;
 }
@@ -41,13 +41,16 @@ function converted(html: string, source: string): string {
     headingStyle: 'atx',
     codeBlockStyle: 'fenced',
     bulletListMarker: '-',
-    blankReplacement: (_, node: Element & { isBlock?: boolean }) =>
-      /^T[HD]$/.test(node.nodeName) ? ' | ' : node.isBlock ? '\n\n' : '',
+    blankReplacement: (_, node: Element & { isBlock?: boolean }) => {
+      if (/^T[HD]$/.test(node.nodeName)) return ' | ';
+      return node.isBlock ? '\n\n' : '';
+    },
   });
-  // It is read by a model, not rendered, and a backslash in every snake_case name would end up in code.
+  // No escaping: a model reads the Markdown, and would copy the backslashes of escaped snake_case names into code.
   service.escape = (text) => text;
-  const rule = (names: string, replacement: (content: string, node: Element) => string): void =>
-    void service.addRule(names, { filter: (node: Element) => names.split(' ').includes(node.nodeName), replacement });
+  const rule = (names: string, replacement: (content: string, node: Element) => string): void => {
+    service.addRule(names, { filter: (node: Element) => names.split(' ').includes(node.nodeName), replacement });
+  };
   const aside: string[] = [];
   rule('TITLE', (content) => `Title: ${flat(content)}\n\n`);
   rule('NAV FOOTER', (content) => {
@@ -59,7 +62,8 @@ function converted(html: string, source: string): string {
     return url && content.trim() ? `[${flat(content)}](${url})` : content;
   });
   rule('IMG', (_, node) => {
-    const [alt, url] = [node.getAttribute('alt'), target(node.getAttribute('src'))];
+    const alt = node.getAttribute('alt');
+    const url = target(node.getAttribute('src'));
     return alt && url ? `![${flat(alt)}](${url})` : '';
   });
   rule('PRE', (_, node) => `\n\n\`\`\`\n${node.textContent?.trimEnd()}\n\`\`\`\n\n`);

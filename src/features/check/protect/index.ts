@@ -1,4 +1,4 @@
-// Restores the files that the user has named with --protect, and reports every change to what judges the work.
+// Restores the files that the user has named with --protect, and reports every change to the tests and their setup.
 
 import * as z from 'zod';
 import { endedCommands, type Review, reviewed } from '../../../checks/events.ts';
@@ -26,20 +26,23 @@ const restored = defineEvent(
   (names) => `Restored, since they are protected ("longrein diff --to STEP" has what they were): ${listed(names, 8)}`,
 );
 
+/** A change to a protected file, a test or the tests' setup, and what became of it. */
 type CheckEdit = {
   step: number;
   paths: string[];
   what: string;
   outcome: 'restored' | Review['verdict'];
   by?: string;
-  /** Of the concern, if it was reviewed. */
+  /** The digest of the concern, if the edit was reviewed. */
   digest?: string;
 };
 
 interface ProtectState {
   protect: string[];
   unprotect: string[];
+  /** The last message that told the model which files are protected. */
   rule?: string;
+  /** The protected files that the model has edited and been warned about. */
   warnedOf: string[];
   edits: CheckEdit[];
 }
@@ -47,11 +50,12 @@ interface ProtectState {
 type ProtectContext = HookContext<ProtectState>;
 
 const isProtectedBy = ({ protect, unprotect }: Readonly<ProtectState>): ((path: string) => boolean) => {
-  const [isNamed, isExempt] = [matcher(protect), matcher(unprotect)];
+  const isNamed = matcher(protect);
+  const isExempt = matcher(unprotect);
   return (path) => isNamed(path) && !isExempt(path);
 };
 
-/** A helper's changes to protected files are left out when its work is merged. */
+/** Nothing is restored for a subagent: its changes to protected files are left out when its work is merged. */
 const isInForce = ({ own, run }: ProtectContext): boolean => own.protect.length > 0 && !run.terms?.member;
 
 export const protect = defineBuiltin<ProtectState, typeof settings>({
@@ -81,8 +85,9 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
   },
 
   beforeModel({ own }) {
-    const rule = own.protect.length > 0 && prompts.rule(own.protect);
-    return { events: rule && rule !== own.rule ? [message('protect', rule)] : [] };
+    if (!own.protect.length) return {};
+    const rule = prompts.rule(own.protect);
+    return rule === own.rule ? {} : { events: [message('protect', rule)] };
   },
 
   afterTool({ own, host: { workspace } }, { tool, readOnly, touched: [path] }) {
@@ -96,7 +101,8 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
     const { own, run, host } = context;
     if (!isInForce(context)) return {};
     const { snapshots } = host.workspace;
-    // A background job could change them again. And what is about to be overwritten may be the user's, so it is kept first.
+    // End background jobs, which could change the files again. Then take a snapshot, because what the restore
+    // overwrites may be the user's.
     await host.workspace.endCommands();
     await host.record(endedCommands(null));
     await snapshots.take({ step: run.snapshotStep, by: 'run' }, { isThorough: true });
@@ -108,11 +114,12 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
       .map(({ path }) => path)
       .filter(isProtectedBy(own));
     if (!paths.length) return {};
-    // A protected folder may have been replaced by a link to another.
+    // A protected directory may have been replaced by a symbolic link, which the restore must not write through.
     const inTheWay = paths.flatMap(foldersAbove).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
     const failed = await snapshots.put(new Map([...inTheWay, ...paths].map((path) => [path, start.get(path)])));
     if (failed.length) return { verdict: stop('check-failed', prompts.cannotRestore(failed)) };
-    // A project or a graph has no model whose answer could speak of what is gone.
+    // The model must answer again, since its answer may describe the undone changes. A project or a graph has no model
+    // to tell.
     return { events: [restored(paths), ...(run.readsMessages ? [message('protect', prompts.restored(paths))] : [])] };
   },
 
@@ -121,15 +128,16 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
 
   report({ edits }) {
     if (!edits.length) return undefined;
-    const line = ({ step, what, outcome, by }: CheckEdit): string => {
-      const standing = outcome === 'undecided' ? 'not decided' : by ? `${outcome} by ${by}` : outcome;
-      return `At step ${step}, ${standing}: ${what}`;
-    };
-    return { label: 'Check edits', text: edits.map(line).join('\n'), value: byPath(edits) };
+    return { label: 'Check edits', text: edits.map(formatEdit).join('\n'), value: byPath(edits) };
   },
 });
 
-/** One entry for each file and step, also where several concerns name the file. */
+function formatEdit({ step, what, outcome, by }: CheckEdit): string {
+  if (outcome === 'undecided') return `At step ${step}, not decided: ${what}`;
+  return `At step ${step}, ${outcome}${by ? ` by ${by}` : ''}: ${what}`;
+}
+
+/** One entry for each file and step, even if several concerns name the file. */
 function byPath(edits: readonly CheckEdit[]): Record<string, string | number>[] {
   const entries = new Map<string, { step: number; path: string; what: string; outcome: string }>();
   for (const { step, paths, what, outcome } of edits) {

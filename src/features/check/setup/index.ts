@@ -1,4 +1,4 @@
-// Prepares a workspace: runs --setup once in each folder.
+// Prepares the workspace: runs the --setup command once in each directory that a run works in.
 
 import * as z from 'zod';
 import { checkTimeOf } from '../../../checks/events.ts';
@@ -22,7 +22,7 @@ const settings = {
 const finished = defineEvent('setup/finished', z.object({ command: z.string() }));
 
 interface SetupState {
-  /** The last set-up that succeeded, unless another has been started since. */
+  /** The last setup command that succeeded, unless another has been started since. */
   command?: string;
 }
 type SetupContext = HookContext<SetupState, z.infer<z.ZodObject<typeof settings>>>;
@@ -36,7 +36,7 @@ export const setup = defineFeature<SetupState, typeof settings>({
   reduce(own, event) {
     if (finished.is(event)) return event.data;
     const isStarted = event.type === 'command.started' && event.by === 'setup' && event.label;
-    // A fork has a new folder, which has not been set up.
+    // A fork works in a new directory, which has not been set up.
     return isStarted || event.type === 'run.forked' ? {} : own;
   },
 
@@ -45,7 +45,7 @@ export const setup = defineFeature<SetupState, typeof settings>({
     const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
     if (!settings.setup || settings.setup === own.command || isInParentsFolder) return {};
     const { events = [], verdict } = await setUp(settings.setup, context);
-    // Now, so that a crash during the first check does not repeat the set-up.
+    // Record the events at once, so that a crash during the first check does not repeat the setup.
     await context.host.record(...events);
     return { verdict };
   },
@@ -76,7 +76,10 @@ async function setUp(command: string, context: SetupContext): Promise<HookResult
   };
 }
 
-/** Before any work, what the set-up wrote joins the baseline. Later it counts as someone else's change. */
+/**
+ * Snapshots what the setup wrote, so that it never counts as the model's work. Before the first step it becomes part of
+ * the starting files. Later it counts as an outside change.
+ */
 async function snapshotAsNotTheModels({ host: { workspace }, run }: SetupContext): Promise<void> {
   const last = workspace.snapshots.list().at(-1);
   if (!last) return;

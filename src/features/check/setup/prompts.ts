@@ -1,4 +1,4 @@
-// What the model and the user are told about the set-up.
+// What the model and the user are told about the setup command.
 
 import { type CommandEnd, describeEnd, type Sandbox } from '../../../core/workspace.ts';
 import { oneLine } from '../../../util/text.ts';
@@ -20,7 +20,7 @@ function wayOut(end: CommandEnd, sandbox: Sandbox | undefined): string {
   if (flags) return `The sandbox refused a connection. To open it, add ${flags}`;
   if (end.how === 'timeout')
     return 'It has as long as a check does. Raise --verify-timeout, or start what never ends from the --verify command.';
-  // A program that ignores the proxy is refused without its host being seen.
+  // The sandbox cannot name the host of a program that ignores the proxy, so the advice here is general.
   const network = sandbox
     ? ` If it downloads anything, name each host with --allow-host (network: ${sandbox.hosts}).`
     : '';

@@ -1,4 +1,5 @@
-// The check when the model has answered: run it, compare it with the start, and judge the work if it passes.
+// The final check: runs when the model has answered, is compared with the baseline, and if it passes the work is
+// judged.
 
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -33,20 +34,26 @@ import { checkOptions, filesDigest, summaryOf, UNKNOWN_FILES } from './summary.t
 
 /** The run fails when the model has finished this many times in a row with nothing changed. */
 export const MAX_IDLE_FINISHES = 3;
+/** What an attempt counts for if the model made calls that may have changed something which no snapshot shows. */
+const DOUBTFUL_ATTEMPT = 0.25;
 
 interface FinalRun {
   command: string;
   ran: CheckRun;
   baseline: CheckOutcome;
-  /** The files before the check ran, and as it left them. */
+  /** The run's changes, scanned before the check ran. Absent if the workspace has no snapshots. */
   work?: Work;
+  /** The files as the check left them. */
   afterCheck?: FileTree;
   beganAt: number;
   flaky: string[];
 }
 
-/** Returns the verdict if the check does not pass. Otherwise the result and the judgement are on record. */
-export async function finalCheck(
+/**
+ * Returns a denial or a stop if the check fails. If it passes, records the result and the judgement, and returns
+ * nothing.
+ */
+export async function runFinalCheck(
   command: string,
   work: Work | undefined,
   context: VerifyContext,
@@ -71,11 +78,13 @@ export async function finalCheck(
     ...(flaky.length > 0 && { flaky }),
     ...(facts.unread.length > 0 && { uncounted: summary.uncounted ?? prompts.REPORT_MISSING }),
   };
-  // A corrected check is held to the terms of the first list, which no reviewer can waive.
+  // A check that a project's builder has corrected must still fail on the starting files. No reviewer can waive that.
   if (command !== settings.verify && succeeded(baseline.end))
     return sendBack({ ...check, passed: false }, ran, facts, [], work, context, prompts.PROVES_NOTHING);
-  if (!check.passed)
-    return sendBack(check, ran, facts, facts.endsEarly || succeeded(ran.end) ? facts.lost : [], work, context);
+  if (!check.passed) {
+    const lost = facts.endsEarly || succeeded(ran.end) ? facts.lost : [];
+    return sendBack(check, ran, facts, lost, work, context);
+  }
 
   const { key, finding } = await judgeWork(
     { command, ran, baseline, work, afterCheck, beganAt, flaky: [...own.flaky, ...flaky] },
@@ -86,7 +95,7 @@ export async function finalCheck(
   return undefined;
 }
 
-/** The check on the starting files. It is run again if they, or the command, are not those of the last such run. */
+/** The check's outcome on the starting files. It is measured again if those files or the command have changed. */
 async function baselineFor(
   command: string,
   ran: CheckRun,
@@ -105,12 +114,12 @@ async function baselineFor(
     if (!(again instanceof NoCleanRoom))
       await host.record(measured({ command, files, ref: again.ref, end: again.end }));
   }
-  // With nothing to compare with, nothing is lost and nothing is proved.
+  // Without a baseline, an empty passing one stands in: no test counts as lost, and no test proves the work.
   if (own.baseline?.command !== command) return { end: { how: 'exited', code: 0 }, report: NO_TESTS };
   return { end: own.baseline.end, report: await storedReport(host, own.baseline.ref) };
 }
 
-/** The tests that failed in the last check and pass now, if nothing that could explain it has changed. */
+/** The tests that failed in the last check and pass now, although no file has changed in between. */
 async function passingOnSameFiles(
   ran: CheckRun,
   work: Work | undefined,
@@ -123,12 +132,14 @@ async function passingOnSameFiles(
   const turned = idsOf(withStatus(await storedReport(host, last.ref), 'failed')).filter(
     (id) => now.get(id) === 'passed',
   );
-  // In a pause the user may have mended something that no file shows, such as a database.
+  // While the run was stopped, the user may have fixed something that no file shows, such as a database.
   if (!turned.length || pauses.some(([from]) => from >= checkedAt)) return [];
   const ignored = await ignoredChanges(host.workspace, work.now, { from: checkedAt, to: beganAt, except: [] });
-  return Object.values(ignored).flat().length ? [] : turned;
+  const hasIgnoredChanges = Object.values(ignored).flat().length > 0;
+  return hasIgnoredChanges ? [] : turned;
 }
 
+/** Judges work whose check has passed. `key` is a digest of the inputs, so that the same work is judged only once. */
 async function judgeWork(final: FinalRun, context: VerifyContext): Promise<{ key: string; finding: Finding }> {
   const { own, run, host, settings } = context;
   const { command, ran, baseline, work, afterCheck, beganAt, flaky } = final;
@@ -168,6 +179,7 @@ async function judgeWork(final: FinalRun, context: VerifyContext): Promise<{ key
   return { key, finding };
 }
 
+/** Records a failed check and sends the model back to work, or stops the run if the model keeps changing nothing. */
 function sendBack(
   check: Check,
   ran: CheckRun,
@@ -178,6 +190,7 @@ function sendBack(
   shortfall = prompts.shortfall(lost, facts),
 ): HookResult<Halt | Deny> {
   const { own, host, settings } = context;
+  // The exit code would have been enough, so the result must say what the test report showed.
   const isByFacts = succeeded(ran.end) || (settings.knownFailures && facts.hasOnlyKnownFailures);
   const result = isByFacts ? `${check.result}, but ${shortfall}` : check.result;
   const idleFinishes = idleness(own.last, { files: filesDigest(work?.now), gist: check.gist, hasActed: own.hasActed });
@@ -194,12 +207,13 @@ function sendBack(
   return { events, verdict: deny(prompts.failed(check.command, result, details.filter(Boolean).join('\n'), standing)) };
 }
 
-/** Finishes in a row that changed nothing. Some of them count for less than one. */
+/** How many times in a row the model has finished without changing a file. A doubtful attempt counts as a fraction. */
 function idleness(last: Check | undefined, now: { files: string; gist: string; hasActed: boolean }): number {
   if (last?.files !== now.files || last.isFirst) return 0;
   if (!now.hasActed) return last.idleFinishes + 1;
-  // Work in ignored folders shows only in what the check says. But so does a random number, so it cannot count as none.
+  // Work in ignored directories shows only in the check's output. But a random number changes the output too, so a
+  // changed output slows the count and does not reset it, unless the files cannot be compared at all.
   const hasMoved = last.gist !== now.gist;
-  if (now.files === UNKNOWN_FILES) return hasMoved ? 0 : last.idleFinishes + 0.25;
-  return last.idleFinishes + (hasMoved ? 0.25 : 1);
+  if (now.files === UNKNOWN_FILES) return hasMoved ? 0 : last.idleFinishes + DOUBTFUL_ATTEMPT;
+  return last.idleFinishes + (hasMoved ? DOUBTFUL_ATTEMPT : 1);
 }

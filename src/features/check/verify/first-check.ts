@@ -1,4 +1,4 @@
-// The check at the start: whether it can run at all, and the results that the work is later compared with.
+// The first check: finds out whether the check can run at all, and records the baseline that the work is compared with.
 import { basename } from 'node:path';
 import { began, checked, measured } from '../../../checks/events.ts';
 import { gitStateOf } from '../../../checks/git-state.ts';
@@ -13,10 +13,10 @@ import type { VerifyContext } from './state.ts';
 import { checkOptions, filesDigest, summaryOf } from './summary.ts';
 
 const SHOWN_BYTES = 4000;
-/** More than this is not recorded. */
+/** The most paths of each kind that the starting point records. */
 const MAX_PATHS = 5000;
 
-export async function firstCheck(command: string, context: VerifyContext): Promise<HookResult> {
+export async function runFirstCheck(command: string, context: VerifyContext): Promise<HookResult> {
   const { own, run, host, settings } = context;
   const { snapshots } = host.workspace;
   const ran = await runCheck(host, checkOptions(command, context));
@@ -24,7 +24,7 @@ export async function firstCheck(command: string, context: VerifyContext): Promi
   const complaint = shellComplaint(ran, run.task);
   if (complaint) return { verdict: stop('settings', prompts.cannotRun(complaint)) };
 
-  // A check that is given at a resume finds the work begun. It is run on the starting files when that is needed.
+  // If the check was first given at a resume, the work has begun. The final check then measures the baseline itself.
   const isAtStart = !run.steps && snapshots.list().every(({ step }) => step === 0);
   const before = startingFiles(snapshots);
   if (isAtStart) await snapshots.take({ step: 0, by: 'run' }, { isThorough: true });
@@ -59,13 +59,14 @@ export async function firstCheck(command: string, context: VerifyContext): Promi
 }
 
 /**
- * A mistake in the check's own text, which no work can mend. A missing program that the task names, or that the check
- * starts in its turn and the model could install, is a failure like any other.
+ * The shell's error message, if the check's command has a mistake that no work can fix. A missing program is an
+ * ordinary failure if the task names it, or if the check only starts it indirectly and the model could install it.
  */
 function shellComplaint({ end, output }: CheckRun, task: string): string | undefined {
   if (end.how !== 'exited' || ![2, 126, 127].includes(end.code)) return undefined;
   const complaints =
     /^bash: (?:eval: )?line \d+: ((\S+): (?:command not found|No such file.*|Permission denied)|syntax error.*|unexpected EOF.*)$/m;
   const [, complaint, program] = complaints.exec(output) ?? [];
-  return program && (end.code === 2 || task.includes(basename(program))) ? undefined : complaint;
+  if (program && (end.code === 2 || task.includes(basename(program)))) return undefined;
+  return complaint;
 }

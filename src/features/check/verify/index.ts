@@ -1,4 +1,4 @@
-// Done means proved: runs the user's check at the start, and judges the work by it each time the model has answered.
+// The `verify` feature: runs the user's check at the start, and judges the work by it each time the model has answered.
 
 import { began, checked, endedCommands, judged, measured, reviewed } from '../../../checks/events.ts';
 import { usualTestCommand } from '../../../checks/suggest.ts';
@@ -21,9 +21,14 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
 
   async onStart(context) {
     const { own, run, settings } = context;
-    if (settings.verify) return own.last ? {} : (await import('./first-check.ts')).firstCheck(settings.verify, context);
+    if (settings.verify) {
+      if (own.last) return {};
+      const { runFirstCheck } = await import('./first-check.ts');
+      return runFirstCheck(settings.verify, context);
+    }
     const isUsersOwnRun = !run.steps && !run.terms && run.readsMessages && run.settings.permission !== 'read-only';
-    const usual = isUsersOwnRun && usualTestCommand(run.folder);
+    if (!isUsersOwnRun) return {};
+    const usual = usualTestCommand(run.folder);
     return { events: usual ? [notice(prompts.suggestion(usual))] : [] };
   },
 
@@ -38,25 +43,33 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
 
     const command = await commandOf(settings.verify, context);
     const isJudged = own.isOpen && !own.hasActed && own.last?.files === filesDigest(work?.now);
-    const failure = isJudged ? undefined : await (await import('./final-check.ts')).finalCheck(command, work, context);
-    return failure ?? (await import('./review.ts')).settleConcerns(work, context);
+    if (!isJudged) {
+      const { runFinalCheck } = await import('./final-check.ts');
+      const failure = await runFinalCheck(command, work, context);
+      if (failure) return failure;
+    }
+    const { reviewConcerns } = await import('./review.ts');
+    return reviewConcerns(work, context);
   },
 
-  pinned: ({ command, last }) => last && command && prompts.rule(command),
+  pinned: ({ command, last }) => (last && command ? prompts.rule(command) : undefined),
   report: reportOn,
 });
 
-/** A check that passes whatever is done cannot tell an answer from a model that has stopped before it began. */
+/**
+ * The check passed at the start and the model has changed no file. The check would then accept a model that stopped
+ * before it began, so the model is sent back once.
+ */
 function hasDoneNoWork(work: Work | undefined, { own, run, settings }: VerifyContext): boolean {
   const { last, start, remindedOf } = own;
-  // The user reads such an answer, or has asked for no changes.
+  // An answer without changes is fine if the user is there to read it, or has asked for a read-only run.
   if (run.isAttended || !run.readsMessages || settings.permission === 'read-only' || remindedOf.includes('no-work'))
     return false;
   const wouldPass = last?.passed || (settings.knownFailures && last?.failing?.length);
   return Boolean(last?.isFirst && wouldPass && work?.changes.every(({ path }) => start?.generated.includes(path)));
 }
 
-/** A project's builder may have corrected its feature's check. That command is then run, and the correction reviewed. */
+/** The command to run. If a project's builder has corrected its feature's check, the correction is run and reviewed. */
 async function commandOf(given: string, { run, host }: VerifyContext): Promise<string> {
   const corrected = run.terms?.isBuilding ? await servicesOf(host).askParent({ kind: 'check' }) : undefined;
   return typeof corrected === 'string' ? corrected : given;

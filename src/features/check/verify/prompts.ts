@@ -28,7 +28,7 @@ export function failed(
   command: string,
   result: string,
   details: string,
-  { isIdle, isLastChance, mayBlock }: Record<'isIdle' | 'isLastChance' | 'mayBlock', boolean>,
+  { isIdle, isLastChance, mayBlock }: { isIdle: boolean; isLastChance: boolean; mayBlock: boolean },
 ): string {
   const threat = isLastChance ? ', and the run fails if you finish like this again' : '';
   const warning = isIdle ? ` No file has changed since it last failed${threat}.` : '';
@@ -40,7 +40,7 @@ export const PROVES_NOTHING = 'as you have changed it, it passes without the fea
 
 export const MUST_RUN = 'A test that does not run has not passed, whatever the exit code.';
 
-/** Why a check has not passed although its exit code would do. */
+/** Why a check counts as failed although its exit code was acceptable. */
 export function shortfall(lost: readonly LostTest[], { failing }: Facts): string {
   if (lost.length) return `${count(lost.length, 'test')} did not run`;
   return failing.length
@@ -62,13 +62,10 @@ const bullets = (concerns: readonly Concern[]): string => concerns.map(({ what }
 export const rejected = ({ concerns, by, reason }: Review, mayBlock: boolean): string =>
   `Not done: the check passes, but these changes to what judges your work were rejected by ${by}:\n${bullets(concerns)}\n${reason ? `The reason: ${reason}\n` : ''}\nYour files are as you left them. Undo those changes, do the task without them, and finish again.${orBlocked(mayBlock, 'that cannot be done')}`;
 
-export const stillRejected = ({ concerns, by, reason }: Review): string =>
-  `The check passes only with changes that ${by} rejected, in ${
-    listed(
-      concerns.flatMap(({ paths }) => paths),
-      5,
-    ) || 'its tests'
-  }. ${oneLine(reason, 300)} To allow them, resume with --unprotect.`;
+export function stillRejected({ concerns, by, reason }: Review): string {
+  const files = concerns.flatMap(({ paths }) => paths);
+  return `The check passes only with changes that ${by} rejected, in ${listed(files, 5) || 'its tests'}. ${oneLine(reason, 300)} To allow them, resume with --unprotect.`;
+}
 
 export const question = (concerns: readonly Concern[]): string =>
   `keep these changes to what judges its work:\n${bullets(concerns)}`;

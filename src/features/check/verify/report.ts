@@ -1,4 +1,4 @@
-// The check's row in the report: how it stands, and what it does and does not prove.
+// The check's row in the run's report: its last result, and what that does and does not prove.
 import { type Check, type Proof, unproved } from '../../../checks/events.ts';
 import type { Json } from '../../../util/json.ts';
 import { count, listed, oneLine } from '../../../util/text.ts';
@@ -33,7 +33,8 @@ export function reportOn(own: Readonly<VerifyState>): { label: string; text: str
     : 'the check has not passed on it';
   const proof = passed && judgement ? judgement.proof : unproved(whyUnproved);
 
-  const when = `${step ? `at step ${step}` : 'at the start'}${hasActed ? ', and has not run since the last changes' : ''}`;
+  let when = step ? `at step ${step}` : 'at the start';
+  if (hasActed) when += ', and has not run since the last changes';
   const known = last.passed
     ? 'Those failed at the start too, which --known-failures allows. Whatever the check would run after them has not run.'
     : 'Only tests that failed at the start still fail. If they are no part of the task, resume with --known-failures.';

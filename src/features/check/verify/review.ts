@@ -1,4 +1,4 @@
-// Settling the changes to what judges the work: by a reviewer, and by the user where the reviewer gives no verdict.
+// Gets a verdict on the model's changes to tests and their setup: from a reviewer model, or else from the user.
 
 import { type Review, reviewed } from '../../../checks/events.ts';
 import { askReviewer } from '../../../checks/review.ts';
@@ -11,11 +11,11 @@ import * as prompts from './prompts.ts';
 import { proofLine } from './report.ts';
 import { openConcerns, sentBack, type VerifyContext } from './state.ts';
 
-/** After so many the user decides, so that a model cannot try until a reviewer gives in. */
+/** After this many rejections the user decides, so that the model cannot keep trying until a reviewer gives in. */
 const MAX_REJECTIONS = 3;
 
-/** The check has passed, and its judgement is on record. */
-export async function settleConcerns(work: Work | undefined, context: VerifyContext): Promise<HookResult<Halt | Deny>> {
+/** Reviews the concerns that are still open. Call it once the check has passed and its judgement is recorded. */
+export async function reviewConcerns(work: Work | undefined, context: VerifyContext): Promise<HookResult<Halt | Deny>> {
   const { own, run, host } = context;
   const { judgement } = own;
   const concerns = openConcerns(own);

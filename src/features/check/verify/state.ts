@@ -1,4 +1,4 @@
-// What a run remembers of its check: how things stood at the start, the last result, and what has been reviewed.
+// The settings and state of `verify`: the starting point, the last check's result, and what has been reviewed.
 import * as z from 'zod';
 import {
   type Baseline,
@@ -42,7 +42,7 @@ const MAX_MESSAGES = 20;
 const MAX_MESSAGE_CHARACTERS = 4000;
 
 export interface VerifyState {
-  /** The setting for which the first check has run. */
+  /** The value of --verify for which the first check has run. */
   command?: string;
   start?: StartingPoint;
   baseline?: Baseline;
@@ -50,25 +50,27 @@ export interface VerifyState {
   checkedAt?: number;
   /** Since the last check, the model has made a call that may have changed something. */
   hasActed: boolean;
-  /** Of the last check, if it passed. */
+  /** The judgement of the work at the last check that passed. */
   judgement?: Judgement;
-  /** The judgement has not yet ended the run, so the check need not run again while nothing changes. */
+  /** The judgement still holds, so the check need not run again while no file changes. */
   isOpen?: boolean;
-  /** The settings that a judgement depends on, as text. */
+  /** The settings that a judgement depends on, as JSON. A resume that changes them makes the judgement stale. */
   rules?: string;
-  /** The last one, with the name of the question that the user is asked if it is undecided. */
+  /** The last review. If it is undecided, `ref` identifies the approval that the user is asked for. */
   review?: Review & { ref: string };
   /** The digests of the concerns that have been accepted. */
   accepted: string[];
-  /** By the reviewer, each on other files. */
+  /** How many versions of the work have been rejected since the user's last message. */
   rejections: number;
   /** How often the model has been sent back with the last rejection. */
   repeats: number;
+  /** The reasons for which the model has been sent back once, and will not be again. */
   remindedOf: string[];
+  /** The ids of the tests that have both failed and passed on the same files. */
   flaky: string[];
   /** What the user has said after the task. */
   userMessages: string[];
-  /** When the run was stopped, from and to: what changed then is the user's. */
+  /** The periods in which the run was stopped, as [from, to] in milliseconds. Changes made in them are the user's. */
   pauses: [number, number][];
   endedAt?: number;
 }

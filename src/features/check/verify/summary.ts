@@ -1,4 +1,4 @@
-// A run of the check as the journal records it.
+// Turns one run of the check into the record that the journal stores.
 import type { Check } from '../../../checks/events.ts';
 import { checkTimeOf } from '../../../checks/events.ts';
 import { idsOf, withStatus } from '../../../checks/facts.ts';
@@ -13,6 +13,7 @@ import * as prompts from './prompts.ts';
 import type { VerifyContext } from './state.ts';
 
 const MAX_RECORDED_TESTS = 50;
+/** Stands for the digest of the files if the workspace has no snapshots. */
 export const UNKNOWN_FILES = 'unknown';
 
 export const filesDigest = (tree: FileTree | undefined): string => digestOfTree(tree) ?? UNKNOWN_FILES;
@@ -24,7 +25,7 @@ export const checkOptions = (command: string, { run }: VerifyContext): CheckOpti
   startCommand: run.terms?.setup,
 });
 
-/** By the exit code alone, and as a first check would be. */
+/** The record of a first check, which passes by its exit code alone. The final check overrides what differs. */
 export function summaryOf(
   command: string,
   ran: CheckRun,
@@ -32,9 +33,9 @@ export function summaryOf(
   { run, settings }: VerifyContext,
 ): Check {
   const { ref, end, output, report } = ran;
-  const [passed, failed, skipped] = (['passed', 'failed', 'skipped'] as const).map((status) =>
-    withStatus(report, status),
-  );
+  const passed = withStatus(report, 'passed');
+  const failed = withStatus(report, 'failed');
+  const skipped = withStatus(report, 'skipped');
   const flaky = idsOf(report.tests.filter(({ isFlaky }) => isFlaky));
   const result = prompts.resultOf(end, settings.verifyTimeout);
   return {
@@ -49,8 +50,8 @@ export function summaryOf(
     gist: digestOf(steady(output)),
     idleFinishes: 0,
     ...(report.tests.length > 0 && {
-      tests: { passed: passed?.length ?? 0, failed: failed?.length ?? 0, skipped: skipped?.length ?? 0 },
-      failing: idsOf(failed ?? []).slice(0, MAX_RECORDED_TESTS),
+      tests: { passed: passed.length, failed: failed.length, skipped: skipped.length },
+      failing: idsOf(failed).slice(0, MAX_RECORDED_TESTS),
     }),
     ...(flaky.length > 0 && { flaky }),
     ...(report.unreadable.length > 0 && {
