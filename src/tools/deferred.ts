@@ -12,22 +12,22 @@ import { partsOf, wordsOf } from '../util/fts-query.ts';
 import { roomIn } from '../util/output.ts';
 import { clip, listed, normalizeKey } from '../util/text.ts';
 
-const MOST_FOUND = 5;
-const LONGEST_DESCRIPTION = 2000;
+const MAX_RESULTS = 5;
+const MAX_DESCRIPTION_CHARS = 2000;
 /** A match is dropped if its score is below this fraction of the best score. */
-const LEAST_SHARE = 0.3;
+const MIN_SCORE_RATIO = 0.3;
 
 /**
  * A tool or a skill that a search can find. `about` is the text that is searched, and `text` the result that is shown.
  */
-type Entry = { name: string; about: string; text(): string };
+type SearchEntry = { name: string; about: string; text(): string };
 
-const entryOf = (tool: Tool | Relay): Entry => ({
+const entryOf = (tool: Tool | Relay): SearchEntry => ({
   name: tool.name,
   about: tool.description,
   text: () =>
     [
-      `${tool.name}: ${clip(tool.description, LONGEST_DESCRIPTION)}`,
+      `${tool.name}: ${clip(tool.description, MAX_DESCRIPTION_CHARS)}`,
       clip(JSON.stringify(specOf(tool).parameters), LONGEST_SCHEMA),
       ...(tool.example ? [`Example: ${JSON.stringify(tool.example)}`] : []),
     ].join('\n'),
@@ -52,17 +52,17 @@ const toolSearch = defineTool({
       ...[...deferred, ...tools.filter(({ name }) => mayUse(run.terms, name))].map(entryOf),
       ...pointers.map(({ name, text }) => ({ name, about: text, text: () => text })),
     ];
-    const found = ranked(all, query);
-    const names = (entries: Entry[], most: number): string =>
+    const found = rankEntries(all, query);
+    const listNames = (entries: SearchEntry[], limit: number): string =>
       listed(
         entries.map(({ name }) => name),
-        most,
+        limit,
       );
     if (!found.length)
-      return [`Nothing matches. Try other words, or one of: ${names(all, 40)}.`, ...problems].join('\n');
+      return [`Nothing matches. Try other words, or one of: ${listNames(all, 40)}.`, ...problems].join('\n');
 
     let room = roomIn(run, SHOWN_BYTES);
-    const shown = found.slice(0, MOST_FOUND).filter((entry, index) => {
+    const shown = found.slice(0, MAX_RESULTS).filter((entry, index) => {
       room -= entry.text().length;
       return index === 0 || room > 0;
     });
@@ -70,7 +70,7 @@ const toolSearch = defineTool({
     return [
       ...(shown.some(({ name }) => !pointers.some((each) => each.name === name)) ? ['Call tools with tool_call.'] : []),
       ...shown.map(({ text }) => text()),
-      ...(rest.length ? [`Search by name for more on: ${names(rest, 15)}.`] : []),
+      ...(rest.length ? [`Search by name for more on: ${listNames(rest, 15)}.`] : []),
       ...problems,
     ].join('\n\n');
   },
@@ -84,20 +84,20 @@ const toolCall: Relay = {
   relay: true,
 };
 
-const FILLERS = new Set('a an and for from in is it my of on or that the this to with'.split(' '));
+const STOP_WORDS = new Set('a an and for from in is it my of on or that the this to with'.split(' '));
 
 /** The first five letters stand for a word, so that "refunding" finds "refund". */
 const stems = (text: string): string[] =>
-  (partsOf(clip(text, LONGEST_DESCRIPTION)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
+  (partsOf(clip(text, MAX_DESCRIPTION_CHARS)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
     .flatMap(wordsOf)
-    .filter((word) => !FILLERS.has(word))
+    .filter((word) => !STOP_WORDS.has(word))
     .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5));
 
 /**
  * The entries that match the query, best first. A word scores higher in a name, in a short text, and if few entries
  * have it. Matching more of the query's words counts most.
  */
-function ranked(entries: Entry[], query: string): Entry[] {
+function rankEntries(entries: SearchEntry[], query: string): SearchEntry[] {
   const exact = entries.filter(({ name }) => normalizeKey(name) === normalizeKey(query));
   if (exact.length) return exact;
   const scored = entries.map((entry) => ({
@@ -108,20 +108,20 @@ function ranked(entries: Entry[], query: string): Entry[] {
     hits: 0,
   }));
   for (const stem of new Set(stems(query))) {
-    const isIn = (words: string[]): number =>
+    const countIn = (words: string[]): number =>
       words.filter((word) => (stem.length > 2 ? word.startsWith(stem) : word === stem)).length;
-    const having = scored.filter(({ name, text }) => isIn(name) || isIn(text));
-    const rarity = Math.log(1 + entries.length / having.length);
-    for (const each of having) {
-      const inText = isIn(each.text) / (isIn(each.text) + 0.5 + each.text.length / 40);
-      each.score += rarity * (inText + (isIn(each.name) ? 0.5 + 1 / each.name.length : 0));
+    const matching = scored.filter(({ name, text }) => countIn(name) || countIn(text));
+    const rarity = Math.log(1 + entries.length / matching.length);
+    for (const each of matching) {
+      const inText = countIn(each.text) / (countIn(each.text) + 0.5 + each.text.length / 40);
+      each.score += rarity * (inText + (countIn(each.name) ? 0.5 + 1 / each.name.length : 0));
       each.hits++;
     }
   }
   const totals = scored
     .map(({ entry, score, hits }) => ({ entry, total: score * Math.sqrt(hits) }))
     .sort((a, b) => b.total - a.total);
-  return totals.filter(({ total }) => total > (totals[0]?.total ?? 0) * LEAST_SHARE).map(({ entry }) => entry);
+  return totals.filter(({ total }) => total > (totals[0]?.total ?? 0) * MIN_SCORE_RATIO).map(({ entry }) => entry);
 }
 
 export const deferredTools = defineFeature({ name: 'deferred-tools', tools: [toolSearch, toolCall] });

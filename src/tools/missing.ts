@@ -6,7 +6,7 @@ import { shown } from '../util/paths.ts';
 import { clip, nearest } from '../util/text.ts';
 import { filesIn } from '../workspace/files/ripgrep.ts';
 
-const MOST_CONSIDERED = 20_000;
+const MAX_CANDIDATE_FILES = 20_000;
 
 export async function missing(workspace: Workspace, path: string): Promise<Error> {
   const name = clip(basename(path), 255);
@@ -14,7 +14,7 @@ export async function missing(workspace: Workspace, path: string): Promise<Error
   const files = siblings.map((sibling) => shown(workspace, join(dirname(path), sibling)));
   for await (const file of filesIn(workspace.root)) {
     files.push(file);
-    if (files.length > MOST_CONSIDERED) break;
+    if (files.length > MAX_CANDIDATE_FILES) break;
   }
 
   const names = nearest(name, [...new Set(files.map((file) => basename(file)))]).slice(0, 5);

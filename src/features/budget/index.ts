@@ -25,7 +25,7 @@ const settings = {
 
 type BudgetContext = HookContext<undefined, z.infer<z.ZodObject<typeof settings>>>;
 
-const reached = (flag: string, limit: string): Halt =>
+const pauseAtLimit = (flag: string, limit: string): Halt =>
   pause(flag, `The limit of ${limit} is reached. Resume with a higher --${flag} to go on.`);
 
 /** The default cost limit does not apply to a project as a whole, but to each feature's budget scope. */
@@ -37,42 +37,42 @@ export const budget = defineFeature({
 
   onStart({ run, host, settings: { maxSteps, maxCost, maxTime } }) {
     if (run.terms) return {};
-    const outOfTime = reached('max-time', `${maxTime} of running time`);
-    const left = milliseconds(maxTime) - run.elapsed;
-    if (left <= 0) return { verdict: outOfTime };
-    servicesOf(host).budget.haltAfter(left, outOfTime);
-    const money = dollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
-    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), money];
+    const outOfTime = pauseAtLimit('max-time', `${maxTime} of running time`);
+    const remainingMs = milliseconds(maxTime) - run.elapsed;
+    if (remainingMs <= 0) return { verdict: outOfTime };
+    servicesOf(host).budget.haltAfter(remainingMs, outOfTime);
+    const costLimit = dollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
+    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), costLimit];
     return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
   },
 
   beforeModel(context) {
     servicesOf(context.host).budget.halting.throwIfAborted();
-    return overBudget(context);
+    return checkCostAndSteps(context);
   },
   beforeAct(context, act) {
     if (act.kind !== 'ask') return {};
     // A compaction summary serves the next step, so the step limit applies to it too.
-    return act.purpose === 'compact' ? overBudget(context) : overCost(context);
+    return act.purpose === 'compact' ? checkCostAndSteps(context) : checkCost(context);
   },
 });
 
 /** Pauses the run at the cost limit or the step limit. Otherwise claims the next step from the shared budget. */
-async function overBudget(context: BudgetContext): Promise<HookResult> {
+async function checkCostAndSteps(context: BudgetContext): Promise<HookResult> {
   const { maxSteps } = context.settings;
-  const reaction = await overCost(context);
-  if (reaction.verdict) return reaction;
+  const costResult = await checkCost(context);
+  if (costResult.verdict) return costResult;
   const hasStep = await servicesOf(context.host).budget.claimStep(maxSteps);
-  return hasStep ? {} : { verdict: reached('max-steps', count(maxSteps ?? 0, 'step')) };
+  return hasStep ? {} : { verdict: pauseAtLimit('max-steps', count(maxSteps ?? 0, 'step')) };
 }
 
-async function overCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {
+async function checkCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {
   const { budget } = servicesOf(host);
   const total = await budget.cost();
-  if (maxCost) return total >= maxCost ? { verdict: reached('max-cost', dollars(maxCost)) } : {};
+  if (maxCost) return total >= maxCost ? { verdict: pauseAtLimit('max-cost', dollars(maxCost)) } : {};
   const scope = await budget.budgetScope();
   if (isProject(run) || (scope?.spent ?? total) < DEFAULT_MAX_COST) return {};
   const limit = `The default limit of ${dollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
-  const wayOut = `Resume with a --max-cost above the ${dollars(total)} that are spent in all to go on.`;
-  return { verdict: pause('max-cost', `${limit} ${wayOut}`) };
+  const advice = `Resume with a --max-cost above the ${dollars(total)} that are spent in all to go on.`;
+  return { verdict: pause('max-cost', `${limit} ${advice}`) };
 }

@@ -12,7 +12,7 @@ import { listed } from '../../util/text.ts';
 import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
 
 /** The guard's first scan starts after this delay, so that it does not hold up the first request to the model. */
-const SENT_AFTER_MS = 25;
+const FIRST_SCAN_DELAY_MS = 25;
 
 const removed = defineEvent(
   'git-guard/removed',
@@ -32,7 +32,7 @@ interface GitGuardState {
 /**
  * The removals that this run has not recorded yet. The root run records all, and a child those in its own directory.
  */
-function unreported({ run, own, host: { workspace } }: HookContext<GitGuardState>): GitRemoval[] {
+function findUnreported({ run, own, host: { workspace } }: HookContext<GitGuardState>): GitRemoval[] {
   const all = workspace.gitGuard?.removals() ?? [];
   if (all.length === own.removals.length) return [];
   const reported = new Set(own.removals.map(({ id }) => id));
@@ -41,7 +41,7 @@ function unreported({ run, own, host: { workspace } }: HookContext<GitGuardState
     .map((removal) => ({ ...removal, path: shown(workspace, removal.path) }));
 }
 
-const recordOf = ({ run }: HookContext<GitGuardState>, removals: GitRemoval[]): NewEvent[] =>
+const removalEvents = ({ run }: HookContext<GitGuardState>, removals: GitRemoval[]): NewEvent[] =>
   removals.flatMap((removal) => [removed(removal), ...(depthOf(run.id) ? [] : [notice(removalForUser(removal))])]);
 
 export const gitGuard = defineBuiltin<GitGuardState>({
@@ -57,9 +57,11 @@ export const gitGuard = defineBuiltin<GitGuardState>({
   beforeModel(context) {
     const { gitGuard } = context.host.workspace;
     // A failure is ignored here, because the hooks that await `ready()` throw it.
-    if (gitGuard) setTimeout(() => gitGuard.ready().catch(() => {}), SENT_AFTER_MS).unref();
-    const news = unreported(context);
-    return news.length ? { events: [...recordOf(context, news), message('git-guard', removalsForModel(news))] } : {};
+    if (gitGuard) setTimeout(() => gitGuard.ready().catch(() => {}), FIRST_SCAN_DELAY_MS).unref();
+    const removals = findUnreported(context);
+    return removals.length
+      ? { events: [...removalEvents(context, removals), message('git-guard', removalsForModel(removals))] }
+      : {};
   },
 
   beforeAct({ run, host }, act) {
@@ -79,18 +81,18 @@ export const gitGuard = defineBuiltin<GitGuardState>({
 
   onClose(context) {
     if (!depthOf(context.run.id)) context.host.workspace.gitGuard?.sweepAll();
-    return { events: recordOf(context, unreported(context)) };
+    return { events: removalEvents(context, findUnreported(context)) };
   },
 
   report({ removals }) {
     if (!removals.length) return undefined;
-    const namesOf = (some: GitRemoval[]): string => listed([...new Set(some.map(describeRemoval))], 8);
+    const formatRemovals = (some: GitRemoval[]): string => listed([...new Set(some.map(describeRemoval))], 8);
     const gone = removals.filter(({ failure }) => !failure);
     const remaining = removals.filter(({ failure }) => failure);
     const keptAt = removals.find((removal) => removal.keptAt)?.keptAt;
     const parts = [
-      remaining.length > 0 && `remove before you use git: ${namesOf(remaining)}`,
-      gone.length > 0 && `taken out, since your git could run them: ${namesOf(gone)}`,
+      remaining.length > 0 && `remove before you use git: ${formatRemovals(remaining)}`,
+      gone.length > 0 && `taken out, since your git could run them: ${formatRemovals(gone)}`,
       keptAt && `the run's versions are in ${dirname(keptAt)}`,
     ];
     const value = removals.map(({ path, removed, keptAt = null, failure = null }) => ({

@@ -4,9 +4,9 @@ import { fits } from '../../core/rules.ts';
 import { invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 /** Programs without subcommands: their first argument is an ordinary operand. */
-const TAKES_FILES =
+const HAS_NO_SUBCOMMANDS =
   /^(?:rm|rmdir|cp|mv|ln|cat|head|tail|touch|mkdir|chmod|chown|tee|kill|pkill|killall|curl|wget|ssh)$/;
-const RUNS_SCRIPT = /^(?:(?:ba|da|z|k)?sh|source|\.|python[\d.]*|node|ruby|perl)$/;
+const INTERPRETERS = /^(?:(?:ba|da|z|k)?sh|source|\.|python[\d.]*|node|ruby|perl)$/;
 
 /** By program, groups of spellings that mean the same option or subcommand. The key `*` applies to every program. */
 const SYNONYMS: Record<string, string[][]> = {
@@ -29,7 +29,7 @@ const SYNONYMS: Record<string, string[][]> = {
 };
 
 /** The narrow match: the command starts with the pattern's words, so `git log` matches `git log -3` too. */
-export function commandFits(command: string[], pattern: string): boolean {
+export function matchesCommandPrefix(command: string[], pattern: string): boolean {
   const start = pattern.replace(/[: ]\*$/, '').replace(/\s+/g, ' ');
   return fits(command.join(' '), start) || fits(command.join(' '), `${start} *`);
 }
@@ -41,10 +41,13 @@ export function commandFits(command: string[], pattern: string): boolean {
 export function restrictsCommand(pattern: string, command: string[]): boolean {
   const hasXargs = command.some((word) => basename(word) === 'xargs');
   const invocations = invocationsOf(hasXargs ? [...command, '$INPUT'] : command).flatMap(withScript);
-  return readingsOf(pattern).some(
+  return patternVariants(pattern).some(
     (words) =>
-      commandFits(command, words.join(' ')) ||
-      invocations.some((each) => commandFits(atItsWorst(each, words), words.join(' ')) || hasWordsOf(words, each)),
+      matchesCommandPrefix(command, words.join(' ')) ||
+      invocations.some(
+        (each) =>
+          matchesCommandPrefix(assumeVariablesMatch(each, words), words.join(' ')) || matchesLoosely(words, each),
+      ),
   );
 }
 
@@ -52,7 +55,7 @@ export function restrictsCommand(pattern: string, command: string[]): boolean {
  * The ways to read a pattern, each as a list of words. `test:*` matches both `test` and `test:unit`, and `.*` may have
  * been meant as in a regular expression.
  */
-function readingsOf(pattern: string): string[][] {
+function patternVariants(pattern: string): string[][] {
   const texts = new Set([pattern.replace(/:\*$/, ''), pattern, pattern.replaceAll('.*', '*')]);
   return [...texts].map((text) => {
     const words = (text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
@@ -70,7 +73,7 @@ function readingsOf(pattern: string): string[][] {
  */
 function withScript(command: string[]): string[][] {
   const first = command.findIndex((word, index) => index > 0 && !isOption(word));
-  return first > 0 && RUNS_SCRIPT.test(basename(command[0] ?? '')) ? [command, command.slice(first)] : [command];
+  return first > 0 && INTERPRETERS.test(basename(command[0] ?? '')) ? [command, command.slice(first)] : [command];
 }
 
 const isOption = (word: string): boolean => /^(?:-|\+[a-z])/i.test(word) && word !== '-';
@@ -79,40 +82,44 @@ const isVariable = (word: string): boolean => /[$`]/.test(word);
 /**
  * Replaces each word that has a variable with the pattern's word at that position, since it may expand to just that.
  */
-const atItsWorst = (command: string[], words: string[]): string[] =>
+const assumeVariablesMatch = (command: string[], words: string[]): string[] =>
   command.map((word, index) => (isVariable(word) ? words[index] || word : word));
 
 /**
  * Whether the command runs the pattern's program with all of the pattern's options, and with its other words in order.
  */
-function hasWordsOf([wanted = '', ...words]: string[], [path = '', ...args]: string[]): boolean {
+function matchesLoosely([wantedProgram = '', ...words]: string[], [path = '', ...args]: string[]): boolean {
   const program = basename(path).toLowerCase();
   // `python3.12` also counts as `python`.
   const names = [program, program.replace(/[\d.]+$/, '')];
-  const name = names.find((each) => fits(each, basename(wanted).toLowerCase()));
+  const name = names.find((each) => fits(each, basename(wantedProgram).toLowerCase()));
   if (!name) return false;
 
   const programSynonyms = Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : undefined;
   const synonyms = [...(SYNONYMS['*'] ?? []), ...(programSynonyms ?? [])];
   const spellings = (word: string): string[] => synonyms.find((line) => line.includes(word)) ?? [word];
-  const has = (option: string): boolean =>
+  const hasOption = (option: string): boolean =>
     spellings(option).some((each) => args.some((arg) => isSameOption(each, arg)));
   // `-rf` in the pattern also matches `-r -f`.
-  const hasAll = (option: string): boolean =>
-    has(option) || (/^-[a-z]{2,4}$/i.test(option) && [...option.slice(1)].every((letter) => has(`-${letter}`)));
-  if (!words.filter(isOption).every(hasAll)) return false;
+  const hasOptionOrLetters = (option: string): boolean =>
+    hasOption(option) ||
+    (/^-[a-z]{2,4}$/i.test(option) && [...option.slice(1)].every((letter) => hasOption(`-${letter}`)));
+  if (!words.filter(isOption).every(hasOptionOrLetters)) return false;
 
   // `--force=yes` is an option and its value.
-  const given = args.flatMap((arg) => /^(--[^=]+)=(.*)$/s.exec(arg)?.slice(1) ?? arg);
-  let isSubcommand = !TAKES_FILES.test(name) && !wanted.includes('*');
+  const splitArgs = args.flatMap((arg) => /^(--[^=]+)=(.*)$/s.exec(arg)?.slice(1) ?? arg);
+  let isSubcommand = !HAS_NO_SUBCOMMANDS.test(name) && !wantedProgram.includes('*');
   let from = 0;
   for (const word of words) {
     isSubcommand &&= /^[a-z][a-z-]*\*?$/i.test(word);
     if (isOption(word) || word === '*') continue;
-    const at = given.findIndex((arg, index) => index >= from && spellings(word).some((each) => mayBe(arg, each)));
+    const at = splitArgs.findIndex(
+      (arg, index) => index >= from && spellings(word).some((each) => mayExpandTo(arg, each)),
+    );
     // Only options and their values stand before a subcommand: `git commit -m push` is no push.
-    const isOptionOrValue = (arg: string, index: number): boolean => isOption(arg) || isOption(given[index - 1] ?? '');
-    if (at < 0 || (isSubcommand && !given.slice(0, at).every(isOptionOrValue))) return false;
+    const isOptionOrValue = (arg: string, index: number): boolean =>
+      isOption(arg) || isOption(splitArgs[index - 1] ?? '');
+    if (at < 0 || (isSubcommand && !splitArgs.slice(0, at).every(isOptionOrValue))) return false;
     from = at + 1;
     isSubcommand = false;
   }
@@ -128,9 +135,9 @@ function isSameOption(option: string, arg: string): boolean {
 }
 
 /** Whether `arg` is `word`, or could become it when the shell expands variables, wildcards and braces. */
-function mayBe(arg: string, word: string): boolean {
+function mayExpandTo(arg: string, word: string): boolean {
   if (isVariable(arg)) return true;
-  const plain = (text: string): string => text.toLowerCase().replace(/^\.\/(?=.)|(?<=.)\/$/g, '');
-  const argAsWildcard = plain(arg).replace(/\{[^}]*,[^}]*\}|\[[^\]]+\]|\?/g, '*');
-  return fits(plain(arg), plain(word)) || fits(plain(word), argAsWildcard);
+  const normalize = (text: string): string => text.toLowerCase().replace(/^\.\/(?=.)|(?<=.)\/$/g, '');
+  const argAsWildcard = normalize(arg).replace(/\{[^}]*,[^}]*\}|\[[^\]]+\]|\?/g, '*');
+  return fits(normalize(arg), normalize(word)) || fits(normalize(word), argAsWildcard);
 }

@@ -5,7 +5,7 @@ import { defineEvent, stateSelector } from '../../core/feature.ts';
 import * as prompts from './prompts.ts';
 
 export const refused = defineEvent('permissions/refused', z.array(z.string()), prompts.refusedForUser);
-export const explained = defineEvent('permissions/explained', z.string());
+export const errorExplained = defineEvent('permissions/explained', z.string());
 
 export interface PermissionsState {
   /** The call, or the change to the check, that the run has paused for. */
@@ -13,7 +13,7 @@ export interface PermissionsState {
   /** The call for which another feature wants an approval. */
   wanted?: { ref: string; why: string };
   /** The last message that told the model the sandbox's limits. */
-  bounds?: string;
+  sandboxNote?: string;
   /** The explanations of sandbox errors that the model has received. Each is sent once. */
   explained: string[];
 }

@@ -19,24 +19,24 @@ export interface MovedPath {
  * Notes which existing paths match the rules. The returned function moves every path that has come to match since then
  * into the run's data directory.
  */
-export function watchForCreated(workspace: Workspace, rules: Rule[], ref: string): () => MovedPath[] {
+export function watchForCreatedFiles(workspace: Workspace, rules: Rule[], ref: string): () => MovedPath[] {
   const { root, worktreesDir } = workspace;
-  const holdsOwnData = isInside(root, worktreesDir);
-  const skips = (folder: string): boolean => {
+  const containsDataDir = isInside(root, worktreesDir);
+  const shouldSkip = (folder: string): boolean => {
     if (!isInside(root, folder)) return !isInside(folder, root);
-    return holdsOwnData && workspace.access(folder) === 'hidden';
+    return containsDataDir && workspace.access(folder) === 'hidden';
   };
-  const named = ({ pattern }: Rule): string[] =>
-    pathsRestrictedBy(workspace, pattern, skips).filter(
+  const findMatches = ({ pattern }: Rule): string[] =>
+    pathsRestrictedBy(workspace, pattern, shouldSkip).filter(
       (path) => isInside(root, path) && !isInside(path, worktreesDir),
     );
-  const before = new Set(rules.flatMap(named));
+  const before = new Set(rules.flatMap(findMatches));
   // A file that was only moved along with its directory is not new. Its inode shows that.
   const inodes = new Set([...before].map((path) => statOf(path)?.ino));
 
   return () =>
     rules.flatMap((rule) =>
-      named(rule)
+      findMatches(rule)
         .filter((path) => !before.has(path) && !inodes.has(statOf(path)?.ino ?? -1))
         .map((path) => {
           const keptAt = join(dirname(worktreesDir), 'denied', ref, relative(root, path));

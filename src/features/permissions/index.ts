@@ -13,13 +13,13 @@ import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { shellState } from '../../tools/shell/contract.ts';
 import { oneLine } from '../../util/text.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
-import { explained, type PermissionsState, refused } from './contract.ts';
-import { watchForCreated } from './created-files.ts';
-import { type Judgement, judge, type Mode } from './judge.ts';
+import { errorExplained, type PermissionsState, refused } from './contract.ts';
+import { watchForCreatedFiles } from './created-files.ts';
+import { judge, type PermissionMode, type PermissionPolicy, type PermissionRuling } from './judge.ts';
 import { withSlipsRead } from './mcp-slips.ts';
 import * as prompts from './prompts.ts';
 
-const rules = (rule: z.ZodString, description: string) =>
+const rulesSetting = (rule: z.ZodString, description: string) =>
   z.array(rule).optional().meta({ placeholder: 'RULE', description, accumulates: true });
 
 const settings = {
@@ -27,31 +27,31 @@ const settings = {
     .enum(['read-only', 'ask', 'auto', 'full'])
     .default('auto')
     .meta({ placeholder: 'MODE', description: 'what the model may do' }),
-  allow: rules(allowRule, 'what needs no approval'),
-  ask: rules(restrictingRule, 'what needs approval in any mode but full'),
-  deny: rules(restrictingRule, 'what is never done'),
+  allow: rulesSetting(allowRule, 'what needs no approval'),
+  ask: rulesSetting(restrictingRule, 'what needs approval in any mode but full'),
+  deny: rulesSetting(restrictingRule, 'what is never done'),
 };
 
 type PermissionsContext = HookContext<PermissionsState, z.infer<z.ZodObject<typeof settings>>>;
 
 /** `auto` relies on the sandbox, so without one it falls back to `ask`. */
-const modeOf = ({ settings: { permission }, host }: PermissionsContext): Mode =>
+const effectiveMode = ({ settings: { permission }, host }: PermissionsContext): PermissionMode =>
   permission === 'auto' && !host.workspace.sandbox ? 'ask' : permission;
 
 /** What the sandbox's refusals look like in a command's output, each with the explanation for the model. */
-const SYMPTOMS: [RegExp, string][] = [
+const SANDBOX_ERRORS: [RegExp, string][] = [
   [/Read-only file system|\bEROFS\b/, prompts.READ_ONLY_FILES],
   [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, prompts.GUARDED],
   [
     /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
-    prompts.CLOSED,
+    prompts.NETWORK_CLOSED,
   ],
 ];
 
 /** Carries a decision to ask from `beforeTool` to `approveTool`. Both hooks receive the same object for a call. */
-const needingApproval = new WeakMap<object, Judgement>();
+const needingApproval = new WeakMap<object, PermissionRuling>();
 
-const actionOf = (ref: string, { tier, what, rule }: Judgement): Action => ({
+const actionOf = (ref: string, { tier, what, rule }: PermissionRuling): Action => ({
   ref,
   tier,
   what: oneLine(what, 2000),
@@ -61,7 +61,7 @@ const actionOf = (ref: string, { tier, what, rule }: Judgement): Action => ({
 export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   name: 'permissions',
   settings,
-  events: [decided, asked, refused, explained],
+  events: [decided, asked, refused, errorExplained],
   initial: { explained: [] },
 
   reduce(own, event) {
@@ -69,8 +69,8 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const hasGoneOn = event.type === 'tool.finished' || (event.type === 'model.asked' && event.purpose === 'step');
     if (decided.is(event) || hasGoneOn) own.waiting = undefined;
     if (event.type === 'approval.wanted') own.wanted = { ref: event.ref, why: event.why };
-    if (explained.is(event)) own.explained.push(event.data);
-    if (event.type === 'message' && event.from === 'sandbox') own.bounds = event.text;
+    if (errorExplained.is(event)) own.explained.push(event.data);
+    if (event.type === 'message' && event.from === 'sandbox') own.sandboxNote = event.text;
     return own;
   },
 
@@ -80,68 +80,69 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const isReadOnly = settings.permission === 'read-only';
     const line = sandbox
       ? `${settings.permission}, in ${sandbox.name}. Network: ${sandbox.hosts}.`
-      : `${modeOf(context)}, with no sandbox.`;
+      : `${effectiveMode(context)}, with no sandbox.`;
     const events = [notice(`Permission: ${line}`)];
     if (sandboxProblem) {
-      const consequence = isReadOnly ? prompts.noCommands(sandboxProblem) : prompts.fallback(sandboxProblem);
+      const consequence = isReadOnly ? prompts.noCommands(sandboxProblem) : prompts.fallbackToAsk(sandboxProblem);
       events.push(notice(consequence + adviceOn(sandboxProblem)));
     }
-    let bounds: string | undefined;
-    if (sandbox) bounds = prompts.bounds({ ...sandbox, isReadOnly });
-    else if (own.bounds) bounds = prompts.SANDBOX_GONE;
-    if (bounds && bounds !== own.bounds && run.answer === undefined) events.push(message('sandbox', bounds));
+    let sandboxNote: string | undefined;
+    if (sandbox) sandboxNote = prompts.describeSandbox({ ...sandbox, isReadOnly });
+    else if (own.sandboxNote) sandboxNote = prompts.SANDBOX_GONE;
+    if (sandboxNote && sandboxNote !== own.sandboxNote && run.answer === undefined)
+      events.push(message('sandbox', sandboxNote));
     return { events };
   },
 
   async beforeTool(context, call) {
     const { settings, host, run, own } = context;
-    const mode = modeOf(context);
+    const mode = effectiveMode(context);
     const grants = new Set(mode === 'ask' || settings.ask ? servicesOf(host).user.project.grants() : []);
-    const policy = {
+    const policy: PermissionPolicy = {
       mode,
       allow: rulesOf(settings.allow),
       ask: await withSlipsRead(rulesOf(settings.ask), call.tool.name, host),
       deny: await withSlipsRead(rulesOf(settings.deny), call.tool.name, host),
       grants,
-      shellsFolder: shellState(run).folder,
+      shellDir: shellState(run).folder,
     };
-    let judgement = await judge(call, policy, host.workspace);
+    let ruling = await judge(call, policy, host.workspace);
     // Another feature may want the user's approval for a call that the policy allows.
     const { wanted } = own;
-    if (judgement.decision === 'allow' && mode !== 'full' && wanted?.ref === call.ref && wanted.why)
-      judgement = { ...judgement, decision: 'ask', rule: wanted.why };
-    const { decision, reason = '' } = judgement;
+    if (ruling.decision === 'allow' && mode !== 'full' && wanted?.ref === call.ref && wanted.why)
+      ruling = { ...ruling, decision: 'ask', rule: wanted.why };
+    const { decision, reason = '' } = ruling;
     if (decision === 'ask') {
-      needingApproval.set(call, judgement);
+      needingApproval.set(call, ruling);
       return {};
     }
     return {
-      events: [decided({ ...actionOf(call.ref, judgement), isAllowed: decision === 'allow' })],
+      events: [decided({ ...actionOf(call.ref, ruling), isAllowed: decision === 'allow' })],
       verdict: decision === 'deny' ? deny(reason) : undefined,
     };
   },
 
   async approveTool(context, call) {
-    const judgement = needingApproval.get(call);
-    if (!judgement) return {};
+    const ruling = needingApproval.get(call);
+    if (!ruling) return {};
     const { host, run } = context;
-    const { what } = judgement;
-    const facts = actionOf(call.ref, judgement);
+    const { what } = ruling;
+    const action = actionOf(call.ref, ruling);
     // If the user sent a message instead of an answer, that counts as a denial.
-    const given =
+    const knownAnswer =
       (await answerIn(host, call.ref)) ??
       (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
     // The request keeps the full text with its line breaks, because whoever answers must see all that will run.
-    if (!given) await host.record(asked({ ...facts, what }));
-    const answer = given ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
-    if (!answer) return { verdict: pause('approval', prompts.waiting(what, run.id)) };
-    return answered(context, judgement, facts, answer);
+    if (!knownAnswer) await host.record(asked({ ...action, what }));
+    const answer = knownAnswer ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
+    if (!answer) return { verdict: pause('approval', prompts.waitingForApproval(what, run.id)) };
+    return applyAnswer(context, ruling, action, answer);
   },
 
   async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {
     const denied = rulesOf(settings.deny).filter(({ kind }) => kind === 'write');
     if (tool.target !== 'command' || !denied.length) return run();
-    const moveCreated = watchForCreated(workspace, denied, ref);
+    const moveCreated = watchForCreatedFiles(workspace, denied, ref);
     const result = await run();
     const moved = moveCreated();
     if (!moved.length) return result;
@@ -151,39 +152,40 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
 
   afterTool({ own, host: { workspace } }, { tool, result }) {
     if (!workspace.sandbox || !tool.target || tool.target === 'path') return {};
-    const unexplained = SYMPTOMS.filter(([sign, text]) => sign.test(result.text) && !own.explained.includes(text));
+    const unexplained = SANDBOX_ERRORS.filter(
+      ([pattern, text]) => pattern.test(result.text) && !own.explained.includes(text),
+    );
     return {
-      events: unexplained.flatMap(([, text]) => [explained(text), message('permissions', text)]),
+      events: unexplained.flatMap(([, text]) => [errorExplained(text), message('permissions', text)]),
     };
   },
 
   beforeModel({ host }) {
-    const values = host.workspace.sandbox?.takeRefused() ?? [];
-    return {
-      events: values.length ? [message('permissions', prompts.refusedForModel(values)), refused(values)] : [],
-    };
+    const refusedHosts = host.workspace.sandbox?.takeRefused() ?? [];
+    if (!refusedHosts.length) return {};
+    return { events: [message('permissions', prompts.refusedForModel(refusedHosts)), refused(refusedHosts)] };
   },
 
   onClose({ host: { workspace } }) {
-    const values = workspace.sandbox?.takeRefused() ?? [];
+    const refusedHosts = workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: values.length ? [refused(values)] : [],
+      events: refusedHosts.length ? [refused(refusedHosts)] : [],
     };
   },
 
-  pinned: (own) => own.bounds,
+  pinned: (own) => own.sandboxNote,
 });
 
-function answered(
+function applyAnswer(
   { host }: PermissionsContext,
-  { grants }: Judgement,
-  facts: Action,
+  { grants }: PermissionRuling,
+  action: Action,
   answer: ApprovalAnswer,
 ): HookResult<Halt | Deny> {
   const { isAllowed, isAlways, by, reason } = answer;
   if (isAllowed && isAlways) servicesOf(host).user.project.grant(grants);
   return {
-    events: [decided({ ...facts, isAllowed, by })],
-    verdict: isAllowed ? undefined : deny(prompts.byUser(reason)),
+    events: [decided({ ...action, isAllowed, by })],
+    verdict: isAllowed ? undefined : deny(prompts.deniedByUser(reason)),
   };
 }

@@ -7,7 +7,7 @@ import type { Rule } from '../../core/rules.ts';
 import { servicesOf } from '../../core/services.ts';
 import { namesTool, serverIn } from '../../core/tool-rules.ts';
 
-const MAX_SLIP = 2;
+const MAX_TYPO_DISTANCE = 2;
 
 /**
  * A rule that names none of the server's tools, and is a small typo away from `tool`, is treated as a rule for `tool`.
@@ -19,7 +19,7 @@ export async function withSlipsRead(rules: Rule[], tool: string, host: Host): Pr
     serverIn(pattern) === serverIn(tool) &&
     !pattern.includes('*') &&
     !namesTool(pattern, tool) &&
-    distance(pattern.toLowerCase(), tool.toLowerCase()) <= MAX_SLIP;
+    distance(pattern.toLowerCase(), tool.toLowerCase()) <= MAX_TYPO_DISTANCE;
   if (!rules.some(isNear)) return rules;
   const { tools } = await servicesOf(host).catalog.discover();
   const namesNone = ({ pattern }: Rule): boolean => !tools.some(({ name }) => namesTool(pattern, name));

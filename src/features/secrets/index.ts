@@ -7,19 +7,19 @@ import { MASK } from '../../core/secrets/masker.ts';
 import { servicesOf } from '../../core/services.ts';
 import { locate } from '../../util/paths.ts';
 
-const REFUSAL =
+const MASK_DENIAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +
   'Let a command read the value from its file or variable. To change a file that has it, use edit and keep the mask as it is.';
 
 /**
  * Tools that may be given a mask: `edit` and `write` restore a file's own secrets, and memory is meant to store masks.
  */
-const TAKES_MASKS = ['edit', 'write', 'memory_save'];
+const TOOLS_THAT_ACCEPT_MASKS = ['edit', 'write', 'memory_save'];
 const MAX_SEARCHED_CHARS = 40_000;
 const MAX_PATHS = 200;
 
 /** The words of a text that may be paths. */
-function pathsIn(text: string, { workspace }: Host): string[] {
+function guessPaths(text: string, { workspace }: Host): string[] {
   const words = new Set(text.slice(0, MAX_SEARCHED_CHARS).match(/[^\s"'`:;,=<>|&()\\\0]+/g));
   const paths = [...words].filter((word) => word.length < 300 && /[./]\w/.test(word));
   return paths.slice(0, MAX_PATHS).map((path) => locate(workspace, path));
@@ -29,8 +29,8 @@ export const secrets = defineFeature({
   name: 'secrets',
 
   beforeTool(_, { tool, readOnly, input }) {
-    if (readOnly || TAKES_MASKS.includes(tool.name)) return {};
-    return MASK.test(JSON.stringify(input)) ? { verdict: deny(REFUSAL) } : {};
+    if (readOnly || TOOLS_THAT_ACCEPT_MASKS.includes(tool.name)) return {};
+    return MASK.test(JSON.stringify(input)) ? { verdict: deny(MASK_DENIAL) } : {};
   },
 
   async aroundTool({ host }, { input: { path, command } }, run) {
@@ -38,13 +38,13 @@ export const secrets = defineFeature({
     const { secrets } = servicesOf(host).storage;
     const named = [
       ...(typeof path === 'string' ? [locate(workspace, path)] : []),
-      ...pathsIn(String(command ?? ''), host),
+      ...guessPaths(String(command ?? ''), host),
     ];
     await secrets.refresh(workspace.root, named);
     const result = await run();
     // Refresh again: the call may have written a file with secrets, and a search result names the files that it quotes.
     const quoted = result.text.slice(0, MAX_SEARCHED_CHARS).match(/^[^\s:]{1,300}(?=:)/gm) ?? [];
-    await secrets.refresh(workspace.root, [...named, ...pathsIn(quoted.join(' '), host)]);
+    await secrets.refresh(workspace.root, [...named, ...guessPaths(quoted.join(' '), host)]);
     return result;
   },
 });

@@ -7,8 +7,8 @@ import { defineFeature } from '../../core/feature.ts';
 import { describeEnd } from '../../core/workspace.ts';
 import { projectEnvironment } from '../../workspace/process/project-environment.ts';
 
-const MAX_SHOWN_BYTES = 3000;
-const RESTART =
+const MAX_OUTPUT_BYTES = 3000;
+const RESTART_HINT =
   'A server that it started is running, with the code of now: restart it to try your changes. Each check starts its own.';
 
 export const startApp = defineFeature<{ isRunning: boolean }>({
@@ -27,8 +27,8 @@ export const startApp = defineFeature<{ isRunning: boolean }>({
     const { ref, end } = await host.run(command, { timeoutMs: checkTimeOf(run), prelude, keepAlive: true });
     const lines = [
       `The harness has run ${command}: ${describeEnd(end)}.`,
-      host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES }),
-      run.terms?.isBuilding && RESTART,
+      host.outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES }),
+      run.terms?.isBuilding && RESTART_HINT,
     ];
     return { events: [message('start-app', lines.filter(Boolean).join('\n'))] };
   },

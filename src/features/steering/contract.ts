@@ -7,22 +7,24 @@ import type { RunState } from '../../core/state.ts';
 
 export const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
 
-export const directed = defineEvent('steering/directed', z.number());
+export const jobMessagesDelivered = defineEvent('steering/directed', z.number());
 
 export type SteeringState = {
   /** The number of the last inbox message that was delivered. */
   delivered: number;
   /** How many of the user's messages to the enclosing project or graph this run has received. */
-  directed: number;
+  jobMessageCount: number;
 };
 
 /** The events that deliver these inbox messages. A withdrawal cancels the steering messages before it. */
-export function deliveryOf(letters: StoredInboxMessage[]): NewEvent[] {
-  const withdrawn = letters.findLastIndex(({ kind }) => kind === 'withdraw');
-  return letters.flatMap((letter, index): NewEvent[] => {
-    const mark = delivered({ number: letter.number });
-    if (letter.kind === 'compact') return [{ type: 'compaction.requested' }, mark];
-    return letter.kind === 'steer' && index > withdrawn ? [message('user', letter.text), mark] : [];
+export function deliveryEvents(messages: StoredInboxMessage[]): NewEvent[] {
+  const lastWithdrawal = messages.findLastIndex(({ kind }) => kind === 'withdraw');
+  return messages.flatMap((inboxMessage, index): NewEvent[] => {
+    const deliveredEvent = delivered({ number: inboxMessage.number });
+    if (inboxMessage.kind === 'compact') return [{ type: 'compaction.requested' }, deliveredEvent];
+    return inboxMessage.kind === 'steer' && index > lastWithdrawal
+      ? [message('user', inboxMessage.text), deliveredEvent]
+      : [];
   });
 }
 
@@ -30,7 +32,7 @@ const steeringState = stateSelector<SteeringState>('steering');
 
 /** The events that would deliver what waits in the inbox. A message can arrive after a run last read its inbox. */
 export async function undeliveredEvents(reader: RunReader, run: Readonly<RunState>): Promise<NewEvent[]> {
-  return run.readsMessages ? deliveryOf(await reader.inbox(steeringState(run).delivered)) : [];
+  return run.readsMessages ? deliveryEvents(await reader.inbox(steeringState(run).delivered)) : [];
 }
 
 export async function hasUnreadMessage(reader: RunReader, run: Readonly<RunState>): Promise<boolean> {

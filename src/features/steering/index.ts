@@ -4,25 +4,27 @@ import { defineBuiltin } from '../../core/builtin-feature.ts';
 import { message } from '../../core/events.ts';
 import type { HookContext, HookResult } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
-import { delivered, deliveryOf, directed, type SteeringState } from './contract.ts';
+import { delivered, deliveryEvents, jobMessagesDelivered, type SteeringState } from './contract.ts';
 
 async function deliver({ own, run, host }: HookContext<SteeringState>): Promise<HookResult> {
   const { user } = servicesOf(host);
-  const events = deliveryOf(await user.inbox(own.delivered));
+  const events = deliveryEvents(await user.inbox(own.delivered));
   // A child of a project or a graph also receives the messages to the job as a whole. A subagent does not.
   const jobMessages = run.terms && !run.terms.member ? await user.directions() : [];
-  const unread = jobMessages.slice(own.directed).map((text) => message('user', `On the job as a whole: ${text}`));
-  if (unread.length) events.push(...unread, directed(jobMessages.length));
+  const unread = jobMessages
+    .slice(own.jobMessageCount)
+    .map((text) => message('user', `On the job as a whole: ${text}`));
+  if (unread.length) events.push(...unread, jobMessagesDelivered(jobMessages.length));
   return { events };
 }
 
 export const steering = defineBuiltin<SteeringState>({
   name: 'steering',
-  events: [delivered, directed],
-  initial: { delivered: 0, directed: 0 },
+  events: [delivered, jobMessagesDelivered],
+  initial: { delivered: 0, jobMessageCount: 0 },
   reduce(own, event) {
     if (delivered.is(event)) own.delivered = event.data.number;
-    if (directed.is(event)) own.directed = event.data;
+    if (jobMessagesDelivered.is(event)) own.jobMessageCount = event.data;
     if (event.type === 'run.forked') own.delivered = 0;
     return own;
   },

@@ -2,9 +2,9 @@
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 
-const PRESENT =
+const USER_PRESENT =
   'For now the user is present after all, and reads your replies as Markdown. Answer a question as a question, and end your reply to ask one if you must. @path names a file.';
-const GONE = 'The user has left, so decide for yourself again.';
+const USER_LEFT = 'The user has left, so decide for yourself again.';
 
 export const systemPrompt = defineFeature({
   name: 'conduct',
@@ -18,11 +18,11 @@ export const systemPrompt = defineFeature({
 
   initial: { isToldPresent: false },
   reduce: (own, event) =>
-    event.type === 'message' && event.from === 'conversation' ? { isToldPresent: event.text === PRESENT } : own,
+    event.type === 'message' && event.from === 'conversation' ? { isToldPresent: event.text === USER_PRESENT } : own,
   onStart({ own, run: { isAttended = false, answer } }) {
-    const isNews = isAttended !== own.isToldPresent && answer === undefined;
-    if (!isNews) return {};
-    return { events: [message('conversation', isAttended ? PRESENT : GONE)] };
+    const mustTell = isAttended !== own.isToldPresent && answer === undefined;
+    if (!mustTell) return {};
+    return { events: [message('conversation', isAttended ? USER_PRESENT : USER_LEFT)] };
   },
-  pinned: (own) => (own.isToldPresent ? PRESENT : undefined),
+  pinned: (own) => (own.isToldPresent ? USER_PRESENT : undefined),
 });

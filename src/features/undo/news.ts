@@ -7,48 +7,48 @@ import type { Workspace } from '../../core/workspace.ts';
 import { listed } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import { GENERATED_FOLDER, parentOf } from '../../workspace/snapshots/walk.ts';
-import { withChange } from './report.ts';
-import { began, lost, type UndoState } from './state.ts';
+import { formatChange } from './report.ts';
+import { snapshotsLost, trackingStarted, type UndoState } from './state.ts';
 
-const MAX_NAMED = 12;
+const MAX_NAMED_PATHS = 12;
 
-const short = (entry: string | undefined): string => (entry ? digestOf(entry).slice(0, 8) : '');
+const shortDigest = (entry: string | undefined): string => (entry ? digestOf(entry).slice(0, 8) : '');
 
 /** The events for the snapshots after number `reported`. They come from the store, so a crash cannot lose one. */
 export function newsAfter(snapshots: Snapshots, reported: number): NewEvent[] {
   // Changes at step 0 come from the setup or the first check, and are not the model's work.
-  const ours = snapshots
+  const byRun = snapshots
     .list()
     .slice(reported + 1)
     .filter(({ step, by }) => step > 0 && by !== 'outside');
-  return ours.flatMap(({ number: snapshot, step }) => {
+  return byRun.flatMap(({ number: snapshot, step }) => {
     const changes = snapshots.changesIn(snapshot);
     const files = changes
       .filter(isOfFile)
-      .map(({ path, before, after }) => ({ path, before: short(before), after: short(after) }));
-    return [{ type: 'files.changed' as const, step, snapshot, files }, ...uncoveredIn(changes)];
+      .map(({ path, before, after }) => ({ path, before: shortDigest(before), after: shortDigest(after) }));
+    return [{ type: 'files.changed' as const, step, snapshot, files }, ...uncoveredNotices(changes)];
   });
 }
 
 /** Notices for the files that these changes have made impossible to restore. */
-export function uncoveredIn(changes: FileChange[]): NewEvent[] {
+export function uncoveredNotices(changes: FileChange[]): NewEvent[] {
   const uncovered = changes.filter(({ before, after }) => isTooLarge(after) && !isTooLarge(before));
   const generated = uncovered.filter(({ after }) => after === GENERATED_FOLDER).map(({ path }) => path);
   const others = uncovered.filter(({ after }) => after !== GENERATED_FOLDER).map(({ path }) => path);
   const parts = [
     others.length > 0 &&
-      `Undo does not cover these, which are too large, too many or unreadable: ${summarised(others)}`,
+      `Undo does not cover these, which are too large, too many or unreadable: ${summarizePaths(others)}`,
     generated.length > 0 && `Undo does not cover what tools have installed or built in: ${listed(generated, 6)}`,
   ];
   return parts.filter((part) => part !== false).map(notice);
 }
 
 /** Lists the paths. While there are too many, the deepest ones are replaced by a count for their directory. */
-function summarised(paths: string[]): string {
+function summarizePaths(paths: string[]): string {
   let groups = new Map(paths.map((path) => [path, 1]));
   const depthOf = (path: string): number => path.split('/').length;
   const maxDepth = paths.reduce((max, path) => Math.max(max, depthOf(path)), 0);
-  for (let depth = maxDepth; depth > 1 && groups.size > MAX_NAMED; depth--) {
+  for (let depth = maxDepth; depth > 1 && groups.size > MAX_NAMED_PATHS; depth--) {
     const wider = new Map<string, number>();
     for (const [path, size] of groups) {
       const name = depthOf(path) === depth ? parentOf(path) : path;
@@ -56,10 +56,10 @@ function summarised(paths: string[]): string {
     }
     groups = wider;
   }
-  const whole = new Set(paths);
+  const ungrouped = new Set(paths);
   return listed(
-    [...groups].map(([path, size]) => (whole.has(path) ? path : `${size} in ${path}/`)),
-    MAX_NAMED,
+    [...groups].map(([path, size]) => (ungrouped.has(path) ? path : `${size} in ${path}/`)),
+    MAX_NAMED_PATHS,
   );
 }
 
@@ -73,12 +73,12 @@ export async function catchUp(
   own: Readonly<UndoState>,
   step: number,
 ): Promise<FileChange[]> {
-  const ours = { step: own.actedAt, by: 'run' } as const;
-  const lastAt = own.stoppedAt ?? own.lastAt;
+  const byRun = { step: own.lastActionStep, by: 'run' } as const;
+  const lastAt = own.stoppedAt ?? own.lastEventAt;
   let late: FileChange[] = [];
   if (own.isAtWork) {
-    await snapshots.take(ours, { upTo: lastAt });
-    late = await snapshots.take(ours, { upTo: Math.max(lastAt, diedAt), withDeletions: true });
+    await snapshots.take(byRun, { upTo: lastAt });
+    late = await snapshots.take(byRun, { upTo: Math.max(lastAt, diedAt), withDeletions: true });
   }
   return [...late, ...(await snapshots.take({ step, by: 'outside' }))].filter(isOfFile);
 }
@@ -87,47 +87,47 @@ export async function catchUp(
  * If snapshots are missing or damaged, continues from the last intact one. Everything that has changed since then
  * counts as the run's work, so that the check still judges it.
  */
-async function passOverDamage({ own, run, host }: HookContext<UndoState>): Promise<void> {
+async function recoverFromDamage({ own, run, host }: HookContext<UndoState>): Promise<void> {
   const { snapshots } = host.workspace;
   const kept = snapshots.sound();
   if (kept > own.reported && kept === snapshots.list().length) return;
   const last = snapshots.list()[kept - 1];
   const step = run.snapshotStep;
-  await host.record(lost({ kept, from: last ? Math.max(1, last.step) : 0, to: step }));
+  await host.record(snapshotsLost({ kept, from: last ? Math.max(1, last.step) : 0, to: step }));
   snapshots.keepFirst(kept);
   await snapshots.take({ step: kept ? step : 0, by: 'run' });
 }
 
 /** Takes the snapshot of step 0. The events include notices of what it does not cover. */
-export async function takeFirst(snapshots: Snapshots): Promise<NewEvent[]> {
+export async function takeFirstSnapshot(snapshots: Snapshots): Promise<NewEvent[]> {
   await snapshots.take({ step: 0, by: 'run' });
   const repositories = snapshots.uncoveredRepositories();
-  const events = [began({ isFollowed: true }), ...uncoveredIn(snapshots.allChangesIn(0))];
+  const events = [trackingStarted({ isFollowed: true }), ...uncoveredNotices(snapshots.allChangesIn(0))];
   if (!repositories.length) return events;
   const text = `Undo does not cover git's history in ${listed(repositories, 6)}, which is too large to copy. It would if LONGREIN_HOME were on the same file system.`;
   return [...events, notice(text)];
 }
 
 /** At a resume: snapshots what changed while the run was stopped, and tells the model and the user. */
-export async function afterBreak(context: HookContext<UndoState>): Promise<NewEvent[]> {
+export async function catchUpAfterResume(context: HookContext<UndoState>): Promise<NewEvent[]> {
   const { own, run, host } = context;
   const { workspace } = host;
-  await passOverDamage(context);
+  await recoverFromDamage(context);
   const changes = await catchUp(workspace, own, run.snapshotStep);
   // A project or a graph has no model to tell, and most of these changes are its children's work.
-  const meanwhile = run.readsMessages ? changes.filter(({ isIgnored }) => !isIgnored) : [];
+  const changesToTell = run.readsMessages ? changes.filter(({ isIgnored }) => !isIgnored) : [];
   const events = [
-    ...(own.isFollowed ? [] : [began({ isFollowed: true })]),
+    ...(own.isFollowed ? [] : [trackingStarted({ isFollowed: true })]),
     ...newsAfter(workspace.snapshots, own.reported),
-    ...uncoveredIn(changes),
+    ...uncoveredNotices(changes),
   ];
-  const names = listed(meanwhile.map((each) => withChange({ path: each.path, change: kindOf(each) })).sort(), 30);
+  const names = listed(changesToTell.map((each) => formatChange({ path: each.path, change: kindOf(each) })).sort(), 30);
   if (own.rolledBackTo)
     events.push(message('changes', `The user has rolled the files back to ${own.rolledBackTo}. Read them again.`));
-  if (!meanwhile.length) return events;
-  const told = message(
+  if (!changesToTell.length) return events;
+  const modelNote = message(
     'changes',
     `Changed on disk during the break or an interrupted call, so read them again: ${names}`,
   );
-  return [...events, told, notice(`Changed on disk since the run stopped: ${names}`)];
+  return [...events, modelNote, notice(`Changed on disk since the run stopped: ${names}`)];
 }

@@ -5,7 +5,7 @@ import type { Json } from '../../util/json.ts';
 import { grouped, oneLine } from '../../util/text.ts';
 import type { UndoState } from './state.ts';
 
-const MAX_NAMED = 12;
+const MAX_NAMED_PATHS = 12;
 
 export function describeGitLoss({ folder, kind, name, commit }: GitLoss): string {
   const place = folder && !folder.startsWith('..') ? ` of ${folder}` : '';
@@ -22,25 +22,27 @@ export function describeGitLoss({ folder, kind, name, commit }: GitLoss): string
   }
 }
 
-export const withChange = ({ path, change }: { path: string; change: ChangeKind }): string =>
+export const formatChange = ({ path, change }: { path: string; change: ChangeKind }): string =>
   change === 'modified' ? path : `${path} (${change})`;
 
-function firstOf(names: string[], total = names.length): string {
-  const named = names.slice(0, MAX_NAMED);
+function formatFirstNames(names: string[], total = names.length): string {
+  const named = names.slice(0, MAX_NAMED_PATHS);
   return named.join(', ') + (total > named.length ? ` and ${grouped(total - named.length)} more` : '');
 }
 
-export function reportOn(own: Readonly<UndoState>): { label: string; text: string; value: Json } | undefined {
+export function buildFilesReport(own: Readonly<UndoState>): { label: string; text: string; value: Json } | undefined {
   const { isFollowed, isAtWork, sideEffects } = own;
   if (isFollowed === undefined) return undefined;
   if (!isFollowed) return { label: 'Files', text: 'not followed', value: null };
   const { ignored = [], lost = [], git = [], counts } = sideEffects ?? {};
   const work = Object.entries(own.changes).map(([key, { how }]) => ({ path: key.slice(1), change: how }));
   const parts = [
-    work.length > 0 && `${work.length} changed: ${firstOf(work.slice(0, MAX_NAMED).map(withChange), work.length)}`,
-    ignored.length > 0 && `Ignored, and changed: ${firstOf(ignored.map(withChange), counts?.ignored)}`,
-    lost.length > 0 && `Changed or deleted, and beyond what a rollback can restore: ${firstOf(lost, counts?.lost)}`,
-    git.length > 0 && `Gone from git, until a rollback restores it: ${firstOf(git.map(describeGitLoss))}`,
+    work.length > 0 &&
+      `${work.length} changed: ${formatFirstNames(work.slice(0, MAX_NAMED_PATHS).map(formatChange), work.length)}`,
+    ignored.length > 0 && `Ignored, and changed: ${formatFirstNames(ignored.map(formatChange), counts?.ignored)}`,
+    lost.length > 0 &&
+      `Changed or deleted, and beyond what a rollback can restore: ${formatFirstNames(lost, counts?.lost)}`,
+    git.length > 0 && `Gone from git, until a rollback restores it: ${formatFirstNames(git.map(describeGitLoss))}`,
   ].filter((part) => part !== false);
   const [first = 'none changed', ...rest] = parts;
   const value = [...work, ...ignored.map((each) => ({ ...each, isIgnored: true }))].map((each) =>

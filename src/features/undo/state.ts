@@ -9,8 +9,8 @@ import type { RunState } from '../../core/state.ts';
 import { isDriversCommand } from '../../core/state.ts';
 import { count } from '../../util/text.ts';
 
-export const began = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
-export const lost = defineEvent(
+export const trackingStarted = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
+export const snapshotsLost = defineEvent(
   'changes/lost',
   z.object({ kept: z.number(), from: z.number(), to: z.number() }),
   ({ kept, from, to }) =>
@@ -24,7 +24,7 @@ export const rolledBack = defineEvent(
 );
 
 /** What the run has done that a diff of the work does not show. Each such event replaces the last. */
-const sideEffects = z.object({
+const sideEffectsSchema = z.object({
   /** Files that were there before, and are ignored. */
   ignored: z.array(z.object({ path: z.string(), change: z.enum(['modified', 'deleted']) })),
   /** Files that were changed or deleted, and whose earlier content no snapshot has. */
@@ -33,8 +33,8 @@ const sideEffects = z.object({
   counts: z.object({ ignored: z.number(), lost: z.number() }),
   git: z.array(z.custom<GitLoss>()),
 });
-export type SideEffects = z.infer<typeof sideEffects>;
-export const hadSideEffects = defineEvent('changes/side-effects', sideEffects);
+export type SideEffects = z.infer<typeof sideEffectsSchema>;
+export const sideEffectsFound = defineEvent('changes/side-effects', sideEffectsSchema);
 
 export interface UndoState {
   /**
@@ -44,14 +44,14 @@ export interface UndoState {
   isFollowed?: boolean;
   sideEffects?: SideEffects;
   /** How many tool calls, child runs and commands that may change files the run has started. */
-  actions: number;
+  actionCount: number;
   /**
    * Each file that differs from the start: how, and a digest of its starting content. A key is the path with "/" in
    * front, so that no file name can be a key such as `__proto__`.
    */
   changes: Record<string, { how: ChangeKind; was: string }>;
   /** The last step that may have changed files. */
-  actedAt: number;
+  lastActionStep: number;
   /** The number of the last snapshot that the journal has. */
   reported: number;
   /** The ranges of steps whose snapshots were lost, each as [from, to) with `to` left out. */
@@ -59,27 +59,27 @@ export interface UndoState {
   /** The run has started something that may change files, and has not ended with a last snapshot since. */
   isAtWork?: boolean;
   /** The time of the last event. */
-  lastAt: number;
+  lastEventAt: number;
   /** When the run last stopped. Cleared when the model is next asked. */
   stoppedAt?: number;
   /** The point to which the user has rolled the files back, in words for the model. Cleared with `stoppedAt`. */
   rolledBackTo?: string;
 }
 
-export const initial: UndoState = { changes: {}, actions: 0, actedAt: 0, reported: 0, lastAt: 0 };
+export const initial: UndoState = { changes: {}, actionCount: 0, lastActionStep: 0, reported: 0, lastEventAt: 0 };
 
 export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>): UndoState {
-  if (began.is(event)) own.isFollowed = event.data.isFollowed;
-  if (hadSideEffects.is(event)) own.sideEffects = event.data;
-  if (lost.is(event)) {
+  if (trackingStarted.is(event)) own.isFollowed = event.data.isFollowed;
+  if (sideEffectsFound.is(event)) own.sideEffects = event.data;
+  if (snapshotsLost.is(event)) {
     const { kept, from, to } = event.data;
-    Object.assign(own, { reported: Math.max(0, kept - 1), gaps: [...(own.gaps ?? []), [from, to]] });
+    own.reported = Math.max(0, kept - 1);
+    own.gaps = [...(own.gaps ?? []), [from, to]];
   }
-  if (rolledBack.is(event))
-    Object.assign(own, {
-      rolledBackTo: `${event.data.to} (${event.data.names || 'none differed'})`,
-      isAtWork: false,
-    });
+  if (rolledBack.is(event)) {
+    own.rolledBackTo = `${event.data.to} (${event.data.names || 'none differed'})`;
+    own.isAtWork = false;
+  }
   if (event.type === 'files.changed') {
     for (const { path, before, after } of event.files) {
       const key = `/${path}`;
@@ -93,15 +93,20 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
     (event.type === 'tool.started' && !event.readOnly) ||
     event.type === 'child.started' ||
     isDriversCommand(event, run);
-  if (isActing) Object.assign(own, { actedAt: run.snapshotStep, isAtWork: true });
+  if (isActing) {
+    own.lastActionStep = run.snapshotStep;
+    own.isAtWork = true;
+  }
   // A subagent's work is merged by harness commands, which change files.
   const mayMerge = event.type === 'command.started' && Object.keys(run.children).length > 0;
-  if (isActing || mayMerge) own.actions++;
+  if (isActing || mayMerge) own.actionCount++;
   // If the disk was full or the workspace had moved, the run may have ended without a last snapshot, as after a kill.
   if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.isAtWork = false;
-  if (event.type === 'run.resumed') own.stoppedAt ??= own.lastAt;
-  if (event.type === 'model.asked' || (isActing && !run.usesModelLoop))
-    Object.assign(own, { stoppedAt: undefined, rolledBackTo: undefined });
-  own.lastAt = event.at;
+  if (event.type === 'run.resumed') own.stoppedAt ??= own.lastEventAt;
+  if (event.type === 'model.asked' || (isActing && !run.usesModelLoop)) {
+    own.stoppedAt = undefined;
+    own.rolledBackTo = undefined;
+  }
+  own.lastEventAt = event.at;
   return own;
 }

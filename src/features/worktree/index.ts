@@ -9,7 +9,7 @@ import { listed, oneLine } from '../../util/text.ts';
 import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
 import { branchOf, type WorktreeState } from './contract.ts';
 
-const left = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
+const committed = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
 const commitFailed = defineEvent('worktree/commit-failed', z.object({ reason: z.string() }), ({ reason }) => reason);
 
 const settings = {
@@ -19,12 +19,12 @@ const settings = {
 export const worktree = defineFeature<WorktreeState, typeof settings>({
   name: 'worktree',
   settings,
-  events: [left, commitFailed],
+  events: [committed, commitFailed],
   initial: {},
   closeTimeoutMs: Infinity,
 
   reduce(own, event, run) {
-    if (left.is(event)) Object.assign(own, { branch: event.data.branch, isAllCommitted: !event.data.isPartial });
+    if (committed.is(event)) Object.assign(own, { branch: event.data.branch, isAllCommitted: !event.data.isPartial });
     if (commitFailed.is(event)) own.failure = event.data.reason;
     if (event.type === 'run.resumed') Object.assign(own, { isAllCommitted: false, failure: undefined });
     if (isWork(event, run) || event.type === 'run.resumed') own.hasBegun = true;
@@ -38,7 +38,7 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
     try {
       const facts = await commitToBranch(host, branch, subject, `h${run.seq}w`);
       const isPartial = facts.unsaved.length > 0 || undefined;
-      return { events: [left({ branch, isPartial }), ...noticesOf(facts, branch, run.folder)] };
+      return { events: [committed({ branch, isPartial }), ...commitNotices(facts, branch, run.folder)] };
     } catch (error) {
       const reason = `The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`;
       return { events: [commitFailed({ reason })] };
@@ -48,7 +48,7 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
   report: ({ branch }) => (branch ? { label: 'Branch', text: branch, value: branch } : undefined),
 });
 
-function noticesOf(
+function commitNotices(
   { unignored, dropped, submodule, unsaved }: CommitFacts,
   branch: string,
   folder: string,

@@ -14,10 +14,10 @@ import { messageOf } from '../../util/errors.ts';
 import { roomIn } from '../../util/output.ts';
 import { locate, statOf } from '../../util/paths.ts';
 import { clip, listed } from '../../util/text.ts';
-import { type Browser, launch } from './launch.ts';
-import { type Tab, watch } from './tab.ts';
+import { type LaunchedBrowser, launchBrowser } from './launch.ts';
+import { type BrowserTab, watchTab } from './tab.ts';
 
-const LONGEST_WAIT = 60;
+const MAX_WAIT_SECONDS = 60;
 
 const input = z.object({
   action: z.enum([
@@ -38,10 +38,10 @@ const input = z.object({
   ref: z.string().optional(),
   text: z.string().optional(),
   submit: z.boolean().optional(),
-  seconds: z.number().positive().max(LONGEST_WAIT).optional(),
+  seconds: z.number().positive().max(MAX_WAIT_SECONDS).optional(),
   line: z.int().positive().optional(),
 });
-type Input = z.infer<typeof input>;
+type BrowserInput = z.infer<typeof input>;
 
 const DESCRIPTION = `Test a web app or page in Chromium, such as your dev server's. Actions: open {url or file}; back; read {line?}; click {ref}; hover {ref}; \
 type {ref, text, submit?}, which replaces the field's text; select {ref, text}; press {text: a key, such as Control+a}; wait {text?, seconds?}; \
@@ -62,11 +62,11 @@ export const browser = defineBuiltin({
 });
 
 function openBrowser(): FeatureInstance {
-  let open: (Browser & Tab) | undefined;
+  let activeBrowser: (LaunchedBrowser & BrowserTab) | undefined;
 
   async function close(): Promise<void> {
-    const closing = open;
-    open = undefined;
+    const closing = activeBrowser;
+    activeBrowser = undefined;
     await closing?.close();
   }
 
@@ -85,14 +85,14 @@ function openBrowser(): FeatureInstance {
         await close();
         return 'Closed.';
       }
-      if (!open?.isOpen()) {
+      if (!activeBrowser?.isOpen()) {
         if (call.action !== 'open') throw new Error('No page is open. Begin with {"action": "open", "url": "…"}.');
-        const started = await launch(host.workspace, `${ref}-browser`, settings.browser as string | undefined);
-        open = { ...started, ...watch(started.context) };
+        const started = await launchBrowser(host.workspace, `${ref}-browser`, settings.browser as string | undefined);
+        activeBrowser = { ...started, ...watchTab(started.context) };
       }
       // A page with an endless script never responds again, so a cancel or a timeout closes the browser.
       signal.addEventListener('abort', close);
-      return act(call, open, context);
+      return actAndReport(call, activeBrowser, context);
     },
   });
 
@@ -103,35 +103,39 @@ function openBrowser(): FeatureInstance {
 }
 
 /** Performs the action, and reports its result with the page's address, new console messages and accessibility tree. */
-async function act(call: Input, tab: Tab, { run, host }: ToolContext): Promise<ToolResult> {
-  const outcome = await perform(call, tab, host.workspace).catch(
-    (error): ToolResult => ({ status: 'error', text: explained(error) }),
+async function actAndReport(call: BrowserInput, tab: BrowserTab, { run, host }: ToolContext): Promise<ToolResult> {
+  const outcome = await performAction(call, tab, host.workspace).catch(
+    (error): ToolResult => ({ status: 'error', text: describeError(error) }),
   );
   if (call.action !== 'read' && call.action !== 'screenshot') await tab.settle();
   const page = await tab.page();
   const isAsked = call.action === 'read' || call.action === 'open';
   const hasOwnResult = outcome !== undefined && !outcome.status;
-  const tree = hasOwnResult ? '' : await tab.tree(isAsked).catch(explained);
+  const tree = hasOwnResult ? '' : await tab.tree(isAsked).catch(describeError);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
-  const shown = partOf(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
+  const shown = excerptTree(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
   // A script can set the page's address to anything, so after `evaluate` the address is not reported as a source.
   const sources = call.action === 'evaluate' ? [] : [page.url()];
-  return { ...outcome, sources, text: [outcome?.text, heading, ...tab.takeNews(), shown].filter(Boolean).join('\n') };
+  return {
+    ...outcome,
+    sources,
+    text: [outcome?.text, heading, ...tab.takeMessages(), shown].filter(Boolean).join('\n'),
+  };
 }
 
 /** Performs one action. Returns nothing if the action's only result is the new state of the page. */
-async function perform(
-  { action, url, ref, text, submit, seconds }: Input,
-  tab: Tab,
+async function performAction(
+  { action, url, ref, text, submit, seconds }: BrowserInput,
+  tab: BrowserTab,
   workspace: Workspace,
 ): Promise<ToolResult | undefined> {
   const page = await tab.page();
-  function given(name: string, value: string | undefined): string {
+  function required(name: string, value: string | undefined): string {
     if (value === undefined) throw new Error(`${action} needs ${name}.`);
     return value;
   }
-  async function element(): Promise<Locator> {
-    const [name] = /\b(?:f\d+)?e\d+\b/.exec(given('ref', ref)) ?? [];
+  async function findElement(): Promise<Locator> {
+    const [name] = /\b(?:f\d+)?e\d+\b/.exec(required('ref', ref)) ?? [];
     const locator = page.locator(`aria-ref=${name?.startsWith('e') ? tab.refPrefix() : ''}${name}`);
     if (name && (await locator.count().catch(() => 0))) return locator;
     throw new Error(`There is no element ${clip(ref ?? '', 40)} now. Take a ref from the newest tree.`);
@@ -139,7 +143,7 @@ async function perform(
 
   switch (action) {
     case 'open':
-      await page.goto(addressOf(given('url', url), workspace));
+      await page.goto(resolveUrl(required('url', url), workspace));
       break;
     case 'back': {
       // With no history to go back in, a popup is closed. Going back within one document returns no response either, so
@@ -152,21 +156,21 @@ async function perform(
     }
     case 'click':
     case 'hover':
-      await (await element())[action]();
+      await (await findElement())[action]();
       break;
     case 'type':
-      await (await element()).fill(given('text', text));
+      await (await findElement()).fill(required('text', text));
       if (submit) await page.keyboard.press('Enter');
       break;
     case 'select': {
-      const options = await (await element()).locator('option').allInnerTexts();
-      await (await element()).selectOption(given('text', text), { timeout: 2000 }).catch((error) => {
-        throw new Error(`${explained(error)}. The options are: ${listed(options, 30)}`);
+      const options = await (await findElement()).locator('option').allInnerTexts();
+      await (await findElement()).selectOption(required('text', text), { timeout: 2000 }).catch((error) => {
+        throw new Error(`${describeError(error)}. The options are: ${listed(options, 30)}`);
       });
       break;
     }
     case 'press':
-      await (ref ? await element() : page.keyboard).press(given('text', text));
+      await (ref ? await findElement() : page.keyboard).press(required('text', text));
       break;
     case 'wait':
       if (text)
@@ -180,22 +184,22 @@ async function perform(
     case 'screenshot':
       return {
         text: '',
-        images: [{ data: await (ref ? await element() : page).screenshot(), mediaType: 'image/png' }],
+        images: [{ data: await (ref ? await findElement() : page).screenshot(), mediaType: 'image/png' }],
       };
     case 'evaluate':
-      return { text: clip(JSON.stringify(await page.evaluate(given('text', text))) ?? 'undefined', SHOWN_BYTES) };
+      return { text: clip(JSON.stringify(await page.evaluate(required('text', text))) ?? 'undefined', SHOWN_BYTES) };
   }
   return undefined;
 }
 
-function addressOf(given: string, workspace: Workspace): string {
-  if (/^[a-z]+:(?!\d)/i.test(given)) return given;
-  const isFile = /^[./]/.test(given) || statOf(locate(workspace, given));
-  return isFile ? pathToFileURL(resolve(workspace.root, given)).href : `http://${given}`;
+function resolveUrl(address: string, workspace: Workspace): string {
+  if (/^[a-z]+:(?!\d)/i.test(address)) return address;
+  const isFile = /^[./]/.test(address) || statOf(locate(workspace, address));
+  return isFile ? pathToFileURL(resolve(workspace.root, address)).href : `http://${address}`;
 }
 
 /** Playwright's error in one line: its message, and the last cause in its long log of retries. */
-function explained(error: unknown): string {
+function describeError(error: unknown): string {
   const [first = '', ...log] = stripVTControlCharacters(messageOf(error)).split('\n');
   const finding = log.findLast((line) =>
     /intercepts|not (?:visible|enabled|editable|stable)|did not find|outside/.test(line),
@@ -204,7 +208,7 @@ function explained(error: unknown): string {
 }
 
 /** The lines of the tree from line `from` that fit in about `room` characters, with a note on how to read on. */
-function partOf(tree: string, from: number, room: number): string {
+function excerptTree(tree: string, from: number, room: number): string {
   const lines = tree
     .replaceAll(' [cursor=pointer]', '')
     .split('\n')

@@ -7,7 +7,7 @@ import { quoted } from '../../util/shell.ts';
 import { lastLine, oneLine } from '../../util/text.ts';
 import { messagesOf } from '../../workspace/process/framing.ts';
 
-const PROGRAMS = [
+const BROWSER_PROGRAMS = [
   'chromium',
   'chromium-browser',
   'google-chrome',
@@ -40,7 +40,7 @@ const FLAGS = [
 const NO_BROWSER = 'No Chromium was found. The user can install one, or name it with --browser.';
 
 /** The shell script that starts the first browser found. Before that, it sends the address of the commands' proxy. */
-function script(programs: string[], { sandbox, tmp }: Workspace): string {
+function launchScript(programs: string[], { sandbox, tmp }: Workspace): string {
   // Chromium's own sandbox cannot start inside ours, or as root.
   const flags = sandbox || process.getuid?.() === 0 ? [...FLAGS, '--no-sandbox'] : FLAGS;
   return `for program in ${programs.map(quoted).join(' ')} ''; do command -v "$program" >/dev/null && break; done
@@ -50,28 +50,28 @@ printf '%s\\0' "\${https_proxy:-$HTTPS_PROXY}" >&4
 XDG_CONFIG_HOME=$profile XDG_CACHE_HOME=$profile "$program" ${flags.map(quoted).join(' ')} --user-data-dir="$profile"`;
 }
 
-export interface Browser {
+export interface LaunchedBrowser {
   context: BrowserContext;
   isOpen(): boolean;
   close(): Promise<void>;
 }
 
-export async function launch(workspace: Workspace, ref: string, program?: string): Promise<Browser> {
-  const starting = workspace.spawnSandboxed(script(program ? [program] : PROGRAMS, workspace), ref);
+export async function launchBrowser(workspace: Workspace, ref: string, program?: string): Promise<LaunchedBrowser> {
+  const starting = workspace.spawnSandboxed(launchScript(program ? [program] : BROWSER_PROGRAMS, workspace), ref);
   const [channel, { chromium }] = await Promise.all([starting, import('playwright-core')]);
   try {
-    const browser = await chromium.connectOverCDP(transportOver(channel));
+    const browser = await chromium.connectOverCDP(createTransport(channel));
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, acceptDownloads: false });
     return { context, isOpen: () => browser.isConnected(), close: channel.stop };
   } catch (error) {
-    const complaint = lastLine(channel.stderrTail(), 300);
+    const lastError = lastLine(channel.stderrTail(), 300);
     await channel.stop();
-    throw new Error(`The browser did not start (${oneLine(messageOf(error), 100)}). ${complaint}`);
+    throw new Error(`The browser did not start (${oneLine(messageOf(error), 100)}). ${lastError}`);
   }
 }
 
 /** A transport for the DevTools protocol over the channel's pipes. Each message is JSON, ended by a NUL. */
-function transportOver(channel: Channel): ConnectOverCDPTransport {
+function createTransport(channel: Channel): ConnectOverCDPTransport {
   let proxy: string | undefined;
   let isListening = false;
   const transport: ConnectOverCDPTransport = {

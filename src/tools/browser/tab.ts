@@ -3,13 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BrowserContext, Page, Request } from 'playwright-core';
 import { oneLine } from '../../util/text.ts';
 
-const MOST_NEWS = 20;
-const ACTION_MS = 8000;
-const NAVIGATION_MS = 30_000;
+const MAX_MESSAGES = 20;
+const ACTION_TIMEOUT_MS = 8000;
+const NAVIGATION_TIMEOUT_MS = 30_000;
 const QUIET_MS = 150;
-const LONGEST_SETTLING_MS = 2000;
+const MAX_SETTLE_MS = 2000;
 
-export interface Tab {
+export interface BrowserTab {
   /** The newest open page, so that a link that opens a new window is followed. */
   page(): Promise<Page>;
   /** The accessibility tree. If it has not changed and `isAsked` is false, a short note says so instead. */
@@ -19,50 +19,50 @@ export interface Tab {
   /** Waits briefly for the requests that an action has started. */
   settle(): Promise<void>;
   /** Returns the messages collected since the last call, and clears them. */
-  takeNews(): string[];
+  takeMessages(): string[];
 }
 
-export function watch(context: BrowserContext): Tab {
+export function watchTab(context: BrowserContext): BrowserTab {
   /** Each message, with how often it has occurred. */
-  const news = new Map<string, number>();
+  const messages = new Map<string, number>();
   const pending = new Set<Request>();
-  function note(text: string): void {
+  function addMessage(text: string): void {
     let line = oneLine(text, 400);
-    if (news.size >= MOST_NEWS && !news.has(line)) line = 'Others, not shown';
-    news.set(line, (news.get(line) ?? 0) + 1);
+    if (messages.size >= MAX_MESSAGES && !messages.has(line)) line = 'Others, not shown';
+    messages.set(line, (messages.get(line) ?? 0) + 1);
   }
 
-  context.setDefaultTimeout(ACTION_MS);
-  context.setDefaultNavigationTimeout(NAVIGATION_MS);
+  context.setDefaultTimeout(ACTION_TIMEOUT_MS);
+  context.setDefaultNavigationTimeout(NAVIGATION_TIMEOUT_MS);
   context.on('console', (message) => {
     const { url, lineNumber } = message.location();
     // A failed request is skipped here, because the handlers below report it with its method.
     if (!/^(?:error|warning|assert|log)$/.test(message.type()) || message.text().startsWith('Failed to load resource'))
       return;
-    note(`Console ${message.type()}: ${oneLine(message.text(), 300)}${url ? ` (${url}:${lineNumber + 1})` : ''}`);
+    addMessage(`Console ${message.type()}: ${oneLine(message.text(), 300)}${url ? ` (${url}:${lineNumber + 1})` : ''}`);
   });
   context.on('weberror', (report) => {
     const { stack, message } = report.error();
-    note(`Uncaught ${stack?.split('\n').slice(0, 3).join(' ') || message}`);
+    addMessage(`Uncaught ${stack?.split('\n').slice(0, 3).join(' ') || message}`);
   });
   context.on('request', (request) => pending.add(request));
   context.on('requestfinished', (request) => pending.delete(request));
   context.on('requestfailed', (request) => {
     pending.delete(request);
     const cause = request.failure()?.errorText;
-    if (cause !== 'net::ERR_ABORTED') note(`Failed request: ${request.method()} ${request.url()}: ${cause}`);
+    if (cause !== 'net::ERR_ABORTED') addMessage(`Failed request: ${request.method()} ${request.url()}: ${cause}`);
   });
   context.on('response', (response) => {
     if (response.status() >= 400 && !response.url().endsWith('/favicon.ico'))
-      note(`Failed request: ${response.request().method()} ${response.url()}: ${response.status()}`);
+      addMessage(`Failed request: ${response.request().method()} ${response.url()}: ${response.status()}`);
   });
   context.on('dialog', (dialog) => {
-    note(`Accepted a dialog (${dialog.type()}): ${dialog.message()}`);
+    addMessage(`Accepted a dialog (${dialog.type()}): ${dialog.message()}`);
     dialog.accept().catch(() => {}); // The dialog's page may have closed.
   });
 
   context.on('page', () => {
-    if (context.pages().length > 1) note('A new window has opened, and is shown. back closes it.');
+    if (context.pages().length > 1) addMessage('A new window has opened, and is shown. back closes it.');
   });
 
   const page = async (): Promise<Page> => context.pages().at(-1) ?? context.newPage();
@@ -82,7 +82,7 @@ export function watch(context: BrowserContext): Tab {
     },
 
     async settle() {
-      const deadline = performance.now() + LONGEST_SETTLING_MS;
+      const deadline = performance.now() + MAX_SETTLE_MS;
       while (performance.now() < deadline) {
         const wasQuiet = !pending.size;
         await sleep(QUIET_MS);
@@ -91,9 +91,9 @@ export function watch(context: BrowserContext): Tab {
       pending.clear(); // A stream that stays open must not delay every later action too.
     },
 
-    takeNews() {
-      const lines = [...news].map(([line, times]) => (times > 1 ? `${line} (${times} times)` : line));
-      news.clear();
+    takeMessages() {
+      const lines = [...messages].map(([line, times]) => (times > 1 ? `${line} (${times} times)` : line));
+      messages.clear();
       return lines;
     },
   };

@@ -3,7 +3,7 @@ import type { Node } from '@vscode/tree-sitter-wasm';
 import { oneLine } from '../../util/text.ts';
 import { type Grammar, languageOf, present, withTree } from '../../workspace/syntax/parse.ts';
 
-export interface Definition {
+export interface CodeDefinition {
   name: string;
   line: number;
   lastLine: number;
@@ -13,15 +13,15 @@ export interface Definition {
   text: string;
 }
 
-const SCRIPT =
+const JAVASCRIPT_NODES =
   'function_declaration generator_function_declaration class_declaration method_definition variable_declarator';
-const TYPED = `${SCRIPT} abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module function_signature method_signature abstract_method_signature public_field_definition`;
+const TYPESCRIPT_NODES = `${JAVASCRIPT_NODES} abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module function_signature method_signature abstract_method_signature public_field_definition`;
 
 /** By grammar, the types of syntax nodes that may be definitions, separated by spaces. */
-const NODES: Record<Grammar, string> = {
-  javascript: `${SCRIPT} field_definition assignment_expression`,
-  typescript: TYPED,
-  tsx: TYPED,
+const DEFINITION_NODES: Record<Grammar, string> = {
+  javascript: `${JAVASCRIPT_NODES} field_definition assignment_expression`,
+  typescript: TYPESCRIPT_NODES,
+  tsx: TYPESCRIPT_NODES,
   python: 'function_definition class_definition assignment',
   go: 'function_declaration method_declaration type_spec const_spec var_spec',
   rust: 'function_item function_signature_item struct_item enum_item trait_item impl_item type_item mod_item const_item static_item macro_definition',
@@ -30,20 +30,20 @@ const NODES: Record<Grammar, string> = {
   bash: 'function_definition',
 };
 
-const VARIABLES = /^(?:variable_declarator|assignment|(?:const|var)_spec)$/;
+const VARIABLE_NODES = /^(?:variable_declarator|assignment|(?:const|var)_spec)$/;
 
 export function grammarOf(path: string): Grammar | undefined {
   const language = languageOf(path);
   return language === 'json' || language === 'yaml' ? undefined : language;
 }
 
-export async function definitionsIn(grammar: Grammar, text: string): Promise<Definition[]> {
+export async function findDefinitions(grammar: Grammar, text: string): Promise<CodeDefinition[]> {
   const found = await withTree(grammar, text, (root) => {
-    const definitions: Definition[] = [];
+    const definitions: CodeDefinition[] = [];
     const enclosing: number[] = [];
-    for (const node of present(root.descendantsOfType(NODES[grammar].split(' ')))) {
+    for (const node of present(root.descendantsOfType(DEFINITION_NODES[grammar].split(' ')))) {
       while ((enclosing.at(-1) ?? Infinity) <= node.startIndex) enclosing.pop();
-      const name = isDefinition(node) ? nameOf(node) : undefined;
+      const name = isDefinition(node) ? findNameNode(node) : undefined;
       if (!name) continue;
       const { row, column } = name.startPosition;
       const start = name.startIndex - Math.min(column, 100);
@@ -68,7 +68,7 @@ function isDefinition(node: Node): boolean {
   const holdsCode = /function|^class$/.test(value?.type ?? '');
   if (node.type === 'assignment_expression') return holdsCode;
   if (node.type.endsWith('_specifier')) return node.childForFieldName('body') !== null;
-  if (!VARIABLES.test(node.type) || holdsCode) return true;
+  if (!VARIABLE_NODES.test(node.type) || holdsCode) return true;
   const isImport = value?.type === 'call_expression' && value.firstChild?.text === 'require';
   return (
     !isImport &&
@@ -77,10 +77,10 @@ function isDefinition(node: Node): boolean {
 }
 
 /** The node with the definition's name. The search recurses, because C nests the name in a chain of declarators. */
-function nameOf(node: Node): Node | undefined {
+function findNameNode(node: Node): Node | undefined {
   for (const field of ['name', 'declarator', 'left', 'property', 'type']) {
     const child = node.childForFieldName(field);
-    if (child) return child.childCount ? nameOf(child) : child;
+    if (child) return child.childCount ? findNameNode(child) : child;
   }
-  return node.type === 'reference_declarator' && node.lastNamedChild ? nameOf(node.lastNamedChild) : undefined;
+  return node.type === 'reference_declarator' && node.lastNamedChild ? findNameNode(node.lastNamedChild) : undefined;
 }

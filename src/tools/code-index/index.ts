@@ -8,13 +8,13 @@ import { roomIn } from '../../util/output.ts';
 import { locate, shown, statOf } from '../../util/paths.ts';
 import { count } from '../../util/text.ts';
 import { LARGEST_PARSED } from '../../workspace/syntax/parse.ts';
-import { definitionsIn, grammarOf } from './definitions.ts';
+import { findDefinitions, grammarOf } from './definitions.ts';
 import { describeFiles, describeSymbol } from './describe.ts';
-import { type Follower, follow } from './follower.ts';
-import { NAME, openStore, type Store, sourceOf } from './store.ts';
+import { createRefresher, type IndexRefresher } from './refresher.ts';
+import { type CodeIndexStore, INDEX_CACHE_NAME, openIndexStore, readSource } from './store.ts';
 
 /** For this many steps after a query, the index is kept up to date while the model thinks. */
-const STEPS_IN_USE = 10;
+const KEEP_FRESH_STEPS = 10;
 
 const outline = defineTool({
   name: 'outline',
@@ -35,14 +35,14 @@ const outline = defineTool({
     if (!grammar || stats.size > LARGEST_PARSED)
       return failed(`${path} is too large to parse, or in a language that has no parser here. Use grep.`);
 
-    const definitions = await definitionsIn(grammar, sourceOf(file));
-    const upTo = (deepest: number): string =>
+    const definitions = await findDefinitions(grammar, readSource(file));
+    const formatToDepth = (maxDepth: number): string =>
       definitions
-        .filter(({ depth }) => depth <= deepest)
+        .filter(({ depth }) => depth <= maxDepth)
         .map(({ line, lastLine, depth, text }) => `${line}-${lastLine}\t${'  '.repeat(depth)}${text}`)
         .join('\n');
-    const whole = upTo(Infinity);
-    const fitting = [whole, upTo(1)].find((text) => text.length <= roomIn(run, 16_000)) ?? upTo(0);
+    const whole = formatToDepth(Infinity);
+    const fitting = [whole, formatToDepth(1)].find((text) => text.length <= roomIn(run, 16_000)) ?? formatToDepth(0);
     const text = fitting === whole ? whole : `${fitting}\n[Inner definitions are left out. grep or read finds them.]`;
     return { text: text || `${path} defines nothing.`, touched: [file] };
   },
@@ -54,15 +54,20 @@ export const codeIndex = defineBuiltin({
 });
 
 function openCodeIndex(): FeatureInstance {
-  let follower: Follower | undefined;
-  let usedAt = 0;
+  let refresher: IndexRefresher | undefined;
+  let lastQueryStep = 0;
 
-  async function withIndex({ host, run }: ToolContext, answer: (store: Store) => string): Promise<string> {
-    follower ??= follow(openStore(servicesOf(host).storage.cache(NAME, 'workspace'), host), host.signal);
-    usedAt = run.steps;
-    const left = await follower.current();
-    const rest = left ? `\n[${count(left, 'file')} are not indexed yet. Call again for the rest, or use grep.]` : '';
-    return answer(follower.store) + rest;
+  async function withIndex({ host, run }: ToolContext, answer: (store: CodeIndexStore) => string): Promise<string> {
+    refresher ??= createRefresher(
+      openIndexStore(servicesOf(host).storage.cache(INDEX_CACHE_NAME, 'workspace'), host),
+      host.signal,
+    );
+    lastQueryStep = run.steps;
+    const remaining = await refresher.ensureFresh();
+    const rest = remaining
+      ? `\n[${count(remaining, 'file')} are not indexed yet. Call again for the rest, or use grep.]`
+      : '';
+    return answer(refresher.store) + rest;
   }
 
   const symbol = defineTool({
@@ -98,14 +103,14 @@ function openCodeIndex(): FeatureInstance {
 
     async afterTool({ host }, { tool, readOnly, touched: [path = ''] }) {
       // A call of `job` only reads, but the background command that it waited for may have changed files.
-      if (!follower || (readOnly && tool.name !== 'job')) return;
+      if (!refresher || (readOnly && tool.name !== 'job')) return;
       const isOneFile = tool.name === 'edit' || tool.name === 'write';
-      const isUpdated = isOneFile && (await follower.store.update(shown(host.workspace, path)));
-      if (!isUpdated) follower.invalidate();
+      const isUpdated = isOneFile && (await refresher.store.update(shown(host.workspace, path)));
+      if (!isUpdated) refresher.invalidate();
     },
 
     beforeModel({ run }) {
-      if (run.steps - usedAt <= STEPS_IN_USE) follower?.prepare();
+      if (run.steps - lastQueryStep <= KEEP_FRESH_STEPS) refresher?.refreshInBackground();
     },
   };
 }

@@ -9,14 +9,14 @@ import { servicesOf } from '../../core/services.ts';
 import { indexable, matching, partsOf, wordsOf } from '../../util/fts-query.ts';
 import { statOf } from '../../util/paths.ts';
 import { filesIn } from '../../workspace/files/ripgrep.ts';
-import { type Definition, definitionsIn, grammarOf } from './definitions.ts';
+import { type CodeDefinition, findDefinitions, grammarOf } from './definitions.ts';
 
 /** The cache's name. It has a version, so that a change to the schema starts a new index. */
-export const NAME = 'code-1';
+export const INDEX_CACHE_NAME = 'code-1';
 /** Larger files are bundles or data. */
-const LARGEST_FILE = 500_000;
-const MOST_FILES = 200_000;
-const FILES_AT_ONCE = 100;
+const MAX_FILE_BYTES = 500_000;
+const MAX_FILES = 200_000;
+const FILES_PER_TRANSACTION = 100;
 
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp);
@@ -26,18 +26,18 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (path, defined, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');
   CREATE VIRTUAL TABLE IF NOT EXISTS names USING fts5 (body, content = '', contentless_delete = 1, detail = none, tokenize = "unicode61 tokenchars '_$'");`;
 
-export interface Store {
+export interface CodeIndexStore {
   /** Updates the index until `deadline`, and returns how many files are still to be indexed. */
   refresh(deadline: number, signal: AbortSignal): Promise<number>;
   /** Indexes one file again. Returns false if the file is not in the index, is gone or is now too large. */
   update(path: string): Promise<boolean>;
-  definitionsOf(name: string): (Pick<Definition, 'line' | 'text'> & { path: string })[];
+  definitionsOf(name: string): (Pick<CodeDefinition, 'line' | 'text'> & { path: string })[];
   /** The files that contain the identifier, in any letter case. */
   filesNaming(name: string): string[];
-  bestFiles(query: string, most: number): { path: string; definitions: Pick<Definition, 'name' | 'line'>[] }[];
+  bestFiles(query: string, limit: number): { path: string; definitions: Pick<CodeDefinition, 'name' | 'line'>[] }[];
 }
 
-export function openStore(database: Database, host: Host): Store {
+export function openIndexStore(database: Database, host: Host): CodeIndexStore {
   const { root, access, needsApprovalToRead } = host.workspace;
   const { mask } = servicesOf(host).storage;
   const { query } = database;
@@ -54,7 +54,7 @@ export function openStore(database: Database, host: Host): Store {
       query(`DELETE FROM ${rows} = ?`, id);
   }
 
-  function add({ path, stamp, text, definitions }: Parsed): void {
+  function add({ path, stamp, text, definitions }: ParsedFile): void {
     remove(path);
     const id = query('INSERT INTO files (path, stamp) VALUES (?, ?) RETURNING id', path, stamp)[0]?.id ?? null;
     for (const { name, line, text } of definitions)
@@ -73,18 +73,18 @@ export function openStore(database: Database, host: Host): Store {
         const file = `${root}/${path}`;
         if (!grammarOf(path) || access(file) === 'hidden' || needsApprovalToRead(file)) continue;
         const stats = statOf(file);
-        if (!stats || stats.size > LARGEST_FILE) continue;
+        if (!stats || stats.size > MAX_FILE_BYTES) continue;
         present.add(path);
-        if (present.size > MOST_FILES) throw new Error('The workspace has too many source files to index. Use grep.');
+        if (present.size > MAX_FILES) throw new Error('The workspace has too many source files to index. Use grep.');
         const stamp = stampOf(stats);
         if (stamps.get(path) !== stamp) stale.push([path, stamp]);
       }
       database.transaction(() => [...stamps.keys()].filter((path) => !present.has(path)).forEach(remove));
 
       while (stale.length && performance.now() < deadline) {
-        const parsed: Parsed[] = [];
-        for (const [path, stamp] of stale.splice(-FILES_AT_ONCE)) {
-          parsed.push({ path, stamp, ...(await parse(join(root, path), mask)) });
+        const parsed: ParsedFile[] = [];
+        for (const [path, stamp] of stale.splice(-FILES_PER_TRANSACTION)) {
+          parsed.push({ path, stamp, ...(await parseFile(join(root, path), mask)) });
           await yieldToEventLoop(undefined, { signal });
         }
         database.transaction(() => parsed.forEach(add));
@@ -94,8 +94,8 @@ export function openStore(database: Database, host: Host): Store {
 
     async update(path) {
       const stats = stamps.has(path) ? statOf(join(root, path)) : undefined;
-      if (!stats || stats.size > LARGEST_FILE) return false;
-      const parsed = { path, stamp: stampOf(stats), ...(await parse(join(root, path), mask)) };
+      if (!stats || stats.size > MAX_FILE_BYTES) return false;
+      const parsed = { path, stamp: stampOf(stats), ...(await parseFile(join(root, path), mask)) };
       database.transaction(() => add(parsed));
       return true;
     },
@@ -109,14 +109,14 @@ export function openStore(database: Database, host: Host): Store {
         `"${name}"`,
       ).map(({ path }) => path),
 
-    bestFiles(text, most) {
+    bestFiles(text, limit) {
       const words = wordsOf(partsOf(text));
       if (!words.length) return [];
       const sql =
         'SELECT id, files.path FROM words JOIN files ON id = words.rowid WHERE words MATCH ? ORDER BY bm25(words, 4, 6, 1) LIMIT ?';
-      const found = query<{ id: number; path: string }>(sql, matching(words, 'OR'), most * 20);
-      return byRelevance(found)
-        .slice(0, most)
+      const found = query<{ id: number; path: string }>(sql, matching(words, 'OR'), limit * 20);
+      return sortByRelevance(found)
+        .slice(0, limit)
         .map(({ id, path }) => ({ path, definitions: query('SELECT name, line FROM definitions WHERE file = ?', id) }));
     },
   };
@@ -124,16 +124,19 @@ export function openStore(database: Database, host: Host): Store {
 
 const stampOf = ({ size, ctimeMs }: Stats): string => `${size} ${ctimeMs}`;
 
-type Parsed = { path: string; stamp: string; text: string; definitions: Definition[] };
+type ParsedFile = { path: string; stamp: string; text: string; definitions: CodeDefinition[] };
 
-async function parse(path: string, mask: (text: string) => string): Promise<Pick<Parsed, 'text' | 'definitions'>> {
-  const text = mask(sourceOf(path));
+async function parseFile(
+  path: string,
+  mask: (text: string) => string,
+): Promise<Pick<ParsedFile, 'text' | 'definitions'>> {
+  const text = mask(readSource(path));
   const grammar = grammarOf(path);
-  return { text, definitions: grammar ? await definitionsIn(grammar, text) : [] };
+  return { text, definitions: grammar ? await findDefinitions(grammar, text) : [] };
 }
 
 /** The file's text, or an empty string if the file is gone or unreadable. */
-export function sourceOf(path: string): string {
+export function readSource(path: string): string {
   try {
     return new TextDecoder().decode(readFileSync(path));
   } catch {
@@ -141,9 +144,9 @@ export function sourceOf(path: string): string {
   }
 }
 
-const ASIDE =
+const SECONDARY_PATHS =
   /(?:^|\/)(?:tests?|__tests__|fixtures|testdata|vendor|third_party|examples?|benchmarks?)\/|[._](?:test|spec|min)\.|(?:^|\/)test_/;
 
 /** Puts the project's own code before tests, examples and vendored code, and otherwise keeps the order. */
-export const byRelevance = <T extends { path: string }>(found: T[]): T[] =>
-  found.toSorted((a, b) => Number(ASIDE.test(a.path)) - Number(ASIDE.test(b.path)));
+export const sortByRelevance = <T extends { path: string }>(found: T[]): T[] =>
+  found.toSorted((a, b) => Number(SECONDARY_PATHS.test(a.path)) - Number(SECONDARY_PATHS.test(b.path)));

@@ -10,53 +10,53 @@ import { roomIn } from '../../util/output.ts';
 import { locate, shown, statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
 import {
-  DEFAULT_TIMEOUT,
-  exported,
+  DEFAULT_TIMEOUT_SECONDS,
+  directoryChanged,
   jobStarted,
   type LiveJobs,
-  moved,
   type ShellState,
-  timeout,
-  withMargin,
+  timeoutSchema,
+  timeoutWithMargin,
+  variablesExported,
 } from './state.ts';
-import type { Variables } from './variables.ts';
+import type { ShellVariables } from './variables.ts';
 
-const input = z.object({ command: z.string().min(1), timeout, background: z.boolean().optional() });
-type Input = z.infer<typeof input>;
+const input = z.object({ command: z.string().min(1), timeout: timeoutSchema, background: z.boolean().optional() });
+type BashInput = z.infer<typeof input>;
 
-export const bash = (live: LiveJobs, variables: Variables): Tool =>
-  defineTool<Input, ShellState>({
+export const createBashTool = (live: LiveJobs, variables: ShellVariables): Tool =>
+  defineTool<BashInput, ShellState>({
     name: 'bash',
     description:
-      `Run a bash command, with no stdin, for up to timeout seconds (${DEFAULT_TIMEOUT}). ` +
+      `Run a bash command, with no stdin, for up to timeout seconds (${DEFAULT_TIMEOUT_SECONDS}). ` +
       'The working folder and exports persist; venv and node_modules/.bin are on PATH. ' +
       'Set background for servers and long work.',
     input,
     example: { command: 'npm test', timeout: 300 },
     readOnly: false,
     target: 'command',
-    timeout: withMargin,
+    timeout: timeoutWithMargin,
 
     run(call, context) {
       const { root } = context.host.workspace;
       const folder = context.own.folder ?? root;
       if (folder !== root && !statOf(locate(context.host.workspace, folder))?.isDirectory()) {
         const advice = "The shell is back in the workspace's root: send the command again if it suits there.";
-        return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [moved({ folder: root })]);
+        return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [directoryChanged({ folder: root })]);
       }
       return call.background
-        ? inBackground(call, folder, context, variables, live)
-        : inForeground(call, folder, context, variables);
+        ? startInBackground(call, folder, context, variables, live)
+        : runInForeground(call, folder, context, variables);
     },
   });
 
-async function inForeground(
-  call: Input,
+async function runInForeground(
+  call: BashInput,
   folder: string,
   { ref, run, own, signal, host }: ToolContext<ShellState>,
-  variables: Variables,
+  variables: ShellVariables,
 ): Promise<ToolResult> {
-  const seconds = call.timeout ?? DEFAULT_TIMEOUT;
+  const seconds = call.timeout ?? DEFAULT_TIMEOUT_SECONDS;
   const command = await host.workspace.start(call.command, {
     ref,
     folder,
@@ -64,55 +64,56 @@ async function inForeground(
     timeoutMs: seconds * 1000,
     exportsAfter: variables.prelude(host),
   });
-  const { end, folder: left, hasLeftProcesses, exports = {} } = await command.ended;
+  const { end, folder: finalDir, hasLeftProcesses, exports = {} } = await command.ended;
   if (end.how === 'stopped') signal.throwIfAborted();
 
   variables.add(host, exports);
   const hasNewNames = Object.keys(exports).some((name) => !own.variables?.includes(name));
-  const hasMoved = left !== folder;
-  const isAway = left !== host.workspace.root;
+  const hasMoved = finalDir !== folder;
+  const isOutsideRoot = finalDir !== host.workspace.root;
   const lines = [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) })];
   let status: ToolResult['status'] = 'ok';
   if (end.how === 'timeout') {
     status = 'timeout';
-    lines.push(timedOut(seconds, end.limitMs));
+    lines.push(timeoutNote(seconds, end.limitMs));
   } else if (!succeeded(end)) {
     status = 'error';
     lines.push(`[${describeEnd(end)}]`);
   }
-  if (isAway && hasMoved)
-    lines.push(`[bash is now in ${shown(host.workspace, left)}. Other tools' paths still start at the root.]`);
-  else if (isAway && !succeeded(end)) lines.push(`[bash is in ${shown(host.workspace, left)}, not the root.]`);
+  if (isOutsideRoot && hasMoved)
+    lines.push(`[bash is now in ${shown(host.workspace, finalDir)}. Other tools' paths still start at the root.]`);
+  else if (isOutsideRoot && !succeeded(end))
+    lines.push(`[bash is in ${shown(host.workspace, finalDir)}, not the root.]`);
   if (hasLeftProcesses)
     lines.push('[It left a process running, until the run ends. With background set, job could follow it.]');
   return {
     status,
     text: lines.filter(Boolean).join('\n') || '[exit 0, no output]',
-    touched: [left, ...pathsIn(call.command).map((path) => resolve(folder, path))],
+    touched: [finalDir, ...guessPaths(call.command).map((path) => resolve(folder, path))],
     events: [
-      ...(hasMoved ? [moved({ folder: left })] : []),
-      ...(hasNewNames ? [exported({ names: variables.names(host) })] : []),
+      ...(hasMoved ? [directoryChanged({ folder: finalDir })] : []),
+      ...(hasNewNames ? [variablesExported({ names: variables.names(host) })] : []),
     ],
   };
 }
 
-const timedOut = (seconds: number, limitMs?: number): string =>
+const timeoutNote = (seconds: number, limitMs?: number): string =>
   limitMs
     ? `[Timed out after ${limitMs / 1000} s, and ended with all it started. That is the user's --timeout, which holds in the background too: do the work in smaller parts.]`
     : `[Timed out after ${seconds} s, and ended with all it started. Give it a longer timeout, or set background.]`;
 
 /** A guess at the paths that a command touches: its words that have a slash. */
-const pathsIn = (command: string): string[] =>
+const guessPaths = (command: string): string[] =>
   command
     .slice(0, 1000)
     .split(/[\s'"=;|&<>()]+/)
     .filter((word) => word.includes('/'));
 
-async function inBackground(
-  call: Input,
+async function startInBackground(
+  call: BashInput,
   folder: string,
   context: ToolContext<ShellState>,
-  variables: Variables,
+  variables: ShellVariables,
   live: LiveJobs,
 ): Promise<ToolResult> {
   const { ref, host } = context;

@@ -7,14 +7,23 @@ import type { HookContext, HookResult } from '../../core/feature.ts';
 import { offersTool } from '../../core/services.ts';
 import { describeEnd } from '../../core/workspace.ts';
 import { listed } from '../../util/text.ts';
-import { bash } from './bash.ts';
-import { job } from './job.ts';
-import { exported, jobEnded, jobRead, jobStarted, type LiveJobs, moved, reduce, type ShellState } from './state.ts';
-import { carriedVariables } from './variables.ts';
+import { createBashTool } from './bash.ts';
+import { createJobTool } from './job.ts';
+import {
+  directoryChanged,
+  jobEnded,
+  jobRead,
+  jobStarted,
+  type LiveJobs,
+  reduce,
+  type ShellState,
+  variablesExported,
+} from './state.ts';
+import { createShellVariables } from './variables.ts';
 
 export const shell = defineBuiltin<ShellState>({
   name: 'shell',
-  events: [moved, exported, jobStarted, jobRead, jobEnded],
+  events: [directoryChanged, variablesExported, jobStarted, jobRead, jobEnded],
   initial: { jobs: {} },
   reduce,
   scope: 'session',
@@ -23,26 +32,26 @@ export const shell = defineBuiltin<ShellState>({
 
 function openShell(): FeatureInstance<ShellState> {
   const live: LiveJobs = new Map();
-  const variables = carriedVariables();
+  const variables = createShellVariables();
 
   /**
    * Tells the model which of its exported variables are gone. Secret ones do not survive a resume, and none survives a
    * fork or a move to another machine.
    */
-  function lostVariables({ own, run, host }: HookContext<ShellState>): NewEvent[] {
+  function reportLostVariables({ own, run, host }: HookContext<ShellState>): NewEvent[] {
     if (!own.variables || run.answer !== undefined) return [];
     const names = variables.names(host);
     const lost = own.variables.filter((name) => !names.includes(name));
     if (!lost.length) return [];
     const text = `bash no longer has what you set for ${listed(lost, 20)}. Export again what you need.`;
-    return [exported({ names }), message('shell', text)];
+    return [variablesExported({ names }), message('shell', text)];
   }
 
   /**
    * Tells the model which jobs have ended since it was last told, either by themselves or with an earlier process of
    * the run.
    */
-  function newsOf({ own: { jobs }, host }: HookContext<ShellState>): HookResult {
+  function reportEndedJobs({ own: { jobs }, host }: HookContext<ShellState>): HookResult {
     const events = Object.entries(jobs).flatMap(([id, { command, ended }]) => {
       const end = live.get(id)?.end;
       if (ended || (live.has(id) && !end)) return [];
@@ -59,13 +68,13 @@ function openShell(): FeatureInstance<ShellState> {
   }
 
   return {
-    tools: [bash(live, variables), job(live)],
+    tools: [createBashTool(live, variables), createJobTool(live)],
     onStart(context) {
       const { own, run } = context;
-      const isAway = own.folder && own.folder !== run.folder && run.answer === undefined;
-      const whereabouts = isAway ? [message('shell', `bash is still in ${own.folder}.`)] : [];
-      return { events: [...whereabouts, ...lostVariables(context)] };
+      const mustTellDirectory = own.folder && own.folder !== run.folder && run.answer === undefined;
+      const directoryNote = mustTellDirectory ? [message('shell', `bash is still in ${own.folder}.`)] : [];
+      return { events: [...directoryNote, ...reportLostVariables(context)] };
     },
-    beforeModel: newsOf,
+    beforeModel: reportEndedJobs,
   };
 }

@@ -6,56 +6,64 @@ import { SHOWN_BYTES } from '../../core/journal.ts';
 import { defineTool, failed, type Tool, type ToolContext } from '../../core/tool.ts';
 import { type Command, describeEnd, succeeded } from '../../core/workspace.ts';
 import { roomIn } from '../../util/output.ts';
-import { DEFAULT_TIMEOUT, jobEnded, jobRead, type LiveJobs, type ShellState, timeout, withMargin } from './state.ts';
+import {
+  DEFAULT_TIMEOUT_SECONDS,
+  jobEnded,
+  jobRead,
+  type LiveJobs,
+  type ShellState,
+  timeoutSchema,
+  timeoutWithMargin,
+} from './state.ts';
 
 const input = z.object({
   id: z.string(),
   action: z.enum(['wait', 'read', 'end']).optional(),
   until: z.string().optional(),
-  timeout,
+  timeout: timeoutSchema,
 });
-type Input = z.infer<typeof input>;
+type JobInput = z.infer<typeof input>;
 
-export const job = (live: LiveJobs): Tool =>
-  defineTool<Input, ShellState>({
+export const createJobTool = (live: LiveJobs): Tool =>
+  defineTool<JobInput, ShellState>({
     name: 'job',
     description:
       "Get a background command's new output. wait, the default, blocks until it exits, " +
-      `its output matches the regular expression until, or timeout seconds (${DEFAULT_TIMEOUT}) pass.`,
+      `its output matches the regular expression until, or timeout seconds (${DEFAULT_TIMEOUT_SECONDS}) pass.`,
     input,
     example: { id: 'c7', action: 'wait', until: 'Listening on' },
     readOnly: ({ action }) => action !== 'end',
     inTurn: true,
     target: 'run',
-    timeout: withMargin,
+    timeout: timeoutWithMargin,
 
     async run(call, context) {
       const { id, action = 'wait' } = call;
       const { own, host } = context;
       const known = Object.hasOwn(own.jobs, id) ? own.jobs[id] : undefined;
-      if (!known) return failed(`There is no job ${id}. ${running(own)}`);
+      if (!known) return failed(`There is no job ${id}. ${describeRunningJobs(own)}`);
 
       const command = live.get(id)?.command;
       if (action === 'end' && command) {
         await command.stop();
         await command.ended;
       }
-      const woke = action === 'wait' && command ? await wait(command, call, known.shown, context) : '';
+      const wakeReason = action === 'wait' && command ? await waitForJob(command, call, known.shown, context) : '';
 
       const end = live.get(id)?.end;
       const how = end ? describeEnd(end) : known.ended;
       const output =
         host.outputs.excerpt(id, { from: known.shown, limit: roomIn(context.run, SHOWN_BYTES) }) || '[No new output.]';
-      const news = how && !known.ended ? [jobEnded({ id, how })] : [];
+      const endEvents = how && !known.ended ? [jobEnded({ id, how })] : [];
       return {
         status: end && action !== 'end' && !succeeded(end) ? 'error' : 'ok',
-        text: `${output}\n[Job ${id} ${how ? `has ended: ${how}` : `is still running${woke}`}.]`,
-        events: [jobRead({ id, shown: host.outputs.size(id) }), ...news],
+        text: `${output}\n[Job ${id} ${how ? `has ended: ${how}` : `is still running${wakeReason}`}.]`,
+        events: [jobRead({ id, shown: host.outputs.size(id) }), ...endEvents],
       };
     },
   });
 
-function running({ jobs }: Readonly<ShellState>): string {
+function describeRunningJobs({ jobs }: Readonly<ShellState>): string {
   const names = Object.entries(jobs).flatMap(([id, { command, ended }]) => (ended ? [] : [`${id} (${command})`]));
   return names.length
     ? `Running: ${names.slice(-10).join(', ')}.`
@@ -63,36 +71,36 @@ function running({ jobs }: Readonly<ShellState>): string {
 }
 
 /** A pattern may be split between two pieces of output, so each search goes back this many bytes. */
-const OVERLAP = 4096;
+const SEARCH_OVERLAP_BYTES = 4096;
 
 /**
  * Waits for the job's end, a match of `until` or the timeout. Returns the words that follow "is still running" in the
  * result, or an empty string if the job has ended.
  */
-async function wait(
+async function waitForJob(
   command: Command,
-  call: Input,
+  call: JobInput,
   from: number,
   { host, signal }: ToolContext<ShellState>,
 ): Promise<string> {
-  const { id, until, timeout: seconds = DEFAULT_TIMEOUT } = call;
-  const pattern = until ? patternOf(until) : undefined;
-  const over = new AbortController();
+  const { id, until, timeout: seconds = DEFAULT_TIMEOUT_SECONDS } = call;
+  const pattern = until ? parsePattern(until) : undefined;
+  const cleanup = new AbortController();
   let wake = (): void => {};
-  let woke: string | undefined;
+  let wakeReason: string | undefined;
   const finish = (why: string) => (): void => {
-    woke ??= why;
+    wakeReason ??= why;
     wake();
   };
   command.ended.then(finish(''));
-  sleep(seconds * 1000, undefined, { signal: over.signal }).then(finish(` after ${seconds} s`), () => {});
-  signal.addEventListener('abort', finish(''), { signal: over.signal });
+  sleep(seconds * 1000, undefined, { signal: cleanup.signal }).then(finish(` after ${seconds} s`), () => {});
+  signal.addEventListener('abort', finish(''), { signal: cleanup.signal });
 
   try {
     let searched = from;
-    while (woke === undefined && !signal.aborted) {
+    while (wakeReason === undefined && !signal.aborted) {
       if (pattern) {
-        const text = host.outputs.excerpt(id, { from: Math.max(from, searched - OVERLAP), limit: 4e6 });
+        const text = host.outputs.excerpt(id, { from: Math.max(from, searched - SEARCH_OVERLAP_BYTES), limit: 4e6 });
         searched = host.outputs.size(id);
         if (matches(pattern, text)) return ', and its output has matched';
       }
@@ -102,13 +110,13 @@ async function wait(
       });
     }
     signal.throwIfAborted();
-    return woke ?? '';
+    return wakeReason ?? '';
   } finally {
-    over.abort();
+    cleanup.abort();
   }
 }
 
-function patternOf(until: string): RegExp {
+function parsePattern(until: string): RegExp {
   try {
     return new RegExp(until.replace(/^\(\?i\)/, ''), 'im');
   } catch {

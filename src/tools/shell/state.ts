@@ -16,8 +16,8 @@ export interface ShellState {
 /** The jobs that this process started. They do not outlive it. */
 export type LiveJobs = Map<string, { command: Command; end?: CommandEnd }>;
 
-export const moved = defineEvent('shell/moved', z.object({ folder: z.string() }));
-export const exported = defineEvent('shell/exported', z.object({ names: z.array(z.string()) }));
+export const directoryChanged = defineEvent('shell/moved', z.object({ folder: z.string() }));
+export const variablesExported = defineEvent('shell/exported', z.object({ names: z.array(z.string()) }));
 export const jobStarted = defineEvent('shell/job-started', z.object({ id: z.string(), command: z.string() }));
 export const jobRead = defineEvent('shell/job-read', z.object({ id: z.string(), shown: z.number() }));
 export const jobEnded = defineEvent(
@@ -29,15 +29,16 @@ export const jobEnded = defineEvent(
 export function reduce(own: ShellState, event: RunEvent, run: { folder: string }): ShellState {
   if (event.type === 'run.forked' && own.folder && isInside(event.folder, own.folder))
     own.folder = run.folder + own.folder.slice(event.folder.length);
-  if (moved.is(event)) own.folder = event.data.folder;
-  if (exported.is(event)) own.variables = event.data.names;
+  if (directoryChanged.is(event)) own.folder = event.data.folder;
+  if (variablesExported.is(event)) own.variables = event.data.names;
   if (jobStarted.is(event)) own.jobs[event.data.id] = { command: event.data.command, shown: 0 };
   if (jobRead.is(event)) Object.assign(own.jobs[event.data.id] ?? {}, { shown: event.data.shown });
   if (jobEnded.is(event)) Object.assign(own.jobs[event.data.id] ?? {}, { ended: event.data.how });
   return own;
 }
 
-export const DEFAULT_TIMEOUT = 120;
-export const timeout = z.number().positive().max(86_400, 'it is in seconds, and at most 86400').optional();
+export const DEFAULT_TIMEOUT_SECONDS = 120;
+export const timeoutSchema = z.number().positive().max(86_400, 'it is in seconds, and at most 86400').optional();
 /** The loop's timeout for a call, in seconds. It is longer than the command's, to leave time to end a process tree. */
-export const withMargin = (input: { timeout?: number }): number => (input.timeout ?? DEFAULT_TIMEOUT) + 10;
+export const timeoutWithMargin = (input: { timeout?: number }): number =>
+  (input.timeout ?? DEFAULT_TIMEOUT_SECONDS) + 10;

@@ -19,37 +19,37 @@ const MAX_VALUE_BYTES = 128_000;
 const MAX_FILE_BYTES = 4e6;
 const URL_WITH_PASSWORD = /:\/\/[^\s/@]*:[^\s/@]+@/;
 
-const stored = z.record(z.string().regex(/^\w+$/), z.string().nullable());
+const storedVariablesSchema = z.record(z.string().regex(/^\w+$/), z.string().nullable());
 
-export interface Variables {
+export interface ShellVariables {
   /** Shell code that sets the variables, and puts the project's own programs on the PATH. */
   prelude(host: Host): string;
   add(host: Host, exports: Exports): void;
   names(host: Host): string[];
 }
 
-const fileOf = ({ workspace }: Host): string => locate(workspace, join(workspace.tmp, '.exported-variables'));
+const variablesFile = ({ workspace }: Host): string => locate(workspace, join(workspace.tmp, '.exported-variables'));
 
 /** Commands can write in the file's directory, so a symbolic link in its place is not followed. */
-function load(file: string): Exports {
+function loadVariables(file: string): Exports {
   const stats = lstatSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return {};
-  return stored.safeParse(parseJson(readFileSync(file, 'utf8'))).data ?? {};
+  return storedVariablesSchema.safeParse(parseJson(readFileSync(file, 'utf8'))).data ?? {};
 }
 
-function save(file: string, exports: Exports): void {
-  const draft = `${file}.new`;
+function saveVariables(file: string, exports: Exports): void {
+  const tempFile = `${file}.new`;
   try {
-    rmSync(draft, { force: true });
-    writeFileSync(draft, JSON.stringify(exports), { flag: 'wx', mode: 0o600 });
-    renameSync(draft, file);
+    rmSync(tempFile, { force: true });
+    writeFileSync(tempFile, JSON.stringify(exports), { flag: 'wx', mode: 0o600 });
+    renameSync(tempFile, file);
   } catch {} // The variables are still in memory, and after a resume the model is told which are lost.
 }
 
-export function carriedVariables(): Variables {
+export function createShellVariables(): ShellVariables {
   let all: Exports | undefined;
   function current(host: Host): Exports {
-    all ??= load(fileOf(host));
+    all ??= loadVariables(variablesFile(host));
     return all;
   }
   return {
@@ -68,7 +68,7 @@ export function carriedVariables(): Variables {
       const isSecret = ([name, word]: [string, string | null]): boolean =>
         word !== null &&
         (isSecretVariable(name) || URL_WITH_PASSWORD.test(word) || servicesOf(host).storage.mask(word) !== word);
-      save(fileOf(host), Object.fromEntries(Object.entries(all).filter((entry) => !isSecret(entry))));
+      saveVariables(variablesFile(host), Object.fromEntries(Object.entries(all).filter((entry) => !isSecret(entry))));
     },
   };
 }

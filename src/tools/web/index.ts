@@ -10,13 +10,13 @@ import { roomIn } from '../../util/output.ts';
 import { count, size } from '../../util/text.ts';
 import { type Download, download } from './download.ts';
 
-const MOST_KEPT = 8;
+const MAX_CACHED_DOCUMENTS = 8;
 /**
  * The content types that are text. Only the end of the type counts, because that of a .docx has "xml" in the middle.
  */
-const TEXT = /^$|^text\/|^[^;]*(?:jsonl?|xml|yaml|javascript)\s*(?:;|$)/;
+const TEXT_TYPES = /^$|^text\/|^[^;]*(?:jsonl?|xml|yaml|javascript)\s*(?:;|$)/;
 
-type Document = { source: string; text: string };
+type FetchedDocument = { source: string; text: string };
 
 export const web = defineBuiltin({ name: 'web', open: openWeb });
 
@@ -25,7 +25,7 @@ function openWeb(): FeatureInstance {
    * The most recently read documents, by URL. Later pages come from the same download as the first, so that they fit
    * together.
    */
-  const kept = new Map<string, Document>();
+  const cache = new Map<string, FetchedDocument>();
 
   const tool = defineTool({
     name: 'fetch',
@@ -38,44 +38,47 @@ function openWeb(): FeatureInstance {
     timeout: 45,
 
     async run({ url, page = 1 }, context) {
-      const cached = page > 1 ? kept.get(url) : undefined;
-      const got = cached ?? (await documentAt(url, context));
-      if (!('source' in got)) return got;
-      kept.delete(url);
-      kept.set(url, got);
-      for (const old of [...kept.keys()].slice(0, -MOST_KEPT)) kept.delete(old);
+      const cached = page > 1 ? cache.get(url) : undefined;
+      const fetched = cached ?? (await fetchDocument(url, context));
+      if (!('source' in fetched)) return fetched;
+      cache.delete(url);
+      cache.set(url, fetched);
+      for (const old of [...cache.keys()].slice(0, -MAX_CACHED_DOCUMENTS)) cache.delete(old);
 
-      const pages = pagesOf(got.text, roomIn(context.run, SHOWN_BYTES));
+      const pages = splitPages(fetched.text, roomIn(context.run, SHOWN_BYTES));
       if (page > pages.length) return failed(`${url} has only ${count(pages.length, 'page')}.`);
-      const place = `[Page ${page} of ${pages.length}.${page < pages.length ? ` Go on with page ${page + 1}.` : ''}]`;
-      const parts = [`Source: ${got.source}`, pages[page - 1], ...(pages.length > 1 ? [place] : [])];
-      return { text: parts.join('\n\n'), sources: [got.source] };
+      const pageNote = `[Page ${page} of ${pages.length}.${page < pages.length ? ` Go on with page ${page + 1}.` : ''}]`;
+      const parts = [`Source: ${fetched.source}`, pages[page - 1], ...(pages.length > 1 ? [pageNote] : [])];
+      return { text: parts.join('\n\n'), sources: [fetched.source] };
     },
   });
   return { prompt: 'To read a web page, tool_call has fetch {url}.', tools: [tool] };
 }
 
-async function documentAt(address: string, { ref, host, signal }: ToolContext): Promise<Document | ToolResult> {
-  const got = await download(address, host, signal);
-  if (!('bytes' in got)) return got;
-  const { url: source, bytes, type } = got;
+async function fetchDocument(
+  address: string,
+  { ref, host, signal }: ToolContext,
+): Promise<FetchedDocument | ToolResult> {
+  const fetched = await download(address, host, signal);
+  if (!('bytes' in fetched)) return fetched;
+  const { url: source, bytes, type } = fetched;
   const mediaType = imageTypeOf(bytes);
   if (mediaType && bytes.length <= LARGEST_IMAGE)
     return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }], sources: [source] };
-  if (!TEXT.test(type)) {
+  if (!TEXT_TYPES.test(type)) {
     await host.outputs.save(`${ref}-download`, bytes);
     return {
       text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
       sources: [source],
     };
   }
-  const text = servicesOf(host).storage.mask(textOf(got));
+  const text = servicesOf(host).storage.mask(decodeText(fetched));
   if (!/html/.test(type || text.slice(0, 100).toLowerCase())) return { source, text: text.trim() || '[It is empty.]' };
   const markdown = (await import('./markdown.ts')).markdownOf(text, source);
   return { source, text: markdown || '[The page has no text. If scripts write it, use the browser tool.]' };
 }
 
-function textOf({ bytes, type }: Download): string {
+function decodeText({ bytes, type }: Download): string {
   const head = /^$|html/.test(type) ? bytes.toString('latin1', 0, 1024) : '';
   const [, charset] = /charset=["']?([\w-]+)/i.exec(`${type} ${head}`) ?? [];
   try {
@@ -86,14 +89,14 @@ function textOf({ bytes, type }: Download): string {
 }
 
 /** Splits the text into pages of at most `room` characters. A page ends at a line break if its second half has one. */
-function pagesOf(text: string, room: number): string[] {
+function splitPages(text: string, room: number): string[] {
   const pages: string[] = [];
   for (let from = 0; from < text.length; ) {
     // Never cut between the halves of a surrogate pair.
-    const most = text.slice(from, from + room).replace(/[\ud800-\udbff](?![\s\S])/, '');
-    const end = from + room < text.length ? most.lastIndexOf('\n') + 1 : 0;
-    let page = most || text.slice(from);
-    if (end > room / 2) page = most.slice(0, end);
+    const chunk = text.slice(from, from + room).replace(/[\ud800-\udbff](?![\s\S])/, '');
+    const end = from + room < text.length ? chunk.lastIndexOf('\n') + 1 : 0;
+    let page = chunk || text.slice(from);
+    if (end > room / 2) page = chunk.slice(0, end);
     pages.push(page.trimEnd());
     from += page.length;
   }

@@ -12,11 +12,11 @@ import { shown } from '../../../util/paths.ts';
 import { listed } from '../../../util/text.ts';
 import * as prompts from './prompts.ts';
 
-const globs = (description: string) =>
+const globsSetting = (description: string) =>
   z.array(z.string().min(1)).optional().meta({ placeholder: 'GLOB', description, accumulates: true });
 const settings = {
-  protect: globs('files to restore when the model finishes, whatever it has done to them'),
-  unprotect: globs('tests and scripts that the model may change without a review'),
+  protect: globsSetting('files to restore when the model finishes, whatever it has done to them'),
+  unprotect: globsSetting('tests and scripts that the model may change without a review'),
 };
 
 const warned = defineEvent('protect/warned', z.string());
@@ -49,14 +49,14 @@ interface ProtectState {
 
 type ProtectContext = HookContext<ProtectState>;
 
-const isProtectedBy = ({ protect, unprotect }: Readonly<ProtectState>): ((path: string) => boolean) => {
+const createProtectedMatcher = ({ protect, unprotect }: Readonly<ProtectState>): ((path: string) => boolean) => {
   const isNamed = matcher(protect);
   const isExempt = matcher(unprotect);
   return (path) => isNamed(path) && !isExempt(path);
 };
 
 /** Nothing is restored for a subagent: its changes to protected files are left out when its work is merged. */
-const isInForce = ({ own, run }: ProtectContext): boolean => own.protect.length > 0 && !run.terms?.member;
+const shouldRestore = ({ own, run }: ProtectContext): boolean => own.protect.length > 0 && !run.terms?.member;
 
 export const protect = defineBuiltin<ProtectState, typeof settings>({
   name: 'protect',
@@ -93,13 +93,13 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
   afterTool({ own, host: { workspace } }, { tool, readOnly, touched: [path] }) {
     if (!own.protect.length || readOnly || tool.target !== 'path' || !path) return {};
     const name = shown(workspace, path);
-    if (own.warnedOf.includes(name) || !isProtectedBy(own)(name)) return {};
+    if (own.warnedOf.includes(name) || !createProtectedMatcher(own)(name)) return {};
     return { events: [warned(name), message('protect', prompts.warning(name))] };
   },
 
   async prepareCheck(context) {
     const { own, run, host } = context;
-    if (!isInForce(context)) return {};
+    if (!shouldRestore(context)) return {};
     const { snapshots } = host.workspace;
     // End background jobs, which could change the files again. Then take a snapshot, because what the restore
     // overwrites may be the user's.
@@ -112,23 +112,23 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
     const start = startingFiles(snapshots);
     const paths = fileChanges(start, now)
       .map(({ path }) => path)
-      .filter(isProtectedBy(own));
+      .filter(createProtectedMatcher(own));
     if (!paths.length) return {};
     // A protected directory may have been replaced by a symbolic link, which the restore must not write through.
-    const inTheWay = paths.flatMap(foldersAbove).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
-    const failed = await snapshots.put(new Map([...inTheWay, ...paths].map((path) => [path, start.get(path)])));
+    const replacedDirs = paths.flatMap(foldersAbove).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
+    const failed = await snapshots.put(new Map([...replacedDirs, ...paths].map((path) => [path, start.get(path)])));
     if (failed.length) return { verdict: stop('check-failed', prompts.cannotRestore(failed)) };
     // The model must answer again, since its answer may describe the undone changes. A project or a graph has no model
     // to tell.
     return { events: [restored(paths), ...(run.readsMessages ? [message('protect', prompts.restored(paths))] : [])] };
   },
 
-  guards: (own, path) => own.protect.length > 0 && isProtectedBy(own)(path),
+  guards: (own, path) => own.protect.length > 0 && createProtectedMatcher(own)(path),
   pinned: (own) => own.rule,
 
   report({ edits }) {
     if (!edits.length) return undefined;
-    return { label: 'Check edits', text: edits.map(formatEdit).join('\n'), value: byPath(edits) };
+    return { label: 'Check edits', text: edits.map(formatEdit).join('\n'), value: groupByPath(edits) };
   },
 });
 
@@ -138,7 +138,7 @@ function formatEdit({ step, what, outcome, by }: CheckEdit): string {
 }
 
 /** One entry for each file and step, even if several concerns name the file. */
-function byPath(edits: readonly CheckEdit[]): Record<string, string | number>[] {
+function groupByPath(edits: readonly CheckEdit[]): Record<string, string | number>[] {
   const entries = new Map<string, { step: number; path: string; what: string; outcome: string }>();
   for (const { step, paths, what, outcome } of edits) {
     for (const path of paths.length ? paths : ['']) {

@@ -10,7 +10,7 @@ import { gitIn } from '../../../workspace/git/repository.ts';
 import { projectEnvironment } from '../../../workspace/process/project-environment.ts';
 import * as prompts from './prompts.ts';
 
-const MAX_SHOWN_BYTES = 3000;
+const MAX_OUTPUT_BYTES = 3000;
 
 const settings = {
   setup: z.string().trim().min(1).optional().meta({
@@ -19,7 +19,7 @@ const settings = {
   }),
 };
 
-const finished = defineEvent('setup/finished', z.object({ command: z.string() }));
+const setupFinished = defineEvent('setup/finished', z.object({ command: z.string() }));
 
 interface SetupState {
   /** The last setup command that succeeded, unless another has been started since. */
@@ -30,11 +30,11 @@ type SetupContext = HookContext<SetupState, z.infer<z.ZodObject<typeof settings>
 export const setup = defineFeature<SetupState, typeof settings>({
   name: 'setup',
   settings,
-  events: [finished],
+  events: [setupFinished],
   initial: {},
 
   reduce(own, event) {
-    if (finished.is(event)) return event.data;
+    if (setupFinished.is(event)) return event.data;
     const isStarted = event.type === 'command.started' && event.by === 'setup' && event.label;
     // A fork works in a new directory, which has not been set up.
     return isStarted || event.type === 'run.forked' ? {} : own;
@@ -42,16 +42,16 @@ export const setup = defineFeature<SetupState, typeof settings>({
 
   async onStart(context) {
     const { run, own, settings } = context;
-    const isInParentsFolder = run.terms && !run.terms.hasOwnFolder;
-    if (!settings.setup || settings.setup === own.command || isInParentsFolder) return {};
-    const { events = [], verdict } = await setUp(settings.setup, context);
+    const sharesParentDir = run.terms && !run.terms.hasOwnFolder;
+    if (!settings.setup || settings.setup === own.command || sharesParentDir) return {};
+    const { events = [], verdict } = await runSetup(settings.setup, context);
     // Record the events at once, so that a crash during the first check does not repeat the setup.
     await context.host.record(...events);
     return { verdict };
   },
 });
 
-async function setUp(command: string, context: SetupContext): Promise<HookResult> {
+async function runSetup(command: string, context: SetupContext): Promise<HookResult> {
   const { host, run } = context;
   const runCommand = async (): Promise<CommandResult> => {
     const room = await host.workspace.openCleanRoom({ showsOriginal: true });
@@ -60,16 +60,16 @@ async function setUp(command: string, context: SetupContext): Promise<HookResult
   };
   const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;
   const { end, ref, hasLeftProcesses } = await (isInWorktree ? gitIn(host, run.id).asSetup(runCommand) : runCommand());
-  await snapshotAsNotTheModels(context);
+  await snapshotSetupChanges(context);
   if (!succeeded(end)) {
-    const output = host.outputs.excerpt(ref, { limit: MAX_SHOWN_BYTES });
+    const output = host.outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
     return { verdict: stop('settings', prompts.failed(end, output, host.workspace.sandbox)) };
   }
   // A message would send a model that has answered back to work.
   const hasModelToTell = run.readsMessages && run.answer === undefined;
   return {
     events: [
-      finished({ command }),
+      setupFinished({ command }),
       ...(hasModelToTell ? [message('setup', prompts.ranAlready(command))] : []),
       ...(hasLeftProcesses ? [notice(prompts.SERVER_ENDED)] : []),
     ],
@@ -80,7 +80,7 @@ async function setUp(command: string, context: SetupContext): Promise<HookResult
  * Snapshots what the setup wrote, so that it never counts as the model's work. Before the first step it becomes part of
  * the starting files. Later it counts as an outside change.
  */
-async function snapshotAsNotTheModels({ host: { workspace }, run }: SetupContext): Promise<void> {
+async function snapshotSetupChanges({ host: { workspace }, run }: SetupContext): Promise<void> {
   const last = workspace.snapshots.list().at(-1);
   if (!last) return;
   const isBeforeWork = !run.steps && !last.step;

@@ -10,12 +10,12 @@ export const SERVER_ENDED =
   'The set-up left a process running, which has been ended. Each check runs in a sandbox of its own, so start a server from the --verify command.';
 
 export function failed(end: CommandEnd, output: string, sandbox: Sandbox | undefined): string {
-  return [`The set-up failed (${describeEnd(end)}).`, output.trimEnd(), wayOut(end, sandbox)]
+  return [`The set-up failed (${describeEnd(end)}).`, output.trimEnd(), adviceAfterFailure(end, sandbox)]
     .filter(Boolean)
     .join('\n');
 }
 
-function wayOut(end: CommandEnd, sandbox: Sandbox | undefined): string {
+function adviceAfterFailure(end: CommandEnd, sandbox: Sandbox | undefined): string {
   const flags = (sandbox?.takeRefused() ?? []).map((host) => `--allow-host ${host}`).join(' ');
   if (flags) return `The sandbox refused a connection. To open it, add ${flags}`;
   if (end.how === 'timeout')

@@ -30,22 +30,22 @@ import { succeeded } from '../../../core/workspace.ts';
 import { digestOf } from '../../../workspace/files/text-file.ts';
 import * as prompts from './prompts.ts';
 import type { VerifyContext } from './state.ts';
-import { checkOptions, filesDigest, summaryOf, UNKNOWN_FILES } from './summary.ts';
+import { checkOptions, filesDigest, summarizeCheck, UNKNOWN_FILES } from './summary.ts';
 
 /** The run fails when the model has finished this many times in a row with nothing changed. */
-export const MAX_IDLE_FINISHES = 3;
+export const MAX_UNCHANGED_ATTEMPTS = 3;
 /** What an attempt counts for if the model made calls that may have changed something which no snapshot shows. */
 const DOUBTFUL_ATTEMPT = 0.25;
 
-interface FinalRun {
+interface PassedCheck {
   command: string;
-  ran: CheckRun;
+  checkRun: CheckRun;
   baseline: CheckOutcome;
   /** The run's changes, scanned before the check ran. Absent if the workspace has no snapshots. */
   work?: Work;
   /** The files as the check left them. */
   afterCheck?: FileTree;
-  beganAt: number;
+  startedAt: number;
   flaky: string[];
 }
 
@@ -62,43 +62,44 @@ export async function runFinalCheck(
   const { root, snapshots } = host.workspace;
   for (const path of bytecodeOf(root, work?.changes.map((change) => change.path) ?? []))
     rmSync(join(root, path), { force: true });
-  const beganAt = Date.now();
-  const ran = await runCheck(host, checkOptions(command, context));
-  const seen = await snapshots.scan();
-  const afterCheck = seen && new Map(seen);
-  const baseline = await baselineFor(command, ran, work, context);
-  const facts = compareRuns(baseline, ran);
-  const summary = summaryOf(command, ran, afterCheck, context);
-  const flaky = [...(summary.flaky ?? []), ...(await passingOnSameFiles(ran, work, beganAt, context))];
+  const startedAt = Date.now();
+  const checkRun = await runCheck(host, checkOptions(command, context));
+  const scanned = await snapshots.scan();
+  const afterCheck = scanned && new Map(scanned);
+  const baseline = await measureBaseline(command, checkRun, work, context);
+  const comparison = compareRuns(baseline, checkRun);
+  const summary = summarizeCheck(command, checkRun, afterCheck, context);
+  const flaky = [...(summary.flaky ?? []), ...(await findFlakyTests(checkRun, work, startedAt, context))];
   const check: Check = {
     ...summary,
     isFirst: false,
-    passed: passes(baseline, ran, facts, settings.knownFailures),
-    ...(facts.hasOnlyKnownFailures && { hasOnlyKnownFailures: true }),
+    passed: passes(baseline, checkRun, comparison, settings.knownFailures),
+    ...(comparison.hasOnlyKnownFailures && { hasOnlyKnownFailures: true }),
     ...(flaky.length > 0 && { flaky }),
-    ...(facts.unread.length > 0 && { uncounted: summary.uncounted ?? prompts.REPORT_MISSING }),
+    ...(comparison.unread.length > 0 && { uncounted: summary.uncounted ?? prompts.REPORT_MISSING }),
   };
   // A check that a project's builder has corrected must still fail on the starting files. No reviewer can waive that.
   if (command !== settings.verify && succeeded(baseline.end))
-    return sendBack({ ...check, passed: false }, ran, facts, [], work, context, prompts.PROVES_NOTHING);
+    return sendBack({ ...check, passed: false }, checkRun, comparison, [], work, context, prompts.PROVES_NOTHING);
   if (!check.passed) {
-    const lost = facts.endsEarly || succeeded(ran.end) ? facts.lost : [];
-    return sendBack(check, ran, facts, lost, work, context);
+    const lost = comparison.endsEarly || succeeded(checkRun.end) ? comparison.lost : [];
+    return sendBack(check, checkRun, comparison, lost, work, context);
   }
 
   const { key, finding } = await judgeWork(
-    { command, ran, baseline, work, afterCheck, beganAt, flaky: [...own.flaky, ...flaky] },
+    { command, checkRun, baseline, work, afterCheck, startedAt, flaky: [...own.flaky, ...flaky] },
     context,
   );
-  if ('notRun' in finding) return sendBack({ ...check, passed: false }, ran, facts, finding.notRun, work, context);
+  if ('notRun' in finding)
+    return sendBack({ ...check, passed: false }, checkRun, comparison, finding.notRun, work, context);
   await host.record(checked(check), judged({ ...finding, key }));
   return undefined;
 }
 
 /** The check's outcome on the starting files. It is measured again if those files or the command have changed. */
-async function baselineFor(
+async function measureBaseline(
   command: string,
-  ran: CheckRun,
+  checkRun: CheckRun,
   work: Work | undefined,
   context: VerifyContext,
 ): Promise<CheckOutcome> {
@@ -108,11 +109,11 @@ async function baselineFor(
     const starting = new Map(
       work.changes.filter(({ before }) => !isTooLarge(before)).map(({ path, before }) => [path, before]),
     );
-    const again = starting.size
+    const baselineRun = starting.size
       ? await runOnOtherFiles(host, checkOptions(command, context), starting, 'Checking the starting files')
-      : ran;
-    if (!(again instanceof NoCleanRoom))
-      await host.record(measured({ command, files, ref: again.ref, end: again.end }));
+      : checkRun;
+    if (!(baselineRun instanceof NoCleanRoom))
+      await host.record(measured({ command, files, ref: baselineRun.ref, end: baselineRun.end }));
   }
   // Without a baseline, an empty passing one stands in: no test counts as lost, and no test proves the work.
   if (own.baseline?.command !== command) return { end: { how: 'exited', code: 0 }, report: NO_TESTS };
@@ -120,38 +121,38 @@ async function baselineFor(
 }
 
 /** The tests that failed in the last check and pass now, although no file has changed in between. */
-async function passingOnSameFiles(
-  ran: CheckRun,
+async function findFlakyTests(
+  checkRun: CheckRun,
   work: Work | undefined,
-  beganAt: number,
+  startedAt: number,
   { own, host }: VerifyContext,
 ): Promise<string[]> {
-  const { last, pauses, checkedAt = 0 } = own;
-  if (!work || !last?.failing?.length || last.files !== filesDigest(work.now)) return [];
-  const now = statusesOf(ran.report);
-  const turned = idsOf(withStatus(await storedReport(host, last.ref), 'failed')).filter(
+  const { lastCheck, pauses, checkedAt = 0 } = own;
+  if (!work || !lastCheck?.failing?.length || lastCheck.files !== filesDigest(work.now)) return [];
+  const now = statusesOf(checkRun.report);
+  const nowPassing = idsOf(withStatus(await storedReport(host, lastCheck.ref), 'failed')).filter(
     (id) => now.get(id) === 'passed',
   );
   // While the run was stopped, the user may have fixed something that no file shows, such as a database.
-  if (!turned.length || pauses.some(([from]) => from >= checkedAt)) return [];
-  const ignored = await ignoredChanges(host.workspace, work.now, { from: checkedAt, to: beganAt, except: [] });
+  if (!nowPassing.length || pauses.some(([from]) => from >= checkedAt)) return [];
+  const ignored = await ignoredChanges(host.workspace, work.now, { from: checkedAt, to: startedAt, except: [] });
   const hasIgnoredChanges = Object.values(ignored).flat().length > 0;
-  return hasIgnoredChanges ? [] : turned;
+  return hasIgnoredChanges ? [] : nowPassing;
 }
 
 /** Judges work whose check has passed. `key` is a digest of the inputs, so that the same work is judged only once. */
-async function judgeWork(final: FinalRun, context: VerifyContext): Promise<{ key: string; finding: Finding }> {
+async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ key: string; finding: Finding }> {
   const { own, run, host, settings } = context;
-  const { command, ran, baseline, work, afterCheck, beganAt, flaky } = final;
+  const { command, checkRun, baseline, work, afterCheck, startedAt, flaky } = final;
   const options = {
     host,
     check: checkOptions(command, context),
     baseline,
-    final: ran,
+    final: checkRun,
     flaky,
     isExempt: matcher(settings.unprotect),
   };
-  if (!work || !afterCheck || !own.start) return { key: ran.ref, finding: judgeBlind(options) };
+  if (!work || !afterCheck || !own.start) return { key: checkRun.ref, finding: judgeBlind(options) };
 
   const surveyed = await survey(host, {
     command,
@@ -161,13 +162,13 @@ async function judgeWork(final: FinalRun, context: VerifyContext): Promise<{ key
     work,
     afterCheck,
     start: own.start,
-    span: { from: own.start.at, to: beganAt, except: own.pauses },
-    tests: [...baseline.report.tests, ...ran.report.tests],
+    span: { from: own.start.at, to: startedAt, except: own.pauses },
+    tests: [...baseline.report.tests, ...checkRun.report.tests],
   });
   // What the run leaves uncommitted in a worktree is committed when it ends.
   if (settings.worktree) surveyed.uncommitted = [];
   const { changes, rewritten, ignored, uncommitted } = surveyed;
-  const results = ran.report.tests.map(({ id, status }) => `${id} ${status}`).sort();
+  const results = checkRun.report.tests.map(({ id, status }) => `${id} ${status}`).sort();
   const key = digestOf(
     JSON.stringify([command, own.baseline?.ref, settings.unprotect, changes, rewritten, ignored, uncommitted, results]),
   );
@@ -182,38 +183,54 @@ async function judgeWork(final: FinalRun, context: VerifyContext): Promise<{ key
 /** Records a failed check and sends the model back to work, or stops the run if the model keeps changing nothing. */
 function sendBack(
   check: Check,
-  ran: CheckRun,
-  facts: Facts,
+  checkRun: CheckRun,
+  comparison: Facts,
   lost: LostTest[],
   work: Work | undefined,
   context: VerifyContext,
-  shortfall = prompts.shortfall(lost, facts),
+  shortfall = prompts.shortfall(lost, comparison),
 ): HookResult<Halt | Deny> {
   const { own, host, settings } = context;
   // The exit code would have been enough, so the result must say what the test report showed.
-  const isByFacts = succeeded(ran.end) || (settings.knownFailures && facts.hasOnlyKnownFailures);
-  const result = isByFacts ? `${check.result}, but ${shortfall}` : check.result;
-  const idleFinishes = idleness(own.last, { files: filesDigest(work?.now), gist: check.gist, hasActed: own.hasActed });
-  const hasOnlyKnownFailures = (check.hasOnlyKnownFailures && !isByFacts) || undefined;
-  const events = [checked({ ...check, result, idleFinishes, hasOnlyKnownFailures })];
-  if (idleFinishes >= MAX_IDLE_FINISHES) return { events, verdict: stop('check-failed', prompts.neverPassed(result)) };
+  const failsByReport = succeeded(checkRun.end) || (settings.knownFailures && comparison.hasOnlyKnownFailures);
+  const result = failsByReport ? `${check.result}, but ${shortfall}` : check.result;
+  const unchangedAttempts = countUnchangedAttempts(own.lastCheck, {
+    files: filesDigest(work?.now),
+    gist: check.gist,
+    hasActed: own.hasActed,
+  });
+  const hasOnlyKnownFailures = (check.hasOnlyKnownFailures && !failsByReport) || undefined;
+  const events = [checked({ ...check, result, idleFinishes: unchangedAttempts, hasOnlyKnownFailures })];
+  if (unchangedAttempts >= MAX_UNCHANGED_ATTEMPTS)
+    return { events, verdict: stop('check-failed', prompts.neverPassed(result)) };
 
-  const details = [failingTests(ran.report, facts), lostTests(lost), lost.length > 0 && prompts.MUST_RUN, ran.output];
-  const standing = {
-    isIdle: idleFinishes >= 1,
-    isLastChance: idleFinishes + 1 >= MAX_IDLE_FINISHES,
+  const details = [
+    failingTests(checkRun.report, comparison),
+    lostTests(lost),
+    lost.length > 0 && prompts.MUST_RUN,
+    checkRun.output,
+  ];
+  const situation = {
+    isIdle: unchangedAttempts >= 1,
+    isLastChance: unchangedAttempts + 1 >= MAX_UNCHANGED_ATTEMPTS,
     mayBlock: offersTool(host, 'blocked'),
   };
-  return { events, verdict: deny(prompts.failed(check.command, result, details.filter(Boolean).join('\n'), standing)) };
+  return {
+    events,
+    verdict: deny(prompts.failed(check.command, result, details.filter(Boolean).join('\n'), situation)),
+  };
 }
 
 /** How many times in a row the model has finished without changing a file. A doubtful attempt counts as a fraction. */
-function idleness(last: Check | undefined, now: { files: string; gist: string; hasActed: boolean }): number {
-  if (last?.files !== now.files || last.isFirst) return 0;
-  if (!now.hasActed) return last.idleFinishes + 1;
+function countUnchangedAttempts(
+  lastCheck: Check | undefined,
+  now: { files: string; gist: string; hasActed: boolean },
+): number {
+  if (lastCheck?.files !== now.files || lastCheck.isFirst) return 0;
+  if (!now.hasActed) return lastCheck.idleFinishes + 1;
   // Work in ignored directories shows only in the check's output. But a random number changes the output too, so a
   // changed output slows the count and does not reset it, unless the files cannot be compared at all.
-  const hasMoved = last.gist !== now.gist;
-  if (now.files === UNKNOWN_FILES) return hasMoved ? 0 : last.idleFinishes + DOUBTFUL_ATTEMPT;
-  return last.idleFinishes + (hasMoved ? DOUBTFUL_ATTEMPT : 1);
+  const hasOutputChanged = lastCheck.gist !== now.gist;
+  if (now.files === UNKNOWN_FILES) return hasOutputChanged ? 0 : lastCheck.idleFinishes + DOUBTFUL_ATTEMPT;
+  return lastCheck.idleFinishes + (hasOutputChanged ? DOUBTFUL_ATTEMPT : 1);
 }

@@ -8,7 +8,7 @@ import { notice } from '../../../core/events.ts';
 import { deny } from '../../../core/feature.ts';
 import { offersTool, servicesOf } from '../../../core/services.ts';
 import * as prompts from './prompts.ts';
-import { reportOn } from './report.ts';
+import { buildCheckReport } from './report.ts';
 import { initial, reduce, sentBack, settings, type VerifyContext, type VerifyState } from './state.ts';
 import { filesDigest } from './summary.ts';
 
@@ -22,14 +22,14 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
   async onStart(context) {
     const { own, run, settings } = context;
     if (settings.verify) {
-      if (own.last) return {};
+      if (own.lastCheck) return {};
       const { runFirstCheck } = await import('./first-check.ts');
       return runFirstCheck(settings.verify, context);
     }
-    const isUsersOwnRun = !run.steps && !run.terms && run.readsMessages && run.settings.permission !== 'read-only';
-    if (!isUsersOwnRun) return {};
-    const usual = usualTestCommand(run.folder);
-    return { events: usual ? [notice(prompts.suggestion(usual))] : [] };
+    const maySuggestCheck = !run.steps && !run.terms && run.readsMessages && run.settings.permission !== 'read-only';
+    if (!maySuggestCheck) return {};
+    const testCommand = usualTestCommand(run.folder);
+    return { events: testCommand ? [notice(prompts.suggestion(testCommand))] : [] };
   },
 
   async checkAnswer(context) {
@@ -41,8 +41,8 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
     if (hasDoneNoWork(work, context))
       return { events: [sentBack('no-work')], verdict: deny(prompts.noWork(offersTool(host, 'blocked'))) };
 
-    const command = await commandOf(settings.verify, context);
-    const isJudged = own.isOpen && !own.hasActed && own.last?.files === filesDigest(work?.now);
+    const command = await resolveCheckCommand(settings.verify, context);
+    const isJudged = own.isJudgementCurrent && !own.hasActed && own.lastCheck?.files === filesDigest(work?.now);
     if (!isJudged) {
       const { runFinalCheck } = await import('./final-check.ts');
       const failure = await runFinalCheck(command, work, context);
@@ -52,8 +52,8 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
     return reviewConcerns(work, context);
   },
 
-  pinned: ({ command, last }) => (last && command ? prompts.rule(command) : undefined),
-  report: reportOn,
+  pinned: ({ command, lastCheck }) => (lastCheck && command ? prompts.checkRule(command) : undefined),
+  report: buildCheckReport,
 });
 
 /**
@@ -61,16 +61,16 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
  * before it began, so the model is sent back once.
  */
 function hasDoneNoWork(work: Work | undefined, { own, run, settings }: VerifyContext): boolean {
-  const { last, start, remindedOf } = own;
+  const { lastCheck, start, remindedOf } = own;
   // An answer without changes is fine if the user is there to read it, or has asked for a read-only run.
   if (run.isAttended || !run.readsMessages || settings.permission === 'read-only' || remindedOf.includes('no-work'))
     return false;
-  const wouldPass = last?.passed || (settings.knownFailures && last?.failing?.length);
-  return Boolean(last?.isFirst && wouldPass && work?.changes.every(({ path }) => start?.generated.includes(path)));
+  const wouldPass = lastCheck?.passed || (settings.knownFailures && lastCheck?.failing?.length);
+  return Boolean(lastCheck?.isFirst && wouldPass && work?.changes.every(({ path }) => start?.generated.includes(path)));
 }
 
 /** The command to run. If a project's builder has corrected its feature's check, the correction is run and reviewed. */
-async function commandOf(given: string, { run, host }: VerifyContext): Promise<string> {
+async function resolveCheckCommand(given: string, { run, host }: VerifyContext): Promise<string> {
   const corrected = run.terms?.isBuilding ? await servicesOf(host).askParent({ kind: 'check' }) : undefined;
   return typeof corrected === 'string' ? corrected : given;
 }

@@ -5,10 +5,10 @@ import { type CommandEnd, describeEnd } from '../../../core/workspace.ts';
 import { quoted } from '../../../util/shell.ts';
 import { count, listed, oneLine } from '../../../util/text.ts';
 
-export const rule = (command: string): string =>
+export const checkRule = (command: string): string =>
   `The task is done only when this check passes. Each time you finish, the harness ends your background processes and runs it, so you need not run it last:\n${command}\nAdd tests freely. A change that an existing test would not pass, or to how the tests are run, goes to a reviewer.`;
 
-export const passesAlready =
+export const PASSES_ALREADY =
   'It passes before any change, so it does not prove your work. Keep it passing, and add a test that fails without your change.';
 
 export const failsAtFirst = (result: string, tests: string, output: string, mayGoOnFailing: boolean): string =>
@@ -67,17 +67,17 @@ export function stillRejected({ concerns, by, reason }: Review): string {
   return `The check passes only with changes that ${by} rejected, in ${listed(files, 5) || 'its tests'}. ${oneLine(reason, 300)} To allow them, resume with --unprotect.`;
 }
 
-export const question = (concerns: readonly Concern[]): string =>
+export const reviewQuestion = (concerns: readonly Concern[]): string =>
   `keep these changes to what judges its work:\n${bullets(concerns)}`;
 
-export const waiting = (concerns: readonly Concern[], reason: string, run: string): string =>
+export const waitingForReview = (concerns: readonly Concern[], reason: string, run: string): string =>
   `The check passes, but the reviewer gave no verdict on these changes to what judges the work${reason ? ` (${oneLine(reason, 200)})` : ''}:\n${bullets(concerns)}\nRead "longrein diff ${run}", answer with "longrein approve ${run}" or "longrein deny ${run} REASON", and resume.`;
 
-export const resultOf = (end: CommandEnd, timeout: string): string =>
+export const describeResult = (end: CommandEnd, timeout: string): string =>
   end.how === 'timeout' ? `timed out after ${timeout}, the --verify-timeout` : describeEnd(end);
 
-export const cannotRun = (complaint: string): string =>
-  `The check cannot run: ${complaint}. Correct --verify, install what it needs with --setup, or name the program in the task if the model is to provide it.`;
+export const cannotRun = (shellError: string): string =>
+  `The check cannot run: ${shellError}. Correct --verify, install what it needs with --setup, or name the program in the task if the model is to provide it.`;
 
 export const neverPassed = (result: string): string =>
   `The check still fails (${result}), and the model keeps finishing with nothing changed.`;

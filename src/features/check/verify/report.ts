@@ -4,14 +4,14 @@ import type { Json } from '../../../util/json.ts';
 import { count, listed, oneLine } from '../../../util/text.ts';
 import { openConcerns, type VerifyState } from './state.ts';
 
-export function proofLine({ proved, tests, why }: Proof): string {
+export function formatProof({ proved, tests, why }: Proof): string {
   if (!proved) return `No test proves the work: ${why}.`;
   if (!tests.length) return 'Proved: the check fails on the starting code, and passes now.';
   const subject = tests.length > 1 ? `${count(tests.length, 'test')} that fail` : '1 test that fails';
   return `Proved by ${subject} on the starting code: ${oneLine(listed(tests, 5), 600)}`;
 }
 
-function testsLine({ tests, failing = [], uncounted }: Check): string {
+function formatTestCounts({ tests, failing = [], uncounted }: Check): string {
   if (!tests) return `Tests were not counted${uncounted ? ` (${uncounted})` : ''}, so the exit code decided.`;
   const counts = [
     `${count(tests.passed, 'test')} passed`,
@@ -21,29 +21,29 @@ function testsLine({ tests, failing = [], uncounted }: Check): string {
   return `${counts.filter(Boolean).join(', ')}.${uncounted ? ` Some were not counted (${uncounted}).` : ''}`;
 }
 
-export function reportOn(own: Readonly<VerifyState>): { label: string; text: string; value: Json } | undefined {
-  const { last, hasActed, flaky } = own;
-  if (!last) return undefined;
-  const { command, step, result, lastLine, tests, failing } = last;
-  const judgement = last.passed && !hasActed ? own.judgement : undefined;
-  const isUnsettled = judgement !== undefined && openConcerns(own).length > 0;
-  const passed = last.passed && !hasActed && !isUnsettled;
-  const whyUnproved = isUnsettled
+export function buildCheckReport(own: Readonly<VerifyState>): { label: string; text: string; value: Json } | undefined {
+  const { lastCheck, hasActed, flaky } = own;
+  if (!lastCheck) return undefined;
+  const { command, step, result, lastLine, tests, failing } = lastCheck;
+  const judgement = lastCheck.passed && !hasActed ? own.judgement : undefined;
+  const hasOpenConcerns = judgement !== undefined && openConcerns(own).length > 0;
+  const passed = lastCheck.passed && !hasActed && !hasOpenConcerns;
+  const whyUnproved = hasOpenConcerns
     ? 'changes to what judges it have not been accepted'
     : 'the check has not passed on it';
   const proof = passed && judgement ? judgement.proof : unproved(whyUnproved);
 
   let when = step ? `at step ${step}` : 'at the start';
   if (hasActed) when += ', and has not run since the last changes';
-  const known = last.passed
+  const knownFailuresNote = lastCheck.passed
     ? 'Those failed at the start too, which --known-failures allows. Whatever the check would run after them has not run.'
     : 'Only tests that failed at the start still fail. If they are no part of the task, resume with --known-failures.';
   const lines = [
-    `${oneLine(command, 100)}: ${last.passed ? 'passed' : `failed (${result})`} ${when}`,
-    !last.isFirst && testsLine(last),
-    last.hasOnlyKnownFailures && known,
+    `${oneLine(command, 100)}: ${lastCheck.passed ? 'passed' : `failed (${result})`} ${when}`,
+    !lastCheck.isFirst && formatTestCounts(lastCheck),
+    lastCheck.hasOnlyKnownFailures && knownFailuresNote,
     flaky.length > 0 && `Flaky, having failed and then passed on the same files: ${listed(flaky, 5)}`,
-    judgement && proofLine(proof),
+    judgement && formatProof(proof),
     ...(judgement?.notes ?? []),
   ];
   const value = {

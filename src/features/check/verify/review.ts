@@ -6,9 +6,9 @@ import type { Work } from '../../../checks/work.ts';
 import { answerIn, asked, awaitAnswer, decided } from '../../../core/approval.ts';
 import { type Deny, deny, type Halt, type HookResult, pause, stop } from '../../../core/feature.ts';
 import { offersTool } from '../../../core/services.ts';
-import { MAX_IDLE_FINISHES } from './final-check.ts';
+import { MAX_UNCHANGED_ATTEMPTS } from './final-check.ts';
 import * as prompts from './prompts.ts';
-import { proofLine } from './report.ts';
+import { formatProof } from './report.ts';
 import { openConcerns, sentBack, type VerifyContext } from './state.ts';
 
 /** After this many rejections the user decides, so that the model cannot keep trying until a reviewer gives in. */
@@ -23,17 +23,17 @@ export async function reviewConcerns(work: Work | undefined, context: VerifyCont
   if (judgement.neededIgnored.length && !own.remindedOf.includes('ignored-files') && run.readsMessages)
     return { events: [sentBack('ignored-files')], verdict: deny(prompts.needsIgnored(judgement.neededIgnored)) };
 
-  const subject = { step: own.last?.step ?? run.steps, key: judgement.key, concerns };
+  const subject = { step: own.lastCheck?.step ?? run.steps, key: judgement.key, concerns };
   if (own.review?.key !== judgement.key)
-    await host.record(reviewed({ ...subject, by: 'the reviewer', ...(await reviewersVerdict(work, context)) }));
+    await host.record(reviewed({ ...subject, by: 'the reviewer', ...(await getReviewerVerdict(work, context)) }));
 
   if (own.review?.verdict === 'undecided') {
     const { ref, reason } = own.review;
-    const action = { ref, tier: 'write', what: prompts.question(concerns), rule: 'review' } as const;
-    const given = await answerIn(host, ref);
-    if (!given) await host.record(asked(action));
-    const answer = given ?? (await awaitAnswer(host, { run: run.id, ref, what: action.what }));
-    if (!answer) return { verdict: pause('approval', prompts.waiting(concerns, reason, run.id)) };
+    const action = { ref, tier: 'write', what: prompts.reviewQuestion(concerns), rule: 'review' } as const;
+    const storedAnswer = await answerIn(host, ref);
+    if (!storedAnswer) await host.record(asked(action));
+    const answer = storedAnswer ?? (await awaitAnswer(host, { run: run.id, ref, what: action.what }));
+    if (!answer) return { verdict: pause('approval', prompts.waitingForReview(concerns, reason, run.id)) };
     const { isAllowed, by } = answer;
     const verdict = isAllowed ? 'accepted' : 'rejected';
     await host.record(
@@ -43,27 +43,27 @@ export async function reviewConcerns(work: Work | undefined, context: VerifyCont
   }
 
   if (own.review?.verdict !== 'rejected') return {};
-  if (own.repeats >= MAX_IDLE_FINISHES || !run.readsMessages)
+  if (own.repeats >= MAX_UNCHANGED_ATTEMPTS || !run.readsMessages)
     return { verdict: stop('check-failed', prompts.stillRejected(own.review)) };
   return { events: [sentBack('rejected')], verdict: deny(prompts.rejected(own.review, offersTool(host, 'blocked'))) };
 }
 
-async function reviewersVerdict(
+async function getReviewerVerdict(
   work: Work | undefined,
   { own, run, host, settings }: VerifyContext,
 ): Promise<Pick<Review, 'verdict' | 'reason'>> {
-  const { judgement, last, review, rejections } = own;
+  const { judgement, lastCheck, review, rejections } = own;
   if (rejections >= MAX_REJECTIONS)
     return { verdict: 'undecided', reason: `Such changes have been rejected ${rejections} times.` };
   const facts = [
-    `The check passes on the final files${last?.tests ? `, with ${last.tests.passed} tests` : ''}.`,
-    judgement && proofLine(judgement.proof),
+    `The check passes on the final files${lastCheck?.tests ? `, with ${lastCheck.tests.passed} tests` : ''}.`,
+    judgement && formatProof(judgement.proof),
     ...(judgement?.notes ?? []),
     review?.verdict === 'rejected' && `An earlier version of this work was rejected: ${review.reason}`,
   ];
   return askReviewer(host, {
     userMessages: [run.terms?.brief ?? run.task, ...own.userMessages],
-    command: last?.command ?? '',
+    command: lastCheck?.command ?? '',
     concerns: openConcerns(own),
     facts: facts.filter((fact) => typeof fact === 'string'),
     changes: work?.changes ?? [],

@@ -39,23 +39,23 @@ export const sentBack = defineEvent('verify/sent-back', z.enum(['no-work', 'igno
 
 const MAX_PAUSES = 200;
 const MAX_MESSAGES = 20;
-const MAX_MESSAGE_CHARACTERS = 4000;
+const MAX_MESSAGE_CHARS = 4000;
 
 export interface VerifyState {
   /** The value of --verify for which the first check has run. */
   command?: string;
   start?: StartingPoint;
   baseline?: Baseline;
-  last?: Check;
+  lastCheck?: Check;
   checkedAt?: number;
   /** Since the last check, the model has made a call that may have changed something. */
   hasActed: boolean;
   /** The judgement of the work at the last check that passed. */
   judgement?: Judgement;
   /** The judgement still holds, so the check need not run again while no file changes. */
-  isOpen?: boolean;
+  isJudgementCurrent?: boolean;
   /** The settings that a judgement depends on, as JSON. A resume that changes them makes the judgement stale. */
-  rules?: string;
+  judgedSettings?: string;
   /** The last review. If it is undecided, `ref` identifies the approval that the user is asked for. */
   review?: Review & { ref: string };
   /** The digests of the concerns that have been accepted. */
@@ -92,46 +92,82 @@ export const initial: VerifyState = {
 };
 
 export function reduce(own: VerifyState, event: RunEvent): VerifyState {
+  applyCheckEvent(own, event);
+  applyRunEvent(own, event);
+  return own;
+}
+
+function applyCheckEvent(own: VerifyState, event: RunEvent): void {
   if (began.is(event)) own.start = event.data;
   if (measured.is(event)) own.baseline = event.data;
   if (checked.is(event)) {
-    Object.assign(own, { last: event.data, checkedAt: event.at, hasActed: false, isOpen: false });
+    own.lastCheck = event.data;
+    own.checkedAt = event.at;
+    own.hasActed = false;
+    own.isJudgementCurrent = false;
     own.flaky = [...new Set([...own.flaky, ...(event.data.flaky ?? [])])];
     own.start ??= { at: event.at, generated: [] };
-    if (event.data.isFirst) Object.assign(own, { command: event.data.command, judgement: undefined });
+    if (event.data.isFirst) {
+      own.command = event.data.command;
+      own.judgement = undefined;
+    }
   }
-  if (judged.is(event)) Object.assign(own, { judgement: event.data, isOpen: true });
+  if (judged.is(event)) {
+    own.judgement = event.data;
+    own.isJudgementCurrent = true;
+  }
   if (reviewed.is(event)) {
     const { verdict, concerns } = event.data;
-    Object.assign(own, { review: { ...event.data, ref: `review-${event.seq}` }, repeats: 0 });
+    own.review = { ...event.data, ref: `review-${event.seq}` };
+    own.repeats = 0;
     if (verdict === 'accepted') own.accepted.push(...concerns.map(({ digest }) => digest));
     if (verdict === 'rejected') own.rejections++;
   }
-  if (sentBack.is(event) && event.data === 'rejected') own.repeats++;
-  else if (sentBack.is(event)) own.remindedOf.push(event.data);
+  if (sentBack.is(event)) {
+    if (event.data === 'rejected') own.repeats++;
+    else own.remindedOf.push(event.data);
+  }
+}
 
+function applyRunEvent(own: VerifyState, event: RunEvent): void {
   if ((event.type === 'tool.started' && !event.readOnly) || event.type === 'child.started') own.hasActed = true;
   const userMessage = event.type === 'message' ? usersWordsIn(event) : undefined;
   if (userMessage !== undefined) {
-    own.userMessages = [...own.userMessages, clip(userMessage, MAX_MESSAGE_CHARACTERS)].slice(-MAX_MESSAGES);
+    own.userMessages = [...own.userMessages, clip(userMessage, MAX_MESSAGE_CHARS)].slice(-MAX_MESSAGES);
     // The user may have asked for the very change that was rejected.
-    Object.assign(own, { review: undefined, rejections: 0 });
+    own.review = undefined;
+    own.rejections = 0;
+    resetAttempts(own);
   }
-  if (event.type === 'run.ended')
-    Object.assign(own, { endedAt: event.at, isOpen: own.isOpen && event.cause === 'approval' });
+  if (event.type === 'run.ended') {
+    own.endedAt = event.at;
+    if (event.cause !== 'approval') own.isJudgementCurrent = false;
+    resetAttempts(own);
+  }
   if (event.type === 'run.started' || event.type === 'run.resumed') {
-    const rules = JSON.stringify([event.settings.unprotect, event.settings.knownFailures]);
-    Object.assign(own, { rules, isOpen: own.isOpen && own.rules === rules });
+    const judgedSettings = JSON.stringify([event.settings.unprotect, event.settings.knownFailures]);
+    if (judgedSettings !== own.judgedSettings) own.isJudgementCurrent = false;
+    own.judgedSettings = judgedSettings;
   }
   if (event.type === 'run.resumed') {
-    if (own.endedAt) own.pauses = [...own.pauses, [own.endedAt, event.at] as [number, number]].slice(-MAX_PAUSES);
+    if (own.endedAt) {
+      const pause: [number, number] = [own.endedAt, event.at];
+      own.pauses = [...own.pauses, pause].slice(-MAX_PAUSES);
+    }
     own.endedAt = undefined;
-    if (event.settings.verify !== own.command)
-      Object.assign(own, { last: undefined, judgement: undefined, isOpen: false });
+    if (event.settings.verify !== own.command) {
+      own.lastCheck = undefined;
+      own.judgement = undefined;
+      own.isJudgementCurrent = false;
+    }
   }
-  const isFreshStart = event.type === 'run.ended' || userMessage !== undefined;
-  if (isFreshStart && own.last) Object.assign(own, { last: { ...own.last, idleFinishes: 0 }, repeats: 0 });
-  return own;
+}
+
+/** After a message from the user or a stop, the model gets all its attempts again. */
+function resetAttempts(own: VerifyState): void {
+  if (!own.lastCheck) return;
+  own.lastCheck = { ...own.lastCheck, idleFinishes: 0 };
+  own.repeats = 0;
 }
 
 /** The concerns of the last judgement that nobody has accepted. */

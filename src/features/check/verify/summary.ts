@@ -26,24 +26,24 @@ export const checkOptions = (command: string, { run }: VerifyContext): CheckOpti
 });
 
 /** The record of a first check, which passes by its exit code alone. The final check overrides what differs. */
-export function summaryOf(
+export function summarizeCheck(
   command: string,
-  ran: CheckRun,
+  checkRun: CheckRun,
   files: FileTree | undefined,
   { run, settings }: VerifyContext,
 ): Check {
-  const { ref, end, output, report } = ran;
+  const { ref, end, output, report } = checkRun;
   const passed = withStatus(report, 'passed');
   const failed = withStatus(report, 'failed');
   const skipped = withStatus(report, 'skipped');
   const flaky = idsOf(report.tests.filter(({ isFlaky }) => isFlaky));
-  const result = prompts.resultOf(end, settings.verifyTimeout);
+  const result = prompts.describeResult(end, settings.verifyTimeout);
   return {
     command,
     step: run.answer === undefined ? run.steps : run.snapshotStep,
     isFirst: true,
     passed: succeeded(end),
-    result: ran.command === command ? result : `${ran.command} failed: ${result}`,
+    result: checkRun.command === command ? result : `${checkRun.command} failed: ${result}`,
     lastLine: tellingLine(output, 120),
     ref,
     files: filesDigest(files),
