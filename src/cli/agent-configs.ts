@@ -1,4 +1,5 @@
-// What the words for a contestant mean, such as `minimal`, `tuned@2+no-memory` or `command:other-agent "$TASK"`.
+// Parses a contestant of an eval, such as `minimal`, `tuned@2+no-memory` or `command:other-agent "$TASK"`, into an
+// agent configuration.
 
 import type * as z from 'zod';
 import type { AgentConfig } from '../drivers/eval/state.ts';
@@ -15,20 +16,20 @@ import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { clip } from '../util/text.ts';
 
-/** The user's settings as they stand. */
-export const YOURS = 'longrein';
+/** The contestant that runs with the user's current settings. */
+export const DEFAULT_CONTESTANT = 'longrein';
 
 const STRATEGIES = [...STRATEGY_NAMES, 'auto'];
 const ABLATIONS = OPTIONAL.map((name) => `no-${name}`);
 
-/** It may begin with a label, as in `other=command:…`. */
-export async function contestantFrom(
-  written: string,
+/** `written` may begin with a label, as in `other=command:…`. */
+export async function parseContestant(
+  spec: string,
   app: AppContext,
   schema: z.ZodObject,
   layers: SettingValue[],
 ): Promise<AgentConfig> {
-  const [, label, text = ''] = /^(?:([\w.-]+)=)?(.*)$/s.exec(written.trim()) ?? [];
+  const [, label, text = ''] = /^(?:([\w.-]+)=)?(.*)$/s.exec(spec.trim()) ?? [];
   const command = /^command:(.+)$/is.exec(text)?.[1]?.trim();
   if (command) return { name: label ?? clip(command, 30), command };
   if (text.toLowerCase() === 'solution') return { name: label ?? 'solution', isSolution: true };
@@ -36,25 +37,26 @@ export async function contestantFrom(
   const words = text
     .split('+')
     .map((word) => (/^model:/i.test(word) || isProfileFile(word) ? word : word.toLowerCase()));
-  const off = words.flatMap((word) => (ABLATIONS.includes(word) ? word.slice('no-'.length) : []));
-  const own = words.filter((word) => word !== YOURS && !ABLATIONS.includes(word)).map((word) => settingFor(word, app));
-  const { settings } = await tune(app, schema, [...layers, ...own]);
+  const ablated = words.filter((word) => ABLATIONS.includes(word)).map((word) => word.slice('no-'.length));
+  const overrides = words
+    .filter((word) => word !== DEFAULT_CONTESTANT && !ABLATIONS.includes(word))
+    .map((word) => parseContestantWord(word, app));
+  const { settings } = await tune(app, schema, [...layers, ...overrides]);
   if (settings.module) approvedFile(app.home, String(settings.module), String(settings.profile));
+  const disabledByPreset = settings.preset ? PRESETS[settings.preset].disable : undefined;
   return {
     name: label ?? text,
     settings: {
       ...tunedIn(settings),
-      disable: [
-        ...new Set([settings.disable ?? [], (settings.preset && PRESETS[settings.preset].disable) ?? [], off].flat()),
-      ],
+      disable: [...new Set([settings.disable ?? [], disabledByPreset ?? [], ablated].flat())],
       profile: settings.profile,
       notes: notesFor(settings),
-      model: own.some(({ name }) => name === 'model') ? settings.model : undefined,
+      model: overrides.some(({ name }) => name === 'model') ? settings.model : undefined,
     },
   };
 }
 
-function settingFor(word: string, { home }: AppContext): SettingValue {
+function parseContestantWord(word: string, { home }: AppContext): SettingValue {
   const source = `The contestant ${word}`;
   const profiles = [DEFAULT, ...profileNames(home)];
   if (/^model:/i.test(word)) return { name: 'model', value: word.slice('model:'.length), source };

@@ -9,41 +9,63 @@ import { UsageError } from '../util/errors.ts';
 
 export type Flags = { json?: boolean; trust?: boolean; reset?: string[]; [setting: string]: unknown };
 
-const fields = Object.entries<z.ZodType>(settingsSchema(BUILTINS).shape);
-const takers = new WeakSet<Command>();
+const settingFields = Object.entries<z.ZodType>(settingsSchema(BUILTINS).shape);
+const commandsWithSettings = new WeakSet<Command>();
 
-/** Marks a command as one that takes them. */
+/**
+ * Marks a command as taking a flag for each setting. `addSettingFlags` adds them later, only to commands that can be
+ * reached.
+ */
 export function withSettings(command: Command): Command {
-  takers.add(command);
+  commandsWithSettings.add(command);
   return command;
 }
 
-/** Gives the flags to each marked command from this one down. */
-export function addSettings(command: Command): void {
-  command.commands.forEach(addSettings);
-  if (!takers.has(command)) return;
-  for (const [name, field] of fields) {
+/** Adds the settings' flags to `command` and its subcommands, where they are marked by `withSettings`. */
+export function addSettingFlags(command: Command): void {
+  command.commands.forEach(addSettingFlags);
+  if (!commandsWithSettings.has(command)) return;
+  for (const [name, field] of settingFields) {
     const { description, placeholder } = field.meta() ?? {};
-    const [bare, fallback] = [unwrapped(field), field instanceof z.ZodDefault ? field.def.defaultValue : undefined];
-    const item = bare instanceof z.ZodArray ? bare.element : bare;
-    const choices = item instanceof z.ZodEnum ? `: ${item.options.join(', ')}` : '';
-    const help = `${description}${choices}${fallback === undefined ? '' : ` (default: ${fallback})`}`;
     const usage = placeholder ? `${flagOf(name)} <${placeholder}>` : flagOf(name);
-    if (item === bare) command.option(usage, help);
-    else command.option(usage, `${help}; may be repeated`, (value, all: string[] = []) => [...all, value]);
+    const choices = choicesOf(field);
+    const defaultValue = field instanceof z.ZodDefault ? field.def.defaultValue : undefined;
+    let help = `${description}`;
+    if (choices.length) help += `: ${choices.join(', ')}`;
+    if (defaultValue !== undefined) help += ` (default: ${defaultValue})`;
+    if (unwrap(field) instanceof z.ZodArray) command.option(usage, `${help}; may be repeated`, collectRepeated);
+    else command.option(usage, help);
   }
   command.option('--trust', "let this folder's own settings start programs and widen rights, until they change");
 }
 
-const unwrapped = (field: z.core.$ZodType): z.core.$ZodType =>
-  field instanceof z.ZodOptional || field instanceof z.ZodDefault ? unwrapped(field.unwrap()) : field;
+/** Commander's parser for a flag that may be repeated. */
+export const collectRepeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export const settingsIn = (flags: Flags): SettingValue[] => [
+/**
+ * The values that the flag of a setting takes, if its schema lists them. Commander is not given them as `choices`: the
+ * schema validates a setting, so that a flag and a settings file get the same error.
+ */
+export function settingChoices(flag: string | undefined): string[] {
+  const field = settingFields.find(([name]) => flagOf(name) === flag)?.[1];
+  return field ? choicesOf(field) : [];
+}
+
+function choicesOf(field: z.ZodType): string[] {
+  const inner = unwrap(field);
+  const value = inner instanceof z.ZodArray ? inner.element : inner;
+  return value instanceof z.ZodEnum ? value.options.map(String) : [];
+}
+
+const unwrap = (field: z.core.$ZodType): z.core.$ZodType =>
+  field instanceof z.ZodOptional || field instanceof z.ZodDefault ? unwrap(field.unwrap()) : field;
+
+export const settingsFromFlags = (flags: Flags): SettingValue[] => [
   ...(flags.reset ?? []).map((name) => ({ name, value: null, source: '--reset' })),
-  ...fields.map(([name]) => ({ name, value: flags[name], source: flagOf(name) })),
+  ...settingFields.map(([name]) => ({ name, value: flags[name], source: flagOf(name) })),
 ];
 
-export function wholeNumber(flag: string, text: string): number {
+export function parseWholeNumber(flag: string, text: string): number {
   if (!/^\d+$/.test(text)) throw new UsageError(`${flag} is "${text}": expected a whole number.`);
   return Number(text);
 }

@@ -1,26 +1,34 @@
-// The command line, and the exit code for what its commands throw.
+// The entry of the command line: parses the arguments, runs the command, and turns what it throws into an exit code.
 import { CommanderError } from 'commander';
 import { config } from 'zod';
 import { messageOf, StorageError, UsageError } from '../util/errors.ts';
-import { say } from './output.ts';
+import { printStderr } from './output.ts';
 import { programFor } from './program.ts';
 
 // Most schemas check one value or a few, which is less work than compiling them.
 config({ jitless: true });
 
-async function main(words: string[]): Promise<void> {
-  const [first = '--'] = words;
-  const isChat =
-    first.startsWith('--') && !['--help', '--version'].includes(first) && (process.stdin.isTTY || words.length > 0);
-  const all = isChat ? ['chat', ...words] : words;
-  await (await programFor(all[0])).parseAsync(all, { from: 'user' });
+/** `longrein` alone at a terminal, and `longrein` with nothing but flags, mean `longrein chat`. */
+function impliesChat([first]: string[]): boolean {
+  if (first === undefined) return Boolean(process.stdin.isTTY);
+  return first.startsWith('--') && first !== '--help' && first !== '--version';
 }
 
-main(process.argv.slice(2)).catch((error) => {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
-  else {
-    const isExpected = error instanceof UsageError || error instanceof StorageError;
-    say(`longrein: ${isExpected || !(error instanceof Error) ? messageOf(error) : error.stack}`);
-    process.exitCode = error instanceof UsageError ? 2 : 1;
+async function main(given: string[]): Promise<void> {
+  const args = impliesChat(given) ? ['chat', ...given] : given;
+  const program = await programFor(args[0]);
+  await program.parseAsync(args, { from: 'user' });
+}
+
+function reportError(error: unknown): void {
+  if (error instanceof CommanderError) {
+    // Commander has printed its own message. It throws after --help and --version too, with the code 0.
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    return;
   }
-});
+  const isExpected = error instanceof UsageError || error instanceof StorageError;
+  printStderr(`longrein: ${error instanceof Error && !isExpected ? error.stack : messageOf(error)}`);
+  process.exitCode = error instanceof UsageError ? 2 : 1;
+}
+
+main(process.argv.slice(2)).catch(reportError);

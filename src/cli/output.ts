@@ -1,40 +1,71 @@
-// The only place that writes to the terminal.
+// Writing to stdout and stderr. Text is made printable here, so that no output of a model or a tool can control the
+// terminal.
+import { table } from '../util/text.ts';
 import { jsonLine, printable } from '../views/terminal.ts';
 
 // A reader that has gone, such as `head` or a closed terminal, is no reason for a run to die.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-/** Results, on stdout. */
-export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
+/** Prints a result, on stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
 
-export const printJson = (value: unknown): void => void process.stdout.write(`${jsonLine(value)}\n`);
+export function printJson(value: unknown): void {
+  process.stdout.write(`${jsonLine(value)}\n`);
+}
 
-/** Progress and complaints, on stderr. */
-export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+/** Prints progress, a warning or an error. */
+export function printStderr(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
 
-/** A patch must arrive byte for byte, unless it is a terminal that it arrives at. */
-export const printPatch = (bytes: Buffer): void =>
-  void process.stdout.write(process.stdout.isTTY ? printable(bytes.toString()) : bytes);
+/** A patch is written byte for byte so that it applies, unless stdout is a terminal. */
+export function printPatch(bytes: Buffer): void {
+  process.stdout.write(process.stdout.isTTY ? printable(bytes.toString()) : bytes);
+}
 
-/** A document that is safe as it stands. */
-export const printWhole = (text: string): void => void process.stdout.write(text);
+/** Prints a document that has been escaped already, such as an HTML page. */
+export function printRaw(text: string): void {
+  process.stdout.write(text);
+}
 
-const QUIET_MS = 10_000;
+/** Prints the rows as JSON lines or as a table. Without rows, the table gives way to `emptyMessage`. */
+export function printRows<Row extends object>(
+  rows: Row[],
+  { json }: { json?: boolean },
+  toCells: (row: Row) => string[],
+  emptyMessage: string,
+): void {
+  if (json) rows.forEach(printJson);
+  else if (rows.length) print(table(rows.map(toCells)));
+  else printStderr(emptyMessage);
+}
 
-/** A line of progress that replaces the one before. Where there is no terminal, it is said now and then. */
-export function sayInPlace(): { show(line: string): void; end(): void } {
-  let [shown, at] = ['', -Infinity];
+const PROGRESS_INTERVAL_MS = 10_000;
+
+/** A line of progress that overwrites itself on a terminal. Elsewhere a new line is printed at intervals. */
+export function createProgressLine(): { show(line: string): void; end(): void } {
+  let lastLine = '';
+  let lastShownAt = -Infinity;
   return {
     show(line) {
-      if (line === shown || (!process.stderr.isTTY && performance.now() - at < QUIET_MS)) return;
-      [shown, at] = [line, performance.now()];
+      if (line === lastLine) return;
+      if (!process.stderr.isTTY && performance.now() - lastShownAt < PROGRESS_INTERVAL_MS) return;
+      lastLine = line;
+      lastShownAt = performance.now();
       process.stderr.write(process.stderr.isTTY ? `\r\x1b[K${printable(line)}` : `${printable(line)}\n`);
     },
-    end: () => void (shown && process.stderr.isTTY && process.stderr.write('\n')),
+    end() {
+      if (lastLine && process.stderr.isTTY) process.stderr.write('\n');
+    },
   };
 }
 
-/** An exporter of traces would keep the process while it tries a dead collector again. */
-export function leaveSoon(): void {
+/**
+ * Exits shortly after stdout is flushed. Otherwise a trace exporter that retries a dead collector would keep the
+ * process alive.
+ */
+export function exitSoon(): void {
   process.stdout.write('', () => setTimeout(() => process.exit(), 100).unref());
 }

@@ -1,8 +1,11 @@
-// The commands. Declaring them all takes a tenth of a run's start, so only what the words can reach is declared.
+// Builds the tree of commands. `commands/` declares their names, flags and help, and `actions/` has the code that they
+// run.
+//
+// Declaring all of them takes a tenth of a run's start, so the commands on runs do not load the others.
 import { Command } from 'commander';
 import { version } from '../util/version.ts';
-import { declareRuns } from './commands/runs.ts';
-import { addSettings } from './flags.ts';
+import { declareRunCommands } from './commands/runs.ts';
+import { addSettingFlags } from './flags.ts';
 
 const EXAMPLES = `
 Examples:
@@ -10,17 +13,20 @@ Examples:
   longrein run "fix the failing date tests" --verify "npm test"
   longrein resume last`;
 
-/** With no `first` word, or one that names no command on runs, it is the whole. */
-export async function programFor(first?: string): Promise<Command> {
+/** Declares every command, unless `commandName` names one of the commands on runs. */
+export async function programFor(commandName?: string): Promise<Command> {
   const program = new Command('longrein')
     .description('Drives a model through a job that nobody watches. RUN is an id, the start of one, or "last".')
     .version(version)
     .addHelpText('after', EXAMPLES)
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.');
-  declareRuns(program);
-  const named = program.commands.find((command) => command.name() === first);
-  if (!named) (await import('./commands/others.ts')).declareOthers(program);
-  addSettings(named ?? program);
+  declareRunCommands(program);
+  const named = program.commands.find((command) => command.name() === commandName);
+  if (!named) {
+    const { declareOtherCommands } = await import('./commands/others.ts');
+    declareOtherCommands(program);
+  }
+  addSettingFlags(named ?? program);
   return program;
 }

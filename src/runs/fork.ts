@@ -1,4 +1,5 @@
-// Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a step.
+// Branching a run: a new run in a new folder, whose journal and snapshots begin as copies of the old one's up to a
+// step.
 
 import { cpSync, lstatSync, mkdirSync, readlinkSync, realpathSync, rmSync, type Stats } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
@@ -23,58 +24,62 @@ import { realTarget } from '../workspace/files/text-file.ts';
 import { namesOfFolder } from '../workspace/git/origin.ts';
 import { inheritSnapshots } from '../workspace/snapshots/inherit.ts';
 import { readRun, type StoredRun } from './runs.ts';
-import { numberAfter, numberAt } from './snapshot-steps.ts';
+import { snapshotAtStep, snapshotBeforeNextStep } from './snapshot-steps.ts';
 
-export interface Fork {
+export interface ForkOptions {
+  /** The last step to keep. */
   step: number;
+  /** A new or empty directory. */
   into: string;
-  words?: string;
-  /** In place of the result of one of that step's calls. */
+  /** A message from the user, with which the fork continues. */
+  message?: string;
+  /** Replaces the result of one of that step's calls. `ref` names the call, if the step has several. */
   result?: { ref?: string; text: string };
 }
 
-export async function forkRun(from: RunHeader, fork: Fork, options: LaunchOptions): Promise<RunHandle> {
+export async function forkRun(from: RunHeader, fork: ForkOptions, options: LaunchOptions): Promise<RunHandle> {
   refuseChild(from, 'forked');
   requireLocal(options.app, from, 'forked');
   const { app } = options;
   const folder = await realTarget(resolve(fork.into));
-  const wasThere = statOf(folder);
-  if (wasThere && (!wasThere.isDirectory() || namesIn(folder).length))
+  const existing = statOf(folder);
+  if (existing && (!existing.isDirectory() || namesIn(folder).length))
     throw new UsageError(`${folder} is not empty. Name a new folder.`);
   if (isInside(from.folder, folder))
     throw new UsageError(`${folder} is inside the run's own folder. Name one beside it.`);
 
   const forkOf = [...new Set([from.folder, from.origin ?? [], from.forkOf ?? []].flat())].filter(
-    (old) => old !== folder,
+    (source) => source !== folder,
   );
   const header = { id: newRunId(), folder, forkOf, createdAt: Date.now() };
   try {
-    const notices = await readRun(app, from, (old) => copy(app, from, old, header, fork));
-    return await resumeRun(header, fork.words, { ...options, app: { ...app, folder } }, notices);
+    const notices = await readRun(app, from, (source) => copyRun(app, from, source, header, fork));
+    return await resumeRun(header, fork.message, { ...options, app: { ...app, folder } }, notices);
   } catch (error) {
-    // Nothing has run yet, and the same command must work once its flags are mended.
+    // Nothing has run yet, and the same command must work once its flags are corrected.
     if (await app.journal.find(header.id)) await app.journal.remove([header], () => {});
-    for (const name of wasThere ? namesIn(folder) : ['']) rmSync(join(folder, name), { recursive: true, force: true });
+    const created = existing ? namesIn(folder).map((name) => join(folder, name)) : [folder];
+    for (const path of created) rmSync(path, { recursive: true, force: true });
     throw error;
   }
 }
 
-/** Returns what the user should know of the copy. */
-async function copy(
+/** Copies the directory, the snapshots and the journal. Returns notices for the user. */
+async function copyRun(
   app: AppContext,
   from: RunHeader,
-  old: StoredRun,
+  source: StoredRun,
   header: RunHeader,
-  fork: Fork,
+  fork: ForkOptions,
 ): Promise<string[]> {
   const { step } = fork;
-  if (!old.state.usesModelLoop) throw new UsageError(`This ${old.state.driver} has no steps to fork at.`);
-  const settings = settingsOf(old.state);
-  const theirs = openRunSnapshots(app, from, old.reader, settings);
-  const atItsEnd = step
-    ? numberAt(theirs, old.state, step)
-    : (baselineOf(theirs)?.number ?? numberAt(theirs, old.state, 0));
-  const { events, state } = await upTo(old, fork);
+  if (!source.state.usesModelLoop) throw new UsageError(`This ${source.state.driver} has no steps to fork at.`);
+  const settings = settingsOf(source.state);
+  const sourceSnapshots = openRunSnapshots(app, from, source.reader, settings);
+  const snapshotAtStepEnd = step
+    ? snapshotAtStep(sourceSnapshots, source.state, step)
+    : (baselineOf(sourceSnapshots)?.number ?? snapshotAtStep(sourceSnapshots, source.state, 0));
+  const { events, state } = await readEventsUpTo(source, fork);
   if (Object.values(state.children).some(({ ending }) => !isFinal(ending)))
     throw new UsageError(
       `Helpers were at work after step ${step}. Fork at a step before they began, or after they ended.`,
@@ -82,55 +87,62 @@ async function copy(
   if (fork.result) replaceResult(events, state, fork.result, app);
 
   // A limit that the run paused for, and that has since been raised, must not stop the fork.
-  const moved = settingsInCopy(app, header, { ...settings, worktree: undefined });
-  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings: moved });
+  const forkSettings = settingsInCopy(app, header, { ...settings, worktree: undefined });
+  Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings: forkSettings });
 
   const { copied, leftOut } = await copyFolder(from.folder, header.folder, app.home);
-  // Before the snapshot is restored, which undoes this for the files that are not ignored.
+  // Paths are rewritten before the snapshot is restored, so that the rewriting lasts only in ignored files.
   const moves = namesOfFolder(from.folder, app.env.PWD).map((name) => ({ from: name, to: header.folder }));
   relocate(copied, moves);
   const writer = await app.journal.create(header);
-  const ours = openRunSnapshots(app, header, writer, settings);
+  const forkSnapshots = openRunSnapshots(app, header, writer, settings);
   try {
-    const filter = (path: string): boolean => isKept(basename(path), state);
-    cpSync(join(old.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), { recursive: true, filter });
+    const filter = (path: string): boolean => isOutputBeforeFork(basename(path), state);
+    cpSync(join(source.reader.folders.run, 'outputs'), join(writer.folders.run, 'outputs'), {
+      recursive: true,
+      filter,
+    });
     const failed = await inheritSnapshots(
-      ours,
+      forkSnapshots,
       header.folder,
-      theirs,
-      fork.words ? atItsEnd : numberAfter(theirs, step),
+      sourceSnapshots,
+      fork.message ? snapshotAtStepEnd : snapshotBeforeNextStep(sourceSnapshots, step),
     );
     // The snapshot may have replaced a link. A relative one stays as it is written.
     const isAbsoluteLink = (path: string): boolean =>
       Boolean(lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) && isAbsolute(readlinkSync(path));
     for (const link of copied) if (link.isLink && isAbsoluteLink(link.target)) retarget(link, moves);
-    const added: NewEvent[] = [
-      { type: 'run.forked', from: from.id, step, folder: from.folder },
-      message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`),
-    ].filter((draft) => state.answer === undefined || fork.words || draft.type !== 'message') as NewEvent[];
+    const added: NewEvent[] = [{ type: 'run.forked', from: from.id, step, folder: from.folder }];
+    // A message would reopen a run that has given its answer.
+    if (state.answer === undefined || fork.message)
+      added.push(message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`));
     const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
-    const own = events.map((event) =>
+    const copiedEvents = events.map((event) =>
       event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event,
     );
-    await writer.append([...own, ...added.map((draft, index) => ({ ...stamps(index), ...draft }))], true);
+    await writer.append([...copiedEvents, ...added.map((event, index) => ({ ...stamps(index), ...event }))], true);
     return [
       `Forked from run ${from.id}, with the files of step ${step}. Ignored files and git's history are as they are now.`,
       ...(leftOut.length ? [`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`] : []),
       ...(failed.length ? [`These could not be made as they were: ${listed(failed, 8)}`] : []),
     ];
   } finally {
-    await ours.close();
+    await forkSnapshots.close();
     await writer.close();
   }
 }
 
-/** Leaves out a linked worktree's `.git`, which would lead back to the old folder. */
+/**
+ * Leaves out Longrein's data directory, and a linked worktree's `.git` file, which would lead back to the old
+ * directory.
+ */
 async function copyFolder(from: string, to: string, data: string): Promise<{ copied: Copied[]; leftOut: string[] }> {
-  const [leftOut, own]: [string[], string] = [[], realpathSync(data)];
+  const leftOut: string[] = [];
+  const dataDir = realpathSync(data);
   function skips(path: string, stats: Stats): boolean {
-    const isTied = stats.isFile() && path === join(from, '.git');
-    if (isTied) leftOut.push('.git');
-    return isTied || path === own;
+    const isWorktreeLink = stats.isFile() && path === join(from, '.git');
+    if (isWorktreeLink) leftOut.push('.git');
+    return isWorktreeLink || path === dataDir;
   }
   try {
     mkdirSync(to, { recursive: true });
@@ -140,13 +152,20 @@ async function copyFolder(from: string, to: string, data: string): Promise<{ cop
   }
 }
 
-/** Up to the next request. What the user said just before that makes way for the new words, if there are any. */
-async function upTo({ reader }: StoredRun, { step, words }: Fork): Promise<{ events: RunEvent[]; state: RunState }> {
-  const [events, state]: [RunEvent[], RunState] = [[], emptyState()];
+/**
+ * Reads the events up to the request that follows `step`. A fork's own message replaces what the user said just before
+ * that request.
+ */
+async function readEventsUpTo(
+  { reader }: StoredRun,
+  { step, message: userMessage }: ForkOptions,
+): Promise<{ events: RunEvent[]; state: RunState }> {
+  const events: RunEvent[] = [];
+  const state = emptyState();
   for await (const event of eventsAfter(reader, 0)) {
     const isRequest = event.type === 'model.asked' && event.purpose === 'step';
     const isBreak = event.type === 'run.ended' || (event.type === 'message' && event.from === 'user');
-    if (state.steps === step && !openCalls(state).length && (isRequest || (isBreak && words))) break;
+    if (state.steps === step && !openCalls(state).length && (isRequest || (isBreak && userMessage))) break;
     applyEvent(state, event);
     events.push(event);
   }
@@ -156,7 +175,7 @@ async function upTo({ reader }: StoredRun, { step, words }: Fork): Promise<{ eve
 function replaceResult(
   events: RunEvent[],
   { context, steps }: RunState,
-  { ref, text }: Required<Fork>['result'],
+  { ref, text }: Required<ForkOptions>['result'],
   app: AppContext,
 ): void {
   const refs = context.findLast((entry) => entry.kind === 'step')?.calls.map((call) => call.ref) ?? [];
@@ -169,8 +188,11 @@ function replaceResult(
   Object.assign(event, { status: 'ok', text: app.masker.all(text), images: undefined });
 }
 
-/** Outputs are named for their call or their event, and the fork will use the later names again. */
-function isKept(name: string, { calls, seq }: RunState): boolean {
+/**
+ * Whether an output file predates the fork. Outputs are numbered by call or by event, and the fork will use the later
+ * numbers again.
+ */
+function isOutputBeforeFork(name: string, { calls, seq }: RunState): boolean {
   const [, kind, number] = /^([a-z])(\d+)/.exec(name) ?? [];
   return !kind || Number(number) <= (kind === 'c' ? calls : seq);
 }

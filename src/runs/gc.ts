@@ -1,4 +1,5 @@
-// Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its user.
+// Freeing space. Only runs that are over can go: one that is running, paused, interrupted or crashed is waiting for its
+// user.
 
 import { join } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
@@ -7,43 +8,56 @@ import type { AppContext } from '../runtime/contracts.ts';
 import { isAllOnItsBranch, removeWorktree } from '../runtime/workspace/worktree.ts';
 import { messageOf } from '../util/errors.ts';
 import { keepOnly } from '../workspace/snapshots/store.ts';
-import { readRun } from './runs.ts';
+import { readRun, type StoredRun } from './runs.ts';
 
-export interface Collection {
+export interface GcResult {
   removed: (RunHeader & { bytes: number })[];
   unreadable: { id: string; reason: string }[];
   bytesLeft: number;
 }
 
+/**
+ * Deletes the runs that ended at least `olderThanMs` ago, and then the oldest until the data takes at most `quota`
+ * bytes.
+ */
 export async function collect(
   app: AppContext,
   { olderThanMs, quota, isDryRun }: { olderThanMs: number; quota: number; isDryRun?: boolean },
-): Promise<Collection> {
+): Promise<GcResult> {
   const sizes = await app.journal.sizes();
-  const over: (RunHeader & { bytes: number; endedAt: number })[] = [];
-  const unreadable: Collection['unreadable'] = [];
+  const deletable: (RunHeader & { bytes: number; endedAt: number })[] = [];
+  const unreadable: GcResult['unreadable'] = [];
   for (const header of await app.journal.list()) {
-    const run = await readRun(app, header, (stored) => stored).catch(
-      (error) => void unreadable.push({ id: header.id, reason: messageOf(error) }),
-    );
-    const hasWorktrees = run && namesIn(join(run.reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
-    const { outcome, cause } = run?.state.ending ?? {};
-    const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
-    if (run && isOver && !run.isLive && !hasWorktrees && (await isAllOnItsBranch(app, header, run.state)))
-      over.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
+    let run: StoredRun;
+    try {
+      run = await readRun(app, header, (stored) => stored);
+    } catch (error) {
+      unreadable.push({ id: header.id, reason: messageOf(error) });
+      continue;
+    }
+    if (await isDeletable(app, header, run))
+      deletable.push({ ...header, bytes: sizes.get(header.id) ?? 0, endedAt: run.state.at });
   }
 
   const total = [...sizes.values()].reduce((sum, bytes) => sum + bytes, 0);
-  let left = total;
-  const chosen = over
-    .sort((a, b) => a.endedAt - b.endedAt)
-    .filter(({ endedAt, bytes }) => {
-      const goes = left > quota || Date.now() - endedAt >= olderThanMs;
-      if (goes) left -= bytes;
-      return goes;
-    });
+  let remainingBytes = total;
+  const chosen: typeof deletable = [];
+  for (const run of deletable.sort((a, b) => a.endedAt - b.endedAt)) {
+    if (remainingBytes > quota || Date.now() - run.endedAt >= olderThanMs) {
+      chosen.push(run);
+      remainingBytes -= run.bytes;
+    }
+  }
   const gone = new Set((isDryRun ? chosen : await app.journal.remove(chosen, keepOnly)).map(({ id }) => id));
   const removed = chosen.filter(({ id }) => gone.has(id));
   if (!isDryRun) for (const header of removed) removeWorktree(app, header);
   return { removed, unreadable, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
+}
+
+/** Whether the run is over, and no worktree of it or of its subagents holds work that would be lost. */
+async function isDeletable(app: AppContext, header: RunHeader, { reader, state, isLive }: StoredRun): Promise<boolean> {
+  const hasWorktrees = namesIn(join(reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
+  const { outcome, cause } = state.ending ?? {};
+  const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
+  return isOver && !isLive && !hasWorktrees && (await isAllOnItsBranch(app, header, state));
 }

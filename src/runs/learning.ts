@@ -1,4 +1,5 @@
-// The work on memory that happens outside any run: drawing lessons from one that has ended, and dreaming.
+// The work on memory that happens outside any run: drawing lessons from a run that has ended, and asking a model on
+// memory's behalf.
 
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
@@ -14,13 +15,13 @@ import { lazyFetch, openFromSettings } from '../runtime/models.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { readRun } from './runs.ts';
 
-const ANSWER_MS = 90_000;
+const REQUEST_TIMEOUT_MS = 90_000;
 
 export const memoryAt = ({ home, env, folder, masker }: AppContext, settings: object): Memory =>
   openMemory({ home, env, folder, mask: masker.all }, settings as MemorySettings, lazyFetch(env));
 
-/** `onResult` is told of what each request took. */
-export const asking =
+/** Returns a function that asks `model` one question without tools. `onResult` receives each result, with its usage. */
+export const createAsk =
   (model: Model, run: string, onResult: (result: ModelResult) => void): Ask =>
   async (system, text) => {
     const messages = [{ role: 'user' as const, text: text.toWellFormed() }];
@@ -30,14 +31,14 @@ export const asking =
       messages,
       run,
       purpose: 'memory',
-      signal: AbortSignal.timeout(ANSWER_MS),
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
       load: async () => undefined,
     });
     onResult(result);
     return 'parts' in result ? textOf(result.parts) : undefined;
   };
 
-/** A run that is paused is not over, and one that has spent its money gets no more. */
+/** A paused run is not over yet, and a run that has reached its cost limit gets no further request. */
 export function isWorthLearningFrom(run: Readonly<RunState>): boolean {
   const { ending, cost = 0, usesModelLoop } = run;
   const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settingsOf(run);
@@ -52,25 +53,27 @@ export function isWorthLearningFrom(run: Readonly<RunState>): boolean {
   );
 }
 
-/** One request, and none if it has been made before. Unless it `isAsked` for by name, a smooth run gets none.
- * Returns the paths of the new lessons. */
+/**
+ * Draws a run's lessons with one request, unless that has been done already, and returns the paths of the new lessons.
+ * A run that is not worth learning from is skipped, unless the user asked for it (`isAsked`). `own` is a model that a
+ * library user supplies.
+ */
 export const learnFrom = (
   app: AppContext,
   header: RunHeader,
   { own, isAsked }: { own?: Model; isAsked?: boolean },
 ): Promise<string[]> =>
   readRun(app, header, async ({ reader, state }) => {
-    if (
-      !(isAsked ? state.ending : isWorthLearningFrom(state)) ||
-      ledgerOf(app.home).get(state.id)?.learnt?.seq === state.seq
-    )
-      return [];
+    const isEligible = isAsked ? Boolean(state.ending) : isWorthLearningFrom(state);
+    if (!isEligible) return [];
+    const isAlreadyLearnt = ledgerOf(app.home).get(state.id)?.learnt?.seq === state.seq;
+    if (isAlreadyLearnt) return [];
     const settings = settingsOf(state);
     const model = own ?? (await openFromSettings(settings.compactModel ?? state.model, settings, app));
     const memory = memoryAt({ ...app, folder: header.origin ?? header.folder }, settings);
     let result: ModelResult | undefined;
     try {
-      const ask = asking(model, state.id, (each) => {
+      const ask = createAsk(model, state.id, (each) => {
         result = each;
       });
       const paths = await drawLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons) || 1, ask);

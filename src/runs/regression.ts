@@ -1,4 +1,5 @@
-// Making a task of a checked run: its files at the start, its check with its final tests as the tests, and its changes as the solution.
+// Turning a checked run into an eval task. Its first files become the environment, its check and final tests the tests,
+// and its changes the solution.
 
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -21,104 +22,114 @@ import { removeFolder } from '../workspace/files/folders.ts';
 import { readRun, type StoredRun } from './runs.ts';
 import { changesBetween } from './snapshot-steps.ts';
 
-export interface Regression {
+export interface RegressionTaskOptions {
   suite: string;
   name?: string;
   setup?: string;
 }
 
-/** Returns the task's folder, and what the user should know of it. */
-export const addTask = (
+/** Returns the task's directory, and notes for the user. */
+export const addRegressionTask = (
   app: AppContext,
   header: RunHeader,
-  wanted: Regression,
+  options: RegressionTaskOptions,
 ): Promise<{ folder: string; notes: string[] }> =>
   readRun(app, header, async (run) => {
     const { state, reader } = run;
     const settings = settingsOf(state);
-    const { verify, words } = await checkedWorkIn(run);
+    const { verify, words } = await readCheckedWork(run);
     const snapshots = openRunSnapshots(app, header, reader, settings);
     const baseline = baselineOf(snapshots);
     if (!baseline) throw new UsageError(`Run ${state.id} has no snapshot of its files to make a task from.`);
 
-    const name = slugOf(wanted.name ?? state.task.split(/\s+/).slice(0, 6).join(' '));
-    const [folder, draft] = [join(wanted.suite, name), join(wanted.suite, `.${name}`)];
+    const name = slugOf(options.name ?? state.task.split(/\s+/).slice(0, 6).join(' '));
+    const folder = join(options.suite, name);
+    // The task is written under a hidden name and then renamed, so that a suite never holds half a task.
+    const draft = join(options.suite, `.${name}`);
     if (statOf(folder)) throw new UsageError(`${folder} is there already. Choose another --name.`);
-    const isOfSuite = (path: string): boolean => isInside(wanted.suite, join(state.folder, path));
-    const start = [...snapshots.treeAt(baseline.number)].filter(([path]) => !isOfSuite(path));
-    const changes = changesBetween(snapshots, state, 0, state.steps).filter(({ path }) => !isOfSuite(path));
-    const made = changes.flatMap(({ path, after }): [string, FileEntry][] => (after ? [[path, after]] : []));
+    const isInSuite = (path: string): boolean => isInside(options.suite, join(state.folder, path));
+    const initialFiles = [...snapshots.treeAt(baseline.number)].filter(([path]) => !isInSuite(path));
+    const changes = changesBetween(snapshots, state, 0, state.steps).filter(({ path }) => !isInSuite(path));
+    const written = changes.flatMap(({ path, after }): [string, FileEntry][] => (after ? [[path, after]] : []));
     const deleted = changes.flatMap(({ path, after }) => (after ? [] : path));
-    const isOfCheck = await filesOfCheck(verify, state.task, new Map(start), snapshots);
+    const isUsedByCheck = await filesOfCheck(verify, state.task, new Map(initialFiles), snapshots);
     const isProtected = matcher(settings.protect);
-    const isJudge = (path: string): boolean => isOfCheck(path) || isProtected(path);
-    const judges = [...new Map([...start, ...made])].filter(
-      ([path, thing]) => !isFolder(thing) && !deleted.includes(path) && isJudge(path),
+    const isTestFile = (path: string): boolean => isUsedByCheck(path) || isProtected(path);
+    const testFiles = [...new Map([...initialFiles, ...written])].filter(
+      ([path, entry]) => !isFolder(entry) && !deleted.includes(path) && isTestFile(path),
     );
 
     removeFolder(draft);
     const write = (path: string, text: string): void => writeFileSync(join(draft, path), `${text}\n`);
-    const laid = (things: [string, FileEntry][], gone: string[], into: string): string => {
-      layOut(things, join(draft, into, 'files'), snapshots);
-      const paths = [...gone, ...things.flatMap(([path, thing]) => (isFolder(thing) ? [] : path))];
+    /**
+     * Writes the entries below `into`, and returns a script that copies them into the current directory and removes
+     * `gone`.
+     */
+    const writeOverlay = (entries: [string, FileEntry][], gone: string[], into: string): string => {
+      writeEntries(entries, join(draft, into, 'files'), snapshots);
+      const paths = [...gone, ...entries.flatMap(([path, entry]) => (isFolder(entry) ? [] : path))];
       return [
         '#!/bin/bash',
         ...paths.map((path) => `rm -rf -- ${quoted(path)}`),
         'cp -RPp "$(dirname "$0")/files/." .',
       ].join('\n');
     };
-    layOut(start, join(draft, 'environment'), snapshots);
+    writeEntries(initialFiles, join(draft, 'environment'), snapshots);
     write(
       'tests/test.sh',
-      `${laid(judges, deleted.filter(isJudge), 'tests')}\nbash -c ${quoted(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
+      `${writeOverlay(testFiles, deleted.filter(isTestFile), 'tests')}\nbash -c ${quoted(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
     );
-    write('solution/solve.sh', laid(made, deleted, 'solution'));
+    write('solution/solve.sh', writeOverlay(written, deleted, 'solution'));
     write('instruction.md', words.join('\n\n'));
-    // The project itself now holds the solution. Where the suite is in it, it is hidden anyway.
-    const hide = isInside(state.folder, wanted.suite) ? undefined : [state.folder];
+    // The project now holds the solution, so trials must not see it. If the suite is inside the project, it is hidden
+    // anyway.
+    const hide = isInside(state.folder, options.suite) ? undefined : [state.folder];
     write(
       'task.toml',
-      stringify({ metadata: { verify, setup: wanted.setup, repository: true, needs_image: false, hide } }),
+      stringify({ metadata: { verify, setup: options.setup, repository: true, needs_image: false, hide } }),
     );
     renameSync(draft, folder);
 
     const ignored = snapshots.ignored();
-    const large = [...start, ...made].flatMap(([path, thing]) => (isTooLarge(thing) ? path : []));
-    const notes = [
-      ignored.length > 0 &&
+    const large = [...initialFiles, ...written].flatMap(([path, entry]) => (isTooLarge(entry) ? path : []));
+    const notes: string[] = [];
+    if (ignored.length)
+      notes.push(
         `Ignored files are not in it: ${listed(ignored, 6)}. If the check needs them, give --setup a command that makes them.`,
-      large.length > 0 && `These were too large to keep: ${listed(large, 6)}.`,
-    ];
-    return { folder, notes: notes.filter((note) => note !== false) };
+      );
+    if (large.length) notes.push(`These were too large to keep: ${listed(large, 6)}.`);
+    return { folder, notes };
   });
 
-async function checkedWorkIn({ state, reader }: StoredRun): Promise<{ verify: string; words: string[] }> {
+/** Returns the run's check and the user's messages. Throws unless the check can tell the run's work from no work. */
+async function readCheckedWork({ state, reader }: StoredRun): Promise<{ verify: string; words: string[] }> {
   const { verify } = settingsOf(state);
   if (!state.usesModelLoop || !verify || state.ending?.outcome !== 'done')
     throw new UsageError(
       `Run ${state.id} is no single run that ended with its --verify passing, so nothing could judge the task.`,
     );
   const words: string[] = [];
-  let hasFailed: boolean | undefined;
+  let firstCheckFailed: boolean | undefined;
   let isProved: boolean | undefined;
   for await (const event of eventsAfter(reader, 0)) {
-    words.push(...[usersWordsIn(event) ?? []].flat());
-    if (checked.is(event)) hasFailed ??= !event.data.passed;
+    const text = usersWordsIn(event);
+    if (text !== undefined) words.push(text);
+    if (checked.is(event)) firstCheckFailed ??= !event.data.passed;
     if (judged.is(event)) isProved = event.data.proof.proved;
   }
-  if (!(isProved ?? hasFailed))
+  if (!(isProved ?? firstCheckFailed))
     throw new UsageError(`No test proves the work of run ${state.id}, so doing nothing would pass the task.`);
   return { verify, words };
 }
 
-function layOut(things: [string, FileEntry][], root: string, snapshots: Snapshots): void {
+function writeEntries(entries: [string, FileEntry][], root: string, snapshots: Snapshots): void {
   mkdirSync(root, { recursive: true });
-  snapshots.readAhead(things.map(([, entry]) => entry));
-  for (const [path, thing] of things) {
-    const [kind, detail = ''] = thing.split(' ');
+  snapshots.readAhead(entries.map(([, entry]) => entry));
+  for (const [path, entry] of entries) {
+    const [kind, detail = ''] = entry.split(' ');
     const target = join(root, path);
     mkdirSync(kind === 'folder' ? target : dirname(target), { recursive: true });
-    if (kind === 'link') symlinkSync(thing.slice('link '.length), target);
-    if (kind === 'file') writeFileSync(target, snapshots.content(thing), { mode: Number.parseInt(detail, 8) });
+    if (kind === 'link') symlinkSync(entry.slice('link '.length), target);
+    if (kind === 'file') writeFileSync(target, snapshots.content(entry), { mode: Number.parseInt(detail, 8) });
   }
 }

@@ -19,7 +19,7 @@ import { GENERATED_FOLDER, parentOf } from '../workspace/snapshots/walk.ts';
 
 /** `before` is what is there now, and `after` what is to be. */
 export interface PlannedChange extends FileChange {
-  /** It holds later edits of someone else's. */
+  /** Whether `after` includes edits that someone else made later. */
   isMerged?: boolean;
 }
 
@@ -27,22 +27,25 @@ export interface RollbackPlan {
   changes: PlannedChange[];
   /** For a file that was too large to keep: where the run has moved it. */
   movedFrom: Map<string, string>;
-  /** Paths on which the run's and someone else's changes cannot be told apart. They are among the `changes`, without the latter. */
+  /**
+   * Paths where the run's changes cannot be separated from someone else's. They are in `changes` too, where the other's
+   * edits are dropped.
+   */
   conflicts: string[];
-  /** Their stored content is damaged. */
+  /** Paths that cannot be restored because their stored content is damaged. */
   damaged: string[];
-  /** What they held was not kept. */
+  /** Paths that cannot be restored because the snapshots did not store their content. */
   lost: string[];
-  /** The run has put them there, and each may be the only copy of something, so they stay. */
+  /** Files that the run put there. They stay, because each may be the only copy of something. */
   leftInPlace: string[];
   /** Ignored folders, and large ignored files, that the run has made. They stay. */
   leftAsOutput: string[];
 }
 
-export interface PlanOptions {
+export interface RollbackPlanOptions {
   snapshots: OpenSnapshots;
   root: string;
-  /** Of the snapshot to go back to. All later changes must have been recorded. */
+  /** The number of the snapshot to go back to. All later changes must have been recorded. */
   number: number;
   isChosen(path: string): boolean;
 }
@@ -51,7 +54,7 @@ const isSmallText = (content: Buffer): boolean => content.length < 64_000 && !co
 
 const CONFLICT = Symbol('conflict');
 
-export function planRollback({ snapshots, root, number, isChosen }: PlanOptions): RollbackPlan {
+export function planRollback({ snapshots, root, number, isChosen }: RollbackPlanOptions): RollbackPlan {
   const isLater = (change: PathHistory['changes'][number]): boolean => change.number > number;
   const histories = historiesAfter(snapshots, 0).filter(({ changes }) =>
     changes.some((each) => isLater(each) && each.by !== 'outside'),
@@ -59,8 +62,8 @@ export function planRollback({ snapshots, root, number, isChosen }: PlanOptions)
   const conflicts: string[] = [];
   const all = histories.map(({ path, isIgnored, after: now, changes }): PlannedChange => {
     const target = changes.find(isLater)?.before;
-    const edits = isChosen(path) ? usersEdits(changes, number) : [];
-    const wanted = withEdits(path, target, edits, snapshots);
+    const edits = isChosen(path) ? findUserEdits(changes, number) : [];
+    const wanted = applyUserEdits(path, target, edits, snapshots);
     if (wanted === CONFLICT && now !== target) conflicts.push(path);
     const after = wanted === CONFLICT ? target : wanted;
     return { path, isIgnored, before: now, after, isMerged: after !== target };
@@ -71,19 +74,19 @@ export function planRollback({ snapshots, root, number, isChosen }: PlanOptions)
     return stats?.isFile() ? uncoveredEntry(stats) : undefined;
   };
   const needed = all.filter(({ before, after }) => before !== after);
-  const unkept = needed.filter(({ path, after }) => isTooLarge(after) && entryOnDisk(path) !== after);
+  const unstored = needed.filter(({ path, after }) => isTooLarge(after) && entryOnDisk(path) !== after);
   const removals = needed.filter(({ before, after }) => !after && !isFolder(before));
-  const movedFrom = movesBack(unkept, removals, entryOnDisk);
-  const lost = unkept.filter(({ path }) => !movedFrom.has(path));
+  const movedFrom = findMovedFiles(unstored, removals, entryOnDisk);
+  const lost = unstored.filter(({ path }) => !movedFrom.has(path));
 
-  const sizeIn = (entry: FileEntry | undefined): string | undefined => entry?.split(' ')[1];
-  const lostSizes = new Set(lost.map(({ after }) => sizeIn(after)));
-  // What is lost may have been copied, packed or split first. A small text is taken for no such thing.
+  const sizeOf = (entry: FileEntry | undefined): string | undefined => entry?.split(' ')[1];
+  const lostSizes = new Set(lost.map(({ after }) => sizeOf(after)));
+  // The run may have copied, packed or split a file before it lost it. A small text file is assumed to be no such copy.
   const hasLostFiles = lost.some(({ after }) => after !== GENERATED_FOLDER);
   const mayHoldLostData = ({ path, before }: FileChange): boolean =>
     hasLostFiles &&
     hasContent(before) &&
-    (lostSizes.has(sizeIn(entryOnDisk(path))) ||
+    (lostSizes.has(sizeOf(entryOnDisk(path))) ||
       isDamaged(before, snapshots) ||
       !isSmallText(snapshots.content(before)));
   const mayBeOnlyCopy = (change: FileChange): boolean =>
@@ -117,39 +120,42 @@ export function planRollback({ snapshots, root, number, isChosen }: PlanOptions)
   };
 }
 
-/** A move keeps a file's size and its time to the nanosecond. Of several such files, the one with the same name is taken. */
-function movesBack(
-  unkept: FileChange[],
+/**
+ * Finds where the run moved the files that were too large to store. A move keeps a file's size and modification time to
+ * the nanosecond. If several files match, the one with the same name is taken.
+ */
+function findMovedFiles(
+  unstored: FileChange[],
   removals: FileChange[],
   entryOnDisk: (path: string) => FileEntry | undefined,
 ): Map<string, string> {
   const movedFrom = new Map<string, string>();
-  if (!unkept.length) return movedFrom;
+  if (!unstored.length) return movedFrom;
   const candidates = new Map<FileEntry | undefined, string[]>();
   for (const { path } of removals)
     candidates.set(entryOnDisk(path), [...(candidates.get(entryOnDisk(path)) ?? []), path]);
   const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
-  for (const { path, after } of unkept.filter(({ before }) => !before)) {
-    const alike = candidates.get(after) ?? [];
-    const named = alike.length > 1 ? alike.filter((each) => nameOf(each) === nameOf(path)) : alike;
+  for (const { path, after } of unstored.filter(({ before }) => !before)) {
+    const matches = candidates.get(after) ?? [];
+    const named = matches.length > 1 ? matches.filter((each) => nameOf(each) === nameOf(path)) : matches;
     const [from] = named;
     if (from === undefined || named.length > 1) continue;
     movedFrom.set(path, from);
-    alike.splice(alike.indexOf(from), 1);
+    matches.splice(matches.indexOf(from), 1);
   }
   return movedFrom;
 }
 
-type Edit = Pick<FileChange, 'before' | 'after'>;
+type UserEdit = Pick<FileChange, 'before' | 'after'>;
 
-/** Those after snapshot `number`, unless a rollback has since gone back to a state from before them. */
-function usersEdits(changes: PathHistory['changes'], number: number): Edit[] {
+/** The edits made outside the run after snapshot `number`, except those that an earlier rollback has discarded. */
+function findUserEdits(changes: PathHistory['changes'], number: number): UserEdit[] {
   const lastRollback = changes.findLastIndex(({ by }) => by === 'rollback');
   const wentBackTo = changes.findIndex(({ before }) => before === changes[lastRollback]?.after);
-  const edits: Edit[] = [];
+  const edits: UserEdit[] = [];
   for (const [index, { by, before, after, number: madeIn }] of changes.entries()) {
-    const wasForcedOut = wentBackTo >= 0 && index >= wentBackTo && index < lastRollback;
-    if (by !== 'outside' || madeIn <= number || wasForcedOut) continue;
+    const wasDiscarded = wentBackTo >= 0 && index >= wentBackTo && index < lastRollback;
+    if (by !== 'outside' || madeIn <= number || wasDiscarded) continue;
     // Edits that follow one another count as one, so that a line which was changed and changed back is in nobody's way.
     const last = edits.at(-1);
     if (last && last.after === before) last.after = after;
@@ -158,19 +164,19 @@ function usersEdits(changes: PathHistory['changes'], number: number): Edit[] {
   return edits;
 }
 
-function withEdits(
+/** Applies the user's edits to `target`, each by a three-way merge. */
+function applyUserEdits(
   path: string,
   target: FileEntry | undefined,
-  edits: Edit[],
+  edits: UserEdit[],
   snapshots: OpenSnapshots,
 ): FileEntry | undefined | typeof CONFLICT {
-  function merge({ before: base, after: theirs }: Edit, ours: FileEntry | undefined) {
+  function merge({ before: base, after: theirs }: UserEdit, ours: FileEntry | undefined) {
     if (ours === base || ours === theirs) return theirs;
     if (base === theirs || !isOfFile({ path, before: base, after: theirs })) return ours;
     if (!hasContent(base) || !hasContent(ours) || !hasContent(theirs)) return CONFLICT;
     if ([base, ours, theirs].some((entry) => isDamaged(entry, snapshots))) return CONFLICT;
-    const [old, one, other] = [snapshots.content(base), snapshots.content(ours), snapshots.content(theirs)];
-    const content = old.equals(other) ? one : old.equals(one) ? other : mergeText(old, one, other);
+    const content = mergeContents(snapshots.content(base), snapshots.content(ours), snapshots.content(theirs));
     const mode = modeOf(modeOf(base) === modeOf(theirs) ? ours : theirs);
     return content ? snapshots.entryFor(path, content, mode) : CONFLICT;
   }
@@ -182,6 +188,12 @@ function withEdits(
     result = merged;
   }
   return result;
+}
+
+function mergeContents(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
+  if (base.equals(theirs)) return ours;
+  if (base.equals(ours)) return theirs;
+  return mergeText(base, ours, theirs);
 }
 
 function isDamaged(entry: FileEntry | undefined, snapshots: OpenSnapshots): boolean {

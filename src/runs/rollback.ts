@@ -19,20 +19,24 @@ import { statOf } from '../util/paths.ts';
 import { listed } from '../util/text.ts';
 import { planRollback, type RollbackPlan } from './rollback-plan.ts';
 import { withLease } from './runs.ts';
-import { numberAfter, numberAt } from './snapshot-steps.ts';
+import { snapshotAtStep, snapshotBeforeNextStep } from './snapshot-steps.ts';
 
 export interface RollbackOptions {
+  /** The step at whose end the files were as wanted, or `undo` for the state before the last rollback. */
   to: number | 'undo';
-  /** Go on past conflicts, which loses the other's edits of those files, and past damaged contents. */
+  /** Continue despite conflicts, which loses someone else's edits of those files, and despite damaged contents. */
   force?: boolean;
   /** Keep what was done between that step and the next. */
   afterBreak?: boolean;
-  /** Only these paths from the root. By default all, and what the repositories have lost. */
+  /**
+   * Selects paths, relative to the run's directory. By default all files are restored, and also what git repositories
+   * have lost.
+   */
   isChosen?(path: string): boolean;
   isDryRun?: boolean;
 }
 
-export type Rollback =
+export type RollbackResult =
   | { kind: 'conflict'; paths: string[]; plan: RollbackPlan }
   | {
       kind: 'done';
@@ -41,14 +45,16 @@ export type Rollback =
       paths: string[];
       /** Of the plan's changes, those that could not be written. */
       failed: string[];
-      /** What the run has made that stays: ignored output, and folders that hold such files, a repository or the user's. */
+      /**
+       * What the run has made that stays: ignored output, and folders that hold such files, a repository or the user's.
+       */
       leftBehind: string[];
-      /** All that is not as it was, for whatever reason. */
+      /** Every path that could not be restored, for whatever reason. */
       uncovered: string[];
       git: { restored: GitLoss[]; failed: GitLoss[] };
     };
 
-export function rollBack(app: AppContext, header: RunHeader, options: RollbackOptions): Promise<Rollback> {
+export function rollBack(app: AppContext, header: RunHeader, options: RollbackOptions): Promise<RollbackResult> {
   refuseChild(header, 'rolled back');
   requireLocal(app, header, 'rolled back');
   const { to, force, isDryRun, isChosen = () => true } = options;
@@ -59,18 +65,23 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       throw new UsageError(`The run's folder, ${root}, is gone. Move it back; or make it again, and pass --force.`);
     const snapshots = openRunSnapshots(app, header, writer, settingsOf(state));
     try {
-      numberAt(snapshots, state, to === 'undo' ? state.snapshotStep : to);
-      const own = (): Readonly<UndoState> => undoState(state);
-      await catchUp({ snapshots, diedAt: localProcessOwner(header.id, writer).diedAt }, own(), state.snapshotStep);
-      const plan = planRollback({ snapshots, root, number: targetOf(snapshots, state, options), isChosen });
+      // Called for its errors: a step without a usable snapshot is refused before anything is recorded.
+      snapshotAtStep(snapshots, state, to === 'undo' ? state.snapshotStep : to);
+      const currentUndoState = (): Readonly<UndoState> => undoState(state);
+      await catchUp(
+        { snapshots, diedAt: localProcessOwner(header.id, writer).diedAt },
+        currentUndoState(),
+        state.snapshotStep,
+      );
+      const plan = planRollback({ snapshots, root, number: findTargetSnapshot(snapshots, state, options), isChosen });
       if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
       if (plan.damaged.length && !force)
         throw new StorageError(
           `Nothing was rolled back, because what the snapshots hold of these is damaged: ${listed(plan.damaged, 20)}. With --force the others are put back.`,
         );
 
-      const gitLosses = to === 'undo' ? [] : await gitLossesOfRun(snapshots, own(), options);
-      const notPossible = [...plan.lost, ...plan.damaged, ...plan.leftInPlace];
+      const gitLosses = to === 'undo' ? [] : await findGitLossesOfRun(snapshots, currentUndoState(), options);
+      const unrestorable = [...plan.lost, ...plan.damaged, ...plan.leftInPlace];
       if (isDryRun)
         return {
           kind: 'done',
@@ -78,31 +89,31 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
           paths: [],
           failed: [],
           leftBehind: plan.leftAsOutput,
-          uncovered: notPossible,
+          uncovered: unrestorable,
           git: { restored: gitLosses, failed: [] },
         };
 
       const entries = new Map<string, string | undefined>();
       // A path that has gone from the work to the ignored files, or back, has two changes, of which one is a removal.
       for (const { path, after } of plan.changes) entries.set(path, after ?? entries.get(path));
-      const put = await snapshots.putAndTake(entries, plan.movedFrom, { step: state.snapshotStep, by: 'rollback' });
+      const written = await snapshots.putAndTake(entries, plan.movedFrom, { step: state.snapshotStep, by: 'rollback' });
       // A folder stays while it holds ignored files, or the user's.
       const mayStay = new Set(
         plan.changes.flatMap(({ path, before }) => (isFolder(before) && !entries.get(path) ? path : [])),
       );
-      const failed = put.failed.filter((path) => !mayStay.has(path));
+      const failed = written.failed.filter((path) => !mayStay.has(path));
 
       // A repository whose folder the user has removed since is not brought back.
       const wanted = gitLosses.filter(({ folder }) => statOf(join(root, folder)));
       const failedInGit = await snapshots.restoreGit(wanted);
       const restored = wanted.filter((loss) => !failedInGit.includes(loss));
-      const stillLost = (own().sideEffects?.git ?? gitLosses).filter(
+      const stillLost = (currentUndoState().sideEffects?.git ?? gitLosses).filter(
         (loss) => !restored.some((each) => isSameLoss(each, loss)),
       );
-      const paths = put.changes.filter(isOfFile).map(({ path }) => path);
+      const paths = written.changes.filter(isOfFile).map(({ path }) => path);
       recorder.add(
-        ...newsAfter(snapshots, own().reported),
-        ...sideEffectsOf(snapshots, stillLost, own()),
+        ...newsAfter(snapshots, currentUndoState().reported),
+        ...sideEffectsOf(snapshots, stillLost, currentUndoState()),
         rolledBack({
           to: to === 'undo' ? 'before the last rollback' : `step ${to}`,
           files: paths.length,
@@ -116,9 +127,9 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
         failed,
         leftBehind: [
           ...plan.leftAsOutput,
-          ...put.failed.filter((path) => mayStay.has(path) && !mayStay.has(dirname(path))),
+          ...written.failed.filter((path) => mayStay.has(path) && !mayStay.has(dirname(path))),
         ],
-        uncovered: [...notPossible, ...failed],
+        uncovered: [...unrestorable, ...failed],
         git: { restored, failed: failedInGit },
       };
     } finally {
@@ -127,8 +138,12 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
   });
 }
 
-function targetOf(snapshots: Snapshots, state: Readonly<RunState>, { to, afterBreak }: RollbackOptions): number {
-  if (to !== 'undo') return afterBreak ? numberAfter(snapshots, to) : numberAt(snapshots, state, to);
+function findTargetSnapshot(
+  snapshots: Snapshots,
+  state: Readonly<RunState>,
+  { to, afterBreak }: RollbackOptions,
+): number {
+  if (to !== 'undo') return afterBreak ? snapshotBeforeNextStep(snapshots, to) : snapshotAtStep(snapshots, state, to);
   const lastRollback = snapshots.list().findLast(({ by }) => by === 'rollback');
   if (!lastRollback) throw new UsageError(`Run ${state.id} has not been rolled back.`);
   return lastRollback.number - 1;
@@ -136,8 +151,11 @@ function targetOf(snapshots: Snapshots, state: Readonly<RunState>, { to, afterBr
 
 const isSameLoss = (a: GitLoss, b: GitLoss): boolean => a.folder === b.folder && a.kind === b.kind && a.name === b.name;
 
-/** What the user has deleted since the run ended stays deleted. A run that was killed has made no list of its own. */
-async function gitLossesOfRun(
+/**
+ * What the user has deleted since the run ended stays deleted. A killed run has recorded no losses, so all of them
+ * count as its own.
+ */
+async function findGitLossesOfRun(
   snapshots: Snapshots,
   { isAtWork, sideEffects }: Readonly<UndoState>,
   { isChosen }: RollbackOptions,

@@ -1,4 +1,4 @@
-// Finding stored runs, and reaching one that another process drives.
+// Finding and reading stored runs, and steering, answering or cancelling one that another process drives.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseChild, type Spend } from '../core/children.ts';
@@ -17,11 +17,14 @@ import { BusyError, UsageError } from '../util/errors.ts';
 import { clip, listed } from '../util/text.ts';
 import { endProcessesOf } from '../workspace/process/commands.ts';
 
-const CANCEL_MS = 15_000;
-/** In events. */
-const WORTH_KEEPING = 2000;
+const CANCEL_TIMEOUT_MS = 15_000;
+/** A state is cached only if the run has more events than this. */
+const MIN_EVENTS_TO_CACHE = 2000;
 
-/** For a change to a run that nobody is driving. What a crash has left running is ended first. */
+/**
+ * Takes the lease of a run that no process is driving, so that `use` can change it. Processes left by a crash are ended
+ * first.
+ */
 export async function withLease<T>(
   app: AppContext,
   header: RunHeader,
@@ -40,25 +43,28 @@ export async function withLease<T>(
   }
 }
 
-/** The call that the run, or one below it, has paused for. */
+/** The call whose approval the run, or one of its child runs, has paused for. */
 export async function questionOf(app: AppContext, state: Readonly<RunState>): Promise<ApprovalRequest | undefined> {
   const { id, ending } = state;
-  const from = ending?.from && (await app.journal.find(ending.from));
-  if (from) return readRun(app, from, ({ state }) => questionOf(app, state));
+  const pausedChild = ending?.from ? await app.journal.find(ending.from) : undefined;
+  if (pausedChild) return readRun(app, pausedChild, ({ state }) => questionOf(app, state));
   const { waiting } = permissionsState(state);
-  return waiting && { run: id, ref: waiting.ref, what: waiting.what };
+  return waiting ? { run: id, ref: waiting.ref, what: waiting.what } : undefined;
 }
 
-/** Record the user's answer to that call, and return what the call is. With `shown`, only if it is that call. */
+/**
+ * Posts the user's answer to the pending approval, and returns the call's description. Throws if `shown` names another
+ * call.
+ */
 export async function answerRun(
   app: AppContext,
   header: RunHeader,
   answer: ApprovalAnswer,
   shown?: Omit<ApprovalRequest, 'what'>,
 ): Promise<string> {
-  const question = await readRun(app, header, ({ state }) => questionOf(app, state));
-  if (!question) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
-  const { run, ref, what } = question;
+  const pending = await readRun(app, header, ({ state }) => questionOf(app, state));
+  if (!pending) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
+  const { run, ref, what } = pending;
   if (shown && (shown.run !== run || shown.ref !== ref))
     throw new UsageError(`The run now waits for another call: ${what}`);
   await readRun(app, await findRun(app, run), ({ reader }) =>
@@ -67,7 +73,7 @@ export async function answerRun(
   return what;
 }
 
-/** Newest first, with those that were started here and work in a worktree. */
+/** The runs that were started in the app's directory, newest first, including those that work in a worktree. */
 export const runsOfFolder = async ({ journal, folder }: AppContext): Promise<RunHeader[]> =>
   (await journal.list()).filter((run) => (run.origin ?? run.folder) === folder);
 
@@ -81,13 +87,10 @@ export async function findRun(app: AppContext, name: string): Promise<RunHeader>
     wanted === 'last'
       ? (await runsOfFolder(app)).slice(0, 1)
       : (await journal.list()).filter(({ id }) => wanted && id.startsWith(wanted));
-  if (found.length > 1)
-    throw new UsageError(
-      `"${name}" is the start of ${listed(
-        found.map(({ id }) => id),
-        5,
-      )}. Give more of it.`,
-    );
+  if (found.length > 1) {
+    const ids = found.map(({ id }) => id);
+    throw new UsageError(`"${name}" is the start of ${listed(ids, 5)}. Give more of it.`);
+  }
   if (found[0]) return found[0];
   const what = wanted === 'last' ? `No run has been started in ${folder}.` : `There is no run "${clip(name, 60)}".`;
   throw new UsageError(`${what} "longrein runs --all" lists the runs of every folder.`);
@@ -98,7 +101,7 @@ export interface StoredRun {
   state: RunState;
   features: Feature[];
   isLive: boolean;
-  /** With its children. */
+  /** What the run and its child runs have spent. */
   total(): Promise<Spend>;
 }
 
@@ -109,12 +112,13 @@ export async function readRun<T>(
 ): Promise<T> {
   const reader = await journal.open(header);
   try {
-    // In this order: a run that ends in between then has its ending, and is not taken for crashed.
+    // Liveness is read before the state, so that a run that ends in between has its outcome and is not taken for
+    // crashed.
     const isLive = await reader.isLive();
     const features = featureDefinitions(builtins);
     const reducers = createReducers(features);
     const state = await loadState(reader, reducers, states?.get(header.id));
-    if (state.seq > WORTH_KEEPING) states?.set(header.id, state);
+    if (state.seq > MIN_EVENTS_TO_CACHE) states?.set(header.id, state);
     return await use({ reader, features, isLive, state, total: () => loadTotalSpend(journal, state, reducers) });
   } finally {
     await reader.close();
@@ -134,16 +138,17 @@ export function steerRun(app: AppContext, header: RunHeader, text: string): Prom
   });
 }
 
-/** Returns once the run has stopped: whether there was anything to cancel. */
+/** Waits until the run has stopped. Returns whether there was anything to cancel. */
 export async function cancelRun(app: AppContext, header: RunHeader): Promise<boolean> {
   const { isLive, state } = await readRun(app, header, async (run) => {
-    const deadline = performance.now() + CANCEL_MS;
+    const deadline = performance.now() + CANCEL_TIMEOUT_MS;
     if (run.isLive) await run.reader.post({ kind: 'cancel' });
-    for (; await run.reader.isLive(); await sleep(50)) {
-      if (performance.now() < deadline) continue;
-      throw new BusyError(
-        `Run ${header.id} has been told to stop, and has not yet. ${runnerFor(app, header).isLocal ? 'Is its process suspended?' : 'Is any worker left?'}`,
-      );
+    while (await run.reader.isLive()) {
+      if (performance.now() >= deadline) {
+        const hint = runnerFor(app, header).isLocal ? 'Is its process suspended?' : 'Is any worker left?';
+        throw new BusyError(`Run ${header.id} has been told to stop, and has not yet. ${hint}`);
+      }
+      await sleep(50);
     }
     return run;
   });

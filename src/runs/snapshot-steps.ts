@@ -7,11 +7,11 @@ import { StorageError, UsageError } from '../util/errors.ts';
 import { historiesAfter } from '../workspace/snapshots/path-history.ts';
 import { LOST } from '../workspace/snapshots/store.ts';
 
-/** The snapshot with the files as they were at the end of a step. */
-export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
-  const [id, steps] = [state.id, state.snapshotStep];
+/** The number of the snapshot with the files as they were at the end of a step. */
+export function snapshotAtStep(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
+  const { id, snapshotStep: steps } = state;
   const { isFollowed, reported, gaps = [] } = undoState(state);
-  // The journal knows how many there were.
+  // The journal records how many snapshots were taken, which reveals missing ones.
   if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
     throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
   if (!snapshots.list().length)
@@ -20,26 +20,30 @@ export function numberAt(snapshots: Snapshots, state: Readonly<RunState>, step: 
   if (gap)
     throw new StorageError(`Run ${id} has lost its snapshots of step ${step}. Choose step ${gap[1]} or a later one.`);
   if (step > steps) throw new UsageError(`Run ${id} has steps 0 to ${steps}.`);
-  return step
-    ? lastBefore(
-        snapshots,
-        (each) => each.step > step || (each.step === step && each.by !== 'run' && !hasRunLater(snapshots, each)),
-      )
-    : 0;
+  if (step === 0) return 0;
+  const isAfterStep = (snapshot: Snapshot): boolean =>
+    snapshot.step > step ||
+    (snapshot.step === step && snapshot.by !== 'run' && !hasLaterSnapshotByRun(snapshots, snapshot));
+  return lastSnapshotBefore(snapshots, isAfterStep);
 }
 
-const hasRunLater = (snapshots: Snapshots, { number, step }: Snapshot): boolean =>
+const hasLaterSnapshotByRun = (snapshots: Snapshots, { number, step }: Snapshot): boolean =>
   snapshots.list().some((each) => each.number > number && each.step === step && each.by === 'run');
 
-function lastBefore(snapshots: Snapshots, isLate: (snapshot: Snapshot) => boolean): number {
+function lastSnapshotBefore(snapshots: Snapshots, isLate: (snapshot: Snapshot) => boolean): number {
   return (snapshots.list().find(isLate)?.number ?? snapshots.list().length) - 1;
 }
 
-/** The one with the files as the next step found them, after whatever was done during a break. */
-export const numberAfter = (snapshots: Snapshots, step: number): number =>
-  lastBefore(snapshots, (each) => each.step > step);
+/**
+ * The number of the snapshot with the files as the next step found them, including what was changed while the run was
+ * stopped.
+ */
+export const snapshotBeforeNextStep = (snapshots: Snapshots, step: number): number =>
+  lastSnapshotBefore(snapshots, (each) => each.step > step);
 
-/** What the run changed between the ends of two steps. Of ignored files, only those that `isShownIgnored`. */
+/**
+ * What the run changed between the ends of two steps. An ignored file is included only if `isShownIgnored` accepts it.
+ */
 export function changesBetween(
   snapshots: Snapshots,
   state: Readonly<RunState>,
@@ -48,9 +52,10 @@ export function changesBetween(
   isShownIgnored: (path: string) => boolean = () => false,
 ): FileChange[] {
   const start = baselineOf(snapshots)?.number ?? 0;
-  const [first = 0, last = 0] = [from, to].map((step) =>
-    step === 'now' ? snapshots.list().length - 1 : Math.max(start, numberAt(snapshots, state, step)),
-  );
+  const numberFor = (step: number | 'now'): number =>
+    step === 'now' ? snapshots.list().length - 1 : Math.max(start, snapshotAtStep(snapshots, state, step));
+  const first = numberFor(from);
+  const last = numberFor(to);
   const changes = historiesAfter(snapshots, Math.min(first, last), Math.max(first, last))
     .filter(({ path, isIgnored }) => !isIgnored || isShownIgnored(path))
     .map(({ path, before, after }) =>

@@ -1,4 +1,4 @@
-// Following a tree of runs that another process drives, through its journals.
+// Following a run and its child runs that another process drives, by polling their journals.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Feature } from '../core/feature.ts';
@@ -10,8 +10,8 @@ import { readRun } from './runs.ts';
 
 const POLL_MS = 150;
 
-/** All the runs that are followed are looked at together, so that a server can be asked about them at once. */
-const nextBeat = (): Promise<void> => sleep(POLL_MS - (Date.now() % POLL_MS));
+/** Polls are aligned to the clock, so that a cluster's server can be asked about all the followed runs at once. */
+const waitForNextPoll = (): Promise<void> => sleep(POLL_MS - (Date.now() % POLL_MS));
 
 export interface RunResult {
   state: Readonly<RunState>;
@@ -19,8 +19,8 @@ export interface RunResult {
 }
 
 /**
- * Tells `listener` of the events after number `after`, and of those that its children have from now on. It settles when
- * no process drives the run, or `signal` fires.
+ * Calls `listener` for the run's events after number `after`, and for its child runs' events from now on. It settles
+ * when no process drives the run, or `signal` fires.
  */
 export function tail(
   app: AppContext,
@@ -33,21 +33,23 @@ export function tail(
     const state = after >= now.seq ? now : initialState(features);
     const seen = now.seq;
     const children = new Map<string, Promise<unknown>>();
-    for (let isLive = true; isLive && !signal?.aborted; isLive && (await nextBeat())) {
-      isLive = await reader.isLive();
+    while (!signal?.aborted) {
+      // Liveness is read before the events, so that the last events of a run that ends in between are not missed.
+      const isLive = await reader.isLive();
       for await (const event of eventsAfter(reader, state.seq)) {
         applyToFeatures(state, event, features);
         if (event.type === 'child.ended') await children.get(event.child);
         if (event.seq > Math.min(after, seen)) listener(event, state, features);
       }
-      for (const { id, ending } of isLive ? Object.values(state.children) : []) {
-        const child = !ending && !children.has(id) && (await app.journal.find(id));
-        if (child)
-          children.set(
-            id,
-            tail(app, child, listener, Infinity, signal).catch(() => {}),
-          );
+      if (!isLive) break;
+      for (const { id, ending } of Object.values(state.children)) {
+        if (ending || children.has(id)) continue;
+        const child = await app.journal.find(id);
+        if (!child) continue;
+        const following = tail(app, child, listener, Infinity, signal).catch(() => {});
+        children.set(id, following);
       }
+      await waitForNextPoll();
     }
     await Promise.all(children.values());
     return { state, features };

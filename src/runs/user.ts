@@ -1,4 +1,4 @@
-// Who it is that approves and denies.
+// The name that is recorded with an approval or a denial.
 import { userInfo } from 'node:os';
 
 export function userName(): string {

@@ -1,12 +1,18 @@
-// The commands that are not about one run.
+// Declares every command that runs.ts does not. program.ts loads this file only when it is needed.
 import type { Command } from 'commander';
-import { declareCluster } from './cluster.ts';
-import { declareEvals } from './evals.ts';
-import { declareExtensions } from './extensions.ts';
-import { declareMemory } from './memory.ts';
-import { declareSetUp } from './set-up.ts';
+import { declareClusterCommands } from './cluster.ts';
+import { declareEvalCommands } from './evals.ts';
+import { declareExtensionCommands } from './extensions.ts';
+import { declareMemoryCommands } from './memory.ts';
+import { declareSetUpCommands } from './set-up.ts';
 
-export function declareOthers(program: Command): void {
-  for (const declare of [declareEvals, declareCluster, declareExtensions, declareMemory, declareSetUp])
+export function declareOtherCommands(program: Command): void {
+  for (const declare of [
+    declareEvalCommands,
+    declareClusterCommands,
+    declareExtensionCommands,
+    declareMemoryCommands,
+    declareSetUpCommands,
+  ])
     declare(program);
 }

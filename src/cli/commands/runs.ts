@@ -1,50 +1,54 @@
-// The commands that start runs, reach them and look back at them.
+// Declares the commands that start runs, control them and inspect them.
+//
+// The actions of `run` and `resume` are imported at once. The others load on first use, which keeps them out of a run's
+// start.
 import { type Command, Option } from 'commander';
-import { NOTIFY_CRASH, notifyCrashCommand } from '../crash-notice.ts';
-import { resumeCommand, runCommand } from '../drive.ts';
+import { resumeCommand, runCommand } from '../actions/run.ts';
 import { withSettings } from '../flags.ts';
-import { CLUSTER, drives, under } from './shared.ts';
+import { NOTIFY_CRASH_COMMAND, notifyCrashCommand } from '../foreground/crash-notice.ts';
+import { CLUSTER_FLAG, commandFactory, withRunFlags } from './shared.ts';
 
-export function declareRuns(program: Command): void {
-  const command = under(program);
-  const driving: typeof command = (...usage) => drives(command(...usage));
-  const [inspect, jobs, history, watch] = [
-    () => import('../inspect.ts'),
-    () => import('../jobs.ts'),
-    () => import('../history.ts'),
-    () => import('../watch.ts'),
-  ];
+export function declareRunCommands(program: Command): void {
+  const command = commandFactory(program);
+  const drivingCommand: typeof command = (...usage) => withRunFlags(command(...usage));
+  const inspect = () => import('../actions/inspect.ts');
+  const control = () => import('../actions/control.ts');
+  const frontEnds = () => import('../actions/front-ends.ts');
 
   withSettings(
     command('chat [run]', 'work together in the terminal; this is what "longrein" alone does', 'chat last'),
-  ).action(async (run, flags) => (await watch()).chatCommand(run, flags));
+  ).action(async (run, flags) => (await frontEnds()).chatCommand(run, flags));
 
-  driving(
+  drivingCommand(
     'run <task>',
     'do a task in this folder; a task of - is read from stdin',
     'run "fix the failing date tests" --verify "npm test"',
   )
-    .option(...CLUSTER)
+    .option(...CLUSTER_FLAG)
     .action(runCommand);
 
-  driving(
+  drivingCommand(
     'project <goal>',
     'build something large, one checked feature at a time',
     'project "a recipe site with search" --review',
   )
-    .option(...CLUSTER)
-    .action(async (goal, flags) => (await jobs()).projectCommand(goal, flags));
+    .option(...CLUSTER_FLAG)
+    .action(async (goal, flags) => (await import('../actions/project.ts')).projectCommand(goal, flags));
 
-  driving('graph <file>', 'run a graph of actions and commands', 'graph research.yaml --dry-run')
-    .option(...CLUSTER)
+  drivingCommand('graph <file>', 'run a graph of actions and commands', 'graph research.yaml --dry-run')
+    .option(...CLUSTER_FLAG)
     .option('--dry-run', 'only check it, and print the plan')
-    .action(async (file, flags) => (await jobs()).graphCommand(file, flags));
+    .action(async (file, flags) => (await import('../actions/graph.ts')).graphCommand(file, flags));
 
-  driving('resume <run> [message]', 'go on with a run; a message reopens a finished one', 'resume last --max-steps 400')
+  drivingCommand(
+    'resume <run> [message]',
+    'go on with a run; a message reopens a finished one',
+    'resume last --max-steps 400',
+  )
     .option('--reset <setting...>', 'take recorded settings back to their defaults')
     .action(resumeCommand);
 
-  driving(
+  drivingCommand(
     'fork <run> [message]',
     "go on from a step's files and context, in a new folder",
     'fork last --at 12 --into ../other "try a queue"',
@@ -54,17 +58,17 @@ export function declareRuns(program: Command): void {
     .option('--result <TEXT>', "in place of the result of that step's call; - reads stdin")
     .option('--call <REF>', 'which call, if the step has several')
     .option('--reset <setting...>', 'take recorded settings back to their defaults')
-    .action(async (run, message, flags) => (await history()).forkCommand(run, message, flags));
+    .action(async (run, message, flags) => (await import('../actions/fork.ts')).forkCommand(run, message, flags));
 
   command('attach <run>', 'follow a run, and in a terminal steer it', 'attach last')
     .option('--json', 'print the events as JSON lines')
-    .action(async (run, flags) => (await watch()).attachCommand(run, flags));
+    .action(async (run, flags) => (await frontEnds()).attachCommand(run, flags));
 
-  program.command(`${NOTIFY_CRASH} <run>`, { hidden: true }).action(notifyCrashCommand);
+  program.command(`${NOTIFY_CRASH_COMMAND} <run>`, { hidden: true }).action(notifyCrashCommand);
 
   command('ui', 'serve the inspector to your browser', 'ui --port 4800')
     .option('--port <N>', 'on 127.0.0.1; 0 takes a free one', '0')
-    .action(async (flags) => (await watch()).uiCommand(flags));
+    .action(async (flags) => (await frontEnds()).uiCommand(flags));
 
   command('runs', "list this folder's runs, newest first", 'runs --all')
     .option('--all', 'of every folder')
@@ -84,10 +88,10 @@ export function declareRuns(program: Command): void {
     'steer <run> <message>',
     'send a message that the model gets at its next step',
     'steer last "leave the API as it is"',
-  ).action(async (run, message) => (await inspect()).steerCommand(run, message));
+  ).action(async (run, message) => (await control()).steerCommand(run, message));
 
   command('cancel <run>', 'stop a run and all its processes; it can be resumed', 'cancel last').action(async (run) =>
-    (await inspect()).cancelCommand(run),
+    (await control()).cancelCommand(run),
   );
 
   command(
@@ -96,19 +100,19 @@ export function declareRuns(program: Command): void {
     'approve last --always',
   )
     .option('--always', 'and never ask about it again in this project')
-    .action(async (run, { always }) => (await inspect()).answerCommand(run, { isAllowed: true, isAlways: always }));
+    .action(async (run, { always }) => (await control()).answerCommand(run, { isAllowed: true, isAlways: always }));
 
   command(
     'deny <run> [reason]',
     'deny the call, or the changes to tests, that a run has paused for',
     'deny last "use the test database"',
-  ).action(async (run, reason) => (await inspect()).answerCommand(run, { isAllowed: false, reason }));
+  ).action(async (run, reason) => (await control()).answerCommand(run, { isAllowed: false, reason }));
 
   command('replay <run>', 'play a run back, with no model and no effects', 'replay last --to 12')
     .option('--to <STEP>', 'stop after this step')
     .option('--step', 'wait for Enter after each step')
     .option('--check', 'build every request again, and report the first that differs from what was sent')
-    .action(async (run, flags) => (await history()).replayCommand(run, flags));
+    .action(async (run, flags) => (await import('../actions/replay.ts')).replayCommand(run, flags));
 
   command(
     'export <run>',
@@ -116,24 +120,24 @@ export function declareRuns(program: Command): void {
     'export last --format html > run.html',
   )
     .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html']).default('jsonl'))
-    .action(async (run, flags) => (await history()).exportCommand(run, flags));
+    .action(async (run, flags) => (await import('../actions/export.ts')).exportCommand(run, flags));
 
   command('diff <run> [paths...]', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')
     .option('--from <STEP>', 'since the end of this step (default: the start)')
     .option('--to <STEP>', 'up to the end of this step (default: the last)')
     .option('--stat', 'only how many lines each file gained and lost')
-    .action(async (run, paths, flags) => (await import('../undo.ts')).diffCommand(run, paths, flags));
+    .action(async (run, paths, flags) => (await import('../actions/undo.ts')).diffCommand(run, paths, flags));
 
   command('rollback <run> [paths...]', 'put the files that a run changed back as they were', 'rollback last --to 0')
     .option('--to <STEP>', 'at the end of this step; 0 is before the run')
     .option('--undo', 'before the last rollback')
     .option('--force', "also where that loses someone else's later edits of a file")
     .option('--dry-run', 'only say what it would do')
-    .action(async (run, paths, flags) => (await import('../undo.ts')).rollbackCommand(run, paths, flags));
+    .action(async (run, paths, flags) => (await import('../actions/undo.ts')).rollbackCommand(run, paths, flags));
 
   command('gc', 'delete finished runs, with their snapshots, by age and quota', 'gc --older-than 7d --dry-run')
     .option('--older-than <TIME>', 'those that ended this long ago', '30d')
     .option('--quota <SIZE>', 'and then the oldest, until the data takes no more', '10GB')
     .option('--dry-run', 'only list them')
-    .action(async (flags) => (await import('../gc.ts')).gcCommand(flags));
+    .action(async (flags) => (await import('../actions/gc.ts')).gcCommand(flags));
 }

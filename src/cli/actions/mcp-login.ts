@@ -1,4 +1,4 @@
-// `mcp login`: OAuth, with the user's browser coming back to a port on loopback.
+// `mcp login` and `mcp logout`: OAuth, with the user's browser redirected to a port on loopback.
 
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -6,19 +6,19 @@ import { rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
-import { createAppContext } from '../app.ts';
-import { loadExtensions } from '../extensions/installed.ts';
-import type { Remote } from '../features/mcp/config.ts';
-import { loginsFolder } from '../features/mcp/config.ts';
-import { loginFile, providerOf } from '../features/mcp/oauth.ts';
-import { writeWhole } from '../formats/user-files.ts';
-import { fetchFor } from '../models/http.ts';
-import { messageOf, UsageError } from '../util/errors.ts';
-import { print, say } from './output.ts';
+import { createAppContext } from '../../app.ts';
+import { loadExtensions } from '../../extensions/installed.ts';
+import type { Remote } from '../../features/mcp/config.ts';
+import { loginsFolder } from '../../features/mcp/config.ts';
+import { loginFile, providerOf } from '../../features/mcp/oauth.ts';
+import { writeWhole } from '../../formats/user-files.ts';
+import { fetchFor } from '../../models/http.ts';
+import { messageOf, UsageError } from '../../util/errors.ts';
+import { print, printStderr } from '../output.ts';
 
-const PATIENCE_MS = 300_000;
+const LOGIN_TIMEOUT_MS = 300_000;
 
-async function remote(name: string): Promise<{ server: Remote; file: string }> {
+async function findHttpServer(name: string): Promise<{ server: Remote; file: string }> {
   const extensions = await loadExtensions(createAppContext(), { withCode: false });
   const { servers, warnings } = extensions;
   const server = servers.find((each) => each.name === name);
@@ -30,33 +30,36 @@ async function remote(name: string): Promise<{ server: Remote; file: string }> {
 }
 
 export async function logoutCommand(name: string): Promise<void> {
-  rmSync((await remote(name)).file, { force: true });
-  say(`The login to ${name} is forgotten.`);
+  const { file } = await findHttpServer(name);
+  rmSync(file, { force: true });
+  printStderr(`The login to ${name} is forgotten.`);
 }
 
 export async function loginCommand(name: string): Promise<void> {
-  const { server, file } = await remote(name);
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const { server, file } = await findHttpServer(name);
+  const signal = AbortSignal.timeout(LOGIN_TIMEOUT_MS);
   const send = fetchFor(process.env);
   const fetchFn: typeof fetch = (url, init) => send(url, { ...init, signal });
   const state = randomUUID();
-  const listener = createServer((request, response) => {
+  const callbackServer = createServer((request, response) => {
     const query = new URLSearchParams(request.url?.split('?')[1]);
-    const isOurs = query.get('state') === state;
-    response.writeHead(isOurs ? 200 : 400, { 'content-type': 'text/plain' });
+    const hasExpectedState = query.get('state') === state;
+    response.writeHead(hasExpectedState ? 200 : 400, { 'content-type': 'text/plain' });
     response.end(
-      isOurs ? 'You can go back to the terminal.' : 'This is not the login that is waited for.',
-      () => isOurs && listener.emit('answer', query),
+      hasExpectedState ? 'You can go back to the terminal.' : 'This is not the login that is waited for.',
+      () => {
+        if (hasExpectedState) callbackServer.emit('answer', query);
+      },
     );
   });
   try {
-    await once(listener.listen(server.oauth?.callbackPort ?? 0, '127.0.0.1'), 'listening');
-    // Kept aside until it is whole, so that a failed login leaves the old one.
-    const login = {
-      redirectUrl: `http://${server.oauth?.callbackPort ? 'localhost' : '127.0.0.1'}:${(listener.address() as AddressInfo).port}/callback`,
-    };
-    const invite = (url: URL): void => {
-      say('Open this in your browser:');
+    await once(callbackServer.listen(server.oauth?.callbackPort ?? 0, '127.0.0.1'), 'listening');
+    const host = server.oauth?.callbackPort ? 'localhost' : '127.0.0.1';
+    const { port } = callbackServer.address() as AddressInfo;
+    // The login is held in memory until it has succeeded, so that a failed one leaves the stored one in place.
+    const login = { redirectUrl: `http://${host}:${port}/callback` };
+    const printLoginUrl = (url: URL): void => {
+      printStderr('Open this in your browser:');
       print(url.href);
     };
     const provider = {
@@ -64,7 +67,7 @@ export async function loginCommand(name: string): Promise<void> {
         server,
         () => login,
         (change) => Object.assign(login, change),
-        invite,
+        printLoginUrl,
       ),
       state: () => state,
     };
@@ -77,18 +80,18 @@ export async function loginCommand(name: string): Promise<void> {
     const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(challenge);
     const options = { serverUrl: server.url, resourceMetadataUrl, scope, fetchFn };
     await auth(provider, options);
-    const [query]: URLSearchParams[] = await once(listener, 'answer', { signal });
+    const [query]: URLSearchParams[] = await once(callbackServer, 'answer', { signal });
     const authorizationCode = query?.get('code');
     if (!authorizationCode)
       throw new Error(query?.get('error_description') ?? query?.get('error') ?? 'no code came back');
     await auth(provider, { ...options, authorizationCode, iss: query?.get('iss') ?? undefined });
     writeWhole(file, JSON.stringify(login));
-    say(`Logged in to ${name}.`);
+    printStderr(`Logged in to ${name}.`);
   } catch (error) {
     throw new UsageError(
       `The login to ${name} failed: ${signal.aborted ? 'five minutes have passed' : messageOf(error)}`,
     );
   } finally {
-    listener.close().closeAllConnections();
+    callbackServer.close().closeAllConnections();
   }
 }

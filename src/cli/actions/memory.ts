@@ -1,33 +1,33 @@
-// The `memory` commands.
+// The `memory` commands: read, edit and maintain long-term memory.
 
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
-import { createAppContext } from '../app.ts';
-import { loadExtensions } from '../extensions/installed.ts';
-import { namesIn, readText } from '../formats/user-files.ts';
-import { dream, forgetDreamsOf, undoDream } from '../memory/consolidate.ts';
-import { embedMissing } from '../memory/embeddings.ts';
-import { dayOf, SCOPES, type Scope } from '../memory/entry.ts';
-import { statsOf } from '../memory/ledger.ts';
-import type { Memory } from '../memory/memory.ts';
-import { installOnnx } from '../memory/onnx.ts';
-import { accept } from '../memory/save.ts';
-import { contentsOf } from '../memory/store.ts';
-import { modelFromKeys } from '../models/providers.ts';
-import { asking, learnFrom, memoryAt } from '../runs/learning.ts';
-import { findRun } from '../runs/runs.ts';
-import type { AppContext } from '../runtime/contracts.ts';
-import { settingsSchema } from '../runtime/features.ts';
-import { lazyFetch, openFromSettings } from '../runtime/models.ts';
-import { homeOf, type RunSettings } from '../settings/settings.ts';
-import { settingsAt } from '../settings/trust.ts';
-import { UsageError } from '../util/errors.ts';
-import { statOf } from '../util/paths.ts';
-import { count, dollars, grouped, oneLine, table } from '../util/text.ts';
-import { type Flags, settingsIn, wholeNumber } from './flags.ts';
-import { print, printJson, say } from './output.ts';
+import { createAppContext } from '../../app.ts';
+import { loadExtensions } from '../../extensions/installed.ts';
+import { namesIn, readText } from '../../formats/user-files.ts';
+import { dream, forgetDreamsOf, undoDream } from '../../memory/consolidate.ts';
+import { embedMissing } from '../../memory/embeddings.ts';
+import { dayOf, SCOPES, type Scope } from '../../memory/entry.ts';
+import { statsOf } from '../../memory/ledger.ts';
+import type { Memory } from '../../memory/memory.ts';
+import { installOnnx } from '../../memory/onnx.ts';
+import { accept } from '../../memory/save.ts';
+import { contentsOf } from '../../memory/store.ts';
+import { modelFromKeys } from '../../models/providers.ts';
+import { createAsk, learnFrom, memoryAt } from '../../runs/learning.ts';
+import { findRun } from '../../runs/runs.ts';
+import type { AppContext } from '../../runtime/contracts.ts';
+import { settingsSchema } from '../../runtime/features.ts';
+import { lazyFetch, openFromSettings } from '../../runtime/models.ts';
+import { homeOf, type RunSettings } from '../../settings/settings.ts';
+import { settingsAt } from '../../settings/trust.ts';
+import { UsageError } from '../../util/errors.ts';
+import { statOf } from '../../util/paths.ts';
+import { count, dollars, grouped, oneLine, table } from '../../util/text.ts';
+import { type Flags, parseWholeNumber, settingsFromFlags } from '../flags.ts';
+import { print, printJson, printStderr } from '../output.ts';
 
 async function withMemory(
   flags: Flags,
@@ -38,23 +38,23 @@ async function withMemory(
   const { settings, warning } = await settingsAt(
     app,
     settingsSchema(app.builtins, await loadExtensions(app)),
-    settingsIn(flags),
+    settingsFromFlags(flags),
     flags.trust,
   );
-  if (warning) say(warning);
+  if (warning) printStderr(warning);
   const memory = memoryAt(app, settings);
   await use(memory, settings, app).finally(memory.close);
 }
 
-function scopeIn({ scope }: Flags): Scope | undefined {
+function parseScope({ scope }: Flags): Scope | undefined {
   if (scope === undefined || SCOPES.includes(scope as Scope)) return scope as Scope | undefined;
   throw new UsageError(`--scope is "${scope}": expected one of ${SCOPES.join(', ')}.`);
 }
 
-export const list = (flags: Flags): Promise<void> =>
+export const listCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
-    const wanted = scopeIn(flags);
-    const isWanted = (scope: string): boolean => scope === (wanted ?? scope);
+    const wanted = parseScope(flags);
+    const isWanted = (scope: string): boolean => wanted === undefined || scope === wanted;
     await memory.catalogue().follow();
     const proposed = isWanted('user') ? contentsOf(join(memory.home, 'memory', 'proposed')).files : [];
     const proposals = await Promise.all(proposed.map((name) => memory.read(`proposed/${name}`)));
@@ -83,16 +83,19 @@ export const list = (flags: Flags): Promise<void> =>
           ]),
         ),
       );
-    else if (wanted) say(`There are no entries in the scope ${wanted}.`);
-    else say(`Memory is empty. Runs add to it, and so can you: put Markdown files in ${memory.roots().get('user')}`);
-    for (const { problem } of all) if (problem) say(problem);
+    else if (wanted) printStderr(`There are no entries in the scope ${wanted}.`);
+    else
+      printStderr(
+        `Memory is empty. Runs add to it, and so can you: put Markdown files in ${memory.roots().get('user')}`,
+      );
+    for (const { problem } of all) if (problem) printStderr(problem);
     if (proposals.length)
-      say(
+      printStderr(
         'What is under proposed/ is for all your projects. Read it with "longrein memory show PATH", then accept or forget it.',
       );
   });
 
-export const search = (words: string[], flags: Flags): Promise<void> =>
+export const searchCommand = (words: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     const {
       kind,
@@ -103,28 +106,31 @@ export const search = (words: string[], flags: Flags): Promise<void> =>
     } = flags as Flags & { kind?: string; keyword?: string[]; since?: string; until?: string; limit: string };
     const query = {
       query: words.join(' '),
-      scope: scopeIn(flags),
+      scope: parseScope(flags),
       kinds: kind ? [kind.toLowerCase()] : undefined,
       keywords,
       since,
       until,
     };
-    const { hits, note } = await memory.search({ ...query, limit: wholeNumber('--limit', limit) });
-    for (const { path, title, kind, passage } of hits)
-      flags.json ? printJson({ path, title, kind, passage }) : print(`${path}: ${title}\n  ${oneLine(passage, 600)}`);
-    if (!hits.length) say('Nothing in memory matches.');
-    if (note) say(note);
+    const { hits, note } = await memory.search({ ...query, limit: parseWholeNumber('--limit', limit) });
+    for (const { path, title, kind, passage } of hits) {
+      if (flags.json) printJson({ path, title, kind, passage });
+      else print(`${path}: ${title}\n  ${oneLine(passage, 600)}`);
+    }
+    if (!hits.length) printStderr('Nothing in memory matches.');
+    if (note) printStderr(note);
   });
 
-export const show = (path: string, flags: Flags): Promise<void> =>
+export const showCommand = (path: string, flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     await memory.read(path);
     print(memory.textAt(path)?.trimEnd() ?? '');
-    for (const name of flags.history ? namesIn(memory.historyOf(path)).reverse() : [])
+    if (!flags.history) return;
+    for (const name of namesIn(memory.historyOf(path)).reverse())
       print(`\n=== Version ${Number.parseInt(name, 10)}\n${readText(join(memory.historyOf(path), name)).trimEnd()}`);
   });
 
-export const edit = (path: string, flags: Flags): Promise<void> =>
+export const editCommand = (path: string, flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     const editor = process.env.VISUAL || process.env.EDITOR;
     await memory.locked(async () => {
@@ -136,13 +142,13 @@ export const edit = (path: string, flags: Flags): Promise<void> =>
     process.exitCode = status === 0 ? 0 : 1;
     if (!statOf(memory.fileOf(path))?.size) {
       memory.write(path, undefined, { isVersion: false });
-      return say(`The file is empty, so there is no entry ${path}.`);
+      return printStderr(`The file is empty, so there is no entry ${path}.`);
     }
     const { problem } = await memory.read(path);
-    if (problem) say(problem);
+    if (problem) printStderr(problem);
   });
 
-export const forget = (paths: string[], flags: Flags): Promise<void> =>
+export const forgetCommand = (paths: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     for (const path of paths)
       if (!memory.has(path)) throw new UsageError(`There is no entry ${path}, so nothing was forgotten.`);
@@ -155,85 +161,88 @@ export const forget = (paths: string[], flags: Flags): Promise<void> =>
     });
     await memory.catalogue().follow();
     memory.catalogue().scrub();
-    say(
+    printStderr(
       `Forgot ${count(paths.length, 'entry', 'entries')}, earlier versions included. What a run has seen stays in its journal.`,
     );
   });
 
-export const acceptProposals = (paths: string[], flags: Flags): Promise<void> =>
+export const acceptCommand = (paths: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
-    for (const path of paths) say(`Now in ${(await accept(memory, path)).path}`);
+    for (const path of paths) printStderr(`Now in ${(await accept(memory, path)).path}`);
   });
 
-export const index = (flags: Flags): Promise<void> =>
+export const indexCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory, { embeddingModel, embeddingUrl }, { home, env }) => {
-    if (embeddingModel && !embeddingUrl) await installOnnx(home, String(embeddingModel), env, lazyFetch(env), say);
+    if (embeddingModel && !embeddingUrl)
+      await installOnnx(home, String(embeddingModel), env, lazyFetch(env), printStderr);
     await memory.catalogue().follow();
     if (memory.embedder)
       await embedMissing(memory.catalogue(), memory.embedder).catch((error) => {
         throw new UsageError(`The embeddings failed: ${error.message}`);
       });
-    say(
+    printStderr(
       `The index has ${count(memory.catalogue().rows().length, 'entry', 'entries')}${memory.embedder ? ', with embeddings' : ''}.`,
     );
   });
 
-export async function learn(name: string): Promise<void> {
+export async function learnCommand(name: string): Promise<void> {
   const app = createAppContext();
   const paths = await learnFrom(app, await findRun(app, name), { isAsked: true }).catch((error) => {
     throw new UsageError(`No lesson was drawn: ${error.message}`);
   });
   paths.forEach(print);
-  if (!paths.length) say('The run has nothing new to teach.');
+  if (!paths.length) printStderr('The run has nothing new to teach.');
 }
 
 export const dreamCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory, given, { env }) => {
     if (flags.undo) {
       const { undone, left } = await undoDream(memory);
-      return say(
+      return printStderr(
         `${count(undone, 'change')} undone.${left.length ? ` These have changed since, and are left: ${left.join(', ')}` : ''}`,
       );
     }
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
     const model = await openFromSettings(settings.model, settings, { env, home: homeOf(env) });
-    let [tokens, changes] = [0, 0];
-    const ask = asking(model, 'dream', (result) => {
+    let tokens = 0;
+    let changes = 0;
+    const ask = createAsk(model, 'dream', (result) => {
       tokens += result.usage.input + result.usage.output;
       if ('failure' in result && result.failure.kind !== 'broken-reply')
         throw new UsageError(`${model.id} failed, so the dream stops here: ${result.failure.message}`);
     });
     const options = {
-      scope: scopeIn(flags) ?? 'project',
+      scope: parseScope(flags) ?? 'project',
       ask,
-      most: wholeNumber('--limit', String(flags.limit)),
+      most: parseWholeNumber('--limit', String(flags.limit)),
       isDryRun: flags.dryRun === true,
     };
     for await (const { path, before = '', after = '' } of dream(memory, options)) {
       changes++;
       print(createTwoFilesPatch(path, path, before, after).replace(/^(?:Index.*\n)?=+\n/, ''));
     }
-    const wayBack = changes && !flags.dryRun ? ' To take them back: longrein memory dream --undo' : '';
-    say(`${count(changes, 'change')} ${flags.dryRun ? 'would be ' : ''}made, for ${count(tokens, 'token')}.${wayBack}`);
+    const undoHint = changes && !flags.dryRun ? ' To take them back: longrein memory dream --undo' : '';
+    printStderr(
+      `${count(changes, 'change')} ${flags.dryRun ? 'would be ' : ''}made, for ${count(tokens, 'token')}.${undoHint}`,
+    );
   });
 
-export function stats(flags: Flags): void {
+export function statsCommand(flags: Flags): void {
   const all = statsOf(createAppContext().home);
   const { runs, saved, searched, learning } = all;
-  const group = ({ checked, passed, meanTokens }: typeof all.withLesson): string =>
+  const formatGroup = ({ checked, passed, meanTokens }: typeof all.withLesson): string =>
     checked
       ? `${passed} of ${count(checked, 'checked run')} passed, at ${grouped(meanTokens ?? 0)} tokens on average`
       : 'no checked runs';
   const rows = [
     ['Runs', `${runs}: ${saved} saved, ${searched} searched`],
-    ['With a lesson', group(all.withLesson)],
-    ['Without', group(all.withoutLesson)],
+    ['With a lesson', formatGroup(all.withLesson)],
+    ['Without', formatGroup(all.withoutLesson)],
     [
       'Learning',
       `${count(learning.lessons, 'lesson')} from ${count(learning.runs, 'run')}, for ${count(learning.tokens, 'token')}${learning.cost ? ` (${dollars(learning.cost)})` : ''}`,
     ],
   ];
-  flags.json
-    ? printJson(all)
-    : print(`${table(rows)}\n\nThe two groups had different tasks, so a difference is a hint and no proof.`);
+  if (flags.json) printJson(all);
+  else print(`${table(rows)}\n\nThe two groups had different tasks, so a difference is a hint and no proof.`);
 }

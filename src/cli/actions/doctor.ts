@@ -1,44 +1,45 @@
-// `doctor`: tries each thing that a run needs, and says how to mend what does not work.
+// `doctor`: tries each thing that a run needs, and says how to fix what does not work.
 
 import { mkdirSync } from 'node:fs';
 import { constants } from 'node:fs/promises';
-import { createAppContext } from '../app.ts';
-import { BUILTINS } from '../builtins.ts';
-import { callsOf, type Failure, type ModelResult, type Prompt } from '../core/model.ts';
-import { readReply } from '../core/reply.ts';
-import { loadExtensions } from '../extensions/installed.ts';
-import { openDatabase } from '../journal/sqlite.ts';
-import { isLocal } from '../models/local/files.ts';
-import type { ProviderModel } from '../models/open-model.ts';
-import { type Env, modelFromKeys } from '../models/providers.ts';
-import { settingsSchema } from '../runtime/features.ts';
-import { endpointFor, openFromSettings } from '../runtime/models.ts';
-import { sandboxProblem } from '../runtime/workspace/sandbox.ts';
-import { homeOf, type RunSettings } from '../settings/settings.ts';
-import { settingsAt } from '../settings/trust.ts';
-import { messageOf } from '../util/errors.ts';
-import { findProgram, may } from '../util/paths.ts';
-import { grouped, table } from '../util/text.ts';
-import { ripgrep } from '../workspace/files/ripgrep.ts';
-import { adviceOn } from '../workspace/sandbox/advice.ts';
-import { type Flags, settingsIn } from './flags.ts';
-import { print, printJson } from './output.ts';
+import { createAppContext } from '../../app.ts';
+import { BUILTINS } from '../../builtins.ts';
+import { callsOf, type Failure, type ModelResult, type Prompt } from '../../core/model.ts';
+import { readReply } from '../../core/reply.ts';
+import { loadExtensions } from '../../extensions/installed.ts';
+import { openDatabase } from '../../journal/sqlite.ts';
+import { isLocal } from '../../models/local/files.ts';
+import type { ProviderModel } from '../../models/open-model.ts';
+import { type Env, modelFromKeys } from '../../models/providers.ts';
+import { settingsSchema } from '../../runtime/features.ts';
+import { endpointFor, openFromSettings } from '../../runtime/models.ts';
+import { sandboxProblem } from '../../runtime/workspace/sandbox.ts';
+import { homeOf, type RunSettings } from '../../settings/settings.ts';
+import { settingsAt } from '../../settings/trust.ts';
+import { messageOf } from '../../util/errors.ts';
+import { findProgram, may } from '../../util/paths.ts';
+import { grouped, table } from '../../util/text.ts';
+import { ripgrep } from '../../workspace/files/ripgrep.ts';
+import { adviceOn } from '../../workspace/sandbox/advice.ts';
+import { type Flags, settingsFromFlags } from '../flags.ts';
+import { print, printJson } from '../output.ts';
 
-interface Finding {
+interface Diagnosis {
   status: 'ok' | 'warn' | 'fail';
   subject: string;
   text: string;
 }
 
-const ok = (subject: string, text: string): Finding => ({ status: 'ok', subject, text });
-const warn = (subject: string, text: string): Finding => ({ status: 'warn', subject, text });
-const fail = (subject: string, text: string): Finding => ({ status: 'fail', subject, text });
+const ok = (subject: string, text: string): Diagnosis => ({ status: 'ok', subject, text });
+const warn = (subject: string, text: string): Diagnosis => ({ status: 'warn', subject, text });
+const fail = (subject: string, text: string): Diagnosis => ({ status: 'fail', subject, text });
 
-const attempt = (subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> =>
+/** Turns what `check` throws into a failed finding. */
+const tryCheck = (subject: string, check: () => Promise<Diagnosis[]>): Promise<Diagnosis[]> =>
   check().catch((error) => [fail(subject, messageOf(error))]);
 
-const ANSWER_MS = 120_000;
-const SMALL_WINDOW = 16_000;
+const PROBE_TIMEOUT_MS = 120_000;
+const MIN_CONTEXT_WINDOW_TOKENS = 16_000;
 
 const PROBE: Prompt = {
   system: 'You are being tested for tool calling.',
@@ -55,19 +56,19 @@ const PROBE: Prompt = {
 export async function doctorCommand(flags: Flags): Promise<void> {
   const { env } = process;
   const findings = [
-    ...programs(env),
-    ...(await attempt('ripgrep', searchWorks)),
-    ...(await attempt('data', async () => dataFolder(env))),
-    ...(await attempt('settings', () => models(flags, env))),
+    ...checkPrograms(env),
+    ...(await tryCheck('ripgrep', checkRipgrep)),
+    ...(await tryCheck('data', async () => checkDataDir(env))),
+    ...(await tryCheck('settings', () => checkSettings(flags, env))),
   ];
   if (flags.json) for (const finding of findings) printJson(finding);
   else print(table(findings.map(({ status, subject, text }) => [status, subject, text])));
   process.exitCode = findings.some(({ status }) => status === 'fail') ? 1 : 0;
 }
 
-function programs(env: Env): Finding[] {
+function checkPrograms(env: Env): Diagnosis[] {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
-  const program = (name: string, missing: Finding): Finding => {
+  const checkProgram = (name: string, missing: Diagnosis): Diagnosis => {
     const path = findProgram(name, env);
     return path ? ok(name, path) : missing;
   };
@@ -75,18 +76,18 @@ function programs(env: Env): Finding[] {
     major * 100 + minor >= 2019
       ? ok('node', process.version)
       : fail('node', `${process.version} is too old. Install 20.19 or later.`),
-    program('bash', fail('bash', 'Not on the PATH, and commands run in it. Install bash.')),
-    program('mkfifo', fail('mkfifo', "Not on the PATH, and commands' output needs it. Install coreutils.")),
-    program('git', warn('git', 'Not on the PATH. Install it if the model is to use it.')),
+    checkProgram('bash', fail('bash', 'Not on the PATH, and commands run in it. Install bash.')),
+    checkProgram('mkfifo', fail('mkfifo', "Not on the PATH, and commands' output needs it. Install coreutils.")),
+    checkProgram('git', warn('git', 'Not on the PATH. Install it if the model is to use it.')),
   ];
 }
 
-async function searchWorks(): Promise<Finding[]> {
+async function checkRipgrep(): Promise<Diagnosis[]> {
   for await (const line of ripgrep(['--version'], { folder: '/', separator: '\n' })) return [ok('ripgrep', line)];
   return [fail('ripgrep', 'It does not start. Install Longrein again, with its optional dependencies.')];
 }
 
-function dataFolder(env: Env): Finding[] {
+function checkDataDir(env: Env): Diagnosis[] {
   const home = homeOf(env);
   openDatabase(':memory:', 0).close();
   try {
@@ -99,20 +100,25 @@ function dataFolder(env: Env): Finding[] {
   ];
 }
 
-async function models(flags: Flags, env: Env): Promise<Finding[]> {
+async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
   const extensions = await loadExtensions(createAppContext(), { trust: flags.trust });
   const schema = settingsSchema(BUILTINS, extensions);
-  const { settings: given, warning } = await settingsAt(createAppContext(), schema, settingsIn(flags), flags.trust);
+  const { settings: given, warning } = await settingsAt(
+    createAppContext(),
+    schema,
+    settingsFromFlags(flags),
+    flags.trust,
+  );
   const problem = await sandboxProblem(env, given);
   const sandbox = problem
     ? warn('sandbox', `${problem}. Without one, every command needs approval.${adviceOn(problem)}`)
     : ok('sandbox', 'It starts.');
-  const main = await attempt('key', async () => {
+  const main = await tryCheck('key', async () => {
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
-    return model(settings.model, settings, env);
+    return checkModel(settings.model, settings, env);
   });
   const { fallbackModel } = given;
-  const fallback = fallbackModel ? await attempt('fallback key', () => model(fallbackModel, given, env)) : [];
+  const fallback = fallbackModel ? await tryCheck('fallback key', () => checkModel(fallbackModel, given, env)) : [];
   return [
     warning ? warn('settings', warning) : ok('settings', 'They are valid.'),
     ...extensions.warnings.map((text) => warn('extensions', text)),
@@ -122,25 +128,25 @@ async function models(flags: Flags, env: Env): Promise<Finding[]> {
   ];
 }
 
-async function model(id: string, settings: RunSettings, env: Env): Promise<Finding[]> {
+async function checkModel(id: string, settings: RunSettings, env: Env): Promise<Diagnosis[]> {
   const { baseUrl, key } = isLocal(id) ? { baseUrl: id, key: undefined } : endpointFor(id, settings, env);
-  const findings = await attempt('endpoint', async () => {
+  const findings = await tryCheck('endpoint', async () => {
     const opened = await openFromSettings(id, settings, { env, home: homeOf(env) });
     const request = { ...PROBE, run: 'doctor', purpose: 'step' as const, load: async () => undefined };
-    const result = await opened.ask({ ...request, signal: AbortSignal.timeout(ANSWER_MS) });
+    const result = await opened.ask({ ...request, signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
     if ('failure' in result && result.failure.kind !== 'broken-reply') {
-      return [fail('endpoint', `${baseUrl}: ${result.failure.message} ${mendFor(result.failure)}`)];
+      return [fail('endpoint', `${baseUrl}: ${result.failure.message} ${suggestFix(result.failure)}`)];
     }
     const prices =
       result.cost === undefined
         ? warn('prices', 'Not known, so nothing limits the cost. --prices gives them.')
         : ok('prices', 'Known.');
-    return [ok('endpoint', `${baseUrl} answers.`), toolCalling(result), windowOf(opened), prices];
+    return [ok('endpoint', `${baseUrl} answers.`), checkToolCalling(result), checkContextWindow(opened), prices];
   });
   return [ok('model', id), ok('key', key ? 'It is set.' : 'None is needed.'), ...findings];
 }
 
-function mendFor({ kind, message }: Failure): string {
+function suggestFix({ kind, message }: Failure): string {
   if (kind === 'out-of-credit') return 'Add credit to the account.';
   if (/^HTTP 40[13]/.test(message)) return 'Check the key.';
   if (/tool|jinja/i.test(message)) return 'Choose a model that calls tools, and turn tool calling on in the server.';
@@ -148,7 +154,7 @@ function mendFor({ kind, message }: Failure): string {
   return 'Check --base-url, and that the server is running.';
 }
 
-function toolCalling(result: ModelResult): Finding {
+function checkToolCalling(result: ModelResult): Diagnosis {
   const parts = 'parts' in result ? result.parts : [];
   if (callsOf(parts).length) return ok('tool calling', 'The model called the test tool.');
   const read = readReply(parts, (name) => name === 'ping');
@@ -158,10 +164,10 @@ function toolCalling(result: ModelResult): Finding {
     : fail('tool calling', `The model did not call the test tool. Choose one that is trained to. ${server}`);
 }
 
-function windowOf({ window, isWindowAssumed }: ProviderModel): Finding {
+function checkContextWindow({ window, isWindowAssumed }: ProviderModel): Diagnosis {
   const tokens = `${grouped(window)} tokens`;
   if (isWindowAssumed) return warn('window', `Not known, so ${tokens} are assumed. --context-window gives it.`);
-  return window < SMALL_WINDOW
+  return window < MIN_CONTEXT_WINDOW_TOKENS
     ? warn('window', `${tokens} are few. Serve the model with 32,768 or more.`)
     : ok('window', tokens);
 }

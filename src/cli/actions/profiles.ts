@@ -1,10 +1,10 @@
-// `profile` and `strategies`.
+// The `profile` commands and `strategies`: read and manage tuned profiles, A/B tests and the record of strategies.
 import { resolve } from 'node:path';
-import { homeOf } from '../settings/settings.ts';
-import { standingsFor } from '../tuning/bandit.ts';
-import { approve, approvedFile, digestOfModule, isApproved } from '../tuning/modules.ts';
-import { outcomesIn } from '../tuning/outcomes.ts';
-import type { Profile } from '../tuning/profile.ts';
+import { homeOf } from '../../settings/settings.ts';
+import { standingsFor } from '../../tuning/bandit.ts';
+import { approve, approvedFile, digestOfModule, isApproved } from '../../tuning/modules.ts';
+import { outcomesIn } from '../../tuning/outcomes.ts';
+import type { Profile } from '../../tuning/profile.ts';
 import {
   amend,
   DEFAULT,
@@ -14,45 +14,45 @@ import {
   isProfileFile,
   knownHistory,
   profileNames,
-} from '../tuning/profiles.ts';
-import { standingOf, standingText, startSplit, stopSplit } from '../tuning/split.ts';
-import { percent, shownP } from '../tuning/statistics.ts';
-import { inWords, type Nature, STRATEGIES } from '../tuning/strategies.ts';
-import { UsageError } from '../util/errors.ts';
-import { grouped, table } from '../util/text.ts';
-import { wholeNumber } from './flags.ts';
-import { print, printJson, say } from './output.ts';
+} from '../../tuning/profiles.ts';
+import { standingOf, standingText, startSplit, stopSplit } from '../../tuning/split.ts';
+import { percent, shownP } from '../../tuning/statistics.ts';
+import { inWords, type Nature, STRATEGIES } from '../../tuning/strategies.ts';
+import { UsageError } from '../../util/errors.ts';
+import { grouped, table } from '../../util/text.ts';
+import { parseWholeNumber } from '../flags.ts';
+import { print, printJson, printStderr } from '../output.ts';
 
-type Json = { json?: boolean };
+type JsonFlag = { json?: boolean };
 
 const home = homeOf(process.env);
-const baseOf = (wanted: string): string => wanted.replace(/@\d+$/, '');
-const historyFor = (wanted: string): History | undefined =>
-  isProfileFile(wanted) || wanted.toLowerCase() === DEFAULT ? undefined : knownHistory(home, baseOf(wanted));
+const withoutVersion = (wanted: string): string => wanted.replace(/@\d+$/, '');
+const findHistory = (wanted: string): History | undefined =>
+  isProfileFile(wanted) || wanted.toLowerCase() === DEFAULT ? undefined : knownHistory(home, withoutVersion(wanted));
 
-export function list({ json }: Json): void {
+export function listCommand({ json }: JsonFlag): void {
   const all = profileNames(home).map((name) => ({ name, ...historyOf(home, name) }));
   const rows = all.map(({ name, current, versions, proposals }) =>
     [name, current, versions.length, proposals.length].map(String),
   );
   if (json) for (const { name, current, versions, proposals } of all) printJson({ name, current, versions, proposals });
   else if (all.length) print(table([['PROFILE', 'CURRENT', 'VERSIONS', 'PROPOSALS'], ...rows]));
-  else say('There are no profiles yet. "longrein evolve SUITE" makes one.');
+  else printStderr('There are no profiles yet. "longrein evolve SUITE" makes one.');
 }
 
-/** It is YAML that `--profile FILE` reads, with the history in comments. */
-export async function show(wanted: string): Promise<void> {
+/** Prints the profile as YAML that `--profile FILE` can read, with its history in comments. */
+export async function showCommand(wanted: string): Promise<void> {
   const { stringify } = (await import('yaml')).default;
   const { name, profile } = await findProfile(home, wanted, resolve);
-  const { current, versions = [], proposals = [] } = historyFor(wanted) ?? {};
-  const consent = ({ module }: Profile): string[] =>
+  const { current, versions = [], proposals = [] } = findHistory(wanted) ?? {};
+  const approvalHint = ({ module }: Profile): string[] =>
     module && !isApproved(home, module)
       ? [
           `Its code would run with all your rights. To allow that: longrein profile approve ${wanted} ${digestOfModule(module).slice(0, 8)}`,
         ]
       : [];
   const comments = [
-    ...consent(profile),
+    ...approvalHint(profile),
     ...versions.flatMap(({ why, at, evidence: { suite, model, against, tasks, before, after, p, id } }, index) => [
       `Version ${index + 1}${index + 1 === current ? ' (current)' : ''}, ${at.slice(0, 10)}: ${why}`,
       `  ${percent(after)} against ${percent(before)} for ${against}, on ${tasks} held-out tasks of ${suite} with ${model}; ${shownP(p)}; run ${id.split(' ')[0]}`,
@@ -61,7 +61,7 @@ export async function show(wanted: string): Promise<void> {
       '',
       `Proposed: ${why}`,
       stringify(changes, { lineWidth: 0 }).trimEnd(),
-      ...consent(changes),
+      ...approvalHint(changes),
     ]),
   ];
   print(
@@ -73,55 +73,57 @@ export async function show(wanted: string): Promise<void> {
   );
 }
 
-export function rollback(name: string, flags: { to?: string }): void {
+export function rollbackCommand(name: string, flags: { to?: string }): void {
   const { current, versions } = knownHistory(home, name);
   const earlier = Number(versions[current - 1]?.evidence.against.split('@')[1] ?? -1);
-  const to = flags.to === undefined ? earlier : wholeNumber('--to', flags.to);
+  const to = flags.to === undefined ? earlier : parseWholeNumber('--to', flags.to);
   if (to < 0 || to > versions.length)
     throw new UsageError(`The profile ${name} is at version ${current}, and has versions 0 to ${versions.length}.`);
   amend(home, name, (history) => Object.assign(history, { current: to }));
-  say(`The profile ${name} is now version ${to}${to ? '' : ', the defaults'}. --to ${current} takes that back.`);
+  printStderr(
+    `The profile ${name} is now version ${to}${to ? '' : ', the defaults'}. --to ${current} takes that back.`,
+  );
 }
 
-/** The id ties the approval to the very code that was read. */
-export async function approveCode(wanted: string, id: string): Promise<void> {
+/** `id` is the start of the module's digest, so the approval holds only for the code that the user has read. */
+export async function approveCommand(wanted: string, id: string): Promise<void> {
   const { profile } = await findProfile(home, wanted, resolve);
-  const sources = [profile, ...(historyFor(wanted)?.proposals.map(({ changes }) => changes) ?? [])];
+  const sources = [profile, ...(findHistory(wanted)?.proposals.map(({ changes }) => changes) ?? [])];
   const found = sources.find(({ module }) => module && id.length >= 8 && digestOfModule(module).startsWith(id));
   if (!found?.module)
     throw new UsageError(`${wanted} has no code with that id. "longrein profile show ${wanted}" gives it.`);
   approve(home, found.module);
-  say(found === profile ? 'Approved.' : 'Approved. The next "longrein evolve" of this profile tries it.');
+  printStderr(found === profile ? 'Approved.' : 'Approved. The next "longrein evolve" of this profile tries it.');
 }
 
-export async function ab(names: string[], flags: Json & { stop?: boolean }): Promise<void> {
+export async function abTestCommand(names: string[], flags: JsonFlag & { stop?: boolean }): Promise<void> {
   if (flags.stop) {
     stopSplit(home);
-    return say('No more runs are split.');
+    return printStderr('No more runs are split.');
   }
-  const standing = standingOf(home);
+  const abTest = standingOf(home);
   if (!names.length) {
-    if (flags.json) return printJson(standing ?? null);
-    return standing
-      ? print(standingText(standing))
-      : say('There is no A/B. To start one: longrein profile ab default evolved');
+    if (flags.json) return printJson(abTest ?? null);
+    return abTest
+      ? print(standingText(abTest))
+      : printStderr('There is no A/B. To start one: longrein profile ab default evolved');
   }
   const [a, b, ...more] = await Promise.all(names.map((name) => findProfile(home, name, resolve)));
   if (!a || !b || more.length || a.name === b.name) throw new UsageError('Name two different profiles.');
-  if (standing && !standing.winner) throw new UsageError('An A/B is under way. End it first, with --stop.');
+  if (abTest && !abTest.winner) throw new UsageError('An A/B is under way. End it first, with --stop.');
   for (const { name, profile } of [a, b]) if (profile.module) approvedFile(home, digestOfModule(profile.module), name);
   startSplit(home, [a.name, b.name]);
-  say(
+  printStderr(
     `Each run with --verify and no --profile now gets ${a.name} or ${b.name} by lot, until one is known to be better.`,
   );
 }
 
-export function strategies({ json }: Json): void {
+export function strategiesCommand({ json }: JsonFlag): void {
   const outcomes = outcomesIn(home).filter(({ strategy }) => strategy);
-  const natures = new Map(outcomes.map(({ kind, size }) => [`${kind} ${size}`, { kind, size } as Nature]));
-  const lines = [...natures.values()].flatMap((nature) =>
-    standingsFor(nature, outcomes).map(({ strategy, runs, passed, weight }, index) => ({
-      ...nature,
+  const taskClasses = new Map(outcomes.map(({ kind, size }) => [`${kind} ${size}`, { kind, size } as Nature]));
+  const lines = [...taskClasses.values()].flatMap((taskClass) =>
+    standingsFor(taskClass, outcomes).map(({ strategy, runs, passed, weight }, index) => ({
+      ...taskClass,
       strategy,
       runs,
       passed,

@@ -5,11 +5,14 @@ import type { Flags } from './flags.ts';
 
 /** For a command on stored runs: it knows the cluster's runs too, if a cluster is set up and can be reached. */
 export async function openAppWithCluster(): Promise<AppContext> {
-  return (await import('./cluster.ts')).withClusterIfReachable(createAppContext());
+  const { withClusterIfReachable } = await import('./load-cluster.ts');
+  return withClusterIfReachable(createAppContext());
 }
 
 /** For a command that starts a run: connected with --cluster, and otherwise not. */
 export async function openAppForNewRun(flags: Flags): Promise<AppContext> {
   const app = createAppContext();
-  return flags.cluster ? (await import('./cluster.ts')).withCluster(app) : app;
+  if (!flags.cluster) return app;
+  const { withCluster } = await import('./load-cluster.ts');
+  return withCluster(app);
 }

@@ -9,13 +9,13 @@ import { configOf, homeOf } from '../settings/settings.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { version } from '../util/version.ts';
-import { leaveSoon, say } from './output.ts';
+import { exitSoon, printStderr } from './output.ts';
 
-/** It is there while `cluster dev` runs. */
-export const devFile = (): string => join(homeOf(process.env), 'cluster', 'dev', 'cluster.yaml');
+/** The configuration that `cluster dev` writes. The file exists only while that command runs. */
+export const devClusterFile = (): string => join(homeOf(process.env), 'cluster', 'dev', 'cluster.yaml');
 
-export const clusterFile = (): string | undefined =>
-  process.env.LONGREIN_CLUSTER || [devFile(), join(configOf(process.env), 'cluster.yaml')].find(statOf);
+export const findClusterFile = (): string | undefined =>
+  process.env.LONGREIN_CLUSTER || [devClusterFile(), join(configOf(process.env), 'cluster.yaml')].find(statOf);
 
 function findPackage(): string {
   try {
@@ -32,7 +32,7 @@ function findPackage(): string {
 export async function loadCluster(): Promise<ClusterPlugin> {
   const loaded: { default: CreateClusterPlugin | object } = await import(pathToFileURL(findPackage()).href);
   const { engine } = await import('../engine.ts');
-  const terminal = { say, leaveSoon, leaveNow: () => process.exit(130) };
+  const terminal = { say: printStderr, leaveSoon: exitSoon, leaveNow: () => process.exit(130) };
   const plugin = typeof loaded.default === 'function' ? loaded.default({ ...engine, ...terminal }) : undefined;
   if (plugin?.version === version) return plugin;
   throw new UsageError(
@@ -41,14 +41,14 @@ export async function loadCluster(): Promise<ClusterPlugin> {
 }
 
 export async function withCluster(app: AppContext): Promise<AppContext> {
-  return (await loadCluster()).connect(clusterFile(), app);
+  return (await loadCluster()).connect(findClusterFile(), app);
 }
 
 /** A cluster that cannot be reached must not keep anyone from their local runs. */
 export async function withClusterIfReachable(app: AppContext): Promise<AppContext> {
-  if (!clusterFile()) return app;
+  if (!findClusterFile()) return app;
   return withCluster(app).catch((error) => {
-    say(`Only local runs are known. ${messageOf(error)}`);
+    printStderr(`Only local runs are known. ${messageOf(error)}`);
     return app;
   });
 }

@@ -1,15 +1,16 @@
-// `gc`.
+// `gc`: deletes finished runs by age and quota, and prints what went.
 
-import { createAppContext } from '../app.ts';
-import { collect } from '../runs/gc.ts';
-import { bytesOf } from '../util/bytes.ts';
-import { milliseconds } from '../util/duration.ts';
-import { UsageError } from '../util/errors.ts';
-import { count, size } from '../util/text.ts';
-import { print, say } from './output.ts';
+import { createAppContext } from '../../app.ts';
+import { collect } from '../../runs/gc.ts';
+import { bytesOf } from '../../util/bytes.ts';
+import { milliseconds } from '../../util/duration.ts';
+import { UsageError } from '../../util/errors.ts';
+import { count, size } from '../../util/text.ts';
+import { print, printStderr } from '../output.ts';
 
 export async function gcCommand(flags: { olderThan: string; quota: string; dryRun?: boolean }): Promise<void> {
-  const [olderThanMs, quota] = [milliseconds(flags.olderThan), bytesOf(flags.quota)];
+  const olderThanMs = milliseconds(flags.olderThan);
+  const quota = bytesOf(flags.quota);
   if (Number.isNaN(olderThanMs))
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a length of time such as 7d.`);
   if (Number.isNaN(quota)) throw new UsageError(`--quota is "${flags.quota}": expected a size such as 5GB.`);
@@ -19,10 +20,12 @@ export async function gcCommand(flags: { olderThan: string; quota: string; dryRu
     isDryRun: flags.dryRun,
   });
   for (const { id, bytes, folder } of removed) print(`${id}  ${size(bytes)}  ${folder}`);
-  for (const { id, reason } of unreadable) say(`Run ${id} is kept, since it cannot be read. ${reason}`);
-  say(`${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`);
+  for (const { id, reason } of unreadable) printStderr(`Run ${id} is kept, since it cannot be read. ${reason}`);
+  printStderr(
+    `${count(removed.length, 'run')} ${flags.dryRun ? 'would be ' : ''}deleted. About ${size(bytesLeft)} stay.`,
+  );
   if (bytesLeft > quota)
-    say(
+    printStderr(
       'That is over the quota: the rest can still be resumed, have uncommitted work in their worktree, or share a folder with a run at work.',
     );
 }

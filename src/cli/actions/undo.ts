@@ -1,36 +1,39 @@
-// `diff` and `rollback`.
+// `diff` and `rollback`: print a run's changes to files, and take them back.
 
 import { isAbsolute, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { isOfFile } from '../core/snapshots.ts';
-import { describeGitLoss } from '../features/undo/report.ts';
-import { type Rollback, rollBack } from '../runs/rollback.ts';
-import type { RollbackPlan } from '../runs/rollback-plan.ts';
-import { findRun, readRun } from '../runs/runs.ts';
-import { changesBetween } from '../runs/snapshot-steps.ts';
-import type { AppContext } from '../runtime/contracts.ts';
-import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
-import { settingsOf } from '../settings/settings.ts';
-import { UsageError } from '../util/errors.ts';
-import { isInside } from '../util/paths.ts';
-import { count, grouped } from '../util/text.ts';
-import { diffStat } from '../views/diff-stat.ts';
-import { repositoryOf } from '../workspace/sandbox/mounts.ts';
-import { rescueRefOf } from '../workspace/snapshots/git/losses.ts';
-import { patchOf } from '../workspace/snapshots/patch.ts';
-import { openAppWithCluster } from './app.ts';
-import { wholeNumber } from './flags.ts';
-import { print, printPatch, say } from './output.ts';
+import { isOfFile } from '../../core/snapshots.ts';
+import { describeGitLoss } from '../../features/undo/report.ts';
+import { type RollbackResult, rollBack } from '../../runs/rollback.ts';
+import type { PlannedChange, RollbackPlan } from '../../runs/rollback-plan.ts';
+import { findRun, readRun } from '../../runs/runs.ts';
+import { changesBetween } from '../../runs/snapshot-steps.ts';
+import type { AppContext } from '../../runtime/contracts.ts';
+import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
+import { settingsOf } from '../../settings/settings.ts';
+import { UsageError } from '../../util/errors.ts';
+import { isInside } from '../../util/paths.ts';
+import { count, grouped } from '../../util/text.ts';
+import { diffStat } from '../../views/diff-stat.ts';
+import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
+import { rescueRefOf } from '../../workspace/snapshots/git/losses.ts';
+import { patchOf } from '../../workspace/snapshots/patch.ts';
+import { parseWholeNumber } from '../flags.ts';
+import { openAppWithCluster } from '../open-app.ts';
+import { print, printPatch, printStderr } from '../output.ts';
 
-const MAX_LISTED = 100;
+const MAX_LISTED_LINES = 100;
 
-function indented(lines: string[]): string {
-  const more = lines.length > MAX_LISTED ? [`and ${grouped(lines.length - MAX_LISTED)} more`] : [];
-  return [...lines.slice(0, MAX_LISTED), ...more].map((line) => `  ${line}`).join('\n');
+function formatList(lines: string[]): string {
+  const more = lines.length > MAX_LISTED_LINES ? [`and ${grouped(lines.length - MAX_LISTED_LINES)} more`] : [];
+  return [...lines.slice(0, MAX_LISTED_LINES), ...more].map((line) => `  ${line}`).join('\n');
 }
 
-/** As git takes them: from the current folder if that is in the run's, a folder for all in it, and with wildcards. */
-function chooser(
+/**
+ * Reads path arguments as git does: they are relative to the current directory if that is inside the run's, a directory
+ * stands for everything in it, and wildcards work. Without any, there is no filter.
+ */
+function createPathFilter(
   { folder: current }: AppContext,
   root: string,
   given: string[],
@@ -56,14 +59,14 @@ export async function diffCommand(
   await readRun(app, header, async ({ reader, state }) => {
     await reader.fetch?.();
     const snapshots = openRunSnapshots(app, header, reader, settingsOf(state));
-    const from = wholeNumber('--from', flags.from ?? '0');
-    const to = flags.to === undefined ? state.snapshotStep : wholeNumber('--to', flags.to);
-    const isChosen = chooser(app, header.folder, paths);
+    const from = parseWholeNumber('--from', flags.from ?? '0');
+    const to = flags.to === undefined ? state.snapshotStep : parseWholeNumber('--to', flags.to);
+    const isChosen = createPathFilter(app, header.folder, paths);
     // An ignored file may hold secrets, so it is shown only to someone who names it.
     const isNamed = (path: string): boolean =>
       paths.some((given) => isChosen?.(path) && given.endsWith(path.split('/').at(-1) ?? ''));
     const changes = changesBetween(snapshots, state, from, to, isNamed).filter(({ path }) => isChosen?.(path) ?? true);
-    if (!changes.length) say(paths.length ? 'None of these files changed.' : 'No file changed.');
+    if (!changes.length) printStderr(paths.length ? 'None of these files changed.' : 'No file changed.');
     else if (flags.stat) for (const line of diffStat(changes, (change) => patchOf(change, snapshots))) print(line);
     else for (const change of changes) printPatch(patchOf(change, snapshots));
   });
@@ -79,42 +82,50 @@ export async function rollbackCommand(
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const result = await rollBack(app, header, {
-    to: flags.to === undefined ? 'undo' : wholeNumber('--to', flags.to),
+    to: flags.to === undefined ? 'undo' : parseWholeNumber('--to', flags.to),
     force: flags.force,
     isDryRun: flags.dryRun,
-    isChosen: chooser(app, header.folder, paths),
+    isChosen: createPathFilter(app, header.folder, paths),
   });
-  if (flags.dryRun) for (const line of planLines(result.plan)) print(line);
+  if (flags.dryRun) for (const line of formatPlan(result.plan)) print(line);
   if (result.kind === 'conflict') {
-    say(
-      `Nothing ${flags.dryRun ? 'would be' : 'was'} rolled back, because someone else has changed these too, in a way that cannot be merged:\n${indented(result.paths)}`,
+    printStderr(
+      `Nothing ${flags.dryRun ? 'would be' : 'was'} rolled back, because someone else has changed these too, in a way that cannot be merged:\n${formatList(result.paths)}`,
     );
-    say(
+    printStderr(
       'To roll back only others, name them after --. With --force these lose the later edits, and --undo can bring those back.',
     );
     process.exitCode = 1;
     return;
   }
-  if (flags.dryRun) say('This is a dry run: nothing was changed.');
-  else if (!result.paths.length) say(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
-  else say(`${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`);
+  if (flags.dryRun) printStderr('This is a dry run: nothing was changed.');
+  else if (!result.paths.length) printStderr(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
+  else
+    printStderr(
+      `${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`,
+    );
   if (!flags.dryRun && result.paths.length && repositoryOf(header.folder))
-    say("Git's current branch, its index and the run's commits stay as they are.");
-  tellDetails(result, header.id, Boolean(flags.dryRun));
+    printStderr("Git's current branch, its index and the run's commits stay as they are.");
+  printRollbackDetails(result, header.id, Boolean(flags.dryRun));
   if (result.uncovered.length || result.git.failed.length) process.exitCode = 1;
 }
 
-function planLines({ changes, movedFrom, conflicts }: RollbackPlan): string[] {
-  const isConflict = new Set(conflicts);
-  const lines = changes.filter(isOfFile).map(({ path, after, isMerged }) => {
-    const action = isConflict.has(path) ? 'conflict' : isMerged ? 'merge' : after ? 'restore' : 'delete';
-    return `${action.padEnd(8)} ${path}`;
+function actionName({ after, isMerged }: PlannedChange): string {
+  if (isMerged) return 'merge';
+  return after ? 'restore' : 'delete';
+}
+
+function formatPlan({ changes, movedFrom, conflicts }: RollbackPlan): string[] {
+  const conflicted = new Set(conflicts);
+  const lines = changes.filter(isOfFile).map((change) => {
+    const action = conflicted.has(change.path) ? 'conflict' : actionName(change);
+    return `${action.padEnd(8)} ${change.path}`;
   });
   return [...lines, ...[...movedFrom].map(([to, from]) => `${'move'.padEnd(8)} ${from} back to ${to}`)];
 }
 
-function tellDetails(
-  { plan, failed, leftBehind, git }: Extract<Rollback, { kind: 'done' }>,
+function printRollbackDetails(
+  { plan, failed, leftBehind, git }: Extract<RollbackResult, { kind: 'done' }>,
   run: string,
   isDryRun: boolean,
 ): void {
@@ -131,5 +142,5 @@ function tellDetails(
     ['These stay, since each may be the only copy of something. Move or delete them yourself', plan.leftInPlace],
     ["These are the run's, and stay, since they are ignored or hold something else", leftBehind],
   ];
-  for (const [title, lines] of sections) if (lines.length) say(`${title}:\n${indented(lines)}`);
+  for (const [title, lines] of sections) if (lines.length) printStderr(`${title}:\n${formatList(lines)}`);
 }

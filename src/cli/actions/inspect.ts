@@ -1,40 +1,38 @@
-// The commands that look at a stored run, or reach one that is at work.
+// `runs` and `show`: list stored runs, and print what one did.
 
-import { rootOf } from '../core/children.ts';
-import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { answerRun, cancelRun, findRun, readRun, runsOfFolder, type StoredRun, steerRun } from '../runs/runs.ts';
-import { userName } from '../runs/user.ts';
-import type { AppContext } from '../runtime/contracts.ts';
-import { StorageError, UsageError } from '../util/errors.ts';
-import { count, dollars, oneLine, table } from '../util/text.ts';
-import { auditOf, auditText } from '../views/audit.ts';
-import { type Report, reportOf, reportText } from '../views/report.ts';
-import { stepInFull } from '../views/step.ts';
-import { beforeLast, timeline } from '../views/timeline.ts';
-import { type Look, treeOf } from '../views/tree.ts';
-import { openAppWithCluster } from './app.ts';
-import { wholeNumber } from './flags.ts';
-import { print, printJson, say } from './output.ts';
+import { eventsAfter, type RunHeader } from '../../core/journal.ts';
+import { findRun, readRun, runsOfFolder, type StoredRun } from '../../runs/runs.ts';
+import type { AppContext } from '../../runtime/contracts.ts';
+import { StorageError, UsageError } from '../../util/errors.ts';
+import { count, dollars, oneLine, table } from '../../util/text.ts';
+import { auditOf, auditText } from '../../views/audit.ts';
+import { type Report, reportOf, reportText } from '../../views/report.ts';
+import { stepInFull } from '../../views/step.ts';
+import { beforeLast, timeline } from '../../views/timeline.ts';
+import { type Look, treeOf } from '../../views/tree.ts';
+import { parseWholeNumber } from '../flags.ts';
+import { openAppWithCluster } from '../open-app.ts';
+import { print, printJson, printStderr } from '../output.ts';
 
 export async function runsCommand(flags: { all?: boolean; limit: string; json?: boolean }): Promise<void> {
   const app = await openAppWithCluster();
   const headers = flags.all ? await app.journal.list() : await runsOfFolder(app);
-  const limit = wholeNumber('--limit', flags.limit);
+  const limit = parseWholeNumber('--limit', flags.limit);
   const rows = [['RUN', 'STARTED', 'OUTCOME', 'STEPS', 'COST', ...(flags.all ? ['FOLDER'] : []), 'TASK']];
   for (const header of headers.slice(0, limit)) {
-    const report = await reportOrDamage(app, header);
+    const report = await loadReportOrError(app, header);
     if (flags.json) printJson(report);
     const { steps, cost, task } = 'task' in report ? report : { steps: '', cost: undefined, task: report.reason };
     const figures = [String(steps), cost === undefined ? '' : dollars(cost), ...(flags.all ? [header.folder] : [])];
-    rows.push([header.id, localTime(header.createdAt), report.outcome, ...figures, oneLine(task, 60)]);
+    rows.push([header.id, formatLocalTime(header.createdAt), report.outcome, ...figures, oneLine(task, 60)]);
   }
   if (!headers.length)
-    say(flags.all ? 'There are no runs yet.' : 'This folder has no runs. --all lists those of every folder.');
+    printStderr(flags.all ? 'There are no runs yet.' : 'This folder has no runs. --all lists those of every folder.');
   else if (!flags.json) print(table(rows));
-  if (headers.length > limit) say(`${headers.length - limit} older ones are left out. --limit shows more.`);
+  if (headers.length > limit) printStderr(`${headers.length - limit} older ones are left out. --limit shows more.`);
 }
 
-async function reportOrDamage(
+async function loadReportOrError(
   app: AppContext,
   header: RunHeader,
 ): Promise<Report | { id: string; outcome: 'unreadable'; reason: string }> {
@@ -49,7 +47,8 @@ async function reportOrDamage(
   }
 }
 
-const localTime = (at: number): string =>
+/** Formats a time as `2026-03-31 14:05`, in the local time zone. */
+const formatLocalTime = (at: number): string =>
   new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace('T', ' ');
 
 export async function showCommand(
@@ -65,9 +64,9 @@ export async function showCommand(
       if (flags.json) actions.forEach(printJson);
       else print(auditText(actions));
     } else if (flags.json) printJson(reportOf(state, features, isLive, await run.total()));
-    else if (flags.step === undefined) await showSteps(app, run, wholeNumber('--limit', flags.limit));
+    else if (flags.step === undefined) await showSteps(app, run, parseWholeNumber('--limit', flags.limit));
     else {
-      const step = wholeNumber('--step', flags.step);
+      const step = parseWholeNumber('--step', flags.step);
       if (step > state.steps) throw new UsageError(`Run ${state.id} has steps 0 to ${state.steps}.`);
       print(await stepInFull(eventsAfter(reader, 0), step));
     }
@@ -79,49 +78,17 @@ async function showSteps(app: AppContext, run: StoredRun, limit: number): Promis
   print(`Task: ${oneLine(state.task, 500)}\n`);
   const from = await beforeLast(Math.max(limit, 1), reader, state);
   if (from.steps) print(`Left out: the first ${count(from.steps, 'step')}. --limit shows more.`);
-  const lineFor = timeline(features, from.steps ? { ...state, ...from } : {});
+  const formatEvent = timeline(features, from.steps ? { ...state, ...from } : {});
   for await (const event of eventsAfter(reader, from.seq)) {
-    const line = lineFor(event);
+    const line = formatEvent(event);
     if (line && !event.type.startsWith('child.')) print(line);
   }
-  const look: Look = async (id) => {
+  const loadChild: Look = async (id) => {
     const header = await app.journal.find(id);
     return header && readRun(app, header, async (child) => ({ ...child, total: await child.total() }));
   };
-  const tree = await treeOf(state, look);
+  const tree = await treeOf(state, loadChild);
   if (tree.length) print(`\n${state.id}\n${tree.join('\n')}`);
   if (state.answer) print(`\n${state.answer}`);
   print(`\n${reportText(state, features, isLive, await total())}`);
-}
-
-export async function steerCommand(name: string, message: string): Promise<void> {
-  const app = await openAppWithCluster();
-  const header = await findRun(app, name);
-  const isLive = await steerRun(app, header, message);
-  say(
-    isLive
-      ? `Run ${header.id} gets the message at its next step.`
-      : `The run gets the message after: longrein resume ${rootOf(header.id)}`,
-  );
-}
-
-export async function cancelCommand(name: string): Promise<void> {
-  const app = await openAppWithCluster();
-  const header = await findRun(app, name);
-  const wasCancelled = await cancelRun(app, header);
-  say(
-    wasCancelled
-      ? `Cancelled. To go on: longrein resume ${rootOf(header.id)}`
-      : `Run ${header.id} had already stopped.`,
-  );
-}
-
-export async function answerCommand(
-  name: string,
-  answer: { isAllowed: boolean; isAlways?: boolean; reason?: string },
-): Promise<void> {
-  const app = await openAppWithCluster();
-  const header = await findRun(app, name);
-  const what = await answerRun(app, header, { ...answer, by: userName() });
-  say(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
 }

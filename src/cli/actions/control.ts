@@ -1,0 +1,39 @@
+// `steer`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
+
+import { rootOf } from '../../core/children.ts';
+import { answerRun, cancelRun, findRun, steerRun } from '../../runs/runs.ts';
+import { userName } from '../../runs/user.ts';
+import { openAppWithCluster } from '../open-app.ts';
+import { printStderr } from '../output.ts';
+
+export async function steerCommand(name: string, message: string): Promise<void> {
+  const app = await openAppWithCluster();
+  const header = await findRun(app, name);
+  const isLive = await steerRun(app, header, message);
+  printStderr(
+    isLive
+      ? `Run ${header.id} gets the message at its next step.`
+      : `The run gets the message after: longrein resume ${rootOf(header.id)}`,
+  );
+}
+
+export async function cancelCommand(name: string): Promise<void> {
+  const app = await openAppWithCluster();
+  const header = await findRun(app, name);
+  const wasCancelled = await cancelRun(app, header);
+  printStderr(
+    wasCancelled
+      ? `Cancelled. To go on: longrein resume ${rootOf(header.id)}`
+      : `Run ${header.id} had already stopped.`,
+  );
+}
+
+export async function answerCommand(
+  name: string,
+  answer: { isAllowed: boolean; isAlways?: boolean; reason?: string },
+): Promise<void> {
+  const app = await openAppWithCluster();
+  const header = await findRun(app, name);
+  const what = await answerRun(app, header, { ...answer, by: userName() });
+  printStderr(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
+}
