@@ -1,4 +1,4 @@
-// Reading a plugin in Claude Code's layout. A part that is broken gets a warning, and the rest loads.
+// Reads a plugin in Claude Code's layout. A broken component gets a warning, and the rest of the plugin still loads.
 import { realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
@@ -15,27 +15,31 @@ import { isObject, type JsonObject } from '../util/json.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 
-export const MANIFEST = '.claude-plugin/plugin.json';
-/** Written by `plugin add`: where the plugin came from, and what its marketplace says of it. */
-export const RECEIPT = '.longrein-plugin.json';
+export const MANIFEST_FILE = '.claude-plugin/plugin.json';
+/** Written by `plugin add`: where the plugin came from, and its entry in the marketplace. */
+export const RECEIPT_FILE = '.longrein-plugin.json';
 
-const DESCRIPTIVE =
+const METADATA_KEYS =
   '$schema name displayName description version author homepage repository license keywords category tags source strict metadata'.split(
     ' ',
   );
-const PARTS = 'skills commands agents hooks mcpServers longrein'.split(' ');
-const OTHERS_PARTS = ['.lsp.json', 'output-styles', 'workflows', 'monitors', 'themes', 'settings.json', 'bin'];
+const COMPONENT_KEYS = 'skills commands agents hooks mcpServers longrein'.split(' ');
+const UNSUPPORTED_FILES = ['.lsp.json', 'output-styles', 'workflows', 'monitors', 'themes', 'settings.json', 'bin'];
 
-const LARGEST_PROMPT = 100_000;
-const MOST_PLACES = 1000;
-const ROLE = {
+const MAX_PROMPT_BYTES = 100_000;
+const MAX_LOCATIONS = 1000;
+const ROLE_FIELDS = {
   name: text,
   tools: z.union([z.string(), z.array(z.string())], 'expected names such as "Read, Grep"'),
 };
 
+/** The path of a file or directory, or a definition that is written into the manifest itself. */
+type ComponentLocation = string | Data<JsonObject>;
+
 export interface Plugin {
   name: string;
   root: string;
+  /** The path or URL that it was installed from. */
   source?: string;
   skills: Skill[];
   roles: Role[];
@@ -44,18 +48,20 @@ export interface Plugin {
   prompt?: { text: string; replaces: boolean };
   /** The path of a JavaScript module that exports features. */
   module?: string;
+  /** What the plugin holds that Longrein ignores. */
   unsupported: string[];
   warnings: string[];
 }
 
-export async function rolesAt(path: string, prefix: string, warn: (text: string) => void): Promise<Role[]> {
+/** Reads the roles or teams in the Markdown files at `path`. `prefix` goes before each name. */
+export async function readRoles(path: string, prefix: string, warn: (text: string) => void): Promise<Role[]> {
   const roles: Role[] = [];
   for (const file of markdownAt(path, warn)) {
     try {
-      const { fields, known, body, at } = await readMarkdown(file, ROLE);
-      // Without its list a role has every tool.
-      const slip = Object.keys(fields).find((key) => !known.tools && key !== 'tools' && suggestName(key, ['tools']));
-      if (slip) refuser({ at })([slip], `there is no field "${slip}". Did you mean tools?`);
+      const { fields, known, body, at } = await readMarkdown(file, ROLE_FIELDS);
+      // A role without a `tools` list has every tool, so a misspelt key must not pass unnoticed.
+      const typo = Object.keys(fields).find((key) => !known.tools && key !== 'tools' && suggestName(key, ['tools']));
+      if (typo) refuser({ at })([typo], `there is no field "${typo}". Did you mean tools?`);
       if (!body && !fields.description) refuser({ at })([], 'it has neither a description nor any text.');
       roles.push(roleFrom(prefix + (known.name ?? basename(file).replace(/\.md$/i, '')), fields, body));
     } catch (error) {
@@ -69,71 +75,97 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   const root = realpathSync(folder);
   const warnings: string[] = [];
   const unsupported = new Set<string>();
-  const warn = (text: string): void => void warnings.push(text);
-  const guarded = <T>(work: () => Promise<T>): Promise<T | undefined> =>
-    work().catch((error) => void warn(messageOf(error)));
-  const jsonAt = async (name: string): Promise<Data<JsonObject>> =>
-    (isThere(join(root, name)) && (await guarded(() => readJsonFields(join(root, name))))) || {
-      value: {},
-      at: () => root,
-    };
+  function warn(text: string): void {
+    warnings.push(text);
+  }
+  async function orWarn<T>(work: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      warn(messageOf(error));
+      return undefined;
+    }
+  }
+  async function readOptionalJson(name: string): Promise<Data<JsonObject>> {
+    const path = join(root, name);
+    const data = isThere(path) ? await orWarn(() => readJsonFields(path)) : undefined;
+    return data ?? { value: {}, at: () => root };
+  }
 
-  const [receipt, own] = [await jsonAt(RECEIPT), await jsonAt(MANIFEST)];
+  const receipt = await readOptionalJson(RECEIPT_FILE);
+  const manifestFile = await readOptionalJson(MANIFEST_FILE);
   const { from, entry } = receipt.value;
-  const listed = isObject(entry) ? entry : {};
-  const manifest = { ...own.value, ...listed };
+  const marketplaceEntry = isObject(entry) ? entry : {};
+  const manifest = { ...manifestFile.value, ...marketplaceEntry };
   const at = (key: string, ...path: Path): string =>
-    listed[key] === undefined ? own.at([key, ...path]) : receipt.at(['entry', key, ...path]);
+    marketplaceEntry[key] === undefined ? manifestFile.at([key, ...path]) : receipt.at(['entry', key, ...path]);
   const plugin = { name: basename(folder), root };
 
-  /** What the manifest names comes on top of the usual place, unless several plugins share one folder. */
-  function placesOf(key: string, usual: string): (string | Data<JsonObject>)[] {
-    const given = [manifest[key] ?? []].flat();
-    if (given.length > MOST_PLACES) warn(`${at(key)}: "${key}" may name up to ${MOST_PLACES} places, so none is read.`);
-    const named = (given.length > MOST_PLACES ? [] : given).flatMap((each, index): ReturnType<typeof placesOf> => {
-      const context = Array.isArray(manifest[key]) ? [index] : [];
-      if (isObject(each)) return [{ value: each, at: (path: Path) => at(key, ...context, ...path) }];
+  /** The locations that the manifest names are read in addition to `defaultPath`, unless several plugins share the directory. */
+  function findLocations(key: string, defaultPath: string): ComponentLocation[] {
+    const named = findNamedLocations(key);
+    const isShared = marketplaceEntry[key] !== undefined && marketplaceEntry.strict === false;
+    const defaults = isShared || !isThere(join(root, defaultPath)) ? [] : [join(root, defaultPath)];
+    return [...new Set([...defaults, ...named])];
+  }
+
+  function findNamedLocations(key: string): ComponentLocation[] {
+    const values = [manifest[key] ?? []].flat();
+    if (values.length > MAX_LOCATIONS) {
+      warn(`${at(key)}: "${key}" may name up to ${MAX_LOCATIONS} places, so none is read.`);
+      return [];
+    }
+    return values.flatMap((each, index): ComponentLocation[] => {
+      const indexPath = Array.isArray(manifest[key]) ? [index] : [];
+      if (isObject(each)) return [{ value: each, at: (path: Path) => at(key, ...indexPath, ...path) }];
       const path = resolve(root, String(each).replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
       if (statOf(path) && isInside(root, realpathSync(path))) return [path];
-      warn(`${at(key, ...context)}: "${key}" names ${clip(String(each), 200)}, which is not in the plugin.`);
+      warn(`${at(key, ...indexPath)}: "${key}" names ${clip(String(each), 200)}, which is not in the plugin.`);
       return [];
     });
-    const isShared = listed[key] !== undefined && listed.strict === false;
-    return [...new Set([...(isShared || !isThere(join(root, usual)) ? [] : [join(root, usual)]), ...named])];
   }
-  async function gather<T>(
+
+  async function readComponents<T>(
     key: string,
-    usual: string,
+    defaultPath: string,
     read: (path: string) => Promise<T[]>,
-    inline?: (data: Data<JsonObject>, file: string) => T[],
+    readInline?: (data: Data<JsonObject>, file: string) => T[],
   ): Promise<T[]> {
-    const all: T[] = [];
-    for (const place of placesOf(key, usual)) {
-      if (typeof place === 'string') all.push(...((await guarded(() => read(place))) ?? []));
-      else if (inline)
-        all.push(...((await guarded(async () => inline(place, join(root, listed[key] ? RECEIPT : MANIFEST)))) ?? []));
+    const manifestPath = join(root, marketplaceEntry[key] ? RECEIPT_FILE : MANIFEST_FILE);
+    const components: T[] = [];
+    for (const location of findLocations(key, defaultPath)) {
+      let found: T[] | undefined;
+      if (typeof location === 'string') found = await orWarn(() => read(location));
+      else if (readInline) found = await orWarn(() => readInline(location, manifestPath));
       else unsupported.add(`${key} written into the manifest`);
+      components.push(...(found ?? []));
     }
-    return all;
+    return components;
   }
-  const json = <T>(key: string, usual: string, read: (data: Data<JsonObject>, file: string) => T[]): Promise<T[]> =>
-    gather(key, usual, async (path) => read(await readJsonFields(path), path), read);
+
+  const readJsonComponents = <T>(
+    key: string,
+    defaultPath: string,
+    read: (data: Data<JsonObject>, file: string) => T[],
+  ): Promise<T[]> => readComponents(key, defaultPath, async (path) => read(await readJsonFields(path), path), read);
 
   const source = { warn, plugin };
   const found = [
-    ...(await gather('skills', fileIn(root, 'SKILL.md') ? '.' : 'skills', (path) => skillsAt(path, 'skill', source))),
-    ...(await gather('commands', 'commands', (path) => skillsAt(path, 'command', source))),
+    ...(await readComponents('skills', fileIn(root, 'SKILL.md') ? '.' : 'skills', (path) =>
+      skillsAt(path, 'skill', source),
+    )),
+    ...(await readComponents('commands', 'commands', (path) => skillsAt(path, 'command', source))),
   ];
   const skills = [...new Map(found.map((skill) => [skill.file, skill])).values()];
-  const roles = await gather('agents', 'agents', (path) => rolesAt(path, `${plugin.name}:`, warn));
-  const servers = await json('mcpServers', '.mcp.json', (data, file) =>
+  const roles = await readComponents('agents', 'agents', (path) => readRoles(path, `${plugin.name}:`, warn));
+  const servers = await readJsonComponents('mcpServers', '.mcp.json', (data, file) =>
     serversIn(data, { file, folder: root, env: { ...env, CLAUDE_PLUGIN_ROOT: root } }, warn).map((server) => ({
       ...server,
       ...(server.type === 'stdio' && { env: { CLAUDE_PLUGIN_ROOT: root, ...server.env } }),
       name: `plugin_${plugin.name}_${server.name}`,
     })),
   );
-  const hooks = await json('hooks', 'hooks/hooks.json', (data) =>
+  const hooks = await readJsonComponents('hooks', 'hooks/hooks.json', (data) =>
     hooksIn(
       data.value,
       plugin,
@@ -143,16 +175,14 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   );
   const promptFile = fileIn(root, 'system-prompt.md');
   const prompt = promptFile
-    ? await guarded(() => readMarkdown(promptFile, { replace: yesOrNo }, LARGEST_PROMPT))
+    ? await orWarn(() => readMarkdown(promptFile, { replace: yesOrNo }, MAX_PROMPT_BYTES))
     : undefined;
 
-  for (const key of Object.keys(manifest)) if (![...DESCRIPTIVE, ...PARTS].includes(key)) unsupported.add(key);
-  for (const name of OTHERS_PARTS) if (statOf(join(root, name))) unsupported.add(name);
-  for (const [kind, parts] of [
-    ['skills and commands', skills],
-    ['agents', roles],
-  ] as const) {
-    const keys = new Set(parts.flatMap((part) => part.unsupported));
+  for (const key of Object.keys(manifest))
+    if (![...METADATA_KEYS, ...COMPONENT_KEYS].includes(key)) unsupported.add(key);
+  for (const name of UNSUPPORTED_FILES) if (statOf(join(root, name))) unsupported.add(name);
+  for (const [kind, components] of Object.entries({ 'skills and commands': skills, agents: roles })) {
+    const keys = new Set(components.flatMap((component) => component.unsupported));
     if (keys.size) unsupported.add(`${[...keys].join(' and ')} in ${kind}`);
   }
   return {
@@ -163,7 +193,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
     servers,
     hooks,
     prompt: prompt?.body ? { text: prompt.body, replaces: prompt.known.replace ?? false } : undefined,
-    module: placesOf('longrein', 'longrein.mjs').findLast((place) => typeof place === 'string'),
+    module: findLocations('longrein', 'longrein.mjs').findLast((location) => typeof location === 'string'),
     unsupported: [...unsupported],
     warnings,
   };

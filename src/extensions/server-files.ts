@@ -1,4 +1,4 @@
-// Changing the list of MCP servers in a file, and leaving the rest of it as its author wrote it.
+// Adds and removes MCP servers in the project's or the user's file, leaving the rest of the file as its author wrote it.
 
 import { realpathSync } from 'node:fs';
 import type { UserContext } from '../core/user-context.ts';
@@ -8,25 +8,28 @@ import { projectAt } from '../settings/project.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
-import { entriesAt, serversFile } from './installed.ts';
+import { serversFileOf } from './servers.ts';
 
-/** `undefined` removes a server. Returns the file. */
+/** Another harness's file may hold much more than its servers. */
+const MAX_IMPORT_BYTES = 5e7;
+
+/** A change to `undefined` removes that server. Returns the path of the file. */
 export async function changeServers(
   app: UserContext,
-  isUsers: boolean,
+  isUserFile: boolean,
   changes: Record<string, JsonObject | undefined>,
 ): Promise<string> {
-  const file = serversFile(app, isUsers);
-  const old = isThere(file) ? await readJsonObject(file) : {};
-  const before = entriesOf(old);
-  const wrapper = wrapperOf(old) ?? (Object.keys(before).length ? undefined : 'mcpServers');
+  const file = serversFileOf(app, isUserFile);
+  const content = isThere(file) ? await readJsonObject(file) : {};
+  const oldEntries = entriesOf(content);
+  const wrapper = wrapperOf(content) ?? (Object.keys(oldEntries).length ? undefined : 'mcpServers');
   const { applyEdits, modify } = await import('jsonc-parser');
 
   let text = (statOf(file) && readText(file).trim()) || '{}';
   for (const [name, entry] of Object.entries(changes)) {
-    if (!entry && !Object.hasOwn(before, name))
+    if (!entry && !Object.hasOwn(oldEntries, name))
       throw new UsageError(
-        `${file} has no server "${name}". "longrein mcp list" says where each is${isUsers ? '' : '; --user is for your own file'}.`,
+        `${file} has no server "${name}". "longrein mcp list" says where each is${isUserFile ? '' : '; --user is for your own file'}.`,
       );
     try {
       if (entry) serverOf(name, entry, { file, folder: app.folder, env: app.env }, () => {});
@@ -40,43 +43,43 @@ export async function changeServers(
       }),
     );
   }
-  writeWhole(statOf(file) ? realpathSync(file) : file, `${text}\n`, statOf(file)?.mode ?? (isUsers ? 0o600 : 0o644));
+  const stats = statOf(file);
+  const newFileMode = isUserFile ? 0o600 : 0o644;
+  writeWhole(stats ? realpathSync(file) : file, `${text}\n`, stats?.mode ?? newFileMode);
 
-  // What the user has typed needs no --trust. What was there before still does.
+  // A server that the user adds here needs no --trust, but servers that were untrusted before must not gain trust with it.
   const project = projectAt(app.home, app.folder);
-  if (!isUsers && (!Object.keys(before).length || project.trusts('trustedServers', before)))
-    project.trust('trustedServers', await entriesAt(file));
+  if (!isUserFile && (!Object.keys(oldEntries).length || project.trusts('trustedServers', oldEntries)))
+    project.trust('trustedServers', entriesOf(await readJsonObject(file)));
   return file;
 }
 
-/** The servers in another harness's settings: JSON, or Codex's TOML. */
+/** Reads the servers in another harness's settings file: JSON, or Codex's TOML. */
 export async function serversToImport(file: string, folder: string): Promise<Record<string, JsonObject>> {
   const isToml = /\.toml$/i.test(file);
-  const all = isToml
+  const content = isToml
     ? (await import('../formats/toml.ts')).tomlData(readData(file), file).value
-    : await readJsonObject(file, 5e7);
-  const ofFolder = isObject(all.projects) && isObject(all.projects[folder]) ? all.projects[folder] : {};
-  const entries = { ...entriesOf(all), ...(wrapperOf(ofFolder) && entriesOf(ofFolder)) };
+    : await readJsonObject(file, MAX_IMPORT_BYTES);
+  const projectContent =
+    isObject(content.projects) && isObject(content.projects[folder]) ? content.projects[folder] : {};
+  const entries = { ...entriesOf(content), ...(wrapperOf(projectContent) && entriesOf(projectContent)) };
   const servers = Object.entries(entries).flatMap(([name, entry]) =>
-    isObject(entry) && (entry.command || entry.url) ? [[name, isToml ? fromCodex(entry) : entry]] : [],
+    isObject(entry) && (entry.command || entry.url) ? [[name, isToml ? convertCodexEntry(entry) : entry]] : [],
   );
   if (!servers.length) throw new UsageError(`${file} names no MCP server.`);
   return Object.fromEntries(servers);
 }
 
-function fromCodex({
-  http_headers: fixed,
-  env_http_headers: named,
-  bearer_token_env_var: bearer,
+function convertCodexEntry({
+  http_headers: fixedHeaders,
+  env_http_headers: headerVariables,
+  bearer_token_env_var: tokenVariable,
   env_vars: _,
   ...rest
 }: JsonObject): JsonObject {
-  const headers = {
-    ...(isObject(fixed) && fixed),
-    ...Object.fromEntries(
-      Object.entries(isObject(named) ? named : {}).map(([header, variable]) => [header, `\${${variable}}`]),
-    ),
-    ...(bearer && { Authorization: `Bearer \${${bearer}}` }),
-  };
+  const headers: JsonObject = isObject(fixedHeaders) ? { ...fixedHeaders } : {};
+  if (isObject(headerVariables))
+    for (const [header, variable] of Object.entries(headerVariables)) headers[header] = `\${${variable}}`;
+  if (tokenVariable) headers.Authorization = `Bearer \${${tokenVariable}}`;
   return Object.keys(headers).length ? { ...rest, headers } : rest;
 }

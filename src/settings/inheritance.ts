@@ -1,17 +1,15 @@
-// The settings that a child takes from its parent. It never has more rights.
+// Derives a child run's settings from its parent's. A child never has more rights than its parent.
 
 import { isAbsolute, resolve } from 'node:path';
 import type { Child } from '../core/children.ts';
 import { type Rule, rulesOf } from '../core/rules.ts';
 import type { RunState } from '../core/state.ts';
 import { tunedIn } from '../tuning/profile.ts';
-import type { JsonObject } from '../util/json.ts';
-import { movedCommands } from './origins.ts';
-import type { RunSettings } from './settings.ts';
-import { settingsOf } from './settings.ts';
+import { moveCommands } from './origins.ts';
+import { type RunSettings, settingsOf } from './settings.ts';
 
-/** These are about the parent's own task. */
-const NOT_PASSED_ON = {
+/** These settings describe how the parent goes about its own task, so they do not apply to a child's. */
+const NOT_INHERITED = {
   worktree: undefined,
   planFirst: undefined,
   strategy: undefined,
@@ -20,56 +18,73 @@ const NOT_PASSED_ON = {
 };
 
 export function settingsFor(
-  { settings: asked = {}, folder, terms }: Child,
+  { settings: requested = {}, folder, terms }: Child,
   parent: Readonly<RunState>,
   home: string,
 ): RunSettings {
-  const given = settingsOf(parent);
-  const { model = parent.model, verify, protect, permission, team } = asked as RunSettings;
-  const settings: RunSettings = { ...given, ...NOT_PASSED_ON, model, verify, team };
-  const more = (name: string, values: string[]): JsonObject => ({
-    [name]: [...((settings[name] as string[] | undefined) ?? []), ...values],
-  });
+  const inherited = settingsOf(parent);
+  const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
+  const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
 
-  if (terms.apart)
-    Object.assign(settings, tunedIn(asked), { profile: asked.profile, notes: asked.notes, sharedMemory: undefined });
-  if (asked.image) {
-    const { image, cpu = given.cpu, memory = given.memory } = asked;
-    // A container has its own way to the network, which the user may not have opened.
+  if (terms.apart) {
+    const { profile, notes } = requested;
+    Object.assign(settings, tunedIn(requested), { profile, notes, sharedMemory: undefined });
+  }
+  if (requested.image) {
+    const { image, cpu = inherited.cpu, memory = inherited.memory } = requested;
+    // Docker cannot enforce allowed hosts. A container reaches only the Docker network that the user has chosen, if any.
     Object.assign(settings, { sandbox: 'docker', image, cpu, memory, allowHost: undefined });
   }
-  if (protect) Object.assign(settings, more('protect', protect));
+  if (protect) appendTo(settings, 'protect', protect);
   if (permission === 'read-only') {
-    // It is confined, which must not close the web that was open, nor free the commands that were asked about.
-    const kept = { full: more('allowHost', ['*']), ask: more('ask', ['bash']) }[given.permission ?? ''];
-    Object.assign(settings, { permission }, kept);
+    settings.permission = permission;
+    // A read-only child keeps the parent's open network, and its commands still need approval if the parent's do.
+    if (inherited.permission === 'full') appendTo(settings, 'allowHost', ['*']);
+    if (inherited.permission === 'ask') appendTo(settings, 'ask', ['bash']);
   }
   if (folder && folder !== parent.folder) {
-    // Paths in the settings start at the parent's root, and what they hide there stays hidden.
-    const isRelative = (path: string): boolean => !isAbsolute(path) && !path.startsWith('~');
-    const rules = rulesOf(given.deny).filter(({ kind, pattern }) => kind === 'read' && !pattern.startsWith('~'));
-    // A path from / may also be meant from the root.
-    const patterns = rules.map(({ pattern }) => pattern).filter((pattern) => !pattern.startsWith(`${parent.folder}/`));
-    const there = patterns.map((pattern) => (/^(?:\.\/)?[^/]+\/?$/.test(pattern) ? `**/${pattern}` : `./${pattern}`));
-    const hidden = there.map((pattern) => `read(${resolve(parent.folder, pattern)})`);
-    for (const list of ['deny', 'ask'] as const) {
-      const rules = rulesOf(given[list]).flatMap((rule) => rebased(rule, parent.folder, home));
-      if (rules.length) Object.assign(settings, more(list, rules));
-    }
-    const mount = given.mount?.map((path) => (isRelative(path) ? resolve(parent.folder, path) : path));
-    Object.assign(settings, { mount }, hidden.length ? more('deny', hidden) : {});
-    if (!terms.apart) Object.assign(settings, movedCommands(settings, [{ from: parent.folder, to: folder }], home));
+    rebasePaths(settings, inherited, parent.folder, home);
+    if (!terms.apart) Object.assign(settings, moveCommands(settings, [{ from: parent.folder, to: folder }], home));
   }
   return settings;
 }
 
-/** A rule that names files of the parent's folder by their whole path holds for their copies too. */
-function rebased({ kind, pattern }: Rule, root: string, home: string): string[] {
+function appendTo(settings: RunSettings, list: 'protect' | 'allowHost' | 'ask' | 'deny', values: string[]): void {
+  settings[list] = [...(settings[list] ?? []), ...values];
+}
+
+/** The inherited paths start at `parentRoot`. This makes them hold for a child that works in another directory. */
+function rebasePaths(settings: RunSettings, inherited: RunSettings, parentRoot: string, home: string): void {
+  for (const list of ['deny', 'ask'] as const) {
+    const rules = rulesOf(inherited[list]).flatMap((rule) => rebaseRule(rule, parentRoot, home));
+    if (rules.length) appendTo(settings, list, rules);
+  }
+  const hidingRules = rulesHidingParentFiles(inherited, parentRoot);
+  if (hidingRules.length) appendTo(settings, 'deny', hidingRules);
+
+  const isRelative = (path: string): boolean => !isAbsolute(path) && !path.startsWith('~');
+  settings.mount = inherited.mount?.map((path) => (isRelative(path) ? resolve(parentRoot, path) : path));
+}
+
+/** A child can see its parent's directory, so the files that are hidden from the parent must be hidden there too. */
+function rulesHidingParentFiles({ deny }: RunSettings, parentRoot: string): string[] {
+  return rulesOf(deny).flatMap(({ kind, pattern }) => {
+    if (kind !== 'read' || pattern.startsWith('~') || pattern.startsWith(`${parentRoot}/`)) return [];
+    // A bare name matches at any depth. Any other pattern, even one that begins with /, may be meant from the root.
+    const isBareName = /^(?:\.\/)?[^/]+\/?$/.test(pattern);
+    const fromRoot = isBareName ? `**/${pattern}` : `./${pattern}`;
+    return [`read(${resolve(parentRoot, fromRoot)})`];
+  });
+}
+
+/** A rule that names files of the parent's directory by their absolute path holds for the child's copies of them too. */
+function rebaseRule({ kind, pattern }: Rule, parentRoot: string, home: string): string[] {
   if (kind !== 'read' && kind !== 'write') return [];
-  if (pattern.startsWith('../')) return [`${kind}(${resolve(root, pattern)})`];
+  if (pattern.startsWith('../')) return [`${kind}(${resolve(parentRoot, pattern)})`];
   const path = pattern.replace(/^~(?=\/)/, home);
   if (!isAbsolute(path)) return [];
-  if (path.startsWith(`${root}/`)) return [`${kind}(${path.slice(root.length + 1)})`];
-  const [above = '', ...rest] = path.split('/**/');
-  return rest.length && `${root}/`.startsWith(`${above}/`) ? [`${kind}(**/${rest.join('/**/')})`] : [];
+  if (path.startsWith(`${parentRoot}/`)) return [`${kind}(${path.slice(parentRoot.length + 1)})`];
+  const [globBase = '', ...rest] = path.split('/**/');
+  const reachesIntoRoot = rest.length > 0 && `${parentRoot}/`.startsWith(`${globBase}/`);
+  return reachesIntoRoot ? [`${kind}(**/${rest.join('/**/')})`] : [];
 }

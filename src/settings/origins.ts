@@ -1,22 +1,23 @@
-// For a run that works in a worktree or a fork: the folders that its own is a copy of, and its settings for the copy.
+// For a run in a worktree or a fork: finds its origins (the directories that it is a copy of), and adapts its settings to the copy.
 
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
-import { rulesOf } from '../core/rules.ts';
+import { type Rule, rulesOf } from '../core/rules.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { type Move, movePathsIn, movePathsInCommand } from '../workspace/files/moves.ts';
 import { movesOf, type Origin, type OriginContext, originsOfCopy, originsOfWorktree } from '../workspace/git/origin.ts';
 import type { RunSettings } from './settings.ts';
 
-type Place = Pick<RunHeader, 'origin' | 'folder' | 'forkOf'>;
+type RunLocation = Pick<RunHeader, 'origin' | 'folder' | 'forkOf'>;
 
+/** The directory of a run's parent, and the directories that it is a copy of. */
 export interface ParentFolder {
   root: string;
   origins: Origin[];
 }
 
-/** Longrein's data, and what `--mount` names, are used where they are even inside a checkout. */
+/** The data directory and the `--mount` paths are shared with the copy, not copied, even if they lie inside the checkout. */
 export function originContextOf(
   { env, home }: UserContext,
   folder: string,
@@ -30,7 +31,7 @@ export function originContextOf(
 
 export function originsOfRun(
   app: UserContext,
-  { origin, folder, forkOf }: Place,
+  { origin, folder, forkOf }: RunLocation,
   settings: RunSettings,
   parent: ParentFolder = { root: origin ?? folder, origins: [] },
 ): Origin[] {
@@ -39,42 +40,53 @@ export function originsOfRun(
   return originsOfWorktree(parent, folder, originContextOf(app, folder, settings));
 }
 
-/** The check and the set-up, where they name the original by its path, for its copy. */
-export function movedCommands({ verify, setup }: RunSettings, moves: Move[], home?: string): Partial<RunSettings> {
+/** Rewrites the `verify` and `setup` commands, so that paths into the original directory lead into its copy. */
+export function moveCommands({ verify, setup }: RunSettings, moves: Move[], home?: string): Partial<RunSettings> {
   const move = (command: string): string => movePathsInCommand(command, moves, home);
-  // A set-up may well copy a file from the original. But an installer of the original's would install into the original.
+  // In `setup`, only the paths of programs move. It may copy a file from the original on purpose, but an installer that
+  // is run from the original's bin/ directory would install into the original.
   const moveProgram = (program: string, offset: number, command: string): string => {
     const before = command.slice(0, offset);
     return move(before + program).slice(move(before).length);
   };
-  return {
-    ...(verify ? { verify: move(String(verify)) } : {}),
-    ...(setup ? { setup: String(setup).replace(/[^\s'"=;&|(]+\/\.?bin\//g, moveProgram) } : {}),
-  };
+  const moved: Partial<RunSettings> = {};
+  if (verify) moved.verify = move(verify);
+  if (setup) moved.setup = String(setup).replace(/[^\s'"=;&|(]+\/\.?bin\//g, moveProgram);
+  return moved;
 }
 
-/** A check that names the original is to run on the copy, and a rule that names a file there holds for its copy too. */
-export function settingsInCopy(app: UserContext, place: Place, settings: RunSettings): RunSettings {
-  const moves = settings.worktree || place.forkOf ? movesOf(originsOfRun(app, place, settings)) : [];
+/** A check that names the original directory runs on the copy, and a rule that names a file there holds for its copy too. */
+export function settingsInCopy(app: UserContext, location: RunLocation, settings: RunSettings): RunSettings {
+  if (!settings.worktree && !location.forkOf) return settings;
+  const moves = movesOf(originsOfRun(app, location, settings));
   if (!moves.length) return settings;
+
   const { HOME } = app.env;
-  const moved: RunSettings = { ...settings, ...movedCommands(settings, moves, HOME) };
-  // What lies beside the checkout does not lie beside its worktree.
-  const { origin } = place;
+  const { origin } = location;
+  const moved: RunSettings = { ...settings, ...moveCommands(settings, moves, HOME) };
+  // A path that begins with ../ is meant from the original checkout, since a worktree has other neighbours.
   if (origin && settings.mount)
     moved.mount = settings.mount.map((path) => (path.startsWith('../') ? resolve(origin, path) : path));
   for (const list of ['deny', 'ask'] as const) {
-    const rules =
-      settings[list] &&
-      rulesOf(settings[list]).flatMap(({ text, kind, pattern }) => {
-        const isPath = kind === 'read' || kind === 'write';
-        const isBeside = isPath && origin && pattern.startsWith('../');
-        const path = isBeside ? resolve(origin, pattern) : pattern.replace(/^~(?=\/)/, () => HOME ?? '~');
-        const whole = isPath ? `${kind}(${path})` : text;
-        const copy = movePathsIn(whole, moves);
-        return [text, ...(isBeside ? [whole] : []), ...(copy === whole ? [] : [copy])];
-      });
-    if (rules) moved[list] = [...new Set(rules)];
+    if (!settings[list]) continue;
+    const rules = rulesOf(settings[list]).flatMap((rule) => extendRuleToCopy(rule, moves, origin, HOME));
+    moved[list] = [...new Set(rules)];
   }
   return moved;
+}
+
+/** Returns the rule as it was written, followed by the further rules that make it hold in the copy. */
+function extendRuleToCopy({ text, kind, pattern }: Rule, moves: Move[], origin?: string, home = '~'): string[] {
+  const rules = [text];
+  const isPathRule = kind === 'read' || kind === 'write';
+  let expanded = text;
+  if (isPathRule && origin && pattern.startsWith('../')) {
+    expanded = `${kind}(${resolve(origin, pattern)})`;
+    rules.push(expanded);
+  } else if (isPathRule) {
+    expanded = `${kind}(${pattern.replace(/^~(?=\/)/, () => home)})`;
+  }
+  const inCopy = movePathsIn(expanded, moves);
+  if (inCopy !== expanded) rules.push(inCopy);
+  return rules;
 }

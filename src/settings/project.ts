@@ -1,4 +1,5 @@
-// What the user has decided for good about a project. It is kept with Longrein's data, out of the project's reach.
+// Stores the user's lasting decisions about a project: approvals, trust and kept tools. The file is in the data directory,
+// so that nothing in the project can change it.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,7 +9,7 @@ import { readText, writeWhole } from '../formats/user-files.ts';
 import { UsageError } from '../util/errors.ts';
 import { parseJson } from '../util/json.ts';
 
-const decisions = z.looseObject({
+const projectFile = z.looseObject({
   folder: z.string(),
   grants: z.array(z.string()).default([]),
   trusted: z.string().optional(),
@@ -16,41 +17,42 @@ const decisions = z.looseObject({
   trustedRoles: z.string().optional(),
   tools: z.array(madeTool).default([]),
 });
-type Decisions = z.infer<typeof decisions>;
+type ProjectFile = z.infer<typeof projectFile>;
 
-/** The folder's settings, its MCP servers, or its roles for helpers. */
-type Trusted = 'trusted' | 'trustedServers' | 'trustedRoles';
+/** What is trusted: the project's longrein.yaml (`trusted`), its MCP servers, or its roles for subagents. */
+type TrustKind = 'trusted' | 'trustedServers' | 'trustedRoles';
 
-export interface Project {
+export interface ProjectStore {
+  /** The permission rules that the user has approved for every run in the project. */
   grants(): string[];
   grant(grants: string[]): void;
-  /** Trust is for `content` as it is, and for nothing that it becomes. */
-  trusts(what: Trusted, content: unknown): boolean;
-  trust(what: Trusted, content: unknown): void;
-  /** The tools that a model made and the user kept. */
+  /** Trust is stored as a digest of `content`, so any change to the content ends it. */
+  trusts(kind: TrustKind, content: unknown): boolean;
+  trust(kind: TrustKind, content: unknown): void;
+  /** The script tools that a model wrote and the user chose to keep. */
   tools(): ScriptTool[];
   keepTools(tools: ScriptTool[]): void;
 }
 
 const digestOf = (content: unknown): string => createHash('sha256').update(JSON.stringify(content)).digest('hex');
 
-export function projectAt(home: string, folder: string): Project {
+export function projectAt(home: string, folder: string): ProjectStore {
   const path = join(home, 'projects', `${createHash('sha1').update(folder).digest('hex')}.json`);
 
-  function read(): Decisions {
+  function read(): ProjectFile {
     if (!existsSync(path)) return { folder, grants: [], tools: [] };
-    const { data } = decisions.safeParse(parseJson(readText(path, Infinity)));
+    const { data } = projectFile.safeParse(parseJson(readText(path, Infinity)));
     if (!data) throw new UsageError(`${path} is damaged. Delete it, and you will be asked again.`);
     return data;
   }
-  const write = (change: Partial<Decisions>): void =>
+  const write = (change: Partial<ProjectFile>): void =>
     writeWhole(path, JSON.stringify({ ...read(), ...change }, null, 2));
 
   return {
     grants: () => read().grants,
     grant: (grants) => write({ grants: [...new Set([...read().grants, ...grants])] }),
-    trusts: (what, content) => read()[what] === digestOf(content),
-    trust: (what, content) => write({ [what]: digestOf(content) }),
+    trusts: (kind, content) => read()[kind] === digestOf(content),
+    trust: (kind, content) => write({ [kind]: digestOf(content) }),
     tools: () => read().tools,
     keepTools: (tools) => write({ tools }),
   };

@@ -1,4 +1,4 @@
-// The masker of a process. It knows the secrets of Longrein's environment, and learns those of each workspace's files.
+// Creates a process's secret masker. It knows the secrets in Longrein's environment, and learns those in each workspace's files.
 import { resolve } from 'node:path';
 import { isPlainWord, type KnownSecret, knownSecretFinder, secretsInVariables } from '../core/secrets/known-secrets.ts';
 import { findSecrets, type Masker, maskSpans, type WorkspaceSecrets } from '../core/secrets/masker.ts';
@@ -11,61 +11,63 @@ import { wordsNotUsedIn } from '../workspace/files/word-search.ts';
 
 const MAX_SECRETS_PER_FILE = 2000;
 const MIN_WORD_CHARS = 6;
-const MAX_SCANS = 16;
-/** While a command prints, the files are looked at again after this many times as long as the last look took. */
-const PAUSE_FACTOR = 50;
+const MAX_CACHED_SCANS = 16;
+/** While output is being masked, the files are scanned again after a pause this many times as long as the last scan took. */
+const RESCAN_PAUSE_FACTOR = 50;
 
 export interface LearningMasker extends Masker, WorkspaceSecrets {
-  /** Learn pairs of a name and a value, and the files at the top of `folder`. `since` is when the run began. */
-  learn(folder: string, more: [string, string][], since?: number): void;
-  /** The part of `refresh` that needs no waiting. */
+  /** Learns `namedSecrets` (pairs of a name and a value), and the secrets in the files at the top of the run's `folder`. */
+  learn(folder: string, namedSecrets: [string, string][], runStartedAt?: number): void;
+  /** The synchronous part of `refresh`: it reads the files, but does not search the project for plain words. */
   scan(folder: string, paths?: string[]): void;
 }
 
 export function maskerFor(env: Env): LearningMasker {
-  // A secret stays one when its file is changed or deleted.
-  const secrets = new Map<string, KnownSecret & { mayBeTheModels: boolean }>();
+  // Secrets are never forgotten, even if the file that held one is changed or deleted.
+  const secrets = new Map<string, KnownSecret & { mayBeFromModel: boolean }>();
   const scans = new Map<string, SettingsScan>();
   let finders: Partial<Record<'all' | 'unguessable', (text: string) => SecretSpan[]>> = {};
-  const newWords: KnownSecret[] = [];
+  // A password that is a plain word is masked wherever it appears only if the project's files do not use that word.
+  const uncheckedWords: KnownSecret[] = [];
   const unusedWords = new Set<KnownSecret>();
   let wordSearch: Promise<unknown> | undefined;
-  let runBegan = Infinity;
-  let watched: { folder: string; nextLook: number } | undefined;
+  let runStartedAt = Infinity;
+  let watched: { folder: string; nextScanAt: number } | undefined;
 
-  function add(found: KnownSecret[], mayBeTheModels = false): void {
+  function add(found: KnownSecret[], mayBeFromModel = false): void {
     for (const secret of found) {
       const key = `${secret.isShared} ${secret.lead}${secret.value}`;
       if (secrets.has(key)) continue;
-      const known = { ...secret, mayBeTheModels };
+      const known = { ...secret, mayBeFromModel };
       secrets.set(key, known);
-      if (isPlainWord(known) && known.value.length >= MIN_WORD_CHARS) newWords.push(known);
+      if (isPlainWord(known) && known.value.length >= MIN_WORD_CHARS) uncheckedWords.push(known);
       finders = {};
     }
   }
 
-  function scanOf(folder: string): SettingsScan {
+  /** Keeps the scans of the directories that were used last. */
+  function openScan(folder: string): SettingsScan {
     const files =
       scans.get(folder) ??
       settingsScan(folder, ({ path, text, changedAt }) =>
-        add(secretsInFile(path, text).slice(0, MAX_SECRETS_PER_FILE), changedAt >= runBegan),
+        add(secretsInFile(path, text).slice(0, MAX_SECRETS_PER_FILE), changedAt >= runStartedAt),
       );
     scans.delete(folder);
     scans.set(folder, files);
-    if (scans.size > MAX_SCANS) scans.delete(scans.keys().next().value ?? '');
+    if (scans.size > MAX_CACHED_SCANS) scans.delete(scans.keys().next().value ?? '');
     return files;
   }
 
   function scan(folder: string, paths: string[] = []): void {
-    const files = scanOf(folder);
-    const began = performance.now();
+    const files = openScan(folder);
+    const startedAt = performance.now();
     for (const path of paths) files.visit(resolve(folder, path));
     files.advance();
-    const ended = performance.now();
-    watched = { folder, nextLook: ended + (ended - began) * PAUSE_FACTOR };
+    const endedAt = performance.now();
+    watched = { folder, nextScanAt: endedAt + (endedAt - startedAt) * RESCAN_PAUSE_FACTOR };
   }
 
-  async function lookUpWords(folder: string, words: KnownSecret[]): Promise<void> {
+  async function markUnusedWords(folder: string, words: KnownSecret[]): Promise<void> {
     const unused = await wordsNotUsedIn(
       folder,
       words.map(({ value }) => value),
@@ -75,7 +77,8 @@ export function maskerFor(env: Env): LearningMasker {
 
   function setUnused(word: KnownSecret, isUnused: boolean): void {
     word.isUnusedWord = isUnused;
-    unusedWords[isUnused ? 'add' : 'delete'](word);
+    if (isUnused) unusedWords.add(word);
+    else unusedWords.delete(word);
     finders = {};
   }
 
@@ -84,12 +87,12 @@ export function maskerFor(env: Env): LearningMasker {
     return findSecrets(text, finders.all);
   }
 
-  /** A model may hit on a plain password by chance, and knows those that it has written into a file itself. */
+  /** Skips simple passwords, which a model may write by chance, and secrets in files that the model may have written. */
   function findUnguessable(text: string): SecretSpan[] {
     finders.unguessable ??= knownSecretFinder(
       [...secrets.values()].filter(
-        ({ value, mayBeTheModels }) =>
-          !mayBeTheModels && value.length >= 12 && (looksRandom(value) || value.length >= 20),
+        ({ value, mayBeFromModel }) =>
+          !mayBeFromModel && value.length >= 12 && (looksRandom(value) || value.length >= 20),
       ),
     );
     return mergeSpans(finders.unguessable(text).filter(({ isWeak }) => !isWeak));
@@ -101,12 +104,13 @@ export function maskerFor(env: Env): LearningMasker {
     scan,
     async refresh(folder, paths) {
       scan(folder, paths);
-      // Calls that run side by side all wait for the one search.
-      if (newWords.length) wordSearch = Promise.all([wordSearch, lookUpWords(folder, newWords.splice(0))]);
+      // Concurrent calls all wait for the searches that are in progress.
+      if (uncheckedWords.length)
+        wordSearch = Promise.all([wordSearch, markUnusedWords(folder, uncheckedWords.splice(0))]);
       await wordSearch;
     },
     all(text) {
-      if (watched && performance.now() > watched.nextLook) scan(watched.folder);
+      if (watched && performance.now() > watched.nextScanAt) scan(watched.folder);
       return maskSpans(text, find(text));
     },
     evident: (text) =>
@@ -115,14 +119,14 @@ export function maskerFor(env: Env): LearningMasker {
         find(text).filter(({ isWeak }) => !isWeak),
       ),
     known(text) {
-      // A word that the model uses by itself is a word of the project from then on.
+      // Once the model has used a word of its own accord, that word counts as used in the project.
       for (const word of unusedWords) if (text.includes(word.value)) setUnused(word, false);
       return maskSpans(text, findUnguessable(text));
     },
-    learn(folder, more, since = Date.now()) {
-      runBegan = Math.min(runBegan, since);
-      add(more.map(([label, value]) => ({ label, value })));
-      scanOf(folder).visit(folder);
+    learn(folder, namedSecrets, startedAt = Date.now()) {
+      runStartedAt = Math.min(runStartedAt, startedAt);
+      add(namedSecrets.map(([label, value]) => ({ label, value })));
+      openScan(folder).visit(folder);
     },
   };
 }

@@ -1,8 +1,9 @@
-// The one schema of settings, and how its layers combine: given values, the environment, the project's file, the user's.
+// The schema of all settings, and how layers of values are checked against it and combined.
 import * as z from 'zod';
-import type { Feature } from '../core/feature.ts';
+import type { Feature, SettingsOf } from '../core/feature.ts';
 import { jsonSchema } from '../core/tool.ts';
-import type { Env } from '../models/providers.ts';
+import type { settings as verifySettings } from '../features/check/verify/state.ts';
+import type { settings as compactionSettings } from '../features/compaction/state.ts';
 import { PRESETS } from '../tuning/presets.ts';
 import { tuningSettings } from '../tuning/profile.ts';
 import { coerce } from '../util/coerce.ts';
@@ -11,8 +12,6 @@ import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import type { Json, JsonObject } from '../util/json.ts';
 import { clip, normalizeKey } from '../util/text.ts';
-import { configOf } from './folders.ts';
-import { readSettingsFile } from './settings-file.ts';
 import { workspaceSettings } from './workspace-settings.ts';
 
 const url = z
@@ -66,22 +65,23 @@ const runtimeSettings = {
   ...workspaceSettings,
 };
 
-/** The settings that the runtime itself reads, among those of the features. */
-export type RunSettings = z.infer<z.ZodObject<typeof runtimeSettings>> & {
-  fallbackModel?: string;
-  compactModel?: string;
-  maxCost?: number;
-  permission?: string;
-  worktree?: boolean;
-  verify?: string;
-  reviewModel?: string;
-  protect?: string[];
-  allow?: string[];
-  ask?: string[];
-  deny?: string[];
-} & JsonObject;
+/** The settings that features declare and that the runtime reads too. */
+type FeatureSettings = Pick<SettingsOf<typeof verifySettings>, 'verify' | 'reviewModel'> &
+  Pick<SettingsOf<typeof compactionSettings>, 'compactModel'> & {
+    fallbackModel?: string;
+    maxCost?: number;
+    permission?: string;
+    worktree?: boolean;
+    protect?: string[];
+    allow?: string[];
+    ask?: string[];
+    deny?: string[];
+  };
 
-/** One value, and where it was written, for the error if it is wrong. */
+/** All the settings of a run. Those that the runtime reads are typed, and the others are plain JSON. */
+export type RunSettings = SettingsOf<typeof runtimeSettings> & FeatureSettings & JsonObject;
+
+/** One value of a setting. `source` says where it was written, for the error message if the value is invalid. */
 export interface SettingValue {
   name: string;
   value: unknown;
@@ -95,24 +95,13 @@ export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
   z.strictObject(Object.assign({}, runtimeSettings, ...features.map(({ settings }) => settings)));
 
 export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-const variableOf = (name: string): string => `LONGREIN_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
 export { configOf, homeOf } from './folders.ts';
 
-/** What the user's file, the project's file and the environment say. */
-export async function loadConfigLayers(
-  schema: z.ZodObject,
-  folder: string,
-  env: Env,
-): Promise<Record<'user' | 'project' | 'variables', SettingValue[]>> {
-  const variables = Object.keys(schema.shape).flatMap((name) => {
-    const source = variableOf(name);
-    return env[source] ? [{ name, value: env[source], source }] : [];
-  });
-  return { user: await readSettingsFile(configOf(env)), project: await readSettingsFile(folder), variables };
-}
-
-/** Later values win, lists of rules add up, and `null` takes a setting back to its default. What is in `recorded` is not checked again. */
+/**
+ * Later values win, lists of rules accumulate, and `null` resets a setting to its default. `recorded` holds the settings of
+ * a run that is being resumed, which are not checked again.
+ */
 export function resolveSettings(schema: z.ZodObject, layers: SettingValue[], recorded: JsonObject = {}): RunSettings {
   const names = Object.keys(schema.shape);
   const settings: JsonObject = { ...recorded };
@@ -123,26 +112,30 @@ export function resolveSettings(schema: z.ZodObject, layers: SettingValue[], rec
       : names.find((known) => normalizeKey(known) === normalizeKey(written));
     if (!name)
       throw new UsageError(`${source}: there is no setting "${clip(written, 60)}". ${didYouMean(written, names)}`);
-    if (value === null) settings[name] = undefined;
-    else if (value !== undefined) {
-      const field = jsonSchema(schema.shape[name]);
-      const [old, next] = [settings[name], parsed(schema.shape[name], coerce(value as Json, field), source)];
-      const isAdded = field.accumulates && Array.isArray(old) && Array.isArray(next);
-      settings[name] = isAdded ? [...new Set([...old, ...next])] : next;
+    if (value === undefined) continue;
+    if (value === null) {
+      settings[name] = undefined;
+      continue;
     }
+    const field = jsonSchema(schema.shape[name]);
+    const previous = settings[name];
+    const next = parseSetting(schema.shape[name], coerce(value as Json, field), source);
+    const accumulates = field.accumulates && Array.isArray(previous) && Array.isArray(next);
+    settings[name] = accumulates ? [...new Set([...previous, ...next])] : next;
   }
   const preset = PRESETS[settings.preset as keyof typeof PRESETS];
   for (const name of names)
-    settings[name] ??= preset?.[name] ?? parsed(schema.shape[name], undefined, `The setting ${name}`);
+    settings[name] ??= preset?.[name] ?? parseSetting(schema.shape[name], undefined, `The setting ${name}`);
   return settings as RunSettings;
 }
 
-function parsed(field: z.ZodType, value: Json | undefined, source: string): Json {
+function parseSetting(field: z.ZodType, value: Json | undefined, source: string): Json {
   const result = field.safeParse(value);
   if (result.success) return result.data as Json;
+  if (value === '') throw new UsageError(`${source}: it is empty.`);
   const [issue] = result.error.issues;
-  const fault =
-    value === '' ? 'it is empty' : [...(issue?.path ?? []), issue?.message.replace(/^Invalid input: /, '')].join(': ');
-  const isShown = value !== '' && value !== undefined && !String(value).includes('@');
-  throw new UsageError(`${source}${isShown ? ` is ${clip(JSON.stringify(value), 80)}` : ''}: ${fault}.`);
+  const problem = [...(issue?.path ?? []), issue?.message.replace(/^Invalid input: /, '')].join(': ');
+  // A value with an @ may be a URL that holds a password.
+  if (value === undefined || String(value).includes('@')) throw new UsageError(`${source}: ${problem}.`);
+  throw new UsageError(`${source} is ${clip(JSON.stringify(value), 80)}: ${problem}.`);
 }

@@ -1,41 +1,47 @@
-// A folder's own settings come from whoever wrote the folder. Until the user trusts them, they can only tighten limits and guards.
+// Loads the settings for a directory. A project's longrein.yaml comes from whoever wrote the project, so until the user
+// trusts it, it can only tighten limits and guards.
 
 import type * as z from 'zod';
 import type { UserContext } from '../core/user-context.ts';
 import { normalizeKey } from '../util/text.ts';
+import { loadConfigLayers } from './config-layers.ts';
 import { projectAt } from './project.ts';
-import { loadConfigLayers, type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
-import { countsWithoutTrust } from './untrusted-settings.ts';
+import { type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
+import { appliesWithoutTrust } from './untrusted-settings.ts';
 
-export interface Resolved {
+export interface LoadedSettings {
   settings: RunSettings;
-  /** All that was taken in, weakest first. */
+  /** Every value that was applied, from the lowest precedence to the highest. */
   layers: SettingValue[];
   warning?: string;
 }
 
+/** `overrides` outrank the files and the environment. With `trust`, the project's file is recorded as trusted. */
 export async function settingsAt(
   { folder, env, home }: UserContext,
   schema: z.ZodObject,
-  given: SettingValue[],
+  overrides: SettingValue[],
   trust = false,
-): Promise<Resolved> {
+): Promise<LoadedSettings> {
   const { user, project, variables } = await loadConfigLayers(schema, folder, env);
-  const users = resolveSettings(schema, user);
+  const userSettings = resolveSettings(schema, user);
 
   function isHarmless(setting: SettingValue): boolean {
-    const withIt = resolveSettings(schema, [...user, setting]);
+    const combined = resolveSettings(schema, [...user, setting]);
     const name = Object.keys(schema.shape).find((known) => normalizeKey(known) === normalizeKey(setting.name)) ?? '';
-    // A null would also take back what the user's profile has set.
-    if (setting.value === null) return !users.profile && JSON.stringify(withIt) === JSON.stringify(users);
-    return countsWithoutTrust(name, users, withIt);
+    // A null also resets what the user's profile sets, which this comparison cannot see.
+    if (setting.value === null)
+      return !userSettings.profile && JSON.stringify(combined) === JSON.stringify(userSettings);
+    return appliesWithoutTrust(name, userSettings, combined);
   }
   const risky = project.filter((each) => !isHarmless(each));
   const content = risky.map(({ name, value }) => [normalizeKey(name), value]).sort();
   if (trust && risky.length) projectAt(home, folder).trust('trusted', content);
 
   const isTrusted = !risky.length || projectAt(home, folder).trusts('trusted', content);
-  const layers = [...user, ...(isTrusted ? project : project.filter(isHarmless)), ...variables, ...given];
+  const layers = [...user, ...(isTrusted ? project : project.filter(isHarmless)), ...variables, ...overrides];
+  const settings = resolveSettings(schema, layers);
+  if (isTrusted) return { settings, layers, warning: undefined };
   const warning = `This folder's longrein.yaml is not trusted, so these are ignored: ${risky.map(({ name }) => name).join(', ')}. Read it, and pass --trust once.`;
-  return { settings: resolveSettings(schema, layers), layers, warning: isTrusted ? undefined : warning };
+  return { settings, layers, warning };
 }

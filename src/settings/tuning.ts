@@ -1,4 +1,4 @@
-// What a run's profile, the user's A/B and the choice of a strategy make of its settings when it starts.
+// Applies a profile, the user's A/B test and a strategy to the settings of a run that is about to start.
 
 import { resolve } from 'node:path';
 import type * as z from 'zod';
@@ -11,44 +11,49 @@ import { armFor } from '../tuning/split.ts';
 import { natureOf, STRATEGIES, type Strategy, toolsFor } from '../tuning/strategies.ts';
 import { type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
 
-interface Tuned {
+interface TunedSettings {
   settings: RunSettings;
   notices: string[];
 }
 
-/** A profile is the weakest layer. Without a `task`, as for a project, nothing is chosen for the user. */
+/** A profile is the layer with the lowest precedence. Without a `task`, as for a project, no A/B arm or strategy is chosen. */
 export async function tune(
   app: UserContext,
   schema: z.ZodObject,
   layers: SettingValue[],
   { task, isProfileNamed }: { task?: string; isProfileNamed?: boolean } = {},
-): Promise<Tuned> {
-  const plain = resolveSettings(schema, layers);
-  const arm = task && plain.verify && !isProfileNamed ? armFor(app.home) : undefined;
-  const wanted = arm?.profile ?? plain.profile;
-  let settings = plain;
-  if (wanted) {
-    const { name, profile } = await findProfile(app.home, wanted, (path) => resolve(app.folder, path));
-    const { module, ...rest } = profile;
-    const own = Object.entries(rest).map(([key, value]) => ({ name: key, value, source: `The profile ${name}` }));
+): Promise<TunedSettings> {
+  let settings = resolveSettings(schema, layers);
+  const notices: string[] = [];
+  const arm = task && settings.verify && !isProfileNamed ? armFor(app.home) : undefined;
+  const profileName = arm?.profile ?? settings.profile;
+  if (profileName) {
+    const { name, profile } = await findProfile(app.home, profileName, (path) => resolve(app.folder, path));
+    const { module, ...values } = profile;
+    const source = `The profile ${name}`;
+    const profileLayer = Object.entries(values).map(([key, value]) => ({ name: key, value, source }));
     const recorded = { profile: name, module: module && digestOfModule(module), split: arm?.split };
-    settings = { ...resolveSettings(schema, [...own, ...layers]), ...recorded };
+    settings = { ...resolveSettings(schema, [...profileLayer, ...layers]), ...recorded };
   }
-  const { notices, ...chosen } = task === undefined ? { settings, notices: [] } : withStrategy(app, settings, task);
-  const note = arm ? `A/B: this run has the profile ${settings.profile}.` : wanted && `Profile: ${settings.profile}.`;
-  return { ...chosen, notices: note ? [note, ...notices] : notices };
+  if (arm) notices.push(`A/B: this run has the profile ${settings.profile}.`);
+  else if (profileName) notices.push(`Profile: ${settings.profile}.`);
+  if (task === undefined) return { settings, notices };
+
+  const tuned = withStrategy(app, settings, task);
+  return { settings: tuned.settings, notices: [...notices, ...tuned.notices] };
 }
 
-export function withStrategy({ home }: UserContext, given: RunSettings, task: string): Tuned {
-  if (!given.strategy) return { settings: given, notices: [] };
-  const nature = natureOf(task);
-  const isAuto = given.strategy === 'auto';
+/** A strategy fills in only the settings that have no value yet. `auto` picks one from the outcomes of earlier runs. */
+export function withStrategy({ home }: UserContext, base: RunSettings, task: string): TunedSettings {
+  if (!base.strategy) return { settings: base, notices: [] };
+  const taskClass = natureOf(task);
+  const isAuto = base.strategy === 'auto';
   const { strategy, why } = isAuto
-    ? chooseStrategy(nature, outcomesIn(home))
-    : { strategy: given.strategy as Strategy, why: '' };
-  const settings: RunSettings = { ...given, strategy };
+    ? chooseStrategy(taskClass, outcomesIn(home))
+    : { strategy: base.strategy as Strategy, why: '' };
+  const settings: RunSettings = { ...base, strategy };
   for (const [name, value] of Object.entries(STRATEGIES[strategy].settings)) settings[name] ??= value;
-  if (isAuto) settings.showTools ??= toolsFor(nature);
+  if (isAuto) settings.showTools ??= toolsFor(taskClass);
   const tools = isAuto && settings.showTools?.length ? ` Listed from the start: ${settings.showTools.join(', ')}.` : '';
   return { settings, notices: [`Strategy: ${strategy} (${STRATEGIES[strategy].about}). ${why}${tools}`.trim()] };
 }

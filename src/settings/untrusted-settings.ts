@@ -1,58 +1,66 @@
-// Which of a folder's settings count without trust: those that tighten a limit or a guard, and those that are neither.
+// Decides which of a project's settings apply without trust: those that tighten a limit or a guard, or affect neither.
 //
-// A setting that has no rule here needs trust, so a new one does until someone has thought about it.
+// A setting that has no rule here needs trust, so a new setting is safe by default.
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import { bytesOf } from '../util/bytes.ts';
 import { milliseconds } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
 import type { RunSettings } from './settings.ts';
 
-/** `users` is the setting as it would be without the folder's file: the user's choice, or the default. */
-type Rule = (folders: Json, users: Json | undefined, all: RunSettings) => boolean;
+/** Whether the project's value is safe. `userValue` is the value without the project's file: the user's, or the default. */
+type TrustRule = (projectValue: Json, userValue: Json | undefined, userSettings: RunSettings) => boolean;
 
-const MODES = ['read-only', 'ask', 'auto', 'full'];
-/** Switching these off takes abilities from the model. The other parts keep it on its task, or stop it. */
+const MODES_STRICTEST_FIRST = ['read-only', 'ask', 'auto', 'full'];
+/** Disabling these features only takes abilities from the model. The other features keep it on its task, or stop it. */
 const ABILITIES = ['job', 'search', 'code-index', 'web', 'browser', 'made-tools', 'skills', 'mcp', 'memory', 'team'];
 
-const always: Rule = () => true;
-const ifUnset: Rule = (_, users) => users === undefined;
-const onlyOn: Rule = (folders, users) => folders === true || !users;
+const always: TrustRule = () => true;
+const ifUnset: TrustRule = (_, userValue) => userValue === undefined;
+const onlySwitchesOn: TrustRule = (projectValue, userValue) => projectValue === true || !userValue;
 
-/** `unset` is the limit that holds where the setting has no value. */
 const atMost =
-  (amountOf: (text: string) => number, unset = Infinity): Rule =>
-  (folders, users) =>
-    amountOf(String(folders)) <= (users === undefined ? unset : amountOf(String(users)));
+  (amountOf: (text: string) => number, limitIfUnset = Infinity): TrustRule =>
+  (projectValue, userValue) =>
+    amountOf(String(projectValue)) <= (userValue === undefined ? limitIfUnset : amountOf(String(userValue)));
 
-const each = (names: string, rule: Rule): [string, Rule][] => names.split(' ').map((name) => [name, rule]);
+const ruleForEach = (names: string, rule: TrustRule): [string, TrustRule][] =>
+  names.split(' ').map((name) => [name, rule]);
 
-const RULES = new Map<string, Rule>([
+const RULES = new Map<string, TrustRule>([
   // These lists add to the user's.
-  ...each('deny ask protect', always),
-  ...each('effort keepSteps readLines showTools notes', always),
-  ...each('contextWindow maxOutputTokens team strategy', ifUnset),
-  ...each('planFirst review fresh', onlyOn),
-  ...each('maxSteps cpu processes helpers helperDepth', atMost(Number)),
-  ...each('maxTime timeout cpuTime stallTimeout retryTime verifyTimeout', atMost(milliseconds)),
+  ...ruleForEach('deny ask protect', always),
+  ...ruleForEach('effort keepSteps readLines showTools notes', always),
+  ...ruleForEach('contextWindow maxOutputTokens team strategy', ifUnset),
+  ...ruleForEach('planFirst review fresh', onlySwitchesOn),
+  ...ruleForEach('maxSteps cpu processes helpers helperDepth', atMost(Number)),
+  ...ruleForEach('maxTime timeout cpuTime stallTimeout retryTime verifyTimeout', atMost(milliseconds)),
   ['maxCost', atMost(Number, DEFAULT_MAX_COST)],
   ['concurrency', atMost(Number, 1)],
-  // A container has a limit on memory without the setting.
-  ['memory', (folders, users, all) => atMost(bytesOf, all.sandbox === 'docker' ? 0 : Infinity)(folders, users, all)],
-  ['permission', atMost((mode) => MODES.indexOf(mode))],
-  ['preset', (folders, users) => folders === (users ?? 'swe-agent')],
-  ['disable', onlyTakesAbilities],
+  ['memory', onlyLowersMemory],
+  ['permission', atMost((mode) => MODES_STRICTEST_FIRST.indexOf(mode))],
+  ['preset', (projectValue, userValue) => projectValue === (userValue ?? 'swe-agent')],
+  ['disable', onlyDisablesAbilities],
 ]);
 
-/** The folder's list replaces the user's, and that of their profile. */
-function onlyTakesAbilities(folders: Json, users: Json | undefined, { profile }: RunSettings): boolean {
-  const [next, old] = [folders, users ?? []] as [string[], string[]];
-  const keepsUsers = !profile && old.every((part) => next.includes(part));
-  return keepsUsers && next.every((part) => old.includes(part) || ABILITIES.includes(part));
+/** A container has a memory limit even without the setting, so any value from the project might raise that limit. */
+function onlyLowersMemory(projectValue: Json, userValue: Json | undefined, userSettings: RunSettings): boolean {
+  const limitIfUnset = userSettings.sandbox === 'docker' ? 0 : Infinity;
+  return atMost(bytesOf, limitIfUnset)(projectValue, userValue, userSettings);
 }
 
-/** `users` are the settings without the folder's file, and `both` with it. */
-export function countsWithoutTrust(name: string, users: RunSettings, both: RunSettings): boolean {
-  const value = both[name];
-  if (JSON.stringify(value) === JSON.stringify(users[name])) return true;
-  return value !== undefined && (RULES.get(name)?.(value, users[name], users) ?? false);
+/** The project's `disable` list replaces the user's and that of the user's profile, so it must not drop any of theirs. */
+function onlyDisablesAbilities(projectValue: Json, userValue: Json | undefined, { profile }: RunSettings): boolean {
+  const projectList = projectValue as string[];
+  const userList = (userValue ?? []) as string[];
+  if (profile || !userList.every((name) => projectList.includes(name))) return false;
+  return projectList.every((name) => userList.includes(name) || ABILITIES.includes(name));
+}
+
+/** `combined` is `userSettings` with the project's value of the setting `name` applied. */
+export function appliesWithoutTrust(name: string, userSettings: RunSettings, combined: RunSettings): boolean {
+  const value = combined[name];
+  if (JSON.stringify(value) === JSON.stringify(userSettings[name])) return true;
+  const rule = RULES.get(name);
+  if (value === undefined || !rule) return false;
+  return rule(value, userSettings[name], userSettings);
 }

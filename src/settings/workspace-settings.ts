@@ -4,20 +4,21 @@ import { byteSize } from '../util/bytes.ts';
 import { duration } from '../util/duration.ts';
 import { HOST_GROUPS } from '../workspace/sandbox/hosts.ts';
 
-const list = (item: z.ZodString, placeholder: string, description: string) =>
+/** A list whose values from all layers are combined. */
+const accumulatingList = (item: z.ZodString, placeholder: string, description: string) =>
   z.array(item).optional().meta({ placeholder, description, accumulates: true });
 const host = z
   .string()
   .regex(/^(?:[\w*.-]+|\[[\da-f:]+\])(?::\d+)?$/i, 'expected HOST or HOST:PORT, with no http:// and no path');
 
 export const workspaceSettings = {
-  allowHost: list(
+  allowHost: accumulatingList(
     host,
     'HOST[:PORT]',
     `a host that commands may reach, or one of the groups ${Object.keys(HOST_GROUPS).join(', ')}`,
   ),
-  mount: list(z.string().min(1), 'PATH[:rw]', 'a further folder for the sandbox, ro by default'),
-  passEnv: list(
+  mount: accumulatingList(z.string().min(1), 'PATH[:rw]', 'a further folder for the sandbox, ro by default'),
+  passEnv: accumulatingList(
     z.string().regex(/^\w+$/, "expected a variable's name"),
     'NAME',
     'a variable that commands get although it looks secret',
