@@ -1,8 +1,8 @@
-// A parent's side of its children: each is on record before it starts, is found again after a crash, and ends before the parent does.
+// Runs a parent's child runs. Each is journaled before it starts, is found again by its key after a crash, and ends before
+// the parent does.
 
 import { type Child, type ChildResult, isFinal, type Spend, sumOf } from '../core/children.ts';
-import type { RunEvent, RunOutcome } from '../core/events.ts';
-import { CANCELLED } from '../core/events.ts';
+import { CANCELLED, type RunEvent, type RunOutcome } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import { eventsAfter, type Journal } from '../core/journal.ts';
@@ -14,10 +14,19 @@ import { UsageError } from '../util/errors.ts';
 import type { RunHandle } from './contracts.ts';
 import type { TreeCoordinator } from './tree-budget.ts';
 
-const WITH_PARENT: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
+const PARENT_STOPPED: RunOutcome = { outcome: 'interrupted', cause: 'parent', reason: 'Its parent stopped.' };
+const NEVER_STARTED_STATE = {
+  steps: 0,
+  elapsed: 0,
+  usage: noUsage(),
+  cost: undefined,
+  children: {},
+  answer: undefined,
+};
 
 export interface Children {
   run(child: Child): Promise<ChildResult>;
+  /** The events of a run below this one. For any other id it yields nothing. */
   history(id: string): AsyncIterable<RunEvent>;
   /** Settles when no child is running. */
   idle(): Promise<unknown>;
@@ -32,16 +41,15 @@ export function createChildren(
 ): Children {
   const running = new Map<string, Promise<ChildResult>>();
 
-  async function drive(id: string, child: Child): Promise<{ state: Readonly<RunState>; features: Feature[] }> {
+  async function runToEnd(id: string, child: Child): Promise<{ state: Readonly<RunState>; features: Feature[] }> {
     const { finished, features, stop } = await tree.staggered(() => launch(id, child));
     const listening = new AbortController();
-    for (const [each, ending] of [
-      [signal, WITH_PARENT],
-      [child.signal, CANCELLED],
-    ] as const) {
-      if (each?.aborted) stop(ending);
-      each?.addEventListener('abort', () => stop(ending), { signal: listening.signal });
+    function stopOnAbort(source: AbortSignal | undefined, outcome: RunOutcome): void {
+      if (source?.aborted) stop(outcome);
+      source?.addEventListener('abort', () => stop(outcome), { signal: listening.signal });
     }
+    stopOnAbort(signal, PARENT_STOPPED);
+    stopOnAbort(child.signal, CANCELLED);
     return { features, state: await finished.finally(() => listening.abort()) };
   }
 
@@ -49,24 +57,25 @@ export function createChildren(
     signal.throwIfAborted();
     tree.halting.throwIfAborted();
     const { key, terms } = child;
-    const known = recorder.state.children[key];
-    const id = known?.id ?? `${recorder.state.id}-${recorder.state.seq + 1}`;
-    const names = { key, child: id, label: terms.label };
-    const isOver = isFinal(known?.ending);
-    if (!isOver) recorder.add({ type: 'child.started', ...names });
+    const recorded = recorder.state.children[key];
+    const id = recorded?.id ?? `${recorder.state.id}-${recorder.state.seq + 1}`;
+    const identity = { key, child: id, label: terms.label };
+    const hadEnded = isFinal(recorded?.ending);
+    if (!hadEnded) recorder.add({ type: 'child.started', ...identity });
     await recorder.commit({ durable: true });
 
-    const { state, features } = await drive(id, child).catch((error) => {
-      if (!(error instanceof UsageError) || known) throw error;
-      // The child never began, as when the model named an unknown model for it. The parent gets that as a failed result.
+    const { state, features } = await runToEnd(id, child).catch((error) => {
+      if (!(error instanceof UsageError) || recorded) throw error;
+      // The child never started, as when an unknown model was named for it. The parent gets that as a failed result.
       const ending: RunOutcome = { outcome: 'failed', cause: 'settings', reason: error.message };
-      return { features: [], state: { ...recorder.state, ...NEVER_BEGUN, ending } };
+      return { features: [], state: { ...recorder.state, ...NEVER_STARTED_STATE, ending } };
     });
-    const { ending = WITH_PARENT, answer = '', steps } = state;
+    const { ending = PARENT_STOPPED, answer = '', steps } = state;
     const spend = spendOf(state);
-    if (!isOver) recorder.add({ type: 'child.ended', ...names, ...ending, spend });
+    if (!hadEnded) recorder.add({ type: 'child.ended', ...identity, ...ending, spend });
     await recorder.commit();
 
+    // A child that can be resumed, such as one that waits for an approval, stops the whole tree until it is.
     if (!isFinal(ending)) {
       signal.throwIfAborted();
       tree.halt({ from: id, ...ending });
@@ -83,7 +92,8 @@ export function createChildren(
       return result;
     },
     async *history(id) {
-      const header = id.startsWith(`${recorder.state.id}-`) && (await journal.find(id));
+      if (!id.startsWith(`${recorder.state.id}-`)) return;
+      const header = await journal.find(id);
       if (!header) return;
       const reader = await journal.open(header);
       try {
@@ -96,20 +106,19 @@ export function createChildren(
   };
 }
 
-const NEVER_BEGUN = { steps: 0, elapsed: 0, usage: noUsage(), cost: undefined, children: {}, answer: undefined };
-
 async function stateOf(journal: Journal, id: string, reducers: Reducers): Promise<RunState | undefined> {
   const header = await journal.find(id);
-  const reader = header && (await journal.open(header));
-  return reader && loadState(reader, reducers).finally(reader.close);
+  if (!header) return undefined;
+  const reader = await journal.open(header);
+  return loadState(reader, reducers).finally(reader.close);
 }
 
 /** Unlike `spendOf`, this reads the journals of the children that are running, or were when the process died. */
 export async function loadTotalSpend(journal: Journal, state: Readonly<RunState>, reducers: Reducers): Promise<Spend> {
-  const all = [spendOf(state)];
+  const spends = [spendOf(state)];
   for (const { id, spend } of Object.values(state.children)) {
     const child = spend ? undefined : await stateOf(journal, id, reducers);
-    if (child) all.push(await loadTotalSpend(journal, child, reducers));
+    if (child) spends.push(await loadTotalSpend(journal, child, reducers));
   }
-  return sumOf(all);
+  return sumOf(spends);
 }

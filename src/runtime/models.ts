@@ -1,4 +1,4 @@
-// The models of a run, opened from its settings on first use.
+// Checks the models that a run's settings name, and opens each on first use.
 
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
@@ -15,25 +15,24 @@ import { dollars } from '../util/text.ts';
 
 type Place = Pick<UserContext, 'env' | 'home'>;
 
-/** For an eval of commands alone. */
+/** The model of a run that needs none, such as an eval of other agents' commands. */
 export const NO_MODEL = 'none';
 
-/** `--base-url` is for the run's model, and for any other of the same provider. */
+/** `--base-url` applies to the run's model, and to any other model of the same provider. */
 export function endpointFor(id: string, settings: RunSettings, env: Env): Endpoint {
-  const isAlike = settings.model?.split('/')[0] === id.split('/')[0];
-  const ownUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
-  return endpointOf(id, ownUrl ?? (isAlike ? settings.baseUrl : undefined), env);
+  const hasSameProvider = settings.model?.split('/')[0] === id.split('/')[0];
+  const fallbackUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
+  return endpointOf(id, fallbackUrl ?? (hasSameProvider ? settings.baseUrl : undefined), env);
 }
 
 /**
- * The recorded settings that still hold for the model `next`. Another provider's key must not go to the old endpoint,
- * unless that is a gateway on this machine.
+ * The recorded settings that still hold when a run changes to the model `next`. Another provider's API key must not be
+ * sent to the old endpoint, unless that endpoint is a gateway on this machine.
  */
 export function carriedOver(recorded: RunSettings, next: string | undefined): RunSettings {
   const { model = '', baseUrl } = recorded;
   if (next === model) return recorded;
-  const isGateway =
-    !isModelServer(model) && /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(baseUrl ? new URL(baseUrl).hostname : '');
+  const isGateway = !isModelServer(model) && isLoopbackUrl(baseUrl);
   const keepsUrl = isGateway || next?.split('/')[0] === model.split('/')[0];
   return {
     ...recorded,
@@ -44,77 +43,86 @@ export function carriedOver(recorded: RunSettings, next: string | undefined): Ru
   };
 }
 
+function isLoopbackUrl(url: string | undefined): boolean {
+  if (!url) return false;
+  return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
 export async function openFromSettings(
   id: string,
   settings: RunSettings,
   { env, home }: Place,
 ): Promise<ProviderModel> {
   const { contextWindow: window, prices, maxOutputTokens, effort } = settings;
-  const particulars = id === settings.model ? { window, prices, maxOutputTokens } : {};
-  const options = { env, effort, stallMs: milliseconds(settings.stallTimeout), ...particulars };
+  const mainModelOptions = id === settings.model ? { window, prices, maxOutputTokens } : {};
+  const options = { env, effort, stallMs: milliseconds(settings.stallTimeout), ...mainModelOptions };
   if (isLocal(id)) return (await import('../models/local/model.ts')).openLocal(id, home, options);
   return openModel(endpointFor(id, settings, env), options);
 }
 
 export const isOnThisMachine = (id: string): boolean => isLocal(id) || isModelServer(id);
 
-/** A small model copies tags in place of making a call, since its calls are tags too. */
+/** A small model writes its tool calls as tags, and tends to imitate tagged notes instead of calling, so it gets plain notes. */
 export const notesFor = ({ notes, model = '' }: RunSettings): RunSettings['notes'] =>
   notes ?? (isOnThisMachine(model) ? 'plain' : undefined);
 
-/** The models that the settings name, without the caller's `own`. */
-export const modelsNamedIn = (settings: RunSettings, own: Model | undefined): string[] =>
+/** The models that the settings name, except the one that the library's caller has supplied. */
+export const modelsNamedIn = (settings: RunSettings, callersModel: Model | undefined): string[] =>
   [...new Set([settings.model, settings.fallbackModel, settings.compactModel, settings.reviewModel])]
     .filter((id) => id !== undefined)
-    .filter((id) => id !== own?.id && id !== NO_MODEL);
+    .filter((id) => id !== callersModel?.id && id !== NO_MODEL);
 
 async function isPriced(id: string, settings: RunSettings, env: Env): Promise<boolean> {
   if (isLocal(id) || id === NO_MODEL || (id === settings.model && settings.prices)) return true;
   return Boolean((await listingOf(endpointFor(id, settings, env))).cost);
 }
 
-const adviceOnPrices = (id: string, settings: RunSettings): string =>
+const priceAdvice = (id: string, settings: RunSettings): string =>
   `${id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model'}, or limit steps or time.`;
 
-/** A notice for each of these models that the default limit on cost cannot count. */
+/** Returns a notice for each of these models whose cost the default limit cannot count. */
 export async function unknownPrices(ids: string[], settings: RunSettings, { env }: Place): Promise<string[]> {
   const notices: string[] = [];
   for (const id of ids) {
     if (await isPriced(id, settings, env)) continue;
     const effect = `so the limit of ${dollars(DEFAULT_MAX_COST)} does not bound what it costs`;
-    notices.push(`The prices of ${id} are not known, ${effect}. ${adviceOnPrices(id, settings)}`);
+    notices.push(`The prices of ${id} are not known, ${effect}. ${priceAdvice(id, settings)}`);
   }
   return notices;
 }
 
-/** What is wrong with either model is reported now, not hours later when the fallback is needed. */
+/** Checks all the named models at once, so that a problem is reported now, not hours later when the fallback is needed. */
 export async function modelsFor(
   settings: RunSettings,
-  place: Place,
-  own: Model | undefined,
+  environment: Place,
+  callersModel: Model | undefined,
 ): Promise<(id: string) => Promise<Model>> {
   async function check(id: string): Promise<void> {
-    if (isLocal(id)) return void readyWeights(place.home, id);
-    endpointFor(id, settings, place.env); // It throws for an unknown provider or a missing key.
-    if (!settings.maxCost || (await isPriced(id, settings, place.env))) return;
+    if (isLocal(id)) {
+      readyWeights(environment.home, id); // It throws if the weights are missing.
+      return;
+    }
+    endpointFor(id, settings, environment.env); // It throws for an unknown provider or a missing key.
+    if (!settings.maxCost || (await isPriced(id, settings, environment.env))) return;
     throw new UsageError(
-      `A limit on cost cannot be kept, since the prices of ${id} are not known. ${adviceOnPrices(id, settings)}`,
+      `A limit on cost cannot be kept, since the prices of ${id} are not known. ${priceAdvice(id, settings)}`,
     );
   }
 
-  for (const id of modelsNamedIn(settings, own)) await check(id);
+  for (const id of modelsNamedIn(settings, callersModel)) await check(id);
 
-  // A child may name yet another.
-  const opened = new Map<string, Promise<Model>>(own ? [[own.id, Promise.resolve(own)]] : []);
+  const opened = new Map<string, Promise<Model>>();
+  if (callersModel) opened.set(callersModel.id, Promise.resolve(callersModel));
   opened.set(NO_MODEL, Promise.resolve(scriptedModel([], { id: NO_MODEL })));
   return (id) => {
-    const model = opened.get(id) ?? check(id).then(() => openFromSettings(id, settings, place));
+    // A child run may name a model that has not been checked yet.
+    const model = opened.get(id) ?? check(id).then(() => openFromSettings(id, settings, environment));
     opened.set(id, model);
     return model;
   };
 }
 
-/** The HTTP client is loaded when it is first used. */
+/** A `fetch` that loads the HTTP client on first use, to keep it out of the start-up time. */
 export function lazyFetch(env: Env): typeof fetch {
   let send: Promise<typeof fetch> | undefined;
   return async (url, init) => {

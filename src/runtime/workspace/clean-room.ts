@@ -1,8 +1,8 @@
-// Clean rooms: a second sandbox for each check, on the workspace itself or on a view of it that is thrown away.
+// Opens clean rooms. A clean room is a second sandbox for one check, on the workspace itself or on a throwaway view of it.
 //
 // A throwaway view stands at the workspace's own path where the system allows it, since editable installs, links and
-// build caches hold absolute paths. It is the first of these that can be had: an overlay, which costs nothing to make;
-// a copy that is mounted over the workspace; a copy at its own path, with the paths in it rewritten.
+// build caches hold absolute paths. The view is the first of these that works: an overlay, which costs nothing to make;
+// a copy that is mounted over the workspace; a copy at another path, with the paths in its files rewritten.
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CleanRoom, CleanRoomOptions, Command, Mount, Workspace } from '../../core/workspace.ts';
@@ -23,45 +23,48 @@ import { mountNamespace } from '../../workspace/sandbox/mount-namespace.ts';
 import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec, Substitute } from '../../workspace/sandbox/spec.ts';
 import { sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
-import { backendOf } from './sandbox.ts';
+import { createBackend } from './sandbox.ts';
 
 const MAX_COPY_BYTES = 10e9;
 
-interface RoomParts {
-  box: SandboxSpec;
+interface RoomContext {
+  spec: SandboxSpec;
   settings: RunSettings;
-  /** Views are made in this folder, which the next process to drive the run empties. */
+  /** Views are made in this directory. After a crash, the next process that drives the run empties it. */
   scratch: string;
-  /** Longrein's data folder, which is never copied. */
+  /** Longrein's data directory, which is never copied. */
   data: string;
   commands: Commands;
   isSandboxed: boolean;
-  /** The folders that the workspace is a copy of. */
+  /** The directories that the workspace is a copy of. */
   origins: Origin[];
   originContext(): OriginContext;
 }
 
-/** What a room is made of. Without a launcher of its own, its commands run as the run's others do. */
-interface View extends Pick<CleanRoom, 'root' | 'writtenTo'> {
+/** How a room sees the workspace. Without a `launcher`, the room's commands start like the run's other commands. */
+interface RoomView extends Pick<CleanRoom, 'root' | 'writtenTo'> {
   launcher?: Launcher;
-  /** For the paths in its commands. */
+  /** How to rewrite the paths in the room's commands. */
   moves?: Move[];
 }
 
-export function cleanRooms(workspace: RoomParts): Workspace['openCleanRoom'] {
+export function createCleanRoomOpener(workspace: RoomContext): Workspace['openCleanRoom'] {
   const { scratch, commands } = workspace;
-  let opened = 0;
+  let roomCount = 0;
 
   return async ({ isThrowaway, worktree, showsOriginal }: CleanRoomOptions = {}) => {
-    const name = `room-${++opened}`;
+    const name = `room-${++roomCount}`;
     const folder = join(scratch, name);
-    const chosen = worktree ? inWorktree(workspace, worktree) : workspace;
-    // The gate is shared, so that refusals are reported. Closing the room must not cut the model's connections.
-    const box = { ...chosen.box, run: `${chosen.box.run}-${name}`, gate: { ...chosen.box.gate, closeAll() {} } };
+    const target = worktree ? inWorktree(workspace, worktree) : workspace;
+    // The room shares the run's egress proxy, so that its refusals are reported. Closing the room must not close the
+    // connections of the model's commands.
+    const egressProxy = { ...target.spec.gate, closeAll() {} };
+    const spec = { ...target.spec, run: `${target.spec.run}-${name}`, gate: egressProxy };
     try {
       removeFolder(folder);
-      const parts = withStandIns({ ...chosen, box, origins: showsOriginal ? [] : chosen.origins }, folder);
-      return roomOf(await (isThrowaway ? throwawayView(parts, folder) : realView(parts)), commands, folder);
+      const context = withStandIns({ ...target, spec, origins: showsOriginal ? [] : target.origins }, folder);
+      const view = isThrowaway ? await openThrowawayView(context, folder) : await openRealView(context);
+      return createRoom(view, commands, folder);
     } catch (error) {
       removeFolder(folder);
       throw error;
@@ -69,30 +72,34 @@ export function cleanRooms(workspace: RoomParts): Workspace['openCleanRoom'] {
   };
 }
 
-function inWorktree(parts: RoomParts, root: string): RoomParts {
-  const { box, settings } = parts;
-  const origins = originsOfWorktree({ root: box.root, origins: parts.origins }, root, parts.originContext());
-  const env = movedEnv(box.env, movesOf(origins), settings.verify as string | undefined);
-  return { ...parts, origins, box: { ...box, root, env } };
+function inWorktree(context: RoomContext, root: string): RoomContext {
+  const { spec, settings } = context;
+  const origins = originsOfWorktree({ root: spec.root, origins: context.origins }, root, context.originContext());
+  const env = movedEnv(spec.env, movesOf(origins), settings.verify);
+  return { ...context, origins, spec: { ...spec, root, env } };
 }
 
-function withStandIns(parts: RoomParts, folder: string): RoomParts {
-  const { settings, origins, isSandboxed } = parts;
-  if (process.platform !== 'linux' || settings.sandbox === 'docker') return parts;
-  const box = origins.reduce(
-    (all, origin, index) => withStandIn(all, origin, join(folder, `checkout-${index}`), isSandboxed),
-    parts.box,
-  );
-  return { ...parts, box };
+/** Makes the paths of the original checkouts show the workspace, for tools that have those paths built in. */
+function withStandIns(context: RoomContext, folder: string): RoomContext {
+  const { settings, origins, isSandboxed } = context;
+  if (process.platform !== 'linux' || settings.sandbox === 'docker') return context;
+  let { spec } = context;
+  for (const [index, origin] of origins.entries())
+    spec = withStandIn(spec, origin, join(folder, `checkout-${index}`), isSandboxed);
+  return { ...context, spec };
 }
 
-function roomOf({ root, writtenTo, launcher, moves = [] }: View, commands: Commands, folder: string): CleanRoom {
+function createRoom(
+  { root, writtenTo, launcher, moves = [] }: RoomView,
+  commands: Commands,
+  folder: string,
+): CleanRoom {
   const started: Command[] = [];
   return {
     root,
     writtenTo,
-    async start(given, options) {
-      const text = movePathsInCommand(given, moves);
+    async start(commandText, options) {
+      const text = movePathsInCommand(commandText, moves);
       const inRoom = { ...options, folder: movePath(options.folder ?? root, moves) };
       const command = await (launcher ? commands.startWith(launcher, text, inRoom) : commands.start(text, inRoom));
       started.push(command);
@@ -106,67 +113,69 @@ function roomOf({ root, writtenTo, launcher, moves = [] }: View, commands: Comma
   };
 }
 
-function launcherFor(
-  { box, settings, scratch, isSandboxed }: RoomParts,
+function startLauncher(
+  { spec, settings, scratch, isSandboxed }: RoomContext,
   changes: Partial<SandboxSpec> = {},
 ): Promise<Launcher> {
-  const changed = { ...box, ...changes };
-  return sandboxLauncher(isSandboxed ? backendOf(changed, settings, [scratch]) : mountNamespace(changed));
+  const changed = { ...spec, ...changes };
+  return sandboxLauncher(isSandboxed ? createBackend(changed, settings, [scratch]) : mountNamespace(changed));
 }
 
-async function realView(options: RoomParts): Promise<View> {
-  const { box, isSandboxed, origins } = options;
-  const view = { root: box.root, writtenTo: box.root, moves: movesOf(origins) };
-  if (isSandboxed) return { ...view, launcher: await launcherFor(options) };
+async function openRealView(context: RoomContext): Promise<RoomView> {
+  const { spec, isSandboxed, origins } = context;
+  const view = { root: spec.root, writtenTo: spec.root, moves: movesOf(origins) };
+  if (isSandboxed) return { ...view, launcher: await startLauncher(context) };
   if (!origins.length) return view;
-  const withMounts = box.substitutes?.length ? await launcherFor(options).catch(() => undefined) : undefined;
-  return { ...view, launcher: withMounts ?? directLauncher(box.env) };
+  const withMounts = spec.substitutes?.length ? await startLauncher(context).catch(() => undefined) : undefined;
+  return { ...view, launcher: withMounts ?? directLauncher(spec.env) };
 }
 
-async function throwawayView(options: RoomParts, folder: string): Promise<View> {
-  const { box, settings, isSandboxed } = options;
-  const { root } = box;
-  const [upper, work, copy] = [join(folder, 'upper'), join(folder, 'work'), join(folder, 'copy')];
-  const data = realpathSync(options.data);
+async function openThrowawayView(context: RoomContext, folder: string): Promise<RoomView> {
+  const { spec, settings, isSandboxed } = context;
+  const { root } = spec;
+  const upper = join(folder, 'upper');
+  const work = join(folder, 'work');
+  const copy = join(folder, 'copy');
+  const data = realpathSync(context.data);
   const isDocker = settings.sandbox === 'docker';
   const holdsData = isInside(root, data);
 
-  const mountedOverRoot = (view: Pick<Substitute, 'source' | 'overlay'>): Promise<Launcher | undefined> => {
-    // With no sandbox nothing else mounts the data folder, in which the commands' scripts and pipes are.
+  const tryMountOverRoot = (view: Pick<Substitute, 'source' | 'overlay'>): Promise<Launcher | undefined> => {
+    // The view would cover the data directory, which holds the commands' scripts and pipes. A sandbox mounts those itself.
     const dataItself: Substitute[] = holdsData && !isSandboxed ? [{ path: data, source: data, access: 'rw' }] : [];
-    const substitutes = [...(box.substitutes ?? []), { path: root, access: 'rw' as const, ...view }, ...dataItself];
-    return launcherFor(options, { mounts: throwawayMounts(box, data), substitutes }).catch(() => undefined);
+    const substitutes = [...(spec.substitutes ?? []), { path: root, access: 'rw' as const, ...view }, ...dataItself];
+    return startLauncher(context, { mounts: throwawayMounts(spec, data), substitutes }).catch(() => undefined);
   };
 
   // The layers of an overlay may not lie within each other.
   if (process.platform === 'linux' && !isDocker && !holdsData) {
     for (const each of [upper, work]) mkdirSync(each, { recursive: true });
-    const launcher = await mountedOverRoot({ source: root, overlay: { upper, work } });
-    if (launcher) return { root, writtenTo: upper, launcher, moves: movesOf(options.origins) };
+    const launcher = await tryMountOverRoot({ source: root, overlay: { upper, work } });
+    if (launcher) return { root, writtenTo: upper, launcher, moves: movesOf(context.origins) };
   }
 
-  const copied = await copyWorkspace(box, copy, data, isSandboxed);
-  const launcher = process.platform === 'linux' || isDocker ? await mountedOverRoot({ source: copy }) : undefined;
-  if (launcher) return { root, writtenTo: copy, launcher, moves: movesOf(options.origins) };
+  const copied = await copyWorkspace(spec, copy, data, isSandboxed);
+  const launcher = process.platform === 'linux' || isDocker ? await tryMountOverRoot({ source: copy }) : undefined;
+  if (launcher) return { root, writtenTo: copy, launcher, moves: movesOf(context.origins) };
 
-  const moves = movesTo(copy, root, data, options.origins);
+  const moves = movesToCopy(copy, root, data, context.origins);
   relocate(copied, moves);
-  const env = movedEnv(box.env, moves, settings.verify as string | undefined);
+  const env = movedEnv(spec.env, moves, settings.verify);
   const mounts: Mount[] = [
-    ...throwawayMounts(box, data).map((mount): Mount => (mount.path === root ? { path: root, access: 'ro' } : mount)),
+    ...throwawayMounts(spec, data).map((mount): Mount => (mount.path === root ? { path: root, access: 'ro' } : mount)),
     { path: copy, access: 'rw' },
   ];
-  const beside = isSandboxed ? await launcherFor(options, { root: copy, mounts, env }) : directLauncher(env);
-  return { root: copy, writtenTo: copy, launcher: beside, moves };
+  const copyLauncher = isSandboxed ? await startLauncher(context, { root: copy, mounts, env }) : directLauncher(env);
+  return { root: copy, writtenTo: copy, launcher: copyLauncher, moves };
 }
 
-/** From the workspace to its copy, and from the folders that the workspace is a copy of too. */
-function movesTo(copy: string, root: string, data: string, origins: Origin[]): Move[] {
+/** Paths into the workspace, and into the directories that it is a copy of, all move to `copy`. */
+function movesToCopy(copy: string, root: string, data: string, origins: Origin[]): Move[] {
   const moves = [{ from: root, to: copy }, staying(data)];
   return [...moves, ...movesOf(origins).map(({ from, to }) => ({ from, to: movePath(to, moves) }))];
 }
 
-/** What the sandbox hides is left out, since the copy may be read at its own path. */
+/** Files that the sandbox hides are left out, since no mount would hide them at the copy's path. */
 function copyWorkspace(
   { root, mounts }: SandboxSpec,
   copy: string,
@@ -186,7 +195,10 @@ function copyWorkspace(
   });
 }
 
-/** What is mounted within the workspace would lead back to the real files, and so would git's folder outside it. */
+/**
+ * Keeps a throwaway view from changing real files: mounts inside the workspace are dropped, and git's directory outside it
+ * becomes read-only.
+ */
 function throwawayMounts({ root, mounts }: SandboxSpec, data: string): Mount[] {
   const git = repositoryOf(root);
   return mounts.flatMap((mount): Mount[] => {

@@ -1,4 +1,4 @@
-// Gives a sandboxed workspace its git guard, and tells the guard whenever a command or a check is at work.
+// Opens the git guard of a sandboxed workspace, and tells the guard whenever a command or a check is running.
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { GitGuard } from '../../core/git-guard.ts';
@@ -11,28 +11,38 @@ import type { Launcher } from '../../workspace/process/launcher.ts';
 import { topOfRepository } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 
-interface GuardContext {
+interface GitGuardOptions {
   header: RunHeader;
   runFolder: string;
+  /** Longrein's data directory. */
   data: string;
-  /** The guard of the run above, which then serves this one too. */
+  /** The parent run's guard. If there is one, it is extended to this run, and the parent closes it. */
   inherited?: OpenGitGuard;
 }
 
-export function gitGuardFor({ root, mounts, env, home }: SandboxSpec, context: GuardContext): OpenGitGuard {
-  const { header, runFolder, inherited } = context;
-  const dataFolder = realpathSync(context.data);
-  // The run's temporary folder and caches are not searched: the user's git gets there only from a repository that is.
-  const opened = mounts.flatMap(({ path, access }) => (access === 'rw' && !isInside(dataFolder, path) ? path : []));
-  const place: GuardedPlace = { roots: [root, ...opened], outer: join(topOfRepository(root), '.git'), mounts };
-  inherited?.extend(place);
-  if (inherited) return { ...inherited, close() {} };
+export function openRunGitGuard({ root, mounts, env, home }: SandboxSpec, options: GitGuardOptions): OpenGitGuard {
+  const { header, runFolder, inherited } = options;
+  const dataFolder = realpathSync(options.data);
+  // The run's temporary directory and caches are not searched: the user's git can reach them only through a repository that
+  // is searched.
+  const writableMounts = mounts.flatMap(({ path, access }) =>
+    access === 'rw' && !isInside(dataFolder, path) ? path : [],
+  );
+  const guarded: GuardedPlace = {
+    roots: [root, ...writableMounts],
+    outer: join(topOfRepository(root), '.git'),
+    mounts,
+  };
+  if (inherited) {
+    inherited.extend(guarded);
+    return { ...inherited, close() {} };
+  }
   const users = usersGitOf(env, home);
-  return openGitGuard({ ...place, runFolder, dataFolder, users, runStartedAt: header.createdAt });
+  return openGitGuard({ ...guarded, runFolder, dataFolder, users, runStartedAt: header.createdAt });
 }
 
-/** A command's work lasts until nothing that any command has started is left in the sandbox. */
-export function guardedLauncher(launcher: Launcher, guard: GitGuard): Launcher {
+/** For the guard, work goes on after a command has exited, for as long as any process is left in the sandbox. */
+export function guardLauncher(launcher: Launcher, guard: GitGuard): Launcher {
   let endLingeringWork: (() => void) | undefined;
   function setLingering(isLingering: boolean): void {
     if (isLingering) endLingeringWork ??= guard.beginWork();
@@ -63,7 +73,8 @@ export function guardedLauncher(launcher: Launcher, guard: GitGuard): Launcher {
   };
 }
 
-export const guardedCleanRooms =
+/** For the guard, work goes on for as long as a clean room is open. */
+export const guardCleanRooms =
   (open: Workspace['openCleanRoom'], guard: GitGuard): Workspace['openCleanRoom'] =>
   async (options) => {
     const room = await open(options);

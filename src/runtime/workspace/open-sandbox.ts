@@ -1,4 +1,4 @@
-// Opens the long-lived part of a run's workspace from its settings: what the run may touch, and what runs its commands.
+// Opens the part of a run's workspace that outlives a turn: the sandbox, the access rules for files, and the launcher of commands.
 
 import { join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
@@ -17,29 +17,32 @@ import { finishEarlierSweeps, type OpenGitGuard } from '../../workspace/git-guar
 import { channelsIn } from '../../workspace/process/channels.ts';
 import { commandsIn } from '../../workspace/process/commands.ts';
 import { directLauncher } from '../../workspace/process/direct.ts';
+import type { Launcher } from '../../workspace/process/launcher.ts';
 import { movedEnv } from '../../workspace/process/moved-env.ts';
 import { adviceOn } from '../../workspace/sandbox/advice.ts';
 import { accessIn } from '../../workspace/sandbox/mounts.ts';
-import { sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
-import { cleanRooms } from './clean-room.ts';
-import { gitGuardFor, guardedCleanRooms, guardedLauncher } from './git-guard.ts';
+import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
+import { type Backend, sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
+import { createCleanRoomOpener } from './clean-room.ts';
+import { guardCleanRooms, guardLauncher, openRunGitGuard } from './git-guard.ts';
 import type { ProcessOwner } from './process-owner.ts';
-import { backendOf, boxOf, patternsOf, sandboxOf } from './sandbox.ts';
+import { createBackend, createSandboxSpec, describeSandbox, patternsOf } from './sandbox.ts';
 
-/** Through these a file tool would reach the harness's own environment, and its keys. */
-const NOT_FILES = ['/proc', '/sys', '/dev'];
+/** Through these directories a file tool could read the harness's own environment, with its API keys. */
+const KERNEL_FOLDERS = ['/proc', '/sys', '/dev'];
 
-/** What a child's workspace takes from its parent's. */
+/** What a child's workspace inherits from its parent's. The cluster stores these fields with a queued run. */
 export interface InheritedSandbox {
-  /** Folders that the sandbox would hide: of the user's skills and plugins, and the outputs and workspaces of the runs above. */
+  /** Directories to make readable: those of the user's skills and plugins, and the outputs and workspaces of ancestor runs. */
   shown: string[];
+  /** The directory of the package caches, which a run shares with its children. */
   packages?: string;
+  /** Further paths to hide, from this run and from its children. */
   hidden?: string[];
-  /** The parent's folder, and those that it is a copy of. */
   parent?: ParentFolder;
-  /** These are not passed on, and with them nothing but a sandbox will do. */
+  /** Further mounts for this run, but not for its children. A run that has them fails if its sandbox does not start. */
   mounts?: Mount[];
-  /** The parent's sandbox has started, or why it has not. */
+  /** Present if the parent has tried to start a sandbox. `problem` says why that failed, if it did. */
   sandbox?: { problem?: string };
   gitGuard?: OpenGitGuard;
 }
@@ -47,9 +50,9 @@ export interface InheritedSandbox {
 /** A workspace without the parts that each turn opens for itself. */
 export interface OpenSandbox extends Omit<Workspace, 'snapshots' | 'diedAt'> {
   forChildren: InheritedSandbox;
-  /** End every process of the run, and release the sandbox. It needs the run's lease. */
+  /** Ends every process of the run, and releases the sandbox. The caller must hold the run's lease. */
   close(): Promise<void>;
-  /** Release the sandbox alone, when another process has taken the run over. */
+  /** Releases only the sandbox, for when another process has taken the run over. */
   detach(): Promise<void>;
 }
 
@@ -58,114 +61,157 @@ export async function openSandbox(
   header: RunHeader,
   writer: RunWriter,
   settings: RunSettings,
-  around: InheritedSandbox,
+  inherited: InheritedSandbox,
   { name: run, isAlone, diedAt }: ProcessOwner,
 ): Promise<OpenSandbox> {
   const { folder: root, id } = header;
   const { scratch, outputs, folders } = writer;
-  const isFull = settings.permission === 'full';
-  const shown = [join(folders.run, 'outputs'), ...around.shown.filter((folder) => folder !== root)];
-  const [worktreesDir, caches] = [join(folders.run, 'annex'), around.packages ?? join(folders.workspace, 'packages')];
+  const data = app.home;
+  const readable = [join(folders.run, 'outputs'), ...inherited.shown.filter((folder) => folder !== root)];
+  const worktreesDir = join(folders.run, 'annex');
+  const caches = inherited.packages ?? join(folders.workspace, 'packages');
   finishEarlierSweeps(folders.run, diedAt);
-  const origins = originsOfRun(app, header, settings, around.parent);
-  const box = boxOf(
-    { run, root, data: app.home, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable: shown },
+
+  const origins = originsOfRun(app, header, settings, inherited.parent);
+  const spec = createSandboxSpec(
+    { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
     settings,
-    origins.length ? movedEnv(app.env, movesOf(origins), settings.verify as string | undefined) : app.env,
-    around,
+    origins.length ? movedEnv(app.env, movesOf(origins), settings.verify) : app.env,
+    inherited,
   );
-  const { env, mounts } = box;
+  const started = await startSandbox(spec, settings, inherited);
+  const { backend, problem } = started;
 
-  const backend = isFull && settings.sandbox !== 'docker' ? undefined : backendOf(box, settings, [scratch]);
-  const started =
-    backend && (around.sandbox?.problem ?? (await sandboxLauncher(backend, Boolean(around.sandbox)).catch(messageOf)));
-  if (typeof started === 'string') box.overlays.close();
-  // Someone who asks for a container wants its image, and nothing else would do.
-  if (typeof started === 'string' && settings.sandbox === 'docker')
-    throw new UsageError(`${started}. Mend that, or leave --sandbox docker out.`);
-  if (typeof started === 'string' && around.mounts)
-    throw new UsageError(`Its sandbox did not start: ${started}.${adviceOn(started)}`);
-  const confined = typeof started === 'object' ? started : undefined;
-  const gitGuard =
-    confined && settings.permission !== 'read-only'
-      ? gitGuardFor(box, { header, runFolder: folders.run, data: app.home, inherited: around.gitGuard })
-      : undefined;
-  const launcher = confined && gitGuard ? guardedLauncher(confined, gitGuard) : confined;
-
-  const isUnreadable = restrictedBy({ root, env }, patternsOf(settings.deny, 'read'));
-  function access(path: string): Access {
-    if (isUnreadable(path)) return 'hidden';
-    if (isFull) return 'rw';
-    return NOT_FILES.some((folder) => isInside(folder, path)) && !isInside(root, path)
-      ? 'hidden'
-      : accessIn(mounts, path);
+  let { launcher } = started;
+  let gitGuard: OpenGitGuard | undefined;
+  if (launcher && settings.permission !== 'read-only') {
+    gitGuard = openRunGitGuard(spec, { header, runFolder: folders.run, data, inherited: inherited.gitGuard });
+    launcher = guardLauncher(launcher, gitGuard);
   }
 
-  const place = {
-    run,
-    isAlone,
-    root,
-    scratch,
-    outputs,
-    longestMs: settings.timeout ? milliseconds(settings.timeout) : undefined,
-  };
-  const commands = commandsIn(place, launcher ?? directLauncher(env));
-  const { close: closeChannels, ...channels } = channelsIn(place, commands.start, withoutKeys(app.env));
-  const sandbox = launcher && backend && sandboxOf(box, backend, settings);
-  const sandboxProblem = typeof started === 'string' ? started : undefined;
-
-  // Looking for processes takes longer than all else that a short child does.
-  let mayHaveProcesses = !depthOf(id);
-  const noted =
-    <Args extends unknown[], Result>(start: (...args: Args) => Result) =>
-    (...args: Args): Result => {
-      mayHaveProcesses = true;
-      return start(...args);
-    };
-  const openCleanRoom = cleanRooms({
-    box,
+  const longestMs = settings.timeout ? milliseconds(settings.timeout) : undefined;
+  const commandContext = { run, isAlone, root, scratch, outputs, longestMs };
+  const commands = commandsIn(commandContext, launcher ?? directLauncher(spec.env));
+  const { close: closeChannels, ...channels } = channelsIn(commandContext, commands.start, withoutKeys(app.env));
+  const sandbox = launcher && backend ? describeSandbox(spec, backend, settings) : undefined;
+  const openCleanRoom = createCleanRoomOpener({
+    spec,
     settings,
     scratch,
-    data: app.home,
+    data,
     commands,
     isSandboxed: Boolean(launcher),
     origins,
     originContext: () => originContextOf(app, root, settings),
   });
-  const endProcesses = async (): Promise<void> => (mayHaveProcesses ? commands.endProcesses() : launcher?.close());
+
+  // Searching for processes takes longer than everything else in a short child run, so a child that started none skips it.
+  let mayHaveProcesses = depthOf(id) === 0;
+  function trackStart<Args extends unknown[], Result>(start: (...args: Args) => Result): (...args: Args) => Result {
+    return (...args) => {
+      mayHaveProcesses = true;
+      return start(...args);
+    };
+  }
+  async function endCommands(): Promise<void> {
+    if (mayHaveProcesses) await commands.endCommands();
+  }
+  async function endProcesses(): Promise<void> {
+    if (mayHaveProcesses) await commands.endProcesses();
+    else await launcher?.close();
+  }
   function release(): void {
     gitGuard?.close();
-    box.overlays.close();
+    spec.overlays.close();
     closeChannels();
   }
+
   return {
     root,
     worktreesDir,
-    env,
-    access,
-    needsApprovalToRead: restrictedBy({ root, env }, isFull ? [] : patternsOf(settings.ask, 'read')),
+    env: spec.env,
+    ...createFileAccess(spec, settings),
     harnessOwns: writer.owns,
     sandbox,
-    tmp: sandbox?.tmp ?? box.tmp,
-    sandboxProblem,
+    tmp: sandbox?.tmp ?? spec.tmp,
+    sandboxProblem: problem,
     gitGuard,
-    start: noted(commands.start),
-    spawnSandboxed: noted(channels.spawnSandboxed),
-    spawnOnHost: noted(channels.spawnOnHost),
-    openCleanRoom: noted(gitGuard ? guardedCleanRooms(openCleanRoom, gitGuard) : openCleanRoom),
-    endCommands: async () => void (mayHaveProcesses && (await commands.endCommands())),
+    start: trackStart(commands.start),
+    spawnSandboxed: trackStart(channels.spawnSandboxed),
+    spawnOnHost: trackStart(channels.spawnOnHost),
+    openCleanRoom: trackStart(gitGuard ? guardCleanRooms(openCleanRoom, gitGuard) : openCleanRoom),
+    endCommands,
     endProcesses,
     hasProcesses: commands.hasProcesses,
-    denyReason: box.gate.refusal,
+    denyReason: spec.gate.refusal,
     forChildren: {
-      shown: [...shown, root],
+      shown: [...readable, root],
       packages: caches,
-      hidden: around.hidden,
+      hidden: inherited.hidden,
       parent: { root, origins },
-      sandbox: backend && { problem: sandboxProblem },
+      sandbox: backend ? { problem } : undefined,
       gitGuard,
     },
-    close: () => endProcesses().then(release),
-    detach: () => Promise.resolve(launcher?.close()).then(release),
+    async close() {
+      await endProcesses();
+      release();
+    },
+    async detach() {
+      await launcher?.close();
+      release();
+    },
+  };
+}
+
+/** It is empty if the settings ask for no sandbox. Otherwise it has the `backend`, and a `launcher` or a `problem`. */
+interface SandboxStart {
+  backend?: Backend;
+  launcher?: Launcher;
+  problem?: string;
+}
+
+/** Throws if the sandbox does not start and the run cannot do without it. */
+async function startSandbox(
+  spec: SandboxSpec,
+  settings: RunSettings,
+  inherited: InheritedSandbox,
+): Promise<SandboxStart> {
+  const isDocker = settings.sandbox === 'docker';
+  if (settings.permission === 'full' && !isDocker) return {};
+  const backend = createBackend(spec, settings, [spec.scratch]);
+
+  // A child does not try again what failed for its parent.
+  let problem = inherited.sandbox?.problem;
+  if (problem === undefined) {
+    const isKnownToStart = Boolean(inherited.sandbox);
+    try {
+      return { backend, launcher: await sandboxLauncher(backend, isKnownToStart) };
+    } catch (error) {
+      problem = messageOf(error);
+    }
+  }
+
+  spec.overlays.close();
+  // A user who asks for a container needs the tools in its image, so running without it is no substitute.
+  if (isDocker) throw new UsageError(`${problem}. Mend that, or leave --sandbox docker out.`);
+  if (inherited.mounts) throw new UsageError(`Its sandbox did not start: ${problem}.${adviceOn(problem)}`);
+  return { backend, problem };
+}
+
+/** The file tools run in the harness's own process, so these checks give them the limits that the sandbox gives commands. */
+function createFileAccess(
+  { root, env, mounts }: SandboxSpec,
+  settings: RunSettings,
+): Pick<Workspace, 'access' | 'needsApprovalToRead'> {
+  const isFull = settings.permission === 'full';
+  const isUnreadable = restrictedBy({ root, env }, patternsOf(settings.deny, 'read'));
+  return {
+    access(path): Access {
+      if (isUnreadable(path)) return 'hidden';
+      if (isFull) return 'rw';
+      if (KERNEL_FOLDERS.some((folder) => isInside(folder, path)) && !isInside(root, path)) return 'hidden';
+      return accessIn(mounts, path);
+    },
+    needsApprovalToRead: restrictedBy({ root, env }, isFull ? [] : patternsOf(settings.ask, 'read')),
   };
 }

@@ -33,7 +33,7 @@ export function openRunSnapshots(
   });
 }
 
-/** From the first snapshot on, which comes before any change to a file, the moment of this process's death is noted too. */
+/** The first snapshot comes before any change to a file, so it also starts the watch that records when this process dies. */
 export function openTurnSnapshots(
   user: UserContext,
   header: RunHeader,

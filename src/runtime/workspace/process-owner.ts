@@ -1,4 +1,4 @@
-// What a process may assume of a run that it drives: of its processes, its children, and the process that had it before.
+// What a process may assume about a run that it drives: about the run's processes, its children and its previous owner.
 import { join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
 import type { RunReader } from '../../core/journal.ts';
@@ -14,11 +14,11 @@ export interface ProcessOwner {
   travels?: boolean;
   /** When the last process that drove the run died, if it did. Changes to files up to then are the run's. */
   diedAt?: number;
-  /** Have the moment of this process's death noted for the next one. Returns a function that cancels this. */
+  /** Arranges for the time of this process's death to be recorded, as the next owner's `diedAt`. Returns a cancel function. */
   watchForDeath?(): () => void;
 }
 
-/** On the user's machine one process has the whole tree, and so its runs all die at once. */
+/** On the user's machine one process drives a run and all its children, so only the top run watches for its death. */
 export function localProcessOwner(id: string, { folders }: RunReader): ProcessOwner {
   const file = join(folders.tree, 'died');
   return { name: id, diedAt: statOf(file)?.mtimeMs, watchForDeath: depthOf(id) ? undefined : () => markDeath(file) };

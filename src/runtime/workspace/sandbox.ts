@@ -1,4 +1,5 @@
-// A run's sandbox, from its settings: what is mounted, which hosts and variables pass, and the back end that enforces it.
+// Builds a run's sandbox spec from its settings (mounts, allowed hosts, variables and limits), and picks the back end that
+// enforces it.
 
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
@@ -8,7 +9,8 @@ import { isSecretVariable } from '../../core/secrets/names.ts';
 import { isToken } from '../../core/secrets/tokens.ts';
 import type { Access, Mount, Sandbox, Workspace } from '../../core/workspace.ts';
 import { type Env, withoutKeys } from '../../models/providers.ts';
-import { configOf, type RunSettings, resolveSettings, schemaOf } from '../../settings/settings.ts';
+import { configOf } from '../../settings/folders.ts';
+import { type RunSettings, resolveSettings, schemaOf } from '../../settings/settings.ts';
 import { bytesOf } from '../../util/bytes.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
@@ -25,22 +27,23 @@ import { seatbelt } from '../../workspace/sandbox/seatbelt.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 import { type Backend, sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
 
-/** Why no sandbox can start here, if none can. */
+/** Tries to start a sandbox on this machine. Returns the reason if it does not start. */
 export async function sandboxProblem(
   env: Env,
   settings = resolveSettings(schemaOf([]), []),
 ): Promise<string | undefined> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-probe-')));
   try {
-    const [data, caches] = [join(root, 'data'), join(root, 'packages')];
-    const box = boxOf(
+    const data = join(root, 'data');
+    const caches = join(root, 'packages');
+    const spec = createSandboxSpec(
       { run: 'probe', root, data, tmp: root, caches, worktreesDir: root, scratch: root, readable: [] },
       { ...settings, mount: [] },
       env,
     );
-    await sandboxLauncher(backendOf(box, settings, []))
+    await sandboxLauncher(createBackend(spec, settings, []))
       .then((launcher) => launcher.close())
-      .finally(box.overlays.close);
+      .finally(spec.overlays.close);
     return undefined;
   } catch (error) {
     return messageOf(error);
@@ -52,40 +55,38 @@ export async function sandboxProblem(
 export const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
   rulesOf(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
 
-type Places = Record<'run' | 'root' | 'data' | 'tmp' | 'caches' | 'worktreesDir' | 'scratch', string> & {
+interface SandboxPaths extends Pick<SandboxSpec, 'run' | 'root' | 'tmp' | 'caches' | 'scratch'> {
+  /** Longrein's data directory. */
+  data: string;
+  worktreesDir: string;
+  /** Further directories that commands may read. */
   readable: string[];
-};
+}
 
-export function boxOf(
-  { run, root, data, tmp, caches, worktreesDir, scratch, readable }: Places,
+export function createSandboxSpec(
+  { run, root, data, tmp, caches, worktreesDir, scratch, readable }: SandboxPaths,
   settings: RunSettings,
-  given: Env,
-  { hidden = [], mounts: own = [] }: { hidden?: string[]; mounts?: Mount[] } = {},
+  givenEnv: Env,
+  { hidden = [], mounts: givenMounts = [] }: { hidden?: string[]; mounts?: Mount[] } = {},
 ): SandboxSpec {
-  const home = given.HOME ?? homedir();
+  const home = givenEnv.HOME ?? homedir();
   const writable = [tmp, caches, worktreesDir];
   for (const folder of [...writable, upperFolderOf(caches)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   const isFull = settings.permission === 'full';
-  const isSecret = (name: string): boolean =>
-    isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(given[name] ?? '');
-  const isKept = (name: string): boolean => isFull || settings.passEnv?.includes(name) || !isSecret(name);
-  const env = Object.fromEntries(Object.entries(withoutKeys(given)).filter(([name]) => isKept(name)));
+  const env = filterEnv(givenEnv, settings);
 
-  const absolute = (path: string): string => resolve(root, path.replace(/^~(?=\/|$)/, home));
-  const byRules = (kind: string, access: Access): Mount[] =>
-    isFull && settings.sandbox !== 'docker'
-      ? []
-      : patternsOf(settings.deny, kind).flatMap((pattern) =>
-          pathsToMount({ root, env: { HOME: home } }, `${kind}(${pattern})`, pattern, data).map((path) => ({
-            path,
-            access,
-          })),
-        );
-  const extra = [...extraMounts(settings, absolute), ...own];
+  const toAbsolute = (path: string): string => resolve(root, path.replace(/^~(?=\/|$)/, home));
+  function mountsForRules(kind: 'read' | 'write', access: Access): Mount[] {
+    if (isFull && settings.sandbox !== 'docker') return [];
+    return patternsOf(settings.deny, kind)
+      .flatMap((pattern) => pathsToMount({ root, env: { HOME: home } }, `${kind}(${pattern})`, pattern, data))
+      .map((path) => ({ path, access }));
+  }
+  const extra = [...parseMountSetting(settings, toAbsolute), ...givenMounts];
   const denied = [
-    ...byRules('write', 'ro'),
-    ...byRules('read', 'hidden'),
+    ...mountsForRules('write', 'ro'),
+    ...mountsForRules('read', 'hidden'),
     ...hidden.map((path): Mount => ({ path, access: 'hidden' })),
   ];
   const mounts = mountsOf({
@@ -94,23 +95,23 @@ export function boxOf(
     home,
     env,
     data,
-    config: configOf(given),
+    config: configOf(givenEnv),
     readable: [scratch, ...readable, upperFolderOf(caches)],
     writable,
     extra,
     denied,
   });
 
-  const named = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
-  const allowedHosts = [...new Set([...named, ...mirrorsOf(named, { env, home }, mounts)])];
-  const gate = createGate({
+  const namedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
+  const allowedHosts = [...new Set([...namedHosts, ...mirrorsOf(namedHosts, { env, home }, mounts)])];
+  const egressProxy = createGate({
     env,
     allowed: isFull ? ['*'] : allowedHosts,
     denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
   const memoryBytes = settings.memory ? bytesOf(settings.memory) : undefined;
   const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };
-  const aliases = own.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
+  const aliases = givenMounts.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
   const overlays = overlaysOf(caches);
   return {
     run,
@@ -124,53 +125,67 @@ export function boxOf(
     overlays,
     env,
     allowedHosts,
-    gate,
+    gate: egressProxy,
     limits,
     cpu: settings.cpu,
   };
 }
 
-/** Each is a mount of its own, and a sandbox starts the more slowly the more it has. */
+/** Commands never get the providers' API keys. They get other secrets only with `--pass-env` or full permission. */
+function filterEnv(env: Env, { permission, passEnv }: RunSettings): Env {
+  const isSecret = (name: string): boolean =>
+    isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(env[name] ?? '');
+  const isKept = (name: string): boolean => permission === 'full' || passEnv?.includes(name) || !isSecret(name);
+  return Object.fromEntries(Object.entries(withoutKeys(env)).filter(([name]) => isKept(name)));
+}
+
+/** Each path that a rule matches becomes a mount, and every mount makes the sandbox slower to start. */
 const MAX_PATHS_PER_RULE = 1000;
 
-function pathsToMount(place: Pick<Workspace, 'root' | 'env'>, rule: string, pattern: string, data: string): string[] {
-  const paths = pathsRestrictedBy(place, pattern, (folder) => folder === data);
+function pathsToMount(
+  workspace: Pick<Workspace, 'root' | 'env'>,
+  rule: string,
+  pattern: string,
+  data: string,
+): string[] {
+  const paths = pathsRestrictedBy(workspace, pattern, (folder) => folder === data);
   if (paths.length <= MAX_PATHS_PER_RULE) return paths;
   throw new UsageError(
     `The rule ${rule} names ${paths.length} files, and the sandbox can hold commands to ${MAX_PATHS_PER_RULE}. Name their folders, or have them restored with --protect.`,
   );
 }
 
-function extraMounts({ mount = [] }: RunSettings, absolute: (path: string) => string): Mount[] {
+function parseMountSetting({ mount = [] }: RunSettings, toAbsolute: (path: string) => string): Mount[] {
   return mount.map((text) => {
     const [, written = '', access = 'ro'] = /^(.*?)(?::(r[wo]))?$/s.exec(text) ?? [];
-    const path = absolute(written);
+    const path = toAbsolute(written);
     if (!statOf(path)) throw new UsageError(`--mount ${text}: there is nothing at ${path}.`);
     return { path, access: access as Access };
   });
 }
 
-export function backendOf(
-  box: SandboxSpec,
+export function createBackend(
+  spec: SandboxSpec,
   { sandbox, image, network = 'none', passEnv = [], deny, ask }: RunSettings,
   readable: string[],
 ): Backend {
-  if (sandbox !== 'docker') return process.platform === 'darwin' ? seatbelt(box) : bubblewrap(box);
+  if (sandbox !== 'docker') return process.platform === 'darwin' ? seatbelt(spec) : bubblewrap(spec);
   if (!image) throw new UsageError('--sandbox docker needs an --image that has bash, such as node:24.');
-  if (box.allowedHosts.length)
+  if (spec.allowedHosts.length)
     throw new UsageError('Docker cannot keep to --allow-host. Choose its --network instead.');
   if (network !== 'none' && patternsOf([...(deny ?? []), ...(ask ?? [])], 'host').length)
     throw new UsageError("Docker cannot keep to a rule host(…). Leave the rule out, or Docker's --network.");
   const shared = [
-    box.root,
+    spec.root,
     ...readable,
-    ...box.mounts.flatMap(({ path, access }) => (access === 'hidden' ? [] : [path])),
+    ...spec.mounts.flatMap(({ path, access }) => (access === 'hidden' ? [] : [path])),
   ];
-  return docker(box, { image, network, passEnv, shared });
+  return docker(spec, { image, network, passEnv, shared });
 }
 
-export function sandboxOf(
-  { tmp, caches, mounts, aliases, allowedHosts, gate, overlays }: SandboxSpec,
+/** What tools and features get to know about the sandbox. */
+export function describeSandbox(
+  { tmp, caches, mounts, aliases, allowedHosts, gate: egressProxy, overlays }: SandboxSpec,
   { name }: Backend,
   settings: RunSettings,
 ): Sandbox {
@@ -184,6 +199,6 @@ export function sandboxOf(
     writtenCopyOf: (path) => (accessIn(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
     cacheFolders: [caches, upperFolderOf(caches)],
     hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
-    takeRefused: gate.takeRefused,
+    takeRefused: egressProxy.takeRefused,
   };
 }

@@ -1,6 +1,6 @@
-// The worktree of a run with --worktree, which is kept with Longrein's data: making it, and removing it.
+// Creates and removes the worktree of a run with --worktree. It is kept in Longrein's data directory.
 //
-// Git runs outside the sandbox here, so only in the user's repository and its worktree, whose config no run may write.
+// Git runs outside the sandbox here, so it is run only in the user's repository and its worktree, whose config no run can write.
 
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
@@ -24,17 +24,16 @@ import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
 import { patternsOf } from './sandbox.ts';
 
 const GIT_LIMITS = { timeout: 300_000, maxBuffer: 1e8 };
-const RUNS_NO_PROGRAMS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+const NO_HOOKS_OPTIONS = ['--no-optional-locks', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
 async function git({ env }: UserContext, cwd: string, ...args: string[]): Promise<string> {
-  return (
-    await promisify(execFile)('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, ...GIT_LIMITS })
-  ).stdout.trimEnd();
+  const { stdout } = await promisify(execFile)('git', [...NO_HOOKS_OPTIONS, ...args], { cwd, env, ...GIT_LIMITS });
+  return stdout.trimEnd();
 }
 
-const topOfWorktree = ({ home }: UserContext, run: string): string => join(realpathSync(home), 'worktrees', run);
+const worktreePathOf = ({ home }: UserContext, run: string): string => join(realpathSync(home), 'worktrees', run);
 
-/** A sandbox guards the hooks and config only of a repository that is there when it starts. */
+/** Runs `git init` if needed. It must come first, since a sandbox protects only repositories that exist when it starts. */
 export async function makeRepository(app: UserContext, { permission }: RunSettings): Promise<void> {
   if (permission === 'read-only') throw new UsageError('A project writes files. Choose another --permission.');
   const succeeds = (...args: string[]): Promise<boolean> =>
@@ -48,7 +47,7 @@ export async function makeRepository(app: UserContext, { permission }: RunSettin
   });
 }
 
-/** Returns the folder in the new worktree that stands for the present one. After a failure, call `discardWorktree`. */
+/** Returns the directory in the new worktree that corresponds to `app.folder`. After a failure, call `discardWorktree`. */
 export async function addWorktree(
   app: UserContext,
   run: string,
@@ -61,29 +60,29 @@ export async function addWorktree(
     mkdirSync(join(app.home, 'worktrees'), { recursive: true, mode: 0o700 });
     const { folder, copied, missingSubmodules } = await createWorktree({
       folder: app.folder,
-      top: topOfWorktree(app, run),
+      top: worktreePathOf(app, run),
       commit,
-      runStep: stepsAsUser(app),
-      isHidden: hiddenBy(app, settings),
+      runStep: createHostStepRunner(app),
+      isHidden: createHiddenPathTest(app, settings),
       shellsFolder: app.env.PWD,
     });
     await git(app, folder, 'checkout', '--quiet', '--no-recurse-submodules', '-b', branchOf(run));
-    const isDirty = await git(app, app.folder, 'status', '--porcelain', '--ignore-submodules=dirty');
-    const notes = [
-      `Working on the branch ${branchOf(run)}.`,
-      isDirty && 'Your uncommitted changes are not in it.',
-      copied.length > 0 && `It has its own copies of ${listed(copied, 5)}.`,
-      missingSubmodules.length > 0 &&
+    const uncommitted = await git(app, app.folder, 'status', '--porcelain', '--ignore-submodules=dirty');
+    const notes = [`Working on the branch ${branchOf(run)}.`];
+    if (uncommitted) notes.push('Your uncommitted changes are not in it.');
+    if (copied.length) notes.push(`It has its own copies of ${listed(copied, 5)}.`);
+    if (missingSubmodules.length)
+      notes.push(
         `These submodules are empty in it, since yours lack the commits that HEAD names: ${listed(missingSubmodules, 5)}.`,
-    ];
-    return { folder, note: notes.filter(Boolean).join(' ') };
+      );
+    return { folder, note: notes.join(' ') };
   } catch (error) {
     if (error instanceof UsageError) throw error;
     throw new UsageError(`The worktree could not be made: ${lastLine(messageOf(error), 300)}`);
   }
 }
 
-function stepsAsUser({ env, home }: UserContext): RunStep {
+function createHostStepRunner({ env, home }: UserContext): RunStep {
   const tmp = join(home, 'worktrees');
   return async (folder, name, args = [], input = '') => {
     const options = { env: { ...env, ...stepEnv(folder, { env, tmp, worktreesDir: tmp }) }, ...GIT_LIMITS };
@@ -93,12 +92,16 @@ function stepsAsUser({ env, home }: UserContext): RunStep {
   };
 }
 
-function hiddenBy({ env, home, folder: root }: UserContext, { deny }: RunSettings): (path: string) => boolean {
-  const places = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
-    (place) => !isInside(place, root),
+/** Tells which paths are hidden from the run, and so must not be copied into its worktree. */
+function createHiddenPathTest(
+  { env, home, folder: root }: UserContext,
+  { deny }: RunSettings,
+): (path: string) => boolean {
+  const secretFolders = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
+    (folder) => !isInside(folder, root),
   );
   const isUnreadable = restrictedBy({ root, env }, patternsOf(deny, 'read'));
-  return (path) => places.some((place) => isInside(place, path)) || isUnreadable(path);
+  return (path) => secretFolders.some((folder) => isInside(folder, path)) || isUnreadable(path);
 }
 
 /** Whether the run's worktree, if it has one, holds no work that its branch does not. */
@@ -116,12 +119,10 @@ export async function isAllOnItsBranch(
     // Git must not look into a submodule, whose config the model could write.
     const index = (await git(app, top, 'ls-files', '-z', '--stage')).split('\0');
     const submodules = index.flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []);
-    const doubtful = [...uncommitted, ...submodules.filter((path) => existsSync(join(top, path, '.git')))];
-    // What the last commit left out on purpose, such as the set-up's files, is no work unless it has changed since.
-    return (
-      !doubtful.length ||
-      (isAllCommitted(state) && !doubtful.some((path) => hasChangedSince(join(top, path), state.at)))
-    );
+    const possibleWork = [...uncommitted, ...submodules.filter((path) => existsSync(join(top, path, '.git')))];
+    if (!possibleWork.length) return true;
+    // Files that the last commit left out on purpose, such as those of the set-up, count as work only if they changed later.
+    return isAllCommitted(state) && !possibleWork.some((path) => hasChangedSince(join(top, path), state.at));
   } catch {
     return false;
   }
@@ -133,20 +134,20 @@ function hasChangedSince(path: string, time: number): boolean {
   return stats.isDirectory() && readdirSync(path).some((name) => hasChangedSince(join(path, name), time));
 }
 
-/** Its branch stays. It is synchronous, so that a process that is exiting can call it. */
+/** Leaves the run's branch. It is synchronous, so that a process that is exiting can call it. */
 export function removeWorktree(app: UserContext, { id, origin }: Pick<RunHeader, 'id' | 'origin'>): void {
   if (!origin || !existsSync(app.home)) return;
-  const top = topOfWorktree(app, id);
+  const top = worktreePathOf(app, id);
   removeFolder(top);
-  gitNow(app, origin, 'worktree', 'remove', '--force', '--force', top);
+  gitSync(app, origin, 'worktree', 'remove', '--force', '--force', top);
 }
 
 /** Removes the worktree and the branch of a run that could not start. */
 export function discardWorktree(app: UserContext, id: string): void {
   removeWorktree(app, { id, origin: app.folder });
-  gitNow(app, app.folder, 'branch', '--delete', '--force', branchOf(id));
+  gitSync(app, app.folder, 'branch', '--delete', '--force', branchOf(id));
 }
 
-function gitNow({ env }: UserContext, cwd: string, ...args: string[]): void {
-  spawnSync('git', [...RUNS_NO_PROGRAMS, ...args], { cwd, env, stdio: 'ignore', ...GIT_LIMITS });
+function gitSync({ env }: UserContext, cwd: string, ...args: string[]): void {
+  spawnSync('git', [...NO_HOOKS_OPTIONS, ...args], { cwd, env, stdio: 'ignore', ...GIT_LIMITS });
 }
