@@ -1,4 +1,4 @@
-// The settings of projects and graphs.
+// What the project and graph drivers share: their settings, their features and the type of their context.
 
 import * as z from 'zod';
 import type { FeatureGroup } from '../core/driver.ts';
@@ -6,7 +6,7 @@ import type { HookContext } from '../core/feature.ts';
 
 export const MOST_AT_ONCE = 64;
 
-/** The features that a project or a graph needs for itself. */
+/** The features of the project's or the graph's own run. Its child runs choose theirs. */
 export const features: FeatureGroup[] = ['limits', 'permissions', 'undo', 'read-tools', 'check'];
 
 export const settings = {
@@ -18,8 +18,9 @@ export const settings = {
   fresh: z.boolean().optional().meta({ description: 'take no result of a graph from the cache' }),
 };
 
-export type JobContext<Own> = HookContext<
-  Own,
+/** These drivers also read two settings that features declare. */
+export type JobContext<State> = HookContext<
+  State,
   z.infer<z.ZodObject<typeof settings>> & {
     permission?: string;
     team?: string;

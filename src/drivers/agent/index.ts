@@ -1,4 +1,5 @@
-// The default driver: the model loop. It picks each action from the state alone, so a fresh run and a resumed one take the same path.
+// The default driver: the model loop. It picks each action from the run's state alone, so a fresh run and a resumed one
+// take the same path.
 import { defineDriver } from '../../core/driver.ts';
 import { AGENT_DRIVER, openCalls } from '../../core/state.ts';
 

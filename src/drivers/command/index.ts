@@ -1,14 +1,20 @@
-// A child that is one command, for work that needs a sandbox of its own. Its task is the command, its answer the output.
+// The driver of a child run that executes one command, for work that needs a sandbox of its own. The run's task is the
+// command, and its answer is the command's output.
 import { defineDriver } from '../../core/driver.ts';
 import { stop } from '../../core/feature.ts';
 import { type CommandEnd, describeEnd } from '../../core/workspace.ts';
 import { nameOfRoot } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
 
-/** Its parent sets the deadline. */
-const LONGEST_MS = 24 * 86_400_000;
+/** In effect no limit, since the parent run sets the deadline. */
+const MAX_COMMAND_MS = 24 * 86_400_000;
 
-export const command = defineDriver<{ hasBegun?: boolean; end?: CommandEnd }>({
+interface CommandDriverState {
+  hasStarted?: boolean;
+  end?: CommandEnd;
+}
+
+export const command = defineDriver<CommandDriverState>({
   name: 'command',
   features: [],
   messages: 'children',
@@ -16,17 +22,20 @@ export const command = defineDriver<{ hasBegun?: boolean; end?: CommandEnd }>({
 
   reduce(own, event, { driver }) {
     if (driver !== 'command') return own;
-    if (event.type === 'command.started') return { hasBegun: true };
+    if (event.type === 'command.started') return { hasStarted: true };
     return event.type === 'command.finished' ? { ...own, end: event.end } : own;
   },
 
   async work({ own, run, host }) {
-    if (own.hasBegun) return stop('cut-short', 'The command was cut short, and is not run twice.');
+    if (own.hasStarted) return stop('cut-short', 'The command was cut short, and is not run twice.');
     const { end, output } = await host.run(`cd ${quoted(nameOfRoot(host.workspace))}\n${run.task}`, {
-      timeoutMs: LONGEST_MS,
+      timeoutMs: MAX_COMMAND_MS,
     });
     return { kind: 'done', answer: output, reason: `The command ended: ${describeEnd(end)}.` };
   },
 
-  report: ({ end }) => end && { label: 'Command', text: describeEnd(end), value: end },
+  report({ end }) {
+    if (!end) return undefined;
+    return { label: 'Command', text: describeEnd(end), value: end };
+  },
 });

@@ -7,7 +7,7 @@ import { writeWhole } from '../../formats/user-files.ts';
 import { percent } from '../../tuning/statistics.ts';
 import { statOf } from '../../util/paths.ts';
 import { count } from '../../util/text.ts';
-import type { EvalDriverState } from './index.ts';
+import type { EvalDriverState } from './definition.ts';
 import { formatReport, reportOf } from './report.ts';
 import { predictionFileOf, runTrials, surveySuite } from './run-trials.ts';
 import type { EvalContext } from './state.ts';

@@ -1,23 +1,12 @@
-// `longrein eval`: measures one contestant on a suite, or several side by side.
+// The driver of `longrein eval`: measures one agent on a suite of tasks, or compares several.
 
-import * as z from 'zod';
 import { defineDriver } from '../../core/driver.ts';
 import { defineEvent } from '../../core/feature.ts';
+import { type EvalDriverState, evalDefinition } from './definition.ts';
 import { reportOf } from './report.ts';
-import * as bench from './state.ts';
+import * as evalState from './state.ts';
 
-const definition = bench.setting.extend({
-  contestants: z.array(bench.contestant),
-  /** The pass rate below which the eval fails. */
-  minimum: z.number().optional(),
-  /** Where a benchmark's predictions go. */
-  predictions: z.string().optional(),
-});
-export const defined = defineEvent('eval/defined', definition);
-
-export interface EvalDriverState extends bench.EvalState {
-  definition?: z.infer<typeof definition>;
-}
+export const defined = defineEvent('eval/defined', evalDefinition);
 
 export const evaluation = defineDriver<EvalDriverState>({
   name: 'eval',
@@ -25,12 +14,12 @@ export const evaluation = defineDriver<EvalDriverState>({
   messages: 'children',
   locksFolder: false,
   summarizesChildren: true,
-  events: [defined, bench.surveyed, bench.began, bench.spoilt, bench.judged],
-  initial: bench.initial,
+  events: [defined, evalState.surveyed, evalState.began, evalState.spoilt, evalState.judged],
+  initial: evalState.initial,
 
   reduce(own, event) {
     if (defined.is(event)) own.definition = event.data;
-    if (own.definition) bench.reduce(own, event);
+    if (own.definition) evalState.reduce(own, event);
     return own;
   },
 

@@ -1,8 +1,8 @@
-// `longrein evolve`: lets a model propose changes to a profile, and adopts only those that the evidence bears out.
+// The driver of `longrein evolve`: a model proposes changes to a profile, and only those that do better in trials are adopted.
 
 import { defineDriver } from '../../core/driver.ts';
 import { servicesOf } from '../../core/services.ts';
-import * as bench from '../eval/state.ts';
+import * as evalState from '../eval/state.ts';
 import { adoptedIn, decided, defined, type EvolveState, proposed } from './state.ts';
 
 export const evolution = defineDriver<EvolveState>({
@@ -12,14 +12,17 @@ export const evolution = defineDriver<EvolveState>({
   locksFolder: false,
   summarizesChildren: true,
   events: [defined, proposed, decided],
-  initial: { ...bench.initial, rounds: [] },
+  initial: { ...evalState.initial, rounds: [] },
 
   reduce(own, event) {
     if (defined.is(event)) own.definition = event.data;
     if (!own.definition) return own;
-    bench.reduce(own, event);
+    evalState.reduce(own, event);
     if (proposed.is(event)) own.rounds[event.data.round - 1] = { candidates: event.data.candidates };
-    if (decided.is(event)) Object.assign(own.rounds[event.data.round - 1] ?? {}, event.data);
+    if (decided.is(event)) {
+      const round = own.rounds[event.data.round - 1];
+      if (round) Object.assign(round, event.data);
+    }
     return own;
   },
 

@@ -1,25 +1,14 @@
-// `longrein graph`: works through a declared graph of actions and commands.
+// The driver of `longrein graph`: works through a declared graph of actions and commands.
 import { defineDriver } from '../../core/driver.ts';
 import { count, oneLine } from '../../util/text.ts';
 import { features, settings } from '../settings.ts';
 import { inWords } from './graph.ts';
 import * as state from './state.ts';
 
-const MOST_SHOWN = 20;
+const MAX_REPORT_LIST_LINES = 20;
 
-const some = (lines: string[]): string[] =>
-  lines.length > MOST_SHOWN
-    ? [...lines.slice(0, MOST_SHOWN), `and ${lines.length - MOST_SHOWN} more, which "longrein show --json" lists`]
-    : lines;
-
-function itemsSoFar(units: state.GraphState['units']): Map<string, Record<string, number>> {
-  const nodes = new Map<string, Record<string, number>>();
-  for (const [key, { result }] of Object.entries(units)) {
-    const [id, status] = [state.nodeOf(key), result?.status ?? 'running'];
-    nodes.set(id, { ...nodes.get(id), [status]: (nodes.get(id)?.[status] ?? 0) + 1 });
-  }
-  return nodes;
-}
+/** The number of a node's work items with each status. */
+type StatusCounts = Record<string, number>;
 
 export const graph = defineDriver<state.GraphState, typeof settings>({
   name: 'graph',
@@ -37,35 +26,58 @@ export const graph = defineDriver<state.GraphState, typeof settings>({
     const gaps = nodes.flatMap(({ summary }) => summary?.gaps ?? []);
     const judged: state.Verdict[] = review?.verdicts ?? graph.judged.map((constraint) => ({ constraint }));
     const enforced = inWords(graph.enforced);
+
     const lines = [
-      ...some(nodes.map(({ id, summary }) => `${id}: ${summary ? state.countsOf(summary) : 'not finished'}`)),
-      ...some(gaps.map((gap) => `Gap: ${oneLine(gap, 300)}`)),
-      ...(enforced.length ? [`Enforced: ${enforced.join(', ')}`] : []),
-      ...(review && graph.enforced.require_sources
-        ? [`The answer cites ${count(review.cited, 'opened source')}.`]
-        : []),
-      ...judged.map(({ constraint, isMet, why }) =>
-        isMet === undefined
-          ? `Not judged: ${oneLine(constraint, 100)}`
-          : oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${why ? ` (${why})` : ''}`, 300),
-      ),
+      ...limitLines(nodes.map(({ id, summary }) => `${id}: ${summary ? state.countsOf(summary) : 'not finished'}`)),
+      ...limitLines(gaps.map((gap) => `Gap: ${oneLine(gap, 300)}`)),
     ];
-    const sofar = itemsSoFar(units);
-    const standings = nodes.map(({ id, after, summary }) => {
-      const items = sofar.get(id)?.running || !summary ? (sofar.get(id) ?? {}) : summary.counts;
-      const status =
-        items.running || (!summary && sofar.has(id))
-          ? 'running'
-          : !summary
-            ? 'waiting'
-            : summary.isFailed
-              ? 'failed'
-              : summary.gaps.length
-                ? 'gaps'
-                : 'done';
-      return { id, after, status, items };
-    });
-    const value = { nodes: standings, gaps, enforced, judged };
-    return { label: 'Graph', text: lines.join('\n'), value };
+    if (enforced.length) lines.push(`Enforced: ${enforced.join(', ')}`);
+    if (review && graph.enforced.require_sources)
+      lines.push(`The answer cites ${count(review.cited, 'opened source')}.`);
+    lines.push(...judged.map(formatVerdict));
+
+    const countsByNode = countWorkItems(units);
+    const progress = nodes.map(({ id, after, summary }) => ({
+      id,
+      after,
+      ...nodeProgress(summary, countsByNode.get(id)),
+    }));
+    return { label: 'Graph', text: lines.join('\n'), value: { nodes: progress, gaps, enforced, judged } };
   },
 });
+
+function limitLines(lines: string[]): string[] {
+  const omitted = lines.length - MAX_REPORT_LIST_LINES;
+  if (omitted <= 0) return lines;
+  return [...lines.slice(0, MAX_REPORT_LIST_LINES), `and ${omitted} more, which "longrein show --json" lists`];
+}
+
+function formatVerdict({ constraint, isMet, why }: state.Verdict): string {
+  if (isMet === undefined) return `Not judged: ${oneLine(constraint, 100)}`;
+  const reason = why ? ` (${why})` : '';
+  return oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${reason}`, 300);
+}
+
+/** Returns the counts by node id, for the nodes that have started a work item. */
+function countWorkItems(workItems: state.GraphState['units']): Map<string, StatusCounts> {
+  const countsByNode = new Map<string, StatusCounts>();
+  for (const [key, { result }] of Object.entries(workItems)) {
+    const id = state.nodeOf(key);
+    const status = result?.status ?? 'running';
+    const counts = countsByNode.get(id) ?? {};
+    counts[status] = (counts[status] ?? 0) + 1;
+    countsByNode.set(id, counts);
+  }
+  return countsByNode;
+}
+
+/** A node with a running work item counts as running even if it already has a summary. */
+function nodeProgress(
+  summary: state.NodeSummary | undefined,
+  counts: StatusCounts | undefined,
+): { status: string; items: StatusCounts } {
+  if (counts && (counts.running || !summary)) return { status: 'running', items: counts };
+  if (!summary) return { status: 'waiting', items: {} };
+  if (summary.isFailed) return { status: 'failed', items: summary.counts };
+  return { status: summary.gaps.length ? 'gaps' : 'done', items: summary.counts };
+}

@@ -1,10 +1,22 @@
-// `longrein project`: a list of features, worked off by a fresh run for each.
+// The driver of `longrein project`: works through a list of features, with a fresh child run for each.
 import { defineDriver } from '../../core/driver.ts';
 import { oneLine } from '../../util/text.ts';
 import { features, settings } from '../settings.ts';
 import { EVENTS, idsOf } from './events.ts';
 import { writeFiles } from './files.ts';
 import * as state from './state.ts';
+
+const MAX_LISTED_FEATURES = 10;
+
+interface FeatureReport {
+  id: string;
+  status: 'passes' | 'begun' | 'blocked' | 'waiting';
+  isModelJudged: boolean;
+  /** Why the feature does not pass. */
+  why?: string;
+  /** The git ref on which the work of a failed attempt is saved. */
+  aside?: string;
+}
 
 export const project = defineDriver<state.ProjectState, typeof settings>({
   name: 'project',
@@ -16,36 +28,43 @@ export const project = defineDriver<state.ProjectState, typeof settings>({
   reduce: state.reduce,
   work: async (context) => (await import('./drive.ts')).drive(context),
 
-  /** So that whatever differs at the next start is the user's. */
+  /** Brings the project's files up to date, so that any difference at the next start must be an edit by the user. */
   async onClose(context) {
     if (context.own.isTakenUp && !context.own.wish) await writeFiles(context);
   },
 
   report(own) {
-    const busy = new Set(Object.values(own.open).map(({ id }) => id));
-    const value = own.list?.items.map(({ id, description, passes, check }) => {
+    if (!own.list) return undefined;
+    const inProgress = new Set(Object.values(own.open).map(({ id }) => id));
+    function statusOf(id: string, passes: boolean | undefined): FeatureReport['status'] {
+      if (passes) return 'passes';
+      if (inProgress.has(id)) return 'begun';
+      return state.isBlocked(own, id) ? 'blocked' : 'waiting';
+    }
+    const value = own.list.items.map(({ id, description, passes, check }) => {
       const { attempts, why, aside } = state.standingOf(own, id);
-      const status = passes ? 'passes' : busy.has(id) ? 'begun' : state.isBlocked(own, id) ? 'blocked' : 'waiting';
-      return { id, description, status, isModelJudged: !check, attempts, why, aside };
+      return { id, description, status: statusOf(id, passes), isModelJudged: !check, attempts, why, aside };
     });
-    if (!value) return undefined;
-    const row = (label: string, all: { id: string }[]): string[] => (all.length ? [`${label}: ${idsOf(all, 10)}`] : []);
-    const having = (wanted: string) => value.filter(({ status }) => status === wanted);
-    const lines = [
-      `${having('passes').length} of ${value.length} pass`,
-      ...row(
-        'Model-judged',
-        having('passes').filter(({ isModelJudged }) => isModelJudged),
-      ),
-      ...row('Begun', having('begun')),
-      ...having('blocked')
-        .slice(0, 10)
-        .map(
-          ({ id, why = '', aside }) =>
-            `Blocked: ${id}. ${oneLine(why, 200)}${aside ? ` Its work is on ${aside}.` : ''}`,
-        ),
-      ...row('Waiting', having('waiting')),
-    ];
-    return { label: 'Features', text: lines.join('\n'), value };
+    return { label: 'Features', text: formatFeatures(value), value };
   },
 });
+
+function formatFeatures(all: FeatureReport[]): string {
+  const withStatus = (wanted: FeatureReport['status']) => all.filter(({ status }) => status === wanted);
+  const passing = withStatus('passes');
+  const modelJudged = passing.filter(({ isModelJudged }) => isModelJudged);
+  return [
+    `${passing.length} of ${all.length} pass`,
+    ...formatGroup('Model-judged', modelJudged),
+    ...formatGroup('Begun', withStatus('begun')),
+    ...withStatus('blocked').slice(0, MAX_LISTED_FEATURES).map(formatBlocked),
+    ...formatGroup('Waiting', withStatus('waiting')),
+  ].join('\n');
+}
+
+/** Returns one line, or none for an empty group. */
+const formatGroup = (label: string, group: FeatureReport[]): string[] =>
+  group.length ? [`${label}: ${idsOf(group, MAX_LISTED_FEATURES)}`] : [];
+
+const formatBlocked = ({ id, why = '', aside }: FeatureReport): string =>
+  `Blocked: ${id}. ${oneLine(why, 200)}${aside ? ` Its work is on ${aside}.` : ''}`;
