@@ -18,8 +18,8 @@ import { type Report, reportOf } from './views/report.ts';
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
 export type Settings = Record<string, unknown>;
 
-interface Options {
-  /** The workspace, and the folder whose run `last` is. The current one by default. */
+interface CommonRunOptions {
+  /** The workspace, which is also the directory in which `last` is looked up. The current directory by default. */
   folder?: string;
   /** PROVIDER/NAME, or a model of your own. */
   model?: string | Model;
@@ -33,13 +33,13 @@ interface Options {
   env?: Record<string, string | undefined>;
 }
 
-export interface StartOptions extends Options {
+export interface StartOptions extends CommonRunOptions {
   task: string;
   /** Trust the folder's own `longrein.yaml`, as it is now, to start programs and widen rights. */
   trust?: boolean;
 }
 
-export interface ResumeOptions extends Options {
+export interface ResumeOptions extends CommonRunOptions {
   /** An id, the start of one, or `last`. */
   run: string;
   /** Reopens a run that is done. */
@@ -54,10 +54,10 @@ export interface Run {
   events(after?: number): AsyncIterable<RunEvent>;
   /** The model gets the message at its next step. */
   steer(message: string): Promise<void>;
-  /** Answer the call that the run has paused for. `resume` then goes on. */
+  /** Answers the approval request that the run has paused for. Call `resume` to continue. */
   approve(options?: { always?: boolean }): Promise<void>;
   deny(reason?: string): Promise<void>;
-  /** Once the run is over, draw its lessons into memory with one more request, and return their paths. */
+  /** Once the run is over, saves its lessons to memory with one more model request, and returns their paths. */
   learn(): Promise<string[]>;
   /** Stop the run and its processes. It can be resumed. */
   cancel(): Promise<Report>;
@@ -65,19 +65,25 @@ export interface Run {
 
 /** Throws `UsageError` for wrong settings, and `BusyError` if another run is working in the folder. */
 export function start(options: StartOptions): Promise<Run> {
-  return open(options, (launch) => startRun(options.task, { ...launch, trust: options.trust }));
+  return launchRun(options, (launch) => startRun(options.task, { ...launch, trust: options.trust }));
 }
 
 export function resume(options: ResumeOptions): Promise<Run> {
-  return open(options, async (launch) => resumeRun(await findRun(launch.app, options.run), options.message, launch));
+  return launchRun(options, async (launch) =>
+    resumeRun(await findRun(launch.app, options.run), options.message, launch),
+  );
 }
 
-async function open(options: Options, launch: (options: LaunchOptions) => Promise<RunHandle>): Promise<Run> {
+async function launchRun(
+  options: CommonRunOptions,
+  launch: (options: LaunchOptions) => Promise<RunHandle>,
+): Promise<Run> {
   const { model, tools, features } = options;
+  const customModel = typeof model === 'string' ? undefined : model;
   const app = createAppContext(options);
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
-  const progress: Progress = { stored: new EventEmitter().setMaxListeners(0), isOver: false };
+  const progress: EventSignal = { stored: new EventEmitter().setMaxListeners(0), isOver: false };
   const run = await withTelemetry(
     launch,
     {
@@ -85,7 +91,7 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
       settings,
       tools,
       features,
-      model: typeof model === 'string' ? undefined : model,
+      model: customModel,
       listener: () => progress.stored.emit('event'),
     },
     (text) => process.emitWarning(text),
@@ -100,12 +106,17 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
   return {
     id: run.header.id,
     report,
-    events: (after = 0) => follow(app, run, after, progress),
-    steer: async (message) => void (await steerRun(app, run.header, message)),
-    approve: async ({ always } = {}) =>
-      void (await answerRun(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' })),
-    deny: async (reason) => void (await answerRun(app, run.header, { isAllowed: false, reason, by: 'a program' })),
-    learn: () => report.then(() => learnFrom(app, run.header, { own: typeof model === 'string' ? undefined : model })),
+    events: (after = 0) => followEvents(app, run, after, progress),
+    async steer(message) {
+      await steerRun(app, run.header, message);
+    },
+    async approve({ always } = {}) {
+      await answerRun(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' });
+    },
+    async deny(reason) {
+      await answerRun(app, run.header, { isAllowed: false, reason, by: 'a program' });
+    },
+    learn: () => report.then(() => learnFrom(app, run.header, { own: customModel })),
     cancel() {
       run.stop(CANCELLED);
       return report;
@@ -113,19 +124,24 @@ async function open(options: Options, launch: (options: LaunchOptions) => Promis
   };
 }
 
-/** What wakes the readers of a run's events. */
-interface Progress {
+/** Wakes the readers of a run's events. */
+interface EventSignal {
   /** Emits `event` when one has been stored, and when the run is over. */
   stored: EventEmitter;
   isOver: boolean;
 }
 
 /** Readers take events from the journal at their own pace, so nothing piles up in memory. */
-async function* follow(app: AppContext, run: RunHandle, after: number, progress: Progress): AsyncGenerator<RunEvent> {
+async function* followEvents(
+  app: AppContext,
+  run: RunHandle,
+  after: number,
+  progress: EventSignal,
+): AsyncGenerator<RunEvent> {
   const reader = await app.journal.open(run.header);
   try {
     for (let seq = after; ; ) {
-      // Before reading, so that an event that is stored meanwhile is not missed.
+      // Subscribe before reading, so that an event that is stored meanwhile is not missed.
       const next = progress.isOver ? undefined : once(progress.stored, 'event');
       for await (const event of eventsAfter(reader, seq)) {
         seq = event.seq;

@@ -9,30 +9,34 @@ import { newRunId } from '../runtime/plan.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
-import { type Opening, openSession, type Session } from './session.ts';
+import { type AcpSession, type AcpSessionOptions, openAcpSession } from './session.ts';
 
-const PAGE = 50;
-const [INVALID_PARAMS, INTERNAL_ERROR] = [-32602, -32603];
+const SESSIONS_PER_PAGE = 50;
+const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
 
-/** The SDK would put the cause where editors do not show it. */
-const explained =
+/** Puts an error's text in the JSON-RPC `message`. The SDK would put it in a field that editors do not show. */
+const withRpcErrors =
   <Context, Result>(handle: (context: Context) => Promise<Result>) =>
   (context: Context): Promise<Result> =>
     handle(context).catch((error) => {
       throw new RequestError(error instanceof UsageError ? INVALID_PARAMS : INTERNAL_ERROR, messageOf(error));
     });
 
-export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn: Opening['warn']): Promise<void> {
-  const sessions = new Map<string, Session>();
-  function sessionOf(id: string): Session {
+export async function serveAcp(
+  given: Pick<AcpSessionOptions, 'settings' | 'trust'>,
+  warn: AcpSessionOptions['warn'],
+): Promise<void> {
+  const sessions = new Map<string, AcpSession>();
+  function requireSession(id: string): AcpSession {
     const session = sessions.get(id);
     if (!session) throw new UsageError(`There is no open session ${oneLine(id, 60)}. Load it first.`);
     return session;
   }
-  function open(opening: Omit<Opening, 'settings' | 'trust' | 'warn'>): Session {
-    const session = openSession({ ...given, ...opening, warn });
-    sessions.set(opening.id, session);
-    // After the reply, since only that tells the editor of the session.
+  function open(options: Omit<AcpSessionOptions, 'settings' | 'trust' | 'warn'>): AcpSession {
+    const session = openAcpSession({ ...given, ...options, warn });
+    sessions.set(options.id, session);
+    // The commands are announced after the reply, since the editor learns the session's id from that reply.
     setTimeout(() => session.announceCommands().catch((error) => warn(messageOf(error))));
     return session;
   }
@@ -50,7 +54,7 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
     }))
     .onRequest(
       'session/new',
-      explained(async ({ params: { cwd, mcpServers }, client }) => {
+      withRpcErrors(async ({ params: { cwd, mcpServers }, client }) => {
         const id = newRunId();
         open({ id, app: createAppContext({ folder: cwd }), mcpServers, client });
         return { sessionId: id };
@@ -58,11 +62,13 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
     )
     .onRequest(
       'session/load',
-      explained(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
+      withRpcErrors(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
         const app = createAppContext({ folder: cwd });
         // A session that was never given a message has no run yet.
-        if (/^[\da-f]{10}$/.test(id) && !(await app.journal.find(id)))
-          return open({ id, app, mcpServers, client }) && {};
+        if (/^[\da-f]{10}$/.test(id) && !(await app.journal.find(id))) {
+          open({ id, app, mcpServers, client });
+          return {};
+        }
         const header = await findRun(app, id);
         if (await readRun(app, header, ({ isLive }) => isLive))
           throw new UsageError(
@@ -74,13 +80,13 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
     )
     .onRequest(
       'session/list',
-      explained(async ({ params: { cwd, cursor } }) => {
+      withRpcErrors(async ({ params: { cwd, cursor } }) => {
         const app = createAppContext({ folder: cwd ?? '.' });
         const headers = cwd ? await runsOfFolder(app) : await app.journal.list();
-        // The cursor is the first run of its page, so runs that begin meanwhile shift nothing.
+        // The cursor is the id of its page's first run, so runs that start meanwhile do not shift the pages.
         const from = cursor ? headers.findIndex(({ id }) => id === cursor) : 0;
         if (from < 0) throw new UsageError('That cursor is not valid. List the sessions from the start.');
-        const found = headers.slice(from, from + PAGE).map((header) =>
+        const found = headers.slice(from, from + SESSIONS_PER_PAGE).map((header) =>
           readRun(app, header, ({ state: { id, task, at } }) => [
             {
               sessionId: id,
@@ -90,12 +96,12 @@ export async function serveAcp(given: Pick<Opening, 'settings' | 'trust'>, warn:
             },
           ]).catch(() => []),
         );
-        return { sessions: (await Promise.all(found)).flat(), nextCursor: headers[from + PAGE]?.id };
+        return { sessions: (await Promise.all(found)).flat(), nextCursor: headers[from + SESSIONS_PER_PAGE]?.id };
       }),
     )
     .onRequest(
       'session/prompt',
-      explained(async ({ params }) => sessionOf(params.sessionId).prompt(params.prompt)),
+      withRpcErrors(async ({ params }) => requireSession(params.sessionId).prompt(params.prompt)),
     )
     .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
     .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>));

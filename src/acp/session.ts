@@ -1,4 +1,4 @@
-// One conversation of an editor's. Its id is that of its run.
+// One ACP session: a conversation with an editor. The session's id is its run's id.
 
 import { fileURLToPath } from 'node:url';
 import type * as acp from '@agentclientprotocol/sdk';
@@ -10,21 +10,21 @@ import { userName } from '../runs/user.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
 import { untilAborted } from '../util/until.ts';
-import { callIdOf, chunk, createUpdates } from './updates.ts';
+import { callIdOf, createUpdateMapper, textChunk } from './updates.ts';
 
-const OPTIONS: acp.PermissionOption[] = [
+const PERMISSION_OPTIONS: acp.PermissionOption[] = [
   { optionId: 'once', name: 'Allow', kind: 'allow_once' },
   { optionId: 'always', name: 'Always allow in this project', kind: 'allow_always' },
   { optionId: 'no', name: 'Deny', kind: 'reject_once' },
 ];
-const STOPS: Record<string, acp.StopReason> = {
+const STOP_REASONS: Record<string, acp.StopReason> = {
   cancelled: 'cancelled',
   refused: 'refusal',
   'max-steps': 'max_turn_requests',
   overflow: 'max_tokens',
 };
 
-export interface Session {
+export interface AcpSession {
   load(): Promise<void>;
   announceCommands(): Promise<void>;
   prompt(blocks: acp.ContentBlock[]): Promise<acp.PromptResponse>;
@@ -32,7 +32,7 @@ export interface Session {
   close(): Promise<void>;
 }
 
-export interface Opening extends Pick<LaunchOptions, 'settings' | 'trust'> {
+export interface AcpSessionOptions extends Pick<LaunchOptions, 'settings' | 'trust'> {
   id: string;
   app: AppContext;
   header?: RunHeader;
@@ -41,13 +41,22 @@ export interface Opening extends Pick<LaunchOptions, 'settings' | 'trust'> {
   warn(text: string): void;
 }
 
-export function openSession({ id: sessionId, app, header, mcpServers, client, warn, ...given }: Opening): Session {
-  const updatesFor = createUpdates();
-  let isPast = false;
-  const send = (update: acp.SessionUpdate): void =>
-    void client.notify('session/update', { sessionId, update }).catch(() => {});
+export function openAcpSession({
+  id: sessionId,
+  app,
+  header,
+  mcpServers,
+  client,
+  warn,
+  ...given
+}: AcpSessionOptions): AcpSession {
+  const updatesFor = createUpdateMapper();
+  let isReplay = false;
+  function send(update: acp.SessionUpdate): void {
+    client.notify('session/update', { sessionId, update }).catch(() => {});
+  }
   const listener: RunListener = (event, state) => {
-    for (const update of updatesFor(event, state, isPast)) send(update);
+    for (const update of updatesFor(event, state, isReplay)) send(update);
     if (event.type === 'notice') warn(event.text);
   };
 
@@ -57,7 +66,11 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
   ): Promise<ApprovalAnswer | undefined> {
     const toolCall = { toolCallId: callIdOf(run, ref), title: what };
     const asked = client
-      .request<acp.RequestPermissionResponse>('session/request_permission', { sessionId, toolCall, options: OPTIONS })
+      .request<acp.RequestPermissionResponse>('session/request_permission', {
+        sessionId,
+        toolCall,
+        options: PERMISSION_OPTIONS,
+      })
       .catch(() => undefined);
     const { outcome } = (await untilAborted(asked, signal)) ?? {};
     if (outcome?.outcome !== 'selected') return undefined;
@@ -69,8 +82,8 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
     };
   }
 
-  const servers = mcpServers.flatMap((server) => serverFrom(server, app, warn) ?? []);
-  const onTextDelta: LaunchOptions['onTextDelta'] = (type, words) => send(chunk(type, words));
+  const servers = mcpServers.flatMap((server) => toMcpServerConfig(server, app, warn) ?? []);
+  const onTextDelta: LaunchOptions['onTextDelta'] = (type, text) => send(textChunk(type, text));
   const conversation = createConversation(
     { ...given, id: sessionId, app, servers, listener, confirm, onTextDelta },
     { header, warn },
@@ -81,9 +94,9 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
     close: conversation.close,
 
     async load() {
-      isPast = true;
+      isReplay = true;
       await conversation.open().finally(() => {
-        isPast = false;
+        isReplay = false;
       });
     },
 
@@ -95,11 +108,13 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
 
     async prompt(blocks) {
       isCancelled = false;
-      const { ending } = (await conversation.say(blocks.map(textOf).join(''))).state;
+      const { ending } = (await conversation.say(blocks.map(blockText).join(''))).state;
       if (isCancelled) return { stopReason: 'cancelled' };
       if (ending && ending.outcome !== 'done')
-        send(chunk('text', `\n\nThe run has ${ending.outcome === 'failed' ? 'failed' : 'stopped'}. ${ending.reason}`));
-      return { stopReason: STOPS[ending?.cause ?? ''] ?? 'end_turn' };
+        send(
+          textChunk('text', `\n\nThe run has ${ending.outcome === 'failed' ? 'failed' : 'stopped'}. ${ending.reason}`),
+        );
+      return { stopReason: STOP_REASONS[ending?.cause ?? ''] ?? 'end_turn' };
     },
 
     cancel() {
@@ -109,16 +124,17 @@ export function openSession({ id: sessionId, app, header, mcpServers, client, wa
   };
 }
 
-function textOf(block: acp.ContentBlock): string {
-  const named = (uri: string): string => (uri.startsWith('file:///') ? fileURLToPath(uri) + new URL(uri).hash : uri);
+function blockText(block: acp.ContentBlock): string {
+  const pathOrUri = (uri: string): string =>
+    uri.startsWith('file:///') ? fileURLToPath(uri) + new URL(uri).hash : uri;
   if (block.type === 'text') return block.text;
-  if (block.type === 'resource_link') return ` @${named(block.uri)} `;
+  if (block.type === 'resource_link') return ` @${pathOrUri(block.uri)} `;
   if (block.type === 'resource' && 'text' in block.resource)
-    return `\n<file ${JSON.stringify(named(block.resource.uri))}>\n${block.resource.text}\n</file>\n`;
+    return `\n<file ${JSON.stringify(pathOrUri(block.resource.uri))}>\n${block.resource.text}\n</file>\n`;
   throw new UsageError('A message can hold only text and files of text. Save the rest in the project, and name it.');
 }
 
-function serverFrom(
+function toMcpServerConfig(
   server: acp.McpServer,
   { folder, env }: AppContext,
   warn: (text: string) => void,

@@ -2,16 +2,16 @@
 
 import { resolve } from 'node:path';
 import type { PlanEntry, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
-import { editIn } from '../conversation/edits.ts';
+import { previewEdit } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { planState } from '../features/plan/contract.ts';
 import type { JsonObject } from '../util/json.ts';
-import { callLine, inputOf } from '../views/calls.ts';
+import { formatCall, parseCallInput } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 
-const KINDS = new Map<string, ToolKind>(
+const TOOL_KINDS = new Map<string, ToolKind>(
   Object.entries({
     bash: 'execute',
     job: 'execute',
@@ -24,31 +24,37 @@ const KINDS = new Map<string, ToolKind>(
     plan: 'think',
   }),
 );
-const STATES: Record<string, PlanEntry['status']> = { pending: 'pending', active: 'in_progress', done: 'completed' };
+const PLAN_STATUSES: Record<string, PlanEntry['status']> = {
+  pending: 'pending',
+  active: 'in_progress',
+  done: 'completed',
+};
 
 export const callIdOf = (run: string, ref: string): string => `${run}/${ref}`;
 
-export const chunk = (type: 'text' | 'reasoning', text: string): SessionUpdate => ({
+export const textChunk = (type: 'text' | 'reasoning', text: string): SessionUpdate => ({
   sessionUpdate: type === 'text' ? 'agent_message_chunk' : 'agent_thought_chunk',
   content: { type: 'text', text },
 });
 
-/** Editors read a result as Markdown, and so it stands in a fence that it cannot close. */
+/** Editors render a result as Markdown, so it goes in a code fence longer than any run of backticks in it. */
 function fenced(text: string): string {
-  const fence = '`'.repeat([...text.matchAll(/`{3,}/g)].reduce((most, [run]) => Math.max(most, run.length), 2) + 1);
+  let length = 3;
+  for (const [backticks] of text.matchAll(/`{3,}/g)) length = Math.max(length, backticks.length + 1);
+  const fence = '`'.repeat(length);
   return `${fence}\n${text}\n${fence}`;
 }
 
-function callOf(
+function describeToolCall(
   name: string,
   input: JsonObject,
   { folder, terms }: Readonly<RunState>,
-  isPast: boolean,
+  isReplay: boolean,
 ): Omit<ToolCall, 'toolCallId'> {
-  const edit = editIn(name, input, isPast ? undefined : folder);
+  const edit = previewEdit(name, input, isReplay ? undefined : folder);
   return {
-    title: (terms ? `${terms.label}: ` : '') + callLine(name, input, 120),
-    kind: KINDS.get(name) ?? 'other',
+    title: (terms ? `${terms.label}: ` : '') + formatCall(name, input, 120),
+    kind: TOOL_KINDS.get(name) ?? 'other',
     status: 'pending',
     rawInput: input,
     locations: typeof input.path === 'string' ? [{ path: resolve(folder, input.path) }] : [],
@@ -58,27 +64,31 @@ function callOf(
   };
 }
 
-/** Words are left out unless `isPast`, since they are sent as they come. */
-export function createUpdates(): (event: RunEvent, state: Readonly<RunState>, isPast: boolean) => SessionUpdate[] {
-  const edits = new Set<string>();
-  return (event, state, isPast) => {
-    const words = isPast && !state.terms && usersWordsIn(event);
-    if (words) return [{ sessionUpdate: 'user_message_chunk', content: { type: 'text', text: words } }];
+/** Messages and the model's text are included only in a replay, since live text is sent as it streams. */
+export function createUpdateMapper(): (
+  event: RunEvent,
+  state: Readonly<RunState>,
+  isReplay: boolean,
+) => SessionUpdate[] {
+  const callsWithDiff = new Set<string>();
+  return (event, state, isReplay) => {
+    const userText = isReplay && !state.terms ? usersWordsIn(event) : undefined;
+    if (userText) return [{ sessionUpdate: 'user_message_chunk', content: { type: 'text', text: userText } }];
 
     if (isStep(event)) {
       const calls = callsOf(event.parts).map(({ name, arguments: written }, index, all): SessionUpdate => {
         const toolCallId = callIdOf(state.id, `c${state.calls - all.length + index + 1}`);
-        const call = callOf(name, inputOf(written), state, isPast);
-        if (call.content?.length) edits.add(toolCallId);
+        const call = describeToolCall(name, parseCallInput(written), state, isReplay);
+        if (call.content?.length) callsWithDiff.add(toolCallId);
         return { sessionUpdate: 'tool_call', toolCallId, ...call };
       });
       if (state.terms) return calls;
-      const said = event.parts.flatMap((part) =>
-        isPast && part.type !== 'call' && part.text ? chunk(part.type, part.text) : [],
+      const textChunks = event.parts.flatMap((part) =>
+        isReplay && part.type !== 'call' && part.text ? textChunk(part.type, part.text) : [],
       );
       const cost = state.cost === undefined ? undefined : { amount: state.cost, currency: 'USD' };
       return [
-        ...said,
+        ...textChunks,
         ...calls,
         { sessionUpdate: 'usage_update', used: state.contextTokens, size: state.window, cost },
       ];
@@ -88,16 +98,16 @@ export function createUpdates(): (event: RunEvent, state: Readonly<RunState>, is
     if (event.type === 'tool.finished') {
       const toolCallId = callIdOf(state.id, event.ref);
       const isOk = event.status === 'ok';
-      // New content would take the place of the diff.
+      // The editor would replace the diff with any new content, so a successful edit sends none.
       const content =
-        edits.delete(toolCallId) && isOk
+        callsWithDiff.delete(toolCallId) && isOk
           ? undefined
           : [{ type: 'content' as const, content: { type: 'text' as const, text: fenced(event.text) } }];
       return [{ sessionUpdate: 'tool_call_update', toolCallId, status: isOk ? 'completed' : 'failed', content }];
     }
     if (event.type !== 'plan/updated' || state.terms) return [];
     const entries = planState(state).items.flatMap(({ text: content, state }): PlanEntry[] => {
-      const status = STATES[state];
+      const status = PLAN_STATUSES[state];
       return status ? [{ content, status, priority: 'medium' }] : [];
     });
     return [{ sessionUpdate: 'plan', entries }];

@@ -1,4 +1,4 @@
-// A run as a conversation, for the terminal and for editors: each message starts it, steers it, or takes it up again.
+// A run as a conversation, for the terminal and for editors: each message starts, steers or resumes the run.
 
 import type { RunOutcome } from '../core/events.ts';
 import type { ApprovalAnswer, ApprovalRequest, InboxMessage, RunHeader } from '../core/journal.ts';
@@ -16,82 +16,91 @@ const INTERRUPTED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', re
 export interface Conversation {
   /** Absent until the first message. */
   header(): RunHeader | undefined;
-  isAtWork(): boolean;
-  /** Tell the listener of all that has happened, and follow the run for as long as another process drives it. */
+  isBusy(): boolean;
+  /** Replays the run's events to the listener, and follows the run for as long as another process drives it. */
   open(): Promise<RunResult>;
-  /** Without words it only goes on. During work it steers. It settles when the run stops. */
-  say(words?: string): Promise<RunResult>;
-  /** For the call that the run has paused for. */
+  /** Sends a message, which steers the run during a turn. With no message, resumes the run. Settles when the turn ends. */
+  say(message?: string): Promise<RunResult>;
+  /** Answers the approval request that the run has paused for. */
   answer(question: ApprovalRequest, answer: ApprovalAnswer): Promise<void>;
-  /** Take back what has been said during work, and has not reached the model. */
+  /** Takes back the steering messages that have not reached the model. */
   withdraw(): Promise<void>;
-  /** Another process drives the run. */
+  /** Whether another process is driving the current turn. */
   isElsewhere(): boolean;
   compact(): Promise<void>;
   interrupt(): void;
-  /** Stops a run of this process, and leaves one of another. */
+  /** Stops the run if this process drives it. A run in another process continues. */
   close(): Promise<void>;
 }
 
-/** One that `isAttached` always runs in another process, and so outlives this one. `options` are read at each turn. */
+/**
+ * With `isAttached`, every turn runs in a separate process, which outlives this one. `options` is read again at each turn,
+ * so the caller can change the model between turns.
+ */
 export function createConversation(
   options: LaunchOptions & { listener: RunListener },
   { header, isAttached, warn }: { header?: RunHeader; isAttached?: boolean; warn(text: string): void },
 ): Conversation {
   const session = createSession();
-  const leaving = new AbortController();
+  const closing = new AbortController();
   let turn: Promise<RunResult> | undefined;
   let stop: (() => void) | undefined;
-  let [isInterrupted, isElsewhere] = [false, false];
-  let [seen, told]: [number, Promise<unknown>] = [0, Promise.resolve()];
-  /** What is said before there is a run to say it to. */
-  const early: string[] = [];
+  let isInterrupted = false;
+  let isElsewhere = false;
+  let lastSeq = 0;
+  let telemetryFlushed: Promise<unknown> = Promise.resolve();
+  /** Messages that were sent while the run was still being created. */
+  const pendingMessages: string[] = [];
 
   const listener: RunListener = (event, state, features) => {
-    if (!header || state.id === header.id) seen = event.seq;
+    if (!header || state.id === header.id) lastSeq = event.seq;
     options.listener(event, state, features);
   };
-  const post = (mail: InboxMessage): Promise<void> =>
-    readRun(options.app, header as RunHeader, ({ reader }) => reader.post(mail));
+  const post = (message: InboxMessage): Promise<void> =>
+    readRun(options.app, header as RunHeader, ({ reader }) => reader.post(message));
 
   function followElsewhere(run: RunHeader): Promise<RunResult> {
     isElsewhere = true;
-    stop = () => void (leaving.signal.aborted || post({ kind: 'cancel' }).catch(() => {}));
-    return tail(options.app, run, listener, seen, leaving.signal);
+    stop = () => {
+      if (!closing.signal.aborted) post({ kind: 'cancel' }).catch(() => {});
+    };
+    return tail(options.app, run, listener, lastSeq, closing.signal);
   }
 
-  async function drive(words: string | undefined): Promise<RunResult> {
-    const known = header;
-    if (known && isAttached) {
-      await detach(['resume', '--', known.id, ...(words === undefined ? [] : [words])], options.app);
-      return followElsewhere(known);
+  async function drive(message: string | undefined): Promise<RunResult> {
+    const existing = header;
+    if (existing && isAttached) {
+      await detach(['resume', '--', existing.id, ...(message === undefined ? [] : [message])], options.app);
+      return followElsewhere(existing);
     }
     isElsewhere = false;
     const run = await withTelemetry(
-      (all) => (known ? resumeRun(known, words, all) : startRun(words ?? '', all)),
+      (all) => (existing ? resumeRun(existing, message, all) : startRun(message ?? '', all)),
       { ...options, listener, session, isAttended: true },
       warn,
     );
     header = run.header;
-    told = run.told;
+    telemetryFlushed = run.told;
     stop = () => run.stop(INTERRUPTED);
     if (isInterrupted) stop();
-    for (const text of early.splice(0)) await post({ kind: 'steer', text });
+    for (const text of pendingMessages.splice(0)) await post({ kind: 'steer', text });
     return { state: await run.finished, features: run.features };
   }
 
-  function begin(work: () => Promise<RunResult>): Promise<RunResult> {
+  function beginTurn(work: () => Promise<RunResult>): Promise<RunResult> {
     isInterrupted = false;
     turn = (async () => {
       try {
         let last = await work();
-        const isMissed = (): Promise<boolean> =>
+        const hasMissedMessage = (): Promise<boolean> =>
           readRun(options.app, header as RunHeader, ({ reader, state }) => hasUnreadMessage(reader, state));
-        while (last.state.ending?.outcome === 'done' && !isInterrupted && (await isMissed()))
+        // A message that arrived just as the run finished resumes it.
+        while (last.state.ending?.outcome === 'done' && !isInterrupted && (await hasMissedMessage()))
           last = await drive(undefined);
         return last;
       } finally {
-        [turn, stop] = [undefined, undefined];
+        turn = undefined;
+        stop = undefined;
       }
     })();
     return turn;
@@ -105,28 +114,31 @@ export function createConversation(
   return {
     interrupt,
     header: () => header,
-    isAtWork: () => turn !== undefined,
-    open: () => begin(() => followElsewhere(header as RunHeader)),
-    answer: async (question, answer) => void (await answerRun(options.app, header as RunHeader, answer, question)),
+    isBusy: () => turn !== undefined,
+    open: () => beginTurn(() => followElsewhere(header as RunHeader)),
+    async answer(question, answer) {
+      await answerRun(options.app, header as RunHeader, answer, question);
+    },
     withdraw: () => post({ kind: 'withdraw' }),
     isElsewhere: () => isElsewhere && turn !== undefined,
     compact: () => post({ kind: 'compact' }),
 
-    async say(words) {
-      const going = turn;
-      if (!going) return begin(() => drive(words));
-      const text = words && options.app.masker.evident(words);
-      if (text && header) await post({ kind: 'steer', text });
-      else if (text) early.push(text);
-      return going;
+    async say(message) {
+      const currentTurn = turn;
+      if (!currentTurn) return beginTurn(() => drive(message));
+      if (!message) return currentTurn;
+      const text = options.app.masker.evident(message);
+      if (header) await post({ kind: 'steer', text });
+      else pendingMessages.push(text);
+      return currentTurn;
     },
 
     async close() {
-      leaving.abort();
+      closing.abort();
       interrupt();
       await turn?.catch(() => {});
       for (const text of await session.close()) warn(text);
-      await told;
+      await telemetryFlushed;
     },
   };
 }

@@ -1,4 +1,5 @@
-// What a call is about to change in a file, for someone who is watching or is asked.
+// Previews the change that an `edit` or `write` call will make, for a user who is watching or is asked to approve it.
+
 import { realpathSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
@@ -7,34 +8,32 @@ import type { JsonObject } from '../util/json.ts';
 import { isInside } from '../util/paths.ts';
 import { decode } from '../workspace/files/text-file.ts';
 
-export interface Edit {
+export interface EditPreview {
   path: string;
   before?: string;
   after: string;
-  /** Otherwise the texts are only what the call's arguments have. */
-  isWhole?: boolean;
+  /** Whether `before` and `after` are the whole file, or only the fragments in the call's arguments. */
+  isWholeFile?: boolean;
 }
 
-/** Give `folder` only while the call has not run, since its file is then read. */
-export function editIn(name: string, input: JsonObject, folder?: string): Edit | undefined {
+/** With `folder`, the file is read to get its text before the change, so pass it only while the call has not run. */
+export function previewEdit(name: string, input: JsonObject, folder?: string): EditPreview | undefined {
   const { path, old_string: old, new_string, content, replace_all } = input;
-  const after = name === 'write' ? content : name === 'edit' ? new_string : undefined;
+  if (name !== 'write' && name !== 'edit') return undefined;
+  const after = name === 'write' ? content : new_string;
   if (typeof path !== 'string' || typeof after !== 'string') return undefined;
-  const before = folder && textAt(folder, path);
-  if (name === 'write') return { path, before, after, isWhole: true };
+  const before = folder ? readMaskedText(folder, path) : undefined;
+  if (name === 'write') return { path, before, after, isWholeFile: true };
   if (!old || !before?.includes(String(old))) return { path, before: String(old ?? ''), after };
-  return {
-    path,
-    before,
-    after: before[replace_all ? 'replaceAll' : 'replace'](String(old), () => after),
-    isWhole: true,
-  };
+  // The replacement is a function so that `$` in the new text has no special meaning.
+  const edited = replace_all ? before.replaceAll(String(old), () => after) : before.replace(String(old), () => after);
+  return { path, before, after: edited, isWholeFile: true };
 }
 
-function textAt(folder: string, path: string): string | undefined {
+function readMaskedText(folder: string, path: string): string | undefined {
   try {
     const file = realpathSync(resolve(folder, path));
-    // Not what may hold secrets, nor a file of the journal's, whose locks would go with the reading.
+    // Skip files that may hold secrets, and the journal's files: closing one would release this process's locks on it.
     const name = relative(folder, file);
     if (
       !isInside(folder, file) ||

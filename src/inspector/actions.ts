@@ -1,4 +1,4 @@
-// What the inspector's buttons do. A run that is to go on gets a process of its own.
+// Carries out the actions of the inspector's buttons. A run that is resumed or forked gets its own process.
 
 import { dirname, resolve } from 'node:path';
 import { rootOf } from '../core/children.ts';
@@ -12,16 +12,16 @@ import { UsageError } from '../util/errors.ts';
 import { count, listed } from '../util/text.ts';
 import type { Action, Done } from './protocol.ts';
 
-export async function act(app: AppContext, header: RunHeader, wanted: Action): Promise<Done> {
+export async function performAction(app: AppContext, header: RunHeader, action: Action): Promise<Done> {
   const resume = (...args: string[]): Promise<string> => detach(['resume', '--', rootOf(header.id), ...args], app);
-  switch (wanted.kind) {
+  switch (action.kind) {
     case 'answer': {
-      const { isAllowed, isAlways, reason } = wanted;
+      const { isAllowed, isAlways, reason } = action;
       await answerRun(
         app,
         header,
         { isAllowed, isAlways, reason: reason || undefined, by: `${userName()} in the inspector` },
-        wanted,
+        action,
       );
       const text = isAllowed ? 'Approved' : 'Denied';
       if (await readRun(app, header, ({ isLive }) => isLive)) return { text: `${text}.` };
@@ -32,14 +32,14 @@ export async function act(app: AppContext, header: RunHeader, wanted: Action): P
     }
     case 'say': {
       const isSteering = header.id !== rootOf(header.id) || (await readRun(app, header, ({ isLive }) => isLive));
-      if (isSteering) await steerRun(app, header, wanted.words ?? '');
-      else await resume(...(wanted.words ? [wanted.words] : []));
+      if (isSteering) await steerRun(app, header, action.words ?? '');
+      else await resume(...(action.words ? [action.words] : []));
       return { text: isSteering ? 'It gets the message at its next step.' : 'The run goes on.' };
     }
     case 'cancel':
       return { text: (await cancelRun(app, header)) ? 'Cancelled.' : 'It had already stopped.' };
     case 'rollback': {
-      const result = await rollBack(app, header, { to: wanted.step, force: wanted.force });
+      const result = await rollBack(app, header, { to: action.step, force: action.force });
       if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
       const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
       return {
@@ -47,7 +47,7 @@ export async function act(app: AppContext, header: RunHeader, wanted: Action): P
       };
     }
     case 'fork': {
-      const { step, into, model, words } = wanted;
+      const { step, into, model, words } = action;
       const flags = [
         `--at=${step}`,
         `--into=${resolve(dirname(header.folder), into.replace(/^~(?=\/|$)/, app.env.HOME ?? '~'))}`,

@@ -1,32 +1,32 @@
-// A run, with those below it, as one page that needs nothing else.
+// Exports a run and its descendants as one self-contained HTML page.
 
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { readRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import type { Exported, Step } from '../views/overview.ts';
 import { stepsIn } from '../views/step.ts';
-import { pageWith } from './page.ts';
-import { createOutline, overviewFor, stepReader } from './reading.ts';
+import { renderPage } from './page.ts';
+import { createOutline, createStepReader, loadOverview } from './reading.ts';
 
 export async function pageOfRun(app: AppContext, header: RunHeader): Promise<string> {
-  const top = await exported(app, header);
+  const top = await readForExport(app, header);
   const runs = [top];
   for (const { id } of top.overview.branches) {
     const child = await app.journal.find(id);
-    if (child) runs.push(await exported(app, child));
+    if (child) runs.push(await readForExport(app, child));
   }
-  return pageWith(runs);
+  return renderPage(runs);
 }
 
-const exported = (app: AppContext, header: RunHeader): Promise<Exported[number]> =>
+const readForExport = (app: AppContext, header: RunHeader): Promise<Exported[number]> =>
   readRun(app, header, async (run) => {
     const rows = await createOutline().follow(run);
     await run.reader.fetch?.();
-    const read = stepReader(app, header, run);
+    const read = createStepReader(app, header, run);
     const steps: Step[] = [];
     for await (const events of stepsIn(eventsAfter(run.reader, 0))) {
       const row = rows[steps.length];
       if (row) steps.push(await read(row, events));
     }
-    return { overview: await overviewFor(app, run, rows), steps };
+    return { overview: await loadOverview(app, run, rows), steps };
   });

@@ -1,22 +1,22 @@
-// The one page of the inspector, with its script and style in it. Its policy lets nothing else run or load.
+// The inspector's single page, with its script and styles inline. Its content security policy lets nothing else run or load.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type { Exported } from '../views/overview.ts';
 
-const built = (name: string): string =>
+const readWebAsset = (name: string): string =>
   readFileSync(
     join(dirname(createRequire(import.meta.url).resolve('longrein/package.json')), 'dist/web', name),
     'utf8',
   );
 
-const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+const cspHash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-/** With `runs` it asks no server. */
-export function pageWith(runs?: Exported): string {
-  const [script, style] = [built('main.js'), built('main.css')];
-  const policy = `default-src 'none'; script-src ${hashOf(script)}; style-src ${hashOf(style)}; img-src data:; base-uri 'none'; form-action 'none'`;
+/** With `runs`, the data is embedded in the page, which then needs no server. */
+export function renderPage(runs?: Exported): string {
+  const [script, style] = [readWebAsset('main.js'), readWebAsset('main.css')];
+  const policy = `default-src 'none'; script-src ${cspHash(script)}; style-src ${cspHash(style)}; img-src data:; base-uri 'none'; form-action 'none'`;
   const data =
     runs &&
     JSON.stringify(runs).replace(

@@ -1,25 +1,25 @@
-// What the page may ask the inspector to do.
+// The actions that the page can ask the inspector's server to take.
 import * as z from 'zod';
 
-/** The words go on a command line. */
-const words = z.string().trim().max(30_000).optional();
+/** The length is limited because the text is passed on a command line. */
+const argumentText = z.string().trim().max(30_000).optional();
 const step = z.int().nonnegative();
 
-export const action = z.discriminatedUnion('kind', [
+export const actionSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('answer'),
     run: z.string(),
     ref: z.string(),
     isAllowed: z.boolean(),
     isAlways: z.boolean().optional(),
-    reason: words,
+    reason: argumentText,
   }),
-  z.object({ kind: z.literal('say'), words }),
+  z.object({ kind: z.literal('say'), words: argumentText }),
   z.object({ kind: z.literal('cancel') }),
   z.object({ kind: z.literal('rollback'), step, force: z.boolean().optional() }),
-  z.object({ kind: z.literal('fork'), step, into: z.string().trim().min(1), words, model: words }),
+  z.object({ kind: z.literal('fork'), step, into: z.string().trim().min(1), words: argumentText, model: argumentText }),
 ]);
-export type Action = z.infer<typeof action>;
+export type Action = z.infer<typeof actionSchema>;
 
-/** `open` names a run to turn to, and `conflicts` what stood in the way of a rollback. */
+/** `open` is the id of a run that the page should show next. `conflicts` lists the files that prevented a rollback. */
 export type Done = { text: string; open?: string; conflicts?: string[] };

@@ -1,4 +1,4 @@
-// The inspector's server. It answers only on loopback, to its own name and page, and to whoever has its token.
+// The inspector's HTTP server. It listens on loopback only, and checks each request's host, origin and token.
 
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -14,17 +14,17 @@ import { findRun, readRun, type StoredRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
-import { type Glance, overviewOf } from '../views/overview.ts';
-import { removedBy, requestFor } from '../views/requests.ts';
+import { buildOverview, type Glance } from '../views/overview.ts';
+import { findCompactionRemovals, rebuildRequest } from '../views/requests.ts';
 import { stepsIn, textOfStep } from '../views/step.ts';
-import { act } from './actions.ts';
-import { pageWith } from './page.ts';
-import { action } from './protocol.ts';
-import { createOutline, type Outline, overviewFor, stepReader } from './reading.ts';
+import { performAction } from './actions.ts';
+import { renderPage } from './page.ts';
+import { actionSchema } from './protocol.ts';
+import { createOutline, createStepReader, loadOverview, type RunOutline } from './reading.ts';
 
-const MOST_RUNS = 300;
-const MOST_OUTLINES = 8;
-const LONGEST_OUTPUT = 1e6;
+const MAX_LISTED_RUNS = 300;
+const MAX_CACHED_OUTLINES = 8;
+const MAX_OUTPUT_BYTES = 1e6;
 
 export async function serveInspector(app: AppContext, wanted: number): Promise<{ url: string; close(): void }> {
   const token = randomBytes(24).toString('base64url');
@@ -33,20 +33,21 @@ export async function serveInspector(app: AppContext, wanted: number): Promise<{
     throw new UsageError(`Port ${wanted} cannot be used: ${messageOf(error)}. Choose another --port.`);
   });
   const routes = new Hono()
-    .use(secureHeaders({ xFrameOptions: 'DENY' }), guard(token), bodyLimit({ maxSize: 200_000 }))
-    .get('/', (c) => c.html(pageWith()))
-    .route('/api/runs', routesFor({ ...app, states: new Map() }))
+    .use(secureHeaders({ xFrameOptions: 'DENY' }), requireLocalToken(token), bodyLimit({ maxSize: 200_000 }))
+    .get('/', (c) => c.html(renderPage()))
+    .route('/api/runs', createRunRoutes({ ...app, states: new Map() }))
     .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
   server.on('request', getRequestListener(routes.fetch, { overrideGlobalObjects: false }));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`;
   return { url, close: () => server.close().closeAllConnections() };
 }
 
-/** The port may differ, as through a tunnel. The token is in no cookie, since those go to every port of a host. */
-const guard =
+/** Any port is accepted in `Host`, so that tunnels work. The token is not a cookie, since cookies go to every port of a host. */
+const requireLocalToken =
   (token: string): MiddlewareHandler =>
   async (c, next) => {
-    const [host = '', origin] = [c.req.header('host'), c.req.header('origin')];
+    const host = c.req.header('host') ?? '';
+    const origin = c.req.header('origin');
     if (!/^(?:127\.0\.0\.1|localhost):\d+$/.test(host) || (origin && origin !== `http://${host}`))
       return c.text('Forbidden.', 403);
     const given = c.req.path === '/' ? c.req.query('token') : c.req.header('authorization')?.replace(/^Bearer /, '');
@@ -56,68 +57,69 @@ const guard =
     return next();
   };
 
-function routesFor(app: AppContext): Hono {
-  const outlines = new Map<string, Outline>();
-  function outlineOf(id: string): Outline {
+function createRunRoutes(app: AppContext): Hono {
+  const outlines = new Map<string, RunOutline>();
+  /** The outlines are a least-recently-used cache, in the map's insertion order. */
+  function cachedOutline(id: string): RunOutline {
     const outline = outlines.get(id) ?? createOutline();
     outlines.delete(id);
     outlines.set(id, outline);
-    for (const old of [...outlines.keys()].slice(0, -MOST_OUTLINES)) outlines.delete(old);
+    for (const old of [...outlines.keys()].slice(0, -MAX_CACHED_OUTLINES)) outlines.delete(old);
     return outline;
   }
-  const number = (c: Context, name: string): number => Number(c.req.param(name) ?? c.req.query(name)) || 0;
-  const reading = (use: (run: StoredRun, c: Context, header: RunHeader) => Promise<unknown>) => async (c: Context) => {
+  const numberParam = (c: Context, name: string): number => Number(c.req.param(name) ?? c.req.query(name)) || 0;
+  const withRun = (use: (run: StoredRun, c: Context, header: RunHeader) => Promise<unknown>) => async (c: Context) => {
     const header = await findRun(app, c.req.param('id') ?? '');
     const found = await readRun(app, header, (run) => use(run, c, header));
     return found === undefined ? c.text('The run has no such part.', 404) : c.json(found);
   };
-  const glanceAt = glances(app);
+  const summarize = createSummarizer(app);
 
   return new Hono()
     .get('/', async (c) => {
       const all: Glance[] = [];
-      for (const header of (await app.journal.list()).slice(0, MOST_RUNS)) all.push(await glanceAt(header));
+      for (const header of (await app.journal.list()).slice(0, MAX_LISTED_RUNS)) all.push(await summarize(header));
       return c.json(all);
     })
     .get(
       '/:id',
-      reading(async (run, c, { id }) =>
-        overviewFor(app, run, (await outlineOf(id).follow(run)).slice(number(c, 'from'))),
+      withRun(async (run, c, { id }) =>
+        loadOverview(app, run, (await cachedOutline(id).follow(run)).slice(numberParam(c, 'from'))),
       ),
     )
     .get(
       '/:id/steps/:step',
-      reading(async (run, c, header) => {
-        const row = (await outlineOf(header.id).follow(run))[number(c, 'step')];
+      withRun(async (run, c, header) => {
+        const row = (await cachedOutline(header.id).follow(run))[numberParam(c, 'step')];
         await run.reader.fetch?.();
-        return row && stepReader(app, header, run)(row);
+        return row && createStepReader(app, header, run)(row);
       }),
     )
     .get(
       '/:id/requests/:step',
-      reading(({ reader }, c, { id }) => {
-        const state = outlineOf(id).stateBefore(({ steps }) => steps < number(c, 'step') - 1);
-        return requestFor(eventsAfter(reader, state.seq), number(c, 'step'), state);
+      withRun(({ reader }, c, { id }) => {
+        const state = cachedOutline(id).stateBefore(({ steps }) => steps < numberParam(c, 'step') - 1);
+        return rebuildRequest(eventsAfter(reader, state.seq), numberParam(c, 'step'), state);
       }),
     )
     .get(
       '/:id/compactions/:seq',
-      reading(({ reader }, c, { id }) => {
-        const state = outlineOf(id).stateBefore(({ seq }) => seq < number(c, 'seq'));
-        return removedBy(eventsAfter(reader, state.seq), number(c, 'seq'), state);
+      withRun(({ reader }, c, { id }) => {
+        const state = cachedOutline(id).stateBefore(({ seq }) => seq < numberParam(c, 'seq'));
+        return findCompactionRemovals(eventsAfter(reader, state.seq), numberParam(c, 'seq'), state);
       }),
     )
     .get(
       '/:id/outputs/:ref{[ch]\\d+}',
-      reading(async ({ reader: { outputs, fetch } }, c) => {
+      withRun(async ({ reader: { outputs, fetch } }, c) => {
         await fetch?.();
         const ref = c.req.param('ref');
-        return outputs.excerpt(outputs.size(`${ref}-result`) ? `${ref}-result` : `${ref}`, { limit: LONGEST_OUTPUT });
+        return outputs.excerpt(outputs.size(`${ref}-result`) ? `${ref}-result` : `${ref}`, { limit: MAX_OUTPUT_BYTES });
       }),
     )
     .get(
       '/:id/search',
-      reading(async ({ reader }, c) => {
+      withRun(async ({ reader }, c) => {
         const wanted = c.req.query('q')?.toLowerCase() ?? '';
         const found: boolean[] = [];
         for await (const step of stepsIn(eventsAfter(reader, 0)))
@@ -126,28 +128,31 @@ function routesFor(app: AppContext): Hono {
       }),
     )
     .post('/:id', async (c) => {
-      const { data, error } = action.safeParse(await c.req.json().catch(() => undefined));
+      const { data, error } = actionSchema.safeParse(await c.req.json().catch(() => undefined));
       if (!data)
         throw new UsageError(`That is no action: ${[error.issues[0]?.path, error.issues[0]?.message].join(' ')}`);
-      return c.json(await act(app, await findRun(app, c.req.param('id')), data));
+      return c.json(await performAction(app, await findRun(app, c.req.param('id')), data));
     });
 }
 
-/** A run that has ended is read again only if its journal has grown. */
-function glances(app: AppContext): (header: RunHeader) => Promise<Glance> {
-  const known = new Map<string, { seq: number; glance: Glance }>();
-  async function look(header: RunHeader): Promise<Glance> {
-    const old = known.get(header.id);
-    const reader = old && (await app.journal.open(header));
-    if (reader && !(await reader.events(old.seq).finally(reader.close)).length) return old.glance;
+/** Returns a function that summarises a run for the list. A run that has ended is read again only if its journal has grown. */
+function createSummarizer(app: AppContext): (header: RunHeader) => Promise<Glance> {
+  const cache = new Map<string, { seq: number; summary: Glance }>();
+  async function loadSummary(header: RunHeader): Promise<Glance> {
+    const old = cache.get(header.id);
+    if (old) {
+      const reader = await app.journal.open(header);
+      const newEvents = await reader.events(old.seq).finally(reader.close);
+      if (!newEvents.length) return old.summary;
+    }
     return readRun(app, header, async ({ state, features, isLive, total }) => {
-      const { id, folder, task, model, reason, steps, cost, elapsedMs, standing, kind, at, seq } = overviewOf(
+      const { id, folder, task, model, reason, steps, cost, elapsedMs, standing, kind, at, seq } = buildOverview(
         state,
         features,
         isLive,
         await total(),
       );
-      const glance = {
+      const summary = {
         id,
         folder: header.origin ?? folder,
         task: oneLine(task, 200),
@@ -160,12 +165,12 @@ function glances(app: AppContext): (header: RunHeader) => Promise<Glance> {
         kind,
         at,
       };
-      if (state.ending) known.set(id, { seq, glance });
-      return glance;
+      if (state.ending) cache.set(id, { seq, summary });
+      return summary;
     });
   }
   return (header) =>
-    look(header).catch((error) => {
+    loadSummary(header).catch((error) => {
       const { id, folder, createdAt: at } = header;
       return {
         id,

@@ -1,4 +1,4 @@
-// Telling the user's command or webhook that a run has ended, or needs them.
+// Notifies the user's command or webhook that a run has ended or needs approval.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -14,24 +14,25 @@ import { jsonLine, printable } from '../views/terminal.ts';
 import { send } from '../workspace/process/process-tree.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
-/** Chat services show the field `text`, and read <…> and @… in it as links and calls for attention. */
-const inert = (text: string): string => text.replaceAll('<', '‹').replaceAll('>', '›').replaceAll('@', '@\u200b');
+/** Chat services show the field `text`, and would treat <…> and @… in it as links and mentions. */
+const escapeForChat = (text: string): string =>
+  text.replaceAll('<', '‹').replaceAll('>', '›').replaceAll('@', '@\u200b');
 
-/** Returns what went wrong. */
+/** Returns a warning for each notification that failed. */
 export async function notify(
   report: Report,
   { notifyCommand, notifyUrl }: RunSettings,
   app: AppContext,
 ): Promise<string[]> {
   const { id, outcome, cause, reason, task, folder } = report;
-  const standing = cause === 'approval' ? 'needs approval' : outcome;
-  const text = printable(`Longrein ${id} ${standing}: ${oneLine(task, 100)}\n${oneLine(reason, 500)}`);
-  const body = jsonLine({ text: inert(text), ...report });
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const status = cause === 'approval' ? 'needs approval' : outcome;
+  const text = printable(`Longrein ${id} ${status}: ${oneLine(task, 100)}\n${oneLine(reason, 500)}`);
+  const body = jsonLine({ text: escapeForChat(text), ...report });
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
 
-  async function run(command: string): Promise<void> {
+  async function runCommand(command: string): Promise<void> {
     const inherited = withoutKeys(app.env);
     const env = {
       ...inherited,
@@ -54,9 +55,9 @@ export async function notify(
     if (code !== 0) throw new Error(`exit ${code}`);
   }
 
-  async function post(written: string): Promise<void> {
-    const url = written.startsWith('$') ? app.env[written.slice(1)] : written;
-    if (!url || !URL.canParse(url)) throw new Error(`${written} holds no URL`);
+  async function postWebhook(urlOrVariable: string): Promise<void> {
+    const url = urlOrVariable.startsWith('$') ? app.env[urlOrVariable.slice(1)] : urlOrVariable;
+    if (!url || !URL.canParse(url)) throw new Error(`${urlOrVariable} holds no URL`);
     const headers = { 'content-type': 'application/json' };
     const response = await lazyFetch(app.env)(url, { method: 'POST', headers, body, signal });
     await response.body?.cancel();
@@ -65,8 +66,8 @@ export async function notify(
 
   const failure = (flag: string) => (error: unknown) => `${flag} failed: ${messageOf(error)}.`;
   const problems = await Promise.all([
-    notifyCommand && run(notifyCommand).catch(failure('--notify-command')),
-    notifyUrl && post(notifyUrl).catch(failure('--notify-url')),
+    notifyCommand ? runCommand(notifyCommand).catch(failure('--notify-command')) : undefined,
+    notifyUrl ? postWebhook(notifyUrl).catch(failure('--notify-url')) : undefined,
   ]);
-  return problems.flatMap((problem) => problem || []);
+  return problems.filter((problem) => typeof problem === 'string');
 }

@@ -1,4 +1,4 @@
-// Tracing a tree of runs, if the standard variables ask for it. No step waits for any of this.
+// Traces a run and its children, if the standard OTEL_ environment variables ask for it. No step waits for tracing.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../core/events.ts';
@@ -6,57 +6,60 @@ import { eventsAfter } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { findRun, readRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { type Span, spansOf } from '../views/spans.ts';
+import { createSpanBuilder, type TraceSpan } from '../views/spans.ts';
 
-/** How long the last spans may take to leave. */
-const PATIENCE_MS = 1000;
+/** How long to wait for the last spans to be sent. */
+const FLUSH_TIMEOUT_MS = 1000;
 
 export interface Tracer {
-  hear(event: RunEvent, state: Readonly<RunState>): void;
+  onEvent(event: RunEvent, state: Readonly<RunState>): void;
   close(): Promise<void>;
 }
 
-export function tracerFor(app: AppContext, warn: (text: string) => void): Tracer | undefined {
+export function createTracer(app: AppContext, warn: (text: string) => void): Tracer | undefined {
   const { env } = process;
   const { OTEL_TRACES_EXPORTER: exporters = '', OTEL_SDK_DISABLED: disabled = '' } = env;
   const endpoint = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT;
-  if (/^true$/i.test(disabled) || (exporters ? !/otlp/i.test(exporters) : !endpoint)) return undefined;
+  const isRequested = exporters ? /otlp/i.test(exporters) : Boolean(endpoint);
+  if (/^true$/i.test(disabled) || !isRequested) return undefined;
   const protocol = (env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL)?.toLowerCase();
-  if (protocol === 'grpc')
-    return void warn('No traces are sent: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json.');
+  if (protocol === 'grpc') {
+    warn('No traces are sent: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json.');
+    return undefined;
+  }
   const withContent = /^(?:true|span_)/i.test(env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? '');
 
-  const opening = import('./otlp.ts').then(({ openExporter }) => openExporter(protocol === 'http/json'));
-  const readers = new Map<string, (event: RunEvent) => Span[]>();
+  const exporter = import('./otlp.ts').then(({ openExporter }) => openExporter(protocol === 'http/json'));
+  const spanBuilders = new Map<string, (event: RunEvent) => TraceSpan[]>();
   let queue = Promise.resolve();
 
   async function trace(event: RunEvent, id: string, agent: string): Promise<void> {
-    const read = readers.get(id) ?? spansOf(id, agent, withContent);
-    readers.set(id, read);
+    const buildSpans = spanBuilders.get(id) ?? createSpanBuilder(id, agent, withContent);
+    spanBuilders.set(id, buildSpans);
     if (event.type === 'run.resumed') {
-      // To learn what a crash has left open. The spans of the past have been sent.
+      // Replay earlier events to find the spans that a crash left open. Those that ended were sent before, and are dropped.
       await readRun(app, await findRun(app, id), async ({ reader }) => {
-        for await (const past of eventsAfter(reader, 0)) if (past.seq < event.seq) read(past);
+        for await (const past of eventsAfter(reader, 0)) if (past.seq < event.seq) buildSpans(past);
       });
     }
-    if (event.type === 'run.ended') readers.delete(id);
-    read(event).forEach((await opening).send);
+    if (event.type === 'run.ended') spanBuilders.delete(id);
+    buildSpans(event).forEach((await exporter).send);
   }
 
   return {
-    hear(event, { id, terms, driver, usesModelLoop }) {
+    onEvent(event, { id, terms, driver, usesModelLoop }) {
       const agent = terms?.label ?? (usesModelLoop ? 'longrein' : driver);
       queue = queue.then(() => trace(event, id, agent)).catch(() => {});
     },
     async close() {
       await queue;
-      const sent = opening
+      const sent = exporter
         .then(({ close }) => close())
         .then(
           () => true,
           () => false,
         );
-      if (!(await Promise.race([sent, sleep(PATIENCE_MS, false, { ref: false })])))
+      if (!(await Promise.race([sent, sleep(FLUSH_TIMEOUT_MS, false, { ref: false })])))
         warn('The collector has not taken the last spans.');
     },
   };

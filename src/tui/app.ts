@@ -1,6 +1,6 @@
-// The interactive mode: a conversation, its screen, and what the keys do.
+// The interactive mode: connects a conversation to the screen, the keys and the slash commands.
 
-import { isKeyRelease } from '@earendil-works/pi-tui';
+import { type Component, isKeyRelease } from '@earendil-works/pi-tui';
 import { createAppContext } from '../app.ts';
 import { type Conversation, createConversation } from '../conversation/conversation.ts';
 import type { RunHeader, RunReader } from '../core/journal.ts';
@@ -19,36 +19,31 @@ import { didYouMean } from '../util/fields.ts';
 import { slashCommandIn } from '../util/slash.ts';
 import { normalizeKey, oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
-import { approve } from './approve.ts';
-import { block, safe, usersWords, words } from './blocks.ts';
-import { COMMANDS, obey } from './commands.ts';
-import { completionFor, keepHistory } from './input.ts';
-import { press } from './keys.ts';
-import { createScreen, type Screen } from './screen.ts';
-import { chooseModel, provide } from './set-up.ts';
+import { askForApproval } from './approve.ts';
+import { cachedBlock, sanitize, textBlock, userMessageBlock } from './blocks.ts';
+import { chooseModel, ensureLocalModel } from './choose-model.ts';
+import { COMMANDS, runSlashCommand } from './commands.ts';
+import type { TerminalUi } from './contract.ts';
+import { createAutocomplete, loadInputHistory } from './input.ts';
+import { handleKey } from './keys.ts';
+import { createScreen } from './screen.ts';
 import { accent, bold, dim, red, yellow } from './style.ts';
 
-export interface App {
-  screen: Screen;
-  conversation: Conversation;
-  settings: RunSettings;
-  skills: [string, { description: string }][];
-  /** The step after which each turn began. */
-  turns: number[];
-  app(): AppContext;
-  /** Returns what to say of it. Without a name it asks. */
-  changeModel(name?: string): Promise<string | undefined>;
-  switchTo(header: RunHeader | undefined): void;
-  quit(): void;
-}
+const REFRESH_MS = 100;
+const MAX_REASONING_CHARS = 200;
 
-export interface Start extends Pick<LaunchOptions, 'app' | 'settings' | 'trust'> {
+export interface InteractiveOptions extends Pick<LaunchOptions, 'app' | 'settings' | 'trust'> {
   header?: RunHeader;
+  /** The run is driven by another process, and outlives this one. */
   isAttached: boolean;
 }
 
-/** Returns the run that it has left, if there is one. */
-export async function interact({ header, isAttached, ...given }: Start): Promise<Readonly<RunState> | undefined> {
+/** Runs until the user quits. Returns the state of the run that was on the screen, if there was one. */
+export async function interact({
+  header,
+  isAttached,
+  ...given
+}: InteractiveOptions): Promise<Readonly<RunState> | undefined> {
   const extensions = await loadExtensions(given.app, { trust: given.trust });
   const { settings } = await settingsAt(
     given.app,
@@ -59,21 +54,22 @@ export async function interact({ header, isAttached, ...given }: Start): Promise
   given.app.masker.learn(given.app.folder, []);
   const screen = createScreen();
   const { tui, editor, transcript, status } = screen;
-  const complain = (error: unknown): void => screen.show(words(messageOf(error), red));
+  const showError = (error: unknown): void => screen.show(textBlock(messageOf(error), red));
   let quit = (): void => {};
-  const leaving = new Promise<void>((resolve) => {
+  const quitRequested = new Promise<void>((resolve) => {
     quit = resolve;
   });
 
-  let isResumed = false;
+  let wasJustResumed = false;
   const listener: RunListener = (event, state, features) => {
-    transcript.hear(event, state, features);
+    transcript.onEvent(event, state, features);
     if (!state.terms || state.id === header?.id) {
-      Object.assign(status, { state, model: state.model, permission: state.settings.permission, thought: '' });
-      const isSaid = event.type === 'message' && event.from === 'user';
-      if (event.type === 'run.started' || (isSaid && isResumed)) ui.turns.push(state.steps);
-      isResumed = event.type === 'run.resumed';
-      if (isSaid) status.waiting.shift();
+      Object.assign(status, { state, model: state.model, permission: state.settings.permission });
+      status.reasoning = '';
+      const isUserMessage = event.type === 'message' && event.from === 'user';
+      if (event.type === 'run.started' || (isUserMessage && wasJustResumed)) ui.turnStarts.push(state.steps);
+      wasJustResumed = event.type === 'run.resumed';
+      if (isUserMessage) status.queuedMessages.shift();
     }
     tui.requestRender();
   };
@@ -81,144 +77,151 @@ export async function interact({ header, isAttached, ...given }: Start): Promise
     ...given,
     listener,
     async confirm(question, signal) {
-      const answer = await approve(screen, question, signal);
+      const answer = await askForApproval(screen, question, signal);
       if (!answer) ui.conversation.interrupt();
       signal.throwIfAborted();
       return answer;
     },
     onTextDelta(type, text) {
-      status.thought = type === 'reasoning' ? (status.thought + text).slice(-200) : '';
+      status.reasoning = type === 'reasoning' ? (status.reasoning + text).slice(-MAX_REASONING_CHARS) : '';
       if (type === 'text') transcript.stream(text);
       tui.requestRender();
     },
   };
-  const conversationOf = (run: RunHeader | undefined): Conversation =>
-    createConversation(options, { header: run, isAttached, warn: (text) => screen.show(words(text, yellow)) });
+  const conversationFor = (run: RunHeader | undefined): Conversation =>
+    createConversation(options, { header: run, isAttached, warn: (text) => screen.show(textBlock(text, yellow)) });
 
-  /** A run that has paused for an approval asks for it here. */
-  async function attend(turn: Promise<RunResult>): Promise<void> {
-    status.since = performance.now();
+  /** Shows a turn's progress until it ends. If the run has paused for an approval, asks the user and continues. */
+  async function watchTurn(turn: Promise<RunResult>): Promise<void> {
+    status.turnStartedAt = performance.now();
     let reader: Promise<RunReader> | undefined;
     const ticker = setInterval(async () => {
       const run = ui.conversation.header();
-      reader ??= run && options.app.journal.open(run);
-      await reader?.then(({ outputs }) => transcript.peek(outputs)).catch(() => {});
+      if (run) reader ??= options.app.journal.open(run);
+      await reader?.then(({ outputs }) => transcript.showLiveOutput(outputs)).catch(() => {});
       tui.requestRender();
-    }, 100);
+    }, REFRESH_MS);
     const { state } = await turn.finally(() => {
       clearInterval(ticker);
-      reader?.then((each) => each.close()).catch(() => {});
-      Object.assign(status, { since: undefined, thought: '' });
+      reader?.then((opened) => opened.close()).catch(() => {});
+      status.turnStartedAt = undefined;
+      status.reasoning = '';
       tui.requestRender();
     });
-    if (state.ending?.outcome === 'interrupted' && status.waiting.length) {
+    // Messages that never reached the model go back into the editor.
+    if (state.ending?.outcome === 'interrupted' && status.queuedMessages.length) {
       await ui.conversation.withdraw();
-      editor.setText([...status.waiting.splice(0), editor.getText()].join('\n').trim());
+      editor.setText([...status.queuedMessages.splice(0), editor.getText()].join('\n').trim());
     }
-    const question = state.ending?.cause === 'approval' && (await questionOf(options.app, state));
-    const answer = question && (await approve(screen, question));
-    if (!question || !answer) return;
+    if (state.ending?.cause !== 'approval') return;
+    const question = await questionOf(options.app, state);
+    if (!question) return;
+    const answer = await askForApproval(screen, question);
+    if (!answer) return;
     await ui.conversation.answer(question, answer);
-    await attend(ui.conversation.say());
+    await watchTurn(ui.conversation.say());
   }
 
-  function choose(model: string, baseUrl: string | undefined): void {
-    const chosen = Object.entries({ model, baseUrl: baseUrl ?? null });
-    options.settings = [...given.settings, ...chosen.map(([name, value]) => ({ name, value, source: '/model' }))];
+  function setModel(model: string, baseUrl: string | undefined): void {
+    options.settings = [
+      ...given.settings,
+      { name: 'model', value: model, source: '/model' },
+      { name: 'baseUrl', value: baseUrl ?? null, source: '/model' },
+    ];
     status.model = model;
   }
 
-  const ui: App = {
+  const ui: TerminalUi = {
     screen,
     settings,
     quit,
-    turns: [],
-    conversation: conversationOf(undefined),
+    turnStarts: [],
+    conversation: conversationFor(undefined),
     skills: extensions.skills.map((skill) => [skill.name, skill]),
     app: () => options.app,
 
     async changeModel(name) {
       if (isAttached) return 'Leave, and resume the run with --model.';
       const { env } = options.app;
-      const isAlike = name?.split('/')[0] === status.model.split('/')[0];
-      const baseUrl = isAlike ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
+      const isSameProvider = name?.split('/')[0] === status.model.split('/')[0];
+      const baseUrl = isSameProvider ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
       if (name && !isLocal(name)) endpointOf(name, baseUrl, env);
-      else if (name && !(await provide(screen, options.app, name))) return undefined;
+      else if (name && !(await ensureLocalModel(screen, options.app, name))) return undefined;
       const choice = name ? { model: name, baseUrl, env } : await chooseModel(screen, settings, options.app);
       if (!choice) return undefined;
       if (choice.env !== env) options.app = createAppContext({ ...options.app, env: choice.env });
-      choose(choice.model, choice.baseUrl);
-      return `The model is ${choice.model}${ui.conversation.isAtWork() ? ' from the next turn on' : ''}.`;
+      setModel(choice.model, choice.baseUrl);
+      return `The model is ${choice.model}${ui.conversation.isBusy() ? ' from the next turn on' : ''}.`;
     },
 
     switchTo(run) {
       const { model, baseUrl } = (status.state?.settings ?? {}) as RunSettings;
-      // A new conversation keeps the model of the one before, if it would have none.
-      if (
-        !run &&
-        model &&
-        !options.settings.some(({ name, value }) => name === 'model' && value) &&
-        !usableModel(settings, options.app)
-      )
-        choose(model, baseUrl);
+      // A new conversation keeps the previous one's model if it would otherwise have none.
+      if (!run && model) {
+        const hasChosenModel = options.settings.some(({ name, value }) => name === 'model' && value);
+        if (!hasChosenModel && !usableModel(settings, options.app)) setModel(model, baseUrl);
+      }
       transcript.clear();
-      screen.show(
-        block(() => [
-          '',
-          `${accent(bold('Longrein'))} ${dim(`${version}  ${safe((run ?? options.app).folder.replace(`${options.app.env.HOME}/`, '~/'))}`)}`,
-        ]),
-      );
-      Object.assign(status, { state: undefined, waiting: [] });
-      Object.assign(ui, { conversation: conversationOf(run), turns: [] });
-      if (run) attend(ui.conversation.open()).catch(complain);
+      screen.show(banner(run?.folder ?? options.app.folder, options.app));
+      status.state = undefined;
+      status.queuedMessages = [];
+      ui.conversation = conversationFor(run);
+      ui.turnStarts = [];
+      if (run) watchTurn(ui.conversation.open()).catch(showError);
     },
   };
 
-  const remember = keepHistory(editor, options.app);
+  const addToHistory = loadInputHistory(editor, options.app);
   async function submit(text: string): Promise<void> {
     const { conversation } = ui;
     const slash = slashCommandIn(text);
     const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
-    if (text) remember(text);
+    if (text) addToHistory(text);
     if (command) {
-      screen.show(usersWords(text));
-      return obey(ui, command, slash?.rest ?? '');
+      screen.show(userMessageBlock(text));
+      return runSlashCommand(ui, command, slash?.rest ?? '');
     }
     const known = [...COMMANDS, ...ui.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
-    if (
-      slash &&
-      !slash.name.startsWith('mcp__') &&
-      !known.some((name) => normalizeKey(name) === normalizeKey(slash.name))
-    ) {
+    if (slash && !isKnownCommand(slash.name, known)) {
       editor.setText(text);
       throw new UsageError(`There is no command /${slash.name}. ${didYouMean(slash.name, [...new Set(known)])}`);
     }
-    if (conversation.isAtWork()) {
-      if (text) status.waiting.push(text);
-      return void (text && conversation.say(text).catch(() => {}));
+    if (conversation.isBusy()) {
+      if (text) {
+        status.queuedMessages.push(text);
+        // This settles with the current turn, whose errors are already shown.
+        conversation.say(text).catch(() => {});
+      }
+      return;
     }
-    // Enter alone goes on with a run that has stopped short.
+    // Enter with no text resumes a run that stopped before it was done.
     if (!text && (!status.state || status.state.ending?.outcome === 'done')) return;
-    await attend(conversation.say(text || undefined)).catch((error) => {
+    await watchTurn(conversation.say(text || undefined)).catch((error) => {
       if (!editor.getText()) editor.setText(text);
       throw error;
     });
   }
-  editor.onSubmit = (text) => void submit(text).catch(complain);
-  const offered = [...COMMANDS, ...ui.skills].map(([name, { description }]) => ({
-    name: safe(name),
-    description: safe(oneLine(description, 80)),
+  editor.onSubmit = (text) => {
+    submit(text).catch(showError);
+  };
+  const completions = [...COMMANDS, ...ui.skills].map(([name, { description }]) => ({
+    name: sanitize(name),
+    description: sanitize(oneLine(description, 80)),
   }));
-  editor.setAutocompleteProvider(completionFor(offered, options.app.folder));
-  tui.addInputListener((data) => ({ consume: !isKeyRelease(data) && press(data, ui) }));
+  editor.setAutocompleteProvider(createAutocomplete(completions, options.app.folder));
+  tui.addInputListener((data) => ({ consume: !isKeyRelease(data) && handleKey(data, ui) }));
 
   Object.assign(status, { model: usableModel(settings, options.app), permission: settings.permission });
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.on(signal, quit);
   tui.start();
   try {
     ui.switchTo(header);
-    if (!header && !status.model) ui.changeModel().then(() => status.model || quit(), complain);
-    await leaving;
+    if (!header && !status.model) {
+      ui.changeModel().then(() => {
+        if (!status.model) quit();
+      }, showError);
+    }
+    await quitRequested;
     await ui.conversation.close();
   } finally {
     await tui.terminal.drainInput(200).catch(() => {});
@@ -227,7 +230,17 @@ export async function interact({ header, isAttached, ...given }: Start): Promise
   return status.state;
 }
 
-/** Empty, if there is none or its key is missing. */
+/** MCP prompts (`mcp__…`) count as known, since only the run has a list of them. */
+function isKnownCommand(name: string, known: string[]): boolean {
+  return name.startsWith('mcp__') || known.some((other) => normalizeKey(other) === normalizeKey(name));
+}
+
+function banner(folder: string, { env }: AppContext): Component {
+  const shortFolder = sanitize(folder.replace(`${env.HOME}/`, '~/'));
+  return cachedBlock(() => ['', `${accent(bold('Longrein'))} ${dim(`${version}  ${shortFolder}`)}`]);
+}
+
+/** The id of the configured model, or '' if there is none or its API key is missing. */
 function usableModel({ model, baseUrl }: RunSettings, { env }: AppContext): string {
   try {
     return endpointOf(model ?? modelFromKeys(env).id, baseUrl, env).id;

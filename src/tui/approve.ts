@@ -1,40 +1,37 @@
-// Asking for an approval in the input's place.
+// Asks the user to approve a tool call, in a prompt that replaces the editor.
+
 import type { ApprovalAnswer, ApprovalRequest } from '../core/journal.ts';
 import { userName } from '../runs/user.ts';
-import { type Screen, TYPED } from './screen.ts';
+import { type Screen, TYPED_PREFIX } from './screen.ts';
+
+const BELL = '\x07';
 
 const ANSWERS = [
   { value: 'once', label: 'Yes' },
   { value: 'always', label: 'Yes, and always for this very command or file' },
   { value: 'no', label: 'No' },
-  { value: TYPED, label: 'No, and say what to do instead' },
+  { value: TYPED_PREFIX, label: 'No, and say what to do instead' },
 ];
 
-/** Nothing, for Esc. */
-export async function approve(
+/** Returns undefined if the user presses Esc. */
+export async function askForApproval(
   screen: Screen,
   { what }: ApprovalRequest,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<ApprovalAnswer | undefined> {
   const title = `May it do this? ${what}`;
-  screen.tui.terminal.write('\x07');
+  screen.tui.terminal.write(BELL);
   for (;;) {
     const choice = await screen.choose(title, ANSWERS, signal);
     if (!choice) return undefined;
-    const isExplained = choice.startsWith(TYPED);
-    const reason = isExplained
-      ? await screen.enter(`${title}\nNo. What should it do? (Esc goes back)`, {
-          signal,
-          begun: choice.slice(TYPED.length),
-        })
-      : '';
-    const isAllowed = choice === 'once' || choice === 'always';
-    if (reason !== undefined)
-      return {
-        isAllowed,
-        isAlways: choice === 'always',
-        reason: reason || undefined,
-        by: `${userName()} at the terminal`,
-      };
+    const by = `${userName()} at the terminal`;
+    if (!choice.startsWith(TYPED_PREFIX)) {
+      return { isAllowed: choice === 'once' || choice === 'always', isAlways: choice === 'always', by };
+    }
+    const reason = await screen.askText(`${title}\nNo. What should it do? (Esc goes back)`, {
+      signal,
+      initialText: choice.slice(TYPED_PREFIX.length),
+    });
+    if (reason !== undefined) return { isAllowed: false, isAlways: false, reason: reason || undefined, by };
   }
 }

@@ -1,26 +1,30 @@
-// The pieces that the screen is made of. Every text passes through `safe` on its way into one.
+// The components that the transcript is made of. All text passes through `sanitize` on its way into one.
+
 import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { structuredPatch } from 'diff';
-import type { Edit } from '../conversation/edits.ts';
+import type { EditPreview } from '../conversation/edits.ts';
 import type { JsonObject } from '../util/json.ts';
 import { count } from '../util/text.ts';
-import { callLine, gistOf } from '../views/calls.ts';
+import { formatCall, summarizeError } from '../views/calls.ts';
 import { printable } from '../views/terminal.ts';
-import { accent, bold, dim, green, MARKDOWN, red, yellow } from './style.ts';
+import { accent, bold, dim, green, MARKDOWN_THEME, red, yellow } from './style.ts';
 
-const [LIVE_LINES, FOLDED_LINES, UNFOLDED_LINES] = [5, 16, 400];
+const MAX_LIVE_LINES = 5;
+const MAX_COLLAPSED_LINES = 16;
+const MAX_EXPANDED_LINES = 400;
+const MAX_PATCH_LINES = 2000;
 
-export const safe = (text: string): string => printable(text).replaceAll('\t', '   ');
+export const sanitize = (text: string): string => printable(text).replaceAll('\t', '   ');
 
-export const fitted = (lines: string[], width: number): string[] =>
+export const fitToWidth = (lines: string[], width: number): string[] =>
   lines.map((line) => (visibleWidth(line) > width ? truncateToWidth(line, width, '…') : line));
 
-/** It is drawn again only when the width changes, or it is invalidated. No line is wider than the window. */
-export function block(draw: (width: number) => string[]): Component {
+/** A component that calls `draw` again only when the width changes or it is invalidated. Long lines are truncated. */
+export function cachedBlock(draw: (width: number) => string[]): Component {
   let drawn: { width: number; lines: string[] } | undefined;
   return {
     render(width) {
-      if (drawn?.width !== width) drawn = { width, lines: fitted(draw(width), width) };
+      if (drawn?.width !== width) drawn = { width, lines: fitToWidth(draw(width), width) };
       return drawn.lines;
     },
     invalidate() {
@@ -29,80 +33,96 @@ export function block(draw: (width: number) => string[]): Component {
   };
 }
 
-const wrapped = (text: string, width: number): string[] => wrapTextWithAnsi(safe(text), Math.max(4, width - 2));
+const wrapText = (text: string, width: number): string[] => wrapTextWithAnsi(sanitize(text), Math.max(4, width - 2));
 
-export const words = (text: string, style = dim): Component =>
-  block((width) => wrapped(text, width).map((line) => `  ${style(line)}`));
+export const textBlock = (text: string, style = dim): Component =>
+  cachedBlock((width) => wrapText(text, width).map((line) => `  ${style(line)}`));
 
-export const usersWords = (text: string): Component =>
-  block((width) => ['', ...wrapped(text, width).map((line, index) => `${accent(index ? ' ' : '❯')} ${bold(line)}`)]);
+export const userMessageBlock = (text: string): Component =>
+  cachedBlock((width) => [
+    '',
+    ...wrapText(text, width).map((line, index) => `${accent(index ? ' ' : '❯')} ${bold(line)}`),
+  ]);
 
-export const markdown = (source: { text: string }): Component =>
-  block((width) => {
+export const markdownBlock = (source: { text: string }): Component =>
+  cachedBlock((width) => {
     let lines: string[];
     try {
-      lines = new Markdown(safe(source.text), 0, 0, MARKDOWN).render(Math.max(4, width - 2));
+      lines = new Markdown(sanitize(source.text), 0, 0, MARKDOWN_THEME).render(Math.max(4, width - 2));
     } catch {
-      lines = wrapped(source.text, width); // It is nested too deeply for the parser.
+      lines = wrapText(source.text, width); // The Markdown is nested too deeply for the parser.
     }
     return lines.length ? ['', ...lines.map((line) => `  ${line.trimEnd()}`), ''] : [];
   });
 
-const coloured = (line: string): string =>
-  (/^(?:diff |--- |\+\+\+ )/.test(line) ? bold : ({ '+': green, '-': red, '@': accent }[line[0] ?? ''] ?? dim))(
-    safe(line),
+function colourDiffLine(line: string): string {
+  const text = sanitize(line);
+  if (/^(?:diff |--- |\+\+\+ )/.test(line)) return bold(text);
+  if (line.startsWith('+')) return green(text);
+  if (line.startsWith('-')) return red(text);
+  if (line.startsWith('@')) return accent(text);
+  return dim(text);
+}
+
+export const patchBlock = (text: string): Component =>
+  cachedBlock(() =>
+    elideMiddle(text.trimEnd().split('\n'), MAX_PATCH_LINES).map((line) => `  ${colourDiffLine(line)}`),
   );
 
-export const patch = (text: string): Component =>
-  block(() => upTo(text.trimEnd().split('\n'), 2000).map((line) => `  ${coloured(line)}`));
-
-/** Both ends, since that is where a command says what it does and how it went. */
-function upTo(lines: string[], most: number): string[] {
-  const half = Math.floor(most / 2);
-  return lines.length > most + 1
+/** Keeps both ends, since that is where a command's output says what it does and how it went. */
+function elideMiddle(lines: string[], maxLines: number): string[] {
+  const half = Math.floor(maxLines / 2);
+  return lines.length > maxLines + 1
     ? [...lines.slice(0, half), `… ${count(lines.length - 2 * half, 'more line')}`, ...lines.slice(-half)]
     : lines;
 }
 
-export interface Call {
+export interface DisplayedCall {
   name: string;
   input: JsonObject;
-  edit?: Edit;
-  /** The end of its output, while it runs. */
-  sofar?: string;
+  edit?: EditPreview;
+  /** The end of the call's output, while it runs. */
+  liveOutput?: string;
   result?: { status: string; text: string };
 }
 
-function diffLines({ before = '', after, isWhole }: Edit): string[] {
+function diffLines({ before = '', after, isWholeFile }: EditPreview): string[] {
   const { hunks = [] } = structuredPatch('', '', before, after, '', '', { context: 2, timeout: 200 }) ?? {};
   return hunks.flatMap(({ newStart, lines }) => [
-    ...(isWhole && before ? [`@@ line ${newStart}`] : []),
+    ...(isWholeFile && before ? [`@@ line ${newStart}`] : []),
     ...lines.filter((line) => !line.startsWith('\\')),
   ]);
 }
 
-export const call = (it: Call, view: { isUnfolded: boolean }): Component =>
-  block((width) => {
-    const { name, input, edit, sofar, result } = it;
+function statusMark(result: DisplayedCall['result']): string {
+  if (!result) return yellow('●');
+  return result.status === 'ok' ? green('✓') : red('✗');
+}
+
+export const toolCallBlock = (displayed: DisplayedCall, view: { isExpanded: boolean }): Component =>
+  cachedBlock((width) => {
+    const { name, input, edit, liveOutput, result } = displayed;
     const isOk = result?.status === 'ok';
-    const [tool, ...rest] = safe(callLine(name, input, 300)).split(' ');
-    const head = `${result ? (isOk ? green('✓') : red('✗')) : yellow('●')} ${bold(tool ?? '')} ${rest.join(' ')}`;
-    const below = (lines: string[], style: (line: string) => string): string[] => [
+    const [tool, ...rest] = sanitize(formatCall(name, input, 300)).split(' ');
+    const head = `${statusMark(result)} ${bold(tool ?? '')} ${rest.join(' ')}`;
+    const withBody = (lines: string[], style: (line: string) => string): string[] => [
       head,
       ...lines.map((line) => `    ${style(line)}`),
     ];
     if (edit && (!result || isOk))
-      return below(upTo(diffLines(edit), view.isUnfolded ? UNFOLDED_LINES : FOLDED_LINES), coloured);
-    if (view.isUnfolded) {
-      const lines = upTo(
-        [input.command && `$ ${input.command}`, result?.text ?? sofar].filter(Boolean).join('\n').split('\n'),
-        UNFOLDED_LINES,
+      return withBody(
+        elideMiddle(diffLines(edit), view.isExpanded ? MAX_EXPANDED_LINES : MAX_COLLAPSED_LINES),
+        colourDiffLine,
       );
-      return below(
-        lines.flatMap((line) => wrapped(line, width - 2)),
+    if (view.isExpanded) {
+      const command = input.command ? `$ ${input.command}` : '';
+      const text = [command, result?.text ?? liveOutput].filter(Boolean).join('\n');
+      const lines = elideMiddle(text.split('\n'), MAX_EXPANDED_LINES);
+      return withBody(
+        lines.flatMap((line) => wrapText(line, width - 2)),
         dim,
       );
     }
-    if (!result) return below(sofar ? safe(sofar).split('\n').slice(-LIVE_LINES) : [], dim);
-    return below(isOk ? [] : [safe(gistOf(result.text))], red);
+    if (!result) return withBody(liveOutput ? sanitize(liveOutput).split('\n').slice(-MAX_LIVE_LINES) : [], dim);
+    return withBody(isOk ? [] : [sanitize(summarizeError(result.text))], red);
   });

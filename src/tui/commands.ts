@@ -1,4 +1,4 @@
-// The slash commands that are the terminal's own. Any other goes to the run, where skills and plugins have theirs.
+// The slash commands of the terminal UI. Any other command is sent to the run, where skills and plugins define theirs.
 
 import type { RunHeader } from '../core/journal.ts';
 import { maskFileText } from '../core/secrets/settings-files.ts';
@@ -12,11 +12,11 @@ import { UsageError } from '../util/errors.ts';
 import { count, listed, oneLine, table } from '../util/text.ts';
 import { reportText } from '../views/report.ts';
 import { patchOf } from '../workspace/snapshots/patch.ts';
-import type { App } from './app.ts';
-import { block, patch, words } from './blocks.ts';
+import { cachedBlock, patchBlock, textBlock } from './blocks.ts';
+import type { TerminalUi } from './contract.ts';
 import { planLines } from './status.ts';
 
-const KEYS = [
+const KEY_HELP = [
   ['Enter', 'send; during work, steer'],
   ['Ctrl-J', 'a new line; so is \\ and Enter'],
   ['Esc', 'interrupt, and keep the conversation'],
@@ -25,37 +25,37 @@ const KEYS = [
   ['Ctrl-O', "unfold or fold the calls' output"],
   ['Ctrl-D', 'leave'],
 ];
-const MOST_LISTED = 30;
+const MAX_LISTED_ITEMS = 30;
 
-const plain = (text: string): string => text;
+const unstyled = (text: string): string => text;
 
-function headerOf({ conversation }: App): RunHeader {
+function requireRun({ conversation }: TerminalUi): RunHeader {
   const header = conversation.header();
   if (!header) throw new UsageError('Nothing has happened yet.');
   return header;
 }
 
-function needIdle({ conversation }: App): void {
-  if (conversation.isAtWork()) throw new UsageError('Wait for the turn to end, or interrupt it with Esc.');
+function requireIdle({ conversation }: TerminalUi): void {
+  if (conversation.isBusy()) throw new UsageError('Wait for the turn to end, or interrupt it with Esc.');
 }
 
-interface SlashCommand {
+interface TerminalCommand {
   description: string;
-  /** What it returns is shown. */
-  run(ui: App, rest: string): string | undefined | Promise<string | undefined>;
+  /** Returns the text to show, if any. `rest` is what follows the command's name. */
+  run(ui: TerminalUi, rest: string): string | undefined | Promise<string | undefined>;
 }
 
-export const COMMANDS: Map<string, SlashCommand> = new Map(
-  Object.entries<SlashCommand>({
+export const COMMANDS: Map<string, TerminalCommand> = new Map(
+  Object.entries<TerminalCommand>({
     help: {
       description: 'these commands, and the keys',
       run: ({ skills }) =>
         table([
           ...[...COMMANDS, ...skills]
-            .slice(0, MOST_LISTED)
+            .slice(0, MAX_LISTED_ITEMS)
             .map(([name, { description }]) => [`/${name}`, oneLine(description, 70)]),
           ['', ''],
-          ...KEYS,
+          ...KEY_HELP,
         ]),
     },
 
@@ -67,7 +67,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     compact: {
       description: 'summarise the conversation so far',
       async run(ui) {
-        headerOf(ui);
+        requireRun(ui); // Throws if there is no run yet.
         await ui.conversation.compact();
         return 'It will be summarised before the next step.';
       },
@@ -77,7 +77,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       description: "show the model's plan",
       run({ screen }) {
         const lines = planLines(screen.status.state, Infinity);
-        screen.show(block(() => lines));
+        screen.show(cachedBlock(() => lines));
         return lines.length ? undefined : 'There is no plan. Ask for one.';
       },
     },
@@ -85,13 +85,12 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     diff: {
       description: 'show what this conversation has changed',
       run: (ui) =>
-        readRun(ui.app(), headerOf(ui), ({ reader, state }) => {
-          const snapshots = openRunSnapshots(ui.app(), headerOf(ui), reader, settingsOf(state));
+        readRun(ui.app(), requireRun(ui), ({ reader, state }) => {
+          const snapshots = openRunSnapshots(ui.app(), requireRun(ui), reader, settingsOf(state));
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
-          ui.screen.show(
-            patch(changes.map((change) => maskFileText(change.path, patchOf(change, snapshots).toString())).join('')),
-          );
+          const patches = changes.map((change) => maskFileText(change.path, patchOf(change, snapshots).toString()));
+          ui.screen.show(patchBlock(patches.join('')));
           return undefined;
         }),
     },
@@ -99,14 +98,14 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     undo: {
       description: 'put the files back as they were before the last turn that changed any',
       async run(ui) {
-        needIdle(ui);
-        for (let to = ui.turns.at(-1); to !== undefined; to = ui.turns.at(-1)) {
-          const result = await rollBack(ui.app(), headerOf(ui), { to, afterBreak: true });
+        requireIdle(ui);
+        for (let to = ui.turnStarts.at(-1); to !== undefined; to = ui.turnStarts.at(-1)) {
+          const result = await rollBack(ui.app(), requireRun(ui), { to, afterBreak: true });
           if (result.kind === 'conflict')
             throw new UsageError(
               `Nothing was undone, since you have changed ${listed(result.paths, 5)}. See: longrein rollback --help`,
             );
-          ui.turns.pop();
+          ui.turnStarts.pop();
           const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
           if (result.paths.length) return `Put back: ${listed(result.paths, 8)}. The model will be told.${missed}`;
         }
@@ -117,7 +116,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     cost: {
       description: 'show the tokens, the cost and the rest of the report',
       run: (ui) =>
-        readRun(ui.app(), headerOf(ui), async ({ state, features, isLive, total }) =>
+        readRun(ui.app(), requireRun(ui), async ({ state, features, isLive, total }) =>
           reportText(state, features, isLive, await total()),
         ),
     },
@@ -125,11 +124,11 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     resume: {
       description: 'go back to an earlier conversation or run',
       async run(ui, name) {
-        needIdle(ui);
+        requireIdle(ui);
         const app = ui.app();
         const headers = await runsOfFolder(app);
         const items = headers
-          .slice(0, name ? 0 : MOST_LISTED)
+          .slice(0, name ? 0 : MAX_LISTED_ITEMS)
           .map((header) =>
             readRun(app, header, ({ state: { id, task, steps } }) => [
               { value: id, label: oneLine(task, 56), description: `${id}, ${count(steps, 'step')}` },
@@ -147,7 +146,7 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
       async run(ui, query) {
         const memory = memoryAt(ui.app(), ui.settings);
         try {
-          const { hits } = await memory.search({ query, limit: MOST_LISTED });
+          const { hits } = await memory.search({ query, limit: MAX_LISTED_ITEMS });
           return (
             table(hits.map(({ path, title }) => [path, oneLine(title, 70)])) ||
             'Nothing is remembered. Say what should be.'
@@ -161,17 +160,23 @@ export const COMMANDS: Map<string, SlashCommand> = new Map(
     new: {
       description: 'start a new conversation',
       run(ui) {
-        needIdle(ui);
+        requireIdle(ui);
         ui.switchTo(undefined);
         return undefined;
       },
     },
 
-    quit: { description: 'leave', run: (ui) => void ui.quit() },
+    quit: {
+      description: 'leave',
+      run(ui) {
+        ui.quit();
+        return undefined;
+      },
+    },
   }),
 );
 
-export async function obey(ui: App, command: SlashCommand, rest: string): Promise<void> {
+export async function runSlashCommand(ui: TerminalUi, command: TerminalCommand, rest: string): Promise<void> {
   const text = await command.run(ui, rest);
-  if (text) ui.screen.show(words(text, plain));
+  if (text) ui.screen.show(textBlock(text, unstyled));
 }

@@ -1,4 +1,4 @@
-// What helps with typing: the history, and the completion of commands and files.
+// The editor's input history, and its completion of commands and file names.
 
 import { join } from 'node:path';
 import {
@@ -16,46 +16,56 @@ import { printable } from '../views/terminal.ts';
 import { filesIn } from '../workspace/files/ripgrep.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
 
-const MOST_REMEMBERED = 100;
-const LONGEST_REMEMBERED = 10_000;
-const MOST_FILES = 50_000;
-const FRESH_MS = 10_000;
+const MAX_HISTORY_ENTRIES = 100;
+const MAX_HISTORY_ENTRY_CHARS = 10_000;
+const MAX_FILES = 50_000;
+const FILE_LIST_TTL_MS = 10_000;
+const MAX_HISTORY_FILE_BYTES = 1e7;
+const MAX_SUGGESTIONS = 20;
 
-/** Each folder has its own. Returns the function that adds to it. */
-export function keepHistory(editor: Editor, { home, folder, masker }: AppContext): (text: string) => void {
+/** Loads the working directory's input history into the editor. Returns a function that adds an entry and saves it. */
+export function loadInputHistory(editor: Editor, { home, folder, masker }: AppContext): (text: string) => void {
   const file = join(home, 'history', `${digestOf(folder)}.json`);
-  const read = (): string[] => [(statOf(file) && parseJson(readText(file, 1e7))) || []].flat().map(String);
-  for (const text of read()) editor.addToHistory(printable(text));
+  function readHistory(): string[] {
+    if (!statOf(file)) return [];
+    const stored = parseJson(readText(file, MAX_HISTORY_FILE_BYTES)) || [];
+    return Array.isArray(stored) ? stored.map(String) : [String(stored)];
+  }
+  for (const text of readHistory()) editor.addToHistory(printable(text));
   return (text) => {
     editor.addToHistory(text);
-    if (text.length <= LONGEST_REMEMBERED)
-      writeWhole(file, JSON.stringify([...read(), masker.all(text)].slice(-MOST_REMEMBERED)));
+    if (text.length <= MAX_HISTORY_ENTRY_CHARS)
+      writeWhole(file, JSON.stringify([...readHistory(), masker.all(text)].slice(-MAX_HISTORY_ENTRIES)));
   };
 }
 
-export function completionFor(commands: SlashCommand[], folder: string): AutocompleteProvider {
-  const plain = new CombinedAutocompleteProvider(commands, folder);
+export function createAutocomplete(commands: SlashCommand[], folder: string): AutocompleteProvider {
+  const standard = new CombinedAutocompleteProvider(commands, folder);
   let listing: { at: number; files: Promise<string[]> } | undefined;
 
-  async function list(): Promise<string[]> {
+  async function listFiles(): Promise<string[]> {
     const files: string[] = [];
-    for await (const file of filesIn(folder))
-      if (file === printable(file) && !file.includes('\n') && files.push(file) >= MOST_FILES) break;
+    for await (const file of filesIn(folder)) {
+      if (file === printable(file) && !file.includes('\n')) files.push(file);
+      if (files.length >= MAX_FILES) break;
+    }
     return files.sort((a, b) => a.length - b.length);
   }
 
   return {
-    applyCompletion: (...args) => plain.applyCompletion(...args),
-    shouldTriggerFileCompletion: (...args) => plain.shouldTriggerFileCompletion(...args),
+    applyCompletion: (...args) => standard.applyCompletion(...args),
+    shouldTriggerFileCompletion: (...args) => standard.shouldTriggerFileCompletion(...args),
     async getSuggestions(lines, line, column, options) {
-      const [, prefix] = /(?:^|\s)(@[^\s"]*)$/.exec(lines[line]?.slice(0, column) ?? '') ?? [];
+      const beforeCursor = lines[line]?.slice(0, column) ?? '';
+      const prefix = /(?:^|\s)(@[^\s"]*)$/.exec(beforeCursor)?.[1];
       if (!prefix) {
-        const found = await plain.getSuggestions(lines, line, column, options);
-        return found && { ...found, items: found.items.filter(({ value }) => value === printable(value)) };
+        const found = await standard.getSuggestions(lines, line, column, options);
+        if (!found) return null;
+        return { ...found, items: found.items.filter(({ value }) => value === printable(value)) };
       }
-      if (!listing || performance.now() - listing.at > FRESH_MS)
-        listing = { at: performance.now(), files: list().catch(() => []) };
-      const found = fuzzyFilter(await listing.files, prefix.slice(1), (file) => file).slice(0, 20);
+      if (!listing || performance.now() - listing.at > FILE_LIST_TTL_MS)
+        listing = { at: performance.now(), files: listFiles().catch(() => []) };
+      const found = fuzzyFilter(await listing.files, prefix.slice(1), (file) => file).slice(0, MAX_SUGGESTIONS);
       const items = found.map((file) => ({ label: file, value: file.includes(' ') ? `@"${file}"` : `@${file}` }));
       return items.length ? { items, prefix } : null;
     },

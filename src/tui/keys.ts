@@ -1,15 +1,16 @@
-// The keys that are not the input's.
-import { matchesKey } from '@earendil-works/pi-tui';
-import type { App } from './app.ts';
+// The key bindings that the editor does not handle itself.
 
-/** Returns whether the key has been dealt with. */
-export function press(key: string, { screen, conversation, quit }: App): boolean {
+import { matchesKey } from '@earendil-works/pi-tui';
+import type { TerminalUi } from './contract.ts';
+
+/** Returns whether the key was handled, and so must not reach the editor. */
+export function handleKey(key: string, { screen, conversation, quit }: TerminalUi): boolean {
   const { editor, status, transcript, tui } = screen;
   const wasWarned = status.hint !== undefined;
   const isCtrlC = matchesKey(key, 'ctrl+c');
   status.hint = undefined;
   tui.requestRender();
-  if (matchesKey(key, 'ctrl+o')) transcript.toggleFolds();
+  if (matchesKey(key, 'ctrl+o')) transcript.toggleExpanded();
   else if (screen.isAsking() || editor.isShowingAutocomplete()) return false;
   else if (isCtrlC && editor.getText()) editor.setText('');
   else if ((matchesKey(key, 'ctrl+d') && !editor.getText()) || (isCtrlC && wasWarned)) quit();

@@ -1,4 +1,5 @@
-// The layout, and the questions that take the input's place for a while.
+// The screen's layout, and the prompts that replace the editor until they are answered.
+
 import {
   type Component,
   decodeKittyPrintable,
@@ -13,55 +14,67 @@ import {
   TUI,
 } from '@earendil-works/pi-tui';
 import { untilAborted } from '../util/until.ts';
-import { fitted, safe, words } from './blocks.ts';
-import { above, below, type Status } from './status.ts';
-import { bold, dim, LIST } from './style.ts';
+import { fitToWidth, sanitize, textBlock } from './blocks.ts';
+import { activityLines, footerLine, type StatusBarState } from './status.ts';
+import { bold, dim, LIST_THEME } from './style.ts';
 import { createTranscript, type Transcript } from './transcript.ts';
 
 export interface Screen {
   tui: TUI;
   editor: Editor;
   transcript: Transcript;
-  status: Status;
+  status: StatusBarState;
   isAsking(): boolean;
   show(block: Component): void;
-  /** Nothing, for Esc. With a `signal` it comes unasked, and whoever is typing gets `TYPED` and their text in place of a choice. */
+  /**
+   * Asks the user to pick an item, and returns its value, or undefined for Esc. A prompt with a `signal` is one that the run
+   * raises, perhaps while the user is typing: typed text then ends it, and is returned after `TYPED_PREFIX`.
+   */
   choose(title: string, items: SelectItem[], signal?: AbortSignal): Promise<string | undefined>;
-  enter(
+  /** Asks for a line of text. Returns undefined for Esc. */
+  askText(
     title: string,
-    options?: { isSecret?: boolean; signal?: AbortSignal; begun?: string },
+    options?: { isSecret?: boolean; signal?: AbortSignal; initialText?: string },
   ): Promise<string | undefined>;
 }
 
-export const TYPED = 'typed:';
+export const TYPED_PREFIX = 'typed:';
 
-/** The library needs some room to lay anything out in. What does not fit a narrower window is cut. */
-const NARROWEST = 12;
-/** A key that was meant for the input must not answer a question that has just appeared. */
-const DEAF_MS = 300;
+/** pi-tui cannot lay out fewer columns than this. In a narrower terminal, lines are truncated. */
+const MIN_COLUMNS = 12;
+/** An Enter that was meant for the editor must not answer a prompt that has just appeared. */
+const IGNORE_ENTER_MS = 300;
+
+/** The text that a key or a bracketed paste enters, or '' for a control key. */
+function typedText(key: string): string {
+  const text = decodeKittyPrintable(key) ?? key.replace(/^\p{Cc}\[200~|\p{Cc}\[201~$/gu, '');
+  return /^\P{Cc}/u.test(text) ? text : '';
+}
 
 export function createScreen(): Screen {
-  // A link would hide where it leads.
+  // A terminal hyperlink would hide its target from the user.
   setCapabilities({ ...getCapabilities(), hyperlinks: false });
   const tui = new TUI(new ProcessTerminal());
-  const editor = new Editor(tui, { borderColor: dim, selectList: LIST }, { paddingX: 1 });
+  const editor = new Editor(tui, { borderColor: dim, selectList: LIST_THEME }, { paddingX: 1 });
   const transcript = createTranscript();
-  const status: Status = { model: '', permission: '', thought: '', waiting: [] };
+  const status: StatusBarState = { model: '', permission: '', reasoning: '', queuedMessages: [] };
   let question: { title: Component; field: Pick<Component, 'render'> } | undefined;
   let askedAt = -Infinity;
 
   tui.addChild({
     invalidate: transcript.invalidate,
     render(width) {
-      const room = Math.max(width, NARROWEST);
+      const layoutWidth = Math.max(width, MIN_COLUMNS);
       const rule = dim('─'.repeat(width));
       const input = question
-        ? ['', rule, ...question.title.render(width), ...question.field.render(room), rule]
-        : [...above(status), ...editor.render(room)];
-      return [...transcript.render(width), ...fitted([...input, below(status, width)], width)];
+        ? ['', rule, ...question.title.render(width), ...question.field.render(layoutWidth), rule]
+        : [...activityLines(status), ...editor.render(layoutWidth)];
+      return [...transcript.render(width), ...fitToWidth([...input, footerLine(status, width)], width)];
     },
   });
-  tui.addInputListener((key) => ({ consume: matchesKey(key, 'enter') && performance.now() - askedAt < DEAF_MS }));
+  tui.addInputListener((key) => ({
+    consume: matchesKey(key, 'enter') && performance.now() - askedAt < IGNORE_ENTER_MS,
+  }));
   tui.setFocus(editor);
 
   function ask<T>(
@@ -71,7 +84,7 @@ export function createScreen(): Screen {
     signal?: AbortSignal,
     shown: Pick<Component, 'render'> = field,
   ): Promise<T> {
-    question = { title: words(title, bold), field: shown };
+    question = { title: textBlock(title, bold), field: shown };
     if (signal && field instanceof SelectList) askedAt = performance.now();
     tui.setFocus(field);
     tui.requestRender();
@@ -96,18 +109,17 @@ export function createScreen(): Screen {
     choose(title, items, signal) {
       const shown = items.map(({ value, label, description }) => ({
         value,
-        label: safe(label),
-        description: description && safe(description),
+        label: sanitize(label),
+        description: description && sanitize(description),
       }));
-      const list = new SelectList(shown, 10, LIST, { minPrimaryColumnWidth: 16, maxPrimaryColumnWidth: 60 });
+      const list = new SelectList(shown, 10, LIST_THEME, { minPrimaryColumnWidth: 16, maxPrimaryColumnWidth: 60 });
       const answer = new Promise<string | undefined>((resolve) => {
         const handle = list.handleInput.bind(list);
         let text = '';
         function handleInput(key: string): void {
-          const typed = signal && (decodeKittyPrintable(key) ?? key.replace(/^\p{Cc}\[200~|\p{Cc}\[201~$/gu, ''));
-          if (typed && /^\P{Cc}/u.test(typed)) text += typed;
-          // Several keys may come at once.
-          if (text) setImmediate(() => resolve(TYPED + text));
+          if (signal) text += typedText(key);
+          // Resolving later collects the keys that arrive in the same chunk.
+          if (text) setImmediate(() => resolve(TYPED_PREFIX + text));
           else handle(key);
         }
         Object.assign(list, { handleInput, onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve });
@@ -115,9 +127,10 @@ export function createScreen(): Screen {
       return ask(title, list, answer, signal);
     },
 
-    enter(title, { isSecret, signal, begun } = {}) {
+    askText(title, { isSecret, signal, initialText } = {}) {
       const input = new Input();
-      if (begun) input.handleInput(`\x1b[200~${begun}\x1b[201~`);
+      // Entered as a bracketed paste, which leaves the cursor after the text.
+      if (initialText) input.handleInput(`\x1b[200~${initialText}\x1b[201~`);
       const answer = new Promise<string | undefined>((resolve) =>
         Object.assign(input, { onSubmit: (value: string) => resolve(value.trim()), onEscape: resolve }),
       );

@@ -1,4 +1,4 @@
-// What stands around the input: the plan and what is going on above it, and the figures below.
+// The status lines: the plan and the current activity above the editor, and the model, context and cost below it.
 
 import { visibleWidth } from '@earendil-works/pi-tui';
 import { type RunState, spendOf } from '../core/state.ts';
@@ -6,65 +6,68 @@ import { planState } from '../features/plan/contract.ts';
 import { isOpen } from '../features/plan/plan.ts';
 import { formatDuration } from '../util/duration.ts';
 import { dollars, oneLine } from '../util/text.ts';
-import { safe } from './blocks.ts';
+import { sanitize } from './blocks.ts';
 import { accent, dim, green, yellow } from './style.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const MOST_ITEMS = 6;
+const MAX_PLAN_ITEMS = 6;
 
-export interface Status {
+export interface StatusBarState {
   state?: Readonly<RunState>;
   model: string;
   permission: string;
-  /** When the turn began, while there is one. */
-  since?: number;
-  thought: string;
-  /** What has been typed during work, and has not reached the model. */
-  waiting: string[];
+  /** When the current turn began, by `performance.now()`. Absent between turns. */
+  turnStartedAt?: number;
+  /** The end of the reasoning that the model is streaming. */
+  reasoning: string;
+  /** Messages that were typed during a turn and have not reached the model yet. */
+  queuedMessages: string[];
+  /** Replaces the footer until the next key. */
   hint?: string;
 }
 
-export function planLines(state: Readonly<RunState> | undefined, most = MOST_ITEMS): string[] {
-  const items = (state && planState(state))?.items.filter((item) => item.state !== 'dropped') ?? [];
-  const from = Math.max(0, Math.min(items.findIndex(isOpen) - 1, items.length - most));
-  return items.slice(from, from + most).map(({ text, state }) => {
-    const line = safe(oneLine(text, 200));
-    return state === 'done'
-      ? `  ${green('✓')} ${dim(line)}`
-      : state === 'active'
-        ? `  ${accent(`▸ ${line}`)}`
-        : `  ○ ${line}`;
+/** The plan's items, starting just before the first open one if they do not all fit. */
+export function planLines(state: Readonly<RunState> | undefined, maxItems = MAX_PLAN_ITEMS): string[] {
+  if (!state) return [];
+  const items = planState(state)?.items.filter((item) => item.state !== 'dropped') ?? [];
+  const from = Math.max(0, Math.min(items.findIndex(isOpen) - 1, items.length - maxItems));
+  return items.slice(from, from + maxItems).map(({ text, state }) => {
+    const line = sanitize(oneLine(text, 200));
+    if (state === 'done') return `  ${green('✓')} ${dim(line)}`;
+    if (state === 'active') return `  ${accent(`▸ ${line}`)}`;
+    return `  ○ ${line}`;
   });
 }
 
-export function above({ state, since, thought, waiting }: Status): string[] {
-  const ms = since === undefined ? undefined : performance.now() - since;
-  const doing = thought ? `Thinking: ${safe(oneLine(thought.slice(-70), 70))}` : 'Working';
-  const isPlanOpen = (state && planState(state))?.items.some(isOpen);
-  return [
-    '',
-    ...(isPlanOpen ? planLines(state) : []),
-    ...waiting.map((text) => dim(`  Next step: ${safe(oneLine(text, 200))}`)),
-    ...(ms === undefined
-      ? []
-      : [
-          `${accent(SPINNER[Math.floor(ms / 100) % SPINNER.length] ?? '')} ${dim(`${formatDuration(ms).replace(/\.\d/, '')} · Esc interrupts · `)}${doing}`,
-        ]),
-  ];
+export function activityLines({ state, turnStartedAt, reasoning, queuedMessages }: StatusBarState): string[] {
+  const lines = [''];
+  if (state && planState(state)?.items.some(isOpen)) lines.push(...planLines(state));
+  for (const text of queuedMessages) lines.push(dim(`  Next step: ${sanitize(oneLine(text, 200))}`));
+  if (turnStartedAt !== undefined) {
+    const elapsedMs = performance.now() - turnStartedAt;
+    const frame = SPINNER[Math.floor(elapsedMs / 100) % SPINNER.length] ?? '';
+    const elapsed = formatDuration(elapsedMs).replace(/\.\d/, '');
+    const activity = reasoning ? `Thinking: ${sanitize(oneLine(reasoning.slice(-70), 70))}` : 'Working';
+    lines.push(`${accent(frame)} ${dim(`${elapsed} · Esc interrupts · `)}${activity}`);
+  }
+  return lines;
 }
 
-/** In a narrow window the least needed parts go first. */
-export function below({ state, model, permission, hint }: Status, width: number): string {
+/** In a narrow terminal, the least important parts are dropped first. */
+export function footerLine({ state, model, permission, hint }: StatusBarState, width: number): string {
   if (hint) return yellow(hint);
-  const fill = state?.window ? Math.round((100 * state.contextTokens) / state.window) : 0;
-  const cost = state && spendOf(state).cost;
-  const figures = [`context ${fill}%`, ...(cost === undefined ? [] : [dollars(cost)])];
-  const name = safe(model);
-  const forms = [
+  const contextPercent = state?.window ? Math.round((100 * state.contextTokens) / state.window) : 0;
+  const cost = state ? spendOf(state).cost : undefined;
+  const figures = [`context ${contextPercent}%`];
+  if (cost !== undefined) figures.push(dollars(cost));
+  const name = sanitize(model);
+  const layouts = [
     [name, permission, ...figures, '/help'],
     [name, ...figures],
     [name.replace(/.*\//, ''), ...figures],
     figures,
   ];
-  return dim(forms.map((parts) => parts.join(' · ')).find((line) => visibleWidth(line) <= width) ?? figures.join(' '));
+  return dim(
+    layouts.map((parts) => parts.join(' · ')).find((line) => visibleWidth(line) <= width) ?? figures.join(' '),
+  );
 }

@@ -1,16 +1,22 @@
-// The terminal's colours, from its own palette so that they suit light and dark. NO_COLOR turns them off.
+// Text styles, from the terminal's own palette so that they suit light and dark themes. NO_COLOR turns them off.
+
+import { styleText } from 'node:util';
 import type { MarkdownTheme, SelectListTheme } from '@earendil-works/pi-tui';
 
-const paint =
-  (on: number, off: number) =>
-  (text: string): string =>
-    process.env.NO_COLOR ? text : `\x1b[${on}m${text}\x1b[${off}m`;
+/** Node's own check of the stream is off, so that NO_COLOR alone decides. */
+function styled(format: Parameters<typeof styleText>[0]): (text: string) => string {
+  return (text) => (process.env.NO_COLOR ? text : styleText(format, text, { validateStream: false }));
+}
 
-export const [bold, dim] = [paint(1, 22), paint(2, 22)];
-export const [red, green, yellow, accent] = [paint(31, 39), paint(32, 39), paint(33, 39), paint(36, 39)];
-const italic = paint(3, 23);
+export const bold = styled('bold');
+export const dim = styled('dim');
+export const red = styled('red');
+export const green = styled('green');
+export const yellow = styled('yellow');
+export const accent = styled('cyan');
+const italic = styled('italic');
 
-export const MARKDOWN: MarkdownTheme = {
+export const MARKDOWN_THEME: MarkdownTheme = {
   heading: accent,
   link: accent,
   linkUrl: dim,
@@ -23,11 +29,11 @@ export const MARKDOWN: MarkdownTheme = {
   listBullet: dim,
   bold,
   italic,
-  strikethrough: paint(9, 29),
-  underline: paint(4, 24),
+  strikethrough: styled('strikethrough'),
+  underline: styled('underline'),
 };
 
-export const LIST: SelectListTheme = {
+export const LIST_THEME: SelectListTheme = {
   selectedPrefix: accent,
   selectedText: accent,
   description: dim,

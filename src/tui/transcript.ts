@@ -1,46 +1,47 @@
-// The conversation on the screen, made from the run's events and the words as they come.
+// The conversation on the screen, built from the run's events and the model's streamed text.
 
 import type { Component } from '@earendil-works/pi-tui';
-import { editIn } from '../conversation/edits.ts';
+import { previewEdit } from '../conversation/edits.ts';
 import { type RunEvent, usersWordsIn } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
 import { callsOf, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import type { RunListener } from '../runtime/contracts.ts';
-import { inputOf } from '../views/calls.ts';
+import { parseCallInput } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
 import { liveTimeline } from '../views/timeline.ts';
-import { type Call, call, markdown, usersWords, words } from './blocks.ts';
+import { type DisplayedCall, markdownBlock, textBlock, toolCallBlock, userMessageBlock } from './blocks.ts';
 import { dim, red, yellow } from './style.ts';
 
-/** Past twice this, the older half is let go. The journal has it all. */
-const MOST_BLOCKS = 500;
-/** Of a reply that is older, the calls have run. */
-const LIVE_MS = 100;
-/** These say nothing that the screen does not. */
-const QUIET = /^(?:run\.(?:started|resumed)|tool\.|plan\/updated|permissions\/decided|skills\/loaded)/;
+/** Once there are twice this many blocks, the older half is dropped from the screen. */
+const KEPT_BLOCKS = 500;
+/** The tool calls of an older reply may have run already, so its files are not read for a diff. */
+const MAX_LIVE_AGE_MS = 100;
+/** Events whose timeline lines would repeat what the screen already shows. */
+const REDUNDANT_EVENTS = /^(?:run\.(?:started|resumed)|tool\.|plan\/updated|permissions\/decided|skills\/loaded)/;
 
 export interface Transcript extends Component {
   add(block: Component): void;
-  hear: RunListener;
+  onEvent: RunListener;
   stream(text: string): void;
-  /** Show what the running calls have printed so far. */
-  peek(outputs: Outputs): void;
-  toggleFolds(): void;
+  /** Shows what the running calls have printed so far. */
+  showLiveOutput(outputs: Outputs): void;
+  toggleExpanded(): void;
   clear(): void;
 }
 
 export function createTranscript(): Transcript {
-  const view = { isUnfolded: false };
-  const calls = new Map<string, { call: Call; block: Component }>();
-  const noticed = new Set<string>();
-  const lineFor = liveTimeline();
+  const view = { isExpanded: false };
+  const calls = new Map<string, { call: DisplayedCall; block: Component }>();
+  const shownNotices = new Set<string>();
+  const formatEvent = liveTimeline();
   let blocks: Component[] = [];
   let streaming: { source: { text: string }; block: Component } | undefined;
 
   function add(block: Component): void {
-    if (blocks.push(block) > 2 * MOST_BLOCKS)
-      blocks = [words('Earlier steps are in "longrein show".'), ...blocks.slice(-MOST_BLOCKS)];
+    blocks.push(block);
+    if (blocks.length > 2 * KEPT_BLOCKS)
+      blocks = [textBlock('Earlier steps are in "longrein show".'), ...blocks.slice(-KEPT_BLOCKS)];
   }
   function dropStream(): void {
     blocks = blocks.filter((each) => each !== streaming?.block);
@@ -51,69 +52,84 @@ export function createTranscript(): Transcript {
     event: RunEvent & { type: 'model.replied' },
     { calls: lastCall, folder }: Readonly<RunState>,
   ): void {
-    const isLive = Date.now() - event.at < LIVE_MS;
-    add(markdown({ text: textOf(event.parts) }));
-    for (const [index, { name, arguments: written }] of callsOf(event.parts).entries()) {
-      const it = { name, input: inputOf(written), edit: editIn(name, inputOf(written), isLive ? folder : undefined) };
-      const entry = { call: it, block: call(it, view) };
-      calls.set(`c${lastCall - callsOf(event.parts).length + index + 1}`, entry);
+    const isLive = Date.now() - event.at < MAX_LIVE_AGE_MS;
+    add(markdownBlock({ text: textOf(event.parts) }));
+    const toolCalls = callsOf(event.parts);
+    const firstCall = lastCall - toolCalls.length + 1;
+    for (const [index, { name, arguments: json }] of toolCalls.entries()) {
+      const input = parseCallInput(json);
+      const displayed = { name, input, edit: previewEdit(name, input, isLive ? folder : undefined) };
+      const entry = { call: displayed, block: toolCallBlock(displayed, view) };
+      calls.set(`c${firstCall + index}`, entry);
       add(entry.block);
     }
   }
 
-  const hear: RunListener = (event, state, features) => {
-    const line = lineFor(event, state, features)?.replace(/^ {6}/gm, '');
-    const said = usersWordsIn(event);
-    if (state.terms) return void (line && add(words(line)));
+  const onEvent: RunListener = (event, state, features) => {
+    const line = formatEvent(event, state, features)?.replace(/^ {6}/gm, '');
+    const userText = usersWordsIn(event);
+    if (state.terms) {
+      // A child run shows only its timeline lines.
+      if (line) add(textBlock(line));
+      return;
+    }
     if (isStep(event) || event.type === 'model.failed') dropStream();
-    if (said) add(usersWords(said));
+    if (userText) add(userMessageBlock(userText));
     else if (isStep(event)) addReply(event, state);
-    else if (event.type === 'program.answered') add(markdown(event));
+    else if (event.type === 'program.answered') add(markdownBlock(event));
     else if (event.type === 'tool.finished') {
       const entry = calls.get(event.ref);
       calls.delete(event.ref);
-      Object.assign(entry?.call ?? {}, { result: event });
-      entry?.block.invalidate();
+      if (entry) {
+        entry.call.result = event;
+        entry.block.invalidate();
+      }
     } else if (event.type === 'run.ended') {
       streaming = undefined;
-      for (const { call, block } of event.cause === 'approval' ? [] : calls.values()) {
+      if (event.cause === 'approval') return;
+      for (const { call, block } of calls.values()) {
         call.result = { status: 'interrupted', text: 'Not finished.' };
         block.invalidate();
       }
-      if (event.outcome !== 'done' && event.cause !== 'approval')
-        add(words(event.reason, event.outcome === 'failed' ? red : yellow));
-    } else if (line && !QUIET.test(event.type) && !noticed.has(line)) {
-      // Every turn opens with the same notices.
-      if (event.type === 'notice') noticed.add(line);
-      add(words(`· ${line}`, event.type === 'model.failed' ? yellow : dim));
+      if (event.outcome !== 'done') add(textBlock(event.reason, event.outcome === 'failed' ? red : yellow));
+    } else if (line && !REDUNDANT_EVENTS.test(event.type) && !shownNotices.has(line)) {
+      // Every turn starts with the same notices, so each is shown once.
+      if (event.type === 'notice') shownNotices.add(line);
+      add(textBlock(`· ${line}`, event.type === 'model.failed' ? yellow : dim));
     }
   };
 
-  const invalidate = (): void => blocks.forEach((block) => void block.invalidate());
+  function invalidate(): void {
+    for (const block of blocks) block.invalidate();
+  }
+
   return {
     add,
-    hear,
+    onEvent,
     invalidate,
-    render: (width) =>
-      blocks.flatMap((block) => block.render(width)).filter((line, index, all) => line || all[index - 1]),
+    render(width) {
+      const lines = blocks.flatMap((block) => block.render(width));
+      // Consecutive blank lines collapse into one.
+      return lines.filter((line, index) => line || lines[index - 1]);
+    },
     clear() {
       blocks = [];
       calls.clear();
     },
-    peek(outputs) {
+    showLiveOutput(outputs) {
       for (const [ref, { call, block }] of calls) {
-        call.sofar = outputs.excerpt(ref, { from: Math.max(0, outputs.size(ref) - 4000) });
-        if (call.sofar) block.invalidate();
+        call.liveOutput = outputs.excerpt(ref, { from: Math.max(0, outputs.size(ref) - 4000) });
+        if (call.liveOutput) block.invalidate();
       }
     },
-    toggleFolds() {
-      view.isUnfolded = !view.isUnfolded;
+    toggleExpanded() {
+      view.isExpanded = !view.isExpanded;
       invalidate();
     },
     stream(text) {
       if (!streaming) {
         const source = { text: '' };
-        streaming = { source, block: markdown(source) };
+        streaming = { source, block: markdownBlock(source) };
         add(streaming.block);
       }
       streaming.source.text += text;

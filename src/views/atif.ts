@@ -3,36 +3,38 @@ import type { Spend } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { RunState } from '../core/state.ts';
 import type { JsonObject } from '../util/json.ts';
-import { type Detail, detailOf, type Note } from './outline.ts';
+import { buildStepDetail, type Note, type StepDetail } from './outline.ts';
 import { stepsIn } from './step.ts';
 
-export interface Source {
+export interface TrajectorySource {
   state: Readonly<RunState>;
   total: Spend;
   events: AsyncIterable<RunEvent>;
   version: string;
-  /** The trajectory of a child, if it ever began. */
+  /** The trajectory of a child run, or undefined if it never started. */
   child(id: string): Promise<JsonObject | undefined>;
 }
 
-const timeOf = (at: number): string => new Date(at).toISOString();
+const isoTime = (at: number): string => new Date(at).toISOString();
 
-export async function trajectoryOf({ state, total, events, version, child }: Source): Promise<JsonObject> {
+export async function trajectoryOf({ state, total, events, version, child }: TrajectorySource): Promise<JsonObject> {
   const children = new Map<string, JsonObject>();
   const steps: JsonObject[] = state.system ? [{ source: 'system', message: state.system }] : [];
   let calls = 0;
   for await (const step of stepsIn(events)) {
-    const detail = detailOf(step, calls + 1, []);
+    const detail = buildStepDetail(step, calls + 1, []);
     calls += detail.calls.length;
-    if (detail.model) steps.push(replyOf(detail));
+    if (detail.model) steps.push(agentStep(detail));
     for (const note of detail.notes) {
-      const id = note.kind === 'line' && note.child;
-      const trajectory = id && !children.has(id) && (await child(id));
-      if (trajectory) children.set(id, trajectory);
-      const results = [{ subagent_trajectory_ref: [{ trajectory_id: id }] }];
-      steps.push(
-        ...(trajectory ? [{ source: 'system', message: note.text, observation: { results } }] : stepsFor(note)),
-      );
+      const childId = note.kind === 'line' ? note.child : undefined;
+      const trajectory = childId && !children.has(childId) ? await child(childId) : undefined;
+      if (childId && trajectory) {
+        children.set(childId, trajectory);
+        const results = [{ subagent_trajectory_ref: [{ trajectory_id: childId }] }];
+        steps.push({ source: 'system', message: note.text, observation: { results } });
+      } else {
+        steps.push(...noteSteps(note));
+      }
     }
   }
   const { id, model, tools, ending } = state;
@@ -60,14 +62,14 @@ export async function trajectoryOf({ state, total, events, version, child }: Sou
   };
 }
 
-/** A call goes by its ref, since a provider's ids need not be unique. */
-function replyOf({ at, model, text, reasoning, calls, usage, cost }: Detail): JsonObject {
+/** Tool calls are identified by their refs, since a provider's ids need not be unique. */
+function agentStep({ at, model, text, reasoning, calls, usage, cost }: StepDetail): JsonObject {
   const results = calls.flatMap(({ ref, text, status }) =>
     status ? { source_call_id: ref, content: text, extra: { status } } : [],
   );
   return {
     source: 'agent',
-    timestamp: timeOf(at),
+    timestamp: isoTime(at),
     model_name: model,
     message: text,
     reasoning_content: reasoning || undefined,
@@ -84,9 +86,9 @@ function replyOf({ at, model, text, reasoning, calls, usage, cost }: Detail): Js
   };
 }
 
-function stepsFor(note: Note): JsonObject[] {
+function noteSteps(note: Note): JsonObject[] {
   if (note.kind === 'line') return [];
-  const step = { source: 'system', timestamp: timeOf(note.at), message: note.text };
+  const step = { source: 'system', timestamp: isoTime(note.at), message: note.text };
   if (note.kind === 'message')
     return [note.from === 'user' ? { ...step, source: 'user' } : { ...step, extra: { from: note.from } }];
   // The latest steps stay in the context, so even a summary does not replace it all.

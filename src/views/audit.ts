@@ -1,25 +1,25 @@
-// Every action of a run, with what let it happen.
+// The audit log: every action of a run, with the rule or the person that allowed or denied it.
 
 import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
 import { refused } from '../features/permissions/contract.ts';
 import { oneLine, table } from '../util/text.ts';
 
-export interface Action {
+export interface AuditEntry {
   step: number;
   at: number;
   tier: string;
   what: string;
   decision: 'allowed' | 'denied' | 'waiting';
   rule: string;
-  /** Who answered, where someone was asked. */
+  /** Who answered, if approval was requested. */
   by?: string;
-  /** How it ended, if it ran. */
+  /** The call's result status, if it ran. */
   status?: string;
 }
 
-export async function auditOf(events: AsyncIterable<RunEvent>): Promise<Action[]> {
-  const actions = new Map<string, Action>();
+export async function auditOf(events: AsyncIterable<RunEvent>): Promise<AuditEntry[]> {
+  const actions = new Map<string, AuditEntry>();
   let step = 0;
   for await (const event of events) {
     const { at } = event;
@@ -46,8 +46,9 @@ export async function auditOf(events: AsyncIterable<RunEvent>): Promise<Action[]
         rule: `the harness's own (${event.by})`,
       });
     }
-    const action = event.type === 'tool.finished' ? actions.get(event.ref) : undefined;
-    if (action && event.type === 'tool.finished') {
+    if (event.type === 'tool.finished') {
+      const action = actions.get(event.ref);
+      if (!action) continue;
       if (event.status !== 'denied') action.status = event.status;
       else if (action.decision !== 'denied')
         Object.assign(action, { decision: 'denied', rule: oneLine(event.text, 60) });
@@ -56,7 +57,7 @@ export async function auditOf(events: AsyncIterable<RunEvent>): Promise<Action[]
   return [...actions.values()];
 }
 
-export const auditText = (actions: readonly Action[]): string =>
+export const auditText = (actions: readonly AuditEntry[]): string =>
   table([
     ['STEP', 'TIER', 'DECISION', 'RULE', 'BY', 'ACTION'],
     ...actions.map(({ step, tier, decision, rule, by = '', what }) => [

@@ -9,7 +9,7 @@ export function diffStat(changes: readonly FileChange[], patchOf: (change: FileC
   const total = { added: 0, removed: 0 };
   const lines = changes.map((change) => {
     const patch = patchOf(change).toString('latin1');
-    // A file that becomes a link has two patches, each with a head of its own.
+    // A file that becomes a symlink has two patches, each with its own header.
     const hunks = patch.replace(/^diff --git .*\n(?:(?!@@).*\n)*/gm, '');
     const added = hunks.match(/(?:^|\n)\+/g)?.length ?? 0;
     const removed = hunks.match(/(?:^|\n)-/g)?.length ?? 0;

@@ -11,22 +11,21 @@ export function planOf(graph: Graph): string {
     ['Judged', judged.map((each) => oneLine(each, 100)).join('; ') || 'nothing'],
   ]);
   if (!nodes.length) return `${head}\n\nThere are no nodes: a model will draft them.`;
-  return [head, table(nodes.flatMap(rowsOf)), `\`\`\`mermaid\n${mermaidOf(graph)}\n\`\`\``].join('\n\n');
+  return [head, table(nodes.flatMap(nodeRows)), `\`\`\`mermaid\n${formatMermaid(graph)}\n\`\`\``].join('\n\n');
 }
 
-function rowsOf({ id, work, after, foreach, when, fallback }: Node): string[][] {
-  const details = [
-    after.length > 0 && `after ${after.join(', ')}`,
-    foreach && `for each item from ${foreach}`,
-    when && `when ${oneLine('node' in when ? when.node : when.command, 60)}`,
-    ...Object.entries(fallback).map(([trouble, name]) => `${trouble}: ${oneLine(name, 40)}`),
-  ].filter(Boolean);
+function nodeRows({ id, work, after, foreach, when, fallback }: Node): string[][] {
+  const details: string[] = [];
+  if (after.length) details.push(`after ${after.join(', ')}`);
+  if (foreach) details.push(`for each item from ${foreach}`);
+  if (when) details.push(`when ${oneLine('node' in when ? when.node : when.command, 60)}`);
+  for (const [trigger, name] of Object.entries(fallback)) details.push(`${trigger}: ${oneLine(name, 40)}`);
   const what = oneLine(work.run ? `run: ${work.run}` : `action: ${work.action}`, 100);
   return [[id, what], ...(details.length ? [['', details.join('; ')]] : [])];
 }
 
-/** Nodes go by their numbers, since an id such as `end` is a word of Mermaid's. */
-function mermaidOf({ nodes }: Graph): string {
+/** Nodes are identified by number, since an id such as `end` is a Mermaid keyword. */
+function formatMermaid({ nodes }: Graph): string {
   const numbers = new Map(nodes.map(({ id }, index) => [id, `n${index + 1}`]));
   const lines = nodes.flatMap(({ id, foreach, after, inputs }) => [
     `${numbers.get(id)}${foreach ? `[["${id}"]]` : `["${id}"]`}`,

@@ -1,23 +1,25 @@
-// A run as a list of steps: a small row for each, which is all that is kept in memory, and one step in detail.
+// A run as a list of steps: a small row for each step, to keep in memory, and the details of one step.
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { callsOf, type Image, textOf, type Usage } from '../core/model.ts';
 import type { JsonObject } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
-import { callLine, inputOf } from './calls.ts';
+import { formatCall, parseCallInput } from './calls.ts';
 import { isStep } from './step.ts';
 import { timeline } from './timeline.ts';
 
 export interface Row {
   step: number;
-  /** Of its first event, and of the first call in it. */
+  /** The number of the step's first event. */
   seq: number;
+  /** The number of the step's first tool call, counted over the whole run. */
   call: number;
   elapsed: number;
   line: string;
+  /** Input tokens, and how many of them came from the cache. */
   input: number;
   cached: number;
-  /** With whatever else was asked of a model before the next step. */
+  /** Includes the other model requests, such as summaries, that were made before the next step. */
   cost: number;
   hasError?: boolean;
   hasEdits?: boolean;
@@ -25,17 +27,17 @@ export interface Row {
   isCompacted?: boolean;
 }
 
-/** Returns the function to give every event to, in order. It adds to `rows`, and changes their last ones. */
-export function outlineInto(rows: Row[]): (event: RunEvent) => void {
+/** Returns a function to call with every event in order. It appends to `rows` and updates the rows that are there. */
+export function createRowBuilder(rows: Row[]): (event: RunEvent) => void {
   let calls = 0;
   return (event) => {
     const start = { step: rows.length, seq: event.seq, call: calls + 1, elapsed: event.elapsed, cost: 0 };
     if (event.type === 'run.started')
       rows.push({ ...start, line: oneLine(event.task, 160), input: 0, cached: 0, hasUser: true });
     if (isStep(event)) {
-      const made = callsOf(event.parts).map((call) => callLine(call.name, inputOf(call.arguments), 160));
-      calls += made.length;
-      const line = oneLine(made.join('  ·  ') || textOf(event.parts), 160);
+      const callLines = callsOf(event.parts).map((call) => formatCall(call.name, parseCallInput(call.arguments), 160));
+      calls += callLines.length;
+      const line = oneLine(callLines.join('  ·  ') || textOf(event.parts), 160);
       rows.push({ ...start, line, input: event.usage.input, cached: event.usage.cacheRead });
     }
     const row = rows.at(-1);
@@ -46,7 +48,10 @@ export function outlineInto(rows: Row[]): (event: RunEvent) => void {
     if (event.type === 'run.ended' && event.outcome === 'failed') row.hasError = true;
     if (event.type === 'message' && event.from === 'user') row.hasUser = true;
     if (event.type === 'context.compacted') row.isCompacted = true;
-    if (event.type === 'files.changed' && event.files.length) Object.assign(rows[event.step] ?? {}, { hasEdits: true });
+    if (event.type === 'files.changed' && event.files.length) {
+      const editedRow = rows[event.step];
+      if (editedRow) editedRow.hasEdits = true;
+    }
   };
 }
 
@@ -56,7 +61,7 @@ export interface CallDetail {
   name: string;
   line: string;
   input: JsonObject;
-  /** Absent until it has ended. */
+  /** Absent until the call has finished. */
   status?: string;
   text?: string;
   images?: Image[];
@@ -64,13 +69,13 @@ export interface CallDetail {
 }
 
 export type Note =
-  /** What the model was told. */
+  /** A message that the model received. */
   | { kind: 'message'; from: string; text: string; at: number }
-  /** What only people are. `child` is the run that it is about; `ref` names the `output` of a command. */
+  /** A timeline line, for people only. `child` is the child run that it is about, and `ref` identifies a command's `output`. */
   | { kind: 'line'; text: string; child?: string; ref?: string; output?: string }
   | { kind: 'compaction'; text: string; seq: number; summary?: string; at: number };
 
-export interface Detail {
+export interface StepDetail {
   at: number;
   model?: string;
   usage?: Usage;
@@ -82,34 +87,35 @@ export interface Detail {
 }
 
 /** `events` are one step's, and `firstCall` is the number of its first call in the run. */
-export function detailOf(events: RunEvent[], firstCall: number, features: readonly Feature[]): Detail {
+export function buildStepDetail(events: RunEvent[], firstCall: number, features: readonly Feature[]): StepDetail {
   const reply = events.find(isStep);
   const { parts = [], model, usage, cost } = reply ?? {};
   const calls = callsOf(parts).map(({ id, name, arguments: written }, index): CallDetail => {
-    const [ref, input] = [`c${firstCall + index}`, inputOf(written)];
+    const ref = `c${firstCall + index}`;
+    const input = parseCallInput(written);
     const began = events.findLast((event) => event.type === 'tool.started' && event.ref === ref);
     const ended = events.find((event) => event.type === 'tool.finished' && event.ref === ref);
-    const { status, text, images } = ended?.type === 'tool.finished' ? ended : ({} as Partial<CallDetail>);
+    const result = ended?.type === 'tool.finished' ? ended : undefined;
     return {
       ref,
       id,
       name,
       input,
-      line: callLine(name, input, 200),
-      status,
-      text,
-      images,
-      ms: began && ended && ended.elapsed - began.elapsed,
+      line: formatCall(name, input, 200),
+      status: result?.status,
+      text: result?.text,
+      images: result?.images,
+      ms: began && ended ? ended.elapsed - began.elapsed : undefined,
     };
   });
 
-  const lineFor = timeline(features);
+  const formatEvent = timeline(features);
   const notes = events.flatMap((event): Note[] => {
     const { at, seq } = event;
     if (event.type === 'run.started') return [{ kind: 'message', from: 'user', text: event.task, at }];
     if (event.type === 'message') return [{ kind: 'message', from: event.from, text: event.text, at }];
     if (event.type === 'run.ended') return [{ kind: 'line', text: `Ended as ${event.outcome}. ${event.reason}` }];
-    const text = event === reply || event.type === 'tool.finished' ? undefined : lineFor(event)?.trim();
+    const text = event === reply || event.type === 'tool.finished' ? undefined : formatEvent(event)?.trim();
     if (!text) return [];
     if (event.type === 'context.compacted')
       return [{ kind: 'compaction', text, seq, at, summary: event.summary?.milestones.join('\n\n') }];

@@ -1,4 +1,4 @@
-// A run at a glance, and all else that the inspector and an exported page are given.
+// The data that the inspector and an exported page show of a run.
 
 import type { Spend } from '../core/children.ts';
 import type { Feature } from '../core/feature.ts';
@@ -7,24 +7,24 @@ import type { ApprovalRequest } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { clip } from '../util/text.ts';
-import type { Detail, Row } from './outline.ts';
+import type { Row, StepDetail } from './outline.ts';
 import { type Report, reportOf } from './report.ts';
 
-export type Standing = 'approval' | 'paused' | 'crashed' | 'failed' | 'running' | 'stopped' | 'done';
+export type RunStatus = 'approval' | 'paused' | 'crashed' | 'failed' | 'running' | 'stopped' | 'done';
 
 export interface Glance
   extends Pick<Report, 'id' | 'folder' | 'task' | 'model' | 'reason' | 'steps' | 'cost' | 'elapsedMs'> {
-  standing: Standing | 'unreadable';
+  standing: RunStatus | 'unreadable';
   kind: string;
-  /** Of its last event. */
+  /** The time of the run's last event. */
   at: number;
 }
 
-export interface Branch {
+export interface ChildRunRow {
   id: string;
   label: string;
   depth: number;
-  standing: Standing;
+  standing: RunStatus;
   steps: number;
   cost?: number;
 }
@@ -35,24 +35,26 @@ export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'pro
   seq: number;
   question?: ApprovalRequest;
   lines: { name: string; label: string; text: string }[];
-  branches: Branch[];
-  /** From some step on. */
+  branches: ChildRunRow[];
+  /** The rows from the requested step on. */
   rows: Row[];
 }
 
-export interface Step extends Detail {
+export interface Step extends StepDetail {
   patch: string;
-  /** As data URLs, by their refs. */
+  /** Images as data URLs, by their refs. */
   pictures: Record<string, string>;
 }
 
-/** Of a page that needs no server: the first run, and those below it. */
+/** The data in an exported page: the run, followed by its descendants. */
 export type Exported = { overview: Overview; steps: Step[] }[];
 
-export const standingIn = ({ outcome, cause }: { outcome: Report['outcome']; cause?: string }): Standing =>
-  cause === 'approval' ? cause : outcome === 'interrupted' ? 'stopped' : outcome;
+export function runStatusOf({ outcome, cause }: { outcome: Report['outcome']; cause?: string }): RunStatus {
+  if (cause === 'approval') return 'approval';
+  return outcome === 'interrupted' ? 'stopped' : outcome;
+}
 
-export function overviewOf(
+export function buildOverview(
   state: Readonly<RunState>,
   features: readonly Feature[],
   isLive: boolean,
@@ -64,7 +66,7 @@ export function overviewOf(
   return {
     ...report,
     task: clip(task, 2000),
-    standing: isLive && permissionsState(state).waiting ? 'approval' : standingIn({ outcome, cause }),
+    standing: isLive && permissionsState(state).waiting ? 'approval' : runStatusOf({ outcome, cause }),
     kind: usesModelLoop ? 'run' : driver,
     label: terms?.label,
     at,

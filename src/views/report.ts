@@ -1,4 +1,4 @@
-// How a run stands or ended, as data and as a few lines.
+// A run's report: its status or outcome, its usage and its findings, as data and as text.
 
 import { type Proof, unproved } from '../checks/events.ts';
 import { rootOf, type Spend } from '../core/children.ts';
@@ -21,11 +21,11 @@ export interface Report {
   outcome: RunOutcome['outcome'] | 'running' | 'crashed';
   cause: string;
   reason: string;
-  /** The model's last words, if the run is done. */
+  /** The model's final answer, if the run is done. */
   answer?: string;
-  /** Like `usage` and `cost`, with those of its children. */
+  /** Includes the steps of child runs, as `usage` and `cost` include theirs. */
   steps: number;
-  /** The runs below it, however deep. */
+  /** The number of child runs, at any depth. */
   children: number;
   /** Running time. */
   elapsedMs: number;
@@ -48,15 +48,15 @@ export function reportOf(
   { runs, steps, usage, cost }: Spend = spendOf(state),
 ): Report {
   const { id, folder, task, model } = state;
-  const standing = state.ending ?? (isLive ? RUNNING : CRASHED);
-  const answer = standing.outcome === 'done' ? state.answer : undefined;
+  const status = state.ending ?? (isLive ? RUNNING : CRASHED);
+  const answer = status.outcome === 'done' ? state.answer : undefined;
   const findings = Object.fromEntries(findingsOf(state, features).map(({ name, value }) => [name, value]));
   return {
     id,
     folder,
     task,
     model,
-    ...standing,
+    ...status,
     answer,
     steps,
     children: runs - 1,
@@ -66,6 +66,11 @@ export function reportOf(
     proof: (findings.verify as { proof: Proof } | undefined)?.proof ?? unproved('the run has no check'),
     findings,
   };
+}
+
+function formatCost(cost: number | undefined, usage: Usage): string {
+  if (cost === undefined && usage.input) return 'not known; --prices gives it';
+  return dollars(cost ?? 0);
 }
 
 export function reportText(
@@ -86,7 +91,7 @@ export function reportText(
       `${grouped(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${count(children, 'child run')}` : ''}`,
     ],
     ['Tokens', `${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`],
-    ['Cost', cost !== undefined ? dollars(cost) : usage.input ? 'not known; --prices gives it' : dollars(0)],
+    ['Cost', formatCost(cost, usage)],
   ];
   if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
     rows.push(['Resume', `longrein resume ${rootOf(id)}`]);

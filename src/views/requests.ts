@@ -1,38 +1,38 @@
-// The requests of a run, built again from its journal by the function that built them then.
+// Rebuilds a run's model requests from its journal, with the function that built the originals.
 import { compacted, type Entry } from '../core/context.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Prompt } from '../core/model.ts';
 import { buildPrompt } from '../core/request.ts';
 import { applyEvent, emptyState } from '../core/state.ts';
 import { fingerprintOf } from '../loop/fingerprint.ts';
-import { callLine, inputOf } from './calls.ts';
+import { formatCall, parseCallInput } from './calls.ts';
 import { isStep } from './step.ts';
 
 export interface Request extends Prompt {
   model: string;
-  /** Whether it has the fingerprint of the one that was sent. */
+  /** Whether the rebuilt request has the same fingerprint as the one that was sent. */
   isExact: boolean;
 }
 
-/** The request that step `wanted` is the reply to. `state` is what came before `events`, and is changed. */
-export async function requestFor(
+/** Rebuilds the request for step `stepNumber`. `state` is the state before `events`, and is mutated. */
+export async function rebuildRequest(
   events: AsyncIterable<RunEvent>,
-  wanted: number,
+  stepNumber: number,
   state = emptyState(),
 ): Promise<Request | undefined> {
   let request: Request | undefined;
   for await (const event of events) {
-    if (state.steps === wanted - 1 && event.type === 'model.asked' && event.purpose === 'step') {
+    if (state.steps === stepNumber - 1 && event.type === 'model.asked' && event.purpose === 'step') {
       const prompt = buildPrompt(state, event.model);
       request = { ...prompt, model: event.model, isExact: fingerprintOf(prompt) === event.fingerprint };
     }
-    if (state.steps === wanted - 1 && isStep(event)) break;
+    if (state.steps === stepNumber - 1 && isStep(event)) break;
     applyEvent(state, event);
   }
   return request;
 }
 
-/** How many requests for steps are as they were sent, up to the first that is not. */
+/** Counts the step requests that rebuild exactly as they were sent, and stops at the first that does not. */
 export async function checkRequests(
   events: AsyncIterable<RunEvent>,
   to = Infinity,
@@ -54,20 +54,20 @@ export async function checkRequests(
 export interface Removal {
   what: string;
   before: string;
-  /** Absent if nothing is left of it. */
+  /** Absent if the text was removed entirely. */
   after?: string;
 }
 
-/** What the compaction with that number took out of the context. */
-export async function removedBy(
+/** What the compaction event with the number `seq` removed from the context. */
+export async function findCompactionRemovals(
   events: AsyncIterable<RunEvent>,
   seq: number,
   state = emptyState(),
 ): Promise<Removal[]> {
   for await (const event of events) {
     if (event.seq === seq && event.type === 'context.compacted') {
-      const after = textsOf(compacted(state.context, event, state.requests + 1));
-      return [...textsOf(state.context)]
+      const after = contextTexts(compacted(state.context, event, state.requests + 1));
+      return [...contextTexts(state.context)]
         .map(([key, { what, text }]) => ({ what, before: text, after: after.get(key)?.text }))
         .filter(({ before, after }) => before && !after?.endsWith(before));
     }
@@ -76,20 +76,24 @@ export async function removedBy(
   return [];
 }
 
-function textsOf(context: readonly Entry[]): Map<string, { what: string; text: string }> {
-  return new Map(
-    context.flatMap((entry): [string, { what: string; text: string }][] => {
-      if (entry.kind === 'message')
-        return [[entry.ref || entry.text, { what: `Message from ${entry.from}`, text: entry.text }]];
-      const { step, parts, calls } = entry;
-      const words = parts.map((part) => (part.type === 'call' ? '' : part.text)).join('');
-      return [
-        [`s${step}`, { what: `Step ${step}: the model's words`, text: words }],
-        ...calls.flatMap(({ ref, name, arguments: written, result }): [string, { what: string; text: string }][] => [
-          [`${ref} call`, { what: `Step ${step}: the arguments of ${name}`, text: written }],
-          [ref, { what: `Step ${step}: the result of ${callLine(name, inputOf(written))}`, text: result?.text ?? '' }],
-        ]),
-      ];
-    }),
-  );
+/** Each text in the context with a description, under a key that is the same before and after a compaction. */
+function contextTexts(context: readonly Entry[]): Map<string, { what: string; text: string }> {
+  const texts = new Map<string, { what: string; text: string }>();
+  for (const entry of context) {
+    if (entry.kind === 'message') {
+      texts.set(entry.ref || entry.text, { what: `Message from ${entry.from}`, text: entry.text });
+      continue;
+    }
+    const { step, parts, calls } = entry;
+    const text = parts.map((part) => (part.type === 'call' ? '' : part.text)).join('');
+    texts.set(`s${step}`, { what: `Step ${step}: the model's words`, text });
+    for (const { ref, name, arguments: json, result } of calls) {
+      texts.set(`${ref} call`, { what: `Step ${step}: the arguments of ${name}`, text: json });
+      texts.set(ref, {
+        what: `Step ${step}: the result of ${formatCall(name, parseCallInput(json))}`,
+        text: result?.text ?? '',
+      });
+    }
+  }
+  return texts;
 }

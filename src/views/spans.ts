@@ -1,13 +1,13 @@
-// A run's events as spans, by OpenTelemetry's conventions for generative AI.
+// Converts a run's events to spans, following OpenTelemetry's conventions for generative AI.
 //
-// Every id follows from the run's id and an event's number, so a resumed run joins the same trace with nothing stored.
+// Every id is derived from the run's id and an event's number, so a resumed run joins the same trace with nothing stored.
 import { createHash } from 'node:crypto';
 import { rootOf } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
 import { callsOf, type Failure, type Part } from '../core/model.ts';
-import { inputOf } from './calls.ts';
+import { parseCallInput } from './calls.ts';
 
-export interface Span {
+export interface TraceSpan {
   name: string;
   isClient?: boolean;
   traceId: string;
@@ -19,146 +19,160 @@ export interface Span {
   error?: string;
 }
 
-const hex = (text: string, length: number): string => createHash('sha256').update(text).digest('hex').slice(0, length);
+const hashId = (text: string, length: number): string =>
+  createHash('sha256').update(text).digest('hex').slice(0, length);
 
-const PROVIDERS = new Map([
+const OTEL_PROVIDER_NAMES = new Map([
   ['google', 'gcp.gemini'],
   ['moonshot', 'moonshot_ai'],
 ]);
 
-const nameOf = (model: string): string => model.replace(/^[^/]*\//, '');
+const modelName = (model: string): string => model.replace(/^[^/]*\//, '');
 
-function modelIn(id: string): Span['attributes'] {
+function modelAttributes(id: string): TraceSpan['attributes'] {
   const [provider = ''] = id.split('/');
-  return { 'gen_ai.provider.name': PROVIDERS.get(provider) ?? provider, 'gen_ai.request.model': nameOf(id) };
+  return {
+    'gen_ai.provider.name': OTEL_PROVIDER_NAMES.get(provider) ?? provider,
+    'gen_ai.request.model': modelName(id),
+  };
 }
 
-function finishOf(outcome: { parts: Part[] } | { failure: Failure }): string {
+function finishReason(outcome: { parts: Part[] } | { failure: Failure }): string {
   if ('parts' in outcome) return callsOf(outcome.parts).length ? 'tool_call' : 'stop';
   const { failure } = outcome;
   if (failure.kind === 'refused') return 'content_filter';
   return failure.kind === 'broken-reply' && failure.flaw === 'cut-off' ? 'length' : 'error';
 }
 
-/** A call goes by its ref everywhere. `before` counts the run's earlier calls. */
-function partsOf(parts: Part[], before: number): object[] {
+/** Tool calls are identified by their refs, as in the tool spans. `earlierCalls` counts the calls before this reply. */
+function messageParts(parts: Part[], earlierCalls: number): object[] {
   return parts.map((part) =>
     part.type === 'call'
       ? {
           type: 'tool_call',
-          id: `c${before + callsOf(parts).indexOf(part) + 1}`,
+          id: `c${earlierCalls + callsOf(parts).indexOf(part) + 1}`,
           name: part.name,
-          arguments: inputOf(part.arguments),
+          arguments: parseCallInput(part.arguments),
         }
       : { type: part.type, content: part.text },
   );
 }
 
 /**
- * Returns the function to give a run's events to, in order. Each time that the run is driven is one `invoke_agent`, and
- * the later ones stand under the first. What a crash left open is closed by the next `run.resumed`.
+ * Returns a function to call with each event in order, which returns the spans that the event ends. Each start or resume is
+ * one `invoke_agent` span, and later ones are children of the first. The next `run.resumed` ends the spans that a crash left open.
  */
-export function spansOf(run: string, agent: string, withContent: boolean): (event: RunEvent) => Span[] {
-  const traceId = hex(rootOf(run), 32);
-  const firstOf = (id: string): string => hex(`${id} first`, 16);
-  const open = new Map<string, Span>();
+export function createSpanBuilder(run: string, agent: string, withContent: boolean): (event: RunEvent) => TraceSpan[] {
+  const traceId = hashId(rootOf(run), 32);
+  const firstSpanId = (id: string): string => hashId(`${id} first`, 16);
+  const open = new Map<string, TraceSpan>();
   const content = (value: unknown): string | undefined => (withContent ? JSON.stringify(value) : undefined);
-  /** What the model has been told since its last reply. The whole context would grow with the square of the run. */
-  let news: object[] = [];
-  let [lastAt, calls, hasBegun] = [0, 0, false];
+  /** The messages since the model's last reply. Sending the whole context each time would make the trace grow quadratically. */
+  let newMessages: object[] = [];
+  let lastAt = 0;
+  let calls = 0;
+  let hasBegun = false;
 
-  function begin(
+  function startSpan(
     key: string,
     { seq, at }: RunEvent,
     operation: string,
     subject: string,
-    attributes: Span['attributes'],
+    attributes: TraceSpan['attributes'],
   ): void {
     const isFirst = key === 'run' && !hasBegun;
-    const above = isFirst ? run.replace(/-?\w+$/, '') : run;
+    // A child's id extends its parent's, so removing the last part gives the parent's id, or '' for a root run.
+    const parentRun = isFirst ? run.replace(/-?\w+$/, '') : run;
+    let parentId = key === 'run' ? undefined : open.get('run')?.spanId;
+    if (!parentId && parentRun) parentId = firstSpanId(parentRun);
     hasBegun = true;
     open.set(key, {
       name: `${operation} ${subject}`,
       isClient: operation === 'chat',
       traceId,
-      spanId: isFirst ? firstOf(run) : hex(`${run} ${seq}`, 16),
-      parentId: open.get('run') && key !== 'run' ? open.get('run')?.spanId : above ? firstOf(above) : undefined,
+      spanId: isFirst ? firstSpanId(run) : hashId(`${run} ${seq}`, 16),
+      parentId,
       from: at,
       to: at,
       attributes: { 'gen_ai.operation.name': operation, 'gen_ai.conversation.id': run, ...attributes },
     });
   }
-  function end(key: string, to: number, error?: string, attributes: Span['attributes'] = {}): Span[] {
+  function endSpan(key: string, to: number, error?: string, attributes: TraceSpan['attributes'] = {}): TraceSpan[] {
     const span = open.get(key);
     open.delete(key);
     return span ? [{ ...span, to, error, attributes: { ...span.attributes, ...attributes, 'error.type': error } }] : [];
   }
-  const endAll = (to: number, error: string): Span[] => [...open.keys()].flatMap((key) => end(key, to, error));
-  const tell = (role: string, part: object): void => void (withContent && news.push({ role, parts: [part] }));
+  const endAll = (to: number, error: string): TraceSpan[] => [...open.keys()].flatMap((key) => endSpan(key, to, error));
+  function addMessage(role: string, part: object): void {
+    if (withContent) newMessages.push({ role, parts: [part] });
+  }
 
-  function read(event: RunEvent): Span[] {
+  function handleEvent(event: RunEvent): TraceSpan[] {
     switch (event.type) {
       case 'run.started':
       case 'run.resumed': {
         const crashed = endAll(lastAt, 'crashed');
-        if (event.type === 'run.started') tell('user', { type: 'text', content: event.task });
-        begin('run', event, 'invoke_agent', agent, { 'gen_ai.agent.name': agent, ...modelIn(event.model) });
+        if (event.type === 'run.started') addMessage('user', { type: 'text', content: event.task });
+        startSpan('run', event, 'invoke_agent', agent, { 'gen_ai.agent.name': agent, ...modelAttributes(event.model) });
         return crashed;
       }
       case 'run.ended': {
         const { at, outcome, cause } = event;
-        const own = end('run', at, outcome === 'failed' ? cause : undefined, {
+        const runSpans = endSpan('run', at, outcome === 'failed' ? cause : undefined, {
           'longrein.outcome': outcome,
           'longrein.cause': cause,
         });
-        return [...endAll(at, 'interrupted'), ...own];
+        return [...endAll(at, 'interrupted'), ...runSpans];
       }
       case 'run.forked':
         open.clear();
         hasBegun = false;
         return [];
       case 'message':
-        tell('user', { type: 'text', content: event.text });
+        addMessage('user', { type: 'text', content: event.text });
         return [];
       case 'model.asked': {
-        const told = event.purpose === 'step' ? content(news) : undefined;
+        const inputMessages = event.purpose === 'step' ? content(newMessages) : undefined;
         const attributes = {
-          ...modelIn(event.model),
+          ...modelAttributes(event.model),
           'gen_ai.request.stream': true,
           'longrein.purpose': event.purpose,
-          'gen_ai.input.messages': told,
+          'gen_ai.input.messages': inputMessages,
         };
-        begin(event.purpose, event, 'chat', nameOf(event.model), attributes);
+        startSpan(event.purpose, event, 'chat', modelName(event.model), attributes);
         return [];
       }
       case 'model.replied':
       case 'model.failed': {
         const { usage, cost, purpose, at } = event;
         const parts = 'parts' in event ? event.parts : undefined;
-        const finish_reason = finishOf(event);
-        const before = calls;
-        if (parts && purpose === 'step') [news, calls] = [[], calls + callsOf(parts).length];
-        return end(purpose, at, 'failure' in event ? event.failure.kind : undefined, {
+        const finish_reason = finishReason(event);
+        const earlierCalls = calls;
+        if (parts && purpose === 'step') {
+          newMessages = [];
+          calls += callsOf(parts).length;
+        }
+        return endSpan(purpose, at, 'failure' in event ? event.failure.kind : undefined, {
           'gen_ai.response.finish_reasons': [finish_reason],
           'gen_ai.usage.input_tokens': usage.input,
           'gen_ai.usage.output_tokens': usage.output,
           'gen_ai.usage.cache_read.input_tokens': usage.cacheRead,
           'gen_ai.usage.cache_write.input_tokens': usage.cacheWrite,
           'gen_ai.output.messages':
-            parts && content([{ role: 'assistant', parts: partsOf(parts, before), finish_reason }]),
+            parts && content([{ role: 'assistant', parts: messageParts(parts, earlierCalls), finish_reason }]),
           'longrein.cost_usd': cost,
         });
       }
       case 'tool.started': {
         const { ref, tool, input } = event;
         const attributes = { 'gen_ai.tool.name': tool, 'gen_ai.tool.call.id': ref, 'gen_ai.tool.type': 'function' };
-        begin(ref, event, 'execute_tool', tool, { ...attributes, 'gen_ai.tool.call.arguments': content(input) });
+        startSpan(ref, event, 'execute_tool', tool, { ...attributes, 'gen_ai.tool.call.arguments': content(input) });
         return [];
       }
       case 'tool.finished': {
         const { ref, at, status, text } = event;
-        tell('tool', { type: 'tool_call_response', id: ref, response: text });
-        return end(ref, at, status === 'ok' ? undefined : status, { 'gen_ai.tool.call.result': content(text) });
+        addMessage('tool', { type: 'tool_call_response', id: ref, response: text });
+        return endSpan(ref, at, status === 'ok' ? undefined : status, { 'gen_ai.tool.call.result': content(text) });
       }
       default:
         return [];
@@ -166,7 +180,7 @@ export function spansOf(run: string, agent: string, withContent: boolean): (even
   }
 
   return (event) => {
-    const spans = read(event);
+    const spans = handleEvent(event);
     lastAt = event.at;
     return spans;
   };

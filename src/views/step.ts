@@ -1,10 +1,10 @@
-// One step in full: the model's reply, and everything that it was told before the next.
+// Groups events into steps, and formats one in full: the model's reply, and all that it received before the next.
 import type { RunEvent } from '../core/events.ts';
 
 export const isStep = (event: RunEvent): event is RunEvent & { type: 'model.replied' } =>
   event.type === 'model.replied' && event.purpose === 'step';
 
-/** The events of each step, from step 0, or from the step whose reply is the first event. */
+/** Yields the events of each step. If the first event is a reply, that reply's step comes first, otherwise step 0. */
 export async function* stepsIn(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent[]> {
   let step: RunEvent[] = [];
   for await (const event of events) {
@@ -17,20 +17,20 @@ export async function* stepsIn(events: AsyncIterable<RunEvent>): AsyncGenerator<
   if (step.length) yield step;
 }
 
-/** The model gets its results before any message, whenever that was recorded. */
+/** Messages come last, since the model receives its tool results before any message, whichever was recorded first. */
 export const textOfStep = (events: RunEvent[]): string =>
   events
     .toSorted((a, b) => Number(a.type === 'message') - Number(b.type === 'message'))
-    .flatMap(blocksOf)
+    .flatMap(formatEvent)
     .join('\n\n');
 
-export async function stepInFull(events: AsyncIterable<RunEvent>, wanted: number): Promise<string> {
+export async function stepInFull(events: AsyncIterable<RunEvent>, stepNumber: number): Promise<string> {
   let number = 0;
-  for await (const step of stepsIn(events)) if (number++ === wanted) return textOfStep(step);
+  for await (const step of stepsIn(events)) if (number++ === stepNumber) return textOfStep(step);
   return '';
 }
 
-function blocksOf(event: RunEvent): string[] {
+function formatEvent(event: RunEvent): string[] {
   switch (event.type) {
     case 'run.started':
       return [`[system]\n${event.system}`, `[user]\n${event.task}`];

@@ -24,13 +24,14 @@ function chatMessage(message: Message): JsonObject {
  * that a compaction has carried over were made in another context, and get the weight 0.
  */
 export async function examplesOf(events: AsyncIterable<RunEvent>): Promise<Example[]> {
-  const [state, examples] = [emptyState(), [] as Example[]];
-  let fresh = 0;
-  function close(): void {
-    if (!fresh) return;
+  const state = emptyState();
+  const examples: Example[] = [];
+  let newReplies = 0;
+  function finishExample(): void {
+    if (!newReplies) return;
     const { system, tools, messages } = buildPrompt(state, state.model);
     const replies = messages.flatMap(({ role }, index) => (role === 'assistant' ? index : []));
-    const carried = new Set(replies.slice(0, -fresh));
+    const carried = new Set(replies.slice(0, -newReplies));
     const chat = messages
       .slice(0, (replies.at(-1) ?? 0) + 1)
       .map((message, index) => ({ ...chatMessage(message), ...(carried.has(index) && { weight: 0 }) }));
@@ -38,14 +39,14 @@ export async function examplesOf(events: AsyncIterable<RunEvent>): Promise<Examp
       messages: [{ role: 'system', content: system }, ...chat],
       tools: tools.map((tool) => ({ type: 'function', function: { ...tool } })),
     });
-    fresh = 0;
+    newReplies = 0;
   }
   for await (const event of events) {
-    if (event.type === 'context.compacted') close();
+    if (event.type === 'context.compacted') finishExample();
     applyEvent(state, event);
-    if (isStep(event)) fresh++;
+    if (isStep(event)) newReplies++;
   }
-  close();
+  finishExample();
   return examples;
 }
 
@@ -54,13 +55,20 @@ export interface Side {
   example: Example;
 }
 
-/** The prompt is the successful run's. The other is put into the same folder, so that its paths fit that prompt. */
+/** A preference pair with the chosen run's prompt. The rejected run's paths are rewritten to match that prompt's directory. */
 export function pairOf(chosen: Side, rejected: Side): JsonObject | undefined {
-  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-  const [{ messages, tools }, opening] = [chosen.example, 2];
-  const other = JSON.stringify(rejected.example.messages.slice(opening)).replaceAll(inJson(rejected.folder), () =>
-    inJson(chosen.folder),
+  const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const { messages, tools } = chosen.example;
+  const promptLength = 2; // The system prompt and the task.
+  const rejectedJson = JSON.stringify(rejected.example.messages.slice(promptLength)).replaceAll(
+    escapeJson(rejected.folder),
+    () => escapeJson(chosen.folder),
   );
-  if (other === JSON.stringify(messages.slice(opening))) return undefined;
-  return { prompt: messages.slice(0, opening), chosen: messages.slice(opening), rejected: JSON.parse(other), tools };
+  if (rejectedJson === JSON.stringify(messages.slice(promptLength))) return undefined;
+  return {
+    prompt: messages.slice(0, promptLength),
+    chosen: messages.slice(promptLength),
+    rejected: JSON.parse(rejectedJson),
+    tools,
+  };
 }

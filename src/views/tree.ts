@@ -1,13 +1,16 @@
-// A run's children, and theirs, drawn as a tree.
+// Draws a run's descendants as a tree.
 import type { Spend } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
 import type { RunState } from '../core/state.ts';
 import { count, dollars, oneLine } from '../util/text.ts';
 
-/** Of one parent's children that went well. `show --events` has them all. */
-const MOST_DONE = 40;
+/** How many of a run's successful children are listed. `show --events` lists them all. */
+const MAX_DONE_CHILDREN = 40;
 
-export function standingOf({ outcome, reason }: { outcome: string; reason?: string }, { steps, cost }: Spend): string {
+export function formatChildStatus(
+  { outcome, reason }: { outcome: string; reason?: string },
+  { steps, cost }: Spend,
+): string {
   const figures = [count(steps, 'step'), ...(cost ? [dollars(cost)] : [])].join(', ');
   return `${outcome} (${figures})${outcome === 'done' || !reason ? '' : `. ${oneLine(reason, 160)}`}`;
 }
@@ -15,21 +18,22 @@ export function standingOf({ outcome, reason }: { outcome: string; reason?: stri
 /** Reads a child from its own journal. */
 export type Look = (id: string) => Promise<{ state: Readonly<RunState>; isLive: boolean; total: Spend } | undefined>;
 
-export async function treeOf({ children }: Readonly<RunState>, look: Look, margin = ''): Promise<string[]> {
+export async function treeOf({ children }: Readonly<RunState>, readChild: Look, margin = ''): Promise<string[]> {
   const all = Object.values(children);
   const isDone = ({ ending }: { ending?: RunOutcome }): boolean => ending?.outcome === 'done';
-  const leftOut = new Set(all.filter(isDone).slice(0, -MOST_DONE));
+  const leftOut = new Set(all.filter(isDone).slice(0, -MAX_DONE_CHILDREN));
   const shown = all.filter((child) => !leftOut.has(child));
   const lines = leftOut.size ? [`${margin}├─ ${count(leftOut.size, 'earlier run')}: done`] : [];
   for (const [index, { id, label, ending, spend }] of shown.entries()) {
     const isLast = index === shown.length - 1;
-    const found = spend?.runs === 1 ? undefined : await look(id);
+    // A finished child with no children of its own is fully described by its parent's state.
+    const found = spend?.runs === 1 ? undefined : await readChild(id);
     const total = found?.total ?? spend;
-    const standing = ending ?? found?.state.ending ?? { outcome: found?.isLive ? 'running' : 'crashed' };
+    const status = ending ?? found?.state.ending ?? { outcome: found?.isLive ? 'running' : 'crashed' };
     lines.push(
-      `${margin}${isLast ? '└─' : '├─'} ${label}  ${id}  ${total ? standingOf(standing, total) : 'not begun'}`,
+      `${margin}${isLast ? '└─' : '├─'} ${label}  ${id}  ${total ? formatChildStatus(status, total) : 'not begun'}`,
     );
-    if (found) lines.push(...(await treeOf(found.state, look, margin + (isLast ? '   ' : '│  '))));
+    if (found) lines.push(...(await treeOf(found.state, readChild, margin + (isLast ? '   ' : '│  '))));
   }
   return lines;
 }

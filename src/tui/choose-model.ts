@@ -1,4 +1,4 @@
-// Choosing a model, for someone who has none set. A key is used for this session, and never stored.
+// The prompts for choosing a model. An API key that is entered here lasts until the user quits, and is never stored.
 
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,42 +11,47 @@ import { openFromSettings } from '../runtime/models.ts';
 import { configOf, type RunSettings } from '../settings/settings.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
-import { words } from './blocks.ts';
+import { textBlock } from './blocks.ts';
 import type { Screen } from './screen.ts';
 import { red } from './style.ts';
 
-export interface Choice {
+export interface ModelChoice {
   model: string;
   baseUrl?: string;
   env: Env;
 }
 
-const LOCAL = {
+const LOCAL_ITEM = {
   value: 'local',
   label: 'local',
   description: 'a small model on this machine; no key, slow, for easy jobs',
 };
 
-/** Nothing, if the user gives up. */
-export async function chooseModel(screen: Screen, settings: RunSettings, app: AppContext): Promise<Choice | undefined> {
+function describeProvider({ keys, selfHosted, baseUrl }: (typeof PROVIDERS)[string], env: Env): string {
+  if (selfHosted) return baseUrl ?? 'any server that speaks Chat Completions';
+  return keys.some((key) => env[key]) ? 'its key is set' : `needs ${keys[0]}`;
+}
+
+/** Returns undefined if the user cancels. */
+export async function chooseModel(
+  screen: Screen,
+  settings: RunSettings,
+  app: AppContext,
+): Promise<ModelChoice | undefined> {
   const { env: given, home } = app;
-  const items = Object.entries(PROVIDERS).map(([name, { keys, selfHosted, baseUrl }]) => ({
+  const items = Object.entries(PROVIDERS).map(([name, provider]) => ({
     value: name,
     label: name,
-    description: selfHosted
-      ? (baseUrl ?? 'any server that speaks Chat Completions')
-      : keys.some((key) => given[key])
-        ? 'its key is set'
-        : `needs ${keys[0]}`,
+    description: describeProvider(provider, given),
   }));
-  function saved(choice: Choice): Choice {
-    if (!settings.model) screen.show(words(remember(choice)));
+  function saveIfUnset(choice: ModelChoice): ModelChoice {
+    if (!settings.model) screen.show(textBlock(saveModelChoice(choice)));
     return choice;
   }
   for (;;) {
-    const name = await screen.choose('Where does your model run?', [LOCAL, ...items]);
-    if (name === LOCAL.value) {
-      if (await provide(screen, app, name)) return saved({ model: name, env: given });
+    const name = await screen.choose('Where does your model run?', [LOCAL_ITEM, ...items]);
+    if (name === LOCAL_ITEM.value) {
+      if (await ensureLocalModel(screen, app, name)) return saveIfUnset({ model: name, env: given });
       continue;
     }
     const provider = PROVIDERS[name ?? ''];
@@ -54,11 +59,13 @@ export async function chooseModel(screen: Screen, settings: RunSettings, app: Ap
     const { keys, selfHosted, defaultModel } = provider;
     const [variable = ''] = keys;
     const needsKey = !selfHosted && !keys.some((each) => given[each]);
-    const key = needsKey ? await screen.enter(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
+    const key = needsKey ? await screen.askText(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
     if (key === undefined) continue;
-    const baseUrl = provider.baseUrl ? undefined : await screen.enter('Its address, such as http://localhost:8080/v1');
+    const baseUrl = provider.baseUrl
+      ? undefined
+      : await screen.askText('Its address, such as http://localhost:8080/v1');
     if (!provider.baseUrl && !URL.canParse(baseUrl ?? '')) continue;
-    const typed = await screen.enter(`The model's name${defaultModel ? `, or Enter for ${defaultModel}` : ''}`);
+    const typed = await screen.askText(`The model's name${defaultModel ? `, or Enter for ${defaultModel}` : ''}`);
     if (typed === undefined || !(typed || defaultModel)) continue;
 
     const choice = {
@@ -69,21 +76,22 @@ export async function chooseModel(screen: Screen, settings: RunSettings, app: Ap
     try {
       await openFromSettings(choice.model, { ...settings, model: choice.model, baseUrl }, { env: choice.env, home });
     } catch (error) {
-      screen.show(words(messageOf(error), red));
+      screen.show(textBlock(messageOf(error), red));
       continue;
     }
-    if (key) screen.show(words(`So as not to be asked again, set ${variable} in your shell's profile.`));
-    return saved(choice);
+    if (key) screen.show(textBlock(`So as not to be asked again, set ${variable} in your shell's profile.`));
+    return saveIfUnset(choice);
   }
 }
 
 /** Returns whether the local model is ready, after a download if the user agrees to one. */
-export async function provide(screen: Screen, { home, env }: AppContext, model: string): Promise<boolean> {
+export async function ensureLocalModel(screen: Screen, { home, env }: AppContext, model: string): Promise<boolean> {
   const missing = missingFor(home, model);
+  if (!missing) return true;
   const answers = ['Download', 'Not now'].map((label) => ({ value: label, label }));
-  if (!missing || (await screen.choose(`This needs ${missing}.`, answers)) !== 'Download') return !missing;
+  if ((await screen.choose(`This needs ${missing}.`, answers)) !== 'Download') return false;
   let line = '';
-  screen.show({ render: (width) => words(line).render(width), invalidate() {} });
+  screen.show({ render: (width) => textBlock(line).render(width), invalidate() {} });
   try {
     await download(home, model, env, (text) => {
       line = text;
@@ -91,13 +99,13 @@ export async function provide(screen: Screen, { home, env }: AppContext, model: 
     });
     return true;
   } catch (error) {
-    screen.show(words(messageOf(error), red));
+    screen.show(textBlock(messageOf(error), red));
     return false;
   }
 }
 
-/** The file is edited as a document, so that its comments stay. */
-function remember({ model, baseUrl, env }: Choice): string {
+/** Writes the choice to the user's settings file, keeping its comments. Returns a message to show. */
+function saveModelChoice({ model, baseUrl, env }: ModelChoice): string {
   const path =
     fileIn(configOf(env), 'longrein.yaml') ??
     fileIn(configOf(env), 'longrein.yml') ??
