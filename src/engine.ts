@@ -4,6 +4,7 @@ import { createAppContext } from './app.ts';
 import type { Feature } from './core/feature.ts';
 import type { RunReader } from './core/journal.ts';
 import type { RunState } from './core/state.ts';
+import { readText, writeWhole } from './formats/user-files.ts';
 import { readYamlValue } from './formats/yaml-file.ts';
 import { openShared } from './journal/caches.ts';
 import { localParts } from './journal/local-parts.ts';
@@ -49,7 +50,11 @@ export const engine = {
   lock,
   sandboxProblem,
   fetchFor,
+
+  // Files. Bundling these would bring the YAML and JSON parsers along.
   readYamlValue,
+  readText,
+  writeWhole,
 };
 
 export type Engine = typeof engine;

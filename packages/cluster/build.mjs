@@ -21,9 +21,10 @@ const { metafile } = await build({
   metafile: true,
 });
 
-// These find files beside Longrein, or hold its one list of features, so a copy of them would not work.
+// A copy of these would not work, since they find files beside Longrein or hold its one list of features.
+// `formats/` would work, but brings whole parsers along.
 const copied = Object.keys(metafile.inputs).filter((path) =>
-  /src\/(?:journal\/sqlite|builtins|util\/version)\.ts$/.test(path),
+  /src\/(?:journal\/sqlite|builtins|util\/version|formats\/[\w-]+)\.ts$/.test(path),
 );
 if (copied.length)
   throw new Error(`The package must get these from the Engine, and not import them: ${copied.join(', ')}`);

@@ -1,4 +1,4 @@
-// Reading cluster.yaml: where the servers are, and how to prove oneself to them.
+// Reading cluster.yaml: where the servers are, and the credentials for them.
 
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
@@ -11,65 +11,65 @@ import { fieldsIn, type ReportIssue, text, yesOrNo } from '../../../src/util/fie
 import type { Json } from '../../../src/util/json.ts';
 import { statOf } from '../../../src/util/paths.ts';
 
-const LARGEST = 100_000;
+const MAX_CONFIG_BYTES = 100_000;
+/** How long an outage of Postgres or Temporal is waited out. */
+export const MAX_OUTAGE_MS = 300_000;
 
-export interface Tls {
+export interface TlsConfig {
   ca?: Buffer;
   cert?: Buffer;
   key?: Buffer;
   serverName?: string;
 }
 
-export interface Config {
-  postgres: { url: string; password?: string; tls?: Tls };
-  temporal: { address: string; namespace: string; queue: string; apiKey?: string; tls?: Tls };
+export interface ClusterConfig {
+  postgres: { url: string; password?: string; tls?: TlsConfig };
+  temporal: { address: string; namespace: string; queue: string; apiKey?: string; tls?: TlsConfig };
   s3?: { url: string; region: string; accessKeyId: string; secretAccessKey: string };
-  /** By provider: the most requests at once, from all workers together. */
+  /** For each provider, the limit on concurrent requests from all workers together. */
   requests: Record<string, number>;
   /** How long a worker may be silent before its runs go to others. */
   takeoverMs: number;
-  /** The files and variables that hold credentials. No model may get at them. */
+  /** The files and variables that hold credentials. They are kept out of every model's reach. */
   secrets: { files: string[]; variables: string[]; values: string[] };
 }
 
-const any = z.custom<Json>();
-const url = (protocol: RegExp, example: string) => z.url({ protocol, error: `expected a URL such as ${example}` });
+const anyJson = z.custom<Json>();
+const urlSchema = (protocol: RegExp, example: string) =>
+  z.url({ protocol, error: `expected a URL such as ${example}` });
 
-/** A value that is `$NAME` comes from that variable. */
-export async function readConfig(engine: Engine, file: string | undefined, env: Env): Promise<Config> {
+/** A value of the form `$NAME` is read from that environment variable. */
+export async function readConfig(engine: Engine, file: string | undefined, env: Env): Promise<ClusterConfig> {
   if (!file)
     throw new UsageError(
       'No cluster is set up. "longrein cluster dev" starts one on this machine; for another, write a cluster.yaml.',
     );
-  const { value, at } = await engine.readYamlValue(file, LARGEST);
-  const secrets: Config['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
-  const complain = (path: Parameters<ReportIssue>[0], fault: string): never => {
+  const { value, at } = await engine.readYamlValue(file, MAX_CONFIG_BYTES);
+  const secrets: ClusterConfig['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
+  const fail = (path: Parameters<ReportIssue>[0], fault: string): never => {
     throw new UsageError(`${at(path)}: ${fault}`);
   };
 
-  function filled(given: Json, path: string[]): Json {
-    if (given && typeof given === 'object' && !Array.isArray(given))
+  function expandVariables(raw: Json, path: string[]): Json {
+    if (raw && typeof raw === 'object' && !Array.isArray(raw))
       return Object.fromEntries(
-        Object.entries(given).map(([key, each]) => [key, filled(each ?? null, [...path, key])]),
+        Object.entries(raw).map(([key, each]) => [key, expandVariables(each ?? null, [...path, key])]),
       );
-    const [, name] = /^\$\{?(\w+)\}?$/.exec(String(given)) ?? [];
-    if (!name) return given;
+    const [, name] = /^\$\{?(\w+)\}?$/.exec(String(raw)) ?? [];
+    if (!name) return raw;
     secrets.variables.push(name);
-    return env[name] || complain(path, `the variable ${name} is not set.`);
+    return env[name] || fail(path, `the variable ${name} is not set.`);
   }
 
-  function tlsIn(given: Json | undefined, path: string[]): Tls | undefined {
-    if (typeof given !== 'object')
-      return fieldsIn({ tls: given }, { tls: yesOrNo.optional() }, path.slice(0, -1), complain).tls ? {} : undefined;
-    const { serverName, ...files } = fieldsIn(
-      given,
-      { ca: text, cert: text, key: text, serverName: text },
-      path,
-      complain,
-    );
+  function readTls(raw: Json | undefined, path: string[]): TlsConfig | undefined {
+    if (typeof raw !== 'object') {
+      const { tls: isOn } = fieldsIn({ tls: raw }, { tls: yesOrNo.optional() }, path.slice(0, -1), fail);
+      return isOn ? {} : undefined;
+    }
+    const { serverName, ...files } = fieldsIn(raw, { ca: text, cert: text, key: text, serverName: text }, path, fail);
     const contents = Object.entries(files).map(([name, written]) => {
       const found = resolve(dirname(file ?? ''), written);
-      if (!statOf(found)?.isFile()) complain([...path, name], `there is no file at ${found}.`);
+      if (!statOf(found)?.isFile()) fail([...path, name], `there is no file at ${found}.`);
       if (name === 'key') secrets.files.push(realpathSync(found));
       return [name, readFileSync(found)];
     });
@@ -77,57 +77,59 @@ export async function readConfig(engine: Engine, file: string | undefined, env: 
   }
 
   const requests = z.record(z.string().toLowerCase(), z.coerce.number().int().positive());
-  const shape = { postgres: any, temporal: any, s3: any, requests, takeover: text.pipe(duration) };
-  const top = fieldsIn(filled(value ?? {}, []), shape, [], complain);
-  /** A section may be just its first field. */
-  function section<Shape extends Record<string, z.ZodType>>(name: 'postgres' | 'temporal' | 's3', fields: Shape) {
+  const shape = { postgres: anyJson, temporal: anyJson, s3: anyJson, requests, takeover: text.pipe(duration) };
+  const top = fieldsIn(expandVariables(value ?? {}, []), shape, [], fail);
+  /** A section that is a plain string is short for its first field. */
+  function parseSection<Shape extends Record<string, z.ZodType>>(name: 'postgres' | 'temporal' | 's3', fields: Shape) {
     const [first = ''] = Object.keys(fields);
-    const given = typeof top[name] === 'string' ? { [first]: top[name] } : (top[name] ?? {});
-    return fieldsIn(given, fields, [name], complain);
+    const raw = typeof top[name] === 'string' ? { [first]: top[name] } : (top[name] ?? {});
+    return fieldsIn(raw, fields, [name], fail);
   }
-  const needed = <T>(found: T | undefined, ...path: string[]): T =>
-    found ?? complain(path, `${path.join('.')} is needed.`);
+  const required = <T>(found: T | undefined, ...path: string[]): T =>
+    found ?? fail(path, `${path.join('.')} is needed.`);
 
-  const postgres = section('postgres', {
-    url: url(/^postgres(?:ql)?$/, 'postgres://longrein@db/longrein'),
+  const postgres = parseSection('postgres', {
+    url: urlSchema(/^postgres(?:ql)?$/, 'postgres://longrein@db/longrein'),
     password: text,
-    tls: any,
+    tls: anyJson,
   });
-  const temporal = section('temporal', {
+  const temporal = parseSection('temporal', {
     address: text.pipe(z.string().regex(/^[^/\s]+$/, 'expected HOST:PORT')),
     namespace: text,
     queue: text,
     apiKey: text,
-    tls: any,
+    tls: anyJson,
   });
-  const s3 = section('s3', {
-    url: url(/^https?$/, 'https://s3.example.com/bucket'),
+  const s3 = parseSection('s3', {
+    url: urlSchema(/^https?$/, 'https://s3.example.com/bucket'),
     region: text,
     accessKeyId: text,
     secretAccessKey: text,
   });
-  const inUrl = postgres.url && new URL(postgres.url).password;
-  secrets.values = [postgres.password, inUrl, temporal.apiKey, s3.secretAccessKey].flatMap((value) => value || []);
+  const passwordInUrl = postgres.url ? new URL(postgres.url).password : undefined;
+  secrets.values = [postgres.password, passwordInUrl, temporal.apiKey, s3.secretAccessKey].flatMap(
+    (value) => value || [],
+  );
   return {
     postgres: {
       ...postgres,
-      url: needed(postgres.url, 'postgres', 'url'),
-      tls: tlsIn(postgres.tls, ['postgres', 'tls']),
+      url: required(postgres.url, 'postgres', 'url'),
+      tls: readTls(postgres.tls, ['postgres', 'tls']),
     },
     temporal: {
       namespace: 'default',
       queue: 'longrein',
       ...temporal,
-      address: needed(temporal.address, 'temporal', 'address'),
-      // A key is not sent in the clear unless the file says so.
-      tls: tlsIn(temporal.tls ?? Boolean(temporal.apiKey), ['temporal', 'tls']),
+      address: required(temporal.address, 'temporal', 'address'),
+      // An API key turns TLS on, unless the file turns it off.
+      tls: readTls(temporal.tls ?? Boolean(temporal.apiKey), ['temporal', 'tls']),
     },
     s3: top.s3
       ? {
-          url: needed(s3.url, 's3', 'url').replace(/\/+$/, ''),
+          url: required(s3.url, 's3', 'url').replace(/\/+$/, ''),
           region: s3.region ?? 'us-east-1',
-          accessKeyId: needed(s3.accessKeyId, 's3', 'accessKeyId'),
-          secretAccessKey: needed(s3.secretAccessKey, 's3', 'secretAccessKey'),
+          accessKeyId: required(s3.accessKeyId, 's3', 'accessKeyId'),
+          secretAccessKey: required(s3.secretAccessKey, 's3', 'secretAccessKey'),
         }
       : undefined,
     requests: top.requests ?? {},

@@ -11,7 +11,7 @@ import { milliseconds } from '../../../src/util/duration.ts';
 import { UsageError } from '../../../src/util/errors.ts';
 import { removeFolder } from '../../../src/workspace/files/folders.ts';
 import { withCluster } from './client/client.ts';
-import { bringHome } from './client/pull-result.ts';
+import { pullResult } from './client/pull-result.ts';
 import { type Cluster, openCluster } from './cluster.ts';
 import { readConfig } from './config.ts';
 import { postgresJournal } from './postgres/journal.ts';
@@ -20,12 +20,12 @@ declare const PACKAGE_VERSION: string;
 
 const { env } = process;
 
-function wholeNumber(flag: string, text: string, minimum: number): number {
+function parseWholeNumber(flag: string, text: string, minimum: number): number {
   if (/^\d{1,4}$/.test(text) && Number(text) >= minimum) return Number(text);
   throw new UsageError(`${flag} is "${text}": expected a whole number from ${minimum} to 9999.`);
 }
 
-/** A client keeps its copies of the cluster's files in a temporary folder, until the process exits. */
+/** A client keeps its replicas of the runs' files in a temporary directory, until the process exits. */
 async function connectAsClient(host: ClusterHost, file: string | undefined): Promise<Cluster> {
   const config = await readConfig(host, file, env);
   const parent = join(homeOf(env), 'cluster');
@@ -48,21 +48,23 @@ const createPlugin: CreateClusterPlugin = (host) => ({
   connect: async (file, app) => withCluster(await connectAsClient(host, file), app),
 
   async worker(file, flags) {
-    const slots = wholeNumber('--slots', flags.slots, 1);
+    const slots = parseWholeNumber('--slots', flags.slots, 1);
     const drainMs = milliseconds(flags.drainTime);
+    // A timer can wait no longer than 2 ** 31 ms. The negation also catches NaN.
     if (!(drainMs < 2 ** 31))
       throw new UsageError(`--drain-time is "${flags.drainTime}": expected a length of time such as 10m.`);
-    const { work } = await import('./worker/worker.ts');
+    const { runWorker } = await import('./worker/worker.ts');
     // Temporal's threads would keep the process alive.
-    await work(host, await readConfig(host, file, env), env, { slots, drainMs }).finally(host.leaveSoon);
+    await runWorker(host, await readConfig(host, file, env), env, { slots, drainMs }).finally(host.leaveSoon);
   },
 
   async dev(file, flags) {
     const sizes = {
-      workers: wholeNumber('--workers', flags.workers, 0),
-      slots: wholeNumber('--slots', flags.slots, 1),
+      workers: parseWholeNumber('--workers', flags.workers, 0),
+      slots: parseWholeNumber('--slots', flags.slots, 1),
     };
-    await (await import('./dev/dev.ts')).dev(host, file, env, sizes);
+    const { runDevCluster } = await import('./dev/dev.ts');
+    await runDevCluster(host, file, env, sizes);
   },
 
   async pull(file, name) {
@@ -70,7 +72,7 @@ const createPlugin: CreateClusterPlugin = (host) => ({
     const app = withCluster(cluster, host.createAppContext());
     const header = await findClusterRun(cluster, app, name);
     const task = await host.readRun(app, header, ({ state }) => state.task);
-    for (const note of await bringHome(cluster, app, header, task)) host.say(note);
+    for (const note of await pullResult(cluster, app, header, task)) host.say(note);
   },
 
   async remove(file, names) {
@@ -78,7 +80,7 @@ const createPlugin: CreateClusterPlugin = (host) => ({
     const app = withCluster(cluster, host.createAppContext());
     const headers = await Promise.all(names.map((name) => findClusterRun(cluster, app, name)));
     const removed = await postgresJournal(cluster).remove(headers, () => {});
-    await postgresJournal(cluster).removeUnbegun();
+    await postgresJournal(cluster).removeAbandonedUploads();
     for (const { id } of removed) host.say(`Run ${id} is deleted.`);
     const running = headers.find((header) => !removed.includes(header));
     if (running) throw new UsageError(`Run ${running.id} is at work. Cancel it first.`);

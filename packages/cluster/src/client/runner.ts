@@ -1,4 +1,4 @@
-// The runner that leaves a run to the cluster's workers, follows it, and pulls its result when it stops.
+// The runner that hands a run over to the cluster's workers, follows it, and pulls its result when it stops.
 
 import type {
   LaunchOptions,
@@ -11,21 +11,21 @@ import type {
 import { messageOf, UsageError } from '../../../../src/util/errors.ts';
 import type { Cluster } from '../cluster.ts';
 import { handOver } from '../hand-over.ts';
-import { bringHome } from './pull-result.ts';
-import { send } from './send.ts';
+import { pullResult } from './pull-result.ts';
+import { uploadWorkspace } from './upload-workspace.ts';
 
 /** How long a run may wait for a worker before the user is told. */
-const QUEUED_MS = 15_000;
+const QUEUED_NOTICE_MS = 15_000;
 
 export function createClusterRunner(cluster: Cluster): Runner {
   return {
     isLocal: false,
 
-    async start(given, options) {
-      const plan = { ...given, settings: settingsForCluster(given.settings) };
+    async start(localPlan, options) {
+      const plan = { ...localPlan, settings: settingsForCluster(localPlan.settings) };
       await plan.input?.prepare?.(plan.settings);
       await (await cluster.scheduler()).check();
-      const { leftOut, ...placement } = await send(cluster, options.app, plan);
+      const { leftOut, ...placement } = await uploadWorkspace(cluster, options.app, plan);
       return cluster.host.createRun(options.app, plan, { ...placement, isRemote: true }, (run) =>
         handOverAndFollow(cluster, run, options, leftOut),
       );
@@ -56,14 +56,17 @@ async function handOverAndFollow(
     leftOut,
   }));
 
-  const queued = setTimeout(() => say('It is waiting for a free worker. "longrein worker" starts one.'), QUEUED_MS);
+  const queuedNotice = setTimeout(
+    () => say('It is waiting for a free worker. "longrein worker" starts one.'),
+    QUEUED_NOTICE_MS,
+  );
   const onEvent: RunListener = (...args) => {
-    clearTimeout(queued);
+    clearTimeout(queuedNotice);
     listener?.(...args);
   };
   const finished = tail(app, header, onEvent, state.seq).then(async ({ state: last }) => {
-    clearTimeout(queued);
-    const notes = await bringHome(cluster, app, header, last.task).catch((error) => [
+    clearTimeout(queuedNotice);
+    const notes = await pullResult(cluster, app, header, last.task).catch((error) => [
       `The result is not home: ${messageOf(error)}\nTo try again: longrein cluster pull ${header.id}`,
     ]);
     for (const note of notes) say(note);

@@ -1,19 +1,18 @@
-// `longrein cluster dev`: both servers and some workers, until Ctrl-C. Its runs are there again the next time.
+// `longrein cluster dev`: runs Postgres, Temporal and some workers until Ctrl-C. Their data is kept for the next time.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ClusterHost } from '../../../../src/engine.ts';
-import { writeWhole } from '../../../../src/formats/user-files.ts';
 import type { Env } from '../../../../src/models/providers.ts';
 import { UsageError } from '../../../../src/util/errors.ts';
 import { count } from '../../../../src/util/text.ts';
 import { serversIn } from './servers.ts';
 
-const DRAIN = '20s';
+const DRAIN_TIME = '20s';
 
-export async function dev(
+export async function runDevCluster(
   host: ClusterHost,
   file: string,
   env: Env,
@@ -29,8 +28,8 @@ export async function dev(
   const { postgres, temporal, settings } = await serversIn(folder, env);
   try {
     for (const server of [postgres, temporal]) await server.start();
-    writeWhole(file, JSON.stringify(settings, null, 2));
-    const args = [process.argv[1] ?? '', 'worker', '--slots', String(slots), '--drain-time', DRAIN];
+    host.writeWhole(file, JSON.stringify(settings, null, 2));
+    const args = [process.argv[1] ?? '', 'worker', '--slots', String(slots), '--drain-time', DRAIN_TIME];
     const children = Array.from({ length: workers }, () =>
       spawn(process.execPath, args, {
         env: { ...env, LONGREIN_CLUSTER: file },

@@ -1,15 +1,18 @@
-// Talking to Postgres, and waiting out its restarts. Whatever goes through here may be run twice.
+// The connection to Postgres. Queries and transactions are retried through an outage, so each must be safe to run
+// twice.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkServerIdentity } from 'node:tls';
+import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
 import pg from 'pg';
 import { codeOf, messageOf, StorageError } from '../../../../src/util/errors.ts';
-import type { Config } from '../config.ts';
+import type { ClusterConfig, TlsConfig } from '../config.ts';
 
-const [CONNECT_MS, QUERY_MS, RETRY_MS] = [5000, 120_000, 250];
-const MOST_CONNECTIONS = 10;
-/** A lost connection, a server that is stopping, starting or full, and a deadlock. */
-const PASSING = /^(?:08|57P|53300|40|25P03)/;
+const CONNECT_TIMEOUT_MS = 5000;
+const QUERY_TIMEOUT_MS = 120_000;
+const RETRY_DELAY_MS = 250;
+const MAX_CONNECTIONS = 10;
+/** The SQLSTATE codes of a lost connection, a server that is stopping, starting or full, and a deadlock. */
+const TRANSIENT_CODES = /^(?:08|57P|53300|40|25P03)/;
 
 export type Sql = <Row = Record<string, unknown>>(text: string, ...values: unknown[]) => Promise<Row[]>;
 
@@ -19,60 +22,68 @@ export interface Postgres {
   close(): Promise<void>;
 }
 
-/** Marks what the driver throws, as against what the work in a transaction does. */
-class Trouble extends Error {}
+/** Wraps the errors of `pg`, to tell them from those that a transaction's own code throws. */
+class DriverError extends Error {}
 
-export function connect({ postgres: { url, password, tls }, takeoverMs }: Config, patienceMs: () => number): Postgres {
+function sslOptions({ serverName, ...files }: TlsConfig): ConnectionOptions {
+  if (!serverName) return files;
+  return { ...files, checkServerIdentity: (_, cert) => checkServerIdentity(serverName, cert) };
+}
+
+/** `maxOutageMs` gives how long to keep retrying. */
+export function connectPostgres(
+  { postgres: { url, password, tls }, takeoverMs }: ClusterConfig,
+  maxOutageMs: () => number,
+): Postgres {
   const address = new URL(url);
   if (password) address.password = encodeURIComponent(password);
-  // The driver would let these replace `ssl`.
+  // `pg` would let these parameters of the URL override the `ssl` option.
   if (tls) for (const name of ['ssl', 'sslmode']) address.searchParams.delete(name);
-  const { serverName, ...files } = tls ?? {};
   const pool = new pg.Pool({
     connectionString: address.href,
-    ...(tls && {
-      ssl: { ...files, ...(serverName && { checkServerIdentity: (_, cert) => checkServerIdentity(serverName, cert) }) },
-    }),
-    max: MOST_CONNECTIONS,
-    connectionTimeoutMillis: CONNECT_MS,
-    query_timeout: QUERY_MS,
+    ...(tls ? { ssl: sslOptions(tls) } : {}),
+    max: MAX_CONNECTIONS,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: QUERY_TIMEOUT_MS,
     keepAlive: true,
     allowExitOnIdle: true,
-    // A worker that freezes in a transaction must not keep its locks from the one that takes over.
+    // A worker that freezes in a transaction must not block the worker that takes over.
     idle_in_transaction_session_timeout: takeoverMs,
   });
-  // The next query is told.
+  // An unhandled error event would end the process. The next query reports the failure.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
-  const troubled = (cause: unknown): never => {
-    throw new Trouble(messageOf(cause) || String(codeOf(cause)), { cause });
+  const throwDriverError = (cause: unknown): never => {
+    throw new DriverError(messageOf(cause) || String(codeOf(cause)), { cause });
   };
   const sqlOn =
     (client: Pick<pg.Pool, 'query'>): Sql =>
     (text, ...values) =>
-      client.query(text, values).then(({ rows }) => rows, troubled);
+      client.query(text, values).then(({ rows }) => rows, throwDriverError);
 
-  async function patiently<T>(work: () => Promise<T>): Promise<T> {
-    for (let since: number | undefined; ; await sleep(RETRY_MS)) {
+  async function withRetries<T>(work: () => Promise<T>): Promise<T> {
+    let failingSince: number | undefined;
+    while (true) {
       try {
         return await work();
       } catch (error) {
-        if (!(error instanceof Trouble)) throw error;
-        since ??= performance.now();
-        const mayPass = !(error.cause instanceof pg.DatabaseError) || PASSING.test(error.cause.code ?? '');
-        if (!mayPass || performance.now() - since >= patienceMs())
+        if (!(error instanceof DriverError)) throw error;
+        failingSince ??= performance.now();
+        const isTransient = !(error.cause instanceof pg.DatabaseError) || TRANSIENT_CODES.test(error.cause.code ?? '');
+        if (!isTransient || performance.now() - failingSince >= maxOutageMs())
           throw new StorageError(
             `Postgres at ${address.host} cannot be used: ${error.message}. Look at the server, and at cluster.yaml.`,
           );
       }
+      await sleep(RETRY_DELAY_MS);
     }
   }
 
   return {
-    query: (text, ...values) => patiently(() => sqlOn(pool)(text, ...values)),
+    query: (text, ...values) => withRetries(() => sqlOn(pool)(text, ...values)),
     transaction: (work) =>
-      patiently(async () => {
-        const client = await pool.connect().catch(troubled);
+      withRetries(async () => {
+        const client = await pool.connect().catch(throwDriverError);
         const sql = sqlOn(client);
         let isBroken = false;
         try {
@@ -81,7 +92,7 @@ export function connect({ postgres: { url, password, tls }, takeoverMs }: Config
           await sql('COMMIT');
           return result;
         } catch (error) {
-          isBroken = error instanceof Trouble || !(await sql('ROLLBACK').catch(() => false));
+          isBroken = error instanceof DriverError || !(await sql('ROLLBACK').catch(() => false));
           throw error;
         } finally {
           client.release(isBroken);

@@ -1,4 +1,4 @@
-// The `Journal` on Postgres. A run's outputs and snapshots are read from this machine's copy, once they are fetched.
+// The `Journal` on Postgres. A run's outputs and snapshots are read from this machine's replica, once they are fetched.
 
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
@@ -17,50 +17,56 @@ import {
 import { StorageError } from '../../../../src/util/errors.ts';
 import type { Cluster } from '../cluster.ts';
 import { fetchSnapshots } from '../sync/snapshots.ts';
-import { append, asHolder, type Lease } from './lease.ts';
+import { append, type Lease, withLease } from './lease.ts';
 
-const PAGE = 200;
+const EVENTS_PER_PAGE = 200;
 
-export interface Writer extends RunWriter {
+type HeaderRow = { id: string; header: string };
+type LivenessRow = { id: string; is_live: boolean; seq: number };
+
+export interface PostgresWriter extends RunWriter {
   lease: Lease;
 }
 
 export interface PostgresJournal extends Journal {
-  /** For a worker, which has just raised the run's fencing number. */
-  writerFor(header: RunHeader, lease: Lease): Writer;
-  /** The files of runs whose sending broke off. */
-  removeUnbegun(): Promise<void>;
+  /** For a worker, which has just raised the run's fencing token. */
+  createWriter(header: RunHeader, lease: Lease): PostgresWriter;
+  /** Delete the files of uploads that broke off more than a day ago, before their run had an event. */
+  removeAbandonedUploads(): Promise<void>;
 }
 
 export function postgresJournal(cluster: Cluster, mask?: (text: string) => string): PostgresJournal {
-  const { postgres, placesOf } = cluster;
+  const { postgres, pathsOf } = cluster;
   const { query, transaction } = postgres;
-  const headerIn = ({ id, header }: { id: string; header: string }): RunHeader => ({
-    ...JSON.parse(placesOf(id).local(header)),
+  const parseHeader = ({ id, header }: HeaderRow): RunHeader => ({
+    ...JSON.parse(pathsOf(id).toLocal(header)),
     isRemote: true,
   });
 
-  let asking: { ids: string[]; rows: Promise<{ id: string; is_live: boolean; seq: number }[]> } | undefined;
-  /** Those who ask within a moment share one query. */
-  async function standingOf(id: string): Promise<{ is_live: boolean; seq: number } | undefined> {
-    const ids = asking?.ids ?? [];
-    asking ??= {
-      ids,
-      rows: sleep(2).then(() => {
-        asking = undefined;
-        return query('SELECT id, is_live, seq FROM runs WHERE id = ANY($1)', ids);
-      }),
-    };
-    ids.push(id);
-    return (await asking.rows).find((row) => row.id === id);
+  let pendingBatch: { ids: string[]; rows: Promise<LivenessRow[]> } | undefined;
+  /** Calls within 2 ms of each other share one query. */
+  async function loadLiveness(id: string): Promise<LivenessRow | undefined> {
+    if (!pendingBatch) {
+      const ids: string[] = [];
+      const rows = sleep(2).then(() => {
+        pendingBatch = undefined;
+        return query<LivenessRow>('SELECT id, is_live, seq FROM runs WHERE id = ANY($1)', ids);
+      });
+      pendingBatch = { ids, rows };
+    }
+    pendingBatch.ids.push(id);
+    return (await pendingBatch.rows).find((row) => row.id === id);
   }
 
-  function readerOf(header: RunHeader): RunReader & Pick<RunWriter, 'cache'> {
+  function createReader(header: RunHeader): RunReader & Pick<RunWriter, 'cache'> {
     const { id } = header;
-    const places = placesOf(id);
+    const treePaths = pathsOf(id);
     const { closeAll, ...local } = cluster.host.localParts(cluster.home, header, mask);
-    /** The last event, as of the query just made. It saves the next one if that would find nothing. */
-    let end: number | undefined;
+    /**
+     * The number of the run's last event, as of the previous query. With it, `events` skips a query that would find
+     * nothing.
+     */
+    let lastSeq: number | undefined;
     return {
       ...local,
       async fetch() {
@@ -69,18 +75,18 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
         await fetchSnapshots(cluster, id, local.snapshotStore(), { isForReading: true });
       },
       async events(after) {
-        const isAtEnd = after === end;
-        end = undefined;
+        const isAtEnd = after === lastSeq;
+        lastSeq = undefined;
         if (isAtEnd) return [];
         const rows = await query<{ event: string }>(
           'SELECT event FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3',
           id,
           after,
-          PAGE,
+          EVENTS_PER_PAGE,
         );
-        if (rows.length && rows.length < PAGE) end = after + rows.length;
+        if (rows.length && rows.length < EVENTS_PER_PAGE) lastSeq = after + rows.length;
         return rows.map((row, index) => {
-          const event: RunEvent = JSON.parse(places.local(row.event));
+          const event: RunEvent = JSON.parse(treePaths.toLocal(row.event));
           if (event.seq === after + index + 1) return event;
           throw new StorageError(
             `Run ${id} is damaged: event ${after + index + 1} is missing. Other runs are not affected.`,
@@ -93,7 +99,7 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
           id,
           key,
         );
-        return row && places.local(row.state);
+        return row && treePaths.toLocal(row.state);
       },
       async inbox(after) {
         const rows = await query<{ number: number; mail: string }>(
@@ -101,39 +107,40 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
           id,
           after,
         );
-        return rows.map(({ number, mail }): StoredInboxMessage => ({ number, ...JSON.parse(mail) }));
+        return rows.map(({ number, mail: message }): StoredInboxMessage => ({ number, ...JSON.parse(message) }));
       },
-      async post(mail) {
+      async post(message) {
         await query(
           `WITH next AS (UPDATE runs SET letters = letters + 1 WHERE id = $1 RETURNING letters)
            INSERT INTO inbox SELECT $1, letters, $2, $3, $4 FROM next ON CONFLICT (id) DO NOTHING`,
           id,
           randomUUID(),
-          mail.kind,
-          JSON.stringify(mail),
+          message.kind,
+          JSON.stringify(message),
         );
       },
       async isLive() {
-        const row = await standingOf(id);
-        end = row?.seq;
+        const row = await loadLiveness(id);
+        lastSeq = row?.seq;
         return row?.is_live ?? false;
       },
       close: async () => closeAll(),
     };
   }
 
-  function writerFor(header: RunHeader, lease: Lease): Writer {
-    const [reader, places] = [readerOf(header), placesOf(header.id)];
+  function createWriter(header: RunHeader, lease: Lease): PostgresWriter {
+    const reader = createReader(header);
+    const treePaths = pathsOf(header.id);
     const scratch = join(reader.folders.run, 'scratch');
     return {
       ...reader,
       lease,
       scratch,
-      append: (events) => append(postgres, { lease, events, places }),
+      append: (events) => append(postgres, { lease, events, treePaths }),
       async saveCheckpoint(key, state) {
         const statement =
           'INSERT INTO checkpoints VALUES ($1, $2, $3) ON CONFLICT (run) DO UPDATE SET key = $2, state = $3';
-        await asHolder(postgres, lease, (sql) => sql(statement, lease.id, key, places.stored(state)));
+        await withLease(postgres, lease, (sql) => sql(statement, lease.id, key, treePaths.toStored(state)));
       },
       async close() {
         await reader.close();
@@ -142,12 +149,14 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
     };
   }
 
-  /** Of a run that no worker has, or is about to have. A cancel that was meant for the last holder is void. */
-  async function lease(header: RunHeader, isNew: boolean): Promise<Writer> {
+  /**
+   * Lease a run that is neither on a worker nor queued for one. A cancel that was meant for the last holder is dropped.
+   */
+  async function lease(header: RunHeader, isNew: boolean): Promise<PostgresWriter> {
     const { id, createdAt } = header;
     const fence = await transaction(async (sql) => {
       if (isNew && !depthOf(id)) await sql('INSERT INTO trees VALUES ($1) ON CONFLICT DO NOTHING', id);
-      const stored = placesOf(id).stored(JSON.stringify(header));
+      const stored = pathsOf(id).toStored(JSON.stringify(header));
       if (isNew)
         await sql('INSERT INTO runs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING', id, rootOf(id), stored, createdAt);
       const [row] = await sql<{ fence: number }>(
@@ -162,12 +171,12 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
       );
       return row.fence;
     });
-    return writerFor(header, { id, fence });
+    return createWriter(header, { id, fence });
   }
 
-  /** Unless any of its runs is live. */
+  /** Returns false, and deletes nothing, if any run of the tree is live. */
   async function removeTree(tree: string): Promise<boolean> {
-    const outside = await transaction(async (sql) => {
+    const objectDigests = await transaction(async (sql) => {
       const runs = await sql<{ is_live: boolean }>('SELECT is_live FROM runs WHERE tree = $1 FOR UPDATE', tree);
       if (runs.some(({ is_live }) => is_live)) return undefined;
       const rows = await sql<{ digest: string }>(
@@ -177,27 +186,28 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
       await sql('DELETE FROM trees WHERE id = $1', tree);
       return rows.map(({ digest }) => digest);
     });
-    if (outside) await cluster.contents.remove(tree, outside);
-    return outside !== undefined;
+    if (objectDigests) await cluster.contents.remove(tree, objectDigests);
+    return objectDigests !== undefined;
   }
 
   return {
-    writerFor,
+    createWriter,
     create: (header) => lease(header, true),
     lease: (header) => lease(header, false),
-    open: async (header) => readerOf(header),
-    list: async () =>
-      (
-        await query<{ id: string; header: string }>(
-          'SELECT id, header FROM runs WHERE id = tree AND seq > 0 ORDER BY created_at DESC',
-        )
-      ).map(headerIn),
-    find: async (id) =>
-      /^[\w-]+$/.test(id)
-        ? (
-            await query<{ id: string; header: string }>('SELECT id, header FROM runs WHERE id = $1 AND seq > 0', id)
-          ).map(headerIn)[0]
-        : undefined,
+    open: async (header) => createReader(header),
+
+    async list() {
+      const rows = await query<HeaderRow>(
+        'SELECT id, header FROM runs WHERE id = tree AND seq > 0 ORDER BY created_at DESC',
+      );
+      return rows.map(parseHeader);
+    },
+
+    async find(id) {
+      if (!/^[\w-]+$/.test(id)) return undefined;
+      const [row] = await query<HeaderRow>('SELECT id, header FROM runs WHERE id = $1 AND seq > 0', id);
+      return row ? parseHeader(row) : undefined;
+    },
 
     async sizes() {
       const rows = await query<{ tree: string; bytes: string }>(
@@ -209,12 +219,12 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
     },
 
     async remove(headers) {
-      const gone: RunHeader[] = [];
-      for (const header of headers) if (await removeTree(header.id)) gone.push(header);
-      return gone;
+      const removed: RunHeader[] = [];
+      for (const header of headers) if (await removeTree(header.id)) removed.push(header);
+      return removed;
     },
 
-    async removeUnbegun() {
+    async removeAbandonedUploads() {
       const rows = await query<{ id: string }>(
         "SELECT id FROM trees WHERE created_at < now() - interval '1 day' AND NOT EXISTS (SELECT FROM runs WHERE runs.id = trees.id AND seq > 0)",
       );

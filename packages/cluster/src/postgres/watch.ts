@@ -1,51 +1,56 @@
-// Keeping an eye on runs: one query for all that this process holds or waits for.
+// Polling the status of runs, with one query for all those that this process drives or waits for.
 import type { Postgres } from './connection.ts';
 
 const POLL_MS = 100;
 
-export interface Sight {
+export interface RunStatusRow {
   id: string;
   fence: number;
+  /** The number of the last message in the run's inbox. */
   letters: number;
   is_live: boolean;
   turn: number;
   stop: string | null;
   halt: string | null;
-  /** The ids of its questions to its parent. */
+  /** The ids of the run's questions to its parent that have no answer yet. */
   asked: string[];
   answered: string[];
 }
 
-/** `see` gets nothing if the run is gone. It returns what ends the watch. */
-export type Watch = (id: string, see: (sight: Sight | undefined) => void) => () => void;
+/** `onStatus` gets undefined if the run is deleted. Returns a function that stops watching. */
+export type RunWatcher = (id: string, onStatus: (status: RunStatusRow | undefined) => void) => () => void;
 
-const LOOK = `SELECT id, fence, letters, is_live, turn, stop, halt,
+const STATUS_QUERY = `SELECT id, fence, letters, is_live, turn, stop, halt,
   ARRAY(SELECT q.id::text FROM questions q WHERE q.run = runs.id AND answer IS NULL) AS asked,
   ARRAY(SELECT q.id::text FROM questions q WHERE q.run = runs.id AND answer IS NOT NULL) AS answered
   FROM runs WHERE id = ANY($1)`;
 
-export function createWatch({ query }: Postgres): Watch {
-  const watchers = new Set<{ id: string; see: Parameters<Watch>[1] }>();
-  let isLooking = false;
+export function createRunWatcher({ query }: Postgres): RunWatcher {
+  const watchers = new Set<{ id: string; onStatus: Parameters<RunWatcher>[1] }>();
+  let isPolling = false;
 
-  async function look(): Promise<void> {
-    // Whoever begins to watch during the query must not be told how things stood before.
-    const present = [...watchers];
-    const rows = await query<Sight>(
-      LOOK,
-      present.map(({ id }) => id),
+  async function poll(): Promise<void> {
+    // A watcher that is added during the query must not get a status from before it was added.
+    const current = [...watchers];
+    const rows = await query<RunStatusRow>(
+      STATUS_QUERY,
+      current.map(({ id }) => id),
     ).catch(() => undefined);
-    const sights = new Map(rows?.map((row) => [row.id, row]));
-    for (const each of rows ? present : []) if (watchers.has(each)) each.see(sights.get(each.id));
-    isLooking = watchers.size > 0;
-    if (isLooking) setTimeout(look, POLL_MS);
+    const statuses = new Map(rows?.map((row) => [row.id, row]));
+    if (rows) {
+      for (const watcher of current) if (watchers.has(watcher)) watcher.onStatus(statuses.get(watcher.id));
+    }
+    isPolling = watchers.size > 0;
+    if (isPolling) setTimeout(poll, POLL_MS);
   }
 
-  return (id, see) => {
-    const watcher = { id, see };
+  return (id, onStatus) => {
+    const watcher = { id, onStatus };
     watchers.add(watcher);
-    if (!isLooking) setTimeout(look, POLL_MS);
-    isLooking = true;
-    return () => void watchers.delete(watcher);
+    if (!isPolling) setTimeout(poll, POLL_MS);
+    isPolling = true;
+    return () => {
+      watchers.delete(watcher);
+    };
   };
 }

@@ -1,33 +1,36 @@
-// The contents of a tree's files, each once, by its digest: in Postgres, or in an S3-compatible store with Postgres as the index.
+// The contents of a tree's files, stored once for each digest: in Postgres, or in an S3-compatible store with Postgres
+// as the index.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { inflateRawSync } from 'node:zlib';
-import { AwsClient } from 'aws4fetch';
-import pLimit from 'p-limit';
-import { messageOf, StorageError } from '../../../../src/util/errors.ts';
+import { StorageError } from '../../../../src/util/errors.ts';
 import { digestOfContent } from '../../../../src/workspace/snapshots/store.ts';
-import type { Config } from '../config.ts';
+import type { ClusterConfig } from '../config.ts';
 import type { Postgres } from '../postgres/connection.ts';
+import { createObjectStore } from './object-store.ts';
 
-const [AT_ONCE, REQUEST_MS, MOST_TRIES] = [8, 300_000, 8];
+/** The size at which a batch of contents is uploaded or downloaded. */
+export const BATCH_LIMITS = { bytes: 8e6, files: 500 };
 
-/** They are deflated, as in the store of snapshots. */
-export interface Contents {
-  /** Whether this process has stored it or seen it named. */
+/** Contents go in and come out deflated, as in the snapshot store. */
+export interface ContentStore {
+  /**
+   * Whether this process knows that the content is stored: it has uploaded it, or has seen a stored entry with that
+   * digest.
+   */
   isKnown(tree: string, digest: string): boolean;
-  note(tree: string, digest: string): void;
+  markKnown(tree: string, digest: string): void;
   forget(tree: string): void;
   put(tree: string, contents: Map<string, Buffer>): Promise<void>;
   get(tree: string, digests: string[]): Promise<Map<string, Buffer>>;
-  /** From the object store. */
+  /** Deletes from the object store only. The rows in Postgres are deleted with their tree. */
   remove(tree: string, digests: string[]): Promise<void>;
 }
 
-/** None, unless the thing is a file. */
-export const digestIn = (thing: string | null | undefined): string[] =>
-  thing?.startsWith('file ') ? thing.split(' ').slice(2, 3) : [];
+/** The digest in a file's entry, as a list for `flatMap`. Any other entry gives an empty list. */
+export const entryDigests = (entry: string | null | undefined): string[] =>
+  entry?.startsWith('file ') ? entry.split(' ').slice(2, 3) : [];
 
-export function inflated(digest: string, deflated: Buffer | undefined): Buffer {
+export function inflateAndVerify(digest: string, deflated: Buffer | undefined): Buffer {
   try {
     const content = inflateRawSync(deflated ?? '');
     if (digestOfContent(content) === digest) return content;
@@ -35,47 +38,33 @@ export function inflated(digest: string, deflated: Buffer | undefined): Buffer {
   throw new StorageError("A file's content on the cluster is missing or damaged.");
 }
 
-function objectStore(s3: Config['s3'], send: typeof fetch) {
-  const limit = pLimit(AT_ONCE);
-  const signer = s3 && new AwsClient({ ...s3, service: 's3' });
-  async function request(method: string, key: string, body?: Buffer): Promise<Buffer> {
-    if (!signer) throw new StorageError("This run's files are in an object store. Add its s3 section to cluster.yaml.");
-    for (let tries = 1; ; await sleep(100 * 2 ** tries++)) {
-      const { url, headers } = await signer.sign(`${s3.url}/${key}`, { method });
-      const options = { method, body, headers: Object.fromEntries(headers), signal: AbortSignal.timeout(REQUEST_MS) };
-      const { status, bytes } = await send(url, options)
-        .then(async (response) => ({ status: response.status, bytes: Buffer.from(await response.arrayBuffer()) }))
-        .catch((error) => ({ status: 0, bytes: Buffer.from(messageOf(error.cause ?? error)) }));
-      if (status >= 200 && status < 300) return bytes;
-      const why = status ? `HTTP ${status} ${/<Code>(\w+)/.exec(String(bytes))?.[1] ?? ''}`.trim() : bytes;
-      if (tries >= MOST_TRIES || (status && status < 500 && status !== 429))
-        throw new StorageError(
-          `The object store at ${s3.url} cannot be used: ${why}. Look at it, and at cluster.yaml.`,
-        );
-    }
-  }
-  return (...args: Parameters<typeof request>) => limit(() => request(...args));
-}
-
-export function contentsIn({ query }: Postgres, s3: Config['s3'], send: typeof fetch): Contents {
+export function createContentStore(
+  { query }: Postgres,
+  s3: ClusterConfig['s3'],
+  httpFetch: typeof fetch,
+): ContentStore {
   const known = new Map<string, Set<string>>();
-  const store = objectStore(s3, send);
-  const note: Contents['note'] = (tree, digest) =>
-    void known.set(tree, (known.get(tree) ?? new Set<string>()).add(digest));
+  const requestObject = createObjectStore(s3, httpFetch);
+  function markKnown(tree: string, digest: string): void {
+    const digests = known.get(tree) ?? new Set<string>();
+    known.set(tree, digests.add(digest));
+  }
   return {
-    note,
+    markKnown,
     isKnown: (tree, digest) => known.get(tree)?.has(digest) ?? false,
-    forget: (tree) => void known.delete(tree),
+    forget(tree) {
+      known.delete(tree);
+    },
 
     async put(tree, contents) {
       const all = [...contents];
-      if (s3) await Promise.all(all.map(([digest, deflated]) => store('PUT', `${tree}/${digest}`, deflated)));
-      // An array of bytes would be sent as hex.
+      if (s3) await Promise.all(all.map(([digest, deflated]) => requestObject('PUT', `${tree}/${digest}`, deflated)));
+      // Each content is a parameter of its own, since `pg` would send an array of buffers as hex.
       const rows = all.map((_, index) => `($1, $${2 * index + 2}, $${2 * index + 3}::bytea)`);
       const values = all.flatMap(([digest, deflated]) => [digest, s3 ? null : deflated]);
       if (rows.length)
         await query(`INSERT INTO contents VALUES ${rows.join()} ON CONFLICT DO NOTHING`, tree, ...values);
-      for (const [digest] of all) note(tree, digest);
+      for (const [digest] of all) markKnown(tree, digest);
     },
 
     async get(tree, digests) {
@@ -85,19 +74,21 @@ export function contentsIn({ query }: Postgres, s3: Config['s3'], send: typeof f
         tree,
         digests,
       );
-      const whole = rows.map(
-        async ({ digest, deflated }) => [digest, deflated ?? (await store('GET', `${tree}/${digest}`))] as const,
+      const loaded = rows.map(
+        async ({ digest, deflated }) =>
+          [digest, deflated ?? (await requestObject('GET', `${tree}/${digest}`))] as const,
       );
-      return new Map(await Promise.all(whole));
+      return new Map(await Promise.all(loaded));
     },
 
-    remove: async (tree, digests) =>
-      void (await Promise.all(digests.map((digest) => store('DELETE', `${tree}/${digest}`)))),
+    async remove(tree, digests) {
+      await Promise.all(digests.map((digest) => requestObject('DELETE', `${tree}/${digest}`)));
+    },
   };
 }
 
 /** Gathers contents, and stores them a few megabytes at a time. `check` is called before anything is stored. */
-export function uploadTo(contents: Contents, tree: string, check: () => Promise<unknown>) {
+export function createUploader(contents: ContentStore, tree: string, check: () => Promise<unknown>) {
   const batch = new Map<string, Buffer>();
   let bytes = 0;
   async function flush(): Promise<void> {
@@ -112,9 +103,7 @@ export function uploadTo(contents: Contents, tree: string, check: () => Promise<
     const deflated = deflate();
     batch.set(digest, deflated);
     bytes += deflated.length;
-    if (bytes > BATCH.bytes || batch.size >= BATCH.files) await flush();
+    if (bytes > BATCH_LIMITS.bytes || batch.size >= BATCH_LIMITS.files) await flush();
   }
   return { add, flush };
 }
-
-export const BATCH = { bytes: 8e6, files: 500 };

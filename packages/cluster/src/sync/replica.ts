@@ -1,7 +1,8 @@
-// This machine's copy of a tree's folder. The runs that are here share it, as they would on one machine.
+// This machine's replica of a tree's directory. The tree's runs on this machine share it, as local runs share a
+// workspace.
 //
-// Postgres has the last thing at each path. A push adds what has changed here in the transaction of a run's events, and
-// a pull brings what others have pushed.
+// Postgres has the latest entry for each path. A push stores the local changes in the same transaction as a run's
+// events, and a pull applies what other machines have pushed.
 
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,105 +13,128 @@ import { isInside } from '../../../../src/util/paths.ts';
 import { listed } from '../../../../src/util/text.ts';
 import { removeFolder } from '../../../../src/workspace/files/folders.ts';
 import { putEntries } from '../../../../src/workspace/snapshots/put.ts';
-import type { Cluster } from '../cluster.ts';
-import type { Sql } from '../postgres/connection.ts';
-import { BATCH, digestIn, inflated, uploadTo } from './contents.ts';
-import { LARGEST_FILE, type Look, rewritten, stampOf, statsAt, thingAt, walk } from './walk.ts';
+import type { Postgres, Sql } from '../postgres/connection.ts';
+import type { TreePaths } from '../tree-paths.ts';
+import { BATCH_LIMITS, type ContentStore, createUploader, entryDigests, inflateAndVerify } from './contents.ts';
+import { type LocalFile, MAX_FILE_BYTES, readLocalFile, readStats, scan, stampOf, translateGitPaths } from './scan.ts';
 
-type Known = { thing: string; stamp: string };
-type Things = Map<string, string | undefined>;
+const NEWLINE = 10;
 
-export interface Push {
-  /** Folders to look through, and single files to look at. */
+/** A path's entry as of the last push or pull, with the stamp that the file then had. */
+type SyncedEntry = { entry: string; stamp: string };
+/** New entries by path. A deleted path has undefined. */
+type EntryChanges = Map<string, string | undefined>;
+
+export interface PushOptions {
+  /** The directories to scan. */
   roots: string[];
+  /** Single files to check as well. */
   files?: string[];
-  /** Nothing may be left out. */
-  isWhole?: boolean;
-  /** Throws unless this copy may still be written from. */
+  /** Push ignored files too, and throw if a file is too large. */
+  includesIgnored?: boolean;
+  /** Throws if this replica may no longer push. */
   check(sql: Sql): Promise<unknown>;
-  /** Runs `write` in a transaction. */
-  commit(write: (sql: Sql) => Promise<void>, leftOut: string[]): Promise<void>;
+  /** Runs `storeChanges` in a transaction. */
+  commit(storeChanges: (sql: Sql) => Promise<void>, leftOut: string[]): Promise<void>;
 }
 
 export interface Replica {
-  /** Returns the files that were changed both here and elsewhere, each with where the other version is kept. */
+  /** Returns the paths of conflict files. Each holds the remote version of a file that was also changed here. */
   pull(roots: string[]): Promise<string[]>;
-  push(push: Push): Promise<string[]>;
-  /** Delete a part of the copy, and nothing else, if it is still unused when its turn comes. */
+  /** Pulls and tries again if another worker has pushed one of the same files. Returns conflict files, like `pull`. */
+  push(options: PushOptions): Promise<string[]>;
+  /** Delete `root` from this replica only, if it is still unused once earlier pushes and pulls are done. */
   drop(root: string, isUnused: () => boolean): Promise<void>;
 }
 
 /** Another worker has changed one of the same files first. */
-class Overtaken extends Error {}
+class PushConflict extends Error {}
 
 export const isOutput = (path: string): boolean => /^(?:children\/[^/]+\/)?outputs(?:\/|$)/.test(path);
 
-export function createReplica({ postgres, contents, placesOf }: Cluster, tree: string): Replica {
-  const places = placesOf(tree);
-  // Outputs are many and are never deleted, so they are kept out of the search for what has gone.
-  const [outputs, others] = [new Map<string, Known>(), new Map<string, Known>()];
-  const shelfOf = (path: string): Map<string, Known> => (isOutput(path) ? outputs : others);
-  const knownAt = (path: string): Known | undefined => shelfOf(path).get(path);
-  const pulled = new Map<string, number>();
-  const inTurn = pLimit(1);
+export function createReplica(postgres: Postgres, contents: ContentStore, treePaths: TreePaths, tree: string): Replica {
+  // Outputs are many and are never deleted, so they are kept out of the search for deleted files.
+  const outputs = new Map<string, SyncedEntry>();
+  const others = new Map<string, SyncedEntry>();
+  const entriesFor = (path: string): Map<string, SyncedEntry> => (isOutput(path) ? outputs : others);
+  const syncedAt = (path: string): SyncedEntry | undefined => entriesFor(path).get(path);
+  /** For each root, the tree's version up to which it has been pulled. */
+  const pulledVersions = new Map<string, number>();
+  const serially = pLimit(1);
 
-  function remember(path: string, thing: string | undefined, stamp = ''): void {
-    if (thing) shelfOf(path).set(path, { thing, stamp });
-    else shelfOf(path).delete(path);
-    for (const digest of digestIn(thing)) contents.note(tree, digest);
+  function remember(path: string, entry: string | undefined, stamp = ''): void {
+    if (entry) entriesFor(path).set(path, { entry, stamp });
+    else entriesFor(path).delete(path);
+    for (const digest of entryDigests(entry)) contents.markKnown(tree, digest);
   }
 
-  async function contentsOf(things: (string | undefined)[]): Promise<(thing: string) => Buffer> {
-    const deflated = await contents.get(tree, things.flatMap(digestIn));
-    return (thing) => digestIn(thing).map((digest) => inflated(digest, deflated.get(digest)))[0] ?? Buffer.alloc(0);
-  }
-
-  function put(path: string, thing: string | undefined, content?: Buffer): void {
-    const made = new Map([[path, thing && places.local(thing)]]);
-    const failed = putEntries(places.folder, made, () => rewritten(path, content ?? Buffer.alloc(0), places.local));
-    // A folder that holds ignored files stays.
-    if (failed.length && thing)
-      throw new StorageError(`${listed(failed, 3)} could not be written in ${places.folder}.`);
-  }
-
-  /** Returns what to say, if two changes could not be joined. Ours then stays, and theirs is put beside it. */
-  async function takeIn(
-    path: string,
-    theirs: string | undefined,
-    content: (thing: string) => Buffer,
-  ): Promise<string[]> {
-    const base = knownAt(path);
-    const appended = (before: Buffer, after: Buffer): boolean => after.subarray(0, before.length).equals(before);
-    const look = (): Look => {
-      const stats = statsAt(places, path);
-      return stats && base?.stamp && stampOf(stats) === base.stamp ? base : thingAt(places, path, stats);
+  async function downloadContents(entries: (string | undefined)[]): Promise<(entry: string) => Buffer> {
+    const deflated = await contents.get(tree, entries.flatMap(entryDigests));
+    return (entry) => {
+      const [digest] = entryDigests(entry);
+      return digest === undefined ? Buffer.alloc(0) : inflateAndVerify(digest, deflated.get(digest));
     };
-    const isClear = (ours: string | undefined): boolean => !ours || ours === base?.thing || ours === theirs;
-    const original = isClear(look().thing) || !base ? Buffer.alloc(0) : (await contentsOf([base.thing]))(base.thing);
-    const { thing: ours, content: our } = look();
-    const their = theirs ? content(theirs) : undefined;
-    remember(path, theirs);
+  }
 
-    if (isClear(ours)) {
-      if (ours !== theirs) put(path, theirs, their);
+  function writeLocal(path: string, entry: string | undefined, content?: Buffer): void {
+    const entries = new Map([[path, entry && treePaths.toLocal(entry)]]);
+    const failed = putEntries(treePaths.folder, entries, () =>
+      translateGitPaths(path, content ?? Buffer.alloc(0), treePaths.toLocal),
+    );
+    // A failed deletion is no error: a directory that holds ignored files stays.
+    if (failed.length && entry)
+      throw new StorageError(`${listed(failed, 3)} could not be written in ${treePaths.folder}.`);
+  }
+
+  /**
+   * Apply another machine's change to one path. If the file has changed here too and the two cannot be merged, the
+   * local version stays and the remote one is written beside it. Returns the path of that conflict file, if there is
+   * one.
+   */
+  async function applyRemote(
+    path: string,
+    remote: string | undefined,
+    contentOf: (entry: string) => Buffer,
+  ): Promise<string[]> {
+    const base = syncedAt(path);
+    function readLocal(): LocalFile {
+      const stats = readStats(treePaths, path);
+      const isUntouched = stats && base?.stamp && stampOf(stats) === base.stamp;
+      return isUntouched ? base : readLocalFile(treePaths, path, stats);
+    }
+    const canReplace = (local: string | undefined): boolean => !local || local === base?.entry || local === remote;
+    let baseContent: Buffer = Buffer.alloc(0);
+    if (!canReplace(readLocal().entry) && base) {
+      const download = await downloadContents([base.entry]);
+      baseContent = download(base.entry);
+    }
+    // Read again, since a command may have changed the file during the download.
+    const { entry: local, content: localContent } = readLocal();
+    const remoteContent = remote ? contentOf(remote) : undefined;
+    remember(path, remote);
+
+    if (canReplace(local)) {
+      if (local !== remote) writeLocal(path, remote, remoteContent);
       return [];
     }
-    if (!theirs || !their || !our || !digestIn(theirs).length || path.includes('/.git/')) return [];
-    // Two new files may be two whole versions, unless both are lines that were added to nothing.
-    const isLog =
-      base !== undefined ||
-      [our, their].every((each) => each.at(-1) === 10 && /\.(?:log|txt|csv|tsv|jsonl)$/.test(path));
-    if (isLog && appended(original, our) && appended(original, their)) {
-      put(path, theirs, Buffer.concat([their, our.subarray(original.length)]));
+    if (!remote || !remoteContent || !localContent || !entryDigests(remote).length || path.includes('/.git/'))
+      return [];
+    // If both sides only appended, both additions are kept. Two new files count as appended only if they look like
+    // logs.
+    const versions = [localContent, remoteContent];
+    const looksLikeLog = /\.(?:log|txt|csv|tsv|jsonl)$/.test(path) && versions.every((each) => each.at(-1) === NEWLINE);
+    const onlyAppended = versions.every((each) => each.subarray(0, baseContent.length).equals(baseContent));
+    if ((base || looksLikeLog) && onlyAppended) {
+      writeLocal(path, remote, Buffer.concat([remoteContent, localContent.subarray(baseContent.length)]));
       return [];
     }
-    const aside = `${path}.conflict-${digestIn(theirs)[0]?.replace(/\W/g, '').slice(0, 6)}`;
-    put(aside, theirs, their);
-    return [aside];
+    const conflictFile = `${path}.conflict-${entryDigests(remote)[0]?.replace(/\W/g, '').slice(0, 6)}`;
+    writeLocal(conflictFile, remote, remoteContent);
+    return [conflictFile];
   }
 
   async function pull(roots: string[]): Promise<string[]> {
-    mkdirSync(places.folder, { recursive: true, mode: 0o700 });
+    mkdirSync(treePaths.folder, { recursive: true, mode: 0o700 });
     const conflicts: string[] = [];
     const all = await postgres.query<{ root: string; path: string; thing: string | null; version: number }>(
       `SELECT root, path, thing, version FROM unnest($2::text[], $3::integer[]) AS wanted (root, since),
@@ -118,51 +142,53 @@ export function createReplica({ postgres, contents, placesOf }: Cluster, tree: s
        ORDER BY path`,
       tree,
       roots,
-      roots.map((root) => pulled.get(root) ?? 0),
+      roots.map((root) => pulledVersions.get(root) ?? 0),
     );
     for (const root of roots) {
       const rows = all.filter((row) => row.root === root);
-      const news = rows
+      const changed = rows
         .filter(({ path }) => isInside(root, path) && !path.split('/').includes('..'))
-        .filter(({ path, thing }) => (thing ?? undefined) !== knownAt(path)?.thing);
-      // What has gone makes way first, from the inside out.
-      for (const { path } of news.filter(({ thing }) => !thing).reverse())
-        await takeIn(path, undefined, () => Buffer.alloc(0));
-      for (const batch of inBatches(news.flatMap(({ path, thing }) => (thing ? { path, thing } : [])))) {
-        const content = await contentsOf(batch.map(({ thing }) => thing));
-        for (const { path, thing } of batch) conflicts.push(...(await takeIn(path, thing, content)));
+        .filter(({ path, thing: entry }) => (entry ?? undefined) !== syncedAt(path)?.entry);
+      // Deletions go first, and a directory's files before the directory.
+      for (const { path } of changed.filter(({ thing: entry }) => !entry).reverse())
+        await applyRemote(path, undefined, () => Buffer.alloc(0));
+      for (const batch of inBatches(changed.flatMap(({ path, thing: entry }) => (entry ? { path, entry } : [])))) {
+        const content = await downloadContents(batch.map(({ entry }) => entry));
+        for (const { path, entry } of batch) conflicts.push(...(await applyRemote(path, entry, content)));
       }
-      pulled.set(
+      pulledVersions.set(
         root,
-        rows.reduce((last, { version }) => Math.max(last, version), pulled.get(root) ?? 0),
+        rows.reduce((last, { version }) => Math.max(last, version), pulledVersions.get(root) ?? 0),
       );
     }
     return conflicts;
   }
 
-  async function changesIn({ roots, files = [], isWhole, check }: Push) {
-    const { found, leftOut, forbidden } = walk(places, roots, (path) => isWhole || others.has(path));
-    const [large] = isWhole ? leftOut : [];
+  async function collectChanges({ roots, files = [], includesIgnored, check }: PushOptions) {
+    const { found, leftOut, forbidden } = scan(treePaths, roots, (path) => includesIgnored || others.has(path));
+    const [large] = includesIgnored ? leftOut : [];
     if (large)
       throw new UsageError(
-        `${large.replace(/^\w+\/[^/]+\//, '')} is over ${LARGEST_FILE / 1e6} MB, which cannot travel. Work in a clone without it.`,
+        `${large.replace(/^\w+\/[^/]+\//, '')} is over ${MAX_FILE_BYTES / 1e6} MB, which cannot travel. Work in a clone without it.`,
       );
     for (const path of files) {
-      const stats = statsAt(places, path);
+      const stats = readStats(treePaths, path);
       if (stats) found.set(path, stats);
     }
-    const [changes, stamps]: [Things, Map<string, string>] = [new Map(), new Map()];
-    const upload = uploadTo(contents, tree, () => check(postgres.query));
+    const changes: EntryChanges = new Map();
+    const stamps = new Map<string, string>();
+    const upload = createUploader(contents, tree, () => check(postgres.query));
     for (const [path, stats] of found) {
-      const [known, stamp] = [knownAt(path), stampOf(stats)];
-      if (stamp && stamp === known?.stamp) continue;
-      const { thing, content, isForbidden } = thingAt(places, path, stats);
+      const synced = syncedAt(path);
+      const stamp = stampOf(stats);
+      if (stamp && stamp === synced?.stamp) continue;
+      const { entry, content, isForbidden } = readLocalFile(treePaths, path, stats);
       if (isForbidden) continue;
-      if (thing === known?.thing) remember(path, thing, stamp);
-      else changes.set(path, thing);
+      if (entry === synced?.entry) remember(path, entry, stamp);
+      else changes.set(path, entry);
       stamps.set(path, stamp);
-      for (const digest of content ? digestIn(thing) : [])
-        await upload.add(digest, () => deflateRawSync(content ?? '', { level: 1 }));
+      if (!content) continue;
+      for (const digest of entryDigests(entry)) await upload.add(digest, () => deflateRawSync(content, { level: 1 }));
     }
     await upload.flush();
     const isUnder = (folders: string[], path: string): boolean => folders.some((folder) => isInside(folder, path));
@@ -171,20 +197,22 @@ export function createReplica({ postgres, contents, placesOf }: Cluster, tree: s
     return { changes, stamps, leftOut };
   }
 
-  async function write(sql: Sql, changes: Things): Promise<void> {
+  async function storeChanges(sql: Sql, changes: EntryChanges): Promise<void> {
     // The lock on the tree's row puts versions in the order of their commits, so a pull misses none.
     const [row] = await sql<{ version: number }>(
       'UPDATE trees SET version = version + 1 WHERE id = $1 RETURNING version',
       tree,
     );
     const paths = [...changes.keys()];
-    const now = await sql<{ path: string; thing: string | null }>(
+    const latest = await sql<{ path: string; thing: string | null }>(
       'SELECT path, thing FROM files WHERE tree = $1 AND path = ANY($2)',
       tree,
       paths,
     );
-    if (now.some(({ path, thing }) => ![knownAt(path)?.thing, changes.get(path)].includes(thing ?? undefined)))
-      throw new Overtaken();
+    for (const { path, thing } of latest) {
+      const remote = thing ?? undefined;
+      if (remote !== syncedAt(path)?.entry && remote !== changes.get(path)) throw new PushConflict();
+    }
     await sql(
       `INSERT INTO files SELECT $1, *, $4 FROM unnest($2::text[], $3::text[])
        ON CONFLICT (tree, path) DO UPDATE SET thing = excluded.thing, version = excluded.version`,
@@ -195,44 +223,49 @@ export function createReplica({ postgres, contents, placesOf }: Cluster, tree: s
     );
   }
 
-  async function push(wanted: Push): Promise<string[]> {
-    for (const conflicts: string[] = []; ; ) {
-      const { changes, stamps, leftOut } = await changesIn(wanted);
+  async function push(options: PushOptions): Promise<string[]> {
+    const conflicts: string[] = [];
+    while (true) {
+      const { changes, stamps, leftOut } = await collectChanges(options);
       try {
-        await wanted.commit(async (sql) => {
+        await options.commit(async (sql) => {
           if (!changes.size) return;
-          await wanted.check(sql);
-          await write(sql, changes);
+          await options.check(sql);
+          await storeChanges(sql, changes);
         }, leftOut);
-        for (const [path, thing] of changes) remember(path, thing, stamps.get(path));
+        for (const [path, entry] of changes) remember(path, entry, stamps.get(path));
         return conflicts;
       } catch (error) {
-        if (!(error instanceof Overtaken)) throw error;
-        conflicts.push(...(await pull([...wanted.roots, ...(wanted.files ?? [])])));
+        if (!(error instanceof PushConflict)) throw error;
+        conflicts.push(...(await pull([...options.roots, ...(options.files ?? [])])));
       }
     }
   }
 
   return {
-    pull: (roots) => inTurn(() => pull(roots)),
-    push: (wanted) => inTurn(() => push(wanted)),
+    pull: (roots) => serially(() => pull(roots)),
+    push: (options) => serially(() => push(options)),
     drop: (root, isUnused) =>
-      inTurn(() => {
+      serially(() => {
         if (!isUnused()) return;
-        removeFolder(join(places.folder, root));
-        for (const above of pulled.keys()) if (isInside(above, root)) pulled.delete(above);
-        for (const map of [others, pulled]) for (const path of map.keys()) if (isInside(root, path)) map.delete(path);
+        removeFolder(join(treePaths.folder, root));
+        for (const above of pulledVersions.keys()) if (isInside(above, root)) pulledVersions.delete(above);
+        for (const map of [others, pulledVersions])
+          for (const path of map.keys()) if (isInside(root, path)) map.delete(path);
       }),
   };
 }
 
-function* inBatches<Row extends { thing: string }>(rows: Row[]): Generator<Row[]> {
-  let [batch, bytes]: [Row[], number] = [[], 0];
+function* inBatches<Row extends { entry: string }>(rows: Row[]): Generator<Row[]> {
+  let batch: Row[] = [];
+  let bytes = 0;
   for (const row of rows) {
-    bytes += row.thing.startsWith('file ') ? Number(row.thing.split(' ')[3]) : 0;
-    if (batch.push(row) < BATCH.files && bytes < BATCH.bytes) continue;
+    bytes += row.entry.startsWith('file ') ? Number(row.entry.split(' ')[3]) : 0;
+    batch.push(row);
+    if (batch.length < BATCH_LIMITS.files && bytes < BATCH_LIMITS.bytes) continue;
     yield batch;
-    [batch, bytes] = [[], 0];
+    batch = [];
+    bytes = 0;
   }
   if (batch.length) yield batch;
 }

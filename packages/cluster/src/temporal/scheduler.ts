@@ -1,26 +1,29 @@
-// Asking Temporal to have a run driven.
+// Temporal's client: it starts the workflow that finds a worker for a run.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { depthOf } from '../../../../src/core/children.ts';
 import { messageOf, StorageError } from '../../../../src/util/errors.ts';
-import { PATIENCE_MS } from '../cluster.ts';
-import type { Config } from '../config.ts';
-import type { Turn } from './workflow.ts';
+import { type ClusterConfig, MAX_OUTAGE_MS } from '../config.ts';
+import type { ScheduledTurn } from './workflow.ts';
 
-const [CALL_MS, RETRY_MS] = [5000, 500];
+const CALL_TIMEOUT_MS = 5000;
+const RETRY_DELAY_MS = 500;
 
 export interface Scheduler {
   /** Throws at once if Temporal cannot be used. */
   check(): Promise<void>;
-  /** It may be called any number of times for a turn. */
-  start(turn: Turn): Promise<void>;
+  /** Idempotent: a turn never has two workflows running. */
+  start(turn: ScheduledTurn): Promise<void>;
 }
 
-/** A parent keeps its slot while it waits. With a queue for each depth, it cannot keep one from its children. */
-export const queueFor = ({ temporal }: Config, depth: number): string => `${temporal.queue}-${depth}`;
+/**
+ * A parent keeps its slot while it waits for its children. Each depth has its own queue and slots, so parents cannot
+ * starve them.
+ */
+export const queueFor = ({ temporal }: ClusterConfig, depth: number): string => `${temporal.queue}-${depth}`;
 
-export function connectionOptions({ temporal: { address, apiKey, tls, namespace } }: Config) {
+export function connectionOptions({ temporal: { address, apiKey, tls, namespace } }: ClusterConfig) {
   const { ca: serverRootCACertificate, cert: crt, key, serverName: serverNameOverride } = tls ?? {};
   const clientCertPair = crt && key ? { crt, key } : undefined;
   return {
@@ -31,22 +34,23 @@ export function connectionOptions({ temporal: { address, apiKey, tls, namespace 
   };
 }
 
-export const unreachable = ({ temporal }: Config, error: unknown): StorageError =>
+export const temporalUnreachable = ({ temporal }: ClusterConfig, error: unknown): StorageError =>
   new StorageError(
     `Temporal at ${temporal.address} cannot be used: ${messageOf(error)}. Look at the server, and at cluster.yaml.`,
   );
 
-export function openScheduler(config: Config): Scheduler {
+export function openScheduler(config: ClusterConfig): Scheduler {
   const { namespace, queue } = config.temporal;
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
   const connection = Connection.lazy({ ...connectionOptions(config), channelArgs });
   const client = new Client({ connection, namespace });
-  const soon = <T>(call: () => Promise<T>): Promise<T> => connection.withDeadline(Date.now() + CALL_MS, call);
+  const withTimeout = <T>(call: () => Promise<T>): Promise<T> =>
+    connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
 
   return {
     async check() {
-      await soon(() => connection.workflowService.describeNamespace({ namespace })).catch((error) => {
-        throw unreachable(config, error);
+      await withTimeout(() => connection.workflowService.describeNamespace({ namespace })).catch((error) => {
+        throw temporalUnreachable(config, error);
       });
     },
     async start(turn) {
@@ -57,12 +61,15 @@ export function openScheduler(config: Config): Scheduler {
         workflowTaskTimeout: Math.min(config.takeoverMs, 10_000),
         args: [turn, queueFor(config, depthOf(turn.run)), config.takeoverMs],
       };
-      for (const since = performance.now(); ; await sleep(RETRY_MS)) {
+      const deadline = performance.now() + MAX_OUTAGE_MS;
+      while (true) {
         try {
-          return void (await soon(() => client.workflow.start('longreinRun', options)));
+          await withTimeout(() => client.workflow.start('longreinRun', options));
+          return;
         } catch (error) {
-          if (performance.now() - since > PATIENCE_MS) throw unreachable(config, error);
+          if (performance.now() > deadline) throw temporalUnreachable(config, error);
         }
+        await sleep(RETRY_DELAY_MS);
       }
     },
   };

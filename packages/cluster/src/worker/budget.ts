@@ -1,16 +1,20 @@
-// A budget that holds across workers. Events add to its totals in their own transaction.
+// A budget that holds across workers. Its totals are updated in the transaction that appends the events, so `note` has
+// nothing to do.
 import type { Budget } from '../../../../src/runtime/tree-budget.ts';
 import type { Postgres } from '../postgres/connection.ts';
-import { asHolder, type Lease } from '../postgres/lease.ts';
+import { type Lease, withLease } from '../postgres/lease.ts';
 
-export const purseOf = (postgres: Postgres, scope: string, lease: Lease): Budget => ({
+export const createSharedBudget = (postgres: Postgres, scope: string, lease: Lease): Budget => ({
   note() {},
-  cost: async () =>
-    (await postgres.query<{ cost: number }>('SELECT cost FROM totals WHERE run = $1', scope))[0]?.cost ?? 0,
-  claimStep: async (run, most) =>
-    most === Infinity ||
-    asHolder(postgres, lease, async (sql) => {
-      // The count is a statement of its own, so that it sees the claims of those that had the lock before.
+  async cost() {
+    const [row] = await postgres.query<{ cost: number }>('SELECT cost FROM totals WHERE run = $1', scope);
+    return row?.cost ?? 0;
+  },
+  async claimStep(run, maxSteps) {
+    if (maxSteps === Infinity) return true;
+    return withLease(postgres, lease, async (sql) => {
+      // The lock is taken in a separate statement, so that the count below sees the claims of the runs that held it
+      // before.
       const [{ steps = 0 } = {}] = await sql<{ steps: number }>(
         'SELECT steps FROM totals WHERE run = $1 FOR UPDATE',
         scope,
@@ -22,8 +26,9 @@ export const purseOf = (postgres: Postgres, scope: string, lease: Lease): Budget
          WHERE id = $1 RETURNING is_claiming`,
         run,
         scope,
-        Math.min(most - steps, 2 ** 30),
+        Math.min(maxSteps - steps, 2 ** 30),
       );
       return row?.is_claiming ?? false;
-    }),
+    });
+  },
 });

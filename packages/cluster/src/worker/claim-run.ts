@@ -1,4 +1,5 @@
-// Driving a run on a worker: take its lease, fetch its files, and resume it from the journal with the one loop there is.
+// Driving a run on a worker: take its lease, fetch its files, and resume it from the journal, with the same loop as a
+// local run.
 
 import { mkdirSync } from 'node:fs';
 import { rootOf } from '../../../../src/core/children.ts';
@@ -6,116 +7,132 @@ import type { RunOutcome } from '../../../../src/core/events.ts';
 import { Stopped } from '../../../../src/loop/turn.ts';
 import type { AppContext } from '../../../../src/runtime/contracts.ts';
 import { BusyError, UsageError } from '../../../../src/util/errors.ts';
-import { endWithout, type Orders } from '../hand-over.ts';
+import { appendRunEnded, type JobSpec } from '../hand-over.ts';
 import { postgresJournal } from '../postgres/journal.ts';
-import { clearUp, DRAINED } from '../postgres/lease.ts';
-import type { Sight } from '../postgres/watch.ts';
-import type { Turn } from '../temporal/workflow.ts';
-import type { Member } from './child-runs.ts';
-import { launch, newsOf, type Post, tiesOf } from './launch.ts';
-import { travelling } from './syncing-writer.ts';
-import { rootsOf } from './trees.ts';
+import { clearLeaseState, DRAINED } from '../postgres/lease.ts';
+import type { RunStatusRow } from '../postgres/watch.ts';
+import type { ScheduledTurn } from '../temporal/workflow.ts';
+import type { ClaimedRun } from './child-runs.ts';
+import type { WorkerContext } from './context.ts';
+import { createParentLink, launchRun, openingEvents } from './launch.ts';
+import { syncRootsOf } from './replica-pool.ts';
+import { openSyncingWriter } from './syncing-writer.ts';
 
-/** A run that brings down each worker that takes it is paused after this many. */
-const MOST_STRIKES = 8;
+/** A run is paused after this many claims without progress, since it may be what crashes its workers. */
+const MAX_ATTEMPTS = 8;
 const EVICTED: RunOutcome = { outcome: 'interrupted', cause: 'evicted', reason: 'This worker has given the run up.' };
 
-interface Claim extends Pick<Sight, 'fence' | 'letters' | 'stop' | 'halt'> {
-  strikes: number;
+interface ClaimRow extends Pick<RunStatusRow, 'fence' | 'letters' | 'stop' | 'halt'> {
+  attempts: number;
   orders: string;
   left_out: string;
-  /** No worker has written to it in this turn. */
+  /** No worker has appended an event in this turn. */
   is_fresh: boolean;
 }
 
 /** Returns whether the turn is over. If not, another worker must go on. */
-export async function takeUp(post: Post, { run: id, turn }: Turn, scheduledAt: number): Promise<boolean> {
-  const { cluster } = post;
+export async function claimRun(
+  worker: WorkerContext,
+  { run: id, turn }: ScheduledTurn,
+  scheduledAt: number,
+): Promise<boolean> {
+  const { cluster } = worker;
   const claim = await cluster.postgres.transaction(async (sql) => {
-    const [row] = await sql<Claim>(
+    const [row] = await sql<ClaimRow>(
       `UPDATE runs SET fence = fence + 1, strikes = strikes + 1, is_claiming = false, scheduled_at = $3
        WHERE id = $1 AND turn = $2 AND is_live AND scheduled_at <= $3
-       RETURNING fence, letters, stop, halt, strikes, orders, left_out, seq = opened_at_seq AS is_fresh`,
+       RETURNING fence, letters, stop, halt, strikes AS attempts, orders, left_out, seq = opened_at_seq AS is_fresh`,
       id,
       turn,
       scheduledAt,
     );
-    if (row) await clearUp(sql, id);
+    if (row) await clearLeaseState(sql, id);
     return row;
   });
-  const local = cluster.host.createAppContext({ folder: cluster.home, env: post.env, home: post.home });
+  const local = cluster.host.createAppContext({ folder: cluster.home, env: worker.env, home: worker.home });
   const { masker } = local;
   const journal = postgresJournal(cluster, masker.all);
-  const header = claim && (await journal.find(id));
-  if (!claim || !header) return true;
-  post.log(`Run ${id} is ${claim.is_fresh ? 'begun' : 'taken over'}.`);
+  if (!claim) return true;
+  const header = await journal.find(id);
+  if (!header) return true;
+  worker.log(`Run ${id} is ${claim.is_fresh ? 'begun' : 'taken over'}.`);
 
   const lease = { id, fence: claim.fence };
-  const orders: Orders = JSON.parse(cluster.placesOf(id).local(claim.orders));
-  const plain = journal.writerFor(header, lease);
-  const roots = rootsOf(header, orders, plain.folders);
-  const [evicted, over] = [new AbortController(), new AbortController()];
-  const tenancy = await post.trees({ lease, roots, evict: () => evicted.abort(new Stopped(EVICTED)) });
-  const when = (signal: AbortSignal, act: () => void): void =>
-    signal.aborted ? act() : signal.addEventListener('abort', act, { signal: over.signal });
-  when(post.closing, tenancy.spoil);
-
-  const [stopping, halting] = [new AbortController(), new AbortController()];
-  let letters = 0;
-  function heed(sight: Pick<Sight, 'letters' | 'stop' | 'halt'>): void {
-    letters = sight.letters;
-    if (sight.stop) stopping.abort(JSON.parse(sight.stop));
-    if (sight.halt) halting.abort(JSON.parse(sight.halt));
+  const spec: JobSpec = JSON.parse(cluster.pathsOf(id).toLocal(claim.orders));
+  const postgresWriter = journal.createWriter(header, lease);
+  const roots = syncRootsOf(header, spec, postgresWriter.folders);
+  const evicted = new AbortController();
+  const cleanup = new AbortController();
+  const replicaHandle = await worker.useReplica({ lease, roots, evict: () => evicted.abort(new Stopped(EVICTED)) });
+  function onAbort(signal: AbortSignal, act: () => void): void {
+    if (signal.aborted) act();
+    else signal.addEventListener('abort', act, { signal: cleanup.signal });
   }
-  heed(claim);
-  const unwatch = cluster.watch(id, (sight) => {
-    // Once its ending is on record, anyone may take the lease.
-    if (sight?.fence === lease.fence) heed(sight);
-    else if (sight?.is_live && sight.turn === turn) tenancy.spoil();
+  onAbort(worker.closing, replicaHandle.invalidate);
+
+  const stopping = new AbortController();
+  const halting = new AbortController();
+  let lastInboxNumber = 0;
+  function applyStatus(status: Pick<RunStatusRow, 'letters' | 'stop' | 'halt'>): void {
+    lastInboxNumber = status.letters;
+    if (status.stop) stopping.abort(JSON.parse(status.stop));
+    if (status.halt) halting.abort(JSON.parse(status.halt));
+  }
+  applyStatus(claim);
+  const unwatch = cluster.watch(id, (status) => {
+    // Another fence in the same live turn means a takeover. Once the run has ended, anyone may take the lease.
+    if (status?.fence === lease.fence) applyStatus(status);
+    else if (status?.is_live && status.turn === turn) replicaHandle.invalidate();
   });
 
   try {
-    if (claim.strikes > MOST_STRIKES)
-      throw new UsageError(`${MOST_STRIKES} workers in a row have failed at this run. Look at their logs.`);
-    const scopes = [rootOf(id), orders.trial?.id, orders.budgetScope?.id].filter((each) => each !== undefined);
-    const writer = await travelling(cluster, { writer: plain, roots, scopes, tenancy, letters: () => letters });
-    when(evicted.signal, writer.seal);
+    if (claim.attempts > MAX_ATTEMPTS)
+      throw new UsageError(`${MAX_ATTEMPTS} workers in a row have failed at this run. Look at their logs.`);
+    const scopes = [rootOf(id), spec.trial?.id, spec.budgetScope?.id].filter((each) => each !== undefined);
+    const writer = await openSyncingWriter(cluster, {
+      writer: postgresWriter,
+      roots,
+      scopes,
+      replicaHandle,
+      lastInboxNumber: () => lastInboxNumber,
+    });
+    onAbort(evicted.signal, writer.seal);
     mkdirSync(header.folder, { recursive: true });
     const leaving = new AbortController();
-    when(evicted.signal, () => leaving.abort(evicted.signal.reason));
-    const member: Member = { cluster, journal, lease, writer, orders, leaving: leaving.signal };
+    onAbort(evicted.signal, () => leaving.abort(evicted.signal.reason));
+    const claimed: ClaimedRun = { cluster, journal, lease, writer, spec, leaving: leaving.signal };
     const app: AppContext = { ...local, folder: header.folder, journal };
-    const parentLink = tiesOf(member, post);
-    when(halting.signal, () => parentLink.tree.halt(halting.signal.reason));
-    when(post.draining, () => {
+    const parentLink = createParentLink(claimed, worker);
+    onAbort(halting.signal, () => parentLink.tree.halt(halting.signal.reason));
+    onAbort(worker.draining, () => {
       parentLink.tree.halt(DRAINED);
       leaving.abort(new Stopped(DRAINED));
     });
 
-    const run = await launch(app, header, member, parentLink, post, (state) => {
-      const hasMoved = state.steps > 0 && !tenancy.wasHere;
-      return newsOf(state, writer, [...JSON.parse(claim.left_out), ...orders.leftOut], {
+    const run = await launchRun(app, header, claimed, parentLink, worker, (state) => {
+      const hasMoved = state.steps > 0 && !replicaHandle.wasHere;
+      return openingEvents(state, writer, [...JSON.parse(claim.left_out), ...spec.leftOut], {
         isFresh: claim.is_fresh,
         hasMoved,
       });
     });
-    when(stopping.signal, () => run.stop(stopping.signal.reason));
-    when(evicted.signal, () => run.stop(EVICTED));
+    onAbort(stopping.signal, () => run.stop(stopping.signal.reason));
+    onAbort(evicted.signal, () => run.stop(EVICTED));
     const { ending } = await run.finished;
     const isOver = !evicted.signal.aborted && ending?.cause !== DRAINED.cause;
-    post.log(`Run ${id} is ${isOver ? ending?.outcome : 'left to another worker'}.`);
+    worker.log(`Run ${id} is ${isOver ? ending?.outcome : 'left to another worker'}.`);
     await run.told;
     return isOver;
   } catch (error) {
     if (!(error instanceof UsageError) || error instanceof BusyError) throw error;
-    // A pause, since a child that had failed would not be resumed once the worker is mended.
+    // The run is paused and not failed, since a failed child would not be resumed once the worker is fixed.
     const reason = masker.all(`The worker could not drive it: ${error.message}`);
-    await endWithout(cluster, lease, { outcome: 'paused', cause: 'settings', reason });
+    await appendRunEnded(cluster, lease, { outcome: 'paused', cause: 'settings', reason });
     return true;
   } finally {
     unwatch();
-    over.abort();
-    await plain.close();
-    await tenancy.leave();
+    cleanup.abort();
+    await postgresWriter.close();
+    await replicaHandle.leave();
   }
 }

@@ -1,4 +1,4 @@
-// What the model and the user are told when a run's files have travelled.
+// What the model and the user are told when a run's files have moved between machines.
 import { listed } from '../../../../src/util/text.ts';
 
 export const MOVED =

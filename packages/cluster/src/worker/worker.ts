@@ -13,19 +13,22 @@ import { messageOf } from '../../../../src/util/errors.ts';
 import { count } from '../../../../src/util/text.ts';
 import { removeFolder } from '../../../../src/workspace/files/folders.ts';
 import { openCluster } from '../cluster.ts';
-import type { Config } from '../config.ts';
-import { connectionOptions, queueFor, unreachable } from '../temporal/scheduler.ts';
-import type { Activities } from '../temporal/workflow.ts';
-import { takeUp } from './claim-run.ts';
-import type { Post } from './launch.ts';
-import { createTrees } from './trees.ts';
+import type { ClusterConfig } from '../config.ts';
+import { connectionOptions, queueFor, temporalUnreachable } from '../temporal/scheduler.ts';
+import type { WorkerActivities } from '../temporal/workflow.ts';
+import { claimRun } from './claim-run.ts';
+import type { WorkerContext } from './context.ts';
+import { createReplicaPool } from './replica-pool.ts';
 
-/** An eval, a trial, and helpers five deep. */
-const DEPTHS = 7;
-const HEARTBEATS = 5;
-const MODELS_KEPT_MS = 60_000;
+/** Enough for an eval, a trial, and subagents five deep. */
+const QUEUE_DEPTHS = 7;
+const HEARTBEATS_PER_TAKEOVER = 5;
+const MODEL_CACHE_MS = 60_000;
 
-/** Each worker of a machine has a folder of its own. What an earlier one left there was never committed, or is stored. */
+/**
+ * Each worker of a machine has a directory of its own. An earlier worker's replicas are deleted: all that it committed
+ * is in Postgres.
+ */
 function claimFolder({ lock }: Engine, home: string): string {
   for (let number = 1; ; number++) {
     const folder = join(home, 'cluster', `worker-${number}`);
@@ -38,35 +41,36 @@ function claimFolder({ lock }: Engine, home: string): string {
   }
 }
 
-/** Opening a model asks its server questions, so the runs of a tree that come one after another share the answers. */
-function modelsIn({ modelsFor }: Engine, place: { env: Env; home: string }): Post['models'] {
-  const opened = new Map<string, ReturnType<Post['models']>>();
+/** Opening a model queries its server, so runs with the same settings share the opened models for a minute. */
+function createModelCache({ modelsFor }: Engine, context: { env: Env; home: string }): WorkerContext['models'] {
+  const opened = new Map<string, ReturnType<WorkerContext['models']>>();
   return (settings) => {
     const key = JSON.stringify(settings);
-    if (!opened.has(key)) setTimeout(() => opened.delete(key), MODELS_KEPT_MS).unref();
-    const models = opened.get(key) ?? modelsFor(settings, place, undefined);
+    if (!opened.has(key)) setTimeout(() => opened.delete(key), MODEL_CACHE_MS).unref();
+    const models = opened.get(key) ?? modelsFor(settings, context, undefined);
     opened.set(key, models);
     models.catch(() => opened.delete(key));
     return models;
   };
 }
 
-function activitiesFor(post: Post): Activities {
+function createActivities(worker: WorkerContext): WorkerActivities {
   const driving = new Map<string, Promise<boolean>>();
   return {
     async drive(turn) {
-      const beat = setInterval(heartbeat, post.cluster.config.takeoverMs / HEARTBEATS);
+      const heartbeats = setInterval(heartbeat, worker.cluster.config.takeoverMs / HEARTBEATS_PER_TAKEOVER);
       const key = `${turn.run}/${turn.turn}`;
       // After an outage of its own, Temporal may give a worker a run that it is still driving.
-      const work =
+      const claim =
         driving.get(key) ??
-        takeUp(post, turn, activityInfo().currentAttemptScheduledTimestampMs).finally(() => driving.delete(key));
-      driving.set(key, work);
-      const isOver = await work
-        .catch((error) => post.log(`Run ${turn.run}: ${messageOf(error)}`))
-        .finally(() => clearInterval(beat));
+        claimRun(worker, turn, activityInfo().currentAttemptScheduledTimestampMs).finally(() => driving.delete(key));
+      driving.set(key, claim);
+      const isOver = await claim
+        .catch((error) => worker.log(`Run ${turn.run}: ${messageOf(error)}`))
+        .finally(() => clearInterval(heartbeats));
       if (isOver) return;
-      // The cause stays in the log: this message goes into Temporal's history.
+      // This message goes into Temporal's history, so the cause is only logged. A run that left in good order is
+      // retried at once.
       throw ApplicationFailure.create({
         message: 'The worker has given the run up.',
         nextRetryDelay: isOver === false ? 1 : undefined,
@@ -75,31 +79,32 @@ function activitiesFor(post: Post): Activities {
   };
 }
 
-export async function work(
+export async function runWorker(
   host: ClusterHost,
-  config: Config,
-  given: Env,
+  config: ClusterConfig,
+  processEnv: Env,
   { slots, drainMs }: { slots: number; drainMs: number },
 ): Promise<void> {
   const log = (text: string): void => host.say(`${new Date().toISOString()} ${text}`);
-  const isOurs = (name: string): boolean =>
+  const isClusterVariable = (name: string): boolean =>
     config.secrets.variables.includes(name) || /^PG[A-Z]+$|^LONGREIN_CLUSTER$/.test(name);
-  const env = Object.fromEntries(Object.entries(given).filter(([name]) => !isOurs(name)));
+  const env = Object.fromEntries(Object.entries(processEnv).filter(([name]) => !isClusterVariable(name)));
   const home = homeOf(env);
   const cluster = await openCluster(host, config, claimFolder(host, home), env, true);
   await (await cluster.scheduler()).check();
   const problem = await host.sandboxProblem(env);
   if (problem) log(`No sandbox: ${problem}. Runs will pause for approvals, unless they have --permission full.`);
 
-  const [draining, closing] = [new AbortController(), new AbortController()];
+  const draining = new AbortController();
+  const closing = new AbortController();
   setMaxListeners(0, draining.signal, closing.signal);
   const signals = { draining: draining.signal, closing: closing.signal };
-  const activities = activitiesFor({
+  const activities = createActivities({
     cluster,
-    trees: createTrees(cluster),
+    useReplica: createReplicaPool(cluster),
     home,
     env,
-    models: modelsIn(host, { env, home }),
+    models: createModelCache(host, { env, home }),
     hasSandbox: !problem,
     log,
     ...signals,
@@ -111,7 +116,7 @@ export async function work(
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
   const connection = await NativeConnection.connect(connectionOptions(config)).catch((error) => {
-    throw unreachable(config, error);
+    throw temporalUnreachable(config, error);
   });
   const common = { connection, namespace: config.temporal.namespace };
   const workers = await Promise.all([
@@ -119,19 +124,19 @@ export async function work(
       ...common,
       taskQueue: config.temporal.queue,
       workflowBundle: { codePath: fileURLToPath(new URL('workflow.js', import.meta.url)) },
-      // A cached workflow waits for the worker that had it, which may be dead. This one is quick to replay.
+      // A cached workflow waits for the worker that had it, which may be dead. Ours is quick to replay.
       maxCachedWorkflows: 0,
       maxConcurrentWorkflowTaskPolls: 1,
     }),
-    ...Array.from({ length: DEPTHS }, (_, depth) =>
+    ...Array.from({ length: QUEUE_DEPTHS }, (_, depth) =>
       Worker.create({
         ...common,
         taskQueue: queueFor(config, depth),
         activities,
         maxConcurrentActivityTaskExecutions: slots,
-        // Each poll of a frozen worker swallows one try.
+        // Each open poll of a frozen worker can swallow one attempt, which then has to time out.
         maxConcurrentActivityTaskPolls: 1,
-        maxHeartbeatThrottleInterval: config.takeoverMs / HEARTBEATS,
+        maxHeartbeatThrottleInterval: config.takeoverMs / HEARTBEATS_PER_TAKEOVER,
       }),
     ),
   ]);
@@ -146,7 +151,7 @@ export async function work(
     draining.abort();
     setTimeout(() => closing.abort(), drainMs).unref();
   }
-  // Under nohup it writes to no terminal, and outlives the one that it was started from.
+  // Under nohup, stderr is no terminal, and the worker must outlive the terminal that it was started from.
   for (const signal of ['SIGTERM', 'SIGINT', ...(process.stderr.isTTY ? ['SIGHUP'] : [])]) process.on(signal, stop);
   const running = workers.map((worker) => worker.run());
   log(`Ready, with ${count(slots, 'slot')}.`);
