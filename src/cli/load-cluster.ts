@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ClusterPlugin, CreateClusterPlugin } from '../engine.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { configOf, homeOf } from '../settings/settings.ts';
+import { configOf, homeOf } from '../settings/folders.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { version } from '../util/version.ts';

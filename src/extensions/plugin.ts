@@ -1,4 +1,5 @@
 // Reads a plugin in Claude Code's layout. A broken component gets a warning, and the rest of the plugin still loads.
+
 import { realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
@@ -12,8 +13,9 @@ import type { Env } from '../models/providers.ts';
 import { messageOf } from '../util/errors.ts';
 import { type Path, suggestName, text, yesOrNo } from '../util/fields.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
-import { isInside, statOf } from '../util/paths.ts';
+import { statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
+import { isInside } from '../workspace/files/workspace-paths.ts';
 
 export const MANIFEST_FILE = '.claude-plugin/plugin.json';
 /** Written by `plugin add`: where the plugin came from, and its entry in the marketplace. */

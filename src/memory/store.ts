@@ -3,6 +3,7 @@
 //   memory/user/  memory/projects/ID/   the entries
 //   memory/proposed/                    entries for the user's scope that wait for consent
 //   memory/history/                     earlier versions
+
 import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,9 +11,10 @@ import type { Workspace } from '../core/workspace.ts';
 import { namesIn, readText, writeWhole } from '../formats/user-files.ts';
 import { lock } from '../journal/lock.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
-import { isInside, statOf } from '../util/paths.ts';
+import { statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
+import { isInside } from '../workspace/files/workspace-paths.ts';
 import { type Entry, readEntry, type Scope } from './entry.ts';
 import { resolveProjectId } from './project-id.ts';
 

@@ -96,8 +96,6 @@ export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
 
 export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 
-export { configOf, homeOf } from './folders.ts';
-
 /**
  * Later values win, lists of rules accumulate, and `null` resets a setting to its default. `recorded` holds the settings of
  * a run that is being resumed, which are not checked again.

@@ -1,10 +1,11 @@
 // The error for a path that does not exist, with similar paths as suggestions.
+
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Workspace } from '../core/workspace.ts';
-import { shown } from '../util/paths.ts';
 import { clip, nearest } from '../util/text.ts';
 import { filesIn } from '../workspace/files/ripgrep.ts';
+import { shown } from '../workspace/files/workspace-paths.ts';
 
 const MAX_CANDIDATE_FILES = 20_000;
 

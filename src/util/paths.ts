@@ -1,57 +1,6 @@
-// Path helpers: translates between the paths that a model uses and the host's, and looks things up on disk without
-// throwing.
+// Comparing paths, and looking things up on disk without throwing.
 import { accessSync, constants, type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import picomatch from 'picomatch';
-import type { Workspace } from '../core/workspace.ts';
-
-/**
- * Resolves a path as a model wrote it to the path on the host. The sandbox has its own /tmp, aliases and overlays, and
- * the file tools must reach the same file by a name as commands do.
- */
-export function locate({ root, env, sandbox }: Workspace, path: string): string {
-  const isInHome = env.HOME && (path === '~' || path.startsWith('~/'));
-  const absolute = resolve(root, isInHome ? env.HOME + path.slice(1) : path);
-  const alias = sandbox?.aliases?.find(({ at }) => at && isInside(at, absolute));
-  if (alias?.at) return join(alias.path, relative(alias.at, absolute));
-  const overlayCopy = sandbox?.writtenCopyOf?.(absolute);
-  if (overlayCopy) return overlayCopy;
-  if (!sandbox || !isInside(sandbox.tmp, absolute) || isInside(root, absolute) || sandbox.isMounted(absolute))
-    return absolute;
-  return join(sandbox.realTmp, relative(sandbox.tmp, absolute));
-}
-
-/**
- * Matches a path against an allow rule. A pattern is relative to the root, unless it starts with / or ~. One without a
- * slash matches in any directory, and a directory matches everything in it.
- */
-export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: string, pattern: string): boolean {
-  const glob = pattern.replace(/^~(?=\/|$)/, env.HOME ?? '~').replace(/^\.\/|(?<=.)\/$/g, '');
-  if (!isAbsolute(glob) && !isInside(root, path)) return false;
-  const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
-  return picomatch.isMatch(
-    isAbsolute(glob) ? path : relative(root, path) || '.',
-    globs.flatMap((each) => [each, `${each}/**`]),
-    { dot: true },
-  );
-}
-
-/** Whether `path` is `folder` or under it. Both must be absolute and normalized. */
-export const isInside = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === sep ? folder : folder + sep);
-
-/** A host path as commands would name it: relative to the root if it is inside, and otherwise absolute. */
-export function shown({ root, sandbox }: Workspace, path: string): string {
-  if (sandbox && isInside(sandbox.realTmp, path)) return join(sandbox.tmp, relative(sandbox.realTmp, path));
-  return isInside(root, path) ? relative(root, path) || '.' : path;
-}
-
-/**
- * The workspace's root as commands see it. Its alias is preferred, because a model copies a short path without
- * mistakes.
- */
-export const nameOfRoot = ({ root, sandbox }: Workspace): string =>
-  sandbox?.aliases?.find(({ path }) => path === root)?.at ?? root;
+import { delimiter, join } from 'node:path';
 
 /** Undefined if `path` cannot be stat-ed, for whatever reason. */
 export function statOf(path: string): Stats | undefined {
@@ -78,7 +27,7 @@ export function realPathOf(path: string): string {
   return join(realPathOf(parent), path.slice(parent.length));
 }
 
-export function findProgram(name: string, env: Workspace['env']): string | undefined {
+export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
   const candidates = (env.PATH ?? '').split(delimiter).map((folder) => join(folder, name));
   return candidates.find((path) => statOf(path)?.isFile() && may(path, constants.X_OK));
 }

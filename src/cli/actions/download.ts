@@ -1,7 +1,7 @@
 // `download`: fetches a local model. A run that needs one offers the same at the terminal.
 
 import { anchored, download, isLocal, NotDownloadedError } from '../../models/local/files.ts';
-import { homeOf } from '../../settings/settings.ts';
+import { homeOf } from '../../settings/folders.ts';
 import { UsageError } from '../../util/errors.ts';
 import { askYesNo, isAtTerminal } from '../input.ts';
 import { createProgressLine, printStderr } from '../output.ts';

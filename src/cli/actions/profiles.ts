@@ -1,6 +1,7 @@
 // The `profile` commands and `strategies`: read and manage tuned profiles, A/B tests and the record of strategies.
+
 import { resolve } from 'node:path';
-import { homeOf } from '../../settings/settings.ts';
+import { homeOf } from '../../settings/folders.ts';
 import { standingsFor } from '../../tuning/bandit.ts';
 import { approve, approvedFile, digestOfModule, isApproved } from '../../tuning/modules.ts';
 import { outcomesIn } from '../../tuning/outcomes.ts';

@@ -1,10 +1,11 @@
 // The driver of a child run that executes one command, for work that needs a sandbox of its own. The run's task is the
 // command, and its answer is the command's output.
+
 import { defineDriver } from '../../core/driver.ts';
 import { stop } from '../../core/feature.ts';
 import { type CommandEnd, describeEnd } from '../../core/workspace.ts';
-import { nameOfRoot } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
+import { nameOfRoot } from '../../workspace/files/workspace-paths.ts';
 
 /** In effect no limit, since the parent run sets the deadline. */
 const MAX_COMMAND_MS = 24 * 86_400_000;

@@ -1,13 +1,15 @@
 // The directories of one trial, and which of them and of the machine its sandboxes can see.
+
 import { cpSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Isolation } from '../../core/children.ts';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { namesIn, readText } from '../../formats/user-files.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
+import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
 import type { EvalTask, TaskScript } from './task.ts';
 

@@ -1,4 +1,5 @@
 // Describes the workspace and the machine to the model at the start, so that it need not spend steps on finding out.
+
 import { readdirSync } from 'node:fs';
 import { arch, type } from 'node:os';
 import { isSubtask } from '../../core/children.ts';
@@ -6,8 +7,9 @@ import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
 import { succeeded } from '../../core/workspace.ts';
-import { findProgram, nameOfRoot } from '../../util/paths.ts';
+import { findProgram } from '../../util/paths.ts';
 import { clip, count, listed, oneLine } from '../../util/text.ts';
+import { nameOfRoot } from '../../workspace/files/workspace-paths.ts';
 import { trustedPath } from '../../workspace/process/project-environment.ts';
 
 const TOOLCHAIN_PROGRAMS =

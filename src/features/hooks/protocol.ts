@@ -1,4 +1,5 @@
 // Runs command hooks by Claude Code's protocol: JSON on stdin, and an exit code or JSON on stdout as the answer.
+
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -10,8 +11,8 @@ import { THEIR_NAMES } from '../../core/roles.ts';
 import { fits } from '../../core/rules.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
-import { locate } from '../../util/paths.ts';
 import { clip, lastLine } from '../../util/text.ts';
+import { locate } from '../../workspace/files/workspace-paths.ts';
 import type { CommandHookEvent, Hook } from './config.ts';
 
 const MAX_MESSAGE_CHARS = 10_000;

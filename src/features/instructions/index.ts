@@ -1,5 +1,6 @@
 // Gives the model the project's instruction files, such as AGENTS.md: the workspace's at the start, and a
 // subdirectory's when a tool first touches it.
+
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -8,8 +9,9 @@ import { defineEvent, defineFeature } from '../../core/feature.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { namesIn, readText } from '../../formats/user-files.ts';
 import { messageOf } from '../../util/errors.ts';
-import { isInside, shown, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { clip, size } from '../../util/text.ts';
+import { isInside, shown } from '../../workspace/files/workspace-paths.ts';
 
 /** In each directory, only the first of these files that exists is used. Letter case is ignored. */
 const FILE_NAMES = ['agents.override.md', 'agents.md', 'claude.md'];

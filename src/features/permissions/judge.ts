@@ -1,13 +1,14 @@
 // Decides whether a tool call is allowed, denied or needs approval: first by the user's rules, then by the mode and the
 // sandbox.
+
 import { resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
 import type { Rule } from '../../core/rules.ts';
 import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, pathFits, shown } from '../../util/paths.ts';
 import { restrictedBy } from '../../workspace/files/path-rules.ts';
 import { realTarget } from '../../workspace/files/text-file.ts';
+import { locate, pathFits, shown } from '../../workspace/files/workspace-paths.ts';
 import { isRestricted } from '../../workspace/sandbox/hosts.ts';
 import { type CommandLine, parseCommandLine } from '../../workspace/syntax/command-line.ts';
 import { matchesCommandPrefix, restrictsCommand } from './command-rules.ts';

@@ -1,8 +1,10 @@
 // Finds the files and hosts that a command line names, so that path and host rules apply to them even without a
 // sandbox.
+
 import { basename, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
+import { locate } from '../../workspace/files/workspace-paths.ts';
 import { type CommandLine, invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 const MAX_WORKING_DIRS = 20;

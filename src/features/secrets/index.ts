@@ -5,7 +5,7 @@ import { defineFeature, deny } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
 import { MASK } from '../../core/secrets/masker.ts';
 import { servicesOf } from '../../core/services.ts';
-import { locate } from '../../util/paths.ts';
+import { locate } from '../../workspace/files/workspace-paths.ts';
 
 const MASK_DENIAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +

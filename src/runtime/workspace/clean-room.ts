@@ -3,16 +3,17 @@
 // A throwaway view stands at the workspace's own path where the system allows it, since editable installs, links and
 // build caches hold absolute paths. The view is the first of these that works: an overlay, which costs nothing to make;
 // a copy that is mounted over the workspace; a copy at another path, with the paths in its files rewritten.
+
 import { mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CleanRoom, CleanRoomOptions, Command, Mount, Workspace } from '../../core/workspace.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { isInside } from '../../util/paths.ts';
 import { size } from '../../util/text.ts';
 import { type Copied, copyTree } from '../../workspace/files/copy.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { type Move, movePath, movePathsInCommand, staying } from '../../workspace/files/moves.ts';
 import { relocate } from '../../workspace/files/relocate.ts';
+import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { movesOf, type Origin, type OriginContext, originsOfWorktree } from '../../workspace/git/origin.ts';
 import { withStandIn } from '../../workspace/git/stand-in.ts';
 import type { Commands } from '../../workspace/process/commands.ts';

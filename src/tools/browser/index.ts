@@ -12,8 +12,9 @@ import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.t
 import type { Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
 import { roomIn } from '../../util/output.ts';
-import { locate, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { clip, listed } from '../../util/text.ts';
+import { locate } from '../../workspace/files/workspace-paths.ts';
 import { type LaunchedBrowser, launchBrowser } from './launch.ts';
 import { type BrowserTab, watchTab } from './tab.ts';
 

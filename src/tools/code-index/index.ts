@@ -5,8 +5,9 @@ import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext } from '../../core/tool.ts';
 import { roomIn } from '../../util/output.ts';
-import { locate, shown, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { count } from '../../util/text.ts';
+import { locate, shown } from '../../workspace/files/workspace-paths.ts';
 import { LARGEST_PARSED } from '../../workspace/syntax/parse.ts';
 import { findDefinitions, grammarOf } from './definitions.ts';
 import { describeFiles, describeSymbol } from './describe.ts';

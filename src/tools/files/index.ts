@@ -1,10 +1,11 @@
 // The feature that provides the `read`, `edit` and `write` tools, and tracks what the model has seen of each file.
+
 import { rm } from 'node:fs/promises';
 import * as z from 'zod';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
-import { locate } from '../../util/paths.ts';
 import { draftOf, realTarget } from '../../workspace/files/text-file.ts';
+import { locate } from '../../workspace/files/workspace-paths.ts';
 import { editTool } from './edit.ts';
 import { readTool } from './read.ts';
 import { addSeenPage, changeRefused, type FilesState, fileSeen } from './state.ts';

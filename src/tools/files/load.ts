@@ -1,9 +1,10 @@
 // Resolves and loads a file for a tool. Its errors tell the model why that failed and what to use instead.
 
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, shown, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { size } from '../../util/text.ts';
 import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/files/text-file.ts';
+import { locate, shown } from '../../workspace/files/workspace-paths.ts';
 import { missing } from '../missing.ts';
 
 const MAX_FILE_BYTES = 32e6;

@@ -1,9 +1,11 @@
 // What `grep` and `find` share: which files a search covers, and the counts that replace a result that is too long.
+
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
-import { locate, shown, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
+import { locate, shown } from '../../workspace/files/workspace-paths.ts';
 import { missing } from '../missing.ts';
 
 export const MAX_HITS = 50;

@@ -7,8 +7,9 @@ import { offersTool } from '../../core/services.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { roomIn } from '../../util/output.ts';
-import { locate, shown, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
+import { locate, shown } from '../../workspace/files/workspace-paths.ts';
 import {
   DEFAULT_TIMEOUT_SECONDS,
   directoryChanged,

@@ -1,10 +1,11 @@
 // The events and state of the shell tools: the working directory, the names of exported variables, and the background
 // jobs.
+
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { Command, CommandEnd } from '../../core/workspace.ts';
-import { isInside } from '../../util/paths.ts';
+import { isInside } from '../../workspace/files/workspace-paths.ts';
 
 export interface ShellState {
   folder?: string;

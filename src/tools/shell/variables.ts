@@ -10,7 +10,7 @@ import { isSecretVariable } from '../../core/secrets/names.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { Exports } from '../../core/workspace.ts';
 import { parseJson } from '../../util/json.ts';
-import { locate, nameOfRoot } from '../../util/paths.ts';
+import { locate, nameOfRoot } from '../../workspace/files/workspace-paths.ts';
 import { repeating } from '../../workspace/process/exported-variables.ts';
 import { projectEnvironment } from '../../workspace/process/project-environment.ts';
 

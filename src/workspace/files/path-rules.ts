@@ -1,11 +1,13 @@
 // Matches paths against deny and ask rules. An ambiguous pattern gets every interpretation here, whereas an allow rule
 // (util/paths.ts) gets only the narrowest.
+
 import { realpathSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
 import { UsageError } from '../../util/errors.ts';
-import { entriesOf, isInside, statOf } from '../../util/paths.ts';
+import { entriesOf, statOf } from '../../util/paths.ts';
+import { isInside } from './workspace-paths.ts';
 
 type RuleContext = Pick<Workspace, 'root' | 'env'>;
 

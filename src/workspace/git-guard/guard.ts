@@ -3,6 +3,7 @@
 //
 // One guard serves a run and all its children. In a small tree, each sweep first searches for new repositories. In a
 // large one the search runs in the background, and a file that it finds is attributed by the time of its last change.
+
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -10,7 +11,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { GitGuard, GitRemoval } from '../../core/git-guard.ts';
 import type { Mount } from '../../core/workspace.ts';
 import { namesIn } from '../../formats/user-files.ts';
-import { isInside } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { lstatAt, toByteString } from './byte-paths.ts';
 import type { UsersGit } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';

@@ -2,9 +2,10 @@
 //
 // Linux drops such a mount when its file is replaced from outside, which is how "git config" writes. That one change
 // counts as the user's. From then on the file is guarded like any other.
+
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { isInside } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { bufferOf, lstatAt } from './byte-paths.ts';
 
 /** By the path, which is a byte string. */

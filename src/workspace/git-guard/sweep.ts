@@ -1,9 +1,10 @@
 // A sweep: one pass over the control files of some repositories. The user's changes are accepted, and the run's are
 // disarmed.
+
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { isInside } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { contentAt, lstatAt } from './byte-paths.ts';
 import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
 import { type ControlFileVersion, disarm } from './disarm.ts';

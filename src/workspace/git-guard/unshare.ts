@@ -1,7 +1,8 @@
 // Replaces the hard-linked control files in a copy of a git directory by real copies. A command can write the originals
 // in place, and a rollback would then restore what the guard had removed.
+
 import { copyFileSync, renameSync } from 'node:fs';
-import { isInside } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';
 import { visitControlFiles } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';

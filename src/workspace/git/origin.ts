@@ -1,10 +1,12 @@
 // The origins of a workspace: the directories that it is a copy of, as a worktree or a fork, and how their paths map to
 // it.
+
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { type Move, movePath, staying } from '../files/moves.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { repositoryOf } from '../sandbox/mounts.ts';
 
 export interface Origin {

@@ -1,9 +1,11 @@
 // Makes a worktree appear at the path of the user's checkout while a check runs, so that no path to the checkout,
 // wherever it is written down, reaches the checkout's code.
+
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { namesIn } from '../../formats/user-files.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import type { SandboxSpec, Substitute } from '../sandbox/spec.ts';
 import type { Origin } from './origin.ts';
 

@@ -1,9 +1,11 @@
 // Puts a project's own programs on the PATH of its commands, and keeps them off the PATH of programs that Longrein runs
 // for itself.
+
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
+import { isInside } from '../files/workspace-paths.ts';
 
 /**
  * Fills `__folders` with the directories to search, nearest first: from the working directory up to the project's, and

@@ -1,7 +1,9 @@
 // Finds the user's cache directories. Tools look for their downloads there, and must be able to write to them.
+
 import type { Dirent } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
+import { entriesOf, realPathOf, statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { readMavenSettings, readNpmSettings } from './user-settings.ts';

@@ -1,7 +1,9 @@
 // The Docker sandbox. The container sees its image and the mounts, each at its host path, and nothing else of the host.
+
 import { execFile, spawn } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
-import { isInside, statOf } from '../../util/paths.ts';
+import { statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { type SandboxSpec, trustedEnv } from './spec.ts';
 import { type Backend, keeperArguments } from './supervisor.ts';

@@ -1,8 +1,10 @@
 // Builds the environment of a bubblewrap or Seatbelt sandbox: its variables, and the substitutes for the user's caches
 // and settings files.
+
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, realPathOf, statOf } from '../../util/paths.ts';
+import { realPathOf, statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import type { ToolCache } from './cache-folders.ts';
 import { gitOverrideVariables } from './git-settings.ts';

@@ -2,12 +2,14 @@
 //
 // Two overlays must not write to one upper directory: neither would see the other's files or locks. So each is mounted
 // once, in a namespace that an idle shell holds open, and the sandboxes are started from within that namespace.
+
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { basename, dirname, join, relative } from 'node:path';
-import { findProgram, isInside, statOf } from '../../util/paths.ts';
+import { findProgram, statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import type { CacheOverlays } from './spec.ts';
 import { dropStaleEnvironments } from './stale-environments.ts';
 

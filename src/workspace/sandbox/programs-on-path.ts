@@ -2,9 +2,11 @@
 //
 // Only those paths are mounted, never their parent directories, which hold the sockets of key agents and of the
 // desktop.
+
 import { lstatSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
+import { entriesOf, realPathOf, statOf } from '../../util/paths.ts';
+import { isInside } from '../files/workspace-paths.ts';
 import { foldersOnPath } from './cache-folders.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';

@@ -8,8 +8,8 @@ import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { message } from '../../../core/events.ts';
 import { defineEvent, type HookContext, stop } from '../../../core/feature.ts';
 import { isFolder } from '../../../core/snapshots.ts';
-import { shown } from '../../../util/paths.ts';
 import { listed } from '../../../util/text.ts';
+import { shown } from '../../../workspace/files/workspace-paths.ts';
 import * as prompts from './prompts.ts';
 
 const globsSetting = (description: string) =>

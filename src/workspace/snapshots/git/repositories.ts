@@ -1,8 +1,10 @@
 // Finding the repositories in and around a workspace when a run begins: the files that they track, and a copy of each
 // git directory.
+
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isInside, statOf } from '../../../util/paths.ts';
+import { statOf } from '../../../util/paths.ts';
+import { isInside } from '../../files/workspace-paths.ts';
 import { topOf } from '../../git/origin.ts';
 import { copyGitFolder, isGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
