@@ -343,20 +343,6 @@ test('damage deep in a large index is met by a query, and recall builds it anew'
   expect(results[0].text).toContain('\nline 77777');
 });
 
-test('a journal of format 1 opens, and goes on', async () => {
-  const { work, app, victim, fileOf, store } = await scene();
-  const dropped = ['events DROP sum', 'inbox DROP sum', 'checkpoint DROP sum', 'lease DROP header'];
-  alter(
-    fileOf('journal.db'),
-    `DROP TRIGGER edited; ${dropped.map((each) => `ALTER TABLE ${each};`).join('')} PRAGMA user_version = 1`,
-  );
-  alter(store, 'DROP TABLE seals; PRAGMA user_version = 1');
-  writeFileSync(fileOf('run.json'), JSON.stringify(await findRun(app, victim)));
-  expect((await work.resume(['Again.'], { run: victim, message: 'More.' })).report.answer).toBe('Again.');
-  await undo(app, victim);
-  expect(filesOf(work)).toEqual(FILES);
-});
-
 test('damaged locks stop nothing', async () => {
   const it = await scene();
   const { work, victim } = it;

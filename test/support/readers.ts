@@ -10,6 +10,7 @@ import { readList } from '../../src/drivers/project/list.ts';
 import { readPlugin } from '../../src/extensions/plugin.ts';
 import { serversToImport } from '../../src/extensions/server-files.ts';
 import { instructions } from '../../src/features/instructions/index.ts';
+import { readYamlValue } from '../../src/formats/yaml-file.ts';
 import { readEntry } from '../../src/memory/entry.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
 import { resolveSettings } from '../../src/settings/settings.ts';
@@ -32,7 +33,8 @@ const KINDS = {
   settings: ['longrein.yaml', async (_, at) => resolveSettings(settingsSchema(BUILTINS), await readSettingsFile(at))],
   graph: ['job.yaml', (file) => readGraph(file, ['read', 'grep'])],
   profile: ['profile.yaml', async (file) => (await findProfile('', file, (path) => path)).profile],
-  cluster: ['cluster.yaml', (file) => readConfig(file, {})],
+  // This is all of the engine that reading needs.
+  cluster: ['cluster.yaml', (file) => readConfig({ readYamlValue }, file, {})],
   features: ['feature_list.json', async (file) => (await readList(file)).items.map(({ written: _, ...item }) => item)],
   manifest: ['.claude-plugin/plugin.json', ofPlugin('servers')],
   hooks: ['hooks/hooks.json', ofPlugin('hooks')],
