@@ -52,7 +52,7 @@ export function failingTests({ tests }: TestReport, comparison?: Facts, since = 
   return [
     ...testSection(`Passed ${since}, and fail now`, comparison.broken),
     ...testSection(
-      `Fail, and did not run ${since}`,
+      `New tests that fail (they did not run ${since})`,
       comparison.newlyFailing.filter((test) => !broken.has(test)),
     ),
     ...testSection(

@@ -5,8 +5,8 @@ import { relative, resolve } from 'node:path';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { bytesAt } from '../formats/user-files.ts';
 import type { JsonObject } from '../util/json.ts';
+import { isInside } from '../util/paths.ts';
 import { decode } from '../workspace/files/text-file.ts';
-import { isInside } from '../workspace/files/workspace-paths.ts';
 
 export interface EditPreview {
   path: string;

@@ -11,9 +11,8 @@ import { isThere, namesIn, readJsonFields, refuser } from '../formats/user-files
 import { messageOf, UsageError } from '../util/errors.ts';
 import { fieldsIn, text } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
-import { statOf } from '../util/paths.ts';
+import { isInside, statOf } from '../util/paths.ts';
 import { clip, grouped, lastLine, listed, nearest, size } from '../util/text.ts';
-import { isInside } from '../workspace/files/workspace-paths.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
 import { listPluginNames, pluginsFolder } from './installed.ts';
 import { MANIFEST_FILE, type Plugin, RECEIPT_FILE, readPlugin } from './plugin.ts';

@@ -13,9 +13,8 @@ import type { Env } from '../models/providers.ts';
 import { messageOf } from '../util/errors.ts';
 import { type Path, suggestName, text, yesOrNo } from '../util/fields.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
-import { statOf } from '../util/paths.ts';
+import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
-import { isInside } from '../workspace/files/workspace-paths.ts';
 
 export const MANIFEST_FILE = '.claude-plugin/plugin.json';
 /** Written by `plugin add`: where the plugin came from, and its entry in the marketplace. */

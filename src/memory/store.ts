@@ -11,10 +11,9 @@ import type { Workspace } from '../core/workspace.ts';
 import { namesIn, readText, writeWhole } from '../formats/user-files.ts';
 import { lock } from '../journal/lock.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
-import { statOf } from '../util/paths.ts';
+import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
-import { isInside } from '../workspace/files/workspace-paths.ts';
 import { type Entry, readEntry, type Scope } from './entry.ts';
 import { resolveProjectId } from './project-id.ts';
 

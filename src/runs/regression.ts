@@ -15,11 +15,10 @@ import type { AppContext } from '../runtime/contracts.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
-import { statOf } from '../util/paths.ts';
+import { isInside, statOf } from '../util/paths.ts';
 import { quoted } from '../util/shell.ts';
 import { listed } from '../util/text.ts';
 import { removeFolder } from '../workspace/files/folders.ts';
-import { isInside } from '../workspace/files/workspace-paths.ts';
 import { readRun, type StoredRun } from './runs.ts';
 import { changesBetween } from './snapshot-steps.ts';
 

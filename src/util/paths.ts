@@ -1,6 +1,10 @@
 // Comparing paths, and looking things up on disk without throwing.
 import { accessSync, constants, type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, sep } from 'node:path';
+
+/** Whether `path` is `folder` or under it. Both must be absolute and normalized. */
+export const isInside = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === sep ? folder : folder + sep);
 
 /** Undefined if `path` cannot be stat-ed, for whatever reason. */
 export function statOf(path: string): Stats | undefined {

@@ -197,3 +197,15 @@ test('gc deletes what is over, by age or quota, and leaves a paused run with its
   await work.cli('rollback', 'last', '--to', '0');
   expect(work.read('a')).toBe('old');
 });
+
+test('after a rollback, show and diff both say that the files have been rolled back', async () => {
+  const work = project({ 'a.txt': 'old\n' });
+  await work.calls(['bash', { command: 'echo new > a.txt' }]);
+  await work.cli('rollback', 'last', '--to', '0');
+  expect((await work.cli('show', 'last')).stdout).toContain('You have rolled the files back to step 0 (a.txt)');
+  expect(await work.cli('diff', 'last')).toMatchObject({
+    stdout: expect.stringContaining('+new'),
+    stderr: expect.stringContaining('You have rolled the files back to step 0'),
+  });
+  expect((await work.cli('rollback', 'last', '--undo')).stderr).toContain('The last rollback is undone, in 1 file.');
+});

@@ -2,8 +2,8 @@
 
 import { isFolder, isTooLarge } from '../../core/snapshots.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
+import { isInside } from '../../util/paths.ts';
 import { count, listed } from '../../util/text.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import type { ClassifiedChange } from '../classify.ts';
 import { concern, concernAboutChanges } from '../concerns.ts';
 import type { Concern } from '../events.ts';

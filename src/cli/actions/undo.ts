@@ -3,6 +3,7 @@
 import { isAbsolute, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { isOfFile } from '../../core/snapshots.ts';
+import { undoState } from '../../features/undo/contract.ts';
 import { describeGitLoss } from '../../features/undo/report.ts';
 import { type RollbackResult, rollBack } from '../../runs/rollback.ts';
 import type { PlannedChange, RollbackPlan } from '../../runs/rollback-plan.ts';
@@ -12,9 +13,9 @@ import type { AppContext } from '../../runtime/contracts.ts';
 import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { UsageError } from '../../util/errors.ts';
+import { isInside } from '../../util/paths.ts';
 import { count, grouped } from '../../util/text.ts';
 import { diffStat } from '../../views/diff-stat.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../../workspace/snapshots/git/losses.ts';
 import { patchOf } from '../../workspace/snapshots/patch.ts';
@@ -69,6 +70,9 @@ export async function diffCommand(
     if (!changes.length) printStderr(paths.length ? 'None of these files changed.' : 'No file changed.');
     else if (flags.stat) for (const line of diffStat(changes, (change) => patchOf(change, snapshots))) print(line);
     else for (const change of changes) printPatch(patchOf(change, snapshots));
+    const { rolledBackTo } = undoState(state);
+    if (changes.length && rolledBackTo)
+      printStderr(`This is what the run's steps changed. You have rolled the files back to ${rolledBackTo} since.`);
   });
 }
 
@@ -98,8 +102,10 @@ export async function rollbackCommand(
     process.exitCode = 1;
     return;
   }
-  if (flags.dryRun) printStderr('This is a dry run: nothing was changed.');
-  else if (!result.paths.length) printStderr(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
+  const isEmpty = flags.dryRun ? !formatPlan(result.plan).length : !result.paths.length;
+  if (isEmpty) printStderr(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
+  else if (flags.dryRun) printStderr('This is a dry run: nothing was changed.');
+  else if (flags.undo) printStderr(`The last rollback is undone, in ${count(result.paths.length, 'file')}.`);
   else
     printStderr(
       `${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`,

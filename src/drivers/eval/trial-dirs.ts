@@ -6,10 +6,9 @@ import type { Isolation } from '../../core/children.ts';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { namesIn, readText } from '../../formats/user-files.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
 import type { EvalTask, TaskScript } from './task.ts';
 

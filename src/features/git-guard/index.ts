@@ -7,8 +7,9 @@ import { depthOf } from '../../core/children.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { GitRemoval } from '../../core/git-guard.ts';
+import { isInside } from '../../util/paths.ts';
 import { listed } from '../../util/text.ts';
-import { isInside, shown } from '../../workspace/files/workspace-paths.ts';
+import { shown } from '../../workspace/files/workspace-paths.ts';
 import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
 
 /** The guard's first scan starts after this delay, so that it does not hold up the first request to the model. */

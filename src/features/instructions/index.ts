@@ -9,9 +9,9 @@ import { defineEvent, defineFeature } from '../../core/feature.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { namesIn, readText } from '../../formats/user-files.ts';
 import { messageOf } from '../../util/errors.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { clip, size } from '../../util/text.ts';
-import { isInside, shown } from '../../workspace/files/workspace-paths.ts';
+import { shown } from '../../workspace/files/workspace-paths.ts';
 
 /** In each directory, only the first of these files that exists is used. Letter case is ignored. */
 const FILE_NAMES = ['agents.override.md', 'agents.md', 'claude.md'];

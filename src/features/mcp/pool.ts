@@ -7,8 +7,7 @@ import { failed, type ToolResult } from '../../core/tool.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf } from '../../util/errors.ts';
-import { statOf } from '../../util/paths.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import type { McpServerConfig } from './config.ts';
 import type { ConnectOptions, McpConnection } from './connection.ts';
 

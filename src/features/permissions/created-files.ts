@@ -5,10 +5,9 @@ import { cpSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Rule } from '../../core/rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 
 export interface MovedPath {
   /** Relative to the workspace's root. */

@@ -5,10 +5,9 @@ import { readdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { parseMarkdown, readText } from '../../formats/user-files.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import type { SlashCommand } from '../../util/slash.ts';
 import { clip, listed } from '../../util/text.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import type { Skill } from './files.ts';
 
 /** The list takes about 600 tokens at most, however many skills there are. */

@@ -1,8 +1,7 @@
 // Detects that a file which this run has read was since changed by another member of the team.
 
 import { join, relative } from 'node:path';
-import { statOf } from '../../util/paths.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import type { TeamContext } from './state.ts';
 
 const MAX_TRACKED_FILES = 200;

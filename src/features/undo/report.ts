@@ -45,6 +45,7 @@ export function buildFilesReport(own: Readonly<UndoState>): { label: string; tex
     git.length > 0 && `Gone from git, until a rollback restores it: ${formatFirstNames(git.map(describeGitLoss))}`,
   ].filter((part) => part !== false);
   const [first = 'none changed', ...rest] = parts;
+  if (own.rolledBackTo) rest.push(`You have rolled the files back to ${own.rolledBackTo} since the run stopped.`);
   const value = [...work, ...ignored.map((each) => ({ ...each, isIgnored: true }))].map((each) =>
     lost.includes(each.path) ? { ...each, isLost: true } : each,
   );

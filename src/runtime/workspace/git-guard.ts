@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { GitGuard } from '../../core/git-guard.ts';
 import type { RunHeader } from '../../core/journal.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { usersGitOf } from '../../workspace/git-guard/control-files.ts';
 import { type GuardedPlace, type OpenGitGuard, openGitGuard } from '../../workspace/git-guard/guard.ts';
 import type { Launcher } from '../../workspace/process/launcher.ts';

@@ -10,8 +10,8 @@ import { originContextOf, originsOfRun, type ParentFolder } from '../../settings
 import type { RunSettings } from '../../settings/settings.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
+import { isInside } from '../../util/paths.ts';
 import { restrictedBy } from '../../workspace/files/path-rules.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { movesOf } from '../../workspace/git/origin.ts';
 import { finishEarlierSweeps, type OpenGitGuard } from '../../workspace/git-guard/guard.ts';
 import { channelsIn } from '../../workspace/process/channels.ts';

@@ -7,7 +7,7 @@ import type { UserContext } from '../../core/user-context.ts';
 import { configOf } from '../../settings/folders.ts';
 import type { RunSettings } from '../../settings/settings.ts';
 import { bytesOf } from '../../util/bytes.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../../workspace/snapshots/snapshots.ts';
 import type { ProcessOwner } from './process-owner.ts';

@@ -14,10 +14,9 @@ import { type RunSettings, resolveSettings, schemaOf } from '../../settings/sett
 import { bytesOf } from '../../util/bytes.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
 import { bubblewrap } from '../../workspace/sandbox/bubblewrap.ts';
 import { docker } from '../../workspace/sandbox/docker.ts';
 import { mirrorsOf } from '../../workspace/sandbox/mirrors.ts';

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { Command, CommandEnd } from '../../core/workspace.ts';
-import { isInside } from '../../workspace/files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 
 export interface ShellState {
   folder?: string;

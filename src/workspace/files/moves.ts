@@ -1,8 +1,8 @@
 // Rewrites absolute paths in a text or a command line, so that they point to the copy of a directory instead of the
 // original.
 
+import { isInside } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
-import { isInside } from './workspace-paths.ts';
 
 /** If several mappings contain a path, the one with the longest `from` applies. */
 export interface Move {

@@ -6,8 +6,7 @@ import { basename, isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
 import { UsageError } from '../../util/errors.ts';
-import { entriesOf, statOf } from '../../util/paths.ts';
-import { isInside } from './workspace-paths.ts';
+import { entriesOf, isInside, statOf } from '../../util/paths.ts';
 
 type RuleContext = Pick<Workspace, 'root' | 'env'>;
 

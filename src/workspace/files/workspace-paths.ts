@@ -1,7 +1,9 @@
 // Translates between the paths that a model uses in the sandbox and the paths on the host.
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
+import { isInside } from '../../util/paths.ts';
 
 /**
  * Resolves a path as a model wrote it to the path on the host. The sandbox has its own /tmp, aliases and overlays, and
@@ -33,10 +35,6 @@ export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: s
     { dot: true },
   );
 }
-
-/** Whether `path` is `folder` or under it. Both must be absolute and normalized. */
-export const isInside = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder === sep ? folder : folder + sep);
 
 /** A host path as commands would name it: relative to the root if it is inside, and otherwise absolute. */
 export function shown({ root, sandbox }: Workspace, path: string): string {

@@ -11,7 +11,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { GitGuard, GitRemoval } from '../../core/git-guard.ts';
 import type { Mount } from '../../core/workspace.ts';
 import { namesIn } from '../../formats/user-files.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { lstatAt, toByteString } from './byte-paths.ts';
 import type { UsersGit } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';

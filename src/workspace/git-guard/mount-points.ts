@@ -5,7 +5,7 @@
 
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt } from './byte-paths.ts';
 
 /** By the path, which is a byte string. */

@@ -4,7 +4,7 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { GitRemoval } from '../../core/git-guard.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { contentAt, lstatAt } from './byte-paths.ts';
 import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
 import { type ControlFileVersion, disarm } from './disarm.ts';

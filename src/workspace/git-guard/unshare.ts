@@ -2,7 +2,7 @@
 // in place, and a rollback would then restore what the guard had removed.
 
 import { copyFileSync, renameSync } from 'node:fs';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';
 import { visitControlFiles } from './control-files.ts';
 import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';

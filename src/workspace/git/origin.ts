@@ -4,9 +4,8 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { type Move, movePath, staying } from '../files/moves.ts';
-import { isInside } from '../files/workspace-paths.ts';
 import { repositoryOf } from '../sandbox/mounts.ts';
 
 export interface Origin {

@@ -4,8 +4,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { namesIn } from '../../formats/user-files.ts';
-import { statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import type { SandboxSpec, Substitute } from '../sandbox/spec.ts';
 import type { Origin } from './origin.ts';
 

@@ -2,13 +2,12 @@
 
 import { lstatSync, mkdirSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { size } from '../../util/text.ts';
 import { type Copied, copyTree } from '../files/copy.ts';
 import type { Move } from '../files/moves.ts';
 import { relocate } from '../files/relocate.ts';
 import { realTarget } from '../files/text-file.ts';
-import { isInside } from '../files/workspace-paths.ts';
 import { decodeBase64, nonEmptyLines, type RunStep } from './call-step.ts';
 import { namesOfFolder, topOf } from './origin.ts';
 import { type FileToCopy, loadIncludeRules, selectFilesToCopy } from './worktree-files.ts';

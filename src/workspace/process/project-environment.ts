@@ -3,9 +3,8 @@
 
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { quoted } from '../../util/shell.ts';
-import { isInside } from '../files/workspace-paths.ts';
 
 /**
  * Fills `__folders` with the directories to search, nearest first: from the working directory up to the project's, and

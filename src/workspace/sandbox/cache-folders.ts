@@ -2,8 +2,7 @@
 
 import type { Dirent } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { entriesOf, realPathOf, statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { readMavenSettings, readNpmSettings } from './user-settings.ts';

@@ -2,8 +2,7 @@
 
 import { execFile, spawn } from 'node:child_process';
 import { availableParallelism, totalmem } from 'node:os';
-import { statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { type SandboxSpec, trustedEnv } from './spec.ts';
 import { type Backend, keeperArguments } from './supervisor.ts';

@@ -3,8 +3,7 @@
 
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { realPathOf, statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import type { ToolCache } from './cache-folders.ts';
 import { gitOverrideVariables } from './git-settings.ts';

@@ -3,8 +3,7 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
-import { statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { type UsersGit, usersGitOf, visitControlFiles } from '../git-guard/control-files.ts';
 import { createRepositorySearch, searchAtOnce } from '../git-guard/find-repositories.ts';

@@ -8,8 +8,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { basename, dirname, join, relative } from 'node:path';
-import { findProgram, statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { findProgram, isInside, statOf } from '../../util/paths.ts';
 import type { CacheOverlays } from './spec.ts';
 import { dropStaleEnvironments } from './stale-environments.ts';
 

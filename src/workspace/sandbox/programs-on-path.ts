@@ -5,8 +5,7 @@
 
 import { lstatSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { entriesOf, realPathOf, statOf } from '../../util/paths.ts';
-import { isInside } from '../files/workspace-paths.ts';
+import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { foldersOnPath } from './cache-folders.ts';
 import { accessIn } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';

@@ -12,8 +12,7 @@ import type { AppContext, ParentLink } from '../../../../src/runtime/contracts.t
 import { isolatedBudget } from '../../../../src/runtime/isolated-budget.ts';
 import { createTreeCoordinator, directionsIn, withBudgetScope } from '../../../../src/runtime/tree-budget.ts';
 import type { RunSettings } from '../../../../src/settings/settings.ts';
-import { statOf } from '../../../../src/util/paths.ts';
-import { isInside } from '../../../../src/workspace/files/workspace-paths.ts';
+import { isInside, statOf } from '../../../../src/util/paths.ts';
 import { createSharedBudget } from './budget.ts';
 import { type ClaimedRun, createChildStarter, createParentAsker } from './child-runs.ts';
 import type { WorkerContext } from './context.ts';

@@ -6,8 +6,8 @@
 import { relative } from 'node:path';
 import { rootOf } from '../../../../src/core/children.ts';
 import type { RunHeader } from '../../../../src/core/journal.ts';
+import { isInside } from '../../../../src/util/paths.ts';
 import { removeFolder } from '../../../../src/workspace/files/folders.ts';
-import { isInside } from '../../../../src/workspace/files/workspace-paths.ts';
 import type { Cluster } from '../cluster.ts';
 import type { JobSpec } from '../hand-over.ts';
 import type { Lease } from '../postgres/lease.ts';

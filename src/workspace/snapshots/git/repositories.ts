@@ -3,8 +3,7 @@
 
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { statOf } from '../../../util/paths.ts';
-import { isInside } from '../../files/workspace-paths.ts';
+import { isInside, statOf } from '../../../util/paths.ts';
 import { topOf } from '../../git/origin.ts';
 import { copyGitFolder, isGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
