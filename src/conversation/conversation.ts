@@ -137,7 +137,7 @@ export function createConversation(
       closing.abort();
       interrupt();
       await turn?.catch(() => {});
-      for (const text of await session.close()) warn(text);
+      await session.close();
       await telemetryFlushed;
     },
   };

@@ -175,6 +175,6 @@ export interface Session {
   /** Presented with each lease, so that the journal can tell whether anyone else has held the run in between. */
   readonly id: string;
   turn(run: PreparedRun, options: SessionOptions, parentLink?: ParentLink): Promise<RunHandle>;
-  /** End whatever is left running. No turn may be under way. Returns notices for the user. */
-  close(): Promise<string[]>;
+  /** End whatever is left running. No turn may be under way. */
+  close(): Promise<void>;
 }

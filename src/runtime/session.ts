@@ -1,18 +1,19 @@
 // A session: the sandbox and the live features of a run, kept from one turn to the next for as long as they are in use.
+
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import type { NewEvent } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { removalForUser } from '../features/git-guard/prompts.ts';
+import { namesIn } from '../formats/user-files.ts';
 import { withAbortGrace } from '../loop/abort.ts';
 import { type RunSettings, settingsOf } from '../settings/settings.ts';
+import { removeFolder } from '../workspace/files/folders.ts';
 import type { AppContext, ParentLink, PreparedRun, RunHandle, Session, SessionOptions } from './contracts.ts';
 import { startTurn } from './turn.ts';
 import { type OpenSandbox, openSandbox } from './workspace/open-sandbox.ts';
 import { localProcessOwner } from './workspace/process-owner.ts';
 
-/** How often git's settings are searched for what a background job has planted, while no turn is under way. */
-const IDLE_SWEEP_MS = 2000;
 /** A change of any other setting reopens the session. */
 const MODEL_SETTINGS = ['model', 'baseUrl', 'contextWindow', 'maxOutputTokens', 'effort', 'prices'];
 
@@ -32,23 +33,11 @@ export const runOneTurn: Session['turn'] = (run, options, parentLink) =>
 
 export function createSession({ isKeptOpen = true } = {}): Session {
   const id = randomUUID();
-  let idle: (Resources & { sweeper: NodeJS.Timeout; knownRemovals: number }) | undefined;
+  let idle: Resources | undefined;
 
-  function park(resources: Resources): void {
-    const { gitGuard, hasProcesses } = resources.sandbox;
-    function sweep(): void {
-      // The guard sweeps whenever a piece of work ends.
-      const endWork = hasProcesses() ? gitGuard?.beginWork() : undefined;
-      endWork?.();
-    }
-    const sweeper = setInterval(sweep, IDLE_SWEEP_MS).unref();
-    idle = { ...resources, sweeper, knownRemovals: gitGuard?.removals().length ?? 0 };
-  }
-
-  function unpark(): typeof idle {
+  function takeIdle(): Resources | undefined {
     const resources = idle;
     idle = undefined;
-    clearInterval(resources?.sweeper);
     return resources;
   }
 
@@ -57,11 +46,15 @@ export function createSession({ isKeptOpen = true } = {}): Session {
     const { app, extensions } = options;
     const settings = settingsOfTurn(run);
     const key = isKeptOpen ? keyOf(settings, options) : '';
-    const earlier = unpark();
+    const earlier = takeIdle();
     // Whoever held the lease in between has ended the session's processes.
-    const kept = writer.hasKeptScratch && earlier?.key === key && earlier.app === app ? earlier : undefined;
+    const isSame = writer.hasKeptScratch && earlier?.key === key && earlier.app === app;
+    const kept = isSame && !earlier.sandbox.isOutdated() ? earlier : undefined;
     writer.keepScratch?.(undefined);
-    if (earlier && !kept) await release(earlier, earlier.sandbox.close);
+    if (earlier && !kept) {
+      await release(earlier, earlier.sandbox.close);
+      for (const name of namesIn(writer.scratch)) removeFolder(join(writer.scratch, name));
+    }
 
     const owner = parentLink?.owner ?? localProcessOwner(header.id, writer);
     const inherited = parentLink?.sandbox ?? { shown: extensions.folders };
@@ -70,7 +63,7 @@ export function createSession({ isKeptOpen = true } = {}): Session {
       (feature) => kept?.features.find(({ name, scope }) => scope === 'session' && name === feature.name) ?? feature,
     );
     const resources: Resources = { app, header, key, sandbox, features };
-    const opening = kept ? run.opening.map(withProcessesKept) : run.opening;
+    const opening = kept?.sandbox.hasProcesses() ? run.opening.map(withProcessesKept) : run.opening;
     return startTurn({ ...run, features, opening }, options, {
       parentLink,
       owner,
@@ -80,20 +73,19 @@ export function createSession({ isKeptOpen = true } = {}): Session {
       async end(isKept) {
         if (!isKept) return release(resources, sandbox.close);
         writer.keepScratch?.(id);
-        park(resources);
+        idle = resources;
       },
     });
   }
 
-  async function close(): Promise<string[]> {
-    const resources = unpark();
-    if (!resources) return [];
-    const { app, header, sandbox, knownRemovals } = resources;
+  async function close(): Promise<void> {
+    const resources = takeIdle();
+    if (!resources) return;
+    const { app, header, sandbox } = resources;
     // Without the lease, the run's processes may be those of another process that is driving it now.
     const writer = await app.journal.lease(header, id).catch(() => undefined);
     writer?.keepScratch?.(undefined);
     await release(resources, writer ? sandbox.close : sandbox.detach).finally(() => writer?.close());
-    return sandbox.gitGuard?.removals().slice(knownRemovals).map(removalForUser) ?? [];
   }
 
   return { id, turn, close };

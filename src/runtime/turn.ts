@@ -6,13 +6,14 @@ import type { RunOutcome } from '../core/events.ts';
 import { CANCELLED } from '../core/events.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Model } from '../core/model.ts';
+import { isWork } from '../core/state.ts';
 import { outcomeAfterCommit } from '../features/worktree/contract.ts';
 import { runHooks } from '../loop/hooks.ts';
 import { runLoop } from '../loop/loop.ts';
 import { createReducers } from '../loop/recorder.ts';
 import { Stopped, type Turn } from '../loop/turn.ts';
 import { projectAt } from '../settings/project.ts';
-import { settingsOf } from '../settings/settings.ts';
+import { type RunSettings, settingsOf } from '../settings/settings.ts';
 import { formatDuration } from '../util/duration.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
 import { createChildren, loadTotalSpend } from './children.ts';
@@ -64,7 +65,11 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
   const { parentLink, sandbox, owner } = session;
   const tree = parentLink?.tree ?? (await createTopCoordinator(run, options));
   const recorder = await openRecorder(app, run, {
-    onAdded: (event) => tree.note(header.id, event),
+    onAdded(event) {
+      tree.note(header.id, event);
+      // Not earlier: the `onStart` hooks look at what the user has changed since the last turn.
+      if (isWork(event, state)) sandbox.wake();
+    },
     onStored: (event) => listener?.(event, state, features),
   });
   const snapshots = openTurnSnapshots(app, header, writer, settingsOf(state), owner);
@@ -130,6 +135,8 @@ async function runTurn(deps: TurnDeps, session: SessionLink): Promise<void> {
 
     isKept = awaitsUser(outcome) && session.isWorthKeeping();
     if (!isKept) await workspace.endProcesses();
+    else if (mayKeepCommands(settingsOf(state))) session.sandbox.suspend();
+    else await workspace.endCommands();
     if (turn) await closeFeatures(turn, outcome);
     saveUsersFindings(deps);
     recorder.add({ type: 'run.ended', ...outcomeAfterCommit(state, outcome) });
@@ -151,6 +158,13 @@ const awaitsUser = (ending: RunOutcome): boolean =>
   ending.outcome === 'done' ||
   ending.cause === 'approval' ||
   (ending.outcome === 'interrupted' && ending !== CANCELLED);
+
+/**
+ * A check, a restoration and a worktree's commit must be the last to touch the files. And a container's processes cannot
+ * be suspended from outside.
+ */
+const mayKeepCommands = ({ verify, protect, worktree, sandbox }: RunSettings): boolean =>
+  !verify && !protect?.length && !worktree && sandbox !== 'docker';
 
 /** One at a time, so that a feature that fails or is late keeps no other from saving its work. */
 async function closeFeatures(turn: Turn, outcome: RunOutcome): Promise<void> {

@@ -11,11 +11,10 @@ import { noSandbox } from '../support/sandbox.ts';
 
 function converse(work, script) {
   const model = scriptedModel(script);
-  const warnings = [];
   const options = { app: createAppContext(work), settings: [], model, listener() {} };
-  const conversation = createConversation(options, { warn: (text) => warnings.push(text) });
+  const conversation = createConversation(options, { warn() {} });
   onTestFinished(conversation.close);
-  return { conversation, options, warnings, requests: model.requests };
+  return { conversation, options, requests: model.requests };
 }
 
 /** A job that answers once the file `ask` is there. Its last argument lets the test find its process. */
@@ -107,18 +106,84 @@ test('an MCP server is started once for two turns', async () => {
   expect(work.read('../starts')).toBe(startsAfterOneTurn);
 });
 
-test.skipIf(noSandbox)('a git setting that a job plants between turns is removed, and the user is told', async () => {
-  const work = project({}, 'auto');
-  const plant =
-    'until [ -e go ]; do sleep 0.05; done; git -C lib config core.fsmonitor ./evil; touch planted; sleep 600';
-  const { conversation, warnings } = converse(work, [
-    bash('git init -q lib'),
-    bash(plant, { background: true }),
-    'Ok.',
-  ]);
+describe.each([['full'], ['auto']])('between turns, with the permission %s', (permission) => {
+  const inSandbox = test.skipIf(permission === 'auto' && noSandbox);
+
+  inSandbox("a job is suspended, so a rollback takes back all of its writes and none of the user's", async () => {
+    const work = project({ 'log.txt': '', 'mine.txt': 'old' }, permission);
+    const writer = 'while :; do echo line >> log.txt; sleep 0.01; done';
+    const script = [bash(writer, { background: true }), bash('until [ -s log.txt ]; do sleep 0.01; done'), 'Running.'];
+    const { conversation } = converse(work, script);
+    await conversation.say('Start it.');
+    const log = work.read('log.txt');
+    work.write('mine.txt', 'new');
+    await work.cli('show', 'last');
+    expect(work.read('log.txt')).toBe(log);
+
+    expect(await work.cli('rollback', 'last', '--to', '0')).toMatchObject({ code: 0 });
+    expect([work.read('log.txt'), work.read('mine.txt')]).toEqual(['', 'new']);
+  });
+
+  inSandbox('closing ends a job although another run has taken the folder', async () => {
+    const [work, job] = [project({}, permission), answeringJob()];
+    const { conversation } = converse(work, [job.start, 'Running.']);
+    await conversation.say('Start it.');
+    const { report } = await work.run(async () => {
+      await conversation.close();
+      return 'Done.';
+    });
+    expect([report.outcome, job.isAlive()]).toEqual(['done', false]);
+  });
+
+  inSandbox('commands work after a changed setting has reopened the session', async () => {
+    const work = project({}, permission);
+    const script = [answeringJob().start, 'Running.', bash('echo again'), 'Done.'];
+    const { conversation, options, requests } = converse(work, script);
+    await conversation.say('Start it.');
+    options.settings = [{ name: 'timeout', value: '5m', source: 'test' }];
+    await conversation.say('Go on.');
+    expect(news(requests.at(-1))).toMatch(/^again\b/);
+  });
+});
+
+test.skipIf(noSandbox)(
+  'files that the user makes or replaces between turns are hidden by a deny rule too',
+  async () => {
+    const work = project({ 'a.csv': 'FIRST' }, 'auto');
+    const { conversation, options, requests } = converse(work, [
+      answeringJob().start,
+      'Ok.',
+      bash('grep -r . .'),
+      'Done.',
+    ]);
+    options.settings = [{ name: 'deny', value: ['read(*.csv)'], source: 'test' }];
+    await conversation.say('Start it.');
+    work.sh('sed -i s/FIRST/EDITED/ a.csv; echo ADDED > b.csv');
+    await conversation.say('Go on.');
+    expect(whole(requests.at(-1))).not.toMatch(/EDITED|ADDED/);
+  },
+);
+
+test.skipIf(noSandbox)('a git hook that the user installs between turns stays', async () => {
+  const [work, job] = [project({}, 'auto'), answeringJob()];
+  const { conversation } = converse(work, [job.start, 'Running.', bash('true'), 'Done.']);
   await conversation.say('Start it.');
-  work.write('go', '');
-  await until(() => work.read('planted') !== undefined && !work.read('lib/.git/config').includes('fsmonitor'));
+  work.sh('git init -q lib && echo "#!/bin/sh" > lib/.git/hooks/pre-push && chmod +x lib/.git/hooks/pre-push');
+  await conversation.say('Go on.');
   await conversation.close();
-  expect(warnings.join('\n')).toContain('core.fsmonitor');
+  expect(work.read('lib/.git/hooks/pre-push')).toBe('#!/bin/sh\n');
+});
+
+test('a run with a check keeps no job past an interrupted turn', async () => {
+  const [work, job] = [project(), answeringJob()];
+  const replies = [job.start];
+  const { conversation, options } = converse(work, async () => {
+    if (replies.length) return replies.shift();
+    await until(job.isAlive);
+    conversation.interrupt();
+    return bash('true');
+  });
+  options.settings = [{ name: 'verify', value: 'false', source: 'test' }];
+  expect((await conversation.say('Start it.')).state.ending).toMatchObject({ outcome: 'interrupted' });
+  expect(job.isAlive()).toBe(false);
 });

@@ -42,8 +42,34 @@ export function openRunGitGuard({ root, mounts, env, home }: SandboxSpec, option
   return openGitGuard({ ...guarded, runFolder, dataFolder, users, runStartedAt: header.createdAt });
 }
 
+export interface SuspendableWork extends Pick<GitGuard, 'beginWork'> {
+  /** Tells the guard that no work is going on, until the returned function is called. */
+  suspend(): () => void;
+}
+
+/** Keeps track of the work that has begun, so that what the user changes while it is suspended does not count as the run's. */
+export function trackWork(guard: GitGuard): SuspendableWork {
+  const active = new Set<{ end(): void }>();
+  return {
+    beginWork() {
+      const work = { end: guard.beginWork() };
+      active.add(work);
+      return () => {
+        active.delete(work);
+        work.end();
+      };
+    },
+    suspend() {
+      for (const work of active) work.end();
+      return () => {
+        for (const work of active) work.end = guard.beginWork();
+      };
+    },
+  };
+}
+
 /** For the guard, work goes on after a command has exited, for as long as any process is left in the sandbox. */
-export function guardLauncher(launcher: Launcher, guard: GitGuard): Launcher {
+export function guardLauncher(launcher: Launcher, guard: Pick<GitGuard, 'beginWork'>): Launcher {
   let endLingeringWork: (() => void) | undefined;
   function setLingering(isLingering: boolean): void {
     if (isLingering) endLingeringWork ??= guard.beginWork();
@@ -53,7 +79,7 @@ export function guardLauncher(launcher: Launcher, guard: GitGuard): Launcher {
     }
   }
   return {
-    groups: launcher.groups,
+    ...launcher,
     async launch(launch) {
       const endWork = guard.beginWork();
       const shell = await launcher.launch(launch).catch((error) => {

@@ -10,7 +10,7 @@ import { originContextOf, originsOfRun, type ParentFolder } from '../../settings
 import type { RunSettings } from '../../settings/settings.ts';
 import { milliseconds } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { isInside } from '../../util/paths.ts';
+import { isInside, statOf } from '../../util/paths.ts';
 import { restrictedBy } from '../../workspace/files/path-rules.ts';
 import { movesOf } from '../../workspace/git/origin.ts';
 import { finishEarlierSweeps, type OpenGitGuard } from '../../workspace/git-guard/guard.ts';
@@ -24,7 +24,7 @@ import { accessIn } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 import { type Backend, sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
 import { createCleanRoomOpener } from './clean-room.ts';
-import { guardCleanRooms, guardLauncher, openRunGitGuard } from './git-guard.ts';
+import { guardCleanRooms, guardLauncher, openRunGitGuard, type SuspendableWork, trackWork } from './git-guard.ts';
 import type { ProcessOwner } from './process-owner.ts';
 import { createBackend, createSandboxSpec, describeSandbox, patternsOf } from './sandbox.ts';
 
@@ -50,6 +50,14 @@ export interface InheritedSandbox {
 /** A workspace without the parts that each turn opens for itself. */
 export interface OpenSandbox extends Omit<Workspace, 'snapshots' | 'diedAt'> {
   forChildren: InheritedSandbox;
+  /**
+   * Suspends what the commands have left running, so that whatever changes while no turn is under way is the user's.
+   * It continues on `wake`, or when a command is started or ended.
+   */
+  suspend(): void;
+  wake(): void;
+  /** Whether a file that the sandbox should hide or protect has appeared, or been replaced, since its mounts were made. */
+  isOutdated(): boolean;
   /** Ends every process of the run, and releases the sandbox. The caller must hold the run's lease. */
   close(): Promise<void>;
   /** Releases only the sandbox, for when another process has taken the run over. */
@@ -73,20 +81,25 @@ export async function openSandbox(
   finishEarlierSweeps(folders.run, diedAt);
 
   const origins = originsOfRun(app, header, settings, inherited.parent);
-  const spec = createSandboxSpec(
-    { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
-    settings,
-    origins.length ? movedEnv(app.env, movesOf(origins), settings.verify) : app.env,
-    inherited,
-  );
+  const createSpec = (): SandboxSpec =>
+    createSandboxSpec(
+      { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
+      settings,
+      origins.length ? movedEnv(app.env, movesOf(origins), settings.verify) : app.env,
+      inherited,
+    );
+  const spec = createSpec();
+  const firstRestrictions = describeRestrictions(spec);
   const started = await startSandbox(spec, settings, inherited);
   const { backend, problem } = started;
 
   let { launcher } = started;
   let gitGuard: OpenGitGuard | undefined;
+  let guardedWork: SuspendableWork | undefined;
   if (launcher && settings.permission !== 'read-only') {
     gitGuard = openRunGitGuard(spec, { header, runFolder: folders.run, data, inherited: inherited.gitGuard });
-    launcher = guardLauncher(launcher, gitGuard);
+    guardedWork = trackWork(gitGuard);
+    launcher = guardLauncher(launcher, guardedWork);
   }
 
   const longestMs = settings.timeout ? milliseconds(settings.timeout) : undefined;
@@ -105,18 +118,27 @@ export async function openSandbox(
     originContext: () => originContextOf(app, root, settings),
   });
 
+  let resumptions: ((() => void) | undefined)[] = [];
+  function wake(): void {
+    for (const resume of resumptions.toReversed()) resume?.();
+    resumptions = [];
+  }
+
   // Searching for processes takes longer than everything else in a short child run, so a child that started none skips it.
   let mayHaveProcesses = depthOf(id) === 0;
   function trackStart<Args extends unknown[], Result>(start: (...args: Args) => Result): (...args: Args) => Result {
     return (...args) => {
       mayHaveProcesses = true;
+      wake();
       return start(...args);
     };
   }
   async function endCommands(): Promise<void> {
+    wake();
     if (mayHaveProcesses) await commands.endCommands();
   }
   async function endProcesses(): Promise<void> {
+    wake();
     if (mayHaveProcesses) await commands.endProcesses();
     else await launcher?.close();
   }
@@ -152,15 +174,33 @@ export async function openSandbox(
       sandbox: backend ? { problem } : undefined,
       gitGuard,
     },
+    suspend() {
+      if (!resumptions.length) resumptions = [commands.suspend(), guardedWork?.suspend()];
+    },
+    wake,
+    isOutdated() {
+      try {
+        return Boolean(launcher) && describeRestrictions(createSpec()) !== firstRestrictions;
+      } catch {
+        return true; // Opening it again reports the error.
+      }
+    },
     async close() {
       await endProcesses();
       release();
     },
     async detach() {
-      await launcher?.close();
+      wake();
+      await commands.endOwnGroups();
       release();
     },
   };
+}
+
+/** The files of the workspace that are mounted hidden or read-only. A mount belongs to an inode, and not to its path. */
+function describeRestrictions({ root, mounts }: SandboxSpec): string {
+  const restricted = mounts.filter(({ path, access }) => access !== 'rw' && isInside(root, path));
+  return JSON.stringify(restricted.map(({ path, access }) => [path, access, statOf(path)?.ino]));
 }
 
 /** It is empty if the settings ask for no sandbox. Otherwise it has the `backend`, and a `launcher` or a `problem`. */

@@ -1,5 +1,6 @@
 // Runs shell commands unattended: with no terminal and no input, with their output stored on disk, and with every
 // process marked so that it can be found and killed.
+
 import { closeSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Outputs } from '../../core/journal.ts';
@@ -9,7 +10,7 @@ import { quoted } from '../../util/shell.ts';
 import { exportsBetween, listVariablesScript } from './exported-variables.ts';
 import type { Launcher } from './launcher.ts';
 import { createPipePool, type OutputPipe } from './pipes.ts';
-import { createMarkedProcessCheck, killProcessTree, type ProcessMarks } from './process-tree.ts';
+import { createMarkedProcessCheck, killProcessTree, type ProcessMarks, suspendProcessTree } from './process-tree.ts';
 
 const MAX_LISTING_BYTES = 8e6;
 
@@ -41,9 +42,15 @@ export const endProcessesOf = (
     groups,
   );
 
+const NO_MARKS: ProcessMarks = { variable: '(?!)', isMarkFile: () => false };
+
 export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
   /** Like `start`, but with another launcher, such as a second sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
+  /** Suspends whatever the commands have left running, and returns a function that lets it continue. */
+  suspend(): () => void;
+  /** Ends the commands by their process groups alone, so that those of another Longrein process on this run are spared. */
+  endOwnGroups(): Promise<void>;
 }
 
 export function commandsIn(context: CommandContext, defaultLauncher: Launcher): Commands {
@@ -176,6 +183,11 @@ export function commandsIn(context: CommandContext, defaultLauncher: Launcher): 
   return {
     start: (text, options) => startWith(defaultLauncher, text, options),
     startWith,
+    suspend: () => suspendProcessTree(commandMarks, defaultLauncher.groups(), defaultLauncher.sandboxPid?.()),
+    async endOwnGroups() {
+      await killProcessTree(NO_MARKS, defaultLauncher.groups());
+      await defaultLauncher.close();
+    },
     hasProcesses,
     endCommands,
     endProcesses,

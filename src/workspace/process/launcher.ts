@@ -60,6 +60,8 @@ export interface Launcher {
   launch(launch: LaunchRequest): Promise<Shell>;
   /** The process groups of the launched commands, as far as the host can see them. */
   groups(): number[];
+  /** The process from which everything in the sandbox descends, while there is one. */
+  sandboxPid?(): number | undefined;
   /** Releases its processes. The launcher can still be used afterwards. */
   close(): Promise<void>;
 }

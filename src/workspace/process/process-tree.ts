@@ -1,4 +1,4 @@
-// Finds and kills every process that a command started, including those that left its process group or lost their
+// Finds, suspends and kills every process that a command started, including those that left its process group or lost their
 // parent.
 //
 // Each command has two marks that its descendants inherit: an environment variable and, for daemons that overwrite
@@ -46,6 +46,27 @@ export async function killProcessTree(marks: ProcessMarks, groups: Iterable<numb
     }
     await sleep(pause);
   }
+}
+
+/**
+ * Stops the processes with SIGSTOP, together with `root` and all its descendants, and returns a function that lets them
+ * continue. A parent is stopped before its children and continues after them, so that no shell takes its job for ended.
+ */
+export function suspendProcessTree(marks: ProcessMarks, groups: Iterable<number>, root?: number): () => void {
+  const known = new Set(groups);
+  const stopped = new Set<number>();
+  // One that was not stopped yet may have started another meanwhile.
+  for (let before = -1; stopped.size > before; ) {
+    before = stopped.size;
+    const all = listProcesses(marks);
+    const family = new Set(root ? [root] : []);
+    for (const parent of family) for (const each of all) if (each.parent === parent) family.add(each.pid);
+    for (const pid of [...family, ...findMembers(all, known).map((each) => each.pid)])
+      if (!stopped.has(pid) && send(pid, 'SIGSTOP')) stopped.add(pid);
+  }
+  return () => {
+    for (const pid of [...stopped].reverse()) send(pid, 'SIGCONT');
+  };
 }
 
 /**

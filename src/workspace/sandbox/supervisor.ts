@@ -151,6 +151,8 @@ export async function sandboxLauncher(backend: Backend, isKnownToStart = false):
   return {
     close,
     groups: () => [],
+    // Elsewhere the supervisor must stay awake, since it is what ends the commands if Longrein dies.
+    sandboxPid: () => (process.platform === 'linux' ? supervisor?.child.pid : undefined),
 
     async launch({ script, folder, pipe, mark: [variable, value] }): Promise<Shell> {
       const mark = `${variable}=${value}`;
