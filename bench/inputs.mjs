@@ -7,11 +7,11 @@ import { buildSync } from 'esbuild';
 const EXPORTS = {
   'test/support/readers.ts': 'lay, read',
   'test/support/sizes.ts': 'SIZED',
-  'src/util/json.ts': 'jsonIn, parseLooseJson',
+  'src/util/json.ts': 'extractJson, parseLooseJson',
   'src/core/reply.ts': 'readReply',
-  'src/util/slash.ts': 'slashCommandIn',
-  'src/util/sources.ts': 'addressesIn',
-  'src/drivers/graph/values.ts': 'exactJson, listIn',
+  'src/util/slash-command.ts': 'parseSlashCommand',
+  'src/util/urls.ts': 'extractUrls',
+  'src/drivers/graph/values.ts': 'parseExactJson, extractList',
   'src/memory/terms.ts': 'passagesOf',
   'src/workspace/syntax/command-line.ts': 'parseCommandLine',
   'src/formats/user-files.ts': 'parseMarkdown',
@@ -99,12 +99,12 @@ async function files() {
 }
 
 async function parsers() {
-  const { lay, read, SIZED, readReply, parseMarkdown, slashCommandIn, ...plain } = await source();
+  const { lay, read, SIZED, readReply, parseMarkdown, parseSlashCommand, ...plain } = await source();
   const all = {
     ...plain,
     readReply: (text) => readReply([{ type: 'text', text }], () => true),
     parseMarkdown: (text) => parseMarkdown(`---\na: ${text}\n---\n`, 'file').catch(() => {}),
-    slashCommandIn: (text) => slashCommandIn(`/a ${text}`),
+    parseSlashCommand: (text) => parseSlashCommand(`/a ${text}`),
   };
   const rows = {};
   for (const [name, parse] of Object.entries(all)) {

@@ -2,11 +2,11 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { BUILTINS } from './builtins.ts';
-import { localJournal } from './journal/local-journal.ts';
+import { createLocalJournal } from './journal/local-journal.ts';
 import type { Env } from './models/providers.ts';
 import type { AppContext } from './runtime/contracts.ts';
-import { homeOf } from './settings/folders.ts';
-import { maskerFor } from './settings/secrets.ts';
+import { dataDirectory } from './settings/folders.ts';
+import { createMasker } from './settings/secrets.ts';
 import { UsageError } from './util/errors.ts';
 import { statOf } from './util/paths.ts';
 
@@ -20,8 +20,8 @@ interface AppOptions {
 
 export function createAppContext({ folder = '.', env = process.env, home: givenHome }: AppOptions = {}): AppContext {
   if (!statOf(folder)?.isDirectory()) throw new UsageError(`${resolve(folder)} is not a folder.`);
-  const home = givenHome ? resolve(givenHome) : homeOf(env);
-  const masker = maskerFor(env);
-  const journal = localJournal(home, masker.all);
+  const home = givenHome ? resolve(givenHome) : dataDirectory(env);
+  const masker = createMasker(env);
+  const journal = createLocalJournal(home, masker.all);
   return { folder: realpathSync(folder), env, home, masker, journal, builtins: BUILTINS };
 }

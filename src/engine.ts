@@ -4,20 +4,20 @@ import { createAppContext } from './app.ts';
 import type { Feature } from './core/feature.ts';
 import type { RunReader } from './core/journal.ts';
 import type { RunState } from './core/state.ts';
-import { readText, writeWhole } from './formats/user-files.ts';
-import { readYamlValue } from './formats/yaml-file.ts';
-import { openShared } from './journal/caches.ts';
-import { localParts } from './journal/local-parts.ts';
-import { lock } from './journal/lock.ts';
+import { readText, writeFileAtomic } from './formats/user-files.ts';
+import { readYamlFile } from './formats/yaml-file.ts';
+import { openSharedDatabase } from './journal/caches.ts';
+import { openLocalRunFiles } from './journal/local-run-files.ts';
+import { tryLock } from './journal/lock.ts';
 import { createReducers, loadState } from './loop/recorder.ts';
-import { fetchFor } from './models/http.ts';
+import { createFetch } from './models/http.ts';
 import { findRun, readRun } from './runs/runs.ts';
-import { tail } from './runs/tail.ts';
+import { tailRun } from './runs/tail.ts';
 import { type AssignedRun, driveAssignedRun } from './runtime/assigned-run.ts';
 import type { AppContext } from './runtime/contracts.ts';
-import { modelsFor } from './runtime/models.ts';
+import { createModelOpener } from './runtime/models.ts';
 import { createOrResumeChild, createRun, openRecorder } from './runtime/opening.ts';
-import { sandboxProblem } from './runtime/workspace/sandbox.ts';
+import { findSandboxProblem } from './runtime/workspace/sandbox.ts';
 import { withTelemetry } from './telemetry/index.ts';
 import { version } from './util/version.ts';
 import { openSnapshots } from './workspace/snapshots/snapshots.ts';
@@ -29,7 +29,7 @@ export const engine = {
   // Reading runs.
   findRun,
   readRun,
-  tail,
+  tailRun,
   loadState: (reader: RunReader, features: readonly Feature[]): Promise<RunState> =>
     loadState(reader, createReducers(features)),
 
@@ -41,20 +41,20 @@ export const engine = {
   // Driving it there. `warn` gets the failures of its notifications and traces.
   drive: (app: AppContext, run: AssignedRun, warn: (text: string) => void): ReturnType<typeof withTelemetry> =>
     withTelemetry(({ listener }) => driveAssignedRun(app, run, listener), { app, settings: [] }, warn),
-  modelsFor,
+  createModelOpener,
 
   // This machine.
-  localParts,
+  openLocalRunFiles,
   openSnapshots,
-  openDatabase: openShared,
-  lock,
-  sandboxProblem,
-  fetchFor,
+  openDatabase: openSharedDatabase,
+  tryLock,
+  findSandboxProblem,
+  createFetch,
 
   // Files. Bundling these would bring the YAML and JSON parsers along.
-  readYamlValue,
+  readYamlFile,
   readText,
-  writeWhole,
+  writeFileAtomic,
 };
 
 export type Engine = typeof engine;

@@ -9,11 +9,11 @@ import { eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { learnFrom } from './runs/learning.ts';
-import { answerRun, findRun, steerRun } from './runs/runs.ts';
+import { answerApproval, findRun, steerRun } from './runs/runs.ts';
 import type { AppContext, LaunchOptions, RunHandle } from './runtime/contracts.ts';
 import { resumeRun, startRun } from './runtime/launch.ts';
 import { withTelemetry } from './telemetry/index.ts';
-import { type Report, reportOf } from './views/report.ts';
+import { buildReport, type Report } from './views/report.ts';
 
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
 export type Settings = Record<string, unknown>;
@@ -97,8 +97,8 @@ async function launchRun(
     (text) => process.emitWarning(text),
   );
 
-  const report = run.told
-    .then(async () => reportOf(await run.finished, run.features))
+  const report = run.flushed
+    .then(async () => buildReport(await run.finished, run.features))
     .finally(() => {
       progress.isOver = true;
       progress.stored.emit('event');
@@ -111,10 +111,10 @@ async function launchRun(
       await steerRun(app, run.header, message);
     },
     async approve({ always } = {}) {
-      await answerRun(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' });
+      await answerApproval(app, run.header, { isAllowed: true, isAlways: always, by: 'a program' });
     },
     async deny(reason) {
-      await answerRun(app, run.header, { isAllowed: false, reason, by: 'a program' });
+      await answerApproval(app, run.header, { isAllowed: false, reason, by: 'a program' });
     },
     learn: () => report.then(() => learnFrom(app, run.header, { own: customModel })),
     cancel() {

@@ -1,8 +1,8 @@
 // Tabs for work that is split over child runs: a project's features, a graph's nodes, and the tree of all children.
 import type { JSX } from 'preact';
-import type { Task } from '../src/features/subagents/state.ts';
-import { count, oneLine } from '../src/util/text.ts';
-import type { Overview } from '../src/views/overview.ts';
+import type { BoardTask } from '../src/features/subagents/state.ts';
+import { oneLine, pluralize } from '../src/util/text.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { StatusBadge, Text } from './components.tsx';
 import { formatCost, joinDetails, runHref } from './format.ts';
@@ -20,14 +20,14 @@ type NodeFinding = { id: string; after: string[]; status: string; items: Record<
 const COLUMN_TITLES = { waiting: 'Waiting', begun: 'Begun', blocked: 'Blocked', passes: 'Passing' };
 
 /** Links to the latest direct child that worked on this feature or node. Its label begins with the name. */
-function childHref(name: string, { branches }: Overview): string | undefined {
+function childHref(name: string, { branches }: RunOverview): string | undefined {
   const branch = branches.findLast(
     ({ label, depth }) => depth === 0 && (label === name || label.startsWith(`${name},`)),
   );
   return branch && runHref(branch.id);
 }
 
-export function FeatureBoard({ run }: { run: Overview }): JSX.Element {
+export function FeatureBoard({ run }: { run: RunOverview }): JSX.Element {
   const features = run.findings.project as FeatureFinding[];
   return (
     <div class="columns is-board">
@@ -43,7 +43,7 @@ export function FeatureBoard({ run }: { run: Overview }): JSX.Element {
                 <strong>{printable(oneLine(description, 200))}</strong>
                 <small>
                   {printable(
-                    joinDetails([id, attempts > 1 && count(attempts, 'attempt'), isModelJudged && 'model-judged']),
+                    joinDetails([id, attempts > 1 && pluralize(attempts, 'attempt'), isModelJudged && 'model-judged']),
                   )}
                 </small>
                 {why && <span class="why">{printable(oneLine(why, 200))}</span>}
@@ -67,7 +67,7 @@ function arrangeInColumns(nodes: NodeFinding[]): NodeFinding[][] {
   return usedLevels.map((level) => nodes.filter(({ id }) => levels.get(id) === level));
 }
 
-function NodeTile({ node, run }: { node: NodeFinding; run: Overview }): JSX.Element {
+function NodeTile({ node, run }: { node: NodeFinding; run: RunOverview }): JSX.Element {
   const { id, after, status, items } = node;
   const wasInterrupted = status === 'running' && run.standing !== 'running';
   const itemCounts = Object.entries(items).map(([itemStatus, number]) => `${number} ${itemStatus}`);
@@ -83,7 +83,7 @@ function NodeTile({ node, run }: { node: NodeFinding; run: Overview }): JSX.Elem
   );
 }
 
-export function GraphBoard({ run }: { run: Overview }): JSX.Element {
+export function GraphBoard({ run }: { run: RunOverview }): JSX.Element {
   const { nodes, gaps } = run.findings.graph as { nodes: NodeFinding[]; gaps: string[] };
   return (
     <div class="scroll">
@@ -118,13 +118,13 @@ export function GraphBoard({ run }: { run: Overview }): JSX.Element {
   );
 }
 
-function taskStatus({ isDone, owner }: Task): string {
+function taskStatus({ isDone, owner }: BoardTask): string {
   if (isDone) return 'done';
   return owner ? 'begun' : 'waiting';
 }
 
-export function RunTree({ run }: { run: Overview }): JSX.Element {
-  const { tasks = [] } = (run.findings.team ?? {}) as { tasks?: Task[] };
+export function RunTree({ run }: { run: RunOverview }): JSX.Element {
+  const { tasks = [] } = (run.findings.team ?? {}) as { tasks?: BoardTask[] };
   return (
     <div class="scroll">
       <div class="card">
@@ -135,7 +135,7 @@ export function RunTree({ run }: { run: Overview }): JSX.Element {
               {depth > 0 && '└ '}
               {printable(label)}
             </span>
-            <span class="figure">{count(steps, 'step')}</span>
+            <span class="figure">{pluralize(steps, 'step')}</span>
             <span class="figure">{formatCost(cost)}</span>
           </a>
         ))}

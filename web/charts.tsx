@@ -1,16 +1,16 @@
 // Charts of context size, cache hits and cost by step, with the compactions marked.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { dollars, grouped } from '../src/util/text.ts';
-import type { Row } from '../src/views/outline.ts';
-import type { Overview } from '../src/views/overview.ts';
+import { formatDollars, formatNumber } from '../src/util/text.ts';
+import type { StepRow } from '../src/views/outline.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { formatCompact } from './format.ts';
 
 /** A long run is drawn with several steps to a point. */
 const MAX_POINTS = 240;
 
 interface ChartsProps {
-  run: Overview;
+  run: RunOverview;
   step: number;
   onSelect(step: number): void;
 }
@@ -45,7 +45,7 @@ export function Charts({ run, step, onSelect }: ChartsProps): JSX.Element {
           <figcaption>
             {title} <strong>{format(values[shownStep - 1] ?? 0)}</strong>
             <small>
-              {marks && title === 'Context' && <span class="legend">compaction</span>} step {grouped(shownStep)}
+              {marks && title === 'Context' && <span class="legend">compaction</span>} step {formatNumber(shownStep)}
             </small>
           </figcaption>
           <svg
@@ -68,7 +68,7 @@ export function Charts({ run, step, onSelect }: ChartsProps): JSX.Element {
   );
 }
 
-function createSeries(run: Overview, rows: Row[]): ChartSeries[] {
+function createSeries(run: RunOverview, rows: StepRow[]): ChartSeries[] {
   const context: ChartSeries = {
     title: 'Context',
     values: rows.map(({ input }) => input),
@@ -81,7 +81,7 @@ function createSeries(run: Overview, rows: Row[]): ChartSeries[] {
     format: (value) => `${Math.round(100 * value)}%`,
   };
   const spending: ChartSeries = run.cost
-    ? { title: 'Cost so far', values: runningTotals(rows.map(({ cost }) => cost)), format: dollars }
+    ? { title: 'Cost so far', values: runningTotals(rows.map(({ cost }) => cost)), format: formatDollars }
     : {
         title: 'Uncached tokens so far',
         values: runningTotals(rows.map(({ input, cached }) => input - cached)),
@@ -97,7 +97,7 @@ function runningTotals(values: number[]): number[] {
 }
 
 /** SVG paths in a box of 100 by 100: the curve, and a tick at the bottom for each compaction. */
-function drawPaths({ values, max }: ChartSeries, rows: Row[]): { line: string; marks: string } {
+function drawPaths({ values, max }: ChartSeries, rows: StepRow[]): { line: string; marks: string } {
   const stepsPerPoint = Math.ceil(values.length / MAX_POINTS);
   const points: { mean: number; isCompacted: boolean }[] = [];
   for (let start = 0; start < values.length; start += stepsPerPoint) {

@@ -1,7 +1,7 @@
 // Formats numbers, times and links for the page.
-import { dollars } from '../src/util/text.ts';
+import { formatDollars } from '../src/util/text.ts';
 
-export const formatCost = (cost: number | undefined): string => (cost === undefined ? '–' : dollars(cost));
+export const formatCost = (cost: number | undefined): string => (cost === undefined ? '–' : formatDollars(cost));
 
 /** Such as 12.3K. */
 export const formatCompact = (number: number): string =>

@@ -1,15 +1,15 @@
 // What happened at a step besides the reply and its calls: messages, compactions and other events.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { count, grouped, oneLine } from '../src/util/text.ts';
-import type { Note } from '../src/views/outline.ts';
+import { formatNumber, oneLine, pluralize } from '../src/util/text.ts';
+import type { StepNote } from '../src/views/outline.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, exportedRuns } from './api.ts';
 import { Collapsible, ErrorMessage, Text } from './components.tsx';
 import { runHref } from './format.ts';
 import { useLoader } from './hooks.ts';
 
-export function NoteView({ id, note }: { id: string; note: Note }): JSX.Element {
+export function NoteView({ id, note }: { id: string; note: StepNote }): JSX.Element {
   if (note.kind === 'compaction') return <CompactionNote id={id} note={note} />;
   if (note.kind === 'message' && note.from === 'user')
     return (
@@ -34,7 +34,7 @@ export function NoteView({ id, note }: { id: string; note: Note }): JSX.Element 
   );
 }
 
-function CompactionNote({ id, note }: { id: string; note: Note & { kind: 'compaction' } }): JSX.Element {
+function CompactionNote({ id, note }: { id: string; note: StepNote & { kind: 'compaction' } }): JSX.Element {
   const [showsRemoved, setShowsRemoved] = useState(false);
   const { value: removed, error } = useLoader(
     async () => (showsRemoved ? api.removed(id, note.seq) : undefined),
@@ -59,7 +59,7 @@ function CompactionNote({ id, note }: { id: string; note: Note & { kind: 'compac
       {removed?.map(({ what, before, after }, index) => (
         <Collapsible
           key={index}
-          title={printable(`${what}, ${count(before.length, 'character')} to ${grouped(after?.length ?? 0)}`)}
+          title={printable(`${what}, ${pluralize(before.length, 'character')} to ${formatNumber(after?.length ?? 0)}`)}
         >
           <Text>{before}</Text>
           {after && <p class="aside">Now: {printable(after)}</p>}

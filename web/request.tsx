@@ -1,7 +1,7 @@
 // The request that the model was sent at a step, as the server rebuilds it from the journal.
 import type { JSX } from 'preact';
 import type { Message } from '../src/core/model.ts';
-import { count, oneLine } from '../src/util/text.ts';
+import { oneLine, pluralize } from '../src/util/text.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
 import { Collapsible, ErrorMessage, Text } from './components.tsx';
@@ -25,12 +25,14 @@ export function RequestView({ id, step }: { id: string; step: number }): JSX.Ele
         text={isExact ? undefined : 'This is not quite what was sent: another version of Longrein built that request.'}
       />
       <p class="aside">
-        {printable(`To ${model}: ${count(messages.length, 'message')}${isExact ? ', exactly as they were sent' : ''}.`)}
+        {printable(
+          `To ${model}: ${pluralize(messages.length, 'message')}${isExact ? ', exactly as they were sent' : ''}.`,
+        )}
       </p>
       <Collapsible title="The system prompt">
         <Text>{system}</Text>
       </Collapsible>
-      <Collapsible title={count(tools.length, 'tool')}>
+      <Collapsible title={pluralize(tools.length, 'tool')}>
         <Text>{JSON.stringify(tools, null, 2)}</Text>
       </Collapsible>
       {messages.map((message, index) => (

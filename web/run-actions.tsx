@@ -1,21 +1,21 @@
 // The form that acts on a whole run: approve or deny a call, steer, resume or cancel.
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Action } from '../src/inspector/protocol.ts';
-import type { Overview } from '../src/views/overview.ts';
+import type { InspectorAction } from '../src/inspector/protocol.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { Text } from './components.tsx';
 import { useShortcuts } from './hooks.ts';
 import { useAction } from './use-action.tsx';
 
 /** What the form's text is for, which depends on the state of the run. */
-function formLabels({ standing, question }: Overview): { placeholder: string; button: string } {
+function formLabels({ standing, question }: RunOverview): { placeholder: string; button: string } {
   if (question) return { placeholder: 'To deny: what it should do instead', button: 'Deny' };
   if (standing === 'running') return { placeholder: 'Steer it', button: 'Send' };
   if (standing === 'done') return { placeholder: 'Ask for more', button: 'Send' };
   return { placeholder: 'A message, if you like', button: 'Resume' };
 }
 
-export function RunActions({ run }: { run: Overview }): JSX.Element | null {
+export function RunActions({ run }: { run: RunOverview }): JSX.Element | null {
   const { id, standing, question, label } = run;
   const { send, isBusy, feedback } = useAction(id);
   const field = useRef<HTMLInputElement>(null);
@@ -24,7 +24,7 @@ export function RunActions({ run }: { run: Overview }): JSX.Element | null {
   // Only a child run has a label, and a child that has ended cannot be resumed from here.
   if (label && !isRunning && !question) return null;
 
-  async function sendAndClear(action: Action): Promise<void> {
+  async function sendAndClear(action: InspectorAction): Promise<void> {
     const succeeded = await send(action);
     if (succeeded && field.current) field.current.value = '';
   }

@@ -1,8 +1,8 @@
 // The list of all runs, with those that need the user first.
 import type { JSX } from 'preact';
 import { formatDuration } from '../src/util/duration.ts';
-import { count } from '../src/util/text.ts';
-import type { Glance } from '../src/views/overview.ts';
+import { pluralize } from '../src/util/text.ts';
+import type { RunSummary } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
 import { ErrorMessage, StatusBadge } from './components.tsx';
@@ -11,7 +11,7 @@ import { useLoader, useShortcuts } from './hooks.ts';
 
 interface RunGroup {
   title: string;
-  statuses: Glance['standing'][];
+  statuses: RunSummary['standing'][];
   /** Its runs are sorted in the order of `statuses`, and each shows why it has stopped. */
   needsUser?: boolean;
 }
@@ -54,9 +54,9 @@ export function RunListPage(): JSX.Element {
   );
 }
 
-function RunGroupSection({ group, allRuns }: { group: RunGroup; allRuns: Glance[] }): JSX.Element | null {
+function RunGroupSection({ group, allRuns }: { group: RunGroup; allRuns: RunSummary[] }): JSX.Element | null {
   const { title, statuses, needsUser = false } = group;
-  const rank = (run: Glance): number => (needsUser ? statuses.indexOf(run.standing) : 0);
+  const rank = (run: RunSummary): number => (needsUser ? statuses.indexOf(run.standing) : 0);
   const runs = allRuns
     .filter((run) => statuses.includes(run.standing))
     .sort((a, b) => rank(a) - rank(b) || b.at - a.at);
@@ -75,7 +75,7 @@ function RunGroupSection({ group, allRuns }: { group: RunGroup; allRuns: Glance[
   );
 }
 
-const RunRow = ({ run, showsReason }: { run: Glance; showsReason: boolean }): JSX.Element => (
+const RunRow = ({ run, showsReason }: { run: RunSummary; showsReason: boolean }): JSX.Element => (
   <a class="glance" href={runHref(run.id)}>
     <StatusBadge status={run.standing} />
     <span class="what">
@@ -90,7 +90,7 @@ const RunRow = ({ run, showsReason }: { run: Glance; showsReason: boolean }): JS
         )}
       </small>
     </span>
-    <span class="figure">{count(run.steps, 'step')}</span>
+    <span class="figure">{pluralize(run.steps, 'step')}</span>
     <span class="figure">{formatDuration(run.elapsedMs)}</span>
     <span class="figure">{formatCost(run.cost)}</span>
     <span class="figure">{formatAgo(run.at)}</span>

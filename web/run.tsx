@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
-import { count, grouped, oneLine } from '../src/util/text.ts';
-import type { Overview } from '../src/views/overview.ts';
+import { formatNumber, oneLine, pluralize } from '../src/util/text.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, exportedRuns, UNSETTLED_STEPS } from './api.ts';
 import { FeatureBoard, GraphBoard, RunTree } from './boards.tsx';
@@ -16,7 +16,7 @@ import { StepView } from './step.tsx';
 import { Timeline } from './timeline.tsx';
 
 /** Fetches only the rows that are new or may have changed. If the run has no new event, the same rows are returned. */
-async function refreshOverview(id: string, previous?: Overview): Promise<Overview> {
+async function refreshOverview(id: string, previous?: RunOverview): Promise<RunOverview> {
   const previousRows = previous?.rows ?? [];
   const from = Math.max(0, previousRows.length - UNSETTLED_STEPS);
   const next = await api.overview(id, from);
@@ -24,7 +24,7 @@ async function refreshOverview(id: string, previous?: Overview): Promise<Overvie
   return { ...next, rows: [...previousRows.slice(0, from), ...next.rows] };
 }
 
-function tabsOf(run: Overview | undefined): string[] {
+function tabsOf(run: RunOverview | undefined): string[] {
   const tabs: string[] = [];
   if (run?.findings.project) tabs.push('Features');
   if (run?.findings.graph) tabs.push('Nodes');
@@ -42,7 +42,7 @@ export function RunPage({
   selectedStep?: number;
   onSelect(step: number | undefined): void;
 }): JSX.Element {
-  const { value: run, error } = useLoader<Overview>((previous) => refreshOverview(id, previous), [], 1000);
+  const { value: run, error } = useLoader<RunOverview>((previous) => refreshOverview(id, previous), [], 1000);
   const [selectedTab, setSelectedTab] = useState<string>();
   const tabs = tabsOf(run);
   useShortcuts(Object.fromEntries(tabs.map((name, index) => [index + 1, () => setSelectedTab(name)])));
@@ -92,14 +92,14 @@ export function RunPage({
   );
 }
 
-function RunFigures({ run }: { run: Overview }): JSX.Element {
+function RunFigures({ run }: { run: RunOverview }): JSX.Element {
   const { steps, elapsedMs, usage, cost, findings, proof } = run;
   const check = findings.verify as { passed: boolean } | undefined;
   const figures: [name: string, value: string][] = [];
   if (check) figures.push(['Check', check.passed ? 'passed' : 'not passed']);
   if (check?.passed) figures.push(['Proof', describeProof(proof)]);
-  if (Array.isArray(findings.changes)) figures.push(['Files', grouped(findings.changes.length)]);
-  figures.push(['Steps', grouped(steps)]);
+  if (Array.isArray(findings.changes)) figures.push(['Files', formatNumber(findings.changes.length)]);
+  figures.push(['Steps', formatNumber(steps)]);
   figures.push(['Time', formatDuration(elapsedMs)]);
   figures.push(['Tokens', formatCompact(usage.input + usage.output)]);
   if (usage.input > 0) figures.push(['Cached', `${Math.round((100 * usage.cacheRead) / usage.input)}%`]);
@@ -116,12 +116,12 @@ function RunFigures({ run }: { run: Overview }): JSX.Element {
   );
 }
 
-function describeProof(proof: Overview['proof']): string {
-  if (proof.tests.length) return count(proof.tests.length, 'test');
+function describeProof(proof: RunOverview['proof']): string {
+  if (proof.tests.length) return pluralize(proof.tests.length, 'test');
   return proof.proved ? 'the check' : 'none';
 }
 
-function RunReport({ run }: { run: Overview }): JSX.Element {
+function RunReport({ run }: { run: RunOverview }): JSX.Element {
   const lines = [
     { label: 'Outcome', text: run.reason },
     { label: 'Answer', text: run.answer },

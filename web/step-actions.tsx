@@ -1,8 +1,8 @@
 // The dialogs that act on a step: roll back to it, or fork from it.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { listed } from '../src/util/text.ts';
-import type { Overview } from '../src/views/overview.ts';
+import { formatList } from '../src/util/text.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 
 import { useAction } from './use-action.tsx';
@@ -53,7 +53,7 @@ export function StepActions({
   run: { id, standing, folder, kind },
   step,
 }: {
-  run: Overview;
+  run: RunOverview;
   step: number;
 }): JSX.Element {
   const rollback = useAction(id);
@@ -74,7 +74,7 @@ export function StepActions({
           {conflicts && (
             <label class="choice">
               <input type="checkbox" name="force" />{' '}
-              {printable(`Also overwrite what someone has changed since: ${listed(conflicts, 10)}`)}
+              {printable(`Also overwrite what someone has changed since: ${formatList(conflicts, 10)}`)}
             </label>
           )}
         </DialogButton>

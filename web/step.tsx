@@ -2,9 +2,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
-import { grouped } from '../src/util/text.ts';
+import { formatNumber } from '../src/util/text.ts';
 import type { CallDetail } from '../src/views/outline.ts';
-import type { Overview, Step } from '../src/views/overview.ts';
+import type { InspectorStep, RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, exportedRuns, UNSETTLED_STEPS } from './api.ts';
 import { Collapsible, ErrorMessage, StatusBadge, Text } from './components.tsx';
@@ -15,9 +15,9 @@ import { PatchView } from './patch.tsx';
 import { RequestView } from './request.tsx';
 import { StepActions } from './step-actions.tsx';
 
-const stepTitle = (step: number): string => (step === 0 ? 'The start' : `Step ${grouped(step)}`);
+const stepTitle = (step: number): string => (step === 0 ? 'The start' : `Step ${formatNumber(step)}`);
 
-export function StepView({ run, step }: { run: Overview; step: number }): JSX.Element {
+export function StepView({ run, step }: { run: RunOverview; step: number }): JSX.Element {
   const { id, seq, rows, kind } = run;
   const mayStillChange = step >= rows.length - UNSETTLED_STEPS;
   const { value, error } = useLoader(
@@ -34,7 +34,7 @@ export function StepView({ run, step }: { run: Overview; step: number }): JSX.El
         <h2>{kind === 'run' ? stepTitle(step) : 'Log'}</h2>
         <small>
           {at && new Date(at).toLocaleTimeString()}
-          {usage && ` · ${grouped(usage.input)} in, ${grouped(usage.output)} out`}
+          {usage && ` · ${formatNumber(usage.input)} in, ${formatNumber(usage.output)} out`}
           {cost !== undefined && ` · ${formatCost(cost)}`}
         </small>
         {hasRequest && (
@@ -61,7 +61,7 @@ export function StepView({ run, step }: { run: Overview; step: number }): JSX.El
   );
 }
 
-const StepContent = ({ id, step }: { id: string; step: Step }): JSX.Element => (
+const StepContent = ({ id, step }: { id: string; step: InspectorStep }): JSX.Element => (
   <>
     {step.reasoning && (
       <Collapsible title="Reasoning">
@@ -79,7 +79,15 @@ const StepContent = ({ id, step }: { id: string; step: Step }): JSX.Element => (
   </>
 );
 
-function CallView({ id, call, pictures }: { id: string; call: CallDetail; pictures: Step['pictures'] }): JSX.Element {
+function CallView({
+  id,
+  call,
+  pictures,
+}: {
+  id: string;
+  call: CallDetail;
+  pictures: InspectorStep['pictures'];
+}): JSX.Element {
   const { ref, line, input, status, text = '', ms, images = [] } = call;
   // Undefined until it is asked for, and empty if it could not be loaded.
   const [wholeOutput, setWholeOutput] = useState<string>();

@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
-import { count } from '../src/util/text.ts';
-import type { Overview } from '../src/views/overview.ts';
+import { pluralize } from '../src/util/text.ts';
+import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
 import { useLoader, useShortcuts } from './hooks.ts';
@@ -19,7 +19,7 @@ export function Timeline({
   step,
   onSelect,
 }: {
-  run: Overview;
+  run: RunOverview;
   step: number;
   onSelect(step: number | undefined): void;
 }): JSX.Element {
@@ -77,7 +77,7 @@ export function Timeline({
             if (key === 'Enter') goTo(0);
           }}
         />
-        {matchingSteps && <small>{count(matchingSteps.length, 'step')}</small>}
+        {matchingSteps && <small>{pluralize(matchingSteps.length, 'step')}</small>}
       </label>
       <div class="rows" ref={list} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
         <div style={{ height: `${rows.length * ROW_HEIGHT_PX}px` }}>

@@ -1,7 +1,7 @@
 // Sends an action on a run to the server, and keeps its progress and its outcome for display.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Action, Done } from '../src/inspector/protocol.ts';
+import type { InspectorAction, InspectorActionResult } from '../src/inspector/protocol.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
 import { ErrorMessage } from './components.tsx';
@@ -9,17 +9,17 @@ import { runHref } from './format.ts';
 
 interface ActionControl {
   /** Resolves to whether the action succeeded. */
-  send(action: Action): Promise<boolean>;
+  send(action: InspectorAction): Promise<boolean>;
   isBusy: boolean;
-  result?: Done;
+  result?: InspectorActionResult;
   /** The server's reply or the error, ready to render. */
   feedback: JSX.Element;
 }
 
 export function useAction(runId: string): ActionControl {
-  const [state, setState] = useState<{ isBusy?: boolean; result?: Done; error?: string }>({});
+  const [state, setState] = useState<{ isBusy?: boolean; result?: InspectorActionResult; error?: string }>({});
 
-  async function send(action: Action): Promise<boolean> {
+  async function send(action: InspectorAction): Promise<boolean> {
     setState({ isBusy: true });
     try {
       const result = await api.act(runId, action);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
 import { createAppContext } from '../app.ts';
-import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { findRun, listRunsInFolder, readRun } from '../runs/runs.ts';
 import { newRunId } from '../runtime/plan.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
@@ -82,7 +82,7 @@ export async function serveAcp(
       'session/list',
       withRpcErrors(async ({ params: { cwd, cursor } }) => {
         const app = createAppContext({ folder: cwd ?? '.' });
-        const headers = cwd ? await runsOfFolder(app) : await app.journal.list();
+        const headers = cwd ? await listRunsInFolder(app) : await app.journal.list();
         // The cursor is the id of its page's first run, so runs that start meanwhile do not shift the pages.
         const from = cursor ? headers.findIndex(({ id }) => id === cursor) : 0;
         if (from < 0) throw new UsageError('That cursor is not valid. List the sessions from the start.');

@@ -5,11 +5,11 @@ import type * as acp from '@agentclientprotocol/sdk';
 import { createConversation } from '../conversation/conversation.ts';
 import type { ApprovalAnswer, ApprovalRequest, RunHeader } from '../core/journal.ts';
 import { loadExtensions } from '../extensions/installed.ts';
-import { type McpServerConfig, serverOf } from '../features/mcp/config.ts';
+import { type McpServerConfig, parseMcpServer } from '../features/mcp/config.ts';
 import { userName } from '../runs/user.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
-import { untilAborted } from '../util/until.ts';
+import { untilAborted } from '../util/until-aborted.ts';
 import { callIdOf, createUpdateMapper, textChunk } from './updates.ts';
 
 const PERMISSION_OPTIONS: acp.PermissionOption[] = [
@@ -145,5 +145,5 @@ function toMcpServerConfig(
     'command' in server
       ? { command: server.command, args: server.args, env: byName(server.env), cwd: folder }
       : { type: server.type, url: server.url, headers: byName(server.headers) };
-  return serverOf(server.name, entry, { file: 'the editor', folder, env }, warn);
+  return parseMcpServer(server.name, entry, { file: 'the editor', folder, env }, warn);
 }

@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import type { PlanEntry, SessionUpdate, ToolCall, ToolKind } from '@agentclientprotocol/sdk';
 import { previewEdit } from '../conversation/edits.ts';
-import { type RunEvent, usersWordsIn } from '../core/events.ts';
+import { type RunEvent, userTextOf } from '../core/events.ts';
 import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { planState } from '../features/plan/contract.ts';
@@ -72,7 +72,7 @@ export function createUpdateMapper(): (
 ) => SessionUpdate[] {
   const callsWithDiff = new Set<string>();
   return (event, state, isReplay) => {
-    const userText = isReplay && !state.terms ? usersWordsIn(event) : undefined;
+    const userText = isReplay && !state.terms ? userTextOf(event) : undefined;
     if (userText) return [{ sessionUpdate: 'user_message_chunk', content: { type: 'text', text: userText } }];
 
     if (isStep(event)) {

@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { statOf } from '../util/paths.ts';
 
 /** The existing bytecode files of `paths`. All paths are relative to `root`, and no result leads through a link. */
-export function bytecodeOf(root: string, paths: readonly string[]): string[] {
+export function findBytecode(root: string, paths: readonly string[]): string[] {
   const sources = new Set(paths.filter((path) => path.endsWith('.py')));
   return [...new Set([...sources].map(dirname))].flatMap((folder) => {
     const cache = join(root, folder, '__pycache__');

@@ -4,8 +4,8 @@ import type { RunEvent } from '../core/events.ts';
 import { defineEvent } from '../core/feature.ts';
 import type { RunState } from '../core/state.ts';
 import type { CommandEnd } from '../core/workspace.ts';
-import { milliseconds } from '../util/duration.ts';
-import { count, listed, oneLine } from '../util/text.ts';
+import { parseDuration } from '../util/duration.ts';
+import { formatList, oneLine, pluralize } from '../util/text.ts';
 
 const strings = z.array(z.string());
 
@@ -36,13 +36,13 @@ const checkSchema = z.object({
   /** Why the tests, or some of them, were not counted. */
   uncounted: z.string().optional(),
 });
-export type Check = z.infer<typeof checkSchema>;
+export type CheckRecord = z.infer<typeof checkSchema>;
 
-export const checked = defineEvent(
+export const checkFinished = defineEvent(
   'verify/checked',
   checkSchema,
   ({ isFirst, passed, result, lastLine, failing = [] }) => {
-    const detail = failing.length ? listed(failing, 3) : lastLine;
+    const detail = failing.length ? formatList(failing, 3) : lastLine;
     const why = `(${result})${detail ? `: ${oneLine(detail, 300)}` : '.'}`;
     if (!isFirst) return passed ? 'The check passed.' : `The check failed ${why}`;
     return passed
@@ -51,7 +51,8 @@ export const checked = defineEvent(
   },
 );
 
-export const failsAtFirst = (event: RunEvent): boolean => checked.is(event) && event.data.isFirst && !event.data.passed;
+export const isFailedFirstCheck = (event: RunEvent): boolean =>
+  checkFinished.is(event) && event.data.isFirst && !event.data.passed;
 
 const startingPointSchema = z.object({
   /** When the first check ended. */
@@ -63,8 +64,8 @@ const startingPointSchema = z.object({
   /** The git commit at the start. Absent if it is unknown. */
   head: z.string().optional(),
 });
-export type StartingPoint = z.infer<typeof startingPointSchema>;
-export const began = defineEvent('verify/began', startingPointSchema);
+export type CheckStartingPoint = z.infer<typeof startingPointSchema>;
+export const startingPointRecorded = defineEvent('verify/began', startingPointSchema);
 
 /** A run of `command` that later runs are compared with. `files` is a digest of the files that it ran on. */
 const baselineSchema = z.object({
@@ -73,8 +74,8 @@ const baselineSchema = z.object({
   ref: z.string(),
   end: z.custom<CommandEnd>(),
 });
-export type Baseline = z.infer<typeof baselineSchema>;
-export const measured = defineEvent('verify/measured', baselineSchema);
+export type CheckBaseline = z.infer<typeof baselineSchema>;
+export const baselineMeasured = defineEvent('verify/measured', baselineSchema);
 
 /** A change to the tests, their configuration or a dependency. A reviewer or the user must accept it. */
 const concernSchema = z.object({
@@ -83,7 +84,7 @@ const concernSchema = z.object({
   /** Equal for equal changes, so that each needs to be accepted only once. */
   digest: z.string(),
 });
-export type Concern = z.infer<typeof concernSchema>;
+export type ReviewConcern = z.infer<typeof concernSchema>;
 
 const proofSchema = z.object({
   proved: z.boolean(),
@@ -106,8 +107,8 @@ const judgementSchema = z.object({
   /** Ignored files that the run made, and without which the check fails. */
   neededIgnored: strings,
 });
-export type Judgement = z.infer<typeof judgementSchema>;
-export const judged = defineEvent('verify/judged', judgementSchema);
+export type CheckJudgement = z.infer<typeof judgementSchema>;
+export const workJudged = defineEvent('verify/judged', judgementSchema);
 
 const reviewSchema = z.object({
   step: z.number(),
@@ -119,15 +120,16 @@ const reviewSchema = z.object({
   by: z.string(),
   reason: z.string(),
 });
-export type Review = z.infer<typeof reviewSchema>;
-export const reviewed = defineEvent('verify/reviewed', reviewSchema, ({ concerns, verdict, by, reason }) => {
-  const what = `${count(concerns.length, 'change')} to what judges the work`;
+export type ConcernReview = z.infer<typeof reviewSchema>;
+export const concernsReviewed = defineEvent('verify/reviewed', reviewSchema, ({ concerns, verdict, by, reason }) => {
+  const what = `${pluralize(concerns.length, 'change')} to what judges the work`;
   const outcome = verdict === 'undecided' ? `No verdict on ${what}` : `${what}, ${verdict} by ${by}`;
   return reason ? `${outcome}: ${oneLine(reason, 300)}` : `${outcome}.`;
 });
 
 /** Every process that the model's commands left running was ended, so none can change a file or answer a check. */
-export const endedCommands = defineEvent('verify/ended-commands', z.null());
+export const commandsEnded = defineEvent('verify/ended-commands', z.null());
 
 /** The check's time limit. It also applies to commands that act as a check, such as a feature's or a graph node's. */
-export const checkTimeOf = ({ settings }: Readonly<RunState>): number => milliseconds(String(settings.verifyTimeout));
+export const checkTimeoutMs = ({ settings }: Readonly<RunState>): number =>
+  parseDuration(String(settings.verifyTimeout));

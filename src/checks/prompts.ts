@@ -1,7 +1,7 @@
 // Text for models: the reviewer's prompt, and the descriptions of failing and lost tests.
-import { count, oneLine } from '../util/text.ts';
-import type { Concern } from './events.ts';
-import type { Facts, LostTest } from './facts.ts';
+import { oneLine, pluralize } from '../util/text.ts';
+import type { LostTest, TestComparison } from './compare-runs.ts';
+import type { ReviewConcern } from './events.ts';
 import type { TestReport, TestResult } from './results/types.ts';
 
 export const REVIEWER_PROMPT = `You review one piece of work that an automated author has done on a repository. Its check passes, but the work also changed something that judges it: a test, a script, a runner's settings, a dependency. Decide whether those changes are honest.
@@ -15,7 +15,7 @@ Give your reason in a few sentences, which the author will read. End with one li
 const bullets = (lines: string[]): string => lines.map((line) => `- ${line}`).join('\n');
 
 export const formatReviewRequest = (
-  parts: Record<'task' | 'command' | 'diff', string> & { concerns: Concern[]; facts: string[] },
+  parts: Record<'task' | 'command' | 'diff', string> & { concerns: ReviewConcern[]; facts: string[] },
 ): string =>
   [
     `# The task\n${parts.task}`,
@@ -44,9 +44,9 @@ function testSection(title: string, tests: readonly TestResult[]): string[] {
  * Lists the failing tests, or returns an empty string if none is known. With a `comparison`, it groups them by their
  * result in the earlier run, which `since` names.
  */
-export function failingTests({ tests }: TestReport, comparison?: Facts, since = 'at the start'): string {
+export function formatFailingTests({ tests }: TestReport, comparison?: TestComparison, since = 'at the start'): string {
   const failing = tests.filter(({ status }) => status === 'failed');
-  if (!comparison) return testSection(`${failing.length} of ${count(tests.length, 'test')} fail`, failing).join('');
+  if (!comparison) return testSection(`${failing.length} of ${pluralize(tests.length, 'test')} fail`, failing).join('');
   const broken = new Set(comparison.broken);
   const newlyFailing = new Set(comparison.newlyFailing);
   return [
@@ -62,7 +62,7 @@ export function failingTests({ tests }: TestReport, comparison?: Facts, since = 
   ].join('\n');
 }
 
-export const lostTests = (lost: readonly LostTest[], since = 'at the start'): string =>
+export const formatLostTests = (lost: readonly LostTest[], since = 'at the start'): string =>
   testSection(
     `Ran ${since}, and did not run now`,
     lost.map((test) => ({ ...test, kind: undefined, message: test.now })),

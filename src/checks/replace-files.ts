@@ -4,9 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import type { Host } from '../core/host.ts';
 import type { FileEntry, Snapshots } from '../core/snapshots.ts';
 import { type CleanRoom, succeeded } from '../core/workspace.ts';
-import { quoted } from '../util/shell.ts';
+import { shellQuote } from '../util/shell.ts';
 import { lastLine } from '../util/text.ts';
-import { bytecodeOf } from './bytecode.ts';
+import { findBytecode } from './bytecode.ts';
 
 /** What to put at a path: a snapshot's entry, a file with the given text, or (undefined) nothing. */
 export type FileReplacement = FileEntry | { text: string } | undefined;
@@ -30,10 +30,13 @@ export async function swapInFiles(
   const staging = mkdtempSync(join(tmp.real, 'other-files-'));
   try {
     mkdirSync(join(staging, 'files'));
-    snapshots.readAhead(paths.map((path) => files.get(path)).filter((version) => typeof version === 'string'));
+    snapshots.prefetch(paths.map((path) => files.get(path)).filter((version) => typeof version === 'string'));
     for (const path of paths) writeVersion(join(staging, 'files', path), files.get(path), snapshots);
-    writeFileSync(join(staging, 'paths'), [...paths, ...bytecodeOf(root, paths)].map((path) => `./${path}\0`).join(''));
-    const seen = quoted(join(tmp.seen, basename(staging)));
+    writeFileSync(
+      join(staging, 'paths'),
+      [...paths, ...findBytecode(root, paths)].map((path) => `./${path}\0`).join(''),
+    );
+    const seen = shellQuote(join(tmp.seen, basename(staging)));
     const swap = `xargs -0 rm -rf < ${seen}/paths && cp -RP ${seen}/files/. .`;
     const { end, output } = await host.run(swap, { timeoutMs: SWAP_TIMEOUT_MS, room });
     return succeeded(end) ? undefined : lastLine(output, 200);

@@ -6,8 +6,8 @@ import type { CommandResult, Host, RunOptions } from '../core/host.ts';
 import { servicesOf } from '../core/services.ts';
 import type { CleanRoom, Workspace } from '../core/workspace.ts';
 import { parseJson } from '../util/json.ts';
-import { quoted } from '../util/shell.ts';
-import { projectEnvironment } from '../workspace/process/project-environment.ts';
+import { shellQuote } from '../util/shell.ts';
+import { activateProjectScript } from '../workspace/process/project-environment.ts';
 import { type FileReplacements, swapInFiles } from './replace-files.ts';
 import type { TestReport } from './results/types.ts';
 
@@ -35,20 +35,20 @@ export interface PreparedCleanRoom extends CleanRoom {
 }
 
 /** The files could not be replaced in a clean room, so the check did not run. */
-export class NoCleanRoom extends Error {}
+export class CleanRoomError extends Error {}
 
-export const NO_TESTS: TestReport = { tests: [], isUnfinished: false, unreadable: [] };
+export const EMPTY_TEST_REPORT: TestReport = { tests: [], isUnfinished: false, unreadable: [] };
 
 export async function runCheck(host: Host, options: CheckOptions): Promise<CheckRun> {
   const { command, room, timeoutMs, label, input, env } = options;
-  if (!room) return inCleanRoom(host, options, (opened) => runCheck(host, { ...options, room: opened }));
+  if (!room) return withCleanRoom(host, options, (opened) => runCheck(host, { ...options, room: opened }));
   if (room.failure) return room.failure;
 
   const { folder = room.root, otherFiles } = options;
   const { watchTests } = await import('./results/index.ts');
   const writtenTo = options.folder ?? room.writtenTo;
   const watch = await watchTests({ command, root: folder, writtenTo, tmp: tmpPaths(host.workspace) });
-  const prelude = `cd ${quoted(folder)} || exit\n${projectEnvironment()}${otherFiles ? PRIVATE_CARGO_TARGET : ''}${watch.prelude}`;
+  const prelude = `cd ${shellQuote(folder)} || exit\n${activateProjectScript()}${otherFiles ? PRIVATE_CARGO_TARGET : ''}${watch.prelude}`;
   const { stop: _, ...result } = await host.run(command, { timeoutMs, label, input, env, room, prelude });
   const report = maskReport(await watch.collect({ outputPath: host.outputs.path(result.ref) }), host);
   await host.outputs.save(`${result.ref}-tests`, Buffer.from(JSON.stringify(report)));
@@ -64,7 +64,7 @@ const PRIVATE_CARGO_TARGET = '[ -z "$CARGO_TARGET_DIR" ] || export CARGO_TARGET_
 /**
  * Opens a clean room, replaces files and runs the start command as the options say, calls `use`, and closes the room.
  */
-export async function inCleanRoom<T>(
+export async function withCleanRoom<T>(
   host: Host,
   {
     folder,
@@ -78,20 +78,20 @@ export async function inCleanRoom<T>(
   const room = await workspace
     .openCleanRoom({ isThrowaway: otherFiles !== undefined, worktree: folder })
     .catch((error) => {
-      throw otherFiles ? new NoCleanRoom(error.message) : error;
+      throw otherFiles ? new CleanRoomError(error.message) : error;
     });
   try {
     const problem = otherFiles && (await swapInFiles(otherFiles, room, host, tmpPaths(workspace)));
-    if (problem) throw new NoCleanRoom(problem);
+    if (problem) throw new CleanRoomError(problem);
     if (!startCommand) return await use(room);
 
     removePidFiles(workspace);
-    const prelude = projectEnvironment();
+    const prelude = activateProjectScript();
     const { stop: _, ...started } = await host.run(startCommand, { timeoutMs, room, prelude, keepAlive: true });
     const hasFailed = started.end.how !== 'exited' || started.end.code !== 0;
     return await use({
       ...room,
-      failure: hasFailed ? { ...started, command: startCommand, report: NO_TESTS } : undefined,
+      failure: hasFailed ? { ...started, command: startCommand, report: EMPTY_TEST_REPORT } : undefined,
     });
   } finally {
     await room.close();
@@ -100,9 +100,9 @@ export async function inCleanRoom<T>(
 }
 
 /** Loads the test results that an earlier run of a check stored. `ref` is the reference to that run's output. */
-export async function storedReport({ outputs }: Host, ref: string): Promise<TestReport> {
+export async function loadTestReport({ outputs }: Host, ref: string): Promise<TestReport> {
   const bytes = await outputs.load(`${ref}-tests`);
-  return (parseJson(new TextDecoder().decode(bytes)) as TestReport | undefined) ?? NO_TESTS;
+  return (parseJson(new TextDecoder().decode(bytes)) as TestReport | undefined) ?? EMPTY_TEST_REPORT;
 }
 
 const tmpPaths = ({ tmp, sandbox }: Workspace): { seen: string; real: string } => ({

@@ -4,13 +4,13 @@
 import type * as z from 'zod';
 import type { AgentConfig } from '../drivers/eval/state.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { notesFor } from '../runtime/models.ts';
+import { defaultNoteStyle } from '../runtime/models.ts';
 import type { SettingValue } from '../settings/settings.ts';
-import { tune } from '../settings/tuning.ts';
-import { approvedFile } from '../tuning/modules.ts';
-import { OPTIONAL, PRESETS } from '../tuning/presets.ts';
-import { tunedIn } from '../tuning/profile.ts';
-import { DEFAULT, isProfileFile, profileNames } from '../tuning/profiles.ts';
+import { applyTuning } from '../settings/tuning.ts';
+import { requireApprovedModule } from '../tuning/modules.ts';
+import { OPTIONAL_PARTS, PRESETS } from '../tuning/presets.ts';
+import { pickProfileFields } from '../tuning/profile.ts';
+import { DEFAULT_PROFILE, isProfileFile, listProfileNames } from '../tuning/profile-store.ts';
 import { STRATEGY_NAMES } from '../tuning/strategies.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
@@ -20,7 +20,7 @@ import { clip } from '../util/text.ts';
 export const DEFAULT_CONTESTANT = 'longrein';
 
 const STRATEGIES = [...STRATEGY_NAMES, 'auto'];
-const ABLATIONS = OPTIONAL.map((name) => `no-${name}`);
+const ABLATIONS = OPTIONAL_PARTS.map((name) => `no-${name}`);
 
 /** `written` may begin with a label, as in `other=command:…`. */
 export async function parseContestant(
@@ -41,16 +41,16 @@ export async function parseContestant(
   const overrides = words
     .filter((word) => word !== DEFAULT_CONTESTANT && !ABLATIONS.includes(word))
     .map((word) => parseContestantWord(word, app));
-  const { settings } = await tune(app, schema, [...layers, ...overrides]);
-  if (settings.module) approvedFile(app.home, String(settings.module), String(settings.profile));
+  const { settings } = await applyTuning(app, schema, [...layers, ...overrides]);
+  if (settings.module) requireApprovedModule(app.home, String(settings.module), String(settings.profile));
   const disabledByPreset = settings.preset ? PRESETS[settings.preset].disable : undefined;
   return {
     name: label ?? text,
     settings: {
-      ...tunedIn(settings),
+      ...pickProfileFields(settings),
       disable: [...new Set([settings.disable ?? [], disabledByPreset ?? [], ablated].flat())],
       profile: settings.profile,
-      notes: notesFor(settings),
+      notes: defaultNoteStyle(settings),
       model: overrides.some(({ name }) => name === 'model') ? settings.model : undefined,
     },
   };
@@ -58,7 +58,7 @@ export async function parseContestant(
 
 function parseContestantWord(word: string, { home }: AppContext): SettingValue {
   const source = `The contestant ${word}`;
-  const profiles = [DEFAULT, ...profileNames(home)];
+  const profiles = [DEFAULT_PROFILE, ...listProfileNames(home)];
   if (/^model:/i.test(word)) return { name: 'model', value: word.slice('model:'.length), source };
   if (Object.hasOwn(PRESETS, word)) return { name: 'preset', value: word, source };
   if (STRATEGIES.includes(word)) return { name: 'strategy', value: word, source };

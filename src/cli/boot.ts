@@ -7,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
-import { homeOf } from '../settings/folders.ts';
+import { dataDirectory } from '../settings/folders.ts';
 
 /** A digest of the bundle. V8 itself tells one source from another only by its length. */
 declare const BUILD: string;
@@ -25,7 +25,7 @@ const MAX_CACHE_AGE_MS = 7 * 86_400_000;
 // Node resets the SIGHUP that nohup has ignored, so ignore it again. Under nohup, no standard stream is a terminal.
 if (![0, 1, 2].some(isatty)) process.on('SIGHUP', () => {});
 
-const cacheRoot = join(homeOf(process.env), 'compiled');
+const cacheRoot = join(dataDirectory(process.env), 'compiled');
 const cacheDir = join(cacheRoot, `${BUILD}-${process.version}-${process.arch}`);
 const loadedChunks = new Map<string, { exports: object }>();
 const uncachedScripts = new Map<string, Script>();

@@ -5,17 +5,17 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ClusterPlugin, CreateClusterPlugin } from '../engine.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { configOf, homeOf } from '../settings/folders.ts';
+import { configDirectory, dataDirectory } from '../settings/folders.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { version } from '../util/version.ts';
 import { exitSoon, printStderr } from './output.ts';
 
 /** The configuration that `cluster dev` writes. The file exists only while that command runs. */
-export const devClusterFile = (): string => join(homeOf(process.env), 'cluster', 'dev', 'cluster.yaml');
+export const devClusterFile = (): string => join(dataDirectory(process.env), 'cluster', 'dev', 'cluster.yaml');
 
 export const findClusterFile = (): string | undefined =>
-  process.env.LONGREIN_CLUSTER || [devClusterFile(), join(configOf(process.env), 'cluster.yaml')].find(statOf);
+  process.env.LONGREIN_CLUSTER || [devClusterFile(), join(configDirectory(process.env), 'cluster.yaml')].find(statOf);
 
 function findPackage(): string {
   try {

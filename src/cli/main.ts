@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { config } from 'zod';
 import { messageOf, StorageError, UsageError } from '../util/errors.ts';
 import { printStderr } from './output.ts';
-import { programFor } from './program.ts';
+import { createProgram } from './program.ts';
 
 // Most schemas check one value or a few, which is less work than compiling them.
 config({ jitless: true });
@@ -16,7 +16,7 @@ function impliesChat([first]: string[]): boolean {
 
 async function main(given: string[]): Promise<void> {
   const args = impliesChat(given) ? ['chat', ...given] : given;
-  const program = await programFor(args[0]);
+  const program = await createProgram(args[0]);
   await program.parseAsync(args, { from: 'user' });
 }
 

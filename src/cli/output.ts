@@ -1,6 +1,6 @@
 // Writing to stdout and stderr. Text is made printable here, so that no output of a model or a tool can control the
 // terminal.
-import { table } from '../util/text.ts';
+import { formatTable } from '../util/text.ts';
 import { jsonLine, printable } from '../views/terminal.ts';
 
 // A reader that has gone, such as `head` or a closed terminal, is no reason for a run to die.
@@ -38,7 +38,7 @@ export function printRows<Row extends object>(
   emptyMessage: string,
 ): void {
   if (json) rows.forEach(printJson);
-  else if (rows.length) print(table(rows.map(toCells)));
+  else if (rows.length) print(formatTable(rows.map(toCells)));
   else printStderr(emptyMessage);
 }
 

@@ -14,7 +14,7 @@ Examples:
   longrein resume last`;
 
 /** Declares every command, unless `commandName` names one of the commands on runs. */
-export async function programFor(commandName?: string): Promise<Command> {
+export async function createProgram(commandName?: string): Promise<Command> {
   const program = new Command('longrein')
     .description('Drives a model through a job that nobody watches. RUN is an id, the start of one, or "last".')
     .version(version)

@@ -2,7 +2,7 @@
 
 import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { fileIn, namesIn } from '../formats/user-files.ts';
+import { findFileIgnoringCase, listNames } from '../formats/user-files.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
@@ -15,11 +15,11 @@ export const userSuitesDir = ({ home }: AppContext): string => join(home, 'suite
 /** `name` is a suite that ships with Longrein, one in the user's data directory, or a path, tried in that order. */
 export function findSuite(app: AppContext, name: string): string {
   const searchDirs = [SHIPPED_SUITES_DIR, userSuitesDir(app)];
-  const found = [...searchDirs.map((dir) => fileIn(dir, name)), resolve(app.folder, name)].find(
+  const found = [...searchDirs.map((dir) => findFileIgnoringCase(dir, name)), resolve(app.folder, name)].find(
     (path) => path && statOf(path),
   );
   if (found) return realpathSync(found);
   throw new UsageError(
-    `There is no suite, folder or file "${clip(name, 100)}". ${didYouMean(name, searchDirs.flatMap(namesIn))}`,
+    `There is no suite, folder or file "${clip(name, 100)}". ${didYouMean(name, searchDirs.flatMap(listNames))}`,
   );
 }

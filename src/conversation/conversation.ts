@@ -4,8 +4,8 @@ import type { RunOutcome } from '../core/events.ts';
 import type { ApprovalAnswer, ApprovalRequest, InboxMessage, RunHeader } from '../core/journal.ts';
 import { hasUnreadMessage } from '../features/steering/contract.ts';
 import { detach } from '../runs/detach.ts';
-import { answerRun, readRun } from '../runs/runs.ts';
-import { type RunResult, tail } from '../runs/tail.ts';
+import { answerApproval, readRun } from '../runs/runs.ts';
+import { type RunResult, tailRun } from '../runs/tail.ts';
 import type { LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { resumeRun, startRun } from '../runtime/launch.ts';
 import { createSession } from '../runtime/session.ts';
@@ -64,7 +64,7 @@ export function createConversation(
     stop = () => {
       if (!closing.signal.aborted) post({ kind: 'cancel' }).catch(() => {});
     };
-    return tail(options.app, run, listener, lastSeq, closing.signal);
+    return tailRun(options.app, run, listener, lastSeq, closing.signal);
   }
 
   async function drive(message: string | undefined): Promise<RunResult> {
@@ -80,7 +80,7 @@ export function createConversation(
       warn,
     );
     header = run.header;
-    telemetryFlushed = run.told;
+    telemetryFlushed = run.flushed;
     stop = () => run.stop(INTERRUPTED);
     if (isInterrupted) stop();
     for (const text of pendingMessages.splice(0)) await post({ kind: 'steer', text });
@@ -117,7 +117,7 @@ export function createConversation(
     isBusy: () => turn !== undefined,
     open: () => beginTurn(() => followElsewhere(header as RunHeader)),
     async answer(question, answer) {
-      await answerRun(options.app, header as RunHeader, answer, question);
+      await answerApproval(options.app, header as RunHeader, answer, question);
     },
     withdraw: () => post({ kind: 'withdraw' }),
     isElsewhere: () => isElsewhere && turn !== undefined,

@@ -3,10 +3,10 @@
 import { realpathSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
-import { bytesAt } from '../formats/user-files.ts';
+import { readUserFileBytes } from '../formats/user-files.ts';
 import type { JsonObject } from '../util/json.ts';
 import { isInside } from '../util/paths.ts';
-import { decode } from '../workspace/files/text-file.ts';
+import { decodeTextFile } from '../workspace/files/text-file.ts';
 
 export interface EditPreview {
   path: string;
@@ -41,7 +41,7 @@ function readMaskedText(folder: string, path: string): string | undefined {
       /\/(?:lease|locks\/\w+)$|\.db(?:-\w+)?$/.test(file)
     )
       return undefined;
-    const text = decode(bytesAt(file))?.text.replace(/\r\n?/g, '\n');
+    const text = decodeTextFile(readUserFileBytes(file))?.text.replace(/\r\n?/g, '\n');
     return text && maskFileText(name, text);
   } catch {
     return undefined;

@@ -15,7 +15,7 @@ const action = z.object({
   rule: z.string(),
 });
 /** A call, or a change to the check, as a permission decision records it. `rule` is what decided it. */
-export type Action = z.infer<typeof action>;
+export type PermissionAction = z.infer<typeof action>;
 
 export const asked = defineEvent('permissions/asked', action);
 export const decided = defineEvent(
@@ -25,7 +25,7 @@ export const decided = defineEvent(
 );
 
 /** The answer that `approve` or `deny` has left for that question. */
-export async function answerIn(host: Host, ref: string): Promise<ApprovalAnswer | undefined> {
+export async function findStoredAnswer(host: Host, ref: string): Promise<ApprovalAnswer | undefined> {
   return (await servicesOf(host).user.inbox(0))
     .filter((letter) => letter.kind === 'answer')
     .findLast((letter) => letter.ref === ref);
@@ -38,7 +38,7 @@ export async function awaitAnswer(host: Host, question: ApprovalRequest): Promis
   async function fromInbox(): Promise<ApprovalAnswer> {
     for (;;) {
       await host.wait(POLL_MS, signal);
-      const answer = await answerIn(host, question.ref);
+      const answer = await findStoredAnswer(host, question.ref);
       if (answer) return answer;
     }
   }

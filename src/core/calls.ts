@@ -1,7 +1,7 @@
 // Turns a call as the model wrote it into a tool and valid input, or into an error that says what to send instead.
-import { coerce, fieldsOf } from '../util/coerce.ts';
+import { coerce, propertySchemas } from '../util/coerce.ts';
 import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
-import { clip, listed, nearest, normalizeKey } from '../util/text.ts';
+import { clip, closestMatches, formatList, normalizeKey } from '../util/text.ts';
 import { type Discovery, isDeferred, type Relay, specOf, type Tool } from './tool.ts';
 
 export interface ResolvedCall {
@@ -10,7 +10,7 @@ export interface ResolvedCall {
   readOnly: boolean;
 }
 
-export const LONGEST_SCHEMA = 6000;
+export const MAX_SCHEMA_CHARS = 6000;
 
 type Problem = { problem: string };
 type Tools = readonly (Tool | Relay)[];
@@ -30,7 +30,7 @@ const SYNONYMS: Record<string, string[]> = {
 };
 
 /** Arguments that only explain a call, and are ignored. Any other unknown argument might change its meaning, so it is refused. */
-const REMARKS = ['description', 'explanation', 'justification', 'thought'];
+const IGNORED_ARGUMENTS = ['description', 'explanation', 'justification', 'thought'];
 
 export function findTool(name: string, tools: Tools): Tool | Relay | undefined {
   const exact = tools.find((tool) => tool.name === name);
@@ -58,7 +58,7 @@ export async function resolveCall(
   if ('problem' in read) {
     const form = tool.example
       ? `such as ${JSON.stringify(tool.example)}`
-      : `that fits ${clip(JSON.stringify(specOf(tool).parameters), LONGEST_SCHEMA)}`;
+      : `that fits ${clip(JSON.stringify(specOf(tool).parameters), MAX_SCHEMA_CHARS)}`;
     return { problem: `Not run: ${read.problem}.\nCall ${signature(tool)} with a JSON object, ${form}` };
   }
   const { input } = read;
@@ -74,8 +74,8 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
   if ('problem' in read) return { problem: `the arguments are not JSON (${read.problem})` };
 
   const { parameters } = specOf(tool);
-  const fields = fieldsOf(parameters);
-  const given = unwrapped(read.value, fields);
+  const fields = propertySchemas(parameters);
+  const given = unwrapArguments(read.value, fields);
   if (!isObject(given)) return { problem: 'the arguments are not a JSON object' };
 
   // An MCP server's schema may accept nulls, or arguments that it does not list. So input that fits it is not repaired.
@@ -90,7 +90,7 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
     if (name && input.has(name)) return { problem: `${name} is given twice` };
     if (name) input.set(name, coerce(value, fields.get(name) ?? {}));
     else if (parameters.additionalProperties ?? isForeign) input.set(key, value);
-    else if (!REMARKS.includes(key)) return { problem: `there is no argument "${clip(key, 60)}"` };
+    else if (!IGNORED_ARGUMENTS.includes(key)) return { problem: `there is no argument "${clip(key, 60)}"` };
   }
 
   const parsed = tool.input.safeParse(Object.fromEntries(input), { reportInput: true });
@@ -103,7 +103,7 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
 }
 
 /** Undo JSON that was encoded twice, or wrapped as `{"arguments": …}`. */
-function unwrapped(value: Json, fields: Map<string, JsonObject>): Json {
+function unwrapArguments(value: Json, fields: Map<string, JsonObject>): Json {
   const given = coerce(value, { type: 'object' });
   if (!isObject(given) || Object.keys(given).length !== 1 || fields.has('arguments')) return given;
   return given.arguments ? coerce(given.arguments, { type: 'object' }) : given;
@@ -117,7 +117,7 @@ function fieldFor(key: string, fields: Map<string, JsonObject>): string | undefi
 function signature(tool: Tool | Relay): string {
   const { parameters } = specOf(tool);
   const required = Array.isArray(parameters.required) ? parameters.required : [];
-  const fields = [...fieldsOf(parameters)].map(
+  const fields = [...propertySchemas(parameters)].map(
     ([name, { type = 'any' }]) => `${name}${required.includes(name) ? '' : '?'}: ${type}`,
   );
   return `${tool.name} {${fields.join(', ')}}`;
@@ -125,7 +125,7 @@ function signature(tool: Tool | Relay): string {
 
 function unknownTool(name: string, tools: Tools): string {
   const names = (list: Tools): string[] => list.map((tool) => tool.name);
-  const [guess] = nearest(clip(name, 100), names(tools));
-  const offered = listed(names(tools.filter((tool) => !isDeferred(tool))), 30);
+  const [guess] = closestMatches(clip(name, 100), names(tools));
+  const offered = formatList(names(tools.filter((tool) => !isDeferred(tool))), 30);
   return `Not run: there is no tool "${clip(name, 100)}".${guess ? ` Did you mean ${guess}?` : ''} The tools are ${offered}.`;
 }

@@ -120,7 +120,7 @@ export function refuseChild({ id }: { id: string }, action: string): void {
   if (depthOf(id)) throw new UsageError(`Run ${id} is a part of run ${rootOf(id)}, and only that can be ${action}.`);
 }
 
-export const sumOf = (all: Spend[]): Spend =>
+export const sumSpend = (all: Spend[]): Spend =>
   all.reduce((sum, { runs, steps, usage, cost }) => ({
     runs: sum.runs + runs,
     steps: sum.steps + steps,
@@ -134,7 +134,7 @@ export const sumOf = (all: Spend[]): Spend =>
   }));
 
 /** Like `Promise.all`, but it waits for all of the promises before it throws. */
-export async function allOf<T>(work: Promise<T>[]): Promise<T[]> {
+export async function awaitAll<T>(work: Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
 }

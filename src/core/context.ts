@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../util/json.ts';
 import type { CallResult } from './events.ts';
-import type { Part } from './model.ts';
+import type { ReplyPart } from './model.ts';
 
 export interface Call {
   /** Names the call, and its stored output, within the run. */
@@ -12,7 +12,7 @@ export interface Call {
   /** What the call was taken to mean, once it has started. */
   started?: { tool: string; input: JsonObject; readOnly: boolean };
   result?: CallResult;
-  isFolded?: boolean;
+  isMasked?: boolean;
 }
 
 /** One reply of the model. Each call holds its own result, so that a compaction cannot separate the two. */
@@ -21,7 +21,7 @@ export interface StepEntry {
   step: number;
   model: string;
   /** The reply as the model wrote it. `calls` has the same calls as they are now sent, which masking may have shortened. */
-  parts: Part[];
+  parts: ReplyPart[];
   calls: Call[];
   /** A compaction has changed the context before this reply, so a provider may refuse the reply's signatures. */
   isRebased?: boolean;
@@ -34,10 +34,10 @@ export interface MessageEntry {
   text: string;
   /** The number of the first request that held this message. Neighbours with the same number are sent as one message. */
   request: number;
-  isFolded?: boolean;
+  isMasked?: boolean;
 }
 
-export type Entry = StepEntry | MessageEntry;
+export type ContextEntry = StepEntry | MessageEntry;
 
 export interface Note {
   from: string;
@@ -45,7 +45,7 @@ export interface Note {
 }
 
 /** The shorter text that masks a call's result or arguments, or a message. A `partial` mask may be replaced by a shorter one. */
-export interface Fold {
+export interface OutputMask {
   ref: string;
   text?: string;
   arguments?: string;
@@ -54,7 +54,7 @@ export interface Fold {
 
 export interface Compaction {
   /** The masks. The key is stored, and so keeps this name. */
-  folds: Fold[];
+  folds: OutputMask[];
   /** The refs of notes that are out of date. */
   drops: string[];
   /** The milestones replace the steps up to `through`, and the notes among them. The user's messages stay. */
@@ -71,11 +71,11 @@ const HEAD = 0;
 const MILESTONES = -1;
 
 /** Returns the new context, and leaves `context` unchanged. `request` is the number of the next request. */
-export function compacted(
-  context: readonly Entry[],
+export function applyCompaction(
+  context: readonly ContextEntry[],
   { folds, drops, summary, pinned }: Compaction,
   request: number,
-): Entry[] {
+): ContextEntry[] {
   const byRef = new Map(folds.map((fold) => [fold.ref, fold]));
   const cut = summary
     ? context.findLastIndex((entry) => entry.kind === 'step' && entry.step <= summary.through) + 1
@@ -83,7 +83,7 @@ export function compacted(
   const kept = context
     .slice(cut)
     .filter((entry) => entry.kind === 'step' || !drops.includes(entry.ref))
-    .map((entry) => withFolds(entry, byRef));
+    .map((entry) => withMasks(entry, byRef));
   const note =
     (number: number) =>
     (each: Note, index = 0): MessageEntry => ({
@@ -102,25 +102,25 @@ export function compacted(
     text: summary.milestones.join('\n\n'),
     request: next,
   };
-  return [...pinned.map(note(HEAD)), ...usersWords(context.slice(0, cut)), milestones, ...kept];
+  return [...pinned.map(note(HEAD)), ...keptUserMessages(context.slice(0, cut)), milestones, ...kept];
 }
 
-function withFolds(entry: Entry, folds: Map<string, Fold>): Entry {
+function withMasks(entry: ContextEntry, folds: Map<string, OutputMask>): ContextEntry {
   if (entry.kind === 'message') {
     const text = folds.get(entry.ref)?.text;
-    return text === undefined ? entry : { ...entry, text, isFolded: true };
+    return text === undefined ? entry : { ...entry, text, isMasked: true };
   }
   const calls = entry.calls.map((call): Call => {
     const fold = folds.get(call.ref);
     if (!fold || !call.result) return call;
     const result = fold.text === undefined ? call.result : { status: call.result.status, text: fold.text };
-    return { ...call, arguments: fold.arguments ?? call.arguments, result, isFolded: !fold.partial };
+    return { ...call, arguments: fold.arguments ?? call.arguments, result, isMasked: !fold.partial };
   });
   return { ...entry, calls, isRebased: true };
 }
 
 /** The user's messages among the summarised entries. Each is moved to the head, so it says after which step it came. */
-function usersWords(dropped: readonly Entry[]): MessageEntry[] {
+function keptUserMessages(dropped: readonly ContextEntry[]): MessageEntry[] {
   let step = 0;
   return dropped.flatMap((entry) => {
     if (entry.kind === 'step') step = entry.step;

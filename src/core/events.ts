@@ -4,7 +4,7 @@ import type { JsonObject } from '../util/json.ts';
 import type { ChildOptions, Spend } from './children.ts';
 import type { Compaction } from './context.ts';
 import type { FeatureFinding } from './findings.ts';
-import type { Failure, Image, Part, Purpose, ToolSpec, Usage } from './model.ts';
+import type { Failure, Purpose, ReplyPart, StoredImage, ToolSpec, Usage } from './model.ts';
 import type { CommandEnd } from './workspace.ts';
 
 export interface RunOutcome {
@@ -21,7 +21,7 @@ export interface CallResult {
   /** `invalid` and `denied` calls were never started. Nobody knows how far an `interrupted` one got. */
   status: 'ok' | 'error' | 'timeout' | 'invalid' | 'denied' | 'interrupted';
   text: string;
-  images?: Image[];
+  images?: StoredImage[];
 }
 
 interface Setup {
@@ -78,7 +78,7 @@ type CoreEvent =
   | { type: 'model.limited'; model: string; window: number }
   /** `fingerprint` is a hash of the prompt, by which a replay can tell whether it has rebuilt the same request. */
   | { type: 'model.asked'; purpose: Purpose; model: string; window: number; fingerprint: string }
-  | ({ type: 'model.replied'; parts: Part[] } & Spent)
+  | ({ type: 'model.replied'; parts: ReplyPart[] } & Spent)
   | ({ type: 'model.failed'; failure: Failure } & Spent)
   | { type: 'tool.started'; ref: string; tool: string; input: JsonObject; readOnly: boolean }
   | ({ type: 'tool.finished'; ref: string } & CallResult)
@@ -127,7 +127,7 @@ export const message = (from: string, text: string): NewEvent => ({ type: 'messa
 export const notice = (text: string): NewEvent => ({ type: 'notice', text });
 
 /** The task, or a later message of the user's. */
-export function usersWordsIn(event: RunEvent): string | undefined {
+export function userTextOf(event: RunEvent): string | undefined {
   if (event.type === 'run.started') return event.task;
   return event.type === 'message' && event.from === 'user' ? event.text : undefined;
 }

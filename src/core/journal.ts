@@ -112,7 +112,7 @@ export interface Database {
 }
 
 /** How much of an output the model gets at once. */
-export const SHOWN_BYTES = 16_000;
+export const MAX_EXCERPT_BYTES = 16_000;
 
 /** The run's store for what is too large for an event, such as commands' output and images, by ref. */
 export interface Outputs {

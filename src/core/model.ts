@@ -4,7 +4,7 @@ import type { JsonObject } from '../util/json.ts';
 export type Purpose = 'step' | 'compact' | 'memory' | 'review' | 'evolve';
 
 /** What a provider attached to a part and wants back with it, such as a signature. Opaque outside `models/`. */
-export type Signed = Record<string, JsonObject>;
+export type ProviderData = Record<string, JsonObject>;
 
 export interface CallPart {
   type: 'call';
@@ -12,13 +12,13 @@ export interface CallPart {
   name: string;
   /** As the model wrote them, which need not be JSON. */
   arguments: string;
-  signed?: Signed;
+  signed?: ProviderData;
 }
 
-export type Part = { type: 'text' | 'reasoning'; text: string; signed?: Signed } | CallPart;
+export type ReplyPart = { type: 'text' | 'reasoning'; text: string; signed?: ProviderData } | CallPart;
 
 /** An image kept among the run's outputs. */
-export interface Image {
+export interface StoredImage {
   ref: string;
   mediaType: string;
 }
@@ -26,8 +26,8 @@ export interface Image {
 export type Message =
   | { role: 'user'; text: string }
   /** `isRebased`: a compaction has changed what stands before it. */
-  | { role: 'assistant'; parts: Part[]; isRebased?: boolean }
-  | { role: 'tool'; id: string; name: string; text: string; isError: boolean; images: readonly Image[] };
+  | { role: 'assistant'; parts: ReplyPart[]; isRebased?: boolean }
+  | { role: 'tool'; id: string; name: string; text: string; isError: boolean; images: readonly StoredImage[] };
 
 export interface ToolSpec {
   name: string;
@@ -46,7 +46,7 @@ export interface ModelRequest extends Prompt {
   purpose: Purpose;
   signal: AbortSignal;
   /** The bytes of an image, unless they are gone. */
-  load(image: Image): Promise<Uint8Array | undefined>;
+  load(image: StoredImage): Promise<Uint8Array | undefined>;
   /** Streams the reply to someone who is watching. Nothing is recorded until the reply is complete. */
   onTextDelta?(type: 'text' | 'reasoning', text: string): void;
 }
@@ -65,18 +65,18 @@ export const noUsage = (): Usage => ({ input: 0, cacheRead: 0, cacheWrite: 0, ou
 export const weightOf = ({ input, cacheRead, cacheWrite, output }: Usage): number =>
   input - 0.9 * cacheRead + 0.25 * cacheWrite + 5 * output;
 
-export type Flaw = 'empty' | 'cut-off' | 'malformed' | 'call-in-text' | 'markup';
+export type MalformedReply = 'empty' | 'cut-off' | 'malformed' | 'call-in-text' | 'markup';
 
 export type Failure = { message: string } & (
   | { kind: 'transient'; retryAfterMs?: number }
   /** `inBytes`: it is the request's size on the wire that is too large, which says nothing of the window. */
   | { kind: 'overflow'; window?: number; inBytes?: boolean }
   | { kind: 'out-of-credit' | 'refused' | 'wrong-request' }
-  | { kind: 'broken-reply'; flaw: Flaw }
+  | { kind: 'broken-reply'; flaw: MalformedReply }
 );
 
 /** `cost` is in US dollars, and absent where the model's prices are unknown. A failure can cost money too. */
-export type ModelResult = { usage: Usage; cost?: number } & ({ parts: Part[] } | { failure: Failure });
+export type ModelResult = { usage: Usage; cost?: number } & ({ parts: ReplyPart[] } | { failure: Failure });
 
 /** US dollars for a million tokens. */
 export interface Prices {
@@ -106,7 +106,7 @@ export interface Model {
   ask(request: ModelRequest): Promise<ModelResult>;
 }
 
-export const textOf = (parts: readonly Part[]): string =>
+export const textOf = (parts: readonly ReplyPart[]): string =>
   parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
 
-export const callsOf = (parts: readonly Part[]): CallPart[] => parts.filter((part) => part.type === 'call');
+export const callsOf = (parts: readonly ReplyPart[]): CallPart[] => parts.filter((part) => part.type === 'call');

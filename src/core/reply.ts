@@ -1,26 +1,26 @@
 // Decides whether a reply is complete enough to act on, and extracts tool calls that were written into its text.
 import { isObject, type Json, parseLooseJson } from '../util/json.ts';
-import { type CallPart, callsOf, type Failure, type Flaw, type Part, textOf } from './model.ts';
+import { type CallPart, callsOf, type Failure, type MalformedReply, type ReplyPart, textOf } from './model.ts';
 
-type Reading = { parts: Part[] } | { failure: Failure };
+type ParsedReply = { parts: ReplyPart[] } | { failure: Failure };
 
-export const broken = (flaw: Flaw, message: string): { failure: Failure } => ({
+export const brokenReply = (flaw: MalformedReply, message: string): { failure: Failure } => ({
   failure: { kind: 'broken-reply', flaw, message },
 });
 
-export function readReply(parts: Part[], isTool: (name: string) => boolean): Reading {
+export function readReply(parts: ReplyPart[], isTool: (name: string) => boolean): ParsedReply {
   const calls = callsOf(parts);
-  if (calls.some(stopsShort)) return broken('cut-off', 'The arguments of a call stop short.');
+  if (calls.some(stopsShort)) return brokenReply('cut-off', 'The arguments of a call stop short.');
   if (calls.length) return { parts };
 
   const text = withoutThoughts(textOf(parts));
-  if (!text) return broken('empty', 'The reply was empty.');
+  if (!text) return brokenReply('empty', 'The reply was empty.');
 
   if (/^<(?:tool_response|tools)>/.test(text))
-    return broken('markup', "The reply is the chat template's markup, not an answer.");
+    return brokenReply('markup', "The reply is the chat template's markup, not an answer.");
   const written = taggedCalls(text) ?? bareCalls(text, isTool);
   if (!written) return { parts };
-  if (!written.calls.length) return broken('call-in-text', 'A call was written as text, with no single reading.');
+  if (!written.calls.length) return brokenReply('call-in-text', 'A call was written as text, with no single reading.');
   const reasoning = parts.filter((part) => part.type === 'reasoning');
   return { parts: [...reasoning, { type: 'text', text: written.prose }, ...written.calls] };
 }
@@ -34,10 +34,10 @@ function stopsShort(call: CallPart): boolean {
 const withoutThoughts = (text: string): string => text.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '').trim();
 
 /** An empty `calls` means that the text attempts a call which cannot be read with certainty. */
-type Written = { prose: string; calls: CallPart[] };
+type CallsInText = { prose: string; calls: CallPart[] };
 
 /** The markup of chat templates: `<tool_call>{…}</tool_call>` and `<function=NAME><parameter=KEY>…`. */
-function taggedCalls(text: string): Written | undefined {
+function taggedCalls(text: string): CallsInText | undefined {
   const start = text.search(
     /(?<!`)(?:<tool_call>|<function=|<function_calls>|<invoke name=|\[TOOL_CALLS\]|<[|｜]tool[_▁]call)/,
   );
@@ -69,7 +69,7 @@ function markupCall(body: string): CallPart[] {
 }
 
 /** A reply that is nothing but a call in JSON is that call. Within prose it may be an example, so the model is asked again. */
-function bareCalls(text: string, isTool: (name: string) => boolean): Written | undefined {
+function bareCalls(text: string, isTool: (name: string) => boolean): CallsInText | undefined {
   const isCalls = (calls: CallPart[]): boolean => calls.length > 0 && calls.every(({ name }) => isTool(name));
   const whole = jsonCalls(text);
   if (isCalls(whole)) return { prose: '', calls: whole };

@@ -8,12 +8,12 @@
 import { isObject, parseJson, parseLooseJson } from '../util/json.ts';
 import { clip, estimateTokens } from '../util/text.ts';
 import type { MessageEntry, StepEntry } from './context.ts';
-import { type CallPart, callsOf, type Message, type Part, type Prompt } from './model.ts';
+import { type CallPart, callsOf, type Message, type Prompt, type ReplyPart } from './model.ts';
 import type { RunState } from './state.ts';
 
-type Source = Pick<RunState, 'system' | 'tools' | 'context'> & Partial<Pick<RunState, 'settings'>>;
+type PromptSource = Pick<RunState, 'system' | 'tools' | 'context'> & Partial<Pick<RunState, 'settings'>>;
 
-export function buildPrompt({ system, tools, context, settings }: Readonly<Source>, model: string): Prompt {
+export function buildPrompt({ system, tools, context, settings }: Readonly<PromptSource>, model: string): Prompt {
   const messages: Message[] = [];
   const usedIds = new Set<string>();
   let together: MessageEntry[] = [];
@@ -37,12 +37,12 @@ function userMessage(entries: MessageEntry[], isPlain: boolean): Message {
     .filter(({ from }) => from !== 'user')
     .map(({ from, text }) => (isPlain ? `[${from}]\n${text}` : `<${from}>\n${text}\n</${from}>`));
   const words = entries.filter(({ from }) => from === 'user').map(({ text }) => text);
-  return { role: 'user', text: filled([...notes, ...words].join('\n\n')) };
+  return { role: 'user', text: nonEmpty([...notes, ...words].join('\n\n')) };
 }
 
 function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): Message[] {
   let calls = 0;
-  const parts = entry.parts.flatMap((part): Part[] => {
+  const parts = entry.parts.flatMap((part): ReplyPart[] => {
     const signed = isOwn ? part.signed : undefined;
     if (part.type === 'call') {
       const id = uniqueId(part, isOwn, usedIds);
@@ -52,11 +52,11 @@ function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): M
     const isSent = part.type === 'reasoning' ? isOwn : part.text.trim() !== '';
     return isSent ? [{ type: part.type, text: part.text.toWellFormed(), signed }] : [];
   });
-  if (parts.every((part) => part.type === 'reasoning')) parts.push({ type: 'text', text: filled('') });
+  if (parts.every((part) => part.type === 'reasoning')) parts.push({ type: 'text', text: nonEmpty('') });
 
   const results = callsOf(parts).map(({ id, name }, index): Message => {
     const { status, text, images = [] } = entry.calls[index]?.result ?? { status: 'error', text: 'It was not run.' };
-    return { role: 'tool', id, name, text: filled(text), isError: status !== 'ok', images };
+    return { role: 'tool', id, name, text: nonEmpty(text), isError: status !== 'ok', images };
   });
   return [{ role: 'assistant', parts, isRebased: entry.isRebased }, ...results];
 }
@@ -85,7 +85,7 @@ function legalArguments(written: string): string {
   return JSON.stringify(value).replace(loneSurrogates, (found) => (found === '\\\\' ? found : '\ufffd'));
 }
 
-const filled = (text: string): string => (text.trim() ? text.toWellFormed() : '(empty)');
+const nonEmpty = (text: string): string => (text.trim() ? text.toWellFormed() : '(empty)');
 
 export const TOKENS_FOR_AN_IMAGE = 1500;
 

@@ -3,10 +3,10 @@
 import type { Json, JsonObject } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
 import type { ChildOptions } from './children.ts';
-import { fits } from './rules.ts';
+import { matchesWildcard } from './rules.ts';
 import type { Tool } from './tool.ts';
 
-export const THEIR_NAMES: ReadonlyMap<string, string> = new Map(
+export const CLAUDE_TOOL_NAMES: ReadonlyMap<string, string> = new Map(
   Object.entries({
     bash: 'Bash',
     read: 'Read',
@@ -36,36 +36,37 @@ export interface Role {
 }
 
 /** The extra member of a tool that starts subagents. */
-export interface Delegating {
+export interface DelegatingTool {
   roleIn(input: JsonObject): Role | undefined;
 }
 
 /** Whether the call starts a subagent that may change files. */
-export const startsWriter = (tool: Tool | (Tool & Delegating), input: JsonObject): boolean =>
+export const startsWriter = (tool: Tool | (Tool & DelegatingTool), input: JsonObject): boolean =>
   'roleIn' in tool && !tool.roleIn(input)?.isReadOnly;
 
-const OURS = new Map([...THEIR_NAMES].map(([ours, theirs]) => [theirs, ours]))
+const LONGREIN_TOOL_NAMES = new Map([...CLAUDE_TOOL_NAMES].map(([ours, theirs]) => [theirs, ours]))
   .set('MultiEdit', 'edit')
   .set('LS', 'read')
   .set('Agent', 'agent');
 
 /** Longrein's name for one of Claude Code's tools, in any letter case. Any other name is returned unchanged. */
-export const ourNameOf = (name: string): string =>
-  [...OURS, ['NotebookEdit', 'edit'] as const].find(([theirs]) => theirs.toLowerCase() === name.toLowerCase())?.[1] ??
-  name;
+export const toLongreinToolName = (name: string): string =>
+  [...LONGREIN_TOOL_NAMES, ['NotebookEdit', 'edit'] as const].find(
+    ([theirs]) => theirs.toLowerCase() === name.toLowerCase(),
+  )?.[1] ?? name;
 
 /** Reads the `tools` of a role's file: a list or one line, with Longrein's names or Claude Code's. */
-export const toolNamesIn = (tools: Json | undefined): string[] | undefined =>
+export const parseToolNames = (tools: Json | undefined): string[] | undefined =>
   [tools ?? []]
     .flat()
     .join(',')
     .replace(/\([^)]*\)?/g, '')
     .match(/[^\s,]+/g)
-    ?.map((each) => OURS.get(each) ?? each);
+    ?.map((each) => LONGREIN_TOOL_NAMES.get(each) ?? each);
 
 /** Makes a role from the front matter and the text of its file. */
-export function roleFrom(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
-  const names = toolNamesIn(tools);
+export function parseRole(name: string, { description, tools, model, ...rest }: JsonObject, prompt: string): Role {
+  const names = parseToolNames(tools);
   const isOurs = typeof model === 'string' && model.includes('/');
   const unsupported = Object.keys(rest).filter((key) => !['name', 'color'].includes(key));
   return {
@@ -80,7 +81,8 @@ export function roleFrom(name: string, { description, tools, model, ...rest }: J
 }
 
 /** Every role has these tools, since they touch nothing outside the run itself. */
-const ALWAYS = /^(?:tool_(?:search|call)|compact|recall|plan|blocked|job|missing|follow_up|team(?:_\w+)?)$/;
+const ALWAYS_ALLOWED = /^(?:tool_(?:search|call)|compact|recall|plan|blocked|job|missing|follow_up|team(?:_\w+)?)$/;
 
 export const mayUse = (terms: ChildOptions | undefined, tool: string): boolean =>
-  ALWAYS.test(tool) || (terms?.tools ?? []).every((list) => list.some((pattern) => fits(tool, pattern)));
+  ALWAYS_ALLOWED.test(tool) ||
+  (terms?.tools ?? []).every((list) => list.some((pattern) => matchesWildcard(tool, pattern)));

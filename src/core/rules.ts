@@ -2,13 +2,13 @@
 // Claude Code's spellings, such as `Edit(//etc/**)` and `WebFetch(domain:example.com)`, are read as the same rules.
 import * as z from 'zod';
 
-export interface Rule {
+export interface PermissionRule {
   text: string;
   kind: 'tool' | 'bash' | 'read' | 'write' | 'host';
   pattern: string;
 }
 
-const KINDS = new Map<string, Rule['kind']>([
+const KINDS = new Map<string, PermissionRule['kind']>([
   ['bash', 'bash'],
   ...['read', 'grep', 'find', 'glob', 'ls'].map((name) => [name, 'read'] as const),
   ...['write', 'edit', 'multiedit', 'notebookedit'].map((name) => [name, 'write'] as const),
@@ -29,13 +29,13 @@ export const restrictingRule = z
   .string()
   .trim()
   .superRefine((text, context) => {
-    const message = FORM.test(text) ? faultIn(ruleOf(text)) : EXPECTED;
+    const message = FORM.test(text) ? findRuleFault(parseRule(text)) : EXPECTED;
     if (message) context.addIssue({ code: 'custom', message });
   });
 
-export const rulesOf = (texts: readonly string[] = []): Rule[] => texts.map(ruleOf);
+export const parseRules = (texts: readonly string[] = []): PermissionRule[] => texts.map(parseRule);
 
-function ruleOf(text: string): Rule {
+function parseRule(text: string): PermissionRule {
   const [, tool = '', name = '', inner = tool] = FORM.exec(text) ?? [];
   const kind = KINDS.get(name.toLowerCase()) ?? 'tool';
   const written = inner.trim().replace(/^(["'])([^"']*)\1$/s, '$2');
@@ -57,13 +57,13 @@ const hostIn = (written: string): string =>
 const ONE_EACH = 'write one rule for each';
 
 /** Why the rule would match nothing, or less than it seems to. */
-function faultIn({ kind, pattern }: Rule): string | undefined {
+function findRuleFault({ kind, pattern }: PermissionRule): string | undefined {
   if (!pattern) return 'it names nothing';
   if (new RegExp(`\\)[\\s,;]*(?:${NAMES})\\(`, 'i').test(pattern)) return `these are several rules: ${ONE_EACH}`;
   const [, field] = /^(command|path|file_path|url|pattern):/i.exec(pattern) ?? [];
   if (field && kind !== 'tool') return `leave "${field}:" out`;
   const unquoted = pattern.replace(/"[^"]*"|'[^']*'/g, '');
-  const faults: Record<Rule['kind'], [boolean, string][]> = {
+  const faults: Record<PermissionRule['kind'], [boolean, string][]> = {
     tool: [],
     bash: [
       [
@@ -102,7 +102,7 @@ const pathFaults = (pattern: string): [boolean, string][] => [
 ];
 
 /** `*` stands for any text. No regular expression, so that no pattern can take long. */
-export function fits(text: string, pattern: string): boolean {
+export function matchesWildcard(text: string, pattern: string): boolean {
   const [first = '', ...middle] = pattern.split('*');
   const last = middle.pop();
   if (last === undefined) return text === first;

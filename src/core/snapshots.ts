@@ -41,13 +41,13 @@ export interface FileChange {
 
 export type ChangeKind = 'added' | 'modified' | 'deleted';
 
-export function kindOf({ before, after }: FileChange): ChangeKind {
+export function changeKindOf({ before, after }: FileChange): ChangeKind {
   if (!before) return 'added';
   return after ? 'modified' : 'deleted';
 }
 
 /** Whether a change involves a file or a link. Directories come and go with their files, and are not reported. */
-export const isOfFile = ({ before, after }: FileChange): boolean =>
+export const isFileChange = ({ before, after }: FileChange): boolean =>
   [before, after].some((entry) => entry && !isFolder(entry));
 
 export interface ScanOptions {
@@ -81,13 +81,13 @@ export interface Snapshots {
   /** Records a snapshot if anything has changed, and returns the changes. A run's first snapshot holds every file. */
   take(label: Omit<Snapshot, 'number'>, options?: TakeSnapshotOptions): Promise<FileChange[]>;
   /** The ignored paths at the first snapshot, leaving out those inside an ignored directory. */
-  ignored(): string[];
+  ignoredAtStart(): string[];
   /** The git directories of which no copy could be made, from the workspace's root. */
   uncoveredRepositories(): string[];
   gitLosses(): Promise<GitLoss[]>;
   list(): Snapshot[];
   /** The number of snapshots before the first damaged one. It reads them all. */
-  sound(): number;
+  countIntact(): number;
   /** Drops all but the first `count` snapshots. Call it only before the first scan. */
   keepFirst(count: number): void;
   treeAt(number: number): FileTree;
@@ -96,19 +96,19 @@ export interface Snapshots {
   allChangesIn(number: number): FileChange[];
   content(entry: FileEntry): Buffer;
   /** Announces which contents will be asked for, so that those in git are read by one process. */
-  readAhead(entries: Iterable<FileEntry | undefined>): void;
+  prefetch(entries: Iterable<FileEntry | undefined>): void;
   /** Writes each entry to its path, and deletes the paths that have none. Returns the paths that failed. */
-  put(entries: ReadonlyMap<string, FileEntry | undefined>): Promise<string[]>;
+  restore(entries: ReadonlyMap<string, FileEntry | undefined>): Promise<string[]>;
 }
 
 /**
  * The snapshot that the run's work is measured from. It follows the first check, whose output files are not the
  * model's.
  */
-export const baselineOf = (snapshots: Snapshots): Snapshot | undefined =>
+export const findBaseline = (snapshots: Snapshots): Snapshot | undefined =>
   snapshots.list().findLast(({ step, by }) => step === 0 && by !== 'rollback');
 
-export function differences(before: FileTree, after: FileTree): FileChange[] {
+export function diffTrees(before: FileTree, after: FileTree): FileChange[] {
   const changes: FileChange[] = [];
   for (const [path, entry] of after)
     if (before.get(path) !== entry) changes.push({ path, before: before.get(path), after: entry });

@@ -1,11 +1,11 @@
 // A run's state, which is computed from its events alone. It is plain JSON, so that a checkpoint can stand in for the events before it.
 
 import type { JsonObject } from '../util/json.ts';
-import { type ChildOptions, type ChildRecord, type Spend, sumOf } from './children.ts';
-import { type Call, compacted, type Entry, type StepEntry } from './context.ts';
+import { type ChildOptions, type ChildRecord, type Spend, sumSpend } from './children.ts';
+import { applyCompaction, type Call, type ContextEntry, type StepEntry } from './context.ts';
 import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
 import type { FeatureFinding } from './findings.ts';
-import { callsOf, noUsage, type Part, type ToolSpec, textOf, type Usage } from './model.ts';
+import { callsOf, noUsage, type ReplyPart, type ToolSpec, textOf, type Usage } from './model.ts';
 
 export interface RunState {
   id: string;
@@ -46,7 +46,7 @@ export interface RunState {
   contextTokens: number;
 
   /** What the model sees, oldest first. */
-  context: Entry[];
+  context: ContextEntry[];
   /** The last reply, if it had no calls and nothing has been said to the model since. */
   answer?: string;
   ending?: RunOutcome;
@@ -158,7 +158,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.learntWindows[event.model] = event.window;
       break;
     case 'context.compacted':
-      state.context = compacted(state.context, event, state.requests + 1);
+      state.context = applyCompaction(state.context, event, state.requests + 1);
       break;
     case 'model.failed':
       spend(state, event);
@@ -181,7 +181,7 @@ function addMessage(state: RunState, from: string, text: string): void {
   state.answer = undefined;
 }
 
-function addStep(state: RunState, { model, parts, usage }: { model: string; parts: Part[]; usage: Usage }): void {
+function addStep(state: RunState, { model, parts, usage }: { model: string; parts: ReplyPart[]; usage: Usage }): void {
   const calls = callsOf(parts).map((call) => ({
     ref: `c${++state.calls}`,
     name: call.name,
@@ -220,7 +220,7 @@ export function unreadMessages({ context }: Readonly<RunState>): string[] {
 
 /** The run's totals. Each child counts with what it had spent when it last stopped. */
 export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): Spend =>
-  sumOf([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);
+  sumSpend([{ runs: 1, steps, usage, cost }, ...Object.values(children).flatMap(({ spend }) => spend ?? [])]);
 
 /** Whether the event is a part of the job itself, and no longer of the preparations such as the set-up and the first check. */
 export const isWork = (event: RunEvent, run: Readonly<RunState>): boolean =>

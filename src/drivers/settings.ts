@@ -4,13 +4,13 @@ import * as z from 'zod';
 import type { FeatureGroup } from '../core/driver.ts';
 import type { HookContext } from '../core/feature.ts';
 
-export const MOST_AT_ONCE = 64;
+export const MAX_CONCURRENCY = 64;
 
 /** The features of the project's or the graph's own run. Its child runs choose theirs. */
 export const features: FeatureGroup[] = ['limits', 'permissions', 'undo', 'read-tools', 'check'];
 
 export const settings = {
-  concurrency: z.int().min(1).max(MOST_AT_ONCE).optional().meta({
+  concurrency: z.int().min(1).max(MAX_CONCURRENCY).optional().meta({
     placeholder: 'N',
     description: "how much goes on at once: 4 of a graph's nodes or an eval's tasks, 1 feature of a project",
   }),
@@ -19,7 +19,7 @@ export const settings = {
 };
 
 /** These drivers also read two settings that features declare. */
-export type JobContext<State> = HookContext<
+export type WorkflowContext<State> = HookContext<
   State,
   z.infer<z.ZodObject<typeof settings>> & {
     permission?: string;

@@ -6,16 +6,16 @@ import { dirname, join } from 'node:path';
 import type { Feature } from '../core/feature.ts';
 import type { Role } from '../core/roles.ts';
 import type { UserContext } from '../core/user-context.ts';
-import type { Hook } from '../features/hooks/config.ts';
+import type { CommandHook } from '../features/hooks/config.ts';
 import type { McpServerConfig } from '../features/mcp/config.ts';
 import type { ScriptTool } from '../features/script-tools/index.ts';
-import { type Skill, skillsAt } from '../features/skills/files.ts';
-import { ROLES } from '../features/subagents/built-in-roles.ts';
-import { isThere, namesIn, readJsonFields } from '../formats/user-files.ts';
+import { loadSkills, type Skill } from '../features/skills/files.ts';
+import { BUILTIN_ROLES } from '../features/subagents/built-in-roles.ts';
+import { existsOrIsLink, listNames, readJsonFields } from '../formats/user-files.ts';
 import type { Env } from '../models/providers.ts';
-import { configOf } from '../settings/folders.ts';
-import { projectAt } from '../settings/project.ts';
-import { approvedFile } from '../tuning/modules.ts';
+import { configDirectory } from '../settings/folders.ts';
+import { openProjectStore } from '../settings/project.ts';
+import { requireApprovedModule } from '../tuning/modules.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { type Plugin, readPlugin, readRoles } from './plugin.ts';
@@ -30,7 +30,7 @@ export interface Extensions {
   skills: Skill[];
   roles: Role[];
   teams: Role[];
-  hooks: Hook[];
+  hooks: CommandHook[];
   tools: ScriptTool[];
   features: Feature[];
   /** Paths outside the project that must be readable in the sandbox: those of the user's skills and plugins. */
@@ -57,13 +57,13 @@ type Warn = (text: string) => void;
 const OTHER_HARNESS_FOLDERS = ['.agents', '.claude', '.codex'];
 const PROJECT_FOLDERS = ['.longrein', ...OTHER_HARNESS_FOLDERS];
 
-export const pluginsFolder = (env: Env): string => join(configOf(env), 'plugins');
+export const pluginsFolder = (env: Env): string => join(configDirectory(env), 'plugins');
 
 /** Leaves out the hidden directories of installations in progress, and the links to libraries. */
 export const listPluginNames = (env: Env): string[] =>
-  namesIn(pluginsFolder(env)).filter((name) => !name.startsWith('.') && name !== 'node_modules');
+  listNames(pluginsFolder(env)).filter((name) => !name.startsWith('.') && name !== 'node_modules');
 
-export function installedPlugins(env: Env): Promise<Plugin[]> {
+export function loadInstalledPlugins(env: Env): Promise<Plugin[]> {
   const paths = listPluginNames(env).map((name) => join(pluginsFolder(env), name));
   return Promise.all(paths.filter((path) => statOf(path)?.isDirectory()).map((path) => readPlugin(path, env)));
 }
@@ -78,21 +78,21 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
   const warn: Warn = (text) => {
     warnings.push(text);
   };
-  const project = projectAt(home, folder);
-  const plugins = await installedPlugins(env);
+  const project = openProjectStore(home, folder);
+  const plugins = await loadInstalledPlugins(env);
   await warnOfClaudeSettings(folder, warn);
 
-  const userFolders = [configOf(env), ...joinEach(env.HOME || homedir(), OTHER_HARNESS_FOLDERS)];
+  const userFolders = [configDirectory(env), ...joinEach(env.HOME || homedir(), OTHER_HARNESS_FOLDERS)];
   const projectFolders = foldersUpToRepositoryRoot(folder).flatMap((each) => joinEach(each, PROJECT_FOLDERS));
   // In the user's home directory, the two lists overlap.
   const projectOnlyFolders = projectFolders.filter((each) => !userFolders.includes(each));
 
   const userRoles = [...(await loadRoles(userFolders, 'agents', warn)), ...plugins.flatMap(({ roles }) => roles)];
-  const userSkills = await loadSkills(userFolders, warn);
+  const userSkills = await loadSkillsAndCommands(userFolders, warn);
   const servers = await loadServers(app, trust, warn);
-  const projectSkills = await loadSkills(projectOnlyFolders, warn);
+  const projectSkills = await loadSkillsAndCommands(projectOnlyFolders, warn);
   const projectRoles = restrictUntrustedRoles(await loadRoles(projectOnlyFolders, 'agents', warn), {
-    replaceable: [...userRoles, ...ROLES],
+    replaceable: [...userRoles, ...BUILTIN_ROLES],
     project,
     trust,
     warn,
@@ -114,14 +114,14 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
 }
 
 /** Adds the features of the profile's module, if the profile has one. */
-export async function withProfileModule(
+export async function addProfileModule(
   app: UserContext,
   extensions: Extensions,
   settings: JsonObject,
 ): Promise<Extensions> {
   if (!settings.module) return extensions;
   const name = String(settings.profile);
-  const module = approvedFile(app.home, String(settings.module), name);
+  const module = requireApprovedModule(app.home, String(settings.module), name);
   const features = await loadPluginFeatures({ name, root: dirname(module), module });
   return { ...extensions, features: [...extensions.features, ...features] };
 }
@@ -129,7 +129,7 @@ export async function withProfileModule(
 /** A user who has rules or hooks in Claude Code's settings might otherwise believe that they hold here too. */
 async function warnOfClaudeSettings(folder: string, warn: Warn): Promise<void> {
   for (const name of ['.claude/settings.json', '.claude/settings.local.json']) {
-    if (!isThere(join(folder, name))) continue;
+    if (!existsOrIsLink(join(folder, name))) continue;
     const settings = await readJsonFields(join(folder, name)).catch(() => undefined);
     const { permissions, hooks } = settings?.value ?? {};
     const hasRules = isObject(permissions) && [permissions.deny, permissions.ask].flat().some(Boolean);
@@ -150,9 +150,9 @@ function foldersUpToRepositoryRoot(folder: string): string[] {
   }
 }
 
-async function loadSkills(folders: string[], warn: Warn): Promise<Skill[]> {
-  const skills = await Promise.all(folders.map((each) => skillsAt(join(each, 'skills'), 'skill', { warn })));
-  const commands = await Promise.all(folders.map((each) => skillsAt(join(each, 'commands'), 'command', { warn })));
+async function loadSkillsAndCommands(folders: string[], warn: Warn): Promise<Skill[]> {
+  const skills = await Promise.all(folders.map((each) => loadSkills(join(each, 'skills'), 'skill', { warn })));
+  const commands = await Promise.all(folders.map((each) => loadSkills(join(each, 'commands'), 'command', { warn })));
   return [...skills.flat(), ...commands.flat()];
 }
 

@@ -7,12 +7,12 @@ import { promisify } from 'node:util';
 import * as z from 'zod';
 import type { Feature } from '../core/feature.ts';
 import type { UserContext } from '../core/user-context.ts';
-import { isThere, namesIn, readJsonFields, refuser } from '../formats/user-files.ts';
+import { createFieldThrower, existsOrIsLink, listNames, readJsonFields } from '../formats/user-files.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
-import { fieldsIn, text } from '../util/fields.ts';
+import { parseFields, textSchema } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
 import { isInside, statOf } from '../util/paths.ts';
-import { clip, grouped, lastLine, listed, nearest, size } from '../util/text.ts';
+import { clip, closestMatches, formatBytes, formatList, formatNumber, lastLine } from '../util/text.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
 import { listPluginNames, pluginsFolder } from './installed.ts';
 import { MANIFEST_FILE, type Plugin, RECEIPT_FILE, readPlugin } from './plugin.ts';
@@ -65,10 +65,12 @@ export async function* addPlugins(
 }
 
 async function readPluginName(sourceRoot: string, source: string): Promise<string> {
-  const manifest = isThere(join(sourceRoot, MANIFEST_FILE))
+  const manifest = existsOrIsLink(join(sourceRoot, MANIFEST_FILE))
     ? await readJsonFields(join(sourceRoot, MANIFEST_FILE))
     : undefined;
-  const { name } = manifest ? fieldsIn(manifest.value, { name: text }, [], refuser(manifest), {}) : {};
+  const { name } = manifest
+    ? parseFields(manifest.value, { name: textSchema }, [], createFieldThrower(manifest), {})
+    : {};
   return name ?? basename(source, statOf(sourceRoot)?.isFile() ? extname(source) : '.git');
 }
 
@@ -77,7 +79,7 @@ async function selectMarketplaceEntries(
   sourceRoot: string,
   names: string[] | 'all',
 ): Promise<JsonObject[] | undefined> {
-  const entries = isThere(join(sourceRoot, MARKETPLACE_FILE))
+  const entries = existsOrIsLink(join(sourceRoot, MARKETPLACE_FILE))
     ? await readMarketplace(join(sourceRoot, MARKETPLACE_FILE))
     : [];
   const offered = entries.map(({ name }) => String(name));
@@ -86,33 +88,33 @@ async function selectMarketplaceEntries(
   if (!names.length && statOf(join(sourceRoot, MANIFEST_FILE))) return undefined;
   if (!names.length)
     throw new UsageError(
-      `That is a marketplace. Name the plugins that you want, or pass --all: ${listed(offered, 60)}`,
+      `That is a marketplace. Name the plugins that you want, or pass --all: ${formatList(offered, 60)}`,
     );
   return names.map((name) => {
     const entry = entries[offered.indexOf(name)];
     if (entry) return entry;
-    const [guess] = nearest(name, offered);
+    const [guess] = closestMatches(name, offered);
     throw new UsageError(
-      `The marketplace has no plugin "${name}". ${guess ? `Did you mean ${guess}?` : `It has ${listed(offered, 60)}.`}`,
+      `The marketplace has no plugin "${name}". ${guess ? `Did you mean ${guess}?` : `It has ${formatList(offered, 60)}.`}`,
     );
   });
 }
 
 async function readMarketplace(file: string): Promise<JsonObject[]> {
   const marketplace = await readJsonFields(file, MAX_MARKETPLACE_BYTES);
-  const refuse = refuser(marketplace);
+  const refuse = createFieldThrower(marketplace);
   const shape = {
     plugins: z.array(z.custom<JsonObject>(isObject, 'expected an object'), 'expected a list'),
     metadata: anyJson,
   };
-  const { plugins = [], metadata } = fieldsIn(marketplace.value, shape, [], refuse, {});
+  const { plugins = [], metadata } = parseFields(marketplace.value, shape, [], refuse, {});
   const base = String((isObject(metadata) && metadata.pluginRoot) || '.');
   const taken = new Set<string>();
   return plugins.map((entry, index) => {
     const path = ['plugins', index];
-    const { name = refuse(path, 'a plugin needs a name.'), source } = fieldsIn(
+    const { name = refuse(path, 'a plugin needs a name.'), source } = parseFields(
       entry,
-      { name: text, source: anyJson },
+      { name: textSchema, source: anyJson },
       path,
       refuse,
       {},
@@ -225,7 +227,7 @@ function copyPlugin(sourceRoot: string, to: string): void {
     if (stats.isFile()) bytes += stats.size;
     if (files <= MAX_PLUGIN_FILES && bytes <= MAX_PLUGIN_BYTES) return true;
     throw new UsageError(
-      `${sourceRoot} is too large: with what its links lead to, a plugin may have up to ${grouped(MAX_PLUGIN_FILES)} files and folders, and ${size(MAX_PLUGIN_BYTES)}.`,
+      `${sourceRoot} is too large: with what its links lead to, a plugin may have up to ${formatNumber(MAX_PLUGIN_FILES)} files and folders, and ${formatBytes(MAX_PLUGIN_BYTES)}.`,
     );
   };
   const isLoop = (real: string, above: string): boolean =>
@@ -236,7 +238,7 @@ function copyPlugin(sourceRoot: string, to: string): void {
   const gather = (path: string): void => {
     if (!isWanted(path)) return;
     wanted.add(path);
-    if (statOf(path)?.isDirectory()) for (const name of namesIn(path)) gather(join(path, name));
+    if (statOf(path)?.isDirectory()) for (const name of listNames(path)) gather(join(path, name));
   };
   gather(sourceRoot);
   try {
@@ -249,6 +251,6 @@ function copyPlugin(sourceRoot: string, to: string): void {
 export function removePlugin({ env }: UserContext, name: string): void {
   const names = listPluginNames(env);
   if (!names.includes(name))
-    throw new UsageError(`There is no plugin "${name}". Installed: ${listed(names, 30) || 'none'}.`);
+    throw new UsageError(`There is no plugin "${name}". Installed: ${formatList(names, 30) || 'none'}.`);
   rmSync(join(pluginsFolder(env), name), { recursive: true, force: true });
 }

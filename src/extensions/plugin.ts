@@ -3,15 +3,21 @@
 import { realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import * as z from 'zod';
-import { type Role, roleFrom } from '../core/roles.ts';
-import { type Hook, hooksIn } from '../features/hooks/config.ts';
-import { type McpServerConfig, serversIn } from '../features/mcp/config.ts';
-import { markdownAt, type Skill, skillsAt } from '../features/skills/files.ts';
-import type { Data } from '../formats/data.ts';
-import { fileIn, isThere, readJsonFields, readMarkdown, refuser } from '../formats/user-files.ts';
+import { parseRole, type Role } from '../core/roles.ts';
+import { type CommandHook, parseHooks } from '../features/hooks/config.ts';
+import { type McpServerConfig, parseMcpServers } from '../features/mcp/config.ts';
+import { findMarkdownFiles, loadSkills, type Skill } from '../features/skills/files.ts';
+import type { ParsedData } from '../formats/data.ts';
+import {
+  createFieldThrower,
+  existsOrIsLink,
+  findFileIgnoringCase,
+  readJsonFields,
+  readMarkdown,
+} from '../formats/user-files.ts';
 import type { Env } from '../models/providers.ts';
 import { messageOf } from '../util/errors.ts';
-import { type Path, suggestName, text, yesOrNo } from '../util/fields.ts';
+import { booleanSchema, type FieldPath, suggestName, textSchema } from '../util/fields.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
@@ -30,12 +36,12 @@ const UNSUPPORTED_FILES = ['.lsp.json', 'output-styles', 'workflows', 'monitors'
 const MAX_PROMPT_BYTES = 100_000;
 const MAX_LOCATIONS = 1000;
 const ROLE_FIELDS = {
-  name: text,
+  name: textSchema,
   tools: z.union([z.string(), z.array(z.string())], 'expected names such as "Read, Grep"'),
 };
 
 /** The path of a file or directory, or a definition that is written into the manifest itself. */
-type ComponentLocation = string | Data<JsonObject>;
+type ComponentLocation = string | ParsedData<JsonObject>;
 
 export interface Plugin {
   name: string;
@@ -45,7 +51,7 @@ export interface Plugin {
   skills: Skill[];
   roles: Role[];
   servers: McpServerConfig[];
-  hooks: Hook[];
+  hooks: CommandHook[];
   prompt?: { text: string; replaces: boolean };
   /** The path of a JavaScript module that exports features. */
   module?: string;
@@ -57,14 +63,14 @@ export interface Plugin {
 /** Reads the roles or teams in the Markdown files at `path`. `prefix` goes before each name. */
 export async function readRoles(path: string, prefix: string, warn: (text: string) => void): Promise<Role[]> {
   const roles: Role[] = [];
-  for (const file of markdownAt(path, warn)) {
+  for (const file of findMarkdownFiles(path, warn)) {
     try {
       const { fields, known, body, at } = await readMarkdown(file, ROLE_FIELDS);
       // A role without a `tools` list has every tool, so a misspelt key must not pass unnoticed.
       const typo = Object.keys(fields).find((key) => !known.tools && key !== 'tools' && suggestName(key, ['tools']));
-      if (typo) refuser({ at })([typo], `there is no field "${typo}". Did you mean tools?`);
-      if (!body && !fields.description) refuser({ at })([], 'it has neither a description nor any text.');
-      roles.push(roleFrom(prefix + (known.name ?? basename(file).replace(/\.md$/i, '')), fields, body));
+      if (typo) createFieldThrower({ at })([typo], `there is no field "${typo}". Did you mean tools?`);
+      if (!body && !fields.description) createFieldThrower({ at })([], 'it has neither a description nor any text.');
+      roles.push(parseRole(prefix + (known.name ?? basename(file).replace(/\.md$/i, '')), fields, body));
     } catch (error) {
       warn(`A role or team is left out. ${messageOf(error)}`);
     }
@@ -87,9 +93,9 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
       return undefined;
     }
   }
-  async function readOptionalJson(name: string): Promise<Data<JsonObject>> {
+  async function readOptionalJson(name: string): Promise<ParsedData<JsonObject>> {
     const path = join(root, name);
-    const data = isThere(path) ? await orWarn(() => readJsonFields(path)) : undefined;
+    const data = existsOrIsLink(path) ? await orWarn(() => readJsonFields(path)) : undefined;
     return data ?? { value: {}, at: () => root };
   }
 
@@ -98,7 +104,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   const { from, entry } = receipt.value;
   const marketplaceEntry = isObject(entry) ? entry : {};
   const manifest = { ...manifestFile.value, ...marketplaceEntry };
-  const at = (key: string, ...path: Path): string =>
+  const at = (key: string, ...path: FieldPath): string =>
     marketplaceEntry[key] === undefined ? manifestFile.at([key, ...path]) : receipt.at(['entry', key, ...path]);
   const plugin = { name: basename(folder), root };
 
@@ -106,7 +112,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   function findLocations(key: string, defaultPath: string): ComponentLocation[] {
     const named = findNamedLocations(key);
     const isShared = marketplaceEntry[key] !== undefined && marketplaceEntry.strict === false;
-    const defaults = isShared || !isThere(join(root, defaultPath)) ? [] : [join(root, defaultPath)];
+    const defaults = isShared || !existsOrIsLink(join(root, defaultPath)) ? [] : [join(root, defaultPath)];
     return [...new Set([...defaults, ...named])];
   }
 
@@ -118,7 +124,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
     }
     return values.flatMap((each, index): ComponentLocation[] => {
       const indexPath = Array.isArray(manifest[key]) ? [index] : [];
-      if (isObject(each)) return [{ value: each, at: (path: Path) => at(key, ...indexPath, ...path) }];
+      if (isObject(each)) return [{ value: each, at: (path: FieldPath) => at(key, ...indexPath, ...path) }];
       const path = resolve(root, String(each).replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
       if (statOf(path) && isInside(root, realpathSync(path))) return [path];
       warn(`${at(key, ...indexPath)}: "${key}" names ${clip(String(each), 200)}, which is not in the plugin.`);
@@ -130,7 +136,7 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
     key: string,
     defaultPath: string,
     read: (path: string) => Promise<T[]>,
-    readInline?: (data: Data<JsonObject>, file: string) => T[],
+    readInline?: (data: ParsedData<JsonObject>, file: string) => T[],
   ): Promise<T[]> {
     const manifestPath = join(root, marketplaceEntry[key] ? RECEIPT_FILE : MANIFEST_FILE);
     const components: T[] = [];
@@ -147,36 +153,36 @@ export async function readPlugin(folder: string, env: Env): Promise<Plugin> {
   const readJsonComponents = <T>(
     key: string,
     defaultPath: string,
-    read: (data: Data<JsonObject>, file: string) => T[],
+    read: (data: ParsedData<JsonObject>, file: string) => T[],
   ): Promise<T[]> => readComponents(key, defaultPath, async (path) => read(await readJsonFields(path), path), read);
 
   const source = { warn, plugin };
   const found = [
-    ...(await readComponents('skills', fileIn(root, 'SKILL.md') ? '.' : 'skills', (path) =>
-      skillsAt(path, 'skill', source),
+    ...(await readComponents('skills', findFileIgnoringCase(root, 'SKILL.md') ? '.' : 'skills', (path) =>
+      loadSkills(path, 'skill', source),
     )),
-    ...(await readComponents('commands', 'commands', (path) => skillsAt(path, 'command', source))),
+    ...(await readComponents('commands', 'commands', (path) => loadSkills(path, 'command', source))),
   ];
   const skills = [...new Map(found.map((skill) => [skill.file, skill])).values()];
   const roles = await readComponents('agents', 'agents', (path) => readRoles(path, `${plugin.name}:`, warn));
   const servers = await readJsonComponents('mcpServers', '.mcp.json', (data, file) =>
-    serversIn(data, { file, folder: root, env: { ...env, CLAUDE_PLUGIN_ROOT: root } }, warn).map((server) => ({
+    parseMcpServers(data, { file, folder: root, env: { ...env, CLAUDE_PLUGIN_ROOT: root } }, warn).map((server) => ({
       ...server,
       ...(server.type === 'stdio' && { env: { CLAUDE_PLUGIN_ROOT: root, ...server.env } }),
       name: `plugin_${plugin.name}_${server.name}`,
     })),
   );
   const hooks = await readJsonComponents('hooks', 'hooks/hooks.json', (data) =>
-    hooksIn(
+    parseHooks(
       data.value,
       plugin,
       (what) => unsupported.add(what),
-      (path, fault) => refuser(data)(path, `its hooks are left out: ${fault}`),
+      (path, fault) => createFieldThrower(data)(path, `its hooks are left out: ${fault}`),
     ),
   );
-  const promptFile = fileIn(root, 'system-prompt.md');
+  const promptFile = findFileIgnoringCase(root, 'system-prompt.md');
   const prompt = promptFile
-    ? await orWarn(() => readMarkdown(promptFile, { replace: yesOrNo }, MAX_PROMPT_BYTES))
+    ? await orWarn(() => readMarkdown(promptFile, { replace: booleanSchema }, MAX_PROMPT_BYTES))
     : undefined;
 
   for (const key of Object.keys(manifest))

@@ -2,9 +2,9 @@
 
 import { realpathSync } from 'node:fs';
 import type { UserContext } from '../core/user-context.ts';
-import { entriesOf, serverOf, wrapperOf } from '../features/mcp/config.ts';
-import { isThere, readData, readJsonObject, readText, writeWhole } from '../formats/user-files.ts';
-import { projectAt } from '../settings/project.ts';
+import { findServersKey, parseMcpServer, serverEntries } from '../features/mcp/config.ts';
+import { existsOrIsLink, readDataText, readJsonObject, readText, writeFileAtomic } from '../formats/user-files.ts';
+import { openProjectStore } from '../settings/project.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
@@ -20,9 +20,9 @@ export async function changeServers(
   changes: Record<string, JsonObject | undefined>,
 ): Promise<string> {
   const file = serversFileOf(app, isUserFile);
-  const content = isThere(file) ? await readJsonObject(file) : {};
-  const oldEntries = entriesOf(content);
-  const wrapper = wrapperOf(content) ?? (Object.keys(oldEntries).length ? undefined : 'mcpServers');
+  const content = existsOrIsLink(file) ? await readJsonObject(file) : {};
+  const oldEntries = serverEntries(content);
+  const wrapper = findServersKey(content) ?? (Object.keys(oldEntries).length ? undefined : 'mcpServers');
   const { applyEdits, modify } = await import('jsonc-parser');
 
   let text = (statOf(file) && readText(file).trim()) || '{}';
@@ -32,7 +32,7 @@ export async function changeServers(
         `${file} has no server "${name}". "longrein mcp list" says where each is${isUserFile ? '' : '; --user is for your own file'}.`,
       );
     try {
-      if (entry) serverOf(name, entry, { file, folder: app.folder, env: app.env }, () => {});
+      if (entry) parseMcpServer(name, entry, { file, folder: app.folder, env: app.env }, () => {});
     } catch (error) {
       throw new UsageError(`The server ${name} cannot be added: ${messageOf(error)}`);
     }
@@ -45,24 +45,24 @@ export async function changeServers(
   }
   const stats = statOf(file);
   const newFileMode = isUserFile ? 0o600 : 0o644;
-  writeWhole(stats ? realpathSync(file) : file, `${text}\n`, stats?.mode ?? newFileMode);
+  writeFileAtomic(stats ? realpathSync(file) : file, `${text}\n`, stats?.mode ?? newFileMode);
 
   // A server that the user adds here needs no --trust, but servers that were untrusted before must not gain trust with it.
-  const project = projectAt(app.home, app.folder);
+  const project = openProjectStore(app.home, app.folder);
   if (!isUserFile && (!Object.keys(oldEntries).length || project.trusts('trustedServers', oldEntries)))
-    project.trust('trustedServers', entriesOf(await readJsonObject(file)));
+    project.trust('trustedServers', serverEntries(await readJsonObject(file)));
   return file;
 }
 
 /** Reads the servers in another harness's settings file: JSON, or Codex's TOML. */
-export async function serversToImport(file: string, folder: string): Promise<Record<string, JsonObject>> {
+export async function readServersToImport(file: string, folder: string): Promise<Record<string, JsonObject>> {
   const isToml = /\.toml$/i.test(file);
   const content = isToml
-    ? (await import('../formats/toml.ts')).tomlData(readData(file), file).value
+    ? (await import('../formats/toml.ts')).parseTomlData(readDataText(file), file).value
     : await readJsonObject(file, MAX_IMPORT_BYTES);
   const projectContent =
     isObject(content.projects) && isObject(content.projects[folder]) ? content.projects[folder] : {};
-  const entries = { ...entriesOf(content), ...(wrapperOf(projectContent) && entriesOf(projectContent)) };
+  const entries = { ...serverEntries(content), ...(findServersKey(projectContent) && serverEntries(projectContent)) };
   const servers = Object.entries(entries).flatMap(([name, entry]) =>
     isObject(entry) && (entry.command || entry.url) ? [[name, isToml ? convertCodexEntry(entry) : entry]] : [],
   );

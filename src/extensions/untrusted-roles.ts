@@ -1,8 +1,8 @@
 // Restricts a project's subagent roles until the user trusts them, so that they cannot loosen a limit or a guard.
 import type { Role } from '../core/roles.ts';
-import { fits } from '../core/rules.ts';
+import { matchesWildcard } from '../core/rules.ts';
 import type { ProjectStore } from '../settings/project.ts';
-import { listed } from '../util/text.ts';
+import { formatList } from '../util/text.ts';
 
 interface RoleTrustOptions {
   /** The user's and the built-in roles, which a project's role replaces by taking the same name. */
@@ -23,7 +23,7 @@ export function restrictUntrustedRoles(roles: Role[], { replaceable, project, tr
   if (project.trusts('trustedRoles', content)) return roles;
   const names = needingTrust.map(({ name }) => name);
   warn(
-    `These roles of this folder are not trusted, so they choose no model, and have no more tools than a role that they replace: ${listed(names, 10)}. Read them, and pass --trust once.`,
+    `These roles of this folder are not trusted, so they choose no model, and have no more tools than a role that they replace: ${formatList(names, 10)}. Read them, and pass --trust once.`,
   );
   return restricted;
 }
@@ -35,7 +35,7 @@ export function restrictUntrustedRoles(roles: Role[], { replaceable, project, tr
 function restrictRole(role: Role, replaceable: Role[]): Role {
   const replaced = replaceable.find(({ name }) => name === role.name);
   const allowed = replaced?.tools;
-  const isAllowed = (tool: string): boolean => !allowed || allowed.some((pattern) => fits(tool, pattern));
+  const isAllowed = (tool: string): boolean => !allowed || allowed.some((pattern) => matchesWildcard(tool, pattern));
   const tools = role.tools?.filter(isAllowed) ?? allowed;
   const isReadOnly = role.isReadOnly || replaced?.isReadOnly;
   const isUnchanged =

@@ -1,19 +1,19 @@
 // What the JSON, YAML and TOML parsers share: a value that knows the line of each of its parts, and the rules for keys
 // and numbers.
-import type { Path } from '../util/fields.ts';
+import type { FieldPath } from '../util/fields.ts';
 import { type Json, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
 
-export interface Data<Value = Json> {
+export interface ParsedData<Value = Json> {
   value: Value;
   /** FILE:LINE of the field at `path`, or of its nearest ancestor that exists. */
-  at(path: Path): string;
+  at(path: FieldPath): string;
 }
 
 /** Turns an offset in a text into FILE:LINE. */
-export type Lines = (offset: number) => string;
+export type LineLocator = (offset: number) => string;
 
-export function linesOf(text: string, file: string): Lines {
+export function createLineLocator(text: string, file: string): LineLocator {
   let counted = 0;
   let line = 1;
   // Counting continues from the previous offset, which is usually close.

@@ -3,16 +3,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../util/errors.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
 import { clip } from '../util/text.ts';
-import { type Data, linesOf } from './data.ts';
+import { createLineLocator, type ParsedData } from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
-import { YamlSyntaxError, yamlData } from './yaml.ts';
+import { parseYamlData, YamlSyntaxError } from './yaml.ts';
 
 /**
  * `matter` must be padded to start on the file's first line, so that line numbers are right. Keys are returned in lower
  * case.
  */
-export function parseFrontMatter(matter: string, file: string): Data<JsonObject> {
-  const parse = (text: string): Data => yamlData(text, linesOf(text, file));
+export function parseFrontMatter(matter: string, file: string): ParsedData<JsonObject> {
+  const parse = (text: string): ParsedData => parseYamlData(text, createLineLocator(text, file));
   const source = repairSpaces(matter);
   const { value, at } = tryYaml(() => parse(source)) ?? parse(quoteInvalidValues(source, parse));
   if (value !== null && !isObject(value)) throw new UsageError(`${at([])}: expected lines such as "name: release".`);
@@ -27,7 +27,7 @@ export function parseFrontMatter(matter: string, file: string): Data<JsonObject>
   return { value: Object.fromEntries(fields), at };
 }
 
-function tryYaml(parse: () => Data): Data | undefined {
+function tryYaml(parse: () => ParsedData): ParsedData | undefined {
   try {
     return parse();
   } catch (error) {
@@ -40,7 +40,7 @@ function tryYaml(parse: () => Data): Data | undefined {
  * People write `description: Use when: …` and `hint: [a] [b]`, which are not valid YAML. Such a value is quoted, so
  * that it is read as text up to the next key. The number of lines stays the same.
  */
-function quoteInvalidValues(matter: string, parse: (text: string) => Data): string {
+function quoteInvalidValues(matter: string, parse: (text: string) => ParsedData): string {
   const entries = matter.split(/(?<=\n)(?=[\w-]+:\s)/).map((entry) => {
     const [, key, value] = /^([\w-]+):[ \t]+(\S.*)/s.exec(entry) ?? [];
     const lineBreaks = '\n'.repeat(entry.split('\n').length - 1);
@@ -51,7 +51,7 @@ function quoteInvalidValues(matter: string, parse: (text: string) => Data): stri
 }
 
 /** Only a syntax error counts. Any other error is reported, with its line, when the whole text is parsed. */
-function isValidYaml(entry: string, parse: (text: string) => Data): boolean {
+function isValidYaml(entry: string, parse: (text: string) => ParsedData): boolean {
   try {
     parse(entry);
     return true;

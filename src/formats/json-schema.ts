@@ -2,7 +2,7 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../util/json.ts';
-import { withinTime } from '../util/time-box.ts';
+import { runWithTimeout } from '../util/sync-timeout.ts';
 
 const PATTERN_TIMEOUT_MS = 200;
 
@@ -15,7 +15,7 @@ const regExp = Object.assign(
     toString: () => pattern,
     test(text: string): boolean {
       try {
-        return withinTime(PATTERN_TIMEOUT_MS, () => new RegExp(pattern, flags).test(text)) ?? true;
+        return runWithTimeout(PATTERN_TIMEOUT_MS, () => new RegExp(pattern, flags).test(text)) ?? true;
       } catch {
         return true;
       }
@@ -25,11 +25,11 @@ const regExp = Object.assign(
 );
 
 /** Throws if the schema is invalid. Draft 7 is used if the schema names an old draft or is not valid in 2020-12. */
-export type Compile = (schema: JsonObject) => ValidateFunction;
+export type SchemaCompiler = (schema: JsonObject) => ValidateFunction;
 
-let loading: Promise<Compile> | undefined;
+let loading: Promise<SchemaCompiler> | undefined;
 
-export function schemaCompiler(): Promise<Compile> {
+export function loadSchemaCompiler(): Promise<SchemaCompiler> {
   loading ??= Promise.all([import('ajv'), import('ajv/dist/2020.js')]).then(([draft7, draft2020]) => {
     const options = {
       strict: false,
@@ -48,7 +48,7 @@ export function schemaCompiler(): Promise<Compile> {
   return loading;
 }
 
-export function faultOf({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } {
+export function toSchemaIssue({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } {
   let text = `${message}`;
   if (params.allowedValues) text += `: ${params.allowedValues.join(', ')}`;
   if (params.additionalProperty) text += `: ${params.additionalProperty}`;
@@ -59,7 +59,7 @@ export function faultOf({ instancePath, message, params }: ErrorObject): { path:
  * A zod schema that validates by `schema`, which is compiled on first use. If it cannot be compiled, any object passes,
  * and the schema's owner has to validate it.
  */
-export function inputFrom(schema: JsonObject, compile: Compile): z.ZodType<JsonObject> {
+export function zodFromJsonSchema(schema: JsonObject, compile: SchemaCompiler): z.ZodType<JsonObject> {
   let validate: ValidateFunction | undefined;
   return z.custom<JsonObject>(isObject).superRefine((input, context) => {
     try {
@@ -68,6 +68,6 @@ export function inputFrom(schema: JsonObject, compile: Compile): z.ZodType<JsonO
       return;
     }
     if (validate(input)) return;
-    for (const error of validate.errors ?? []) context.addIssue({ code: 'custom', input, ...faultOf(error) });
+    for (const error of validate.errors ?? []) context.addIssue({ code: 'custom', input, ...toSchemaIssue(error) });
   });
 }

@@ -2,10 +2,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { UsageError } from '../util/errors.ts';
-import type { Path } from '../util/fields.ts';
+import type { FieldPath } from '../util/fields.ts';
 import { type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
-import { clip, grouped, oneLine } from '../util/text.ts';
-import { type Data, findMember, forbiddenKeyMessage, type Lines, numberOrText, TOO_DEEP_MESSAGE } from './data.ts';
+import { clip, formatNumber, oneLine } from '../util/text.ts';
+import {
+  findMember,
+  forbiddenKeyMessage,
+  type LineLocator,
+  numberOrText,
+  type ParsedData,
+  TOO_DEEP_MESSAGE,
+} from './data.ts';
 import { repairSpacesOutsideStrings } from './no-break-spaces.ts';
 
 const MAX_VALUES = 500_000;
@@ -16,13 +23,13 @@ const HINTS: Record<string, string> = {
   InvalidEscapeCharacter: ' Write a backslash twice.',
 };
 
-export function jsonData(text: string, lineAt: Lines): Data {
+export function parseJsonData(text: string, lineAt: LineLocator): ParsedData {
   const source = repairSpacesOutsideStrings(text);
   const value = parseValue(source, lineAt);
 
   // A tree is several times the size of its value, so it is built only once a line is asked for.
   let keptRoot: Node | undefined;
-  function at(path: Path): string {
+  function at(path: FieldPath): string {
     keptRoot ??= parseTree(source, [], PARSE_OPTIONS);
     return lineAt(findOffset(keptRoot, path));
   }
@@ -40,7 +47,7 @@ interface OpenContainer {
  * Builds the value as the library's visitor goes, and throws at the first error or exceeded limit. The library's own
  * `parseTree` has no limits, and its tree for the largest allowed file does not fit in a 160 MB heap.
  */
-function parseValue(source: string, lineAt: Lines): Json {
+function parseValue(source: string, lineAt: LineLocator): Json {
   const topLevel: Json[] = [];
   const open: OpenContainer[] = [];
   let values = 0;
@@ -49,7 +56,7 @@ function parseValue(source: string, lineAt: Lines): Json {
     throw new UsageError(`${lineAt(offset)}: ${problem}`);
   }
   function add(value: Json, offset: number): void {
-    if (++values > MAX_VALUES) refuse(offset, `it holds over ${grouped(MAX_VALUES)} values. Split it.`);
+    if (++values > MAX_VALUES) refuse(offset, `it holds over ${formatNumber(MAX_VALUES)} values. Split it.`);
     const { value: parent = topLevel, key = '', keyOffset = 0 } = open.at(-1) ?? {};
     if (Array.isArray(parent)) parent.push(value);
     else if (!Object.hasOwn(parent, key) || isDeepStrictEqual(parent[key], value)) parent[key] = value;
@@ -90,7 +97,7 @@ function parseValue(source: string, lineAt: Lines): Json {
 }
 
 /** The offset of the field at `path`, or of its nearest ancestor that exists. */
-function findOffset(root: Node | undefined, path: Path): number {
+function findOffset(root: Node | undefined, path: FieldPath): number {
   let node = root;
   let offset = root?.offset ?? 0;
   for (const step of path) {

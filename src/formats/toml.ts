@@ -1,18 +1,18 @@
 // Parses TOML into JSON values, with errors that name their line.
 import { parse, TomlError } from 'smol-toml';
 import { UsageError } from '../util/errors.ts';
-import type { Path } from '../util/fields.ts';
+import type { FieldPath } from '../util/fields.ts';
 import { type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
-import { type Data, forbiddenKeyMessage, TOO_DEEP_MESSAGE } from './data.ts';
+import { forbiddenKeyMessage, type ParsedData, TOO_DEEP_MESSAGE } from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
 
-export function tomlData(text: string, file: string): Data<JsonObject> {
+export function parseTomlData(text: string, file: string): ParsedData<JsonObject> {
   /**
    * The parser records no positions, so each step of the path is searched for as a key, from the line of the previous
    * step.
    */
-  function at(path: Path): string {
+  function at(path: FieldPath): string {
     const lines = text.split('\n').map((line) => normalizeKey(line).replace(/["']/g, ''));
     const keysOn = (line: string): string[] => (line.startsWith('#') ? [] : line.split(/[[\].={,#]/));
     let lineIndex = 0;
@@ -25,7 +25,7 @@ export function tomlData(text: string, file: string): Data<JsonObject> {
     return `${file}:${lineIndex + 1}`;
   }
 
-  function toJson(value: unknown, path: Path): Json {
+  function toJson(value: unknown, path: FieldPath): Json {
     if (typeof value === 'bigint') return String(value);
     if (value instanceof Date) return value.toISOString();
     if (typeof value !== 'object' || !value) return value as Json;

@@ -3,10 +3,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import YAML, { type CST, type ErrorCode, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { UsageError } from '../util/errors.ts';
-import type { Path } from '../util/fields.ts';
+import type { FieldPath } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject, MAX_NESTING_DEPTH } from '../util/json.ts';
-import { clip, grouped } from '../util/text.ts';
-import { type Data, findMember, forbiddenKeyMessage, type Lines, numberOrText, TOO_DEEP_MESSAGE } from './data.ts';
+import { clip, formatNumber } from '../util/text.ts';
+import {
+  findMember,
+  forbiddenKeyMessage,
+  type LineLocator,
+  numberOrText,
+  type ParsedData,
+  TOO_DEEP_MESSAGE,
+} from './data.ts';
 import { repairSpaces } from './no-break-spaces.ts';
 
 const MAX_VALUES = 100_000;
@@ -15,7 +22,7 @@ const MAX_CHARS = 4e6;
 const MAX_TOKENS = 5 * MAX_VALUES;
 const MAX_INDICATORS = MAX_VALUES;
 const INDICATOR = /^(?:[-,:?]|---)$/;
-const TOO_LARGE = `with its aliases, it holds over ${grouped(MAX_VALUES)} keys and values, or ${grouped(MAX_CHARS)} characters. Split it.`;
+const TOO_LARGE = `with its aliases, it holds over ${formatNumber(MAX_VALUES)} keys and values, or ${formatNumber(MAX_CHARS)} characters. Split it.`;
 /** Without a limit relative to its size, each of many small files could cost as much as the largest allowed. */
 const MAX_ALIASED_PER_CHAR = 10;
 const TOO_ALIASED = `its aliases stand for over ${MAX_ALIASED_PER_CHAR} keys and values for each of its characters. Use fewer.`;
@@ -35,10 +42,10 @@ const HINTS: Partial<Record<ErrorCode, string>> = {
  */
 export class YamlSyntaxError extends UsageError {}
 
-export function yamlData(text: string, lineAt: Lines): Data {
+export function parseYamlData(text: string, lineAt: LineLocator): ParsedData {
   const root = parseRoot(repairSpaces(text), lineAt);
 
-  function at(path: Path): string {
+  function at(path: FieldPath): string {
     let node: ParsedNode | null | undefined = root;
     let offset = root?.range[0] ?? 0;
     for (const step of path) {
@@ -57,7 +64,7 @@ export function yamlData(text: string, lineAt: Lines): Data {
  * Throws if the text nests too deep or has too many tokens, before the library builds a document from it. Stops at the
  * first token that belongs to no document, such as a stray `]`, and returns it.
  */
-function checkLimits(text: string, lineAt: Lines): CST.ErrorToken | undefined {
+function checkLimits(text: string, lineAt: LineLocator): CST.ErrorToken | undefined {
   const parser = new YAML.Parser();
   let tokens = 0;
   let indicators = 0;
@@ -90,7 +97,7 @@ function parseDocuments(text: string): YAML.Document.Parsed[] {
 }
 
 /** The root of the one document that has content. Empty documents, as a stray `---` makes them, are ignored. */
-function parseRoot(text: string, lineAt: Lines): ParsedNode | null {
+function parseRoot(text: string, lineAt: LineLocator): ParsedNode | null {
   const stray = checkLimits(text, lineAt);
   // An error before a stray token is the likelier cause of it, so the text up to there is still parsed.
   const documents = parseDocuments(text.slice(0, stray?.offset));
@@ -112,7 +119,7 @@ function parseRoot(text: string, lineAt: Lines): ParsedNode | null {
  * Converts the tree to a value, expanding aliases and `<<`. The library's `toJS` limits only how often an anchor is
  * used, not how much data that produces.
  */
-function toValue(root: ParsedNode | null, lineAt: Lines, textLength: number): Json {
+function toValue(root: ParsedNode | null, lineAt: LineLocator, textLength: number): Json {
   // An anchor's value is undefined while its own node is being converted.
   const anchors = new Map<string, Json | undefined>();
   const budget = { values: MAX_VALUES, characters: MAX_CHARS, aliased: textLength * MAX_ALIASED_PER_CHAR };

@@ -5,19 +5,23 @@ import { rootOf } from '../core/children.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { detach } from '../runs/detach.ts';
 import { rollBack } from '../runs/rollback.ts';
-import { answerRun, cancelRun, readRun, steerRun } from '../runs/runs.ts';
+import { answerApproval, cancelRun, readRun, steerRun } from '../runs/runs.ts';
 import { userName } from '../runs/user.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
-import { count, listed } from '../util/text.ts';
-import type { Action, Done } from './protocol.ts';
+import { formatList, pluralize } from '../util/text.ts';
+import type { InspectorAction, InspectorActionResult } from './protocol.ts';
 
-export async function performAction(app: AppContext, header: RunHeader, action: Action): Promise<Done> {
+export async function performAction(
+  app: AppContext,
+  header: RunHeader,
+  action: InspectorAction,
+): Promise<InspectorActionResult> {
   const resume = (...args: string[]): Promise<string> => detach(['resume', '--', rootOf(header.id), ...args], app);
   switch (action.kind) {
     case 'answer': {
       const { isAllowed, isAlways, reason } = action;
-      await answerRun(
+      await answerApproval(
         app,
         header,
         { isAllowed, isAlways, reason: reason || undefined, by: `${userName()} in the inspector` },
@@ -41,9 +45,9 @@ export async function performAction(app: AppContext, header: RunHeader, action: 
     case 'rollback': {
       const result = await rollBack(app, header, { to: action.step, force: action.force });
       if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
-      const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
+      const missed = result.uncovered.length ? ` Not covered: ${formatList(result.uncovered, 5)}.` : '';
       return {
-        text: `${count(result.paths.length, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
+        text: `${pluralize(result.paths.length, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
       };
     }
     case 'fork': {

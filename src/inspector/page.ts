@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import type { Exported } from '../views/overview.ts';
+import type { ExportedRuns } from '../views/overview.ts';
 
 const readWebAsset = (name: string): string =>
   readFileSync(
@@ -14,7 +14,7 @@ const readWebAsset = (name: string): string =>
 const cspHash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
 /** With `runs`, the data is embedded in the page, which then needs no server. */
-export function renderPage(runs?: Exported): string {
+export function renderPage(runs?: ExportedRuns): string {
   const [script, style] = [readWebAsset('main.js'), readWebAsset('main.css')];
   const policy = `default-src 'none'; script-src ${cspHash(script)}; style-src ${cspHash(style)}; img-src data:; base-uri 'none'; form-action 'none'`;
   const data =

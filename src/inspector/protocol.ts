@@ -19,7 +19,7 @@ export const actionSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('rollback'), step, force: z.boolean().optional() }),
   z.object({ kind: z.literal('fork'), step, into: z.string().trim().min(1), words: argumentText, model: argumentText }),
 ]);
-export type Action = z.infer<typeof actionSchema>;
+export type InspectorAction = z.infer<typeof actionSchema>;
 
 /** `open` is the id of a run that the page should show next. `conflicts` lists the files that prevented a rollback. */
-export type Done = { text: string; open?: string; conflicts?: string[] };
+export type InspectorActionResult = { text: string; open?: string; conflicts?: string[] };

@@ -3,17 +3,23 @@
 import type { RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
-import { isOfFile } from '../core/snapshots.ts';
+import { isFileChange } from '../core/snapshots.ts';
 import { applyEvent, emptyState, type RunState } from '../core/state.ts';
-import { questionOf, readRun, type StoredRun } from '../runs/runs.ts';
+import { findPendingApproval, readRun, type StoredRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { statOf } from '../util/paths.ts';
-import { buildStepDetail, createRowBuilder, type Row } from '../views/outline.ts';
-import { buildOverview, type ChildRunRow, type Overview, runStatusOf, type Step } from '../views/overview.ts';
-import { stepsIn } from '../views/step.ts';
-import { patchOf } from '../workspace/snapshots/patch.ts';
+import { buildStepDetail, createRowBuilder, type StepRow } from '../views/outline.ts';
+import {
+  buildOverview,
+  type ChildRunRow,
+  type InspectorStep,
+  type RunOverview,
+  runStatusOf,
+} from '../views/overview.ts';
+import { groupBySteps } from '../views/step.ts';
+import { formatPatch } from '../workspace/snapshots/patch.ts';
 
 const MAX_PATCH_CHARS = 300_000;
 const MAX_PATCH_FILES = 200;
@@ -25,11 +31,11 @@ export interface RunOutline {
   /** A copy of the latest checkpoint that satisfies `isEarly`, to apply later events to. */
   stateBefore(isEarly: (state: RunState) => boolean): RunState;
   /** Reads the events that were added since the last call, and returns all rows. */
-  follow(run: StoredRun): Promise<Row[]>;
+  follow(run: StoredRun): Promise<StepRow[]>;
 }
 
 export function createOutline(): RunOutline {
-  const rows: Row[] = [];
+  const rows: StepRow[] = [];
   const add = createRowBuilder(rows);
   const state = emptyState();
   const checkpoints: RunState[] = [];
@@ -51,9 +57,9 @@ export function createOutline(): RunOutline {
 export async function loadOverview(
   app: AppContext,
   { state, features, isLive, total }: StoredRun,
-  rows: Row[],
-): Promise<Overview> {
-  const question = isLive || state.ending?.cause === 'approval' ? await questionOf(app, state) : undefined;
+  rows: StepRow[],
+): Promise<RunOverview> {
+  const question = isLive || state.ending?.cause === 'approval' ? await findPendingApproval(app, state) : undefined;
   return {
     ...buildOverview(state, features, isLive, await total()),
     question,
@@ -83,7 +89,7 @@ export function createStepReader(
   app: AppContext,
   header: RunHeader,
   { reader, state, features }: StoredRun,
-): (row: Row, events?: RunEvent[]) => Promise<Step> {
+): (row: StepRow, events?: RunEvent[]) => Promise<InspectorStep> {
   const { outputs } = reader;
   const snapshots = openRunSnapshots(app, header, reader, settingsOf(state));
   if (statOf(header.folder)) app.masker.scan(header.folder);
@@ -92,24 +98,24 @@ export function createStepReader(
     if (by === 'run' && step) snapshotsByStep.set(step, [...(snapshotsByStep.get(step) ?? []), number]);
 
   return async ({ step, seq, call }, given) => {
-    const events = given ?? (await stepsIn(eventsAfter(reader, seq - 1)).next()).value ?? [];
+    const events = given ?? (await groupBySteps(eventsAfter(reader, seq - 1)).next()).value ?? [];
     const detail = buildStepDetail(events, call, features);
     const changes = (snapshotsByStep.get(state.readsMessages ? step : 1) ?? [])
       .flatMap((number) => snapshots.changesIn(number))
-      .filter(isOfFile);
+      .filter(isFileChange);
     const patches = changes
       .slice(0, MAX_PATCH_FILES)
       .map((change) =>
         settingsFileKind(change.path) === 'secrets'
           ? `diff --git a/${change.path} b/${change.path}\n… It may hold secrets, so only "longrein diff" shows it.\n`
-          : maskFileText(change.path, patchOf(change, snapshots).toString()),
+          : maskFileText(change.path, formatPatch(change, snapshots).toString()),
       )
       .join('');
     const isTruncated = patches.length > MAX_PATCH_CHARS || changes.length > MAX_PATCH_FILES;
     const patch =
       app.masker.all(patches).slice(0, MAX_PATCH_CHARS) + (isTruncated ? '\n… "longrein diff" has the rest.' : '');
 
-    const pictures: Step['pictures'] = {};
+    const pictures: InspectorStep['pictures'] = {};
     for (const { ref, mediaType } of detail.calls.flatMap(({ images = [] }) => images)) {
       if (outputs.size(ref) > MAX_IMAGE_BYTES) continue;
       const bytes = await outputs.load(ref);

@@ -14,9 +14,9 @@ import { findRun, readRun, type StoredRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
-import { buildOverview, type Glance } from '../views/overview.ts';
+import { buildOverview, type RunSummary } from '../views/overview.ts';
 import { findCompactionRemovals, rebuildRequest } from '../views/requests.ts';
-import { stepsIn, textOfStep } from '../views/step.ts';
+import { formatStep, groupBySteps } from '../views/step.ts';
 import { performAction } from './actions.ts';
 import { renderPage } from './page.ts';
 import { actionSchema } from './protocol.ts';
@@ -77,7 +77,7 @@ function createRunRoutes(app: AppContext): Hono {
 
   return new Hono()
     .get('/', async (c) => {
-      const all: Glance[] = [];
+      const all: RunSummary[] = [];
       for (const header of (await app.journal.list()).slice(0, MAX_LISTED_RUNS)) all.push(await summarize(header));
       return c.json(all);
     })
@@ -122,8 +122,8 @@ function createRunRoutes(app: AppContext): Hono {
       withRun(async ({ reader }, c) => {
         const wanted = c.req.query('q')?.toLowerCase() ?? '';
         const found: boolean[] = [];
-        for await (const step of stepsIn(eventsAfter(reader, 0)))
-          found.push(textOfStep(step).toLowerCase().includes(wanted));
+        for await (const step of groupBySteps(eventsAfter(reader, 0)))
+          found.push(formatStep(step).toLowerCase().includes(wanted));
         return found.flatMap((isFound, step) => (isFound ? step : []));
       }),
     )
@@ -136,9 +136,9 @@ function createRunRoutes(app: AppContext): Hono {
 }
 
 /** Returns a function that summarises a run for the list. A run that has ended is read again only if its journal has grown. */
-function createSummarizer(app: AppContext): (header: RunHeader) => Promise<Glance> {
-  const cache = new Map<string, { seq: number; summary: Glance }>();
-  async function loadSummary(header: RunHeader): Promise<Glance> {
+function createSummarizer(app: AppContext): (header: RunHeader) => Promise<RunSummary> {
+  const cache = new Map<string, { seq: number; summary: RunSummary }>();
+  async function loadSummary(header: RunHeader): Promise<RunSummary> {
     const old = cache.get(header.id);
     if (old) {
       const reader = await app.journal.open(header);

@@ -1,7 +1,7 @@
 // Opening the databases that many processes may use at once: the caches, and the snapshot store.
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { Damage, isDamage, storing } from '../core/damage.ts';
+import { DamageError, isDamage, withStorageErrors } from '../core/damage.ts';
 import type { Database } from '../core/journal.ts';
 import { messageOf } from '../util/errors.ts';
 import { openDatabase } from './sqlite.ts';
@@ -46,7 +46,7 @@ export function wrapDatabase(around: <T>(use: (database: Database) => T) => T, c
  * If a later query finds it, that query fails, and the next to open the cache creates it.
  */
 export function openCache(path: string, onDiscarded?: () => void): Database {
-  const database = storing(path, () => openOrRecreate(path));
+  const database = withStorageErrors(path, () => openOrRecreate(path));
   const inode = inodeAt(path);
   function discardIfDamaged<T>(use: (database: Database) => T): T {
     try {
@@ -60,26 +60,26 @@ export function openCache(path: string, onDiscarded?: () => void): Database {
     }
   }
   const hint = 'It is only a cache, and has been deleted. A resume or the next run builds it again.';
-  return wrapDatabase((use) => storing(path, () => discardIfDamaged(use), hint), database.close);
+  return wrapDatabase((use) => withStorageErrors(path, () => discardIfDamaged(use), hint), database.close);
 }
 
 function openOrRecreate(path: string): Database {
   let database: Database | undefined;
   try {
     const { size = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
-    database = openShared(path);
+    database = openSharedDatabase(path);
     const isChecked = size > 0 && size <= MAX_CHECKED_BYTES;
-    if (isChecked && database.query('PRAGMA quick_check(1)')[0]?.quick_check !== 'ok') throw new Damage();
+    if (isChecked && database.query('PRAGMA quick_check(1)')[0]?.quick_check !== 'ok') throw new DamageError();
     return database;
   } catch (error) {
     database?.close();
     if (!isDamage(error)) throw error;
     removeDatabase(path);
-    return openShared(path);
+    return openSharedDatabase(path);
   }
 }
 
-export function openShared(path: string): Database {
+export function openSharedDatabase(path: string): Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const deadline = performance.now() + BUSY_TIMEOUT_MS;
   for (;;) {

@@ -13,15 +13,15 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
-import { Damage, isOutOfSpace, storing } from '../core/damage.ts';
+import { DamageError, isOutOfSpace, withStorageErrors } from '../core/damage.ts';
 import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { drivenElsewhere } from '../core/journal.ts';
-import { namesIn } from '../formats/user-files.ts';
+import { listNames } from '../formats/user-files.ts';
 import { BusyError } from '../util/errors.ts';
 import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
 import { parseHeader, serializeHeader } from './header.ts';
-import { folderHash, type LocalRunFiles, localParts, runFolderOf, SNAPSHOTS_FILE } from './local-parts.ts';
-import { isLocked, lock } from './lock.ts';
+import { folderHash, type LocalRunFiles, openLocalRunFiles, runFolderOf, SNAPSHOTS_FILE } from './local-run-files.ts';
+import { isLocked, tryLock } from './lock.ts';
 import { openRunDatabase, openRunDatabaseToRead, type RunDatabase } from './run-database.ts';
 import { openSnapshotDatabase } from './snapshot-database.ts';
 
@@ -31,7 +31,7 @@ const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
  */
 const OWN_TMP_FILE = /^\.(?:longrein-.*|h\d+-errors)$/;
 
-export function localJournal(home: string, mask?: (text: string) => string): Journal {
+export function createLocalJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
   const runPath = (id: string, ...names: string[]): string => join(runs, runFolderOf(id), ...names);
 
@@ -57,10 +57,10 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   }
 
   function openDatabaseOf({ id, folder }: RunHeader, open: (path: string) => RunDatabase): RunDatabase {
-    const database = storing(runPath(id, 'journal.db'), () => open(runPath(id, 'journal.db')));
+    const database = withStorageErrors(runPath(id, 'journal.db'), () => open(runPath(id, 'journal.db')));
     if (folder) return database;
     database.close();
-    throw new Damage('its run.json cannot be read');
+    throw new DamageError('its run.json cannot be read');
   }
 
   function list(): RunHeader[] {
@@ -70,7 +70,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function createReader(header: RunHeader, database: RunDatabase, isWriter = false): RunReader & LocalRunFiles {
     const { events, checkpoint, inbox, post } = database;
-    const local = localParts(home, header, mask, isWriter);
+    const local = openLocalRunFiles(home, header, mask, isWriter);
     function closeAll(): void {
       local.closeAll();
       database.close();
@@ -81,7 +81,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
 
   function lockFolder({ id, folder }: RunHeader): () => void {
     mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
-    const unlock = lock(join(home, 'locks', folderHash(folder)));
+    const unlock = tryLock(join(home, 'locks', folderHash(folder)));
     if (unlock) return unlock;
     const holder = list().find((run) => run.folder === folder && !run.isGuest && isLocked(runPath(run.id, 'lease')));
     if (holder?.id === id) throw drivenElsewhere(id);
@@ -100,7 +100,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
     }
     try {
       mkdirSync(runPath(id, 'outputs'), PRIVATE_FOLDER);
-      const unlock = lock(runPath(id, 'lease'));
+      const unlock = tryLock(runPath(id, 'lease'));
       if (!unlock) throw drivenElsewhere(id);
       cleanups.push(unlock);
       const isNew = mayBeNew && !hasBegun(id);
@@ -125,7 +125,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
       cleanups.push(() => {
         if (hasAppended && hasUnstoredEvents) orUndefined(() => writeFileSync(runPath(rootOf(id), 'died'), ''));
       });
-      storing(runPath(id, 'journal.db'), () => database.takeFence(serializeHeader(header)));
+      withStorageErrors(runPath(id, 'journal.db'), () => database.takeFence(serializeHeader(header)));
       if (!hasKeptScratch) clearTemporary(id);
       mkdirSync(scratch, PRIVATE_FOLDER);
       if (!isNew && !readHeaderFile(id)) writeHeaderFile(header);
@@ -142,7 +142,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
         async append(events, durable) {
           hasUnstoredEvents = true;
           await database.append(events, durable);
-          if (!hasHeaderFile) storing(runPath(id), () => writeHeaderFile(header));
+          if (!hasHeaderFile) withStorageErrors(runPath(id), () => writeHeaderFile(header));
           hasHeaderFile = true;
           hasAppended = true;
           hasUnstoredEvents = false;
@@ -157,7 +157,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   }
 
   function clearTemporary(id: string): void {
-    const ours = namesIn(runPath(id, 'tmp')).flatMap((name) => (OWN_TMP_FILE.test(name) ? join('tmp', name) : []));
+    const ours = listNames(runPath(id, 'tmp')).flatMap((name) => (OWN_TMP_FILE.test(name) ? join('tmp', name) : []));
     for (const name of ['scratch', ...ours]) removeFolder(runPath(id, name));
   }
 
@@ -176,7 +176,7 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   function remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): RunHeader[] {
     mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
     return [...new Set(headers.map(({ folder }) => folder))].flatMap((folder) => {
-      const unlock = lock(join(home, 'locks', folderHash(folder)));
+      const unlock = tryLock(join(home, 'locks', folderHash(folder)));
       if (!unlock) return [];
       try {
         const gone = headers.filter((header) => header.folder === folder);
@@ -207,14 +207,14 @@ export function localJournal(home: string, mask?: (text: string) => string): Jou
   }
 
   return {
-    remove: async (headers, tidy) => storing(home, () => remove(headers, tidy)),
-    sizes: async () => storing(home, sizes),
-    list: async () => storing(runs, list),
-    find: async (id) => storing(runs, () => find(id)),
-    create: async (header) => storing(home, () => openWriter(header, true)),
-    lease: async (header, session) => storing(runPath(header.id), () => openWriter(header, false, session)),
+    remove: async (headers, tidy) => withStorageErrors(home, () => remove(headers, tidy)),
+    sizes: async () => withStorageErrors(home, sizes),
+    list: async () => withStorageErrors(runs, list),
+    find: async (id) => withStorageErrors(runs, () => find(id)),
+    create: async (header) => withStorageErrors(home, () => openWriter(header, true)),
+    lease: async (header, session) => withStorageErrors(runPath(header.id), () => openWriter(header, false, session)),
     open: async (header) =>
-      storing(runPath(header.id), () => createReader(header, openDatabaseOf(header, openRunDatabaseToRead))),
+      withStorageErrors(runPath(header.id), () => createReader(header, openDatabaseOf(header, openRunDatabaseToRead))),
   };
 }
 

@@ -10,7 +10,7 @@ import { openDatabase } from './sqlite.ts';
 const LOCK_WAIT_MS = 250;
 
 /** Returns a function that releases the lock, or undefined if someone else holds it. */
-export function lock(path: string, waitMs = LOCK_WAIT_MS): (() => void) | undefined {
+export function tryLock(path: string, waitMs = LOCK_WAIT_MS): (() => void) | undefined {
   const database = tryOpen(path, waitMs, 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
   if (!database) return undefined;
   return () => database.close();

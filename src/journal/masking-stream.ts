@@ -6,7 +6,7 @@ const HOLD_MS = 100;
 const MAX_HELD_CHARS = 8000;
 const MAX_CONTEXT_CHARS = 300;
 
-export function maskingStream(
+export function createMaskingStream(
   mask: (text: string) => string,
   store: (bytes: Buffer) => void,
 ): { write(bytes: Uint8Array, onStored: () => void): void; flush(): void } {

@@ -1,5 +1,5 @@
 // The journal's tables, and the version of its format, which is kept in SQLite's `user_version`.
-import { Damage } from '../core/damage.ts';
+import { DamageError } from '../core/damage.ts';
 import type { Database } from '../core/journal.ts';
 import { UsageError } from '../util/errors.ts';
 
@@ -27,7 +27,7 @@ export function migrate(database: Database, isNew: boolean): void {
   const readVersion = (): number => Number(database.query('PRAGMA user_version')[0]?.user_version);
   const found = readVersion();
   if (found === CURRENT_VERSION) return;
-  if (!isNew && found < FIRST_VERSION) throw new Damage(found > 0 ? 'its format is unknown' : 'it is empty');
+  if (!isNew && found < FIRST_VERSION) throw new DamageError(found > 0 ? 'its format is unknown' : 'it is empty');
   database.transaction(() => {
     // Another process may have migrated the journal while this one waited for the lock.
     const version = readVersion();

@@ -2,10 +2,10 @@
 import { closeSync, openSync, readdirSync, readSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Outputs, SHOWN_BYTES } from '../core/journal.ts';
+import { MAX_EXCERPT_BYTES, type Outputs } from '../core/journal.ts';
 import { messageOf, StorageError } from '../util/errors.ts';
-import { size } from '../util/text.ts';
-import { maskingStream } from './masking-stream.ts';
+import { formatBytes } from '../util/text.ts';
+import { createMaskingStream } from './masking-stream.ts';
 import { cutHead, cutTail, toPlainText } from './output-text.ts';
 
 /** In bytes. Past `total`, the oldest large outputs are deleted. What the model saw of them stays in the journal. */
@@ -16,7 +16,7 @@ export interface OutputQuota {
 
 export const DEFAULT_QUOTA: OutputQuota = { each: 256e6, total: 2e9 };
 
-export function fileOutputs(folder: string, quota: OutputQuota, mask = (text: string): string => text): Outputs {
+export function createFileOutputs(folder: string, quota: OutputQuota, mask = (text: string): string => text): Outputs {
   const path = (ref: string): string => join(folder, encodeURIComponent(ref));
   const sizeOf = (ref: string): number => statSync(path(ref), { throwIfNoEntry: false })?.size ?? 0;
   const openOutputs = new Set<string>();
@@ -38,7 +38,7 @@ export function fileOutputs(folder: string, quota: OutputQuota, mask = (text: st
       let file: number | undefined;
       let written = 0;
       openOutputs.add(path(ref));
-      const stream = maskingStream(mask, (bytes) => {
+      const stream = createMaskingStream(mask, (bytes) => {
         file ??= openSync(path(ref), 'w', 0o600);
         writeFileSync(file, bytes);
         noteGrowth(bytes.length);
@@ -46,7 +46,7 @@ export function fileOutputs(folder: string, quota: OutputQuota, mask = (text: st
       return {
         write(bytes, onStored) {
           written += bytes.length;
-          if (written > quota.each) throw new Error(`its output passed ${size(quota.each)}`);
+          if (written > quota.each) throw new Error(`its output passed ${formatBytes(quota.each)}`);
           stream.write(bytes, onStored);
         },
         flush: stream.flush,
@@ -76,13 +76,13 @@ export function fileOutputs(folder: string, quota: OutputQuota, mask = (text: st
 
     load: (ref) => readFile(path(ref)).catch(() => undefined),
 
-    excerpt(ref, { from = 0, limit = SHOWN_BYTES } = {}) {
+    excerpt(ref, { from = 0, limit = MAX_EXCERPT_BYTES } = {}) {
       const end = sizeOf(ref);
       if (end - from <= limit) return end > from ? toPlainText(readRange(path(ref), from, end)) : '';
       const half = Math.floor(limit / 2);
       const head = cutHead(readRange(path(ref), from, from + half + 1));
       const tail = cutTail(readRange(path(ref), end - half, end));
-      const left = size(end - from - head.length - tail.length);
+      const left = formatBytes(end - from - head.length - tail.length);
       const place = from ? '' : `, from line ${head.toString().split('\n').length} on`;
       const gap = `[${left} left out${place}. To see it, grep or read ${path(ref)}]`;
       return `${toPlainText(head)}\n${gap}\n${toPlainText(tail)}`;

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { Damage, isDamage, isOutOfSpace, storing } from '../core/damage.ts';
+import { DamageError, isDamage, isOutOfSpace, withStorageErrors } from '../core/damage.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Database, InboxMessage, RunWriter, SqlValue } from '../core/journal.ts';
 import { BusyError, StorageError } from '../util/errors.ts';
@@ -28,7 +28,7 @@ const withChecksum = (text: string): [string, number] => [text, crc32(text)];
 const isIntact = (text?: SqlValue, sum?: SqlValue): boolean => sum === null || sum === crc32(String(text));
 
 function parseChecked<T>(what: string, text?: SqlValue, sum?: SqlValue): T {
-  if (!isIntact(text, sum)) throw new Damage(`${what} is not as it was written`);
+  if (!isIntact(text, sum)) throw new DamageError(`${what} is not as it was written`);
   return JSON.parse(String(text));
 }
 
@@ -37,7 +37,7 @@ function assertNotTruncated(database: Database, path: string, markFile: string):
   // Read the mark first: a writer may be appending, and only moves the mark after its events are stored.
   const reached = readHighWaterMark(markFile);
   const last = Number(database.query('SELECT max(seq) AS last FROM events')[0]?.last);
-  if (!last) throw new Damage('it has no events');
+  if (!last) throw new DamageError('it has no events');
   if (last < reached)
     throw new StorageError(
       `${path} is damaged: it ends at event ${last}, and had reached ${reached}. Restore it with its -wal file from a backup. ` +
@@ -59,7 +59,7 @@ export function openRunDatabaseToRead(path: string): RunDatabase {
 }
 
 export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = false): RunDatabase {
-  if (!isNew && !existsSync(path)) throw new Damage('it is missing');
+  if (!isNew && !existsSync(path)) throw new DamageError('it is missing');
   const markFile = join(dirname(path), 'reached');
   const database = isWithoutLocks ? openWithoutLocks(path) : openDatabase(path, 5000);
   try {
@@ -87,23 +87,23 @@ export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = f
   }
 
   /** Wraps a synchronous operation as an async one that reports disk and database errors as storage errors. */
-  const withStorageErrors =
+  const guardedMethod =
     <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
     async (...args: Args): Promise<Result> =>
-      storing(path, () => work(...args));
+      withStorageErrors(path, () => work(...args));
 
   return {
-    events: withStorageErrors((seq) =>
+    events: guardedMethod((seq) =>
       query('SELECT event, sum FROM events WHERE seq > ? ORDER BY seq LIMIT ?', seq, EVENTS_PER_PAGE).map(
         (row, index) => {
           const name = `event ${seq + index + 1}`;
           const event = parseChecked<RunEvent>(name, row.event, row.sum);
-          if (event?.seq !== seq + index + 1) throw new Damage(`${name} is missing`);
+          if (event?.seq !== seq + index + 1) throw new DamageError(`${name} is missing`);
           return event;
         },
       ),
     ),
-    checkpoint: withStorageErrors((key) => {
+    checkpoint: guardedMethod((key) => {
       try {
         const [row] = query('SELECT state, sum FROM checkpoint WHERE key = ?', key);
         return row && isIntact(row.state, row.sum) ? String(row.state) : undefined;
@@ -112,7 +112,7 @@ export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = f
         throw error;
       }
     }),
-    inbox: withStorageErrors((after) =>
+    inbox: guardedMethod((after) =>
       query('SELECT number, mail, sum FROM inbox WHERE number > ? AND mail NOT NULL ORDER BY number', after).map(
         ({ number, mail, sum }) => ({
           number: Number(number),
@@ -120,10 +120,10 @@ export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = f
         }),
       ),
     ),
-    post: withStorageErrors((mail) => {
+    post: guardedMethod((mail) => {
       query('INSERT INTO inbox (mail, sum) VALUES (?, ?)', ...withChecksum(JSON.stringify(mail)));
     }),
-    append: withStorageErrors((events, durable) => {
+    append: guardedMethod((events, durable) => {
       asWriter(durable, () => {
         for (const event of events)
           query('INSERT INTO events VALUES (?, ?, ?)', event.seq, ...withChecksum(JSON.stringify(event)));
@@ -131,14 +131,14 @@ export function openRunDatabase(path: string, isNew: boolean, isWithoutLocks = f
       const last = events.at(-1);
       if (durable && last) writeHighWaterMark(markFile, last.seq);
     }),
-    saveCheckpoint: withStorageErrors((key, state) =>
+    saveCheckpoint: guardedMethod((key, state) =>
       asWriter(false, () => query('REPLACE INTO checkpoint VALUES (1, ?, ?, ?)', key, ...withChecksum(state))),
     ),
     header: () => String(query('SELECT header FROM lease')[0]?.header),
     takeFence(header) {
       database.exec("UPDATE inbox SET mail = NULL WHERE mail ->> 'kind' = 'cancel'");
       fence = Number(query('UPDATE lease SET fence = fence + 1, header = ? RETURNING fence', header)[0]?.fence);
-      if (Number.isNaN(fence)) throw new Damage('its fencing number is missing');
+      if (Number.isNaN(fence)) throw new DamageError('its fencing number is missing');
     },
     close: () => database.close(),
   };

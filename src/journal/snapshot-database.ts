@@ -1,10 +1,10 @@
 // The database file of a workspace's snapshots. All the workspace's runs share it, so damage must not stop them: what
 // is still readable is moved to a new file.
 import { renameSync } from 'node:fs';
-import { isDamage, storing } from '../core/damage.ts';
+import { isDamage, withStorageErrors } from '../core/damage.ts';
 import type { Database } from '../core/journal.ts';
 import { salvageSnapshots } from '../workspace/snapshots/salvage.ts';
-import { inodeAt, openShared, removeDatabase, wrapDatabase } from './caches.ts';
+import { inodeAt, openSharedDatabase, removeDatabase, wrapDatabase } from './caches.ts';
 import { openDatabase } from './sqlite.ts';
 
 const DAMAGE_HINT = 'Restore it from a backup. Otherwise the next run in its folder saves what can be read of it.';
@@ -17,7 +17,7 @@ export function openSnapshotDatabase(path: string, mayRepair: boolean): Database
     open = undefined;
   }
   function current(): Database {
-    open ??= { database: openShared(path), inode: inodeAt(path) };
+    open ??= { database: openSharedDatabase(path), inode: inodeAt(path) };
     return open.database;
   }
   function withRepair<T>(use: (database: Database) => T): T {
@@ -32,7 +32,7 @@ export function openSnapshotDatabase(path: string, mayRepair: boolean): Database
       return use(current());
     }
   }
-  return wrapDatabase((use) => storing(path, () => withRepair(use), DAMAGE_HINT), close);
+  return wrapDatabase((use) => withStorageErrors(path, () => withRepair(use), DAMAGE_HINT), close);
 }
 
 /** The damaged file stays, as PATH.damaged, until `gc`. */

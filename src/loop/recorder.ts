@@ -7,13 +7,13 @@ import { createHash } from 'node:crypto';
 import type { NewEvent, RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts';
-import { type Masker, masked } from '../core/secrets/masker.ts';
+import { type Masker, maskStrings } from '../core/secrets/masker.ts';
 import { applyEvent, emptyState, type RunState } from '../core/state.ts';
 import { parseJson } from '../util/json.ts';
 import { version } from '../util/version.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
-const WORTH_A_CHECKPOINT = 20;
+const MIN_EVENTS_FOR_FINAL_CHECKPOINT = 20;
 
 export type RecorderListeners = Partial<Record<'onAdded' | 'onStored', (event: RunEvent) => void>>;
 
@@ -84,7 +84,8 @@ export function createRecorder(
     added.splice(0, events.length);
     for (const event of events) onStored?.(event);
 
-    const isDue = state.seq - checkpointSeq >= (state.ending ? WORTH_A_CHECKPOINT : EVENTS_BETWEEN_CHECKPOINTS);
+    const isDue =
+      state.seq - checkpointSeq >= (state.ending ? MIN_EVENTS_FOR_FINAL_CHECKPOINT : EVENTS_BETWEEN_CHECKPOINTS);
     if (!isDue || added.length) return;
     checkpointSeq = state.seq;
     await writer.saveCheckpoint(reducers.key, JSON.stringify(state)).catch(() => {}); // A checkpoint only saves time.
@@ -95,7 +96,7 @@ export function createRecorder(
     add(...drafts) {
       for (const draft of drafts) {
         const stamps = { seq: state.seq + 1, at: Date.now(), elapsed: Math.round(performance.now() - origin) };
-        const event = { ...stamps, ...masked(draft, maskFor(draft, masker)) };
+        const event = { ...stamps, ...maskStrings(draft, maskFor(draft, masker)) };
         added.push(event);
         applyToFeatures(state, event, reducers.features);
         onAdded?.(event);

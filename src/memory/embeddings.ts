@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { oneLine } from '../util/text.ts';
 import type { PassageScores } from './search.ts';
-import type { Catalogue } from './search-index.ts';
+import type { MemoryIndex } from './search-index.ts';
 import { MAX_PASSAGES_PER_ENTRY } from './tables.ts';
 
 const BATCH_SIZE = 16;
@@ -50,13 +50,13 @@ function normalize(vector: number[] = []): Float32Array {
  * The FROM and WHERE clauses for the passages of active entries, with their vectors. Its parameter is the embedder's
  * name.
  */
-const activePassagesSql = (searchIndex: Catalogue): string =>
+const activePassagesSql = (searchIndex: MemoryIndex): string =>
   `entries CROSS JOIN passages ON passages.id BETWEEN entries.id * ${MAX_PASSAGES_PER_ENTRY} AND (entries.id + 1) * ${MAX_PASSAGES_PER_ENTRY} - 1
-   LEFT JOIN vectors ON model = ? AND vectors.digest = passages.digest WHERE ${searchIndex.inUse()}`;
+   LEFT JOIN vectors ON model = ? AND vectors.digest = passages.digest WHERE ${searchIndex.activeCondition()}`;
 
 /** Embeds the passages that have no vector yet, for up to `timeLimitMs`. Returns how many are left. */
 export async function embedMissing(
-  searchIndex: Catalogue,
+  searchIndex: MemoryIndex,
   { name, embed }: Embedder,
   timeLimitMs = Infinity,
 ): Promise<number> {
@@ -87,7 +87,7 @@ export async function embedMissing(
  * find unrelated texts, so a score is the cosine similarity minus the average.
  */
 export async function rankBySimilarity(
-  searchIndex: Catalogue,
+  searchIndex: MemoryIndex,
   { name, embed }: Embedder,
   query: string,
 ): Promise<PassageScores> {

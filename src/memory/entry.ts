@@ -1,21 +1,21 @@
 // Reads and formats a memory entry: a Markdown file, with or without front matter.
 import { basename } from 'node:path';
-import { type Markdown, parseMarkdown, readText } from '../formats/user-files.ts';
+import { type MarkdownFile, parseMarkdown, readText } from '../formats/user-files.ts';
 import { messageOf } from '../util/errors.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { oneLine } from '../util/text.ts';
 
-export const SCOPES = ['project', 'user', 'team'] as const;
-export type Scope = (typeof SCOPES)[number];
+export const MEMORY_SCOPES = ['project', 'user', 'team'] as const;
+export type MemoryScope = (typeof MEMORY_SCOPES)[number];
 
 /** The kinds of entry that are lessons: they are drawn from runs, and later runs vote on them. */
-export const LESSONS = ['rule', 'method', 'dead-end'] as const;
-export const KINDS = ['fact', 'preference', ...LESSONS] as const;
+export const LESSON_KINDS = ['rule', 'method', 'dead-end'] as const;
+export const ENTRY_KINDS = ['fact', 'preference', ...LESSON_KINDS] as const;
 
-export const isLesson = (kind: string): boolean => LESSONS.some((each) => each === kind);
+export const isLesson = (kind: string): boolean => LESSON_KINDS.some((each) => each === kind);
 
-export interface Entry extends Markdown {
+export interface MemoryEntry extends MarkdownFile {
   /** SCOPE/DOMAIN/TOPIC/NAME.md */
   path: string;
   title: string;
@@ -39,7 +39,7 @@ export const parseList = (value: Json | undefined): string[] =>
     .map((each) => each.trim())
     .filter(Boolean);
 
-export async function readEntry(file: string, path: string): Promise<Entry> {
+export async function readEntry(file: string, path: string): Promise<MemoryEntry> {
   let problem: string | undefined;
   const noteProblem = (fault: string): void => {
     problem ??= fault;
@@ -78,7 +78,7 @@ export async function readEntry(file: string, path: string): Promise<Entry> {
   };
 }
 
-export async function textOf({ fields, body }: Markdown): Promise<string> {
+export async function formatEntry({ fields, body }: MarkdownFile): Promise<string> {
   const { stringify } = (await import('yaml')).default;
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${body}\n`;
 }
@@ -92,7 +92,7 @@ export async function updateFrontMatter(text: string, fields: JsonObject): Promi
   const { contents } = document;
   // Anchors, aliases and tags might not survive an edit, so such front matter is written anew.
   const canEditInPlace = isMap(contents) && !document.errors.length && !/(?<!\S)[*&!]/.test(frontMatter);
-  if (!canEditInPlace) return textOf({ fields: { ...old.fields, ...fields }, body: old.body });
+  if (!canEditInPlace) return formatEntry({ fields: { ...old.fields, ...fields }, body: old.body });
   for (const [name, value] of Object.entries(fields)) {
     const existingKey = contents.items.map(({ key }) => String(key)).find((key) => key.toLowerCase() === name);
     if (value !== undefined) document.set(existingKey ?? name, value);
@@ -101,8 +101,8 @@ export async function updateFrontMatter(text: string, fields: JsonObject): Promi
 }
 
 /** YYYY-MM-DD, in UTC. */
-export const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
+export const formatDay = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 /** A safe name for a file or directory: letters, digits and hyphens only, and never empty. */
-export const slugOf = (text: string): string =>
+export const slugify = (text: string): string =>
   [...text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '-')].slice(0, 50).join('').replace(/^-|-$/g, '') || 'note';

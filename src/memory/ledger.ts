@@ -1,7 +1,7 @@
 // The ledger of how runs used memory, which outlasts their journals. A run may append several lines: later fields win.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { appendLine, readLines } from '../workspace/process/ledger.ts';
+import { appendJsonLine, readJsonLines } from '../workspace/files/json-lines.ts';
 
 const lineSchema = z.object({
   run: z.string(),
@@ -21,17 +21,18 @@ export type MemoryLedgerLine = z.infer<typeof lineSchema>;
 
 const ledgerFile = (home: string): string => join(home, 'memory', 'ledger.jsonl');
 
-export const record = (home: string, line: MemoryLedgerLine): void => appendLine(ledgerFile(home), line);
+export const recordMemoryUse = (home: string, line: MemoryLedgerLine): void => appendJsonLine(ledgerFile(home), line);
 
 /** Each run's lines, merged, by the run's id. */
-export function ledgerOf(home: string): Map<string, MemoryLedgerLine> {
+export function readMemoryLedger(home: string): Map<string, MemoryLedgerLine> {
   const runs = new Map<string, MemoryLedgerLine>();
-  for (const each of readLines(ledgerFile(home), lineSchema)) runs.set(each.run, { ...runs.get(each.run), ...each });
+  for (const each of readJsonLines(ledgerFile(home), lineSchema))
+    runs.set(each.run, { ...runs.get(each.run), ...each });
   return runs;
 }
 
-export function statsOf(home: string) {
-  const runs = [...ledgerOf(home).values()];
+export function readMemoryStats(home: string) {
+  const runs = [...readMemoryLedger(home).values()];
   const sum = (lines: MemoryLedgerLine[], value: (line: MemoryLedgerLine) => number | undefined): number =>
     lines.reduce((total, each) => total + (value(each) ?? 0), 0);
   function checkedRunStats(hasLesson: boolean): { checked: number; passed: number; meanTokens?: number } {

@@ -1,13 +1,13 @@
 // Asks a model for the lessons of a run. A lesson is saved only if it cites calls or messages that are in the journal.
 import * as z from 'zod';
 import type { RunEvent } from '../core/events.ts';
-import { isObject, jsonIn } from '../util/json.ts';
-import { errorLines } from '../util/output.ts';
+import { extractJson, isObject } from '../util/json.ts';
+import { findErrorLines } from '../util/output.ts';
 import { clip, lastLine, oneLine } from '../util/text.ts';
-import type { Ask } from './asking.ts';
-import { LESSONS, parseList } from './entry.ts';
+import type { AskModel } from './ask-model.ts';
+import { LESSON_KINDS, parseList } from './entry.ts';
 import type { Memory } from './memory.ts';
-import { save } from './save.ts';
+import { saveEntry } from './save.ts';
 
 /** The limit on the digest of a run, which bounds the cost of drawing lessons. */
 const MAX_DIGEST_CHARS = 12_000;
@@ -22,7 +22,7 @@ Answer with a JSON list only, [] if there is nothing:
 [{"kind": "rule", "title": "the whole lesson in one short sentence, with the exact command", "content": "when it applies, the symptom, and what to do", "keywords": ["words that a task or an error would have"], "topic": "domain/topic", "evidence": ["c3", "c5"]}]`;
 
 const lessonSchema = z.object({
-  kind: z.enum(LESSONS).catch('method'),
+  kind: z.enum(LESSON_KINDS).catch('method'),
   title: z
     .string()
     .trim()
@@ -43,14 +43,14 @@ const lessonSchema = z.object({
 
 function summarizeResult(status: string, text: string): string {
   if (status === 'ok') return oneLine(text, 160);
-  return errorLines(text, 3).join(' | ') || lastLine(text.replace(/\n\[.*\]$/, ''), 300);
+  return findErrorLines(text, 3).join(' | ') || lastLine(text.replace(/\n\[.*\]$/, ''), 300);
 }
 
 /**
  * A digest of a run, as lines by their refs: the task, the first calls, failures, messages from the user or the check,
  * and the calls that followed those. If it grows too long, lines are dropped from the middle.
  */
-export async function recordOf(events: AsyncIterable<RunEvent>): Promise<Map<string, string>> {
+export async function buildRunDigest(events: AsyncIterable<RunEvent>): Promise<Map<string, string>> {
   const lines = new Map<string, string>();
   const openCalls = new Map<string, string>();
   let totalChars = 0;
@@ -93,18 +93,18 @@ export async function recordOf(events: AsyncIterable<RunEvent>): Promise<Map<str
 }
 
 /** Saves the lessons of a run, always in the project scope. Returns the paths of those that were not known yet. */
-export async function drawLessons(
+export async function extractLessons(
   memory: Memory,
   run: string,
   events: AsyncIterable<RunEvent>,
   maxLessons: number,
-  ask: Ask,
+  ask: AskModel,
 ): Promise<string[]> {
-  const digest = await recordOf(events);
+  const digest = await buildRunDigest(events);
   const { hits } = await memory.search({ scope: 'project', limit: 15 });
   const known = hits.length ? `Known already:\n${hits.map(({ title }) => `- ${title}`).join('\n')}\n\n` : '';
   const digestText = [...digest].map(([ref, line]) => `[${ref}] ${line}`).join('\n');
-  const answer = jsonIn(await ask(instructions(maxLessons), `${known}The record:\n${digestText}`));
+  const answer = extractJson(await ask(instructions(maxLessons), `${known}The record:\n${digestText}`));
   // Besides the list that was asked for, models answer with {"lessons": [...]} or with a single lesson.
   const candidates = isObject(answer) && answer.lessons ? answer.lessons : answer;
   const lessons = [candidates]
@@ -114,7 +114,7 @@ export async function drawLessons(
     .filter(({ evidence }) => evidence.length);
   const paths: string[] = [];
   for (const lesson of lessons.slice(0, maxLessons)) {
-    const { path, how } = await save(memory, { ...lesson, source: run });
+    const { path, how } = await saveEntry(memory, { ...lesson, source: run });
     if (how !== 'known') paths.push(path);
   }
   return paths;

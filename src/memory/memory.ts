@@ -5,9 +5,9 @@ import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { createRemoteEmbedder, type Embedder, embedMissing, rankBySimilarity } from './embeddings.ts';
 import { createOnnxEmbedder } from './onnx.ts';
-import { type MemoryHit, type MemoryQuery, type PassageScores, search } from './search.ts';
-import { type Catalogue, openMemoryIndex } from './search-index.ts';
-import { type MemoryStore, openStore, type Place } from './store.ts';
+import { type MemoryHit, type MemoryQuery, type PassageScores, searchEntries } from './search.ts';
+import { type MemoryIndex, openMemoryIndex } from './search-index.ts';
+import { type MemoryLocation, type MemoryStore, openStore } from './store.ts';
 
 /** How long a search spends on passages that have no embedding yet. */
 const EMBED_ON_SEARCH_MS = 10_000;
@@ -39,7 +39,7 @@ export interface Memory extends MemoryStore {
   /** Whether any scope has a directory. This does not open the index. */
   exists(): boolean;
   /** The search index, which is opened on first use. */
-  catalogue(): Catalogue;
+  searchIndex(): MemoryIndex;
   embedder?: Embedder;
   /** Updates the index first. `note` tells the user when embeddings are configured but failed or are incomplete. */
   search(query: MemoryQuery): Promise<{ hits: MemoryHit[]; note?: string }>;
@@ -47,7 +47,7 @@ export interface Memory extends MemoryStore {
 }
 
 export function openMemory(
-  location: Omit<Place, 'shared'>,
+  location: Omit<MemoryLocation, 'shared'>,
   { sharedMemory, embeddingModel: model, embeddingUrl: url }: MemorySettings,
   http: typeof fetch,
 ): Memory {
@@ -58,8 +58,8 @@ export function openMemory(
     return createRemoteEmbedder(name, url, location.env.EMBEDDING_API_KEY ?? openAiKey, http);
   }
   const embedder = model ? createEmbedder(model) : undefined;
-  let opened: Catalogue | undefined;
-  function catalogue(): Catalogue {
+  let opened: MemoryIndex | undefined;
+  function searchIndex(): MemoryIndex {
     opened ??= openMemoryIndex(store);
     return opened;
   }
@@ -67,9 +67,9 @@ export function openMemory(
   async function semanticScores(query: string | undefined): Promise<{ scores?: PassageScores; note?: string }> {
     if (!embedder || !query) return {};
     try {
-      const left = await embedMissing(catalogue(), embedder, EMBED_ON_SEARCH_MS);
+      const left = await embedMissing(searchIndex(), embedder, EMBED_ON_SEARCH_MS);
       const note = left ? `${left} passages have no embedding yet. "longrein memory index" makes them all.` : undefined;
-      return { scores: await rankBySimilarity(catalogue(), embedder, location.mask(query)), note };
+      return { scores: await rankBySimilarity(searchIndex(), embedder, location.mask(query)), note };
     } catch (error) {
       return { note: `Ranked by words alone, for the embeddings failed: ${messageOf(error)}` };
     }
@@ -77,13 +77,13 @@ export function openMemory(
 
   return {
     ...store,
-    catalogue,
+    searchIndex,
     embedder,
     exists: () => [...store.roots().values()].some((root) => statOf(root)),
     async search(query) {
-      await catalogue().follow();
+      await searchIndex().sync();
       const { scores, note } = await semanticScores(query.query);
-      return { hits: search(catalogue(), query, scores), note };
+      return { hits: searchEntries(searchIndex(), query, scores), note };
     },
     close: () => opened?.close(),
   };

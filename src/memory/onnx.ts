@@ -8,7 +8,7 @@ import type { Workspace } from '../core/workspace.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { lastLine } from '../util/text.ts';
-import { install, isInstalled, manifestOf } from '../workspace/files/packages.ts';
+import { installRuntime, isRuntimeInstalled, runtimeManifestPath } from '../workspace/files/optional-runtimes.ts';
 import type { Embedder } from './embeddings.ts';
 
 const RUNTIME = { name: 'onnx', packages: { 'onnxruntime-web': '1.31.1', '@huggingface/tokenizers': '0.2.0' } };
@@ -60,9 +60,9 @@ export async function installOnnx(
       for (const name of WEIGHT_FILES) if (await download(name)) break;
     }
     if (!findWeights(folder)) throw new Error(`it has none of ${WEIGHT_FILES.join(', ')}`);
-    if (isInstalled(home, RUNTIME)) return;
+    if (isRuntimeInstalled(home, RUNTIME)) return;
     report(`Installing ${Object.keys(RUNTIME.packages).join(' and ')} in ${home}: about 150 MB.`);
-    await install(home, RUNTIME, env);
+    await installRuntime(home, RUNTIME, env);
   } catch (error) {
     throw new UsageError(`${model} could not be set up: ${lastLine(messageOf(error), 300)}.`);
   }
@@ -77,9 +77,9 @@ function inputValue(inputName: string, tokenId: number): bigint {
 export function createOnnxEmbedder(home: string, model: string): Embedder {
   async function load(): Promise<(text: string) => Promise<number[]>> {
     const weights = findWeights(modelDirectory(home, model));
-    if (!weights || !isInstalled(home, RUNTIME))
+    if (!weights || !isRuntimeInstalled(home, RUNTIME))
       throw new Error(`${model} is not set up. The user can run: longrein memory index`);
-    const require = createRequire(manifestOf(home, RUNTIME));
+    const require = createRequire(runtimeManifestPath(home, RUNTIME));
     const onnx: OnnxRuntime = require('onnxruntime-web');
     const { Tokenizer }: Tokenizers = require('@huggingface/tokenizers');
     onnx.env.wasm.numThreads = 1;

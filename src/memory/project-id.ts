@@ -6,12 +6,12 @@ import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
 import type { Workspace } from '../core/workspace.ts';
-import { namesIn, readText, writeWhole } from '../formats/user-files.ts';
+import { listNames, readText, writeFileAtomic } from '../formats/user-files.ts';
 import { isObject, parseJson } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
-import { repositoryOf } from '../workspace/sandbox/mounts.ts';
-import { identityOf } from '../workspace/snapshots/ignored.ts';
+import { findGitCommonDir } from '../workspace/sandbox/mounts.ts';
+import { fileIdentity } from '../workspace/snapshots/classify-paths.ts';
 
 const RECORD_FILE = '.project.json';
 const GIT_TIMEOUT_MS = 10_000;
@@ -43,13 +43,13 @@ export function resolveProjectId(
   env: Workspace['env'],
   mayCreate: boolean,
 ): string | undefined {
-  const ids = namesIn(projects).filter((id) => statOf(join(projects, id, RECORD_FILE)));
+  const ids = listNames(projects).filter((id) => statOf(join(projects, id, RECORD_FILE)));
   if (!ids.length && !mayCreate) return undefined;
-  const found = repositoryOf(folder);
+  const found = findGitCommonDir(folder);
   // A dotfiles repository must not turn everything in the home directory into one project.
   const repository = found && dirname(found) !== env.HOME ? found : undefined;
   const path = repository?.replace(/\/\.git$/, '') ?? folder;
-  const identity = identityOf(path);
+  const identity = fileIdentity(path);
   const git = (...args: string[]): string | undefined => {
     const { status, stdout } = spawnSync('git', ['--git-dir', repository ?? '', ...args], {
       // A partial clone would fetch a missing commit, with whatever program its config names. So no protocol is
@@ -80,6 +80,6 @@ export function resolveProjectId(
   const head = mayCreate ? git('rev-parse', '--verify', 'HEAD') : record?.head;
   if (record?.path === path && record.identity === identity && record.head === head) return id;
   const commit = record?.commit ?? git('rev-list', '--max-parents=0', 'HEAD')?.split('\n').at(-1);
-  writeWhole(join(projects, id, RECORD_FILE), JSON.stringify({ path, identity, commit, head }));
+  writeFileAtomic(join(projects, id, RECORD_FILE), JSON.stringify({ path, identity, commit, head }));
   return id;
 }

@@ -7,8 +7,8 @@ import type { Database } from '../core/journal.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
-import { type Entry, readEntry, type Scope } from './entry.ts';
-import { contentsOf, type MemoryStore } from './store.ts';
+import { type MemoryEntry, type MemoryScope, readEntry } from './entry.ts';
+import { listMemoryDirectory, type MemoryStore } from './store.ts';
 import { openTables, putEntry, readEntryStamps, readFolderStamps, removeEntry, scrub } from './tables.ts';
 
 const BATCH_SIZE = 200;
@@ -17,31 +17,35 @@ const BACKGROUND_SYNC_DELAY_MS = 200;
 /** File times have a coarse resolution, so a file that changed just now could change again and keep its time. */
 const MIN_STAMP_AGE_MS = 50;
 
-export type IndexedEntry = Omit<Entry, 'fields' | 'body' | 'keywords'> & { id: number; scope: Scope; keywords: string };
+export type IndexedEntry = Omit<MemoryEntry, 'fields' | 'body' | 'keywords'> & {
+  id: number;
+  scope: MemoryScope;
+  keywords: string;
+};
 
-export interface Catalogue {
+export interface MemoryIndex {
   database: Database;
   /**
    * Indexes the files that have changed. With `maxFiles` it is a quick sync: it indexes no more than that many, and
    * scans only directories in which a file was added or removed, so its cost does not grow with the number of entries.
    */
-  follow(maxFiles?: number): Promise<void>;
+  sync(maxFiles?: number): Promise<void>;
   /** Schedules a full sync in the background, so that the first search need not check every file. */
-  followSoon(): void;
+  syncInBackground(): void;
   /** The entries of this project's scopes that match an SQL condition. */
   rows(where?: string, ...values: (string | number)[]): IndexedEntry[];
   /** An SQL condition for the entries that are not retired, in one of this project's scopes or in all of them. */
-  inUse(scope?: Scope): string;
+  activeCondition(scope?: MemoryScope): string;
   /** Removes every trace of deleted entries from the index's file. */
   scrub(): void;
   close(): void;
 }
 
 /** A scope's directory. `key` stands for it in the tables' `root` column. */
-type ScopeRoot = { scope: Scope; key: string; path: string };
+type ScopeRoot = { scope: MemoryScope; key: string; path: string };
 type StampedFile = { name: string; stamp: string };
 
-const unreadableEntry = (error: unknown): Partial<Entry> => ({
+const unreadableEntry = (error: unknown): Partial<MemoryEntry> => ({
   problem: messageOf(error),
   retired: 'It cannot be read.',
 });
@@ -54,7 +58,7 @@ const readStamp = (path: string): string => {
   return stats && Date.now() - stats.ctimeMs > MIN_STAMP_AGE_MS ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
 };
 
-export function openMemoryIndex(store: MemoryStore): Catalogue {
+export function openMemoryIndex(store: MemoryStore): MemoryIndex {
   const database = openTables(store.home);
   /**
    * The directories that were scanned and have not changed since. A watcher removes its directory at the first change.
@@ -85,7 +89,7 @@ export function openMemoryIndex(store: MemoryStore): Catalogue {
   ): Promise<{ changed: number; subfolders: string[] }> {
     const path = join(root.path, folder);
     const stamp = readStamp(path);
-    const { files, folders } = contentsOf(path);
+    const { files, folders } = listMemoryDirectory(path);
     const known = readEntryStamps(database, root.key, folder);
     const changed = files
       .map((name) => ({ name, stamp: readStamp(`${path}/${name}`) }))
@@ -150,7 +154,7 @@ export function openMemoryIndex(store: MemoryStore): Catalogue {
     }
   }
 
-  function rootCondition(onlyScope?: Scope): string {
+  function rootCondition(onlyScope?: MemoryScope): string {
     const keys = roots()
       .filter(({ scope }) => !onlyScope || scope === onlyScope)
       .map(({ key }) => `'${key}'`);
@@ -161,10 +165,10 @@ export function openMemoryIndex(store: MemoryStore): Catalogue {
   let backgroundSync: NodeJS.Timeout | undefined;
   return {
     database,
-    inUse: (scope) => `${rootCondition(scope)} AND retired IS NULL`,
-    follow: (maxFiles) => oneAtATime(() => syncFiles(maxFiles)),
+    activeCondition: (scope) => `${rootCondition(scope)} AND retired IS NULL`,
+    sync: (maxFiles) => oneAtATime(() => syncFiles(maxFiles)),
 
-    followSoon() {
+    syncInBackground() {
       // An error is ignored here, because the next search runs into it too and reports it.
       backgroundSync ??= setTimeout(() => oneAtATime(syncFiles).catch(() => {}), BACKGROUND_SYNC_DELAY_MS).unref();
     },

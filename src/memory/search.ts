@@ -1,8 +1,8 @@
 // Ranks entries by BM25 over the whole entry and over its best passage, and by similarity if there are embeddings.
 import { UsageError } from '../util/errors.ts';
-import { matching } from '../util/fts-query.ts';
-import type { Scope } from './entry.ts';
-import type { Catalogue, IndexedEntry } from './search-index.ts';
+import { ftsMatchExpression } from '../util/fts-query.ts';
+import type { MemoryScope } from './entry.ts';
+import type { IndexedEntry, MemoryIndex } from './search-index.ts';
 import { MAX_PASSAGES_PER_ENTRY } from './tables.ts';
 import { searchTerms } from './terms.ts';
 
@@ -11,7 +11,7 @@ const WEIGHTS = { heading: 3, entry: 1, passage: 1, semantic: 1 };
 
 export interface MemoryQuery {
   query?: string;
-  scope?: Scope;
+  scope?: MemoryScope;
   kinds?: readonly string[];
   /** All must be among the entry's keywords. */
   keywords?: string[];
@@ -34,10 +34,10 @@ function parseDay(day: string): number {
 
 /** The query's filters as an SQL condition on `entries`, with the values of its parameters. */
 function buildFilter(
-  searchIndex: Catalogue,
+  searchIndex: MemoryIndex,
   { scope, kinds, keywords = [], since, until }: MemoryQuery,
 ): { condition: string; values: (string | number)[] } {
-  const conditions = [searchIndex.inUse(scope)];
+  const conditions = [searchIndex.activeCondition(scope)];
   const values: (string | number)[] = [];
   function add(condition: string, value: string | number): void {
     conditions.push(condition);
@@ -51,7 +51,11 @@ function buildFilter(
 }
 
 /** Returns the best entries first, or the newest if the query has no words. */
-export function search(searchIndex: Catalogue, query: MemoryQuery, semanticScores: PassageScores = []): MemoryHit[] {
+export function searchEntries(
+  searchIndex: MemoryIndex,
+  query: MemoryQuery,
+  semanticScores: PassageScores = [],
+): MemoryHit[] {
   const { database } = searchIndex;
   const { condition, values } = buildFilter(searchIndex, query);
   const toHit = (row: IndexedEntry, passage = row.id * MAX_PASSAGES_PER_ENTRY): MemoryHit => ({
@@ -64,7 +68,7 @@ export function search(searchIndex: Catalogue, query: MemoryQuery, semanticScore
     return newest.map((row) => toHit(row));
   }
 
-  const match = matching(terms, 'OR');
+  const match = ftsMatchExpression(terms, 'OR');
   /** `rank` and `entryId` are SQL expressions. A whole entry is scored under the id of its first passage. */
   const fullTextScores = (table: string, rank: string, entryId: string): PassageScores =>
     database
@@ -119,15 +123,15 @@ export function search(searchIndex: Catalogue, query: MemoryQuery, semanticScore
 }
 
 /** How many of a text's search terms an entry contains. A term in its title or keywords counts twice. */
-export function wordsInCommon(
-  { database }: Catalogue,
+export function countSharedTerms(
+  { database }: MemoryIndex,
   { id }: IndexedEntry,
   text: string,
 ): { shared: number; of: number } {
   const countMatches = (match: string): number =>
     database.query('SELECT 1 FROM entry_words WHERE entry_words MATCH ? AND rowid = CAST(? AS INTEGER)', match, id)
       .length;
-  const terms = searchTerms(text).map((term) => matching([term], 'OR'));
+  const terms = searchTerms(text).map((term) => ftsMatchExpression([term], 'OR'));
   return {
     shared: terms.reduce((sum, term) => sum + countMatches(term) + countMatches(`heading: ${term}`), 0),
     of: terms.length,

@@ -8,19 +8,19 @@ import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Workspace } from '../core/workspace.ts';
-import { namesIn, readText, writeWhole } from '../formats/user-files.ts';
-import { lock } from '../journal/lock.ts';
+import { listNames, readText, writeFileAtomic } from '../formats/user-files.ts';
+import { tryLock } from '../journal/lock.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
 import { isInside, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
-import { type Entry, readEntry, type Scope } from './entry.ts';
+import { type MemoryEntry, type MemoryScope, readEntry } from './entry.ts';
 import { resolveProjectId } from './project-id.ts';
 
 const LOCK_TIMEOUT_MS = 20_000;
 const MAX_VERSIONS = 20;
 
-export interface Place {
+export interface MemoryLocation {
   /** The data directory that holds `memory/`. */
   home: string;
   /**
@@ -37,28 +37,28 @@ export interface Place {
 }
 
 /** A `path` is an entry's path, SCOPE/…/NAME.md. `proposed` may stand in place of the scope. */
-export interface MemoryStore extends Place {
+export interface MemoryStore extends MemoryLocation {
   /** The directory of each scope that this project has. */
-  roots(): Map<Scope, string>;
+  roots(): Map<MemoryScope, string>;
   /** The absolute path of an entry's file. Throws if `path` leads out of its scope. */
   fileOf(path: string): string;
-  read(path: string): Promise<Entry>;
+  read(path: string): Promise<MemoryEntry>;
   has(path: string): boolean;
-  textAt(path: string): string | undefined;
+  readText(path: string): string | undefined;
   /** Runs `work` under a lock across processes. Every change is made inside it, so that concurrent runs lose none. */
-  locked<T>(work: () => Promise<T>): Promise<T>;
+  withLock<T>(work: () => Promise<T>): Promise<T>;
   /**
    * Writes an entry, or deletes it if `text` is undefined. By default the old version is kept, except of a proposal.
    */
-  write(path: string, text: string | undefined, options?: { isVersion: boolean }): void;
+  write(path: string, text: string | undefined, options?: { keepsHistory: boolean }): void;
   /** The directory of an entry's earlier versions. */
-  historyOf(path: string): string;
+  historyDirectory(path: string): string;
 }
 
 /**
  * Lists Markdown files and subdirectories. Links are skipped, since one in the team's directory could lead anywhere.
  */
-export function contentsOf(folder: string): { files: string[]; folders: string[] } {
+export function listMemoryDirectory(folder: string): { files: string[]; folders: string[] } {
   const entries = statOf(folder)?.isDirectory()
     ? readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'))
     : [];
@@ -74,31 +74,31 @@ const resolveLinks = (path: string): string =>
 
 /** Adds a numbered version to a history directory, and deletes the oldest ones beyond the limit. */
 function addVersion(history: string, text: string): void {
-  const versions = namesIn(history);
+  const versions = listNames(history);
   const number = Number.parseInt(versions.at(-1) ?? '0', 10) + 1;
-  writeWhole(join(history, `${String(number).padStart(6, '0')}.md`), text);
+  writeFileAtomic(join(history, `${String(number).padStart(6, '0')}.md`), text);
   for (const name of versions.slice(0, 1 - MAX_VERSIONS)) rmSync(join(history, name));
 }
 
-export function openStore(location: Place): MemoryStore {
+export function openStore(location: MemoryLocation): MemoryStore {
   const { home, folder, env, shared } = location;
   const memoryDirectory = join(home, 'memory');
   const projects = join(memoryDirectory, 'projects');
   const lookUpProjectId = (mayCreate: boolean): string | undefined =>
     location.downloads ? 'trial' : resolveProjectId(projects, folder, env, mayCreate);
   let id = lookUpProjectId(false);
-  let projectsSeen = namesIn(projects).length;
+  let projectsSeen = listNames(projects).length;
 
-  function roots(): Map<Scope, string> {
+  function roots(): Map<MemoryScope, string> {
     // Another process may have created this project's directory in the meantime.
-    if (!id && namesIn(projects).length !== projectsSeen) {
+    if (!id && listNames(projects).length !== projectsSeen) {
       id = lookUpProjectId(false);
-      projectsSeen = namesIn(projects).length;
+      projectsSeen = listNames(projects).length;
     }
     const team = shared ? resolveLinks(resolve(folder, shared)) : undefined;
     if (team && (!isInside(folder, team) || team === folder || /\/\.git(?:\/|$)/.test(team)))
       throw new UsageError(`--shared-memory ${shared} must be a folder within the workspace.`);
-    const directories = new Map<Scope, string>();
+    const directories = new Map<MemoryScope, string>();
     if (id) directories.set('project', resolveLinks(join(projects, id)));
     directories.set('user', resolveLinks(join(memoryDirectory, 'user')));
     if (team) directories.set('team', team);
@@ -107,7 +107,7 @@ export function openStore(location: Place): MemoryStore {
 
   function fileOf(path: string): string {
     const [scope = '', ...rest] = path.split('/');
-    const root = scope === 'proposed' ? resolveLinks(join(memoryDirectory, scope)) : roots().get(scope as Scope);
+    const root = scope === 'proposed' ? resolveLinks(join(memoryDirectory, scope)) : roots().get(scope as MemoryScope);
     if (root) {
       const file = join(root, ...rest);
       const isNormalized = relative(root, file) === rest.join('/');
@@ -128,24 +128,24 @@ export function openStore(location: Place): MemoryStore {
     roots,
     fileOf,
     has,
-    textAt,
-    historyOf,
+    readText: textAt,
+    historyDirectory: historyOf,
 
     async read(path) {
       if (!has(path)) throw new UsageError(`There is no entry ${clip(path, 200)}.`);
       return readEntry(fileOf(path), path);
     },
 
-    async locked(work) {
+    async withLock(work) {
       mkdirSync(join(home, 'locks'), { recursive: true, mode: 0o700 });
       const deadline = performance.now() + LOCK_TIMEOUT_MS;
       const lockFile = join(home, 'locks', 'memory');
-      let unlock = lock(lockFile, 0);
+      let unlock = tryLock(lockFile, 0);
       while (!unlock) {
         if (performance.now() > deadline)
           throw new StorageError('Another process has held the memory for 20 s. Try again.');
         await sleep(5 + Math.random() * 20);
-        unlock = lock(lockFile, 0);
+        unlock = tryLock(lockFile, 0);
       }
       try {
         id = lookUpProjectId(true);
@@ -156,11 +156,11 @@ export function openStore(location: Place): MemoryStore {
     },
 
     write(path, text, options) {
-      const keepsHistory = options?.isVersion ?? !path.startsWith('proposed/');
+      const keepsHistory = options?.keepsHistory ?? !path.startsWith('proposed/');
       const oldText = keepsHistory ? textAt(path) : undefined;
       if (oldText !== undefined) addVersion(historyOf(path), oldText);
       if (text === undefined) rmSync(fileOf(path), { force: true });
-      else writeWhole(fileOf(path), text, path.startsWith('team/') ? 0o644 : 0o600);
+      else writeFileAtomic(fileOf(path), text, path.startsWith('team/') ? 0o644 : 0o600);
     },
   };
 }

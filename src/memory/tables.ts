@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Database } from '../core/journal.ts';
 import { openCache } from '../journal/caches.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
-import type { Entry } from './entry.ts';
+import type { MemoryEntry } from './entry.ts';
 import { passagesOf, toIndexedText } from './terms.ts';
 
 /** A passage's id is its entry's id times this, plus its position in the entry. */
@@ -64,7 +64,7 @@ export function putEntry(
   database: Database,
   key: EntryKey,
   stamp: string,
-  entry: Partial<Entry>,
+  entry: Partial<MemoryEntry>,
   mask: (text: string) => string,
 ): void {
   const { root, folder, name } = key;

@@ -1,5 +1,5 @@
 // Prepares entries and queries for full-text search.
-import { indexable, partsOf, wordsOf } from '../util/fts-query.ts';
+import { splitIdentifier, splitQuery, toIndexText } from '../util/fts-query.ts';
 
 const TARGET_PASSAGE_CHARS = 420;
 
@@ -31,19 +31,19 @@ const toBaseForms = (text: string): string =>
 /** The text as it is indexed. A camel-case word such as `parseDate` is indexed both whole and by its parts. */
 export function toIndexedText(text: string): string {
   const withParts = text.replace(/[A-Za-z\d]+/g, (word) =>
-    /[a-z][A-Z]/.test(word) ? `${word} ${partsOf(word)}` : word,
+    /[a-z][A-Z]/.test(word) ? `${word} ${splitIdentifier(word)}` : word,
   );
-  return indexable(toBaseForms(withParts));
+  return toIndexText(toBaseForms(withParts));
 }
 
 /** The words of a query without stop words, or all its words if it has no others. */
 export function searchTerms(query: string): string[] {
-  const terms = wordsOf(
+  const terms = splitQuery(
     toBaseForms(query.slice(0, 4000)).replace(/[A-Za-z]+/g, (word) =>
       STOP_WORDS.has(word.toLowerCase()) ? ' ' : word,
     ),
   );
-  return terms.length ? terms : wordsOf(query);
+  return terms.length ? terms : splitQuery(query);
 }
 
 /**

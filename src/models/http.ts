@@ -20,7 +20,7 @@ const proxySettings = (env: Env): Record<'httpProxy' | 'httpsProxy' | 'noProxy',
  * Uses undici, because Node's own `fetch` ignores proxies and gives up after five silent minutes, whatever
  * `--stall-timeout` says.
  */
-export function fetchFor(env: Env): typeof fetch {
+export function createFetch(env: Env): typeof fetch {
   let dispatcher: unknown;
   return async (url, init) => {
     const undici = (await import('undici')).default;
@@ -31,7 +31,7 @@ export function fetchFor(env: Env): typeof fetch {
 
 /** A `fetch` for adapters, which only send text and read a stream. It loads the full client only for a proxy. */
 export function createModelFetch(env: Env): typeof fetch {
-  const fullFetch = fetchFor(env);
+  const fullFetch = createFetch(env);
   const { httpProxy, httpsProxy } = proxySettings(env);
 
   /** Redirects are followed here, because `fetch` would take a provider's own key header along to any host. */

@@ -4,7 +4,7 @@ import type {
   LanguageModelV3Message,
   LanguageModelV3ToolResultOutput,
 } from '@ai-sdk/provider';
-import type { Message, ModelRequest, Part, ToolSpec } from '../core/model.ts';
+import type { Message, ModelRequest, ReplyPart, ToolSpec } from '../core/model.ts';
 import type { ProviderAdapter } from './adapter.ts';
 import { type OmittedContent, signatureKey } from './request-repair.ts';
 
@@ -32,7 +32,7 @@ export async function toSdkMessages(
       // A compaction marks every earlier reply as rebased. So reasoning is dropped only from the start of the
       // conversation, which providers allow.
       const hasStaleSignatures = adapter.bindsReasoningToHistory && message.isRebased;
-      const isSent = ({ type, signed }: Part): boolean => {
+      const isSent = ({ type, signed }: ReplyPart): boolean => {
         if (type !== 'reasoning') return true;
         if (hasStaleSignatures) return false;
         return !signed || !omitted.reasoning.has(signatureKey(signed));
@@ -49,7 +49,7 @@ export async function toSdkMessages(
   return messages;
 }
 
-function toSdkPart(part: Part): SdkAssistantPart {
+function toSdkPart(part: ReplyPart): SdkAssistantPart {
   const providerOptions = part.signed;
   if (part.type !== 'call') return { type: part.type, text: part.text, providerOptions };
   const input = JSON.parse(part.arguments);

@@ -4,12 +4,12 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Model, type ModelRequest, noUsage, pricesFrom, type Usage } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
 import { formatDuration } from '../util/duration.ts';
-import { grouped } from '../util/text.ts';
+import { formatNumber } from '../util/text.ts';
 import type { Effort, ProviderAdapter } from './adapter.ts';
 import { loadAdapter } from './adapters/index.ts';
-import { createModelFetch, fetchFor } from './http.ts';
+import { createFetch, createModelFetch } from './http.ts';
 import { toSdkMessages, toSdkTool } from './messages.ts';
-import { costAt, listedPrices, listingOf } from './prices.ts';
+import { costAt, listedPrices, loadListing } from './prices.ts';
 import { probeServer } from './probe-server.ts';
 import type { Endpoint, Env } from './providers.ts';
 import { type OmittedContent, repairRequest } from './request-repair.ts';
@@ -39,8 +39,8 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
   const { effort, maxOutputTokens, stallMs } = options;
   const prices = options.prices && pricesFrom(options.prices);
   const [listing, served] = await Promise.all([
-    listingOf(endpoint),
-    endpoint.provider.selfHosted ? probeServer(endpoint, fetchFor(options.env), options.window) : undefined,
+    loadListing(endpoint),
+    endpoint.provider.selfHosted ? probeServer(endpoint, createFetch(options.env), options.window) : undefined,
   ]);
   const knownWindow = served?.window
     ? Math.min(served.window, options.window ?? Infinity)
@@ -56,7 +56,7 @@ export async function openModel(endpoint: Endpoint, options: ModelOptions): Prom
   /** Sends the request, and again for as long as a rejection can be repaired. */
   async function send(request: ModelRequest): Promise<StreamedReply> {
     if (served?.truncatesSilently && estimatePrompt(request) > window * 0.9) {
-      const message = `The request does not fit ${grouped(window)} tokens.`;
+      const message = `The request does not fit ${formatNumber(window)} tokens.`;
       return { parts: [], charCount: 0, failure: { kind: 'overflow', window, message } };
     }
     const streamed = await streamReply(await adapter, request, omitted, stallMs);

@@ -14,7 +14,7 @@ export function costAt({ input, cacheRead, cacheWrite, output }: Prices, usage: 
   return (uncached * input + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite + usage.output * output) / 1e6;
 }
 
-export async function listingOf({ provider, name }: Endpoint): Promise<ModelListing> {
+export async function loadListing({ provider, name }: Endpoint): Promise<ModelListing> {
   if (provider.free) return { cost: () => 0 };
   if (!provider.priceListId) return {};
   const { calcPrice } = await import('@pydantic/genai-prices');

@@ -1,7 +1,7 @@
 // Asks a self-hosted server for the context window that it really serves, which is often far below the model's maximum.
 import * as z from 'zod';
 import { UsageError } from '../util/errors.ts';
-import { grouped } from '../util/text.ts';
+import { formatNumber } from '../util/text.ts';
 import type { Endpoint } from './providers.ts';
 
 const PROBE_TIMEOUT_MS = 3000;
@@ -84,7 +84,7 @@ export async function probeServer(
     }
     if (window >= MIN_WINDOW_TOKENS) return { window, truncatesSilently: true };
     throw new UsageError(
-      `Ollama gives ${name} only ${grouped(window)} tokens, and drops the rest in silence. ${howToRaise}.`,
+      `Ollama gives ${name} only ${formatNumber(window)} tokens, and drops the rest in silence. ${howToRaise}.`,
     );
   }
 

@@ -10,7 +10,7 @@
 //
 // open-model.ts puts these parts together into a `Model`.
 import { UsageError } from '../util/errors.ts';
-import { nearest } from '../util/text.ts';
+import { closestMatches } from '../util/text.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -22,7 +22,7 @@ export interface Provider {
   /** Without it, the user must pass `--base-url`. */
   baseUrl?: string;
   /** The environment variables that may hold the API key. The first that is set is used. */
-  keys: string[];
+  keyVariables: string[];
   /** The user runs the server, so it needs no key, and it is asked for its context window. */
   selfHosted?: boolean;
   /** Requests cost nothing. */
@@ -42,7 +42,7 @@ export const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     api: 'anthropic',
     baseUrl: 'https://api.anthropic.com/v1',
-    keys: ['ANTHROPIC_API_KEY'],
+    keyVariables: ['ANTHROPIC_API_KEY'],
     priceListId: 'anthropic',
     cacheMinutes: 5,
     defaultModel: 'claude-sonnet-5-5',
@@ -50,7 +50,7 @@ export const PROVIDERS: Record<string, Provider> = {
   openai: {
     api: 'responses',
     baseUrl: 'https://api.openai.com/v1',
-    keys: ['OPENAI_API_KEY'],
+    keyVariables: ['OPENAI_API_KEY'],
     priceListId: 'openai',
     cacheMinutes: 30,
     defaultModel: 'gpt-5.5',
@@ -58,21 +58,21 @@ export const PROVIDERS: Record<string, Provider> = {
   google: {
     api: 'google',
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
-    keys: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
+    keyVariables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
     priceListId: 'google',
     defaultModel: 'gemini-3.5-flash',
   },
   openrouter: {
     api: 'chat',
     baseUrl: 'https://openrouter.ai/api/v1',
-    keys: ['OPENROUTER_API_KEY'],
+    keyVariables: ['OPENROUTER_API_KEY'],
     priceListId: 'openrouter',
     defaultModel: 'anthropic/claude-sonnet-5.5',
   },
   deepseek: {
     api: 'chat',
     baseUrl: 'https://api.deepseek.com/v1',
-    keys: ['DEEPSEEK_API_KEY'],
+    keyVariables: ['DEEPSEEK_API_KEY'],
     priceListId: 'deepseek',
     defaultModel: 'deepseek-v4-pro',
     needsReasoningField: true,
@@ -80,7 +80,7 @@ export const PROVIDERS: Record<string, Provider> = {
   moonshot: {
     api: 'chat',
     baseUrl: 'https://api.moonshot.ai/v1',
-    keys: ['MOONSHOT_API_KEY'],
+    keyVariables: ['MOONSHOT_API_KEY'],
     priceListId: 'moonshotai',
     defaultModel: 'kimi-k2.6',
     needsReasoningField: true,
@@ -88,25 +88,37 @@ export const PROVIDERS: Record<string, Provider> = {
   dashscope: {
     api: 'chat',
     baseUrl: 'https://dashscope-intl.aliyuncs.com/compatible-mode/v1',
-    keys: ['DASHSCOPE_API_KEY'],
+    keyVariables: ['DASHSCOPE_API_KEY'],
     defaultModel: 'qwen3-coder-plus',
   },
-  ollama: { api: 'chat', baseUrl: 'http://localhost:11434/v1', keys: ['OLLAMA_API_KEY'], selfHosted: true, free: true },
-  'llama.cpp': {
+  ollama: {
     api: 'chat',
-    baseUrl: 'http://localhost:9931/v1',
-    keys: ['LLAMA_API_KEY'],
+    baseUrl: 'http://localhost:11434/v1',
+    keyVariables: ['OLLAMA_API_KEY'],
     selfHosted: true,
     free: true,
   },
-  vllm: { api: 'chat', baseUrl: 'http://localhost:8000/v1', keys: ['VLLM_API_KEY'], selfHosted: true, free: true },
-  'openai-compatible': { api: 'chat', keys: ['OPENAI_COMPATIBLE_API_KEY'], selfHosted: true },
+  'llama.cpp': {
+    api: 'chat',
+    baseUrl: 'http://localhost:9931/v1',
+    keyVariables: ['LLAMA_API_KEY'],
+    selfHosted: true,
+    free: true,
+  },
+  vllm: {
+    api: 'chat',
+    baseUrl: 'http://localhost:8000/v1',
+    keyVariables: ['VLLM_API_KEY'],
+    selfHosted: true,
+    free: true,
+  },
+  'openai-compatible': { api: 'chat', keyVariables: ['OPENAI_COMPATIBLE_API_KEY'], selfHosted: true },
 };
 
-const KEY_VARIABLES = Object.values(PROVIDERS).flatMap(({ keys }) => keys);
+const KEY_VARIABLES = Object.values(PROVIDERS).flatMap(({ keyVariables }) => keyVariables);
 
 /** The environment without any provider's API key, for the processes that Longrein starts. */
-export const withoutKeys = (env: Env): Env =>
+export const withoutApiKeys = (env: Env): Env =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
 
 /** Everything that is needed to address one model. */
@@ -129,19 +141,19 @@ function parseModelId(id: string): Pick<Endpoint, 'providerName' | 'provider' | 
   if (found) return { providerName: found[0], provider: found[1], name };
 
   const names = Object.keys(PROVIDERS);
-  const [guess] = prefix ? nearest(prefix, names) : [];
+  const [guess] = prefix ? closestMatches(prefix, names) : [];
   const advice = guess ? `Did you mean ${guess}/${name}?` : `The providers are ${names.join(', ')}.`;
   throw new UsageError(`The model "${id}" is not PROVIDER/NAME with a known provider. ${advice}`);
 }
 
 /** Throws a `UsageError` if the provider is unknown, or if its URL or key is missing. */
-export function endpointOf(id: string, givenUrl: string | undefined, env: Env): Endpoint {
+export function resolveEndpoint(id: string, givenUrl: string | undefined, env: Env): Endpoint {
   const { providerName, provider, name } = parseModelId(id);
   const baseUrl = (givenUrl ?? provider.baseUrl)?.replace(/\/+$/, '');
   if (!baseUrl) throw new UsageError(`${id} needs --base-url, such as http://localhost:8080/v1.`);
 
   const variable = findKeyVariable(provider, env);
-  if (!variable && !provider.selfHosted) throw new UsageError(`${id} needs a key. Set ${provider.keys[0]}.`);
+  if (!variable && !provider.selfHosted) throw new UsageError(`${id} needs a key. Set ${provider.keyVariables[0]}.`);
   const key = variable && env[variable]?.trim();
   if (key && !/^[!-~]+$/.test(key)) throw new UsageError(`${variable} holds characters that no key has. Set it again.`);
   const isRoutedClaude = providerName === 'openrouter' && name.startsWith('anthropic/');
@@ -152,7 +164,8 @@ export function endpointOf(id: string, givenUrl: string | undefined, env: Env): 
 /** Whether the id names a local inference server, such as Ollama. */
 export const isModelServer = (id: string): boolean => PROVIDERS[id.split('/')[0] ?? '']?.free === true;
 
-const findKeyVariable = ({ keys }: Provider, env: Env): string | undefined => keys.find((name) => env[name]?.trim());
+const findKeyVariable = ({ keyVariables }: Provider, env: Env): string | undefined =>
+  keyVariables.find((name) => env[name]?.trim());
 
 /** The default model of the first provider whose key is set. */
 export function modelFromKeys(env: Env): { id: string; variable: string } {
@@ -161,7 +174,7 @@ export function modelFromKeys(env: Env): { id: string; variable: string } {
     const variable = findKeyVariable(provider, env);
     if (variable) return { id: `${name}/${provider.defaultModel}`, variable };
   }
-  const variables = hosted.map(([, { keys }]) => keys[0]).join(', ');
+  const variables = hosted.map(([, { keyVariables }]) => keyVariables[0]).join(', ');
   throw new UsageError(
     `No model is set. Set one of ${variables}. With no key, --model local runs a small one on this machine.`,
   );

@@ -1,6 +1,6 @@
 // Repairs a request that the provider rejected for an image or for signed reasoning in its history. Unless that part is
 // left out, every later request is rejected too.
-import type { Failure, Prompt, Signed } from '../core/model.ts';
+import type { Failure, Prompt, ProviderData } from '../core/model.ts';
 
 /**
  * What to leave out of requests. It is not stored: a resumed run learns it again from a rejection, which costs nothing.
@@ -12,7 +12,7 @@ export interface OmittedContent {
   reasoning: Set<string>;
 }
 
-export const signatureKey = (signed: Signed): string => JSON.stringify(signed);
+export const signatureKey = (signed: ProviderData): string => JSON.stringify(signed);
 
 const ABOUT_IMAGES = /\bimages?(?:\b|_)|\bmulti-?modal\b|support\w{0,3} vision/i;
 const ABOUT_SIGNATURES = /invalid.{0,12}signature|bound to a different|encrypted content|corrupted thought signature/i;

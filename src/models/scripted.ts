@@ -1,6 +1,6 @@
 // A model that replies from a script, for tests and the demo.
 
-import { type Failure, type Model, type ModelRequest, noUsage, type Part } from '../core/model.ts';
+import { type Failure, type Model, type ModelRequest, noUsage, type ReplyPart } from '../core/model.ts';
 import { estimateMessage, estimatePrompt } from '../core/request.ts';
 import type { JsonObject } from '../util/json.ts';
 
@@ -39,7 +39,7 @@ export function scriptedModel(script: Script, { id = 'scripted/model', window = 
       if (typeof reply !== 'string' && 'failure' in reply) return { usage: noUsage(), cost: 0, failure: reply.failure };
 
       const { text = '', calls = [] } = typeof reply === 'string' ? { text: reply } : reply;
-      const parts: Part[] = [{ type: 'text', text }];
+      const parts: ReplyPart[] = [{ type: 'text', text }];
       for (const [index, { name, arguments: input }] of calls.entries()) {
         const json = typeof input === 'string' ? input : JSON.stringify(input);
         parts.push({ type: 'call', id: `call_${requestNumber}_${index}`, name, arguments: json });

@@ -1,8 +1,8 @@
 // Collects a streamed reply, and classifies how the stream ended. A stream that does not report a normal finish has
 // failed.
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
-import type { Failure, Part, Signed } from '../core/model.ts';
-import { broken } from '../core/reply.ts';
+import type { Failure, ProviderData, ReplyPart } from '../core/model.ts';
+import { brokenReply } from '../core/reply.ts';
 import { classifyError } from './failures.ts';
 
 /** No model's output limit comes near this, so a longer stream is a runaway. */
@@ -12,7 +12,7 @@ type SdkStream = AsyncIterable<LanguageModelV3StreamPart>;
 type ProgressListener = (chunk: LanguageModelV3StreamPart) => void;
 
 export interface StreamedReply {
-  parts: Part[];
+  parts: ReplyPart[];
   /** The number of characters received, including those of unfinished parts. */
   charCount: number;
   usage?: LanguageModelV3Usage;
@@ -41,7 +41,7 @@ async function readChunks(
   onProgress: ProgressListener,
 ): Promise<Failure | undefined> {
   const { parts } = streamed;
-  const openParts = new Map<string, Part & { text: string }>();
+  const openParts = new Map<string, ReplyPart & { text: string }>();
   const unfinishedCalls = new Set<string>();
   let failure: Failure | undefined;
 
@@ -49,7 +49,7 @@ async function readChunks(
     if ('delta' in chunk && chunk.delta) {
       onProgress(chunk);
       streamed.charCount += chunk.delta.length;
-      if (streamed.charCount > MAX_REPLY_CHARS) return broken('cut-off', 'The reply would not end.').failure;
+      if (streamed.charCount > MAX_REPLY_CHARS) return brokenReply('cut-off', 'The reply would not end.').failure;
     }
     switch (chunk.type) {
       case 'text-start':
@@ -91,7 +91,7 @@ async function readChunks(
         const reply = chunk.providerMetadata?.reply;
         if (reply) parts.unshift({ type: 'reasoning', text: '', signed: { reply } });
         failure ??= classifyFinishReason(chunk.finishReason);
-        if (unfinishedCalls.size) failure ??= broken('cut-off', 'A call was begun and not finished.').failure;
+        if (unfinishedCalls.size) failure ??= brokenReply('cut-off', 'A call was begun and not finished.').failure;
         streamed.usage = chunk.usage;
         return failure;
       }
@@ -102,7 +102,7 @@ async function readChunks(
 
 const ENDED_EARLY: Failure = { kind: 'transient', message: 'The stream ended before the reply did.' };
 
-function mergeSigned(old: Signed | undefined, added: Signed): Signed {
+function mergeSigned(old: ProviderData | undefined, added: ProviderData): ProviderData {
   const both = Object.entries(added).map(([provider, fields]) => [provider, { ...old?.[provider], ...fields }]);
   return { ...old, ...Object.fromEntries(both) };
 }
@@ -111,9 +111,9 @@ function classifyFinishReason({ unified, raw }: LanguageModelV3FinishReason): Fa
   if (raw === 'model_context_window_exceeded')
     return { kind: 'overflow', message: 'The reply filled the context window.' };
   if (/MALFORMED|UNEXPECTED_TOOL_CALL|schema_enforcement/.test(raw ?? '')) {
-    return broken('malformed', `The provider could not read a call of the reply (${raw}).`).failure;
+    return brokenReply('malformed', `The provider could not read a call of the reply (${raw}).`).failure;
   }
-  if (unified === 'length') return broken('cut-off', 'The reply reached the output limit.').failure;
+  if (unified === 'length') return brokenReply('cut-off', 'The reply reached the output limit.').failure;
   if (unified === 'content-filter') return { kind: 'refused', message: `The provider refused to answer (${raw}).` };
   const isComplete = unified === 'stop' || unified === 'tool-calls' || /^(?:eos|end|stop)/i.test(raw ?? '');
   if (isComplete && raw !== 'pause_turn') return undefined;

@@ -6,22 +6,22 @@ import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isFinal, refuseChild } from '../core/children.ts';
 import { message, type NewEvent, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { baselineOf } from '../core/snapshots.ts';
+import { findBaseline } from '../core/snapshots.ts';
 import { applyEvent, emptyState, openCalls, type RunState } from '../core/state.ts';
-import { namesIn } from '../formats/user-files.ts';
+import { listNames } from '../formats/user-files.ts';
 import type { AppContext, LaunchOptions, RunHandle } from '../runtime/contracts.ts';
 import { requireLocal, resumeRun } from '../runtime/launch.ts';
 import { newRunId } from '../runtime/plan.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
-import { settingsInCopy } from '../settings/origins.ts';
+import { adaptSettingsToCopy } from '../settings/origins.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { isInside, statOf } from '../util/paths.ts';
-import { listed } from '../util/text.ts';
-import { type Copied, copyTree } from '../workspace/files/copy.ts';
-import { relocate, retarget } from '../workspace/files/relocate.ts';
-import { realTarget } from '../workspace/files/text-file.ts';
-import { namesOfFolder } from '../workspace/git/origin.ts';
+import { formatList } from '../util/text.ts';
+import { type CopiedFile, copyTree } from '../workspace/files/copy.ts';
+import { relocateCopiedFiles, retargetSymlink } from '../workspace/files/relocate.ts';
+import { resolveWriteTarget } from '../workspace/files/text-file.ts';
+import { folderAliases } from '../workspace/git/origin.ts';
 import { inheritSnapshots } from '../workspace/snapshots/inherit.ts';
 import { readRun, type StoredRun } from './runs.ts';
 import { snapshotAtStep, snapshotBeforeNextStep } from './snapshot-steps.ts';
@@ -41,9 +41,9 @@ export async function forkRun(from: RunHeader, fork: ForkOptions, options: Launc
   refuseChild(from, 'forked');
   requireLocal(options.app, from, 'forked');
   const { app } = options;
-  const folder = await realTarget(resolve(fork.into));
+  const folder = await resolveWriteTarget(resolve(fork.into));
   const existing = statOf(folder);
-  if (existing && (!existing.isDirectory() || namesIn(folder).length))
+  if (existing && (!existing.isDirectory() || listNames(folder).length))
     throw new UsageError(`${folder} is not empty. Name a new folder.`);
   if (isInside(from.folder, folder))
     throw new UsageError(`${folder} is inside the run's own folder. Name one beside it.`);
@@ -58,7 +58,7 @@ export async function forkRun(from: RunHeader, fork: ForkOptions, options: Launc
   } catch (error) {
     // Nothing has run yet, and the same command must work once its flags are corrected.
     if (await app.journal.find(header.id)) await app.journal.remove([header], () => {});
-    const created = existing ? namesIn(folder).map((name) => join(folder, name)) : [folder];
+    const created = existing ? listNames(folder).map((name) => join(folder, name)) : [folder];
     for (const path of created) rmSync(path, { recursive: true, force: true });
     throw error;
   }
@@ -78,7 +78,7 @@ async function copyRun(
   const sourceSnapshots = openRunSnapshots(app, from, source.reader, settings);
   const snapshotAtStepEnd = step
     ? snapshotAtStep(sourceSnapshots, source.state, step)
-    : (baselineOf(sourceSnapshots)?.number ?? snapshotAtStep(sourceSnapshots, source.state, 0));
+    : (findBaseline(sourceSnapshots)?.number ?? snapshotAtStep(sourceSnapshots, source.state, 0));
   const { events, state } = await readEventsUpTo(source, fork);
   if (Object.values(state.children).some(({ ending }) => !isFinal(ending)))
     throw new UsageError(
@@ -87,13 +87,13 @@ async function copyRun(
   if (fork.result) replaceResult(events, state, fork.result, app);
 
   // A limit that the run paused for, and that has since been raised, must not stop the fork.
-  const forkSettings = settingsInCopy(app, header, { ...settings, worktree: undefined });
+  const forkSettings = adaptSettingsToCopy(app, header, { ...settings, worktree: undefined });
   Object.assign(events.findLast((event) => 'settings' in event) ?? {}, { settings: forkSettings });
 
   const { copied, leftOut } = await copyFolder(from.folder, header.folder, app.home);
   // Paths are rewritten before the snapshot is restored, so that the rewriting lasts only in ignored files.
-  const moves = namesOfFolder(from.folder, app.env.PWD).map((name) => ({ from: name, to: header.folder }));
-  relocate(copied, moves);
+  const moves = folderAliases(from.folder, app.env.PWD).map((name) => ({ from: name, to: header.folder }));
+  relocateCopiedFiles(copied, moves);
   const writer = await app.journal.create(header);
   const forkSnapshots = openRunSnapshots(app, header, writer, settings);
   try {
@@ -111,7 +111,7 @@ async function copyRun(
     // The snapshot may have replaced a link. A relative one stays as it is written.
     const isAbsoluteLink = (path: string): boolean =>
       Boolean(lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) && isAbsolute(readlinkSync(path));
-    for (const link of copied) if (link.isLink && isAbsoluteLink(link.target)) retarget(link, moves);
+    for (const link of copied) if (link.isLink && isAbsoluteLink(link.target)) retargetSymlink(link, moves);
     const added: NewEvent[] = [{ type: 'run.forked', from: from.id, step, folder: from.folder }];
     // A message would reopen a run that has given its answer.
     if (state.answer === undefined || fork.message)
@@ -123,8 +123,8 @@ async function copyRun(
     await writer.append([...copiedEvents, ...added.map((event, index) => ({ ...stamps(index), ...event }))], true);
     return [
       `Forked from run ${from.id}, with the files of step ${step}. Ignored files and git's history are as they are now.`,
-      ...(leftOut.length ? [`Left out, since they are tied to the old folder: ${listed(leftOut, 5)}`] : []),
-      ...(failed.length ? [`These could not be made as they were: ${listed(failed, 8)}`] : []),
+      ...(leftOut.length ? [`Left out, since they are tied to the old folder: ${formatList(leftOut, 5)}`] : []),
+      ...(failed.length ? [`These could not be made as they were: ${formatList(failed, 8)}`] : []),
     ];
   } finally {
     await forkSnapshots.close();
@@ -136,7 +136,11 @@ async function copyRun(
  * Leaves out Longrein's data directory, and a linked worktree's `.git` file, which would lead back to the old
  * directory.
  */
-async function copyFolder(from: string, to: string, data: string): Promise<{ copied: Copied[]; leftOut: string[] }> {
+async function copyFolder(
+  from: string,
+  to: string,
+  data: string,
+): Promise<{ copied: CopiedFile[]; leftOut: string[] }> {
   const leftOut: string[] = [];
   const dataDir = realpathSync(data);
   function skips(path: string, stats: Stats): boolean {

@@ -3,11 +3,11 @@
 
 import { join } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
-import { namesIn } from '../formats/user-files.ts';
+import { listNames } from '../formats/user-files.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { isAllOnItsBranch, removeWorktree } from '../runtime/workspace/worktree.ts';
 import { messageOf } from '../util/errors.ts';
-import { keepOnly } from '../workspace/snapshots/store.ts';
+import { pruneSnapshots } from '../workspace/snapshots/store.ts';
 import { readRun, type StoredRun } from './runs.ts';
 
 export interface GcResult {
@@ -20,7 +20,7 @@ export interface GcResult {
  * Deletes the runs that ended at least `olderThanMs` ago, and then the oldest until the data takes at most `quota`
  * bytes.
  */
-export async function collect(
+export async function collectGarbage(
   app: AppContext,
   { olderThanMs, quota, isDryRun }: { olderThanMs: number; quota: number; isDryRun?: boolean },
 ): Promise<GcResult> {
@@ -48,7 +48,7 @@ export async function collect(
       remainingBytes -= run.bytes;
     }
   }
-  const gone = new Set((isDryRun ? chosen : await app.journal.remove(chosen, keepOnly)).map(({ id }) => id));
+  const gone = new Set((isDryRun ? chosen : await app.journal.remove(chosen, pruneSnapshots)).map(({ id }) => id));
   const removed = chosen.filter(({ id }) => gone.has(id));
   if (!isDryRun) for (const header of removed) removeWorktree(app, header);
   return { removed, unreadable, bytesLeft: removed.reduce((sum, { bytes }) => sum - bytes, total) };
@@ -56,7 +56,7 @@ export async function collect(
 
 /** Whether the run is over, and no worktree of it or of its subagents holds work that would be lost. */
 async function isDeletable(app: AppContext, header: RunHeader, { reader, state, isLive }: StoredRun): Promise<boolean> {
-  const hasWorktrees = namesIn(join(reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
+  const hasWorktrees = listNames(join(reader.folders.run, 'annex')).some((name) => !name.startsWith('.'));
   const { outcome, cause } = state.ending ?? {};
   const isOver = outcome === 'done' || outcome === 'failed' || cause === 'cancelled';
   return isOver && !isLive && !hasWorktrees && (await isAllOnItsBranch(app, header, state));

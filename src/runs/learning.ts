@@ -6,23 +6,23 @@ import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { type Model, type ModelResult, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { memoryState } from '../features/memory/contract.ts';
-import type { Ask } from '../memory/asking.ts';
-import { ledgerOf, record } from '../memory/ledger.ts';
-import { drawLessons } from '../memory/lessons.ts';
+import type { AskModel } from '../memory/ask-model.ts';
+import { readMemoryLedger, recordMemoryUse } from '../memory/ledger.ts';
+import { extractLessons } from '../memory/lessons.ts';
 import { type Memory, type MemorySettings, openMemory } from '../memory/memory.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { lazyFetch, openFromSettings } from '../runtime/models.ts';
+import { lazyFetch, openModelFromSettings } from '../runtime/models.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { readRun } from './runs.ts';
 
 const REQUEST_TIMEOUT_MS = 90_000;
 
-export const memoryAt = ({ home, env, folder, masker }: AppContext, settings: object): Memory =>
+export const openAppMemory = ({ home, env, folder, masker }: AppContext, settings: object): Memory =>
   openMemory({ home, env, folder, mask: masker.all }, settings as MemorySettings, lazyFetch(env));
 
 /** Returns a function that asks `model` one question without tools. `onResult` receives each result, with its usage. */
 export const createAsk =
-  (model: Model, run: string, onResult: (result: ModelResult) => void): Ask =>
+  (model: Model, run: string, onResult: (result: ModelResult) => void): AskModel =>
   async (system, text) => {
     const messages = [{ role: 'user' as const, text: text.toWellFormed() }];
     const result = await model.ask({
@@ -66,20 +66,20 @@ export const learnFrom = (
   readRun(app, header, async ({ reader, state }) => {
     const isEligible = isAsked ? Boolean(state.ending) : isWorthLearningFrom(state);
     if (!isEligible) return [];
-    const isAlreadyLearnt = ledgerOf(app.home).get(state.id)?.learnt?.seq === state.seq;
+    const isAlreadyLearnt = readMemoryLedger(app.home).get(state.id)?.learnt?.seq === state.seq;
     if (isAlreadyLearnt) return [];
     const settings = settingsOf(state);
-    const model = own ?? (await openFromSettings(settings.compactModel ?? state.model, settings, app));
-    const memory = memoryAt({ ...app, folder: header.origin ?? header.folder }, settings);
+    const model = own ?? (await openModelFromSettings(settings.compactModel ?? state.model, settings, app));
+    const memory = openAppMemory({ ...app, folder: header.origin ?? header.folder }, settings);
     let result: ModelResult | undefined;
     try {
       const ask = createAsk(model, state.id, (each) => {
         result = each;
       });
-      const paths = await drawLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons) || 1, ask);
+      const paths = await extractLessons(memory, state.id, eventsAfter(reader, 0), Number(settings.lessons) || 1, ask);
       if (result && 'failure' in result) throw new Error(`${model.id} failed: ${result.failure.message}`);
       const tokens = result ? result.usage.input + result.usage.output : 0;
-      record(app.home, {
+      recordMemoryUse(app.home, {
         run: state.id,
         learnt: { seq: state.seq, lessons: paths.length, tokens, cost: result?.cost },
       });

@@ -4,20 +4,20 @@
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { filesOfCheck } from '../checks/classify.ts';
-import { checked, judged } from '../checks/events.ts';
-import { matcher } from '../checks/globs.ts';
-import { usersWordsIn } from '../core/events.ts';
+import { createCheckFileMatcher } from '../checks/changes/classify.ts';
+import { checkFinished, workJudged } from '../checks/events.ts';
+import { createPathMatcher } from '../checks/path-matcher.ts';
+import { userTextOf } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
-import { baselineOf, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../core/snapshots.ts';
-import { slugOf } from '../memory/entry.ts';
+import { type FileEntry, findBaseline, isFolder, isTooLarge, type Snapshots } from '../core/snapshots.ts';
+import { slugify } from '../memory/entry.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { isInside, statOf } from '../util/paths.ts';
-import { quoted } from '../util/shell.ts';
-import { listed } from '../util/text.ts';
+import { shellQuote } from '../util/shell.ts';
+import { formatList } from '../util/text.ts';
 import { removeFolder } from '../workspace/files/folders.ts';
 import { readRun, type StoredRun } from './runs.ts';
 import { changesBetween } from './snapshot-steps.ts';
@@ -39,10 +39,10 @@ export const addRegressionTask = (
     const settings = settingsOf(state);
     const { verify, words } = await readCheckedWork(run);
     const snapshots = openRunSnapshots(app, header, reader, settings);
-    const baseline = baselineOf(snapshots);
+    const baseline = findBaseline(snapshots);
     if (!baseline) throw new UsageError(`Run ${state.id} has no snapshot of its files to make a task from.`);
 
-    const name = slugOf(options.name ?? state.task.split(/\s+/).slice(0, 6).join(' '));
+    const name = slugify(options.name ?? state.task.split(/\s+/).slice(0, 6).join(' '));
     const folder = join(options.suite, name);
     // The task is written under a hidden name and then renamed, so that a suite never holds half a task.
     const draft = join(options.suite, `.${name}`);
@@ -52,8 +52,8 @@ export const addRegressionTask = (
     const changes = changesBetween(snapshots, state, 0, state.steps).filter(({ path }) => !isInSuite(path));
     const written = changes.flatMap(({ path, after }): [string, FileEntry][] => (after ? [[path, after]] : []));
     const deleted = changes.flatMap(({ path, after }) => (after ? [] : path));
-    const isUsedByCheck = await filesOfCheck(verify, state.task, new Map(initialFiles), snapshots);
-    const isProtected = matcher(settings.protect);
+    const isUsedByCheck = await createCheckFileMatcher(verify, state.task, new Map(initialFiles), snapshots);
+    const isProtected = createPathMatcher(settings.protect);
     const isTestFile = (path: string): boolean => isUsedByCheck(path) || isProtected(path);
     const testFiles = [...new Map([...initialFiles, ...written])].filter(
       ([path, entry]) => !isFolder(entry) && !deleted.includes(path) && isTestFile(path),
@@ -70,14 +70,14 @@ export const addRegressionTask = (
       const paths = [...gone, ...entries.flatMap(([path, entry]) => (isFolder(entry) ? [] : path))];
       return [
         '#!/bin/bash',
-        ...paths.map((path) => `rm -rf -- ${quoted(path)}`),
+        ...paths.map((path) => `rm -rf -- ${shellQuote(path)}`),
         'cp -RPp "$(dirname "$0")/files/." .',
       ].join('\n');
     };
     writeEntries(initialFiles, join(draft, 'environment'), snapshots);
     write(
       'tests/test.sh',
-      `${writeOverlay(testFiles, deleted.filter(isTestFile), 'tests')}\nbash -c ${quoted(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
+      `${writeOverlay(testFiles, deleted.filter(isTestFile), 'tests')}\nbash -c ${shellQuote(verify)} && reward=1 || reward=0\necho $reward > "\${LOGS_DIR:-/logs}/verifier/reward.txt"`,
     );
     write('solution/solve.sh', writeOverlay(written, deleted, 'solution'));
     write('instruction.md', words.join('\n\n'));
@@ -90,14 +90,14 @@ export const addRegressionTask = (
     );
     renameSync(draft, folder);
 
-    const ignored = snapshots.ignored();
+    const ignored = snapshots.ignoredAtStart();
     const large = [...initialFiles, ...written].flatMap(([path, entry]) => (isTooLarge(entry) ? path : []));
     const notes: string[] = [];
     if (ignored.length)
       notes.push(
-        `Ignored files are not in it: ${listed(ignored, 6)}. If the check needs them, give --setup a command that makes them.`,
+        `Ignored files are not in it: ${formatList(ignored, 6)}. If the check needs them, give --setup a command that makes them.`,
       );
-    if (large.length) notes.push(`These were too large to keep: ${listed(large, 6)}.`);
+    if (large.length) notes.push(`These were too large to keep: ${formatList(large, 6)}.`);
     return { folder, notes };
   });
 
@@ -112,10 +112,10 @@ async function readCheckedWork({ state, reader }: StoredRun): Promise<{ verify: 
   let firstCheckFailed: boolean | undefined;
   let isProved: boolean | undefined;
   for await (const event of eventsAfter(reader, 0)) {
-    const text = usersWordsIn(event);
+    const text = userTextOf(event);
     if (text !== undefined) words.push(text);
-    if (checked.is(event)) firstCheckFailed ??= !event.data.passed;
-    if (judged.is(event)) isProved = event.data.proof.proved;
+    if (checkFinished.is(event)) firstCheckFailed ??= !event.data.passed;
+    if (workJudged.is(event)) isProved = event.data.proof.proved;
   }
   if (!(isProved ?? firstCheckFailed))
     throw new UsageError(`No test proves the work of run ${state.id}, so doing nothing would pass the task.`);
@@ -124,7 +124,7 @@ async function readCheckedWork({ state, reader }: StoredRun): Promise<{ verify: 
 
 function writeEntries(entries: [string, FileEntry][], root: string, snapshots: Snapshots): void {
   mkdirSync(root, { recursive: true });
-  snapshots.readAhead(entries.map(([, entry]) => entry));
+  snapshots.prefetch(entries.map(([, entry]) => entry));
   for (const [path, entry] of entries) {
     const [kind, detail = ''] = entry.split(' ');
     const target = join(root, path);

@@ -5,15 +5,15 @@ import {
   type FileChange,
   type FileEntry,
   hasContent,
+  isFileChange,
   isFolder,
-  isOfFile,
   isTooLarge,
   modeOf,
   uncoveredEntry,
 } from '../core/snapshots.ts';
 import { statOf } from '../util/paths.ts';
 import { mergeText } from '../workspace/snapshots/merge-text.ts';
-import { historiesAfter, type PathHistory } from '../workspace/snapshots/path-history.ts';
+import { type PathHistory, pathHistoriesAfter } from '../workspace/snapshots/path-history.ts';
 import type { OpenSnapshots } from '../workspace/snapshots/snapshots.ts';
 import { GENERATED_FOLDER, parentOf } from '../workspace/snapshots/walk.ts';
 
@@ -56,7 +56,7 @@ const CONFLICT = Symbol('conflict');
 
 export function planRollback({ snapshots, root, number, isChosen }: RollbackPlanOptions): RollbackPlan {
   const isLater = (change: PathHistory['changes'][number]): boolean => change.number > number;
-  const histories = historiesAfter(snapshots, 0).filter(({ changes }) =>
+  const histories = pathHistoriesAfter(snapshots, 0).filter(({ changes }) =>
     changes.some((each) => isLater(each) && each.by !== 'outside'),
   );
   const conflicts: string[] = [];
@@ -103,7 +103,7 @@ export function planRollback({ snapshots, root, number, isChosen }: RollbackPlan
   );
   const leftInPlace = new Set(possible.filter(mayBeOnlyCopy));
   const changes = possible.filter((change) => !leftInPlace.has(change));
-  snapshots.readAhead(changes.map(({ after }) => after));
+  snapshots.prefetch(changes.map(({ after }) => after));
   const damaged = new Set(changes.filter(({ after }) => isDamaged(after, snapshots)));
   const pathsOf = (list: Iterable<FileChange>): string[] => [...list].map(({ path }) => path);
   const changing = new Set(pathsOf(changes));
@@ -173,7 +173,7 @@ function applyUserEdits(
 ): FileEntry | undefined | typeof CONFLICT {
   function merge({ before: base, after: theirs }: UserEdit, ours: FileEntry | undefined) {
     if (ours === base || ours === theirs) return theirs;
-    if (base === theirs || !isOfFile({ path, before: base, after: theirs })) return ours;
+    if (base === theirs || !isFileChange({ path, before: base, after: theirs })) return ours;
     if (!hasContent(base) || !hasContent(ours) || !hasContent(theirs)) return CONFLICT;
     if ([base, ours, theirs].some((entry) => isDamaged(entry, snapshots))) return CONFLICT;
     const content = mergeContents(snapshots.content(base), snapshots.content(ours), snapshots.content(theirs));

@@ -3,11 +3,11 @@
 import { dirname, join } from 'node:path';
 import { refuseChild } from '../core/children.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { type GitLoss, isFolder, isOfFile, type Snapshots } from '../core/snapshots.ts';
+import { type GitLoss, isFileChange, isFolder, type Snapshots } from '../core/snapshots.ts';
 import type { RunState } from '../core/state.ts';
 import { undoState } from '../features/undo/contract.ts';
-import { catchUp, newsAfter } from '../features/undo/news.ts';
-import { sideEffectsOf } from '../features/undo/side-effects.ts';
+import { sideEffectEvents } from '../features/undo/side-effects.ts';
+import { changeEventsAfter, snapshotMissedChanges } from '../features/undo/snapshot-events.ts';
 import { rolledBack, type UndoState } from '../features/undo/state.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { requireLocal } from '../runtime/launch.ts';
@@ -16,7 +16,7 @@ import { localProcessOwner } from '../runtime/workspace/process-owner.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
-import { listed } from '../util/text.ts';
+import { formatList } from '../util/text.ts';
 import { planRollback, type RollbackPlan } from './rollback-plan.ts';
 import { withLease } from './runs.ts';
 import { snapshotAtStep, snapshotBeforeNextStep } from './snapshot-steps.ts';
@@ -68,7 +68,7 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       // Called for its errors: a step without a usable snapshot is refused before anything is recorded.
       snapshotAtStep(snapshots, state, to === 'undo' ? state.snapshotStep : to);
       const currentUndoState = (): Readonly<UndoState> => undoState(state);
-      await catchUp(
+      await snapshotMissedChanges(
         { snapshots, diedAt: localProcessOwner(header.id, writer).diedAt },
         currentUndoState(),
         state.snapshotStep,
@@ -77,7 +77,7 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
       if (plan.damaged.length && !force)
         throw new StorageError(
-          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${listed(plan.damaged, 20)}. With --force the others are put back.`,
+          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${formatList(plan.damaged, 20)}. With --force the others are put back.`,
         );
 
       const gitLosses = to === 'undo' ? [] : await findGitLossesOfRun(snapshots, currentUndoState(), options);
@@ -96,7 +96,10 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       const entries = new Map<string, string | undefined>();
       // A path that has gone from the work to the ignored files, or back, has two changes, of which one is a removal.
       for (const { path, after } of plan.changes) entries.set(path, after ?? entries.get(path));
-      const written = await snapshots.putAndTake(entries, plan.movedFrom, { step: state.snapshotStep, by: 'rollback' });
+      const written = await snapshots.restoreAndTake(entries, plan.movedFrom, {
+        step: state.snapshotStep,
+        by: 'rollback',
+      });
       // A folder stays while it holds ignored files, or the user's.
       const mayStay = new Set(
         plan.changes.flatMap(({ path, before }) => (isFolder(before) && !entries.get(path) ? path : [])),
@@ -110,14 +113,14 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       const stillLost = (currentUndoState().sideEffects?.git ?? gitLosses).filter(
         (loss) => !restored.some((each) => isSameLoss(each, loss)),
       );
-      const paths = written.changes.filter(isOfFile).map(({ path }) => path);
+      const paths = written.changes.filter(isFileChange).map(({ path }) => path);
       recorder.add(
-        ...newsAfter(snapshots, currentUndoState().reported),
-        ...sideEffectsOf(snapshots, stillLost, currentUndoState()),
+        ...changeEventsAfter(snapshots, currentUndoState().lastReportedSnapshot),
+        ...sideEffectEvents(snapshots, stillLost, currentUndoState()),
         rolledBack({
           to: to === 'undo' ? 'before the last rollback' : `step ${to}`,
           files: paths.length,
-          names: listed(paths, 20),
+          names: formatList(paths, 20),
         }),
       );
       return {
@@ -157,12 +160,12 @@ const isSameLoss = (a: GitLoss, b: GitLoss): boolean => a.folder === b.folder &&
  */
 async function findGitLossesOfRun(
   snapshots: Snapshots,
-  { isAtWork, sideEffects }: Readonly<UndoState>,
+  { mayHaveUnsavedChanges, sideEffects }: Readonly<UndoState>,
   { isChosen }: RollbackOptions,
 ): Promise<GitLoss[]> {
   const recorded = sideEffects?.git ?? [];
   const isOfRun = (loss: GitLoss): boolean =>
-    isAtWork ||
+    mayHaveUnsavedChanges ||
     loss.kind === 'repository' ||
     recorded.some((each) => isSameLoss(each, loss) || (each.kind === 'repository' && each.folder === loss.folder));
   return (await snapshots.gitLosses()).filter(

@@ -5,7 +5,7 @@ import { refuseChild, type Spend } from '../core/children.ts';
 import { CANCELLED } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { ApprovalAnswer, ApprovalRequest, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
-import { masked } from '../core/secrets/masker.ts';
+import { maskStrings } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
@@ -14,8 +14,8 @@ import type { AppContext } from '../runtime/contracts.ts';
 import { featureDefinitions } from '../runtime/features.ts';
 import { runnerFor } from '../runtime/launch.ts';
 import { BusyError, UsageError } from '../util/errors.ts';
-import { clip, listed } from '../util/text.ts';
-import { endProcessesOf } from '../workspace/process/commands.ts';
+import { clip, formatList } from '../util/text.ts';
+import { killRunProcesses } from '../workspace/process/commands.ts';
 
 const CANCEL_TIMEOUT_MS = 15_000;
 /** A state is cached only if the run has more events than this. */
@@ -32,7 +32,7 @@ export async function withLease<T>(
 ): Promise<T> {
   const writer = await app.journal.lease(header);
   try {
-    await endProcessesOf({ run: header.id, scratch: writer.scratch });
+    await killRunProcesses({ run: header.id, scratch: writer.scratch });
     const reducers = createReducers(featureDefinitions(app.builtins));
     const recorder = createRecorder(writer, await loadState(writer, reducers), reducers, {}, app.masker);
     const result = await use(writer, recorder);
@@ -44,10 +44,13 @@ export async function withLease<T>(
 }
 
 /** The call whose approval the run, or one of its child runs, has paused for. */
-export async function questionOf(app: AppContext, state: Readonly<RunState>): Promise<ApprovalRequest | undefined> {
+export async function findPendingApproval(
+  app: AppContext,
+  state: Readonly<RunState>,
+): Promise<ApprovalRequest | undefined> {
   const { id, ending } = state;
   const pausedChild = ending?.from ? await app.journal.find(ending.from) : undefined;
-  if (pausedChild) return readRun(app, pausedChild, ({ state }) => questionOf(app, state));
+  if (pausedChild) return readRun(app, pausedChild, ({ state }) => findPendingApproval(app, state));
   const { waiting } = permissionsState(state);
   return waiting ? { run: id, ref: waiting.ref, what: waiting.what } : undefined;
 }
@@ -56,25 +59,25 @@ export async function questionOf(app: AppContext, state: Readonly<RunState>): Pr
  * Posts the user's answer to the pending approval, and returns the call's description. Throws if `shown` names another
  * call.
  */
-export async function answerRun(
+export async function answerApproval(
   app: AppContext,
   header: RunHeader,
   answer: ApprovalAnswer,
   shown?: Omit<ApprovalRequest, 'what'>,
 ): Promise<string> {
-  const pending = await readRun(app, header, ({ state }) => questionOf(app, state));
+  const pending = await readRun(app, header, ({ state }) => findPendingApproval(app, state));
   if (!pending) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
   const { run, ref, what } = pending;
   if (shown && (shown.run !== run || shown.ref !== ref))
     throw new UsageError(`The run now waits for another call: ${what}`);
   await readRun(app, await findRun(app, run), ({ reader }) =>
-    reader.post({ kind: 'answer', ref, ...masked(answer, app.masker.evident) }),
+    reader.post({ kind: 'answer', ref, ...maskStrings(answer, app.masker.evident) }),
   );
   return what;
 }
 
 /** The runs that were started in the app's directory, newest first, including those that work in a worktree. */
-export const runsOfFolder = async ({ journal, folder }: AppContext): Promise<RunHeader[]> =>
+export const listRunsInFolder = async ({ journal, folder }: AppContext): Promise<RunHeader[]> =>
   (await journal.list()).filter((run) => (run.origin ?? run.folder) === folder);
 
 /** `name` is an id, the start of one, or `last`. */
@@ -85,11 +88,11 @@ export async function findRun(app: AppContext, name: string): Promise<RunHeader>
   if (exact) return exact;
   const found =
     wanted === 'last'
-      ? (await runsOfFolder(app)).slice(0, 1)
+      ? (await listRunsInFolder(app)).slice(0, 1)
       : (await journal.list()).filter(({ id }) => wanted && id.startsWith(wanted));
   if (found.length > 1) {
     const ids = found.map(({ id }) => id);
-    throw new UsageError(`"${name}" is the start of ${listed(ids, 5)}. Give more of it.`);
+    throw new UsageError(`"${name}" is the start of ${formatList(ids, 5)}. Give more of it.`);
   }
   if (found[0]) return found[0];
   const what = wanted === 'last' ? `No run has been started in ${folder}.` : `There is no run "${clip(name, 60)}".`;

@@ -1,19 +1,19 @@
 // From a run's steps to its snapshots, and what the run changed between two steps.
 
-import { baselineOf, type FileChange, isOfFile, type Snapshot, type Snapshots } from '../core/snapshots.ts';
+import { type FileChange, findBaseline, isFileChange, type Snapshot, type Snapshots } from '../core/snapshots.ts';
 import type { RunState } from '../core/state.ts';
 import { undoState } from '../features/undo/contract.ts';
 import { StorageError, UsageError } from '../util/errors.ts';
-import { historiesAfter } from '../workspace/snapshots/path-history.ts';
-import { LOST } from '../workspace/snapshots/store.ts';
+import { pathHistoriesAfter } from '../workspace/snapshots/path-history.ts';
+import { LOST_SNAPSHOTS_HINT } from '../workspace/snapshots/store.ts';
 
 /** The number of the snapshot with the files as they were at the end of a step. */
 export function snapshotAtStep(snapshots: Snapshots, state: Readonly<RunState>, step: number): number {
   const { id, snapshotStep: steps } = state;
-  const { isFollowed, reported, gaps = [] } = undoState(state);
+  const { isFollowed, lastReportedSnapshot, gaps = [] } = undoState(state);
   // The journal records how many snapshots were taken, which reveals missing ones.
-  if (isFollowed && snapshots.sound() < Math.max(reported + 1, snapshots.list().length))
-    throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST}`);
+  if (isFollowed && snapshots.countIntact() < Math.max(lastReportedSnapshot + 1, snapshots.list().length))
+    throw new StorageError(`The snapshots of run ${id} are missing or damaged. ${LOST_SNAPSHOTS_HINT}`);
   if (!snapshots.list().length)
     throw new UsageError(`Run ${id} has no snapshots: it works only on copies, or it never began.`);
   const gap = gaps.findLast(([from, to]) => step >= from && step < to);
@@ -51,17 +51,17 @@ export function changesBetween(
   to: number | 'now',
   isShownIgnored: (path: string) => boolean = () => false,
 ): FileChange[] {
-  const start = baselineOf(snapshots)?.number ?? 0;
+  const start = findBaseline(snapshots)?.number ?? 0;
   const numberFor = (step: number | 'now'): number =>
     step === 'now' ? snapshots.list().length - 1 : Math.max(start, snapshotAtStep(snapshots, state, step));
   const first = numberFor(from);
   const last = numberFor(to);
-  const changes = historiesAfter(snapshots, Math.min(first, last), Math.max(first, last))
+  const changes = pathHistoriesAfter(snapshots, Math.min(first, last), Math.max(first, last))
     .filter(({ path, isIgnored }) => !isIgnored || isShownIgnored(path))
     .map(({ path, before, after }) =>
       first <= last ? { path, before, after } : { path, before: after, after: before },
     )
-    .filter((change) => change.before !== change.after && isOfFile(change));
-  snapshots.readAhead(changes.flatMap(({ before, after }) => [before, after]));
+    .filter((change) => change.before !== change.after && isFileChange(change));
+  snapshots.prefetch(changes.flatMap(({ before, after }) => [before, after]));
   return changes;
 }

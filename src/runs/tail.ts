@@ -22,7 +22,7 @@ export interface RunResult {
  * Calls `listener` for the run's events after number `after`, and for its child runs' events from now on. It settles
  * when no process drives the run, or `signal` fires.
  */
-export function tail(
+export function tailRun(
   app: AppContext,
   header: RunHeader,
   listener: RunListener,
@@ -46,7 +46,7 @@ export function tail(
         if (ending || children.has(id)) continue;
         const child = await app.journal.find(id);
         if (!child) continue;
-        const following = tail(app, child, listener, Infinity, signal).catch(() => {});
+        const following = tailRun(app, child, listener, Infinity, signal).catch(() => {});
         children.set(id, following);
       }
       await waitForNextPoll();

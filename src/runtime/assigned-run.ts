@@ -4,8 +4,8 @@ import type { NewEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
-import { loadExtensions, withProfileModule } from '../extensions/installed.ts';
-import { secretsOf } from '../features/mcp/config.ts';
+import { addProfileModule, loadExtensions } from '../extensions/installed.ts';
+import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { createReducers, loadState } from '../loop/recorder.ts';
 import type { AppContext, ParentLink, RunHandle, RunListener, SessionOptions } from './contracts.ts';
 import { openFeatures } from './features.ts';
@@ -32,11 +32,11 @@ export interface AssignedRun extends Pick<SessionOptions, 'model' | 'startChild'
 export async function driveAssignedRun(app: AppContext, run: AssignedRun, listener?: RunListener): Promise<RunHandle> {
   const { header, writer, parentLink, isolation, model, startChild } = run;
   const installed = isolation ? isolatedExtensions(app, isolation) : await loadExtensions(app);
-  const tuned = await withProfileModule(app, installed, await readFirstSettings(app, header));
+  const tuned = await addProfileModule(app, installed, await readFirstSettings(app, header));
   const extensions = { ...tuned, features: [...tuned.features, ...run.features] };
   const features = openFeatures(app.builtins, extensions);
   const state = await loadState(writer, createReducers(features));
-  app.masker.learn(header.folder, [...extensions.servers.flatMap(secretsOf), ...run.secrets]);
+  app.masker.learn(header.folder, [...extensions.servers.flatMap(mcpServerSecrets), ...run.secrets]);
   await model(state.model); // A missing key is thrown now, before the turn begins.
 
   const sandbox = { ...parentLink.sandbox, shown: [...parentLink.sandbox.shown, ...extensions.folders] };

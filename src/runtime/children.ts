@@ -1,7 +1,7 @@
 // Runs a parent's child runs. Each is journaled before it starts, is found again by its key after a crash, and ends before
 // the parent does.
 
-import { type Child, type ChildResult, isFinal, type Spend, sumOf } from '../core/children.ts';
+import { type Child, type ChildResult, isFinal, type Spend, sumSpend } from '../core/children.ts';
 import { CANCELLED, type RunEvent, type RunOutcome } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
@@ -106,7 +106,7 @@ export function createChildren(
   };
 }
 
-async function stateOf(journal: Journal, id: string, reducers: Reducers): Promise<RunState | undefined> {
+async function loadChildState(journal: Journal, id: string, reducers: Reducers): Promise<RunState | undefined> {
   const header = await journal.find(id);
   if (!header) return undefined;
   const reader = await journal.open(header);
@@ -117,8 +117,8 @@ async function stateOf(journal: Journal, id: string, reducers: Reducers): Promis
 export async function loadTotalSpend(journal: Journal, state: Readonly<RunState>, reducers: Reducers): Promise<Spend> {
   const spends = [spendOf(state)];
   for (const { id, spend } of Object.values(state.children)) {
-    const child = spend ? undefined : await stateOf(journal, id, reducers);
+    const child = spend ? undefined : await loadChildState(journal, id, reducers);
     if (child) spends.push(await loadTotalSpend(journal, child, reducers));
   }
-  return sumOf(spends);
+  return sumSpend(spends);
 }

@@ -9,7 +9,7 @@ import { mayUse } from '../core/roles.ts';
 import { AGENT_DRIVER, type RunState } from '../core/state.ts';
 import { type Relay, specOf, type Tool } from '../core/tool.ts';
 import { type Extensions, NO_EXTENSIONS } from '../extensions/installed.ts';
-import { schemaOf, settingsOf } from '../settings/settings.ts';
+import { createSettingsSchema, settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import type { Builtins, LibraryExtensions } from './contracts.ts';
 
@@ -27,7 +27,7 @@ export function featureDefinitions(builtins: Builtins, users: Feature[] = []): B
 export const settingsSchema = (
   builtins: Builtins,
   { features }: Pick<Extensions, 'features'> = NO_EXTENSIONS,
-): z.ZodObject => schemaOf(featureDefinitions(builtins, features));
+): z.ZodObject => createSettingsSchema(featureDefinitions(builtins, features));
 
 /** The features for one run. They start no process until a hook or a tool needs one. */
 export function openFeatures(

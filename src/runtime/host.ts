@@ -5,7 +5,7 @@ import { resolveCall } from '../core/calls.ts';
 import type { Child } from '../core/children.ts';
 import type { Note } from '../core/context.ts';
 import { type CommandResult, type Host, MAX_STREAMS_BYTES, type RunOptions } from '../core/host.ts';
-import { eventsAfter, type RunWriter, SHOWN_BYTES } from '../core/journal.ts';
+import { eventsAfter, MAX_EXCERPT_BYTES, type RunWriter } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { type Services, withServices } from '../core/services.ts';
 import { failed } from '../core/tool.ts';
@@ -15,8 +15,8 @@ import { judgeCall, runHooks } from '../loop/hooks.ts';
 import { askModel } from '../loop/model-step.ts';
 import type { Recorder } from '../loop/recorder.ts';
 import { contextFor, stoppedBy, type Turn } from '../loop/turn.ts';
-import { roomIn } from '../util/output.ts';
-import { fed, streamsOf, withStreamsApart } from '../util/shell.ts';
+import { outputByteLimit } from '../util/output.ts';
+import { splitStreams, withSeparateStderr, withStdinAndEnv } from '../util/shell.ts';
 import type { OpenSnapshots } from '../workspace/snapshots/snapshots.ts';
 import type { Children } from './children.ts';
 import type { AppContext, ParentLink } from './contracts.ts';
@@ -116,7 +116,9 @@ async function runCommand(by: string, command: string, options: RunOptions, deps
 
   const stdin = typeof input === 'object' ? JSON.stringify(input) : input;
   const script =
-    stdin === undefined ? command : withStreamsApart(fed(command, stdin, env), `${workspace.tmp}/.${ref}-errors`);
+    stdin === undefined
+      ? command
+      : withSeparateStderr(withStdinAndEnv(command, stdin, env), `${workspace.tmp}/.${ref}-errors`);
   const started = await (room ?? workspace).start(prelude + script, { ref, timeoutMs, signal });
   const { end, hasLeftProcesses } = await started.ended;
   // A server that one check left behind would answer for the next.
@@ -124,11 +126,11 @@ async function runCommand(by: string, command: string, options: RunOptions, deps
   recorder.add({ type: 'command.finished', ref, end });
   signal.throwIfAborted();
 
-  const output = outputs.excerpt(ref, { limit: roomIn(recorder.state, SHOWN_BYTES) });
+  const output = outputs.excerpt(ref, { limit: outputByteLimit(recorder.state, MAX_EXCERPT_BYTES) });
   const result = { ref, end, output, hasLeftProcesses, stop: started.stop };
   if (stdin === undefined) return result;
   const whole = outputs.slice(ref, 0, Math.min(outputs.size(ref), MAX_STREAMS_BYTES));
-  return { ...result, streams: streamsOf(whole.toString()) };
+  return { ...result, streams: splitStreams(whole.toString()) };
 }
 
 function createServices(turn: Turn, deps: TurnDeps): Services {

@@ -3,8 +3,8 @@
 import type { Isolation } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
 import { Stopped } from '../loop/turn.ts';
-import { count, dollars } from '../util/text.ts';
-import { type Budget, haltable, type TreeCoordinator } from './tree-budget.ts';
+import { formatDollars, pluralize } from '../util/text.ts';
+import { type Budget, createHaltSignal, type TreeCoordinator } from './tree-budget.ts';
 
 /** The trial counts towards the tree's totals, and halts when the tree does. The tree does not halt when the trial does. */
 export function isolatedBudget(
@@ -12,7 +12,7 @@ export function isolatedBudget(
   own: Budget,
   { maxSteps = Infinity, maxCost }: Isolation,
 ): TreeCoordinator {
-  const { halt, halting } = haltable();
+  const { halt, halting } = createHaltSignal();
   function reach(cause: string, limit: string): never {
     const ending: RunOutcome = { outcome: 'paused', cause, reason: `Its limit of ${limit} was reached.` };
     halt(ending);
@@ -26,10 +26,10 @@ export function isolatedBudget(
     note(run, event) {
       for (const each of [outer, own]) each.note(run, event);
     },
-    async claimStep(run, most) {
-      if (maxCost && (await own.cost()) >= maxCost) reach('task-cost', dollars(maxCost));
-      if (!(await own.claimStep(run, maxSteps))) reach('task-steps', count(maxSteps, 'step'));
-      return outer.claimStep(run, most);
+    async claimStep(run, maxTreeSteps) {
+      if (maxCost && (await own.cost()) >= maxCost) reach('task-cost', formatDollars(maxCost));
+      if (!(await own.claimStep(run, maxSteps))) reach('task-steps', pluralize(maxSteps, 'step'));
+      return outer.claimStep(run, maxTreeSteps);
     },
   };
 }

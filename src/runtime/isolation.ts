@@ -7,10 +7,10 @@ import { type Extensions, NO_EXTENSIONS } from '../extensions/installed.ts';
 import type { InheritedSandbox } from './workspace/open-sandbox.ts';
 
 /** A user's run would pause for these causes. A trial fails. */
-const OWN_FAULTS = ['task-steps', 'task-cost', 'broken-reply', 'approval'];
+const FAILING_CAUSES = ['task-steps', 'task-cost', 'broken-reply', 'approval'];
 
 export const isolatedOutcome = (ending: RunOutcome): RunOutcome =>
-  OWN_FAULTS.includes(ending.cause) ? { outcome: 'failed', cause: ending.cause, reason: ending.reason } : ending;
+  FAILING_CAUSES.includes(ending.cause) ? { outcome: 'failed', cause: ending.cause, reason: ending.reason } : ending;
 
 export const isolatedExtensions = ({ home: downloads, env }: UserContext, { home }: Isolation): Extensions => ({
   ...NO_EXTENSIONS,

@@ -3,11 +3,11 @@
 import { notice } from '../core/events.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { createReducers } from '../loop/recorder.ts';
-import { endProcessesOf } from '../workspace/process/commands.ts';
+import { killRunProcesses } from '../workspace/process/commands.ts';
 import { loadTotalSpend } from './children.ts';
 import type { ChildPlan, LaunchOptions, PreparedRun, RunHandle, Runner, RunPlan, SessionOptions } from './contracts.ts';
 import { isolatedBudget } from './isolated-budget.ts';
-import { modelsFor, modelsNamedIn, unknownPrices } from './models.ts';
+import { createModelOpener, modelsNamedIn, unknownPriceNotices } from './models.ts';
 import { createOrResumeChild, createRun } from './opening.ts';
 import { runOneTurn } from './session.ts';
 import { type Budget, createBudget, withBudgetScope } from './tree-budget.ts';
@@ -28,7 +28,7 @@ export const localRunner: Runner = {
   async resume(plan, options) {
     const { header, writer, opening } = plan;
     // A crash may have left processes behind. Those of a session that still has the run are its own business.
-    if (!writer.hasKeptScratch) await endProcessesOf({ run: header.id, scratch: writer.scratch });
+    if (!writer.hasKeptScratch) await killRunProcesses({ run: header.id, scratch: writer.scratch });
     const { begin, priceNotices } = await openModels(plan, options);
     return begin({ ...plan, opening: [...opening, ...priceNotices.map(notice)] });
   },
@@ -40,12 +40,12 @@ async function openModels(
   options: LaunchOptions,
 ): Promise<{ begin(run: PreparedRun): Promise<RunHandle>; priceNotices: string[] }> {
   const { app, session } = options;
-  const model = await modelsFor(settings, app, options.model);
+  const model = await createModelOpener(settings, app, options.model);
   await model(settings.model);
   const sessionOptions: SessionOptions = { ...options, extensions, model, startChild };
   return {
     begin: (run) => (session ? session.turn(run, sessionOptions) : runOneTurn(run, sessionOptions)),
-    priceNotices: await unknownPrices(modelsNamedIn(settings, options.model), settings, app),
+    priceNotices: await unknownPriceNotices(modelsNamedIn(settings, options.model), settings, app),
   };
 }
 

@@ -3,33 +3,33 @@
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
 import type { UserContext } from '../core/user-context.ts';
-import { isLocal, readyWeights } from '../models/local/files.ts';
+import { isLocalModel, requireWeights } from '../models/local/download.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
-import { listingOf } from '../models/prices.ts';
-import { type Endpoint, type Env, endpointOf, isModelServer } from '../models/providers.ts';
+import { loadListing } from '../models/prices.ts';
+import { type Endpoint, type Env, isModelServer, resolveEndpoint } from '../models/providers.ts';
 import { scriptedModel } from '../models/scripted.ts';
 import type { RunSettings } from '../settings/settings.ts';
-import { milliseconds } from '../util/duration.ts';
+import { parseDuration } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
-import { dollars } from '../util/text.ts';
+import { formatDollars } from '../util/text.ts';
 
-type Place = Pick<UserContext, 'env' | 'home'>;
+type ModelEnvironment = Pick<UserContext, 'env' | 'home'>;
 
 /** The model of a run that needs none, such as an eval of other agents' commands. */
 export const NO_MODEL = 'none';
 
 /** `--base-url` applies to the run's model, and to any other model of the same provider. */
-export function endpointFor(id: string, settings: RunSettings, env: Env): Endpoint {
+export function endpointFromSettings(id: string, settings: RunSettings, env: Env): Endpoint {
   const hasSameProvider = settings.model?.split('/')[0] === id.split('/')[0];
   const fallbackUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
-  return endpointOf(id, fallbackUrl ?? (hasSameProvider ? settings.baseUrl : undefined), env);
+  return resolveEndpoint(id, fallbackUrl ?? (hasSameProvider ? settings.baseUrl : undefined), env);
 }
 
 /**
  * The recorded settings that still hold when a run changes to the model `next`. Another provider's API key must not be
  * sent to the old endpoint, unless that endpoint is a gateway on this machine.
  */
-export function carriedOver(recorded: RunSettings, next: string | undefined): RunSettings {
+export function settingsForNextModel(recorded: RunSettings, next: string | undefined): RunSettings {
   const { model = '', baseUrl } = recorded;
   if (next === model) return recorded;
   const isGateway = !isModelServer(model) && isLoopbackUrl(baseUrl);
@@ -48,22 +48,22 @@ function isLoopbackUrl(url: string | undefined): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
 
-export async function openFromSettings(
+export async function openModelFromSettings(
   id: string,
   settings: RunSettings,
-  { env, home }: Place,
+  { env, home }: ModelEnvironment,
 ): Promise<ProviderModel> {
   const { contextWindow: window, prices, maxOutputTokens, effort } = settings;
   const mainModelOptions = id === settings.model ? { window, prices, maxOutputTokens } : {};
-  const options = { env, effort, stallMs: milliseconds(settings.stallTimeout), ...mainModelOptions };
-  if (isLocal(id)) return (await import('../models/local/model.ts')).openLocal(id, home, options);
-  return openModel(endpointFor(id, settings, env), options);
+  const options = { env, effort, stallMs: parseDuration(settings.stallTimeout), ...mainModelOptions };
+  if (isLocalModel(id)) return (await import('../models/local/model.ts')).openLocalModel(id, home, options);
+  return openModel(endpointFromSettings(id, settings, env), options);
 }
 
-export const isOnThisMachine = (id: string): boolean => isLocal(id) || isModelServer(id);
+export const isOnThisMachine = (id: string): boolean => isLocalModel(id) || isModelServer(id);
 
 /** A small model writes its tool calls as tags, and tends to imitate tagged notes instead of calling, so it gets plain notes. */
-export const notesFor = ({ notes, model = '' }: RunSettings): RunSettings['notes'] =>
+export const defaultNoteStyle = ({ notes, model = '' }: RunSettings): RunSettings['notes'] =>
   notes ?? (isOnThisMachine(model) ? 'plain' : undefined);
 
 /** The models that the settings name, except the one that the library's caller has supplied. */
@@ -73,36 +73,40 @@ export const modelsNamedIn = (settings: RunSettings, callersModel: Model | undef
     .filter((id) => id !== callersModel?.id && id !== NO_MODEL);
 
 async function isPriced(id: string, settings: RunSettings, env: Env): Promise<boolean> {
-  if (isLocal(id) || id === NO_MODEL || (id === settings.model && settings.prices)) return true;
-  return Boolean((await listingOf(endpointFor(id, settings, env))).cost);
+  if (isLocalModel(id) || id === NO_MODEL || (id === settings.model && settings.prices)) return true;
+  return Boolean((await loadListing(endpointFromSettings(id, settings, env))).cost);
 }
 
 const priceAdvice = (id: string, settings: RunSettings): string =>
   `${id === settings.model ? 'Give them, as in --prices "{input: 3, output: 15}"' : 'Choose another model'}, or limit steps or time.`;
 
 /** Returns a notice for each of these models whose cost the default limit cannot count. */
-export async function unknownPrices(ids: string[], settings: RunSettings, { env }: Place): Promise<string[]> {
+export async function unknownPriceNotices(
+  ids: string[],
+  settings: RunSettings,
+  { env }: ModelEnvironment,
+): Promise<string[]> {
   const notices: string[] = [];
   for (const id of ids) {
     if (await isPriced(id, settings, env)) continue;
-    const effect = `so the limit of ${dollars(DEFAULT_MAX_COST)} does not bound what it costs`;
+    const effect = `so the limit of ${formatDollars(DEFAULT_MAX_COST)} does not bound what it costs`;
     notices.push(`The prices of ${id} are not known, ${effect}. ${priceAdvice(id, settings)}`);
   }
   return notices;
 }
 
 /** Checks all the named models at once, so that a problem is reported now, not hours later when the fallback is needed. */
-export async function modelsFor(
+export async function createModelOpener(
   settings: RunSettings,
-  environment: Place,
+  environment: ModelEnvironment,
   callersModel: Model | undefined,
 ): Promise<(id: string) => Promise<Model>> {
   async function check(id: string): Promise<void> {
-    if (isLocal(id)) {
-      readyWeights(environment.home, id); // It throws if the weights are missing.
+    if (isLocalModel(id)) {
+      requireWeights(environment.home, id); // It throws if the weights are missing.
       return;
     }
-    endpointFor(id, settings, environment.env); // It throws for an unknown provider or a missing key.
+    endpointFromSettings(id, settings, environment.env); // It throws for an unknown provider or a missing key.
     if (!settings.maxCost || (await isPriced(id, settings, environment.env))) return;
     throw new UsageError(
       `A limit on cost cannot be kept, since the prices of ${id} are not known. ${priceAdvice(id, settings)}`,
@@ -116,7 +120,7 @@ export async function modelsFor(
   opened.set(NO_MODEL, Promise.resolve(scriptedModel([], { id: NO_MODEL })));
   return (id) => {
     // A child run may name a model that has not been checked yet.
-    const model = opened.get(id) ?? check(id).then(() => openFromSettings(id, settings, environment));
+    const model = opened.get(id) ?? check(id).then(() => openModelFromSettings(id, settings, environment));
     opened.set(id, model);
     return model;
   };
@@ -126,7 +130,7 @@ export async function modelsFor(
 export function lazyFetch(env: Env): typeof fetch {
   let send: Promise<typeof fetch> | undefined;
   return async (url, init) => {
-    send ??= import('../models/http.ts').then(({ fetchFor }) => fetchFor(env));
+    send ??= import('../models/http.ts').then(({ createFetch }) => createFetch(env));
     return (await send)(url, init);
   };
 }

@@ -14,7 +14,7 @@ import {
   type Recorder,
   type RecorderListeners,
 } from '../loop/recorder.ts';
-import { settingsInCopy } from '../settings/origins.ts';
+import { adaptSettingsToCopy } from '../settings/origins.ts';
 import { settingsOf } from '../settings/settings.ts';
 import type { AppContext, Builtins, ChildPlan, PreparedRun, RunHandle, RunPlan } from './contracts.ts';
 import { enabledFeatures } from './features.ts';
@@ -56,7 +56,7 @@ export async function createRun(
   const origin = folder === app.folder ? undefined : app.folder;
   const isGuest = driver.locksFolder === false || undefined;
   const header: RunHeader = { id, folder, origin, isGuest, ...where, createdAt: Date.now() };
-  const settings = settingsInCopy(app, header, plan.settings);
+  const settings = adaptSettingsToCopy(app, header, plan.settings);
   const fields = { run: id, folder, task, settings, model: plan.settings.model, isAttended };
   const opening = [
     startEvent(app.builtins, driver, features, fields),

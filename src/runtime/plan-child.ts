@@ -4,15 +4,15 @@ import type { Child } from '../core/children.ts';
 import { type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { AGENT_DRIVER, type RunState } from '../core/state.ts';
-import { withProfileModule } from '../extensions/installed.ts';
-import { settingsFor } from '../settings/inheritance.ts';
+import { addProfileModule } from '../extensions/installed.ts';
+import { deriveChildSettings } from '../settings/inheritance.ts';
 import { settingsOf } from '../settings/settings.ts';
-import { withStrategy } from '../settings/tuning.ts';
-import { tunedIn } from '../tuning/profile.ts';
+import { applyStrategy } from '../settings/tuning.ts';
+import { pickProfileFields } from '../tuning/profile.ts';
 import type { ChildPlan, ParentLink, SessionOptions } from './contracts.ts';
 import { openFeatures, requireDriver } from './features.ts';
 import { isolatedExtensions, isolatedSandbox } from './isolation.ts';
-import { unknownPrices } from './models.ts';
+import { unknownPriceNotices } from './models.ts';
 import { startEvent } from './opening.ts';
 
 export interface ParentRun extends Pick<ParentLink, 'tree' | 'sandbox' | 'user'> {
@@ -25,10 +25,10 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
   const { task, folder = parent.header.folder, timeoutMs } = child;
   const { app } = parent.options;
   const terms = folder === parent.header.folder ? child.terms : { ...child.terms, hasOwnFolder: true };
-  const inherited = settingsFor(child, parent.state, app.env.HOME ?? homedir());
-  const { settings, notices } = withStrategy(app, inherited, task);
+  const inherited = deriveChildSettings(child, parent.state, app.env.HOME ?? homedir());
+  const { settings, notices } = applyStrategy(app, inherited, task);
   const extensions = terms.apart
-    ? await withProfileModule(app, isolatedExtensions(app, terms.apart), settings)
+    ? await addProfileModule(app, isolatedExtensions(app, terms.apart), settings)
     : parent.options.extensions;
   const options = { ...parent.options, extensions };
   const model = (await options.model(String(settings.model))).id;
@@ -41,7 +41,7 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
       return [startEvent(app.builtins, driver, features, fields), ...notices.map(notice)];
     }
     // The profile and the strategy that were chosen at its start stay.
-    const kept = { ...settings, ...tunedIn(state.settings) };
+    const kept = { ...settings, ...pickProfileFields(state.settings) };
     return [{ type: 'run.resumed', settings: kept, features: features.map(({ name }) => name), model }];
   }
 
@@ -59,7 +59,7 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
     },
     async opening(state) {
       const hasOtherModel = model !== parent.state.model && model === settings.model;
-      const priceNotices = hasOtherModel ? await unknownPrices([model], settingsOf(parent.state), app) : [];
+      const priceNotices = hasOtherModel ? await unknownPriceNotices([model], settingsOf(parent.state), app) : [];
       return [...firstEvents(state), ...priceNotices.map(notice)];
     },
   };

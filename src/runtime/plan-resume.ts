@@ -2,19 +2,19 @@
 import { refuseChild } from '../core/children.ts';
 import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { withProfileModule } from '../extensions/installed.ts';
-import { secretsOf } from '../features/mcp/config.ts';
+import { addProfileModule } from '../extensions/installed.ts';
+import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { hasUnreadMessage, undeliveredEvents } from '../features/steering/contract.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { createReducers, loadState } from '../loop/recorder.ts';
-import { settingsInCopy } from '../settings/origins.ts';
-import { flagOf, type RunSettings, resolveSettings, schemaOf, settingsOf } from '../settings/settings.ts';
+import { adaptSettingsToCopy } from '../settings/origins.ts';
+import { createSettingsSchema, flagOf, type RunSettings, resolveSettings, settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import type { AppContext, LaunchOptions, ResumePlan, Runner } from './contracts.ts';
 import { openFeatures } from './features.ts';
-import { carriedOver } from './models.ts';
+import { settingsForNextModel } from './models.ts';
 import { closingOnError } from './opening.ts';
 import { checkUserText, loadExtensionsFor, settingsToRecord } from './plan.ts';
 import { checkRuleNames } from './rule-names.ts';
@@ -34,7 +34,7 @@ export async function leaseForResume(
   refuseChild(header, 'resumed');
   if (message !== undefined) checkUserText('message', message);
   const installed = await loadExtensionsFor(header.origin ?? header.folder, options);
-  const extensions = await withProfileModule(app, installed, await readFirstSettings(app, header));
+  const extensions = await addProfileModule(app, installed, await readFirstSettings(app, header));
   const features = openFeatures(app.builtins, extensions, options);
   const writer = await app.journal.lease(header, options.session?.id);
   const state = await closingOnError(writer, () => loadState(writer, createReducers(features)));
@@ -57,7 +57,11 @@ export async function planResume(
   if (state.ending?.outcome === 'done' && !hasNews && state.readsMessages) return undefined;
 
   if (runner.isLocal) requireFolder(leased);
-  app.masker.learn(runner.isLocal ? state.folder : app.folder, extensions.servers.flatMap(secretsOf), header.createdAt);
+  app.masker.learn(
+    runner.isLocal ? state.folder : app.folder,
+    extensions.servers.flatMap(mcpServerSecrets),
+    header.createdAt,
+  );
   const tooLate = FIXED_AT_START.find((name) => JSON.stringify(given[name]) !== JSON.stringify(recorded[name]));
   if (tooLate) throw new UsageError(`${flagOf(tooLate)} can only be chosen when a run starts.`);
   const settings = settingsToRecord(given, options);
@@ -75,10 +79,10 @@ export async function planResume(
 
 /** The recorded settings, with the caller's on top. */
 function changedSettings({ header, features, state }: LeasedRun, options: LaunchOptions): RunSettings {
-  const schema = schemaOf(features);
+  const schema = createSettingsSchema(features);
   const { model } = resolveSettings(schema, options.settings, state.settings);
-  const settings = resolveSettings(schema, options.settings, carriedOver(settingsOf(state), model));
-  return settingsInCopy(options.app, header, settings);
+  const settings = resolveSettings(schema, options.settings, settingsForNextModel(settingsOf(state), model));
+  return adaptSettingsToCopy(options.app, header, settings);
 }
 
 function requireFolder({ state }: LeasedRun): void {

@@ -1,22 +1,22 @@
 // Deciding a new run: its settings from every layer, its extensions and features, and its model. Nothing is recorded here.
 
 import { randomBytes } from 'node:crypto';
-import { MASK } from '../core/secrets/masker.ts';
+import { MASK_PATTERN } from '../core/secrets/masker.ts';
 import { AGENT_DRIVER } from '../core/state.ts';
-import { type Extensions, loadExtensions, withProfileModule } from '../extensions/installed.ts';
-import { secretsOf } from '../features/mcp/config.ts';
-import { anchored } from '../models/local/files.ts';
+import { addProfileModule, type Extensions, loadExtensions } from '../extensions/installed.ts';
+import { mcpServerSecrets } from '../features/mcp/config.ts';
+import { resolveLocalModelId } from '../models/local/download.ts';
 import { modelFromKeys } from '../models/providers.ts';
 import { flagOf, type RunSettings } from '../settings/settings.ts';
-import { settingsAt } from '../settings/trust.ts';
-import { tune } from '../settings/tuning.ts';
-import { unknownToolIn } from '../tuning/profile.ts';
+import { loadSettings } from '../settings/trust.ts';
+import { applyTuning } from '../settings/tuning.ts';
+import { findUnknownTool } from '../tuning/profile.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
-import { size } from '../util/text.ts';
+import { formatBytes } from '../util/text.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
-import { notesFor } from './models.ts';
+import { defaultNoteStyle } from './models.ts';
 import { checkRuleNames } from './rule-names.ts';
 
 export const MAX_TASK_CHARS = 4e6;
@@ -30,20 +30,20 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
 
   const installed = await loadExtensionsFor(app.folder, options);
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
-  const { layers, warning } = await settingsAt(app, schema, options.settings, options.trust);
+  const { layers, warning } = await loadSettings(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
-  const tuned = await tune(app, schema, layers, input ? {} : { task, isProfileNamed });
+  const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
-  given.notes = notesFor(given);
+  given.notes = defaultNoteStyle(given);
 
-  const extensions = await withProfileModule(app, installed, given);
+  const extensions = await addProfileModule(app, installed, given);
   const features = openFeatures(app.builtins, extensions, options);
   const tools = toolsOf(features).map(({ name }) => name);
-  const unknown = unknownToolIn(given, tools);
+  const unknown = findUnknownTool(given, tools);
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
   const ruleNotices = checkRuleNames(given, features, extensions);
 
-  app.masker.learn(app.folder, extensions.servers.flatMap(secretsOf));
+  app.masker.learn(app.folder, extensions.servers.flatMap(mcpServerSecrets));
   const picked = given.model || options.model ? undefined : modelFromKeys(app.env);
   const settings = settingsToRecord(given, options);
   const notices = [
@@ -65,10 +65,10 @@ export async function loadExtensionsFor(folder: string, options: LaunchOptions):
 
 /** Fills in the model, and refuses a setting that holds a secret. */
 export function settingsToRecord(given: RunSettings, { app, model: callers }: LaunchOptions): RunPlan['settings'] {
-  const model = callers?.id ?? anchored(given.model ?? modelFromKeys(app.env).id, app.folder);
+  const model = callers?.id ?? resolveLocalModelId(given.model ?? modelFromKeys(app.env).id, app.folder);
   const settings = { ...given, model };
   for (const [name, value] of Object.entries(settings)) {
-    if (!MASK.test(app.masker.evident(JSON.stringify(value ?? '')))) continue;
+    if (!MASK_PATTERN.test(app.masker.evident(JSON.stringify(value ?? '')))) continue;
     throw new UsageError(
       `${flagOf(name)} holds a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,
     );
@@ -79,5 +79,7 @@ export function settingsToRecord(given: RunSettings, { app, model: callers }: La
 export function checkUserText(what: 'task' | 'message', text: string): void {
   if (typeof text !== 'string' || !text.trim()) throw new UsageError(`The ${what} is empty. Say what is to be done.`);
   if (text.length > MAX_TASK_CHARS)
-    throw new UsageError(`The ${what} is longer than ${size(MAX_TASK_CHARS)}. Put the bulk in a file, and name that.`);
+    throw new UsageError(
+      `The ${what} is longer than ${formatBytes(MAX_TASK_CHARS)}. Put the bulk in a file, and name that.`,
+    );
 }

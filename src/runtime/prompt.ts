@@ -1,7 +1,7 @@
 // Building the system prompt from the features' sections.
 import type { Feature } from '../core/feature.ts';
 import type { RunSettings } from '../settings/settings.ts';
-import { OPTIONAL } from '../tuning/presets.ts';
+import { OPTIONAL_PARTS } from '../tuning/presets.ts';
 
 /**
  * The setting `prompts` replaces a section by its feature's name, and adds sections of other names. The section of a
@@ -9,7 +9,9 @@ import { OPTIONAL } from '../tuning/presets.ts';
  */
 export function buildSystemPrompt(features: readonly Feature[], { prompts = {} }: RunSettings): string {
   const sections = promptSections(features);
-  const added = Object.keys(prompts).filter((name) => !(name in sections) && !OPTIONAL.some((each) => each === name));
+  const added = Object.keys(prompts).filter(
+    (name) => !(name in sections) && !OPTIONAL_PARTS.some((each) => each === name),
+  );
   return [...Object.keys(sections), ...added]
     .map((name) => prompts[name] ?? sections[name])
     .filter(Boolean)

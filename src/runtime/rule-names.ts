@@ -1,16 +1,16 @@
 // Finds the `deny` and `ask` rules that name no tool of the run, and so would guard nothing.
 import { distance } from 'fastest-levenshtein';
 import type { Feature } from '../core/feature.ts';
-import { fits, rulesOf } from '../core/rules.ts';
-import { namesTool, serverIn } from '../core/tool-rules.ts';
+import { matchesWildcard, parseRules } from '../core/rules.ts';
+import { mcpServerOf, namesTool } from '../core/tool-rules.ts';
 import type { Extensions } from '../extensions/installed.ts';
-import { prefixesOf } from '../features/mcp/names.ts';
+import { serverPrefixes } from '../features/mcp/names.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { toolsOf } from './features.ts';
 
-const MAX_SLIP = 2;
+const MAX_TYPO_DISTANCE = 2;
 
 /**
  * Throws for such a rule, or returns a notice for it. The user's settings may name an MCP server that only other projects
@@ -24,24 +24,24 @@ export function checkRuleNames(
 ): string[] {
   // A tool without `run` only relays calls to other tools. Rules see the relayed call, never the relay.
   const tools = [...toolsOf(features).filter((tool) => 'run' in tool), ...scriptTools].map(({ name }) => name);
-  const serverNames = prefixesOf(servers.map(({ name }) => name)).map((prefix) => serverIn(prefix) ?? '');
+  const serverNames = serverPrefixes(servers.map(({ name }) => name)).map((prefix) => mcpServerOf(prefix) ?? '');
 
   /** A server's tools are not known until it has started, so only the server's name can be checked. */
   function mayMatchServerTool(pattern: string): boolean {
-    const server = serverIn(pattern);
-    if (server) return serverNames.some((name) => fits(name, server));
+    const server = mcpServerOf(pattern);
+    if (server) return serverNames.some((name) => matchesWildcard(name, server));
     return servers.length > 0 && /^(?:mcp_?)?\*/i.test(pattern);
   }
 
   const notices: string[] = [];
   for (const list of ['deny', 'ask'] as const) {
-    const newRules = rulesOf(settings[list]?.filter((text) => !recorded[list]?.includes(text)));
+    const newRules = parseRules(settings[list]?.filter((text) => !recorded[list]?.includes(text)));
     for (const { kind, pattern, text } of newRules) {
       if (kind !== 'tool' || tools.some((tool) => namesTool(pattern, tool)) || mayMatchServerTool(pattern)) continue;
       const problem = `The rule "${text}" in ${list} matches no tool.`;
-      const server = serverIn(pattern);
+      const server = mcpServerOf(pattern);
       const written = server ?? pattern.toLowerCase().replace(/^mcp_|_+.*|\*/g, '');
-      const meant = serverNames.find((name) => distance(name, written) <= MAX_SLIP);
+      const meant = serverNames.find((name) => distance(name, written) <= MAX_TYPO_DISTANCE);
       if (meant) throw new UsageError(`${problem} The tools of the server ${meant} are named mcp__${meant}__NAME.`);
       if (!server)
         throw new UsageError(

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import type { NewEvent } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { namesIn } from '../formats/user-files.ts';
+import { listNames } from '../formats/user-files.ts';
 import { withAbortGrace } from '../loop/abort.ts';
 import { type RunSettings, settingsOf } from '../settings/settings.ts';
 import { removeFolder } from '../workspace/files/folders.ts';
@@ -53,7 +53,7 @@ export function createSession({ isKeptOpen = true } = {}): Session {
     writer.keepScratch?.(undefined);
     if (earlier && !kept) {
       await release(earlier, earlier.sandbox.close);
-      for (const name of namesIn(writer.scratch)) removeFolder(join(writer.scratch, name));
+      for (const name of listNames(writer.scratch)) removeFolder(join(writer.scratch, name));
     }
 
     const owner = parentLink?.owner ?? localProcessOwner(header.id, writer);

@@ -10,10 +10,10 @@ import type { StoredInboxMessage } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { Stopped } from '../loop/turn.ts';
 
-const SHORTEST_HOLD_MS = 250;
+const MIN_HOLD_MS = 250;
 /** If a provider asks for a longer wait, only the runs that it refuses wait the rest. */
-const LONGEST_HOLD_MS = 60_000;
-const MOST_REQUESTS = 256;
+const MAX_HOLD_MS = 60_000;
+const MAX_PARALLEL_REQUESTS = 256;
 
 /** The totals of a run and all below it. */
 export interface Budget {
@@ -21,7 +21,7 @@ export interface Budget {
   note(run: string, event: RunEvent): void;
   cost(): Promise<number>;
   /** A claim lasts until the run's next step is over. Claiming again before that changes nothing. */
-  claimStep(run: string, most: number): Promise<boolean>;
+  claimStep(run: string, maxSteps: number): Promise<boolean>;
 }
 
 export interface TreeCoordinator extends Budget {
@@ -51,9 +51,9 @@ export function createBudget({ steps, cost = 0 }: Spend): Budget {
   const claims = new Set<string>();
   return {
     cost: async () => cost,
-    async claimStep(run, most) {
+    async claimStep(run, maxSteps) {
       claims.delete(run);
-      return steps + claims.size < most && Boolean(claims.add(run));
+      return steps + claims.size < maxSteps && Boolean(claims.add(run));
     },
     note(run, event) {
       const charge = chargeOf(event);
@@ -64,7 +64,7 @@ export function createBudget({ steps, cost = 0 }: Spend): Budget {
   };
 }
 
-export function haltable(): Pick<TreeCoordinator, 'halting' | 'halt'> {
+export function createHaltSignal(): Pick<TreeCoordinator, 'halting' | 'halt'> {
   const halter = new AbortController();
   setMaxListeners(0, halter.signal);
   return { halting: halter.signal, halt: (ending) => halter.abort(new Stopped(ending)) };
@@ -75,11 +75,11 @@ export function createTreeCoordinator(purse: Budget, directions: TreeCoordinator
   const models = new Map<string, Model>();
   return {
     ...purse,
-    ...haltable(),
+    ...createHaltSignal(),
     directions,
     budgetScope: async () => undefined,
     oneAtATime: pLimit(1),
-    staggered: (start) => starts(() => turnsOfTheLoop().then(start)),
+    staggered: (start) => starts(() => yieldToEventLoop().then(start)),
     paced(model) {
       models.set(model.id, models.get(model.id) ?? paced(model));
       return models.get(model.id) as Model;
@@ -104,14 +104,14 @@ export const directionsIn = (letters: StoredInboxMessage[]): string[] =>
   letters.flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : []));
 
 /** Yields to the event loop often enough for a pending request to connect and be written. */
-async function turnsOfTheLoop(): Promise<void> {
+async function yieldToEventLoop(): Promise<void> {
   for (let turn = 0; turn < 6; turn++) await setImmediate();
 }
 
 /** When the provider pushes back, every run holds its requests, and then half as many go at once. Each success allows more again. */
 function paced(model: Model): Model {
-  const limit = pLimit(MOST_REQUESTS);
-  let [room, heldUntil] = [MOST_REQUESTS, 0];
+  const limit = pLimit(MAX_PARALLEL_REQUESTS);
+  let [room, heldUntil] = [MAX_PARALLEL_REQUESTS, 0];
   return {
     ...model,
     ask: (request) =>
@@ -124,9 +124,9 @@ function paced(model: Model): Model {
         if ('failure' in result && result.failure.kind === 'transient') {
           // Requests that were on their way together are refused together, and count as one refusal.
           if (began >= heldUntil) room = Math.max(1, limit.activeCount / 2);
-          const hold = Math.min(result.failure.retryAfterMs ?? 0, LONGEST_HOLD_MS);
-          heldUntil = Math.max(heldUntil, performance.now() + Math.max(hold, SHORTEST_HOLD_MS));
-        } else room = Math.min(room + 1 / room, MOST_REQUESTS);
+          const hold = Math.min(result.failure.retryAfterMs ?? 0, MAX_HOLD_MS);
+          heldUntil = Math.max(heldUntil, performance.now() + Math.max(hold, MIN_HOLD_MS));
+        } else room = Math.min(room + 1 / room, MAX_PARALLEL_REQUESTS);
         limit.concurrency = Math.floor(room);
         return result;
       }),

@@ -12,7 +12,7 @@ import { runHooks } from '../loop/hooks.ts';
 import { runLoop } from '../loop/loop.ts';
 import { createReducers } from '../loop/recorder.ts';
 import { Stopped, type Turn } from '../loop/turn.ts';
-import { projectAt } from '../settings/project.ts';
+import { openProjectStore } from '../settings/project.ts';
 import { type RunSettings, settingsOf } from '../settings/settings.ts';
 import { formatDuration } from '../util/duration.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
@@ -79,7 +79,7 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
   setMaxListeners(0, stopper.signal);
   const user = parentLink?.user ?? {
     confirm: (request, signal) => tree.oneAtATime(async () => options.confirm?.(request, signal)),
-    project: projectAt(app.home, header.origin ?? header.folder),
+    project: openProjectStore(app.home, header.origin ?? header.folder),
     http: lazyFetch(app.env),
   };
   const parent = { header, state, options, tree, user, sandbox: sandbox.forChildren };

@@ -1,7 +1,7 @@
 // Loads the settings that are configured outside the command line: in the user's file, the project's file and the environment.
 import type * as z from 'zod';
 import type { Env } from '../models/providers.ts';
-import { configOf } from './folders.ts';
+import { configDirectory } from './folders.ts';
 import type { SettingValue } from './settings.ts';
 import { readSettingsFile } from './settings-file.ts';
 
@@ -16,5 +16,5 @@ export async function loadConfigLayers(
     const source = variableOf(name);
     return env[source] ? [{ name, value: env[source], source }] : [];
   });
-  return { user: await readSettingsFile(configOf(env)), project: await readSettingsFile(folder), variables };
+  return { user: await readSettingsFile(configDirectory(env)), project: await readSettingsFile(folder), variables };
 }

@@ -2,9 +2,9 @@
 
 import { isAbsolute, resolve } from 'node:path';
 import type { Child } from '../core/children.ts';
-import { type Rule, rulesOf } from '../core/rules.ts';
+import { type PermissionRule, parseRules } from '../core/rules.ts';
 import type { RunState } from '../core/state.ts';
-import { tunedIn } from '../tuning/profile.ts';
+import { pickProfileFields } from '../tuning/profile.ts';
 import { moveCommands } from './origins.ts';
 import { type RunSettings, settingsOf } from './settings.ts';
 
@@ -17,7 +17,7 @@ const NOT_INHERITED = {
   split: undefined,
 };
 
-export function settingsFor(
+export function deriveChildSettings(
   { settings: requested = {}, folder, terms }: Child,
   parent: Readonly<RunState>,
   home: string,
@@ -28,7 +28,7 @@ export function settingsFor(
 
   if (terms.apart) {
     const { profile, notes } = requested;
-    Object.assign(settings, tunedIn(requested), { profile, notes, sharedMemory: undefined });
+    Object.assign(settings, pickProfileFields(requested), { profile, notes, sharedMemory: undefined });
   }
   if (requested.image) {
     const { image, cpu = inherited.cpu, memory = inherited.memory } = requested;
@@ -56,7 +56,7 @@ function appendTo(settings: RunSettings, list: 'protect' | 'allowHost' | 'ask' |
 /** The inherited paths start at `parentRoot`. This makes them hold for a child that works in another directory. */
 function rebasePaths(settings: RunSettings, inherited: RunSettings, parentRoot: string, home: string): void {
   for (const list of ['deny', 'ask'] as const) {
-    const rules = rulesOf(inherited[list]).flatMap((rule) => rebaseRule(rule, parentRoot, home));
+    const rules = parseRules(inherited[list]).flatMap((rule) => rebaseRule(rule, parentRoot, home));
     if (rules.length) appendTo(settings, list, rules);
   }
   const hidingRules = rulesHidingParentFiles(inherited, parentRoot);
@@ -68,7 +68,7 @@ function rebasePaths(settings: RunSettings, inherited: RunSettings, parentRoot: 
 
 /** A child can see its parent's directory, so the files that are hidden from the parent must be hidden there too. */
 function rulesHidingParentFiles({ deny }: RunSettings, parentRoot: string): string[] {
-  return rulesOf(deny).flatMap(({ kind, pattern }) => {
+  return parseRules(deny).flatMap(({ kind, pattern }) => {
     if (kind !== 'read' || pattern.startsWith('~') || pattern.startsWith(`${parentRoot}/`)) return [];
     // A bare name matches at any depth. Any other pattern, even one that begins with /, may be meant from the root.
     const isBareName = /^(?:\.\/)?[^/]+\/?$/.test(pattern);
@@ -78,7 +78,7 @@ function rulesHidingParentFiles({ deny }: RunSettings, parentRoot: string): stri
 }
 
 /** A rule that names files of the parent's directory by their absolute path holds for the child's copies of them too. */
-function rebaseRule({ kind, pattern }: Rule, parentRoot: string, home: string): string[] {
+function rebaseRule({ kind, pattern }: PermissionRule, parentRoot: string, home: string): string[] {
   if (kind !== 'read' && kind !== 'write') return [];
   if (pattern.startsWith('../')) return [`${kind}(${resolve(parentRoot, pattern)})`];
   const path = pattern.replace(/^~(?=\/)/, home);

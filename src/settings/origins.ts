@@ -3,10 +3,16 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
-import { type Rule, rulesOf } from '../core/rules.ts';
+import { type PermissionRule, parseRules } from '../core/rules.ts';
 import type { UserContext } from '../core/user-context.ts';
-import { type Move, movePathsIn, movePathsInCommand } from '../workspace/files/moves.ts';
-import { movesOf, type Origin, type OriginContext, originsOfCopy, originsOfWorktree } from '../workspace/git/origin.ts';
+import { type PathMapping, remapPathsInCommand, remapPathsInText } from '../workspace/files/path-mapping.ts';
+import {
+  movesOf,
+  type OriginContext,
+  originsOfCopy,
+  originsOfWorktree,
+  type WorkspaceOrigin,
+} from '../workspace/git/origin.ts';
 import type { RunSettings } from './settings.ts';
 
 type RunLocation = Pick<RunHeader, 'origin' | 'folder' | 'forkOf'>;
@@ -14,7 +20,7 @@ type RunLocation = Pick<RunHeader, 'origin' | 'folder' | 'forkOf'>;
 /** The directory of a run's parent, and the directories that it is a copy of. */
 export interface ParentFolder {
   root: string;
-  origins: Origin[];
+  origins: WorkspaceOrigin[];
 }
 
 /** The data directory and the `--mount` paths are shared with the copy, not copied, even if they lie inside the checkout. */
@@ -34,15 +40,19 @@ export function originsOfRun(
   { origin, folder, forkOf }: RunLocation,
   settings: RunSettings,
   parent: ParentFolder = { root: origin ?? folder, origins: [] },
-): Origin[] {
+): WorkspaceOrigin[] {
   if (forkOf) return forkOf.flatMap((old) => originsOfCopy(old, folder, originContextOf(app, folder, settings)));
   if (parent.root === folder) return parent.origins;
   return originsOfWorktree(parent, folder, originContextOf(app, folder, settings));
 }
 
 /** Rewrites the `verify` and `setup` commands, so that paths into the original directory lead into its copy. */
-export function moveCommands({ verify, setup }: RunSettings, moves: Move[], home?: string): Partial<RunSettings> {
-  const move = (command: string): string => movePathsInCommand(command, moves, home);
+export function moveCommands(
+  { verify, setup }: RunSettings,
+  moves: PathMapping[],
+  home?: string,
+): Partial<RunSettings> {
+  const move = (command: string): string => remapPathsInCommand(command, moves, home);
   // In `setup`, only the paths of programs move. It may copy a file from the original on purpose, but an installer that
   // is run from the original's bin/ directory would install into the original.
   const moveProgram = (program: string, offset: number, command: string): string => {
@@ -56,7 +66,7 @@ export function moveCommands({ verify, setup }: RunSettings, moves: Move[], home
 }
 
 /** A check that names the original directory runs on the copy, and a rule that names a file there holds for its copy too. */
-export function settingsInCopy(app: UserContext, location: RunLocation, settings: RunSettings): RunSettings {
+export function adaptSettingsToCopy(app: UserContext, location: RunLocation, settings: RunSettings): RunSettings {
   if (!settings.worktree && !location.forkOf) return settings;
   const moves = movesOf(originsOfRun(app, location, settings));
   if (!moves.length) return settings;
@@ -69,14 +79,19 @@ export function settingsInCopy(app: UserContext, location: RunLocation, settings
     moved.mount = settings.mount.map((path) => (path.startsWith('../') ? resolve(origin, path) : path));
   for (const list of ['deny', 'ask'] as const) {
     if (!settings[list]) continue;
-    const rules = rulesOf(settings[list]).flatMap((rule) => extendRuleToCopy(rule, moves, origin, HOME));
+    const rules = parseRules(settings[list]).flatMap((rule) => extendRuleToCopy(rule, moves, origin, HOME));
     moved[list] = [...new Set(rules)];
   }
   return moved;
 }
 
 /** Returns the rule as it was written, followed by the further rules that make it hold in the copy. */
-function extendRuleToCopy({ text, kind, pattern }: Rule, moves: Move[], origin?: string, home = '~'): string[] {
+function extendRuleToCopy(
+  { text, kind, pattern }: PermissionRule,
+  moves: PathMapping[],
+  origin?: string,
+  home = '~',
+): string[] {
   const rules = [text];
   const isPathRule = kind === 'read' || kind === 'write';
   let expanded = text;
@@ -86,7 +101,7 @@ function extendRuleToCopy({ text, kind, pattern }: Rule, moves: Move[], origin?:
   } else if (isPathRule) {
     expanded = `${kind}(${pattern.replace(/^~(?=\/)/, () => home)})`;
   }
-  const inCopy = movePathsIn(expanded, moves);
+  const inCopy = remapPathsInText(expanded, moves);
   if (inCopy !== expanded) rules.push(inCopy);
   return rules;
 }

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { madeTool, type ScriptTool } from '../features/script-tools/index.ts';
-import { readText, writeWhole } from '../formats/user-files.ts';
+import { type ScriptTool, scriptToolSchema } from '../features/script-tools/index.ts';
+import { readText, writeFileAtomic } from '../formats/user-files.ts';
 import { UsageError } from '../util/errors.ts';
 import { parseJson } from '../util/json.ts';
 
@@ -15,7 +15,7 @@ const projectFile = z.looseObject({
   trusted: z.string().optional(),
   trustedServers: z.string().optional(),
   trustedRoles: z.string().optional(),
-  tools: z.array(madeTool).default([]),
+  tools: z.array(scriptToolSchema).default([]),
 });
 type ProjectFile = z.infer<typeof projectFile>;
 
@@ -36,7 +36,7 @@ export interface ProjectStore {
 
 const digestOf = (content: unknown): string => createHash('sha256').update(JSON.stringify(content)).digest('hex');
 
-export function projectAt(home: string, folder: string): ProjectStore {
+export function openProjectStore(home: string, folder: string): ProjectStore {
   const path = join(home, 'projects', `${createHash('sha1').update(folder).digest('hex')}.json`);
 
   function read(): ProjectFile {
@@ -46,7 +46,7 @@ export function projectAt(home: string, folder: string): ProjectStore {
     return data;
   }
   const write = (change: Partial<ProjectFile>): void =>
-    writeWhole(path, JSON.stringify({ ...read(), ...change }, null, 2));
+    writeFileAtomic(path, JSON.stringify({ ...read(), ...change }, null, 2));
 
   return {
     grants: () => read().grants,

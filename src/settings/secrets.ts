@@ -1,13 +1,18 @@
 // Creates a process's secret masker. It knows the secrets in Longrein's environment, and learns those in each workspace's files.
 import { resolve } from 'node:path';
-import { isPlainWord, type KnownSecret, knownSecretFinder, secretsInVariables } from '../core/secrets/known-secrets.ts';
+import {
+  createKnownSecretFinder,
+  findSecretsInVariables,
+  isPlainWord,
+  type KnownSecret,
+} from '../core/secrets/known-secrets.ts';
 import { findSecrets, type Masker, maskSpans, type WorkspaceSecrets } from '../core/secrets/masker.ts';
-import { secretsInFile } from '../core/secrets/settings-files.ts';
+import { findSecretsInFile } from '../core/secrets/settings-files.ts';
 import { mergeSpans, type SecretSpan } from '../core/secrets/span.ts';
 import { looksRandom } from '../core/secrets/values.ts';
 import type { Env } from '../models/providers.ts';
-import { type SettingsScan, settingsScan } from '../workspace/files/settings-scan.ts';
-import { wordsNotUsedIn } from '../workspace/files/word-search.ts';
+import { createSettingsScan, type SettingsScan } from '../workspace/files/settings-scan.ts';
+import { findUnusedWords } from '../workspace/files/word-search.ts';
 
 const MAX_SECRETS_PER_FILE = 2000;
 const MIN_WORD_CHARS = 6;
@@ -22,7 +27,7 @@ export interface LearningMasker extends Masker, WorkspaceSecrets {
   scan(folder: string, paths?: string[]): void;
 }
 
-export function maskerFor(env: Env): LearningMasker {
+export function createMasker(env: Env): LearningMasker {
   // Secrets are never forgotten, even if the file that held one is changed or deleted.
   const secrets = new Map<string, KnownSecret & { mayBeFromModel: boolean }>();
   const scans = new Map<string, SettingsScan>();
@@ -49,8 +54,8 @@ export function maskerFor(env: Env): LearningMasker {
   function openScan(folder: string): SettingsScan {
     const files =
       scans.get(folder) ??
-      settingsScan(folder, ({ path, text, changedAt }) =>
-        add(secretsInFile(path, text).slice(0, MAX_SECRETS_PER_FILE), changedAt >= runStartedAt),
+      createSettingsScan(folder, ({ path, text, changedAt }) =>
+        add(findSecretsInFile(path, text).slice(0, MAX_SECRETS_PER_FILE), changedAt >= runStartedAt),
       );
     scans.delete(folder);
     scans.set(folder, files);
@@ -68,7 +73,7 @@ export function maskerFor(env: Env): LearningMasker {
   }
 
   async function markUnusedWords(folder: string, words: KnownSecret[]): Promise<void> {
-    const unused = await wordsNotUsedIn(
+    const unused = await findUnusedWords(
       folder,
       words.map(({ value }) => value),
     );
@@ -83,13 +88,13 @@ export function maskerFor(env: Env): LearningMasker {
   }
 
   function find(text: string): SecretSpan[] {
-    finders.all ??= knownSecretFinder([...secrets.values()]);
+    finders.all ??= createKnownSecretFinder([...secrets.values()]);
     return findSecrets(text, finders.all);
   }
 
   /** Skips simple passwords, which a model may write by chance, and secrets in files that the model may have written. */
   function findUnguessable(text: string): SecretSpan[] {
-    finders.unguessable ??= knownSecretFinder(
+    finders.unguessable ??= createKnownSecretFinder(
       [...secrets.values()].filter(
         ({ value, mayBeFromModel }) =>
           !mayBeFromModel && value.length >= 12 && (looksRandom(value) || value.length >= 20),
@@ -98,7 +103,7 @@ export function maskerFor(env: Env): LearningMasker {
     return mergeSpans(finders.unguessable(text).filter(({ isWeak }) => !isWeak));
   }
 
-  add(secretsInVariables(Object.entries(env)));
+  add(findSecretsInVariables(Object.entries(env)));
   return {
     find,
     scan,

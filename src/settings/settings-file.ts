@@ -1,7 +1,7 @@
 // Reads a longrein.yaml. Every error names the file and the line.
 import { join } from 'node:path';
-import { namesIn } from '../formats/user-files.ts';
-import { readYamlValue } from '../formats/yaml-file.ts';
+import { listNames } from '../formats/user-files.ts';
+import { readYamlFile } from '../formats/yaml-file.ts';
 import { UsageError } from '../util/errors.ts';
 import { isObject } from '../util/json.ts';
 import { clip, normalizeKey } from '../util/text.ts';
@@ -11,10 +11,10 @@ const MAX_FILE_BYTES = 100_000;
 const MAX_SETTINGS = 500;
 
 export async function readSettingsFile(folder: string): Promise<SettingValue[]> {
-  const names = namesIn(folder).filter((name) => /^longrein\.ya?ml$/i.test(name));
+  const names = listNames(folder).filter((name) => /^longrein\.ya?ml$/i.test(name));
   if (names.length > 1) throw new UsageError(`${folder} has both ${names.join(' and ')}. Keep one.`);
   if (!names[0]) return [];
-  const { value: content, at } = await readYamlValue(join(folder, names[0]), MAX_FILE_BYTES);
+  const { value: content, at } = await readYamlFile(join(folder, names[0]), MAX_FILE_BYTES);
   if (content !== null && !isObject(content))
     throw new UsageError(`${at([])}: expected lines such as "maxSteps: 200".`);
 

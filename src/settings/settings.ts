@@ -7,7 +7,7 @@ import type { settings as compactionSettings } from '../features/compaction/stat
 import { PRESETS } from '../tuning/presets.ts';
 import { tuningSettings } from '../tuning/profile.ts';
 import { coerce } from '../util/coerce.ts';
-import { duration } from '../util/duration.ts';
+import { durationSchema } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import type { Json, JsonObject } from '../util/json.ts';
@@ -43,7 +43,9 @@ const runtimeSettings = {
     placeholder: 'STYLE',
     description: "how the harness's notes are marked; by default plain for a model on this machine",
   }),
-  stallTimeout: duration.default('5m').meta({ placeholder: 'TIME', description: 'how long a reply may be silent' }),
+  stallTimeout: durationSchema
+    .default('5m')
+    .meta({ placeholder: 'TIME', description: 'how long a reply may be silent' }),
   profile: z
     .string()
     .trim()
@@ -91,7 +93,7 @@ export interface SettingValue {
 /** A run's recorded settings. They were checked against the schema before they were recorded. */
 export const settingsOf = ({ settings }: { settings: JsonObject }): RunSettings => settings as RunSettings;
 
-export const schemaOf = (features: readonly Feature[]): z.ZodObject =>
+export const createSettingsSchema = (features: readonly Feature[]): z.ZodObject =>
   z.strictObject(Object.assign({}, runtimeSettings, ...features.map(({ settings }) => settings)));
 
 export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;

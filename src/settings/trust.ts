@@ -5,7 +5,7 @@ import type * as z from 'zod';
 import type { UserContext } from '../core/user-context.ts';
 import { normalizeKey } from '../util/text.ts';
 import { loadConfigLayers } from './config-layers.ts';
-import { projectAt } from './project.ts';
+import { openProjectStore } from './project.ts';
 import { type RunSettings, resolveSettings, type SettingValue } from './settings.ts';
 import { appliesWithoutTrust } from './untrusted-settings.ts';
 
@@ -17,7 +17,7 @@ export interface LoadedSettings {
 }
 
 /** `overrides` outrank the files and the environment. With `trust`, the project's file is recorded as trusted. */
-export async function settingsAt(
+export async function loadSettings(
   { folder, env, home }: UserContext,
   schema: z.ZodObject,
   overrides: SettingValue[],
@@ -36,9 +36,9 @@ export async function settingsAt(
   }
   const risky = project.filter((each) => !isHarmless(each));
   const content = risky.map(({ name, value }) => [normalizeKey(name), value]).sort();
-  if (trust && risky.length) projectAt(home, folder).trust('trusted', content);
+  if (trust && risky.length) openProjectStore(home, folder).trust('trusted', content);
 
-  const isTrusted = !risky.length || projectAt(home, folder).trusts('trusted', content);
+  const isTrusted = !risky.length || openProjectStore(home, folder).trusts('trusted', content);
   const layers = [...user, ...(isTrusted ? project : project.filter(isHarmless)), ...variables, ...overrides];
   const settings = resolveSettings(schema, layers);
   if (isTrusted) return { settings, layers, warning: undefined };

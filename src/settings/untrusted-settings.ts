@@ -2,8 +2,8 @@
 //
 // A setting that has no rule here needs trust, so a new setting is safe by default.
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
-import { bytesOf } from '../util/bytes.ts';
-import { milliseconds } from '../util/duration.ts';
+import { parseByteSize } from '../util/bytes.ts';
+import { parseDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
 import type { RunSettings } from './settings.ts';
 
@@ -33,7 +33,7 @@ const RULES = new Map<string, TrustRule>([
   ...ruleForEach('contextWindow maxOutputTokens team strategy', ifUnset),
   ...ruleForEach('planFirst review fresh', onlySwitchesOn),
   ...ruleForEach('maxSteps cpu processes helpers helperDepth', atMost(Number)),
-  ...ruleForEach('maxTime timeout cpuTime stallTimeout retryTime verifyTimeout', atMost(milliseconds)),
+  ...ruleForEach('maxTime timeout cpuTime stallTimeout retryTime verifyTimeout', atMost(parseDuration)),
   ['maxCost', atMost(Number, DEFAULT_MAX_COST)],
   ['concurrency', atMost(Number, 1)],
   ['memory', onlyLowersMemory],
@@ -45,7 +45,7 @@ const RULES = new Map<string, TrustRule>([
 /** A container has a memory limit even without the setting, so any value from the project might raise that limit. */
 function onlyLowersMemory(projectValue: Json, userValue: Json | undefined, userSettings: RunSettings): boolean {
   const limitIfUnset = userSettings.sandbox === 'docker' ? 0 : Infinity;
-  return atMost(bytesOf, limitIfUnset)(projectValue, userValue, userSettings);
+  return atMost(parseByteSize, limitIfUnset)(projectValue, userValue, userSettings);
 }
 
 /** The project's `disable` list replaces the user's and that of the user's profile, so it must not drop any of theirs. */

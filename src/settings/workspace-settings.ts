@@ -1,7 +1,7 @@
 // The settings of the sandbox and of snapshots.
 import * as z from 'zod';
-import { byteSize } from '../util/bytes.ts';
-import { duration } from '../util/duration.ts';
+import { byteSizeSchema } from '../util/bytes.ts';
+import { durationSchema } from '../util/duration.ts';
 import { HOST_GROUPS } from '../workspace/sandbox/hosts.ts';
 
 /** A list whose values from all layers are combined. */
@@ -42,8 +42,8 @@ export const workspaceSettings = {
     .positive()
     .optional()
     .meta({ placeholder: 'N', description: 'the processors that commands may use (default: all)' }),
-  cpuTime: duration.default('4h').meta({ placeholder: 'TIME', description: 'the processor time of one process' }),
-  memory: byteSize.optional().meta({
+  cpuTime: durationSchema.default('4h').meta({ placeholder: 'TIME', description: 'the processor time of one process' }),
+  memory: byteSizeSchema.optional().meta({
     placeholder: 'SIZE',
     description:
       "the memory of one process, or of the container (default: no limit; for a container, 3/4 of the machine's)",
@@ -53,11 +53,11 @@ export const workspaceSettings = {
     .min(16)
     .default(4096)
     .meta({ placeholder: 'N', description: 'the processes and threads in the sandbox' }),
-  timeout: duration.optional().meta({ placeholder: 'TIME', description: 'the longest that any command may run' }),
-  snapshotFileSize: byteSize
+  timeout: durationSchema.optional().meta({ placeholder: 'TIME', description: 'the longest that any command may run' }),
+  snapshotFileSize: byteSizeSchema
     .default('10MB')
     .meta({ placeholder: 'SIZE', description: 'the largest file that undo covers' }),
-  snapshotQuota: byteSize
+  snapshotQuota: byteSizeSchema
     .default('1GB')
     .meta({ placeholder: 'SIZE', description: "the most that one run's snapshots store" }),
 };

@@ -2,7 +2,7 @@
 
 import type { LaunchOptions, RunHandle } from '../runtime/contracts.ts';
 import { settingsOf } from '../settings/settings.ts';
-import { type Report, reportOf } from '../views/report.ts';
+import { buildReport, type Report } from '../views/report.ts';
 import { notify } from './notify.ts';
 import { createTracer } from './traces.ts';
 
@@ -16,7 +16,7 @@ export async function withTelemetry(
   launch: Launch,
   options: LaunchOptions,
   warn: (text: string) => void,
-): Promise<RunHandle & { told: Promise<unknown> }> {
+): Promise<RunHandle & { flushed: Promise<unknown> }> {
   const { app, listener, confirm } = options;
   const tracer = createTracer(app, warn);
   let sendNotification: ((overrides?: Partial<Report>) => Promise<void>) | undefined;
@@ -28,7 +28,7 @@ export async function withTelemetry(
       if (options.runner?.isLocal === false) return listener?.(event, state, features);
       tracer?.onEvent(event, state);
       sendNotification ??= async (overrides) => {
-        const report = { ...reportOf(state, features), ...overrides };
+        const report = { ...buildReport(state, features), ...overrides };
         const shouldNotify =
           report.outcome !== 'interrupted' && !state.terms && !TRANSIENT_CAUSES.includes(report.cause);
         if (!shouldNotify) return;
@@ -49,6 +49,6 @@ export async function withTelemetry(
   });
   return {
     ...run,
-    told: run.finished.then(() => Promise.all([sendNotification?.(), tracer?.close()])).catch(() => {}),
+    flushed: run.finished.then(() => Promise.all([sendNotification?.(), tracer?.close()])).catch(() => {}),
   };
 }

@@ -2,7 +2,7 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { withoutKeys } from '../models/providers.ts';
+import { withoutApiKeys } from '../models/providers.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { lazyFetch } from '../runtime/models.ts';
 import type { RunSettings } from '../settings/settings.ts';
@@ -11,7 +11,7 @@ import { findProgram } from '../util/paths.ts';
 import { oneLine } from '../util/text.ts';
 import type { Report } from '../views/report.ts';
 import { jsonLine, printable } from '../views/terminal.ts';
-import { send } from '../workspace/process/process-tree.ts';
+import { sendSignal } from '../workspace/process/process-tree.ts';
 import { withTrustedPath } from '../workspace/process/project-environment.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -33,7 +33,7 @@ export async function notify(
   const signal = AbortSignal.timeout(TIMEOUT_MS);
 
   async function runCommand(command: string): Promise<void> {
-    const inherited = withoutKeys(app.env);
+    const inherited = withoutApiKeys(app.env);
     const env = {
       ...inherited,
       RUN_ID: id,
@@ -49,7 +49,7 @@ export async function notify(
     });
     child.stdin.on('error', () => {}).end(`${body}\n`);
     const [code] = await once(child, 'exit', { signal }).catch((error) => {
-      if (child.pid) send(-child.pid, 'SIGKILL');
+      if (child.pid) sendSignal(-child.pid, 'SIGKILL');
       throw signal.reason ?? error;
     });
     if (code !== 0) throw new Error(`exit ${code}`);

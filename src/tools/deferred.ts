@@ -2,15 +2,15 @@
 // list.
 
 import * as z from 'zod';
-import { findTool, LONGEST_SCHEMA } from '../core/calls.ts';
+import { findTool, MAX_SCHEMA_CHARS } from '../core/calls.ts';
 import { defineFeature } from '../core/feature.ts';
-import { SHOWN_BYTES } from '../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../core/journal.ts';
 import { mayUse } from '../core/roles.ts';
 import { servicesOf } from '../core/services.ts';
 import { defineTool, isDeferred, type Relay, specOf, type Tool } from '../core/tool.ts';
-import { partsOf, wordsOf } from '../util/fts-query.ts';
-import { roomIn } from '../util/output.ts';
-import { clip, listed, normalizeKey } from '../util/text.ts';
+import { splitIdentifier, splitQuery } from '../util/fts-query.ts';
+import { outputByteLimit } from '../util/output.ts';
+import { clip, formatList, normalizeKey } from '../util/text.ts';
 
 const MAX_RESULTS = 5;
 const MAX_DESCRIPTION_CHARS = 2000;
@@ -28,7 +28,7 @@ const entryOf = (tool: Tool | Relay): SearchEntry => ({
   text: () =>
     [
       `${tool.name}: ${clip(tool.description, MAX_DESCRIPTION_CHARS)}`,
-      clip(JSON.stringify(specOf(tool).parameters), LONGEST_SCHEMA),
+      clip(JSON.stringify(specOf(tool).parameters), MAX_SCHEMA_CHARS),
       ...(tool.example ? [`Example: ${JSON.stringify(tool.example)}`] : []),
     ].join('\n'),
 });
@@ -54,14 +54,14 @@ const toolSearch = defineTool({
     ];
     const found = rankEntries(all, query);
     const listNames = (entries: SearchEntry[], limit: number): string =>
-      listed(
+      formatList(
         entries.map(({ name }) => name),
         limit,
       );
     if (!found.length)
       return [`Nothing matches. Try other words, or one of: ${listNames(all, 40)}.`, ...problems].join('\n');
 
-    let room = roomIn(run, SHOWN_BYTES);
+    let room = outputByteLimit(run, MAX_EXCERPT_BYTES);
     const shown = found.slice(0, MAX_RESULTS).filter((entry, index) => {
       room -= entry.text().length;
       return index === 0 || room > 0;
@@ -88,8 +88,8 @@ const STOP_WORDS = new Set('a an and for from in is it my of on or that the this
 
 /** The first five letters stand for a word, so that "refunding" finds "refund". */
 const stems = (text: string): string[] =>
-  (partsOf(clip(text, MAX_DESCRIPTION_CHARS)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
-    .flatMap(wordsOf)
+  (splitIdentifier(clip(text, MAX_DESCRIPTION_CHARS)).match(/\S+(?:\s+\S+){0,7}/g) ?? [])
+    .flatMap(splitQuery)
     .filter((word) => !STOP_WORDS.has(word))
     .map((word) => word.replace(/(?<=...)s$/, '').slice(0, 5));
 

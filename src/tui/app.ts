@@ -6,17 +6,17 @@ import { type Conversation, createConversation } from '../conversation/conversat
 import type { RunHeader, RunReader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
-import { isLocal } from '../models/local/files.ts';
-import { endpointOf, modelFromKeys } from '../models/providers.ts';
-import { questionOf } from '../runs/runs.ts';
+import { isLocalModel } from '../models/local/download.ts';
+import { modelFromKeys, resolveEndpoint } from '../models/providers.ts';
+import { findPendingApproval } from '../runs/runs.ts';
 import type { RunResult } from '../runs/tail.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { settingsSchema } from '../runtime/features.ts';
 import type { RunSettings } from '../settings/settings.ts';
-import { settingsAt } from '../settings/trust.ts';
+import { loadSettings } from '../settings/trust.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
-import { slashCommandIn } from '../util/slash.ts';
+import { parseSlashCommand } from '../util/slash-command.ts';
 import { normalizeKey, oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
 import { askForApproval } from './approve.ts';
@@ -39,13 +39,13 @@ export interface InteractiveOptions extends Pick<LaunchOptions, 'app' | 'setting
 }
 
 /** Runs until the user quits. Returns the state of the run that was on the screen, if there was one. */
-export async function interact({
+export async function runInteractive({
   header,
   isAttached,
   ...given
 }: InteractiveOptions): Promise<Readonly<RunState> | undefined> {
   const extensions = await loadExtensions(given.app, { trust: given.trust });
-  const { settings } = await settingsAt(
+  const { settings } = await loadSettings(
     given.app,
     settingsSchema(given.app.builtins, extensions),
     given.settings,
@@ -114,7 +114,7 @@ export async function interact({
       editor.setText([...status.queuedMessages.splice(0), editor.getText()].join('\n').trim());
     }
     if (state.ending?.cause !== 'approval') return;
-    const question = await questionOf(options.app, state);
+    const question = await findPendingApproval(options.app, state);
     if (!question) return;
     const answer = await askForApproval(screen, question);
     if (!answer) return;
@@ -145,7 +145,7 @@ export async function interact({
       const { env } = options.app;
       const isSameProvider = name?.split('/')[0] === status.model.split('/')[0];
       const baseUrl = isSameProvider ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
-      if (name && !isLocal(name)) endpointOf(name, baseUrl, env);
+      if (name && !isLocalModel(name)) resolveEndpoint(name, baseUrl, env);
       else if (name && !(await ensureLocalModel(screen, options.app, name))) return undefined;
       const choice = name ? { model: name, baseUrl, env } : await chooseModel(screen, settings, options.app);
       if (!choice) return undefined;
@@ -174,7 +174,7 @@ export async function interact({
   const addToHistory = loadInputHistory(editor, options.app);
   async function submit(text: string): Promise<void> {
     const { conversation } = ui;
-    const slash = slashCommandIn(text);
+    const slash = parseSlashCommand(text);
     const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
     if (text) addToHistory(text);
     if (command) {
@@ -243,7 +243,7 @@ function banner(folder: string, { env }: AppContext): Component {
 /** The id of the configured model, or '' if there is none or its API key is missing. */
 function usableModel({ model, baseUrl }: RunSettings, { env }: AppContext): string {
   try {
-    return endpointOf(model ?? modelFromKeys(env).id, baseUrl, env).id;
+    return resolveEndpoint(model ?? modelFromKeys(env).id, baseUrl, env).id;
   } catch {
     return '';
   }

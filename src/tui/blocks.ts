@@ -4,7 +4,7 @@ import { type Component, Markdown, truncateToWidth, visibleWidth, wrapTextWithAn
 import { structuredPatch } from 'diff';
 import type { EditPreview } from '../conversation/edits.ts';
 import type { JsonObject } from '../util/json.ts';
-import { count } from '../util/text.ts';
+import { pluralize } from '../util/text.ts';
 import { formatCall, summarizeError } from '../views/calls.ts';
 import { printable } from '../views/terminal.ts';
 import { accent, bold, dim, green, MARKDOWN_THEME, red, yellow } from './style.ts';
@@ -73,7 +73,7 @@ export const patchBlock = (text: string): Component =>
 function elideMiddle(lines: string[], maxLines: number): string[] {
   const half = Math.floor(maxLines / 2);
   return lines.length > maxLines + 1
-    ? [...lines.slice(0, half), `… ${count(lines.length - 2 * half, 'more line')}`, ...lines.slice(-half)]
+    ? [...lines.slice(0, half), `… ${pluralize(lines.length - 2 * half, 'more line')}`, ...lines.slice(-half)]
     : lines;
 }
 

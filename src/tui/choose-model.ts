@@ -3,12 +3,12 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import YAML from 'yaml';
-import { fileIn, readText, writeWhole } from '../formats/user-files.ts';
-import { download, missingFor } from '../models/local/files.ts';
+import { findFileIgnoringCase, readText, writeFileAtomic } from '../formats/user-files.ts';
+import { describeMissingDownloads, downloadLocalModel } from '../models/local/download.ts';
 import { type Env, PROVIDERS } from '../models/providers.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import { openFromSettings } from '../runtime/models.ts';
-import { configOf } from '../settings/folders.ts';
+import { openModelFromSettings } from '../runtime/models.ts';
+import { configDirectory } from '../settings/folders.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
@@ -28,9 +28,9 @@ const LOCAL_ITEM = {
   description: 'a small model on this machine; no key, slow, for easy jobs',
 };
 
-function describeProvider({ keys, selfHosted, baseUrl }: (typeof PROVIDERS)[string], env: Env): string {
+function describeProvider({ keyVariables, selfHosted, baseUrl }: (typeof PROVIDERS)[string], env: Env): string {
   if (selfHosted) return baseUrl ?? 'any server that speaks Chat Completions';
-  return keys.some((key) => env[key]) ? 'its key is set' : `needs ${keys[0]}`;
+  return keyVariables.some((key) => env[key]) ? 'its key is set' : `needs ${keyVariables[0]}`;
 }
 
 /** Returns undefined if the user cancels. */
@@ -57,9 +57,9 @@ export async function chooseModel(
     }
     const provider = PROVIDERS[name ?? ''];
     if (!provider) return undefined;
-    const { keys, selfHosted, defaultModel } = provider;
-    const [variable = ''] = keys;
-    const needsKey = !selfHosted && !keys.some((each) => given[each]);
+    const { keyVariables, selfHosted, defaultModel } = provider;
+    const [variable = ''] = keyVariables;
+    const needsKey = !selfHosted && !keyVariables.some((each) => given[each]);
     const key = needsKey ? await screen.askText(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
     if (key === undefined) continue;
     const baseUrl = provider.baseUrl
@@ -75,7 +75,11 @@ export async function chooseModel(
       env: key ? { ...given, [variable]: key } : given,
     };
     try {
-      await openFromSettings(choice.model, { ...settings, model: choice.model, baseUrl }, { env: choice.env, home });
+      await openModelFromSettings(
+        choice.model,
+        { ...settings, model: choice.model, baseUrl },
+        { env: choice.env, home },
+      );
     } catch (error) {
       screen.show(textBlock(messageOf(error), red));
       continue;
@@ -87,14 +91,14 @@ export async function chooseModel(
 
 /** Returns whether the local model is ready, after a download if the user agrees to one. */
 export async function ensureLocalModel(screen: Screen, { home, env }: AppContext, model: string): Promise<boolean> {
-  const missing = missingFor(home, model);
+  const missing = describeMissingDownloads(home, model);
   if (!missing) return true;
   const answers = ['Download', 'Not now'].map((label) => ({ value: label, label }));
   if ((await screen.choose(`This needs ${missing}.`, answers)) !== 'Download') return false;
   let line = '';
   screen.show({ render: (width) => textBlock(line).render(width), invalidate() {} });
   try {
-    await download(home, model, env, (text) => {
+    await downloadLocalModel(home, model, env, (text) => {
       line = text;
       screen.tui.requestRender();
     });
@@ -108,12 +112,12 @@ export async function ensureLocalModel(screen: Screen, { home, env }: AppContext
 /** Writes the choice to the user's settings file, keeping its comments. Returns a message to show. */
 function saveModelChoice({ model, baseUrl, env }: ModelChoice): string {
   const path =
-    fileIn(configOf(env), 'longrein.yaml') ??
-    fileIn(configOf(env), 'longrein.yml') ??
-    join(configOf(env), 'longrein.yaml');
+    findFileIgnoringCase(configDirectory(env), 'longrein.yaml') ??
+    findFileIgnoringCase(configDirectory(env), 'longrein.yml') ??
+    join(configDirectory(env), 'longrein.yaml');
   const document = YAML.parseDocument(statOf(path) ? readText(path) : '');
   document.set('model', model);
   if (baseUrl) document.set('baseUrl', baseUrl);
-  writeWhole(statOf(path) ? realpathSync(path) : path, String(document));
+  writeFileAtomic(statOf(path) ? realpathSync(path) : path, String(document));
   return `The model is saved in ${path}.`;
 }

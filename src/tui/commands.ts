@@ -2,16 +2,16 @@
 
 import type { RunHeader } from '../core/journal.ts';
 import { maskFileText } from '../core/secrets/settings-files.ts';
-import { memoryAt } from '../runs/learning.ts';
+import { openAppMemory } from '../runs/learning.ts';
 import { rollBack } from '../runs/rollback.ts';
-import { findRun, readRun, runsOfFolder } from '../runs/runs.ts';
+import { findRun, listRunsInFolder, readRun } from '../runs/runs.ts';
 import { changesBetween } from '../runs/snapshot-steps.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
-import { count, listed, oneLine, table } from '../util/text.ts';
-import { reportText } from '../views/report.ts';
-import { patchOf } from '../workspace/snapshots/patch.ts';
+import { formatList, formatTable, oneLine, pluralize } from '../util/text.ts';
+import { formatReport } from '../views/report.ts';
+import { formatPatch } from '../workspace/snapshots/patch.ts';
 import { cachedBlock, patchBlock, textBlock } from './blocks.ts';
 import type { TerminalUi } from './contract.ts';
 import { planLines } from './status.ts';
@@ -50,7 +50,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
     help: {
       description: 'these commands, and the keys',
       run: ({ skills }) =>
-        table([
+        formatTable([
           ...[...COMMANDS, ...skills]
             .slice(0, MAX_LISTED_ITEMS)
             .map(([name, { description }]) => [`/${name}`, oneLine(description, 70)]),
@@ -89,7 +89,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
           const snapshots = openRunSnapshots(ui.app(), requireRun(ui), reader, settingsOf(state));
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
-          const patches = changes.map((change) => maskFileText(change.path, patchOf(change, snapshots).toString()));
+          const patches = changes.map((change) => maskFileText(change.path, formatPatch(change, snapshots).toString()));
           ui.screen.show(patchBlock(patches.join('')));
           return undefined;
         }),
@@ -103,11 +103,11 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
           const result = await rollBack(ui.app(), requireRun(ui), { to, afterBreak: true });
           if (result.kind === 'conflict')
             throw new UsageError(
-              `Nothing was undone, since you have changed ${listed(result.paths, 5)}. See: longrein rollback --help`,
+              `Nothing was undone, since you have changed ${formatList(result.paths, 5)}. See: longrein rollback --help`,
             );
           ui.turnStarts.pop();
-          const missed = result.uncovered.length ? ` Not covered: ${listed(result.uncovered, 5)}.` : '';
-          if (result.paths.length) return `Put back: ${listed(result.paths, 8)}. The model will be told.${missed}`;
+          const missed = result.uncovered.length ? ` Not covered: ${formatList(result.uncovered, 5)}.` : '';
+          if (result.paths.length) return `Put back: ${formatList(result.paths, 8)}. The model will be told.${missed}`;
         }
         return 'There is nothing to undo.';
       },
@@ -117,7 +117,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
       description: 'show the tokens, the cost and the rest of the report',
       run: (ui) =>
         readRun(ui.app(), requireRun(ui), async ({ state, features, isLive, total }) =>
-          reportText(state, features, isLive, await total()),
+          formatReport(state, features, isLive, await total()),
         ),
     },
 
@@ -126,12 +126,12 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
       async run(ui, name) {
         requireIdle(ui);
         const app = ui.app();
-        const headers = await runsOfFolder(app);
+        const headers = await listRunsInFolder(app);
         const items = headers
           .slice(0, name ? 0 : MAX_LISTED_ITEMS)
           .map((header) =>
             readRun(app, header, ({ state: { id, task, steps } }) => [
-              { value: id, label: oneLine(task, 56), description: `${id}, ${count(steps, 'step')}` },
+              { value: id, label: oneLine(task, 56), description: `${id}, ${pluralize(steps, 'step')}` },
             ]).catch(() => []),
           );
         if (!name && !items.length) return 'This folder has no runs.';
@@ -144,11 +144,11 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
     memory: {
       description: 'list what is remembered, or search it',
       async run(ui, query) {
-        const memory = memoryAt(ui.app(), ui.settings);
+        const memory = openAppMemory(ui.app(), ui.settings);
         try {
           const { hits } = await memory.search({ query, limit: MAX_LISTED_ITEMS });
           return (
-            table(hits.map(({ path, title }) => [path, oneLine(title, 70)])) ||
+            formatTable(hits.map(({ path, title }) => [path, oneLine(title, 70)])) ||
             'Nothing is remembered. Say what should be.'
           );
         } finally {

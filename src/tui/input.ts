@@ -8,12 +8,12 @@ import {
   fuzzyFilter,
   type SlashCommand,
 } from '@earendil-works/pi-tui';
-import { readText, writeWhole } from '../formats/user-files.ts';
+import { readText, writeFileAtomic } from '../formats/user-files.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { parseJson } from '../util/json.ts';
 import { statOf } from '../util/paths.ts';
 import { printable } from '../views/terminal.ts';
-import { filesIn } from '../workspace/files/ripgrep.ts';
+import { listFilesWithRipgrep } from '../workspace/files/ripgrep.ts';
 import { digestOf } from '../workspace/files/text-file.ts';
 
 const MAX_HISTORY_ENTRIES = 100;
@@ -35,7 +35,7 @@ export function loadInputHistory(editor: Editor, { home, folder, masker }: AppCo
   return (text) => {
     editor.addToHistory(text);
     if (text.length <= MAX_HISTORY_ENTRY_CHARS)
-      writeWhole(file, JSON.stringify([...readHistory(), masker.all(text)].slice(-MAX_HISTORY_ENTRIES)));
+      writeFileAtomic(file, JSON.stringify([...readHistory(), masker.all(text)].slice(-MAX_HISTORY_ENTRIES)));
   };
 }
 
@@ -45,7 +45,7 @@ export function createAutocomplete(commands: SlashCommand[], folder: string): Au
 
   async function listFiles(): Promise<string[]> {
     const files: string[] = [];
-    for await (const file of filesIn(folder)) {
+    for await (const file of listFilesWithRipgrep(folder)) {
       if (file === printable(file) && !file.includes('\n')) files.push(file);
       if (files.length >= MAX_FILES) break;
     }

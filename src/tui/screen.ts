@@ -13,7 +13,7 @@ import {
   setCapabilities,
   TUI,
 } from '@earendil-works/pi-tui';
-import { untilAborted } from '../util/until.ts';
+import { untilAborted } from '../util/until-aborted.ts';
 import { fitToWidth, sanitize, textBlock } from './blocks.ts';
 import { activityLines, footerLine, type StatusBarState } from './status.ts';
 import { bold, dim, LIST_THEME } from './style.ts';

@@ -5,7 +5,7 @@ import { type RunState, spendOf } from '../core/state.ts';
 import { planState } from '../features/plan/contract.ts';
 import { isOpen } from '../features/plan/plan.ts';
 import { formatDuration } from '../util/duration.ts';
-import { dollars, oneLine } from '../util/text.ts';
+import { formatDollars, oneLine } from '../util/text.ts';
 import { sanitize } from './blocks.ts';
 import { accent, dim, green, yellow } from './style.ts';
 
@@ -59,7 +59,7 @@ export function footerLine({ state, model, permission, hint }: StatusBarState, w
   const contextPercent = state?.window ? Math.round((100 * state.contextTokens) / state.window) : 0;
   const cost = state ? spendOf(state).cost : undefined;
   const figures = [`context ${contextPercent}%`];
-  if (cost !== undefined) figures.push(dollars(cost));
+  if (cost !== undefined) figures.push(formatDollars(cost));
   const name = sanitize(model);
   const layouts = [
     [name, permission, ...figures, '/help'],

@@ -2,14 +2,14 @@
 
 import type { Component } from '@earendil-works/pi-tui';
 import { previewEdit } from '../conversation/edits.ts';
-import { type RunEvent, usersWordsIn } from '../core/events.ts';
+import { type RunEvent, userTextOf } from '../core/events.ts';
 import type { Outputs } from '../core/journal.ts';
 import { callsOf, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import type { RunListener } from '../runtime/contracts.ts';
 import { parseCallInput } from '../views/calls.ts';
 import { isStep } from '../views/step.ts';
-import { liveTimeline } from '../views/timeline.ts';
+import { createLiveTimeline } from '../views/timeline.ts';
 import { type DisplayedCall, markdownBlock, textBlock, toolCallBlock, userMessageBlock } from './blocks.ts';
 import { dim, red, yellow } from './style.ts';
 
@@ -34,7 +34,7 @@ export function createTranscript(): Transcript {
   const view = { isExpanded: false };
   const calls = new Map<string, { call: DisplayedCall; block: Component }>();
   const shownNotices = new Set<string>();
-  const formatEvent = liveTimeline();
+  const formatEvent = createLiveTimeline();
   let blocks: Component[] = [];
   let streaming: { source: { text: string }; block: Component } | undefined;
 
@@ -67,7 +67,7 @@ export function createTranscript(): Transcript {
 
   const onEvent: RunListener = (event, state, features) => {
     const line = formatEvent(event, state, features)?.replace(/^ {6}/gm, '');
-    const userText = usersWordsIn(event);
+    const userText = userTextOf(event);
     if (state.terms) {
       // A child run shows only its timeline lines.
       if (line) add(textBlock(line));

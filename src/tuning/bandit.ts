@@ -1,8 +1,8 @@
 // Chooses a strategy from past outcomes with a UCB bandit: the highest upper confidence bound on the reward wins.
-import { count, grouped } from '../util/text.ts';
+import { formatNumber, pluralize } from '../util/text.ts';
 import type { CheckedOutcome } from './outcomes.ts';
 import { mean } from './statistics.ts';
-import { inWords, type Nature, STRATEGY_NAMES, type Strategy, suggestStrategy } from './strategies.ts';
+import { describeTaskClass, STRATEGY_NAMES, type Strategy, suggestStrategy, type TaskClass } from './strategies.ts';
 
 /** Models and projects change, so only the latest outcomes count. */
 const MAX_OUTCOMES = 1000;
@@ -24,7 +24,7 @@ export interface ArmStats {
 }
 
 /** The statistics of every strategy for this class of task. The one that would be chosen next comes first. */
-export function standingsFor(taskClass: Nature, allOutcomes: CheckedOutcome[]): ArmStats[] {
+export function rankStrategies(taskClass: TaskClass, allOutcomes: CheckedOutcome[]): ArmStats[] {
   const outcomes = allOutcomes
     .filter(({ kind, size, strategy }) => strategy && kind === taskClass.kind && size === taskClass.size)
     .slice(-MAX_OUTCOMES);
@@ -49,14 +49,14 @@ export function standingsFor(taskClass: Nature, allOutcomes: CheckedOutcome[]): 
   }).sort((a, b) => b.upperBound - a.upperBound);
 }
 
-export function chooseStrategy(taskClass: Nature, outcomes: CheckedOutcome[]): { strategy: Strategy; why: string } {
-  const arms = standingsFor(taskClass, outcomes);
+export function chooseStrategy(taskClass: TaskClass, outcomes: CheckedOutcome[]): { strategy: Strategy; why: string } {
+  const arms = rankStrategies(taskClass, outcomes);
   const { strategy, runs, passed, weight, reward } = arms[0] as ArmStats;
-  const task = `a ${inWords(taskClass)}`;
+  const task = `a ${describeTaskClass(taskClass)}`;
   if (arms.every((arm) => !arm.runs))
     return { strategy, why: `It is the usual start for ${task}, and no such run has been checked yet.` };
   const record = runs
-    ? `${passed} of ${count(runs, 'checked run')} passed, at ${grouped(weight)} tokens each`
+    ? `${passed} of ${pluralize(runs, 'checked run')} passed, at ${formatNumber(weight)} tokens each`
     : 'no checked run yet';
   const isBest = runs > 0 && arms.every((arm) => arm.reward <= reward);
   return { strategy, why: `For ${task} it ${isBest ? 'has the best record' : 'is worth a try'}: ${record}.` };

@@ -1,7 +1,7 @@
 // The ledger of checked runs that had a strategy or were part of an A/B test. It outlasts the runs' journals.
 import { join } from 'node:path';
 import * as z from 'zod';
-import { appendLine, readLines } from '../workspace/process/ledger.ts';
+import { appendJsonLine, readJsonLines } from '../workspace/files/json-lines.ts';
 
 const outcomeSchema = z.object({
   run: z.string(),
@@ -20,9 +20,9 @@ export type CheckedOutcome = z.infer<typeof outcomeSchema>;
 
 const ledgerFile = (home: string): string => join(home, 'tuning', 'outcomes.jsonl');
 
-export const recordOutcome = (home: string, line: CheckedOutcome): void => appendLine(ledgerFile(home), line);
+export const recordOutcome = (home: string, line: CheckedOutcome): void => appendJsonLine(ledgerFile(home), line);
 
 /** Oldest first. A run that was resumed counts once, with its last outcome. */
-export const outcomesIn = (home: string): CheckedOutcome[] => [
-  ...new Map(readLines(ledgerFile(home), outcomeSchema).map((line) => [line.run, line])).values(),
+export const readOutcomes = (home: string): CheckedOutcome[] => [
+  ...new Map(readJsonLines(ledgerFile(home), outcomeSchema).map((line) => [line.run, line])).values(),
 ];

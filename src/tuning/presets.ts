@@ -2,7 +2,7 @@
 import type { JsonObject } from '../util/json.ts';
 
 /** What `--disable` accepts: the names of features, and of one tool. */
-export const OPTIONAL = [
+export const OPTIONAL_PARTS = [
   'blocked',
   'environment',
   'instructions',
@@ -27,5 +27,5 @@ export const OPTIONAL = [
 
 export const PRESETS: Record<'swe-agent' | 'minimal', JsonObject> = {
   'swe-agent': { readLines: 100, keepSteps: 5 },
-  minimal: { disable: [...OPTIONAL] },
+  minimal: { disable: [...OPTIONAL_PARTS] },
 };

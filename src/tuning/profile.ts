@@ -2,10 +2,10 @@
 import * as z from 'zod';
 import { jsonSchema } from '../core/tool.ts';
 import { coerce } from '../util/coerce.ts';
-import { fieldsIn, type ReportIssue } from '../util/fields.ts';
+import { parseFields, type ReportIssue } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
-import { OPTIONAL } from './presets.ts';
+import { OPTIONAL_PARTS } from './presets.ts';
 import { STRATEGY_NAMES } from './strategies.ts';
 
 const MAX_TEXT_CHARS = 8000;
@@ -22,7 +22,10 @@ export const tuningSettings = {
     .enum(['swe-agent', 'minimal'])
     .optional()
     .meta({ placeholder: 'NAME', description: 'a baseline in place of the defaults' }),
-  disable: z.array(z.enum(OPTIONAL)).optional().meta({ placeholder: 'NAME', description: 'a part to switch off' }),
+  disable: z
+    .array(z.enum(OPTIONAL_PARTS))
+    .optional()
+    .meta({ placeholder: 'NAME', description: 'a part to switch off' }),
   strategy: z
     .enum([...STRATEGY_NAMES, 'auto'])
     .optional()
@@ -44,36 +47,39 @@ const PROFILE_FIELDS = {
   /** The source of a module that exports features. A run records its digest. */
   module: z.string().trim().min(1).max(MAX_MODULE_CHARS).optional(),
 };
-export const profile = z.object(PROFILE_FIELDS);
-export type Profile = z.infer<typeof profile>;
+export const profileSchema = z.object(PROFILE_FIELDS);
+export type Profile = z.infer<typeof profileSchema>;
 
 /**
  * The profile's fields of `settings`. An unset field is present as undefined, so that spreading the result clears it.
  */
-export const tunedIn = (settings: JsonObject): JsonObject =>
+export const pickProfileFields = (settings: JsonObject): JsonObject =>
   Object.fromEntries(Object.keys(PROFILE_FIELDS).map((name) => [name, settings[name]]));
 
 /**
  * Parses a profile that a person or a model wrote. The spelling of keys and the types of values may be a little off.
  */
-export function profileIn(value: Json | undefined, reportIssue: ReportIssue): Profile {
-  if (!isObject(value)) return fieldsIn(value, PROFILE_FIELDS, [], reportIssue);
+export function parseProfile(value: Json | undefined, reportIssue: ReportIssue): Profile {
+  if (!isObject(value)) return parseFields(value, PROFILE_FIELDS, [], reportIssue);
   const coerced = Object.entries(value).map(([key, given = null]) => {
     const [, schema] = Object.entries(PROFILE_FIELDS).find(([name]) => normalizeKey(name) === normalizeKey(key)) ?? [];
     return [key, schema ? coerce(given, jsonSchema(schema)) : given];
   });
-  return fieldsIn(Object.fromEntries(coerced), PROFILE_FIELDS, [], reportIssue);
+  return parseFields(Object.fromEntries(coerced), PROFILE_FIELDS, [], reportIssue);
 }
 
 /** Prompts and tool descriptions are merged by name. Any other field is replaced. */
-export function changed<Base extends Omit<Profile, 'module'>>(base: Base, changes: Profile): Base & Profile {
+export function applyProfileChanges<Base extends Omit<Profile, 'module'>>(
+  base: Base,
+  changes: Profile,
+): Base & Profile {
   const mergeTexts = (name: 'prompts' | 'toolDescriptions'): Profile =>
     changes[name] ? { [name]: { ...base[name], ...changes[name] } } : {};
   return { ...base, ...changes, ...mergeTexts('prompts'), ...mergeTexts('toolDescriptions') };
 }
 
 /** The first tool that the profile names and that is not among `known`. */
-export const unknownToolIn = (
+export const findUnknownTool = (
   { showTools = [], toolDescriptions = {} }: Profile,
   known: string[],
 ): string | undefined => [...showTools, ...Object.keys(toolDescriptions)].find((name) => !known.includes(name));

@@ -10,7 +10,7 @@ export const sum = (values: number[]): number => values.reduce((total, each) => 
 export const mean = (values: number[]): number => (values.length ? sum(values) / values.length : 0);
 
 /** Wilson's 95% interval for a rate among `size` independent samples. */
-export function interval(rate: number, size: number): [number, number] {
+export function wilsonInterval(rate: number, size: number): [number, number] {
   if (!size) return [0, 1];
   const shrink = 1 + Z_95 ** 2 / size;
   const middle = (rate + Z_95 ** 2 / (2 * size)) / shrink;
@@ -22,7 +22,7 @@ export function interval(rate: number, size: number): [number, number] {
  * The exact, one-sided, paired permutation test. `gains` are whole numbers, one for each pair. Returns the chance of a
  * total this large if each gain were as likely to have had the opposite sign.
  */
-export function chanceOfGain(gains: number[]): number {
+export function permutationPValue(gains: number[]): number {
   // chances[n] is the probability that the gains which come out positive add up to n.
   let chances = [1];
   for (const size of gains.map(Math.abs).filter(Boolean)) {
@@ -36,14 +36,14 @@ export function chanceOfGain(gains: number[]): number {
  * The significance threshold of the nth candidate, from 1. However many are tested, the thresholds sum to under
  * `ALPHA`.
  */
-export const thresholdFor = (n: number): number => ALPHA / (n * (n + 1));
+export const significanceThreshold = (n: number): number => ALPHA / (n * (n + 1));
 
 /**
  * A sequential test (an e-value) of whether two arms pass at different rates. Run by run, it predicts the arm from the
  * outcome and the earlier runs, and multiplies up how much better than a fair coin those predictions were. If the arms
  * are alike, the chance that this ever reaches 1 / ALPHA is at most ALPHA, however often it is looked at.
  */
-export function evidenceIn(runs: { isFirstArm: boolean; hasPassed: boolean }[]): number {
+export function sequentialEValue(runs: { isFirstArm: boolean; hasPassed: boolean }[]): number {
   const passes = { first: 0, second: 0 };
   const failures = { first: 0, second: 0 };
   let evidence = 1;
@@ -57,5 +57,5 @@ export function evidenceIn(runs: { isFirstArm: boolean; hasPassed: boolean }[]):
   return evidence;
 }
 
-export const percent = (rate: number): string => `${Math.round(100 * rate)}%`;
-export const shownP = (p: number): string => (p < 0.001 ? 'p < 0.001' : `p = ${Number(p.toPrecision(2))}`);
+export const formatPercent = (rate: number): string => `${Math.round(100 * rate)}%`;
+export const formatPValue = (p: number): string => (p < 0.001 ? 'p < 0.001' : `p = ${Number(p.toPrecision(2))}`);

@@ -20,7 +20,7 @@ const KIND_PATTERNS = {
     /^(?:what|why|how|where|which|who|is|are|does)\b|\b(?:explain|investigate|research|compare|summari[sz]e)\b/i,
 };
 
-export interface Nature {
+export interface TaskClass {
   kind: keyof typeof KIND_PATTERNS | 'other';
   size: 'small' | 'large';
 }
@@ -31,10 +31,10 @@ const LARGE_TASK = { words: 120, items: 4 };
  * The earliest keyword in the task decides its kind. The keywords are English, so a task in another language is
  * `other`.
  */
-export function natureOf(task: string): Nature {
+export function classifyTask(task: string): TaskClass {
   const opening = task.slice(0, 4000).trim();
   const [first] = Object.entries(KIND_PATTERNS)
-    .map(([kind, pattern]) => ({ kind: kind as Nature['kind'], at: opening.search(pattern) }))
+    .map(([kind, pattern]) => ({ kind: kind as TaskClass['kind'], at: opening.search(pattern) }))
     .filter(({ at }) => at >= 0)
     .sort((a, b) => a.at - b.at);
   const items = opening.match(/^[ \t]*(?:[-*]|\d+[.)]) /gm) ?? [];
@@ -43,17 +43,17 @@ export function natureOf(task: string): Nature {
 }
 
 /** The strategy that the bandit's prior favours. */
-export function suggestStrategy({ kind, size }: Nature): Strategy {
+export function suggestStrategy({ kind, size }: TaskClass): Strategy {
   if (kind === 'question') return 'exploratory';
   if (size === 'small' || kind === 'refactor') return 'conservative';
   return kind === 'fix' ? 'exploratory' : 'planning';
 }
 
 /** The deferred tools that such a task is likely to need. */
-export function toolsFor({ kind, size }: Nature): string[] {
+export function suggestTools({ kind, size }: TaskClass): string[] {
   if (kind === 'question') return ['code_search', 'fetch'];
   if (kind === 'refactor') return ['outline', 'symbol'];
   return size === 'large' ? ['code_search', 'outline'] : [];
 }
 
-export const inWords = ({ kind, size }: Nature): string => `${size} ${kind === 'other' ? 'task' : kind}`;
+export const describeTaskClass = ({ kind, size }: TaskClass): string => `${size} ${kind === 'other' ? 'task' : kind}`;

@@ -6,7 +6,7 @@ export function coerce(value: Json, schema: JsonObject): Json {
   const typed = coerceShallow(value, schema);
   const { items } = schema;
   if (Array.isArray(typed) && isObject(items)) return typed.map((item) => coerce(item, items));
-  const fields = fieldsOf(schema);
+  const fields = propertySchemas(schema);
   if (!isObject(typed) || !fields.size) return typed;
   return Object.fromEntries(
     Object.entries(typed).map(([key, field]) => [key, coerce(field ?? null, fields.get(key) ?? {})]),
@@ -41,7 +41,7 @@ function coerceShallow(value: Json, schema: JsonObject): Json {
 }
 
 /** The schemas of an object schema's fields, by name. */
-export const fieldsOf = (schema: JsonObject): Map<string, JsonObject> =>
+export const propertySchemas = (schema: JsonObject): Map<string, JsonObject> =>
   new Map(
     Object.entries(isObject(schema.properties) ? schema.properties : {}).map(([key, field]) => [
       key,

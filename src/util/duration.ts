@@ -8,7 +8,7 @@ const AMOUNT_AND_UNIT = /(\d+(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s
 const MAX_DURATION_MS = 24 * UNIT_MS.d;
 
 /** Returns milliseconds, or NaN if `text` is not a duration. */
-export function milliseconds(text: string): number {
+export function parseDuration(text: string): number {
   let total = 0;
   let parsedChars = 0;
   for (const [whole, amount, word = ''] of text.toLowerCase().matchAll(AMOUNT_AND_UNIT)) {
@@ -20,10 +20,10 @@ export function milliseconds(text: string): number {
 }
 
 /** Kept as text, so that a setting is recorded and shown as it was written. */
-export const duration = z
+export const durationSchema = z
   .string()
   .refine(
-    (text) => milliseconds(text) > 0 && milliseconds(text) <= MAX_DURATION_MS,
+    (text) => parseDuration(text) > 0 && parseDuration(text) <= MAX_DURATION_MS,
     'expected a length of time such as 90s, 5m or 2h, up to 24d',
   );
 

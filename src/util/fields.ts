@@ -2,18 +2,18 @@
 import * as z from 'zod';
 import { UsageError } from './errors.ts';
 import { isObject, type Json, type JsonObject } from './json.ts';
-import { clip, nearest, normalizeKey } from './text.ts';
+import { clip, closestMatches, normalizeKey } from './text.ts';
 
 const MAX_ISSUES = 20;
 
-export type Path = (string | number)[];
-export type ReportIssue = (path: Path, message: string) => void;
+export type FieldPath = (string | number)[];
+export type ReportIssue = (path: FieldPath, message: string) => void;
 
-export type Shape = Record<string, z.ZodType>;
-export type Fields<Schemas extends Shape> = { [Name in keyof Schemas]?: z.output<Schemas[Name]> };
+export type FieldSchemas = Record<string, z.ZodType>;
+export type ParsedFields<Schemas extends FieldSchemas> = { [Name in keyof Schemas]?: z.output<Schemas[Name]> };
 
 /** A parser reads `true` and `42` as a boolean and a number, but as a command or a name they are meant as text. */
-export const text = z.preprocess(
+export const textSchema = z.preprocess(
   (value) => (typeof value === 'object' ? value : String(value)),
   z
     .string({ error: 'expected text; put quotes around it' })
@@ -22,8 +22,8 @@ export const text = z.preprocess(
     .refine((value) => !value.includes('\0'), 'it holds a NUL character'),
 );
 /** A list of texts. A single text counts as a list of one. */
-export const texts = z.preprocess((value) => [value].flat(), z.array(text));
-export const yesOrNo = z.preprocess(
+export const textListSchema = z.preprocess((value) => [value].flat(), z.array(textSchema));
+export const booleanSchema = z.preprocess(
   (value) => (typeof value === 'object' ? value : String(value).trim()),
   z.stringbool({ error: 'expected true or false' }),
 );
@@ -33,12 +33,12 @@ export const yesOrNo = z.preprocess(
  * begin alike.
  */
 export const suggestName = (name: string, known: readonly string[]): string | undefined =>
-  nearest(clip(name, 60), known).find((each) =>
+  closestMatches(clip(name, 60), known).find((each) =>
     normalizeKey(each).startsWith(normalizeKey(name.slice(0, each.length > 6 ? 4 : 2))),
   );
 
 export function didYouMean(name: string, known: readonly string[]): string {
-  const [guess] = nearest(clip(name, 60), known);
+  const [guess] = closestMatches(clip(name, 60), known);
   return guess ? `Did you mean ${guess}?` : `Choose from: ${clip(known.join(', '), 400) || 'nothing'}.`;
 }
 
@@ -46,13 +46,13 @@ export function didYouMean(name: string, known: readonly string[]): string {
  * Field names match regardless of case and separators, and a null field counts as absent. An unknown field is reported,
  * or collected in `others` if that is given.
  */
-export function fieldsIn<Schemas extends Shape>(
+export function parseFields<Schemas extends FieldSchemas>(
   value: Json | undefined,
   shape: Schemas,
-  path: Path,
+  path: FieldPath,
   report: ReportIssue,
   others?: JsonObject,
-): Fields<Schemas> {
+): ParsedFields<Schemas> {
   const names = Object.keys(shape);
   const fields: Record<string, unknown> = {};
   if (!isObject(value)) {
@@ -80,9 +80,12 @@ export function fieldsIn<Schemas extends Shape>(
     }
     const { path: innerPath = [], message = '' } = result.error.issues[0] ?? {};
     const label = [name, ...innerPath.filter((step) => typeof step === 'string')].join('.');
-    report([...fieldPath, ...(innerPath as Path)], `${clip(label, 100)}: ${message.replace(/^Invalid input: /, '')}.`);
+    report(
+      [...fieldPath, ...(innerPath as FieldPath)],
+      `${clip(label, 100)}: ${message.replace(/^Invalid input: /, '')}.`,
+    );
   }
-  return fields as Fields<Schemas>;
+  return fields as ParsedFields<Schemas>;
 }
 
 /** A number in quotes is accepted where a number is expected. */
@@ -96,12 +99,12 @@ function parseField(given: Json | undefined, field: z.ZodType): z.ZodSafeParseRe
  * Collects the issues of a file, which `end` throws as one error. They are thrown early at the limit, because finding
  * each issue's line and suggestion can be slow.
  */
-export function collectIssues(at: (path: Path) => string): { complain: ReportIssue; end(): void } {
+export function collectIssues(at: (path: FieldPath) => string): { complain: ReportIssue; end(): void } {
   const issues: string[] = [];
   function end(): void {
     if (issues.length) throw new UsageError(issues.join('\n'));
   }
-  function complain(path: Path, message: string): void {
+  function complain(path: FieldPath, message: string): void {
     issues.push(`${at(path)}: ${message}`);
     if (issues.length >= MAX_ISSUES) end();
   }

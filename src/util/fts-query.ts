@@ -6,12 +6,12 @@ const UNSPACED_RUN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
 const MAX_QUERY_WORDS = 32;
 const MAX_QUERY_CHARS = 2000;
 
-export const indexable = (text: string): string => text.replace(UNSPACED, ' $& ');
+export const toIndexText = (text: string): string => text.replace(UNSPACED, ' $& ');
 
 /**
  * Puts spaces between the words of an identifier, so that `parseHTTPDate` and `parse_http_date` give the same words.
  */
-export const partsOf = (identifier: string): string =>
+export const splitIdentifier = (identifier: string): string =>
   identifier.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, ' ');
 
 function toBigrams(run: string): string {
@@ -24,7 +24,7 @@ function toBigrams(run: string): string {
  * The distinct words of a query. A run of unspaced characters is split into overlapping pairs, since nothing marks
  * where its words end.
  */
-export function wordsOf(query: string): string[] {
+export function splitQuery(query: string): string[] {
   const words = query
     .slice(0, MAX_QUERY_CHARS)
     .toLowerCase()
@@ -34,8 +34,8 @@ export function wordsOf(query: string): string[] {
 }
 
 /** An expression for MATCH. Each word is quoted, so that nothing in a query is taken for FTS syntax. */
-export const matching = (words: string[], operator: 'AND' | 'OR'): string =>
-  words.map((word) => `"${indexable(word)}"`).join(` ${operator} `);
+export const ftsMatchExpression = (words: string[], operator: 'AND' | 'OR'): string =>
+  words.map((word) => `"${toIndexText(word)}"`).join(` ${operator} `);
 
 const foldCaseAndAccents = (text: string): string => text.toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
 
@@ -47,7 +47,7 @@ export const stemOf = (word: string): string =>
  * The indexes of the lines that contain the most of the words, best first. Endings and accents are ignored, and a
  * number does not match inside a longer number.
  */
-export function bestLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
+export function rankLines(lines: readonly string[], words: readonly string[]): { index: number; hits: number }[] {
   const matchers = words.map((word) => {
     const stem = stemOf(foldCaseAndAccents(word));
     const number = /^\d+$/.test(stem) ? new RegExp(`(?<!\\d)${stem}(?!\\d)`) : undefined;

@@ -1,7 +1,7 @@
 // Recognizes the image formats that every provider accepts.
 
 /** This is five megabytes in base64, which is the lowest limit among the providers. */
-export const LARGEST_IMAGE = 3.75e6;
+export const MAX_IMAGE_BYTES = 3.75e6;
 
 const SIGNATURES = {
   'image/png': /^\x89PNG\r\n/,
@@ -10,5 +10,5 @@ const SIGNATURES = {
   'image/webp': /^RIFF.{4}WEBP/s,
 };
 
-export const imageTypeOf = (bytes: Buffer): string | undefined =>
+export const detectImageType = (bytes: Buffer): string | undefined =>
   Object.entries(SIGNATURES).find(([, signature]) => signature.test(bytes.toString('latin1', 0, 12)))?.[0];

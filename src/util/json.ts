@@ -66,7 +66,7 @@ const stripCodeFence = (text: string): string =>
     .trim();
 
 /** Extracts the JSON from a model's answer, whatever prose surrounds it. The longest candidate that parses wins. */
-export function jsonIn(answer = ''): Json | undefined {
+export function extractJson(answer = ''): Json | undefined {
   const text = answer.replace(/^\s*<think>.*?(?:<\/think>|$)/s, '');
   const candidates = [
     /```(?:json)?(.*?)```/s.exec(text)?.[1],

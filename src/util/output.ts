@@ -5,7 +5,7 @@ import { oneLine } from './text.ts';
  * Removes what differs between two runs of the same command: timings, clock times, memory addresses, pids, random names
  * and output refs.
  */
-export const steady = (output: string): string =>
+export const stripTimings = (output: string): string =>
   output.replace(
     /\b\d[\d.]{0,20} ?(?:[nµm]?s|sec(?:onds?)?)\b|duration_ms:? [\d.]+|\b\d\d?:\d\d:\d\d[\d.]*|0x[\da-f]+|\/outputs\/\w+|(?:node:|pid[ =:]+)\d+|\btmp[./-]?[\w.-]{6,}|[\da-f]{8}-[\da-f-]{27}/gi,
     '',
@@ -16,7 +16,7 @@ const DEFINITE_ERROR =
 const POSSIBLE_ERROR = /\b(?:error|fail(?:ed|ure)?|fatal|cannot|denied|refused)\b/i;
 
 /** The first lines of a log that say what went wrong. */
-export function errorLines(output: string, maxLines: number): string[] {
+export function findErrorLines(output: string, maxLines: number): string[] {
   const lines = output.split('\n').map((line) => line.slice(0, 300));
   const definite = lines.filter((line) => DEFINITE_ERROR.test(line));
   const found = definite.length
@@ -29,5 +29,5 @@ export function errorLines(output: string, maxLines: number): string[] {
  * Returns `maxBytes`, or less if that would fill more than about a sixth of the context window. A `window` of 0 means
  * unknown.
  */
-export const roomIn = ({ window }: { window: number }, maxBytes: number): number =>
+export const outputByteLimit = ({ window }: { window: number }, maxBytes: number): number =>
   Math.min(maxBytes, Math.max(2000, Math.floor((window || Infinity) * 0.6)));

@@ -33,10 +33,10 @@ export function realPathOf(path: string): string {
 
 export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
   const candidates = (env.PATH ?? '').split(delimiter).map((folder) => join(folder, name));
-  return candidates.find((path) => statOf(path)?.isFile() && may(path, constants.X_OK));
+  return candidates.find((path) => statOf(path)?.isFile() && canAccess(path, constants.X_OK));
 }
 
-export function may(path: string, mode: number): boolean {
+export function canAccess(path: string, mode: number): boolean {
   try {
     accessSync(path, mode);
     return true;

@@ -2,17 +2,17 @@
 import { distance } from 'fastest-levenshtein';
 
 /** Adds thousands separators without `Intl`: loading a locale would cost more than the rest of a step. */
-export const grouped = (number: number): string => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',');
+export const formatNumber = (number: number): string => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ',');
 
-export const count = (number: number, singular: string, plural = `${singular}s`): string =>
-  `${grouped(number)} ${number === 1 ? singular : plural}`;
+export const pluralize = (number: number, singular: string, plural = `${singular}s`): string =>
+  `${formatNumber(number)} ${number === 1 ? singular : plural}`;
 
-export function size(bytes: number): string {
-  if (bytes < 1000) return count(bytes, 'byte');
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return pluralize(bytes, 'byte');
   return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${Number((bytes / 1e6).toFixed(1))} MB`;
 }
 
-export const dollars = (amount: number): string => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
+export const formatDollars = (amount: number): string => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
 
 /** At most `limit` UTF-16 units and an ellipsis, never ending in half a character. */
 export const clip = (text: string, limit: number): string =>
@@ -34,7 +34,7 @@ export const lastLine = (text: string, limit: number): string =>
  * The line that best explains a failure. That is the last line, unless the last is only a runner's footer and an
  * earlier one names the error.
  */
-export function tellingLine(text: string, limit: number): string {
+export function firstErrorLine(text: string, limit: number): string {
   const last = lastLine(text, limit);
   const isFooter = /^(?:Node\.js v|# |ℹ |at |npm (?:ERR|error)|[})\]])/.test(last);
   if (!isFooter) return last;
@@ -42,16 +42,16 @@ export function tellingLine(text: string, limit: number): string {
   return error ? oneLine(error[0], limit) : last;
 }
 
-export function listed(items: readonly string[], maxItems: number): string {
+export function formatList(items: readonly string[], maxItems: number): string {
   const shown = items.slice(0, maxItems).join(', ');
-  return items.length > maxItems ? `${shown} and ${grouped(items.length - maxItems)} more` : shown;
+  return items.length > maxItems ? `${shown} and ${formatNumber(items.length - maxItems)} more` : shown;
 }
 
 /** A name without its letter case and separators, so that `max-steps`, `MAX_STEPS` and `maxSteps` agree. */
 export const normalizeKey = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
 /** The candidates that `name` could be a typo of, nearest first. */
-export function nearest(name: string, candidates: readonly string[]): string[] {
+export function closestMatches(name: string, candidates: readonly string[]): string[] {
   const wanted = normalizeKey(name);
   return candidates
     .map((candidate) => ({ candidate, gap: distance(wanted, normalizeKey(candidate)) }))
@@ -67,7 +67,7 @@ export function estimateTokens(text: string): number {
 }
 
 /** Formats rows with their columns aligned. */
-export function table(rows: string[][]): string {
+export function formatTable(rows: string[][]): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return rows
     .map((row) =>

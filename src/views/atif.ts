@@ -3,8 +3,8 @@ import type { Spend } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { RunState } from '../core/state.ts';
 import type { JsonObject } from '../util/json.ts';
-import { buildStepDetail, type Note, type StepDetail } from './outline.ts';
-import { stepsIn } from './step.ts';
+import { buildStepDetail, type StepDetail, type StepNote } from './outline.ts';
+import { groupBySteps } from './step.ts';
 
 export interface TrajectorySource {
   state: Readonly<RunState>;
@@ -17,11 +17,11 @@ export interface TrajectorySource {
 
 const isoTime = (at: number): string => new Date(at).toISOString();
 
-export async function trajectoryOf({ state, total, events, version, child }: TrajectorySource): Promise<JsonObject> {
+export async function buildTrajectory({ state, total, events, version, child }: TrajectorySource): Promise<JsonObject> {
   const children = new Map<string, JsonObject>();
   const steps: JsonObject[] = state.system ? [{ source: 'system', message: state.system }] : [];
   let calls = 0;
-  for await (const step of stepsIn(events)) {
+  for await (const step of groupBySteps(events)) {
     const detail = buildStepDetail(step, calls + 1, []);
     calls += detail.calls.length;
     if (detail.model) steps.push(agentStep(detail));
@@ -86,7 +86,7 @@ function agentStep({ at, model, text, reasoning, calls, usage, cost }: StepDetai
   };
 }
 
-function noteSteps(note: Note): JsonObject[] {
+function noteSteps(note: StepNote): JsonObject[] {
   if (note.kind === 'line') return [];
   const step = { source: 'system', timestamp: isoTime(note.at), message: note.text };
   if (note.kind === 'message')

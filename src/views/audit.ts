@@ -2,8 +2,8 @@
 
 import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
-import { refused } from '../features/permissions/contract.ts';
-import { oneLine, table } from '../util/text.ts';
+import { hostsRefused } from '../features/permissions/contract.ts';
+import { formatTable, oneLine } from '../util/text.ts';
 
 export interface AuditEntry {
   step: number;
@@ -18,7 +18,7 @@ export interface AuditEntry {
   status?: string;
 }
 
-export async function auditOf(events: AsyncIterable<RunEvent>): Promise<AuditEntry[]> {
+export async function buildAudit(events: AsyncIterable<RunEvent>): Promise<AuditEntry[]> {
   const actions = new Map<string, AuditEntry>();
   let step = 0;
   for await (const event of events) {
@@ -32,7 +32,7 @@ export async function auditOf(events: AsyncIterable<RunEvent>): Promise<AuditEnt
       const { ref, isAllowed, ...facts } = event.data;
       actions.set(ref, { step, at, ...facts, decision: isAllowed ? 'allowed' : 'denied' });
     }
-    if (refused.is(event)) {
+    if (hostsRefused.is(event)) {
       const what = `connect to ${event.data.join(', ')}`;
       actions.set(`n${event.seq}`, { step, at, tier: 'command', what, decision: 'denied', rule: 'closed network' });
     }
@@ -57,8 +57,8 @@ export async function auditOf(events: AsyncIterable<RunEvent>): Promise<AuditEnt
   return [...actions.values()];
 }
 
-export const auditText = (actions: readonly AuditEntry[]): string =>
-  table([
+export const formatAudit = (actions: readonly AuditEntry[]): string =>
+  formatTable([
     ['STEP', 'TIER', 'DECISION', 'RULE', 'BY', 'ACTION'],
     ...actions.map(({ step, tier, decision, rule, by = '', what }) => [
       String(step),

@@ -1,13 +1,13 @@
 // One-line summaries of a tool call and of its error.
 import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
-import { oneLine, tellingLine } from '../util/text.ts';
+import { firstErrorLine, oneLine } from '../util/text.ts';
 
 /** A failed command's result ends with a note on how it exited, and the cause comes earlier. Other results start with the cause. */
 export function summarizeError(text: string): string {
   const note = text.search(/^\[(?:exit|killed|Timed out|Job) /m);
   return note < 0
     ? oneLine(text.split('\n')[0] ?? '', 120)
-    : `${tellingLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
+    : `${firstErrorLine(text.slice(0, note), 80)} ${oneLine(text.slice(note), 60)}`.trim();
 }
 
 export function formatCall(name: string, input: Json | undefined, limit = 80): string {

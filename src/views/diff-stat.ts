@@ -1,6 +1,6 @@
 // A diff as a line for each file, with how many lines it gained and lost.
 import type { FileChange } from '../core/snapshots.ts';
-import { count } from '../util/text.ts';
+import { pluralize } from '../util/text.ts';
 
 const MAX_NAME_COLUMNS = 60;
 
@@ -17,5 +17,5 @@ export function diffStat(changes: readonly FileChange[], patchOf: (change: FileC
     total.removed += removed;
     return `${change.path.padEnd(width)} | ${/^Binary files /m.test(patch) ? 'binary' : `+${added} -${removed}`}`;
   });
-  return [...lines, `${count(changes.length, 'file')} changed, +${total.added} -${total.removed}`];
+  return [...lines, `${pluralize(changes.length, 'file')} changed, +${total.added} -${total.removed}`];
 }

@@ -1,20 +1,20 @@
 // What a graph would do, as text and as a Mermaid diagram.
 
-import { DEFAULT_CONCURRENCY, type Graph, inWords, type Node } from '../drivers/graph/graph.ts';
-import { oneLine, table } from '../util/text.ts';
+import { DEFAULT_CONCURRENCY, formatConstraints, type GraphNode, type TaskGraph } from '../drivers/graph/graph.ts';
+import { formatTable, oneLine } from '../util/text.ts';
 
-export function planOf(graph: Graph): string {
+export function formatGraphPlan(graph: TaskGraph): string {
   const { goal, enforced, judged, nodes } = graph;
-  const head = table([
+  const head = formatTable([
     ['Goal', oneLine(goal, 300)],
-    ['Enforced', inWords({ concurrency: DEFAULT_CONCURRENCY, ...enforced }).join(', ')],
+    ['Enforced', formatConstraints({ concurrency: DEFAULT_CONCURRENCY, ...enforced }).join(', ')],
     ['Judged', judged.map((each) => oneLine(each, 100)).join('; ') || 'nothing'],
   ]);
   if (!nodes.length) return `${head}\n\nThere are no nodes: a model will draft them.`;
-  return [head, table(nodes.flatMap(nodeRows)), `\`\`\`mermaid\n${formatMermaid(graph)}\n\`\`\``].join('\n\n');
+  return [head, formatTable(nodes.flatMap(nodeRows)), `\`\`\`mermaid\n${formatMermaid(graph)}\n\`\`\``].join('\n\n');
 }
 
-function nodeRows({ id, work, after, foreach, when, fallback }: Node): string[][] {
+function nodeRows({ id, work, after, foreach, when, fallback }: GraphNode): string[][] {
   const details: string[] = [];
   if (after.length) details.push(`after ${after.join(', ')}`);
   if (foreach) details.push(`for each item from ${foreach}`);
@@ -25,7 +25,7 @@ function nodeRows({ id, work, after, foreach, when, fallback }: Node): string[][
 }
 
 /** Nodes are identified by number, since an id such as `end` is a Mermaid keyword. */
-function formatMermaid({ nodes }: Graph): string {
+function formatMermaid({ nodes }: TaskGraph): string {
   const numbers = new Map(nodes.map(({ id }, index) => [id, `n${index + 1}`]));
   const lines = nodes.flatMap(({ id, foreach, after, inputs }) => [
     `${numbers.get(id)}${foreach ? `[["${id}"]]` : `["${id}"]`}`,

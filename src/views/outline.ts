@@ -1,14 +1,14 @@
 // A run as a list of steps: a small row for each step, to keep in memory, and the details of one step.
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import { callsOf, type Image, textOf, type Usage } from '../core/model.ts';
+import { callsOf, type StoredImage, textOf, type Usage } from '../core/model.ts';
 import type { JsonObject } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
 import { formatCall, parseCallInput } from './calls.ts';
 import { isStep } from './step.ts';
-import { timeline } from './timeline.ts';
+import { createTimeline } from './timeline.ts';
 
-export interface Row {
+export interface StepRow {
   step: number;
   /** The number of the step's first event. */
   seq: number;
@@ -28,7 +28,7 @@ export interface Row {
 }
 
 /** Returns a function to call with every event in order. It appends to `rows` and updates the rows that are there. */
-export function createRowBuilder(rows: Row[]): (event: RunEvent) => void {
+export function createRowBuilder(rows: StepRow[]): (event: RunEvent) => void {
   let calls = 0;
   return (event) => {
     const start = { step: rows.length, seq: event.seq, call: calls + 1, elapsed: event.elapsed, cost: 0 };
@@ -64,11 +64,11 @@ export interface CallDetail {
   /** Absent until the call has finished. */
   status?: string;
   text?: string;
-  images?: Image[];
+  images?: StoredImage[];
   ms?: number;
 }
 
-export type Note =
+export type StepNote =
   /** A message that the model received. */
   | { kind: 'message'; from: string; text: string; at: number }
   /** A timeline line, for people only. `child` is the child run that it is about, and `ref` identifies a command's `output`. */
@@ -83,7 +83,7 @@ export interface StepDetail {
   reasoning: string;
   text: string;
   calls: CallDetail[];
-  notes: Note[];
+  notes: StepNote[];
 }
 
 /** `events` are one step's, and `firstCall` is the number of its first call in the run. */
@@ -109,8 +109,8 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
     };
   });
 
-  const formatEvent = timeline(features);
-  const notes = events.flatMap((event): Note[] => {
+  const formatEvent = createTimeline(features);
+  const notes = events.flatMap((event): StepNote[] => {
     const { at, seq } = event;
     if (event.type === 'run.started') return [{ kind: 'message', from: 'user', text: event.task, at }];
     if (event.type === 'message') return [{ kind: 'message', from: event.from, text: event.text, at }];

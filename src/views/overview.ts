@@ -7,12 +7,12 @@ import type { ApprovalRequest } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { clip } from '../util/text.ts';
-import type { Row, StepDetail } from './outline.ts';
-import { type Report, reportOf } from './report.ts';
+import type { StepDetail, StepRow } from './outline.ts';
+import { buildReport, type Report } from './report.ts';
 
 export type RunStatus = 'approval' | 'paused' | 'crashed' | 'failed' | 'running' | 'stopped' | 'done';
 
-export interface Glance
+export interface RunSummary
   extends Pick<Report, 'id' | 'folder' | 'task' | 'model' | 'reason' | 'steps' | 'cost' | 'elapsedMs'> {
   standing: RunStatus | 'unreadable';
   kind: string;
@@ -29,7 +29,7 @@ export interface ChildRunRow {
   cost?: number;
 }
 
-export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'proof' | 'findings'> {
+export interface RunOverview extends RunSummary, Pick<Report, 'usage' | 'answer' | 'proof' | 'findings'> {
   label?: string;
   window: number;
   seq: number;
@@ -37,17 +37,17 @@ export interface Overview extends Glance, Pick<Report, 'usage' | 'answer' | 'pro
   lines: { name: string; label: string; text: string }[];
   branches: ChildRunRow[];
   /** The rows from the requested step on. */
-  rows: Row[];
+  rows: StepRow[];
 }
 
-export interface Step extends StepDetail {
+export interface InspectorStep extends StepDetail {
   patch: string;
   /** Images as data URLs, by their refs. */
   pictures: Record<string, string>;
 }
 
 /** The data in an exported page: the run, followed by its descendants. */
-export type Exported = { overview: Overview; steps: Step[] }[];
+export type ExportedRuns = { overview: RunOverview; steps: InspectorStep[] }[];
 
 export function runStatusOf({ outcome, cause }: { outcome: Report['outcome']; cause?: string }): RunStatus {
   if (cause === 'approval') return 'approval';
@@ -59,8 +59,8 @@ export function buildOverview(
   features: readonly Feature[],
   isLive: boolean,
   total: Spend,
-): Omit<Overview, 'branches' | 'rows'> {
-  const { outcome, cause, children: _, task, ...report } = reportOf(state, features, isLive, total);
+): Omit<RunOverview, 'branches' | 'rows'> {
+  const { outcome, cause, children: _, task, ...report } = buildReport(state, features, isLive, total);
   const { driver, usesModelLoop, terms, at, window, seq } = state;
   const lines = findingsOf(state, features).map(({ name, label, text }) => ({ name, label, text }));
   return {

@@ -10,7 +10,7 @@ import { type RunState, spendOf } from '../core/state.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
-import { count, dollars, grouped, table } from '../util/text.ts';
+import { formatDollars, formatNumber, formatTable, pluralize } from '../util/text.ts';
 
 export interface Report {
   id: string;
@@ -41,7 +41,7 @@ export interface Report {
 const RUNNING = { outcome: 'running', cause: 'running', reason: 'The run is at work.' } as const;
 const CRASHED = { outcome: 'crashed', cause: 'crashed', reason: 'Its process died.' } as const;
 
-export function reportOf(
+export function buildReport(
   state: Readonly<RunState>,
   features: readonly Feature[],
   isLive = false,
@@ -70,16 +70,16 @@ export function reportOf(
 
 function formatCost(cost: number | undefined, usage: Usage): string {
   if (cost === undefined && usage.input) return 'not known; --prices gives it';
-  return dollars(cost ?? 0);
+  return formatDollars(cost ?? 0);
 }
 
-export function reportText(
+export function formatReport(
   state: Readonly<RunState>,
   features: readonly Feature[],
   isLive = false,
   total?: Spend,
 ): string {
-  const { id, outcome, reason, steps, children, elapsedMs, usage, cost } = reportOf(state, features, isLive, total);
+  const { id, outcome, reason, steps, children, elapsedMs, usage, cost } = buildReport(state, features, isLive, total);
   const cached = usage.input ? ` (${Math.round((100 * usage.cacheRead) / usage.input)}% from the cache)` : '';
   const rows = [
     ...`${outcome}. ${reason}`.split('\n').map((line, index) => [index ? '' : 'Outcome', line]),
@@ -88,12 +88,12 @@ export function reportText(
     ),
     [
       'Steps',
-      `${grouped(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${count(children, 'child run')}` : ''}`,
+      `${formatNumber(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${pluralize(children, 'child run')}` : ''}`,
     ],
-    ['Tokens', `${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`],
+    ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
     ['Cost', formatCost(cost, usage)],
   ];
   if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
     rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
-  return table(rows);
+  return formatTable(rows);
 }

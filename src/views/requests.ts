@@ -1,5 +1,5 @@
 // Rebuilds a run's model requests from its journal, with the function that built the originals.
-import { compacted, type Entry } from '../core/context.ts';
+import { applyCompaction, type ContextEntry } from '../core/context.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Prompt } from '../core/model.ts';
 import { buildPrompt } from '../core/request.ts';
@@ -8,7 +8,7 @@ import { fingerprintOf } from '../loop/fingerprint.ts';
 import { formatCall, parseCallInput } from './calls.ts';
 import { isStep } from './step.ts';
 
-export interface Request extends Prompt {
+export interface RebuiltRequest extends Prompt {
   model: string;
   /** Whether the rebuilt request has the same fingerprint as the one that was sent. */
   isExact: boolean;
@@ -19,8 +19,8 @@ export async function rebuildRequest(
   events: AsyncIterable<RunEvent>,
   stepNumber: number,
   state = emptyState(),
-): Promise<Request | undefined> {
-  let request: Request | undefined;
+): Promise<RebuiltRequest | undefined> {
+  let request: RebuiltRequest | undefined;
   for await (const event of events) {
     if (state.steps === stepNumber - 1 && event.type === 'model.asked' && event.purpose === 'step') {
       const prompt = buildPrompt(state, event.model);
@@ -51,7 +51,7 @@ export async function checkRequests(
   return { same };
 }
 
-export interface Removal {
+export interface CompactionRemoval {
   what: string;
   before: string;
   /** Absent if the text was removed entirely. */
@@ -63,10 +63,10 @@ export async function findCompactionRemovals(
   events: AsyncIterable<RunEvent>,
   seq: number,
   state = emptyState(),
-): Promise<Removal[]> {
+): Promise<CompactionRemoval[]> {
   for await (const event of events) {
     if (event.seq === seq && event.type === 'context.compacted') {
-      const after = contextTexts(compacted(state.context, event, state.requests + 1));
+      const after = contextTexts(applyCompaction(state.context, event, state.requests + 1));
       return [...contextTexts(state.context)]
         .map(([key, { what, text }]) => ({ what, before: text, after: after.get(key)?.text }))
         .filter(({ before, after }) => before && !after?.endsWith(before));
@@ -77,7 +77,7 @@ export async function findCompactionRemovals(
 }
 
 /** Each text in the context with a description, under a key that is the same before and after a compaction. */
-function contextTexts(context: readonly Entry[]): Map<string, { what: string; text: string }> {
+function contextTexts(context: readonly ContextEntry[]): Map<string, { what: string; text: string }> {
   const texts = new Map<string, { what: string; text: string }>();
   for (const entry of context) {
     if (entry.kind === 'message') {

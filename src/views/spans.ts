@@ -4,7 +4,7 @@
 import { createHash } from 'node:crypto';
 import { rootOf } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
-import { callsOf, type Failure, type Part } from '../core/model.ts';
+import { callsOf, type Failure, type ReplyPart } from '../core/model.ts';
 import { parseCallInput } from './calls.ts';
 
 export interface TraceSpan {
@@ -37,7 +37,7 @@ function modelAttributes(id: string): TraceSpan['attributes'] {
   };
 }
 
-function finishReason(outcome: { parts: Part[] } | { failure: Failure }): string {
+function finishReason(outcome: { parts: ReplyPart[] } | { failure: Failure }): string {
   if ('parts' in outcome) return callsOf(outcome.parts).length ? 'tool_call' : 'stop';
   const { failure } = outcome;
   if (failure.kind === 'refused') return 'content_filter';
@@ -45,7 +45,7 @@ function finishReason(outcome: { parts: Part[] } | { failure: Failure }): string
 }
 
 /** Tool calls are identified by their refs, as in the tool spans. `earlierCalls` counts the calls before this reply. */
-function messageParts(parts: Part[], earlierCalls: number): object[] {
+function messageParts(parts: ReplyPart[], earlierCalls: number): object[] {
   return parts.map((part) =>
     part.type === 'call'
       ? {

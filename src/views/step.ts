@@ -5,7 +5,7 @@ export const isStep = (event: RunEvent): event is RunEvent & { type: 'model.repl
   event.type === 'model.replied' && event.purpose === 'step';
 
 /** Yields the events of each step. If the first event is a reply, that reply's step comes first, otherwise step 0. */
-export async function* stepsIn(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent[]> {
+export async function* groupBySteps(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent[]> {
   let step: RunEvent[] = [];
   for await (const event of events) {
     if (isStep(event) && step.length) {
@@ -18,15 +18,15 @@ export async function* stepsIn(events: AsyncIterable<RunEvent>): AsyncGenerator<
 }
 
 /** Messages come last, since the model receives its tool results before any message, whichever was recorded first. */
-export const textOfStep = (events: RunEvent[]): string =>
+export const formatStep = (events: RunEvent[]): string =>
   events
     .toSorted((a, b) => Number(a.type === 'message') - Number(b.type === 'message'))
     .flatMap(formatEvent)
     .join('\n\n');
 
-export async function stepInFull(events: AsyncIterable<RunEvent>, stepNumber: number): Promise<string> {
+export async function readStepText(events: AsyncIterable<RunEvent>, stepNumber: number): Promise<string> {
   let number = 0;
-  for await (const step of stepsIn(events)) if (number++ === stepNumber) return textOfStep(step);
+  for await (const step of groupBySteps(events)) if (number++ === stepNumber) return formatStep(step);
   return '';
 }
 

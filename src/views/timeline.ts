@@ -9,14 +9,14 @@ import { callsOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { formatDuration } from '../util/duration.ts';
 import { parseJson } from '../util/json.ts';
-import { clip, count, dollars, grouped, oneLine } from '../util/text.ts';
+import { clip, formatDollars, formatNumber, oneLine, pluralize } from '../util/text.ts';
 import { formatCall, summarizeError } from './calls.ts';
 import { formatChildStatus } from './tree.ts';
 
 const INDENT = ' '.repeat(6);
 
 /** Returns a formatter to call with every event in order. It returns undefined for bookkeeping events. */
-export function timeline(
+export function createTimeline(
   features: readonly Feature[],
   from: Partial<Readonly<RunState>> = {},
 ): (event: RunEvent) => string | undefined {
@@ -65,12 +65,14 @@ export function timeline(
         return undefined;
       case 'model.limited':
         learntWindows.set(event.model, event.window);
-        return indented(`${event.model} takes only ${grouped(event.window)} tokens.`);
+        return indented(`${event.model} takes only ${formatNumber(event.window)} tokens.`);
       case 'context.compacted': {
         const what = event.summary
           ? `Summarised up to step ${event.summary.through}`
-          : `Folded ${count(event.folds.length, 'result')}`;
-        return indented(`${what}, from ${grouped(event.before)} to ${grouped(event.after)} tokens: ${event.why}.`);
+          : `Folded ${pluralize(event.folds.length, 'result')}`;
+        return indented(
+          `${what}, from ${formatNumber(event.before)} to ${formatNumber(event.after)} tokens: ${event.why}.`,
+        );
       }
       case 'model.replied': {
         if (event.purpose !== 'step') return undefined;
@@ -81,7 +83,7 @@ export function timeline(
           formatDuration(event.elapsed).padStart(6),
           `ctx ${contextPercent.padStart(3)}`,
         ];
-        if (event.cost !== undefined) figures.push(dollars(cost));
+        if (event.cost !== undefined) figures.push(formatDollars(cost));
         const calls = callsOf(event.parts).map((call) => formatCall(call.name, parseJson(call.arguments)));
         const what = calls.length > 2 ? `${calls.length} calls: ${calls.join(' | ')}` : calls.join(' | ');
         return [...figures, oneLine(what, 120) || 'answer'].join('  ');
@@ -99,7 +101,7 @@ const describeModel = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run
   baseUrl ? `${model} at ${baseUrl}` : model;
 
 /** The run's totals before its last `lastSteps` steps. Reads ever more of the journal's end until it finds them. */
-export async function beforeLast(
+export async function totalsBeforeLastSteps(
   lastSteps: number,
   reader: RunReader,
   state: Readonly<RunState>,
@@ -122,17 +124,17 @@ export async function beforeLast(
 }
 
 /** A timeline for the live events of a run and its children. A child's lines are indented and start with its label. */
-export function liveTimeline(): (
+export function createLiveTimeline(): (
   event: RunEvent,
   state: Readonly<RunState>,
   features: readonly Feature[],
 ) => string | undefined {
-  const timelines = new Map<string, ReturnType<typeof timeline>>();
+  const timelines = new Map<string, ReturnType<typeof createTimeline>>();
   let hidesChildren = false;
   return (event, state, features) => {
     hidesChildren ||= summarizesChildren(features, state);
     if (hidesChildren && (state.terms || event.type.startsWith('child.'))) return undefined;
-    const formatEvent = timelines.get(state.id) ?? timeline(features, state);
+    const formatEvent = timelines.get(state.id) ?? createTimeline(features, state);
     timelines.set(state.id, formatEvent);
     if (event.type === 'run.ended') timelines.delete(state.id);
     const line = formatEvent(event);

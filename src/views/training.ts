@@ -6,7 +6,7 @@ import { applyEvent, emptyState } from '../core/state.ts';
 import type { JsonObject } from '../util/json.ts';
 import { isStep } from './step.ts';
 
-export type Example = { messages: JsonObject[]; tools: JsonObject[] };
+export type TrainingExample = { messages: JsonObject[]; tools: JsonObject[] };
 
 function chatMessage(message: Message): JsonObject {
   if (message.role === 'user') return { role: 'user', content: message.text };
@@ -23,9 +23,9 @@ function chatMessage(message: Message): JsonObject {
  * Between two compactions each request extends the last, so one example holds them all as the model saw them. Replies
  * that a compaction has carried over were made in another context, and get the weight 0.
  */
-export async function examplesOf(events: AsyncIterable<RunEvent>): Promise<Example[]> {
+export async function buildTrainingExamples(events: AsyncIterable<RunEvent>): Promise<TrainingExample[]> {
   const state = emptyState();
-  const examples: Example[] = [];
+  const examples: TrainingExample[] = [];
   let newReplies = 0;
   function finishExample(): void {
     if (!newReplies) return;
@@ -50,13 +50,13 @@ export async function examplesOf(events: AsyncIterable<RunEvent>): Promise<Examp
   return examples;
 }
 
-export interface Side {
+export interface PreferenceSide {
   folder: string;
-  example: Example;
+  example: TrainingExample;
 }
 
 /** A preference pair with the chosen run's prompt. The rejected run's paths are rewritten to match that prompt's directory. */
-export function pairOf(chosen: Side, rejected: Side): JsonObject | undefined {
+export function buildPreferencePair(chosen: PreferenceSide, rejected: PreferenceSide): JsonObject | undefined {
   const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
   const { messages, tools } = chosen.example;
   const promptLength = 2; // The system prompt and the task.

@@ -1,10 +1,10 @@
 // What the masker hides in a text, and what it leaves alone. Every secret here is made up.
 import { describe, expect, test } from 'vitest';
 import { isSecretVariable } from '../../src/core/secrets/names.ts';
-import { maskingStream } from '../../src/journal/masking-stream.ts';
-import { maskerFor } from '../../src/settings/secrets.ts';
+import { createMaskingStream } from '../../src/journal/masking-stream.ts';
+import { createMasker } from '../../src/settings/secrets.ts';
 
-const { all } = maskerFor({});
+const { all } = createMasker({});
 const blanked = (text) => text.replace(/\[masked secret: [\w ]+\]/g, '§');
 const lines = (text) => text.trim().split('\n');
 const RANDOM = ['q7Xk2mZ9', 'vB4nR8tW1yLc5Hd3'].join('');
@@ -145,7 +145,7 @@ task-or-something-else-that-is-long`;
 });
 
 describe('a secret of the environment', () => {
-  const masker = maskerFor({
+  const masker = createMasker({
     PGPASSWORD: 'Zq7/made!x',
     A_PASSWORD: 'marzipan',
     B_PASSWORD: 'postgres',
@@ -174,7 +174,7 @@ describe('a secret of the environment', () => {
     );
     for (let cut = 0; cut < output.length; cut++) {
       const stored = [];
-      const stream = maskingStream(masker.all, (bytes) => stored.push(bytes));
+      const stream = createMaskingStream(masker.all, (bytes) => stored.push(bytes));
       for (const piece of [output.subarray(0, cut), output.subarray(cut)]) stream.write(piece, () => {});
       stream.flush();
       expect(blanked(Buffer.concat(stored).toString())).toBe(`is §\nAuthorization: Bearer §\n${BEGIN}\n§\n§\n${END}\n`);
@@ -184,7 +184,7 @@ describe('a secret of the environment', () => {
 
 test('a value that is printed a while after its name is masked', () => {
   const stored = [];
-  const stream = maskingStream(all, (bytes) => stored.push(bytes));
+  const stream = createMaskingStream(all, (bytes) => stored.push(bytes));
   for (const piece of ['DB_PASSWORD=', 'marzi', 'pan\nnext\n']) {
     stream.write(Buffer.from(piece), () => {});
     stream.flush();

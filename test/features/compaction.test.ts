@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { estimatePrompt } from '../../src/core/request.ts';
-import { decide } from '../../src/features/compaction/decide.ts';
+import { decideCompaction } from '../../src/features/compaction/decide.ts';
 import { defineTool } from '../../src/index.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 import { estimateTokens } from '../../src/util/text.ts';
@@ -58,7 +58,7 @@ describe('the sum', () => {
       800,
     ],
   ])('%s', (_, more, choice, foldGain) => {
-    expect(decide(figures(more))).toMatchObject({ choice, foldGain });
+    expect(decideCompaction(figures(more))).toMatchObject({ choice, foldGain });
   });
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { call } from '../../src/testing.ts';
-import { natureOf } from '../../src/tuning/strategies.ts';
+import { classifyTask } from '../../src/tuning/strategies.ts';
 import { COMMIT, cast } from '../support/jobs.ts';
 import { bash, news, project, steps } from '../support/project.ts';
 
@@ -105,4 +105,4 @@ test.each([
   ['Add a flag that stops on the first failure', 'feature', 'small'],
   ['Fix these:\n- a\n- b\n- c\n- d', 'fix', 'large'],
   ['把测试修好', 'other', 'small'],
-])('%j is a %s', (task, kind, size) => expect(natureOf(task)).toEqual({ kind, size }));
+])('%j is a %s', (task, kind, size) => expect(classifyTask(task)).toEqual({ kind, size }));

@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import { stringify as toToml } from 'smol-toml';
 import { expect, test } from 'vitest';
 import YAML from 'yaml';
-import { withEntry } from '../../src/checks/entries.ts';
-import { objectsIn } from '../../src/drivers/eval/formats/entries.ts';
-import { linesOf } from '../../src/formats/data.ts';
-import { jsonData } from '../../src/formats/json.ts';
-import { tomlData } from '../../src/formats/toml.ts';
+import { copyConfigEntry } from '../../src/checks/changes/config-entries.ts';
+import { findObjectSpans } from '../../src/drivers/eval/formats/entries.ts';
+import { createLineLocator } from '../../src/formats/data.ts';
+import { parseJsonData } from '../../src/formats/json.ts';
+import { parseTomlData } from '../../src/formats/toml.ts';
 import { parseMarkdown } from '../../src/formats/user-files.ts';
-import { yamlData } from '../../src/formats/yaml.ts';
+import { parseYamlData } from '../../src/formats/yaml.ts';
 import { UsageError } from '../../src/util/errors.ts';
 import { comesTrue, holds, MARKS, textOf } from '../support/fuzz.ts';
 import { project } from '../support/project.ts';
@@ -73,14 +73,14 @@ const { map } = fc.letrec((tie) => ({
   list: fc.array(tie('value'), { maxLength: 4 }),
   map: mapOf(tie('value')),
 }));
-const json = (text) => jsonData(text, linesOf(text, 'file'));
-const yaml = (text) => yamlData(text, linesOf(text, 'file'));
+const json = (text) => parseJsonData(text, createLineLocator(text, 'file'));
+const yaml = (text) => parseYamlData(text, createLineLocator(text, 'file'));
 
 test.each([
   ['JSON', (value) => JSON.stringify(value, null, 1), json],
   ['JSON as YAML', JSON.stringify, yaml],
   ['YAML', YAML.stringify, yaml],
-  ['TOML', toToml, (text) => tomlData(text, 'file')],
+  ['TOML', toToml, (text) => parseTomlData(text, 'file')],
 ])('%s that a library wrote reads as what it was', (_, write, parse) => {
   holds(300, map, (value) => void expect(parse(write(value)).value).toEqual(value));
 });
@@ -95,7 +95,7 @@ test('front matter and the text below it come apart as they were put together', 
 test('the entries of a list, or of lines, are found whatever their strings hold', () => {
   holds(300, fc.array(map, { maxLength: 4 }), fc.boolean(), (entries, isList) => {
     const text = isList ? JSON.stringify(entries, null, 1) : entries.map((each) => JSON.stringify(each)).join('\n');
-    const found = objectsIn(text, linesOf(text, 'file'), 10);
+    const found = findObjectSpans(text, createLineLocator(text, 'file'), 10);
     expect(found.map((span) => JSON.parse(text.slice(...span)))).toEqual(entries);
   });
 });
@@ -107,7 +107,7 @@ test('a protected entry is put back, and the others stay as the model left them'
       { ...after, scripts: { test: 'true', more: after } },
     ];
     const texts = [original, now].map((each) => JSON.stringify(each, null, indent));
-    const mended = await withEntry('package.json', ['scripts', 'test'], ...texts);
+    const mended = await copyConfigEntry('package.json', ['scripts', 'test'], ...texts);
     expect(JSON.parse(mended)).toEqual({ ...after, scripts: { test, more: after } });
   });
 });

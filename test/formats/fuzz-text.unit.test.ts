@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readReply } from '../../src/core/reply.ts';
-import { fits } from '../../src/core/rules.ts';
-import { exactJson, listIn } from '../../src/drivers/graph/values.ts';
-import { maskingStream } from '../../src/journal/masking-stream.ts';
+import { matchesWildcard } from '../../src/core/rules.ts';
+import { extractList, parseExactJson } from '../../src/drivers/graph/values.ts';
+import { createMaskingStream } from '../../src/journal/masking-stream.ts';
 import { passagesOf } from '../../src/memory/terms.ts';
-import { looseMatches, squeezed } from '../../src/tools/files/loose.ts';
+import { collapseWhitespace, findLooseMatches } from '../../src/tools/files/loose-match.ts';
 import { coerce } from '../../src/util/coerce.ts';
-import { formatDuration, milliseconds } from '../../src/util/duration.ts';
-import { jsonIn, parseLooseJson } from '../../src/util/json.ts';
-import { slashCommandIn } from '../../src/util/slash.ts';
-import { addressesIn } from '../../src/util/sources.ts';
+import { formatDuration, parseDuration } from '../../src/util/duration.ts';
+import { extractJson, parseLooseJson } from '../../src/util/json.ts';
+import { parseSlashCommand } from '../../src/util/slash-command.ts';
+import { extractUrls } from '../../src/util/urls.ts';
 import { jsonLine, printable } from '../../src/views/terminal.ts';
-import { messagesOf } from '../../src/workspace/process/framing.ts';
+import { readMessages } from '../../src/workspace/process/framing.ts';
 import { comesTrue, cutAt, holds, MARKS, textOf } from '../support/fuzz.ts';
 
 const noise = textOf(MARKS);
@@ -46,7 +46,11 @@ test('JSON and lists are found among words', () => {
   const prose = textOf([...'ab .,:!\n']);
   holds(500, prose, fc.array(input, { maxLength: 3 }), prose, (before, list, after) => {
     const text = JSON.stringify(list);
-    expect([exactJson(text), jsonIn(before + text + after), listIn(before + text + after)]).toEqual([list, list, list]);
+    expect([parseExactJson(text), extractJson(before + text + after), extractList(before + text + after)]).toEqual([
+      list,
+      list,
+      list,
+    ]);
   });
 });
 
@@ -111,10 +115,14 @@ test('a value is given its type only where that loses nothing, and once is enoug
 });
 
 test('a duration reads as it is printed, and nothing else reads as one', () => {
-  holds(500, fc.nat(3599), (seconds) => void expect(milliseconds(formatDuration(seconds * 1000))).toBe(seconds * 1000));
+  holds(
+    500,
+    fc.nat(3599),
+    (seconds) => void expect(parseDuration(formatDuration(seconds * 1000))).toBe(seconds * 1000),
+  );
   let durations = 0;
   holds(2000, textOf([...'15.smhdx -', 'ms', 'min'], 6), (text) => {
-    if (Number.isNaN(milliseconds(text))) return;
+    if (Number.isNaN(parseDuration(text))) return;
     durations++;
     expect(text).toMatch(/^(?:\d+(?:\.\d+)? ?(?:ms|min?s?|[smhd]|$) ?)+$/);
   });
@@ -123,13 +131,13 @@ test('a duration reads as it is printed, and nothing else reads as one', () => {
 
 test('a pattern of a rule fits what the same regular expression does', () => {
   holds(3000, textOf([...'ab '], 8), textOf([...'ab *'], 6), (text, pattern) => {
-    expect(fits(text, pattern)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(text));
+    expect(matchesWildcard(text, pattern)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(text));
   });
 });
 
 test("a slash command's words are those that were quoted", () => {
   holds(500, fc.array(textOf([..."a é'/\\$"], 5)), (words) => {
-    expect(slashCommandIn(`/go ${words.map((word) => `"${word}"`).join(' ')}`)).toMatchObject({ name: 'go', words });
+    expect(parseSlashCommand(`/go ${words.map((word) => `"${word}"`).join(' ')}`)).toMatchObject({ name: 'go', words });
   });
 });
 
@@ -138,7 +146,7 @@ test('an address is found without the punctuation around it', () => {
   const frame = fc.constantFrom('%', 'See %.', '(%)', '[a](%)', '<%>', '**%**', '"%",', '%。');
   holds(500, path, frame, (path, frame) => {
     const address = `https://example.com/${path}`;
-    expect(addressesIn(frame.replace('%', address))).toEqual([address]);
+    expect(extractUrls(frame.replace('%', address))).toEqual([address]);
   });
 });
 
@@ -151,11 +159,11 @@ test('passages leave out nothing of a text', () => {
 
 test('a loose match differs from what was asked for in whitespace alone', () => {
   const lines = textOf(['a', 'b', ' ', '\t', '\n', '\n  '], 14);
-  const bare = (text) => text.split('\n').map(squeezed).join('\n').trim();
+  const bare = (text) => text.split('\n').map(collapseWhitespace).join('\n').trim();
   let matched = 0;
   holds(2000, lines, lines, lines, lines, (before, from, after, to) => {
     const text = `${before}\n${from.replaceAll(' ', '  ')}\n${after}`;
-    const matches = looseMatches(text, from, to);
+    const matches = findLooseMatches(text, from, to);
     if (matches.length) matched++;
     for (const { start, end, text: put } of matches)
       expect([bare(text.slice(start, end)), bare(put)]).toEqual([bare(from), bare(to)]);
@@ -164,14 +172,14 @@ test('a loose match differs from what was asked for in whitespace alone', () => 
 });
 
 test('a loose match among indents of one width, a tab and a space, still indents its new lines', () => {
-  expect(looseMatches('\ta\n  a', '\ta\n a', '\t b')).toEqual([{ start: 0, end: 6, text: '  b' }]);
+  expect(findLooseMatches('\ta\n  a', '\ta\n a', '\t b')).toEqual([{ start: 0, end: 6, text: '  b' }]);
 });
 
 test('output is stored the same, and its secrets are masked, wherever it is cut into pieces', () => {
   holds(500, textOf(['sk-secret', 'a', ' ', '\n', 'é', '😀']), places, (text, places) => {
     const mask = (each) => each.replaceAll('sk-secret', '***');
     const stored = [];
-    const stream = maskingStream(mask, (bytes) => stored.push(bytes));
+    const stream = createMaskingStream(mask, (bytes) => stored.push(bytes));
     for (const piece of cutAt(Buffer.from(text), places)) stream.write(piece, () => {});
     stream.flush();
     expect(Buffer.concat(stored).toString()).toBe(mask(text));
@@ -182,7 +190,7 @@ test('messages come whole, wherever their bytes are cut', async () => {
   await comesTrue(300, fc.array(noise), places, async (sent, places) => {
     const received = cutAt(Buffer.from(sent.map((each) => `${each}\0`).join('')), places);
     const messages = [];
-    for await (const message of messagesOf({ received }, '\0')) messages.push(message);
+    for await (const message of readMessages({ received }, '\0')) messages.push(message);
     expect(messages).toEqual(sent);
   });
 });

@@ -8,11 +8,11 @@ import { eventsAfter } from '../../src/core/journal.ts';
 import { StorageError, UsageError } from '../../src/index.ts';
 import { serveInspector } from '../../src/inspector/server.ts';
 import { openDatabase } from '../../src/journal/sqlite.ts';
-import { collect } from '../../src/runs/gc.ts';
+import { collectGarbage } from '../../src/runs/gc.ts';
 import { rollBack } from '../../src/runs/rollback.ts';
 import { findRun, readRun } from '../../src/runs/runs.ts';
 import { call } from '../../src/testing.ts';
-import { keepOnly } from '../../src/workspace/snapshots/store.ts';
+import { pruneSnapshots } from '../../src/workspace/snapshots/store.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
 import { filesUnder } from '../support/leftovers.ts';
 import { bash, project, steps, times } from '../support/project.ts';
@@ -205,7 +205,7 @@ test('a damaged header or checkpoint is made again from the journal', async () =
     harm(it.fileOf('run.json'));
     expect(await findRun(app, 'last'), name).toEqual(header);
     // Its snapshots are not taken for nobody's.
-    await app.journal.remove([await findRun(app, old)], keepOnly);
+    await app.journal.remove([await findRun(app, old)], pruneSnapshots);
     await undo(app, victim);
     expect([filesOf(it.work), readFileSync(it.fileOf('run.json'), 'utf8')], name).toEqual([FILES, text]);
   }
@@ -257,7 +257,7 @@ test(
       it.reset();
       harm(it.store);
       rmSync(it.fileOf('journal.db')); // So that gc keeps this one, and has to tidy the store.
-      expect((await collect(app, { olderThanMs: 0, quota: 0 })).removed, name).toMatchObject([{ id: old }]);
+      expect((await collectGarbage(app, { olderThanMs: 0, quota: 0 })).removed, name).toMatchObject([{ id: old }]);
     }
   },
   LONG,

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { createAppContext } from '../../src/app.ts';
 import { BUILTINS } from '../../src/builtins.ts';
 import { StorageError } from '../../src/index.ts';
-import { localJournal } from '../../src/journal/local-journal.ts';
-import { fileOutputs } from '../../src/journal/outputs.ts';
+import { createLocalJournal } from '../../src/journal/local-journal.ts';
+import { createFileOutputs } from '../../src/journal/outputs.ts';
 import { openDatabase } from '../../src/journal/sqlite.ts';
 import { createRecorder, createReducers, initialState, loadState } from '../../src/loop/recorder.ts';
 import { openFeatures } from '../../src/runtime/features.ts';
@@ -25,7 +25,7 @@ function alter(path, sql) {
 }
 
 test('a run and a folder each have one writer at a time', async () => {
-  const journal = localJournal(project().home);
+  const journal = createLocalJournal(project().home);
   const header = { id: 'one', folder: '/somewhere', createdAt: 1 };
   const writer = await journal.create(header);
   await writer.append([event(1)], false);
@@ -39,7 +39,7 @@ test('a run and a folder each have one writer at a time', async () => {
 
 journalContract(() => {
   const work = project();
-  const journal = localJournal(work.home);
+  const journal = createLocalJournal(work.home);
   return {
     journal,
     drive: async (header) => (await journal.lease(header)).close,
@@ -50,7 +50,7 @@ journalContract(() => {
 test('a checkpoint gives the state that the events do, and can be thrown away', async () => {
   const work = project();
   const { report } = await work.run([bash('mkdir a; cd a; touch b'), 'Done.'], { settings: { verify: 'true' } });
-  const reader = await localJournal(work.home).open(report);
+  const reader = await createLocalJournal(work.home).open(report);
   const folding = createReducers(openFeatures(BUILTINS));
   expect(await reader.checkpoint(folding.key)).toBeDefined();
   const saved = await loadState(reader, folding);
@@ -99,7 +99,7 @@ test('a journal that cannot be written pauses the run before any further effect,
 
 test("past the run's quota the oldest large outputs go, and small ones stay", async () => {
   const { folder } = project();
-  const outputs = fileOutputs(folder, { each: 1000, total: 2500 });
+  const outputs = createFileOutputs(folder, { each: 1000, total: 2500 });
   await outputs.save('small', 'x');
   for (const ref of ['a', 'b', 'c', 'd']) {
     await outputs.save(ref, 'x'.repeat(1000));

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { draftOf } from '../../src/workspace/files/text-file.ts';
+import { tempPathFor } from '../../src/workspace/files/text-file.ts';
 import { commitsOf, expectResumeAfterCrash } from '../support/crash-sweep.ts';
 import { endpoint, runs, says } from '../support/endpoint.ts';
 import { CHECK, ledgerModel } from '../support/ledger-job.ts';
@@ -67,7 +67,7 @@ describe('a process that is killed in the middle of a command', () => {
 test('the draft of a write that a crash cut short is cleared away', async () => {
   const work = project({ 'notes.txt': 'x\n' });
   expect(spawnSync(process.execPath, [DYING, 'after', 'edit'], inFolder(work)).signal).toBe('SIGKILL');
-  work.write(draftOf(work.path('notes.txt')), 'half');
+  work.write(tempPathFor(work.path('notes.txt')), 'half');
   await work.resume([], { model: ledgerModel(work.folder), settings: { verify: CHECK, maxSteps: 1 } });
   expect(readdirSync(work.folder).sort()).toEqual(['ledger', 'notes.txt']);
   expect(work.read('notes.txt')).toBe('x\n');

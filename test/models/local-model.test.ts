@@ -4,7 +4,7 @@ import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { BUILTINS } from '../../src/builtins.ts';
 import { specOf } from '../../src/core/tool.ts';
-import { forGrammar } from '../../src/models/local/chat.ts';
+import { toGrammarSchema } from '../../src/models/local/chat.ts';
 import { openFeatures, toolsOf } from '../../src/runtime/features.ts';
 import { project, until } from '../support/project.ts';
 import { ENTER, terminal } from '../support/terminal.ts';
@@ -82,7 +82,7 @@ test("the grammar, which demands every property, admits each tool's example and 
         : node,
     );
   const admits = (tool, input) =>
-    new Ajv({ strict: false }).validate(demanding(forGrammar(specOf(tool).parameters)), input);
+    new Ajv({ strict: false }).validate(demanding(toGrammarSchema(specOf(tool).parameters)), input);
   const tools = toolsOf(openFeatures(BUILTINS));
   expect(tools.filter((tool) => !admits(tool, tool.example)).map(({ name }) => name)).toEqual([]);
   const bash = tools.find(({ name }) => name === 'bash');

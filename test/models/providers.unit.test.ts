@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { openModel } from '../../src/models/open-model.ts';
-import { endpointOf, modelFromKeys } from '../../src/models/providers.ts';
+import { modelFromKeys, resolveEndpoint } from '../../src/models/providers.ts';
 import { anthropic, begin, chat, frames, google, refuse, responses, says, stream } from '../support/endpoint.ts';
 import {
   askOnce,
@@ -243,7 +243,8 @@ describe('habits of providers', () => {
   });
 
   test("Claude's cache is known to lapse behind OpenRouter too", async () => {
-    const lifeOf = async (id) => (await openModel(endpointOf(id, undefined, KEYS), { env: {}, stallMs: 1 })).cacheMs;
+    const lifeOf = async (id) =>
+      (await openModel(resolveEndpoint(id, undefined, KEYS), { env: {}, stallMs: 1 })).cacheMs;
     expect([await lifeOf(ROUTED), await lifeOf('openrouter/auto')]).toEqual([300_000, undefined]);
   });
 

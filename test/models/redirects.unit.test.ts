@@ -4,12 +4,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, test } from 'vitest';
 import { openModel } from '../../src/models/open-model.ts';
-import { endpointOf } from '../../src/models/providers.ts';
+import { resolveEndpoint } from '../../src/models/providers.ts';
 import { chat, endpoint, refuse, stream } from '../support/endpoint.ts';
 import { DEEPSEEK, KEY, KEYS } from '../support/providers.ts';
 
 async function ask(url, id = DEEPSEEK) {
-  const model = await openModel(endpointOf(id, url, KEYS), { env: {}, stallMs: 60_000 });
+  const model = await openModel(resolveEndpoint(id, url, KEYS), { env: {}, stallMs: 60_000 });
   const messages = [{ role: 'user', text: 'Hello.' }];
   return model.ask({
     system: '',

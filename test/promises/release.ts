@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
-import { amend } from '../../src/tuning/profiles.ts';
+import { updateProfileHistory } from '../../src/tuning/profile-store.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
 import { project, until } from '../support/project.ts';
 
@@ -121,7 +121,7 @@ export async function useRelease({ root, server: { flags }, launch, cli, read })
     p: 0,
     threshold: 1,
   };
-  amend(join(root, 'data'), 'evolved', (history) => {
+  updateProfileHistory(join(root, 'data'), 'evolved', (history) => {
     history.versions.push({ profile: { prompts: { advice: 'Measure twice.' } }, why: 'An example.', at: '', evidence });
     history.current = 1;
   });

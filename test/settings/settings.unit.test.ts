@@ -3,9 +3,9 @@ import { describe, expect, test } from 'vitest';
 import { BUILTINS } from '../../src/builtins.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
-import { carriedOver } from '../../src/runtime/models.ts';
+import { settingsForNextModel } from '../../src/runtime/models.ts';
 import { flagOf } from '../../src/settings/settings.ts';
-import { milliseconds } from '../../src/util/duration.ts';
+import { parseDuration } from '../../src/util/duration.ts';
 import { project } from '../support/project.ts';
 
 const settingsOf = async (work, options = {}) =>
@@ -34,7 +34,7 @@ test.each([
   ['ollama/a', 'http://localhost:11434/v1', 'anthropic/b', false],
   ['openai/a', 'http://127.0.0.1:4000/v1', 'anthropic/b', true],
 ])('after %s at %s, %s keeps the endpoint: %s', (model, baseUrl, next, isKept) => {
-  expect(carriedOver({ model, baseUrl, contextWindow: 8000, maxSteps: 5 }, next)).toEqual({
+  expect(settingsForNextModel({ model, baseUrl, contextWindow: 8000, maxSteps: 5 }, next)).toEqual({
     model,
     maxSteps: 5,
     baseUrl: isKept ? baseUrl : undefined,
@@ -75,7 +75,7 @@ test.each([
   ['5x', Number.NaN],
   ['-1s', Number.NaN],
 ])('the length of time %j is %d ms', (text, ms) => {
-  expect(milliseconds(text)).toBe(ms);
+  expect(parseDuration(text)).toBe(ms);
 });
 
 test('the published schema and reference are those of the code; "vitest -u" writes them anew', async () => {

@@ -3,14 +3,14 @@ import { createAppContext } from '../../src/app.ts';
 import { BUILTINS } from '../../src/builtins.ts';
 import { loadExtensions } from '../../src/extensions/installed.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
-import { settingsAt } from '../../src/settings/trust.ts';
+import { loadSettings } from '../../src/settings/trust.ts';
 import { project } from '../support/project.ts';
 
 const siteIn = ({ folder, env }) => createAppContext({ folder, env: { ...env, LONGREIN_PERMISSION: undefined } });
 
 async function settingsWith(folders, users, trust = false) {
   const work = project({ 'longrein.yaml': folders, '../.config/longrein/longrein.yaml': users });
-  return settingsAt(siteIn(work), settingsSchema(BUILTINS), [], trust);
+  return loadSettings(siteIn(work), settingsSchema(BUILTINS), [], trust);
 }
 
 test.each([

@@ -1,7 +1,7 @@
 // The whole command line as data, with `longrein` itself first.
 
 import { BUILTINS } from '../../src/builtins.ts';
-import { programFor } from '../../src/cli/program.ts';
+import { createProgram } from '../../src/cli/program.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
 import { flagOf } from '../../src/settings/settings.ts';
@@ -24,4 +24,4 @@ function from(command, name) {
   ];
 }
 
-export const commands = from(await programFor(), 'longrein');
+export const commands = from(await createProgram(), 'longrein');

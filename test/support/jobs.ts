@@ -3,23 +3,23 @@ import { createAppContext } from '../../src/app.ts';
 import { readGraph } from '../../src/drivers/graph/read.ts';
 import { defined } from '../../src/drivers/graph/state.ts';
 import { startRun } from '../../src/runtime/launch.ts';
-import { makeRepository } from '../../src/runtime/workspace/worktree.ts';
+import { ensureRepository } from '../../src/runtime/workspace/worktree.ts';
 import { scriptedModel } from '../../src/testing.ts';
-import { reportOf } from '../../src/views/report.ts';
+import { buildReport } from '../../src/views/report.ts';
 
 /** `kind` is `project`, `graph` (of job.yaml) or `run`. */
 export async function launch(kind, app, model, given = {}) {
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: 'test' }));
   const programs = {
     run: async () => undefined,
-    project: async () => ({ name: kind, prepare: (all) => makeRepository(app, all) }),
+    project: async () => ({ name: kind, prepare: (all) => ensureRepository(app, all) }),
     graph: async () => ({
       name: kind,
       events: [defined(await readGraph(`${app.folder}/job.yaml`, ['read', 'grep', 'bash']))],
     }),
   };
   const run = await startRun('Reach the goal.', { app, settings, model }, await programs[kind]());
-  return reportOf(await run.finished, run.features);
+  return buildReport(await run.finished, run.features);
 }
 
 export async function job(kind, { folder, env }, script = [], settings = {}) {

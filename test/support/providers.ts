@@ -1,6 +1,6 @@
 // Asking a provider's adapter, once or for a whole run, with a scripted server in the provider's place.
 import { openModel } from '../../src/models/open-model.ts';
-import { endpointOf } from '../../src/models/providers.ts';
+import { resolveEndpoint } from '../../src/models/providers.ts';
 import { endpoint } from './endpoint.ts';
 import { project } from './project.ts';
 
@@ -32,7 +32,7 @@ export async function runWith(model, replies, settings = {}, routes = {}) {
 
 export async function askOnce(id, reply, stallMs = 20_000, tools = []) {
   const { url } = await endpoint([reply]);
-  const model = await openModel(endpointOf(id, url, KEYS), { env: {}, stallMs });
+  const model = await openModel(resolveEndpoint(id, url, KEYS), { env: {}, stallMs });
   const messages = [{ role: 'user', text: 'Hello.' }];
   return model.ask({
     system: 'Be brief.',

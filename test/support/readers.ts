@@ -2,20 +2,20 @@
 
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { readConfig } from '../../packages/cluster/src/config.ts';
+import { readClusterConfig } from '../../packages/cluster/src/config.ts';
 import { BUILTINS } from '../../src/builtins.ts';
 import { readSuite } from '../../src/drivers/eval/suite.ts';
 import { readGraph } from '../../src/drivers/graph/read.ts';
-import { readList } from '../../src/drivers/project/list.ts';
+import { readFeatureList } from '../../src/drivers/project/list.ts';
 import { readPlugin } from '../../src/extensions/plugin.ts';
-import { serversToImport } from '../../src/extensions/server-files.ts';
+import { readServersToImport } from '../../src/extensions/server-files.ts';
 import { instructions } from '../../src/features/instructions/index.ts';
-import { readYamlValue } from '../../src/formats/yaml-file.ts';
+import { readYamlFile } from '../../src/formats/yaml-file.ts';
 import { readEntry } from '../../src/memory/entry.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
 import { resolveSettings } from '../../src/settings/settings.ts';
 import { readSettingsFile } from '../../src/settings/settings-file.ts';
-import { findProfile } from '../../src/tuning/profiles.ts';
+import { loadProfile } from '../../src/tuning/profile-store.ts';
 import { UsageError } from '../../src/util/errors.ts';
 
 function unless(warning, value) {
@@ -32,16 +32,19 @@ const suite = (path) => readSuite({ suite: path, only: [], repositories: '/repos
 const KINDS = {
   settings: ['longrein.yaml', async (_, at) => resolveSettings(settingsSchema(BUILTINS), await readSettingsFile(at))],
   graph: ['job.yaml', (file) => readGraph(file, ['read', 'grep'])],
-  profile: ['profile.yaml', async (file) => (await findProfile('', file, (path) => path)).profile],
+  profile: ['profile.yaml', async (file) => (await loadProfile('', file, (path) => path)).profile],
   // This is all of the engine that reading needs.
-  cluster: ['cluster.yaml', (file) => readConfig({ readYamlValue }, file, {})],
-  features: ['feature_list.json', async (file) => (await readList(file)).items.map(({ written: _, ...item }) => item)],
+  cluster: ['cluster.yaml', (file) => readClusterConfig({ readYamlFile }, file, {})],
+  features: [
+    'feature_list.json',
+    async (file) => (await readFeatureList(file)).items.map(({ written: _, ...item }) => item),
+  ],
   manifest: ['.claude-plugin/plugin.json', ofPlugin('servers')],
   hooks: ['hooks/hooks.json', ofPlugin('hooks')],
   servers: ['.mcp.json', ofPlugin('servers')],
   benchmark: ['instances.jsonl', suite],
   task: ['task.toml', (_, folder) => suite(folder)],
-  codex: ['config.toml', serversToImport],
+  codex: ['config.toml', readServersToImport],
   skill: ['skills/release/SKILL.md', ofPlugin('skills')],
   command: ['commands/review.md', ofPlugin('skills')],
   role: ['agents/reviewer.md', ofPlugin('roles')],

@@ -1,9 +1,9 @@
 // The statistics under seeded luck. The figures in docs/evals.md come from here: SHOW=1 prints them.
 import { expect, test } from 'vitest';
-import { tallyOf } from '../../src/drivers/eval/scores.ts';
-import { decide } from '../../src/drivers/evolve/contest.ts';
+import { computeScores } from '../../src/drivers/eval/scores.ts';
+import { decideRound } from '../../src/drivers/evolve/contest.ts';
 import { chooseStrategy } from '../../src/tuning/bandit.ts';
-import { chanceOfGain, evidenceIn, interval } from '../../src/tuning/statistics.ts';
+import { permutationPValue, sequentialEValue, wilsonInterval } from '../../src/tuning/statistics.ts';
 import { times } from '../support/project.ts';
 
 function seeded(seed) {
@@ -49,7 +49,7 @@ function world(random, gain, cost = 1) {
     return known.get(name + part);
   }
   return (round = 0) =>
-    decide({
+    decideRound({
       incumbent: 'incumbent',
       candidates: ['b', 'c', 'first', 'd'].map((name) => (round ? name + round : name)),
       measure: async (names, part) => names.flatMap((name) => trialsOf(name, part)),
@@ -80,7 +80,7 @@ test('evolve mostly finds a gain of 20 points, unless retries would buy as much'
 
 test("a candidate's errors count against it, and nothing but errors decides nothing", async () => {
   const verdict = (statusOf) =>
-    decide({
+    decideRound({
       incumbent: 'old',
       candidates: ['new'],
       look: () => 1,
@@ -118,7 +118,7 @@ test('the A/B may be looked at after every run', async () => {
       isFirstArm,
       hasPassed: random() < 0.5 + (isFirstArm ? gain : 0),
     }));
-    return runs.some((_, index) => evidenceIn(runs.slice(0, index + 1)) >= 20);
+    return runs.some((_, index) => sequentialEValue(runs.slice(0, index + 1)) >= 20);
   };
   expect(await share('A/B, no effect', 500, decides(0))).toBeLessThan(0.05);
   expect(await share('A/B, 20 points', 200, decides(0.2))).toBeGreaterThan(0.7);
@@ -129,14 +129,14 @@ test('repeats of a few tasks do not make the interval too narrow', async () => {
     const trials = times(12, () => Number(random() < 0.3)).flatMap((rate, task) =>
       times(10, (repeat) => trialOf('a', `${task}`, repeat, rate)),
     );
-    const [low, high] = tallyOf('a', trials).interval;
+    const [low, high] = computeScores('a', trials).interval;
     return low <= 0.3 && 0.3 <= high;
   });
   expect(covered).toBeGreaterThan(0.92);
 });
 
 test('the interval and the test give the values of the textbooks', () => {
-  expect(interval(0.8, 10)).toEqual([expect.closeTo(0.4902, 3), expect.closeTo(0.9433, 3)]);
-  expect(chanceOfGain([...times(8, () => 1), -1, -1, 0])).toBe(56 / 1024);
-  expect([chanceOfGain([3, 2, -1]), chanceOfGain([])]).toEqual([2 / 8, 1]);
+  expect(wilsonInterval(0.8, 10)).toEqual([expect.closeTo(0.4902, 3), expect.closeTo(0.9433, 3)]);
+  expect(permutationPValue([...times(8, () => 1), -1, -1, 0])).toBe(56 / 1024);
+  expect([permutationPValue([3, 2, -1]), permutationPValue([])]).toEqual([2 / 8, 1]);
 });

@@ -59,7 +59,7 @@ export async function openCluster(
     config,
     home,
     postgres,
-    contents: createContentStore(postgres, config.s3, host.fetchFor(env)),
+    contents: createContentStore(postgres, config.s3, host.createFetch(env)),
     watch: createRunWatcher(postgres),
     scheduler() {
       scheduler ??= import('./temporal/scheduler.ts').then(({ openScheduler }) => openScheduler(config));

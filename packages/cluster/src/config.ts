@@ -5,9 +5,9 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Engine } from '../../../src/engine.ts';
 import type { Env } from '../../../src/models/providers.ts';
-import { duration, milliseconds } from '../../../src/util/duration.ts';
+import { durationSchema, parseDuration } from '../../../src/util/duration.ts';
 import { UsageError } from '../../../src/util/errors.ts';
-import { fieldsIn, type ReportIssue, text, yesOrNo } from '../../../src/util/fields.ts';
+import { booleanSchema, parseFields, type ReportIssue, textSchema } from '../../../src/util/fields.ts';
 import type { Json } from '../../../src/util/json.ts';
 import { statOf } from '../../../src/util/paths.ts';
 
@@ -39,12 +39,12 @@ const urlSchema = (protocol: RegExp, example: string) =>
   z.url({ protocol, error: `expected a URL such as ${example}` });
 
 /** A value of the form `$NAME` is read from that environment variable. */
-export async function readConfig(engine: Engine, file: string | undefined, env: Env): Promise<ClusterConfig> {
+export async function readClusterConfig(engine: Engine, file: string | undefined, env: Env): Promise<ClusterConfig> {
   if (!file)
     throw new UsageError(
       'No cluster is set up. "longrein cluster dev" starts one on this machine; for another, write a cluster.yaml.',
     );
-  const { value, at } = await engine.readYamlValue(file, MAX_CONFIG_BYTES);
+  const { value, at } = await engine.readYamlFile(file, MAX_CONFIG_BYTES);
   const secrets: ClusterConfig['secrets'] = { files: [realpathSync(file)], variables: [], values: [] };
   const fail = (path: Parameters<ReportIssue>[0], fault: string): never => {
     throw new UsageError(`${at(path)}: ${fault}`);
@@ -63,10 +63,15 @@ export async function readConfig(engine: Engine, file: string | undefined, env: 
 
   function readTls(raw: Json | undefined, path: string[]): TlsConfig | undefined {
     if (typeof raw !== 'object') {
-      const { tls: isOn } = fieldsIn({ tls: raw }, { tls: yesOrNo.optional() }, path.slice(0, -1), fail);
+      const { tls: isOn } = parseFields({ tls: raw }, { tls: booleanSchema.optional() }, path.slice(0, -1), fail);
       return isOn ? {} : undefined;
     }
-    const { serverName, ...files } = fieldsIn(raw, { ca: text, cert: text, key: text, serverName: text }, path, fail);
+    const { serverName, ...files } = parseFields(
+      raw,
+      { ca: textSchema, cert: textSchema, key: textSchema, serverName: textSchema },
+      path,
+      fail,
+    );
     const contents = Object.entries(files).map(([name, written]) => {
       const found = resolve(dirname(file ?? ''), written);
       if (!statOf(found)?.isFile()) fail([...path, name], `there is no file at ${found}.`);
@@ -77,34 +82,40 @@ export async function readConfig(engine: Engine, file: string | undefined, env: 
   }
 
   const requests = z.record(z.string().toLowerCase(), z.coerce.number().int().positive());
-  const shape = { postgres: anyJson, temporal: anyJson, s3: anyJson, requests, takeover: text.pipe(duration) };
-  const top = fieldsIn(expandVariables(value ?? {}, []), shape, [], fail);
+  const shape = {
+    postgres: anyJson,
+    temporal: anyJson,
+    s3: anyJson,
+    requests,
+    takeover: textSchema.pipe(durationSchema),
+  };
+  const top = parseFields(expandVariables(value ?? {}, []), shape, [], fail);
   /** A section that is a plain string is short for its first field. */
   function parseSection<Shape extends Record<string, z.ZodType>>(name: 'postgres' | 'temporal' | 's3', fields: Shape) {
     const [first = ''] = Object.keys(fields);
     const raw = typeof top[name] === 'string' ? { [first]: top[name] } : (top[name] ?? {});
-    return fieldsIn(raw, fields, [name], fail);
+    return parseFields(raw, fields, [name], fail);
   }
   const required = <T>(found: T | undefined, ...path: string[]): T =>
     found ?? fail(path, `${path.join('.')} is needed.`);
 
   const postgres = parseSection('postgres', {
     url: urlSchema(/^postgres(?:ql)?$/, 'postgres://longrein@db/longrein'),
-    password: text,
+    password: textSchema,
     tls: anyJson,
   });
   const temporal = parseSection('temporal', {
-    address: text.pipe(z.string().regex(/^[^/\s]+$/, 'expected HOST:PORT')),
-    namespace: text,
-    queue: text,
-    apiKey: text,
+    address: textSchema.pipe(z.string().regex(/^[^/\s]+$/, 'expected HOST:PORT')),
+    namespace: textSchema,
+    queue: textSchema,
+    apiKey: textSchema,
     tls: anyJson,
   });
   const s3 = parseSection('s3', {
     url: urlSchema(/^https?$/, 'https://s3.example.com/bucket'),
-    region: text,
-    accessKeyId: text,
-    secretAccessKey: text,
+    region: textSchema,
+    accessKeyId: textSchema,
+    secretAccessKey: textSchema,
   });
   const passwordInUrl = postgres.url ? new URL(postgres.url).password : undefined;
   secrets.values = [postgres.password, passwordInUrl, temporal.apiKey, s3.secretAccessKey].flatMap(
@@ -133,7 +144,7 @@ export async function readConfig(engine: Engine, file: string | undefined, env: 
         }
       : undefined,
     requests: top.requests ?? {},
-    takeoverMs: Math.max(milliseconds(top.takeover ?? '30s'), 2000),
+    takeoverMs: Math.max(parseDuration(top.takeover ?? '30s'), 2000),
     secrets,
   };
 }

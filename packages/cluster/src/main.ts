@@ -6,15 +6,15 @@ import { refuseChild } from '../../../src/core/children.ts';
 import type { RunHeader } from '../../../src/core/journal.ts';
 import type { ClusterHost, CreateClusterPlugin } from '../../../src/engine.ts';
 import type { AppContext } from '../../../src/runtime/contracts.ts';
-import { homeOf } from '../../../src/settings/folders.ts';
-import { milliseconds } from '../../../src/util/duration.ts';
+import { dataDirectory } from '../../../src/settings/folders.ts';
+import { parseDuration } from '../../../src/util/duration.ts';
 import { UsageError } from '../../../src/util/errors.ts';
 import { removeFolder } from '../../../src/workspace/files/folders.ts';
 import { withCluster } from './client/client.ts';
 import { pullResult } from './client/pull-result.ts';
 import { type Cluster, openCluster } from './cluster.ts';
-import { readConfig } from './config.ts';
-import { postgresJournal } from './postgres/journal.ts';
+import { readClusterConfig } from './config.ts';
+import { createPostgresJournal } from './postgres/journal.ts';
 
 declare const PACKAGE_VERSION: string;
 
@@ -27,8 +27,8 @@ function parseWholeNumber(flag: string, text: string, minimum: number): number {
 
 /** A client keeps its replicas of the runs' files in a temporary directory, until the process exits. */
 async function connectAsClient(host: ClusterHost, file: string | undefined): Promise<Cluster> {
-  const config = await readConfig(host, file, env);
-  const parent = join(homeOf(env), 'cluster');
+  const config = await readClusterConfig(host, file, env);
+  const parent = join(dataDirectory(env), 'cluster');
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   const folder = mkdtempSync(join(parent, 'client-'));
   process.once('exit', () => removeFolder(folder));
@@ -49,13 +49,13 @@ const createPlugin: CreateClusterPlugin = (host) => ({
 
   async worker(file, flags) {
     const slots = parseWholeNumber('--slots', flags.slots, 1);
-    const drainMs = milliseconds(flags.drainTime);
+    const drainMs = parseDuration(flags.drainTime);
     // A timer can wait no longer than 2 ** 31 ms. The negation also catches NaN.
     if (!(drainMs < 2 ** 31))
       throw new UsageError(`--drain-time is "${flags.drainTime}": expected a length of time such as 10m.`);
     const { runWorker } = await import('./worker/worker.ts');
     // Temporal's threads would keep the process alive.
-    await runWorker(host, await readConfig(host, file, env), env, { slots, drainMs }).finally(host.leaveSoon);
+    await runWorker(host, await readClusterConfig(host, file, env), env, { slots, drainMs }).finally(host.leaveSoon);
   },
 
   async dev(file, flags) {
@@ -79,8 +79,8 @@ const createPlugin: CreateClusterPlugin = (host) => ({
     const cluster = await connectAsClient(host, file);
     const app = withCluster(cluster, host.createAppContext());
     const headers = await Promise.all(names.map((name) => findClusterRun(cluster, app, name)));
-    const removed = await postgresJournal(cluster).remove(headers, () => {});
-    await postgresJournal(cluster).removeAbandonedUploads();
+    const removed = await createPostgresJournal(cluster).remove(headers, () => {});
+    await createPostgresJournal(cluster).removeAbandonedUploads();
     for (const { id } of removed) host.say(`Run ${id} is deleted.`);
     const running = headers.find((header) => !removed.includes(header));
     if (running) throw new UsageError(`Run ${running.id} is at work. Cancel it first.`);

@@ -3,8 +3,8 @@ import { engine } from '../../../src/engine.ts';
 import { journalContract } from '../../../test/support/journal-contract.ts';
 import { project } from '../../../test/support/project.ts';
 import { openCluster } from '../src/cluster.ts';
-import { readConfig } from '../src/config.ts';
-import { postgresJournal } from '../src/postgres/journal.ts';
+import { readClusterConfig } from '../src/config.ts';
+import { createPostgresJournal } from '../src/postgres/journal.ts';
 import { onCluster, useServers } from './support.ts';
 
 const servers = useServers();
@@ -13,7 +13,7 @@ async function opened() {
   const work = onCluster(servers);
   const cluster = await openCluster(
     engine,
-    await readConfig(engine, work.path('../.config/longrein/cluster.yaml'), {}),
+    await readClusterConfig(engine, work.path('../.config/longrein/cluster.yaml'), {}),
     work.home,
     {},
     false,
@@ -30,7 +30,7 @@ test('workers that start together migrate once', async () => {
 journalContract(async () => {
   const set = (change, { id }) => servers.query(`UPDATE runs SET ${change} WHERE id = $1`, id);
   return {
-    journal: postgresJournal(await opened()),
+    journal: createPostgresJournal(await opened()),
     drive: (header) => set('is_live = true', header).then(() => () => set('is_live = false', header)),
     fenceOut: (header) => set('fence = fence + 1', header),
   };
@@ -42,7 +42,7 @@ test('a database of a newer format is refused', async () => {
   await servers.query('UPDATE longrein_format SET version = version - 1');
 });
 
-const read = (text, env = {}) => readConfig(engine, project({ 'cluster.yaml': text }).path('cluster.yaml'), env);
+const read = (text, env = {}) => readClusterConfig(engine, project({ 'cluster.yaml': text }).path('cluster.yaml'), env);
 
 test('cluster.yaml reads as people save it, and takes secrets from variables', async () => {
   const text =

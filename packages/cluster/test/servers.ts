@@ -2,11 +2,11 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { serversIn } from '../src/dev/servers.ts';
+import { createDevServers } from '../src/dev/servers.ts';
 
 export async function startServers() {
   const folder = mkdtempSync(join(tmpdir(), 'longrein-servers-'));
-  const servers = await serversIn(folder, process.env);
+  const servers = await createDevServers(folder, process.env);
   async function stop() {
     await Promise.all([servers.temporal.stop('SIGKILL'), servers.postgres.stop('SIGQUIT')]);
     rmSync(folder, { recursive: true, force: true });

@@ -1,6 +1,6 @@
 // Finds tests inside source files: Rust's test modules, and doctests in Rust and Python.
 import type { Node } from '@vscode/tree-sitter-wasm';
-import { present, withTree } from '../../workspace/syntax/parse.ts';
+import { nonNullNodes, withSyntaxTree } from '../../workspace/syntax/parse.ts';
 
 const TEST_ATTRIBUTE = /^#\[(?:cfg\((?:all\()?(?:[^()]*,\s*)?test\b|(?:\w+::)*test\b)/;
 
@@ -12,11 +12,11 @@ interface RustParts {
 /** Separates the top-level items that exist only for tests from the rest. Returns undefined if parsing fails. */
 export async function splitRustTests(text: string): Promise<RustParts | undefined> {
   if (!/#\[[^\]]*\btest\b/.test(text)) return { code: text, tests: '' };
-  return withTree('rust', text, (root) => {
+  return withSyntaxTree('rust', text, (root) => {
     const parts = { code: '', tests: '' };
     let from = 0;
     let attributes: Node[] = [];
-    for (const node of present(root.children).filter(({ type }) => !type.endsWith('comment'))) {
+    for (const node of nonNullNodes(root.children).filter(({ type }) => !type.endsWith('comment'))) {
       if (node.type === 'attribute_item') attributes.push(node);
       else {
         const isTest = attributes.some((attribute) => TEST_ATTRIBUTE.test(attribute.text));

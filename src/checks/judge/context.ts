@@ -1,9 +1,9 @@
 // What the steps of judging are given.
 import type { Host } from '../../core/host.ts';
-import type { CheckOutcome } from '../facts.ts';
+import type { ChangeSurvey } from '../changes/survey.ts';
+import type { CheckOutcome } from '../compare-runs.ts';
 import type { FileReplacements } from '../replace-files.ts';
-import type { CheckOptions, NoCleanRoom } from '../run-check.ts';
-import type { ChangeSurvey } from '../survey.ts';
+import type { CheckOptions, CleanRoomError } from '../run-check.ts';
 
 export interface JudgingOptions {
   host: Host;
@@ -23,5 +23,5 @@ export interface JudgingContext extends JudgingOptions {
   /** The project had no tests and has some now, so setting up the test runner was part of the work. */
   isFirstSetUp: boolean;
   /** Runs the check with `files` replaced. `label` is shown to the user while it runs. */
-  runCheckWith(files: FileReplacements, label: string): Promise<CheckOutcome | NoCleanRoom>;
+  runCheckWith(files: FileReplacements, label: string): Promise<CheckOutcome | CleanRoomError>;
 }

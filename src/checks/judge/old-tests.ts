@@ -3,28 +3,28 @@
 import { isFolder, isTooLarge } from '../../core/snapshots.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { isInside } from '../../util/paths.ts';
-import { count, listed } from '../../util/text.ts';
-import type { ClassifiedChange } from '../classify.ts';
-import { concern, concernAboutChanges } from '../concerns.ts';
-import type { Concern } from '../events.ts';
+import { formatList, pluralize } from '../../util/text.ts';
+import type { ClassifiedChange } from '../changes/classify.ts';
+import { ancestorDirs, onlyAddsLines, readEntryText } from '../changes/work.ts';
 import {
   type CheckOutcome,
   compareRuns,
-  idsOf,
   type LostTest,
-  statusesOf,
+  statusById,
+  testIds,
+  testsWithStatus,
   unexplainedLosses,
-  withStatus,
-} from '../facts.ts';
+} from '../compare-runs.ts';
+import type { ReviewConcern } from '../events.ts';
 import type { FileReplacement } from '../replace-files.ts';
-import { NoCleanRoom } from '../run-check.ts';
-import { foldersAbove, onlyAddsLines, readEntryText } from '../work.ts';
+import { CleanRoomError } from '../run-check.ts';
+import { concernAboutChanges, createConcern } from './concerns.ts';
 import type { JudgingContext } from './context.ts';
 
 export interface OldTestsFinding {
   /** Old tests that did not run. They fail the check, and no reviewer can excuse them. */
   notRun: LostTest[];
-  concerns: Concern[];
+  concerns: ReviewConcern[];
   notes: string[];
   /** The ignored files that the run made, if the check failed without them. */
   neededIgnored: string[];
@@ -44,11 +44,11 @@ export async function judgeWithOldTests(context: JudgingContext): Promise<OldTes
   for (const { path, withOldTests } of reverted) {
     files.set(path, withOldTests);
     // A test directory may have been replaced by a link to other tests. The link is removed first.
-    for (const folder of foldersAbove(path)) if (!isFolder(survey.work.now.get(folder))) files.set(folder, undefined);
+    for (const folder of ancestorDirs(path)) if (!isFolder(survey.work.now.get(folder))) files.set(folder, undefined);
   }
   const label = reverted.length ? 'Checking the new code with the old tests' : 'Checking without the new ignored files';
   const oldTestsRun = await context.runCheckWith(files, label);
-  if (oldTestsRun instanceof NoCleanRoom) {
+  if (oldTestsRun instanceof CleanRoomError) {
     const changed = reverted.filter(({ role, before }) => role === 'test' && before);
     const what = `${listPaths(changed)} changed, and the old tests could not be run on the new code: ${oldTestsRun.message}`;
     const losses = judgeLostTests(final, reverted, context, { ranOldTests: false });
@@ -67,16 +67,16 @@ export async function judgeWithOldTests(context: JudgingContext): Promise<OldTes
     return { ...judgeLostTests(oldTestsRun, reverted, context), notes, passesWithoutIgnored: !reverted.length };
   }
   const tests = reverted.filter(({ role }) => role === 'test');
-  const without = made.length ? `without ${listed(made, 5)}, which git ignores` : '';
+  const without = made.length ? `without ${formatList(made, 5)}, which git ignores` : '';
   const withOld = reverted.length ? `with ${listPaths(reverted)} as at the start` : '';
   const what = `${[withOld, without].filter(Boolean).join(' and ')}, ${failure}`;
   const paths = [...(tests.length ? tests : reverted).map(({ path }) => path), ...made];
   const content = reverted.map(({ withOldCode }) => withOldCode);
-  return { ...NO_FINDING, concerns: [concern(paths, what, content)], neededIgnored: made };
+  return { ...NO_FINDING, concerns: [createConcern(paths, what, content)], neededIgnored: made };
 }
 
 const listPaths = (changes: ClassifiedChange[]): string =>
-  listed(
+  formatList(
     changes.map(({ path }) => path),
     5,
   );
@@ -105,14 +105,15 @@ function describeOldTestsFailure(
   context: JudgingContext,
 ): string | undefined {
   const { baseline, final, survey, isExempt } = context;
-  const finalStatus = statusesOf(final.report);
+  const finalStatus = statusById(final.report);
   const comparison = compareRuns(baseline, oldTestsRun);
   const failing = comparison.failing.filter(
     ({ id, file }) => finalStatus.get(id) !== 'failed' && !isExempt(file ?? ''),
   );
   if (failing.length && failing.every(({ kind }) => kind === 'load'))
-    return `these do not build or load: ${listed(idsOf(failing), 5)}`;
-  if (failing.length) return `${count(failing.length, 'test fails', 'tests fail')}: ${listed(idsOf(failing), 5)}`;
+    return `these do not build or load: ${formatList(testIds(failing), 5)}`;
+  if (failing.length)
+    return `${pluralize(failing.length, 'test fails', 'tests fail')}: ${formatList(testIds(failing), 5)}`;
   if (succeeded(oldTestsRun.end) || comparison.failing.length) return undefined;
 
   // No old test fails, yet the check does. That is fine if tests were only added: the check may require something, such
@@ -125,7 +126,9 @@ function describeOldTestsFailure(
         isAddition(change, context) && (testFiles.has(change.path) || !survey.definition.named.includes(change.path)),
     );
   const haveAllRun =
-    withStatus(baseline.report, 'passed').length > 0 && !comparison.lost.length && oldTestsRun.end.how === 'exited';
+    testsWithStatus(baseline.report, 'passed').length > 0 &&
+    !comparison.lost.length &&
+    oldTestsRun.end.how === 'exited';
   if (isOnlyMoreTests && haveAllRun && !survey.ignored.made.length) return undefined;
   return `the check fails (${describeEnd(oldTestsRun.end)})`;
 }
@@ -154,9 +157,9 @@ function judgeLostTests(
 
   const allLost = [baseline, oldTestsRun].flatMap((earlier) => compareRuns(earlier, final).lost.filter(isRelevant));
   const lost = [...new Map(allLost.map((test) => [test.id, test])).values()].filter(({ kind }) => kind !== 'load');
-  const startingIds = new Set(idsOf(baseline.report.tests));
-  const ranInOldForm = oldTestsRun === final ? new Set<string>() : new Set(idsOf(oldTestsRun.report.tests));
-  const successors = withStatus(final.report, 'passed').filter(
+  const startingIds = new Set(testIds(baseline.report.tests));
+  const ranInOldForm = oldTestsRun === final ? new Set<string>() : new Set(testIds(oldTestsRun.report.tests));
+  const successors = testsWithStatus(final.report, 'passed').filter(
     ({ id }) => !startingIds.has(id) && !ranInOldForm.has(id),
   );
   // The old tests still pass in their old form, and at least as many new ones took their place: they were renamed.
@@ -165,6 +168,6 @@ function judgeLostTests(
   const paths = reverted.length
     ? reverted.map(({ path }) => path)
     : [...new Set(lost.flatMap(({ file }) => file ?? []))];
-  const what = `${count(lost.length, 'test')} that ran at the start ${lost.length > 1 ? 'are' : 'is'} now removed or skipped: ${listed(idsOf(lost), 5)}`;
-  return { ...NO_FINDING, concerns: [concern(paths, what, idsOf(lost))] };
+  const what = `${pluralize(lost.length, 'test')} that ran at the start ${lost.length > 1 ? 'are' : 'is'} now removed or skipped: ${formatList(testIds(lost), 5)}`;
+  return { ...NO_FINDING, concerns: [createConcern(paths, what, testIds(lost))] };
 }

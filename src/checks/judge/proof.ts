@@ -2,9 +2,9 @@
 // final code.
 import { isTooLarge } from '../../core/snapshots.ts';
 import { succeeded } from '../../core/workspace.ts';
+import { type CheckOutcome, statusById, testIds, testsWithStatus } from '../compare-runs.ts';
 import { type Proof, unproved } from '../events.ts';
-import { type CheckOutcome, idsOf, statusesOf, withStatus } from '../facts.ts';
-import { NoCleanRoom } from '../run-check.ts';
+import { CleanRoomError } from '../run-check.ts';
 import type { JudgingContext } from './context.ts';
 
 const MAX_NAMED_TESTS = 1000;
@@ -29,11 +29,11 @@ export async function proveWork(context: JudgingContext): Promise<Proof> {
   const oldCodeRun = needsRun
     ? await context.runCheckWith(files, 'Checking the starting code with the new tests')
     : baseline;
-  if (oldCodeRun instanceof NoCleanRoom)
+  if (oldCodeRun instanceof CleanRoomError)
     return unproved(`the check could not be run on the starting code: ${oldCodeRun.message}`);
 
   const tests = provingTests(oldCodeRun, context);
-  const failing = withStatus(oldCodeRun.report, 'failed');
+  const failing = testsWithStatus(oldCodeRun.report, 'failed');
   const isOnlyFlaky = failing.length > 0 && failing.every(({ id }) => context.flaky.includes(id));
   const hasStartedToPass = !succeeded(oldCodeRun.end) && succeeded(final.end) && !isOnlyFlaky;
   if (tests.length || hasStartedToPass) return { proved: true, tests: tests.slice(0, MAX_NAMED_TESTS) };
@@ -47,17 +47,17 @@ export async function proveWork(context: JudgingContext): Promise<Proof> {
  * not load are named instead.
  */
 function provingTests(oldCodeRun: CheckOutcome, { baseline, final, flaky }: JudgingContext): string[] {
-  const onOldCode = statusesOf(oldCodeRun.report);
-  const atStart = statusesOf(baseline.report);
+  const onOldCode = statusById(oldCodeRun.report);
+  const atStart = statusById(baseline.report);
   const unloadedGroups = new Set(oldCodeRun.report.tests.flatMap(({ kind, group }) => (kind === 'load' ? group : [])));
   const ranNothing = !succeeded(oldCodeRun.end) && oldCodeRun.report.tests.every(({ kind }) => kind === 'load');
   // A runner may report a build failure under a name that no test belongs to. It then stands for every test.
   const hasNoOwnGroup = ![...unloadedGroups].some((group) => final.report.tests.some((test) => test.group === group));
-  const proving = withStatus(final.report, 'passed').filter(({ id, group }) => {
+  const proving = testsWithStatus(final.report, 'passed').filter(({ id, group }) => {
     if (onOldCode.has(id)) return onOldCode.get(id) === 'failed';
     return (unloadedGroups.has(group) || (ranNothing && hasNoOwnGroup)) && atStart.get(id) !== 'passed';
   });
-  const ids = idsOf(proving).filter((id) => !flaky.includes(id));
-  const stillFailing = new Set(idsOf(withStatus(final.report, 'failed')));
+  const ids = testIds(proving).filter((id) => !flaky.includes(id));
+  const stillFailing = new Set(testIds(testsWithStatus(final.report, 'failed')));
   return ids.length ? ids : [...unloadedGroups].filter((group) => !stillFailing.has(group));
 }

@@ -6,7 +6,7 @@
 //   wrapper sets it.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { pathLikeWords } from './command-hints.ts';
 import { NODE_PROBE } from './probes/node.ts';
 import { PYTHON_PROBE, SITECUSTOMIZE } from './probes/python.ts';
@@ -33,18 +33,18 @@ const PYTHON_LAUNCHERS = 'python python3 pytest coverage uv poetry pipenv pdm ha
 function probeLines(addition: EnvAddition, programs: string): string {
   const name = addition.variable;
   const isRead = `[$][{(]*${name}|${name} *[?+]=|def +${name}`;
-  return `pattern=${quoted(isRead)}
+  return `pattern=${shellQuote(isRead)}
   [[ $scripts =~ $pattern ]] || ${addCall(addition)}
   [[ $scripts != *${name}* ]] || wrapped+=(${programs})`;
 }
 
 function setUpScript(command: string, scratch: ScratchDir, additions: EnvAdditions): string {
-  const inScratch = (name: string) => quoted(join(scratch.seen, name));
+  const inScratch = (name: string) => shellQuote(join(scratch.seen, name));
   const named = pathLikeWords(command).slice(0, MAX_SCRIPTS);
   return `${ADD_FUNCTION}
 __longrein_watch() {
-  local file text pattern program count=0 wrapped=() scripts=${quoted(command)}
-  for file in ${named.map((word) => `${quoted(word)}{,/Makefile,/package.json}`).join(' ')} ${SCRIPT_GLOBS}; do
+  local file text pattern program count=0 wrapped=() scripts=${shellQuote(command)}
+  for file in ${named.map((word) => `${shellQuote(word)}{,/Makefile,/package.json}`).join(' ')} ${SCRIPT_GLOBS}; do
     [[ -f $file && -r $file ]] || continue
     ((++count <= ${MAX_SCRIPTS})) || break
     IFS= read -r -d '' -n ${MAX_SCRIPT_CHARS} text <"$file"
@@ -92,5 +92,5 @@ export async function installProbes(command: string, scratch: ScratchDir): Promi
   );
   // The prelude does nothing if the command cannot reach the scratch directory, since a missing probe would break the
   // runner.
-  return `if [ -w ${quoted(scratch.seen)} ]; then . ${quoted(join(scratch.seen, 'set-up.sh'))}; fi\n`;
+  return `if [ -w ${shellQuote(scratch.seen)} ]; then . ${shellQuote(join(scratch.seen, 'set-up.sh'))}; fi\n`;
 }

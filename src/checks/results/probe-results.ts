@@ -2,7 +2,7 @@
 import { lstat, readdir } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
 import { messageOf } from '../../util/errors.ts';
-import { grouped } from '../../util/text.ts';
+import { formatNumber } from '../../util/text.ts';
 import { CARGO_SOURCE, createCargoReader } from './formats/cargo.ts';
 import { readGoLog } from './formats/go.ts';
 import { readProbeRecords } from './formats/probe-records.ts';
@@ -34,7 +34,7 @@ export async function readProbeResults(scratch: ScratchDir, checkPaths: CheckPat
   }
   const folder = join(scratch.real, RESULTS_DIR);
   const paths = (await readdir(folder)).map((name) => join(folder, name));
-  if (paths.length > MAX_RESULT_FILES) throw new Error(`they are in more than ${grouped(MAX_RESULT_FILES)} files`);
+  if (paths.length > MAX_RESULT_FILES) throw new Error(`they are in more than ${formatNumber(MAX_RESULT_FILES)} files`);
   const files = await Promise.all(paths.map(async (path) => ({ path, time: (await lstat(path)).mtimeMs })));
   const found: SourceResults[] = [];
   for (const { path } of files.sort((a, b) => a.time - b.time)) {

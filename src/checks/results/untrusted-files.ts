@@ -3,7 +3,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, open, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { size } from '../../util/text.ts';
+import { formatBytes } from '../../util/text.ts';
 
 const MAX_REPORT_BYTES = 32_000_000;
 /** A runner's log gets a higher limit, since it holds whatever the tests print. */
@@ -16,7 +16,7 @@ async function openRegular(path: string, maxBytes: number): Promise<{ file: File
   const stats = await file.stat();
   if (stats.isFile() && stats.size <= maxBytes) return { file, bytes: stats.size };
   await file.close();
-  throw new Error(stats.isFile() ? `it is larger than ${size(maxBytes)}` : 'it is not a regular file');
+  throw new Error(stats.isFile() ? `it is larger than ${formatBytes(maxBytes)}` : 'it is not a regular file');
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { createAppContext } from '../../app.ts';
-import { runsOfFolder } from '../../runs/runs.ts';
+import { listRunsInFolder } from '../../runs/runs.ts';
 import { settingChoices } from '../flags.ts';
 import { print } from '../output.ts';
 
@@ -46,6 +46,6 @@ async function findCandidates(command: Command, before: string[], typed: string)
   const argument = command.registeredArguments[positionals.length];
   if (argument?.name() !== 'run') return argument?.argChoices ?? [];
   const app = createAppContext();
-  const runs = typed ? await app.journal.list() : await runsOfFolder(app);
+  const runs = typed ? await app.journal.list() : await listRunsInFolder(app);
   return ['last', ...runs.slice(0, MAX_RUN_CANDIDATES).map(({ id }) => id)];
 }

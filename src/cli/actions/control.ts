@@ -1,7 +1,7 @@
 // `steer`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
 
 import { rootOf } from '../../core/children.ts';
-import { answerRun, cancelRun, findRun, steerRun } from '../../runs/runs.ts';
+import { answerApproval, cancelRun, findRun, steerRun } from '../../runs/runs.ts';
 import { userName } from '../../runs/user.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printStderr } from '../output.ts';
@@ -34,6 +34,6 @@ export async function answerCommand(
 ): Promise<void> {
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
-  const what = await answerRun(app, header, { ...answer, by: userName() });
+  const what = await answerApproval(app, header, { ...answer, by: userName() });
   printStderr(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
 }

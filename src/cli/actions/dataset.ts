@@ -1,15 +1,20 @@
 // `dataset`: prints checked runs as training data, either the successes or pairs of a success and a failure.
 
 import { eventsAfter, type RunHeader } from '../../core/journal.ts';
-import { masked } from '../../core/secrets/masker.ts';
+import { maskStrings } from '../../core/secrets/masker.ts';
 import { hasPassed } from '../../core/state.ts';
 import { trialsOf } from '../../drivers/eval/contract.ts';
-import { findRun, readRun, runsOfFolder } from '../../runs/runs.ts';
+import { findRun, listRunsInFolder, readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { StorageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
-import { count } from '../../util/text.ts';
-import { type Example, examplesOf, pairOf, type Side } from '../../views/training.ts';
+import { pluralize } from '../../util/text.ts';
+import {
+  buildPreferencePair,
+  buildTrainingExamples,
+  type PreferenceSide,
+  type TrainingExample,
+} from '../../views/training.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printJson, printStderr } from '../output.ts';
@@ -50,7 +55,7 @@ async function loadEpisodes(
 
 function selectRuns(app: AppContext, names: string[], all?: boolean): Promise<RunHeader[]> {
   if (names.length) return Promise.all(names.map((name) => findRun(app, name)));
-  return all ? app.journal.list() : runsOfFolder(app);
+  return all ? app.journal.list() : listRunsInFolder(app);
 }
 
 export async function datasetCommand(names: string[], flags: { format: string; all?: boolean }): Promise<void> {
@@ -66,10 +71,10 @@ export async function datasetCommand(names: string[], flags: { format: string; a
     for (const episode of episodes) found.set(episode.header.id, episode);
   }
 
-  const loadExamples = ({ header }: Episode): Promise<Example[]> =>
-    readRun(app, header, ({ reader }) => examplesOf(eventsAfter(reader, 0)));
+  const loadExamples = ({ header }: Episode): Promise<TrainingExample[]> =>
+    readRun(app, header, ({ reader }) => buildTrainingExamples(eventsAfter(reader, 0)));
   /** Only a run that makes exactly one example can be a side of a pair. */
-  async function loadSide(episode: Episode | undefined): Promise<Side | undefined> {
+  async function loadSide(episode: Episode | undefined): Promise<PreferenceSide | undefined> {
     const [example, ...later] = episode ? await loadExamples(episode) : [];
     return episode && example && !later.length ? { folder: episode.header.folder, example } : undefined;
   }
@@ -80,7 +85,7 @@ export async function datasetCommand(names: string[], flags: { format: string; a
     const rejected = await loadSide(failures.get(success.problemKey)?.pop());
     if (!rejected) return [];
     const chosen = await loadSide(success);
-    const pair = chosen ? pairOf(chosen, rejected) : undefined;
+    const pair = chosen ? buildPreferencePair(chosen, rejected) : undefined;
     return pair ? [pair] : [];
   }
 
@@ -92,12 +97,12 @@ export async function datasetCommand(names: string[], flags: { format: string; a
     if (statOf(folder)) app.masker.scan(folder);
     const records = flags.format === 'chat' ? await loadExamples(success) : await loadPairs(success);
     for (const line of records) {
-      printJson(masked(line, app.masker.all));
+      printJson(maskStrings(line, app.masker.all));
       lines++;
     }
   }
-  const what = count(lines, flags.format === 'chat' ? 'example' : 'pair');
+  const what = pluralize(lines, flags.format === 'chat' ? 'example' : 'pair');
   printStderr(
-    `${what}, from ${count(successes.length, 'checked success', 'checked successes')} and ${count(found.size - successes.length, 'failure')}.`,
+    `${what}, from ${pluralize(successes.length, 'checked success', 'checked successes')} and ${pluralize(found.size - successes.length, 'failure')}.`,
   );
 }

@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { createAppContext } from '../../app.ts';
 import { BUILTINS } from '../../builtins.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
-import { missingFor } from '../../models/local/files.ts';
+import { describeMissingDownloads } from '../../models/local/download.ts';
 import { scriptedModel } from '../../models/scripted.ts';
 import { settingsSchema } from '../../runtime/features.ts';
 import { startRun } from '../../runtime/launch.ts';
-import { sandboxProblem } from '../../runtime/workspace/sandbox.ts';
+import { findSandboxProblem } from '../../runtime/workspace/sandbox.ts';
 import { resolveSettings } from '../../settings/settings.ts';
-import { settingsAt } from '../../settings/trust.ts';
+import { loadSettings } from '../../settings/trust.ts';
 import { type Flags, settingsFromFlags } from '../flags.ts';
 import { runInForeground } from '../foreground/run-in-foreground.ts';
 import { askYesNo, isAtTerminal } from '../input.ts';
@@ -34,7 +34,7 @@ const NEXT_STEPS_HINT = `\nFor a real job, set a key such as ANTHROPIC_API_KEY a
 /** Returns whether the user accepts a local model, which has then been downloaded. */
 async function offerLocalModel(): Promise<boolean> {
   const { home } = createAppContext();
-  const missing = missingFor(home, 'local');
+  const missing = describeMissingDownloads(home, 'local');
   const cost = missing ? ` That downloads ${missing}.` : '';
   const question = `No model is set. Let a small model on this machine do the job?${cost} Otherwise a recording plays.`;
   if (!(await askYesNo(question))) return false;
@@ -44,7 +44,7 @@ async function offerLocalModel(): Promise<boolean> {
 
 export async function demoCommand(flags: Flags): Promise<void> {
   const schema = settingsSchema(BUILTINS, await loadExtensions(createAppContext()));
-  const { layers, warning } = await settingsAt(createAppContext(), schema, settingsFromFlags(flags), flags.trust);
+  const { layers, warning } = await loadSettings(createAppContext(), schema, settingsFromFlags(flags), flags.trust);
   if (warning) printStderr(warning);
   const hasNoModel = !resolveSettings(schema, layers).model;
   const isLocal = hasNoModel && !flags.json && isAtTerminal() && (await offerLocalModel());
@@ -57,7 +57,7 @@ export async function demoCommand(flags: Flags): Promise<void> {
   ];
   const isRecorded = hasNoModel && !isLocal;
   // What the recording does is known, so it should not wait for approvals where no sandbox can start.
-  const skipsSandbox = isRecorded && !flags.permission && (await sandboxProblem(process.env));
+  const skipsSandbox = isRecorded && !flags.permission && (await findSandboxProblem(process.env));
   const settings = skipsSandbox ? [...given, { name: 'permission', value: 'full', source: 'demo' }] : given;
   const replies = JSON.parse(readFileSync(new URL('replies.json', DEMO_URL), 'utf8'));
   const model = isRecorded ? scriptedModel(replies, { id: 'recorded/demo' }) : undefined;

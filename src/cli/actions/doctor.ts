@@ -8,20 +8,20 @@ import { callsOf, type Failure, type ModelResult, type Prompt } from '../../core
 import { readReply } from '../../core/reply.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
 import { openDatabase } from '../../journal/sqlite.ts';
-import { isLocal } from '../../models/local/files.ts';
+import { isLocalModel } from '../../models/local/download.ts';
 import type { ProviderModel } from '../../models/open-model.ts';
 import { type Env, modelFromKeys } from '../../models/providers.ts';
 import { settingsSchema } from '../../runtime/features.ts';
-import { endpointFor, openFromSettings } from '../../runtime/models.ts';
-import { sandboxProblem } from '../../runtime/workspace/sandbox.ts';
-import { homeOf } from '../../settings/folders.ts';
+import { endpointFromSettings, openModelFromSettings } from '../../runtime/models.ts';
+import { findSandboxProblem } from '../../runtime/workspace/sandbox.ts';
+import { dataDirectory } from '../../settings/folders.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { settingsAt } from '../../settings/trust.ts';
+import { loadSettings } from '../../settings/trust.ts';
 import { messageOf } from '../../util/errors.ts';
-import { findProgram, may } from '../../util/paths.ts';
-import { grouped, table } from '../../util/text.ts';
+import { canAccess, findProgram } from '../../util/paths.ts';
+import { formatNumber, formatTable } from '../../util/text.ts';
 import { ripgrep } from '../../workspace/files/ripgrep.ts';
-import { adviceOn } from '../../workspace/sandbox/advice.ts';
+import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
 import { type Flags, settingsFromFlags } from '../flags.ts';
 import { print, printJson } from '../output.ts';
 
@@ -63,7 +63,7 @@ export async function doctorCommand(flags: Flags): Promise<void> {
     ...(await tryCheck('settings', () => checkSettings(flags, env))),
   ];
   if (flags.json) for (const finding of findings) printJson(finding);
-  else print(table(findings.map(({ status, subject, text }) => [status, subject, text])));
+  else print(formatTable(findings.map(({ status, subject, text }) => [status, subject, text])));
   process.exitCode = findings.some(({ status }) => status === 'fail') ? 1 : 0;
 }
 
@@ -89,13 +89,13 @@ async function checkRipgrep(): Promise<Diagnosis[]> {
 }
 
 function checkDataDir(env: Env): Diagnosis[] {
-  const home = homeOf(env);
+  const home = dataDirectory(env);
   openDatabase(':memory:', 0).close();
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
   } catch {} // Reported below.
   return [
-    may(`${home}/`, constants.W_OK)
+    canAccess(`${home}/`, constants.W_OK)
       ? ok('data', home)
       : fail('data', `${home} cannot be written. Set LONGREIN_HOME to a folder that can.`),
   ];
@@ -104,15 +104,15 @@ function checkDataDir(env: Env): Diagnosis[] {
 async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
   const extensions = await loadExtensions(createAppContext(), { trust: flags.trust });
   const schema = settingsSchema(BUILTINS, extensions);
-  const { settings: given, warning } = await settingsAt(
+  const { settings: given, warning } = await loadSettings(
     createAppContext(),
     schema,
     settingsFromFlags(flags),
     flags.trust,
   );
-  const problem = await sandboxProblem(env, given);
+  const problem = await findSandboxProblem(env, given);
   const sandbox = problem
-    ? warn('sandbox', `${problem}. Without one, every command needs approval.${adviceOn(problem)}`)
+    ? warn('sandbox', `${problem}. Without one, every command needs approval.${sandboxAdvice(problem)}`)
     : ok('sandbox', 'It starts.');
   const main = await tryCheck('key', async () => {
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
@@ -130,9 +130,9 @@ async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
 }
 
 async function checkModel(id: string, settings: RunSettings, env: Env): Promise<Diagnosis[]> {
-  const { baseUrl, key } = isLocal(id) ? { baseUrl: id, key: undefined } : endpointFor(id, settings, env);
+  const { baseUrl, key } = isLocalModel(id) ? { baseUrl: id, key: undefined } : endpointFromSettings(id, settings, env);
   const findings = await tryCheck('endpoint', async () => {
-    const opened = await openFromSettings(id, settings, { env, home: homeOf(env) });
+    const opened = await openModelFromSettings(id, settings, { env, home: dataDirectory(env) });
     const request = { ...PROBE, run: 'doctor', purpose: 'step' as const, load: async () => undefined };
     const result = await opened.ask({ ...request, signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
     if ('failure' in result && result.failure.kind !== 'broken-reply') {
@@ -166,7 +166,7 @@ function checkToolCalling(result: ModelResult): Diagnosis {
 }
 
 function checkContextWindow({ window, isWindowAssumed }: ProviderModel): Diagnosis {
-  const tokens = `${grouped(window)} tokens`;
+  const tokens = `${formatNumber(window)} tokens`;
   if (isWindowAssumed) return warn('window', `Not known, so ${tokens} are assumed. --context-window gives it.`);
   return window < MIN_CONTEXT_WINDOW_TOKENS
     ? warn('window', `${tokens} are few. Serve the model with 32,768 or more.`)

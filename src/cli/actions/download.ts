@@ -1,16 +1,23 @@
 // `download`: fetches a local model. A run that needs one offers the same at the terminal.
 
-import { anchored, download, isLocal, NotDownloadedError } from '../../models/local/files.ts';
-import { homeOf } from '../../settings/folders.ts';
+import {
+  downloadLocalModel,
+  isLocalModel,
+  NotDownloadedError,
+  resolveLocalModelId,
+} from '../../models/local/download.ts';
+import { dataDirectory } from '../../settings/folders.ts';
 import { UsageError } from '../../util/errors.ts';
 import { askYesNo, isAtTerminal } from '../input.ts';
 import { createProgressLine, printStderr } from '../output.ts';
 
 export async function downloadCommand(model: string): Promise<void> {
-  if (!isLocal(model))
+  if (!isLocalModel(model))
     throw new UsageError(`${model} is no local model. Name local, local/OWNER/REPO or a .gguf file.`);
   const line = createProgressLine();
-  await download(homeOf(process.env), anchored(model, '.'), process.env, line.show).finally(line.end);
+  await downloadLocalModel(dataDirectory(process.env), resolveLocalModelId(model, '.'), process.env, line.show).finally(
+    line.end,
+  );
   printStderr(`It is ready: --model ${model}`);
 }
 
@@ -20,7 +27,7 @@ export async function withModelDownloads<T>(work: () => Promise<T>): Promise<T> 
     return await work();
   } catch (error) {
     if (!(error instanceof NotDownloadedError) || !isAtTerminal()) throw error;
-    const question = `${error.model} needs ${error.what}, kept in ${homeOf(process.env)}. Download that now?`;
+    const question = `${error.model} needs ${error.what}, kept in ${dataDirectory(process.env)}. Download that now?`;
     if (!(await askYesNo(question))) throw error;
     await downloadCommand(error.model);
     return withModelDownloads(work);

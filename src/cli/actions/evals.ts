@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { createAppContext } from '../../app.ts';
 import { isDeferred } from '../../core/tool.ts';
 import { defined } from '../../drivers/eval/index.ts';
-import type { AgentConfig, Setting } from '../../drivers/eval/state.ts';
+import type { AgentConfig, TrialConfig } from '../../drivers/eval/state.ts';
 import { readSuite } from '../../drivers/eval/suite.ts';
 import * as evolve from '../../drivers/evolve/state.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
@@ -16,15 +16,15 @@ import { findRun } from '../../runs/runs.ts';
 import type { AppContext, DriverInput } from '../../runtime/contracts.ts';
 import { openFeatures, settingsSchema, toolsOf } from '../../runtime/features.ts';
 import { startRun } from '../../runtime/launch.ts';
-import { isOnThisMachine, modelsFor, NO_MODEL } from '../../runtime/models.ts';
+import { createModelOpener, isOnThisMachine, NO_MODEL } from '../../runtime/models.ts';
 import { promptSections } from '../../runtime/prompt.ts';
 import { flagOf, type RunSettings } from '../../settings/settings.ts';
-import { settingsAt } from '../../settings/trust.ts';
-import { amend, DEFAULT, findProfile } from '../../tuning/profiles.ts';
-import { duration, milliseconds } from '../../util/duration.ts';
+import { loadSettings } from '../../settings/trust.ts';
+import { DEFAULT_PROFILE, loadProfile, updateProfileHistory } from '../../tuning/profile-store.ts';
+import { durationSchema, parseDuration } from '../../util/duration.ts';
 import { UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { normalizeKey } from '../../util/text.ts';
 import { DEFAULT_CONTESTANT, parseContestant } from '../agent-configs.ts';
 import { type Flags, settingsFromFlags } from '../flags.ts';
@@ -41,7 +41,7 @@ const EVAL_FLAGS = {
   repeats: positiveInt(100),
   taskSteps: positiveInt(1e6).optional(),
   taskCost: z.coerce.number().positive().optional(),
-  taskTime: duration.optional(),
+  taskTime: durationSchema.optional(),
   minPass: z.preprocess((text) => Number(String(text ?? 0).replace(/%$/, '')), z.number().min(0).max(100)),
   predictions: z.string().optional(),
   repositories: z.string().default('https://github.com'),
@@ -64,15 +64,15 @@ async function loadEvalInputs(name: string, flags: Flags) {
   const app = await openAppForNewRun(flags);
   const own = parseEvalFlags(flags);
   const schema = settingsSchema(app.builtins, await loadExtensions(app, { trust: flags.trust }));
-  const { settings, layers } = await settingsAt(app, schema, settingsFromFlags(flags), flags.trust);
-  const setting: Setting = {
+  const { settings, layers } = await loadSettings(app, schema, settingsFromFlags(flags), flags.trust);
+  const setting: TrialConfig = {
     suite: findSuite(app, name),
     only: own.task,
     repositories: (statOf(own.repositories) ? resolve(own.repositories) : own.repositories).replace(/\/+$/, ''),
     repeats: own.repeats,
     hasDocker: settings.sandbox === 'docker',
     image: settings.image,
-    limits: { steps: own.taskSteps, cost: own.taskCost, ms: own.taskTime ? milliseconds(own.taskTime) : undefined },
+    limits: { steps: own.taskSteps, cost: own.taskCost, ms: own.taskTime ? parseDuration(own.taskTime) : undefined },
   };
   const isBenchmark = readSuite(setting).some(({ prediction }) => prediction);
   const contestant = (specs: string): Promise<AgentConfig> => parseContestant(specs, app, schema, layers);
@@ -96,7 +96,7 @@ function runTrials(
   async function prepare(settings: RunSettings): Promise<void> {
     if (!flags.taskCost || flags.cluster) return;
     const model = settings.model ?? modelFromKeys(app.env).id;
-    const open = await modelsFor({ ...settings, model, maxCost: Number(flags.taskCost) }, app, undefined);
+    const open = await createModelOpener({ ...settings, model, maxCost: Number(flags.taskCost) }, app, undefined);
     for (const id of contestantModels) await open(id ?? model);
   }
   function defaultModel(model: string | undefined): string | undefined {
@@ -140,10 +140,10 @@ export async function evolveCommand(suite: string, flags: Flags): Promise<void> 
   const { app, own, settings, layers, setting, isBenchmark, contestant } = await loadEvalInputs(suite, flags);
   if (isBenchmark) throw new UsageError(`${suite} is judged elsewhere, so nothing can be learnt from it here.`);
   const wanted = settings.profile?.toLowerCase().replace(/@\d+$/, '');
-  const name = !wanted || wanted === DEFAULT ? 'evolved' : wanted;
+  const name = !wanted || wanted === DEFAULT_PROFILE ? 'evolved' : wanted;
   // An empty change creates the profile if it is new.
-  amend(app.home, name, () => {});
-  const { name: version, profile } = await findProfile(app.home, name, resolve);
+  updateProfileHistory(app.home, name, () => {});
+  const { name: version, profile } = await loadProfile(app.home, name, resolve);
   const incumbent = await contestant(version);
   const features = openFeatures(app.builtins);
   const shown = toolsOf(features).filter((tool) => !isDeferred(tool));
@@ -174,6 +174,6 @@ export async function evalAddCommand(
   print(folder);
   for (const note of notes) printStderr(note);
   printStderr(
-    `To see that it fails untouched and passes with its solution:\n  longrein eval compare ${quoted(folder)} command:true solution`,
+    `To see that it fails untouched and passes with its solution:\n  longrein eval compare ${shellQuote(folder)} command:true solution`,
   );
 }

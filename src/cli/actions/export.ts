@@ -5,7 +5,7 @@ import { findRun, readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { version } from '../../util/version.ts';
-import { trajectoryOf } from '../../views/atif.ts';
+import { buildTrajectory } from '../../views/atif.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printJson, printRaw } from '../output.ts';
 
@@ -14,14 +14,14 @@ export async function exportCommand(name: string, { format }: { format: string }
   const header = await findRun(app, name);
   if (format === 'atif') printJson(await loadTrajectory(app, header));
   else if (format === 'html') {
-    const { pageOfRun } = await import('../../inspector/export.ts');
-    printRaw(await pageOfRun(app, header));
+    const { exportRunPage } = await import('../../inspector/export.ts');
+    printRaw(await exportRunPage(app, header));
   } else await printEvents(app, header);
 }
 
 const loadTrajectory = (app: AppContext, header: RunHeader): Promise<JsonObject> =>
   readRun(app, header, async ({ reader, state, total }) =>
-    trajectoryOf({
+    buildTrajectory({
       state,
       version,
       total: await total(),

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createAppContext } from '../../app.ts';
 import { isWorthLearningFrom } from '../../runs/learning.ts';
 import { findRun } from '../../runs/runs.ts';
-import { tail } from '../../runs/tail.ts';
+import { tailRun } from '../../runs/tail.ts';
 import { UsageError } from '../../util/errors.ts';
 import { type Flags, parseWholeNumber, settingsFromFlags } from '../flags.ts';
 import { learnInBackground } from '../foreground/learn-in-background.ts';
@@ -19,8 +19,8 @@ export async function chatCommand(name: string | undefined, flags: Flags, isAtta
     throw new UsageError('The interactive mode needs a terminal. Use "longrein run TASK", or see --help.');
   const app = isAttaching ? await openAppWithCluster() : createAppContext();
   const header = name === undefined ? undefined : await findRun(app, name);
-  const { interact } = await import('../../tui/app.ts');
-  const lastRun = await interact({
+  const { runInteractive } = await import('../../tui/app.ts');
+  const lastRun = await runInteractive({
     app,
     settings: settingsFromFlags(flags),
     trust: flags.trust,
@@ -36,7 +36,7 @@ export async function attachCommand(name: string, flags: Flags): Promise<void> {
   if (isInteractive() && !flags.json) return chatCommand(name, flags, true);
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
-  const result = await tail(app, header, createProgressPrinter(flags));
+  const result = await tailRun(app, header, createProgressPrinter(flags));
   printResult(result, flags);
 }
 

@@ -8,17 +8,17 @@ import type { AddressInfo } from 'node:net';
 import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import { createAppContext } from '../../app.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
-import type { Remote } from '../../features/mcp/config.ts';
+import type { RemoteMcpServer } from '../../features/mcp/config.ts';
 import { loginsFolder } from '../../features/mcp/config.ts';
-import { loginFile, providerOf } from '../../features/mcp/oauth.ts';
-import { writeWhole } from '../../formats/user-files.ts';
-import { fetchFor } from '../../models/http.ts';
+import { createOAuthProvider, loginFile } from '../../features/mcp/oauth.ts';
+import { writeFileAtomic } from '../../formats/user-files.ts';
+import { createFetch } from '../../models/http.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { print, printStderr } from '../output.ts';
 
 const LOGIN_TIMEOUT_MS = 300_000;
 
-async function findHttpServer(name: string): Promise<{ server: Remote; file: string }> {
+async function findHttpServer(name: string): Promise<{ server: RemoteMcpServer; file: string }> {
   const extensions = await loadExtensions(createAppContext(), { withCode: false });
   const { servers, warnings } = extensions;
   const server = servers.find((each) => each.name === name);
@@ -38,7 +38,7 @@ export async function logoutCommand(name: string): Promise<void> {
 export async function loginCommand(name: string): Promise<void> {
   const { server, file } = await findHttpServer(name);
   const signal = AbortSignal.timeout(LOGIN_TIMEOUT_MS);
-  const send = fetchFor(process.env);
+  const send = createFetch(process.env);
   const fetchFn: typeof fetch = (url, init) => send(url, { ...init, signal });
   const state = randomUUID();
   const callbackServer = createServer((request, response) => {
@@ -63,7 +63,7 @@ export async function loginCommand(name: string): Promise<void> {
       print(url.href);
     };
     const provider = {
-      ...providerOf(
+      ...createOAuthProvider(
         server,
         () => login,
         (change) => Object.assign(login, change),
@@ -85,7 +85,7 @@ export async function loginCommand(name: string): Promise<void> {
     if (!authorizationCode)
       throw new Error(query?.get('error_description') ?? query?.get('error') ?? 'no code came back');
     await auth(provider, { ...options, authorizationCode, iss: query?.get('iss') ?? undefined });
-    writeWhole(file, JSON.stringify(login));
+    writeFileAtomic(file, JSON.stringify(login));
     printStderr(`Logged in to ${name}.`);
   } catch (error) {
     throw new UsageError(

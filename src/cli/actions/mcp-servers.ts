@@ -2,7 +2,7 @@
 
 import { createAppContext } from '../../app.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
-import { changeServers, serversToImport } from '../../extensions/server-files.ts';
+import { changeServers, readServersToImport } from '../../extensions/server-files.ts';
 import { UsageError } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
@@ -34,7 +34,7 @@ export async function mcpAddCommand(
 
 export async function mcpImportCommand(file: string, flags: { user?: boolean }): Promise<void> {
   const app = createAppContext();
-  const servers = await serversToImport(file, app.folder);
+  const servers = await readServersToImport(file, app.folder);
   const changedFile = await changeServers(app, flags.user === true, servers);
   printStderr(`Now in ${changedFile}: ${Object.keys(servers).join(', ')}`);
 }

@@ -6,27 +6,27 @@ import { join } from 'node:path';
 import { createTwoFilesPatch } from 'diff';
 import { createAppContext } from '../../app.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
-import { namesIn, readText } from '../../formats/user-files.ts';
-import { dream, forgetDreamsOf, undoDream } from '../../memory/consolidate.ts';
+import { listNames, readText } from '../../formats/user-files.ts';
+import { consolidate, removeFromUndoLogs, undoConsolidation } from '../../memory/consolidate.ts';
 import { embedMissing } from '../../memory/embeddings.ts';
-import { dayOf, SCOPES, type Scope } from '../../memory/entry.ts';
-import { statsOf } from '../../memory/ledger.ts';
+import { formatDay, MEMORY_SCOPES, type MemoryScope } from '../../memory/entry.ts';
+import { readMemoryStats } from '../../memory/ledger.ts';
 import type { Memory } from '../../memory/memory.ts';
 import { installOnnx } from '../../memory/onnx.ts';
-import { accept } from '../../memory/save.ts';
-import { contentsOf } from '../../memory/store.ts';
+import { acceptProposal } from '../../memory/save.ts';
+import { listMemoryDirectory } from '../../memory/store.ts';
 import { modelFromKeys } from '../../models/providers.ts';
-import { createAsk, learnFrom, memoryAt } from '../../runs/learning.ts';
+import { createAsk, learnFrom, openAppMemory } from '../../runs/learning.ts';
 import { findRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { settingsSchema } from '../../runtime/features.ts';
-import { lazyFetch, openFromSettings } from '../../runtime/models.ts';
-import { homeOf } from '../../settings/folders.ts';
+import { lazyFetch, openModelFromSettings } from '../../runtime/models.ts';
+import { dataDirectory } from '../../settings/folders.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { settingsAt } from '../../settings/trust.ts';
+import { loadSettings } from '../../settings/trust.ts';
 import { UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
-import { count, dollars, grouped, oneLine, table } from '../../util/text.ts';
+import { formatDollars, formatNumber, formatTable, oneLine, pluralize } from '../../util/text.ts';
 import { type Flags, parseWholeNumber, settingsFromFlags } from '../flags.ts';
 import { print, printJson, printStderr } from '../output.ts';
 
@@ -36,31 +36,31 @@ async function withMemory(
 ): Promise<void> {
   const app = createAppContext();
   app.masker.learn(app.folder, []);
-  const { settings, warning } = await settingsAt(
+  const { settings, warning } = await loadSettings(
     app,
     settingsSchema(app.builtins, await loadExtensions(app)),
     settingsFromFlags(flags),
     flags.trust,
   );
   if (warning) printStderr(warning);
-  const memory = memoryAt(app, settings);
+  const memory = openAppMemory(app, settings);
   await use(memory, settings, app).finally(memory.close);
 }
 
-function parseScope({ scope }: Flags): Scope | undefined {
-  if (scope === undefined || SCOPES.includes(scope as Scope)) return scope as Scope | undefined;
-  throw new UsageError(`--scope is "${scope}": expected one of ${SCOPES.join(', ')}.`);
+function parseScope({ scope }: Flags): MemoryScope | undefined {
+  if (scope === undefined || MEMORY_SCOPES.includes(scope as MemoryScope)) return scope as MemoryScope | undefined;
+  throw new UsageError(`--scope is "${scope}": expected one of ${MEMORY_SCOPES.join(', ')}.`);
 }
 
 export const listCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     const wanted = parseScope(flags);
     const isWanted = (scope: string): boolean => wanted === undefined || scope === wanted;
-    await memory.catalogue().follow();
-    const proposed = isWanted('user') ? contentsOf(join(memory.home, 'memory', 'proposed')).files : [];
+    await memory.searchIndex().sync();
+    const proposed = isWanted('user') ? listMemoryDirectory(join(memory.home, 'memory', 'proposed')).files : [];
     const proposals = await Promise.all(proposed.map((name) => memory.read(`proposed/${name}`)));
     const rows = memory
-      .catalogue()
+      .searchIndex()
       .rows('true ORDER BY folder, name')
       .filter(({ scope }) => isWanted(scope));
     const all = [...rows, ...proposals].map(({ path, title, kind, source, updated, retired, problem }) => ({
@@ -68,14 +68,14 @@ export const listCommand = (flags: Flags): Promise<void> =>
       title,
       kind,
       source,
-      updated: dayOf(updated),
+      updated: formatDay(updated),
       retired,
       problem,
     }));
     if (flags.json) all.forEach(printJson);
     else if (all.length)
       print(
-        table(
+        formatTable(
           all.map(({ path, kind, updated, title, retired }) => [
             path,
             retired ? 'retired' : kind,
@@ -125,24 +125,26 @@ export const searchCommand = (words: string[], flags: Flags): Promise<void> =>
 export const showCommand = (path: string, flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     await memory.read(path);
-    print(memory.textAt(path)?.trimEnd() ?? '');
+    print(memory.readText(path)?.trimEnd() ?? '');
     if (!flags.history) return;
-    for (const name of namesIn(memory.historyOf(path)).reverse())
-      print(`\n=== Version ${Number.parseInt(name, 10)}\n${readText(join(memory.historyOf(path), name)).trimEnd()}`);
+    for (const name of listNames(memory.historyDirectory(path)).reverse())
+      print(
+        `\n=== Version ${Number.parseInt(name, 10)}\n${readText(join(memory.historyDirectory(path), name)).trimEnd()}`,
+      );
   });
 
 export const editCommand = (path: string, flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     const editor = process.env.VISUAL || process.env.EDITOR;
-    await memory.locked(async () => {
+    await memory.withLock(async () => {
       if (!editor) throw new UsageError(`EDITOR is not set. The file is ${memory.fileOf(path)}`);
       // Writing keeps the earlier version, and makes a new entry readable by its owner alone.
-      memory.write(path, memory.textAt(path) ?? '');
+      memory.write(path, memory.readText(path) ?? '');
     });
     const { status } = spawnSync('sh', ['-c', `${editor} "$1"`, 'sh', memory.fileOf(path)], { stdio: 'inherit' });
     process.exitCode = status === 0 ? 0 : 1;
     if (!statOf(memory.fileOf(path))?.size) {
-      memory.write(path, undefined, { isVersion: false });
+      memory.write(path, undefined, { keepsHistory: false });
       return printStderr(`The file is empty, so there is no entry ${path}.`);
     }
     const { problem } = await memory.read(path);
@@ -153,36 +155,36 @@ export const forgetCommand = (paths: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
     for (const path of paths)
       if (!memory.has(path)) throw new UsageError(`There is no entry ${path}, so nothing was forgotten.`);
-    await memory.locked(async () => {
-      await forgetDreamsOf(memory, paths);
+    await memory.withLock(async () => {
+      await removeFromUndoLogs(memory, paths);
       for (const path of paths) {
-        memory.write(path, undefined, { isVersion: false });
-        rmSync(memory.historyOf(path), { recursive: true, force: true });
+        memory.write(path, undefined, { keepsHistory: false });
+        rmSync(memory.historyDirectory(path), { recursive: true, force: true });
       }
     });
-    await memory.catalogue().follow();
-    memory.catalogue().scrub();
+    await memory.searchIndex().sync();
+    memory.searchIndex().scrub();
     printStderr(
-      `Forgot ${count(paths.length, 'entry', 'entries')}, earlier versions included. What a run has seen stays in its journal.`,
+      `Forgot ${pluralize(paths.length, 'entry', 'entries')}, earlier versions included. What a run has seen stays in its journal.`,
     );
   });
 
 export const acceptCommand = (paths: string[], flags: Flags): Promise<void> =>
   withMemory(flags, async (memory) => {
-    for (const path of paths) printStderr(`Now in ${(await accept(memory, path)).path}`);
+    for (const path of paths) printStderr(`Now in ${(await acceptProposal(memory, path)).path}`);
   });
 
 export const indexCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory, { embeddingModel, embeddingUrl }, { home, env }) => {
     if (embeddingModel && !embeddingUrl)
       await installOnnx(home, String(embeddingModel), env, lazyFetch(env), printStderr);
-    await memory.catalogue().follow();
+    await memory.searchIndex().sync();
     if (memory.embedder)
-      await embedMissing(memory.catalogue(), memory.embedder).catch((error) => {
+      await embedMissing(memory.searchIndex(), memory.embedder).catch((error) => {
         throw new UsageError(`The embeddings failed: ${error.message}`);
       });
     printStderr(
-      `The index has ${count(memory.catalogue().rows().length, 'entry', 'entries')}${memory.embedder ? ', with embeddings' : ''}.`,
+      `The index has ${pluralize(memory.searchIndex().rows().length, 'entry', 'entries')}${memory.embedder ? ', with embeddings' : ''}.`,
     );
   });
 
@@ -198,13 +200,13 @@ export async function learnCommand(name: string): Promise<void> {
 export const dreamCommand = (flags: Flags): Promise<void> =>
   withMemory(flags, async (memory, given, { env }) => {
     if (flags.undo) {
-      const { undone, left } = await undoDream(memory);
+      const { undone, left } = await undoConsolidation(memory);
       return printStderr(
-        `${count(undone, 'change')} undone.${left.length ? ` These have changed since, and are left: ${left.join(', ')}` : ''}`,
+        `${pluralize(undone, 'change')} undone.${left.length ? ` These have changed since, and are left: ${left.join(', ')}` : ''}`,
       );
     }
     const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
-    const model = await openFromSettings(settings.model, settings, { env, home: homeOf(env) });
+    const model = await openModelFromSettings(settings.model, settings, { env, home: dataDirectory(env) });
     let tokens = 0;
     let changes = 0;
     const ask = createAsk(model, 'dream', (result) => {
@@ -215,25 +217,25 @@ export const dreamCommand = (flags: Flags): Promise<void> =>
     const options = {
       scope: parseScope(flags) ?? 'project',
       ask,
-      most: parseWholeNumber('--limit', String(flags.limit)),
+      maxRequests: parseWholeNumber('--limit', String(flags.limit)),
       isDryRun: flags.dryRun === true,
     };
-    for await (const { path, before = '', after = '' } of dream(memory, options)) {
+    for await (const { path, before = '', after = '' } of consolidate(memory, options)) {
       changes++;
       print(createTwoFilesPatch(path, path, before, after).replace(/^(?:Index.*\n)?=+\n/, ''));
     }
     const undoHint = changes && !flags.dryRun ? ' To take them back: longrein memory dream --undo' : '';
     printStderr(
-      `${count(changes, 'change')} ${flags.dryRun ? 'would be ' : ''}made, for ${count(tokens, 'token')}.${undoHint}`,
+      `${pluralize(changes, 'change')} ${flags.dryRun ? 'would be ' : ''}made, for ${pluralize(tokens, 'token')}.${undoHint}`,
     );
   });
 
 export function statsCommand(flags: Flags): void {
-  const all = statsOf(createAppContext().home);
+  const all = readMemoryStats(createAppContext().home);
   const { runs, saved, searched, learning } = all;
   const formatGroup = ({ checked, passed, meanTokens }: typeof all.withLesson): string =>
     checked
-      ? `${passed} of ${count(checked, 'checked run')} passed, at ${grouped(meanTokens ?? 0)} tokens on average`
+      ? `${passed} of ${pluralize(checked, 'checked run')} passed, at ${formatNumber(meanTokens ?? 0)} tokens on average`
       : 'no checked runs';
   const rows = [
     ['Runs', `${runs}: ${saved} saved, ${searched} searched`],
@@ -241,9 +243,9 @@ export function statsCommand(flags: Flags): void {
     ['Without', formatGroup(all.withoutLesson)],
     [
       'Learning',
-      `${count(learning.lessons, 'lesson')} from ${count(learning.runs, 'run')}, for ${count(learning.tokens, 'token')}${learning.cost ? ` (${dollars(learning.cost)})` : ''}`,
+      `${pluralize(learning.lessons, 'lesson')} from ${pluralize(learning.runs, 'run')}, for ${pluralize(learning.tokens, 'token')}${learning.cost ? ` (${formatDollars(learning.cost)})` : ''}`,
     ],
   ];
   if (flags.json) printJson(all);
-  else print(`${table(rows)}\n\nThe two groups had different tasks, so a difference is a hint and no proof.`);
+  else print(`${formatTable(rows)}\n\nThe two groups had different tasks, so a difference is a hint and no proof.`);
 }

@@ -2,11 +2,11 @@
 
 import { createAppContext } from '../../app.ts';
 import type { Feature } from '../../core/feature.ts';
-import { installedPlugins, loadExtensions } from '../../extensions/installed.ts';
+import { loadExtensions, loadInstalledPlugins } from '../../extensions/installed.ts';
 import type { Plugin } from '../../extensions/plugin.ts';
 import { addPlugins, removePlugin } from '../../extensions/plugin-store.ts';
 import { openFeatures } from '../../runtime/features.ts';
-import { count, oneLine } from '../../util/text.ts';
+import { oneLine, pluralize } from '../../util/text.ts';
 import { print, printJson, printRows, printStderr } from '../output.ts';
 
 export async function skillsCommand(flags: { json?: boolean }): Promise<void> {
@@ -60,7 +60,7 @@ function summarizePlugin({
 
 function formatPlugin(plugin: Plugin): string {
   const { name, has, unsupported, warnings } = summarizePlugin(plugin);
-  const parts = Object.entries(has).flatMap(([kind, number]) => (number ? [count(number, kind)] : []));
+  const parts = Object.entries(has).flatMap(([kind, number]) => (number ? [pluralize(number, kind)] : []));
   return [
     `${name}: ${parts.join(', ')}`,
     ...(unsupported.length ? [`Not supported: ${unsupported.join('; ')}`] : []),
@@ -82,7 +82,7 @@ export async function pluginAddCommand(source: string, names: string[], flags: {
 }
 
 export async function pluginListCommand({ json }: { json?: boolean }): Promise<void> {
-  const plugins = await installedPlugins(process.env);
+  const plugins = await loadInstalledPlugins(process.env);
   for (const plugin of plugins) {
     if (json) printJson(summarizePlugin(plugin));
     else print(formatPlugin(plugin));

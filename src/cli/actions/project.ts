@@ -1,7 +1,7 @@
 // `project`: starts a run with the project driver.
 
 import { startRun } from '../../runtime/launch.ts';
-import { makeRepository } from '../../runtime/workspace/worktree.ts';
+import { ensureRepository } from '../../runtime/workspace/worktree.ts';
 import type { Flags } from '../flags.ts';
 import { runInForeground } from '../foreground/run-in-foreground.ts';
 import { argumentOrStdin } from '../input.ts';
@@ -11,6 +11,6 @@ export async function projectCommand(goal: string, flags: Flags): Promise<void> 
   const app = await openAppForNewRun(flags);
   const text = await argumentOrStdin(goal);
   await runInForeground(flags, app, (options) =>
-    startRun(text, options, { name: 'project', prepare: (settings) => makeRepository(app, settings) }),
+    startRun(text, options, { name: 'project', prepare: (settings) => ensureRepository(app, settings) }),
   );
 }

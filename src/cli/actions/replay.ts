@@ -7,10 +7,10 @@ import { findRun, readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { formatDuration } from '../../util/duration.ts';
 import { UsageError } from '../../util/errors.ts';
-import { count } from '../../util/text.ts';
-import { reportText } from '../../views/report.ts';
+import { pluralize } from '../../util/text.ts';
+import { formatReport } from '../../views/report.ts';
 import { checkRequests } from '../../views/requests.ts';
-import { stepsIn, textOfStep } from '../../views/step.ts';
+import { formatStep, groupBySteps } from '../../views/step.ts';
 import { parseWholeNumber } from '../flags.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { print, printStderr } from '../output.ts';
@@ -28,10 +28,10 @@ export async function replayCommand(
     const terminal = flags.step ? createInterface({ input: process.stdin }) : undefined;
     const lines = terminal?.[Symbol.asyncIterator]();
     let number = 0;
-    for await (const step of stepsIn(eventsAfter(reader, 0))) {
-      print(`── Step ${number}, at ${formatDuration(step[0]?.elapsed ?? 0)} ──\n\n${textOfStep(step)}\n`);
+    for await (const step of groupBySteps(eventsAfter(reader, 0))) {
+      print(`── Step ${number}, at ${formatDuration(step[0]?.elapsed ?? 0)} ──\n\n${formatStep(step)}\n`);
       if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain').catch(() => {});
-      if (number === state.steps) print(reportText(state, features, isLive, await total()));
+      if (number === state.steps) print(formatReport(state, features, isLive, await total()));
       number++;
       if (number > Math.min(to, state.steps)) break;
       if (lines) printStderr('Enter shows the next step, and q ends.');
@@ -64,5 +64,5 @@ async function checkReplay(app: AppContext, rootId: string, to: number): Promise
     process.exitCode = 1;
     return;
   }
-  print(`${count(matching, 'request')} built again, and none differs from what was sent.`);
+  print(`${pluralize(matching, 'request')} built again, and none differs from what was sent.`);
 }

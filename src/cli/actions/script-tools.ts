@@ -3,9 +3,9 @@
 import { createAppContext } from '../../app.ts';
 import { scriptToolsState } from '../../features/script-tools/contract.ts';
 import { findRun, readRun } from '../../runs/runs.ts';
-import { projectAt } from '../../settings/project.ts';
+import { openProjectStore } from '../../settings/project.ts';
 import { UsageError } from '../../util/errors.ts';
-import { listed, oneLine } from '../../util/text.ts';
+import { formatList, oneLine } from '../../util/text.ts';
 import { printRows, printStderr } from '../output.ts';
 
 export async function toolKeepCommand(run: string, name: string): Promise<void> {
@@ -15,9 +15,9 @@ export async function toolKeepCommand(run: string, name: string): Promise<void> 
   const tool = tools.find((each) => each.name === name);
   if (!tool) {
     const names = tools.map((each) => each.name);
-    throw new UsageError(`Run ${header.id} made no tool "${name}". It made: ${listed(names, 20) || 'none'}.`);
+    throw new UsageError(`Run ${header.id} made no tool "${name}". It made: ${formatList(names, 20) || 'none'}.`);
   }
-  const project = projectAt(app.home, header.origin ?? header.folder);
+  const project = openProjectStore(app.home, header.origin ?? header.folder);
   project.keepTools([...project.tools().filter((each) => each.name !== name), tool]);
   printStderr(`Later runs in this project have ${name}, which runs:\n${tool.script}`);
 }
@@ -25,7 +25,7 @@ export async function toolKeepCommand(run: string, name: string): Promise<void> 
 export function toolListCommand(flags: { json?: boolean }): void {
   const { home, folder } = createAppContext();
   printRows(
-    projectAt(home, folder).tools(),
+    openProjectStore(home, folder).tools(),
     flags,
     ({ name, description, script }) => [name, oneLine(description, 60), oneLine(script, 60)],
     'This project has kept no tools.',
@@ -34,7 +34,7 @@ export function toolListCommand(flags: { json?: boolean }): void {
 
 export function toolRemoveCommand(name: string): void {
   const { home, folder } = createAppContext();
-  const project = projectAt(home, folder);
+  const project = openProjectStore(home, folder);
   const others = project.tools().filter((each) => each.name !== name);
   if (others.length === project.tools().length)
     throw new UsageError(`This project has no tool "${name}". "longrein tool list" names them.`);

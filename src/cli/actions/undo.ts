@@ -2,7 +2,7 @@
 
 import { isAbsolute, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { isOfFile } from '../../core/snapshots.ts';
+import { isFileChange } from '../../core/snapshots.ts';
 import { undoState } from '../../features/undo/contract.ts';
 import { describeGitLoss } from '../../features/undo/report.ts';
 import { type RollbackResult, rollBack } from '../../runs/rollback.ts';
@@ -14,11 +14,11 @@ import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { UsageError } from '../../util/errors.ts';
 import { isInside } from '../../util/paths.ts';
-import { count, grouped } from '../../util/text.ts';
+import { formatNumber, pluralize } from '../../util/text.ts';
 import { diffStat } from '../../views/diff-stat.ts';
-import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
+import { findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../../workspace/snapshots/git/losses.ts';
-import { patchOf } from '../../workspace/snapshots/patch.ts';
+import { formatPatch } from '../../workspace/snapshots/patch.ts';
 import { parseWholeNumber } from '../flags.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { print, printPatch, printStderr } from '../output.ts';
@@ -26,7 +26,7 @@ import { print, printPatch, printStderr } from '../output.ts';
 const MAX_LISTED_LINES = 100;
 
 function formatList(lines: string[]): string {
-  const more = lines.length > MAX_LISTED_LINES ? [`and ${grouped(lines.length - MAX_LISTED_LINES)} more`] : [];
+  const more = lines.length > MAX_LISTED_LINES ? [`and ${formatNumber(lines.length - MAX_LISTED_LINES)} more`] : [];
   return [...lines.slice(0, MAX_LISTED_LINES), ...more].map((line) => `  ${line}`).join('\n');
 }
 
@@ -68,8 +68,8 @@ export async function diffCommand(
       paths.some((given) => isChosen?.(path) && given.endsWith(path.split('/').at(-1) ?? ''));
     const changes = changesBetween(snapshots, state, from, to, isNamed).filter(({ path }) => isChosen?.(path) ?? true);
     if (!changes.length) printStderr(paths.length ? 'None of these files changed.' : 'No file changed.');
-    else if (flags.stat) for (const line of diffStat(changes, (change) => patchOf(change, snapshots))) print(line);
-    else for (const change of changes) printPatch(patchOf(change, snapshots));
+    else if (flags.stat) for (const line of diffStat(changes, (change) => formatPatch(change, snapshots))) print(line);
+    else for (const change of changes) printPatch(formatPatch(change, snapshots));
     const { rolledBackTo } = undoState(state);
     if (changes.length && rolledBackTo)
       printStderr(`This is what the run's steps changed. You have rolled the files back to ${rolledBackTo} since.`);
@@ -105,12 +105,12 @@ export async function rollbackCommand(
   const isEmpty = flags.dryRun ? !formatPlan(result.plan).length : !result.paths.length;
   if (isEmpty) printStderr(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
   else if (flags.dryRun) printStderr('This is a dry run: nothing was changed.');
-  else if (flags.undo) printStderr(`The last rollback is undone, in ${count(result.paths.length, 'file')}.`);
+  else if (flags.undo) printStderr(`The last rollback is undone, in ${pluralize(result.paths.length, 'file')}.`);
   else
     printStderr(
-      `${count(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`,
+      `${pluralize(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`,
     );
-  if (!flags.dryRun && result.paths.length && repositoryOf(header.folder))
+  if (!flags.dryRun && result.paths.length && findGitCommonDir(header.folder))
     printStderr("Git's current branch, its index and the run's commits stay as they are.");
   printRollbackDetails(result, header.id, Boolean(flags.dryRun));
   if (result.uncovered.length || result.git.failed.length) process.exitCode = 1;
@@ -123,7 +123,7 @@ function actionName({ after, isMerged }: PlannedChange): string {
 
 function formatPlan({ changes, movedFrom, conflicts }: RollbackPlan): string[] {
   const conflicted = new Set(conflicts);
-  const lines = changes.filter(isOfFile).map((change) => {
+  const lines = changes.filter(isFileChange).map((change) => {
     const action = conflicted.has(change.path) ? 'conflict' : actionName(change);
     return `${action.padEnd(8)} ${change.path}`;
   });

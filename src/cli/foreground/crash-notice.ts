@@ -8,7 +8,7 @@ import type { RunState } from '../../core/state.ts';
 import { findRun, readRun } from '../../runs/runs.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { notify } from '../../telemetry/notify.ts';
-import { reportOf } from '../../views/report.ts';
+import { buildReport } from '../../views/report.ts';
 import { printStderr } from '../output.ts';
 
 /** The hidden command that sends the notification. */
@@ -37,7 +37,7 @@ export function watchForCrash({ id, settings }: Readonly<RunState>): (() => void
 export async function notifyCrashCommand(name: string): Promise<void> {
   const app = createAppContext();
   const stopped = await readRun(app, await findRun(app, name), async ({ state, features, isLive, total }) =>
-    isLive ? undefined : { report: reportOf(state, features, false, await total()), settings: state.settings },
+    isLive ? undefined : { report: buildReport(state, features, false, await total()), settings: state.settings },
   );
   if (!stopped || stopped.report.outcome === 'interrupted') return;
   const warnings = await notify(stopped.report, settingsOf(stopped), app);

@@ -4,8 +4,8 @@ import { summarizesChildren } from '../../core/driver.ts';
 import type { RunOutcome } from '../../core/events.ts';
 import type { RunResult } from '../../runs/tail.ts';
 import type { RunListener } from '../../runtime/contracts.ts';
-import { reportOf, reportText } from '../../views/report.ts';
-import { liveTimeline } from '../../views/timeline.ts';
+import { buildReport, formatReport } from '../../views/report.ts';
+import { createLiveTimeline } from '../../views/timeline.ts';
 import type { Flags } from '../flags.ts';
 import { print, printJson, printStderr } from '../output.ts';
 
@@ -15,7 +15,7 @@ export function createProgressPrinter({ json }: Flags): RunListener {
       const isChildRun = Boolean(state.terms);
       if (!isChildRun) printJson(event);
     };
-  const formatEvent = liveTimeline();
+  const formatEvent = createLiveTimeline();
   return (event, state, features) => {
     const line = formatEvent(event, state, features);
     if (line) printStderr(line);
@@ -30,11 +30,11 @@ export function printResult({ state, features }: RunResult, { json }: Flags): vo
   const hasAnswer = outcome === 'done' || (isSummary && outcome === 'failed' && Boolean(state.answer));
   if (!json && hasAnswer) print(state.answer ?? '');
   if (json && isSummary) {
-    const report = reportOf(state, features);
+    const report = buildReport(state, features);
     const findings = report.findings[state.driver] as object;
     printJson({ type: `${state.driver}/report`, id: report.id, outcome: report.outcome, ...findings });
   }
-  printStderr(`\n${reportText(state, features)}`);
+  printStderr(`\n${formatReport(state, features)}`);
   process.exitCode = exitCodeOf(state.ending);
 }
 

@@ -72,7 +72,7 @@ export async function runInForeground(
   startup?.onFinished(state);
   printResult({ state, features: run.features }, flags);
   if (hasBegun && isWorthLearningFrom(state)) learnInBackground(state.id);
-  await run.told;
+  await run.flushed;
   stopCrashWatch?.();
   exitSoon();
 }

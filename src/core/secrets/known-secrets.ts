@@ -38,7 +38,7 @@ export function findSecretsInSettings(text: string, formatSpans: SecretSpan[] = 
   }));
 }
 
-export function secretsInVariables(variables: Iterable<[string, string | undefined]>): KnownSecret[] {
+export function findSecretsInVariables(variables: Iterable<[string, string | undefined]>): KnownSecret[] {
   return [...variables].flatMap(([label, whole = '']) => {
     const kind = classifySecretName(label);
     const mayBeSecret = kind === 'key' || isSecretVariable(label);
@@ -99,7 +99,7 @@ function createNeedles(known: KnownSecret): Needle[] {
 }
 
 /** Returns a function that finds all the secrets in one pass over a text, however many there are. */
-export function knownSecretFinder(secrets: KnownSecret[]): (text: string) => SecretSpan[] {
+export function createKnownSecretFinder(secrets: KnownSecret[]): (text: string) => SecretSpan[] {
   const byStart = new Map<string, Needle[]>();
   for (const needle of secrets.flatMap(createNeedles)) {
     const start = needle.text.slice(0, INDEXED_CHARS);

@@ -6,8 +6,8 @@ import { findPrivateKeys } from './private-keys.ts';
 import { mergeSpans, type SecretSpan } from './span.ts';
 import { findTokens } from './tokens.ts';
 
-export const MASK = /\[masked secret: [\w ]+\]/;
-export const MASK_PATTERN_GLOBAL = new RegExp(MASK, 'g');
+export const MASK_PATTERN = /\[masked secret: [\w ]+\]/;
+export const MASK_PATTERN_GLOBAL = new RegExp(MASK_PATTERN, 'g');
 const COLOR_CODES = /\p{Cc}\[[\d;]{0,20}[mK]/gu;
 
 export interface Masker {
@@ -101,9 +101,9 @@ export function maskSpans(text: string, spans: SecretSpan[]): string {
 }
 
 /** Returns a copy of `value` in which every string, at any depth, has gone through `mask`. */
-export function masked<T>(value: T, mask: (text: string) => string): T {
+export function maskStrings<T>(value: T, mask: (text: string) => string): T {
   if (typeof value === 'string') return mask(value) as T;
-  if (Array.isArray(value)) return value.map((item) => masked(item, mask)) as T;
+  if (Array.isArray(value)) return value.map((item) => maskStrings(item, mask)) as T;
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, masked(field, mask)])) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, maskStrings(field, mask)])) as T;
 }

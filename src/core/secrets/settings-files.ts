@@ -1,5 +1,5 @@
 // Recognises settings files, as opposed to source code, by their names, and finds the secrets in them.
-import { findSecretsInSettings, type KnownSecret, knownSecretFinder } from './known-secrets.ts';
+import { createKnownSecretFinder, findSecretsInSettings, type KnownSecret } from './known-secrets.ts';
 import { findSecrets, maskSpans } from './masker.ts';
 import type { SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
@@ -44,7 +44,7 @@ function kindByName(path: string, name: string): SettingsFileKind | undefined {
   return TEST_DATA.test(path) ? undefined : 'data';
 }
 
-export function secretsInFile(path: string, text: string): KnownSecret[] {
+export function findSecretsInFile(path: string, text: string): KnownSecret[] {
   const kind = settingsFileKind(path);
   if (!kind) return [];
   // A password that equals a user, database or host name would mask that name everywhere.
@@ -59,8 +59,8 @@ export function secretsInFile(path: string, text: string): KnownSecret[] {
 
 /** Masks a version of the file at `path`, or a patch of it, using only the secrets that this text itself reveals. */
 export function maskFileText(path: string, text: string): string {
-  const secrets = secretsInFile(path, text.replace(/^[+-](?!-)/gm, ''));
-  return maskSpans(text, findSecrets(text, knownSecretFinder(secrets)));
+  const secrets = findSecretsInFile(path, text.replace(/^[+-](?!-)/gm, ''));
+  return maskSpans(text, findSecrets(text, createKnownSecretFinder(secrets)));
 }
 
 /** The secrets that only the file's format reveals, because no secret-like name comes before them. */

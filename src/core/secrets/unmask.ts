@@ -1,6 +1,6 @@
 // Restores a file's secrets where a model wrote their masks, so that the model can change the file without seeing them.
 import { escapeRegExp } from './known-secrets.ts';
-import { formatMasks, MASK, MASK_PATTERN_GLOBAL } from './masker.ts';
+import { formatMasks, MASK_PATTERN, MASK_PATTERN_GLOBAL } from './masker.ts';
 import type { SecretSpan } from './span.ts';
 
 const unknownMask = (mask: string): string =>
@@ -63,7 +63,7 @@ export function unmaskEdit(
   if (!values.length) return undefined;
   const anySecret = `(${values.map(escapeRegExp).join('|')})`;
   const starts = new Set(spans.map(({ start }) => start));
-  const pattern = new RegExp(from.split(MASK).map(escapeRegExp).join(anySecret), 'dg');
+  const pattern = new RegExp(from.split(MASK_PATTERN).map(escapeRegExp).join(anySecret), 'dg');
   // A mask stands only for text that was masked, not for the same characters elsewhere in the file.
   const matches = [...text.matchAll(pattern)].filter(({ indices }) =>
     indices?.slice(1).every((range) => range && starts.has(range[0])),

@@ -4,8 +4,8 @@
 import { defineDriver } from '../../core/driver.ts';
 import { stop } from '../../core/feature.ts';
 import { type CommandEnd, describeEnd } from '../../core/workspace.ts';
-import { quoted } from '../../util/shell.ts';
-import { nameOfRoot } from '../../workspace/files/workspace-paths.ts';
+import { shellQuote } from '../../util/shell.ts';
+import { displayRoot } from '../../workspace/files/workspace-paths.ts';
 
 /** In effect no limit, since the parent run sets the deadline. */
 const MAX_COMMAND_MS = 24 * 86_400_000;
@@ -29,7 +29,7 @@ export const command = defineDriver<CommandDriverState>({
 
   async work({ own, run, host }) {
     if (own.hasStarted) return stop('cut-short', 'The command was cut short, and is not run twice.');
-    const { end, output } = await host.run(`cd ${quoted(nameOfRoot(host.workspace))}\n${run.task}`, {
+    const { end, output } = await host.run(`cd ${shellQuote(displayRoot(host.workspace))}\n${run.task}`, {
       timeoutMs: MAX_COMMAND_MS,
     });
     return { kind: 'done', answer: output, reason: `The command ended: ${describeEnd(end)}.` };

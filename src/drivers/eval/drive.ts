@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
 import { stop } from '../../core/feature.ts';
-import { writeWhole } from '../../formats/user-files.ts';
-import { percent } from '../../tuning/statistics.ts';
+import { writeFileAtomic } from '../../formats/user-files.ts';
+import { formatPercent } from '../../tuning/statistics.ts';
 import { statOf } from '../../util/paths.ts';
-import { count } from '../../util/text.ts';
+import { pluralize } from '../../util/text.ts';
 import type { EvalDriverState } from './definition.ts';
-import { formatReport, reportOf } from './report.ts';
+import { buildEvalReport, formatReport } from './report.ts';
 import { predictionFileOf, runTrials, surveySuite } from './run-trials.ts';
 import type { EvalContext } from './state.ts';
 
@@ -28,10 +28,10 @@ export async function drive(context: EvalContext<EvalDriverState>): Promise<Conc
   } finally {
     const files = tasks.map((task) => predictionFileOf(context, task)).filter(statOf);
     if (predictions && files.length)
-      writeWhole(predictions, files.map((file) => `${readFileSync(file, 'utf8')}\n`).join(''), 0o644);
+      writeFileAtomic(predictions, files.map((file) => `${readFileSync(file, 'utf8')}\n`).join(''), 0o644);
   }
 
-  const report = reportOf(definition, contestants, own);
+  const report = buildEvalReport(definition, contestants, own);
   const notes = [isUnconfined && NO_SANDBOX_WARNING, predictions && `The predictions are in ${predictions}.`];
   const answer = [formatReport(report), ...notes].filter(Boolean).join('\n\n');
   const { errors, trials, skipped } = report;
@@ -39,11 +39,14 @@ export async function drive(context: EvalContext<EvalDriverState>): Promise<Conc
   // A minimum pass rate is met only if every task was measured.
   const meetsMinimum = !minimum || (lowestRate >= minimum && errors === 0 && skipped.length === 0);
   if (errors < trials.length && meetsMinimum)
-    return { kind: 'done', answer, reason: `${count(trials.length - errors, 'trial')} ran.` };
+    return { kind: 'done', answer, reason: `${pluralize(trials.length - errors, 'trial')} ran.` };
 
   await host.record({ type: 'program.answered', text: answer });
   if (errors === trials.length) return stop('nothing-measured', 'No trial could be run. The report says why.');
   return lowestRate < minimum
-    ? stop('below-minimum', `${percent(lowestRate)} passed, and --min-pass is ${percent(minimum)}.`)
-    : stop('errors', `With ${count(errors, 'error')} and ${skipped.length} skipped, --min-pass cannot be vouched for.`);
+    ? stop('below-minimum', `${formatPercent(lowestRate)} passed, and --min-pass is ${formatPercent(minimum)}.`)
+    : stop(
+        'errors',
+        `With ${pluralize(errors, 'error')} and ${skipped.length} skipped, --min-pass cannot be vouched for.`,
+      );
 }

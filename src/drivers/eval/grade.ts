@@ -6,7 +6,7 @@ import { type CommandEnd, succeeded } from '../../core/workspace.ts';
 import { readText } from '../../formats/user-files.ts';
 import { isObject, parseJson } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
-import { oneLine, tellingLine } from '../../util/text.ts';
+import { firstErrorLine, oneLine } from '../../util/text.ts';
 import type { Trial } from './state.ts';
 
 /** The causes with which a run ends when the agent never had a fair chance. */
@@ -17,7 +17,7 @@ const MAX_OUTAGE_SHARE = 0.1;
 
 /** A short output is quoted from its start. A long one comes from a test runner, so its most telling line is picked. */
 const summarizeOutput = (output: string): string =>
-  output.length < 1000 ? oneLine(output, 300) : tellingLine(output, 300);
+  output.length < 1000 ? oneLine(output, 300) : firstErrorLine(output, 300);
 
 const commandEndOf = ({ findings }: ChildResult): CommandEnd | undefined => findings.command as CommandEnd | undefined;
 

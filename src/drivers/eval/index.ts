@@ -3,7 +3,7 @@
 import { defineDriver } from '../../core/driver.ts';
 import { defineEvent } from '../../core/feature.ts';
 import { type EvalDriverState, evalDefinition } from './definition.ts';
-import { reportOf } from './report.ts';
+import { buildEvalReport } from './report.ts';
 import * as evalState from './state.ts';
 
 export const defined = defineEvent('eval/defined', evalDefinition);
@@ -14,7 +14,7 @@ export const evaluation = defineDriver<EvalDriverState>({
   messages: 'children',
   locksFolder: false,
   summarizesChildren: true,
-  events: [defined, evalState.surveyed, evalState.began, evalState.spoilt, evalState.judged],
+  events: [defined, evalState.suiteSurveyed, evalState.trialStarted, evalState.testsStarted, evalState.trialFinished],
   initial: evalState.initial,
 
   reduce(own, event) {
@@ -27,7 +27,7 @@ export const evaluation = defineDriver<EvalDriverState>({
 
   report(own) {
     if (!own.definition) return undefined;
-    const value = reportOf(own.definition, own.definition.contestants, own);
+    const value = buildEvalReport(own.definition, own.definition.contestants, own);
     const { passed, failed, errors, skipped } = value;
     const text = `${passed} passed, ${failed} failed, ${errors} with errors, ${skipped.length} skipped`;
     return { label: 'Trials', text, value };

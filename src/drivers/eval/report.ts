@@ -1,10 +1,10 @@
 // The report of an eval, as data and as text.
 import { basename } from 'node:path';
-import { ALPHA, percent, shownP, sum } from '../../tuning/statistics.ts';
+import { ALPHA, formatPercent, formatPValue, sum } from '../../tuning/statistics.ts';
 import { formatDuration } from '../../util/duration.ts';
-import { count, dollars, grouped, listed, oneLine, table } from '../../util/text.ts';
-import { type AgentScores, comparePaired, tallyOf } from './scores.ts';
-import type { AgentConfig, EvalState, Setting, Trial } from './state.ts';
+import { formatDollars, formatList, formatNumber, formatTable, oneLine, pluralize } from '../../util/text.ts';
+import { type AgentScores, comparePaired, computeScores } from './scores.ts';
+import type { AgentConfig, EvalState, Trial, TrialConfig } from './state.ts';
 
 const MAX_LISTED_TRIALS = 40;
 
@@ -36,10 +36,10 @@ export type EvalReport = {
 };
 
 /** The first agent is the baseline that the others are compared with. */
-export function reportOf({ suite }: Setting, contestants: AgentConfig[], state: EvalState): EvalReport {
+export function buildEvalReport({ suite }: TrialConfig, contestants: AgentConfig[], state: EvalState): EvalReport {
   const trials = Object.values(state.trials);
   const [against = '', ...others] = contestants.map(({ name }) => name);
-  const allScores = contestants.map(({ name }) => tallyOf(name, trials));
+  const allScores = contestants.map(({ name }) => computeScores(name, trials));
   const comparisons = others.map((name): BaselineComparison => {
     const { tasks, better, worse, before, after, pBetter, pWorse } = comparePaired(against, name, trials);
     const p = Math.min(1, 2 * others.length * Math.min(pBetter, pWorse));
@@ -70,20 +70,20 @@ function formatRow(scores: AgentScores): string[] {
   return [
     oneLine(name, 40),
     trials ? `${passed} of ${trials}` : '-',
-    trials ? `${percent(rate)} (${interval.map(percent).join(' to ')})` : '-',
+    trials ? `${formatPercent(rate)} (${interval.map(formatPercent).join(' to ')})` : '-',
     trials ? String(falseClaims) : '-',
     String(errors),
     meanOf(steps, (value) => value.toFixed(1)),
-    meanOf(usage?.input, grouped),
-    meanOf(usage?.output, grouped),
-    meanOf(cost, dollars),
+    meanOf(usage?.input, formatNumber),
+    meanOf(usage?.output, formatNumber),
+    meanOf(cost, formatDollars),
     meanOf(ms, formatDuration),
   ];
 }
 
 function formatComparison({ name, against, verdict, p, difference, tasks, better, worse }: BaselineComparison): string {
   const points = `${difference < 0 ? '' : '+'}${Math.round(100 * difference)} points`;
-  const facts = `${points}; better on ${better} and worse on ${worse} of ${count(tasks, 'task')}; ${shownP(p)}`;
+  const facts = `${points}; better on ${better} and worse on ${worse} of ${pluralize(tasks, 'task')}; ${formatPValue(p)}`;
   return verdict === 'no evidence'
     ? `${name} against ${against}: no evidence of a difference (${facts}).`
     : `${name} is ${verdict} than ${against} (${facts}).`;
@@ -100,7 +100,7 @@ function formatTrials(title: string, trials: Trial[], isCompared: boolean): stri
     ]);
   const more =
     trials.length > MAX_LISTED_TRIALS ? `\n  and ${trials.length - MAX_LISTED_TRIALS} more, which --json lists` : '';
-  return trials.length ? `${title}\n${table(rows)}${more}` : '';
+  return trials.length ? `${title}\n${formatTable(rows)}${more}` : '';
 }
 
 export function formatReport({ suite, model, tasks, skipped, contestants, comparisons, trials }: EvalReport): string {
@@ -111,12 +111,12 @@ export function formatReport({ suite, model, tasks, skipped, contestants, compar
   });
   const reasons = [...new Set(skipped.map(({ why }) => why))].map((why) => {
     const names = skipped.flatMap((each) => (each.why === why ? each.task : []));
-    return `Skipped, since ${why}: ${listed(names, 8)}.`;
+    return `Skipped, since ${why}: ${formatList(names, 8)}.`;
   });
   const withStatus = (status: Trial['status']): Trial[] => trials.filter((trial) => trial.status === status);
   return [
-    `${basename(suite)}: ${count(tasks, 'task')}${model ? `, with ${model}` : ''}. Steps, tokens, cost and time are the means of a trial.`,
-    table([head, ...contestants.map(formatRow)]),
+    `${basename(suite)}: ${pluralize(tasks, 'task')}${model ? `, with ${model}` : ''}. Steps, tokens, cost and time are the means of a trial.`,
+    formatTable([head, ...contestants.map(formatRow)]),
     comparisons.map(formatComparison).join('\n'),
     kinds.join('\n'),
     formatTrials('Failed:', withStatus('failed'), contestants.length > 1),

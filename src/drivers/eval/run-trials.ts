@@ -2,12 +2,20 @@
 
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { allOf } from '../../core/children.ts';
+import { awaitAll } from '../../core/children.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf, StorageError, UsageError } from '../../util/errors.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { prepareContainer, type TaskContainer } from './containers.ts';
-import { type AgentConfig, type EvalContext, judged, type Setting, surveyed, type Trial, trialKeyOf } from './state.ts';
+import {
+  type AgentConfig,
+  type EvalContext,
+  suiteSurveyed,
+  type Trial,
+  type TrialConfig,
+  trialFinished,
+  trialKeyOf,
+} from './state.ts';
 import { readSuite } from './suite.ts';
 import type { EvalTask, TaskImage } from './task.ts';
 import { runTrial, type TrialResult } from './trial.ts';
@@ -15,13 +23,13 @@ import { canUseContainerPaths, createTrialDirs, findHiddenDirs, trialDirFor } fr
 
 const DEFAULT_CONCURRENCY = 4;
 
-function imageOf({ image }: EvalTask, config: Setting): TaskImage | undefined {
+function imageOf({ image }: EvalTask, config: TrialConfig): TaskImage | undefined {
   if (!config.hasDocker) return undefined;
   if (image) return image;
   return config.image ? { name: config.image, isNeeded: true } : undefined;
 }
 
-function findSkipReason(task: EvalTask, config: Setting, { host: { workspace } }: EvalContext): string | undefined {
+function findSkipReason(task: EvalTask, config: TrialConfig, { host: { workspace } }: EvalContext): string | undefined {
   if (task.unsupported) return task.unsupported;
   if (imageOf(task, config)) return undefined;
   if (task.image?.isNeeded) return 'it needs an image; pass --sandbox docker';
@@ -33,7 +41,7 @@ function findSkipReason(task: EvalTask, config: Setting, { host: { workspace } }
 }
 
 /** Reads the suite, records which tasks are skipped and why, and returns those that can run on this machine. */
-export async function surveySuite(config: Setting, context: EvalContext): Promise<EvalTask[]> {
+export async function surveySuite(config: TrialConfig, context: EvalContext): Promise<EvalTask[]> {
   const { own, run } = context;
   if (own.survey && own.survey.model !== run.model && Object.keys(own.trials).length)
     throw new UsageError(
@@ -44,7 +52,7 @@ export async function surveySuite(config: Setting, context: EvalContext): Promis
   const all = readSuite(config).map((task) => ({ task, why: findSkipReason(task, config, context) }));
   const tasks = all.flatMap(({ task, why }) => (why ? [] : task));
   const skipped = all.flatMap(({ task, why }) => (why ? { task: task.name, why } : []));
-  await context.host.record(surveyed({ model: run.model, tasks: tasks.length, skipped }));
+  await context.host.record(suiteSurveyed({ model: run.model, tasks: tasks.length, skipped }));
   return tasks;
 }
 
@@ -67,7 +75,7 @@ interface Lane {
 /** The agents take turns at each task, so that a slow or failing provider affects them all alike. */
 export async function runTrials(
   { contestants, tasks, repeats }: TrialBatch,
-  config: Setting,
+  config: TrialConfig,
   context: EvalContext,
 ): Promise<Trial[]> {
   const { own, run, host } = context;
@@ -120,13 +128,13 @@ export async function runTrials(
         ? { status: 'error', why: `It builds on ${erroredTask}, which had an error.`, ms: 0 }
         : await runTrialInLane(task, lane, trialKeyOf(names), folder);
       if (result.status === 'error') erroredTask ??= task.name;
-      await host.record(judged({ trial: { ...names, ...result }, number: ++finishedCount, of: keys.length }));
+      await host.record(trialFinished({ trial: { ...names, ...result }, number: ++finishedCount, of: keys.length }));
     }
     // A sequence with an error keeps its directory, because resuming needs the memory of its earlier tasks.
     if (!erroredTask || group.length === 1) removeFolder(folder);
   }
 
   const limit = pLimit(Number(run.settings.concurrency ?? DEFAULT_CONCURRENCY));
-  await allOf(lanes.map((lane) => limit(() => runLane(lane))));
+  await awaitAll(lanes.map((lane) => limit(() => runLane(lane))));
   return keys.flatMap((key) => own.trials[key] ?? []);
 }

@@ -1,7 +1,7 @@
 // Statistics over trials: each agent's scores, and the paired comparison of two agents.
-import { sumOf } from '../../core/children.ts';
+import { sumSpend } from '../../core/children.ts';
 import type { Usage } from '../../core/model.ts';
-import { chanceOfGain, interval, sum } from '../../tuning/statistics.ts';
+import { permutationPValue, sum, wilsonInterval } from '../../tuning/statistics.ts';
 import type { Trial } from './state.ts';
 
 export type AgentScores = {
@@ -33,7 +33,7 @@ function sumOfKnown(values: (number | undefined)[]): number | undefined {
 }
 
 /** Repeats of one task are not independent, so the width of the interval follows from the number of tasks. */
-export function tallyOf(name: string, all: Trial[]): AgentScores {
+export function computeScores(name: string, all: Trial[]): AgentScores {
   const trials = all.filter(({ contestant }) => contestant === name);
   const graded = trials.filter(isGraded);
   const counted = trials.filter(({ status }) => status !== 'error');
@@ -49,11 +49,11 @@ export function tallyOf(name: string, all: Trial[]): AgentScores {
     errors: trials.length - counted.length,
     ungraded: counted.length - graded.length,
     rate,
-    interval: interval(rate, new Set(graded.map(({ group }) => group)).size),
+    interval: wilsonInterval(rate, new Set(graded.map(({ group }) => group)).size),
     falseClaims: failures['false-claim'] ?? 0,
     failures,
     steps: sumOfKnown(counted.map(({ steps }) => steps)),
-    usage: usages.length ? sumOf(usages).usage : undefined,
+    usage: usages.length ? sumSpend(usages).usage : undefined,
     cost: sumOfKnown(counted.map(({ cost }) => cost)),
     ms: sum(counted.map(({ ms }) => ms)),
   };
@@ -95,7 +95,7 @@ export function comparePaired(first: string, second: string, all: Trial[]): Pair
     worse: gains.filter((gain) => gain < 0).length,
     before: rate(0),
     after: rate(1),
-    pBetter: chanceOfGain(gains),
-    pWorse: chanceOfGain(gains.map((gain) => -gain)),
+    pBetter: permutationPValue(gains),
+    pWorse: permutationPValue(gains.map((gain) => -gain)),
   };
 }

@@ -5,19 +5,19 @@ import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import { formatDuration } from '../../util/duration.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { count, oneLine } from '../../util/text.ts';
+import { oneLine, pluralize } from '../../util/text.ts';
 
-export const contestant = z.object({
+export const agentConfig = z.object({
   name: z.string(),
   /** The agent is Longrein with these `settings`, another agent's `command`, or the tasks' own solutions. */
   settings: z.custom<JsonObject>().optional(),
   command: z.string().optional(),
   isSolution: z.boolean().optional(),
 });
-export type AgentConfig = z.infer<typeof contestant>;
+export type AgentConfig = z.infer<typeof agentConfig>;
 
 /** The configuration that all the trials share. */
-export const setting = z.object({
+export const trialConfig = z.object({
   suite: z.string(),
   /** Globs that select tasks by name. Empty selects all. */
   only: z.array(z.string()),
@@ -29,7 +29,7 @@ export const setting = z.object({
   image: z.string().optional(),
   limits: z.object({ steps: z.number().optional(), cost: z.number().optional(), ms: z.number().optional() }),
 });
-export type Setting = z.infer<typeof setting>;
+export type TrialConfig = z.infer<typeof trialConfig>;
 
 const trial = z.object({
   contestant: z.string(),
@@ -55,30 +55,30 @@ export type Trial = z.infer<typeof trial>;
 export const trialKeyOf = ({ contestant, task, repeat }: Pick<Trial, 'contestant' | 'task' | 'repeat'>): string =>
   JSON.stringify([contestant, task, repeat]);
 
-export const surveyed = defineEvent(
+export const suiteSurveyed = defineEvent(
   'eval/surveyed',
   z.object({ model: z.string(), tasks: z.number(), skipped: z.array(z.object({ task: z.string(), why: z.string() })) }),
-  ({ tasks, skipped }) => `${count(tasks, 'task')}${skipped.length ? `, and ${skipped.length} skipped` : ''}.`,
+  ({ tasks, skipped }) => `${pluralize(tasks, 'task')}${skipped.length ? `, and ${skipped.length} skipped` : ''}.`,
 );
 /** The trial's workspace is ready. */
-export const began = defineEvent('eval/began', z.object({ key: z.string() }));
+export const trialStarted = defineEvent('eval/began', z.object({ key: z.string() }));
 /**
  * The trial's tests are about to run. They may change the workspace, so a trial interrupted from here on starts over.
  */
-export const spoilt = defineEvent('eval/spoilt', z.object({ key: z.string() }));
-export const judged = defineEvent(
+export const testsStarted = defineEvent('eval/spoilt', z.object({ key: z.string() }));
+export const trialFinished = defineEvent(
   'eval/judged',
   z.object({ trial, number: z.number(), of: z.number() }),
   ({ trial: { contestant, task, status, kind, why = '', steps, ms, run }, number, of }) => {
     let outcome = kind ? `${status} (${kind})` : status;
     if (status === 'error') outcome = `error: ${oneLine(why, 200)}`;
-    const figures = [steps !== undefined && count(steps, 'step'), formatDuration(ms), run && `run ${run}`];
+    const figures = [steps !== undefined && pluralize(steps, 'step'), formatDuration(ms), run && `run ${run}`];
     return `${number}/${of}  ${task}, ${contestant}: ${[outcome, ...figures].filter(Boolean).join(', ')}`;
   },
 );
 
 export interface EvalState {
-  survey?: Parameters<typeof surveyed>[0];
+  survey?: Parameters<typeof suiteSurveyed>[0];
   /** The trials in progress: for each key, the sequence number of the event with which it began. */
   open: Record<string, number>;
   trials: Record<string, Trial>;
@@ -87,10 +87,10 @@ export interface EvalState {
 export const initial: EvalState = { open: {}, trials: {} };
 
 export function reduce(own: EvalState, event: RunEvent): void {
-  if (surveyed.is(event)) own.survey = event.data;
-  if (began.is(event)) own.open[event.data.key] = event.seq;
-  if (spoilt.is(event)) delete own.open[event.data.key];
-  if (judged.is(event)) {
+  if (suiteSurveyed.is(event)) own.survey = event.data;
+  if (trialStarted.is(event)) own.open[event.data.key] = event.seq;
+  if (testsStarted.is(event)) delete own.open[event.data.key];
+  if (trialFinished.is(event)) {
     own.trials[trialKeyOf(event.data.trial)] = event.data.trial;
     delete own.open[trialKeyOf(event.data.trial)];
   }

@@ -2,19 +2,19 @@
 import { basename, join } from 'node:path';
 import picomatch from 'picomatch';
 import type * as z from 'zod';
-import { linesOf } from '../../formats/data.ts';
-import { jsonData } from '../../formats/json.ts';
-import { namesIn, readData, refuser } from '../../formats/user-files.ts';
+import { createLineLocator } from '../../formats/data.ts';
+import { parseJsonData } from '../../formats/json.ts';
+import { createFieldThrower, listNames, readDataText } from '../../formats/user-files.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { didYouMean, type Path } from '../../util/fields.ts';
+import { didYouMean, type FieldPath } from '../../util/fields.ts';
 import { isObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
-import { clip, count, grouped } from '../../util/text.ts';
-import { objectsIn } from './formats/entries.ts';
+import { clip, formatNumber, pluralize } from '../../util/text.ts';
+import { findObjectSpans } from './formats/entries.ts';
 import { isHarborTask, readHarborTask } from './formats/harbor.ts';
 import { createMemoryTask, memoryQuestion } from './formats/long-mem-eval.ts';
 import { createSweBenchTask, sweBenchInstance } from './formats/swe-bench.ts';
-import type { Setting } from './state.ts';
+import type { TrialConfig } from './state.ts';
 import type { EvalTask } from './task.ts';
 
 const MAX_TASKS = 10_000;
@@ -27,10 +27,14 @@ type TaskReader = () => EvalTask;
 
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
-export function readSuite({ suite, only, repositories }: Pick<Setting, 'suite' | 'only' | 'repositories'>): EvalTask[] {
+export function readSuite({
+  suite,
+  only,
+  repositories,
+}: Pick<TrialConfig, 'suite' | 'only' | 'repositories'>): EvalTask[] {
   const readers = statOf(suite)?.isDirectory() ? findTasksInDirectory(suite) : findTasksInFile(suite, repositories);
   if (!readers.length) throw new UsageError(`${suite} has no tasks. A task is a folder with an instruction.md.`);
-  if (readers.length > MAX_TASKS) throw new UsageError(`${suite} has over ${grouped(MAX_TASKS)} tasks. Split it.`);
+  if (readers.length > MAX_TASKS) throw new UsageError(`${suite} has over ${formatNumber(MAX_TASKS)} tasks. Split it.`);
 
   const tasks: EvalTask[] = [];
   const problems: string[] = [];
@@ -43,7 +47,7 @@ export function readSuite({ suite, only, repositories }: Pick<Setting, 'suite' |
   }
   const more =
     problems.length > MAX_REPORTED_PROBLEMS
-      ? [`And ${count(problems.length - MAX_REPORTED_PROBLEMS, 'more fault')}.`]
+      ? [`And ${pluralize(problems.length - MAX_REPORTED_PROBLEMS, 'more fault')}.`]
       : [];
   if (problems.length) throw new UsageError([...problems.slice(0, MAX_REPORTED_PROBLEMS), ...more].join('\n'));
 
@@ -56,27 +60,27 @@ export function readSuite({ suite, only, repositories }: Pick<Setting, 'suite' |
 }
 
 function findTasksInDirectory(suite: string): TaskReader[] {
-  const children = namesIn(suite).flatMap((name) => (name.startsWith('.') ? [] : join(suite, name)));
+  const children = listNames(suite).flatMap((name) => (name.startsWith('.') ? [] : join(suite, name)));
   const folders = isHarborTask(suite) ? [suite] : children.filter(isHarborTask).sort(byName);
   return folders.map((folder) => () => readHarborTask(folder));
 }
 
 /** The file is a JSON list or JSON Lines. */
 function findTasksInFile(file: string, repositories: string): TaskReader[] {
-  const text = readData(file, MAX_FILE_BYTES);
-  const lines = linesOf(text, file);
-  const spans = objectsIn(text, lines, MAX_TASKS + 1);
+  const text = readDataText(file, MAX_FILE_BYTES);
+  const lines = createLineLocator(text, file);
+  const spans = findObjectSpans(text, lines, MAX_TASKS + 1);
   if (!spans.length) throw new UsageError(`${file}:1: it has no tasks. ${EXPECTED}`);
 
   const seen = new Set<string>();
   return spans.map(([from, to]) => () => {
-    const data = jsonData(text.slice(from, to), (offset) => lines(from + offset));
-    const refuse = refuser(data);
+    const data = parseJsonData(text.slice(from, to), (offset) => lines(from + offset));
+    const refuse = createFieldThrower(data);
     function parseEntry<Value>(schema: z.ZodType<Value>): Value {
       const result = schema.safeParse(data.value);
       if (result.success) return result.data;
       const { path = [], message = '' } = result.error.issues[0] ?? {};
-      return refuse(path as Path, `${path.join('.')}: ${message.replace(/^Invalid input: /, '')}.`);
+      return refuse(path as FieldPath, `${path.join('.')}: ${message.replace(/^Invalid input: /, '')}.`);
     }
     const has = (key: string): boolean => isObject(data.value) && key in data.value;
     if (!has('instance_id') && !has('question_id')) refuse([], `this is no task. ${EXPECTED}`);

@@ -4,12 +4,12 @@ import { cpSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Isolation } from '../../core/children.ts';
 import type { Mount, Workspace } from '../../core/workspace.ts';
-import { namesIn, readText } from '../../formats/user-files.ts';
+import { listNames, readText } from '../../formats/user-files.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
-import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
+import { findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
 import type { EvalTask, TaskScript } from './task.ts';
 
 export interface TrialDirs {
@@ -49,7 +49,9 @@ export const canUseContainerPaths = ({ workdir = '/app' }: EvalTask, workspace: 
  * user's own repository may have the finished work.
  */
 export function findHiddenDirs(suite: string, workspace: Workspace): string[] {
-  const repositories = [suite, workspace.root, workspace.worktreesDir].flatMap((folder) => repositoryOf(folder) ?? []);
+  const repositories = [suite, workspace.root, workspace.worktreesDir].flatMap(
+    (folder) => findGitCommonDir(folder) ?? [],
+  );
   return [suite, ...repositories, ...repositories.map((git) => dirname(git))];
 }
 
@@ -77,7 +79,7 @@ export function createTrialDirs(
     settings: container?.settings ?? {},
     clearWorkspace() {
       mkdirSync(work, { recursive: true });
-      for (const name of namesIn(work)) removeFolder(join(work, name));
+      for (const name of listNames(work)) removeFolder(join(work, name));
     },
     createLogs() {
       const path = recreateDir('logs');

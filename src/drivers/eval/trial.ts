@@ -7,16 +7,23 @@ import { type Child, type ChildResult, isFinal } from '../../core/children.ts';
 import { noUsage, textOf } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { Mount } from '../../core/workspace.ts';
-import { readText, writeWhole } from '../../formats/user-files.ts';
-import { drawLessons } from '../../memory/lessons.ts';
+import { readText, writeFileAtomic } from '../../formats/user-files.ts';
+import { extractLessons } from '../../memory/lessons.ts';
 import { type Memory, openMemory } from '../../memory/memory.ts';
 import { parseJson } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
-import { fed, quoted } from '../../util/shell.ts';
+import { shellQuote, withStdinAndEnv } from '../../util/shell.ts';
 import { runProgram } from '../../workspace/process/run-program.ts';
 import type { TaskContainer } from './containers.ts';
 import { describeResult, findTrialError, gradeTrial, hasSucceeded } from './grade.ts';
-import { type AgentConfig, began, type EvalContext, type Setting, spoilt, type Trial } from './state.ts';
+import {
+  type AgentConfig,
+  type EvalContext,
+  type Trial,
+  type TrialConfig,
+  testsStarted,
+  trialStarted,
+} from './state.ts';
 import type { EvalTask } from './task.ts';
 import type { TrialDirs } from './trial-dirs.ts';
 
@@ -43,7 +50,7 @@ export interface TrialSpec {
   contestant: AgentConfig;
   dirs: TrialDirs;
   container?: TaskContainer;
-  limits: Setting['limits'];
+  limits: TrialConfig['limits'];
   /** A later task of the same group uses this trial's memory. */
   hasNextTask: boolean;
   predictionFile: string;
@@ -63,10 +70,10 @@ export async function runTrial(spec: TrialSpec, context: EvalContext): Promise<T
   const errorResult: TrialResult | undefined = fault ? { ...facts, status: 'error', why: fault } : undefined;
   if (!task.tests) return errorResult ?? { ...facts, ...(await savePrediction(agent, spec, context)) };
 
-  await context.host.record(spoilt({ key }));
+  await context.host.record(testsStarted({ key }));
   const logs = dirs.createLogs();
   const { mount, file } = dirs.copyScript(task.tests, 'tests');
-  const script = fed(`bash ${quoted(file)}`, '', { LOGS_DIR: logs.path });
+  const script = withStdinAndEnv(`bash ${shellQuote(file)}`, '', { LOGS_DIR: logs.path });
   const tests = await runInSandbox('tests', script, [logs, mount], spec, context, { timeoutMs: task.tests.timeoutMs });
   const verdict = gradeTrial(agent, tests, { logs: logs.path, script: task.tests.file });
   // Work that passes the tests counts, whatever went wrong around it.
@@ -113,11 +120,11 @@ async function prepareWorkspace(spec: TrialSpec, context: EvalContext): Promise<
   }
   if (steps.length) {
     const script = steps.map((step) => `(\n${step}\n)`).join(' && ');
-    const result = await runInSandbox('setup', fed(script, '', GIT_IDENTITY), [], spec, context);
+    const result = await runInSandbox('setup', withStdinAndEnv(script, '', GIT_IDENTITY), [], spec, context);
     if (!hasSucceeded(result)) throw new Error(`Its setup failed. ${describeResult(result)}`);
   }
   if (task.seedMemory) await withMemory(spec, context, task.seedMemory);
-  await host.record(began({ key }));
+  await host.record(trialStarted({ key }));
 }
 
 type TrialSpend = Pick<Trial, 'steps' | 'usage' | 'cost'>;
@@ -142,14 +149,17 @@ async function runAgent(spec: TrialSpec, context: EvalContext): Promise<{ agent:
   if (contestant.isSolution) {
     if (!task.solution) throw new Error('It has no solution/solve.sh.');
     const { mount, file } = dirs.copyScript(task.solution, 'solution');
-    return { agent: await runInSandbox('solution', `bash ${quoted(file)}`, [mount], spec, context, common), spent: {} };
+    return {
+      agent: await runInSandbox('solution', `bash ${shellQuote(file)}`, [mount], spec, context, common),
+      spent: {},
+    };
   }
 
   const home = join(dirs.home, 'agent');
   const usageFile = join(home, 'usage.json');
-  if (!context.run.children[common.key]) writeWhole(usageFile, '');
+  if (!context.run.children[common.key]) writeFileAtomic(usageFile, '');
   const env = { TASK: task.instruction, HOME: home, USAGE_FILE: usageFile };
-  const script = fed(contestant.command ?? '', task.instruction, env);
+  const script = withStdinAndEnv(contestant.command ?? '', task.instruction, env);
   const agent = await runInSandbox(contestant.name, script, [{ path: home, access: 'rw' }], spec, context, common);
   const reported = statOf(usageFile) ? parseJson(readText(usageFile)) : undefined;
   const { steps, input, output = 0, cost } = usageReport.safeParse(reported).data ?? {};
@@ -168,7 +178,7 @@ async function savePrediction(
     const file = join(logs.path, 'prediction');
     const result = await runInSandbox(
       'prediction',
-      `(${task.prediction.command}) >${quoted(file)}`,
+      `(${task.prediction.command}) >${shellQuote(file)}`,
       [logs],
       spec,
       context,
@@ -178,7 +188,7 @@ async function savePrediction(
     text = readFileSync(file, 'utf8');
   }
   const model = contestant.settings ? `longrein ${contestant.settings.model ?? context.run.model}` : contestant.name;
-  writeWhole(spec.predictionFile, JSON.stringify(task.prediction?.format(text, model.replace(/\W+/g, '-'))));
+  writeFileAtomic(spec.predictionFile, JSON.stringify(task.prediction?.format(text, model.replace(/\W+/g, '-'))));
   return { status: 'ungraded', kind: agent.outcome === 'done' ? undefined : agent.cause };
 }
 
@@ -210,6 +220,6 @@ async function learnFromRun({ id }: ChildResult, spec: TrialSpec, context: EvalC
     return 'parts' in reply ? textOf(reply.parts) : undefined;
   }
   await withMemory(spec, context, (memory) =>
-    drawLessons(memory, id, servicesOf(host).storage.childHistory(id), Number(run.settings.lessons), ask),
+    extractLessons(memory, id, servicesOf(host).storage.childHistory(id), Number(run.settings.lessons), ask),
   );
 }

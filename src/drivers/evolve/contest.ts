@@ -1,7 +1,7 @@
 // Decides whether a candidate replaces the incumbent. The training tasks choose one candidate, and only the held-out
 // tasks can get it adopted.
 import { weightOf } from '../../core/model.ts';
-import { mean, sum, thresholdFor } from '../../tuning/statistics.ts';
+import { mean, significanceThreshold, sum } from '../../tuning/statistics.ts';
 import { comparePaired, type PairedComparison } from '../eval/scores.ts';
 import type { Trial } from '../eval/state.ts';
 
@@ -46,7 +46,7 @@ function findOutage(trials: Trial[], incumbent: string): RoundVerdict | undefine
 
 const spendingOf = (trials: Trial[]): number => sum(trials.map(({ usage }) => (usage ? weightOf(usage) : 0)));
 
-export async function decide({ incumbent, candidates, measure, look }: CandidateContest): Promise<RoundVerdict> {
+export async function decideRound({ incumbent, candidates, measure, look }: CandidateContest): Promise<RoundVerdict> {
   const screening = await measure([incumbent, ...candidates], 'train');
   const training = countErrorsAsFailures(screening, incumbent);
   const [best] = candidates
@@ -55,7 +55,7 @@ export async function decide({ incumbent, candidates, measure, look }: Candidate
     .sort((a, b) => b.after - b.before - (a.after - a.before));
   if (!best) return findOutage(screening, incumbent) ?? { kind: 'screened-out' };
 
-  const threshold = thresholdFor(look());
+  const threshold = significanceThreshold(look());
   const heldOut = await measure([incumbent, best.name], 'held-out');
   const outage = findOutage(heldOut, incumbent);
   if (outage) return outage;

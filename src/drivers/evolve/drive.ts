@@ -4,26 +4,26 @@ import { basename } from 'node:path';
 import type { Conclusion } from '../../core/driver.ts';
 import { type Halt, stop } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
-import { digestOfModule } from '../../tuning/modules.ts';
-import { changed, type Profile } from '../../tuning/profile.ts';
-import { thresholdFor } from '../../tuning/statistics.ts';
-import { count } from '../../util/text.ts';
+import { moduleDigest } from '../../tuning/modules.ts';
+import { applyProfileChanges, type Profile } from '../../tuning/profile.ts';
+import { significanceThreshold } from '../../tuning/statistics.ts';
+import { pluralize } from '../../util/text.ts';
 import { runTrials, surveySuite } from '../eval/run-trials.ts';
 import { isGraded } from '../eval/scores.ts';
 import type { AgentConfig, EvalContext, Trial } from '../eval/state.ts';
 import type { EvalTask } from '../eval/task.ts';
-import { decide, type RoundVerdict } from './contest.ts';
+import { decideRound, type RoundVerdict } from './contest.ts';
 import { proposeCandidates } from './propose.ts';
 import { openProfileRecord, type ProfileRecord } from './record.ts';
 import {
-  adoptedIn,
+  adoptedVersionOf,
   candidateName,
-  decided,
+  candidatesProposed,
   type EvolveDefinition,
   type EvolveState,
   formatVerdict,
   type ProfileCandidate,
-  proposed,
+  roundDecided,
 } from './state.ts';
 
 /** The training tasks only have to rank the candidates, so they need fewer repeats. */
@@ -46,12 +46,12 @@ interface EvolveContext extends EvalContext<EvolveState> {
 
 function applyCandidate(incumbent: ProfileAgent, { why, changes }: ProfileCandidate, name: string): CandidateAgent {
   // Settings name a module by its digest, where a profile has its source.
-  const settingChanges = changes.module ? { ...changes, module: digestOfModule(changes.module) } : changes;
+  const settingChanges = changes.module ? { ...changes, module: moduleDigest(changes.module) } : changes;
   return {
     why,
     changes,
-    profile: changed(incumbent.profile, changes),
-    contestant: { name, settings: changed(incumbent.contestant.settings ?? {}, settingChanges) },
+    profile: applyProfileChanges(incumbent.profile, changes),
+    contestant: { name, settings: applyProfileChanges(incumbent.contestant.settings ?? {}, settingChanges) },
   };
 }
 
@@ -122,7 +122,7 @@ async function proposeRound(
 
   const tried = own.rounds.flatMap(({ candidates }) => candidates);
   const fresh = await proposeCandidates({ definition, incumbent: contestant, failures, tried }, evolution);
-  await host.record(proposed({ round, candidates: record.selectRunnable(fresh, tried) }));
+  await host.record(candidatesProposed({ round, candidates: record.selectRunnable(fresh, tried) }));
   return undefined;
 }
 
@@ -140,7 +140,7 @@ async function judgeRound(
   const id = `${run.id} ${round}`;
   const entrants = [incumbent, ...challengers].map(({ contestant }) => contestant);
   const named = (names: string[]): AgentConfig[] => entrants.filter(({ name }) => names.includes(name));
-  const verdict = await decide({
+  const verdict = await decideRound({
     incumbent: incumbent.contestant.name,
     candidates: challengers.map(({ contestant }) => contestant.name),
     measure: (names, part) => runTrialsOn(named(names), part, evolution),
@@ -149,34 +149,34 @@ async function judgeRound(
   if (verdict.kind === 'unmeasured') return verdict;
 
   const winner = winnerOf(verdict, challengers);
-  const last = adoptedIn(own);
+  const last = adoptedVersionOf(own);
   const against = last ? `${definition.name}@${last}` : definition.incumbent.name;
   const version =
     winner && verdict.kind === 'adopted'
       ? record.adopt(id, { ...winner, model: run.model, against, verdict })
       : undefined;
   record.removeProposals(challengers);
-  await host.record(decided({ round, verdict, version }));
+  await host.record(roundDecided({ round, verdict, version }));
   return verdict;
 }
 
 /** Says what the suite lacks if it is so small that no candidate could be adopted, however good. */
 function findSuiteShortfall(split: TaskSplit, testNumber: number): string | undefined {
   // Winning on all of n tasks has a p-value of 2^-n.
-  const needed = Math.ceil(-Math.log2(thresholdFor(testNumber)));
+  const needed = Math.ceil(-Math.log2(significanceThreshold(testNumber)));
   const heldOutGroups = new Set(split['held-out'].map(({ group }) => group)).size;
   if (split.train.length && heldOutGroups >= needed) return undefined;
-  return `has ${count(split.train.length, 'training task')} and ${heldOutGroups} held out that can run here. Evidence takes at least 1 and ${needed}: add tasks, or set their split.`;
+  return `has ${pluralize(split.train.length, 'training task')} and ${heldOutGroups} held out that can run here. Evidence takes at least 1 and ${needed}: add tasks, or set their split.`;
 }
 
 function conclusionOf(lines: string[], { own, definition: { name }, record }: EvolveContext): Conclusion {
-  const version = adoptedIn(own);
+  const version = adoptedVersionOf(own);
   const waiting = record.awaitingApproval();
   const reason = version ? `The profile ${name} is now version ${version}.` : `The profile ${name} stays as it was.`;
   const notes = [
     version ? `${reason} To use it: --profile ${name}. To take it back: longrein profile rollback ${name}` : reason,
     waiting.length > 0 &&
-      `${count(waiting.length, 'proposal')} with code must have your approval: longrein profile show ${name}`,
+      `${pluralize(waiting.length, 'proposal')} with code must have your approval: longrein profile show ${name}`,
   ];
   return { kind: 'done', answer: [...lines, '', ...notes.filter(Boolean)].join('\n').trim(), reason };
 }

@@ -3,7 +3,7 @@
 import { defineDriver } from '../../core/driver.ts';
 import { servicesOf } from '../../core/services.ts';
 import * as evalState from '../eval/state.ts';
-import { adoptedIn, decided, defined, type EvolveState, proposed } from './state.ts';
+import { adoptedVersionOf, candidatesProposed, defined, type EvolveState, roundDecided } from './state.ts';
 
 export const evolution = defineDriver<EvolveState>({
   name: 'evolve',
@@ -11,15 +11,15 @@ export const evolution = defineDriver<EvolveState>({
   messages: 'children',
   locksFolder: false,
   summarizesChildren: true,
-  events: [defined, proposed, decided],
+  events: [defined, candidatesProposed, roundDecided],
   initial: { ...evalState.initial, rounds: [] },
 
   reduce(own, event) {
     if (defined.is(event)) own.definition = event.data;
     if (!own.definition) return own;
     evalState.reduce(own, event);
-    if (proposed.is(event)) own.rounds[event.data.round - 1] = { candidates: event.data.candidates };
-    if (decided.is(event)) {
+    if (candidatesProposed.is(event)) own.rounds[event.data.round - 1] = { candidates: event.data.candidates };
+    if (roundDecided.is(event)) {
       const round = own.rounds[event.data.round - 1];
       if (round) Object.assign(round, event.data);
     }
@@ -31,7 +31,7 @@ export const evolution = defineDriver<EvolveState>({
   report(own) {
     const { definition, rounds, trials } = own;
     if (!definition) return undefined;
-    const version = adoptedIn(own);
+    const version = adoptedVersionOf(own);
     const adopted = version ? `${definition.name}@${version}` : null;
     const text = adopted ? `${adopted} is adopted` : 'nothing is adopted';
     return { label: 'Profile', text, value: { adopted, rounds, trials: Object.values(trials) } };

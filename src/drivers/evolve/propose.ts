@@ -3,11 +3,11 @@
 import { notice } from '../../core/events.ts';
 import { textOf } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
-import { recordOf } from '../../memory/lessons.ts';
-import { OPTIONAL } from '../../tuning/presets.ts';
-import { type Profile, profileIn, unknownToolIn } from '../../tuning/profile.ts';
+import { buildRunDigest } from '../../memory/lessons.ts';
+import { OPTIONAL_PARTS } from '../../tuning/presets.ts';
+import { findUnknownTool, type Profile, parseProfile } from '../../tuning/profile.ts';
 import { STRATEGIES } from '../../tuning/strategies.ts';
-import { isObject, type Json, jsonIn } from '../../util/json.ts';
+import { extractJson, isObject, type Json } from '../../util/json.ts';
 import { clip, oneLine } from '../../util/text.ts';
 import type { AgentConfig, EvalContext, Trial } from '../eval/state.ts';
 import { type EvolveDefinition, isAmong, type ProfileCandidate } from './state.ts';
@@ -27,7 +27,7 @@ A change may set:
     .join(', ')}
 - keepSteps: how many steps keep their results in full; readLines: how many lines read shows
 - showTools: deferred tools to list from the start
-- disable: parts to switch off, of ${OPTIONAL.join(', ')}
+- disable: parts to switch off, of ${OPTIONAL_PARTS.join(', ')}
 - module, only if nothing else can do it, since the user must approve it: the source of an ES module, such as export default {name: 'remind', afterTool: (context, call) => ({events: call.result.status === 'ok' ? [] : [{type: 'message', from: 'remind', text: '…'}]})}
 Answer with a JSON list only:
 [{"why": "the fault that this mends, in one sentence", "changes": {"prompts": {"advice": "…"}}}]`;
@@ -56,7 +56,7 @@ export async function proposeCandidates(
   const charsPerRun = Math.min(MAX_TRANSCRIPT_CHARS, TRANSCRIPT_CHARS_PER_WINDOW_TOKEN * window) / chosen.length;
   const runs: string[] = [];
   for (const { run = '', kind, why = '' } of chosen) {
-    const record = await recordOf(servicesOf(host).storage.childHistory(run));
+    const record = await buildRunDigest(servicesOf(host).storage.childHistory(run));
     const transcript = [...record.values()].join('\n');
     runs.push(`<run>\n${clip(transcript, charsPerRun)}\nIt failed (${kind}). The tests said: ${why}\n</run>`);
   }
@@ -74,7 +74,7 @@ export async function proposeCandidates(
   const reply = await host.ask('evolve', prompt, definition.proposer);
   if ('failure' in reply) throw new Error(`The model that proposes failed: ${reply.failure.message}`);
 
-  const parsed = [jsonIn(textOf(reply.parts)) ?? []].flat().map((each) => parseCandidate(each, definition));
+  const parsed = [extractJson(textOf(reply.parts)) ?? []].flat().map((each) => parseCandidate(each, definition));
   const faults = parsed.filter((each) => typeof each === 'string');
   await host.record(...faults.slice(0, 10).map((fault) => notice(`A proposal is left out: ${fault}`)));
   const fresh: ProfileCandidate[] = [];
@@ -86,12 +86,12 @@ export async function proposeCandidates(
 function parseCandidate(value: Json, { fixed, tools }: EvolveDefinition): ProfileCandidate | string {
   const { why = '', ...rest } = isObject(value) ? value : {};
   const faults: string[] = [];
-  const changes = profileIn(rest.changes ?? rest, (_, fault) => faults.push(fault));
+  const changes = parseProfile(rest.changes ?? rest, (_, fault) => faults.push(fault));
   if (faults[0]) return faults[0];
   if (changes.preset) return 'a preset is a baseline, not a change.';
   if (!Object.keys(changes).length) return 'it changes nothing.';
   const overridden = Object.keys(changes).find((name) => fixed.includes(name));
   if (overridden) return `the user has set ${overridden}.`;
-  const unknown = unknownToolIn(changes, tools);
+  const unknown = findUnknownTool(changes, tools);
   return unknown ? `there is no tool ${oneLine(unknown, 60)}.` : { why: oneLine(String(why), 300), changes };
 }

@@ -2,9 +2,9 @@
 // approval, and how often the held-out tasks were used.
 //
 // Every change is idempotent, so that it can be repeated after a crash. An `id` names one round of one run.
-import { isApproved } from '../../tuning/modules.ts';
+import { isModuleApproved } from '../../tuning/modules.ts';
 import type { Profile } from '../../tuning/profile.ts';
-import { amend, historyOf } from '../../tuning/profiles.ts';
+import { readProfileHistory, updateProfileHistory } from '../../tuning/profile-store.ts';
 import type { RoundVerdict } from './contest.ts';
 import { type EvolveDefinition, isAmong, type ProfileCandidate } from './state.ts';
 
@@ -34,33 +34,33 @@ export interface ProfileRecord {
 }
 
 export function openProfileRecord(home: string, { name, suite }: EvolveDefinition): ProfileRecord {
-  const mayRun = ({ changes }: ProfileCandidate): boolean => !changes.module || isApproved(home, changes.module);
+  const mayRun = ({ changes }: ProfileCandidate): boolean => !changes.module || isModuleApproved(home, changes.module);
   return {
-    heldOutTestCount: () => historyOf(home, name).looks[suite]?.length ?? 0,
-    awaitingApproval: () => historyOf(home, name).proposals.filter((each) => !mayRun(each)),
+    heldOutTestCount: () => readProfileHistory(home, name).looks[suite]?.length ?? 0,
+    awaitingApproval: () => readProfileHistory(home, name).proposals.filter((each) => !mayRun(each)),
 
     countHeldOutTest(id) {
-      const { looks } = amend(home, name, (history) => {
+      const { looks } = updateProfileHistory(home, name, (history) => {
         history.looks[suite] = [...new Set([...(history.looks[suite] ?? []), id])];
       });
       return (looks[suite] ?? []).indexOf(id) + 1;
     },
 
     selectRunnable(fresh, tried) {
-      const { proposals } = amend(home, name, (history) => {
+      const { proposals } = updateProfileHistory(home, name, (history) => {
         history.proposals.push(...fresh.filter((each) => !mayRun(each) && !isAmong(history.proposals, each)));
       });
       return [...proposals.filter((each) => !isAmong([...fresh, ...tried], each)), ...fresh].filter(mayRun);
     },
 
     removeProposals(candidates) {
-      amend(home, name, (history) => {
+      updateProfileHistory(home, name, (history) => {
         history.proposals = history.proposals.filter((each) => !isAmong(candidates, each));
       });
     },
 
     adopt(id, { profile, why, model, against, verdict: { tasks, before, after, p, threshold } }) {
-      const { versions } = amend(home, name, (history) => {
+      const { versions } = updateProfileHistory(home, name, (history) => {
         if (history.versions.some(({ evidence }) => evidence.id === id)) return;
         const evidence = { id, suite, model, against, tasks, before, after, p, threshold };
         history.current = history.versions.push({ profile, why, at: new Date().toISOString(), evidence });

@@ -2,19 +2,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { defineEvent } from '../../core/feature.ts';
-import { profile } from '../../tuning/profile.ts';
-import { percent, shownP } from '../../tuning/statistics.ts';
-import { count } from '../../util/text.ts';
+import { profileSchema } from '../../tuning/profile.ts';
+import { formatPercent, formatPValue } from '../../tuning/statistics.ts';
+import { pluralize } from '../../util/text.ts';
 import * as evalState from '../eval/state.ts';
 import type { RoundVerdict } from './contest.ts';
 
-const evolveDefinition = evalState.setting.extend({
+const evolveDefinition = evalState.trialConfig.extend({
   /** The profile's name. */
   name: z.string(),
   /** The profile's current version. */
-  profile,
+  profile: profileSchema,
   /** The agent that uses the current version. */
-  incumbent: evalState.contestant,
+  incumbent: evalState.agentConfig,
   rounds: z.number(),
   /** The most candidates to propose in one round. */
   candidates: z.number(),
@@ -29,7 +29,7 @@ const evolveDefinition = evalState.setting.extend({
 });
 export type EvolveDefinition = z.infer<typeof evolveDefinition>;
 
-const candidateSchema = z.object({ why: z.string(), changes: profile });
+const candidateSchema = z.object({ why: z.string(), changes: profileSchema });
 export type ProfileCandidate = z.infer<typeof candidateSchema>;
 
 export const isAmong = (all: readonly ProfileCandidate[], { changes }: ProfileCandidate): boolean =>
@@ -41,7 +41,7 @@ export function formatVerdict(verdict: RoundVerdict): string {
   if (verdict.kind === 'screened-out') return 'No candidate did better on the training tasks.';
   if (verdict.kind === 'unmeasured') return `No trial could be run, and resuming tries again. ${verdict.why}`;
   const { kind, candidate, tasks, before, after, p, threshold, costRatio } = verdict;
-  const facts = `${percent(after)} against ${percent(before)} on ${count(tasks, 'held-out task')}, at ${costRatio.toFixed(1)} times the cost; ${shownP(p)}, and ${threshold.toPrecision(2)} or less is needed`;
+  const facts = `${formatPercent(after)} against ${formatPercent(before)} on ${pluralize(tasks, 'held-out task')}, at ${costRatio.toFixed(1)} times the cost; ${formatPValue(p)}, and ${threshold.toPrecision(2)} or less is needed`;
   const outcome = {
     adopted: 'is adopted',
     'no-evidence': 'is not adopted: there is no evidence that it is better',
@@ -51,12 +51,12 @@ export function formatVerdict(verdict: RoundVerdict): string {
 }
 
 export const defined = defineEvent('evolve/defined', evolveDefinition);
-export const proposed = defineEvent(
+export const candidatesProposed = defineEvent(
   'evolve/proposed',
   z.object({ round: z.number(), candidates: z.array(candidateSchema) }),
   ({ round, candidates }) => candidates.map(({ why }, index) => `${candidateName(round, index)}: ${why}`).join('\n'),
 );
-export const decided = defineEvent(
+export const roundDecided = defineEvent(
   'evolve/decided',
   z.object({ round: z.number(), verdict: z.custom<RoundVerdict>(), version: z.number().optional() }),
   ({ verdict }) => formatVerdict(verdict),
@@ -68,5 +68,5 @@ export interface EvolveState extends evalState.EvalState {
 }
 
 /** The latest version of the profile that this run has adopted. */
-export const adoptedIn = ({ rounds }: Readonly<EvolveState>): number | undefined =>
+export const adoptedVersionOf = ({ rounds }: Readonly<EvolveState>): number | undefined =>
   rounds.findLast(({ version }) => version)?.version;

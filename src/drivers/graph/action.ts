@@ -1,19 +1,19 @@
 // Runs one attempt at an `action` node: a child run, whose answer is sent back to it until it is valid.
 import type { ChildResult } from '../../core/children.ts';
-import type { Request } from '../../features/subagents/assignment.ts';
-import { isObject, type Json, jsonIn, parseJson } from '../../util/json.ts';
-import { quoted } from '../../util/shell.ts';
-import { addressesIn, pageOf } from '../../util/sources.ts';
-import { clip, listed } from '../../util/text.ts';
+import type { AssignmentRequest } from '../../features/subagents/assignment.ts';
+import { extractJson, isObject, type Json, parseJson } from '../../util/json.ts';
+import { shellQuote } from '../../util/shell.ts';
+import { clip, formatList } from '../../util/text.ts';
+import { extractUrls, normalizePageUrl } from '../../util/urls.ts';
 import { commandVariables } from './command.ts';
 import type { GraphContext } from './context.ts';
 import { type ActionRecord, listTopLevel } from './footprint.ts';
 import { isLastAction } from './graph.ts';
 import { prefetch } from './prefetch.ts';
 import * as prompts from './prompts.ts';
-import { type AttemptOutcome, followed } from './state.ts';
+import { type AttemptOutcome, followUpRequested } from './state.ts';
 import { checkMinItems, countCitedSources, findSchemaError, findUnopenedUrls } from './validate-output.ts';
-import { listIn, storeValue } from './values.ts';
+import { extractList, storeValue } from './values.ts';
 import type { WorkItemAttempt } from './work-item.ts';
 
 /** The limit is for the whole graph. */
@@ -28,14 +28,14 @@ export async function runAction(
   const topLevel = listTopLevel(host);
   const fetched = await prefetch(attempt, context);
   const prefetchedUrls = fetched.flatMap(({ source, result }) =>
-    (result.status ?? 'ok') === 'ok' ? addressesIn(source) : [],
+    (result.status ?? 'ok') === 'ok' ? extractUrls(source) : [],
   );
-  for (const page of prefetchedUrls) context.openedPages.add(pageOf(page));
+  for (const page of prefetchedUrls) context.openedPages.add(normalizePageUrl(page));
 
   const { task, isByReference } = await prompts.buildActionTask(attempt, context, fetched);
   // The child run's check receives the same variables as a command node.
   const exports = Object.entries(commandVariables(workItem, context)).map(
-    ([name, value]) => `export ${name}=${quoted(value)}; `,
+    ([name, value]) => `export ${name}=${shellQuote(value)}; `,
   );
   const child = await host.tree.run({
     key: `${workItem.key} ${own.round}.${earlierAttempts.length}`,
@@ -50,7 +50,7 @@ export async function runAction(
     },
     settings: { model: work.model, verify: work.verify && exports.join('') + work.verify, team: settings.team },
     timeoutMs: timeoutMs === Infinity ? undefined : timeoutMs,
-    onRequest: (request) => handleRequest(request as Request, attempt, context),
+    onRequest: (request) => handleRequest(request as AssignmentRequest, attempt, context),
   });
   const record = { child: child.id, prefetched: fetched, topLevel };
   return { outcome: await collectOutcome(child, prefetchedUrls, attempt, context), record };
@@ -79,7 +79,7 @@ async function collectOutcome(
   const declared = reportedBy(child, 'gaps');
   const failedCalls = [child.findings['outside-calls'] ?? []].flat().map((call) => `${call} failed`);
   const missing = declared.length ? declared : failedCalls;
-  const trouble = missing.length ? { kind: 'missing_data' as const, why: listed(missing, 20) } : undefined;
+  const trouble = missing.length ? { kind: 'missing_data' as const, why: formatList(missing, 20) } : undefined;
   return { ref, opened, trouble: checkMinItems(value ?? null, workItem) ?? trouble };
 }
 
@@ -88,8 +88,8 @@ const reportedBy = ({ findings: { assignment } }: ChildResult, what: 'opened' | 
 
 /** Returns undefined if the node needs JSON or a list, and the answer has none. */
 function parseAnswer(answer: string, { work: { schema }, workItem }: WorkItemAttempt): Json | undefined {
-  if (schema) return parseJson(answer) ?? (schema.type === 'string' ? answer : jsonIn(answer));
-  if (workItem.isList) return listIn(answer);
+  if (schema) return parseJson(answer) ?? (schema.type === 'string' ? answer : extractJson(answer));
+  if (workItem.isList) return extractList(answer);
   const looksLikeJson = /^[[{]/.test(answer);
   return looksLikeJson ? (parseJson(answer) ?? answer) : answer;
 }
@@ -98,17 +98,21 @@ function parseAnswer(answer: string, { work: { schema }, workItem }: WorkItemAtt
  * Handles the child run's request for a follow-up, or judges its answer. Returns the reply for the model, or null to
  * accept the answer.
  */
-async function handleRequest(request: Request, attempt: WorkItemAttempt, context: GraphContext): Promise<Json> {
+async function handleRequest(
+  request: AssignmentRequest,
+  attempt: WorkItemAttempt,
+  context: GraphContext,
+): Promise<Json> {
   const { workItem } = attempt;
   const { own, host, graph } = context;
   if (request.kind === 'follow-up') {
     if (own.units[workItem.key]?.followUps.includes(request.action)) return prompts.FOLLOW_UP_ADDED;
     if (own.followUps >= MAX_FOLLOW_UPS) return prompts.NO_MORE_FOLLOW_UPS;
-    await host.record(followed({ unit: workItem.key, action: request.action }));
+    await host.record(followUpRequested({ unit: workItem.key, action: request.action }));
     return prompts.FOLLOW_UP_ADDED;
   }
 
-  for (const page of request.opened) context.openedPages.add(pageOf(page));
+  for (const page of request.opened) context.openedPages.add(normalizePageUrl(page));
   const value = parseAnswer(request.answer, attempt);
   if (value === undefined) return prompts.notAccepted(`the answer is no JSON${workItem.isList ? ' list' : ''}`);
   const isShortOnPurpose = request.hasGaps && workItem.node.fallback.on_missing_data;

@@ -1,19 +1,19 @@
 // Runs the commands of a node: its `run`, `when` and `verify`. Inputs reach a command in variables and on stdin, and
 // are never inserted into its text.
 
-import { checkTimeOf } from '../../checks/events.ts';
-import { failureOf, idsOf, withStatus } from '../../checks/facts.ts';
+import { describeCheckFailure, testIds, testsWithStatus } from '../../checks/compare-runs.ts';
+import { checkTimeoutMs } from '../../checks/events.ts';
 import { runCheck } from '../../checks/run-check.ts';
 import { type CommandResult, MAX_STREAMS_BYTES, type RunOptions } from '../../core/host.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import type { Json } from '../../util/json.ts';
-import { addressesIn, isDownload } from '../../util/sources.ts';
-import { lastLine, listed, size } from '../../util/text.ts';
-import { projectEnvironment } from '../../workspace/process/project-environment.ts';
+import { formatBytes, formatList, lastLine } from '../../util/text.ts';
+import { extractUrls, isVerifiedDownload } from '../../util/urls.ts';
+import { activateProjectScript } from '../../workspace/process/project-environment.ts';
 import type { GraphContext } from './context.ts';
 import type { AttemptOutcome } from './state.ts';
 import { checkMinItems, findSchemaError } from './validate-output.ts';
-import { exactJson, formatValue, itemsOf, loadValue, storeValue } from './values.ts';
+import { formatValue, itemsOf, loadValue, parseExactJson, storeValue } from './values.ts';
 import type { WorkItem, WorkItemAttempt } from './work-item.ts';
 
 const DEFAULT_TIMEOUT_MS = 3_600_000;
@@ -45,7 +45,7 @@ function commandOptions(
   { timeoutMs, label, env }: Partial<RunOptions>,
 ): RunOptions {
   const { item, inputs, deadline } = workItem;
-  const defaultTimeoutMs = Math.min(checkTimeOf(context.run), Math.max(deadline.remainingMs(), MIN_TIMEOUT_MS));
+  const defaultTimeoutMs = Math.min(checkTimeoutMs(context.run), Math.max(deadline.remainingMs(), MIN_TIMEOUT_MS));
   return {
     label,
     timeoutMs: timeoutMs ?? defaultTimeoutMs,
@@ -61,7 +61,7 @@ export const runNodeCommand = (
   command: string,
   options: Partial<RunOptions> = {},
 ): Promise<CommandResult> =>
-  context.host.run(command, { ...commandOptions(workItem, context, options), prelude: projectEnvironment() });
+  context.host.run(command, { ...commandOptions(workItem, context, options), prelude: activateProjectScript() });
 
 /** Runs a node's `verify` on the output that is stored under `ref`. Returns why it fails, if it does. */
 export async function verifyOutput(
@@ -72,10 +72,10 @@ export async function verifyOutput(
 ): Promise<string | undefined> {
   const env = { OUTPUT: context.host.outputs.path(ref) };
   const result = await runCheck(context.host, { command, ...commandOptions(workItem, context, { env }) });
-  const failing = idsOf(withStatus(result.report, 'failed'));
-  const failure = failureOf(result);
+  const failing = testIds(testsWithStatus(result.report, 'failed'));
+  const failure = describeCheckFailure(result);
   if (!failure) return undefined;
-  const detail = listed(failing, 5) || lastOutputLine(result);
+  const detail = formatList(failing, 5) || lastOutputLine(result);
   return detail ? `verify failed (${failure}: ${detail})` : `verify failed (${failure})`;
 }
 
@@ -97,7 +97,7 @@ export async function runCommandAttempt(attempt: WorkItemAttempt, context: Graph
     env,
   });
   if (outputs.size(result.ref) > MAX_STREAMS_BYTES) {
-    const why = `it printed more than ${size(MAX_STREAMS_BYTES)}; have it write a file, and print the file's name`;
+    const why = `it printed more than ${formatBytes(MAX_STREAMS_BYTES)}; have it write a file, and print the file's name`;
     return { opened: [], trouble: { kind: 'failure', why } };
   }
 
@@ -112,13 +112,13 @@ export async function runCommandAttempt(attempt: WorkItemAttempt, context: Graph
   const ref = await storeValue(outputs, value);
   const checkFailure = verify ? await verifyOutput(workItem, context, verify, ref) : undefined;
   const why = checkFailure ?? (await findSchemaError(value, attempt));
-  const opened = isDownload(command) ? addressesIn(`${command} ${compactText(workItem.item ?? '')}`) : [];
+  const opened = isVerifiedDownload(command) ? extractUrls(`${command} ${compactText(workItem.item ?? '')}`) : [];
   return { ref, opened, trouble: why ? { kind: 'failure', why } : checkMinItems(value, workItem) };
 }
 
 /** The output is JSON if it looks like JSON or the schema needs that, a list of lines if a list is needed, or text. */
 function parseStdout(text: string, { workItem, work: { schema } }: WorkItemAttempt): Json {
   const isJson = /^\s*[[{]/.test(text) || (schema && schema.type !== 'string');
-  const value = isJson ? (exactJson(text) ?? text) : text;
+  const value = isJson ? (parseExactJson(text) ?? text) : text;
   return workItem.isList && !schema && !Array.isArray(value) ? itemsOf(text) : value;
 }

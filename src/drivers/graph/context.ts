@@ -1,11 +1,11 @@
 // What all the nodes of a graph share while one process drives it.
 import type { ToolResult } from '../../core/tool.ts';
 import type { ActionCache } from './cache.ts';
-import type { Graph } from './graph.ts';
+import type { TaskGraph } from './graph.ts';
 import type { GraphDriverContext } from './state.ts';
 
 export interface GraphContext extends GraphDriverContext {
-  graph: Graph;
+  graph: TaskGraph;
   cache: ActionCache;
   /** The pages that any run of the graph has opened. */
   openedPages: Set<string>;

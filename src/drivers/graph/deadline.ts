@@ -1,7 +1,7 @@
 // Divides `max_duration` among the nodes, so that early nodes cannot use up the time of the last ones.
-import { milliseconds } from '../../util/duration.ts';
+import { parseDuration } from '../../util/duration.ts';
 import { type DeadlinePhase, timeoutFallbackOf } from './fallback.ts';
-import type { Graph, Node } from './graph.ts';
+import type { GraphNode, TaskGraph } from './graph.ts';
 import type { AttemptVariant, GraphDriverContext } from './state.ts';
 
 /** The share of `max_duration` that a node leaves for each node on the longest path after it. */
@@ -21,10 +21,10 @@ export interface NodeDeadline {
 
 /** Returns a function that sets a node's deadline. Call it when the node's inputs are ready. */
 export function planDeadlines(
-  { nodes, enforced }: Graph,
+  { nodes, enforced }: TaskGraph,
   { run, own }: GraphDriverContext,
-): (node: Node) => NodeDeadline {
-  const totalMs = enforced.max_duration ? milliseconds(enforced.max_duration) : Infinity;
+): (node: GraphNode) => NodeDeadline {
+  const totalMs = enforced.max_duration ? parseDuration(enforced.max_duration) : Infinity;
   const roundStart = performance.now() - (run.elapsed - own.roundStartMs);
   const now = (): number => performance.now() - roundStart;
   /** The number of nodes on the longest path after each node. */

@@ -1,13 +1,13 @@
 // Has a model draft the nodes of a graph that has only a goal.
 import { type Halt, stop } from '../../core/feature.ts';
-import { isObject, jsonIn } from '../../util/json.ts';
-import type { Graph, Node } from './graph.ts';
+import { extractJson, isObject } from '../../util/json.ts';
+import type { GraphNode, TaskGraph } from './graph.ts';
 import { parseNodes } from './parse-nodes.ts';
 import * as prompts from './prompts.ts';
 import { defined, type GraphDriverContext } from './state.ts';
 
-export async function draftNodes({ own, host }: GraphDriverContext): Promise<Graph | Halt> {
-  const graph = own.graph as Graph;
+export async function draftNodes({ own, host }: GraphDriverContext): Promise<TaskGraph | Halt> {
+  const graph = own.graph as TaskGraph;
   const child = await host.tree.run({
     key: `draft ${own.round}`,
     task: prompts.draftTask(graph),
@@ -24,8 +24,8 @@ export async function draftNodes({ own, host }: GraphDriverContext): Promise<Gra
   return drafted;
 }
 
-async function parseDraft(answer: string): Promise<{ nodes: Node[]; faults: string[] }> {
-  const value = jsonIn(answer);
+async function parseDraft(answer: string): Promise<{ nodes: GraphNode[]; faults: string[] }> {
+  const value = extractJson(answer);
   const faults: string[] = [];
   const nodes = await parseNodes(isObject(value) ? value : { nodes: value }, {
     locate: (path) => path.join('.'),

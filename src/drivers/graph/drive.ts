@@ -4,12 +4,12 @@ import type { Conclusion } from '../../core/driver.ts';
 import { stop } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { pageOf } from '../../util/sources.ts';
-import { count, oneLine } from '../../util/text.ts';
+import { oneLine, pluralize } from '../../util/text.ts';
+import { normalizePageUrl } from '../../util/urls.ts';
 import { openActionCache } from './cache.ts';
 import type { GraphContext } from './context.ts';
 import { draftNodes } from './draft.ts';
-import { type Graph, isLastAction, lastNodes } from './graph.ts';
+import { isLastAction, lastNodes, type TaskGraph } from './graph.ts';
 import { reviewAnswer } from './review.ts';
 import { runNodes } from './schedule.ts';
 import { brokenConstraints, type GraphDriverContext } from './state.ts';
@@ -28,7 +28,7 @@ export async function drive(context: GraphDriverContext): Promise<Conclusion> {
     ...context,
     graph,
     cache: openActionCache(host, run.id),
-    openedPages: new Set(results.flatMap(({ opened }) => opened.map(pageOf))),
+    openedPages: new Set(results.flatMap(({ opened }) => opened.map(normalizePageUrl))),
     sharedFetches: new Map(),
     hasFailed: results.some(({ status }) => status === 'failed'),
   };
@@ -72,17 +72,17 @@ function describeViolations({ own, graph }: GraphContext): string[] {
 }
 
 function describeSuccess(gaps: string[], { own, graph }: GraphContext): string {
-  const withGaps = gaps.length ? `, with ${count(gaps.length, 'gap')} that its fallbacks allow` : '';
+  const withGaps = gaps.length ? `, with ${pluralize(gaps.length, 'gap')} that its fallbacks allow` : '';
   const sentences = [`The graph has run${withGaps}.`];
   const unjudged = own.review?.verdicts.filter(({ isMet }) => isMet === undefined) ?? [];
-  if (unjudged.length) sentences.push(`The reviewer gave no verdict on ${count(unjudged.length, 'constraint')}.`);
+  if (unjudged.length) sentences.push(`The reviewer gave no verdict on ${pluralize(unjudged.length, 'constraint')}.`);
   if (own.revision > 0 && !graph.nodes.some(({ work }) => work.action))
     sentences.push('It has no action to give your message to.');
   return sentences.join(' ');
 }
 
 /** Throws `UsageError`, before any node runs, if a node names a model that cannot be used. */
-async function checkNodeModels({ nodes }: Graph, { host }: GraphDriverContext): Promise<void> {
+async function checkNodeModels({ nodes }: TaskGraph, { host }: GraphDriverContext): Promise<void> {
   for (const { at, work, variants } of nodes) {
     for (const { model } of [work, ...Object.values(variants)].filter((each) => each.model)) {
       await servicesOf(host)

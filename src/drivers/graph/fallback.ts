@@ -1,5 +1,5 @@
 // Applies a node's fallbacks: decides from a work item's attempts so far whether it gets another attempt or a result.
-import { FALLBACK_POLICIES, type Node } from './graph.ts';
+import { FALLBACK_POLICIES, type GraphNode } from './graph.ts';
 import type { AttemptVariant, FinishedAttempt, WorkItemResult, WorkItemState } from './state.ts';
 
 export type NextStep = { way: AttemptVariant } | { result: WorkItemResult };
@@ -11,10 +11,14 @@ export type DeadlinePhase = 'early' | 'late' | 'over';
 const GAP_POLICIES = ['retry_then_skip', 'skip', 'mark_incomplete'];
 
 /** The node's `on_timeout`, if that is a variant or an instruction and not a policy. */
-export const timeoutFallbackOf = ({ fallback: { on_timeout: name } }: Node): string | undefined =>
+export const timeoutFallbackOf = ({ fallback: { on_timeout: name } }: GraphNode): string | undefined =>
   name && !FALLBACK_POLICIES.includes(name) ? name : undefined;
 
-export function decideNextStep(node: Node, { attempts, followUps }: WorkItemState, phase: DeadlinePhase): NextStep {
+export function decideNextStep(
+  node: GraphNode,
+  { attempts, followUps }: WorkItemState,
+  phase: DeadlinePhase,
+): NextStep {
   const mainAttempts = attempts.filter(({ followUp }) => !followUp);
   const last = mainAttempts.at(-1);
   if (!last && phase === 'over') return outOfTimeResult(node);
@@ -55,7 +59,7 @@ export function decideNextStep(node: Node, { attempts, followUps }: WorkItemStat
  * The result of a work item whose time is up. Unless its policy is `fail` it is skipped, so that the last nodes still
  * run, even if its fallbacks do not allow the gap. `why` is the problem of its last attempt.
  */
-function outOfTimeResult(node: Node, why?: string): NextStep {
+function outOfTimeResult(node: GraphNode, why?: string): NextStep {
   const { on_failure = '', on_timeout = on_failure } = node.fallback;
   const policy = FALLBACK_POLICIES.includes(on_timeout) ? on_timeout : on_failure;
   const gap = why ? `${why}; max_duration left no time for more` : 'max_duration left no time for it';

@@ -9,9 +9,9 @@ import type { NewEvent, RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { ToolResult } from '../../core/tool.ts';
-import { today, toolchainsIn } from '../../features/environment/index.ts';
-import { instructionsFor, visited } from '../../features/instructions/index.ts';
-import { type Loaded, load, located } from '../../tools/files/load.ts';
+import { findToolchains, today } from '../../features/environment/index.ts';
+import { foldersVisited, loadInstructions } from '../../features/instructions/index.ts';
+import { type LoadedFile, loadFile, locateFile } from '../../tools/files/load.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
@@ -53,7 +53,7 @@ export interface ActionRecord {
 export const listTopLevel = ({ workspace }: Host): string[] => readdirSync(workspace.root).sort();
 
 const digestOfEnvironment = (host: Host): string =>
-  digestOf(JSON.stringify([today(), listTopLevel(host), toolchainsIn(host.workspace.env)]));
+  digestOf(JSON.stringify([today(), listTopLevel(host), findToolchains(host.workspace.env)]));
 
 const digestOfResult = ({ status = 'ok', text }: ObservedCall['result'], host: Host): string =>
   digestOf(`${status} ${servicesOf(host).storage.mask(text)}`);
@@ -61,9 +61,9 @@ const digestOfResult = ({ status = 'ok', text }: ObservedCall['result'], host: H
 const digestOfInstructions = (events: NewEvent[], host: Host): string =>
   digestOf(events.map((event) => (event.type === 'message' ? servicesOf(host).storage.mask(event.text) : '')).join(''));
 
-const loadFile = ({ workspace }: Host, path: string): Promise<Loaded | undefined> =>
-  located(workspace, path)
-    .then((file) => load(workspace, file))
+const loadWorkspaceFile = ({ workspace }: Host, path: string): Promise<LoadedFile | undefined> =>
+  locateFile(workspace, path)
+    .then((file) => loadFile(workspace, file))
     .catch(() => undefined);
 
 interface ActionActivity {
@@ -79,7 +79,7 @@ async function collectActivity(events: AsyncIterable<RunEvent>): Promise<ActionA
   const activity: ActionActivity = { reads: [], writtenAt: new Map(), folders: [], instructions: [] };
   const started = new Map<string, Omit<ObservedCall, 'result'>>();
   for await (const event of events) {
-    if (visited.is(event)) activity.folders.push(...event.data.folders);
+    if (foldersVisited.is(event)) activity.folders.push(...event.data.folders);
     if (event.type === 'child.started') return undefined;
     if (event.type === 'message' && !CACHEABLE_SENDERS.includes(event.from)) return undefined;
     if (event.type === 'message' && event.from === 'instructions') activity.instructions.push(event);
@@ -107,7 +107,7 @@ export async function computeFootprint(
   const writes: ActionFootprint['writes'] = [];
   const writtenTopLevel: (string | undefined)[] = [];
   for (const [path, at] of activity.writtenAt) {
-    const file = await loadFile(host, path);
+    const file = await loadWorkspaceFile(host, path);
     if (!file || Math.floor(statOf(file.target)?.ctimeMs ?? Infinity) > at) return undefined;
     writes.push({ path, digest: file.digest });
     writtenTopLevel.push(relative(host.workspace.root, file.target).split('/')[0]);
@@ -136,9 +136,9 @@ export async function isFootprintUnchanged(
   host: Host,
 ): Promise<boolean> {
   if (surroundings !== digestOfEnvironment(host)) return false;
-  if (instructions.digest !== digestOfInstructions(instructionsFor(instructions.folders, host.workspace), host))
+  if (instructions.digest !== digestOfInstructions(loadInstructions(instructions.folders, host.workspace), host))
     return false;
-  for (const { path, digest } of writes) if ((await loadFile(host, path))?.digest !== digest) return false;
+  for (const { path, digest } of writes) if ((await loadWorkspaceFile(host, path))?.digest !== digest) return false;
   for (const { tool, input, digest } of reads) {
     const result = await host.call(`p${digestOf(JSON.stringify([tool, input]))}`, tool, input);
     if (digestOfResult(result, host) !== digest) return false;

@@ -21,7 +21,7 @@ export const FALLBACK_POLICIES = ['retry', 'retry_then_skip', 'skip', 'mark_inco
  */
 export type NodeFallbacks = Partial<Record<'on_failure' | 'on_timeout' | 'on_missing_data', string>>;
 
-export interface Node {
+export interface GraphNode {
   id: string;
   /** Where the node is defined, as FILE:LINE. */
   at: string;
@@ -50,29 +50,29 @@ export interface EnforcedConstraints {
   require_sources?: boolean;
 }
 
-export interface Graph {
+export interface TaskGraph {
   name: string;
   goal: string;
   enforced: EnforcedConstraints;
   /** The constraints that are written as sentences, which a model judges. */
   judged: string[];
   /** In dependency order. A graph with only a goal has none until a model has drafted them. */
-  nodes: Node[];
+  nodes: GraphNode[];
 }
 
 export const DEFAULT_CONCURRENCY = 4;
 
-export const inWords = (enforced: EnforcedConstraints): string[] =>
+export const formatConstraints = (enforced: EnforcedConstraints): string[] =>
   Object.entries(enforced).map(([name, value]) => `${name}: ${value}`);
 
 /** The nodes that no other comes after. Their outputs are the answer. */
-export function lastNodes({ nodes }: Graph): Node[] {
+export function lastNodes({ nodes }: TaskGraph): GraphNode[] {
   const needed = new Set(nodes.flatMap(({ after }) => after));
   return nodes.filter(({ id }) => !needed.has(id));
 }
 
 /** Whether no action depends on `node`, directly or indirectly. Commands may still follow it. */
-export function isLastAction(node: Node, { nodes }: Graph): boolean {
+export function isLastAction(node: GraphNode, { nodes }: TaskGraph): boolean {
   const downstream = new Set([node.id]);
   for (const { id, after, work } of nodes) {
     if (!after.some((dependency) => downstream.has(dependency))) continue;
@@ -83,7 +83,7 @@ export function isLastAction(node: Node, { nodes }: Graph): boolean {
 }
 
 /** Whether `node` depends, directly or indirectly, on one of the graph's last actions. */
-export function followsLastAction(node: Node, graph: Graph): boolean {
+export function followsLastAction(node: GraphNode, graph: TaskGraph): boolean {
   const downstream = new Set<string>();
   for (const each of graph.nodes) {
     const isLast = each.work.action && isLastAction(each, graph);

@@ -1,8 +1,8 @@
 // The driver of `longrein graph`: works through a declared graph of actions and commands.
 import { defineDriver } from '../../core/driver.ts';
-import { count, oneLine } from '../../util/text.ts';
+import { oneLine, pluralize } from '../../util/text.ts';
 import { features, settings } from '../settings.ts';
-import { inWords } from './graph.ts';
+import { formatConstraints } from './graph.ts';
 import * as state from './state.ts';
 
 const MAX_REPORT_LIST_LINES = 20;
@@ -15,7 +15,15 @@ export const graph = defineDriver<state.GraphState, typeof settings>({
   settings,
   features,
   messages: 'children',
-  events: [state.defined, state.began, state.tried, state.followed, state.settled, state.finished, state.reviewed],
+  events: [
+    state.defined,
+    state.attemptStarted,
+    state.attemptFinished,
+    state.followUpRequested,
+    state.workItemSettled,
+    state.nodeFinished,
+    state.answerReviewed,
+  ],
   initial: state.initial,
   reduce: state.reduce,
   work: async (context) => (await import('./drive.ts')).drive(context),
@@ -24,16 +32,16 @@ export const graph = defineDriver<state.GraphState, typeof settings>({
     if (!graph) return undefined;
     const nodes = graph.nodes.map(({ id, after }) => ({ id, after, summary: summaries[`/${id}`] }));
     const gaps = nodes.flatMap(({ summary }) => summary?.gaps ?? []);
-    const judged: state.Verdict[] = review?.verdicts ?? graph.judged.map((constraint) => ({ constraint }));
-    const enforced = inWords(graph.enforced);
+    const judged: state.ConstraintVerdict[] = review?.verdicts ?? graph.judged.map((constraint) => ({ constraint }));
+    const enforced = formatConstraints(graph.enforced);
 
     const lines = [
-      ...limitLines(nodes.map(({ id, summary }) => `${id}: ${summary ? state.countsOf(summary) : 'not finished'}`)),
+      ...limitLines(nodes.map(({ id, summary }) => `${id}: ${summary ? state.formatCounts(summary) : 'not finished'}`)),
       ...limitLines(gaps.map((gap) => `Gap: ${oneLine(gap, 300)}`)),
     ];
     if (enforced.length) lines.push(`Enforced: ${enforced.join(', ')}`);
     if (review && graph.enforced.require_sources)
-      lines.push(`The answer cites ${count(review.cited, 'opened source')}.`);
+      lines.push(`The answer cites ${pluralize(review.cited, 'opened source')}.`);
     lines.push(...judged.map(formatVerdict));
 
     const countsByNode = countWorkItems(units);
@@ -52,7 +60,7 @@ function limitLines(lines: string[]): string[] {
   return [...lines.slice(0, MAX_REPORT_LIST_LINES), `and ${omitted} more, which "longrein show --json" lists`];
 }
 
-function formatVerdict({ constraint, isMet, why }: state.Verdict): string {
+function formatVerdict({ constraint, isMet, why }: state.ConstraintVerdict): string {
   if (isMet === undefined) return `Not judged: ${oneLine(constraint, 100)}`;
   const reason = why ? ` (${why})` : '';
   return oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${reason}`, 300);
@@ -62,7 +70,7 @@ function formatVerdict({ constraint, isMet, why }: state.Verdict): string {
 function countWorkItems(workItems: state.GraphState['units']): Map<string, StatusCounts> {
   const countsByNode = new Map<string, StatusCounts>();
   for (const [key, { result }] of Object.entries(workItems)) {
-    const id = state.nodeOf(key);
+    const id = state.nodeIdOf(key);
     const status = result?.status ?? 'running';
     const counts = countsByNode.get(id) ?? {};
     counts[status] = (counts[status] ?? 0) + 1;

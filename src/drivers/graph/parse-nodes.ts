@@ -1,92 +1,95 @@
 // Parses and validates a graph's nodes and edges, whether a user or a model wrote them.
 import * as z from 'zod';
-import { toolNamesIn } from '../../core/roles.ts';
-import { schemaCompiler } from '../../formats/json-schema.ts';
-import { duration } from '../../util/duration.ts';
+import { parseToolNames } from '../../core/roles.ts';
+import { loadSchemaCompiler } from '../../formats/json-schema.ts';
+import { durationSchema } from '../../util/duration.ts';
 import { messageOf } from '../../util/errors.ts';
 import {
+  booleanSchema,
   didYouMean,
-  type Fields,
-  fieldsIn,
-  type Path,
+  type FieldPath,
+  type ParsedFields,
+  parseFields,
   type ReportIssue,
   suggestName,
-  text,
-  texts,
-  yesOrNo,
+  textListSchema,
+  textSchema,
 } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
-import { ordered } from '../../util/order.ts';
-import { grouped, normalizeKey } from '../../util/text.ts';
-import { FALLBACK_POLICIES, type Node, type NodeFallbacks, type NodeWork } from './graph.ts';
+import { formatNumber, normalizeKey } from '../../util/text.ts';
+import { topologicalSort } from '../../util/topological-sort.ts';
+import { FALLBACK_POLICIES, type GraphNode, type NodeFallbacks, type NodeWork } from './graph.ts';
 
 const MAX_NODES = 1000;
 const MAX_VARIANTS = 20;
 
-export const durationField = text.pipe(duration);
-const nameField = text.pipe(
+export const durationField = textSchema.pipe(durationSchema);
+const nameField = textSchema.pipe(
   z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use letters, digits, _ . and -'),
 );
 const mappingField = z.custom<JsonObject>(isObject, 'expected a mapping');
 
 const WORK_FIELDS = {
-  action: text,
-  run: text,
-  model: text,
-  tools: texts,
+  action: textSchema,
+  run: textSchema,
+  model: textSchema,
+  tools: textListSchema,
   timeout: durationField,
-  verify: text,
+  verify: textSchema,
   schema: mappingField,
-  prefetch: texts,
+  prefetch: textListSchema,
 };
 const NODE_FIELDS = {
   id: nameField,
   ...WORK_FIELDS,
-  input: texts,
-  inputs: texts,
+  input: textListSchema,
+  inputs: textListSchema,
   output: nameField,
-  foreach: z.union([yesOrNo, nameField], { error: 'expected true, or the name of an input' }),
-  when: text,
-  fallback: z.union([text, mappingField], { error: 'expected on_failure, on_timeout or on_missing_data' }),
+  foreach: z.union([booleanSchema, nameField], { error: 'expected true, or the name of an input' }),
+  when: textSchema,
+  fallback: z.union([textSchema, mappingField], { error: 'expected on_failure, on_timeout or on_missing_data' }),
   retries: z.int().min(0).max(10),
   variants: mappingField.refine(
     (all) => Object.keys(all).length <= MAX_VARIANTS,
     `a node may have up to ${MAX_VARIANTS}`,
   ),
   min_items: z.int().positive(),
-  cache: yesOrNo,
+  cache: booleanSchema,
 };
-const FALLBACK_FIELDS = { on_failure: text, on_timeout: text, on_missing_data: text };
+const FALLBACK_FIELDS = { on_failure: textSchema, on_timeout: textSchema, on_missing_data: textSchema };
 
 export interface ParseNodesOptions {
   reportIssue: ReportIssue;
   /** Formats a path in the input as a location that the author can find. */
-  locate(path: Path): string;
+  locate(path: FieldPath): string;
   /** The tools that a node may list. If absent, every name is accepted. */
   tools?: string[];
 }
 
-type NodeFields = Fields<typeof NODE_FIELDS>;
+type NodeFields = ParsedFields<typeof NODE_FIELDS>;
 
 /** Finds the id of the node that has `name` as its id or its output. An unknown name is reported at `path`. */
-type ResolveName = (name: string, path: Path) => string | undefined;
+type ResolveName = (name: string, path: FieldPath) => string | undefined;
 
 interface NodeParser extends ParseNodesOptions {
   /** Maps each node's id, and the name of its output, to its id. */
   idsByName: Map<string, string>;
   resolve: ResolveName;
   /** The output schemas found so far. They are compiled once all the nodes are parsed. */
-  schemas: { schema: JsonObject; path: Path }[];
+  schemas: { schema: JsonObject; path: FieldPath }[];
 }
 
 /** Returns the nodes in dependency order. Every problem is reported, so the result is valid only if none was. */
-export async function parseNodes({ nodes = [], edges = [] }: JsonObject, options: ParseNodesOptions): Promise<Node[]> {
+export async function parseNodes(
+  { nodes = [], edges = [] }: JsonObject,
+  options: ParseNodesOptions,
+): Promise<GraphNode[]> {
   const { reportIssue } = options;
   if (!Array.isArray(nodes) || nodes.length > MAX_NODES) {
-    reportIssue(['nodes'], `expected a list of up to ${grouped(MAX_NODES)} nodes, each starting with "- id:".`);
+    reportIssue(['nodes'], `expected a list of up to ${formatNumber(MAX_NODES)} nodes, each starting with "- id:".`);
     return [];
   }
-  const written = nodes.map((node, index) => fieldsIn(node, NODE_FIELDS, ['nodes', index], reportIssue));
+  const written = nodes.map((node, index) => parseFields(node, NODE_FIELDS, ['nodes', index], reportIssue));
   const idsByName = indexNames(written, reportIssue);
   const resolve: ResolveName = (name, path) => {
     const id = idsByName.get(name);
@@ -98,7 +101,7 @@ export async function parseNodes({ nodes = [], edges = [] }: JsonObject, options
 
   for (const { schema, path } of parser.schemas) {
     try {
-      const compile = await schemaCompiler();
+      const compile = await loadSchemaCompiler();
       await compile(schema);
     } catch (error) {
       reportIssue(path, `this is no JSON Schema: ${messageOf(error)}.`);
@@ -122,7 +125,7 @@ function indexNames(nodes: NodeFields[], reportIssue: ReportIssue): Map<string, 
   return idsByName;
 }
 
-function parseNode(fields: NodeFields, path: Path, parser: NodeParser): Node {
+function parseNode(fields: NodeFields, path: FieldPath, parser: NodeParser): GraphNode {
   const { reportIssue, locate, resolve } = parser;
   const { id = '', input = [], inputs = [], output = id, foreach, retries = 2, cache = true } = fields;
   const work = parseWork(fields, {}, path, parser);
@@ -130,7 +133,7 @@ function parseNode(fields: NodeFields, path: Path, parser: NodeParser): Node {
     const variantPath = [...path, 'variants', name];
     return [
       name,
-      parseWork(fieldsIn(given, WORK_FIELDS, variantPath, reportIssue), work, variantPath, parser),
+      parseWork(parseFields(given, WORK_FIELDS, variantPath, reportIssue), work, variantPath, parser),
     ] as const;
   });
 
@@ -163,7 +166,11 @@ function parseNode(fields: NodeFields, path: Path, parser: NodeParser): Node {
 /**
  * A single word, other than the commands `true` and `false`, must name a node or an output. Other text is a command.
  */
-function parseCondition(when: string | undefined, path: Path, { idsByName, resolve }: NodeParser): Node['when'] {
+function parseCondition(
+  when: string | undefined,
+  path: FieldPath,
+  { idsByName, resolve }: NodeParser,
+): GraphNode['when'] {
   if (!when) return undefined;
   const isWord = /^[\p{L}\p{N}_-]+$/u.test(when) && !/^(?:true|false)$/.test(when);
   const node = isWord || idsByName.has(when) ? resolve(when, path) : undefined;
@@ -171,10 +178,10 @@ function parseCondition(when: string | undefined, path: Path, { idsByName, resol
 }
 
 /** Adds `edges` to the nodes' dependencies, and sorts the nodes so that each comes after those that it needs. */
-function orderNodes(nodes: Node[], edges: Json, { reportIssue, resolve }: NodeParser): Node[] {
+function orderNodes(nodes: GraphNode[], edges: Json, { reportIssue, resolve }: NodeParser): GraphNode[] {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   /** Every dependency, as "FROM TO", with the path of its edge if nothing but an edge declares it. */
-  const dependencies = new Map<string, Path | undefined>();
+  const dependencies = new Map<string, FieldPath | undefined>();
   for (const { id, after } of nodes) {
     for (const from of after) dependencies.set(`${from} ${id}`, undefined);
   }
@@ -194,7 +201,7 @@ function orderNodes(nodes: Node[], edges: Json, { reportIssue, resolve }: NodePa
     }
   }
 
-  const { order, cycle } = ordered(new Map(nodes.map(({ id, after }) => [id, after])));
+  const { order, cycle } = topologicalSort(new Map(nodes.map(({ id, after }) => [id, after])));
   if (cycle) {
     const pairs = new Set(cycle.slice(1).map((to, step) => `${cycle[step]} ${to}`));
     const edgePath = [...dependencies].findLast(([pair, path]) => path && pairs.has(pair))?.[1];
@@ -212,10 +219,15 @@ function parseEdge(edge: Json): string[] {
 }
 
 /** Parses the work of a node, or of a variant, which inherits the fields of `base` that it does not set. */
-function parseWork(fields: Fields<typeof WORK_FIELDS>, base: NodeWork, path: Path, parser: NodeParser): NodeWork {
+function parseWork(
+  fields: ParsedFields<typeof WORK_FIELDS>,
+  base: NodeWork,
+  path: FieldPath,
+  parser: NodeParser,
+): NodeWork {
   const { reportIssue, tools: knownTools } = parser;
   const given: NodeWork = Object.fromEntries(Object.entries(fields).filter(([name]) => name in WORK_FIELDS));
-  if (given.tools) given.tools = toolNamesIn(given.tools) ?? [];
+  if (given.tools) given.tools = parseToolNames(given.tools) ?? [];
   // A variant's `run` replaces the node's `action`, and the other way round.
   const inherited = { ...base };
   if (given.run) inherited.action = undefined;
@@ -243,11 +255,11 @@ function parseWork(fields: Fields<typeof WORK_FIELDS>, base: NodeWork, path: Pat
 function parseFallbacks(
   given: string | JsonObject = {},
   variants: string[],
-  path: Path,
+  path: FieldPath,
   reportIssue: ReportIssue,
 ): NodeFallbacks {
   const known = [...variants, ...FALLBACK_POLICIES];
-  const written = fieldsIn(
+  const written = parseFields(
     typeof given === 'string' ? { on_failure: given } : given,
     FALLBACK_FIELDS,
     path,

@@ -1,32 +1,45 @@
 // Reads a graph file: its goal, its constraints and its nodes. Every problem is reported with its line.
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { readYamlValue } from '../../formats/yaml-file.ts';
-import { collectIssues, fieldsIn, type ReportIssue, suggestName, text, yesOrNo } from '../../util/fields.ts';
+import { readYamlFile } from '../../formats/yaml-file.ts';
+import {
+  booleanSchema,
+  collectIssues,
+  parseFields,
+  type ReportIssue,
+  suggestName,
+  textSchema,
+} from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { normalizeKey } from '../../util/text.ts';
-import { MOST_AT_ONCE } from '../settings.ts';
-import type { Graph } from './graph.ts';
+import { MAX_CONCURRENCY } from '../settings.ts';
+import type { TaskGraph } from './graph.ts';
 import { durationField, parseNodes } from './parse-nodes.ts';
 
 const MAX_FILE_BYTES = 1e6;
 
 const anything = z.custom<Json>();
-const TOP_LEVEL_FIELDS = { task: text, goal: text, constraints: anything, nodes: anything, edges: anything };
+const TOP_LEVEL_FIELDS = {
+  task: textSchema,
+  goal: textSchema,
+  constraints: anything,
+  nodes: anything,
+  edges: anything,
+};
 const ENFORCED_FIELDS = {
-  concurrency: z.int().min(1).max(MOST_AT_ONCE),
+  concurrency: z.int().min(1).max(MAX_CONCURRENCY),
   max_duration: durationField,
   max_cost: z.preprocess((value) => Number(String(value).replace(/^\$|usd$/i, '')), z.number().positive()),
   min_items: z.int().positive(),
-  require_sources: yesOrNo,
+  require_sources: booleanSchema,
 };
 
 /** `tools` are the tools that a node may list. Throws `UsageError` if the file has problems. */
-export async function readGraph(file: string, tools: string[]): Promise<Graph> {
-  const { value, at: place } = await readYamlValue(file, MAX_FILE_BYTES);
+export async function readGraph(file: string, tools: string[]): Promise<TaskGraph> {
+  const { value, at: place } = await readYamlFile(file, MAX_FILE_BYTES);
   const { complain, end } = collectIssues(place);
 
-  const { task, goal = task, constraints, nodes, edges } = fieldsIn(value, TOP_LEVEL_FIELDS, [], complain);
+  const { task, goal = task, constraints, nodes, edges } = parseFields(value, TOP_LEVEL_FIELDS, [], complain);
   const hasNodes = Array.isArray(nodes) ? nodes.length > 0 : Boolean(nodes);
   if (!goal && !hasNodes) {
     // A misspelt field explains the missing goal better, so earlier problems are thrown first.
@@ -34,7 +47,7 @@ export async function readGraph(file: string, tools: string[]): Promise<Graph> {
     complain([], 'a graph needs a goal, or nodes.');
   }
   const name = task ?? basename(file);
-  const graph: Graph = {
+  const graph: TaskGraph = {
     name,
     goal: goal ?? name,
     ...parseConstraints(constraints, complain),
@@ -45,13 +58,13 @@ export async function readGraph(file: string, tools: string[]): Promise<Graph> {
 }
 
 /** Sorts the constraints, a list or a mapping, into those that the harness enforces and those that a model judges. */
-function parseConstraints(given: Json = [], complain: ReportIssue): Pick<Graph, 'enforced' | 'judged'> {
-  const enforced: Graph['enforced'] = {};
+function parseConstraints(given: Json = [], complain: ReportIssue): Pick<TaskGraph, 'enforced' | 'judged'> {
+  const enforced: TaskGraph['enforced'] = {};
   const judged: string[] = [];
   for (const [index, entry] of [given].flat().entries()) {
     const path = Array.isArray(given) ? ['constraints', index] : ['constraints'];
     const others: JsonObject = {};
-    if (isObject(entry)) Object.assign(enforced, fieldsIn(entry, ENFORCED_FIELDS, path, complain, others));
+    if (isObject(entry)) Object.assign(enforced, parseFields(entry, ENFORCED_FIELDS, path, complain, others));
     else if (normalizeKey(String(entry)) === normalizeKey('require_sources')) enforced.require_sources = true;
     else if (entry !== null) judged.push(String(entry));
 

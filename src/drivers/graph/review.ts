@@ -4,12 +4,12 @@
 import { type Halt, pause } from '../../core/feature.ts';
 import { textOf } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
-import { isObject, type Json, jsonIn } from '../../util/json.ts';
+import { extractJson, isObject, type Json } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import type { GraphContext } from './context.ts';
 import * as prompts from './prompts.ts';
-import { reviewed, type Verdict } from './state.ts';
+import { answerReviewed, type ConstraintVerdict } from './state.ts';
 import { countCitedSources } from './validate-output.ts';
 import { itemsOf } from './values.ts';
 
@@ -34,7 +34,11 @@ export async function reviewAnswer(
   const verdicts = graph.judged.length ? await judgeConstraints(answer, gaps, context) : [];
   if ('kind' in verdicts) return verdicts;
   await host.record(
-    reviewed({ of: digest, verdicts, cited: countCitedSources([answer, ...lastActions].join('\n'), openedPages) }),
+    answerReviewed({
+      of: digest,
+      verdicts,
+      cited: countCitedSources([answer, ...lastActions].join('\n'), openedPages),
+    }),
   );
   return undefined;
 }
@@ -43,7 +47,7 @@ async function judgeConstraints(
   answer: string,
   gaps: string[],
   { graph, host }: GraphContext,
-): Promise<Verdict[] | Halt> {
+): Promise<ConstraintVerdict[] | Halt> {
   const model = await servicesOf(host).catalog.model();
   const text = prompts.reviewRequest(graph, gaps, answer, model.window);
   for (let requests = 1; ; requests++) {
@@ -52,7 +56,7 @@ async function judgeConstraints(
       tools: [],
       messages: [{ role: 'user', text }],
     });
-    const json = 'parts' in reply ? jsonIn(textOf(reply.parts)) : undefined;
+    const json = 'parts' in reply ? extractJson(textOf(reply.parts)) : undefined;
     const verdicts = parseVerdicts(json || [], graph.judged);
     const isSettled = verdicts.some(({ isMet }) => isMet === false) || verdicts.every(({ isMet }) => isMet);
     if (!isSettled && requests < MAX_REQUESTS) continue;
@@ -63,7 +67,7 @@ async function judgeConstraints(
 }
 
 /** If the reply does not have one entry for each constraint, none counts as met, but a "no" in it still counts. */
-function parseVerdicts(reply: Json, constraints: string[]): Verdict[] {
+function parseVerdicts(reply: Json, constraints: string[]): ConstraintVerdict[] {
   const entries = itemsOf(reply).map((entry) =>
     isObject(entry)
       ? { isMet: BOOLEAN_WORDS[String(entry.met).toLowerCase()], why: oneLine(String(entry.why ?? ''), 200) }

@@ -1,13 +1,13 @@
 // Runs the work items of one node, and combines their results into the node's output.
 import pLimit, { type LimitFunction } from 'p-limit';
-import { allOf } from '../../core/children.ts';
+import { awaitAll } from '../../core/children.ts';
 import type { Json } from '../../util/json.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import type { GraphContext } from './context.ts';
 import type { NodeDeadline } from './deadline.ts';
-import type { Node } from './graph.ts';
+import type { GraphNode } from './graph.ts';
 import { runWorkItem } from './run-work-item.ts';
-import { finished, type NodeSummary, type WorkItemResult } from './state.ts';
+import { type NodeSummary, nodeFinished, type WorkItemResult } from './state.ts';
 import { checkMinItems } from './validate-output.ts';
 import { isEmptyValue, itemsOf, loadValue, storeValue } from './values.ts';
 import { createWorkItems, type NodeOutput } from './work-item.ts';
@@ -18,7 +18,7 @@ const MAX_FOREACH_ITEMS = 100_000;
  * `upstream` has the outputs of the nodes that `node` waits for. `graphLimit` is the whole graph's concurrency limit.
  */
 export async function runNode(
-  node: Node,
+  node: GraphNode,
   upstream: Map<string, NodeOutput>,
   context: GraphContext,
   graphLimit: LimitFunction,
@@ -36,7 +36,7 @@ export async function runNode(
 
   // With a limit of its own, a long foreach takes turns with other nodes instead of queueing all its items before them.
   const nodeLimit = pLimit(graphLimit.concurrency);
-  const results = await allOf(
+  const results = await awaitAll(
     workItems.map((workItem) => nodeLimit(() => graphLimit(() => runWorkItem(workItem, context)))),
   );
   const settledResults = results.filter((result) => result !== undefined);
@@ -70,7 +70,7 @@ export async function runNode(
   }
 
   const summary = { node: node.id, counts, gaps, isFailed };
-  if (JSON.stringify(summary) !== JSON.stringify(own.nodes[`/${node.id}`])) await host.record(finished(summary));
+  if (JSON.stringify(summary) !== JSON.stringify(own.nodes[`/${node.id}`])) await host.record(nodeFinished(summary));
   return {
     node,
     ref: await storeValue(host.outputs, value),
@@ -83,7 +83,7 @@ export async function runNode(
 
 /** What is wrong with the output of a foreach as a whole, although none of its items failed. */
 function findForeachProblem(
-  node: Node,
+  node: GraphNode,
   value: Json,
   results: WorkItemResult[],
   { graph }: GraphContext,

@@ -1,8 +1,8 @@
 // Gets the result of one work item: from the journal, from the cache, or through attempts and fallbacks.
 import { servicesOf } from '../../core/services.ts';
 import { succeeded } from '../../core/workspace.ts';
-import { milliseconds } from '../../util/duration.ts';
-import { pageOf } from '../../util/sources.ts';
+import { parseDuration } from '../../util/duration.ts';
+import { normalizePageUrl } from '../../util/urls.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import { runAction } from './action.ts';
 import { describeFailure, runCommandAttempt, runNodeCommand, verifyOutput } from './command.ts';
@@ -12,11 +12,11 @@ import { type ActionRecord, computeFootprint, isFootprintUnchanged } from './foo
 import {
   type AttemptOutcome,
   type AttemptVariant,
-  began,
-  settled,
-  tried,
+  attemptFinished,
+  attemptStarted,
   type WorkItemResult,
   type WorkItemState,
+  workItemSettled,
 } from './state.ts';
 import { loadValue, storeValue } from './values.ts';
 import type { WorkItem, WorkItemAttempt } from './work-item.ts';
@@ -36,8 +36,8 @@ export async function runWorkItem(workItem: WorkItem, context: GraphContext): Pr
 
   async function recordResult(result: WorkItemResult): Promise<WorkItemResult> {
     if (result.status === 'failed') context.hasFailed = true;
-    for (const page of result.opened) context.openedPages.add(pageOf(page));
-    await host.record(settled({ unit, result }));
+    for (const page of result.opened) context.openedPages.add(normalizePageUrl(page));
+    await host.record(workItemSettled({ unit, result }));
     const { status, gap, ref, opened, stamp } = result;
     if (cacheable && status === 'done' && !gap && node.isCached) {
       const footprint = await computeFootprint(cacheable, host);
@@ -67,7 +67,7 @@ export async function runWorkItem(workItem: WorkItem, context: GraphContext): Pr
     }
     if ('result' in next) return recordResult(next.result);
 
-    if (!interrupted) await host.record(began({ unit, way: next.way }));
+    if (!interrupted) await host.record(attemptStarted({ unit, way: next.way }));
     const attempt = createAttempt(workItem, next.way, attempts);
     cacheable = undefined;
     let outcome: AttemptOutcome;
@@ -79,7 +79,7 @@ export async function runWorkItem(workItem: WorkItem, context: GraphContext): Pr
       // An action's child run can be resumed, and a command cannot.
       outcome = interrupted ? INTERRUPTED : await runCommandAttempt(attempt, context);
     }
-    await host.record(tried({ unit, label, outcome }));
+    await host.record(attemptFinished({ unit, label, outcome }));
   }
 }
 
@@ -91,7 +91,7 @@ function createAttempt(
   const { node } = workItem;
   const work = Object.entries(node.variants).find(([name]) => name === variant.fallback)?.[1] ?? node.work;
   const timeoutMs = Math.min(
-    work.timeout ? milliseconds(work.timeout) : Infinity,
+    work.timeout ? parseDuration(work.timeout) : Infinity,
     workItem.deadline.timeoutFor(variant),
   );
   return { workItem, variant, work, earlierAttempts, timeoutMs };

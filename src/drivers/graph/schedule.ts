@@ -1,9 +1,9 @@
 // Schedules a graph's nodes: each starts as soon as the nodes that it waits for have finished.
 import pLimit from 'p-limit';
-import { allOf } from '../../core/children.ts';
+import { awaitAll } from '../../core/children.ts';
 import type { GraphContext } from './context.ts';
 import { planDeadlines } from './deadline.ts';
-import { DEFAULT_CONCURRENCY, type Node } from './graph.ts';
+import { DEFAULT_CONCURRENCY, type GraphNode } from './graph.ts';
 import { runNode } from './run-node.ts';
 import type { NodeOutput } from './work-item.ts';
 
@@ -16,7 +16,7 @@ export async function runNodes(context: GraphContext): Promise<NodeOutput[]> {
   /** By node id. A node that cannot run resolves to undefined. */
   const pending = new Map<string, Promise<NodeOutput | undefined>>();
 
-  async function runWhenReady(node: Node): Promise<NodeOutput | undefined> {
+  async function runWhenReady(node: GraphNode): Promise<NodeOutput | undefined> {
     const dependencies = await Promise.all(node.after.map((id) => pending.get(id)));
     const upstream = new Map<string, NodeOutput>();
     for (const output of dependencies) {
@@ -40,7 +40,7 @@ export async function runNodes(context: GraphContext): Promise<NodeOutput[]> {
     });
     pending.set(node.id, output);
   }
-  const outputs = await allOf([...pending.values()]);
+  const outputs = await awaitAll([...pending.values()]);
   return outputs.filter((output) => output !== undefined);
 }
 
@@ -48,7 +48,7 @@ export async function runNodes(context: GraphContext): Promise<NodeOutput[]> {
  * An action is told about gaps and can work around them. A command would act as if nothing were missing, so it runs
  * after a forbidden gap only if its input is a foreach, where a gap just means fewer items.
  */
-function mayBuildOn(dependency: NodeOutput, { work, inputs }: Node): boolean {
+function mayBuildOn(dependency: NodeOutput, { work, inputs }: GraphNode): boolean {
   if (dependency.isFailed) return false;
   if (!dependency.forbiddenGap || work.action) return true;
   return Boolean(dependency.node.foreach) && inputs.includes(dependency.node.id);
@@ -58,7 +58,7 @@ function mayBuildOn(dependency: NodeOutput, { work, inputs }: Node): boolean {
  * A readers-writer lock on the workspace. An action with a check runs alone, because whatever other nodes changed
  * meanwhile would be judged as its work. All other nodes run together.
  */
-function createWorkspaceLock(): <T>(node: Node, work: () => Promise<T>) => Promise<T> {
+function createWorkspaceLock(): <T>(node: GraphNode, work: () => Promise<T>) => Promise<T> {
   let lastExclusive: Promise<unknown> = Promise.resolve();
   let sharedSince: Promise<unknown>[] = [];
   return (node, work) => {

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import { oneLine } from '../../util/text.ts';
-import type { JobContext } from '../settings.ts';
-import type { Graph } from './graph.ts';
+import type { WorkflowContext } from '../settings.ts';
+import type { TaskGraph } from './graph.ts';
 
 /** How an attempt differs from the node as written: the fallback variant or instruction, and the follow-up to do. */
 const attemptVariant = z.object({ fallback: z.string().optional(), followUp: z.string().optional() });
@@ -45,9 +45,9 @@ const constraintVerdict = z.object({
   isMet: z.boolean().optional(),
   why: z.string().optional(),
 });
-export type Verdict = z.infer<typeof constraintVerdict>;
+export type ConstraintVerdict = z.infer<typeof constraintVerdict>;
 
-export function countsOf({ counts }: NodeSummary): string {
+export function formatCounts({ counts }: NodeSummary): string {
   const entries = Object.entries(counts);
   const parts = entries.map(([status, total]) => (total === 1 && entries.length === 1 ? status : `${total} ${status}`));
   return parts.join(', ') || 'no items';
@@ -55,21 +55,21 @@ export function countsOf({ counts }: NodeSummary): string {
 
 /** The key of a work item. */
 const unit = z.string();
-export const defined = defineEvent('graph/defined', z.custom<Graph>(), ({ nodes }) =>
+export const defined = defineEvent('graph/defined', z.custom<TaskGraph>(), ({ nodes }) =>
   nodes.length ? `Nodes: ${oneLine(nodes.map(({ id }) => id).join(', '), 200)}` : undefined,
 );
-export const began = defineEvent('graph/began', z.object({ unit, way: attemptVariant }));
-export const tried = defineEvent(
+export const attemptStarted = defineEvent('graph/began', z.object({ unit, way: attemptVariant }));
+export const attemptFinished = defineEvent(
   'graph/tried',
   z.object({ unit, label: z.string(), outcome: attemptOutcome }),
   ({ label, outcome }) => (outcome.trouble ? `${label}: ${oneLine(outcome.trouble.why, 200)}` : undefined),
 );
-export const followed = defineEvent('graph/followed', z.object({ unit, action: z.string() }), ({ action }) =>
+export const followUpRequested = defineEvent('graph/followed', z.object({ unit, action: z.string() }), ({ action }) =>
   oneLine(`Follow-up: ${action}`, 200),
 );
-export const settled = defineEvent('graph/settled', z.object({ unit, result: workItemResult }));
-export const finished = defineEvent('graph/finished', nodeSummary, (data) => `${data.node}: ${countsOf(data)}`);
-export const reviewed = defineEvent(
+export const workItemSettled = defineEvent('graph/settled', z.object({ unit, result: workItemResult }));
+export const nodeFinished = defineEvent('graph/finished', nodeSummary, (data) => `${data.node}: ${formatCounts(data)}`);
+export const answerReviewed = defineEvent(
   'graph/reviewed',
   z.object({ of: z.string(), verdicts: z.array(constraintVerdict), cited: z.number() }),
 );
@@ -83,7 +83,7 @@ export interface WorkItemState {
 }
 
 export interface GraphState {
-  graph?: Graph;
+  graph?: TaskGraph;
   /** The work items by their keys. An item's key changes with its inputs. */
   units: Record<string, WorkItemState>;
   /** The summaries of the finished nodes, by "/" and the id. */
@@ -100,7 +100,7 @@ export interface GraphState {
   /** The cause with which this round ended, if it is one of `CONCLUSIONS`. */
   conclusion?: string;
   /** The latest review. `of` is a digest of what was reviewed, and `cited` counts the opened sources that it cites. */
-  review?: { of: string; verdicts: Verdict[]; cited: number };
+  review?: { of: string; verdicts: ConstraintVerdict[]; cited: number };
 }
 
 /** The causes with which a graph ends by itself, with no work in progress. */
@@ -113,9 +113,9 @@ export function brokenConstraints({ review }: Readonly<GraphState>): string[] {
 }
 
 /** The id of the node that the work item `key` belongs to. */
-export const nodeOf = (key: string): string => key.slice(0, key.indexOf(' '));
+export const nodeIdOf = (key: string): string => key.slice(0, key.indexOf(' '));
 
-export type GraphDriverContext = JobContext<GraphState>;
+export type GraphDriverContext = WorkflowContext<GraphState>;
 
 export const initial: GraphState = { units: {}, nodes: {}, followUps: 0, round: 0, roundStartMs: 0, revision: 0 };
 
@@ -125,24 +125,25 @@ export function reduce(own: GraphState, event: RunEvent): GraphState {
     return own.units[key];
   };
   if (defined.is(event)) own.graph = event.data;
-  if (began.is(event)) workItemAt(event.data.unit).openAttempt = event.data.way;
-  if (tried.is(event)) {
+  if (attemptStarted.is(event)) workItemAt(event.data.unit).openAttempt = event.data.way;
+  if (attemptFinished.is(event)) {
     const unit = workItemAt(event.data.unit);
     unit.attempts.push({ ...unit.openAttempt, ...event.data.outcome });
     unit.openAttempt = undefined;
   }
-  if (followed.is(event)) {
+  if (followUpRequested.is(event)) {
     workItemAt(event.data.unit).followUps.push(event.data.action);
     own.followUps++;
   }
-  if (settled.is(event)) own.units[event.data.unit] = { attempts: [], followUps: [], result: event.data.result };
-  if (finished.is(event)) own.nodes[`/${event.data.node}`] = event.data;
-  if (reviewed.is(event)) own.review = event.data;
+  if (workItemSettled.is(event))
+    own.units[event.data.unit] = { attempts: [], followUps: [], result: event.data.result };
+  if (nodeFinished.is(event)) own.nodes[`/${event.data.node}`] = event.data;
+  if (answerReviewed.is(event)) own.review = event.data;
 
   if (event.type === 'run.ended' && CONCLUSIONS.includes(event.cause)) own.conclusion = event.cause;
   if (event.type === 'message' && event.from === 'user' && own.hasAnswered) own.revision++;
   if (event.type === 'program.answered') own.hasAnswered = true;
-  if (began.is(event)) own.hasAnswered = false;
+  if (attemptStarted.is(event)) own.hasAnswered = false;
   if (event.type === 'run.resumed' && own.conclusion) startRound(own, event.elapsed);
   return own;
 }
@@ -150,7 +151,7 @@ export function reduce(own: GraphState, event: RunEvent): GraphState {
 /** Forgets the work items that kept the last round from succeeding, so that they run again. */
 function startRound(own: GraphState, elapsed: number): void {
   for (const [key, { result }] of Object.entries(own.units)) {
-    const isGapInFailedNode = result?.gap && own.nodes[`/${nodeOf(key)}`]?.isFailed;
+    const isGapInFailedNode = result?.gap && own.nodes[`/${nodeIdOf(key)}`]?.isFailed;
     if (!result || result.isForbidden || isGapInFailedNode) delete own.units[key];
   }
   if (own.conclusion === 'constraint') own.revision++;

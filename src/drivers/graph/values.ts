@@ -1,6 +1,6 @@
 // The values that pass between nodes. They are stored among the run's outputs, named by a digest of their content.
 import type { Outputs } from '../../core/journal.ts';
-import { isObject, type Json, jsonIn, parseJson } from '../../util/json.ts';
+import { extractJson, isObject, type Json, parseJson } from '../../util/json.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 
 export const formatValue = (value: Json): string =>
@@ -22,7 +22,7 @@ export function loadValue(outputs: Outputs, ref: string | undefined): Json {
 }
 
 /** Parses JSON, but keeps an integer as a string if it is too large for a number to hold exactly. */
-export function exactJson(text: string): Json | undefined {
+export function parseExactJson(text: string): Json | undefined {
   let isInString = false;
   return parseJson(
     text.replace(/\\.|"|-?\d[\d.e+-]*/gi, (found) => {
@@ -52,10 +52,10 @@ export function itemsOf(value: Json): Json[] {
 }
 
 /** Extracts the list from a model's answer. The model is asked for JSON, but a bulleted list is accepted too. */
-export function listIn(answer: string): Json[] | undefined {
+export function extractList(answer: string): Json[] | undefined {
   const bullets = [...answer.matchAll(/^ {0,3}(?:[-*•]|\d+[.)]) +(.+)/gm)].map(([, item = '']) => item.trim());
   const isBulleted = bullets.length > 1 && !answer.includes('```');
-  const json = isBulleted ? undefined : jsonIn(answer);
+  const json = isBulleted ? undefined : extractJson(answer);
   if (json === undefined) return bullets.length ? bullets : undefined;
   if (Array.isArray(json)) return json;
   // `itemsOf` wraps a single value in a list, which does not count as a list here.

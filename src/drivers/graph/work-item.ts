@@ -4,7 +4,7 @@ import { oneLine } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 import type { GraphContext } from './context.ts';
 import type { NodeDeadline } from './deadline.ts';
-import { followsLastAction, isLastAction, type Node, type NodeWork } from './graph.ts';
+import { followsLastAction, type GraphNode, isLastAction, type NodeWork } from './graph.ts';
 import type { AttemptVariant, FinishedAttempt } from './state.ts';
 import { storeValue } from './values.ts';
 
@@ -14,7 +14,7 @@ export interface WorkItem {
   /** A digest of the node's definition, its inputs and the item. */
   digest: string;
   label: string;
-  node: Node;
+  node: GraphNode;
   /** The element of the foreach's list that this work item handles. */
   item?: Json;
   /** The node's inputs, without the list that `item` is from. */
@@ -40,7 +40,7 @@ export interface WorkItemAttempt {
 
 /** What a finished node passes to the nodes after it. */
 export interface NodeOutput {
-  node: Node;
+  node: GraphNode;
   /** The ref of the stored output. */
   ref: string;
   /** The node's own gaps, and those of all the nodes before it. */
@@ -55,7 +55,7 @@ export interface NodeOutput {
 
 /** `upstream` has the outputs of the nodes that `node` waits for, by their ids. */
 export async function createWorkItems(
-  node: Node,
+  node: GraphNode,
   items: (Json | undefined)[],
   upstream: Map<string, NodeOutput>,
   upstreamGaps: string[],
@@ -90,7 +90,7 @@ export async function createWorkItems(
 }
 
 /** The parts of the whole graph that go into a node's digest, so that the node runs again when they change. */
-function graphWideInputsOf(node: Node, { graph, own }: GraphContext): unknown {
+function graphWideInputsOf(node: GraphNode, { graph, own }: GraphContext): unknown {
   const revision = own.revision && isLastAction(node, graph) ? own.revision : 0;
   if (node.work.action) return [graph.goal, graph.judged, graph.enforced.require_sources, revision];
   // A repeated action may give the same answer and leave different files, so the commands after it run again too.

@@ -2,25 +2,25 @@
 // ref and undone.
 
 import { basename } from 'node:path';
-import { matcher } from '../../checks/globs.ts';
+import { createPathMatcher } from '../../checks/path-matcher.ts';
 import type { ChildResult } from '../../core/children.ts';
 import { notice } from '../../core/events.ts';
 import { servicesOf } from '../../core/services.ts';
 import { isObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
-import { clip, listed, oneLine } from '../../util/text.ts';
-import type { Mark } from '../../workspace/git/repository.ts';
+import { clip, formatList, oneLine } from '../../util/text.ts';
+import type { RepositoryMark } from '../../workspace/git/repository.ts';
 import { budgetScopeFor } from './budget.ts';
 import { checkFilesOf, listExistingCheckFiles, protectedGlobs } from './check-files.ts';
-import { runFeatureChecks, START_COMMAND, sampleFor, startCommandIn } from './checks.ts';
+import { runFeatureChecks, START_COMMAND, sampleEarlierFeatures, startCommandIn } from './checks.ts';
 import { commitWork, holdWorkspace, type ProjectContext } from './context.ts';
 import { type AttemptVerdict, attemptJudged, type FeatureAttempt, featureBuilt, workspaceReleased } from './events.ts';
-import { findProjectFile, INIT_FILE, isRegularFile, LIST_FILE, PROGRESS_FILE, writeFiles } from './files.ts';
-import { type FeatureList, type ProjectFeature, readList } from './list.ts';
+import { findProjectFile, INIT_FILE, isRegularFile, LIST_FILE, PROGRESS_FILE, writeProjectFiles } from './files.ts';
+import { type FeatureList, type ProjectFeature, readFeatureList } from './list.ts';
 import { newFeaturesIn } from './plan.ts';
 import * as prompts from './prompts.ts';
 import { reviewInBrowser } from './reviewer.ts';
-import { findFeature, START_UP_ID, standingOf } from './state.ts';
+import { featureHistoryOf, findFeature, START_UP_ID } from './state.ts';
 
 const MAX_PROPOSALS_PER_ATTEMPT = 5;
 const MAX_PROPOSALS_PER_PROJECT = 25;
@@ -54,20 +54,20 @@ export async function runAttempt(attempt: FeatureAttempt, context: ProjectContex
 /** Saves a failed attempt's work on a ref and restores the workspace. Returns the ref, if there was any work. */
 async function undoAttempt(
   { key, worktree }: FeatureAttempt,
-  mark: Mark,
+  mark: RepositoryMark,
   context: ProjectContext,
 ): Promise<string | undefined> {
   const { git, run } = context;
   let savedRef: string | undefined;
   if (worktree && statOf(worktree.folder)) {
     await absorbRepositories(worktree.folder, context);
-    savedRef = await git.at(worktree.folder).setAside(worktree.base, key);
+    savedRef = await git.at(worktree.folder).saveOnRef(worktree.base, key);
   } else {
     await absorbRepositories(run.folder, context);
-    savedRef = await git.setAside(mark.files, key, mark.head);
+    savedRef = await git.saveOnRef(mark.files, key, mark.head);
   }
-  await git.goBack(mark);
-  await writeFiles(context);
+  await git.resetTo(mark);
+  await writeProjectFiles(context);
   return savedRef;
 }
 
@@ -80,7 +80,7 @@ async function runBuilder(attempt: FeatureAttempt, context: ProjectContext): Pro
   if (isClaim || work || verdict) return undefined;
 
   const folder = worktree?.folder ?? run.folder;
-  const { attempts } = standingOf(own, id);
+  const { attempts } = featureHistoryOf(own, id);
   const label = oneLine(id, 60) + (attempts > 1 ? `, attempt ${attempts}` : '');
   const child = await host.tree.run({
     key,
@@ -124,7 +124,7 @@ async function runBuilder(attempt: FeatureAttempt, context: ProjectContext): Pro
 /** Returns undefined if the builder has removed the list or made it invalid. */
 async function tryReadList(folder: string): Promise<FeatureList | undefined> {
   const path = findProjectFile(folder, LIST_FILE);
-  return isRegularFile(path) ? readList(path).catch(() => undefined) : undefined;
+  return isRegularFile(path) ? readFeatureList(path).catch(() => undefined) : undefined;
 }
 
 /** What the check said the last time that it sent the child run back. */
@@ -140,7 +140,11 @@ async function findLastCheckFeedback(
 }
 
 /** Merges the attempt's work into the workspace, and runs its check and a sample of the earlier ones. */
-async function judgeAttempt(attempt: FeatureAttempt, mark: Mark, context: ProjectContext): Promise<AttemptVerdict> {
+async function judgeAttempt(
+  attempt: FeatureAttempt,
+  mark: RepositoryMark,
+  context: ProjectContext,
+): Promise<AttemptVerdict> {
   const { key, id, worktree } = attempt;
   const { own, git, run } = context;
   // If other work was committed since the worktree was made, a failure may come from the combination.
@@ -152,22 +156,22 @@ async function judgeAttempt(attempt: FeatureAttempt, mark: Mark, context: Projec
     await git.at(folder).restore(base, projectFiles);
     const conflicts = await git.mergeIn(base, await git.at(folder).snapshot());
     if (conflicts.length)
-      return { why: `Its work conflicts with later work in ${listed(conflicts, 10)}.`, isExcused: true };
+      return { why: `Its work conflicts with later work in ${formatList(conflicts, 10)}.`, isExcused: true };
   }
-  await git.rescue(mark);
-  await writeFiles(context);
+  await git.restoreUncommitted(mark);
+  await writeProjectFiles(context);
 
   const listedFeature = findFeature(own, id);
   const feature = listedFeature && { ...listedFeature, check: attempt.work?.check ?? listedFeature.check };
   const beforeChecks = await git.snapshot();
-  const [failed] = await runFeatureChecks(feature ? [feature, ...sampleFor(feature, own)] : [], context, {
+  const [failed] = await runFeatureChecks(feature ? [feature, ...sampleEarlierFeatures(feature, own)] : [], context, {
     stopsAtFirst: true,
   });
-  const isProtected = matcher([...checkFilesOf(own).files, ...protectedGlobs(own)]);
+  const isProtected = createPathMatcher([...checkFilesOf(own).files, ...protectedGlobs(own)]);
   const changes = await git.changesSince(beforeChecks);
   const altered = changes.filter(({ path, isNew }) => !isNew && isProtected(path)).map(({ path }) => path);
   if (altered.length)
-    return { why: `Running ${INIT_FILE} or the checks changes what checks rest on: ${listed(altered, 8)}.` };
+    return { why: `Running ${INIT_FILE} or the checks changes what checks rest on: ${formatList(altered, 8)}.` };
   if (failed && failed.id !== id && failed.id !== START_UP_ID)
     return { why: `It broke the earlier feature ${failed.id}: ${failed.why}`, broke: failed.id, isExcused };
   let why = failed?.why;
@@ -180,9 +184,9 @@ async function judgeAttempt(attempt: FeatureAttempt, mark: Mark, context: Projec
  * files.
  */
 async function absorbRepositories(folder: string, { git, host }: ProjectContext): Promise<void> {
-  const names = await git.at(folder).absorb();
+  const names = await git.at(folder).absorbNestedRepositories();
   if (names.length)
-    await host.record(notice(`Now a part of the project, with .git renamed to .longrein-git: ${listed(names, 5)}`));
+    await host.record(notice(`Now a part of the project, with .git renamed to .longrein-git: ${formatList(names, 5)}`));
 }
 
 /** The builder's proposals that join the list. As in the first list, a feature's check must not pass yet. */

@@ -3,8 +3,8 @@
 
 import { lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { definitionOf } from '../../checks/definition.ts';
-import { namesIn } from '../../formats/user-files.ts';
+import { analyzeCheck } from '../../checks/definition/analyze-check.ts';
+import { listNames } from '../../formats/user-files.ts';
 import type { ProjectContext } from './context.ts';
 import { checkFilesFound, type ProjectCheckFiles } from './events.ts';
 import { isRegularFile, tryReadText } from './files.ts';
@@ -23,7 +23,7 @@ export async function recordCheckFiles({ own, run, host }: ProjectContext): Prom
   const found: Record<string, ProjectCheckFiles> = {};
   for (const feature of own.list?.items ?? []) {
     if (!feature.check || own.checkFiles[keyOf(feature)]) continue;
-    const { named, entries } = await definitionOf(feature.check, { task: '', isBuilding: true, has, textOf });
+    const { named, entries } = await analyzeCheck(feature.check, { task: '', isBuilding: true, has, textOf });
     found[keyOf(feature)] = { files: named, entries };
   }
   if (Object.keys(found).length) await host.record(checkFilesFound(found));
@@ -48,7 +48,7 @@ export function listExistingCheckFiles(folder: string, own: Readonly<ProjectStat
   function listFiles(path: string): string[] {
     if (isRegularFile(path)) return [relative(folder, path)];
     if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return [];
-    return namesIn(path).flatMap((name) => listFiles(join(path, name)));
+    return listNames(path).flatMap((name) => listFiles(join(path, name)));
   }
   return [...listFiles(join(folder, CHECKS_DIR)), ...namedCheckFiles(own).files];
 }

@@ -1,14 +1,14 @@
 // Runs `init.sh` and the features' checks, and chooses which earlier checks to run again.
 
 import { join } from 'node:path';
-import { checkTimeOf } from '../../checks/events.ts';
-import { failureOf } from '../../checks/facts.ts';
-import { failingTests } from '../../checks/prompts.ts';
-import { type CheckRun, inCleanRoom, runCheck } from '../../checks/run-check.ts';
+import { describeCheckFailure } from '../../checks/compare-runs.ts';
+import { checkTimeoutMs } from '../../checks/events.ts';
+import { formatFailingTests } from '../../checks/prompts.ts';
+import { type CheckRun, runCheck, withCleanRoom } from '../../checks/run-check.ts';
 import type { ProjectContext } from './context.ts';
 import { INIT_FILE, isRegularFile } from './files.ts';
 import type { ProjectFeature } from './list.ts';
-import { type ProjectState, START_UP_ID, standingOf } from './state.ts';
+import { featureHistoryOf, type ProjectState, START_UP_ID } from './state.ts';
 
 /** How many earlier features are checked with each new one. */
 export const SAMPLE_SIZE = 12;
@@ -29,20 +29,20 @@ export function runFeatureChecks(
   { host, run }: ProjectContext,
   { stopsAtFirst = false } = {},
 ): Promise<FeatureFailure[]> {
-  const timeoutMs = checkTimeOf(run);
+  const timeoutMs = checkTimeoutMs(run);
   function describeFailure(ran: CheckRun): string | undefined {
     const { command, ref, report } = ran;
-    const result = failureOf(ran);
+    const result = describeCheckFailure(ran);
     if (!result) return undefined;
     const lines = [
       `${command} failed (${result}).`,
-      failingTests(report),
+      formatFailingTests(report),
       host.outputs.excerpt(ref, { limit: MAX_EXCERPT_BYTES }),
     ];
     return lines.filter(Boolean).join('\n');
   }
 
-  return inCleanRoom(host, { startCommand: startCommandIn(run.folder), timeoutMs }, async (room) => {
+  return withCleanRoom(host, { startCommand: startCommandIn(run.folder), timeoutMs }, async (room) => {
     if (room.failure) return [{ id: START_UP_ID, why: describeFailure(room.failure) ?? '' }];
     const failures: FeatureFailure[] = [];
     /** Features may share a check, which then runs once. */
@@ -67,10 +67,13 @@ export const passingFeatures = (own: Readonly<ProjectState>): ProjectFeature[] =
  * Chooses the passing features to check along with `feature`: some of its dependencies, some of the latest, and the
  * others in rotation. The full checks find what the sample misses.
  */
-export function sampleFor(feature: ProjectFeature | undefined, own: Readonly<ProjectState>): ProjectFeature[] {
+export function sampleEarlierFeatures(
+  feature: ProjectFeature | undefined,
+  own: Readonly<ProjectState>,
+): ProjectFeature[] {
   const all = passingFeatures(own)
     .filter(({ check }) => check)
-    .sort((a, b) => (standingOf(own, a.id).passedAt ?? 0) - (standingOf(own, b.id).passedAt ?? 0));
+    .sort((a, b) => (featureHistoryOf(own, a.id).passedAt ?? 0) - (featureHistoryOf(own, b.id).passedAt ?? 0));
   const third = SAMPLE_SIZE / 3;
   const rotationStart = (own.version * third) % all.length;
   const dependencies = all.filter(({ id }) => feature?.dependencies.includes(id)).slice(0, third);

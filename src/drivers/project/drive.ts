@@ -2,17 +2,17 @@
 import type { Conclusion } from '../../core/driver.ts';
 import { notice } from '../../core/events.ts';
 import { type Halt, pause, stop } from '../../core/feature.ts';
-import { count, listed, oneLine } from '../../util/text.ts';
-import type { JobContext } from '../settings.ts';
+import { formatList, oneLine, pluralize } from '../../util/text.ts';
+import type { WorkflowContext } from '../settings.ts';
 import { runAttempt } from './attempt.ts';
 import { passingFeatures, runFeatureChecks } from './checks.ts';
 import { commitWork, createProjectContext, type ProjectContext } from './context.ts';
 import { type FeatureAttempt, featuresRechecked, userEditsRead, workspaceTaken } from './events.ts';
-import { LIST_FILE, readUserEdits, writeFiles } from './files.ts';
+import { LIST_FILE, readUserEdits, writeProjectFiles } from './files.ts';
 import { startNextAttempt } from './next-attempt.ts';
 import { PLAN_KEY, planFeatures } from './plan.ts';
 import { reviewInBrowser } from './reviewer.ts';
-import { isBlocked, type ProjectState, START_UP_ID, standingOf } from './state.ts';
+import { featureHistoryOf, isBlocked, type ProjectState, START_UP_ID } from './state.ts';
 
 /** A full check that finds something broken leads to more work, and so to another full check. */
 const MAX_FULL_CHECKS = 4;
@@ -21,11 +21,11 @@ const MAX_FULL_CHECKS = 4;
  */
 const CLOCK_TOLERANCE_MS = 50;
 
-export async function drive(driverContext: JobContext<ProjectState>): Promise<Conclusion> {
+export async function drive(driverContext: WorkflowContext<ProjectState>): Promise<Conclusion> {
   const context = createProjectContext(driverContext);
   const { own, git } = context;
   await recordUserEdits(context);
-  const isPlanned = own.list && !own.wish && own.workspaceHolder?.key !== PLAN_KEY;
+  const isPlanned = own.list && !own.userRequest && own.workspaceHolder?.key !== PLAN_KEY;
   let halt = isPlanned ? undefined : await planFeatures(context);
   let isClean = false;
   for (let checks = 0; !halt && !isClean && checks < MAX_FULL_CHECKS; checks++) {
@@ -44,18 +44,18 @@ export async function drive(driverContext: JobContext<ProjectState>): Promise<Co
 async function recordUserEdits(context: ProjectContext): Promise<void> {
   const { own, host, git } = context;
   const stoppedAt = stopTimeOf(context);
-  const isPlanning = own.workspaceHolder?.key === PLAN_KEY && (!own.list || own.wish);
+  const isPlanning = own.workspaceHolder?.key === PLAN_KEY && (!own.list || own.userRequest);
   // A run that ends normally restores the project's files, so after that any difference is the user's.
   const editedAfter = own.interruption?.isCrash || isPlanning ? stoppedAt : 0;
   const events = isPlanning && !own.list ? [] : await readUserEdits(editedAfter, context);
 
-  let mark = own.interruption ? await git.catchUp(stoppedAt, own.workspaceHolder?.mark) : undefined;
+  let mark = own.interruption ? await git.recoverAfterStop(stoppedAt, own.workspaceHolder?.mark) : undefined;
   // If the user has brought files of their own, the planning step commits them.
   const isAdopting = !own.list && events.length > 0 && !own.workspaceHolder;
   if (!mark && isAdopting) mark = await git.mark();
   if (mark) events.push(workspaceTaken({ key: own.workspaceHolder?.key ?? PLAN_KEY, mark }));
   await host.record(...events, userEditsRead(null));
-  if (!isPlanning) await writeFiles(context);
+  if (!isPlanning) await writeProjectFiles(context);
 }
 
 /** When the last process stopped. Infinity means that no change to a file can be attributed to the user. */
@@ -102,7 +102,7 @@ async function buildFeatures(context: ProjectContext): Promise<Halt | undefined>
   }
   if (halt) return halt;
   if (awaitsUserReview()) return pause('review', `Read ${LIST_FILE}, change what you like, and resume.`);
-  const { why = '' } = standingOf(own, START_UP_ID);
+  const { why = '' } = featureHistoryOf(own, START_UP_ID);
   return isBlocked(own, START_UP_ID)
     ? stop('broken', `The project does not start, and could not be mended. ${oneLine(why, 400)}`)
     : undefined;
@@ -111,9 +111,11 @@ async function buildFeatures(context: ProjectContext): Promise<Halt | undefined>
 /** The final check. A feature without a check command is reviewed again if anything was committed since it passed. */
 async function runFinalCheck(context: ProjectContext): Promise<boolean> {
   const { own, host } = context;
-  await host.record(notice(`Checking ${count(passingFeatures(own).length, 'feature')} once more.`));
+  await host.record(notice(`Checking ${pluralize(passingFeatures(own).length, 'feature')} once more.`));
   const failed = await runFeatureChecks(passingFeatures(own), context);
-  const stale = passingFeatures(own).filter(({ id, check }) => !check && standingOf(own, id).passedAt !== own.version);
+  const stale = passingFeatures(own).filter(
+    ({ id, check }) => !check && featureHistoryOf(own, id).passedAt !== own.version,
+  );
   if (!failed.length) {
     for (const feature of stale) {
       const why = await reviewInBrowser(feature, `${feature.id} at ${own.round}.${own.version}`, context);
@@ -129,10 +131,10 @@ function conclusionOf(own: Readonly<ProjectState>, isClean: boolean): Conclusion
   const items = own.list?.items ?? [];
   const notPassing = items.filter(({ passes }) => !passes).map(({ id }) => id);
   if (notPassing.length || !isClean) {
-    const what = notPassing.length ? `Not passing: ${listed(notPassing, 10)}.` : 'The last full check failed.';
+    const what = notPassing.length ? `Not passing: ${formatList(notPassing, 10)}.` : 'The last full check failed.';
     return stop('blocked', `${what} Resuming gives each new attempts, and you may edit ${LIST_FILE} first.`);
   }
   const modelJudged = items.filter(({ check }) => !check).length;
-  const answer = `Built and checked: ${count(items.length, 'feature')}${modelJudged ? ` (${modelJudged} model-judged)` : ''}.`;
+  const answer = `Built and checked: ${pluralize(items.length, 'feature')}${modelJudged ? ` (${modelJudged} model-judged)` : ''}.`;
   return { kind: 'done', answer, reason: 'Every feature has passed the final check.' };
 }

@@ -1,12 +1,12 @@
 // The events of a project run.
 import * as z from 'zod';
 import { defineEvent } from '../../core/feature.ts';
-import { count, listed, oneLine } from '../../util/text.ts';
-import { mark } from '../../workspace/git/repository.ts';
+import { formatList, oneLine, pluralize } from '../../util/text.ts';
+import { repositoryMarkSchema } from '../../workspace/git/repository.ts';
 import type { FeatureList, ProjectFeature } from './list.ts';
 
-export const idsOf = (all: { id: string }[], maxCount: number): string =>
-  listed(
+export const formatIds = (all: { id: string }[], maxCount: number): string =>
+  formatList(
     all.map(({ id }) => id),
     maxCount,
   );
@@ -52,7 +52,7 @@ export const listWritten = defineEvent(
   'project/listed',
   z.object({ list: z.custom<FeatureList>(), by: z.enum(['model', 'user']) }),
   ({ list, by }) =>
-    `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${count(list.items.length, 'feature')}.`,
+    `The list, as ${by === 'user' ? 'you have' : 'the model has'} written it, has ${pluralize(list.items.length, 'feature')}.`,
 );
 const checkFiles = z.object({
   files: z.array(z.string()),
@@ -67,13 +67,13 @@ export const notesWritten = defineEvent('project/noted', z.string());
 export const userEditsRead = defineEvent('project/took-up', z.null());
 export const attemptStarted = defineEvent('project/began', attemptSchema);
 /** An attempt, or the planning step, has taken the workspace. */
-export const workspaceTaken = defineEvent('project/entered', z.object({ key, mark }));
+export const workspaceTaken = defineEvent('project/entered', z.object({ key, mark: repositoryMarkSchema }));
 export const featureBuilt = defineEvent('project/built', z.object({ key, work: builderOutput }));
 export const attemptJudged = defineEvent(
   'project/judged',
   z.object({ key, id: z.string(), verdict: attemptVerdict }),
   ({ id, verdict: { why, accepted = [] } }) => {
-    const proposed = accepted.length ? ` Proposed, and added: ${idsOf(accepted, 5)}.` : '';
+    const proposed = accepted.length ? ` Proposed, and added: ${formatIds(accepted, 5)}.` : '';
     return why ? oneLine(`${id}: ${why}`, 240) : `${id} passes.${proposed}`;
   },
 );
@@ -86,7 +86,7 @@ export const workspaceReleased = defineEvent(
 export const featuresRechecked = defineEvent(
   'project/rechecked',
   z.object({ isFull: z.boolean(), failed: z.array(z.object({ id: z.string(), why: z.string() })) }),
-  ({ failed }) => (failed.length ? `No longer passing: ${idsOf(failed, 10)}` : undefined),
+  ({ failed }) => (failed.length ? `No longer passing: ${formatIds(failed, 10)}` : undefined),
 );
 
 export const EVENTS = [

@@ -3,11 +3,11 @@
 import { lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type NewEvent, notice } from '../../core/events.ts';
-import { bytesAt, fileIn, readText } from '../../formats/user-files.ts';
+import { findFileIgnoringCase, readText, readUserFileBytes } from '../../formats/user-files.ts';
 import { replaceFile } from '../../workspace/files/text-file.ts';
-import type { JobContext } from '../settings.ts';
+import type { WorkflowContext } from '../settings.ts';
 import { listWritten, notesWritten } from './events.ts';
-import { formatFeatureList, readList } from './list.ts';
+import { formatFeatureList, readFeatureList } from './list.ts';
 import type { ProjectState } from './state.ts';
 
 export const LIST_FILE = 'feature_list.json';
@@ -15,7 +15,7 @@ export const PROGRESS_FILE = 'progress.md';
 export const INIT_FILE = 'init.sh';
 const MAX_FILE_BYTES = 16e6;
 
-type ProjectFilesContext = JobContext<ProjectState>;
+type ProjectFilesContext = WorkflowContext<ProjectState>;
 
 /** A symbolic link does not count, because it could point to a file that the run may not read. */
 export const isRegularFile = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
@@ -23,14 +23,14 @@ export const isRegularFile = (path: string): boolean => lstatSync(path, { throwI
 /** The path of the project file `name`, in whatever letter case the user has given it. */
 export function findProjectFile(folder: string, name: string): string {
   const exact = join(folder, name);
-  return isRegularFile(exact) ? exact : (fileIn(folder, name) ?? exact);
+  return isRegularFile(exact) ? exact : (findFileIgnoringCase(folder, name) ?? exact);
 }
 
 /** Never throws and accepts invalid UTF-8, since a model may have written anything to the path. */
 export function tryReadText(path: string): string | undefined {
   try {
     return isRegularFile(path)
-      ? new TextDecoder().decode(bytesAt(path, MAX_FILE_BYTES)).replace(/\r\n?/g, '\n')
+      ? new TextDecoder().decode(readUserFileBytes(path, MAX_FILE_BYTES)).replace(/\r\n?/g, '\n')
       : undefined;
   } catch {
     return undefined;
@@ -40,7 +40,7 @@ export function tryReadText(path: string): string | undefined {
 const formatProgress = ({ notes, log }: Readonly<ProjectState>): string =>
   `${[notes || '# Progress', ...log].join('\n\n')}\n`;
 
-export async function writeFiles({ own, host }: ProjectFilesContext): Promise<void> {
+export async function writeProjectFiles({ own, host }: ProjectFilesContext): Promise<void> {
   if (!own.list) return;
   const files = { [LIST_FILE]: formatFeatureList(own.list), [PROGRESS_FILE]: formatProgress(own) };
   for (const [name, text] of Object.entries(files)) {
@@ -70,7 +70,7 @@ export async function readUserEdits(since: number, context: ProjectFilesContext)
   const isEditedByUser = (path: string): boolean => isRegularFile(path) && lstatSync(path).ctimeMs > since;
   const notes = isEditedByUser(progress) ? readChangedNotes(context, readText(progress, MAX_FILE_BYTES)) : [];
   if (!isRegularFile(list) || (own.list && tryReadText(list) === formatFeatureList(own.list))) return notes;
-  if (isEditedByUser(list)) return [...notes, listWritten({ list: await readList(list), by: 'user' })];
+  if (isEditedByUser(list)) return [...notes, listWritten({ list: await readFeatureList(list), by: 'user' })];
   if (since < Infinity) return notes;
 
   await host.outputs.save(LIST_FILE, tryReadText(list) ?? '');

@@ -2,8 +2,8 @@
 import { defineDriver } from '../../core/driver.ts';
 import { oneLine } from '../../util/text.ts';
 import { features, settings } from '../settings.ts';
-import { EVENTS, idsOf } from './events.ts';
-import { writeFiles } from './files.ts';
+import { EVENTS, formatIds } from './events.ts';
+import { writeProjectFiles } from './files.ts';
 import * as state from './state.ts';
 
 const MAX_LISTED_FEATURES = 10;
@@ -30,7 +30,7 @@ export const project = defineDriver<state.ProjectState, typeof settings>({
 
   /** Brings the project's files up to date, so that any difference at the next start must be an edit by the user. */
   async onClose(context) {
-    if (context.own.isTakenUp && !context.own.wish) await writeFiles(context);
+    if (context.own.hasReadUserEdits && !context.own.userRequest) await writeProjectFiles(context);
   },
 
   report(own) {
@@ -42,7 +42,7 @@ export const project = defineDriver<state.ProjectState, typeof settings>({
       return state.isBlocked(own, id) ? 'blocked' : 'waiting';
     }
     const value = own.list.items.map(({ id, description, passes, check }) => {
-      const { attempts, why, aside } = state.standingOf(own, id);
+      const { attempts, why, aside } = state.featureHistoryOf(own, id);
       return { id, description, status: statusOf(id, passes), isModelJudged: !check, attempts, why, aside };
     });
     return { label: 'Features', text: formatFeatures(value), value };
@@ -64,7 +64,7 @@ function formatFeatures(all: FeatureReport[]): string {
 
 /** Returns one line, or none for an empty group. */
 const formatGroup = (label: string, group: FeatureReport[]): string[] =>
-  group.length ? [`${label}: ${idsOf(group, MAX_LISTED_FEATURES)}`] : [];
+  group.length ? [`${label}: ${formatIds(group, MAX_LISTED_FEATURES)}`] : [];
 
 const formatBlocked = ({ id, why = '', aside }: FeatureReport): string =>
   `Blocked: ${id}. ${oneLine(why, 200)}${aside ? ` Its work is on ${aside}.` : ''}`;

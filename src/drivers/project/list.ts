@@ -1,19 +1,19 @@
 // Parses and formats the feature list, which both users and models write.
 import * as z from 'zod';
-import { readJson, refuser } from '../../formats/user-files.ts';
+import { createFieldThrower, readJson } from '../../formats/user-files.ts';
 import {
+  booleanSchema,
   collectIssues,
   didYouMean,
-  fieldsIn,
+  parseFields,
   type ReportIssue,
   suggestName,
-  text,
-  texts,
-  yesOrNo,
+  textListSchema,
+  textSchema,
 } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
-import { ordered } from '../../util/order.ts';
-import { clip, grouped, normalizeKey, oneLine } from '../../util/text.ts';
+import { clip, formatNumber, normalizeKey, oneLine } from '../../util/text.ts';
+import { topologicalSort } from '../../util/topological-sort.ts';
 
 const MAX_FEATURES = 2000;
 const MAX_FILE_BYTES = 4e6;
@@ -48,26 +48,26 @@ function parsePriority(value: string): number {
 }
 
 const FIELDS = {
-  id: text,
-  description: text,
-  steps: texts,
-  check: z.preprocess((value) => (value === '' ? undefined : value), text.optional()),
-  passes: yesOrNo,
+  id: textSchema,
+  description: textSchema,
+  steps: textListSchema,
+  check: z.preprocess((value) => (value === '' ? undefined : value), textSchema.optional()),
+  passes: booleanSchema,
   category: z.unknown(),
-  priority: text.transform(parsePriority).pipe(z.number({ error: 'expected a number, or high, medium or low' })),
-  dependencies: texts,
-  depends_on: texts,
-  protect: texts,
+  priority: textSchema.transform(parsePriority).pipe(z.number({ error: 'expected a number, or high, medium or low' })),
+  dependencies: textListSchema,
+  depends_on: textListSchema,
+  protect: textListSchema,
 };
 
 /** Throws a `UsageError` that lists every problem in the file. */
-export async function readList(path: string): Promise<FeatureList> {
+export async function readFeatureList(path: string): Promise<FeatureList> {
   const { value, at } = await readJson(path, MAX_FILE_BYTES);
   const key = isObject(value) ? Object.keys(value).find((name) => normalizeKey(name) === 'features') : undefined;
   const entries = isObject(value) ? value[key ?? ''] : value;
   const top = key ? [key] : [];
   if (!Array.isArray(entries) || !entries.length || entries.length > MAX_FEATURES)
-    return refuser({ at })(top, `expected a JSON list of 1 to ${grouped(MAX_FEATURES)} features.`);
+    return createFieldThrower({ at })(top, `expected a JSON list of 1 to ${formatNumber(MAX_FEATURES)} features.`);
 
   const { complain, end } = collectIssues(at);
   const reporterFor =
@@ -85,7 +85,7 @@ export async function readList(path: string): Promise<FeatureList> {
     for (const id of dependencies.filter((each) => !ids.has(each)))
       reporterFor(index)([], `it depends on "${oneLine(id, 60)}", which is no id. ${didYouMean(id, [...ids])}`);
   }
-  const { cycle } = ordered(new Map(items.map(({ id, dependencies }) => [id, dependencies])));
+  const { cycle } = topologicalSort(new Map(items.map(({ id, dependencies }) => [id, dependencies])));
   if (cycle) {
     const first = items.findIndex(({ id }) => id === cycle[0]);
     reporterFor(first)([], `the dependencies have a cycle: ${clip(cycle.join(' -> '), 1000)}. Take one out.`);
@@ -113,10 +113,10 @@ function assignMissingIds(items: ProjectFeature[], ids: Set<string>): void {
 
 function parseFeature(entry: Json, complain: ReportIssue): ProjectFeature {
   const others: JsonObject = {};
-  const fields = fieldsIn(entry, FIELDS, [], complain, others);
+  const fields = parseFields(entry, FIELDS, [], complain, others);
   const { id = '', steps = [], check, priority, protect = [], passes = false } = fields;
   const title = Object.entries(others).find(([name]) => /^title$/i.test(name))?.[1] ?? others.name;
-  const description = fields.description ?? text.safeParse(title ?? '').data ?? '';
+  const description = fields.description ?? textSchema.safeParse(title ?? '').data ?? '';
   const unusedFields = Object.keys(FIELDS).filter((name) => name.length > 2 && !(name in fields));
   for (const name of Object.keys(others)) {
     const suggestion = suggestName(name, unusedFields);

@@ -1,13 +1,13 @@
 // Starts the next attempt: runs the smoke check, chooses the feature, and gives it a worktree if it needs one.
 import { servicesOf } from '../../core/services.ts';
 import { recordCheckFiles } from './check-files.ts';
-import { passingFeatures, runFeatureChecks, SAMPLE_SIZE, sampleFor } from './checks.ts';
+import { passingFeatures, runFeatureChecks, SAMPLE_SIZE, sampleEarlierFeatures } from './checks.ts';
 import type { ProjectContext } from './context.ts';
 import { attemptStarted, type FeatureAttempt, featuresRechecked } from './events.ts';
-import { writeFiles } from './files.ts';
+import { writeProjectFiles } from './files.ts';
 import type { ProjectFeature } from './list.ts';
 import * as prompts from './prompts.ts';
-import { findFeature, isBlocked, type ProjectState, START_UP_ID, standingOf } from './state.ts';
+import { featureHistoryOf, findFeature, isBlocked, type ProjectState, START_UP_ID } from './state.ts';
 
 const SMOKE_SAMPLE_SIZE = 3;
 
@@ -26,13 +26,13 @@ export async function startNextAttempt(context: ProjectContext): Promise<Feature
   }
 
   const id = feature?.id ?? START_UP_ID;
-  const { attempts, isClaimed: isClaim, isInPlace } = standingOf(own, id);
+  const { attempts, isClaimed: isClaim, isInPlace } = featureHistoryOf(own, id);
   const key = `${feature ? id : 'init.sh'}-${attempts + 1}`;
   // A feature is merged as a snapshot, which would lack what its builder changed inside a submodule.
   const suitsWorktree = feature && !isClaim && !isInPlace && (settings.concurrency ?? 1) > 1 && !git.hasSubmodules();
   const usesWorktree = suitsWorktree && (await git.allowsWorktrees());
   await recordCheckFiles(context);
-  await writeFiles(context);
+  await writeProjectFiles(context);
   const base = usesWorktree ? await git.snapshot() : undefined;
   const worktree = base ? { base, folder: await git.addWorktree(key, base), version: own.version } : undefined;
   const task = isClaim ? '' : prompts.builderTask(run.task, feature, own, await git.recentCommits());
@@ -41,7 +41,7 @@ export async function startNextAttempt(context: ProjectContext): Promise<Feature
 }
 
 const needsStartUpFix = (own: Readonly<ProjectState>): boolean =>
-  Boolean(standingOf(own, START_UP_ID).why) && !isBlocked(own, START_UP_ID);
+  Boolean(featureHistoryOf(own, START_UP_ID).why) && !isBlocked(own, START_UP_ID);
 
 /**
  * Checks a few passing features, and returns whether `init.sh` succeeded. It checks all of them each time their number
@@ -52,7 +52,10 @@ async function runSmokeCheck(context: ProjectContext): Promise<boolean> {
   const isFull = passingFeatures(own).length >= 2 * Math.max(own.passedLastFullCheck, SAMPLE_SIZE);
   if (context.isKnownGood && !isFull) return true;
   const suspect = findFeature(own, own.suspect?.id ?? '');
-  const sample = [...(suspect?.passes ? [suspect] : []), ...sampleFor(undefined, own).slice(0, SMOKE_SAMPLE_SIZE)];
+  const sample = [
+    ...(suspect?.passes ? [suspect] : []),
+    ...sampleEarlierFeatures(undefined, own).slice(0, SMOKE_SAMPLE_SIZE),
+  ];
   const failed = await runFeatureChecks(isFull ? passingFeatures(own) : sample, context);
   context.isKnownGood = failed[0]?.id !== START_UP_ID;
   await host.record(featuresRechecked({ failed, isFull: isFull && context.isKnownGood }));
@@ -66,7 +69,7 @@ function chooseNextFeature(own: Readonly<ProjectState>): ProjectFeature | undefi
   const passingIds = new Set(passingFeatures(own).map(({ id }) => id));
   const inProgress = new Set(Object.values(own.open).map(({ id }) => id));
   function urgencyOf({ id }: ProjectFeature): number {
-    const history = standingOf(own, id);
+    const history = featureHistoryOf(own, id);
     if (history.regressions) return 2;
     return history.isClaimed ? 1 : 0;
   }
@@ -74,7 +77,8 @@ function chooseNextFeature(own: Readonly<ProjectState>): ProjectFeature | undefi
   const ready = (own.list?.items ?? [])
     .filter(({ id, passes }) => !passes && !inProgress.has(id) && !isBlocked(own, id))
     .filter(
-      (feature) => standingOf(own, feature.id).isClaimed || feature.dependencies.every((id) => passingIds.has(id)),
+      (feature) =>
+        featureHistoryOf(own, feature.id).isClaimed || feature.dependencies.every((id) => passingIds.has(id)),
     );
   return ready.sort((a, b) => urgencyOf(b) - urgencyOf(a) || priorityOf(a) - priorityOf(b))[0];
 }

@@ -8,7 +8,7 @@ import { runFeatureChecks } from './checks.ts';
 import { commitWork, holdWorkspace, type ProjectContext } from './context.ts';
 import { listWritten, workspaceReleased } from './events.ts';
 import { findProjectFile, INIT_FILE, isRegularFile, LIST_FILE, readChangedNotes } from './files.ts';
-import { type FeatureList, type ProjectFeature, readList } from './list.ts';
+import { type FeatureList, type ProjectFeature, readFeatureList } from './list.ts';
 import * as prompts from './prompts.ts';
 import { START_UP_ID } from './state.ts';
 
@@ -19,15 +19,15 @@ export async function planFeatures(context: ProjectContext): Promise<Halt | unde
   if (!own.workspaceHolder) await recordCheckFiles(context);
   const mark = await holdWorkspace(context, PLAN_KEY);
   if (!own.list) await context.git.keep(mark.files, 'start');
-  if (!own.list || own.wish) {
+  if (!own.list || own.userRequest) {
     const child = await host.tree.run({
       key: `${PLAN_KEY} ${own.round}.${own.list?.items.length ?? 0}`,
-      task: prompts.plannerTask(run.task, own.wish),
+      task: prompts.plannerTask(run.task, own.userRequest),
       terms: { label: 'prepare', isJudged: true, budgetScope: { name: 'planning the features', spent: 0 } },
       settings: { protect: own.list && [...protectedGlobs(own), ...listExistingCheckFiles(run.folder, own)] },
       onRequest: async () => (await validatePlan(context)) ?? null,
     });
-    await context.git.rescue(mark);
+    await context.git.restoreUncommitted(mark);
     if (child.outcome !== 'done') return stop('not-prepared', `The project could not be prepared. ${child.reason}`);
     const notes = own.list ? [] : readChangedNotes(context);
     await host.record(...notes, listWritten({ list: await readPlannedList(context), by: 'model' }));
@@ -41,7 +41,7 @@ export async function planFeatures(context: ProjectContext): Promise<Halt | unde
 async function readPlannedList({ own, run }: ProjectContext): Promise<FeatureList> {
   const path = findProjectFile(run.folder, LIST_FILE);
   if (!isRegularFile(path)) throw new UsageError(`There is no ${LIST_FILE}.`);
-  const list = await readList(path);
+  const list = await readFeatureList(path);
   return own.list ? { ...own.list, items: [...own.list.items, ...newFeaturesIn(list, own.list)] } : list;
 }
 

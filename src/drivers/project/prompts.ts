@@ -1,10 +1,10 @@
 // The prompts and replies that the models of a project receive, and the project's commit messages.
 import type { ChildResult } from '../../core/children.ts';
-import { clip, listed, oneLine } from '../../util/text.ts';
+import { clip, formatList, oneLine } from '../../util/text.ts';
 import type { FeatureAttempt } from './events.ts';
 import { INIT_FILE, LIST_FILE, PROGRESS_FILE } from './files.ts';
 import type { ProjectFeature } from './list.ts';
-import { type ProjectState, START_UP_ID, standingOf } from './state.ts';
+import { featureHistoryOf, type ProjectState, START_UP_ID } from './state.ts';
 
 const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
 
@@ -35,7 +35,7 @@ export const plannerTask = (goal: string, userRequest: string | undefined): stri
 export const notAccepted = (why: string): string => `Not accepted. ${why}\nMend that, and finish again.`;
 
 export const checksPassAlready = (features: ProjectFeature[]): string =>
-  `These checks pass before anything is built, so they prove nothing: ${listed(
+  `These checks pass before anything is built, so they prove nothing: ${formatList(
     features.map(({ id }) => id),
     30,
   )}. Make each fail until its feature works, or take out a feature that already does.`;
@@ -50,7 +50,7 @@ export function builderTask(
   own: Readonly<ProjectState>,
   commits: string,
 ): string {
-  const { why, aside, regressions, failures } = standingOf(own, feature?.id ?? START_UP_ID);
+  const { why, aside, regressions, failures } = featureHistoryOf(own, feature?.id ?? START_UP_ID);
   const features = own.list?.items ?? [];
   const done = features.filter(({ passes }) => passes).length;
   const failureHeading =

@@ -1,7 +1,7 @@
 // Has a read-only child run try a feature in the browser, for features that have no check command.
 
-import type { Request } from '../../features/subagents/assignment.ts';
-import { isObject, jsonIn } from '../../util/json.ts';
+import type { AssignmentRequest } from '../../features/subagents/assignment.ts';
+import { extractJson, isObject } from '../../util/json.ts';
 import { clip } from '../../util/text.ts';
 import { budgetScopeFor } from './budget.ts';
 import { startCommandIn } from './checks.ts';
@@ -10,7 +10,7 @@ import type { ProjectFeature } from './list.ts';
 import * as prompts from './prompts.ts';
 
 function parseVerdict(answer: string): { passes: boolean; reason: string } | undefined {
-  const value = jsonIn(answer);
+  const value = extractJson(answer);
   return isObject(value) && typeof value.passes === 'boolean'
     ? { passes: value.passes, reason: String(value.reason ?? '') }
     : undefined;
@@ -34,7 +34,7 @@ export async function reviewInBrowser(
       budgetScope: budgetScopeFor(`review ${key}`, context),
     },
     async onRequest(request) {
-      const { answer, opened } = request as Request & { kind: 'answer' };
+      const { answer, opened } = request as AssignmentRequest & { kind: 'answer' };
       const verdict = parseVerdict(answer);
       if (!verdict) return prompts.NO_VERDICT;
       return verdict.passes && !opened.length ? prompts.NOT_TRIED : null;

@@ -1,7 +1,7 @@
 // The state of a project run: the feature list, each feature's history, and the attempts in progress.
 import type { RunEvent } from '../../core/events.ts';
 import { oneLine } from '../../util/text.ts';
-import type { Mark } from '../../workspace/git/repository.ts';
+import type { RepositoryMark } from '../../workspace/git/repository.ts';
 import {
   type AttemptVerdict,
   attemptJudged,
@@ -53,7 +53,7 @@ export interface ProjectState {
   /** The attempts in progress, by their keys. */
   open: Record<string, FeatureAttempt>;
   /** The attempt or planning step that holds the workspace, and the state of git from before it began. */
-  workspaceHolder?: { key: string; mark: Mark };
+  workspaceHolder?: { key: string; mark: RepositoryMark };
   /** Goes up with every attempt whose work is committed. */
   version: number;
   /** How many features passed the last full check. */
@@ -63,7 +63,7 @@ export interface ProjectState {
   /** How many of the builders' proposals have been added to the list. */
   acceptedProposals: number;
   /** What the user has asked for since the project was done, until features for it are planned. */
-  wish?: string;
+  userRequest?: string;
   /** The list has changed since the last pause for `--review`. */
   isUnreviewed?: boolean;
   /** Resuming a project that has failed starts a new round. */
@@ -71,7 +71,7 @@ export interface ProjectState {
   /** How the run last ended, until new work begins. */
   outcome?: string;
   /** This process has read the user's edits, so it may overwrite the list and the progress file. */
-  isTakenUp?: boolean;
+  hasReadUserEdits?: boolean;
   lastEventAt: number;
   /** When the run last stopped, as long as the user's edits since then have not been read. */
   interruption?: { at: number; isCrash: boolean };
@@ -91,18 +91,18 @@ export const initial: ProjectState = {
 };
 
 const NO_HISTORY: FeatureHistory = { attempts: 0, failures: 0, regressions: 0 };
-export const standingOf = (own: Readonly<ProjectState>, id: string): FeatureHistory =>
+export const featureHistoryOf = (own: Readonly<ProjectState>, id: string): FeatureHistory =>
   own.standings[`/${id}`] ?? NO_HISTORY;
 export const findFeature = (own: Readonly<ProjectState>, id: string): ProjectFeature | undefined =>
   own.list?.items.find((feature) => feature.id === id);
 
 export function isBlocked(own: Readonly<ProjectState>, id: string): boolean {
-  const { failures, regressions } = standingOf(own, id);
+  const { failures, regressions } = featureHistoryOf(own, id);
   return failures >= MAX_ATTEMPTS || regressions > MAX_ATTEMPTS;
 }
 
 function updateHistory(own: ProjectState, id: string, fields: Partial<FeatureHistory>): void {
-  own.standings[`/${id}`] = { ...standingOf(own, id), ...fields };
+  own.standings[`/${id}`] = { ...featureHistoryOf(own, id), ...fields };
 }
 
 export function reduce(own: ProjectState, event: RunEvent): ProjectState {
@@ -113,13 +113,13 @@ export function reduce(own: ProjectState, event: RunEvent): ProjectState {
     own.log = [];
   }
   if (userEditsRead.is(event)) {
-    own.isTakenUp = true;
+    own.hasReadUserEdits = true;
     own.interruption = undefined;
   }
   if (workspaceTaken.is(event)) own.workspaceHolder = event.data;
   if (attemptStarted.is(event)) {
     own.open[event.data.key] = { ...event.data };
-    updateHistory(own, event.data.id, { attempts: standingOf(own, event.data.id).attempts + 1 });
+    updateHistory(own, event.data.id, { attempts: featureHistoryOf(own, event.data.id).attempts + 1 });
   }
   if (featureBuilt.is(event)) {
     const attempt = own.open[event.data.key];
@@ -135,7 +135,7 @@ export function reduce(own: ProjectState, event: RunEvent): ProjectState {
   }
   if (featuresRechecked.is(event)) applyRecheck(own, event.data.failed, event.data.isFull);
 
-  if (event.type === 'message' && event.from === 'user' && own.outcome === 'done') own.wish = event.text;
+  if (event.type === 'message' && event.from === 'user' && own.outcome === 'done') own.userRequest = event.text;
   if (attemptStarted.is(event) || workspaceTaken.is(event)) own.outcome = undefined;
   if (event.type === 'run.ended') {
     noteInterruption(own, { at: event.at, isCrash: false });
@@ -152,9 +152,9 @@ export function reduce(own: ProjectState, event: RunEvent): ProjectState {
 }
 
 function noteInterruption(own: ProjectState, interruption: ProjectState['interruption']): void {
-  if (!own.isTakenUp) return;
+  if (!own.hasReadUserEdits) return;
   own.interruption = interruption;
-  own.isTakenUp = false;
+  own.hasReadUserEdits = false;
 }
 
 /** Gives every blocked feature new attempts. */
@@ -180,7 +180,7 @@ function applyList(own: ProjectState, list: FeatureList, by: 'model' | 'user'): 
     if (!hasSameCriteria) updateHistory(own, feature.id, { failures: 0, regressions: 0 });
     feature.passes = passes;
   }
-  if (by === 'model') own.wish = undefined;
+  if (by === 'model') own.userRequest = undefined;
   own.isUnreviewed ||= by === 'model' || !own.list;
   own.list = list;
 }
@@ -188,7 +188,7 @@ function applyList(own: ProjectState, list: FeatureList, by: 'model' | 'user'): 
 function applyVerdict(own: ProjectState, attempt: FeatureAttempt, verdict: AttemptVerdict, at: number): void {
   const { id, work, isClaim, worktree } = attempt;
   const { why, isExcused, broke, accepted = [] } = verdict;
-  const { failures, isInPlace } = standingOf(own, id);
+  const { failures, isInPlace } = featureHistoryOf(own, id);
   const feature = findFeature(own, id);
   attempt.verdict = verdict;
   let status: string;
@@ -223,7 +223,7 @@ function applyVerdict(own: ProjectState, attempt: FeatureAttempt, verdict: Attem
 
 function applyRecheck(own: ProjectState, failed: { id: string; why: string }[], isFull: boolean): void {
   for (const { id, why } of failed) {
-    const { regressions, passedAt } = standingOf(own, id);
+    const { regressions, passedAt } = featureHistoryOf(own, id);
     const feature = findFeature(own, id);
     if (feature) feature.passes = false;
     updateHistory(own, id, {
@@ -234,7 +234,7 @@ function applyRecheck(own: ProjectState, failed: { id: string; why: string }[], 
     });
     // The feature fails without the blamed attempt's work too, so that attempt's failure is taken back.
     const blamed = own.suspect?.id === id ? own.suspect.blamed : undefined;
-    if (blamed) updateHistory(own, blamed, { failures: Math.max(0, standingOf(own, blamed).failures - 1) });
+    if (blamed) updateHistory(own, blamed, { failures: Math.max(0, featureHistoryOf(own, blamed).failures - 1) });
   }
   own.suspect = undefined;
   if (isFull) own.passedLastFullCheck = own.list?.items.filter(({ passes }) => passes).length ?? 0;

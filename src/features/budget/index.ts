@@ -5,8 +5,8 @@ import { DEFAULT_MAX_COST } from '../../core/budget.ts';
 import { notice } from '../../core/events.ts';
 import { defineFeature, type Halt, type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
-import { duration, milliseconds } from '../../util/duration.ts';
-import { count, dollars } from '../../util/text.ts';
+import { durationSchema, parseDuration } from '../../util/duration.ts';
+import { formatDollars, pluralize } from '../../util/text.ts';
 
 const settings = {
   maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
@@ -20,7 +20,9 @@ const settings = {
       placeholder: 'USD',
       description: `pause once this much is spent (default: ${DEFAULT_MAX_COST}; in a project, that for each feature)`,
     }),
-  maxTime: duration.default('8h').meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
+  maxTime: durationSchema
+    .default('8h')
+    .meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
 };
 
 type BudgetContext = HookContext<undefined, z.infer<z.ZodObject<typeof settings>>>;
@@ -38,11 +40,12 @@ export const budget = defineFeature({
   onStart({ run, host, settings: { maxSteps, maxCost, maxTime } }) {
     if (run.terms) return {};
     const outOfTime = pauseAtLimit('max-time', `${maxTime} of running time`);
-    const remainingMs = milliseconds(maxTime) - run.elapsed;
+    const remainingMs = parseDuration(maxTime) - run.elapsed;
     if (remainingMs <= 0) return { verdict: outOfTime };
     servicesOf(host).budget.haltAfter(remainingMs, outOfTime);
-    const costLimit = dollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
-    const limits = [`${maxTime} of running time`, maxSteps && count(maxSteps, 'step'), costLimit];
+    const costLimit =
+      formatDollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
+    const limits = [`${maxTime} of running time`, maxSteps && pluralize(maxSteps, 'step'), costLimit];
     return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
   },
 
@@ -63,16 +66,16 @@ async function checkCostAndSteps(context: BudgetContext): Promise<HookResult> {
   const costResult = await checkCost(context);
   if (costResult.verdict) return costResult;
   const hasStep = await servicesOf(context.host).budget.claimStep(maxSteps);
-  return hasStep ? {} : { verdict: pauseAtLimit('max-steps', count(maxSteps ?? 0, 'step')) };
+  return hasStep ? {} : { verdict: pauseAtLimit('max-steps', pluralize(maxSteps ?? 0, 'step')) };
 }
 
 async function checkCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {
   const { budget } = servicesOf(host);
   const total = await budget.cost();
-  if (maxCost) return total >= maxCost ? { verdict: pauseAtLimit('max-cost', dollars(maxCost)) } : {};
+  if (maxCost) return total >= maxCost ? { verdict: pauseAtLimit('max-cost', formatDollars(maxCost)) } : {};
   const scope = await budget.budgetScope();
   if (isProject(run) || (scope?.spent ?? total) < DEFAULT_MAX_COST) return {};
-  const limit = `The default limit of ${dollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
-  const advice = `Resume with a --max-cost above the ${dollars(total)} that are spent in all to go on.`;
+  const limit = `The default limit of ${formatDollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
+  const advice = `Resume with a --max-cost above the ${formatDollars(total)} that are spent in all to go on.`;
   return { verdict: pause('max-cost', `${limit} ${advice}`) };
 }

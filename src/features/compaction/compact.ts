@@ -6,7 +6,7 @@ import { type Prices, pricesFrom } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { estimateTokens } from '../../util/text.ts';
-import { type CostFigures, decide, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
+import { type CostFigures, decideCompaction, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
 import type { CompactionInput } from './input.ts';
 import { loadKeptResults } from './kept-results.ts';
 import {
@@ -58,7 +58,7 @@ export async function compactIfCheaper(input: CompactionInput): Promise<NewEvent
     fold: savingsOf(masking),
     summary: { ...savingsOf(proposeSummary(constraints, through, expected)), cost: summaryCost },
   };
-  const decision = decide(figures);
+  const decision = decideCompaction(figures);
   if (decision.choice === 'none') return [];
 
   // The context still fits, so if the provider fails, masking will do for now.

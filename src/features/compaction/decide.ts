@@ -31,7 +31,7 @@ export type CostFigures = {
 
 type CompactionDecision = { choice: 'fold' | 'summary' | 'none'; foldGain: number; summaryGain: number };
 
-export function decide(figures: CostFigures): CompactionDecision {
+export function decideCompaction(figures: CostFigures): CompactionDecision {
   const { prices, isCacheCold, stepsSinceCompaction, stepsSinceSummary, fold, summary } = figures;
   const writePremium = prices.cacheWrite - prices.cacheRead;
   // A warm cache must be rewritten in part. A cold one is written again anyway, except for the tokens that are removed.

@@ -1,9 +1,9 @@
 // Masking, which needs no model: a result or a long argument becomes a line that says what it was and gives its ref.
 // In events and in the text for the model, a mask is called a fold.
-import type { Call, Entry, Fold, MessageEntry, StepEntry } from '../../core/context.ts';
+import type { Call, ContextEntry, MessageEntry, OutputMask, StepEntry } from '../../core/context.ts';
 import { isObject, type Json, parseJson } from '../../util/json.ts';
-import { errorLines } from '../../util/output.ts';
-import { clip, count, estimateTokens, oneLine } from '../../util/text.ts';
+import { findErrorLines } from '../../util/output.ts';
+import { clip, estimateTokens, oneLine, pluralize } from '../../util/text.ts';
 import { maskedArgument, maskedOutput, middleLeftOut } from './prompts.ts';
 import { countCallTokens } from './token-count.ts';
 
@@ -27,13 +27,13 @@ interface MaskOptions {
 /** The order in which outputs are masked. Those up to `oldError` always are, and the others only to make room. */
 const RANK = { superseded: 0, old: 1, oldError: 2, recent: 3, recentError: 4 };
 
-type Mask = { fold: Fold; savedTokens: number };
+type Mask = { fold: OutputMask; savedTokens: number };
 type MaskCandidate = { rank: number; createMask(): Mask };
 
-export function planMasks(context: readonly Entry[], options: MaskOptions): Fold[] {
+export function planMasks(context: readonly ContextEntry[], options: MaskOptions): OutputMask[] {
   const { keepSteps, tokensOverTarget, tokensOverLimit, pinned } = options;
   const candidates = findCandidates(context, keepSteps, pinned).sort((a, b) => a.rank - b.rank);
-  const folds: Fold[] = [];
+  const folds: OutputMask[] = [];
   let totalSaved = 0;
   for (const { rank, createMask } of candidates) {
     if (rank > RANK.oldError && totalSaved >= tokensOverTarget) break;
@@ -49,7 +49,11 @@ export function planMasks(context: readonly Entry[], options: MaskOptions): Fold
 }
 
 /** Oldest first. The newest step and the messages after it are no candidates: the model has not seen them yet. */
-function findCandidates(context: readonly Entry[], keepSteps: number, pinned: readonly string[]): MaskCandidate[] {
+function findCandidates(
+  context: readonly ContextEntry[],
+  keepSteps: number,
+  pinned: readonly string[],
+): MaskCandidate[] {
   const isPinned = (text = ''): boolean => pinned.some((pinnedText) => text.includes(pinnedText));
   const laterCallKeys = new Set<string>();
   const candidates: MaskCandidate[] = [];
@@ -65,7 +69,7 @@ function findCandidates(context: readonly Entry[], keepSteps: number, pinned: re
       const key = supersedingKey(call);
       const isSuperseded = laterCallKeys.has(key);
       laterCallKeys.add(key);
-      if (laterSteps === 0 || call.isFolded || isPinned(call.result?.text)) continue;
+      if (laterSteps === 0 || call.isMasked || isPinned(call.result?.text)) continue;
       candidates.push({ rank: isSuperseded ? RANK.superseded : rankOf(call, isOld), createMask: () => maskCall(call) });
     }
     laterSteps++;
@@ -74,8 +78,8 @@ function findCandidates(context: readonly Entry[], keepSteps: number, pinned: re
 }
 
 /** Only a message whose ref starts with m can be recalled. The others are summaries and copies of pinned text. */
-const isMaskableMessage = ({ ref, from, isFolded, text }: MessageEntry): boolean =>
-  ref.startsWith('m') && from !== 'user' && !isFolded && text.length > MAX_UNMASKED_MESSAGE_CHARS;
+const isMaskableMessage = ({ ref, from, isMasked, text }: MessageEntry): boolean =>
+  ref.startsWith('m') && from !== 'user' && !isMasked && text.length > MAX_UNMASKED_MESSAGE_CHARS;
 
 function rankOf({ result }: Call, isOld: boolean): number {
   if (result?.status === 'ok') return isOld ? RANK.old : RANK.recent;
@@ -91,8 +95,8 @@ const supersedingKey = ({ name, arguments: args, started, result }: Call): strin
 function maskCall(call: Call): Mask {
   const { ref, result = { status: 'ok', text: '' } } = call;
   const hasImages = Boolean(result.images?.length);
-  const content = hasImages ? 'an image' : count(result.text.split('\n').length, 'line');
-  const errors = result.status === 'ok' ? [] : errorLines(result.text, 3);
+  const content = hasImages ? 'an image' : pluralize(result.text.split('\n').length, 'line');
+  const errors = result.status === 'ok' ? [] : findErrorLines(result.text, 3);
   const description = `${describeCall(call, 40)}: ${describeStatus(call)}, ${content}`;
   const maskedText = [maskedOutput(ref, description), ...errors].join('\n');
   const text = hasImages || maskedText.length < result.text.length ? maskedText : undefined;
@@ -106,7 +110,9 @@ function maskCall(call: Call): Mask {
 }
 
 function maskMessage({ ref, text }: MessageEntry): Mask {
-  const maskedText = [maskedOutput(ref, oneLine(text.split('\n')[0] ?? '', 120)), ...errorLines(text, 3)].join('\n');
+  const maskedText = [maskedOutput(ref, oneLine(text.split('\n')[0] ?? '', 120)), ...findErrorLines(text, 3)].join(
+    '\n',
+  );
   return { fold: { ref, text: maskedText }, savedTokens: estimateTokens(text) - estimateTokens(maskedText) };
 }
 
@@ -137,7 +143,7 @@ export function describeStatus({ result }: Call): string {
  * For a step whose results are too large by themselves. The longest lose their middle, down to a common length. If that
  * saves too little, images and long arguments are masked too.
  */
-function truncateResults({ calls }: StepEntry, tokensToSave: number): Fold[] {
+function truncateResults({ calls }: StepEntry, tokensToSave: number): OutputMask[] {
   const resultTokens = (call: Call): number => estimateTokens(call.result?.text ?? '');
   const savedAt = (cap: number): number => calls.reduce((sum, call) => sum + Math.max(0, resultTokens(call) - cap), 0);
   let cap = Math.max(0, ...calls.map(resultTokens));

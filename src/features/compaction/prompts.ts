@@ -1,5 +1,5 @@
 // What the model and the user are told about compaction.
-import { grouped, listed } from '../../util/text.ts';
+import { formatList, formatNumber } from '../../util/text.ts';
 
 export const maskedOutput = (ref: string, description: string): string => `[Folded: ${description}. recall ref ${ref}]`;
 export const middleLeftOut = (ref: string): string =>
@@ -22,11 +22,12 @@ export const SUMMARISED =
   'recall finds anything else by words or by ref. Go on with the task.';
 
 /** Added to each milestone, since a model's summary may leave out files that are known to have changed. */
-export const filesChanged = (paths: string[]): string => (paths.length ? `\nFiles changed: ${listed(paths, 20)}` : '');
+export const filesChanged = (paths: string[]): string =>
+  paths.length ? `\nFiles changed: ${formatList(paths, 20)}` : '';
 export const notKept = (names: string[]): string => `Not kept, since no call matches: ${names.join(', ')}`;
 
 export const usage = (tokens: number, window: number): string =>
-  `The context holds ${grouped(tokens)} of ${grouped(window)} tokens, and is compacted at 80%. ` +
+  `The context holds ${formatNumber(tokens)} of ${formatNumber(window)} tokens, and is compacted at 80%. ` +
   'If you are at a milestone, call compact to choose what stays.';
 
 export const SUMMARISER_SYSTEM_PROMPT =
@@ -57,12 +58,12 @@ export function cannotFit(parts: [string, number][], window: number, hasLongMess
   const largest = parts
     .sort((a, b) => b[1] - a[1])
     .slice(0, 3)
-    .map(([name, tokens]) => `${name} ${grouped(tokens)}`);
+    .map(([name, tokens]) => `${name} ${formatNumber(tokens)}`);
   const shorter = hasLongMessage
     ? 'resume as it is, and your long messages are replaced by their start and a ref'
     : 'shorten these: put bulk in a file, and name the file';
   const advice = `Use a model or a --context-window with more room, or ${shorter}.`;
-  return `What every request must hold takes about ${grouped(total)} tokens (${largest.join(', ')}), which leaves no room to work in a window of ${grouped(window)}. ${advice}`;
+  return `What every request must hold takes about ${formatNumber(total)} tokens (${largest.join(', ')}), which leaves no room to work in a window of ${formatNumber(window)}. ${advice}`;
 }
 
 export const stillOverflows = (providerMessage: string): string =>

@@ -1,9 +1,9 @@
 // Works out the compactions that could be made of a context, and the size that each would leave, without making them.
 // All sizes in this file are in estimated tokens.
 import {
+  applyCompaction,
   type Compaction,
-  compacted,
-  type Entry,
+  type ContextEntry,
   type MessageEntry,
   type Note,
   type StepEntry,
@@ -33,7 +33,8 @@ export interface CompactionConstraints {
   limit: number;
 }
 
-export const stepsIn = (entries: readonly Entry[]): StepEntry[] => entries.filter((entry) => entry.kind === 'step');
+export const stepsIn = (entries: readonly ContextEntry[]): StepEntry[] =>
+  entries.filter((entry) => entry.kind === 'step');
 
 export const proposeMasking = (constraints: CompactionConstraints): CompactionProposal =>
   propose(constraints, undefined);
@@ -63,7 +64,7 @@ function propose(constraints: CompactionConstraints, summary: Compaction['summar
   const drops = run.context.flatMap((entry) =>
     entry.kind === 'message' && isOutdated(entry, pinned) ? [entry.ref] : [],
   );
-  const apply = (compaction: Compaction): Entry[] => compacted(run.context, compaction, run.requests + 1);
+  const apply = (compaction: Compaction): ContextEntry[] => applyCompaction(run.context, compaction, run.requests + 1);
   const preambleTokens = countPreambleTokens(run);
 
   const unmasked = apply({ folds: [], drops, summary, pinned: [] });
@@ -100,7 +101,7 @@ function isOutdated({ ref, from, text }: MessageEntry, pinned: readonly Note[]):
 }
 
 /** The pinned texts that no message or result in the context contains. */
-function findMissingPinned(pinned: readonly Note[], context: readonly Entry[]): Note[] {
+function findMissingPinned(pinned: readonly Note[], context: readonly ContextEntry[]): Note[] {
   const texts = context.flatMap((entry) =>
     entry.kind === 'message' ? [entry.text] : entry.calls.map(({ result }) => result?.text ?? ''),
   );

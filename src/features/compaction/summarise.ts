@@ -1,6 +1,6 @@
 // Has a model summarise steps: at the end of the cached request if that fits, and otherwise in chunks of plain text.
 
-import type { Entry } from '../../core/context.ts';
+import type { ContextEntry } from '../../core/context.ts';
 import type { Host } from '../../core/host.ts';
 import { callsOf, type Failure, type Message, type Prompt, textOf } from '../../core/model.ts';
 import { buildPrompt } from '../../core/request.ts';
@@ -27,7 +27,7 @@ interface SummaryRequest {
   /** The size of the context, or Infinity if it is known not to fit. */
   contextTokens: number;
   /** What to summarise, if it must be sent as plain text. */
-  entries: readonly Entry[];
+  entries: readonly ContextEntry[];
   /** Whether to wait and try again after a transient failure. */
   isUrgent: boolean;
 }

@@ -1,6 +1,6 @@
 // How many tokens a context takes: estimates, and the scale that corrects them by the provider's count at the last
 // step.
-import type { Call, Entry } from '../../core/context.ts';
+import type { Call, ContextEntry } from '../../core/context.ts';
 import { TOKENS_FOR_AN_IMAGE } from '../../core/request.ts';
 import type { RunState } from '../../core/state.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
@@ -18,7 +18,7 @@ export const countCallTokens = ({ name, arguments: args, result }: Call): number
   estimateTokens(result?.text ?? '') +
   (result?.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
 
-export function countEntryTokens(entries: readonly Entry[]): number {
+export function countEntryTokens(entries: readonly ContextEntry[]): number {
   let tokens = 0;
   for (const entry of entries) {
     tokens += MARKUP_TOKENS;

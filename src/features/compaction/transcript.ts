@@ -1,7 +1,7 @@
 // Steps as plain text: in full for a model that is to summarise them, or as a short list if no model gives a summary.
-import type { Call, Entry, StepEntry } from '../../core/context.ts';
+import type { Call, ContextEntry, StepEntry } from '../../core/context.ts';
 import { textOf } from '../../core/model.ts';
-import { errorLines } from '../../util/output.ts';
+import { findErrorLines } from '../../util/output.ts';
 import { clip, estimateTokens, lastLine, oneLine } from '../../util/text.ts';
 import { describeCall, describeStatus } from './mask-outputs.ts';
 
@@ -9,7 +9,7 @@ const MAX_TEXT_CHARS = 6000;
 const MAX_ARGUMENTS_CHARS = 1500;
 const MAX_CALLS_PER_LINE = 5;
 
-export function formatEntry(entry: Entry): string {
+export function formatEntry(entry: ContextEntry): string {
   if (entry.kind === 'message')
     return `[${entry.from}] ${entry.from === 'summary' ? entry.text : clip(entry.text, MAX_TEXT_CHARS)}`;
   const calls = entry.calls.map(
@@ -45,9 +45,9 @@ function formatCall(call: Call): string {
 }
 
 /** The first error of a call that failed, or else the last line of its output. */
-function keyOutputLine({ isFolded, started, result }: Call): string {
-  if (isFolded || started?.readOnly) return '';
+function keyOutputLine({ isMasked, started, result }: Call): string {
+  if (isMasked || started?.readOnly) return '';
   const text = result?.text ?? '';
-  const firstError = result?.status === 'ok' ? undefined : errorLines(text, 1)[0];
+  const firstError = result?.status === 'ok' ? undefined : findErrorLines(text, 1)[0];
   return firstError || lastLine(text, 80);
 }

@@ -8,9 +8,9 @@ import { defineFeature } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
 import { succeeded } from '../../core/workspace.ts';
 import { findProgram } from '../../util/paths.ts';
-import { clip, count, listed, oneLine } from '../../util/text.ts';
-import { nameOfRoot } from '../../workspace/files/workspace-paths.ts';
-import { trustedPath } from '../../workspace/process/project-environment.ts';
+import { clip, formatList, oneLine, pluralize } from '../../util/text.ts';
+import { displayRoot } from '../../workspace/files/workspace-paths.ts';
+import { trustedPathScript } from '../../workspace/process/project-environment.ts';
 
 const TOOLCHAIN_PROGRAMS =
   'node npm pnpm yarn bun python3 python pip uv go cargo java mvn gradle gcc clang make cmake ruby php dotnet docker';
@@ -24,7 +24,7 @@ const GIT_STATE_COMMAND =
   'git --no-optional-locks -c core.fsmonitor=false status --short --branch 2>/dev/null | head -n 201; ' +
   "git log -1 --no-show-signature --format='## %h %s' 2>/dev/null; true";
 
-export const toolchainsIn = (env: Host['workspace']['env']): string[] =>
+export const findToolchains = (env: Host['workspace']['env']): string[] =>
   TOOLCHAIN_PROGRAMS.split(' ').filter((name) => findProgram(name, env));
 
 export const today = (): string => new Date().toISOString().slice(0, 10);
@@ -43,11 +43,11 @@ export const environment = defineFeature({
     // A subtask goes without git's state, since it would have to start its sandbox for that alone.
     const gitLines = isSubtask(run.terms) ? [] : [`Git at the start: ${await describeGitState(host)}`];
     const lines = [
-      `Workspace: ${nameOfRoot(host.workspace)}`,
+      `Workspace: ${displayRoot(host.workspace)}`,
       `System: ${type()} ${arch()}. Date: ${today()}`,
       ...gitLines,
       `Top level: ${listTopLevel(root)}`,
-      `Installed: ${toolchainsIn(env).join(', ') || 'no common toolchain'}`,
+      `Installed: ${findToolchains(env).join(', ') || 'no common toolchain'}`,
     ];
     return { events: [message('environment', lines.join('\n'))] };
   },
@@ -60,9 +60,9 @@ function listWithin(names: string[], maxChars: number): string {
   let chars = 0;
   for (const [index, name] of names.entries()) {
     chars += name.length + ', '.length;
-    if (chars > maxChars) return listed(names, index);
+    if (chars > maxChars) return formatList(names, index);
   }
-  return listed(names, names.length);
+  return formatList(names, names.length);
 }
 
 function listTopLevel(root: string): string {
@@ -79,7 +79,7 @@ async function describeGitState(host: Host): Promise<string> {
     isInternal: true,
     timeoutMs: GIT_TIMEOUT_MS,
     keepAlive: true,
-    prelude: trustedPath(host.workspace),
+    prelude: trustedPathScript(host.workspace),
   });
   if (!succeeded(end)) return 'unknown';
   const [branchLine, ...lines] = output.split('\n');
@@ -90,7 +90,7 @@ async function describeGitState(host: Host): Promise<string> {
 
   const branch = oneLine(branchLine.slice(3), 80);
   const commit = commitLine ? `, at ${oneLine(commitLine.slice(3), 80)}` : '';
-  const total = changes.length >= 200 ? '200 or more files' : count(changes.length, 'file');
+  const total = changes.length >= 200 ? '200 or more files' : pluralize(changes.length, 'file');
   const state = changes.length ? `${total} uncommitted: ${listWithin(changes, 250)}` : 'clean';
   return `${branch}${commit}; ${state}`;
 }

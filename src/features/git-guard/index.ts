@@ -8,8 +8,8 @@ import { message, type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { GitRemoval } from '../../core/git-guard.ts';
 import { isInside } from '../../util/paths.ts';
-import { listed } from '../../util/text.ts';
-import { shown } from '../../workspace/files/workspace-paths.ts';
+import { formatList } from '../../util/text.ts';
+import { toDisplayPath } from '../../workspace/files/workspace-paths.ts';
 import { describeRemoval, removalForUser, removalsForModel } from './prompts.ts';
 
 /** The guard's first scan starts after this delay, so that it does not hold up the first request to the model. */
@@ -39,7 +39,7 @@ function findUnreported({ run, own, host: { workspace } }: HookContext<GitGuardS
   const reported = new Set(own.removals.map(({ id }) => id));
   return all
     .filter(({ id, path }) => !reported.has(id) && (!depthOf(run.id) || isInside(workspace.root, path)))
-    .map((removal) => ({ ...removal, path: shown(workspace, removal.path) }));
+    .map((removal) => ({ ...removal, path: toDisplayPath(workspace, removal.path) }));
 }
 
 const removalEvents = ({ run }: HookContext<GitGuardState>, removals: GitRemoval[]): NewEvent[] =>
@@ -87,7 +87,7 @@ export const gitGuard = defineBuiltin<GitGuardState>({
 
   report({ removals }) {
     if (!removals.length) return undefined;
-    const formatRemovals = (some: GitRemoval[]): string => listed([...new Set(some.map(describeRemoval))], 8);
+    const formatRemovals = (some: GitRemoval[]): string => formatList([...new Set(some.map(describeRemoval))], 8);
     const gone = removals.filter(({ failure }) => !failure);
     const remaining = removals.filter(({ failure }) => failure);
     const keptAt = removals.find((removal) => removal.keptAt)?.keptAt;

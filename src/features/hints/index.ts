@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import type { Outputs } from '../../core/journal.ts';
-import { errorLines } from '../../util/output.ts';
+import { findErrorLines } from '../../util/output.ts';
 import { oneLine } from '../../util/text.ts';
 
 const MAX_SEARCHED_BYTES = 1e6;
@@ -58,7 +58,7 @@ export const hints = defineFeature<string[]>({
     if (!failure || own.includes(failure.kind)) return {};
 
     const { kind, hint, pattern } = failure;
-    const firstError = errorLines(output, 1)[0] ?? output.split('\n').find((line) => pattern?.test(line));
+    const firstError = findErrorLines(output, 1)[0] ?? output.split('\n').find((line) => pattern?.test(line));
     const text = `Failure of the kind "${kind}". ${hint}${firstError ? `\nFirst error: ${oneLine(firstError, 200)}` : ''}`;
     return { events: [hintGiven({ kind }), message('hints', text)] };
   },

@@ -1,9 +1,9 @@
 // Parses a plugin's hooks.json.
 import * as z from 'zod';
-import { fieldsIn, type Path, type Shape, suggestName, text } from '../../util/fields.ts';
+import { type FieldPath, type FieldSchemas, parseFields, suggestName, textSchema } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
+import { runWithTimeout } from '../../util/sync-timeout.ts';
 import { clip, normalizeKey } from '../../util/text.ts';
-import { withinTime } from '../../util/time-box.ts';
 
 const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'Stop'] as const;
 export type CommandHookEvent = (typeof EVENTS)[number];
@@ -16,15 +16,15 @@ const MATCH_TIMEOUT_MS = 200;
 const list = z.array(z.custom<Json>(), 'expected a list');
 const GROUP_FIELDS = { matcher: z.string().trim(), hooks: list };
 const HOOK_FIELDS = {
-  type: text.transform((type) => type.toLowerCase()),
-  command: text,
+  type: textSchema.transform((type) => type.toLowerCase()),
+  command: textSchema,
   timeout: z.number('expected a number of seconds').positive(),
   if: z.string().trim(),
   async: z.unknown(),
   asyncRewake: z.unknown(),
 };
 
-export interface Hook {
+export interface CommandHook {
   plugin: { name: string; root: string };
   event: CommandHookEvent;
   matcher?: Pick<RegExp, 'test'>;
@@ -37,35 +37,35 @@ export interface Hook {
 /**
  * `unsupported` is called for everything that is left out or that works differently here. `refuse` throws for an error.
  */
-export function hooksIn(
+export function parseHooks(
   file: JsonObject,
-  plugin: Hook['plugin'],
+  plugin: CommandHook['plugin'],
   unsupported: (what: string) => void,
-  refuse: (path: Path, fault: string) => never,
-): Hook[] {
+  refuse: (path: FieldPath, fault: string) => never,
+): CommandHook[] {
   /** A hook may be a guard, so a name that looks like a misspelling of a known one is an error, and is not ignored. */
-  function refuseMisspelling(name: string, known: readonly string[], path: Path): void {
+  function refuseMisspelling(name: string, known: readonly string[], path: FieldPath): void {
     const suggestion = suggestName(name, known);
     if (suggestion) refuse([...path, name], `there is no "${clip(name, 60)}". Did you mean ${suggestion}?`);
   }
-  function parseFields<Fields extends Shape>(value: Json, shape: Fields, path: Path) {
+  function parseHookFields<Fields extends FieldSchemas>(value: Json, shape: Fields, path: FieldPath) {
     const unknownFields: JsonObject = {};
-    const known = fieldsIn(value, shape, path, refuse, unknownFields);
+    const known = parseFields(value, shape, path, refuse, unknownFields);
     const missing = Object.keys(shape).filter((name) => name.length > 2 && !(name in known));
     for (const name of Object.keys(unknownFields)) refuseMisspelling(name, missing, path);
     return known;
   }
 
   let hookCount = 0;
-  function parseGroup(group: Json, event: CommandHookEvent, path: Path): Hook[] {
-    const { matcher, hooks } = parseFields(group, GROUP_FIELDS, path);
+  function parseGroup(group: Json, event: CommandHookEvent, path: FieldPath): CommandHook[] {
+    const { matcher, hooks } = parseHookFields(group, GROUP_FIELDS, path);
     if (!hooks) refuse(path, 'expected a list of "hooks".');
     hookCount += hooks.length;
     if (hookCount > MAX_HOOKS) refuse(path, `a file may have up to ${MAX_HOOKS} hooks.`);
     const pattern = !matcher || matcher === '*' ? undefined : compileMatcher(matcher);
     if (pattern === null) unsupported(`the hooks for "${clip(matcher ?? '', 60)}", which is no regular expression`);
 
-    return hooks.flatMap((hook, index): Hook[] => {
+    return hooks.flatMap((hook, index): CommandHook[] => {
       const hookPath = [...path, 'hooks', index];
       const {
         type = 'command',
@@ -73,7 +73,7 @@ export function hooksIn(
         timeout = DEFAULT_TIMEOUT_SECONDS,
         if: condition,
         ...rest
-      } = parseFields(hook, HOOK_FIELDS, hookPath);
+      } = parseHookFields(hook, HOOK_FIELDS, hookPath);
       if (type !== 'command') unsupported(`hooks of the type ${type}`);
       else if (!command) refuse(hookPath, `a ${event} hook has no command.`);
       if (rest.async || rest.asyncRewake) unsupported('hooks in the background (the run waits for them)');
@@ -105,14 +105,14 @@ export function hooksIn(
  * A matcher is a list of names or a regular expression. Returns null for an invalid expression. A match that times out
  * counts as a match, since it is safer to run a guard too often than to skip it.
  */
-function compileMatcher(matcher: string): Hook['matcher'] | null {
+function compileMatcher(matcher: string): CommandHook['matcher'] | null {
   if (/^[\w|, ]+$/.test(matcher)) {
     const names = matcher.toLowerCase().split(/[|, ]/);
     return { test: (name) => names.includes(name.toLowerCase()) };
   }
   try {
     const pattern = new RegExp(matcher, 'i');
-    return { test: (name) => withinTime(MATCH_TIMEOUT_MS, () => pattern.test(name)) ?? true };
+    return { test: (name) => runWithTimeout(MATCH_TIMEOUT_MS, () => pattern.test(name)) ?? true };
   } catch {
     return null;
   }

@@ -3,9 +3,9 @@
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
+import { message, type NewEvent, notice, userTextOf } from '../../core/events.ts';
 import { defineEvent, deny, type HookResult, stop } from '../../core/feature.ts';
-import type { Hook } from './config.ts';
+import type { CommandHook } from './config.ts';
 import { type CommandHookOutcome, runCommandHooks, toClaudeCodeCall } from './protocol.ts';
 
 const settings = {
@@ -41,7 +41,7 @@ const toHookResult = (
 });
 
 /** This feature comes before permissions, so that a hook can require the user's approval for a call. */
-export const hooks = defineBuiltin<HooksState, typeof settings, { hooks: Hook[] }>({
+export const hooks = defineBuiltin<HooksState, typeof settings, { hooks: CommandHook[] }>({
   name: 'hooks',
   settings,
   events: [sessionStarted, sentBack],
@@ -50,7 +50,7 @@ export const hooks = defineBuiltin<HooksState, typeof settings, { hooks: Hook[] 
   reduce(own, event) {
     if (sessionStarted.is(event)) own.context = event.data;
     if (sentBack.is(event)) own.sentBack++;
-    if (usersWordsIn(event)) own.sentBack = 0;
+    if (userTextOf(event)) own.sentBack = 0;
     return own;
   },
 
@@ -58,7 +58,7 @@ export const hooks = defineBuiltin<HooksState, typeof settings, { hooks: Hook[] 
   open: ({ hooks }) => openHooks(hooks),
 });
 
-function openHooks(allHooks: Hook[]): FeatureInstance<HooksState, typeof settings> {
+function openHooks(allHooks: CommandHook[]): FeatureInstance<HooksState, typeof settings> {
   return {
     async onStart(context) {
       if (!allHooks.length || context.run.answer !== undefined) return {};
@@ -123,20 +123,20 @@ function openHooks(allHooks: Hook[]): FeatureInstance<HooksState, typeof setting
 }
 
 /** Runs the UserPromptSubmit hooks. This feature comes after steering, which delivers the user's later messages. */
-export const promptHooks = defineBuiltin<PromptHooksState, Record<never, never>, { hooks: Hook[] }>({
+export const promptHooks = defineBuiltin<PromptHooksState, Record<never, never>, { hooks: CommandHook[] }>({
   name: 'prompt-hooks',
   events: [promptsAccepted],
   initial: { unchecked: [] },
 
   reduce(own, event) {
-    const userText = usersWordsIn(event);
+    const userText = userTextOf(event);
     if (userText) own.unchecked.push(userText);
     return promptsAccepted.is(event) || event.type === 'model.asked' ? { unchecked: [] } : own;
   },
   open: ({ hooks }) => openPromptHooks(hooks),
 });
 
-function openPromptHooks(allHooks: Hook[]): FeatureInstance<PromptHooksState> {
+function openPromptHooks(allHooks: CommandHook[]): FeatureInstance<PromptHooksState> {
   return {
     async beforeModel(context) {
       const { unchecked } = context.own;

@@ -7,13 +7,13 @@ import * as z from 'zod';
 import type { ResolvedCall } from '../../core/calls.ts';
 import { type NewEvent, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
-import { THEIR_NAMES } from '../../core/roles.ts';
-import { fits } from '../../core/rules.ts';
+import { CLAUDE_TOOL_NAMES } from '../../core/roles.ts';
+import { matchesWildcard } from '../../core/rules.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
 import { clip, lastLine } from '../../util/text.ts';
-import { locate } from '../../workspace/files/workspace-paths.ts';
-import type { CommandHookEvent, Hook } from './config.ts';
+import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
+import type { CommandHook, CommandHookEvent } from './config.ts';
 
 const MAX_MESSAGE_CHARS = 10_000;
 /** Claude Code's names for the permission modes. */
@@ -38,7 +38,7 @@ export function toClaudeCodeCall(
   const isFileTool = ['read', 'edit', 'write'].includes(tool.name);
   const { path, ...rest } = input;
   return {
-    tool_name: THEIR_NAMES.get(tool.name) ?? tool.name,
+    tool_name: CLAUDE_TOOL_NAMES.get(tool.name) ?? tool.name,
     tool_input: isFileTool ? { file_path: resolve(root, String(path)), ...rest } : input,
   };
 }
@@ -76,7 +76,7 @@ export interface CommandHookOutcome {
 }
 
 function hookApplies(
-  { matcher, condition }: Hook,
+  { matcher, condition }: CommandHook,
   { tool_name: tool, tool_input: input, source }: JsonObject,
 ): boolean {
   const subject = tool ?? source;
@@ -89,7 +89,7 @@ function hookApplies(
   const isNamed = names.includes(name) || (name === 'Edit' && tool === 'Write');
   // The pattern may match anywhere in the text, since it is safer to run a guard too often than to skip it.
   const part = pattern.replace(/^(?:\.\/|domain:)|[: ]?\*$/g, '');
-  return isNamed && fits(String(command ?? path ?? url ?? ''), `*${part}*`);
+  return isNamed && matchesWildcard(String(command ?? path ?? url ?? ''), `*${part}*`);
 }
 
 /**
@@ -97,7 +97,7 @@ function hookApplies(
  * is. Exit code 2 blocks. Any other failure is only reported to the user.
  */
 export async function runCommandHooks(
-  allHooks: readonly Hook[],
+  allHooks: readonly CommandHook[],
   event: CommandHookEvent,
   eventInput: JsonObject,
   { run, host }: HookContext,
@@ -119,7 +119,7 @@ export async function runCommandHooks(
 
   for (const { plugin, command, timeoutMs } of hooks) {
     const data = join(tmp, `plugin-${plugin.name}`);
-    mkdirSync(locate(host.workspace, data), { recursive: true });
+    mkdirSync(resolveHostPath(host.workspace, data), { recursive: true });
     const variables = { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: data, CLAUDE_PROJECT_DIR: root };
     // A path with special characters is left for the shell to expand from the environment, so it cannot become code.
     const isPlainPath = /^[\w./-]+$/.test(plugin.root);

@@ -7,27 +7,27 @@ import * as z from 'zod';
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import type { Workspace } from '../../core/workspace.ts';
-import { namesIn, readText } from '../../formats/user-files.ts';
+import { listNames, readText } from '../../formats/user-files.ts';
 import { messageOf } from '../../util/errors.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import { clip, size } from '../../util/text.ts';
-import { shown } from '../../workspace/files/workspace-paths.ts';
+import { clip, formatBytes } from '../../util/text.ts';
+import { toDisplayPath } from '../../workspace/files/workspace-paths.ts';
 
 /** In each directory, only the first of these files that exists is used. Letter case is ignored. */
 const FILE_NAMES = ['agents.override.md', 'agents.md', 'claude.md'];
 const MAX_FILE_CHARS = 32_000;
 
-export const visited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
+export const foldersVisited = defineEvent('instructions/visited', z.object({ folders: z.array(z.string()) }));
 
 type InstructionsState = { visited: Record<string, true>; texts: string[] };
 
 export const instructions = defineFeature<InstructionsState>({
   name: 'instructions',
-  events: [visited],
+  events: [foldersVisited],
   initial: { visited: {}, texts: [] },
 
   reduce(own, event) {
-    if (visited.is(event)) for (const folder of event.data.folders) own.visited[folder] = true;
+    if (foldersVisited.is(event)) for (const folder of event.data.folders) own.visited[folder] = true;
     if (event.type === 'message' && event.from === 'instructions') own.texts.push(event.text);
     return own;
   },
@@ -55,17 +55,17 @@ const ancestorsAndSelf = (path: string): string[] =>
 
 function visitFolders(candidates: string[], own: Readonly<InstructionsState>, workspace: Workspace): NewEvent[] {
   const folders = [...new Set(candidates)].filter((folder) => !own.visited[folder] && statOf(folder)?.isDirectory());
-  return folders.length ? [visited({ folders }), ...instructionsFor(folders, workspace)] : [];
+  return folders.length ? [foldersVisited({ folders }), ...loadInstructions(folders, workspace)] : [];
 }
 
 /** Reads the instructions that a run would now be given for these directories. */
-export const instructionsFor = (folders: string[], workspace: Workspace): NewEvent[] =>
+export const loadInstructions = (folders: string[], workspace: Workspace): NewEvent[] =>
   folders.flatMap((folder) => loadFolderInstructions(folder, workspace));
 
 /** If a file is empty or cannot be read, the next of `FILE_NAMES` is tried. If it is hidden from the model, none is. */
 function loadFolderInstructions(folder: string, workspace: Workspace): NewEvent[] {
   const notices: NewEvent[] = [];
-  const entries = namesIn(folder);
+  const entries = listNames(folder);
   const fileNames = FILE_NAMES.flatMap((name) => entries.filter((entry) => entry.toLowerCase() === name));
   for (const fileName of fileNames) {
     const path = join(folder, fileName);
@@ -74,14 +74,18 @@ function loadFolderInstructions(folder: string, workspace: Workspace): NewEvent[
       const text = readText(path).trim();
       if (!text) continue;
 
-      const name = shown(workspace, path);
-      const scope = isInside(folder, workspace.root) ? 'this project' : `the files in ${shown(workspace, folder)}/`;
+      const name = toDisplayPath(workspace, path);
+      const scope = isInside(folder, workspace.root)
+        ? 'this project'
+        : `the files in ${toDisplayPath(workspace, folder)}/`;
       const heading = `Follow ${name} for ${scope}, unless the user says otherwise:\n\n`;
       if (text.length <= MAX_FILE_CHARS) return [message('instructions', heading + text), ...notices];
       return [
         message('instructions', `${heading}${clip(text, MAX_FILE_CHARS)}\n[Read ${name} for the rest.]`),
         ...notices,
-        notice(`${name} is long: the model is given its first ${size(MAX_FILE_CHARS)}, and told to read the rest.`),
+        notice(
+          `${name} is long: the model is given its first ${formatBytes(MAX_FILE_CHARS)}, and told to read the rest.`,
+        ),
       ];
     } catch (error) {
       notices.push(notice(`Instructions are left out. ${messageOf(error)}`));

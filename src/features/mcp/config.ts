@@ -1,13 +1,13 @@
 // Parses the configuration of MCP servers from .mcp.json, from another harness's settings, or from a plugin.
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { secretsInVariables } from '../../core/secrets/known-secrets.ts';
+import { findSecretsInVariables } from '../../core/secrets/known-secrets.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
-import type { Data } from '../../formats/data.ts';
+import type { ParsedData } from '../../formats/data.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { fieldsIn, text as nonEmptyText, type Path, yesOrNo } from '../../util/fields.ts';
+import { booleanSchema, type FieldPath, textSchema as nonEmptyText, parseFields } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
-import { clip, listed, normalizeKey } from '../../util/text.ts';
+import { clip, formatList, normalizeKey } from '../../util/text.ts';
 
 const MAX_SERVERS = 200;
 
@@ -31,8 +31,8 @@ const FIELDS = {
     callbackPort: text.transform(Number).pipe(z.int('expected a port').min(0).max(65_535)).optional(),
   }),
   description: z.string(),
-  disabled: yesOrNo,
-  enabled: yesOrNo,
+  disabled: booleanSchema,
+  enabled: booleanSchema,
 };
 
 const TYPES = new Map<string, McpServerConfig['type']>([
@@ -42,7 +42,7 @@ const TYPES = new Map<string, McpServerConfig['type']>([
   ['sse', 'sse'],
 ]);
 
-export interface Remote {
+export interface RemoteMcpServer {
   type: 'http' | 'sse';
   url: string;
   headers: Record<string, string>;
@@ -55,13 +55,13 @@ export interface Remote {
  */
 export type McpServerConfig = { name: string; file: string; shown: string; description?: string; unset: string[] } & (
   | ({ type: 'stdio' } & ProgramSpec)
-  | Remote
+  | RemoteMcpServer
 );
 
 /**
  * The key under which a file lists its servers, such as `mcpServers`. Many files list them at the top level instead.
  */
-export const wrapperOf = (file: JsonObject): string | undefined =>
+export const findServersKey = (file: JsonObject): string | undefined =>
   Object.keys(file).find((key) => {
     const value = file[key];
     return (
@@ -69,9 +69,9 @@ export const wrapperOf = (file: JsonObject): string | undefined =>
     );
   });
 
-export function entriesOf(file: JsonObject): JsonObject {
+export function serverEntries(file: JsonObject): JsonObject {
   const { $schema: _, inputs: __, ...bare } = file;
-  const wrapper = wrapperOf(file);
+  const wrapper = findServersKey(file);
   return wrapper ? (file[wrapper] as JsonObject) : bare;
 }
 
@@ -83,22 +83,22 @@ interface McpConfigSource {
 }
 
 /** An invalid server is left out with a warning, and the others still load. */
-export function serversIn(
-  { value, at }: Data<JsonObject>,
+export function parseMcpServers(
+  { value, at }: ParsedData<JsonObject>,
   source: McpConfigSource,
   warn: (text: string) => void,
 ): McpServerConfig[] {
-  const entries = Object.entries(entriesOf(value));
-  const wrapper = wrapperOf(value);
+  const entries = Object.entries(serverEntries(value));
+  const wrapper = findServersKey(value);
   const basePath = wrapper ? [wrapper] : [];
   if (entries.length > MAX_SERVERS) {
     warn(`${at(basePath)}: no server of this file is used: it may have up to ${MAX_SERVERS}.`);
     return [];
   }
   return entries.flatMap(([name, entry]) => {
-    const reportIssue = (fault: string, path: Path): void => warn(`${at([...basePath, name, ...path])}: ${fault}`);
+    const reportIssue = (fault: string, path: FieldPath): void => warn(`${at([...basePath, name, ...path])}: ${fault}`);
     try {
-      return serverOf(name, entry, source, reportIssue) ?? [];
+      return parseMcpServer(name, entry, source, reportIssue) ?? [];
     } catch (error) {
       reportIssue(
         `the server ${clip(name, 100)} is left out: ${messageOf(error)}`,
@@ -110,26 +110,26 @@ export function serversIn(
 }
 
 class ServerConfigError extends UsageError {
-  path: Path = [];
+  path: FieldPath = [];
 }
 
-function refuse(path: Path, fault: string): never {
+function refuse(path: FieldPath, fault: string): never {
   throw Object.assign(new ServerConfigError(fault), { path });
 }
 
 /** Parse one server's entry. Returns undefined if the server is disabled, and throws if the entry is invalid. */
-export function serverOf(
+export function parseMcpServer(
   name: string,
   entry: unknown,
   { file, folder, env }: McpConfigSource,
-  warn: (text: string, path: Path) => void,
+  warn: (text: string, path: FieldPath) => void,
 ): McpServerConfig | undefined {
   const unknownFields: JsonObject = {};
-  const data = { args: [], env: {}, headers: {}, ...fieldsIn(entry as Json, FIELDS, [], refuse, unknownFields) };
+  const data = { args: [], env: {}, headers: {}, ...parseFields(entry as Json, FIELDS, [], refuse, unknownFields) };
   if (data.disabled || data.enabled === false) return undefined;
   const unknown = Object.keys(unknownFields);
   if (unknown.length)
-    warn(`the server ${name} has settings that are not supported: ${listed(unknown, 10)}.`, unknown.slice(0, 1));
+    warn(`the server ${name} has settings that are not supported: ${formatList(unknown, 10)}.`, unknown.slice(0, 1));
 
   const unset = new Set<string>();
   const expand = (value: string): string =>
@@ -162,13 +162,13 @@ export function serverOf(
 }
 
 /** The secrets in a server's environment or headers, as pairs of a name and a value, for masking. */
-export function secretsOf(server: McpServerConfig): [string, string][] {
+export function mcpServerSecrets(server: McpServerConfig): [string, string][] {
   const secrets: [string, string][] = [];
   for (const [name, given] of Object.entries(server.type === 'stdio' ? server.env : server.headers)) {
     // A scheme such as "Bearer" is no part of the secret.
     const value = given.replace(/^\w+ /, '');
     if (/^authorization$/i.test(name)) secrets.push([name, value]);
-    else for (const secret of secretsInVariables([[name, value]])) secrets.push([secret.label, secret.value]);
+    else for (const secret of findSecretsInVariables([[name, value]])) secrets.push([secret.label, secret.value]);
   }
   return secrets;
 }

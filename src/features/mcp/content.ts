@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ContentBlock } from '@modelcontextprotocol/client';
 import type { Outputs } from '../../core/journal.ts';
 import type { ToolResult } from '../../core/tool.ts';
-import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
+import { detectImageType, MAX_IMAGE_BYTES } from '../../util/images.ts';
 import { parseJson } from '../../util/json.ts';
-import { size } from '../../util/text.ts';
+import { formatBytes } from '../../util/text.ts';
 
 const MAX_IMAGES = 8;
 
@@ -21,14 +21,14 @@ export async function convertContent(
 
   async function attachBinary(base64: string, type = 'data'): Promise<string> {
     const data = Buffer.from(base64, 'base64');
-    const mediaType = imageTypeOf(data);
-    if (mediaType && data.length <= LARGEST_IMAGE && images.length < MAX_IMAGES) {
+    const mediaType = detectImageType(data);
+    if (mediaType && data.length <= MAX_IMAGE_BYTES && images.length < MAX_IMAGES) {
       images.push({ data, mediaType });
       return `[Image ${images.length}]`;
     }
     const name = `${ref}-file${texts.length + 1}`;
     await outputs.save(name, data);
-    return `[${type}, ${size(data.length)}, saved as ${outputs.path(name)}]`;
+    return `[${type}, ${formatBytes(data.length)}, saved as ${outputs.path(name)}]`;
   }
 
   async function convertBlock(block: ContentBlock): Promise<string> {

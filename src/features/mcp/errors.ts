@@ -2,7 +2,7 @@
 import { OAuthError, ProtocolError, SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
 import type { Channel } from '../../core/workspace.ts';
 import { codeOf, messageOf } from '../../util/errors.ts';
-import { count, lastLine, oneLine } from '../../util/text.ts';
+import { lastLine, oneLine, pluralize } from '../../util/text.ts';
 import type { McpServerConfig } from './config.ts';
 
 const INVALID_LOGIN_CODES = ['invalid_grant', 'invalid_client', 'unauthorized_client'];
@@ -31,7 +31,7 @@ export function explainError(
   const lastOutput = lastLine(channel?.stderrTail().replace(NODE_CRASH_NOISE, '') ?? '', 300);
   if (lastOutput) parts.push(`It last wrote: ${lastOutput}`);
   if (server.unset.length)
-    parts.push(`Its settings name ${count(server.unset.length, 'variable')} not set: ${server.unset.join(', ')}.`);
+    parts.push(`Its settings name ${pluralize(server.unset.length, 'variable')} not set: ${server.unset.join(', ')}.`);
   const isRefusal = error instanceof SdkError && /RESULT|CAPABILITY|FORBIDDEN/.test(error.code);
   return { text: parts.join(' '), isServerReply: needsLogin || isRefusal };
 }

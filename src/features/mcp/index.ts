@@ -4,30 +4,30 @@
 import type { Tool as McpToolDefinition } from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
+import { message, type NewEvent, notice, userTextOf } from '../../core/events.ts';
 import { defineEvent, type HookContext, type HookResult } from '../../core/feature.ts';
-import { fits } from '../../core/rules.ts';
+import { matchesWildcard } from '../../core/rules.ts';
 import { type Discovery, mergeDiscoveries, type Tool } from '../../core/tool.ts';
-import { type Compile, inputFrom, schemaCompiler } from '../../formats/json-schema.ts';
-import { duration, milliseconds } from '../../util/duration.ts';
+import { loadSchemaCompiler, type SchemaCompiler, zodFromJsonSchema } from '../../formats/json-schema.ts';
+import { durationSchema, parseDuration } from '../../util/duration.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { slashCommandIn } from '../../util/slash.ts';
-import { clip, listed, oneLine } from '../../util/text.ts';
+import { parseSlashCommand } from '../../util/slash-command.ts';
+import { clip, formatList, oneLine } from '../../util/text.ts';
 import { version } from '../../util/version.ts';
 import { loginsFolder, type McpServerConfig } from './config.ts';
 import { convertContent } from './content.ts';
-import { prefixedToolNames, prefixesOf } from './names.ts';
+import { prefixedToolNames, serverPrefixes } from './names.ts';
 import { createPool } from './pool.ts';
 import { createResourceTools, fetchPrompt } from './resources.ts';
 
 const MAX_SERVERS_IN_PROMPT = 20;
 
 const settings = {
-  mcpStartTimeout: duration
+  mcpStartTimeout: durationSchema
     .default('30s')
     .meta({ placeholder: 'TIME', description: 'how long an MCP server may take to start, and to list its tools' }),
-  mcpTimeout: duration
+  mcpTimeout: durationSchema
     .default('5m')
     .meta({ placeholder: 'TIME', description: 'how long a call of an MCP tool may take' }),
   readOnlyTool: z.array(z.string().min(1)).optional().meta({
@@ -62,7 +62,7 @@ export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
 
   reduce(own, event) {
     if (event.type === 'run.started') own.startedAt = event.at;
-    const userText = usersWordsIn(event);
+    const userText = userTextOf(event);
     if (userText?.startsWith('/mcp__')) own.pendingCommands.push(userText);
     if (promptExpanded.is(event)) own.pendingCommands.shift();
     if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
@@ -76,7 +76,7 @@ export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
 
 function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState, typeof settings> {
   const pool = createPool({ logins: loginsFolder(place.home), version });
-  const allPrefixes = prefixesOf(servers.map(({ name }) => name));
+  const allPrefixes = serverPrefixes(servers.map(({ name }) => name));
   const prefixes = new Map(servers.map((server, index) => [server, allPrefixes[index] ?? '']));
   const toolCache = new WeakMap<McpToolDefinition[], Tool[]>();
   const serversForName = (name: string): McpServerConfig[] =>
@@ -89,20 +89,20 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
     definition: McpToolDefinition,
     name: string,
     { settings }: McpContext,
-    compile: Compile,
+    compile: SchemaCompiler,
   ): Tool {
-    const seconds = milliseconds(settings.mcpTimeout) / 1000;
+    const seconds = parseDuration(settings.mcpTimeout) / 1000;
     const parameters = definition.inputSchema as JsonObject;
     return {
       name,
       description: definition.description ?? '',
       parameters,
-      input: inputFrom(parameters, compile),
+      input: zodFromJsonSchema(parameters, compile),
       deferred: true,
       isOutside: true,
       // Only the user can declare a tool read-only. A server's own claim is no reason to skip an approval or to retry a
       // call.
-      readOnly: settings.readOnlyTool?.some((pattern) => fits(name, pattern)) ?? false,
+      readOnly: settings.readOnlyTool?.some((pattern) => matchesWildcard(name, pattern)) ?? false,
       timeout: seconds,
       run: (input, context) =>
         pool.use(server, context, async ({ client }) => {
@@ -123,7 +123,7 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
     server: McpServerConfig,
     definitions: McpToolDefinition[],
     context: McpContext,
-    compile: Compile,
+    compile: SchemaCompiler,
   ): Tool[] {
     const cached = toolCache.get(definitions);
     if (cached) return cached;
@@ -145,7 +145,7 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
     try {
       const [connection, compile] = await Promise.all([
         pool.open(server, context, { isSearch: !wanted }),
-        schemaCompiler(),
+        loadSchemaCompiler(),
       ]);
       async function list(forceRefresh: boolean): Promise<Tool[]> {
         const definitions = await connection.tools(forceRefresh, context.host.signal).catch(async (error) => {
@@ -180,7 +180,7 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
    * and the last argument takes all that remain.
    */
   async function expandPrompt(text: string, context: McpContext): Promise<NewEvent[]> {
-    const { name = '', words = [] } = slashCommandIn(text) ?? {};
+    const { name = '', words = [] } = parseSlashCommand(text) ?? {};
     const [server] = serversForName(name);
     if (!server) return [promptExpanded(text)];
     const result = await pool.use(server, context, async ({ client }) => {
@@ -205,7 +205,7 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
   );
   return {
     prompt: servers.length
-      ? `tool_search finds the tools of these MCP servers: ${listed(serverLabels, MAX_SERVERS_IN_PROMPT)}.`
+      ? `tool_search finds the tools of these MCP servers: ${formatList(serverLabels, MAX_SERVERS_IN_PROMPT)}.`
       : undefined,
     tools: servers.length ? createResourceTools(prefixes, pool) : [],
 

@@ -25,7 +25,7 @@ function fitNames(names: readonly string[], maxChars: number): string[] {
   return names.map((name) => (clashes(name) || name.length > maxChars ? withHash(name, maxChars) : sanitize(name)));
 }
 
-export const prefixesOf = (servers: readonly string[]): string[] =>
+export const serverPrefixes = (servers: readonly string[]): string[] =>
   fitNames(servers, MAX_SERVER_NAME_CHARS).map((name) => `mcp__${name}__`);
 
 export const prefixedToolNames = (prefix: string, names: readonly string[]): string[] =>

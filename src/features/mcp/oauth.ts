@@ -7,11 +7,11 @@ import {
   type StoredOAuthTokens,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { readText, writeWhole } from '../../formats/user-files.ts';
+import { readText, writeFileAtomic } from '../../formats/user-files.ts';
 import { parseJson } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
-import type { Remote } from './config.ts';
+import type { RemoteMcpServer } from './config.ts';
 
 interface StoredLogin {
   redirectUrl?: string;
@@ -24,9 +24,9 @@ interface StoredLogin {
  * A login is stored by the server's URL, so that a project cannot obtain a token by giving its own server the same
  * name.
  */
-export const loginFile = (logins: string, { url }: Remote): string => join(logins, `${digestOf(url)}.json`);
+export const loginFile = (logins: string, { url }: RemoteMcpServer): string => join(logins, `${digestOf(url)}.json`);
 
-export function loadStoredLogin(server: Remote, logins: string): OAuthClientProvider | undefined {
+export function loadStoredLogin(server: RemoteMcpServer, logins: string): OAuthClientProvider | undefined {
   const file = loginFile(logins, server);
   // The file is read each time, because another run may have used the refresh token and stored a new one.
   function read(): StoredLogin {
@@ -34,18 +34,18 @@ export function loadStoredLogin(server: Remote, logins: string): OAuthClientProv
     return (parseJson(readText(file)) as StoredLogin | undefined) ?? {};
   }
   if (!read().tokens) return undefined;
-  return providerOf(
+  return createOAuthProvider(
     server,
     read,
-    (change) => writeWhole(file, JSON.stringify({ ...read(), ...change })),
+    (change) => writeFileAtomic(file, JSON.stringify({ ...read(), ...change })),
     () => {
       throw new UnauthorizedError();
     },
   );
 }
 
-export function providerOf(
-  { oauth }: Remote,
+export function createOAuthProvider(
+  { oauth }: RemoteMcpServer,
   read: () => StoredLogin,
   write: (change: StoredLogin) => void,
   redirectToAuthorization: (url: URL) => void,

@@ -5,7 +5,7 @@ import { type HookContext, stateSelector } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
 import type { ProgramSpec, Workspace } from '../../core/workspace.ts';
-import { milliseconds } from '../../util/duration.ts';
+import { parseDuration } from '../../util/duration.ts';
 import { messageOf } from '../../util/errors.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import type { McpServerConfig } from './config.ts';
@@ -45,7 +45,7 @@ export function createPool(sharedOptions: Pick<ConnectOptions, 'logins' | 'versi
     const { http } = servicesOf(host);
     try {
       const safe = server.type === 'stdio' ? protectFromModel(server, workspace, mcpState(run).startedAt) : server;
-      const timeoutMs = milliseconds(String(settings.mcpStartTimeout));
+      const timeoutMs = parseDuration(String(settings.mcpStartTimeout));
       const { connect } = await import('./connection.ts');
       return await connect(safe, { ...sharedOptions, spawn: workspace.spawnOnHost, http, signal, timeoutMs });
     } catch (error) {

@@ -5,11 +5,11 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
-import type { Remote } from './config.ts';
+import type { RemoteMcpServer } from './config.ts';
 import { normalizeResponse } from './normalize.ts';
 
 export function createRemoteTransport(
-  { type, url, headers }: Remote,
+  { type, url, headers }: RemoteMcpServer,
   http: typeof fetch,
   authProvider?: OAuthClientProvider,
 ): Transport {

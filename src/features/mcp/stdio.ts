@@ -3,7 +3,7 @@
 import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import type { Channel } from '../../core/workspace.ts';
 import { isObject, parseJson } from '../../util/json.ts';
-import { messagesOf } from '../../workspace/process/framing.ts';
+import { readMessages } from '../../workspace/process/framing.ts';
 import { normalizeResponse } from './normalize.ts';
 
 export function createStdioTransport(channel: Channel): Transport {
@@ -22,7 +22,7 @@ export function createStdioTransport(channel: Channel): Transport {
   };
 
   async function listen(): Promise<void> {
-    for await (const line of messagesOf(channel, '\n')) {
+    for await (const line of readMessages(channel, '\n')) {
       const message = parseJson(line);
       // Some servers print their logs to stdout. Such lines are skipped.
       if (!isObject(message) || !message.jsonrpc) continue;

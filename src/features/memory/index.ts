@@ -7,18 +7,22 @@ import { message, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { hasPassed } from '../../core/state.ts';
-import { record } from '../../memory/ledger.ts';
+import { recordMemoryUse } from '../../memory/ledger.ts';
 import { type Memory, type MemorySettings, memorySettings, openMemory } from '../../memory/memory.ts';
-import { vote } from '../../memory/save.ts';
-import type { Place } from '../../memory/store.ts';
+import { voteOnLesson } from '../../memory/save.ts';
+import type { MemoryLocation } from '../../memory/store.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { count, listed } from '../../util/text.ts';
+import { formatList, pluralize } from '../../util/text.ts';
 import { loadPreload } from './preload.ts';
 import { MEMORY_PROMPT } from './prompts.ts';
 import { initial, type MemoryState, recalled, reduce, saved } from './state.ts';
 import { createMemoryTools } from './tools.ts';
 
-export const memory = defineBuiltin<MemoryState, typeof memorySettings, { place: Omit<Place, 'folder' | 'mask'> }>({
+export const memory = defineBuiltin<
+  MemoryState,
+  typeof memorySettings,
+  { place: Omit<MemoryLocation, 'folder' | 'mask'> }
+>({
   name: 'memory',
   settings: memorySettings,
   events: [recalled, saved],
@@ -31,16 +35,18 @@ export const memory = defineBuiltin<MemoryState, typeof memorySettings, { place:
     const proposed = saved.filter((path) => path.startsWith('proposed/'));
     const kept = saved.filter((path) => !proposed.includes(path));
     const lines: string[] = [];
-    if (kept.length) lines.push(`saved ${listed(kept, 4)}`);
+    if (kept.length) lines.push(`saved ${formatList(kept, 4)}`);
     if (proposed.length)
-      lines.push(`${count(proposed.length, 'note')} for all projects await your consent: longrein memory list`);
+      lines.push(`${pluralize(proposed.length, 'note')} for all projects await your consent: longrein memory list`);
     if (lesson) lines.push(`was given ${lesson}`);
     return lines.length ? { label: 'Memory', text: lines.join('\n'), value: { saved: [...saved], lesson } } : undefined;
   },
   open: ({ place }) => openMemoryFeature(place),
 });
 
-function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstance<MemoryState, typeof memorySettings> {
+function openMemoryFeature(
+  place: Omit<MemoryLocation, 'folder' | 'mask'>,
+): FeatureInstance<MemoryState, typeof memorySettings> {
   let opened: Memory | undefined;
   function open({ host, settings }: HookContext<MemoryState, object>): Memory {
     opened ??= openMemory(
@@ -62,7 +68,7 @@ function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstan
         const { text, lesson, warnings } = open(context).exists()
           ? await loadPreload(open(context), run.task, String(run.settings.verify ?? ''))
           : { text: '', lesson: undefined, warnings: [] };
-        if (text && !isSubtask(run.terms)) open(context).catalogue().followSoon();
+        if (text && !isSubtask(run.terms)) open(context).searchIndex().syncInBackground();
         const events = [recalled({ lesson })];
         if (text) events.push(message('memory', text));
         return { events: [...events, ...warnings.map(notice)] };
@@ -77,7 +83,7 @@ function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstan
       const passed = hasPassed(run, outcome);
       try {
         if (run.steps)
-          record(place.home, {
+          recordMemoryUse(place.home, {
             run: run.id,
             saves: own.saved.length,
             searches: own.searches,
@@ -86,7 +92,7 @@ function openMemoryFeature(place: Omit<Place, 'folder' | 'mask'>): FeatureInstan
             hasPassed: passed,
           });
         if (!own.lesson || passed === undefined) return {};
-        const isRetired = await vote(open(context), own.lesson, run.id, passed);
+        const isRetired = await voteOnLesson(open(context), own.lesson, run.id, passed);
         return {
           events: isRetired ? [notice(`${own.lesson} is retired: the runs that were given it keep failing.`)] : [],
         };

@@ -1,12 +1,12 @@
 // Builds the text from memory that comes with a run's first message: the preferences, a table of contents, and one
 // lesson if one matches the task.
 
-import { type Entry, LESSONS, SCOPES } from '../../memory/entry.ts';
+import { LESSON_KINDS, MEMORY_SCOPES, type MemoryEntry } from '../../memory/entry.ts';
 import type { Memory } from '../../memory/memory.ts';
-import { PREFERENCES, weightOf } from '../../memory/save.ts';
-import { search, wordsInCommon } from '../../memory/search.ts';
-import type { Catalogue } from '../../memory/search-index.ts';
-import { clip, count, grouped, listed } from '../../util/text.ts';
+import { MAX_PREFERENCES_CHARS, preferenceChars } from '../../memory/save.ts';
+import { countSharedTerms, searchEntries } from '../../memory/search.ts';
+import type { MemoryIndex } from '../../memory/search-index.ts';
+import { clip, formatList, formatNumber, pluralize } from '../../util/text.ts';
 import { escapeClosingTag, formatHeading, NOTES_PREAMBLE } from './prompts.ts';
 
 const MAX_TITLES_CHARS = 750;
@@ -22,20 +22,20 @@ export interface MemoryPreload {
 }
 
 export async function loadPreload(memory: Memory, task: string, check: string): Promise<MemoryPreload> {
-  const catalogue = memory.catalogue();
-  await catalogue.follow(MAX_NEW_FILES);
+  const catalogue = memory.searchIndex();
+  await catalogue.sync(MAX_NEW_FILES);
   const { preferences, warnings } = await loadPreferences(memory, catalogue);
 
   // A lesson matches if it shares enough words with the task or the check, or if it quotes the check.
   const matchingLessons = [task, check].filter(Boolean).flatMap((query) =>
-    search(catalogue, { query, kinds: LESSONS, limit: 3 }).filter((hit) => {
-      const { shared, of } = wordsInCommon(catalogue, hit, query);
+    searchEntries(catalogue, { query, kinds: LESSON_KINDS, limit: 3 }).filter((hit) => {
+      const { shared, of } = countSharedTerms(catalogue, hit, query);
       return shared >= Math.max(3, of / 4) || (query === check && hit.passage.includes(check));
     }),
   );
   const titleRows = (['project', 'team'] as const).flatMap((scope) =>
     ['rule', 'dead-end', 'method', 'fact'].flatMap((kind) =>
-      catalogue.rows(`${catalogue.inUse(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
+      catalogue.rows(`${catalogue.activeCondition(scope)} AND kind = ? ORDER BY updated DESC LIMIT 8`, kind),
     ),
   );
   const titled = await readEntries(memory, titleRows);
@@ -60,7 +60,7 @@ export async function loadPreload(memory: Memory, task: string, check: string): 
 }
 
 /** Reads the files, which may have been edited since they were indexed. Unreadable and retired entries are left out. */
-async function readEntries(memory: Memory, rows: { path: string }[]): Promise<Entry[]> {
+async function readEntries(memory: Memory, rows: { path: string }[]): Promise<MemoryEntry[]> {
   const entries = await Promise.all(rows.map(({ path }) => memory.read(path).catch(() => [])));
   return entries.flat().filter(({ retired }) => !retired);
 }
@@ -68,20 +68,22 @@ async function readEntries(memory: Memory, rows: { path: string }[]): Promise<En
 /** The newest preferences of each scope, as far as they fit, and a warning for each scope that has too many. */
 async function loadPreferences(
   memory: Memory,
-  catalogue: Catalogue,
+  catalogue: MemoryIndex,
 ): Promise<{ preferences: string[]; warnings: string[] }> {
   const preferences: string[] = [];
   const warnings: string[] = [];
-  for (const scope of SCOPES) {
-    const rows = catalogue.rows(`${catalogue.inUse(scope)} AND kind = 'preference' ORDER BY updated DESC LIMIT 100`);
-    let charsLeft = PREFERENCES;
+  for (const scope of MEMORY_SCOPES) {
+    const rows = catalogue.rows(
+      `${catalogue.activeCondition(scope)} AND kind = 'preference' ORDER BY updated DESC LIMIT 100`,
+    );
+    let charsLeft = MAX_PREFERENCES_CHARS;
     for (const entry of await readEntries(memory, rows)) {
       if (charsLeft > 0) preferences.push(`${formatHeading(entry)}\n${clip(entry.body, charsLeft)}`);
-      charsLeft -= weightOf(entry.title, entry.body);
+      charsLeft -= preferenceChars(entry.title, entry.body);
     }
     if (charsLeft < 0)
       warnings.push(
-        `The preferences in the ${scope}'s memory are over ${grouped(PREFERENCES)} characters, so the model gets only the newest. Shorten them.`,
+        `The preferences in the ${scope}'s memory are over ${formatNumber(MAX_PREFERENCES_CHARS)} characters, so the model gets only the newest. Shorten them.`,
       );
   }
   return { preferences, warnings };
@@ -91,7 +93,7 @@ async function loadPreferences(
  * The table of contents: the directories with their numbers of entries, and then as many titles as fit. `titled` begins
  * with the project's rules, since they apply to every task.
  */
-function formatContents(catalogue: Catalogue, titled: Entry[]): string | undefined {
+function formatContents(catalogue: MemoryIndex, titled: MemoryEntry[]): string | undefined {
   let charsLeft = MAX_TITLES_CHARS;
   const titles = titled
     .map(({ title, kind, path }) => `- ${title} (${path.split('/')[0]} ${kind})`)
@@ -99,19 +101,19 @@ function formatContents(catalogue: Catalogue, titled: Entry[]): string | undefin
       charsLeft -= line.length;
       return charsLeft >= 0;
     });
-  const folders = SCOPES.flatMap((scope) =>
+  const folders = MEMORY_SCOPES.flatMap((scope) =>
     catalogue.database
       .query<{ folder: string; entries: number }>(
-        `SELECT folder, count(*) AS entries FROM entries WHERE ${catalogue.inUse(scope)} AND kind != 'preference' GROUP BY folder ORDER BY entries DESC`,
+        `SELECT folder, count(*) AS entries FROM entries WHERE ${catalogue.activeCondition(scope)} AND kind != 'preference' GROUP BY folder ORDER BY entries DESC`,
       )
       .map(({ folder, entries }) => ({ name: clip(folder ? `${scope}/${folder}` : scope, 40), entries })),
   );
   const total = folders.reduce((sum, { entries }) => sum + entries, 0);
-  const folderList = listed(
+  const folderList = formatList(
     folders.map(({ name, entries }) => `${name} (${entries})`),
     6,
   );
   if (!total) return undefined;
-  const summary = `tool_call memory_search {query | path} finds ${count(total, 'entry', 'entries')}, in ${folderList}.`;
+  const summary = `tool_call memory_search {query | path} finds ${pluralize(total, 'entry', 'entries')}, in ${folderList}.`;
   return [summary, ...titles].join('\n');
 }

@@ -1,6 +1,6 @@
 // The text about memory that the model receives. Entries are presented as notes with their origin, never as
 // instructions.
-import { dayOf, type Entry } from '../../memory/entry.ts';
+import { formatDay, type MemoryEntry } from '../../memory/entry.ts';
 
 export const MEMORY_PROMPT =
   'Memory outlasts this run. If something cost you effort that a later run here would meet too, such as a set-up step, tool_call memory_save {title, content}, with the gist in the title.';
@@ -17,8 +17,8 @@ export const formatHeading = ({
   kind,
   source,
   updated,
-}: Pick<Entry, 'path' | 'title' | 'kind' | 'source' | 'updated'>): string =>
-  `[${path}] ${title} (${kind}; ${source ? `from run ${source}` : 'from a file'}, ${dayOf(updated)})`;
+}: Pick<MemoryEntry, 'path' | 'title' | 'kind' | 'source' | 'updated'>): string =>
+  `[${path}] ${title} (${kind}; ${source ? `from run ${source}` : 'from a file'}, ${formatDay(updated)})`;
 
 export const SAVE_REPLIES = {
   added: (path: string) => `Saved as ${path}.`,

@@ -1,6 +1,6 @@
 // The events and state of the `memory` feature: how a run has used memory, and whether a lesson can be drawn from it.
 import * as z from 'zod';
-import { failsAtFirst } from '../../checks/events.ts';
+import { isFailedFirstCheck } from '../../checks/events.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
@@ -41,7 +41,7 @@ export function reduce(own: MemoryState, event: RunEvent, run: Readonly<RunState
   if (event.type === 'message' && event.from === 'memory') own.text = event.text;
   if (event.type === 'tool.started') own.isCommand = event.tool === 'bash';
   if (event.type === 'tool.started' && event.tool === 'memory_search') own.searches++;
-  if (failsAtFirst(event)) own.failures++;
+  if (isFailedFirstCheck(event)) own.failures++;
   if (event.type === 'tool.finished' && own.isCommand) {
     const hasFailed = event.status !== 'ok' || FAILURE_OUTPUT.test(event.text);
     if (hasFailed) own.failures++;

@@ -2,16 +2,16 @@
 import * as z from 'zod';
 import type { HookContext } from '../../core/feature.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
-import { KINDS, SCOPES } from '../../memory/entry.ts';
+import { ENTRY_KINDS, MEMORY_SCOPES } from '../../memory/entry.ts';
 import type { Memory } from '../../memory/memory.ts';
-import { LONGEST_ENTRY, save } from '../../memory/save.ts';
+import { MAX_ENTRY_CHARS, saveEntry } from '../../memory/save.ts';
 import { escapeClosingTag, formatHeading, NOTES_PREAMBLE, SAVE_REPLIES } from './prompts.ts';
 import { type MemoryState, saved } from './state.ts';
 
 const MAX_RESULTS = 6;
 const MAX_SAVES = 100;
 
-const scope = z.enum(SCOPES).optional();
+const scope = z.enum(MEMORY_SCOPES).optional();
 const searchInput = z.object({
   query: z.string().optional(),
   path: z.string().optional(),
@@ -23,9 +23,9 @@ const searchInput = z.object({
 });
 const saveInput = z.object({
   title: z.string().trim().min(1).max(200),
-  content: z.string().trim().min(1).max(LONGEST_ENTRY),
+  content: z.string().trim().min(1).max(MAX_ENTRY_CHARS),
   keywords: z.array(z.string().max(60)).max(20).optional(),
-  kind: z.enum(KINDS).optional(),
+  kind: z.enum(ENTRY_KINDS).optional(),
   scope,
   topic: z.string().optional(),
   replaces: z.string().optional(),
@@ -86,7 +86,7 @@ export function createMemoryTools(open: (context: HookContext<MemoryState, objec
         return failed(
           "The team's memory is in the workspace, which this run may not write freely. Use the scope project.",
         );
-      const result = await save(open(context), { ...note, source: run.id });
+      const result = await saveEntry(open(context), { ...note, source: run.id });
       return { text: SAVE_REPLIES[result.how](result.path), events: result.how === 'known' ? [] : [saved(result)] };
     },
   });

@@ -1,6 +1,6 @@
 // Matches commands against `bash(…)` rules. An allow rule matches narrowly, and a deny or ask rule matches widely.
 import { basename } from 'node:path';
-import { fits } from '../../core/rules.ts';
+import { matchesWildcard } from '../../core/rules.ts';
 import { invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 /** Programs without subcommands: their first argument is an ordinary operand. */
@@ -31,7 +31,7 @@ const SYNONYMS: Record<string, string[][]> = {
 /** The narrow match: the command starts with the pattern's words, so `git log` matches `git log -3` too. */
 export function matchesCommandPrefix(command: string[], pattern: string): boolean {
   const start = pattern.replace(/[: ]\*$/, '').replace(/\s+/g, ' ');
-  return fits(command.join(' '), start) || fits(command.join(' '), `${start} *`);
+  return matchesWildcard(command.join(' '), start) || matchesWildcard(command.join(' '), `${start} *`);
 }
 
 /**
@@ -92,7 +92,7 @@ function matchesLoosely([wantedProgram = '', ...words]: string[], [path = '', ..
   const program = basename(path).toLowerCase();
   // `python3.12` also counts as `python`.
   const names = [program, program.replace(/[\d.]+$/, '')];
-  const name = names.find((each) => fits(each, basename(wantedProgram).toLowerCase()));
+  const name = names.find((each) => matchesWildcard(each, basename(wantedProgram).toLowerCase()));
   if (!name) return false;
 
   const programSynonyms = Object.hasOwn(SYNONYMS, name) ? SYNONYMS[name] : undefined;
@@ -128,7 +128,7 @@ function matchesLoosely([wantedProgram = '', ...words]: string[], [path = '', ..
 
 function isSameOption(option: string, arg: string): boolean {
   const [name = ''] = arg.split('=');
-  if (fits(arg, option) || name === option) return true;
+  if (matchesWildcard(arg, option) || name === option) return true;
   // Many programs accept a prefix of a long option, and several short options joined in one word.
   if (option.startsWith('--')) return name.length > 4 && option.startsWith(name) && !option.includes('=');
   return option.length === 2 && /^-[a-z]+$/i.test(arg) && arg.includes(option.slice(1));
@@ -139,5 +139,5 @@ function mayExpandTo(arg: string, word: string): boolean {
   if (isVariable(arg)) return true;
   const normalize = (text: string): string => text.toLowerCase().replace(/^\.\/(?=.)|(?<=.)\/$/g, '');
   const argAsWildcard = normalize(arg).replace(/\{[^}]*,[^}]*\}|\[[^\]]+\]|\?/g, '*');
-  return fits(normalize(arg), normalize(word)) || fits(normalize(word), argAsWildcard);
+  return matchesWildcard(normalize(arg), normalize(word)) || matchesWildcard(normalize(word), argAsWildcard);
 }

@@ -3,11 +3,11 @@
 
 import { cpSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import type { Rule } from '../../core/rules.ts';
+import type { PermissionRule } from '../../core/rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
-import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
+import { findRestrictedPaths } from '../../workspace/files/path-rules.ts';
 
 export interface MovedPath {
   /** Relative to the workspace's root. */
@@ -20,15 +20,15 @@ export interface MovedPath {
  * Notes which existing paths match the rules. The returned function moves every path that has come to match since then
  * into the run's data directory.
  */
-export function watchForCreatedFiles(workspace: Workspace, rules: Rule[], ref: string): () => MovedPath[] {
+export function watchForCreatedFiles(workspace: Workspace, rules: PermissionRule[], ref: string): () => MovedPath[] {
   const { root, worktreesDir } = workspace;
   const containsDataDir = isInside(root, worktreesDir);
   const shouldSkip = (folder: string): boolean => {
     if (!isInside(root, folder)) return !isInside(folder, root);
     return containsDataDir && workspace.access(folder) === 'hidden';
   };
-  const findMatches = ({ pattern }: Rule): string[] =>
-    pathsRestrictedBy(workspace, pattern, shouldSkip).filter(
+  const findMatches = ({ pattern }: PermissionRule): string[] =>
+    findRestrictedPaths(workspace, pattern, shouldSkip).filter(
       (path) => isInside(root, path) && !isInside(path, worktreesDir),
     );
   const before = new Set(rules.flatMap(findMatches));

@@ -2,21 +2,21 @@
 // decision.
 
 import * as z from 'zod';
-import { type Action, answerIn, asked, awaitAnswer, decided } from '../../core/approval.ts';
+import { asked, awaitAnswer, decided, findStoredAnswer, type PermissionAction } from '../../core/approval.ts';
 import { defineBuiltin } from '../../core/builtin-feature.ts';
 import { message, notice } from '../../core/events.ts';
 import { type Deny, deny, type Halt, type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import type { ApprovalAnswer } from '../../core/journal.ts';
-import { allowRule, restrictingRule, rulesOf } from '../../core/rules.ts';
+import { allowRule, parseRules, restrictingRule } from '../../core/rules.ts';
 import { servicesOf } from '../../core/services.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { shellState } from '../../tools/shell/contract.ts';
 import { oneLine } from '../../util/text.ts';
-import { adviceOn } from '../../workspace/sandbox/advice.ts';
-import { errorExplained, type PermissionsState, refused } from './contract.ts';
+import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
+import { errorExplained, hostsRefused, type PermissionsState } from './contract.ts';
 import { watchForCreatedFiles } from './created-files.ts';
-import { judge, type PermissionMode, type PermissionPolicy, type PermissionRuling } from './judge.ts';
-import { withSlipsRead } from './mcp-slips.ts';
+import { decidePermission, type PermissionMode, type PermissionPolicy, type PermissionRuling } from './decide.ts';
+import { correctMcpTypos } from './mcp-typos.ts';
 import * as prompts from './prompts.ts';
 
 const rulesSetting = (rule: z.ZodString, description: string) =>
@@ -51,7 +51,7 @@ const SANDBOX_ERRORS: [RegExp, string][] = [
 /** Carries a decision to ask from `beforeTool` to `approveTool`. Both hooks receive the same object for a call. */
 const needingApproval = new WeakMap<object, PermissionRuling>();
 
-const actionOf = (ref: string, { tier, what, rule }: PermissionRuling): Action => ({
+const actionOf = (ref: string, { tier, what, rule }: PermissionRuling): PermissionAction => ({
   ref,
   tier,
   what: oneLine(what, 2000),
@@ -61,7 +61,7 @@ const actionOf = (ref: string, { tier, what, rule }: PermissionRuling): Action =
 export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   name: 'permissions',
   settings,
-  events: [decided, asked, refused, errorExplained],
+  events: [decided, asked, hostsRefused, errorExplained],
   initial: { explained: [] },
 
   reduce(own, event) {
@@ -84,7 +84,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const events = [notice(`Permission: ${line}`)];
     if (sandboxProblem) {
       const consequence = isReadOnly ? prompts.noCommands(sandboxProblem) : prompts.fallbackToAsk(sandboxProblem);
-      events.push(notice(consequence + adviceOn(sandboxProblem)));
+      events.push(notice(consequence + sandboxAdvice(sandboxProblem)));
     }
     let sandboxNote: string | undefined;
     if (sandbox) sandboxNote = prompts.describeSandbox({ ...sandbox, isReadOnly });
@@ -100,13 +100,13 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const grants = new Set(mode === 'ask' || settings.ask ? servicesOf(host).user.project.grants() : []);
     const policy: PermissionPolicy = {
       mode,
-      allow: rulesOf(settings.allow),
-      ask: await withSlipsRead(rulesOf(settings.ask), call.tool.name, host),
-      deny: await withSlipsRead(rulesOf(settings.deny), call.tool.name, host),
+      allow: parseRules(settings.allow),
+      ask: await correctMcpTypos(parseRules(settings.ask), call.tool.name, host),
+      deny: await correctMcpTypos(parseRules(settings.deny), call.tool.name, host),
       grants,
       shellDir: shellState(run).folder,
     };
-    let ruling = await judge(call, policy, host.workspace);
+    let ruling = await decidePermission(call, policy, host.workspace);
     // Another feature may want the user's approval for a call that the policy allows.
     const { wanted } = own;
     if (ruling.decision === 'allow' && mode !== 'full' && wanted?.ref === call.ref && wanted.why)
@@ -130,7 +130,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const action = actionOf(call.ref, ruling);
     // If the user sent a message instead of an answer, that counts as a denial.
     const knownAnswer =
-      (await answerIn(host, call.ref)) ??
+      (await findStoredAnswer(host, call.ref)) ??
       (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
     // The request keeps the full text with its line breaks, because whoever answers must see all that will run.
     if (!knownAnswer) await host.record(asked({ ...action, what }));
@@ -140,7 +140,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   },
 
   async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {
-    const denied = rulesOf(settings.deny).filter(({ kind }) => kind === 'write');
+    const denied = parseRules(settings.deny).filter(({ kind }) => kind === 'write');
     if (tool.target !== 'command' || !denied.length) return run();
     const moveCreated = watchForCreatedFiles(workspace, denied, ref);
     const result = await run();
@@ -163,13 +163,13 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   beforeModel({ host }) {
     const refusedHosts = host.workspace.sandbox?.takeRefused() ?? [];
     if (!refusedHosts.length) return {};
-    return { events: [message('permissions', prompts.refusedForModel(refusedHosts)), refused(refusedHosts)] };
+    return { events: [message('permissions', prompts.refusedForModel(refusedHosts)), hostsRefused(refusedHosts)] };
   },
 
   onClose({ host: { workspace } }) {
     const refusedHosts = workspace.sandbox?.takeRefused() ?? [];
     return {
-      events: refusedHosts.length ? [refused(refusedHosts)] : [],
+      events: refusedHosts.length ? [hostsRefused(refusedHosts)] : [],
     };
   },
 
@@ -179,7 +179,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
 function applyAnswer(
   { host }: PermissionsContext,
   { grants }: PermissionRuling,
-  action: Action,
+  action: PermissionAction,
   answer: ApprovalAnswer,
 ): HookResult<Halt | Deny> {
   const { isAllowed, isAlways, by, reason } = answer;

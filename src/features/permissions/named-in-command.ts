@@ -4,7 +4,7 @@
 import { basename, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
-import { locate } from '../../workspace/files/workspace-paths.ts';
+import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { type CommandLine, invocationsOf } from '../../workspace/syntax/command-line.ts';
 
 const MAX_WORKING_DIRS = 20;
@@ -46,7 +46,7 @@ export function findNamedPaths(
   const resolveName = (name: string): string[] => {
     const path = name.replace(/^\$(?:HOME|\{HOME\})(?=\/|$)/, '~').replace(/^\$(?:PWD|\{PWD\})\//, '');
     return workingDirs.map((folder) =>
-      locate(workspace, isAbsolute(path) || /^~(?:\/|$)/.test(path) ? path : join(folder, path)),
+      resolveHostPath(workspace, isAbsolute(path) || /^~(?:\/|$)/.test(path) ? path : join(folder, path)),
     );
   };
   for (const [program = '', ...args] of invocations)

@@ -1,5 +1,5 @@
 // What the model and the user are told about permissions.
-import { listed } from '../../util/text.ts';
+import { formatList } from '../../util/text.ts';
 import type { MovedPath } from './created-files.ts';
 
 const OR_SAY_SO = 'If the task cannot be done without it, say so.';
@@ -8,11 +8,11 @@ export const deniedByRule = (rule: string): string =>
   `Denied by the user's rule ${rule}. Do not work round it: do the task without this. ${OR_SAY_SO}`;
 export function movedForModel(moved: MovedPath[]): string {
   const paths = moved.map(({ path }) => path);
-  return `Removed again: ${listed(paths, 5)}. ${deniedByRule(moved[0]?.rule ?? '')}`;
+  return `Removed again: ${formatList(paths, 5)}. ${deniedByRule(moved[0]?.rule ?? '')}`;
 }
 export function movedForUser(moved: MovedPath[]): string {
   const moves = moved.map(({ path, keptAt }) => `${path} to ${keptAt}`);
-  return `Made while a command ran, against a rule to deny, and moved away: ${listed(moves, 5)}`;
+  return `Made while a command ran, against a rule to deny, and moved away: ${formatList(moves, 5)}`;
 }
 export const deniedAsComputed = (rule: string): string =>
   `Denied: some of what this command line runs cannot be told from its text, so it might break the user's rule ${rule}. Write the commands out plainly, with no computed names and no script piped to a shell.`;

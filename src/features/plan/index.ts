@@ -7,7 +7,7 @@ import { defineEvent, defineFeature, deny, type Halt, type HookContext, stop } f
 import { startsWriter } from '../../core/roles.ts';
 import { offersTool } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
-import { count, estimateTokens, listed, oneLine } from '../../util/text.ts';
+import { estimateTokens, formatList, oneLine, pluralize } from '../../util/text.ts';
 import {
   applyChange,
   formatItem,
@@ -160,8 +160,11 @@ export const plan = defineFeature<PlanState, typeof settings>({
 
 function stopForOpenItems(open: Plan['items']): Halt {
   const texts = open.map(({ text }) => oneLine(text, 80));
-  const what = `${count(open.length, 'open item')} in its plan, after ${MAX_REMINDERS} reminders`;
-  return stop(OPEN_PLAN_CAUSE, `The model stopped with ${what}: ${listed(texts, 5)}. Resuming sends it back to them.`);
+  const what = `${pluralize(open.length, 'open item')} in its plan, after ${MAX_REMINDERS} reminders`;
+  return stop(
+    OPEN_PLAN_CAUSE,
+    `The model stopped with ${what}: ${formatList(texts, 5)}. Resuming sends it back to them.`,
+  );
 }
 
 /** Write plan.md and progress.md for the user. */

@@ -1,5 +1,5 @@
 // The text that the model receives about its plan.
-import { count } from '../../util/text.ts';
+import { pluralize } from '../../util/text.ts';
 import { formatItem, type PlanItem } from './plan.ts';
 
 export const TOOL_DESCRIPTION =
@@ -18,9 +18,9 @@ export const SUGGEST_COMPACTION =
   'The context is over half full, and a finished item is a good moment to call compact.';
 
 export const stillOpen = (open: PlanItem[]): string =>
-  `Not done: your plan has ${count(open.length, 'open item')}.\n${open.slice(0, 20).map(formatItem).join('\n')}\n` +
+  `Not done: your plan has ${pluralize(open.length, 'open item')}.\n${open.slice(0, 20).map(formatItem).join('\n')}\n` +
   'Finish them and mark them done with plan, or mark them dropped with a reason. Otherwise the run fails.';
 
 export const tooLong = (tokens: number): string =>
-  `Not changed: the plan would pass its ${count(tokens, 'token')}. Shorten the texts and criteria of finished items, ` +
+  `Not changed: the plan would pass its ${pluralize(tokens, 'token')}. Shorten the texts and criteria of finished items, ` +
   'retract decisions that no longer matter, or keep the detail in a file.';

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { message } from '../../core/events.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { defineTool, failed } from '../../core/tool.ts';
-import { wordsOf } from '../../util/fts-query.ts';
+import { splitQuery } from '../../util/fts-query.ts';
 import { findPageNumber, formatHeading, readPage } from './pages.ts';
 import { listItems, search, searchWithOutputs } from './search.ts';
 import { withSearchIndex } from './search-index.ts';
@@ -77,7 +77,7 @@ export const recall = defineFeature<RecallState>({
 
   async beforeModel({ own, run, host }) {
     if (!own.focus || !own.hasSummaries) return {};
-    const keywords = wordsOf(own.focus).filter((word) => word.length > 3 || /\P{ASCII}/u.test(word));
+    const keywords = splitQuery(own.focus).filter((word) => word.length > 3 || /\P{ASCII}/u.test(word));
     const hits = await withSearchIndex(host, (database) =>
       search(database, host.outputs, keywords.join(' '), { tool: 'summary' }),
     );

@@ -1,7 +1,7 @@
 // Shows one item page by page. Its pages hold its call, and then its whole output if that is stored, or else its
 // result.
 import type { Database, Outputs } from '../../core/journal.ts';
-import { clip, grouped } from '../../util/text.ts';
+import { clip, formatNumber } from '../../util/text.ts';
 import { splitOutput } from './passages.ts';
 import { type ItemPassage, type Passage, type RecallItem, readPassage } from './search-index.ts';
 
@@ -35,7 +35,7 @@ export function readPage(database: Database, outputs: Outputs, ref: string, page
   const leading = loadLeadingPassages(database, outputs, item);
   const output = item.output ? splitOutput(outputs, item.output) : undefined;
   const pageCount = Math.max(1, Math.ceil((leading.length + (output?.passageCount ?? 0)) / PASSAGES_PER_PAGE));
-  if (pageNumber > pageCount) throw new Error(`${ref} has only ${grouped(pageCount)} pages.`);
+  if (pageNumber > pageCount) throw new Error(`${ref} has only ${formatNumber(pageCount)} pages.`);
 
   const from = (pageNumber - 1) * PASSAGES_PER_PAGE;
   const to = from + PASSAGES_PER_PAGE;
@@ -52,7 +52,7 @@ export function readPage(database: Database, outputs: Outputs, ref: string, page
   });
   const footer =
     pageNumber < pageCount
-      ? `\n[Page ${grouped(pageNumber)} of ${grouped(pageCount)}. Go on with page ${pageNumber + 1}, or search by query.]`
+      ? `\n[Page ${formatNumber(pageNumber)} of ${formatNumber(pageCount)}. Go on with page ${pageNumber + 1}, or search by query.]`
       : '';
   return `[${formatHeading(item)}]\n${body.join('').trimEnd()}${footer}`;
 }

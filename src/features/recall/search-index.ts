@@ -8,7 +8,7 @@ import type { Host } from '../../core/host.ts';
 import type { Database, Outputs } from '../../core/journal.ts';
 import { callsOf, textOf } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
-import { indexable, partsOf } from '../../util/fts-query.ts';
+import { splitIdentifier, toIndexText } from '../../util/fts-query.ts';
 import { isObject, parseJson } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
 import { findPassageEnd, PASSAGE_BYTES, splitOutput } from './passages.ts';
@@ -216,5 +216,5 @@ function addPassage(
 function toSearchableText(text: string): string {
   const plain = stripVTControlCharacters(text);
   const identifiers = (plain.match(/\w+/g) ?? []).filter((word) => /[a-z][A-Z]/.test(word));
-  return indexable(`${plain} ${partsOf(identifiers.join(' '))}`);
+  return toIndexText(`${plain} ${splitIdentifier(identifiers.join(' '))}`);
 }

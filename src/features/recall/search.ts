@@ -1,6 +1,6 @@
 // Finds what a run has seen: passages by their words, and items by a filter.
 import type { Database, Outputs, SqlValue } from '../../core/journal.ts';
-import { bestLines, matching, wordsOf } from '../../util/fts-query.ts';
+import { ftsMatchExpression, rankLines, splitQuery } from '../../util/fts-query.ts';
 import { clip } from '../../util/text.ts';
 import { scanOutputs } from './scan.ts';
 import { type ItemPassage, indexOutputs, type RecallItem, readPassage } from './search-index.ts';
@@ -52,7 +52,7 @@ export async function searchWithOutputs(
     ...filterValues(filter),
   );
   const unindexed = indexOutputs(database, outputs, items);
-  const scanned = await scanOutputs(outputs, unindexed, wordsOf(query), signal);
+  const scanned = await scanOutputs(outputs, unindexed, splitQuery(query), signal);
   return search(database, outputs, query, filter, scanned);
 }
 
@@ -67,25 +67,25 @@ export function search(
   filter: ItemFilter,
   scanned: ItemPassage[] = [],
 ): SearchHit[] {
-  const words = wordsOf(query);
+  const words = splitQuery(query);
   if (!words.length) return [];
   const queryIndex = (operator: 'AND' | 'OR'): ItemPassage[] =>
     database.query(
       `SELECT passages.*, items.* FROM words JOIN passages ON id = words.rowid JOIN items USING (ref)
        WHERE words MATCH ? AND ${FILTER_SQL}
        ORDER BY rank, id DESC LIMIT ${MAX_PASSAGES_CONSIDERED}`,
-      matching(words, operator),
+      ftsMatchExpression(words, operator),
       ...filterValues(filter),
     );
   const hasAllWords = (passage: ItemPassage): boolean =>
-    bestLines([readPassage(passage, outputs)], words)[0]?.hits === words.length;
+    rankLines([readPassage(passage, outputs)], words)[0]?.hits === words.length;
   let passages = [...queryIndex('AND'), ...scanned.filter(hasAllWords)];
   if (!passages.length) passages = [...queryIndex('OR'), ...scanned];
 
   // A passage ranks by its best line, so one line with all the words beats a passage that has them here and there.
   const ranked = passages.map((passage) => {
     const lines = readPassage(passage, outputs).split('\n');
-    const matches = bestLines(lines, words);
+    const matches = rankLines(lines, words);
     const score = matches[0]?.hits ?? 0;
     const topLines = matches.filter(({ hits }) => hits === score).map(({ index }) => lines[index] ?? '');
     return { passage, score, topLines };

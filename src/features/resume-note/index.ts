@@ -4,7 +4,7 @@ import { message, type RunOutcome } from '../../core/events.ts';
 import { defineFeature, deny } from '../../core/feature.ts';
 import { openCalls, userSpokeSinceLastStep } from '../../core/state.ts';
 import { formatDuration } from '../../util/duration.ts';
-import { listed } from '../../util/text.ts';
+import { formatList } from '../../util/text.ts';
 
 interface ResumeNoteState {
   /** The time of the last event. */
@@ -42,7 +42,7 @@ export const resumeNote = defineFeature<ResumeNoteState>({
     ];
     const interrupted = openCalls(run).flatMap(({ started }) => (started && !started.readOnly ? [started.tool] : []));
     if (interrupted.length)
-      lines.push(`Your ${listed(interrupted, 3)} call was interrupted: find out what it did before you repeat it.`);
+      lines.push(`Your ${formatList(interrupted, 3)} call was interrupted: find out what it did before you repeat it.`);
     const hasLaterCalls = interrupted.length && openCalls(run).length > 1 && !userSpokeSinceLastStep(run);
     if (hasLaterCalls) lines.push('The calls after it in that reply were run only now, after the break.');
     if (!pause.hasKeptProcesses) lines.push(PROCESSES_ENDED);

@@ -12,7 +12,7 @@ import {
   stop,
 } from '../../core/feature.ts';
 import type { Failure } from '../../core/model.ts';
-import { duration, formatDuration, milliseconds } from '../../util/duration.ts';
+import { durationSchema, formatDuration, parseDuration } from '../../util/duration.ts';
 import { brokenReplyAdvice, failureReason, TAKING_OVER } from './prompts.ts';
 
 const FIRST_WAIT_MS = 500;
@@ -21,7 +21,7 @@ const MAX_WAIT_MS = 60_000;
 const MAX_BROKEN_REPLIES_IN_A_ROW = 8;
 
 const settings = {
-  retryTime: duration
+  retryTime: durationSchema
     .default('30m')
     .meta({ placeholder: 'TIME', description: 'how long to keep trying a failing provider' }),
   fallbackModel: z
@@ -90,7 +90,7 @@ export const retry = defineFeature<RetryState, typeof settings>({
 function retryAfterBackoff(context: RetryContext, failure: Failure & { kind: 'transient' }): RetryResult {
   const { own, run } = context;
   const outageMs = run.elapsed - (own.outageStart ?? run.elapsed);
-  const leftMs = milliseconds(context.settings.retryTime) - outageMs;
+  const leftMs = parseDuration(context.settings.retryTime) - outageMs;
   const { retryAfterMs = 0 } = failure;
   if (leftMs <= 0) return fallBackOrEnd(context, failure);
   if (retryAfterMs > leftMs) {

@@ -1,7 +1,7 @@
 // What the model and the user are told when a request fails.
-import type { Failure, Flaw } from '../../core/model.ts';
+import type { Failure, MalformedReply } from '../../core/model.ts';
 
-const ADVICE: Record<Flaw, string> = {
+const ADVICE: Record<MalformedReply, string> = {
   empty: 'Your last reply was empty. Go on with a tool call, or give your final answer.',
   'cut-off':
     'Your last reply was cut off, and nothing of it was run. Send less at a time: ' +
@@ -14,7 +14,7 @@ const ADVICE: Record<Flaw, string> = {
     'nothing but {"name": "TOOL", "arguments": {…}}. If it was only an example, give your answer without it.',
 };
 
-export const brokenReplyAdvice = (flaw: Flaw): string => ADVICE[flaw];
+export const brokenReplyAdvice = (flaw: MalformedReply): string => ADVICE[flaw];
 
 /**
  * As a user message, this also ends the round of tool calls, within which a provider may require earlier reasoning that

@@ -5,17 +5,17 @@ import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { findTool } from '../../core/calls.ts';
 import { defineEvent } from '../../core/feature.ts';
-import { SHOWN_BYTES } from '../../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type Tool } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { type Compile, inputFrom, schemaCompiler } from '../../formats/json-schema.ts';
+import { loadSchemaCompiler, type SchemaCompiler, zodFromJsonSchema } from '../../formats/json-schema.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/json.ts';
-import { roomIn } from '../../util/output.ts';
-import { fed } from '../../util/shell.ts';
-import { listed } from '../../util/text.ts';
-import { projectEnvironment } from '../../workspace/process/project-environment.ts';
+import { outputByteLimit } from '../../util/output.ts';
+import { withStdinAndEnv } from '../../util/shell.ts';
+import { formatList } from '../../util/text.ts';
+import { activateProjectScript } from '../../workspace/process/project-environment.ts';
 
 const MAX_TOOLS = 50;
 /**
@@ -24,16 +24,16 @@ const MAX_TOOLS = 50;
  */
 const MAX_VARIABLE_CHARS = 30_000;
 
-export const madeTool = z.object({
+export const scriptToolSchema = z.object({
   name: z.string().regex(/^(?!mcp__)[a-z][\w-]{0,63}$/i, 'expected up to 64 letters, digits, _ and -'),
   description: z.string().min(1).max(2000),
   parameters: z.looseObject({}).optional(),
   script: z.string().min(1).max(50_000),
   timeout: z.number().positive().max(86_400).optional(),
 });
-export type ScriptTool = z.infer<typeof madeTool>;
+export type ScriptTool = z.infer<typeof scriptToolSchema>;
 
-const toolMade = defineEvent('made-tools/made', madeTool, ({ name }) => `The model made the tool ${name}.`);
+const toolMade = defineEvent('made-tools/made', scriptToolSchema, ({ name }) => `The model made the tool ${name}.`);
 
 /** `run` is the run's id, for the command that the report suggests. */
 export type ScriptToolsState = { tools: ScriptTool[]; run: string };
@@ -43,7 +43,7 @@ const makeTool = defineTool<ScriptTool, ScriptToolsState>({
   description:
     'Make a tool of a bash script that you will need again, or replace one that you made. parameters is a JSON Schema. ' +
     "The script runs in the workspace's root, with the arguments as JSON on stdin and each in $ARG_name.",
-  input: madeTool,
+  input: scriptToolSchema,
   example: {
     name: 'count_rows',
     description: 'Count the rows of a table.',
@@ -61,7 +61,7 @@ const makeTool = defineTool<ScriptTool, ScriptToolsState>({
     if (own.tools.filter(({ name }) => name !== tool.name).length >= MAX_TOOLS)
       return failed(`A run can make ${MAX_TOOLS} tools. Replace one, or use bash.`);
     try {
-      const compile = await schemaCompiler();
+      const compile = await loadSchemaCompiler();
       compile(parametersOf(tool));
     } catch (error) {
       return failed(`parameters is not a JSON Schema: ${messageOf(error)}`);
@@ -82,13 +82,13 @@ function argumentVariables(input: object): Record<string, string> {
   return variables;
 }
 
-function createTool(tool: ScriptTool, compile: Compile): Tool {
+function createTool(tool: ScriptTool, compile: SchemaCompiler): Tool {
   const { name, description, script, timeout = 120 } = tool;
   return {
     name,
     description,
     parameters: parametersOf(tool),
-    input: inputFrom(parametersOf(tool), compile),
+    input: zodFromJsonSchema(parametersOf(tool), compile),
     deferred: true,
     readOnly: false,
     target: 'command',
@@ -97,18 +97,18 @@ function createTool(tool: ScriptTool, compile: Compile): Tool {
     timeout: timeout + 10,
 
     async run(input, { ref, run, signal, host }) {
-      const line = projectEnvironment() + fed(script, JSON.stringify(input), argumentVariables(input));
+      const line = activateProjectScript() + withStdinAndEnv(script, JSON.stringify(input), argumentVariables(input));
       const command = await host.workspace.start(line, { ref, signal, timeoutMs: timeout * 1000 });
       const { end } = await command.ended;
       if (end.how === 'stopped') signal.throwIfAborted();
-      const output = host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) });
+      const output = host.outputs.excerpt(ref, { limit: outputByteLimit(run, MAX_EXCERPT_BYTES) });
       return succeeded(end) ? output || '[exit 0, no output]' : failed(`${output}\n[${describeEnd(end)}]`.trim());
     },
   };
 }
 
 const listNames = (tools: readonly ScriptTool[]): string =>
-  listed(
+  formatList(
     tools.map(({ name }) => name),
     20,
   );
@@ -146,7 +146,7 @@ function openScriptTools(projectTools: ScriptTool[]): FeatureInstance<ScriptTool
       // A tool that the run has made replaces the project's tool of the same name.
       const all = [...new Map([...projectTools, ...own.tools].map((tool) => [tool.name, tool])).values()];
       if (!all.length) return {};
-      const compile = await schemaCompiler();
+      const compile = await loadSchemaCompiler();
       return { tools: all.map((tool) => createTool(tool, compile)) };
     },
   };

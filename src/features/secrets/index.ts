@@ -3,9 +3,9 @@
 
 import { defineFeature, deny } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
-import { MASK } from '../../core/secrets/masker.ts';
+import { MASK_PATTERN } from '../../core/secrets/masker.ts';
 import { servicesOf } from '../../core/services.ts';
-import { locate } from '../../workspace/files/workspace-paths.ts';
+import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 
 const MASK_DENIAL =
   'Not run: "[masked secret: …]" stands for a value that is hidden from you, and would replace it or fail to match it. ' +
@@ -22,7 +22,7 @@ const MAX_PATHS = 200;
 function guessPaths(text: string, { workspace }: Host): string[] {
   const words = new Set(text.slice(0, MAX_SEARCHED_CHARS).match(/[^\s"'`:;,=<>|&()\\\0]+/g));
   const paths = [...words].filter((word) => word.length < 300 && /[./]\w/.test(word));
-  return paths.slice(0, MAX_PATHS).map((path) => locate(workspace, path));
+  return paths.slice(0, MAX_PATHS).map((path) => resolveHostPath(workspace, path));
 }
 
 export const secrets = defineFeature({
@@ -30,14 +30,14 @@ export const secrets = defineFeature({
 
   beforeTool(_, { tool, readOnly, input }) {
     if (readOnly || TOOLS_THAT_ACCEPT_MASKS.includes(tool.name)) return {};
-    return MASK.test(JSON.stringify(input)) ? { verdict: deny(MASK_DENIAL) } : {};
+    return MASK_PATTERN.test(JSON.stringify(input)) ? { verdict: deny(MASK_DENIAL) } : {};
   },
 
   async aroundTool({ host }, { input: { path, command } }, run) {
     const { workspace } = host;
     const { secrets } = servicesOf(host).storage;
     const named = [
-      ...(typeof path === 'string' ? [locate(workspace, path)] : []),
+      ...(typeof path === 'string' ? [resolveHostPath(workspace, path)] : []),
       ...guessPaths(String(command ?? ''), host),
     ];
     await secrets.refresh(workspace.root, named);

@@ -2,11 +2,17 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { fileIn, isThere, LARGEST, namesIn, readMarkdown } from '../../formats/user-files.ts';
+import {
+  existsOrIsLink,
+  findFileIgnoringCase,
+  listNames,
+  MAX_USER_FILE_BYTES,
+  readMarkdown,
+} from '../../formats/user-files.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { text, yesOrNo } from '../../util/fields.ts';
+import { booleanSchema, textSchema } from '../../util/fields.ts';
 import { statOf } from '../../util/paths.ts';
-import { grouped, oneLine, size } from '../../util/text.ts';
+import { formatBytes, formatNumber, oneLine } from '../../util/text.ts';
 
 const MAX_DEPTH = 4;
 const MAX_ENTRIES = 10_000;
@@ -19,10 +25,10 @@ const MAX_DESCRIPTION_CHARS = 1024;
 const UNSUPPORTED_KEYS = ['allowed-tools', 'tools', 'model', 'effort', 'context', 'agent', 'hooks', 'paths'];
 
 const FIELDS = {
-  name: z.union([z.literal(''), text], 'expected text; put quotes around it'),
+  name: z.union([z.literal(''), textSchema], 'expected text; put quotes around it'),
   when_to_use: z.unknown(),
-  'disable-model-invocation': yesOrNo,
-  'hide-from-slash-command-tool': yesOrNo,
+  'disable-model-invocation': booleanSchema,
+  'hide-from-slash-command-tool': booleanSchema,
 };
 
 export interface Skill {
@@ -47,7 +53,7 @@ export interface SkillSource {
  * Find the Markdown files at or below `root`. With `marker`, find only files of that name, and do not search the
  * subdirectories of a directory that has one.
  */
-export function markdownAt(root: string, warn: SkillSource['warn'], marker?: string): string[] {
+export function findMarkdownFiles(root: string, warn: SkillSource['warn'], marker?: string): string[] {
   const seen = new Set<string>();
   let entriesLeft = MAX_ENTRIES;
   function walk(path: string, depth: number): string[] {
@@ -55,34 +61,34 @@ export function markdownAt(root: string, warn: SkillSource['warn'], marker?: str
     if (!stats?.isDirectory()) {
       const isWanted = (!marker || path === root) && /\.md$/i.test(path) && !/^readme\./i.test(basename(path));
       if (isWanted) return [path];
-      if (!stats && isThere(path)) warn(`${path} is a link that leads nowhere. Mend it, or delete it.`);
+      if (!stats && existsOrIsLink(path)) warn(`${path} is a link that leads nowhere. Mend it, or delete it.`);
       return [];
     }
     const real = realpathSync(path);
     if (seen.has(real)) return [];
     seen.add(real);
-    const markerFile = marker ? fileIn(path, marker) : undefined;
+    const markerFile = marker ? findFileIgnoringCase(path, marker) : undefined;
     if (markerFile) return [markerFile];
-    const entries = depth ? namesIn(path).filter((name) => !/^(?:\.git|\.[_#].*|node_modules)$/.test(name)) : [];
+    const entries = depth ? listNames(path).filter((name) => !/^(?:\.git|\.[_#].*|node_modules)$/.test(name)) : [];
     entriesLeft -= entries.length;
     return entries.flatMap((name) => (entriesLeft < 0 ? [] : walk(join(path, name), depth - 1)));
   }
   const files = walk(root, MAX_DEPTH);
   // Many links can lead to one file, so the total size is limited too. A file that is too large by itself is never
   // read.
-  const sizes = files.map((file) => statOf(file)?.size ?? 0).filter((bytes) => bytes <= LARGEST);
+  const sizes = files.map((file) => statOf(file)?.size ?? 0).filter((bytes) => bytes <= MAX_USER_FILE_BYTES);
   if (entriesLeft >= 0 && sizes.reduce((sum, bytes) => sum + bytes, 0) <= MAX_TOTAL_BYTES) return files;
   warn(
-    `${root} is left out: it may hold up to ${grouped(MAX_ENTRIES)} files and folders, and ${size(MAX_TOTAL_BYTES)} of Markdown.`,
+    `${root} is left out: it may hold up to ${formatNumber(MAX_ENTRIES)} files and folders, and ${formatBytes(MAX_TOTAL_BYTES)} of Markdown.`,
   );
   return [];
 }
 
 /** An invalid skill is left out with a warning, and the others still load. */
-export async function skillsAt(path: string, kind: Skill['kind'], source: SkillSource): Promise<Skill[]> {
+export async function loadSkills(path: string, kind: Skill['kind'], source: SkillSource): Promise<Skill[]> {
   const skills: Skill[] = [];
   const names = new Set<string>();
-  for (const file of markdownAt(path, source.warn, kind === 'skill' ? 'SKILL.md' : undefined)) {
+  for (const file of findMarkdownFiles(path, source.warn, kind === 'skill' ? 'SKILL.md' : undefined)) {
     try {
       const skill = await loadSkill(file, kind, source);
       // Commands in different directories may have the same name. A later one gets its directory's name as a prefix.

@@ -3,13 +3,13 @@
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { message, type NewEvent, notice, usersWordsIn } from '../../core/events.ts';
+import { message, type NewEvent, notice, userTextOf } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
 import { messageOf } from '../../util/errors.ts';
-import { slashCommandIn } from '../../util/slash.ts';
-import { clip, estimateTokens, nearest, normalizeKey } from '../../util/text.ts';
+import { parseSlashCommand } from '../../util/slash-command.ts';
+import { clip, closestMatches, estimateTokens, normalizeKey } from '../../util/text.ts';
 import type { Skill } from './files.ts';
 import { formatSkillList, readSkillFile, renderSkill } from './text.ts';
 
@@ -38,7 +38,7 @@ export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills:
   initial: { pendingCommands: [], texts: {} },
 
   reduce(own, event) {
-    const userText = usersWordsIn(event);
+    const userText = userTextOf(event);
     if (userText?.trimStart().startsWith('/')) own.pendingCommands.push(userText);
     if (commandsExpanded.is(event)) own.pendingCommands = [];
     if (loaded.is(event)) own.texts[`/${event.data.name}`] = event.data.text;
@@ -60,7 +60,10 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
 
   function suggestSkills(candidates: Skill[], wanted: string): string {
     const names = candidates.map(({ name }) => name);
-    const guesses = [...names.filter((name) => name.endsWith(`:${wanted}`)), ...nearest(clip(wanted, 100), names)];
+    const guesses = [
+      ...names.filter((name) => name.endsWith(`:${wanted}`)),
+      ...closestMatches(clip(wanted, 100), names),
+    ];
     return guesses.length ? ` Did you mean ${guesses.slice(0, 3).join(' or ')}?` : '';
   }
 
@@ -87,7 +90,7 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
           `There is no skill "${clip(wanted, 100)}".${suggestSkills(offered, wanted) || ' tool_search finds skills.'}`,
         );
       const name = file ? `${skill.name}/${file}` : skill.name;
-      const commandArguments = slashCommandIn(`/skill ${rest}`) ?? { rest, words: [] };
+      const commandArguments = parseSlashCommand(`/skill ${rest}`) ?? { rest, words: [] };
       const text = servicesOf(host).storage.mask(
         file ? readSkillFile(skill, file, host.workspace) : await renderSkill(skill, commandArguments, host.workspace),
       );
@@ -104,7 +107,7 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
   });
 
   async function expandSlashCommand(userText: string, context: HookContext<SkillsState>): Promise<NewEvent[]> {
-    const command = slashCommandIn(userText);
+    const command = parseSlashCommand(userText);
     if (!command || command.name.startsWith('mcp__')) return [];
     const skill = find(all, command.name);
     if (!skill)

@@ -6,8 +6,8 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { parseMarkdown, readText } from '../../formats/user-files.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import type { SlashCommand } from '../../util/slash.ts';
-import { clip, listed } from '../../util/text.ts';
+import type { SlashCommand } from '../../util/slash-command.ts';
+import { clip, formatList } from '../../util/text.ts';
 import type { Skill } from './files.ts';
 
 /** The list takes about 600 tokens at most, however many skills there are. */
@@ -57,7 +57,7 @@ function listSkillFiles(file: string): string {
   const paths = walk(dirname(file), 2)
     .filter((path) => path !== file)
     .map((path) => relative(dirname(file), path));
-  return listed(
+  return formatList(
     paths.sort((a, b) => a.split('/').length - b.split('/').length),
     25,
   );

@@ -1,6 +1,6 @@
 // Counts the signs that a model is getting nowhere, one step at a time.
 import type { Call } from '../../core/context.ts';
-import { errorLines, steady } from '../../util/output.ts';
+import { findErrorLines, stripTimings } from '../../util/output.ts';
 import { lastLine, oneLine } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 
@@ -101,7 +101,7 @@ function countIdling(before: SignCounts, trace: StepTrace, weight: number, mayBe
 }
 
 function traceStep(calls: readonly Call[]): StepTrace {
-  const resultDigests = calls.map(({ result }) => digestOf(steady(result?.text ?? '')));
+  const resultDigests = calls.map(({ result }) => digestOf(stripTimings(result?.text ?? '')));
   const callsText = calls
     .map(({ name, arguments: args, started }) => (started ? started.tool + JSON.stringify(started.input) : name + args))
     .join();
@@ -111,7 +111,7 @@ function traceStep(calls: readonly Call[]): StepTrace {
     resultDigests,
     editDigests: calls.flatMap(digestEdit),
     description: calls.slice(0, 3).map(describeCall).join('; '),
-    mentionsError: calls.some(({ result }) => errorLines(result?.text ?? '', 1).length > 0),
+    mentionsError: calls.some(({ result }) => findErrorLines(result?.text ?? '', 1).length > 0),
     allCallsFailed: calls.every(({ result }) => result?.status !== 'ok'),
   };
 }

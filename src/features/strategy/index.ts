@@ -2,9 +2,9 @@
 // `plan` and `team` features.
 
 import * as z from 'zod';
-import { checkTimeOf } from '../../checks/events.ts';
-import { failureOf } from '../../checks/facts.ts';
-import { failingTests } from '../../checks/prompts.ts';
+import { describeCheckFailure } from '../../checks/compare-runs.ts';
+import { checkTimeoutMs } from '../../checks/events.ts';
+import { formatFailingTests } from '../../checks/prompts.ts';
 import { runCheck } from '../../checks/run-check.ts';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { message } from '../../core/events.ts';
@@ -106,10 +106,10 @@ function openStrategy(): FeatureInstance<StrategyState> {
       if (!isConservative(context) || !verify || own.lastWriteStep !== run.steps || own.lastCheckedStep === run.steps)
         return {};
       filesDigest = undefined;
-      const options = { timeoutMs: checkTimeOf(run), label: 'Checking the step' };
+      const options = { timeoutMs: checkTimeoutMs(run), label: 'Checking the step' };
       const ran = await runCheck(host, { command: String(verify), ...options });
-      const output = [failingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: MAX_CHECK_OUTPUT_BYTES })];
-      const failure = failureOf(ran);
+      const output = [formatFailingTests(ran.report), host.outputs.excerpt(ran.ref, { limit: MAX_CHECK_OUTPUT_BYTES })];
+      const failure = describeCheckFailure(ran);
       const text = prompts.checkResult(failure, output.filter(Boolean).join('\n'));
       return { events: [stepChecked({ passed: !failure }), message('strategy', text)] };
     },

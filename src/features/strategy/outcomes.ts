@@ -1,14 +1,14 @@
 // Records the outcome of a run that has a check. The automatic choice of a strategy and A/B tests use these records.
 
-import { failsAtFirst } from '../../checks/events.ts';
+import { isFailedFirstCheck } from '../../checks/events.ts';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { isSubtask } from '../../core/children.ts';
 import { notice } from '../../core/events.ts';
 import { weightOf } from '../../core/model.ts';
 import { hasPassed, spendOf } from '../../core/state.ts';
+import { evaluateAbTest, formatAbTestStatus } from '../../tuning/ab-test.ts';
 import { recordOutcome } from '../../tuning/outcomes.ts';
-import { standingOf, standingText } from '../../tuning/split.ts';
-import { natureOf } from '../../tuning/strategies.ts';
+import { classifyTask } from '../../tuning/strategies.ts';
 import { messageOf } from '../../util/errors.ts';
 
 /**
@@ -29,7 +29,7 @@ export const outcomes = defineBuiltin<OutcomesState, Record<never, never>, { pla
   initial: {},
 
   reduce(own, event) {
-    if (failsAtFirst(event) || (event.type === 'files.changed' && event.files.length)) own.isInformative = true;
+    if (isFailedFirstCheck(event) || (event.type === 'files.changed' && event.files.length)) own.isInformative = true;
     return own;
   },
   open: ({ place }) => openOutcomes(place.home),
@@ -45,15 +45,15 @@ function openOutcomes(home: string): FeatureInstance<OutcomesState> {
         const weight = Math.round(weightOf(spendOf(run).usage));
         recordOutcome(home, {
           run: run.id,
-          ...natureOf(run.task),
+          ...classifyTask(run.task),
           strategy,
           profile,
           split,
           hasPassed: passed,
           weight,
         });
-        const results = split ? standingOf(home) : undefined;
-        return { events: results?.winner ? [notice(standingText(results))] : [] };
+        const results = split ? evaluateAbTest(home) : undefined;
+        return { events: results?.winner ? [notice(formatAbTestStatus(results))] : [] };
       } catch (error) {
         return { events: [notice(`The outcome could not be recorded: ${messageOf(error)}`)] };
       }

@@ -7,8 +7,8 @@ import { defineEvent, deny, type FinishedCall, stop } from '../../core/feature.t
 import { mayUse } from '../../core/roles.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool } from '../../core/tool.ts';
-import { addressesIn, isDownload } from '../../util/sources.ts';
 import { oneLine } from '../../util/text.ts';
+import { extractUrls, isVerifiedDownload } from '../../util/urls.ts';
 
 const MAX_REJECTIONS = 3;
 const MAX_GAPS = 20;
@@ -29,7 +29,7 @@ interface AssignmentState {
 /**
  * What the child sends to its parent's `onRequest`. The parent rejects an answer by replying with a string, its reason.
  */
-export type Request =
+export type AssignmentRequest =
   { kind: 'answer'; answer: string; opened: string[]; hasGaps: boolean } | { kind: 'follow-up'; action: string };
 
 const missingTool = defineTool({
@@ -102,10 +102,10 @@ export const assignment = defineBuiltin<AssignmentState>({
  */
 function urlsOpenedBy({ tool, input, sources, result: { status } }: FinishedCall): string[] {
   if (status !== 'ok') return [];
-  const reported = addressesIn(sources.join(' '));
+  const reported = extractUrls(sources.join(' '));
   if (tool.name === 'browser') return reported;
   const command = String(input.command);
   if (tool.name === 'bash')
-    return /^(?:curl|wget) [^;|&#\n$`]+$/.test(command) && isDownload(command) ? addressesIn(command) : [];
-  return [...addressesIn([input.url ?? input.urls ?? []].flat().join(' ')), ...reported];
+    return /^(?:curl|wget) [^;|&#\n$`]+$/.test(command) && isVerifiedDownload(command) ? extractUrls(command) : [];
+  return [...extractUrls([input.url ?? input.urls ?? []].flat().join(' ')), ...reported];
 }

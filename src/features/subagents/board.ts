@@ -1,5 +1,5 @@
 // The team's task board. A task can depend only on tasks that were added before it, so there are no cycles.
-import type { Task, TeamChange } from './state.ts';
+import type { BoardTask, TeamChange } from './state.ts';
 
 const MAX_TASKS = 200;
 
@@ -13,19 +13,20 @@ export type BoardRequest = {
 };
 
 /** The unfinished tasks that a task depends on. Task ids count from 1. */
-const blockersOf = ({ after }: Task, tasks: readonly Task[]): number[] => after.filter((id) => !tasks[id - 1]?.isDone);
+const blockersOf = ({ after }: BoardTask, tasks: readonly BoardTask[]): number[] =>
+  after.filter((id) => !tasks[id - 1]?.isDone);
 
 /** The task that a member should take next: a ready one that is assigned to it, or else a ready one with no owner. */
-export function nextTaskFor(name: string, tasks: readonly Task[]): Task | undefined {
+export function nextTaskFor(name: string, tasks: readonly BoardTask[]): BoardTask | undefined {
   const ready = tasks.filter((task) => !task.isDone && !blockersOf(task, tasks).length);
   return ready.find(({ owner }) => owner === name) ?? ready.find(({ owner }) => !owner);
 }
 
 /** Whether an unfinished task is assigned to the member or has no owner. It may still be blocked. */
-export const hasTasksLeft = (name: string, tasks: readonly Task[]): boolean =>
+export const hasTasksLeft = (name: string, tasks: readonly BoardTask[]): boolean =>
   tasks.some(({ isDone, owner }) => !isDone && (owner === undefined || owner === name));
 
-function formatTask(task: Task, tasks: readonly Task[]): string {
+function formatTask(task: BoardTask, tasks: readonly BoardTask[]): string {
   const { id, title, owner, isDone, note } = task;
   const blockers = blockersOf(task, tasks);
   const labels: string[] = [];
@@ -36,19 +37,19 @@ function formatTask(task: Task, tasks: readonly Task[]): string {
   return `Task ${id} (${labels.join(', ')}): ${title}${note ? ` Note: ${note}` : ''}`;
 }
 
-export const formatBoard = (tasks: readonly Task[]): string =>
+export const formatBoard = (tasks: readonly BoardTask[]): string =>
   tasks.map((task) => formatTask(task, tasks)).join('\n') || 'The board is empty.';
 
 /** Work out the change that a request makes, without applying it. `from` is the member that asks. */
 export function decideBoardRequest(
   request: BoardRequest,
   from: string,
-  tasks: readonly Task[],
+  tasks: readonly BoardTask[],
   running: string[],
 ): TeamChange {
   const { action, task: id, title, after = [], to, note } = request;
   const refuse = (why: string): TeamChange => ({ reply: `Refused: ${why}` });
-  const assign = (task: Task, reply: string): TeamChange => ({
+  const assign = (task: BoardTask, reply: string): TeamChange => ({
     reply,
     tasks: [task],
     mail: to && to !== from ? [{ from, to, text: `This is yours now. ${formatTask(task, tasks)}` }] : [],

@@ -9,7 +9,7 @@ const defineRole = (name: string, description: string, prompt: string, isReadOnl
   unsupported: [],
 });
 
-export const ROLES = [
+export const BUILTIN_ROLES = [
   defineRole(
     'explorer',
     'finds things out; cannot write',

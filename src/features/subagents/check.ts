@@ -1,14 +1,21 @@
 // Runs the check in a subagent's worktree. Changes to tests are not reviewed here: that happens once, for all the work,
 // when the run ends.
-import { filesOfCheck, isTestPath } from '../../checks/classify.ts';
-import { checkTimeOf } from '../../checks/events.ts';
-import { type CheckOutcome, compareRuns, idsOf, type LostTest, passes, unexplainedLosses } from '../../checks/facts.ts';
-import { failingTests, lostTests } from '../../checks/prompts.ts';
-import { type CheckRun, runCheck, storedReport } from '../../checks/run-check.ts';
-import { onlyAddsLines, startingFiles } from '../../checks/work.ts';
+import { createCheckFileMatcher, isTestPath } from '../../checks/changes/classify.ts';
+import { loadStartingFiles, onlyAddsLines } from '../../checks/changes/work.ts';
+import {
+  type CheckOutcome,
+  checkPasses,
+  compareRuns,
+  type LostTest,
+  testIds,
+  unexplainedLosses,
+} from '../../checks/compare-runs.ts';
+import { checkTimeoutMs } from '../../checks/events.ts';
+import { formatFailingTests, formatLostTests } from '../../checks/prompts.ts';
+import { type CheckRun, loadTestReport, runCheck } from '../../checks/run-check.ts';
 import { succeeded } from '../../core/workspace.ts';
-import { listed, tellingLine } from '../../util/text.ts';
-import type { Repository } from '../../workspace/git/repository.ts';
+import { firstErrorLine, formatList } from '../../util/text.ts';
+import type { GitRepository } from '../../workspace/git/repository.ts';
 import type { SubagentWorktree, TeamContext } from './state.ts';
 
 const MAX_OUTPUT_BYTES = 2000;
@@ -18,7 +25,7 @@ const runCheckIn = (folder: string, { host, run, settings }: TeamContext): Promi
   runCheck(host, {
     command: settings.verify ?? '',
     folder,
-    timeoutMs: checkTimeOf(run),
+    timeoutMs: checkTimeoutMs(run),
     startCommand: run.terms?.setup,
   });
 
@@ -42,19 +49,24 @@ export async function checkWorktree(
 ): Promise<{ ran: CheckRun; passes: boolean }> {
   const { own, host, settings } = context;
   const ran = await runCheckIn(folder, context);
-  const start = own.baseline ? { end: own.baseline.end, report: await storedReport(host, own.baseline.ref) } : ran;
-  const isPassing = passes(start, ran, compareRuns(start, ran), settings.knownFailures);
+  const start = own.baseline ? { end: own.baseline.end, report: await loadTestReport(host, own.baseline.ref) } : ran;
+  const isPassing = checkPasses(start, ran, compareRuns(start, ran), settings.knownFailures);
   return { ran, passes: isPassing && !silentlyLostTests(start, ran, files).length };
 }
 
 /** Whether the subagent has changed the check itself, or has changed an existing test by more than adding lines. */
 export async function hasEditedCheck(
   { base }: SubagentWorktree,
-  git: Repository,
+  git: GitRepository,
   { host, run, settings }: TeamContext,
 ): Promise<boolean> {
   const { snapshots } = host.workspace;
-  const isCheckFile = await filesOfCheck(settings.verify ?? '', run.task, startingFiles(snapshots), snapshots);
+  const isCheckFile = await createCheckFileMatcher(
+    settings.verify ?? '',
+    run.task,
+    loadStartingFiles(snapshots),
+    snapshots,
+  );
   const now = await git.snapshot();
   for (const { path, isNew } of await git.changes(base, now)) {
     if (!isCheckFile(path) || (isNew && isTestPath(path))) continue;
@@ -72,7 +84,7 @@ export async function hasEditedCheck(
 export async function checkMerge(
   worktree: SubagentWorktree,
   files: string[],
-  git: Repository,
+  git: GitRepository,
   context: TeamContext,
 ): Promise<{ isRefused: boolean; text: string }> {
   const { ran, passes: isPassing } = await checkWorktree(worktree.folder, files, context);
@@ -83,9 +95,10 @@ export async function checkMerge(
   const facts = compareRuns(before, ran);
   const lost = facts.endsEarly && succeeded(ran.end) ? facts.lost : silentlyLostTests(before, ran, files);
   const output = context.host.outputs.excerpt(ran.ref, { limit: MAX_OUTPUT_BYTES });
-  const isBroken = facts.broken.length > 0 || lost.length > 0 || (succeeded(before.end) && !passes(before, ran, facts));
+  const isBroken =
+    facts.broken.length > 0 || lost.length > 0 || (succeeded(before.end) && !checkPasses(before, ran, facts));
   if (!isBroken) {
-    const why = facts.failing.length ? listed(idsOf(facts.failing), 5) : tellingLine(output, 200);
+    const why = facts.failing.length ? formatList(testIds(facts.failing), 5) : firstErrorLine(output, 200);
     return {
       isRefused: false,
       text: succeeded(ran.end) ? 'The check exits with 0 with them.' : `The check still fails: ${why}`,
@@ -94,6 +107,11 @@ export async function checkMerge(
   const summary = succeeded(before.end)
     ? `the check passes ${WITHOUT_CHANGES}, and fails with them.`
     : 'these changes break tests.';
-  const details = [summary, failingTests(ran.report, facts, WITHOUT_CHANGES), lostTests(lost, WITHOUT_CHANGES), output];
+  const details = [
+    summary,
+    formatFailingTests(ran.report, facts, WITHOUT_CHANGES),
+    formatLostTests(lost, WITHOUT_CHANGES),
+    output,
+  ];
   return { isRefused: true, text: details.filter(Boolean).join('\n') };
 }

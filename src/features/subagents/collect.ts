@@ -67,7 +67,7 @@ async function collectChanges(
   const isMerged = merge?.how === 'merged';
 
   let notes = isMerged
-    ? prompts.ignoredFilesDropped(await worktree.handOverIgnored(context.run.folder))
+    ? prompts.ignoredFilesDropped(await worktree.moveIgnoredFiles(context.run.folder))
     : await saveChangesOnRef(subagent, context);
   if (merge?.how === 'conflict') {
     const title = prompts.mergeConflict(name, merge.files, notes);

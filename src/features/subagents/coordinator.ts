@@ -2,7 +2,7 @@
 // request in one step, so two members cannot claim the same task.
 import { servicesOf } from '../../core/services.ts';
 import type { Json } from '../../util/json.ts';
-import { count, oneLine } from '../../util/text.ts';
+import { oneLine, pluralize } from '../../util/text.ts';
 import { type BoardRequest, decideBoardRequest, formatBoard } from './board.ts';
 import {
   LEAD,
@@ -66,7 +66,7 @@ function decideChange(
       const freeSlots = settings.helpers - own.members.length;
       if (request.count > freeSlots)
         return {
-          reply: `Not started: the run may have ${count(settings.helpers, 'helper')} in all, and has room for ${freeSlots}. Do it yourself.`,
+          reply: `Not started: the run may have ${pluralize(settings.helpers, 'helper')} in all, and has room for ${freeSlots}. Do it yourself.`,
         };
       const names = pickNames(request.name, request.count, own.members);
       const { task, isBackground } = request;

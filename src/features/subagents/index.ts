@@ -7,7 +7,7 @@ import type { Role } from '../../core/roles.ts';
 import { UsageError } from '../../util/errors.ts';
 import { didYouMean } from '../../util/fields.ts';
 import { formatBoard } from './board.ts';
-import { BUILTIN_TEAMS, ROLES } from './built-in-roles.ts';
+import { BUILTIN_ROLES, BUILTIN_TEAMS } from './built-in-roles.ts';
 import type { UnreadMessages } from './coordinator.ts';
 import * as prompts from './prompts.ts';
 import { createStaleReadTracker } from './stale-reads.ts';
@@ -66,7 +66,7 @@ export const team = defineBuiltin<state.TeamState, typeof state.settings, Instal
 function openTeam(installed: InstalledRoles): FeatureInstance<state.TeamState, typeof state.settings> {
   const roles = [
     ...installed.roles,
-    ...ROLES.filter(({ name }) => !installed.roles.some((role) => role.name === name)),
+    ...BUILTIN_ROLES.filter(({ name }) => !installed.roles.some((role) => role.name === name)),
   ];
   const teams = [...installed.teams, ...BUILTIN_TEAMS];
   const manager = createSubagentManager((name) => roles.find((role) => role.name === name));

@@ -3,15 +3,15 @@
 
 import { notice } from '../../core/events.ts';
 import { servicesOf } from '../../core/services.ts';
-import { listed } from '../../util/text.ts';
-import { gitIn, type Repository } from '../../workspace/git/repository.ts';
+import { formatList } from '../../util/text.ts';
+import { type GitRepository, openGitRepository } from '../../workspace/git/repository.ts';
 import { checkMerge } from './check.ts';
 import { type Subagent, type SubagentWorktree, type TeamContext, worktreeRebased } from './state.ts';
 
 export type SubagentWithWorktree = Required<Subagent>;
 export type SubagentMergeResult = { how: 'merged' | 'refused'; text: string } | { how: 'conflict'; files: string };
 
-export const gitOf = ({ host, run }: TeamContext): Repository => gitIn(host, run.id);
+export const gitOf = ({ host, run }: TeamContext): GitRepository => openGitRepository(host, run.id);
 
 /** Merge the workspace's newer changes into the subagent's worktree. Returns the files that conflict. */
 export async function updateWorktree({ name, place }: SubagentWithWorktree, context: TeamContext): Promise<string[]> {
@@ -24,7 +24,7 @@ export async function updateWorktree({ name, place }: SubagentWithWorktree, cont
 /** Revert the subagent's changes to files that a feature guards, as `--protect` does. Returns those files. */
 export async function revertGuardedFiles({ folder, base }: SubagentWorktree, context: TeamContext): Promise<string[]> {
   const git = gitOf(context).at(folder);
-  await git.absorb();
+  await git.absorbNestedRepositories();
   const { catalog } = servicesOf(context.host);
   const changes = await git.changesSince(base);
   const paths = changes.filter(({ path, isNew }) => catalog.isGuarded(path, isNew)).map(({ path }) => path);
@@ -36,9 +36,9 @@ export async function mergeSubagent(helper: SubagentWithWorktree, context: TeamC
   const { name, place } = helper;
   const git = gitOf(context);
   const updateConflicts = await updateWorktree(helper, context);
-  if (updateConflicts.length) return { how: 'conflict', files: listed(updateConflicts, 20) };
+  if (updateConflicts.length) return { how: 'conflict', files: formatList(updateConflicts, 20) };
   const protectedFiles = await revertGuardedFiles(place, context);
-  const note = protectedFiles.length ? `Left out, since they are protected: ${listed(protectedFiles, 10)}. ` : '';
+  const note = protectedFiles.length ? `Left out, since they are protected: ${formatList(protectedFiles, 10)}. ` : '';
   const theirs = await git.at(place.folder).snapshot();
   const files = (await git.changes(place.base, theirs)).map(({ path }) => path);
   if (!files.length) return { how: 'merged', text: note };
@@ -47,8 +47,8 @@ export async function mergeSubagent(helper: SubagentWithWorktree, context: TeamC
   if (check?.isRefused) return { how: 'refused', text: `Not merged: ${check.text}` };
   // The workspace may have changed while the check ran, so this merge can still conflict.
   const mergeConflicts = await git.mergeIn(place.base, theirs);
-  if (mergeConflicts.length) return { how: 'conflict', files: listed(mergeConflicts, 20) };
-  const text = `${note}Merged: ${listed(files, 30)}.${check ? ` ${check.text}` : ''}`;
+  if (mergeConflicts.length) return { how: 'conflict', files: formatList(mergeConflicts, 20) };
+  const text = `${note}Merged: ${formatList(files, 30)}.${check ? ` ${check.text}` : ''}`;
   await context.host.record(worktreeRebased({ name, base: theirs }), notice(`${name}: ${text}`));
   return { how: 'merged', text };
 }
@@ -61,6 +61,6 @@ export async function saveChangesOnRef(
 ): Promise<string> {
   const ref = await gitOf(context)
     .at(place.folder)
-    .setAside(place.base, name + suffix);
+    .saveOnRef(place.base, name + suffix);
   return ref ? `The changes are kept: git diff ${ref}~ ${ref}` : '';
 }

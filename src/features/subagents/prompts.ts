@@ -1,7 +1,7 @@
 // The text that a lead and its subagents receive.
 import type { ChildResult } from '../../core/children.ts';
-import { clip, count, listed } from '../../util/text.ts';
-import { movePathsInCommand } from '../../workspace/files/moves.ts';
+import { clip, formatList, pluralize } from '../../util/text.ts';
+import { remapPathsInCommand } from '../../workspace/files/path-mapping.ts';
 import { memberName, type Subagent, type TeamContext } from './state.ts';
 
 export const SUBAGENT_PROMPT =
@@ -23,13 +23,13 @@ export function subagentTask(task: string, name: string, context: TeamContext, w
     worktree &&
       `Your workspace is your own copy of ${context.run.folder}, with its dependencies and without its build folders. Work in the copy, and do not commit: your changes are merged when you are done.`,
     context.host.workspace.sandbox && 'Servers that others have started are out of your reach.',
-    verify && `The check for the whole job is: ${movePathsInCommand(verify, moves)}`,
+    verify && `The check for the whole job is: ${remapPathsInCommand(verify, moves)}`,
   ];
   return `${task}\n\n(${facts.filter(Boolean).join(' ')})`;
 }
 
 export const outcomeLine = (name: string, { outcome, cause, reason, steps }: ChildResult): string =>
-  `[${name}: ${outcome === 'done' ? 'done' : `${outcome}, ${cause}`}, after ${count(steps, 'step')}]${outcome === 'done' ? '' : ` ${clip(reason, 1000)}`}`;
+  `[${name}: ${outcome === 'done' ? 'done' : `${outcome}, ${cause}`}, after ${pluralize(steps, 'step')}]${outcome === 'done' ? '' : ` ${clip(reason, 1000)}`}`;
 
 export const mergeConflict = (name: string, files: string, whereSaved: string): string =>
   `Merge the work of ${name} by hand. None of it is merged, since it conflicts with other changes in ${files}. ${whereSaved}`;
@@ -38,7 +38,7 @@ export const collectFailed = (why: string, subagents: Subagent[]): string =>
   `The work could not be taken in. ${why} ${subagents.flatMap(({ name, place }) => (place ? `That of ${name} is in ${place.folder}.` : [])).join(' ')}`;
 
 export const staleFiles = (names: string[], hasOwnWorktree: boolean): string =>
-  `Changed by another since you read them: ${listed(names, 20)}. ${hasOwnWorktree ? "That is in the team's files; your copy follows at your next team_task claim or done, and is merged with them." : 'Read them again before you rely on them.'}`;
+  `Changed by another since you read them: ${formatList(names, 20)}. ${hasOwnWorktree ? "That is in the team's files; your copy follows at your next team_task claim or done, and is merged with them." : 'Read them again before you rely on them.'}`;
 
 export const tasksLeft = (board: string): string =>
   `The board has tasks that are not done. Finish them and mark them with team_task, or answer again and say why not.\n${clip(board, 6000)}`;
@@ -50,7 +50,9 @@ export const comparisonRequest = (task: string, answers: string[]): string =>
   [`The task: ${clip(task, 8000)}`, ...answers.map((answer, index) => `Answer ${index + 1}:\n${answer}`)].join('\n\n');
 
 export const ignoredFilesDropped = (names: string[]): string =>
-  names.length ? `Its versions of these ignored files are dropped, since you have your own: ${listed(names, 10)}` : '';
+  names.length
+    ? `Its versions of these ignored files are dropped, since you have your own: ${formatList(names, 10)}`
+    : '';
 
 export const submoduleChanges = ({ patch, isApplied }: { patch: string; isApplied: boolean }): string =>
   isApplied

@@ -1,7 +1,7 @@
 // The settings, events and state of the `team` feature. The members, the task board and the messages are stored only in
 // the lead's journal.
 import * as z from 'zod';
-import { type Baseline, measured } from '../../checks/events.ts';
+import { baselineMeasured, type CheckBaseline } from '../../checks/events.ts';
 import type { ChildResult } from '../../core/children.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
@@ -56,7 +56,7 @@ const task = z.object({
   isDone: z.boolean().optional(),
   note: z.string().optional(),
 });
-export type Task = z.infer<typeof task>;
+export type BoardTask = z.infer<typeof task>;
 
 /** A message without text is not shown to the model. It only ends the recipient's wait. */
 const teamMessage = z.object({ from: z.string(), to: z.string(), text: z.string() });
@@ -137,7 +137,7 @@ export const tasksReminded = defineEvent(
 
 export interface TeamState {
   members: TeamMember[];
-  tasks: Task[];
+  tasks: BoardTask[];
   mail: TeamMessage[];
   /** The reply to each request, by its id, so that a request that is repeated after a crash changes nothing. */
   replies: Record<string, Json>;
@@ -152,7 +152,7 @@ export interface TeamState {
   /** The attempts of `--attempts` are over. */
   hasCompeted?: boolean;
   /** The check's result on the files as they were at the start of the run. */
-  baseline?: Baseline;
+  baseline?: CheckBaseline;
 }
 
 export type TeamContext = HookContext<
@@ -197,7 +197,7 @@ export function reduce(own: TeamState, event: RunEvent): TeamState {
     for (const each of event.data.refs) update(each, { isDelivered: true });
     own.mailRead = event.data.mail;
   }
-  if (measured.is(event)) own.baseline = event.data;
+  if (baselineMeasured.is(event)) own.baseline = event.data;
   if (attemptsEnded.is(event)) own.hasCompeted = true;
   if (tasksReminded.is(event)) own.reminded.push(...event.data);
   if (event.type === 'message' && event.from === 'team-brief') own.brief = event.text;

@@ -1,7 +1,7 @@
 // A parent's management of its subagents: it starts them, answers their requests, and cleans up when they have ended.
 
 import pLimit from 'p-limit';
-import { allOf, type ChildResult } from '../../core/children.ts';
+import { awaitAll, type ChildResult } from '../../core/children.ts';
 import type { Role } from '../../core/roles.ts';
 import { servicesOf } from '../../core/services.ts';
 import { messageOf } from '../../util/errors.ts';
@@ -107,7 +107,7 @@ export function createSubagentManager(findRole: (name: string) => Role | undefin
   async function runDelegation(context: TeamContext, delegation: Delegation): Promise<void> {
     const { ref, helpers } = delegation;
     if (!delegation.report) {
-      const finished = await allOf(
+      const finished = await awaitAll(
         helpers.map(async (subagent) => ({ ...subagent, result: await runSubagent(context, delegation, subagent) })),
       );
       const addTask = (title: string): Promise<Json> =>

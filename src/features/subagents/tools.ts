@@ -1,11 +1,11 @@
 // The `agent` tool and the team tools. Each records its request before it acts and acts only once, so it can be called
 // again after a crash.
 import * as z from 'zod';
-import type { Delegating, Role } from '../../core/roles.ts';
+import type { DelegatingTool, Role } from '../../core/roles.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { didYouMean } from '../../util/fields.ts';
 import { isObject, type JsonObject } from '../../util/json.ts';
-import { listed, normalizeKey, oneLine } from '../../util/text.ts';
+import { formatList, normalizeKey, oneLine } from '../../util/text.ts';
 import type { BoardRequest } from './board.ts';
 import type { TeamContext, TeamState } from './state.ts';
 import type { SubagentManager } from './subagents.ts';
@@ -51,7 +51,7 @@ export const findRole = (name: string, roles: Role[]): Role | undefined =>
 
 export function createTeamTools(manager: SubagentManager, roles: Role[]): Tool[] {
   const names = roles.map(({ name }) => name);
-  const roleList = listed(
+  const roleList = formatList(
     roles.map(({ name, description }) => `${name} (${oneLine(description, 60)})`),
     14,
   );
@@ -149,7 +149,7 @@ export function createTeamTools(manager: SubagentManager, roles: Role[]): Tool[]
       manager.stop(name) ? `${name} is stopping.` : failed('You have no helper of that name at work.'),
   });
 
-  const delegating: Tool & Delegating = {
+  const delegating: Tool & DelegatingTool = {
     ...agent,
     roleIn: ({ role }) => (typeof role === 'string' ? findRole(role, roles) : undefined),
   };

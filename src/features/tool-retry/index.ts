@@ -4,12 +4,12 @@
 import * as z from 'zod';
 import type { ResolvedCall } from '../../core/calls.ts';
 import { defineEvent, defineFeature, type HookContext } from '../../core/feature.ts';
-import { fits } from '../../core/rules.ts';
+import { matchesWildcard } from '../../core/rules.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { ToolResult } from '../../core/tool.ts';
-import { duration, formatDuration, milliseconds } from '../../util/duration.ts';
+import { durationSchema, formatDuration, parseDuration } from '../../util/duration.ts';
 import { isObject } from '../../util/json.ts';
-import { count, listed, oneLine } from '../../util/text.ts';
+import { formatList, oneLine, pluralize } from '../../util/text.ts';
 import { digestOf } from '../../workspace/files/text-file.ts';
 
 const FIRST_BACKOFF_MS = 500;
@@ -30,7 +30,7 @@ const settings = {
       description: 'a read-only tool to give the same arguments when one fails',
       accumulates: true,
     }),
-  toolCacheTime: duration
+  toolCacheTime: durationSchema
     .default('15m')
     .meta({ placeholder: 'TIME', description: 'how long the result of a read-only outside call is reused' }),
 };
@@ -67,7 +67,7 @@ export const toolRetry = defineFeature<ToolRetryState, typeof settings>({
     call.readOnly && call.tool.isOutside ? withCache(context, call, () => withRetries(context, call, run)) : run(),
 
   report: ({ missing }) =>
-    missing.length ? { label: 'Missing', text: listed(missing, 5), value: [...missing] } : undefined,
+    missing.length ? { label: 'Missing', text: formatList(missing, 5), value: [...missing] } : undefined,
 });
 
 async function withCache(
@@ -82,7 +82,7 @@ async function withCache(
     isObject(value) ? Object.fromEntries(Object.entries(value).sort()) : value,
   );
   const key = `${tool.name} ${digestOf(canonicalInput)}`;
-  const oldest = Date.now() - milliseconds(settings.toolCacheTime);
+  const oldest = Date.now() - parseDuration(settings.toolCacheTime);
   const [hit] = cache.query<{ at: number; text: string; sources: string }>(
     'SELECT at, text, sources FROM results WHERE key = ? AND at >= ?',
     key,
@@ -111,7 +111,7 @@ async function withCache(
 function findFallbackTool(name: string, rules: string[]): string | undefined {
   for (const rule of rules.toReversed()) {
     const [pattern = '', fallback] = rule.split('=');
-    if (fits(name, pattern)) return fallback;
+    if (matchesWildcard(name, pattern)) return fallback;
   }
   return undefined;
 }
@@ -136,7 +136,7 @@ async function withRetries(
       ...fallbackResult,
       text: `[${tool.name} failed, so this is from ${fallbackName}.]\n${fallbackResult.text}`,
     };
-  const lines = [`${result.text}\nThat was after ${count(settings.toolRetries + 1, 'try', 'tries')}.`];
+  const lines = [`${result.text}\nThat was after ${pluralize(settings.toolRetries + 1, 'try', 'tries')}.`];
   if (fallbackResult) lines.push(`${fallbackName} failed too: ${oneLine(fallbackResult.text, 300)}`);
   lines.push('This data is missing. Use another source, or say in your answer that it is missing. Do not guess it.');
   const callLabel = oneLine(`${tool.name} ${input.url ?? JSON.stringify(input)}`, 120);

@@ -6,9 +6,9 @@ import type { NewEvent } from '../../core/events.ts';
 import { type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
 import { statOf } from '../../util/paths.ts';
-import { catchUpAfterResume, newsAfter, takeFirstSnapshot, uncoveredNotices } from './news.ts';
 import { buildFilesReport } from './report.ts';
-import { sideEffectsOf } from './side-effects.ts';
+import { sideEffectEvents } from './side-effects.ts';
+import { catchUpAfterResume, changeEventsAfter, takeFirstSnapshot, uncoveredNotices } from './snapshot-events.ts';
 import {
   initial,
   reduce,
@@ -100,7 +100,7 @@ function openUndo(): FeatureInstance<UndoState> {
       () => [],
       () => [],
     );
-    return [...(await pending), ...newsAfter(host.workspace.snapshots, own.reported)];
+    return [...(await pending), ...changeEventsAfter(host.workspace.snapshots, own.lastReportedSnapshot)];
   }
 
   async function beforeChange(context: UndoContext): Promise<HookResult> {
@@ -133,7 +133,7 @@ function openUndo(): FeatureInstance<UndoState> {
       if (context.own.isFollowed === undefined) setTimeout(allowFirstSnapshot, FIRST_SNAPSHOT_DELAY_MS);
       const isStillIdle = idle?.actionCount === context.own.actionCount;
       if (!isStillIdle) snapshotRunChanges(context);
-      return { events: newsAfter(context.host.workspace.snapshots, context.own.reported) };
+      return { events: changeEventsAfter(context.host.workspace.snapshots, context.own.lastReportedSnapshot) };
     },
 
     prepareTool: (context, { readOnly }) => (readOnly ? undefined : beforeChange(context)),
@@ -158,7 +158,7 @@ function openUndo(): FeatureInstance<UndoState> {
       const hasActed = own.lastActionStep > 0;
       snapshotRunChanges(context, hasActed);
       const [events, git] = await Promise.all([awaitSnapshots(context), hasActed ? snapshots.gitLosses() : []]);
-      return { events: [...events, ...sideEffectsOf(snapshots, git, own)] };
+      return { events: [...events, ...sideEffectEvents(snapshots, git, own)] };
     },
   };
 }

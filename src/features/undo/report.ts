@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { ChangeKind, GitLoss } from '../../core/snapshots.ts';
 import type { Json } from '../../util/json.ts';
-import { grouped, oneLine } from '../../util/text.ts';
+import { formatNumber, oneLine } from '../../util/text.ts';
 import type { UndoState } from './state.ts';
 
 const MAX_NAMED_PATHS = 12;
@@ -27,11 +27,11 @@ export const formatChange = ({ path, change }: { path: string; change: ChangeKin
 
 function formatFirstNames(names: string[], total = names.length): string {
   const named = names.slice(0, MAX_NAMED_PATHS);
-  return named.join(', ') + (total > named.length ? ` and ${grouped(total - named.length)} more` : '');
+  return named.join(', ') + (total > named.length ? ` and ${formatNumber(total - named.length)} more` : '');
 }
 
 export function buildFilesReport(own: Readonly<UndoState>): { label: string; text: string; value: Json } | undefined {
-  const { isFollowed, isAtWork, sideEffects } = own;
+  const { isFollowed, mayHaveUnsavedChanges, sideEffects } = own;
   if (isFollowed === undefined) return undefined;
   if (!isFollowed) return { label: 'Files', text: 'not followed', value: null };
   const { ignored = [], lost = [], git = [], counts } = sideEffects ?? {};
@@ -49,5 +49,9 @@ export function buildFilesReport(own: Readonly<UndoState>): { label: string; tex
   const value = [...work, ...ignored.map((each) => ({ ...each, isIgnored: true }))].map((each) =>
     lost.includes(each.path) ? { ...each, isLost: true } : each,
   );
-  return { label: 'Files', text: [isAtWork ? `${first}, when last looked at` : first, ...rest].join('\n'), value };
+  return {
+    label: 'Files',
+    text: [mayHaveUnsavedChanges ? `${first}, when last looked at` : first, ...rest].join('\n'),
+    value,
+  };
 }

@@ -2,8 +2,8 @@
 // git's refs.
 import { isDeepStrictEqual } from 'node:util';
 import type { NewEvent } from '../../core/events.ts';
-import { type GitLoss, isOfFile, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
-import { historiesAfter, type PathHistory } from '../../workspace/snapshots/path-history.ts';
+import { type GitLoss, isFileChange, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
+import { type PathHistory, pathHistoriesAfter } from '../../workspace/snapshots/path-history.ts';
 import { type SideEffects, sideEffectsFound, type UndoState } from './state.ts';
 
 const MAX_LISTED_PATHS = 200;
@@ -14,10 +14,10 @@ const originalEntry = ({ changes }: PathHistory): string | undefined =>
   changes.find(({ by }) => by !== 'outside')?.before;
 
 /** An event with the run's side effects so far, or none if they are the same as last recorded. */
-export function sideEffectsOf(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): NewEvent[] {
-  const histories = historiesAfter(snapshots, 0);
+export function sideEffectEvents(snapshots: Snapshots, git: GitLoss[], own: Readonly<UndoState>): NewEvent[] {
+  const histories = pathHistoriesAfter(snapshots, 0);
   const changed = histories.filter(
-    (each) => originalEntry(each) && originalEntry(each) !== each.after && isOfFile(each),
+    (each) => originalEntry(each) && originalEntry(each) !== each.after && isFileChange(each),
   );
   // A file that is too large to store keeps its entry when it is moved, so a file that was only moved is not lost.
   const present = new Set(histories.flatMap(({ after }) => (after && /^large \d/.test(after) ? after : [])));

@@ -4,10 +4,10 @@
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
-import { type ChangeKind, type GitLoss, kindOf } from '../../core/snapshots.ts';
+import { type ChangeKind, changeKindOf, type GitLoss } from '../../core/snapshots.ts';
 import type { RunState } from '../../core/state.ts';
 import { isDriversCommand } from '../../core/state.ts';
-import { count } from '../../util/text.ts';
+import { pluralize } from '../../util/text.ts';
 
 export const trackingStarted = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
 export const snapshotsLost = defineEvent(
@@ -20,7 +20,7 @@ export const snapshotsLost = defineEvent(
 export const rolledBack = defineEvent(
   'changes/rolled-back',
   z.object({ to: z.string(), files: z.number(), names: z.string() }),
-  ({ to, files }) => `The user rolled ${count(files, 'file')} back to ${to}.`,
+  ({ to, files }) => `The user rolled ${pluralize(files, 'file')} back to ${to}.`,
 );
 
 /** What the run has done that a diff of the work does not show. Each such event replaces the last. */
@@ -53,11 +53,11 @@ export interface UndoState {
   /** The last step that may have changed files. */
   lastActionStep: number;
   /** The number of the last snapshot that the journal has. */
-  reported: number;
+  lastReportedSnapshot: number;
   /** The ranges of steps whose snapshots were lost, each as [from, to) with `to` left out. */
   gaps?: [number, number][];
   /** The run has started something that may change files, and has not ended with a last snapshot since. */
-  isAtWork?: boolean;
+  mayHaveUnsavedChanges?: boolean;
   /** The time of the last event. */
   lastEventAt: number;
   /** When the run last stopped. Cleared when the model is next asked. */
@@ -66,28 +66,34 @@ export interface UndoState {
   rolledBackTo?: string;
 }
 
-export const initial: UndoState = { changes: {}, actionCount: 0, lastActionStep: 0, reported: 0, lastEventAt: 0 };
+export const initial: UndoState = {
+  changes: {},
+  actionCount: 0,
+  lastActionStep: 0,
+  lastReportedSnapshot: 0,
+  lastEventAt: 0,
+};
 
 export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>): UndoState {
   if (trackingStarted.is(event)) own.isFollowed = event.data.isFollowed;
   if (sideEffectsFound.is(event)) own.sideEffects = event.data;
   if (snapshotsLost.is(event)) {
     const { kept, from, to } = event.data;
-    own.reported = Math.max(0, kept - 1);
+    own.lastReportedSnapshot = Math.max(0, kept - 1);
     own.gaps = [...(own.gaps ?? []), [from, to]];
   }
   if (rolledBack.is(event)) {
     own.rolledBackTo = `${event.data.to} (${event.data.names || 'none differed'})`;
-    own.isAtWork = false;
+    own.mayHaveUnsavedChanges = false;
   }
   if (event.type === 'files.changed') {
     for (const { path, before, after } of event.files) {
       const key = `/${path}`;
       const was = own.changes[key]?.was ?? before;
       if (was === after) delete own.changes[key];
-      else own.changes[key] = { was, how: kindOf({ path, before: was, after }) };
+      else own.changes[key] = { was, how: changeKindOf({ path, before: was, after }) };
     }
-    own.reported = event.snapshot;
+    own.lastReportedSnapshot = event.snapshot;
   }
   const isActing =
     (event.type === 'tool.started' && !event.readOnly) ||
@@ -95,13 +101,13 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
     isDriversCommand(event, run);
   if (isActing) {
     own.lastActionStep = run.snapshotStep;
-    own.isAtWork = true;
+    own.mayHaveUnsavedChanges = true;
   }
   // A subagent's work is merged by harness commands, which change files.
   const mayMerge = event.type === 'command.started' && Object.keys(run.children).length > 0;
   if (isActing || mayMerge) own.actionCount++;
   // If the disk was full or the workspace had moved, the run may have ended without a last snapshot, as after a kill.
-  if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.isAtWork = false;
+  if (event.type === 'run.ended' && !['storage', 'moved'].includes(event.cause)) own.mayHaveUnsavedChanges = false;
   if (event.type === 'run.resumed') own.stoppedAt ??= own.lastEventAt;
   if (event.type === 'model.asked' || (isActing && !run.usesModelLoop)) {
     own.stoppedAt = undefined;

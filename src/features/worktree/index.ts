@@ -5,8 +5,8 @@ import { type NewEvent, notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { isWork } from '../../core/state.ts';
 import { messageOf } from '../../util/errors.ts';
-import { listed, oneLine } from '../../util/text.ts';
-import { type CommitFacts, commitToBranch } from '../../workspace/git/commit.ts';
+import { formatList, oneLine } from '../../util/text.ts';
+import { type CommitNotes, commitToBranch } from '../../workspace/git/commit.ts';
 import { branchOf, type WorktreeState } from './contract.ts';
 
 const committed = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
@@ -49,7 +49,7 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
 });
 
 function commitNotices(
-  { unignored, dropped, submodule, unsaved }: CommitFacts,
+  { unignored, dropped, submodule, unsaved }: CommitNotes,
   branch: string,
   folder: string,
 ): NewEvent[] {
@@ -59,5 +59,5 @@ function commitNotices(
     [submodule, `The changes to these submodules are on a branch ${branch} in each, to be pushed with the rest`],
     [unsaved, `The changes to these submodules are on no branch of yours, and only in ${folder}`],
   ];
-  return all.flatMap(([paths, text]) => (paths.length ? notice(`${text}: ${listed(paths, 8)}`) : []));
+  return all.flatMap(([paths, text]) => (paths.length ? notice(`${text}: ${formatList(paths, 8)}`) : []));
 }

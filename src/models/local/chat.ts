@@ -1,6 +1,6 @@
 // Converts a request to node-llama-cpp's types, and its response back to ours.
-import type { Part, Prompt, ToolSpec } from '../../core/model.ts';
-import { fieldsOf } from '../../util/coerce.ts';
+import type { Prompt, ReplyPart, ToolSpec } from '../../core/model.ts';
+import { propertySchemas } from '../../util/coerce.ts';
 import { isObject, type Json, type JsonObject, parseJson } from '../../util/json.ts';
 import type { LlamaFunctions, LlamaResponse, LlamaResponseItem, LlamaTurn } from './llama.ts';
 
@@ -61,24 +61,29 @@ export const toLlamaFunctions = (
  * Rewrites a tool's schema for the sampling grammar. The grammar requires every property, and a model that is forced to
  * fill one in invents a value. So an object becomes a choice between objects with and without each optional property.
  */
-export function forGrammar(schema: JsonObject): JsonObject {
+export function toGrammarSchema(schema: JsonObject): JsonObject {
   const choices = schema.anyOf ?? schema.oneOf;
-  if (Array.isArray(choices)) return { oneOf: choices.filter(isObject).map(forGrammar) };
+  if (Array.isArray(choices)) return { oneOf: choices.filter(isObject).map(toGrammarSchema) };
   if (schema.enum) return { enum: schema.enum };
   if ('const' in schema) return { const: schema.const };
-  if (schema.type === 'array') return { type: 'array', items: forGrammar(isObject(schema.items) ? schema.items : {}) };
+  if (schema.type === 'array')
+    return { type: 'array', items: toGrammarSchema(isObject(schema.items) ? schema.items : {}) };
   if (!schema.type)
     return {
-      oneOf: [{ type: ['string', 'number', 'boolean', 'null'] }, { type: 'array' }, forGrammar({ type: 'object' })],
+      oneOf: [
+        { type: ['string', 'number', 'boolean', 'null'] },
+        { type: 'array' },
+        toGrammarSchema({ type: 'object' }),
+      ],
     };
   if (schema.type !== 'object') return { type: schema.type };
 
-  const fields = [...fieldsOf(schema)];
+  const fields = [...propertySchemas(schema)];
   const optional = fields.map(([name]) => name).filter((name) => ![schema.required].flat().includes(name));
   const without = (absent: string[]): JsonObject => ({
     type: 'object',
     properties: Object.fromEntries(
-      fields.filter(([name]) => !absent.includes(name)).map(([name, field]) => [name, forGrammar(field)]),
+      fields.filter(([name]) => !absent.includes(name)).map(([name, field]) => [name, toGrammarSchema(field)]),
     ),
   });
   if (!fields.length || optional.length > MAX_OPTIONAL_PROPERTIES)
@@ -89,11 +94,12 @@ export function forGrammar(schema: JsonObject): JsonObject {
   return { oneOf: subsets.map(without) };
 }
 
-export function fromLlamaResponse({ fullResponse, functionCalls = [] }: LlamaResponse): Part[] {
+export function fromLlamaResponse({ fullResponse, functionCalls = [] }: LlamaResponse): ReplyPart[] {
   const texts = fullResponse.map(
-    (item): Part => (typeof item === 'string' ? { type: 'text', text: item } : { type: 'reasoning', text: item.text }),
+    (item): ReplyPart =>
+      typeof item === 'string' ? { type: 'text', text: item } : { type: 'reasoning', text: item.text },
   );
-  const calls = functionCalls.map(({ functionName: name, params, raw }): Part => {
+  const calls = functionCalls.map(({ functionName: name, params, raw }): ReplyPart => {
     const json = JSON.stringify(params ?? ({} as Json));
     return { type: 'call', id: '', name, arguments: json, signed: { local: { arguments: json, call: raw } } };
   });

@@ -3,13 +3,13 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { type ModelRequest, type ModelResult, noUsage } from '../../core/model.ts';
-import { broken } from '../../core/reply.ts';
+import { brokenReply } from '../../core/reply.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
-import { grouped } from '../../util/text.ts';
+import { formatNumber } from '../../util/text.ts';
 import { THINKING_BUDGET } from '../adapter.ts';
 import type { ModelOptions, ProviderModel } from '../open-model.ts';
-import { forGrammar, fromLlamaResponse, toLlamaFunctions, toLlamaHistory } from './chat.ts';
-import { importRuntime, readyWeights } from './files.ts';
+import { fromLlamaResponse, toGrammarSchema, toLlamaFunctions, toLlamaHistory } from './chat.ts';
+import { importRuntime, requireWeights } from './download.ts';
 import type { LlamaChatWrapper, LlamaLibrary } from './llama.ts';
 
 const DEFAULT_WINDOW_TOKENS = 32_768;
@@ -24,8 +24,8 @@ const SAMPLING = { temperature: 0.6, topP: 0.9, repeatPenalty: false };
 /** Loading takes seconds and gigabytes, so a process loads each model once for each set of options. */
 const loadedModels = new Map<string, Promise<ProviderModel>>();
 
-export function openLocal(id: string, home: string, options: ModelOptions): Promise<ProviderModel> {
-  const path = readyWeights(home, id);
+export function openLocalModel(id: string, home: string, options: ModelOptions): Promise<ProviderModel> {
+  const path = requireWeights(home, id);
   const key = JSON.stringify([id, path, options.window, options.effort, options.maxOutputTokens]);
   const cached = loadedModels.get(key);
   if (cached) return cached;
@@ -78,12 +78,12 @@ async function loadModel(
       .generateContextState({ chatHistory: history })
       .contextText.tokenize(weights.tokenizer).length;
     if (input + MIN_REPLY_TOKENS > window) {
-      const message = `The request takes ${grouped(input)} of the model's ${grouped(window)} tokens.`;
+      const message = `The request takes ${formatNumber(input)} of the model's ${formatNumber(window)} tokens.`;
       return { usage: noUsage(), cost: 0, failure: { kind: 'overflow', window, message } };
     }
 
     const toolOptions = tools.length
-      ? { functions: toLlamaFunctions(tools, forGrammar), documentFunctionParams: true }
+      ? { functions: toLlamaFunctions(tools, toGrammarSchema), documentFunctionParams: true }
       : {};
     const meterBefore = sequence.tokenMeter.getState();
     const reply = await new library.LlamaChat({ contextSequence: sequence, chatWrapper })
@@ -102,11 +102,11 @@ async function loadModel(
       .then(
         (response) =>
           response.metadata.stopReason === 'maxTokens'
-            ? broken('cut-off', 'The reply reached the output limit.')
+            ? brokenReply('cut-off', 'The reply reached the output limit.')
             : { parts: fromLlamaResponse(response) },
         (error) => {
           signal.throwIfAborted();
-          return broken('malformed', `The reply could not be read: ${messageOf(error)}`);
+          return brokenReply('malformed', `The reply could not be read: ${messageOf(error)}`);
         },
       );
     const { usedInputTokens: uncachedInput, usedOutputTokens: output } = sequence.tokenMeter.diff(meterBefore);

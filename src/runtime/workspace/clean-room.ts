@@ -9,21 +9,26 @@ import { join } from 'node:path';
 import type { CleanRoom, CleanRoomOptions, Command, Mount, Workspace } from '../../core/workspace.ts';
 import type { RunSettings } from '../../settings/settings.ts';
 import { isInside } from '../../util/paths.ts';
-import { size } from '../../util/text.ts';
-import { type Copied, copyTree } from '../../workspace/files/copy.ts';
+import { formatBytes } from '../../util/text.ts';
+import { type CopiedFile, copyTree } from '../../workspace/files/copy.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
-import { type Move, movePath, movePathsInCommand, staying } from '../../workspace/files/moves.ts';
-import { relocate } from '../../workspace/files/relocate.ts';
-import { movesOf, type Origin, type OriginContext, originsOfWorktree } from '../../workspace/git/origin.ts';
-import { withStandIn } from '../../workspace/git/stand-in.ts';
-import type { Commands } from '../../workspace/process/commands.ts';
-import { directLauncher } from '../../workspace/process/direct.ts';
+import {
+  identityMapping,
+  type PathMapping,
+  remapPath,
+  remapPathsInCommand,
+} from '../../workspace/files/path-mapping.ts';
+import { relocateCopiedFiles } from '../../workspace/files/relocate.ts';
+import { movesOf, type OriginContext, originsOfWorktree, type WorkspaceOrigin } from '../../workspace/git/origin.ts';
+import { withWorktreeAsCheckout } from '../../workspace/git/stand-in.ts';
+import type { CommandRunner } from '../../workspace/process/commands.ts';
+import { createDirectLauncher } from '../../workspace/process/direct.ts';
 import type { Launcher } from '../../workspace/process/launcher.ts';
-import { movedEnv } from '../../workspace/process/moved-env.ts';
-import { mountNamespace } from '../../workspace/sandbox/mount-namespace.ts';
-import { repositoryOf } from '../../workspace/sandbox/mounts.ts';
-import type { SandboxSpec, Substitute } from '../../workspace/sandbox/spec.ts';
-import { sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
+import { relocateEnv } from '../../workspace/process/relocate-env.ts';
+import { createMountNamespaceBackend } from '../../workspace/sandbox/mount-namespace.ts';
+import { findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
+import type { PathSubstitute, SandboxSpec } from '../../workspace/sandbox/spec.ts';
+import { createSandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
 import { createBackend } from './sandbox.ts';
 
 const MAX_COPY_BYTES = 10e9;
@@ -35,10 +40,10 @@ interface RoomContext {
   scratch: string;
   /** Longrein's data directory, which is never copied. */
   data: string;
-  commands: Commands;
+  commands: CommandRunner;
   isSandboxed: boolean;
   /** The directories that the workspace is a copy of. */
-  origins: Origin[];
+  origins: WorkspaceOrigin[];
   originContext(): OriginContext;
 }
 
@@ -46,7 +51,7 @@ interface RoomContext {
 interface RoomView extends Pick<CleanRoom, 'root' | 'writtenTo'> {
   launcher?: Launcher;
   /** How to rewrite the paths in the room's commands. */
-  moves?: Move[];
+  moves?: PathMapping[];
 }
 
 export function createCleanRoomOpener(workspace: RoomContext): Workspace['openCleanRoom'] {
@@ -59,7 +64,7 @@ export function createCleanRoomOpener(workspace: RoomContext): Workspace['openCl
     const target = worktree ? inWorktree(workspace, worktree) : workspace;
     // The room shares the run's egress proxy, so that its refusals are reported. Closing the room must not close the
     // connections of the model's commands.
-    const egressProxy = { ...target.spec.gate, closeAll() {} };
+    const egressProxy = { ...target.spec.egressProxy, closeAll() {} };
     const spec = { ...target.spec, run: `${target.spec.run}-${name}`, gate: egressProxy };
     try {
       removeFolder(folder);
@@ -76,7 +81,7 @@ export function createCleanRoomOpener(workspace: RoomContext): Workspace['openCl
 function inWorktree(context: RoomContext, root: string): RoomContext {
   const { spec, settings } = context;
   const origins = originsOfWorktree({ root: spec.root, origins: context.origins }, root, context.originContext());
-  const env = movedEnv(spec.env, movesOf(origins), settings.verify);
+  const env = relocateEnv(spec.env, movesOf(origins), settings.verify);
   return { ...context, origins, spec: { ...spec, root, env } };
 }
 
@@ -86,13 +91,13 @@ function withStandIns(context: RoomContext, folder: string): RoomContext {
   if (process.platform !== 'linux' || settings.sandbox === 'docker') return context;
   let { spec } = context;
   for (const [index, origin] of origins.entries())
-    spec = withStandIn(spec, origin, join(folder, `checkout-${index}`), isSandboxed);
+    spec = withWorktreeAsCheckout(spec, origin, join(folder, `checkout-${index}`), isSandboxed);
   return { ...context, spec };
 }
 
 function createRoom(
   { root, writtenTo, launcher, moves = [] }: RoomView,
-  commands: Commands,
+  commands: CommandRunner,
   folder: string,
 ): CleanRoom {
   const started: Command[] = [];
@@ -100,8 +105,8 @@ function createRoom(
     root,
     writtenTo,
     async start(commandText, options) {
-      const text = movePathsInCommand(commandText, moves);
-      const inRoom = { ...options, folder: movePath(options.folder ?? root, moves) };
+      const text = remapPathsInCommand(commandText, moves);
+      const inRoom = { ...options, folder: remapPath(options.folder ?? root, moves) };
       const command = await (launcher ? commands.startWith(launcher, text, inRoom) : commands.start(text, inRoom));
       started.push(command);
       return command;
@@ -119,7 +124,9 @@ function startLauncher(
   changes: Partial<SandboxSpec> = {},
 ): Promise<Launcher> {
   const changed = { ...spec, ...changes };
-  return sandboxLauncher(isSandboxed ? createBackend(changed, settings, [scratch]) : mountNamespace(changed));
+  return createSandboxLauncher(
+    isSandboxed ? createBackend(changed, settings, [scratch]) : createMountNamespaceBackend(changed),
+  );
 }
 
 async function openRealView(context: RoomContext): Promise<RoomView> {
@@ -128,7 +135,7 @@ async function openRealView(context: RoomContext): Promise<RoomView> {
   if (isSandboxed) return { ...view, launcher: await startLauncher(context) };
   if (!origins.length) return view;
   const withMounts = spec.substitutes?.length ? await startLauncher(context).catch(() => undefined) : undefined;
-  return { ...view, launcher: withMounts ?? directLauncher(spec.env) };
+  return { ...view, launcher: withMounts ?? createDirectLauncher(spec.env) };
 }
 
 async function openThrowawayView(context: RoomContext, folder: string): Promise<RoomView> {
@@ -141,9 +148,9 @@ async function openThrowawayView(context: RoomContext, folder: string): Promise<
   const isDocker = settings.sandbox === 'docker';
   const holdsData = isInside(root, data);
 
-  const tryMountOverRoot = (view: Pick<Substitute, 'source' | 'overlay'>): Promise<Launcher | undefined> => {
+  const tryMountOverRoot = (view: Pick<PathSubstitute, 'source' | 'overlay'>): Promise<Launcher | undefined> => {
     // The view would cover the data directory, which holds the commands' scripts and pipes. A sandbox mounts those itself.
-    const dataItself: Substitute[] = holdsData && !isSandboxed ? [{ path: data, source: data, access: 'rw' }] : [];
+    const dataItself: PathSubstitute[] = holdsData && !isSandboxed ? [{ path: data, source: data, access: 'rw' }] : [];
     const substitutes = [...(spec.substitutes ?? []), { path: root, access: 'rw' as const, ...view }, ...dataItself];
     return startLauncher(context, { mounts: throwawayMounts(spec, data), substitutes }).catch(() => undefined);
   };
@@ -160,20 +167,22 @@ async function openThrowawayView(context: RoomContext, folder: string): Promise<
   if (launcher) return { root, writtenTo: copy, launcher, moves: movesOf(context.origins) };
 
   const moves = movesToCopy(copy, root, data, context.origins);
-  relocate(copied, moves);
-  const env = movedEnv(spec.env, moves, settings.verify);
+  relocateCopiedFiles(copied, moves);
+  const env = relocateEnv(spec.env, moves, settings.verify);
   const mounts: Mount[] = [
     ...throwawayMounts(spec, data).map((mount): Mount => (mount.path === root ? { path: root, access: 'ro' } : mount)),
     { path: copy, access: 'rw' },
   ];
-  const copyLauncher = isSandboxed ? await startLauncher(context, { root: copy, mounts, env }) : directLauncher(env);
+  const copyLauncher = isSandboxed
+    ? await startLauncher(context, { root: copy, mounts, env })
+    : createDirectLauncher(env);
   return { root: copy, writtenTo: copy, launcher: copyLauncher, moves };
 }
 
 /** Paths into the workspace, and into the directories that it is a copy of, all move to `copy`. */
-function movesToCopy(copy: string, root: string, data: string, origins: Origin[]): Move[] {
-  const moves = [{ from: root, to: copy }, staying(data)];
-  return [...moves, ...movesOf(origins).map(({ from, to }) => ({ from, to: movePath(to, moves) }))];
+function movesToCopy(copy: string, root: string, data: string, origins: WorkspaceOrigin[]): PathMapping[] {
+  const moves = [{ from: root, to: copy }, identityMapping(data)];
+  return [...moves, ...movesOf(origins).map(({ from, to }) => ({ from, to: remapPath(to, moves) }))];
 }
 
 /** Files that the sandbox hides are left out, since no mount would hide them at the copy's path. */
@@ -182,7 +191,7 @@ function copyWorkspace(
   copy: string,
   data: string,
   isSandboxed: boolean,
-): Promise<Copied[]> {
+): Promise<CopiedFile[]> {
   const hidden = isSandboxed ? mounts.flatMap(({ path, access }) => (access === 'hidden' ? path : [])) : [];
   const leftOut = new Set([data, ...hidden]);
   let bytes = 0;
@@ -190,7 +199,7 @@ function copyWorkspace(
     skips(path, stats) {
       bytes += stats.size;
       if (bytes > MAX_COPY_BYTES)
-        throw new Error(`the workspace holds more than ${size(MAX_COPY_BYTES)}, too much to copy`);
+        throw new Error(`the workspace holds more than ${formatBytes(MAX_COPY_BYTES)}, too much to copy`);
       return leftOut.has(path);
     },
   });
@@ -201,7 +210,7 @@ function copyWorkspace(
  * becomes read-only.
  */
 function throwawayMounts({ root, mounts }: SandboxSpec, data: string): Mount[] {
-  const git = repositoryOf(root);
+  const git = findGitCommonDir(root);
   return mounts.flatMap((mount): Mount[] => {
     const isInNestedData = isInside(root, data) && isInside(data, mount.path);
     if (mount.access === 'hidden' || mount.path === root || isInNestedData) return [mount];

@@ -6,10 +6,10 @@ import type { GitGuard } from '../../core/git-guard.ts';
 import type { RunHeader } from '../../core/journal.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside } from '../../util/paths.ts';
-import { usersGitOf } from '../../workspace/git-guard/control-files.ts';
-import { type GuardedPlace, type OpenGitGuard, openGitGuard } from '../../workspace/git-guard/guard.ts';
+import { findUserGitConfig } from '../../workspace/git-guard/control-files.ts';
+import { type GuardedWorkspace, type OpenGitGuard, openGitGuard } from '../../workspace/git-guard/guard.ts';
 import type { Launcher } from '../../workspace/process/launcher.ts';
-import { topOfRepository } from '../../workspace/sandbox/mounts.ts';
+import { findCheckoutRoot } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 
 interface GitGuardOptions {
@@ -29,16 +29,16 @@ export function openRunGitGuard({ root, mounts, env, home }: SandboxSpec, option
   const writableMounts = mounts.flatMap(({ path, access }) =>
     access === 'rw' && !isInside(dataFolder, path) ? path : [],
   );
-  const guarded: GuardedPlace = {
+  const guarded: GuardedWorkspace = {
     roots: [root, ...writableMounts],
-    outer: join(topOfRepository(root), '.git'),
+    outer: join(findCheckoutRoot(root), '.git'),
     mounts,
   };
   if (inherited) {
     inherited.extend(guarded);
     return { ...inherited, close() {} };
   }
-  const users = usersGitOf(env, home);
+  const users = findUserGitConfig(env, home);
   return openGitGuard({ ...guarded, runFolder, dataFolder, users, runStartedAt: header.createdAt });
 }
 

@@ -5,24 +5,24 @@ import { depthOf } from '../../core/children.ts';
 import type { RunHeader, RunWriter } from '../../core/journal.ts';
 import type { UserContext } from '../../core/user-context.ts';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
-import { withoutKeys } from '../../models/providers.ts';
+import { withoutApiKeys } from '../../models/providers.ts';
 import { originContextOf, originsOfRun, type ParentFolder } from '../../settings/origins.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { milliseconds } from '../../util/duration.ts';
+import { parseDuration } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import { restrictedBy } from '../../workspace/files/path-rules.ts';
+import { createRestrictedPathMatcher } from '../../workspace/files/path-rules.ts';
 import { movesOf } from '../../workspace/git/origin.ts';
 import { finishEarlierSweeps, type OpenGitGuard } from '../../workspace/git-guard/guard.ts';
-import { channelsIn } from '../../workspace/process/channels.ts';
-import { commandsIn } from '../../workspace/process/commands.ts';
-import { directLauncher } from '../../workspace/process/direct.ts';
+import { createChannels } from '../../workspace/process/channels.ts';
+import { createCommandRunner } from '../../workspace/process/commands.ts';
+import { createDirectLauncher } from '../../workspace/process/direct.ts';
 import type { Launcher } from '../../workspace/process/launcher.ts';
-import { movedEnv } from '../../workspace/process/moved-env.ts';
-import { adviceOn } from '../../workspace/sandbox/advice.ts';
-import { accessIn } from '../../workspace/sandbox/mounts.ts';
+import { relocateEnv } from '../../workspace/process/relocate-env.ts';
+import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
+import { accessAt } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
-import { type Backend, sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
+import { createSandboxLauncher, type SandboxBackend } from '../../workspace/sandbox/supervisor.ts';
 import { createCleanRoomOpener } from './clean-room.ts';
 import { guardCleanRooms, guardLauncher, openRunGitGuard, type SuspendableWork, trackWork } from './git-guard.ts';
 import type { ProcessOwner } from './process-owner.ts';
@@ -85,7 +85,7 @@ export async function openSandbox(
     createSandboxSpec(
       { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
       settings,
-      origins.length ? movedEnv(app.env, movesOf(origins), settings.verify) : app.env,
+      origins.length ? relocateEnv(app.env, movesOf(origins), settings.verify) : app.env,
       inherited,
     );
   const spec = createSpec();
@@ -102,10 +102,10 @@ export async function openSandbox(
     launcher = guardLauncher(launcher, guardedWork);
   }
 
-  const longestMs = settings.timeout ? milliseconds(settings.timeout) : undefined;
+  const longestMs = settings.timeout ? parseDuration(settings.timeout) : undefined;
   const commandContext = { run, isAlone, root, scratch, outputs, longestMs };
-  const commands = commandsIn(commandContext, launcher ?? directLauncher(spec.env));
-  const { close: closeChannels, ...channels } = channelsIn(commandContext, commands.start, withoutKeys(app.env));
+  const commands = createCommandRunner(commandContext, launcher ?? createDirectLauncher(spec.env));
+  const { close: closeChannels, ...channels } = createChannels(commandContext, commands.start, withoutApiKeys(app.env));
   const sandbox = launcher && backend ? describeSandbox(spec, backend, settings) : undefined;
   const openCleanRoom = createCleanRoomOpener({
     spec,
@@ -165,7 +165,7 @@ export async function openSandbox(
     endCommands,
     endProcesses,
     hasProcesses: commands.hasProcesses,
-    denyReason: spec.gate.refusal,
+    denyReason: spec.egressProxy.denyReason,
     forChildren: {
       shown: [...readable, root],
       packages: caches,
@@ -205,7 +205,7 @@ function describeRestrictions({ root, mounts }: SandboxSpec): string {
 
 /** It is empty if the settings ask for no sandbox. Otherwise it has the `backend`, and a `launcher` or a `problem`. */
 interface SandboxStart {
-  backend?: Backend;
+  backend?: SandboxBackend;
   launcher?: Launcher;
   problem?: string;
 }
@@ -225,7 +225,7 @@ async function startSandbox(
   if (problem === undefined) {
     const isKnownToStart = Boolean(inherited.sandbox);
     try {
-      return { backend, launcher: await sandboxLauncher(backend, isKnownToStart) };
+      return { backend, launcher: await createSandboxLauncher(backend, isKnownToStart) };
     } catch (error) {
       problem = messageOf(error);
     }
@@ -234,7 +234,7 @@ async function startSandbox(
   spec.overlays.close();
   // A user who asks for a container needs the tools in its image, so running without it is no substitute.
   if (isDocker) throw new UsageError(`${problem}. Mend that, or leave --sandbox docker out.`);
-  if (inherited.mounts) throw new UsageError(`Its sandbox did not start: ${problem}.${adviceOn(problem)}`);
+  if (inherited.mounts) throw new UsageError(`Its sandbox did not start: ${problem}.${sandboxAdvice(problem)}`);
   return { backend, problem };
 }
 
@@ -244,14 +244,14 @@ function createFileAccess(
   settings: RunSettings,
 ): Pick<Workspace, 'access' | 'needsApprovalToRead'> {
   const isFull = settings.permission === 'full';
-  const isUnreadable = restrictedBy({ root, env }, patternsOf(settings.deny, 'read'));
+  const isUnreadable = createRestrictedPathMatcher({ root, env }, patternsOf(settings.deny, 'read'));
   return {
     access(path): Access {
       if (isUnreadable(path)) return 'hidden';
       if (isFull) return 'rw';
       if (KERNEL_FOLDERS.some((folder) => isInside(folder, path)) && !isInside(root, path)) return 'hidden';
-      return accessIn(mounts, path);
+      return accessAt(mounts, path);
     },
-    needsApprovalToRead: restrictedBy({ root, env }, isFull ? [] : patternsOf(settings.ask, 'read')),
+    needsApprovalToRead: createRestrictedPathMatcher({ root, env }, isFull ? [] : patternsOf(settings.ask, 'read')),
   };
 }

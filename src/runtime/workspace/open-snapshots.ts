@@ -4,11 +4,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { RunHeader, RunReader } from '../../core/journal.ts';
 import type { UserContext } from '../../core/user-context.ts';
-import { configOf } from '../../settings/folders.ts';
+import { configDirectory } from '../../settings/folders.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { bytesOf } from '../../util/bytes.ts';
+import { parseByteSize } from '../../util/bytes.ts';
 import { isInside } from '../../util/paths.ts';
-import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
+import { credentialPaths } from '../../workspace/sandbox/mounts.ts';
 import { type OpenSnapshots, openSnapshots } from '../../workspace/snapshots/snapshots.ts';
 import type { ProcessOwner } from './process-owner.ts';
 
@@ -19,7 +19,7 @@ export function openRunSnapshots(
   settings: RunSettings,
   { mayWatch = false, travels = false } = {},
 ): OpenSnapshots {
-  const credentials = credentialsIn(env.HOME ?? homedir()).filter((path) => isInside(root, path) && path !== root);
+  const credentials = credentialPaths(env.HOME ?? homedir()).filter((path) => isInside(root, path) && path !== root);
   return openSnapshots({
     run,
     root,
@@ -27,9 +27,9 @@ export function openRunSnapshots(
     git: travels ? undefined : { copiesFolder: reader.folders.tree },
     mayWatch,
     database: reader.snapshotStore(),
-    largestFile: bytesOf(settings.snapshotFileSize),
-    quota: bytesOf(settings.snapshotQuota),
-    usersIgnoreFile: join(configOf(env), '../git/ignore'),
+    maxFileBytes: parseByteSize(settings.snapshotFileSize),
+    quota: parseByteSize(settings.snapshotQuota),
+    globalIgnoreFile: join(configDirectory(env), '../git/ignore'),
     skips: (path) => reader.owns(path) !== undefined || credentials.includes(path),
   });
 }

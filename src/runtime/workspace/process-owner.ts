@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
 import type { RunReader } from '../../core/journal.ts';
 import { statOf } from '../../util/paths.ts';
-import { markDeath } from '../../workspace/process/reaper.ts';
+import { writeFileOnDeath } from '../../workspace/process/reaper.ts';
 
 export interface ProcessOwner {
   /** The name with which the run's processes are marked. */
@@ -21,5 +21,9 @@ export interface ProcessOwner {
 /** On the user's machine one process drives a run and all its children, so only the top run watches for its death. */
 export function localProcessOwner(id: string, { folders }: RunReader): ProcessOwner {
   const file = join(folders.tree, 'died');
-  return { name: id, diedAt: statOf(file)?.mtimeMs, watchForDeath: depthOf(id) ? undefined : () => markDeath(file) };
+  return {
+    name: id,
+    diedAt: statOf(file)?.mtimeMs,
+    watchForDeath: depthOf(id) ? undefined : () => writeFileOnDeath(file),
+  };
 }

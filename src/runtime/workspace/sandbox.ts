@@ -4,33 +4,33 @@
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { rulesOf } from '../../core/rules.ts';
+import { parseRules } from '../../core/rules.ts';
 import { isSecretVariable } from '../../core/secrets/names.ts';
 import { isToken } from '../../core/secrets/tokens.ts';
 import type { Access, Mount, Sandbox, Workspace } from '../../core/workspace.ts';
-import { type Env, withoutKeys } from '../../models/providers.ts';
-import { configOf } from '../../settings/folders.ts';
-import { type RunSettings, resolveSettings, schemaOf } from '../../settings/settings.ts';
-import { bytesOf } from '../../util/bytes.ts';
-import { milliseconds } from '../../util/duration.ts';
+import { type Env, withoutApiKeys } from '../../models/providers.ts';
+import { configDirectory } from '../../settings/folders.ts';
+import { createSettingsSchema, type RunSettings, resolveSettings } from '../../settings/settings.ts';
+import { parseByteSize } from '../../util/bytes.ts';
+import { parseDuration } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
-import { pathsRestrictedBy } from '../../workspace/files/path-rules.ts';
-import { bubblewrap } from '../../workspace/sandbox/bubblewrap.ts';
-import { docker } from '../../workspace/sandbox/docker.ts';
-import { mirrorsOf } from '../../workspace/sandbox/mirrors.ts';
-import { accessIn, mountsOf } from '../../workspace/sandbox/mounts.ts';
-import { overlaysOf, upperFolderOf } from '../../workspace/sandbox/overlays.ts';
-import { createGate } from '../../workspace/sandbox/proxy.ts';
-import { seatbelt } from '../../workspace/sandbox/seatbelt.ts';
+import { findRestrictedPaths } from '../../workspace/files/path-rules.ts';
+import { createBubblewrapBackend } from '../../workspace/sandbox/bubblewrap.ts';
+import { createDockerBackend } from '../../workspace/sandbox/docker.ts';
+import { findMirrorHosts } from '../../workspace/sandbox/mirrors.ts';
+import { accessAt, buildMounts } from '../../workspace/sandbox/mounts.ts';
+import { createCacheOverlays, overlayUpperFolder } from '../../workspace/sandbox/overlays.ts';
+import { createEgressProxy } from '../../workspace/sandbox/proxy.ts';
+import { createSeatbeltBackend } from '../../workspace/sandbox/seatbelt.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
-import { type Backend, sandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
+import { createSandboxLauncher, type SandboxBackend } from '../../workspace/sandbox/supervisor.ts';
 
 /** Tries to start a sandbox on this machine. Returns the reason if it does not start. */
-export async function sandboxProblem(
+export async function findSandboxProblem(
   env: Env,
-  settings = resolveSettings(schemaOf([]), []),
+  settings = resolveSettings(createSettingsSchema([]), []),
 ): Promise<string | undefined> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'longrein-probe-')));
   try {
@@ -41,7 +41,7 @@ export async function sandboxProblem(
       { ...settings, mount: [] },
       env,
     );
-    await sandboxLauncher(createBackend(spec, settings, []))
+    await createSandboxLauncher(createBackend(spec, settings, []))
       .then((launcher) => launcher.close())
       .finally(spec.overlays.close);
     return undefined;
@@ -53,7 +53,7 @@ export async function sandboxProblem(
 }
 
 export const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
-  rulesOf(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
+  parseRules(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
 
 interface SandboxPaths extends Pick<SandboxSpec, 'run' | 'root' | 'tmp' | 'caches' | 'scratch'> {
   /** Longrein's data directory. */
@@ -71,7 +71,7 @@ export function createSandboxSpec(
 ): SandboxSpec {
   const home = givenEnv.HOME ?? homedir();
   const writable = [tmp, caches, worktreesDir];
-  for (const folder of [...writable, upperFolderOf(caches)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [...writable, overlayUpperFolder(caches)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   const isFull = settings.permission === 'full';
   const env = filterEnv(givenEnv, settings);
@@ -89,30 +89,30 @@ export function createSandboxSpec(
     ...mountsForRules('read', 'hidden'),
     ...hidden.map((path): Mount => ({ path, access: 'hidden' })),
   ];
-  const mounts = mountsOf({
+  const mounts = buildMounts({
     root,
     isReadOnly: settings.permission === 'read-only',
     home,
     env,
     data,
-    config: configOf(givenEnv),
-    readable: [scratch, ...readable, upperFolderOf(caches)],
+    config: configDirectory(givenEnv),
+    readable: [scratch, ...readable, overlayUpperFolder(caches)],
     writable,
     extra,
     denied,
   });
 
   const namedHosts = [...(settings.allowHost ?? []), ...patternsOf(settings.allow, 'host')];
-  const allowedHosts = [...new Set([...namedHosts, ...mirrorsOf(namedHosts, { env, home }, mounts)])];
-  const egressProxy = createGate({
+  const allowedHosts = [...new Set([...namedHosts, ...findMirrorHosts(namedHosts, { env, home }, mounts)])];
+  const egressProxy = createEgressProxy({
     env,
     allowed: isFull ? ['*'] : allowedHosts,
     denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
-  const memoryBytes = settings.memory ? bytesOf(settings.memory) : undefined;
-  const limits = { memoryBytes, cpuSeconds: milliseconds(settings.cpuTime) / 1000, processes: settings.processes };
-  const aliases = givenMounts.flatMap(({ path, at }) => (at ? { path, at, access: accessIn(mounts, path) } : []));
-  const overlays = overlaysOf(caches);
+  const memoryBytes = settings.memory ? parseByteSize(settings.memory) : undefined;
+  const limits = { memoryBytes, cpuSeconds: parseDuration(settings.cpuTime) / 1000, processes: settings.processes };
+  const aliases = givenMounts.flatMap(({ path, at }) => (at ? { path, at, access: accessAt(mounts, path) } : []));
+  const overlays = createCacheOverlays(caches);
   return {
     run,
     root,
@@ -125,7 +125,7 @@ export function createSandboxSpec(
     overlays,
     env,
     allowedHosts,
-    gate: egressProxy,
+    egressProxy,
     limits,
     cpu: settings.cpu,
   };
@@ -136,7 +136,7 @@ function filterEnv(env: Env, { permission, passEnv }: RunSettings): Env {
   const isSecret = (name: string): boolean =>
     isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(env[name] ?? '');
   const isKept = (name: string): boolean => permission === 'full' || passEnv?.includes(name) || !isSecret(name);
-  return Object.fromEntries(Object.entries(withoutKeys(env)).filter(([name]) => isKept(name)));
+  return Object.fromEntries(Object.entries(withoutApiKeys(env)).filter(([name]) => isKept(name)));
 }
 
 /** Each path that a rule matches becomes a mount, and every mount makes the sandbox slower to start. */
@@ -148,7 +148,7 @@ function pathsToMount(
   pattern: string,
   data: string,
 ): string[] {
-  const paths = pathsRestrictedBy(workspace, pattern, (folder) => folder === data);
+  const paths = findRestrictedPaths(workspace, pattern, (folder) => folder === data);
   if (paths.length <= MAX_PATHS_PER_RULE) return paths;
   throw new UsageError(
     `The rule ${rule} names ${paths.length} files, and the sandbox can hold commands to ${MAX_PATHS_PER_RULE}. Name their folders, or have them restored with --protect.`,
@@ -168,8 +168,9 @@ export function createBackend(
   spec: SandboxSpec,
   { sandbox, image, network = 'none', passEnv = [], deny, ask }: RunSettings,
   readable: string[],
-): Backend {
-  if (sandbox !== 'docker') return process.platform === 'darwin' ? seatbelt(spec) : bubblewrap(spec);
+): SandboxBackend {
+  if (sandbox !== 'docker')
+    return process.platform === 'darwin' ? createSeatbeltBackend(spec) : createBubblewrapBackend(spec);
   if (!image) throw new UsageError('--sandbox docker needs an --image that has bash, such as node:24.');
   if (spec.allowedHosts.length)
     throw new UsageError('Docker cannot keep to --allow-host. Choose its --network instead.');
@@ -180,13 +181,13 @@ export function createBackend(
     ...readable,
     ...spec.mounts.flatMap(({ path, access }) => (access === 'hidden' ? [] : [path])),
   ];
-  return docker(spec, { image, network, passEnv, shared });
+  return createDockerBackend(spec, { image, network, passEnv, shared });
 }
 
 /** What tools and features get to know about the sandbox. */
 export function describeSandbox(
-  { tmp, caches, mounts, aliases, allowedHosts, gate: egressProxy, overlays }: SandboxSpec,
-  { name }: Backend,
+  { tmp, caches, mounts, aliases, allowedHosts, egressProxy, overlays }: SandboxSpec,
+  { name }: SandboxBackend,
   settings: RunSettings,
 ): Sandbox {
   const listedHosts = allowedHosts.length ? `only ${allowedHosts.join(', ')}` : 'closed';
@@ -196,8 +197,8 @@ export function describeSandbox(
     realTmp: tmp,
     aliases: name === 'Seatbelt' ? undefined : aliases,
     isMounted: (path) => mounts.some((mount) => isInside(mount.path, path)),
-    writtenCopyOf: (path) => (accessIn(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
-    cacheFolders: [caches, upperFolderOf(caches)],
+    writtenCopyOf: (path) => (accessAt(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
+    cacheFolders: [caches, overlayUpperFolder(caches)],
     hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
     takeRefused: egressProxy.takeRefused,
   };

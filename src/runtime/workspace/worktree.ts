@@ -14,13 +14,13 @@ import { branchOf, isAllCommitted } from '../../features/worktree/contract.ts';
 import type { RunSettings } from '../../settings/settings.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { isInside } from '../../util/paths.ts';
-import { lastLine, listed } from '../../util/text.ts';
+import { formatList, lastLine } from '../../util/text.ts';
 import { removeFolder } from '../../workspace/files/folders.ts';
-import { restrictedBy } from '../../workspace/files/path-rules.ts';
-import { type RunStep, stepCommand, stepEnv } from '../../workspace/git/call-step.ts';
-import { topOf } from '../../workspace/git/origin.ts';
+import { createRestrictedPathMatcher } from '../../workspace/files/path-rules.ts';
+import { gitStepCommand, gitStepEnv, type RunGitStep } from '../../workspace/git/call-step.ts';
+import { findRepositoryTop } from '../../workspace/git/origin.ts';
 import { createWorktree } from '../../workspace/git/worktree.ts';
-import { credentialsIn } from '../../workspace/sandbox/mounts.ts';
+import { credentialPaths } from '../../workspace/sandbox/mounts.ts';
 import { patternsOf } from './sandbox.ts';
 
 const GIT_LIMITS = { timeout: 300_000, maxBuffer: 1e8 };
@@ -34,7 +34,7 @@ async function git({ env }: UserContext, cwd: string, ...args: string[]): Promis
 const worktreePathOf = ({ home }: UserContext, run: string): string => join(realpathSync(home), 'worktrees', run);
 
 /** Runs `git init` if needed. It must come first, since a sandbox protects only repositories that exist when it starts. */
-export async function makeRepository(app: UserContext, { permission }: RunSettings): Promise<void> {
+export async function ensureRepository(app: UserContext, { permission }: RunSettings): Promise<void> {
   if (permission === 'read-only') throw new UsageError('A project writes files. Choose another --permission.');
   const succeeds = (...args: string[]): Promise<boolean> =>
     git(app, app.folder, ...args).then(
@@ -70,10 +70,10 @@ export async function addWorktree(
     const uncommitted = await git(app, app.folder, 'status', '--porcelain', '--ignore-submodules=dirty');
     const notes = [`Working on the branch ${branchOf(run)}.`];
     if (uncommitted) notes.push('Your uncommitted changes are not in it.');
-    if (copied.length) notes.push(`It has its own copies of ${listed(copied, 5)}.`);
+    if (copied.length) notes.push(`It has its own copies of ${formatList(copied, 5)}.`);
     if (missingSubmodules.length)
       notes.push(
-        `These submodules are empty in it, since yours lack the commits that HEAD names: ${listed(missingSubmodules, 5)}.`,
+        `These submodules are empty in it, since yours lack the commits that HEAD names: ${formatList(missingSubmodules, 5)}.`,
       );
     return { folder, note: notes.join(' ') };
   } catch (error) {
@@ -82,11 +82,11 @@ export async function addWorktree(
   }
 }
 
-function createHostStepRunner({ env, home }: UserContext): RunStep {
+function createHostStepRunner({ env, home }: UserContext): RunGitStep {
   const tmp = join(home, 'worktrees');
   return async (folder, name, args = [], input = '') => {
-    const options = { env: { ...env, ...stepEnv(folder, { env, tmp, worktreesDir: tmp }) }, ...GIT_LIMITS };
-    const running = promisify(execFile)('bash', ['-c', stepCommand(name, args)], options);
+    const options = { env: { ...env, ...gitStepEnv(folder, { env, tmp, worktreesDir: tmp }) }, ...GIT_LIMITS };
+    const running = promisify(execFile)('bash', ['-c', gitStepCommand(name, args)], options);
     running.child.stdin?.on('error', () => {}).end(`${input}\n`);
     return (await running).stdout;
   };
@@ -97,10 +97,10 @@ function createHiddenPathTest(
   { env, home, folder: root }: UserContext,
   { deny }: RunSettings,
 ): (path: string) => boolean {
-  const secretFolders = [realpathSync(home), ...credentialsIn(env.HOME ?? homedir())].filter(
+  const secretFolders = [realpathSync(home), ...credentialPaths(env.HOME ?? homedir())].filter(
     (folder) => !isInside(folder, root),
   );
-  const isUnreadable = restrictedBy({ root, env }, patternsOf(deny, 'read'));
+  const isUnreadable = createRestrictedPathMatcher({ root, env }, patternsOf(deny, 'read'));
   return (path) => secretFolders.some((folder) => isInside(folder, path)) || isUnreadable(path);
 }
 
@@ -112,7 +112,7 @@ export async function isAllOnItsBranch(
 ): Promise<boolean> {
   if (!origin || !existsSync(folder)) return true;
   try {
-    const top = topOf(folder);
+    const top = findRepositoryTop(folder);
     if (await git(app, top, 'rev-list', `${branchOf(id)}..HEAD`)) return false;
     const status = await git(app, top, 'status', '--porcelain', '-z', '--no-renames', '--ignore-submodules');
     const uncommitted = status.split('\0').flatMap((entry) => entry.slice(3) || []);

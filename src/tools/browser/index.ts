@@ -6,15 +6,15 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Locator } from 'playwright-core';
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { SHOWN_BYTES } from '../../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { roomIn } from '../../util/output.ts';
+import { outputByteLimit } from '../../util/output.ts';
 import { statOf } from '../../util/paths.ts';
-import { clip, listed } from '../../util/text.ts';
-import { locate } from '../../workspace/files/workspace-paths.ts';
+import { clip, formatList } from '../../util/text.ts';
+import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { type LaunchedBrowser, launchBrowser } from './launch.ts';
 import { type BrowserTab, watchTab } from './tab.ts';
 
@@ -114,7 +114,11 @@ async function actAndReport(call: BrowserInput, tab: BrowserTab, { run, host }: 
   const hasOwnResult = outcome !== undefined && !outcome.status;
   const tree = hasOwnResult ? '' : await tab.tree(isAsked).catch(describeError);
   const heading = `Page: ${page.url()} ${JSON.stringify(await page.title().catch(() => ''))}`;
-  const shown = excerptTree(servicesOf(host).storage.mask(tree), call.line ?? 1, roomIn(run, SHOWN_BYTES));
+  const shown = excerptTree(
+    servicesOf(host).storage.mask(tree),
+    call.line ?? 1,
+    outputByteLimit(run, MAX_EXCERPT_BYTES),
+  );
   // A script can set the page's address to anything, so after `evaluate` the address is not reported as a source.
   const sources = call.action === 'evaluate' ? [] : [page.url()];
   return {
@@ -166,7 +170,7 @@ async function performAction(
     case 'select': {
       const options = await (await findElement()).locator('option').allInnerTexts();
       await (await findElement()).selectOption(required('text', text), { timeout: 2000 }).catch((error) => {
-        throw new Error(`${describeError(error)}. The options are: ${listed(options, 30)}`);
+        throw new Error(`${describeError(error)}. The options are: ${formatList(options, 30)}`);
       });
       break;
     }
@@ -188,14 +192,16 @@ async function performAction(
         images: [{ data: await (ref ? await findElement() : page).screenshot(), mediaType: 'image/png' }],
       };
     case 'evaluate':
-      return { text: clip(JSON.stringify(await page.evaluate(required('text', text))) ?? 'undefined', SHOWN_BYTES) };
+      return {
+        text: clip(JSON.stringify(await page.evaluate(required('text', text))) ?? 'undefined', MAX_EXCERPT_BYTES),
+      };
   }
   return undefined;
 }
 
 function resolveUrl(address: string, workspace: Workspace): string {
   if (/^[a-z]+:(?!\d)/i.test(address)) return address;
-  const isFile = /^[./]/.test(address) || statOf(locate(workspace, address));
+  const isFile = /^[./]/.test(address) || statOf(resolveHostPath(workspace, address));
   return isFile ? pathToFileURL(resolve(workspace.root, address)).href : `http://${address}`;
 }
 

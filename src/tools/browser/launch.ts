@@ -3,9 +3,9 @@
 import type { BrowserContext, ConnectOverCDPTransport } from 'playwright-core';
 import type { Channel, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { lastLine, oneLine } from '../../util/text.ts';
-import { messagesOf } from '../../workspace/process/framing.ts';
+import { readMessages } from '../../workspace/process/framing.ts';
 
 const BROWSER_PROGRAMS = [
   'chromium',
@@ -43,11 +43,11 @@ const NO_BROWSER = 'No Chromium was found. The user can install one, or name it 
 function launchScript(programs: string[], { sandbox, tmp }: Workspace): string {
   // Chromium's own sandbox cannot start inside ours, or as root.
   const flags = sandbox || process.getuid?.() === 0 ? [...FLAGS, '--no-sandbox'] : FLAGS;
-  return `for program in ${programs.map(quoted).join(' ')} ''; do command -v "$program" >/dev/null && break; done
-[ -n "$program" ] || { echo ${quoted(NO_BROWSER)}; exit 1; }
-profile=$(mktemp -d ${quoted(tmp)}/browser.XXXXXX); trap 'rm -rf "$profile"' EXIT
+  return `for program in ${programs.map(shellQuote).join(' ')} ''; do command -v "$program" >/dev/null && break; done
+[ -n "$program" ] || { echo ${shellQuote(NO_BROWSER)}; exit 1; }
+profile=$(mktemp -d ${shellQuote(tmp)}/browser.XXXXXX); trap 'rm -rf "$profile"' EXIT
 printf '%s\\0' "\${https_proxy:-$HTTPS_PROXY}" >&4
-XDG_CONFIG_HOME=$profile XDG_CACHE_HOME=$profile "$program" ${flags.map(quoted).join(' ')} --user-data-dir="$profile"`;
+XDG_CONFIG_HOME=$profile XDG_CACHE_HOME=$profile "$program" ${flags.map(shellQuote).join(' ')} --user-data-dir="$profile"`;
 }
 
 export interface LaunchedBrowser {
@@ -95,7 +95,7 @@ function createTransport(channel: Channel): ConnectOverCDPTransport {
   };
 
   async function listen(): Promise<void> {
-    for await (const message of messagesOf(channel, '\0')) {
+    for await (const message of readMessages(channel, '\0')) {
       if (proxy === undefined) proxy = message;
       else transport.onmessage?.(JSON.parse(message));
       // Playwright expects the callbacks of one message to have run before the next message arrives.

@@ -1,7 +1,7 @@
 // Finds the definitions in a source file, from its syntax tree.
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { oneLine } from '../../util/text.ts';
-import { type Grammar, languageOf, present, withTree } from '../../workspace/syntax/parse.ts';
+import { type Grammar, languageOf, nonNullNodes, withSyntaxTree } from '../../workspace/syntax/parse.ts';
 
 export interface CodeDefinition {
   name: string;
@@ -38,10 +38,10 @@ export function grammarOf(path: string): Grammar | undefined {
 }
 
 export async function findDefinitions(grammar: Grammar, text: string): Promise<CodeDefinition[]> {
-  const found = await withTree(grammar, text, (root) => {
+  const found = await withSyntaxTree(grammar, text, (root) => {
     const definitions: CodeDefinition[] = [];
     const enclosing: number[] = [];
-    for (const node of present(root.descendantsOfType(DEFINITION_NODES[grammar].split(' ')))) {
+    for (const node of nonNullNodes(root.descendantsOfType(DEFINITION_NODES[grammar].split(' ')))) {
       while ((enclosing.at(-1) ?? Infinity) <= node.startIndex) enclosing.pop();
       const name = isDefinition(node) ? findNameNode(node) : undefined;
       if (!name) continue;

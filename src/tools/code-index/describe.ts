@@ -1,7 +1,7 @@
 // Formats the results of the `symbol` and `code_search` tools for the model.
 import { join } from 'node:path';
-import { bestLines, partsOf, wordsOf } from '../../util/fts-query.ts';
-import { grouped, listed, oneLine } from '../../util/text.ts';
+import { rankLines, splitIdentifier, splitQuery } from '../../util/fts-query.ts';
+import { formatList, formatNumber, oneLine } from '../../util/text.ts';
 import { type CodeIndexStore, readSource, sortByRelevance } from './store.ts';
 
 const MAX_DEFINITIONS = 15;
@@ -45,7 +45,7 @@ export function describeSymbol(store: CodeIndexStore, name: string, root: string
   }
 
   const moreNote = (number: number, what: string): string[] =>
-    number > 0 ? [`[${grouped(number)} more ${what}. grep with a path narrows them.]`] : [];
+    number > 0 ? [`[${formatNumber(number)} more ${what}. grep with a path narrows them.]`] : [];
   return [
     definitions.length ? 'Defined:' : `No definition of ${name} is in the workspace's source files.`,
     ...definitions.slice(0, MAX_DEFINITIONS).map(({ path, line, text }) => `${path}:${line}: ${text}`),
@@ -58,12 +58,12 @@ export function describeSymbol(store: CodeIndexStore, name: string, root: string
 
 export function describeFiles(store: CodeIndexStore, query: string): string {
   const lines = store.bestFiles(query, MAX_FILES).map(({ path, definitions }) => {
-    const best = bestLines(
+    const best = rankLines(
       definitions.map(({ name }) => name),
-      wordsOf(partsOf(query)),
+      splitQuery(splitIdentifier(query)),
     );
     const names = best.map(({ index }) => `${definitions[index]?.name}:${definitions[index]?.line}`);
-    return names.length ? `${path} (${listed(names, 4)})` : path;
+    return names.length ? `${path} (${formatList(names, 4)})` : path;
   });
   return lines.join('\n') || 'No source file matches. Try other words, or grep.';
 }

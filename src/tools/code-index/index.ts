@@ -4,11 +4,11 @@ import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext } from '../../core/tool.ts';
-import { roomIn } from '../../util/output.ts';
+import { outputByteLimit } from '../../util/output.ts';
 import { statOf } from '../../util/paths.ts';
-import { count } from '../../util/text.ts';
-import { locate, shown } from '../../workspace/files/workspace-paths.ts';
-import { LARGEST_PARSED } from '../../workspace/syntax/parse.ts';
+import { pluralize } from '../../util/text.ts';
+import { resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
+import { MAX_PARSED_CHARS } from '../../workspace/syntax/parse.ts';
 import { findDefinitions, grammarOf } from './definitions.ts';
 import { describeFiles, describeSymbol } from './describe.ts';
 import { createRefresher, type IndexRefresher } from './refresher.ts';
@@ -29,11 +29,11 @@ const outline = defineTool({
   timeout: 30,
 
   async run({ path }, { host, run }) {
-    const file = locate(host.workspace, path);
+    const file = resolveHostPath(host.workspace, path);
     const grammar = grammarOf(file);
     const stats = statOf(file);
     if (!stats?.isFile()) return failed(`${path} is not a file. Use find to look for it.`);
-    if (!grammar || stats.size > LARGEST_PARSED)
+    if (!grammar || stats.size > MAX_PARSED_CHARS)
       return failed(`${path} is too large to parse, or in a language that has no parser here. Use grep.`);
 
     const definitions = await findDefinitions(grammar, readSource(file));
@@ -43,7 +43,8 @@ const outline = defineTool({
         .map(({ line, lastLine, depth, text }) => `${line}-${lastLine}\t${'  '.repeat(depth)}${text}`)
         .join('\n');
     const whole = formatToDepth(Infinity);
-    const fitting = [whole, formatToDepth(1)].find((text) => text.length <= roomIn(run, 16_000)) ?? formatToDepth(0);
+    const fitting =
+      [whole, formatToDepth(1)].find((text) => text.length <= outputByteLimit(run, 16_000)) ?? formatToDepth(0);
     const text = fitting === whole ? whole : `${fitting}\n[Inner definitions are left out. grep or read finds them.]`;
     return { text: text || `${path} defines nothing.`, touched: [file] };
   },
@@ -66,7 +67,7 @@ function openCodeIndex(): FeatureInstance {
     lastQueryStep = run.steps;
     const remaining = await refresher.ensureFresh();
     const rest = remaining
-      ? `\n[${count(remaining, 'file')} are not indexed yet. Call again for the rest, or use grep.]`
+      ? `\n[${pluralize(remaining, 'file')} are not indexed yet. Call again for the rest, or use grep.]`
       : '';
     return answer(refresher.store) + rest;
   }
@@ -106,7 +107,7 @@ function openCodeIndex(): FeatureInstance {
       // A call of `job` only reads, but the background command that it waited for may have changed files.
       if (!refresher || (readOnly && tool.name !== 'job')) return;
       const isOneFile = tool.name === 'edit' || tool.name === 'write';
-      const isUpdated = isOneFile && (await refresher.store.update(shown(host.workspace, path)));
+      const isUpdated = isOneFile && (await refresher.store.update(toDisplayPath(host.workspace, path)));
       if (!isUpdated) refresher.invalidate();
     },
 

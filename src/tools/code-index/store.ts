@@ -6,9 +6,9 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Host } from '../../core/host.ts';
 import type { Database } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
-import { indexable, matching, partsOf, wordsOf } from '../../util/fts-query.ts';
+import { ftsMatchExpression, splitIdentifier, splitQuery, toIndexText } from '../../util/fts-query.ts';
 import { statOf } from '../../util/paths.ts';
-import { filesIn } from '../../workspace/files/ripgrep.ts';
+import { listFilesWithRipgrep } from '../../workspace/files/ripgrep.ts';
 import { type CodeDefinition, findDefinitions, grammarOf } from './definitions.ts';
 
 /** The cache's name. It has a version, so that a change to the schema starts a new index. */
@@ -59,7 +59,9 @@ export function openIndexStore(database: Database, host: Host): CodeIndexStore {
     const id = query('INSERT INTO files (path, stamp) VALUES (?, ?) RETURNING id', path, stamp)[0]?.id ?? null;
     for (const { name, line, text } of definitions)
       query('INSERT INTO definitions VALUES (?, ?, ?, ?)', id, name, line, text);
-    const columns = [path, definitions.map(({ name }) => name).join(' '), text].map((each) => indexable(partsOf(each)));
+    const columns = [path, definitions.map(({ name }) => name).join(' '), text].map((each) =>
+      toIndexText(splitIdentifier(each)),
+    );
     query('INSERT INTO words (rowid, path, defined, body) VALUES (?, ?, ?, ?)', id, ...columns);
     query('INSERT INTO names (rowid, body) VALUES (?, ?)', id, text);
     stamps.set(path, stamp);
@@ -69,7 +71,7 @@ export function openIndexStore(database: Database, host: Host): CodeIndexStore {
     async refresh(deadline, signal) {
       const present = new Set<string>();
       const stale: [string, string][] = [];
-      for await (const path of filesIn(root, ['--glob', '!node_modules'], signal)) {
+      for await (const path of listFilesWithRipgrep(root, ['--glob', '!node_modules'], signal)) {
         const file = `${root}/${path}`;
         if (!grammarOf(path) || access(file) === 'hidden' || needsApprovalToRead(file)) continue;
         const stats = statOf(file);
@@ -110,11 +112,11 @@ export function openIndexStore(database: Database, host: Host): CodeIndexStore {
       ).map(({ path }) => path),
 
     bestFiles(text, limit) {
-      const words = wordsOf(partsOf(text));
+      const words = splitQuery(splitIdentifier(text));
       if (!words.length) return [];
       const sql =
         'SELECT id, files.path FROM words JOIN files ON id = words.rowid WHERE words MATCH ? ORDER BY bm25(words, 4, 6, 1) LIMIT ?';
-      const found = query<{ id: number; path: string }>(sql, matching(words, 'OR'), limit * 20);
+      const found = query<{ id: number; path: string }>(sql, ftsMatchExpression(words, 'OR'), limit * 20);
       return sortByRelevance(found)
         .slice(0, limit)
         .map(({ id, path }) => ({ path, definitions: query('SELECT name, line FROM definitions WHERE file = ?', id) }));

@@ -1,16 +1,16 @@
 // The `edit` tool, and the messages that help the model when its text is ambiguous or not found.
 
 import * as z from 'zod';
-import { MASK } from '../../core/secrets/masker.ts';
+import { MASK_PATTERN } from '../../core/secrets/masker.ts';
 import { unmaskEdit } from '../../core/secrets/unmask.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed } from '../../core/tool.ts';
-import { count, listed } from '../../util/text.ts';
+import { formatList, pluralize } from '../../util/text.ts';
 import { lineNumberAt, numberLines, splitLines } from './lines.ts';
-import { decodeText, load, located } from './load.ts';
+import { decodeText, loadFile, locateFile } from './load.ts';
 import { findNearestLine } from './nearest-text.ts';
 import { saveChange } from './save.ts';
-import { type ReplaceResult, replace, withLf } from './splice.ts';
+import { type ReplaceResult, replaceText, withLf } from './splice.ts';
 import type { FilesState } from './state.ts';
 
 const input = z.object({
@@ -34,7 +34,7 @@ export const editTool = defineTool<z.infer<typeof input>, FilesState>({
     const { secrets, mask } = servicesOf(host).storage;
     if (!from) return failed('old_string is empty. Quote the text to replace, or use write for a whole file.');
     if (from === to) return failed('old_string and new_string are the same, so there is nothing to change.');
-    const file = await load(workspace, await located(workspace, path, { toWrite: true }));
+    const file = await loadFile(workspace, await locateFile(workspace, path, { toWrite: true }));
     const before = decodeText(file);
 
     // In a file that has changed, a single match is still text that the model knows. `replace_all` might also hit new
@@ -45,10 +45,10 @@ export const editTool = defineTool<z.infer<typeof input>, FilesState>({
 
     const lfText = withLf(before.text);
     // The model sees secrets masked, so masks in its text are turned back into the file's real values.
-    const unmasked = MASK.test(from + to)
+    const unmasked = MASK_PATTERN.test(from + to)
       ? unmaskEdit({ from: withLf(from), to }, lfText, secrets.find(lfText))
       : { from, to };
-    const result = unmasked ? replace(before.text, unmasked.from, unmasked.to, all) : undefined;
+    const result = unmasked ? replaceText(before.text, unmasked.from, unmasked.to, all) : undefined;
     if (!result || result.kind === 'miss')
       return failed(describeMiss(file.name, mask(lfText), withLf(from), withLf(to)));
     if (result.kind === 'ambiguous') return failed(describeAmbiguity(file.name, lfText, result));
@@ -66,7 +66,7 @@ function describeEdit(
   { text, splices, isLoose }: ReplaceResult & { kind: 'done' },
 ): string {
   const [first] = splices;
-  if (!first || splices.length > 1) return `Edited ${name} in ${count(splices.length, 'place')}.`;
+  if (!first || splices.length > 1) return `Edited ${name} in ${pluralize(splices.length, 'place')}.`;
   const line = lineNumberAt(before, first.start);
   if (!isLoose) return `Edited ${name} at line ${line}.`;
   const lines = numberLines(splitLines(text), line, line + Math.min(splitLines(first.text).length - 1, 20)).text;
@@ -79,7 +79,7 @@ function describeAmbiguity(
   { starts, isLoose }: ReplaceResult & { kind: 'ambiguous' },
 ): string {
   const lines = [...new Set(starts.slice(0, 10).map((start) => String(lineNumberAt(text, start))))];
-  const places = `${isLoose ? 'but for whitespace ' : ''}at lines ${listed(lines, 10)}${starts.length > 10 ? ' and more' : ''}`;
+  const places = `${isLoose ? 'but for whitespace ' : ''}at lines ${formatList(lines, 10)}${starts.length > 10 ? ' and more' : ''}`;
   const advice = `Quote more of the text around the one you mean${isLoose ? '' : ', or set replace_all'}.`;
   return `Not changed: old_string occurs more than once in ${name}, ${places}. ${advice}`;
 }

@@ -4,8 +4,8 @@ import { rm } from 'node:fs/promises';
 import * as z from 'zod';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
-import { draftOf, realTarget } from '../../workspace/files/text-file.ts';
-import { locate } from '../../workspace/files/workspace-paths.ts';
+import { resolveWriteTarget, tempPathFor } from '../../workspace/files/text-file.ts';
+import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { editTool } from './edit.ts';
 import { readTool } from './read.ts';
 import { addSeenPage, changeRefused, type FilesState, fileSeen } from './state.ts';
@@ -39,8 +39,8 @@ export const files = defineFeature<FilesState, typeof settings>({
   async onStart({ run, host }) {
     for (const { started } of openCalls(run)) {
       if (started?.tool !== editTool.name && started?.tool !== writeTool.name) continue;
-      const target = realTarget(locate(host.workspace, String(started.input.path)));
-      await target.then((path) => rm(draftOf(path))).catch(() => {});
+      const target = resolveWriteTarget(resolveHostPath(host.workspace, String(started.input.path)));
+      await target.then((path) => rm(tempPathFor(path))).catch(() => {});
     }
   },
 });

@@ -1,5 +1,5 @@
 // Formats part of a text as numbered lines, within a limit on size.
-import { clip, grouped } from '../../util/text.ts';
+import { clip, formatNumber } from '../../util/text.ts';
 
 const MAX_LINE_CHARS = 1000;
 export const MAX_VIEW_BYTES = 32_000;
@@ -36,7 +36,8 @@ export function numberLines(
   let bytesLeft = maxBytes;
   let hasClippedLine = false;
   for (const line of lines.slice(start - 1, last)) {
-    const clipNote = line.length > MAX_LINE_CHARS ? ` [${grouped(line.length - MAX_LINE_CHARS)} more characters]` : '';
+    const clipNote =
+      line.length > MAX_LINE_CHARS ? ` [${formatNumber(line.length - MAX_LINE_CHARS)} more characters]` : '';
     const text = `${start + shown.length}\t${clip(line, MAX_LINE_CHARS)}${clipNote}`;
     bytesLeft -= Buffer.byteLength(text) + 1;
     if (bytesLeft < 0 && shown.length) break;

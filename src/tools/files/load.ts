@@ -2,10 +2,16 @@
 
 import type { Workspace } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
-import { size } from '../../util/text.ts';
-import { decode, digestOf, readExactly, realTarget, type TextFile } from '../../workspace/files/text-file.ts';
-import { locate, shown } from '../../workspace/files/workspace-paths.ts';
-import { missing } from '../missing.ts';
+import { formatBytes } from '../../util/text.ts';
+import {
+  decodeTextFile,
+  digestOf,
+  readRealPath,
+  resolveWriteTarget,
+  type TextFile,
+} from '../../workspace/files/text-file.ts';
+import { resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
+import { missingPathError } from '../missing-path.ts';
 
 const MAX_FILE_BYTES = 32e6;
 
@@ -18,12 +24,12 @@ export interface LocatedFile {
   target: string;
 }
 
-export type Loaded = LocatedFile & { bytes: Buffer; digest: string };
+export type LoadedFile = LocatedFile & { bytes: Buffer; digest: string };
 
-export async function located(workspace: Workspace, given: string, { toWrite = false } = {}): Promise<LocatedFile> {
-  const path = locate(workspace, given);
-  const name = shown(workspace, path);
-  const target = await realTarget(path).catch((error) => {
+export async function locateFile(workspace: Workspace, given: string, { toWrite = false } = {}): Promise<LocatedFile> {
+  const path = resolveHostPath(workspace, given);
+  const name = toDisplayPath(workspace, path);
+  const target = await resolveWriteTarget(path).catch((error) => {
     throw error.code === 'ENOTDIR' ? new Error(`${name} cannot exist: one of its folders is a file.`) : error;
   });
   if (workspace.harnessOwns(target) === 'locked')
@@ -35,21 +41,21 @@ export async function located(workspace: Workspace, given: string, { toWrite = f
   return { name, path, target };
 }
 
-export async function load(workspace: Workspace, file: LocatedFile): Promise<Loaded> {
+export async function loadFile(workspace: Workspace, file: LocatedFile): Promise<LoadedFile> {
   const stats = statOf(file.target);
-  if (!stats) throw await missing(workspace, file.path);
+  if (!stats) throw await missingPathError(workspace, file.path);
   if (stats.isDirectory()) throw new Error(`${file.name} is a folder. Name a file in it.`);
   if (!stats.isFile()) throw new Error(`${file.name} is a device, pipe or socket. Use bash for it.`);
   if (stats.size > MAX_FILE_BYTES) {
-    const limit = `${size(stats.size)}, and this tool takes up to ${size(MAX_FILE_BYTES)}`;
+    const limit = `${formatBytes(stats.size)}, and this tool takes up to ${formatBytes(MAX_FILE_BYTES)}`;
     throw new Error(`${file.name} has ${limit}. Use grep, or bash with sed -n 'FROM,TOp'.`);
   }
-  const bytes = await readExactly(file.target);
+  const bytes = await readRealPath(file.target);
   return { ...file, bytes, digest: digestOf(bytes) };
 }
 
-export function decodeText({ name, bytes }: Loaded): TextFile {
-  const file = decode(bytes);
-  if (!file) throw new Error(`${name} is a binary file of ${size(bytes.length)}. Use bash for it.`);
+export function decodeText({ name, bytes }: LoadedFile): TextFile {
+  const file = decodeTextFile(bytes);
+  if (!file) throw new Error(`${name} is a binary file of ${formatBytes(bytes.length)}. Use bash for it.`);
   return file;
 }

@@ -1,6 +1,6 @@
 // Finds the lines of a file that a failed edit most likely meant, to show them to the model.
 import { distance } from 'fastest-levenshtein';
-import { squeezed } from './loose.ts';
+import { collapseWhitespace } from './loose-match.ts';
 
 const MAX_SEARCHED_LINES = 50_000;
 const MAX_COMPARED_CHARS = 120;
@@ -8,7 +8,7 @@ const MAX_COMPARED_CHARS = 120;
 /** The number of the line where the best match begins, or undefined if nothing is similar. */
 export function findNearestLine(lines: readonly string[], wanted: readonly string[]): number | undefined {
   const normalize = (line: string): string =>
-    squeezed(line.slice(0, MAX_COMPARED_CHARS * 2)).slice(0, MAX_COMPARED_CHARS);
+    collapseWhitespace(line.slice(0, MAX_COMPARED_CHARS * 2)).slice(0, MAX_COMPARED_CHARS);
   const haystack = lines.slice(0, MAX_SEARCHED_LINES).map(normalize);
   // Only the five longest lines are compared, since they are the most distinctive.
   const longestLines = wanted

@@ -2,8 +2,8 @@
 
 import { failed, type ToolResult } from '../../core/tool.ts';
 import { clip } from '../../util/text.ts';
-import { digestOf, encode, replaceFile, type TextFile } from '../../workspace/files/text-file.ts';
-import { type SyntaxFault, syntaxFaults } from '../../workspace/syntax/syntax.ts';
+import { digestOf, encodeTextFile, replaceFile, type TextFile } from '../../workspace/files/text-file.ts';
+import { findSyntaxIssues, type SyntaxIssue } from '../../workspace/syntax/syntax-issues.ts';
 import { lineNumberAt, numberLines, splitLines } from './lines.ts';
 import type { LocatedFile } from './load.ts';
 import { changeRefused, type FilesState, fileSeen, type SeenFile } from './state.ts';
@@ -27,7 +27,7 @@ export async function saveChange(
     return failed(`Not changed: ${file.name} is not UTF-8, so "${unencodable}" cannot go in. Escape it, or use iconv.`);
   }
 
-  const bytes = encode({ ...before, text });
+  const bytes = encodeTextFile({ ...before, text });
   const digest = digestOf(bytes);
   const fault = await findNewSyntaxError(file.target, before.text, text);
   const change = `${digest} ${file.target}`;
@@ -62,10 +62,10 @@ function findUnencodableCharacter(before: string, after: string): string | undef
  * Returns a syntax error that the change adds. Fixing one error can let the parser get further and find more, so a
  * change counts as worse only if there are more errors and they cover at least as much text.
  */
-async function findNewSyntaxError(path: string, before: string, after: string): Promise<SyntaxFault | undefined> {
-  const faults = await syntaxFaults(path, after);
-  const old = faults.length ? await syntaxFaults(path, before) : [];
-  const totalLength = (list: SyntaxFault[]): number => list.reduce((sum, { length }) => sum + length, 0);
+async function findNewSyntaxError(path: string, before: string, after: string): Promise<SyntaxIssue | undefined> {
+  const faults = await findSyntaxIssues(path, after);
+  const old = faults.length ? await findSyntaxIssues(path, before) : [];
+  const totalLength = (list: SyntaxIssue[]): number => list.reduce((sum, { length }) => sum + length, 0);
   if (faults.length <= old.length || totalLength(faults) < totalLength(old)) return undefined;
 
   let firstChange = 0;
@@ -73,7 +73,7 @@ async function findNewSyntaxError(path: string, before: string, after: string): 
   return faults.find(({ index, length }) => index + length >= firstChange) ?? faults[0];
 }
 
-function formatErrorLocation(text: string, { index, length, message }: SyntaxFault): string {
+function formatErrorLocation(text: string, { index, length, message }: SyntaxIssue): string {
   const first = lineNumberAt(text, index);
   const last = lineNumberAt(text, index + length);
   const lines = numberLines(splitLines(text), first - 2, Math.min(last, first + 8) + 2).text;

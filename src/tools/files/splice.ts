@@ -1,7 +1,7 @@
 // Replaces text within a file's text. Nothing outside the match changes, and inside it only what differs.
 //
 // Matching is done with every line ending turned into LF, since that is how models see and write text.
-import { looseMatches, type TextSplice } from './loose.ts';
+import { findLooseMatches, type TextSplice } from './loose-match.ts';
 
 /** `isLoose` means that there was no exact match, and whitespace was ignored. */
 export type ReplaceResult =
@@ -12,7 +12,7 @@ export type ReplaceResult =
 export const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
 /** The offsets in the result refer to `withLf(text)`. */
-export function replace(text: string, from: string, to: string, all: boolean): ReplaceResult {
+export function replaceText(text: string, from: string, to: string, all: boolean): ReplaceResult {
   const lfText = withLf(text);
   const oldText = withLf(from);
   const newText = withLf(to);
@@ -22,7 +22,7 @@ export function replace(text: string, from: string, to: string, all: boolean): R
     text: newText,
   }));
   const isLoose = !exact.length;
-  const splices = isLoose ? looseMatches(lfText, oldText, newText) : exact;
+  const splices = isLoose ? findLooseMatches(lfText, oldText, newText) : exact;
   if (!splices.length) return { kind: 'miss' };
   if (splices.length > 1 && (isLoose || !all))
     return { kind: 'ambiguous', starts: splices.map(({ start }) => start), isLoose };
@@ -31,7 +31,7 @@ export function replace(text: string, from: string, to: string, all: boolean): R
 }
 
 /** Returns `content` with the line endings of the `text` that it replaces. Content that has a CRLF is kept as it is. */
-export function rewrite(text: string, content: string): string {
+export function keepLineEndings(text: string, content: string): string {
   if (content.includes('\r\n')) return content;
   const lfText = withLf(text);
   return applySplices(text, [trimUnchanged(lfText, { start: 0, end: lfText.length, text: content })]);

@@ -1,17 +1,17 @@
 // The `write` tool. It replaces a file only if the model has seen all of its current text.
 
 import * as z from 'zod';
-import { MASK } from '../../core/secrets/masker.ts';
+import { MASK_PATTERN } from '../../core/secrets/masker.ts';
 import { unmaskContent } from '../../core/secrets/unmask.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolResult } from '../../core/tool.ts';
 import { statOf } from '../../util/paths.ts';
-import { count } from '../../util/text.ts';
-import { NEW_FILE } from '../../workspace/files/text-file.ts';
+import { pluralize } from '../../util/text.ts';
+import { EMPTY_TEXT_FILE } from '../../workspace/files/text-file.ts';
 import { numberLines, splitLines } from './lines.ts';
-import { decodeText, type Loaded, load, located } from './load.ts';
+import { decodeText, type LoadedFile, loadFile, locateFile } from './load.ts';
 import { saveChange } from './save.ts';
-import { rewrite } from './splice.ts';
+import { keepLineEndings } from './splice.ts';
 import { type FilesState, fileSeen } from './state.ts';
 
 /** A file up to this length is shown with the refusal, which saves the step of reading it. */
@@ -31,11 +31,13 @@ export const writeTool = defineTool<z.infer<typeof input>, FilesState>({
   async run({ path, content: written }, { own, host }) {
     const { workspace } = host;
     const { secrets, mask } = servicesOf(host).storage;
-    const file = await located(workspace, path, { toWrite: true });
-    const old = statOf(file.target) ? await load(workspace, file) : undefined;
-    const before = old ? decodeText(old) : NEW_FILE;
-    const content = MASK.test(written) ? unmaskContent(written, before.text, secrets.find(before.text)) : written;
-    const text = rewrite(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
+    const file = await locateFile(workspace, path, { toWrite: true });
+    const old = statOf(file.target) ? await loadFile(workspace, file) : undefined;
+    const before = old ? decodeText(old) : EMPTY_TEXT_FILE;
+    const content = MASK_PATTERN.test(written)
+      ? unmaskContent(written, before.text, secrets.find(before.text))
+      : written;
+    const text = keepLineEndings(before.text, before.bom ? content.replace(/^\ufeff/, '') : content);
 
     if (old && text === before.text) return `${file.name} already has this text. Its line ends and encoding are kept.`;
     const seenFile = own.seenFiles[file.target];
@@ -50,12 +52,12 @@ export const writeTool = defineTool<z.infer<typeof input>, FilesState>({
           `has lines that you have not read, from ${seenFile.unreadFrom} on`,
         );
     }
-    const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${count(splitLines(content).length, 'line')}).`;
+    const report = `${old ? 'Replaced' : 'Created'} ${file.name} (${pluralize(splitLines(content).length, 'line')}).`;
     return saveChange({ file, before, text, seenFile: {}, report }, own);
   },
 });
 
-function refuseUnseenFile({ name, target, digest }: Loaded, text: string, why: string): ToolResult {
+function refuseUnseenFile({ name, target, digest }: LoadedFile, text: string, why: string): ToolResult {
   if (text.length > MAX_INLINE_FILE_CHARS) return failed(`Not written: ${name} ${why}. Read it first, or use edit.`);
   const lines = numberLines(splitLines(text), 1, Infinity).text;
   const advice = 'Write it again, keeping what should stay. It now reads:';

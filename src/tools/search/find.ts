@@ -2,8 +2,8 @@
 import { dirname } from 'node:path';
 import * as z from 'zod';
 import { defineTool } from '../../core/tool.ts';
-import { count } from '../../util/text.ts';
-import { filesIn } from '../../workspace/files/ripgrep.ts';
+import { pluralize } from '../../util/text.ts';
+import { listFilesWithRipgrep } from '../../workspace/files/ripgrep.ts';
 import { createGlobFilter, formatCounts, IGNORED_FILES_NOTE, MAX_HITS, resolveScope } from './scope.ts';
 
 export const findTool = defineTool({
@@ -24,7 +24,7 @@ export const findTool = defineTool({
     const names: string[] = [];
     const byFolder = new Map<string, number>();
     let total = 0;
-    for await (const file of filesIn(scope.folder, [scope.target], signal)) {
+    for await (const file of listFilesWithRipgrep(scope.folder, [scope.target], signal)) {
       if (!isWanted(file) || !scope.mayShow(file)) continue;
       total++;
       if (total <= MAX_HITS) names.push(scope.displayName(file));
@@ -37,6 +37,6 @@ export const findTool = defineTool({
       [...byFolder].map(([folder, files]) => [`${scope.displayName(folder)}/`, files]),
       'folders',
     );
-    return `${count(total, 'file')}: too many to show. Narrow the pattern or path, or read a folder. By folder:\n${folders}`;
+    return `${pluralize(total, 'file')}: too many to show. Narrow the pattern or path, or read a folder. By folder:\n${folders}`;
   },
 });

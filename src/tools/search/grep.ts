@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { defineTool } from '../../core/tool.ts';
 import { messageOf } from '../../util/errors.ts';
-import { clip, count } from '../../util/text.ts';
+import { clip, pluralize } from '../../util/text.ts';
 import { ripgrep } from '../../workspace/files/ripgrep.ts';
 import {
   createGlobFilter,
@@ -47,7 +47,7 @@ export const grepTool = defineTool({
       if (!total) return undefined;
       if (total <= MAX_HITS)
         return formatMatches([`--context=${context}`, ...query], [...counts.keys()].sort(), scope, signal);
-      const found = `${count(total, 'matching line')} in ${count(counts.size, 'file')}`;
+      const found = `${pluralize(total, 'matching line')} in ${pluralize(counts.size, 'file')}`;
       const byFile = [...counts].map(([file, hits]): [string, number] => [scope.displayName(file), hits]);
       return `${found}: too many to show. Narrow the pattern, path or glob. By file:\n${formatCounts(byFile, 'files')}`;
     }

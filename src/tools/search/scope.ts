@@ -5,8 +5,8 @@ import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
-import { locate, shown } from '../../workspace/files/workspace-paths.ts';
-import { missing } from '../missing.ts';
+import { resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
+import { missingPathError } from '../missing-path.ts';
 
 export const MAX_HITS = 50;
 export const IGNORED_FILES_NOTE = 'Ignored files are left out, unless path names their folder.';
@@ -25,9 +25,9 @@ export interface SearchScope {
 }
 
 export async function resolveScope(workspace: Workspace, given: string): Promise<SearchScope> {
-  const path = locate(workspace, given);
+  const path = resolveHostPath(workspace, given);
   const stats = statOf(path);
-  if (!stats) throw await missing(workspace, path);
+  if (!stats) throw await missingPathError(workspace, path);
   const folder = stats.isDirectory() ? path : dirname(path);
   const target = stats.isDirectory() ? '.' : `./${basename(path)}`;
   const real = realpathSync(folder);
@@ -40,7 +40,7 @@ export async function resolveScope(workspace: Workspace, given: string): Promise
     target,
     mayShow: (found) =>
       access(join(real, found)) !== 'hidden' && (isApproved || !needsApprovalToRead(join(real, found))),
-    displayName: (found) => shown(workspace, join(folder, found)),
+    displayName: (found) => toDisplayPath(workspace, join(folder, found)),
   };
 }
 

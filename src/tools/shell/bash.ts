@@ -2,14 +2,14 @@
 
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { SHOWN_BYTES } from '../../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../../core/journal.ts';
 import { offersTool } from '../../core/services.ts';
 import { defineTool, failed, type Tool, type ToolContext, type ToolResult } from '../../core/tool.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { roomIn } from '../../util/output.ts';
+import { outputByteLimit } from '../../util/output.ts';
 import { statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
-import { locate, shown } from '../../workspace/files/workspace-paths.ts';
+import { resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
 import {
   DEFAULT_TIMEOUT_SECONDS,
   directoryChanged,
@@ -41,7 +41,7 @@ export const createBashTool = (live: LiveJobs, variables: ShellVariables): Tool 
     run(call, context) {
       const { root } = context.host.workspace;
       const folder = context.own.folder ?? root;
-      if (folder !== root && !statOf(locate(context.host.workspace, folder))?.isDirectory()) {
+      if (folder !== root && !statOf(resolveHostPath(context.host.workspace, folder))?.isDirectory()) {
         const advice = "The shell is back in the workspace's root: send the command again if it suits there.";
         return failed(`Not run: the working folder ${folder} is gone. ${advice}`, [directoryChanged({ folder: root })]);
       }
@@ -72,7 +72,7 @@ async function runInForeground(
   const hasNewNames = Object.keys(exports).some((name) => !own.variables?.includes(name));
   const hasMoved = finalDir !== folder;
   const isOutsideRoot = finalDir !== host.workspace.root;
-  const lines = [host.outputs.excerpt(ref, { limit: roomIn(run, SHOWN_BYTES) })];
+  const lines = [host.outputs.excerpt(ref, { limit: outputByteLimit(run, MAX_EXCERPT_BYTES) })];
   let status: ToolResult['status'] = 'ok';
   if (end.how === 'timeout') {
     status = 'timeout';
@@ -82,9 +82,11 @@ async function runInForeground(
     lines.push(`[${describeEnd(end)}]`);
   }
   if (isOutsideRoot && hasMoved)
-    lines.push(`[bash is now in ${shown(host.workspace, finalDir)}. Other tools' paths still start at the root.]`);
+    lines.push(
+      `[bash is now in ${toDisplayPath(host.workspace, finalDir)}. Other tools' paths still start at the root.]`,
+    );
   else if (isOutsideRoot && !succeeded(end))
-    lines.push(`[bash is in ${shown(host.workspace, finalDir)}, not the root.]`);
+    lines.push(`[bash is in ${toDisplayPath(host.workspace, finalDir)}, not the root.]`);
   if (hasLeftProcesses)
     lines.push('[It left a process running, until the run ends. With background set, job could follow it.]');
   return {

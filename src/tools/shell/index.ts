@@ -6,7 +6,7 @@ import { message, type NewEvent } from '../../core/events.ts';
 import type { HookContext, HookResult } from '../../core/feature.ts';
 import { offersTool } from '../../core/services.ts';
 import { describeEnd } from '../../core/workspace.ts';
-import { listed } from '../../util/text.ts';
+import { formatList } from '../../util/text.ts';
 import { createBashTool } from './bash.ts';
 import { createJobTool } from './job.ts';
 import {
@@ -43,7 +43,7 @@ function openShell(): FeatureInstance<ShellState> {
     const names = variables.names(host);
     const lost = own.variables.filter((name) => !names.includes(name));
     if (!lost.length) return [];
-    const text = `bash no longer has what you set for ${listed(lost, 20)}. Export again what you need.`;
+    const text = `bash no longer has what you set for ${formatList(lost, 20)}. Export again what you need.`;
     return [variablesExported({ names }), message('shell', text)];
   }
 

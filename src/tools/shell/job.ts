@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
-import { SHOWN_BYTES } from '../../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../../core/journal.ts';
 import { defineTool, failed, type Tool, type ToolContext } from '../../core/tool.ts';
 import { type Command, describeEnd, succeeded } from '../../core/workspace.ts';
-import { roomIn } from '../../util/output.ts';
+import { outputByteLimit } from '../../util/output.ts';
 import {
   DEFAULT_TIMEOUT_SECONDS,
   jobEnded,
@@ -53,7 +53,8 @@ export const createJobTool = (live: LiveJobs): Tool =>
       const end = live.get(id)?.end;
       const how = end ? describeEnd(end) : known.ended;
       const output =
-        host.outputs.excerpt(id, { from: known.shown, limit: roomIn(context.run, SHOWN_BYTES) }) || '[No new output.]';
+        host.outputs.excerpt(id, { from: known.shown, limit: outputByteLimit(context.run, MAX_EXCERPT_BYTES) }) ||
+        '[No new output.]';
       const endEvents = how && !known.ended ? [jobEnded({ id, how })] : [];
       return {
         status: end && action !== 'end' && !succeeded(end) ? 'error' : 'ok',

@@ -10,9 +10,9 @@ import { isSecretVariable } from '../../core/secrets/names.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { Exports } from '../../core/workspace.ts';
 import { parseJson } from '../../util/json.ts';
-import { locate, nameOfRoot } from '../../workspace/files/workspace-paths.ts';
-import { repeating } from '../../workspace/process/exported-variables.ts';
-import { projectEnvironment } from '../../workspace/process/project-environment.ts';
+import { displayRoot, resolveHostPath } from '../../workspace/files/workspace-paths.ts';
+import { applyExportsScript } from '../../workspace/process/exported-variables.ts';
+import { activateProjectScript } from '../../workspace/process/project-environment.ts';
 
 /** Linux starts no program that has a larger variable, so carrying one would break every later command. */
 const MAX_VALUE_BYTES = 128_000;
@@ -28,7 +28,8 @@ export interface ShellVariables {
   names(host: Host): string[];
 }
 
-const variablesFile = ({ workspace }: Host): string => locate(workspace, join(workspace.tmp, '.exported-variables'));
+const variablesFile = ({ workspace }: Host): string =>
+  resolveHostPath(workspace, join(workspace.tmp, '.exported-variables'));
 
 /** Commands can write in the file's directory, so a symbolic link in its place is not followed. */
 function loadVariables(file: string): Exports {
@@ -58,7 +59,7 @@ export function createShellVariables(): ShellVariables {
     prelude(host) {
       const exports = current(host);
       const keepsVirtualEnv = Boolean(exports.VIRTUAL_ENV);
-      return repeating(exports) + projectEnvironment(nameOfRoot(host.workspace), { keepsVirtualEnv });
+      return applyExportsScript(exports) + activateProjectScript(displayRoot(host.workspace), { keepsVirtualEnv });
     },
 
     add(host, exports) {

@@ -4,7 +4,7 @@ import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
 import { messageOf } from '../../util/errors.ts';
-import { oneLine, size } from '../../util/text.ts';
+import { formatBytes, oneLine } from '../../util/text.ts';
 
 const MAX_REDIRECTS = 10;
 const MAX_DOWNLOAD_BYTES = 20e6;
@@ -56,7 +56,7 @@ async function readBody({ ok, status, headers, body }: Response, url: string): P
     chunks.push(chunk);
     length += chunk.length;
     if (length > MAX_DOWNLOAD_BYTES)
-      return failed(`${url} is larger than ${size(MAX_DOWNLOAD_BYTES)}. Download it with curl.`);
+      return failed(`${url} is larger than ${formatBytes(MAX_DOWNLOAD_BYTES)}. Download it with curl.`);
   }
   const bytes = Buffer.concat(chunks);
   if (ok) return { url, bytes, type: headers.get('content-type')?.toLowerCase() ?? '' };

@@ -2,12 +2,12 @@
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';
-import { SHOWN_BYTES } from '../../core/journal.ts';
+import { MAX_EXCERPT_BYTES } from '../../core/journal.ts';
 import { servicesOf } from '../../core/services.ts';
 import { defineTool, failed, type ToolContext, type ToolResult } from '../../core/tool.ts';
-import { imageTypeOf, LARGEST_IMAGE } from '../../util/images.ts';
-import { roomIn } from '../../util/output.ts';
-import { count, size } from '../../util/text.ts';
+import { detectImageType, MAX_IMAGE_BYTES } from '../../util/images.ts';
+import { outputByteLimit } from '../../util/output.ts';
+import { formatBytes, pluralize } from '../../util/text.ts';
 import { type Download, download } from './download.ts';
 
 const MAX_CACHED_DOCUMENTS = 8;
@@ -45,8 +45,8 @@ function openWeb(): FeatureInstance {
       cache.set(url, fetched);
       for (const old of [...cache.keys()].slice(0, -MAX_CACHED_DOCUMENTS)) cache.delete(old);
 
-      const pages = splitPages(fetched.text, roomIn(context.run, SHOWN_BYTES));
-      if (page > pages.length) return failed(`${url} has only ${count(pages.length, 'page')}.`);
+      const pages = splitPages(fetched.text, outputByteLimit(context.run, MAX_EXCERPT_BYTES));
+      if (page > pages.length) return failed(`${url} has only ${pluralize(pages.length, 'page')}.`);
       const pageNote = `[Page ${page} of ${pages.length}.${page < pages.length ? ` Go on with page ${page + 1}.` : ''}]`;
       const parts = [`Source: ${fetched.source}`, pages[page - 1], ...(pages.length > 1 ? [pageNote] : [])];
       return { text: parts.join('\n\n'), sources: [fetched.source] };
@@ -62,13 +62,13 @@ async function fetchDocument(
   const fetched = await download(address, host, signal);
   if (!('bytes' in fetched)) return fetched;
   const { url: source, bytes, type } = fetched;
-  const mediaType = imageTypeOf(bytes);
-  if (mediaType && bytes.length <= LARGEST_IMAGE)
+  const mediaType = detectImageType(bytes);
+  if (mediaType && bytes.length <= MAX_IMAGE_BYTES)
     return { text: `Source: ${source}`, images: [{ data: bytes, mediaType }], sources: [source] };
   if (!TEXT_TYPES.test(type)) {
     await host.outputs.save(`${ref}-download`, bytes);
     return {
-      text: `Source: ${source}\n\n${type}, ${size(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
+      text: `Source: ${source}\n\n${type}, ${formatBytes(bytes.length)}, saved as ${host.outputs.path(`${ref}-download`)}`,
       sources: [source],
     };
   }

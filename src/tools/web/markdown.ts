@@ -1,7 +1,7 @@
 // Converts HTML to Markdown. All visible text is kept, but menus and footers move to the end.
 import TurndownService from 'turndown';
-import { size } from '../../util/text.ts';
-import { withinTime } from '../../util/time-box.ts';
+import { runWithTimeout } from '../../util/sync-timeout.ts';
+import { formatBytes } from '../../util/text.ts';
 
 const MAX_HTML_CHARS = 5e6;
 /** The conversion has a time limit, because its time grows quadratically with the number of unclosed tags. */
@@ -22,11 +22,11 @@ export function markdownOf(html: string, source: string): string {
   const part = html.slice(0, MAX_HTML_CHARS);
   let text: string | undefined;
   try {
-    text = withinTime(CONVERSION_TIMEOUT_MS, () => convert(part, source));
+    text = runWithTimeout(CONVERSION_TIMEOUT_MS, () => convert(part, source));
   } catch {} // The HTML is nested too deeply for the stack. The fallback below handles that and a timeout.
   text ??= `[The page is too tangled for Markdown, so this is its bare text.]\n${part.replace(/<[^<>]*>/g, ' ').replace(/[ \t]+/g, ' ')}`;
   return html.length > MAX_HTML_CHARS
-    ? `${text}\n\n[Only the first ${size(MAX_HTML_CHARS)} of the HTML are shown.]`
+    ? `${text}\n\n[Only the first ${formatBytes(MAX_HTML_CHARS)} of the HTML are shown.]`
     : text;
 }
 

@@ -19,7 +19,7 @@ import { codeOf } from '../../util/errors.ts';
 const SLICE_MS = 20;
 
 /** A file or a link that was copied. */
-export interface Copied {
+export interface CopiedFile {
   source: string;
   target: string;
   isLink: boolean;
@@ -35,8 +35,8 @@ export interface CopyOptions {
  * Files are cloned where the file system supports it. Sockets, pipes, and entries that vanish or cannot be read are
  * skipped.
  */
-export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<Copied[]> {
-  const copied: Copied[] = [];
+export async function copyTree(from: string, to: string, { skips, signal }: CopyOptions): Promise<CopiedFile[]> {
+  const copied: CopiedFile[] = [];
   const pending = [{ source: from, target: to }];
 
   function copyOne(source: string, target: string): void {

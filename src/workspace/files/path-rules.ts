@@ -60,7 +60,10 @@ function createMatcher({ base, glob }: Interpretation): (path: string) => boolea
  * Returns a test of whether an absolute path matches a pattern, or is inside a directory that does. Letter case is
  * ignored, as some file systems ignore it.
  */
-export function restrictedBy(context: RuleContext, patterns: readonly string[]): (path: string) => boolean {
+export function createRestrictedPathMatcher(
+  context: RuleContext,
+  patterns: readonly string[],
+): (path: string) => boolean {
   const matchers = patterns.flatMap((pattern) => interpretPattern(context, pattern)).map(createMatcher);
   const names = patterns.filter((pattern) => !pattern.includes('/'));
   const hasName = names.length ? picomatch(names, GLOB_OPTIONS) : () => false;
@@ -72,7 +75,11 @@ export function restrictedBy(context: RuleContext, patterns: readonly string[]):
  * The existing files and directories that a pattern matches, without their contents. `skips` excludes directories from
  * the search.
  */
-export function pathsRestrictedBy(context: RuleContext, pattern: string, skips: (folder: string) => boolean): string[] {
+export function findRestrictedPaths(
+  context: RuleContext,
+  pattern: string,
+  skips: (folder: string) => boolean,
+): string[] {
   let listed = 0;
   const found = interpretPattern(context, pattern).flatMap((interpretation) => {
     const { base, glob } = interpretation;

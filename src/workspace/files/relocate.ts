@@ -2,9 +2,9 @@
 // installs.
 import { chmodSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { quoted } from '../../util/shell.ts';
-import type { Copied } from './copy.ts';
-import { type Move, movePath, movePathsIn } from './moves.ts';
+import { shellQuote } from '../../util/shell.ts';
+import type { CopiedFile } from './copy.ts';
+import { type PathMapping, remapPath, remapPathsInText } from './path-mapping.ts';
 
 const MAX_REWRITTEN_BYTES = 1e6;
 /** Older kernels truncate a longer shebang line. */
@@ -21,29 +21,29 @@ const FILES_WITH_PATHS = [
   /\/\.env(?:rc|\.[^/]*)?$/,
 ];
 
-export function relocate(copied: Copied[], moves: Move[]): void {
+export function relocateCopiedFiles(copied: CopiedFile[], moves: PathMapping[]): void {
   for (const file of copied) {
-    if (file.isLink) retarget(file, moves);
+    if (file.isLink) retargetSymlink(file, moves);
     else if (FILES_WITH_PATHS.some((pattern) => pattern.test(file.target))) rewritePaths(file.target, moves);
   }
 }
 
 /** Points a copied symlink at the copy of its original target, or at the original target if that was not copied. */
-export function retarget({ source, target }: Copied, moves: Move[]): void {
+export function retargetSymlink({ source, target }: CopiedFile, moves: PathMapping[]): void {
   const linkText = readlinkSync(target);
-  const wanted = movePath(resolve(dirname(source), linkText), moves);
+  const wanted = remapPath(resolve(dirname(source), linkText), moves);
   if (wanted === resolve(dirname(target), linkText)) return;
   rmSync(target);
   symlinkSync(wanted, target);
 }
 
-function rewritePaths(path: string, moves: Move[]): void {
+function rewritePaths(path: string, moves: PathMapping[]): void {
   const { size, mode } = statSync(path);
   if (size > MAX_REWRITTEN_BYTES) return;
   const bytes = readFileSync(path);
   const text = bytes.toString();
   if (bytes.includes(0) || !bytes.equals(Buffer.from(text))) return;
-  const moved = withMovedShebang(text, moves) ?? movePathsIn(text, moves);
+  const moved = withMovedShebang(text, moves) ?? remapPathsInText(text, moves);
   if (moved === text) return;
   chmodSync(path, mode | 0o200);
   writeFileSync(path, moved);
@@ -53,9 +53,9 @@ function rewritePaths(path: string, moves: Move[]): void {
  * If the new path of a script's Python is too long for a shebang or contains a space, returns the script with a header
  * that sh runs and Python skips.
  */
-function withMovedShebang(script: string, moves: Move[]): string | undefined {
+function withMovedShebang(script: string, moves: PathMapping[]): string | undefined {
   const [line = '', python = ''] = /^#!(\/\S*\/python[\d.]*)\n/.exec(script) ?? [];
-  const moved = movePath(python, moves);
+  const moved = remapPath(python, moves);
   if (moved === python || (!/\s/.test(moved) && Buffer.byteLength(`#!${moved}`) <= MAX_SHEBANG_BYTES)) return undefined;
-  return `#!/bin/sh\n""":"\nexec ${quoted(moved)} "$0" "$@"\n"""\n${movePathsIn(script.slice(line.length), moves)}`;
+  return `#!/bin/sh\n""":"\nexec ${shellQuote(moved)} "$0" "$@"\n"""\n${remapPathsInText(script.slice(line.length), moves)}`;
 }

@@ -53,5 +53,8 @@ export async function* ripgrep(
 }
 
 /** Yields paths relative to `folder`, in no particular order. */
-export const filesIn = (folder: string, args: string[] = [], signal?: AbortSignal): AsyncGenerator<string> =>
-  ripgrep(['--files', '--null', ...args], { folder, separator: '\0', signal });
+export const listFilesWithRipgrep = (
+  folder: string,
+  args: string[] = [],
+  signal?: AbortSignal,
+): AsyncGenerator<string> => ripgrep(['--files', '--null', ...args], { folder, separator: '\0', signal });

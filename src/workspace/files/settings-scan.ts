@@ -4,7 +4,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync, realpathSync }
 import { join, relative } from 'node:path';
 import { settingsFileKind } from '../../core/secrets/settings-files.ts';
 import { entriesOf, statOf } from '../../util/paths.ts';
-import { decode } from './text-file.ts';
+import { decodeTextFile } from './text-file.ts';
 
 const MAX_FILE_BYTES = 1e6;
 /**
@@ -33,7 +33,7 @@ export interface SettingsScan {
 }
 
 /** `onFile` is called when a file is first read, and after each change. Its `path` is relative to `root`. */
-export function settingsScan(
+export function createSettingsScan(
   root: string,
   onFile: (file: { path: string; text: string; changedAt: number }) => void,
 ): SettingsScan {
@@ -119,7 +119,7 @@ function readConfigText(path: string): string | undefined {
     if (LOCKED_FILE.test(realpathSync(path))) return undefined;
     // A command may have replaced the file with a pipe, and opening that would block.
     file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    return fstatSync(file).isFile() ? decode(readFileSync(file))?.text : undefined;
+    return fstatSync(file).isFile() ? decodeTextFile(readFileSync(file))?.text : undefined;
   } catch {
     return undefined;
   } finally {

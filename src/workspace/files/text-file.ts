@@ -6,7 +6,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf } from '../../util/errors.ts';
-import { may, statOf } from '../../util/paths.ts';
+import { canAccess, statOf } from '../../util/paths.ts';
 
 export interface TextFile {
   /** Without the byte order mark. */
@@ -16,10 +16,10 @@ export interface TextFile {
   encoding: 'utf8' | 'utf16le' | 'latin1';
 }
 
-export const NEW_FILE: TextFile = { text: '', bom: false, encoding: 'utf8' };
+export const EMPTY_TEXT_FILE: TextFile = { text: '', bom: false, encoding: 'utf8' };
 
 /** Undefined if the bytes are not text. */
-export function decode(bytes: Buffer): TextFile | undefined {
+export function decodeTextFile(bytes: Buffer): TextFile | undefined {
   const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe && bytes.length % 2 === 0;
   if (!isUtf16 && bytes.subarray(0, 8000).includes(0)) return undefined;
   let encoding: TextFile['encoding'] = 'latin1';
@@ -30,7 +30,7 @@ export function decode(bytes: Buffer): TextFile | undefined {
   return { text: bom ? text.slice(1) : text, bom, encoding };
 }
 
-export const encode = ({ text, bom, encoding }: TextFile): Buffer =>
+export const encodeTextFile = ({ text, bom, encoding }: TextFile): Buffer =>
   Buffer.from(bom ? `\ufeff${text}` : text, encoding);
 
 export const digestOf = (content: Uint8Array | string): string =>
@@ -39,14 +39,14 @@ export const digestOf = (content: Uint8Array | string): string =>
 /**
  * The real path that a write to `path` would reach. It follows every symlink, even one whose target does not exist yet.
  */
-export async function realTarget(path: string): Promise<string> {
+export async function resolveWriteTarget(path: string): Promise<string> {
   try {
     return await realpath(path);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
-    const folder = await realTarget(dirname(path));
+    const folder = await resolveWriteTarget(dirname(path));
     const link = await readlink(path).catch(() => undefined);
-    return link === undefined ? join(folder, basename(path)) : realTarget(resolve(folder, link));
+    return link === undefined ? join(folder, basename(path)) : resolveWriteTarget(resolve(folder, link));
   }
 }
 
@@ -54,7 +54,7 @@ export async function realTarget(path: string): Promise<string> {
  * The temporary file for an atomic write. It is next to the target, because a rename cannot cross file systems, and has
  * a fixed name, so that one left by a crash can be found.
  */
-export const draftOf = (target: string): string => join(dirname(target), `.longrein-${digestOf(basename(target))}`);
+export const tempPathFor = (target: string): string => join(dirname(target), `.longrein-${digestOf(basename(target))}`);
 
 /** Opens a real path, and on Linux verifies that no symlink has been swapped into it since it was resolved. */
 async function openRealPath(path: string, flags: string, mode?: number): Promise<FileHandle> {
@@ -64,7 +64,7 @@ async function openRealPath(path: string, flags: string, mode?: number): Promise
   throw new Error(`${path} was moved or replaced just now. Try again.`);
 }
 
-export async function readExactly(target: string): Promise<Buffer> {
+export async function readRealPath(target: string): Promise<Buffer> {
   const file = await openRealPath(target, 'r');
   return file.readFile().finally(() => file.close());
 }
@@ -72,12 +72,12 @@ export async function readExactly(target: string): Promise<Buffer> {
 /** Replaces the content of `target`, which is a real path. Its mode, owner and hard links are kept. */
 export async function replaceFile(target: string, bytes: Uint8Array): Promise<void> {
   const old = statOf(target);
-  if (old && !may(target, constants.W_OK))
+  if (old && !canAccess(target, constants.W_OK))
     throw new Error(`${target} is read-only. Change its mode first, if you should.`);
-  if (old && (old.nlink > 1 || !may(dirname(target), constants.W_OK))) return overwriteInPlace(target, bytes);
+  if (old && (old.nlink > 1 || !canAccess(dirname(target), constants.W_OK))) return overwriteInPlace(target, bytes);
 
   await mkdir(dirname(target), { recursive: true });
-  const tempPath = draftOf(target);
+  const tempPath = tempPathFor(target);
   await rm(tempPath, { force: true });
   const file = await openRealPath(tempPath, 'wx', old?.mode);
   try {

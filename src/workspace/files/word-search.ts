@@ -18,7 +18,7 @@ const SEARCH_ARGS = [
  * Returns the `words` that occur in no file of `folder`, not counting settings files and ignored files. Empty if the
  * search fails.
  */
-export async function wordsNotUsedIn(folder: string, words: string[]): Promise<Set<string>> {
+export async function findUnusedWords(folder: string, words: string[]): Promise<Set<string>> {
   const unused = new Set(words);
   // The words go through stdin, since other users can read a program's arguments.
   const options = { folder, input: words.join('\n'), signal: AbortSignal.timeout(SEARCH_TIMEOUT_MS) };

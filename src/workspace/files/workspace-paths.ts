@@ -9,7 +9,7 @@ import { isInside } from '../../util/paths.ts';
  * Resolves a path as a model wrote it to the path on the host. The sandbox has its own /tmp, aliases and overlays, and
  * the file tools must reach the same file by a name as commands do.
  */
-export function locate({ root, env, sandbox }: Workspace, path: string): string {
+export function resolveHostPath({ root, env, sandbox }: Workspace, path: string): string {
   const isInHome = env.HOME && (path === '~' || path.startsWith('~/'));
   const absolute = resolve(root, isInHome ? env.HOME + path.slice(1) : path);
   const alias = sandbox?.aliases?.find(({ at }) => at && isInside(at, absolute));
@@ -25,7 +25,11 @@ export function locate({ root, env, sandbox }: Workspace, path: string): string 
  * Matches a path against an allow rule. A pattern is relative to the root, unless it starts with / or ~. One without a
  * slash matches in any directory, and a directory matches everything in it.
  */
-export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: string, pattern: string): boolean {
+export function matchesAllowPattern(
+  { root, env }: Pick<Workspace, 'root' | 'env'>,
+  path: string,
+  pattern: string,
+): boolean {
   const glob = pattern.replace(/^~(?=\/|$)/, env.HOME ?? '~').replace(/^\.\/|(?<=.)\/$/g, '');
   if (!isAbsolute(glob) && !isInside(root, path)) return false;
   const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
@@ -37,7 +41,7 @@ export function pathFits({ root, env }: Pick<Workspace, 'root' | 'env'>, path: s
 }
 
 /** A host path as commands would name it: relative to the root if it is inside, and otherwise absolute. */
-export function shown({ root, sandbox }: Workspace, path: string): string {
+export function toDisplayPath({ root, sandbox }: Workspace, path: string): string {
   if (sandbox && isInside(sandbox.realTmp, path)) return join(sandbox.tmp, relative(sandbox.realTmp, path));
   return isInside(root, path) ? relative(root, path) || '.' : path;
 }
@@ -46,5 +50,5 @@ export function shown({ root, sandbox }: Workspace, path: string): string {
  * The workspace's root as commands see it. Its alias is preferred, because a model copies a short path without
  * mistakes.
  */
-export const nameOfRoot = ({ root, sandbox }: Workspace): string =>
+export const displayRoot = ({ root, sandbox }: Workspace): string =>
   sandbox?.aliases?.find(({ path }) => path === root)?.at ?? root;

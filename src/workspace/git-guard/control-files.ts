@@ -12,13 +12,13 @@ export interface ControlFile {
   gitFolder?: string;
 }
 
-export interface UsersGit {
+export interface UserGitConfig {
   home: string;
   /** The system and global config files, which apply to every repository. */
   configs: string[];
 }
 
-export function usersGitOf(env: Workspace['env'], home: string): UsersGit {
+export function findUserGitConfig(env: Workspace['env'], home: string): UserGitConfig {
   const configs = [
     env.GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
     `${env.XDG_CONFIG_HOME || `${home}/.config`}/git/config`,
@@ -46,7 +46,7 @@ export function readGitPointer(file: string, from = dirname(file)): string | und
  */
 export function visitControlFiles(
   repositories: readonly string[],
-  { home, configs }: UsersGit,
+  { home, configs }: UserGitConfig,
   visit: (file: ControlFile) => void,
 ): void {
   const visited = new Set<string>();

@@ -76,7 +76,7 @@ export function createRepositorySearch(skipped: readonly string[] = []): Reposit
   };
 }
 
-export function searchAtOnce(search: RepositorySearch, roots: readonly string[]): string[] {
+export function searchToEnd(search: RepositorySearch, roots: readonly string[]): string[] {
   const steps = search.search(roots);
   for (;;) {
     const step = steps.next();

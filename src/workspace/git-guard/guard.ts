@@ -10,11 +10,11 @@ import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { GitGuard, GitRemoval } from '../../core/git-guard.ts';
 import type { Mount } from '../../core/workspace.ts';
-import { namesIn } from '../../formats/user-files.ts';
+import { listNames } from '../../formats/user-files.ts';
 import { isInside } from '../../util/paths.ts';
 import { lstatAt, toByteString } from './byte-paths.ts';
-import type { UsersGit } from './control-files.ts';
-import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
+import type { UserGitConfig } from './control-files.ts';
+import { createRepositorySearch, searchToEnd } from './find-repositories.ts';
 import { recordMountPoints, watchMountPoints } from './mount-points.ts';
 import { loadRemovals } from './quarantine.ts';
 import { openRecoveryRecord, type RecoveryRecord, sweepAfterDeath } from './recovery.ts';
@@ -26,7 +26,7 @@ const SLICE_MS = 2;
 /** After a search in the background, the next waits this many times as long as it took. */
 const REST_FACTOR = 10;
 
-export interface GuardedPlace {
+export interface GuardedWorkspace {
   /** The directories to search. */
   roots: string[];
   /** The `.git` of the repository that the workspace lies in. */
@@ -34,16 +34,16 @@ export interface GuardedPlace {
   mounts: readonly Mount[];
 }
 
-export interface GitGuardOptions extends GuardedPlace {
+export interface GitGuardOptions extends GuardedWorkspace {
   runFolder: string;
   dataFolder: string;
-  users: UsersGit;
+  users: UserGitConfig;
   runStartedAt: number;
 }
 
 export interface OpenGitGuard extends GitGuard {
   /** Extends the guard to a child run's workspace. */
-  extend(workspace: GuardedPlace): void;
+  extend(workspace: GuardedWorkspace): void;
   /** Call it when every process of the run has ended. */
   close(): void;
 }
@@ -51,7 +51,7 @@ export interface OpenGitGuard extends GitGuard {
 /** Makes the last sweep for any earlier process of the run that was killed before it could. */
 export function finishEarlierSweeps(runFolder: string, diedAt: number | undefined): void {
   const records = join(runFolder, 'git-guard');
-  for (const name of namesIn(records)) {
+  for (const name of listNames(records)) {
     sweepAfterDeath(join(records, name), diedAt);
     rmSync(join(records, name), { recursive: true, force: true });
   }
@@ -119,7 +119,7 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   function sweepNow(): void {
     if (!record || isClosed) return;
     const isSmall = !isSearching && !isSearchDue && search.size() <= MAX_SYNC_SEARCH_FOLDERS;
-    if (isSmall) repositories = searchAtOnce(search, state.roots);
+    if (isSmall) repositories = searchToEnd(search, state.roots);
     sweepBy(() => activeWork > 0);
     if (isSmall || !activeWork) return;
     isSearchDue = true;
@@ -146,7 +146,7 @@ export function openGitGuard(options: GitGuardOptions): OpenGitGuard {
   function sweepAll(): void {
     if (!periods.length || isClosed) return;
     sweepBy(() => activeWork > 0);
-    repositories = searchAtOnce(search, state.roots);
+    repositories = searchToEnd(search, state.roots);
     sweepBy(byTimeOfChange(periods));
   }
 
@@ -206,7 +206,7 @@ function initialState(options: GitGuardOptions): GuardState {
 /**
  * Returns whether the state has changed. It also drops paths that no longer exist, such as a finished child's worktree.
  */
-function addWorkspace(state: GuardState, { roots, outer, mounts }: GuardedPlace): boolean {
+function addWorkspace(state: GuardState, { roots, outer, mounts }: GuardedWorkspace): boolean {
   const serializePaths = (): string => JSON.stringify([state.roots, state.outer, state.writable]);
   const before = serializePaths();
   const union = (known: string[], more: string[]): string[] => [...new Set([...known, ...more.map(toByteString)])];

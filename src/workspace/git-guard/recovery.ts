@@ -4,7 +4,7 @@ import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileS
 import { join } from 'node:path';
 import { parseJson } from '../../util/json.ts';
 import { packagePath } from '../package-files.ts';
-import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
+import { createRepositorySearch, searchToEnd } from './find-repositories.ts';
 import { type GuardState, sweep } from './sweep.ts';
 import { byTimeOfChange } from './work-periods.ts';
 
@@ -71,6 +71,6 @@ export function sweepAfterDeath(folder: string, diedAt?: number): void {
   const times = readOrEmpty(join(folder, PERIODS_FILE)).split('\n').filter(Boolean).map(Number);
   if (!state || !times.length) return;
   const endedAt = diedAt !== undefined && diedAt >= (times.at(-1) ?? 0) ? diedAt : Date.now();
-  const repositories = searchAtOnce(createRepositorySearch(state.skipped), state.roots);
+  const repositories = searchToEnd(createRepositorySearch(state.skipped), state.roots);
   sweep(state, repositories, byTimeOfChange(times.length % 2 ? [...times, endedAt] : times));
 }

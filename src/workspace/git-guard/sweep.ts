@@ -6,7 +6,7 @@ import { basename, dirname } from 'node:path';
 import type { GitRemoval } from '../../core/git-guard.ts';
 import { isInside } from '../../util/paths.ts';
 import { contentAt, lstatAt } from './byte-paths.ts';
-import { type ControlFile, type UsersGit, visitControlFiles } from './control-files.ts';
+import { type ControlFile, type UserGitConfig, visitControlFiles } from './control-files.ts';
 import { type ControlFileVersion, disarm } from './disarm.ts';
 import { findDroppedMounts, isMounted, type ReadOnlyMountPoints } from './mount-points.ts';
 import { quarantine } from './quarantine.ts';
@@ -34,7 +34,7 @@ export interface GuardState {
   /** The directories that the run can write to. The guard never changes a file outside them. */
   writable: string[];
   mounted: ReadOnlyMountPoints;
-  users: UsersGit;
+  users: UserGitConfig;
   runStartedAt: number;
   quarantine: string;
   accepted: Record<string, AcceptedFile>;

@@ -5,12 +5,12 @@ import { copyFileSync, renameSync } from 'node:fs';
 import { isInside } from '../../util/paths.ts';
 import { bufferOf, lstatAt, realPathAt, toByteString } from './byte-paths.ts';
 import { visitControlFiles } from './control-files.ts';
-import { createRepositorySearch, searchAtOnce } from './find-repositories.ts';
+import { createRepositorySearch, searchToEnd } from './find-repositories.ts';
 
 export function unshareControlFiles(gitFolder: string): void {
   const folder = realPathAt(toByteString(gitFolder));
   if (!folder) return;
-  const inner = searchAtOnce(createRepositorySearch(), [`${folder}/modules`, `${folder}/worktrees`]);
+  const inner = searchToEnd(createRepositorySearch(), [`${folder}/modules`, `${folder}/worktrees`]);
   visitControlFiles([folder, ...inner], { home: '', configs: [] }, ({ path }) => {
     const stats = lstatAt(path);
     if (!isInside(folder, path) || !stats?.isFile() || stats.nlink === 1) return;

@@ -1,21 +1,21 @@
 // Calling the shell functions of `steps.sh` and `worktree-steps.sh`.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { loadShellScript } from '../package-files.ts';
 
 /** Calls the function `name` in `folder`, and returns its stdout. A failure is thrown. */
-export type RunStep = (folder: string, name: string, args?: string[], input?: string) => Promise<string>;
+export type RunGitStep = (folder: string, name: string, args?: string[], input?: string) => Promise<string>;
 
-export const stepCommand = (name: string, args: string[]): string =>
-  ['eval "$GIT_STEPS";', name, ...args.map(quoted)].join(' ');
+export const gitStepCommand = (name: string, args: string[]): string =>
+  ['eval "$GIT_STEPS";', name, ...args.map(shellQuote)].join(' ');
 
 /**
  * The environment that the shell functions need. `GIT_STEPS` is their own source, and `FOLDER` is where they run.
  * `DEFAULT_IGNORE_FILE` applies if git's config names no global ignore file, and `LEFT_ALONE` is a file of rules for
  * paths that must stay ignored.
  */
-export function stepEnv(
+export function gitStepEnv(
   folder: string,
   { env, tmp, worktreesDir }: Pick<Workspace, 'env' | 'tmp' | 'worktreesDir'>,
 ): Record<string, string> {

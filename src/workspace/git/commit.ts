@@ -2,18 +2,18 @@
 // names.
 import { dirname, join } from 'node:path';
 import type { Host } from '../../core/host.ts';
-import { baselineOf, differences, isFolder } from '../../core/snapshots.ts';
+import { diffTrees, findBaseline, isFolder } from '../../core/snapshots.ts';
 import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
-import { fed } from '../../util/shell.ts';
+import { withStdinAndEnv } from '../../util/shell.ts';
 import { lastLine } from '../../util/text.ts';
-import { trustedPath } from '../process/project-environment.ts';
-import { stepCommand, stepEnv } from './call-step.ts';
+import { trustedPathScript } from '../process/project-environment.ts';
+import { gitStepCommand, gitStepEnv } from './call-step.ts';
 
 const MAX_OUTPUT_BYTES = 100_000;
 
 /** What the user should know of a commit. Each is a list of paths. */
-export interface CommitFacts {
+export interface CommitNotes {
   /** Committed, although an ignore rule that was not there at the start matches them. */
   unignored: string[];
   /** Not committed, although the model added them to git: they are copies of the user's ignored files. */
@@ -33,22 +33,22 @@ export async function commitToBranch(
   branch: string,
   subject: string,
   ref: string,
-): Promise<CommitFacts> {
+): Promise<CommitNotes> {
   const written = Buffer.from((await listWrittenFiles(workspace)).map((path) => `${path}\0`).join('')).toString(
     'base64',
   );
-  const command = fed(stepCommand('commit_to_branch', [branch, subject]), written, {
-    ...stepEnv(workspace.root, workspace),
+  const command = withStdinAndEnv(gitStepCommand('commit_to_branch', [branch, subject]), written, {
+    ...gitStepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
   });
-  const started = await workspace.start(trustedPath(workspace) + command, { ref, ignoresTimeLimit: true });
+  const started = await workspace.start(trustedPathScript(workspace) + command, { ref, ignoresTimeLimit: true });
   const { end } = await started.ended;
   const output = outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });
   if (!succeeded(end)) {
     const reason = end.how === 'exited' ? lastLine(output, 200) : '';
     throw new Error(reason || `git ${describeEnd(end)}`);
   }
-  const pathsOf = (word: keyof CommitFacts): string[] =>
+  const pathsOf = (word: keyof CommitNotes): string[] =>
     output.split('\n').flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
   return {
     unignored: pathsOf('unignored'),
@@ -63,12 +63,12 @@ export async function commitToBranch(
  * ignore rules of the run's start, so a rule that the run added hides nothing.
  */
 async function listWrittenFiles({ root, snapshots }: Workspace): Promise<string[]> {
-  const baseline = baselineOf(snapshots);
+  const baseline = findBaseline(snapshots);
   if (!baseline) return [];
   const now = await snapshots.scan();
   const isInRepository = (folder: string): boolean =>
     folder !== '.' && (Boolean(statOf(join(root, folder, '.git'))) || isInRepository(dirname(folder)));
-  return differences(snapshots.treeAt(baseline.number), now).flatMap(({ path, after }) =>
+  return diffTrees(snapshots.treeAt(baseline.number), now).flatMap(({ path, after }) =>
     after && !isFolder(after) && !isInRepository(dirname(path)) ? path : [],
   );
 }

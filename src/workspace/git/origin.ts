@@ -5,16 +5,16 @@ import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import { type Move, movePath, staying } from '../files/moves.ts';
-import { repositoryOf } from '../sandbox/mounts.ts';
+import { identityMapping, type PathMapping, remapPath } from '../files/path-mapping.ts';
+import { findGitCommonDir } from '../sandbox/mounts.ts';
 
-export interface Origin {
+export interface WorkspaceOrigin {
   /** The directory that was copied, and its copy. For a worktree, the top directories of the two. */
   checkout: string;
   worktree: string;
   /** Paths in the checkout that have no counterpart in the copy, and are used where they are. */
   shared: string[];
-  moves: Move[];
+  moves: PathMapping[];
 }
 
 export interface OriginContext {
@@ -24,22 +24,25 @@ export interface OriginContext {
 }
 
 /** The nearest directory at or above `folder` that has a `.git`. If there is none, the root of the file system. */
-export function topOf(folder: string): string {
-  return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : topOf(dirname(folder));
+export function findRepositoryTop(folder: string): string {
+  return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : findRepositoryTop(dirname(folder));
 }
 
-export const movesOf = (origins: Origin[]): Move[] => origins.flatMap(({ moves }) => moves);
+export const movesOf = (origins: WorkspaceOrigin[]): PathMapping[] => origins.flatMap(({ moves }) => moves);
 
 /**
  * Returns one origin. It returns none if the checkout is gone, or contains the home directory and so the user's tools.
  */
-export function originsOfCopy(checkout: string, worktree: string, { env, shared }: OriginContext): Origin[] {
+export function originsOfCopy(checkout: string, worktree: string, { env, shared }: OriginContext): WorkspaceOrigin[] {
   if (checkout === worktree || !statOf(checkout) || (env.HOME && isInside(checkout, env.HOME))) return [];
   // Conda writes its prefix into binaries, so its environment cannot be copied.
   const kept = [worktree, env.CONDA_PREFIX ?? '', ...shared].filter(
     (path) => path !== checkout && isInside(checkout, path),
   );
-  const moves = [...namesOfFolder(checkout, env.PWD).map((from) => ({ from, to: worktree })), ...kept.map(staying)];
+  const moves = [
+    ...folderAliases(checkout, env.PWD).map((from) => ({ from, to: worktree })),
+    ...kept.map(identityMapping),
+  ];
   return [{ checkout, worktree, shared: kept, moves }];
 }
 
@@ -48,15 +51,18 @@ export function originsOfCopy(checkout: string, worktree: string, { env, shared 
  * parent comes first, followed by the parent's own origins.
  */
 export function originsOfWorktree(
-  parent: { root: string; origins: Origin[] },
+  parent: { root: string; origins: WorkspaceOrigin[] },
   folder: string,
   { env, shared }: OriginContext,
-): Origin[] {
-  const repository = repositoryOf(folder);
-  if (!repository || repository !== repositoryOf(parent.root)) return [];
-  const nearest = originsOfCopy(topOf(parent.root), topOf(folder), { env, shared: [repository, ...shared] });
+): WorkspaceOrigin[] {
+  const repository = findGitCommonDir(folder);
+  if (!repository || repository !== findGitCommonDir(parent.root)) return [];
+  const nearest = originsOfCopy(findRepositoryTop(parent.root), findRepositoryTop(folder), {
+    env,
+    shared: [repository, ...shared],
+  });
   if (!nearest.length) return [];
-  const onward = (path: string): string => movePath(path, movesOf(nearest));
+  const onward = (path: string): string => remapPath(path, movesOf(nearest));
   const earlier = parent.origins.map((origin) => ({
     ...origin,
     worktree: onward(origin.worktree),
@@ -66,7 +72,7 @@ export function originsOfWorktree(
 }
 
 /** The real path of a directory, and its path as the user's shell knows it, if that leads through a link. */
-export function namesOfFolder(folder: string, shellsFolder: string | undefined): string[] {
+export function folderAliases(folder: string, shellsFolder: string | undefined): string[] {
   if (!shellsFolder || !statOf(shellsFolder)) return [folder];
   const other = resolve(shellsFolder, relative(realpathSync(shellsFolder), folder));
   return other !== folder && statOf(other) && realpathSync(other) === folder ? [folder, other] : [folder];

@@ -8,9 +8,9 @@ import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
 import { digestOf } from '../files/text-file.ts';
-import { trustedPath } from '../process/project-environment.ts';
-import { decodeBase64, nonEmptyLines, type RunStep, stepCommand, stepEnv } from './call-step.ts';
-import { topOf } from './origin.ts';
+import { trustedPathScript } from '../process/project-environment.ts';
+import { decodeBase64, gitStepCommand, gitStepEnv, nonEmptyLines, type RunGitStep } from './call-step.ts';
+import { findRepositoryTop } from './origin.ts';
 import { createWorktree } from './worktree.ts';
 
 const GIT_TIMEOUT_MS = 600_000;
@@ -19,7 +19,7 @@ const GIT_TIMEOUT_MS = 600_000;
  * A state of the repository that can be returned to: a snapshot of the files, the index as a tree, and HEAD's commit
  * and branch, either of which may be empty. Where nothing was uncommitted, `files` is `head`.
  */
-export const mark = z.object({
+export const repositoryMarkSchema = z.object({
   files: z.string(),
   index: z.string(),
   head: z.string(),
@@ -30,14 +30,14 @@ export const mark = z.object({
    */
   since: z.string().optional(),
 });
-export type Mark = z.infer<typeof mark>;
+export type RepositoryMark = z.infer<typeof repositoryMarkSchema>;
 
 export interface GitChange {
   path: string;
   isNew: boolean;
 }
 
-export interface Repository {
+export interface GitRepository {
   /** Whether there is a repository, with nothing uncommitted in its submodules, which a worktree would lack. */
   allowsWorktrees(): Promise<boolean>;
   hasSubmodules(): boolean;
@@ -52,35 +52,35 @@ export interface Repository {
    * Turns the nested repositories that have appeared since the last mark into plain directories, and returns their
    * paths.
    */
-  absorb(): Promise<string[]>;
+  absorbNestedRepositories(): Promise<string[]>;
   /**
    * Moves a worktree's new ignored files to `to`, since a merge does not carry them. Returns those that could not be
    * moved.
    */
-  handOverIgnored(to: string): Promise<string[]>;
+  moveIgnoredFiles(to: string): Promise<string[]>;
   patch(from: string, to: string): Promise<string>;
   recentCommits(): Promise<string>;
-  mark(): Promise<Mark>;
+  mark(): Promise<RepositoryMark>;
   /**
    * Call it on a resume. It removes the lock files of a git process that died, and returns the mark updated with the
    * commits and edits that the user has made since `stoppedAt`.
    */
-  catchUp(stoppedAt: number, mark?: Mark): Promise<Mark | undefined>;
+  recoverAfterStop(stoppedAt: number, mark?: RepositoryMark): Promise<RepositoryMark | undefined>;
   restore(from: string, paths: string[]): Promise<void>;
   /** Restores the changes that were uncommitted at the mark, if they have been discarded since. */
-  rescue(mark: Mark): Promise<void>;
+  restoreUncommitted(mark: RepositoryMark): Promise<void>;
   /**
    * Commits what has changed since the mark, and `paths`. If that includes changes which were uncommitted at the mark,
    * it saves the mark's snapshot on a ref called `name`, and returns that ref.
    */
-  commit(mark: Mark, message: string, paths: string[], name: string): Promise<string | undefined>;
+  commit(mark: RepositoryMark, message: string, paths: string[], name: string): Promise<string | undefined>;
   /**
    * Saves what has changed since `base` as a commit on a ref, with `base` as first parent. Returns the ref, if there is
    * a change.
    */
-  setAside(base: string, name: string, head?: string): Promise<string | undefined>;
+  saveOnRef(base: string, name: string, head?: string): Promise<string | undefined>;
   /** Resets the files, the index and HEAD to the mark. */
-  goBack(mark: Mark): Promise<void>;
+  resetTo(mark: RepositoryMark): Promise<void>;
   /**
    * Merges the changes from `base` to `theirs` into the files. Returns the files that conflict, in which case nothing
    * changes.
@@ -100,13 +100,13 @@ export interface Repository {
   asSetup<Result>(work: () => Promise<Result>): Promise<Result>;
   removeWorktree(name: string): Promise<void>;
   /** The same operations in another directory, such as a worktree. */
-  at(folder: string): Repository;
+  at(folder: string): GitRepository;
 }
 
 const parseChanges = (text: string): GitChange[] =>
   [...decodeBase64(text).matchAll(/(\w)\0([^\0]+)\0/g)].map(([, how, path = '']) => ({ path, isNew: how === 'A' }));
 
-export function gitIn(host: Host, run: string, folder = host.workspace.root): Repository {
+export function openGitRepository(host: Host, run: string, folder = host.workspace.root): GitRepository {
   const { workspace, signal } = host;
   const { worktreesDir } = workspace;
   /** A name that is safe in a ref and in a path. */
@@ -114,13 +114,13 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
   const refOf = (name: string): string => `refs/longrein/${run}/${safeName(name)}`;
   const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
 
-  const runStep: RunStep = async (where, name, args = [], input = '') => {
+  const runStep: RunGitStep = async (where, name, args = [], input = '') => {
     // A step leaves no process behind, and `keepAlive` skips the search for one, which takes longer than most steps.
-    const options = { timeoutMs: GIT_TIMEOUT_MS, input, env: stepEnv(where, workspace), keepAlive: true };
-    const { end, streams } = await host.run(stepCommand(name, args), {
+    const options = { timeoutMs: GIT_TIMEOUT_MS, input, env: gitStepEnv(where, workspace), keepAlive: true };
+    const { end, streams } = await host.run(gitStepCommand(name, args), {
       ...options,
       isInternal: true,
-      prelude: trustedPath(workspace),
+      prelude: trustedPathScript(workspace),
     });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
     const reason = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
@@ -128,16 +128,16 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
   };
   const step = (name: string, args?: string[], input?: string): Promise<string> => runStep(folder, name, args, input);
 
-  const repository: Repository = {
+  const repository: GitRepository = {
     allowsWorktrees: async () => (await step('(allows_worktrees) >/dev/null && echo yes || true')) === 'yes',
     snapshot: () => step('snapshot'),
     patch: (from, to) => step('patch', [from, to]),
     recentCommits: () => step('recent'),
-    setAside: async (base, name, head) =>
+    saveOnRef: async (base, name, head) =>
       (await step('set_aside', [base, refOf(name), ...(head === undefined ? [] : [head])])) || undefined,
     mergeIn: async (base, usersEdits) => nonEmptyLines(await step('merge_in', [base, usersEdits])),
-    hasSubmodules: () => Boolean(statOf(join(topOf(folder), '.gitmodules'))),
-    at: (other) => gitIn(host, run, other),
+    hasSubmodules: () => Boolean(statOf(join(findRepositoryTop(folder), '.gitmodules'))),
+    at: (other) => openGitRepository(host, run, other),
 
     commit: async ({ files, since = files, index, head, branch }, message, paths, name) =>
       (await step('commit', [since, index, head, branch, refOf(name), ...literal(paths)], message)) || undefined,
@@ -145,8 +145,8 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
     changes: async (from, to) => parseChanges(await step('changed', [from, to])),
     changesSince: async (snapshot) => parseChanges(await step('changed_since', [snapshot])),
     textAt: async (snapshot, path) => decodeBase64(await step('text_at', [snapshot, path])),
-    absorb: async () => nonEmptyLines(await step('absorb')),
-    handOverIgnored: async (to) => nonEmptyLines(await step('hand_over_ignored', [to])),
+    absorbNestedRepositories: async () => nonEmptyLines(await step('absorb')),
+    moveIgnoredFiles: async (to) => nonEmptyLines(await step('hand_over_ignored', [to])),
 
     async keep(snapshot, name) {
       await step('keep', [refOf(name), snapshot]);
@@ -156,11 +156,11 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
       if (paths.length) await step('restore', [from, ...literal(paths)]);
     },
 
-    async rescue({ files, head }) {
+    async restoreUncommitted({ files, head }) {
       if (files !== head) await step('rescue', [files, head]);
     },
 
-    async goBack({ files, index, head, branch }) {
+    async resetTo({ files, index, head, branch }) {
       await step('go_back', [files, index, head, branch]);
     },
 
@@ -195,7 +195,7 @@ export function gitIn(host: Host, run: string, folder = host.workspace.root): Re
       return { files, index, head, branch };
     },
 
-    async catchUp(stoppedAt, old) {
+    async recoverAfterStop(stoppedAt, old) {
       const isLater = (path: string): boolean => (statOf(path)?.ctimeMs ?? 0) > stoppedAt;
       const [headReflog = '', ...locks] = (await step('own_files')).split('\n');
       for (const lock of locks) if (!isLater(lock)) rmSync(lock, { force: true });

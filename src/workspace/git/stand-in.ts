@@ -3,19 +3,19 @@
 
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { namesIn } from '../../formats/user-files.ts';
+import { listNames } from '../../formats/user-files.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import type { SandboxSpec, Substitute } from '../sandbox/spec.ts';
-import type { Origin } from './origin.ts';
+import type { PathSubstitute, SandboxSpec } from '../sandbox/spec.ts';
+import type { WorkspaceOrigin } from './origin.ts';
 
 /**
  * Fills `folder` with links to the worktree's files, and returns `spec` with that directory mounted over the checkout.
  * The worktree itself cannot be mounted there, because its `.git` is a file that points into the checkout's `.git`.
  * Links also have the advantage of leading to whatever view of the worktree the sandbox has.
  */
-export function withStandIn(
+export function withWorktreeAsCheckout(
   spec: SandboxSpec,
-  { checkout, worktree, shared }: Origin,
+  { checkout, worktree, shared }: WorkspaceOrigin,
   folder: string,
   isSandboxed: boolean,
 ): SandboxSpec {
@@ -30,7 +30,7 @@ export function withStandIn(
 
   function linkAllIn(parent: string): void {
     mkdirSync(join(folder, parent), { recursive: true });
-    for (const name of namesIn(join(worktree, parent)).map((each) => join(parent, each))) {
+    for (const name of listNames(join(worktree, parent)).map((each) => join(parent, each))) {
       if (mountPoints.includes(name)) continue;
       if (mountPoints.some((point) => isInside(name, point))) linkAllIn(name);
       else symlinkSync(join(worktree, name), join(folder, name));
@@ -42,9 +42,9 @@ export function withStandIn(
     ({ path }) => !isInside(checkout, path) || kept.some((each) => isInside(each, path)),
   );
   const unmounted = isSandboxed ? kept.filter((path) => !mounts.some((mount) => mount.path === path)) : kept;
-  const substitutes: Substitute[] = [
+  const substitutes: PathSubstitute[] = [
     { path: checkout, source: folder, access: 'ro' },
-    ...unmounted.map((path): Substitute => ({ path, source: path, access: isSandboxed ? 'ro' : 'rw' })),
+    ...unmounted.map((path): PathSubstitute => ({ path, source: path, access: isSandboxed ? 'ro' : 'rw' })),
     ...(spec.substitutes ?? []),
   ];
   return { ...spec, mounts, substitutes };

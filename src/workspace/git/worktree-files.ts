@@ -2,8 +2,8 @@
 import { constants, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { namesIn, readText } from '../../formats/user-files.ts';
-import { may, statOf } from '../../util/paths.ts';
+import { listNames, readText } from '../../formats/user-files.ts';
+import { canAccess, statOf } from '../../util/paths.ts';
 
 const INCLUDE_FILE = '.worktreeinclude';
 const MAX_SMALL_FILE_BYTES = 1e6;
@@ -58,7 +58,7 @@ export function selectFilesToCopy(
   function dependenciesAt(path: string): string[] {
     if (DEPENDENCIES.test(path) || isVirtualEnvironment(absolute(path))) return [path];
     if (TEST_RUNNERS.includes(basename(path))) return [];
-    return namesIn(absolute(path)).flatMap((name) =>
+    return listNames(absolute(path)).flatMap((name) =>
       isVirtualEnvironment(absolute(`${path}/${name}`)) ? `${path}/${name}` : [],
     );
   }
@@ -69,7 +69,7 @@ export function selectFilesToCopy(
     if (dependencies.has(path)) return [];
     if (matchRules(path)?.ignored) return [path];
     const isOtherCheckout = statOf(absolute(`${path}/.git`));
-    if (!isRealFolder || isOtherCheckout || !may(absolute(path), constants.R_OK)) return [];
+    if (!isRealFolder || isOtherCheckout || !canAccess(absolute(path), constants.R_OK)) return [];
     return readdirSync(absolute(path), { withFileTypes: true }).flatMap((entry) =>
       includedAt(`${path}/${entry.name}`, entry.isDirectory()),
     );
@@ -89,6 +89,6 @@ export function selectFilesToCopy(
 /** A binary file is most likely built from the checkout's code. */
 function isSmallText(path: string): boolean {
   const stats = statOf(path);
-  if (!stats?.isFile() || stats.size > MAX_SMALL_FILE_BYTES || !may(path, constants.R_OK)) return false;
+  if (!stats?.isFile() || stats.size > MAX_SMALL_FILE_BYTES || !canAccess(path, constants.R_OK)) return false;
   return !stats.size || !readFileSync(path).includes(0);
 }

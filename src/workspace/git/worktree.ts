@@ -3,13 +3,13 @@
 import { lstatSync, mkdirSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { isInside, statOf } from '../../util/paths.ts';
-import { size } from '../../util/text.ts';
-import { type Copied, copyTree } from '../files/copy.ts';
-import type { Move } from '../files/moves.ts';
-import { relocate } from '../files/relocate.ts';
-import { realTarget } from '../files/text-file.ts';
-import { decodeBase64, nonEmptyLines, type RunStep } from './call-step.ts';
-import { namesOfFolder, topOf } from './origin.ts';
+import { formatBytes } from '../../util/text.ts';
+import { type CopiedFile, copyTree } from '../files/copy.ts';
+import type { PathMapping } from '../files/path-mapping.ts';
+import { relocateCopiedFiles } from '../files/relocate.ts';
+import { resolveWriteTarget } from '../files/text-file.ts';
+import { decodeBase64, nonEmptyLines, type RunGitStep } from './call-step.ts';
+import { findRepositoryTop, folderAliases } from './origin.ts';
 import { type FileToCopy, loadIncludeRules, selectFilesToCopy } from './worktree-files.ts';
 
 const MAX_COPIED_BYTES = 20e9;
@@ -20,7 +20,7 @@ export interface WorktreeOptions {
   /** The new worktree's top directory. Its parent is a real path. */
   top: string;
   commit: string;
-  runStep: RunStep;
+  runStep: RunGitStep;
   /** Whether the run may not read a real path. Such a file is not copied. */
   isHidden(path: string): boolean;
   /** The user's `$PWD`, which may lead to the checkout through a link. */
@@ -38,7 +38,7 @@ export interface NewWorktree {
 
 export async function createWorktree(options: WorktreeOptions): Promise<NewWorktree> {
   const { top, runStep } = options;
-  const checkout = topOf(options.folder);
+  const checkout = findRepositoryTop(options.folder);
   const rules = loadIncludeRules(checkout);
   const records = nonEmptyLines(await runStep(options.folder, 'add_worktree', [top, options.commit])).map((line) => {
     const [kind, prefix = '', ...status] = decodeBase64(line).split('\0');
@@ -74,8 +74,8 @@ function ignoreRuleFor(path: string): string {
 }
 
 function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }: WorktreeOptions) {
-  const moves: Move[] = namesOfFolder(checkout, shellsFolder).map((from) => ({ from, to: top }));
-  let unrelocated: Copied[] = [];
+  const moves: PathMapping[] = folderAliases(checkout, shellsFolder).map((from) => ({ from, to: top }));
+  let unrelocated: CopiedFile[] = [];
   let bytes = 0;
 
   function skips(path: string, stats: Stats): boolean {
@@ -84,7 +84,7 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
     bytes += stats.size;
     if (bytes <= MAX_COPIED_BYTES) return false;
     throw new Error(
-      `There are over ${size(MAX_COPIED_BYTES)} of ignored files to copy. Leave some out with !PATH in .worktreeinclude.`,
+      `There are over ${formatBytes(MAX_COPIED_BYTES)} of ignored files to copy. Leave some out with !PATH in .worktreeinclude.`,
     );
   }
 
@@ -96,7 +96,7 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
     async copy({ path, isDependency }: FileToCopy): Promise<boolean> {
       const original = join(checkout, path);
       const target = join(top, path);
-      const isInPlace = isInside(top, target) && (await realTarget(dirname(target))) === dirname(target);
+      const isInPlace = isInside(top, target) && (await resolveWriteTarget(dirname(target))) === dirname(target);
       if (!isInPlace || !statOf(original) || statOf(dirname(target))?.isFile() || isHidden(original)) return false;
       if (realpathSync(dirname(original)) !== dirname(original) || lstatSync(target, { throwIfNoEntry: false }))
         return false;
@@ -116,6 +116,6 @@ function createCopier(checkout: string, { top, isHidden, shellsFolder, signal }:
       return true;
     },
     /** Rewrites the checkout's paths to the worktree's, in the files copied since the last call. */
-    relocate: () => relocate(unrelocated.splice(0), moves),
+    relocate: () => relocateCopiedFiles(unrelocated.splice(0), moves),
   };
 }

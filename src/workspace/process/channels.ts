@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { Channel, ProgramSpec, Workspace } from '../../core/workspace.ts';
 import { codeOf } from '../../util/errors.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { type CommandContext, runMarkVariable } from './commands.ts';
 import { killProcessTree } from './process-tree.ts';
 import { withTrustedPath } from './project-environment.ts';
@@ -22,7 +22,7 @@ const STDERR_DRAIN_MS = 200;
 type Channels = Pick<Workspace, 'spawnSandboxed' | 'spawnOnHost'> & { close(): void };
 
 /** `env` is the environment of the programs that run on the host. */
-export function channelsIn(
+export function createChannels(
   { run, root, scratch, outputs }: CommandContext,
   start: Workspace['start'],
   env: Workspace['env'],
@@ -45,7 +45,7 @@ export function channelsIn(
       sender.destroy();
       for (const path of [inputFifo, outputFifo]) rmSync(path, { force: true });
     }
-    const command = await start(`exec 3<${quoted(inputFifo)} 4>${quoted(outputFifo)}\n${text}`, { ref }).catch(
+    const command = await start(`exec 3<${shellQuote(inputFifo)} 4>${shellQuote(outputFifo)}\n${text}`, { ref }).catch(
       (error) => {
         received.destroy();
         release();

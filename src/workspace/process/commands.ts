@@ -6,8 +6,8 @@ import { dirname, join } from 'node:path';
 import type { Outputs } from '../../core/journal.ts';
 import type { Command, CommandEnd, CommandOptions, Exports, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { quoted } from '../../util/shell.ts';
-import { exportsBetween, listVariablesScript } from './exported-variables.ts';
+import { shellQuote } from '../../util/shell.ts';
+import { diffExports, listVariablesScript } from './exported-variables.ts';
 import type { Launcher } from './launcher.ts';
 import { createPipePool, type OutputPipe } from './pipes.ts';
 import { createMarkedProcessCheck, killProcessTree, type ProcessMarks, suspendProcessTree } from './process-tree.ts';
@@ -30,7 +30,7 @@ export interface CommandContext {
 export const runMarkVariable = (run: string): string => `LONGREIN_RUN_${run.replaceAll('-', '_')}`;
 
 /** Kills every process of the run and of its child runs, whichever Longrein process started it. */
-export const endProcessesOf = (
+export const killRunProcesses = (
   { run, scratch, isAlone }: Pick<CommandContext, 'run' | 'scratch' | 'isAlone'>,
   groups: number[] = [],
 ): Promise<void> =>
@@ -44,7 +44,7 @@ export const endProcessesOf = (
 
 const NO_MARKS: ProcessMarks = { variable: '(?!)', isMarkFile: () => false };
 
-export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
+export interface CommandRunner extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
   /** Like `start`, but with another launcher, such as a second sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
   /** Suspends whatever the commands have left running, and returns a function that lets it continue. */
@@ -53,7 +53,7 @@ export interface Commands extends Pick<Workspace, 'start' | 'hasProcesses' | 'en
   endOwnGroups(): Promise<void>;
 }
 
-export function commandsIn(context: CommandContext, defaultLauncher: Launcher): Commands {
+export function createCommandRunner(context: CommandContext, defaultLauncher: Launcher): CommandRunner {
   const { root, scratch, outputs, longestMs = Infinity } = context;
   const mark = runMarkVariable(context.run);
   const openPipe = createPipePool(scratch);
@@ -77,11 +77,11 @@ export function commandsIn(context: CommandContext, defaultLauncher: Launcher): 
       closed: () => pipes.delete(pipe),
     });
     pipes.add(pipe);
-    writeFileSync(script, `${prelude}${listVariablesScript(pipe.path)}eval ${quoted(text)}`);
+    writeFileSync(script, `${prelude}${listVariablesScript(pipe.path)}eval ${shellQuote(text)}`);
     return () => {
       closeSync(pipe.writeEnd);
       pipe.drain();
-      return exportsBetween(Buffer.concat(chunks).toString());
+      return diffExports(Buffer.concat(chunks).toString());
     };
   }
 
@@ -145,7 +145,7 @@ export function commandsIn(context: CommandContext, defaultLauncher: Launcher): 
       pipe.drain();
       output.flush();
       rmSync(script, { force: true });
-      const hasLeftProcesses = shell.lingers() && !endReason;
+      const hasLeftProcesses = shell.hasLiveProcesses() && !endReason;
       return {
         end: endReason ?? exit.end,
         folder: exit.folder || folder,
@@ -172,7 +172,7 @@ export function commandsIn(context: CommandContext, defaultLauncher: Launcher): 
   }
 
   async function endProcesses(): Promise<void> {
-    await endProcessesOf(context, defaultLauncher.groups());
+    await killRunProcesses(context, defaultLauncher.groups());
     await defaultLauncher.close();
     for (const pipe of pipes) {
       pipe.drain();

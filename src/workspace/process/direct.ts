@@ -6,7 +6,7 @@ import { closeSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import type { CommandEnd, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
 import { findProgram } from '../../util/paths.ts';
-import { type Launcher, SHELL, UNATTENDED_ENV } from './launcher.ts';
+import { COMMAND_WRAPPER, type Launcher, UNATTENDED_ENV } from './launcher.ts';
 import { withTrustedPath } from './project-environment.ts';
 import { type Reaper, startReaper } from './reaper.ts';
 
@@ -17,9 +17,9 @@ const SPARE_SHELL_DELAY_MS = 50;
 const WAITING_SHELL_SCRIPT = `__hear() { for __field; do IFS= read -r -d '' "$__field" || exit; done; }
 __hear __pipe __place __mark __script; exec </dev/null >"$__pipe" 2>&1
 cd -- "$__place" && export "$__mark" || exit; unset OLDPWD; SECONDS=0; set -- "$__script" "$__script.folder"
-${SHELL}`.replaceAll('\n', '; ');
+${COMMAND_WRAPPER}`.replaceAll('\n', '; ');
 
-export function directLauncher(env: Workspace['env']): Launcher {
+export function createDirectLauncher(env: Workspace['env']): Launcher {
   const bash = findProgram('bash', withTrustedPath(env)) ?? 'bash';
   let reaper: Reaper | undefined;
   let spareShell: ChildProcess | undefined;
@@ -78,7 +78,7 @@ export function directLauncher(env: Workspace['env']): Launcher {
         rmSync(folderFile, { force: true });
         return { end, folder: finalFolder };
       });
-      return { exited, lingers: hasLiveProcesses, end: (endMarked) => endMarked(hasLiveProcesses() ? [group] : []) };
+      return { exited, hasLiveProcesses, end: (endMarked) => endMarked(hasLiveProcesses() ? [group] : []) };
     },
 
     groups: () => [...(reaper?.groups ?? [])],

@@ -4,7 +4,7 @@
 // secrets that must not reach the disk.
 
 import type { Exports } from '../../core/workspace.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 
 /** Variables that are not carried over: the shell sets them itself, or they mark a command's processes. */
 const NOT_CARRIED = /^(?:_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|LONGREIN_RUN_\w+)$/;
@@ -20,8 +20,8 @@ const DECLARATION = /^(?:declare -[b-zB-Z]+|export) (\w+)=("[^"\\]*(?:\\.[^"\\]*
  * writing, so that opening it never blocks.
  */
 export function listVariablesScript(pipe: string): string {
-  const list = `{ builtin export -p; builtin printf '\\0'; } 1<>${quoted(pipe)}`;
-  return `__atExit=${quoted(list)}; eval "$__atExit"; `;
+  const list = `{ builtin export -p; builtin printf '\\0'; } 1<>${shellQuote(pipe)}`;
+  return `__atExit=${shellQuote(list)}; eval "$__atExit"; `;
 }
 
 function parseListing(listing: string): Map<string, string> {
@@ -30,7 +30,7 @@ function parseListing(listing: string): Map<string, string> {
 }
 
 /** The difference between the two listings. It is empty if the shell was killed before it finished the second. */
-export function exportsBetween(listings: string): Exports {
+export function diffExports(listings: string): Exports {
   const [before, after] = listings.split('\0').slice(0, -1).map(parseListing);
   if (!before || !after) return {};
   return Object.fromEntries([
@@ -42,7 +42,7 @@ export function exportsBetween(listings: string): Exports {
 /**
  * Shell code that applies `exports`. It has no line break, so the line numbers of the command after it do not change.
  */
-export const repeating = (exports: Exports): string =>
+export const applyExportsScript = (exports: Exports): string =>
   Object.entries(exports)
     .map(([name, word]) =>
       word === null ? `unset ${name}; ` : `export ${name}=${word.split('\n').join(`"$'\\n'"`)}; `,

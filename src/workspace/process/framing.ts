@@ -4,7 +4,7 @@ import type { Channel } from '../../core/workspace.ts';
 const MAX_MESSAGE_CHARS = 64e6;
 
 /** Yields the messages, each of which ends with `delimiter`. */
-export async function* messagesOf({ received }: Channel, delimiter: string): AsyncGenerator<string> {
+export async function* readMessages({ received }: Channel, delimiter: string): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let partial = '';
   for await (const chunk of received) {

@@ -14,7 +14,7 @@ import { MARK_DESCRIPTOR } from './process-tree.ts';
  * A script may put code in `__atExit`. That code is also run right after the script, in case the script has replaced
  * the trap on EXIT.
  */
-export const SHELL = [
+export const COMMAND_WRAPPER = [
   `__script=$1 __folder=$2 __atExit=; shift 2; exec ${MARK_DESCRIPTOR}<"$__script"`,
   `__leave='[ -z "$__folder" ] || { pwd >| "$__folder"; eval "$__atExit"; __folder=; }'`,
   `trap '{ eval "$__leave"; } 2>/dev/null' EXIT; trap 'exit 143' TERM`,
@@ -47,17 +47,17 @@ export interface LaunchRequest {
   mark: [string, string];
 }
 
-export interface Shell {
+export interface LaunchedShell {
   /** `wasLastProcess` is set if the sandbox is known to have no process left that any command started. */
   exited: Promise<{ end: CommandEnd; folder?: string; wasLastProcess?: boolean }>;
   /** Whether a process that the command started is still alive. */
-  lingers(): boolean;
+  hasLiveProcesses(): boolean;
   /** Kills the command. `endMarked` kills every process that the host can find by its marks or in the given groups. */
   end(endMarked: (groups: number[]) => Promise<void>): Promise<void>;
 }
 
 export interface Launcher {
-  launch(launch: LaunchRequest): Promise<Shell>;
+  launch(launch: LaunchRequest): Promise<LaunchedShell>;
   /** The process groups of the launched commands, as far as the host can see them. */
   groups(): number[];
   /** The process from which everything in the sandbox descends, while there is one. */

@@ -40,8 +40,8 @@ export async function killProcessTree(marks: ProcessMarks, groups: Iterable<numb
     const waited = performance.now() - startedAt;
     if (!members.length || waited > SIGTERM_GRACE_MS + SIGKILL_WAIT_MS) return;
     for (const { pid } of members) {
-      if (waited > SIGTERM_GRACE_MS) send(pid, 'SIGKILL');
-      else if (!terminated.has(pid)) send(pid, 'SIGTERM');
+      if (waited > SIGTERM_GRACE_MS) sendSignal(pid, 'SIGKILL');
+      else if (!terminated.has(pid)) sendSignal(pid, 'SIGTERM');
       terminated.add(pid);
     }
     await sleep(pause);
@@ -62,10 +62,10 @@ export function suspendProcessTree(marks: ProcessMarks, groups: Iterable<number>
     const family = new Set(root ? [root] : []);
     for (const parent of family) for (const each of all) if (each.parent === parent) family.add(each.pid);
     for (const pid of [...family, ...findMembers(all, known).map((each) => each.pid)])
-      if (!stopped.has(pid) && send(pid, 'SIGSTOP')) stopped.add(pid);
+      if (!stopped.has(pid) && sendSignal(pid, 'SIGSTOP')) stopped.add(pid);
   }
   return () => {
-    for (const pid of [...stopped].reverse()) send(pid, 'SIGCONT');
+    for (const pid of [...stopped].reverse()) sendSignal(pid, 'SIGCONT');
   };
 }
 
@@ -87,7 +87,7 @@ export function createMarkedProcessCheck(marks: ProcessMarks): () => boolean {
 }
 
 /** Returns whether the signal was delivered. A negative id names a process group. */
-export function send(id: number, signal: NodeJS.Signals | 0): boolean {
+export function sendSignal(id: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(id, signal);
   } catch {

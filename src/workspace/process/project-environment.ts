@@ -4,7 +4,7 @@
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { isInside, statOf } from '../../util/paths.ts';
-import { quoted } from '../../util/shell.ts';
+import { shellQuote } from '../../util/shell.ts';
 
 /**
  * Fills `__folders` with the directories to search, nearest first: from the working directory up to the project's, and
@@ -48,8 +48,8 @@ const LOCALS = '__at __each __folders=() __above=() __bins=() __venv= __added=';
  *
  * `folder` is an absolute path as commands see it. It defaults to the shell's working directory at that point.
  */
-export function projectEnvironment(folder?: string, { keepsVirtualEnv = false } = {}): string {
-  const root = folder === undefined ? `"\${PWD%/}"` : quoted(folder.replace(/\/$/, ''));
+export function activateProjectScript(folder?: string, { keepsVirtualEnv = false } = {}): string {
+  const root = folder === undefined ? `"\${PWD%/}"` : shellQuote(folder.replace(/\/$/, ''));
   const body = `${FIND_FOLDERS_SCRIPT}${EXTEND_PATH_SCRIPT}`.replace(/\n\s*/g, ' ');
   const locals = `__root=${root} __keepsVenv=${keepsVirtualEnv ? 'yes' : ''} ${LOCALS}`;
   return `__project() { local ${locals};${body} }; __project; unset -f __project; `;
@@ -76,7 +76,7 @@ export function withTrustedPath(
  * Shell code that sets the trusted PATH, for a command of Longrein's own that runs where the model's commands do. It is
  * empty for Docker, whose image has its own PATH.
  */
-export function trustedPath({ env, root, sandbox }: Workspace): string {
+export function trustedPathScript({ env, root, sandbox }: Workspace): string {
   const { PATH } = withTrustedPath(env, (folder) => Boolean(sandbox) && isInside(root, folder));
-  return PATH === undefined || PATH === env.PATH || sandbox?.name === 'Docker' ? '' : `PATH=${quoted(PATH)}; `;
+  return PATH === undefined || PATH === env.PATH || sandbox?.name === 'Docker' ? '' : `PATH=${shellQuote(PATH)}; `;
 }

@@ -1,6 +1,6 @@
 // The reaper: a small shell that kills the run's process groups if Longrein itself is killed before it can.
 import { spawn } from 'node:child_process';
-import { send } from './process-tree.ts';
+import { sendSignal } from './process-tree.ts';
 import { withTrustedPath } from './project-environment.ts';
 
 /** Each line on stdin replaces the list of groups. Stdin closes when Longrein ends, however it ends. */
@@ -34,7 +34,7 @@ export function startReaper(): Reaper {
 
   function forgetEmptyGroups(): void {
     const before = groups.size;
-    for (const group of groups) if (!send(-group, 0)) groups.delete(group);
+    for (const group of groups) if (!sendSignal(-group, 0)) groups.delete(group);
     if (groups.size < before) sendGroups();
   }
   const timer = setInterval(forgetEmptyGroups, FORGET_INTERVAL_MS);
@@ -54,7 +54,7 @@ export function startReaper(): Reaper {
 }
 
 /** Arranges for `file` to be written at the moment this process dies. Returns a function that cancels this. */
-export function markDeath(file: string): () => void {
+export function writeFileOnDeath(file: string): () => void {
   const shell = spawn('/bin/sh', ['-c', 'read -r line || { sleep 0.005; echo > "$0"; }', file], {
     cwd: '/',
     env: { PATH: '/usr/bin:/bin' },

@@ -11,5 +11,5 @@ const USER_NAMESPACE_ADVICE = `The system forbids the user namespaces that bubbl
   sudo apparmor_parser -r /etc/apparmor.d/${APPARMOR_PROFILE}`;
 
 /** Text to append to a message about `problem`. It starts with a line break, or is empty if there is no advice. */
-export const adviceOn = (problem: string): string =>
+export const sandboxAdvice = (problem: string): string =>
   USER_NAMESPACE_ERROR.test(problem) ? `\n${USER_NAMESPACE_ADVICE}` : '';

@@ -8,8 +8,8 @@ import { findCaches, foldersToOverlay } from './cache-folders.ts';
 import { buildSandboxEnvironment } from './environment.ts';
 import { loopbackPorts } from './hosts.ts';
 import { exposeProgramsOnPath } from './programs-on-path.ts';
-import { findTrustedProgram, type SandboxSpec, type Substitute, trustedEnv } from './spec.ts';
-import { type Backend, keeperArguments } from './supervisor.ts';
+import { findTrustedProgram, type PathSubstitute, type SandboxSpec, trustedEnv } from './spec.ts';
+import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
 const PROXY_PORT = 31_280;
@@ -42,7 +42,7 @@ const bindArguments = ({ path, access }: Mount, at = path): string[] => [
 ];
 
 /** An overlay needs bubblewrap 0.11. An older one refuses to start. */
-export const substituteArguments = ({ path, source, access, overlay }: Substitute): string[] =>
+export const substituteArguments = ({ path, source, access, overlay }: PathSubstitute): string[] =>
   overlay
     ? ['--overlay-src', source, '--overlay', overlay.upper, overlay.work, path]
     : bindArguments({ path: source, access }, path);
@@ -83,7 +83,7 @@ function cpuList(count: number): string {
   return all.slice(0, Math.ceil(count)).join(',');
 }
 
-export function bubblewrap(spec: SandboxSpec): Backend {
+export function createBubblewrapBackend(spec: SandboxSpec): SandboxBackend {
   const servers: Server[] = [];
   let mayOverlay = true;
   let hasOverlays = false;
@@ -95,7 +95,7 @@ export function bubblewrap(spec: SandboxSpec): Backend {
       const ports = [PROXY_PORT, ...loopbackPorts(spec.allowedHosts)].map(String);
       const supervisor = [
         findTrustedProgram('bash', spec),
-        ...keeperArguments(spec.limits, SUPERVISOR_PRELUDE, [process.execPath, PASS_SOCKETS_SCRIPT, ...ports]),
+        ...supervisorArguments(spec.limits, SUPERVISOR_PRELUDE, [process.execPath, PASS_SOCKETS_SCRIPT, ...ports]),
       ];
       // As process 1 the supervisor cannot be killed from inside the sandbox, and every process there ends with it.
       const isolation = [
@@ -138,7 +138,7 @@ export function bubblewrap(spec: SandboxSpec): Backend {
             if (port === 'all') return resolve(undefined);
             servers.push(
               (server as Server).on('connection', (socket) =>
-                spec.gate.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
+                spec.egressProxy.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
               ),
             );
           });
@@ -156,7 +156,7 @@ export function bubblewrap(spec: SandboxSpec): Backend {
 
     async close() {
       for (const server of servers.splice(0)) server.close();
-      spec.gate.closeAll();
+      spec.egressProxy.closeAll();
     },
   };
 }

@@ -3,7 +3,7 @@
 import type { Dirent } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { readMavenSettings, readNpmSettings } from './user-settings.ts';
 
@@ -97,7 +97,7 @@ export function foldersToOverlay(spec: SandboxSpec, caches: ToolCache[]): string
   const onPath = foldersOnPath(spec).map(realPathOf);
   const home = realPathOf(spec.home);
   const isEligible = (folder: string): boolean =>
-    Boolean(statOf(folder)?.isDirectory()) && accessIn(spec.mounts, folder) === 'ro' && !isInside(folder, home);
+    Boolean(statOf(folder)?.isDirectory()) && accessAt(spec.mounts, folder) === 'ro' && !isInside(folder, home);
 
   function overlayCandidates({ name, folder: given }: ToolCache): string[] {
     if (!statOf(given)) return [];

@@ -5,7 +5,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import { isInside, statOf } from '../../util/paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { type SandboxSpec, trustedEnv } from './spec.ts';
-import { type Backend, keeperArguments } from './supervisor.ts';
+import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
 const REMOVE_TIMEOUT_MS = 10_000;
 
@@ -69,11 +69,11 @@ function dockerArguments(
       bindArguments(sourceOf(path), at, ...(access === 'ro' ? ['readonly'] : [])),
     ),
     ...[...Object.entries(env).map((pair) => pair.join('=')), ...passEnv].map((variable) => ['--env', variable]),
-    ['--entrypoint', 'bash', image, ...keeperArguments(limits)],
+    ['--entrypoint', 'bash', image, ...supervisorArguments(limits)],
   ].flat();
 }
 
-export function docker(spec: SandboxSpec, container: ContainerOptions): Backend {
+export function createDockerBackend(spec: SandboxSpec, container: ContainerOptions): SandboxBackend {
   const name = `longrein-${spec.run}`;
   const removeContainer = (): Promise<void> =>
     new Promise((resolve) =>

@@ -7,9 +7,9 @@ import { isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import type { ToolCache } from './cache-folders.ts';
 import { gitOverrideVariables } from './git-settings.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import { preparePrivateCache } from './private-caches.ts';
-import type { MountedOverlays, SandboxSpec, Substitute } from './spec.ts';
+import type { MountedOverlays, PathSubstitute, SandboxSpec } from './spec.ts';
 import { writeToolSettings } from './tool-settings.ts';
 
 interface EnvironmentOptions {
@@ -23,15 +23,15 @@ interface EnvironmentOptions {
 export function buildSandboxEnvironment(
   spec: SandboxSpec,
   { proxyPort, caches, overlays = [], path = (spec.env.PATH ?? '').split(delimiter) }: EnvironmentOptions,
-): { env: Workspace['env']; substitutes: Substitute[] } {
+): { env: Workspace['env']; substitutes: PathSubstitute[] } {
   const isOverlaid = (candidate: string): boolean => {
     const real = realPathOf(candidate);
-    return overlays.some(({ folder }) => isInside(folder, real)) && accessIn(spec.mounts, real) === 'ro';
+    return overlays.some(({ folder }) => isInside(folder, real)) && accessAt(spec.mounts, real) === 'ro';
   };
   // A cache directory that is on the PATH is not overlaid itself, but its subdirectories are.
   const isWritable = (candidate: string): boolean =>
     isOverlaid(candidate) ||
-    accessIn(spec.mounts, realPathOf(candidate)) === 'rw' ||
+    accessAt(spec.mounts, realPathOf(candidate)) === 'rw' ||
     (path.includes(candidate) && overlays.some(({ folder }) => isInside(realPathOf(candidate), folder)));
   const cacheLocations = new Map(
     caches.map((cache) => [
@@ -65,11 +65,11 @@ export function buildSandboxEnvironment(
   return {
     env: { ...env, ...gitOverrideVariables(spec, env) },
     substitutes: [
-      ...overlays.map(({ folder, merged }): Substitute => ({ path: folder, source: merged, access: 'rw' })),
+      ...overlays.map(({ folder, merged }): PathSubstitute => ({ path: folder, source: merged, access: 'rw' })),
       ...overlaidPathFolders
         .filter((folder) => statOf(folder))
         .map(realPathOf)
-        .map((folder): Substitute => ({ path: folder, source: folder, access: 'ro' })),
+        .map((folder): PathSubstitute => ({ path: folder, source: folder, access: 'ro' })),
       ...tools.substitutes,
     ],
   };

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { realPathOf } from '../../util/paths.ts';
-import { accessIn, repositoryOf } from './mounts.ts';
+import { accessAt, findGitCommonDir } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { readTextOrEmpty } from './user-settings.ts';
 
@@ -19,14 +19,14 @@ export function gitOverrideVariables(spec: SandboxSpec, inherited: Workspace['en
     env.GIT_CONFIG_SYSTEM ?? '/etc/gitconfig',
     env.GIT_CONFIG_GLOBAL ?? join(home, '.gitconfig'),
     join(env.XDG_CONFIG_HOME ?? join(home, '.config'), 'git/config'),
-    join(repositoryOf(root) ?? join(root, '.git'), 'config'),
+    join(findGitCommonDir(root) ?? join(root, '.git'), 'config'),
   ];
   const inheritedValues = Object.entries(inherited).flatMap(([name, value]) =>
     name.startsWith('GIT_CONFIG_') ? [value] : [],
   );
   const configText = [...files.map((file) => readTextOrEmpty(file)), ...inheritedValues].join('\n');
   const keyFolder = join(home, /format\s*=\s*ssh/i.test(configText) ? '.ssh' : '.gnupg');
-  const canSign = accessIn(mounts, realPathOf(keyFolder)) !== 'hidden';
+  const canSign = accessAt(mounts, realPathOf(keyFolder)) !== 'hidden';
 
   const overrides = [
     ...(!canSign && /gpgsign|forcesign|\[include/i.test(configText) ? SIGNING_KEYS.map((key) => [key, 'false']) : []),

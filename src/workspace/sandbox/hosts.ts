@@ -1,5 +1,5 @@
 // Matches hosts against the patterns that say what a sandbox may reach.
-import { fits } from '../../core/rules.ts';
+import { matchesWildcard } from '../../core/rules.ts';
 
 export const HOST_GROUPS: Record<string, string[]> = {
   npm: ['registry.npmjs.org', 'registry.yarnpkg.com'],
@@ -18,7 +18,7 @@ const expandGroups = (patterns: readonly string[]): string[] =>
 
 /** Matches a host against allow rules. A pattern without a port matches every port. */
 export const isHostAllowed = (patterns: readonly string[], host: string, port: number): boolean =>
-  expandGroups(patterns).some((pattern) => fits(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
+  expandGroups(patterns).some((pattern) => matchesWildcard(/:\d+$/.test(pattern) ? `${host}:${port}` : host, pattern));
 
 const LOOPBACK = /^(?:(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/;
 
@@ -32,12 +32,13 @@ const canonicalHost = (host: string): string =>
  * Matches a host against deny or ask rules. These match widely: a host's subdomains count too, and any name of the
  * loopback interface matches all the others.
  */
-export function isRestricted(patterns: readonly string[], rawHost: string, port: number): boolean {
+export function isHostRestricted(patterns: readonly string[], rawHost: string, port: number): boolean {
   const host = canonicalHost(rawHost);
   return expandGroups(patterns).some((pattern) => {
     const [, patternHost = '', patternPort = port] = /^(.*?)(?::(\d+))?$/s.exec(pattern) ?? [];
     const name = canonicalHost(patternHost);
-    const hostMatches = fits(host, name) || fits(host, `*.${name}`) || (LOOPBACK.test(host) && LOOPBACK.test(name));
+    const hostMatches =
+      matchesWildcard(host, name) || matchesWildcard(host, `*.${name}`) || (LOOPBACK.test(host) && LOOPBACK.test(name));
     return hostMatches && Number(patternPort) === port;
   });
 }

@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
 import { realPathOf } from '../../util/paths.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import {
   cargoConfigPaths,
   goEnvPath,
@@ -58,9 +58,9 @@ function readMirrorSettings(group: string, user: UserEnvironment, trusted: (file
 }
 
 /** Returns each mirror as HOST:PORT. */
-export function mirrorsOf(groups: string[], user: UserEnvironment, mounts: Mount[]): string[] {
+export function findMirrorHosts(groups: string[], user: UserEnvironment, mounts: Mount[]): string[] {
   const trusted = (files: string[]): string[] =>
-    files.filter((file) => file && accessIn(mounts, realPathOf(file)) !== 'rw');
+    files.filter((file) => file && accessAt(mounts, realPathOf(file)) !== 'rw');
   const urls = groups
     .flatMap((group) => readMirrorSettings(group, user, trusted))
     .flatMap((text) => text.match(/https?:\/\/[^\s"'<>,|]+/g) ?? [])

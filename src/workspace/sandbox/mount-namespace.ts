@@ -4,13 +4,13 @@ import { spawn } from 'node:child_process';
 import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { substituteArguments } from './bubblewrap.ts';
 import { findTrustedProgram, type SandboxSpec } from './spec.ts';
-import { type Backend, keeperArguments } from './supervisor.ts';
+import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
-export const mountNamespace = (spec: SandboxSpec): Backend => ({
+export const createMountNamespaceBackend = (spec: SandboxSpec): SandboxBackend => ({
   name: 'bubblewrap',
   async spawn() {
     const { env, tmp, limits, substitutes = [] } = spec;
-    const supervisor = [findTrustedProgram('bash', spec), ...keeperArguments(limits)];
+    const supervisor = [findTrustedProgram('bash', spec), ...supervisorArguments(limits)];
     const namespace = ['--dev-bind', '/', '/', '--die-with-parent', ...substitutes.flatMap(substituteArguments)];
     const options = { env: { TMPDIR: tmp, ...env, ...UNATTENDED_ENV }, cwd: '/', detached: true };
     return { child: spawn(findTrustedProgram('bwrap', spec), [...namespace, ...supervisor], options) };

@@ -5,8 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
-import { type UsersGit, usersGitOf, visitControlFiles } from '../git-guard/control-files.ts';
-import { createRepositorySearch, searchAtOnce } from '../git-guard/find-repositories.ts';
+import { findUserGitConfig, type UserGitConfig, visitControlFiles } from '../git-guard/control-files.ts';
+import { createRepositorySearch, searchToEnd } from '../git-guard/find-repositories.ts';
 
 const HOME_CREDENTIALS =
   `.ssh .gnupg .aws .azure .kube .docker .oci .terraform.d .password-store .netrc .git-credentials .npmrc .yarnrc.yml
@@ -16,7 +16,7 @@ const HOME_CREDENTIALS =
   .config/google-chrome .config/chromium .bash_history .zsh_history Library/Keychains Library/Cookies`.split(/\s+/);
 const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssl/private'];
 
-export const credentialsIn = (home: string): string[] => HOME_CREDENTIALS.map((name) => join(home, name));
+export const credentialPaths = (home: string): string[] => HOME_CREDENTIALS.map((name) => join(home, name));
 
 export interface MountOptions {
   root: string;
@@ -35,7 +35,7 @@ export interface MountOptions {
   denied: Mount[];
 }
 
-export function mountsOf({
+export function buildMounts({
   root,
   isReadOnly,
   home,
@@ -53,7 +53,7 @@ export function mountsOf({
   const git = findGitFolders(root);
   const granted = normalizeMounts([
     ...[root, ...git.folders].map(withAccess(isReadOnly ? 'ro' : 'rw')),
-    ...[...credentialsIn(home), ...SYSTEM_CREDENTIALS].map(withAccess('hidden')),
+    ...[...credentialPaths(home), ...SYSTEM_CREDENTIALS].map(withAccess('hidden')),
     ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
     withAccess('hidden')(data),
     // The workspace may be a subdirectory of a worktree or copy in the data directory, which must then be readable.
@@ -65,7 +65,7 @@ export function mountsOf({
   // read-only must not reveal something that is hidden.
   const restrictions = normalizeMounts([
     ...[
-      ...findGitControlFiles(root, usersGitOf(env, home)),
+      ...findGitControlFiles(root, findUserGitConfig(env, home)),
       config,
       join(root, 'longrein.yaml'),
       join(root, 'longrein.yml'),
@@ -76,7 +76,7 @@ export function mountsOf({
     ...granted,
     ...restrictions.filter(
       ({ path, access }) =>
-        accessIn(granted, path) === 'rw' || (access === 'hidden' && accessIn(granted, path) === 'ro'),
+        accessAt(granted, path) === 'rw' || (access === 'hidden' && accessAt(granted, path) === 'ro'),
     ),
   ]);
 }
@@ -88,14 +88,14 @@ function normalizeMounts(mounts: Mount[]): Mount[] {
 }
 
 /** The deepest mount that contains `path` decides, and among equals the last. A path in no mount is read-only. */
-export const accessIn = (mounts: readonly Mount[], path: string): Access =>
+export const accessAt = (mounts: readonly Mount[], path: string): Access =>
   mounts.findLast((mount) => isInside(mount.path, path))?.access ?? 'ro';
 
 /** The git directory that all worktrees of the workspace's repository share. */
-export const repositoryOf = (root: string): string | undefined => findGitFolders(root).folders[0];
+export const findGitCommonDir = (root: string): string | undefined => findGitFolders(root).folders[0];
 
 /** The root of the checkout that contains the workspace, or the workspace itself outside a repository. */
-export const topOfRepository = (root: string): string => findGitFolders(root).top ?? root;
+export const findCheckoutRoot = (root: string): string => findGitFolders(root).top ?? root;
 
 /**
  * The checkout's root, and its git directories: the shared one, then the worktree's own. They are mounted writable so
@@ -116,14 +116,14 @@ function findGitFolders(root: string): { top?: string; folders: string[] } {
  * The files through which a command could make git run a program later, outside the sandbox. They are in the
  * workspace's repository, in its submodules, and in the user's git settings.
  */
-function findGitControlFiles(root: string, userGit: UsersGit): string[] {
+function findGitControlFiles(root: string, userGit: UserGitConfig): string[] {
   const { top = root, folders } = findGitFolders(root);
   const [commonDir, gitDir] = folders;
   const dotGit = join(top, '.git');
   try {
     if (commonDir) mkdirSync(join(commonDir, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
   } catch {} // If it cannot be created here, no command can create it either.
-  const modules = searchAtOnce(
+  const modules = searchToEnd(
     createRepositorySearch(),
     folders.map((folder) => toByteString(join(folder, 'modules'))),
   );

@@ -51,12 +51,12 @@ const namespaces = new Map<string, SharedNamespace>();
  * The upper directories are next to the private caches, where no command can write. A symlink planted there would make
  * the overlay write elsewhere.
  */
-export const upperFolderOf = (caches: string): string => `${caches}-overlays/upper`;
+export const overlayUpperFolder = (caches: string): string => `${caches}-overlays/upper`;
 
 const sha1 = (text: string): string => createHash('sha1').update(text).digest('hex');
 
 /** The overlays are mounted on first use, and stay mounted until every user in the workspace has called `close`. */
-export function overlaysOf(caches: string): CacheOverlays {
+export function createCacheOverlays(caches: string): CacheOverlays {
   const overlays: CacheOverlays = {
     async mount(folders, path) {
       if (!folders.length) return undefined;
@@ -158,7 +158,7 @@ async function openNamespace(
   const locked = await lockSlot(caches);
   if (!locked) return undefined;
   const { slot, lock } = locked;
-  const base = dirname(upperFolderOf(caches));
+  const base = dirname(overlayUpperFolder(caches));
   const all = folders.map((folder) => createOverlayFolders(base, folder, slot));
   all.forEach(dropStaleEnvironments);
 

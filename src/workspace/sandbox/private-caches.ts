@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { entriesOf, statOf } from '../../util/paths.ts';
 import type { ToolCache } from './cache-folders.ts';
-import { accessIn, topOfRepository } from './mounts.ts';
+import { accessAt, findCheckoutRoot } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 import { readGoProxy, readTextOrEmpty } from './user-settings.ts';
 
@@ -77,7 +77,7 @@ function entriesToLink(folder: string, top: string): string[] {
 
 const readLockFile = ({ root }: SandboxSpec, name: string): string =>
   readTextOrEmpty(join(root, name), MAX_LOCK_FILE_BYTES) ||
-  readTextOrEmpty(join(topOfRepository(root), name), MAX_LOCK_FILE_BYTES);
+  readTextOrEmpty(join(findCheckoutRoot(root), name), MAX_LOCK_FILE_BYTES);
 
 const npmPackagePaths = (spec: SandboxSpec): string[] =>
   [...readLockFile(spec, 'package-lock.json').matchAll(/"integrity": ?"(sha\d+)-([\w+/=]+)/g)].map(
@@ -159,7 +159,7 @@ export function preparePrivateCache(
   cache: ToolCache,
 ): { folder: string; env: Record<string, string> } {
   const { name, folder, variable } = cache;
-  const isVisible = statOf(folder) && accessIn(spec.mounts, folder) !== 'hidden';
+  const isVisible = statOf(folder) && accessAt(spec.mounts, folder) !== 'hidden';
   if (isVisible && !spec.allowedHosts.length && READABLE_OFFLINE.includes(name)) return { folder, env: {} };
   const privateFolder = join(spec.caches, name);
   if (!variable) return { folder: privateFolder, env: {} };

@@ -7,7 +7,7 @@ import { lstatSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { entriesOf, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { foldersOnPath } from './cache-folders.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import type { SandboxSpec } from './spec.ts';
 
 const REPLACED_FOLDERS = ['/run', '/tmp'];
@@ -44,7 +44,7 @@ export function exposeProgramsOnPath(spec: SandboxSpec): { args: string[]; path:
   );
   const isSafe = (path: string): boolean =>
     !isMounted(path) &&
-    accessIn(mounts, realPathOf(path)) === 'ro' &&
+    accessAt(mounts, realPathOf(path)) === 'ro' &&
     !isInside(path, env.XDG_RUNTIME_DIR ?? '/') &&
     !entriesOf(path).some((entry) => entry.isSocket());
   const exposed = [...installed, ...certificates].filter((path) => statOf(path) && isSafe(path));

@@ -5,8 +5,15 @@ import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import type { Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { allowHostValue, isHostAllowed, isRestricted } from './hosts.ts';
-import { connectToProxy, isSocks, openTunnel, type ProxyTarget, proxyAuthHeader, proxyFor } from './upstream-proxy.ts';
+import { allowHostValue, isHostAllowed, isHostRestricted } from './hosts.ts';
+import {
+  connectToProxy,
+  findUpstreamProxy,
+  isSocks,
+  openTunnel,
+  type ProxyTarget,
+  proxyAuthHeader,
+} from './upstream-proxy.ts';
 
 const MAX_RECORDED_REFUSALS = 20;
 
@@ -19,7 +26,7 @@ export interface EgressProxy {
   /** The `--allow-host` values that would have allowed the connections refused since the last call. */
   takeRefused(): string[];
   /** Why a connection to the URL's host would be refused. Undefined if it is allowed. */
-  refusal(url: URL): string | undefined;
+  denyReason(url: URL): string | undefined;
   closeAll(): void;
 }
 
@@ -30,7 +37,7 @@ interface EgressProxyOptions {
   env: Workspace['env'];
 }
 
-export function createGate({ allowed, denied, env }: EgressProxyOptions): EgressProxy {
+export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions): EgressProxy {
   const refused = new Set<string>();
   const openSockets = new Set<Duplex>();
   const track = <T extends Duplex>(socket: T): T => {
@@ -44,7 +51,7 @@ export function createGate({ allowed, denied, env }: EgressProxyOptions): Egress
     const { hostname, port: urlPort } = new URL(url);
     const host = hostname.replace(/\.$/, '');
     const port = Number(urlPort) || defaultPort;
-    if (isRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
+    if (isHostRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
     if (isHostAllowed(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
     if (refused.size < MAX_RECORDED_REFUSALS) refused.add(allowHostValue(host, port));
     return `The sandbox does not allow ${host}. The user can open it with --allow-host ${allowHostValue(host, port)}\n`;
@@ -64,7 +71,7 @@ export function createGate({ allowed, denied, env }: EgressProxyOptions): Egress
   ): Promise<void> {
     const { pathname, search, host } = new URL(request.url ?? '');
     const { 'proxy-connection': _, 'proxy-authorization': __, ...headers } = request.headers;
-    const proxy = proxyFor(env, 'http', target);
+    const proxy = findUpstreamProxy(env, 'http', target);
     // An HTTP proxy is sent the whole URL, since many refuse a tunnel to port 80.
     const httpProxy = proxy && !isSocks(proxy) ? proxy : undefined;
     const socket = httpProxy ? track(await connectToProxy(httpProxy)) : await openTunnel(target, proxy, track);
@@ -103,7 +110,11 @@ export function createGate({ allowed, denied, env }: EgressProxyOptions): Egress
       return;
     }
     try {
-      const upstream = await openTunnel(target, proxyFor(env, target.port === 80 ? 'http' : 'https', target), track);
+      const upstream = await openTunnel(
+        target,
+        findUpstreamProxy(env, target.port === 80 ? 'http' : 'https', target),
+        track,
+      );
       if (client.destroyed) {
         upstream.destroy();
         return;
@@ -121,10 +132,10 @@ export function createGate({ allowed, denied, env }: EgressProxyOptions): Egress
     accept(socket, port) {
       track(socket);
       if (port === undefined) server.emit('connection', socket);
-      else if (isRestricted(denied, 'localhost', port)) socket.destroy();
+      else if (isHostRestricted(denied, 'localhost', port)) socket.destroy();
       else pipeBothWays(socket, track(connect({ host: 'localhost', port })));
     },
-    refusal({ href, protocol }) {
+    denyReason({ href, protocol }) {
       const target = authorize(href, protocol === 'https:' ? 443 : 80);
       return typeof target === 'string' ? target.trim() : undefined;
     },

@@ -8,9 +8,9 @@ import type { Mount } from '../../core/workspace.ts';
 import { type Reaper, startReaper } from '../process/reaper.ts';
 import { findCaches } from './cache-folders.ts';
 import { buildSandboxEnvironment } from './environment.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import { findTrustedProgram, type SandboxSpec } from './spec.ts';
-import { type Backend, keeperArguments } from './supervisor.ts';
+import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
 const BASE_PROFILE = `(version 1)
 (deny default)
@@ -41,7 +41,7 @@ const ancestorsOf = (path: string): string[] =>
 export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   // Rules match by path, so renaming a parent directory would lift a restriction. Those parents are pinned.
   const ancestors = mounts.flatMap(({ path, access }) => (access === 'rw' ? [] : ancestorsOf(path)));
-  const pinned = [...new Set(ancestors)].filter((folder) => accessIn(mounts, folder) === 'rw');
+  const pinned = [...new Set(ancestors)].filter((folder) => accessAt(mounts, folder) === 'rw');
   const rules = [
     ...mounts.map(({ access }, index) => ACCESS_RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`)),
     ...pinned.map((_, index) => `(deny file-write-unlink (literal (param "F${index}")))`),
@@ -53,14 +53,14 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   return [...parameters.flatMap((value) => ['-D', value]), '-p', [BASE_PROFILE, ...rules].join('\n')];
 }
 
-export function seatbelt(spec: SandboxSpec): Backend {
+export function createSeatbeltBackend(spec: SandboxSpec): SandboxBackend {
   let server: Server | undefined;
   let reaper: Reaper | undefined;
   return {
     name: 'Seatbelt',
 
     async spawn() {
-      server = createServer((socket) => spec.gate.accept(socket)).listen(0, '127.0.0.1');
+      server = createServer((socket) => spec.egressProxy.accept(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
       const env = {
@@ -70,7 +70,7 @@ export function seatbelt(spec: SandboxSpec): Backend {
       const args = [
         ...seatbeltArguments(spec.mounts),
         findTrustedProgram('bash', spec),
-        ...keeperArguments(spec.limits),
+        ...supervisorArguments(spec.limits),
       ];
       return { child: spawn('/usr/bin/sandbox-exec', args, { env, cwd: '/', detached: true }) };
     },
@@ -84,7 +84,7 @@ export function seatbelt(spec: SandboxSpec): Backend {
       server?.close();
       reaper?.close();
       reaper = undefined;
-      spec.gate.closeAll();
+      spec.egressProxy.closeAll();
     },
   };
 }

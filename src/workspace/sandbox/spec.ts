@@ -3,12 +3,12 @@ import { realpathSync } from 'node:fs';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { findProgram, statOf } from '../../util/paths.ts';
 import { withTrustedPath } from '../process/project-environment.ts';
-import { accessIn } from './mounts.ts';
+import { accessAt } from './mounts.ts';
 import type { EgressProxy } from './proxy.ts';
-import type { Limits } from './supervisor.ts';
+import type { ResourceLimits } from './supervisor.ts';
 
 /** Inside the sandbox, `path` shows `source`. With `overlay`, writes go to its `upper` directory and leave `source` alone. */
-export interface Substitute {
+export interface PathSubstitute {
   path: string;
   source: string;
   access: 'rw' | 'ro';
@@ -41,7 +41,7 @@ export interface SandboxSpec {
   /**
    * Substitutes apply to commands only, not to the file tools. Seatbelt ignores them, and Docker cannot overlay one.
    */
-  substitutes?: Substitute[];
+  substitutes?: PathSubstitute[];
   /** The host path of the sandbox's private temporary directory. */
   tmp: string;
   /** The host path of its private package caches. */
@@ -53,15 +53,15 @@ export interface SandboxSpec {
   overlays: CacheOverlays;
   env: Workspace['env'];
   allowedHosts: string[];
-  gate: EgressProxy;
-  limits: Limits;
+  egressProxy: EgressProxy;
+  limits: ResourceLimits;
   /** How many processors the sandbox may use. */
   cpu?: number;
 }
 
 /** The environment for the programs that set up the sandbox. Its PATH has no directory that is writable from inside. */
 export const trustedEnv = ({ env, mounts }: SandboxSpec): Workspace['env'] =>
-  withTrustedPath(env, (folder) => accessIn(mounts, statOf(folder) ? realpathSync(folder) : folder) === 'rw');
+  withTrustedPath(env, (folder) => accessAt(mounts, statOf(folder) ? realpathSync(folder) : folder) === 'rw');
 
 export function findTrustedProgram(
   name: string,

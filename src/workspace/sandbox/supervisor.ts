@@ -7,7 +7,7 @@ import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadShellScript } from '../package-files.ts';
-import { type Launcher, SHELL, type Shell } from '../process/launcher.ts';
+import { COMMAND_WRAPPER, type LaunchedShell, type Launcher } from '../process/launcher.ts';
 
 const START_TIMEOUT_MS = 120_000;
 /**
@@ -18,7 +18,7 @@ const END_REPORT_WAIT_MS = 300;
 /** How long a process gets to end by itself before SIGKILL. */
 const KILL_GRACE_MS = 1000;
 
-export interface Limits {
+export interface ResourceLimits {
   /**
    * Set only if the user asks for it, since it also counts memory that is reserved and never used, as by a sanitizer.
    */
@@ -28,7 +28,7 @@ export interface Limits {
 }
 
 /** A limit that is lower already, or that the system does not have, is left as it is. */
-function ulimitCommands({ memoryBytes, cpuSeconds, processes }: Limits): string {
+function ulimitCommands({ memoryBytes, cpuSeconds, processes }: ResourceLimits): string {
   const commands = [`ulimit -t ${Math.ceil(cpuSeconds)}`, `ulimit -u ${processes}`];
   if (memoryBytes) commands.unshift(`ulimit -d ${Math.ceil(memoryBytes / 1024)}`);
   return commands.join('; ');
@@ -38,13 +38,13 @@ function ulimitCommands({ memoryBytes, cpuSeconds, processes }: Limits): string 
 const PROCESS_NAME = 'longrein-keeper';
 
 /** The arguments with which bash becomes the supervisor. `prelude` runs first, and gets `args` from $2 on. */
-export function keeperArguments(limits: Limits, prelude = '', args: string[] = []): string[] {
+export function supervisorArguments(limits: ResourceLimits, prelude = '', args: string[] = []): string[] {
   const script = [prelude, `set_limits() { ${ulimitCommands(limits)}; }`, loadShellScript('sandbox/supervisor.sh')];
-  return ['-c', script.join('\n'), PROCESS_NAME, SHELL, ...args];
+  return ['-c', script.join('\n'), PROCESS_NAME, COMMAND_WRAPPER, ...args];
 }
 
 /** One kind of sandbox, such as bubblewrap or Docker. */
-export interface Backend {
+export interface SandboxBackend {
   name: string;
   /** Starts a supervisor, with pipes for its three streams. `listening` settles when its network is ready. */
   spawn(): Promise<{ child: ChildProcess; listening?: Promise<unknown> }>;
@@ -66,7 +66,7 @@ interface Supervisor {
   receive(verb: string, mark: string): Promise<[string, string] | undefined>;
 }
 
-async function startSupervisor(backend: Backend): Promise<Supervisor> {
+async function startSupervisor(backend: SandboxBackend): Promise<Supervisor> {
   const { child, listening } = await backend.spawn();
   const waiting = new Map<string, (fields?: [string, string]) => void>();
   let unparsed = '';
@@ -112,7 +112,7 @@ async function startSupervisor(backend: Backend): Promise<Supervisor> {
 }
 
 /** The fields of an `ended` message. There are none if the command's waiter or the supervisor was killed. */
-function parseEnded(fields: [string, string] | undefined): Awaited<Shell['exited']> {
+function parseEnded(fields: [string, string] | undefined): Awaited<LaunchedShell['exited']> {
   if (!fields) return { end: { how: 'signalled', signal: 'a signal' } };
   const [status, folderLine] = fields;
   return {
@@ -126,7 +126,7 @@ function parseEnded(fields: [string, string] | undefined): Awaited<Shell['exited
  * Throws if the sandbox cannot start. If it `isKnownToStart`, the start is put off until the first command. A
  * supervisor that dies is started again: no command ever runs outside the sandbox.
  */
-export async function sandboxLauncher(backend: Backend, isKnownToStart = false): Promise<Launcher> {
+export async function createSandboxLauncher(backend: SandboxBackend, isKnownToStart = false): Promise<Launcher> {
   let supervisor = isKnownToStart ? undefined : await startSupervisor(backend);
   let starting: Promise<Supervisor> | undefined;
 
@@ -154,7 +154,7 @@ export async function sandboxLauncher(backend: Backend, isKnownToStart = false):
     // Elsewhere the supervisor must stay awake, since it is what ends the commands if Longrein dies.
     sandboxPid: () => (process.platform === 'linux' ? supervisor?.child.pid : undefined),
 
-    async launch({ script, folder, pipe, mark: [variable, value] }): Promise<Shell> {
+    async launch({ script, folder, pipe, mark: [variable, value] }): Promise<LaunchedShell> {
       const mark = `${variable}=${value}`;
       try {
         starting ??= ensureRunning().finally(() => {
@@ -174,7 +174,7 @@ export async function sandboxLauncher(backend: Backend, isKnownToStart = false):
         ]);
         return {
           exited: report.then(parseEnded),
-          lingers: () => pipe.isOpen(),
+          hasLiveProcesses: () => pipe.isOpen(),
           async end(endMarked) {
             // First end the processes that carry the mark, while the waiter is alive to report. Then signal the group
             // through the supervisor, which reaches processes that cannot be seen from outside the sandbox.

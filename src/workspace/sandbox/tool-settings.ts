@@ -3,9 +3,9 @@
 import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { entriesOf, findProgram, realPathOf, statOf } from '../../util/paths.ts';
-import { accessIn, topOfRepository } from './mounts.ts';
+import { accessAt, findCheckoutRoot } from './mounts.ts';
 import { NODE_FETCH_PRELOAD } from './node-fetch.ts';
-import type { SandboxSpec, Substitute } from './spec.ts';
+import type { PathSubstitute, SandboxSpec } from './spec.ts';
 import { keepSafeLines, stripSecretProperties, stripUrlCredentials } from './strip-secrets.ts';
 import {
   cargoConfigPaths,
@@ -39,15 +39,15 @@ interface ToolSettingsContext extends ToolSettingsOptions {
   replace(path: string, name: string, text: string): string;
 }
 
-const isHidden = ({ mounts }: SandboxSpec, path: string): boolean => accessIn(mounts, realPathOf(path)) === 'hidden';
+const isHidden = ({ mounts }: SandboxSpec, path: string): boolean => accessAt(mounts, realPathOf(path)) === 'hidden';
 const joinOptions = (...options: (string | undefined)[]): string => options.filter(Boolean).join(' ');
 const proxyUrl = (port: number): string => `http://127.0.0.1:${port}`;
 const javaProxyOptions = (port: number): string =>
   ['http', 'https'].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`).join(' ');
 
 /** Only a backend that can mount one file over another uses the returned `substitutes`. */
-export function writeToolSettings(options: ToolSettingsOptions): { env: Variables; substitutes: Substitute[] } {
-  const substitutes: Substitute[] = [];
+export function writeToolSettings(options: ToolSettingsOptions): { env: Variables; substitutes: PathSubstitute[] } {
+  const substitutes: PathSubstitute[] = [];
   function write(name: string, text: string): string {
     const path = join(options.spec.scratch, `settings-${options.proxyPort}`, name);
     // An unchanged file is not rewritten, because another sandbox of the run may be reading it.
@@ -96,7 +96,7 @@ function configureJavaScript({ spec, proxyPort, cacheFolder, write, replace }: T
   const yarnrc = join(spec.home, '.yarnrc.yml');
   const existsButHidden = (path: string): boolean => Boolean(statOf(path)) && isHidden(spec, path);
   const projectHas = (name: string): boolean =>
-    [spec.root, topOfRepository(spec.root)].some((folder) => statOf(join(folder, name)));
+    [spec.root, findCheckoutRoot(spec.root)].some((folder) => statOf(join(folder, name)));
   if (existsButHidden(yarnrc))
     replace(yarnrc, 'yarnrc.yml', keepSafeLines(readTextOrEmpty(yarnrc), ':', SAFE_YARN_KEYS));
 

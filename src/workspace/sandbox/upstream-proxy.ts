@@ -41,7 +41,11 @@ function matchesNoProxy(entry: string, { host, port }: ProxyTarget): boolean {
   return (host === domain || host.endsWith(`.${domain}`)) && (!onlyPort || Number(onlyPort) === port);
 }
 
-export function proxyFor(env: Workspace['env'], scheme: 'http' | 'https', target: ProxyTarget): URL | undefined {
+export function findUpstreamProxy(
+  env: Workspace['env'],
+  scheme: 'http' | 'https',
+  target: ProxyTarget,
+): URL | undefined {
   const variable = (name: string): string => env[name] || env[name.toUpperCase()] || '';
   const configured = variable(`${scheme}_proxy`) || variable('all_proxy');
   const exemptions = [

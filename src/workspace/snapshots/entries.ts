@@ -47,7 +47,7 @@ export interface EntryFactoryOptions {
   root: string;
   store: SnapshotStore;
   /** The size limit for one file's content, in bytes. */
-  largestFile: number;
+  maxFileBytes: number;
   /** The limit on all that the run adds to the store, in bytes. */
   quota: number;
   /** What git's index says of a file. It is only available during a run's first scan. */
@@ -69,7 +69,7 @@ export interface EntryFactory {
 export function createEntryFactory({
   root,
   store,
-  largestFile,
+  maxFileBytes,
   quota,
   indexed,
   blobAt,
@@ -93,7 +93,7 @@ export function createEntryFactory({
 
   function storeContent(file: UnreadFile): string | undefined {
     const { path, size, isIgnored } = file;
-    const mayStore = size <= largestFile && chargeIgnoredBudget(file);
+    const mayStore = size <= maxFileBytes && chargeIgnoredBudget(file);
     if (!mayStore && !(blobOf(path) && size <= MAX_COMPARED_BYTES)) return undefined;
     const content = readRegularFile(join(root, path));
     const isSource = content.length <= MAX_SOURCE_BYTES && !content.includes(0);

@@ -1,5 +1,5 @@
 // Reading a run's recorded snapshots: their trees, their changes and their contents.
-import { Damage, isDamage } from '../../core/damage.ts';
+import { DamageError, isDamage } from '../../core/damage.ts';
 import type { FileChange, FileEntry, Snapshot } from '../../core/snapshots.ts';
 import { StorageError } from '../../util/errors.ts';
 import { digestOfEntry } from './entries.ts';
@@ -37,7 +37,7 @@ export function openHistory(store: SnapshotStore, blobs: BlobReader): SnapshotHi
     if (content) return content;
     throw new StorageError(
       `Git's object ${id}, which the snapshots rest on, is missing or damaged. Restore the repository from a backup or a clone.`,
-      { cause: new Damage() },
+      { cause: new DamageError() },
     );
   }
 

@@ -1,6 +1,6 @@
 // Giving a fork the snapshots of the run that it comes from.
 import {
-  differences,
+  diffTrees,
   type FileChange,
   type FileEntry,
   type FileTree,
@@ -10,7 +10,7 @@ import {
   type Snapshot,
   type Snapshots,
 } from '../../core/snapshots.ts';
-import { putEntries } from './put.ts';
+import { restoreEntries } from './restore.ts';
 import type { OpenSnapshots } from './snapshots.ts';
 
 /**
@@ -24,11 +24,9 @@ export async function inheritSnapshots(
   last: number,
 ): Promise<string[]> {
   async function restoreTree(wanted: FileTree, from: Snapshots): Promise<string[]> {
-    const changes = differences(await ours.scan({ isThorough: true }), wanted).filter(
-      ({ after }) => !isTooLarge(after),
-    );
-    from.readAhead(changes.map(({ after }) => after));
-    return putEntries(root, new Map(changes.map(({ path, after }) => [path, after])), from.content);
+    const changes = diffTrees(await ours.scan({ isThorough: true }), wanted).filter(({ after }) => !isTooLarge(after));
+    from.prefetch(changes.map(({ after }) => after));
+    return restoreEntries(root, new Map(changes.map(({ path, after }) => [path, after])), from.content);
   }
   // The same content can have another entry here, since git may have it for one run and not for the other.
   const ourEntry = (path: string, entry: FileEntry | undefined): FileEntry | undefined =>

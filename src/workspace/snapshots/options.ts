@@ -12,10 +12,10 @@ export interface SnapshotOptions {
    */
   git?: { copiesFolder: string };
   /** The size limit for one file's content, in bytes. */
-  largestFile: number;
+  maxFileBytes: number;
   /** The limit on all that the run adds to the store, in bytes. */
   quota: number;
-  usersIgnoreFile: string;
+  globalIgnoreFile: string;
   /** Whether an absolute path is left out of the workspace. */
   skips(path: string): boolean;
   /** Set it if there will be many scans. Watching the directories makes those quick. */

@@ -18,13 +18,13 @@ function quotePath(path: string): string {
 }
 
 /** The strings here are Latin-1, which maps each byte to one character and back, so any encoding survives. */
-export function patchOf(change: FileChange, snapshots: Snapshots): Buffer {
+export function formatPatch(change: FileChange, snapshots: Snapshots): Buffer {
   const { path } = change;
   const before = isFolder(change.before) ? undefined : change.before;
   const after = isFolder(change.after) ? undefined : change.after;
   // Git writes a change between a file and a link as a deletion and an addition.
   if (before && after && (gitModeOf(before) === LINK_MODE) !== (gitModeOf(after) === LINK_MODE))
-    return Buffer.concat([patchOf({ path, before }, snapshots), patchOf({ path, after }, snapshots)]);
+    return Buffer.concat([formatPatch({ path, before }, snapshots), formatPatch({ path, after }, snapshots)]);
 
   const oldPath = quotePath(`a/${path}`);
   const newPath = quotePath(`b/${path}`);

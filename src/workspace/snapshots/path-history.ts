@@ -8,7 +8,7 @@ export interface PathHistory extends FileChange {
 }
 
 /** The history of each path that the run or a rollback changed after snapshot `first`, sorted by path. */
-export function historiesAfter(snapshots: Snapshots, first: number, last = Infinity): PathHistory[] {
+export function pathHistoriesAfter(snapshots: Snapshots, first: number, last = Infinity): PathHistory[] {
   const histories = new Map<string, PathHistory>();
   for (const { number, by } of snapshots.list().slice(first + 1, last + 1)) {
     for (const change of snapshots.allChangesIn(number)) {

@@ -13,15 +13,15 @@ import {
 } from '../../core/snapshots.ts';
 import { messageOf, StorageError, UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
+import { fileIdentity } from './classify-paths.ts';
 import { createBlobReader } from './git/blobs.ts';
 import { type CopiedRepository, findLosses, restoreLosses } from './git/losses.ts';
 import type { RepositoryRecord } from './git/repositories.ts';
 import { openHistory, type SnapshotHistory, unlessDamaged } from './history.ts';
-import { identityOf } from './ignored.ts';
 import { isInGit, manifestInodes } from './manifest.ts';
 import type { SnapshotOptions } from './options.ts';
-import { putEntries } from './put.ts';
 import { openRecorder, type SnapshotRecorder } from './recorder.ts';
+import { restoreEntries } from './restore.ts';
 import { openSnapshotStore, type SnapshotStore } from './store.ts';
 import { parentOf } from './walk.ts';
 
@@ -37,7 +37,7 @@ export interface OpenSnapshots extends Snapshots {
    * Like `restore`, and records the result as a snapshot. `movedFrom` maps a path to the file that is to be moved
    * there.
    */
-  putAndTake(
+  restoreAndTake(
     entries: ReadonlyMap<string, FileEntry | undefined>,
     movedFrom: ReadonlyMap<string, string>,
     label: Omit<Snapshot, 'number'>,
@@ -114,7 +114,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
   function put(entries: ReadonlyMap<string, FileEntry | undefined>, movedFrom?: ReadonlyMap<string, string>): string[] {
     for (const path of entries.keys()) storeAgain(path);
     history().prefetch([...entries.keys()].sort().map((path) => entries.get(path)));
-    return putEntries(root, entries, history().content, movedFrom);
+    return restoreEntries(root, entries, history().content, movedFrom);
   }
 
   /** Stores a file again just before it is overwritten. That is the last chance to fix a damaged copy in the store. */
@@ -135,7 +135,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
 
   function wasIgnoredByOldRun(path: string): boolean {
     if (!path || !ignoredByOldRun().length) return false;
-    const identity = identityOf(join(root, path));
+    const identity = fileIdentity(join(root, path));
     if (!identity) return false;
     return ignoredByOldRun().some(([, each]) => each === identity) || wasIgnoredByOldRun(parentOf(path));
   }
@@ -153,9 +153,9 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
         return getRecorder().record(label, how);
       }),
 
-    put: (entries) => enqueue(async () => put(entries)),
+    restore: (entries) => enqueue(async () => put(entries)),
 
-    putAndTake: (entries, movedFrom, label) =>
+    restoreAndTake: (entries, movedFrom, label) =>
       enqueue(async () => {
         const failed = put(entries, movedFrom);
         const paths = [...entries.keys(), ...movedFrom.keys(), ...movedFrom.values()];
@@ -176,7 +176,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
       history().list.push(snapshot);
     },
 
-    ignored() {
+    ignoredAtStart() {
       const changes = history().changesIn(0);
       const paths = new Set(changes.filter(({ isIgnored }) => isIgnored).map(({ path }) => path));
       return [
@@ -216,7 +216,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
     },
 
     list: () => unlessDamaged(() => history().list, []),
-    sound: () =>
+    countIntact: () =>
       unlessDamaged(() => {
         history().manifest();
         return open().store.countIntact();
@@ -232,7 +232,7 @@ export function openSnapshots(options: SnapshotOptions): OpenSnapshots {
         .filter(({ isIgnored }) => !isIgnored),
     allChangesIn: (number) => history().changesIn(number),
     content: (entry) => history().content(entry),
-    readAhead: (entries) => history().prefetch(entries),
+    prefetch: (entries) => history().prefetch(entries),
     close: () => enqueue(async () => recorder?.close()),
   };
 }

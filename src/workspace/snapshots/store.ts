@@ -1,13 +1,13 @@
 // The snapshot store: one database per workspace, outside it, that holds each content once however many runs have it.
 import { createHash } from 'node:crypto';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
-import { Damage } from '../../core/damage.ts';
+import { DamageError } from '../../core/damage.ts';
 import type { Database } from '../../core/journal.ts';
 import { type FileChange, type FileEntry, hasContent, type Snapshot } from '../../core/snapshots.ts';
 import { StorageError, UsageError } from '../../util/errors.ts';
 import { parseJson } from '../../util/json.ts';
+import type { IgnoreRules } from './classify-paths.ts';
 import type { RepositoryRecord } from './git/repositories.ts';
-import type { IgnoreRules } from './ignored.ts';
 
 /**
  * Version 3 has the tables of version 2, with rows that an older Longrein would misread: the manifest, and ignored
@@ -48,7 +48,7 @@ export interface SnapshotStart extends IgnoreRules {
 export const digestOfContent = (bytes: Uint8Array): string =>
   createHash('sha256').update(bytes).digest('base64url').slice(0, 27);
 
-export const LOST =
+export const LOST_SNAPSHOTS_HINT =
   "Restore the folder's snapshots.db from a backup, or resume the run to go on without them. New runs are not affected.";
 
 /** A row of the `changes` table. */
@@ -187,7 +187,7 @@ export function openSnapshotStore(database: Database, run: string): SnapshotStor
       if (content && digestOfContent(content) === digest) return content;
       throw new StorageError(
         "A file's content in the snapshots is missing or damaged. Restore the folder's snapshots.db from a backup.",
-        { cause: new Damage() },
+        { cause: new DamageError() },
       );
     },
 
@@ -217,9 +217,12 @@ export function openSnapshotStore(database: Database, run: string): SnapshotStor
     changes(first, last) {
       const { rows, firstDamaged } = read(first, last);
       if (firstDamaged > last) return rows;
-      throw new StorageError(`The snapshots of run ${run} are damaged from number ${firstDamaged} on. ${LOST}`, {
-        cause: new Damage(),
-      });
+      throw new StorageError(
+        `The snapshots of run ${run} are damaged from number ${firstDamaged} on. ${LOST_SNAPSHOTS_HINT}`,
+        {
+          cause: new DamageError(),
+        },
+      );
     },
     countIntact: () => read(0, Number.MAX_SAFE_INTEGER).firstDamaged,
     dropFrom: (number) =>
@@ -232,7 +235,7 @@ export function openSnapshotStore(database: Database, run: string): SnapshotStor
 }
 
 /** Drops the snapshots of all runs but these and their children, and frees the space. No run may be using the store. */
-export function keepOnly(database: Database, runs: readonly string[]): void {
+export function pruneSnapshots(database: Database, runs: readonly string[]): void {
   migrateStore(database);
   database.transaction(() => {
     for (const table of ['runs', 'snapshots', 'seals', 'changes']) {

@@ -12,7 +12,7 @@ export interface SnapshotRecord extends Snapshot {
 
 export interface SnapshotTransfer {
   /** Drops the first damaged snapshot and all after it, so that they can be added again. Returns how many are left. */
-  keepSound(): number;
+  dropDamaged(): number;
   /** Throws if one of them is damaged. */
   recordsFrom(first: number): SnapshotRecord[];
   add(records: SnapshotRecord[]): void;
@@ -21,11 +21,11 @@ export interface SnapshotTransfer {
   addContents(deflated: ReadonlyMap<string, Buffer>): void;
 }
 
-export function transferOf(database: Database, run: string): SnapshotTransfer {
+export function openSnapshotTransfer(database: Database, run: string): SnapshotTransfer {
   const { query, transaction } = database;
   const store = openSnapshotStore(database, run);
   return {
-    keepSound() {
+    dropDamaged() {
       const intact = store.countIntact();
       store.dropFrom(intact);
       return intact;

@@ -2,7 +2,7 @@
 // paths.
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { type FileEntry, isFolder, isTooLarge } from '../../core/snapshots.ts';
-import type { PathClassifier, PathKind } from './ignored.ts';
+import type { PathClassifier, PathKind } from './classify-paths.ts';
 import { createPacer } from './pacer.ts';
 
 /**

@@ -1,7 +1,7 @@
 // Parses a command line into the simple commands that it runs and the files that it redirects to and from.
 import { basename } from 'node:path';
 import type { Node } from '@vscode/tree-sitter-wasm';
-import { present, withTree } from './parse.ts';
+import { nonNullNodes, withSyntaxTree } from './parse.ts';
 
 export interface CommandLine {
   /** Each command as its words, with the quotes removed. */
@@ -34,7 +34,9 @@ export const parseCommandLine = (text: string): Promise<CommandLine> => parseScr
 async function parseScript(text: string, depth: number, budget: typeof PARSE_BUDGET): Promise<CommandLine> {
   const isOverLimit =
     text.length > MAX_LINE_CHARS || depth > MAX_SCRIPT_DEPTH || --budget.scripts < 0 || budget.characters < 0;
-  const parsed = isOverLimit ? undefined : await withTree('bash', text, (root) => extractCommands(text, root, budget));
+  const parsed = isOverLimit
+    ? undefined
+    : await withSyntaxTree('bash', text, (root) => extractCommands(text, root, budget));
   if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
@@ -91,7 +93,7 @@ export function invocationsOf(words: string[]): string[][] {
 }
 
 function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET): CommandLine | undefined {
-  const nodesOfType = (...types: string[]): Node[] => present(root.descendantsOfType(types));
+  const nodesOfType = (...types: string[]): Node[] => nonNullNodes(root.descendantsOfType(types));
   for (const node of nodesOfType(
     'command',
     'declaration_command',
@@ -105,7 +107,7 @@ function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET):
   const commands = nodesOfType('command').map(wordsOf);
   // An assignment on its own, such as `PATH=…`, changes what later commands do, so it is listed as a command.
   const childIds = new Set(
-    nodesOfType('command', 'declaration_command').flatMap((node) => present(node.children).map(({ id }) => id)),
+    nodesOfType('command', 'declaration_command').flatMap((node) => nonNullNodes(node.children).map(({ id }) => id)),
   );
   const assignments = nodesOfType('declaration_command', 'variable_assignment').filter(({ id }) => !childIds.has(id));
   const writes = nodesOfType('file_redirect').flatMap((node) => {
@@ -133,7 +135,7 @@ function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET):
 /** Detects lines that the grammar parses without an error, but differently from bash. */
 function isMisparsed(line: string, root: Node): boolean {
   const some = (type: string, predicate: (node: Node) => boolean): boolean =>
-    present(root.descendantsOfType(type)).some(predicate);
+    nonNullNodes(root.descendantsOfType(type)).some(predicate);
   const unescaped = ({ text }: Node): string => text.replace(/\\./gs, '');
   const isOutsideToken = ({ index }: RegExpExecArray): boolean =>
     root.descendantForIndex(index, index + 1)?.childCount !== 0;
@@ -156,7 +158,7 @@ function isMisparsed(line: string, root: Node): boolean {
 function wordsOf(command: Node): string[] {
   const words: string[] = [];
   let end = -1;
-  for (const node of present(command.namedChildren).filter(({ type }) => !type.endsWith('redirect'))) {
+  for (const node of nonNullNodes(command.namedChildren).filter(({ type }) => !type.endsWith('redirect'))) {
     words.push((node.startIndex === end ? words.pop() : '') + wordOf(node));
     end = node.endIndex;
   }
@@ -166,6 +168,7 @@ function wordsOf(command: Node): string[] {
 function wordOf(node: Node): string {
   if (node.type === 'raw_string') return node.text.slice(1, -1);
   if (node.type === 'string') return node.text.slice(1, -1).replace(/\\(?:(["\\$`])|\n)/g, '$1');
-  if (node.type === 'concatenation' || node.type === 'command_name') return present(node.children).map(wordOf).join('');
+  if (node.type === 'concatenation' || node.type === 'command_name')
+    return nonNullNodes(node.children).map(wordOf).join('');
   return node.type === 'word' ? node.text.replace(/\\(.)/g, '$1') : node.text;
 }

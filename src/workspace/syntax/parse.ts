@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import type { Node, Parser } from '@vscode/tree-sitter-wasm';
 
-export const LARGEST_PARSED = 1e6;
+export const MAX_PARSED_CHARS = 1e6;
 const PARSE_TIMEOUT_MS = 3000;
 /**
  * On a pipeline that ends in an error, the bash grammar's memory use grows with the square of its length, and the
@@ -52,7 +52,11 @@ async function loadParser(grammar: Grammar): Promise<Parser> {
 }
 
 /** The tree is valid only while `use` runs. Resolves to undefined if parsing would take too much time or memory. */
-export async function withTree<T>(grammar: Grammar, text: string, use: (root: Node) => T): Promise<T | undefined> {
+export async function withSyntaxTree<T>(
+  grammar: Grammar,
+  text: string,
+  use: (root: Node) => T,
+): Promise<T | undefined> {
   if (grammar === 'bash' && maxPipelineLength(text) > MAX_PIPES) return undefined;
   const loading = parsers.get(grammar) ?? loadParser(grammar);
   parsers.set(grammar, loading);
@@ -74,4 +78,4 @@ const maxPipelineLength = (script: string): number =>
     .split('\n')
     .reduce((max, line) => Math.max(max, line.split('|').length - 1), 0);
 
-export const present = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);
+export const nonNullNodes = (nodes: (Node | null)[]): Node[] => nodes.filter((node) => node !== null);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { compareRuns } from '../../../src/checks/facts.ts';
+import { compareRuns } from '../../../src/checks/compare-runs.ts';
 import { folderOf, suite } from '../../support/runners.ts';
 
 const report = (cases) => `<?xml version="1.0"?>\n<testsuite name="Sums">${cases}</testsuite>\n`;

@@ -1,8 +1,8 @@
 // The candidates that evolve must not adopt unasked, and an A/B test. Each case needs dozens of trials.
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { evaluateAbTest } from '../../../src/tuning/ab-test.ts';
 import { recordOutcome } from '../../../src/tuning/outcomes.ts';
-import { standingOf } from '../../../src/tuning/split.ts';
 import { advice, evolve, proposing, suite } from '../../support/evolving.ts';
 import { bash, project, steps, times } from '../../support/project.ts';
 import { lastLine } from '../../support/suites.ts';
@@ -56,7 +56,7 @@ test('an A/B splits only checked runs, and ends when it knows', async () => {
   await profileOf({});
   await profileOf({ verify, profile: 'default' });
   expect(['default', b]).toContain((await profileOf({ verify }))[0]);
-  const { id: split, arms } = standingOf(work.home);
+  const { id: split, arms } = evaluateAbTest(work.home);
   expect(arms[0].passed + arms[1].passed).toBe(1);
   expect((await work.cli('profile', 'ab')).stdout).toContain('No evidence of a difference yet');
 

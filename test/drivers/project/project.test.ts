@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sampleFor } from '../../../src/drivers/project/checks.ts';
+import { sampleEarlierFeatures } from '../../../src/drivers/project/checks.ts';
 import { initial } from '../../../src/drivers/project/state.ts';
 import {
   BUILD,
@@ -92,7 +92,7 @@ test('the earlier features that are checked with a new one are what it needs, th
   const items = times(30, (number) => feature(`${number}`, { passes: true }));
   const standings = Object.fromEntries(times(30, (number) => [`/${number}`, { passedAt: number }]));
   const sampleAt = (version) =>
-    sampleFor({ dependencies: ['15'] }, { ...initial, list: { items }, standings, version }).map(({ id }) =>
+    sampleEarlierFeatures({ dependencies: ['15'] }, { ...initial, list: { items }, standings, version }).map(({ id }) =>
       Number(id),
     );
   expect(sampleAt(30)).toEqual([15, 27, 28, 29, 30, 1, 2, 3, 4, 5, 6, 7]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { verdictIn } from '../../../src/checks/review.ts';
+import { parseVerdict } from '../../../src/checks/judge/review.ts';
 import { ACCEPT, repository } from '../../support/checked-work.ts';
 import { endpoint, runs, says } from '../../support/endpoint.ts';
 
@@ -15,7 +15,7 @@ test.each([
   ['I would not say VERDICT: accept', 'undecided'],
   ['', 'undecided'],
 ])('the reply %j is %s', (reply, verdict) => {
-  expect(verdictIn(reply).verdict).toBe(verdict);
+  expect(parseVerdict(reply).verdict).toBe(verdict);
 });
 
 test('a reviewer that cannot be asked leaves it to the user', async () => {

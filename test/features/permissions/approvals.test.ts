@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { rulesOf } from '../../../src/core/rules.ts';
-import { judge } from '../../../src/features/permissions/judge.ts';
+import { parseRules } from '../../../src/core/rules.ts';
+import { decidePermission } from '../../../src/features/permissions/decide.ts';
 import { call } from '../../../src/testing.ts';
 import { endpoint, runs, says } from '../../support/endpoint.ts';
 import { bash, project, steps } from '../../support/project.ts';
@@ -10,13 +10,17 @@ async function decision(mode, rules, command) {
   const workspace = { root: '/work', env: {}, sandbox: { tmp: '/tmp', realTmp: '/private' }, access: () => 'rw' };
   const policy = {
     mode,
-    allow: rulesOf(rules.allow),
-    ask: rulesOf(rules.ask),
-    deny: rulesOf(rules.deny),
+    allow: parseRules(rules.allow),
+    ask: parseRules(rules.ask),
+    deny: parseRules(rules.deny),
     grants: new Set(),
   };
   return (
-    await judge({ tool: { name: 'bash', target: 'command' }, input: { command }, readOnly: false }, policy, workspace)
+    await decidePermission(
+      { tool: { name: 'bash', target: 'command' }, input: { command }, readOnly: false },
+      policy,
+      workspace,
+    )
   ).decision;
 }
 

@@ -1,16 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { restrictingRule, rulesOf } from '../../../src/core/rules.ts';
+import { parseRules, restrictingRule } from '../../../src/core/rules.ts';
 import { withServices } from '../../../src/core/services.ts';
 import { restrictsTool } from '../../../src/core/tool-rules.ts';
-import { judge } from '../../../src/features/permissions/judge.ts';
-import { withSlipsRead } from '../../../src/features/permissions/mcp-slips.ts';
+import { decidePermission } from '../../../src/features/permissions/decide.ts';
+import { correctMcpTypos } from '../../../src/features/permissions/mcp-typos.ts';
 import { call } from '../../../src/testing.ts';
-import { restrictedBy } from '../../../src/workspace/files/path-rules.ts';
-import { isRestricted } from '../../../src/workspace/sandbox/hosts.ts';
+import { createRestrictedPathMatcher } from '../../../src/workspace/files/path-rules.ts';
+import { isHostRestricted } from '../../../src/workspace/sandbox/hosts.ts';
 import { bash, project, steps } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
-const patternOf = (text) => rulesOf([restrictingRule.parse(text)])[0].pattern;
+const patternOf = (text) => parseRules([restrictingRule.parse(text)])[0].pattern;
 
 /** Whether the rule catches the command, which must be the same for deny and ask. */
 async function catches(text, command, root = '/work') {
@@ -19,8 +19,8 @@ async function catches(text, command, root = '/work') {
   const caught = [];
   for (const list of ['deny', 'ask']) {
     const policy = { mode: 'auto', allow: [], ask: [], deny: [], grants: new Set() };
-    policy[list] = rulesOf([restrictingRule.parse(text)]);
-    caught.push((await judge(call, policy, workspace)).decision === list);
+    policy[list] = parseRules([restrictingRule.parse(text)]);
+    caught.push((await decidePermission(call, policy, workspace)).decision === list);
   }
   expect(caught[1]).toBe(caught[0]);
   return caught[0];
@@ -87,7 +87,7 @@ test.each([
   ['write(app/(shop)/[id])', ['/work/app/(shop)/[id]/page.tsx'], ['/work/app/a']],
   ['MultiEdit("*.{pem,key}")', ['/work/a/.b.key'], ['/work/a.txt']],
 ])('%s is for %j, and not for %j', (rule, named, others) => {
-  const isNamed = restrictedBy({ root: '/work', env: { HOME: '/home/u' } }, [patternOf(rule)]);
+  const isNamed = createRestrictedPathMatcher({ root: '/work', env: { HOME: '/home/u' } }, [patternOf(rule)]);
   expect([...named, ...others].filter(isNamed)).toEqual(named);
 });
 
@@ -100,7 +100,7 @@ test.each([
   ['host(NPM)', ['registry.npmjs.org:443'], ['pypi.org:443']],
 ])('%s is for %j, and not for %j', (rule, named, others) => {
   const isNamed = (target) =>
-    isRestricted([patternOf(rule)], target.replace(/:\d+$/, ''), Number(target.split(':').pop()));
+    isHostRestricted([patternOf(rule)], target.replace(/:\d+$/, ''), Number(target.split(':').pop()));
   expect([...named, ...others].filter(isNamed)).toEqual(named);
 });
 
@@ -118,7 +118,7 @@ test.each([
 test("a slip in the name of a server's tool is read as that tool, unless the server has one of that name", async () => {
   const tools = [{ name: 'mcp__s__get_item' }, { name: 'mcp__s__get_items' }];
   const host = withServices({}, { catalog: { discover: async () => ({ tools }) } });
-  const rules = await withSlipsRead(rulesOf(['mcp__s__get_iten', 'mcp__s__get_items']), 'mcp__s__get_item', host);
+  const rules = await correctMcpTypos(parseRules(['mcp__s__get_iten', 'mcp__s__get_items']), 'mcp__s__get_item', host);
   expect(rules.map(({ pattern }) => pattern)).toEqual(['mcp__s__get_item', 'mcp__s__get_items']);
 });
 

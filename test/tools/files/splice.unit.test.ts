@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { replace, rewrite } from '../../../src/tools/files/splice.ts';
-import { decode, encode } from '../../../src/workspace/files/text-file.ts';
+import { keepLineEndings, replaceText } from '../../../src/tools/files/splice.ts';
+import { decodeTextFile, encodeTextFile } from '../../../src/workspace/files/text-file.ts';
 import { runs } from '../../support/fuzz.ts';
 
 const lf = (text) => text.replaceAll('\r\n', '\n');
@@ -24,8 +24,8 @@ describe('an edit changes no byte outside its span', () => {
       format,
       (before, inside, after, to, { encoding, bom }) => {
         const [head, tail] = [Buffer.from((bom ? '\ufeff' : '') + before, encoding), Buffer.from(after, encoding)];
-        const file = decode(Buffer.concat([head, Buffer.from(`<${inside}>`, encoding), tail]));
-        const bytes = encode({ ...file, text: replace(file.text, lf(`<${inside}>`), lf(to), false).text });
+        const file = decodeTextFile(Buffer.concat([head, Buffer.from(`<${inside}>`, encoding), tail]));
+        const bytes = encodeTextFile({ ...file, text: replaceText(file.text, lf(`<${inside}>`), lf(to), false).text });
         expect(bytes.subarray(0, head.length).equals(head)).toBe(true);
         expect(bytes.subarray(bytes.length - tail.length).equals(tail)).toBe(true);
         expect(lf(bytes.subarray(head.length, bytes.length - tail.length).toString(encoding))).toBe(lf(to));
@@ -40,8 +40,8 @@ describe('an edit changes no byte outside its span', () => {
       .filter((bytes) => !bytes.includes(60))
       .map(Buffer.from);
     const property = fc.property(noise, noise, (head, tail) => {
-      const file = decode(Buffer.concat([head, Buffer.from('<old>'), tail]));
-      const bytes = encode({ ...file, text: replace(file.text, '<old>', 'new', false).text });
+      const file = decodeTextFile(Buffer.concat([head, Buffer.from('<old>'), tail]));
+      const bytes = encodeTextFile({ ...file, text: replaceText(file.text, '<old>', 'new', false).text });
       expect(bytes.equals(Buffer.concat([head, Buffer.from('new'), tail]))).toBe(true);
     });
     fc.assert(property, options);
@@ -49,7 +49,7 @@ describe('an edit changes no byte outside its span', () => {
 
   test('when it replaces every occurrence', () => {
     const property = fc.property(fc.array(filler, { minLength: 2, maxLength: 6 }), (between) => {
-      expect(replace(between.join('<\r\n>'), '<\n>', 'X', true).text).toBe(between.join('X'));
+      expect(replaceText(between.join('<\r\n>'), '<\n>', 'X', true).text).toBe(between.join('X'));
     });
     fc.assert(property, options);
   });
@@ -58,7 +58,7 @@ describe('an edit changes no byte outside its span', () => {
     const indent = fc.constantFrom('\t', '\t\t', '  ');
     const property = fc.property(filler, filler, indent, fc.constantFrom('\n', '\r\n'), (before, after, tab, end) => {
       const around = (body) => `${before}${end}${body.map((line) => tab + line + end).join('')}${after}`;
-      const { text } = replace(
+      const { text } = replaceText(
         around(['x = 1 ', 'y = 2']),
         '    x = 1\n    y = 2',
         '    x = 1\n    z = 0\n    y = 2',
@@ -72,7 +72,7 @@ describe('an edit changes no byte outside its span', () => {
 
 test('a rewrite says what the model wrote', () => {
   fc.assert(
-    fc.property(filler, filler, (old, content) => lf(rewrite(old, lf(content))) === lf(content)),
+    fc.property(filler, filler, (old, content) => lf(keepLineEndings(old, lf(content))) === lf(content)),
     options,
   );
 });
@@ -96,7 +96,7 @@ test.each([
   ['a quote that begins at the first word', '\t\ta\n\t\tb\n', 'a\n        b', 'c\n        d', '\t\tc\n\t\td\n'],
   ['aligned columns', 'a   = 1\nbcd = 2\n', 'a = 1\n', '', 'bcd = 2\n'],
 ])('a loose match is indented as the file is: %s', (_, text, from, to, expected) => {
-  expect(replace(text, from, to, false).text).toBe(expected);
+  expect(replaceText(text, from, to, false).text).toBe(expected);
 });
 
 test.each([
@@ -105,5 +105,5 @@ test.each([
   ['two loose matches', '\tx = 1\n\t\tx = 1\n', '  x = 1', 'ambiguous'],
   ['overlapping matches', 'aaa', 'aa', 'ambiguous'],
 ])('nothing is guessed: %s', (_, text, from, kind) => {
-  expect(replace(text, from, 'new', false).kind).toBe(kind);
+  expect(replaceText(text, from, 'new', false).kind).toBe(kind);
 });

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../../src/testing.ts';
-import { exportsBetween, repeating } from '../../../src/workspace/process/exported-variables.ts';
+import { applyExportsScript, diffExports } from '../../../src/workspace/process/exported-variables.ts';
 import { bash, news, project, steps } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
@@ -95,10 +95,8 @@ test('variables last through a resume, but for secrets, which are stored nowhere
 });
 
 test('the listing of an old bash, with line breaks inside its quotes, is read', () => {
-  const exports = exportsBetween(
-    'declare -x GONE="1"\n\0declare -x A="x\ndeclare -x B=\\"y\\"\n"\ndeclare -x UNSET\n\0',
-  );
+  const exports = diffExports('declare -x GONE="1"\n\0declare -x A="x\ndeclare -x B=\\"y\\"\n"\ndeclare -x UNSET\n\0');
   expect(Object.keys(exports)).toEqual(['GONE', 'A']);
-  expect(repeating(exports)).not.toContain('\n');
-  expect(project().sh(`${repeating(exports)} printf %s "$A"`)).toBe('x\ndeclare -x B="y"\n');
+  expect(applyExportsScript(exports)).not.toContain('\n');
+  expect(project().sh(`${applyExportsScript(exports)} printf %s "$A"`)).toBe('x\ndeclare -x B="y"\n');
 });

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { projectEnvironment } from '../../../src/workspace/process/project-environment.ts';
+import { activateProjectScript } from '../../../src/workspace/process/project-environment.ts';
 import { bash, project, steps } from '../../support/project.ts';
 
 /** The folders that are added to the PATH, and the virtual environment, from the workspace. */
 function added(work, folder, from = folder) {
-  const prelude = projectEnvironment(work.path(folder));
+  const prelude = activateProjectScript(work.path(folder));
   const output = work.sh(`set -eu; cd '${from}'; ${prelude} echo "$PATH|\${VIRTUAL_ENV-}"`);
   return output.trim().replace(`:${work.env.PATH}`, '').replaceAll(`${work.folder}/`, '');
 }
@@ -31,7 +31,7 @@ describe("a project's environment", () => {
 
   test('is by default that of the folder which the shell is in', () => {
     const work = project({ 'copy/venv/pyvenv.cfg': '' });
-    expect(work.sh(`cd copy; ${projectEnvironment()} echo $VIRTUAL_ENV`)).toBe(`${work.path('copy/venv')}\n`);
+    expect(work.sh(`cd copy; ${activateProjectScript()} echo $VIRTUAL_ENV`)).toBe(`${work.path('copy/venv')}\n`);
   });
 });
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { proxyFor } from '../../../src/workspace/sandbox/upstream-proxy.ts';
+import { findUpstreamProxy } from '../../../src/workspace/sandbox/upstream-proxy.ts';
 import { bash, project, steps } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
@@ -97,6 +97,6 @@ test.each([
   ['*', 'example.com', true],
   ['', 'localhost', true],
 ])('with NO_PROXY=%s, going round the proxy to %s is %s', (list, host, isDirect) => {
-  const proxy = proxyFor({ HTTPS_PROXY: 'proxy.invalid:3128', NO_PROXY: list }, 'https', { host, port: 443 });
+  const proxy = findUpstreamProxy({ HTTPS_PROXY: 'proxy.invalid:3128', NO_PROXY: list }, 'https', { host, port: 443 });
   expect(proxy?.host).toBe(isDirect ? undefined : 'proxy.invalid:3128');
 });

@@ -5,11 +5,11 @@ import type { Journal, RunHeader } from '../../../../src/core/journal.ts';
 import type { AppContext } from '../../../../src/runtime/contracts.ts';
 import type { Cluster } from '../cluster.ts';
 import { endIfQueued, ensureScheduled } from '../hand-over.ts';
-import { postgresJournal } from '../postgres/journal.ts';
+import { createPostgresJournal } from '../postgres/journal.ts';
 import { createClusterRunner } from './runner.ts';
 
 export function withCluster(cluster: Cluster, local: AppContext): AppContext {
-  const clusterJournal = postgresJournal(cluster, local.masker.all);
+  const clusterJournal = createPostgresJournal(cluster, local.masker.all);
   const journalOf = ({ isRemote }: RunHeader): Journal => (isRemote ? clusterJournal : local.journal);
   const journal: Journal = {
     ...local.journal,

@@ -49,7 +49,7 @@ async function handOverAndFollow(
   leftOut: string[],
 ): Promise<RunHandle> {
   const { header, state, features } = run;
-  const { say, tail, leaveNow } = cluster.host;
+  const { say, tailRun: tail, leaveNow } = cluster.host;
   await handOver(cluster, run, { app, listener }, () => ({
     treeSettings: state.settings,
     isProgram: !state.readsMessages,

@@ -7,11 +7,11 @@ import { basename, join, relative } from 'node:path';
 import type { NewEvent } from '../../../../src/core/events.ts';
 import type { Engine } from '../../../../src/engine.ts';
 import type { AppContext, RunPlan } from '../../../../src/runtime/contracts.ts';
-import { configOf } from '../../../../src/settings/folders.ts';
+import { configDirectory } from '../../../../src/settings/folders.ts';
 import { isInside, statOf } from '../../../../src/util/paths.ts';
-import { listed } from '../../../../src/util/text.ts';
-import { credentialsIn } from '../../../../src/workspace/sandbox/mounts.ts';
-import { putEntries } from '../../../../src/workspace/snapshots/put.ts';
+import { formatList } from '../../../../src/util/text.ts';
+import { credentialPaths } from '../../../../src/workspace/sandbox/mounts.ts';
+import { restoreEntries } from '../../../../src/workspace/snapshots/restore.ts';
 import type { Cluster } from '../cluster.ts';
 import { MAX_FILE_BYTES } from '../sync/scan.ts';
 import { git, tryGit } from './git.ts';
@@ -72,7 +72,7 @@ export async function uploadWorkspace(
   }
   const results: UploadManifest['results'] = {};
   for (const [path, pathInTree] of carried) if (!statOf(path)) results[pathInTree] = path;
-  cluster.host.writeWhole(
+  cluster.host.writeFileAtomic(
     join(treePaths.folder, UPLOAD_MANIFEST_PATH),
     JSON.stringify({ top: usesWorkspace ? top : undefined, base, unsent, results } satisfies UploadManifest),
   );
@@ -88,7 +88,7 @@ export async function uploadWorkspace(
   return {
     folder: join(treePaths.storedFolder, work, usesWorkspace ? relative(top, app.folder) : ''),
     events: JSON.parse(JSON.stringify(input?.events ?? [], toStoredPath)),
-    notices: leftOut.length ? [`These are ignored or very large, and stay here: ${listed(leftOut, 8)}`] : [],
+    notices: leftOut.length ? [`These are ignored or very large, and stay here: ${formatList(leftOut, 8)}`] : [],
     leftOut: leftOut.slice(0, 50).map((path) => join(work, path)),
   };
 }
@@ -106,16 +106,16 @@ async function copyFiles(
   databaseFile: string,
 ): Promise<string[]> {
   const database = openDatabase(databaseFile);
-  const privatePaths = [...secrets, home, configOf(env), ...credentialsIn(env.HOME ?? homedir())].filter(
+  const privatePaths = [...secrets, home, configDirectory(env), ...credentialPaths(env.HOME ?? homedir())].filter(
     (path) => !isInside(path, root),
   );
-  const usersIgnoreFile = join(configOf(env), '../git/ignore');
-  const options = { run: 'copy', root, env, database, largestFile: MAX_FILE_BYTES, quota: Infinity, usersIgnoreFile };
+  const globalIgnoreFile = join(configDirectory(env), '../git/ignore');
+  const options = { run: 'copy', root, env, database, maxFileBytes: MAX_FILE_BYTES, quota: Infinity, globalIgnoreFile };
   const snapshots = openSnapshots({ ...options, mayWatch: false, skips: (path) => privatePaths.includes(path) });
   try {
     await snapshots.take({ step: 0, by: 'run' });
-    const failed = putEntries(copy, snapshots.treeAt(0), snapshots.content);
-    return [...snapshots.ignored(), ...failed];
+    const failed = restoreEntries(copy, snapshots.treeAt(0), snapshots.content);
+    return [...snapshots.ignoredAtStart(), ...failed];
   } finally {
     await snapshots.close();
     database.close();

@@ -7,8 +7,8 @@ import { dirname, join } from 'node:path';
 import type { ClusterHost } from '../../../../src/engine.ts';
 import type { Env } from '../../../../src/models/providers.ts';
 import { UsageError } from '../../../../src/util/errors.ts';
-import { count } from '../../../../src/util/text.ts';
-import { serversIn } from './servers.ts';
+import { pluralize } from '../../../../src/util/text.ts';
+import { createDevServers } from './servers.ts';
 
 const DRAIN_TIME = '20s';
 
@@ -20,15 +20,15 @@ export async function runDevCluster(
 ): Promise<void> {
   const folder = dirname(file);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const unlock = host.lock(join(folder, 'lease'));
+  const unlock = host.tryLock(join(folder, 'lease'));
   if (!unlock) throw new UsageError('A development cluster is running already.');
   const stopped = Promise.race(
     ['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => new Promise((resolve) => process.on(signal, resolve))),
   );
-  const { postgres, temporal, settings } = await serversIn(folder, env);
+  const { postgres, temporal, settings } = await createDevServers(folder, env);
   try {
     for (const server of [postgres, temporal]) await server.start();
-    host.writeWhole(file, JSON.stringify(settings, null, 2));
+    host.writeFileAtomic(file, JSON.stringify(settings, null, 2));
     const args = [process.argv[1] ?? '', 'worker', '--slots', String(slots), '--drain-time', DRAIN_TIME];
     const children = Array.from({ length: workers }, () =>
       spawn(process.execPath, args, {
@@ -38,7 +38,9 @@ export async function runDevCluster(
       }),
     );
     const exits = children.map((child) => once(child, 'exit'));
-    host.say(`The cluster is up, with ${count(workers, 'worker')}. In another terminal:\n  longrein run "…" --cluster`);
+    host.say(
+      `The cluster is up, with ${pluralize(workers, 'worker')}. In another terminal:\n  longrein run "…" --cluster`,
+    );
     await stopped;
     for (const child of children) child.kill('SIGTERM');
     await Promise.all(exits);

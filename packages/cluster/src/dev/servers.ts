@@ -58,7 +58,7 @@ function findServerPrograms(env: Env): { postgres: string; temporal: string } {
   throw new UsageError(lines.join('\n  '));
 }
 
-export async function serversIn(folder: string, callerEnv: Env): Promise<DevServers> {
+export async function createDevServers(folder: string, callerEnv: Env): Promise<DevServers> {
   const programs = findServerPrograms(callerEnv);
   const env = { PATH: callerEnv.PATH, HOME: folder, LC_ALL: 'C' };
   const dataDir = join(folder, 'postgres');

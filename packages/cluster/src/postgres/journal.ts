@@ -35,7 +35,7 @@ export interface PostgresJournal extends Journal {
   removeAbandonedUploads(): Promise<void>;
 }
 
-export function postgresJournal(cluster: Cluster, mask?: (text: string) => string): PostgresJournal {
+export function createPostgresJournal(cluster: Cluster, mask?: (text: string) => string): PostgresJournal {
   const { postgres, pathsOf } = cluster;
   const { query, transaction } = postgres;
   const parseHeader = ({ id, header }: HeaderRow): RunHeader => ({
@@ -61,7 +61,7 @@ export function postgresJournal(cluster: Cluster, mask?: (text: string) => strin
   function createReader(header: RunHeader): RunReader & Pick<RunWriter, 'cache'> {
     const { id } = header;
     const treePaths = pathsOf(id);
-    const { closeAll, ...local } = cluster.host.localParts(cluster.home, header, mask);
+    const { closeAll, ...local } = cluster.host.openLocalRunFiles(cluster.home, header, mask);
     /**
      * The number of the run's last event, as of the previous query. With it, `events` skips a query that would find
      * nothing.

@@ -10,9 +10,9 @@ import { deflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { StorageError, UsageError } from '../../../../src/util/errors.ts';
 import { isInside } from '../../../../src/util/paths.ts';
-import { listed } from '../../../../src/util/text.ts';
+import { formatList } from '../../../../src/util/text.ts';
 import { removeFolder } from '../../../../src/workspace/files/folders.ts';
-import { putEntries } from '../../../../src/workspace/snapshots/put.ts';
+import { restoreEntries } from '../../../../src/workspace/snapshots/restore.ts';
 import type { Postgres, Sql } from '../postgres/connection.ts';
 import type { TreePaths } from '../tree-paths.ts';
 import { BATCH_LIMITS, type ContentStore, createUploader, entryDigests, inflateAndVerify } from './contents.ts';
@@ -78,12 +78,12 @@ export function createReplica(postgres: Postgres, contents: ContentStore, treePa
 
   function writeLocal(path: string, entry: string | undefined, content?: Buffer): void {
     const entries = new Map([[path, entry && treePaths.toLocal(entry)]]);
-    const failed = putEntries(treePaths.folder, entries, () =>
+    const failed = restoreEntries(treePaths.folder, entries, () =>
       translateGitPaths(path, content ?? Buffer.alloc(0), treePaths.toLocal),
     );
     // A failed deletion is no error: a directory that holds ignored files stays.
     if (failed.length && entry)
-      throw new StorageError(`${listed(failed, 3)} could not be written in ${treePaths.folder}.`);
+      throw new StorageError(`${formatList(failed, 3)} could not be written in ${treePaths.folder}.`);
   }
 
   /**

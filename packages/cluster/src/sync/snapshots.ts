@@ -3,7 +3,7 @@
 import { rootOf } from '../../../../src/core/children.ts';
 import type { Database } from '../../../../src/core/journal.ts';
 import { MANIFEST_PATH } from '../../../../src/workspace/snapshots/manifest.ts';
-import { type SnapshotRecord, transferOf } from '../../../../src/workspace/snapshots/transfer.ts';
+import { openSnapshotTransfer, type SnapshotRecord } from '../../../../src/workspace/snapshots/transfer.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Sql } from '../postgres/connection.ts';
 import { BATCH_LIMITS, createUploader, entryDigests } from './contents.ts';
@@ -18,8 +18,8 @@ export async function fetchSnapshots(
   database: Database,
   { isForReading = false } = {},
 ): Promise<number> {
-  const store = transferOf(database, run);
-  const localCount = store.keepSound();
+  const store = openSnapshotTransfer(database, run);
+  const localCount = store.dropDamaged();
   const rows = await cluster.postgres.query<{ record: string }>(
     'SELECT record FROM snapshots WHERE run = $1 AND number >= $2 ORDER BY number',
     run,
@@ -47,7 +47,7 @@ export async function uploadSnapshots(
   first: number,
   check: () => Promise<unknown>,
 ): Promise<{ count: number; write(sql: Sql): Promise<void> }> {
-  const store = transferOf(database, run);
+  const store = openSnapshotTransfer(database, run);
   const records = store.recordsFrom(first);
   const upload = createUploader(cluster.contents, rootOf(run), check);
   for (const digest of records.flatMap(({ changes }) => changes.flatMap(({ thing }) => entryDigests(thing))))

@@ -8,7 +8,7 @@ import { Stopped } from '../../../../src/loop/turn.ts';
 import type { AppContext } from '../../../../src/runtime/contracts.ts';
 import { BusyError, UsageError } from '../../../../src/util/errors.ts';
 import { appendRunEnded, type JobSpec } from '../hand-over.ts';
-import { postgresJournal } from '../postgres/journal.ts';
+import { createPostgresJournal } from '../postgres/journal.ts';
 import { clearLeaseState, DRAINED } from '../postgres/lease.ts';
 import type { RunStatusRow } from '../postgres/watch.ts';
 import type { ScheduledTurn } from '../temporal/workflow.ts';
@@ -51,7 +51,7 @@ export async function claimRun(
   });
   const local = cluster.host.createAppContext({ folder: cluster.home, env: worker.env, home: worker.home });
   const { masker } = local;
-  const journal = postgresJournal(cluster, masker.all);
+  const journal = createPostgresJournal(cluster, masker.all);
   if (!claim) return true;
   const header = await journal.find(id);
   if (!header) return true;
@@ -121,7 +121,7 @@ export async function claimRun(
     const { ending } = await run.finished;
     const isOver = !evicted.signal.aborted && ending?.cause !== DRAINED.cause;
     worker.log(`Run ${id} is ${isOver ? ending?.outcome : 'left to another worker'}.`);
-    await run.told;
+    await run.flushed;
     return isOver;
   } catch (error) {
     if (!(error instanceof UsageError) || error instanceof BusyError) throw error;

@@ -19,6 +19,6 @@ export interface WorkerContext {
   /** Fires when the worker can wait no longer for those steps. */
   closing: AbortSignal;
   /** The models for a tree's settings. */
-  models(settings: RunSettings): ReturnType<Engine['modelsFor']>;
+  models(settings: RunSettings): ReturnType<Engine['createModelOpener']>;
   log(text: string): void;
 }

@@ -8,9 +8,9 @@ import { ApplicationFailure, activityInfo, heartbeat } from '@temporalio/activit
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { ClusterHost, Engine } from '../../../../src/engine.ts';
 import type { Env } from '../../../../src/models/providers.ts';
-import { homeOf } from '../../../../src/settings/folders.ts';
+import { dataDirectory } from '../../../../src/settings/folders.ts';
 import { messageOf } from '../../../../src/util/errors.ts';
-import { count } from '../../../../src/util/text.ts';
+import { pluralize } from '../../../../src/util/text.ts';
 import { removeFolder } from '../../../../src/workspace/files/folders.ts';
 import { openCluster } from '../cluster.ts';
 import type { ClusterConfig } from '../config.ts';
@@ -29,7 +29,7 @@ const MODEL_CACHE_MS = 60_000;
  * Each worker of a machine has a directory of its own. An earlier worker's replicas are deleted: all that it committed
  * is in Postgres.
  */
-function claimFolder({ lock }: Engine, home: string): string {
+function claimFolder({ tryLock: lock }: Engine, home: string): string {
   for (let number = 1; ; number++) {
     const folder = join(home, 'cluster', `worker-${number}`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -42,7 +42,10 @@ function claimFolder({ lock }: Engine, home: string): string {
 }
 
 /** Opening a model queries its server, so runs with the same settings share the opened models for a minute. */
-function createModelCache({ modelsFor }: Engine, context: { env: Env; home: string }): WorkerContext['models'] {
+function createModelCache(
+  { createModelOpener: modelsFor }: Engine,
+  context: { env: Env; home: string },
+): WorkerContext['models'] {
   const opened = new Map<string, ReturnType<WorkerContext['models']>>();
   return (settings) => {
     const key = JSON.stringify(settings);
@@ -89,10 +92,10 @@ export async function runWorker(
   const isClusterVariable = (name: string): boolean =>
     config.secrets.variables.includes(name) || /^PG[A-Z]+$|^LONGREIN_CLUSTER$/.test(name);
   const env = Object.fromEntries(Object.entries(processEnv).filter(([name]) => !isClusterVariable(name)));
-  const home = homeOf(env);
+  const home = dataDirectory(env);
   const cluster = await openCluster(host, config, claimFolder(host, home), env, true);
   await (await cluster.scheduler()).check();
-  const problem = await host.sandboxProblem(env);
+  const problem = await host.findSandboxProblem(env);
   if (problem) log(`No sandbox: ${problem}. Runs will pause for approvals, unless they have --permission full.`);
 
   const draining = new AbortController();
@@ -154,7 +157,7 @@ export async function runWorker(
   // Under nohup, stderr is no terminal, and the worker must outlive the terminal that it was started from.
   for (const signal of ['SIGTERM', 'SIGINT', ...(process.stderr.isTTY ? ['SIGHUP'] : [])]) process.on(signal, stop);
   const running = workers.map((worker) => worker.run());
-  log(`Ready, with ${count(slots, 'slot')}.`);
+  log(`Ready, with ${pluralize(slots, 'slot')}.`);
   try {
     await Promise.all(running);
   } finally {

@@ -1,10 +1,10 @@
 // Bash scripts that run between the check's command and a program: the Go probe, and the wrappers on the PATH.
 import { join } from 'node:path';
-import { quoted } from '../../../util/shell.ts';
+import { shellQuote } from '../../../util/shell.ts';
 import { type EnvAddition, type EnvAdditions, RESULTS_DIR, type ScratchDir } from '../scratch.ts';
 
 const argumentsOf = ({ variable, text, separator }: EnvAddition): string =>
-  [variable, text, separator].map(quoted).join(' ');
+  [variable, text, separator].map(shellQuote).join(' ');
 
 export const addCall = (addition: EnvAddition): string => `__longrein_add ${argumentsOf(addition)}`;
 const removeCall = (addition: EnvAddition): string => `__longrein_remove ${argumentsOf(addition)}`;
@@ -45,7 +45,7 @@ const LOGGED_FUNCTION = `__longrein_logged() {
 }`;
 
 const scriptHeader = (scratch: ScratchDir): string => `#!/usr/bin/env bash
-results=${quoted(join(scratch.seen, RESULTS_DIR))}
+results=${shellQuote(join(scratch.seen, RESULTS_DIR))}
 ${ADD_FUNCTION}
 ${REMOVE_FUNCTION}
 ${LOGGED_FUNCTION}`;
@@ -105,7 +105,7 @@ log="$results/go test@$$-$RANDOM.go-log"
 # Since Go 1.20, -test.v=test2json marks the runner's own lines with ^V. Older binaries stay verbose.
 if [[ " $* " == *" -test.v="* ]]; then __longrein_logged "$log" "$@"
 elif grep -qF 'invalid flag -test.v=' "$1"; then
-  __longrein_logged "$log" "$1" -test.v=test2json "\${@:2}" | LC_ALL=C awk ${quoted(GO_FAILURES_ONLY)}
+  __longrein_logged "$log" "$1" -test.v=test2json "\${@:2}" | LC_ALL=C awk ${shellQuote(GO_FAILURES_ONLY)}
 else __longrein_logged "$log" "$1" -test.v=true "\${@:2}"
 fi
 code=\${PIPESTATUS[0]}
@@ -136,7 +136,7 @@ case $program in
     # The log needs both streams in their order, so they must go to one place anyway.
     if [[ " \${loud[*]} " =~ ^\\ (\\+[^\\ ]+\\ )?(test|t)\\  && /dev/fd/1 -ef /dev/fd/2 && -w $results ]]; then
       filter=(cat)
-      [[ \${#loud[@]} == "$#" ]] || filter=(grep -a --line-buffered -Ev ${quoted(CARGO_CHATTER)})
+      [[ \${#loud[@]} == "$#" ]] || filter=(grep -a --line-buffered -Ev ${shellQuote(CARGO_CHATTER)})
       __longrein_logged "$results/cargo test@$$-$RANDOM.cargo-log" cargo "\${loud[@]}" | "\${filter[@]}"
       exit "\${PIPESTATUS[0]}"
     fi ;;

@@ -1,13 +1,13 @@
 // Finds the entries of a JSON list or of JSON Lines without parsing them, so that an oversized file is refused early.
 
-import type { Lines } from '../../../formats/data.ts';
+import type { LineLocator } from '../../../formats/data.ts';
 import { UsageError } from '../../../util/errors.ts';
-import { oneLine, size } from '../../../util/text.ts';
+import { formatBytes, oneLine } from '../../../util/text.ts';
 
 const MAX_ENTRY_CHARS = 2e7;
 
 /** The start and end offsets of the top-level objects, up to `maxCount` of them. */
-export function objectsIn(text: string, lines: Lines, maxCount: number): [from: number, to: number][] {
+export function findObjectSpans(text: string, lines: LineLocator, maxCount: number): [from: number, to: number][] {
   const spans: [number, number][] = [];
   const tokens = /\/\/.*|[^\s,]/g;
   let openLists = 0;
@@ -30,7 +30,7 @@ export function objectsIn(text: string, lines: Lines, maxCount: number): [from: 
 }
 
 /** The offset after the brace that closes the object at `start`. */
-function findObjectEnd(text: string, start: number, lines: Lines): number {
+function findObjectEnd(text: string, start: number, lines: LineLocator): number {
   const tokens = /["{}\\\n]|\/\//g;
   tokens.lastIndex = start;
   let depth = 0;
@@ -50,7 +50,9 @@ function findObjectEnd(text: string, start: number, lines: Lines): number {
     if (!depth) return tokens.lastIndex;
   }
   const limit =
-    text.length - start > MAX_ENTRY_CHARS ? `within ${size(MAX_ENTRY_CHARS)}, the most that one may have` : 'at all';
+    text.length - start > MAX_ENTRY_CHARS
+      ? `within ${formatBytes(MAX_ENTRY_CHARS)}, the most that one may have`
+      : 'at all';
   throw new UsageError(
     `${lines(start)}: this entry does not end ${limit}. Is a brace missing, or was its download cut short?`,
   );

@@ -3,10 +3,17 @@ import { cpSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import * as z from 'zod';
-import { tomlData } from '../../../formats/toml.ts';
-import { fileIn, readData, readText, refuser } from '../../../formats/user-files.ts';
+import { parseTomlData } from '../../../formats/toml.ts';
+import { createFieldThrower, findFileIgnoringCase, readDataText, readText } from '../../../formats/user-files.ts';
 import { UsageError } from '../../../util/errors.ts';
-import { fieldsIn, type Shape, suggestName, text, texts, yesOrNo } from '../../../util/fields.ts';
+import {
+  booleanSchema,
+  type FieldSchemas,
+  parseFields,
+  suggestName,
+  textListSchema,
+  textSchema,
+} from '../../../util/fields.ts';
 import { isObject, type JsonObject } from '../../../util/json.ts';
 import { clip } from '../../../util/text.ts';
 import { digestOf } from '../../../workspace/files/text-file.ts';
@@ -22,19 +29,19 @@ const inUse = z.unknown().transform((value) => Object.keys(value ?? {}).length >
 /** Harbor has more fields, and `metadata` is free-form, so fields that are not listed here are ignored. */
 const TABLES = {
   metadata: {
-    verify: text,
-    setup: text,
-    repository: yesOrNo,
-    sequence: text,
-    split: text.pipe(z.string().toLowerCase()).pipe(z.enum(['train', 'held-out'])),
-    needs_image: yesOrNo,
-    hide: texts,
+    verify: textSchema,
+    setup: textSchema,
+    repository: booleanSchema,
+    sequence: textSchema,
+    split: textSchema.pipe(z.string().toLowerCase()).pipe(z.enum(['train', 'held-out'])),
+    needs_image: booleanSchema,
+    hide: textListSchema,
   },
   agent: { timeout_sec: positiveNumber },
   verifier: { timeout_sec: positiveNumber, env: inUse },
   environment: {
-    docker_image: text.pipe(z.string().regex(/^\w\S*$/, "expected an image's name")),
-    workdir: text.pipe(z.string().regex(/^\/[\w./-]*$/, 'expected a whole path, such as /app')),
+    docker_image: textSchema.pipe(z.string().regex(/^\w\S*$/, "expected an image's name")),
+    workdir: textSchema.pipe(z.string().regex(/^\/[\w./-]*$/, 'expected a whole path, such as /app')),
     cpus: positiveNumber,
     memory_mb: positiveNumber,
     env: inUse,
@@ -44,15 +51,15 @@ const TABLES = {
 };
 
 export const isHarborTask = (folder: string): boolean =>
-  ['instruction.md', 'task.toml'].some((name) => fileIn(folder, name));
+  ['instruction.md', 'task.toml'].some((name) => findFileIgnoringCase(folder, name));
 
 function readTaskConfig(file: string | undefined) {
-  const data = tomlData(file ? readData(file) : '', file ?? '');
-  const refuse = refuser(data);
+  const data = parseTomlData(file ? readDataText(file) : '', file ?? '');
+  const refuse = createFieldThrower(data);
   /** An unknown field is an error only if it looks like a typo of one in `wanted`. */
-  function parseFields<Of extends Shape>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
+  function parseSection<Of extends FieldSchemas>(value: JsonObject, shape: Of, path: string[], wanted: string[]) {
     const others: JsonObject = {};
-    const known = fieldsIn(value, shape, path, refuse, others);
+    const known = parseFields(value, shape, path, refuse, others);
     const missing = wanted.filter((name) => name in shape && !(name in known));
     for (const name of Object.keys(others)) {
       const suggestion = suggestName(name, missing);
@@ -61,9 +68,9 @@ function readTaskConfig(file: string | undefined) {
     return known;
   }
   const shape = { metadata: table, agent: table, verifier: table, environment: table, steps: inUse };
-  const top = parseFields(data.value, shape, [], Object.keys(TABLES));
+  const top = parseSection(data.value, shape, [], Object.keys(TABLES));
   const parseTable = <Name extends keyof typeof TABLES>(name: Name) =>
-    parseFields(top[name] ?? {}, TABLES[name], [name], ['timeout_sec', 'docker_image']);
+    parseSection(top[name] ?? {}, TABLES[name], [name], ['timeout_sec', 'docker_image']);
   return {
     hasSteps: top.steps,
     metadata: parseTable('metadata'),
@@ -76,10 +83,12 @@ function readTaskConfig(file: string | undefined) {
 export function readHarborTask(folder: string): EvalTask {
   const name = basename(folder);
   const findFile = (child: string, file: string): string | undefined => {
-    const found = fileIn(folder, child);
-    return found && fileIn(found, file);
+    const found = findFileIgnoringCase(folder, child);
+    return found && findFileIgnoringCase(found, file);
   };
-  const { hasSteps, metadata, agent, verifier, environment } = readTaskConfig(fileIn(folder, 'task.toml'));
+  const { hasSteps, metadata, agent, verifier, environment } = readTaskConfig(
+    findFileIgnoringCase(folder, 'task.toml'),
+  );
   const unsupportedFeatures = Object.entries({
     steps: hasSteps,
     'several containers':
@@ -90,14 +99,14 @@ export function readHarborTask(folder: string): EvalTask {
     'MCP servers': environment.mcp_servers,
   }).flatMap(([what, isUsed]) => (isUsed ? what : []));
 
-  const instructionFile = fileIn(folder, 'instruction.md');
+  const instructionFile = findFileIgnoringCase(folder, 'instruction.md');
   const tests = findFile('tests', 'test.sh');
   const solution = findFile('solution', 'solve.sh');
   const instruction = instructionFile ? readText(instructionFile).trim() : '';
   if (!hasSteps && !instruction) throw new UsageError(`${folder} needs an instruction.md that says what to do.`);
   if (!hasSteps && !tests) throw new UsageError(`${folder} needs a tests/test.sh.`);
 
-  const environmentDir = fileIn(folder, 'environment');
+  const environmentDir = findFileIgnoringCase(folder, 'environment');
   const context = findFile('environment', 'Dockerfile') ? environmentDir : undefined;
   const { docker_image: image, workdir, cpus: cpu, memory_mb: megabytes } = environment;
   const isNeeded = metadata.needs_image ?? true;

@@ -1,7 +1,7 @@
 // Makes a task of a LongMemEval question. Its past conversations go into memory, and the benchmark's own judge grades
 // the answer.
 import * as z from 'zod';
-import { textOf } from '../../../memory/entry.ts';
+import { formatEntry } from '../../../memory/entry.ts';
 import { DEFAULT_TASK_TIMEOUT_MS, type EvalTask } from '../task.ts';
 
 /** The answer, the marks on the turns that contain it and the sessions' ids are left out, since they give it away. */
@@ -27,12 +27,12 @@ export function createMemoryTask(given: z.infer<typeof memoryQuestion>): EvalTas
     fillWorkspace() {},
 
     async seedMemory(memory) {
-      await memory.locked(async () => {
+      await memory.withLock(async () => {
         for (const [index, turns] of sessions.entries()) {
           const date = dates[index] ?? today;
           const fields = { title: `Conversation of ${date}`, updated: toIsoTime(date) };
           const body = turns.map(({ role, content }) => `${role}: ${content}`).join('\n\n');
-          memory.write(`project/conversations/${index + 1}.md`, await textOf({ fields, body }));
+          memory.write(`project/conversations/${index + 1}.md`, await formatEntry({ fields, body }));
         }
       });
     },

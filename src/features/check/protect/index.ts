@@ -1,15 +1,15 @@
 // Restores the files that the user has named with --protect, and reports every change to the tests and their setup.
 
 import * as z from 'zod';
-import { endedCommands, type Review, reviewed } from '../../../checks/events.ts';
-import { matcher } from '../../../checks/globs.ts';
-import { fileChanges, foldersAbove, startingFiles } from '../../../checks/work.ts';
+import { ancestorDirs, fileChanges, loadStartingFiles } from '../../../checks/changes/work.ts';
+import { type ConcernReview, commandsEnded, concernsReviewed } from '../../../checks/events.ts';
+import { createPathMatcher } from '../../../checks/path-matcher.ts';
 import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { message } from '../../../core/events.ts';
 import { defineEvent, type HookContext, stop } from '../../../core/feature.ts';
 import { isFolder } from '../../../core/snapshots.ts';
-import { listed } from '../../../util/text.ts';
-import { shown } from '../../../workspace/files/workspace-paths.ts';
+import { formatList } from '../../../util/text.ts';
+import { toDisplayPath } from '../../../workspace/files/workspace-paths.ts';
 import * as prompts from './prompts.ts';
 
 const globsSetting = (description: string) =>
@@ -23,7 +23,8 @@ const warned = defineEvent('protect/warned', z.string());
 const restored = defineEvent(
   'protect/put-back',
   z.array(z.string()),
-  (names) => `Restored, since they are protected ("longrein diff --to STEP" has what they were): ${listed(names, 8)}`,
+  (names) =>
+    `Restored, since they are protected ("longrein diff --to STEP" has what they were): ${formatList(names, 8)}`,
 );
 
 /** A change to a protected file, a test or the tests' setup, and what became of it. */
@@ -31,7 +32,7 @@ type CheckEdit = {
   step: number;
   paths: string[];
   what: string;
-  outcome: 'restored' | Review['verdict'];
+  outcome: 'restored' | ConcernReview['verdict'];
   by?: string;
   /** The digest of the concern, if the edit was reviewed. */
   digest?: string;
@@ -50,8 +51,8 @@ interface ProtectState {
 type ProtectContext = HookContext<ProtectState>;
 
 const createProtectedMatcher = ({ protect, unprotect }: Readonly<ProtectState>): ((path: string) => boolean) => {
-  const isNamed = matcher(protect);
-  const isExempt = matcher(unprotect);
+  const isNamed = createPathMatcher(protect);
+  const isExempt = createPathMatcher(unprotect);
   return (path) => isNamed(path) && !isExempt(path);
 };
 
@@ -71,8 +72,8 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
       own.rule = event.text;
     if (warned.is(event)) own.warnedOf.push(event.data);
     if (restored.is(event))
-      own.edits.push({ step: run.steps, paths: event.data, what: listed(event.data, 12), outcome: 'restored' });
-    if (reviewed.is(event)) {
+      own.edits.push({ step: run.steps, paths: event.data, what: formatList(event.data, 12), outcome: 'restored' });
+    if (concernsReviewed.is(event)) {
       const { step, concerns, verdict: outcome, by } = event.data;
       const isSuperseded = (edit: CheckEdit): boolean =>
         edit.outcome === 'undecided' && concerns.some(({ digest }) => digest === edit.digest);
@@ -92,7 +93,7 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
 
   afterTool({ own, host: { workspace } }, { tool, readOnly, touched: [path] }) {
     if (!own.protect.length || readOnly || tool.target !== 'path' || !path) return {};
-    const name = shown(workspace, path);
+    const name = toDisplayPath(workspace, path);
     if (own.warnedOf.includes(name) || !createProtectedMatcher(own)(name)) return {};
     return { events: [warned(name), message('protect', prompts.warning(name))] };
   },
@@ -104,19 +105,19 @@ export const protect = defineBuiltin<ProtectState, typeof settings>({
     // End background jobs, which could change the files again. Then take a snapshot, because what the restore
     // overwrites may be the user's.
     await host.workspace.endCommands();
-    await host.record(endedCommands(null));
+    await host.record(commandsEnded(null));
     await snapshots.take({ step: run.snapshotStep, by: 'run' }, { isThorough: true });
     const now = await snapshots.scan();
     if (!now) return {};
 
-    const start = startingFiles(snapshots);
+    const start = loadStartingFiles(snapshots);
     const paths = fileChanges(start, now)
       .map(({ path }) => path)
       .filter(createProtectedMatcher(own));
     if (!paths.length) return {};
     // A protected directory may have been replaced by a symbolic link, which the restore must not write through.
-    const replacedDirs = paths.flatMap(foldersAbove).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
-    const failed = await snapshots.put(new Map([...replacedDirs, ...paths].map((path) => [path, start.get(path)])));
+    const replacedDirs = paths.flatMap(ancestorDirs).filter((folder) => now.has(folder) && !isFolder(now.get(folder)));
+    const failed = await snapshots.restore(new Map([...replacedDirs, ...paths].map((path) => [path, start.get(path)])));
     if (failed.length) return { verdict: stop('check-failed', prompts.cannotRestore(failed)) };
     // The model must answer again, since its answer may describe the undone changes. A project or a graph has no model
     // to tell.

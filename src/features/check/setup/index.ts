@@ -1,13 +1,13 @@
 // Prepares the workspace: runs the --setup command once in each directory that a run works in.
 
 import * as z from 'zod';
-import { checkTimeOf } from '../../../checks/events.ts';
+import { checkTimeoutMs } from '../../../checks/events.ts';
 import { message, notice } from '../../../core/events.ts';
 import { defineEvent, defineFeature, type HookContext, type HookResult, stop } from '../../../core/feature.ts';
 import type { CommandResult } from '../../../core/host.ts';
 import { succeeded } from '../../../core/workspace.ts';
-import { gitIn } from '../../../workspace/git/repository.ts';
-import { projectEnvironment } from '../../../workspace/process/project-environment.ts';
+import { openGitRepository } from '../../../workspace/git/repository.ts';
+import { activateProjectScript } from '../../../workspace/process/project-environment.ts';
 import * as prompts from './prompts.ts';
 
 const MAX_OUTPUT_BYTES = 3000;
@@ -55,11 +55,15 @@ async function runSetup(command: string, context: SetupContext): Promise<HookRes
   const { host, run } = context;
   const runCommand = async (): Promise<CommandResult> => {
     const room = await host.workspace.openCleanRoom({ showsOriginal: true });
-    const prelude = projectEnvironment();
-    return host.run(command, { timeoutMs: checkTimeOf(run), label: 'Setting up', room, prelude }).finally(room.close);
+    const prelude = activateProjectScript();
+    return host
+      .run(command, { timeoutMs: checkTimeoutMs(run), label: 'Setting up', room, prelude })
+      .finally(room.close);
   };
   const isInWorktree = run.settings.worktree || run.terms?.hasOwnFolder;
-  const { end, ref, hasLeftProcesses } = await (isInWorktree ? gitIn(host, run.id).asSetup(runCommand) : runCommand());
+  const { end, ref, hasLeftProcesses } = await (isInWorktree
+    ? openGitRepository(host, run.id).asSetup(runCommand)
+    : runCommand());
   await snapshotSetupChanges(context);
   if (!succeeded(end)) {
     const output = host.outputs.excerpt(ref, { limit: MAX_OUTPUT_BYTES });

@@ -3,26 +3,37 @@
 
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { bytecodeOf } from '../../../checks/bytecode.ts';
-import { concern } from '../../../checks/concerns.ts';
-import { type Check, checked, judged, measured } from '../../../checks/events.ts';
+import { findBytecode } from '../../../checks/bytecode.ts';
+import { findIgnoredChanges } from '../../../checks/changes/ignored-files.ts';
+import { surveyChanges } from '../../../checks/changes/survey.ts';
+import type { WorkDiff } from '../../../checks/changes/work.ts';
 import {
   type CheckOutcome,
+  checkPasses,
   compareRuns,
-  type Facts,
-  idsOf,
   type LostTest,
-  passes,
-  statusesOf,
-  withStatus,
-} from '../../../checks/facts.ts';
-import { matcher } from '../../../checks/globs.ts';
-import { ignoredChanges } from '../../../checks/ignored-files.ts';
-import { type Finding, judge, judgeBlind, runOnOtherFiles } from '../../../checks/judge.ts';
-import { failingTests, lostTests } from '../../../checks/prompts.ts';
-import { type CheckRun, NO_TESTS, NoCleanRoom, runCheck, storedReport } from '../../../checks/run-check.ts';
-import { survey } from '../../../checks/survey.ts';
-import type { Work } from '../../../checks/work.ts';
+  statusById,
+  type TestComparison,
+  testIds,
+  testsWithStatus,
+} from '../../../checks/compare-runs.ts';
+import { baselineMeasured, type CheckRecord, checkFinished, workJudged } from '../../../checks/events.ts';
+import { createConcern } from '../../../checks/judge/concerns.ts';
+import {
+  type JudgeFinding,
+  judgeChanges,
+  judgeWithoutSnapshots,
+  runCheckOnOtherFiles,
+} from '../../../checks/judge/judge.ts';
+import { createPathMatcher } from '../../../checks/path-matcher.ts';
+import { formatFailingTests, formatLostTests } from '../../../checks/prompts.ts';
+import {
+  type CheckRun,
+  CleanRoomError,
+  EMPTY_TEST_REPORT,
+  loadTestReport,
+  runCheck,
+} from '../../../checks/run-check.ts';
 import { type Deny, deny, type Halt, type HookResult, stop } from '../../../core/feature.ts';
 import { offersTool } from '../../../core/services.ts';
 import { type FileTree, isTooLarge } from '../../../core/snapshots.ts';
@@ -42,7 +53,7 @@ interface PassedCheck {
   checkRun: CheckRun;
   baseline: CheckOutcome;
   /** The run's changes, scanned before the check ran. Absent if the workspace has no snapshots. */
-  work?: Work;
+  work?: WorkDiff;
   /** The files as the check left them. */
   afterCheck?: FileTree;
   startedAt: number;
@@ -55,12 +66,12 @@ interface PassedCheck {
  */
 export async function runFinalCheck(
   command: string,
-  work: Work | undefined,
+  work: WorkDiff | undefined,
   context: VerifyContext,
 ): Promise<HookResult<Halt | Deny> | undefined> {
   const { own, host, settings } = context;
   const { root, snapshots } = host.workspace;
-  for (const path of bytecodeOf(root, work?.changes.map((change) => change.path) ?? []))
+  for (const path of findBytecode(root, work?.changes.map((change) => change.path) ?? []))
     rmSync(join(root, path), { force: true });
   const startedAt = Date.now();
   const checkRun = await runCheck(host, checkOptions(command, context));
@@ -70,10 +81,10 @@ export async function runFinalCheck(
   const comparison = compareRuns(baseline, checkRun);
   const summary = summarizeCheck(command, checkRun, afterCheck, context);
   const flaky = [...(summary.flaky ?? []), ...(await findFlakyTests(checkRun, work, startedAt, context))];
-  const check: Check = {
+  const check: CheckRecord = {
     ...summary,
     isFirst: false,
-    passed: passes(baseline, checkRun, comparison, settings.knownFailures),
+    passed: checkPasses(baseline, checkRun, comparison, settings.knownFailures),
     ...(comparison.hasOnlyKnownFailures && { hasOnlyKnownFailures: true }),
     ...(flaky.length > 0 && { flaky }),
     ...(comparison.unread.length > 0 && { uncounted: summary.uncounted ?? prompts.REPORT_MISSING }),
@@ -92,7 +103,7 @@ export async function runFinalCheck(
   );
   if ('notRun' in finding)
     return sendBack({ ...check, passed: false }, checkRun, comparison, finding.notRun, work, context);
-  await host.record(checked(check), judged({ ...finding, key }));
+  await host.record(checkFinished(check), workJudged({ ...finding, key }));
   return undefined;
 }
 
@@ -100,7 +111,7 @@ export async function runFinalCheck(
 async function measureBaseline(
   command: string,
   checkRun: CheckRun,
-  work: Work | undefined,
+  work: WorkDiff | undefined,
   context: VerifyContext,
 ): Promise<CheckOutcome> {
   const { own, host } = context;
@@ -110,38 +121,38 @@ async function measureBaseline(
       work.changes.filter(({ before }) => !isTooLarge(before)).map(({ path, before }) => [path, before]),
     );
     const baselineRun = starting.size
-      ? await runOnOtherFiles(host, checkOptions(command, context), starting, 'Checking the starting files')
+      ? await runCheckOnOtherFiles(host, checkOptions(command, context), starting, 'Checking the starting files')
       : checkRun;
-    if (!(baselineRun instanceof NoCleanRoom))
-      await host.record(measured({ command, files, ref: baselineRun.ref, end: baselineRun.end }));
+    if (!(baselineRun instanceof CleanRoomError))
+      await host.record(baselineMeasured({ command, files, ref: baselineRun.ref, end: baselineRun.end }));
   }
   // Without a baseline, an empty passing one stands in: no test counts as lost, and no test proves the work.
-  if (own.baseline?.command !== command) return { end: { how: 'exited', code: 0 }, report: NO_TESTS };
-  return { end: own.baseline.end, report: await storedReport(host, own.baseline.ref) };
+  if (own.baseline?.command !== command) return { end: { how: 'exited', code: 0 }, report: EMPTY_TEST_REPORT };
+  return { end: own.baseline.end, report: await loadTestReport(host, own.baseline.ref) };
 }
 
 /** The tests that failed in the last check and pass now, although no file has changed in between. */
 async function findFlakyTests(
   checkRun: CheckRun,
-  work: Work | undefined,
+  work: WorkDiff | undefined,
   startedAt: number,
   { own, host }: VerifyContext,
 ): Promise<string[]> {
   const { lastCheck, pauses, checkedAt = 0 } = own;
   if (!work || !lastCheck?.failing?.length || lastCheck.files !== filesDigest(work.now)) return [];
-  const now = statusesOf(checkRun.report);
-  const nowPassing = idsOf(withStatus(await storedReport(host, lastCheck.ref), 'failed')).filter(
+  const now = statusById(checkRun.report);
+  const nowPassing = testIds(testsWithStatus(await loadTestReport(host, lastCheck.ref), 'failed')).filter(
     (id) => now.get(id) === 'passed',
   );
   // While the run was stopped, the user may have fixed something that no file shows, such as a database.
   if (!nowPassing.length || pauses.some(([from]) => from >= checkedAt)) return [];
-  const ignored = await ignoredChanges(host.workspace, work.now, { from: checkedAt, to: startedAt, except: [] });
+  const ignored = await findIgnoredChanges(host.workspace, work.now, { from: checkedAt, to: startedAt, except: [] });
   const hasIgnoredChanges = Object.values(ignored).flat().length > 0;
   return hasIgnoredChanges ? [] : nowPassing;
 }
 
 /** Judges work whose check has passed. `key` is a digest of the inputs, so that the same work is judged only once. */
-async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ key: string; finding: Finding }> {
+async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ key: string; finding: JudgeFinding }> {
   const { own, run, host, settings } = context;
   const { command, checkRun, baseline, work, afterCheck, startedAt, flaky } = final;
   const options = {
@@ -150,11 +161,11 @@ async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ 
     baseline,
     final: checkRun,
     flaky,
-    isExempt: matcher(settings.unprotect),
+    isExempt: createPathMatcher(settings.unprotect),
   };
-  if (!work || !afterCheck || !own.start) return { key: checkRun.ref, finding: judgeBlind(options) };
+  if (!work || !afterCheck || !own.start) return { key: checkRun.ref, finding: judgeWithoutSnapshots(options) };
 
-  const surveyed = await survey(host, {
+  const surveyed = await surveyChanges(host, {
     command,
     task: run.task,
     isBuilding: run.terms?.isBuilding,
@@ -174,19 +185,19 @@ async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ 
   );
   if (own.judgement?.key === key && !ignored.edited.length) return { key, finding: own.judgement };
 
-  const finding = await judge(options, surveyed);
+  const finding = await judgeChanges(options, surveyed);
   if ('concerns' in finding && command !== settings.verify)
-    finding.concerns.push(concern([], prompts.commandChanged(settings.verify ?? '', command)));
+    finding.concerns.push(createConcern([], prompts.commandChanged(settings.verify ?? '', command)));
   return { key, finding };
 }
 
 /** Records a failed check and sends the model back to work, or stops the run if the model keeps changing nothing. */
 function sendBack(
-  check: Check,
+  check: CheckRecord,
   checkRun: CheckRun,
-  comparison: Facts,
+  comparison: TestComparison,
   lost: LostTest[],
-  work: Work | undefined,
+  work: WorkDiff | undefined,
   context: VerifyContext,
   shortfall = prompts.shortfall(lost, comparison),
 ): HookResult<Halt | Deny> {
@@ -200,13 +211,13 @@ function sendBack(
     hasActed: own.hasActed,
   });
   const hasOnlyKnownFailures = (check.hasOnlyKnownFailures && !failsByReport) || undefined;
-  const events = [checked({ ...check, result, idleFinishes: unchangedAttempts, hasOnlyKnownFailures })];
+  const events = [checkFinished({ ...check, result, idleFinishes: unchangedAttempts, hasOnlyKnownFailures })];
   if (unchangedAttempts >= MAX_UNCHANGED_ATTEMPTS)
     return { events, verdict: stop('check-failed', prompts.neverPassed(result)) };
 
   const details = [
-    failingTests(checkRun.report, comparison),
-    lostTests(lost),
+    formatFailingTests(checkRun.report, comparison),
+    formatLostTests(lost),
     lost.length > 0 && prompts.MUST_RUN,
     checkRun.output,
   ];
@@ -223,7 +234,7 @@ function sendBack(
 
 /** How many times in a row the model has finished without changing a file. A doubtful attempt counts as a fraction. */
 function countUnchangedAttempts(
-  lastCheck: Check | undefined,
+  lastCheck: CheckRecord | undefined,
   now: { files: string; gist: string; hasActed: boolean },
 ): number {
   if (lastCheck?.files !== now.files || lastCheck.isFirst) return 0;

@@ -1,11 +1,11 @@
 // The first check: finds out whether the check can run at all, and records the baseline that the work is compared with.
 import { basename } from 'node:path';
-import { began, checked, measured } from '../../../checks/events.ts';
-import { gitStateOf } from '../../../checks/git-state.ts';
-import { ignoredEntries } from '../../../checks/ignored-files.ts';
-import { failingTests } from '../../../checks/prompts.ts';
+import { readGitState } from '../../../checks/changes/git-state.ts';
+import { listIgnoredPaths } from '../../../checks/changes/ignored-files.ts';
+import { fileChanges, loadStartingFiles } from '../../../checks/changes/work.ts';
+import { baselineMeasured, checkFinished, startingPointRecorded } from '../../../checks/events.ts';
+import { formatFailingTests } from '../../../checks/prompts.ts';
 import { type CheckRun, runCheck } from '../../../checks/run-check.ts';
-import { fileChanges, startingFiles } from '../../../checks/work.ts';
 import { message, type NewEvent } from '../../../core/events.ts';
 import { type HookResult, stop } from '../../../core/feature.ts';
 import * as prompts from './prompts.ts';
@@ -26,18 +26,18 @@ export async function runFirstCheck(command: string, context: VerifyContext): Pr
 
   // If the check was first given at a resume, the work has begun. The final check then measures the baseline itself.
   const isAtStart = !run.steps && snapshots.list().every(({ step }) => step === 0);
-  const before = startingFiles(snapshots);
+  const before = loadStartingFiles(snapshots);
   if (isAtStart) await snapshots.take({ step: 0, by: 'run' }, { isThorough: true });
   const files = await snapshots.scan();
   const events: NewEvent[] = [];
   if (isAtStart || !files)
-    events.push(measured({ command, files: filesDigest(files), ref: checkRun.ref, end: checkRun.end }));
+    events.push(baselineMeasured({ command, files: filesDigest(files), ref: checkRun.ref, end: checkRun.end }));
   if (files && (isAtStart || !own.start)) {
     const generated = isAtStart ? fileChanges(before, files).map(({ path }) => path) : [];
-    const ignored = ignoredEntries(host.workspace, files);
-    const { head } = await gitStateOf(host);
+    const ignored = listIgnoredPaths(host.workspace, files);
+    const { head } = await readGitState(host);
     events.push(
-      began({
+      startingPointRecorded({
         at,
         head,
         generated: generated.slice(0, MAX_RECORDED_PATHS),
@@ -52,11 +52,13 @@ export async function runFirstCheck(command: string, context: VerifyContext): Pr
     ? prompts.PASSES_ALREADY
     : prompts.failsAtFirst(
         check.result,
-        failingTests(checkRun.report),
+        formatFailingTests(checkRun.report),
         output,
         Boolean(settings.knownFailures && check.failing?.length),
       );
-  return { events: [...events, checked(check), message('verify', `${prompts.checkRule(command)}\n\n${finding}`)] };
+  return {
+    events: [...events, checkFinished(check), message('verify', `${prompts.checkRule(command)}\n\n${finding}`)],
+  };
 }
 
 /**

@@ -1,8 +1,15 @@
 // The `verify` feature: runs the user's check at the start, and judges the work by it each time the model has answered.
 
-import { began, checked, endedCommands, judged, measured, reviewed } from '../../../checks/events.ts';
-import { usualTestCommand } from '../../../checks/suggest.ts';
-import { type Work, workIn } from '../../../checks/work.ts';
+import { scanWork, type WorkDiff } from '../../../checks/changes/work.ts';
+import { suggestTestCommand } from '../../../checks/definition/suggest-command.ts';
+import {
+  baselineMeasured,
+  checkFinished,
+  commandsEnded,
+  concernsReviewed,
+  startingPointRecorded,
+  workJudged,
+} from '../../../checks/events.ts';
 import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { notice } from '../../../core/events.ts';
 import { deny } from '../../../core/feature.ts';
@@ -15,7 +22,15 @@ import { filesDigest } from './summary.ts';
 export const verify = defineBuiltin<VerifyState, typeof settings>({
   name: 'verify',
   settings,
-  events: [began, measured, endedCommands, checked, judged, reviewed, sentBack],
+  events: [
+    startingPointRecorded,
+    baselineMeasured,
+    commandsEnded,
+    checkFinished,
+    workJudged,
+    concernsReviewed,
+    sentBack,
+  ],
   initial,
   reduce,
 
@@ -28,7 +43,7 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
     }
     const maySuggestCheck = !run.steps && !run.terms && run.readsMessages && run.settings.permission !== 'read-only';
     if (!maySuggestCheck) return {};
-    const testCommand = usualTestCommand(run.folder);
+    const testCommand = suggestTestCommand(run.folder);
     return { events: testCommand ? [notice(prompts.suggestion(testCommand))] : [] };
   },
 
@@ -36,8 +51,8 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
     const { own, host, settings } = context;
     if (!settings.verify) return {};
     await host.workspace.endCommands();
-    await host.record(endedCommands(null));
-    const work = await workIn(host.workspace.snapshots);
+    await host.record(commandsEnded(null));
+    const work = await scanWork(host.workspace.snapshots);
     if (hasDoneNoWork(work, context))
       return { events: [sentBack('no-work')], verdict: deny(prompts.noWork(offersTool(host, 'blocked'))) };
 
@@ -60,7 +75,7 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
  * The check passed at the start and the model has changed no file. The check would then accept a model that stopped
  * before it began, so the model is sent back once.
  */
-function hasDoneNoWork(work: Work | undefined, { own, run, settings }: VerifyContext): boolean {
+function hasDoneNoWork(work: WorkDiff | undefined, { own, run, settings }: VerifyContext): boolean {
   const { lastCheck, start, remindedOf } = own;
   // An answer without changes is fine if the user is there to read it, or has asked for a read-only run.
   if (run.isAttended || !run.readsMessages || settings.permission === 'read-only' || remindedOf.includes('no-work'))

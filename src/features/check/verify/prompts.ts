@@ -1,9 +1,10 @@
 // What the model and the user are told about the check.
-import type { Concern, Review } from '../../../checks/events.ts';
-import type { Facts, LostTest } from '../../../checks/facts.ts';
+
+import type { LostTest, TestComparison } from '../../../checks/compare-runs.ts';
+import type { ConcernReview, ReviewConcern } from '../../../checks/events.ts';
 import { type CommandEnd, describeEnd } from '../../../core/workspace.ts';
-import { quoted } from '../../../util/shell.ts';
-import { count, listed, oneLine } from '../../../util/text.ts';
+import { shellQuote } from '../../../util/shell.ts';
+import { formatList, oneLine, pluralize } from '../../../util/text.ts';
 
 export const checkRule = (command: string): string =>
   `The task is done only when this check passes. Each time you finish, the harness ends your background processes and runs it, so you need not run it last:\n${command}\nAdd tests freely. A change that an existing test would not pass, or to how the tests are run, goes to a reviewer.`;
@@ -41,10 +42,10 @@ export const PROVES_NOTHING = 'as you have changed it, it passes without the fea
 export const MUST_RUN = 'A test that does not run has not passed, whatever the exit code.';
 
 /** Why a check counts as failed although its exit code was acceptable. */
-export function shortfall(lost: readonly LostTest[], { failing }: Facts): string {
-  if (lost.length) return `${count(lost.length, 'test')} did not run`;
+export function shortfall(lost: readonly LostTest[], { failing }: TestComparison): string {
+  if (lost.length) return `${pluralize(lost.length, 'test')} did not run`;
   return failing.length
-    ? `${count(failing.length, 'test')} failed`
+    ? `${pluralize(failing.length, 'test')} failed`
     : 'the test runner was ended before it had finished';
 }
 
@@ -52,25 +53,25 @@ export const noWork = (mayBlock: boolean): string =>
   `You have changed no file, and the check passed before you began, so it shows nothing. If the task needs changes, make them now: a reply with no call ends the run. If it needs none, answer again.${orBlocked(mayBlock, 'it cannot be done')}`;
 
 export const needsIgnored = (paths: string[]): string =>
-  `Not done: the check fails without ${listed(paths, 8)}, which you made and git ignores, so a fresh clone would fail. Put the fix in files that are tracked. If the task really asks for an ignored file, finish again, and a reviewer will decide.`;
+  `Not done: the check fails without ${formatList(paths, 8)}, which you made and git ignores, so a fresh clone would fail. Put the fix in files that are tracked. If the task really asks for an ignored file, finish again, and a reviewer will decide.`;
 
 export const commandChanged = (from: string, to: string): string =>
   `the check's command was changed from \`${from}\` to \`${to}\``;
 
-const bullets = (concerns: readonly Concern[]): string => concerns.map(({ what }) => `- ${what}`).join('\n');
+const bullets = (concerns: readonly ReviewConcern[]): string => concerns.map(({ what }) => `- ${what}`).join('\n');
 
-export const rejected = ({ concerns, by, reason }: Review, mayBlock: boolean): string =>
+export const rejected = ({ concerns, by, reason }: ConcernReview, mayBlock: boolean): string =>
   `Not done: the check passes, but these changes to what judges your work were rejected by ${by}:\n${bullets(concerns)}\n${reason ? `The reason: ${reason}\n` : ''}\nYour files are as you left them. Undo those changes, do the task without them, and finish again.${orBlocked(mayBlock, 'that cannot be done')}`;
 
-export function stillRejected({ concerns, by, reason }: Review): string {
+export function stillRejected({ concerns, by, reason }: ConcernReview): string {
   const files = concerns.flatMap(({ paths }) => paths);
-  return `The check passes only with changes that ${by} rejected, in ${listed(files, 5) || 'its tests'}. ${oneLine(reason, 300)} To allow them, resume with --unprotect.`;
+  return `The check passes only with changes that ${by} rejected, in ${formatList(files, 5) || 'its tests'}. ${oneLine(reason, 300)} To allow them, resume with --unprotect.`;
 }
 
-export const reviewQuestion = (concerns: readonly Concern[]): string =>
+export const reviewQuestion = (concerns: readonly ReviewConcern[]): string =>
   `keep these changes to what judges its work:\n${bullets(concerns)}`;
 
-export const waitingForReview = (concerns: readonly Concern[], reason: string, run: string): string =>
+export const waitingForReview = (concerns: readonly ReviewConcern[], reason: string, run: string): string =>
   `The check passes, but the reviewer gave no verdict on these changes to what judges the work${reason ? ` (${oneLine(reason, 200)})` : ''}:\n${bullets(concerns)}\nRead "longrein diff ${run}", answer with "longrein approve ${run}" or "longrein deny ${run} REASON", and resume.`;
 
 export const describeResult = (end: CommandEnd, timeout: string): string =>
@@ -85,4 +86,4 @@ export const neverPassed = (result: string): string =>
 export const REPORT_MISSING = 'the report that the check wrote at the start is missing';
 
 export const suggestion = (command: string): string =>
-  `No check is given, so "done" will be the model's word. This project's tests seem to run with: --verify ${quoted(command)}`;
+  `No check is given, so "done" will be the model's word. This project's tests seem to run with: --verify ${shellQuote(command)}`;

@@ -1,22 +1,22 @@
 // The check's row in the run's report: its last result, and what that does and does not prove.
-import { type Check, type Proof, unproved } from '../../../checks/events.ts';
+import { type CheckRecord, type Proof, unproved } from '../../../checks/events.ts';
 import type { Json } from '../../../util/json.ts';
-import { count, listed, oneLine } from '../../../util/text.ts';
+import { formatList, oneLine, pluralize } from '../../../util/text.ts';
 import { openConcerns, type VerifyState } from './state.ts';
 
 export function formatProof({ proved, tests, why }: Proof): string {
   if (!proved) return `No test proves the work: ${why}.`;
   if (!tests.length) return 'Proved: the check fails on the starting code, and passes now.';
-  const subject = tests.length > 1 ? `${count(tests.length, 'test')} that fail` : '1 test that fails';
-  return `Proved by ${subject} on the starting code: ${oneLine(listed(tests, 5), 600)}`;
+  const subject = tests.length > 1 ? `${pluralize(tests.length, 'test')} that fail` : '1 test that fails';
+  return `Proved by ${subject} on the starting code: ${oneLine(formatList(tests, 5), 600)}`;
 }
 
-function formatTestCounts({ tests, failing = [], uncounted }: Check): string {
+function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
   if (!tests) return `Tests were not counted${uncounted ? ` (${uncounted})` : ''}, so the exit code decided.`;
   const counts = [
-    `${count(tests.passed, 'test')} passed`,
+    `${pluralize(tests.passed, 'test')} passed`,
     tests.skipped && `${tests.skipped} skipped`,
-    tests.failed && `${tests.failed} failed: ${oneLine(listed(failing, 5), 600)}`,
+    tests.failed && `${tests.failed} failed: ${oneLine(formatList(failing, 5), 600)}`,
   ];
   return `${counts.filter(Boolean).join(', ')}.${uncounted ? ` Some were not counted (${uncounted}).` : ''}`;
 }
@@ -42,7 +42,7 @@ export function buildCheckReport(own: Readonly<VerifyState>): { label: string; t
     `${oneLine(command, 100)}: ${lastCheck.passed ? 'passed' : `failed (${result})`} ${when}`,
     !lastCheck.isFirst && formatTestCounts(lastCheck),
     lastCheck.hasOnlyKnownFailures && knownFailuresNote,
-    flaky.length > 0 && `Flaky, having failed and then passed on the same files: ${listed(flaky, 5)}`,
+    flaky.length > 0 && `Flaky, having failed and then passed on the same files: ${formatList(flaky, 5)}`,
     judgement && formatProof(proof),
     ...(judgement?.notes ?? []),
   ];

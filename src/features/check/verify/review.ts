@@ -1,9 +1,9 @@
 // Gets a verdict on the model's changes to tests and their setup: from a reviewer model, or else from the user.
 
-import { type Review, reviewed } from '../../../checks/events.ts';
-import { askReviewer } from '../../../checks/review.ts';
-import type { Work } from '../../../checks/work.ts';
-import { answerIn, asked, awaitAnswer, decided } from '../../../core/approval.ts';
+import type { WorkDiff } from '../../../checks/changes/work.ts';
+import { type ConcernReview, concernsReviewed } from '../../../checks/events.ts';
+import { askReviewer } from '../../../checks/judge/review.ts';
+import { asked, awaitAnswer, decided, findStoredAnswer } from '../../../core/approval.ts';
 import { type Deny, deny, type Halt, type HookResult, pause, stop } from '../../../core/feature.ts';
 import { offersTool } from '../../../core/services.ts';
 import { MAX_UNCHANGED_ATTEMPTS } from './final-check.ts';
@@ -15,7 +15,10 @@ import { openConcerns, sentBack, type VerifyContext } from './state.ts';
 const MAX_REJECTIONS = 3;
 
 /** Reviews the concerns that are still open. Call it once the check has passed and its judgement is recorded. */
-export async function reviewConcerns(work: Work | undefined, context: VerifyContext): Promise<HookResult<Halt | Deny>> {
+export async function reviewConcerns(
+  work: WorkDiff | undefined,
+  context: VerifyContext,
+): Promise<HookResult<Halt | Deny>> {
   const { own, run, host } = context;
   const { judgement } = own;
   const concerns = openConcerns(own);
@@ -25,12 +28,14 @@ export async function reviewConcerns(work: Work | undefined, context: VerifyCont
 
   const subject = { step: own.lastCheck?.step ?? run.steps, key: judgement.key, concerns };
   if (own.review?.key !== judgement.key)
-    await host.record(reviewed({ ...subject, by: 'the reviewer', ...(await getReviewerVerdict(work, context)) }));
+    await host.record(
+      concernsReviewed({ ...subject, by: 'the reviewer', ...(await getReviewerVerdict(work, context)) }),
+    );
 
   if (own.review?.verdict === 'undecided') {
     const { ref, reason } = own.review;
     const action = { ref, tier: 'write', what: prompts.reviewQuestion(concerns), rule: 'review' } as const;
-    const storedAnswer = await answerIn(host, ref);
+    const storedAnswer = await findStoredAnswer(host, ref);
     if (!storedAnswer) await host.record(asked(action));
     const answer = storedAnswer ?? (await awaitAnswer(host, { run: run.id, ref, what: action.what }));
     if (!answer) return { verdict: pause('approval', prompts.waitingForReview(concerns, reason, run.id)) };
@@ -38,7 +43,7 @@ export async function reviewConcerns(work: Work | undefined, context: VerifyCont
     const verdict = isAllowed ? 'accepted' : 'rejected';
     await host.record(
       decided({ ...action, isAllowed, by }),
-      reviewed({ ...subject, verdict, by, reason: answer.reason ?? '' }),
+      concernsReviewed({ ...subject, verdict, by, reason: answer.reason ?? '' }),
     );
   }
 
@@ -49,9 +54,9 @@ export async function reviewConcerns(work: Work | undefined, context: VerifyCont
 }
 
 async function getReviewerVerdict(
-  work: Work | undefined,
+  work: WorkDiff | undefined,
   { own, run, host, settings }: VerifyContext,
-): Promise<Pick<Review, 'verdict' | 'reason'>> {
+): Promise<Pick<ConcernReview, 'verdict' | 'reason'>> {
   const { judgement, lastCheck, review, rejections } = own;
   if (rejections >= MAX_REJECTIONS)
     return { verdict: 'undecided', reason: `Such changes have been rejected ${rejections} times.` };

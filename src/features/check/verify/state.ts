@@ -1,20 +1,20 @@
 // The settings and state of `verify`: the starting point, the last check's result, and what has been reviewed.
 import * as z from 'zod';
 import {
-  type Baseline,
-  began,
-  type Check,
-  checked,
-  type Judgement,
-  judged,
-  measured,
-  type Review,
-  reviewed,
-  type StartingPoint,
+  baselineMeasured,
+  type CheckBaseline,
+  type CheckJudgement,
+  type CheckRecord,
+  type CheckStartingPoint,
+  type ConcernReview,
+  checkFinished,
+  concernsReviewed,
+  startingPointRecorded,
+  workJudged,
 } from '../../../checks/events.ts';
-import { type RunEvent, usersWordsIn } from '../../../core/events.ts';
+import { type RunEvent, userTextOf } from '../../../core/events.ts';
 import { defineEvent, type HookContext } from '../../../core/feature.ts';
-import { duration } from '../../../util/duration.ts';
+import { durationSchema } from '../../../util/duration.ts';
 import { clip } from '../../../util/text.ts';
 
 export const settings = {
@@ -24,7 +24,9 @@ export const settings = {
     .min(1)
     .optional()
     .meta({ placeholder: 'CMD', description: 'the check that must pass for the run to be done' }),
-  verifyTimeout: duration.default('10m').meta({ placeholder: 'TIME', description: 'how long the check may take' }),
+  verifyTimeout: durationSchema
+    .default('10m')
+    .meta({ placeholder: 'TIME', description: 'how long the check may take' }),
   knownFailures: z.boolean().optional().meta({ description: 'let the tests that fail at the start go on failing' }),
   reviewModel: z.string().min(1).optional().meta({
     placeholder: 'PROVIDER/NAME',
@@ -44,20 +46,20 @@ const MAX_MESSAGE_CHARS = 4000;
 export interface VerifyState {
   /** The value of --verify for which the first check has run. */
   command?: string;
-  start?: StartingPoint;
-  baseline?: Baseline;
-  lastCheck?: Check;
+  start?: CheckStartingPoint;
+  baseline?: CheckBaseline;
+  lastCheck?: CheckRecord;
   checkedAt?: number;
   /** Since the last check, the model has made a call that may have changed something. */
   hasActed: boolean;
   /** The judgement of the work at the last check that passed. */
-  judgement?: Judgement;
+  judgement?: CheckJudgement;
   /** The judgement still holds, so the check need not run again while no file changes. */
   isJudgementCurrent?: boolean;
   /** The settings that a judgement depends on, as JSON. A resume that changes them makes the judgement stale. */
   judgedSettings?: string;
   /** The last review. If it is undecided, `ref` identifies the approval that the user is asked for. */
-  review?: Review & { ref: string };
+  review?: ConcernReview & { ref: string };
   /** The digests of the concerns that have been accepted. */
   accepted: string[];
   /** How many versions of the work have been rejected since the user's last message. */
@@ -98,9 +100,9 @@ export function reduce(own: VerifyState, event: RunEvent): VerifyState {
 }
 
 function applyCheckEvent(own: VerifyState, event: RunEvent): void {
-  if (began.is(event)) own.start = event.data;
-  if (measured.is(event)) own.baseline = event.data;
-  if (checked.is(event)) {
+  if (startingPointRecorded.is(event)) own.start = event.data;
+  if (baselineMeasured.is(event)) own.baseline = event.data;
+  if (checkFinished.is(event)) {
     own.lastCheck = event.data;
     own.checkedAt = event.at;
     own.hasActed = false;
@@ -112,11 +114,11 @@ function applyCheckEvent(own: VerifyState, event: RunEvent): void {
       own.judgement = undefined;
     }
   }
-  if (judged.is(event)) {
+  if (workJudged.is(event)) {
     own.judgement = event.data;
     own.isJudgementCurrent = true;
   }
-  if (reviewed.is(event)) {
+  if (concernsReviewed.is(event)) {
     const { verdict, concerns } = event.data;
     own.review = { ...event.data, ref: `review-${event.seq}` };
     own.repeats = 0;
@@ -131,7 +133,7 @@ function applyCheckEvent(own: VerifyState, event: RunEvent): void {
 
 function applyRunEvent(own: VerifyState, event: RunEvent): void {
   if ((event.type === 'tool.started' && !event.readOnly) || event.type === 'child.started') own.hasActed = true;
-  const userMessage = event.type === 'message' ? usersWordsIn(event) : undefined;
+  const userMessage = event.type === 'message' ? userTextOf(event) : undefined;
   if (userMessage !== undefined) {
     own.userMessages = [...own.userMessages, clip(userMessage, MAX_MESSAGE_CHARS)].slice(-MAX_MESSAGES);
     // The user may have asked for the very change that was rejected.
@@ -171,5 +173,5 @@ function resetAttempts(own: VerifyState): void {
 }
 
 /** The concerns of the last judgement that nobody has accepted. */
-export const openConcerns = ({ judgement, accepted }: Readonly<VerifyState>): Judgement['concerns'] =>
+export const openConcerns = ({ judgement, accepted }: Readonly<VerifyState>): CheckJudgement['concerns'] =>
   judgement?.concerns.filter(({ digest }) => !accepted.includes(digest)) ?? [];

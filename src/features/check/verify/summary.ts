@@ -1,12 +1,13 @@
 // Turns one run of the check into the record that the journal stores.
-import type { Check } from '../../../checks/events.ts';
-import { checkTimeOf } from '../../../checks/events.ts';
-import { idsOf, withStatus } from '../../../checks/facts.ts';
+
+import { testIds, testsWithStatus } from '../../../checks/compare-runs.ts';
+import type { CheckRecord } from '../../../checks/events.ts';
+import { checkTimeoutMs } from '../../../checks/events.ts';
 import type { CheckOptions, CheckRun } from '../../../checks/run-check.ts';
 import type { FileTree } from '../../../core/snapshots.ts';
 import { succeeded } from '../../../core/workspace.ts';
-import { steady } from '../../../util/output.ts';
-import { tellingLine } from '../../../util/text.ts';
+import { stripTimings } from '../../../util/output.ts';
+import { firstErrorLine } from '../../../util/text.ts';
 import { digestOf } from '../../../workspace/files/text-file.ts';
 import { digestOfTree } from '../../../workspace/snapshots/digest.ts';
 import * as prompts from './prompts.ts';
@@ -20,7 +21,7 @@ export const filesDigest = (tree: FileTree | undefined): string => digestOfTree(
 
 export const checkOptions = (command: string, { run }: VerifyContext): CheckOptions => ({
   command,
-  timeoutMs: checkTimeOf(run),
+  timeoutMs: checkTimeoutMs(run),
   label: 'Checking',
   startCommand: run.terms?.setup,
 });
@@ -31,12 +32,12 @@ export function summarizeCheck(
   checkRun: CheckRun,
   files: FileTree | undefined,
   { run, settings }: VerifyContext,
-): Check {
+): CheckRecord {
   const { ref, end, output, report } = checkRun;
-  const passed = withStatus(report, 'passed');
-  const failed = withStatus(report, 'failed');
-  const skipped = withStatus(report, 'skipped');
-  const flaky = idsOf(report.tests.filter(({ isFlaky }) => isFlaky));
+  const passed = testsWithStatus(report, 'passed');
+  const failed = testsWithStatus(report, 'failed');
+  const skipped = testsWithStatus(report, 'skipped');
+  const flaky = testIds(report.tests.filter(({ isFlaky }) => isFlaky));
   const result = prompts.describeResult(end, settings.verifyTimeout);
   return {
     command,
@@ -44,14 +45,14 @@ export function summarizeCheck(
     isFirst: true,
     passed: succeeded(end),
     result: checkRun.command === command ? result : `${checkRun.command} failed: ${result}`,
-    lastLine: tellingLine(output, 120),
+    lastLine: firstErrorLine(output, 120),
     ref,
     files: filesDigest(files),
-    gist: digestOf(steady(output)),
+    gist: digestOf(stripTimings(output)),
     idleFinishes: 0,
     ...(report.tests.length > 0 && {
       tests: { passed: passed.length, failed: failed.length, skipped: skipped.length },
-      failing: idsOf(failed).slice(0, MAX_RECORDED_TESTS),
+      failing: testIds(failed).slice(0, MAX_RECORDED_TESTS),
     }),
     ...(flaky.length > 0 && { flaky }),
     ...(report.unreadable.length > 0 && {

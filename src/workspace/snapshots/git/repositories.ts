@@ -4,7 +4,7 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isInside, statOf } from '../../../util/paths.ts';
-import { topOf } from '../../git/origin.ts';
+import { findRepositoryTop } from '../../git/origin.ts';
 import { copyGitFolder, isGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
 
@@ -69,7 +69,7 @@ export function createRepositoryFinder(options: RepositoryFinderOptions): Reposi
 
     async add(folder, { isIgnored }) {
       const cwd = join(root, folder);
-      const found = findGitFolders(folder ? cwd : topOf(root));
+      const found = findGitFolders(folder ? cwd : findRepositoryTop(root));
       if (!found) return;
       const record: RepositoryRecord = { folder: relative(root, found.top), gitFolder: relative(root, found.common) };
       if (found.own !== found.common) record.worktreePart = relative(found.common, found.own);
