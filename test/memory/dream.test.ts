@@ -47,6 +47,11 @@ describe('a dream', () => {
     expect(files(work)).toBe(before);
   });
 
+  test('sends no more requests than --limit allows', async () => {
+    const { requests } = await dreamt(aged(FILES), ANSWERS, '--scope', 'user', '--limit', '1');
+    expect(requests).toHaveLength(1);
+  });
+
   test('keeps a rule a rule, believes an edit by hand over a date, and forgets what the user forgets', async () => {
     const work = aged({
       'edited.md': '---\nupdated: 1999-01-01\n---\nThe port is 81.',

@@ -34,7 +34,7 @@ export const filesUnder = (folder, from = '') =>
   );
 
 const DATABASE = String.raw`\.db(-wal|-shm)?`;
-/** All that docs/architecture.md says a data folder keeps after runs. */
+/** All that docs/internals/architecture.md says a data folder keeps after runs. */
 const KEPT = [
   String.raw`runs/\w+/(children/[\w-]+/)?(run\.json|lease|died|reached|(plan|progress)\.md|[\w-]+${DATABASE}|(outputs|git)/.+)`,
   String.raw`(runs/\w+/)?folders/\w+/([\w-]+${DATABASE}|npmrc|packages/.+)`,

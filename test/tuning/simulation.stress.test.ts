@@ -1,4 +1,4 @@
-// The statistics under seeded luck. The figures in docs/evals.md come from here: SHOW=1 prints them.
+// The statistics under seeded luck. The figures in docs/internals/benchmarks.md come from here: SHOW=1 prints them.
 import { expect, test } from 'vitest';
 import { computeScores } from '../../src/drivers/eval/scores.ts';
 import { decideRound } from '../../src/drivers/evolve/contest.ts';

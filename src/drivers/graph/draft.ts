@@ -7,7 +7,8 @@ import * as prompts from './prompts.ts';
 import { defined, type GraphDriverContext } from './state.ts';
 
 export async function draftNodes({ own, host }: GraphDriverContext): Promise<TaskGraph | Halt> {
-  const graph = own.graph as TaskGraph;
+  const { graph } = own;
+  if (!graph) throw new Error('The run has no graph on record.');
   const child = await host.tree.run({
     key: `draft ${own.round}`,
     task: prompts.draftTask(graph),

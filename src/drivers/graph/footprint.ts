@@ -24,7 +24,17 @@ const INTERNAL_TOOLS = ['plan', 'compact', 'recall', 'tool_search'];
  * The senders of messages that do not prevent caching. What they say is covered by the footprint or the cache key, or
  * follows from the run itself. The check (`verify`) runs again on a cache hit.
  */
-const CACHEABLE_SENDERS = ['environment', 'instructions', 'user', 'assignment', 'verify', 'plan', 'hints', 'briefing'];
+const CACHEABLE_SENDERS = [
+  'environment',
+  'instructions',
+  'user',
+  'assignment',
+  'verify',
+  'plan',
+  'hints',
+  'briefing',
+  'sandbox',
+];
 
 export interface ObservedCall {
   tool: string;

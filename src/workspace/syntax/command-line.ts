@@ -148,9 +148,9 @@ function isMisparsed(line: string, root: Node): boolean {
     // After `!` and `time`, the grammar takes the keywords of a loop for commands.
     some('command_name', ({ text }) => /^(?:then|do|esac|coproc|\})$/.test(text)) ||
     // The grammar continues a command if the next line begins with a backslash, and ends a word at some escapes where
-    // bash does not.
+    // bash does not. It also continues one past a blank line that follows a backslash.
     some('comment', ({ text }) => text.includes('\n')) ||
-    [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n/g)].some(isOutsideToken)
+    [...line.matchAll(/\\[ \t]|(?<![ \t&|])\\\n|\\\n[ \t]*\n/g)].some(isOutsideToken)
   );
 }
 

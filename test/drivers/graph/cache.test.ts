@@ -5,16 +5,13 @@ import { cast, job } from '../../support/jobs.ts';
 import { bash, project } from '../../support/project.ts';
 import { serve, withLoopback } from '../../support/server.ts';
 
-// An action that has been told of its sandbox is never reused: footprint.ts does not know that message.
-const UNCONFINED = { permission: 'full' };
-
 const FILES = { '.gitignore': 'build\n', 'AGENTS.md': 'Be brief.\n', 'src/a.txt': 'one\n', 'build/b.txt': 'two\n' };
 
 /** Returns a function that runs the graph and says whether the model was asked. */
 function graphOf(work, replies, fields = {}) {
   work.write('job.yaml', nodes({ id: 'a', action: 'Study', ...fields }));
   return async (settings = {}) => {
-    const { report, requests } = await job('graph', work, cast({ Study: replies }), { ...UNCONFINED, ...settings });
+    const { report, requests } = await job('graph', work, cast({ Study: replies }), settings);
     expect(report.outcome).toBe('done');
     return requests.length > 0;
   };
@@ -67,7 +64,7 @@ test('a command runs again after the action before it has, although the answer i
 test('a command always runs, and the action after it only for an input that is new', async () => {
   const each = { id: 'each', input: 'list', foreach: true, action: 'Study' };
   const work = project({ 'job.yaml': nodes({ id: 'list', run: 'cat data/list' }, each), 'data/list': 'a\nb\n' });
-  const again = () => job('graph', work, cast({}), UNCONFINED);
+  const again = () => job('graph', work, cast({}));
   expect((await again()).requests).toHaveLength(2);
   work.write('data/list', 'a\nb\nc\n');
   expect((await again()).requests).toHaveLength(1);

@@ -100,3 +100,7 @@ test.each(['a|', 'a |\n'])('a pipeline of %j with no end is unknown, and the par
   expect(await parseCommandLine(stage.repeat(40_000))).toMatchObject({ hasUnknown: true });
   expect(await parseCommandLine('a | b')).toMatchObject({ commands: [['a'], ['b']] });
 });
+
+test('a command after a backslash and a blank line is not taken for an argument of the one before', async () => {
+  expect(await parseCommandLine('a | b \\\n\n c')).toMatchObject({ hasUnknown: true });
+});
