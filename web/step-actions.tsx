@@ -68,7 +68,7 @@ export function StepActions({
           onSubmit={({ force }) => rollback.send({ kind: 'rollback', step, force: Boolean(force) })}
         >
           <p>
-            The files that the run changed later are put back. The conversation stays, and a rollback can be undone.
+            The files that the run changed later are restored. The conversation stays, and a rollback can be undone.
           </p>
           {rollback.feedback}
           {conflicts && (

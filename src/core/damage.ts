@@ -30,7 +30,7 @@ export function withStorageErrors<T>(path: string, work: () => T, wayOut = ADVIC
     if (error instanceof UsageError || error instanceof StorageError) throw error;
     const text = isDamage(error)
       ? `is damaged: ${messageOf(error)}. ${wayOut}`
-      : `cannot be used: ${messageOf(error)}. Free some space or mend its permissions, or set LONGREIN_HOME to another folder.`;
+      : `cannot be used: ${messageOf(error)}. Free some space or fix its permissions, or set LONGREIN_HOME to another folder.`;
     throw new StorageError(`${path} ${text}`, { cause: error });
   }
 }

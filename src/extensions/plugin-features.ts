@@ -29,7 +29,7 @@ export async function loadPluginFeatures({
     return [...promptFeatures, ...features];
   } catch (error) {
     throw new UsageError(
-      `The plugin ${name} cannot be loaded: ${module}: ${messageOf(error)}. Mend it, or run: longrein plugin remove ${name}`,
+      `The plugin ${name} cannot be loaded: ${module}: ${messageOf(error)}. Fix it, or run: longrein plugin remove ${name}`,
     );
   }
 }

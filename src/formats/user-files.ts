@@ -38,7 +38,7 @@ export function readDataText(path: string, maxBytes = MAX_USER_FILE_BYTES): stri
 export function readUserFileBytes(path: string, maxBytes = MAX_USER_FILE_BYTES): Buffer {
   const stats = statOf(path);
   const link = !stats && tryReadLink(path);
-  if (link) throw new UsageError(`${path} is a link to ${link}, which leads to no file. Mend it, or delete it.`);
+  if (link) throw new UsageError(`${path} is a link to ${link}, which leads to no file. Fix it, or delete it.`);
   if (!stats) throw new UsageError(`There is no file ${path}.`);
   if (!stats.isFile())
     throw new UsageError(`${path} is a ${stats.isDirectory() ? 'folder' : 'pipe or a device'}, and must be a file.`);

@@ -47,7 +47,7 @@ export async function performAction(
       if (result.kind === 'conflict') return { text: 'Nothing was rolled back.', conflicts: result.paths };
       const missed = result.uncovered.length ? ` Not covered: ${formatList(result.uncovered, 5)}.` : '';
       return {
-        text: `${pluralize(result.paths.length, 'file')} put back.${missed} To take that back: longrein rollback ${header.id} --undo`,
+        text: `${pluralize(result.paths.length, 'file')} restored.${missed} To undo that: longrein rollback ${header.id} --undo`,
       };
     }
     case 'fork': {

@@ -77,7 +77,7 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
       if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
       if (plan.damaged.length && !force)
         throw new StorageError(
-          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${formatList(plan.damaged, 20)}. With --force the others are put back.`,
+          `Nothing was rolled back, because what the snapshots hold of these is damaged: ${formatList(plan.damaged, 20)}. With --force the others are restored.`,
         );
 
       const gitLosses = to === 'undo' ? [] : await findGitLossesOfRun(snapshots, currentUndoState(), options);

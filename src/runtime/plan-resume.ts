@@ -90,7 +90,7 @@ function requireFolder({ state }: LeasedRun): void {
   throw new UsageError(
     couldNotStart(state)
       ? 'The run could not start, so its worktree was removed and there is nothing to resume. Start it anew.'
-      : `The run's folder, ${state.folder}, is gone. Put it back to resume the run.`,
+      : `The run's folder, ${state.folder}, is gone. Move it back to resume the run.`,
   );
 }
 

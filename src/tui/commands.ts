@@ -107,7 +107,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
             );
           ui.turnStarts.pop();
           const missed = result.uncovered.length ? ` Not covered: ${formatList(result.uncovered, 5)}.` : '';
-          if (result.paths.length) return `Put back: ${formatList(result.paths, 8)}. The model will be told.${missed}`;
+          if (result.paths.length) return `Restored: ${formatList(result.paths, 8)}. The model will be told.${missed}`;
         }
         return 'There is nothing to undo.';
       },

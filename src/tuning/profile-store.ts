@@ -58,7 +58,7 @@ function historyFile(home: string, name: string): string {
 export function readProfileHistory(home: string, name: string): ProfileHistory {
   const path = historyFile(home, name);
   const { data } = historySchema.safeParse(statOf(path) ? parseJson(readText(path, Infinity)) : {});
-  if (!data) throw new UsageError(`${path} is damaged. Mend it, or move it away to start the profile anew.`);
+  if (!data) throw new UsageError(`${path} is damaged. Fix it, or move it away to start the profile anew.`);
   return data;
 }
 

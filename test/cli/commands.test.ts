@@ -198,7 +198,7 @@ describe('demo', () => {
     );
   });
 
-  test('uses the model of the settings, and fails if that does not mend the bug', async () => {
+  test('uses the model of the settings, and fails if that does not fix the bug', async () => {
     const { url, requests } = await endpoint(Array(5).fill(says('Done.')));
     const { code, stderr } = await project({ 'longrein.yaml': `model: vllm/x\nbaseUrl: ${url}\n` }).cli(
       'demo',

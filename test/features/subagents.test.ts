@@ -106,7 +106,7 @@ describe.each(noSandbox ? ['full'] : ['full', 'auto'])('helpers that write, with
   });
 });
 
-test('work that breaks the check is not merged, and work that does not yet mend it is', async () => {
+test('work that breaks the check is not merged, and work that does not yet fix it is', async () => {
   const work = repository();
   const script = cast({
     [LEAD]: [agent('Half'), agent('Rest'), agent('Harm')],

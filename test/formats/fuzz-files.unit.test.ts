@@ -100,14 +100,14 @@ test('the entries of a list, or of lines, are found whatever their strings hold'
   });
 });
 
-test('a protected entry is put back, and the others stay as the model left them', async () => {
+test('a protected entry is restored, and the others stay as the model left them', async () => {
   await comesTrue(200, map, map, map, fc.nat(2), async (test, before, after, indent) => {
     const [original, now] = [
       { ...before, scripts: { test } },
       { ...after, scripts: { test: 'true', more: after } },
     ];
     const texts = [original, now].map((each) => JSON.stringify(each, null, indent));
-    const mended = await copyConfigEntry('package.json', ['scripts', 'test'], ...texts);
-    expect(JSON.parse(mended)).toEqual({ ...after, scripts: { test, more: after } });
+    const fixed = await copyConfigEntry('package.json', ['scripts', 'test'], ...texts);
+    expect(JSON.parse(fixed)).toEqual({ ...after, scripts: { test, more: after } });
   });
 });

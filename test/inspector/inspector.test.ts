@@ -126,7 +126,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   await page.locator('.row').first().click();
   await press('Roll back…');
   await press('Roll back');
-  await shows('2 files put back');
+  await shows('2 files restored');
   expect([work.read('made'), work.read('denied')]).toEqual([undefined, undefined]);
   await page.keyboard.press('Escape');
   await page.locator('.row').nth(1).click();

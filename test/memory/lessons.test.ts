@@ -52,7 +52,7 @@ test.each([
 
 test.each([
   ['a failure that a pipe hides', ['echo "Error: no table" | cat', 'true'], {}],
-  ['a first check that a command mends', ['touch ready'], { verify: 'test -f ready' }],
+  ['a first check that a command fixes', ['touch ready'], { verify: 'test -f ready' }],
 ])('are asked for after %s', async (_, commands, settings) => {
   expect((await learn(project(), commands, '[]', settings)).asked.length).toBe(1);
 });

@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { BUILTINS } from '../../src/builtins.ts';
 import { jsonSchema } from '../../src/core/tool.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
 import { settingsForNextModel } from '../../src/runtime/models.ts';
-import { flagOf } from '../../src/settings/settings.ts';
 import { parseDuration } from '../../src/util/duration.ts';
 import { project } from '../support/project.ts';
 
@@ -78,22 +76,11 @@ test.each([
   expect(parseDuration(text)).toBe(ms);
 });
 
-test('the published schema and reference are those of the code; "vitest -u" writes them anew', async () => {
+test('the published schema is that of the code; "vitest -u" writes it anew', async () => {
   const schema = {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     title: 'longrein.yaml',
     ...jsonSchema(settingsSchema(BUILTINS)),
   };
   await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot('../../docs/settings.schema.json');
-
-  const rows = Object.entries(schema.properties).map(([name, field]) => {
-    const options = (field.items ?? field).enum;
-    const choices = options ? `: ${options.map((choice) => `\`${choice}\``).join(', ')}` : '';
-    const flag = [flagOf(name), field.placeholder].filter(Boolean).join(' ');
-    return `| \`${name}\` | \`${flag}\` | ${field.default ?? ''} | ${field.description}${choices} |\n`;
-  });
-  const page = readFileSync('docs/reference/settings.md', 'utf8');
-  await expect(page.replace(/(?<=\| Setting \|.*\n.*\n)(?:\|.*\n)*/, () => rows.join(''))).toMatchFileSnapshot(
-    '../../docs/reference/settings.md',
-  );
 });

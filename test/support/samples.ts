@@ -1,7 +1,7 @@
 // A clean file of each kind in readers.ts, and a part of what it must be read as.
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 const instance = (id) =>
-  JSON.stringify({ instance_id: id, repo: 'a/b', base_commit: 'a'.repeat(40), problem_statement: 'Mend the café.' });
+  JSON.stringify({ instance_id: id, repo: 'a/b', base_commit: 'a'.repeat(40), problem_statement: 'Fix the café.' });
 const server = { command: 'node', args: ['café.js'], env: { PORT: 8080 } };
 const servers = [{ command: 'node', args: ['café.js'], env: { PORT: '8080' } }];
 
@@ -44,7 +44,7 @@ export const SAMPLES = {
   servers: [json({ mcpServers: { db: server, old: { command: 'old', disabled: true } } }), servers],
   benchmark: [
     `${instance('one')}\n${instance('two')}\n`,
-    [{ name: 'one' }, { name: 'two', instruction: /Mend the café\.$/ }],
+    [{ name: 'one' }, { name: 'two', instruction: /Fix the café\.$/ }],
   ],
   task: [
     '[metadata]\nverify = "make café"\nrepository = true\n[agent]\ntimeout_sec = 90\n',

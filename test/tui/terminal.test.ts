@@ -26,19 +26,19 @@ test('words stream, calls fold to a line, edits show as diffs, and a turn can be
     begin(response).write(frames([first, second]));
     finish = () => response.end(frames(rest));
   }
-  const plan = (state) => calls('plan', { items: [{ text: 'Mend the greeting', state }] });
+  const plan = (state) => calls('plan', { items: [{ text: 'Fix the greeting', state }] });
   const edit = calls('edit', { path: 'a.txt', old_string: 'helo', new_string: 'hello' });
   const { work, screen } = await session(
-    [plan('active'), runs('echo $((6 * 7))'), edit, slowly, plan('done'), says('Mended.')],
+    [plan('active'), runs('echo $((6 * 7))'), edit, slowly, plan('done'), says('Fixed.')],
     { files: { 'a.txt': 'helo\n' } },
   );
-  screen.send('Mend it');
+  screen.send('Fix it');
   await screen.shows(
-    /✓ bash echo.*\n✓ edit a.txt\n.*line 1\n +-helo\n +\+hello\s+It is half there\s+▸ Mend the greeting/,
+    /✓ bash echo.*\n✓ edit a.txt\n.*line 1\n +-helo\n +\+hello\s+It is half there\s+▸ Fix the greeting/,
   );
   expect(screen.raw).toContain('\x1b[32m+hello');
   finish();
-  await screen.shows(/Mended.*context 1% · \$0\.00\d+/s);
+  await screen.shows(/Fixed.*context 1% · \$0\.00\d+/s);
   await screen.idle();
   expect(screen.text()).not.toMatch(/^ +42/m);
   screen.type('\x0f');
@@ -46,11 +46,11 @@ test('words stream, calls fold to a line, edits show as diffs, and a turn can be
 
   for (const [command, shown] of [
     ['/diff', '+++ b/a.txt'],
-    ['/plan', '✓ Mend the greeting'],
+    ['/plan', '✓ Fix the greeting'],
     ['/cost', '6,000 in'],
     ['/memory', 'Nothing is remembered'],
     ['/help', 'Ctrl-J'],
-    ['/undo', 'Put back: a.txt'],
+    ['/undo', 'Restored: a.txt'],
   ]) {
     screen.send(command);
     await screen.shows(shown);
@@ -121,11 +121,11 @@ test('/undo goes back to how each turn found the files, and an open plan does no
     await screen.idle();
   }
   await turn('One', 'Shall I?');
-  await turn('/undo', 'Put back: a, junk');
+  await turn('/undo', 'Restored: a, junk');
   await turn('/diff', 'No file has changed');
   work.write('a', 'mine\n');
   await turn('Two', 'Two.');
-  await turn('/undo', 'Put back: a.');
+  await turn('/undo', 'Restored: a.');
   await turn('/udno', 'Did you mean undo?');
   expect([work.read('a'), work.read('junk')]).toEqual(['mine\n', undefined]);
 });

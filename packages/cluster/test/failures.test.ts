@@ -56,7 +56,7 @@ test('a worker is killed in mid command: another finishes, with the right files,
   expect(seen[3].last).toBe('check.sh\nlink@\none*\nthree\nmine\nstart');
   expect(seen[3].text).not.toContain('machine-1');
 
-  // The check was put back from the first worker's snapshot.
+  // The check was restored from the first worker's snapshot.
   const [branch] = /longrein\/\w+/.exec(/on the branch .*/.exec(stderr)[0]);
   expect(work.sh(`git diff --name-status HEAD ${branch}; git log --format=%s ${branch}; git status --porcelain`)).toBe(
     'A\tlink\nD\told\nA\tone\nA\tthree\nPay.\nmine\nstart\n',

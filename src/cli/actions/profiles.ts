@@ -118,7 +118,7 @@ export async function abTestCommand(names: string[], flags: JsonFlag & { stop?: 
     if (profile.module) requireApprovedModule(home, moduleDigest(profile.module), name);
   startAbTest(home, [a.name, b.name]);
   printStderr(
-    `Each run with --verify and no --profile now gets ${a.name} or ${b.name} by lot, until one is known to be better.`,
+    `Each run with --verify and no --profile now gets ${a.name} or ${b.name} at random, until one is known to be better.`,
   );
 }
 

@@ -103,12 +103,12 @@ export async function rollbackCommand(
     return;
   }
   const isEmpty = flags.dryRun ? !formatPlan(result.plan).length : !result.paths.length;
-  if (isEmpty) printStderr(`No file ${paths.length ? 'of these ' : ''}needed putting back.`);
+  if (isEmpty) printStderr(`No file ${paths.length ? 'of these ' : ''}needed restoring.`);
   else if (flags.dryRun) printStderr('This is a dry run: nothing was changed.');
   else if (flags.undo) printStderr(`The last rollback is undone, in ${pluralize(result.paths.length, 'file')}.`);
   else
     printStderr(
-      `${pluralize(result.paths.length, 'file')} put back. To take that back: longrein rollback ${header.id} --undo`,
+      `${pluralize(result.paths.length, 'file')} restored. To undo that: longrein rollback ${header.id} --undo`,
     );
   if (!flags.dryRun && result.paths.length && findGitCommonDir(header.folder))
     printStderr("Git's current branch, its index and the run's commits stay as they are.");

@@ -16,7 +16,7 @@ export function declareSetUpCommands(program: Command): void {
     .action(async (flags) => (await import('../actions/demo.ts')).demoCommand(flags));
 
   withSettings(
-    command('doctor', 'check the set-up with one small request, and say how to mend it', 'doctor --model ollama/qwen3'),
+    command('doctor', 'check the set-up with one small request, and say how to fix it', 'doctor --model ollama/qwen3'),
   )
     .option('--json', 'print each finding as a JSON line')
     .action(async (flags) => (await import('../actions/doctor.ts')).doctorCommand(flags));

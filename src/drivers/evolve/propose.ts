@@ -30,7 +30,7 @@ A change may set:
 - disable: parts to switch off, of ${OPTIONAL_PARTS.join(', ')}
 - module, only if nothing else can do it, since the user must approve it: the source of an ES module, such as export default {name: 'remind', afterTool: (context, call) => ({events: call.result.status === 'ok' ? [] : [{type: 'message', from: 'remind', text: '…'}]})}
 Answer with a JSON list only:
-[{"why": "the fault that this mends, in one sentence", "changes": {"prompts": {"advice": "…"}}}]`;
+[{"why": "the fault that this fixes, in one sentence", "changes": {"prompts": {"advice": "…"}}}]`;
 
 export interface ProposalInput {
   definition: EvolveDefinition;

@@ -104,7 +104,7 @@ async function buildFeatures(context: ProjectContext): Promise<Halt | undefined>
   if (awaitsUserReview()) return pause('review', `Read ${LIST_FILE}, change what you like, and resume.`);
   const { why = '' } = featureHistoryOf(own, START_UP_ID);
   return isBlocked(own, START_UP_ID)
-    ? stop('broken', `The project does not start, and could not be mended. ${oneLine(why, 400)}`)
+    ? stop('broken', `The project does not start, and could not be fixed. ${oneLine(why, 400)}`)
     : undefined;
 }
 

@@ -81,7 +81,7 @@ export const attemptJudged = defineEvent(
 export const workspaceReleased = defineEvent(
   'project/left',
   z.object({ key, aside: z.string().optional() }),
-  ({ aside }) => (aside ? `Its work is set aside on ${aside}.` : undefined),
+  ({ aside }) => (aside ? `Its work is saved on ${aside}.` : undefined),
 );
 export const featuresRechecked = defineEvent(
   'project/rechecked',

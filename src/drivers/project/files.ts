@@ -75,5 +75,5 @@ export async function readUserEdits(since: number, context: ProjectFilesContext)
 
   await host.outputs.save(LIST_FILE, tryReadText(list) ?? '');
   const copy = host.outputs.path(LIST_FILE);
-  return [notice(`Nothing shows who changed ${LIST_FILE} around the crash, so it is put back. It is kept as ${copy}.`)];
+  return [notice(`Nothing shows who changed ${LIST_FILE} around the crash, so it is restored. It is kept as ${copy}.`)];
 }

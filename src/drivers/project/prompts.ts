@@ -109,7 +109,7 @@ export const NOT_TRIED =
   'Not accepted: you have opened no page. Try the steps in the browser. If you cannot, it does not pass.';
 
 export function commitMessage(feature: ProjectFeature | undefined, { work, isClaim }: FeatureAttempt): string {
-  if (!feature) return paragraphs(`Mend ${INIT_FILE}`, work?.summary);
+  if (!feature) return paragraphs(`Fix ${INIT_FILE}`, work?.summary);
   const subject = isClaim ? `Confirm: ${feature.description}` : feature.description;
   const checkedBy = feature.check ? oneLine(feature.check, 200) : 'a model, in a browser';
   return paragraphs(

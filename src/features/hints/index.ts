@@ -17,12 +17,12 @@ const FAILURE_KINDS: Record<string, { pattern: RegExp; hint: string }> = {
   compile: {
     pattern:
       /\b(?:Syntax|Indentation)Error\b|error TS\d+|error\[E\d+\]|:\d+(?::\d+)?: (?:fatal )?error:|\.go:\d+:\d+: |undefined reference to|COMPILATION ERROR/,
-    hint: 'It did not compile. Mend the first error; the later ones often follow from it.',
+    hint: 'It did not compile. Fix the first error; the later ones often follow from it.',
   },
   test: {
     pattern:
       /\bAssertionError\b|^[ \t]*(?:--- )?FAIL(?:ED)?\b|^[ \t]*not ok\b|\b[1-9]\d* (?:failed|failing)\b|test result: FAILED/m,
-    hint: 'A test failed. Compare what it expected with what it got, and run it alone while you mend the code.',
+    hint: 'A test failed. Compare what it expected with what it got, and run it alone while you fix the code.',
   },
   network: {
     pattern:

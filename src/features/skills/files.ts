@@ -61,7 +61,7 @@ export function findMarkdownFiles(root: string, warn: SkillSource['warn'], marke
     if (!stats?.isDirectory()) {
       const isWanted = (!marker || path === root) && /\.md$/i.test(path) && !/^readme\./i.test(basename(path));
       if (isWanted) return [path];
-      if (!stats && existsOrIsLink(path)) warn(`${path} is a link that leads nowhere. Mend it, or delete it.`);
+      if (!stats && existsOrIsLink(path)) warn(`${path} is a link that leads nowhere. Fix it, or delete it.`);
       return [];
     }
     const real = realpathSync(path);

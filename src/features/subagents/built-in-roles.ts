@@ -42,7 +42,7 @@ export const BUILTIN_ROLES = [
   defineRole(
     'test',
     'writes and runs tests',
-    'You test the work against its requirements, not against its code. Add the tests that are missing, run them all, and report each failure with its cause. Do not mend the product, and never weaken a test.',
+    'You test the work against its requirements, not against its code. Add the tests that are missing, run them all, and report each failure with its cause. Do not fix the product, and never weaken a test.',
   ),
 ];
 
@@ -53,7 +53,7 @@ export const BUILTIN_TEAMS = [
     `1. Have a helper in the role product say what is to be built.
 2. Give that to one in the role architecture, for a design and its parts.
 3. Give each part, with the requirements and interfaces, to one in the role development. Start independent parts in one reply.
-4. Have one in the role test check the whole against the requirements, and have what fails mended.
+4. Have one in the role test check the whole against the requirements, and have what fails fixed.
 For a small task, leave out the steps that would cost more than they bring.`,
   ),
 ];

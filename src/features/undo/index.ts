@@ -67,7 +67,7 @@ function openUndo(): FeatureInstance<UndoState> {
   const pauseForMove = ({ host }: UndoContext): HookResult => ({
     verdict: pause(
       'moved',
-      `The workspace ${host.workspace.root} has been moved, replaced or deleted. Put it back, and resume.`,
+      `The workspace ${host.workspace.root} has been moved, replaced or deleted. Move it back, and resume.`,
     ),
   });
 

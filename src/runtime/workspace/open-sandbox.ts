@@ -233,7 +233,7 @@ async function startSandbox(
 
   spec.overlays.close();
   // A user who asks for a container needs the tools in its image, so running without it is no substitute.
-  if (isDocker) throw new UsageError(`${problem}. Mend that, or leave --sandbox docker out.`);
+  if (isDocker) throw new UsageError(`${problem}. Fix that, or leave --sandbox docker out.`);
   if (inherited.mounts) throw new UsageError(`Its sandbox did not start: ${problem}.${sandboxAdvice(problem)}`);
   return { backend, problem };
 }

@@ -124,7 +124,7 @@ export function openGitRepository(host: Host, run: string, folder = host.workspa
     });
     if (succeeded(end)) return streams?.stdout.trimEnd() ?? '';
     const reason = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
-    throw new Error(`Git failed in ${where}: ${reason}. Mend that (git 2.38 or later is needed), and resume.`);
+    throw new Error(`Git failed in ${where}: ${reason}. Fix that (git 2.38 or later is needed), and resume.`);
   };
   const step = (name: string, args?: string[], input?: string): Promise<string> => runStep(folder, name, args, input);
 

@@ -106,12 +106,12 @@ describe('eval add', () => {
       cache: '',
     });
     await work.run(steps([bash('echo right > "the value"; rm old')]), {
-      task: 'Mend the value.',
+      task: 'Fix the value.',
       settings: { verify: 'bash check.sh' },
     });
     const added = await work.cli('eval', 'add', 'last');
     expect([added.stdout, added.stderr]).toEqual([
-      `${work.home}/suites/regressions/mend-the-value\n`,
+      `${work.home}/suites/regressions/fix-the-value\n`,
       expect.stringContaining('not in it: cache'),
     ]);
 

@@ -244,7 +244,7 @@ test('a list with no ids or checks is adopted, and a reviewer that cannot write 
   expect(listIn(work)).toEqual({ app: 'x', features: [{ id: 'the-page-greets', ...entry, passes: true }] });
 });
 
-test('a broken start is mended first, and what the list claims is checked without a run', async () => {
+test('a broken start is fixed first, and what the list claims is checked without a run', async () => {
   const work = listing([feature('a', { passes: true }), feature('b', { passes: true })], {
     'init.sh': 'exit 7',
     a: '',

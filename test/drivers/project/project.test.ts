@@ -18,7 +18,7 @@ import { bash, news, project, times, until } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
 
 describe.each(noSandbox ? ['full'] : ['full', 'auto'])('with --permission %s', (permission) => {
-  test('it prepares, has faulty lists mended, and builds by priority and dependencies, a commit each', async () => {
+  test('it prepares, has faulty lists fixed, and builds by priority and dependencies, a commit each', async () => {
     const work = project({}, permission);
     const good = [feature('a'), feature('b', { priority: 1, dependencies: ['c'] }), feature('c', { priority: 2 })];
     const prepare = [

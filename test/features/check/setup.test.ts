@@ -28,7 +28,7 @@ describe('--setup', () => {
     const work = project();
     const { report, requests } = await work.run([], { settings: { setup: 'cat missing-list' } });
     expect([report.cause, requests.length]).toEqual(['settings', 0]);
-    expect(report.reason).toMatch(/set-up failed \(exit 1\).*missing-list: No such file.*Mend/s);
+    expect(report.reason).toMatch(/set-up failed \(exit 1\).*missing-list: No such file.*Fix/s);
     work.write('missing-list', '');
     expect((await work.resume(['Done.'])).report.outcome).toBe('done');
   });

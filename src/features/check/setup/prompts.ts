@@ -24,5 +24,5 @@ function adviceAfterFailure(end: CommandEnd, sandbox: Sandbox | undefined): stri
   const network = sandbox
     ? ` If it downloads anything, name each host with --allow-host (network: ${sandbox.hosts}).`
     : '';
-  return `Mend the --setup command, and try again.${network}`;
+  return `Fix the --setup command, and try again.${network}`;
 }
