@@ -50,6 +50,7 @@ import { web } from './tools/web/index.ts';
 export const BUILTINS: Builtins = {
   drivers: [agent, graph, project, command, evaluation, evolution],
 
+  // The features of plugins and of the library's caller run after this list, and before `afterUsers`.
   beforeUsers: [
     systemPrompt,
     blocked,
@@ -103,6 +104,7 @@ export const BUILTINS: Builtins = {
     compaction,
   ],
 
+  // A driver other than `agent` gets only the features in the groups that it names.
   groups: {
     limits: [budget],
     permissions: [permissions],

@@ -35,6 +35,7 @@ export type ChildOptions = {
   member?: { name: string; depth: number; shared: string };
   /** The default limit on cost counts only what the child and its subagents spend, and not the whole tree. */
   budgetScope?: BudgetScope;
+  /** Present for an isolated child, which is an eval's trial. */
   apart?: Isolation;
 };
 

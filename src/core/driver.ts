@@ -24,6 +24,7 @@ export interface Steps {
   begin(): Promise<string[]>;
 }
 
+/** Like a feature's, a driver's reducer sees the events of every run, including those that another driver drives. */
 export interface Driver<State = unknown, Fields extends SettingsFields = SettingsFields>
   extends FeatureDefinition<State, Fields>,
     Pick<Hooks<HookContext<State, SettingsOf<Fields>>>, 'onClose'> {

@@ -23,6 +23,7 @@ export interface RunState {
   usesModelLoop: boolean;
   /** The user's messages go to its driver. Otherwise they go to its children, which do the work. */
   readsMessages: boolean;
+  /** The options that its parent has given it. Present only if the run is a child. */
   terms?: ChildOptions;
   /** The context window in tokens: as stated for the model, or smaller if a request has shown that. */
   window: number;

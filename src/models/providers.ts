@@ -6,7 +6,7 @@
 // 2. For a new API, add its name to `ProviderApi`, write a `ProviderAdapter` (adapter.ts) in adapters/, and list it in
 //    adapters/index.ts. adapters/responses.ts is the shortest example.
 // 3. If it has its own wording for "out of credit" or "prompt too long", add the phrases to failures.ts.
-// 4. Add it to the table of providers in the docs.
+// 4. Add it to the table of providers in docs/reference/models.md.
 //
 // open-model.ts puts these parts together into a `Model`.
 import { UsageError } from '../util/errors.ts';
@@ -133,12 +133,23 @@ export interface Endpoint {
   key?: string;
 }
 
-/** Only the letters of the provider's name count, so `llamacpp/x` finds `llama.cpp`. */
+/** The key in `PROVIDERS` that a model id names. Only the letters count, so `llamacpp/x` finds `llama.cpp`. */
+function providerNameOf(id: string): string | undefined {
+  const lettersOf = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '');
+  const [prefix = ''] = id.split('/');
+  return Object.keys(PROVIDERS).find((known) => lettersOf(known) === lettersOf(prefix));
+}
+
+export function haveSameProvider(id = '', otherId = ''): boolean {
+  const providerName = providerNameOf(id);
+  return providerName !== undefined && providerName === providerNameOf(otherId);
+}
+
 function parseModelId(id: string): Pick<Endpoint, 'providerName' | 'provider' | 'name'> {
   const [, prefix = '', name = ''] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const lettersOf = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '');
-  const found = Object.entries(PROVIDERS).find(([known]) => lettersOf(known) === lettersOf(prefix));
-  if (found) return { providerName: found[0], provider: found[1], name };
+  const providerName = providerNameOf(prefix) ?? '';
+  const provider = PROVIDERS[providerName];
+  if (provider) return { providerName, provider, name };
 
   const names = Object.keys(PROVIDERS);
   const [guess] = prefix ? closestMatches(prefix, names) : [];
@@ -162,7 +173,7 @@ export function resolveEndpoint(id: string, givenUrl: string | undefined, env: E
 }
 
 /** Whether the id names a local inference server, such as Ollama. */
-export const isModelServer = (id: string): boolean => PROVIDERS[id.split('/')[0] ?? '']?.free === true;
+export const isModelServer = (id: string): boolean => PROVIDERS[providerNameOf(id) ?? '']?.free === true;
 
 const findKeyVariable = ({ keyVariables }: Provider, env: Env): string | undefined =>
   keyVariables.find((name) => env[name]?.trim());

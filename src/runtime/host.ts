@@ -1,4 +1,4 @@
-// Gives each feature its host, and Longrein's own features their services.
+// Builds what the loop and the features act through: the `Turn`, each feature's host, and the built-in features' services.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import { resolveCall } from '../core/calls.ts';
@@ -112,7 +112,8 @@ async function runCommand(by: string, command: string, options: RunOptions, deps
   signal.throwIfAborted();
   const ref = `h${recorder.state.seq + 1}`;
   recorder.add({ type: 'command.started', ref, by, command, label });
-  await recorder.commit();
+  // A driver's command is the run's work, as a tool call is, so its start must outlast a power cut too.
+  await recorder.commit({ durable: !recorder.state.usesModelLoop && by === recorder.state.driver });
 
   const stdin = typeof input === 'object' ? JSON.stringify(input) : input;
   const script =

@@ -41,7 +41,7 @@ async function openModels(
 ): Promise<{ begin(run: PreparedRun): Promise<RunHandle>; priceNotices: string[] }> {
   const { app, session } = options;
   const model = await createModelOpener(settings, app, options.model);
-  await model(settings.model);
+  await model(settings.model); // Opening it now makes a missing key an error before the run exists.
   const sessionOptions: SessionOptions = { ...options, extensions, model, startChild };
   return {
     begin: (run) => (session ? session.turn(run, sessionOptions) : runOneTurn(run, sessionOptions)),

@@ -6,7 +6,7 @@ import type { UserContext } from '../core/user-context.ts';
 import { isLocalModel, requireWeights } from '../models/local/download.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { loadListing } from '../models/prices.ts';
-import { type Endpoint, type Env, isModelServer, resolveEndpoint } from '../models/providers.ts';
+import { type Endpoint, type Env, haveSameProvider, isModelServer, resolveEndpoint } from '../models/providers.ts';
 import { scriptedModel } from '../models/scripted.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { parseDuration } from '../util/duration.ts';
@@ -20,7 +20,7 @@ export const NO_MODEL = 'none';
 
 /** `--base-url` applies to the run's model, and to any other model of the same provider. */
 export function endpointFromSettings(id: string, settings: RunSettings, env: Env): Endpoint {
-  const hasSameProvider = settings.model?.split('/')[0] === id.split('/')[0];
+  const hasSameProvider = haveSameProvider(settings.model, id);
   const fallbackUrl = id === settings.fallbackModel && id !== settings.model ? settings.fallbackBaseUrl : undefined;
   return resolveEndpoint(id, fallbackUrl ?? (hasSameProvider ? settings.baseUrl : undefined), env);
 }
@@ -33,7 +33,7 @@ export function settingsForNextModel(recorded: RunSettings, next: string | undef
   const { model = '', baseUrl } = recorded;
   if (next === model) return recorded;
   const isGateway = !isModelServer(model) && isLoopbackUrl(baseUrl);
-  const keepsUrl = isGateway || next?.split('/')[0] === model.split('/')[0];
+  const keepsUrl = isGateway || haveSameProvider(next, model);
   return {
     ...recorded,
     contextWindow: undefined,

@@ -32,6 +32,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
   const { layers, warning } = await loadSettings(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
+  // A strategy and an A/B arm are chosen by the task, and only for the model loop.
   const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);

@@ -50,7 +50,7 @@ export function createSession({ isKeptOpen = true } = {}): Session {
     // Whoever held the lease in between has ended the session's processes.
     const isSame = writer.hasKeptScratch && earlier?.key === key && earlier.app === app;
     const kept = isSame && !earlier.sandbox.isOutdated() ? earlier : undefined;
-    writer.keepScratch?.(undefined);
+    writer.keepScratch?.(undefined); // Only a turn that keeps something marks the scratch folder again.
     if (earlier && !kept) {
       await release(earlier, earlier.sandbox.close);
       for (const name of listNames(writer.scratch)) removeFolder(join(writer.scratch, name));

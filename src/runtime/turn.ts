@@ -119,7 +119,8 @@ async function runTurn(deps: TurnDeps, session: SessionLink): Promise<void> {
       turn = createTurn(deps);
       outcome = await runLoop(turn, requireDriver(deps.app.builtins, state));
     } catch (error) {
-      // A wait that is cut short throws an error of its own. The outcome is that of whatever cut it short.
+      // A wait that is cut short throws an error of its own, so the reason for the abort decides the outcome. The exception
+      // is a `Stopped` from the model loop, such as a pause for an approval, which says more than the abort does.
       const isLoopsVerdict = state.usesModelLoop && error instanceof Stopped;
       outcome = outcomeOfError(isLoopsVerdict ? error : (stopper.signal.reason ?? error));
     }

@@ -7,7 +7,7 @@ import type { RunHeader, RunReader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
 import { isLocalModel } from '../models/local/download.ts';
-import { modelFromKeys, resolveEndpoint } from '../models/providers.ts';
+import { haveSameProvider, modelFromKeys, resolveEndpoint } from '../models/providers.ts';
 import { findPendingApproval } from '../runs/runs.ts';
 import type { RunResult } from '../runs/tail.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
@@ -143,7 +143,7 @@ export async function runInteractive({
     async changeModel(name) {
       if (isAttached) return 'Leave, and resume the run with --model.';
       const { env } = options.app;
-      const isSameProvider = name?.split('/')[0] === status.model.split('/')[0];
+      const isSameProvider = haveSameProvider(name, status.model);
       const baseUrl = isSameProvider ? ((status.state?.settings ?? settings) as RunSettings).baseUrl : undefined;
       if (name && !isLocalModel(name)) resolveEndpoint(name, baseUrl, env);
       else if (name && !(await ensureLocalModel(screen, options.app, name))) return undefined;

@@ -18,6 +18,7 @@ interface CommandDriverState {
 export const command = defineDriver<CommandDriverState>({
   name: 'command',
   features: [],
+  // It reads no messages, so it must not be sent back to work.
   messages: 'children',
   initial: {},
 
