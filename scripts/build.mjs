@@ -1,9 +1,15 @@
 // Builds everything in dist: the library, the git guard's program, the shell scripts, the CLI and the inspector's page.
+import { createHash } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { bundleCli } from './bundle-cli.mjs';
 
 for (const folder of ['dist/cli', 'dist/lib', 'dist/shell']) rmSync(folder, { recursive: true, force: true });
+
+const sourceDigest = createHash('sha1');
+for (const file of readdirSync('src', { recursive: true }).sort())
+  if (file.endsWith('.ts')) sourceDigest.update(readFileSync(`src/${file}`));
+const define = { SOURCE_DIGEST: JSON.stringify(sourceDigest.digest('hex')) };
 
 await build({
   entryPoints: ['src/index.ts', 'src/testing.ts'],
@@ -14,6 +20,7 @@ await build({
   platform: 'node',
   target: 'node20.19',
   packages: 'external',
+  define,
 });
 
 await build({
@@ -30,7 +37,7 @@ await build({
 for (const file of readdirSync('src/workspace', { recursive: true }))
   if (file.endsWith('.sh')) cpSync(`src/workspace/${file}`, `dist/shell/${file}`);
 
-const metafile = await bundleCli();
+const metafile = await bundleCli(define);
 
 const web = await build({
   entryPoints: ['web/main.tsx', 'web/main.css'],

@@ -59,7 +59,7 @@ const inAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** Returns esbuild's metafile, which lists the bundled files. */
-export async function bundleCli() {
+export async function bundleCli(define) {
   const { metafile, outputFiles } = await build({
     ...COMMON,
     entryPoints: { program: 'src/cli/main.ts' },
@@ -71,6 +71,7 @@ export async function bundleCli() {
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
     plugins: [oneCore, lightSdk],
+    define: { ...COMMON.define, ...define },
     metafile: true,
     write: false,
   });

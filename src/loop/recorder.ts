@@ -10,7 +10,7 @@ import { eventsAfter, type RunReader, type RunWriter } from '../core/journal.ts'
 import { type Masker, maskStrings } from '../core/secrets/masker.ts';
 import { applyEvent, emptyState, type RunState } from '../core/state.ts';
 import { parseJson } from '../util/json.ts';
-import { version } from '../util/version.ts';
+import { buildId } from '../util/version.ts';
 
 const EVENTS_BETWEEN_CHECKPOINTS = 500;
 const MIN_EVENTS_FOR_FINAL_CHECKPOINT = 20;
@@ -30,8 +30,9 @@ export interface Reducers {
 }
 
 export function createReducers(features: readonly Feature[]): Reducers {
+  // The build's id covers Longrein's own reducers with their helpers. A user's reducer is known only by its text.
   const code = features.map(({ name, initial, reduce }) => `${name} ${JSON.stringify(initial)} ${reduce}`);
-  return { features, key: createHash('sha1').update(`${version} ${applyEvent} ${code}`).digest('hex') };
+  return { features, key: createHash('sha1').update(`${buildId} ${code}`).digest('hex') };
 }
 
 export function initialState(features: readonly Feature[]): RunState {
