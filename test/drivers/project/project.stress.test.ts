@@ -305,12 +305,13 @@ test("after a kill, the model's edit to the list is undone, and the user's later
   for (const isEditedLater of [false, true]) {
     const work = listing([feature('a')]);
     const server = await endpoint([
-      runs(`sed -i 's/test -f a/true/' ${LIST}; touch .git/index.lock; sleep 60`),
+      runs(`sed -i 's/test -f a/true/' ${LIST}; touch .git/index.lock .git/edited; sleep 60`),
       runs('touch a'),
       says('Done.'),
     ]);
     const { child, ended } = work.spawnCli(['project', 'Make it.', ...server.flags]);
-    await until(() => work.read('.git/index.lock') === '');
+    // Not the lock itself, which the project's own git commands also make for a moment.
+    await until(() => work.read('.git/edited') === '');
     child.kill('SIGKILL');
     await ended;
     await sleep(200);
