@@ -36,11 +36,11 @@ async function measure(files) {
   await run.ended;
   const { ms: rollbackMs } = await node(CLI, 'rollback', 'last', '--to', '0').ended;
   timed('test -z "$(git status --porcelain)"');
-  remove();
   const beside = (ms, gitMs) => `${Math.round(ms)} ms (git: ${Math.round(gitMs)} ms)`;
   console.log(
     `${files} files: first write ${beside(writtenMs, statusMs)}, rollback ${beside(rollbackMs, restoreMs)}, ${Math.round(megabytes)} MB`,
   );
+  remove();
 }
 
 export const UNDO = {
