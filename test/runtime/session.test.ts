@@ -20,9 +20,16 @@ function converse(work, script) {
 /** A job that answers once the file `ask` is there. Its last argument lets the test find its process. */
 function answeringJob() {
   const mark = `job-${randomInt(1e9)}`;
-  const script = 'until [ -e ask ]; do sleep 0.05; done; echo "the answer is $((6 * 7))"; while :; do sleep 1; done';
+  const script =
+    'touch "$TMPDIR/started"; until [ -e ask ]; do sleep 0.05; done; echo "the answer is $((6 * 7))"; while :; do sleep 1; done';
   return {
-    start: bash(`sh -c '${script}' ${mark}`, { background: true }),
+    // The reply also waits for the job, which would otherwise be suspended before it has begun.
+    start: {
+      calls: [
+        ...bash(`sh -c '${script}' ${mark}`, { background: true }).calls,
+        ...bash('until [ -e "$TMPDIR/started" ]; do sleep 0.02; done').calls,
+      ],
+    },
     isAlive: () => execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' }).includes(mark),
   };
 }
