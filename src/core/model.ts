@@ -24,7 +24,7 @@ export interface StoredImage {
 }
 
 export type Message =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; images?: readonly StoredImage[] }
   /** `isRebased`: a compaction has changed what stands before it. */
   | { role: 'assistant'; parts: ReplyPart[]; isRebased?: boolean }
   | { role: 'tool'; id: string; name: string; text: string; isError: boolean; images: readonly StoredImage[] };

@@ -1,5 +1,6 @@
 // Converts a request's messages and tools to the AI SDK's types.
 import type {
+  LanguageModelV3FilePart,
   LanguageModelV3FunctionTool,
   LanguageModelV3Message,
   LanguageModelV3ToolResultOutput,
@@ -10,6 +11,7 @@ import { type OmittedContent, signatureKey } from './request-repair.ts';
 
 type EncodedImage = { data: string; mediaType: string };
 type ToolMessage = Message & { role: 'tool' };
+type MessageWithImages = Exclude<Message, { role: 'assistant' }>;
 type SdkAssistantPart = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'][number];
 
 export const toSdkTool = ({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool => ({
@@ -27,8 +29,11 @@ export async function toSdkMessages(
   const messages: LanguageModelV3Message[] = request.system ? [{ role: 'system', content: request.system }] : [];
   let results: ToolMessage[] = [];
   for (const [index, message] of request.messages.entries()) {
-    if (message.role === 'user') messages.push({ role: 'user', content: [{ type: 'text', text: message.text }] });
-    else if (message.role === 'assistant') {
+    if (message.role === 'user') {
+      const loaded = await loadImages(message, request, omitted);
+      const text = withImageNotice(message, loaded);
+      messages.push({ role: 'user', content: [{ type: 'text', text }, ...loaded.map(toFilePart)] });
+    } else if (message.role === 'assistant') {
       // A compaction marks every earlier reply as rebased. So reasoning is dropped only from the start of the
       // conversation, which providers allow.
       const hasStaleSignatures = adapter.bindsReasoningToHistory && message.isRebased;
@@ -57,7 +62,7 @@ function toSdkPart(part: ReplyPart): SdkAssistantPart {
 }
 
 async function loadImages(
-  { images }: ToolMessage,
+  { images = [] }: MessageWithImages,
   request: ModelRequest,
   omitted: OmittedContent,
 ): Promise<EncodedImage[]> {
@@ -69,15 +74,21 @@ async function loadImages(
   return encoded;
 }
 
+const toFilePart = (image: EncodedImage): LanguageModelV3FilePart => ({ type: 'file', ...image });
+
+const withImageNotice = ({ text, images = [] }: MessageWithImages, loaded: EncodedImage[]): string =>
+  loaded.length < images.length ? `${text}\n[The image cannot be shown to you.]` : text;
+
 /** The results of one reply form one tool message. A user message follows if the images cannot go into the results. */
 function toSdkToolMessages(
   results: ToolMessage[],
   encoded: EncodedImage[][],
   { supportsImagesInToolResults }: ProviderAdapter,
 ): LanguageModelV3Message[] {
-  const content = results.map(({ id, name, text, isError, images }, index) => {
+  const content = results.map((result, index) => {
+    const { id, name, isError } = result;
     const loaded = encoded[index] ?? [];
-    const value = loaded.length < images.length ? `${text}\n[The image cannot be shown to you.]` : text;
+    const value = withImageNotice(result, loaded);
     const inline = supportsImagesInToolResults
       ? loaded.map((image) => ({ type: 'image-data' as const, ...image }))
       : [];
@@ -86,7 +97,7 @@ function toSdkToolMessages(
       : { type: isError ? 'error-text' : 'text', value };
     return { type: 'tool-result' as const, toolCallId: id, toolName: name, output };
   });
-  const files = supportsImagesInToolResults ? [] : encoded.flat().map((image) => ({ type: 'file' as const, ...image }));
+  const files = supportsImagesInToolResults ? [] : encoded.flat().map(toFilePart);
   if (!files.length) return [{ role: 'tool', content }];
   const imageMessage: LanguageModelV3Message = {
     role: 'user',

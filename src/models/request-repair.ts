@@ -33,7 +33,7 @@ export function repairRequest(failure: Failure, { messages }: Prompt, omitted: O
       if (type === 'reasoning' && signed) omitted.reasoning.add(signatureKey(signed));
   } else if (ABOUT_IMAGES.test(failure.message)) {
     // Omit only the newest image. An older one was either accepted before, or is omitted after the next rejection.
-    const images = messages.flatMap((message) => (message.role === 'tool' ? message.images : []));
+    const images = messages.flatMap((message) => (message.role === 'assistant' ? [] : (message.images ?? [])));
     const newest = images.findLast(({ ref }) => !omitted.images.has(ref));
     if (newest) omitted.images.add(newest.ref);
   }
