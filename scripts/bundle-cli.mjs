@@ -6,6 +6,15 @@ import { build, transform } from 'esbuild';
 
 const COMMON = { bundle: true, platform: 'node', target: 'node20.19' };
 
+const FIND_THEIR_OWN_FILES = ['@vscode/ripgrep', 'playwright-core'];
+/** These are large, and few runs load them. */
+const CLOUD_CREDENTIALS = [
+  '@aws-sdk/credential-provider-node',
+  '@smithy/core',
+  '@azure/identity',
+  'google-auth-library',
+];
+
 /**
  * esbuild makes a chunk for each set of entry points that share code. This makes every dynamic import also import the
  * CLI's core, so that all that a run needs lands in one chunk instead of fifty.
@@ -66,8 +75,7 @@ export async function bundleCli(define) {
     outdir: 'dist/cli',
     format: 'esm',
     splitting: true,
-    // These packages find their files relative to their own location.
-    external: ['@vscode/ripgrep', 'playwright-core'],
+    external: [...FIND_THEIR_OWN_FILES, ...CLOUD_CREDENTIALS],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
     plugins: [oneCore, lightSdk],

@@ -65,7 +65,7 @@ export const noUsage = (): Usage => ({ input: 0, cacheRead: 0, cacheWrite: 0, ou
 export const weightOf = ({ input, cacheRead, cacheWrite, output }: Usage): number =>
   input - 0.9 * cacheRead + 0.25 * cacheWrite + 5 * output;
 
-export type MalformedReply = 'empty' | 'cut-off' | 'malformed' | 'call-in-text' | 'markup';
+export type MalformedReply = 'empty' | 'cut-off' | 'malformed' | 'call-in-text' | 'markup' | 'filtered';
 
 export type Failure = { message: string } & (
   | { kind: 'transient'; retryAfterMs?: number }

@@ -7,16 +7,31 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import type { ModelRequest, ToolSpec } from '../core/model.ts';
-import type { Endpoint } from './providers.ts';
+import type { HttpRequest } from './direct-http.ts';
+import type { AddressedEndpoint } from './endpoint.ts';
+import type { HttpClient } from './http.ts';
+import type { ReplyFormat } from './replies/format.ts';
+import { normalizeReply } from './replies/normalize.ts';
 
-export type Effort = 'low' | 'medium' | 'high';
+export type Effort = 'low' | 'medium' | 'high' | 'xhigh' | 'max';
 
-export interface AdapterOptions extends Endpoint {
-  fetch: typeof fetch;
+export interface AdapterOptions extends AddressedEndpoint {
+  send: HttpClient;
   /** The context window, in tokens. */
   window: number;
+}
+
+/** What a request asks for unless the server has refused it. */
+export type OptionalParameter = 'reasoning-summary' | 'reasoning' | 'stream-usage';
+
+/** The parameters that may change between requests, as the provider's answers show what it accepts. */
+export interface RequestParameters {
   effort?: Effort;
+  /** The user's limit on a reply, or a lower one that the provider has named. */
   maxOutputTokens?: number;
+  /** An earlier reply reached the output limit. */
+  wasCutOff: boolean;
+  refused: readonly OptionalParameter[];
 }
 
 export interface ProviderAdapter {
@@ -30,11 +45,34 @@ export interface ProviderAdapter {
    * Returns the API's own options for a request. `messages` is built anew for each request, and may be changed in
    * place.
    */
-  prepare(messages: LanguageModelV3Message[], request: ModelRequest): Partial<LanguageModelV3CallOptions>;
+  prepare(
+    messages: LanguageModelV3Message[],
+    request: ModelRequest,
+    parameters: RequestParameters,
+  ): Partial<LanguageModelV3CallOptions>;
+}
+
+/** The AI SDK looks for a key in `process.env` if it is given none. A cloud's credentials replace this one. */
+export const NO_KEY = 'none';
+
+/** The `fetch` for the AI SDK. With a `format`, a successful response is normalized to it. */
+export function createSdkFetch(send: HttpClient, format?: ReplyFormat): typeof fetch {
+  return async (url, init) => {
+    const response = await send(new URL(String(url)), init as HttpRequest);
+    const { ok, status, statusText, headers, body } = response;
+    if (!format || !ok || !body) return response as Response;
+    return { ok, status, statusText, headers, body: normalizeReply(body, format) } as Response;
+  };
 }
 
 /** Tokens of reasoning for each effort, for models that take a budget instead of an effort. */
-export const THINKING_BUDGET: Record<Effort, number> = { low: 2048, medium: 8192, high: 24_576 };
+export const THINKING_BUDGET: Record<Effort, number> = {
+  low: 2048,
+  medium: 8192,
+  high: 24_576,
+  xhigh: 28_000,
+  max: 31_000,
+};
 
 export function addProviderOptions(
   target: { providerOptions?: SharedV3ProviderOptions },

@@ -1,6 +1,7 @@
 // Sends a model request with `node:http`. Loading any implementation of `fetch` would take a third of a run's startup.
 import { once } from 'node:events';
 import type { ClientRequest, IncomingMessage } from 'node:http';
+import { pipeline, type Readable } from 'node:stream';
 import { codeOf } from '../util/errors.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -24,28 +25,44 @@ export interface HttpRequest {
 
 /** Uses no proxy and follows no redirect. It fails with the same error as `fetch`, which the AI SDK recognises. */
 export async function sendDirectly(url: URL, init: HttpRequest): Promise<HttpResponse> {
-  const { body, ...options } = init;
+  const { body, signal, ...options } = init;
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+  signal?.throwIfAborted();
   const outgoing = request(url, { ...options, timeout: CONNECT_TIMEOUT_MS });
+  // Given the signal, Node destroys the socket with an error. If the response has just ended, nothing listens for that
+  // error any more, and it crashes the process.
+  const disconnect = (): void => void outgoing.destroy();
+  signal?.addEventListener('abort', disconnect);
+  outgoing.on('close', () => signal?.removeEventListener('abort', disconnect));
   outgoing.on('timeout', () => {
     // Once connected, silence is judged by the stall timeout.
     if (outgoing.socket?.connecting) outgoing.destroy(new Error('the connection timed out'));
   });
   try {
     const [incoming] = await once(outgoing.end(body), 'response');
-    return toResponse(incoming, outgoing);
+    return await toResponse(incoming, outgoing);
   } catch (error) {
-    init.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     // The server closed an idle connection just as it was reused.
     if (outgoing.reusedSocket && codeOf(error) === 'ECONNRESET') return sendDirectly(url, init);
     throw new TypeError('fetch failed', { cause: error });
   }
 }
 
-function toResponse(incoming: IncomingMessage, outgoing: ClientRequest): HttpResponse {
+async function toResponse(incoming: IncomingMessage, outgoing: ClientRequest): Promise<HttpResponse> {
   const { statusCode: status = 0, statusMessage: statusText = '' } = incoming;
   const headers = new Map(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
   // A later error also reaches whoever reads the body. Without a listener here, it would crash the process.
   outgoing.on('error', () => {});
-  return { ok: status >= 200 && status < 300, status, statusText, headers, body: ReadableStream.from(incoming) };
+  const body = ReadableStream.from(await decompressed(incoming));
+  return { ok: status >= 200 && status < 300, status, statusText, headers, body };
+}
+
+/** No compression is asked for, but some gateways pass on what their upstream compressed. */
+async function decompressed(incoming: IncomingMessage): Promise<Readable> {
+  const encoding = incoming.headers['content-encoding']?.toLowerCase() ?? '';
+  if (!['gzip', 'x-gzip', 'deflate', 'br'].includes(encoding)) return incoming;
+  const { createBrotliDecompress, createUnzip } = await import('node:zlib');
+  // An error reaches the reader through the stream that is returned.
+  return pipeline(incoming, encoding === 'br' ? createBrotliDecompress() : createUnzip(), () => {});
 }

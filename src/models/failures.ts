@@ -4,6 +4,7 @@ import type { Failure } from '../core/model.ts';
 import { messageOf } from '../util/errors.ts';
 import { isObject, type Json, parseJson } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
+import { InStreamError, NotAReplyError } from './replies/normalize.ts';
 
 // Providers share no error codes for these cases, so they are recognised by their wording. The HTTP status decides the
 // rest.
@@ -29,7 +30,7 @@ const OUT_OF_CREDIT = anyOf(
  */
 const THROTTLED = anyOf('"Allocated quota exceeded', 'error-code#token-limit');
 const CONTEXT_OVERFLOW = anyOf(
-  'prompt is too long',
+  '(prompt|input) is too long',
   'context_length_exceeded',
   'maximum context length',
   'exceeds? the (available )?context',
@@ -46,6 +47,10 @@ const CONTEXT_OVERFLOW = anyOf(
 /** Captures the size of the context window from an overflow message. */
 const WINDOW_SIZE =
   /(?:"n_ctx": ?|tokens > |(?:context|prompt) length is |tokens allowed \(?|token limit: |configured limit of |should be \[1, )(\d+)/;
+/** A rate limit that one request exceeds by itself, which no wait can help. */
+const ALLOWANCE = /tokens per min\w* \(\w+\): limit (\d+), requested (\d+)/i;
+/** The filter has stopped the reply, typically for reciting a well-known text, and not the request. */
+const OUTPUT_FILTERED = anyOf('output blocked by content filter');
 const REFUSED = anyOf('content_(filter|policy)', 'invalid_prompt', 'data_inspection_failed', 'flagged');
 const MALFORMED_CALL = anyOf('tool_use_failed', '(failed to parse|error parsing) (tool call|input at)');
 const WRONG_REQUEST = anyOf('invalid_request', 'authentication', 'permission', 'not_found', 'invalid_argument');
@@ -58,8 +63,11 @@ interface ErrorDetails {
   fullText: string;
 }
 
-/** `error` was thrown by a request, or arrived as an event in its stream. */
-export function classifyError(error: unknown): Failure {
+/** The error was thrown by a request, or arrived as an event in its stream. */
+export function classifyError(thrown: unknown): Failure {
+  const cause = innermostCause(thrown);
+  if (cause instanceof NotAReplyError) return { kind: 'wrong-request', message: cause.message };
+  const error = cause instanceof InStreamError ? cause.fields : thrown;
   if (
     AISDKError.isInstance(error) &&
     /TypeValidation|InvalidResponseData/.test(error.name) &&
@@ -78,11 +86,14 @@ export function classifyError(error: unknown): Failure {
 
   if ((OUT_OF_CREDIT.test(fullText) && !THROTTLED.test(fullText)) || (status === 402 && retryAfterMs === undefined))
     return { kind: 'out-of-credit', message };
+  const [, allowed, requested] = ALLOWANCE.exec(fullText) ?? [];
+  if (Number(requested) > Number(allowed)) return { kind: 'overflow', message, window: Number(allowed) };
   if (status === 413) return { kind: 'overflow', message, inBytes: true };
   if (status !== 429 && CONTEXT_OVERFLOW.test(fullText)) {
     return { kind: 'overflow', message, window: Number(WINDOW_SIZE.exec(fullText)?.[1]) || undefined };
   }
   if (MALFORMED_CALL.test(fullText)) return { kind: 'broken-reply', flaw: 'malformed', message };
+  if (OUTPUT_FILTERED.test(fullText)) return { kind: 'broken-reply', flaw: 'filtered', message };
   if (status !== 429 && REFUSED.test(fullText)) return { kind: 'refused', message };
 
   const shouldRetry = headers['x-should-retry'];
@@ -125,6 +136,9 @@ function findMessage(body: Json | undefined): string | undefined {
   const upstreamMessage = findMessage(parsed || raw);
   return upstreamMessage || findMessage(body.error ?? body.message ?? body.detail ?? body.response);
 }
+
+const innermostCause = (error: unknown): unknown =>
+  error instanceof Error && error.cause ? innermostCause(error.cause) : error;
 
 /** The message of the innermost cause that has one. */
 function rootCause(error: unknown): string {

@@ -1,13 +1,14 @@
 // The two HTTP clients: a full `fetch` with proxy support, and one for model requests that is quicker to load.
-import { text } from 'node:stream/consumers';
-import { isObject, parseJson } from '../util/json.ts';
 import { type HttpRequest, type HttpResponse, sendDirectly } from './direct-http.ts';
 import type { Env } from './providers.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const MAX_REDIRECTS = 20;
-const KEY_HEADERS = ['authorization', 'x-api-key', 'x-goog-api-key'];
+/** The headers that may follow a redirect to another origin. Any other may hold a credential. */
+const HARMLESS_HEADER = /^(?:content-type|user-agent|anthropic-(?:version|beta)|x-longrein-\w+)$/;
+
+export type HttpClient = (url: URL, request: HttpRequest) => Promise<HttpResponse>;
 
 /** Loopback never goes through a proxy. `NO_PROXY=*` is understood only when it is the whole list. */
 const proxySettings = (env: Env): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> => ({
@@ -29,8 +30,8 @@ export function createFetch(env: Env): typeof fetch {
   };
 }
 
-/** A `fetch` for adapters, which only send text and read a stream. It loads the full client only for a proxy. */
-export function createModelFetch(env: Env): typeof fetch {
+/** A client for model requests, which only send text and read a stream. It loads the full client only for a proxy. */
+export function createModelClient(env: Env): HttpClient {
   const fullFetch = createFetch(env);
   const { httpProxy, httpsProxy } = proxySettings(env);
 
@@ -43,10 +44,7 @@ export function createModelFetch(env: Env): typeof fetch {
     await response.body?.cancel();
     return send(target, redirectedRequest(request, response.status, target.origin === url.origin), redirects + 1);
   }
-  return async (url, init) => {
-    const response = await send(new URL(String(url)), init as HttpRequest);
-    return (await requireStream(response)) as Response;
-  };
+  return send;
 }
 
 /** Where a response redirects to. Undefined if it is no redirect, or names no HTTP address. */
@@ -59,23 +57,9 @@ function redirectTarget(url: URL, { status, headers }: HttpResponse): URL | unde
 
 /** As with `fetch`, only 307 and 308 repeat a POST. The API key never goes to another origin. */
 function redirectedRequest(request: HttpRequest, status: number, isSameOrigin: boolean): HttpRequest {
-  const headers = { ...request.headers };
-  if (!isSameOrigin) for (const name of KEY_HEADERS) delete headers[name];
+  const kept = Object.entries(request.headers ?? {}).filter(([name]) => isSameOrigin || HARMLESS_HEADER.test(name));
+  const headers = Object.fromEntries(kept);
   if (status === 307 || status === 308) return { ...request, headers };
   delete headers['content-type'];
   return { method: 'GET', headers, signal: request.signal };
-}
-
-/**
- * Some servers answer a streaming request with status 200 and plain JSON, in which the SDK would find no events. That
- * is thrown in the shape of an error event, for failures.ts to classify.
- */
-async function requireStream(response: HttpResponse): Promise<HttpResponse> {
-  if (!response.ok || !response.body || !response.headers.get('content-type')?.includes('application/json'))
-    return response;
-  const json = await text(response.body);
-  const body = parseJson(json);
-  if (!isObject(body)) return new Response(json);
-  if (!body.error) throw { code: 400, message: 'The server does not stream its replies.' };
-  throw isObject(body.error) ? { ...body, ...body.error } : body;
 }

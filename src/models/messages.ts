@@ -7,7 +7,7 @@ import type {
 } from '@ai-sdk/provider';
 import type { Message, ModelRequest, ReplyPart, ToolSpec } from '../core/model.ts';
 import type { ProviderAdapter } from './adapter.ts';
-import { type OmittedContent, signatureKey } from './request-repair.ts';
+import { type Adjustments, signatureKey } from './request-repair.ts';
 
 type EncodedImage = { data: string; mediaType: string };
 type ToolMessage = Message & { role: 'tool' };
@@ -24,34 +24,53 @@ export const toSdkTool = ({ name, description, parameters }: ToolSpec): Language
 export async function toSdkMessages(
   request: ModelRequest,
   adapter: ProviderAdapter,
-  omitted: OmittedContent,
+  adjustments: Adjustments,
 ): Promise<LanguageModelV3Message[]> {
+  const isRejected = ({ signed }: ReplyPart): boolean =>
+    signed !== undefined && adjustments.omittedSignatures.has(signatureKey(signed));
   const messages: LanguageModelV3Message[] = request.system ? [{ role: 'system', content: request.system }] : [];
   let results: ToolMessage[] = [];
   for (const [index, message] of request.messages.entries()) {
     if (message.role === 'user') {
-      const loaded = await loadImages(message, request, omitted);
+      const loaded = await loadImages(message, request, adjustments);
       const text = withImageNotice(message, loaded);
       messages.push({ role: 'user', content: [{ type: 'text', text }, ...loaded.map(toFilePart)] });
     } else if (message.role === 'assistant') {
       // A compaction marks every earlier reply as rebased. So reasoning is dropped only from the start of the
       // conversation, which providers allow.
       const hasStaleSignatures = adapter.bindsReasoningToHistory && message.isRebased;
-      const isSent = ({ type, signed }: ReplyPart): boolean => {
-        if (type !== 'reasoning') return true;
-        if (hasStaleSignatures) return false;
-        return !signed || !omitted.reasoning.has(signatureKey(signed));
-      };
-      messages.push({ role: 'assistant', content: message.parts.filter(isSent).map(toSdkPart) });
+      const parts = message.parts
+        .filter((part) => part.type !== 'reasoning' || !(hasStaleSignatures || isRejected(part)))
+        .map((part) => (isRejected(part) ? { ...part, signed: undefined } : part));
+      messages.push({ role: 'assistant', content: parts.map(toSdkPart) });
     } else {
       results.push(message);
       if (request.messages[index + 1]?.role === 'tool') continue;
-      const encoded = await Promise.all(results.map((result) => loadImages(result, request, omitted)));
+      const encoded = await Promise.all(results.map((result) => loadImages(result, request, adjustments)));
       messages.push(...toSdkToolMessages(results, encoded, adapter));
       results = [];
     }
   }
-  return messages;
+  return adjustments.alternatesRoles ? withAlternatingRoles(messages) : messages;
+}
+
+/** Joins user messages that follow each other, and puts a word of the assistant's between a result and a user message. */
+function withAlternatingRoles(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const alternating: LanguageModelV3Message[] = [];
+  for (const message of messages) {
+    const previous = alternating.at(-1);
+    if (message.role === 'user' && previous?.role === 'user') {
+      const [first] = previous.content;
+      const [added, ...images] = message.content;
+      if (first?.type === 'text' && added?.type === 'text') first.text += `\n\n${added.text}`;
+      previous.content.push(...images);
+      continue;
+    }
+    if (message.role === 'user' && previous?.role === 'tool')
+      alternating.push({ role: 'assistant', content: [{ type: 'text', text: 'I have the results.' }] });
+    alternating.push(message);
+  }
+  return alternating;
 }
 
 function toSdkPart(part: ReplyPart): SdkAssistantPart {
@@ -64,11 +83,11 @@ function toSdkPart(part: ReplyPart): SdkAssistantPart {
 async function loadImages(
   { images = [] }: MessageWithImages,
   request: ModelRequest,
-  omitted: OmittedContent,
+  { omittedImages }: Adjustments,
 ): Promise<EncodedImage[]> {
   const encoded: EncodedImage[] = [];
   for (const image of images) {
-    const bytes = omitted.images.has(image.ref) ? undefined : await request.load(image);
+    const bytes = omittedImages.has(image.ref) ? undefined : await request.load(image);
     if (bytes) encoded.push({ data: Buffer.from(bytes).toString('base64'), mediaType: image.mediaType });
   }
   return encoded;

@@ -1,6 +1,6 @@
 // A model's prices and context window from an offline price list, and the cost of a request.
 import { noUsage, type Prices, type Usage } from '../core/model.ts';
-import type { Endpoint } from './providers.ts';
+import type { Endpoint } from './endpoint.ts';
 
 /** What the price list knows of a model. Both fields are absent for a model that it does not have. */
 export interface ModelListing {

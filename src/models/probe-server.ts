@@ -2,7 +2,8 @@
 import * as z from 'zod';
 import { UsageError } from '../util/errors.ts';
 import { formatNumber } from '../util/text.ts';
-import type { Endpoint } from './providers.ts';
+import type { AddressedEndpoint } from './endpoint.ts';
+import { windowInModelList } from './model-list.ts';
 
 const PROBE_TIMEOUT_MS = 3000;
 const MODEL_LOAD_TIMEOUT_MS = 300_000;
@@ -12,7 +13,6 @@ const llamaProps = z.object({
   role: z.string().optional(),
   default_generation_settings: z.object({ n_ctx: z.number() }),
 });
-const vllmModels = z.object({ data: z.array(z.object({ id: z.string(), max_model_len: z.number().optional() })) });
 const ollamaLoaded = z.object({
   models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })),
 });
@@ -39,7 +39,7 @@ export interface ServerLimits {
 
 /** Throws a `UsageError` if the server is set up in a way that an agent cannot work with. */
 export async function probeServer(
-  endpoint: Endpoint,
+  endpoint: AddressedEndpoint,
   send: typeof fetch,
   userWindow: number | undefined,
 ): Promise<ServerLimits> {
@@ -94,7 +94,7 @@ export async function probeServer(
   // tried.
   const [rootProps, models, ollamaStatus] = await Promise.all([
     fetchJson(`${root}/props`, llamaProps),
-    fetchJson(`${baseUrl}/models`, vllmModels),
+    fetchJson(`${baseUrl}/models`, z.unknown()),
     fetchJson(`${root}/api/ps`, ollamaLoaded),
   ]);
   if (ollamaStatus) return probeOllama();
@@ -114,6 +114,6 @@ export async function probeServer(
     throw new UsageError(`The chat template at ${root} leaves tools out, so the model would never see them. ${advice}`);
   }
   return {
-    window: props?.default_generation_settings.n_ctx || models?.data.find(({ id }) => id === name)?.max_model_len,
+    window: props?.default_generation_settings.n_ctx || windowInModelList(models, name),
   };
 }

@@ -1,4 +1,4 @@
-// The table of model providers, and resolving a model id (PROVIDER/NAME) to an endpoint.
+// The table of model providers. endpoint.ts resolves a model id (PROVIDER/NAME) against it.
 //
 // To add a provider:
 // 1. Add an entry to `PROVIDERS` below. If it speaks one of the APIs in `ProviderApi`, as most speak Chat Completions,
@@ -9,20 +9,36 @@
 // 4. Add it to the table of providers in docs/reference/models.md.
 //
 // open-model.ts puts these parts together into a `Model`.
-import { UsageError } from '../util/errors.ts';
-import { closestMatches } from '../util/text.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
-/** The wire protocols that have an adapter. `chat` is OpenAI's Chat Completions, and `responses` its Responses API. */
-export type ProviderApi = 'anthropic' | 'responses' | 'google' | 'chat';
+/**
+ * The wire protocols that have an adapter. `chat` is OpenAI's Chat Completions, `responses` its Responses API, and
+ * `converse` Amazon Bedrock's.
+ */
+export type ProviderApi = 'anthropic' | 'responses' | 'google' | 'chat' | 'converse';
+
+export type CloudName = 'bedrock' | 'vertex' | 'azure';
 
 export interface Provider {
   api: ProviderApi;
-  /** Without it, the user must pass `--base-url`. */
+  /** Without it, the user must give an address, unless the provider is a cloud that knows its own. */
   baseUrl?: string;
+  /**
+   * The environment variables by which the provider's own SDK is pointed at a gateway, each with a function that makes a
+   * base URL of its value. The first that is set is used.
+   */
+  urlVariables?: Record<string, (value: string) => string>;
   /** The environment variables that may hold the API key. The first that is set is used. */
   keyVariables: string[];
+  /** The environment variable that may hold a gateway's bearer token. It takes the place of the API key. */
+  tokenVariable?: string;
+  /** The environment variables whose value is sent as a header, with the header's name. */
+  headerVariables?: Record<string, string>;
+  /** The environment variable that may hold further headers, one `Name: value` to a line. */
+  customHeadersVariable?: string;
+  /** The cloud whose usual credentials are used when no key is set. See clouds/. */
+  cloud?: CloudName;
   /** The user runs the server, so it needs no key, and it is asked for its context window. */
   selfHosted?: boolean;
   /** Requests cost nothing. */
@@ -35,22 +51,51 @@ export interface Provider {
   cacheMinutes?: number;
   /** The provider rejects an assistant message that has no `reasoning_content`, so an empty one is sent. */
   needsReasoningField?: boolean;
+  /** What is different for this provider's Claude models. */
+  forClaude?: Partial<Provider>;
 }
+
+const CLAUDE_CACHE_MINUTES = 5;
+
+/** Returns a function that appends `path` to a URL which does not end in it yet. */
+const endingIn =
+  (path: string) =>
+  (url: string): string => {
+    const root = url.replace(/\/+$/, '');
+    return root.endsWith(path) ? root : root + path;
+  };
+
+/** `OLLAMA_HOST` may leave out the scheme, the host or the port, as in `0.0.0.0` and `:11500`. */
+function ollamaBaseUrl(value: string): string {
+  if (value.includes('://')) return endingIn('/v1')(value);
+  const [, host, port = ':11434', path = ''] = /^(\[.*\]|[^:/]*)(:\d+)?(.*)$/s.exec(value) ?? [];
+  return endingIn('/v1')(`http://${host || '127.0.0.1'}${port}${path}`);
+}
+
+/** Azure's portal shows the endpoint both bare and with the path of one operation. */
+const azureBaseUrl = (value: string): string =>
+  endingIn('/openai/v1')(value.replace(/(?<!\/)\/openai(?:[/?].*)?$/, ''));
 
 /** When no model is named, the providers' keys are looked for in this order. */
 export const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     api: 'anthropic',
     baseUrl: 'https://api.anthropic.com/v1',
+    urlVariables: { ANTHROPIC_BASE_URL: endingIn('/v1') },
     keyVariables: ['ANTHROPIC_API_KEY'],
+    tokenVariable: 'ANTHROPIC_AUTH_TOKEN',
+    customHeadersVariable: 'ANTHROPIC_CUSTOM_HEADERS',
     priceListId: 'anthropic',
-    cacheMinutes: 5,
+    cacheMinutes: CLAUDE_CACHE_MINUTES,
     defaultModel: 'claude-sonnet-5-5',
   },
   openai: {
     api: 'responses',
     baseUrl: 'https://api.openai.com/v1',
+    urlVariables: { OPENAI_BASE_URL: String },
     keyVariables: ['OPENAI_API_KEY'],
+    headerVariables: { OPENAI_ORG_ID: 'openai-organization', OPENAI_PROJECT_ID: 'openai-project' },
+    customHeadersVariable: 'OPENAI_CUSTOM_HEADERS',
     priceListId: 'openai',
     cacheMinutes: 30,
     defaultModel: 'gpt-5.5',
@@ -58,6 +103,7 @@ export const PROVIDERS: Record<string, Provider> = {
   google: {
     api: 'google',
     baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
+    urlVariables: { GOOGLE_GEMINI_BASE_URL: endingIn('/v1beta') },
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
     priceListId: 'google',
     defaultModel: 'gemini-3.5-flash',
@@ -68,6 +114,7 @@ export const PROVIDERS: Record<string, Provider> = {
     keyVariables: ['OPENROUTER_API_KEY'],
     priceListId: 'openrouter',
     defaultModel: 'anthropic/claude-sonnet-5.5',
+    forClaude: { cacheMinutes: CLAUDE_CACHE_MINUTES },
   },
   deepseek: {
     api: 'chat',
@@ -91,9 +138,40 @@ export const PROVIDERS: Record<string, Provider> = {
     keyVariables: ['DASHSCOPE_API_KEY'],
     defaultModel: 'qwen3-coder-plus',
   },
+  bedrock: {
+    api: 'converse',
+    cloud: 'bedrock',
+    urlVariables: { AWS_ENDPOINT_URL_BEDROCK_RUNTIME: String, AWS_ENDPOINT_URL: String },
+    keyVariables: ['AWS_BEARER_TOKEN_BEDROCK'],
+    priceListId: 'aws',
+    forClaude: { cacheMinutes: CLAUDE_CACHE_MINUTES },
+  },
+  vertex: {
+    api: 'google',
+    cloud: 'vertex',
+    urlVariables: { GOOGLE_VERTEX_BASE_URL: endingIn('/v1') },
+    keyVariables: [],
+    priceListId: 'google',
+    forClaude: {
+      api: 'anthropic',
+      urlVariables: { ANTHROPIC_VERTEX_BASE_URL: endingIn('/v1'), GOOGLE_VERTEX_BASE_URL: endingIn('/v1') },
+      cacheMinutes: CLAUDE_CACHE_MINUTES,
+    },
+  },
+  azure: {
+    api: 'responses',
+    cloud: 'azure',
+    urlVariables: {
+      AZURE_OPENAI_ENDPOINT: azureBaseUrl,
+      AZURE_RESOURCE_NAME: (name) => `https://${name}.openai.azure.com/openai/v1`,
+    },
+    keyVariables: ['AZURE_OPENAI_API_KEY', 'AZURE_API_KEY'],
+    priceListId: 'azure',
+  },
   ollama: {
     api: 'chat',
     baseUrl: 'http://localhost:11434/v1',
+    urlVariables: { OLLAMA_HOST: ollamaBaseUrl },
     keyVariables: ['OLLAMA_API_KEY'],
     selfHosted: true,
     free: true,
@@ -115,78 +193,12 @@ export const PROVIDERS: Record<string, Provider> = {
   'openai-compatible': { api: 'chat', keyVariables: ['OPENAI_COMPATIBLE_API_KEY'], selfHosted: true },
 };
 
-const KEY_VARIABLES = Object.values(PROVIDERS).flatMap(({ keyVariables }) => keyVariables);
+const KEY_VARIABLES = Object.values(PROVIDERS).flatMap((provider) => [
+  ...provider.keyVariables,
+  provider.tokenVariable,
+  provider.customHeadersVariable,
+]);
 
 /** The environment without any provider's API key, for the processes that Longrein starts. */
 export const withoutApiKeys = (env: Env): Env =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
-
-/** Everything that is needed to address one model. */
-export interface Endpoint {
-  /** PROVIDER/NAME, as the user wrote it. */
-  id: string;
-  providerName: string;
-  provider: Provider;
-  /** The model's name at the provider. */
-  name: string;
-  baseUrl: string;
-  key?: string;
-}
-
-/** The key in `PROVIDERS` that a model id names. Only the letters count, so `llamacpp/x` finds `llama.cpp`. */
-function providerNameOf(id: string): string | undefined {
-  const lettersOf = (text: string): string => text.toLowerCase().replace(/[^a-z]/g, '');
-  const [prefix = ''] = id.split('/');
-  return Object.keys(PROVIDERS).find((known) => lettersOf(known) === lettersOf(prefix));
-}
-
-export function haveSameProvider(id = '', otherId = ''): boolean {
-  const providerName = providerNameOf(id);
-  return providerName !== undefined && providerName === providerNameOf(otherId);
-}
-
-function parseModelId(id: string): Pick<Endpoint, 'providerName' | 'provider' | 'name'> {
-  const [, prefix = '', name = ''] = /^([^/]+)\/(.+)$/.exec(id) ?? [];
-  const providerName = providerNameOf(prefix) ?? '';
-  const provider = PROVIDERS[providerName];
-  if (provider) return { providerName, provider, name };
-
-  const names = Object.keys(PROVIDERS);
-  const [guess] = prefix ? closestMatches(prefix, names) : [];
-  const advice = guess ? `Did you mean ${guess}/${name}?` : `The providers are ${names.join(', ')}.`;
-  throw new UsageError(`The model "${id}" is not PROVIDER/NAME with a known provider. ${advice}`);
-}
-
-/** Throws a `UsageError` if the provider is unknown, or if its URL or key is missing. */
-export function resolveEndpoint(id: string, givenUrl: string | undefined, env: Env): Endpoint {
-  const { providerName, provider, name } = parseModelId(id);
-  const baseUrl = (givenUrl ?? provider.baseUrl)?.replace(/\/+$/, '');
-  if (!baseUrl) throw new UsageError(`${id} needs --base-url, such as http://localhost:8080/v1.`);
-
-  const variable = findKeyVariable(provider, env);
-  if (!variable && !provider.selfHosted) throw new UsageError(`${id} needs a key. Set ${provider.keyVariables[0]}.`);
-  const key = variable && env[variable]?.trim();
-  if (key && !/^[!-~]+$/.test(key)) throw new UsageError(`${variable} holds characters that no key has. Set it again.`);
-  const isRoutedClaude = providerName === 'openrouter' && name.startsWith('anthropic/');
-  const cacheMinutes = isRoutedClaude ? PROVIDERS.anthropic?.cacheMinutes : provider.cacheMinutes;
-  return { id, providerName, provider: { ...provider, cacheMinutes }, name, baseUrl, key };
-}
-
-/** Whether the id names a local inference server, such as Ollama. */
-export const isModelServer = (id: string): boolean => PROVIDERS[providerNameOf(id) ?? '']?.free === true;
-
-const findKeyVariable = ({ keyVariables }: Provider, env: Env): string | undefined =>
-  keyVariables.find((name) => env[name]?.trim());
-
-/** The default model of the first provider whose key is set. */
-export function modelFromKeys(env: Env): { id: string; variable: string } {
-  const hosted = Object.entries(PROVIDERS).filter(([, provider]) => provider.defaultModel);
-  for (const [name, provider] of hosted) {
-    const variable = findKeyVariable(provider, env);
-    if (variable) return { id: `${name}/${provider.defaultModel}`, variable };
-  }
-  const variables = hosted.map(([, { keyVariables }]) => keyVariables[0]).join(', ');
-  throw new UsageError(
-    `No model is set. Set one of ${variables}. With no key, --model local runs a small one on this machine.`,
-  );
-}

@@ -15,6 +15,8 @@ export interface StreamedReply {
   parts: ReplyPart[];
   /** The number of characters received, including those of unfinished parts. */
   charCount: number;
+  /** The provider began to answer, so it bills the prompt even if nothing more arrives. */
+  wasAccepted?: boolean;
   usage?: LanguageModelV3Usage;
   failure?: Failure;
 }
@@ -27,6 +29,7 @@ export async function collectStream(
   const streamed: StreamedReply = { parts: [], charCount: 0 };
   try {
     const { stream } = await response;
+    streamed.wasAccepted = true;
     streamed.failure = await readChunks(stream, streamed, onProgress);
   } catch (error) {
     streamed.failure = classifyError(error);
@@ -113,6 +116,8 @@ function classifyFinishReason({ unified, raw }: LanguageModelV3FinishReason): Fa
   if (/MALFORMED|UNEXPECTED_TOOL_CALL|schema_enforcement/.test(raw ?? '')) {
     return brokenReply('malformed', `The provider could not read a call of the reply (${raw}).`).failure;
   }
+  if (raw === 'RECITATION')
+    return brokenReply('filtered', 'The provider stopped the reply for reciting a known text.').failure;
   if (unified === 'length') return brokenReply('cut-off', 'The reply reached the output limit.').failure;
   if (unified === 'content-filter') return { kind: 'refused', message: `The provider refused to answer (${raw}).` };
   const isComplete = unified === 'stop' || unified === 'tool-calls' || /^(?:eos|end|stop)/i.test(raw ?? '');

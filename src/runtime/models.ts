@@ -3,10 +3,11 @@
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
 import type { UserContext } from '../core/user-context.ts';
+import { type Endpoint, haveSameProvider, isModelServer, resolveEndpoint } from '../models/endpoint.ts';
 import { isLocalModel, requireWeights } from '../models/local/download.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { loadListing } from '../models/prices.ts';
-import { type Endpoint, type Env, haveSameProvider, isModelServer, resolveEndpoint } from '../models/providers.ts';
+import type { Env } from '../models/providers.ts';
 import { scriptedModel } from '../models/scripted.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { parseDuration } from '../util/duration.ts';

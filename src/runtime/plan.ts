@@ -5,8 +5,8 @@ import { MASK_PATTERN } from '../core/secrets/masker.ts';
 import { AGENT_DRIVER } from '../core/state.ts';
 import { addProfileModule, type Extensions, loadExtensions } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
+import { gatewayNotice, modelFromKeys } from '../models/endpoint.ts';
 import { resolveLocalModelId } from '../models/local/download.ts';
-import { modelFromKeys } from '../models/providers.ts';
 import { flagOf, type RunSettings } from '../settings/settings.ts';
 import { loadSettings } from '../settings/trust.ts';
 import { applyTuning } from '../settings/tuning.ts';
@@ -49,6 +49,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const settings = settingsToRecord(given, options);
   const notices = [
     picked && `No model was named, and ${picked.variable} is set: using ${picked.id}.`,
+    settings.baseUrl || options.model ? undefined : gatewayNotice(settings.model, app.env),
     warning,
     ...tuned.notices,
     ...ruleNotices,

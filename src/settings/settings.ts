@@ -31,7 +31,7 @@ const runtimeSettings = {
   contextWindow: z.int().min(1000).optional().meta({ placeholder: 'N', description: "the model's window, in tokens" }),
   maxOutputTokens: z.int().positive().optional().meta({ placeholder: 'N', description: 'the longest reply' }),
   effort: z
-    .enum(['low', 'medium', 'high'])
+    .enum(['low', 'medium', 'high', 'xhigh', 'max'])
     .optional()
     .meta({ placeholder: 'LEVEL', description: 'how hard the model reasons' }),
   prices: z

@@ -6,8 +6,8 @@ import { type Conversation, createConversation } from '../conversation/conversat
 import type { RunHeader, RunReader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
 import { loadExtensions } from '../extensions/installed.ts';
+import { haveSameProvider, modelFromKeys, resolveEndpoint } from '../models/endpoint.ts';
 import { isLocalModel } from '../models/local/download.ts';
-import { haveSameProvider, modelFromKeys, resolveEndpoint } from '../models/providers.ts';
 import { findPendingApproval } from '../runs/runs.ts';
 import type { RunResult } from '../runs/tail.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';

@@ -4,8 +4,9 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import YAML from 'yaml';
 import { findFileIgnoringCase, readText, writeFileAtomic } from '../formats/user-files.ts';
+import { findKeyVariable, needsKey } from '../models/endpoint.ts';
 import { describeMissingDownloads, downloadLocalModel } from '../models/local/download.ts';
-import { type Env, PROVIDERS } from '../models/providers.ts';
+import { type Env, PROVIDERS, type Provider } from '../models/providers.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { openModelFromSettings } from '../runtime/models.ts';
 import { configDirectory } from '../settings/folders.ts';
@@ -28,9 +29,10 @@ const LOCAL_ITEM = {
   description: 'a small model on this machine; no key, slow, for easy jobs',
 };
 
-function describeProvider({ keyVariables, selfHosted, baseUrl }: (typeof PROVIDERS)[string], env: Env): string {
-  if (selfHosted) return baseUrl ?? 'any server that speaks Chat Completions';
-  return keyVariables.some((key) => env[key]) ? 'its key is set' : `needs ${keyVariables[0]}`;
+function describeProvider(provider: Provider, env: Env): string {
+  if (provider.selfHosted) return provider.baseUrl ?? 'any server that speaks Chat Completions';
+  if (findKeyVariable(provider, env)) return 'its key is set';
+  return provider.cloud ? "uses the cloud's usual credentials" : `needs ${provider.keyVariables[0]}`;
 }
 
 /** Returns undefined if the user cancels. */
@@ -57,15 +59,14 @@ export async function chooseModel(
     }
     const provider = PROVIDERS[name ?? ''];
     if (!provider) return undefined;
-    const { keyVariables, selfHosted, defaultModel } = provider;
+    const { keyVariables, defaultModel } = provider;
     const [variable = ''] = keyVariables;
-    const needsKey = !selfHosted && !keyVariables.some((each) => given[each]);
-    const key = needsKey ? await screen.askText(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
+    const lacksKey = needsKey(provider) && !findKeyVariable(provider, given);
+    const key = lacksKey ? await screen.askText(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
     if (key === undefined) continue;
-    const baseUrl = provider.baseUrl
-      ? undefined
-      : await screen.askText('Its address, such as http://localhost:8080/v1');
-    if (!provider.baseUrl && !URL.canParse(baseUrl ?? '')) continue;
+    const lacksAddress = !provider.baseUrl && !provider.cloud;
+    const baseUrl = lacksAddress ? await screen.askText('Its address, such as http://localhost:8080/v1') : undefined;
+    if (lacksAddress && !URL.canParse(baseUrl ?? '')) continue;
     const typed = await screen.askText(`The model's name${defaultModel ? `, or Enter for ${defaultModel}` : ''}`);
     if (typed === undefined || !(typed || defaultModel)) continue;
 

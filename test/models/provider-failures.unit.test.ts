@@ -144,10 +144,35 @@ describe('failures', () => {
       { flaw: 'malformed' },
     ],
     [
-      DEEPSEEK,
-      'arguments that are no text',
-      midway(chat, { choices: [{ delta: { tool_calls: [{ function: { name: 'a', arguments: {} } }] } }] }),
-      { flaw: 'malformed' },
+      CLAUDE,
+      'a filtered output',
+      midway(anthropic, error('invalid_request_error', 'Output blocked by content filtering policy')),
+      { kind: 'broken-reply', flaw: 'filtered' },
+    ],
+    [
+      CLAUDE,
+      'a filtered output, before any of it',
+      refuse(400, error('invalid_request_error', 'Output blocked by content filtering policy')),
+      { kind: 'broken-reply', flaw: 'filtered' },
+    ],
+    [GEMINI, 'recitation', stream(google({ stop: 'RECITATION' })), { kind: 'broken-reply', flaw: 'filtered' }],
+    [
+      GPT,
+      "one request larger than a minute's allowance",
+      refuse(
+        429,
+        error('tokens', 'Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 36055.'),
+      ),
+      { kind: 'overflow', window: 30_000 },
+    ],
+    [
+      GPT,
+      "a minute's allowance that is used up",
+      refuse(
+        429,
+        error('tokens', 'Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 2000.'),
+      ),
+      { kind: 'transient' },
     ],
     [DEEPSEEK, 'no balance', refuse(402, { error: { message: 'Insufficient Balance' } }), { kind: 'out-of-credit' }],
     [

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { openModel } from '../../src/models/open-model.ts';
-import { modelFromKeys, resolveEndpoint } from '../../src/models/providers.ts';
+import { modelFromKeys } from '../../src/models/endpoint.ts';
 import { anthropic, begin, chat, frames, google, refuse, responses, says, stream } from '../support/endpoint.ts';
 import {
   askOnce,
@@ -9,7 +8,7 @@ import {
   GEMINI,
   GPT,
   KEY,
-  KEYS,
+  modelAt,
   PNG,
   passedOn,
   ROUTED,
@@ -100,7 +99,9 @@ describe.each([
 
   test('takes no stream for a reply that ends before it says so, wherever that is', async () => {
     const events = wire(reading('a.txt'));
-    const last = wire === chat ? events.length - 3 : events.length - 1;
+    const last = events.findIndex((event) =>
+      /"(finish_reason|stop_reason|finishReason)":"|completed","response/.test(JSON.stringify(event)),
+    );
     for (let length = 0; length <= last; length++) {
       const sent = frames(events.slice(0, length));
       const dropped = (response) => begin(response).write(`${sent}:\n\n`, () => response.destroy());
@@ -243,8 +244,7 @@ describe('habits of providers', () => {
   });
 
   test("Claude's cache is known to lapse behind OpenRouter too", async () => {
-    const lifeOf = async (id) =>
-      (await openModel(resolveEndpoint(id, undefined, KEYS), { env: {}, stallMs: 1 })).cacheMs;
+    const lifeOf = async (id) => (await modelAt(id, [])).model.cacheMs;
     expect([await lifeOf(ROUTED), await lifeOf('openrouter/auto')]).toEqual([300_000, undefined]);
   });
 

@@ -3,8 +3,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, test } from 'vitest';
+import { resolveEndpoint } from '../../src/models/endpoint.ts';
 import { openModel } from '../../src/models/open-model.ts';
-import { resolveEndpoint } from '../../src/models/providers.ts';
 import { chat, endpoint, refuse, stream } from '../support/endpoint.ts';
 import { DEEPSEEK, KEY, KEYS } from '../support/providers.ts';
 

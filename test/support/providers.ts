@@ -1,6 +1,7 @@
 // Asking a provider's adapter, once or for a whole run, with a scripted server in the provider's place.
+
+import { resolveEndpoint } from '../../src/models/endpoint.ts';
 import { openModel } from '../../src/models/open-model.ts';
-import { resolveEndpoint } from '../../src/models/providers.ts';
 import { endpoint } from './endpoint.ts';
 import { project } from './project.ts';
 
@@ -28,6 +29,15 @@ export async function runWith(model, replies, settings = {}, routes = {}) {
   const work = project({ 'dot.png': PNG, 'a.txt': 'alpha\n' });
   const options = { model, env: { ...work.env, ...KEYS }, settings: { baseUrl: server.url, ...settings } };
   return { ...(await work.run([], options)), work, server, options, bodies: server.requests.map(({ body }) => body) };
+}
+
+/** Opens the model at a scripted server. Each call of `ask` sends these messages, or a greeting. */
+export async function modelAt(id, replies, { env = KEYS, routes, ...options } = {}) {
+  const server = await endpoint(replies, routes);
+  const model = await openModel(resolveEndpoint(id, server.url, env), { env: {}, stallMs: 20_000, ...options });
+  const ask = (messages = [{ role: 'user', text: 'Hello.' }]) =>
+    model.ask({ system: '', tools: [], messages, run: 'r', purpose: 'step', signal: new AbortController().signal });
+  return { model, ask, requests: server.requests };
 }
 
 export async function askOnce(id, reply, stallMs = 20_000, tools = []) {

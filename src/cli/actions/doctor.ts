@@ -8,9 +8,10 @@ import { callsOf, type Failure, type ModelResult, type Prompt } from '../../core
 import { readReply } from '../../core/reply.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
 import { openDatabase } from '../../journal/sqlite.ts';
+import { modelFromKeys } from '../../models/endpoint.ts';
 import { isLocalModel } from '../../models/local/download.ts';
 import type { ProviderModel } from '../../models/open-model.ts';
-import { type Env, modelFromKeys } from '../../models/providers.ts';
+import type { Env } from '../../models/providers.ts';
 import { settingsSchema } from '../../runtime/features.ts';
 import { endpointFromSettings, openModelFromSettings } from '../../runtime/models.ts';
 import { findSandboxProblem } from '../../runtime/workspace/sandbox.ts';

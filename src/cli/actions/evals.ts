@@ -10,7 +10,7 @@ import type { AgentConfig, TrialConfig } from '../../drivers/eval/state.ts';
 import { readSuite } from '../../drivers/eval/suite.ts';
 import * as evolve from '../../drivers/evolve/state.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
-import { modelFromKeys } from '../../models/providers.ts';
+import { modelFromKeys } from '../../models/endpoint.ts';
 import { addRegressionTask } from '../../runs/regression.ts';
 import { findRun } from '../../runs/runs.ts';
 import type { AppContext, DriverInput } from '../../runtime/contracts.ts';

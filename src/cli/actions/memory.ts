@@ -15,7 +15,7 @@ import type { Memory } from '../../memory/memory.ts';
 import { installOnnx } from '../../memory/onnx.ts';
 import { acceptProposal } from '../../memory/save.ts';
 import { listMemoryDirectory } from '../../memory/store.ts';
-import { modelFromKeys } from '../../models/providers.ts';
+import { modelFromKeys } from '../../models/endpoint.ts';
 import { createAsk, learnFrom, openAppMemory } from '../../runs/learning.ts';
 import { findRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';

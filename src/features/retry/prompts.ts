@@ -8,6 +8,9 @@ const ADVICE: Record<MalformedReply, string> = {
     'make fewer calls, and write a long file in parts.',
   malformed:
     'A call in your last reply could not be read, and nothing was run. Send it again, with valid JSON for arguments.',
+  filtered:
+    "The provider's filter stopped your last reply, and nothing of it was run. That happens when a reply recites a " +
+    'well-known text, such as a licence. Copy such a text with a command, or use your own words.',
   markup: 'Do not write out results. Make your next call, or if the task is done, say so in a plain sentence.',
   'call-in-text':
     'Your last reply had a tool call in its text, and nothing was run. Make it a real tool call, or reply with ' +

@@ -1,13 +1,28 @@
 // The adapter for Google's Gemini API.
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { JsonObject } from '../../util/json.ts';
-import { type AdapterOptions, type ProviderAdapter, THINKING_BUDGET } from '../adapter.ts';
+import {
+  type AdapterOptions,
+  createSdkFetch,
+  NO_KEY,
+  type ProviderAdapter,
+  type RequestParameters,
+  THINKING_BUDGET,
+} from '../adapter.ts';
 import { toSdkTool } from '../messages.ts';
+import { googleReplies } from '../replies/google.ts';
 
-export function createAdapter({ name, baseUrl, key, fetch, effort, maxOutputTokens }: AdapterOptions): ProviderAdapter {
+function thinkingConfig(isGemini2: boolean, { effort, refused }: RequestParameters): JsonObject | undefined {
+  // Hidden thinking streams nothing, so a long thought would look like a stall.
+  const summaries = refused.includes('reasoning-summary') ? undefined : { includeThoughts: true };
+  if (!effort) return summaries;
+  const level = effort === 'xhigh' || effort === 'max' ? 'high' : effort;
+  return { ...summaries, ...(isGemini2 ? { thinkingBudget: THINKING_BUDGET[level] } : { thinkingLevel: level }) };
+}
+
+export function createAdapter({ name, provider, baseUrl, key = NO_KEY, send }: AdapterOptions): ProviderAdapter {
   const isGemini2 = /^(?:models\/)?gemini-2/.test(name);
-  let thinkingConfig: JsonObject | undefined;
-  if (effort) thinkingConfig = isGemini2 ? { thinkingBudget: THINKING_BUDGET[effort] } : { thinkingLevel: effort };
+  const fetch = createSdkFetch(send, googleReplies);
   const schemas = new Map<string, JsonObject>();
 
   /**
@@ -23,13 +38,20 @@ export function createAdapter({ name, baseUrl, key, fetch, effort, maxOutputToke
     return fetch(url, { ...init, body: JSON.stringify(body) });
   };
 
+  // By this name the SDK knows to leave out what Vertex rejects, such as the ids of calls.
+  const sdkName = provider.cloud === 'vertex' ? 'google.vertex.chat' : undefined;
   return {
-    model: createGoogleGenerativeAI({ baseURL: baseUrl, apiKey: key, fetch: fetchWithJsonSchemas })(name),
+    model: createGoogleGenerativeAI({ name: sdkName, baseURL: baseUrl, apiKey: key, fetch: fetchWithJsonSchemas })(
+      name,
+    ),
     supportsImagesInToolResults: !isGemini2,
-    prepare(_, { tools }) {
+    prepare(_, { tools }, parameters) {
       for (const tool of tools) schemas.set(tool.name, tool.parameters);
-      const toolsWithoutSchemas = tools.map((tool) => toSdkTool({ ...tool, parameters: {} }));
-      return { tools: toolsWithoutSchemas, maxOutputTokens, providerOptions: { google: { thinkingConfig } } };
+      return {
+        tools: tools.map((tool) => toSdkTool({ ...tool, parameters: {} })),
+        maxOutputTokens: parameters.maxOutputTokens,
+        providerOptions: { google: { thinkingConfig: thinkingConfig(isGemini2, parameters) } },
+      };
     },
   };
 }

@@ -11,6 +11,7 @@ const ADAPTERS: Record<ProviderApi, () => Promise<AdapterModule>> = {
   responses: () => import('./responses.ts'),
   google: () => import('./google.ts'),
   chat: () => import('./chat.ts'),
+  converse: () => import('./converse.ts'),
 };
 
 export async function loadAdapter(options: AdapterOptions): Promise<ProviderAdapter> {

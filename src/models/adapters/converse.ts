@@ -1,0 +1,41 @@
+// The adapter for Amazon Bedrock's Converse API.
+import { createAmazonBedrock } from '@ai-sdk/amazon-bedrock';
+import {
+  type AdapterOptions,
+  addProviderOptions,
+  cacheBreakpoints,
+  createSdkFetch,
+  NO_KEY,
+  type ProviderAdapter,
+} from '../adapter.ts';
+import { isClaude } from '../endpoint.ts';
+import type { HttpClient } from '../http.ts';
+import { claudeOptions } from './claude.ts';
+
+export function createAdapter(options: AdapterOptions): ProviderAdapter {
+  const { name, baseUrl, key = NO_KEY, send } = options;
+  return {
+    model: createAmazonBedrock({ baseURL: baseUrl, apiKey: key, fetch: createSdkFetch(lowerCaseHeaders(send)) })(name),
+    supportsImagesInToolResults: isClaude(name),
+    bindsReasoningToHistory: isClaude(name),
+    prepare(messages, request, parameters) {
+      if (!isClaude(name)) {
+        const reasoningConfig = parameters.effort && { type: 'enabled', maxReasoningEffort: parameters.effort };
+        return { maxOutputTokens: parameters.maxOutputTokens, providerOptions: { bedrock: { reasoningConfig } } };
+      }
+      for (const message of cacheBreakpoints(messages))
+        addProviderOptions(message, 'bedrock', { cachePoint: { type: 'default' } });
+      const { maxOutputTokens, thinking, effort } = claudeOptions(options, request, parameters);
+      const reasoningConfig = thinking && { ...thinking, maxReasoningEffort: effort };
+      return { maxOutputTokens, providerOptions: { bedrock: { reasoningConfig } } };
+    },
+  };
+}
+
+/** This SDK spells `Authorization` with a capital, so a signature would be sent beside it and not in its place. */
+const lowerCaseHeaders =
+  (send: HttpClient): HttpClient =>
+  (url, request) => {
+    const headers = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
+    return send(url, { ...request, headers: Object.fromEntries(headers) });
+  };

@@ -1,0 +1,46 @@
+// Recognises a context overflow whose wording failures.ts does not know.
+import type { Failure, Message, Prompt } from '../core/model.ts';
+import { estimatePrompt } from '../core/request.ts';
+import { clip } from '../util/text.ts';
+
+/** No model has a smaller context window, so neither a smaller number nor a smaller request points to an overflow. */
+const MIN_WINDOW_TOKENS = 4000;
+/** How far the estimate of a prompt may be below the provider's count. */
+const ESTIMATE_MARGIN = 2;
+const SHORTENED_TEXT_CHARS = 200;
+
+const ABOUT_SIZE = /\btokens?\b|\bcontext\b/i;
+const ABOUT_OUTPUT_LIMIT = /max_?(?:output_?|completion_?)?tokens|output tokens/i;
+/** A number that stands alone, and so is no part of an id, a date or a model's name. */
+const NUMBER = /(?<![\w.,-])\d+(?:,\d{3})*(?![\w-]|\.\d)/g;
+
+/** An overflow, if the message speaks of tokens and names a limit that the prompt may have passed. */
+export function overflowByNumbers({ message }: Failure, prompt: Prompt): Failure | undefined {
+  if (!ABOUT_SIZE.test(message) || ABOUT_OUTPUT_LIMIT.test(message)) return undefined;
+  const numbers = (message.match(NUMBER) ?? []).map((digits) => Number(digits.replaceAll(',', '')));
+  const sizes = new Set(numbers.filter((number) => number >= MIN_WINDOW_TOKENS));
+  const smallest = Math.min(...sizes);
+  if (smallest > estimatePrompt(prompt) * ESTIMATE_MARGIN) return undefined;
+  // Of two numbers, the smaller is the limit. Of more, it may be a part of the request.
+  return { kind: 'overflow', message, window: sizes.size <= 2 ? smallest : undefined };
+}
+
+/**
+ * The same conversation with each text cut short, or undefined if that would not make it much smaller. If the provider
+ * accepts this and not the original, the size is at fault.
+ */
+export function shortenedPrompt(prompt: Prompt): Prompt | undefined {
+  const tokens = estimatePrompt(prompt);
+  const shortened = { ...prompt, messages: prompt.messages.map(shortenMessage) };
+  return tokens >= MIN_WINDOW_TOKENS && estimatePrompt(shortened) < tokens * 0.75 ? shortened : undefined;
+}
+
+function shortenMessage(message: Message): Message {
+  const shorten = (text: string): string => clip(text, SHORTENED_TEXT_CHARS).toWellFormed();
+  if (message.role !== 'assistant') return { ...message, text: shorten(message.text) };
+  const parts = message.parts.map((part) => {
+    if (part.type !== 'call') return { ...part, text: shorten(part.text) };
+    return part.arguments.length > SHORTENED_TEXT_CHARS ? { ...part, arguments: '{}' } : part;
+  });
+  return { ...message, parts };
+}
