@@ -115,14 +115,20 @@ function headersFrom({ headerVariables = {}, customHeadersVariable }: Provider, 
   return headers;
 }
 
+const WITH_DEFAULT_MODEL = Object.entries(PROVIDERS).filter(([, provider]) => provider.defaultModel);
+
+/** The default model of each provider whose key is set. */
+export const modelsFromKeys = (env: Env): { id: string; variable: string }[] =>
+  WITH_DEFAULT_MODEL.flatMap(([name, provider]) => {
+    const variable = findKeyVariable(provider, env);
+    return variable ? [{ id: `${name}/${provider.defaultModel}`, variable }] : [];
+  });
+
 /** The default model of the first provider whose key is set. */
 export function modelFromKeys(env: Env): { id: string; variable: string } {
-  const hosted = Object.entries(PROVIDERS).filter(([, provider]) => provider.defaultModel);
-  for (const [name, provider] of hosted) {
-    const variable = findKeyVariable(provider, env);
-    if (variable) return { id: `${name}/${provider.defaultModel}`, variable };
-  }
-  const variables = hosted.map(([, { keyVariables }]) => keyVariables[0]).join(', ');
+  const [first] = modelsFromKeys(env);
+  if (first) return first;
+  const variables = WITH_DEFAULT_MODEL.map(([, { keyVariables }]) => keyVariables[0]).join(', ');
   throw new UsageError(
     `No model is set. Set one of ${variables}. With no key, --model local runs a small one on this machine.`,
   );

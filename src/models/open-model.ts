@@ -35,6 +35,8 @@ export interface ProviderModel extends Model {
   isWindowAssumed: boolean;
   /** Where the requests go. A model in this process has none. */
   baseUrl?: string;
+  /** What the requests so far have shown about the provider. */
+  observations?(): { changes: string[]; hasOmittedReasoning: boolean; hasEstimatedUsage: boolean };
 }
 
 export async function openModel(given: Endpoint, options: ModelOptions): Promise<ProviderModel> {
@@ -50,7 +52,8 @@ export async function openModel(given: Endpoint, options: ModelOptions): Promise
     : (options.window ?? listing.window);
   if (!provider.selfHosted && !provider.cloud) knownWindow ??= await fetchWindow(endpoint, endpoint.send);
   const window = knownWindow ?? ASSUMED_WINDOW_TOKENS;
-  const send = createRequestSender({ ...endpoint, window }, options);
+  const sender = createRequestSender({ ...endpoint, window }, options);
+  let hasEstimatedUsage = false;
 
   return {
     id: endpoint.id,
@@ -59,12 +62,18 @@ export async function openModel(given: Endpoint, options: ModelOptions): Promise
     prices: prices?.input ? prices : listedPrices(listing),
     cacheMs: provider.cacheMinutes === undefined ? undefined : provider.cacheMinutes * 60_000,
     isWindowAssumed: knownWindow === undefined,
+    observations: () => ({
+      changes: sender.describeChanges(),
+      hasOmittedReasoning: sender.adjustments().omittedSignatures.size > 0,
+      hasEstimatedUsage,
+    }),
     async ask(request) {
       if (served?.truncatesSilently && estimatePrompt(request) > window * 0.9) {
         const message = `The request does not fit ${formatNumber(window)} tokens.`;
         return { usage: noUsage(), cost: 0, failure: { kind: 'overflow', window, message } };
       }
-      const { parts, usage, failure } = await send(request);
+      const { parts, usage, failure, isUsageEstimated = false } = await sender.send(request);
+      hasEstimatedUsage ||= isUsageEstimated;
       const cost = prices ? costAt(prices, usage) : listing.cost?.(usage);
       if (!failure) return { usage, cost, parts };
       return { usage, cost, failure: { ...failure, message: hideKey(failure.message, endpoint.key) } };

@@ -9,6 +9,13 @@ import { type SendOptions, type SentRequest, sendRequest } from './send-request.
 
 type SenderOptions = Pick<RequestParameters, 'effort' | 'maxOutputTokens'> & { stallMs: number };
 
+interface RequestSender {
+  send(request: ModelRequest): Promise<SentRequest>;
+  adjustments(): Adjustments;
+  /** How requests now differ from the first, each in words that follow "requests went". */
+  describeChanges(): string[];
+}
+
 /** A rejection of what the request holds, and not of the key, the path or the model's name. */
 const isContentRejected = ({ kind, message }: Failure): boolean =>
   kind === 'wrong-request' && !/^(?:HTTP (?:3\d\d|40[1345])|The server's answer is not)/.test(message);
@@ -16,7 +23,7 @@ const isContentRejected = ({ kind, message }: Failure): boolean =>
 export function createRequestSender(
   endpoint: AdapterOptions,
   { stallMs, effort, maxOutputTokens }: SenderOptions,
-): (request: ModelRequest) => Promise<SentRequest> {
+): RequestSender {
   let adjustments: Adjustments = { ...NO_ADJUSTMENTS, effort, maxOutputTokens };
   let { api } = endpoint.provider;
   // The adapter loads in the background, when the run first waits for something else, such as its sandbox.
@@ -79,5 +86,17 @@ export function createRequestSender(
     return { ...sent, usage: probe.usage, failure: wasAccepted ? { ...failure, kind: 'overflow' } : failure };
   }
 
-  return send;
+  function describeChanges(): string[] {
+    const changes = [
+      api !== endpoint.provider.api && 'to Chat Completions',
+      adjustments.effort !== effort && `with the effort ${adjustments.effort}`,
+      adjustments.maxOutputTokens !== maxOutputTokens && `with an output limit of ${adjustments.maxOutputTokens}`,
+      adjustments.alternatesRoles && 'with alternating roles',
+      adjustments.omittedImages.size > 0 && 'without images',
+      ...adjustments.refused.map((parameter) => `without asking for ${parameter.replace('-', ' ')}`),
+    ];
+    return changes.filter((change) => change !== false);
+  }
+
+  return { send, adjustments: () => adjustments, describeChanges };
 }

@@ -7,7 +7,10 @@ import { toSdkMessages, toSdkTool } from './messages.ts';
 import type { Adjustments } from './request-repair.ts';
 import { collectStream, type StreamedReply } from './stream.ts';
 
-export type SentRequest = Pick<StreamedReply, 'parts' | 'failure' | 'charCount'> & { usage: Usage };
+export type SentRequest = Pick<StreamedReply, 'parts' | 'failure' | 'charCount'> & {
+  usage: Usage;
+  isUsageEstimated?: boolean;
+};
 
 export interface SendOptions {
   adapter: ProviderAdapter;
@@ -41,7 +44,9 @@ export async function sendRequest(request: ModelRequest, options: SendOptions): 
       if (chunk.type === 'text-delta') request.onTextDelta?.('text', chunk.delta);
       if (chunk.type === 'reasoning-delta') request.onTextDelta?.('reasoning', chunk.delta);
     });
-    if (!streamed.failure || !connection.signal.aborted) return { ...streamed, usage: usageOf(streamed, request) };
+    const isUsageEstimated = !streamed.failure && !streamed.usage?.inputTokens.total;
+    if (!streamed.failure || !connection.signal.aborted)
+      return { ...streamed, usage: usageOf(streamed, request), isUsageEstimated };
 
     signal.throwIfAborted();
     const message = `The model sent nothing for ${formatDuration(stallMs)} (--stall-timeout).`;

@@ -1,5 +1,5 @@
 // Declares the commands that set Longrein up on a machine, in an editor or in a shell.
-import { Argument, type Command } from 'commander';
+import { Argument, type Command, Option } from 'commander';
 import { COMPLETION_SCRIPTS, completeCommand } from '../actions/completion.ts';
 import { withSettings } from '../flags.ts';
 import { print } from '../output.ts';
@@ -19,7 +19,16 @@ export function declareSetUpCommands(program: Command): void {
     command('doctor', 'check the set-up with one small request, and say how to fix it', 'doctor --model ollama/qwen3'),
   )
     .option('--json', 'print each finding as a JSON line')
-    .action(async (flags) => (await import('../actions/doctor.ts')).doctorCommand(flags));
+    .option('--live', 'prove the model end to end with a short run, for a few cents')
+    .addOption(
+      new Option('--all', 'like --live, for the default model of each provider whose key is set')
+        .implies({ live: true })
+        .conflicts(['model', 'baseUrl']),
+    )
+    .action(async (flags) => {
+      if (flags.live) await (await import('../actions/doctor-live.ts')).liveDoctorCommand(flags);
+      else await (await import('../actions/doctor.ts')).doctorCommand(flags);
+    });
 
   withSettings(
     command('acp', 'serve the Agent Client Protocol to an editor, on stdin and stdout', 'acp --permission ask'),
