@@ -121,6 +121,13 @@ test('a Responses reply is complete without usage', async () => {
   expect(usage.input * usage.output).toBeGreaterThan(0);
 });
 
+test('a Responses reply whose ids change with every event is read', async () => {
+  const rotated = responses({ thought: 'Hmm.', ...REPLY }).map((event, number) =>
+    JSON.parse(JSON.stringify(event).replace(/"(?:rs|msg|fc)_1"/g, `"id${number}"`)),
+  );
+  expect((await askOnce(GPT, stream(rotated))).parts).toMatchObject([{ type: 'reasoning' }, ...READ]);
+});
+
 describe('Chat Completions', () => {
   const delta = (value, finish_reason) => ({ choices: [{ delta: value, finish_reason }] });
   const fragment = (name, text, more) => delta({ tool_calls: [{ function: { name, arguments: text }, ...more }] });

@@ -1,5 +1,5 @@
 // The reply of OpenAI's Responses API.
-import { isObject, type JsonObject } from '../../util/json.ts';
+import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import type { ReplyFormat } from './format.ts';
 
 const LAST_EVENT_TYPE = /^response\.(?:completed|incomplete|failed)$/;
@@ -14,13 +14,14 @@ export const responsesReplies: ReplyFormat = {
   },
 
   createNormalizer() {
+    const withSteadyId = createIdNormalizer();
     let isClosed = false;
     return {
       normalize(event) {
         const { type, response } = event;
         if (!String(type).startsWith('response.')) return undefined;
         isClosed = LAST_EVENT_TYPE.test(String(type));
-        if (!isClosed || !isObject(response) || response.usage) return event;
+        if (!isClosed || !isObject(response) || response.usage) return withSteadyId(event);
         // The SDK does not recognise the last event if it has no usage.
         return { ...event, response: { ...response, usage: { input_tokens: 0, output_tokens: 0 } } };
       },
@@ -29,6 +30,18 @@ export const responsesReplies: ReplyFormat = {
     };
   },
 };
+
+/** GitHub Copilot's gateway gives an item a new id in each event. The returned function keeps the first one. */
+function createIdNormalizer(): (event: JsonObject) => JsonObject {
+  const idByIndex = new Map<unknown, Json | undefined>();
+  return (event) => {
+    const { type, output_index: index, item } = event;
+    if (type === 'response.output_item.added' && isObject(item)) idByIndex.set(index, item.id);
+    const id = index === undefined ? undefined : idByIndex.get(index);
+    if (!id) return event;
+    return isObject(item) ? { ...event, item: { ...item, id } } : { ...event, item_id: id };
+  };
+}
 
 function itemEvents(item: JsonObject, output_index: number): JsonObject[] {
   const parts = item.type === 'message' && Array.isArray(item.content) ? item.content.filter(isObject) : [];
