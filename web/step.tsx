@@ -76,6 +76,9 @@ const StepContent = ({ id, step }: { id: string; step: InspectorStep }): JSX.Ele
     {step.notes.map((note, index) => (
       <NoteView key={index} id={id} note={note} />
     ))}
+    {step.notes
+      .flatMap((note) => (note.kind === 'message' && note.images) || [])
+      .map(({ ref }) => step.pictures[ref] && <img key={ref} src={step.pictures[ref]} alt="What the user attached" />)}
   </>
 );
 

@@ -3,11 +3,13 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { BUILTINS } from '../builtins.ts';
+import type { LaunchOptions } from '../runtime/contracts.ts';
 import { settingsSchema } from '../runtime/features.ts';
 import { flagOf, type SettingValue } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
+import { dockerImageIn, picturePathsIn, readPicture } from './image-flag.ts';
 
-export type Flags = { json?: boolean; trust?: boolean; reset?: string[]; [setting: string]: unknown };
+export type Flags = { json?: boolean; trust?: boolean; reset?: string[]; image?: string[]; [setting: string]: unknown };
 
 const settingFields = Object.entries<z.ZodType>(settingsSchema(BUILTINS).shape);
 const commandsWithSettings = new WeakSet<Command>();
@@ -34,6 +36,7 @@ export function addSettingFlags(command: Command): void {
     if (choices.length) help += `: ${choices.join(', ')}`;
     if (defaultValue !== undefined) help += ` (default: ${defaultValue})`;
     if (unwrap(field) instanceof z.ZodArray) command.option(usage, `${help}; may be repeated`, collectRepeated);
+    else if (name === 'image') command.option(usage, help, collectRepeated);
     else command.option(usage, help);
   }
   command.option('--trust', "let this folder's own settings start programs and widen rights, until they change");
@@ -60,9 +63,32 @@ function choicesOf(field: z.ZodType): string[] {
 const unwrap = (field: z.core.$ZodType): z.core.$ZodType =>
   field instanceof z.ZodOptional || field instanceof z.ZodDefault ? unwrap(field.unwrap()) : field;
 
-export const settingsFromFlags = (flags: Flags): SettingValue[] => [
+/** For a command that can attach pictures to the user's words. */
+export const launchOptionsFromFlags = (flags: Flags): Pick<LaunchOptions, 'settings' | 'images' | 'trust'> => ({
+  settings: settingValuesOf(flags),
+  images: picturePathsIn(flags.image).map(readPicture),
+  trust: flags.trust,
+});
+
+export function settingsFromFlags(flags: Flags): SettingValue[] {
+  const [picture] = picturePathsIn(flags.image);
+  if (picture) throw new UsageError(`--image ${picture}: only run, chat, resume and fork can attach a picture.`);
+  return settingValuesOf(flags);
+}
+
+export function requireMessageForPictures(message: string | undefined, flags: Flags): void {
+  const [picture] = picturePathsIn(flags.image);
+  if (picture && message === undefined)
+    throw new UsageError(`--image ${picture} needs a message to go with. Say what the picture is for.`);
+}
+
+const settingValuesOf = (flags: Flags): SettingValue[] => [
   ...(flags.reset ?? []).map((name) => ({ name, value: null, source: '--reset' })),
-  ...settingFields.map(([name]) => ({ name, value: flags[name], source: flagOf(name) })),
+  ...settingFields.map(([name]) => ({
+    name,
+    value: name === 'image' ? dockerImageIn(flags.image) : flags[name],
+    source: flagOf(name),
+  })),
 ];
 
 export function parseWholeNumber(flag: string, text: string): number {

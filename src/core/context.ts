@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../util/json.ts';
 import type { CallResult } from './events.ts';
-import type { ReplyPart } from './model.ts';
+import type { ReplyPart, StoredImage } from './model.ts';
 
 export interface Call {
   /** Names the call, and its stored output, within the run. */
@@ -32,6 +32,7 @@ export interface MessageEntry {
   ref: string;
   from: string;
   text: string;
+  images?: StoredImage[];
   /** The number of the first request that held this message. Neighbours with the same number are sent as one message. */
   request: number;
   isMasked?: boolean;

@@ -36,6 +36,8 @@ interface Start extends Setup {
   run: string;
   folder: string;
   task: string;
+  /** The pictures that the user has attached to the task. */
+  images?: StoredImage[];
   system: string;
   tools: ToolSpec[];
   /** The name of the run's driver. Absent for the model loop. */
@@ -55,8 +57,11 @@ interface Spent {
 
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
-  /** `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running. */
-  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean } & Setup)
+  /**
+   * `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running. `folder`: the
+   * workspace has been moved there.
+   */
+  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean; folder?: string } & Setup)
   | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
   | { type: 'run.forked'; from: string; step: number; folder: string }
@@ -70,7 +75,7 @@ type CoreEvent =
   | { type: 'child.started'; key: string; child: string; label: string }
   | ({ type: 'child.ended'; key: string; child: string; label: string; spend: Spend } & RunOutcome)
   /** Text for the model, from `user` or from the feature of that name. */
-  | { type: 'message'; from: string; text: string }
+  | { type: 'message'; from: string; text: string; images?: StoredImage[] }
   /** Text for the user. The model does not see it. */
   | { type: 'notice'; text: string }
   | { type: 'model.changed'; model: string }

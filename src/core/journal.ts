@@ -6,6 +6,8 @@ import type { RunEvent } from './events.ts';
 export interface RunHeader {
   id: string;
   folder: string;
+  /** The path on record, if the folder has been moved and a link there leads to `folder`. It is not stored. */
+  movedFrom?: string;
   /** The folder that the run was started in, if it works in a worktree. */
   origin?: string;
   /** For a fork: the folder that it was copied from, and those that that one is a copy of. */

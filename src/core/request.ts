@@ -37,7 +37,8 @@ function userMessage(entries: MessageEntry[], isPlain: boolean): Message {
     .filter(({ from }) => from !== 'user')
     .map(({ from, text }) => (isPlain ? `[${from}]\n${text}` : `<${from}>\n${text}\n</${from}>`));
   const words = entries.filter(({ from }) => from === 'user').map(({ text }) => text);
-  return { role: 'user', text: nonEmpty([...notes, ...words].join('\n\n')) };
+  const images = entries.flatMap((entry) => entry.images ?? []);
+  return { role: 'user', text: nonEmpty([...notes, ...words].join('\n\n')), ...(images.length > 0 && { images }) };
 }
 
 function stepMessages(entry: StepEntry, isOwn: boolean, usedIds: Set<string>): Message[] {
@@ -95,8 +96,8 @@ export function estimatePrompt({ system, tools, messages }: Prompt): number {
 }
 
 export function estimateMessage(message: Message): number {
-  if (message.role === 'user') return estimateTokens(message.text);
-  if (message.role === 'tool') return estimateTokens(message.text) + message.images.length * TOKENS_FOR_AN_IMAGE;
+  if (message.role !== 'assistant')
+    return estimateTokens(message.text) + (message.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
   const texts = message.parts.map((part) => (part.type === 'call' ? part.name + part.arguments : part.text));
   return estimateTokens(texts.join(''));
 }

@@ -5,7 +5,7 @@ import { type ChildOptions, type ChildRecord, type Spend, sumSpend } from './chi
 import { applyCompaction, type Call, type ContextEntry, type StepEntry } from './context.ts';
 import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
 import type { FeatureFinding } from './findings.ts';
-import { callsOf, noUsage, type ReplyPart, type ToolSpec, textOf, type Usage } from './model.ts';
+import { callsOf, noUsage, type ReplyPart, type StoredImage, type ToolSpec, textOf, type Usage } from './model.ts';
 
 export interface RunState {
   id: string;
@@ -112,13 +112,14 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.readsMessages = state.usesModelLoop || event.readsMessages === true;
       state.snapshotStep = state.readsMessages ? 0 : 1;
       state.isAttended = event.isAttended;
-      addMessage(state, 'user', task);
+      addMessage(state, 'user', task, event.images);
       break;
     }
     case 'run.resumed':
       if (event.settings.contextWindow !== state.settings.contextWindow) state.learntWindows = {};
       Object.assign(state, { settings: event.settings, features: event.features, model: event.model });
       state.isAttended = event.isAttended;
+      state.folder = event.folder ?? state.folder;
       state.ending = undefined;
       break;
     case 'run.ended':
@@ -146,7 +147,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       };
       break;
     case 'message':
-      addMessage(state, event.from, event.text);
+      addMessage(state, event.from, event.text, event.images);
       break;
     case 'model.changed':
       state.model = event.model;
@@ -177,8 +178,15 @@ export function applyEvent(state: RunState, event: RunEvent): void {
   }
 }
 
-function addMessage(state: RunState, from: string, text: string): void {
-  state.context.push({ kind: 'message', ref: `m${state.seq}`, from, text, request: state.requests + 1 });
+function addMessage(state: RunState, from: string, text: string, images?: StoredImage[]): void {
+  state.context.push({
+    kind: 'message',
+    ref: `m${state.seq}`,
+    from,
+    text,
+    ...(images && { images }),
+    request: state.requests + 1,
+  });
   state.answer = undefined;
 }
 

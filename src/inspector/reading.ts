@@ -19,7 +19,7 @@ import {
   runStatusOf,
 } from '../views/overview.ts';
 import { groupBySteps } from '../views/step.ts';
-import { formatPatch } from '../workspace/snapshots/patch.ts';
+import { formatReadablePatch } from '../workspace/snapshots/patch.ts';
 
 const MAX_PATCH_CHARS = 300_000;
 const MAX_PATCH_FILES = 200;
@@ -108,7 +108,7 @@ export function createStepReader(
       .map((change) =>
         settingsFileKind(change.path) === 'secrets'
           ? `diff --git a/${change.path} b/${change.path}\n… It may hold secrets, so only "longrein diff" shows it.\n`
-          : maskFileText(change.path, formatPatch(change, snapshots).toString()),
+          : maskFileText(change.path, formatReadablePatch(change, snapshots)),
       )
       .join('');
     const isTruncated = patches.length > MAX_PATCH_CHARS || changes.length > MAX_PATCH_FILES;
@@ -116,7 +116,8 @@ export function createStepReader(
       app.masker.all(patches).slice(0, MAX_PATCH_CHARS) + (isTruncated ? '\n… "longrein diff" has the rest.' : '');
 
     const pictures: InspectorStep['pictures'] = {};
-    for (const { ref, mediaType } of detail.calls.flatMap(({ images = [] }) => images)) {
+    const messages = detail.notes.filter((note) => note.kind === 'message');
+    for (const { ref, mediaType } of [...detail.calls, ...messages].flatMap(({ images = [] }) => images)) {
       if (outputs.size(ref) > MAX_IMAGE_BYTES) continue;
       const bytes = await outputs.load(ref);
       if (bytes) pictures[ref] = `data:${mediaType};base64,${Buffer.from(bytes).toString('base64')}`;

@@ -19,7 +19,7 @@ import { drivenElsewhere } from '../core/journal.ts';
 import { listNames } from '../formats/user-files.ts';
 import { BusyError } from '../util/errors.ts';
 import { bytesFreedBy, removeFolder } from '../workspace/files/folders.ts';
-import { parseHeader, serializeHeader } from './header.ts';
+import { followMove, parseHeader, recordedFolderOf, serializeHeader } from './header.ts';
 import { folderHash, type LocalRunFiles, openLocalRunFiles, runFolderOf, SNAPSHOTS_FILE } from './local-run-files.ts';
 import { isLocked, tryLock } from './lock.ts';
 import { openRunDatabase, openRunDatabaseToRead, type RunDatabase } from './run-database.ts';
@@ -53,7 +53,7 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
   function find(id: string): RunHeader | undefined {
     if (!/^[\w-]+$/.test(id) || !hasBegun(id)) return undefined;
     // A run without a readable header is still listed, with an empty `folder`. Opening it then reports the damage.
-    return readHeaderFile(id) ?? orUndefined(() => readHeaderCopy(id)) ?? { id, folder: '', createdAt: 0 };
+    return followMove(readHeaderFile(id) ?? orUndefined(() => readHeaderCopy(id)) ?? { id, folder: '', createdAt: 0 });
   }
 
   function openDatabaseOf({ id, folder }: RunHeader, open: (path: string) => RunDatabase): RunDatabase {
@@ -175,13 +175,13 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
    */
   function remove(headers: RunHeader[], tidy: (store: Database, kept: string[]) => void): RunHeader[] {
     mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
-    return [...new Set(headers.map(({ folder }) => folder))].flatMap((folder) => {
-      const unlock = tryLock(join(home, 'locks', folderHash(folder)));
+    return [...new Set(headers.map(recordedFolderOf))].flatMap((folder) => {
+      const gone = headers.filter((header) => recordedFolderOf(header) === folder);
+      const unlock = tryLock(join(home, 'locks', folderHash(gone[0]?.folder ?? folder)));
       if (!unlock) return [];
       try {
-        const gone = headers.filter((header) => header.folder === folder);
         for (const { id } of gone) removeFolder(runPath(id));
-        const kept = list().flatMap((header) => (header.folder === folder ? [header.id] : []));
+        const kept = list().flatMap((header) => (recordedFolderOf(header) === folder ? [header.id] : []));
         if (!kept.length) removeFolder(workspaceDataFolder(folder));
         else tidyStore(join(workspaceDataFolder(folder), SNAPSHOTS_FILE), (store) => tidy(store, kept));
         return gone;
@@ -194,16 +194,16 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
   /** The bytes that removing each run would free, with an equal share of its workspace's data. */
   function sizes(): Map<string, number> {
     const all = list();
-    const folders = [...new Set(all.map(({ folder }) => folder))];
+    const folders = [...new Set(all.map(recordedFolderOf))];
     // The runs are newest first, because a file that several runs link to is freed only with the last of them.
     const bytes = bytesFreedBy([...all.map(({ id }) => runPath(id)), ...folders.map(workspaceDataFolder)]);
     const shares = new Map(
       folders.map((folder, index) => [
         folder,
-        (bytes[all.length + index] ?? 0) / all.filter((run) => run.folder === folder).length,
+        (bytes[all.length + index] ?? 0) / all.filter((run) => recordedFolderOf(run) === folder).length,
       ]),
     );
-    return new Map(all.map(({ id, folder }, index) => [id, (bytes[index] ?? 0) + (shares.get(folder) ?? 0)]));
+    return new Map(all.map((run, index) => [run.id, (bytes[index] ?? 0) + (shares.get(recordedFolderOf(run)) ?? 0)]));
   }
 
   return {

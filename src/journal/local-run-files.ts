@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
 import type { Database, RunHeader, RunWriter } from '../core/journal.ts';
 import { openCache } from './caches.ts';
+import { recordedFolderOf } from './header.ts';
 import { createFileOutputs, DEFAULT_QUOTA } from './outputs.ts';
 import { openSnapshotDatabase } from './snapshot-database.ts';
 
@@ -22,10 +23,12 @@ export const folderHash = (folder: string): string => createHash('sha1').update(
 
 export function openLocalRunFiles(
   home: string,
-  { id, folder }: RunHeader,
+  header: RunHeader,
   mask?: (text: string) => string,
   isWriter = false,
 ): LocalRunFiles {
+  const { id } = header;
+  const folder = recordedFolderOf(header);
   const real = realpathSync(home);
   const tree = join(real, 'runs', rootOf(id));
   // The data of a workspace that lies inside the top-level run's directory, such as a worktree, is deleted with that

@@ -16,7 +16,7 @@ import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
 import { adaptSettingsToCopy } from '../settings/origins.ts';
 import { settingsOf } from '../settings/settings.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
-import { isInside, statOf } from '../util/paths.ts';
+import { isInside, realPathOf, statOf } from '../util/paths.ts';
 import { formatList } from '../util/text.ts';
 import { type CopiedFile, copyTree } from '../workspace/files/copy.ts';
 import { relocateCopiedFiles, retargetSymlink } from '../workspace/files/relocate.ts';
@@ -133,8 +133,8 @@ async function copyRun(
 }
 
 /**
- * Leaves out Longrein's data directory, and a linked worktree's `.git` file, which would lead back to the old
- * directory.
+ * Leaves out Longrein's data directory, and a `.git` file or link, through which the copy would share the old
+ * directory's index.
  */
 async function copyFolder(
   from: string,
@@ -144,9 +144,9 @@ async function copyFolder(
   const leftOut: string[] = [];
   const dataDir = realpathSync(data);
   function skips(path: string, stats: Stats): boolean {
-    const isWorktreeLink = stats.isFile() && path === join(from, '.git');
-    if (isWorktreeLink) leftOut.push('.git');
-    return isWorktreeLink || path === dataDir;
+    const leadsBack = path === join(from, '.git') && (stats.isFile() || !isInside(from, realPathOf(path)));
+    if (leadsBack) leftOut.push('.git');
+    return leadsBack || path === dataDir;
   }
   try {
     mkdirSync(to, { recursive: true });

@@ -60,7 +60,7 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
   const { to, force, isDryRun, isChosen = () => true } = options;
   return withLease(app, header, async (writer, recorder) => {
     const { state } = recorder;
-    const { folder: root } = state;
+    const { folder: root } = header;
     if (!statOf(root)?.isDirectory())
       throw new UsageError(`The run's folder, ${root}, is gone. Move it back; or make it again, and pass --force.`);
     const snapshots = openRunSnapshots(app, header, writer, settingsOf(state));

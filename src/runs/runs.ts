@@ -14,6 +14,7 @@ import type { AppContext } from '../runtime/contracts.ts';
 import { featureDefinitions } from '../runtime/features.ts';
 import { runnerFor } from '../runtime/launch.ts';
 import { BusyError, UsageError } from '../util/errors.ts';
+import { realPathOf } from '../util/paths.ts';
 import { clip, formatList } from '../util/text.ts';
 import { killRunProcesses } from '../workspace/process/commands.ts';
 
@@ -78,7 +79,7 @@ export async function answerApproval(
 
 /** The runs that were started in the app's directory, newest first, including those that work in a worktree. */
 export const listRunsInFolder = async ({ journal, folder }: AppContext): Promise<RunHeader[]> =>
-  (await journal.list()).filter((run) => (run.origin ?? run.folder) === folder);
+  (await journal.list()).filter((run) => (run.origin ? realPathOf(run.origin) : run.folder) === folder);
 
 /** `name` is an id, the start of one, or `last`. */
 export async function findRun(app: AppContext, name: string): Promise<RunHeader> {

@@ -57,7 +57,16 @@ interface CallerOptions extends LibraryExtensions {
   onTextDelta?: ModelRequest['onTextDelta'];
 }
 
+export interface AttachedImage {
+  /** Its file's name, for people. */
+  name: string;
+  data: Uint8Array;
+  mediaType: string;
+}
+
 export interface LaunchOptions extends CallerOptions {
+  /** Pictures that go with the task, or with the message of a resume. */
+  images?: AttachedImage[];
   /** They outrank the settings files, the environment and what a run has recorded. */
   settings: SettingValue[];
   /** A model of the caller's own, in place of a provider's. */
@@ -94,6 +103,7 @@ export interface DriverInput {
 export interface RunPlan {
   id: string;
   task: string;
+  images?: AttachedImage[];
   driver: Driver;
   input?: DriverInput;
   settings: RunSettings & { model: string };

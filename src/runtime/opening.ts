@@ -16,6 +16,7 @@ import {
 } from '../loop/recorder.ts';
 import { adaptSettingsToCopy } from '../settings/origins.ts';
 import { settingsOf } from '../settings/settings.ts';
+import { storeAttachments } from './attachments.ts';
 import type { AppContext, Builtins, ChildPlan, PreparedRun, RunHandle, RunPlan } from './contracts.ts';
 import { enabledFeatures } from './features.ts';
 import { buildSystemPrompt } from './prompt.ts';
@@ -29,7 +30,7 @@ export interface Placement extends Pick<RunHeader, 'folder' | 'isRemote'> {
 
 type StartFields = Pick<
   NewEvent & { type: 'run.started' },
-  'run' | 'folder' | 'task' | 'settings' | 'model' | 'terms' | 'isAttended'
+  'run' | 'folder' | 'task' | 'images' | 'settings' | 'model' | 'terms' | 'isAttended'
 >;
 
 /** The event `run.started`. It fixes the system prompt and the tool list, which only the model loop has. */
@@ -58,13 +59,17 @@ export async function createRun(
   const header: RunHeader = { id, folder, origin, isGuest, ...where, createdAt: Date.now() };
   const settings = adaptSettingsToCopy(app, header, plan.settings);
   const fields = { run: id, folder, task, settings, model: plan.settings.model, isAttended };
-  const opening = [
-    startEvent(app.builtins, driver, features, fields),
-    ...[...plan.notices, ...notices, ...plan.extensions.warnings].map(notice),
-    ...events,
-  ];
   const writer = await app.journal.create(header);
-  return closingOnError(writer, () => begin({ header, writer, features, state: initialState(features), opening }));
+  return closingOnError(writer, async () => {
+    const attached = await storeAttachments(plan.images, writer.outputs, 0);
+    const opening = [
+      startEvent(app.builtins, driver, features, { ...fields, ...(attached.images && { images: attached.images }) }),
+      ...attached.notices,
+      ...[...plan.notices, ...notices, ...plan.extensions.warnings].map(notice),
+      ...events,
+    ];
+    return begin({ header, writer, features, state: initialState(features), opening });
+  });
 }
 
 /** Like `createRun`, for a child, which may exist already. One that has ended for good is only read. */

@@ -24,6 +24,7 @@ export interface ParentRun extends Pick<ParentLink, 'tree' | 'sandbox' | 'user'>
 export async function planChild(id: string, child: Child, parent: ParentRun): Promise<ChildPlan> {
   const { task, folder = parent.header.folder, timeoutMs } = child;
   const { app } = parent.options;
+  const movedFrom = folder === parent.header.folder ? parent.header.movedFrom : undefined;
   const terms = folder === parent.header.folder ? child.terms : { ...child.terms, hasOwnFolder: true };
   const inherited = deriveChildSettings(child, parent.state, app.env.HOME ?? homedir());
   const { settings, notices } = applyStrategy(app, inherited, task);
@@ -42,11 +43,19 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
     }
     // The profile and the strategy that were chosen at its start stay.
     const kept = { ...settings, ...pickProfileFields(state.settings) };
-    return [{ type: 'run.resumed', settings: kept, features: features.map(({ name }) => name), model }];
+    return [
+      {
+        type: 'run.resumed',
+        settings: kept,
+        features: features.map(({ name }) => name),
+        model,
+        ...(movedFrom && { folder }),
+      },
+    ];
   }
 
   return {
-    header: { id, folder, origin: parent.header.origin ?? parent.header.folder, createdAt: Date.now() },
+    header: { id, folder, movedFrom, origin: parent.header.origin ?? parent.header.folder, createdAt: Date.now() },
     terms,
     features,
     options,

@@ -1,6 +1,6 @@
 // Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
 import { refuseChild } from '../core/children.ts';
-import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
+import { type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
@@ -11,7 +11,8 @@ import { adaptSettingsToCopy } from '../settings/origins.ts';
 import { createSettingsSchema, flagOf, type RunSettings, resolveSettings, settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import type { JsonObject } from '../util/json.ts';
-import { statOf } from '../util/paths.ts';
+import { realPathOf, statOf } from '../util/paths.ts';
+import { checkAttachments, storeAttachments } from './attachments.ts';
 import type { AppContext, LaunchOptions, ResumePlan, Runner } from './contracts.ts';
 import { openFeatures } from './features.ts';
 import { settingsForNextModel } from './models.ts';
@@ -33,7 +34,7 @@ export async function leaseForResume(
   const { app } = options;
   refuseChild(header, 'resumed');
   if (message !== undefined) checkUserText('message', message);
-  const installed = await loadExtensionsFor(header.origin ?? header.folder, options);
+  const installed = await loadExtensionsFor(realPathOf(header.origin ?? header.folder), options);
   const extensions = await addProfileModule(app, installed, await readFirstSettings(app, header));
   const features = openFeatures(app.builtins, extensions, options);
   const writer = await app.journal.lease(header, options.session?.id);
@@ -56,9 +57,10 @@ export async function planResume(
   // A driver whose children do the work looks for itself whether anything is left to do.
   if (state.ending?.outcome === 'done' && !hasNews && state.readsMessages) return undefined;
 
+  const { folder } = runner.isLocal ? header : state;
   if (runner.isLocal) requireFolder(leased);
   app.masker.learn(
-    runner.isLocal ? state.folder : app.folder,
+    runner.isLocal ? folder : app.folder,
     extensions.servers.flatMap(mcpServerSecrets),
     header.createdAt,
   );
@@ -67,14 +69,23 @@ export async function planResume(
   const settings = settingsToRecord(given, options);
 
   const names = features.map(({ name }) => name);
-  const opening: NewEvent[] = [{ type: 'run.resumed', settings, features: names, model: settings.model, isAttended }];
+  const hasMoved = folder !== state.folder;
+  const opening: NewEvent[] = [
+    { type: 'run.resumed', settings, features: names, model: settings.model, isAttended, ...(hasMoved && { folder }) },
+  ];
+  if (hasMoved) opening.push(notice(`The workspace has been moved to ${folder}.`));
   const absent = state.features.filter((name) => !names.includes(name));
   if (absent.length)
     opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));
-  if (message !== undefined) opening.push(...(await undeliveredEvents(writer, state)), messageEvent('user', message));
+  if (message !== undefined) {
+    checkAttachments(options.images, { usesModelLoop: state.usesModelLoop, isLocal: runner.isLocal });
+    const { images, notices: attached } = await storeAttachments(options.images, writer.outputs, state.seq);
+    opening.push(...(await undeliveredEvents(writer, state)));
+    opening.push({ type: 'message', from: 'user', text: message, ...(images && { images }) }, ...attached);
+  }
   opening.push(...[...notices, ...ruleNotices, ...extensions.warnings].map(notice));
   const direction = state.readsMessages ? undefined : message;
-  return { ...leased, header: { ...header, folder: state.folder }, settings, opening, direction };
+  return { ...leased, header: { ...header, folder }, settings, opening, direction };
 }
 
 /** The recorded settings, with the caller's on top. */
@@ -85,12 +96,12 @@ function changedSettings({ header, features, state }: LeasedRun, options: Launch
   return adaptSettingsToCopy(options.app, header, settings);
 }
 
-function requireFolder({ state }: LeasedRun): void {
-  if (statOf(state.folder)?.isDirectory()) return;
+function requireFolder({ header, state }: LeasedRun): void {
+  if (statOf(header.folder)?.isDirectory()) return;
   throw new UsageError(
     couldNotStart(state)
       ? 'The run could not start, so its worktree was removed and there is nothing to resume. Start it anew.'
-      : `The run's folder, ${state.folder}, is gone. Move it back to resume the run.`,
+      : `The run's folder, ${header.folder}, is gone. Move it back to resume the run, or put a link to it there.`,
   );
 }
 

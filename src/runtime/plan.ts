@@ -14,6 +14,7 @@ import { findUnknownTool } from '../tuning/profile.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { formatBytes } from '../util/text.ts';
+import { checkAttachments } from './attachments.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
 import { defaultNoteStyle } from './models.ts';
@@ -25,7 +26,8 @@ export const newRunId = (): string => randomBytes(5).toString('hex');
 
 export async function planRun(task: string, options: LaunchOptions, input?: DriverInput): Promise<RunPlan> {
   checkUserText('task', task);
-  const { app, id = newRunId(), isAttended } = options;
+  const { app, id = newRunId(), isAttended, images } = options;
+  checkAttachments(images, { usesModelLoop: !input, isLocal: options.runner?.isLocal ?? true });
   const driver = requireDriver(app.builtins, { driver: input?.name ?? AGENT_DRIVER });
 
   const installed = await loadExtensionsFor(app.folder, options);
@@ -53,7 +55,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
     ...tuned.notices,
     ...ruleNotices,
   ].filter((text): text is string => Boolean(text));
-  return { id, task, driver, input, settings, extensions, features, isAttended, notices };
+  return { id, task, images, driver, input, settings, extensions, features, isAttended, notices };
 }
 
 /** What the user has installed for that folder, with the caller's MCP servers in front. */

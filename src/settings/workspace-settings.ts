@@ -31,7 +31,10 @@ export const workspaceSettings = {
     .string()
     .regex(/^\w\S*$/)
     .optional()
-    .meta({ placeholder: 'NAME', description: "Docker's image, which must have bash" }),
+    .meta({
+      placeholder: 'NAME',
+      description: "Docker's image, which must have bash; as a flag, also a picture file to attach",
+    }),
   network: z
     .string()
     .regex(/^\w[\w.-]*$/)

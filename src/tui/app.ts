@@ -32,7 +32,7 @@ import { accent, bold, dim, red, yellow } from './style.ts';
 const REFRESH_MS = 100;
 const MAX_REASONING_CHARS = 200;
 
-export interface InteractiveOptions extends Pick<LaunchOptions, 'app' | 'settings' | 'trust'> {
+export interface InteractiveOptions extends Pick<LaunchOptions, 'app' | 'settings' | 'images' | 'trust'> {
   header?: RunHeader;
   /** The run is driven by another process, and outlives this one. */
   isAttached: boolean;
@@ -68,6 +68,8 @@ export async function runInteractive({
       status.reasoning = '';
       const isUserMessage = event.type === 'message' && event.from === 'user';
       if (event.type === 'run.started' || (isUserMessage && wasJustResumed)) ui.turnStarts.push(state.steps);
+      // The pictures of the command line go with the first message only.
+      if ('images' in event && (isUserMessage || event.type === 'run.started')) options.images = undefined;
       wasJustResumed = event.type === 'run.resumed';
       if (isUserMessage) status.queuedMessages.shift();
     }
@@ -111,7 +113,7 @@ export async function runInteractive({
     // Messages that never reached the model go back into the editor.
     if (state.ending?.outcome === 'interrupted' && status.queuedMessages.length) {
       await ui.conversation.withdraw();
-      editor.setText([...status.queuedMessages.splice(0), editor.getText()].join('\n').trim());
+      editor.setText([...status.queuedMessages.splice(0), editor.getExpandedText()].join('\n').trim());
     }
     if (state.ending?.cause !== 'approval') return;
     const question = await findPendingApproval(options.app, state);
@@ -172,9 +174,11 @@ export async function runInteractive({
   };
 
   const addToHistory = loadInputHistory(editor, options.app);
-  async function submit(text: string): Promise<void> {
+  let refusedText: string | undefined;
+  async function submit(text: string, beginsWithPaste: boolean): Promise<void> {
     const { conversation } = ui;
-    const slash = parseSlashCommand(text);
+    // Pasted lines are a message, even if the first one reads like a command.
+    const slash = beginsWithPaste && text.includes('\n') ? undefined : parseSlashCommand(text);
     const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
     if (text) addToHistory(text);
     if (command) {
@@ -182,9 +186,12 @@ export async function runInteractive({
       return runSlashCommand(ui, command, slash?.rest ?? '');
     }
     const known = [...COMMANDS, ...ui.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
-    if (slash && !isKnownCommand(slash.name, known)) {
+    const mayBeTypo = !beginsWithPaste && text !== refusedText;
+    if (slash && mayBeTypo && !isKnownCommand(slash.name, known)) {
+      refusedText = text;
       editor.setText(text);
-      throw new UsageError(`There is no command /${slash.name}. ${didYouMean(slash.name, [...new Set(known)])}`);
+      const suggestion = didYouMean(slash.name, [...new Set(known)]);
+      throw new UsageError(`There is no command /${slash.name}. ${suggestion}\nEnter again sends it as a message.`);
     }
     if (conversation.isBusy()) {
       if (text) {
@@ -201,8 +208,8 @@ export async function runInteractive({
       throw error;
     });
   }
-  editor.onSubmit = (text) => {
-    submit(text).catch(showError);
+  editor.onMessage = (text, { beginsWithPaste }) => {
+    submit(text, beginsWithPaste).catch(showError);
   };
   const completions = [...COMMANDS, ...ui.skills].map(([name, { description }]) => ({
     name: sanitize(name),

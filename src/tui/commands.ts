@@ -11,7 +11,7 @@ import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { formatList, formatTable, oneLine, pluralize } from '../util/text.ts';
 import { formatReport } from '../views/report.ts';
-import { formatPatch } from '../workspace/snapshots/patch.ts';
+import { formatReadablePatch } from '../workspace/snapshots/patch.ts';
 import { cachedBlock, patchBlock, textBlock } from './blocks.ts';
 import type { TerminalUi } from './contract.ts';
 import { planLines } from './status.ts';
@@ -89,7 +89,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
           const snapshots = openRunSnapshots(ui.app(), requireRun(ui), reader, settingsOf(state));
           const changes = changesBetween(snapshots, state, 0, 'now');
           if (!changes.length) return 'No file has changed.';
-          const patches = changes.map((change) => maskFileText(change.path, formatPatch(change, snapshots).toString()));
+          const patches = changes.map((change) => maskFileText(change.path, formatReadablePatch(change, snapshots)));
           ui.screen.show(patchBlock(patches.join('')));
           return undefined;
         }),

@@ -3,7 +3,6 @@
 import {
   type Component,
   decodeKittyPrintable,
-  Editor,
   getCapabilities,
   Input,
   matchesKey,
@@ -15,13 +14,14 @@ import {
 } from '@earendil-works/pi-tui';
 import { untilAborted } from '../util/until-aborted.ts';
 import { fitToWidth, sanitize, textBlock } from './blocks.ts';
+import { PasteEditor } from './paste-editor.ts';
 import { activityLines, footerLine, type StatusBarState } from './status.ts';
 import { bold, dim, LIST_THEME } from './style.ts';
 import { createTranscript, type Transcript } from './transcript.ts';
 
 export interface Screen {
   tui: TUI;
-  editor: Editor;
+  editor: PasteEditor;
   transcript: Transcript;
   status: StatusBarState;
   isAsking(): boolean;
@@ -55,7 +55,7 @@ export function createScreen(): Screen {
   // A terminal hyperlink would hide its target from the user.
   setCapabilities({ ...getCapabilities(), hyperlinks: false });
   const tui = new TUI(new ProcessTerminal());
-  const editor = new Editor(tui, { borderColor: dim, selectList: LIST_THEME }, { paddingX: 1 });
+  const editor = new PasteEditor(tui, { borderColor: dim, selectList: LIST_THEME }, { paddingX: 1 });
   const transcript = createTranscript();
   const status: StatusBarState = { model: '', permission: '', reasoning: '', queuedMessages: [] };
   let question: { title: Component; field: Pick<Component, 'render'> } | undefined;

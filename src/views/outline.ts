@@ -70,7 +70,7 @@ export interface CallDetail {
 
 export type StepNote =
   /** A message that the model received. */
-  | { kind: 'message'; from: string; text: string; at: number }
+  | { kind: 'message'; from: string; text: string; images?: StoredImage[]; at: number }
   /** A timeline line, for people only. `child` is the child run that it is about, and `ref` identifies a command's `output`. */
   | { kind: 'line'; text: string; child?: string; ref?: string; output?: string }
   | { kind: 'compaction'; text: string; seq: number; summary?: string; at: number };
@@ -112,8 +112,10 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
   const formatEvent = createTimeline(features);
   const notes = events.flatMap((event): StepNote[] => {
     const { at, seq } = event;
-    if (event.type === 'run.started') return [{ kind: 'message', from: 'user', text: event.task, at }];
-    if (event.type === 'message') return [{ kind: 'message', from: event.from, text: event.text, at }];
+    if (event.type === 'run.started')
+      return [{ kind: 'message', from: 'user', text: event.task, images: event.images, at }];
+    if (event.type === 'message')
+      return [{ kind: 'message', from: event.from, text: event.text, images: event.images, at }];
     if (event.type === 'run.ended') return [{ kind: 'line', text: `Ended as ${event.outcome}. ${event.reason}` }];
     const text = event === reply || event.type === 'tool.finished' ? undefined : formatEvent(event)?.trim();
     if (!text) return [];

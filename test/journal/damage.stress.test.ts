@@ -312,7 +312,7 @@ test(
     const { work, victim } = it;
     const paths = filesUnder(work.home).filter((path) => /-\d\.db$|\.jsonl$/.test(path));
     expect(paths.map((path) => path.split('/').at(-1)).sort()).toEqual([
-      'code-1.db',
+      'code-2.db',
       'ledger.jsonl',
       'memory-1.db',
       'recall-2.db',

@@ -258,3 +258,23 @@ test('attach answers and steers a run of another process, and leaves it at work'
   expect((await work.cli('attach', 'last')).stdout).toBe('Finished.\n');
   expect(JSON.stringify(server.requests[1].body)).toContain('Be brief');
 });
+
+test('pasted text keeps its tabs, and is a message even if it begins with a slash', async () => {
+  const { screen, server } = await session([says('First.'), says('Second.'), says('Third.'), says('Fourth.')]);
+  const said = () => server.requests.at(-1).body.messages.at(-1).content;
+  for (const [text, reply] of [
+    ['/* rules */\nall:\n\tcc app.c ⇥', 'First.'],
+    [`/help\n${'name\tsize\n'.repeat(20)}end`, 'Second.'],
+    ['/checkout returns 500', 'Third.'],
+  ]) {
+    screen.type(`\x1b[200~${text.replaceAll('\n', '\r')}\x1b[201~${ENTER}`);
+    await screen.shows(reply);
+    await screen.idle();
+    expect(said()).toContain(text);
+  }
+  screen.send('/zzz is full');
+  await screen.shows('Enter again sends it');
+  screen.type(ENTER);
+  await screen.shows('Fourth.');
+  expect(said()).toContain('/zzz is full');
+});

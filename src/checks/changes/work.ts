@@ -10,6 +10,7 @@ import {
   isTooLarge,
   type Snapshots,
 } from '../../core/snapshots.ts';
+import { decodeForReading } from '../../workspace/files/text-file.ts';
 
 export interface WorkDiff {
   start: FileTree;
@@ -55,7 +56,7 @@ const isMerelyTouched = ({ before, after }: FileChange): boolean =>
 
 /** Returns an empty string unless the entry is a regular file whose content the snapshots store. */
 export const readEntryText = (entry: FileEntry | undefined, snapshots: Snapshots): string =>
-  entry?.startsWith('file ') ? new TextDecoder().decode(snapshots.content(entry)) : '';
+  entry?.startsWith('file ') ? decodeForReading(snapshots.content(entry)) : '';
 
 export const treeReader = (
   tree: FileTree,

@@ -8,7 +8,7 @@ import { maskFileText } from '../../core/secrets/settings-files.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { FileChange } from '../../core/snapshots.ts';
 import { clip, formatList } from '../../util/text.ts';
-import { formatPatch } from '../../workspace/snapshots/patch.ts';
+import { formatReadablePatch } from '../../workspace/snapshots/patch.ts';
 import type { ConcernReview, ReviewConcern } from '../events.ts';
 import { formatReviewRequest, REVIEWER_PROMPT } from '../prompts.ts';
 import { readFileExcerpt } from './excerpt.ts';
@@ -81,7 +81,7 @@ function buildReviewDiff(host: Host, { concerns, changes }: ReviewerOptions, max
   const underReview = new Set(concerns.flatMap(({ paths }) => paths));
   const tracked = new Set(changes.map(({ path }) => path));
   const readable = changes.filter(({ path }) => access(join(root, path)) !== 'hidden');
-  const patch = (change: FileChange): string => maskFileText(change.path, formatPatch(change, snapshots).toString());
+  const patch = (change: FileChange): string => maskFileText(change.path, formatReadablePatch(change, snapshots));
 
   let diff = [
     ...readable.filter(({ path }) => underReview.has(path)).map(patch),

@@ -5,11 +5,12 @@ import { answerApproval, cancelRun, findRun, steerRun } from '../../runs/runs.ts
 import { userName } from '../../runs/user.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printStderr } from '../output.ts';
+import { argumentWithStdin } from '../stdin.ts';
 
 export async function steerCommand(name: string, message: string): Promise<void> {
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
-  const isLive = await steerRun(app, header, message);
+  const isLive = await steerRun(app, header, await argumentWithStdin(message));
   printStderr(
     isLive
       ? `Run ${header.id} gets the message at its next step.`

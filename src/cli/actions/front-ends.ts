@@ -6,7 +6,7 @@ import { isWorthLearningFrom } from '../../runs/learning.ts';
 import { findRun } from '../../runs/runs.ts';
 import { tailRun } from '../../runs/tail.ts';
 import { UsageError } from '../../util/errors.ts';
-import { type Flags, parseWholeNumber, settingsFromFlags } from '../flags.ts';
+import { type Flags, launchOptionsFromFlags, parseWholeNumber, settingsFromFlags } from '../flags.ts';
 import { learnInBackground } from '../foreground/learn-in-background.ts';
 import { createProgressPrinter, printResult } from '../foreground/print-run.ts';
 import { openAppWithCluster } from '../open-app.ts';
@@ -22,8 +22,7 @@ export async function chatCommand(name: string | undefined, flags: Flags, isAtta
   const { runInteractive } = await import('../../tui/app.ts');
   const lastRun = await runInteractive({
     app,
-    settings: settingsFromFlags(flags),
-    trust: flags.trust,
+    ...launchOptionsFromFlags(flags),
     header,
     isAttached: isAttaching,
   });

@@ -13,6 +13,7 @@ import type { AppContext } from '../../runtime/contracts.ts';
 import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { UsageError } from '../../util/errors.ts';
+import { globReadings } from '../../util/globs.ts';
 import { isInside } from '../../util/paths.ts';
 import { formatNumber, pluralize } from '../../util/text.ts';
 import { diffStat } from '../../views/diff-stat.ts';
@@ -46,7 +47,7 @@ function createPathFilter(
     return relative(root, absolute);
   });
   const globs = paths.filter((path) => /[*?]/.test(path));
-  const fitsGlob = globs.length ? picomatch(globs, { dot: true, bash: true }) : () => false;
+  const fitsGlob = globs.length ? picomatch(globs.flatMap(globReadings), { dot: true, bash: true }) : () => false;
   return (path) => paths.some((chosen) => !chosen || isInside(chosen, path)) || fitsGlob(path);
 }
 

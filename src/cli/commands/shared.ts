@@ -27,7 +27,7 @@ export const withRunFlags = (command: Command): Command =>
       const { detach: isWanted, detached, json, dryRun } = action.opts();
       if (!isWanted || detached || dryRun) return;
       const id = await detach(process.argv.slice(2), createAppContext(), {
-        withStdin: process.argv.includes('-'),
+        withStdin: process.argv.includes('-') || !process.stdin.isTTY,
         onProgress: printStderr,
       });
       print(json ? JSON.stringify({ id }) : id);

@@ -7,7 +7,7 @@ import type { AppContext, RunListener } from '../../runtime/contracts.ts';
 import { localRunner } from '../../runtime/local-runner.ts';
 import { type Launch, withTelemetry } from '../../telemetry/index.ts';
 import { withModelDownloads } from '../actions/download.ts';
-import { type Flags, settingsFromFlags } from '../flags.ts';
+import { type Flags, launchOptionsFromFlags } from '../flags.ts';
 import { isAtTerminal } from '../input.ts';
 import { exitSoon, printStderr } from '../output.ts';
 import { askApproval } from './ask-approval.ts';
@@ -58,9 +58,8 @@ export async function runInForeground(
   };
   const options = {
     app,
-    settings: settingsFromFlags(flags),
+    ...launchOptionsFromFlags(flags),
     listener,
-    trust: flags.trust,
     runner,
     confirm: isAtTerminal() ? askApproval : undefined,
   };

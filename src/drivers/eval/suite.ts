@@ -7,6 +7,7 @@ import { parseJsonData } from '../../formats/json.ts';
 import { createFieldThrower, listNames, readDataText } from '../../formats/user-files.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { didYouMean, type FieldPath } from '../../util/fields.ts';
+import { globReadings } from '../../util/globs.ts';
 import { isObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { clip, formatNumber, pluralize } from '../../util/text.ts';
@@ -52,7 +53,8 @@ export function readSuite({
   if (problems.length) throw new UsageError([...problems.slice(0, MAX_REPORTED_PROBLEMS), ...more].join('\n'));
 
   const names = tasks.map(({ name }) => name);
-  const matches = (name: string, pattern: string): boolean => picomatch.isMatch(name, pattern || '/', { nocase: true });
+  const matches = (name: string, pattern: string): boolean =>
+    picomatch.isMatch(name, globReadings(pattern || '/'), { nocase: true });
   const unmatched = only.find((pattern) => !names.some((name) => matches(name, pattern)));
   if (unmatched !== undefined)
     throw new UsageError(`No task of ${basename(suite)} fits "${unmatched}". ${didYouMean(unmatched, names)}`);

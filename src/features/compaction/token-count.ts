@@ -23,7 +23,7 @@ export function countEntryTokens(entries: readonly ContextEntry[]): number {
   for (const entry of entries) {
     tokens += MARKUP_TOKENS;
     if (entry.kind === 'message') {
-      tokens += estimateTokens(entry.text);
+      tokens += estimateTokens(entry.text) + (entry.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
       continue;
     }
     for (const part of entry.parts) if (part.type !== 'call') tokens += estimateTokens(part.text);

@@ -13,6 +13,7 @@ import { userSpokeSinceLastStep } from '../../core/state.ts';
 import { shellState } from '../../tools/shell/contract.ts';
 import { oneLine } from '../../util/text.ts';
 import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
+import { findLinkedGitFolder } from '../../workspace/sandbox/mounts.ts';
 import { errorExplained, hostsRefused, type PermissionsState } from './contract.ts';
 import { watchForCreatedFiles } from './created-files.ts';
 import { decidePermission, type PermissionMode, type PermissionPolicy, type PermissionRuling } from './decide.ts';
@@ -86,6 +87,8 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
       const consequence = isReadOnly ? prompts.noCommands(sandboxProblem) : prompts.fallbackToAsk(sandboxProblem);
       events.push(notice(consequence + sandboxAdvice(sandboxProblem)));
     }
+    const gitFolder = sandbox && !isReadOnly && !run.terms ? findLinkedGitFolder(host.workspace.root) : undefined;
+    if (gitFolder && host.workspace.access(gitFolder) !== 'rw') events.push(notice(prompts.gitFolderClosed(gitFolder)));
     let sandboxNote: string | undefined;
     if (sandbox) sandboxNote = prompts.describeSandbox({ ...sandbox, isReadOnly });
     else if (own.sandboxNote) sandboxNote = prompts.SANDBOX_GONE;

@@ -1,4 +1,5 @@
 // What the model and the user are told about permissions.
+import { shellQuote } from '../../util/shell.ts';
 import { formatList } from '../../util/text.ts';
 import type { MovedPath } from './created-files.ts';
 
@@ -52,6 +53,8 @@ export const NETWORK_CLOSED =
 export const READ_ONLY_FILES =
   'That path is read-only in the sandbox. Write in the workspace or the temporary folder; the user can open another with --mount FOLDER:rw.';
 
+export const gitFolderClosed = (folder: string): string =>
+  `.git leads to ${folder}, outside the workspace, so commands cannot commit. To let them: --mount ${shellQuote(`${folder}:rw`)}`;
 export const noCommands = (problem: string): string => `No sandbox: ${problem}. Commands are denied.`;
 export const fallbackToAsk = (problem: string): string =>
   `No sandbox: ${problem}. Every command and write now needs your approval, and what you approve, like the check, runs unconfined. "longrein doctor" says more; --permission full asks nothing.`;

@@ -14,7 +14,7 @@ import type { ProcessOwner } from './process-owner.ts';
 
 export function openRunSnapshots(
   { env }: UserContext,
-  { id: run, folder: root }: RunHeader,
+  { id: run, folder: root, movedFrom }: RunHeader,
   reader: RunReader,
   settings: RunSettings,
   { mayWatch = false, travels = false } = {},
@@ -23,6 +23,7 @@ export function openRunSnapshots(
   return openSnapshots({
     run,
     root,
+    movedFrom,
     env,
     git: travels ? undefined : { copiesFolder: reader.folders.tree },
     mayWatch,

@@ -9,10 +9,11 @@ import { servicesOf } from '../../core/services.ts';
 import { ftsMatchExpression, splitIdentifier, splitQuery, toIndexText } from '../../util/fts-query.ts';
 import { statOf } from '../../util/paths.ts';
 import { listFilesWithRipgrep } from '../../workspace/files/ripgrep.ts';
+import { decodeForReading } from '../../workspace/files/text-file.ts';
 import { type CodeDefinition, findDefinitions, grammarOf } from './definitions.ts';
 
 /** The cache's name. It has a version, so that a change to the schema starts a new index. */
-export const INDEX_CACHE_NAME = 'code-1';
+export const INDEX_CACHE_NAME = 'code-2';
 /** Larger files are bundles or data. */
 const MAX_FILE_BYTES = 500_000;
 const MAX_FILES = 200_000;
@@ -140,7 +141,7 @@ async function parseFile(
 /** The file's text, or an empty string if the file is gone or unreadable. */
 export function readSource(path: string): string {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    return decodeForReading(readFileSync(path));
   } catch {
     return '';
   }

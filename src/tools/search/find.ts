@@ -1,9 +1,10 @@
 // The `find` tool: lists files by a glob or by part of their path.
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { defineTool } from '../../core/tool.ts';
 import { pluralize } from '../../util/text.ts';
 import { listFilesWithRipgrep } from '../../workspace/files/ripgrep.ts';
+import { listLinkedFiles } from './linked-files.ts';
 import { createGlobFilter, formatCounts, IGNORED_FILES_NOTE, MAX_HITS, resolveScope } from './scope.ts';
 
 export const findTool = defineTool({
@@ -24,15 +25,25 @@ export const findTool = defineTool({
     const names: string[] = [];
     const byFolder = new Map<string, number>();
     let total = 0;
-    for await (const file of listFilesWithRipgrep(scope.folder, [scope.target], signal)) {
-      if (!isWanted(file) || !scope.mayShow(file)) continue;
+    function add(file: string): void {
       total++;
       if (total <= MAX_HITS) names.push(scope.displayName(file));
       byFolder.set(dirname(file), (byFolder.get(dirname(file)) ?? 0) + 1);
     }
 
-    if (!total) return `No files match. ${IGNORED_FILES_NOTE}`;
-    if (total <= MAX_HITS) return names.sort().join('\n');
+    const linked = await listLinkedFiles(scope, isWanted, signal);
+    // A file that links give several paths is listed once for each name that it has, by its own path if that fits.
+    const keyOf = (found: string, real: string): string => `${real}/${basename(found)}`;
+    const onlyLinked = new Map(linked.files.toReversed().map(({ found, real }) => [keyOf(found, real), found]));
+    for await (const file of listFilesWithRipgrep(scope.folder, [scope.target], signal, scope.root)) {
+      if (!isWanted(file) || !scope.mayShow(file)) continue;
+      add(file);
+      onlyLinked.delete(keyOf(file, scope.realPath(file)));
+    }
+    for (const file of onlyLinked.values()) add(file);
+
+    if (!total) return `No files match. ${IGNORED_FILES_NOTE}${linked.note}`;
+    if (total <= MAX_HITS) return names.sort().join('\n') + linked.note;
     const folders = formatCounts(
       [...byFolder].map(([folder, files]) => [`${scope.displayName(folder)}/`, files]),
       'folders',

@@ -4,6 +4,7 @@ import { defineTool } from '../../core/tool.ts';
 import { messageOf } from '../../util/errors.ts';
 import { clip, pluralize } from '../../util/text.ts';
 import { ripgrep } from '../../workspace/files/ripgrep.ts';
+import { type LinkedFiles, listLinkedFiles } from './linked-files.ts';
 import {
   createGlobFilter,
   formatCounts,
@@ -36,12 +37,20 @@ export const grepTool = defineTool({
     const isWanted = glob ? createGlobFilter(glob, scope) : () => true;
     const crlfFlag = /\r|\\r/.test(pattern) ? [] : ['--crlf'];
     const multilineFlag = /\n|(?<!\\)\\n/.test(pattern) ? ['--multiline'] : [];
+    let linked: LinkedFiles | undefined;
 
     async function search(text: string, syntaxFlag: string): Promise<string | undefined> {
       const query = [syntaxFlag, ...crlfFlag, ...multilineFlag, '--regexp', text];
       const counts = new Map<string, number>();
       for await (const [file, hits] of ripgrepByFile(['--count', ...query, scope.target], scope, signal)) {
         if (isWanted(file) && scope.mayShow(file)) counts.set(file, Number(hits));
+      }
+      if (glob || !counts.size) {
+        linked ??= await listLinkedFiles(scope, isWanted, signal);
+        const files = withoutRepeats(linked, [...counts.keys()].map(scope.realPath));
+        if (files.length)
+          for await (const [file, hits] of ripgrepByFile(['--count', ...query, ...files], scope, signal))
+            counts.set(file, Number(hits));
       }
       const total = [...counts.values()].reduce((sum, hits) => sum + hits, 0);
       if (!total) return undefined;
@@ -67,17 +76,24 @@ export const grepTool = defineTool({
       const literally = (await search(pattern, '--fixed-strings')) ?? NO_MATCHES;
       return `[The pattern is no valid regular expression, so it was taken as plain text.]\n${literally}`;
     });
-    return { text, touched: [scope.path] };
+    return { text: text + (linked?.note ?? ''), touched: [scope.path] };
   },
 });
+
+/** One path for each linked file that is not among the real paths in `known`. */
+function withoutRepeats({ files }: LinkedFiles, known: string[]): string[] {
+  const byRealPath = new Map(files.toReversed().map(({ found, real }) => [real, found]));
+  for (const real of known) byRealPath.delete(real);
+  return [...byRealPath.values()];
+}
 
 /** Yields each line of ripgrep's output as the file's path and the rest of the line. */
 async function* ripgrepByFile(
   args: string[],
-  { folder }: SearchScope,
+  { folder, root }: SearchScope,
   signal: AbortSignal,
 ): AsyncGenerator<[string, string]> {
-  for await (const line of ripgrep(['--null', '--with-filename', ...args], { folder, separator: '\n', signal })) {
+  for await (const line of ripgrep(['--null', '--with-filename', ...args], { folder, root, separator: '\n', signal })) {
     const end = line.indexOf('\0');
     if (end > 0) yield [line.slice(0, end), line.slice(end + 1)];
   }

@@ -4,6 +4,7 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
+import { globReadings } from '../../util/globs.ts';
 import { statOf } from '../../util/paths.ts';
 import { resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
 import { missingPathError } from '../missing-path.ts';
@@ -14,12 +15,18 @@ export const IGNORED_FILES_NOTE = 'Ignored files are left out, unless path names
 export interface SearchScope {
   /** The absolute path of the file or directory to search. */
   path: string;
+  /** The workspace's root. */
+  root: string;
   /** The directory that ripgrep runs in. */
   folder: string;
   /** What ripgrep searches from there: `.`, or one file. */
   target: string;
   /** The name to show for a path that ripgrep printed. */
   displayName(found: string): string;
+  /** The real path of what ripgrep printed, unless that leads through a link within the scope. */
+  realPath(found: string): string;
+  /** Like `mayShow`, for the real path that a link within the scope leads to. No approval covers that. */
+  mayRead(real: string): boolean;
   /** False for a hidden file, and for one that needs an approval that this call did not need. */
   mayShow(found: string): boolean;
 }
@@ -36,8 +43,11 @@ export async function resolveScope(workspace: Workspace, given: string): Promise
   const isApproved = needsApprovalToRead(path) || needsApprovalToRead(join(real, target));
   return {
     path,
+    root: workspace.root,
     folder,
     target,
+    realPath: (found) => join(real, found),
+    mayRead: (file) => access(file) !== 'hidden' && !needsApprovalToRead(file) && !workspace.harnessOwns(file),
     mayShow: (found) =>
       access(join(real, found)) !== 'hidden' && (isApproved || !needsApprovalToRead(join(real, found))),
     displayName: (found) => toDisplayPath(workspace, join(folder, found)),
@@ -57,7 +67,7 @@ export function createGlobFilter(glob: string, scope: SearchScope): (found: stri
     const excluded = createGlobFilter(glob.slice(1), scope);
     return (found) => !excluded(found);
   }
-  const matches = picomatch(glob.endsWith('/') ? `${glob}**` : glob, { dot: true });
+  const matches = picomatch(globReadings(glob.endsWith('/') ? `${glob}**` : glob), { dot: true });
   if (!glob.includes('/')) return (found) => matches(basename(found));
   return (found) => matches(join(found)) || matches(scope.displayName(found)) || matches(join(scope.folder, found));
 }

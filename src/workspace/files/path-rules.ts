@@ -6,6 +6,7 @@ import { basename, isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
 import { UsageError } from '../../util/errors.ts';
+import { globReadings } from '../../util/globs.ts';
 import { entriesOf, isInside, statOf } from '../../util/paths.ts';
 
 type RuleContext = Pick<Workspace, 'root' | 'env'>;
@@ -38,12 +39,9 @@ function interpretPattern({ root, env }: RuleContext, pattern: string): Interpre
   const globParts = parts.slice(literalParts.length);
   return starts.flatMap((start) => {
     const base = join(start, ...literalParts);
-    // Brackets and parentheses may be part of a name, as in app/(shop)/[id].
-    const globs = globParts.length
-      ? [globParts.join('/'), globParts.join('/').replace(/[()[\]]/g, '\\$&')]
-      : [undefined];
+    const globs = globParts.length ? globReadings(globParts.join('/')) : [undefined];
     const bases = [resolve(base), statOf(base) ? realpathSync(base) : resolve(base)];
-    return [...new Set(bases)].flatMap((each) => [...new Set(globs)].map((glob) => ({ base: each, glob })));
+    return [...new Set(bases)].flatMap((each) => globs.map((glob) => ({ base: each, glob })));
   });
 }
 
@@ -66,7 +64,7 @@ export function createRestrictedPathMatcher(
 ): (path: string) => boolean {
   const matchers = patterns.flatMap((pattern) => interpretPattern(context, pattern)).map(createMatcher);
   const names = patterns.filter((pattern) => !pattern.includes('/'));
-  const hasName = names.length ? picomatch(names, GLOB_OPTIONS) : () => false;
+  const hasName = names.length ? picomatch(names.flatMap(globReadings), GLOB_OPTIONS) : () => false;
   return (path) =>
     matchers.some((matches) => matches(path)) || (!isInside(context.root, path) && hasName(basename(path)));
 }

@@ -2,11 +2,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { codeOf } from '../../util/errors.ts';
+import { ignoreFlags } from './ignore-scope.ts';
 
-const BASE_ARGS = ['--no-config', '--hidden', '--no-require-git', '--no-messages', '--glob', '!.git'];
+const BASE_ARGS = ['--no-config', '--hidden', '--no-messages', '--glob', '!.git'];
 
 export interface RipgrepOptions {
   folder: string;
+  /** The workspace's root, if that is not `folder`. */
+  root?: string;
   /** The character that ends each record of the output. */
   separator: '\0' | '\n';
   signal?: AbortSignal;
@@ -19,16 +22,17 @@ export interface RipgrepOptions {
  */
 export async function* ripgrep(
   args: string[],
-  { folder, separator, signal, input }: RipgrepOptions,
+  { folder, root = folder, separator, signal, input }: RipgrepOptions,
 ): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
   // Detached, because a closing terminal signals the whole process group, and the run may outlive the terminal.
   const options = { cwd: folder, signal, detached: true };
+  const allArgs = [...BASE_ARGS, ...ignoreFlags(folder, root), ...args];
   // With a pipe for its stdin and no path, ripgrep would search the pipe.
   const child =
     input === undefined
-      ? spawn(rgPath, [...BASE_ARGS, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
-      : spawn(rgPath, [...BASE_ARGS, ...args], options);
+      ? spawn(rgPath, allArgs, { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
+      : spawn(rgPath, allArgs, options);
   child.stdin?.on('error', () => {}).end(input);
   const closed = once(child, 'close');
   closed.catch(() => {});
@@ -57,4 +61,5 @@ export const listFilesWithRipgrep = (
   folder: string,
   args: string[] = [],
   signal?: AbortSignal,
-): AsyncGenerator<string> => ripgrep(['--files', '--null', ...args], { folder, separator: '\0', signal });
+  root?: string,
+): AsyncGenerator<string> => ripgrep(['--files', '--null', ...args], { folder, root, separator: '\0', signal });

@@ -13,25 +13,38 @@ export interface TextFile {
   text: string;
   bom: boolean;
   /** `latin1` stands for every legacy encoding: it maps each byte to one character and back. */
-  encoding: 'utf8' | 'utf16le' | 'latin1';
+  encoding: 'utf8' | 'utf16le' | 'utf16be' | 'latin1';
 }
 
 export const EMPTY_TEXT_FILE: TextFile = { text: '', bom: false, encoding: 'utf8' };
 
+/** Which UTF-16 the bytes are in, by their byte order mark. */
+export function utf16Of(bytes: Buffer): 'utf16le' | 'utf16be' | undefined {
+  if (bytes.length % 2) return undefined;
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf16le';
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? 'utf16be' : undefined;
+}
+
 /** Undefined if the bytes are not text. */
 export function decodeTextFile(bytes: Buffer): TextFile | undefined {
-  const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe && bytes.length % 2 === 0;
-  if (!isUtf16 && bytes.subarray(0, 8000).includes(0)) return undefined;
-  let encoding: TextFile['encoding'] = 'latin1';
-  if (isUtf16) encoding = 'utf16le';
-  else if (isUtf8(bytes)) encoding = 'utf8';
-  const text = bytes.toString(encoding);
+  const utf16 = utf16Of(bytes);
+  if (!utf16 && bytes.subarray(0, 8000).includes(0)) return undefined;
+  const encoding = utf16 ?? (isUtf8(bytes) ? 'utf8' : 'latin1');
+  const text = encoding === 'utf16be' ? Buffer.from(bytes).swap16().toString('utf16le') : bytes.toString(encoding);
   const bom = text.startsWith('\ufeff');
   return { text: bom ? text.slice(1) : text, bom, encoding };
 }
 
-export const encodeTextFile = ({ text, bom, encoding }: TextFile): Buffer =>
-  Buffer.from(bom ? `\ufeff${text}` : text, encoding);
+/** For text that is not written back: UTF-16 if it is marked so, and otherwise UTF-8, whatever stray bytes it has. */
+export function decodeForReading(bytes: Buffer): string {
+  const encoding = utf16Of(bytes)?.replace('utf', 'utf-');
+  return new TextDecoder(encoding).decode(bytes);
+}
+
+export function encodeTextFile({ text, bom, encoding }: TextFile): Buffer {
+  const whole = bom ? `\ufeff${text}` : text;
+  return encoding === 'utf16be' ? Buffer.from(whole, 'utf16le').swap16() : Buffer.from(whole, encoding);
+}
 
 export const digestOf = (content: Uint8Array | string): string =>
   createHash('sha1').update(content).digest('base64url').slice(0, 16);

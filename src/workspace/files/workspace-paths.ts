@@ -3,6 +3,7 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import type { Workspace } from '../../core/workspace.ts';
+import { globReadings } from '../../util/globs.ts';
 import { isInside } from '../../util/paths.ts';
 
 /**
@@ -35,7 +36,7 @@ export function matchesAllowPattern(
   const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
   return picomatch.isMatch(
     isAbsolute(glob) ? path : relative(root, path) || '.',
-    globs.flatMap((each) => [each, `${each}/**`]),
+    globs.flatMap(globReadings).flatMap((each) => [each, `${each}/**`]),
     { dot: true },
   );
 }

@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { findUserGitConfig, type UserGitConfig, visitControlFiles } from '../git-guard/control-files.ts';
 import { createRepositorySearch, searchToEnd } from '../git-guard/find-repositories.ts';
@@ -65,7 +65,7 @@ export function buildMounts({
   // read-only must not reveal something that is hidden.
   const restrictions = normalizeMounts([
     ...[
-      ...findGitControlFiles(root, findUserGitConfig(env, home)),
+      ...findGitControlFiles(root, findUserGitConfig(env, home), granted),
       config,
       join(root, 'longrein.yaml'),
       join(root, 'longrein.yml'),
@@ -102,9 +102,8 @@ export const findCheckoutRoot = (root: string): string => findGitFolders(root).t
  * that commits work.
  */
 function findGitFolders(root: string): { top?: string; folders: string[] } {
-  let top = root;
-  while (!statOf(join(top, '.git')) && dirname(top) !== top) top = dirname(top);
-  const dotGit = join(top, '.git');
+  const dotGit = findDotGit(root);
+  const top = dirname(dotGit);
   const gitDir = statOf(dotGit)?.isFile() ? resolveGitFile(dotGit) : dotGit;
   if (!gitDir || !statOf(join(gitDir, 'HEAD')) || realpathSync(gitDir) !== gitDir) return { folders: [] };
 
@@ -113,13 +112,31 @@ function findGitFolders(root: string): { top?: string; folders: string[] } {
 }
 
 /**
+ * The shared git directory, where `.git` is a link or a file that leads to one that nothing vouches for, as after "git
+ * init --separate-git-dir". A command could have made such a link to any repository, so only the user can open it.
+ */
+export function findLinkedGitFolder(root: string): string | undefined {
+  if (findGitFolders(root).top) return undefined;
+  const dotGit = findDotGit(root);
+  const own = realPathOf(readPointerFile(dotGit) ?? dotGit);
+  return statOf(join(own, 'HEAD')) ? realPathOf(readPointerFile(join(own, 'commondir')) ?? own) : undefined;
+}
+
+function findDotGit(root: string): string {
+  const dotGit = join(root, '.git');
+  return statOf(dotGit) || dirname(root) === root ? dotGit : findDotGit(dirname(root));
+}
+
+/**
  * The files through which a command could make git run a program later, outside the sandbox. They are in the
  * workspace's repository, in its submodules, and in the user's git settings.
  */
-function findGitControlFiles(root: string, userGit: UserGitConfig): string[] {
-  const { top = root, folders } = findGitFolders(root);
+function findGitControlFiles(root: string, userGit: UserGitConfig, granted: Mount[]): string[] {
+  const linked = findLinkedGitFolder(root);
+  const isLinkedAndOpen = linked !== undefined && accessAt(granted, linked) === 'rw';
+  const folders = isLinkedAndOpen ? [linked, linked] : findGitFolders(root).folders;
   const [commonDir, gitDir] = folders;
-  const dotGit = join(top, '.git');
+  const dotGit = gitDir ? findDotGit(root) : join(root, '.git');
   try {
     if (commonDir) mkdirSync(join(commonDir, 'hooks'), { recursive: true }); // Only what exists can be made read-only.
   } catch {} // If it cannot be created here, no command can create it either.
@@ -128,7 +145,8 @@ function findGitControlFiles(root: string, userGit: UserGitConfig): string[] {
     folders.map((folder) => toByteString(join(folder, 'modules'))),
   );
   const files: string[] = [];
-  if (gitDir !== dotGit) files.push(dotGit);
+  // A mount on a link would cover the whole directory that it leads to.
+  if (gitDir !== dotGit && !(isLinkedAndOpen && statOf(dotGit)?.isDirectory())) files.push(dotGit);
   if (gitDir && gitDir !== dotGit) files.push(join(gitDir, 'gitdir'));
   visitControlFiles(gitDir ? [toByteString(dotGit), ...modules] : [], userGit, ({ path, kind }) => {
     // "git submodule update" rewrites the config of each submodule, and fails if it cannot. So those files stay
@@ -146,8 +164,9 @@ function findGitControlFiles(root: string, userGit: UserGitConfig): string[] {
  * it is a worktree directory that points back, or a submodule directory of an enclosing repository.
  */
 function resolveGitFile(dotGit: string): string | undefined {
-  const folder = readPointerFile(dotGit);
-  if (!folder) return undefined;
+  const named = readPointerFile(dotGit);
+  if (!named) return undefined;
+  const folder = realPathOf(named);
   const isWorktree =
     readPointerFile(join(folder, 'gitdir')) === dotGit &&
     readPointerFile(join(folder, 'commondir')) === dirname(dirname(folder));

@@ -7,7 +7,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { listNames } from '../../formats/user-files.ts';
-import { statOf } from '../../util/paths.ts';
+import { isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { findRepositoryTop } from '../git/origin.ts';
 
 /** Caches, and git's own directory. Snapshots skip them entirely. */
@@ -27,6 +27,15 @@ export interface IgnoreRules {
   rules: Record<string, string>;
   /** Absolute paths that git tracks although the rules match them, with the directories above them. */
   tracked: string[];
+}
+
+/** The same rules for a workspace that has been moved, by itself or with a directory above it, and left a link behind. */
+export function moveIgnoreRules({ rules, tracked }: IgnoreRules, from: string, to: string): IgnoreRules {
+  const move = (path: string): string => (isInside(from, path) ? to + path.slice(from.length) : realPathOf(path));
+  return {
+    rules: Object.fromEntries(Object.entries(rules).map(([folder, text]) => [move(folder), text])),
+    tracked: tracked.map(move),
+  };
 }
 
 /** The inode and the birth time, which identify a file even after a move. Empty if there is no file. */

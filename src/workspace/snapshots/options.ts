@@ -4,6 +4,8 @@ import type { Database } from '../../core/journal.ts';
 export interface SnapshotOptions {
   run: string;
   root: string;
+  /** Where the workspace was when the run began, if it has been moved to `root` since. */
+  movedFrom?: string;
   env: NodeJS.ProcessEnv;
   database: Database;
   /**

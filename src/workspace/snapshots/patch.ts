@@ -1,6 +1,7 @@
 // Formatting a change to a file as a patch that `git apply` accepts.
 import { type StructuredPatchHunk, structuredPatch } from 'diff';
 import { type FileChange, type FileEntry, isFolder, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
+import { decodeForReading, utf16Of } from '../files/text-file.ts';
 
 /** If a diff takes longer than this, the whole file is shown as replaced. */
 const DIFF_TIMEOUT_MS = 2000;
@@ -17,8 +18,19 @@ function quotePath(path: string): string {
   return /["\\\t\n]/.test(bytes) ? JSON.stringify(bytes) : bytes;
 }
 
+/** A patch to read, and not to apply: it shows the lines of a file in UTF-16, which git calls binary. */
+export function formatReadablePatch(change: FileChange, snapshots: Snapshots): string {
+  function content(entry: FileEntry): Buffer {
+    const bytes = snapshots.content(entry);
+    return utf16Of(bytes) ? Buffer.from(decodeForReading(bytes)) : bytes;
+  }
+  const patch = formatPatch(change, { content });
+  // Nothing is left to show if only the encoding has changed.
+  return (patch.length ? patch : formatPatch(change, snapshots)).toString();
+}
+
 /** The strings here are Latin-1, which maps each byte to one character and back, so any encoding survives. */
-export function formatPatch(change: FileChange, snapshots: Snapshots): Buffer {
+export function formatPatch(change: FileChange, snapshots: Pick<Snapshots, 'content'>): Buffer {
   const { path } = change;
   const before = isFolder(change.before) ? undefined : change.before;
   const after = isFolder(change.after) ? undefined : change.after;
@@ -45,7 +57,7 @@ export function formatPatch(change: FileChange, snapshots: Snapshots): Buffer {
   return lines.length === 1 ? Buffer.alloc(0) : Buffer.from(`${lines.join('\n')}\n`, 'latin1');
 }
 
-function readContent(entry: FileEntry | undefined, snapshots: Snapshots): string {
+function readContent(entry: FileEntry | undefined, snapshots: Pick<Snapshots, 'content'>): string {
   if (!entry) return '';
   // The content was not stored. The NUL makes the patch call the file binary.
   if (isTooLarge(entry)) return `\0${entry}`;

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
 import type { FileChange, FileEntry, Snapshot, TakeSnapshotOptions } from '../../core/snapshots.ts';
 import { statOf } from '../../util/paths.ts';
-import { createPathClassifier, type PathClassifier } from './classify-paths.ts';
+import { createPathClassifier, moveIgnoreRules, type PathClassifier } from './classify-paths.ts';
 import { createEntryFactory, digestOfEntry, type EntryFactory } from './entries.ts';
 import { createRepositoryFinder, type RepositoryRecord } from './git/repositories.ts';
 import type { SnapshotHistory } from './history.ts';
@@ -30,14 +30,18 @@ export function openRecorder(
   store: SnapshotStore,
   history: SnapshotHistory,
 ): SnapshotRecorder {
-  const { run, root, env, git, quota, globalIgnoreFile } = options;
+  const { run, root, movedFrom, env, git, quota, globalIgnoreFile } = options;
   const { list } = history;
   const start = store.start();
   const beganAt = Date.now() - CLOCK_TICK_MS;
   const rootInode = statOf(root)?.ino;
   const known = history.filesAt(list.length);
   const stamps = loadStamps(known, store, history);
-  const classifier = createPathClassifier(root, globalIgnoreFile, start);
+  const classifier = createPathClassifier(
+    root,
+    globalIgnoreFile,
+    start && movedFrom ? moveIgnoreRules(start, movedFrom, root) : start,
+  );
   const finder = createRepositoryFinder({
     root,
     env,
