@@ -117,9 +117,10 @@ async function copyRun(
     if (state.answer === undefined || fork.message)
       added.push(message('fork', `The workspace is now ${header.folder}. Leave ${from.folder} alone.`));
     const stamps = (index: number) => ({ seq: state.seq + index + 1, at: Date.now(), elapsed: state.elapsed });
-    const copiedEvents = events.map((event) =>
-      event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event,
-    );
+    const copiedEvents = events.map((event) => {
+      if (event.type === 'run.resumed') return { ...event, folder: undefined };
+      return event.type === 'run.started' ? { ...event, run: header.id, folder: header.folder } : event;
+    });
     await writer.append([...copiedEvents, ...added.map((event, index) => ({ ...stamps(index), ...event }))], true);
     return [
       `Forked from run ${from.id}, with the files of step ${step}. Ignored files and git's history are as they are now.`,

@@ -1,6 +1,6 @@
 // Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
 import { refuseChild } from '../core/children.ts';
-import { type NewEvent, notice } from '../core/events.ts';
+import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
@@ -73,7 +73,11 @@ export async function planResume(
   const opening: NewEvent[] = [
     { type: 'run.resumed', settings, features: names, model: settings.model, isAttended, ...(hasMoved && { folder }) },
   ];
-  if (hasMoved) opening.push(notice(`The workspace has been moved to ${folder}.`));
+  const moveNote = `The workspace has been moved to ${folder}.`;
+  if (hasMoved) opening.push(notice(moveNote));
+  // A message would reopen a run that has given its answer.
+  if (hasMoved && state.usesModelLoop && (state.answer === undefined || message !== undefined))
+    opening.push(messageEvent('workspace', moveNote));
   const absent = state.features.filter((name) => !names.includes(name));
   if (absent.length)
     opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));

@@ -14,6 +14,7 @@ import { findUnknownTool } from '../tuning/profile.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { formatBytes } from '../util/text.ts';
+import { withLinkTargets } from '../workspace/files/link-targets.ts';
 import { checkAttachments } from './attachments.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
@@ -38,6 +39,8 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);
+  // Links are read once, so that one which the run makes cannot change what is protected.
+  if (given.protect) given.protect = withLinkTargets(app.folder, given.protect);
 
   const extensions = await addProfileModule(app, installed, given);
   const features = openFeatures(app.builtins, extensions, options);

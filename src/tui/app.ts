@@ -186,7 +186,7 @@ export async function runInteractive({
       return runSlashCommand(ui, command, slash?.rest ?? '');
     }
     const known = [...COMMANDS, ...ui.skills].flatMap(([name]) => [name, name.replace(/.*:/, '')]);
-    const mayBeTypo = !beginsWithPaste && text !== refusedText;
+    const mayBeTypo = !(beginsWithPaste && slash?.rest) && text !== refusedText;
     if (slash && mayBeTypo && !isKnownCommand(slash.name, known)) {
       refusedText = text;
       editor.setText(text);

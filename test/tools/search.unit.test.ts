@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { createPathMatcher } from '../../src/checks/path-matcher.ts';
 import { createRestrictedPathMatcher } from '../../src/workspace/files/path-rules.ts';
 import { matchesAllowPattern } from '../../src/workspace/files/workspace-paths.ts';
+import { formatReadablePatch } from '../../src/workspace/snapshots/patch.ts';
 import { project } from '../support/project.ts';
 
 const textsOf = async (work, ...steps) => (await work.calls(...steps)).map(({ text }) => text);
@@ -99,4 +100,10 @@ test.each(['little', 'big'])('%s-endian UTF-16 is read, searched, indexed and ed
   expect(work.read('cart.js', 'hex')).toBe(
     encode('function addToCart() {\r\n  return "日本";\r\n}\r\n').toString('hex'),
   );
+});
+
+test('a patch for a reviewer shows the lines of a file in UTF-16', () => {
+  const content = (entry) => Buffer.from(`\ufeff${entry.split(' ')[2]}\n`, 'utf16le');
+  const patch = formatReadablePatch({ path: 'a.cs', before: 'file 644 old', after: 'file 644 né' }, { content });
+  expect(patch).toContain('@@\n-old\n+né\n');
 });

@@ -272,9 +272,9 @@ test('pasted text keeps its tabs, and is a message even if it begins with a slas
     await screen.idle();
     expect(said()).toContain(text);
   }
-  screen.send('/zzz is full');
+  screen.send('/zzz');
   await screen.shows('Enter again sends it');
   screen.type(ENTER);
   await screen.shows('Fourth.');
-  expect(said()).toContain('/zzz is full');
+  expect(said()).toContain('/zzz');
 });

@@ -22,6 +22,16 @@ test('a run follows its folder to where a link leads, with its snapshots and ign
   expect(work.read('b.txt')).toBe('two\n');
 });
 
+test('--protect, diff and rollback take a glob through a link', async () => {
+  const work = committed({ 'real/a.txt': 'old\n', 'real/b.md': 'old\n' }, 'ln -s real linked');
+  const { flags } = await endpoint([runs('echo new | tee linked/*'), says('Done.'), says('Done.')]);
+  await work.cli('run', 'Go.', '--protect', 'linked/*.txt', ...flags);
+  expect([work.read('real/a.txt'), work.read('real/b.md')]).toEqual(['old\n', 'new\n']);
+  expect((await work.cli('diff', 'last', 'linked/*.md')).stdout).toContain('+++ b/real/b.md');
+  await work.cli('rollback', 'last', '--to', '0', 'linked/b.md');
+  expect(work.read('real/b.md')).toBe('old\n');
+});
+
 describe.skipIf(noSandbox)('a git directory elsewhere', () => {
   const WORK = `echo work > b.txt; ${COMMIT} work; git config core.fsmonitor ./x; touch "$(git rev-parse --git-path hooks)/pre-push"`;
 

@@ -17,6 +17,7 @@ import { globReadings } from '../../util/globs.ts';
 import { isInside } from '../../util/paths.ts';
 import { formatNumber, pluralize } from '../../util/text.ts';
 import { diffStat } from '../../views/diff-stat.ts';
+import { withLinkTargets } from '../../workspace/files/link-targets.ts';
 import { findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../../workspace/snapshots/git/losses.ts';
 import { formatPatch } from '../../workspace/snapshots/patch.ts';
@@ -41,11 +42,12 @@ function createPathFilter(
   given: string[],
 ): ((path: string) => boolean) | undefined {
   if (!given.length) return undefined;
-  const paths = given.map((path) => {
+  const named = given.map((path) => {
     const absolute = resolve(isInside(root, current) || isAbsolute(path) ? current : root, path);
     if (!isInside(root, absolute)) throw new UsageError(`${path} is outside the run's folder, ${root}.`);
     return relative(root, absolute);
   });
+  const paths = withLinkTargets(root, named);
   const globs = paths.filter((path) => /[*?]/.test(path));
   const fitsGlob = globs.length ? picomatch(globs.flatMap(globReadings), { dot: true, bash: true }) : () => false;
   return (path) => paths.some((chosen) => !chosen || isInside(chosen, path)) || fitsGlob(path);
