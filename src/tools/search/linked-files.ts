@@ -6,7 +6,7 @@ import { listFilesWithRipgrep } from '../../workspace/files/ripgrep.ts';
 import type { SearchScope } from './scope.ts';
 
 const MAX_LINKED_FILES = 1000;
-const MAX_LISTING_MS = 5000;
+const MAX_LISTING_MS = 10_000;
 
 export interface LinkedFiles {
   /** Each file as ripgrep names it, with its real path. */
