@@ -14,6 +14,8 @@ import { findUnknownTool } from '../tuning/profile.ts';
 import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { formatBytes } from '../util/text.ts';
+import { withLinkTargets } from '../workspace/files/link-targets.ts';
+import { checkAttachments } from './attachments.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
 import { defaultNoteStyle } from './models.ts';
@@ -25,7 +27,8 @@ export const newRunId = (): string => randomBytes(5).toString('hex');
 
 export async function planRun(task: string, options: LaunchOptions, input?: DriverInput): Promise<RunPlan> {
   checkUserText('task', task);
-  const { app, id = newRunId(), isAttended } = options;
+  const { app, id = newRunId(), isAttended, images } = options;
+  checkAttachments(images, { usesModelLoop: !input, isLocal: options.runner?.isLocal ?? true });
   const driver = requireDriver(app.builtins, { driver: input?.name ?? AGENT_DRIVER });
 
   const installed = await loadExtensionsFor(app.folder, options);
@@ -36,6 +39,8 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);
+  // Links are read once, so that one which the run makes cannot change what is protected.
+  if (given.protect) given.protect = withLinkTargets(app.folder, given.protect);
 
   const extensions = await addProfileModule(app, installed, given);
   const features = openFeatures(app.builtins, extensions, options);
@@ -54,7 +59,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
     ...tuned.notices,
     ...ruleNotices,
   ].filter((text): text is string => Boolean(text));
-  return { id, task, driver, input, settings, extensions, features, isAttended, notices };
+  return { id, task, images, driver, input, settings, extensions, features, isAttended, notices };
 }
 
 /** What the user has installed for that folder, with the caller's MCP servers in front. */
