@@ -21,6 +21,7 @@ const TOOL_KINDS = new Map<string, ToolKind>(
     grep: 'search',
     find: 'search',
     fetch: 'fetch',
+    web_search: 'fetch',
     plan: 'think',
   }),
 );

@@ -15,6 +15,7 @@ export const CLAUDE_TOOL_NAMES: ReadonlyMap<string, string> = new Map(
     grep: 'Grep',
     find: 'Glob',
     fetch: 'WebFetch',
+    web_search: 'WebSearch',
     skill: 'Skill',
     plan: 'TodoWrite',
     agent: 'Task',

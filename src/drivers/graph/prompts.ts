@@ -12,7 +12,7 @@ const MAX_INLINE_BYTES = 8000;
 const PREVIEW_BYTES = 600;
 
 const CITE_SOURCES =
-  'Cite the URL for each fact. Cite only pages that you opened or that your inputs cite; write "(not opened)" after any other URL.';
+  'Cite the URL for each fact. Cite only pages that you opened or found with web_search, or that your inputs cite; write "(not opened)" after any other URL.';
 const REPORT_GAPS =
   'If data cannot be had, do not guess: report it with tool_call missing {what}. There is also follow_up {action} to have a fresh run try another way.';
 

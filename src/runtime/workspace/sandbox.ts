@@ -11,6 +11,7 @@ import type { Access, Mount, Sandbox, Workspace } from '../../core/workspace.ts'
 import { type Env, withoutApiKeys } from '../../models/providers.ts';
 import { configDirectory } from '../../settings/folders.ts';
 import { createSettingsSchema, type RunSettings, resolveSettings } from '../../settings/settings.ts';
+import { holdsSearchSecret } from '../../tools/web/search-services.ts';
 import { parseByteSize } from '../../util/bytes.ts';
 import { parseDuration } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
@@ -131,11 +132,15 @@ export function createSandboxSpec(
   };
 }
 
-/** Commands never get the providers' API keys. They get other secrets only with `--pass-env` or full permission. */
+/**
+ * Commands never get the providers' API keys. They get a search service's key only with `--pass-env`, and other secrets
+ * with that or with full permission.
+ */
 function filterEnv(env: Env, { permission, passEnv }: RunSettings): Env {
   const isSecret = (name: string): boolean =>
     isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(env[name] ?? '');
-  const isKept = (name: string): boolean => permission === 'full' || passEnv?.includes(name) || !isSecret(name);
+  const isKept = (name: string): boolean =>
+    passEnv?.includes(name) || (!holdsSearchSecret(name, env[name]) && (permission === 'full' || !isSecret(name)));
   return Object.fromEntries(Object.entries(withoutApiKeys(env)).filter(([name]) => isKept(name)));
 }
 

@@ -3,14 +3,14 @@
 import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
-import { messageOf } from '../../util/errors.ts';
-import { formatBytes, oneLine } from '../../util/text.ts';
+import { formatBytes } from '../../util/text.ts';
+import { isTransientStatus, readBytes, textExcerpt, USER_AGENT, unreachable } from './http.ts';
 
 const MAX_REDIRECTS = 10;
 const MAX_DOWNLOAD_BYTES = 20e6;
 const HEADERS = {
   accept: 'text/markdown, text/html;q=0.9, */*;q=0.8',
-  'user-agent': 'Mozilla/5.0 (compatible; Longrein)',
+  'user-agent': USER_AGENT,
 };
 const LOCAL_SERVER_HINT =
   ' A server that you started is inside the sandbox: reach it with the browser tool, or with curl.';
@@ -39,33 +39,19 @@ export async function download(address: string, host: Host, signal: AbortSignal)
       url = URL.canParse(location, url) ? new URL(location, url).href : location;
     } catch (error) {
       signal.throwIfAborted();
-      const cause = error instanceof Error && error.cause ? error.cause : error;
-      return {
-        ...failed(`${url} could not be reached: ${messageOf(cause) || 'the connection failed'}.`),
-        isTransient: true,
-      };
+      return unreachable(url, error);
     }
   }
   return failed(`${address} redirects over ${MAX_REDIRECTS} times.`);
 }
 
-async function readBody({ ok, status, headers, body }: Response, url: string): Promise<Download | ToolResult> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of body ?? []) {
-    chunks.push(chunk);
-    length += chunk.length;
-    if (length > MAX_DOWNLOAD_BYTES)
-      return failed(`${url} is larger than ${formatBytes(MAX_DOWNLOAD_BYTES)}. Download it with curl.`);
-  }
-  const bytes = Buffer.concat(chunks);
+async function readBody(response: Response, url: string): Promise<Download | ToolResult> {
+  const { ok, status, headers } = response;
+  const bytes = await readBytes(response, MAX_DOWNLOAD_BYTES);
+  if (!bytes) return failed(`${url} is larger than ${formatBytes(MAX_DOWNLOAD_BYTES)}. Download it with curl.`);
   if (ok) return { url, bytes, type: headers.get('content-type')?.toLowerCase() ?? '' };
-  const excerpt = oneLine(
-    bytes.toString('utf8', 0, 4000).replace(/<(style|script)[\s\S]*?(?:<\/\1>|$)|<[^>]*>?/gi, ' '),
-    200,
-  );
   return {
-    ...failed(`${url} answered ${status}. ${excerpt}`.trim()),
-    isTransient: status >= 500 || status === 429 || status === 408,
+    ...failed(`${url} answered ${status}. ${textExcerpt(bytes.toString())}`.trim()),
+    isTransient: isTransientStatus(status),
   };
 }
