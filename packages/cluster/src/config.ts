@@ -25,7 +25,7 @@ export interface TlsConfig {
 export interface ClusterConfig {
   postgres: { url: string; password?: string; tls?: TlsConfig };
   temporal: { address: string; namespace: string; queue: string; apiKey?: string; tls?: TlsConfig };
-  s3?: { url: string; region: string; accessKeyId: string; secretAccessKey: string };
+  s3?: { url: string; region: string; accessKeyId: string; secretAccessKey: string; sessionToken?: string };
   /** For each provider, the limit on concurrent requests from all workers together. */
   requests: Record<string, number>;
   /** How long a worker may be silent before its runs go to others. */
@@ -116,9 +116,10 @@ export async function readClusterConfig(engine: Engine, file: string | undefined
     region: textSchema,
     accessKeyId: textSchema,
     secretAccessKey: textSchema,
+    sessionToken: textSchema,
   });
   const passwordInUrl = postgres.url ? new URL(postgres.url).password : undefined;
-  secrets.values = [postgres.password, passwordInUrl, temporal.apiKey, s3.secretAccessKey].flatMap(
+  secrets.values = [postgres.password, passwordInUrl, temporal.apiKey, s3.secretAccessKey, s3.sessionToken].flatMap(
     (value) => value || [],
   );
   return {
@@ -141,6 +142,7 @@ export async function readClusterConfig(engine: Engine, file: string | undefined
           region: s3.region ?? 'us-east-1',
           accessKeyId: required(s3.accessKeyId, 's3', 'accessKeyId'),
           secretAccessKey: required(s3.secretAccessKey, 's3', 'secretAccessKey'),
+          sessionToken: s3.sessionToken,
         }
       : undefined,
     requests: top.requests ?? {},

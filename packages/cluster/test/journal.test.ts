@@ -27,6 +27,12 @@ test('workers that start together migrate once', async () => {
   expect(await servers.query('SELECT version FROM longrein_format')).toEqual([{ version: 1 }]);
 });
 
+test('the limit on an idle transaction is set for that transaction alone, as PgBouncer needs it', async () => {
+  const { postgres } = await opened();
+  const read = (sql) => sql("SELECT current_setting('idle_in_transaction_session_timeout') AS value");
+  expect([await postgres.transaction(read), await read(postgres.query)]).toEqual([[{ value: '4s' }], [{ value: '0' }]]);
+});
+
 journalContract(async () => {
   const set = (change, { id }) => servers.query(`UPDATE runs SET ${change} WHERE id = $1`, id);
   return {

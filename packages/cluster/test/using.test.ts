@@ -120,7 +120,8 @@ test('the branch keeps tracked files that did not travel, and goes to no other r
 test('files can go to an S3-compatible store, and both servers can be reached over TLS', async () => {
   const objects = new Map();
   const store = createServer(async (request, response) => {
-    if (!request.headers.authorization?.startsWith('AWS4-HMAC-SHA256 Credential=dummy/'))
+    const { authorization = '', 'x-amz-security-token': token } = request.headers;
+    if (!/^AWS4-HMAC-SHA256 Credential=dummy\/.*x-amz-security-token/.test(authorization) || token !== 'dummy-session')
       return response.writeHead(403).end();
     if (request.method === 'PUT') objects.set(request.url, await buffer(request));
     if (request.method === 'DELETE') objects.delete(request.url);
@@ -130,6 +131,7 @@ test('files can go to an S3-compatible store, and both servers can be reached ov
     url: `http://127.0.0.1:${await listening(store)}/bucket`,
     accessKeyId: 'dummy',
     secretAccessKey: 'dummy',
+    sessionToken: 'dummy-session',
   };
 
   const [cert, key] = ['server.crt', 'server.key'].map((name) => `${servers.folder}/postgres/${name}`);

@@ -47,9 +47,10 @@ export function connectPostgres(
     query_timeout: QUERY_TIMEOUT_MS,
     keepAlive: true,
     allowExitOnIdle: true,
-    // A worker that freezes in a transaction must not block the worker that takes over.
-    idle_in_transaction_session_timeout: takeoverMs,
   });
+  // A worker that freezes in a transaction must not block the worker that takes over. The limit is set for each
+  // transaction: PgBouncer refuses it as a start-up parameter, and would hand a session's setting to other clients.
+  const begin = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = ${Math.ceil(takeoverMs)}`;
   // An unhandled error event would end the process. The next query reports the failure.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
@@ -87,7 +88,7 @@ export function connectPostgres(
         const sql = sqlOn(client);
         let isBroken = false;
         try {
-          await sql('BEGIN');
+          await sql(begin);
           const result = await work(sql);
           await sql('COMMIT');
           return result;
