@@ -7,7 +7,7 @@ import { UNATTENDED_ENV } from '../process/launcher.ts';
 import { type SandboxSpec, trustedEnv } from './spec.ts';
 import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
-const REMOVE_TIMEOUT_MS = 10_000;
+const CLIENT_TIMEOUT_MS = 10_000;
 
 export interface ContainerOptions {
   image: string;
@@ -28,7 +28,7 @@ const bindArguments = (source: string, target: string, ...options: string[]): st
 function dockerArguments(
   spec: SandboxSpec,
   { image, network, passEnv, shared }: ContainerOptions,
-  name: string,
+  { name, user }: { name: string; user: string },
 ): string[] {
   const { limits, cpu, tmp, caches } = spec;
   const mounts = spec.mounts.filter(({ path }) => statOf(path) && shared.some((folder) => isInside(folder, path)));
@@ -50,7 +50,7 @@ function dockerArguments(
     ],
     [
       '--user',
-      `${process.getuid?.()}:${process.getgid?.()}`,
+      user,
       '--memory',
       `${limits.memoryBytes ?? Math.floor(totalmem() * 0.75)}`,
       '--pids-limit',
@@ -75,18 +75,29 @@ function dockerArguments(
 
 export function createDockerBackend(spec: SandboxSpec, container: ContainerOptions): SandboxBackend {
   const name = `longrein-${spec.run}`;
-  const removeContainer = (): Promise<void> =>
+  /** Resolves to the output, also on a failure. If the engine is not there, `docker run` says so. */
+  const docker = (...args: string[]): Promise<string> =>
     new Promise((resolve) =>
-      execFile('docker', ['rm', '--force', name], { env: trustedEnv(spec), timeout: REMOVE_TIMEOUT_MS }, () =>
-        resolve(),
-      ),
+      execFile('docker', args, { env: trustedEnv(spec), timeout: CLIENT_TIMEOUT_MS }, (_, stdout) => resolve(stdout)),
     );
+  async function removeContainer(): Promise<void> {
+    await docker('rm', '--force', name);
+  }
+  /** A rootless engine maps the container's root to the user, and any other id to one that cannot write the mounts. */
+  async function findUser(): Promise<string> {
+    const securityOptions = await docker('info', '--format', '{{json .SecurityOptions}}');
+    return securityOptions.includes('"name=rootless"') ? '0:0' : `${process.getuid?.()}:${process.getgid?.()}`;
+  }
   return {
     name: 'Docker',
     async spawn() {
-      await removeContainer(); // A crash may have left a container of this name behind.
+      // A crash may have left a container of this name behind.
+      const [user] = await Promise.all([findUser(), removeContainer()]);
       return {
-        child: spawn('docker', dockerArguments(spec, container, name), { env: trustedEnv(spec), detached: true }),
+        child: spawn('docker', dockerArguments(spec, container, { name, user }), {
+          env: trustedEnv(spec),
+          detached: true,
+        }),
       };
     },
     close: removeContainer,

@@ -3,8 +3,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
-import { dirname } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
+import { writeFileAtomic } from '../../formats/user-files.ts';
+import { findProgram } from '../../util/paths.ts';
+import { loadShellScript } from '../package-files.ts';
 import { type Reaper, startReaper } from '../process/reaper.ts';
 import { findCaches } from './cache-folders.ts';
 import { buildSandboxEnvironment } from './environment.ts';
@@ -19,7 +22,14 @@ const BASE_PROFILE = `(version 1)
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger" "com.apple.trustd.agent" "com.apple.bsd.dirhelper"))
 (allow file-write* file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (regex #"^/dev/(fd/|ttys)"))
 (allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))`;
+(allow network-outbound (remote ip "localhost:*"))
+(allow system-socket (socket-domain AF_UNIX))
+; Programs that read the system's proxy settings, such as older versions of uv, crash without this service.
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd"))
+; Chromium's processes find each other through a port named after the browser, and ask about power and graphics.
+(allow mach-register mach-lookup (global-name-regex #"[.]MachPortRendezvousServer[.][0-9]+$"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient") (iokit-registry-entry-class "IOSurfaceRootUserClient"))
+(allow iokit-get-properties)`;
 
 /**
  * A rule for a specific operation overrides a wildcard rule, whatever their order. So each of these names every
@@ -31,6 +41,13 @@ const ACCESS_RULES = {
 (allow file-write-data (require-all PATH (vnode-type FIFO)))`,
   hidden: '(deny file-read-data file-write* file-write-data PATH)',
 };
+
+/** Unix sockets work only where commands may write, which keeps them from those of the user's agents and daemons. */
+function unixSocketRules({ access }: Mount, index: number): string {
+  const verb = access === 'rw' ? 'allow' : 'deny';
+  const path = `(subpath (param "P${index}"))`;
+  return `(${verb} network-bind network-inbound (local unix-socket ${path})) (${verb} network-outbound (remote unix-socket ${path}))`;
+}
 
 const ancestorsOf = (path: string): string[] =>
   dirname(path) === path ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
@@ -44,6 +61,7 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
   const pinned = [...new Set(ancestors)].filter((folder) => accessAt(mounts, folder) === 'rw');
   const rules = [
     ...mounts.map(({ access }, index) => ACCESS_RULES[access].replaceAll('PATH', `(subpath (param "P${index}"))`)),
+    ...mounts.map(unixSocketRules),
     ...pinned.map((_, index) => `(deny file-write-unlink (literal (param "F${index}")))`),
   ];
   const parameters = [
@@ -51,6 +69,15 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
     ...pinned.map((path, index) => `F${index}=${path}`),
   ];
   return [...parameters.flatMap((value) => ['-D', value]), '-p', [BASE_PROFILE, ...rules].join('\n')];
+}
+
+/** Returns the directories for the PATH, with a stand-in for the system's mktemp in front if commands would use that. */
+export function pathWithMktemp({ env, scratch }: Pick<SandboxSpec, 'env' | 'scratch'>): string[] {
+  const path = (env.PATH ?? '').split(delimiter);
+  if (findProgram('mktemp', env) !== '/usr/bin/mktemp') return path;
+  const folder = join(scratch, 'macos-bin');
+  writeFileAtomic(join(folder, 'mktemp'), `#!/bin/sh\n${loadShellScript('sandbox/mktemp.sh')}`, 0o755);
+  return [folder, ...path];
 }
 
 export function createSeatbeltBackend(spec: SandboxSpec): SandboxBackend {
@@ -64,8 +91,10 @@ export function createSeatbeltBackend(spec: SandboxSpec): SandboxBackend {
       await once(server, 'listening');
       const { port } = server.address() as AddressInfo;
       const env = {
-        ...buildSandboxEnvironment(spec, { proxyPort: port, caches: findCaches(spec) }).env,
+        ...buildSandboxEnvironment(spec, { proxyPort: port, caches: findCaches(spec), path: pathWithMktemp(spec) }).env,
         TMPDIR: spec.tmp,
+        // xcrun, which starts Apple's git and compilers, ignores TMPDIR for its cache.
+        xcrun_db: join(spec.tmp, 'xcrun_db'),
       };
       const args = [
         ...seatbeltArguments(spec.mounts),

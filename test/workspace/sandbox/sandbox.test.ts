@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { availableParallelism } from 'node:os';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { call } from '../../../src/testing.ts';
-import { seatbeltArguments } from '../../../src/workspace/sandbox/seatbelt.ts';
+import { pathWithMktemp, seatbeltArguments } from '../../../src/workspace/sandbox/seatbelt.ts';
 import { endpoint, runs } from '../../support/endpoint.ts';
 import { bash, news, project, steps, until } from '../../support/project.ts';
 import { noSandbox } from '../../support/sandbox.ts';
@@ -250,6 +250,26 @@ test("Seatbelt's profile lets no writable folder above a guarded path be renamed
   expect(args.at(-1)).toContain('(deny file-write-unlink (literal (param "F0")))');
 });
 
+test("Seatbelt's profile allows Unix sockets only where commands may write", () => {
+  const profile = seatbeltArguments([
+    { path: '/work', access: 'rw' },
+    { path: '/work/secret', access: 'hidden' },
+    { path: '/tools', access: 'ro' },
+  ]).at(-1);
+  const rules = [...profile.matchAll(/\((\w+) network-outbound \(remote unix-socket \(subpath \(param "(\w+)"/g)];
+  expect(rules.map(([, verb, path]) => `${verb} ${path}`)).toEqual(['allow P0', 'deny P1', 'deny P2']);
+});
+
+test('on macOS mktemp keeps to TMPDIR, unless it is given a place', () => {
+  const work = boxed();
+  work.write('my tmp/.keep', '');
+  const path = pathWithMktemp({ env: { PATH: '/usr/bin:/bin' }, scratch: work.path('scratch') });
+  const made = work.sh(
+    `export PATH=${path.join(':')} TMPDIR="$PWD/my tmp"; mktemp; cd "$(mktemp -dt 'a b')" && pwd; mktemp -d own.XXXXXX`,
+  );
+  expect(made.replaceAll(work.folder, '')).toMatch(/^\/my tmp\/tmp\.\w{10}\n\/my tmp\/a b\.\w{10}\nown\.\w{6}\n$/);
+});
+
 describe('docker', () => {
   const settings = { sandbox: 'docker', image: 'debian:12-slim', cpu: 1, memory: '1g' };
 
@@ -268,6 +288,24 @@ describe('docker', () => {
         `--network none --cap-drop ALL.*--memory 1073741824.*--cpus ${cpu === 1 ? 1 : availableParallelism()} .*"source=${work.folder}","target=${work.folder}" `,
       ),
     );
+  });
+
+  test.each([
+    ['["name=seccomp,profile=builtin","name=rootless"]', '0:0'],
+    ['["name=seccomp,profile=builtin"]', '1234:567'],
+  ])('with the security options %s runs commands as %s', async (options, user) => {
+    const work = boxed();
+    const client = `#!/bin/bash\n[ "$1" != info ] || echo '${options}'\n[ "$1" != run ] || echo "$*" > ${work.base}/arguments\n`;
+    work.write('../bin/docker', client, { mode: 0o755 });
+    // The tests may run as root, whose ids would not tell the two cases apart.
+    work.write('../ids.cjs', 'process.getuid = () => 1234; process.getgid = () => 567;');
+    const env = { PATH: `${work.base}/bin:${work.env.PATH}`, NODE_OPTIONS: `--require ${work.base}/ids.cjs` };
+    const { flags } = await endpoint([]);
+    await work.spawnCli(['run', 'Go.', '--sandbox', 'docker', '--image', settings.image, ...flags], {
+      env,
+      isCold: true,
+    }).ended;
+    expect(work.read('../arguments')).toContain(`--user ${user} `);
   });
 
   test('that cannot start is an error, not a fallback', async () => {
