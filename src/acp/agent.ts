@@ -5,13 +5,23 @@ import { Readable, Writable } from 'node:stream';
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
 import { createAppContext } from '../app.ts';
 import { findRun, listRunsInFolder, readRun } from '../runs/runs.ts';
+import type { AppContext } from '../runtime/contracts.ts';
 import { newRunId } from '../runtime/plan.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
+import {
+  type AcpSettings,
+  AUTH_METHOD_ID,
+  authMethodsFor,
+  findModelProblem,
+  LOGIN_ADVICE,
+  openEditorApp,
+} from './auth.ts';
 import { type AcpSession, type AcpSessionOptions, openAcpSession } from './session.ts';
 
 const SESSIONS_PER_PAGE = 50;
+const AUTH_REQUIRED = -32000;
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
@@ -20,13 +30,11 @@ const withRpcErrors =
   <Context, Result>(handle: (context: Context) => Promise<Result>) =>
   (context: Context): Promise<Result> =>
     handle(context).catch((error) => {
+      if (error instanceof RequestError) throw error;
       throw new RequestError(error instanceof UsageError ? INVALID_PARAMS : INTERNAL_ERROR, messageOf(error));
     });
 
-export async function serveAcp(
-  given: Pick<AcpSessionOptions, 'settings' | 'trust'>,
-  warn: AcpSessionOptions['warn'],
-): Promise<void> {
+export async function serveAcp(given: AcpSettings, warn: AcpSessionOptions['warn']): Promise<void> {
   const sessions = new Map<string, AcpSession>();
   function requireSession(id: string): AcpSession {
     const session = sessions.get(id);
@@ -40,11 +48,18 @@ export async function serveAcp(
     setTimeout(() => session.announceCommands().catch((error) => warn(messageOf(error))));
     return session;
   }
+  async function openAppWithModel(folder: string): Promise<AppContext> {
+    const app = await openEditorApp(folder);
+    const problem = await findModelProblem(app, given);
+    if (problem) throw new RequestError(AUTH_REQUIRED, `${problem} ${LOGIN_ADVICE}`);
+    return app;
+  }
 
   const connection = agent({ name: 'longrein' })
-    .onRequest('initialize', () => ({
+    .onRequest('initialize', ({ params }) => ({
       protocolVersion: PROTOCOL_VERSION,
       agentInfo: { name: 'longrein', title: 'Longrein', version },
+      authMethods: authMethodsFor(params.clientCapabilities),
       agentCapabilities: {
         loadSession: true,
         promptCapabilities: { embeddedContext: true },
@@ -53,17 +68,25 @@ export async function serveAcp(
       },
     }))
     .onRequest(
+      'authenticate',
+      withRpcErrors(async ({ params: { methodId } }) => {
+        if (methodId !== AUTH_METHOD_ID) throw new UsageError(`The only method to authenticate is ${AUTH_METHOD_ID}.`);
+        await openAppWithModel('.');
+        return {};
+      }),
+    )
+    .onRequest(
       'session/new',
       withRpcErrors(async ({ params: { cwd, mcpServers }, client }) => {
         const id = newRunId();
-        open({ id, app: createAppContext({ folder: cwd }), mcpServers, client });
+        open({ id, app: await openAppWithModel(cwd), mcpServers, client });
         return { sessionId: id };
       }),
     )
     .onRequest(
       'session/load',
       withRpcErrors(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
-        const app = createAppContext({ folder: cwd });
+        const app = await openEditorApp(cwd);
         // A session that was never given a message has no run yet.
         if (/^[\da-f]{10}$/.test(id) && !(await app.journal.find(id))) {
           open({ id, app, mcpServers, client });

@@ -85,7 +85,8 @@ export function openAcpSession({
   const servers = mcpServers.flatMap((server) => toMcpServerConfig(server, app, warn) ?? []);
   const onTextDelta: LaunchOptions['onTextDelta'] = (type, text) => send(textChunk(type, text));
   const conversation = createConversation(
-    { ...given, id: sessionId, app, servers, listener, confirm, onTextDelta },
+    // The protocol says that a refused prompt, and all that came after it, is not sent again.
+    { ...given, id: sessionId, app, servers, listener, confirm, onTextDelta, dropsRefusedTurn: true },
     { header, warn },
   );
   let isCancelled = false;

@@ -128,3 +128,31 @@ function keptUserMessages(dropped: readonly ContextEntry[]): MessageEntry[] {
     return [{ ...entry, text: step ? `(After step ${step}:) ${entry.text}` : entry.text, request: HEAD }];
   });
 }
+
+/** The number of the event that began a turn, and how many steps came before it. */
+export interface TurnStart {
+  seq: number;
+  steps: number;
+}
+
+/** The senders of notes that describe the run's surroundings. They say each thing once, so their notes outlast a dropped turn. */
+const STANDING_NOTES = [
+  'environment',
+  'instructions',
+  'memory',
+  'conversation',
+  'briefing',
+  'sandbox',
+  'setup',
+  'start-app',
+  'strategy',
+];
+
+/** The context without the messages and steps since `start`. */
+export function withoutTurn(context: readonly ContextEntry[], start: TurnStart): ContextEntry[] {
+  return context.filter((entry) => {
+    if (entry.kind === 'step') return entry.step <= start.steps;
+    const isInTurn = entry.ref.startsWith('m') && Number(entry.ref.slice(1)) > start.seq;
+    return !isInTurn || STANDING_NOTES.includes(entry.from);
+  });
+}

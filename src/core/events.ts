@@ -55,8 +55,11 @@ interface Spent {
 
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
-  /** `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running. */
-  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean } & Setup)
+  /**
+   * `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running.
+   * `dropsLastTurn`: the model no longer sees the turn before this one.
+   */
+  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean; dropsLastTurn?: boolean } & Setup)
   | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
   | { type: 'run.forked'; from: string; step: number; folder: string }

@@ -2,7 +2,14 @@
 
 import type { JsonObject } from '../util/json.ts';
 import { type ChildOptions, type ChildRecord, type Spend, sumSpend } from './children.ts';
-import { applyCompaction, type Call, type ContextEntry, type StepEntry } from './context.ts';
+import {
+  applyCompaction,
+  type Call,
+  type ContextEntry,
+  type StepEntry,
+  type TurnStart,
+  withoutTurn,
+} from './context.ts';
 import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
 import type { FeatureFinding } from './findings.ts';
 import { callsOf, noUsage, type ReplyPart, type ToolSpec, textOf, type Usage } from './model.ts';
@@ -48,6 +55,7 @@ export interface RunState {
 
   /** What the model sees, oldest first. */
   context: ContextEntry[];
+  turnStart: TurnStart;
   /** The last reply, if it had no calls and nothing has been said to the model since. */
   answer?: string;
   ending?: RunOutcome;
@@ -85,6 +93,7 @@ export const emptyState = (): RunState => ({
   usage: noUsage(),
   contextTokens: 0,
   context: [],
+  turnStart: { seq: 0, steps: 0 },
   children: {},
   own: {},
   savedFindings: [],
@@ -116,6 +125,8 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       break;
     }
     case 'run.resumed':
+      if (event.dropsLastTurn) dropLastTurn(state);
+      state.turnStart = { seq: event.seq, steps: state.steps };
       if (event.settings.contextWindow !== state.settings.contextWindow) state.learntWindows = {};
       Object.assign(state, { settings: event.settings, features: event.features, model: event.model });
       state.isAttended = event.isAttended;
@@ -146,6 +157,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       };
       break;
     case 'message':
+      if (event.from === 'user') state.task ||= event.text;
       addMessage(state, event.from, event.text);
       break;
     case 'model.changed':
@@ -175,6 +187,12 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       updateCall(state, event.ref, { result: { status: event.status, text: event.text, images: event.images } });
       break;
   }
+}
+
+/** If the task goes with the turn, the user's next message becomes the task. */
+function dropLastTurn(state: RunState): void {
+  state.context = withoutTurn(state.context, state.turnStart);
+  if (!state.context.some((entry) => entry.kind === 'message' && entry.from === 'user')) state.task = '';
 }
 
 function addMessage(state: RunState, from: string, text: string): void {

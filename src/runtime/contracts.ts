@@ -70,6 +70,8 @@ export interface LaunchOptions extends CallerOptions {
   id?: string;
   /** The user reads each answer, and can reply. */
   isAttended?: boolean;
+  /** A message to a run that the model has refused takes the place of the refused turn. */
+  dropsRefusedTurn?: boolean;
   /** For a new run: where it executes. This process by default. */
   runner?: Runner;
   /** A session that the caller keeps open between turns. Without one, the run's processes end when it stops. */

@@ -67,7 +67,11 @@ export async function planResume(
   const settings = settingsToRecord(given, options);
 
   const names = features.map(({ name }) => name);
-  const opening: NewEvent[] = [{ type: 'run.resumed', settings, features: names, model: settings.model, isAttended }];
+  const replacesRefusal = options.dropsRefusedTurn && message !== undefined && state.ending?.cause === 'refused';
+  const dropsLastTurn = (replacesRefusal && state.usesModelLoop) || undefined;
+  const opening: NewEvent[] = [
+    { type: 'run.resumed', settings, features: names, model: settings.model, isAttended, dropsLastTurn },
+  ];
   const absent = state.features.filter((name) => !names.includes(name));
   if (absent.length)
     opening.push(notice(`The run goes on without what a program had added to it: ${absent.join(', ')}.`));

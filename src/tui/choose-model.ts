@@ -1,4 +1,4 @@
-// The prompts for choosing a model. An API key that is entered here lasts until the user quits, and is never stored.
+// The prompts for choosing a model. An API key that is entered here lasts until the user quits, unless the caller stores it.
 
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -33,11 +33,12 @@ function describeProvider({ keyVariables, selfHosted, baseUrl }: (typeof PROVIDE
   return keyVariables.some((key) => env[key]) ? 'its key is set' : `needs ${keyVariables[0]}`;
 }
 
-/** Returns undefined if the user cancels. */
+/** Returns undefined if the user cancels. `storeKey` returns the path of the file that it has written. */
 export async function chooseModel(
   screen: Screen,
   settings: RunSettings,
   app: AppContext,
+  storeKey?: (variable: string, key: string) => Promise<string>,
 ): Promise<ModelChoice | undefined> {
   const { env: given, home } = app;
   const items = Object.entries(PROVIDERS).map(([name, provider]) => ({
@@ -60,7 +61,8 @@ export async function chooseModel(
     const { keyVariables, selfHosted, defaultModel } = provider;
     const [variable = ''] = keyVariables;
     const needsKey = !selfHosted && !keyVariables.some((each) => given[each]);
-    const key = needsKey ? await screen.askText(`Paste your ${variable}. It is not stored.`, { isSecret: true }) : '';
+    const keyQuestion = `Paste your ${variable}. It is ${storeKey ? 'stored in a file that only you can read' : 'not stored'}.`;
+    const key = needsKey ? await screen.askText(keyQuestion, { isSecret: true }) : '';
     if (key === undefined) continue;
     const baseUrl = provider.baseUrl
       ? undefined
@@ -84,7 +86,8 @@ export async function chooseModel(
       screen.show(textBlock(messageOf(error), red));
       continue;
     }
-    if (key) screen.show(textBlock(`So as not to be asked again, set ${variable} in your shell's profile.`));
+    if (key && storeKey) screen.show(textBlock(`The key is saved in ${await storeKey(variable, key)}.`));
+    else if (key) screen.show(textBlock(`So as not to be asked again, set ${variable} in your shell's profile.`));
     return saveIfUnset(choice);
   }
 }

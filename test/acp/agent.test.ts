@@ -1,10 +1,13 @@
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { expect, test } from 'vitest';
-import { calls, endpoint, runs, says } from '../support/endpoint.ts';
+import { PROVIDERS } from '../../src/models/providers.ts';
+import { calls, chat, endpoint, runs, says, stream } from '../support/endpoint.ts';
 import { project, until } from '../support/project.ts';
 import { noSandbox } from '../support/sandbox.ts';
+import { DOWN, ENTER, ESC, terminal } from '../support/terminal.ts';
 
 /** The official client, connected to a process of its own. `choose` answers the requests for permission. */
 async function editor(work, flags, choose = (_request) => 'once') {
@@ -16,9 +19,10 @@ async function editor(work, flags, choose = (_request) => 'once') {
       outcome: { outcome: 'selected', optionId: await choose(params) },
     }))
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await agent.request('initialize', { protocolVersion: 1 });
+  const { authMethods } = await agent.request('initialize', { protocolVersion: 1 });
   return {
     agent,
+    authMethods,
     updates,
     of: (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind),
     open: async (mcpServers = []) => (await agent.request('session/new', { cwd: work.folder, mcpServers })).sessionId,
@@ -122,6 +126,76 @@ test('sessions are listed in pages', async () => {
 
 test('what is wrong is said in the error, and the connection lasts', async () => {
   const zed = await editor(project(), []);
-  await expect(zed.say(await zed.open(), 'Go.')).rejects.toThrow('No model is set');
+  await expect(zed.open()).rejects.toMatchObject({ code: -32000, message: expect.stringContaining('No model is set') });
+  await expect(zed.agent.request('session/new', { cwd: '/no/such', mcpServers: [] })).rejects.toMatchObject({
+    code: -32602,
+  });
   await expect(zed.say('nothing', 'Go.')).rejects.toThrow('no open session');
+});
+
+test('a refused prompt, and all that came after it, is not sent again, by another process either', async () => {
+  const work = project({ 'AGENTS.md': 'Use tabs.' });
+  const refusal = stream(chat({ stop: 'content_filter' }));
+  const server = await endpoint([refusal, says('Fine.'), runs('echo SECOND-RESULT'), refusal, says('Fine again.')]);
+  const zed = await editor(work, server.flags);
+  const sessionId = await zed.open();
+  const reasons = [];
+  for (const text of ['FIRST-REFUSED', 'Harmless', 'SECOND-REFUSED']) reasons.push(await zed.say(sessionId, text));
+  expect(reasons).toEqual(['refusal', 'end_turn', 'refusal']);
+  await zed.leave();
+
+  const next = await editor(work, server.flags);
+  await next.agent.request('session/load', { sessionId, cwd: work.folder, mcpServers: [] });
+  expect(await next.say(sessionId, 'Last')).toBe('end_turn');
+  const sent = server.requests.map(({ body }) => JSON.stringify(body.messages));
+  expect(sent[3]).toMatch(/SECOND-REFUSED.*SECOND-RESULT/);
+  expect(sent[1] + sent[4]).not.toMatch(/FIRST-|SECOND-/);
+  expect(sent[4]).toMatch(/Use tabs.*Harmless.*Fine.*Last/);
+  expect((await next.agent.request('session/list', {})).sessions).toMatchObject([{ title: 'Harmless' }]);
+});
+
+test('a terminal login is offered only to an editor that can run one', async () => {
+  const { agent, authMethods } = await editor(project(), []);
+  const offered = async (clientCapabilities) =>
+    (await agent.request('initialize', { protocolVersion: 1, clientCapabilities })).authMethods;
+  expect(authMethods).toEqual([
+    { id: 'login', name: expect.any(String), description: expect.stringContaining('--login') },
+  ]);
+  expect(await offered({ auth: { terminal: true } })).toMatchObject([{ type: 'terminal', args: ['--login'] }]);
+  // This is what the registry's validator sends.
+  expect(await offered({ _meta: { 'terminal-auth': true } })).toMatchObject([
+    { _meta: { 'terminal-auth': { command: process.execPath, args: [expect.any(String), 'acp', '--login'] } } },
+  ]);
+});
+
+test('after the login a waiting editor has a model and its key, which commands cannot get', async () => {
+  const key = 'dummy-Zk4q81Lw0pXv73Hs9Tn2';
+  const work = project();
+  const keys = `${work.home}/logins/editor-keys.json`;
+  const server = await endpoint([runs(`env > seen; ${noSandbox ? '' : `cat ${keys} >> seen`}`), says('Done.')]);
+  const flags = ['--base-url', server.url];
+  const zed = await editor(work, flags);
+  const authenticate = () => zed.agent.request('authenticate', { methodId: 'login' });
+  await expect(authenticate()).rejects.toMatchObject({ code: -32000, message: expect.stringContaining('acp --login') });
+
+  const cancelled = terminal(work, ['acp', ...flags, '--login']);
+  await cancelled.shows('Where does your model run?');
+  cancelled.type(ESC);
+  await until(() => cancelled.code !== undefined);
+
+  const login = terminal(work, ['acp', ...flags, '--login']);
+  await login.shows('Where does your model run?');
+  login.type(DOWN.repeat(Object.keys(PROVIDERS).indexOf('deepseek') + 1) + ENTER);
+  await login.shows('Paste your DEEPSEEK_API_KEY');
+  login.send(key);
+  await login.shows("The model's name");
+  login.type(ENTER);
+  await until(() => login.code !== undefined);
+  expect([cancelled.code, login.code, statSync(keys).mode & 0o777]).toEqual([2, 0, 0o600]);
+
+  await authenticate();
+  expect(await zed.say(await zed.open(), 'Go.')).toBe('end_turn');
+  expect(server.requests[0].headers.authorization).toBe(`Bearer ${key}`);
+  expect(work.read('seen')).toContain('PATH=');
+  expect(work.read('seen') + login.raw).not.toContain(key);
 });

@@ -23,7 +23,13 @@ export function declareSetUpCommands(program: Command): void {
 
   withSettings(
     command('acp', 'serve the Agent Client Protocol to an editor, on stdin and stdout', 'acp --permission ask'),
-  ).action(async (flags) => (await import('../actions/front-ends.ts')).acpCommand(flags));
+  )
+    .option('--login', 'choose a model in the terminal, and store its key for editors')
+    .action(async (flags) =>
+      flags.login
+        ? (await import('../actions/acp-login.ts')).acpLoginCommand(flags)
+        : (await import('../actions/front-ends.ts')).acpCommand(flags),
+    );
 
   command('completion', 'print the script that makes a shell complete these commands', 'completion bash >> ~/.bashrc')
     .addArgument(new Argument('<shell>').choices(Object.keys(COMPLETION_SCRIPTS)))

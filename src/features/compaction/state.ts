@@ -77,6 +77,8 @@ export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps
     }
     case 'model.failed':
       return event.failure.kind === 'overflow' ? { ...own, overflows: own.overflows + 1, isOverflowing: true } : own;
+    case 'run.resumed':
+      return event.dropsLastTurn ? { ...own, lastInputTokens: undefined } : own;
     case 'run.ended':
       return {
         ...own,
