@@ -1,6 +1,6 @@
 # Turns an issue into a checked branch when someone with triage access or more labels it "longrein".
 # Copy it to .github/workflows/, and set the secret ANTHROPIC_API_KEY and the variable LONGREIN_PACKAGE,
-# which says where npm finds Longrein: a git URL or a tarball. Change the two lines with "npm" to suit the project.
+# which says where npm finds Longrein: a git URL or a tarball. Change "npm ci" and the check to suit the project.
 name: Longrein
 on:
   issues:
@@ -22,13 +22,17 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 24
-      - name: Install
+      # It is packed first, because npm cannot build a package from a git URL during a global install.
+      - name: Install Longrein
         env:
           PACKAGE: ${{ vars.LONGREIN_PACKAGE }}
         run: |
+          npm pack --pack-destination "$RUNNER_TEMP" "$PACKAGE"
+          npm install --global "$RUNNER_TEMP"/longrein-*.tgz
+      - name: Install the sandbox and the project
+        run: |
           sudo apt-get update && sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          npm install --global "$PACKAGE"
           npm ci
       # The issue's text reaches the run as data on stdin, and is never a part of a script.
       - name: Solve
