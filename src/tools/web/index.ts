@@ -1,14 +1,14 @@
 // The tools for the web: `fetch` and `web_search`.
 
 import { defineBuiltin } from '../../core/builtin-feature.ts';
-import type { Env } from '../../models/providers.ts';
+import type { UserContext } from '../../core/user-context.ts';
 import { createFetchTool } from './fetch.ts';
 import { createSearchTool } from './search.ts';
 import { findSearchService } from './search-services.ts';
 
 export const web = defineBuiltin({
   name: 'web',
-  open({ place }: { place: { env: Env } }) {
+  open({ place }: { place: Pick<UserContext, 'env'> }) {
     const search = findSearchService(place.env);
     return {
       prompt: search

@@ -1,7 +1,7 @@
 // The search services: the variables that configure each, its request, and the results in its reply.
 
 import * as z from 'zod';
-import type { Env } from '../../models/providers.ts';
+import type { UserContext } from '../../core/user-context.ts';
 
 export const MAX_SEARCH_RESULTS = 10;
 
@@ -103,7 +103,7 @@ export interface ConfiguredSearch {
 }
 
 /** The first service that the environment configures. */
-export function findSearchService(env: Env): ConfiguredSearch | undefined {
+export function findSearchService(env: UserContext['env']): ConfiguredSearch | undefined {
   const read = (name: string): string => env[name]?.trim() ?? '';
   for (const service of SERVICES) {
     const baseUrl = read(service.urlVariable) || service.defaultUrl;
