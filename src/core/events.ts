@@ -58,10 +58,11 @@ interface Spent {
 type CoreEvent =
   | ({ type: 'run.started' } & Start)
   /**
-   * `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running. `folder`: the
-   * workspace has been moved there.
+   * `hasKeptProcesses`: this is the next turn of a session whose background jobs are still running.
+   * `dropsLastTurn`: the model no longer sees the turn before this one.
+   * `folder`: the workspace has been moved there.
    */
-  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean; folder?: string } & Setup)
+  | ({ type: 'run.resumed'; hasKeptProcesses?: boolean; dropsLastTurn?: boolean; folder?: string } & Setup)
   | ({ type: 'run.ended' } & RunOutcome)
   /** The events before it are a copy of those of the run `from`, which worked in `folder`. */
   | { type: 'run.forked'; from: string; step: number; folder: string }

@@ -69,9 +69,19 @@ export async function planResume(
   const settings = settingsToRecord(given, options);
 
   const names = features.map(({ name }) => name);
+  const replacesRefusal = options.dropsRefusedTurn && message !== undefined && state.ending?.cause === 'refused';
+  const dropsLastTurn = (replacesRefusal && state.usesModelLoop) || undefined;
   const hasMoved = folder !== state.folder;
   const opening: NewEvent[] = [
-    { type: 'run.resumed', settings, features: names, model: settings.model, isAttended, ...(hasMoved && { folder }) },
+    {
+      type: 'run.resumed',
+      settings,
+      features: names,
+      model: settings.model,
+      isAttended,
+      dropsLastTurn,
+      ...(hasMoved && { folder }),
+    },
   ];
   const moveNote = `The workspace has been moved to ${folder}.`;
   if (hasMoved) opening.push(notice(moveNote));
