@@ -1,6 +1,7 @@
 // What Longrein's own features can do beyond the public contract: join the later phases of a hook, and hold live objects.
 import type { ResolvedCall } from './calls.ts';
 import type { Deny, Feature, Halt, HookContext, HookReturn, Hooks, SettingsFields, SettingsOf } from './feature.ts';
+import type { Workspace } from './workspace.ts';
 
 /** The later phases of `beforeTool` and `beforeEnd`, in their order. A phase runs only if no earlier one has objected. */
 export interface PhaseHooks<C = HookContext> {
@@ -20,6 +21,8 @@ export interface FeatureInstance<State = undefined, Fields extends SettingsField
   extends Hooks<HookContext<State, SettingsOf<Fields>>>,
     PhaseHooks<HookContext<State, SettingsOf<Fields>>>,
     Pick<Feature, 'prompt' | 'tools'> {
+  /** Answers the catalog's question of the same name, even while the feature is switched off. */
+  instructionsFor?(folders: string[], workspace: Workspace): Promise<string[]>;
   /** Whether it holds something, such as a connection, that is worth keeping for the session's next turn. */
   isInUse?(): boolean;
   /** Release what it holds, when the session ends. */

@@ -1,6 +1,7 @@
 // Turns a call as the model wrote it into a tool and valid input, or into an error that says what to send instead.
-import { coerce, propertySchemas } from '../util/coerce.ts';
+import { coerceExactly, propertySchemas } from '../util/coerce.ts';
 import { isObject, type Json, type JsonObject, parseLooseJson } from '../util/json.ts';
+import { roundLargeIntegers, wrapLargeIntegers } from '../util/large-integers.ts';
 import { clip, closestMatches, formatList, normalizeKey } from '../util/text.ts';
 import { type Discovery, isDeferred, type Relay, specOf, type Tool } from './tool.ts';
 
@@ -70,7 +71,7 @@ export async function resolveCall(
 }
 
 function readInput(written: string, tool: Tool | Relay): { input: JsonObject } | Problem {
-  const read = parseLooseJson(written.trim() || '{}');
+  const read = parseLooseJson(wrapLargeIntegers(written.trim() || '{}'));
   if ('problem' in read) return { problem: `the arguments are not JSON (${read.problem})` };
 
   const { parameters } = specOf(tool);
@@ -81,19 +82,21 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
   // An MCP server's schema may accept nulls, or arguments that it does not list. So input that fits it is not repaired.
   const isForeign = 'run' in tool && tool.parameters !== undefined;
   const isExact = Object.entries(given).every(([key]) => fields.has(key) || !fieldFor(key, fields));
-  if (isForeign && isExact && tool.input.safeParse(given).success) return { input: given };
+  const keepsDigits = 'relay' in tool || tool.exactIntegers;
+  const forTool = (input: JsonObject): JsonObject => (keepsDigits ? input : roundLargeIntegers(input));
+  if (isForeign && isExact && tool.input.safeParse(forTool(given)).success) return { input: forTool(given) };
 
   const input = new Map<string, Json>();
   for (const [key, value] of Object.entries(given)) {
     if (value === null || value === undefined) continue;
     const name = fields.has(key) ? key : fieldFor(key, fields);
     if (name && input.has(name)) return { problem: `${name} is given twice` };
-    if (name) input.set(name, coerce(value, fields.get(name) ?? {}));
+    if (name) input.set(name, coerceExactly(value, fields.get(name) ?? {}));
     else if (parameters.additionalProperties ?? isForeign) input.set(key, value);
     else if (!IGNORED_ARGUMENTS.includes(key)) return { problem: `there is no argument "${clip(key, 60)}"` };
   }
 
-  const parsed = tool.input.safeParse(Object.fromEntries(input), { reportInput: true });
+  const parsed = tool.input.safeParse(forTool(Object.fromEntries(input)), { reportInput: true });
   if (parsed.success) return { input: parsed.data as JsonObject };
   const faults = parsed.error.issues.slice(0, 5).map(({ path, message, input: value }) => {
     const place = path.join('.') || 'arguments';
@@ -104,9 +107,9 @@ function readInput(written: string, tool: Tool | Relay): { input: JsonObject } |
 
 /** Undo JSON that was encoded twice, or wrapped as `{"arguments": …}`. */
 function unwrapArguments(value: Json, fields: Map<string, JsonObject>): Json {
-  const given = coerce(value, { type: 'object' });
+  const given = coerceExactly(value, { type: 'object' });
   if (!isObject(given) || Object.keys(given).length !== 1 || fields.has('arguments')) return given;
-  return given.arguments ? coerce(given.arguments, { type: 'object' }) : given;
+  return given.arguments ? coerceExactly(given.arguments, { type: 'object' }) : given;
 }
 
 function fieldFor(key: string, fields: Map<string, JsonObject>): string | undefined {

@@ -1,5 +1,6 @@
 // Decides whether a reply is complete enough to act on, and extracts tool calls that were written into its text.
 import { isObject, type Json, parseLooseJson } from '../util/json.ts';
+import { stringifyExactly, wrapLargeIntegers } from '../util/large-integers.ts';
 import { type CallPart, callsOf, type Failure, type MalformedReply, type ReplyPart, textOf } from './model.ts';
 
 type ParsedReply = { parts: ReplyPart[] } | { failure: Failure };
@@ -80,7 +81,7 @@ function bareCalls(text: string, isTool: (name: string) => boolean): CallsInText
 }
 
 function jsonCalls(text: string): CallPart[] {
-  const read = parseLooseJson(text);
+  const read = parseLooseJson(wrapLargeIntegers(text));
   if (!('value' in read)) return [];
   const calls = (Array.isArray(read.value) ? read.value : [read.value]).map(jsonCall);
   return calls.every((call) => call !== undefined) ? calls : [];
@@ -92,5 +93,5 @@ function jsonCall(value: Json): CallPart | undefined {
   const name = call.name ?? call.tool;
   const input = call.arguments ?? call.parameters ?? call.input ?? call.args;
   if (typeof name !== 'string' || input === undefined) return undefined;
-  return { type: 'call', id: '', name, arguments: typeof input === 'string' ? input : JSON.stringify(input) };
+  return { type: 'call', id: '', name, arguments: typeof input === 'string' ? input : stringifyExactly(input) };
 }

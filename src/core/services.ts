@@ -44,6 +44,8 @@ export interface CatalogService {
   discover(): Promise<Required<Discovery>>;
   /** The text that features have pinned through compaction. */
   pinned(): Note[];
+  /** The instructions that a run would now be given in those folders, the user's own included. */
+  instructionsFor(folders: string[]): Promise<string[]>;
   /** Whether any feature guards that file against a subagent's changes. */
   isGuarded(path: string, isNew: boolean): boolean;
   /** Facts about the run's model, or about the one named. */

@@ -32,6 +32,8 @@ export interface Tool<Input = JsonObject, State = unknown> {
   input: z.ZodType<Input>;
   /** The JSON Schema that `input` was made from, as for an MCP tool. By default the schema is made from `input`. */
   parameters?: JsonObject;
+  /** An integer that a number would round arrives as `{ rawJSON: DIGITS }`, for a tool that passes its input on as JSON. */
+  exactIntegers?: boolean;
   /** Shown to a model that got the call wrong. */
   example?: NoInfer<Input>;
   /** Read-only calls run side by side, and run again after a crash. No other call ever runs twice. */

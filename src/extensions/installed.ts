@@ -2,22 +2,27 @@
 
 import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Feature } from '../core/feature.ts';
 import type { Role } from '../core/roles.ts';
+import type { SetupFile } from '../core/setup-file.ts';
 import type { UserContext } from '../core/user-context.ts';
 import type { CommandHook } from '../features/hooks/config.ts';
+import { type InstructionSetup, NO_INSTRUCTION_SETUP } from '../features/instructions/find.ts';
 import type { McpServerConfig } from '../features/mcp/config.ts';
 import type { ScriptTool } from '../features/script-tools/index.ts';
 import { loadSkills, type Skill } from '../features/skills/files.ts';
 import { BUILTIN_ROLES } from '../features/subagents/built-in-roles.ts';
-import { existsOrIsLink, listNames, readJsonFields } from '../formats/user-files.ts';
+import { listNames } from '../formats/user-files.ts';
 import type { Env } from '../models/providers.ts';
-import { configDirectory } from '../settings/folders.ts';
+import { readClaudeSettings, textsOf } from '../settings/claude-settings.ts';
+import { claudeDirectory, codexDirectory, configDirectory } from '../settings/folders.ts';
 import { openProjectStore } from '../settings/project.ts';
 import { requireApprovedModule } from '../tuning/modules.ts';
-import { isObject, type JsonObject } from '../util/json.ts';
-import { statOf } from '../util/paths.ts';
+import type { JsonObject } from '../util/json.ts';
+import { foldersFromRepositoryRoot, statOf } from '../util/paths.ts';
+import { loadClaudeSetup } from './claude-setup.ts';
+import { loadInstructionSetup } from './instruction-setup.ts';
 import { type Plugin, readPlugin, readRoles } from './plugin.ts';
 import { loadPluginFeatures } from './plugin-features.ts';
 import { loadServers } from './servers.ts';
@@ -31,10 +36,13 @@ export interface Extensions {
   roles: Role[];
   teams: Role[];
   hooks: CommandHook[];
+  instructions: InstructionSetup;
   tools: ScriptTool[];
   features: Feature[];
   /** Paths outside the project that must be readable in the sandbox: those of the user's skills and plugins. */
   folders: string[];
+  /** The files that the servers, hooks and skills were looked for in. */
+  files: SetupFile[];
   warnings: string[];
 }
 
@@ -45,17 +53,18 @@ export const NO_EXTENSIONS: Extensions = {
   roles: [],
   teams: [],
   hooks: [],
+  instructions: NO_INSTRUCTION_SETUP,
   tools: [],
   features: [],
   folders: [],
+  files: [],
   warnings: [],
 };
 
 type Warn = (text: string) => void;
 
 /** The directories in which Longrein and other harnesses keep skills, commands, roles and teams. */
-const OTHER_HARNESS_FOLDERS = ['.agents', '.claude', '.codex'];
-const PROJECT_FOLDERS = ['.longrein', ...OTHER_HARNESS_FOLDERS];
+const PROJECT_FOLDERS = ['.longrein', '.agents', '.claude', '.codex'];
 
 export const pluginsFolder = (env: Env): string => join(configDirectory(env), 'plugins');
 
@@ -70,7 +79,7 @@ export function loadInstalledPlugins(env: Env): Promise<Plugin[]> {
 
 /**
  * Where names clash, the project's extensions outrank the user's, which outrank the plugins'. With `trust`, the project's
- * servers and roles are recorded as trusted. Without `withCode`, the plugins' features are left out, so no module is imported.
+ * servers, roles, hooks and imports are recorded as trusted. Without `withCode`, the plugins' features are left out, so no module is imported.
  */
 export async function loadExtensions(app: UserContext, { trust = false, withCode = true } = {}): Promise<Extensions> {
   const { env, folder, home } = app;
@@ -80,17 +89,27 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
   };
   const project = openProjectStore(home, folder);
   const plugins = await loadInstalledPlugins(env);
-  await warnOfClaudeSettings(folder, warn);
+  const claudeSettings = await readClaudeSettings(app);
+  const claude = loadClaudeSetup(app, claudeSettings, trust);
+  const instructions = await loadInstructionSetup(app, claudeSettings, trust, warn);
 
-  const userFolders = [configDirectory(env), ...joinEach(env.HOME || homedir(), OTHER_HARNESS_FOLDERS)];
-  const projectFolders = foldersUpToRepositoryRoot(folder).flatMap((each) => joinEach(each, PROJECT_FOLDERS));
+  const userFolders = [
+    configDirectory(env),
+    join(env.HOME || homedir(), '.agents'),
+    claudeDirectory(env),
+    codexDirectory(env),
+  ];
+  const projectFolders = foldersFromRepositoryRoot(folder)
+    .toReversed()
+    .flatMap((each) => joinEach(each, PROJECT_FOLDERS));
   // In the user's home directory, the two lists overlap.
   const projectOnlyFolders = projectFolders.filter((each) => !userFolders.includes(each));
 
   const userRoles = [...(await loadRoles(userFolders, 'agents', warn)), ...plugins.flatMap(({ roles }) => roles)];
   const userSkills = await loadSkillsAndCommands(userFolders, warn);
-  const servers = await loadServers(app, trust, warn);
-  const projectSkills = await loadSkillsAndCommands(projectOnlyFolders, warn);
+  const disabled = claudeSettings.flatMap(({ value }) => textsOf(value.disabledMcpjsonServers));
+  const mcp = await loadServers(app, { trust, disabled });
+  const projectSkills = await loadSkillsAndCommands(projectOnlyFolders, warn, folder);
   const projectRoles = restrictUntrustedRoles(await loadRoles(projectOnlyFolders, 'agents', warn), {
     replaceable: [...userRoles, ...BUILTIN_ROLES],
     project,
@@ -98,18 +117,25 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
     warn,
   });
   const teams = await loadRoles([...projectFolders, ...userFolders], 'teams', warn);
+  const skills = uniqueByName([...projectSkills, ...userSkills, ...plugins.flatMap((plugin) => plugin.skills)]);
 
   return {
-    servers: uniqueByName([...servers, ...plugins.flatMap((plugin) => plugin.servers)]),
+    servers: uniqueByName([...mcp.servers, ...plugins.flatMap((plugin) => plugin.servers)]),
     place: { home, env },
-    skills: uniqueByName([...projectSkills, ...userSkills, ...plugins.flatMap(({ skills }) => skills)]),
+    skills,
     roles: uniqueByName([...projectRoles, ...userRoles]),
     teams,
-    hooks: plugins.flatMap(({ hooks }) => hooks),
+    hooks: [...claude.hooks, ...plugins.flatMap(({ hooks }) => hooks)],
+    instructions,
     tools: project.tools(),
     features: withCode ? (await Promise.all(plugins.map(loadPluginFeatures))).flat() : [],
-    folders: [...findSkillPaths(userFolders, userSkills), ...plugins.map(({ root }) => root)],
-    warnings: [...warnings, ...plugins.flatMap((plugin) => plugin.warnings)],
+    folders: [...findSkillPaths(userFolders, userSkills), ...claude.folders, ...plugins.map(({ root }) => root)],
+    files: [
+      ...claude.files,
+      ...mcp.files,
+      ...[...projectSkills, ...userSkills].map((each) => describeSkill(each, skills)),
+    ],
+    warnings: [...claude.warnings, ...mcp.warnings, ...warnings, ...plugins.flatMap((plugin) => plugin.warnings)],
   };
 }
 
@@ -126,34 +152,24 @@ export async function addProfileModule(
   return { ...extensions, features: [...extensions.features, ...features] };
 }
 
-/** A user who has rules or hooks in Claude Code's settings might otherwise believe that they hold here too. */
-async function warnOfClaudeSettings(folder: string, warn: Warn): Promise<void> {
-  for (const name of ['.claude/settings.json', '.claude/settings.local.json']) {
-    if (!existsOrIsLink(join(folder, name))) continue;
-    const settings = await readJsonFields(join(folder, name)).catch(() => undefined);
-    const { permissions, hooks } = settings?.value ?? {};
-    const hasRules = isObject(permissions) && [permissions.deny, permissions.ask].flat().some(Boolean);
-    if (hooks || hasRules)
-      warn(
-        `The rules and hooks in ${name} are not used. Copy its deny and ask lists to longrein.yaml; hooks come from plugins.`,
-      );
-  }
-}
-
-/** Returns `folder` and its ancestors, nearest first. Outside a git repository it returns `folder` alone. */
-function foldersUpToRepositoryRoot(folder: string): string[] {
-  const folders: string[] = [];
-  for (let current = folder; ; current = dirname(current)) {
-    folders.push(current);
-    if (statOf(join(current, '.git'))) return folders;
-    if (dirname(current) === current) return [folder];
-  }
-}
-
-async function loadSkillsAndCommands(folders: string[], warn: Warn): Promise<Skill[]> {
-  const skills = await Promise.all(folders.map((each) => loadSkills(join(each, 'skills'), 'skill', { warn })));
-  const commands = await Promise.all(folders.map((each) => loadSkills(join(each, 'commands'), 'command', { warn })));
+/** `workspace` is given for a project's folders, whose skills' paths start at the folder that holds them. */
+async function loadSkillsAndCommands(folders: string[], warn: Warn, workspace?: string): Promise<Skill[]> {
+  const load = (kind: Skill['kind']): Promise<Skill[]>[] =>
+    folders.map((each) =>
+      loadSkills(join(each, `${kind}s`), kind, { warn, projectDir: workspace && relative(workspace, dirname(each)) }),
+    );
+  const skills = await Promise.all(load('skill'));
+  const commands = await Promise.all(load('command'));
   return [...skills.flat(), ...commands.flat()];
+}
+
+function describeSkill(skill: Skill, used: Skill[]): SetupFile {
+  const { file: path, name, unsupported } = skill;
+  const winner = used.find((each) => each.name === name);
+  if (winner && winner.file !== path) return { path, use: 'not used', detail: `${winner.file} has the same name.` };
+  return unsupported.length
+    ? { path, use: 'partly used', detail: `Ignored: ${unsupported.join(', ')}.` }
+    : { path, use: 'used' };
 }
 
 async function loadRoles(folders: string[], subfolder: 'agents' | 'teams', warn: Warn): Promise<Role[]> {

@@ -6,8 +6,9 @@ import * as z from 'zod';
 import { parseRole, type Role } from '../core/roles.ts';
 import { type CommandHook, parseHooks } from '../features/hooks/config.ts';
 import { type McpServerConfig, parseMcpServers } from '../features/mcp/config.ts';
-import { findMarkdownFiles, loadSkills, type Skill } from '../features/skills/files.ts';
+import { loadSkills, type Skill } from '../features/skills/files.ts';
 import type { ParsedData } from '../formats/data.ts';
+import { findMarkdownFiles } from '../formats/markdown-files.ts';
 import {
   createFieldThrower,
   existsOrIsLink,

@@ -2,6 +2,7 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../util/json.ts';
+import { roundLargeIntegers } from '../util/large-integers.ts';
 import { runWithTimeout } from '../util/sync-timeout.ts';
 
 const PATTERN_TIMEOUT_MS = 200;
@@ -67,7 +68,7 @@ export function zodFromJsonSchema(schema: JsonObject, compile: SchemaCompiler): 
     } catch {
       return;
     }
-    if (validate(input)) return;
+    if (validate(roundLargeIntegers(input))) return;
     for (const error of validate.errors ?? []) context.addIssue({ code: 'custom', input, ...toSchemaIssue(error) });
   });
 }

@@ -1,4 +1,5 @@
 // Builds what the loop and the features act through: the `Turn`, each feature's host, and the built-in features' services.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import { resolveCall } from '../core/calls.ts';
@@ -15,6 +16,7 @@ import { judgeCall, runHooks } from '../loop/hooks.ts';
 import { askModel } from '../loop/model-step.ts';
 import type { Recorder } from '../loop/recorder.ts';
 import { contextFor, stoppedBy, type Turn } from '../loop/turn.ts';
+import { stringifyExactly } from '../util/large-integers.ts';
 import { outputByteLimit } from '../util/output.ts';
 import { splitStreams, withSeparateStderr, withStdinAndEnv } from '../util/shell.ts';
 import type { OpenSnapshots } from '../workspace/snapshots/snapshots.ts';
@@ -115,7 +117,7 @@ async function runCommand(by: string, command: string, options: RunOptions, deps
   // A driver's command is the run's work, as a tool call is, so its start must outlast a power cut too.
   await recorder.commit({ durable: !recorder.state.usesModelLoop && by === recorder.state.driver });
 
-  const stdin = typeof input === 'object' ? JSON.stringify(input) : input;
+  const stdin = typeof input === 'object' ? stringifyExactly(input) : input;
   const script =
     stdin === undefined
       ? command
@@ -158,6 +160,8 @@ function createServices(turn: Turn, deps: TurnDeps): Services {
       tools: turn.tools,
       discover: () => discover(turn),
       pinned: () => turn.features.filter(({ pinned }) => pinned).flatMap(pinnedBy),
+      instructionsFor: async (folders) =>
+        (await deps.features.find((each) => each.instructionsFor)?.instructionsFor?.(folders, deps.workspace)) ?? [],
       isGuarded: (path, isNew) =>
         turn.features.some((feature) => feature.guards?.(contextFor(turn, feature).own, path, isNew)),
       model: (id = state.model) => turn.model(id),

@@ -30,7 +30,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
 
   const installed = await loadExtensionsFor(app.folder, options);
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
-  const { layers, warning } = await loadSettings(app, schema, options.settings, options.trust);
+  const { layers, claudeRules, warning } = await loadSettings(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
   // A strategy and an A/B arm are chosen by the task, and only for the model loop.
   const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
@@ -42,7 +42,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const tools = toolsOf(features).map(({ name }) => name);
   const unknown = findUnknownTool(given, tools);
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
-  const ruleNotices = checkRuleNames(given, features, extensions);
+  const ruleNotices = checkRuleNames(given, features, extensions, { deny: claudeRules, ask: claudeRules });
 
   app.masker.learn(app.folder, extensions.servers.flatMap(mcpServerSecrets));
   const picked = given.model || options.model ? undefined : modelFromKeys(app.env);

@@ -14,13 +14,13 @@ const MAX_TYPO_DISTANCE = 2;
 
 /**
  * Throws for such a rule, or returns a notice for it. The user's settings may name an MCP server that only other projects
- * have, so an unknown server is an error only if it looks like a typo. The rules in `recorded` are not checked again.
+ * have, so an unknown server is an error only if it looks like a typo. The rules in `exempt` are not checked.
  */
 export function checkRuleNames(
   settings: RunSettings,
   features: Feature[],
   { servers, tools: scriptTools }: Extensions,
-  recorded: RunSettings = {} as RunSettings,
+  exempt: Pick<RunSettings, 'deny' | 'ask'>,
 ): string[] {
   // A tool without `run` only relays calls to other tools. Rules see the relayed call, never the relay.
   const tools = [...toolsOf(features).filter((tool) => 'run' in tool), ...scriptTools].map(({ name }) => name);
@@ -35,7 +35,7 @@ export function checkRuleNames(
 
   const notices: string[] = [];
   for (const list of ['deny', 'ask'] as const) {
-    const newRules = parseRules(settings[list]?.filter((text) => !recorded[list]?.includes(text)));
+    const newRules = parseRules(settings[list]?.filter((text) => !exempt[list]?.includes(text)));
     for (const { kind, pattern, text } of newRules) {
       if (kind !== 'tool' || tools.some((tool) => namesTool(pattern, tool)) || mayMatchServerTool(pattern)) continue;
       const problem = `The rule "${text}" in ${list} matches no tool.`;

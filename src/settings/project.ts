@@ -15,12 +15,15 @@ const projectFile = z.looseObject({
   trusted: z.string().optional(),
   trustedServers: z.string().optional(),
   trustedRoles: z.string().optional(),
+  trustedHooks: z.string().optional(),
+  trustedLocalHooks: z.string().optional(),
+  trustedImports: z.array(z.string()).optional(),
   tools: z.array(scriptToolSchema).default([]),
 });
 type ProjectFile = z.infer<typeof projectFile>;
 
-/** What is trusted: the project's longrein.yaml (`trusted`), its MCP servers, or its roles for subagents. */
-type TrustKind = 'trusted' | 'trustedServers' | 'trustedRoles';
+/** What is trusted: the project's longrein.yaml (`trusted`), its MCP servers, its roles for subagents, or its hooks. */
+type TrustKind = 'trusted' | 'trustedServers' | 'trustedRoles' | 'trustedHooks' | 'trustedLocalHooks';
 
 export interface ProjectStore {
   /** The permission rules that the user has approved for every run in the project. */
@@ -29,6 +32,9 @@ export interface ProjectStore {
   /** Trust is stored as a digest of `content`, so any change to the content ends it. */
   trusts(kind: TrustKind, content: unknown): boolean;
   trust(kind: TrustKind, content: unknown): void;
+  /** The files outside the project that its instructions may import. */
+  trustedImports(): string[];
+  trustImports(paths: string[]): void;
   /** The script tools that a model wrote and the user chose to keep. */
   tools(): ScriptTool[];
   keepTools(tools: ScriptTool[]): void;
@@ -53,6 +59,8 @@ export function openProjectStore(home: string, folder: string): ProjectStore {
     grant: (grants) => write({ grants: [...new Set([...read().grants, ...grants])] }),
     trusts: (kind, content) => read()[kind] === digestOf(content),
     trust: (kind, content) => write({ [kind]: digestOf(content) }),
+    trustedImports: () => read().trustedImports ?? [],
+    trustImports: (trustedImports) => write({ trustedImports }),
     tools: () => read().tools,
     keepTools: (tools) => write({ tools }),
   };

@@ -10,11 +10,16 @@ import type { SettingValue } from './settings.ts';
 const MAX_FILE_BYTES = 100_000;
 const MAX_SETTINGS = 500;
 
-export async function readSettingsFile(folder: string): Promise<SettingValue[]> {
+export function findSettingsFile(folder: string): string | undefined {
   const names = listNames(folder).filter((name) => /^longrein\.ya?ml$/i.test(name));
   if (names.length > 1) throw new UsageError(`${folder} has both ${names.join(' and ')}. Keep one.`);
-  if (!names[0]) return [];
-  const { value: content, at } = await readYamlFile(join(folder, names[0]), MAX_FILE_BYTES);
+  return names[0] && join(folder, names[0]);
+}
+
+export async function readSettingsFile(folder: string): Promise<SettingValue[]> {
+  const path = findSettingsFile(folder);
+  if (!path) return [];
+  const { value: content, at } = await readYamlFile(path, MAX_FILE_BYTES);
   if (content !== null && !isObject(content))
     throw new UsageError(`${at([])}: expected lines such as "maxSteps: 200".`);
 

@@ -57,7 +57,7 @@ export function parseLooseJson(text: string): LooseJson {
   }
 }
 
-const STRING_LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?/gs;
+export const STRING_LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?/gs;
 const escapeCharacter = (character: string): string => JSON.stringify(character).slice(1, -1);
 const stripCodeFence = (text: string): string =>
   text

@@ -1,6 +1,6 @@
 // Comparing paths, and looking things up on disk without throwing.
 import { accessSync, constants, type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { delimiter, join, sep } from 'node:path';
+import { delimiter, dirname, join, sep } from 'node:path';
 
 /** Whether `path` is `folder` or under it. Both must be absolute and normalized. */
 export const isInside = (folder: string, path: string): boolean =>
@@ -43,4 +43,15 @@ export function canAccess(path: string, mode: number): boolean {
   } catch {
     return false;
   }
+}
+
+/** From the file system's root down to `path` itself. */
+export const ancestorsAndSelf = (path: string): string[] =>
+  dirname(path) === path ? [path] : [...ancestorsAndSelf(dirname(path)), path];
+
+/** From the root of the git repository down to `folder`. Outside a repository it returns `folder` alone. */
+export function foldersFromRepositoryRoot(folder: string): string[] {
+  const folders = ancestorsAndSelf(folder);
+  // With no match the index is -1, which leaves the last folder.
+  return folders.slice(folders.findLastIndex((each) => statOf(join(each, '.git'))));
 }

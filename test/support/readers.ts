@@ -9,7 +9,8 @@ import { readGraph } from '../../src/drivers/graph/read.ts';
 import { readFeatureList } from '../../src/drivers/project/list.ts';
 import { readPlugin } from '../../src/extensions/plugin.ts';
 import { readServersToImport } from '../../src/extensions/server-files.ts';
-import { instructions } from '../../src/features/instructions/index.ts';
+import { NO_INSTRUCTION_SETUP } from '../../src/features/instructions/find.ts';
+import { readInstructions } from '../../src/features/instructions/read.ts';
 import { readYamlFile } from '../../src/formats/yaml-file.ts';
 import { readEntry } from '../../src/memory/entry.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
@@ -58,11 +59,9 @@ const KINDS = {
   ],
   instructions: [
     'AGENTS.md',
-    (_, root) => {
-      const workspace = { root, access: () => 'rw' };
-      const { events } = instructions.onStart({ own: { visited: {} }, host: { workspace } });
-      const textOf = (type) => events.find((event) => event.type === type)?.text;
-      return unless(textOf('notice'), textOf('message'));
+    async (_, root) => {
+      const [file] = await readInstructions([root], NO_INSTRUCTION_SETUP, { root, mayRead: () => true });
+      return unless(file?.problem, file?.text);
     },
   ],
 };

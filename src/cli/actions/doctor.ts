@@ -24,6 +24,7 @@ import { ripgrep } from '../../workspace/files/ripgrep.ts';
 import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
 import { type Flags, settingsFromFlags } from '../flags.ts';
 import { print, printJson } from '../output.ts';
+import { listSetupFiles } from './doctor-files.ts';
 
 interface Diagnosis {
   status: 'ok' | 'warn' | 'fail';
@@ -102,14 +103,13 @@ function checkDataDir(env: Env): Diagnosis[] {
 }
 
 async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
-  const extensions = await loadExtensions(createAppContext(), { trust: flags.trust });
-  const schema = settingsSchema(BUILTINS, extensions);
-  const { settings: given, warning } = await loadSettings(
-    createAppContext(),
-    schema,
-    settingsFromFlags(flags),
-    flags.trust,
-  );
+  const app = createAppContext();
+  const extensions = await loadExtensions(app, { trust: flags.trust });
+  const loaded = await loadSettings(app, settingsSchema(BUILTINS, extensions), settingsFromFlags(flags), flags.trust);
+  const { settings: given, warning } = loaded;
+  const files = await listSetupFiles(app, extensions, loaded);
+  const isListed = (text: string): boolean =>
+    files.some(({ detail }) => detail && (detail.includes(text) || text.endsWith(detail)));
   const problem = await findSandboxProblem(env, given);
   const sandbox = problem
     ? warn('sandbox', `${problem}. Without one, every command needs approval.${sandboxAdvice(problem)}`)
@@ -122,7 +122,10 @@ async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
   const fallback = fallbackModel ? await tryCheck('fallback key', () => checkModel(fallbackModel, given, env)) : [];
   return [
     warning ? warn('settings', warning) : ok('settings', 'They are valid.'),
-    ...extensions.warnings.map((text) => warn('extensions', text)),
+    ...files.map(({ path, use, detail }) =>
+      (use === 'used' ? ok : warn)('file', `${path}: ${use}. ${detail ?? ''}`.trim()),
+    ),
+    ...extensions.warnings.filter((text) => !isListed(text)).map((text) => warn('extensions', text)),
     sandbox,
     ...main,
     ...fallback,

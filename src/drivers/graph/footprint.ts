@@ -5,12 +5,12 @@
 
 import { readdirSync } from 'node:fs';
 import { basename, relative } from 'node:path';
-import type { NewEvent, RunEvent } from '../../core/events.ts';
+import type { RunEvent } from '../../core/events.ts';
 import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { ToolResult } from '../../core/tool.ts';
 import { findToolchains, today } from '../../features/environment/index.ts';
-import { foldersVisited, loadInstructions } from '../../features/instructions/index.ts';
+import { foldersVisited, isInstructionText } from '../../features/instructions/index.ts';
 import { type LoadedFile, loadFile, locateFile } from '../../tools/files/load.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
@@ -68,8 +68,10 @@ const digestOfEnvironment = (host: Host): string =>
 const digestOfResult = ({ status = 'ok', text }: ObservedCall['result'], host: Host): string =>
   digestOf(`${status} ${servicesOf(host).storage.mask(text)}`);
 
-const digestOfInstructions = (events: NewEvent[], host: Host): string =>
-  digestOf(events.map((event) => (event.type === 'message' ? servicesOf(host).storage.mask(event.text) : '')).join(''));
+async function readInstructionTexts(folders: string[], host: Host): Promise<string[]> {
+  const { catalog, storage } = servicesOf(host);
+  return (await catalog.instructionsFor(folders)).map((text) => storage.mask(text));
+}
 
 const loadWorkspaceFile = ({ workspace }: Host, path: string): Promise<LoadedFile | undefined> =>
   locateFile(workspace, path)
@@ -81,7 +83,7 @@ interface ActionActivity {
   /** When each path was last written. */
   writtenAt: Map<string, number>;
   folders: string[];
-  instructions: NewEvent[];
+  instructions: string[];
 }
 
 /** Returns undefined if the run used anything whose result cannot be checked again later. */
@@ -92,7 +94,8 @@ async function collectActivity(events: AsyncIterable<RunEvent>): Promise<ActionA
     if (foldersVisited.is(event)) activity.folders.push(...event.data.folders);
     if (event.type === 'child.started') return undefined;
     if (event.type === 'message' && !CACHEABLE_SENDERS.includes(event.from)) return undefined;
-    if (event.type === 'message' && event.from === 'instructions') activity.instructions.push(event);
+    if (event.type === 'message' && event.from === 'instructions' && isInstructionText(event.text))
+      activity.instructions.push(event.text);
     if (event.type === 'tool.started') started.set(event.ref, { tool: event.tool, input: event.input });
     if (event.type !== 'tool.finished' || event.status === 'invalid') continue;
 
@@ -130,10 +133,12 @@ export async function computeFootprint(
     /^value-/.test(basename(String(path))) && path === host.outputs.path(basename(String(path)));
   const reads = [...prefetched, ...activity.reads].filter((call) => !isInput(call));
   if (reads.some(({ result }) => result.images?.length)) return undefined;
+  const instructions = await readInstructionTexts(activity.folders, host);
+  if (!activity.instructions.every((text) => instructions.includes(text))) return undefined;
   return {
     reads: reads.map(({ tool, input, result }) => ({ tool, input, digest: digestOfResult(result, host) })),
     writes,
-    instructions: { folders: activity.folders, digest: digestOfInstructions(activity.instructions, host) },
+    instructions: { folders: activity.folders, digest: digestOf(instructions.join('')) },
     surroundings: digestOfEnvironment(host),
   };
 }
@@ -146,8 +151,7 @@ export async function isFootprintUnchanged(
   host: Host,
 ): Promise<boolean> {
   if (surroundings !== digestOfEnvironment(host)) return false;
-  if (instructions.digest !== digestOfInstructions(loadInstructions(instructions.folders, host.workspace), host))
-    return false;
+  if (instructions.digest !== digestOf((await readInstructionTexts(instructions.folders, host)).join(''))) return false;
   for (const { path, digest } of writes) if ((await loadWorkspaceFile(host, path))?.digest !== digest) return false;
   for (const { tool, input, digest } of reads) {
     const result = await host.call(`p${digestOf(JSON.stringify([tool, input]))}`, tool, input);

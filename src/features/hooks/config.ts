@@ -1,7 +1,8 @@
-// Parses a plugin's hooks.json.
+// Parses the hooks in a plugin's hooks.json, or in Claude Code's settings.
 import * as z from 'zod';
 import { type FieldPath, type FieldSchemas, parseFields, suggestName, textSchema } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { runWithTimeout } from '../../util/sync-timeout.ts';
 import { clip, normalizeKey } from '../../util/text.ts';
 
@@ -18,6 +19,7 @@ const GROUP_FIELDS = { matcher: z.string().trim(), hooks: list };
 const HOOK_FIELDS = {
   type: textSchema.transform((type) => type.toLowerCase()),
   command: textSchema,
+  args: z.array(z.coerce.string(), 'expected a list'),
   timeout: z.number('expected a number of seconds').positive(),
   if: z.string().trim(),
   async: z.unknown(),
@@ -25,7 +27,8 @@ const HOOK_FIELDS = {
 };
 
 export interface CommandHook {
-  plugin: { name: string; root: string };
+  /** A plugin with its root, or a settings file with its project's folder, as a path from the workspace. */
+  source: { name: string; root?: string; projectDir?: string };
   event: CommandHookEvent;
   matcher?: Pick<RegExp, 'test'>;
   /** A rule such as `Bash(git commit:*)`. */
@@ -39,7 +42,7 @@ export interface CommandHook {
  */
 export function parseHooks(
   file: JsonObject,
-  plugin: CommandHook['plugin'],
+  source: CommandHook['source'],
   unsupported: (what: string) => void,
   refuse: (path: FieldPath, fault: string) => never,
 ): CommandHook[] {
@@ -70,6 +73,7 @@ export function parseHooks(
       const {
         type = 'command',
         command,
+        args,
         timeout = DEFAULT_TIMEOUT_SECONDS,
         if: condition,
         ...rest
@@ -79,7 +83,16 @@ export function parseHooks(
       if (rest.async || rest.asyncRewake) unsupported('hooks in the background (the run waits for them)');
       if (type !== 'command' || !command || pattern === null) return [];
       const timeoutMs = Math.min(timeout, MAX_TIMEOUT_SECONDS) * 1000;
-      return [{ plugin, event, matcher: pattern, condition, command, timeoutMs }];
+      return [
+        {
+          source,
+          event,
+          matcher: pattern,
+          condition,
+          command: args ? toCommandLine([command, ...args]) : command,
+          timeoutMs,
+        },
+      ];
     });
   }
 
@@ -99,6 +112,20 @@ export function parseHooks(
     if (!Array.isArray(groups)) refuse([...basePath, name], `${event}: expected a list.`);
     return groups.flatMap((group, index) => parseGroup(group, event, [...basePath, name, index]));
   });
+}
+
+/** With `args`, each word reaches the program as it is, except for Claude Code's variables. */
+function toCommandLine(words: string[]): string {
+  const quotePart = (part: string, index: number): string => (index % 2 ? `"$${part}"` : part && shellQuote(part));
+  return words
+    .map(
+      (word) =>
+        word
+          .split(/\$\{(CLAUDE_\w+)\}/)
+          .map(quotePart)
+          .join('') || "''",
+    )
+    .join(' ');
 }
 
 /**

@@ -1,5 +1,5 @@
-// The features that run plugins' command hooks. A hook can block or add context, but can never allow what permissions
-// deny.
+// The features that run command hooks, from plugins and from Claude Code's settings.
+// A hook can block or add context, but can never allow what permissions deny.
 
 import * as z from 'zod';
 import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.ts';

@@ -9,7 +9,7 @@ import { type NewEvent, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
 import { CLAUDE_TOOL_NAMES } from '../../core/roles.ts';
 import { matchesWildcard } from '../../core/rules.ts';
-import { describeEnd, succeeded } from '../../core/workspace.ts';
+import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
 import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
 import { clip, lastLine } from '../../util/text.ts';
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
@@ -106,7 +106,7 @@ export async function runCommandHooks(
   const hooks = allHooks.filter((hook) => hook.event === event && hookApplies(hook, eventInput));
   if (!hooks.length) return outcome;
 
-  const { root, tmp } = host.workspace;
+  const { root } = host.workspace;
   await host.outputs.save('transcript.jsonl', formatTranscript(run.task, run.answer));
   const input = {
     hook_event_name: event,
@@ -117,17 +117,12 @@ export async function runCommandHooks(
     ...eventInput,
   };
 
-  for (const { plugin, command, timeoutMs } of hooks) {
-    const data = join(tmp, `plugin-${plugin.name}`);
-    mkdirSync(resolveHostPath(host.workspace, data), { recursive: true });
-    const variables = { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: data, CLAUDE_PROJECT_DIR: root };
-    // A path with special characters is left for the shell to expand from the environment, so it cannot become code.
-    const isPlainPath = /^[\w./-]+$/.test(plugin.root);
-    const line = isPlainPath ? command.replaceAll(/\$\{CLAUDE_PLUGIN_ROOT\}/g, plugin.root) : command;
-    const { end, streams } = await host.run(line, { timeoutMs, input, env: variables });
+  for (const hook of hooks) {
+    const { line, env } = prepareCommand(hook, host.workspace);
+    const { end, streams } = await host.run(line, { timeoutMs: hook.timeoutMs, input, env });
     const stdout = streams?.stdout.trim() ?? '';
     const stderr = streams?.stderr ?? '';
-    const hookLabel = `The ${event} hook of ${plugin.name}`;
+    const hookLabel = `The ${event} hook of ${hook.source.name}`;
     const isJson = end.how === 'exited' && isObject(parseJson(stdout));
     if (isJson || succeeded(end)) applyHookOutput(outcome, stdout, hookLabel, event, eventInput.tool_input);
     if (end.how === 'exited' && end.code === 2)
@@ -138,6 +133,22 @@ export async function runCommandHooks(
       );
   }
   return outcome;
+}
+
+/** The command line that runs a hook, and the variables that it gets. */
+function prepareCommand(
+  { source: { name, root, projectDir = '' }, command }: CommandHook,
+  workspace: Workspace,
+): { line: string; env: Record<string, string> } {
+  const env = { CLAUDE_PROJECT_DIR: resolve(workspace.root, projectDir) };
+  // A hook from a folder above the workspace names its scripts from there.
+  if (!root) return { line: projectDir ? `cd "$CLAUDE_PROJECT_DIR" || exit 1\n${command}` : command, env };
+  const data = join(workspace.tmp, `plugin-${name}`);
+  mkdirSync(resolveHostPath(workspace, data), { recursive: true });
+  // A path with special characters is left for the shell to expand from the environment, so it cannot become code.
+  const isPlainPath = /^[\w./-]+$/.test(root);
+  const line = isPlainPath ? command.replaceAll(/\$\{CLAUDE_PLUGIN_ROOT\}/g, root) : command;
+  return { line, env: { ...env, CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: data } };
 }
 
 /** A transcript in Claude Code's format. It holds only the task and, if there is one, the answer. */

@@ -8,8 +8,12 @@ import { messageOf, UsageError } from '../../util/errors.ts';
 import { booleanSchema, type FieldPath, textSchema as nonEmptyText, parseFields } from '../../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { clip, formatList, normalizeKey } from '../../util/text.ts';
+import { normalizeEntry } from './spellings.ts';
 
 const MAX_SERVERS = 200;
+/** A smaller `timeout` is meant in seconds, for another client. Claude Code ignores it too. */
+const MIN_TIMEOUT_MS = 1000;
+const MAX_TIMEOUT_MS = 86_400_000;
 
 const text = z
   .union([z.string(), z.number(), z.boolean()], 'expected text')
@@ -31,13 +35,16 @@ const FIELDS = {
     callbackPort: text.transform(Number).pipe(z.int('expected a port').min(0).max(65_535)).optional(),
   }),
   description: z.string(),
+  timeout: text.transform(Number).pipe(z.number('expected a number of milliseconds')),
   disabled: booleanSchema,
   enabled: booleanSchema,
 };
 
 const TYPES = new Map<string, McpServerConfig['type']>([
   ['stdio', 'stdio'],
+  ['local', 'stdio'],
   ['http', 'http'],
+  ['remote', 'http'],
   ['streamablehttp', 'http'],
   ['sse', 'sse'],
 ]);
@@ -53,10 +60,14 @@ export interface RemoteMcpServer {
  * `shown` is the server's command line or URL before variables are expanded, so it holds none of their secrets. `unset`
  * lists the variables that the configuration names and that have no value.
  */
-export type McpServerConfig = { name: string; file: string; shown: string; description?: string; unset: string[] } & (
-  | ({ type: 'stdio' } & ProgramSpec)
-  | RemoteMcpServer
-);
+export type McpServerConfig = {
+  name: string;
+  file: string;
+  shown: string;
+  description?: string;
+  timeoutMs?: number;
+  unset: string[];
+} & (({ type: 'stdio' } & ProgramSpec) | RemoteMcpServer);
 
 /**
  * The key under which a file lists its servers, such as `mcpServers`. Many files list them at the top level instead.
@@ -125,7 +136,8 @@ export function parseMcpServer(
   warn: (text: string, path: FieldPath) => void,
 ): McpServerConfig | undefined {
   const unknownFields: JsonObject = {};
-  const data = { args: [], env: {}, headers: {}, ...parseFields(entry as Json, FIELDS, [], refuse, unknownFields) };
+  const fields = parseFields(normalizeEntry(entry as Json, folder), FIELDS, [], refuse, unknownFields);
+  const data = { args: [], env: {}, headers: {}, ...fields };
   if (data.disabled || data.enabled === false) return undefined;
   const unknown = Object.keys(unknownFields);
   if (unknown.length)
@@ -140,18 +152,20 @@ export function parseMcpServer(
       // As in a shell, the default also replaces an empty value. An unset variable without a default stays as written.
       return fallback ?? known ?? all;
     });
+  const expandPath = (value: string): string => expand(value).replace(/^~(?=\/|$)/, () => env.HOME ?? '~');
   const expandValues = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value)]));
 
-  const { command, url, description, oauth } = data;
+  const { command, url, description, oauth, timeout = 0 } = data;
   const defaultType = command ? 'stdio' : 'http';
   const type = data.type ? TYPES.get(normalizeKey(data.type)) : defaultType;
   if (!type)
     refuse(['type'], `its type is "${clip(data.type ?? '', 60)}", and only stdio, http and sse are supported.`);
-  const common = { name, file, description };
+  const timeoutMs = timeout < MIN_TIMEOUT_MS ? undefined : Math.min(timeout, MAX_TIMEOUT_MS);
+  const common = { name, file, description, timeoutMs };
   if (type === 'stdio' && command) {
-    const program = { command: expand(command), args: data.args.map(expand), env: expandValues(data.env) };
-    const cwd = data.cwd && resolve(folder, expand(data.cwd));
+    const program = { command: expandPath(command), args: data.args.map(expandPath), env: expandValues(data.env) };
+    const cwd = data.cwd && resolve(folder, expandPath(data.cwd));
     return { ...common, type, ...program, cwd, shown: [command, ...data.args].join(' '), unset: [...unset] };
   }
   if (type === 'stdio' || !url) refuse([], 'it needs a "command", or a "url".');

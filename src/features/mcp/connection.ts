@@ -22,6 +22,8 @@ const PROBE_TIMEOUT_MS = 3000;
 const TERMINATE_TIMEOUT_MS = 1000;
 const MAX_LIST_PAGES = 500;
 const UNSUPPORTED_VERSION = -32022;
+/** How a server of the older HTTP+SSE transport refuses a POST to its URL, by the specification's Transports page. */
+const SSE_SERVER_STATUSES = [400, 404, 405];
 
 export interface ConnectOptions {
   spawn: Workspace['spawnOnHost'];
@@ -50,8 +52,13 @@ export interface McpConnection {
 export async function connect(server: McpServerConfig, options: ConnectOptions): Promise<McpConnection> {
   const deadline = performance.now() + options.timeoutMs;
   const remainingMs = (): number => Math.max(1, deadline - performance.now());
+  if (server.type === 'sse') return tryConnect(server, options, remainingMs, undefined);
   if (server.type !== 'stdio')
-    return tryConnect(server, options, remainingMs, server.type === 'sse' ? undefined : remainingMs());
+    return tryConnect(server, options, remainingMs, remainingMs()).catch((error) => {
+      if (!(error.cause instanceof SdkHttpError && SSE_SERVER_STATUSES.includes(error.cause.status))) throw error;
+      // If it is no SSE server either, the first error says more.
+      return tryConnect({ ...server, type: 'sse' }, options, remainingMs, undefined).catch(() => Promise.reject(error));
+    });
   return tryConnect(server, options, remainingMs, Math.min(PROBE_TIMEOUT_MS, remainingMs() / 2)).catch((error) => {
     // An older server may crash on the probe: connect without one. A newer server may have been too slow to answer it:
     // probe again with all the time that is left.

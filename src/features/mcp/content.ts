@@ -5,6 +5,7 @@ import type { Outputs } from '../../core/journal.ts';
 import type { ToolResult } from '../../core/tool.ts';
 import { detectImageType, MAX_IMAGE_BYTES } from '../../util/images.ts';
 import { parseJson } from '../../util/json.ts';
+import { stringifyExactly, wrapLargeIntegers } from '../../util/large-integers.ts';
 import { formatBytes } from '../../util/text.ts';
 
 const MAX_IMAGES = 8;
@@ -44,8 +45,8 @@ export async function convertContent(
   for (const block of blocks) texts.push(await convertBlock(block));
   // The protocol asks servers to repeat structured content as text. The model needs it only once.
   const isRepeated = texts.some((text) =>
-    [parseJson(text), { result: text }].some((value) => isDeepStrictEqual(value, structured)),
+    [parseJson(wrapLargeIntegers(text)), { result: text }].some((value) => isDeepStrictEqual(value, structured)),
   );
-  if (structured !== undefined && !isRepeated) texts.push(JSON.stringify(structured));
+  if (structured !== undefined && !isRepeated) texts.push(stringifyExactly(structured));
   return { text: texts.join('\n') || '[No content.]', images };
 }

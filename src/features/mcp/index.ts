@@ -7,6 +7,7 @@ import { defineBuiltin, type FeatureInstance } from '../../core/builtin-feature.
 import { message, type NewEvent, notice, userTextOf } from '../../core/events.ts';
 import { defineEvent, type HookContext, type HookResult } from '../../core/feature.ts';
 import { matchesWildcard } from '../../core/rules.ts';
+import { servicesOf } from '../../core/services.ts';
 import { type Discovery, mergeDiscoveries, type Tool } from '../../core/tool.ts';
 import { loadSchemaCompiler, type SchemaCompiler, zodFromJsonSchema } from '../../formats/json-schema.ts';
 import { durationSchema, parseDuration } from '../../util/duration.ts';
@@ -22,6 +23,7 @@ import { createPool } from './pool.ts';
 import { createResourceTools, fetchPrompt } from './resources.ts';
 
 const MAX_SERVERS_IN_PROMPT = 20;
+const MAX_INSTRUCTIONS_CHARS = 4000;
 
 const settings = {
   mcpStartTimeout: durationSchema
@@ -43,7 +45,7 @@ const promptExpanded = defineEvent('mcp/expanded', z.string());
 interface McpState {
   /** The user's messages that may name a server's prompt, and have not been expanded yet. */
   pendingCommands: string[];
-  /** The texts of the prompts that have been expanded. */
+  /** The texts of the prompts that have been expanded, and the instructions of the servers that the model has met. */
   prompts: string[];
   startedAt: number;
 }
@@ -83,6 +85,8 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
     servers.filter((server) => name.toLowerCase().startsWith(prefixes.get(server)?.toLowerCase() ?? ''));
   /** Each problem with a server, and whether it has been reported to the user. */
   const problems = new Map<string, boolean>();
+  /** What each server that has started says about how to use it. */
+  const serverInstructions = new Map<McpServerConfig, string>();
 
   function createTool(
     server: McpServerConfig,
@@ -91,13 +95,14 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
     { settings }: McpContext,
     compile: SchemaCompiler,
   ): Tool {
-    const seconds = parseDuration(settings.mcpTimeout) / 1000;
+    const seconds = (server.timeoutMs ?? parseDuration(settings.mcpTimeout)) / 1000;
     const parameters = definition.inputSchema as JsonObject;
     return {
       name,
       description: definition.description ?? '',
       parameters,
       input: zodFromJsonSchema(parameters, compile),
+      exactIntegers: true,
       deferred: true,
       isOutside: true,
       // Only the user can declare a tool read-only. A server's own claim is no reason to skip an approval or to retry a
@@ -157,11 +162,10 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
       const known = await list(false);
       const tools = !wanted || known.some(({ name }) => name === wanted) ? known : await list(true);
       const instructions = connection.client.getInstructions();
-      const pointer = {
-        name: `${server.name} instructions`,
-        text: `The MCP server ${server.name} says of itself: ${clip(instructions ?? '', 2000)}`,
-      };
-      return { tools, pointers: instructions ? [pointer] : [] };
+      if (!instructions) return { tools };
+      const text = `The MCP server ${server.name} says of itself: ${clip(instructions, MAX_INSTRUCTIONS_CHARS)}`;
+      serverInstructions.set(server, text);
+      return { tools, pointers: [{ name: `${server.name} instructions`, text }] };
     } catch (error) {
       const problem = messageOf(error);
       if (!problems.has(problem)) problems.set(problem, false);
@@ -214,6 +218,15 @@ function openMcp({ servers, place }: InstalledServers): FeatureInstance<McpState
         (name ? serversForName(name) : servers).map((server) => discoverServerTools(server, context, name)),
       );
       return mergeDiscoveries(all);
+    },
+
+    // A server's instructions come with the first of its tools that the model finds or calls.
+    afterTool({ own, host }, { tool, result }) {
+      const names = tool.name === 'tool_search' ? (result.text.match(/^mcp__[\w-]+(?=: )/gm) ?? []) : [tool.name];
+      const texts = [...new Set(names.flatMap(serversForName))]
+        .flatMap((server) => serverInstructions.get(server) ?? [])
+        .map((text) => servicesOf(host).storage.mask(text));
+      return { events: texts.filter((text) => !own.prompts.includes(text)).map((text) => message('mcp', text)) };
     },
 
     async beforeModel(context) {

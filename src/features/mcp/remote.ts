@@ -6,6 +6,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import type { RemoteMcpServer } from './config.ts';
+import { withExactIntegers } from './exact-integers.ts';
 import { normalizeResponse } from './normalize.ts';
 
 export function createRemoteTransport(
@@ -16,7 +17,7 @@ export function createRemoteTransport(
   const TransportClass = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
   const transport: Transport = new TransportClass(new URL(url), {
     requestInit: { headers },
-    fetch: http,
+    fetch: withExactIntegers(http),
     authProvider,
   });
   const unanswered = new Set<unknown>();

@@ -3,7 +3,9 @@
 import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import type { Channel } from '../../core/workspace.ts';
 import { isObject, parseJson } from '../../util/json.ts';
+import { unwrapLargeIntegers } from '../../util/large-integers.ts';
 import { readMessages } from '../../workspace/process/framing.ts';
+import { wrapStructuredContent } from './exact-integers.ts';
 import { normalizeResponse } from './normalize.ts';
 
 export function createStdioTransport(channel: Channel): Transport {
@@ -17,13 +19,13 @@ export function createStdioTransport(channel: Channel): Transport {
         .catch(channel.stop)
         .then(() => transport.onclose?.());
     },
-    send: async (message) => channel.send(serializeMessage(message)),
+    send: async (message) => channel.send(unwrapLargeIntegers(serializeMessage(message))),
     close: channel.stop,
   };
 
   async function listen(): Promise<void> {
     for await (const line of readMessages(channel, '\n')) {
-      const message = parseJson(line);
+      const message = parseJson(wrapStructuredContent(line));
       // Some servers print their logs to stdout. Such lines are skipped.
       if (!isObject(message) || !message.jsonrpc) continue;
       normalizeResponse(message);

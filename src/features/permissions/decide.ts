@@ -6,6 +6,7 @@ import type { ResolvedCall } from '../../core/calls.ts';
 import type { PermissionRule } from '../../core/rules.ts';
 import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
 import type { Workspace } from '../../core/workspace.ts';
+import { stringifyExactly } from '../../util/large-integers.ts';
 import { createRestrictedPathMatcher } from '../../workspace/files/path-rules.ts';
 import { resolveWriteTarget } from '../../workspace/files/text-file.ts';
 import { matchesAllowPattern, resolveHostPath, toDisplayPath } from '../../workspace/files/workspace-paths.ts';
@@ -64,7 +65,7 @@ export async function decidePermission(
   const givenPath = tool.target === 'path' ? resolveHostPath(workspace, String(input.path ?? '.')) : undefined;
   const path = givenPath ? await resolveWriteTarget(givenPath).catch(() => givenPath) : undefined;
   const command = tool.target === 'command' ? (tool.command ?? String(input.command)) : undefined;
-  const what = `${tool.name} ${path ? toDisplayPath(workspace, path) : (command ?? JSON.stringify(input))}`;
+  const what = `${tool.name} ${path ? toDisplayPath(workspace, path) : (command ?? stringifyExactly(input))}`;
 
   const hasPatterns = [policy.ask, policy.deny].flat().some(({ kind }) => kind !== 'tool');
   const needsEffects =

@@ -12,6 +12,7 @@ import { describeEnd, succeeded } from '../../core/workspace.ts';
 import { loadSchemaCompiler, type SchemaCompiler, zodFromJsonSchema } from '../../formats/json-schema.ts';
 import { messageOf } from '../../util/errors.ts';
 import type { JsonObject } from '../../util/json.ts';
+import { stringifyExactly } from '../../util/large-integers.ts';
 import { outputByteLimit } from '../../util/output.ts';
 import { withStdinAndEnv } from '../../util/shell.ts';
 import { formatList } from '../../util/text.ts';
@@ -76,7 +77,7 @@ const parametersOf = ({ parameters }: ScriptTool): JsonObject => ({ ...(paramete
 function argumentVariables(input: object): Record<string, string> {
   const variables: Record<string, string> = {};
   for (const [key, value] of Object.entries(input)) {
-    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    const text = typeof value === 'string' ? value : stringifyExactly(value);
     if (text.length <= MAX_VARIABLE_CHARS) variables[`ARG_${key.replace(/\W/g, '_')}`] = text;
   }
   return variables;
@@ -89,6 +90,7 @@ function createTool(tool: ScriptTool, compile: SchemaCompiler): Tool {
     description,
     parameters: parametersOf(tool),
     input: zodFromJsonSchema(parametersOf(tool), compile),
+    exactIntegers: true,
     deferred: true,
     readOnly: false,
     target: 'command',
@@ -97,7 +99,7 @@ function createTool(tool: ScriptTool, compile: SchemaCompiler): Tool {
     timeout: timeout + 10,
 
     async run(input, { ref, run, signal, host }) {
-      const line = activateProjectScript() + withStdinAndEnv(script, JSON.stringify(input), argumentVariables(input));
+      const line = activateProjectScript() + withStdinAndEnv(script, stringifyExactly(input), argumentVariables(input));
       const command = await host.workspace.start(line, { ref, signal, timeoutMs: timeout * 1000 });
       const { end } = await command.ended;
       if (end.how === 'stopped') signal.throwIfAborted();

@@ -50,12 +50,13 @@ export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills:
 
 function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
   const offered = all.filter(({ isForModel }) => isForModel);
-  /** A plugin's skill is also found by its name without the prefix, if that is unambiguous. */
+  /** A skill is also found by its name without a plugin's prefix, or by its directory's, if that is unambiguous. */
   function find(candidates: Skill[], wanted: string): Skill | undefined {
     const exact = candidates.find(({ name }) => normalizeKey(name) === normalizeKey(wanted));
     if (exact) return exact;
     const byShortName = candidates.filter(({ name }) => normalizeKey(name.replace(/.*:/, '')) === normalizeKey(wanted));
-    return byShortName.length === 1 ? byShortName[0] : undefined;
+    const matches = byShortName.length ? byShortName : candidates.filter(({ alias }) => alias === wanted);
+    return matches.length === 1 ? matches[0] : undefined;
   }
 
   function suggestSkills(candidates: Skill[], wanted: string): string {
@@ -92,7 +93,7 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
       const name = file ? `${skill.name}/${file}` : skill.name;
       const commandArguments = parseSlashCommand(`/skill ${rest}`) ?? { rest, words: [] };
       const text = servicesOf(host).storage.mask(
-        file ? readSkillFile(skill, file, host.workspace) : await renderSkill(skill, commandArguments, host.workspace),
+        file ? readSkillFile(skill, file, host.workspace) : await renderSkill(skill, commandArguments, context),
       );
       if (own.texts[`/${name}`] === text) return 'That is loaded already, and stands above.';
       if (!(await hasRoom(context, name, text)))
@@ -117,7 +118,7 @@ function openSkills(all: Skill[]): FeatureInstance<SkillsState> {
         ),
       ];
     try {
-      const text = await renderSkill(skill, command, context.host.workspace);
+      const text = await renderSkill(skill, command, context);
       return (await hasRoom(context, skill.name, text))
         ? [loaded({ name: skill.name, text }), message('skills', text)]
         : [message('skills', `/${command.name} is too long to keep in view. Read ${skill.file}, and follow it.`)];

@@ -3,11 +3,13 @@
 
 import { readdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import type { HookContext } from '../../core/feature.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { parseMarkdown, readText } from '../../formats/user-files.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import type { SlashCommand } from '../../util/slash-command.ts';
 import { clip, formatList } from '../../util/text.ts';
+import { substitute } from './arguments.ts';
 import type { Skill } from './files.ts';
 
 /** The list takes about 600 tokens at most, however many skills there are. */
@@ -65,26 +67,23 @@ function listSkillFiles(file: string): string {
 
 export async function renderSkill(
   skill: Skill,
-  { rest, words }: Omit<SlashCommand, 'name'>,
-  workspace: Workspace,
+  given: Omit<SlashCommand, 'name'>,
+  { run, host: { workspace } }: Pick<HookContext, 'run' | 'host'>,
 ): Promise<string> {
-  const { name, kind, file, variables } = skill;
+  const { name, kind, file, projectDir = '' } = skill;
+  const variables = {
+    CLAUDE_PROJECT_DIR: resolve(workspace.root, projectDir),
+    CLAUDE_SESSION_ID: run.id,
+    CLAUDE_EFFORT: String(run.settings.effort ?? 'medium'),
+    ...skill.variables,
+  };
   const { body, fields } = await parseMarkdown(readUnlessHidden(file, workspace), file);
-  let hasUsedArguments = false;
-  const expanded = body
-    // Longrein does not run a skill's inline commands. The model is told to, so they pass permissions and are
-    // journaled.
-    .replace(INLINE_COMMAND, '(the output of `$1`)')
-    .replace(/^```!\s*$/gm, 'Run this first:\n```bash')
-    .replace(/\$\{(\w+)\}|\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![\d.,]?\d)/g, (all, variable, index, digit) => {
-      if (variable) return Object.hasOwn(variables, variable) ? (variables[variable] ?? all) : all;
-      // In a skill that takes no arguments, $1 is probably a price or part of a script, and stays as it is.
-      if (digit && (words[digit] === undefined || !(kind === 'command' || fields['argument-hint']))) return all;
-      hasUsedArguments = true;
-      const position = index ?? digit;
-      return position === undefined ? rest : (words[position] ?? '');
-    });
-  const inlineCommands = [...body.matchAll(INLINE_COMMAND)].map(([, command]) => `\`${command}\``);
+  const fill = (text: string) => substitute(text, given, fields.arguments, variables);
+  // Longrein does not run a skill's inline commands. The model is told to, so they pass permissions and are journaled.
+  const { text: expanded, hasUsedArguments } = fill(
+    body.replace(INLINE_COMMAND, '(the output of `$1`)').replace(/^```!\s*$/gm, 'Run this first:\n```bash'),
+  );
+  const inlineCommands = [...body.matchAll(INLINE_COMMAND)].map(([, command = '']) => `\`${fill(command).text}\``);
   const files = kind === 'skill' ? listSkillFiles(file) : '';
   const filesNote = files
     ? ` Its folder is ${dirname(file)}, with these files, which skill {name, file} loads: ${files}`
@@ -96,25 +95,25 @@ export async function renderSkill(
       `It needs the output of ${inlineCommands.join(', ')}. Run that first, whatever it says of other tools.`,
     );
   if (expanded) sections.push(expanded);
-  if (rest && !hasUsedArguments) sections.push(`Arguments: ${rest}`);
-  if (kind === 'command') sections.push(...readMentionedFiles(expanded, variables, workspace));
+  if (given.rest && !hasUsedArguments) sections.push(`Arguments: ${given.rest}`);
+  sections.push(...readMentionedFiles(expanded, variables, workspace));
   return sections.join('\n\n');
 }
 
 /**
- * The contents of the files that a command mentions with @. A file is skipped if it is large, missing, or outside the
- * workspace and the plugin.
+ * The contents of the files that a skill mentions with @. A file is skipped if it is large, missing, or outside the
+ * project and the plugin.
  */
 function readMentionedFiles(
   text: string,
-  { CLAUDE_PLUGIN_ROOT: plugin }: Skill['variables'],
+  { CLAUDE_PLUGIN_ROOT: plugin, CLAUDE_PROJECT_DIR: project = '' }: Skill['variables'],
   workspace: Workspace,
 ): string[] {
   const names = new Set([...text.matchAll(/(?<=^|\s)@(\S*[\w])/g)].map(([, name = '']) => name));
   return [...names].slice(0, 10).flatMap((name) => {
-    const path = resolve(workspace.root, name);
+    const path = resolve(project, name);
     try {
-      const isAllowed = [workspace.root, plugin].some((folder) => folder && isInside(folder, realpathSync(path)));
+      const isAllowed = [project, plugin].some((folder) => folder && isInside(folder, realpathSync(path)));
       return isAllowed ? [`${name} holds:\n${readUnlessHidden(path, workspace, MAX_INCLUDE_BYTES).trim()}`] : [];
     } catch {
       return [];
