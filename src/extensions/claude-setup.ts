@@ -1,6 +1,5 @@
 // Takes the hooks from Claude Code's settings files, and says what of each file is not used.
-import { realpathSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { basename, relative } from 'node:path';
 import type { SetupFile } from '../core/setup-file.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { type CommandHook, parseHooks } from '../features/hooks/config.ts';
@@ -9,13 +8,12 @@ import { type ClaudeSettingsFile, convertClaudeRules } from '../settings/claude-
 import { openProjectStore } from '../settings/project.ts';
 import { messageOf } from '../util/errors.ts';
 import { isObject } from '../util/json.ts';
-import { isInside, statOf } from '../util/paths.ts';
 import { formatList } from '../util/text.ts';
+import { findScriptPaths, resolveScriptLinks } from './hook-scripts.ts';
 
 const USED_KEYS = ['$schema', 'permissions', 'hooks', 'disableAllHooks', 'claudeMdExcludes', 'disabledMcpjsonServers'];
 /** A project that sets one of these counts on it, so a run says that it is ignored. `doctor` names the other keys too. */
 const KEYS_TO_WARN_OF = ['env', 'sandbox'];
-const SCRIPT_EXTENSION = /\.(?:[cm]?[jt]s|py|sh|bash|rb)$/;
 
 export interface ClaudeSetup {
   hooks: CommandHook[];
@@ -62,7 +60,8 @@ export function loadClaudeSetup(app: UserContext, settings: ClaudeSettingsFile[]
           (what) => unsupported.add(what),
           createFieldThrower(file),
         );
-        setup.hooks.push(...hooks);
+        const reachable = scope === 'user' ? hooks.map((hook) => resolveScriptLinks(hook, file, app)) : hooks;
+        setup.hooks.push(...reachable);
         setup.folders.push(...findScriptPaths(file, hooks, app));
       } catch (error) {
         problems.push(`No hook of this file is used. ${messageOf(error)}`);
@@ -86,14 +85,4 @@ function isTrusted({ scope, base, path, value }: ClaudeSettingsFile, home: strin
   const store = openProjectStore(home, base);
   if (trust) store.trust(kind, content);
   return store.trusts(kind, content);
-}
-
-/** The sandbox hides the user's Claude Code folder, which holds a login. Only the hooks' scripts in it are shown. */
-function findScriptPaths({ scope, base }: ClaudeSettingsFile, hooks: CommandHook[], app: UserContext): string[] {
-  if (scope !== 'user' || !hooks.length) return [];
-  const named = hooks
-    .flatMap(({ command }) => command.replace(/["']/g, '').split(/[\s;|&]+/))
-    .map((word) => word.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => app.env.HOME ?? '~'))
-    .filter((path) => isInside(base, path) && SCRIPT_EXTENSION.test(path));
-  return [join(base, 'hooks'), ...named].filter(statOf).map((path) => realpathSync(path));
 }

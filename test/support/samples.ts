@@ -65,5 +65,5 @@ export const SAMPLES = {
     '---\ntitle: The café\nkeywords: [port, db]\nupdated: 2026-03-31\n---\n\nIt is on 5433.\n',
     { title: 'The café', keywords: ['port', 'db'], updated: Date.UTC(2026, 2, 31), body: 'It is on 5433.' },
   ],
-  instructions: ['# Rules\n\nKeep the café clean.\n', /:\n\n# Rules\n\nKeep the café clean\.$/],
+  instructions: ['# Rules\n\nKeep the café clean.\n', /^# Rules\n\nKeep the café clean\.$/],
 };

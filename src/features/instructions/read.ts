@@ -127,6 +127,8 @@ export async function readInstructions(
   const chosen = new Map<string, string>();
   for (const candidate of candidates) {
     const { path, folder, owner, format } = candidate;
+    // A folder such as ~/.claude is the user's, and also that of a folder above the repository.
+    if (files.some((file) => file.path === path && file.owner !== owner)) continue;
     const winner = format === 'agents' ? chosen.get(dirname(path)) : undefined;
     if (winner) {
       // A CLAUDE.md that imports the overridden file must not bring it back.

@@ -39,6 +39,7 @@ async function everythingOver(transport, path) {
 test.each([
   ['stdio', async () => program(EVERYTHING)],
   ['Streamable HTTP', async () => ({ type: 'http', url: await everythingOver('streamableHttp', '/mcp') })],
+  ['SSE, given only its URL', async () => ({ url: await everythingOver('sse', '/sse') })],
   ['SSE', async () => ({ type: 'sse', url: await everythingOver('sse', '/sse') })],
 ])('the reference server works over %s: tools, images, structure, resources and prompts', async (_, server) => {
   const run = await withServers({ all: await server() }).run(

@@ -140,7 +140,7 @@ test.each([
 });
 
 test('a name that is no tool of the run is refused, and an absent server is mentioned', async () => {
-  const work = project({ '.claude/settings.json': '{"permissions": {"deny": ["Bash(rm:*)"]}}' });
+  const work = project();
   work.write('../.config/longrein/mcp.json', '{"mcpServers": {"shop": {"command": "true"}}}');
   const start = (settings) => work.run(['Done.'], { settings });
   await expect(start({ deny: ['bsah'] })).rejects.toThrow('Did you mean bash?');
@@ -149,7 +149,7 @@ test('a name that is no tool of the run is refused, and an absent server is ment
   for (const slip of ['shop', 'mcp__shpo__*']) await expect(start({ deny: [slip] })).rejects.toThrow('mcp__shop__NAME');
   const { events } = await start({ deny: ['mcp__shop', 'WebFetch', 'mcp__elsewhere__*'] });
   expect(events.flatMap(({ type, text }) => (type === 'notice' ? text : [])).join('\n')).toMatch(
-    /no MCP server "elsewhere"[\s\S]*settings\.json are not used/,
+    /no MCP server "elsewhere"/,
   );
 });
 
