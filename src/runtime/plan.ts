@@ -7,7 +7,7 @@ import { addProfileModule, type Extensions, loadExtensions } from '../extensions
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { resolveLocalModelId } from '../models/local/download.ts';
 import { modelFromKeys } from '../models/providers.ts';
-import { flagOf, type RunSettings } from '../settings/settings.ts';
+import { flagOf, type RunSettings, resolveSettings } from '../settings/settings.ts';
 import { loadSettings } from '../settings/trust.ts';
 import { applyTuning } from '../settings/tuning.ts';
 import { findUnknownTool } from '../tuning/profile.ts';
@@ -30,7 +30,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
 
   const installed = await loadExtensionsFor(app.folder, options);
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
-  const { layers, claudeRules, warning } = await loadSettings(app, schema, options.settings, options.trust);
+  const { layers, claudeLayers, warning } = await loadSettings(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
   // A strategy and an A/B arm are chosen by the task, and only for the model loop.
   const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
@@ -42,7 +42,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const tools = toolsOf(features).map(({ name }) => name);
   const unknown = findUnknownTool(given, tools);
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
-  const ruleNotices = checkRuleNames(given, features, extensions, { deny: claudeRules, ask: claudeRules });
+  const ruleNotices = checkRuleNames(given, features, extensions, resolveSettings(schema, claudeLayers));
 
   app.masker.learn(app.folder, extensions.servers.flatMap(mcpServerSecrets));
   const picked = given.model || options.model ? undefined : modelFromKeys(app.env);

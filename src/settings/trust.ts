@@ -6,7 +6,7 @@ import type * as z from 'zod';
 import type { SetupFile } from '../core/setup-file.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { normalizeKey } from '../util/text.ts';
-import { convertClaudeRules, readClaudeSettings, textsOf } from './claude-settings.ts';
+import { convertClaudeRules, readClaudeSettings } from './claude-settings.ts';
 import { loadConfigLayers, type SettingsFile } from './config-layers.ts';
 import { isBoundToFolder, rebaseSetting } from './parent-settings.ts';
 import { openProjectStore } from './project.ts';
@@ -17,8 +17,8 @@ export interface LoadedSettings {
   settings: RunSettings;
   /** Every value that was applied, from the lowest precedence to the highest. */
   layers: SettingValue[];
-  /** The rules that come from Claude Code's settings. They may name tools that only it has. */
-  claudeRules: string[];
+  /** The layers with the rules from Claude Code's settings. They may name tools that only it has. */
+  claudeLayers: SettingValue[];
   /** Each longrein.yaml that was found. */
   files: SetupFile[];
   warning?: string;
@@ -57,9 +57,8 @@ export async function loadSettings(
 
   const rules = (await readClaudeSettings(app)).flatMap((file) => convertClaudeRules(file, app.folder).layers);
   layers.push(...rules, ...variables, ...overrides);
-  const claudeRules = rules.flatMap(({ value }) => textsOf(value as string[]));
   const warning = warnings.join(' ') || undefined;
-  return { settings: resolveSettings(schema, layers), layers, claudeRules, files, warning };
+  return { settings: resolveSettings(schema, layers), layers, claudeLayers: rules, files, warning };
 }
 
 const listNames = (values: SettingValue[]): string => values.map(({ name }) => name).join(', ');

@@ -44,7 +44,12 @@ async function offerLocalModel(): Promise<boolean> {
 
 export async function demoCommand(flags: Flags): Promise<void> {
   const schema = settingsSchema(BUILTINS, await loadExtensions(createAppContext()));
-  const { layers, warning } = await loadSettings(createAppContext(), schema, settingsFromFlags(flags), flags.trust);
+  const { layers, claudeLayers, warning } = await loadSettings(
+    createAppContext(),
+    schema,
+    settingsFromFlags(flags),
+    flags.trust,
+  );
   if (warning) printStderr(warning);
   const hasNoModel = !resolveSettings(schema, layers).model;
   const isLocal = hasNoModel && !flags.json && isAtTerminal() && (await offerLocalModel());
@@ -52,7 +57,7 @@ export async function demoCommand(flags: Flags): Promise<void> {
     ...(isLocal ? [{ name: 'model', value: 'local', source: 'demo' }] : []),
     { name: 'maxSteps', value: MAX_STEPS, source: 'demo' },
     { name: 'lessons', value: 0, source: 'demo' }, // No later run would use lessons about a temporary directory.
-    ...layers,
+    ...layers.filter((layer) => !claudeLayers.includes(layer)), // The run reads those that hold in its own folder.
     { name: 'verify', value: flags.verify ?? CHECK, source: 'demo' },
   ];
   const isRecorded = hasNoModel && !isLocal;
