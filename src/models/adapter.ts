@@ -9,6 +9,7 @@ import type {
 import type { ModelRequest, ToolSpec } from '../core/model.ts';
 import type { HttpRequest } from './direct-http.ts';
 import type { AddressedEndpoint } from './endpoint.ts';
+import { restoreMarkedIntegers } from './exact-integers.ts';
 import type { HttpClient } from './http.ts';
 import type { ReplyFormat } from './replies/format.ts';
 import { normalizeReply } from './replies/normalize.ts';
@@ -58,7 +59,8 @@ export const NO_KEY = 'none';
 /** The `fetch` for the AI SDK. With a `format`, a successful response is normalized to it. */
 export function createSdkFetch(send: HttpClient, format?: ReplyFormat): typeof fetch {
   return async (url, init) => {
-    const response = await send(new URL(String(url)), init as HttpRequest);
+    const request = { ...init, body: restoreMarkedIntegers(String(init?.body)) } as HttpRequest;
+    const response = await send(new URL(String(url)), request);
     const { ok, status, statusText, headers, body } = response;
     if (!format || !ok || !body) return response as Response;
     return { ok, status, statusText, headers, body: normalizeReply(body, format) } as Response;

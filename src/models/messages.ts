@@ -7,6 +7,7 @@ import type {
 } from '@ai-sdk/provider';
 import type { Message, ModelRequest, ReplyPart, ToolSpec } from '../core/model.ts';
 import type { ProviderAdapter } from './adapter.ts';
+import { parseWithMarkedIntegers } from './exact-integers.ts';
 import { type Adjustments, signatureKey } from './request-repair.ts';
 
 type EncodedImage = { data: string; mediaType: string };
@@ -76,7 +77,7 @@ function withAlternatingRoles(messages: LanguageModelV3Message[]): LanguageModel
 function toSdkPart(part: ReplyPart): SdkAssistantPart {
   const providerOptions = part.signed;
   if (part.type !== 'call') return { type: part.type, text: part.text, providerOptions };
-  const input = JSON.parse(part.arguments);
+  const input = parseWithMarkedIntegers(part.arguments);
   return { type: 'tool-call', toolCallId: part.id, toolName: part.name, input, providerOptions };
 }
 

@@ -154,6 +154,17 @@ test('a refused prompt, and all that came after it, is not sent again, by anothe
   expect((await next.agent.request('session/list', {})).sessions).toMatchObject([{ title: 'Harmless' }]);
 });
 
+test('a skill that was loaded in a refused turn can be loaded again', async () => {
+  const work = project({ '.claude/skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies.\n---\nSORT-IMPORTS' });
+  const load = stream(chat({ call: ['skill', { name: 'tidy' }] }));
+  const server = await endpoint([load, stream(chat({ stop: 'content_filter' })), load, says('Fine.')]);
+  const zed = await editor(work, server.flags);
+  const sessionId = await zed.open();
+  for (const text of ['Refused', 'Harmless']) await zed.say(sessionId, text);
+  const hasSkill = server.requests.map(({ body }) => JSON.stringify(body.messages).includes('SORT-IMPORTS'));
+  expect(hasSkill).toEqual([false, true, false, true]);
+});
+
 test('a terminal login is offered only to an editor that can run one', async () => {
   const { agent, authMethods } = await editor(project(), []);
   const offered = async (clientCapabilities) =>

@@ -103,6 +103,16 @@ describe.each([
     expect(failure.message).toContain(quoted);
   });
 
+  test('a 64-bit integer in an earlier call is sent back with all its digits', async () => {
+    const { ask, requests } = await modelAt(id, [sent(text)]);
+    await ask([
+      { role: 'user', text: 'Go.' },
+      { role: 'assistant', parts: [{ type: 'call', id: 'a', name: 'f', arguments: '{"ids":[1234567890123456789]}' }] },
+      { role: 'tool', id: 'a', name: 'f', text: 'Done.', isError: false, images: [] },
+    ]);
+    expect(requests[0].raw).toContain('[1234567890123456789]');
+  });
+
   test('an empty body is an outage', async () => {
     expect((await askOnce(id, sent(''))).failure.kind).toBe('transient');
   });

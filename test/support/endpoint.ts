@@ -1,7 +1,7 @@
 // A model's endpoint on loopback, and replies in the shape that each provider documents.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text as readText } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
 /**
@@ -13,7 +13,8 @@ export async function endpoint(replies, routes = {}) {
   const server = createServer(async (request, response) => {
     if (request.url in routes) return response.end(JSON.stringify(routes[request.url]));
     if (request.method !== 'POST' || !request.url.startsWith('/v1/')) return response.writeHead(404).end();
-    const number = requests.push({ url: request.url, headers: request.headers, body: await json(request) });
+    const raw = await readText(request);
+    const number = requests.push({ url: request.url, headers: request.headers, raw, body: JSON.parse(raw) });
     const reply = typeof replies === 'function' ? await replies(requests[number - 1]) : replies[number - 1];
     await (reply ?? refuse(400, { error: { message: 'The script has no reply left.' } }))(response);
   });

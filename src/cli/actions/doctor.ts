@@ -134,9 +134,11 @@ async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
 }
 
 async function checkModel(id: string, settings: RunSettings, env: Env): Promise<Diagnosis[]> {
-  const { baseUrl, key } = isLocalModel(id) ? { baseUrl: id, key: undefined } : endpointFromSettings(id, settings, env);
+  const endpoint = isLocalModel(id) ? undefined : endpointFromSettings(id, settings, env);
+  const withoutKey = endpoint?.provider.cloud ? "The cloud's usual credentials are used." : 'None is needed.';
   const findings = await tryCheck('endpoint', async () => {
     const opened = await openModelFromSettings(id, settings, { env, home: dataDirectory(env) });
+    const { baseUrl = id } = opened;
     const request = { ...PROBE, run: 'doctor', purpose: 'step' as const, load: async () => undefined };
     const result = await opened.ask({ ...request, signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
     if ('failure' in result && result.failure.kind !== 'broken-reply') {
@@ -148,7 +150,7 @@ async function checkModel(id: string, settings: RunSettings, env: Env): Promise<
         : ok('prices', 'Known.');
     return [ok('endpoint', `${baseUrl} answers.`), checkToolCalling(result), checkContextWindow(opened), prices];
   });
-  return [ok('model', id), ok('key', key ? 'It is set.' : 'None is needed.'), ...findings];
+  return [ok('model', id), ok('key', endpoint?.key ? 'It is set.' : withoutKey), ...findings];
 }
 
 function suggestFix({ kind, message }: Failure): string {

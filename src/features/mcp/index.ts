@@ -47,6 +47,8 @@ interface McpState {
   pendingCommands: string[];
   /** The texts of the prompts that have been expanded, and the instructions of the servers that the model has met. */
   prompts: string[];
+  /** How many of them there were when this turn began. Only those stay if the turn is dropped. */
+  promptsBeforeTurn: number;
   startedAt: number;
 }
 type McpContext = HookContext<McpState, z.infer<z.ZodObject<typeof settings>>>;
@@ -60,7 +62,7 @@ export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
   name: 'mcp',
   settings,
   events: [problemReported, promptExpanded],
-  initial: { pendingCommands: [], prompts: [], startedAt: 0 },
+  initial: { pendingCommands: [], prompts: [], promptsBeforeTurn: 0, startedAt: 0 },
 
   reduce(own, event) {
     if (event.type === 'run.started') own.startedAt = event.at;
@@ -68,6 +70,10 @@ export const mcp = defineBuiltin<McpState, typeof settings, InstalledServers>({
     if (userText?.startsWith('/mcp__')) own.pendingCommands.push(userText);
     if (promptExpanded.is(event)) own.pendingCommands.shift();
     if (event.type === 'message' && event.from === 'mcp') own.prompts.push(event.text);
+    if (event.type === 'run.resumed') {
+      if (event.dropsLastTurn) own.prompts.length = own.promptsBeforeTurn;
+      own.promptsBeforeTurn = own.prompts.length;
+    }
     return own;
   },
 

@@ -42,7 +42,10 @@ const effectiveMode = ({ settings: { permission }, host }: PermissionsContext): 
 /** What the sandbox's refusals look like in a command's output, each with the explanation for the model. */
 const SANDBOX_ERRORS: [RegExp, string][] = [
   [/Read-only file system|\bEROFS\b/, prompts.READ_ONLY_FILES],
-  [/longrein\.ya?ml.{0,500}Device or resource busy|could not write config file/, prompts.GUARDED],
+  [
+    /(?:longrein\.ya?ml|\.claude\/settings).{0,500}Device or resource busy|could not write config file/,
+    prompts.GUARDED,
+  ],
   [
     /Could not resolve host|\bEAI_AGAIN\b|failure in name resolution|Network is unreachable|\bENETUNREACH\b/,
     prompts.NETWORK_CLOSED,

@@ -30,18 +30,24 @@ interface SkillsState {
   pendingCommands: string[];
   /** The loaded texts by `/NAME`. The slash keeps a name such as `__proto__` or `1` an ordinary key. */
   texts: Record<string, string>;
+  /** What had been loaded when this turn began. It is all that stays if the turn is dropped. */
+  textsBeforeTurn: Record<string, string>;
 }
 
 export const skills = defineBuiltin<SkillsState, Record<never, never>, { skills: Skill[] }>({
   name: 'skills',
   events: [loaded, commandsExpanded],
-  initial: { pendingCommands: [], texts: {} },
+  initial: { pendingCommands: [], texts: {}, textsBeforeTurn: {} },
 
   reduce(own, event) {
     const userText = userTextOf(event);
     if (userText?.trimStart().startsWith('/')) own.pendingCommands.push(userText);
     if (commandsExpanded.is(event)) own.pendingCommands = [];
     if (loaded.is(event)) own.texts[`/${event.data.name}`] = event.data.text;
+    if (event.type === 'run.resumed') {
+      if (event.dropsLastTurn) own.texts = own.textsBeforeTurn;
+      own.textsBeforeTurn = { ...own.texts };
+    }
     return own;
   },
   pinned: (own) => Object.values(own.texts),

@@ -1,5 +1,6 @@
 // Google's Vertex AI, for Gemini and Claude, with Application Default Credentials.
 import { GoogleAuth } from 'google-auth-library';
+import { stringifyExactly, wrapLargeIntegers } from '../../util/large-integers.ts';
 import type { HttpRequest } from '../direct-http.ts';
 import { type ConnectToCloud, credentialLoader, requireRegionName } from './cloud.ts';
 
@@ -28,10 +29,14 @@ export const connect: ConnectToCloud = async (endpoint, env, send) => {
       const signed: HttpRequest = { ...request, headers: { ...others, ...(await loadHeaders()) } };
       if (!isAnthropic) return send(url, signed);
       // Vertex takes a request of the Messages API, with the model in the path and the API's version in the body.
-      const body = { ...JSON.parse(request.body ?? '{}'), model: undefined, anthropic_version: ANTHROPIC_VERSION };
+      const body = {
+        ...JSON.parse(wrapLargeIntegers(request.body ?? '{}')),
+        model: undefined,
+        anthropic_version: ANTHROPIC_VERSION,
+      };
       return send(new URL(`${baseUrl}/models/${endpoint.name}:streamRawPredict`), {
         ...signed,
-        body: JSON.stringify(body),
+        body: stringifyExactly(body),
       });
     },
   };

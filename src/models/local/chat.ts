@@ -7,6 +7,9 @@ import type { LlamaFunctions, LlamaResponse, LlamaResponseItem, LlamaTurn } from
 /** Each optional property doubles the size of the grammar. */
 const MAX_OPTIONAL_PROPERTIES = 4;
 
+const withImageNotice = (text: string, images: readonly unknown[] = []): string =>
+  images.length ? `${text}\n(This model cannot see images.)` : text;
+
 /** In node-llama-cpp, all replies and tool results between two user messages form one model turn. */
 export function toLlamaHistory({ system, messages }: Prompt): LlamaTurn[] {
   const turns: LlamaTurn[] = [{ type: 'system', text: system }];
@@ -22,7 +25,7 @@ export function toLlamaHistory({ system, messages }: Prompt): LlamaTurn[] {
   }
 
   for (const message of messages) {
-    if (message.role === 'user') turns.push({ type: 'user', text: message.text });
+    if (message.role === 'user') turns.push({ type: 'user', text: withImageNotice(message.text, message.images) });
     if (message.role !== 'assistant') continue;
     const firstCall = message.parts.find(({ type }) => type === 'call');
     for (const part of message.parts) {
@@ -30,13 +33,13 @@ export function toLlamaHistory({ system, messages }: Prompt): LlamaTurn[] {
       if (part.type === 'reasoning')
         openModelTurn().push({ type: 'segment', segmentType: 'thought', text: part.text, ended: true });
       if (part.type !== 'call') continue;
-      const { text = '', images = [] } = results.get(part.id) ?? {};
+      const { text = '', images } = results.get(part.id) ?? {};
       const raw = part.signed?.local;
       openModelTurn().push({
         type: 'functionCall',
         name: part.name,
         params: parseJson(part.arguments) ?? {},
-        result: images.length ? `${text}\n(This model cannot see images.)` : text,
+        result: withImageNotice(text, images),
         // Replaying the call exactly as the model wrote it keeps the KV cache valid. The raw call is out of date once a
         // compaction has shortened the arguments.
         rawCall: raw?.arguments === part.arguments ? raw.call : undefined,

@@ -15,6 +15,8 @@ const HOME_CREDENTIALS =
   .config/git/credentials .local/share/keyrings .claude .claude.json .codex .gemini .local/share/opencode .pi .mozilla
   .config/google-chrome .config/chromium .bash_history .zsh_history Library/Keychains Library/Cookies`.split(/\s+/);
 const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssl/private'];
+/** They hold the rules and hooks that guard the next run. */
+const PROJECT_SETTINGS = ['longrein.yaml', 'longrein.yml', '.claude/settings.json', '.claude/settings.local.json'];
 
 export const credentialPaths = (home: string): string[] => HOME_CREDENTIALS.map((name) => join(home, name));
 
@@ -67,8 +69,7 @@ export function buildMounts({
     ...[
       ...findGitControlFiles(root, findUserGitConfig(env, home), granted),
       config,
-      join(root, 'longrein.yaml'),
-      join(root, 'longrein.yml'),
+      ...PROJECT_SETTINGS.map((name) => join(root, name)),
     ].map(withAccess('ro')),
     ...denied,
   ]);

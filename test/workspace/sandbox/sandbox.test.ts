@@ -71,13 +71,15 @@ describe.skipIf(noSandbox)('the sandbox', () => {
   });
 
   test("lets git commit, and keeps its hooks and config and Longrein's settings as they are", async () => {
-    const work = boxed({ 'longrein.yaml': 'maxSteps: 99\n', a: '' });
+    const work = boxed({ 'longrein.yaml': 'maxSteps: 99\n', '.claude/settings.json': '{}', a: '' });
     work.sh(GIT);
     const attempts = [
       'echo x > .git/hooks/pre-commit',
       'git config core.pager x',
       'mv .git gone',
       'echo >> longrein.yaml',
+      'echo >> .claude/settings.json',
+      'mv .claude gone',
     ].map((each) => bash(each));
     const run = await work.run(
       steps([
@@ -87,7 +89,7 @@ describe.skipIf(noSandbox)('the sandbox', () => {
         bash('echo /tmp > .git/commondir'),
       ]),
     );
-    expect(statuses(run)).toEqual(['ok', 'error', 'error', 'error', 'error', 'denied', 'ok']);
+    expect(statuses(run)).toEqual(['ok', ...attempts.map(() => 'error'), 'denied', 'ok']);
     expect(work.sh('git log --format=%s two')).toBe('one\n');
   });
 
