@@ -97,7 +97,7 @@ test("the editor's MCP servers are there for the model", async () => {
   const zed = await editor(project(), server.flags);
   const args = [resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
   await zed.say(await zed.open([{ name: 'all', command: process.execPath, args, env: [] }]), 'Echo.');
-  expect(server.requests[1].body.messages.at(-1).content).toContain('Echo: ping');
+  expect(server.requests[1].body.messages.find(({ role }) => role === 'tool').content).toContain('Echo: ping');
 });
 
 test.skipIf(noSandbox)(

@@ -73,13 +73,18 @@ export function buildMounts({
     ].map(withAccess('ro')),
     ...denied,
   ]);
-  return normalizeMounts([
+  const mounts = normalizeMounts([
     ...granted,
     ...restrictions.filter(
       ({ path, access }) =>
         accessAt(granted, path) === 'rw' || (access === 'hidden' && accessAt(granted, path) === 'ro'),
     ),
   ]);
+  // A directory that is a mount point cannot be renamed, which would take its read-only files out of the way.
+  const claude = join(root, '.claude');
+  const holdsSettings = mounts.some(({ path }) => dirname(path) === claude && statOf(path));
+  if (!holdsSettings || accessAt(mounts, claude) !== 'rw') return mounts;
+  return normalizeMounts([...mounts, { path: claude, access: 'rw' }]);
 }
 
 /** Resolves symlinks, keeps the last mount of each path, and puts parents before their children. */

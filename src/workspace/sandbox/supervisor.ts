@@ -12,9 +12,11 @@ import { COMMAND_WRAPPER, type LaunchedShell, type Launcher } from '../process/l
 const START_TIMEOUT_MS = 120_000;
 /**
  * A command's waiter (the subshell around it) closes the output just before it sends `ended`. If that message does not
- * follow within this time, the waiter has been killed.
+ * follow within this time, the waiter has been killed. On a busy machine, either side may be held up for seconds.
  */
-const END_REPORT_WAIT_MS = 300;
+const END_REPORT_WAIT_MS = 10_000;
+/** The same for a command that is being ended, whose exit code does not matter. */
+const KILLED_REPORT_WAIT_MS = 300;
 /** How long a process gets to end by itself before SIGKILL. */
 const KILL_GRACE_MS = 1000;
 
@@ -122,6 +124,11 @@ function parseEnded(fields: [string, string] | undefined): Awaited<LaunchedShell
   };
 }
 
+function waitForLateReport(ending: Promise<void>): Promise<undefined> {
+  const wait = (ms: number): Promise<undefined> => sleep(ms, undefined, { ref: false });
+  return Promise.race([wait(END_REPORT_WAIT_MS), ending.then(() => wait(KILLED_REPORT_WAIT_MS))]);
+}
+
 /**
  * Throws if the sandbox cannot start. If it `isKnownToStart`, the start is put off until the first command. A
  * supervisor that dies is started again: no command ever runs outside the sandbox.
@@ -168,14 +175,16 @@ export async function createSandboxLauncher(backend: SandboxBackend, isKnownToSt
         if (!group) throw new Error('The sandbox has died. Send the command again, and it will be started anew.');
         backend.watch?.(Number(group));
 
-        const report = Promise.race([
-          ended,
-          pipe.closed.then(() => sleep(END_REPORT_WAIT_MS, undefined, { ref: false })),
-        ]);
+        let markEnding = (): void => {};
+        const ending = new Promise<void>((resolve) => {
+          markEnding = resolve;
+        });
+        const report = Promise.race([ended, pipe.closed.then(() => waitForLateReport(ending))]);
         return {
           exited: report.then(parseEnded),
           hasLiveProcesses: () => pipe.isOpen(),
           async end(endMarked) {
+            markEnding();
             // First end the processes that carry the mark, while the waiter is alive to report. Then signal the group
             // through the supervisor, which reaches processes that cannot be seen from outside the sandbox.
             await endMarked([]);
