@@ -32,6 +32,8 @@ export interface RequestParameters {
   maxOutputTokens?: number;
   /** An earlier reply reached the output limit. */
   wasCutOff: boolean;
+  /** The server of Chat Completions takes the limit only under this newer name, as OpenAI's reasoning models do. */
+  usesMaxCompletionTokens?: boolean;
   refused: readonly OptionalParameter[];
 }
 

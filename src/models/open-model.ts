@@ -76,7 +76,7 @@ export async function openModel(given: Endpoint, options: ModelOptions): Promise
       hasEstimatedUsage ||= isUsageEstimated;
       const cost = prices ? costAt(prices, usage) : listing.cost?.(usage);
       if (!failure) return { usage, cost, parts };
-      return { usage, cost, failure: { ...failure, message: hideKey(failure.message, endpoint.key) } };
+      return { usage, cost, failure: { ...failure, message: hideKeys(failure.message, endpoint) } };
     },
   };
 }
@@ -88,8 +88,11 @@ async function connect(endpoint: Endpoint, env: Env): Promise<CloudConnection> {
   return (await CLOUDS[provider.cloud]()).connect(endpoint, env, send);
 }
 
-/** Some providers quote the API key in their error messages. */
-function hideKey(message: string, key: string | undefined): string {
-  if (!key || key.length < MIN_SECRET_KEY_CHARS) return message;
-  return message.replaceAll(key, '[the key]');
+/** Some providers quote the API key in their error messages. A gateway's own key is often in a custom header. */
+function hideKeys(message: string, { key = '', headers }: Endpoint): string {
+  const inHeaders = Object.entries(headers).flatMap(([name, value]) =>
+    /key|auth|token|secret/.test(name) ? value.split(' ') : [],
+  );
+  const keys = [key, ...inHeaders].filter(({ length }) => length >= MIN_SECRET_KEY_CHARS);
+  return keys.reduce((text, each) => text.replaceAll(each, '[the key]'), message);
 }

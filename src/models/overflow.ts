@@ -9,14 +9,22 @@ const MIN_WINDOW_TOKENS = 4000;
 const ESTIMATE_MARGIN = 2;
 const SHORTENED_TEXT_CHARS = 200;
 
-const ABOUT_SIZE = /\btokens?\b|\bcontext\b/i;
+const ABOUT_SIZE = /\btokens\b|\btoken (?:limit|count|length)|\bcontext\b/i;
+/** Other things that are counted in tokens, and Go's words for a timeout. */
+const ABOUT_OTHER_LIMIT =
+  /\bper[ -](?:sec|min|hour|day|week|month)|\b(?:daily|monthly|rate|quota|balance|credits?|TP[MD])\b|budget|context (?:deadline|cancel)/i;
+/** Gateways pass a rejection on as a 500, or inside the stream. To be told from an outage, it must be this explicit. */
+const ABOUT_EXCESS =
+  /^(?!HTTP (?!50[02])).*(?:too many (?:input|prompt) tokens|(?:input|prompt|context).{0,60}(?:too (?:long|large)|exceed|longer than)|exceed.{0,40}context)/i;
 const ABOUT_OUTPUT_LIMIT = /max_?(?:output_?|completion_?)?tokens|output tokens/i;
 /** A number that stands alone, and so is no part of an id, a date or a model's name. */
 const NUMBER = /(?<![\w.,-])\d+(?:,\d{3})*(?![\w-]|\.\d)/g;
 
 /** An overflow, if the message speaks of tokens and names a limit that the prompt may have passed. */
-export function overflowByNumbers({ message }: Failure, prompt: Prompt): Failure | undefined {
-  if (!ABOUT_SIZE.test(message) || ABOUT_OUTPUT_LIMIT.test(message)) return undefined;
+export function overflowByNumbers({ kind, message }: Failure, prompt: Prompt): Failure | undefined {
+  if (!ABOUT_SIZE.test(message) || ABOUT_OUTPUT_LIMIT.test(message) || ABOUT_OTHER_LIMIT.test(message))
+    return undefined;
+  if (kind === 'transient' && !ABOUT_EXCESS.test(message)) return undefined;
   const numbers = (message.match(NUMBER) ?? []).map((digits) => Number(digits.replaceAll(',', '')));
   const sizes = new Set(numbers.filter((number) => number >= MIN_WINDOW_TOKENS));
   const smallest = Math.min(...sizes);

@@ -61,6 +61,8 @@ export function repairRequest(
   if (allowed >= MIN_OUTPUT_TOKENS && allowed < (current.maxOutputTokens ?? Infinity))
     return { maxOutputTokens: allowed };
   if (kind === 'out-of-credit') return undefined;
+  if (!current.usesMaxCompletionTokens && /use .?max_completion_tokens/i.test(message))
+    return { usesMaxCompletionTokens: true };
 
   const parameter = (Object.keys(ABOUT_PARAMETER) as OptionalParameter[]).find(
     (name) => !current.refused.includes(name) && ABOUT_PARAMETER[name].test(message),

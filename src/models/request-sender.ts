@@ -50,6 +50,7 @@ export function createRequestSender(
       return send(request);
     }
     if (mayLackResponsesApi(failure)) return (await tryChatCompletions(request)) ?? sent;
+    if (failure.kind === 'transient') return { ...sent, failure: overflowByNumbers(failure, request) ?? failure };
     return isContentRejected(failure) ? explainRejection(request, sent, failure) : sent;
   }
 
@@ -71,18 +72,23 @@ export function createRequestSender(
     const overflow = overflowByNumbers(failure, request);
     if (overflow) return { ...sent, failure: overflow };
 
-    const alternating = api === 'chat' && alternateRoles(request, adjustments);
-    if (alternating) {
-      const retried = await sendOnce(request, { adjustments: { ...adjustments, ...alternating } });
-      if (!retried.failure) adjustments = { ...adjustments, ...alternating };
+    const alternating = api === 'chat' ? alternateRoles(request, adjustments) : undefined;
+    const shortened = shortenedPrompt(request);
+    // The shortened request has no signatures, so they must be ruled out before its success is put down to its size.
+    const unsigned = shortened && omitSignatures(request, adjustments);
+    for (const change of [alternating, unsigned].filter((each) => each !== undefined)) {
+      const retried = await sendOnce(request, { adjustments: { ...adjustments, ...change } });
+      if (!retried.failure) adjustments = { ...adjustments, ...change };
       if (retried.failure?.kind !== 'wrong-request') return retried;
     }
 
-    const shortened = shortenedPrompt(request);
     if (!shortened) return sent;
-    const unsigned = { ...adjustments, ...omitSignatures(request, adjustments) };
-    const probe = await sendOnce({ ...request, ...shortened }, { adjustments: unsigned, isProbe: true });
+    const probe = await sendOnce(
+      { ...request, ...shortened },
+      { adjustments: { ...adjustments, ...unsigned }, isProbe: true },
+    );
     const wasAccepted = !probe.failure || probe.charCount > 0 || probe.failure.kind === 'broken-reply';
+    if (!wasAccepted && probe.failure?.kind === 'transient') return probe;
     return { ...sent, usage: probe.usage, failure: wasAccepted ? { ...failure, kind: 'overflow' } : failure };
   }
 
@@ -91,6 +97,7 @@ export function createRequestSender(
       api !== endpoint.provider.api && 'to Chat Completions',
       adjustments.effort !== effort && `with the effort ${adjustments.effort}`,
       adjustments.maxOutputTokens !== maxOutputTokens && `with an output limit of ${adjustments.maxOutputTokens}`,
+      adjustments.usesMaxCompletionTokens && 'with max_completion_tokens',
       adjustments.alternatesRoles && 'with alternating roles',
       adjustments.omittedImages.size > 0 && 'without images',
       ...adjustments.refused.map((parameter) => `without asking for ${parameter.replace('-', ' ')}`),

@@ -3,7 +3,9 @@
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { Failure, ProviderData, ReplyPart } from '../core/model.ts';
 import { brokenReply } from '../core/reply.ts';
+import { unwrapLargeIntegers } from '../util/large-integers.ts';
 import { classifyError } from './failures.ts';
+import { withoutRepeats } from './replies/call-arguments.ts';
 
 /** No model's output limit comes near this, so a longer stream is a runaway. */
 const MAX_REPLY_CHARS = 4e6;
@@ -45,7 +47,8 @@ async function readChunks(
 ): Promise<Failure | undefined> {
   const { parts } = streamed;
   const openParts = new Map<string, ReplyPart & { text: string }>();
-  const unfinishedCalls = new Set<string>();
+  /** The fragments of each call's arguments, by its id. */
+  const unfinishedCalls = new Map<string, string[]>();
   let failure: Failure | undefined;
 
   for await (const chunk of stream) {
@@ -73,17 +76,20 @@ async function readChunks(
         break;
       }
       case 'tool-input-start':
-        unfinishedCalls.add(chunk.id);
+        unfinishedCalls.set(chunk.id, []);
+        break;
+      case 'tool-input-delta':
+        if (chunk.delta) unfinishedCalls.get(chunk.id)?.push(chunk.delta);
         break;
       case 'tool-call':
-        unfinishedCalls.delete(chunk.toolCallId);
         parts.push({
           type: 'call',
           id: chunk.toolCallId,
           name: chunk.toolName,
-          arguments: chunk.input,
+          arguments: unwrapLargeIntegers(withoutRepeats(chunk.input, unfinishedCalls.get(chunk.toolCallId) ?? [])),
           signed: chunk.providerMetadata,
         });
+        unfinishedCalls.delete(chunk.toolCallId);
         onProgress(chunk);
         break;
       case 'error':
@@ -113,7 +119,7 @@ function mergeSigned(old: ProviderData | undefined, added: ProviderData): Provid
 function classifyFinishReason({ unified, raw }: LanguageModelV3FinishReason): Failure | undefined {
   if (raw === 'model_context_window_exceeded')
     return { kind: 'overflow', message: 'The reply filled the context window.' };
-  if (/MALFORMED|UNEXPECTED_TOOL_CALL|schema_enforcement/.test(raw ?? '')) {
+  if (/MALFORMED|UNEXPECTED_TOOL_CALL|schema_enforcement/i.test(raw ?? '')) {
     return brokenReply('malformed', `The provider could not read a call of the reply (${raw}).`).failure;
   }
   if (raw === 'RECITATION')

@@ -58,6 +58,13 @@ describe('the output limit', () => {
     expect(limitsOf(requests).at(-1)).toBe(3919);
   });
 
+  test('is sent as max_completion_tokens to a server that asks for that name', async () => {
+    const refusal = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead.";
+    const { ask, requests } = await modelAt(DEEPSEEK, [rejects(refusal), hi(chat)], { maxOutputTokens: 5000 });
+    expect((await ask()).failure).toBeUndefined();
+    expect([requests[1].body.max_tokens, requests[1].body.max_completion_tokens]).toEqual([undefined, 5000]);
+  });
+
   test('does not fall to a balance that pays for no useful reply', async () => {
     const { ask, requests } = await modelAt(ROUTED, () => rejects('You can only afford 222.', 402));
     expect([(await ask()).failure.kind, requests.length]).toEqual(['out-of-credit', 1]);
@@ -156,9 +163,37 @@ describe('an overflow in unknown words', () => {
     ['A tool may have 1024 tokens.', 400, 2],
     ['Your plan includes 5000000 tokens, and no tools.', 400, 2],
     ['The token 8812 has expired.', 401, 1],
+    ['Unexpected token } in JSON at position 5123', 400, 2],
+    ['You have used your quota of 10000 tokens per day.', 400, 2],
   ])('is not what "%s" means, if a smaller request fails too', async (message, status, sent) => {
     const { ask, requests } = await modelAt(DEEPSEEK, () => rejects(message, status));
     expect([(await ask(long)).failure.kind, requests.length]).toEqual(['wrong-request', sent]);
+  });
+
+  const TOO_MANY = 'Too many input tokens: got 15020, but the context holds 12000.';
+
+  test.each([
+    ['a 500', rejects(TOO_MANY, 500), 'overflow'],
+    ['an error in the stream', stream([{ error: TOO_MANY }]), 'overflow'],
+    ['a rate limit', rejects('Too many tokens: 15020 of 12000.', 429), 'transient'],
+    ['an outage', rejects('Upstream timed out after 6000 ms, with 12000 tokens sent.', 504), 'transient'],
+  ])('is told from an outage in %s', async (_, reply, kind) => {
+    const { ask, requests } = await modelAt(DEEPSEEK, [reply]);
+    expect([(await ask(long)).failure.kind, requests.length]).toEqual([kind, 1]);
+  });
+
+  test('is not taken for a rejection of signed reasoning in unknown words', async () => {
+    const { ask } = await modelAt(CLAUDE, ({ raw }) =>
+      raw.includes('SIGNED') ? rejects('Thinking blocks cannot be modified.') : hi(anthropic),
+    );
+    const thought = { type: 'reasoning', text: 'Hmm.', signed: { anthropic: { signature: 'SIGNED' } } };
+    const messages = long.map((each) => (each.parts ? { ...each, parts: [thought, ...each.parts] } : each));
+    expect((await ask(messages)).parts).toMatchObject([{ text: 'Hi.' }]);
+  });
+
+  test('stays open if the smaller request meets a rate limit', async () => {
+    const { ask } = await modelAt(DEEPSEEK, [rejects('Bad request.'), rejects('Slow down.', 429)]);
+    expect((await ask(long)).failure.kind).toBe('transient');
   });
 
   test('makes the run compact, and go on', async () => {

@@ -32,9 +32,9 @@ export async function runWith(model, replies, settings = {}, routes = {}) {
 }
 
 /** Opens the model at a scripted server. Each call of `ask` sends these messages, or a greeting. */
-export async function modelAt(id, replies, { env = KEYS, routes, ...options } = {}) {
+export async function modelAt(id, replies, { env = KEYS, cloudEnv = {}, routes, ...options } = {}) {
   const server = await endpoint(replies, routes);
-  const model = await openModel(resolveEndpoint(id, server.url, env), { env: {}, stallMs: 20_000, ...options });
+  const model = await openModel(resolveEndpoint(id, server.url, env), { env: cloudEnv, stallMs: 20_000, ...options });
   const ask = (messages = [{ role: 'user', text: 'Hello.' }]) =>
     model.ask({ system: '', tools: [], messages, run: 'r', purpose: 'step', signal: new AbortController().signal });
   return { model, ask, requests: server.requests };

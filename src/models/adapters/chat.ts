@@ -36,13 +36,17 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
     model: createModel(name),
     supportsImagesInToolResults: false,
     bindsReasoningToHistory: isClaude,
-    prepare(messages, { tools }, { effort, maxOutputTokens = defaultOutputLimit, refused }) {
+    prepare(messages, { tools }, { effort, maxOutputTokens = defaultOutputLimit, usesMaxCompletionTokens, refused }) {
       asksForUsage = !refused.includes('stream-usage');
       for (const message of messages) if (message.role === 'assistant') replayReasoning(message, options);
       if (isClaude) for (const message of cacheBreakpoints(messages)) addCacheBreakpoint(message);
       const callOptions: Partial<LanguageModelV3CallOptions> = { maxOutputTokens, providerOptions: { chat: {} } };
       if (effort) {
         callOptions.providerOptions = { chat: isOpenRouter ? { reasoning: { effort } } : { reasoningEffort: effort } };
+      }
+      if (usesMaxCompletionTokens) {
+        callOptions.maxOutputTokens = undefined;
+        addProviderOptions(callOptions, 'chat', { max_completion_tokens: maxOutputTokens });
       }
       if (reservesNames) callOptions.tools = renameReservedTools(tools, messages).map(toSdkTool);
       return callOptions;

@@ -10,12 +10,17 @@ import {
 } from '../adapter.ts';
 import { isClaude } from '../endpoint.ts';
 import type { HttpClient } from '../http.ts';
+import { NotAReplyError } from '../replies/normalize.ts';
 import { claudeOptions } from './claude.ts';
 
 export function createAdapter(options: AdapterOptions): ProviderAdapter {
   const { name, baseUrl, key = NO_KEY, send } = options;
   return {
-    model: createAmazonBedrock({ baseURL: baseUrl, apiKey: key, fetch: createSdkFetch(lowerCaseHeaders(send)) })(name),
+    model: createAmazonBedrock({
+      baseURL: baseUrl,
+      apiKey: key,
+      fetch: createSdkFetch(expectingEventStream(lowerCaseHeaders(send))),
+    })(name),
     supportsImagesInToolResults: isClaude(name),
     bindsReasoningToHistory: isClaude(name),
     prepare(messages, request, parameters) {
@@ -39,3 +44,22 @@ const lowerCaseHeaders =
     const headers = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
     return send(url, { ...request, headers: Object.fromEntries(headers) });
   };
+
+/** The SDK would take a login page for a stream that broke off. */
+const expectingEventStream =
+  (send: HttpClient): HttpClient =>
+  async (url, request) => {
+    const response = await send(url, request);
+    const { ok, status, statusText, headers, body } = response;
+    return ok && body ? { ok, status, statusText, headers, body: ReadableStream.from(framesIn(body)) } : response;
+  };
+
+/** A frame of AWS's event stream begins with its length, whose first byte is zero. No text does. */
+async function* framesIn(body: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let isFirst = true;
+  for await (const bytes of body) {
+    if (isFirst && bytes[0]) throw new NotAReplyError(Buffer.from(bytes).toString());
+    isFirst &&= !bytes.length;
+    yield bytes;
+  }
+}

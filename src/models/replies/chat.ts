@@ -1,8 +1,10 @@
 // The reply of Chat Completions, as its many servers send it.
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import type { EventNormalizer, ReplyFormat } from './format.ts';
+import { InStreamError } from './normalize.ts';
 
-const NORMAL_FINISH = /^(?:stop|tool_calls|function_call)$/;
+const NORMAL_FINISH = /^(?:stop|end|eos|complete|finish|tool_?(?:call|use)|function_call)/i;
+const CUT_OFF_FINISH = /^(?:max_(?:output_)?tokens|(?:model_)?length)$/i;
 
 export const chatReplies: ReplyFormat = {
   toEvents: (reply) => (isObject(firstChoice(reply).message) ? [reply, { choices: [], usage: {} }] : undefined),
@@ -25,13 +27,13 @@ function createNormalizer(): EventNormalizer {
   return {
     normalize(chunk) {
       const choice = firstChoice(chunk);
+      if (choice.error) throw new InStreamError({ error: choice.error });
       const usages = [chunk.usage, choice.usage, isObject(chunk.x_groq) ? chunk.x_groq.usage : null].filter(isObject);
       if (!('choices' in chunk) && !usages.length) return undefined;
       for (const fields of usages) addUsage(usage, fields);
 
       // A reason such as `length` stands, even if a gateway adds a `stop` of its own.
-      const reason = choice.finish_reason;
-      if (typeof reason === 'string' && reason && NORMAL_FINISH.test(finishReason ?? 'stop')) finishReason = reason;
+      if (!finishReason || finishReason === 'stop') finishReason = standardReason(choice.finish_reason) ?? finishReason;
 
       // Some servers repeat the whole message in the last chunk. It counts only if nothing was streamed.
       const given =
@@ -41,7 +43,7 @@ function createNormalizer(): EventNormalizer {
       if (isObject(function_call) && !calls.length) calls.push({ index: 0, function: function_call });
       hasContent ||= hasAnyContent(given);
       endsWithUsage = hasContent && usages.length > 0 && !Object.keys(choice).length;
-      return { choices: [{ delta: { ...delta, tool_calls: calls.map(normalizeCall) } }] };
+      return [{ choices: [{ delta: { ...delta, tool_calls: calls.map(normalizeCall) } }] }];
     },
     state: () => (finishReason || endsWithUsage ? 'complete' : 'open'),
     closingEvents(sawDone) {
@@ -49,6 +51,13 @@ function createNormalizer(): EventNormalizer {
       return isComplete ? [{ choices: [{ finish_reason: finishReason ?? 'stop' }], usage }] : [];
     },
   };
+}
+
+/** Gateways pass on the words of the API behind them. DashScope writes "null" until the reply ends. */
+function standardReason(reason: Json | undefined): string | undefined {
+  if (typeof reason !== 'string' || !reason || reason === 'null') return undefined;
+  if (NORMAL_FINISH.test(reason)) return 'stop';
+  return CUT_OFF_FINISH.test(reason) ? 'length' : reason;
 }
 
 function hasAnyContent(delta: Json | undefined): boolean {
@@ -60,6 +69,7 @@ function hasAnyContent(delta: Json | undefined): boolean {
 /** A later chunk's zero or null does not replace a count. Counts in quotes become numbers. */
 function addUsage(usage: JsonObject, fields: JsonObject): void {
   for (const [name, value] of Object.entries(fields)) {
+    if (name === '__proto__') continue;
     if (isObject(value)) {
       const details = isObject(usage[name]) ? usage[name] : {};
       addUsage(details, value);
@@ -71,6 +81,7 @@ function addUsage(usage: JsonObject, fields: JsonObject): void {
 /** Returns a function that gives each fragment of a call an index, and its arguments as text. */
 function createCallNormalizer(): (fragment: JsonObject) => JsonObject {
   const indexById = new Map<string, number>();
+  const sentByCall = new Map<number, { id: string; name: Json | undefined; text: string }>();
   let lastIndex = -1;
   let callCount = 0;
 
@@ -90,11 +101,18 @@ function createCallNormalizer(): (fragment: JsonObject) => JsonObject {
     lastIndex = indexOf(fragment.index, id, name, text);
     callCount = Math.max(callCount, lastIndex + 1);
     if (id) indexById.set(id, lastIndex);
+
+    // With its name, a call that comes again would be taken for a second one, and run twice. Without, the repeated
+    // arguments are joined, and call-arguments.ts undoes that.
+    const earlier = sentByCall.get(lastIndex);
+    const sent = earlier && (!id || id === earlier.id) ? earlier : { id, name, text: '' };
+    const isRepeat = id && sent.text && name === sent.name && (sent.text === '{}' || text.startsWith(sent.text));
+    sentByCall.set(lastIndex, { ...sent, text: isRepeat ? text : sent.text + text });
     return {
       ...fragment,
       index: lastIndex,
       id: id || undefined,
-      function: { name: name || undefined, arguments: text },
+      function: { name: (!isRepeat && name) || undefined, arguments: text },
     };
   };
 }

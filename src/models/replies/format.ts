@@ -9,8 +9,8 @@ export interface ReplyFormat {
 }
 
 export interface EventNormalizer {
-  /** Returns the event in its standard form, or undefined if it does not belong to this API. */
-  normalize(event: JsonObject): JsonObject | undefined;
+  /** Returns the standard events that it stands for, or undefined if it does not belong to this API. */
+  normalize(event: JsonObject): JsonObject[] | undefined;
   /** `complete`: the model has finished, though usage may follow. `closed`: nothing of use follows. */
   state(): 'open' | 'complete' | 'closed';
   /** The closing events that the server left out. `sawDone`: it sent `[DONE]`. */

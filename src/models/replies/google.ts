@@ -7,15 +7,18 @@ export const googleReplies: ReplyFormat = {
 
   createNormalizer() {
     let isComplete = false;
+    let hasContent = false;
     return {
       normalize(event) {
         const { candidates, usageMetadata, promptFeedback } = event;
         const [candidate] = Array.isArray(candidates) ? candidates : [];
         if (isObject(candidate) && candidate.finishReason) isComplete = true;
-        return candidates || usageMetadata || promptFeedback ? event : undefined;
+        if (isObject(candidate) && candidate.content) hasContent = true;
+        return candidates || usageMetadata || promptFeedback ? [event] : undefined;
       },
       state: () => (isComplete ? 'complete' : 'open'),
-      closingEvents: () => [],
+      closingEvents: (sawDone) =>
+        sawDone && hasContent && !isComplete ? [{ candidates: [{ finishReason: 'STOP' }] }] : [],
     };
   },
 };

@@ -1,7 +1,8 @@
 // Turns a successful HTTP response into the stream of server-sent events that the AI SDK expects, however the server
 // has packaged it. A response that is no model's reply throws `NotAReplyError`.
 import { createParser } from 'eventsource-parser';
-import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
+import { isObject, type Json, type JsonObject, parseJson } from '../../util/json.ts';
+import { wrapLargeIntegers } from '../../util/large-integers.ts';
 import { oneLine } from '../../util/text.ts';
 import type { ReplyFormat } from './format.ts';
 
@@ -50,7 +51,7 @@ async function* eventsIn(pieces: AsyncIterable<string>, format: ReplyFormat): As
   const events: string[] = [];
   const parser = createParser({
     maxBufferSize: MAX_BUFFERED_CHARS,
-    onEvent: ({ data }) => events.push(...splitJoinedEvents(data)),
+    onEvent: ({ event, data }) => events.push(...(event === 'error' ? [asErrorEvent(data)] : splitJoinedEvents(data))),
   });
   let isEventStream = false;
   let held = '';
@@ -71,6 +72,15 @@ async function* eventsIn(pieces: AsyncIterable<string>, format: ReplyFormat): As
   yield* isEventStream ? events : eventsOfWholeBody(held, format);
 }
 
+/** An event with the name `error` may hold any JSON, or plain text. */
+function asErrorEvent(data: string): string {
+  const body = parseJson(data);
+  return JSON.stringify(isObject(body) ? { ...body, type: 'error' } : { type: 'error', message: data });
+}
+
+/** Some APIs send a call's arguments as an object. Its large integers stay wrapped until stream.ts has the call. */
+const parseExactly = (text: string): Json | undefined => parseJson(wrapLargeIntegers(text));
+
 /** Events with no blank line between them arrive as one, with a line for each. */
 const splitJoinedEvents = (data: string): string[] =>
   data.includes('\n') && parseJson(data) === undefined ? data.split('\n') : [data];
@@ -78,9 +88,9 @@ const splitJoinedEvents = (data: string): string[] =>
 /** The body is one JSON reply, a JSON error, or events as a JSON array or as JSON lines. */
 function eventsOfWholeBody(text: string, format: ReplyFormat): string[] {
   if (!text) return [];
-  const body = parseJson(text);
+  const body = parseExactly(text);
   if (body === undefined) {
-    if (/^[{[]/.test(text)) return text.split('\n');
+    if (/^(?:\[\s*)?\{/.test(text)) return text.split('\n');
     throw new NotAReplyError(text);
   }
   const events = isObject(body) ? (format.toEvents(body) ?? [body]) : body;
@@ -95,29 +105,32 @@ async function* normalizedEvents(events: AsyncIterable<string>, format: ReplyFor
   let sawDone = false;
   let hasOwnEvent = false;
   let foreignEvent: string | undefined;
+  /** Such an event may be an error in an unknown form, so a `[DONE]` after it does not show that the reply is whole. */
+  let endsWithForeignEvent = false;
   try {
     for await (const data of events) {
       sawDone = data.trim() === '[DONE]';
       if (sawDone) break;
-      const event = parseJson(data);
+      const event = parseExactly(data);
       if (event === undefined && data.trimStart().startsWith('{')) throw new Error('A part of the reply is not JSON.');
       if (!isObject(event) || event.type === 'ping') continue;
-      if (event.error || event.type === 'error') throw new InStreamError(event);
+      if (event.error || event.type === 'error' || event.object === 'error') throw new InStreamError(event);
 
       const normalized = normalizer.normalize(event);
+      endsWithForeignEvent = !normalized && Object.keys(event).length > 0;
       if (!normalized) {
         foreignEvent ??= data;
         continue;
       }
       hasOwnEvent = true;
-      yield encode(normalized);
+      yield* normalized.map(encode);
       if (normalizer.state() === 'closed') break;
     }
   } catch (error) {
     if (normalizer.state() === 'open') throw error;
   }
   if (foreignEvent && !hasOwnEvent) throw new NotAReplyError(foreignEvent);
-  for (const event of normalizer.closingEvents(sawDone)) yield encode(event);
+  for (const event of normalizer.closingEvents(sawDone && !endsWithForeignEvent)) yield encode(event);
 }
 
 /** An error that the server reported inside a response with status 200. */

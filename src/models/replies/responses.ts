@@ -1,59 +1,63 @@
 // The reply of OpenAI's Responses API.
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
-import type { ReplyFormat } from './format.ts';
+import { convertUsage } from '../adapters/chat-usage.ts';
+import type { EventNormalizer, ReplyFormat } from './format.ts';
+import { createItemTracker } from './responses-items.ts';
 
 const LAST_EVENT_TYPE = /^response\.(?:completed|incomplete|failed)$/;
 
 export const responsesReplies: ReplyFormat = {
   toEvents(response) {
     if (!Array.isArray(response.output) || response.error) return undefined;
-    return [
-      ...response.output.filter(isObject).flatMap(itemEvents),
-      { type: response.status === 'incomplete' ? 'response.incomplete' : 'response.completed', response },
-    ];
+    const isPending = response.status === 'queued' || response.status === 'in_progress';
+    return [{ type: isPending ? 'response.failed' : 'response.completed', response }];
   },
-
-  createNormalizer() {
-    const withSteadyId = createIdNormalizer();
-    let isClosed = false;
-    return {
-      normalize(event) {
-        const { type, response } = event;
-        if (!String(type).startsWith('response.')) return undefined;
-        isClosed = LAST_EVENT_TYPE.test(String(type));
-        if (!isClosed || !isObject(response) || response.usage) return withSteadyId(event);
-        // The SDK does not recognise the last event if it has no usage.
-        return { ...event, response: { ...response, usage: { input_tokens: 0, output_tokens: 0 } } };
-      },
-      state: () => (isClosed ? 'closed' : 'open'),
-      closingEvents: () => [],
-    };
-  },
+  createNormalizer,
 };
 
-/** GitHub Copilot's gateway gives an item a new id in each event. The returned function keeps the first one. */
-function createIdNormalizer(): (event: JsonObject) => JsonObject {
-  const idByIndex = new Map<unknown, Json | undefined>();
-  return (event) => {
-    const { type, output_index: index, item } = event;
-    if (type === 'response.output_item.added' && isObject(item)) idByIndex.set(index, item.id);
-    const id = index === undefined ? undefined : idByIndex.get(index);
-    if (!id) return event;
-    return isObject(item) ? { ...event, item: { ...item, id } } : { ...event, item_id: id };
+function createNormalizer(): EventNormalizer {
+  const items = createItemTracker();
+  let isClosed = false;
+  return {
+    normalize(event) {
+      const type = String(event.type);
+      if (!type.startsWith('response.')) return undefined;
+      // This event holds nothing of use, and the SDK rejects it if a field is missing.
+      if (type === 'response.created') return [];
+      if (!LAST_EVENT_TYPE.test(type)) return items.normalize(event);
+      isClosed = true;
+      const response = isObject(event.response) ? event.response : {};
+      const last = lastEvent(type, response);
+      const output = Array.isArray(response.output) ? response.output.filter(isObject) : [];
+      return last.type === 'response.completed' ? [...items.finish(output), last] : [last];
+    },
+    state: () => (isClosed ? 'closed' : 'open'),
+    closingEvents: (sawDone) => (!isClosed && sawDone && items.areDone() ? [lastEvent('response.completed', {})] : []),
   };
 }
 
-function itemEvents(item: JsonObject, output_index: number): JsonObject[] {
-  const parts = item.type === 'message' && Array.isArray(item.content) ? item.content.filter(isObject) : [];
-  const deltas = parts.map(({ text, refusal }) => ({
-    type: 'response.output_text.delta',
-    item_id: item.id,
-    output_index,
-    delta: text ?? refusal,
-  }));
-  return [
-    { type: 'response.output_item.added', output_index, item },
-    ...deltas,
-    { type: 'response.output_item.done', output_index, item: { status: 'completed', ...item } },
-  ];
+/** The SDK looks only at the event's type and at the reason, so both must show that a response is not complete. */
+function lastEvent(type: string, given: JsonObject): JsonObject {
+  const response: JsonObject = { ...given, usage: standardUsage(given.usage) };
+  if (type === 'response.failed' || response.status === 'failed' || response.status === 'cancelled')
+    return { type: 'response.failed', sequence_number: 0, response };
+  const reason = isObject(response.incomplete_details) ? response.incomplete_details.reason : undefined;
+  if (type === 'response.completed' && response.status !== 'incomplete' && !reason)
+    return { type, response: { ...response, incomplete_details: null } };
+  const incomplete_details = { reason: reason || 'max_output_tokens' };
+  return { type: 'response.incomplete', response: { ...response, incomplete_details } };
+}
+
+function standardUsage(usage: Json | undefined): JsonObject {
+  const { inputTokens, outputTokens } = convertUsage(usage);
+  const details = isObject(usage) && isObject(usage.input_tokens_details) ? usage.input_tokens_details : {};
+  return {
+    input_tokens: inputTokens.total,
+    input_tokens_details: {
+      cache_write_tokens: inputTokens.cacheWrite,
+      ...details,
+      cached_tokens: inputTokens.cacheRead,
+    },
+    output_tokens: outputTokens.total,
+  };
 }
