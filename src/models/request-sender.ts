@@ -97,7 +97,7 @@ export function createRequestSender(
       api !== endpoint.provider.api && 'to Chat Completions',
       adjustments.effort !== effort && `with the effort ${adjustments.effort}`,
       adjustments.maxOutputTokens !== maxOutputTokens && `with an output limit of ${adjustments.maxOutputTokens}`,
-      adjustments.usesMaxCompletionTokens && 'with max_completion_tokens',
+      adjustments.usesMaxCompletionTokens === true && 'with max_completion_tokens',
       adjustments.alternatesRoles && 'with alternating roles',
       adjustments.omittedImages.size > 0 && 'without images',
       ...adjustments.refused.map((parameter) => `without asking for ${parameter.replace('-', ' ')}`),
