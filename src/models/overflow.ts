@@ -17,11 +17,21 @@ const ABOUT_OTHER_LIMIT =
 const ABOUT_EXCESS =
   /^(?!HTTP (?!50[02])).*(?:too many (?:input|prompt) tokens|(?:input|prompt|context).{0,60}(?:too (?:long|large)|exceed|longer than)|exceed.{0,40}context)/i;
 const ABOUT_OUTPUT_LIMIT = /max_?(?:output_?|completion_?)?tokens|output tokens/i;
+/** Gemini's rate limit names the allowance for a minute, but not the size of the request. */
+const MINUTE_ALLOWANCE = /^HTTP 429.*input_token_count, limit: (\d+)/;
+/** How far the estimate of a prompt may be above the provider's count. */
+const OVERESTIMATE_MARGIN = 1.25;
 /** A number that stands alone, and so is no part of an id, a date or a model's name. */
 const NUMBER = /(?<![\w.,-])\d+(?:,\d{3})*(?![\w-]|\.\d)/g;
 
 /** An overflow, if the message speaks of tokens and names a limit that the prompt may have passed. */
-export function overflowByNumbers({ kind, message }: Failure, prompt: Prompt): Failure | undefined {
+export function overflowByNumbers(
+  { kind, message }: Failure,
+  prompt: Prompt,
+): (Failure & { kind: 'overflow' }) | undefined {
+  const allowance = Number(MINUTE_ALLOWANCE.exec(message)?.[1]);
+  if (allowance >= MIN_WINDOW_TOKENS && estimatePrompt(prompt) > allowance * OVERESTIMATE_MARGIN)
+    return { kind: 'overflow', message, window: allowance };
   if (!ABOUT_SIZE.test(message) || ABOUT_OUTPUT_LIMIT.test(message) || ABOUT_OTHER_LIMIT.test(message))
     return undefined;
   if (kind === 'transient' && !ABOUT_EXCESS.test(message)) return undefined;

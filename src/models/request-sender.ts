@@ -25,6 +25,7 @@ export function createRequestSender(
   { stallMs, effort, maxOutputTokens }: SenderOptions,
 ): RequestSender {
   let adjustments: Adjustments = { ...NO_ADJUSTMENTS, effort, maxOutputTokens };
+  let largestAcceptedTokens = 0;
   let { api } = endpoint.provider;
   // The adapter loads in the background, when the run first waits for something else, such as its sandbox.
   let adapter: Promise<ProviderAdapter> = nextTurn().then(() => loadAdapter(endpoint));
@@ -39,7 +40,10 @@ export function createRequestSender(
     const sentWith = adjustments;
     const sent = await sendOnce(request, { adjustments: sentWith });
     const { failure } = sent;
-    if (!failure) return sent;
+    if (!failure) {
+      if (!sent.isUsageEstimated) largestAcceptedTokens = Math.max(largestAcceptedTokens, sent.usage.input);
+      return sent;
+    }
     if (failure.kind === 'broken-reply' && failure.flaw === 'cut-off') {
       // A limit that the provider named may have risen since, and asking is free.
       adjustments = { ...adjustments, wasCutOff: true, maxOutputTokens };
@@ -70,7 +74,11 @@ export function createRequestSender(
   /** For a rejection in unknown words: reads its numbers, and then tries what the provider does accept. */
   async function explainRejection(request: ModelRequest, sent: SentRequest, failure: Failure): Promise<SentRequest> {
     const overflow = overflowByNumbers(failure, request);
-    if (overflow) return { ...sent, failure: overflow };
+    if (overflow) {
+      // A limit below a request that was accepted is that of a part, such as one message, and not the context window.
+      const window = (overflow.window ?? 0) >= largestAcceptedTokens ? overflow.window : undefined;
+      return { ...sent, failure: { ...overflow, window } };
+    }
 
     const alternating = api === 'chat' ? alternateRoles(request, adjustments) : undefined;
     const shortened = shortenedPrompt(request);

@@ -57,6 +57,14 @@ describe('Chat Completions', () => {
     expect(failure).toMatchObject({ kind: 'transient', message: expect.stringContaining(quoted) });
   });
 
+  test.each([
+    [{ reasoning_content: '', reasoning: 'Hmm.' }],
+    [{ reasoning_content: 'Hmm.', reasoning: { effort: 'low' } }],
+  ])('the reasoning in %j is read', async (thought) => {
+    const { parts } = await askOnce(DEEPSEEK, stream([delta(thought), hi, '[DONE]']));
+    expect(parts.map(({ text }) => text).join('')).toBe('Hmm.Hi.');
+  });
+
   test("a field of the usage cannot change every object's prototype", async () => {
     await askOnce(DEEPSEEK, stream([hi, '{"usage":{"__proto__":{"spoiled":1}}}']));
     expect({}.spoiled).toBeUndefined();

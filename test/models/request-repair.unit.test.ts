@@ -191,6 +191,23 @@ describe('an overflow in unknown words', () => {
     expect((await ask(messages)).parts).toMatchObject([{ text: 'Hi.' }]);
   });
 
+  test.each([
+    [8000, 'overflow'],
+    [250_000, 'transient'],
+  ])("is what Gemini's allowance of %i tokens a minute means, if the request is larger", async (limit, kind) => {
+    const message = `Quota exceeded for metric: generate_content_free_tier_input_token_count, limit: ${limit}`;
+    const { ask } = await modelAt(GEMINI, [refuse(429, { error: { code: 429, message } })]);
+    expect((await ask(long)).failure.kind).toBe(kind);
+  });
+
+  test('names no window that is smaller than a request that was accepted', async () => {
+    const accepted = stream(chat({ text: 'Hi.', usage: { prompt_tokens: 14_000 } }));
+    const { ask } = await modelAt(DEEPSEEK, [accepted, rejects('One message may have at most 8192 tokens.')]);
+    await ask();
+    const { failure } = await ask(long);
+    expect([failure.kind, failure.window]).toEqual(['overflow', undefined]);
+  });
+
   test('stays open if the smaller request meets a rate limit', async () => {
     const { ask } = await modelAt(DEEPSEEK, [rejects('Bad request.'), rejects('Slow down.', 429)]);
     expect((await ask(long)).failure.kind).toBe('transient');

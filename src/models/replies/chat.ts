@@ -39,6 +39,8 @@ function createNormalizer(): EventNormalizer {
       const given =
         (!hasContent && isObject(choice.message) && !hasAnyContent(choice.delta) && choice.message) || choice.delta;
       const { role: _, tool_calls, function_call, ...delta } = isObject(given) ? given : {};
+      for (const field of ['reasoning', 'reasoning_content'])
+        if (!delta[field] || typeof delta[field] !== 'string') delete delta[field];
       const calls = Array.isArray(tool_calls) ? tool_calls.filter(isObject) : [];
       if (isObject(function_call) && !calls.length) calls.push({ index: 0, function: function_call });
       hasContent ||= hasAnyContent(given);
