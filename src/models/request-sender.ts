@@ -25,6 +25,7 @@ export function createRequestSender(
   { stallMs, effort, maxOutputTokens }: SenderOptions,
 ): RequestSender {
   let adjustments: Adjustments = { ...NO_ADJUSTMENTS, effort, maxOutputTokens };
+  let largestAcceptedTokens = 0;
   let { api } = endpoint.provider;
   // The adapter loads in the background, when the run first waits for something else, such as its sandbox.
   let adapter: Promise<ProviderAdapter> = nextTurn().then(() => loadAdapter(endpoint));
@@ -39,7 +40,10 @@ export function createRequestSender(
     const sentWith = adjustments;
     const sent = await sendOnce(request, { adjustments: sentWith });
     const { failure } = sent;
-    if (!failure) return sent;
+    if (!failure) {
+      if (!sent.isUsageEstimated) largestAcceptedTokens = Math.max(largestAcceptedTokens, sent.usage.input);
+      return sent;
+    }
     if (failure.kind === 'broken-reply' && failure.flaw === 'cut-off') {
       // A limit that the provider named may have risen since, and asking is free.
       adjustments = { ...adjustments, wasCutOff: true, maxOutputTokens };
@@ -50,6 +54,7 @@ export function createRequestSender(
       return send(request);
     }
     if (mayLackResponsesApi(failure)) return (await tryChatCompletions(request)) ?? sent;
+    if (failure.kind === 'transient') return { ...sent, failure: overflowByNumbers(failure, request) ?? failure };
     return isContentRejected(failure) ? explainRejection(request, sent, failure) : sent;
   }
 
@@ -69,20 +74,29 @@ export function createRequestSender(
   /** For a rejection in unknown words: reads its numbers, and then tries what the provider does accept. */
   async function explainRejection(request: ModelRequest, sent: SentRequest, failure: Failure): Promise<SentRequest> {
     const overflow = overflowByNumbers(failure, request);
-    if (overflow) return { ...sent, failure: overflow };
+    if (overflow) {
+      // A limit below a request that was accepted is that of a part, such as one message, and not the context window.
+      const window = (overflow.window ?? 0) >= largestAcceptedTokens ? overflow.window : undefined;
+      return { ...sent, failure: { ...overflow, window } };
+    }
 
-    const alternating = api === 'chat' && alternateRoles(request, adjustments);
-    if (alternating) {
-      const retried = await sendOnce(request, { adjustments: { ...adjustments, ...alternating } });
-      if (!retried.failure) adjustments = { ...adjustments, ...alternating };
+    const alternating = api === 'chat' ? alternateRoles(request, adjustments) : undefined;
+    const shortened = shortenedPrompt(request);
+    // The shortened request has no signatures, so they must be ruled out before its success is put down to its size.
+    const unsigned = shortened && omitSignatures(request, adjustments);
+    for (const change of [alternating, unsigned].filter((each) => each !== undefined)) {
+      const retried = await sendOnce(request, { adjustments: { ...adjustments, ...change } });
+      if (!retried.failure) adjustments = { ...adjustments, ...change };
       if (retried.failure?.kind !== 'wrong-request') return retried;
     }
 
-    const shortened = shortenedPrompt(request);
     if (!shortened) return sent;
-    const unsigned = { ...adjustments, ...omitSignatures(request, adjustments) };
-    const probe = await sendOnce({ ...request, ...shortened }, { adjustments: unsigned, isProbe: true });
+    const probe = await sendOnce(
+      { ...request, ...shortened },
+      { adjustments: { ...adjustments, ...unsigned }, isProbe: true },
+    );
     const wasAccepted = !probe.failure || probe.charCount > 0 || probe.failure.kind === 'broken-reply';
+    if (!wasAccepted && probe.failure?.kind === 'transient') return probe;
     return { ...sent, usage: probe.usage, failure: wasAccepted ? { ...failure, kind: 'overflow' } : failure };
   }
 
@@ -91,6 +105,7 @@ export function createRequestSender(
       api !== endpoint.provider.api && 'to Chat Completions',
       adjustments.effort !== effort && `with the effort ${adjustments.effort}`,
       adjustments.maxOutputTokens !== maxOutputTokens && `with an output limit of ${adjustments.maxOutputTokens}`,
+      adjustments.usesMaxCompletionTokens === true && 'with max_completion_tokens',
       adjustments.alternatesRoles && 'with alternating roles',
       adjustments.omittedImages.size > 0 && 'without images',
       ...adjustments.refused.map((parameter) => `without asking for ${parameter.replace('-', ' ')}`),
