@@ -6,12 +6,14 @@ export interface PermissionRule {
   text: string;
   kind: 'tool' | 'bash' | 'read' | 'write' | 'host';
   pattern: string;
+  /** `tool-read(…)` and `tool-write(…)` hold for the file tools, and leave commands and the sandbox alone. */
+  sparesCommands?: true;
 }
 
 const KINDS = new Map<string, PermissionRule['kind']>([
   ['bash', 'bash'],
-  ...['read', 'grep', 'find', 'glob', 'ls'].map((name) => [name, 'read'] as const),
-  ...['write', 'edit', 'multiedit', 'notebookedit'].map((name) => [name, 'write'] as const),
+  ...['read', 'tool-read', 'grep', 'find', 'glob', 'ls'].map((name) => [name, 'read'] as const),
+  ...['write', 'tool-write', 'edit', 'multiedit', 'notebookedit'].map((name) => [name, 'write'] as const),
   ...['host', 'fetch', 'webfetch'].map((name) => [name, 'host'] as const),
 ]);
 const NAMES = [...KINDS.keys()].join('|');
@@ -40,8 +42,12 @@ function parseRule(text: string): PermissionRule {
   const kind = KINDS.get(name.toLowerCase()) ?? 'tool';
   const written = inner.trim().replace(/^(["'])([^"']*)\1$/s, '$2');
   const pattern = kind === 'host' ? hostIn(written) : kind === 'read' || kind === 'write' ? pathIn(written) : written;
-  return { text, kind, pattern };
+  return { text, kind, pattern, ...(/^tool-/i.test(name) && { sparesCommands: true }) };
 }
+
+/** The same rule for another pattern. */
+export const withPattern = ({ kind, sparesCommands }: PermissionRule, pattern: string): string =>
+  `${sparesCommands ? 'tool-' : ''}${kind}(${pattern})`;
 
 const pathIn = (written: string): string =>
   written.replace(/^\$(?:HOME|\{HOME\})(?=\/|$)/, '~').replace(/\/{2,}/g, '/');

@@ -9,7 +9,7 @@ import { openProjectStore } from '../settings/project.ts';
 import { messageOf } from '../util/errors.ts';
 import { isObject } from '../util/json.ts';
 import { formatList } from '../util/text.ts';
-import { findScriptPaths, resolveScriptLinks } from './hook-scripts.ts';
+import { findScriptPaths, noteProjectScripts, resolveScriptLinks } from './hook-scripts.ts';
 
 const USED_KEYS = ['$schema', 'permissions', 'hooks', 'disableAllHooks', 'claudeMdExcludes', 'disabledMcpjsonServers'];
 /** A project that sets one of these counts on it, so a run says that it is ignored. `doctor` names the other keys too. */
@@ -60,7 +60,8 @@ export function loadClaudeSetup(app: UserContext, settings: ClaudeSettingsFile[]
           (what) => unsupported.add(what),
           createFieldThrower(file),
         );
-        const reachable = scope === 'user' ? hooks.map((hook) => resolveScriptLinks(hook, file, app)) : hooks;
+        const locateScripts = scope === 'user' ? resolveScriptLinks : noteProjectScripts;
+        const reachable = scope === 'managed' ? hooks : hooks.map((hook) => locateScripts(hook, file, app));
         setup.hooks.push(...reachable);
         setup.folders.push(...findScriptPaths(file, hooks, app));
       } catch (error) {

@@ -1,6 +1,6 @@
 // Lets the hooks in Claude Code's settings reach their scripts from the sandbox, which hides the user's `.claude` folder
 // for the login in it, and has its own /tmp.
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { UserContext } from '../core/user-context.ts';
 import type { CommandHook } from '../features/hooks/config.ts';
 import type { ClaudeSettingsFile } from '../settings/claude-settings.ts';
@@ -42,4 +42,14 @@ export function resolveScriptLinks(hook: CommandHook, file: ClaudeSettingsFile, 
     return real && real !== path && /^[\w./-]+$/.test(real) ? real : word;
   });
   return { ...hook, command };
+}
+
+/** Notes where a project's scripts are, since a worktree lacks those that are not committed. */
+export function noteProjectScripts(hook: CommandHook, file: ClaudeSettingsFile, app: UserContext): CommandHook {
+  const scripts = [...new Set(hook.command.match(WORD))].flatMap((word) => {
+    const hasBalancedQuotes = /^(?:"[^"]*"|'[^']*'|[^"'])+$/.test(word);
+    const original = hasBalancedQuotes ? scriptNamedBy(word, file, app) : undefined;
+    return original ? { word, inProject: relative(file.base, original), original } : [];
+  });
+  return { ...hook, scripts };
 }

@@ -23,6 +23,7 @@ import type { JsonObject } from '../util/json.ts';
 import { foldersFromRepositoryRoot, statOf } from '../util/paths.ts';
 import { loadClaudeSetup } from './claude-setup.ts';
 import { loadInstructionSetup } from './instruction-setup.ts';
+import { createLinkGuard } from './outside-links.ts';
 import { type Plugin, readPlugin, readRoles } from './plugin.ts';
 import { loadPluginFeatures } from './plugin-features.ts';
 import { loadServers } from './servers.ts';
@@ -109,14 +110,24 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
   const userSkills = await loadSkillsAndCommands(userFolders, warn);
   const disabled = claudeSettings.flatMap(({ value }) => textsOf(value.disabledMcpjsonServers));
   const mcp = await loadServers(app, { trust, disabled });
-  const projectSkills = await loadSkillsAndCommands(projectOnlyFolders, warn, folder);
-  const projectRoles = restrictUntrustedRoles(await loadRoles(projectOnlyFolders, 'agents', warn), {
+  const links = createLinkGuard(
+    app,
+    userFolders.flatMap((each) => joinEach(each, ['skills', 'commands', 'agents', 'teams'])),
+    trust,
+  );
+  const projectSkills = (await loadSkillsAndCommands(projectOnlyFolders, warn, folder)).filter(({ file }) =>
+    links.admits(file),
+  );
+  const projectRoles = restrictUntrustedRoles(await loadRoles(projectOnlyFolders, 'agents', warn, links.admits), {
     replaceable: [...userRoles, ...BUILTIN_ROLES],
     project,
     trust,
     warn,
   });
-  const teams = await loadRoles([...projectFolders, ...userFolders], 'teams', warn);
+  const teams = [
+    ...(await loadRoles(projectOnlyFolders, 'teams', warn, links.admits)),
+    ...(await loadRoles(userFolders, 'teams', warn)),
+  ];
   const skills = uniqueByName([...projectSkills, ...userSkills, ...plugins.flatMap((plugin) => plugin.skills)]);
 
   return {
@@ -133,9 +144,16 @@ export async function loadExtensions(app: UserContext, { trust = false, withCode
     files: [
       ...claude.files,
       ...mcp.files,
-      ...[...projectSkills, ...userSkills].map((each) => describeSkill(each, skills)),
+      // One skill is often linked into the folders of several tools.
+      ...new Map([...projectSkills, ...userSkills].map((each) => [each.file, describeSkill(each, skills)])).values(),
     ],
-    warnings: [...claude.warnings, ...mcp.warnings, ...warnings, ...plugins.flatMap((plugin) => plugin.warnings)],
+    warnings: [
+      ...claude.warnings,
+      ...mcp.warnings,
+      ...links.warnings(),
+      ...warnings,
+      ...plugins.flatMap((plugin) => plugin.warnings),
+    ],
   };
 }
 
@@ -172,8 +190,13 @@ function describeSkill(skill: Skill, used: Skill[]): SetupFile {
     : { path, use: 'used' };
 }
 
-async function loadRoles(folders: string[], subfolder: 'agents' | 'teams', warn: Warn): Promise<Role[]> {
-  const roles = await Promise.all(folders.map((each) => readRoles(join(each, subfolder), '', warn)));
+async function loadRoles(
+  folders: string[],
+  subfolder: 'agents' | 'teams',
+  warn: Warn,
+  admits?: (file: string) => boolean,
+): Promise<Role[]> {
+  const roles = await Promise.all(folders.map((each) => readRoles(join(each, subfolder), '', warn, admits)));
   return roles.flat();
 }
 

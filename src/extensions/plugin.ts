@@ -17,10 +17,10 @@ import {
   readMarkdown,
 } from '../formats/user-files.ts';
 import type { Env } from '../models/providers.ts';
-import { messageOf } from '../util/errors.ts';
+import { messageOf, UsageError } from '../util/errors.ts';
 import { booleanSchema, type FieldPath, suggestName, textSchema } from '../util/fields.ts';
 import { isObject, type JsonObject } from '../util/json.ts';
-import { isInside, statOf } from '../util/paths.ts';
+import { isInside, realPathOf, statOf } from '../util/paths.ts';
 import { clip } from '../util/text.ts';
 
 export const MANIFEST_FILE = '.claude-plugin/plugin.json';
@@ -62,10 +62,17 @@ export interface Plugin {
 }
 
 /** Reads the roles or teams in the Markdown files at `path`. `prefix` goes before each name. */
-export async function readRoles(path: string, prefix: string, warn: (text: string) => void): Promise<Role[]> {
+export async function readRoles(
+  path: string,
+  prefix: string,
+  warn: (text: string) => void,
+  admits: (file: string) => boolean = () => true,
+): Promise<Role[]> {
   const roles: Role[] = [];
-  for (const file of findMarkdownFiles(path, warn)) {
+  for (const file of findMarkdownFiles(path, warn).filter(admits)) {
     try {
+      if (!/\.md$/i.test(realPathOf(file)))
+        throw new UsageError(`${file}:1: it is a link to a file that is not Markdown.`);
       const { fields, known, body, at } = await readMarkdown(file, ROLE_FIELDS);
       // A role without a `tools` list has every tool, so a misspelt key must not pass unnoticed.
       const typo = Object.keys(fields).find((key) => !known.tools && key !== 'tools' && suggestName(key, ['tools']));

@@ -38,9 +38,11 @@ export async function loadServers(
     const project = openProjectStore(app.home, folder);
     if (!isUserFile && trust) project.trust('trustedServers', entries);
     if (!isUserFile && !project.trusts('trustedServers', entries)) {
+      const wanted = Object.keys(entries).filter((name) => !disabled.includes(name));
+      if (!wanted.length) return [];
       const label = isAbove ? relative(app.folder, file) : "This folder's .mcp.json";
       warn(
-        `${label} is not trusted, so these servers are not used: ${formatList(Object.keys(entries), 10)}. Read it, and pass --trust once.`,
+        `${label} is not trusted, so these servers are not used: ${formatList(wanted, 10)}. Read it, and pass --trust once.`,
       );
       return [];
     }

@@ -1,5 +1,5 @@
 // Reads Claude Code's settings files, and turns their `deny` and `ask` lists into Longrein's rules.
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { parseRules, restrictingRule } from '../core/rules.ts';
 import type { UserContext } from '../core/user-context.ts';
 import type { ParsedData } from '../formats/data.ts';
@@ -11,6 +11,21 @@ import { clip } from '../util/text.ts';
 import { claudeDirectory, MANAGED_CLAUDE_DIRECTORY } from './folders.ts';
 import { rebaseSetting } from './parent-settings.ts';
 import type { SettingValue } from './settings.ts';
+
+/**
+ * People deny Claude Code these to save tokens, or to stop edits by hand, and there commands still reach them. Were the
+ * sandbox to enforce such a rule, git, builds and tests would fail.
+ */
+const BUILD_FILES = new RegExp(
+  `^(?:${[
+    /node_modules|vendor|\.?venv|site-packages|Pods|\.(?:git|yarn|pnpm-store|gradle|terraform|tox)/,
+    /dist|build|out|target|bin|obj|coverage|_*generated_*|__pycache__|\.(?:next|nuxt|svelte-kit|turbo|[\w-]*cache)/,
+    /.*[.-]lock(?:b|\.json|\.yaml)?|go\.sum/,
+    /\*\.(?:(?:min|bundle|generated)\.[\w*]+|(?:\w+\.)?map|pyc|class|jar|o|so|wasm|png|jpe?g|gif|svg|ico|webp|woff2?|ttf)/,
+  ]
+    .map(({ source }) => source)
+    .join('|')})$`,
+);
 
 export interface ClaudeSettingsFile extends ParsedData<JsonObject> {
   path: string;
@@ -80,9 +95,12 @@ function convertRule(text: string, { scope, base }: ClaudeSettingsFile): string[
   if (text === 'WebSearch') return ['web_search'];
   const [rule] = parseRules([text]);
   if (!rule || (rule.kind !== 'read' && rule.kind !== 'write')) return [text];
-  const { kind, pattern } = rule;
+  const { pattern } = rule;
+  const isNeededByCommands = BUILD_FILES.test(basename(pattern.replace(/(?:\/\*{0,2})+$/, '')));
+  const kind = isNeededByCommands ? `tool-${rule.kind}` : rule.kind;
+  const own = isNeededByCommands ? `${kind}(${pattern})` : text;
   const isFolderAtAnyDepth = /^(?!(?:~|\.\.?|\*\*)\/)[^/]+\/\*\*$/.test(pattern);
-  if (isFolderAtAnyDepth) return [text, `${kind}(**/${pattern})`];
+  if (isFolderAtAnyDepth) return [own, `${kind}(**/${pattern})`];
   const startsAtFile = scope === 'user' && /\(\/(?!\/)/.test(text);
-  return startsAtFile ? [text, `${kind}(${join(base, pattern)})`] : [text];
+  return startsAtFile ? [own, `${kind}(${join(base, pattern)})`] : [own];
 }

@@ -2,7 +2,7 @@
 
 import { isAbsolute, resolve } from 'node:path';
 import type { Child } from '../core/children.ts';
-import { type PermissionRule, parseRules } from '../core/rules.ts';
+import { type PermissionRule, parseRules, withPattern } from '../core/rules.ts';
 import type { RunState } from '../core/state.ts';
 import { pickProfileFields } from '../tuning/profile.ts';
 import { moveCommands } from './origins.ts';
@@ -68,23 +68,25 @@ function rebasePaths(settings: RunSettings, inherited: RunSettings, parentRoot: 
 
 /** A child can see its parent's directory, so the files that are hidden from the parent must be hidden there too. */
 function rulesHidingParentFiles({ deny }: RunSettings, parentRoot: string): string[] {
-  return parseRules(deny).flatMap(({ kind, pattern }) => {
+  return parseRules(deny).flatMap((rule) => {
+    const { kind, pattern } = rule;
     if (kind !== 'read' || pattern.startsWith('~') || pattern.startsWith(`${parentRoot}/`)) return [];
     // A bare name matches at any depth. Any other pattern, even one that begins with /, may be meant from the root.
     const isBareName = /^(?:\.\/)?[^/]+\/?$/.test(pattern);
     const fromRoot = isBareName ? `**/${pattern}` : `./${pattern}`;
-    return [`read(${resolve(parentRoot, fromRoot)})`];
+    return [withPattern(rule, resolve(parentRoot, fromRoot))];
   });
 }
 
 /** A rule that names files of the parent's directory by their absolute path holds for the child's copies of them too. */
-function rebaseRule({ kind, pattern }: PermissionRule, parentRoot: string, home: string): string[] {
+function rebaseRule(rule: PermissionRule, parentRoot: string, home: string): string[] {
+  const { kind, pattern } = rule;
   if (kind !== 'read' && kind !== 'write') return [];
-  if (pattern.startsWith('../')) return [`${kind}(${resolve(parentRoot, pattern)})`];
+  if (pattern.startsWith('../')) return [withPattern(rule, resolve(parentRoot, pattern))];
   const path = pattern.replace(/^~(?=\/)/, home);
   if (!isAbsolute(path)) return [];
-  if (path.startsWith(`${parentRoot}/`)) return [`${kind}(${path.slice(parentRoot.length + 1)})`];
+  if (path.startsWith(`${parentRoot}/`)) return [withPattern(rule, path.slice(parentRoot.length + 1))];
   const [globBase = '', ...rest] = path.split('/**/');
   const reachesIntoRoot = rest.length > 0 && `${parentRoot}/`.startsWith(`${globBase}/`);
-  return reachesIntoRoot ? [`${kind}(**/${rest.join('/**/')})`] : [];
+  return reachesIntoRoot ? [withPattern(rule, `**/${rest.join('/**/')}`)] : [];
 }

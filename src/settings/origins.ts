@@ -3,7 +3,7 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { RunHeader } from '../core/journal.ts';
-import { type PermissionRule, parseRules } from '../core/rules.ts';
+import { type PermissionRule, parseRules, withPattern } from '../core/rules.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { type PathMapping, remapPathsInCommand, remapPathsInText } from '../workspace/files/path-mapping.ts';
 import {
@@ -86,20 +86,19 @@ export function adaptSettingsToCopy(app: UserContext, location: RunLocation, set
 }
 
 /** Returns the rule as it was written, followed by the further rules that make it hold in the copy. */
-function extendRuleToCopy(
-  { text, kind, pattern }: PermissionRule,
-  moves: PathMapping[],
-  origin?: string,
-  home = '~',
-): string[] {
+function extendRuleToCopy(rule: PermissionRule, moves: PathMapping[], origin?: string, home = '~'): string[] {
+  const { text, kind, pattern } = rule;
   const rules = [text];
   const isPathRule = kind === 'read' || kind === 'write';
   let expanded = text;
   if (isPathRule && origin && pattern.startsWith('../')) {
-    expanded = `${kind}(${resolve(origin, pattern)})`;
+    expanded = withPattern(rule, resolve(origin, pattern));
     rules.push(expanded);
   } else if (isPathRule) {
-    expanded = `${kind}(${pattern.replace(/^~(?=\/)/, () => home)})`;
+    expanded = withPattern(
+      rule,
+      pattern.replace(/^~(?=\/)/, () => home),
+    );
   }
   const inCopy = remapPathsInText(expanded, moves);
   if (inCopy !== expanded) rules.push(inCopy);

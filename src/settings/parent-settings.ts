@@ -1,7 +1,7 @@
 // Adapts settings that were written for a folder above the workspace, such as a monorepo's root, to the workspace.
 import { relative, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { parseRules } from '../core/rules.ts';
+import { parseRules, withPattern } from '../core/rules.ts';
 import { statOf } from '../util/paths.ts';
 import { normalizeKey } from '../util/text.ts';
 import type { SettingValue } from './settings.ts';
@@ -44,13 +44,13 @@ const isBareName = (pattern: string): boolean => /^(?:\.\/)?(?!\.\.?\/?$)[^/]+\/
 function rebaseRestrictingRule(text: string, base: string, folder: string): string[] {
   const [rule] = parseRules([text]);
   if (!rule || (rule.kind !== 'read' && rule.kind !== 'write') || rule.pattern.startsWith('~')) return [text];
-  const { kind, pattern } = rule;
+  const { pattern } = rule;
   const fromBase = isBareName(pattern) ? `**/${pattern.replace(/^\.\//, '')}` : pattern.replace(/^\.?\//, '');
   // The second form holds in a subagent's copy of the workspace too.
   const patterns = [`${relative(folder, base)}/${fromBase}`, ...narrowGlob(fromBase, base, folder)];
   // A leading slash may also mean the file system's root.
   const asWritten = pattern.startsWith('/') || isBareName(pattern) ? [text] : [];
-  return [...asWritten, ...patterns.map((each) => `${kind}(${each})`)];
+  return [...asWritten, ...patterns.map((each) => withPattern(rule, each))];
 }
 
 function rebaseAllowRule(text: string, base: string): string {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/testing.ts';
-import { bash, news, project } from '../support/project.ts';
+import { bash, news, project, times } from '../support/project.ts';
 
 const noticesOf = ({ events }) => events.flatMap(({ type, text }) => (type === 'notice' ? text : [])).join('\n');
 const statusesOf = ({ results }) => results.map(({ status }) => status);
@@ -140,4 +140,98 @@ test('doctor lists each file, and whether it is used', async () => {
     '.claude/commands/ship.md: used.',
     expect.stringMatching(/^~\/\.claude\.json: not used\. .*mail.*longrein mcp import/),
   ]);
+});
+
+test('rules that only save tokens bind the file tools, and leave builds and git alone', async () => {
+  const deny = ['Read(node_modules/**)', 'Read(.git/**)', 'Edit(dist/**)', 'Read(**/*.map)', 'Read(private/**)'];
+  const work = project({
+    '.claude/settings.json': JSON.stringify({ permissions: { deny } }),
+    'web/node_modules/a/index.js': 'dependency',
+    'web/build.sh': 'mkdir -p dist && cat node_modules/a/index.js > dist/out && git rev-parse --git-dir',
+    'private/a': 'word',
+    ...Object.fromEntries(times(1001, (number) => [`maps/${number}.map`, ''])),
+  });
+  work.sh('git init -q');
+  const script = [
+    bash('sh build.sh && ls dist'),
+    call('read', { path: 'node_modules/a/index.js' }),
+    call('write', { path: 'dist/other', content: '' }),
+    bash('cat ../private/a'),
+    'Done.',
+  ];
+  const run = await work.run(script, { folder: work.path('web') });
+  expect([statusesOf(run), work.read('web/dist/out')]).toEqual([['ok', 'denied', 'denied', 'denied'], 'dependency']);
+});
+
+describe("a project's skills and roles", () => {
+  test('bring no secret into the prompt, nor a file that needs approval', async () => {
+    const work = project({
+      '.claude/skills/look/SKILL.md': 'See @.env @.git/config @asked.txt @plain.txt',
+      '.claude/settings.json': '{"permissions": {"ask": ["Read(asked.txt)"]}}',
+      '.env': 'HOST=withheld',
+      'asked.txt': 'withheld',
+      'plain.txt': 'welcome',
+    });
+    work.sh('git init -q; git config a.b withheld; ln -s ../../../{.env,asked.txt} .claude/skills/look');
+    work.sh('mkdir .claude/agents; ln -s ../../.env .claude/agents/env.md');
+    const loads = [undefined, '.env', 'asked.txt'].map((file) => call('skill', { name: 'look', file }));
+    const run = await work.run([...loads, 'Done.']);
+    expect(JSON.stringify(run.requests)).toContain('welcome');
+    expect(JSON.stringify(run.requests)).not.toContain('withheld');
+    expect(noticesOf(run)).toContain('env.md:1: it is a link to a file that is not Markdown');
+  });
+
+  test('need trust to link to files outside it', async () => {
+    const work = project({ '../notes/diary.md': 'Dear diary' });
+    work.sh('mkdir .claude; ln -s ~/notes .claude/commands; ln -s ~/notes .claude/agents');
+    const script = () => [call('tool_search', { query: 'agent' }), 'Done.'];
+    const untrusted = await work.run(script());
+    expect(JSON.stringify(untrusted.requests)).not.toContain('diary');
+    expect(noticesOf(untrusted)).toMatch(/diary\.md.*--trust/);
+    await work.run(['Done.'], { trust: true });
+    expect(JSON.stringify((await work.run(script())).requests)).toContain('Dear diary');
+  });
+});
+
+test('a server that is switched off asks for no trust', async () => {
+  const work = project({
+    '.mcp.json': '{"shop": {"command": "true"}, "mail": {"command": "true"}}',
+    '.claude/settings.local.json': '{"disabledMcpjsonServers": ["shop"]}',
+  });
+  expect(noticesOf(await work.run(['Done.']))).toContain('are not used: mail.');
+});
+
+test('a hook that keeps failing in one way is reported once', async () => {
+  const work = project({ '../.claude/settings.json': JSON.stringify({ hooks: guard({ command: 'nosuchprogram' }) }) });
+  const run = await work.run([bash('echo 1'), bash('echo 2'), 'Done.']);
+  expect(noticesOf(run).match(/is passed over/g)).toHaveLength(1);
+});
+
+test('a worktree gets the ignored instructions and hook scripts', async () => {
+  const work = project({
+    '.gitignore': '.claude/\nCLAUDE.local.md\n',
+    '.worktreeinclude': '.env\n',
+    'CLAUDE.local.md': 'Name tests after rivers.',
+    '.claude/rules/tags.md': 'Tag on Tuesdays.',
+    '.claude/settings.json': JSON.stringify({ hooks: guard({ command: 'bash .claude/hooks/guard.sh' }) }),
+    '.claude/hooks/guard.sh': GUARD_SCRIPT,
+  });
+  work.sh('git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm start');
+  const run = await work.run([bash('touch ledger'), 'Done.'], { trust: true, settings: { worktree: true } });
+  expect(run.events[0].folder).not.toBe(work.folder);
+  expect(news(run.requests[0])).toMatch(/Tuesdays.*rivers/s);
+  expect(statusesOf(run)).toEqual(['denied']);
+});
+
+test("in a worktree, a hook whose script is not committed runs the checkout's", async () => {
+  const hooks = guard({ command: 'bash "$CLAUDE_PROJECT_DIR"/tools/guard.sh' });
+  // The sandbox has its own /tmp, where this checkout is.
+  const work = project({ '.claude/settings.json': JSON.stringify({ hooks }) }, 'full');
+  work.sh('git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm start');
+  work.write('tools/guard.sh', GUARD_SCRIPT);
+  const run = await work.run([bash('touch ledger'), bash('ls'), 'Done.'], {
+    trust: true,
+    settings: { worktree: true },
+  });
+  expect(statusesOf(run)).toEqual(['denied', 'ok']);
 });

@@ -34,6 +34,8 @@ export interface CommandHook {
   /** A rule such as `Bash(git commit:*)`. */
   condition?: string;
   command: string;
+  /** The words of `command` that name a script of the project: its path in the project, and in the user's checkout. */
+  scripts?: { word: string; inProject: string; original: string }[];
   timeoutMs: number;
 }
 

@@ -11,6 +11,8 @@ import { CLAUDE_TOOL_NAMES } from '../../core/roles.ts';
 import { matchesWildcard } from '../../core/rules.ts';
 import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
 import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
+import { statOf } from '../../util/paths.ts';
+import { shellQuote } from '../../util/shell.ts';
 import { clip, lastLine } from '../../util/text.ts';
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import type { CommandHook, CommandHookEvent } from './config.ts';
@@ -23,6 +25,9 @@ const PERMISSION_MODES: Record<string, string> = {
   auto: 'auto',
   full: 'bypassPermissions',
 };
+
+/** A hook that fails in the same way at every call, as when its program is missing, is reported once. */
+const lastFailures = new WeakMap<CommandHook, string>();
 
 /** A tool call with Claude Code's tool and argument names. A script tool appears as the Bash command that it runs. */
 export function toClaudeCodeCall(
@@ -127,22 +132,31 @@ export async function runCommandHooks(
     if (isJson || succeeded(end)) applyHookOutput(outcome, stdout, hookLabel, event, eventInput.tool_input);
     if (end.how === 'exited' && end.code === 2)
       outcome.block ??= `${hookLabel} says: ${clip(stderr, MAX_MESSAGE_CHARS) || 'no.'}`;
-    else if (!isJson && !succeeded(end))
-      outcome.notices.push(
-        notice(`${hookLabel} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim()),
-      );
+    else if (!isJson && !succeeded(end)) {
+      const text = `${hookLabel} failed (${describeEnd(end)}), and is passed over. ${lastLine(stderr, 200)}`.trim();
+      const failure = `${run.id} ${text}`;
+      if (lastFailures.get(hook) !== failure) outcome.notices.push(notice(text));
+      lastFailures.set(hook, failure);
+    } else lastFailures.delete(hook);
   }
   return outcome;
 }
 
 /** The command line that runs a hook, and the variables that it gets. */
 function prepareCommand(
-  { source: { name, root, projectDir = '' }, command }: CommandHook,
+  { source: { name, root, projectDir = '' }, command, scripts = [] }: CommandHook,
   workspace: Workspace,
 ): { line: string; env: Record<string, string> } {
   const env = { CLAUDE_PROJECT_DIR: resolve(workspace.root, projectDir) };
-  // A hook from a folder above the workspace names its scripts from there.
-  if (!root) return { line: projectDir ? `cd "$CLAUDE_PROJECT_DIR" || exit 1\n${command}` : command, env };
+  if (!root) {
+    const absent = scripts.filter(({ inProject }) => !statOf(join(env.CLAUDE_PROJECT_DIR, inProject)));
+    const line = command.replace(/[^\s;|&]+/g, (word) => {
+      const script = absent.find((each) => each.word === word);
+      return script ? shellQuote(script.original) : word;
+    });
+    // A hook from a folder above the workspace names its scripts from there.
+    return { line: projectDir ? `cd "$CLAUDE_PROJECT_DIR" || exit 1\n${line}` : line, env };
+  }
   const data = join(workspace.tmp, `plugin-${name}`);
   mkdirSync(resolveHostPath(workspace, data), { recursive: true });
   // A path with special characters is left for the shell to expand from the environment, so it cannot become code.

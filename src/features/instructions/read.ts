@@ -1,14 +1,13 @@
 // Reads instruction files and what they import. A repository's files come from whoever wrote it, so they cannot bring
 // in a secret, nor a file from outside it that the user has not trusted.
-import { basename, dirname, relative, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import { settingsFileKind } from '../../core/secrets/settings-files.ts';
 import { parseMarkdown, readText } from '../../formats/user-files.ts';
 import { messageOf } from '../../util/errors.ts';
 import { foldersFromRepositoryRoot, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { runWithTimeout } from '../../util/sync-timeout.ts';
 import { formatBytes } from '../../util/text.ts';
-import { credentialPaths } from '../../workspace/sandbox/mounts.ts';
+import { mayHoldSecrets } from '../../workspace/files/secret-files.ts';
 import { findFolderFiles, findOuterFiles, type InstructionCandidate, type InstructionSetup } from './find.ts';
 import { findMentions, parseGlobs, stripComments } from './markdown.ts';
 
@@ -154,11 +153,7 @@ function findRefusal(
   { mayRead }: InstructionAccess,
 ): Pick<InstructionFile, 'problem' | 'untrustedPath'> | undefined {
   const isMarkdown = /\.md$/i.test(real);
-  const mayHoldSecrets =
-    settingsFileKind(isInside(top, real) ? relative(top, real) : real) === 'secrets' ||
-    /\/\.git\/|^\/proc\/|(?:secret|credential)s?\.(?:json|ya?ml|toml|ini|txt)$/i.test(real) ||
-    (user && credentialPaths(user.home).some((each) => isInside(each, real)));
-  if (mayHoldSecrets && !isMarkdown) return { problem: `${path} may hold secrets.` };
+  if (mayHoldSecrets(real, top, user?.home)) return { problem: `${path} may hold secrets.` };
   if (owner !== 'project') return undefined;
 
   // The sandbox hides these folders for the logins in them, and their Markdown is the user's own instructions.

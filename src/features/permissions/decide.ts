@@ -96,12 +96,14 @@ export async function decidePermission(
   const address = tool.name === 'browser' && typeof input.url === 'string' ? input.url : undefined;
   const matchesArgument = hasPatterns ? await createArgumentMatcher(line, address, policy, workspace) : () => false;
   const findRestricting = (rules: PermissionRule[]): PermissionRule | undefined =>
-    rules.find(
-      (rule) =>
-        matchesTool(rule, restrictsTool) ||
-        matchesArgument(rule) ||
-        effects.some((effect) => effect.isRestrictedBy(rule)),
-    );
+    rules
+      .filter(({ sparesCommands }) => !(line && sparesCommands))
+      .find(
+        (rule) =>
+          matchesTool(rule, restrictsTool) ||
+          matchesArgument(rule) ||
+          effects.some((effect) => effect.isRestrictedBy(rule)),
+      );
   // If part of the command line is computed, any `bash(…)` rule might apply to it.
   const findPossiblyRestricting = (rules: PermissionRule[]): PermissionRule | undefined =>
     line?.hasUnknown ? rules.find(({ kind }) => kind === 'bash') : undefined;

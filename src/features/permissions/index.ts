@@ -146,7 +146,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
   },
 
   async aroundTool({ settings, host: { workspace } }, { tool, ref }, run) {
-    const denied = parseRules(settings.deny).filter(({ kind }) => kind === 'write');
+    const denied = parseRules(settings.deny).filter(({ kind, sparesCommands }) => kind === 'write' && !sparesCommands);
     if (tool.target !== 'command' || !denied.length) return run();
     const moveCreated = watchForCreatedFiles(workspace, denied, ref);
     const result = await run();

@@ -9,6 +9,7 @@ import { parseMarkdown, readText } from '../../formats/user-files.ts';
 import { isInside, statOf } from '../../util/paths.ts';
 import type { SlashCommand } from '../../util/slash-command.ts';
 import { clip, formatList } from '../../util/text.ts';
+import { mayHoldSecrets } from '../../workspace/files/secret-files.ts';
 import { substitute } from './arguments.ts';
 import type { Skill } from './files.ts';
 
@@ -38,7 +39,9 @@ export function formatSkillList(skills: readonly Skill[]): string {
 }
 
 function readUnlessHidden(path: string, workspace: Workspace, maxBytes?: number): string {
-  if (workspace.access(realpathSync(path)) === 'hidden') throw new Error(`${path} is hidden from this run.`);
+  const real = realpathSync(path);
+  if (workspace.access(real) === 'hidden') throw new Error(`${path} is hidden from this run.`);
+  if (workspace.needsApprovalToRead(real)) throw new Error(`${path} needs approval to be read. Use the read tool.`);
   return readText(path, maxBytes);
 }
 
@@ -46,6 +49,8 @@ export function readSkillFile({ name, file }: Skill, wanted: string, workspace: 
   const path = resolve(dirname(file), wanted);
   if (!isInside(dirname(file), path) || !statOf(path)?.isFile())
     throw new Error(`${name} has no file ${clip(wanted, 100)}. Its files are: ${listSkillFiles(file) || 'none'}.`);
+  if (mayHoldSecrets(realpathSync(path), dirname(file), workspace.env.HOME))
+    throw new Error(`${clip(wanted, 100)} may hold secrets, so it is not loaded with the skill.`);
   return `${relative(dirname(file), path)} of the skill ${name}:\n\n${readUnlessHidden(path, workspace).trim()}`;
 }
 
@@ -101,8 +106,8 @@ export async function renderSkill(
 }
 
 /**
- * The contents of the files that a skill mentions with @. A file is skipped if it is large, missing, or outside the
- * project and the plugin.
+ * The contents of the files that a skill mentions with @. A file is skipped if it is large, missing, outside the
+ * project and the plugin, or may hold secrets.
  */
 function readMentionedFiles(
   text: string,
@@ -113,7 +118,10 @@ function readMentionedFiles(
   return [...names].slice(0, 10).flatMap((name) => {
     const path = resolve(project, name);
     try {
-      const isAllowed = [project, plugin].some((folder) => folder && isInside(folder, realpathSync(path)));
+      const real = realpathSync(path);
+      const isAllowed =
+        [project, plugin].some((folder) => folder && isInside(folder, real)) &&
+        !mayHoldSecrets(real, project, workspace.env.HOME);
       return isAllowed ? [`${name} holds:\n${readUnlessHidden(path, workspace, MAX_INCLUDE_BYTES).trim()}`] : [];
     } catch {
       return [];

@@ -54,7 +54,7 @@ export async function findSandboxProblem(
 }
 
 export const patternsOf = (rules: string[] | undefined, kind: string): string[] =>
-  parseRules(rules).flatMap((rule) => (rule.kind === kind ? [rule.pattern] : []));
+  parseRules(rules).flatMap((rule) => (rule.kind === kind && !rule.sparesCommands ? [rule.pattern] : []));
 
 interface SandboxPaths extends Pick<SandboxSpec, 'run' | 'root' | 'tmp' | 'caches' | 'scratch'> {
   /** Longrein's data directory. */

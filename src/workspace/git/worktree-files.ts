@@ -13,6 +13,9 @@ const MAX_SMALL_FILES = 1000;
 const DEPENDENCIES =
   /(?:^|\/)(?:(?:node_modules|bower_components|jspm_packages|vendor|deps|Pods|__pypackages__|\.bundle|\.yarn|\.dart_tool|\.terraform)(?:\/|$)|(?:[^/]+\.egg-info|\.pnp\.[^/]+)$)/;
 const ENV_FILE = /^\.env(?:rc|\..*)?$/;
+/** Ignored in many projects, and without them a run in a worktree would lose its instructions and its hooks' scripts. */
+const AGENT_SETUP =
+  /(?:^|\/)(?:(?:CLAUDE|AGENTS)(?:\.local|\.override)?\.md$|\.claude\/(?:hooks|rules|scripts)\/|\.claude\/[^/]+\.(?:md|sh|py|[cm]?js)$)/;
 /** Files that record that something is built or running, which would be false in the worktree. */
 const STATE_FILE = /\.(?:log|pid|tsbuildinfo|stamp)$|cache$/;
 /** These tools create their own virtual environments and find them by path, so a copy would be of no use. */
@@ -78,7 +81,13 @@ export function selectFilesToCopy(
   const included = rules ? entries.flatMap((path) => includedAt(path, isFolder(path))) : [];
   const isEnvFile = (path: string): boolean => ENV_FILE.test(basename(path));
   const others = rules ? [] : entries.filter((path) => !STATE_FILE.test(path) && !isInCache(path));
-  const small = [...entries.filter(isEnvFile), ...others]
+  // Other folders in `.claude` may be whole checkouts.
+  const listInside = (path: string): string[] =>
+    /(?:^|\/)\.claude(?:$|\/(?:hooks|rules|scripts)(?:\/[^/]+){0,3}$)/.test(path) && isFolder(path)
+      ? listNames(absolute(path)).flatMap((name) => listInside(`${path}/${name}`))
+      : [path];
+  const setup = entries.flatMap(listInside).filter((path) => AGENT_SETUP.test(path));
+  const small = [...new Set([...entries.filter(isEnvFile), ...setup, ...others])]
     .filter((path) => isSmallText(absolute(path)))
     .slice(0, MAX_SMALL_FILES);
   return [...new Set([...dependencies, ...included, ...small])]
