@@ -49,9 +49,10 @@ export function readSkillFile({ name, file }: Skill, wanted: string, workspace: 
   const path = resolve(dirname(file), wanted);
   if (!isInside(dirname(file), path) || !statOf(path)?.isFile())
     throw new Error(`${name} has no file ${clip(wanted, 100)}. Its files are: ${listSkillFiles(file) || 'none'}.`);
+  const text = readUnlessHidden(path, workspace).trim();
   if (mayHoldSecrets(realpathSync(path), dirname(file), workspace.env.HOME))
     throw new Error(`${clip(wanted, 100)} may hold secrets, so it is not loaded with the skill.`);
-  return `${relative(dirname(file), path)} of the skill ${name}:\n\n${readUnlessHidden(path, workspace).trim()}`;
+  return `${relative(dirname(file), path)} of the skill ${name}:\n\n${text}`;
 }
 
 function listSkillFiles(file: string): string {
