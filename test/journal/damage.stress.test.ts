@@ -14,8 +14,8 @@ import { findRun, readRun } from '../../src/runs/runs.ts';
 import { call } from '../../src/testing.ts';
 import { pruneSnapshots } from '../../src/workspace/snapshots/store.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
-import { filesUnder } from '../support/leftovers.ts';
-import { bash, project, steps, times } from '../support/project.ts';
+import { filesUnder, processesOf } from '../support/leftovers.ts';
+import { bash, project, steps, times, until } from '../support/project.ts';
 import { IS_THOROUGH, SEED } from '../support/sampling.ts';
 import { seeded } from '../support/seeded.ts';
 
@@ -86,6 +86,8 @@ async function scene({ isKilled = false, script = [] } = {}) {
   const { child, ended } = work.spawnCli(['run', 'Change them.', ...flags]);
   const kill = () => child.kill('SIGKILL');
   const victim = idOf(await ended);
+  // A killed run's watchdogs still change the data folder for a moment.
+  await until(() => !processesOf(work.base).length);
   expect(filesOf(work)).toEqual(CHANGED);
   const both = ['data', 'work'].map((name) => [join(work.base, name), join(work.base, `${name}.kept`)]);
   for (const [live, kept] of both)
