@@ -3,17 +3,14 @@
 import { join } from 'node:path';
 import type { AuthMethod, ClientCapabilities } from '@agentclientprotocol/sdk';
 import { createAppContext } from '../app.ts';
-import { loadExtensions } from '../extensions/installed.ts';
 import { readJsonObject, writeFileAtomic } from '../formats/user-files.ts';
 import { modelFromKeys } from '../models/endpoint.ts';
 import { isLocalModel } from '../models/local/download.ts';
 import type { Env } from '../models/providers.ts';
 import type { AppContext, LaunchOptions } from '../runtime/contracts.ts';
-import { settingsSchema } from '../runtime/features.ts';
+import { loadAppSettings } from '../runtime/load-settings.ts';
 import { endpointFromSettings } from '../runtime/models.ts';
 import { dataDirectory } from '../settings/folders.ts';
-import type { RunSettings } from '../settings/settings.ts';
-import { loadSettings } from '../settings/trust.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 
@@ -59,14 +56,9 @@ export async function openEditorApp(folder: string): Promise<AppContext> {
   return createAppContext({ folder, env: { ...process.env, ...Object.fromEntries(missing) } });
 }
 
-export async function loadEditorSettings(app: AppContext, { settings, trust }: AcpSettings): Promise<RunSettings> {
-  const schema = settingsSchema(app.builtins, await loadExtensions(app, { trust }));
-  return (await loadSettings(app, schema, settings, trust)).settings;
-}
-
 /** Why a new run would have no model to ask. Undefined if it would have one. */
 export async function findModelProblem(app: AppContext, given: AcpSettings): Promise<string | undefined> {
-  const settings = await loadEditorSettings(app, given);
+  const { settings } = await loadAppSettings(app, given);
   try {
     const model = settings.model ?? modelFromKeys(app.env).id;
     if (!isLocalModel(model)) endpointFromSettings(model, { ...settings, model }, app.env);

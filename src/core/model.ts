@@ -94,6 +94,9 @@ export const pricesFrom = ({ input, ...given }: Partial<Prices> & { input: numbe
   ...given,
 });
 
+/** No model has a smaller context window, so a smaller figure that is guessed or read from an error is wrong. */
+export const MIN_WINDOW_TOKENS = 4000;
+
 export interface Model {
   /** PROVIDER/NAME. Signed parts go back only to the model whose id they were recorded with. */
   id: string;

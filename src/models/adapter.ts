@@ -1,5 +1,6 @@
 // The contract of a provider adapter, and helpers that several adapters share. An adapter holds only what is particular
 // to one API: messages, streaming, failures and prices are handled in the same way for all.
+
 import type {
   LanguageModelV3,
   LanguageModelV3CallOptions,
@@ -11,8 +12,7 @@ import type { HttpRequest } from './direct-http.ts';
 import type { AddressedEndpoint } from './endpoint.ts';
 import { restoreMarkedIntegers } from './exact-integers.ts';
 import type { HttpClient } from './http.ts';
-import type { ReplyFormat } from './replies/format.ts';
-import { normalizeReply } from './replies/normalize.ts';
+import type { ReplyBody } from './replies/normalize.ts';
 
 export type Effort = 'low' | 'medium' | 'high' | 'xhigh' | 'max';
 
@@ -58,14 +58,14 @@ export interface ProviderAdapter {
 /** The AI SDK looks for a key in `process.env` if it is given none. A cloud's credentials replace this one. */
 export const NO_KEY = 'none';
 
-/** The `fetch` for the AI SDK. With a `format`, a successful response is normalized to it. */
-export function createSdkFetch(send: HttpClient, format?: ReplyFormat): typeof fetch {
+/** The `fetch` for the AI SDK. The body of a successful response goes through `readReply`. */
+export function createSdkFetch(send: HttpClient, readReply: (body: ReplyBody) => ReplyBody): typeof fetch {
   return async (url, init) => {
     const request = { ...init, body: restoreMarkedIntegers(String(init?.body)) } as HttpRequest;
     const response = await send(new URL(String(url)), request);
     const { ok, status, statusText, headers, body } = response;
-    if (!format || !ok || !body) return response as Response;
-    return { ok, status, statusText, headers, body: normalizeReply(body, format) } as Response;
+    if (!ok || !body) return response as Response;
+    return { ok, status, statusText, headers, body: readReply(body) } as Response;
   };
 }
 

@@ -1,6 +1,8 @@
 // Resolves a model id (PROVIDER/NAME) and the environment to the address and credentials of one model.
+
 import { UsageError } from '../util/errors.ts';
 import { closestMatches } from '../util/text.ts';
+import { isHttpUrl } from '../util/urls.ts';
 import { type Env, PROVIDERS, type Provider } from './providers.ts';
 
 /** Everything that is needed to address one model. */
@@ -79,7 +81,7 @@ function urlFromVariables({ urlVariables = {} }: Provider, env: Env): { url: str
     const value = env[variable]?.trim();
     if (!value) continue;
     const url = toBaseUrl(value);
-    if (/^https?:\/\//i.test(url) && URL.canParse(url)) return { url, variable };
+    if (isHttpUrl(url)) return { url, variable };
     throw new UsageError(
       `${variable} is not an address that begins with http:// or https://. Correct it, or unset it.`,
     );

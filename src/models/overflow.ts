@@ -1,10 +1,8 @@
 // Recognises a context overflow whose wording failures.ts does not know.
-import type { Failure, Message, Prompt } from '../core/model.ts';
+import { type Failure, type Message, MIN_WINDOW_TOKENS, type Prompt } from '../core/model.ts';
 import { estimatePrompt } from '../core/request.ts';
 import { clip } from '../util/text.ts';
 
-/** No model has a smaller context window, so neither a smaller number nor a smaller request points to an overflow. */
-const MIN_WINDOW_TOKENS = 4000;
 /** How far the estimate of a prompt may be below the provider's count. */
 const ESTIMATE_MARGIN = 2;
 const SHORTENED_TEXT_CHARS = 200;

@@ -9,6 +9,7 @@
 // 4. Add it to the table of providers in docs/reference/models.md.
 //
 // open-model.ts puts these parts together into a `Model`.
+import { withPathSuffix } from '../util/urls.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -57,13 +58,10 @@ export interface Provider {
 
 const CLAUDE_CACHE_MINUTES = 5;
 
-/** Returns a function that appends `path` to a URL which does not end in it yet. */
 const endingIn =
   (path: string) =>
-  (url: string): string => {
-    const root = url.replace(/\/+$/, '');
-    return root.endsWith(path) ? root : root + path;
-  };
+  (url: string): string =>
+    withPathSuffix(url, path);
 
 /** `OLLAMA_HOST` may leave out the scheme, the host or the port, as in `0.0.0.0` and `:11500`. */
 function ollamaBaseUrl(value: string): string {

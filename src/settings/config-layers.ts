@@ -32,7 +32,7 @@ async function readFilesIn(folders: string[]): Promise<SettingsFile[]> {
   const files: SettingsFile[] = [];
   for (const folder of folders) {
     const path = findSettingsFile(folder);
-    if (path) files.push({ path, folder, values: await readSettingsFile(folder) });
+    if (path) files.push({ path, folder, values: await readSettingsFile(path) });
   }
   return files;
 }

@@ -16,9 +16,7 @@ export function findSettingsFile(folder: string): string | undefined {
   return names[0] && join(folder, names[0]);
 }
 
-export async function readSettingsFile(folder: string): Promise<SettingValue[]> {
-  const path = findSettingsFile(folder);
-  if (!path) return [];
+export async function readSettingsFile(path: string): Promise<SettingValue[]> {
   const { value: content, at } = await readYamlFile(path, MAX_FILE_BYTES);
   if (content !== null && !isObject(content))
     throw new UsageError(`${at([])}: expected lines such as "maxSteps: 200".`);

@@ -45,9 +45,17 @@ export function canAccess(path: string, mode: number): boolean {
   }
 }
 
+/** The directories above `path`, the nearest first. */
+export const ancestorsOf = (path: string): string[] =>
+  dirname(path) === path ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
+
 /** From the file system's root down to `path` itself. */
-export const ancestorsAndSelf = (path: string): string[] =>
-  dirname(path) === path ? [path] : [...ancestorsAndSelf(dirname(path)), path];
+export const ancestorsAndSelf = (path: string): string[] => [path, ...ancestorsOf(path)].reverse();
+
+/** The nearest directory at or above `folder` that has a `.git`. If there is none, the root of the file system. */
+export function findRepositoryTop(folder: string): string {
+  return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : findRepositoryTop(dirname(folder));
+}
 
 /** From the root of the git repository down to `folder`. Outside a repository it returns `folder` alone. */
 export function foldersFromRepositoryRoot(folder: string): string[] {

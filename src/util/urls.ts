@@ -18,3 +18,11 @@ export const normalizePageUrl = (url: string): string =>
 export const isVerifiedDownload = (command: string): boolean =>
   /\bwget\s/.test(command) ||
   (command.match(/\bcurl\s[^|;&\n]*/g) ?? []).some((curl) => /\s(?:-[a-zA-Z]*f|--fail)/.test(curl));
+
+export const isHttpUrl = (text: string): boolean => /^https?:\/\//i.test(text) && URL.canParse(text);
+
+/** Appends `path` to a URL, or to a URL's path, that does not end in it yet. */
+export function withPathSuffix(url: string, path: string): string {
+  const root = url.replace(/\/+$/, '');
+  return root.endsWith(path) ? root : root + path;
+}

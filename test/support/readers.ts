@@ -15,7 +15,7 @@ import { readYamlFile } from '../../src/formats/yaml-file.ts';
 import { readEntry } from '../../src/memory/entry.ts';
 import { settingsSchema } from '../../src/runtime/features.ts';
 import { resolveSettings } from '../../src/settings/settings.ts';
-import { readSettingsFile } from '../../src/settings/settings-file.ts';
+import { findSettingsFile, readSettingsFile } from '../../src/settings/settings-file.ts';
 import { loadProfile } from '../../src/tuning/profile-store.ts';
 import { UsageError } from '../../src/util/errors.ts';
 
@@ -31,7 +31,10 @@ const ofPlugin = (part) => async (_, folder) => {
 const suite = (path) => readSuite({ suite: path, only: [], repositories: '/repositories' });
 
 const KINDS = {
-  settings: ['longrein.yaml', async (_, at) => resolveSettings(settingsSchema(BUILTINS), await readSettingsFile(at))],
+  settings: [
+    'longrein.yaml',
+    async (_, at) => resolveSettings(settingsSchema(BUILTINS), await readSettingsFile(findSettingsFile(at))),
+  ],
   graph: ['job.yaml', (file) => readGraph(file, ['read', 'grep'])],
   profile: ['profile.yaml', async (file) => (await loadProfile('', file, (path) => path)).profile],
   // This is all of the engine that reading needs.

@@ -1,7 +1,8 @@
 // `acp --login`: asks in the terminal for the model and the key that an editor's sessions will use.
 
-import { loadEditorSettings, storeKey } from '../../acp/auth.ts';
+import { storeKey } from '../../acp/auth.ts';
 import { createAppContext } from '../../app.ts';
+import { loadAppSettings } from '../../runtime/load-settings.ts';
 import { chooseModel } from '../../tui/choose-model.ts';
 import { createScreen } from '../../tui/screen.ts';
 import { UsageError } from '../../util/errors.ts';
@@ -15,7 +16,7 @@ export async function acpLoginCommand(flags: Flags): Promise<void> {
     throw new UsageError("--login needs a terminal. Or set the key's variable in the editor's entry for Longrein.");
   // The stored keys are left out, so that a key that has expired is asked for again.
   const app = createAppContext();
-  const settings = await loadEditorSettings(app, { settings: settingsFromFlags(flags), trust: flags.trust });
+  const { settings } = await loadAppSettings(app, { settings: settingsFromFlags(flags), trust: flags.trust });
   const screen = createScreen();
   screen.tui.start();
   // With no model in the settings, the choice is saved.

@@ -1,13 +1,11 @@
 // `doctor --live`: proves a model end to end, and prints a table that can be pasted into a bug report.
+
 import { createAppContext } from '../../app.ts';
-import { BUILTINS } from '../../builtins.ts';
-import { loadExtensions } from '../../extensions/installed.ts';
 import { modelFromKeys, modelsFromKeys } from '../../models/endpoint.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
-import { settingsSchema } from '../../runtime/features.ts';
+import { loadAppSettings } from '../../runtime/load-settings.ts';
 import { defaultNoteStyle, openModelFromSettings } from '../../runtime/models.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { loadSettings } from '../../settings/trust.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
 import { formatTable } from '../../util/text.ts';
 import { version } from '../../util/version.ts';
@@ -18,8 +16,7 @@ import { print, printJson } from '../output.ts';
 
 export async function liveDoctorCommand(flags: Flags & { all?: boolean }): Promise<void> {
   const app = createAppContext();
-  const schema = settingsSchema(BUILTINS, await loadExtensions(app, { trust: flags.trust }));
-  const { settings } = await loadSettings(app, schema, settingsFromFlags(flags), flags.trust);
+  const { settings } = await loadAppSettings(app, { settings: settingsFromFlags(flags), trust: flags.trust });
 
   for (const each of flags.all ? settingsForEachKey(settings, app) : [settings]) {
     const model = each.model ?? modelFromKeys(app.env).id;

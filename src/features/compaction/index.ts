@@ -5,6 +5,7 @@ import * as z from 'zod';
 import type { MessageEntry } from '../../core/context.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineFeature, deny, type HookResult, stop } from '../../core/feature.ts';
+import { MIN_WINDOW_TOKENS } from '../../core/model.ts';
 import { defineTool } from '../../core/tool.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
 import { compactIfCheaper, compactOnRequest, compactToMakeRoom } from './compact.ts';
@@ -23,8 +24,6 @@ const FULL_SHARE_OF_FREE = 0.6;
 /** If the fixed parts take more of the context window than this, no room is left to work in. */
 const MAX_FIXED_SHARE = 0.75;
 const MAX_OVERFLOWS_IN_A_ROW = 5;
-/** No model has a smaller context window, so a guess below this is wrong. */
-const MIN_WINDOW_TOKENS = 4000;
 /** The model is told how full the context window is when it reaches these tenths. */
 const USAGE_REPORT_TENTHS = [5, 7];
 

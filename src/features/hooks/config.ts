@@ -26,6 +26,9 @@ const HOOK_FIELDS = {
   asyncRewake: z.unknown(),
 };
 
+/** The words of a hook's command, any of which may name a script. */
+export const COMMAND_WORD = /[^\s;|&]+/g;
+
 export interface CommandHook {
   /** A plugin with its root, or a settings file with its project's folder, as a path from the workspace. */
   source: { name: string; root?: string; projectDir?: string };

@@ -16,6 +16,7 @@ import { shellQuote } from '../../util/shell.ts';
 import { clip, lastLine } from '../../util/text.ts';
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import type { CommandHook, CommandHookEvent } from './config.ts';
+import { COMMAND_WORD } from './config.ts';
 
 const MAX_MESSAGE_CHARS = 10_000;
 /** Claude Code's names for the permission modes. */
@@ -150,7 +151,7 @@ function prepareCommand(
   const env = { CLAUDE_PROJECT_DIR: resolve(workspace.root, projectDir) };
   if (!root) {
     const absent = scripts.filter(({ inProject }) => !statOf(join(env.CLAUDE_PROJECT_DIR, inProject)));
-    const line = command.replace(/[^\s;|&]+/g, (word) => {
+    const line = command.replace(COMMAND_WORD, (word) => {
       const script = absent.find((each) => each.word === word);
       return script ? shellQuote(script.original) : word;
     });

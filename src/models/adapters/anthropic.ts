@@ -10,13 +10,18 @@ import {
   type ProviderAdapter,
 } from '../adapter.ts';
 import { anthropicReplies } from '../replies/anthropic.ts';
+import { normalizeTo } from '../replies/normalize.ts';
 import { claudeOptions } from './claude.ts';
 
 export function createAdapter(options: AdapterOptions): ProviderAdapter {
   const { name, baseUrl, key = NO_KEY, isBearerToken, send } = options;
   const credentials = isBearerToken ? { authToken: key } : { apiKey: key };
   return {
-    model: createAnthropic({ baseURL: baseUrl, ...credentials, fetch: createSdkFetch(send, anthropicReplies) })(name),
+    model: createAnthropic({
+      baseURL: baseUrl,
+      ...credentials,
+      fetch: createSdkFetch(send, normalizeTo(anthropicReplies)),
+    })(name),
     supportsImagesInToolResults: true,
     bindsReasoningToHistory: true,
     prepare(messages, request, parameters) {

@@ -1,4 +1,5 @@
 // The adapter for Chat Completions, with the quirks of the servers that speak it.
+
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk/provider';
 import {
@@ -11,8 +12,9 @@ import {
 } from '../adapter.ts';
 import { toSdkTool } from '../messages.ts';
 import { chatReplies } from '../replies/chat.ts';
+import { normalizeTo } from '../replies/normalize.ts';
+import { convertUsage } from '../replies/usage.ts';
 import { PASS_THROUGH, reasoningDetailsExtractor, reasoningFieldExtractor, replayReasoning } from './chat-reasoning.ts';
-import { convertUsage } from './chat-usage.ts';
 
 export function createAdapter(options: AdapterOptions): ProviderAdapter {
   const { name, provider, providerName, baseUrl, key, send, window } = options;
@@ -26,7 +28,7 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
     name: 'chat',
     baseURL: baseUrl,
     apiKey: key,
-    fetch: createSdkFetch(send, chatReplies),
+    fetch: createSdkFetch(send, normalizeTo(chatReplies)),
     includeUsage: true,
     transformRequestBody: (body) => (asksForUsage ? body : { ...body, stream_options: undefined }),
     convertUsage,

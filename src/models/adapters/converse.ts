@@ -19,7 +19,7 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
     model: createAmazonBedrock({
       baseURL: baseUrl,
       apiKey: key,
-      fetch: createSdkFetch(expectingEventStream(lowerCaseHeaders(send))),
+      fetch: createSdkFetch(lowerCaseHeaders(send), (body) => ReadableStream.from(framesIn(body))),
     })(name),
     supportsImagesInToolResults: isClaude(name),
     bindsReasoningToHistory: isClaude(name),
@@ -45,16 +45,10 @@ const lowerCaseHeaders =
     return send(url, { ...request, headers: Object.fromEntries(headers) });
   };
 
-/** The SDK would take a login page for a stream that broke off. */
-const expectingEventStream =
-  (send: HttpClient): HttpClient =>
-  async (url, request) => {
-    const response = await send(url, request);
-    const { ok, status, statusText, headers, body } = response;
-    return ok && body ? { ok, status, statusText, headers, body: ReadableStream.from(framesIn(body)) } : response;
-  };
-
-/** A frame of AWS's event stream begins with its length, whose first byte is zero. No text does. */
+/**
+ * The SDK would take a login page for a stream that broke off. A frame of AWS's event stream begins with its length,
+ * whose first byte is zero. No text does.
+ */
 async function* framesIn(body: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
   let isFirst = true;
   for await (const bytes of body) {

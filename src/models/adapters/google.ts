@@ -1,4 +1,5 @@
 // The adapter for Google's Gemini API.
+
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import type { JsonObject } from '../../util/json.ts';
 import {
@@ -11,6 +12,7 @@ import {
 } from '../adapter.ts';
 import { toSdkTool } from '../messages.ts';
 import { googleReplies } from '../replies/google.ts';
+import { normalizeTo } from '../replies/normalize.ts';
 
 function thinkingConfig(isGemini2: boolean, { effort, refused }: RequestParameters): JsonObject | undefined {
   // Hidden thinking streams nothing, so a long thought would look like a stall.
@@ -22,7 +24,7 @@ function thinkingConfig(isGemini2: boolean, { effort, refused }: RequestParamete
 
 export function createAdapter({ name, provider, baseUrl, key = NO_KEY, send }: AdapterOptions): ProviderAdapter {
   const isGemini2 = /^(?:models\/)?gemini-2/.test(name);
-  const fetch = createSdkFetch(send, googleReplies);
+  const fetch = createSdkFetch(send, normalizeTo(googleReplies));
   const schemas = new Map<string, JsonObject>();
 
   /**

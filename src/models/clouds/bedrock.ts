@@ -32,8 +32,14 @@ async function signingClient(region: string, env: Env, send: HttpClient): Promis
     const { accessKeyId, secretAccessKey, sessionToken } = await loadCredentials();
     const { method, body } = request;
     const signer = new AwsV4Signer({
-      ...{ url: url.href, method, body, service: 'bedrock', region },
-      ...{ accessKeyId, secretAccessKey, sessionToken },
+      url: url.href,
+      method,
+      body,
+      service: 'bedrock',
+      region,
+      accessKeyId,
+      secretAccessKey,
+      sessionToken,
     });
     const { headers } = await signer.sign();
     return send(url, { ...request, headers: { ...request.headers, ...Object.fromEntries(headers) } });

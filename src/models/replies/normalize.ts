@@ -19,12 +19,14 @@ export class NotAReplyError extends Error {
   }
 }
 
-type Body = ReadableStream<Uint8Array>;
+export type ReplyBody = ReadableStream<Uint8Array>;
 
-export const normalizeReply = (body: Body, format: ReplyFormat): Body =>
-  ReadableStream.from(normalizedEvents(eventsIn(textOf(body), format), format));
+export const normalizeTo =
+  (format: ReplyFormat) =>
+  (body: ReplyBody): ReplyBody =>
+    ReadableStream.from(normalizedEvents(eventsIn(textOf(body), format), format));
 
-async function* textOf(body: Body): AsyncGenerator<string> {
+async function* textOf(body: ReplyBody): AsyncGenerator<string> {
   const reader = body.getReader();
   const decoder = new TextDecoder();
   try {

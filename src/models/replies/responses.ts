@@ -1,8 +1,8 @@
 // The reply of OpenAI's Responses API.
 import { isObject, type Json, type JsonObject } from '../../util/json.ts';
-import { convertUsage } from '../adapters/chat-usage.ts';
 import type { EventNormalizer, ReplyFormat } from './format.ts';
 import { createItemTracker } from './responses-items.ts';
+import { convertUsage } from './usage.ts';
 
 const LAST_EVENT_TYPE = /^response\.(?:completed|incomplete|failed)$/;
 

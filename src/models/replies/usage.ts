@@ -1,4 +1,4 @@
-// Reads the token counts of a Chat Completions reply, under the names that its servers use for them.
+// Reads the token counts of a Chat Completions or Responses reply, under the names that servers use for them.
 import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import { isObject } from '../../util/json.ts';
 

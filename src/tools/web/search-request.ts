@@ -4,6 +4,7 @@ import { unescape as decodePercent } from 'node:querystring';
 import type { Host } from '../../core/host.ts';
 import { servicesOf } from '../../core/services.ts';
 import { failed, type ToolResult } from '../../core/tool.ts';
+import { isHttpUrl, withPathSuffix } from '../../util/urls.ts';
 import { isTransientStatus, readBytes, textExcerpt, USER_AGENT, unreachable } from './http.ts';
 import type { ConfiguredSearch, SearchReply } from './search-services.ts';
 
@@ -70,14 +71,13 @@ export async function requestSearch(
 
 /** `login` is the URL's user and password, in base64. The user may have given the whole address of the search. */
 function parseEndpoint({ service, baseUrl }: ConfiguredSearch): { url: URL; login?: string } | undefined {
-  if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) return undefined;
+  if (!isHttpUrl(baseUrl)) return undefined;
   const url = new URL(baseUrl);
   const { username, password } = url;
-  const path = url.pathname.replace(/\/+$/, '');
   Object.assign(url, {
     username: '',
     password: '',
-    pathname: path.endsWith(service.path) ? path : path + service.path,
+    pathname: withPathSuffix(url.pathname, service.path),
   });
   if (!username && !password) return { url };
   return { url, login: Buffer.from(decodePercent(`${username}:${password}`)).toString('base64') };

@@ -2,9 +2,9 @@
 // it.
 
 import { realpathSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
-import { isInside, statOf } from '../../util/paths.ts';
+import { findRepositoryTop, isInside, statOf } from '../../util/paths.ts';
 import { identityMapping, type PathMapping, remapPath } from '../files/path-mapping.ts';
 import { findGitCommonDir } from '../sandbox/mounts.ts';
 
@@ -21,11 +21,6 @@ export interface OriginContext {
   env: Workspace['env'];
   /** Paths that are used where they are. Those outside the checkout do not matter. */
   shared: string[];
-}
-
-/** The nearest directory at or above `folder` that has a `.git`. If there is none, the root of the file system. */
-export function findRepositoryTop(folder: string): string {
-  return statOf(join(folder, '.git')) || dirname(folder) === folder ? folder : findRepositoryTop(dirname(folder));
 }
 
 export const movesOf = (origins: WorkspaceOrigin[]): PathMapping[] => origins.flatMap(({ moves }) => moves);

@@ -1,16 +1,16 @@
 // Git operations on a workspace, for projects and subagents: snapshots, commits, resets, worktrees and merges. A
 // snapshot here is a git commit of the files, unlike those of `workspace/snapshots`. `steps.sh` does the work.
+
 import { realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Host } from '../../core/host.ts';
 import { describeEnd, succeeded } from '../../core/workspace.ts';
-import { statOf } from '../../util/paths.ts';
+import { findRepositoryTop, statOf } from '../../util/paths.ts';
 import { oneLine } from '../../util/text.ts';
 import { digestOf } from '../files/text-file.ts';
 import { trustedPathScript } from '../process/project-environment.ts';
 import { decodeBase64, gitStepCommand, gitStepEnv, nonEmptyLines, type RunGitStep } from './call-step.ts';
-import { findRepositoryTop } from './origin.ts';
 import { createWorktree } from './worktree.ts';
 
 const GIT_TIMEOUT_MS = 600_000;

@@ -2,14 +2,14 @@
 
 import { lstatSync, mkdirSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { isInside, statOf } from '../../util/paths.ts';
+import { findRepositoryTop, isInside, statOf } from '../../util/paths.ts';
 import { formatBytes } from '../../util/text.ts';
 import { type CopiedFile, copyTree } from '../files/copy.ts';
 import type { PathMapping } from '../files/path-mapping.ts';
 import { relocateCopiedFiles } from '../files/relocate.ts';
 import { resolveWriteTarget } from '../files/text-file.ts';
 import { decodeBase64, nonEmptyLines, type RunGitStep } from './call-step.ts';
-import { findRepositoryTop, folderAliases } from './origin.ts';
+import { folderAliases } from './origin.ts';
 import { type FileToCopy, loadIncludeRules, selectFilesToCopy } from './worktree-files.ts';
 
 const MAX_COPIED_BYTES = 20e9;

@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
-import { isInside, realPathOf, statOf } from '../../util/paths.ts';
+import { findRepositoryTop, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { findUserGitConfig, type UserGitConfig, visitControlFiles } from '../git-guard/control-files.ts';
 import { createRepositorySearch, searchToEnd } from '../git-guard/find-repositories.ts';
@@ -128,10 +128,7 @@ export function findLinkedGitFolder(root: string): string | undefined {
   return statOf(join(own, 'HEAD')) ? realPathOf(readPointerFile(join(own, 'commondir')) ?? own) : undefined;
 }
 
-function findDotGit(root: string): string {
-  const dotGit = join(root, '.git');
-  return statOf(dotGit) || dirname(root) === root ? dotGit : findDotGit(dirname(root));
-}
+const findDotGit = (root: string): string => join(findRepositoryTop(root), '.git');
 
 /**
  * The files through which a command could make git run a program later, outside the sandbox. They are in the

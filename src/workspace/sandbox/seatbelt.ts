@@ -1,12 +1,13 @@
 // The macOS sandbox. It has no network namespace: commands may use loopback, where the egress proxy listens, and
 // nothing else.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import type { Mount } from '../../core/workspace.ts';
 import { writeFileAtomic } from '../../formats/user-files.ts';
-import { findProgram } from '../../util/paths.ts';
+import { ancestorsOf, findProgram } from '../../util/paths.ts';
 import { loadShellScript } from '../package-files.ts';
 import { type Reaper, startReaper } from '../process/reaper.ts';
 import { findCaches } from './cache-folders.ts';
@@ -48,9 +49,6 @@ function unixSocketRules({ access }: Mount, index: number): string {
   const path = `(subpath (param "P${index}"))`;
   return `(${verb} network-bind network-inbound (local unix-socket ${path})) (${verb} network-outbound (remote unix-socket ${path}))`;
 }
-
-const ancestorsOf = (path: string): string[] =>
-  dirname(path) === path ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
 
 /**
  * Later rules win, as deeper mounts do. Paths are passed as parameters, so that no file name can be parsed as a rule.

@@ -3,12 +3,12 @@
 // The ignore files apply as they were when the run began. If they were read again, a run that empties one would turn
 // the user's ignored files into its own, which a rollback would then delete; and a run that adds a line could hide a
 // change. Rules added later apply only to directories that are also new, such as the build directory of a new project.
+
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { listNames } from '../../formats/user-files.ts';
-import { isInside, realPathOf, statOf } from '../../util/paths.ts';
-import { findRepositoryTop } from '../git/origin.ts';
+import { findRepositoryTop, isInside, realPathOf, statOf } from '../../util/paths.ts';
 
 /** Caches, and git's own directory. Snapshots skip them entirely. */
 const SKIPPED_NAMES = /^(?:\.git|__pycache__|\.(?:pytest|mypy|ruff)_cache)$/;

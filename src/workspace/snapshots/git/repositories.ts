@@ -3,8 +3,7 @@
 
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isInside, statOf } from '../../../util/paths.ts';
-import { findRepositoryTop } from '../../git/origin.ts';
+import { findRepositoryTop, isInside, statOf } from '../../../util/paths.ts';
 import { copyGitFolder, isGitFolder } from './folder-copy.ts';
 import { readIndex, type TrackedFile } from './index-file.ts';
 
