@@ -15,6 +15,8 @@ export interface RunOutcome {
   reason: string;
   /** The child that the run has paused for. */
   from?: string;
+  /** The run has paused at a quota or a usage limit, which by the provider's word ends at this time, in milliseconds since 1970. */
+  resetsAt?: number;
 }
 
 export interface CallResult {
@@ -121,11 +123,12 @@ export type RunEvent = NewEvent & {
 
 export const CANCELLED: RunOutcome = { outcome: 'interrupted', cause: 'cancelled', reason: 'The run was cancelled.' };
 
-export const pickOutcome = ({ outcome, cause, reason, from }: RunOutcome): RunOutcome => ({
+export const pickOutcome = ({ outcome, cause, reason, from, resetsAt }: RunOutcome): RunOutcome => ({
   outcome,
   cause,
   reason,
   ...(from && { from }),
+  ...(resetsAt && { resetsAt }),
 });
 
 export const message = (from: string, text: string): NewEvent => ({ type: 'message', from, text });

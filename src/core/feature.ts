@@ -17,7 +17,7 @@ export interface HookContext<State = unknown, Settings = unknown> {
 }
 
 /** End the run. `stop` fails it, and `pause` leaves it to be resumed. */
-export type Halt = { kind: 'stop' | 'pause'; cause: string; reason: string };
+export type Halt = { kind: 'stop' | 'pause'; cause: string; reason: string } & Pick<RunOutcome, 'resetsAt'>;
 /** Refuse a call, or an answer. The model is given the reason. */
 export type Deny = { kind: 'deny'; reason: string };
 /** Ask the model again after a failure. */

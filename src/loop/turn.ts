@@ -34,8 +34,8 @@ export class Stopped extends Error {
 }
 shareAcrossBundles(Stopped, 'Stopped');
 
-export const stoppedBy = ({ kind, cause, reason }: Halt): Stopped =>
-  new Stopped({ outcome: kind === 'stop' ? 'failed' : 'paused', cause, reason });
+export const stoppedBy = ({ kind, cause, reason, resetsAt }: Halt): Stopped =>
+  new Stopped({ outcome: kind === 'stop' ? 'failed' : 'paused', cause, reason, ...(resetsAt && { resetsAt }) });
 
 export function contextFor(turn: Turn, { name }: { name: string }): HookContext<unknown, never> {
   const { state } = turn.recorder;
