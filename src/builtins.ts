@@ -9,6 +9,7 @@ import { project } from './drivers/project/index.ts';
 import { blocked } from './features/blocked/index.ts';
 import { budget } from './features/budget/index.ts';
 import { protect } from './features/check/protect/index.ts';
+import { reviews } from './features/check/reviews/index.ts';
 import { setup } from './features/check/setup/index.ts';
 import { verify } from './features/check/verify/index.ts';
 import { compaction } from './features/compaction/index.ts';
@@ -91,6 +92,7 @@ export const BUILTINS: Builtins = {
     protect,
     setup,
     verify,
+    reviews,
     startApp,
     assignment,
     worktree,
@@ -110,7 +112,7 @@ export const BUILTINS: Builtins = {
     permissions: [permissions],
     undo: [gitGuard, undo, worktree],
     'read-tools': [files, search, web, toolRetry],
-    check: [protect, setup, verify],
+    check: [protect, setup, verify, reviews],
     messages: [resumeNote, steering],
   },
 };

@@ -12,7 +12,9 @@ export interface PhaseHooks<C = HookContext> {
   /** Every feature has accepted the answer: get the files ready for the check. */
   prepareCheck?(context: C): HookReturn<Halt | Deny>;
   checkAnswer?(context: C): HookReturn<Halt | Deny>;
-  /** The check has passed. The run's parent, and messages that arrived meanwhile, have the last word. */
+  /** The check has passed, or there is none. */
+  reviewAnswer?(context: C): HookReturn<Halt | Deny>;
+  /** The work is accepted. The run's parent, and messages that arrived meanwhile, have the last word. */
   deliverAnswer?(context: C): HookReturn<Halt | Deny>;
 }
 

@@ -233,7 +233,11 @@ function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }
 /** Whether the work passed its check, for memory and tuning to learn from. Undefined if no check has judged it. */
 export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: RunOutcome): boolean | undefined {
   if (!settings.verify) return undefined;
-  return outcome === 'done' ? true : ['check-failed', 'stuck', 'blocked'].includes(cause) ? false : undefined;
+  return outcome === 'done'
+    ? true
+    : ['check-failed', 'review-rejected', 'stuck', 'blocked'].includes(cause)
+      ? false
+      : undefined;
 }
 
 export const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>

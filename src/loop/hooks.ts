@@ -17,7 +17,7 @@ export interface Denial {
 }
 
 const TOOL_PHASES = ['beforeTool', 'approveTool', 'prepareTool'] as const;
-const ANSWER_PHASES = ['beforeEnd', 'prepareCheck', 'checkAnswer', 'deliverAnswer'] as const;
+const ANSWER_PHASES = ['beforeEnd', 'prepareCheck', 'checkAnswer', 'reviewAnswer', 'deliverAnswer'] as const;
 
 /**
  * Call one hook of every feature in order, adding each one's events before the next is called. A stop is thrown at

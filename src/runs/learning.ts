@@ -42,7 +42,8 @@ export const createAsk =
 export function isWorthLearningFrom(run: Readonly<RunState>): boolean {
   const { ending, cost = 0, usesModelLoop } = run;
   const { lessons, disable, maxCost = DEFAULT_MAX_COST } = settingsOf(run);
-  const isOver = ending?.outcome === 'done' || ['check-failed', 'stuck', 'blocked'].includes(ending?.cause ?? '');
+  const isOver =
+    ending?.outcome === 'done' || ['check-failed', 'review-rejected', 'stuck', 'blocked'].includes(ending?.cause ?? '');
   return Boolean(
     usesModelLoop &&
       isOver &&

@@ -81,10 +81,10 @@ export function enabledFeatures(
 
 /** Names of features and of tools. */
 function disabledNames(run: Pick<RunState, 'settings' | 'terms'>): string[] {
-  const { disable = [], verify, protect } = settingsOf(run);
+  const { disable = [], verify, reviews, protect } = settingsOf(run);
   if (!isSubtask(run.terms)) return disable;
-  // A child's changes are in its parent's snapshots. It needs its own only to judge by a check, or to restore files.
-  const needsSnapshots = verify || (protect && !run.terms?.member);
+  // A child's changes are in its parent's snapshots. It needs its own only to be checked or reviewed, or to restore files.
+  const needsSnapshots = verify || reviews || (protect && !run.terms?.member);
   return [...disable, 'prompt-hooks', ...(needsSnapshots ? [] : ['changes'])];
 }
 

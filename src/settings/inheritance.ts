@@ -25,6 +25,7 @@ export function deriveChildSettings(
   const inherited = settingsOf(parent);
   const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
+  Object.assign(settings, deriveReviews(requested as RunSettings, inherited, Boolean(terms.apart)));
 
   if (terms.apart) {
     const { profile, notes } = requested;
@@ -47,6 +48,17 @@ export function deriveChildSettings(
     if (!terms.apart) Object.assign(settings, moveCommands(settings, [{ from: parent.folder, to: folder }], home));
   }
   return settings;
+}
+
+/**
+ * A child is reviewed only if its parent asks for that, or if it is an eval's trial, which runs as a user's run would.
+ * A review that only a driver's default asks for, and not the user, does not hold the work up for want of a verdict.
+ */
+function deriveReviews(requested: RunSettings, inherited: RunSettings, isTrial: boolean): Partial<RunSettings> {
+  const reviews = requested.reviews ?? (isTrial ? inherited.reviews : undefined);
+  const isDriversDefault = Boolean(reviews) && inherited.reviews === undefined && !isTrial;
+  const allowUnreviewed = requested.allowUnreviewed ?? inherited.allowUnreviewed ?? (isDriversDefault || undefined);
+  return { reviews, allowUnreviewed };
 }
 
 function appendTo(settings: RunSettings, list: 'protect' | 'allowHost' | 'ask' | 'deny', values: string[]): void {

@@ -74,6 +74,8 @@ type FeatureSettings = Pick<SettingsOf<typeof verifySettings>, 'verify' | 'revie
     maxCost?: number;
     permission?: string;
     worktree?: boolean;
+    reviews?: number;
+    allowUnreviewed?: boolean;
     protect?: string[];
     allow?: string[];
     ask?: string[];

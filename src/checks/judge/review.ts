@@ -33,12 +33,23 @@ const MAX_RETRY_AFTER_MS = 60_000;
 /** How many untracked files, of those under review, are shown as excerpts. */
 const MAX_EXCERPTS = 5;
 
+/** How long a request to that reviewer may be. */
+export async function maxReviewChars(host: Host, model?: string): Promise<number> {
+  const { window } = await servicesOf(host).catalog.model(model);
+  return Math.min(MAX_REQUEST_CHARS, window * CHARS_PER_TOKEN);
+}
+
+export const isHiddenFromReviewer = ({ workspace }: Host, { path }: FileChange): boolean =>
+  workspace.access(join(workspace.root, path)) === 'hidden';
+
+export const formatChangeForReviewer = ({ workspace }: Host, change: FileChange): string =>
+  maskFileText(change.path, formatReadablePatch(change, workspace.snapshots));
+
 export async function askReviewer(
   host: Host,
   options: ReviewerOptions,
 ): Promise<Pick<ConcernReview, 'verdict' | 'reason'>> {
-  const model = await servicesOf(host).catalog.model(options.model);
-  const maxChars = Math.min(MAX_REQUEST_CHARS, model.window * CHARS_PER_TOKEN);
+  const maxChars = await maxReviewChars(host, options.model);
   const task = clip(options.userMessages.join('\n\n'), maxChars / 4);
   const diff = buildReviewDiff(host, options, maxChars - task.length - REVIEWER_PROMPT.length);
   // A verdict on changes that the reviewer has not seen would be worthless.
@@ -77,11 +88,10 @@ export function parseVerdict(reply: string): Pick<ConcernReview, 'verdict' | 're
  * changes follow as far as they fit.
  */
 function buildReviewDiff(host: Host, { concerns, changes }: ReviewerOptions, maxChars: number): string | undefined {
-  const { root, access, snapshots } = host.workspace;
   const underReview = new Set(concerns.flatMap(({ paths }) => paths));
   const tracked = new Set(changes.map(({ path }) => path));
-  const readable = changes.filter(({ path }) => access(join(root, path)) !== 'hidden');
-  const patch = (change: FileChange): string => maskFileText(change.path, formatReadablePatch(change, snapshots));
+  const readable = changes.filter((change) => !isHiddenFromReviewer(host, change));
+  const patch = (change: FileChange): string => formatChangeForReviewer(host, change);
 
   let diff = [
     ...readable.filter(({ path }) => underReview.has(path)).map(patch),

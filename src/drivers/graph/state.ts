@@ -104,7 +104,15 @@ export interface GraphState {
 }
 
 /** The causes with which a graph ends by itself, with no work in progress. */
-const CONCLUSIONS = ['answered', 'check-failed', 'node-failed', 'gaps', 'draft-failed', 'constraint'];
+const CONCLUSIONS = [
+  'answered',
+  'check-failed',
+  'review-rejected',
+  'node-failed',
+  'gaps',
+  'draft-failed',
+  'constraint',
+];
 
 /** The constraints that the last review judged broken, each with its reason. */
 export function brokenConstraints({ review }: Readonly<GraphState>): string[] {

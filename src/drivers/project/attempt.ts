@@ -99,6 +99,7 @@ async function runBuilder(attempt: FeatureAttempt, context: ProjectContext): Pro
       // A feature without a check gets no reviewer who could accept a change to the other features' checks.
       protect: [...protectedGlobs(own), ...(feature && !feature.check ? listExistingCheckFiles(folder, own) : [])],
       team: settings.team,
+      reviews: run.settings.reviews,
     },
     // The builder asks which check to run, since it may have corrected its own in the list.
     onRequest: async () => (await tryReadList(folder))?.items.find((each) => each.id === id)?.check ?? null,

@@ -49,7 +49,8 @@ export function reduce(own: MemoryState, event: RunEvent, run: Readonly<RunState
     if (hasRecovered || own.failures >= MANY_FAILURES) own.hasSomethingToTeach = true;
   }
   const isSentBack = event.type === 'message' && run.steps > 0 && (event.from === 'user' || event.from === 'verify');
-  const hasRunFailed = event.type === 'run.ended' && ['check-failed', 'stuck', 'blocked'].includes(event.cause);
+  const hasRunFailed =
+    event.type === 'run.ended' && ['check-failed', 'review-rejected', 'stuck', 'blocked'].includes(event.cause);
   if (isSentBack || hasRunFailed) own.hasSomethingToTeach = true;
   return own;
 }

@@ -11,7 +11,7 @@ export function formatProof({ proved, tests, why }: Proof): string {
   return `Proved by ${subject} on the starting code: ${oneLine(formatList(tests, 5), 600)}`;
 }
 
-function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
+export function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
   if (!tests) return `Tests were not counted${uncounted ? ` (${uncounted})` : ''}, so the exit code decided.`;
   const counts = [
     `${pluralize(tests.passed, 'test')} passed`,

@@ -30,7 +30,7 @@ export const settings = {
   knownFailures: z.boolean().optional().meta({ description: 'let the tests that fail at the start go on failing' }),
   reviewModel: z.string().min(1).optional().meta({
     placeholder: 'PROVIDER/NAME',
-    description: "the model that reviews changes to tests and their set-up (default: the run's)",
+    description: "the model that reviews changes to tests, and the diff under --reviews (default: the run's)",
   }),
 };
 
