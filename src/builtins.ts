@@ -5,6 +5,7 @@ import { command } from './drivers/command/index.ts';
 import { evaluation } from './drivers/eval/index.ts';
 import { evolution } from './drivers/evolve/index.ts';
 import { graph } from './drivers/graph/index.ts';
+import { merge } from './drivers/merge/index.ts';
 import { project } from './drivers/project/index.ts';
 import { blocked } from './features/blocked/index.ts';
 import { budget } from './features/budget/index.ts';
@@ -49,7 +50,7 @@ import { shell } from './tools/shell/index.ts';
 import { web } from './tools/web/index.ts';
 
 export const BUILTINS: Builtins = {
-  drivers: [agent, graph, project, command, evaluation, evolution],
+  drivers: [agent, graph, project, command, evaluation, evolution, merge],
 
   // The features of plugins and of the library's caller run after this list, and before `afterUsers`.
   beforeUsers: [

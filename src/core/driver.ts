@@ -39,6 +39,8 @@ export interface Driver<State = unknown, Fields extends SettingsFields = Setting
   locksFolder?: boolean;
   /** Its children are many and alike, so a terminal hides their events, and `--json` ends with the driver's own report. */
   summarizesChildren?: boolean;
+  /** Its runs serve another run, which `last` goes on meaning. */
+  isAuxiliary?: boolean;
   /**
    * Work until there is an answer. Like a hook, it may be called again after a crash, and goes on from its state.
    * It returns nothing if the answer is on record already, as a model's last reply is.

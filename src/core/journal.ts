@@ -14,6 +14,8 @@ export interface RunHeader {
   forkOf?: string[];
   /** The run leaves the folder alone, so other runs may work there meanwhile. */
   isGuest?: boolean;
+  /** The run serves another, as a merge does, so it is never the `last` one. */
+  isAuxiliary?: boolean;
   /** The run executes on a cluster. Only `runnerFor` and the journals read this. */
   isRemote?: boolean;
   createdAt: number;

@@ -27,12 +27,13 @@ export function followMove(header: RunHeader): RunHeader {
 export function parseHeader(text: string, id: string): RunHeader | undefined {
   const fields = parseJson(text);
   if (!isObject(fields)) return undefined;
-  const { folder, origin, forkOf, isGuest, createdAt, sum } = fields;
+  const { folder, origin, forkOf, isGuest, isAuxiliary, createdAt, sum } = fields;
   if (typeof folder !== 'string' || typeof createdAt !== 'number') return undefined;
   const optional = {
     origin: origin ? String(origin) : undefined,
     forkOf: Array.isArray(forkOf) ? forkOf.map(String) : undefined,
     isGuest: isGuest ? true : undefined,
+    isAuxiliary: isAuxiliary ? true : undefined,
   };
   const header = { id, folder, ...optional, createdAt };
   return sum === checksumOf(header) ? header : undefined;

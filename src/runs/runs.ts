@@ -89,7 +89,7 @@ export async function findRun(app: AppContext, name: string): Promise<RunHeader>
   if (exact) return exact;
   const found =
     wanted === 'last'
-      ? (await listRunsInFolder(app)).slice(0, 1)
+      ? (await listRunsInFolder(app)).filter(({ isAuxiliary }) => !isAuxiliary).slice(0, 1)
       : (await journal.list()).filter(({ id }) => wanted && id.startsWith(wanted));
   if (found.length > 1) {
     const ids = found.map(({ id }) => id);

@@ -56,7 +56,15 @@ export async function createRun(
   const { id, task, driver, features, isAttended } = plan;
   const origin = folder === app.folder ? undefined : app.folder;
   const isGuest = driver.locksFolder === false || undefined;
-  const header: RunHeader = { id, folder, origin, isGuest, ...where, createdAt: Date.now() };
+  const header: RunHeader = {
+    id,
+    folder,
+    origin,
+    isGuest,
+    isAuxiliary: driver.isAuxiliary,
+    ...where,
+    createdAt: Date.now(),
+  };
   const settings = adaptSettingsToCopy(app, header, plan.settings);
   const fields = { run: id, folder, task, settings, model: plan.settings.model, isAttended };
   const writer = await app.journal.create(header);

@@ -7,6 +7,7 @@ import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
+import { MERGE_DRIVER } from '../drivers/merge/contract.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
@@ -93,7 +94,8 @@ export function formatReport(
     ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
     ['Cost', formatCost(cost, usage)],
   ];
-  if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
+  const isFailedMerge = outcome === 'failed' && state.driver === MERGE_DRIVER;
+  if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state) && !isFailedMerge)
     rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
   return formatTable(rows);
 }

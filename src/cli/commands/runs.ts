@@ -60,6 +60,18 @@ export function declareRunCommands(program: Command): void {
     .option('--reset <setting...>', 'take recorded settings back to their defaults')
     .action(async (run, message, flags) => (await import('../actions/fork.ts')).forkCommand(run, message, flags));
 
+  withSettings(
+    command(
+      'merge <run>',
+      "land a queue's or a run's finished branches, each checked on the merged result",
+      'merge last --fix',
+    ),
+  )
+    .option('--fix', 'give what conflicts or fails to a model')
+    .option('--pr', 'push the branches and open pull requests through gh, and merge nothing')
+    .option('--json', 'print the events as JSON lines, and then the report')
+    .action(async (run, flags) => (await import('../actions/merge.ts')).mergeCommand(run, flags));
+
   command('attach <run>', 'follow a run, and in a terminal steer it', 'attach last')
     .option('--json', 'print the events as JSON lines')
     .action(async (run, flags) => (await frontEnds()).attachCommand(run, flags));

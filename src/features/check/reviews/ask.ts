@@ -32,15 +32,12 @@ export async function askForVerdict(
 
   const reason = prompts.cannotAsk(model, result.message);
   if (result.kind === 'refused' || result.kind === 'wrong-request') return stop(result.kind, reason);
-  const resetsAt = resetTimeOf(result);
-  return { ...pause(result.kind, reason), ...(resetsAt && { resetsAt }) };
+  const waitMs = statedWaitOf(result);
+  return { ...pause(result.kind, reason), ...(waitMs && { resetsAt: Math.ceil(Date.now() + waitMs) }) };
 }
 
-/** When the provider has said that it will answer again. */
-function resetTimeOf(failure: Failure): number | undefined {
-  if ('resetsAt' in failure && typeof failure.resetsAt === 'number') return failure.resetsAt;
-  return failure.kind === 'transient' && failure.retryAfterMs ? Date.now() + failure.retryAfterMs : undefined;
-}
+/** How long the provider has asked to be left alone, or 0. */
+const statedWaitOf = (failure: Failure): number => ('retryAfterMs' in failure && failure.retryAfterMs) || 0;
 
 async function askWithRetries(
   request: string,
@@ -60,9 +57,9 @@ async function askWithRetries(
     }
     const { failure } = reply;
     if (failure.kind === 'broken-reply' && ++unusableReplies < MAX_UNUSABLE_REPLIES) continue;
-    if (failure.kind !== 'transient') return failure;
+    if (failure.kind !== 'transient' && !statedWaitOf(failure)) return failure;
 
-    const waitMs = Math.max(Math.min(FIRST_WAIT_MS * 2 ** outages++, MAX_WAIT_MS), failure.retryAfterMs ?? 0);
+    const waitMs = Math.max(Math.min(FIRST_WAIT_MS * 2 ** outages++, MAX_WAIT_MS), statedWaitOf(failure));
     if (performance.now() + waitMs > givesUpAt) return failure;
     await host.record(notice(`Asking the reviewer again in ${formatDuration(waitMs)}.`));
     await host.wait(waitMs);

@@ -1,5 +1,5 @@
 // What the reviewer of a whole diff, the author and the user are told.
-import { oneLine, pluralize } from '../../../util/text.ts';
+import { fenced, oneLine, pluralize } from '../../../util/text.ts';
 
 export const SYSTEM = `You review the work that an automated author has done on a repository, before its owner sees it. You have the task, what the harness has observed, and the diff.
 
@@ -33,16 +33,13 @@ interface RequestParts extends Record<'task' | 'facts' | 'files' | 'diff', strin
 }
 
 export function formatRequest({ task, facts, files, diff, notes, number, count }: RequestParts): string {
-  // No line of the diff can close a fence that is longer than any at the start of its lines.
-  const longestFence = (diff.match(/^ *`+/gm) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
-  const fence = '`'.repeat(longestFence + 1);
   const title = count > 1 ? `The diff, part ${number} of ${count}` : 'The diff';
   return [
     `# The task\n${task}`,
     `# What the harness has seen\n${quoteVerdicts(facts)}`,
     files && `# The changed files\n${files}`,
     notes.length > 0 && `# Your notes on the earlier parts\n${notes.join('\n\n')}`,
-    `# ${title}\n${files ? `${fence}diff\n${diff}${fence}` : 'No file has changed.'}`,
+    `# ${title}\n${files ? fenced(diff, 'diff') : 'No file has changed.'}`,
     number < count
       ? 'More parts follow, so reject only for a fault in this one. First note briefly what it does for the task, since you will not see it again.'
       : 'That was the end of the diff. Judge the work as a whole.',
