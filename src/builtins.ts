@@ -6,6 +6,7 @@ import { evaluation } from './drivers/eval/index.ts';
 import { evolution } from './drivers/evolve/index.ts';
 import { graph } from './drivers/graph/index.ts';
 import { project } from './drivers/project/index.ts';
+import { queue } from './drivers/queue/index.ts';
 import { blocked } from './features/blocked/index.ts';
 import { budget } from './features/budget/index.ts';
 import { protect } from './features/check/protect/index.ts';
@@ -21,6 +22,7 @@ import { mcp } from './features/mcp/index.ts';
 import { memory } from './features/memory/index.ts';
 import { permissions } from './features/permissions/index.ts';
 import { plan } from './features/plan/index.ts';
+import { queuedTask } from './features/queued-task/index.ts';
 import { recall } from './features/recall/index.ts';
 import { resumeNote } from './features/resume-note/index.ts';
 import { retry } from './features/retry/index.ts';
@@ -48,7 +50,7 @@ import { shell } from './tools/shell/index.ts';
 import { web } from './tools/web/index.ts';
 
 export const BUILTINS: Builtins = {
-  drivers: [agent, graph, project, command, evaluation, evolution],
+  drivers: [agent, graph, project, queue, command, evaluation, evolution],
 
   // The features of plugins and of the library's caller run after this list, and before `afterUsers`.
   beforeUsers: [
@@ -94,6 +96,7 @@ export const BUILTINS: Builtins = {
     startApp,
     assignment,
     worktree,
+    queuedTask,
     // Late, so that a message that was sent during a wait or a check is not left behind.
     steering,
     // After steering, which brings the user's later messages.
@@ -108,7 +111,8 @@ export const BUILTINS: Builtins = {
   groups: {
     limits: [budget],
     permissions: [permissions],
-    undo: [gitGuard, undo, worktree],
+    'git-guard': [gitGuard],
+    undo: [gitGuard, undo, worktree, queuedTask],
     'read-tools': [files, search, web, toolRetry],
     check: [protect, setup, verify],
     messages: [resumeNote, steering],

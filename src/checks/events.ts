@@ -97,6 +97,13 @@ export type Proof = z.infer<typeof proofSchema>;
 
 export const unproved = (why: string): Proof => ({ proved: false, tests: [], why });
 
+export function formatProof({ proved, tests, why }: Proof): string {
+  if (!proved) return `No test proves the work: ${why}.`;
+  if (!tests.length) return 'Proved: the check fails on the starting code, and passes now.';
+  const subject = tests.length > 1 ? `${pluralize(tests.length, 'test')} that fail` : '1 test that fails';
+  return `Proved by ${subject} on the starting code: ${oneLine(formatList(tests, 5), 600)}`;
+}
+
 const judgementSchema = z.object({
   /** A digest of everything that the judgement depends on. */
   key: z.string(),

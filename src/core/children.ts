@@ -35,6 +35,11 @@ export type ChildOptions = {
   member?: { name: string; depth: number; shared: string };
   /** The default limit on cost counts only what the child and its subagents spend, and not the whole tree. */
   budgetScope?: BudgetScope;
+  /**
+   * Present for a task of a queue. It pauses without its tree, asks nobody at the terminal, and cannot change the branches
+   * of the repository. `earlierWork` is a commit that it goes on from, and that is judged together with its own work.
+   */
+  queued?: { earlierWork?: string };
   /** Present for an isolated child, which is an eval's trial. */
   apart?: Isolation;
 };
@@ -107,7 +112,7 @@ export const isFinal = (ending: RunOutcome | undefined): boolean =>
 export interface RunTree {
   /**
    * Run a child to its end, under the tree's one budget and with no more rights than this run has. A failure is a result.
-   * A child that pauses makes the whole tree pause, and then this throws.
+   * A child that pauses makes the whole tree pause, and then this throws. Only for a queue's task is a pause a result too.
    */
   run(child: Child): Promise<ChildResult>;
 }

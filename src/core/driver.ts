@@ -1,10 +1,11 @@
 // The contract of a driver: the part that does a run's work. The model loop is one driver; projects, graphs and evals are others.
 import type { Call } from './context.ts';
 import type { FeatureDefinition, Halt, HookContext, Hooks, SettingsFields, SettingsOf } from './feature.ts';
+import type { InboxMessage } from './journal.ts';
 import type { RunState } from './state.ts';
 
 /** The named sets of built-in features that a driver can ask for. `builtins.ts` says which features each holds. */
-export type FeatureGroup = 'limits' | 'permissions' | 'undo' | 'read-tools' | 'check' | 'messages';
+export type FeatureGroup = 'limits' | 'permissions' | 'git-guard' | 'undo' | 'read-tools' | 'check' | 'messages';
 
 /** How a driver's work ends. `reason` is a sentence for the run's report. */
 export type Conclusion = { kind: 'done'; answer: string; reason: string } | Halt;
@@ -37,6 +38,8 @@ export interface Driver<State = unknown, Fields extends SettingsFields = Setting
   messages: 'self' | 'children';
   /** False if it leaves the folder alone, so that other runs may work there meanwhile. */
   locksFolder?: boolean;
+  /** With `messages: 'children'`: what a resume's message is posted as. By default it steers all the children. */
+  route?(run: Readonly<RunState>, message: string): InboxMessage;
   /** Its children are many and alike, so a terminal hides their events, and `--json` ends with the driver's own report. */
   summarizesChildren?: boolean;
   /**

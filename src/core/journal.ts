@@ -1,6 +1,6 @@
 // The contract of the store that holds runs. It is asynchronous so that a database server can stand behind it.
 import { BusyError } from '../util/errors.ts';
-import type { RunEvent } from './events.ts';
+import type { NewEvent, RunEvent } from './events.ts';
 
 /** What never changes about a run, and is enough to find it. */
 export interface RunHeader {
@@ -33,10 +33,15 @@ export interface ApprovalRequest {
   what: string;
 }
 
-/** `withdraw` takes back the messages before it that the model has not had. */
+/**
+ * `withdraw` takes back the messages before it that the model has not had. `answered` tells the top run that a paused
+ * child has an answer. `event` is for the run's driver, which records it.
+ */
 export type InboxMessage =
   | { kind: 'steer'; text: string }
   | { kind: 'cancel' | 'compact' | 'withdraw' }
+  | { kind: 'answered'; run: string }
+  | { kind: 'event'; event: NewEvent }
   | ({ kind: 'answer'; ref: string } & ApprovalAnswer);
 export type StoredInboxMessage = InboxMessage & { number: number };
 

@@ -71,7 +71,9 @@ export type Failure = { message: string } & (
   | { kind: 'transient'; retryAfterMs?: number }
   /** `inBytes`: it is the request's size on the wire that is too large, which says nothing of the window. */
   | { kind: 'overflow'; window?: number; inBytes?: boolean }
-  | { kind: 'out-of-credit' | 'refused' | 'wrong-request' }
+  /** `retryAfterMs`: the provider has said when the quota is reset. */
+  | { kind: 'out-of-credit'; retryAfterMs?: number }
+  | { kind: 'refused' | 'wrong-request' }
   | { kind: 'broken-reply'; flaw: MalformedReply }
 );
 

@@ -103,10 +103,13 @@ export interface Snapshots {
 
 /**
  * The snapshot that the run's work is measured from. It follows the first check, whose output files are not the
- * model's.
+ * model's, and comes before any work.
  */
-export const findBaseline = (snapshots: Snapshots): Snapshot | undefined =>
-  snapshots.list().findLast(({ step, by }) => step === 0 && by !== 'rollback');
+export function findBaseline(snapshots: Snapshots): Snapshot | undefined {
+  const all = snapshots.list();
+  const firstWork = all.findIndex(({ step }) => step > 0);
+  return all.slice(0, firstWork < 0 ? undefined : firstWork).findLast(({ by }) => by !== 'rollback');
+}
 
 export function diffTrees(before: FileTree, after: FileTree): FileChange[] {
   const changes: FileChange[] = [];

@@ -82,10 +82,11 @@ export function classifyError(thrown: unknown): Failure {
   const details = parseError(error);
   const { status, headers, fullText } = details;
   const message = oneLine(status ? `HTTP ${status}: ${details.message}` : details.message, 500);
-  const retryAfterMs = parseRetryAfter(details);
+  const resetMs = parseRetryAfter(headers) ?? parseResetTime(fullText);
+  const retryAfterMs = resetMs ?? parseRetryDelay(fullText);
 
   if ((OUT_OF_CREDIT.test(fullText) && !THROTTLED.test(fullText)) || (status === 402 && retryAfterMs === undefined))
-    return { kind: 'out-of-credit', message };
+    return { kind: 'out-of-credit', message, ...(resetMs && { retryAfterMs: resetMs }) };
   const [, allowed, requested] = ALLOWANCE.exec(fullText) ?? [];
   if (Number(requested) > Number(allowed)) return { kind: 'overflow', message, window: Number(allowed) };
   if (status === 413) return { kind: 'overflow', message, inBytes: true };
@@ -146,13 +147,28 @@ function rootCause(error: unknown): string {
   return inner || messageOf(error);
 }
 
-/** In milliseconds, from a header or from Google's error body. A source that is absent gives NaN. */
-function parseRetryAfter({ headers, fullText }: ErrorDetails): number | undefined {
+// Each of these returns milliseconds from now. A source that is absent gives NaN.
+const firstWait = (...candidates: number[]): number | undefined => candidates.find((ms) => ms >= 0);
+
+function parseRetryAfter(headers: ErrorDetails['headers']): number | undefined {
   const header = headers['retry-after'] ?? '';
-  const candidates = [
+  return firstWait(
     Number.parseFloat(headers['retry-after-ms'] ?? ''),
     /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now(),
-    Number(/"retryDelay": ?"([\d.]+)s"/.exec(fullText)?.[1]) * 1000,
-  ];
-  return candidates.find((ms) => ms >= 0);
+  );
 }
+
+/** The end of a usage limit, as the error's body states it: OpenAI's, OpenRouter's and Anthropic's. */
+function parseResetTime(text: string): number | undefined {
+  const [, day, time] = /regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/.exec(text) ?? [];
+  return firstWait(
+    Number(/"resets_in_seconds": ?(\d+)/.exec(text)?.[1]) * 1000,
+    Number(/"resets_at": ?(\d+)/.exec(text)?.[1]) * 1000 - Date.now(),
+    Number(/"X-RateLimit-Reset": ?"(\d{13})"/i.exec(text)?.[1]) - Date.now(),
+    Date.parse(`${day}T${time}Z`) - Date.now(),
+  );
+}
+
+/** Google states a delay of seconds even for a quota that lasts all day, so it is no quota's reset. */
+const parseRetryDelay = (text: string): number | undefined =>
+  firstWait(Number(/"retryDelay": ?"([\d.]+)s"/.exec(text)?.[1]) * 1000);

@@ -24,11 +24,13 @@ interface DetachOptions {
  * not.
  */
 export function detach(
-  [command = '', ...args]: string[],
+  args: string[],
   { folder, env, home }: AppContext,
   { withStdin, onProgress }: DetachOptions = {},
 ): Promise<string> {
-  const child = spawn(process.execPath, [process.argv[1] ?? '', command, DETACHED_FLAG, ...args], {
+  // After a subcommand's name, and before any text.
+  const withFlag = args.includes('--') ? args.toSpliced(args.indexOf('--'), 0, DETACHED_FLAG) : [...args, DETACHED_FLAG];
+  const child = spawn(process.execPath, [process.argv[1] ?? '', ...withFlag], {
     cwd: folder,
     env: { ...env, LONGREIN_HOME: home },
     detached: true,

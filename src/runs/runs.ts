@@ -1,12 +1,13 @@
 // Finding and reading stored runs, and steering, answering or cancelling one that another process drives.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { refuseChild, type Spend } from '../core/children.ts';
+import { refuseChild, rootOf, type Spend } from '../core/children.ts';
 import { CANCELLED } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { ApprovalAnswer, ApprovalRequest, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { maskStrings } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
+import { runsAwaitingApproval } from '../drivers/queue/contract.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
 import { loadTotalSpend } from '../runtime/children.ts';
@@ -50,7 +51,8 @@ export async function findPendingApproval(
   state: Readonly<RunState>,
 ): Promise<ApprovalRequest | undefined> {
   const { id, ending } = state;
-  const pausedChild = ending?.from ? await app.journal.find(ending.from) : undefined;
+  const pausedId = ending?.from ?? runsAwaitingApproval(state)[0];
+  const pausedChild = pausedId ? await app.journal.find(pausedId) : undefined;
   if (pausedChild) return readRun(app, pausedChild, ({ state }) => findPendingApproval(app, state));
   const { waiting } = permissionsState(state);
   return waiting ? { run: id, ref: waiting.ref, what: waiting.what } : undefined;
@@ -66,7 +68,11 @@ export async function answerApproval(
   answer: ApprovalAnswer,
   shown?: Omit<ApprovalRequest, 'what'>,
 ): Promise<string> {
-  const pending = await readRun(app, header, ({ state }) => findPendingApproval(app, state));
+  const pending = await readRun(app, header, ({ state }) => {
+    const tasks = runsAwaitingApproval(state);
+    if (tasks.length < 2 || shown) return findPendingApproval(app, state);
+    throw new UsageError(`${tasks.length} tasks wait for an approval. Name the run of one: ${formatList(tasks, 10)}.`);
+  });
   if (!pending) throw new UsageError(`Run ${header.id} is not waiting for an approval.`);
   const { run, ref, what } = pending;
   if (shown && (shown.run !== run || shown.ref !== ref))
@@ -74,6 +80,9 @@ export async function answerApproval(
   await readRun(app, await findRun(app, run), ({ reader }) =>
     reader.post({ kind: 'answer', ref, ...maskStrings(answer, app.masker.evident) }),
   );
+  // A queue goes on without a task that has paused, so it must be told.
+  if (run !== rootOf(run))
+    await readRun(app, await findRun(app, rootOf(run)), ({ reader }) => reader.post({ kind: 'answered', run }));
   return what;
 }
 

@@ -9,7 +9,6 @@ import { eventsAfter, type Journal } from '../core/journal.ts';
 import { noUsage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
 import { loadState, type Recorder, type Reducers } from '../loop/recorder.ts';
-import { Stopped } from '../loop/turn.ts';
 import { UsageError } from '../util/errors.ts';
 import type { RunHandle } from './contracts.ts';
 import type { TreeCoordinator } from './tree-budget.ts';
@@ -75,11 +74,12 @@ export function createChildren(
     if (!hadEnded) recorder.add({ type: 'child.ended', ...identity, ...ending, spend });
     await recorder.commit();
 
-    // A child that can be resumed, such as one that waits for an approval, stops the whole tree until it is.
+    // A child that can be resumed, such as one that waits for an approval, stops the whole tree until it is,
+    // unless it is a task of a queue.
     if (!isFinal(ending)) {
       signal.throwIfAborted();
-      tree.halt({ from: id, ...ending });
-      throw new Stopped((tree.halting.reason as Stopped).ending);
+      if (!terms.queued) tree.halt({ from: id, ...ending });
+      tree.halting.throwIfAborted();
     }
     const findings = Object.fromEntries(findingsOf(state, features).map(({ name, value }) => [name, value]));
     return { id, ...ending, answer, steps, spend, elapsedMs: state.elapsed, findings };

@@ -5,7 +5,7 @@ import type { Child, ChildOptions } from '../core/children.ts';
 import type { Driver, FeatureGroup } from '../core/driver.ts';
 import type { NewEvent, RunEvent, RunOutcome } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import type { Journal, RunHeader, RunWriter } from '../core/journal.ts';
+import type { InboxMessage, Journal, RunHeader, RunWriter } from '../core/journal.ts';
 import type { Model, ModelRequest } from '../core/model.ts';
 import type { UserService } from '../core/services.ts';
 import type { RunState } from '../core/state.ts';
@@ -95,6 +95,10 @@ export interface DriverInput {
   events?: NewEvent[];
   /** Paths in those events that the run reads or writes, besides the workspace. A cluster takes them along. */
   carries?: string[];
+  /** A cluster takes the repository along, although the driver leaves the folder alone. */
+  needsRepository?: boolean;
+  /** Settings that hold unless the user gives others. */
+  defaults?: JsonObject;
   /** Settings that replace the user's. */
   limits?(settings: RunSettings): JsonObject;
   /** Called before the run exists, so it may still refuse. */
@@ -135,7 +139,7 @@ export interface PreparedRun {
   state: RunState;
   opening: NewEvent[];
   /** A message of the user's for the run's children, to be posted to its inbox. */
-  direction?: string;
+  direction?: InboxMessage;
 }
 
 export interface ResumePlan extends PreparedRun {

@@ -83,8 +83,9 @@ export function enabledFeatures(
 function disabledNames(run: Pick<RunState, 'settings' | 'terms'>): string[] {
   const { disable = [], verify, protect } = settingsOf(run);
   if (!isSubtask(run.terms)) return disable;
-  // A child's changes are in its parent's snapshots. It needs its own only to judge by a check, or to restore files.
-  const needsSnapshots = verify || (protect && !run.terms?.member);
+  // A child's changes are in its parent's snapshots. It needs its own only to judge by a check, to restore files, or
+  // if its parent is a queue, which takes none.
+  const needsSnapshots = verify || run.terms?.queued || (protect && !run.terms?.member);
   return [...disable, 'prompt-hooks', ...(needsSnapshots ? [] : ['changes'])];
 }
 

@@ -4,7 +4,7 @@ import type { Isolation } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
 import { Stopped } from '../loop/turn.ts';
 import { formatDollars, pluralize } from '../util/text.ts';
-import { type Budget, createHaltSignal, type TreeCoordinator } from './tree-budget.ts';
+import { type Budget, type TreeCoordinator, withOwnHalt } from './tree-budget.ts';
 
 /** The trial counts towards the tree's totals, and halts when the tree does. The tree does not halt when the trial does. */
 export function isolatedBudget(
@@ -12,17 +12,15 @@ export function isolatedBudget(
   own: Budget,
   { maxSteps = Infinity, maxCost }: Isolation,
 ): TreeCoordinator {
-  const { halt, halting } = createHaltSignal();
+  const trial = withOwnHalt(outer);
   function reach(cause: string, limit: string): never {
     const ending: RunOutcome = { outcome: 'paused', cause, reason: `Its limit of ${limit} was reached.` };
-    halt(ending);
+    trial.halt(ending);
     throw new Stopped(ending);
   }
   return {
-    ...outer,
+    ...trial,
     directions: async () => [],
-    halt,
-    halting: AbortSignal.any([outer.halting, halting]),
     note(run, event) {
       for (const each of [outer, own]) each.note(run, event);
     },

@@ -10,7 +10,7 @@ import { isolatedBudget } from './isolated-budget.ts';
 import { createModelOpener, modelsNamedIn, unknownPriceNotices } from './models.ts';
 import { createOrResumeChild, createRun } from './opening.ts';
 import { runOneTurn } from './session.ts';
-import { type Budget, createBudget, withBudgetScope } from './tree-budget.ts';
+import { type Budget, createBudget, withBudgetScope, withOwnHalt } from './tree-budget.ts';
 import { addWorktree, discardWorktree } from './workspace/worktree.ts';
 
 export const localRunner: Runner = {
@@ -80,6 +80,7 @@ function startChild(plan: ChildPlan): Promise<RunHandle> {
       createBudget(await loadTotalSpend(options.app.journal, run.state, createReducers(run.features)));
     let { tree } = parentLink;
     if (terms.apart) tree = isolatedBudget(tree, await loadOwnBudget(), terms.apart);
+    if (terms.queued) tree = withOwnHalt(tree);
     if (terms.budgetScope) tree = withBudgetScope(tree, await loadOwnBudget(), terms.budgetScope);
     return runOneTurn(run, options, { ...parentLink, tree });
   });

@@ -4,6 +4,7 @@ import { isFinal } from '../core/children.ts';
 import type { Driver } from '../core/driver.ts';
 import { type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
+import { maskStrings } from '../core/secrets/masker.ts';
 import { AGENT_DRIVER } from '../core/state.ts';
 import { isDeferred, specOf } from '../core/tool.ts';
 import {
@@ -93,7 +94,7 @@ export async function openRecorder(
   { writer, state, features, opening, direction }: PreparedRun,
   listeners: RecorderListeners,
 ): Promise<Recorder> {
-  if (direction !== undefined) await writer.post({ kind: 'steer', text: masker.evident(direction) });
+  if (direction) await writer.post(maskStrings(direction, masker.evident));
   const recorder = createRecorder(writer, state, createReducers(features), listeners, masker);
   recorder.add(...opening);
   return recorder;

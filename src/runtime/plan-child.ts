@@ -15,6 +15,8 @@ import { isolatedExtensions, isolatedSandbox } from './isolation.ts';
 import { unknownPriceNotices } from './models.ts';
 import { startEvent } from './opening.ts';
 
+const QUEUED_SANDBOX = { sparesRefs: true };
+
 export interface ParentRun extends Pick<ParentLink, 'tree' | 'sandbox' | 'user'> {
   header: RunHeader;
   state: Readonly<RunState>;
@@ -61,8 +63,9 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
     options,
     parentLink: {
       tree: parent.tree,
-      sandbox: terms.apart ? isolatedSandbox(terms.apart) : parent.sandbox,
-      user: parent.user,
+      sandbox: terms.apart ? isolatedSandbox(terms.apart) : { ...parent.sandbox, ...(terms.queued && QUEUED_SANDBOX) },
+      // A question at the terminal would keep the task's place until it is answered.
+      user: terms.queued && parent.user ? { ...parent.user, confirm: async () => undefined } : parent.user,
       askParent: child.onRequest,
       timeoutMs,
     },

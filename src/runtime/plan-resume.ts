@@ -1,7 +1,8 @@
 // Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
 import { refuseChild } from '../core/children.ts';
 import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
-import type { RunHeader } from '../core/journal.ts';
+import type { InboxMessage, RunHeader } from '../core/journal.ts';
+import type { RunState } from '../core/state.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { hasUnreadMessage, undeliveredEvents } from '../features/steering/contract.ts';
@@ -14,7 +15,7 @@ import type { JsonObject } from '../util/json.ts';
 import { realPathOf, statOf } from '../util/paths.ts';
 import { checkAttachments, storeAttachments } from './attachments.ts';
 import type { AppContext, LaunchOptions, ResumePlan, Runner } from './contracts.ts';
-import { openFeatures } from './features.ts';
+import { openFeatures, requireDriver } from './features.ts';
 import { settingsForNextModel } from './models.ts';
 import { closingOnError } from './opening.ts';
 import { checkUserText, loadExtensionsFor, settingsToRecord } from './plan.ts';
@@ -98,9 +99,13 @@ export async function planResume(
     opening.push({ type: 'message', from: 'user', text: message, ...(images && { images }) }, ...attached);
   }
   opening.push(...[...notices, ...ruleNotices, ...extensions.warnings].map(notice));
-  const direction = state.readsMessages ? undefined : message;
+  const direction = state.readsMessages || message === undefined ? undefined : routeMessage(app, state, message);
   return { ...leased, header: { ...header, folder }, settings, opening, direction };
 }
+
+/** What the user's message to a run whose children do the work is posted as. */
+export const routeMessage = ({ builtins }: AppContext, run: Readonly<RunState>, text: string): InboxMessage =>
+  requireDriver(builtins, run).route?.(run, text) ?? { kind: 'steer', text };
 
 /** The recorded settings, with the caller's on top. */
 function changedSettings({ header, features, state }: LeasedRun, options: LaunchOptions): RunSettings {

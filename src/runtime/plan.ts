@@ -36,7 +36,8 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const { layers, claudeLayers, warning } = await loadSettings(app, schema, options.settings, options.trust);
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
   // A strategy and an A/B arm are chosen by the task, and only for the model loop.
-  const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
+  const defaults = Object.entries(input?.defaults ?? {}).map(([name, value]) => ({ name, value, source: 'A default' }));
+  const tuned = await applyTuning(app, schema, [...defaults, ...layers], input ? {} : { task, isProfileNamed });
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);
   // Links are read once, so that one which the run makes cannot change what is protected.

@@ -64,7 +64,7 @@ export function createBudget({ steps, cost = 0 }: Spend): Budget {
   };
 }
 
-export function createHaltSignal(): Pick<TreeCoordinator, 'halting' | 'halt'> {
+function createHaltSignal(): Pick<TreeCoordinator, 'halting' | 'halt'> {
   const halter = new AbortController();
   setMaxListeners(0, halter.signal);
   return { halting: halter.signal, halt: (ending) => halter.abort(new Stopped(ending)) };
@@ -88,17 +88,19 @@ export function createTreeCoordinator(purse: Budget, directions: TreeCoordinator
 }
 
 /** For a child that opens a budget scope, and for its subagents. `own` has their totals, which count towards the tree's too. */
-export const withBudgetScope = (
-  outer: TreeCoordinator,
-  own: Budget,
-  { name, spent }: BudgetScope,
-): TreeCoordinator => ({
+export const withBudgetScope = (outer: TreeCoordinator, own: Budget, scope: BudgetScope): TreeCoordinator => ({
   ...outer,
-  budgetScope: async () => ({ name, spent: spent + (await own.cost()) }),
+  budgetScope: async () => ({ ...scope, spent: scope.spent + (await own.cost()) }),
   note(run, event) {
     for (const each of [outer, own]) each.note(run, event);
   },
 });
+
+/** For a child that halts when its tree does, while the tree goes on when the child halts. */
+export function withOwnHalt(outer: TreeCoordinator): TreeCoordinator {
+  const { halt, halting } = createHaltSignal();
+  return { ...outer, halt, halting: AbortSignal.any([outer.halting, halting]) };
+}
 
 export const directionsIn = (letters: StoredInboxMessage[]): string[] =>
   letters.flatMap((letter) => (letter.kind === 'steer' ? [letter.text] : []));
@@ -121,10 +123,11 @@ function paced(model: Model): Model {
           await sleep(heldUntil - performance.now(), undefined, { signal: request.signal });
         const began = performance.now();
         const result = await model.ask(request);
-        if ('failure' in result && result.failure.kind === 'transient') {
+        const refusal = 'failure' in result ? result.failure : undefined;
+        if (refusal?.kind === 'transient' || (refusal?.kind === 'out-of-credit' && refusal.retryAfterMs)) {
           // Requests that were on their way together are refused together, and count as one refusal.
           if (began >= heldUntil) room = Math.max(1, limit.activeCount / 2);
-          const hold = Math.min(result.failure.retryAfterMs ?? 0, MAX_HOLD_MS);
+          const hold = Math.min(refusal.retryAfterMs ?? 0, MAX_HOLD_MS);
           heldUntil = Math.max(heldUntil, performance.now() + Math.max(hold, MIN_HOLD_MS));
         } else room = Math.min(room + 1 / room, MAX_PARALLEL_REQUESTS);
         limit.concurrency = Math.floor(room);

@@ -26,6 +26,8 @@ export function deriveChildSettings(
   const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
 
+  // The queue has chosen these among the user's and the task's own. None of them gives a right.
+  if (terms.queued) Object.assign(settings, requested);
   if (terms.apart) {
     const { profile, notes } = requested;
     Object.assign(settings, pickProfileFields(requested), { profile, notes, sharedMemory: undefined });

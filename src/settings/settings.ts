@@ -72,6 +72,9 @@ type FeatureSettings = Pick<SettingsOf<typeof verifySettings>, 'verify' | 'revie
   Pick<SettingsOf<typeof compactionSettings>, 'compactModel'> & {
     fallbackModel?: string;
     maxCost?: number;
+    taskSteps?: number;
+    taskCost?: number;
+    taskTime?: string;
     permission?: string;
     worktree?: boolean;
     protect?: string[];

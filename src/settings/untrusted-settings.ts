@@ -1,7 +1,7 @@
 // Decides which of a project's settings apply without trust: those that tighten a limit or a guard, or affect neither.
 //
 // A setting that has no rule here needs trust, so a new setting is safe by default.
-import { DEFAULT_MAX_COST } from '../core/budget.ts';
+import { DEFAULT_MAX_COST, DEFAULT_TASK_COST, DEFAULT_TASK_TIME } from '../core/budget.ts';
 import { parseByteSize } from '../util/bytes.ts';
 import { parseDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
@@ -32,9 +32,11 @@ const RULES = new Map<string, TrustRule>([
   ...ruleForEach('effort keepSteps readLines showTools notes', always),
   ...ruleForEach('contextWindow maxOutputTokens team strategy', ifUnset),
   ...ruleForEach('planFirst review fresh', onlySwitchesOn),
-  ...ruleForEach('maxSteps cpu processes helpers helperDepth', atMost(Number)),
+  ...ruleForEach('maxSteps taskSteps cpu processes helpers helperDepth', atMost(Number)),
   ...ruleForEach('maxTime timeout cpuTime stallTimeout retryTime verifyTimeout', atMost(parseDuration)),
   ['maxCost', atMost(Number, DEFAULT_MAX_COST)],
+  ['taskCost', atMost(Number, DEFAULT_TASK_COST)],
+  ['taskTime', atMost(parseDuration, parseDuration(DEFAULT_TASK_TIME))],
   ['concurrency', atMost(Number, 1)],
   ['memory', onlyLowersMemory],
   ['permission', atMost((mode) => MODES_STRICTEST_FIRST.indexOf(mode))],

@@ -1,7 +1,7 @@
 // `steer`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
 
 import { rootOf } from '../../core/children.ts';
-import { answerApproval, cancelRun, findRun, steerRun } from '../../runs/runs.ts';
+import { answerApproval, cancelRun, findRun, readRun, steerRun } from '../../runs/runs.ts';
 import { userName } from '../../runs/user.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printStderr } from '../output.ts';
@@ -36,5 +36,7 @@ export async function answerCommand(
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const what = await answerApproval(app, header, { ...answer, by: userName() });
-  printStderr(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\nTo go on: longrein resume ${rootOf(header.id)}`);
+  const isLive = await readRun(app, await findRun(app, rootOf(header.id)), (run) => run.isLive);
+  const next = isLive ? 'The run goes on.' : `To go on: longrein resume ${rootOf(header.id)}`;
+  printStderr(`${answer.isAllowed ? 'Approved' : 'Denied'}: ${what}\n${next}`);
 }

@@ -21,7 +21,7 @@ import { promptSections } from '../../runtime/prompt.ts';
 import { flagOf, type RunSettings } from '../../settings/settings.ts';
 import { loadSettings } from '../../settings/trust.ts';
 import { DEFAULT_PROFILE, loadProfile, updateProfileHistory } from '../../tuning/profile-store.ts';
-import { durationSchema, parseDuration } from '../../util/duration.ts';
+import { parseDuration } from '../../util/duration.ts';
 import { UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
 import { shellQuote } from '../../util/shell.ts';
@@ -39,9 +39,6 @@ const positiveInt = (max: number) => z.coerce.number().int().min(1).max(max);
 const EVAL_FLAGS = {
   task: z.array(z.string()).default([]),
   repeats: positiveInt(100),
-  taskSteps: positiveInt(1e6).optional(),
-  taskCost: z.coerce.number().positive().optional(),
-  taskTime: durationSchema.optional(),
   minPass: z.preprocess((text) => Number(String(text ?? 0).replace(/%$/, '')), z.number().min(0).max(100)),
   predictions: z.string().optional(),
   repositories: z.string().default('https://github.com'),
@@ -65,6 +62,7 @@ async function loadEvalInputs(name: string, flags: Flags) {
   const own = parseEvalFlags(flags);
   const schema = settingsSchema(app.builtins, await loadExtensions(app, { trust: flags.trust }));
   const { settings, layers } = await loadSettings(app, schema, settingsFromFlags(flags), flags.trust);
+  const { taskSteps, taskCost, taskTime } = settings;
   const setting: TrialConfig = {
     suite: findSuite(app, name),
     only: own.task,
@@ -72,7 +70,7 @@ async function loadEvalInputs(name: string, flags: Flags) {
     repeats: own.repeats,
     hasDocker: settings.sandbox === 'docker',
     image: settings.image,
-    limits: { steps: own.taskSteps, cost: own.taskCost, ms: own.taskTime ? parseDuration(own.taskTime) : undefined },
+    limits: { steps: taskSteps, cost: taskCost, ms: taskTime ? parseDuration(taskTime) : undefined },
   };
   const isBenchmark = readSuite(setting).some(({ prediction }) => prediction);
   const contestant = (specs: string): Promise<AgentConfig> => parseContestant(specs, app, schema, layers);
@@ -94,9 +92,9 @@ function runTrials(
    * With --task-cost, opens each model under that limit, so that one that cannot be used fails before any trial starts.
    */
   async function prepare(settings: RunSettings): Promise<void> {
-    if (!flags.taskCost || flags.cluster) return;
+    if (!taskCost || flags.cluster) return;
     const model = settings.model ?? modelFromKeys(app.env).id;
-    const open = await createModelOpener({ ...settings, model, maxCost: Number(flags.taskCost) }, app, undefined);
+    const open = await createModelOpener({ ...settings, model, maxCost: taskCost }, app, undefined);
     for (const id of contestantModels) await open(id ?? model);
   }
   function defaultModel(model: string | undefined): string | undefined {

@@ -11,10 +11,7 @@ export function declareEvalCommands(program: Command): void {
   const withTrialFlags = (each: Command, repeats: string): Command =>
     withRunFlags(each)
       .option('--task <GLOB>', 'only the tasks with such a name; may be repeated', collectRepeated)
-      .option('--repeats <N>', 'the trials of each task', repeats)
-      .option('--task-steps <N>', 'end a trial after this many steps')
-      .option('--task-cost <USD>', 'end a trial once it has spent this much')
-      .option('--task-time <TIME>', "in place of each task's own time");
+      .option('--repeats <N>', 'the trials of each task', repeats);
 
   const MIN_PASS_FLAG = ['--min-pass <PERCENT>', 'exit with 1 if fewer trials pass'] as const;
   const evalSubcommand = commandFactory(

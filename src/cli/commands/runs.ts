@@ -4,7 +4,7 @@
 // start.
 import { type Command, Option } from 'commander';
 import { resumeCommand, runCommand } from '../actions/run.ts';
-import { withSettings } from '../flags.ts';
+import { collectRepeated, withSettings } from '../flags.ts';
 import { NOTIFY_CRASH_COMMAND, notifyCrashCommand } from '../foreground/crash-notice.ts';
 import { CLUSTER_FLAG, commandFactory, withRunFlags } from './shared.ts';
 
@@ -27,6 +27,28 @@ export function declareRunCommands(program: Command): void {
     .option(...CLUSTER_FLAG)
     .action(runCommand);
 
+  const queue = () => import('../actions/queue.ts');
+  const queueSubcommand = commandFactory(
+    command('queue', 'do a list of tasks, each on a branch of its own', 'queue tasks.md --verify "npm test"'),
+  );
+  withRunFlags(
+    queueSubcommand(
+      'run <file>',
+      'do the tasks of a list in Markdown, YAML or JSON; - reads stdin, and "run" may be left out',
+      'queue tasks.md --verify "npm test" --detach',
+      { isDefault: true },
+    ),
+  )
+    .option(...CLUSTER_FLAG)
+    .option('--dry-run', 'only check the list, and print its tasks')
+    .action(async (file, flags) => (await queue()).queueCommand(file, flags));
+  queueSubcommand('add <run> <task>', 'add a task to a queue; - reads a list from stdin', 'queue add last "fix the typos"')
+    .option('--name <NAME>', "the task's name, which its branch gets")
+    .option('--after <TASK>', "start from that task's branch; may be repeated", collectRepeated)
+    .option('--verify <CMD>', "a check in place of the queue's")
+    .option('--model <PROVIDER/NAME>', "a model in place of the queue's")
+    .action(async (run, task, flags) => (await queue()).queueAddCommand(run, task, flags));
+
   drivingCommand(
     'project <goal>',
     'build something large, one checked feature at a time',
@@ -42,7 +64,7 @@ export function declareRunCommands(program: Command): void {
 
   drivingCommand(
     'resume <run> [message]',
-    'go on with a run; a message reopens a finished one',
+    'go on with a run; a message reopens a finished one, and "TASK: MESSAGE" sends a queue\'s task back',
     'resume last --max-steps 400',
   )
     .option('--reset <setting...>', 'take recorded settings back to their defaults')
@@ -119,7 +141,7 @@ export function declareRunCommands(program: Command): void {
     'print a run, with those below it, for other programs or people',
     'export last --format html > run.html',
   )
-    .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html']).default('jsonl'))
+    .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html', 'markdown']).default('jsonl'))
     .action(async (run, flags) => (await import('../actions/export.ts')).exportCommand(run, flags));
 
   command('diff <run> [paths...]', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')

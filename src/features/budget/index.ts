@@ -1,12 +1,15 @@
 // Limits on steps, cost and running time, for a run with all its children. Reaching one pauses them all.
+// A task of a queue also has limits of its own, at which it pauses alone.
 
 import * as z from 'zod';
-import { DEFAULT_MAX_COST } from '../../core/budget.ts';
+import { DEFAULT_MAX_COST, DEFAULT_MAX_QUEUE_COST, DEFAULT_TASK_COST, DEFAULT_TASK_TIME } from '../../core/budget.ts';
 import { notice } from '../../core/events.ts';
 import { defineFeature, type Halt, type HookContext, type HookResult, pause } from '../../core/feature.ts';
 import { servicesOf } from '../../core/services.ts';
 import { durationSchema, parseDuration } from '../../util/duration.ts';
 import { formatDollars, pluralize } from '../../util/text.ts';
+
+const OF_EACH_TASK = 'allowed to each task of a queue, or each trial of an eval';
 
 const settings = {
   maxSteps: z.int().positive().optional().meta({ placeholder: 'N', description: 'pause after this many steps' }),
@@ -18,11 +21,20 @@ const settings = {
     .optional()
     .meta({
       placeholder: 'USD',
-      description: `pause once this much is spent (default: ${DEFAULT_MAX_COST}; in a project, that for each feature)`,
+      description: `pause once this much is spent (default: ${DEFAULT_MAX_COST}; in a project, that for each feature; for a queue ${DEFAULT_MAX_QUEUE_COST})`,
     }),
   maxTime: durationSchema
     .default('8h')
-    .meta({ placeholder: 'TIME', description: 'pause after this much running time' }),
+    .meta({ placeholder: 'TIME', description: 'pause after this much running time, which for a queue is 24h by default' }),
+  taskSteps: z.int().positive().optional().meta({ placeholder: 'N', description: `the steps ${OF_EACH_TASK}` }),
+  taskCost: z
+    .number()
+    .positive()
+    .optional()
+    .meta({ placeholder: 'USD', description: `the cost ${OF_EACH_TASK} (default in a queue: ${DEFAULT_TASK_COST})` }),
+  taskTime: durationSchema
+    .optional()
+    .meta({ placeholder: 'TIME', description: `the time ${OF_EACH_TASK} (default in a queue: ${DEFAULT_TASK_TIME})` }),
 };
 
 type BudgetContext = HookContext<undefined, z.infer<z.ZodObject<typeof settings>>>;
@@ -32,21 +44,18 @@ const pauseAtLimit = (flag: string, limit: string): Halt =>
 
 /** The default cost limit does not apply to a project as a whole, but to each feature's budget scope. */
 const isProject = (run: BudgetContext['run']): boolean => run.driver === 'project';
+const isQueue = (run: BudgetContext['run']): boolean => run.driver === 'queue';
 
 export const budget = defineFeature({
   name: 'budget',
   settings,
 
-  onStart({ run, host, settings: { maxSteps, maxCost, maxTime } }) {
+  onStart(context) {
+    const { run, settings } = context;
+    if (run.terms?.queued) return { verdict: limitTime('task-time', settings.taskTime ?? DEFAULT_TASK_TIME, context) };
     if (run.terms) return {};
-    const outOfTime = pauseAtLimit('max-time', `${maxTime} of running time`);
-    const remainingMs = parseDuration(maxTime) - run.elapsed;
-    if (remainingMs <= 0) return { verdict: outOfTime };
-    servicesOf(host).budget.haltAfter(remainingMs, outOfTime);
-    const costLimit =
-      formatDollars(maxCost ?? DEFAULT_MAX_COST) + (!maxCost && isProject(run) ? ' for each feature' : '');
-    const limits = [`${maxTime} of running time`, maxSteps && pluralize(maxSteps, 'step'), costLimit];
-    return { events: [notice(`Limits: ${limits.filter(Boolean).join(', ')}.`)] };
+    const verdict = limitTime('max-time', settings.maxTime, context);
+    return verdict ? { verdict } : { events: [notice(describeLimits(context))] };
   },
 
   beforeModel(context) {
@@ -60,20 +69,45 @@ export const budget = defineFeature({
   },
 });
 
+/** Arranges for the run to pause when its time is up. Returns the pause if that is now. */
+function limitTime(flag: string, limit: string, { run, host }: BudgetContext): Halt | undefined {
+  const outOfTime = pauseAtLimit(flag, `${limit} of running time`);
+  const remainingMs = parseDuration(limit) - run.elapsed;
+  if (remainingMs <= 0) return outOfTime;
+  servicesOf(host).budget.haltAfter(remainingMs, outOfTime);
+  return undefined;
+}
+
+function describeLimits({ run, settings }: BudgetContext): string {
+  const { maxSteps, maxCost, maxTime, taskSteps, taskCost = DEFAULT_TASK_COST, taskTime = DEFAULT_TASK_TIME } = settings;
+  const describe = (time: string, steps: number | undefined, cost: number): string =>
+    [time, steps && pluralize(steps, 'step'), formatDollars(cost)].filter(Boolean).join(', ');
+  const defaultCost = isQueue(run) ? DEFAULT_MAX_QUEUE_COST : DEFAULT_MAX_COST;
+  const limits = `Limits: ${describe(`${maxTime} of running time`, maxSteps, maxCost ?? defaultCost)}`;
+  if (isQueue(run)) return `${limits}. For each task: ${describe(taskTime, taskSteps, taskCost)}.`;
+  return `${limits}${!maxCost && isProject(run) ? ' for each feature' : ''}.`;
+}
+
 /** Pauses the run at the cost limit or the step limit. Otherwise claims the next step from the shared budget. */
 async function checkCostAndSteps(context: BudgetContext): Promise<HookResult> {
-  const { maxSteps } = context.settings;
+  const { run, settings } = context;
+  const { maxSteps, taskSteps = Infinity } = settings;
   const costResult = await checkCost(context);
   if (costResult.verdict) return costResult;
+  if (run.terms?.queued && run.steps >= taskSteps)
+    return { verdict: pauseAtLimit('task-steps', pluralize(taskSteps, 'step')) };
   const hasStep = await servicesOf(context.host).budget.claimStep(maxSteps);
   return hasStep ? {} : { verdict: pauseAtLimit('max-steps', pluralize(maxSteps ?? 0, 'step')) };
 }
 
-async function checkCost({ run, host, settings: { maxCost } }: BudgetContext): Promise<HookResult> {
+async function checkCost({ run, host, settings }: BudgetContext): Promise<HookResult> {
   const { budget } = servicesOf(host);
   const total = await budget.cost();
-  if (maxCost) return total >= maxCost ? { verdict: pauseAtLimit('max-cost', formatDollars(maxCost)) } : {};
   const scope = await budget.budgetScope();
+  const { maxCost = scope?.isTask ? DEFAULT_MAX_QUEUE_COST : undefined, taskCost = DEFAULT_TASK_COST } = settings;
+  if (maxCost && total >= maxCost) return { verdict: pauseAtLimit('max-cost', formatDollars(maxCost)) };
+  if (scope?.isTask && scope.spent >= taskCost) return { verdict: pauseAtLimit('task-cost', formatDollars(taskCost)) };
+  if (maxCost) return {};
   if (isProject(run) || (scope?.spent ?? total) < DEFAULT_MAX_COST) return {};
   const limit = `The default limit of ${formatDollars(DEFAULT_MAX_COST)}${scope ? ` for ${scope.name}` : ''} is reached.`;
   const advice = `Resume with a --max-cost above the ${formatDollars(total)} that are spent in all to go on.`;

@@ -80,14 +80,15 @@ export const retry = defineFeature<RetryState, typeof settings>({
 
   onModelFailure(context, failure) {
     if (failure.kind === 'overflow') return {}; // The same request would fail again. Compaction handles this.
-    if (failure.kind === 'transient') return retryAfterBackoff(context, failure);
+    if (failure.kind === 'transient' || (failure.kind === 'out-of-credit' && failure.retryAfterMs))
+      return retryAfterBackoff(context, failure);
     if (failure.kind !== 'broken-reply' || context.own.brokenReplies >= MAX_BROKEN_REPLIES_IN_A_ROW)
       return fallBackOrEnd(context, failure);
     return { events: [message('retry', brokenReplyAdvice(failure.flaw))], verdict: RETRY };
   },
 });
 
-function retryAfterBackoff(context: RetryContext, failure: Failure & { kind: 'transient' }): RetryResult {
+function retryAfterBackoff(context: RetryContext, failure: Failure & { kind: 'transient' | 'out-of-credit' }): RetryResult {
   const { own, run } = context;
   const outageMs = run.elapsed - (own.outageStart ?? run.elapsed);
   const leftMs = parseDuration(context.settings.retryTime) - outageMs;
@@ -122,5 +123,7 @@ function fallBackOrEnd(
   const isTemporary =
     failure.kind === 'transient' || failure.kind === 'broken-reply' || failure.kind === 'out-of-credit';
   const reason = failureReason(failure, run.model);
-  return { verdict: isTemporary ? pause(failure.kind, reason) : stop(failure.kind, reason) };
+  if (!isTemporary) return { verdict: stop(failure.kind, reason) };
+  const waitMs = 'retryAfterMs' in failure ? failure.retryAfterMs : undefined;
+  return { verdict: { ...pause(failure.kind, reason), ...(waitMs && { resetsAt: Math.ceil(run.at + waitMs) }) } };
 }

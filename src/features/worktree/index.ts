@@ -1,12 +1,12 @@
 // Commits the work of a run with --worktree to its branch, however the run ends.
 
 import * as z from 'zod';
-import { type NewEvent, notice } from '../../core/events.ts';
+import { notice } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { isWork } from '../../core/state.ts';
 import { messageOf } from '../../util/errors.ts';
-import { formatList, oneLine } from '../../util/text.ts';
-import { type CommitNotes, commitToBranch } from '../../workspace/git/commit.ts';
+import { oneLine } from '../../util/text.ts';
+import { commitToBranch, describeCommitNotes } from '../../workspace/git/commit.ts';
 import { branchOf, type WorktreeState } from './contract.ts';
 
 const committed = defineEvent('worktree/left', z.object({ branch: z.string(), isPartial: z.boolean().optional() }));
@@ -38,7 +38,7 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
     try {
       const facts = await commitToBranch(host, branch, subject, `h${run.seq}w`);
       const isPartial = facts.unsaved.length > 0 || undefined;
-      return { events: [committed({ branch, isPartial }), ...commitNotices(facts, branch, run.folder)] };
+      return { events: [committed({ branch, isPartial }), ...describeCommitNotes(facts, branch, run.folder).map(notice)] };
     } catch (error) {
       const reason = `The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`;
       return { events: [commitFailed({ reason })] };
@@ -47,17 +47,3 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
 
   report: ({ branch }) => (branch ? { label: 'Branch', text: branch, value: branch } : undefined),
 });
-
-function commitNotices(
-  { unignored, dropped, submodule, unsaved }: CommitNotes,
-  branch: string,
-  folder: string,
-): NewEvent[] {
-  const all: [string[], string][] = [
-    [unignored, 'Committed although git would ignore them, since the run wrote them and the check saw them'],
-    [dropped, 'Not committed although the model added them, since they are copies of your ignored files'],
-    [submodule, `The changes to these submodules are on a branch ${branch} in each, to be pushed with the rest`],
-    [unsaved, `The changes to these submodules are on no branch of yours, and only in ${folder}`],
-  ];
-  return all.flatMap(([paths, text]) => (paths.length ? notice(`${text}: ${formatList(paths, 8)}`) : []));
-}

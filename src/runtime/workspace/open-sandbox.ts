@@ -42,6 +42,8 @@ export interface InheritedSandbox {
   parent?: ParentFolder;
   /** Further mounts for this run, but not for its children. A run that has them fails if its sandbox does not start. */
   mounts?: Mount[];
+  /** This run and its children cannot change the repository's branches, tags and stash, nor the user's index. */
+  sparesRefs?: boolean;
   /** Present if the parent has tried to start a sandbox. `problem` says why that failed, if it did. */
   sandbox?: { problem?: string };
   gitGuard?: OpenGitGuard;
@@ -86,7 +88,7 @@ export async function openSandbox(
       { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
       settings,
       origins.length ? relocateEnv(app.env, movesOf(origins), settings.verify) : app.env,
-      inherited,
+      { ...inherited, sparesRoot: header.isGuest },
     );
   const spec = createSpec();
   const firstRestrictions = describeRestrictions(spec);
@@ -170,6 +172,7 @@ export async function openSandbox(
       shown: [...readable, root],
       packages: caches,
       hidden: inherited.hidden,
+      sparesRefs: inherited.sparesRefs,
       parent: { root, origins },
       sandbox: backend ? { problem } : undefined,
       gitGuard,

@@ -44,7 +44,8 @@ export function openTurnSnapshots(
   { travels, watchForDeath }: ProcessOwner,
 ): OpenSnapshots {
   const snapshots = openRunSnapshots(user, header, reader, settings, { mayWatch: true, travels });
-  let stopWatching: (() => void) | undefined;
+  // A run that leaves its directory alone takes no snapshots, but its children do.
+  let stopWatching = header.isGuest ? watchForDeath?.() : undefined;
   return {
     ...snapshots,
     take(...args) {

@@ -21,7 +21,7 @@ import { findRestrictedPaths } from '../../workspace/files/path-rules.ts';
 import { createBubblewrapBackend } from '../../workspace/sandbox/bubblewrap.ts';
 import { createDockerBackend } from '../../workspace/sandbox/docker.ts';
 import { findMirrorHosts } from '../../workspace/sandbox/mirrors.ts';
-import { accessAt, buildMounts } from '../../workspace/sandbox/mounts.ts';
+import { accessAt, buildMounts, type MountOptions } from '../../workspace/sandbox/mounts.ts';
 import { createCacheOverlays, overlayUpperFolder } from '../../workspace/sandbox/overlays.ts';
 import { createEgressProxy } from '../../workspace/sandbox/proxy.ts';
 import { createSeatbeltBackend } from '../../workspace/sandbox/seatbelt.ts';
@@ -64,11 +64,16 @@ interface SandboxPaths extends Pick<SandboxSpec, 'run' | 'root' | 'tmp' | 'cache
   readable: string[];
 }
 
+interface SandboxRestrictions extends Pick<MountOptions, 'sparesRefs' | 'sparesRoot'> {
+  hidden?: string[];
+  mounts?: Mount[];
+}
+
 export function createSandboxSpec(
   { run, root, data, tmp, caches, worktreesDir, scratch, readable }: SandboxPaths,
   settings: RunSettings,
   givenEnv: Env,
-  { hidden = [], mounts: givenMounts = [] }: { hidden?: string[]; mounts?: Mount[] } = {},
+  { hidden = [], mounts: givenMounts = [], sparesRefs, sparesRoot }: SandboxRestrictions = {},
 ): SandboxSpec {
   const home = givenEnv.HOME ?? homedir();
   const writable = [tmp, caches, worktreesDir];
@@ -93,6 +98,8 @@ export function createSandboxSpec(
   const mounts = buildMounts({
     root,
     isReadOnly: settings.permission === 'read-only',
+    sparesRefs,
+    sparesRoot,
     home,
     env,
     data,

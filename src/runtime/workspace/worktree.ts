@@ -46,6 +46,22 @@ export async function ensureRepository(app: UserContext, { permission }: RunSett
   });
 }
 
+/** The commit that a queue's tasks start from, and whether the checkout has changes that they will not see. */
+export async function findQueueBase(app: UserContext): Promise<{ base: string; hasUncommitted: boolean }> {
+  const tryGit = (...args: string[]): Promise<string> => git(app, app.folder, ...args).catch(() => '');
+  await git(app, app.folder, 'rev-parse', '--show-toplevel').catch((error) => {
+    throw new UsageError(
+      `A queue needs a git repository, and ${app.folder} is in none (${lastLine(messageOf(error), 200)}). Run "git init", and commit.`,
+    );
+  });
+  if (await tryGit('check-ignore', '.'))
+    throw new UsageError(`A queue needs a git repository, and the one around ${app.folder} ignores it. Start elsewhere.`);
+  const base = await tryGit('rev-parse', '--verify', 'HEAD');
+  if (!base) throw new UsageError("A queue's tasks start from a commit, and this repository has none. Commit first.");
+  const changes = await tryGit('status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty');
+  return { base, hasUncommitted: Boolean(changes) };
+}
+
 /** Returns the directory in the new worktree that corresponds to `app.folder`. After a failure, call `discardWorktree`. */
 export async function addWorktree(
   app: UserContext,

@@ -1,4 +1,4 @@
-// Calling the shell functions of `steps.sh` and `worktree-steps.sh`.
+// Calling the shell functions of `steps.sh`, `worktree-steps.sh` and `task-steps.sh`.
 import { join } from 'node:path';
 import type { Workspace } from '../../core/workspace.ts';
 import { shellQuote } from '../../util/shell.ts';
@@ -21,7 +21,7 @@ export function gitStepEnv(
 ): Record<string, string> {
   return {
     DEFAULT_IGNORE_FILE: env.XDG_CONFIG_HOME ? join(env.XDG_CONFIG_HOME, 'git/ignore') : '',
-    GIT_STEPS: loadShellScript('git/steps.sh') + loadShellScript('git/worktree-steps.sh'),
+    GIT_STEPS: ['steps', 'worktree-steps', 'task-steps'].map((name) => loadShellScript(`git/${name}.sh`)).join(''),
     FOLDER: folder,
     SCRATCH: tmp,
     LEFT_ALONE: join(worktreesDir, '.left-alone'),
@@ -31,3 +31,6 @@ export function gitStepEnv(
 /** Steps print names and contents as base64, so that masking secrets and cleaning up output cannot alter them. */
 export const decodeBase64 = (text: string): string => Buffer.from(text, 'base64').toString();
 export const nonEmptyLines = (text: string): string[] => text.split('\n').filter(Boolean);
+/** A list of paths for a step's stdin: separated by NUL, in base64. */
+export const encodePaths = (paths: string[]): string =>
+  Buffer.from(paths.map((path) => `${path}\0`).join('')).toString('base64');

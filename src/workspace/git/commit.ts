@@ -6,9 +6,9 @@ import { diffTrees, findBaseline, isFolder } from '../../core/snapshots.ts';
 import { describeEnd, succeeded, type Workspace } from '../../core/workspace.ts';
 import { statOf } from '../../util/paths.ts';
 import { withStdinAndEnv } from '../../util/shell.ts';
-import { lastLine } from '../../util/text.ts';
+import { formatList, lastLine } from '../../util/text.ts';
 import { trustedPathScript } from '../process/project-environment.ts';
-import { gitStepCommand, gitStepEnv } from './call-step.ts';
+import { encodePaths, gitStepCommand, gitStepEnv } from './call-step.ts';
 
 const MAX_OUTPUT_BYTES = 100_000;
 
@@ -34,9 +34,7 @@ export async function commitToBranch(
   subject: string,
   ref: string,
 ): Promise<CommitNotes> {
-  const written = Buffer.from((await listWrittenFiles(workspace)).map((path) => `${path}\0`).join('')).toString(
-    'base64',
-  );
+  const written = encodePaths(await listWrittenFiles(workspace));
   const command = withStdinAndEnv(gitStepCommand('commit_to_branch', [branch, subject]), written, {
     ...gitStepEnv(workspace.root, workspace),
     LEFT_ALONE: '',
@@ -48,6 +46,10 @@ export async function commitToBranch(
     const reason = end.how === 'exited' ? lastLine(output, 200) : '';
     throw new Error(reason || `git ${describeEnd(end)}`);
   }
+  return parseCommitNotes(output);
+}
+
+export function parseCommitNotes(output: string): CommitNotes {
   const pathsOf = (word: keyof CommitNotes): string[] =>
     output.split('\n').flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
   return {
@@ -58,11 +60,26 @@ export async function commitToBranch(
   };
 }
 
+/** A sentence for each kind of note. `folder` is the worktree. */
+export function describeCommitNotes(
+  { unignored, dropped, submodule, unsaved }: CommitNotes,
+  branch: string,
+  folder: string,
+): string[] {
+  const all: [string[], string][] = [
+    [unignored, 'Committed although git would ignore them, since the run wrote them and the check saw them'],
+    [dropped, 'Not committed although the model added them, since they are copies of your ignored files'],
+    [submodule, `The changes to these submodules are on a branch ${branch} in each, to be pushed with the rest`],
+    [unsaved, `The changes to these submodules are on no branch of yours, and only in ${folder}`],
+  ];
+  return all.flatMap(([paths, text]) => (paths.length ? `${text}: ${formatList(paths, 8)}` : []));
+}
+
 /**
  * The files that the run has added or changed, outside nested repositories. They come from the snapshots, which use the
  * ignore rules of the run's start, so a rule that the run added hides nothing.
  */
-async function listWrittenFiles({ root, snapshots }: Workspace): Promise<string[]> {
+export async function listWrittenFiles({ root, snapshots }: Workspace): Promise<string[]> {
   const baseline = findBaseline(snapshots);
   if (!baseline) return [];
   const now = await snapshots.scan();

@@ -106,15 +106,10 @@ export interface GitRepository {
 const parseChanges = (text: string): GitChange[] =>
   [...decodeBase64(text).matchAll(/(\w)\0([^\0]+)\0/g)].map(([, how, path = '']) => ({ path, isNew: how === 'A' }));
 
-export function openGitRepository(host: Host, run: string, folder = host.workspace.root): GitRepository {
-  const { workspace, signal } = host;
-  const { worktreesDir } = workspace;
-  /** A name that is safe in a ref and in a path. */
-  const safeName = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
-  const refOf = (name: string): string => `refs/longrein/${run}/${safeName(name)}`;
-  const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
-
-  const runStep: RunGitStep = async (where, name, args = [], input = '') => {
+/** Calls the shell functions in the run's sandbox, and on its record. */
+export function createGitStepRunner(host: Host): RunGitStep {
+  const { workspace } = host;
+  return async (where, name, args = [], input = '') => {
     // A step leaves no process behind, and `keepAlive` skips the search for one, which takes longer than most steps.
     const options = { timeoutMs: GIT_TIMEOUT_MS, input, env: gitStepEnv(where, workspace), keepAlive: true };
     const { end, streams } = await host.run(gitStepCommand(name, args), {
@@ -126,6 +121,17 @@ export function openGitRepository(host: Host, run: string, folder = host.workspa
     const reason = oneLine(streams?.stderr ?? '', 400) || describeEnd(end);
     throw new Error(`Git failed in ${where}: ${reason}. Fix that (git 2.38 or later is needed), and resume.`);
   };
+}
+
+export function openGitRepository(host: Host, run: string, folder = host.workspace.root): GitRepository {
+  const { workspace, signal } = host;
+  const { worktreesDir } = workspace;
+  /** A name that is safe in a ref and in a path. */
+  const safeName = (name: string): string => (/^[\w-]{1,80}$/.test(name) ? name : `x${digestOf(name)}`);
+  const refOf = (name: string): string => `refs/longrein/${run}/${safeName(name)}`;
+  const literal = (paths: string[]): string[] => paths.map((path) => `:(literal)${path}`);
+
+  const runStep = createGitStepRunner(host);
   const step = (name: string, args?: string[], input?: string): Promise<string> => runStep(folder, name, args, input);
 
   const repository: GitRepository = {

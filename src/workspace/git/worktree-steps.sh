@@ -144,6 +144,12 @@ take_submodule_changes() {
 # commit_to_branch BRANCH SUBJECT: commit all the work. The paths on stdin, in base64, are committed even if an ignore
 # rule that the run added matches them. It prints lines of a word and a path, which commit.ts explains.
 commit_to_branch() {
+  commit_written "$1" "$2"
+  git update-ref "refs/heads/$1" HEAD
+}
+
+# commit_written BRANCH MESSAGE: like commit_to_branch, but it moves only HEAD, and the branches of submodules.
+commit_written() {
   init_notes
   absorb > /dev/null
   ( export GIT_INDEX_FILE=$scratch.written
@@ -152,7 +158,6 @@ commit_to_branch() {
     git write-tree ) > "$scratch.tree"
   cd "$top"
   commit_work "$1" "$2" '' "$(< "$scratch.tree")"
-  git update-ref "refs/heads/$1" HEAD
 }
 
 # commit_work BRANCH SUBJECT PREFIX [WRITTEN]: commit one repository and its submodules. WRITTEN is a tree of files that

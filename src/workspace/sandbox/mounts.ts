@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
+import { listNames } from '../../formats/user-files.ts';
 import { findRepositoryTop, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { findUserGitConfig, type UserGitConfig, visitControlFiles } from '../git-guard/control-files.ts';
@@ -23,6 +24,10 @@ export const credentialPaths = (home: string): string[] => HOME_CREDENTIALS.map(
 export interface MountOptions {
   root: string;
   isReadOnly: boolean;
+  /** The workspace is read-only, and git's directories are not. */
+  sparesRoot?: boolean;
+  /** For a worktree: the git directory that it shares with the user's checkout is read-only, except where a commit writes. */
+  sparesRefs?: boolean;
   home: string;
   env: Workspace['env'];
   /** Longrein's data and config directories. */
@@ -40,6 +45,8 @@ export interface MountOptions {
 export function buildMounts({
   root,
   isReadOnly,
+  sparesRoot,
+  sparesRefs,
   home,
   env,
   data,
@@ -54,7 +61,9 @@ export function buildMounts({
     (path: string): Mount => ({ path, access });
   const git = findGitFolders(root);
   const granted = normalizeMounts([
-    ...[root, ...git.folders].map(withAccess(isReadOnly ? 'ro' : 'rw')),
+    withAccess(isReadOnly || sparesRoot ? 'ro' : 'rw')(root),
+    ...git.folders.map(withAccess(isReadOnly ? 'ro' : 'rw')),
+    ...(sparesRefs && !isReadOnly ? mountsThatSpareRefs(git.folders, data) : []),
     ...[...credentialPaths(home), ...SYSTEM_CREDENTIALS].map(withAccess('hidden')),
     ...extra.map((mount): Mount => (isReadOnly && mount.access === 'rw' ? { ...mount, access: 'ro' } : mount)),
     withAccess('hidden')(data),
@@ -85,6 +94,19 @@ export function buildMounts({
   const holdsSettings = mounts.some(({ path }) => dirname(path) === claude && statOf(path));
   if (!holdsSettings || accessAt(mounts, claude) !== 'rw') return mounts;
   return normalizeMounts([...mounts, { path: claude, access: 'rw' }]);
+}
+
+/** A worktree's commits write objects and its own HEAD. Its subagents need worktrees, and refs that keep their work. */
+function mountsThatSpareRefs([commonDir, gitDir]: string[], data: string): Mount[] {
+  if (!commonDir || commonDir === gitDir) return [];
+  const open = ['objects', 'lfs', 'worktrees', 'refs/longrein'].map((name) => join(commonDir, name)).filter(statOf);
+  const usersWorktrees = listNames(join(commonDir, 'worktrees'))
+    .map((name) => join(commonDir, 'worktrees', name))
+    .filter((folder) => !isInside(realPathOf(data), readPointerFile(join(folder, 'gitdir')) ?? realPathOf(data)));
+  return [
+    ...[commonDir, ...usersWorktrees].map((path): Mount => ({ path, access: 'ro' })),
+    ...open.map((path): Mount => ({ path, access: 'rw' })),
+  ];
 }
 
 /** Resolves symlinks, keeps the last mount of each path, and puts parents before their children. */

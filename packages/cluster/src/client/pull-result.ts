@@ -11,13 +11,14 @@ import { isInside, statOf } from '../../../../src/util/paths.ts';
 import { oneLine } from '../../../../src/util/text.ts';
 import type { Cluster } from '../cluster.ts';
 import { git, tryGit } from './git.ts';
+import { pullTaskBranches } from './pull-branches.ts';
 import { UPLOAD_MANIFEST_PATH, type UploadManifest } from './upload-workspace.ts';
 
 /** Returns notes for the user. */
 export async function pullResult(
   cluster: Cluster,
   app: AppContext,
-  { id, origin }: RunHeader,
+  { id, origin, isGuest }: RunHeader,
   task: string,
 ): Promise<string[]> {
   const replica = cluster.replicaOf(id);
@@ -48,6 +49,7 @@ export async function pullResult(
   const isSameRepository = base ? await tryGit(app, app.folder, 'cat-file', '-t', base) : isInside(top, app.folder);
   if (!repository || !isSameRepository)
     throw new UsageError(`Run ${id} is of another repository. Pull it in ${top}, or in a clone of that.`);
+  if (isGuest) return [...notes, ...(await pullTaskBranches(app, copy, id))];
   const [row] = await cluster.postgres.query<{ left_out: string }>('SELECT left_out FROM runs WHERE id = $1', id);
   const neverSynced = JSON.parse(row?.left_out ?? '[]').map((path: string) => relative(copy, join(treeFolder, path)));
   if (statOf(join(copy, '.gitmodules'))) notes.push(`Changes inside submodules are only in: longrein diff ${id}`);

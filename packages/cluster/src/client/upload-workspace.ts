@@ -45,7 +45,7 @@ export async function uploadWorkspace(
   app: AppContext,
   { id, driver, input }: RunPlan,
 ): Promise<UploadedWorkspace> {
-  const usesWorkspace = driver.locksFolder !== false;
+  const usesWorkspace = driver.locksFolder !== false || input?.needsRepository === true;
   const treePaths = cluster.pathsOf(id);
   const isTracked = !(await tryGit(app, app.folder, 'check-ignore', '.'));
   const repository = isTracked ? await tryGit(app, app.folder, 'rev-parse', '--show-toplevel') : '';

@@ -177,7 +177,7 @@ async function judgeWork(final: PassedCheck, context: VerifyContext): Promise<{ 
     tests: [...baseline.report.tests, ...checkRun.report.tests],
   });
   // What the run leaves uncommitted in a worktree is committed when it ends.
-  if (settings.worktree) surveyed.uncommitted = [];
+  if (settings.worktree || run.terms?.queued) surveyed.uncommitted = [];
   const { changes, rewritten, ignored, uncommitted } = surveyed;
   const results = checkRun.report.tests.map(({ id, status }) => `${id} ${status}`).sort();
   const key = digestOf(

@@ -1,15 +1,8 @@
 // The check's row in the run's report: its last result, and what that does and does not prove.
-import { type CheckRecord, type Proof, unproved } from '../../../checks/events.ts';
+import { type CheckRecord, formatProof, unproved } from '../../../checks/events.ts';
 import type { Json } from '../../../util/json.ts';
 import { formatList, oneLine, pluralize } from '../../../util/text.ts';
 import { openConcerns, type VerifyState } from './state.ts';
-
-export function formatProof({ proved, tests, why }: Proof): string {
-  if (!proved) return `No test proves the work: ${why}.`;
-  if (!tests.length) return 'Proved: the check fails on the starting code, and passes now.';
-  const subject = tests.length > 1 ? `${pluralize(tests.length, 'test')} that fail` : '1 test that fails';
-  return `Proved by ${subject} on the starting code: ${oneLine(formatList(tests, 5), 600)}`;
-}
 
 function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
   if (!tests) return `Tests were not counted${uncounted ? ` (${uncounted})` : ''}, so the exit code decided.`;

@@ -1,14 +1,13 @@
 // Gets a verdict on the model's changes to tests and their setup: from a reviewer model, or else from the user.
 
 import type { WorkDiff } from '../../../checks/changes/work.ts';
-import { type ConcernReview, concernsReviewed } from '../../../checks/events.ts';
+import { type ConcernReview, concernsReviewed, formatProof } from '../../../checks/events.ts';
 import { askReviewer } from '../../../checks/judge/review.ts';
 import { asked, awaitAnswer, decided, findStoredAnswer } from '../../../core/approval.ts';
 import { type Deny, deny, type Halt, type HookResult, pause, stop } from '../../../core/feature.ts';
 import { offersTool } from '../../../core/services.ts';
 import { MAX_UNCHANGED_ATTEMPTS } from './final-check.ts';
 import * as prompts from './prompts.ts';
-import { formatProof } from './report.ts';
 import { openConcerns, sentBack, type VerifyContext } from './state.ts';
 
 /** After this many rejections the user decides, so that the model cannot keep trying until a reviewer gives in. */
