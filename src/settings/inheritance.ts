@@ -27,6 +27,8 @@ export function deriveChildSettings(
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
   Object.assign(settings, deriveReviews(requested as RunSettings, inherited, Boolean(terms.apart)));
 
+  // The queue has chosen these among the user's and the task's own. None of them gives a right.
+  if (terms.queued) Object.assign(settings, requested);
   if (terms.apart) {
     const { profile, notes } = requested;
     Object.assign(settings, pickProfileFields(requested), { profile, notes, sharedMemory: undefined });

@@ -1,11 +1,12 @@
 // Has a whole diff reviewed: in one request if it fits the reviewer's window, and otherwise part by part.
+import { formatProof } from '../../../checks/events.ts';
 import { formatChangeForReviewer, isHiddenFromReviewer, maxReviewChars } from '../../../checks/judge/review.ts';
 import type { Halt } from '../../../core/feature.ts';
 import { servicesOf } from '../../../core/services.ts';
 import { changeKindOf, type FileChange } from '../../../core/snapshots.ts';
 import { clip } from '../../../util/text.ts';
 import { digestOf } from '../../../workspace/files/text-file.ts';
-import { formatProof, formatTestCounts } from '../verify/report.ts';
+import { formatTestCounts } from '../verify/report.ts';
 import { askForVerdict, TOO_LARGE } from './ask.ts';
 import * as prompts from './prompts.ts';
 import { splitPatches } from './split-patches.ts';
