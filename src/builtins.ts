@@ -10,6 +10,7 @@ import { queue } from './drivers/queue/index.ts';
 import { blocked } from './features/blocked/index.ts';
 import { budget } from './features/budget/index.ts';
 import { protect } from './features/check/protect/index.ts';
+import { reviews } from './features/check/reviews/index.ts';
 import { setup } from './features/check/setup/index.ts';
 import { verify } from './features/check/verify/index.ts';
 import { compaction } from './features/compaction/index.ts';
@@ -93,6 +94,7 @@ export const BUILTINS: Builtins = {
     protect,
     setup,
     verify,
+    reviews,
     startApp,
     assignment,
     worktree,
@@ -114,7 +116,7 @@ export const BUILTINS: Builtins = {
     'git-guard': [gitGuard],
     undo: [gitGuard, undo, worktree, queuedTask],
     'read-tools': [files, search, web, toolRetry],
-    check: [protect, setup, verify],
+    check: [protect, setup, verify, reviews],
     messages: [resumeNote, steering],
   },
 };

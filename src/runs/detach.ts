@@ -29,7 +29,9 @@ export function detach(
   { withStdin, onProgress }: DetachOptions = {},
 ): Promise<string> {
   // After a subcommand's name, and before any text.
-  const withFlag = args.includes('--') ? args.toSpliced(args.indexOf('--'), 0, DETACHED_FLAG) : [...args, DETACHED_FLAG];
+  const withFlag = args.includes('--')
+    ? args.toSpliced(args.indexOf('--'), 0, DETACHED_FLAG)
+    : [...args, DETACHED_FLAG];
   const child = spawn(process.execPath, [process.argv[1] ?? '', ...withFlag], {
     cwd: folder,
     env: { ...env, LONGREIN_HOME: home },

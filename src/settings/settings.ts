@@ -77,6 +77,8 @@ type FeatureSettings = Pick<SettingsOf<typeof verifySettings>, 'verify' | 'revie
     taskTime?: string;
     permission?: string;
     worktree?: boolean;
+    reviews?: number;
+    allowUnreviewed?: boolean;
     protect?: string[];
     allow?: string[];
     ask?: string[];

@@ -60,7 +60,11 @@ export const attemptBegun = defineEvent(
 );
 
 /** The run that had paused goes on, and its worktree is whole again. */
-export const attemptResumed = defineEvent('queue/resumed', z.object({ name: z.string() }), ({ name }) => `Resumed: ${name}`);
+export const attemptResumed = defineEvent(
+  'queue/resumed',
+  z.object({ name: z.string() }),
+  ({ name }) => `Resumed: ${name}`,
+);
 
 const savedSchema = z.object({
   branch: z.string(),
@@ -78,6 +82,8 @@ const resultSchema = z.object({
   answer: z.string().optional(),
   /** Absent if the task has no check. */
   proof: z.object({ proved: z.boolean(), tests: strings, why: z.string().optional() }).optional(),
+  /** Absent if no reviewer has read the work. */
+  review: z.enum(['accepted', 'rejected', 'undecided']).optional(),
   /** The test files that it has added, changed or deleted. */
   testFiles: strings,
   /** Changes to tests and to their set-up that a reviewer had to judge, each with its verdict. */

@@ -7,7 +7,9 @@ import type { QueueState, TaskRecord } from './state.ts';
 /** The tasks that `given` names exactly, or else those whose names have its words. */
 export function matchTasks({ tasks }: Readonly<QueueState>, given: string): TaskRecord[] {
   const slug = slugOf(given);
-  const exact = tasks.find(({ name, saved, attempt }) => [saved?.branch, attempt?.run].includes(given) || name === slug);
+  const exact = tasks.find(
+    ({ name, saved, attempt }) => [saved?.branch, attempt?.run].includes(given) || name === slug,
+  );
   if (exact) return [exact];
   return slug ? tasks.filter(({ name, title }) => `-${name}-`.includes(`-${slug}-`) || slugOf(title) === slug) : [];
 }

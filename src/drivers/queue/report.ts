@@ -25,23 +25,44 @@ export type TaskReport = {
   elapsedMs: number;
   cost?: number;
 } & Partial<SavedWork> &
-  Pick<TaskResult, 'proof' | 'testFiles' | 'changedTests' | 'notes'>;
+  Pick<TaskResult, 'proof' | 'review' | 'testFiles' | 'changedTests' | 'notes'>;
 
 function reportOn(task: TaskRecord, failedBefore: string | undefined): TaskReport {
   const { name, title, status, after, attempt, saved } = task;
   // A task that has been sent back is not done, although its new run has not begun.
   const isSentBack = status === 'done' && hasUnreadMessages(task);
   const result = status === 'begun' || isSentBack ? undefined : task.result;
-  const { cause, reason, answer, proof, testFiles = [], changedTests = [], notes = [] } = result ?? {};
+  const { cause, reason, answer, proof, review, testFiles = [], changedTests = [], notes = [] } = result ?? {};
   const outcome = isSentBack ? 'waiting' : status;
-  const report = { name, title, outcome, cause, reason, run: attempt?.run, after, ...saved, answer, proof, testFiles, changedTests, notes, ...totalsOf(task) };
+  const report = {
+    name,
+    title,
+    outcome,
+    cause,
+    reason,
+    run: attempt?.run,
+    after,
+    ...saved,
+    answer,
+    proof,
+    review,
+    testFiles,
+    changedTests,
+    notes,
+    ...totalsOf(task),
+  };
   if (!failedBefore) return report;
-  return { ...report, outcome: 'skipped', cause: 'after-failed', reason: `It comes after ${failedBefore}, which failed.` };
+  return {
+    ...report,
+    outcome: 'skipped',
+    cause: 'after-failed',
+    reason: `It comes after ${failedBefore}, which failed.`,
+  };
 }
 
 /** A task that is done still needs a closer look if nothing proves it, or if there is anything to note. */
-const isPlain = ({ proof, changedTests, notes }: TaskReport): boolean =>
-  proof?.proved === true && !changedTests.length && !notes.length;
+const isPlain = ({ proof, review, changedTests, notes }: TaskReport): boolean =>
+  proof?.proved === true && review !== 'undecided' && !changedTests.length && !notes.length;
 
 export function buildTaskReports(own: Readonly<QueueState>): TaskReport[] {
   const skipped = findSkipped(own);
@@ -59,9 +80,10 @@ export const formatTally = (tasks: TaskReport[]): string =>
 export const formatTaskProof = ({ proof }: Pick<TaskResult, 'proof'>): string =>
   proof ? formatProof(proof) : 'No check has judged the work.';
 
-export function formatTaskFigures({ size, steps, elapsedMs, cost }: TaskReport): string {
+export function formatTaskFigures({ size, review, steps, elapsedMs, cost }: TaskReport): string {
   const figures = [
     size && `${pluralize(size.files, 'file')} (+${formatNumber(size.added)} -${formatNumber(size.deleted)})`,
+    review === 'accepted' && 'reviewed',
     steps > 0 && `${pluralize(steps, 'step')} in ${formatDuration(elapsedMs)}`,
     cost !== undefined && formatDollars(cost),
   ];
@@ -70,12 +92,13 @@ export function formatTaskFigures({ size, steps, elapsedMs, cost }: TaskReport):
 
 /** The sentences on a task's work: why it is not done, or what shows that it is, and what to look at. */
 export function describeTask(task: TaskReport): string[] {
-  const { outcome, reason, branch, testFiles, changedTests, notes } = task;
+  const { outcome, reason, branch, review, testFiles, changedTests, notes } = task;
   const isDone = outcome === 'done';
   return [
     !isDone && reason,
     isDone && !branch && 'It has changed nothing, so it has no branch.',
     isDone && formatTaskProof(task),
+    isDone && review === 'undecided' && 'Not reviewed: the reviewer gave no verdict.',
     testFiles.length > 0 && `Test files touched: ${formatList(testFiles, 6)}`,
     ...changedTests.map(({ what, outcome: verdict }) => `Check edit, ${verdict}: ${what}`),
     ...notes,
@@ -88,7 +111,9 @@ export function nextSteps(id: string, tasks: TaskReport[]): string[] {
   const example = tasks.find(({ outcome }) => ['paused', 'failed', 'done'].includes(outcome));
   const hasBranches = tasks.some(({ outcome, branch }) => outcome === 'done' && branch);
   return [
-    ...questions.slice(0, MAX_LISTED_QUESTIONS).map(({ name, run }) => `To approve what ${name} asks: longrein approve ${run}`),
+    ...questions
+      .slice(0, MAX_LISTED_QUESTIONS)
+      .map(({ name, run }) => `To approve what ${name} asks: longrein approve ${run}`),
     ...(hasBranches ? [`To land what is done: longrein merge ${id}`] : []),
     ...(example ? [`To send a task back: longrein resume ${id} "${example.name}: MESSAGE"`] : []),
   ];

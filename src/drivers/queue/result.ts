@@ -13,12 +13,13 @@ const MAX_LISTED = 50;
 interface TaskFindings {
   verify?: { proof: Proof; notes: string[] };
   changes?: { path: string }[] | null;
+  reviews?: { verdict: TaskResult['review'] };
   protect?: TaskResult['changedTests'];
 }
 
 export function resultOf(child: ChildResult): TaskResult {
   const { cause, reason, resetsAt, answer, steps, elapsedMs } = child;
-  const { verify, changes, protect = [] } = child.findings as TaskFindings;
+  const { verify, changes, reviews, protect = [] } = child.findings as TaskFindings;
   let outcome: TaskResult['outcome'] = 'paused';
   if (isFinal(child)) outcome = child.outcome === 'done' ? 'done' : 'failed';
   return {
@@ -28,7 +29,11 @@ export function resultOf(child: ChildResult): TaskResult {
     resetsAt,
     answer: clip(answer, MAX_TEXT_CHARS) || undefined,
     proof: verify?.proof,
-    testFiles: (changes ?? []).map(({ path }) => path).filter(createPathMatcher(TEST_GLOBS)).slice(0, MAX_LISTED),
+    review: reviews?.verdict,
+    testFiles: (changes ?? [])
+      .map(({ path }) => path)
+      .filter(createPathMatcher(TEST_GLOBS))
+      .slice(0, MAX_LISTED),
     changedTests: protect.slice(-MAX_LISTED),
     notes: verify?.notes ?? [],
     steps,

@@ -13,7 +13,13 @@ import { type SaveOutcome, saveWork } from './save-work.ts';
 import { hasUnreadMessages, keyOf, PROVIDER_CAUSES, type TaskAttempt, type TaskRecord, taskNamed } from './state.ts';
 import type { WorktreePool } from './worktrees.ts';
 
-export async function runTask(task: TaskRecord, { worktrees, history }: { worktrees: WorktreePool; history: HistoryBackup }, context: QueueContext): Promise<void> {
+const DEFAULT_REVIEWS = 1;
+
+export async function runTask(
+  task: TaskRecord,
+  { worktrees, history }: { worktrees: WorktreePool; history: HistoryBackup },
+  context: QueueContext,
+): Promise<void> {
   const { host } = context;
   const { name } = task;
   try {
@@ -56,7 +62,8 @@ async function prepareWorktree(task: TaskRecord, worktrees: WorktreePool, contex
     return;
   }
   const base = task.saved && task.attempt ? task.attempt.base : await findBase(task, context);
-  const earlierWork = task.saved && (await runGitStep(host.workspace.root, 'tip_of', [task.saved.branch, task.saved.commit]));
+  const earlierWork =
+    task.saved && (await runGitStep(host.workspace.root, 'tip_of', [task.saved.branch, task.saved.commit]));
   await worktrees.take(base, (slot) =>
     host.record(attemptBegun({ name, slot, base, earlierWork, messages: task.messages.length })),
   );
@@ -76,9 +83,14 @@ async function findBase({ after }: TaskRecord, { own, host, runGitStep }: QueueC
   );
 }
 
-function runAttempt(task: TaskRecord, attempt: TaskAttempt, folder: string, { run, host }: QueueContext): Promise<ChildResult> {
+function runAttempt(
+  task: TaskRecord,
+  attempt: TaskAttempt,
+  folder: string,
+  { run, host }: QueueContext,
+): Promise<ChildResult> {
   const { number, earlierWork } = attempt;
-  const { verify, reviews, team } = run.settings;
+  const { verify, reviews = DEFAULT_REVIEWS, team } = run.settings;
   return host.tree.run({
     key: keyOf(task.name, number),
     task: prompts.taskFor(task),

@@ -35,7 +35,12 @@ export async function saveWork(
   const message = storage.mask(commitMessage(task, result, formatTaskProof(result)));
   // Until the attempt has saved something, the branch is where the attempt found it.
   const last = (task.result && task.saved?.commit) ?? attempt.earlierWork ?? '';
-  const output = await runGitStep(folder, 'save_task', [wanted, message, attempt.base, last], encodePaths(files.written));
+  const output = await runGitStep(
+    folder,
+    'save_task',
+    [wanted, message, attempt.base, last],
+    encodePaths(files.written),
+  );
   const saved = parseSaved(output, wanted);
 
   const commitNotes = parseCommitNotes(output);

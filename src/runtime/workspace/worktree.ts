@@ -55,7 +55,9 @@ export async function findQueueBase(app: UserContext): Promise<{ base: string; h
     );
   });
   if (await tryGit('check-ignore', '.'))
-    throw new UsageError(`A queue needs a git repository, and the one around ${app.folder} ignores it. Start elsewhere.`);
+    throw new UsageError(
+      `A queue needs a git repository, and the one around ${app.folder} ignores it. Start elsewhere.`,
+    );
   const base = await tryGit('rev-parse', '--verify', 'HEAD');
   if (!base) throw new UsageError("A queue's tasks start from a commit, and this repository has none. Commit first.");
   const changes = await tryGit('status', '--porcelain', '--untracked-files=no', '--ignore-submodules=dirty');

@@ -151,7 +151,8 @@ export function createCopier(checkout: string, { top, isHidden, shellsFolder, si
     copy,
     replace,
     relocate,
-    listUntouched: () => [...copies.values()].filter(isUntouched).map(({ path, isDependency }) => ({ path, isDependency })),
+    listUntouched: () =>
+      [...copies.values()].filter(isUntouched).map(({ path, isDependency }) => ({ path, isDependency })),
     async refresh() {
       bytes = 0;
       for (const each of [...copies.values()]) await refreshCopy(each);

@@ -16,7 +16,10 @@ import { isObject, type Json, type JsonObject } from '../../../util/json.ts';
 import { clip, normalizeKey } from '../../../util/text.ts';
 import type { ListedTask } from './listed-task.ts';
 
-const dollars = z.preprocess((value) => Number(String(value).replace(/^\$|usd$/i, '')), z.number({ error: 'expected US dollars' }).positive());
+const dollars = z.preprocess(
+  (value) => Number(String(value).replace(/^\$|usd$/i, '')),
+  z.number({ error: 'expected US dollars' }).positive(),
+);
 const duration = textSchema.pipe(durationSchema);
 const steps = z.int().positive();
 /** An issue's body is often empty. */
@@ -75,7 +78,8 @@ export function parseDataList({ value, at }: ParsedData, { isJson }: { isJson: b
     }
     const { title, task, prompt, description, details, body, number, after = [], depends_on = [] } = fields;
     const text = [title, task, prompt, description, details, body].filter(Boolean).join('\n\n').replace(/\r\n?/g, '\n');
-    if (!text && (isJson || !Object.keys(others).length)) complain(path, 'this task does not say what to do. Give it a "task" or a "title".');
+    if (!text && (isJson || !Object.keys(others).length))
+      complain(path, 'this task does not say what to do. Give it a "task" or a "title".');
     const listed: ListedTask = {
       at: () => at(path),
       name: key ?? fields.name ?? (number ? undefined : fields.id),
@@ -99,13 +103,18 @@ export function parseDataList({ value, at }: ParsedData, { isJson }: { isJson: b
   return listed;
 }
 
-const UNKNOWN_FIELD_HINT = 'A task has task, name, check, setup, model, after and limits. If this is its text, put quotes around it.';
+const UNKNOWN_FIELD_HINT =
+  'A task has task, name, check, setup, model, after and limits. If this is its text, put quotes around it.';
 
 /** Whether a mapping is one task, and not tasks by their names. */
 const isTask = (mapping: JsonObject): boolean =>
   Object.keys(mapping).some((key) => ['task', 'title', 'prompt', 'body'].includes(normalizeKey(key)));
 
-function toSettings(fields: ReturnType<typeof parseFields<typeof SETTING_FIELDS>>, path: FieldPath, complain: ReportIssue): JsonObject {
+function toSettings(
+  fields: ReturnType<typeof parseFields<typeof SETTING_FIELDS>>,
+  path: FieldPath,
+  complain: ReportIssue,
+): JsonObject {
   const limits = parseFields(fields.limits ?? {}, LIMIT_FIELDS, [...path, 'limits'], complain);
   const settings = {
     verify: fields.check ?? fields.verify,

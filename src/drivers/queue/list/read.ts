@@ -30,11 +30,14 @@ export type LocatedTask = QueueTask & Pick<ListedTask, 'at'>;
 export function parseTaskList(text: string, file: string, options: ListOptions): LocatedTask[] {
   const listed = parseByFormat(text, file);
   if (!listed.length)
-    throw new UsageError(`${file}:1: there is no task in it. Begin each task's line with "- ", and indent its details.`);
+    throw new UsageError(
+      `${file}:1: there is no task in it. Begin each task's line with "- ", and indent its details.`,
+    );
   if (listed.every(({ isDone }) => isDone))
     throw new UsageError(`${listed[0]?.at()}: every task is ticked off, so there is nothing to do.`);
   const excess = listed.filter(({ isDone }) => !isDone)[MAX_TASKS];
-  if (excess) throw new UsageError(`${excess.at()}: a queue may have up to ${formatNumber(MAX_TASKS)} tasks. Split the list.`);
+  if (excess)
+    throw new UsageError(`${excess.at()}: a queue may have up to ${formatNumber(MAX_TASKS)} tasks. Split the list.`);
   return arrangeTasks(listed, options);
 }
 
@@ -51,7 +54,8 @@ function parseByFormat(text: string, file: string): ListedTask[] {
 /** The text is JSON lines if its first line is a whole value and others follow. */
 function parseJsonOrLines(text: string, file: string): ParsedData {
   const lines = text.split('\n').flatMap((line, index) => (line.trim() ? { line, at: `${file}:${index + 1}` } : []));
-  if (lines.length < 2 || parseJson(lines[0]?.line ?? '') === undefined) return parseJsonData(text, createLineLocator(text, file));
+  if (lines.length < 2 || parseJson(lines[0]?.line ?? '') === undefined)
+    return parseJsonData(text, createLineLocator(text, file));
   return {
     value: lines.map(({ line, at }) => parseJsonData(line, () => at).value),
     at: ([index]) => lines[Number(index)]?.at ?? `${file}:1`,
@@ -70,16 +74,30 @@ export function arrangeTasks(listed: ListedTask[], { mask, findEarlier }: ListOp
     if (other) return other.isDone ? [] : [names.get(other) ?? ''];
     const earlier = findEarlier?.(given);
     if (earlier) return [earlier];
-    throw new UsageError(`${at()}: there is no task "${clip(given, 60)}" to come after. ${didYouMean(given, [...names.values()])}`);
+    throw new UsageError(
+      `${at()}: there is no task "${clip(given, 60)}" to come after. ${didYouMean(given, [...names.values()])}`,
+    );
   }
 
   const tasks = listed.flatMap((task): LocatedTask[] => {
     const { at, text, context, settings, isDone } = task;
     if (isDone) return [];
     if (mask(JSON.stringify(settings)) !== JSON.stringify(settings))
-      throw new UsageError(`${at()}: this task's commands hold a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`);
+      throw new UsageError(
+        `${at()}: this task's commands hold a secret, which would be recorded. Put it in a variable, and name that with --pass-env.`,
+      );
     const after = [...new Set(task.after.flatMap((given) => resolveAfter(given, task)))];
-    return [{ at, name: names.get(task) ?? '', title: oneLine(mask(task.title), MAX_TITLE_CHARS), text, context, after, settings }];
+    return [
+      {
+        at,
+        name: names.get(task) ?? '',
+        title: oneLine(mask(task.title), MAX_TITLE_CHARS),
+        text,
+        context,
+        after,
+        settings,
+      },
+    ];
   });
   return inOrder(tasks);
 }
@@ -92,11 +110,15 @@ function nameTasks(listed: ListedTask[], mask: ListOptions['mask']): Map<ListedT
   for (const task of [...listed.filter(({ name }) => name), ...listed.filter(({ name, isDone }) => !name && !isDone)]) {
     const { name, number = '', title, text, context, settings } = task;
     const wanted = nameFrom(mask(name ?? `${number} ${title}`));
-    const identity = name ? slugOf(name) || name : JSON.stringify([number, text.toLowerCase(), context?.slice(0, 500), settings]);
+    const identity = name
+      ? slugOf(name) || name
+      : JSON.stringify([number, text.toLowerCase(), context?.slice(0, 500), settings]);
     const twin = seen.get(identity);
     if (twin) {
       const advice = name ? 'Rename one' : 'Remove one, or say how they differ';
-      throw new UsageError(`${task.at()}: there are two tasks named ${wanted}. The other is at ${twin.at()}. ${advice}.`);
+      throw new UsageError(
+        `${task.at()}: there are two tasks named ${wanted}. The other is at ${twin.at()}. ${advice}.`,
+      );
     }
     seen.set(identity, task);
     names.set(task, claimName(wanted));
@@ -109,7 +131,9 @@ function inOrder(tasks: LocatedTask[]): LocatedTask[] {
   const byName = new Map(tasks.map((task) => [task.name, task]));
   const { cycle } = topologicalSort(new Map(tasks.map(({ name, after }) => [name, after])));
   if (cycle)
-    throw new UsageError(`${byName.get(cycle[0] ?? '')?.at()}: these tasks wait for each other in a cycle: ${clip(cycle.join(' → '), 400)}. Take one "after" out.`);
+    throw new UsageError(
+      `${byName.get(cycle[0] ?? '')?.at()}: these tasks wait for each other in a cycle: ${clip(cycle.join(' → '), 400)}. Take one "after" out.`,
+    );
 
   const ordered = new Set<LocatedTask>();
   const pending = tasks.toReversed();

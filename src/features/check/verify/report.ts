@@ -4,7 +4,7 @@ import type { Json } from '../../../util/json.ts';
 import { formatList, oneLine, pluralize } from '../../../util/text.ts';
 import { openConcerns, type VerifyState } from './state.ts';
 
-function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
+export function formatTestCounts({ tests, failing = [], uncounted }: CheckRecord): string {
   if (!tests) return `Tests were not counted${uncounted ? ` (${uncounted})` : ''}, so the exit code decided.`;
   const counts = [
     `${pluralize(tests.passed, 'test')} passed`,
