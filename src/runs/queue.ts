@@ -17,12 +17,16 @@ const MAX_WAIT_MS = 30_000;
 
 export const readQueue = (app: AppContext, header: RunHeader): Promise<Readonly<QueueState>> =>
   readRun(app, header, ({ state }) => {
-    if (state.driver !== QUEUE_DRIVER) throw new UsageError(`Run ${header.id} is not a queue. "longrein runs" lists the runs.`);
+    if (state.driver !== QUEUE_DRIVER)
+      throw new UsageError(`Run ${header.id} is not a queue. "longrein runs" lists the runs.`);
     return queueState(state);
   });
 
 /** The task whose branch or whose run `name` is, if it is one. */
-export async function findQueuedTask(app: AppContext, name: string): Promise<{ queue: RunHeader; name: string } | undefined> {
+export async function findQueuedTask(
+  app: AppContext,
+  name: string,
+): Promise<{ queue: RunHeader; name: string } | undefined> {
   const [, id] = /^(?:longrein\/(?=\w+\/))?(\w+)[/-]./.exec(name) ?? [];
   const queue = id ? await app.journal.find(id) : undefined;
   if (!queue) return undefined;
@@ -30,7 +34,10 @@ export async function findQueuedTask(app: AppContext, name: string): Promise<{ q
     if (state.driver !== QUEUE_DRIVER) return undefined;
     // The run may be that of an earlier attempt.
     const key = Object.entries(state.children).find(([, child]) => child.id === name)?.[0];
-    return { queue, name: requireTask(queueState(state), key?.replace(/^\d+ /, '') ?? name.replace(/^\w+\/(?![^/]+\/)/, '')).name };
+    return {
+      queue,
+      name: requireTask(queueState(state), key?.replace(/^\d+ /, '') ?? name.replace(/^\w+\/(?![^/]+\/)/, '')).name,
+    };
   });
 }
 
@@ -56,7 +63,11 @@ export async function addTasks(app: AppContext, header: RunHeader, tasks: QueueT
 }
 
 /** Sends "TASK: MESSAGE" to a queue that is at work. Returns nothing for any other run, and else whether the queue has read it. */
-export async function sendBackToLiveQueue(app: AppContext, header: RunHeader, message: string): Promise<boolean | undefined> {
+export async function sendBackToLiveQueue(
+  app: AppContext,
+  header: RunHeader,
+  message: string,
+): Promise<boolean | undefined> {
   if (!header.isGuest) return undefined;
   const { isLive, state } = await readRun(app, header, (run) => run);
   return isLive && state.driver === QUEUE_DRIVER ? post(app, header, routeMessage(app, state, message)) : undefined;

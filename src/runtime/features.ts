@@ -83,8 +83,8 @@ export function enabledFeatures(
 function disabledNames(run: Pick<RunState, 'settings' | 'terms'>): string[] {
   const { disable = [], verify, reviews, protect } = settingsOf(run);
   if (!isSubtask(run.terms)) return disable;
-  // A child's changes are in its parent's snapshots. It needs its own only to be checked or reviewed, to restore
-  // files, or if its parent is a queue, which takes none.
+  // A child's changes are in its parent's snapshots. It needs its own only to be checked or reviewed, to restore files,
+  // or if its parent is a queue, which takes none.
   const needsSnapshots = verify || reviews || run.terms?.queued || (protect && !run.terms?.member);
   return [...disable, 'prompt-hooks', ...(needsSnapshots ? [] : ['changes'])];
 }

@@ -92,9 +92,9 @@ function runTrials(
    * With --task-cost, opens each model under that limit, so that one that cannot be used fails before any trial starts.
    */
   async function prepare(settings: RunSettings): Promise<void> {
-    if (!taskCost || flags.cluster) return;
+    if (!settings.taskCost || flags.cluster) return;
     const model = settings.model ?? modelFromKeys(app.env).id;
-    const open = await createModelOpener({ ...settings, model, maxCost: taskCost }, app, undefined);
+    const open = await createModelOpener({ ...settings, model, maxCost: settings.taskCost }, app, undefined);
     for (const id of contestantModels) await open(id ?? model);
   }
   function defaultModel(model: string | undefined): string | undefined {

@@ -5,7 +5,13 @@ import { notice } from '../../core/events.ts';
 import { QUEUE_DRIVER } from '../../drivers/queue/contract.ts';
 import { queueListed } from '../../drivers/queue/events.ts';
 import { matchTasks, requireTask } from '../../drivers/queue/find-task.ts';
-import { arrangeTasks, type ListOptions, type LocatedTask, MAX_LIST_BYTES, parseTaskList } from '../../drivers/queue/list/read.ts';
+import {
+  arrangeTasks,
+  type ListOptions,
+  type LocatedTask,
+  MAX_LIST_BYTES,
+  parseTaskList,
+} from '../../drivers/queue/list/read.ts';
 import { taskBranchOf } from '../../drivers/queue/names.ts';
 import { readText } from '../../formats/user-files.ts';
 import { addTasks, readQueue } from '../../runs/queue.ts';
@@ -24,7 +30,7 @@ import { openAppForNewRun, openAppWithCluster } from '../open-app.ts';
 import { print, printRows, printStderr } from '../output.ts';
 import { argumentOrStdin } from '../stdin.ts';
 
-const QUEUE_DEFAULTS = { maxTime: '24h', reviews: 1 };
+const QUEUE_DEFAULTS = { maxTime: '24h' };
 
 async function readList(file: string, options: ListOptions): Promise<LocatedTask[]> {
   if (file === '-') return parseTaskList(await argumentOrStdin(file), 'stdin', options);
@@ -46,7 +52,8 @@ export async function queueCommand(file: string, flags: Flags): Promise<void> {
     defaults: QUEUE_DEFAULTS,
     limits: () => ({ worktree: undefined }),
     async prepare(settings) {
-      if (settings.permission === 'read-only') throw new UsageError('A queue makes commits. Choose another --permission.');
+      if (settings.permission === 'read-only')
+        throw new UsageError('A queue makes commits. Choose another --permission.');
       if (!flags.cluster && !settings.agent) await checkModels(tasks, settings, app);
       const unchecked = settings.verify ? 0 : tasks.filter((task) => !task.settings.verify).length;
       if (unchecked) events.push(notice(uncheckedNotice(unchecked, suggestTestCommand(app.folder))));
@@ -64,7 +71,11 @@ function printTasks(tasks: LocatedTask[], flags: Flags): void {
   const toCells = ({ name, title, after, settings }: (typeof rows)[number]): string[] => [
     name,
     oneLine(title, 60),
-    [after.length && `after ${formatList(after, 5)}`, settings.verify && `check: ${oneLine(String(settings.verify), 60)}`, settings.model]
+    [
+      after.length && `after ${formatList(after, 5)}`,
+      settings.verify && `check: ${oneLine(String(settings.verify), 60)}`,
+      settings.model,
+    ]
       .filter(Boolean)
       .join(', '),
   ];
@@ -110,13 +121,24 @@ export async function queueAddCommand(
   } else {
     checkUserText('task', given);
     const text = given.trim();
-    tasks = arrangeTasks([{ at: () => 'The task', name, title: text.split('\n', 1)[0] ?? '', text, after: [], settings }], options);
+    tasks = arrangeTasks(
+      [{ at: () => 'The task', name, title: text.split('\n', 1)[0] ?? '', text, after: [], settings }],
+      options,
+    );
   }
-  const twin = tasks.find((task) => queue.tasks.some((other) => other.name === task.name && (name || other.text === task.text)));
+  const twin = tasks.find((task) =>
+    queue.tasks.some((other) => other.name === task.name && (name || other.text === task.text)),
+  );
   if (twin)
-    throw new UsageError(`The queue has a task ${twin.name} already. To send it back: longrein resume ${header.id} "${twin.name}: MESSAGE"`);
+    throw new UsageError(
+      `The queue has a task ${twin.name} already. To send it back: longrein resume ${header.id} "${twin.name}: MESSAGE"`,
+    );
 
-  const added = tasks.map((task) => ({ ...task, after: [...earlier, ...task.after], settings: { ...settings, ...task.settings } }));
+  const added = tasks.map((task) => ({
+    ...task,
+    after: [...earlier, ...task.after],
+    settings: { ...settings, ...task.settings },
+  }));
   const names = await addTasks(app, header, added);
   if (names) for (const each of names) print(taskBranchOf(header.id, each));
   printStderr(

@@ -42,7 +42,11 @@ export function declareRunCommands(program: Command): void {
     .option(...CLUSTER_FLAG)
     .option('--dry-run', 'only check the list, and print its tasks')
     .action(async (file, flags) => (await queue()).queueCommand(file, flags));
-  queueSubcommand('add <run> <task>', 'add a task to a queue; - reads a list from stdin', 'queue add last "fix the typos"')
+  queueSubcommand(
+    'add <run> <task>',
+    'add a task to a queue; - reads a list from stdin',
+    'queue add last "fix the typos"',
+  )
     .option('--name <NAME>', "the task's name, which its branch gets")
     .option('--after <TASK>', "start from that task's branch; may be repeated", collectRepeated)
     .option('--verify <CMD>', "a check in place of the queue's")
@@ -153,7 +157,9 @@ export function declareRunCommands(program: Command): void {
     'print a run, with those below it, for other programs or people',
     'export last --format html > run.html',
   )
-    .addOption(new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html', 'markdown']).default('jsonl'))
+    .addOption(
+      new Option('--format <FORMAT>', 'what to write').choices(['atif', 'jsonl', 'html', 'markdown']).default('jsonl'),
+    )
     .action(async (run, flags) => (await import('../actions/export.ts')).exportCommand(run, flags));
 
   command('diff <run> [paths...]', 'print what a run changed, as a patch', 'diff last --from 3 --to 4')

@@ -38,11 +38,22 @@ export function finishedBranches(run: Readonly<RunState>): FinishedBranch[] {
   return own.tasks.flatMap((task) => {
     const { name, title, settings, attempt } = task;
     const report = reports.get(name);
-    const after = [...new Set(task.after.flatMap((each) => (reports.get(each)?.branch ? each : (builtOn.get(each) ?? []))))];
+    const after = [
+      ...new Set(task.after.flatMap((each) => (reports.get(each)?.branch ? each : (builtOn.get(each) ?? [])))),
+    ];
     builtOn.set(name, after);
     if (report?.outcome !== 'done' || !report.branch || !attempt?.run) return [];
     const { branch } = report;
-    return { name, branch, title, task: briefOf(task), run: attempt.run, after, settings, report: formatTaskMarkdown(report) };
+    return {
+      name,
+      branch,
+      title,
+      task: briefOf(task),
+      run: attempt.run,
+      after,
+      settings,
+      report: formatTaskMarkdown(report),
+    };
   });
 }
 

@@ -40,7 +40,9 @@ export function findSkipped(own: Readonly<QueueState>): Map<string, string> {
   const skipped = new Map<string, string>();
   for (const { name, status, after } of own.tasks) {
     if (status !== 'waiting') continue;
-    const [failed] = after.flatMap((each) => (taskNamed(own, each)?.status === 'failed' ? each : (skipped.get(each) ?? [])));
+    const [failed] = after.flatMap((each) =>
+      taskNamed(own, each)?.status === 'failed' ? each : (skipped.get(each) ?? []),
+    );
     if (failed) skipped.set(name, failed);
   }
   return skipped;
@@ -55,7 +57,11 @@ export function conclude(own: Readonly<QueueState>, hold: QueueHold | undefined,
   const causes = own.tasks.flatMap(({ result }) => result?.cause ?? []);
   if (causes.every((cause) => cause === 'settings') && !paused.length)
     return stop('settings', `No task could start. ${unfinished.find(({ result }) => result)?.result?.reason}`);
-  if (hold) return { ...pause(hold.cause === 'settings' ? 'cannot-start' : hold.cause, `Tasks: ${tally}. ${hold.reason}`), resetsAt: hold.until };
+  if (hold)
+    return {
+      ...pause(hold.cause === 'settings' ? 'cannot-start' : hold.cause, `Tasks: ${tally}. ${hold.reason}`),
+      resetsAt: hold.until,
+    };
   const waitingFor = (paused.find(({ result }) => result?.cause === 'approval') ?? paused[0])?.result;
   return waitingFor ? pause(waitingFor.cause, `Tasks: ${tally}.`) : stop('tasks-failed', `Tasks: ${tally}.`);
 }

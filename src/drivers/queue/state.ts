@@ -142,7 +142,8 @@ export function reduce(own: QueueState, event: RunEvent, run: Readonly<RunState>
 }
 
 function applyTaskEvent(own: QueueState, event: RunEvent): void {
-  const isOfTask = taskSentBack.is(event) || attemptBegun.is(event) || attemptResumed.is(event) || attemptEnded.is(event);
+  const isOfTask =
+    taskSentBack.is(event) || attemptBegun.is(event) || attemptResumed.is(event) || attemptEnded.is(event);
   const task = isOfTask ? taskNamed(own, event.data.name) : undefined;
   if (!task) return;
   if (taskSentBack.is(event)) task.messages.push(event.data.text);

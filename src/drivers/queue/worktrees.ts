@@ -89,7 +89,9 @@ export function createWorktreePool({ own, host, runGitStep }: QueueContext): Wor
     },
 
     listSpareDependencies: (slot) =>
-      (reusable.get(slot)?.copier.listUntouched() ?? []).flatMap(({ path, isDependency }) => (isDependency ? path : [])),
+      (reusable.get(slot)?.copier.listUntouched() ?? []).flatMap(({ path, isDependency }) =>
+        isDependency ? path : [],
+      ),
 
     removeDependencies(slot, paths) {
       for (const path of paths) removeFolder(join(topOf(slot), path));

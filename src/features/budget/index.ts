@@ -23,10 +23,15 @@ const settings = {
       placeholder: 'USD',
       description: `pause once this much is spent (default: ${DEFAULT_MAX_COST}; in a project, that for each feature; for a queue ${DEFAULT_MAX_QUEUE_COST})`,
     }),
-  maxTime: durationSchema
-    .default('8h')
-    .meta({ placeholder: 'TIME', description: 'pause after this much running time, which for a queue is 24h by default' }),
-  taskSteps: z.int().positive().optional().meta({ placeholder: 'N', description: `the steps ${OF_EACH_TASK}` }),
+  maxTime: durationSchema.default('8h').meta({
+    placeholder: 'TIME',
+    description: 'pause after this much running time, which for a queue is 24h by default',
+  }),
+  taskSteps: z
+    .int()
+    .positive()
+    .optional()
+    .meta({ placeholder: 'N', description: `the steps ${OF_EACH_TASK}` }),
   taskCost: z
     .number()
     .positive()
@@ -79,7 +84,14 @@ function limitTime(flag: string, limit: string, { run, host }: BudgetContext): H
 }
 
 function describeLimits({ run, settings }: BudgetContext): string {
-  const { maxSteps, maxCost, maxTime, taskSteps, taskCost = DEFAULT_TASK_COST, taskTime = DEFAULT_TASK_TIME } = settings;
+  const {
+    maxSteps,
+    maxCost,
+    maxTime,
+    taskSteps,
+    taskCost = DEFAULT_TASK_COST,
+    taskTime = DEFAULT_TASK_TIME,
+  } = settings;
   const describe = (time: string, steps: number | undefined, cost: number): string =>
     [time, steps && pluralize(steps, 'step'), formatDollars(cost)].filter(Boolean).join(', ');
   const defaultCost = isQueue(run) ? DEFAULT_MAX_QUEUE_COST : DEFAULT_MAX_COST;

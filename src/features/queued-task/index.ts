@@ -30,7 +30,8 @@ export const queuedTask = defineFeature<{ carryOver?: 'begun' | 'done' }>({
   async onStart({ own, run, host }) {
     const earlierWork = run.terms?.queued?.earlierWork;
     if (!earlierWork || own.carryOver === 'done') return {};
-    if (own.carryOver) return { verdict: stop(CARRY_OVER_CUT_SHORT, 'It was stopped while it took over the earlier work.') };
+    if (own.carryOver)
+      return { verdict: stop(CARRY_OVER_CUT_SHORT, 'It was stopped while it took over the earlier work.') };
 
     const { root, snapshots } = host.workspace;
     await snapshots.take({ step: 0, by: 'run' });

@@ -88,7 +88,10 @@ export const retry = defineFeature<RetryState, typeof settings>({
   },
 });
 
-function retryAfterBackoff(context: RetryContext, failure: Failure & { kind: 'transient' | 'out-of-credit' }): RetryResult {
+function retryAfterBackoff(
+  context: RetryContext,
+  failure: Failure & { kind: 'transient' | 'out-of-credit' },
+): RetryResult {
   const { own, run } = context;
   const outageMs = run.elapsed - (own.outageStart ?? run.elapsed);
   const leftMs = parseDuration(context.settings.retryTime) - outageMs;

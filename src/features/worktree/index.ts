@@ -38,7 +38,9 @@ export const worktree = defineFeature<WorktreeState, typeof settings>({
     try {
       const facts = await commitToBranch(host, branch, subject, `h${run.seq}w`);
       const isPartial = facts.unsaved.length > 0 || undefined;
-      return { events: [committed({ branch, isPartial }), ...describeCommitNotes(facts, branch, run.folder).map(notice)] };
+      return {
+        events: [committed({ branch, isPartial }), ...describeCommitNotes(facts, branch, run.folder).map(notice)],
+      };
     } catch (error) {
       const reason = `The work could not be committed, and is in ${run.folder}: ${messageOf(error)}`;
       return { events: [commitFailed({ reason })] };

@@ -15,7 +15,9 @@ export async function pullTaskBranches(app: AppContext, copy: string, id: string
   async function readRefs(prefix: string): Promise<Map<string, { commit: string; checkout: string }>> {
     const lines = await inRepository('for-each-ref', '--format=%(refname) %(objectname) %(worktreepath)', prefix);
     const refs = [...lines.matchAll(/^(\S+) (\w+) ?(.*)$/gm)];
-    return new Map(refs.map(([, ref = '', commit = '', checkout = '']) => [ref.slice(prefix.length), { commit, checkout }]));
+    return new Map(
+      refs.map(([, ref = '', commit = '', checkout = '']) => [ref.slice(prefix.length), { commit, checkout }]),
+    );
   }
 
   const options = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
@@ -26,7 +28,8 @@ export async function pullTaskBranches(app: AppContext, copy: string, id: string
     // The user may have merged and deleted a branch that has not changed since.
     if (commit === lastPulled.get(name)?.commit) continue;
     const tip = ours.get(name);
-    if (tip && tip.commit !== commit && (tip.checkout || tip.commit !== lastPulled.get(name)?.commit)) refused.push(name);
+    if (tip && tip.commit !== commit && (tip.checkout || tip.commit !== lastPulled.get(name)?.commit))
+      refused.push(name);
     else {
       await inRepository('update-ref', branches + name, commit, tip?.commit ?? '');
       await inRepository('update-ref', pulled + name, commit);

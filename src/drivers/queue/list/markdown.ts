@@ -45,8 +45,12 @@ export function parseMarkdownList(text: string, file: string): ListedTask[] {
     if (!section.items.length) return [];
     const around: string[] = [];
     for (let each: Section | undefined = section; each; each = each.parent) around.unshift(describeSection(each));
-    const context = [clip(around.filter(Boolean).join('\n\n'), MAX_CONTEXT_CHARS), sharedContext].filter(Boolean).join('\n\n');
-    return section.items.flatMap(([item, ...details]) => (item && toTask(item, joinLines(details), context, file)) ?? []);
+    const context = [clip(around.filter(Boolean).join('\n\n'), MAX_CONTEXT_CHARS), sharedContext]
+      .filter(Boolean)
+      .join('\n\n');
+    return section.items.flatMap(
+      ([item, ...details]) => (item && toTask(item, joinLines(details), context, file)) ?? [],
+    );
   });
 }
 
@@ -57,7 +61,13 @@ function classifyLines(text: string, file: string): Line[] {
   for (const [index, raw] of withoutFrontMatter(text).split('\n').entries()) {
     const [margin = ''] = /^\s*/.exec(raw) ?? [];
     const content = raw.trim();
-    const line: Line = { number: index + 1, indent: margin.replaceAll('\t', '    ').length, text: content, raw: raw.trimEnd(), kind: 'text' };
+    const line: Line = {
+      number: index + 1,
+      indent: margin.replaceAll('\t', '    ').length,
+      text: content,
+      raw: raw.trimEnd(),
+      kind: 'text',
+    };
     const marker = FENCE.exec(content)?.[0];
     if (fence) {
       lines.push({ ...line, kind: 'code', indent: fence.opening.indent });
@@ -69,7 +79,9 @@ function classifyLines(text: string, file: string): Line[] {
     } else lines.push(classifyLine(line, lines.at(-1)));
   }
   if (fence)
-    throw new UsageError(`${file}:${fence.opening.number}: this code fence is never closed, so it would hide the tasks below it. Close it.`);
+    throw new UsageError(
+      `${file}:${fence.opening.number}: this code fence is never closed, so it would hide the tasks below it. Close it.`,
+    );
   return lines;
 }
 
@@ -99,7 +111,8 @@ function groupIntoSections(lines: Line[]): Section[] {
   for (const line of lines) {
     const isIndented = item?.[0] !== undefined && line.indent > item[0].indent + Number(line.kind === 'item');
     // People leave a wrapped line, and a block of code, without indentation.
-    const continues = line.kind === 'code' || line.kind === 'blank' || (line.kind === 'text' && item?.at(-1)?.kind !== 'blank');
+    const continues =
+      line.kind === 'code' || line.kind === 'blank' || (line.kind === 'text' && item?.at(-1)?.kind !== 'blank');
     if (item && (isIndented || continues)) item.push(line);
     else if (line.kind === 'item') {
       item = [line];
@@ -130,7 +143,8 @@ function joinLines(lines: Line[]): string {
     .trimEnd();
 }
 
-const describeSection = ({ heading, prose }: Section): string => [heading?.raw.trim(), joinLines(prose)].filter(Boolean).join('\n');
+const describeSection = ({ heading, prose }: Section): string =>
+  [heading?.raw.trim(), joinLines(prose)].filter(Boolean).join('\n');
 
 /** Returns nothing for an empty bullet. */
 function toTask(line: Line, details: string, context: string, file: string): ListedTask | undefined {

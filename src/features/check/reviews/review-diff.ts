@@ -1,4 +1,5 @@
 // Has a whole diff reviewed: in one request if it fits the reviewer's window, and otherwise part by part.
+
 import { formatProof } from '../../../checks/events.ts';
 import { formatChangeForReviewer, isHiddenFromReviewer, maxReviewChars } from '../../../checks/judge/review.ts';
 import type { Halt } from '../../../core/feature.ts';
