@@ -47,13 +47,6 @@ export function formatList(items: readonly string[], maxItems: number): string {
   return items.length > maxItems ? `${shown} and ${formatNumber(items.length - maxItems)} more` : shown;
 }
 
-/** A Markdown code block, whose fence is longer than any that a line of the text could close it with. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/^ *`+/gm) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
-}
-
 /** A name without its letter case and separators, so that `max-steps`, `MAX_STEPS` and `maxSteps` agree. */
 export const normalizeKey = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 

@@ -79,6 +79,7 @@ export const SCENARIOS = {
     replies: [FIX, write('NOTES.md', 'Leap years follow the Gregorian rule.\n'), ANSWER],
   },
   'docs/guides/worktrees.md': FIX_THE_TESTS,
+  'docs/guides/merge.md': FIX_THE_TESTS,
   'docs/guides/models.md': { files: DATES, replies: ['It exports one function, isLeapYear.'] },
   'docs/guides/sandbox.md': {
     files: DATES,

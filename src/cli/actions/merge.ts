@@ -34,7 +34,7 @@ function printResults(results: BranchResult[], { json }: Flags): void {
 
 /** Ends a command that has needed no run. With --json it prints the line with which a merge's run ends. */
 function finish({ header, target, unfinished }: MergeSource, results: BranchResult[], flags: Flags): void {
-  const isDone = results.length > 0 && results.every(({ status }) => status !== 'left');
+  const isDone = results.length ? results.every(({ status }) => status !== 'left') : !unfinished.length;
   printResults(unfinished, flags);
   const outcome = isDone ? 'done' : 'failed';
   if (flags.json)

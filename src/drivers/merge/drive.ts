@@ -40,7 +40,9 @@ async function settle(planned: BranchToMerge, context: MergeContext): Promise<Br
   if (lastKnown && (await isAncestor(git, lastKnown, await readBase(context))))
     return { ...identity, tip: lastKnown, status: 'merged' };
   if (!tip) return { ...identity, status: 'left', note: prompts.GONE };
-  const awaited = own.results.find((result) => branch.after.includes(result.name) && !isOnTarget(result));
+  const awaited = [...plan.unfinished, ...own.results].find(
+    (result) => branch.after.includes(result.name) && !isOnTarget(result),
+  );
   if (awaited) return { ...identity, status: 'left', note: prompts.comesAfter(awaited.name) };
 
   // A fix that was under way at a stop goes on, unless the branch has changed since.

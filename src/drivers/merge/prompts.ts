@@ -46,7 +46,7 @@ export const keepsMoving = (target: string): string => `${target} got new commit
 export const hasLeftTarget = (target: string): string =>
   `The checkout is no longer on ${target}. Switch back to it, and merge again.`;
 
-export const comesAfter = (name: string): string => `It comes after ${name}, which was left.`;
+export const comesAfter = (name: string): string => `It comes after ${name}, which has not landed.`;
 
 export const GONE = 'There is no such branch in this repository any more.';
 export const UNCHECKED = 'It has no check of its own; --verify gives one.';

@@ -15,7 +15,7 @@ import { readRun } from '../runs.ts';
 import type { MergeSource } from './source.ts';
 
 /** What concerned the source run's own work, and not its sandbox or its model. Each branch's check is in the plan. */
-const NOT_CARRIED_OVER = ['verify', 'setup', 'maxSteps', 'notifyCommand', 'notifyUrl'];
+const NOT_CARRIED_OVER = ['verify', 'setup', 'maxSteps', 'maxTime', 'notifyCommand', 'notifyUrl'];
 /** Without --fix no model is asked, so none needs a key or a price. */
 const MODEL_SETTINGS = ['baseUrl', 'fallbackModel', 'reviewModel', 'compactModel', 'maxCost', 'agent'];
 

@@ -5,6 +5,7 @@ import type { FinishedBranch } from '../../drivers/queue/contract.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { codeOf, UsageError } from '../../util/errors.ts';
 import { parseJson } from '../../util/json.ts';
+import { fenced } from '../../util/markdown.ts';
 import { clip, oneLine, pluralize } from '../../util/text.ts';
 import { findBranch, isAncestor } from '../../workspace/git/branches.ts';
 import { nonEmptyLines } from '../../workspace/git/call-step.ts';
@@ -14,6 +15,7 @@ import type { MergeSource } from './source.ts';
 /** GitHub takes 256 characters in a title, and 65,536 in a body. */
 const MAX_TITLE_CHARS = 200;
 const MAX_BODY_CHARS = 60_000;
+const MAX_TASK_CHARS = 15_000;
 /** The exit code of `gh` when nobody is signed in. */
 const GH_NEEDS_LOGIN = 4;
 
@@ -31,8 +33,8 @@ interface Destination {
 
 interface PullRequestContext extends MergeSource, Destination {
   mask(text: string): string;
-  /** By name: what has become of the branches before this one. */
-  results: Map<string, BranchResult>;
+  /** What has become of the branches before this one. */
+  results: BranchResult[];
 }
 
 export async function openPullRequests(
@@ -42,14 +44,14 @@ export async function openPullRequests(
 ): Promise<BranchResult[]> {
   app.masker.learn(source.folder, []);
   await app.masker.refresh(source.folder);
-  const results = new Map<string, BranchResult>();
+  const results: BranchResult[] = [];
   const context = { ...source, ...(await findDestination(source)), mask: app.masker.all, results };
   for (const finished of source.finished) {
     const result = await publish(finished, context);
-    results.set(finished.name, result);
+    results.push(result);
     onResult(result);
   }
-  return [...results.values()];
+  return results;
 }
 
 /** The remote that `git push` would choose, or else the only one. */
@@ -83,9 +85,9 @@ async function publish(finished: FinishedBranch, context: PullRequestContext): P
   if (existing?.state === 'MERGED') return { ...identity, status: 'merged', url: existing.url };
   if (existing?.state === 'CLOSED') return { ...leave('Its pull request was closed. Reopen it.'), url: existing.url };
   if (!found) return leave('There is no such branch in this repository any more.');
-  const earlier = finished.after.flatMap((name) => results.get(name) ?? []);
-  const awaited = earlier.find(({ status }) => status === 'left');
-  if (awaited) return leave(`It comes after ${awaited.name}, which was left.`);
+  const earlier = [...context.unfinished, ...results].filter(({ name }) => finished.after.includes(name));
+  const awaited = earlier.find(({ status }) => status === 'left' || status === 'unfinished');
+  if (awaited) return leave(`It comes after ${awaited.name}, which has no pull request.`);
 
   // The user's hooks run, as for any push of theirs: one may upload large files, or look for secrets.
   const ref = `refs/heads/${branch}`;
@@ -96,13 +98,18 @@ async function publish(finished: FinishedBranch, context: PullRequestContext): P
   const stackedOn = earlier.findLast(({ status }) => status !== 'merged')?.branch;
   const title = oneLine(mask(finished.title), MAX_TITLE_CHARS);
   const options = ['--head', branch, '--base', stackedOn ?? context.base, '--title', title, '--body-file', '-'];
-  const created = await runGh(['create', ...options], context, clip(mask(finished.report), MAX_BODY_CHARS));
+  const created = await runGh(['create', ...options], context, formatBody(finished, mask));
   if (created.code !== 0) return leave(`It is pushed, but gh opened no pull request: ${failureOf(created)}`);
   const unpushed = stackedOn ? 0 : await countUnpushed(found.tip, remoteBase, context);
   const note = unpushed
     ? `It includes ${pluralize(unpushed, 'commit')} of ${context.target} that ${remote} lacks.`
     : undefined;
   return { ...identity, status: 'opened', url: nonEmptyLines(created.stdout).at(-1), note };
+}
+
+function formatBody({ report, task }: FinishedBranch, mask: (text: string) => string): string {
+  const taskBlock = fenced(clip(mask(task), MAX_TASK_CHARS));
+  return clip(`## Task\n\n${taskBlock}\n\n## Report\n\n${mask(report)}\n`, MAX_BODY_CHARS);
 }
 
 /** An open pull request counts before an older one that is over. If `gh` cannot tell, `gh pr create` refuses a second one. */

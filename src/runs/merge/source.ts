@@ -4,12 +4,14 @@ import { refuseChild } from '../../core/children.ts';
 import type { RunHeader } from '../../core/journal.ts';
 import type { RunState } from '../../core/state.ts';
 import { type BranchResult, mergeState } from '../../drivers/merge/contract.ts';
-import { type FinishedBranch, finishedBranches, QUEUE_DRIVER } from '../../drivers/queue/contract.ts';
+import { type FinishedBranch, finishedBranches, QUEUE_DRIVER, queueState } from '../../drivers/queue/contract.ts';
+import { buildTaskReports } from '../../drivers/queue/report.ts';
 import { branchOf } from '../../features/worktree/contract.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { BusyError, UsageError } from '../../util/errors.ts';
+import { fenced } from '../../util/markdown.ts';
 import { findRepositoryTop, realPathOf, statOf } from '../../util/paths.ts';
-import { fenced, oneLine } from '../../util/text.ts';
+import { oneLine } from '../../util/text.ts';
 import { formatReport } from '../../views/report.ts';
 import { readCurrentBranch } from '../../workspace/git/checkout.ts';
 import { type HostGit, openHostGit } from '../../workspace/git/host-git.ts';
@@ -55,7 +57,13 @@ export async function loadMergeSource(app: AppContext, name: string): Promise<Me
 type SourceBranches = Pick<MergeSource, 'finished' | 'unfinished'>;
 
 function branchesOfQueue(queue: RunState): SourceBranches {
-  return { finished: finishedBranches(queue), unfinished: [] };
+  const unfinished = buildTaskReports(queueState(queue))
+    .filter(({ outcome }) => outcome !== 'done')
+    .map(({ name, branch, outcome, reason }): BranchResult => {
+      const note = oneLine(reason ?? `The task ${outcome === 'begun' ? 'was cut short' : 'is waiting'}.`, 300);
+      return { name, branch, status: 'unfinished', note };
+    });
+  return { finished: finishedBranches(queue), unfinished };
 }
 
 function branchOfRun({ state, features }: StoredRun): SourceBranches {
@@ -65,7 +73,7 @@ function branchOfRun({ state, features }: StoredRun): SourceBranches {
     const note = `${oneLine(ending?.reason ?? 'Its process died.', 300)} "longrein resume ${id}" goes on with it.`;
     return { finished: [], unfinished: [{ ...identity, status: 'unfinished', note }] };
   }
-  const report = `## Task\n\n${fenced(task)}\n\n## Report\n\n${fenced(formatReport(state, features))}\n`;
+  const report = fenced(formatReport(state, features));
   const title = oneLine(task.trim().split('\n')[0] ?? '', 100);
   return { finished: [{ ...identity, title, task, run: id, after: [], settings: {}, report }], unfinished: [] };
 }

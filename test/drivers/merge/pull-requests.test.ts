@@ -15,7 +15,7 @@ describe('merge --pr', () => {
 
     expect(await work.mergeAsJson('last', '--pr')).toMatchObject({ code: 0, branches: [{ status: 'opened' }] });
     expect(await work.mergeAsJson('last', '--pr')).toMatchObject({ code: 0, branches: [{ status: 'open' }] });
-    const body = expect.stringMatching(/^````\nAdd[\s\S]*test -f a: passed/m);
+    const body = expect.stringMatching(/^````text\nAdd[\s\S]*test -f a: passed/m);
     expect(pullRequests()).toMatchObject([{ head: branch, base: 'main', title, body }]);
     expect(pullRequests()[0].body).not.toContain('hunter2');
     expect([remoteBranches(work), work.head(), work.read('pwned')]).toEqual([[branch, 'main'], head, undefined]);

@@ -1,5 +1,6 @@
 // What the reviewer of a whole diff, the author and the user are told.
-import { fenced, oneLine, pluralize } from '../../../util/text.ts';
+import { fenced } from '../../../util/markdown.ts';
+import { oneLine, pluralize } from '../../../util/text.ts';
 
 export const SYSTEM = `You review the work that an automated author has done on a repository, before its owner sees it. You have the task, what the harness has observed, and the diff.
 
@@ -39,7 +40,7 @@ export function formatRequest({ task, facts, files, diff, notes, number, count }
     `# What the harness has seen\n${quoteVerdicts(facts)}`,
     files && `# The changed files\n${files}`,
     notes.length > 0 && `# Your notes on the earlier parts\n${notes.join('\n\n')}`,
-    `# ${title}\n${files ? fenced(diff, 'diff') : 'No file has changed.'}`,
+    `# ${title}\n${files ? fenced(diff) : 'No file has changed.'}`,
     number < count
       ? 'More parts follow, so reject only for a fault in this one. First note briefly what it does for the task, since you will not see it again.'
       : 'That was the end of the diff. Judge the work as a whole.',
