@@ -12,6 +12,7 @@ import { findCheckoutProblem } from '../../workspace/git/checkout.ts';
 import { listRunsInFolder, readRun, withLease } from '../runs.ts';
 import { planMerge, settingsForMerge } from './plan.ts';
 import type { MergeSource } from './source.ts';
+import { withStartMarker } from './start-marker.ts';
 
 interface EarlierMerge {
   header: RunHeader;
@@ -38,7 +39,10 @@ export async function startMerge(source: MergeSource, mayFix: boolean, options: 
   const settings = settingsForMerge(app, source, options.settings, mayFix);
   const input = { name: MERGE_DRIVER, events: [mergePlanned(plan)] };
   const task = `Merge run ${source.header.id} into ${source.target}.`;
-  return withCleanUp(app, await startRun(task, { ...options, app, id, settings }, input));
+  return withCleanUp(
+    app,
+    await withStartMarker(app, id, () => startRun(task, { ...options, app, id, settings }, input)),
+  );
 }
 
 /** Newest first. It throws if one of them is at work. */

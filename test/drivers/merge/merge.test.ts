@@ -153,6 +153,23 @@ describe('merge', () => {
     expect(work.sh('git submodule -q update && cat lib/n')).toBe('2\n');
   });
 
+  test.runIf(process.platform === 'linux')(
+    'killed before its run is on record, leaves nothing that the next merge does not remove',
+    async () => {
+      const work = repository({ '.gitattributes': 'readme.txt filter=gate\n' });
+      const branch = await work.branchWith('touch a');
+      const [reached, open] = [`${work.base}/reached`, `${work.base}/open`];
+      work.sh(`git config filter.gate.smudge 'touch ${reached}; until [ -f ${open} ]; do sleep 0.05; done; cat'`);
+      const { child, ended } = work.spawnCli(['merge', 'last'], { through: ['setsid'] });
+      await until(() => work.read(reached) !== undefined);
+      process.kill(-Number(child.pid), 'SIGKILL');
+      await ended;
+      work.write(open, '');
+      expect((await work.merge('last')).code).toBe(0);
+      expectTidy(work, branch);
+    },
+  );
+
   describe('while its check is running', () => {
     /** Starts a merge whose check of the merged files waits until `release` is called. */
     async function startHeld() {

@@ -1,6 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { splitPatches } from '../../../src/features/check/reviews/split-patches.ts';
 import { deriveChildSettings } from '../../../src/settings/inheritance.ts';
+import { feature, listing } from '../../support/feature-lists.ts';
+import { graph, nodes } from '../../support/graphs.ts';
+import { job } from '../../support/jobs.ts';
 import { bash, project } from '../../support/project.ts';
 
 const ACCEPT = 'All there.\nVERDICT: accept';
@@ -107,6 +110,19 @@ describe('--reviews', () => {
     }
     const { report } = await project().run(script([bash('seq 30000 > numbers')], [review]), withReviews(1));
     expect(report).toMatchObject({ cause: 'review-rejected', findings: { reviews: { verdict: 'rejected' } } });
+  });
+
+  test("in a project, sends the findings to a feature's builder", async () => {
+    const work = listing([feature('a')]);
+    const steps = [bash('touch a'), 'Done.', bash('touch b')];
+    const { report, requests } = await job('project', work, script(steps, [REJECT, ACCEPT]), { reviews: 1 });
+    expect([report.outcome, work.read('b'), reviewsIn(requests).length]).toEqual(['done', '', 2]);
+  });
+
+  test('in a graph, judges all the changes once', async () => {
+    const work = graph(nodes({ id: 'make', run: 'echo one > a' }));
+    const { report, requests } = await job('graph', work, script([], [REJECT]), { reviews: 1 });
+    expect([report.cause, reviewsIn(requests)]).toEqual(['review-rejected', [expect.stringContaining('+one')]]);
   });
 
   test('splits a line that is longer than a part, between characters', () => {
