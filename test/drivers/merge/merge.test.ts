@@ -10,7 +10,8 @@ const testFile = (name) => `require('node:test')('${name}', () => {});\n`;
 function expectTidy(work, branch) {
   expect(work.sh('git status --porcelain -uno')).toBe('');
   expect(work.sh("git branch --format='%(refname:short)'").trim().split('\n')).toEqual([branch, 'main']);
-  expect(readdirSync(`${work.home}/worktrees`)).toHaveLength(1);
+  // A git step that is killed leaves its temporary file there.
+  expect(readdirSync(`${work.home}/worktrees`).filter((name) => !name.startsWith('git.'))).toHaveLength(1);
 }
 
 describe('merge', () => {
