@@ -19,12 +19,13 @@ export async function serveModel(step) {
   const server = createServer(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(404).end();
     const body = await text(request);
-    const isStep = (request.headers['x-longrein-purpose'] ?? 'step') === 'step';
+    const { 'x-longrein-purpose': purpose = 'step' } = request.headers;
+    const isStep = purpose === 'step';
     const command = isStep && (await step(body));
     const bash = { name: 'bash', arguments: JSON.stringify({ command }) };
     const delta = command
       ? { tool_calls: [{ index: 0, id: `call_${++calls}`, type: 'function', function: bash }] }
-      : { content: isStep ? 'Done.' : SUMMARY };
+      : { content: { step: 'Done.', review: 'VERDICT: accept' }[purpose] ?? SUMMARY };
     const usage = { prompt_tokens: body.length >> 2, completion_tokens: 20 };
     const chunk = { choices: [{ index: 0, delta, finish_reason: 'stop' }], usage };
     response

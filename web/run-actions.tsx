@@ -8,8 +8,11 @@ import { useShortcuts } from './hooks.ts';
 import { useAction } from './use-action.tsx';
 
 /** What the form's text is for, which depends on the state of the run. */
-function formLabels({ standing, question }: RunOverview): { placeholder: string; button: string } {
+function formLabels({ standing, question, tasks }: RunOverview): { placeholder: string; button: string } {
   if (question) return { placeholder: 'To deny: what it should do instead', button: 'Deny' };
+  if (tasks && standing === 'running') return { placeholder: 'Steer all its tasks', button: 'Send' };
+  if (tasks)
+    return { placeholder: 'To send a task back, TASK: MESSAGE', button: standing === 'done' ? 'Send' : 'Resume' };
   if (standing === 'running') return { placeholder: 'Steer it', button: 'Send' };
   if (standing === 'done') return { placeholder: 'Ask for more', button: 'Send' };
   return { placeholder: 'A message, if you like', button: 'Resume' };

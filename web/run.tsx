@@ -13,6 +13,7 @@ import { formatAgo, formatCompact, formatCost } from './format.ts';
 import { useLoader, useShortcuts } from './hooks.ts';
 import { RunActions } from './run-actions.tsx';
 import { StepView } from './step.tsx';
+import { TaskBoard } from './task-board.tsx';
 import { Timeline } from './timeline.tsx';
 
 /** Fetches only the rows that are new or may have changed. If the run has no new event, the same rows are returned. */
@@ -26,6 +27,7 @@ async function refreshOverview(id: string, previous?: RunOverview): Promise<RunO
 
 function tabsOf(run: RunOverview | undefined): string[] {
   const tabs: string[] = [];
+  if (run?.tasks) tabs.push('Tasks');
   if (run?.findings.project) tabs.push('Features');
   if (run?.findings.graph) tabs.push('Nodes');
   tabs.push(run?.kind === 'run' ? 'Steps' : 'Log');
@@ -84,6 +86,7 @@ export function RunPage({
           <StepView run={run} step={step} />
         </div>
       )}
+      {tab === 'Tasks' && <TaskBoard run={run} />}
       {tab === 'Features' && <FeatureBoard run={run} />}
       {tab === 'Nodes' && <GraphBoard run={run} />}
       {tab === 'Tree' && <RunTree run={run} />}

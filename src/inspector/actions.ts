@@ -4,8 +4,9 @@ import { dirname, resolve } from 'node:path';
 import { rootOf } from '../core/children.ts';
 import type { RunHeader } from '../core/journal.ts';
 import { detach } from '../runs/detach.ts';
+import { sendBackToLiveQueue } from '../runs/queue.ts';
 import { rollBack } from '../runs/rollback.ts';
-import { answerApproval, cancelRun, readRun, steerRun } from '../runs/runs.ts';
+import { answerApproval, cancelRun, findRun, readRun, steerRun } from '../runs/runs.ts';
 import { userName } from '../runs/user.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { UsageError } from '../util/errors.ts';
@@ -28,7 +29,8 @@ export async function performAction(
         action,
       );
       const text = isAllowed ? 'Approved' : 'Denied';
-      if (await readRun(app, header, ({ isLive }) => isLive)) return { text: `${text}.` };
+      if (await readRun(app, await findRun(app, rootOf(header.id)), ({ isLive }) => isLive))
+        return { text: `${text}.` };
       await resume().catch((error) =>
         Promise.reject(new UsageError(`${text}, but the run cannot go on. ${error.message}`)),
       );
@@ -39,6 +41,12 @@ export async function performAction(
       if (isSteering) await steerRun(app, header, action.words ?? '');
       else await resume(...(action.words ? [action.words] : []));
       return { text: isSteering ? 'It gets the message at its next step.' : 'The run goes on.' };
+    }
+    case 'send-back': {
+      const message = `${action.task}: ${action.words}`;
+      const isTaken = await sendBackToLiveQueue(app, header, message);
+      if (!isTaken) await resume(...(isTaken === false ? [] : [message]));
+      return { text: 'Sent back.' };
     }
     case 'cancel':
       return { text: (await cancelRun(app, header)) ? 'Cancelled.' : 'It had already stopped.' };

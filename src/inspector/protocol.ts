@@ -15,6 +15,7 @@ export const actionSchema = z.discriminatedUnion('kind', [
     reason: argumentText,
   }),
   z.object({ kind: z.literal('say'), words: argumentText }),
+  z.object({ kind: z.literal('send-back'), task: z.string(), words: z.string().trim().min(1).max(30_000) }),
   z.object({ kind: z.literal('cancel') }),
   z.object({ kind: z.literal('rollback'), step, force: z.boolean().optional() }),
   z.object({ kind: z.literal('fork'), step, into: z.string().trim().min(1), words: argumentText, model: argumentText }),

@@ -59,10 +59,12 @@ export async function loadOverview(
   { state, features, isLive, total }: StoredRun,
   rows: StepRow[],
 ): Promise<RunOverview> {
-  const question = isLive || state.ending?.cause === 'approval' ? await findPendingApproval(app, state) : undefined;
+  const overview = buildOverview(state, features, isLive, await total());
+  // A queue can have many questions, each of which is on its task's page.
+  const mayAsk = (isLive || state.ending?.cause === 'approval') && !overview.tasks;
   return {
-    ...buildOverview(state, features, isLive, await total()),
-    question,
+    ...overview,
+    question: mayAsk ? await findPendingApproval(app, state) : undefined,
     rows,
     branches: await loadChildRows(app, state, 0),
   };

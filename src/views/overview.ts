@@ -5,6 +5,8 @@ import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { ApprovalRequest } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
+import { QUEUE_DRIVER, queueState } from '../drivers/queue/contract.ts';
+import { buildTaskReports, describeTask, formatTaskFigures, type TaskReport } from '../drivers/queue/report.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { clip } from '../util/text.ts';
 import type { StepDetail, StepRow } from './outline.ts';
@@ -29,6 +31,13 @@ export interface ChildRunRow {
   cost?: number;
 }
 
+/** A task of a queue. */
+export interface TaskRow extends Pick<TaskReport, 'name' | 'title' | 'branch' | 'run'> {
+  status: TaskReport['outcome'] | 'approval' | 'running';
+  lines: string[];
+  figures: string;
+}
+
 export interface RunOverview extends RunSummary, Pick<Report, 'usage' | 'answer' | 'proof' | 'findings'> {
   label?: string;
   window: number;
@@ -36,6 +45,8 @@ export interface RunOverview extends RunSummary, Pick<Report, 'usage' | 'answer'
   question?: ApprovalRequest;
   lines: { name: string; label: string; text: string }[];
   branches: ChildRunRow[];
+  /** Present for a queue. */
+  tasks?: TaskRow[];
   /** The rows from the requested step on. */
   rows: StepRow[];
 }
@@ -73,5 +84,15 @@ export function buildOverview(
     window,
     seq,
     lines,
+    tasks:
+      driver === QUEUE_DRIVER ? buildTaskReports(queueState(state)).map((task) => toTaskRow(task, isLive)) : undefined,
   };
+}
+
+function toTaskRow(task: TaskReport, isLive: boolean): TaskRow {
+  const { name, title, branch, run, outcome, cause } = task;
+  let status: TaskRow['status'] = outcome;
+  if (outcome === 'paused' && cause === 'approval') status = 'approval';
+  if (outcome === 'begun' && isLive) status = 'running';
+  return { name, title, branch, run, status, lines: describeTask(task), figures: formatTaskFigures(task) };
 }

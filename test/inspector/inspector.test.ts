@@ -8,6 +8,7 @@ import { findProgram } from '../../src/util/paths.ts';
 import { endpoint, runs, says } from '../support/endpoint.ts';
 import { cast, job, REFUSAL } from '../support/jobs.ts';
 import { bash, project, steps, times, until } from '../support/project.ts';
+import { ACCEPT, queueOf } from '../support/queues.ts';
 
 const HOSTILE = `</script><img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
 const browser = await chromium.launch({ executablePath: findProgram('chromium', process.env) });
@@ -163,4 +164,30 @@ test('an exported page needs no server, and holds the helpers', async () => {
   await page.getByRole('link', { name: /helper/ }).click();
   await shows(HOSTILE);
   expect(await page.getByRole('button', { name: 'Fork…' }).count()).toBe(0);
+});
+
+test('a queue lists the tasks that need the user first, whose question is answered and which can be sent back', async () => {
+  const work = queueOf(`- Make plain ${HOSTILE}\n- Make asked`);
+  const server = await endpoint(({ headers, body, raw }) => {
+    if (headers['x-longrein-purpose'] !== 'step') return says(ACCEPT());
+    const [, word] = [...raw.matchAll(/Make (\w+)/g)].at(-1);
+    return body.messages.some(({ role }) => role === 'assistant') ? says('Made.') : runs(`echo x > ${word}`);
+  });
+  await work.cli('queue', 'tasks', '--ask', 'write(asked)', '--verify', 'ls plain || ls asked', ...server.flags);
+  const { id } = JSON.parse((await work.cli('show', 'last', '--json')).stdout);
+  const { page, shows, press } = await opened(`${await serving(work)}#/${id}`);
+  await shows('Proved');
+  expect(await page.locator('.is-task .badge').allTextContents()).toEqual(['needs approval', 'done']);
+
+  await page.getByRole('link', { name: 'Make asked' }).click();
+  await press('Approve');
+  await shows('Approved');
+  await page.goBack();
+  await shows('Every task is done');
+  const tile = page.getByRole('article', { name: 'make-asked' });
+  await tile.getByRole('button', { name: 'Send back' }).click();
+  await tile.getByRole('textbox').fill('Make more');
+  await tile.getByRole('textbox').press('Enter');
+  await tile.getByText('2 files').waitFor();
+  await shows('Every task is done');
 });

@@ -1,18 +1,25 @@
-// Running projects and graphs in this process, and scripting a model for many runs at once.
+// Running projects, graphs and queues in this process, and scripting a model for many runs at once.
+import { readFileSync } from 'node:fs';
 import { createAppContext } from '../../src/app.ts';
 import { readGraph } from '../../src/drivers/graph/read.ts';
 import { defined } from '../../src/drivers/graph/state.ts';
+import { queueListed } from '../../src/drivers/queue/events.ts';
+import { parseTaskList } from '../../src/drivers/queue/list/read.ts';
 import { startRun } from '../../src/runtime/launch.ts';
-import { ensureRepository } from '../../src/runtime/workspace/worktree.ts';
+import { ensureRepository, findQueueBase } from '../../src/runtime/workspace/worktree.ts';
 import { scriptedModel } from '../../src/testing.ts';
 import { buildReport } from '../../src/views/report.ts';
 
-/** `kind` is `project`, `graph` (of job.yaml) or `run`. */
+/** `kind` is `project`, `graph` (of job.yaml), `queue` (of the file `tasks`) or `run`. */
 export async function launch(kind, app, model, given = {}) {
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: 'test' }));
   const programs = {
     run: async () => undefined,
     project: async () => ({ name: kind, prepare: (all) => ensureRepository(app, all) }),
+    queue: async () => {
+      const tasks = parseTaskList(readFileSync(`${app.folder}/tasks`, 'utf8'), 'tasks', { mask: app.masker.evident });
+      return { name: kind, events: [queueListed({ ...(await findQueueBase(app)), tasks })] };
+    },
     graph: async () => ({
       name: kind,
       events: [defined(await readGraph(`${app.folder}/job.yaml`, ['read', 'grep', 'bash']))],

@@ -1,7 +1,7 @@
-// A project, a graph and a team, each as small as it can be, with effects that must happen exactly once.
+// A project, a graph, a queue and a team, each as small as it can be, with effects that must happen exactly once.
 import { existsSync, readFileSync } from 'node:fs';
 import { call, scriptedModel } from '../../src/testing.ts';
-import { taskOf } from './jobs.ts';
+import { COMMIT, taskOf } from './jobs.ts';
 
 /**
  * A run pays its word into a ledger outside the workspace, and makes a file of that name. It pays again only when told
@@ -55,6 +55,18 @@ export const LARGER_JOBS = {
     ledger: ['one', 'two'],
     probe: 'ls; cat out',
     expected: 'job.yaml one out two onetwo',
+  },
+
+  queue: {
+    kind: 'queue',
+    files: { tasks: 'tasks:\n  - {name: a, task: Make one}\n  - {name: b, task: Make two, after: a}' },
+    setUp: `git init -q; ${COMMIT} Start`,
+    model: modelOf((task) => /^Make (\w+)/.exec(task)?.[1]),
+    settings: { reviews: 0 },
+    ledger: ['one', 'two'],
+    probe:
+      'ls; git worktree list | wc -l; for branch in $(git branch --list "longrein/*"); do git log --format=%s $branch; git ls-tree --name-only $branch; done',
+    expected: 'tasks 1 Make one Start one tasks Make two Make one Start one tasks two',
   },
 
   team: {

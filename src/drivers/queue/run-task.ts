@@ -42,7 +42,7 @@ export async function runTask(
   const awaitsUser = result.outcome === 'paused' && !PROVIDER_CAUSES.includes(result.cause);
   const removed = awaitsUser ? worktrees.listSpareDependencies(worktree.slot) : [];
   await host.record(attemptEnded({ name, result, saved, isAllSaved, removed }));
-  worktrees.removeDependencies(worktree.slot, removed);
+  await worktrees.removeDependencies(worktree.slot, removed);
 }
 
 /** The message of an error that concerns only the task. One that stops the queue is thrown on. */

@@ -5,7 +5,6 @@ import { realpathSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { listNames } from '../../formats/user-files.ts';
 import { findRepositoryTop, statOf } from '../../util/paths.ts';
-import { removeFolder } from '../../workspace/files/folders.ts';
 import { createWorktree, type NewWorktree } from '../../workspace/git/worktree.ts';
 import { type CopierOptions, createCopier } from '../../workspace/git/worktree-copies.ts';
 import type { QueueContext } from './context.ts';
@@ -17,7 +16,7 @@ export interface WorktreePool {
   take(commit: string, use: (slot: number) => Promise<void>): Promise<void>;
   /** The dependencies that can be taken out of a worktree while its task is paused, since they are still plain copies. */
   listSpareDependencies(slot: number): string[];
-  removeDependencies(slot: number, paths: string[]): void;
+  removeDependencies(slot: number, paths: string[]): Promise<void>;
   restoreDependencies(slot: number, paths: string[]): Promise<void>;
   /** Removes the worktrees that no task holds. */
   removeFree(): Promise<void>;
@@ -61,9 +60,7 @@ export function createWorktreePool({ own, host, runGitStep }: QueueContext): Wor
   }
 
   async function remove(slot: number): Promise<void> {
-    signal.throwIfAborted();
     reusable.delete(slot);
-    removeFolder(topOf(slot));
     await runGitStep(workspace.root, 'remove_worktree', [topOf(slot)]);
   }
 
@@ -93,8 +90,8 @@ export function createWorktreePool({ own, host, runGitStep }: QueueContext): Wor
         isDependency ? path : [],
       ),
 
-    removeDependencies(slot, paths) {
-      for (const path of paths) removeFolder(join(topOf(slot), path));
+    async removeDependencies(slot, paths) {
+      if (paths.length) await runGitStep(topOf(slot), 'remove_paths', paths);
     },
 
     async restoreDependencies(slot, paths) {

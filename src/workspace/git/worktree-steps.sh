@@ -34,7 +34,15 @@ init_notes() {
   touch "$notes/copied" "$notes/ready"
 }
 
-remove_worktree() { git worktree remove --force --force "$1" 2>/dev/null || rm -rf "$1"; }
+remove_worktree() {
+  git worktree remove --force --force "$1" 2>/dev/null && return
+  remove_paths "$1"
+  # Git refuses a worktree that it cannot make sense of, and drops its record of one that is gone.
+  git worktree remove --force --force "$1" 2>/dev/null || true
+}
+
+# Some tools, such as Go, make the directories of their cache read-only.
+remove_paths() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@" 2>/dev/null || true; rm -rf -- "$@"; }; }
 
 # add_worktree DIRECTORY COMMIT: make the worktree, and print a line of base64 for the repository and for each
 # submodule. A line has NUL-separated fields: "ignored", the path, and the entries of "git status" in the original; or
