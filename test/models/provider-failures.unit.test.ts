@@ -2,6 +2,30 @@ import { describe, expect, test } from 'vitest';
 import { anthropic, chat, google, refuse, responses, stream } from '../support/endpoint.ts';
 import { askOnce, CLAUDE, DEEPSEEK, GEMINI, GPT, KEY, passedOn, QWEN, ROUTED } from '../support/providers.ts';
 
+describe('the end of a usage limit', () => {
+  const at = Date.UTC(2199, 0, 1);
+  const regain = 'You have reached your specified API usage limits. You will regain access on 2199-01-01 at 00:00 UTC.';
+  const daily = {
+    message: 'Rate limit exceeded: free-models-per-day',
+    metadata: { headers: { 'X-RateLimit-Reset': `${at}` } },
+  };
+
+  test.each([
+    [GPT, 429, { type: 'usage_limit_reached', message: 'Reached', resets_at: at / 1000 }],
+    [CLAUDE, 400, { type: 'invalid_request_error', message: regain }],
+    [ROUTED, 429, daily],
+  ])('is read from the body that %s sends', async (id, status, error) => {
+    const { failure } = await askOnce(id, refuse(status, { error }));
+    expect(Math.abs(Date.now() + failure.retryAfterMs - at)).toBeLessThan(600_000);
+  });
+
+  test("is not the short delay that Google states for a day's quota", async () => {
+    const details = [{ violations: [{ quotaId: 'GenerateRequestsPerDayPerProject' }] }, { retryDelay: '34s' }];
+    const { failure } = await askOnce(GEMINI, refuse(429, { error: { code: 429, message: 'Over', details } }));
+    expect([failure.kind, failure.retryAfterMs]).toEqual(['out-of-credit', undefined]);
+  });
+});
+
 describe('failures', () => {
   const error = (type, message, more = {}) => ({ type: 'error', error: { type, message, ...more } });
   const quota = (details) => ({

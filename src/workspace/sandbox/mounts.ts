@@ -1,9 +1,8 @@
 // Builds the list of what a confined run may read and write. Both the sandbox and the file tools enforce this one list.
 
-import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Access, Mount, Workspace } from '../../core/workspace.ts';
-import { listNames } from '../../formats/user-files.ts';
 import { findRepositoryTop, isInside, realPathOf, statOf } from '../../util/paths.ts';
 import { fromByteString, toByteString } from '../git-guard/byte-paths.ts';
 import { findUserGitConfig, type UserGitConfig, visitControlFiles } from '../git-guard/control-files.ts';
@@ -100,7 +99,7 @@ export function buildMounts({
 function mountsThatSpareRefs([commonDir, gitDir]: string[], data: string): Mount[] {
   if (!commonDir || commonDir === gitDir) return [];
   const open = ['objects', 'lfs', 'worktrees', 'refs/longrein'].map((name) => join(commonDir, name)).filter(statOf);
-  const usersWorktrees = listNames(join(commonDir, 'worktrees'))
+  const usersWorktrees = readdirSync(join(commonDir, 'worktrees'))
     .map((name) => join(commonDir, 'worktrees', name))
     .filter((folder) => !isInside(realPathOf(data), readPointerFile(join(folder, 'gitdir')) ?? realPathOf(data)));
   return [
