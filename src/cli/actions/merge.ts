@@ -1,13 +1,13 @@
 // `merge`: lands the finished branches of a queue or a run, or opens pull requests for them.
 
 import { type BranchResult, formatBranchResults } from '../../drivers/merge/contract.ts';
-import { openPullRequests } from '../../runs/merge/pull-requests.ts';
-import { loadMergeSource, type MergeSource } from '../../runs/merge/source.ts';
-import { startMerge } from '../../runs/merge/start.ts';
 import { localRunner } from '../../runtime/local-runner.ts';
 import { UsageError } from '../../util/errors.ts';
 import { type Flags, settingsFromFlags } from '../flags.ts';
 import { runInForeground } from '../foreground/run-in-foreground.ts';
+import { openPullRequests } from '../merge/pull-requests.ts';
+import { loadMergeSource, type MergeSource } from '../merge/source.ts';
+import { startMerge } from '../merge/start.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { print, printJson, printStderr } from '../output.ts';
 

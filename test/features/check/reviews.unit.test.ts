@@ -78,6 +78,11 @@ describe('--reviews', () => {
     expect(report).toMatchObject({ outcome: 'done', findings: { reviews: { verdict: 'undecided' } } });
   });
 
+  test('even with --allow-unreviewed, lets no missing verdict lift a rejection', async () => {
+    const { report } = await project().run(script([], [REJECT, 'Hm.']), withReviews(2, { allowUnreviewed: true }));
+    expect([report.outcome, report.cause]).toEqual(['paused', 'no-verdict']);
+  });
+
   test.each([
     [failure('out-of-credit'), 'paused'],
     [failure('transient', { retryAfterMs: 1e9 }), 'paused'],

@@ -13,10 +13,12 @@ export async function reviewWork(context: ReviewsContext): Promise<HookResult<Ha
   if (!work) return { verdict: pause('no-verdict', prompts.NO_DIFF) };
   const key = digestOf(JSON.stringify([own.userMessages, work.changes]));
   const hasRoundsLeft = run.readsMessages && own.rounds < (settings.reviews ?? 0);
+  // Only a verdict can lift a rejection.
+  const mayGoUnreviewed = settings.allowUnreviewed && !own.rounds;
 
   // Each round begins with a review. After the last round, only work that has changed gets another.
   const beginsRound = own.isSentBack && hasRoundsLeft;
-  const lacksVerdict = own.last?.verdict === 'undecided' && !settings.allowUnreviewed;
+  const lacksVerdict = own.last?.verdict === 'undecided' && !mayGoUnreviewed;
   if (own.last?.key !== key || beginsRound || lacksVerdict) {
     const review = await reviewDiff(work.changes, context);
     if ('kind' in review) return { verdict: review };
@@ -25,8 +27,7 @@ export async function reviewWork(context: ReviewsContext): Promise<HookResult<Ha
 
   const { verdict, reason = '' } = own.last ?? {};
   if (verdict === 'accepted') return {};
-  if (verdict !== 'rejected')
-    return settings.allowUnreviewed ? {} : { verdict: pause('no-verdict', prompts.noVerdict(reason)) };
+  if (verdict !== 'rejected') return mayGoUnreviewed ? {} : { verdict: pause('no-verdict', prompts.noVerdict(reason)) };
   if (!hasRoundsLeft) return { verdict: stop('review-rejected', prompts.stillRejected(own.rounds, reason)) };
   return { events: [findingsSent(null)], verdict: deny(prompts.rejected(reason, offersTool(host, 'blocked'))) };
 }

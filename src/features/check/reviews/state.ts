@@ -62,6 +62,8 @@ export function reduce(own: ReviewsState, event: RunEvent): ReviewsState {
   if (event.type === 'message' && event.from === 'user') {
     own.userMessages.push(event.text);
     own.rounds = 0;
+    // The findings still concern the work, but an acceptance does not cover what the user now asks for.
+    if (own.last?.verdict !== 'rejected') own.last = undefined;
   }
   if (checkFinished.is(event)) own.check = event.data.passed && !event.data.isFirst ? event.data : undefined;
   if (workJudged.is(event)) own.judgement = event.data;

@@ -2,6 +2,7 @@
 import type { RunHeader } from '../../core/journal.ts';
 import type { RunState } from '../../core/state.ts';
 import { isOnTarget, MERGE_DRIVER, mergePlanned, mergeState } from '../../drivers/merge/contract.ts';
+import { listRunsInFolder, readRun, withLease } from '../../runs/runs.ts';
 import type { AppContext, LaunchOptions, RunHandle } from '../../runtime/contracts.ts';
 import { resumeRun, startRun } from '../../runtime/launch.ts';
 import { newRunId } from '../../runtime/plan.ts';
@@ -9,7 +10,6 @@ import { discardWorktree } from '../../runtime/workspace/worktree.ts';
 import { BusyError, UsageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
 import { findCheckoutProblem } from '../../workspace/git/checkout.ts';
-import { listRunsInFolder, readRun, withLease } from '../runs.ts';
 import { planMerge, settingsForMerge } from './plan.ts';
 import type { MergeSource } from './source.ts';
 import { withStartMarker } from './start-marker.ts';

@@ -7,6 +7,7 @@ import { type BranchResult, mergeState } from '../../drivers/merge/contract.ts';
 import { type FinishedBranch, finishedBranches, QUEUE_DRIVER, queueState } from '../../drivers/queue/contract.ts';
 import { buildTaskReports } from '../../drivers/queue/report.ts';
 import { branchOf } from '../../features/worktree/contract.ts';
+import { findRun, readRun, type StoredRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { BusyError, UsageError } from '../../util/errors.ts';
 import { fenced } from '../../util/markdown.ts';
@@ -15,7 +16,6 @@ import { oneLine } from '../../util/text.ts';
 import { formatReport } from '../../views/report.ts';
 import { readCurrentBranch } from '../../workspace/git/checkout.ts';
 import { type HostGit, openHostGit } from '../../workspace/git/host-git.ts';
-import { findRun, readRun, type StoredRun } from '../runs.ts';
 
 export interface MergeSource {
   header: RunHeader;

@@ -3,6 +3,7 @@ import { realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { BranchToMerge, MergeCheck, MergePlan } from '../../drivers/merge/contract.ts';
 import type { FinishedBranch } from '../../drivers/queue/contract.ts';
+import { readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { settingsSchema } from '../../runtime/features.ts';
 import { NO_MODEL, settingsForNextModel } from '../../runtime/models.ts';
@@ -11,7 +12,6 @@ import { type RunSettings, resolveSettings, type SettingValue, settingsOf } from
 import { parseDuration } from '../../util/duration.ts';
 import { buildReport } from '../../views/report.ts';
 import { remapPathsInCommand } from '../../workspace/files/path-mapping.ts';
-import { readRun } from '../runs.ts';
 import type { MergeSource } from './source.ts';
 
 /** What concerned the source run's own work, and not its sandbox or its model. Each branch's check is in the plan. */
