@@ -71,9 +71,8 @@ export type Failure = { message: string } & (
   | { kind: 'transient'; retryAfterMs?: number }
   /** `inBytes`: it is the request's size on the wire that is too large, which says nothing of the window. */
   | { kind: 'overflow'; window?: number; inBytes?: boolean }
-  /** `retryAfterMs`: the provider has said when the quota is reset. */
-  | { kind: 'out-of-credit'; retryAfterMs?: number }
-  | { kind: 'refused' | 'wrong-request' }
+  /** `retryAfterMs`: for `out-of-credit`, the provider has said when the quota is reset. */
+  | { kind: 'out-of-credit' | 'refused' | 'wrong-request'; retryAfterMs?: number }
   | { kind: 'broken-reply'; flaw: MalformedReply }
 );
 

@@ -29,7 +29,7 @@ test.each(ALL_PAGES)('every link of %s leads somewhere, and every flag of its co
   const unknown = [...text.matchAll(/(?:^|^\$ |`|&& )(longrein [a-z][^`#\n&|;]*)/gm)].flatMap(([, line]) => {
     const words = line
       .replace(/"[^"]*"|'[^']*'| -- .*/g, '')
-      .replace(/^longrein eval (?!compare|add|run)/, 'longrein eval run ');
+      .replace(/^longrein (eval|queue) (?!compare|add|run)/, 'longrein $1 run ');
     const { command } = commands.findLast(({ name }) => `${words} `.startsWith(`${name} `));
     if (!command.parent) return [line];
     return (words.match(/--[\w-]+/g) ?? []).filter(

@@ -5,7 +5,7 @@ import { commands, settings } from '../support/commands.ts';
 import { expectPage, readPage } from './pages.ts';
 
 test("each command's help ends with an example of that command", () => {
-  const without = commands.filter(({ name, example }) => !example?.startsWith(name.replace('eval run', 'eval')));
+  const without = commands.filter(({ name, example }) => !example?.startsWith(name.replace(/(eval|queue) run/, '$1')));
   expect(without.map(({ name }) => name)).toEqual([]);
 });
 

@@ -54,8 +54,32 @@ description: Write the release notes for a version
 Add a section for version $ARGUMENTS to CHANGELOG.md.
 `;
 
+const TASKS = `- [ ] Fix the leap years
+      2000 is one.
+- [ ] Add a list of holidays
+- [x] Write a README
+`;
+const ACCEPT = 'VERDICT: accept';
+const NIGHT = [READ, FIX, ANSWER, ACCEPT, deferred('blocked', { reason: "The task does not say which country's." })];
+const HOLIDAYS_TEST = `import assert from 'node:assert';
+import { test } from 'node:test';
+import { HOLIDAYS } from './holidays.js';
+
+test('Christmas is a holiday', () => assert.ok(HOLIDAYS.includes('12-25')));
+`;
+
 export const SCENARIOS = {
-  'README.md': WITH_NPM_TEST,
+  'README.md': { files: { ...WITH_NPM_TEST.files, 'tasks.md': TASKS }, replies: NIGHT },
+  'docs/guides/queue.md': {
+    files: { ...DATES, 'tasks.md': TASKS },
+    replies: [
+      ...NIGHT,
+      write('holidays.js', "export const HOLIDAYS = ['01-01', '12-25'];\n"),
+      write('holidays.test.js', HOLIDAYS_TEST),
+      'holidays.js lists the two dates.',
+      ACCEPT,
+    ],
+  },
   'docs/start/install.md': { files: DATES, replies: [['ping', { word: 'hello' }]] },
   'docs/start/first-run.md': WITH_NPM_TEST,
   'docs/guides/checks.md': {

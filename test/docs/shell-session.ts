@@ -112,7 +112,7 @@ function normalize(output) {
   // A child run's id ends in an event's number, which can depend on timing.
   let children = 0;
   return output
-    .replace(/(?<=\([\da-f]{10}-)\d+(?=\))/g, () => String(10 * ++children))
+    .replace(/(?<=\([\da-f]{10}-)\d+(?=\))|(?<=run [\da-f]{10}-)\d+/g, () => String(10 * ++children))
     .replace(/(?<=Approved by )\S+(?=\.$)/gm, 'user')
     .replace(new RegExp(` +${DURATION}  ctx `, 'g'), '    1.0s  ctx ')
     .replace(new RegExp(`(?<= in )${DURATION}`, 'g'), '1.0s')

@@ -90,7 +90,7 @@ export const retry = defineFeature<RetryState, typeof settings>({
 
 function retryAfterBackoff(
   context: RetryContext,
-  failure: Failure & { kind: 'transient' | 'out-of-credit' },
+  failure: Exclude<Failure, { kind: 'overflow' | 'broken-reply' }>,
 ): RetryResult {
   const { own, run } = context;
   const outageMs = run.elapsed - (own.outageStart ?? run.elapsed);
