@@ -26,6 +26,11 @@ export type HookVerdict = Halt | Deny | Retry;
 
 export const stop = (cause: string, reason: string): Halt => ({ kind: 'stop', cause, reason });
 export const pause = (cause: string, reason: string): Halt => ({ kind: 'pause', cause, reason });
+/** A pause for a provider's failure, with the time at which its limit ends, if it has stated one. */
+export function pauseUntilReset(failure: Failure, reason: string): Halt {
+  const waitMs = 'retryAfterMs' in failure ? failure.retryAfterMs : undefined;
+  return { ...pause(failure.kind, reason), ...(waitMs && { resetsAt: Math.ceil(Date.now() + waitMs) }) };
+}
 export const deny = (reason: string): Deny => ({ kind: 'deny', reason });
 
 /** No verdict means "go on". The events are committed together with whatever follows from the verdict. */

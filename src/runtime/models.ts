@@ -1,6 +1,5 @@
 // Checks the models that a run's settings name, and opens each on first use.
 
-import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { type Endpoint, haveSameProvider, isModelServer, resolveEndpoint } from '../models/endpoint.ts';
@@ -12,7 +11,6 @@ import { scriptedModel } from '../models/scripted.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { parseDuration } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
-import { formatDollars } from '../util/text.ts';
 
 type ModelEnvironment = Pick<UserContext, 'env' | 'home'>;
 
@@ -90,7 +88,7 @@ export async function unknownPriceNotices(
   const notices: string[] = [];
   for (const id of ids) {
     if (await isPriced(id, settings, env)) continue;
-    const effect = `so the limit of ${formatDollars(DEFAULT_MAX_COST)} does not bound what it costs`;
+    const effect = 'so the default limit on cost does not hold for it';
     notices.push(`The prices of ${id} are not known, ${effect}. ${priceAdvice(id, settings)}`);
   }
   return notices;

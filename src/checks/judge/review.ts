@@ -3,7 +3,7 @@
 
 import { join } from 'node:path';
 import type { Host } from '../../core/host.ts';
-import { textOf } from '../../core/model.ts';
+import { type Failure, textOf } from '../../core/model.ts';
 import { maskFileText } from '../../core/secrets/settings-files.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { FileChange } from '../../core/snapshots.ts';
@@ -48,7 +48,7 @@ export const formatChangeForReviewer = ({ workspace }: Host, change: FileChange)
 export async function askReviewer(
   host: Host,
   options: ReviewerOptions,
-): Promise<Pick<ConcernReview, 'verdict' | 'reason'>> {
+): Promise<Pick<ConcernReview, 'verdict' | 'reason'> & { failure?: Failure }> {
   const maxChars = await maxReviewChars(host, options.model);
   const task = clip(options.userMessages.join('\n\n'), maxChars / 4);
   const diff = buildReviewDiff(host, options, maxChars - task.length - REVIEWER_PROMPT.length);
@@ -67,7 +67,7 @@ export async function askReviewer(
     const { failure } = reply;
     const delay = RETRY_DELAYS_MS[attempt];
     if (delay === undefined || (failure.kind !== 'transient' && failure.kind !== 'broken-reply'))
-      return { verdict: 'undecided', reason: `The reviewer could not be asked: ${failure.message}` };
+      return { verdict: 'undecided', reason: `The reviewer could not be asked: ${failure.message}`, failure };
     const retryAfterMs = failure.kind === 'transient' ? failure.retryAfterMs || 0 : 0;
     await host.wait(Math.max(delay, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)));
   }

@@ -28,6 +28,7 @@ const SCRIPT_GLOBS =
 const MAX_SCRIPTS = 100;
 const MAX_SCRIPT_CHARS = 65_536;
 const PYTHON_LAUNCHERS = 'python python3 pytest coverage uv poetry pipenv pdm hatch';
+const PYTHON_BY_PATH = /(?<=\s)[\w./-]{0,300}\/(?:python[\d.]*|pytest|coverage)(?=\s|$)/g;
 
 /** Shell lines that set the variable unless a script reads it, and that wrap `programs` if a script mentions it. */
 function probeLines(addition: EnvAddition, programs: string): string {
@@ -36,6 +37,16 @@ function probeLines(addition: EnvAddition, programs: string): string {
   return `pattern=${shellQuote(isRead)}
   [[ $scripts =~ $pattern ]] || ${addCall(addition)}
   [[ $scripts != *${name}* ]] || wrapped+=(${programs})`;
+}
+
+/**
+ * No wrapper on the PATH sees a program that is named by its path, as in `PYTHONPATH=src .venv/bin/pytest`. Bash lets a
+ * function have such a name.
+ */
+function wrapPythonsByPath(command: string, { text }: EnvAddition): string {
+  const paths = command.includes('PYTHONPATH') ? command.match(PYTHON_BY_PATH) : [];
+  const withProbe = `PYTHONPATH=${shellQuote(text)}\${PYTHONPATH:+:$PYTHONPATH}`;
+  return [...new Set(paths)].map((path) => `function ${path} { ${withProbe} command ${path} "$@"; }`).join('\n');
 }
 
 function setUpScript(command: string, scratch: ScratchDir, additions: EnvAdditions): string {
@@ -70,6 +81,7 @@ __longrein_watch() {
 }
 __longrein_watch || :
 unset -f __longrein_watch __longrein_add
+${wrapPythonsByPath(command, additions.python)}
 `;
 }
 

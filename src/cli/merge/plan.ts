@@ -1,5 +1,5 @@
 // Decides a merge: the settings of its run, and the check of each branch.
-import { realpathSync } from 'node:fs';
+
 import { join, relative, resolve } from 'node:path';
 import type { BranchToMerge, MergeCheck, MergePlan } from '../../drivers/merge/contract.ts';
 import type { FinishedBranch } from '../../drivers/queue/contract.ts';
@@ -7,6 +7,7 @@ import { readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { settingsSchema } from '../../runtime/features.ts';
 import { NO_MODEL, settingsForNextModel } from '../../runtime/models.ts';
+import { worktreePathOf } from '../../runtime/workspace/worktree.ts';
 import { moveCommands } from '../../settings/origins.ts';
 import { type RunSettings, resolveSettings, type SettingValue, settingsOf } from '../../settings/settings.ts';
 import { parseDuration } from '../../util/duration.ts';
@@ -86,7 +87,7 @@ function checkOf(settings: RunSettings, app: AppContext, source: MergeSource, id
   const toCheckout = (command: unknown): string | undefined =>
     command ? remapPathsInCommand(String(command), [{ from: sourceTop, to: checkout }]) : undefined;
   const original = { ...settings, verify: toCheckout(settings.verify), setup: toCheckout(settings.setup) };
-  const worktree = join(realpathSync(app.home), 'worktrees', id);
+  const worktree = worktreePathOf(app, id);
   // A check's clean room moves the paths of its command by itself. The set-up's room does not.
   const { setup } = moveCommands(original, [{ from: checkout, to: worktree }], app.env.HOME);
   if (!original.verify) return undefined;

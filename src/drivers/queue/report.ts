@@ -100,7 +100,7 @@ export function describeTask(task: TaskReport): string[] {
     isDone && formatTaskProof(task),
     isDone && review === 'undecided' && 'Not reviewed: the reviewer gave no verdict.',
     testFiles.length > 0 && `Test files touched: ${formatList(testFiles, 6)}`,
-    ...changedTests.map(({ what, outcome: verdict }) => `Check edit, ${verdict}: ${what}`),
+    ...new Set(changedTests.map(({ what, outcome: verdict }) => `Check edit, ${verdict}: ${what}`)),
     ...notes,
   ].filter((line) => typeof line === 'string');
 }

@@ -7,7 +7,7 @@ import {
   type Halt,
   type HookContext,
   type HookResult,
-  pause,
+  pauseUntilReset,
   type Retry,
   stop,
 } from '../../core/feature.ts';
@@ -126,7 +126,5 @@ function fallBackOrEnd(
   const isTemporary =
     failure.kind === 'transient' || failure.kind === 'broken-reply' || failure.kind === 'out-of-credit';
   const reason = failureReason(failure, run.model);
-  if (!isTemporary) return { verdict: stop(failure.kind, reason) };
-  const waitMs = 'retryAfterMs' in failure ? failure.retryAfterMs : undefined;
-  return { verdict: { ...pause(failure.kind, reason), ...(waitMs && { resetsAt: Math.ceil(run.at + waitMs) }) } };
+  return { verdict: isTemporary ? pauseUntilReset(failure, reason) : stop(failure.kind, reason) };
 }

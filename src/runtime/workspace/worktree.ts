@@ -30,7 +30,8 @@ async function git({ env }: UserContext, cwd: string, ...args: string[]): Promis
   return stdout.trimEnd();
 }
 
-const worktreePathOf = ({ home }: UserContext, run: string): string => join(realpathSync(home), 'worktrees', run);
+export const worktreePathOf = ({ home }: UserContext, run: string): string =>
+  join(realpathSync(home), 'worktrees', run);
 
 /** Runs `git init` if needed. It must come first, since a sandbox protects only repositories that exist when it starts. */
 export async function ensureRepository(app: UserContext, { permission }: RunSettings): Promise<void> {

@@ -22,6 +22,7 @@ def test_known(): assert False
 
   test.each([
     `PYTHONPATH=src ${PYTEST}`,
+    'PYTHONPATH=src /usr/bin/python3 -m pytest -q',
     'make test',
     `make test >/dev/null 2>&1`,
     `export PYTHONPATH=src; ${PYTEST} --junitxml=junit.xml`,

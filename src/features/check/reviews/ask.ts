@@ -1,7 +1,7 @@
 // Gets a verdict on one request, and treats a failing provider as a step does: it waits, falls back, or ends the run.
 import { parseVerdict } from '../../../checks/judge/review.ts';
 import { notice } from '../../../core/events.ts';
-import { type Halt, pause, stop } from '../../../core/feature.ts';
+import { type Halt, pauseUntilReset, stop } from '../../../core/feature.ts';
 import { type Failure, textOf } from '../../../core/model.ts';
 import { servicesOf } from '../../../core/services.ts';
 import { formatDuration, parseDuration } from '../../../util/duration.ts';
@@ -32,8 +32,7 @@ export async function askForVerdict(
 
   const reason = prompts.cannotAsk(model, result.message);
   if (result.kind === 'refused' || result.kind === 'wrong-request') return stop(result.kind, reason);
-  const waitMs = statedWaitOf(result);
-  return { ...pause(result.kind, reason), ...(waitMs && { resetsAt: Math.ceil(Date.now() + waitMs) }) };
+  return pauseUntilReset(result, reason);
 }
 
 /** How long the provider has asked to be left alone, or 0. */

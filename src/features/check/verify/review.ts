@@ -1,10 +1,10 @@
 // Gets a verdict on the model's changes to tests and their setup: from a reviewer model, or else from the user.
 
 import type { WorkDiff } from '../../../checks/changes/work.ts';
-import { type ConcernReview, concernsReviewed, formatProof } from '../../../checks/events.ts';
+import { concernsReviewed, formatProof } from '../../../checks/events.ts';
 import { askReviewer } from '../../../checks/judge/review.ts';
 import { asked, awaitAnswer, decided, findStoredAnswer } from '../../../core/approval.ts';
-import { type Deny, deny, type Halt, type HookResult, pause, stop } from '../../../core/feature.ts';
+import { type Deny, deny, type Halt, type HookResult, pause, pauseUntilReset, stop } from '../../../core/feature.ts';
 import { offersTool } from '../../../core/services.ts';
 import { MAX_UNCHANGED_ATTEMPTS } from './final-check.ts';
 import * as prompts from './prompts.ts';
@@ -26,10 +26,13 @@ export async function reviewConcerns(
     return { events: [sentBack('ignored-files')], verdict: deny(prompts.needsIgnored(judgement.neededIgnored)) };
 
   const subject = { step: own.lastCheck?.step ?? run.steps, key: judgement.key, concerns };
-  if (own.review?.key !== judgement.key)
-    await host.record(
-      concernsReviewed({ ...subject, by: 'the reviewer', ...(await getReviewerVerdict(work, context)) }),
-    );
+  if (own.review?.key !== judgement.key) {
+    const { failure, ...review } = await getReviewerVerdict(work, context);
+    // A queue waits for its provider by itself, so the user need not be asked.
+    if (run.terms?.queued && (failure?.kind === 'transient' || failure?.kind === 'out-of-credit'))
+      return { verdict: pauseUntilReset(failure, review.reason) };
+    await host.record(concernsReviewed({ ...subject, by: 'the reviewer', ...review }));
+  }
 
   if (own.review?.verdict === 'undecided') {
     const { ref, reason } = own.review;
@@ -55,7 +58,7 @@ export async function reviewConcerns(
 async function getReviewerVerdict(
   work: WorkDiff | undefined,
   { own, run, host, settings }: VerifyContext,
-): Promise<Pick<ConcernReview, 'verdict' | 'reason'>> {
+): ReturnType<typeof askReviewer> {
   const { judgement, lastCheck, review, rejections } = own;
   if (rejections >= MAX_REJECTIONS)
     return { verdict: 'undecided', reason: `Such changes have been rejected ${rejections} times.` };
