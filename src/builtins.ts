@@ -1,5 +1,6 @@
 // Everything that ships with Longrein: the features, in the order in which their hooks run and their prompts stand, and the drivers.
 // To add a feature or a kind of job, write its folder under features/ or drivers/, and list it here.
+import { acp } from './drivers/acp/index.ts';
 import { agent } from './drivers/agent/index.ts';
 import { command } from './drivers/command/index.ts';
 import { evaluation } from './drivers/eval/index.ts';
@@ -48,7 +49,7 @@ import { shell } from './tools/shell/index.ts';
 import { web } from './tools/web/index.ts';
 
 export const BUILTINS: Builtins = {
-  drivers: [agent, graph, project, command, evaluation, evolution],
+  drivers: [agent, acp, graph, project, command, evaluation, evolution],
 
   // The features of plugins and of the library's caller run after this list, and before `afterUsers`.
   beforeUsers: [
@@ -112,5 +113,6 @@ export const BUILTINS: Builtins = {
     'read-tools': [files, search, web, toolRetry],
     check: [protect, setup, verify],
     messages: [resumeNote, steering],
+    assignment: [assignment],
   },
 };

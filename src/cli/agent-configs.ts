@@ -2,6 +2,7 @@
 // agent configuration.
 
 import type * as z from 'zod';
+import { agentOf } from '../drivers/acp/contract.ts';
 import type { AgentConfig } from '../drivers/eval/state.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { defaultNoteStyle } from '../runtime/models.ts';
@@ -36,7 +37,7 @@ export async function parseContestant(
 
   const words = text
     .split('+')
-    .map((word) => (/^model:/i.test(word) || isProfileFile(word) ? word : word.toLowerCase()));
+    .map((word) => (/^(?:model|agent):/i.test(word) || isProfileFile(word) ? word : word.toLowerCase()));
   const ablated = words.filter((word) => ABLATIONS.includes(word)).map((word) => word.slice('no-'.length));
   const overrides = words
     .filter((word) => word !== DEFAULT_CONTESTANT && !ABLATIONS.includes(word))
@@ -45,13 +46,14 @@ export async function parseContestant(
   if (settings.module) requireApprovedModule(app.home, String(settings.module), String(settings.profile));
   const disabledByPreset = settings.preset ? PRESETS[settings.preset].disable : undefined;
   return {
-    name: label ?? text,
+    name: label ?? (text === DEFAULT_CONTESTANT ? clip(agentOf(settings) ?? text, 30) : text),
     settings: {
       ...pickProfileFields(settings),
       disable: [...new Set([settings.disable ?? [], disabledByPreset ?? [], ablated].flat())],
       profile: settings.profile,
       notes: defaultNoteStyle(settings),
       model: overrides.some(({ name }) => name === 'model') ? settings.model : undefined,
+      agent: settings.agent,
     },
   };
 }
@@ -60,6 +62,7 @@ function parseContestantWord(word: string, { home }: AppContext): SettingValue {
   const source = `The contestant ${word}`;
   const profiles = [DEFAULT_PROFILE, ...listProfileNames(home)];
   if (/^model:/i.test(word)) return { name: 'model', value: word.slice('model:'.length), source };
+  if (/^agent:/i.test(word)) return { name: 'agent', value: word.slice('agent:'.length), source };
   if (Object.hasOwn(PRESETS, word)) return { name: 'preset', value: word, source };
   if (STRATEGIES.includes(word)) return { name: 'strategy', value: word, source };
   if (isProfileFile(word) || profiles.includes(word.replace(/@\d+$/, '')))
@@ -71,6 +74,7 @@ function parseContestantWord(word: string, { home }: AppContext): SettingValue {
     'solution',
     'command:CMD',
     'model:ID',
+    'agent:NAME',
     ...ABLATIONS,
   ];
   throw new UsageError(`There is no contestant "${clip(word, 60)}". ${didYouMean(word, known)}`);

@@ -1,10 +1,12 @@
 // The contract of a driver: the part that does a run's work. The model loop is one driver; projects, graphs and evals are others.
+import type { ResolvedCall } from './calls.ts';
 import type { Call } from './context.ts';
+import type { NewEvent } from './events.ts';
 import type { FeatureDefinition, Halt, HookContext, Hooks, SettingsFields, SettingsOf } from './feature.ts';
 import type { RunState } from './state.ts';
 
 /** The named sets of built-in features that a driver can ask for. `builtins.ts` says which features each holds. */
-export type FeatureGroup = 'limits' | 'permissions' | 'undo' | 'read-tools' | 'check' | 'messages';
+export type FeatureGroup = 'limits' | 'permissions' | 'undo' | 'read-tools' | 'check' | 'messages' | 'assignment';
 
 /** How a driver's work ends. `reason` is a sentence for the run's report. */
 export type Conclusion = { kind: 'done'; answer: string; reason: string } | Halt;
@@ -22,6 +24,12 @@ export interface Steps {
    * `rollback` can go back to it. Returns the messages since the last step: the task, steering, or why a check failed.
    */
   begin(): Promise<string[]>;
+  /** Record what has happened within such a step. Unlike `host.record`, it still works once the run has been told to stop. */
+  report(...events: NewEvent[]): Promise<void>;
+  /** Within such a step: throw if the limit on cost has been reached. */
+  checkCost(): Promise<void>;
+  /** Within such a step: put a call that another agent wants to make to the rules and the user. Returns why it may not run. */
+  judgeCall(call: ResolvedCall & { ref: string }): Promise<string | undefined>;
 }
 
 /** Like a feature's, a driver's reducer sees the events of every run, including those that another driver drives. */

@@ -70,6 +70,8 @@ type CoreEvent =
   | { type: 'run.forked'; from: string; step: number; folder: string }
   /** A step of a driver other than the model loop. */
   | { type: 'step.started' }
+  /** What another agent has said, called or spent in the current step. The calls are numbered as a model's are. */
+  | { type: 'step.reported'; parts: ReplyPart[]; usage?: Usage; cost?: number }
   /** The answer of a driver other than the model loop. */
   | { type: 'program.answered'; text: string }
   /** The report's rows of the features that are not built in, whose code a reader of the journal lacks. */

@@ -11,7 +11,9 @@ import type { CleanRoom, CommandEnd, Workspace } from './workspace.ts';
 export type HostAction =
   | { kind: 'ask'; by: string; purpose: Purpose; model: string }
   | { kind: 'command'; by: string; command: string; label?: string }
-  | { kind: 'child'; by: string; label: string };
+  | { kind: 'child'; by: string; label: string }
+  /** A step of another agent, which may change any file. */
+  | { kind: 'step'; by: string; label: string };
 
 /** For `stdout` and `stderr` together. */
 export const MAX_STREAMS_BYTES = 16e6;

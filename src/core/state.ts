@@ -140,6 +140,10 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.context.push({ kind: 'step', step: ++state.steps, model: state.driver, parts: [], calls: [] });
       state.snapshotStep = state.steps;
       break;
+    case 'step.reported':
+      state.calls += callsOf(event.parts).length;
+      spend(state, event);
+      break;
     case 'findings.saved':
       state.savedFindings = event.findings;
       break;
@@ -225,7 +229,7 @@ function updateCall(state: RunState, ref: string, change: Partial<Call>): void {
   if (call) Object.assign(call, change);
 }
 
-function spend(state: RunState, { usage, cost }: { usage: Usage; cost?: number }): void {
+function spend(state: RunState, { usage = noUsage(), cost }: { usage?: Usage; cost?: number }): void {
   for (const kind of ['input', 'cacheRead', 'cacheWrite', 'output'] as const) state.usage[kind] += usage[kind];
   if (cost !== undefined) state.cost = (state.cost ?? 0) + cost;
 }
@@ -251,7 +255,7 @@ export const spendOf = ({ steps, usage, cost, children }: Readonly<RunState>): S
 
 /** Whether the event is a part of the job itself, and no longer of the preparations such as the set-up and the first check. */
 export const isWork = (event: RunEvent, run: Readonly<RunState>): boolean =>
-  ['model.asked', 'child.started', 'tool.started'].includes(event.type) || isDriversCommand(event, run);
+  ['model.asked', 'step.started', 'child.started', 'tool.started'].includes(event.type) || isDriversCommand(event, run);
 
 /** Whether the event starts a command that is a driver's own work, as a tool call is the model's. */
 export const isDriversCommand = (event: RunEvent, run: Readonly<RunState>): boolean =>

@@ -46,6 +46,26 @@ export interface Channel {
   stop(): Promise<void>;
 }
 
+/** Another vendor's agent, running in a sandbox of its own. The channel is its stdin and stdout. */
+export interface AgentProcess extends Channel {
+  /** The folder that it is to work in. */
+  folder: string;
+  /** The files that hold its login, so that the journal can mask what is in them. */
+  loginFiles: string[];
+  ended: Promise<CommandEnd>;
+  /** Freezes it, with all that it has started, until the returned function is called. */
+  suspend(): () => void;
+  /** The `--allow-host` values that would have let through what was refused since the last call. */
+  takeRefused(): string[];
+}
+
+export interface AgentProcessOptions {
+  /** Where its stderr is stored. */
+  ref: string;
+  /** It works in an empty folder, and can change nothing in the workspace. */
+  isReviewer?: boolean;
+}
+
 export interface ProgramSpec {
   command: string;
   args: string[];
@@ -112,6 +132,8 @@ export interface Workspace {
   spawnSandboxed(command: string, ref: string): Promise<Channel>;
   /** Start a program of the user's, outside any sandbox, to talk to on stdin and stdout. It ends with the run. */
   spawnOnHost(program: ProgramSpec): Promise<Channel>;
+  /** Start the agent that the setting `agent` names. It alone gets its provider's key and host. */
+  spawnAgent(options: AgentProcessOptions): Promise<AgentProcess>;
   /** Why the run may not reach a URL, if it may not. */
   denyReason(url: URL): string | undefined;
   /** Absent where commands run unconfined; then `sandboxProblem` says why, unless that is what the user chose. */

@@ -3,7 +3,7 @@ import type { Driver, Steps } from '../core/driver.ts';
 import { message, type RunOutcome } from '../core/events.ts';
 import { unreadMessages } from '../core/state.ts';
 import { withAbortGrace } from './abort.ts';
-import { judgeAnswer, runHooks } from './hooks.ts';
+import { judgeAnswer, judgeCall, runHooks } from './hooks.ts';
 import { modelStep } from './model-step.ts';
 import { toolStep } from './tool-step.ts';
 import { contextFor, stoppedBy, type Turn } from './turn.ts';
@@ -42,6 +42,7 @@ async function work(turn: Turn, driver: Driver, steps: Steps): Promise<string | 
 
 function stepsFor(turn: Turn): Steps {
   const { recorder, signal } = turn;
+  const { state } = recorder;
   return {
     async checkpoint() {
       await recorder.commit();
@@ -51,11 +52,21 @@ function stepsFor(turn: Turn): Steps {
     callTools: (calls) => toolStep(turn, calls),
     async begin() {
       await runHooks(turn, 'beforeModel');
+      await runHooks(turn, 'beforeAct', { kind: 'step', by: state.driver, label: `step ${state.steps + 1}` });
       signal.throwIfAborted();
-      const messages = unreadMessages(recorder.state);
+      const messages = unreadMessages(state);
       recorder.add({ type: 'step.started' });
       await recorder.commit({ durable: true });
       return messages;
     },
+    report(...events) {
+      // A driver that was left behind when the run stopped must not write after the run's last event.
+      if (!state.ending) recorder.add(...events);
+      return recorder.commit();
+    },
+    async checkCost() {
+      await runHooks(turn, 'beforeAct', { kind: 'ask', by: state.driver, purpose: 'step', model: state.model });
+    },
+    judgeCall: (call) => judgeCall(turn, call),
   };
 }

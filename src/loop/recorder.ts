@@ -59,7 +59,8 @@ export async function loadState(reader: RunReader, { features, key }: Reducers, 
 /** Settings, commands and tasks are carried out in their recorded form, so in them only evident secrets are masked. */
 function maskFor({ type }: NewEvent, masker: Masker): (text: string) => string {
   if (type === 'model.replied' || type === 'tool.started') return masker.known;
-  return type === 'tool.finished' ? masker.all : masker.evident;
+  // Another agent reads files unmasked, so what it says may hold any secret.
+  return type === 'tool.finished' || type === 'step.reported' ? masker.all : masker.evident;
 }
 
 export function createRecorder(

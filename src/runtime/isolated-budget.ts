@@ -6,6 +6,12 @@ import { Stopped } from '../loop/turn.ts';
 import { formatDollars, pluralize } from '../util/text.ts';
 import { type Budget, createHaltSignal, type TreeCoordinator } from './tree-budget.ts';
 
+const limitReached = (cause: string, limit: string): RunOutcome => ({
+  outcome: 'paused',
+  cause,
+  reason: `Its limit of ${limit} was reached.`,
+});
+
 /** The trial counts towards the tree's totals, and halts when the tree does. The tree does not halt when the trial does. */
 export function isolatedBudget(
   outer: TreeCoordinator,
@@ -14,7 +20,7 @@ export function isolatedBudget(
 ): TreeCoordinator {
   const { halt, halting } = createHaltSignal();
   function reach(cause: string, limit: string): never {
-    const ending: RunOutcome = { outcome: 'paused', cause, reason: `Its limit of ${limit} was reached.` };
+    const ending = limitReached(cause, limit);
     halt(ending);
     throw new Stopped(ending);
   }
@@ -25,6 +31,9 @@ export function isolatedBudget(
     halting: AbortSignal.any([outer.halting, halting]),
     note(run, event) {
       for (const each of [outer, own]) each.note(run, event);
+      // One step of another agent can spend any amount, so the limit cannot wait for the next.
+      if (maxCost && event.type === 'step.reported' && event.cost)
+        void own.cost().then((cost) => cost >= maxCost && halt(limitReached('task-cost', formatDollars(maxCost))));
     },
     async claimStep(run, maxTreeSteps) {
       if (maxCost && (await own.cost()) >= maxCost) reach('task-cost', formatDollars(maxCost));

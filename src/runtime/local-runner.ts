@@ -4,6 +4,7 @@ import { notice } from '../core/events.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { createReducers } from '../loop/recorder.ts';
 import { killRunProcesses } from '../workspace/process/commands.ts';
+import { requireUsableAgent } from './agents/checks.ts';
 import { loadTotalSpend } from './children.ts';
 import type { ChildPlan, LaunchOptions, PreparedRun, RunHandle, Runner, RunPlan, SessionOptions } from './contracts.ts';
 import { isolatedBudget } from './isolated-budget.ts';
@@ -40,6 +41,7 @@ async function openModels(
   options: LaunchOptions,
 ): Promise<{ begin(run: PreparedRun): Promise<RunHandle>; priceNotices: string[] }> {
   const { app, session } = options;
+  requireUsableAgent(settings, app.env);
   const model = await createModelOpener(settings, app, options.model);
   await model(settings.model); // Opening it now makes a missing key an error before the run exists.
   const sessionOptions: SessionOptions = { ...options, extensions, model, startChild };

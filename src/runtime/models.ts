@@ -3,7 +3,15 @@
 import { DEFAULT_MAX_COST } from '../core/budget.ts';
 import type { Model } from '../core/model.ts';
 import type { UserContext } from '../core/user-context.ts';
-import { type Endpoint, haveSameProvider, isModelServer, resolveEndpoint } from '../models/endpoint.ts';
+import { AGENT_AS_MODEL } from '../drivers/acp/contract.ts';
+import {
+  type Endpoint,
+  haveSameProvider,
+  isModelServer,
+  modelFromKeys,
+  modelsFromKeys,
+  resolveEndpoint,
+} from '../models/endpoint.ts';
 import { isLocalModel, requireWeights } from '../models/local/download.ts';
 import { openModel, type ProviderModel } from '../models/open-model.ts';
 import { loadListing } from '../models/prices.ts';
@@ -18,6 +26,13 @@ type ModelEnvironment = Pick<UserContext, 'env' | 'home'>;
 
 /** The model of a run that needs none, such as an eval of other agents' commands. */
 export const NO_MODEL = 'none';
+
+/** The model where none is named. A run with an `agent` needs one only for reviews, and without a key its agent does those. */
+export const defaultModelId = (env: Env, agent: string | undefined): string =>
+  agent && !modelsFromKeys(env).length ? AGENT_AS_MODEL : modelFromKeys(env).id;
+
+/** These ids name no provider's model. */
+const isPlaceholder = (id: string): boolean => id === NO_MODEL || id === AGENT_AS_MODEL;
 
 /** `--base-url` applies to the run's model, and to any other model of the same provider. */
 export function endpointFromSettings(id: string, settings: RunSettings, env: Env): Endpoint {
@@ -71,10 +86,10 @@ export const defaultNoteStyle = ({ notes, model = '' }: RunSettings): RunSetting
 export const modelsNamedIn = (settings: RunSettings, callersModel: Model | undefined): string[] =>
   [...new Set([settings.model, settings.fallbackModel, settings.compactModel, settings.reviewModel])]
     .filter((id) => id !== undefined)
-    .filter((id) => id !== callersModel?.id && id !== NO_MODEL);
+    .filter((id) => id !== callersModel?.id && !isPlaceholder(id));
 
 async function isPriced(id: string, settings: RunSettings, env: Env): Promise<boolean> {
-  if (isLocalModel(id) || id === NO_MODEL || (id === settings.model && settings.prices)) return true;
+  if (isLocalModel(id) || isPlaceholder(id) || (id === settings.model && settings.prices)) return true;
   return Boolean((await loadListing(endpointFromSettings(id, settings, env))).cost);
 }
 
@@ -118,7 +133,8 @@ export async function createModelOpener(
 
   const opened = new Map<string, Promise<Model>>();
   if (callersModel) opened.set(callersModel.id, Promise.resolve(callersModel));
-  opened.set(NO_MODEL, Promise.resolve(scriptedModel([], { id: NO_MODEL })));
+  // Each turn puts its own agent in the place of the second.
+  for (const id of [NO_MODEL, AGENT_AS_MODEL]) opened.set(id, Promise.resolve(scriptedModel([], { id })));
   return (id) => {
     // A child run may name a model that has not been checked yet.
     const model = opened.get(id) ?? check(id).then(() => openModelFromSettings(id, settings, environment));

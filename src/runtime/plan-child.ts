@@ -1,9 +1,11 @@
 // Deciding a child run: what it inherits from its parent, which is never more rights than the parent has.
+
 import { homedir } from 'node:os';
 import type { Child } from '../core/children.ts';
 import { type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
-import { AGENT_DRIVER, type RunState } from '../core/state.ts';
+import type { RunState } from '../core/state.ts';
+import { driverForTask } from '../drivers/acp/contract.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { deriveChildSettings } from '../settings/inheritance.ts';
 import { settingsOf } from '../settings/settings.ts';
@@ -34,7 +36,7 @@ export async function planChild(id: string, child: Child, parent: ParentRun): Pr
   const options = { ...parent.options, extensions };
   const model = (await options.model(String(settings.model))).id;
   const features = openFeatures(app.builtins, extensions, options);
-  const driver = requireDriver(app.builtins, { driver: child.driver ?? AGENT_DRIVER });
+  const driver = requireDriver(app.builtins, { driver: child.driver ?? driverForTask(settings, terms) });
 
   function firstEvents(state: Readonly<RunState>): NewEvent[] {
     if (!state.seq) {

@@ -1,7 +1,9 @@
 // Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
+
 import { refuseChild } from '../core/children.ts';
 import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader } from '../core/journal.ts';
+import { agentOf } from '../drivers/acp/contract.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { hasUnreadMessage, undeliveredEvents } from '../features/steering/contract.ts';
@@ -66,6 +68,8 @@ export async function planResume(
   );
   const tooLate = FIXED_AT_START.find((name) => JSON.stringify(given[name]) !== JSON.stringify(recorded[name]));
   if (tooLate) throw new UsageError(`${flagOf(tooLate)} can only be chosen when a run starts.`);
+  if (Boolean(agentOf(given)) !== Boolean(agentOf(recorded)))
+    throw new UsageError('--agent can be changed to another agent, but only given or left out when a run starts.');
   const settings = settingsToRecord(given, options);
 
   const names = features.map(({ name }) => name);
@@ -105,8 +109,11 @@ export async function planResume(
 /** The recorded settings, with the caller's on top. */
 function changedSettings({ header, features, state }: LeasedRun, options: LaunchOptions): RunSettings {
   const schema = createSettingsSchema(features);
-  const { model } = resolveSettings(schema, options.settings, state.settings);
-  const settings = resolveSettings(schema, options.settings, settingsForNextModel(settingsOf(state), model));
+  const { model, agent } = resolveSettings(schema, options.settings, state.settings);
+  const recorded = settingsForNextModel(settingsOf(state), model);
+  // The name of a model, and a key, are meant for the agent that they were given with.
+  const forAgent = agent === recorded.agent ? {} : { agentModel: undefined, agentEnv: undefined };
+  const settings = resolveSettings(schema, options.settings, { ...recorded, ...forAgent });
   return adaptSettingsToCopy(options.app, header, settings);
 }
 

@@ -3,6 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { MASK_PATTERN } from '../core/secrets/masker.ts';
 import { AGENT_DRIVER } from '../core/state.ts';
+import { agentOf, driverForTask } from '../drivers/acp/contract.ts';
 import { addProfileModule, type Extensions, loadExtensions } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { gatewayNotice, modelFromKeys } from '../models/endpoint.ts';
@@ -15,10 +16,11 @@ import { UsageError } from '../util/errors.ts';
 import { didYouMean } from '../util/fields.ts';
 import { formatBytes } from '../util/text.ts';
 import { withLinkTargets } from '../workspace/files/link-targets.ts';
+import { agentNotices } from './agents/checks.ts';
 import { checkAttachments } from './attachments.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
-import { defaultNoteStyle } from './models.ts';
+import { defaultModelId, defaultNoteStyle } from './models.ts';
 import { checkRuleNames } from './rule-names.ts';
 
 export const MAX_TASK_CHARS = 4e6;
@@ -28,15 +30,16 @@ export const newRunId = (): string => randomBytes(5).toString('hex');
 export async function planRun(task: string, options: LaunchOptions, input?: DriverInput): Promise<RunPlan> {
   checkUserText('task', task);
   const { app, id = newRunId(), isAttended, images } = options;
-  checkAttachments(images, { usesModelLoop: !input, isLocal: options.runner?.isLocal ?? true });
-  const driver = requireDriver(app.builtins, { driver: input?.name ?? AGENT_DRIVER });
 
   const installed = await loadExtensionsFor(app.folder, options);
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
   const { layers, claudeLayers, warning } = await loadSettings(app, schema, options.settings, options.trust);
+  const driver = requireDriver(app.builtins, { driver: input?.name ?? driverForTask(resolveSettings(schema, layers)) });
+  const usesModelLoop = driver.name === AGENT_DRIVER;
+  checkAttachments(images, { usesModelLoop, isLocal: options.runner?.isLocal ?? true });
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
   // A strategy and an A/B arm are chosen by the task, and only for the model loop.
-  const tuned = await applyTuning(app, schema, layers, input ? {} : { task, isProfileNamed });
+  const tuned = await applyTuning(app, schema, layers, usesModelLoop ? { task, isProfileNamed } : {});
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);
   // Links are read once, so that one which the run makes cannot change what is protected.
@@ -50,11 +53,12 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const ruleNotices = checkRuleNames(given, features, extensions, resolveSettings(schema, claudeLayers));
 
   app.masker.learn(app.folder, extensions.servers.flatMap(mcpServerSecrets));
-  const picked = given.model || options.model ? undefined : modelFromKeys(app.env);
+  const picked = given.model || options.model || agentOf(given) ? undefined : modelFromKeys(app.env);
   const settings = settingsToRecord(given, options);
   const notices = [
     picked && `No model was named, and ${picked.variable} is set: using ${picked.id}.`,
-    settings.baseUrl || options.model ? undefined : gatewayNotice(settings.model, app.env),
+    ...agentNotices(settings),
+    settings.baseUrl || options.model || agentOf(settings) ? undefined : gatewayNotice(settings.model, app.env),
     warning,
     ...tuned.notices,
     ...ruleNotices,
@@ -72,7 +76,7 @@ export async function loadExtensionsFor(folder: string, options: LaunchOptions):
 
 /** Fills in the model, and refuses a setting that holds a secret. */
 export function settingsToRecord(given: RunSettings, { app, model: callers }: LaunchOptions): RunPlan['settings'] {
-  const model = callers?.id ?? resolveLocalModelId(given.model ?? modelFromKeys(app.env).id, app.folder);
+  const model = callers?.id ?? resolveLocalModelId(given.model ?? defaultModelId(app.env, agentOf(given)), app.folder);
   const settings = { ...given, model };
   for (const [name, value] of Object.entries(settings)) {
     if (!MASK_PATTERN.test(app.masker.evident(JSON.stringify(value ?? '')))) continue;

@@ -40,6 +40,7 @@ export interface TreeCoordinator extends Budget {
 export function chargeOf(event: RunEvent): { steps: number; cost: number; endsClaim: boolean } {
   const isOutcome = event.type === 'model.replied' || event.type === 'model.failed';
   if (event.type === 'step.started') return { steps: 1, cost: 0, endsClaim: true };
+  if (event.type === 'step.reported') return { steps: 0, cost: event.cost ?? 0, endsClaim: false };
   return {
     steps: Number(event.type === 'model.replied' && event.purpose === 'step'),
     cost: (isOutcome && event.cost) || 0,

@@ -7,6 +7,7 @@ import { CANCELLED } from '../core/events.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Model } from '../core/model.ts';
 import { isWork } from '../core/state.ts';
+import { AGENT_AS_MODEL } from '../drivers/acp/contract.ts';
 import { outcomeAfterCommit } from '../features/worktree/contract.ts';
 import { runHooks } from '../loop/hooks.ts';
 import { runLoop } from '../loop/loop.ts';
@@ -87,6 +88,7 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
     options.startChild(await planChild(id, child, parent)),
   );
   async function model(id: string): Promise<Model> {
+    if (id === AGENT_AS_MODEL) return (await import('../drivers/acp/reviewer.ts')).agentAsModel(sandbox, state);
     const opened = await options.model(id);
     return parentLink ? tree.paced(opened) : withTextStream(opened, options);
   }

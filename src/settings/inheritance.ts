@@ -25,6 +25,11 @@ export function deriveChildSettings(
   const inherited = settingsOf(parent);
   const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
+  if (requested.agent && requested.agent !== inherited.agent) {
+    // The name of a model, and a key, are meant for the parent's agent alone.
+    Object.assign(settings, { agent: requested.agent, agentModel: undefined, agentEnv: undefined });
+  }
+  if (requested.agentModel) settings.agentModel = String(requested.agentModel);
 
   if (terms.apart) {
     const { profile, notes } = requested;

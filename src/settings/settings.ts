@@ -1,7 +1,9 @@
 // The schema of all settings, and how layers of values are checked against it and combined.
+
 import * as z from 'zod';
 import type { Feature, SettingsOf } from '../core/feature.ts';
 import { jsonSchema } from '../core/tool.ts';
+import type { settings as agentSettings } from '../drivers/acp/contract.ts';
 import type { settings as verifySettings } from '../features/check/verify/state.ts';
 import type { settings as compactionSettings } from '../features/compaction/state.ts';
 import { PRESETS } from '../tuning/presets.ts';
@@ -69,6 +71,7 @@ const runtimeSettings = {
 
 /** The settings that features declare and that the runtime reads too. */
 type FeatureSettings = Pick<SettingsOf<typeof verifySettings>, 'verify' | 'reviewModel'> &
+  SettingsOf<typeof agentSettings> &
   Pick<SettingsOf<typeof compactionSettings>, 'compactModel'> & {
     fallbackModel?: string;
     maxCost?: number;

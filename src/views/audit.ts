@@ -4,6 +4,7 @@ import { asked, decided } from '../core/approval.ts';
 import type { RunEvent } from '../core/events.ts';
 import { hostsRefused } from '../features/permissions/contract.ts';
 import { formatTable, oneLine } from '../util/text.ts';
+import { startsStep } from './step.ts';
 
 export interface AuditEntry {
   step: number;
@@ -23,7 +24,7 @@ export async function buildAudit(events: AsyncIterable<RunEvent>): Promise<Audit
   let step = 0;
   for await (const event of events) {
     const { at } = event;
-    if (event.type === 'model.replied' && event.purpose === 'step') step++;
+    if (startsStep(event)) step++;
     if (asked.is(event)) {
       const { ref, ...facts } = event.data;
       actions.set(ref, { step, at, ...facts, decision: 'waiting' });

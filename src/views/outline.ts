@@ -1,11 +1,11 @@
 // A run as a list of steps: a small row for each step, to keep in memory, and the details of one step.
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import { callsOf, type StoredImage, textOf, type Usage } from '../core/model.ts';
+import { callsOf, type ReplyPart, type StoredImage, textOf, type Usage } from '../core/model.ts';
 import type { JsonObject } from '../util/json.ts';
 import { oneLine } from '../util/text.ts';
 import { formatCall, parseCallInput } from './calls.ts';
-import { isStep } from './step.ts';
+import { isStep, startsStep } from './step.ts';
 import { createTimeline } from './timeline.ts';
 
 export interface StepRow {
@@ -40,8 +40,17 @@ export function createRowBuilder(rows: StepRow[]): (event: RunEvent) => void {
       const line = oneLine(callLines.join('  ·  ') || textOf(event.parts), 160);
       rows.push({ ...start, line, input: event.usage.input, cached: event.usage.cacheRead });
     }
+    if (event.type === 'step.started') rows.push({ ...start, line: '', input: 0, cached: 0 });
     const row = rows.at(-1);
     if (!row) return;
+    if (event.type === 'step.reported') {
+      const reported = callsOf(event.parts);
+      calls += reported.length;
+      const [latest] = reported.map((call) => formatCall(call.name, parseCallInput(call.arguments), 160));
+      row.line = latest ?? (oneLine(textOf(event.parts), 160) || row.line);
+      row.input += event.usage?.input ?? 0;
+      row.cached += event.usage?.cacheRead ?? 0;
+    }
     if ('cost' in event) row.cost += event.cost ?? 0;
     if (event.type === 'model.failed' || (event.type === 'tool.finished' && event.status !== 'ok')) row.hasError = true;
     if (event.type === 'message' && event.from === 'verify' && row.step) row.hasError = true;
@@ -86,10 +95,23 @@ export interface StepDetail {
   notes: StepNote[];
 }
 
+/** All that another agent has reported in a step, as if it were one reply. */
+function sumReports(events: RunEvent[]): { parts: ReplyPart[]; model?: string; usage?: Usage; cost?: number } {
+  const reports = events.filter((event) => event.type === 'step.reported');
+  const costs = reports.flatMap(({ cost }) => cost ?? []);
+  return {
+    parts: reports
+      .flatMap(({ parts }) => parts)
+      .map((part) => (part.type === 'call' ? part : { ...part, text: `${part.text}\n\n` })),
+    usage: reports.findLast(({ usage }) => usage)?.usage,
+    cost: costs.length ? costs.reduce((sum, each) => sum + each) : undefined,
+  };
+}
+
 /** `events` are one step's, and `firstCall` is the number of its first call in the run. */
 export function buildStepDetail(events: RunEvent[], firstCall: number, features: readonly Feature[]): StepDetail {
   const reply = events.find(isStep);
-  const { parts = [], model, usage, cost } = reply ?? {};
+  const { parts, model, usage, cost } = reply ?? sumReports(events);
   const calls = callsOf(parts).map(({ id, name, arguments: written }, index): CallDetail => {
     const ref = `c${firstCall + index}`;
     const input = parseCallInput(written);
@@ -117,7 +139,8 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
     if (event.type === 'message')
       return [{ kind: 'message', from: event.from, text: event.text, images: event.images, at }];
     if (event.type === 'run.ended') return [{ kind: 'line', text: `Ended as ${event.outcome}. ${event.reason}` }];
-    const text = event === reply || event.type === 'tool.finished' ? undefined : formatEvent(event)?.trim();
+    const isShownAbove = startsStep(event) || event.type === 'step.reported' || event.type === 'tool.finished';
+    const text = isShownAbove ? undefined : formatEvent(event)?.trim();
     if (!text) return [];
     if (event.type === 'context.compacted')
       return [{ kind: 'compaction', text, seq, at, summary: event.summary?.milestones.join('\n\n') }];

@@ -61,13 +61,13 @@ export function buildOverview(
   total: Spend,
 ): Omit<RunOverview, 'branches' | 'rows'> {
   const { outcome, cause, children: _, task, ...report } = buildReport(state, features, isLive, total);
-  const { driver, usesModelLoop, terms, at, window, seq } = state;
+  const { driver, readsMessages, terms, at, window, seq } = state;
   const lines = findingsOf(state, features).map(({ name, label, text }) => ({ name, label, text }));
   return {
     ...report,
     task: clip(task, 2000),
     standing: isLive && permissionsState(state).waiting ? 'approval' : runStatusOf({ outcome, cause }),
-    kind: usesModelLoop ? 'run' : driver,
+    kind: readsMessages ? 'run' : driver,
     label: terms?.label,
     at,
     window,

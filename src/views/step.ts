@@ -4,11 +4,14 @@ import type { RunEvent } from '../core/events.ts';
 export const isStep = (event: RunEvent): event is RunEvent & { type: 'model.replied' } =>
   event.type === 'model.replied' && event.purpose === 'step';
 
+/** A step is a reply of the model, or a turn of another agent. */
+export const startsStep = (event: RunEvent): boolean => isStep(event) || event.type === 'step.started';
+
 /** Yields the events of each step. If the first event is a reply, that reply's step comes first, otherwise step 0. */
 export async function* groupBySteps(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent[]> {
   let step: RunEvent[] = [];
   for await (const event of events) {
-    if (isStep(event) && step.length) {
+    if (startsStep(event) && step.length) {
       yield step;
       step = [];
     }
@@ -37,6 +40,7 @@ function formatEvent(event: RunEvent): string[] {
     case 'message':
       return [`[${event.from}]\n${event.text}`];
     case 'model.replied':
+    case 'step.reported':
       return event.parts.flatMap((part) => {
         if (part.type === 'call') return [`[call ${part.name}]\n${part.arguments}`];
         return part.text ? [`[${part.type === 'text' ? 'model' : 'reasoning'}]\n${part.text}`] : [];

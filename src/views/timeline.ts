@@ -5,12 +5,14 @@ import { summarizesChildren } from '../core/driver.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader } from '../core/journal.ts';
-import { callsOf } from '../core/model.ts';
+import { callsOf, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
+import { agentOf } from '../drivers/acp/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import { parseJson } from '../util/json.ts';
 import { clip, formatDollars, formatNumber, oneLine, pluralize } from '../util/text.ts';
 import { formatCall, summarizeError } from './calls.ts';
+import { startsStep } from './step.ts';
 import { formatChildStatus } from './tree.ts';
 
 const INDENT = ' '.repeat(6);
@@ -88,6 +90,14 @@ export function createTimeline(
         const what = calls.length > 2 ? `${calls.length} calls: ${calls.join(' | ')}` : calls.join(' | ');
         return [...figures, oneLine(what, 120) || 'answer'].join('  ');
       }
+      case 'step.started': {
+        const figures = [String(++steps).padStart(4), formatDuration(event.elapsed).padStart(6)];
+        return [...figures, ...(cost ? [formatDollars(cost)] : []), "the agent's turn"].join('  ');
+      }
+      case 'step.reported': {
+        const calls = callsOf(event.parts).map((call) => `> ${formatCall(call.name, parseJson(call.arguments), 120)}`);
+        return indented([oneLine(textOf(event.parts), 200), ...calls].filter(Boolean).join('\n'));
+      }
       default:
         return undefined;
     }
@@ -97,8 +107,11 @@ export function createTimeline(
 const indented = (text: string | undefined): string | undefined =>
   text && INDENT + text.replaceAll('\n', `\n${INDENT}`);
 
-const describeModel = ({ model, settings: { baseUrl } }: RunEvent & { type: 'run.started' | 'run.resumed' }): string =>
-  baseUrl ? `${model} at ${baseUrl}` : model;
+function describeModel({ model, settings }: RunEvent & { type: 'run.started' | 'run.resumed' }): string {
+  const agent = agentOf(settings);
+  if (agent) return `the agent ${oneLine(agent, 100)}`;
+  return settings.baseUrl ? `${model} at ${settings.baseUrl}` : model;
+}
 
 /** The run's totals before its last `lastSteps` steps. Reads ever more of the journal's end until it finds them. */
 export async function totalsBeforeLastSteps(
@@ -111,8 +124,9 @@ export async function totalsBeforeLastSteps(
     const since = { steps: 0, cost: 0 };
     for await (const event of eventsAfter(reader, Math.max(0, state.seq - eventCount))) {
       if (event.seq > state.seq) break;
-      if (event.type === 'model.asked' && event.purpose === 'step') requests.push({ seq: event.seq - 1, ...since });
-      if (event.type === 'model.replied' && event.purpose === 'step') since.steps++;
+      if ((event.type === 'model.asked' && event.purpose === 'step') || event.type === 'step.started')
+        requests.push({ seq: event.seq - 1, ...since });
+      if (startsStep(event)) since.steps++;
       if ('cost' in event) since.cost += event.cost ?? 0;
     }
     const first = requests.find(({ steps }) => since.steps - steps === lastSteps);

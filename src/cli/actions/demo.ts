@@ -59,6 +59,7 @@ export async function demoCommand(flags: Flags): Promise<void> {
     { name: 'lessons', value: 0, source: 'demo' }, // No later run would use lessons about a temporary directory.
     ...layers.filter((layer) => !claudeLayers.includes(layer)), // The run reads those that hold in its own folder.
     { name: 'verify', value: flags.verify ?? CHECK, source: 'demo' },
+    { name: 'agent', value: flags.agent ?? null, source: 'demo' },
   ];
   const isRecorded = hasNoModel && !isLocal;
   // What the recording does is known, so it should not wait for approvals where no sandbox can start.

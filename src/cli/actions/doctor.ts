@@ -6,14 +6,15 @@ import { createAppContext } from '../../app.ts';
 import { BUILTINS } from '../../builtins.ts';
 import { callsOf, type Failure, type ModelResult, type Prompt } from '../../core/model.ts';
 import { readReply } from '../../core/reply.ts';
+import { AGENT_AS_MODEL, agentOf } from '../../drivers/acp/contract.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
 import { openDatabase } from '../../journal/sqlite.ts';
-import { modelFromKeys } from '../../models/endpoint.ts';
 import { isLocalModel } from '../../models/local/download.ts';
 import type { ProviderModel } from '../../models/open-model.ts';
 import type { Env } from '../../models/providers.ts';
+import { findInstalledAgents, requireUsableAgent } from '../../runtime/agents/checks.ts';
 import { settingsSchema } from '../../runtime/features.ts';
-import { endpointFromSettings, openModelFromSettings } from '../../runtime/models.ts';
+import { defaultModelId, endpointFromSettings, openModelFromSettings } from '../../runtime/models.ts';
 import { findSandboxProblem } from '../../runtime/workspace/sandbox.ts';
 import { dataDirectory } from '../../settings/folders.ts';
 import type { RunSettings } from '../../settings/settings.ts';
@@ -116,7 +117,8 @@ async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
     ? warn('sandbox', `${problem}. Without one, every command needs approval.${sandboxAdvice(problem)}`)
     : ok('sandbox', 'It starts.');
   const main = await tryCheck('key', async () => {
-    const settings = { ...given, model: given.model ?? modelFromKeys(env).id };
+    const settings = { ...given, model: given.model ?? defaultModelId(env, agentOf(given)) };
+    if (settings.model === AGENT_AS_MODEL) return [ok('model', 'None is needed: the agent does the reviews too.')];
     return checkModel(settings.model, settings, env);
   });
   const { fallbackModel } = given;
@@ -128,9 +130,15 @@ async function checkSettings(flags: Flags, env: Env): Promise<Diagnosis[]> {
     ),
     ...extensions.warnings.filter((text) => !isListed(text)).map((text) => warn('extensions', text)),
     sandbox,
+    ...(await tryCheck('agent', async () => checkAgents(given, env))),
     ...main,
     ...fallback,
   ];
+}
+
+function checkAgents(settings: RunSettings, env: Env): Diagnosis[] {
+  requireUsableAgent(settings, env);
+  return findInstalledAgents(env).map(({ name, path }) => ok('agent', `${name}: ${path}`));
 }
 
 async function checkModel(id: string, settings: RunSettings, env: Env): Promise<Diagnosis[]> {

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { createAppContext } from '../../app.ts';
 import { isDeferred } from '../../core/tool.ts';
+import { agentOf } from '../../drivers/acp/contract.ts';
 import { defined } from '../../drivers/eval/index.ts';
 import type { AgentConfig, TrialConfig } from '../../drivers/eval/state.ts';
 import { readSuite } from '../../drivers/eval/suite.ts';
@@ -13,10 +14,11 @@ import { loadExtensions } from '../../extensions/installed.ts';
 import { modelFromKeys } from '../../models/endpoint.ts';
 import { addRegressionTask } from '../../runs/regression.ts';
 import { findRun } from '../../runs/runs.ts';
+import { requireUsableAgent } from '../../runtime/agents/checks.ts';
 import type { AppContext, DriverInput } from '../../runtime/contracts.ts';
 import { openFeatures, settingsSchema, toolsOf } from '../../runtime/features.ts';
 import { startRun } from '../../runtime/launch.ts';
-import { createModelOpener, isOnThisMachine, NO_MODEL } from '../../runtime/models.ts';
+import { createModelOpener, defaultModelId, isOnThisMachine, NO_MODEL } from '../../runtime/models.ts';
 import { promptSections } from '../../runtime/prompt.ts';
 import { flagOf, type RunSettings } from '../../settings/settings.ts';
 import { loadSettings } from '../../settings/trust.ts';
@@ -90,17 +92,21 @@ function runTrials(
   const contestantModels = contestants.flatMap(({ settings }) =>
     settings ? [settings.model as string | undefined] : [],
   );
+  const agents = contestants.flatMap(({ settings }) => (settings ? [agentOf(settings)] : []));
   /**
-   * With --task-cost, opens each model under that limit, so that one that cannot be used fails before any trial starts.
+   * Looks for each agent. With --task-cost, opens each model under that limit, so that one that cannot be used fails before any trial starts.
    */
   async function prepare(settings: RunSettings): Promise<void> {
-    if (!flags.taskCost || flags.cluster) return;
+    if (flags.cluster) return;
+    for (const agent of agents) if (agent) requireUsableAgent({ ...settings, agent }, app.env);
+    if (!flags.taskCost) return;
     const model = settings.model ?? modelFromKeys(app.env).id;
     const open = await createModelOpener({ ...settings, model, maxCost: Number(flags.taskCost) }, app, undefined);
     for (const id of contestantModels) await open(id ?? model);
   }
   function defaultModel(model: string | undefined): string | undefined {
     if (!contestantModels.length) return NO_MODEL;
+    if (!model && agents.every(Boolean)) return defaultModelId(app.env, agents[0]);
     return model ?? (contestantModels.every(Boolean) ? contestantModels[0] : undefined);
   }
   const limits = ({ model, concurrency }: RunSettings) => ({
@@ -139,6 +145,8 @@ export async function evalCommand(suite: string, specs: string[], flags: Flags):
 export async function evolveCommand(suite: string, flags: Flags): Promise<void> {
   const { app, own, settings, layers, setting, isBenchmark, contestant } = await loadEvalInputs(suite, flags);
   if (isBenchmark) throw new UsageError(`${suite} is judged elsewhere, so nothing can be learnt from it here.`);
+  if (agentOf(settings))
+    throw new UsageError("evolve improves Longrein's own loop, and not another agent. Add --agent longrein.");
   const wanted = settings.profile?.toLowerCase().replace(/@\d+$/, '');
   const name = !wanted || wanted === DEFAULT_PROFILE ? 'evolved' : wanted;
   // An empty change creates the profile if it is new.

@@ -10,7 +10,7 @@ import { firstErrorLine, oneLine } from '../../util/text.ts';
 import type { Trial } from './state.ts';
 
 /** The causes with which a run ends when the agent never had a fair chance. */
-const ERROR_CAUSES = ['settings', 'error', 'busy', 'wrong-request', 'cancelled'];
+const ERROR_CAUSES = ['settings', 'error', 'busy', 'wrong-request', 'cancelled', 'agent-failed'];
 
 /** A timeout counts against the agent unless provider outages took more than this share of the trial's time. */
 const MAX_OUTAGE_SHARE = 0.1;

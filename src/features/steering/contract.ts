@@ -1,8 +1,11 @@
 // What the rest of Longrein may know of the user's messages to a run: which of them the model has been given.
+
 import * as z from 'zod';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineEvent, stateSelector } from '../../core/feature.ts';
+import type { Host } from '../../core/host.ts';
 import type { RunReader, StoredInboxMessage } from '../../core/journal.ts';
+import { servicesOf } from '../../core/services.ts';
 import type { RunState } from '../../core/state.ts';
 
 export const delivered = defineEvent('steering/delivered', z.object({ number: z.number() }));
@@ -26,6 +29,14 @@ export function deliveryEvents(messages: StoredInboxMessage[]): NewEvent[] {
       ? [message('user', inboxMessage.text), deliveredEvent]
       : [];
   });
+}
+
+/** Whether the user has sent a message, to the run or to the job that it is a part of, that the next step would deliver. */
+export async function isMessageWaiting(host: Host, run: Readonly<RunState>): Promise<boolean> {
+  const { user } = servicesOf(host);
+  const { delivered, jobMessageCount } = steeringState(run);
+  if (run.terms && (await user.directions()).length > jobMessageCount) return true;
+  return deliveryEvents(await user.inbox(delivered)).some(({ type }) => type === 'message');
 }
 
 const steeringState = stateSelector<SteeringState>('steering');

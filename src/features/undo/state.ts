@@ -98,6 +98,7 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
   const isActing =
     (event.type === 'tool.started' && !event.readOnly) ||
     event.type === 'child.started' ||
+    event.type === 'step.started' ||
     isDriversCommand(event, run);
   if (isActing) {
     own.lastActionStep = run.snapshotStep;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { depthOf } from '../../core/children.ts';
 import type { RunHeader, RunWriter } from '../../core/journal.ts';
 import type { UserContext } from '../../core/user-context.ts';
-import type { Access, Mount, Workspace } from '../../core/workspace.ts';
+import type { Access, AgentProcess, AgentProcessOptions, Mount, Workspace } from '../../core/workspace.ts';
 import { withoutApiKeys } from '../../models/providers.ts';
 import { originContextOf, originsOfRun, type ParentFolder } from '../../settings/origins.ts';
 import type { RunSettings } from '../../settings/settings.ts';
@@ -118,6 +118,16 @@ export async function openSandbox(
     originContext: () => originContextOf(app, root, settings),
   });
 
+  const agents = new Set<AgentProcess>();
+  async function spawnAgent(options: AgentProcessOptions): Promise<AgentProcess> {
+    const { startAgentProcess } = await import('../agents/agent-process.ts');
+    const place = { spec, settings, commandContext, gitGuard, runFolder: folders.run, env: app.env };
+    const agent = await startAgentProcess({ ...place, isSandboxed: Boolean(launcher), problem }, options);
+    agents.add(agent);
+    void agent.ended.then(agent.stop).finally(() => agents.delete(agent));
+    return agent;
+  }
+
   let resumptions: ((() => void) | undefined)[] = [];
   function wake(): void {
     for (const resume of resumptions.toReversed()) resume?.();
@@ -139,6 +149,7 @@ export async function openSandbox(
   }
   async function endProcesses(): Promise<void> {
     wake();
+    await Promise.all([...agents].map((agent) => agent.stop()));
     if (mayHaveProcesses) await commands.endProcesses();
     else await launcher?.close();
   }
@@ -161,6 +172,7 @@ export async function openSandbox(
     start: trackStart(commands.start),
     spawnSandboxed: trackStart(channels.spawnSandboxed),
     spawnOnHost: trackStart(channels.spawnOnHost),
+    spawnAgent: trackStart(spawnAgent),
     openCleanRoom: trackStart(gitGuard ? guardCleanRooms(openCleanRoom, gitGuard) : openCleanRoom),
     endCommands,
     endProcesses,

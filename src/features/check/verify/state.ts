@@ -132,7 +132,8 @@ function applyCheckEvent(own: VerifyState, event: RunEvent): void {
 }
 
 function applyRunEvent(own: VerifyState, event: RunEvent): void {
-  if ((event.type === 'tool.started' && !event.readOnly) || event.type === 'child.started') own.hasActed = true;
+  if (event.type === 'tool.started' && !event.readOnly) own.hasActed = true;
+  if (event.type === 'child.started' || event.type === 'step.started') own.hasActed = true;
   const userMessage = event.type === 'message' ? userTextOf(event) : undefined;
   if (userMessage !== undefined) {
     own.userMessages = [...own.userMessages, clip(userMessage, MAX_MESSAGE_CHARS)].slice(-MAX_MESSAGES);

@@ -1,0 +1,76 @@
+// A model that is a fresh session of the run's agent, for reviews where the user has no model of their own.
+// The session has an empty folder and a home of its own, so it knows nothing of the author's and cannot change the work.
+import { type Model, type ModelRequest, type ModelResult, noUsage, textOf } from '../../core/model.ts';
+import type { RunState } from '../../core/state.ts';
+import type { Workspace } from '../../core/workspace.ts';
+import { parseDuration } from '../../util/duration.ts';
+import { UsageError } from '../../util/errors.ts';
+import { AgentError, type AgentListener } from './connection.ts';
+import { AGENT_AS_MODEL, agentOf } from './contract.ts';
+import { explainFault, faultInAnswer, USAGE_LIMIT } from './failures.ts';
+import { permissionRequest, permissionResponse, sessionNotification } from './protocol.ts';
+import { attach, openSession, sendPrompt } from './session.ts';
+import { acpSettingsOf } from './state.ts';
+
+/** The protocol does not state a window beforehand. This leaves room for the agent's own prompt in today's smallest. */
+const ASSUMED_WINDOW_TOKENS = 100_000;
+const MAX_REPLY_CHARS = 100_000;
+
+const NO_TOOLS = 'All that you need is in this message. Use no tool, and change nothing.';
+
+type AgentSpawner = Pick<Workspace, 'spawnAgent'>;
+
+export function agentAsModel(workspace: AgentSpawner, run: Readonly<RunState>): Model {
+  if (!agentOf(run.settings))
+    throw new UsageError(`The model "${AGENT_AS_MODEL}" is the run's --agent, and there is none. Name a --model.`);
+  return { id: AGENT_AS_MODEL, window: ASSUMED_WINDOW_TOKENS, ask: (request) => askAgent(request, workspace, run) };
+}
+
+async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Readonly<RunState>): Promise<ModelResult> {
+  const { signal, system, messages, purpose } = request;
+  if (purpose === 'step') {
+    const message = "This part of the work needs Longrein's own tools, which another agent cannot use. Name a --model.";
+    return { usage: noUsage(), failure: { kind: 'wrong-request', message } };
+  }
+  const settings = acpSettingsOf(run);
+  let text = '';
+  let cost: number | undefined;
+  const running = attach(await workspace.spawnAgent({ ref: `reviewer${run.seq}`, isReviewer: true }), settings);
+  const listener: AgentListener = {
+    signal,
+    silenceMs: () => parseDuration(settings.stallTimeout),
+    async onNotification(_, params) {
+      const update = sessionNotification.safeParse(params).data?.update;
+      if (update?.sessionUpdate === 'tool_call') text = '';
+      if (update?.sessionUpdate === 'usage_update' && update.cost?.currency === 'USD') cost = update.cost.amount;
+      if (
+        update?.sessionUpdate === 'agent_message_chunk' &&
+        !running.agent.statusLines?.test(update.content.text.trim())
+      )
+        text = (text + update.content.text).slice(-MAX_REPLY_CHARS);
+    },
+    async onRequest(_, params) {
+      const { data } = permissionRequest.safeParse(params);
+      return data && permissionResponse(data, false);
+    },
+  };
+  try {
+    const texts = messages.map((each) => ('text' in each ? each.text : textOf(each.parts)));
+    const prompt = [NO_TOOLS, system, ...texts].join('\n\n');
+    const session = await openSession(running, settings, signal);
+    const { stopReason, usage = noUsage() } = await sendPrompt(session, prompt, listener);
+    const fault = faultInAnswer(text.trim());
+    if (fault) throw new AgentError(fault);
+    if (stopReason === 'end_turn' && text.trim()) return { usage, cost, parts: [{ type: 'text', text }] };
+    const message = `The agent ended its turn without an answer (${stopReason}).`;
+    return { usage, cost, failure: { kind: 'broken-reply', flaw: 'empty', message } };
+  } catch (error) {
+    if (!(error instanceof AgentError)) throw error;
+    const { cause, reason: message, resetsAt } = await explainFault(error.fault, running);
+    if (cause === 'settings') return { usage: noUsage(), cost, failure: { kind: 'wrong-request', message } };
+    const retryAfterMs = cause === USAGE_LIMIT && resetsAt ? Math.max(0, resetsAt - Date.now()) : undefined;
+    return { usage: noUsage(), cost, failure: { kind: 'transient', message, retryAfterMs } };
+  } finally {
+    await running.process.stop();
+  }
+}

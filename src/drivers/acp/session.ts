@@ -1,0 +1,104 @@
+// Opens a session with an agent that has just been started: the handshake, a new or a stored session, its mode and its model.
+import type { Usage } from '../../core/model.ts';
+import type { AgentProcess } from '../../core/workspace.ts';
+import { parseDuration } from '../../util/duration.ts';
+import { UsageError } from '../../util/errors.ts';
+import type { Json, JsonObject } from '../../util/json.ts';
+import { oneLine } from '../../util/text.ts';
+import { type AgentConnection, AgentError, type AgentListener, connect } from './connection.ts';
+import { mustAskFirst, type ResolvedAgent, resolveAgent } from './known-agents.ts';
+import { initializeResult, PROTOCOL_VERSION, promptResult, sessionResult } from './protocol.ts';
+import type { AcpSettings } from './state.ts';
+
+const MAX_START_SILENCE_MS = 60_000;
+
+export interface RunningAgent {
+  agent: ResolvedAgent;
+  process: AgentProcess;
+  connection: AgentConnection;
+}
+
+export interface AgentSession extends RunningAgent {
+  id: string;
+  /** The agent's own name and version. */
+  title: string;
+  isLoaded: boolean;
+  canBeLoaded: boolean;
+}
+
+export const attach = (process: AgentProcess, { agent = '' }: AcpSettings): RunningAgent => ({
+  agent: resolveAgent(agent),
+  process,
+  connection: connect(process),
+});
+
+/** Loads the session `storedId` if the agent can load sessions, and otherwise makes a new one. */
+export async function openSession(
+  running: RunningAgent,
+  settings: AcpSettings,
+  signal: AbortSignal,
+  storedId?: string,
+): Promise<AgentSession> {
+  const { agent, process, connection } = running;
+  const silenceMs = (): number => Math.min(MAX_START_SILENCE_MS, parseDuration(settings.stallTimeout));
+  const request = (method: string, params: JsonObject): Promise<Json> =>
+    connection.request(method, params, { signal, silenceMs });
+
+  // Longrein offers neither files nor a terminal: the agent uses its own, within the sandbox.
+  const greeting = await request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+  const { protocolVersion, agentInfo, agentCapabilities } = initializeResult.safeParse(greeting).data ?? {};
+  if (protocolVersion !== PROTOCOL_VERSION)
+    throw new AgentError({ kind: 'unreadable', why: `a greeting that is not of version ${PROTOCOL_VERSION}` });
+
+  const canResume = Boolean(agentCapabilities?.sessionCapabilities?.resume);
+  const canBeLoaded = canResume || Boolean(agentCapabilities?.loadSession);
+  const loadedId = canBeLoaded ? storedId : undefined;
+  const place = { cwd: process.folder, mcpServers: [] };
+  const opened = sessionResult.parse(
+    loadedId
+      ? await request(canResume ? 'session/resume' : 'session/load', { ...place, sessionId: loadedId })
+      : await request('session/new', place),
+  );
+  const sessionId = loadedId ?? opened.sessionId;
+  if (!sessionId) throw new AgentError({ kind: 'unreadable', why: 'a session without an id' });
+
+  const { askingMode } = agent;
+  if (askingMode && mustAskFirst(settings) && opened.modes?.currentModeId !== askingMode)
+    await request('session/set_mode', { sessionId, modeId: askingMode });
+  const { agentModel } = settings;
+  if (agentModel) {
+    const option = opened.configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
+    await (option
+      ? request('session/set_config_option', { sessionId, configId: option.id, value: agentModel })
+      : request('session/set_model', { sessionId, modelId: agentModel })
+    ).catch((error) => {
+      if (!(error instanceof AgentError) || error.fault.kind !== 'error') throw error;
+      const why = oneLine(error.fault.message, 300);
+      throw new UsageError(`${agent.name} does not take --agent-model ${agentModel}: ${why}. Name one that it lists.`);
+    });
+  }
+  // Some agents send a banner, or the old messages of a loaded session, only after they have answered.
+  await connection.drain(signal);
+
+  const title = oneLine(agentInfo ? `${agentInfo.name} ${agentInfo.version ?? ''}` : agent.name, 100);
+  return { ...running, id: sessionId, title, isLoaded: Boolean(loadedId), canBeLoaded };
+}
+
+/** Returns when the agent has ended its turn. */
+export async function sendPrompt(
+  { connection, id }: AgentSession,
+  text: string,
+  listener: AgentListener,
+): Promise<{ stopReason: string; usage?: Usage }> {
+  const params = { sessionId: id, prompt: [{ type: 'text', text: text.toWellFormed() }] };
+  const { data } = promptResult.safeParse(await connection.request('session/prompt', params, listener));
+  if (!data) throw new AgentError({ kind: 'unreadable', why: 'the end of a turn without a stop reason' });
+  const { stopReason, usage } = data;
+  if (!usage) return { stopReason };
+  const { inputTokens = 0, outputTokens = 0, cachedReadTokens = 0, cachedWriteTokens = 0 } = usage;
+  const input = inputTokens + cachedReadTokens + cachedWriteTokens;
+  return {
+    stopReason,
+    usage: { input, cacheRead: cachedReadTokens, cacheWrite: cachedWriteTokens, output: outputTokens },
+  };
+}

@@ -1,0 +1,155 @@
+// Gives an agent turns until it has an answer: starts it, briefs it, and decides what the end of each turn means.
+
+import type { Conclusion, Steps } from '../../core/driver.ts';
+import { message, type NewEvent, notice } from '../../core/events.ts';
+import { type Halt, stop } from '../../core/feature.ts';
+import type { Host } from '../../core/host.ts';
+import { parseRules } from '../../core/rules.ts';
+import { servicesOf } from '../../core/services.ts';
+import { hostsRefused } from '../../features/permissions/contract.ts';
+import { watchForCreatedFiles } from '../../features/permissions/created-files.ts';
+import { movedForModel, movedForUser } from '../../features/permissions/prompts.ts';
+import { undoState } from '../../features/undo/contract.ts';
+import { formatDuration, parseDuration } from '../../util/duration.ts';
+import { oneLine } from '../../util/text.ts';
+import { AgentError } from './connection.ts';
+import { ACP_DRIVER } from './contract.ts';
+import { agentFailed, explainFault, faultInAnswer, USAGE_LIMIT } from './failures.ts';
+import { resolveAgent } from './known-agents.ts';
+import * as prompts from './prompts.ts';
+import { attach, openSession } from './session.ts';
+import { type AcpContext, acpSettingsOf, sessionOpened } from './state.ts';
+import { type AgentTurn, type LiveSession, takeTurn } from './turn.ts';
+
+/** How many turns in a row may end with neither an answer nor a call that succeeded. */
+const MAX_FRUITLESS_TURNS = 2;
+/** The wait for a usage limit whose stated end has passed. It doubles each time that the limit still holds. */
+const MIN_LIMIT_WAIT_MS = 1000;
+
+/** The agents that wait, frozen, while their answer is judged. A host lasts as long as the run's processes do. */
+const waitingAgents = new WeakMap<Host, { session: LiveSession; wake(): void }>();
+
+export async function work(context: AcpContext, steps: Steps): Promise<Conclusion> {
+  const { host } = context;
+  let fruitlessTurns = 0;
+  let limitWaits = 0;
+  for (;;) {
+    await steps.begin();
+    const turn = await runTurn(context, steps);
+    if ('kind' in turn) {
+      if (!(await waitOutLimit(turn, MIN_LIMIT_WAIT_MS * 2 ** limitWaits++, context))) return turn;
+      continue;
+    }
+    limitWaits = 0;
+    if (turn.isSteered && turn.stopReason === 'cancelled') continue;
+    const conclusion = concludeFrom(turn, fruitlessTurns > 0, context);
+    if (conclusion) return conclusion;
+    fruitlessTurns = turn.hasSuccessfulCalls ? 1 : fruitlessTurns + 1;
+    if (fruitlessTurns >= MAX_FRUITLESS_TURNS + Number(turn.denials.length > 0))
+      return agentFailed(
+        `The agent keeps ending its turn without an answer (${turn.stopReason}), as some do when their provider fails. Try it by itself to see why, and check its login and its limits. Its work so far is kept: resume to go on.`,
+      );
+    await host.record(message(ACP_DRIVER, turn.denials.length ? prompts.afterDenials(turn.denials) : prompts.GO_ON));
+  }
+}
+
+/** Returns nothing if the agent has to go on. The stop reason `end_turn` alone is no sign of success. */
+function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): Conclusion | undefined {
+  const { stopReason, answer, denials } = turn;
+  const { agent = '', verify } = acpSettingsOf(run);
+  if (stopReason === 'refusal')
+    return stop(
+      'refused',
+      `The agent refused the task. ${oneLine(answer, 300)} Resume with a message that puts it another way.`,
+    );
+  if (stopReason !== 'end_turn') return undefined;
+  const blockedBy = prompts.findBlockedReason(answer);
+  if (blockedBy !== undefined) return stop('blocked', `The agent is blocked: ${oneLine(blockedBy, 2000)}`);
+  const hasWorkToJudge = verify || (wasUrged && Object.keys(undoState(run).changes).length > 0);
+  const maySayNothing = !resolveAgent(agent).hidesErrors && !denials.length && hasWorkToJudge;
+  return answer || maySayNothing ? { kind: 'done', answer, reason: 'The agent finished.' } : undefined;
+}
+
+async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | Halt> {
+  const { run, own, host } = context;
+  const { workspace } = host;
+  const denied = parseRules(acpSettingsOf(run).deny).filter(
+    ({ kind, sparesCommands }) => kind === 'write' && !sparesCommands,
+  );
+  const moveCreatedFiles = watchForCreatedFiles(workspace, denied, `step-${run.steps}`);
+  const waiting = waitingAgents.get(host);
+  waitingAgents.delete(host);
+  waiting?.wake();
+  const session = waiting?.session ?? (await startSession(context));
+  if ('kind' in session) return session;
+  const { process } = session;
+  await servicesOf(host).storage.secrets.refresh(workspace.root, process.loginFiles);
+  try {
+    const turn = await takeTurn(
+      session,
+      own.isBriefed ? prompts.followUp(own.unsent) : prompts.briefing(run),
+      context,
+      steps,
+    );
+    const fault = faultInAnswer(turn.answer);
+    if (fault) throw new AgentError(fault);
+    // What the agent has left running must not touch the files during the check. Without a sandbox it would also hold its ports.
+    if (!workspace.sandbox && session.canBeLoaded) await process.stop();
+    else waitingAgents.set(host, { session, wake: process.suspend() });
+    await steps.report(...noticesAfterTurn(session, context));
+    return turn;
+  } catch (error) {
+    if (error instanceof AgentError) return await explainFault(error.fault, session);
+    await process.stop();
+    throw error;
+  } finally {
+    const moved = moveCreatedFiles();
+    if (moved.length) await steps.report(notice(movedForUser(moved)), message('permissions', movedForModel(moved)));
+  }
+}
+
+function noticesAfterTurn({ process }: LiveSession, { run }: AcpContext): NewEvent[] {
+  const refused = process.takeRefused();
+  const isCostUnknown = run.steps === 1 && run.cost === undefined;
+  return [
+    ...(refused.length ? [hostsRefused(refused)] : []),
+    ...(isCostUnknown ? [notice('The agent has reported no cost, so only steps and time limit what it spends.')] : []),
+  ];
+}
+
+/** Starts the agent, with its last session if it can load that. */
+async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSession | Halt> {
+  const { run, own, host } = context;
+  const settings = acpSettingsOf(run);
+  const { agent = '' } = settings;
+  const storedId = mayLoad && own.isBriefed && own.session?.agent === agent ? own.session.id : undefined;
+  const running = attach(await host.workspace.spawnAgent({ ref: `agent${run.seq}` }), settings);
+  try {
+    const session = await openSession(running, settings, host.signal, storedId);
+    const { id, title, isLoaded } = session;
+    await host.record(sessionOpened({ id, agent, title, isLoaded }));
+    return { ...session, cost: running.agent.restartsCost ? 0 : own.sessionCost };
+  } catch (error) {
+    if (!(error instanceof AgentError)) throw error;
+    const halt = await explainFault(error.fault, running);
+    if (!storedId || halt.cause !== 'agent-failed') return halt;
+    await host.record(notice('The agent could not load its session, so it is briefed anew.'));
+    return startSession(context, false);
+  }
+}
+
+/** Returns whether it has waited. A child pauses, and leaves the wait to its parent, unless that parent is a project. */
+async function waitOutLimit({ cause, resetsAt }: Halt, minMs: number, { run, host }: AcpContext): Promise<boolean> {
+  const waitsItself = !run.terms || run.terms.isBuilding || run.terms.isJudged;
+  if (cause !== USAGE_LIMIT || !resetsAt || !waitsItself || run.isAttended) return false;
+  const until = Math.max(resetsAt, Date.now() + minMs);
+  const ms = until - Date.now();
+  if (run.elapsed + ms >= parseDuration(acpSettingsOf(run).maxTime)) return false;
+  await host.record(notice(`The agent has reached a usage limit. Waiting ${formatDuration(ms)} for its reset.`));
+  const signal = AbortSignal.any([host.signal, servicesOf(host).budget.halting]);
+  // Timers stand still while the machine sleeps, and the provider's clock does not.
+  while (Date.now() < until)
+    await host.wait(Math.min(until - Date.now(), 60_000), signal).catch(() => signal.throwIfAborted());
+  await host.record(message(ACP_DRIVER, prompts.AFTER_LIMIT));
+  return true;
+}
