@@ -27,6 +27,8 @@ export default {
       tier('e2e', { include: ['test/**/*.test.ts'], exclude: [UNIT, STRESS] }),
       // Crashes, damage, crowds, limits, long sweeps and real toolchains.
       tier('stress', { include: [STRESS], testTimeout: 600_000 }),
+      // Other vendors' agents, which only scripts/test-agents.sh installs and runs.
+      tier('agents', { include: ['test/**/*.agents.ts'] }),
     ],
     globalSetup: 'test/support/global-setup.ts',
   },

@@ -7,6 +7,7 @@ import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
+import { agentOf } from '../drivers/acp/contract.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
@@ -68,7 +69,8 @@ export function buildReport(
   };
 }
 
-function formatCost(cost: number | undefined, usage: Usage): string {
+function formatCost(cost: number | undefined, usage: Usage, { settings, steps }: Readonly<RunState>): string {
+  if (cost === undefined && agentOf(settings) && (steps || usage.input)) return 'not reported by the agent';
   if (cost === undefined && usage.input) return 'not known; --prices gives it';
   return formatDollars(cost ?? 0);
 }
@@ -91,7 +93,7 @@ export function formatReport(
       `${formatNumber(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${pluralize(children, 'child run')}` : ''}`,
     ],
     ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
-    ['Cost', formatCost(cost, usage)],
+    ['Cost', formatCost(cost, usage, state)],
   ];
   if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
     rows.push(['Resume', `longrein resume ${rootOf(id)}`]);

@@ -24,21 +24,25 @@ const MAX_ERROR_CHARS = 1000;
 const KEPT = 'Its work so far is kept';
 
 /** The error that an answer really is, if it is one. */
-export const faultInAnswer = (answer: string): AgentFault | undefined =>
-  answer.length <= MAX_ERROR_CHARS && ERROR_AS_ANSWER.test(answer)
+export const faultInAnswer = (answer: string, hasFailed: boolean): AgentFault | undefined =>
+  hasFailed || (answer.length <= MAX_ERROR_CHARS && ERROR_AS_ANSWER.test(answer))
     ? { kind: 'error', code: 0, message: answer }
     : undefined;
+
+/** The hosts that the sandbox has refused since the last call, without those that the agent calls for its maker's sake. */
+export const takeRefusedHosts = ({ agent, process }: RunningAgent): string[] =>
+  process.takeRefused().filter((host) => !agent.telemetryHosts?.includes(host));
 
 export const agentFailed = (reason: string): Halt => stop('agent-failed', reason);
 
 /** Ends the agent's process. `resetsAt` is the end of a usage limit that the agent has announced apart from its error. */
 export async function explainFault(fault: AgentFault, running: RunningAgent & { resetsAt?: number }): Promise<Halt> {
   const { agent, process, connection } = running;
-  await process.stop();
-  const refused = process.takeRefused();
+  const refused = takeRefusedHosts(running);
   const hosts = refused.length ? ` The sandbox kept it from ${formatList(refused, 4)}; --allow-host opens a host.` : '';
-  const lastOutput = oneLine(process.stderrTail().trim().slice(-400), 400) || connection.lastStrayLine();
+  const lastOutput = oneLine(`${connection.lastStrayLine()} ${process.stderrTail().trim().slice(-400)}`, 600);
   const output = lastOutput && ` Its last output: ${lastOutput.replace(/\.?$/, '.')}`;
+  await process.stop();
   switch (fault.kind) {
     case 'error':
       return explainError(fault, running, hosts);

@@ -1,6 +1,8 @@
 // The agents that `--agent` knows by name: how each starts, what it needs of the user's, and where it differs from the protocol.
+
 import { basename } from 'node:path';
 import { parseRules } from '../../core/rules.ts';
+import type { JsonObject } from '../../util/json.ts';
 
 /** A folder of the agent's, of which each run gives it a private one. */
 export interface AgentFolder {
@@ -25,19 +27,25 @@ export interface KnownAgent {
   signIn: string;
   /** Its provider's keys and hosts. An agent that works with any provider has none here, and gets those of the one in use. */
   provider?: { keys: string[]; hosts: string[]; urlVariables: string[] };
+  /** Hosts that it needs whatever its provider. */
+  hosts?: string[];
   folders: AgentFolder[];
   /** Folders, from the home folder, that it writes and that no variable moves. They hold nothing that is ever run. */
   writes?: string[];
-  /** `mustAsk`: the user has rules for calls, so the agent has to ask before it makes one. */
+  /** `mustAsk`: the user has rules for calls, or it only reviews, so the agent has to ask before it makes one. */
   env?(options: { mustAsk: boolean; hasKey: boolean }): Record<string, string>;
-  /** The session mode in which it asks before a call. */
+  /** The session mode in which it leaves the decision on a call to Longrein. */
   askingMode?: string;
+  /** In no mode does it ask before every command. */
   neverAsks?: boolean;
+  /** The session's `_meta` that makes it stop at a cost in US dollars, for an agent that reports its cost only after a turn. */
+  costLimit?(usd: number): JsonObject;
+  telemetryHosts?: string[];
   /** It may end a turn as if all were well although its provider has failed. */
   hidesErrors?: boolean;
   /** Status lines that it sends as if its model had said them. */
   statusLines?: RegExp;
-  /** The cost that it reports starts at nothing in each process, even for a session that it has loaded. */
+  /** It saves a session's cost only when it exits by itself. So after a kill, which is how a sandbox ends, it counts from nothing. */
   restartsCost?: boolean;
 }
 
@@ -62,6 +70,8 @@ export const KNOWN_AGENTS: KnownAgent[] = [
     ],
     env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
     askingMode: 'default',
+    restartsCost: true,
+    costLimit: (maxBudgetUsd) => ({ claudeCode: { options: { maxBudgetUsd } } }),
   },
   {
     name: 'codex',
@@ -86,7 +96,9 @@ export const KNOWN_AGENTS: KnownAgent[] = [
       INITIAL_AGENT_MODE: mustAsk ? 'read-only' : 'agent-full-access',
       ...(hasKey && { DEFAULT_AUTH_REQUEST: '{"methodId":"api-key"}' }),
     }),
+    neverAsks: true,
     hidesErrors: true,
+    statusLines: /^(?:Config warning|Warning): .*\n\n$/s,
   },
   {
     name: 'gemini',
@@ -109,6 +121,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
       },
     ],
     askingMode: 'default',
+    telemetryHosts: ['play.googleapis.com'],
   },
   {
     name: 'opencode',
@@ -116,6 +129,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
     args: 'acp',
     install: 'npm install -g opencode-ai',
     signIn: 'Sign in with "opencode auth login", or set the key of the provider that --agent-model PROVIDER/NAME names',
+    hosts: ['models.opencode.ai'], // Its list of models and their prices.
     folders: [
       {
         variable: 'XDG_CONFIG_HOME',
@@ -156,7 +170,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
     writes: ['.pi/pi-acp'],
     neverAsks: true,
     hidesErrors: true,
-    statusLines: /^(?:Retrying\b.*|Retry finished, resuming\.)$/,
+    statusLines: /^(?:Retrying\b.*|Retry finished, resuming\.)\s*$/,
   },
 ];
 

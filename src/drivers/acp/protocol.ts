@@ -29,7 +29,13 @@ export const sessionResult = z
 export const promptResult = z.object({
   stopReason: z.string(),
   usage: optional(
-    z.object({ inputTokens: count, outputTokens: count, cachedReadTokens: count, cachedWriteTokens: count }),
+    z.object({
+      totalTokens: count,
+      inputTokens: count,
+      outputTokens: count,
+      cachedReadTokens: count,
+      cachedWriteTokens: count,
+    }),
   ),
 });
 
@@ -63,6 +69,13 @@ export const sessionNotification = z.object({
   ]),
 });
 export type AgentUpdate = z.infer<typeof sessionNotification>['update'];
+
+/** Codex reports a failed turn only like this. It sends the error as a message, and then ends the turn as usual. */
+export const codexFailure = z.object({
+  update: z.object({
+    _meta: z.object({ codex: z.object({ threadStatus: z.object({ type: z.literal('systemError') }) }) }),
+  }),
+});
 
 export const permissionRequest = z.object({
   toolCall,

@@ -43,10 +43,7 @@ async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Rea
       const update = sessionNotification.safeParse(params).data?.update;
       if (update?.sessionUpdate === 'tool_call') text = '';
       if (update?.sessionUpdate === 'usage_update' && update.cost?.currency === 'USD') cost = update.cost.amount;
-      if (
-        update?.sessionUpdate === 'agent_message_chunk' &&
-        !running.agent.statusLines?.test(update.content.text.trim())
-      )
+      if (update?.sessionUpdate === 'agent_message_chunk' && !running.agent.statusLines?.test(update.content.text))
         text = (text + update.content.text).slice(-MAX_REPLY_CHARS);
     },
     async onRequest(_, params) {
@@ -58,8 +55,8 @@ async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Rea
     const texts = messages.map((each) => ('text' in each ? each.text : textOf(each.parts)));
     const prompt = [NO_TOOLS, system, ...texts].join('\n\n');
     const session = await openSession(running, settings, signal);
-    const { stopReason, usage = noUsage() } = await sendPrompt(session, prompt, listener);
-    const fault = faultInAnswer(text.trim());
+    const { stopReason, hasFailed, usage = noUsage() } = await sendPrompt(session, prompt, listener);
+    const fault = faultInAnswer(text.trim(), hasFailed);
     if (fault) throw new AgentError(fault);
     if (stopReason === 'end_turn' && text.trim()) return { usage, cost, parts: [{ type: 'text', text }] };
     const message = `The agent ended its turn without an answer (${stopReason}).`;

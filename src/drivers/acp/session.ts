@@ -3,11 +3,11 @@ import type { Usage } from '../../core/model.ts';
 import type { AgentProcess } from '../../core/workspace.ts';
 import { parseDuration } from '../../util/duration.ts';
 import { UsageError } from '../../util/errors.ts';
-import type { Json, JsonObject } from '../../util/json.ts';
+import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
 import { type AgentConnection, AgentError, type AgentListener, connect } from './connection.ts';
-import { mustAskFirst, type ResolvedAgent, resolveAgent } from './known-agents.ts';
-import { initializeResult, PROTOCOL_VERSION, promptResult, sessionResult } from './protocol.ts';
+import { type ResolvedAgent, resolveAgent } from './known-agents.ts';
+import { codexFailure, initializeResult, PROTOCOL_VERSION, promptResult, sessionResult } from './protocol.ts';
 import type { AcpSettings } from './state.ts';
 
 const MAX_START_SILENCE_MS = 60_000;
@@ -32,12 +32,12 @@ export const attach = (process: AgentProcess, { agent = '' }: AcpSettings): Runn
   connection: connect(process),
 });
 
-/** Loads the session `storedId` if the agent can load sessions, and otherwise makes a new one. */
+/** Loads the session `storedId` if the agent can load sessions, and otherwise makes a new one. `maxCost` is what it may still spend. */
 export async function openSession(
   running: RunningAgent,
   settings: AcpSettings,
   signal: AbortSignal,
-  storedId?: string,
+  { storedId, maxCost }: { storedId?: string; maxCost?: number } = {},
 ): Promise<AgentSession> {
   const { agent, process, connection } = running;
   const silenceMs = (): number => Math.min(MAX_START_SILENCE_MS, parseDuration(settings.stallTimeout));
@@ -53,7 +53,7 @@ export async function openSession(
   const canResume = Boolean(agentCapabilities?.sessionCapabilities?.resume);
   const canBeLoaded = canResume || Boolean(agentCapabilities?.loadSession);
   const loadedId = canBeLoaded ? storedId : undefined;
-  const place = { cwd: process.folder, mcpServers: [] };
+  const place = { cwd: process.folder, mcpServers: [], _meta: maxCost ? agent.costLimit?.(maxCost) : undefined };
   const opened = sessionResult.parse(
     loadedId
       ? await request(canResume ? 'session/resume' : 'session/load', { ...place, sessionId: loadedId })
@@ -63,7 +63,7 @@ export async function openSession(
   if (!sessionId) throw new AgentError({ kind: 'unreadable', why: 'a session without an id' });
 
   const { askingMode } = agent;
-  if (askingMode && mustAskFirst(settings) && opened.modes?.currentModeId !== askingMode)
+  if (askingMode && opened.modes && opened.modes.currentModeId !== askingMode)
     await request('session/set_mode', { sessionId, modeId: askingMode });
   const { agentModel } = settings;
   if (agentModel) {
@@ -84,21 +84,38 @@ export async function openSession(
   return { ...running, id: sessionId, title, isLoaded: Boolean(loadedId), canBeLoaded };
 }
 
+export interface TurnEnd {
+  stopReason: string;
+  usage?: Usage;
+  /** The agent has said, apart from its stop reason, that the turn has failed. Its last words are then the error. */
+  hasFailed: boolean;
+}
+
 /** Returns when the agent has ended its turn. */
 export async function sendPrompt(
   { connection, id }: AgentSession,
   text: string,
   listener: AgentListener,
-): Promise<{ stopReason: string; usage?: Usage }> {
+): Promise<TurnEnd> {
+  let hasFailed = false;
+  async function onNotification(method: string, params: Json): Promise<void> {
+    hasFailed ||= isObject(params) && params.sessionId === id && codexFailure.safeParse(params).success;
+    await listener.onNotification?.(method, params);
+  }
   const params = { sessionId: id, prompt: [{ type: 'text', text: text.toWellFormed() }] };
-  const { data } = promptResult.safeParse(await connection.request('session/prompt', params, listener));
+  const { data } = promptResult.safeParse(
+    await connection.request('session/prompt', params, { ...listener, onNotification }),
+  );
   if (!data) throw new AgentError({ kind: 'unreadable', why: 'the end of a turn without a stop reason' });
   const { stopReason, usage } = data;
-  if (!usage) return { stopReason };
-  const { inputTokens = 0, outputTokens = 0, cachedReadTokens = 0, cachedWriteTokens = 0 } = usage;
-  const input = inputTokens + cachedReadTokens + cachedWriteTokens;
-  return {
-    stopReason,
-    usage: { input, cacheRead: cachedReadTokens, cacheWrite: cachedWriteTokens, output: outputTokens },
-  };
+  if (!usage) return { stopReason, hasFailed };
+  const {
+    inputTokens = 0,
+    outputTokens: output = 0,
+    cachedReadTokens: cacheRead = 0,
+    cachedWriteTokens: cacheWrite = 0,
+  } = usage;
+  // Agents differ in whether the input includes what was cached. Their total shows which.
+  const input = usage.totalTokens === inputTokens + output ? inputTokens : inputTokens + cacheRead + cacheWrite;
+  return { stopReason, hasFailed, usage: { input, cacheRead, cacheWrite, output } };
 }

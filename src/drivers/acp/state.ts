@@ -34,6 +34,7 @@ export type AcpSettings = SettingsOf<typeof settings> & {
   stallTimeout: string;
   timeout?: string;
   maxTime: string;
+  maxCost?: number;
   verify?: string;
   permission?: string;
   ask?: string[];

@@ -1,4 +1,5 @@
 // One turn of an agent: sends the prompt, records what the agent does, answers its requests, and holds it to the run's limits.
+
 import { createHash } from 'node:crypto';
 import type { Steps } from '../../core/driver.ts';
 import { servicesOf } from '../../core/services.ts';
@@ -7,6 +8,7 @@ import { parseDuration } from '../../util/duration.ts';
 import type { Json } from '../../util/json.ts';
 import { readAgentCall } from './calls.ts';
 import { AgentError, type AgentListener } from './connection.ts';
+import { faultInAnswer } from './failures.ts';
 import {
   type AgentPermissionRequest,
   type AgentUpdate,
@@ -41,6 +43,8 @@ export interface LiveSession extends AgentSession {
   cost: number;
   /** The end of a usage limit that the agent has announced, in milliseconds since 1970. */
   resetsAt?: number;
+  /** The refused hosts that the user has been told of. */
+  namedHosts: Set<string>;
 }
 
 export async function takeTurn(
@@ -59,7 +63,7 @@ export async function takeTurn(
   async function onUpdate(update: AgentUpdate): Promise<void> {
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
-        if (session.agent.statusLines?.test(update.content.text.trim())) return;
+        if (session.agent.statusLines?.test(update.content.text)) return;
         return transcript.addText('text', update.content.text, update.messageId);
       case 'agent_thought_chunk':
         return transcript.addText('reasoning', update.content.text, update.messageId);
@@ -129,16 +133,20 @@ export async function takeTurn(
   };
 
   try {
-    const { stopReason, usage } = await sendPrompt(session, prompt, listener).finally(transcript.flush);
+    const { stopReason, usage, hasFailed } = await sendPrompt(session, prompt, listener).finally(transcript.flush);
     await transcript.interruptCalls();
-    await steps.report(
-      ...(usage ? [{ type: 'step.reported' as const, parts: [], usage }] : []),
-      turnEnded({ stopReason }),
-    );
+    if (usage) await steps.report({ type: 'step.reported', parts: [], usage });
     const { lastWords, hasSuccessfulCalls } = transcript;
+    const fault = faultInAnswer(lastWords(), hasFailed);
+    if (fault) throw new AgentError(fault);
+    await steps.report(turnEnded({ stopReason }));
     return { stopReason, answer: lastWords(), hasSuccessfulCalls: hasSuccessfulCalls(), denials, isSteered };
   } catch (error) {
-    if (error instanceof AgentError) await transcript.interruptCalls();
+    if (!(error instanceof AgentError)) throw error;
+    await transcript.interruptCalls();
+    // An agent that was told the limit on cost ends its turn with an error when it gets there.
+    await steps.checkCost();
+    servicesOf(host).budget.halting.throwIfAborted();
     throw error;
   }
 }

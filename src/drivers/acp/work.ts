@@ -1,5 +1,6 @@
 // Gives an agent turns until it has an answer: starts it, briefs it, and decides what the end of each turn means.
 
+import { DEFAULT_MAX_COST } from '../../core/budget.ts';
 import type { Conclusion, Steps } from '../../core/driver.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import { type Halt, stop } from '../../core/feature.ts';
@@ -14,7 +15,7 @@ import { formatDuration, parseDuration } from '../../util/duration.ts';
 import { oneLine } from '../../util/text.ts';
 import { AgentError } from './connection.ts';
 import { ACP_DRIVER } from './contract.ts';
-import { agentFailed, explainFault, faultInAnswer, USAGE_LIMIT } from './failures.ts';
+import { agentFailed, explainFault, takeRefusedHosts, USAGE_LIMIT } from './failures.ts';
 import { resolveAgent } from './known-agents.ts';
 import * as prompts from './prompts.ts';
 import { attach, openSession } from './session.ts';
@@ -25,6 +26,8 @@ import { type AgentTurn, type LiveSession, takeTurn } from './turn.ts';
 const MAX_FRUITLESS_TURNS = 2;
 /** The wait for a usage limit whose stated end has passed. It doubles each time that the limit still holds. */
 const MIN_LIMIT_WAIT_MS = 1000;
+
+const SETTLE_MS = 200;
 
 /** The agents that wait, frozen, while their answer is judged. A host lasts as long as the run's processes do. */
 const waitingAgents = new WeakMap<Host, { session: LiveSession; wake(): void }>();
@@ -91,8 +94,8 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
       context,
       steps,
     );
-    const fault = faultInAnswer(turn.answer);
-    if (fault) throw new AgentError(fault);
+    // This gives the agent a moment to save its session.
+    await host.wait(SETTLE_MS);
     // What the agent has left running must not touch the files during the check. Without a sandbox it would also hold its ports.
     if (!workspace.sandbox && session.canBeLoaded) await process.stop();
     else waitingAgents.set(host, { session, wake: process.suspend() });
@@ -108,8 +111,9 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
   }
 }
 
-function noticesAfterTurn({ process }: LiveSession, { run }: AcpContext): NewEvent[] {
-  const refused = process.takeRefused();
+function noticesAfterTurn(session: LiveSession, { run }: AcpContext): NewEvent[] {
+  const refused = takeRefusedHosts(session).filter((host) => !session.namedHosts.has(host));
+  for (const host of refused) session.namedHosts.add(host);
   const isCostUnknown = run.steps === 1 && run.cost === undefined;
   return [
     ...(refused.length ? [hostsRefused(refused)] : []),
@@ -125,10 +129,14 @@ async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSe
   const storedId = mayLoad && own.isBriefed && own.session?.agent === agent ? own.session.id : undefined;
   const running = attach(await host.workspace.spawnAgent({ ref: `agent${run.seq}` }), settings);
   try {
-    const session = await openSession(running, settings, host.signal, storedId);
+    const session = await openSession(running, settings, host.signal, { storedId, maxCost: await costLeft(context) });
     const { id, title, isLoaded } = session;
     await host.record(sessionOpened({ id, agent, title, isLoaded }));
-    return { ...session, cost: running.agent.restartsCost ? 0 : own.sessionCost };
+    return {
+      ...session,
+      cost: running.agent.restartsCost && host.workspace.sandbox ? 0 : own.sessionCost,
+      namedHosts: new Set(),
+    };
   } catch (error) {
     if (!(error instanceof AgentError)) throw error;
     const halt = await explainFault(error.fault, running);
@@ -136,6 +144,13 @@ async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSe
     await host.record(notice('The agent could not load its session, so it is briefed anew.'));
     return startSession(context, false);
   }
+}
+
+/** What the run may still spend at most, in US dollars. */
+async function costLeft({ run, host }: AcpContext): Promise<number> {
+  const { maxCost } = acpSettingsOf(run);
+  const inTree = maxCost ? maxCost - (await servicesOf(host).budget.cost()) : DEFAULT_MAX_COST;
+  return Math.min(inTree, (run.terms?.apart?.maxCost ?? Infinity) - (run.cost ?? 0));
 }
 
 /** Returns whether it has waited. A child pauses, and leaves the wait to its parent, unless that parent is a project. */

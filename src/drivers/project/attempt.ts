@@ -10,6 +10,7 @@ import { isObject } from '../../util/json.ts';
 import { statOf } from '../../util/paths.ts';
 import { clip, formatList, oneLine } from '../../util/text.ts';
 import type { RepositoryMark } from '../../workspace/git/repository.ts';
+import { agentOf } from '../acp/contract.ts';
 import { budgetScopeFor } from './budget.ts';
 import { checkFilesOf, listExistingCheckFiles, protectedGlobs } from './check-files.ts';
 import { runFeatureChecks, START_COMMAND, sampleEarlierFeatures, startCommandIn } from './checks.ts';
@@ -105,7 +106,9 @@ async function runBuilder(attempt: FeatureAttempt, context: ProjectContext): Pro
   });
   if (child.outcome !== 'done') {
     // A run that fails like this before its first step would do so for every feature.
-    const fatal = !child.steps && ['wrong-request', 'settings'].includes(child.cause) ? child.cause : undefined;
+    // Another agent shows only in its first step that it is not signed in.
+    const isAtStart = child.steps <= (agentOf(run.settings) ? 1 : 0);
+    const fatal = isAtStart && ['wrong-request', 'settings'].includes(child.cause) ? child.cause : undefined;
     return {
       why: prompts.runFailed(child, await findLastCheckFeedback(child, context)),
       fatal,

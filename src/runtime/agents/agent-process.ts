@@ -102,6 +102,13 @@ export async function startAgentProcess(place: AgentPlace, options: AgentProcess
       for (const resume of resumptions.toReversed()) resume?.();
       resumptions = [];
     }
+    async function end(): Promise<void> {
+      // What was frozen for a check must not run again, not even for a moment, or it could change the checked files.
+      if (isSandboxed || resumptions.length) commands.suspend()('SIGKILL');
+      wake();
+      await channel.stop();
+      await commands.endProcesses();
+    }
     let stopping: Promise<void> | undefined;
     return {
       ...channel,
@@ -114,8 +121,7 @@ export async function startAgentProcess(place: AgentPlace, options: AgentProcess
         return wake;
       },
       stop() {
-        wake();
-        stopping ??= channel.stop().then(commands.endProcesses).finally(release);
+        stopping ??= end().finally(release);
         return stopping;
       },
     };

@@ -19,7 +19,7 @@ export function requireUsableAgent(settings: RunSettings, env: Env): void {
   const { name, program, install, neverAsks } = resolveAgent(given);
   if (neverAsks && mustAskFirst(settings))
     throw new UsageError(
-      `${name} never asks before a call, so it cannot be held to --permission ask, to --ask, or to a --deny of commands or tools. Leave those out, or choose another agent.`,
+      `${name} runs commands without asking, so it cannot be held to --permission ask, to --ask, or to a --deny of commands or tools. Leave those out, or choose another agent.`,
     );
   if (settings.sandbox === 'docker') return; // The image has the programs.
   if (program && !findProgram(program, env))

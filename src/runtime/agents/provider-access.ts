@@ -50,6 +50,7 @@ export function findProviderAccess(
   const config = [env[settingsVariable], ...configFiles.map((path) => readTextOrEmpty(path))].join('\n');
   const keys = [...config.matchAll(KEY_SETTING)].map(([, name = '']) => name);
   const hosts = [...config.matchAll(URL_SETTING)].flatMap(([, url]) => hostOf(url));
+  hosts.push(...(agent.hosts ?? []));
 
   let provider: string | undefined;
   if (agent.provider) {

@@ -47,8 +47,8 @@ const NO_MARKS: ProcessMarks = { variable: '(?!)', isMarkFile: () => false };
 export interface CommandRunner extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
   /** Like `start`, but with another launcher, such as a second sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
-  /** Suspends whatever the commands have left running, and returns a function that lets it continue. */
-  suspend(): () => void;
+  /** Suspends whatever the commands have left running, and returns a function that lets it continue, or kills it. */
+  suspend(): (signal?: 'SIGKILL') => void;
   /** Ends the commands by their process groups alone, so that those of another Longrein process on this run are spared. */
   endOwnGroups(): Promise<void>;
 }

@@ -52,7 +52,11 @@ export async function killProcessTree(marks: ProcessMarks, groups: Iterable<numb
  * Stops the processes with SIGSTOP, together with `root` and all its descendants, and returns a function that lets them
  * continue. A parent is stopped before its children and continues after them, so that no shell takes its job for ended.
  */
-export function suspendProcessTree(marks: ProcessMarks, groups: Iterable<number>, root?: number): () => void {
+export function suspendProcessTree(
+  marks: ProcessMarks,
+  groups: Iterable<number>,
+  root?: number,
+): (signal?: 'SIGKILL') => void {
   const known = new Set(groups);
   const stopped = new Set<number>();
   // One that was not stopped yet may have started another meanwhile.
@@ -64,8 +68,8 @@ export function suspendProcessTree(marks: ProcessMarks, groups: Iterable<number>
     for (const pid of [...family, ...findMembers(all, known).map((each) => each.pid)])
       if (!stopped.has(pid) && sendSignal(pid, 'SIGSTOP')) stopped.add(pid);
   }
-  return () => {
-    for (const pid of [...stopped].reverse()) sendSignal(pid, 'SIGCONT');
+  return (signal) => {
+    for (const pid of [...stopped].reverse()) sendSignal(pid, signal ?? 'SIGCONT');
   };
 }
 
