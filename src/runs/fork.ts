@@ -8,6 +8,7 @@ import { message, type NewEvent, type RunEvent } from '../core/events.ts';
 import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { findBaseline } from '../core/snapshots.ts';
 import { applyEvent, emptyState, openCalls, type RunState } from '../core/state.ts';
+import { ACP_DRIVER } from '../drivers/acp/contract.ts';
 import { listNames } from '../formats/user-files.ts';
 import type { AppContext, LaunchOptions, RunHandle } from '../runtime/contracts.ts';
 import { requireLocal, resumeRun } from '../runtime/launch.ts';
@@ -73,6 +74,8 @@ async function copyRun(
   fork: ForkOptions,
 ): Promise<string[]> {
   const { step } = fork;
+  if (source.state.driver === ACP_DRIVER)
+    throw new UsageError("Another agent's session cannot be forked. Roll the run back, and resume it with a message.");
   if (!source.state.usesModelLoop) throw new UsageError(`This ${source.state.driver} has no steps to fork at.`);
   const settings = settingsOf(source.state);
   const sourceSnapshots = openRunSnapshots(app, from, source.reader, settings);

@@ -12,7 +12,7 @@ import { outcomeAfterCommit } from '../features/worktree/contract.ts';
 import { runHooks } from '../loop/hooks.ts';
 import { runLoop } from '../loop/loop.ts';
 import { createReducers } from '../loop/recorder.ts';
-import { Stopped, type Turn } from '../loop/turn.ts';
+import { Stopped, stoppedBy, type Turn } from '../loop/turn.ts';
 import { openProjectStore } from '../settings/project.ts';
 import { type RunSettings, settingsOf } from '../settings/settings.ts';
 import { formatDuration } from '../util/duration.ts';
@@ -88,7 +88,8 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
     options.startChild(await planChild(id, child, parent)),
   );
   async function model(id: string): Promise<Model> {
-    if (id === AGENT_AS_MODEL) return (await import('../drivers/acp/reviewer.ts')).agentAsModel(sandbox, state);
+    if (id === AGENT_AS_MODEL)
+      return (await import('../drivers/acp/reviewer.ts')).agentAsModel(sandbox, state, stoppedBy);
     const opened = await options.model(id);
     return parentLink ? tree.paced(opened) : withTextStream(opened, options);
   }

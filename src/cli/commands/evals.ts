@@ -38,7 +38,7 @@ export function declareEvalCommands(program: Command): void {
   withTrialFlags(
     evalSubcommand(
       'compare <suite> <first> <others...>',
-      'hold others against the first. Each is a profile, preset or strategy, no-PART, model:ID, several of these joined by +, command:CMD, or solution',
+      'hold others against the first. Each is a profile, preset or strategy, no-PART, model:ID, agent:NAME, several of these joined by +, command:CMD, or solution',
       'eval compare starter default minimal no-memory --repeats 3',
     ),
     '1',

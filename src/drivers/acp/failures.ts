@@ -1,4 +1,5 @@
 // Says what an agent's failure means for the run, in words that name the way out.
+
 import { type Halt, pause, stop } from '../../core/feature.ts';
 import { describeEnd } from '../../core/workspace.ts';
 import { formatDuration } from '../../util/duration.ts';
@@ -7,8 +8,7 @@ import { formatList, oneLine } from '../../util/text.ts';
 import type { AgentFault } from './connection.ts';
 import { findResetTime } from './reset-time.ts';
 import type { RunningAgent } from './session.ts';
-
-export const USAGE_LIMIT = 'usage-limit';
+import { USAGE_LIMIT } from './usage-limit.ts';
 
 const AUTH_REQUIRED = -32000;
 const LIMIT_CODES = [-32003, 429];

@@ -1,5 +1,7 @@
 // A model that is a fresh session of the run's agent, for reviews where the user has no model of their own.
 // The session has an empty folder and a home of its own, so it knows nothing of the author's and cannot change the work.
+
+import type { Halt } from '../../core/feature.ts';
 import { type Model, type ModelRequest, type ModelResult, noUsage, textOf } from '../../core/model.ts';
 import type { RunState } from '../../core/state.ts';
 import type { Workspace } from '../../core/workspace.ts';
@@ -7,10 +9,11 @@ import { parseDuration } from '../../util/duration.ts';
 import { UsageError } from '../../util/errors.ts';
 import { AgentError, type AgentListener } from './connection.ts';
 import { AGENT_AS_MODEL, agentOf } from './contract.ts';
-import { explainFault, faultInAnswer, USAGE_LIMIT } from './failures.ts';
+import { explainFault, faultInAnswer } from './failures.ts';
 import { permissionRequest, permissionResponse, sessionNotification } from './protocol.ts';
 import { attach, openSession, sendPrompt } from './session.ts';
 import { acpSettingsOf } from './state.ts';
+import { findWaitEnd, USAGE_LIMIT, waitUntil } from './usage-limit.ts';
 
 /** The protocol does not state a window beforehand. This leaves room for the agent's own prompt in today's smallest. */
 const ASSUMED_WINDOW_TOKENS = 100_000;
@@ -18,15 +21,33 @@ const MAX_REPLY_CHARS = 100_000;
 
 const NO_TOOLS = 'All that you need is in this message. Use no tool, and change nothing.';
 
+/** Several reviews can begin at the same event. */
+let sessionCount = 0;
+
 type AgentSpawner = Pick<Workspace, 'spawnAgent'>;
 
-export function agentAsModel(workspace: AgentSpawner, run: Readonly<RunState>): Model {
+/** `toError` makes the error that pauses the run, for a usage limit that is not waited out. */
+export function agentAsModel(workspace: AgentSpawner, run: Readonly<RunState>, toError: (halt: Halt) => Error): Model {
   if (!agentOf(run.settings))
     throw new UsageError(`The model "${AGENT_AS_MODEL}" is the run's --agent, and there is none. Name a --model.`);
-  return { id: AGENT_AS_MODEL, window: ASSUMED_WINDOW_TOKENS, ask: (request) => askAgent(request, workspace, run) };
+  async function ask(request: ModelRequest): Promise<ModelResult> {
+    for (let waits = 0; ; waits++) {
+      const result = await askAgent(request, workspace, run);
+      if (!('cause' in result)) return result;
+      const end = findWaitEnd(result, waits, run);
+      if (!end) throw toError(result);
+      await waitUntil(end, request.signal);
+    }
+  }
+  return { id: AGENT_AS_MODEL, window: ASSUMED_WINDOW_TOKENS, ask };
 }
 
-async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Readonly<RunState>): Promise<ModelResult> {
+/** A `Halt` is a usage limit. */
+async function askAgent(
+  request: ModelRequest,
+  workspace: AgentSpawner,
+  run: Readonly<RunState>,
+): Promise<ModelResult | Halt> {
   const { signal, system, messages, purpose } = request;
   if (purpose === 'step') {
     const message = "This part of the work needs Longrein's own tools, which another agent cannot use. Name a --model.";
@@ -35,7 +56,10 @@ async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Rea
   const settings = acpSettingsOf(run);
   let text = '';
   let cost: number | undefined;
-  const running = attach(await workspace.spawnAgent({ ref: `reviewer${run.seq}`, isReviewer: true }), settings);
+  const running = attach(
+    await workspace.spawnAgent({ ref: `reviewer${run.seq}-${++sessionCount}`, isReviewer: true }),
+    settings,
+  );
   const listener: AgentListener = {
     signal,
     silenceMs: () => parseDuration(settings.stallTimeout),
@@ -63,10 +87,10 @@ async function askAgent(request: ModelRequest, workspace: AgentSpawner, run: Rea
     return { usage, cost, failure: { kind: 'broken-reply', flaw: 'empty', message } };
   } catch (error) {
     if (!(error instanceof AgentError)) throw error;
-    const { cause, reason: message, resetsAt } = await explainFault(error.fault, running);
-    if (cause === 'settings') return { usage: noUsage(), cost, failure: { kind: 'wrong-request', message } };
-    const retryAfterMs = cause === USAGE_LIMIT && resetsAt ? Math.max(0, resetsAt - Date.now()) : undefined;
-    return { usage: noUsage(), cost, failure: { kind: 'transient', message, retryAfterMs } };
+    const halt = await explainFault(error.fault, running);
+    if (halt.cause === USAGE_LIMIT) return halt;
+    const kind = halt.cause === 'settings' ? 'wrong-request' : 'transient';
+    return { usage: noUsage(), cost, failure: { kind, message: halt.reason } };
   } finally {
     await running.process.stop();
   }

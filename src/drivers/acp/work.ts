@@ -11,22 +11,22 @@ import { hostsRefused } from '../../features/permissions/contract.ts';
 import { watchForCreatedFiles } from '../../features/permissions/created-files.ts';
 import { movedForModel, movedForUser } from '../../features/permissions/prompts.ts';
 import { undoState } from '../../features/undo/contract.ts';
-import { formatDuration, parseDuration } from '../../util/duration.ts';
+import { formatDuration } from '../../util/duration.ts';
 import { oneLine } from '../../util/text.ts';
 import { AgentError } from './connection.ts';
 import { ACP_DRIVER } from './contract.ts';
-import { agentFailed, explainFault, takeRefusedHosts, USAGE_LIMIT } from './failures.ts';
+import { agentFailed, explainFault, takeRefusedHosts } from './failures.ts';
 import { resolveAgent } from './known-agents.ts';
 import * as prompts from './prompts.ts';
 import { attach, openSession } from './session.ts';
 import { type AcpContext, acpSettingsOf, sessionOpened } from './state.ts';
 import { type AgentTurn, type LiveSession, takeTurn } from './turn.ts';
+import { findWaitEnd, waitUntil } from './usage-limit.ts';
 
 /** How many turns in a row may end with neither an answer nor a call that succeeded. */
 const MAX_FRUITLESS_TURNS = 2;
-/** The wait for a usage limit whose stated end has passed. It doubles each time that the limit still holds. */
-const MIN_LIMIT_WAIT_MS = 1000;
 
+/** After a turn, the agent has this long to save its session before it is frozen. */
 const SETTLE_MS = 200;
 
 /** The agents that wait, frozen, while their answer is judged. A host lasts as long as the run's processes do. */
@@ -40,7 +40,7 @@ export async function work(context: AcpContext, steps: Steps): Promise<Conclusio
     await steps.begin();
     const turn = await runTurn(context, steps);
     if ('kind' in turn) {
-      if (!(await waitOutLimit(turn, MIN_LIMIT_WAIT_MS * 2 ** limitWaits++, context))) return turn;
+      if (!(await waitOutLimit(turn, limitWaits++, context))) return turn;
       continue;
     }
     limitWaits = 0;
@@ -94,7 +94,6 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
       context,
       steps,
     );
-    // This gives the agent a moment to save its session.
     await host.wait(SETTLE_MS);
     // What the agent has left running must not touch the files during the check. Without a sandbox it would also hold its ports.
     if (!workspace.sandbox && session.canBeLoaded) await process.stop();
@@ -153,18 +152,14 @@ async function costLeft({ run, host }: AcpContext): Promise<number> {
   return Math.min(inTree, (run.terms?.apart?.maxCost ?? Infinity) - (run.cost ?? 0));
 }
 
-/** Returns whether it has waited. A child pauses, and leaves the wait to its parent, unless that parent is a project. */
-async function waitOutLimit({ cause, resetsAt }: Halt, minMs: number, { run, host }: AcpContext): Promise<boolean> {
-  const waitsItself = !run.terms || run.terms.isBuilding || run.terms.isJudged;
-  if (cause !== USAGE_LIMIT || !resetsAt || !waitsItself || run.isAttended) return false;
-  const until = Math.max(resetsAt, Date.now() + minMs);
-  const ms = until - Date.now();
-  if (run.elapsed + ms >= parseDuration(acpSettingsOf(run).maxTime)) return false;
-  await host.record(notice(`The agent has reached a usage limit. Waiting ${formatDuration(ms)} for its reset.`));
-  const signal = AbortSignal.any([host.signal, servicesOf(host).budget.halting]);
-  // Timers stand still while the machine sleeps, and the provider's clock does not.
-  while (Date.now() < until)
-    await host.wait(Math.min(until - Date.now(), 60_000), signal).catch(() => signal.throwIfAborted());
+/** Returns whether it has waited. */
+async function waitOutLimit(halt: Halt, earlierWaits: number, { run, host }: AcpContext): Promise<boolean> {
+  const end = findWaitEnd(halt, earlierWaits, run);
+  if (!end) return false;
+  await host.record(
+    notice(`The agent has reached a usage limit. Waiting ${formatDuration(end - Date.now())} for its reset.`),
+  );
+  await waitUntil(end, AbortSignal.any([host.signal, servicesOf(host).budget.halting]));
   await host.record(message(ACP_DRIVER, prompts.AFTER_LIMIT));
   return true;
 }

@@ -205,8 +205,10 @@ describe.skipIf(!INSTALLED).each(Object.keys(AGENTS))('%s', (name) => {
     await expectExit(run().ended, 0);
     const first = await cost();
     await expectExit(work.cli('resume', 'last', 'Once more.'), 0);
-    expect(first).toBeGreaterThan(0);
-    expect((await cost()) / first).toBeCloseTo(2);
+    const second = await cost();
+    await expectExit(work.cli('resume', 'last', 'And again.'), 0);
+    expect(second).toBeGreaterThan(first);
+    expect(((await cost()) - second) / (second - first)).toBeCloseTo(1);
     expect(JSON.stringify(asked[1].body.messages)).toContain('The first answer.');
   });
 

@@ -89,6 +89,15 @@ describe('limits', () => {
     expect(report).toMatchObject({ outcome: 'paused', cause: 'usage-limit', resetsAt: Date.parse(AT) });
   });
 
+  test("a reviewing session's usage limit pauses the run too, which then goes on with the review", async () => {
+    const files = { 'a.test.mjs': "import test from 'node:test';\ntest('old', () => { throw new Error('no'); });\n" };
+    const mends = [{ run: "echo \"import test from 'node:test'; test('old', () => {});\" > a.test.mjs" }, 'Done.'];
+    const work = agentProject({ '': mends, VERDICT: [`You've hit your usage limit. Try again at ${AT}.`] }, { files });
+    expect(await work.run({ verify: 'node --test' })).toMatchObject({ cause: 'usage-limit', resetsAt: Date.parse(AT) });
+    work.setScript({ VERDICT: ['VERDICT: accept'] });
+    expect(await work.resume()).toMatchObject({ outcome: 'done', steps: 1 });
+  });
+
   test('a usage limit that ends in time is waited out', async () => {
     const limit = { error: { code: 429, message: 'Quota exceeded. Please retry in 1.2s.' } };
     const work = agentProject({ '': [{ run: 'echo 41 > answer' }, limit], 'is over now': ['$PROMPT'] });
