@@ -6,10 +6,13 @@ import { command } from './drivers/command/index.ts';
 import { evaluation } from './drivers/eval/index.ts';
 import { evolution } from './drivers/evolve/index.ts';
 import { graph } from './drivers/graph/index.ts';
+import { merge } from './drivers/merge/index.ts';
 import { project } from './drivers/project/index.ts';
+import { queue } from './drivers/queue/index.ts';
 import { blocked } from './features/blocked/index.ts';
 import { budget } from './features/budget/index.ts';
 import { protect } from './features/check/protect/index.ts';
+import { reviews } from './features/check/reviews/index.ts';
 import { setup } from './features/check/setup/index.ts';
 import { verify } from './features/check/verify/index.ts';
 import { compaction } from './features/compaction/index.ts';
@@ -22,6 +25,7 @@ import { mcp } from './features/mcp/index.ts';
 import { memory } from './features/memory/index.ts';
 import { permissions } from './features/permissions/index.ts';
 import { plan } from './features/plan/index.ts';
+import { queuedTask } from './features/queued-task/index.ts';
 import { recall } from './features/recall/index.ts';
 import { resumeNote } from './features/resume-note/index.ts';
 import { retry } from './features/retry/index.ts';
@@ -49,7 +53,7 @@ import { shell } from './tools/shell/index.ts';
 import { web } from './tools/web/index.ts';
 
 export const BUILTINS: Builtins = {
-  drivers: [agent, acp, graph, project, command, evaluation, evolution],
+  drivers: [agent, acp, graph, project, queue, merge, command, evaluation, evolution],
 
   // The features of plugins and of the library's caller run after this list, and before `afterUsers`.
   beforeUsers: [
@@ -92,9 +96,11 @@ export const BUILTINS: Builtins = {
     protect,
     setup,
     verify,
+    reviews,
     startApp,
     assignment,
     worktree,
+    queuedTask,
     // Late, so that a message that was sent during a wait or a check is not left behind.
     steering,
     // After steering, which brings the user's later messages.
@@ -109,9 +115,10 @@ export const BUILTINS: Builtins = {
   groups: {
     limits: [budget],
     permissions: [permissions],
-    undo: [gitGuard, undo, worktree],
+    'git-guard': [gitGuard],
+    undo: [gitGuard, undo, worktree, queuedTask],
     'read-tools': [files, search, web, toolRetry],
-    check: [protect, setup, verify],
+    check: [protect, setup, verify, reviews],
     messages: [resumeNote, steering],
     assignment: [assignment],
   },

@@ -4,7 +4,7 @@ import type { Isolation } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
 import { Stopped } from '../loop/turn.ts';
 import { formatDollars, pluralize } from '../util/text.ts';
-import { type Budget, createHaltSignal, type TreeCoordinator } from './tree-budget.ts';
+import { type Budget, type TreeCoordinator, withOwnHalt } from './tree-budget.ts';
 
 const limitReached = (cause: string, limit: string): RunOutcome => ({
   outcome: 'paused',
@@ -18,22 +18,22 @@ export function isolatedBudget(
   own: Budget,
   { maxSteps = Infinity, maxCost }: Isolation,
 ): TreeCoordinator {
-  const { halt, halting } = createHaltSignal();
+  const trial = withOwnHalt(outer);
   function reach(cause: string, limit: string): never {
     const ending = limitReached(cause, limit);
-    halt(ending);
+    trial.halt(ending);
     throw new Stopped(ending);
   }
   return {
-    ...outer,
+    ...trial,
     directions: async () => [],
-    halt,
-    halting: AbortSignal.any([outer.halting, halting]),
     note(run, event) {
       for (const each of [outer, own]) each.note(run, event);
       // One step of another agent can spend any amount, so the limit cannot wait for the next.
       if (maxCost && event.type === 'step.reported' && event.cost)
-        void own.cost().then((cost) => cost >= maxCost && halt(limitReached('task-cost', formatDollars(maxCost))));
+        void own
+          .cost()
+          .then((cost) => cost >= maxCost && trial.halt(limitReached('task-cost', formatDollars(maxCost))));
     },
     async claimStep(run, maxTreeSteps) {
       if (maxCost && (await own.cost()) >= maxCost) reach('task-cost', formatDollars(maxCost));

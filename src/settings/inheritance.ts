@@ -25,12 +25,15 @@ export function deriveChildSettings(
   const inherited = settingsOf(parent);
   const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
+  Object.assign(settings, deriveReviews(requested as RunSettings, inherited, Boolean(terms.apart)));
   if (requested.agent && requested.agent !== inherited.agent) {
     // The name of a model, and a key, are meant for the parent's agent alone.
     Object.assign(settings, { agent: requested.agent, agentModel: undefined, agentEnv: undefined });
   }
   if (requested.agentModel) settings.agentModel = String(requested.agentModel);
 
+  // The queue has chosen these among the user's and the task's own. None of them gives a right.
+  if (terms.queued) Object.assign(settings, requested);
   if (terms.apart) {
     const { profile, notes } = requested;
     Object.assign(settings, pickProfileFields(requested), { profile, notes, sharedMemory: undefined });
@@ -52,6 +55,17 @@ export function deriveChildSettings(
     if (!terms.apart) Object.assign(settings, moveCommands(settings, [{ from: parent.folder, to: folder }], home));
   }
   return settings;
+}
+
+/**
+ * A child is reviewed only if its parent asks for that, or if it is an eval's trial, which runs as a user's run would.
+ * A review that only a driver's default asks for, and not the user, does not hold the work up for want of a verdict.
+ */
+function deriveReviews(requested: RunSettings, inherited: RunSettings, isTrial: boolean): Partial<RunSettings> {
+  const reviews = requested.reviews ?? (isTrial ? inherited.reviews : undefined);
+  const isDriversDefault = Boolean(reviews) && inherited.reviews === undefined && !isTrial;
+  const allowUnreviewed = requested.allowUnreviewed ?? inherited.allowUnreviewed ?? (isDriversDefault || undefined);
+  return { reviews, allowUnreviewed };
 }
 
 function appendTo(settings: RunSettings, list: 'protect' | 'allowHost' | 'ask' | 'deny', values: string[]): void {

@@ -8,6 +8,7 @@ import { findingsOf } from '../core/findings.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
 import { agentOf } from '../drivers/acp/contract.ts';
+import { MERGE_DRIVER } from '../drivers/merge/contract.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
 import type { Json } from '../util/json.ts';
@@ -95,7 +96,8 @@ export function formatReport(
     ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
     ['Cost', formatCost(cost, usage, state)],
   ];
-  if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state))
+  const isFailedMerge = outcome === 'failed' && state.driver === MERGE_DRIVER;
+  if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state) && !isFailedMerge)
     rows.push(['Resume', `longrein resume ${rootOf(id)}`]);
   return formatTable(rows);
 }

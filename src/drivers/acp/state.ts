@@ -35,6 +35,7 @@ export type AcpSettings = SettingsOf<typeof settings> & {
   timeout?: string;
   maxTime: string;
   maxCost?: number;
+  taskCost?: number;
   verify?: string;
   permission?: string;
   ask?: string[];

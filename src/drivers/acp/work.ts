@@ -1,6 +1,6 @@
 // Gives an agent turns until it has an answer: starts it, briefs it, and decides what the end of each turn means.
 
-import { DEFAULT_MAX_COST } from '../../core/budget.ts';
+import { DEFAULT_MAX_COST, DEFAULT_TASK_COST } from '../../core/budget.ts';
 import type { Conclusion, Steps } from '../../core/driver.ts';
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import { type Halt, stop } from '../../core/feature.ts';
@@ -147,9 +147,12 @@ async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSe
 
 /** What the run may still spend at most, in US dollars. */
 async function costLeft({ run, host }: AcpContext): Promise<number> {
-  const { maxCost } = acpSettingsOf(run);
-  const inTree = maxCost ? maxCost - (await servicesOf(host).budget.cost()) : DEFAULT_MAX_COST;
-  return Math.min(inTree, (run.terms?.apart?.maxCost ?? Infinity) - (run.cost ?? 0));
+  const { budget } = servicesOf(host);
+  const { maxCost, taskCost = DEFAULT_TASK_COST } = acpSettingsOf(run);
+  const scope = await budget.budgetScope();
+  const inTask = scope?.isTask ? taskCost - scope.spent : undefined;
+  const inTree = maxCost ? maxCost - (await budget.cost()) : (inTask ?? DEFAULT_MAX_COST);
+  return Math.min(inTree, inTask ?? Infinity, (run.terms?.apart?.maxCost ?? Infinity) - (run.cost ?? 0));
 }
 
 /** Returns whether it has waited. */

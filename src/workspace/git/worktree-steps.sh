@@ -34,7 +34,15 @@ init_notes() {
   touch "$notes/copied" "$notes/ready"
 }
 
-remove_worktree() { git worktree remove --force --force "$1" 2>/dev/null || rm -rf "$1"; }
+remove_worktree() {
+  git worktree remove --force --force "$1" 2>/dev/null && return
+  remove_paths "$1"
+  # Git refuses a worktree that it cannot make sense of, and drops its record of one that is gone.
+  git worktree remove --force --force "$1" 2>/dev/null || true
+}
+
+# Some tools, such as Go, make the directories of their cache read-only.
+remove_paths() { rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@" 2>/dev/null || true; rm -rf -- "$@"; }; }
 
 # add_worktree DIRECTORY COMMIT: make the worktree, and print a line of base64 for the repository and for each
 # submodule. A line has NUL-separated fields: "ignored", the path, and the entries of "git status" in the original; or
@@ -144,6 +152,12 @@ take_submodule_changes() {
 # commit_to_branch BRANCH SUBJECT: commit all the work. The paths on stdin, in base64, are committed even if an ignore
 # rule that the run added matches them. It prints lines of a word and a path, which commit.ts explains.
 commit_to_branch() {
+  commit_written "$1" "$2"
+  git update-ref "refs/heads/$1" HEAD
+}
+
+# commit_written BRANCH MESSAGE: like commit_to_branch, but it moves only HEAD, and the branches of submodules.
+commit_written() {
   init_notes
   absorb > /dev/null
   ( export GIT_INDEX_FILE=$scratch.written
@@ -152,7 +166,6 @@ commit_to_branch() {
     git write-tree ) > "$scratch.tree"
   cd "$top"
   commit_work "$1" "$2" '' "$(< "$scratch.tree")"
-  git update-ref "refs/heads/$1" HEAD
 }
 
 # commit_work BRANCH SUBJECT PREFIX [WRITTEN]: commit one repository and its submodules. WRITTEN is a tree of files that

@@ -18,6 +18,40 @@ test("plans and builds a project, whose limit counts the agent's cost", async ()
   expect(work.sh('git ls-files one')).toBe('one\n');
 });
 
+test("does a queue's tasks and their reviews, each with its own cost, and waits out a usage limit", async () => {
+  const limit = { error: { code: 429, message: 'Quota exceeded. Please retry in 1s.' } };
+  const work = agentProject(
+    {
+      'Make one': [{ run: 'touch one' }, { cost: 1 }, 'Made one.'],
+      'Make two': [{ run: 'touch two' }, limit],
+      'Make three': [{ cost: 9 }, { hang: true }],
+      'usage-limit': [{ run: 'touch two-more' }, 'Made two.'],
+      VERDICT: ['VERDICT: accept'],
+    },
+    { files: { '../tasks.md': '- Make one\n- Make two\n- Make three\n' } },
+  );
+  work.sh(`git init -q && ${COMMIT} Start`);
+  const flags = ['--agent', work.agent, '--verify', 'test -f one -o -f two', '--task-cost', '5', '--json'];
+  const { tasks } = lastLine(await work.cli('queue', '../tasks.md', ...flags));
+  expect(tasks.toSorted((a, b) => a.name.localeCompare(b.name))).toMatchObject([
+    { outcome: 'done', cost: 1 },
+    { cause: 'task-cost', cost: 9 },
+    { outcome: 'done' },
+  ]);
+  const { branch } = tasks.find(({ name }) => name.includes('two'));
+  expect(work.sh(`git ls-tree --name-only ${branch}`)).toBe('answer\ntwo\ntwo-more\n');
+});
+
+test('is sent back by --reviews, which a fresh session of its own answers', async () => {
+  const work = agentProject({
+    '': [{ run: 'echo 41 > answer' }, 'First try.'],
+    'One too few': [{ run: 'echo 42 > answer' }, 'Second try.'],
+    '(?=.*VERDICT).*\\+41': ['One too few.\nVERDICT: reject'],
+    '(?=.*VERDICT).*\\+42': ['VERDICT: accept'],
+  });
+  expect(await work.run({ reviews: 2 })).toMatchObject({ outcome: 'done', answer: 'Second try.', steps: 2 });
+});
+
 test('does the tasks of an eval with no model, and is one arm of a comparison', async () => {
   const work = agentProject({ '': [{ run: 'touch done.txt' }, { cost: 0.5 }, 'Done.'] }, { files: suiteOf(['a']) });
   const alone = await work.cli('eval', './suite', '--agent', work.agent, '--json');
