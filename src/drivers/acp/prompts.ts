@@ -32,7 +32,7 @@ export const followUp = (messages: readonly AgentMessage[]): string =>
     messages.some(({ from }) => from === 'briefing') &&
       'If a call of yours was waiting for approval, make the very same call again.',
     messages.every(({ from }) => from !== 'user' && from !== 'acp') && GO_ON,
-    messages.some(({ from }) => from === 'verify') && HOW_TO_GIVE_UP,
+    HOW_TO_GIVE_UP,
   );
 
 /** The prompt for a new session. It begins with a fixed word, since agents take a leading slash for a command of their own. */

@@ -10,10 +10,11 @@ test("plans and builds a project, whose limit counts the agent's cost", async ()
   const work = agentProject({
     'Prepare a project': [{ run: `echo '${list}' > feature_list.json` }, { cost: 1 }, 'Planned.'],
     'There is no init.sh': [{ run: 'echo true > init.sh' }, 'Planned again.'],
-    'this one feature': [{ run: 'touch one' }, { cost: 2 }, 'Built.'],
+    'this one feature': [{ cost: 2 }, { hang: true }],
   });
   work.sh(`git init -q && ${COMMIT} Start`);
-  expect((await work.cli('project', 'Make one.', '--agent', work.agent, '--max-cost', '1')).code).toBe(3);
+  expect((await work.cli('project', 'Make one.', '--agent', work.agent, '--max-cost', '2.5')).code).toBe(3);
+  work.setScript({ '': [{ run: 'touch one' }, 'Built.'] });
   expect(await work.resume({ settings: { maxCost: 9 } })).toMatchObject({ outcome: 'done', cost: 3 });
   expect(work.sh('git ls-files one')).toBe('one\n');
 });

@@ -1,9 +1,11 @@
 // The real agents, each with a scripted model on loopback. `scripts/test-agents.sh` installs them and runs this file.
+
 import { existsSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { anthropic, chat, endpoint, google, refuse, responses, stream } from '../../support/endpoint.ts';
+import { COMMIT } from '../../support/jobs.ts';
 import { project, until } from '../../support/project.ts';
 
 const INSTALLED = process.env.AGENTS_FOLDER;
@@ -164,6 +166,13 @@ describe.skipIf(!INSTALLED).each(Object.keys(AGENTS))('%s', (name) => {
     expect([work.read('answer'), work.read('begun')]).toEqual(['41\n', undefined]);
     await expectExit(work.cli('rollback', 'last', '--to', '0'), 0);
     expect(work.read('answer')).toBe('0\n');
+  });
+
+  test("does a queue's task, and its review", async () => {
+    const { work } = await setUp(name, [{ run: 'echo 42 > answer' }, 'I wrote 42.', 'VERDICT: accept']);
+    work.sh(`${COMMIT} Start && echo '- Write the answer' > ../tasks.md`);
+    await expectExit(work.cli('queue', '../tasks.md', '--agent', name, '--verify', CHECK), 0);
+    expect(work.sh('git show "$(git branch --list "longrein/*" --format="%(refname)"):answer"')).toBe('42\n');
   });
 
   test('is held to a rule that denies a command', async () => {

@@ -1,7 +1,9 @@
 // Runs in which another agent does the work: the check, messages, limits, approvals, resuming, and the agent's failures.
+
 import { describe, expect, test } from 'vitest';
 import { agentProject, finish, ANSWER_CHECK as verify } from '../../support/agents.ts';
 import { until } from '../../support/project.ts';
+import { noSandbox } from '../../support/sandbox.ts';
 
 const WRITES_41 = [{ run: 'echo 41 > answer' }, 'I wrote 41.'];
 const WRITES_42 = [{ run: 'echo 42 > answer' }, 'I wrote 42.'];
@@ -18,6 +20,19 @@ describe('the work', () => {
     expect(work.read('answer')).toBe('41\n');
     await work.cli('rollback', 'last', '--to', '0');
     expect(work.read('answer')).toBe('0\n');
+  });
+
+  test.each([false, true])('is sent back without a sandbox too (the agent loads sessions: %s)', async (canLoad) => {
+    const work = agentProject({ '': WRITES_41, 'wrong-41': WRITES_42 }, { permission: 'full', canLoad });
+    expect(await work.run({ verify })).toMatchObject({ outcome: 'done', answer: 'I wrote 42.', steps: 2 });
+  });
+
+  test('is stopped by Ctrl-C, and kept', async () => {
+    const work = agentProject({ '': HANGS });
+    const { child, ended } = work.spawnCli(['run', 'Write it.', '--agent', work.agent]);
+    await until(() => work.read('answer') === '41\n');
+    child.kill('SIGINT');
+    expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining('1 changed: answer') });
   });
 
   test('can be given up as blocked', async () => {
@@ -116,7 +131,7 @@ describe('permissions', () => {
     expect(work.read('forbidden')).toBeUndefined();
   });
 
-  test('an approval pauses the run, and holds for that call once', async () => {
+  test.skipIf(noSandbox)('an approval pauses the run, and holds for that call once', async () => {
     const append = { run: 'echo once >> answer' };
     const work = agentProject({ '': [append, append, 'Done.'] }, { permission: 'ask' });
     const paused = await work.run();
