@@ -70,6 +70,8 @@ const methods = {
     },
   }),
   'session/new': () => ({ result: { sessionId } }),
+  'session/set_model': ({ modelId }) =>
+    modelId.includes('/') ? { result: {} } : { error: { code: -32602, message: 'No such model' } },
   'session/load'() {
     say('An old message.');
     return script.$load ? follow(script.$load, '') : { result: {} };

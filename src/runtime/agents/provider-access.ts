@@ -1,9 +1,14 @@
 // Works out which keys and hosts an agent needs to reach its provider. Only the user's own settings count, never a project's.
+
 import type { ResolvedAgent } from '../../drivers/acp/known-agents.ts';
+import { createLineLocator } from '../../formats/data.ts';
+import { parseJsonData } from '../../formats/json.ts';
+import { parseTomlData } from '../../formats/toml.ts';
+import { readText } from '../../formats/user-files.ts';
 import { modelsFromKeys } from '../../models/endpoint.ts';
 import { type Env, PROVIDERS } from '../../models/providers.ts';
 import type { RunSettings } from '../../settings/settings.ts';
-import { isObject, parseJson } from '../../util/json.ts';
+import { isObject, type JsonObject, parseJson } from '../../util/json.ts';
 import { readTextOrEmpty } from '../../workspace/sandbox/user-settings.ts';
 import { userFilesOf } from './agent-home.ts';
 
@@ -18,9 +23,10 @@ const LOGIN_HOSTS = new Map([
 /** Variables that hold an agent's settings in place of a file. */
 const SETTINGS_VARIABLES: Record<string, string> = { codex: 'CODEX_CONFIG', opencode: 'OPENCODE_CONFIG_CONTENT' };
 
-const URL_SETTING = /base_?url["']?\s*[:=]\s*["'](https?:\/\/[^"'\s]+)/gi;
-const KEY_SETTING = /(?:env_key|apiKey)["']?\s*[:=]\s*["'](?:\{env:|\$\{?)?([A-Z][A-Z\d_]+)\}?["']/g;
-const PROVIDER_SETTING = /"defaultProvider"\s*:\s*"([\w.-]+)"|"model"\s*:\s*"([\w.-]+)\//;
+const URL_SETTING = /base_?url":"(https?:\/\/[^"\s]+)/gi;
+const KEY_SETTING = /"(?:env_key|apiKey)":"(?:\{env:|\$\{?)?([A-Z][A-Z\d_]+)\}?"/g;
+/** Under these names, opencode, pi and Codex list the providers that the user has set up. */
+const PROVIDER_TABLES = ['provider', 'providers', 'model_providers'];
 
 export interface ProviderAccess {
   /** The secret variables that the agent gets. */
@@ -47,18 +53,20 @@ export function findProviderAccess(
   const files = userFilesOf(agent, env, home);
   const settingsVariable = SETTINGS_VARIABLES[agent.name] ?? '';
   const configFiles = files.settings.filter((path) => /\.(?:jsonc?|toml)$/.test(path) && !path.includes('/.cache/'));
-  const config = [env[settingsVariable], ...configFiles.map((path) => readTextOrEmpty(path))].join('\n');
+  const configs = [
+    parseConfig(settingsVariable, () => env[settingsVariable] ?? ''),
+    ...configFiles.map((path) => parseConfig(path, readText)),
+  ];
+  const provider =
+    (agent.provider ? undefined : providerIn({ model: settings.agentModel })) ?? configs.map(providerIn).find(Boolean);
+  const config = JSON.stringify(configs.map((each) => withOnlyProvider(each, provider)));
   const keys = [...config.matchAll(KEY_SETTING)].map(([, name = '']) => name);
-  const hosts = [...config.matchAll(URL_SETTING)].flatMap(([, url]) => hostOf(url));
-  hosts.push(...(agent.hosts ?? []));
+  const hosts = [...(agent.hosts ?? []), ...[...config.matchAll(URL_SETTING)].flatMap(([, url]) => hostOf(url))];
 
-  let provider: string | undefined;
   if (agent.provider) {
     keys.push(...agent.provider.keys);
     hosts.push(...agent.provider.hosts, ...agent.provider.urlVariables.flatMap((name) => hostOf(env[name])));
   } else {
-    const [, byPi, byOpencode] = PROVIDER_SETTING.exec(config) ?? [];
-    provider = /^([\w.-]+)\//.exec(settings.agentModel ?? '')?.[1] ?? byPi ?? byOpencode;
     for (const name of provider ? [provider] : likelyProviders(files.logins, env)) {
       const {
         keyVariables = [],
@@ -72,7 +80,8 @@ export function findProviderAccess(
   }
   const names = [...keys, settingsVariable, ...(settings.agentEnv ?? [])].filter((name) => env[name]);
   const variables = Object.fromEntries(names.map((name) => [name, env[name]]));
-  return { variables, hasKey: Boolean(agent.provider?.keys.some((name) => env[name])), hosts, provider };
+  const hasKey = Boolean(agent.provider?.keys.some((name) => env[name]));
+  return { variables, hasKey, hosts, provider: agent.provider ? undefined : provider };
 }
 
 /** Where no setting names the provider: those that the agent is signed in to, or else the first whose key is set. */
@@ -85,4 +94,34 @@ function likelyProviders(loginFiles: string[], env: Env): string[] {
     : modelsFromKeys(env)
         .slice(0, 1)
         .map(({ id }) => id.replace(/\/.*/, ''));
+}
+
+/** A file that cannot be read opens nothing. The agent reports what is wrong with it. */
+function parseConfig(path: string, read: (path: string) => string): JsonObject {
+  try {
+    const text = read(path);
+    const value = path.endsWith('.toml')
+      ? parseTomlData(text, path).value
+      : parseJsonData(text, createLineLocator(text, path)).value;
+    return isObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/** The provider that the settings choose, as Codex, pi or opencode writes it. */
+function providerIn({ model_provider: codex, defaultProvider: pi, model }: JsonObject): string | undefined {
+  const named = codex ?? pi ?? /^([\w.-]+)\//.exec(typeof model === 'string' ? model : '')?.[1];
+  return typeof named === 'string' ? named : undefined;
+}
+
+/** Leaves out the MCP servers, and the other providers if it is known which is in use. */
+function withOnlyProvider(config: JsonObject, provider: string | undefined): JsonObject {
+  const entries = Object.entries(config)
+    .filter(([name]) => !name.startsWith('mcp'))
+    .map(([name, value]) => [
+      name,
+      provider && PROVIDER_TABLES.includes(name) && isObject(value) ? value[provider] : value,
+    ]);
+  return Object.fromEntries(entries);
 }

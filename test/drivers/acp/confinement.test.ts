@@ -34,8 +34,12 @@ describe.skipIf(noSandbox)('in the sandbox', () => {
     ['a command gets no key', {}, ''],
     ['a command gets what --agent-env names', { agentEnv: ['SERVICE_TOKEN'] }, 'SERVICE_TOKEN=dummy\n'],
     ['an agent for any provider gets the key of the one that it is set to', { agent: 'pi' }, 'OPENAI_API_KEY=dummy\n'],
+    ['and that of another when it is set to that', { agent: 'pi', agentModel: 'own/x' }, 'SERVICE_TOKEN=dummy\n'],
   ])('%s', async (_, settings, seen) => {
-    const files = { '../.pi/agent/settings.json': '{"defaultProvider": "openai"}' };
+    const files = {
+      '../.pi/agent/settings.json': '\ufeff{"defaultProvider": "openai"}\r\n',
+      '../.pi/agent/models.json': '{"providers": {"own": {"apiKey": "$SERVICE_TOKEN"}}}',
+    };
     const work = agentProject({ '': [{ run: listKeys('seen') }, 'Done.'] }, { as: 'pi-acp', files });
     Object.assign(work.env, KEYS);
     await work.run(settings);
