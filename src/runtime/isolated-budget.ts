@@ -6,6 +6,12 @@ import { Stopped } from '../loop/turn.ts';
 import { formatDollars, pluralize } from '../util/text.ts';
 import { type Budget, type TreeCoordinator, withOwnHalt } from './tree-budget.ts';
 
+const limitReached = (cause: string, limit: string): RunOutcome => ({
+  outcome: 'paused',
+  cause,
+  reason: `Its limit of ${limit} was reached.`,
+});
+
 /** The trial counts towards the tree's totals, and halts when the tree does. The tree does not halt when the trial does. */
 export function isolatedBudget(
   outer: TreeCoordinator,
@@ -14,7 +20,7 @@ export function isolatedBudget(
 ): TreeCoordinator {
   const trial = withOwnHalt(outer);
   function reach(cause: string, limit: string): never {
-    const ending: RunOutcome = { outcome: 'paused', cause, reason: `Its limit of ${limit} was reached.` };
+    const ending = limitReached(cause, limit);
     trial.halt(ending);
     throw new Stopped(ending);
   }
@@ -23,6 +29,11 @@ export function isolatedBudget(
     directions: async () => [],
     note(run, event) {
       for (const each of [outer, own]) each.note(run, event);
+      // One step of another agent can spend any amount, so the limit cannot wait for the next.
+      if (maxCost && event.type === 'step.reported' && event.cost)
+        void own
+          .cost()
+          .then((cost) => cost >= maxCost && trial.halt(limitReached('task-cost', formatDollars(maxCost))));
     },
     async claimStep(run, maxTreeSteps) {
       if (maxCost && (await own.cost()) >= maxCost) reach('task-cost', formatDollars(maxCost));

@@ -26,6 +26,11 @@ export function deriveChildSettings(
   const { model = parent.model, verify, protect, permission, team } = requested as RunSettings;
   const settings: RunSettings = { ...inherited, ...NOT_INHERITED, model, verify, team };
   Object.assign(settings, deriveReviews(requested as RunSettings, inherited, Boolean(terms.apart)));
+  if (requested.agent && requested.agent !== inherited.agent) {
+    // The name of a model, and a key, are meant for the parent's agent alone.
+    Object.assign(settings, { agent: requested.agent, agentModel: undefined, agentEnv: undefined });
+  }
+  if (requested.agentModel) settings.agentModel = String(requested.agentModel);
 
   // The queue has chosen these among the user's and the task's own. None of them gives a right.
   if (terms.queued) Object.assign(settings, requested);

@@ -7,6 +7,7 @@ import type { Feature } from '../core/feature.ts';
 import { findingsOf } from '../core/findings.ts';
 import type { Usage } from '../core/model.ts';
 import { type RunState, spendOf } from '../core/state.ts';
+import { agentOf } from '../drivers/acp/contract.ts';
 import { MERGE_DRIVER } from '../drivers/merge/contract.ts';
 import { couldNotStart } from '../features/worktree/contract.ts';
 import { formatDuration } from '../util/duration.ts';
@@ -69,7 +70,8 @@ export function buildReport(
   };
 }
 
-function formatCost(cost: number | undefined, usage: Usage): string {
+function formatCost(cost: number | undefined, usage: Usage, { settings, steps }: Readonly<RunState>): string {
+  if (cost === undefined && agentOf(settings) && (steps || usage.input)) return 'not reported by the agent';
   if (cost === undefined && usage.input) return 'not known; --prices gives it';
   return formatDollars(cost ?? 0);
 }
@@ -92,7 +94,7 @@ export function formatReport(
       `${formatNumber(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${pluralize(children, 'child run')}` : ''}`,
     ],
     ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
-    ['Cost', formatCost(cost, usage)],
+    ['Cost', formatCost(cost, usage, state)],
   ];
   const isFailedMerge = outcome === 'failed' && state.driver === MERGE_DRIVER;
   if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state) && !isFailedMerge)

@@ -1,6 +1,6 @@
 // Decides a merge: the settings of its run, and the check of each branch.
 
-import { join, relative, resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { BranchToMerge, MergeCheck, MergePlan } from '../../drivers/merge/contract.ts';
 import type { FinishedBranch } from '../../drivers/queue/contract.ts';
 import { readRun } from '../../runs/runs.ts';
