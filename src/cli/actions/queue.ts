@@ -13,7 +13,7 @@ import {
   parseTaskList,
 } from '../../drivers/queue/list/read.ts';
 import { taskBranchOf } from '../../drivers/queue/names.ts';
-import { readText } from '../../formats/user-files.ts';
+import { readDataText, readText } from '../../formats/user-files.ts';
 import { addTasks, readQueue } from '../../runs/queue.ts';
 import { findRun } from '../../runs/runs.ts';
 import type { AppContext, DriverInput } from '../../runtime/contracts.ts';
@@ -34,7 +34,8 @@ const QUEUE_DEFAULTS = { maxTime: '24h' };
 
 async function readList(file: string, options: ListOptions): Promise<LocatedTask[]> {
   if (file === '-') return parseTaskList(await argumentOrStdin(file), 'stdin', options);
-  return parseTaskList(readText(file, MAX_LIST_BYTES), file, options);
+  const read = /\.(?:ya?ml|(?:nd)?jsonl?)$/i.test(file) ? readDataText : readText;
+  return parseTaskList(read(file, MAX_LIST_BYTES), file, options);
 }
 
 export async function queueCommand(file: string, flags: Flags): Promise<void> {

@@ -10,7 +10,7 @@ import { fingerprint } from '../../support/worktrees.ts';
 const BLOCKED = call('blocked', { reason: 'No birch grows here.' });
 
 test('each task gets a checked branch, whose commit says what and why, and a failure holds up no other', async () => {
-  const title = "Add $(touch owned) 'apple' \x1b[2J";
+  const title = "Add $(touch owned) 'apple' \x07 2J";
   const work = queueOf(`- ${title}\n  In the orchard.\n- Add birch\n- Add cedar`);
   work.write('mine', 'uncommitted');
   const before = fingerprint(work);
@@ -37,7 +37,7 @@ test('each task gets a checked branch, whose commit says what and why, and a fai
     steps: 2,
   });
   expect(work.sh(`git log -1 --format=%B ${apple.branch}`)).toMatch(
-    /^Add \$\(touch owned\) 'apple' \[2J\n\nApples were missing.\n\n.*In the orchard.\n\nProved: .*Longrein-Run: /s,
+    /^Add \$\(touch owned\) 'apple' +2J\n\nApples were missing.\n\n.*In the orchard.\n\nProved: .*Longrein-Run: /s,
   );
   expect(work.sh(`git log -1 --format=%B ${tasks['add-birch'].branch}`)).toMatch(
     /^Unfinished: Add birch\n\n.*No birch/,

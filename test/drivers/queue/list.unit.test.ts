@@ -13,6 +13,7 @@ const names = (text, file = undefined) => read(text, file).map((task) => task.na
 describe('a Markdown list', () => {
   test.each([
     ['bullets', '- One\n* Two\n+ Three\n• Four', ['One', 'Two', 'Three', 'Four']],
+    ['no space after a mark, and colours', '-One\n2.Two\n\x1b[32m- Three\x1b[0m', ['One', 'Two', 'Three']],
     ['numbers', ' 9. One\n10) Two', ['One', 'Two']],
     [
       'checkboxes',

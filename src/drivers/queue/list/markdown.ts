@@ -5,7 +5,8 @@ import type { ListedTask } from './listed-task.ts';
 
 const MAX_CONTEXT_CHARS = 8000;
 
-const ITEM = /^(?:(?:[-*+•◦–]|\d{1,9}[.)])(?:\s+|$|(?=\[[ xX]?\]))|(?=\[[ xX]?\]\s|[☐☑☒✓✔✅]))/;
+const ITEM =
+  /^(?:(?:[-*+•◦–]|\d{1,9}[.)])(?:\s+|$|(?=\[[ xX]?\]))|(?:[-•]|\d{1,9}[.)])(?=\p{Lu})|(?=\[[ xX]?\]\s|[☐☑☒✓✔✅]))/u;
 const CHECKBOX = /^(?:\[\s?([xX✓✔-]?)\s?\](?![([])|☐|([☑☒✓✔✅])\ufe0f?)\s*/;
 const HEADING = /^(#{1,6})(?:\s+|$)/;
 const RULE_OR_UNDERLINE = /^(?:[-*_]\s*){3}[-*_\s]*$|^=+$/;

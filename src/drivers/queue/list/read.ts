@@ -1,4 +1,5 @@
 // Reads a list of tasks in whichever format it has, names its tasks, and puts them in an order that `after` allows.
+import { stripVTControlCharacters } from 'node:util';
 import { createLineLocator, type ParsedData } from '../../../formats/data.ts';
 import { parseJsonData } from '../../../formats/json.ts';
 import { parseYamlData } from '../../../formats/yaml.ts';
@@ -28,7 +29,7 @@ export type LocatedTask = QueueTask & Pick<ListedTask, 'at'>;
 
 /** `file` chooses the format by its extension, and stands in error messages. */
 export function parseTaskList(text: string, file: string, options: ListOptions): LocatedTask[] {
-  const listed = parseByFormat(text, file);
+  const listed = parseByFormat(stripVTControlCharacters(text), file);
   if (!listed.length)
     throw new UsageError(
       `${file}:1: there is no task in it. Begin each task's line with "- ", and indent its details.`,
@@ -53,7 +54,9 @@ function parseByFormat(text: string, file: string): ListedTask[] {
 
 /** The text is JSON lines if its first line is a whole value and others follow. */
 function parseJsonOrLines(text: string, file: string): ParsedData {
-  const lines = text.split('\n').flatMap((line, index) => (line.trim() ? { line, at: `${file}:${index + 1}` } : []));
+  const lines = text
+    .split('\n')
+    .flatMap((line, index) => (/^\s*(?!\/\/)\S/.test(line) ? { line, at: `${file}:${index + 1}` } : []));
   if (lines.length < 2 || parseJson(lines[0]?.line ?? '') === undefined)
     return parseJsonData(text, createLineLocator(text, file));
   return {
