@@ -17,7 +17,7 @@ function writeFiles(root, count, contentOf) {
   }
 }
 
-async function measure(tasks, concurrency) {
+async function measure(tasks, concurrency, check) {
   const { cwd, env, node, remove } = newPlace();
   const shell = (command) => execSync(command, { cwd, env, encoding: 'utf8' });
   writeFiles(join(cwd, 'src'), FILES, (at) => `export const value = ${at};\n`.repeat(30));
@@ -45,27 +45,21 @@ async function measure(tasks, concurrency) {
     }
     return `echo done > src/new-${/file number (\d+)/.exec(body)[1]}.js`;
   });
-  const run = node(
-    CLI,
-    'queue',
-    'tasks.md',
-    '--verify',
-    'ls src/new-*',
-    '--concurrency',
-    String(concurrency),
-    ...flags,
-  );
+  const run = node(CLI, 'queue', 'tasks.md', ...check, '--concurrency', String(concurrency), ...flags);
   const { ms } = await run.ended;
   const branches = Number(shell("git branch --list 'longrein/*' | wc -l"));
   if (branches !== tasks) throw new Error(`${tasks} tasks left ${branches} branches.`);
-  console.log(`${tasks} tasks, ${concurrency} at once: ${Math.round((ms - measuringMs) / tasks)} ms for each`);
+  console.log(
+    `${tasks} tasks, ${concurrency} at once, ${check.length ? 'with' : 'without'} a check: ${Math.round((ms - measuringMs) / tasks)} ms for each`,
+  );
   for (const sample of [...samples, `at the end: ${diskMegabytes()} MB of disk`]) console.log(`  ${sample}`);
   remove();
 }
 
 export const QUEUE = {
   async queue() {
-    for (const concurrency of (process.env.CONCURRENCY ?? '1,2').split(','))
-      await measure(Number(process.env.TASKS ?? 200), Number(concurrency));
+    for (const concurrency of (process.env.CONCURRENCY ?? '2').split(','))
+      for (const check of [['--verify', 'ls src/new-*'], []])
+        await measure(Number(process.env.TASKS ?? 200), Number(concurrency), check);
   },
 };

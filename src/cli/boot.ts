@@ -90,7 +90,8 @@ process.on('exit', (code) => {
 setTimeout(() => {
   saveCache();
   shouldSaveCache = false; // Compiled code is only good under the flags that it was compiled with.
-  require('node:v8').setFlagsFromString(LOW_MEMORY_V8_FLAGS);
+  // Each task of a queue reads a whole tree of files, and a small heap would spend a fifth of its time on collecting that.
+  if (process.argv[2] !== 'queue') require('node:v8').setFlagsFromString(LOW_MEMORY_V8_FLAGS);
 }, SAVE_CACHE_AFTER_MS).unref();
 
 requireInBundle('./program.js');

@@ -31,9 +31,9 @@ export function loadStartingFiles(snapshots: Snapshots): FileTree {
 }
 
 /** Returns undefined if snapshots do not track the workspace. */
-export async function scanWork(snapshots: Snapshots): Promise<WorkDiff | undefined> {
+export async function scanWork(snapshots: Snapshots, { isThorough = true } = {}): Promise<WorkDiff | undefined> {
   if (!findBaseline(snapshots)) return undefined;
-  const scanned = await snapshots.scan({ isThorough: true });
+  const scanned = await snapshots.scan({ isThorough });
   if (!scanned) return undefined;
   const start = loadStartingFiles(snapshots);
   const now = new Map(scanned);

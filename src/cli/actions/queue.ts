@@ -2,6 +2,7 @@
 
 import { suggestTestCommand } from '../../checks/definition/suggest-command.ts';
 import { notice } from '../../core/events.ts';
+import { agentOf } from '../../drivers/acp/contract.ts';
 import { QUEUE_DRIVER } from '../../drivers/queue/contract.ts';
 import { queueListed } from '../../drivers/queue/events.ts';
 import { matchTasks, requireTask } from '../../drivers/queue/find-task.ts';
@@ -55,7 +56,7 @@ export async function queueCommand(file: string, flags: Flags): Promise<void> {
     async prepare(settings) {
       if (settings.permission === 'read-only')
         throw new UsageError('A queue makes commits. Choose another --permission.');
-      if (!flags.cluster && !settings.agent) await checkModels(tasks, settings, app);
+      if (!flags.cluster && !agentOf(settings)) await checkModels(tasks, settings, app);
       const unchecked = settings.verify ? 0 : tasks.filter((task) => !task.settings.verify).length;
       if (unchecked) events.push(notice(uncheckedNotice(unchecked, suggestTestCommand(app.folder))));
     },

@@ -4,6 +4,7 @@ import { BusyError, messageOf, StorageError } from '../../util/errors.ts';
 import { statOf } from '../../util/paths.ts';
 import { formatList } from '../../util/text.ts';
 import { nonEmptyLines } from '../../workspace/git/call-step.ts';
+import { agentOf } from '../acp/contract.ts';
 import type { QueueContext } from './context.ts';
 import { attemptBegun, attemptEnded, attemptResumed, type TaskResult } from './events.ts';
 import type { HistoryBackup } from './history-backup.ts';
@@ -91,6 +92,8 @@ function runAttempt(
 ): Promise<ChildResult> {
   const { number, earlierWork } = attempt;
   const { verify, reviews = DEFAULT_REVIEWS, team } = run.settings;
+  const { model, ...own } = task.settings;
+  const modelSetting = model ? { [agentOf(run.settings) ? 'agentModel' : 'model']: model } : {};
   return host.tree.run({
     key: keyOf(task.name, number),
     task: prompts.taskFor(task),
@@ -102,7 +105,7 @@ function runAttempt(
       queued: { earlierWork },
       budgetScope: { name: `the task ${task.name}`, spent: 0, isTask: true },
     },
-    settings: { verify, reviews, team, ...task.settings },
+    settings: { verify, reviews, team, ...own, ...modelSetting },
   });
 }
 

@@ -24,7 +24,7 @@ export const PROVIDER_CAUSES = ['out-of-credit', 'usage-limit', 'transient'];
 /** A pause with one of these causes would meet every task. */
 const QUEUE_CAUSES = ['max-cost', 'max-steps', 'storage'];
 /** A failure with one of these causes is no fault of the work, so a resume tries the task again. */
-const START_CAUSES = ['settings', 'wrong-request', 'worktree', 'error'];
+const START_CAUSES = ['settings', 'wrong-request', 'worktree', 'error', 'agent-failed'];
 /** After this many tasks could not start, and none could, those with the same model, set-up and check are held. */
 const MAX_FAILED_STARTS = 3;
 /** A reset that is stated for the past must not lead to a stream of requests. */
@@ -199,8 +199,10 @@ function updateHolds(own: QueueState, task: TaskRecord, result: TaskResult, at: 
   if (outcome === 'paused' && PROVIDER_CAUSES.includes(cause))
     own.holds[keys.provider] = { cause, reason, until: resetsAt && Math.max(resetsAt, at + MIN_HOLD_MS) };
 
-  if (steps) own.failedStarts[keys.start] = 0;
-  if (steps || !START_CAUSES.includes(cause) || own.failedStarts[keys.start] === 0) return;
+  // Another agent's first turn counts as a step, even if all that it says is that nobody is signed in.
+  const hasStarted = steps > Number(['settings', 'agent-failed'].includes(cause));
+  if (hasStarted) own.failedStarts[keys.start] = 0;
+  if (hasStarted || !START_CAUSES.includes(cause) || own.failedStarts[keys.start] === 0) return;
   const count = (own.failedStarts[keys.start] ?? 0) + 1;
   own.failedStarts[keys.start] = count;
   if (count >= MAX_FAILED_STARTS) own.holds[keys.start] = { cause, reason };

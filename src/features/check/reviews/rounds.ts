@@ -9,7 +9,8 @@ import { diffReviewed, findingsSent, type ReviewsContext } from './state.ts';
 
 export async function reviewWork(context: ReviewsContext): Promise<HookResult<Halt | Deny>> {
   const { own, run, host, settings } = context;
-  const work = await scanWork(host.workspace.snapshots);
+  // The check has just walked every directory.
+  const work = await scanWork(host.workspace.snapshots, { isThorough: !run.settings.verify });
   if (!work) return { verdict: pause('no-verdict', prompts.NO_DIFF) };
   const key = digestOf(JSON.stringify([own.userMessages, work.changes]));
   const hasRoundsLeft = run.readsMessages && own.rounds < (settings.reviews ?? 0);
