@@ -23,6 +23,7 @@ import { hooks, promptHooks } from './features/hooks/index.ts';
 import { instructions } from './features/instructions/index.ts';
 import { mcp } from './features/mcp/index.ts';
 import { memory } from './features/memory/index.ts';
+import { network } from './features/network/index.ts';
 import { permissions } from './features/permissions/index.ts';
 import { plan } from './features/plan/index.ts';
 import { queuedTask } from './features/queued-task/index.ts';
@@ -63,6 +64,8 @@ export const BUILTINS: Builtins = {
     budget,
     resumeNote,
     secrets,
+    // Before permissions, which tells the model what the sandbox can reach.
+    network,
     // Before permissions, so that a plugin's hook can ask for a call to be approved.
     hooks,
     permissions,
@@ -114,7 +117,7 @@ export const BUILTINS: Builtins = {
   // A driver other than `agent` gets only the features in the groups that it names.
   groups: {
     limits: [budget],
-    permissions: [permissions],
+    permissions: [network, permissions],
     'git-guard': [gitGuard],
     undo: [gitGuard, undo, worktree, queuedTask],
     'read-tools': [files, search, web, toolRetry],

@@ -17,6 +17,11 @@ const PERMISSION_OPTIONS: acp.PermissionOption[] = [
   { optionId: 'always', name: 'Always allow in this project', kind: 'allow_always' },
   { optionId: 'no', name: 'Deny', kind: 'reject_once' },
 ];
+const FOR_THIS_SESSION: acp.PermissionOption = {
+  optionId: 'session',
+  name: 'Allow in this session',
+  kind: 'allow_always',
+};
 const STOP_REASONS: Record<string, acp.StopReason> = {
   cancelled: 'cancelled',
   refused: 'refusal',
@@ -61,7 +66,7 @@ export function openAcpSession({
   };
 
   async function confirm(
-    { run, ref, what }: ApprovalRequest,
+    { run, ref, what, host }: ApprovalRequest,
     signal: AbortSignal,
   ): Promise<ApprovalAnswer | undefined> {
     const toolCall = { toolCallId: callIdOf(run, ref), title: what };
@@ -69,14 +74,15 @@ export function openAcpSession({
       .request<acp.RequestPermissionResponse>('session/request_permission', {
         sessionId,
         toolCall,
-        options: PERMISSION_OPTIONS,
+        options: host ? PERMISSION_OPTIONS.toSpliced(1, 0, FOR_THIS_SESSION) : PERMISSION_OPTIONS,
       })
       .catch(() => undefined);
     const { outcome } = (await untilAborted(asked, signal)) ?? {};
     if (outcome?.outcome !== 'selected') return undefined;
     const { optionId } = outcome;
     return {
-      isAllowed: optionId === 'once' || optionId === 'always',
+      isAllowed: ['once', 'session', 'always'].includes(optionId),
+      isForSession: optionId === 'session',
       isAlways: optionId === 'always',
       by: `${userName()} in the editor`,
     };

@@ -41,7 +41,7 @@ export function createConversation(
   options: LaunchOptions & { listener: RunListener },
   { header, isAttached, warn }: { header?: RunHeader; isAttached?: boolean; warn(text: string): void },
 ): Conversation {
-  const session = createSession();
+  const session = createSession({ onServer: ({ port, url }) => warn(`The server on port ${port} is at ${url}`) });
   const closing = new AbortController();
   let turn: Promise<RunResult> | undefined;
   let stop: (() => void) | undefined;

@@ -24,6 +24,8 @@ export interface RunHeader {
 export interface ApprovalAnswer {
   isAllowed: boolean;
   isAlways?: boolean;
+  /** For a host: it stays open for the rest of the conversation. */
+  isForSession?: boolean;
   by: string;
   reason?: string;
 }
@@ -33,6 +35,8 @@ export interface ApprovalRequest {
   run: string;
   ref: string;
   what: string;
+  /** Present if the question is whether a command may reach this `--allow-host` value. */
+  host?: string;
 }
 
 /**
@@ -42,6 +46,7 @@ export interface ApprovalRequest {
 export type InboxMessage =
   | { kind: 'steer'; text: string }
   | { kind: 'cancel' | 'compact' | 'withdraw' }
+  | { kind: 'allow-host'; hosts: string[] }
   | { kind: 'answered'; run: string }
   | { kind: 'event'; event: NewEvent }
   | ({ kind: 'answer'; ref: string } & ApprovalAnswer);

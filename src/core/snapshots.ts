@@ -62,6 +62,8 @@ export interface TakeSnapshotOptions extends ScanOptions {
   withDeletions?: boolean;
   /** Record only the files that changed after this time. */
   since?: number;
+  /** Record only the changes that this accepts. */
+  only?(change: FileChange): boolean;
 }
 
 /** A ref, a stash or a whole git directory that existed when the run began, and is now gone. */

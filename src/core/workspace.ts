@@ -97,6 +97,26 @@ export interface Sandbox {
   takeRefused(): string[];
 }
 
+/** A server that listens in the sandbox. With `url`, the user can reach it there. */
+export interface SandboxServer {
+  port: number;
+  url?: string;
+}
+
+/** What can change in a run's network while it works. */
+export interface SandboxNetwork {
+  /** The sandbox has a loopback of its own, so neither the user nor a check reaches its servers by accident. */
+  hasOwnLoopback: boolean;
+  /** Lets the run, and the others of its tree, reach these `--allow-host` values from now on. */
+  openHosts(hosts: string[]): void;
+  openedHosts(): readonly string[];
+  /** Makes the opened hosts work for tools that do not use the proxy's variables. No command may be starting meanwhile. */
+  applyOpenedHosts(): Promise<void>;
+  /** `ask` gets the `--allow-host` value of a connection that no rule allows or denies, which waits for its answer. */
+  askBeforeRefusing(ask: ((host: string) => Promise<boolean>) | undefined): void;
+  findServers(): Promise<SandboxServer[]>;
+}
+
 /** A place to run a check in. Its commands share servers with each other, and none with the run's other commands. */
 export interface CleanRoom {
   /** The workspace's root, as the room's commands see it. */
@@ -135,7 +155,8 @@ export interface Workspace {
   /** Start the agent that the setting `agent` names. It alone gets its provider's key and host. */
   spawnAgent(options: AgentProcessOptions): Promise<AgentProcess>;
   /** Why the run may not reach a URL, if it may not. */
-  denyReason(url: URL): string | undefined;
+  denyReason(url: URL): Promise<string | undefined>;
+  network: SandboxNetwork;
   /** Absent where commands run unconfined; then `sandboxProblem` says why, unless that is what the user chose. */
   sandbox?: Sandbox;
   sandboxProblem?: string;
@@ -154,6 +175,8 @@ export interface Workspace {
   hasProcesses(): boolean;
   /** End the run's commands and all that they left running. The user's programs, such as MCP servers, go on. */
   endCommands(): Promise<void>;
+  /** Freeze what the run's commands have left running, until the returned function is called. */
+  suspendCommands(): () => void;
   /** End every process of the run, whichever process of Longrein started it. */
   endProcesses(): Promise<void>;
 }

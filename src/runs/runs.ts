@@ -14,6 +14,7 @@ import { loadTotalSpend } from '../runtime/children.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { featureDefinitions } from '../runtime/features.ts';
 import { runnerFor } from '../runtime/launch.ts';
+import { createSettingsSchema, resolveSettings, settingsOf } from '../settings/settings.ts';
 import { BusyError, UsageError } from '../util/errors.ts';
 import { realPathOf } from '../util/paths.ts';
 import { clip, formatList } from '../util/text.ts';
@@ -147,6 +148,17 @@ export function steerRun(app: AppContext, header: RunHeader, text: string): Prom
       throw new UsageError(`Run ${header.id} is done. To reopen it: longrein resume ${header.id} MESSAGE`);
     }
     await reader.post({ kind: 'steer', text: app.masker.evident(text) });
+    return reader.isLive();
+  });
+}
+
+/** Lets the run and its children reach these `--allow-host` values: at once if it is at work, and else when it is resumed. */
+export function allowHosts(app: AppContext, header: RunHeader, hosts: string[]): Promise<boolean> {
+  resolveSettings(createSettingsSchema([]), [{ name: 'allowHost', value: hosts, source: 'The host' }]); // It throws for a wrong one.
+  return readRun(app, header, async ({ reader, state }) => {
+    if (settingsOf(state).sandbox === 'docker')
+      throw new UsageError("A container has only Docker's --network, which cannot change.");
+    await reader.post({ kind: 'allow-host', hosts });
     return reader.isLive();
   });
 }

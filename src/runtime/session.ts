@@ -11,11 +11,22 @@ import { type RunSettings, settingsOf } from '../settings/settings.ts';
 import { removeFolder } from '../workspace/files/folders.ts';
 import type { AppContext, ParentLink, PreparedRun, RunHandle, Session, SessionOptions } from './contracts.ts';
 import { startTurn } from './turn.ts';
+import type { NetworkOptions } from './workspace/network.ts';
 import { type OpenSandbox, openSandbox } from './workspace/open-sandbox.ts';
 import { localProcessOwner } from './workspace/process-owner.ts';
+import { patternsOf } from './workspace/sandbox.ts';
 
-/** A change of any other setting reopens the session. */
-const MODEL_SETTINGS = ['model', 'baseUrl', 'contextWindow', 'maxOutputTokens', 'effort', 'prices'];
+/** The sandbox and the live features do not depend on these. A change of any other setting reopens the session. */
+const SETTINGS_OF_A_TURN = [
+  'model',
+  'baseUrl',
+  'contextWindow',
+  'maxOutputTokens',
+  'effort',
+  'prices',
+  'verify',
+  'reviews',
+];
 
 /** What a session holds between two turns. */
 interface Resources {
@@ -31,7 +42,10 @@ interface Resources {
 export const runOneTurn: Session['turn'] = (run, options, parentLink) =>
   createSession({ isKeptOpen: false }).turn(run, options, parentLink);
 
-export function createSession({ isKeptOpen = true } = {}): Session {
+export function createSession({
+  isKeptOpen = true,
+  onServer,
+}: { isKeptOpen?: boolean } & Pick<NetworkOptions, 'onServer'> = {}): Session {
   const id = randomUUID();
   let idle: Resources | undefined;
 
@@ -58,7 +72,12 @@ export function createSession({ isKeptOpen = true } = {}): Session {
 
     const owner = parentLink?.owner ?? localProcessOwner(header.id, writer);
     const inherited = parentLink?.sandbox ?? { shown: extensions.folders };
-    const sandbox = kept?.sandbox ?? (await openSandbox(app, header, writer, settings, inherited, owner));
+    const sandbox =
+      kept?.sandbox ??
+      (await openSandbox(app, header, writer, settings, inherited, owner, {
+        onServer,
+        mayOpenHosts: isKeptOpen && Boolean(options.confirm),
+      }));
     const features = run.features.map(
       (feature) => kept?.features.find(({ name, scope }) => scope === 'session' && name === feature.name) ?? feature,
     );
@@ -105,8 +124,10 @@ function settingsOfTurn({ opening, state }: PreparedRun): RunSettings {
 }
 
 function keyOf(settings: RunSettings, { extensions }: SessionOptions): string {
-  const given = Object.entries(settings).filter(
-    ([name, value]) => value !== undefined && !MODEL_SETTINGS.includes(name),
+  // `ask` has the same sandbox as `auto`, and of the rules that allow something only those on hosts reach it.
+  const permission = settings.permission === 'ask' ? 'auto' : settings.permission;
+  const given = Object.entries({ ...settings, permission, allow: patternsOf(settings.allow, 'host') }).filter(
+    ([name, value]) => value !== undefined && !SETTINGS_OF_A_TURN.includes(name),
   );
   given.sort(([a], [b]) => a.localeCompare(b));
   return JSON.stringify([given, extensions.folders, extensions.servers]);

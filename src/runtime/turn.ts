@@ -5,8 +5,9 @@ import { depthOf } from '../core/children.ts';
 import type { RunOutcome } from '../core/events.ts';
 import { CANCELLED } from '../core/events.ts';
 import { findingsOf } from '../core/findings.ts';
+import type { StoredInboxMessage } from '../core/journal.ts';
+import { mayKeepCommands } from '../core/kept-commands.ts';
 import type { Model } from '../core/model.ts';
-import { isWork } from '../core/state.ts';
 import { AGENT_AS_MODEL } from '../drivers/acp/contract.ts';
 import { outcomeAfterCommit } from '../features/worktree/contract.ts';
 import { runHooks } from '../loop/hooks.ts';
@@ -14,7 +15,7 @@ import { runLoop } from '../loop/loop.ts';
 import { createReducers } from '../loop/recorder.ts';
 import { Stopped, stoppedBy, type Turn } from '../loop/turn.ts';
 import { openProjectStore } from '../settings/project.ts';
-import { type RunSettings, settingsOf } from '../settings/settings.ts';
+import { settingsOf } from '../settings/settings.ts';
 import { formatDuration } from '../util/duration.ts';
 import { BusyError, messageOf, StorageError, UsageError } from '../util/errors.ts';
 import { createChildren, loadTotalSpend } from './children.ts';
@@ -66,15 +67,12 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
   const { parentLink, sandbox, owner } = session;
   const tree = parentLink?.tree ?? (await createTopCoordinator(run, options));
   const recorder = await openRecorder(app, run, {
-    onAdded(event) {
-      tree.note(header.id, event);
-      // Not earlier: the `onStart` hooks look at what the user has changed since the last turn.
-      if (isWork(event, state)) sandbox.wake();
-    },
+    onAdded: (event) => tree.note(header.id, event),
     onStored: (event) => listener?.(event, state, features),
   });
   const snapshots = openTurnSnapshots(app, header, writer, settingsOf(state), owner);
   await recorder.commit();
+  sandbox.network.openHosts(hostsAllowedIn(await writer.inbox(0)));
 
   const stopper = new AbortController();
   setMaxListeners(0, stopper.signal);
@@ -113,7 +111,7 @@ function withTextStream(model: Model, { onTextDelta }: SessionOptions): Model {
 async function runTurn(deps: TurnDeps, session: SessionLink): Promise<void> {
   const { writer, recorder, workspace, stopper, children, tree, timers } = deps;
   const { state } = recorder;
-  timers.push(watchForCancel(deps));
+  timers.push(watchInbox(deps));
   let turn: Turn | undefined;
   let isKept = false;
   try {
@@ -139,8 +137,7 @@ async function runTurn(deps: TurnDeps, session: SessionLink): Promise<void> {
 
     isKept = awaitsUser(outcome) && session.isWorthKeeping();
     if (!isKept) await workspace.endProcesses();
-    else if (mayKeepCommands(settingsOf(state))) session.sandbox.suspend();
-    else await workspace.endCommands();
+    else if (!mayKeepCommands(state, workspace)) await workspace.endCommands();
     if (turn) await closeFeatures(turn, outcome);
     saveUsersFindings(deps);
     recorder.add({ type: 'run.ended', ...outcomeAfterCommit(state, outcome) });
@@ -162,13 +159,6 @@ const awaitsUser = (ending: RunOutcome): boolean =>
   ending.outcome === 'done' ||
   ending.cause === 'approval' ||
   (ending.outcome === 'interrupted' && ending !== CANCELLED);
-
-/**
- * A check, a restoration and a worktree's commit must be the last to touch the files. And a container's processes cannot
- * be suspended from outside.
- */
-const mayKeepCommands = ({ verify, protect, worktree, sandbox }: RunSettings): boolean =>
-  !verify && !protect?.length && !worktree && sandbox !== 'docker';
 
 /** One at a time, so that a feature that fails or is late keeps no other from saving its work. */
 async function closeFeatures(turn: Turn, outcome: RunOutcome): Promise<void> {
@@ -200,11 +190,16 @@ function outcomeOfError(error: unknown): RunOutcome {
   return { outcome: 'failed', cause: error instanceof UsageError ? 'settings' : 'error', reason };
 }
 
-function watchForCancel({ writer, stopper }: TurnDeps): NodeJS.Timeout {
+/** These messages act at once, in the middle of a step. */
+function watchInbox({ writer, stopper, workspace }: TurnDeps): NodeJS.Timeout {
   let lastRead = 0;
   return setInterval(async () => {
     const messages = await writer.inbox(lastRead).catch(() => []); // The next commit reports a broken journal.
     lastRead = messages.at(-1)?.number ?? lastRead;
+    workspace.network.openHosts(hostsAllowedIn(messages));
     if (messages.some(({ kind }) => kind === 'cancel')) stopper.abort(new Stopped(CANCELLED));
   }, INBOX_POLL_MS);
 }
+
+const hostsAllowedIn = (messages: StoredInboxMessage[]): string[] =>
+  messages.flatMap((message) => (message.kind === 'allow-host' ? message.hosts : []));

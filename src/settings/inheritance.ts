@@ -11,6 +11,7 @@ import { type RunSettings, settingsOf } from './settings.ts';
 /** These settings describe how the parent goes about its own task, so they do not apply to a child's. */
 const NOT_INHERITED = {
   worktree: undefined,
+  publish: undefined,
   planFirst: undefined,
   strategy: undefined,
   attempts: undefined,

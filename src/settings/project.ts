@@ -29,6 +29,7 @@ export interface ProjectStore {
   /** The permission rules that the user has approved for every run in the project. */
   grants(): string[];
   grant(grants: string[]): void;
+  revokeGrants(): void;
   /** Trust is stored as a digest of `content`, so any change to the content ends it. */
   trusts(kind: TrustKind, content: unknown): boolean;
   trust(kind: TrustKind, content: unknown): void;
@@ -57,6 +58,7 @@ export function openProjectStore(home: string, folder: string): ProjectStore {
   return {
     grants: () => read().grants,
     grant: (grants) => write({ grants: [...new Set([...read().grants, ...grants])] }),
+    revokeGrants: () => write({ grants: [] }),
     trusts: (kind, content) => read()[kind] === digestOf(content),
     trust: (kind, content) => write({ [kind]: digestOf(content) }),
     trustedImports: () => read().trustedImports ?? [],

@@ -11,11 +11,23 @@ const host = z
   .string()
   .regex(/^(?:[\w*.-]+|\[[\da-f:]+\])(?::\d+)?$/i, 'expected HOST or HOST:PORT, with no http:// and no path');
 
+const isPort = (text: string): boolean => Number(text) > 0 && Number(text) < 65_536;
+
 export const workspaceSettings = {
   allowHost: accumulatingList(
     host,
     'HOST[:PORT]',
     `a host that commands may reach, or one of the groups ${Object.keys(HOST_GROUPS).join(', ')}`,
+  ),
+  publish: accumulatingList(
+    z
+      .string()
+      .refine(
+        (text) => /^\d+(?::\d+)?$/.test(text) && text.split(':').every(isPort),
+        'expected a port, or two as in 8080:3000',
+      ),
+    'PORT[:PORT]',
+    'a port of the sandbox that you can reach on 127.0.0.1, or yours and then its',
   ),
   mount: accumulatingList(z.string().min(1), 'PATH[:rw]', 'a further folder for the sandbox, ro by default'),
   passEnv: accumulatingList(

@@ -20,6 +20,7 @@ import { parseSlashCommand } from '../util/slash-command.ts';
 import { normalizeKey, oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
 import { askForApproval } from './approve.ts';
+import { askAboutHost } from './approve-host.ts';
 import { cachedBlock, sanitize, textBlock, userMessageBlock } from './blocks.ts';
 import { chooseModel, ensureLocalModel } from './choose-model.ts';
 import { COMMANDS, runSlashCommand } from './commands.ts';
@@ -79,7 +80,8 @@ export async function runInteractive({
     ...given,
     listener,
     async confirm(question, signal) {
-      const answer = await askForApproval(screen, question, signal);
+      const answer = await (question.host ? askAboutHost : askForApproval)(screen, question, signal);
+      signal.throwIfAborted();
       if (!answer) ui.conversation.interrupt();
       signal.throwIfAborted();
       return answer;
@@ -125,11 +127,8 @@ export async function runInteractive({
   }
 
   function setModel(model: string, baseUrl: string | undefined): void {
-    options.settings = [
-      ...given.settings,
-      { name: 'model', value: model, source: '/model' },
-      { name: 'baseUrl', value: baseUrl ?? null, source: '/model' },
-    ];
+    ui.changeSetting({ name: 'model', value: model, source: '/model' });
+    ui.changeSetting({ name: 'baseUrl', value: baseUrl ?? null, source: '/model' });
     status.model = model;
   }
 
@@ -141,6 +140,11 @@ export async function runInteractive({
     conversation: conversationFor(undefined),
     skills: extensions.skills.map((skill) => [skill.name, skill]),
     app: () => options.app,
+    isAttached,
+    changedSettings: () => options.settings.slice(given.settings.length),
+    changeSetting(setting) {
+      options.settings = [...options.settings, setting];
+    },
 
     async changeModel(name) {
       if (isAttached) return 'Leave, and resume the run with --model.';

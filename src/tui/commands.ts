@@ -13,7 +13,8 @@ import { formatList, formatTable, oneLine, pluralize } from '../util/text.ts';
 import { formatReport } from '../views/report.ts';
 import { formatReadablePatch } from '../workspace/snapshots/patch.ts';
 import { cachedBlock, patchBlock, textBlock } from './blocks.ts';
-import type { TerminalUi } from './contract.ts';
+import type { TerminalCommand, TerminalUi } from './contract.ts';
+import { SETTING_COMMANDS } from './setting-commands.ts';
 import { planLines } from './status.ts';
 
 const KEY_HELP = [
@@ -39,12 +40,6 @@ function requireIdle({ conversation }: TerminalUi): void {
   if (conversation.isBusy()) throw new UsageError('Wait for the turn to end, or interrupt it with Esc.');
 }
 
-interface TerminalCommand {
-  description: string;
-  /** Returns the text to show, if any. `rest` is what follows the command's name. */
-  run(ui: TerminalUi, rest: string): string | undefined | Promise<string | undefined>;
-}
-
 export const COMMANDS: Map<string, TerminalCommand> = new Map(
   Object.entries<TerminalCommand>({
     help: {
@@ -63,6 +58,8 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
       description: 'change the model: PROVIDER/NAME, or choose',
       run: (ui, name) => ui.changeModel(name || undefined),
     },
+
+    ...SETTING_COMMANDS,
 
     compact: {
       description: 'summarise the conversation so far',

@@ -3,7 +3,7 @@
 import type { Conversation } from '../conversation/conversation.ts';
 import type { RunHeader } from '../core/journal.ts';
 import type { AppContext } from '../runtime/contracts.ts';
-import type { RunSettings } from '../settings/settings.ts';
+import type { RunSettings, SettingValue } from '../settings/settings.ts';
 import type { Screen } from './screen.ts';
 
 export interface TerminalUi {
@@ -19,5 +19,16 @@ export interface TerminalUi {
   changeModel(name?: string): Promise<string | undefined>;
   /** Shows the given run, or a new conversation. */
   switchTo(header: RunHeader | undefined): void;
+  /** The run is driven by another process, so its settings cannot change here. */
+  isAttached: boolean;
+  /** What the user has changed with slash commands. It holds from the next turn on, and outranks the flags. */
+  changedSettings(): SettingValue[];
+  changeSetting(setting: SettingValue): void;
   quit(): void;
+}
+
+export interface TerminalCommand {
+  description: string;
+  /** Returns the text to show, if any. `rest` is what follows the command's name. */
+  run(ui: TerminalUi, rest: string): string | undefined | Promise<string | undefined>;
 }

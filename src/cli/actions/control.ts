@@ -1,7 +1,7 @@
-// `steer`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
+// `steer`, `allow`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
 
 import { rootOf } from '../../core/children.ts';
-import { answerApproval, cancelRun, findRun, readRun, steerRun } from '../../runs/runs.ts';
+import { allowHosts, answerApproval, cancelRun, findRun, readRun, steerRun } from '../../runs/runs.ts';
 import { userName } from '../../runs/user.ts';
 import { openAppWithCluster } from '../open-app.ts';
 import { printStderr } from '../output.ts';
@@ -16,6 +16,14 @@ export async function steerCommand(name: string, message: string): Promise<void>
       ? `Run ${header.id} gets the message at its next step.`
       : `The run gets the message after: longrein resume ${rootOf(header.id)}`,
   );
+}
+
+export async function allowCommand(name: string, hosts: string[]): Promise<void> {
+  const app = await openAppWithCluster();
+  const id = rootOf((await findRun(app, name)).id);
+  const isLive = await allowHosts(app, await findRun(app, id), hosts);
+  const reach = `can reach ${hosts.join(', ')}`;
+  printStderr(isLive ? `Run ${id} ${reach} now.` : `The run ${reach} after: longrein resume ${id}`);
 }
 
 export async function cancelCommand(name: string): Promise<void> {

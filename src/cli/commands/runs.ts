@@ -128,6 +128,10 @@ export function declareRunCommands(program: Command): void {
     'steer last "leave the API as it is"',
   ).action(async (run, message) => (await control()).steerCommand(run, message));
 
+  command('allow <run> <hosts...>', 'let a run reach more hosts, also while it works', 'allow last npm').action(
+    async (run, hosts) => (await control()).allowCommand(run, hosts),
+  );
+
   command('cancel <run>', 'stop a run and all its processes; it can be resumed', 'cancel last').action(async (run) =>
     (await control()).cancelCommand(run),
   );

@@ -11,6 +11,7 @@ import { sideEffectEvents } from './side-effects.ts';
 import { catchUpAfterResume, changeEventsAfter, takeFirstSnapshot, uncoveredNotices } from './snapshot-events.ts';
 import {
   initial,
+  jobsKept,
   reduce,
   rolledBack,
   sideEffectsFound,
@@ -37,7 +38,7 @@ interface IdlePeriod {
 
 export const undo = defineBuiltin<UndoState>({
   name: 'changes',
-  events: [trackingStarted, snapshotsLost, rolledBack, sideEffectsFound],
+  events: [trackingStarted, snapshotsLost, jobsKept, rolledBack, sideEffectsFound],
   initial,
   reduce,
   report: buildFilesReport,
@@ -158,6 +159,7 @@ function openUndo(): FeatureInstance<UndoState> {
       const hasActed = own.lastActionStep > 0;
       snapshotRunChanges(context, hasActed);
       const [events, git] = await Promise.all([awaitSnapshots(context), hasActed ? snapshots.gitLosses() : []]);
+      if (context.run.isAttended && host.workspace.hasProcesses()) events.push(jobsKept(null));
       return { events: [...events, ...sideEffectEvents(snapshots, git, own)] };
     },
   };

@@ -2,6 +2,7 @@
 // stopped.
 import { message, type NewEvent, notice } from '../../core/events.ts';
 import type { HookContext } from '../../core/feature.ts';
+import { settingsFileKind } from '../../core/secrets/settings-files.ts';
 import { changeKindOf, type FileChange, isFileChange, isTooLarge, type Snapshots } from '../../core/snapshots.ts';
 import type { Workspace } from '../../core/workspace.ts';
 import { formatList } from '../../util/text.ts';
@@ -11,6 +12,7 @@ import { formatChange } from './report.ts';
 import { snapshotsLost, trackingStarted, type UndoState } from './state.ts';
 
 const MAX_NAMED_PATHS = 12;
+const LOG_FILE = /(?:^|\/)logs?(?:\/|\.\w+$)|\.(?:log|out|pid)$/;
 
 const shortDigest = (entry: string | undefined): string => (entry ? digestOf(entry).slice(0, 8) : '');
 
@@ -80,7 +82,19 @@ export async function snapshotMissedChanges(
     await snapshots.take(byRun, { upTo: lastAt });
     late = await snapshots.take(byRun, { upTo: Math.max(lastAt, diedAt), withDeletions: true });
   }
+  if (own.hasKeptJobs) await snapshots.take(byRun, { only: createJobOutputTest(snapshots) });
   return [...late, ...(await snapshots.take({ step, by: 'outside' }))].filter(isFileChange);
+}
+
+/**
+ * Nothing shows whether a job or the user has changed a file between two turns. It counts as the user's, whose edits a
+ * rollback must keep, unless it is a log or an ignored file that the run has been writing.
+ */
+function createJobOutputTest(snapshots: Snapshots): (change: FileChange) => boolean {
+  const byRun = snapshots.list().filter(({ step, by }) => step > 0 && by === 'run');
+  const written = new Set(byRun.flatMap(({ number }) => snapshots.allChangesIn(number)).map(({ path }) => path));
+  return ({ path, isIgnored }) =>
+    written.has(path) && (LOG_FILE.test(path) || (isIgnored === true && !settingsFileKind(path)));
 }
 
 /**

@@ -17,6 +17,8 @@ export const snapshotsLost = defineEvent(
     `The snapshots from step ${from} to ${to} are missing or damaged, so there is no going back to those steps.` +
     (kept ? '' : ' The work is judged against the files as they are now: look at what has become of the tests.'),
 );
+/** The turn has ended, and its background jobs go on. */
+export const jobsKept = defineEvent('changes/jobs-kept', z.null());
 export const rolledBack = defineEvent(
   'changes/rolled-back',
   z.object({ to: z.string(), files: z.number(), names: z.string() }),
@@ -58,6 +60,8 @@ export interface UndoState {
   gaps?: [number, number][];
   /** The run has started something that may change files, and has not ended with a last snapshot since. */
   mayHaveUnsavedChanges?: boolean;
+  /** Background jobs went on after the last turn. Cleared with `stoppedAt`. */
+  hasKeptJobs?: boolean;
   /** The time of the last event. */
   lastEventAt: number;
   /** When the run last stopped. Cleared when the model is next asked. */
@@ -76,6 +80,7 @@ export const initial: UndoState = {
 
 export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>): UndoState {
   if (trackingStarted.is(event)) own.isFollowed = event.data.isFollowed;
+  if (jobsKept.is(event)) own.hasKeptJobs = true;
   if (sideEffectsFound.is(event)) own.sideEffects = event.data;
   if (snapshotsLost.is(event)) {
     const { kept, from, to } = event.data;
@@ -85,6 +90,7 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
   if (rolledBack.is(event)) {
     own.rolledBackTo = `${event.data.to} (${event.data.names || 'none differed'})`;
     own.mayHaveUnsavedChanges = false;
+    own.hasKeptJobs = undefined;
   }
   if (event.type === 'files.changed') {
     for (const { path, before, after } of event.files) {
@@ -112,6 +118,7 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
   if (event.type === 'run.resumed') own.stoppedAt ??= own.lastEventAt;
   if (event.type === 'model.asked' || (isActing && !run.usesModelLoop)) {
     own.stoppedAt = undefined;
+    own.hasKeptJobs = undefined;
     own.rolledBackTo = undefined;
   }
   own.lastEventAt = event.at;

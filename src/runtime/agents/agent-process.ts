@@ -143,7 +143,7 @@ function agentSpec(spec: SandboxSpec, { settings, env }: AgentPlace, hosts: stri
       (a, b) => a.path.length - b.path.length,
     ),
     allowedHosts,
-    egressProxy: createEgressProxy({ env, allowed: allowedHosts, denied }),
+    egressProxy: createEgressProxy({ env, allowed: allowedHosts, opened: spec.openedHosts, denied }),
   };
 }
 

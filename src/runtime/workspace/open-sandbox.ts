@@ -7,6 +7,7 @@ import type { UserContext } from '../../core/user-context.ts';
 import type { Access, AgentProcess, AgentProcessOptions, Mount, Workspace } from '../../core/workspace.ts';
 import { withoutApiKeys } from '../../models/providers.ts';
 import { originContextOf, originsOfRun, type ParentFolder } from '../../settings/origins.ts';
+import { openProjectStore } from '../../settings/project.ts';
 import type { RunSettings } from '../../settings/settings.ts';
 import { parseDuration } from '../../util/duration.ts';
 import { messageOf, UsageError } from '../../util/errors.ts';
@@ -20,11 +21,13 @@ import { createDirectLauncher } from '../../workspace/process/direct.ts';
 import type { Launcher } from '../../workspace/process/launcher.ts';
 import { relocateEnv } from '../../workspace/process/relocate-env.ts';
 import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
+import { grantedHosts } from '../../workspace/sandbox/hosts.ts';
 import { accessAt } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 import { createSandboxLauncher, type SandboxBackend } from '../../workspace/sandbox/supervisor.ts';
 import { createCleanRoomOpener } from './clean-room.ts';
-import { guardCleanRooms, guardLauncher, openRunGitGuard, type SuspendableWork, trackWork } from './git-guard.ts';
+import { guardCleanRooms, guardLauncher, openRunGitGuard } from './git-guard.ts';
+import { type NetworkOptions, type OpenNetwork, openNetwork } from './network.ts';
 import type { ProcessOwner } from './process-owner.ts';
 import { createBackend, createSandboxSpec, describeSandbox, patternsOf } from './sandbox.ts';
 
@@ -44,6 +47,8 @@ export interface InheritedSandbox {
   mounts?: Mount[];
   /** This run and its children cannot change the repository's branches, tags and stash, nor the user's index. */
   sparesRefs?: boolean;
+  /** The hosts that have been opened while the tree of runs works. */
+  openedHosts?: string[];
   /** Present if the parent has tried to start a sandbox. `problem` says why that failed, if it did. */
   sandbox?: { problem?: string };
   gitGuard?: OpenGitGuard;
@@ -52,12 +57,6 @@ export interface InheritedSandbox {
 /** A workspace without the parts that each turn opens for itself. */
 export interface OpenSandbox extends Omit<Workspace, 'snapshots' | 'diedAt'> {
   forChildren: InheritedSandbox;
-  /**
-   * Suspends what the commands have left running, so that whatever changes while no turn is under way is the user's.
-   * It continues on `wake`, or when a command is started or ended.
-   */
-  suspend(): void;
-  wake(): void;
   /** Whether a file that the sandbox should hide or protect has appeared, or been replaced, since its mounts were made. */
   isOutdated(): boolean;
   /** Ends every process of the run, and releases the sandbox. The caller must hold the run's lease. */
@@ -73,6 +72,7 @@ export async function openSandbox(
   settings: RunSettings,
   inherited: InheritedSandbox,
   { name: run, isAlone, diedAt }: ProcessOwner,
+  { onServer, mayOpenHosts }: Pick<NetworkOptions, 'onServer'> & Pick<SandboxSpec, 'mayOpenHosts'> = {},
 ): Promise<OpenSandbox> {
   const { folder: root, id } = header;
   const { scratch, outputs, folders } = writer;
@@ -83,12 +83,14 @@ export async function openSandbox(
   finishEarlierSweeps(folders.run, diedAt);
 
   const origins = originsOfRun(app, header, settings, inherited.parent);
+  const granted =
+    settings.sandbox === 'docker' ? [] : grantedHosts(openProjectStore(data, header.origin ?? root).grants());
   const createSpec = (): SandboxSpec =>
     createSandboxSpec(
       { run, root, data, tmp: join(folders.run, 'tmp'), caches, worktreesDir, scratch, readable },
-      settings,
+      { ...settings, allowHost: [...(settings.allowHost ?? []), ...granted] },
       origins.length ? relocateEnv(app.env, movesOf(origins), settings.verify) : app.env,
-      { ...inherited, sparesRoot: header.isGuest },
+      { ...inherited, sparesRoot: header.isGuest, mayOpenHosts: mayOpenHosts && settings.sandbox !== 'docker' },
     );
   const spec = createSpec();
   const firstRestrictions = describeRestrictions(spec);
@@ -97,11 +99,9 @@ export async function openSandbox(
 
   let { launcher } = started;
   let gitGuard: OpenGitGuard | undefined;
-  let guardedWork: SuspendableWork | undefined;
   if (launcher && settings.permission !== 'read-only') {
     gitGuard = openRunGitGuard(spec, { header, runFolder: folders.run, data, inherited: inherited.gitGuard });
-    guardedWork = trackWork(gitGuard);
-    launcher = guardLauncher(launcher, guardedWork);
+    launcher = guardLauncher(launcher, gitGuard);
   }
 
   const longestMs = settings.timeout ? parseDuration(settings.timeout) : undefined;
@@ -130,40 +130,49 @@ export async function openSandbox(
     return agent;
   }
 
-  let resumptions: ((() => void) | undefined)[] = [];
-  function wake(): void {
-    for (const resume of resumptions.toReversed()) resume?.();
-    resumptions = [];
-  }
-
   // Searching for processes takes longer than everything else in a short child run, so a child that started none skips it.
   let mayHaveProcesses = depthOf(id) === 0;
   function trackStart<Args extends unknown[], Result>(start: (...args: Args) => Result): (...args: Args) => Result {
     return (...args) => {
       mayHaveProcesses = true;
-      wake();
       return start(...args);
     };
   }
   async function endCommands(): Promise<void> {
-    wake();
     if (mayHaveProcesses) await commands.endCommands();
   }
   async function endProcesses(): Promise<void> {
-    wake();
     await Promise.all([...agents].map((agent) => agent.stop()));
     if (mayHaveProcesses) await commands.endProcesses();
     else await launcher?.close();
   }
   function release(): void {
+    network?.close();
     gitGuard?.close();
     spec.overlays.close();
     closeChannels();
+  }
+  let network: OpenNetwork | undefined;
+  try {
+    const { spawnSandboxed } = channels;
+    network = await openNetwork({
+      spec,
+      settings,
+      launcher,
+      spawnSandboxed,
+      hasProcesses: commands.hasProcesses,
+      onServer,
+    });
+  } catch (error) {
+    await launcher?.close();
+    release();
+    throw error;
   }
 
   return {
     root,
     worktreesDir,
+    network,
     env: spec.env,
     ...createFileAccess(spec, settings),
     harnessOwns: writer.owns,
@@ -177,6 +186,7 @@ export async function openSandbox(
     spawnAgent: trackStart(spawnAgent),
     openCleanRoom: trackStart(gitGuard ? guardCleanRooms(openCleanRoom, gitGuard) : openCleanRoom),
     endCommands,
+    suspendCommands: () => commands.suspend({ sparesSandbox: true }),
     endProcesses,
     hasProcesses: commands.hasProcesses,
     denyReason: spec.egressProxy.denyReason,
@@ -185,14 +195,11 @@ export async function openSandbox(
       packages: caches,
       hidden: inherited.hidden,
       sparesRefs: inherited.sparesRefs,
+      openedHosts: spec.openedHosts,
       parent: { root, origins },
       sandbox: backend ? { problem } : undefined,
       gitGuard,
     },
-    suspend() {
-      if (!resumptions.length) resumptions = [commands.suspend(), guardedWork?.suspend()];
-    },
-    wake,
     isOutdated() {
       try {
         return Boolean(launcher) && describeRestrictions(createSpec()) !== firstRestrictions;
@@ -205,7 +212,6 @@ export async function openSandbox(
       release();
     },
     async detach() {
-      wake();
       await commands.endOwnGroups();
       release();
     },

@@ -67,13 +67,22 @@ interface SandboxPaths extends Pick<SandboxSpec, 'run' | 'root' | 'tmp' | 'cache
 interface SandboxRestrictions extends Pick<MountOptions, 'sparesRefs' | 'sparesRoot'> {
   hidden?: string[];
   mounts?: Mount[];
+  openedHosts?: string[];
+  mayOpenHosts?: boolean;
 }
 
 export function createSandboxSpec(
   { run, root, data, tmp, caches, worktreesDir, scratch, readable }: SandboxPaths,
   settings: RunSettings,
   givenEnv: Env,
-  { hidden = [], mounts: givenMounts = [], sparesRefs, sparesRoot }: SandboxRestrictions = {},
+  {
+    hidden = [],
+    mounts: givenMounts = [],
+    sparesRefs,
+    sparesRoot,
+    openedHosts = [],
+    mayOpenHosts,
+  }: SandboxRestrictions = {},
 ): SandboxSpec {
   const home = givenEnv.HOME ?? homedir();
   const writable = [tmp, caches, worktreesDir];
@@ -115,6 +124,7 @@ export function createSandboxSpec(
   const egressProxy = createEgressProxy({
     env,
     allowed: isFull ? ['*'] : allowedHosts,
+    opened: openedHosts,
     denied: [...patternsOf(settings.deny, 'host'), ...(isFull ? [] : patternsOf(settings.ask, 'host'))],
   });
   const memoryBytes = settings.memory ? parseByteSize(settings.memory) : undefined;
@@ -133,6 +143,8 @@ export function createSandboxSpec(
     overlays,
     env,
     allowedHosts,
+    openedHosts,
+    mayOpenHosts,
     egressProxy,
     limits,
     cpu: settings.cpu,
@@ -198,11 +210,10 @@ export function createBackend(
 
 /** What tools and features get to know about the sandbox. */
 export function describeSandbox(
-  { tmp, caches, mounts, aliases, allowedHosts, egressProxy, overlays }: SandboxSpec,
+  { tmp, caches, mounts, aliases, allowedHosts, mayOpenHosts, egressProxy, overlays }: SandboxSpec,
   { name }: SandboxBackend,
   settings: RunSettings,
 ): Sandbox {
-  const listedHosts = allowedHosts.length ? `only ${allowedHosts.join(', ')}` : 'closed';
   return {
     name,
     tmp: name === 'Seatbelt' ? tmp : '/tmp',
@@ -211,7 +222,11 @@ export function describeSandbox(
     isMounted: (path) => mounts.some((mount) => isInside(mount.path, path)),
     writtenCopyOf: (path) => (accessAt(mounts, path) === 'ro' ? overlays.writtenCopyOf(path) : undefined),
     cacheFolders: [caches, overlayUpperFolder(caches)],
-    hosts: settings.sandbox === 'docker' && settings.network ? `Docker's ${settings.network}` : listedHosts,
+    get hosts() {
+      if (settings.sandbox === 'docker' && settings.network) return `Docker's ${settings.network}`;
+      const listed = allowedHosts.length ? `only ${allowedHosts.join(', ')}` : 'closed';
+      return mayOpenHosts ? `${listed}, and the user is asked about any other host` : listed;
+    },
     takeRefused: egressProxy.takeRefused,
   };
 }

@@ -26,7 +26,7 @@ export async function download(address: string, host: Host, signal: AbortSignal)
     const target = URL.canParse(url) ? new URL(url) : undefined;
     if (!target || !/^https?:$/.test(target.protocol) || target.username)
       return failed(`${redirected}Only an http or https URL without a password can be fetched.`);
-    const refusal = workspace.denyReason(target);
+    const refusal = await workspace.denyReason(target);
     const isLocal = workspace.sandbox && /^(?:localhost|127\.|0\.0\.0\.0|\[::1\])/.test(target.hostname);
     if (refusal) return failed(`${redirected}${refusal}${isLocal ? `.${LOCAL_SERVER_HINT}` : ''}`);
 

@@ -22,7 +22,7 @@ export async function requestSearch(
   if (key && !/^[!-~]+$/.test(key.value))
     return failed(`${key.variable} holds characters that no key has. The user must set it again.`);
   const { url, login } = endpoint;
-  const refusal = host.workspace.denyReason(url);
+  const refusal = await host.workspace.denyReason(url);
   if (refusal) return failed(`The search goes to ${service.name}. ${refusal}`);
 
   const label = `${service.name} at ${url.host}`;

@@ -47,8 +47,11 @@ const NO_MARKS: ProcessMarks = { variable: '(?!)', isMarkFile: () => false };
 export interface CommandRunner extends Pick<Workspace, 'start' | 'hasProcesses' | 'endCommands' | 'endProcesses'> {
   /** Like `start`, but with another launcher, such as a second sandbox. */
   startWith(launcher: Launcher, text: string, options: CommandOptions): Promise<Command>;
-  /** Suspends whatever the commands have left running, and returns a function that lets it continue, or kills it. */
-  suspend(): (signal?: 'SIGKILL') => void;
+  /**
+   * Suspends whatever the commands have left running, and returns a function that lets it continue, or kills it.
+   * With `sparesSandbox`, new commands can still be started.
+   */
+  suspend(options?: { sparesSandbox: boolean }): (signal?: 'SIGKILL') => void;
   /** Ends the commands by their process groups alone, so that those of another Longrein process on this run are spared. */
   endOwnGroups(): Promise<void>;
 }
@@ -183,7 +186,12 @@ export function createCommandRunner(context: CommandContext, defaultLauncher: La
   return {
     start: (text, options) => startWith(defaultLauncher, text, options),
     startWith,
-    suspend: () => suspendProcessTree(commandMarks, defaultLauncher.groups(), defaultLauncher.sandboxPid?.()),
+    suspend: (options) =>
+      suspendProcessTree(
+        commandMarks,
+        defaultLauncher.groups(),
+        options?.sparesSandbox ? undefined : defaultLauncher.sandboxPid?.(),
+      ),
     async endOwnGroups() {
       await killProcessTree(NO_MARKS, defaultLauncher.groups());
       await defaultLauncher.close();

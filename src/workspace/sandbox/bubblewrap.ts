@@ -8,11 +8,12 @@ import { findCaches, foldersToOverlay } from './cache-folders.ts';
 import { buildSandboxEnvironment } from './environment.ts';
 import { loopbackPorts } from './hosts.ts';
 import { exposeProgramsOnPath } from './programs-on-path.ts';
-import { findTrustedProgram, type PathSubstitute, type SandboxSpec, trustedEnv } from './spec.ts';
+import { RELAY_PORT } from './relay.ts';
+import { findTrustedProgram, mayUseNetwork, type PathSubstitute, type SandboxSpec, trustedEnv } from './spec.ts';
 import { type SandboxBackend, supervisorArguments } from './supervisor.ts';
 
 const NOT_INSTALLED = 'bubblewrap is not installed. Install it, as with "apt install bubblewrap"';
-const PROXY_PORT = 31_280;
+export const PROXY_PORT = 31_280;
 
 /**
  * A Node script that runs once inside the sandbox. It listens on the given ports in the sandbox's network namespace,
@@ -92,7 +93,7 @@ export function createBubblewrapBackend(spec: SandboxSpec): SandboxBackend {
 
     async spawn() {
       const program = findTrustedProgram('bwrap', spec, NOT_INSTALLED);
-      const ports = [PROXY_PORT, ...loopbackPorts(spec.allowedHosts)].map(String);
+      const ports = [PROXY_PORT, RELAY_PORT, ...loopbackPorts(spec.allowedHosts)].map(String);
       const supervisor = [
         findTrustedProgram('bash', spec),
         ...supervisorArguments(spec.limits, SUPERVISOR_PRELUDE, [process.execPath, PASS_SOCKETS_SCRIPT, ...ports]),
@@ -137,14 +138,17 @@ export function createBubblewrapBackend(spec: SandboxSpec): SandboxBackend {
           .on('message', (port, server) => {
             if (port === 'all') return resolve(undefined);
             servers.push(
-              (server as Server).on('connection', (socket) =>
-                spec.egressProxy.accept(socket, port === PROXY_PORT ? undefined : Number(port)),
-              ),
+              (server as Server).on('connection', (socket) => {
+                if (port !== RELAY_PORT)
+                  spec.egressProxy.accept(socket, port === PROXY_PORT ? undefined : Number(port));
+                else if (spec.acceptRelayed) spec.acceptRelayed(socket);
+                else socket.destroy();
+              }),
             );
           });
       });
       // With no host allowed there is no need to wait for the proxy: a connection fails with or without it.
-      return { child, listening: spec.allowedHosts.length ? socketsReceived : undefined };
+      return { child, listening: mayUseNetwork(spec) ? socketsReceived : undefined };
     },
 
     simplify() {

@@ -49,6 +49,12 @@ export function allowHostValue(host: string, port: number): string {
   return group ?? (port === 443 || port === 80 ? host : `${host}:${port}`);
 }
 
+const GRANT_PREFIX = 'host ';
+/** How the answer "always" for a host is stored among a project's grants. */
+export const hostGrant = (host: string): string => GRANT_PREFIX + host;
+export const grantedHosts = (grants: string[]): string[] =>
+  grants.flatMap((grant) => (grant.startsWith(GRANT_PREFIX) ? grant.slice(GRANT_PREFIX.length) : []));
+
 /**
  * The allowed ports on the host's loopback interface. Each is forwarded as raw TCP to the same port in the sandbox, so
  * the server need not speak HTTP.

@@ -8,7 +8,7 @@ import { pathToFileURL } from 'node:url';
 import { entriesOf, statOf } from '../../util/paths.ts';
 import type { ToolCache } from './cache-folders.ts';
 import { accessAt, findCheckoutRoot } from './mounts.ts';
-import type { SandboxSpec } from './spec.ts';
+import { mayUseNetwork, type SandboxSpec } from './spec.ts';
 import { readGoProxy, readTextOrEmpty } from './user-settings.ts';
 
 /** After this many entries of one tool's cache, each remaining directory gets a single link, and so is read-only. */
@@ -160,7 +160,7 @@ export function preparePrivateCache(
 ): { folder: string; env: Record<string, string> } {
   const { name, folder, variable } = cache;
   const isVisible = statOf(folder) && accessAt(spec.mounts, folder) !== 'hidden';
-  if (isVisible && !spec.allowedHosts.length && READABLE_OFFLINE.includes(name)) return { folder, env: {} };
+  if (isVisible && !mayUseNetwork(spec) && READABLE_OFFLINE.includes(name)) return { folder, env: {} };
   const privateFolder = join(spec.caches, name);
   if (!variable) return { folder: privateFolder, env: {} };
   if (isVisible) pathsToLink(spec, cache).forEach(createLinker(spec, cache));

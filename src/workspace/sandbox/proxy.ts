@@ -3,9 +3,9 @@
 import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import type { Workspace } from '../../core/workspace.ts';
+import type { SandboxNetwork, Workspace } from '../../core/workspace.ts';
 import { messageOf } from '../../util/errors.ts';
-import { allowHostValue, isHostAllowed, isHostRestricted } from './hosts.ts';
+import { allowHostValue, isHostAllowed, isHostRestricted, loopbackPorts } from './hosts.ts';
 import {
   connectToProxy,
   findUpstreamProxy,
@@ -26,18 +26,24 @@ export interface EgressProxy {
   /** The `--allow-host` values that would have allowed the connections refused since the last call. */
   takeRefused(): string[];
   /** Why a connection to the URL's host would be refused. Undefined if it is allowed. */
-  denyReason(url: URL): string | undefined;
+  denyReason(url: URL): Promise<string | undefined>;
+  askBeforeRefusing: SandboxNetwork['askBeforeRefusing'];
+  /** Connects two sockets to each other, until either ends or `closeAll` is called. */
+  join(outer: Socket, inner: Socket): void;
   closeAll(): void;
 }
 
 interface EgressProxyOptions {
   allowed: string[];
+  /** More allowed hosts. The list may grow while the proxy runs. */
+  opened?: readonly string[];
   denied: string[];
   /** The user's environment, which may name an upstream proxy. */
   env: Workspace['env'];
 }
 
-export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions): EgressProxy {
+export function createEgressProxy({ allowed, opened = [], denied, env }: EgressProxyOptions): EgressProxy {
+  let askUser: Parameters<SandboxNetwork['askBeforeRefusing']>[0];
   const refused = new Set<string>();
   const openSockets = new Set<Duplex>();
   const track = <T extends Duplex>(socket: T): T => {
@@ -45,14 +51,19 @@ export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions):
     return socket.on('error', () => {}).on('close', () => openSockets.delete(socket));
   };
 
+  const isAllowed = (host: string, port: number): boolean => isHostAllowed([...allowed, ...opened], host, port);
+
   /** Returns the target to connect to, or a message that says why it is refused. */
-  function authorize(url: string, defaultPort: number): ProxyTarget | string {
+  async function authorize(url: string, defaultPort: number): Promise<ProxyTarget | string> {
     if (!URL.canParse(url)) return 'That is no URL.\n';
     const { hostname, port: urlPort } = new URL(url);
     const host = hostname.replace(/\.$/, '');
     const port = Number(urlPort) || defaultPort;
     if (isHostRestricted(denied, host, port)) return `A rule in the user's settings keeps ${host} closed.\n`;
-    if (isHostAllowed(allowed, host, port)) return { host: host.replace(/^\[|\]$/g, ''), port };
+    // A host with a wildcard in it would be stored as a pattern.
+    const mayAsk = /^(?:[\w.-]+|\[[\da-f:]+\])$/.test(host);
+    if (isAllowed(host, port) || (mayAsk && (await askUser?.(allowHostValue(host, port)))))
+      return { host: host.replace(/^\[|\]$/g, ''), port };
     if (refused.size < MAX_RECORDED_REFUSALS) refused.add(allowHostValue(host, port));
     return `The sandbox does not allow ${host}. The user can open it with --allow-host ${allowHostValue(host, port)}\n`;
   }
@@ -92,8 +103,8 @@ export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions):
     );
   }
 
-  const server = createServer({ requestTimeout: 0 }, (request, response) => {
-    const target = authorize(request.url ?? '', 80);
+  const server = createServer({ requestTimeout: 0 }, async (request, response) => {
+    const target = await authorize(request.url ?? '', 80);
     if (typeof target === 'string') {
       response.writeHead(403).end(target);
       return;
@@ -104,7 +115,7 @@ export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions):
   });
 
   server.on('connect', async (request, client, head) => {
-    const target = authorize(`tcp://${request.url?.toLowerCase()}`, 443);
+    const target = await authorize(`tcp://${request.url?.toLowerCase()}`, 443);
     if (typeof target === 'string') {
       client.end(`HTTP/1.1 403 Forbidden by the sandbox\r\n\r\n${target}`);
       return;
@@ -132,11 +143,16 @@ export function createEgressProxy({ allowed, denied, env }: EgressProxyOptions):
     accept(socket, port) {
       track(socket);
       if (port === undefined) server.emit('connection', socket);
-      else if (isHostRestricted(denied, 'localhost', port)) socket.destroy();
+      else if (isHostRestricted(denied, 'localhost', port) || !loopbackPorts([...allowed, ...opened]).includes(port))
+        socket.destroy();
       else pipeBothWays(socket, track(connect({ host: 'localhost', port })));
     },
-    denyReason({ href, protocol }) {
-      const target = authorize(href, protocol === 'https:' ? 443 : 80);
+    askBeforeRefusing(ask) {
+      askUser = ask;
+    },
+    join: (outer, inner) => pipeBothWays(outer, track(inner)),
+    async denyReason({ href, protocol }) {
+      const target = await authorize(href, protocol === 'https:' ? 443 : 80);
       return typeof target === 'string' ? target.trim() : undefined;
     },
     takeRefused() {

@@ -1,5 +1,6 @@
 // The description of a sandbox, from which every backend builds one.
 import { realpathSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import type { Mount, Workspace } from '../../core/workspace.ts';
 import { findProgram, statOf } from '../../util/paths.ts';
 import { withTrustedPath } from '../process/project-environment.ts';
@@ -52,12 +53,22 @@ export interface SandboxSpec {
   /** Whoever creates the spec closes the overlays, after its last sandbox has ended. */
   overlays: CacheOverlays;
   env: Workspace['env'];
+  /** It grows as hosts are opened, and is read whenever a sandbox starts. */
   allowedHosts: string[];
+  /** The hosts that have been opened while the run works. The runs of a tree share the one list. */
+  openedHosts: string[];
+  /** The user may open a host in the middle of a command, so tools are set up for the network from the start. */
+  mayOpenHosts?: boolean;
+  /** Takes the connections to the sandbox's RELAY_PORT. */
+  acceptRelayed?(socket: Socket): void;
   egressProxy: EgressProxy;
   limits: ResourceLimits;
   /** How many processors the sandbox may use. */
   cpu?: number;
 }
+
+export const mayUseNetwork = ({ allowedHosts, mayOpenHosts }: SandboxSpec): boolean =>
+  allowedHosts.length > 0 || mayOpenHosts === true;
 
 /** The environment for the programs that set up the sandbox. Its PATH has no directory that is writable from inside. */
 export const trustedEnv = ({ env, mounts }: SandboxSpec): Workspace['env'] =>

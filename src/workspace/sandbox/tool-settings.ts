@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { entriesOf, findProgram, realPathOf, statOf } from '../../util/paths.ts';
 import { accessAt, findCheckoutRoot } from './mounts.ts';
 import { NODE_FETCH_PRELOAD } from './node-fetch.ts';
-import type { PathSubstitute, SandboxSpec } from './spec.ts';
+import { mayUseNetwork, type PathSubstitute, type SandboxSpec } from './spec.ts';
 import { keepSafeLines, stripSecretProperties, stripUrlCredentials } from './strip-secrets.ts';
 import {
   cargoConfigPaths,
@@ -109,7 +109,7 @@ function configureJavaScript({ spec, proxyPort, cacheFolder, write, replace }: T
     env.npm_config_store_dir = cacheFolder('pnpm-store');
     env.pnpm_config_store_dir = cacheFolder('pnpm-store');
   }
-  if (!spec.allowedHosts.length) return env;
+  if (!mayUseNetwork(spec)) return env;
 
   if (projectHas('yarn.lock')) {
     env.YARN_HTTP_PROXY = proxyUrl(proxyPort);
@@ -175,7 +175,7 @@ function configureGradle({ spec, proxyPort, cacheFolder, replace }: ToolSettings
   return {
     // Java takes the home directory from the user's account, which may differ from HOME.
     GRADLE_USER_HOME: cacheFolder('gradle'),
-    ...(spec.allowedHosts.length > 0 && {
+    ...(mayUseNetwork(spec) && {
       GRADLE_OPTS: joinOptions(spec.env.GRADLE_OPTS, javaProxyOptions(proxyPort)),
     }),
   };

@@ -93,7 +93,9 @@ export function openRecorder(
     return changes;
   }
 
-  function isDue({ path, after }: FileChange, { upTo, withDeletions, since }: TakeSnapshotOptions): boolean {
+  function isDue(change: FileChange, { upTo, withDeletions, since, only }: TakeSnapshotOptions): boolean {
+    const { path, after } = change;
+    if (only) return only(change);
     if (since !== undefined) return changedAt(join(root, path)) > since;
     return upTo === undefined || (withDeletions && !after) || changedAt(join(root, path)) <= upTo;
   }

@@ -12,7 +12,8 @@ import {
 } from '../../../checks/events.ts';
 import { defineBuiltin } from '../../../core/builtin-feature.ts';
 import { notice } from '../../../core/events.ts';
-import { deny } from '../../../core/feature.ts';
+import { type Deny, deny, type Halt, type HookResult } from '../../../core/feature.ts';
+import { mayKeepCommands } from '../../../core/kept-commands.ts';
 import { offersTool, servicesOf } from '../../../core/services.ts';
 import * as prompts from './prompts.ts';
 import { buildCheckReport } from './report.ts';
@@ -48,28 +49,38 @@ export const verify = defineBuiltin<VerifyState, typeof settings>({
   },
 
   async checkAnswer(context) {
-    const { own, host, settings } = context;
+    const { run, host, settings } = context;
     if (!settings.verify) return {};
+    if (mayKeepCommands(run, host.workspace)) {
+      const letJobsGoOn = host.workspace.suspendCommands();
+      return judgeAnswer(settings.verify, context).finally(letJobsGoOn);
+    }
     await host.workspace.endCommands();
     await host.record(commandsEnded(null));
-    const work = await scanWork(host.workspace.snapshots);
-    if (hasDoneNoWork(work, context))
-      return { events: [sentBack('no-work')], verdict: deny(prompts.noWork(offersTool(host, 'blocked'))) };
-
-    const command = await resolveCheckCommand(settings.verify, context);
-    const isJudged = own.isJudgementCurrent && !own.hasActed && own.lastCheck?.files === filesDigest(work?.now);
-    if (!isJudged) {
-      const { runFinalCheck } = await import('./final-check.ts');
-      const failure = await runFinalCheck(command, work, context);
-      if (failure) return failure;
-    }
-    const { reviewConcerns } = await import('./review.ts');
-    return reviewConcerns(work, context);
+    return judgeAnswer(settings.verify, context);
   },
 
   pinned: ({ command, lastCheck }) => (lastCheck && command ? prompts.checkRule(command) : undefined),
   report: buildCheckReport,
 });
+
+/** No job of the model's may be running. */
+async function judgeAnswer(given: string, context: VerifyContext): Promise<HookResult<Halt | Deny>> {
+  const { own, host } = context;
+  const work = await scanWork(host.workspace.snapshots);
+  if (hasDoneNoWork(work, context))
+    return { events: [sentBack('no-work')], verdict: deny(prompts.noWork(offersTool(host, 'blocked'))) };
+
+  const command = await resolveCheckCommand(given, context);
+  const isJudged = own.isJudgementCurrent && !own.hasActed && own.lastCheck?.files === filesDigest(work?.now);
+  if (!isJudged) {
+    const { runFinalCheck } = await import('./final-check.ts');
+    const failure = await runFinalCheck(command, work, context);
+    if (failure) return failure;
+  }
+  const { reviewConcerns } = await import('./review.ts');
+  return reviewConcerns(work, context);
+}
 
 /**
  * The check passed at the start and the model has changed no file. The check would then accept a model that stopped
