@@ -32,6 +32,14 @@ describe('a Markdown list', () => {
     ['comments, rules and empty bullets', '<!--\n- No\n-->\n- One\n\n* * *\n-\n- Two\n- [ ]', ['One', 'Two']],
     ['front matter', '---\ntags:\n- no\n---\n- One', ['One']],
     ['headings in place of a list', '# All\n\n## One\nIts body.\n\n## Two\n', ['One\nIts body.', 'Two']],
+    ['a section of what is done', '## To do\n- One\n## ✅ Done\n- No\n- [ ] Two\n### May\n- Nor this', ['One', 'Two']],
+    ['notes beside checkboxes', '## Rules\n- No\n## Work\n- [ ] One\n- Two\n## Notes\n- Nor this', ['One', 'Two']],
+    ['tasks about notes', '## Notes\n- One\n## Search\n- Two', ['One', 'Two']],
+    [
+      'numbered tasks as headings, with their steps',
+      '## Aim\n- No\n## Task 1: No\n- [x] a\n## Task 2: One\n- [x] b\n- [ ] c\n## Task 3: Two\n- d',
+      ['Task 2: One\n- [x] b\n- [ ] c', 'Task 3: Two\n- d'],
+    ],
   ])('may have %s', (_, text, expected) => {
     expect(texts(text)).toEqual(expected);
   });
@@ -42,6 +50,10 @@ describe('a Markdown list', () => {
       '# Tonight\nUse tabs.\n\n## Parser\n\n## Notes\nNo new packages.',
       '# Tonight\nUse tabs.\n\nPrinter\n\n## Notes\nNo new packages.',
     ]);
+  });
+
+  test('gives the bullets of its notes to every task', () => {
+    expect(read('## Work\n- [ ] One\n## Notes\n- Use tabs')[0].context).toBe('## Work\n\n## Notes\n- Use tabs');
   });
 
   test('numbers the names of different tasks with one title', () => {

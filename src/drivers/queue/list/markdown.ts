@@ -10,6 +10,9 @@ const ITEM =
 const CHECKBOX = /^(?:\[\s?([xX✓✔-]?)\s?\](?![([])|☐|([☑☒✓✔✅])\ufe0f?)\s*/;
 const HEADING = /^(#{1,6})(?:\s+|$)/;
 const RULE_OR_UNDERLINE = /^(?:[-*_]\s*){3}[-*_\s]*$|^=+$/;
+const DONE_HEADING = /^\P{L}*(?:already )?(?:done|completed|finished)\P{L}*$/iu;
+const NOTES_HEADING = /^\P{L}*(?:notes?|context|background|rules|constraints|conventions|guidelines)\P{L}*$/iu;
+const TASK_HEADING = /^task\s*#?\d/i;
 const FENCE = /^(?:`{3,}(?=[^`]*$)|~{3,})/;
 
 interface Line {
@@ -36,8 +39,14 @@ interface Section {
 /** `file` is for error messages. */
 export function parseMarkdownList(text: string, file: string): ListedTask[] {
   const lines = classifyLines(text, file);
-  const sections = groupIntoSections(lines);
-  if (!sections[0]?.hasItems) return tasksFromHeadings(lines, file);
+  const taskLevel = findRepeatedLevel(lines.filter((line) => TASK_HEADING.test(line.text)));
+  if (taskLevel) return tasksFromHeadings(lines, (line) => TASK_HEADING.test(line.text), taskLevel, file);
+  const sections = groupIntoSections(withNotesAsText(lines));
+  if (!sections[0]?.hasItems) {
+    const tasks = tasksFromHeadings(lines, () => true, findRepeatedLevel(lines) ?? 0, file);
+    // Headings with no text below any of them are the outline of an empty list.
+    return tasks.some((task) => task.text !== task.title) ? tasks : [];
+  }
 
   // A section without tasks, such as "Notes", is about all of them.
   const remarks = sections.filter(({ hasItems, prose }) => !hasItems && joinLines(prose)).map(describeSection);
@@ -49,9 +58,26 @@ export function parseMarkdownList(text: string, file: string): ListedTask[] {
     const context = [clip(around.filter(Boolean).join('\n\n'), MAX_CONTEXT_CHARS), sharedContext]
       .filter(Boolean)
       .join('\n\n');
-    return section.items.flatMap(
-      ([item, ...details]) => (item && toTask(item, joinLines(details), context, file)) ?? [],
-    );
+    return section.items.flatMap(([item, ...details]) => {
+      const task = item && toTask(item, joinLines(details), context, file);
+      if (!task) return [];
+      return isUnderDoneHeading(section) && !hasCheckbox(item) ? { ...task, isDone: true } : task;
+    });
+  });
+}
+
+const hasCheckbox = ({ kind, text }: Line): boolean => kind === 'item' && CHECKBOX.test(text);
+
+const isUnderDoneHeading = ({ heading, parent }: Section): boolean =>
+  DONE_HEADING.test(heading?.text ?? '') || (parent !== undefined && isUnderDoneHeading(parent));
+
+/** In a list whose tasks have checkboxes, the plain bullets under a heading such as "Notes" are no tasks. */
+function withNotesAsText(lines: Line[]): Line[] {
+  if (!lines.some(hasCheckbox)) return lines;
+  let isInNotes = false;
+  return lines.map((line) => {
+    if (line.kind === 'heading') isInNotes = NOTES_HEADING.test(line.text);
+    return isInNotes && line.kind === 'item' && !hasCheckbox(line) ? { ...line, kind: 'text' } : line;
   });
 }
 
@@ -164,20 +190,31 @@ function toTask(line: Line, details: string, context: string, file: string): Lis
   };
 }
 
-/** In a file without a list, each heading of the highest repeated level is a task, if any has text below it. */
-function tasksFromHeadings(lines: Line[], file: string): ListedTask[] {
-  const level = [1, 2, 3, 4, 5, 6].find((each) => lines.filter((line) => line.level === each).length > 1) ?? 0;
+/** The highest level that has more than one heading. */
+const findRepeatedLevel = (lines: Line[]): number | undefined =>
+  [1, 2, 3, 4, 5, 6].find((level) => lines.filter((line) => line.level === level).length > 1);
+
+/** A task is a heading of that level with all below it. One that has checkboxes is done if all are ticked. */
+function tasksFromHeadings(
+  lines: Line[],
+  isTask: (heading: Line) => boolean,
+  level: number,
+  file: string,
+): ListedTask[] {
   const around: Line[] = [];
   const groups: Line[][] = [];
   let group = around;
   for (const line of lines) {
-    if (line.level === level) {
+    if (line.level === level && isTask(line)) {
       group = [];
       groups.push(group);
-    } else if ((line.level ?? Infinity) < level) group = around;
+    } else if ((line.level ?? Infinity) <= level) group = around;
     group.push(line);
   }
-  if (!groups.some((each) => joinLines(each.slice(1)))) return [];
   const context = clip(joinLines(around), MAX_CONTEXT_CHARS);
-  return groups.flatMap(([heading, ...body]) => (heading && toTask(heading, joinLines(body), context, file)) ?? []);
+  return groups.flatMap(([heading, ...body]) => {
+    const task = heading && toTask(heading, joinLines(body), context, file);
+    const steps = body.filter(hasCheckbox).map((step) => toTask(step, '', '', file));
+    return task ? { ...task, isDone: task.isDone || (steps.length > 0 && steps.every((step) => step?.isDone)) } : [];
+  });
 }
