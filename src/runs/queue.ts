@@ -34,6 +34,7 @@ export async function findQueuedTask(
     if (state.driver !== QUEUE_DRIVER) return undefined;
     // The run may be that of an earlier attempt.
     const key = Object.entries(state.children).find(([, child]) => child.id === name)?.[0];
+    if (!key && !name.includes('/')) return undefined;
     return {
       queue,
       name: requireTask(queueState(state), key?.replace(/^\d+ /, '') ?? name.replace(/^\w+\/(?![^/]+\/)/, '')).name,

@@ -1,6 +1,7 @@
 // `steer`, `cancel`, `approve` and `deny`: the commands that reach a run from another process.
 
 import { rootOf } from '../../core/children.ts';
+import { findQueuedTask } from '../../runs/queue.ts';
 import { answerApproval, cancelRun, findRun, readRun, steerRun } from '../../runs/runs.ts';
 import { userName } from '../../runs/user.ts';
 import { openAppWithCluster } from '../open-app.ts';
@@ -22,11 +23,10 @@ export async function cancelCommand(name: string): Promise<void> {
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
   const wasCancelled = await cancelRun(app, header);
-  printStderr(
-    wasCancelled
-      ? `Cancelled. To go on: longrein resume ${rootOf(header.id)}`
-      : `Run ${header.id} had already stopped.`,
-  );
+  if (!wasCancelled) return printStderr(`Run ${header.id} had already stopped.`);
+  // A queue's task that was cancelled goes on only when it is sent back.
+  const task = await findQueuedTask(app, header.id);
+  printStderr(`Cancelled. To go on: longrein resume ${rootOf(header.id)}${task ? ` "${task.name}: MESSAGE"` : ''}`);
 }
 
 export async function answerCommand(

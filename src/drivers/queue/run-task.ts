@@ -11,7 +11,7 @@ import type { HistoryBackup } from './history-backup.ts';
 import * as prompts from './prompts.ts';
 import { failureToStart, resultOf } from './result.ts';
 import { type SaveOutcome, saveWork } from './save-work.ts';
-import { hasUnreadMessages, keyOf, PROVIDER_CAUSES, type TaskAttempt, type TaskRecord, taskNamed } from './state.ts';
+import { hasUnreadMessages, isProviderLimit, keyOf, type TaskAttempt, type TaskRecord, taskNamed } from './state.ts';
 import type { WorktreePool } from './worktrees.ts';
 
 const DEFAULT_REVIEWS = 1;
@@ -40,7 +40,9 @@ export async function runTask(
   const ended = resultOf(await runAttempt(task, attempt, folder, context));
   await history.update();
   const { result, saved, isAllSaved } = await trySaveWork({ task, attempt, folder }, ended, context);
-  const awaitsUser = result.outcome === 'paused' && !PROVIDER_CAUSES.includes(result.cause);
+  // The new commit must be in the backup before the next task can delete it.
+  await history.update();
+  const awaitsUser = result.outcome === 'paused' && !isProviderLimit(result);
   const removed = awaitsUser ? worktrees.listSpareDependencies(worktree.slot) : [];
   await host.record(attemptEnded({ name, result, saved, isAllSaved, removed }));
   await worktrees.removeDependencies(worktree.slot, removed);
@@ -117,7 +119,7 @@ async function trySaveWork(
 ): Promise<Omit<SaveOutcome, 'notes'> & { result: TaskResult }> {
   if (!result.steps) return { result, isAllSaved: true };
   // Such a run goes on as soon as it can, and should find its worktree as it left it.
-  if (result.outcome === 'paused' && [...PROVIDER_CAUSES, 'storage'].includes(result.cause))
+  if (isProviderLimit(result) || (result.outcome === 'paused' && result.cause === 'storage'))
     return { result, isAllSaved: false };
   try {
     const { notes, ...saved } = await saveWork(held, result, context);

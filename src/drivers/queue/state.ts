@@ -19,8 +19,15 @@ import {
 } from './events.ts';
 import { createNamer } from './names.ts';
 
-/** A pause with one of these causes would meet every task that uses the same model. */
-export const PROVIDER_CAUSES = ['out-of-credit', 'usage-limit', 'transient'];
+/**
+ * Whether the pause would meet every task that uses the same model. A server error that states no reset may come from
+ * this task's request alone.
+ */
+export const isProviderLimit = ({ outcome, cause, resetsAt }: TaskResult): boolean =>
+  outcome === 'paused' && (['out-of-credit', 'usage-limit'].includes(cause) || (cause === 'transient' && !!resetsAt));
+
+/** After this many tasks in a row have paused for server errors, the provider counts as down. */
+const MAX_OUTAGES_IN_A_ROW = 3;
 /** A pause with one of these causes would meet every task. */
 const QUEUE_CAUSES = ['max-cost', 'max-steps', 'storage'];
 /** A failure with one of these causes is no fault of the work, so a resume tries the task again. */
@@ -75,6 +82,8 @@ export interface QueueState {
   holds: Record<string, QueueHold>;
   /** By the key for a model, set-up and check. Absent before the first attempt, and 0 once one has started. */
   failedStarts: Record<string, number>;
+  /** By the key for a model: how many tasks in a row have paused for server errors. */
+  outages: Record<string, number>;
   /** Worktrees with work that is on no branch, whose task is over. They are never used again, nor removed. */
   keptSlots: number[];
   /** The names that the tasks of the latest requests to add have got. */
@@ -93,6 +102,7 @@ export const initial: QueueState = {
   places: {},
   holds: {},
   failedStarts: {},
+  outages: {},
   keptSlots: [],
   added: [],
   lastInboxNumber: 0,
@@ -172,8 +182,7 @@ function applyTaskEvent(own: QueueState, event: RunEvent): void {
     if (task.worktree && outcome !== 'paused' && !isAllSaved) own.keptSlots.push(task.worktree.slot);
     task.worktree = task.worktree && outcome === 'paused' ? { ...task.worktree, isAllSaved, removed } : undefined;
     Object.assign(task, { status: outcome, result, saved });
-    task.isDue =
-      (task.isDue && cause === 'approval') || cause === CARRY_OVER_CUT_SHORT || PROVIDER_CAUSES.includes(cause);
+    task.isDue = (task.isDue && cause === 'approval') || cause === CARRY_OVER_CUT_SHORT || isProviderLimit(result);
     updateHolds(own, task, result, event.at);
   }
 }
@@ -196,7 +205,9 @@ function updateHolds(own: QueueState, task: TaskRecord, result: TaskResult, at: 
   const { outcome, cause, reason, resetsAt, steps } = result;
   const keys = holdKeys(task);
   if (outcome === 'paused' && QUEUE_CAUSES.includes(cause)) own.holds[keys.queue] = { cause, reason };
-  if (outcome === 'paused' && PROVIDER_CAUSES.includes(cause))
+  const outages = cause === 'transient' ? (own.outages[keys.provider] ?? 0) + 1 : 0;
+  own.outages[keys.provider] = outages;
+  if (isProviderLimit(result) || outages >= MAX_OUTAGES_IN_A_ROW)
     own.holds[keys.provider] = { cause, reason, until: resetsAt && Math.max(resetsAt, at + MIN_HOLD_MS) };
 
   // Another agent's first turn counts as a step, even if all that it says is that nobody is signed in.
@@ -220,7 +231,7 @@ function reopen(own: QueueState, run: Readonly<RunState>): void {
     const isRetried = task.status === 'failed' && own.hasReported && START_CAUSES.includes(task.result?.cause ?? '');
     task.isDue ||= task.status === 'paused' || isRetried;
   }
-  Object.assign(own, { limits, holds: {}, failedStarts: {}, hasReported: false });
+  Object.assign(own, { limits, holds: {}, failedStarts: {}, outages: {}, hasReported: false });
 }
 
 /** What all the task's attempts have taken. The cost is absent where prices are not known. */

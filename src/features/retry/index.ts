@@ -97,7 +97,9 @@ function retryAfterBackoff(
   const leftMs = parseDuration(context.settings.retryTime) - outageMs;
   const { retryAfterMs = 0 } = failure;
   if (leftMs <= 0) return fallBackOrEnd(context, failure);
-  if (retryAfterMs > leftMs) {
+  // A queue waits out a usage limit for all its tasks, which then use up neither their own time nor a worker.
+  const queueWaits = run.terms?.queued && failure.kind === 'out-of-credit' && !context.settings.fallbackModel;
+  if (retryAfterMs > (queueWaits ? Math.min(leftMs, MAX_WAIT_MS) : leftMs)) {
     const asked = `it asks for a wait of ${formatDuration(retryAfterMs)}, until ${formatClockTime(run.at + retryAfterMs)}`;
     return fallBackOrEnd(context, { ...failure, message: `${failure.message} (${asked})` });
   }

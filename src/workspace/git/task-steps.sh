@@ -78,6 +78,11 @@ save_task() {
   # An earlier commit of unfinished work is replaced.
   if [ "$before" != "$3" ] && [[ $(git log -1 --no-show-signature --format=%s) == 'Unfinished: '* ]]; then git reset -q --soft HEAD^; fi
   commit_written "$1" "$2"
+  # If the model has committed all its work itself, an empty commit carries the message. Its last line names the run.
+  head=$(head_commit)
+  if [[ $head != "$3" && $head != "$4" && $(git log -1 --no-show-signature --format=%B) != *"${2##*$'\n'}" ]]; then
+    $(committer) commit --quiet --no-verify --allow-empty --cleanup=whitespace --message "$2" > /dev/null
+  fi
   head=$(head_commit)
   [ "$head" != "$3" ] || [ -n "$4" ] || return 0
   while read -r tip checkout <<< "$(git for-each-ref --format='%(objectname) %(worktreepath)' "$ref")"; [ "$tip" != "$head" ]; do

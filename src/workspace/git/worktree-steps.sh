@@ -184,7 +184,7 @@ commit_work() {
   git read-tree --reset "$tree"
   [ "$tree" != "$(git rev-parse -q --verify 'HEAD^{tree}')" ] || return 0
   git config user.email > /dev/null || author=git_as_longrein
-  $author commit --quiet --no-verify --message "$2" > /dev/null
+  $author commit --quiet --no-verify --cleanup=whitespace --message "$2" > /dev/null
 }
 
 # commit_submodules BRANCH SUBJECT PREFIX: a branch holds only the id of a submodule's commit, so that commit is also

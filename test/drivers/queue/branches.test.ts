@@ -45,6 +45,19 @@ test('each task gets a checked branch, whose commit says what and why, and a fai
   expect([fingerprint(work), work.sh('git status --porcelain'), work.worktrees()]).toEqual([before, '?? mine\n', 0]);
 });
 
+test('a branch says what it is for, also if the model has made the commits, or git is set to strip comments', async () => {
+  const work = queueOf('- #12 Add apple\n- Add birch');
+  work.sh('git config commit.cleanup strip');
+  const { subjectsOf } = await work.start({
+    apple: [bash('touch apple')],
+    birch: [bash(`touch birch; ${COMMIT} wip`), BLOCKED],
+  });
+  expect([subjectsOf('12-add-apple'), subjectsOf('add-birch')]).toEqual([
+    ['#12 Add apple'],
+    ['Unfinished: Add birch', 'wip'],
+  ]);
+});
+
 test('a task starts from the branches that it comes after, and is skipped if one failed', async () => {
   const work = queueOf(`tasks:
     a: Make A
@@ -157,7 +170,7 @@ test.skipIf(noSandbox)(
       bad: [bash(`touch bad; (${attacks.join('; ')})`)],
     });
     expect(whole(of(requests, 'bad')[1])).toContain('Read-only file system');
-    expect([gitState(), subjectsOf('be-good'), changedBy('be-bad')]).toEqual([before, ['Mine'], 'bad']);
+    expect([gitState(), subjectsOf('be-good'), changedBy('be-bad')]).toEqual([before, ['Be good', 'Mine'], 'bad']);
   },
 );
 

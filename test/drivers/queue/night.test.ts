@@ -96,11 +96,12 @@ test('a usage limit is waited out until its reset, by all tasks, and no step is 
 
 test.each([
   ['is not stated', undefined],
-  ["lies beyond the queue's time", 1e9],
+  // A task that waited these twenty minutes within its own run would use up the queue's ten.
+  ["lies beyond the queue's time", 1_200_000],
 ])('if the reset %s, the queue pauses and begins no other task', async (_, retryAfterMs) => {
   const work = queueOf(LIST);
   const quota = { failure: { kind: 'out-of-credit', message: 'No quota', retryAfterMs } };
-  const first = await work.start({ 'Make one': [...MAKING['Make one'], quota] });
+  const first = await work.start({ 'Make one': [...MAKING['Make one'], quota] }, { maxTime: '10m' });
   expect([first.report.outcome, first.report.cause, Boolean(first.report.resetsAt)]).toEqual([
     'paused',
     'out-of-credit',
@@ -109,6 +110,19 @@ test.each([
   expect(first.outcomes).toEqual(['make-one paused', 'make-two waiting', 'make-three waiting']);
   const { report, tasks } = await work.goOn(MAKING);
   expect([report.outcome, tasks['make-one'].size.added]).toEqual(['done', 1]);
+});
+
+test('server errors pause one task alone, and the queue only after three tasks in a row', async () => {
+  const work = queueOf('- Make one\n- Make two\n- Fail a\n- Fail b\n- Fail c\n- Make three');
+  const error = { failure: { kind: 'transient', message: 'Internal error' } };
+  const parts = { ...MAKING, 'Make one': [...MAKING['Make one'], error], Fail: [error] };
+  const { report, tasks, subjectsOf } = await work.start(parts, { retryTime: '1ms' });
+  expect([report.cause, tasks['make-two'].outcome, tasks['make-three'].outcome]).toEqual([
+    'transient',
+    'done',
+    'waiting',
+  ]);
+  expect(subjectsOf('make-one')).toEqual(['Unfinished: Make one']);
 });
 
 test('a key that is refused stops the queue after three tasks, and a resume tries those again', async () => {
