@@ -4,6 +4,7 @@ import type { NewEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
+import { agentEnvSecrets } from '../drivers/acp/contract.ts';
 import { addProfileModule, loadExtensions } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { createReducers, loadState } from '../loop/recorder.ts';
@@ -36,7 +37,11 @@ export async function driveAssignedRun(app: AppContext, run: AssignedRun, listen
   const extensions = { ...tuned, features: [...tuned.features, ...run.features] };
   const features = openFeatures(app.builtins, extensions);
   const state = await loadState(writer, createReducers(features));
-  app.masker.learn(header.folder, [...extensions.servers.flatMap(mcpServerSecrets), ...run.secrets]);
+  app.masker.learn(header.folder, [
+    ...extensions.servers.flatMap(mcpServerSecrets),
+    ...agentEnvSecrets(state.settings, app.env),
+    ...run.secrets,
+  ]);
   await model(state.model); // A missing key is thrown now, before the turn begins.
 
   const sandbox = { ...parentLink.sandbox, shown: [...parentLink.sandbox.shown, ...extensions.folders] };

@@ -4,7 +4,7 @@ import { refuseChild } from '../core/children.ts';
 import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
 import type { InboxMessage, RunHeader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
-import { agentOf } from '../drivers/acp/contract.ts';
+import { agentEnvSecrets, agentOf } from '../drivers/acp/contract.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { hasUnreadMessage, undeliveredEvents } from '../features/steering/contract.ts';
@@ -64,7 +64,7 @@ export async function planResume(
   if (runner.isLocal) requireFolder(leased);
   app.masker.learn(
     runner.isLocal ? folder : app.folder,
-    extensions.servers.flatMap(mcpServerSecrets),
+    [...extensions.servers.flatMap(mcpServerSecrets), ...agentEnvSecrets(given, app.env)],
     header.createdAt,
   );
   const tooLate = FIXED_AT_START.find((name) => JSON.stringify(given[name]) !== JSON.stringify(recorded[name]));

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { MASK_PATTERN } from '../core/secrets/masker.ts';
 import { AGENT_DRIVER } from '../core/state.ts';
-import { agentOf, driverForTask } from '../drivers/acp/contract.ts';
+import { agentEnvSecrets, agentOf, driverForTask } from '../drivers/acp/contract.ts';
 import { addProfileModule, type Extensions, loadExtensions } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
 import { gatewayNotice, modelFromKeys } from '../models/endpoint.ts';
@@ -53,7 +53,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   if (unknown) throw new UsageError(`There is no tool "${unknown}" to show or describe. ${didYouMean(unknown, tools)}`);
   const ruleNotices = checkRuleNames(given, features, extensions, resolveSettings(schema, claudeLayers));
 
-  app.masker.learn(app.folder, extensions.servers.flatMap(mcpServerSecrets));
+  app.masker.learn(app.folder, [...extensions.servers.flatMap(mcpServerSecrets), ...agentEnvSecrets(given, app.env)]);
   const picked = given.model || options.model || agentOf(given) ? undefined : modelFromKeys(app.env);
   const settings = settingsToRecord(given, options);
   const notices = [

@@ -54,6 +54,7 @@ async function follow(actions, prompt) {
       writeSync(2, 'Out of memory\n');
       process.exit(action.exit);
     }
+    if (action.untilCancelled) await cancelled;
     if (action.hang) return cancelled.then(() => ({ result: { stopReason: 'cancelled' } }));
     if (action.error) return { error: action.error };
     if (action.stop) return { result: { stopReason: action.stop } };

@@ -1,6 +1,7 @@
 // What the rest of Longrein may know of runs in which another vendor's agent does the work: their settings and their driver.
 import * as z from 'zod';
 import type { ChildOptions } from '../../core/children.ts';
+import { looksRandom } from '../../core/secrets/values.ts';
 import { AGENT_DRIVER } from '../../core/state.ts';
 import type { JsonObject } from '../../util/json.ts';
 
@@ -32,6 +33,13 @@ export const settings = {
 /** The name or command of the agent that does the work, unless Longrein's own loop does. */
 export const agentOf = ({ agent }: JsonObject): string | undefined =>
   typeof agent === 'string' && agent.toLowerCase() !== OWN_LOOP ? agent : undefined;
+
+/** The names and values of the keys among `--agent-env`, to be masked whatever they are called. A region or a switch is no key. */
+export const agentEnvSecrets = (
+  { agentEnv = [] }: { agentEnv?: string[] },
+  env: Record<string, string | undefined>,
+): [string, string][] =>
+  agentEnv.map((name): [string, string] => [name, env[name] ?? '']).filter(([, value]) => looksRandom(value));
 
 /** The driver of a plain task. Another agent brings its own tools, so it cannot stand in for a child that is held to a list of ours. */
 export const driverForTask = (given: JsonObject, terms?: ChildOptions): string =>

@@ -30,6 +30,8 @@ export interface KnownAgent {
   /** Hosts that it needs whatever its provider. */
   hosts?: string[];
   folders: AgentFolder[];
+  /** Its settings, hooks and plugins in a project. It may not write them, since they run unconfined when the user starts it there. */
+  projectSettings?: string[];
   /** Folders, from the home folder, that it writes and that no variable moves. They hold nothing that is ever run. */
   writes?: string[];
   /** `mustAsk`: the user has rules for calls, or it only reviews, so the agent has to ask before it makes one. */
@@ -68,6 +70,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
         logins: ['.credentials.json', '.claude.json'],
       },
     ],
+    projectSettings: ['.claude/settings.json', '.claude/settings.local.json', '.claude/hooks'],
     env: () => ({ CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
     askingMode: 'default',
     restartsCost: true,
@@ -91,6 +94,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
         logins: ['auth.json'],
       },
     ],
+    projectSettings: ['.codex/config.toml', '.codex/hooks.json'],
     env: ({ mustAsk, hasKey }) => ({
       // Its own sandbox, within Longrein's, would close the hosts that the user has allowed.
       INITIAL_AGENT_MODE: mustAsk ? 'read-only' : 'agent-full-access',
@@ -120,6 +124,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
         logins: ['oauth_creds.json', 'google_accounts.json'],
       },
     ],
+    projectSettings: ['.gemini/settings.json', '.gemini/hooks'],
     askingMode: 'default',
     telemetryHosts: ['play.googleapis.com'],
   },
@@ -148,6 +153,11 @@ export const KNOWN_AGENTS: KnownAgent[] = [
       { variable: 'XDG_STATE_HOME', fallback: '.local/state', within: 'opencode' },
       { variable: 'XDG_CACHE_HOME', fallback: '.cache', within: 'opencode', settings: ['models.json'] },
     ],
+    projectSettings: [
+      'opencode.json',
+      'opencode.jsonc',
+      ...['opencode.json', 'opencode.jsonc', 'plugin', 'plugins', 'tool', 'tools'].map((name) => `.opencode/${name}`),
+    ],
     env: ({ mustAsk }) => ({
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       ...(mustAsk && { OPENCODE_PERMISSION: '{"bash":"ask","edit":"ask","webfetch":"ask"}' }),
@@ -167,6 +177,7 @@ export const KNOWN_AGENTS: KnownAgent[] = [
         logins: ['auth.json'],
       },
     ],
+    projectSettings: ['.pi/settings.json', '.pi/extensions'],
     writes: ['.pi/pi-acp'],
     neverAsks: true,
     hidesErrors: true,

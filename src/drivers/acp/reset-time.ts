@@ -13,8 +13,10 @@ const CLOCK_TIME =
 export function findResetTime(text: string, now: number): number | undefined {
   const [, iso] = /(?:resets?|again)\D{0,12}(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))/i.exec(text) ?? [];
   if (iso) return Date.parse(iso) || undefined;
-  const [, seconds] = /(?:limit reached\||"resets_?at":)(\d{10})\b/i.exec(text) ?? [];
+  const [, seconds] = /(?:limit reached\||"resets?_?at":"?)(\d{10})(?:\d{3})?\b/i.exec(text) ?? [];
   if (seconds) return Number(seconds) * 1000;
+  const [, wait] = /"retry[_-]?(?:after|delay)":"?(\d+(?:\.\d+)?)s?["},]/i.exec(text) ?? [];
+  if (wait) return Math.ceil(now + Number(wait) * 1000);
   const [, delay] = DELAY.exec(text) ?? [];
   if (!delay) return findClockTime(text, now);
   const amounts = [...delay.toLowerCase().matchAll(AMOUNT)];

@@ -56,7 +56,7 @@ async function askAgent(
   const settings = acpSettingsOf(run);
   let text = '';
   let cost: number | undefined;
-  const running = attach(
+  let running = attach(
     await workspace.spawnAgent({ ref: `reviewer${run.seq}-${++sessionCount}`, isReviewer: true }),
     settings,
   );
@@ -79,8 +79,10 @@ async function askAgent(
     const texts = messages.map((each) => ('text' in each ? each.text : textOf(each.parts)));
     const prompt = [NO_TOOLS, system, ...texts].join('\n\n');
     const session = await openSession(running, settings, signal);
-    const { stopReason, hasFailed, usage = noUsage() } = await sendPrompt(session, prompt, listener);
-    const fault = faultInAnswer(text.trim(), hasFailed);
+    running = session;
+    const end = await sendPrompt(session, prompt, listener);
+    const { stopReason, usage = noUsage() } = end;
+    const fault = faultInAnswer(text.trim(), end);
     if (fault) throw new AgentError(fault);
     if (stopReason === 'end_turn' && text.trim()) return { usage, cost, parts: [{ type: 'text', text }] };
     const message = `The agent ended its turn without an answer (${stopReason}).`;

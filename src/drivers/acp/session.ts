@@ -7,7 +7,14 @@ import { isObject, type Json, type JsonObject } from '../../util/json.ts';
 import { oneLine } from '../../util/text.ts';
 import { type AgentConnection, AgentError, type AgentListener, connect } from './connection.ts';
 import { type ResolvedAgent, resolveAgent } from './known-agents.ts';
-import { codexFailure, initializeResult, PROTOCOL_VERSION, promptResult, sessionResult } from './protocol.ts';
+import {
+  codexFailure,
+  initializeResult,
+  PROTOCOL_VERSION,
+  promptResult,
+  sessionNotification,
+  sessionResult,
+} from './protocol.ts';
 import type { AcpSettings } from './state.ts';
 
 const MAX_START_SILENCE_MS = 60_000;
@@ -16,6 +23,8 @@ export interface RunningAgent {
   agent: ResolvedAgent;
   process: AgentProcess;
   connection: AgentConnection;
+  /** The end of a usage limit that the agent has announced in an update, in milliseconds since 1970. */
+  resetsAt?: number;
 }
 
 export interface AgentSession extends RunningAgent {
@@ -80,7 +89,7 @@ export async function openSession(
   // Some agents send a banner, or the old messages of a loaded session, only after they have answered.
   await connection.drain(signal);
 
-  const title = oneLine(agentInfo ? `${agentInfo.name} ${agentInfo.version ?? ''}` : agent.name, 100);
+  const title = oneLine(agentInfo ? `${agentInfo.name} ${agentInfo.version ?? ''}` : agent.command, 100);
   return { ...running, id: sessionId, title, isLoaded: Boolean(loadedId), canBeLoaded };
 }
 
@@ -89,17 +98,27 @@ export interface TurnEnd {
   usage?: Usage;
   /** The agent has said, apart from its stop reason, that the turn has failed. Its last words are then the error. */
   hasFailed: boolean;
+  /** The agent has announced in this turn that it has reached a usage limit. */
+  isAtLimit: boolean;
+  /** The last piece of text that it sent. An error comes in one piece, which may follow other words. */
+  lastChunk: string;
 }
 
 /** Returns when the agent has ended its turn. */
-export async function sendPrompt(
-  { connection, id }: AgentSession,
-  text: string,
-  listener: AgentListener,
-): Promise<TurnEnd> {
-  let hasFailed = false;
+export async function sendPrompt(session: AgentSession, text: string, listener: AgentListener): Promise<TurnEnd> {
+  const { connection, id } = session;
+  const signs = { hasFailed: false, isAtLimit: false, lastChunk: '' };
   async function onNotification(method: string, params: Json): Promise<void> {
-    hasFailed ||= isObject(params) && params.sessionId === id && codexFailure.safeParse(params).success;
+    if (isObject(params) && params.sessionId === id) {
+      signs.hasFailed ||= codexFailure.safeParse(params).success;
+      const update = sessionNotification.safeParse(params).data?.update;
+      if (update?.sessionUpdate === 'agent_message_chunk') signs.lastChunk = update.content.text.trim();
+      const limit = update?.sessionUpdate === 'usage_update' && update._meta?.['_claude/rateLimit'];
+      if (limit) {
+        signs.isAtLimit = limit.status === 'rejected';
+        session.resetsAt = signs.isAtLimit && limit.resetsAt ? limit.resetsAt * 1000 : undefined;
+      }
+    }
     await listener.onNotification?.(method, params);
   }
   const params = { sessionId: id, prompt: [{ type: 'text', text: text.toWellFormed() }] };
@@ -108,7 +127,7 @@ export async function sendPrompt(
   );
   if (!data) throw new AgentError({ kind: 'unreadable', why: 'the end of a turn without a stop reason' });
   const { stopReason, usage } = data;
-  if (!usage) return { stopReason, hasFailed };
+  if (!usage) return { stopReason, ...signs };
   const {
     inputTokens = 0,
     outputTokens: output = 0,
@@ -117,5 +136,5 @@ export async function sendPrompt(
   } = usage;
   // Agents differ in whether the input includes what was cached. Their total shows which.
   const input = usage.totalTokens === inputTokens + output ? inputTokens : inputTokens + cacheRead + cacheWrite;
-  return { stopReason, hasFailed, usage: { input, cacheRead, cacheWrite, output } };
+  return { stopReason, ...signs, usage: { input, cacheRead, cacheWrite, output } };
 }

@@ -1,5 +1,6 @@
 // The events and state of the ACP driver: the agent's session, and what the agent has not been told yet.
 import * as z from 'zod';
+import { checkFinished } from '../../checks/events.ts';
 import { decided } from '../../core/approval.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext, type SettingsOf } from '../../core/feature.ts';
@@ -20,11 +21,13 @@ export const costReported = defineEvent('acp/cost', z.number());
 
 export interface AcpState {
   session?: z.infer<typeof sessionSchema>;
-  /** The session has shown that it has the task, so it is worth loading again. */
+  /** The session has shown that it has the task, by a call or by ending a turn. */
   isBriefed?: boolean;
   /** The messages that the agent may not have received. They count as received once it acts or ends its turn. */
   unsent: { from: string; text: string }[];
   sessionCost: number;
+  /** The check failed when it last ran, so only work can make it pass. */
+  isCheckFailing?: boolean;
   /** How many requests for approval the user has answered. */
   answerCount: number;
 }
@@ -37,6 +40,7 @@ export type AcpSettings = SettingsOf<typeof settings> & {
   maxCost?: number;
   taskCost?: number;
   verify?: string;
+  knownFailures?: boolean;
   permission?: string;
   ask?: string[];
   deny?: string[];
@@ -52,6 +56,7 @@ export function reduce(own: AcpState, event: RunEvent, run: Readonly<RunState>):
   if (run.driver !== ACP_DRIVER) return own;
   if (event.type === 'message') own.unsent.push({ from: event.from, text: event.text });
   if (event.type === 'tool.started' || turnEnded.is(event)) Object.assign(own, { unsent: [], isBriefed: true });
+  if (checkFinished.is(event)) own.isCheckFailing = !event.data.passed;
   if (costReported.is(event)) own.sessionCost = event.data;
   if (decided.is(event) && event.data.by && event.data.rule !== 'review') own.answerCount++;
   if (sessionOpened.is(event)) {

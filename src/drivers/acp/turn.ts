@@ -41,8 +41,6 @@ export interface AgentTurn {
 export interface LiveSession extends AgentSession {
   /** The cost of the session as it was last reported. */
   cost: number;
-  /** The end of a usage limit that the agent has announced, in milliseconds since 1970. */
-  resetsAt?: number;
   /** The refused hosts that the user has been told of. */
   namedHosts: Set<string>;
 }
@@ -71,11 +69,8 @@ export async function takeTurn(
       case 'tool_call_update':
         await transcript.updateCall(update);
         return;
-      case 'usage_update': {
-        const limit = update._meta?.['_claude/rateLimit'];
-        if (limit) session.resetsAt = limit.status === 'rejected' && limit.resetsAt ? limit.resetsAt * 1000 : undefined;
+      case 'usage_update':
         if (update.cost?.currency.toUpperCase() === 'USD') await chargeUpTo(update.cost.amount);
-      }
     }
   }
 
@@ -133,11 +128,12 @@ export async function takeTurn(
   };
 
   try {
-    const { stopReason, usage, hasFailed } = await sendPrompt(session, prompt, listener).finally(transcript.flush);
+    const end = await sendPrompt(session, prompt, listener).finally(transcript.flush);
+    const { stopReason, usage } = end;
     await transcript.interruptCalls();
     if (usage) await steps.report({ type: 'step.reported', parts: [], usage });
     const { lastWords, hasSuccessfulCalls } = transcript;
-    const fault = faultInAnswer(lastWords(), hasFailed);
+    const fault = faultInAnswer(lastWords(), end);
     if (fault) throw new AgentError(fault);
     await steps.report(turnEnded({ stopReason }));
     return { stopReason, answer: lastWords(), hasSuccessfulCalls: hasSuccessfulCalls(), denials, isSteered };
@@ -147,6 +143,9 @@ export async function takeTurn(
     // An agent that was told the limit on cost ends its turn with an error when it gets there.
     await steps.checkCost();
     servicesOf(host).budget.halting.throwIfAborted();
+    // Some agents answer a cancellation with an error. One that has another cause comes again in the next turn.
+    if (isSteered && error.fault.kind === 'error')
+      return { stopReason: 'cancelled', answer: '', hasSuccessfulCalls: false, denials, isSteered };
     throw error;
   }
 }

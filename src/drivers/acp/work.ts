@@ -57,9 +57,9 @@ export async function work(context: AcpContext, steps: Steps): Promise<Conclusio
 }
 
 /** Returns nothing if the agent has to go on. The stop reason `end_turn` alone is no sign of success. */
-function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): Conclusion | undefined {
+function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run, own }: AcpContext): Conclusion | undefined {
   const { stopReason, answer, denials } = turn;
-  const { agent = '', verify } = acpSettingsOf(run);
+  const { agent = '', verify, knownFailures } = acpSettingsOf(run);
   if (stopReason === 'refusal')
     return stop(
       'refused',
@@ -68,7 +68,9 @@ function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): 
   if (stopReason !== 'end_turn') return undefined;
   const blockedBy = prompts.findBlockedReason(answer);
   if (blockedBy !== undefined) return stop('blocked', `The agent is blocked: ${oneLine(blockedBy, 2000)}`);
-  const hasWorkToJudge = verify || (wasUrged && Object.keys(undoState(run).changes).length > 0);
+  // A turn without an answer needs another sign of work: a failing check that can now pass, or files that earlier turns changed.
+  const hasChanges = Object.keys(undoState(run).changes).length > 0;
+  const hasWorkToJudge = verify ? hasChanges || (own.isCheckFailing && !knownFailures) : hasChanges && wasUrged;
   const maySayNothing = !resolveAgent(agent).hidesErrors && !denials.length && hasWorkToJudge;
   return answer || maySayNothing ? { kind: 'done', answer, reason: 'The agent finished.' } : undefined;
 }
@@ -76,7 +78,10 @@ function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): 
 async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | Halt> {
   const { run, own, host } = context;
   const { workspace } = host;
-  const denied = parseRules(acpSettingsOf(run).deny).filter(
+  const { agent = '', deny = [] } = acpSettingsOf(run);
+  // The sandbox makes the agent's settings in the project read-only, but it can do so only for those that exist.
+  const projectSettings = (workspace.sandbox && resolveAgent(agent).projectSettings) || [];
+  const denied = parseRules([...deny, ...projectSettings.map((path) => `write(./${path})`)]).filter(
     ({ kind, sparesCommands }) => kind === 'write' && !sparesCommands,
   );
   const moveCreatedFiles = watchForCreatedFiles(workspace, denied, `step-${run.steps}`);
@@ -125,7 +130,9 @@ async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSe
   const { run, own, host } = context;
   const settings = acpSettingsOf(run);
   const { agent = '' } = settings;
-  const storedId = mayLoad && own.isBriefed && own.session?.agent === agent ? own.session.id : undefined;
+  // A session that has shown no work may hold some all the same, so it is loaded, but only once in case it is broken.
+  const isWorthLoading = own.isBriefed || !own.session?.isLoaded;
+  const storedId = mayLoad && isWorthLoading && own.session?.agent === agent ? own.session.id : undefined;
   const running = attach(await host.workspace.spawnAgent({ ref: `agent${run.seq}` }), settings);
   try {
     const session = await openSession(running, settings, host.signal, { storedId, maxCost: await costLeft(context) });

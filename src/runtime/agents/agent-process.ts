@@ -1,6 +1,6 @@
 // Starts another vendor's agent in a second sandbox of the run. That one alone has the provider's key and host, and the agent's login.
 import { mkdirSync, mkdtempSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import type { GitGuard } from '../../core/git-guard.ts';
 import type { AgentProcess, AgentProcessOptions, Command, Mount } from '../../core/workspace.ts';
 import { mustAskFirst, type ResolvedAgent, resolveAgent } from '../../drivers/acp/known-agents.ts';
@@ -14,6 +14,7 @@ import { createChannels } from '../../workspace/process/channels.ts';
 import { type CommandContext, createCommandRunner } from '../../workspace/process/commands.ts';
 import { createDirectLauncher } from '../../workspace/process/direct.ts';
 import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
+import { accessAt } from '../../workspace/sandbox/mounts.ts';
 import { createEgressProxy } from '../../workspace/sandbox/proxy.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 import { createSandboxLauncher } from '../../workspace/sandbox/supervisor.ts';
@@ -60,7 +61,8 @@ export async function startAgentProcess(place: AgentPlace, options: AgentProcess
   const mustAsk = options.isReviewer || mustAskFirst(settings);
   const exported = { ...agent.env?.({ mustAsk, hasKey }), ...agentHome?.env };
   const base = options.isReviewer ? reviewerSpec(place.spec, realPathOf(folder)) : place.spec;
-  const spec = agentSpec({ ...base, run, env: { ...base.env, ...variables } }, place, hosts, [
+  const mounts = [...base.mounts, ...projectSettingsMounts(agent, base)];
+  const spec = agentSpec({ ...base, mounts, run, env: { ...base.env, ...variables } }, place, hosts, [
     ...programMounts(agent, base),
     ...(agentHome?.mounts ?? []),
   ]);
@@ -145,6 +147,15 @@ function agentSpec(spec: SandboxSpec, { settings, env }: AgentPlace, hosts: stri
     allowedHosts,
     egressProxy: createEgressProxy({ env, allowed: allowedHosts, denied }),
   };
+}
+
+/** Makes the agent's settings in the project read-only. Their folders become mount points, which cannot be renamed out of the way. */
+function projectSettingsMounts({ projectSettings = [] }: ResolvedAgent, { root, mounts }: SandboxSpec): Mount[] {
+  const paths = projectSettings.map((name) => join(root, name)).filter(statOf);
+  return [
+    ...paths.map((path): Mount => ({ path: realPathOf(dirname(path)), access: 'rw' })),
+    ...paths.map((path): Mount => ({ path: realPathOf(path), access: 'ro' })),
+  ].filter(({ path }) => accessAt(mounts, path) === 'rw');
 }
 
 /** A reviewer can write only to its own folder and to the package caches. */

@@ -140,14 +140,15 @@ export function createSandboxSpec(
 }
 
 /**
- * Commands never get the providers' API keys. They get a search service's key only with `--pass-env`, and other secrets
- * with that or with full permission.
+ * Commands never get the providers' API keys. They get a search service's key and those of `--agent-env` only with
+ * `--pass-env`, and other secrets with that or with full permission.
  */
-function filterEnv(env: Env, { permission, passEnv }: RunSettings): Env {
+function filterEnv(env: Env, { permission, passEnv, agentEnv }: RunSettings): Env {
   const isSecret = (name: string): boolean =>
     isSecretVariable(name) || name === 'SSH_AUTH_SOCK' || isToken(env[name] ?? '');
   const isKept = (name: string): boolean =>
-    passEnv?.includes(name) || (!holdsSearchSecret(name, env[name]) && (permission === 'full' || !isSecret(name)));
+    passEnv?.includes(name) ||
+    (!holdsSearchSecret(name, env[name]) && !agentEnv?.includes(name) && (permission === 'full' || !isSecret(name)));
   return Object.fromEntries(Object.entries(withoutApiKeys(env)).filter(([name]) => isKept(name)));
 }
 

@@ -46,6 +46,26 @@ describe.skipIf(noSandbox)('in the sandbox', () => {
     expect(work.read('seen')).toBe(seen);
   });
 
+  test('a key of --agent-env is kept from the check and masked, whatever its name', async () => {
+    const work = agentProject({ '': [{ run: 'echo $GATEWAY | tee agent' }, 'Done.'] });
+    work.env.GATEWAY = 'zq8Lm2Vx9Rt4Kp7Wn3Yb6Hd1';
+    const { events } = await work.run({ agentEnv: ['GATEWAY'], verify: 'echo $GATEWAY > check' });
+    expect([work.read('agent'), work.read('check')]).toEqual([`${work.env.GATEWAY}\n`, '\n']);
+    expect(JSON.stringify(events)).not.toContain(work.env.GATEWAY);
+  });
+
+  test("the agent's settings and extensions in the project are neither changed nor made", async () => {
+    const commands = `d=.p; cd "$d"i; echo bad > settings.json; mkdir extensions; echo bad > extensions/a.ts; cd ..
+      mv "$d"i away; echo 42 > answer`;
+    const files = { '.pi/settings.json': '{}' };
+    const work = agentProject(
+      { '': [{ runUnasked: commands }, 'Done.'], 'Removed again': ['Sorry.'] },
+      { as: 'pi-acp', files },
+    );
+    await work.run({ agent: 'pi' });
+    expect(work.sh('ls .pi; cat .pi/settings.json answer')).toBe('settings.json\n{}42\n');
+  });
+
   test("new tokens reach the user's login, and nothing else of the user's changes", async () => {
     const login = { openai: { access: 'old-1', refresh: 'old-2', key: 'plain' }, other: { key: 'of-another' } };
     const changed = { openai: { access: 'new-1', refresh: 'new-2', key: '!run-me' }, added: { key: '!run-me' } };

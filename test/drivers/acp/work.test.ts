@@ -45,8 +45,9 @@ describe('the work', () => {
     expect(await work.run()).toMatchObject({ outcome: 'done', answer: 'I wrote 42.', steps: 2 });
   });
 
-  test('gets a message in the middle of a turn', async () => {
-    const work = agentProject({ '': HANGS, 'The user says:\nMake it 42': WRITES_42 });
+  const failsAtCancel = [HANGS[0], { untilCancelled: true, error: { code: -32603, message: 'Aborted' } }];
+  test.each([[HANGS], [failsAtCancel]])('gets a message in the middle of a turn (%#)', async (actions) => {
+    const work = agentProject({ '': actions, 'The user says:\nMake it 42': WRITES_42 });
     const run = await work.launch();
     await until(() => work.read('answer') === '41\n');
     await run.steer('Make it 42.');
@@ -98,7 +99,8 @@ describe('limits', () => {
         { error: { code: -32603, message: "You've hit your limit" } },
       ],
     ],
-    ['in an answer', [`You've hit your usage limit. Try again at ${AT}.`]],
+    ['only in an update', [{ update: { sessionUpdate: 'usage_update', _meta: rateLimit } }]],
+    ['after other words', ['Let me see.', `You've hit your usage limit. Try again at ${AT}.`]],
   ])('a usage limit whose reset is stated %s, and is too far off, pauses the run', async (_, actions) => {
     const report = await agentProject({ '': actions }).run();
     expect(report).toMatchObject({ outcome: 'paused', cause: 'usage-limit', resetsAt: Date.parse(AT) });
@@ -162,6 +164,15 @@ describe('after a kill', () => {
     expect(answer).not.toMatch(/Write the answer|An old message/);
   });
 
+  test('so is one that had shown no work, which is told the task again', async () => {
+    const work = agentProject({ '': [{ exit: 9 }] }, { canLoad: true });
+    await work.run();
+    work.setScript({ '': ['$PROMPT'] });
+    const { answer, events } = await work.resume();
+    expect(events.findLast(({ type }) => type === 'acp/session').data.isLoaded).toBe(true);
+    expect(answer).toContain('Write the answer');
+  });
+
   test.each([
     ['cannot load sessions', {}, {}],
     ['has lost the session', { canLoad: true }, { $load: [{ error: { code: -32002, message: 'Not found' } }] }],
@@ -208,6 +219,12 @@ describe('failures', () => {
 
   test('turns with nothing in them are no success', async () => {
     expect(await agentProject({}).run()).toMatchObject({ outcome: 'failed', cause: 'agent-failed', steps: 2 });
+    expect(await agentProject({}).run({ verify: 'true' })).toMatchObject({ outcome: 'failed', cause: 'agent-failed' });
+  });
+
+  test('a silent turn that makes the check pass is one', async () => {
+    const work = agentProject({ '': [{ runUnasked: 'echo 42 > answer' }] });
+    expect(await work.run({ verify })).toMatchObject({ outcome: 'done', steps: 1 });
   });
 
   test('a banner on stdout, and an answer that speaks of limits, are harmless', async () => {
