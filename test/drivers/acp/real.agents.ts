@@ -194,10 +194,14 @@ describe.skipIf(!INSTALLED).each(Object.keys(AGENTS))('%s', (name) => {
     expect(asked[2].raw).not.toContain('Words of the author');
   });
 
-  test('is not done when its provider refuses it', async () => {
+  test('is not done when its provider refuses it, and can be resumed', async () => {
     const error = { type: 'invalid_request_error', code: 400, message: 'This request is refused.' };
-    const { run } = await setUp(name, [refuse(400, { type: 'error', error })]);
+    const script = [refuse(400, { type: 'error', error })];
+    const { work, asked, run } = await setUp(name, script);
     await expectExit(run().ended, 1);
+    script[0] = 'Done.';
+    await expectExit(work.cli('resume', 'last'), 0);
+    expect(asked.at(-1).raw).toContain('Write the answer.');
   });
 
   // Without a login, opencode tries its maker's free models, and the sandbox refuses that host.
