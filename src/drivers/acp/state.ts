@@ -23,6 +23,7 @@ export interface AcpState {
   session?: z.infer<typeof sessionSchema>;
   /** The session has shown that it has the task, by a call or by ending a turn. */
   isBriefed?: boolean;
+  hasMadeCalls?: boolean;
   /** The messages that the agent may not have received. They count as received once it acts or ends its turn. */
   unsent: { from: string; text: string }[];
   sessionCost: number;
@@ -57,11 +58,12 @@ export function reduce(own: AcpState, event: RunEvent, run: Readonly<RunState>):
   if (event.type === 'message') own.unsent.push({ from: event.from, text: event.text });
   if (event.type === 'tool.started' || turnEnded.is(event)) Object.assign(own, { unsent: [], isBriefed: true });
   if (checkFinished.is(event)) own.isCheckFailing = !event.data.passed;
+  if (event.type === 'tool.started') own.hasMadeCalls = true;
   if (costReported.is(event)) own.sessionCost = event.data;
   if (decided.is(event) && event.data.by && event.data.rule !== 'review') own.answerCount++;
   if (sessionOpened.is(event)) {
     own.session = event.data;
-    if (!event.data.isLoaded) Object.assign(own, { isBriefed: false, sessionCost: 0 });
+    if (!event.data.isLoaded) Object.assign(own, { isBriefed: false, hasMadeCalls: false, sessionCost: 0 });
   }
   return own;
 }

@@ -75,7 +75,7 @@ function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run, own }: AcpConte
   return answer || maySayNothing ? { kind: 'done', answer, reason: 'The agent finished.' } : undefined;
 }
 
-async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | Halt> {
+async function runTurn(context: AcpContext, steps: Steps, mayLoad = true): Promise<AgentTurn | Halt> {
   const { run, own, host } = context;
   const { workspace } = host;
   const { agent = '', deny = [] } = acpSettingsOf(run);
@@ -88,7 +88,7 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
   const waiting = waitingAgents.get(host);
   waitingAgents.delete(host);
   waiting?.wake();
-  const session = waiting?.session ?? (await startSession(context));
+  const session = waiting?.session ?? (await startSession(context, mayLoad));
   if ('kind' in session) return session;
   const { process } = session;
   await servicesOf(host).storage.secrets.refresh(workspace.root, process.loginFiles);
@@ -106,9 +106,16 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
     await steps.report(...noticesAfterTurn(session, context));
     return turn;
   } catch (error) {
-    if (error instanceof AgentError) return await explainFault(error.fault, session);
-    await process.stop();
-    throw error;
+    if (!(error instanceof AgentError)) {
+      await process.stop();
+      throw error;
+    }
+    const halt = await explainFault(error.fault, session);
+    // A stored session may be broken although it loads. One without calls holds little, so a new one takes its place.
+    const mayBeBroken = !waiting && session.isLoaded && !own.hasMadeCalls && error.fault.kind !== 'silent';
+    if (!mayBeBroken || halt.cause !== 'agent-failed') return halt;
+    await host.record(notice('The agent failed in the session that it loaded, so it is briefed anew.'));
+    return await runTurn(context, steps, false);
   } finally {
     const moved = moveCreatedFiles();
     if (moved.length) await steps.report(notice(movedForUser(moved)), message('permissions', movedForModel(moved)));
@@ -126,13 +133,11 @@ function noticesAfterTurn(session: LiveSession, { run }: AcpContext): NewEvent[]
 }
 
 /** Starts the agent, with its last session if it can load that. */
-async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSession | Halt> {
+async function startSession(context: AcpContext, mayLoad: boolean): Promise<LiveSession | Halt> {
   const { run, own, host } = context;
   const settings = acpSettingsOf(run);
   const { agent = '' } = settings;
-  // A session that has shown no work may hold some all the same, so it is loaded, but only once in case it is broken.
-  const isWorthLoading = own.isBriefed || !own.session?.isLoaded;
-  const storedId = mayLoad && isWorthLoading && own.session?.agent === agent ? own.session.id : undefined;
+  const storedId = mayLoad && own.session?.agent === agent ? own.session.id : undefined;
   const running = attach(await host.workspace.spawnAgent({ ref: `agent${run.seq}` }), settings);
   try {
     const session = await openSession(running, settings, host.signal, { storedId, maxCost: await costLeft(context) });

@@ -173,6 +173,13 @@ describe('after a kill', () => {
     expect(answer).toContain('Write the answer');
   });
 
+  test('an agent that fails in a loaded session without calls is briefed anew', async () => {
+    const work = agentProject({ '': ['First.'] }, { canLoad: true });
+    await work.run();
+    work.setScript({ '': [{ error: { code: -32603, message: 'Internal error' } }], 'Your task': ['Second.'] });
+    expect(await work.resume({ message: 'Again.' })).toMatchObject({ outcome: 'done', answer: 'Second.' });
+  });
+
   test.each([
     ['cannot load sessions', {}, {}],
     ['has lost the session', { canLoad: true }, { $load: [{ error: { code: -32002, message: 'Not found' } }] }],
