@@ -5,13 +5,15 @@ import { createAppContext } from '../app.ts';
 import { type Conversation, createConversation } from '../conversation/conversation.ts';
 import type { RunHeader, RunReader } from '../core/journal.ts';
 import type { RunState } from '../core/state.ts';
+import { AGENT_AS_MODEL, agentOf } from '../drivers/acp/contract.ts';
 import { loadExtensions } from '../extensions/installed.ts';
-import { haveSameProvider, modelFromKeys, resolveEndpoint } from '../models/endpoint.ts';
+import { haveSameProvider, resolveEndpoint } from '../models/endpoint.ts';
 import { isLocalModel } from '../models/local/download.ts';
 import { findPendingApproval } from '../runs/runs.ts';
 import type { RunResult } from '../runs/tail.ts';
 import type { AppContext, LaunchOptions, RunListener } from '../runtime/contracts.ts';
 import { settingsSchema } from '../runtime/features.ts';
+import { defaultModelId } from '../runtime/models.ts';
 import type { RunSettings } from '../settings/settings.ts';
 import { loadSettings } from '../settings/trust.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
@@ -248,9 +250,10 @@ function banner(folder: string, { env }: AppContext): Component {
 }
 
 /** The id of the configured model, or '' if there is none or its API key is missing. */
-function usableModel({ model, baseUrl }: RunSettings, { env }: AppContext): string {
+function usableModel({ model, baseUrl, agent }: RunSettings, { env }: AppContext): string {
   try {
-    return resolveEndpoint(model ?? modelFromKeys(env).id, baseUrl, env).id;
+    const id = model ?? defaultModelId(env, agentOf({ agent }));
+    return id === AGENT_AS_MODEL ? id : resolveEndpoint(id, baseUrl, env).id;
   } catch {
     return '';
   }

@@ -70,7 +70,7 @@ export function buildReport(
   };
 }
 
-function formatCost(cost: number | undefined, usage: Usage, { settings, steps }: Readonly<RunState>): string {
+function formatCost({ cost, usage, steps }: Report, { settings }: Readonly<RunState>): string {
   if (cost === undefined && agentOf(settings) && (steps || usage.input)) return 'not reported by the agent';
   if (cost === undefined && usage.input) return 'not known; --prices gives it';
   return formatDollars(cost ?? 0);
@@ -82,7 +82,8 @@ export function formatReport(
   isLive = false,
   total?: Spend,
 ): string {
-  const { id, outcome, reason, steps, children, elapsedMs, usage, cost } = buildReport(state, features, isLive, total);
+  const report = buildReport(state, features, isLive, total);
+  const { id, outcome, reason, steps, children, elapsedMs, usage } = report;
   const cached = usage.input ? ` (${Math.round((100 * usage.cacheRead) / usage.input)}% from the cache)` : '';
   const rows = [
     ...`${outcome}. ${reason}`.split('\n').map((line, index) => [index ? '' : 'Outcome', line]),
@@ -94,7 +95,7 @@ export function formatReport(
       `${formatNumber(steps)} in ${formatDuration(elapsedMs)}${children ? `, with ${pluralize(children, 'child run')}` : ''}`,
     ],
     ['Tokens', `${formatNumber(usage.input)} in${cached}, ${formatNumber(usage.output)} out`],
-    ['Cost', formatCost(cost, usage, state)],
+    ['Cost', formatCost(report, state)],
   ];
   const isFailedMerge = outcome === 'failed' && state.driver === MERGE_DRIVER;
   if (outcome !== 'done' && outcome !== 'running' && !couldNotStart(state) && !isFailedMerge)

@@ -1,5 +1,6 @@
 // `merge --pr`: pushes the finished branches, and opens a pull request for each through `gh`.
 import * as z from 'zod';
+import type { Masker } from '../../core/secrets/masker.ts';
 import type { BranchResult } from '../../drivers/merge/contract.ts';
 import type { FinishedBranch } from '../../drivers/queue/contract.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
@@ -32,7 +33,7 @@ interface Destination {
 }
 
 interface PullRequestContext extends MergeSource, Destination {
-  mask(text: string): string;
+  masker: Masker;
   /** What has become of the branches before this one. */
   results: BranchResult[];
 }
@@ -45,7 +46,7 @@ export async function openPullRequests(
   app.masker.learn(source.folder, []);
   await app.masker.refresh(source.folder);
   const results: BranchResult[] = [];
-  const context = { ...source, ...(await findDestination(source)), mask: app.masker.all, results };
+  const context = { ...source, ...(await findDestination(source)), masker: app.masker, results };
   for (const finished of source.finished) {
     const result = await publish(finished, context);
     results.push(result);
@@ -73,7 +74,8 @@ async function findDestination({ git, target }: MergeSource): Promise<Destinatio
 }
 
 async function publish(finished: FinishedBranch, context: PullRequestContext): Promise<BranchResult> {
-  const { git, remote, results, mask } = context;
+  const { git, remote, results } = context;
+  const mask = context.masker.all;
   const found = await findBranch(git, finished.branch);
   const identity = { name: finished.name, branch: finished.branch, ...found };
   const { branch } = identity;
@@ -88,6 +90,8 @@ async function publish(finished: FinishedBranch, context: PullRequestContext): P
   const earlier = [...context.unfinished, ...results].filter(({ name }) => finished.after.includes(name));
   const awaited = earlier.find(({ status }) => status === 'left' || status === 'unfinished');
   if (awaited) return leave(`It comes after ${awaited.name}, which has no pull request.`);
+  if (await addsKnownSecret(found.tip, context))
+    return leave('One of its commits adds a secret from your environment or env files, so it was not pushed.');
 
   // The user's hooks run, as for any push of theirs: one may upload large files, or look for secrets.
   const ref = `refs/heads/${branch}`;
@@ -105,6 +109,14 @@ async function publish(finished: FinishedBranch, context: PullRequestContext): P
     ? `It includes ${pluralize(unpushed, 'commit')} of ${context.target} that ${remote} lacks.`
     : undefined;
   return { ...identity, status: 'opened', url: nonEmptyLines(created.stdout).at(-1), note };
+}
+
+/** Looks at every commit that the push would add, since a secret that a later one removes is published all the same. */
+async function addsKnownSecret(tip: string, { git, remote, masker }: PullRequestContext): Promise<boolean> {
+  const patchOptions = ['--patch', '--unified=0', '--no-color', '--no-ext-diff', '--no-textconv', '--format=%B'];
+  const log = await git.read('log', ...patchOptions, tip, '--not', 'HEAD', `--remotes=${remote}`, '--');
+  const added = log.replace(/^-.*$/gm, '');
+  return masker.known(added) !== added;
 }
 
 function formatBody({ report, task }: FinishedBranch, mask: (text: string) => string): string {

@@ -21,6 +21,16 @@ describe('merge --pr', () => {
     expect([remoteBranches(work), work.head(), work.read('pwned')]).toEqual([[branch, 'main'], head, undefined]);
   });
 
+  test('does not push a branch that holds a key of the user, even in an earlier commit', async () => {
+    const work = repository();
+    const pullRequests = withRemote(work);
+    const key = 'q7Zr2LmX9vKp4TnB8wYc';
+    await work.branchWith(`echo ${key} > debug.txt; git add .; git commit -qm debug; git rm -q debug.txt; touch a`);
+    work.env.PROVIDER_API_KEY = key;
+    expect(await work.merge('last', '--pr')).toMatchObject({ code: 1, stdout: expect.stringContaining('a secret') });
+    expect([remoteBranches(work), pullRequests()]).toEqual([['main'], []]);
+  });
+
   test('never forces a push', async () => {
     const work = repository();
     const pullRequests = withRemote(work);
