@@ -33,7 +33,10 @@ test("a graph's file raises no default limit", async () => {
 test('a run says so if the prices of its model are not known', async () => {
   const { flags } = await endpoint([says('Done.'), says('Done.')]);
   const unknown = await project().cli('run', 'Go.', ...flags);
-  expect(unknown).toMatchObject({ code: 0, stderr: expect.stringMatching(/prices of \S+ are not known.*\$50/) });
+  expect(unknown).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/prices of \S+ are not known.*limit on cost does not hold/),
+  });
   expect((await project().cli('run', 'Go.', ...flags, '--prices', '{input: 1}')).stderr).not.toContain('not known');
 });
 
