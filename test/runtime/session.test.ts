@@ -23,7 +23,6 @@ function answeringJob() {
   const script =
     'touch "$TMPDIR/started"; until [ -e ask ]; do sleep 0.05; done; echo "the answer is $((6 * 7))"; while :; do sleep 1; done';
   return {
-    // The reply also waits for the job, which would otherwise be suspended before it has begun.
     start: {
       calls: [
         ...bash(`sh -c '${script}' ${mark}`, { background: true }).calls,
@@ -116,7 +115,7 @@ test('an MCP server is started once for two turns', async () => {
 describe.each([['full'], ['auto']])('between turns, with the permission %s', (permission) => {
   const inSandbox = test.skipIf(permission === 'auto' && noSandbox);
 
-  inSandbox("a job is suspended, so a rollback takes back all of its writes and none of the user's", async () => {
+  inSandbox("a job goes on, and a rollback takes back its log and none of the user's edits", async () => {
     const work = project({ 'log.txt': '', 'mine.txt': 'old' }, permission);
     const writer = 'while :; do echo line >> log.txt; sleep 0.01; done';
     const script = [bash(writer, { background: true }), bash('until [ -s log.txt ]; do sleep 0.01; done'), 'Running.'];
@@ -124,8 +123,7 @@ describe.each([['full'], ['auto']])('between turns, with the permission %s', (pe
     await conversation.say('Start it.');
     const log = work.read('log.txt');
     work.write('mine.txt', 'new');
-    await work.cli('show', 'last');
-    expect(work.read('log.txt')).toBe(log);
+    await until(() => work.read('log.txt') !== log);
 
     expect(await work.cli('rollback', 'last', '--to', '0')).toMatchObject({ code: 0 });
     expect([work.read('log.txt'), work.read('mine.txt')]).toEqual(['', 'new']);
@@ -171,9 +169,22 @@ test.skipIf(noSandbox)(
   },
 );
 
-test.skipIf(noSandbox)('a git hook that the user installs between turns stays', async () => {
-  const [work, job] = [project({}, 'auto'), answeringJob()];
-  const { conversation } = converse(work, [job.start, 'Running.', bash('true'), 'Done.']);
+test.skipIf(noSandbox)('a git hook that a job installs between turns is removed before the next one', async () => {
+  const work = project({}, 'auto');
+  work.sh('git init -q lib');
+  const job = 'until [ -e go ]; do sleep 0.05; done; echo "#!/bin/sh" > lib/.git/hooks/pre-push; touch done; sleep 600';
+  const { conversation } = converse(work, [bash(job, { background: true }), 'Running.']);
+  await conversation.say('Start it.');
+  work.write('go', '');
+  await until(() => work.read('done') === '');
+  await until(() => work.read('lib/.git/hooks/pre-push') === undefined);
+  await conversation.close();
+  expect((await work.sh('find .. -path "*git-quarantine*" -type f')).trim()).not.toBe('');
+});
+
+test.skipIf(noSandbox)('a git hook that the user installs between turns stays, if no job is running', async () => {
+  const work = project({}, 'auto');
+  const { conversation } = converse(work, [bash('true'), 'Ran.', bash('true'), 'Done.']);
   await conversation.say('Start it.');
   work.sh('git init -q lib && echo "#!/bin/sh" > lib/.git/hooks/pre-push && chmod +x lib/.git/hooks/pre-push');
   await conversation.say('Go on.');
@@ -181,8 +192,23 @@ test.skipIf(noSandbox)('a git hook that the user installs between turns stays', 
   expect(work.read('lib/.git/hooks/pre-push')).toBe('#!/bin/sh\n');
 });
 
-test('a run with a check keeps no job past an interrupted turn', async () => {
-  const [work, job] = [project(), answeringJob()];
+test.skipIf(noSandbox)('a job is frozen while the check runs, and goes on after it', async () => {
+  const work = project({ '.gitignore': '*.log' }, 'auto');
+  const writer = bash('while :; do echo line >> job.log; sleep 0.01; done', { background: true });
+  const { conversation, options } = converse(work, [
+    writer,
+    bash('until [ -s job.log ]; do sleep 0.01; done; touch a'),
+    'Done.',
+  ]);
+  const isStill = 'before=$(wc -l < job.log); sleep 0.3; test $before = $(wc -l < job.log)';
+  options.settings = [{ name: 'verify', value: `test -f a && { ${isStill}; }`, source: 'test' }];
+  expect((await conversation.say('Start it.')).state.ending).toMatchObject({ outcome: 'done' });
+  const log = work.read('job.log');
+  await until(() => work.read('job.log') !== log);
+});
+
+test('without a sandbox, a run with a check keeps no job past an interrupted turn', async () => {
+  const [work, job] = [project({}, 'full'), answeringJob()];
   const replies = [job.start];
   const { conversation, options } = converse(work, async () => {
     if (replies.length) return replies.shift();

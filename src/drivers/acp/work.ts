@@ -57,9 +57,9 @@ export async function work(context: AcpContext, steps: Steps): Promise<Conclusio
 }
 
 /** Returns nothing if the agent has to go on. The stop reason `end_turn` alone is no sign of success. */
-function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): Conclusion | undefined {
+function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run, own }: AcpContext): Conclusion | undefined {
   const { stopReason, answer, denials } = turn;
-  const { agent = '', verify } = acpSettingsOf(run);
+  const { agent = '', verify, knownFailures } = acpSettingsOf(run);
   if (stopReason === 'refusal')
     return stop(
       'refused',
@@ -68,22 +68,27 @@ function concludeFrom(turn: AgentTurn, wasUrged: boolean, { run }: AcpContext): 
   if (stopReason !== 'end_turn') return undefined;
   const blockedBy = prompts.findBlockedReason(answer);
   if (blockedBy !== undefined) return stop('blocked', `The agent is blocked: ${oneLine(blockedBy, 2000)}`);
-  const hasWorkToJudge = verify || (wasUrged && Object.keys(undoState(run).changes).length > 0);
+  // A turn without an answer needs another sign of work: a failing check that can now pass, or files that earlier turns changed.
+  const hasChanges = Object.keys(undoState(run).changes).length > 0;
+  const hasWorkToJudge = verify ? hasChanges || (own.isCheckFailing && !knownFailures) : hasChanges && wasUrged;
   const maySayNothing = !resolveAgent(agent).hidesErrors && !denials.length && hasWorkToJudge;
   return answer || maySayNothing ? { kind: 'done', answer, reason: 'The agent finished.' } : undefined;
 }
 
-async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | Halt> {
+async function runTurn(context: AcpContext, steps: Steps, mayLoad = true): Promise<AgentTurn | Halt> {
   const { run, own, host } = context;
   const { workspace } = host;
-  const denied = parseRules(acpSettingsOf(run).deny).filter(
+  const { agent = '', deny = [] } = acpSettingsOf(run);
+  // The sandbox makes the agent's settings in the project read-only, but it can do so only for those that exist.
+  const projectSettings = (workspace.sandbox && resolveAgent(agent).projectSettings) || [];
+  const denied = parseRules([...deny, ...projectSettings.map((path) => `write(./${path})`)]).filter(
     ({ kind, sparesCommands }) => kind === 'write' && !sparesCommands,
   );
   const moveCreatedFiles = watchForCreatedFiles(workspace, denied, `step-${run.steps}`);
   const waiting = waitingAgents.get(host);
   waitingAgents.delete(host);
   waiting?.wake();
-  const session = waiting?.session ?? (await startSession(context));
+  const session = waiting?.session ?? (await startSession(context, mayLoad));
   if ('kind' in session) return session;
   const { process } = session;
   await servicesOf(host).storage.secrets.refresh(workspace.root, process.loginFiles);
@@ -101,9 +106,16 @@ async function runTurn(context: AcpContext, steps: Steps): Promise<AgentTurn | H
     await steps.report(...noticesAfterTurn(session, context));
     return turn;
   } catch (error) {
-    if (error instanceof AgentError) return await explainFault(error.fault, session);
-    await process.stop();
-    throw error;
+    if (!(error instanceof AgentError)) {
+      await process.stop();
+      throw error;
+    }
+    const halt = await explainFault(error.fault, session);
+    // A stored session may be broken although it loads. One without calls holds little, so a new one takes its place.
+    const mayBeBroken = !waiting && session.isLoaded && !own.hasMadeCalls && error.fault.kind !== 'silent';
+    if (!mayBeBroken || halt.cause !== 'agent-failed') return halt;
+    await host.record(notice('The agent failed in the session that it loaded, so it is briefed anew.'));
+    return await runTurn(context, steps, false);
   } finally {
     const moved = moveCreatedFiles();
     if (moved.length) await steps.report(notice(movedForUser(moved)), message('permissions', movedForModel(moved)));
@@ -121,11 +133,11 @@ function noticesAfterTurn(session: LiveSession, { run }: AcpContext): NewEvent[]
 }
 
 /** Starts the agent, with its last session if it can load that. */
-async function startSession(context: AcpContext, mayLoad = true): Promise<LiveSession | Halt> {
+async function startSession(context: AcpContext, mayLoad: boolean): Promise<LiveSession | Halt> {
   const { run, own, host } = context;
   const settings = acpSettingsOf(run);
   const { agent = '' } = settings;
-  const storedId = mayLoad && own.isBriefed && own.session?.agent === agent ? own.session.id : undefined;
+  const storedId = mayLoad && own.session?.agent === agent ? own.session.id : undefined;
   const running = attach(await host.workspace.spawnAgent({ ref: `agent${run.seq}` }), settings);
   try {
     const session = await openSession(running, settings, host.signal, { storedId, maxCost: await costLeft(context) });

@@ -7,7 +7,7 @@ import { shellQuote } from '../../../util/shell.ts';
 import { formatList, oneLine, pluralize } from '../../../util/text.ts';
 
 export const checkRule = (command: string): string =>
-  `The task is done only when this check passes. Each time you finish, the harness ends your background processes and runs it, so you need not run it last:\n${command}\nAdd tests freely. A change that an existing test would not pass, or to how the tests are run, goes to a reviewer.`;
+  `The task is done only when this check passes. Each time you finish, the harness runs it without your background processes, so you need not run it last:\n${command}\nAdd tests freely. A change that an existing test would not pass, or to how the tests are run, goes to a reviewer.`;
 
 export const PASSES_ALREADY =
   'It passes before any change, so it does not prove your work. Keep it passing, and add a test that fails without your change.';
