@@ -39,7 +39,7 @@ test.each(Object.keys(LARGER_JOBS))(
       const { report } = await work.resume([], { model: model(work.folder) });
       const found = [
         report.outcome,
-        work.read('../ledger').trim().split('\n').sort(),
+        (work.read('../ledger') ?? '').trim().split('\n').sort(),
         work.sh(probe).trim().split(/\s+/).join(' '),
       ];
       expect(found, `${side} commit ${number} of ${commits}: ${report.reason}`).toEqual(['done', ledger, expected]);

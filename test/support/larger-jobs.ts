@@ -61,7 +61,7 @@ export const LARGER_JOBS = {
     kind: 'queue',
     files: { tasks: 'tasks:\n  - {name: a, task: Make one}\n  - {name: b, task: Make two, after: a}' },
     setUp: `git init -q; ${COMMIT} Start`,
-    model: modelOf((task) => /^Make (\w+)/.exec(task)?.[1]),
+    model: modelOf((task) => /^Make (\w+)/m.exec(task)?.[1]),
     settings: { reviews: 0 },
     ledger: ['one', 'two'],
     probe:
