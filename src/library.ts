@@ -5,7 +5,7 @@ import { createAppContext } from './app.ts';
 import type { RunEvent } from './core/events.ts';
 import { CANCELLED } from './core/events.ts';
 import type { Feature } from './core/feature.ts';
-import { eventsAfter } from './core/journal.ts';
+import { type ApprovalAnswer, type ApprovalRequest, eventsAfter } from './core/journal.ts';
 import type { Model } from './core/model.ts';
 import type { Tool } from './core/tool.ts';
 import { learnFrom } from './runs/learning.ts';
@@ -13,10 +13,20 @@ import { answerApproval, findRun, steerRun } from './runs/runs.ts';
 import type { AppContext, LaunchOptions, RunHandle } from './runtime/contracts.ts';
 import { resumeRun, startRun } from './runtime/launch.ts';
 import { withTelemetry } from './telemetry/index.ts';
+import { messageOf } from './util/errors.ts';
+import { untilAborted } from './util/until-aborted.ts';
 import { buildReport, type Report } from './views/report.ts';
 
 /** The settings of `longrein.yaml`, and those of added features. `null` takes one back to its default. */
 export type Settings = Record<string, unknown>;
+
+/** `true` and `false` are short for `{ allow }`. `reason` tells the model why a call was denied. */
+export type ApprovalDecision = boolean | { allow: boolean; always?: boolean; reason?: string };
+
+type ApprovalHandler = (
+  request: ApprovalRequest,
+  signal: AbortSignal,
+) => ApprovalDecision | undefined | Promise<ApprovalDecision | undefined>;
 
 interface CommonRunOptions {
   /** The workspace, which is also the directory in which `last` is looked up. The current directory by default. */
@@ -27,6 +37,11 @@ interface CommonRunOptions {
   /** Code is not recorded, so `resume` needs the same tools and features again. */
   tools?: Tool[];
   features?: Feature[];
+  /**
+   * Answers each request for an approval while the run goes on. If it returns nothing or throws, the run pauses. `signal`
+   * fires when the answer is no longer needed.
+   */
+  onApproval?: ApprovalHandler;
   /** Where runs are stored, in place of LONGREIN_HOME. */
   home?: string;
   /** For keys, settings and commands, in place of `process.env`. */
@@ -78,9 +93,9 @@ async function launchRun(
   options: CommonRunOptions,
   launch: (options: LaunchOptions) => Promise<RunHandle>,
 ): Promise<Run> {
-  const { model, tools, features } = options;
+  const { model, tools, features, onApproval, env = process.env } = options;
   const customModel = typeof model === 'string' ? undefined : model;
-  const app = createAppContext(options);
+  const app = createAppContext({ ...options, env });
   const given = { ...options.settings, ...(typeof model === 'string' && { model }) };
   const settings = Object.entries(given).map(([name, value]) => ({ name, value, source: `settings.${name}` }));
   const progress: EventSignal = { stored: new EventEmitter().setMaxListeners(0), isOver: false };
@@ -92,6 +107,7 @@ async function launchRun(
       tools,
       features,
       model: customModel,
+      confirm: onApproval && ((request, signal) => askProgram(onApproval, request, signal)),
       listener: () => progress.stored.emit('event'),
     },
     (text) => process.emitWarning(text),
@@ -122,6 +138,24 @@ async function launchRun(
       return report;
     },
   };
+}
+
+async function askProgram(
+  onApproval: ApprovalHandler,
+  request: ApprovalRequest,
+  signal: AbortSignal,
+): Promise<ApprovalAnswer | undefined> {
+  try {
+    const decision = await untilAborted(Promise.resolve(onApproval(request, signal)), signal);
+    if (decision === undefined) return undefined;
+    const { allow, always, reason } = typeof decision === 'boolean' ? { allow: decision } : decision;
+    if (typeof allow !== 'boolean') throw new TypeError('It must return true, false, { allow } or nothing.');
+    return { isAllowed: allow, isAlways: always === true, reason, by: 'a program' };
+  } catch (error) {
+    signal.throwIfAborted();
+    process.emitWarning(`onApproval failed, so the run pauses. ${messageOf(error)}`);
+    return undefined;
+  }
 }
 
 /** Wakes the readers of a run's events. */

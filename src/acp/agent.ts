@@ -10,14 +10,7 @@ import { newRunId } from '../runtime/plan.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
 import { oneLine } from '../util/text.ts';
 import { version } from '../util/version.ts';
-import {
-  type AcpSettings,
-  AUTH_METHOD_ID,
-  authMethodsFor,
-  findModelProblem,
-  LOGIN_ADVICE,
-  openEditorApp,
-} from './auth.ts';
+import { type AcpSettings, AUTH_METHOD_ID, authMethodsFor, findModelProblem, LOGIN_ADVICE } from './auth.ts';
 import { type AcpSession, type AcpSessionOptions, openAcpSession } from './session.ts';
 
 const SESSIONS_PER_PAGE = 50;
@@ -49,7 +42,7 @@ export async function serveAcp(given: AcpSettings, warn: AcpSessionOptions['warn
     return session;
   }
   async function openAppWithModel(folder: string): Promise<AppContext> {
-    const app = await openEditorApp(folder);
+    const app = createAppContext({ folder });
     const problem = await findModelProblem(app, given);
     if (problem) throw new RequestError(AUTH_REQUIRED, `${problem} ${LOGIN_ADVICE}`);
     return app;
@@ -86,7 +79,7 @@ export async function serveAcp(given: AcpSettings, warn: AcpSessionOptions['warn
     .onRequest(
       'session/load',
       withRpcErrors(async ({ params: { sessionId: id, cwd, mcpServers }, client }) => {
-        const app = await openEditorApp(cwd);
+        const app = createAppContext({ folder: cwd });
         // A session that was never given a message has no run yet.
         if (/^[\da-f]{10}$/.test(id) && !(await app.journal.find(id))) {
           open({ id, app, mcpServers, client });

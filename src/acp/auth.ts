@@ -1,18 +1,12 @@
 // Authentication in ACP's terms: whether Longrein has a model and its key, and how an editor's user supplies them.
 
-import { join } from 'node:path';
 import type { AuthMethod, ClientCapabilities } from '@agentclientprotocol/sdk';
-import { createAppContext } from '../app.ts';
-import { readJsonObject, writeFileAtomic } from '../formats/user-files.ts';
 import { modelFromKeys } from '../models/endpoint.ts';
 import { isLocalModel } from '../models/local/download.ts';
-import type { Env } from '../models/providers.ts';
 import type { AppContext, LaunchOptions } from '../runtime/contracts.ts';
 import { loadAppSettings } from '../runtime/load-settings.ts';
 import { endpointFromSettings } from '../runtime/models.ts';
-import { dataDirectory } from '../settings/folders.ts';
 import { messageOf } from '../util/errors.ts';
-import { statOf } from '../util/paths.ts';
 
 export type AcpSettings = Pick<LaunchOptions, 'settings' | 'trust'>;
 
@@ -33,27 +27,6 @@ export function authMethodsFor({ auth, _meta }: ClientCapabilities = {}): AuthMe
       ...(_meta?.['terminal-auth'] ? { _meta: { 'terminal-auth': terminal } } : {}),
     },
   ];
-}
-
-/** An editor is seldom started from a shell, and so lacks its variables. The sandbox hides the data directory. */
-const keysFile = (): string => join(dataDirectory(process.env), 'logins', 'editor-keys.json');
-
-/** The stored keys, by the names of their variables. */
-async function readKeys(): Promise<Env> {
-  const stored = statOf(keysFile()) ? await readJsonObject(keysFile()) : {};
-  return Object.fromEntries(Object.entries(stored).map(([name, value]) => [name, String(value)]));
-}
-
-/** Returns the path of the file. */
-export async function storeKey(variable: string, key: string): Promise<string> {
-  writeFileAtomic(keysFile(), JSON.stringify({ ...(await readKeys()), [variable]: key }));
-  return keysFile();
-}
-
-/** The context for a session. A stored key stands in for a variable that is not set. */
-export async function openEditorApp(folder: string): Promise<AppContext> {
-  const missing = Object.entries(await readKeys()).filter(([name]) => !process.env[name]?.trim());
-  return createAppContext({ folder, env: { ...process.env, ...Object.fromEntries(missing) } });
 }
 
 /** Why a new run would have no model to ask. Undefined if it would have one. */

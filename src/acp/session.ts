@@ -12,9 +12,11 @@ import { UsageError } from '../util/errors.ts';
 import { untilAborted } from '../util/until-aborted.ts';
 import { callIdOf, createUpdateMapper, textChunk } from './updates.ts';
 
-const PERMISSION_OPTIONS: acp.PermissionOption[] = [
+const permissionOptions = (always: string | undefined): acp.PermissionOption[] => [
   { optionId: 'once', name: 'Allow', kind: 'allow_once' },
-  { optionId: 'always', name: 'Always allow in this project', kind: 'allow_always' },
+  ...(always
+    ? [{ optionId: 'always', name: `Always allow in this project: ${always}`, kind: 'allow_always' as const }]
+    : []),
   { optionId: 'no', name: 'Deny', kind: 'reject_once' },
 ];
 const STOP_REASONS: Record<string, acp.StopReason> = {
@@ -61,7 +63,7 @@ export function openAcpSession({
   };
 
   async function confirm(
-    { run, ref, what }: ApprovalRequest,
+    { run, ref, what, always }: ApprovalRequest,
     signal: AbortSignal,
   ): Promise<ApprovalAnswer | undefined> {
     const toolCall = { toolCallId: callIdOf(run, ref), title: what };
@@ -69,7 +71,7 @@ export function openAcpSession({
       .request<acp.RequestPermissionResponse>('session/request_permission', {
         sessionId,
         toolCall,
-        options: PERMISSION_OPTIONS,
+        options: permissionOptions(always),
       })
       .catch(() => undefined);
     const { outcome } = (await untilAborted(asked, signal)) ?? {};

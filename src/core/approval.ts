@@ -17,7 +17,11 @@ const action = z.object({
 /** A call, or a change to the check, as a permission decision records it. `rule` is what decided it. */
 export type PermissionAction = z.infer<typeof action>;
 
-export const asked = defineEvent('permissions/asked', action);
+const question = action.extend({ always: z.string().optional(), diff: z.string().optional() });
+/** An action that waits for an answer. `always` and `diff` are those of its `ApprovalRequest`. */
+export type PermissionQuestion = z.infer<typeof question>;
+
+export const asked = defineEvent('permissions/asked', question);
 export const decided = defineEvent(
   'permissions/decided',
   action.extend({ isAllowed: z.boolean(), by: z.string().optional() }),
@@ -32,15 +36,15 @@ export async function findStoredAnswer(host: Host, ref: string): Promise<Approva
 }
 
 /** Asks at the terminal, and meanwhile accepts an answer from another process. Returns nothing if nobody is at the terminal. */
-export async function awaitAnswer(host: Host, question: ApprovalRequest): Promise<ApprovalAnswer | undefined> {
+export async function awaitAnswer(host: Host, request: ApprovalRequest): Promise<ApprovalAnswer | undefined> {
   const over = new AbortController();
   const signal = AbortSignal.any([host.signal, over.signal]);
   async function fromInbox(): Promise<ApprovalAnswer> {
     for (;;) {
       await host.wait(POLL_MS, signal);
-      const answer = await findStoredAnswer(host, question.ref);
+      const answer = await findStoredAnswer(host, request.ref);
       if (answer) return answer;
     }
   }
-  return Promise.race([servicesOf(host).user.confirm(question, signal), fromInbox()]).finally(() => over.abort());
+  return Promise.race([servicesOf(host).user.confirm(request, signal), fromInbox()]).finally(() => over.abort());
 }

@@ -37,6 +37,8 @@ export interface OpenFeature<State = unknown, Fields extends SettingsFields = Se
     FeatureInstance<State, Fields> {
   /** `session` keeps the instance from one turn of a conversation to the next. By default each turn opens a new one. */
   scope?: 'session';
+  /** Stands in place of `prompt` in a run that starts as a conversation. */
+  attendedPrompt?: string;
 }
 
 /** Reading a stored run needs only these definitions. `open` is called for a run that is about to work. */

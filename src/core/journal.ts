@@ -1,5 +1,6 @@
 // The contract of the store that holds runs. It is asynchronous so that a database server can stand behind it.
 import { BusyError } from '../util/errors.ts';
+import type { StoredAttachment } from './attachments.ts';
 import type { NewEvent, RunEvent } from './events.ts';
 
 /** What never changes about a run, and is enough to find it. */
@@ -33,6 +34,10 @@ export interface ApprovalRequest {
   run: string;
   ref: string;
   what: string;
+  /** What the answer "always" would allow in this project, in words. Absent if it would allow no more than this call. */
+  always?: string;
+  /** For a write or an edit: the hunks of its diff, with secrets masked. A line in square brackets says what is left out. */
+  diff?: string;
 }
 
 /**
@@ -40,7 +45,7 @@ export interface ApprovalRequest {
  * child has an answer. `event` is for the run's driver, which records it.
  */
 export type InboxMessage =
-  | { kind: 'steer'; text: string }
+  | { kind: 'steer'; text: string; attachments?: StoredAttachment[] }
   | { kind: 'cancel' | 'compact' | 'withdraw' }
   | { kind: 'answered'; run: string }
   | { kind: 'event'; event: NewEvent }
@@ -57,13 +62,18 @@ export interface Journal {
   find(id: string): Promise<RunHeader | undefined>;
   /** The run exists from the writer's first `append` on. Throws `BusyError` if another tree of runs is writing to its
    * folder. For a child that exists already, this takes its lease. */
-  create(header: RunHeader): Promise<RunWriter>;
+  create(header: RunHeader, options?: LeaseOptions): Promise<RunWriter>;
   open(header: RunHeader): Promise<RunReader>;
   /**
    * Take the run's lease, and its folder's. Throws `BusyError` if a living process holds either. `session` is what the
    * caller has given to an earlier lease's `keepScratch`.
    */
-  lease(header: RunHeader, session?: string): Promise<RunWriter>;
+  lease(header: RunHeader, session?: string, options?: LeaseOptions): Promise<RunWriter>;
+}
+
+export interface LeaseOptions {
+  /** Leave the folder's lease to other runs. The run must change no file there until it has called `lockFolder`. */
+  sharesFolder?: boolean;
 }
 
 export type CacheScope = 'run' | 'tree' | 'workspace';
@@ -99,6 +109,8 @@ export interface RunWriter extends RunReader {
   keepScratch?(session: string | undefined): void;
   /** The last lease was the same session's, so nobody has ended that session's processes or emptied `scratch`. */
   hasKeptScratch?: boolean;
+  /** Takes the folder's lease, if `sharesFolder` has left it. Throws `BusyError` if another run holds it. */
+  lockFolder?(): void;
   /**
    * All or nothing. Every append survives the death of the process; a `durable` one survives a power cut too.
    * Throws `BusyError` if the lease has passed to another process.

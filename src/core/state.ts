@@ -14,6 +14,17 @@ import { pickOutcome, type RunEvent, type RunOutcome } from './events.ts';
 import type { FeatureFinding } from './findings.ts';
 import { callsOf, noUsage, type ReplyPart, type StoredImage, type ToolSpec, textOf, type Usage } from './model.ts';
 
+/** Whether a run of the model loop with these settings changes no file of its workspace: by a call, a check or a restoration. */
+export const leavesFilesAlone = ({
+  permission,
+  setup,
+  verify,
+  protect,
+  worktree,
+  agent,
+}: Record<string, unknown>): boolean =>
+  permission === 'read-only' && !setup && !verify && !protect && !worktree && !agent;
+
 export interface RunState {
   id: string;
   folder: string;

@@ -14,7 +14,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from 'node:path';
 import { depthOf, rootOf } from '../core/children.ts';
 import { DamageError, isOutOfSpace, withStorageErrors } from '../core/damage.ts';
-import type { Database, Journal, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type { Database, Journal, LeaseOptions, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
 import { drivenElsewhere } from '../core/journal.ts';
 import { listNames } from '../formats/user-files.ts';
 import { BusyError } from '../util/errors.ts';
@@ -30,6 +30,8 @@ const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
  * The files that Longrein itself puts in a sandbox's /tmp. Only these are cleared: the model's files stay for a resume.
  */
 const OWN_TMP_FILE = /^\.(?:longrein-.*|h\d+-errors)$/;
+/** This file is in the scratch directory of a run that works without its folder's lease. */
+const SHARING_MARKER = '.shares-folder';
 
 export function createLocalJournal(home: string, mask?: (text: string) => string): Journal {
   const runs = join(home, 'runs');
@@ -79,22 +81,27 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
     return { ...local, events, checkpoint, inbox, post, closeAll, isLive, close: async () => closeAll() };
   }
 
+  const liveRunsIn = (folder: string): RunHeader[] =>
+    list().filter((run) => run.folder === folder && !run.isGuest && isLocked(runPath(run.id, 'lease')));
+
   function lockFolder({ id, folder }: RunHeader): () => void {
     mkdirSync(join(home, 'locks'), PRIVATE_FOLDER);
     const unlock = tryLock(join(home, 'locks', folderHash(folder)));
     if (unlock) return unlock;
-    const holder = list().find((run) => run.folder === folder && !run.isGuest && isLocked(runPath(run.id, 'lease')));
+    const holder = liveRunsIn(folder).find((run) => !existsSync(runPath(run.id, 'scratch', SHARING_MARKER)));
     if (holder?.id === id) throw drivenElsewhere(id);
     const hint = holder ? `Wait for it, stop it with "longrein cancel ${holder.id}",` : 'Wait for it,';
     throw new BusyError(`Another run is working in ${folder}. ${hint} or work in a copy of the folder.`);
   }
 
-  function openWriter(header: RunHeader, mayBeNew: boolean, session?: string): RunWriter {
+  function openWriter(header: RunHeader, mayBeNew: boolean, session?: string, options: LeaseOptions = {}): RunWriter {
     const { id } = header;
     const scratch = runPath(id, 'scratch');
     /** They run in reverse order, when the writer closes or fails to open. */
     const cleanups: (() => void)[] = [];
-    if (!depthOf(id) && !header.isGuest) cleanups.push(lockFolder(header));
+    const needsFolder = !depthOf(id) && !header.isGuest;
+    let isSharing = needsFolder && options.sharesFolder;
+    if (needsFolder && !isSharing) cleanups.push(lockFolder(header));
     function release(): void {
       for (const cleanUp of cleanups.splice(0).reverse()) cleanUp();
     }
@@ -128,6 +135,7 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
       withStorageErrors(runPath(id, 'journal.db'), () => database.takeFence(serializeHeader(header)));
       if (!hasKeptScratch) clearTemporary(id);
       mkdirSync(scratch, PRIVATE_FOLDER);
+      if (isSharing) writeFileSync(join(scratch, SHARING_MARKER), '');
       if (!isNew && !readHeaderFile(id)) writeHeaderFile(header);
       let hasHeaderFile = !isNew;
 
@@ -135,6 +143,12 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
         ...reader,
         scratch: join(reader.folders.run, 'scratch'),
         hasKeptScratch,
+        lockFolder() {
+          if (!isSharing) return;
+          cleanups.unshift(lockFolder(header));
+          isSharing = false;
+          rmSync(join(scratch, SHARING_MARKER), { force: true });
+        },
         keepScratch(next) {
           keepsScratch = next !== undefined;
           if (next !== undefined) orUndefined(() => writeFileSync(markerOf(next), ''));
@@ -180,6 +194,8 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
       const unlock = tryLock(join(home, 'locks', folderHash(gone[0]?.folder ?? folder)));
       if (!unlock) return [];
       try {
+        // A read-only run uses the store without holding the lock.
+        if (liveRunsIn(gone[0]?.folder ?? folder).length) return [];
         for (const { id } of gone) removeFolder(runPath(id));
         const kept = list().flatMap((header) => (recordedFolderOf(header) === folder ? [header.id] : []));
         if (!kept.length) removeFolder(workspaceDataFolder(folder));
@@ -211,8 +227,9 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
     sizes: async () => withStorageErrors(home, sizes),
     list: async () => withStorageErrors(runs, list),
     find: async (id) => withStorageErrors(runs, () => find(id)),
-    create: async (header) => withStorageErrors(home, () => openWriter(header, true)),
-    lease: async (header, session) => withStorageErrors(runPath(header.id), () => openWriter(header, false, session)),
+    create: async (header, options) => withStorageErrors(home, () => openWriter(header, true, undefined, options)),
+    lease: async (header, session, options) =>
+      withStorageErrors(runPath(header.id), () => openWriter(header, false, session, options)),
     open: async (header) =>
       withStorageErrors(runPath(header.id), () => createReader(header, openDatabaseOf(header, openRunDatabaseToRead))),
   };

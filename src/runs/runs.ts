@@ -55,7 +55,9 @@ export async function findPendingApproval(
   const pausedChild = pausedId ? await app.journal.find(pausedId) : undefined;
   if (pausedChild) return readRun(app, pausedChild, ({ state }) => findPendingApproval(app, state));
   const { waiting } = permissionsState(state);
-  return waiting ? { run: id, ref: waiting.ref, what: waiting.what } : undefined;
+  if (!waiting) return undefined;
+  const { ref, what, always, diff } = waiting;
+  return { run: id, ref, what, always, diff };
 }
 
 /**

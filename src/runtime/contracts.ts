@@ -1,5 +1,6 @@
 // The types that starting a run is made of. A request becomes a plan, a runner takes the plan to where the run executes,
 // and there a session drives it, one turn at a time.
+import type { Attachment } from '../core/attachments.ts';
 import type { BuiltinFeature, OpenFeature } from '../core/builtin-feature.ts';
 import type { Child, ChildOptions } from '../core/children.ts';
 import type { Driver, FeatureGroup } from '../core/driver.ts';
@@ -67,6 +68,8 @@ export interface AttachedImage {
 export interface LaunchOptions extends CallerOptions {
   /** Pictures that go with the task, or with the message of a resume. */
   images?: AttachedImage[];
+  /** Files and outputs that go with the task or the message, in a conversation. */
+  attachments?: Attachment[];
   /** They outrank the settings files, the environment and what a run has recorded. */
   settings: SettingValue[];
   /** A model of the caller's own, in place of a provider's. */
@@ -110,6 +113,7 @@ export interface RunPlan {
   id: string;
   task: string;
   images?: AttachedImage[];
+  attachments?: Attachment[];
   driver: Driver;
   input?: DriverInput;
   settings: RunSettings & { model: string };

@@ -1,11 +1,12 @@
 // From a plan to a prepared run: its journal, its lease and its first events. Every runner goes through these.
+import { attachmentEvents, saveAttachments } from '../core/attachments.ts';
 import type { OpenFeature } from '../core/builtin-feature.ts';
 import { isFinal } from '../core/children.ts';
 import type { Driver } from '../core/driver.ts';
 import { type NewEvent, notice } from '../core/events.ts';
 import type { RunHeader, RunWriter } from '../core/journal.ts';
 import { maskStrings } from '../core/secrets/masker.ts';
-import { AGENT_DRIVER } from '../core/state.ts';
+import { AGENT_DRIVER, leavesFilesAlone } from '../core/state.ts';
 import { isDeferred, specOf } from '../core/tool.ts';
 import {
   createRecorder,
@@ -42,7 +43,10 @@ export function startEvent(builtins: Builtins, driver: Driver, features: OpenFea
     return { ...start, program: driver.name, readsMessages, system: '', tools: [] };
   }
   const inUse = enabledFeatures(builtins, features, { ...fields, driver: driver.name });
-  const sections = [buildSystemPrompt(inUse.features, settingsOf(fields)), fields.terms?.prompt];
+  const prompting = inUse.features.map((feature) =>
+    fields.isAttended && feature.attendedPrompt ? { ...feature, prompt: feature.attendedPrompt } : feature,
+  );
+  const sections = [buildSystemPrompt(prompting, settingsOf(fields)), fields.terms?.prompt];
   const tools = inUse.tools.filter((tool) => !isDeferred(tool)).map(specOf);
   return { ...start, system: sections.filter(Boolean).join('\n\n'), tools };
 }
@@ -68,12 +72,14 @@ export async function createRun(
   };
   const settings = adaptSettingsToCopy(app, header, plan.settings);
   const fields = { run: id, folder, task, settings, model: plan.settings.model, isAttended };
-  const writer = await app.journal.create(header);
+  const sharesFolder = driver.name === AGENT_DRIVER && leavesFilesAlone(settings);
+  const writer = await app.journal.create(header, { sharesFolder });
   return closingOnError(writer, async () => {
     const attached = await storeAttachments(plan.images, writer.outputs, 0);
     const opening = [
       startEvent(app.builtins, driver, features, { ...fields, ...(attached.images && { images: attached.images }) }),
       ...attached.notices,
+      ...attachmentEvents(await saveAttachments(plan.attachments ?? [], writer.outputs, 'm1')),
       ...[...plan.notices, ...notices, ...plan.extensions.warnings].map(notice),
       ...events,
     ];

@@ -1,9 +1,10 @@
 // Deciding how a stored run goes on: its state from the journal, its settings as the user now changes them, and the events that resume it.
 
+import { attachmentEvents, saveAttachments } from '../core/attachments.ts';
 import { refuseChild } from '../core/children.ts';
 import { message as messageEvent, type NewEvent, notice } from '../core/events.ts';
 import type { InboxMessage, RunHeader } from '../core/journal.ts';
-import type { RunState } from '../core/state.ts';
+import { leavesFilesAlone, type RunState } from '../core/state.ts';
 import { agentOf } from '../drivers/acp/contract.ts';
 import { addProfileModule } from '../extensions/installed.ts';
 import { mcpServerSecrets } from '../features/mcp/config.ts';
@@ -38,9 +39,12 @@ export async function leaseForResume(
   refuseChild(header, 'resumed');
   if (message !== undefined) checkUserText('message', message);
   const installed = await loadExtensionsFor(realPathOf(header.origin ?? header.folder), options);
-  const extensions = await addProfileModule(app, installed, await readFirstSettings(app, header));
+  const firstSettings = await readFirstSettings(app, header);
+  const extensions = await addProfileModule(app, installed, firstSettings);
   const features = openFeatures(app.builtins, extensions, options);
-  const writer = await app.journal.lease(header, options.session?.id);
+  // `planResume` takes the folder's lease if the run has more rights by now.
+  const sharesFolder = leavesFilesAlone(firstSettings);
+  const writer = await app.journal.lease(header, options.session?.id, { sharesFolder });
   const state = await closingOnError(writer, () => loadState(writer, createReducers(features)));
   return { header, writer, features, state, extensions };
 }
@@ -72,6 +76,7 @@ export async function planResume(
   if (Boolean(agentOf(given)) !== Boolean(agentOf(recorded)))
     throw new UsageError('--agent can be changed to another agent, but only given or left out when a run starts.');
   const settings = settingsToRecord(given, options);
+  if (!state.usesModelLoop || !leavesFilesAlone(settings)) writer.lockFolder?.();
 
   const names = features.map(({ name }) => name);
   const replacesRefusal = options.dropsRefusedTurn && message !== undefined && state.ending?.cause === 'refused';
@@ -101,6 +106,8 @@ export async function planResume(
     const { images, notices: attached } = await storeAttachments(options.images, writer.outputs, state.seq);
     opening.push(...(await undeliveredEvents(writer, state)));
     opening.push({ type: 'message', from: 'user', text: message, ...(images && { images }) }, ...attached);
+    const saved = await saveAttachments(options.attachments ?? [], writer.outputs, `m${state.seq + 1}`);
+    opening.push(...attachmentEvents(saved));
   }
   opening.push(...[...notices, ...ruleNotices, ...extensions.warnings].map(notice));
   const direction = state.readsMessages || message === undefined ? undefined : routeMessage(app, state, message);

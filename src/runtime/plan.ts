@@ -29,7 +29,7 @@ export const newRunId = (): string => randomBytes(5).toString('hex');
 
 export async function planRun(task: string, options: LaunchOptions, input?: DriverInput): Promise<RunPlan> {
   checkUserText('task', task);
-  const { app, id = newRunId(), isAttended, images } = options;
+  const { app, id = newRunId(), isAttended, images, attachments } = options;
 
   const installed = await loadExtensionsFor(app.folder, options);
   const schema = settingsSchema(app.builtins, { features: [...installed.features, ...(options.features ?? [])] });
@@ -64,7 +64,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
     ...tuned.notices,
     ...ruleNotices,
   ].filter((text): text is string => Boolean(text));
-  return { id, task, images, driver, input, settings, extensions, features, isAttended, notices };
+  return { id, task, images, attachments, driver, input, settings, extensions, features, isAttended, notices };
 }
 
 /** What the user has installed for that folder, with the caller's MCP servers in front. */

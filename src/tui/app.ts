@@ -28,6 +28,7 @@ import { createAutocomplete, loadInputHistory } from './input.ts';
 import { handleKey } from './keys.ts';
 import { createScreen } from './screen.ts';
 import { accent, bold, dim, red, yellow } from './style.ts';
+import { parseUserCommand, runUserCommand } from './user-command.ts';
 
 const REFRESH_MS = 100;
 const MAX_REASONING_CHARS = 200;
@@ -137,7 +138,9 @@ export async function runInteractive({
     screen,
     settings,
     quit,
+    send,
     turnStarts: [],
+    attachments: [],
     conversation: conversationFor(undefined),
     skills: extensions.skills.map((skill) => [skill.name, skill]),
     app: () => options.app,
@@ -169,18 +172,23 @@ export async function runInteractive({
       status.queuedMessages = [];
       ui.conversation = conversationFor(run);
       ui.turnStarts = [];
+      ui.attachments = [];
       if (run) watchTurn(ui.conversation.open()).catch(showError);
     },
   };
 
   const addToHistory = loadInputHistory(editor, options.app);
+  const isSkill = (name: string): boolean =>
+    ui.skills.some(([skill]) => skill.replace(/.*:/, '').toLowerCase() === name);
+  const commands = new Map([...COMMANDS].filter(([name, { yieldsToSkill }]) => !(yieldsToSkill && isSkill(name))));
   let refusedText: string | undefined;
   async function submit(text: string, beginsWithPaste: boolean): Promise<void> {
-    const { conversation } = ui;
     // Pasted lines are a message, even if the first one reads like a command.
     const slash = beginsWithPaste && text.includes('\n') ? undefined : parseSlashCommand(text);
-    const command = COMMANDS.get(slash?.name.toLowerCase() ?? '');
+    const command = commands.get(slash?.name.toLowerCase() ?? '');
     if (text) addToHistory(text);
+    const shellCommand = parseUserCommand(text, beginsWithPaste);
+    if (shellCommand) return runOwnCommand(shellCommand, text);
     if (command) {
       screen.show(userMessageBlock(text));
       return runSlashCommand(ui, command, slash?.rest ?? '');
@@ -193,17 +201,45 @@ export async function runInteractive({
       const suggestion = didYouMean(slash.name, [...new Set(known)]);
       throw new UsageError(`There is no command /${slash.name}. ${suggestion}\nEnter again sends it as a message.`);
     }
+    await send(text);
+  }
+
+  /** Puts the text back into the editor, and throws. */
+  function refuseForNow(text: string, reason: string): never {
+    editor.setText(text);
+    throw new UsageError(`${reason} Wait for it to end, or interrupt it with Esc.`);
+  }
+
+  async function runOwnCommand(command: string, typed: string): Promise<void> {
+    if (ui.userCommand) refuseForNow(typed, 'Your last command is still running.');
+    if (ui.conversation.isBusy()) refuseForNow(typed, "What a command changed now would count as the turn's work.");
+    screen.show(userMessageBlock(typed));
+    const { app } = options;
+    const folder = ui.conversation.header()?.folder ?? app.folder;
+    ui.userCommand = new AbortController();
+    try {
+      ui.attachments.push(await runUserCommand(command, { app, folder, screen, signal: ui.userCommand.signal }));
+    } finally {
+      ui.userCommand = undefined;
+    }
+  }
+
+  async function send(text: string): Promise<void> {
+    const { conversation } = ui;
+    if (ui.userCommand) refuseForNow(text, 'Your command is still running.');
+    const attachments = text ? ui.attachments.splice(0) : [];
     if (conversation.isBusy()) {
       if (text) {
         status.queuedMessages.push(text);
         // This settles with the current turn, whose errors are already shown.
-        conversation.say(text).catch(() => {});
+        conversation.say(text, attachments).catch(() => {});
       }
       return;
     }
     // Enter with no text resumes a run that stopped before it was done.
     if (!text && (!status.state || status.state.ending?.outcome === 'done')) return;
-    await watchTurn(conversation.say(text || undefined)).catch((error) => {
+    await watchTurn(conversation.say(text || undefined, attachments)).catch((error) => {
+      ui.attachments.unshift(...attachments);
       if (!editor.getText()) editor.setText(text);
       throw error;
     });
@@ -211,7 +247,7 @@ export async function runInteractive({
   editor.onMessage = (text, { beginsWithPaste }) => {
     submit(text, beginsWithPaste).catch(showError);
   };
-  const completions = [...COMMANDS, ...ui.skills].map(([name, { description }]) => ({
+  const completions = [...commands, ...ui.skills].map(([name, { description }]) => ({
     name: sanitize(name),
     description: sanitize(oneLine(description, 80)),
   }));
@@ -229,6 +265,7 @@ export async function runInteractive({
       }, showError);
     }
     await quitRequested;
+    ui.userCommand?.abort();
     await ui.conversation.close();
   } finally {
     await tui.terminal.drainInput(200).catch(() => {});

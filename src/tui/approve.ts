@@ -2,13 +2,14 @@
 
 import type { ApprovalAnswer, ApprovalRequest } from '../core/journal.ts';
 import { userName } from '../runs/user.ts';
+import { patchBlock, textBlock } from './blocks.ts';
 import { type Screen, TYPED_PREFIX } from './screen.ts';
 
 const BELL = '\x07';
 
 const ANSWERS = [
   { value: 'once', label: 'Yes' },
-  { value: 'always', label: 'Yes, and always for this very command or file' },
+  { value: 'always', label: 'Yes, and always' },
   { value: 'no', label: 'No' },
   { value: TYPED_PREFIX, label: 'No, and say what to do instead' },
 ];
@@ -16,13 +17,18 @@ const ANSWERS = [
 /** Returns undefined if the user presses Esc. */
 export async function askForApproval(
   screen: Screen,
-  { what }: ApprovalRequest,
+  { what, always, diff }: ApprovalRequest,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<ApprovalAnswer | undefined> {
   const title = `May it do this? ${what}`;
+  const answers = ANSWERS.filter(({ value }) => always || value !== 'always');
+  const details = [
+    ...(diff ? [patchBlock(diff)] : []),
+    ...(always ? [textBlock(`"Always" allows, in this project, ${always}.`)] : []),
+  ];
   screen.tui.terminal.write(BELL);
   for (;;) {
-    const choice = await screen.choose(title, ANSWERS, signal);
+    const choice = await screen.choose(title, answers, signal, details);
     if (!choice) return undefined;
     const by = `${userName()} at the terminal`;
     if (!choice.startsWith(TYPED_PREFIX)) {

@@ -12,7 +12,6 @@ import { accent, bold, dim, green, MARKDOWN_THEME, red, yellow } from './style.t
 const MAX_LIVE_LINES = 5;
 const MAX_COLLAPSED_LINES = 16;
 const MAX_EXPANDED_LINES = 400;
-const MAX_PATCH_LINES = 2000;
 
 export const sanitize = (text: string): string => printable(text).replaceAll('\t', '   ');
 
@@ -64,9 +63,14 @@ function colourDiffLine(line: string): string {
   return dim(text);
 }
 
+/** Shows all of the text: a long line is wrapped. */
 export const patchBlock = (text: string): Component =>
-  cachedBlock(() =>
-    elideMiddle(text.trimEnd().split('\n'), MAX_PATCH_LINES).map((line) => `  ${colourDiffLine(line)}`),
+  cachedBlock((width) =>
+    text
+      .trimEnd()
+      .split('\n')
+      .flatMap((line) => wrapTextWithAnsi(colourDiffLine(line), Math.max(4, width - 2)))
+      .map((line) => `  ${line}`),
   );
 
 /** Keeps both ends, since that is where a command's output says what it does and how it went. */

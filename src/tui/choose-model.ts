@@ -1,4 +1,4 @@
-// The prompts for choosing a model. An API key that is entered here lasts until the user quits, unless the caller stores it.
+// The prompts for choosing a model. An API key that is entered here lasts until the user quits, unless it is kept.
 
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,6 +11,7 @@ import type { AppContext } from '../runtime/contracts.ts';
 import { openModelFromSettings } from '../runtime/models.ts';
 import { configDirectory } from '../settings/folders.ts';
 import type { RunSettings } from '../settings/settings.ts';
+import { storeKey } from '../settings/stored-keys.ts';
 import { messageOf } from '../util/errors.ts';
 import { statOf } from '../util/paths.ts';
 import { textBlock } from './blocks.ts';
@@ -35,12 +36,12 @@ function describeProvider(provider: Provider, env: Env): string {
   return provider.cloud ? "uses the cloud's usual credentials" : `needs ${provider.keyVariables[0]}`;
 }
 
-/** Returns undefined if the user cancels. `storeKey` returns the path of the file that it has written. */
+/** Returns undefined if the user cancels. With `keepsKey`, a key is stored without asking. */
 export async function chooseModel(
   screen: Screen,
   settings: RunSettings,
   app: AppContext,
-  storeKey?: (variable: string, key: string) => Promise<string>,
+  { keepsKey = false } = {},
 ): Promise<ModelChoice | undefined> {
   const { env: given, home } = app;
   const items = Object.entries(PROVIDERS).map(([name, provider]) => ({
@@ -62,9 +63,10 @@ export async function chooseModel(
     if (!provider) return undefined;
     const { keyVariables, defaultModel } = provider;
     const [variable = ''] = keyVariables;
-    const lacksKey = needsKey(provider) && !findKeyVariable(provider, given);
-    const keyQuestion = `Paste your ${variable}. It is ${storeKey ? 'stored in a file that only you can read' : 'not stored'}.`;
-    const key = lacksKey ? await screen.askText(keyQuestion, { isSecret: true }) : '';
+    // A key that is not in this process's own environment was typed in, now or earlier, and can be replaced.
+    const asksForKey = needsKey(provider) && !findKeyVariable(provider, process.env);
+    const keyQuestion = `Paste your ${variable}${findKeyVariable(provider, given) ? ', or Enter for the one you gave before' : ''}.${keepsKey ? ' It is stored in a file that only you can read.' : ''}`;
+    const key = asksForKey ? await screen.askText(keyQuestion, { isSecret: true }) : '';
     if (key === undefined) continue;
     const lacksAddress = !provider.baseUrl && !provider.cloud;
     const baseUrl = lacksAddress ? await screen.askText('Its address, such as http://localhost:8080/v1') : undefined;
@@ -87,10 +89,19 @@ export async function chooseModel(
       screen.show(textBlock(messageOf(error), red));
       continue;
     }
-    if (key && storeKey) screen.show(textBlock(`The key is saved in ${await storeKey(variable, key)}.`));
+    if (key && (keepsKey || (await wantsKeyKept(screen))))
+      screen.show(textBlock(`The key is saved in ${storeKey(given, variable, key)}.`));
     else if (key) screen.show(textBlock(`So as not to be asked again, set ${variable} in your shell's profile.`));
     return saveIfUnset(choice);
   }
+}
+
+async function wantsKeyKept(screen: Screen): Promise<boolean> {
+  const choice = await screen.choose('Keep the key?', [
+    { value: 'keep', label: 'Yes', description: 'in a file that only you can read, for every command' },
+    { value: 'forget', label: 'No', description: 'use it until you leave' },
+  ]);
+  return choice === 'keep';
 }
 
 /** Returns whether the local model is ready, after a download if the user agrees to one. */

@@ -1,19 +1,15 @@
 // The slash commands of the terminal UI. Any other command is sent to the run, where skills and plugins define theirs.
 
 import type { RunHeader } from '../core/journal.ts';
-import { maskFileText } from '../core/secrets/settings-files.ts';
 import { openAppMemory } from '../runs/learning.ts';
 import { rollBack } from '../runs/rollback.ts';
 import { findRun, listRunsInFolder, readRun } from '../runs/runs.ts';
-import { changesBetween } from '../runs/snapshot-steps.ts';
-import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
-import { settingsOf } from '../settings/settings.ts';
 import { UsageError } from '../util/errors.ts';
 import { formatList, formatTable, oneLine, pluralize } from '../util/text.ts';
 import { formatReport } from '../views/report.ts';
-import { formatReadablePatch } from '../workspace/snapshots/patch.ts';
-import { cachedBlock, patchBlock, textBlock } from './blocks.ts';
-import type { TerminalUi } from './contract.ts';
+import { cachedBlock, textBlock } from './blocks.ts';
+import { CHANGE_COMMANDS } from './change-commands.ts';
+import type { TerminalCommand, TerminalUi } from './contract.ts';
 import { planLines } from './status.ts';
 
 const KEY_HELP = [
@@ -21,7 +17,8 @@ const KEY_HELP = [
   ['Ctrl-J', 'a new line; so is \\ and Enter'],
   ['Esc', 'interrupt, and keep the conversation'],
   ['Up, Down', 'earlier messages'],
-  ['@', 'name a file'],
+  ['@', 'attach a file; so does a dropped or pasted path'],
+  ['!', 'run a command yourself, and show the model its output'],
   ['Ctrl-O', "unfold or fold the calls' output"],
   ['Ctrl-D', 'leave'],
 ];
@@ -35,14 +32,8 @@ function requireRun({ conversation }: TerminalUi): RunHeader {
   return header;
 }
 
-function requireIdle({ conversation }: TerminalUi): void {
-  if (conversation.isBusy()) throw new UsageError('Wait for the turn to end, or interrupt it with Esc.');
-}
-
-interface TerminalCommand {
-  description: string;
-  /** Returns the text to show, if any. `rest` is what follows the command's name. */
-  run(ui: TerminalUi, rest: string): string | undefined | Promise<string | undefined>;
+function requireIdle({ conversation, userCommand }: TerminalUi): void {
+  if (conversation.isBusy() || userCommand) throw new UsageError('Wait for the turn to end, or interrupt it with Esc.');
 }
 
 export const COMMANDS: Map<string, TerminalCommand> = new Map(
@@ -82,18 +73,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
       },
     },
 
-    diff: {
-      description: 'show what this conversation has changed',
-      run: (ui) =>
-        readRun(ui.app(), requireRun(ui), ({ reader, state }) => {
-          const snapshots = openRunSnapshots(ui.app(), requireRun(ui), reader, settingsOf(state));
-          const changes = changesBetween(snapshots, state, 0, 'now');
-          if (!changes.length) return 'No file has changed.';
-          const patches = changes.map((change) => maskFileText(change.path, formatReadablePatch(change, snapshots)));
-          ui.screen.show(patchBlock(patches.join('')));
-          return undefined;
-        }),
-    },
+    ...CHANGE_COMMANDS,
 
     undo: {
       description: 'put the files back as they were before the last turn that changed any',

@@ -6,15 +6,15 @@ import {
   getCapabilities,
   Input,
   matchesKey,
-  ProcessTerminal,
   type SelectItem,
   SelectList,
   setCapabilities,
-  TUI,
+  type TUI,
 } from '@earendil-works/pi-tui';
 import { untilAborted } from '../util/until-aborted.ts';
 import { fitToWidth, sanitize, textBlock } from './blocks.ts';
 import { PasteEditor } from './paste-editor.ts';
+import { createScrollbackTui } from './scrollback.ts';
 import { activityLines, footerLine, type StatusBarState } from './status.ts';
 import { bold, dim, LIST_THEME } from './style.ts';
 import { createTranscript, type Transcript } from './transcript.ts';
@@ -29,8 +29,9 @@ export interface Screen {
   /**
    * Asks the user to pick an item, and returns its value, or undefined for Esc. A prompt with a `signal` is one that the run
    * raises, perhaps while the user is typing: typed text then ends it, and is returned after `TYPED_PREFIX`.
+   * `details` are shown between the title and the items.
    */
-  choose(title: string, items: SelectItem[], signal?: AbortSignal): Promise<string | undefined>;
+  choose(title: string, items: SelectItem[], signal?: AbortSignal, details?: Component[]): Promise<string | undefined>;
   /** Asks for a line of text. Returns undefined for Esc. */
   askText(
     title: string,
@@ -54,7 +55,7 @@ function typedText(key: string): string {
 export function createScreen(): Screen {
   // A terminal hyperlink would hide its target from the user.
   setCapabilities({ ...getCapabilities(), hyperlinks: false });
-  const tui = new TUI(new ProcessTerminal());
+  const tui = createScrollbackTui(() => transcript.takeIsRewritten());
   const editor = new PasteEditor(tui, { borderColor: dim, selectList: LIST_THEME }, { paddingX: 1 });
   const transcript = createTranscript();
   const status: StatusBarState = { model: '', permission: '', reasoning: '', queuedMessages: [] };
@@ -106,7 +107,7 @@ export function createScreen(): Screen {
       tui.requestRender();
     },
 
-    choose(title, items, signal) {
+    choose(title, items, signal, details = []) {
       const shown = items.map(({ value, label, description }) => ({
         value,
         label: sanitize(label),
@@ -124,7 +125,8 @@ export function createScreen(): Screen {
         }
         Object.assign(list, { handleInput, onSelect: ({ value }: SelectItem) => resolve(value), onCancel: resolve });
       });
-      return ask(title, list, answer, signal);
+      const render = (width: number): string[] => [...details, list].flatMap((each) => each.render(width));
+      return ask(title, list, answer, signal, { render });
     },
 
     askText(title, { isSecret, signal, initialText } = {}) {

@@ -28,6 +28,8 @@ export interface Transcript extends Component {
   showLiveOutput(outputs: Outputs): void;
   toggleExpanded(): void;
   clear(): void;
+  /** Whether it has been cleared, folded or unfolded since this was last asked. */
+  takeIsRewritten(): boolean;
 }
 
 export function createTranscript(): Transcript {
@@ -36,6 +38,7 @@ export function createTranscript(): Transcript {
   const shownNotices = new Set<string>();
   const formatEvent = createLiveTimeline();
   let blocks: Component[] = [];
+  let isRewritten = false;
   let streaming: { source: { text: string }; block: Component } | undefined;
 
   function add(block: Component): void {
@@ -94,7 +97,7 @@ export function createTranscript(): Transcript {
       if (event.outcome !== 'done') add(textBlock(event.reason, event.outcome === 'failed' ? red : yellow));
     } else if (line && !REDUNDANT_EVENTS.test(event.type) && !shownNotices.has(line)) {
       // Every turn starts with the same notices, so each is shown once.
-      if (event.type === 'notice') shownNotices.add(line);
+      if (event.type === 'notice' && !event.text.startsWith('Attached ')) shownNotices.add(line);
       add(textBlock(`· ${line}`, event.type === 'model.failed' ? yellow : dim));
     }
   };
@@ -115,6 +118,12 @@ export function createTranscript(): Transcript {
     clear() {
       blocks = [];
       calls.clear();
+      isRewritten = true;
+    },
+    takeIsRewritten() {
+      const was = isRewritten;
+      isRewritten = false;
+      return was;
     },
     showLiveOutput(outputs) {
       for (const [ref, { call, block }] of calls) {
@@ -124,6 +133,7 @@ export function createTranscript(): Transcript {
     },
     toggleExpanded() {
       view.isExpanded = !view.isExpanded;
+      isRewritten = true;
       invalidate();
     },
     stream(text) {

@@ -7,9 +7,10 @@ import { until } from './project.ts';
 
 export const [ENTER, ESC, UP, DOWN] = ['\r', '\x1b', '\x1b[A', '\x1b[B'];
 
-export function terminal(work, args, { cols = 80, env = {} } = {}) {
+export function terminal(work, args, { cols = 80, env = {}, earlier = '' } = {}) {
   const size = { cols, rows: 30 };
   const emulator = new xterm.Terminal({ ...size, allowProposedApi: true });
+  emulator.write(earlier);
   const pty = spawn(process.execPath, [resolve('dist/cli/main.cjs'), ...args], {
     ...size,
     cwd: work.folder,

@@ -208,7 +208,13 @@ test('control sequences are shown, wide text fits any width, and NO_COLOR has no
   for (const columns of [8, 120, 41]) {
     screen.resize(columns);
     await screen.shows(new RegExp(`^─{${columns}}$`, 'm'));
-    await until(() => !screen.lines().some((line) => line.isWrapped));
+    await until(
+      () =>
+        !screen
+          .lines()
+          .slice(-20)
+          .some((line) => line.isWrapped),
+    );
   }
   await screen.shows(/\\x1b\]0;owned.*example\.com.*End\./s);
   for (const obeyed of ['\x1b]0;', '\x9b', '\x1b[5m', '\x1b[31m', '\x1b[36m']) expect(screen.raw).not.toContain(obeyed);
@@ -230,12 +236,13 @@ test('with no model it guides to one, and keeps that choice', async () => {
   );
 });
 
-test('a key is not shown, and not stored', async () => {
+test('a key is not shown, and not stored unless the user agrees', async () => {
   const work = project();
   const screen = terminal(work, []);
   await answer(screen, 'Where does your model run?', DOWN + ENTER);
   await answer(screen, 'Paste your ANTHROPIC_API_KEY', `dummy-key-12345${ENTER}`);
   await answer(screen, "The model's name", ENTER);
+  await answer(screen, 'Keep the key?', DOWN + ENTER);
   await screen.shows(new RegExp(`anthropic/\\S+ · ${USUAL_PERMISSION}`));
   expect(screen.raw + work.sh('grep -r dummy-key .. || true')).not.toContain('dummy-key');
 });

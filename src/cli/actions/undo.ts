@@ -1,23 +1,18 @@
 // `diff` and `rollback`: print a run's changes to files, and take them back.
 
-import { isAbsolute, relative, resolve } from 'node:path';
-import picomatch from 'picomatch';
 import { isFileChange } from '../../core/snapshots.ts';
 import { undoState } from '../../features/undo/contract.ts';
 import { describeGitLoss } from '../../features/undo/report.ts';
+import { createPathFilter } from '../../runs/path-filter.ts';
 import { type RollbackResult, rollBack } from '../../runs/rollback.ts';
 import type { PlannedChange, RollbackPlan } from '../../runs/rollback-plan.ts';
 import { findRun, readRun } from '../../runs/runs.ts';
 import { changesBetween } from '../../runs/snapshot-steps.ts';
-import type { AppContext } from '../../runtime/contracts.ts';
 import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { UsageError } from '../../util/errors.ts';
-import { globReadings } from '../../util/globs.ts';
-import { isInside } from '../../util/paths.ts';
 import { formatNumber, pluralize } from '../../util/text.ts';
 import { diffStat } from '../../views/diff-stat.ts';
-import { withLinkTargets } from '../../workspace/files/link-targets.ts';
 import { findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
 import { rescueRefOf } from '../../workspace/snapshots/git/losses.ts';
 import { formatPatch } from '../../workspace/snapshots/patch.ts';
@@ -30,27 +25,6 @@ const MAX_LISTED_LINES = 100;
 function formatList(lines: string[]): string {
   const more = lines.length > MAX_LISTED_LINES ? [`and ${formatNumber(lines.length - MAX_LISTED_LINES)} more`] : [];
   return [...lines.slice(0, MAX_LISTED_LINES), ...more].map((line) => `  ${line}`).join('\n');
-}
-
-/**
- * Reads path arguments as git does: they are relative to the current directory if that is inside the run's, a directory
- * stands for everything in it, and wildcards work. Without any, there is no filter.
- */
-function createPathFilter(
-  { folder: current }: AppContext,
-  root: string,
-  given: string[],
-): ((path: string) => boolean) | undefined {
-  if (!given.length) return undefined;
-  const named = given.map((path) => {
-    const absolute = resolve(isInside(root, current) || isAbsolute(path) ? current : root, path);
-    if (!isInside(root, absolute)) throw new UsageError(`${path} is outside the run's folder, ${root}.`);
-    return relative(root, absolute);
-  });
-  const paths = withLinkTargets(root, named);
-  const globs = paths.filter((path) => /[*?]/.test(path));
-  const fitsGlob = globs.length ? picomatch(globs.flatMap(globReadings), { dot: true, bash: true }) : () => false;
-  return (path) => paths.some((chosen) => !chosen || isInside(chosen, path)) || fitsGlob(path);
 }
 
 export async function diffCommand(

@@ -8,8 +8,14 @@ import { printStderr } from '../output.ts';
 const ANSWER_TIMEOUT_MS = 600_000;
 
 /** Returns undefined if the time runs out or stdin ends. */
-export async function askApproval({ what }: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
+export async function askApproval(
+  { what, always, diff }: ApprovalRequest,
+  signal: AbortSignal,
+): Promise<ApprovalAnswer | undefined> {
   printStderr(`\nThe model wants to: ${what}`);
+  if (diff) printStderr(diff);
+  if (always) printStderr(`"Always" allows, in this project, ${always}.`);
+  const choices = `[y]es, ${always ? '[a]lways, ' : ''}[n]o, or say what to do instead: `;
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const waiting = new AbortController();
   const stopWaiting = (): void => waiting.abort();
@@ -18,9 +24,7 @@ export async function askApproval({ what }: ApprovalRequest, signal: AbortSignal
   terminal.on('close', stopWaiting);
   try {
     for (;;) {
-      const line = await terminal.question('[y]es, [a]lways, [n]o, or say what to do instead: ', {
-        signal: waiting.signal,
-      });
+      const line = await terminal.question(choices, { signal: waiting.signal });
       const reply = line.trim();
       const by = `${userName()} at the terminal`;
       if (/^(?:y|yes|a|always)$/i.test(reply)) return { isAllowed: true, isAlways: /^a/i.test(reply), by };

@@ -1,6 +1,6 @@
 // What the rest of Longrein may know of permissions: their events, and the approval that a run waits for.
 import * as z from 'zod';
-import type { PermissionAction } from '../../core/approval.ts';
+import type { PermissionQuestion } from '../../core/approval.ts';
 import { defineEvent, stateSelector } from '../../core/feature.ts';
 import * as prompts from './prompts.ts';
 
@@ -9,7 +9,7 @@ export const errorExplained = defineEvent('permissions/explained', z.string());
 
 export interface PermissionsState {
   /** The call, or the change to the check, that the run has paused for. */
-  waiting?: PermissionAction;
+  waiting?: PermissionQuestion;
   /** The call for which another feature wants an approval. */
   wanted?: { ref: string; why: string };
   /** The last message that told the model the sandbox's limits. */

@@ -1,7 +1,7 @@
 // Decides whether a tool call is allowed, denied or needs approval: first by the user's rules, then by the mode and the
 // sandbox.
 
-import { resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
 import type { PermissionRule } from '../../core/rules.ts';
 import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
@@ -13,7 +13,9 @@ import { matchesAllowPattern, resolveHostPath, toDisplayPath } from '../../works
 import { isHostRestricted } from '../../workspace/sandbox/hosts.ts';
 import { type CommandLine, parseCommandLine } from '../../workspace/syntax/command-line.ts';
 import { matchesCommandPrefix, restrictsCommand } from './command-rules.ts';
+import { exactGrant, type PermissionGrant, prefixGrant } from './grants.ts';
 import { findNamedPaths, findNamedUrls } from './named-in-command.ts';
+import { findReadingCommands } from './only-reads.ts';
 import * as prompts from './prompts.ts';
 
 export type PermissionMode = 'read-only' | 'ask' | 'auto' | 'full';
@@ -28,6 +30,8 @@ export interface PermissionPolicy {
   grants: ReadonlySet<string>;
   /** The shell's working directory, if it is not the workspace's root. */
   shellDir?: string;
+  /** The names of the variables that the shell has exported. Absent where that is not known, as for another vendor's agent. */
+  shellVariables?: string[];
 }
 
 export interface PermissionRuling {
@@ -39,7 +43,7 @@ export interface PermissionRuling {
   /** What the model is told if the call is denied. */
   reason?: string;
   /** The grants that are stored if the user answers "always". */
-  grants: string[];
+  grants: PermissionGrant[];
 }
 
 /**
@@ -47,8 +51,12 @@ export interface PermissionRuling {
  * if any effect is.
  */
 interface CallEffect {
-  /** The grant that is stored for this effect if the user answers "always". */
-  grant: string;
+  /** The grant that covers this effect and no other. */
+  grant: PermissionGrant;
+  /** A grant that covers commands like it too. It does not lift an ask rule. */
+  widerGrant?: PermissionGrant;
+  /** The words of a command. */
+  command?: string[];
   isAllowedBy(rule: PermissionRule): boolean;
   /** Whether a deny or ask rule applies. These match more widely than allow rules do. */
   isRestrictedBy(rule: PermissionRule): boolean;
@@ -73,12 +81,15 @@ export async function decidePermission(
   const line = command !== undefined && needsEffects ? await parseCommandLine(command) : undefined;
   // Stands for the call as a whole, when its effects are not known. No rule with a pattern matches it.
   const wholeCall: CallEffect = {
-    grant: command === undefined ? tool.name : what,
+    grant:
+      command === undefined
+        ? { key: tool.name, covers: `every call of ${tool.name}` }
+        : { key: what, covers: 'exactly this command line' },
     isAllowedBy: () => false,
     isRestrictedBy: () => false,
   };
   let effects: CallEffect[] = [];
-  if (line) effects = await commandEffects(line, wholeCall, workspace);
+  if (line) effects = await commandEffects(line, wholeCall, workspace, policy.shellDir);
   else if (givenPath && path) effects = [pathEffect(readOnly ? 'read' : 'write', [path, givenPath], workspace)];
   if (!effects.length) effects = [wholeCall];
 
@@ -88,8 +99,10 @@ export async function decidePermission(
     decision,
     rule,
     reason,
-    grants: effects.map(({ grant }) => grant),
+    grants: [],
   });
+  const askFor = (rule: string, grants: PermissionGrant[]): PermissionRuling => ({ ...ruling('ask', rule), grants });
+  const isStored = (grant?: PermissionGrant): boolean => grant !== undefined && policy.grants.has(grant.key);
   const names = [tool.name, tool.alias?.(input) ?? tool.name];
   const matchesTool = (rule: PermissionRule, matches = namesTool): boolean =>
     rule.kind === 'tool' && names.some((name) => matches(rule.pattern, name));
@@ -122,9 +135,10 @@ export async function decidePermission(
   if (policy.mode === 'read-only' && !isFree && tool.target !== 'command')
     return ruling('deny', 'mode read-only', prompts.READ_ONLY);
 
-  const isGranted = effects.every(({ grant }) => policy.grants.has(grant));
+  const exactGrants = effects.map(({ grant }) => grant);
   const askRule = findRestricting(policy.ask) ?? findPossiblyRestricting(policy.ask);
-  if (askRule) return isGranted ? ruling('allow', 'always') : ruling('ask', `ask ${askRule.text}`);
+  if (askRule)
+    return exactGrants.every(isStored) ? ruling('allow', 'always') : askFor(`ask ${askRule.text}`, exactGrants);
   if (isFree) return ruling('allow', 'free');
 
   if (path && access !== 'rw') {
@@ -143,8 +157,26 @@ export async function decidePermission(
     return ruling('allow', `allow ${[...new Set(allowRules.map((rule) => rule?.text))].join(', ')}`);
   if (policy.mode === 'read-only') return ruling('deny', 'mode read-only', prompts.NO_SANDBOX);
   if (policy.mode === 'auto') return ruling('deny', 'outside', prompts.deniedOutside(path ?? ''));
-  const isEachAllowed = effects.every((effect, index) => allowRules[index] || policy.grants.has(effect.grant));
-  return isEachAllowed ? ruling('allow', 'always') : ruling('ask', 'mode ask');
+
+  const reading = line && tool.name === 'bash' ? readingCommandsOf(line, policy, workspace) : undefined;
+  const acting = effects.filter(({ command }, index) => !allowRules[index] && !(command && reading?.has(command)));
+  if (!acting.length) return ruling('allow', 'only reads');
+  const open = acting.filter(({ grant, widerGrant }) => !isStored(grant) && !isStored(widerGrant));
+  if (!open.length) return ruling('allow', 'always');
+  return askFor(
+    'mode ask',
+    open.map(({ grant, widerGrant }) => widerGrant ?? grant),
+  );
+}
+
+function readingCommandsOf(
+  line: CommandLine,
+  { ask, deny, shellDir, shellVariables: variables }: PermissionPolicy,
+  workspace: Workspace,
+): Set<string[]> | undefined {
+  if (!variables) return undefined;
+  const hasReadRules = [...ask, ...deny].some(({ kind }) => kind === 'read');
+  return findReadingCommands(line, { workspace, folder: shellDir ?? workspace.root, variables, hasReadRules });
 }
 
 /**
@@ -156,7 +188,10 @@ function pathEffect(kind: 'read' | 'write', paths: string[], workspace: Workspac
   // The sandbox's temporary directory has another path on the host.
   const names = [...paths, resolve(workspace.root, toDisplayPath(workspace, real))];
   return {
-    grant: `${kind} ${real}`,
+    grant: {
+      key: `${kind} ${real}`,
+      covers: `${kind === 'read' ? 'reading' : 'any change to'} ${toDisplayPath(workspace, real)}`,
+    },
     isAllowedBy: (rule) => rule.kind === kind && matchesAllowPattern(workspace, real, rule.pattern),
     isRestrictedBy: (rule) =>
       (rule.kind === kind || rule.kind === 'read') &&
@@ -173,17 +208,22 @@ async function commandEffects(
   { commands, writes, hasUnknown }: CommandLine,
   wholeCall: CallEffect,
   workspace: Workspace,
+  shellDir = workspace.root,
 ): Promise<CallEffect[]> {
   const executed = commands.map(
     (command): CallEffect => ({
-      grant: `bash ${JSON.stringify(command)}`,
+      command,
+      grant: exactGrant(command),
+      widerGrant: prefixGrant(command),
       isAllowedBy: (rule) => rule.kind === 'bash' && matchesCommandPrefix(command, rule.pattern),
       isRestrictedBy: (rule) => rule.kind === 'bash' && restrictsCommand(rule.pattern, command),
     }),
   );
   const written = await pathEffects(
     'write',
-    writes.map((name) => resolveHostPath(workspace, name)),
+    writes.map((name) =>
+      resolveHostPath(workspace, isAbsolute(name) || name.startsWith('~') ? name : join(shellDir, name)),
+    ),
     workspace,
   );
   const isComputed = hasUnknown || writes.some((name) => /[$`]/.test(name));

@@ -10,6 +10,7 @@ import type { ApprovalAnswer } from '../../core/journal.ts';
 import { allowRule, parseRules, restrictingRule } from '../../core/rules.ts';
 import { servicesOf } from '../../core/services.ts';
 import { userSpokeSinceLastStep } from '../../core/state.ts';
+import { previewChange } from '../../tools/files/contract.ts';
 import { shellState } from '../../tools/shell/contract.ts';
 import { oneLine } from '../../util/text.ts';
 import { sandboxAdvice } from '../../workspace/sandbox/advice.ts';
@@ -17,6 +18,7 @@ import { findLinkedGitFolder } from '../../workspace/sandbox/mounts.ts';
 import { errorExplained, hostsRefused, type PermissionsState } from './contract.ts';
 import { watchForCreatedFiles } from './created-files.ts';
 import { decidePermission, type PermissionMode, type PermissionPolicy, type PermissionRuling } from './decide.ts';
+import { describeGrants } from './grants.ts';
 import { correctMcpTypos } from './mcp-typos.ts';
 import * as prompts from './prompts.ts';
 
@@ -111,6 +113,7 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
       deny: await correctMcpTypos(parseRules(settings.deny), call.tool.name, host),
       grants,
       shellDir: shellState(run).folder,
+      shellVariables: run.usesModelLoop ? (shellState(run).variables ?? []) : undefined,
     };
     let ruling = await decidePermission(call, policy, host.workspace);
     // Another feature may want the user's approval for a call that the policy allows.
@@ -138,10 +141,12 @@ export const permissions = defineBuiltin<PermissionsState, typeof settings>({
     const knownAnswer =
       (await findStoredAnswer(host, call.ref)) ??
       (userSpokeSinceLastStep(run) ? { isAllowed: false, by: 'a message' } : undefined);
+    if (knownAnswer) return applyAnswer(context, ruling, action, knownAnswer);
     // The request keeps the full text with its line breaks, because whoever answers must see all that will run.
-    if (!knownAnswer) await host.record(asked({ ...action, what }));
-    const answer = knownAnswer ?? (await awaitAnswer(host, { run: run.id, ref: call.ref, what }));
-    if (!answer) return { verdict: pause('approval', prompts.waitingForApproval(what, run.id)) };
+    const shown = { what, always: describeGrants(ruling.grants), diff: await previewChange(call, host) };
+    await host.record(asked({ ...action, ...shown }));
+    const answer = await awaitAnswer(host, { run: run.id, ref: call.ref, ...shown });
+    if (!answer) return { verdict: pause('approval', prompts.waitingForApproval(what, run.id, shown.always)) };
     return applyAnswer(context, ruling, action, answer);
   },
 
@@ -189,7 +194,7 @@ function applyAnswer(
   answer: ApprovalAnswer,
 ): HookResult<Halt | Deny> {
   const { isAllowed, isAlways, by, reason } = answer;
-  if (isAllowed && isAlways) servicesOf(host).user.project.grant(grants);
+  if (isAllowed && isAlways) servicesOf(host).user.project.grant(grants.map(({ key }) => key));
   return {
     events: [decided({ ...action, isAllowed, by })],
     verdict: isAllowed ? undefined : deny(prompts.deniedByUser(reason)),

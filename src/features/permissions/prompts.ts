@@ -57,7 +57,7 @@ export const gitFolderClosed = (folder: string): string =>
   `.git leads to ${folder}, outside the workspace, so commands cannot commit. To let them: --mount ${shellQuote(`${folder}:rw`)}`;
 export const noCommands = (problem: string): string => `No sandbox: ${problem}. Commands are denied.`;
 export const fallbackToAsk = (problem: string): string =>
-  `No sandbox: ${problem}. Every command and write now needs your approval, and what you approve, like the check, runs unconfined. "longrein doctor" says more; --permission full asks nothing.`;
+  `No sandbox: ${problem}. Every write, and every command that may do more than read the workspace, now needs your approval, and what you approve, like the check, runs unconfined. "longrein doctor" says more; --permission full asks nothing.`;
 
-export const waitingForApproval = (what: string, run: string): string =>
-  `This needs your approval: ${what}\nAnswer with "longrein approve ${run}" (add --always to remember it) or "longrein deny ${run}", and resume.`;
+export const waitingForApproval = (what: string, run: string, always?: string): string =>
+  `This needs your approval: ${what}\nAnswer with "longrein approve ${run}" or "longrein deny ${run}", and resume.${always ? `\n"approve --always" allows, in this project, ${always}.` : ''}`;

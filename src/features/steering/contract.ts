@@ -1,6 +1,7 @@
 // What the rest of Longrein may know of the user's messages to a run: which of them the model has been given.
 
 import * as z from 'zod';
+import { attachmentEvents } from '../../core/attachments.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineEvent, stateSelector } from '../../core/feature.ts';
 import type { Host } from '../../core/host.ts';
@@ -26,7 +27,7 @@ export function deliveryEvents(messages: StoredInboxMessage[]): NewEvent[] {
     const deliveredEvent = delivered({ number: inboxMessage.number });
     if (inboxMessage.kind === 'compact') return [{ type: 'compaction.requested' }, deliveredEvent];
     return inboxMessage.kind === 'steer' && index > lastWithdrawal
-      ? [message('user', inboxMessage.text), deliveredEvent]
+      ? [message('user', inboxMessage.text), ...attachmentEvents(inboxMessage.attachments), deliveredEvent]
       : [];
   });
 }

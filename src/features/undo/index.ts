@@ -11,6 +11,7 @@ import { sideEffectEvents } from './side-effects.ts';
 import { catchUpAfterResume, changeEventsAfter, takeFirstSnapshot, uncoveredNotices } from './snapshot-events.ts';
 import {
   initial,
+  isOnlyReading,
   reduce,
   rolledBack,
   sideEffectsFound,
@@ -77,7 +78,8 @@ function openUndo(): FeatureInstance<UndoState> {
     const step = run.snapshotStep;
     const isAlone = run.usesModelLoop && !depthOf(run.id) && Object.values(run.children).every(({ ending }) => ending);
     idle = isAlone && !hasProcesses() ? { since: Date.now(), step, actionCount: own.actionCount } : undefined;
-    enqueueSnapshot(() => snapshots.take({ step, by: 'run' }, { isThorough }).then(() => []));
+    const by = isOnlyReading(run) ? 'outside' : 'run';
+    enqueueSnapshot(() => snapshots.take({ step, by }, { isThorough }).then(() => []));
   }
 
   function snapshotUserChanges({ own, host }: UndoContext): void {
@@ -155,7 +157,7 @@ function openUndo(): FeatureInstance<UndoState> {
       const { snapshots } = host.workspace;
       if (hasWorkspaceMoved(context)) return { events: await awaitSnapshots(context) };
       snapshotUserChanges(context);
-      const hasActed = own.lastActionStep > 0;
+      const hasActed = own.lastActionStep > 0 && !isOnlyReading(context.run);
       snapshotRunChanges(context, hasActed);
       const [events, git] = await Promise.all([awaitSnapshots(context), hasActed ? snapshots.gitLosses() : []]);
       return { events: [...events, ...sideEffectEvents(snapshots, git, own)] };

@@ -5,8 +5,7 @@ import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
 import { type ChangeKind, changeKindOf, type GitLoss } from '../../core/snapshots.ts';
-import type { RunState } from '../../core/state.ts';
-import { isDriversCommand } from '../../core/state.ts';
+import { isDriversCommand, leavesFilesAlone, type RunState } from '../../core/state.ts';
 import { pluralize } from '../../util/text.ts';
 
 export const trackingStarted = defineEvent('changes/began', z.object({ isFollowed: z.boolean() }));
@@ -74,6 +73,10 @@ export const initial: UndoState = {
   lastEventAt: 0,
 };
 
+/** Such a run may work beside another, so whatever changes meanwhile is not its work, and no rollback of it undoes that. */
+export const isOnlyReading = (run: Readonly<RunState>): boolean =>
+  run.usesModelLoop && !run.terms && leavesFilesAlone(run.settings);
+
 export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>): UndoState {
   if (trackingStarted.is(event)) own.isFollowed = event.data.isFollowed;
   if (sideEffectsFound.is(event)) own.sideEffects = event.data;
@@ -100,7 +103,7 @@ export function reduce(own: UndoState, event: RunEvent, run: Readonly<RunState>)
     event.type === 'child.started' ||
     event.type === 'step.started' ||
     isDriversCommand(event, run);
-  if (isActing) {
+  if (isActing && !isOnlyReading(run)) {
     own.lastActionStep = run.snapshotStep;
     own.mayHaveUnsavedChanges = true;
   }

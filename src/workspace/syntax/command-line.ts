@@ -12,6 +12,10 @@ export interface CommandLine {
   writes: string[];
   /** Whether the line may run something that cannot be determined from its text. */
   hasUnknown: boolean;
+  /** Whether the line is only lists and pipes of commands, whose words are as written but for `wildcards` and `~`. */
+  isPlain: boolean;
+  /** The words in which the shell expands `*` or `?`. */
+  wildcards: string[];
 }
 
 const MAX_LINE_CHARS = 200_000;
@@ -28,6 +32,11 @@ const WRAPPERS =
   /^(?:env|sudo|doas|xargs|timeout|nohup|setsid|nice|time|command|builtin|exec|stdbuf|watch|find|npx|bunx|uvx|ionice|flock|chronic|unbuffer|strace|parallel|busybox|corepack|cross-env|dotenv)$/;
 const TWO_WORD_WRAPPERS = /^(?:(?:uv|poetry|pipenv|pipx|pdm|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx))$/;
 
+const PLAIN_NODES = new Set(
+  `program list pipeline command command_name variable_assignment variable_name word number string string_content
+  raw_string concatenation redirected_statement file_redirect file_descriptor comment`.split(/\s+/),
+);
+
 export const parseCommandLine = (text: string): Promise<CommandLine> => parseScript(text, 0, { ...PARSE_BUDGET });
 
 /** `budget` is shared with the nested scripts, because every word after a wrapper can begin one. */
@@ -37,7 +46,7 @@ async function parseScript(text: string, depth: number, budget: typeof PARSE_BUD
   const parsed = isOverLimit
     ? undefined
     : await withSyntaxTree('bash', text, (root) => extractCommands(text, root, budget));
-  if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true };
+  if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true, isPlain: false, wildcards: [] };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
     const name = basename(program);
@@ -49,7 +58,9 @@ async function parseScript(text: string, depth: number, budget: typeof PARSE_BUD
     parsed.reads.push(...inner.reads);
     parsed.writes.push(...inner.writes);
     parsed.hasUnknown ||= inner.hasUnknown;
+    parsed.isPlain = false;
   }
+  parsed.isPlain &&= !parsed.hasUnknown;
   return parsed;
 }
 
@@ -129,7 +140,43 @@ function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET):
     reads,
     writes,
     hasUnknown: root.hasError || isComputed || isMisparsed(text, root),
+    isPlain: isPlain(root),
+    wildcards: nodesOfType('word')
+      .filter((word) => /[*?]/.test(word.text))
+      .map((word) => wordOf(word.parent?.type === 'concatenation' ? word.parent : word)),
   };
+}
+
+function isPlain(root: Node): boolean {
+  const pending = [root];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (!PLAIN_NODES.has(node.type) || hidesSomething(node)) return false;
+    for (const child of nonNullNodes(node.namedChildren)) pending.push(child);
+  }
+  return true;
+}
+
+/** Whether a node of a plain type still means more than its text, or than what `extractCommands` makes of it. */
+function hidesSomething(node: Node): boolean {
+  switch (node.type) {
+    case 'word':
+      return /[$`{[]|^~[^/]|=~/.test(node.text);
+    case 'string':
+      return /[$`][^"]/.test(node.text.replace(/\\./gs, ''));
+    case 'variable_assignment':
+      return node.parent?.type !== 'command';
+    case 'command':
+    case 'concatenation': {
+      // The grammar splits some words in two, and keeps the `$` of `$"…"` apart.
+      const children = nonNullNodes(node.children);
+      const isSplit = children.some((child, index) => child.startIndex === children[index - 1]?.endIndex);
+      return children.some(({ isNamed }) => !isNamed) || (node.type === 'command' && isSplit);
+    }
+    case 'file_redirect':
+      return !/^(?:\d?>&[12]|(?:\d?|&)(?:>>?|<) ?(?!\d+$)[^\s*?&<>|][^*?]*)$/.test(node.text);
+    default:
+      return false;
+  }
 }
 
 /** Detects lines that the grammar parses without an error, but differently from bash. */

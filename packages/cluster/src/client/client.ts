@@ -18,7 +18,7 @@ export function withCluster(cluster: Cluster, local: AppContext): AppContext {
       return headers.sort((a, b) => b.createdAt - a.createdAt);
     },
     find: async (id) => (await local.journal.find(id)) ?? clusterJournal.find(id),
-    create: (header) => journalOf(header).create(header),
+    create: (header, options) => journalOf(header).create(header, options),
     async open(header) {
       const reader = await journalOf(header).open(header);
       if (!header.isRemote) return reader;
@@ -29,9 +29,9 @@ export function withCluster(cluster: Cluster, local: AppContext): AppContext {
       };
       return { ...reader, post };
     },
-    async lease(header, session) {
+    async lease(header, session, options) {
       if (header.isRemote) await ensureScheduled(cluster, header.id);
-      return journalOf(header).lease(header, session);
+      return journalOf(header).lease(header, session, options);
     },
   };
   return { ...local, journal, cluster: createClusterRunner(cluster) };

@@ -1,0 +1,3 @@
+// What the rest of Longrein may know of the file tools.
+
+export { previewChange } from './preview.ts';
