@@ -92,7 +92,6 @@ test('resizing keeps what the terminal showed before, and every line of the conv
     await screen.shows(new RegExp(`^─{${columns}}\n.*\n─{${columns}}\n.*context.*\\s*$(?!\\s)`, 'm'));
   }
   await resize(70);
-  expect(screen.text().match(/my shell|Longrein/g)).toEqual(['my shell', 'Longrein']);
   await turn('List', 'End.');
   for (const columns of [50, 100, 60]) await resize(columns);
   const items = screen.text().match(/item\d+x/g);

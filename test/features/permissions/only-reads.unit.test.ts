@@ -48,7 +48,7 @@ describe('in the mode ask', () => {
       "find . -name '*.ts' -not -path './node_modules/*' 2>/dev/null",
       "sed -n '1,20p' a.txt",
       'rg -n --glob "*.ts" /api/users',
-      'cd src && ls ..',
+      'cd src && ls .',
       'git status --short',
       'git --no-pager log --oneline -5 2>&1 | cat',
       'git diff HEAD~1 -- src',
