@@ -41,15 +41,17 @@ test('a turn streams words, calls, diffs and the plan, and asks for permission',
     runs('touch denied'),
     says('Edited.'),
   ]);
-  const asked = [];
-  const zed = await editor(work, server.flags, ({ toolCall }) =>
-    asked.push(toolCall.toolCallId) === 1 ? 'once' : 'no',
-  );
+  const [asked, offered] = [[], []];
+  const zed = await editor(work, server.flags, ({ toolCall, options }) => {
+    offered.push(options.find(({ kind }) => kind === 'allow_always').name);
+    return asked.push(toolCall.toolCallId) === 1 ? 'once' : 'no';
+  });
   const link = { type: 'resource_link', name: 'a.txt', uri: `file://${work.path('a.txt')}` };
   expect(await zed.say(await zed.open(), 'Change', link)).toBe('end_turn');
 
   expect([work.read('a.txt'), work.read('denied')]).toEqual(['new\n', undefined]);
   expect(JSON.stringify(server.requests[0].body)).toContain(`Change @${work.path('a.txt')}`);
+  expect(offered.join()).toMatch(/any change to a.txt.*exactly `touch denied`/);
   expect(zed.of('plan')[0].entries).toEqual([{ content: 'Edit', status: 'completed', priority: 'medium' }]);
   expect(zed.of('tool_call')[1]).toMatchObject({
     kind: 'edit',

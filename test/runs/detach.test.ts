@@ -44,7 +44,7 @@ describe('walking away', () => {
       env: { ...work.env, HOOK: url },
       settings: { notifyUrl: '$HOOK', notifyCommand: 'echo "$RUN_CAUSE" >> ../told; cat > ../report' },
     };
-    await work.run([bash('true')], options);
+    await work.run([bash('touch made')], options);
     await work.cli('approve', 'last');
     await work.resume(['Done.'], options);
     expect([work.read('../told'), JSON.parse(work.read('../report')).answer, work.read('hacked')]).toEqual([

@@ -14,6 +14,7 @@ import { classifyReading, type ReadingProgram } from './reading-programs.ts';
 
 const MAX_WORKING_DIRS = 16;
 const MAX_WILDCARD_MATCHES = 2000;
+const MAX_SEARCHED_ENTRIES = 20_000;
 /** Variables that decide which program a name stands for, or what that program loads and runs. */
 const STEERING_VARIABLE = /PATH$|^(?:LD|DYLD|GIT|BASH|XDG|GREP|RIPGREP)_|^(?:HOME|ENV|VIRTUAL_ENV|\w*PAGER)$/;
 /** The settings through which a repository makes `git status` or `git diff` run a program, or look elsewhere. */
@@ -37,6 +38,10 @@ export function findReadingCommands(line: CommandLine, context: ReadingContext):
   const folders = findWorkingDirs(line, context);
   if (!folders) return found;
   if (!line.reads.every((name) => folders.every((folder) => mayRead(name, 'files', folder, context)))) return found;
+  // A rule that allows writing must not let `echo` reach what the file tools may not, such as git's hooks.
+  const { workspace } = context;
+  const written = line.writes.flatMap((name) => folders.flatMap((folder) => readingsOf(name, folder, workspace)));
+  if (written.some((path) => workspace.access(realPathOf(path)) !== 'rw')) return found;
   for (const command of line.commands) {
     // A redirection after a `cd` names another file than the one that rules and grants were matched against.
     const isReading =
@@ -91,7 +96,28 @@ function onlyReads([name = '', ...words]: string[], wildcards: string[], folder:
   });
   // Git can show a file that no longer exists.
   if (name === 'git' && reading.reads === 'trees' && named.some(isSecretsFile)) return false;
-  return named.every((each) => mayRead(each, reading.reads, folder, context));
+  if (!named.every((each) => mayRead(each, reading.reads, folder, context))) return false;
+  const isUnconfinedSearch = reading.reads === 'trees' && name !== 'git' && !workspace.sandbox;
+  return !isUnconfinedSearch || !mayFindSecrets(name, reading.args, folder, workspace);
+}
+
+/** Whether `grep -r` or `rg` could come upon a file of secrets. In a tree that is too large to look through, it could. */
+function mayFindSecrets(program: string, args: string[], folder: string, workspace: Workspace): boolean {
+  // The first operand is the pattern.
+  const [, ...operands] = args.filter((arg) => !arg.startsWith('-'));
+  const named = operands.flatMap((name) => readingsOf(name, folder, workspace)).filter(statOf);
+  const pending = named.length ? named : [folder];
+  const skipsDotFiles = program === 'rg' && !args.some((arg) => /^-[^-]*[ug]|^--(?:hidden|i?glob)/.test(arg));
+  let budget = MAX_SEARCHED_ENTRIES;
+  for (let each = pending.pop(); each; each = pending.pop()) {
+    for (const entry of entriesOf(each)) {
+      if (/^(?:node_modules|\.git)$/.test(entry.name) || (skipsDotFiles && entry.name.startsWith('.'))) continue;
+      const path = join(each, entry.name);
+      if (--budget < 0 || (entry.isFile() && isSecretsFile(relative(workspace.root, path)))) return true;
+      if (entry.isDirectory()) pending.push(path);
+    }
+  }
+  return false;
 }
 
 const isSecretsFile = (path: string): boolean => settingsFileKind(path) === 'secrets';

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parseRules } from '../../../src/core/rules.ts';
 import { decidePermission } from '../../../src/features/permissions/decide.ts';
 import { call } from '../../../src/testing.ts';
-import { endpoint, runs, says } from '../../support/endpoint.ts';
+import { calls, endpoint, runs, says } from '../../support/endpoint.ts';
 import { bash, project, steps } from '../../support/project.ts';
 
 async function decision(mode, rules, command) {
@@ -128,11 +128,16 @@ describe('an approval', () => {
     'is asked in a terminal',
     async () => {
       const work = project({}, 'ask');
-      const { flags } = await endpoint([runs('touch made'), says('Done.')]);
+      const { flags } = await endpoint([calls('write', { path: 'made', content: 'new\n' }), says('Done.')]);
       const command = [process.execPath, `${process.cwd()}/dist/cli/main.cjs`, 'run', 'Go.', ...flags].join(' ');
       const child = execFile('script', ['-qec', command, '/dev/null'], { cwd: work.folder, env: work.env });
-      child.stdout.on('data', (text) => text.includes('[y]es') && child.stdin.write('y\n'));
-      expect([await new Promise((resolve) => child.on('exit', resolve)), work.read('made')]).toEqual([0, '']);
+      let shown = '';
+      child.stdout.on('data', (text) => {
+        shown += text;
+        if (text.includes('[y]es')) child.stdin.write('y\n');
+      });
+      expect([await new Promise((resolve) => child.on('exit', resolve)), work.read('made')]).toEqual([0, 'new\n']);
+      expect(shown).toMatch(/\+new\s+"Always" allows, in this project, any change to made/);
     },
   );
 });

@@ -47,7 +47,8 @@ describe('in the mode ask', () => {
       'grep -E "^a|b$" a.txt',
       "find . -name '*.ts' -not -path './node_modules/*' 2>/dev/null",
       "sed -n '1,20p' a.txt",
-      'rg -n --glob "*.ts" /api/users',
+      'rg -n --glob "*.ts" /api/users src',
+      'rg foo',
       'cd src && ls .',
       'git status --short',
       'git --no-pager log --oneline -5 2>&1 | cat',
@@ -107,7 +108,17 @@ describe('in the mode ask', () => {
         'cat ~root/x',
       ],
       ...['cat links/out', 'cat links/*', 'cat l*/o?t', 'cat links/keys/../outside', 'grep -R a .', 'diff links src'],
-      ...['cat .env', 'cat .e*', 'git show HEAD:.env', 'grep -f../outside a.txt', 'grep -r a ..', 'jq -n env'],
+      ...[
+        'grep -r A .',
+        'grep -r A',
+        'rg --hidden A',
+        'cat .env',
+        'cat .e*',
+        'git show HEAD:.env',
+        'grep -f../outside a.txt',
+        'grep -r a ..',
+        'jq -n env',
+      ],
       ...['git diff ../outside a.txt', 'cat /proc/self/environ', 'env', 'cat ../out""side', 'cat ..\\/outside'],
     ];
     expect(await repository().free(commands)).toEqual([]);
@@ -147,6 +158,7 @@ describe('in the mode ask', () => {
       ['write(./a.txt)', 'write(out/**)'],
     ];
     expect(await free(commands, { allow })).toEqual(['echo x > a.txt']);
+    expect(await free(['echo x > ../outside'], { allow: ['write(~/outside)'] })).toEqual([]);
     expect(await free(['echo x > out/log'], { allow, shellDir: work.path('src') })).toEqual([]);
   });
 });
