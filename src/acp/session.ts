@@ -12,9 +12,11 @@ import { UsageError } from '../util/errors.ts';
 import { untilAborted } from '../util/until-aborted.ts';
 import { callIdOf, createUpdateMapper, textChunk } from './updates.ts';
 
-const PERMISSION_OPTIONS: acp.PermissionOption[] = [
+const permissionOptions = (always: string | undefined): acp.PermissionOption[] => [
   { optionId: 'once', name: 'Allow', kind: 'allow_once' },
-  { optionId: 'always', name: 'Always allow in this project', kind: 'allow_always' },
+  ...(always
+    ? [{ optionId: 'always', name: `Always allow in this project: ${always}`, kind: 'allow_always' as const }]
+    : []),
   { optionId: 'no', name: 'Deny', kind: 'reject_once' },
 ];
 const FOR_THIS_SESSION: acp.PermissionOption = {
@@ -66,7 +68,7 @@ export function openAcpSession({
   };
 
   async function confirm(
-    { run, ref, what, host }: ApprovalRequest,
+    { run, ref, what, always, host }: ApprovalRequest,
     signal: AbortSignal,
   ): Promise<ApprovalAnswer | undefined> {
     const toolCall = { toolCallId: callIdOf(run, ref), title: what };
@@ -74,7 +76,7 @@ export function openAcpSession({
       .request<acp.RequestPermissionResponse>('session/request_permission', {
         sessionId,
         toolCall,
-        options: host ? PERMISSION_OPTIONS.toSpliced(1, 0, FOR_THIS_SESSION) : PERMISSION_OPTIONS,
+        options: permissionOptions(always).toSpliced(1, 0, ...(host ? [FOR_THIS_SESSION] : [])),
       })
       .catch(() => undefined);
     const { outcome } = (await untilAborted(asked, signal)) ?? {};

@@ -42,7 +42,10 @@ function openNetworkFeature(): FeatureInstance<NetworkState> {
   async function ask(host: string, { run, host: runHost }: NetworkContext): Promise<boolean> {
     const { user } = servicesOf(runHost);
     const action = { ref: `host-${run.seq}`, tier: 'command', what: prompts.hostQuestion(host), rule: 'host' } as const;
-    const answer = await user.confirm({ run: run.id, ref: action.ref, what: action.what, host }, runHost.signal);
+    const answer = await user.confirm(
+      { run: run.id, ref: action.ref, what: action.what, host, always: host },
+      runHost.signal,
+    );
     if (!answer) return false;
     const { isAllowed, isAlways, isForSession, by } = answer;
     unrecorded.push(decided({ ...action, isAllowed, by }));
