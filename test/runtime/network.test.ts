@@ -1,6 +1,7 @@
 // The servers of a sandbox that the user can reach, and the hosts that are opened while a run works.
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createAppContext } from '../../src/app.ts';
@@ -39,7 +40,7 @@ function converse(work, script, more = {}) {
   const options = { app: createAppContext(work), settings: [], model, listener() {}, ...more };
   const conversation = createConversation(options, { warn: (text) => warnings.push(text) });
   onTestFinished(conversation.close);
-  return { conversation, warnings, requests: model.requests };
+  return { conversation, warnings, options, requests: model.requests };
 }
 
 describe.skipIf(noSandbox)('a server in the sandbox', () => {
@@ -62,6 +63,24 @@ describe.skipIf(noSandbox)('a server in the sandbox', () => {
   test('is not published in an unattended run, and the model is told so', async () => {
     const { requests } = await withServer().run([...startServer(3000), 'Done.']);
     expect(whole(requests.at(-1))).toContain('The user cannot reach the server on port 3000');
+  });
+
+  test('keeps its connections while a check runs', async () => {
+    const { conversation, warnings, options } = converse(withServer(), [
+      ...startServer(await freePort()),
+      'Running.',
+      bash('touch a'),
+      'Done.',
+    ]);
+    await conversation.say('Start it.');
+    const socket = connect(Number(/:(\d+)$/.exec(warnings.join())[1]), '127.0.0.1');
+    onTestFinished(() => socket.destroy());
+    socket.write('POST /1 HTTP/1.0\r\nContent-Length: 2\r\n\r\na');
+    const answer = text(socket);
+    options.settings = [{ name: 'verify', value: 'test -f a', source: 'test' }];
+    expect((await conversation.say('Make a.')).state.ending.outcome).toBe('done');
+    socket.write('b');
+    expect(await answer).toMatch(/\r\n2x$/);
   });
 
   test('cannot be published on a port that is taken', async () => {
@@ -127,6 +146,11 @@ describe.skipIf(noSandbox)('a closed host', () => {
     await converse(work, [twice, 'Done.'], { confirm }).conversation.say('Fetch it.');
     expect({ asked, reached, askedInNext: questions.length - asked }).toEqual(expected);
     expect(questions[0]).toBe(host);
+  });
+
+  test("on the user's loopback gets a hint that names the way in", async () => {
+    const { requests } = await project({}, 'auto').run([bash(`curl -sS ${(await hello()).url}`), 'Done.']);
+    expect(news(requests.at(-1))).toContain("localhost is the sandbox's own");
   });
 
   test('that a rule denies is neither asked about nor opened', async () => {

@@ -39,6 +39,10 @@ const FAILURE_KINDS: Record<string, { pattern: RegExp; hint: string }> = {
 const TIMEOUT_HINT =
   'It may be waiting for input, watching files or serving. If it is only slow, run it in the background and wait with job.';
 
+const LOCAL_ADDRESS = /\blocalhost\b|\b127\.0\.0\.1\b|::1\b/;
+const OWN_LOOPBACK_HINT =
+  "Here, localhost is the sandbox's own. If the server is yours, wait until it listens. If it is the user's, only they can open it, with --allow-host localhost:PORT, or /allow-host in a conversation.";
+
 const hintGiven = defineEvent('hints/given', z.object({ kind: z.string() }));
 
 /** The state is the kinds of failure that have had their hint. */
@@ -57,7 +61,9 @@ export const hints = defineFeature<string[]>({
       result.status === 'timeout' ? { kind: 'timeout', hint: TIMEOUT_HINT } : recogniseFailure(output);
     if (!failure || own.includes(failure.kind)) return {};
 
-    const { kind, hint, pattern } = failure;
+    const { kind, pattern } = failure;
+    const isLocal = kind === 'network' && host.workspace.network.hasOwnLoopback && LOCAL_ADDRESS.test(output);
+    const hint = isLocal ? OWN_LOOPBACK_HINT : failure.hint;
     const firstError = findErrorLines(output, 1)[0] ?? output.split('\n').find((line) => pattern?.test(line));
     const text = `Failure of the kind "${kind}". ${hint}${firstError ? `\nFirst error: ${oneLine(firstError, 200)}` : ''}`;
     return { events: [hintGiven({ kind }), message('hints', text)] };

@@ -65,7 +65,7 @@ export function createCleanRoomOpener(workspace: RoomContext): Workspace['openCl
     // The room shares the run's egress proxy, so that its refusals are reported. Closing the room must not close the
     // connections of the model's commands.
     const egressProxy = { ...target.spec.egressProxy, closeAll() {} };
-    const spec = { ...target.spec, run: `${target.spec.run}-${name}`, gate: egressProxy };
+    const spec: SandboxSpec = { ...target.spec, run: `${target.spec.run}-${name}`, egressProxy };
     try {
       removeFolder(folder);
       const context = withStandIns({ ...target, spec, origins: showsOriginal ? [] : target.origins }, folder);
