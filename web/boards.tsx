@@ -5,7 +5,7 @@ import { oneLine, pluralize } from '../src/util/text.ts';
 import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { StatusBadge, Text } from './components.tsx';
-import { formatCost, joinDetails, runHref } from './format.ts';
+import { formatCost, joinDetails, runHref, statusClass } from './format.ts';
 
 type FeatureFinding = {
   id: string;
@@ -17,7 +17,13 @@ type FeatureFinding = {
 };
 type NodeFinding = { id: string; after: string[]; status: string; items: Record<string, number> };
 
-const COLUMN_TITLES = { waiting: 'Waiting', begun: 'Begun', blocked: 'Blocked', passes: 'Passing' };
+const COLUMN_TITLES = {
+  waiting: 'Waiting',
+  begun: 'Begun',
+  blocked: 'Blocked',
+  passes: 'Passing',
+  'rolled back': 'Rolled back',
+};
 
 /** Links to the latest direct child that worked on this feature or node. Its label begins with the name. */
 function childHref(name: string, { branches }: RunOverview): string | undefined {
@@ -33,13 +39,14 @@ export function FeatureBoard({ run }: { run: RunOverview }): JSX.Element {
     <div class="columns is-board">
       {Object.entries(COLUMN_TITLES).map(([status, title]) => {
         const inColumn = features.filter((feature) => feature.status === status);
+        if (status === 'rolled back' && !inColumn.length) return null;
         return (
           <section key={status}>
             <h2>
               {title} <small>{inColumn.length}</small>
             </h2>
             {inColumn.map(({ id, description, isModelJudged, attempts, why }) => (
-              <a key={id} class={`card tile is-${status}`} href={childHref(id, run)}>
+              <a key={id} class={`card tile ${statusClass(status)}`} href={childHref(id, run)}>
                 <strong>{printable(oneLine(description, 200))}</strong>
                 <small>
                   {printable(
@@ -67,15 +74,21 @@ function arrangeInColumns(nodes: NodeFinding[]): NodeFinding[][] {
   return usedLevels.map((level) => nodes.filter(({ id }) => levels.get(id) === level));
 }
 
+/** A node that one run has done links to that run. Any other links to its part of the log: its commands, or its items' runs. */
 function NodeTile({ node, run }: { node: NodeFinding; run: RunOverview }): JSX.Element {
-  const { id, after, status, items } = node;
-  const wasInterrupted = status === 'running' && run.standing !== 'running';
-  const itemCounts = Object.entries(items).map(([itemStatus, number]) => `${number} ${itemStatus}`);
+  const { id, after, items } = node;
+  // A graph that was killed has recorded no ending.
+  const current = (status: string): string => (status === 'running' && !run.isLive ? 'interrupted' : status);
+  const status = current(node.status);
+  const itemCounts = Object.entries(items).map(([itemStatus, number]) => `${number} ${current(itemStatus)}`);
   return (
-    <a class={`card tile is-${status}`} href={childHref(id, run)}>
+    <a
+      class={`card tile ${statusClass(status)}`}
+      href={childHref(id, run) ?? runHref(run.id, `log?${new URLSearchParams({ node: id })}`)}
+    >
       <span class="spread">
         <strong>{id}</strong>
-        <StatusBadge status={wasInterrupted ? 'begun' : status} />
+        <StatusBadge status={status} />
       </span>
       {after.length > 0 && <small>after {after.join(', ')}</small>}
       <span>{itemCounts.join(', ')}</span>

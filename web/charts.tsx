@@ -30,7 +30,7 @@ export function Charts({ run, step, onSelect }: ChartsProps): JSX.Element {
     // Row 0 is the start of the run, which has no request.
     const rows = run.rows.slice(1);
     return createSeries(run, rows).map((series) => ({ ...series, ...drawPaths(series, rows) }));
-  }, [run.rows]);
+  }, [run.rows, run.cost, run.usage.input]);
 
   const lastStep = run.rows.length - 1;
   const shownStep = Math.max(1, hoveredStep ?? step);
@@ -81,19 +81,30 @@ function createSeries(run: RunOverview, rows: StepRow[]): ChartSeries[] {
     format: (value) => `${Math.round(100 * value)}%`,
   };
   const spending: ChartSeries = run.cost
-    ? { title: 'Cost so far', values: runningTotals(rows.map(({ cost }) => cost)), format: formatDollars }
+    ? {
+        title: 'Cost so far',
+        values: runningTotals(
+          run.rows.map(({ cost }) => cost),
+          run.cost,
+        ),
+        format: formatDollars,
+      }
     : {
         title: 'Uncached tokens so far',
-        values: runningTotals(rows.map(({ input, cached }) => input - cached)),
+        values: runningTotals(
+          run.rows.map(({ uncached }) => uncached),
+          run.usage.input - run.usage.cacheRead,
+        ),
         format: formatCompact,
       };
   return [context, cacheHits, spending];
 }
 
-function runningTotals(values: number[]): number[] {
+/** From step 1 on. The last is the run's `total`, which also has what the helpers that are still at work have spent. */
+function runningTotals(values: number[], total: number): number[] {
   const totals: number[] = [];
   for (const value of values) totals.push((totals.at(-1) ?? 0) + value);
-  return totals;
+  return [...totals.slice(1, -1), total];
 }
 
 /** SVG paths in a box of 100 by 100: the curve, and a tick at the bottom for each compaction. */

@@ -18,5 +18,9 @@ export function formatAgo(at: number): string {
 /** Joins the details that are present into one line. */
 export const joinDetails = (details: (string | false | undefined)[]): string => details.filter(Boolean).join(' · ');
 
-/** With an empty id, this links to the list of runs. */
-export const runHref = (id: string, step?: number): string => (step === undefined ? `#/${id}` : `#/${id}/${step}`);
+/** `place` is a step or a tab. With an empty id, this links to the list of runs. */
+export const runHref = (id: string, place?: number | string): string =>
+  place === undefined ? `#/${id}` : `#/${id}/${place}`;
+
+/** The class that gives a status its colour. */
+export const statusClass = (status: string): string => `is-${status.replaceAll(' ', '-')}`;

@@ -1,5 +1,5 @@
 // The page's own Preact hooks: loading data, and keyboard shortcuts.
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { exportedRuns } from './api.ts';
 
 type LoadState<T> = { value?: T; error?: string };
@@ -9,26 +9,30 @@ type LoadState<T> = { value?: T; error?: string };
  * The previous value stays until the next load has ended.
  */
 export function useLoader<T>(
-  load: (previous?: T) => Promise<T>,
+  load: (previous: T | undefined, signal: AbortSignal) => Promise<T>,
   dependencies: unknown[],
   pollMs?: number,
 ): LoadState<T> {
   const [state, setState] = useState<LoadState<T>>({});
+  const loads = useRef({ begun: 0, shown: 0 }).current;
   useEffect(() => {
-    let isCancelled = false;
+    const over = new AbortController();
     let timer: number | undefined;
     async function refresh(previous?: T): Promise<void> {
-      const next = await load(previous).then(
+      const number = ++loads.begun;
+      const next: LoadState<T> = await load(previous, over.signal).then(
         (value) => ({ value }),
         (error: Error) => ({ value: previous, error: error.message }),
       );
-      if (isCancelled) return;
+      // A value that is out of date is shown until a newer one is there, since a live run may change faster than it loads.
+      if (number < loads.shown || (over.signal.aborted && next.error)) return;
+      loads.shown = number;
       setState(next);
-      if (pollMs && !exportedRuns) timer = window.setTimeout(() => refresh(next.value), pollMs);
+      if (pollMs && !over.signal.aborted && !exportedRuns) timer = window.setTimeout(() => refresh(next.value), pollMs);
     }
     void refresh();
     return () => {
-      isCancelled = true;
+      over.abort();
       clearTimeout(timer);
     };
   }, dependencies);

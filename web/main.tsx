@@ -1,23 +1,17 @@
 // The inspector's entry point. It shows the list of runs, or the run and step that the URL's hash names.
 import { type JSX, render } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { exportedRuns } from './api.ts';
 import { runHref } from './format.ts';
 import { useShortcuts } from './hooks.ts';
+import { parseRoute } from './route.ts';
 import { RunPage } from './run.tsx';
 import { RunListPage } from './run-list.tsx';
+import { moveTokenToStorage } from './token.ts';
 
 function toggleTheme(): void {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
   style.colorScheme = isDark ? 'light' : 'dark';
-}
-
-/** The hash is `#/RUN` or `#/RUN/STEP`. Without one, an exported page shows its first run. */
-function parseRoute(hash: string): { id?: string; step?: number } {
-  const match = /^#\/([\w-]+)(?:\/(\d+))?$/.exec(hash);
-  if (!match) return { id: exportedRuns?.[0]?.overview.id };
-  return { id: match[1], step: match[2] ? Number(match[2]) : undefined };
 }
 
 /** The ids from the top-level run down to this one. A child's id is its parent's, a hyphen and a part of its own. */
@@ -29,13 +23,14 @@ function lineageOf(id: string): string[] {
 function App(): JSX.Element {
   const [hash, setHash] = useState(location.hash);
   useLayoutEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
-  const { id, step } = parseRoute(hash);
+  const route = parseRoute(hash);
+  const { id } = route;
   const lineage = id ? lineageOf(id) : [];
   useShortcuts({ t: toggleTheme, u: () => location.assign(runHref(lineage.at(-2) ?? '')) });
 
-  /** Replaces the URL, so that moving through the steps does not fill the browser's history. */
-  function selectStep(selected: number | undefined): void {
-    const href = runHref(id ?? '', selected);
+  /** Replaces the URL, so that moving through the steps and tabs does not fill the browser's history. */
+  function goTo(place: number | string): void {
+    const href = runHref(id ?? '', place);
     setHash(href);
     history.replaceState(null, '', href);
   }
@@ -63,9 +58,10 @@ function App(): JSX.Element {
           ◐
         </button>
       </nav>
-      {id ? <RunPage key={id} id={id} selectedStep={step} onSelect={selectStep} /> : <RunListPage />}
+      {id ? <RunPage key={id} id={id} route={route} goTo={goTo} /> : <RunListPage />}
     </>
   );
 }
 
+moveTokenToStorage();
 render(<App />, document.body);

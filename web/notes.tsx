@@ -8,8 +8,10 @@ import { api, exportedRuns } from './api.ts';
 import { Collapsible, ErrorMessage, Text } from './components.tsx';
 import { runHref } from './format.ts';
 import { useLoader } from './hooks.ts';
+import { OutputExcerpt, OutputTail } from './output.tsx';
 
-export function NoteView({ id, note }: { id: string; note: StepNote }): JSX.Element {
+/** `isCurrent`: the run is at work on the note's step. */
+export function NoteView({ id, note, isCurrent }: { id: string; note: StepNote; isCurrent: boolean }): JSX.Element {
   if (note.kind === 'compaction') return <CompactionNote id={id} note={note} />;
   if (note.kind === 'message' && note.from === 'user')
     return (
@@ -23,12 +25,22 @@ export function NoteView({ id, note }: { id: string; note: StepNote }): JSX.Elem
         <Text>{note.text}</Text>
       </Collapsible>
     );
-  if (note.output)
+  if (note.kind === 'command') {
+    const { text, ref, isOver, output = '' } = note;
+    const isRunning = isCurrent && !isOver && !exportedRuns;
+    if (!output && !isRunning) return <p class="aside">{printable(text)}</p>;
     return (
-      <Collapsible title={printable(note.text)}>
-        <Text>{note.output}</Text>
-      </Collapsible>
+      <div class="call">
+        <Collapsible title={printable(text)} open={isRunning}>
+          {isRunning ? (
+            <OutputTail id={id} outputRef={ref} isGrowing />
+          ) : (
+            <OutputExcerpt id={id} outputRef={ref} text={output} />
+          )}
+        </Collapsible>
+      </div>
     );
+  }
   return (
     <p class="aside">{note.child ? <a href={runHref(note.child)}>{printable(note.text)}</a> : printable(note.text)}</p>
   );

@@ -1,83 +1,130 @@
-// The form that acts on a whole run: approve or deny a call, steer, resume or cancel.
+// What can be done with a whole run: answer its questions, steer, resume or cancel it, and undo a rollback.
 import type { JSX } from 'preact';
-import { useRef } from 'preact/hooks';
-import type { InspectorAction } from '../src/inspector/protocol.ts';
+import { useRef, useState } from 'preact/hooks';
+import { oneLine } from '../src/util/text.ts';
+import type { ReachedLimit } from '../src/views/limits.ts';
 import type { RunOverview } from '../src/views/overview.ts';
-import { Text } from './components.tsx';
+import { printable } from '../src/views/terminal.ts';
+import { ErrorMessage } from './components.tsx';
 import { useShortcuts } from './hooks.ts';
+import { QuestionCard, questionKey } from './question.tsx';
+import { RollbackDialog } from './rollback-dialog.tsx';
 import { useAction } from './use-action.tsx';
 
-/** What the form's text is for, which depends on the state of the run. */
-function formLabels({ standing, question, tasks }: RunOverview): { placeholder: string; button: string } {
-  if (question) return { placeholder: 'To deny: what it should do instead', button: 'Deny' };
-  if (tasks && standing === 'running') return { placeholder: 'Steer all its tasks', button: 'Send' };
-  if (tasks)
-    return { placeholder: 'To send a task back, TASK: MESSAGE', button: standing === 'done' ? 'Send' : 'Resume' };
-  if (standing === 'running') return { placeholder: 'Steer it', button: 'Send' };
-  if (standing === 'done') return { placeholder: 'Ask for more', button: 'Send' };
-  return { placeholder: 'A message, if you like', button: 'Resume' };
+/** A run that is at work or waits for an answer is steered. Otherwise a message resumes it. */
+const isSteered = ({ isLive, questions, tasks, label }: RunOverview): boolean =>
+  isLive || Boolean(label) || (!tasks && questions.some(({ answer }) => !answer));
+
+function formLabels(run: RunOverview): { placeholder: string; button: string } {
+  const { standing, tasks, limits } = run;
+  if (isSteered(run)) return { placeholder: tasks ? 'Steer all its tasks' : 'Steer it', button: 'Send' };
+  const button = standing === 'done' ? 'Send' : limits.length ? 'Raise and resume' : 'Resume';
+  if (tasks) return { placeholder: 'To send a task back, TASK: MESSAGE', button };
+  return { placeholder: standing === 'done' ? 'Ask for more' : 'A message, if you like', button };
 }
 
-export function RunActions({ run }: { run: RunOverview }): JSX.Element | null {
-  const { id, standing, question, label } = run;
-  const { send, isBusy, feedback } = useAction(id);
+export function RunActions({ run }: { run: RunOverview }): JSX.Element {
+  const { id, turn, standing, questions, label, isLive, tasks, limits } = run;
+  const control = useAction();
+  const [draft, setDraft] = useState('');
   const field = useRef<HTMLInputElement>(null);
   useShortcuts({ s: () => field.current?.focus() });
-  const isRunning = standing === 'running';
-  // Only a child run has a label, and a child that has ended cannot be resumed from here.
-  if (label && !isRunning && !question) return null;
 
-  async function sendAndClear(action: InspectorAction): Promise<void> {
-    const succeeded = await send(action);
-    if (succeeded && field.current) field.current.value = '';
+  async function deliverDraft(): Promise<boolean> {
+    if (draft.trim() && !(await control.send(id, { kind: 'steer', message: draft }))) return false;
+    setDraft('');
+    return true;
   }
-  function approve(isAlways: boolean): void {
-    if (question) void sendAndClear({ kind: 'answer', ...question, isAllowed: true, isAlways });
-  }
-  function submit(event: Event): void {
+  async function submit(event: Event): Promise<void> {
     event.preventDefault();
-    const text = field.current?.value ?? '';
-    if (question) void sendAndClear({ kind: 'answer', ...question, isAllowed: false, isAlways: false, reason: text });
-    else void sendAndClear({ kind: 'say', words: text });
+    if (isSteered(run)) return void (await deliverDraft());
+    const fields = new FormData(event.currentTarget as HTMLFormElement);
+    const raised = Object.fromEntries(limits.map(({ flag }) => [flag, String(fields.get(flag))]));
+    if (await control.send(id, { kind: 'resume', turn, message: draft, limits: raised })) setDraft('');
   }
 
   const { placeholder, button } = formLabels(run);
+  // Only a child run has a label, and a child is resumed by its parent.
+  const takesMessages = !label || isLive || questions.length > 0;
+  const mayCancel = isLive || (!label && (standing === 'paused' || standing === 'approval'));
   return (
-    <form class={question ? 'actions card is-asking' : 'actions'} onSubmit={submit}>
-      {question && (
-        <div class="question">
-          <strong>It wants to</strong>
-          <Text>{question.what}</Text>
+    <>
+      {!tasks && questions.length > 0 && (
+        <div class="questions">
+          {questions.map((question) => (
+            <QuestionCard
+              key={questionKey(question)}
+              question={question}
+              control={control}
+              beforeAnswer={deliverDraft}
+            />
+          ))}
         </div>
       )}
-      <fieldset disabled={isBusy}>
-        {question && (
-          <button type="button" class="primary" onClick={() => approve(false)}>
-            Approve
+      {takesMessages && (
+        <form key="message" class="actions" onSubmit={submit}>
+          <fieldset disabled={control.isBusy}>
+            <input
+              ref={field}
+              value={draft}
+              placeholder={placeholder}
+              aria-label={placeholder}
+              required={isSteered(run) || standing === 'done'}
+              onInput={({ currentTarget }) => setDraft(currentTarget.value)}
+              onKeyDown={({ key, currentTarget }) => {
+                if (key === 'Escape') currentTarget.blur();
+              }}
+            />
+            {!isSteered(run) && limits.map((limit) => <LimitField key={`${turn} ${limit.flag}`} limit={limit} />)}
+            <button type="submit">{button}</button>
+            {mayCancel && (
+              <button type="button" onClick={() => control.send(id, { kind: 'cancel', turn })}>
+                Cancel the run
+              </button>
+            )}
+          </fieldset>
+          <WaitingMessages run={run} />
+        </form>
+      )}
+      <ErrorMessage text={control.error} onDismiss={control.dismissError} />
+      <RollbackNotice run={run} />
+    </>
+  );
+}
+
+const LimitField = ({ limit: { flag, unit, suggested } }: { limit: ReachedLimit }): JSX.Element => (
+  <label class="limit">
+    <code>--{flag}</code>
+    <input name={flag} defaultValue={suggested} inputMode={unit === 'time' ? 'text' : 'decimal'} required />
+  </label>
+);
+
+function WaitingMessages({ run: { messages, kind } }: { run: RunOverview }): JSX.Element {
+  const label = kind === 'run' ? 'It gets this at its next step' : 'Each of its runs gets this';
+  return (
+    <>
+      {messages.map((text, index) => (
+        <p key={index} class="aside">
+          {printable(`${label}: ${text}`)}
+        </p>
+      ))}
+    </>
+  );
+}
+
+function RollbackNotice({ run: { id, rolledBackTo, isLive } }: { run: RunOverview }): JSX.Element {
+  const [isUndoing, setUndoing] = useState(false);
+  return (
+    <>
+      {rolledBackTo && !isLive && (
+        <p class="notice">
+          <span>{printable(`The files have been rolled back to ${oneLine(rolledBackTo, 200)}.`)}</span>
+          <button type="button" onClick={() => setUndoing(true)}>
+            Undo the rollback…
           </button>
-        )}
-        {question && (
-          <button type="button" onClick={() => approve(true)}>
-            Always
-          </button>
-        )}
-        <input
-          ref={field}
-          placeholder={placeholder}
-          aria-label={placeholder}
-          required={isRunning || standing === 'done'}
-          onKeyDown={({ key, currentTarget }) => {
-            if (key === 'Escape') currentTarget.blur();
-          }}
-        />
-        <button type="submit">{button}</button>
-        {isRunning && (
-          <button type="button" onClick={() => send({ kind: 'cancel' })}>
-            Cancel the run
-          </button>
-        )}
-      </fieldset>
-      {feedback}
-    </form>
+        </p>
+      )}
+      {isUndoing && <RollbackDialog id={id} to="undo" onClose={() => setUndoing(false)} />}
+    </>
   );
 }

@@ -17,9 +17,14 @@ interface RunGroup {
 }
 
 const GROUPS: RunGroup[] = [
-  { title: 'Needs you', statuses: ['approval', 'paused', 'crashed', 'failed', 'unreadable'], needsUser: true },
+  {
+    title: 'Needs you',
+    statuses: ['approval', 'paused', 'crashed', 'interrupted', 'failed', 'unreadable'],
+    needsUser: true,
+  },
   { title: 'At work', statuses: ['running'] },
-  { title: 'Finished', statuses: ['done', 'stopped'] },
+  { title: 'Finished', statuses: ['done'] },
+  { title: 'Cancelled', statuses: ['cancelled'] },
 ];
 
 function moveFocus(offset: number): void {

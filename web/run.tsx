@@ -1,20 +1,23 @@
 // The page of one run: its status and figures, and tabs for its steps, its boards and its report.
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
 import { formatNumber, oneLine, pluralize } from '../src/util/text.ts';
 import type { RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api, exportedRuns, UNSETTLED_STEPS } from './api.ts';
 import { FeatureBoard, GraphBoard, RunTree } from './boards.tsx';
+import { ChangesView } from './changes.tsx';
 import { Charts } from './charts.tsx';
 import { ErrorMessage, StatusBadge, Text } from './components.tsx';
 import { formatAgo, formatCompact, formatCost } from './format.ts';
 import { useLoader, useShortcuts } from './hooks.ts';
+import type { Route } from './route.ts';
 import { RunActions } from './run-actions.tsx';
 import { StepView } from './step.tsx';
 import { TaskBoard } from './task-board.tsx';
 import { Timeline } from './timeline.tsx';
+import { RefreshRun } from './use-action.tsx';
 
 /** Fetches only the rows that are new or may have changed. If the run has no new event, the same rows are returned. */
 async function refreshOverview(id: string, previous?: RunOverview): Promise<RunOverview> {
@@ -25,45 +28,63 @@ async function refreshOverview(id: string, previous?: RunOverview): Promise<RunO
   return { ...next, rows: [...previousRows.slice(0, from), ...next.rows] };
 }
 
-function tabsOf(run: RunOverview | undefined): string[] {
+function tabsOf(run: RunOverview): string[] {
   const tabs: string[] = [];
-  if (run?.tasks) tabs.push('Tasks');
-  if (run?.findings.project) tabs.push('Features');
-  if (run?.findings.graph) tabs.push('Nodes');
-  tabs.push(run?.kind === 'run' ? 'Steps' : 'Log');
-  if (run?.branches.length) tabs.push('Tree');
+  if (run.tasks) tabs.push('Tasks');
+  if (run.findings.project) tabs.push('Features');
+  if (run.findings.graph) tabs.push('Nodes');
+  tabs.push(run.kind === 'run' ? 'Steps' : 'Log');
+  if (Array.isArray(run.findings.changes) || run.checkRef) tabs.push('Changes');
+  if (run.branches.length) tabs.push('Tree');
   return [...tabs, 'Report'];
 }
 
-export function RunPage({
-  id,
-  selectedStep,
-  onSelect,
-}: {
-  id: string;
-  selectedStep?: number;
-  onSelect(step: number | undefined): void;
-}): JSX.Element {
-  const { value: run, error } = useLoader<RunOverview>((previous) => refreshOverview(id, previous), [], 1000);
-  const [selectedTab, setSelectedTab] = useState<string>();
-  const tabs = tabsOf(run);
-  useShortcuts(Object.fromEntries(tabs.map((name, index) => [index + 1, () => setSelectedTab(name)])));
-  if (!run)
-    return <main class="run">{error ? <ErrorMessage text={error} /> : <p class="aside">Reading the run…</p>}</main>;
+interface RunPageProps {
+  route: Route;
+  /** Shows a step, or the tab of that name. */
+  goTo(place: number | string): void;
+}
 
-  const tab = selectedTab ?? tabs[0];
-  // With no step selected, the page follows the latest one.
-  const step = Math.min(selectedStep ?? Infinity, run.rows.length - 1);
-  const title = printable(run.label ?? oneLine(run.task, 300));
-  document.title = `${oneLine(title, 60)} · Longrein`;
+export function RunPage({ id, ...props }: RunPageProps & { id: string }): JSX.Element {
+  const [refreshes, setRefreshes] = useState(0);
+  const refresh = useRef(() => setRefreshes((count) => count + 1)).current;
+  const latest = useRef<RunOverview>(undefined);
+  const { value, error } = useLoader(() => refreshOverview(id, latest.current), [refreshes], 1000);
+  // The last overview stays while the server cannot be reached, and with it all that the user has typed.
+  latest.current = value ?? latest.current;
+  const run = latest.current;
   return (
     <main class="run">
       <ErrorMessage text={error} />
+      {!run && !error && <p class="aside">Reading the run…</p>}
+      <RefreshRun.Provider value={refresh}>{run && <RunView run={run} {...props} />}</RefreshRun.Provider>
+    </main>
+  );
+}
+
+function RunView({ run, route, goTo }: RunPageProps & { run: RunOverview }): JSX.Element {
+  const tabs = tabsOf(run);
+  const stepsTab = run.kind === 'run' ? 'Steps' : 'Log';
+  const tab = route.step === undefined ? (tabs.find((name) => name.toLowerCase() === route.tab) ?? tabs[0]) : stepsTab;
+  const selectedStep = useRef<number>(undefined);
+  if (tab === stepsTab) selectedStep.current = route.step;
+  const showTab = (name: string): void =>
+    goTo((name === 'Steps' ? selectedStep.current : undefined) ?? name.toLowerCase());
+  useShortcuts(Object.fromEntries(tabs.map((name, index) => [index + 1, () => showTab(name)])));
+
+  // With no step selected, the page follows the latest one.
+  const step = Math.min(route.step ?? Infinity, run.rows.length - 1);
+  const onSelect = (selected: number | undefined): void => goTo(selected ?? 'steps');
+  const title = printable(run.label ?? oneLine(run.task, 300));
+  document.title = `${oneLine(title, 60)} · Longrein`;
+  return (
+    <>
       <header>
         <div class="title">
           <h1 title={title}>{title}</h1>
           <p>
-            <StatusBadge status={run.standing} /> {!run.question && printable(oneLine(run.reason, 300))}{' '}
+            <StatusBadge status={run.standing} />{' '}
+            {(run.standing !== 'approval' || exportedRuns) && printable(oneLine(run.reason, 300))}{' '}
             <small title={printable(run.folder)}>
               {printable([run.folder.split('/').at(-1), run.model, formatAgo(run.at)].join(' · '))}
             </small>
@@ -74,7 +95,7 @@ export function RunPage({
       {!exportedRuns && <RunActions run={run} />}
       <div class="tabs" role="tablist">
         {tabs.map((name) => (
-          <button type="button" role="tab" key={name} aria-selected={name === tab} onClick={() => setSelectedTab(name)}>
+          <button type="button" role="tab" key={name} aria-selected={name === tab} onClick={() => showTab(name)}>
             {name}
           </button>
         ))}
@@ -83,15 +104,16 @@ export function RunPage({
       {(tab === 'Steps' || tab === 'Log') && (
         <div class={tab === 'Log' ? 'panes is-single' : 'panes'}>
           {tab === 'Steps' && <Timeline run={run} step={step} onSelect={onSelect} />}
-          <StepView run={run} step={step} />
+          <StepView run={run} step={step} node={route.node} />
         </div>
       )}
+      {tab === 'Changes' && <ChangesView run={run} />}
       {tab === 'Tasks' && <TaskBoard run={run} />}
       {tab === 'Features' && <FeatureBoard run={run} />}
       {tab === 'Nodes' && <GraphBoard run={run} />}
       {tab === 'Tree' && <RunTree run={run} />}
       {tab === 'Report' && <RunReport run={run} />}
-    </main>
+    </>
   );
 }
 

@@ -1,105 +1,56 @@
-// The dialogs that act on a step: roll back to it, or fork from it.
-import type { ComponentChildren, JSX } from 'preact';
-import { useRef } from 'preact/hooks';
-import { formatList } from '../src/util/text.ts';
+// The buttons that act on a step: roll back to it, or fork from it.
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { formatNumber } from '../src/util/text.ts';
 import type { RunOverview } from '../src/views/overview.ts';
-import { printable } from '../src/views/terminal.ts';
-
+import { ErrorMessage } from './components.tsx';
+import { Dialog } from './dialog.tsx';
+import { runHref } from './format.ts';
+import { RollbackDialog } from './rollback-dialog.tsx';
 import { useAction } from './use-action.tsx';
 
-/** A button that opens a dialog with a form. `name` labels both that button and the one that submits the form. */
-function DialogButton({
-  name,
-  title,
-  onSubmit,
-  children,
-}: {
-  name: string;
-  title: string;
-  onSubmit(fields: Record<string, string>): void;
-  children: ComponentChildren;
-}): JSX.Element {
-  const dialog = useRef<HTMLDialogElement>(null);
+export function StepActions({ run, step }: { run: RunOverview; step: number }): JSX.Element {
+  // A dialog keeps the step at which it was opened, while the page goes on following a live run.
+  const [opened, setOpened] = useState<{ dialog: 'rollback' | 'fork'; step: number }>();
+  const close = (): void => setOpened(undefined);
   return (
     <>
-      <button type="button" onClick={() => dialog.current?.showModal()}>
-        {name}…
-      </button>
-      <dialog ref={dialog} aria-label={title}>
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            const fields = [...new FormData(event.currentTarget)].map(([key, value]) => [key, String(value)]);
-            onSubmit(Object.fromEntries(fields));
-          }}
-        >
-          <h2>{title}</h2>
-          {children}
-          <footer>
-            <button type="button" onClick={() => dialog.current?.close()}>
-              Close
-            </button>
-            <button type="submit" class="primary">
-              {name}
-            </button>
-          </footer>
-        </form>
-      </dialog>
+      {!run.isLive && Array.isArray(run.findings.changes) && (
+        <button type="button" onClick={() => setOpened({ dialog: 'rollback', step })}>
+          Roll back…
+        </button>
+      )}
+      {run.kind === 'run' && (
+        <button type="button" onClick={() => setOpened({ dialog: 'fork', step })}>
+          Fork…
+        </button>
+      )}
+      {opened?.dialog === 'rollback' && <RollbackDialog id={run.id} to={opened.step} onClose={close} />}
+      {opened?.dialog === 'fork' && <ForkDialog run={run} step={opened.step} onClose={close} />}
     </>
   );
 }
 
-export function StepActions({
-  run: { id, standing, folder, kind },
-  step,
-}: {
-  run: RunOverview;
-  step: number;
-}): JSX.Element {
-  const rollback = useAction(id);
-  const fork = useAction(id);
-  const conflicts = rollback.result?.conflicts;
+function ForkDialog({ run, step, onClose }: { run: RunOverview; step: number; onClose(): void }): JSX.Element {
+  const { send, isBusy, error } = useAction();
+  async function fork(fields: FormData): Promise<void> {
+    const [into = '', message, model] = ['into', 'message', 'model'].map((name) => String(fields.get(name)));
+    const result = await send(run.id, { kind: 'fork', step, into, message, model });
+    if (result?.open) location.assign(runHref(result.open));
+  }
   return (
-    <>
-      {standing !== 'running' && (
-        <DialogButton
-          name="Roll back"
-          title={step ? `Roll back to the end of step ${step}` : 'Roll back to before the run'}
-          onSubmit={({ force }) => rollback.send({ kind: 'rollback', step, force: Boolean(force) })}
-        >
-          <p>
-            The files that the run changed later are restored. The conversation stays, and a rollback can be undone.
-          </p>
-          {rollback.feedback}
-          {conflicts && (
-            <label class="choice">
-              <input type="checkbox" name="force" />{' '}
-              {printable(`Also overwrite what someone has changed since: ${formatList(conflicts, 10)}`)}
-            </label>
-          )}
-        </DialogButton>
-      )}
-      {kind === 'run' && (
-        <DialogButton
-          name="Fork"
-          title={`Fork after step ${step}`}
-          onSubmit={({ into = '', words, model }) => {
-            if (!fork.isBusy) void fork.send({ kind: 'fork', step, into, words, model });
-          }}
-        >
-          <p>A new run goes on from this step's files and context.</p>
-          <label>
-            A new folder <input name="into" required defaultValue={`${folder}-fork`} />
-          </label>
-          <label>
-            A message <input name="words" placeholder="optional" />
-          </label>
-          <label>
-            Another model <input name="model" placeholder="optional: PROVIDER/NAME" />
-          </label>
-          {fork.feedback}
-        </DialogButton>
-      )}
-    </>
+    <Dialog title={`Fork after step ${formatNumber(step)}`} submitLabel="Fork" {...{ isBusy, onClose }} onSubmit={fork}>
+      <p>A new run goes on from this step's files and context.</p>
+      <label>
+        A new folder <input name="into" required defaultValue={`${run.folder}-fork`} />
+      </label>
+      <label>
+        A message <input name="message" placeholder="optional" />
+      </label>
+      <label>
+        Another model <input name="model" placeholder="optional: PROVIDER/NAME" />
+      </label>
+      <ErrorMessage text={error} />
+    </Dialog>
   );
 }

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
-import { formatNumber } from '../src/util/text.ts';
+import { formatNumber, pluralize } from '../src/util/text.ts';
 import type { CallDetail } from '../src/views/outline.ts';
 import type { InspectorStep, RunOverview } from '../src/views/overview.ts';
 import { printable } from '../src/views/terminal.ts';
@@ -11,18 +11,26 @@ import { Collapsible, ErrorMessage, StatusBadge, Text } from './components.tsx';
 import { formatCost } from './format.ts';
 import { useLoader, useShortcuts } from './hooks.ts';
 import { NoteView } from './notes.tsx';
-import { PatchView } from './patch.tsx';
+import { OutputExcerpt, OutputTail } from './output.tsx';
+import { FileDiffs } from './patch.tsx';
 import { RequestView } from './request.tsx';
 import { StepActions } from './step-actions.tsx';
 
 const stepTitle = (step: number): string => (step === 0 ? 'The start' : `Step ${formatNumber(step)}`);
 
-export function StepView({ run, step }: { run: RunOverview; step: number }): JSX.Element {
+/** With `node`, it shows only what was done for that node of a graph. */
+export function StepView({ run, step, node }: { run: RunOverview; step: number; node?: string }): JSX.Element {
   const { id, seq, rows, kind } = run;
   const mayStillChange = step >= rows.length - UNSETTLED_STEPS;
   const { value, error } = useLoader(
-    async () => ({ number: step, ...(await api.step(id, step)) }),
-    [step, mayStillChange ? seq : undefined],
+    async () => ({ number: step, ...(await api.step(id, step, node)) }),
+    [
+      step,
+      node,
+      mayStillChange ? seq : undefined,
+      run.isLive,
+      run.standing === 'crashed' && JSON.stringify(run.findings.changes),
+    ],
   );
   const [showsRequest, setShowsRequest] = useState(false);
   const hasRequest = !exportedRuns && step > 0;
@@ -31,7 +39,7 @@ export function StepView({ run, step }: { run: RunOverview; step: number }): JSX
   return (
     <section class="card step" aria-label="The step">
       <header>
-        <h2>{kind === 'run' ? stepTitle(step) : 'Log'}</h2>
+        <h2>{kind === 'run' ? stepTitle(step) : `Log${node ? ` of ${node}` : ''}`}</h2>
         <small>
           {at && new Date(at).toLocaleTimeString()}
           {usage && ` · ${formatNumber(usage.input)} in, ${formatNumber(usage.output)} out`}
@@ -54,49 +62,65 @@ export function StepView({ run, step }: { run: RunOverview; step: number }): JSX
         {hasRequest && showsRequest ? (
           <RequestView id={id} step={step} />
         ) : (
-          value && <StepContent id={id} step={value} />
+          value && <StepContent run={run} step={value} />
         )}
       </div>
     </section>
   );
 }
 
-const StepContent = ({ id, step }: { id: string; step: InspectorStep }): JSX.Element => (
-  <>
-    {step.reasoning && (
-      <Collapsible title="Reasoning">
-        <Text prose>{step.reasoning}</Text>
-      </Collapsible>
-    )}
-    {step.text.trim() && <Text prose>{step.text}</Text>}
-    {step.calls.map((call) => (
-      <CallView key={call.ref} id={id} call={call} pictures={step.pictures} />
-    ))}
-    {step.patch && <PatchView patch={step.patch} />}
-    {step.notes.map((note, index) => (
-      <NoteView key={index} id={id} note={note} />
-    ))}
-    {step.notes
-      .flatMap((note) => (note.kind === 'message' && note.images) || [])
-      .map(({ ref }) => step.pictures[ref] && <img key={ref} src={step.pictures[ref]} alt="What the user attached" />)}
-  </>
-);
+function StepContent({ run, step }: { run: RunOverview; step: InspectorStep & { number: number } }): JSX.Element {
+  const { id, isLive, rows } = run;
+  const { number, reasoning, text, calls, files, notes, earlierNotes, pictures } = step;
+  const isCurrent = isLive && number === rows.length - 1;
+  return (
+    <>
+      {reasoning && (
+        <Collapsible title="Reasoning">
+          <Text prose>{reasoning}</Text>
+        </Collapsible>
+      )}
+      {text.trim() && <Text prose>{text}</Text>}
+      {calls.map((call) => (
+        <CallView key={call.ref} id={id} call={call} pictures={pictures} isLive={isLive} />
+      ))}
+      <FileDiffs id={id} step={number} files={files} />
+      {earlierNotes > 0 && (
+        <p class="aside">{pluralize(earlierNotes, 'earlier line')} left out, which "longrein show --events" lists.</p>
+      )}
+      {notes.map((note, index) => (
+        <NoteView key={`${earlierNotes + index} ${note.text}`} id={id} note={note} isCurrent={isCurrent} />
+      ))}
+      {!notes.length && !calls.length && !text && !reasoning && <p class="aside">Nothing has happened here.</p>}
+      {notes
+        .flatMap((note) => (note.kind === 'message' && note.images) || [])
+        .map(({ ref }) => pictures[ref] && <img key={ref} src={pictures[ref]} alt="What the user attached" />)}
+    </>
+  );
+}
+
+function callStatus({ status, hasStarted }: CallDetail, isLive: boolean): string {
+  if (status || !hasStarted) return status ?? 'pending';
+  return isLive ? 'running' : 'interrupted';
+}
 
 function CallView({
   id,
   call,
   pictures,
+  isLive,
 }: {
   id: string;
   call: CallDetail;
   pictures: InspectorStep['pictures'];
+  isLive: boolean;
 }): JSX.Element {
-  const { ref, line, input, status, text = '', ms, images = [] } = call;
-  // Undefined until it is asked for, and empty if it could not be loaded.
-  const [wholeOutput, setWholeOutput] = useState<string>();
-  const isExcerpt = /^\[.* left out/m.test(text);
+  const { ref, name, line, input, status, hasStarted, text = '', ms, images = [] } = call;
+  // A background job goes on printing after its call has returned.
+  const hasUnreportedOutput =
+    !exportedRuns && hasStarted && (!status || (name === 'bash' && input.background === true));
   const fields = Object.entries(input).map(
-    ([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+    ([field, value]) => `${field}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
   );
   return (
     <div class="call">
@@ -105,21 +129,17 @@ function CallView({
           <>
             <code>{printable(line)}</code>
             <small>{ms !== undefined && formatDuration(ms)}</small>
-            <StatusBadge status={status ?? 'pending'} />
+            <StatusBadge status={callStatus(call, isLive)} />
           </>
         }
       >
-        <Text>{[`${ref} ${call.name}`, ...fields].join('\n')}</Text>
+        <Text>{[`${ref} ${name}`, ...fields].join('\n')}</Text>
       </Collapsible>
-      {text && <Text>{wholeOutput || text}</Text>}
+      {text && <OutputExcerpt id={id} outputRef={ref} text={text} />}
+      {hasUnreportedOutput && <OutputTail id={id} outputRef={ref} isGrowing={isLive} />}
       {images.map(
         (image) =>
           pictures[image.ref] && <img key={image.ref} src={pictures[image.ref]} alt="What the call returned" />,
-      )}
-      {!exportedRuns && wholeOutput === undefined && isExcerpt && (
-        <button type="button" onClick={() => api.output(id, ref).then(setWholeOutput, () => setWholeOutput(''))}>
-          Show the whole output
-        </button>
       )}
     </div>
   );

@@ -4,8 +4,10 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../src/util/duration.ts';
 import { pluralize } from '../src/util/text.ts';
 import type { RunOverview } from '../src/views/overview.ts';
+import type { SearchMatch } from '../src/views/search.ts';
 import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
+import { ErrorMessage } from './components.tsx';
 import { useLoader, useShortcuts } from './hooks.ts';
 
 /** This must equal the height of `.row` in main.css. */
@@ -28,9 +30,12 @@ export function Timeline({
   const [scrollTop, setScrollTop] = useState(0);
   const [query, setQuery] = useState('');
   const debounceTimer = useRef<number>(undefined);
-  const { value: matchingSteps } = useLoader(async () => (query ? api.search(run.id, query) : undefined), [query]);
+  const { value: matchingSteps, error } = useLoader<SearchMatch[] | undefined>(
+    async (_, signal) => (query ? api.search(run.id, query, signal) : undefined),
+    [query, run.isLive],
+  );
   const rows = useMemo(
-    () => matchingSteps?.flatMap((number) => run.rows[number] ?? []) ?? run.rows,
+    () => matchingSteps?.flatMap(({ step, line }) => (run.rows[step] ? { ...run.rows[step], line } : [])) ?? run.rows,
     [matchingSteps, run.rows],
   );
   const selectedIndex = rows.findIndex((row) => row.step === step);
@@ -79,6 +84,7 @@ export function Timeline({
         />
         {matchingSteps && <small>{pluralize(matchingSteps.length, 'step')}</small>}
       </label>
+      <ErrorMessage text={error} />
       <div class="rows" ref={list} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
         <div style={{ height: `${rows.length * ROW_HEIGHT_PX}px` }}>
           {renderedRows.map((row, index) => (

@@ -1,44 +1,36 @@
-// Sends an action on a run to the server, and keeps its progress and its outcome for display.
-import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+// Sends actions to the server. What an action has achieved is read from the run afterwards, so only a refusal is kept here.
+import { createContext } from 'preact';
+import { useContext, useState } from 'preact/hooks';
 import type { InspectorAction, InspectorActionResult } from '../src/inspector/protocol.ts';
-import { printable } from '../src/views/terminal.ts';
 import { api } from './api.ts';
-import { ErrorMessage } from './components.tsx';
-import { runHref } from './format.ts';
 
-interface ActionControl {
-  /** Resolves to whether the action succeeded. */
-  send(action: InspectorAction): Promise<boolean>;
+/** Reads the run that is shown again, without waiting for the next poll. */
+export const RefreshRun = createContext((): void => {});
+
+export interface ActionControl {
+  /** Resolves to undefined if the action was refused. */
+  send(run: string, action: InspectorAction): Promise<InspectorActionResult | undefined>;
   isBusy: boolean;
-  result?: InspectorActionResult;
-  /** The server's reply or the error, ready to render. */
-  feedback: JSX.Element;
+  error?: string;
+  dismissError(): void;
 }
 
-export function useAction(runId: string): ActionControl {
-  const [state, setState] = useState<{ isBusy?: boolean; result?: InspectorActionResult; error?: string }>({});
+export function useAction(): ActionControl {
+  const [{ isBusy = false, error }, setState] = useState<{ isBusy?: boolean; error?: string }>({});
+  const refreshRun = useContext(RefreshRun);
 
-  async function send(action: InspectorAction): Promise<boolean> {
+  async function send(run: string, action: InspectorAction): Promise<InspectorActionResult | undefined> {
     setState({ isBusy: true });
     try {
-      const result = await api.act(runId, action);
-      setState({ result });
-      if (result.open) location.assign(runHref(result.open));
-      return true;
-    } catch (error) {
-      setState({ error: (error as Error).message });
-      return false;
+      const result = await api.act(run, action);
+      setState({});
+      return result;
+    } catch (refusal) {
+      setState({ error: (refusal as Error).message });
+      return undefined;
+    } finally {
+      refreshRun();
     }
   }
-
-  const { isBusy = false, result, error } = state;
-  const feedback = result ? (
-    <p class="aside" role="status">
-      {printable(result.text)}
-    </p>
-  ) : (
-    <ErrorMessage text={error} />
-  );
-  return { send, isBusy, result, feedback };
+  return { send, isBusy, error, dismissError: () => setState({}) };
 }

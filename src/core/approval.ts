@@ -24,11 +24,11 @@ export const decided = defineEvent(
   ({ by, isAllowed }) => (by ? `${isAllowed ? 'Approved' : 'Denied'} by ${by}.` : undefined),
 );
 
-/** The answer that `approve` or `deny` has left for that question. */
+/** The first answer that `approve` or `deny` has left for that question. Later ones do not count. */
 export async function findStoredAnswer(host: Host, ref: string): Promise<ApprovalAnswer | undefined> {
   return (await servicesOf(host).user.inbox(0))
     .filter((letter) => letter.kind === 'answer')
-    .findLast((letter) => letter.ref === ref);
+    .find((letter) => letter.ref === ref);
 }
 
 /** Asks at the terminal, and meanwhile accepts an answer from another process. Returns nothing if nobody is at the terminal. */
@@ -42,5 +42,9 @@ export async function awaitAnswer(host: Host, question: ApprovalRequest): Promis
       if (answer) return answer;
     }
   }
-  return Promise.race([servicesOf(host).user.confirm(question, signal), fromInbox()]).finally(() => over.abort());
+  const answer = await Promise.race([servicesOf(host).user.confirm(question, signal), fromInbox()]).finally(() =>
+    over.abort(),
+  );
+  // An answer that has reached the inbox since the last poll was given before the terminal's.
+  return (await findStoredAnswer(host, question.ref)) ?? answer;
 }

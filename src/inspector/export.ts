@@ -5,8 +5,11 @@ import { readRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import type { ExportedRuns, InspectorStep } from '../views/overview.ts';
 import { groupBySteps } from '../views/step.ts';
+import { readChanges } from './changes.ts';
+import { readOutputPage } from './outputs.ts';
 import { renderPage } from './page.ts';
-import { createOutline, createStepReader, loadOverview } from './reading.ts';
+import { createOutline, loadStep } from './reading.ts';
+import { loadOverview } from './status.ts';
 
 export async function exportRunPage(app: AppContext, header: RunHeader): Promise<string> {
   const top = await readForExport(app, header);
@@ -21,12 +24,15 @@ export async function exportRunPage(app: AppContext, header: RunHeader): Promise
 const readForExport = (app: AppContext, header: RunHeader): Promise<ExportedRuns[number]> =>
   readRun(app, header, async (run) => {
     const rows = await createOutline().follow(run);
-    await run.reader.fetch?.();
-    const read = createStepReader(app, header, run);
-    const steps: InspectorStep[] = [];
-    for await (const events of groupBySteps(eventsAfter(run.reader, 0))) {
-      const row = rows[steps.length];
-      if (row) steps.push(await read(row, events));
-    }
-    return { overview: await loadOverview(app, run, rows), steps };
+    const overview = { ...(await loadOverview(app, header, run)), rows };
+    return readChanges(app, header, run, async (changes) => {
+      const steps: InspectorStep[] = [];
+      for await (const events of groupBySteps(eventsAfter(run.reader, 0))) {
+        const row = rows[steps.length];
+        if (row) steps.push(await loadStep(run, changes, row, { events }));
+      }
+      const { checkRef } = overview;
+      const outputs = checkRef ? { [checkRef]: readOutputPage(run.reader.outputs, checkRef) } : {};
+      return { overview, steps, files: await changes.diffs(), outputs };
+    });
   });

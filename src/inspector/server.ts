@@ -13,18 +13,20 @@ import { eventsAfter, type RunHeader } from '../core/journal.ts';
 import { findRun, readRun, type StoredRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { messageOf, UsageError } from '../util/errors.ts';
-import { oneLine } from '../util/text.ts';
-import { buildOverview, type RunSummary } from '../views/overview.ts';
+import type { RunSummary } from '../views/overview.ts';
 import { findCompactionRemovals, rebuildRequest } from '../views/requests.ts';
-import { formatStep, groupBySteps } from '../views/step.ts';
 import { performAction } from './actions.ts';
+import { readChanges } from './changes.ts';
+import { readOutputPage, readOutputTail } from './outputs.ts';
 import { renderPage } from './page.ts';
 import { actionSchema } from './protocol.ts';
-import { createOutline, createStepReader, loadOverview, type RunOutline } from './reading.ts';
+import { createOutline, loadStep, type RunOutline } from './reading.ts';
+import { searchRun } from './search.ts';
+import { type CrashedFilesCache, loadOverview } from './status.ts';
+import { createSummarizer } from './summaries.ts';
 
 const MAX_LISTED_RUNS = 300;
 const MAX_CACHED_OUTLINES = 8;
-const MAX_OUTPUT_BYTES = 1e6;
 
 export async function serveInspector(app: AppContext, wanted: number): Promise<{ url: string; close(): void }> {
   const token = randomBytes(24).toString('base64url');
@@ -33,7 +35,7 @@ export async function serveInspector(app: AppContext, wanted: number): Promise<{
     throw new UsageError(`Port ${wanted} cannot be used: ${messageOf(error)}. Choose another --port.`);
   });
   const routes = new Hono()
-    .use(secureHeaders({ xFrameOptions: 'DENY' }), requireLocalToken(token), bodyLimit({ maxSize: 200_000 }))
+    .use(secureHeaders({ xFrameOptions: 'DENY' }), requireLocalToken(token), bodyLimit({ maxSize: 2e6 }))
     .get('/', (c) => c.html(renderPage()))
     .route('/api/runs', createRunRoutes({ ...app, states: new Map() }))
     .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
@@ -51,16 +53,17 @@ const requireLocalToken =
     if (!/^(?:127\.0\.0\.1|localhost):\d+$/.test(host) || (origin && origin !== `http://${host}`))
       return c.text('Forbidden.', 403);
     const given = c.req.path === '/' ? c.req.query('token') : c.req.header('authorization')?.replace(/^Bearer /, '');
-    if (!(await timingSafeEqual(token, given ?? '')))
-      return c.text('Open the whole address that "longrein ui" has printed.', 401);
     c.header('cache-control', 'no-store');
-    return next();
+    if (await timingSafeEqual(token, given ?? '')) return next();
+    // A link to a step has no token. The page holds no data, and finds the token in a browser that has been given it.
+    if (c.req.path === '/') return c.html(renderPage(), 401);
+    return c.text('Open the whole address that "longrein ui" has printed.', 401);
   };
 
 function createRunRoutes(app: AppContext): Hono {
-  const outlines = new Map<string, RunOutline>();
+  const outlines = new Map<string, RunOutline & CrashedFilesCache>();
   /** The outlines are a least-recently-used cache, in the map's insertion order. */
-  function cachedOutline(id: string): RunOutline {
+  function cachedOutline(id: string): RunOutline & CrashedFilesCache {
     const outline = outlines.get(id) ?? createOutline();
     outlines.delete(id);
     outlines.set(id, outline);
@@ -83,17 +86,33 @@ function createRunRoutes(app: AppContext): Hono {
     })
     .get(
       '/:id',
-      withRun(async (run, c, { id }) =>
-        loadOverview(app, run, (await cachedOutline(id).follow(run)).slice(numberParam(c, 'from'))),
-      ),
+      withRun(async (run, c, header) => {
+        const outline = cachedOutline(header.id);
+        const rows = (await outline.follow(run)).slice(numberParam(c, 'from'));
+        return { ...(await loadOverview(app, header, run, outline)), rows };
+      }),
     )
     .get(
       '/:id/steps/:step',
       withRun(async (run, c, header) => {
         const row = (await cachedOutline(header.id).follow(run))[numberParam(c, 'step')];
-        await run.reader.fetch?.();
-        return row && createStepReader(app, header, run)(row);
+        const node = c.req.query('node');
+        return row && readChanges(app, header, run, (changes) => loadStep(run, changes, row, { node }));
       }),
+    )
+    .get(
+      '/:id/changes',
+      withRun((run, _, header) => readChanges(app, header, run, ({ diffs }) => diffs())),
+    )
+    .get(
+      '/:id/diff',
+      withRun((run, c, header) =>
+        readChanges(app, header, run, async ({ list, diffOf }) => {
+          const changes = await list(c.req.query('step') ? numberParam(c, 'step') : undefined);
+          const change = changes.find(({ path }) => path === c.req.query('path'));
+          return change && diffOf(change);
+        }),
+      ),
     )
     .get(
       '/:id/requests/:step',
@@ -113,76 +132,19 @@ function createRunRoutes(app: AppContext): Hono {
       '/:id/outputs/:ref{[ch]\\d+}',
       withRun(async ({ reader: { outputs, fetch } }, c) => {
         await fetch?.();
-        const ref = c.req.param('ref');
-        return outputs.excerpt(outputs.size(`${ref}-result`) ? `${ref}-result` : `${ref}`, { limit: MAX_OUTPUT_BYTES });
+        const ref = c.req.param('ref') ?? '';
+        if (c.req.query('from') === 'tail') return readOutputTail(outputs, ref);
+        return readOutputPage(outputs, ref, Math.max(0, Math.floor(numberParam(c, 'from'))));
       }),
     )
     .get(
       '/:id/search',
-      withRun(async ({ reader }, c) => {
-        const wanted = c.req.query('q')?.toLowerCase() ?? '';
-        const found: boolean[] = [];
-        for await (const step of groupBySteps(eventsAfter(reader, 0)))
-          found.push(formatStep(step).toLowerCase().includes(wanted));
-        return found.flatMap((isFound, step) => (isFound ? step : []));
-      }),
+      withRun((run, c) => searchRun(run, c.req.query('q') ?? '', c.req.raw.signal)),
     )
     .post('/:id', async (c) => {
       const { data, error } = actionSchema.safeParse(await c.req.json().catch(() => undefined));
       if (!data)
         throw new UsageError(`That is no action: ${[error.issues[0]?.path, error.issues[0]?.message].join(' ')}`);
       return c.json(await performAction(app, await findRun(app, c.req.param('id')), data));
-    });
-}
-
-/** Returns a function that summarises a run for the list. A run that has ended is read again only if its journal has grown. */
-function createSummarizer(app: AppContext): (header: RunHeader) => Promise<RunSummary> {
-  const cache = new Map<string, { seq: number; summary: RunSummary }>();
-  async function loadSummary(header: RunHeader): Promise<RunSummary> {
-    const old = cache.get(header.id);
-    if (old) {
-      const reader = await app.journal.open(header);
-      const newEvents = await reader.events(old.seq).finally(reader.close);
-      if (!newEvents.length) return old.summary;
-    }
-    return readRun(app, header, async ({ state, features, isLive, total }) => {
-      const { id, folder, task, model, reason, steps, cost, elapsedMs, standing, kind, at, seq } = buildOverview(
-        state,
-        features,
-        isLive,
-        await total(),
-      );
-      const summary = {
-        id,
-        folder: header.origin ?? folder,
-        task: oneLine(task, 200),
-        model,
-        reason: oneLine(reason.split('\n')[0] ?? '', 300),
-        steps,
-        cost,
-        elapsedMs,
-        standing,
-        kind,
-        at,
-      };
-      if (state.ending) cache.set(id, { seq, summary });
-      return summary;
-    });
-  }
-  return (header) =>
-    loadSummary(header).catch((error) => {
-      const { id, folder, createdAt: at } = header;
-      return {
-        id,
-        folder,
-        at,
-        standing: 'unreadable',
-        reason: messageOf(error),
-        kind: 'run',
-        task: id,
-        model: '',
-        steps: 0,
-        elapsedMs: 0,
-      };
     });
 }

@@ -34,6 +34,8 @@ export interface RollbackOptions {
    */
   isChosen?(path: string): boolean;
   isDryRun?: boolean;
+  /** Sees what is about to be done, while the lease is held. It returns the plan to carry out, or throws to do nothing. */
+  confirm?(plan: RollbackPlan, gitLosses: GitLoss[]): RollbackPlan;
 }
 
 export type RollbackResult =
@@ -73,14 +75,15 @@ export function rollBack(app: AppContext, header: RunHeader, options: RollbackOp
         currentUndoState(),
         state.snapshotStep,
       );
-      const plan = planRollback({ snapshots, root, number: findTargetSnapshot(snapshots, state, options), isChosen });
+      const whole = planRollback({ snapshots, root, number: findTargetSnapshot(snapshots, state, options), isChosen });
+      const gitLosses = to === 'undo' ? [] : await findGitLossesOfRun(snapshots, currentUndoState(), options);
+      const plan = options.confirm?.(whole, gitLosses) ?? whole;
       if (plan.conflicts.length && !force) return { kind: 'conflict', paths: plan.conflicts, plan };
       if (plan.damaged.length && !force)
         throw new StorageError(
           `Nothing was rolled back, because what the snapshots hold of these is damaged: ${formatList(plan.damaged, 20)}. With --force the others are restored.`,
         );
 
-      const gitLosses = to === 'undo' ? [] : await findGitLossesOfRun(snapshots, currentUndoState(), options);
       const unrestorable = [...plan.lost, ...plan.damaged, ...plan.leftInPlace];
       if (isDryRun)
         return {

@@ -9,6 +9,7 @@ import { maskStrings } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
 import { runsAwaitingApproval } from '../drivers/queue/contract.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
+import { undoState } from '../features/undo/contract.ts';
 import { createRecorder, createReducers, loadState, type Recorder } from '../loop/recorder.ts';
 import { loadTotalSpend } from '../runtime/children.ts';
 import type { AppContext } from '../runtime/contracts.ts';
@@ -18,6 +19,7 @@ import { BusyError, UsageError } from '../util/errors.ts';
 import { realPathOf } from '../util/paths.ts';
 import { clip, formatList } from '../util/text.ts';
 import { killRunProcesses } from '../workspace/process/commands.ts';
+import { postAnswer } from './answers.ts';
 
 const CANCEL_TIMEOUT_MS = 15_000;
 /** A state is cached only if the run has more events than this. */
@@ -60,7 +62,7 @@ export async function findPendingApproval(
 
 /**
  * Posts the user's answer to the pending approval, and returns the call's description. Throws if `shown` names another
- * call.
+ * call, or if the call has another answer already.
  */
 export async function answerApproval(
   app: AppContext,
@@ -78,7 +80,7 @@ export async function answerApproval(
   if (shown && (shown.run !== run || shown.ref !== ref))
     throw new UsageError(`The run now waits for another call: ${what}`);
   await readRun(app, await findRun(app, run), ({ reader }) =>
-    reader.post({ kind: 'answer', ref, ...maskStrings(answer, app.masker.evident) }),
+    postAnswer(reader, pending, maskStrings(answer, app.masker.evident)),
   );
   // A queue goes on without a task that has paused, so it must be told.
   if (run !== rootOf(run))
@@ -151,7 +153,7 @@ export function steerRun(app: AppContext, header: RunHeader, text: string): Prom
   });
 }
 
-/** Waits until the run has stopped. Returns whether there was anything to cancel. */
+/** Waits until the run has stopped. A paused or crashed run is marked as cancelled. Returns whether there was anything to cancel. */
 export async function cancelRun(app: AppContext, header: RunHeader): Promise<boolean> {
   const { isLive, state } = await readRun(app, header, async (run) => {
     const deadline = performance.now() + CANCEL_TIMEOUT_MS;
@@ -165,7 +167,9 @@ export async function cancelRun(app: AppContext, header: RunHeader): Promise<boo
     }
     return run;
   });
-  if (isLive || state.ending) return isLive;
+  // A new ending would say that the last snapshot was taken, which a pause for a full disk may have prevented.
+  const isWaiting = state.ending?.outcome === 'paused' && !undoState(state).mayHaveUnsavedChanges;
+  if (isLive || (state.ending && !isWaiting)) return isLive;
   refuseChild(header, 'cancelled while it is not running');
 
   await withLease(app, header, async (_, recorder) => recorder.add({ type: 'run.ended', ...CANCELLED }));

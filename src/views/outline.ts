@@ -1,4 +1,5 @@
 // A run as a list of steps: a small row for each step, to keep in memory, and the details of one step.
+import type { Spend } from '../core/children.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { callsOf, type ReplyPart, type StoredImage, textOf, type Usage } from '../core/model.ts';
@@ -19,19 +20,24 @@ export interface StepRow {
   /** Input tokens, and how many of them came from the cache. */
   input: number;
   cached: number;
-  /** Includes the other model requests, such as summaries, that were made before the next step. */
+  /** Both include what was spent before the next step on other requests, such as summaries, and by children that stopped. */
   cost: number;
+  uncached: number;
   hasError?: boolean;
   hasEdits?: boolean;
   hasUser?: boolean;
   isCompacted?: boolean;
 }
 
+const uncachedTokens = (usage: Usage | undefined): number => (usage ? usage.input - usage.cacheRead : 0);
+
 /** Returns a function to call with every event in order. It appends to `rows` and updates the rows that are there. */
 export function createRowBuilder(rows: StepRow[]): (event: RunEvent) => void {
   let calls = 0;
+  /** A child that is resumed reports its totals again, from its start. */
+  const counted = new Map<string, Spend>();
   return (event) => {
-    const start = { step: rows.length, seq: event.seq, call: calls + 1, elapsed: event.elapsed, cost: 0 };
+    const start = { step: rows.length, seq: event.seq, call: calls + 1, elapsed: event.elapsed, cost: 0, uncached: 0 };
     if (event.type === 'run.started')
       rows.push({ ...start, line: oneLine(event.task, 160), input: 0, cached: 0, hasUser: true });
     if (isStep(event)) {
@@ -52,6 +58,13 @@ export function createRowBuilder(rows: StepRow[]): (event: RunEvent) => void {
       row.cached += event.usage?.cacheRead ?? 0;
     }
     if ('cost' in event) row.cost += event.cost ?? 0;
+    if ('usage' in event) row.uncached += uncachedTokens(event.usage);
+    if (event.type === 'child.ended') {
+      const earlier = counted.get(event.child);
+      row.cost += (event.spend.cost ?? 0) - (earlier?.cost ?? 0);
+      row.uncached += uncachedTokens(event.spend.usage) - uncachedTokens(earlier?.usage);
+      counted.set(event.child, event.spend);
+    }
     if (event.type === 'model.failed' || (event.type === 'tool.finished' && event.status !== 'ok')) row.hasError = true;
     if (event.type === 'message' && event.from === 'verify' && row.step) row.hasError = true;
     if (event.type === 'run.ended' && event.outcome === 'failed') row.hasError = true;
@@ -72,6 +85,7 @@ export interface CallDetail {
   input: JsonObject;
   /** Absent until the call has finished. */
   status?: string;
+  hasStarted: boolean;
   text?: string;
   images?: StoredImage[];
   ms?: number;
@@ -80,8 +94,10 @@ export interface CallDetail {
 export type StepNote =
   /** A message that the model received. */
   | { kind: 'message'; from: string; text: string; images?: StoredImage[]; at: number }
-  /** A timeline line, for people only. `child` is the child run that it is about, and `ref` identifies a command's `output`. */
-  | { kind: 'line'; text: string; child?: string; ref?: string; output?: string }
+  /** A timeline line, for people only. `child` is the child run that it is about, and `label` that run's name. */
+  | { kind: 'line'; text: string; child?: string; label?: string }
+  /** A command of Longrein's own, such as the check. `output` is an excerpt. */
+  | { kind: 'command'; text: string; label?: string; ref: string; isOver: boolean; output?: string }
   | { kind: 'compaction'; text: string; seq: number; summary?: string; at: number };
 
 export interface StepDetail {
@@ -125,6 +141,7 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
       input,
       line: formatCall(name, input, 200),
       status: result?.status,
+      hasStarted: began !== undefined,
       text: result?.text,
       images: result?.images,
       ms: began && ended ? ended.elapsed - began.elapsed : undefined,
@@ -132,6 +149,7 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
   });
 
   const formatEvent = createTimeline(features);
+  const finished = new Set(events.flatMap((event) => (event.type === 'command.finished' ? event.ref : [])));
   const notes = events.flatMap((event): StepNote[] => {
     const { at, seq } = event;
     if (event.type === 'run.started')
@@ -144,14 +162,9 @@ export function buildStepDetail(events: RunEvent[], firstCall: number, features:
     if (!text) return [];
     if (event.type === 'context.compacted')
       return [{ kind: 'compaction', text, seq, at, summary: event.summary?.milestones.join('\n\n') }];
-    return [
-      {
-        kind: 'line',
-        text,
-        child: 'child' in event ? event.child : undefined,
-        ref: event.type === 'command.started' ? event.ref : undefined,
-      },
-    ];
+    if (event.type === 'command.started')
+      return [{ kind: 'command', text, label: event.label, ref: event.ref, isOver: finished.has(event.ref) }];
+    return [{ kind: 'line', text, ...('child' in event && { child: event.child, label: event.label }) }];
   });
   const reasoning = parts.map((part) => (part.type === 'reasoning' ? part.text : '')).join('');
   return { at: events[0]?.at ?? 0, model, usage, cost, reasoning, text: textOf(parts), calls, notes };

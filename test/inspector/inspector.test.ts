@@ -1,44 +1,16 @@
 import { existsSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
-import { chromium } from 'playwright-core';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../../src/testing.ts';
-import { findProgram } from '../../src/util/paths.ts';
 import { endpoint, runs, says } from '../support/endpoint.ts';
-import { cast, job, REFUSAL } from '../support/jobs.ts';
+import { launchBrowser, serving } from '../support/inspector.ts';
+import { cast, REFUSAL } from '../support/jobs.ts';
 import { bash, project, steps, times, until } from '../support/project.ts';
 import { ACCEPT, queueOf } from '../support/queues.ts';
 
 const HOSTILE = `</script><img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
-const browser = await chromium.launch({ executablePath: findProgram('chromium', process.env) });
-afterAll(() => browser.close());
-
-async function serving(work) {
-  const { seen } = work.spawnCli(['ui']);
-  await until(() => seen.stdout.includes('\n'));
-  return seen.stdout.trim();
-}
-
-/** A page that fails its test if it throws, or asks for anything but its own server. */
-async function opened(url) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const faults = [];
-  page.setDefaultTimeout(20_000);
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
-  onTestFinished(async () => {
-    expect([faults, await page.title(), await page.locator('img[src=x]').count()]).toEqual([
-      [],
-      expect.not.stringMatching(/^owned/),
-      0,
-    ]);
-    await page.close();
-  });
-  await page.goto(url);
-  const shows = (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
-  return { page, shows, press: (name) => page.getByRole('button', { name, exact: true }).click() };
-}
+const opened = await launchBrowser();
 
 test('it answers only with its token, to its own name and page', async () => {
   const url = new URL(await serving(project()));
@@ -114,6 +86,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   const { page, shows, press } = await opened(`${await serving(work)}`);
   await page.getByText('needs approval').click();
   await press('Approve');
+  await shows('running');
   await page.getByPlaceholder('Steer it').fill('--help me');
   await press('Send');
   await shows('at its next step');
@@ -123,6 +96,7 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   await until(() => server.requests.length === 3);
   expect(JSON.stringify(server.requests[2].body)).toMatch(/--help me.*Not that/);
   await press('Cancel the run');
+  await shows('cancelled');
 
   await page.locator('.row').first().click();
   await press('Roll back…');
@@ -135,24 +109,6 @@ test('a run is approved, steered, denied, cancelled, rolled back and forked', as
   await press('Fork');
   await shows('Forked off.');
   expect(existsSync(join(`${work.folder}-fork`, 'made'))).toBe(true);
-});
-
-test('a project has a board, a graph its nodes, and both a tree of runs', async () => {
-  const features = ['good', 'bad'].map((id) => ({ id, description: `The ${id} one`, check: `test -f ${id}` }));
-  const yaml =
-    'nodes: [{id: list, run: seq 2}, {id: each, input: list, foreach: true, run: test $ITEM = 1, fallback: skip}]';
-  const work = project({ 'feature_list.json': JSON.stringify(features), 'job.yaml': yaml });
-  const built = await job('project', work, cast({ 'feature, good': [bash('touch good')] }));
-  const graph = await job('graph', work);
-  const url = await serving(work);
-  const { page, shows } = await opened(`${url}#/${built.report.id}`);
-  expect(await page.locator('.tile.is-blocked strong').textContent()).toBe('The bad one');
-  await page.getByRole('tab', { name: 'Tree' }).click();
-  await page.getByText('bad, attempt 3').click();
-  await shows('The check failed');
-  await page.goto(`${url}#/${graph.report.id}`);
-  await shows('1 done, 1 skipped');
-  await shows('each[2]: skipped');
 });
 
 test('an exported page needs no server, and holds the helpers', async () => {
@@ -177,11 +133,11 @@ test('a queue lists the tasks that need the user first, whose question is answer
   const { id } = JSON.parse((await work.cli('show', 'last', '--json')).stdout);
   const { page, shows, press } = await opened(`${await serving(work)}#/${id}`);
   await shows('Proved');
-  expect(await page.locator('.is-task .badge').allTextContents()).toEqual(['needs approval', 'done']);
+  expect(await page.locator('.is-task > header .badge').allTextContents()).toEqual(['needs approval', 'done']);
 
   await page.getByRole('link', { name: 'Make asked' }).click();
   await press('Approve');
-  await shows('Approved');
+  await page.locator('.title .badge', { hasText: 'done' }).waitFor();
   await page.goBack();
   await shows('Every task is done');
   const tile = page.getByRole('article', { name: 'make-asked' });

@@ -10,7 +10,7 @@ const MAX_LISTED_FEATURES = 10;
 
 interface FeatureReport {
   id: string;
-  status: 'passes' | 'begun' | 'blocked' | 'waiting';
+  status: 'passes' | 'rolled back' | 'begun' | 'blocked' | 'waiting';
   isModelJudged: boolean;
   /** Why the feature does not pass. */
   why?: string;
@@ -37,7 +37,7 @@ export const project = defineDriver<state.ProjectState, typeof settings>({
     if (!own.list) return undefined;
     const inProgress = new Set(Object.values(own.open).map(({ id }) => id));
     function statusOf(id: string, passes: boolean | undefined): FeatureReport['status'] {
-      if (passes) return 'passes';
+      if (passes) return own.rollback?.isTakenBack ? 'rolled back' : 'passes';
       if (inProgress.has(id)) return 'begun';
       return state.isBlocked(own, id) ? 'blocked' : 'waiting';
     }
@@ -56,6 +56,7 @@ function formatFeatures(all: FeatureReport[]): string {
   return [
     `${passing.length} of ${all.length} pass`,
     ...formatGroup('Model-judged', modelJudged),
+    ...formatGroup('Rolled back', withStatus('rolled back')),
     ...formatGroup('Begun', withStatus('begun')),
     ...withStatus('blocked').slice(0, MAX_LISTED_FEATURES).map(formatBlocked),
     ...formatGroup('Waiting', withStatus('waiting')),

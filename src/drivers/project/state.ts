@@ -1,5 +1,6 @@
 // The state of a project run: the feature list, each feature's history, and the attempts in progress.
 import type { RunEvent } from '../../core/events.ts';
+import { rolledBack } from '../../features/undo/state.ts';
 import { oneLine } from '../../util/text.ts';
 import type { RepositoryMark } from '../../workspace/git/repository.ts';
 import {
@@ -73,6 +74,8 @@ export interface ProjectState {
   /** This process has read the user's edits, so it may overwrite the list and the progress file. */
   hasReadUserEdits?: boolean;
   lastEventAt: number;
+  /** The user has taken the project's work back since it stopped. `was` is what an undo of that rollback returns to. */
+  rollback?: { isTakenBack: boolean; was: boolean };
   /** When the run last stopped, as long as the user's edits since then have not been read. */
   interruption?: { at: number; isCrash: boolean };
 }
@@ -115,7 +118,9 @@ export function reduce(own: ProjectState, event: RunEvent): ProjectState {
   if (userEditsRead.is(event)) {
     own.hasReadUserEdits = true;
     own.interruption = undefined;
+    own.rollback = undefined;
   }
+  if (rolledBack.is(event) && event.data.files) applyRollback(own, event.data.to);
   if (workspaceTaken.is(event)) own.workspaceHolder = event.data;
   if (attemptStarted.is(event)) {
     own.open[event.data.key] = { ...event.data };
@@ -149,6 +154,12 @@ export function reduce(own: ProjectState, event: RunEvent): ProjectState {
   }
   own.lastEventAt = event.at;
   return own;
+}
+
+/** All of a project's work is its step 1, so a rollback takes it back, brings it back, or undoes the last of those. */
+function applyRollback(own: ProjectState, to: string): void {
+  const { isTakenBack = false, was = false } = own.rollback ?? {};
+  own.rollback = { isTakenBack: to.startsWith('step ') ? to === 'step 0' : was, was: isTakenBack };
 }
 
 function noteInterruption(own: ProjectState, interruption: ProjectState['interruption']): void {
