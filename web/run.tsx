@@ -46,13 +46,18 @@ interface RunPageProps {
 }
 
 export function RunPage({ id, ...props }: RunPageProps & { id: string }): JSX.Element {
-  const [refreshes, setRefreshes] = useState(0);
-  const refresh = useRef(() => setRefreshes((count) => count + 1)).current;
-  const latest = useRef<RunOverview>(undefined);
-  const { value, error } = useLoader(() => refreshOverview(id, latest.current), [refreshes], 1000);
-  // The last overview stays while the server cannot be reached, and with it all that the user has typed.
-  latest.current = value ?? latest.current;
-  const run = latest.current;
+  const [run, setRun] = useState<RunOverview>();
+  // Each read builds on the one before it, so they take turns.
+  const reads = useRef<Promise<RunOverview | undefined>>(Promise.resolve(undefined));
+  function readAgain(): Promise<void> {
+    const previous = reads.current;
+    const next = previous.then((overview) => refreshOverview(id, overview));
+    reads.current = next.catch(() => previous);
+    return next.then(setRun);
+  }
+  const { error } = useLoader(readAgain, [], 1000);
+  // The poll reports a server that cannot be reached.
+  const refresh = (): Promise<void> => readAgain().catch(() => {});
   return (
     <main class="run">
       <ErrorMessage text={error} />

@@ -5,7 +5,7 @@ import type { InspectorAction, InspectorActionResult } from '../src/inspector/pr
 import { api } from './api.ts';
 
 /** Reads the run that is shown again, without waiting for the next poll. */
-export const RefreshRun = createContext((): void => {});
+export const RefreshRun = createContext(async (): Promise<void> => {});
 
 export interface ActionControl {
   /** Resolves to undefined if the action was refused. */
@@ -23,13 +23,14 @@ export function useAction(): ActionControl {
     setState({ isBusy: true });
     try {
       const result = await api.act(run, action);
+      // Until then the page would offer buttons for what is over.
+      await refreshRun();
       setState({});
       return result;
     } catch (refusal) {
       setState({ error: (refusal as Error).message });
+      void refreshRun();
       return undefined;
-    } finally {
-      refreshRun();
     }
   }
   return { send, isBusy, error, dismissError: () => setState({}) };

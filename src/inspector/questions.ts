@@ -5,7 +5,7 @@ import type { RunState } from '../core/state.ts';
 import { queueState } from '../drivers/queue/contract.ts';
 import { permissionsState } from '../features/permissions/contract.ts';
 import { findPostedAnswer } from '../runs/answers.ts';
-import { findPendingApproval, findRun, readRun, type StoredRun } from '../runs/runs.ts';
+import { findRun, readRun, type StoredRun } from '../runs/runs.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import type { InspectorQuestion } from '../views/overview.ts';
 
@@ -28,9 +28,8 @@ export async function findQuestions(app: AppContext, top: StoredRun): Promise<In
   async function collect({ state, reader, isLive }: StoredRun): Promise<void> {
     const { waiting } = permissionsState(state);
     if (waiting && (isLive || state.ending?.cause === 'approval')) {
-      const request = await findPendingApproval(app, { ...state, ending: undefined });
       const answer = await findPostedAnswer(reader, waiting.ref);
-      if (request) questions.push({ ...waiting, ...request, asker: state.terms?.label, answer });
+      questions.push({ ...waiting, run: state.id, asker: state.terms?.label, answer });
     }
     const { tasks } = queueState(state);
     // A task that has been sent back has left its earlier run behind, with any question of that one.

@@ -155,7 +155,7 @@ export function steerRun(app: AppContext, header: RunHeader, text: string): Prom
 
 /** Waits until the run has stopped. A paused or crashed run is marked as cancelled. Returns whether there was anything to cancel. */
 export async function cancelRun(app: AppContext, header: RunHeader): Promise<boolean> {
-  const { isLive, state } = await readRun(app, header, async (run) => {
+  const wasLive = await readRun(app, header, async (run) => {
     const deadline = performance.now() + CANCEL_TIMEOUT_MS;
     if (run.isLive) await run.reader.post({ kind: 'cancel' });
     while (await run.reader.isLive()) {
@@ -165,11 +165,14 @@ export async function cancelRun(app: AppContext, header: RunHeader): Promise<boo
       }
       await sleep(50);
     }
-    return run;
+    return run.isLive;
   });
+  // It may have paused just before it would have read the message.
+  const state = await readRun(app, header, (run) => run.state);
   // A new ending would say that the last snapshot was taken, which a pause for a full disk may have prevented.
   const isWaiting = state.ending?.outcome === 'paused' && !undoState(state).mayHaveUnsavedChanges;
-  if (isLive || (state.ending && !isWaiting)) return isLive;
+  const isChild = header.id !== rootOf(header.id);
+  if (state.ending ? !isWaiting || isChild : wasLive) return wasLive;
   refuseChild(header, 'cancelled while it is not running');
 
   await withLease(app, header, async (_, recorder) => recorder.add({ type: 'run.ended', ...CANCELLED }));

@@ -61,7 +61,7 @@ export interface RunOverview extends RunSummary, Pick<Report, 'usage' | 'answer'
   isLive: boolean;
   /** The number of the last snapshot, which grows whenever the run's diff may have changed. */
   snapshot: number;
-  /** The point to which the user has rolled the files back since the run stopped, in words. */
+  /** The step to which the user has rolled the files back since the run stopped, with their names. */
   rolledBackTo?: string;
   /** The ref of the last check's output. */
   checkRef?: string;
@@ -136,7 +136,8 @@ export function buildOverview(
     turn: turnStart.seq,
     isLive,
     snapshot: lastReportedSnapshot,
-    rolledBackTo,
+    // After an undo it is "before the last rollback".
+    rolledBackTo: rolledBackTo?.startsWith('step ') ? rolledBackTo : undefined,
     checkRef: verifyState(state)?.lastCheck?.ref,
     limits: isLive || terms ? [] : findReachedLimits(state, total),
     lines: findingsOf(state, features).map(({ name, label, text }) => ({ name, label, text })),

@@ -17,6 +17,9 @@ async function stoppedRun(permission, replies, ...flags) {
   return { work, server, address, ...(await opened(address)) };
 }
 
+/** A question appears a moment before the process that asks it has paused and ended. */
+const hasStopped = (page) => page.getByRole('button', { name: 'Roll back…' }).waitFor();
+
 const lastMessages = ({ requests }) => {
   const { messages } = requests.at(-1).body;
   return JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
@@ -65,7 +68,7 @@ test('a draft never answers a question, and what is typed before an approval is 
   const { work, server, page, shows, press, hasStatus } = await stoppedRun('ask', replies);
   await press('Approve');
   await hasStatus('running');
-  await page.getByPlaceholder('Steer it').pressSequentially('Use tabs');
+  await page.getByPlaceholder('Steer it').fill('Use tabs');
   work.write('go', '');
   await shows('touch two');
   await hasStatus('needs approval');
@@ -83,6 +86,7 @@ test('a draft never answers a question, and what is typed before an approval is 
     expect.stringMatching(/Approved|next step/),
   );
 
+  await hasStopped(page);
   await page.getByPlaceholder('To deny').fill('Meant for three');
   await work.cli('approve', 'last');
   await work.cli('resume', 'last');
@@ -102,6 +106,7 @@ test('the first answer counts, between two tabs and the command line, and each o
   const thaw = await behind.freeze();
   await press('Deny');
   await page.getByRole('form', { name: 'Question' }).getByText('touch two').waitFor();
+  await hasStopped(page);
   await behind.press('Approve');
   await behind.shows(/touch one" has already been denied by .* in the inspector/);
 

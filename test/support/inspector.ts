@@ -59,8 +59,8 @@ export async function launchBrowser() {
 }
 
 function withResolvers() {
-  let resolve;
-  const promise = new Promise((given) => {
+  let resolve = (): void => {};
+  const promise = new Promise<void>((given) => {
     resolve = given;
   });
   return { promise, resolve };

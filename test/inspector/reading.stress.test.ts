@@ -96,7 +96,7 @@ test("a project's board follows a rollback, a graph's shows what was left out, a
   const nodes = [
     '{id: list, run: seq 2}',
     '{id: each, input: list, foreach: true, run: echo item-$ITEM; test $ITEM = 1, fallback: skip}',
-    '{id: never, run: echo no, when: {command: "false"}}',
+    '{id: never, run: echo no, when: test -f nothing}',
   ];
   const work = project({ 'feature_list.json': JSON.stringify(features), 'job.yaml': `nodes: [${nodes}]` }, 'full');
   const built = await job('project', work, cast({ 'feature, good': [bash('touch good')] }));
