@@ -39,7 +39,7 @@ function CheckView({ run: { id, lines, findings, proof, checkRef } }: { run: Run
       <Text prose>{summary.text}</Text>
       {proof.tests.length > 0 && (
         <div class="call">
-          <Collapsible title={`The proof: ${pluralize(proof.tests.length, 'test')} that failed before, and pass now`}>
+          <Collapsible title={`The ${pluralize(proof.tests.length, 'test')} of the proof`}>
             <Text>{proof.tests.join('\n')}</Text>
           </Collapsible>
         </div>

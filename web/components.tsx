@@ -25,7 +25,7 @@ export const Collapsible = ({
   children: ComponentChildren;
 }): JSX.Element => (
   <details open={open}>
-    <summary>{title}</summary>
+    <summary>{typeof title === 'string' ? <span class="clipped">{title}</span> : title}</summary>
     {children}
   </details>
 );

@@ -8,7 +8,8 @@ import { api } from './api.ts';
 import { ErrorMessage, Paged } from './components.tsx';
 import { useLoader } from './hooks.ts';
 
-/** A longer diff starts collapsed. */
+/** A longer diff starts collapsed, and so do all of a longer list. */
+const MAX_OPEN_FILES = 20;
 const MAX_OPEN_LINES = 200;
 const FILES_PER_PAGE = 200;
 const LINES_PER_PAGE = 5000;
@@ -39,13 +40,27 @@ export function PatchLines({ patch }: { patch: string }): JSX.Element {
 /** Without `step`, the files are those of the whole run. */
 export const FileDiffs = ({ id, step, files }: { id: string; step?: number; files: FileDiff[] }): JSX.Element => (
   <Paged items={files} pageSize={FILES_PER_PAGE} noun="file">
-    {(file) => <FileDiffView key={file.path} id={id} step={step} file={file} />}
+    {(file) => (
+      <FileDiffView key={file.path} id={id} step={step} file={file} mayOpen={files.length <= MAX_OPEN_FILES} />
+    )}
   </Paged>
 );
 
-function FileDiffView({ id, step, file }: { id: string; step?: number; file: FileDiff }): JSX.Element {
+function FileDiffView({
+  id,
+  step,
+  file,
+  mayOpen,
+}: {
+  id: string;
+  step?: number;
+  file: FileDiff;
+  mayOpen: boolean;
+}): JSX.Element {
   const { path, change } = file;
-  const [isOpen, setOpen] = useState(() => file.patch !== undefined && bodyOf(file.patch).length < MAX_OPEN_LINES);
+  const [isOpen, setOpen] = useState(
+    () => mayOpen && file.patch !== undefined && bodyOf(file.patch).length < MAX_OPEN_LINES,
+  );
   const isWanted = isOpen && file.patch === undefined;
   const { value: loaded, error } = useLoader(
     async () => (isWanted ? api.diff(id, path, step) : undefined),

@@ -82,7 +82,7 @@ function StepContent({ run, step }: { run: RunOverview; step: InspectorStep & { 
       )}
       {text.trim() && <Text prose>{text}</Text>}
       {calls.map((call) => (
-        <CallView key={call.ref} id={id} call={call} pictures={pictures} isLive={isLive} />
+        <CallView key={call.ref} run={run} call={call} pictures={pictures} />
       ))}
       <FileDiffs id={id} step={number} files={files} />
       {earlierNotes > 0 && (
@@ -99,22 +99,22 @@ function StepContent({ run, step }: { run: RunOverview; step: InspectorStep & { 
   );
 }
 
-function callStatus({ status, hasStarted }: CallDetail, isLive: boolean): string {
+function callStatus({ status, hasStarted }: CallDetail, { isLive, standing }: RunOverview): string {
   if (status || !hasStarted) return status ?? 'pending';
-  return isLive ? 'running' : 'interrupted';
+  if (isLive) return 'running';
+  return standing === 'approval' || standing === 'paused' ? 'paused' : 'interrupted';
 }
 
 function CallView({
-  id,
+  run,
   call,
   pictures,
-  isLive,
 }: {
-  id: string;
+  run: RunOverview;
   call: CallDetail;
   pictures: InspectorStep['pictures'];
-  isLive: boolean;
 }): JSX.Element {
+  const { id, isLive } = run;
   const { ref, name, line, input, status, hasStarted, text = '', ms, images = [] } = call;
   // A background job goes on printing after its call has returned.
   const hasUnreportedOutput =
@@ -129,7 +129,7 @@ function CallView({
           <>
             <code>{printable(line)}</code>
             <small>{ms !== undefined && formatDuration(ms)}</small>
-            <StatusBadge status={callStatus(call, isLive)} />
+            <StatusBadge status={callStatus(call, run)} />
           </>
         }
       >

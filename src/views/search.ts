@@ -16,7 +16,8 @@ export function findMatchingLine(text: string, query: string): string | undefine
   if (at < 0) return undefined;
   const before = text.slice(Math.max(0, at - MAX_CHARS_BEFORE), at).split('\n');
   const after = text.slice(at, at + MAX_CHARS_AFTER).split('\n');
-  return `${before.at(-1)}${after[0]}`.trim();
+  const isCut = before.length === 1 && at > MAX_CHARS_BEFORE;
+  return `${isCut ? '…' : ''}${before.at(-1)}${after[0]}`.trim();
 }
 
 /** Whether a note is about a graph's node. The label of each of its commands and runs begins with the node's id. */

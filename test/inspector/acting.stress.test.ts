@@ -1,8 +1,13 @@
 // Acting on runs that other processes drive, from a page that is behind them.
+import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
+import { createAppContext } from '../../src/app.ts';
+import { startRun } from '../../src/runtime/launch.ts';
+import { call, scriptedModel } from '../../src/testing.ts';
 import { calls, endpoint, runs, says } from '../support/endpoint.ts';
 import { lastRunId, launchBrowser, serving, waitFor } from '../support/inspector.ts';
-import { project, until } from '../support/project.ts';
+import { cast } from '../support/jobs.ts';
+import { bash, project, until } from '../support/project.ts';
 import { ACCEPT, queueOf } from '../support/queues.ts';
 
 const opened = await launchBrowser();
@@ -132,6 +137,35 @@ test('a question names the helper that asks', async () => {
   await press('Approve');
   await hasStatus('done');
   expect(work.read('helped')).toBe('');
+});
+
+test("a helper's question at a terminal is answered from the page, and the run is cancelled at the next", async () => {
+  const work = project({}, 'ask');
+  const script = { Work: [call('agent', { task: 'Help' })], Help: [bash('touch one'), bash('touch two')] };
+  const run = await startRun('Work.', {
+    app: createAppContext(work),
+    settings: [],
+    model: scriptedModel(cast(script)),
+    confirm: (_, signal) => once(signal, 'abort').then(() => undefined),
+  });
+  const { page, shows, press, hasStatus } = await opened(await serving(work));
+  await page.getByText('needs approval').click();
+  await shows('helper wants to');
+  await press('Approve');
+  await page.getByRole('form', { name: 'Question' }).getByText('touch two').waitFor();
+  await press('Cancel the run');
+  await hasStatus('cancelled');
+  expect([(await run.finished).ending.cause, work.read('one'), work.read('two')]).toEqual(['cancelled', '', undefined]);
+});
+
+test('a queue whose task has reached its own limit offers to raise that', async () => {
+  const work = queueOf('- Make one');
+  const server = await endpoint([runs('touch one'), says('Made.')]);
+  await work.cli('queue', 'tasks', '--task-steps', '1', '--reviews', '0', ...server.flags);
+  const { page, press, shows } = await opened(`${await serving(work)}#/${await lastRunId(work)}`);
+  expect(await page.getByLabel('--task-steps').inputValue()).toBe('2');
+  await press('Raise and resume');
+  await shows('Every task is done');
 });
 
 test('a run ended by SIGTERM needs the user, a killed one shows its files, and a stopped graph is not running', async () => {

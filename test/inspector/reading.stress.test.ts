@@ -1,6 +1,6 @@
 // What the inspector shows of runs that have stopped, and rolling them back.
 import { expect, test } from 'vitest';
-import { call } from '../../src/testing.ts';
+import { call, scriptedModel } from '../../src/testing.ts';
 import { launchBrowser, serving } from '../support/inspector.ts';
 import { cast, job, REFUSAL } from '../support/jobs.ts';
 import { bash, project, steps } from '../support/project.ts';
@@ -101,7 +101,9 @@ test("a project's board follows a rollback, a graph's shows what was left out, a
   const work = project({ 'feature_list.json': JSON.stringify(features), 'job.yaml': `nodes: [${nodes}]` }, 'full');
   const built = await job('project', work, cast({ 'feature, good': [bash('touch good')] }));
   const graph = await job('graph', work);
-  const helped = await work.run(cast({ 'Do the job': [call('agent', { task: 'Help' })], Help: [bash('true')] }));
+  const free = scriptedModel(cast({ 'Do the job': [call('agent', { task: 'Help' })], Help: [bash('true')] }));
+  const model = { ...free, ask: async (request) => ({ ...(await free.ask(request)), cost: 1 }) };
+  const helped = await work.run([], { model });
   const { page, shows, press, tab, visit } = await opened(`${await serving(work)}#/${built.report.id}`);
 
   expect(await page.locator('.tile.is-blocked strong').textContent()).toBe('The bad one');
@@ -130,12 +132,9 @@ test("a project's board follows a rollback, a graph's shows what was left out, a
   await shows('item-1');
   expect(await page.locator('.step').innerText()).not.toContain('seq 2');
 
-  const { input } = helped.report.usage;
-  const tokens = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-  const lastRequest = helped.events.findLast(({ type }) => type === 'model.replied').usage.input;
-  const charted = page.locator('figure', { hasText: 'so far' }).locator('strong');
+  const charted = page.locator('figure', { hasText: 'Cost so far' }).locator('strong');
   await visit(`${helped.report.id}/1`);
-  expect(await charted.textContent()).toBe(tokens.format(input - lastRequest));
+  expect(await charted.textContent()).toBe('$3.00');
   await page.locator('.row').last().click();
-  await charted.filter({ hasText: tokens.format(input) }).waitFor();
+  await charted.getByText('$4.00').waitFor();
 });
