@@ -26,7 +26,7 @@ export async function buildTrajectory({ state, total, events, version, child }: 
     calls += detail.calls.length;
     if (detail.model) steps.push(agentStep(detail));
     for (const note of detail.notes) {
-      const childId = note.kind === 'line' || note.kind === 'command' ? note.child : undefined;
+      const childId = note.kind === 'line' ? note.child : undefined;
       const trajectory = childId && !children.has(childId) ? await child(childId) : undefined;
       if (childId && trajectory) {
         children.set(childId, trajectory);
@@ -87,7 +87,7 @@ function agentStep({ at, model, text, reasoning, calls, usage, cost }: StepDetai
 }
 
 function noteSteps(note: StepNote): JsonObject[] {
-  if (note.kind === 'line') return [];
+  if (note.kind === 'line' || note.kind === 'command') return [];
   const step = { source: 'system', timestamp: isoTime(note.at), message: note.text };
   if (note.kind === 'message')
     return [note.from === 'user' ? { ...step, source: 'user' } : { ...step, extra: { from: note.from } }];
