@@ -77,7 +77,7 @@ function arrangeInColumns(nodes: NodeFinding[]): NodeFinding[][] {
 /** A node that one run has done links to that run. Any other links to its part of the log: its commands, or its items' runs. */
 function NodeTile({ node, run }: { node: NodeFinding; run: RunOverview }): JSX.Element {
   const { id, after, items } = node;
-  // A graph that was killed has recorded no ending.
+  // The graph's report calls work "running" until it has a result, whatever has become of the run.
   const current = (status: string): string => (status === 'running' && !run.isLive ? 'interrupted' : status);
   const status = current(node.status);
   const itemCounts = Object.entries(items).map(([itemStatus, number]) => `${number} ${current(itemStatus)}`);

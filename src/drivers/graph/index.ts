@@ -28,7 +28,7 @@ export const graph = defineDriver<state.GraphState, typeof settings>({
   reduce: state.reduce,
   work: async (context) => (await import('./drive.ts')).drive(context),
 
-  report({ graph, nodes: summaries, review, units, hasStopped }) {
+  report({ graph, nodes: summaries, review, units }) {
     if (!graph) return undefined;
     const nodes = graph.nodes.map(({ id, after }) => ({ id, after, summary: summaries[`/${id}`] }));
     const gaps = nodes.flatMap(({ summary }) => summary?.gaps ?? []);
@@ -44,12 +44,11 @@ export const graph = defineDriver<state.GraphState, typeof settings>({
       lines.push(`The answer cites ${pluralize(review.cited, 'opened source')}.`);
     lines.push(...judged.map(formatVerdict));
 
-    const unfinished = hasStopped ? 'interrupted' : 'running';
-    const countsByNode = countWorkItems(units, unfinished);
+    const countsByNode = countWorkItems(units);
     const progress = nodes.map(({ id, after, summary }) => ({
       id,
       after,
-      ...nodeProgress(summary, countsByNode.get(id), unfinished),
+      ...nodeProgress(summary, countsByNode.get(id)),
     }));
     return { label: 'Graph', text: lines.join('\n'), value: { nodes: progress, gaps, enforced, judged } };
   },
@@ -67,12 +66,12 @@ function formatVerdict({ constraint, isMet, why }: state.ConstraintVerdict): str
   return oneLine(`Judged by a model as ${isMet ? 'met' : 'NOT met'}: ${constraint}${reason}`, 300);
 }
 
-/** Returns the counts by node id, for the nodes that have started a work item. `unfinished` is the status of one without a result. */
-function countWorkItems(workItems: state.GraphState['units'], unfinished: string): Map<string, StatusCounts> {
+/** Returns the counts by node id, for the nodes that have started a work item. */
+function countWorkItems(workItems: state.GraphState['units']): Map<string, StatusCounts> {
   const countsByNode = new Map<string, StatusCounts>();
   for (const [key, { result }] of Object.entries(workItems)) {
     const id = state.nodeIdOf(key);
-    const status = result?.status ?? unfinished;
+    const status = result?.status ?? 'running';
     const counts = countsByNode.get(id) ?? {};
     counts[status] = (counts[status] ?? 0) + 1;
     countsByNode.set(id, counts);
@@ -80,13 +79,12 @@ function countWorkItems(workItems: state.GraphState['units'], unfinished: string
   return countsByNode;
 }
 
-/** A node with an unfinished work item counts as unfinished even if it already has a summary. */
+/** A node with a running work item counts as running even if it already has a summary. */
 function nodeProgress(
   summary: state.NodeSummary | undefined,
   counts: StatusCounts | undefined,
-  unfinished: string,
 ): { status: string; items: StatusCounts } {
-  if (counts && (counts[unfinished] || !summary)) return { status: unfinished, items: counts };
+  if (counts && (counts.running || !summary)) return { status: 'running', items: counts };
   if (!summary) return { status: 'waiting', items: {} };
   if (summary.isFailed) return { status: 'failed', items: summary.counts };
   if (Object.keys(summary.counts).join() === 'not needed') return { status: 'not needed', items: summary.counts };

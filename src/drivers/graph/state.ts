@@ -97,8 +97,6 @@ export interface GraphState {
   /** How often a message or a broken constraint has reopened the graph. Each time, the last actions run again. */
   revision: number;
   hasAnswered?: boolean;
-  /** The run has ended, so a work item without a result is not running. */
-  hasStopped?: boolean;
   /** The cause with which this round ended, if it is one of `CONCLUSIONS`. */
   conclusion?: string;
   /** The latest review. `of` is a digest of what was reviewed, and `cited` counts the opened sources that it cites. */
@@ -150,7 +148,6 @@ export function reduce(own: GraphState, event: RunEvent): GraphState {
   if (nodeFinished.is(event)) own.nodes[`/${event.data.node}`] = event.data;
   if (answerReviewed.is(event)) own.review = event.data;
 
-  if (event.type === 'run.ended' || event.type === 'run.resumed') own.hasStopped = event.type === 'run.ended';
   if (event.type === 'run.ended' && CONCLUSIONS.includes(event.cause)) own.conclusion = event.cause;
   if (event.type === 'message' && event.from === 'user' && own.hasAnswered) own.revision++;
   if (event.type === 'program.answered') own.hasAnswered = true;
