@@ -141,7 +141,7 @@ test('a question names the helper that asks', async () => {
 
 test("a helper's question at a terminal is answered from the page, and the run is cancelled at the next", async () => {
   const work = project({}, 'ask');
-  const script = { Work: [call('agent', { task: 'Help' })], Help: [bash('touch one'), bash('touch two')] };
+  const script = { Help: [bash('touch one'), bash('touch two')], Work: [call('agent', { task: 'Help' })] };
   const run = await startRun('Work.', {
     app: createAppContext(work),
     settings: [],
