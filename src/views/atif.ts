@@ -87,7 +87,7 @@ function agentStep({ at, model, text, reasoning, calls, usage, cost }: StepDetai
 }
 
 function noteSteps(note: StepNote): JsonObject[] {
-  if (note.kind === 'line') return [];
+  if (note.kind === 'line' || note.kind === 'command') return [];
   const step = { source: 'system', timestamp: isoTime(note.at), message: note.text };
   if (note.kind === 'message')
     return [note.from === 'user' ? { ...step, source: 'user' } : { ...step, extra: { from: note.from } }];

@@ -87,5 +87,6 @@ function nodeProgress(
   if (counts && (counts.running || !summary)) return { status: 'running', items: counts };
   if (!summary) return { status: 'waiting', items: {} };
   if (summary.isFailed) return { status: 'failed', items: summary.counts };
+  if (Object.keys(summary.counts).join() === 'not needed') return { status: 'not needed', items: summary.counts };
   return { status: summary.gaps.length ? 'gaps' : 'done', items: summary.counts };
 }
