@@ -79,6 +79,8 @@ export interface Journal {
 export interface LeaseOptions {
   /** Leave the folder's lease to other runs. The run must change no file there until it has called `lockFolder`. */
   sharesFolder?: boolean;
+  /** If a session is waiting for its next turn, leave `scratch` to it. `hasKeptScratch` then says so. */
+  sparesSession?: boolean;
 }
 
 export type CacheScope = 'run' | 'tree' | 'workspace';

@@ -31,6 +31,7 @@ const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
  */
 const OWN_TMP_FILE = /^\.(?:longrein-.*|h\d+-errors)$/;
 /** This file is in the scratch directory of a run that works without its folder's lease. */
+const SESSION_MARKER = '.session-';
 const SHARING_MARKER = '.shares-folder';
 
 export function createLocalJournal(home: string, mask?: (text: string) => string): Journal {
@@ -121,8 +122,10 @@ export function createLocalJournal(home: string, mask?: (text: string) => string
       const reader = createReader(header, database, true);
       // A session that keeps the scratch directory between turns leaves a marker file in it. Any other holder of the
       // lease empties the directory, and so removes the marker.
-      const markerOf = (name: string): string => join(scratch, `.session-${name}`);
-      const hasKeptScratch = session !== undefined && existsSync(markerOf(session));
+      const markerOf = (name: string): string => join(scratch, SESSION_MARKER + name);
+      const hasKeptScratch = options.sparesSession
+        ? listNames(scratch).some((name) => name.startsWith(SESSION_MARKER))
+        : session !== undefined && existsSync(markerOf(session));
       let keepsScratch = hasKeptScratch;
       cleanups.push(reader.closeAll, () => {
         if (!keepsScratch) clearTemporary(id);

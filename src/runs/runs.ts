@@ -4,7 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseChild, rootOf, type Spend } from '../core/children.ts';
 import { CANCELLED } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
-import type { ApprovalAnswer, ApprovalRequest, RunHeader, RunReader, RunWriter } from '../core/journal.ts';
+import type {
+  ApprovalAnswer,
+  ApprovalRequest,
+  LeaseOptions,
+  RunHeader,
+  RunReader,
+  RunWriter,
+} from '../core/journal.ts';
 import { maskStrings } from '../core/secrets/masker.ts';
 import type { RunState } from '../core/state.ts';
 import { runsAwaitingApproval } from '../drivers/queue/contract.ts';
@@ -34,10 +41,11 @@ export async function withLease<T>(
   app: AppContext,
   header: RunHeader,
   use: (writer: RunWriter, recorder: Recorder) => Promise<T>,
+  options?: Pick<LeaseOptions, 'sparesSession'>,
 ): Promise<T> {
-  const writer = await app.journal.lease(header);
+  const writer = await app.journal.lease(header, undefined, options);
   try {
-    await killRunProcesses({ run: header.id, scratch: writer.scratch });
+    if (!writer.hasKeptScratch) await killRunProcesses({ run: header.id, scratch: writer.scratch });
     const reducers = createReducers(featureDefinitions(app.builtins));
     const recorder = createRecorder(writer, await loadState(writer, reducers), reducers, {}, app.masker);
     const result = await use(writer, recorder);

@@ -83,7 +83,7 @@ export const COMMANDS: Map<string, TerminalCommand> = new Map(
       async run(ui) {
         requireIdle(ui);
         for (let to = ui.turnStarts.at(-1); to !== undefined; to = ui.turnStarts.at(-1)) {
-          const result = await rollBack(ui.app(), requireRun(ui), { to, afterBreak: true });
+          const result = await rollBack(ui.app(), requireRun(ui), { to, afterBreak: true, keepsJobs: true });
           if (result.kind === 'conflict')
             throw new UsageError(
               `Nothing was undone, since you have changed ${formatList(result.paths, 5)}. See: longrein rollback --help`,

@@ -4,6 +4,7 @@ import { randomInt } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createAppContext } from '../../src/app.ts';
 import { createConversation } from '../../src/conversation/conversation.ts';
+import { rollBack } from '../../src/runs/rollback.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 import { SHOP, withServers } from '../support/mcp.ts';
 import { bash, news, project, until, whole } from '../support/project.ts';
@@ -55,6 +56,26 @@ describe.each([['full'], ['auto']])('with the permission %s', (permission) => {
     expect(news(requests.at(-1))).toMatch(/the answer is 42\n+\[Job c1 is still running/);
     expect(whole(requests.at(-1))).not.toContain('has ended');
 
+    await conversation.close();
+    expect(job.isAlive()).toBe(false);
+  });
+
+  test.skipIf(isSkipped)("a dry run and the session's own undo leave a job running", async () => {
+    const [work, job] = [project({}, permission), answeringJob()];
+    const script = [
+      job.start,
+      bash('touch made'),
+      'Running.',
+      bash('touch ask'),
+      call('job', { id: 'c1', until: '42' }),
+      'Yes.',
+    ];
+    const { conversation, options, requests } = converse(work, script);
+    await conversation.say('Start it.');
+    expect(await work.cli('rollback', 'last', '--to', '0', '--dry-run')).toMatchObject({ code: 0 });
+    await rollBack(options.app, conversation.header(), { to: 1, keepsJobs: true });
+    await conversation.say('Ask it.');
+    expect([work.read('made'), news(requests.at(-1))]).toEqual([undefined, expect.stringContaining('answer is 42')]);
     await conversation.close();
     expect(job.isAlive()).toBe(false);
   });
