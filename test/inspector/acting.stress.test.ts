@@ -238,3 +238,20 @@ test("a queue's board has a task's question and diff, and shows no task as runni
   await hasStatus('crashed');
   expect(await slow.locator('.badge').textContent()).toBe('interrupted');
 });
+
+test('a question about a write shows its diff, and what "always" would cover', async () => {
+  const { page, shows } = await stoppedRun('ask', [calls('write', { path: 'a.txt', content: '<b>new line</b>\n' })]);
+  await shows('Always covers: any change to a.txt');
+  expect(await page.getByRole('form', { name: 'Question' }).textContent()).toContain('+<b>new line</b>');
+});
+
+test.each([
+  ['--max-cost', ['0.0001', '--prices', '{input: 1}'], '1'],
+  ['--max-time', ['3s'], '10m'],
+])('a resume raises %s', async (flag, given, raised) => {
+  const replies = [runs(flag === '--max-time' ? 'sleep 4' : 'true'), says('Finished.'), says('Finished.')];
+  const { page, press, hasStatus } = await stoppedRun('full', replies, flag, ...given);
+  await page.getByLabel(flag).fill(raised);
+  await press('Raise and resume');
+  await hasStatus('done');
+});
