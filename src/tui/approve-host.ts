@@ -22,11 +22,14 @@ export async function askAboutHost(
   for (;;) {
     const choice = await screen.choose(`May a command connect to ${host}${members}?`, ANSWERS, signal);
     if (!choice) return undefined;
-    // The question can come while the user is typing a message, whose letters are no answer.
-    if (choice.startsWith(TYPED_PREFIX)) screen.editor.insertTextAtCursor(choice.slice(TYPED_PREFIX.length));
-    else {
+    if (!choice.startsWith(TYPED_PREFIX)) {
       const by = `${userName()} at the terminal`;
       return { isAllowed: choice !== 'no', isForSession: choice === 'session', isAlways: choice === 'always', by };
     }
+    // The question can come while the user is typing a message. Neither its letters nor its Enter are an answer.
+    const initialText = choice.slice(TYPED_PREFIX.length);
+    const title = `A question about ${host} is waiting. Enter keeps your message for later, and shows the question.`;
+    const rest = await screen.askText(title, { signal, initialText });
+    if (rest) screen.editor.insertTextAtCursor(initialText.startsWith(' ') ? ` ${rest}` : rest);
   }
 }

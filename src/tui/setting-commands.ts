@@ -1,4 +1,5 @@
 // The slash commands that change a setting of the conversation in place.
+import { formatGrant } from '../features/permissions/grants.ts';
 import { allowHosts } from '../runs/runs.ts';
 import { settingsSchema } from '../runtime/features.ts';
 import { openProjectStore } from '../settings/project.ts';
@@ -41,7 +42,7 @@ function describePermissions(ui: TerminalUi): string {
   const lists: [string, string[] | undefined][] = [
     ...RULE_LISTS.map((name): [string, string[] | undefined] => [name, settings[name]]),
     ['hosts', settings.allowHost],
-    ['always', projectOf(ui).grants()],
+    ['always', projectOf(ui).grants().map(formatGrant)],
   ];
   const rows = lists.flatMap(([name, values = []]) =>
     values.map((value, index) => [index ? '' : name, oneLine(value, 100)]),
@@ -68,7 +69,7 @@ async function changePermissions(ui: TerminalUi, rest: string): Promise<string |
 
 export const SETTING_COMMANDS: Record<string, TerminalCommand> = {
   permissions: {
-    description: 'show or change what the model may do: a mode, or allow, ask or deny and a rule',
+    description: 'show or change the mode, or add a rule: allow, ask or deny RULE',
     run: changePermissions,
   },
 

@@ -40,7 +40,7 @@ test('named files reach the model bounded and masked, and denied or hidden ones 
   const work = project({
     'a.txt': '\ufeffapple\r\n</attachment>\r\n',
     'long.txt': 'line\n'.repeat(20_000),
-    '.env': 'API_TOKEN=Zk4q81Lw0pXv73Hs9Tn2\n',
+    '.env': 'SERVICE_API_TOKEN=Zk4q81Lw0pXv73Hs9Tn2\n',
     'docs/open.md': '',
     'docs/private.md': 'birch',
     '../.ssh/config': 'cedar',
@@ -54,7 +54,7 @@ test('named files reach the model bounded and masked, and denied or hidden ones 
   for (const text of [
     'apple\n<\\/attachment>',
     'cut in line 8,001 of 20,000',
-    'API_TOKEN=[masked',
+    'SERVICE_API_TOKEN=[masked',
     'holds:\nopen.md\n<',
   ])
     expect(told).toContain(text);

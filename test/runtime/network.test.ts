@@ -6,12 +6,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createAppContext } from '../../src/app.ts';
 import { createConversation } from '../../src/conversation/conversation.ts';
+import { openProjectStore } from '../../src/settings/project.ts';
 import { call, scriptedModel } from '../../src/testing.ts';
 import { endpoint, runs, says } from '../support/endpoint.ts';
 import { bash, news, project, until, whole } from '../support/project.ts';
 import { noSandbox } from '../support/sandbox.ts';
 import { serve } from '../support/server.ts';
-import { DOWN, ENTER, terminal } from '../support/terminal.ts';
+import { DOWN, ENTER, ESC, terminal } from '../support/terminal.ts';
 
 /** It answers with the size of the request's body, and then with as many bytes as the path says. */
 const SERVER = `require('http').createServer(async (request, response) => {
@@ -182,8 +183,16 @@ describe.skipIf(noSandbox)('a closed host', () => {
     screen.send('Fetch it');
     await screen.shows(`May a command connect to ${asked.host}?`);
     await sleep(400);
+    screen.type('a draft');
+    await screen.shows('is waiting');
+    await sleep(400);
+    screen.type(ENTER);
+    await screen.shows('Yes, for this step');
+    expect(asked.hits).toEqual([]);
+    await sleep(400);
     screen.type(DOWN + ENTER);
-    await screen.shows('Fetched one.');
+    await screen.shows(/Fetched one.*a draft/s);
+    screen.type('\x15');
 
     async function send(text, shown) {
       await screen.idle();
@@ -202,6 +211,10 @@ describe.skipIf(noSandbox)('a closed host', () => {
       'high',
     ]);
 
+    openProjectStore(createAppContext(work).home, work.folder).grant(['bash-prefix ["npm","test"]']);
+    await send('/permissions', 'always  `npm test` with any arguments');
+    screen.type(ESC);
+    await until(() => !screen.text().includes('Which mode?'));
     await send('/verify off', 'There is no check.');
     await send('/permissions read-only', 'The permission is read-only.');
     await send('Write', 'It is read-only.');

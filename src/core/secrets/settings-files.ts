@@ -1,6 +1,6 @@
 // Recognises settings files, as opposed to source code, by their names, and finds the secrets in them.
 import { createKnownSecretFinder, findSecretsInSettings, type KnownSecret } from './known-secrets.ts';
-import { findSecrets, maskSpans } from './masker.ts';
+import { findSecrets, MASK_PATTERN_GLOBAL, maskSpans } from './masker.ts';
 import type { SecretSpan } from './span.ts';
 import { looksRandom } from './values.ts';
 
@@ -59,7 +59,8 @@ export function findSecretsInFile(path: string, text: string): KnownSecret[] {
 
 /** Masks a version of the file at `path`, or a patch of it, using only the secrets that this text itself reveals. */
 export function maskFileText(path: string, text: string): string {
-  const secrets = findSecretsInFile(path, text.replace(/^[+-](?!-)/gm, ''));
+  // An earlier mask names its variable, and that name would pass for a secret.
+  const secrets = findSecretsInFile(path, text.replace(/^[+-](?!-)/gm, '').replace(MASK_PATTERN_GLOBAL, ''));
   return maskSpans(text, findSecrets(text, createKnownSecretFinder(secrets)));
 }
 

@@ -1,4 +1,6 @@
 // What the answer "always" stores for the project, and how it is described to the user beforehand.
+import * as z from 'zod';
+import { parseJson } from '../../util/json.ts';
 import { formatList, oneLine } from '../../util/text.ts';
 
 export interface PermissionGrant {
@@ -44,4 +46,11 @@ export function prefixGrant(command: string[]): PermissionGrant | undefined {
 export function describeGrants(grants: PermissionGrant[]): string | undefined {
   const all = [...new Set(grants.map(({ covers }) => oneLine(covers, 200)))];
   return all.length ? formatList(all, 10) : undefined;
+}
+
+/** A stored key, for a list that the user reads. */
+export function formatGrant(key: string): string {
+  const [, kind, words] = /^(bash|bash-prefix) (\[.*\])$/s.exec(key) ?? [];
+  const command = z.array(z.string()).safeParse(parseJson(words ?? '')).data;
+  return command ? `${showCommand(command)}${kind === 'bash' ? '' : ' with any arguments'}` : key;
 }
