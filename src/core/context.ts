@@ -59,7 +59,14 @@ export interface Compaction {
   /** The refs of notes that are out of date. */
   drops: string[];
   /** The milestones replace the steps up to `through`, and the notes among them. The user's messages stay. */
-  summary?: { through: number; milestones: string[] };
+  summary?: {
+    through: number;
+    milestones: string[];
+    /** Details that were extracted without a model. They follow the milestones. */
+    facts?: string;
+    /** The steps up to `through` that stay all the same, since they show text that is still needed. */
+    keptSteps?: number[];
+  };
   /** The pinned texts that would otherwise be out of view. */
   pinned: Note[];
 }
@@ -82,8 +89,11 @@ export function applyCompaction(
     ? context.findLastIndex((entry) => entry.kind === 'step' && entry.step <= summary.through) + 1
     : 0;
   const kept = context
-    .slice(cut)
-    .filter((entry) => entry.kind === 'step' || !drops.includes(entry.ref))
+    .filter((entry, index) =>
+      entry.kind === 'step'
+        ? index >= cut || summary?.keptSteps?.includes(entry.step)
+        : index >= cut && !drops.includes(entry.ref),
+    )
     .map((entry) => withMasks(entry, byRef));
   const note =
     (number: number) =>
@@ -100,7 +110,7 @@ export function applyCompaction(
     kind: 'message',
     ref: '',
     from: 'summary',
-    text: summary.milestones.join('\n\n'),
+    text: [...summary.milestones, summary.facts ?? []].flat().join('\n\n'),
     request: next,
   };
   return [...pinned.map(note(HEAD)), ...keptUserMessages(context.slice(0, cut)), milestones, ...kept];

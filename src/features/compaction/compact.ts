@@ -1,13 +1,15 @@
 // The three occasions for a compaction: it saves money, the context needs room, or it was requested.
 // Each returns the events that carry the compaction out.
 
+import { applyCompaction } from '../../core/context.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { type Prices, pricesFrom } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { estimateTokens } from '../../util/text.ts';
+import { filesDropped } from './contract.ts';
 import { type CostFigures, decideCompaction, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
-import type { CompactionInput } from './input.ts';
+import { type CompactionInput, factsSoFar } from './input.ts';
 import { loadKeptResults } from './kept-results.ts';
 import {
   appendMilestone,
@@ -24,10 +26,13 @@ import {
   proposeMasking,
   proposeSummary,
   stepsIn,
+  withoutWorkingSet,
 } from './proposals.ts';
+import { factsCollected } from './state.ts';
 import { summarise } from './summarise.ts';
 import { clipToTokens } from './token-count.ts';
 import { formatStepList } from './transcript.ts';
+import { findDroppedFiles } from './working-set.ts';
 
 /** For a model that is free or has no known prices. The usual ratios between the prices hold for latency too. */
 const RELATIVE_PRICES = pricesFrom({ input: 1 });
@@ -109,7 +114,8 @@ export async function compactOnRequest(
   input: CompactionInput,
   { summary, keep = [] }: { summary?: string; keep?: string[] },
 ): Promise<NewEvent[]> {
-  const { run, host, constraints, freeTokens } = input;
+  const { run, host, freeTokens } = input;
+  const constraints = withoutWorkingSet(input.constraints);
   const why = 'it was asked for';
   const steps = stepsIn(run.context);
   // The model has not yet seen the results of other calls that it made together with `compact`.
@@ -119,8 +125,7 @@ export async function compactOnRequest(
 
   const milestones = summary ? await addGivenSummary(input, summary) : await writeMilestones(input, { isUrgent: true });
   const kept = await loadKeptResults(host, keep, freeTokens * 0.15);
-  const [compacted, note] = createEvents(input, proposeSummary(constraints, through, milestones ?? []), why, {});
-  return [compacted, ...kept.map((text) => message('kept', text)), note];
+  return createEvents(input, proposeSummary(constraints, through, milestones ?? []), why, {}, kept);
 }
 
 /** Adds a summary that came with the request. Earlier milestones are first merged if one of them would be dropped. */
@@ -173,14 +178,20 @@ async function writeMilestones(
 }
 
 function createEvents(
-  { tokens, scale, window }: CompactionInput,
+  input: CompactionInput,
   { compaction, size }: CompactionProposal,
   why: string,
   figures: JsonObject,
-): [compacted: NewEvent, note: NewEvent] {
+  keptResults: string[] = [],
+): NewEvent[] {
+  const { run, tokens, scale, window } = input;
+  const dropped = findDroppedFiles(run.context, applyCompaction(run.context, compaction, 0), run.folder);
   const sizes = { before: Math.round(tokens), after: Math.round(size * scale) };
   return [
     { type: 'context.compacted', why, ...sizes, figures: { window, scale, ...figures }, ...compaction },
+    ...(dropped.length ? [filesDropped(dropped)] : []),
+    ...(compaction.summary ? [factsCollected(factsSoFar(input))] : []),
+    ...keptResults.map((text) => message('kept', text)),
     message('compaction', compaction.summary ? prompts.SUMMARISED : prompts.MASKED),
   ];
 }

@@ -9,9 +9,10 @@ import { MIN_WINDOW_TOKENS } from '../../core/model.ts';
 import { defineTool } from '../../core/tool.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
 import { compactIfCheaper, compactOnRequest, compactToMakeRoom } from './compact.ts';
+import { filesDropped } from './contract.ts';
 import { type CompactionInput, measureContext } from './input.ts';
 import * as prompts from './prompts.ts';
-import { type CompactionState, initial, reduce, settings, usageReported } from './state.ts';
+import { type CompactionState, factsCollected, initial, reduce, settings, usageReported } from './state.ts';
 import { countEntryTokens } from './token-count.ts';
 
 /** The share of the context window at which the context counts as full. */
@@ -41,7 +42,7 @@ export const compaction = defineFeature<CompactionState, typeof settings>({
   name: 'compaction',
   tools: [compactTool],
   settings,
-  events: [usageReported],
+  events: [usageReported, factsCollected, filesDropped],
   initial,
   reduce,
 

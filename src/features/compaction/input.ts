@@ -4,9 +4,11 @@ import type { Model } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import { type RunState, windowOf } from '../../core/state.ts';
 import { estimateTokens } from '../../util/text.ts';
+import { collectFacts, type Facts, formatFacts } from './facts.ts';
 import type { CompactionConstraints } from './proposals.ts';
 import type { CompactionContext } from './state.ts';
 import { countEntryTokens, countPreambleTokens, measureScale } from './token-count.ts';
+import { findWorkingSet } from './working-set.ts';
 
 /** Sizes are in the provider's tokens, except those in `constraints`, which are in estimated tokens. */
 export interface CompactionInput extends CompactionContext {
@@ -33,12 +35,24 @@ export async function measureContext(context: CompactionContext): Promise<Compac
   const tokens = (countPreambleTokens(run) + countEntryTokens(run.context)) * scale;
 
   const pinned = catalog.pinned();
-  const constraints = { run, pinned, keepSteps: settings.keepSteps, target: Infinity, limit: Infinity };
   const fixedParts = estimateFixedParts(run, pinned).map(([name, size]): [string, number] => [name, size * scale]);
   const fixedTokens = fixedParts.reduce((sum, [, size]) => sum + size, 0);
   const freeTokens = window - fixedTokens;
+  const { keepSteps } = settings;
+  const constraints = {
+    run,
+    pinned,
+    keepSteps,
+    workingSet: findWorkingSet(run, { keepSteps, freeTokens: freeTokens / scale, rereadFiles: own.rereadFiles }),
+    facts: () => formatFacts(factsSoFar(context), freeTokens),
+    target: Infinity,
+    limit: Infinity,
+  };
   return { ...context, model, window, tokens, scale, fixedParts, fixedTokens, freeTokens, constraints };
 }
+
+export const factsSoFar = ({ own, run }: CompactionContext): Facts =>
+  collectFacts(own.facts, run.context, own.summarisedAtStep + 1);
 
 /** The names are shown to the user if the parts do not fit. Pinned text is named after the feature that pins it. */
 function estimateFixedParts(run: Readonly<RunState>, pinned: readonly Note[]): [string, number][] {

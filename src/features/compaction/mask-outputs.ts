@@ -6,6 +6,7 @@ import { findErrorLines } from '../../util/output.ts';
 import { clip, estimateTokens, oneLine, pluralize } from '../../util/text.ts';
 import { maskedArgument, maskedOutput, middleLeftOut } from './prompts.ts';
 import { countCallTokens } from './token-count.ts';
+import type { WorkingSet } from './working-set.ts';
 
 const MAX_UNMASKED_ARGUMENT_CHARS = 200;
 const MAX_UNMASKED_MESSAGE_CHARS = 1000;
@@ -22,17 +23,18 @@ interface MaskOptions {
   tokensOverLimit: number;
   /** A result or message that contains one of these texts is not masked. */
   pinned: readonly string[];
+  workingSet: WorkingSet;
 }
 
 /** The order in which outputs are masked. Those up to `oldError` always are, and the others only to make room. */
-const RANK = { superseded: 0, old: 1, oldError: 2, recent: 3, recentError: 4 };
+const RANK = { superseded: 0, old: 1, oldError: 2, needed: 3, recent: 4, recentError: 5 };
 
 type Mask = { fold: OutputMask; savedTokens: number };
 type MaskCandidate = { rank: number; createMask(): Mask };
 
 export function planMasks(context: readonly ContextEntry[], options: MaskOptions): OutputMask[] {
-  const { keepSteps, tokensOverTarget, tokensOverLimit, pinned } = options;
-  const candidates = findCandidates(context, keepSteps, pinned).sort((a, b) => a.rank - b.rank);
+  const { tokensOverTarget, tokensOverLimit } = options;
+  const candidates = findCandidates(context, options).sort((a, b) => a.rank - b.rank);
   const folds: OutputMask[] = [];
   let totalSaved = 0;
   for (const { rank, createMask } of candidates) {
@@ -51,8 +53,7 @@ export function planMasks(context: readonly ContextEntry[], options: MaskOptions
 /** Oldest first. The newest step and the messages after it are no candidates: the model has not seen them yet. */
 function findCandidates(
   context: readonly ContextEntry[],
-  keepSteps: number,
-  pinned: readonly string[],
+  { keepSteps, pinned, workingSet }: MaskOptions,
 ): MaskCandidate[] {
   const isPinned = (text = ''): boolean => pinned.some((pinnedText) => text.includes(pinnedText));
   const laterCallKeys = new Set<string>();
@@ -67,10 +68,11 @@ function findCandidates(
     }
     for (const call of entry.calls.toReversed()) {
       const key = supersedingKey(call);
-      const isSuperseded = laterCallKeys.has(key);
+      const isSuperseded = laterCallKeys.has(key) || (isOld && workingSet.outdated.has(call.ref));
       laterCallKeys.add(key);
       if (laterSteps === 0 || call.isMasked || isPinned(call.result?.text)) continue;
-      candidates.push({ rank: isSuperseded ? RANK.superseded : rankOf(call, isOld), createMask: () => maskCall(call) });
+      const rank = isOld && workingSet.needed.has(call.ref) ? RANK.needed : rankOf(call, isOld);
+      candidates.push({ rank: isSuperseded ? RANK.superseded : rank, createMask: () => maskCall(call) });
     }
     laterSteps++;
   }

@@ -18,7 +18,7 @@ export const TOOL_DESCRIPTION =
 // a provider may require the model's earlier reasoning, which the compaction has made invalid.
 export const MASKED = 'Older results are now folded to a line. Go on.';
 export const SUMMARISED =
-  'The older steps are now in <summary>, where later notes outrank earlier ones; any steps shown after it are the last that it covers. ' +
+  'The older steps are now in <summary>, where later notes outrank earlier ones; any steps shown after it are ones that it covers, and that you may still need. ' +
   'recall finds anything else by words or by ref. Go on with the task.';
 
 /** Added to each milestone, since a model's summary may leave out files that are known to have changed. */

@@ -12,6 +12,7 @@ import type { RunState } from '../../core/state.ts';
 import { estimateTokens } from '../../util/text.ts';
 import { planMasks } from './mask-outputs.ts';
 import { countEntryTokens, countPreambleTokens } from './token-count.ts';
+import type { WorkingSet } from './working-set.ts';
 
 export interface CompactionProposal {
   compaction: Compaction;
@@ -27,6 +28,10 @@ export interface CompactionConstraints {
   pinned: Note[];
   /** How many of the latest steps stay as they are, if `target` allows. */
   keepSteps: number;
+  /** These older calls stay too, if `target` allows. */
+  workingSet: WorkingSet;
+  /** The details that go with a summary. */
+  facts(): string | undefined;
   /** The size to get under. Infinity if there is enough room. */
   target: number;
   /** The size past which even the newest results are truncated. */
@@ -40,11 +45,26 @@ export const proposeMasking = (constraints: CompactionConstraints): CompactionPr
   propose(constraints, undefined);
 
 /** The milestones replace the steps up to `through`, and the later steps are masked as needed. */
-export const proposeSummary = (
+export function proposeSummary(
   constraints: CompactionConstraints,
   through: number,
   milestones: string[],
-): CompactionProposal => propose(constraints, { through, milestones });
+): CompactionProposal {
+  const { run, workingSet, target } = constraints;
+  const summary = { through, milestones, facts: constraints.facts() };
+  const keptSteps = stepsIn(run.context)
+    .filter(({ step, calls }) => step <= through && calls.some(({ ref }) => workingSet.needed.has(ref)))
+    .map(({ step }) => step);
+  if (!keptSteps.length) return propose(constraints, summary);
+  // The working set stays only if nothing newer has to make room for it.
+  const withWorkingSet = propose({ ...constraints, target: Infinity, limit: Infinity }, { ...summary, keptSteps });
+  return withWorkingSet.size <= target ? withWorkingSet : propose(constraints, summary);
+}
+
+export const withoutWorkingSet = (constraints: CompactionConstraints): CompactionConstraints => ({
+  ...constraints,
+  workingSet: { ...constraints.workingSet, needed: new Set() },
+});
 
 /** A summary replaces all steps but those to keep, and more of them while the rest would not fit even when masked. */
 export function chooseLastSummarisedStep(constraints: CompactionConstraints, milestones: string[]): number {
@@ -60,7 +80,7 @@ export function chooseLastSummarisedStep(constraints: CompactionConstraints, mil
 }
 
 function propose(constraints: CompactionConstraints, summary: Compaction['summary']): CompactionProposal {
-  const { run, pinned, keepSteps, target, limit } = constraints;
+  const { run, pinned, keepSteps, workingSet, target, limit } = constraints;
   const drops = run.context.flatMap((entry) =>
     entry.kind === 'message' && isOutdated(entry, pinned) ? [entry.ref] : [],
   );
@@ -72,6 +92,7 @@ function propose(constraints: CompactionConstraints, summary: Compaction['summar
   const unmaskedSize = preambleTokens + countEntryTokens(unmasked) + estimateTokens(textsToPinAgain.join('\n'));
   const folds = planMasks(unmasked, {
     keepSteps,
+    workingSet,
     tokensOverTarget: Math.max(0, unmaskedSize - target),
     tokensOverLimit: unmaskedSize - limit,
     pinned: pinned.map(({ text }) => text),

@@ -2,15 +2,23 @@
 import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
+import type { RunState } from '../../core/state.ts';
+import { filesDropped } from './contract.ts';
+import type { Facts } from './facts.ts';
+import { isChangeTool, viewedPath } from './file-views.ts';
 
 const MAX_FILES_CHANGED = 100;
+const MAX_REMEMBERED_FILES = 200;
 
 export const settings = {
   keepSteps: z
     .int()
     .positive()
     .default(10)
-    .meta({ placeholder: 'N', description: 'the latest steps, whose results are not folded' }),
+    .meta({
+      placeholder: 'N',
+      description: "the latest steps, whose results are not folded; a file's text stays three times as long",
+    }),
   compactModel: z
     .string()
     .min(1)
@@ -37,6 +45,12 @@ export interface CompactionState {
   stoppedOnOverflow?: boolean;
   /** The files that have changed since the last summary. */
   filesChanged: string[];
+  /** The details of the steps up to the last summary. */
+  facts: Facts;
+  /** The files whose text a compaction has dropped. */
+  droppedFiles: string[];
+  /** Those of them that the model has read again. */
+  rereadFiles: string[];
   /** A request for a compaction that has not been carried out yet. */
   requested?: { summary?: string; keep?: string[] };
   /** How full the model was last told that the context window is, in tenths. */
@@ -53,12 +67,22 @@ export const initial: CompactionState = {
   overflows: 0,
   maxAcceptedTokens: 0,
   filesChanged: [],
+  facts: {},
+  droppedFiles: [],
+  rereadFiles: [],
   reportedTenths: 0,
 };
 
 export const usageReported = defineEvent('compaction/told-usage', z.object({ tenths: z.number() }));
 
-export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps: number }): CompactionState {
+export const factsCollected = defineEvent('compaction/facts', z.record(z.string(), z.array(z.string())));
+
+const withLatest = (paths: string[], added: string[]): string[] =>
+  [...new Set([...added, ...paths])].slice(0, MAX_REMEMBERED_FILES);
+
+export function reduce(own: CompactionState, event: RunEvent, { steps, folder }: Readonly<RunState>): CompactionState {
+  if (factsCollected.is(event)) return { ...own, facts: event.data };
+  if (filesDropped.is(event)) return { ...own, droppedFiles: withLatest(own.droppedFiles, event.data) };
   if (usageReported.is(event)) return { ...own, reportedTenths: event.data.tenths };
   if ('purpose' in event && event.purpose !== 'step') return own;
   switch (event.type) {
@@ -71,6 +95,12 @@ export function reduce(own: CompactionState, event: RunEvent, { steps }: { steps
         overflows: 0,
         maxAcceptedTokens: Math.max(own.maxAcceptedTokens, event.usage.input),
       };
+    case 'tool.started': {
+      const path = isChangeTool(event.tool) ? undefined : viewedPath(folder, event);
+      return path && own.droppedFiles.includes(path)
+        ? { ...own, rereadFiles: withLatest(own.rereadFiles, [path]) }
+        : own;
+    }
     case 'files.changed': {
       const paths = new Set([...own.filesChanged, ...event.files.map(({ path }) => path)]);
       return { ...own, filesChanged: [...paths].slice(0, MAX_FILES_CHANGED) };

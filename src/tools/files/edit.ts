@@ -49,7 +49,8 @@ export const editTool = defineTool<z.infer<typeof input>, FilesState>({
       ? unmaskEdit({ from: withLf(from), to }, lfText, secrets.find(lfText))
       : { from, to };
     const result = unmasked ? replaceText(before.text, unmasked.from, unmasked.to, all) : undefined;
-    if (!result || result.kind === 'miss')
+    // Text that is quoted from memory must match exactly.
+    if (!result || result.kind === 'miss' || (result.isLoose && seenFile?.isOutOfView))
       return failed(describeMiss(file.name, mask(lfText), withLf(from), withLf(to)));
     if (result.kind === 'ambiguous') return failed(describeAmbiguity(file.name, lfText, result));
     if (result.text === before.text) return failed(`Not changed: ${file.name} already reads so, but for whitespace.`);

@@ -4,6 +4,7 @@ import { rm } from 'node:fs/promises';
 import * as z from 'zod';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
+import { filesDropped } from '../../features/compaction/contract.ts';
 import { resolveWriteTarget, tempPathFor } from '../../workspace/files/text-file.ts';
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { editTool } from './edit.ts';
@@ -30,6 +31,10 @@ export const files = defineFeature<FilesState, typeof settings>({
     if (fileSeen.is(event)) {
       const { path, lines, ...seenFile } = event.data;
       own.seenFiles[path] = lines ? addSeenPage(own.seenFiles[path], seenFile.digest, lines) : seenFile;
+    }
+    for (const path of filesDropped.is(event) ? event.data : []) {
+      const seenFile = own.seenFiles[path];
+      if (seenFile) own.seenFiles[path] = { digest: seenFile.digest, unreadFrom: 1, isOutOfView: true };
     }
     if (changeRefused.is(event)) own.refusedChange = event.data.change;
     return own;

@@ -7,8 +7,8 @@ const seenFileSchema = z.object({ digest: z.string(), unreadFrom: z.number().opt
 export type SeenFile = z.infer<typeof seenFileSchema>;
 
 export interface FilesState {
-  /** By real path. */
-  seenFiles: Record<string, SeenFile>;
+  /** By real path. A file is out of view if a compaction has dropped all of its text. */
+  seenFiles: Record<string, SeenFile & { isOutOfView?: boolean }>;
   /** The last change that was refused for a syntax error. If the model sends the same change again, it is applied. */
   refusedChange?: string;
 }

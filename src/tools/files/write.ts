@@ -45,6 +45,7 @@ export const writeTool = defineTool<z.infer<typeof input>, FilesState>({
       if (!seenFile) return refuseUnseenFile(old, mask(before.text), 'exists, and you have not read it');
       if (seenFile.digest !== old.digest)
         return refuseUnseenFile(old, mask(before.text), 'has changed since you read it');
+      if (seenFile.isOutOfView) return refuseUnseenFile(old, mask(before.text), 'is no longer in your view');
       if (seenFile.unreadFrom)
         return refuseUnseenFile(
           old,
