@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Attachment } from '../core/attachments.ts';
 import { parseRules } from '../core/rules.ts';
-import { maskFileText } from '../core/secrets/settings-files.ts';
+import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.ts';
 import { readUserFileBytes } from '../formats/user-files.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { configDirectory } from '../settings/folders.ts';
@@ -44,11 +44,13 @@ export function attachFiles(mentions: FileMention[], context: AttachContext): At
     warn(`Only the first ${MAX_ATTACHMENTS} of ${wanted.length} files are attached.`);
   const findRefusal = createRefusalFinder(context);
   let room = MAX_MESSAGE_CHARS;
-  return wanted.slice(0, MAX_ATTACHMENTS).flatMap(({ path }) => {
+  return wanted.slice(0, MAX_ATTACHMENTS).flatMap(({ path, isDeliberate }) => {
     const name = isInside(root, path) ? relative(root, path) || '.' : path;
     try {
       const refusal = findRefusal(path);
       if (refusal) throw new Error(refusal);
+      if (!isDeliberate && [name, realPathOf(path)].some((each) => settingsFileKind(each) === 'secrets'))
+        throw new Error('It is a file of secrets. To attach it, put @ before its path.');
       const attachment = statOf(path)?.isDirectory()
         ? listFolder(path, name, (entry) => !findRefusal(entry))
         : readFile(path, name, Math.min(room, MAX_FILE_CHARS), context);

@@ -24,9 +24,10 @@ export function findMentions(message: string, folder: string, home: string): Fil
   function locate(word: string): string | undefined {
     if (word.length > MAX_PATH_CHARS || --budget < 0) return undefined;
     const hasAt = word.startsWith('@');
+    // Slashes alone, as in a comment of pasted code, do not name the file system's root.
     return spellingsOf(hasAt ? word.slice(1) : word)
       .map((name) => name.replace(/^~(?=\/)/, () => home))
-      .filter((name) => (hasAt ? name : isAbsolute(name) && name !== '/'))
+      .filter((name) => (hasAt ? name : isAbsolute(name) && /[^/.]/.test(name)))
       .map((name) => resolve(folder, name))
       .find(statOf);
   }

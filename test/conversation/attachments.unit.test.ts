@@ -33,6 +33,7 @@ test('a path is found however a terminal drops it, and not in the middle of a pa
   expect([found(text), found('See ~/b\\ c.txt.'), found('(@"../b c.txt")')]).toEqual([[text], [text], [text]]);
   expect(found('Fix @src/a.ts, and @src/a.ts in @src')).toEqual([work.path('src/a.ts'), work.path('src')]);
   expect(found('Mail me@src about src/a.ts / @nobody')).toEqual([]);
+  expect(found('Explain:\n// One.\n//\n/// Two, or 4 // 2.')).toEqual([]);
   expect(found(`It fails:\n${`at ${work.path('src/a.ts')}\n`.repeat(9)}Why?`)).toEqual([]);
 });
 
@@ -64,6 +65,14 @@ test('named files reach the model bounded and masked, and denied or hidden ones 
     expect.stringContaining('may hold credentials'),
     expect.stringContaining('neither text nor'),
   ]);
+});
+
+test('a file of secrets that a sentence only speaks of is not attached', async () => {
+  const work = project({ '../other/.env': 'CUSTOMER=dogwood\n' });
+  const { conversation, warnings, requests } = converse(work, ['One.']);
+  await conversation.say('Never open ~/other/.env, please.');
+  expect(whole(requests[0])).not.toContain('dogwood');
+  expect(warnings).toEqual([expect.stringContaining('put @ before its path')]);
 });
 
 test('a picture goes with the first message, a later one, and one that is sent while the model works', async () => {
