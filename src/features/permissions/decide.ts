@@ -1,7 +1,7 @@
 // Decides whether a tool call is allowed, denied or needs approval: first by the user's rules, then by the mode and the
 // sandbox.
 
-import { isAbsolute, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { ResolvedCall } from '../../core/calls.ts';
 import type { PermissionRule } from '../../core/rules.ts';
 import { namesTool, restrictsTool } from '../../core/tool-rules.ts';
@@ -13,7 +13,15 @@ import { matchesAllowPattern, resolveHostPath, toDisplayPath } from '../../works
 import { isHostRestricted } from '../../workspace/sandbox/hosts.ts';
 import { type CommandLine, parseCommandLine } from '../../workspace/syntax/command-line.ts';
 import { matchesCommandPrefix, restrictsCommand } from './command-rules.ts';
-import { exactGrant, type PermissionGrant, prefixGrant } from './grants.ts';
+import {
+  exactGrant,
+  findLineDir,
+  grantIn,
+  isToldByWords,
+  type PermissionGrant,
+  prefixGrant,
+  resolveFrom,
+} from './grants.ts';
 import { findNamedPaths, findNamedUrls } from './named-in-command.ts';
 import { findReadingCommands } from './only-reads.ts';
 import * as prompts from './prompts.ts';
@@ -79,17 +87,18 @@ export async function decidePermission(
   const needsEffects =
     policy.mode === 'ask' || hasPatterns || policy.allow.some(({ kind }) => kind === 'bash' || kind === 'write');
   const line = command !== undefined && needsEffects ? await parseCommandLine(command) : undefined;
+  const shellDir = resolveHostPath(workspace, policy.shellDir ?? workspace.root);
   // Stands for the call as a whole, when its effects are not known. No rule with a pattern matches it.
   const wholeCall: CallEffect = {
     grant:
       command === undefined
         ? { key: tool.name, covers: `every call of ${tool.name}` }
-        : { key: what, covers: 'exactly this command line' },
+        : grantIn(shellDir, { key: what, covers: 'exactly this command line' }, workspace),
     isAllowedBy: () => false,
     isRestrictedBy: () => false,
   };
   let effects: CallEffect[] = [];
-  if (line) effects = await commandEffects(line, wholeCall, workspace, policy.shellDir);
+  if (line) effects = await commandEffects(command ?? '', line, wholeCall, workspace, shellDir);
   else if (givenPath && path) effects = [pathEffect(readOnly ? 'read' : 'write', [path, givenPath], workspace)];
   if (!effects.length) effects = [wholeCall];
 
@@ -205,15 +214,22 @@ const pathEffects = (kind: 'read' | 'write', paths: string[], workspace: Workspa
   );
 
 async function commandEffects(
-  { commands, writes, hasUnknown }: CommandLine,
+  text: string,
+  line: CommandLine,
   wholeCall: CallEffect,
   workspace: Workspace,
-  shellDir = workspace.root,
+  shellDir: string,
 ): Promise<CallEffect[]> {
+  const { commands, writes, hasUnknown } = line;
+  const lineDir = findLineDir(text, line, shellDir, workspace);
+  function grantFor(command: string[]): PermissionGrant {
+    if (!lineDir || !isToldByWords(command, line)) return wholeCall.grant;
+    return grantIn(command[0] === 'cd' ? shellDir : lineDir, exactGrant(command), workspace);
+  }
   const executed = commands.map(
     (command): CallEffect => ({
       command,
-      grant: exactGrant(command),
+      grant: grantFor(command),
       widerGrant: prefixGrant(command),
       isAllowedBy: (rule) => rule.kind === 'bash' && matchesCommandPrefix(command, rule.pattern),
       isRestrictedBy: (rule) => rule.kind === 'bash' && restrictsCommand(rule.pattern, command),
@@ -221,12 +237,12 @@ async function commandEffects(
   );
   const written = await pathEffects(
     'write',
-    writes.map((name) =>
-      resolveHostPath(workspace, isAbsolute(name) || name.startsWith('~') ? name : join(shellDir, name)),
-    ),
+    writes.map((name) => resolveFrom(lineDir ?? shellDir, name, workspace)),
     workspace,
   );
   const isComputed = hasUnknown || writes.some((name) => /[$`]/.test(name));
+  // Where the directory is not known, neither is the file that a grant would name.
+  if (!lineDir) for (const effect of written) effect.grant = wholeCall.grant;
   return [...executed, ...written, ...(isComputed ? [wholeCall] : [])];
 }
 

@@ -10,7 +10,7 @@ import { ancestorsAndSelf, entriesOf, isInside, realPathOf, statOf } from '../..
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { credentialPaths, findGitCommonDir } from '../../workspace/sandbox/mounts.ts';
 import type { CommandLine } from '../../workspace/syntax/command-line.ts';
-import { classifyReading, type ReadingProgram } from './reading-programs.ts';
+import { classifyReading, type ReadingProgram, searchedPaths } from './reading-programs.ts';
 
 const MAX_WORKING_DIRS = 16;
 const MAX_WILDCARD_MATCHES = 2000;
@@ -86,7 +86,9 @@ function onlyReads([name = '', ...words]: string[], wildcards: string[], folder:
   if (!expanded.every((each) => each !== undefined)) return false;
   const reading = classifyReading([name, ...expanded.flat()]);
   if (!reading || mayBeReplaced(name, folder, workspace)) return false;
-  if (reading.reads === 'nothing') return true;
+  // Even `echo` shows the names that a wildcard matches.
+  if (reading.reads === 'nothing')
+    return expanded.every(([, ...matches]) => matches.every((each) => mayRead(each, 'names', folder, context)));
   if (name === 'git' && !workspace.sandbox && !isOrdinaryRepository(folder, workspace.root)) return false;
   if (reading.reads === 'trees' && hasRestrictedFiles(context)) return false;
   const named = reading.args.flatMap((arg) => {
@@ -97,15 +99,16 @@ function onlyReads([name = '', ...words]: string[], wildcards: string[], folder:
   // Git can show a file that no longer exists.
   if (name === 'git' && reading.reads === 'trees' && named.some(isSecretsFile)) return false;
   if (!named.every((each) => mayRead(each, reading.reads, folder, context))) return false;
-  const isUnconfinedSearch = reading.reads === 'trees' && name !== 'git' && !workspace.sandbox;
+  const isSearch = name === 'git' ? words.slice(0, 2).includes('grep') : reading.reads === 'trees';
+  const isUnconfinedSearch = isSearch && !workspace.sandbox;
   return !isUnconfinedSearch || !mayFindSecrets(name, reading.args, folder, workspace);
 }
 
-/** Whether `grep -r` or `rg` could come upon a file of secrets. In a tree that is too large to look through, it could. */
+/** Whether a search could come upon a file of secrets. In a tree that is too large to look through, it could. */
 function mayFindSecrets(program: string, args: string[], folder: string, workspace: Workspace): boolean {
-  // The first operand is the pattern.
-  const [, ...operands] = args.filter((arg) => !arg.startsWith('-'));
-  const named = operands.flatMap((name) => readingsOf(name, folder, workspace)).filter(statOf);
+  const named = searchedPaths(args)
+    .flatMap((name) => readingsOf(name, folder, workspace))
+    .filter(statOf);
   const pending = named.length ? named : [folder];
   const skipsDotFiles = program === 'rg' && !args.some((arg) => /^-[^-]*[ug]|^--(?:hidden|i?glob)/.test(arg));
   let budget = MAX_SEARCHED_ENTRIES;

@@ -28,7 +28,9 @@ function withOptions({ flags = '', valued = '', long = '', maxOperands = Infinit
     arg.startsWith('--') ? names.has(arg.slice(2).replace(/=.*/s, '')) : short.test(arg);
   return (args: string[]): boolean => {
     const options = args.filter((arg) => arg.startsWith('-') && arg !== '-');
-    return options.every(isKnown) && args.length - options.length <= maxOperands;
+    // After `--`, and for some programs after any operand, what looks like an option is an operand too.
+    const firstOperand = args.findIndex((arg) => arg === '--' || !options.includes(arg));
+    return options.every(isKnown) && (firstOperand < 0 || args.length - firstOperand <= maxOperands);
   };
 }
 
@@ -149,4 +151,17 @@ export function classifyReading([name = '', ...rest]: string[]):
   if (!found?.accepts(args)) return undefined;
   const isRecursiveGrep = name === 'grep' && args.some((arg) => /^-[^-]*r|^--recursive/.test(arg));
   return { reads: isRecursiveGrep ? 'trees' : found.reads, args };
+}
+
+/** The options of `grep` and `rg` whose value is the next argument. */
+const TAKES_NEXT_ARGUMENT =
+  /^-[^-ABCemgtTM]*[ABCemgtTM]$|^--(?:include|exclude(?:-dir)?|(?:after-|before-)?context|max-\w+|regexp|i?glob|type(?:-not)?|sort)$/;
+
+/** The paths that `grep` or `rg` is told to search: its operands, without the pattern and the values of options. */
+export function searchedPaths(args: string[]): string[] {
+  const operands = args.filter(
+    (arg, index) => !arg.startsWith('-') && !TAKES_NEXT_ARGUMENT.test(args[index - 1] ?? ''),
+  );
+  const hasPatternOption = args.some((arg) => /^-[^-ABCmgtTM]*e|^--regexp/.test(arg));
+  return operands.slice(hasPatternOption ? 0 : 1);
 }

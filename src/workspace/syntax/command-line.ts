@@ -6,6 +6,8 @@ import { nonNullNodes, withSyntaxTree } from './parse.ts';
 export interface CommandLine {
   /** Each command as its words, with the quotes removed. */
   commands: string[][];
+  /** Those of `commands` that may get input from a pipe, a file or a here-document. */
+  withInput: string[][];
   /** The files that input is redirected from. */
   reads: string[];
   /** The files that output is redirected to. */
@@ -46,7 +48,8 @@ async function parseScript(text: string, depth: number, budget: typeof PARSE_BUD
   const parsed = isOverLimit
     ? undefined
     : await withSyntaxTree('bash', text, (root) => extractCommands(text, root, budget));
-  if (!parsed) return { commands: [], reads: [], writes: [], hasUnknown: true, isPlain: false, wildcards: [] };
+  if (!parsed)
+    return { commands: [], withInput: [], reads: [], writes: [], hasUnknown: true, isPlain: false, wildcards: [] };
 
   for (const [program = '', ...rest] of parsed.commands.flatMap(invocationsOf)) {
     const name = basename(program);
@@ -55,6 +58,7 @@ async function parseScript(text: string, depth: number, budget: typeof PARSE_BUD
     if (script === undefined) continue;
     const inner = await parseScript(script, depth + 1, budget);
     parsed.commands.push(...inner.commands);
+    parsed.withInput.push(...inner.withInput);
     parsed.reads.push(...inner.reads);
     parsed.writes.push(...inner.writes);
     parsed.hasUnknown ||= inner.hasUnknown;
@@ -115,7 +119,13 @@ function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET):
     budget.characters -= node.endIndex - node.startIndex;
   if (budget.characters < 0) return undefined;
 
-  const commands = nodesOfType('command').map(wordsOf);
+  const commandNodes = nodesOfType('command');
+  const commands = commandNodes.map(wordsOf);
+  // Every command after a pipe is taken to get input, and with a redirection of input every command of the line is.
+  const firstInput = Math.min(
+    nodesOfType('|', '|&')[0]?.startIndex ?? Infinity,
+    nodesOfType('heredoc_redirect', 'herestring_redirect').length ? 0 : Infinity,
+  );
   // An assignment on its own, such as `PATH=…`, changes what later commands do, so it is listed as a command.
   const childIds = new Set(
     nodesOfType('command', 'declaration_command').flatMap((node) => nonNullNodes(node.children).map(({ id }) => id)),
@@ -137,10 +147,12 @@ function extractCommands(text: string, root: Node, budget: typeof PARSE_BUDGET):
   const isComputed = nodesOfType('command_name').some(({ text }) => /[$`*?{]/.test(text));
   return {
     commands: [...commands, ...assignments.map(({ text }) => [text])],
+    withInput: commands.filter((_, index) => reads.length || (commandNodes[index]?.startIndex ?? 0) >= firstInput),
     reads,
     writes,
     hasUnknown: root.hasError || isComputed || isMisparsed(text, root),
-    isPlain: isPlain(root),
+    // The grammar takes these characters for spaces, and bash for part of a word.
+    isPlain: !/[\r\f\v]/.test(text) && isPlain(root),
     wildcards: nodesOfType('word')
       .filter((word) => /[*?]/.test(word.text))
       .map((word) => wordOf(word.parent?.type === 'concatenation' ? word.parent : word)),

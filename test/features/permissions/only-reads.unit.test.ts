@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseRules } from '../../../src/core/rules.ts';
 import { decidePermission } from '../../../src/features/permissions/decide.ts';
-import { describeGrants } from '../../../src/features/permissions/grants.ts';
+import { describeGrants, formatGrant } from '../../../src/features/permissions/grants.ts';
 import { project } from '../../support/project.ts';
 
 /** A repository with no sandbox around it, where the decision is the only guard. No command is run. */
@@ -80,6 +80,7 @@ describe('in the mode ask', () => {
         'git diff --ext-diff',
         'git grep -Ox a',
       ],
+      ...['uniq -- a.txt -c', 'uniq a.txt \r\n'],
       ...['git branch new', 'git branch -D old', 'git tag v1', 'git stash', 'date -s now', 'printf -v PATH .'],
       ...['PATH=. ls', 'PATH=.; ls', 'GIT_EXTERNAL_DIFF=x git diff', 'export A=1', './ls', 'env ls', 'bash -c ls'],
       ...[
@@ -122,6 +123,15 @@ describe('in the mode ask', () => {
       ...['git diff ../outside a.txt', 'cat /proc/self/environ', 'env', 'cat ../out""side', 'cat ..\\/outside'],
     ];
     expect(await repository().free(commands)).toEqual([]);
+  });
+
+  test('a search that could find a file of secrets asks, wherever its options stand', async () => {
+    const safe = ['grep -rn -A 3 A src', 'grep -r A --exclude-dir links src', 'git grep A src', 'echo src/*'];
+    const others = [
+      ...['grep -rn A --exclude-dir src', 'grep -r -A 3 src', 'grep -r -eA . src', 'grep -r --regexp=A . src'],
+      ...['rg --hidden A -g src', 'git grep --untracked A', 'git grep A', 'echo ~/.ssh/*', 'echo ../*'],
+    ];
+    expect(await repository().free([...safe, ...others])).toEqual(safe);
   });
 
   test('a program that the workspace or an earlier command may have replaced asks', async () => {
@@ -197,6 +207,42 @@ describe('"always"', () => {
     ];
     expect(await free([...covered, ...others], { grants })).toEqual(covered);
     expect(await free(covered, { grants, ask: ['bash(npm test)'] })).toEqual([]);
+  });
+
+  test.each([
+    ["python3 - <<'END'\nprint(1)\nEND", "python3 - <<'END'\nimport shutil\nEND"],
+    ["echo 'select 1' | sqlite3 db", "echo 'drop table a' | sqlite3 db"],
+    ["sqlite3 db <<< 'select 1'", "sqlite3 db <<< 'drop table a'"],
+    ['sqlite3 db < a.txt', 'sqlite3 db < src/b.ts'],
+    ["find . -name '*.tmp' | xargs rm", 'find . | xargs rm'],
+    ['for f in *.tmp; do rm "$f"; done', 'for f in *; do rm "$f"; done'],
+    ['cat <<END\nhello\nEND', 'cat < ../outside'],
+    ['cd src && rm -rf *', 'rm -rf *'],
+    ['cd src && rm -rf *', 'cd src | rm -rf *'],
+    ['(cd src; rm -rf *)', 'rm -rf *'],
+    ['rm -rf *.ts', 'cd src && rm -rf *.ts'],
+    ['cd src && echo x > a.txt', 'echo x > a.txt'],
+  ])('for %j does not cover %j', async (approved, other) => {
+    const { decide, free } = repository();
+    const grants = (await decide(approved)).grants.map(({ key }) => key);
+    expect(await free([approved, other], { grants })).toEqual([approved]);
+  });
+
+  test('for one command names its directory, and holds there however the shell got to it', async () => {
+    const { work, decide, free } = repository();
+    const asked = (await decide('cd src && make')).grants;
+    expect(describeGrants(asked)).toBe('exactly `make` in src');
+    expect(asked.map(({ key }) => formatGrant(key))).toEqual(['`make` in src']);
+    const policy = { grants: asked.map(({ key }) => key), shellDir: work.path('src') };
+    const covered = ['make | tail -5', `cd ${work.path('src')}; make`];
+    expect(await free([...covered, 'cd .. && make'], policy)).toEqual(covered);
+  });
+
+  test('for a commit holds for another message in a here-document', async () => {
+    const { decide, free } = repository();
+    const commit = (message) => `git commit -m "$(cat <<'END'\n${message}\nEND\n)"`;
+    const grants = (await decide(commit('One'))).grants.map(({ key }) => key);
+    expect(await free([commit('Two')], { grants })).toEqual([commit('Two')]);
   });
 
   test('that release 0.1.0 stored still covers that very command', async () => {
