@@ -30,6 +30,8 @@ export interface AttachContext {
   root: string;
   /** The run's deny rules. */
   deny: string[];
+  /** The run's ask rules. A file that one of them names is attached only if the user clearly means to. */
+  ask: string[];
   /** Whether the run can be given pictures. */
   takesImages: boolean;
   /** Tells the user of a file that is not attached. */
@@ -47,7 +49,7 @@ export function attachFiles(mentions: FileMention[], context: AttachContext): At
   return wanted.slice(0, MAX_ATTACHMENTS).flatMap(({ path, isDeliberate }) => {
     const name = isInside(root, path) ? relative(root, path) || '.' : path;
     try {
-      const refusal = findRefusal(path);
+      const refusal = findRefusal(path, isDeliberate);
       if (refusal) throw new Error(refusal);
       if (!isDeliberate && [name, realPathOf(path)].some((each) => settingsFileKind(each) === 'secrets'))
         throw new Error('It is a file of secrets. To attach it, put @ before its path.');
@@ -64,16 +66,20 @@ export function attachFiles(mentions: FileMention[], context: AttachContext): At
 }
 
 /** Returns a function that says why a path is not for the model, if it is not. */
-function createRefusalFinder({ app: { env, home: data }, root, deny }: AttachContext) {
+function createRefusalFinder({ app: { env, home: data }, root, deny, ask }: AttachContext) {
   const place = { root, env, data, home: env.HOME ?? homedir(), config: configDirectory(env) };
   const mounts = buildMounts({ ...place, isReadOnly: true, readable: [], writable: [], extra: [], denied: [] });
-  const rules = parseRules(deny)
-    .filter(({ kind }) => kind === 'read')
-    .map(({ text, pattern }) => ({ text, matches: createRestrictedPathMatcher(place, [pattern]) }));
-  return (path: string): string | undefined => {
+  const readRules = (rules: string[]) =>
+    parseRules(rules)
+      .filter(({ kind }) => kind === 'read')
+      .map(({ text, pattern }) => ({ text, matches: createRestrictedPathMatcher(place, [pattern]) }));
+  const [denyRules, askRules] = [readRules(deny), readRules(ask)];
+  return (path: string, isDeliberate = true): string | undefined => {
     const real = realPathOf(path);
-    const rule = rules.find(({ matches }) => matches(path) || matches(real));
-    if (rule) return `Your rule ${rule.text} denies it.`;
+    const findRule = (rules: typeof denyRules) => rules.find(({ matches }) => matches(path) || matches(real));
+    const [denying, asking] = [findRule(denyRules), isDeliberate ? undefined : findRule(askRules)];
+    if (denying) return `Your rule ${denying.text} denies it.`;
+    if (asking) return `Your rule ${asking.text} asks first. To attach it, put @ before its path.`;
     const isKernels = !isInside(root, real) && KERNEL_FOLDERS.some((folder) => isInside(folder, real));
     return isKernels || accessAt(mounts, real) === 'hidden'
       ? "It may hold credentials, or Longrein's own data."

@@ -80,9 +80,10 @@ export function createConversation(
     if (!mentions.length) return [];
     const state: Readonly<RunState> | undefined = header && (await readRun(app, header, (run) => run.state));
     const { settings } = await loadAppSettings(app, options);
-    const deny = [settings, ...(state ? [settingsOf(state)] : [])].flatMap((each) => each.deny ?? []);
+    const rulesOf = (list: 'deny' | 'ask'): string[] =>
+      [settings, ...(state ? [settingsOf(state)] : [])].flatMap((each) => each[list] ?? []);
     const takesImages = state ? state.usesModelLoop && !header?.isRemote : !settings.agent;
-    return attachFiles(mentions, { app, root, deny, takesImages, warn });
+    return attachFiles(mentions, { app, root, deny: rulesOf('deny'), ask: rulesOf('ask'), takesImages, warn });
   }
 
   const postMessage = (message: string, attachments: Attachment[]): Promise<void> =>

@@ -28,6 +28,9 @@ const SETTINGS_OF_A_TURN = [
   'reviews',
 ];
 
+/** Between two turns no command ends, so hours could pass before a git hook that a job has written is removed. */
+const IDLE_SWEEP_MS = 2000;
+
 /** What a session holds between two turns. */
 interface Resources {
   app: AppContext;
@@ -48,8 +51,10 @@ export function createSession({
 }: { isKeptOpen?: boolean } & Pick<NetworkOptions, 'onServer'> = {}): Session {
   const id = randomUUID();
   let idle: Resources | undefined;
+  let sweepTimer: NodeJS.Timeout | undefined;
 
   function takeIdle(): Resources | undefined {
+    clearInterval(sweepTimer);
     const resources = idle;
     idle = undefined;
     return resources;
@@ -93,6 +98,7 @@ export function createSession({
         if (!isKept) return release(resources, sandbox.close);
         writer.keepScratch?.(id);
         idle = resources;
+        sweepTimer = setInterval(sandbox.sweepGitSettings, IDLE_SWEEP_MS).unref();
       },
     });
   }

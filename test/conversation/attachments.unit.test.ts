@@ -95,3 +95,13 @@ test('the prompt of a conversation says that the user is there, and a note says 
   expect(requests[0].system + whole(requests[0])).not.toMatch(/nobody|after all/i);
   expect(news((await work.resume(['Done.'], { message: 'Go on.' })).requests[0])).toContain('The user has left');
 });
+
+test('a file under an ask rule is attached with @, and not because a sentence names it', async () => {
+  const work = project({ 'plans.md': 'birch' });
+  const ask = { name: 'ask', value: ['read(plans.md)'], source: 'a test' };
+  const { conversation, warnings, requests } = converse(work, ['One.', 'Two.'], [ask]);
+  await conversation.say(`Leave ${work.path('plans.md')} alone`);
+  await conversation.say('See @plans.md');
+  expect(requests.map((request) => news(request).includes('birch'))).toEqual([false, true]);
+  expect(warnings).toEqual([expect.stringContaining('asks first')]);
+});

@@ -12,8 +12,6 @@ import type { Launcher } from '../../workspace/process/launcher.ts';
 import { findCheckoutRoot } from '../../workspace/sandbox/mounts.ts';
 import type { SandboxSpec } from '../../workspace/sandbox/spec.ts';
 
-const LINGERING_SWEEP_MS = 2000;
-
 interface GitGuardOptions {
   header: RunHeader;
   runFolder: string;
@@ -72,16 +70,12 @@ export function trackWork(guard: GitGuard): SuspendableWork {
 
 /** For the guard, work goes on after a command has exited, for as long as any process is left in the sandbox. */
 export function guardLauncher(launcher: Launcher, guard: Pick<GitGuard, 'beginWork'>): Launcher {
-  let lingering: { endWork(): void; timer: NodeJS.Timeout } | undefined;
+  let endLingeringWork: (() => void) | undefined;
   function setLingering(isLingering: boolean): void {
-    if (isLingering) {
-      // The end of any work makes the guard sweep. Between two turns, hours may pass without a command that ends.
-      const sweep = (): void => guard.beginWork()();
-      lingering ??= { endWork: guard.beginWork(), timer: setInterval(sweep, LINGERING_SWEEP_MS).unref() };
-    } else {
-      clearInterval(lingering?.timer);
-      lingering?.endWork();
-      lingering = undefined;
+    if (isLingering) endLingeringWork ??= guard.beginWork();
+    else {
+      endLingeringWork?.();
+      endLingeringWork = undefined;
     }
   }
   return {

@@ -57,6 +57,8 @@ export interface InheritedSandbox {
 /** A workspace without the parts that each turn opens for itself. */
 export interface OpenSandbox extends Omit<Workspace, 'snapshots' | 'diedAt'> {
   forChildren: InheritedSandbox;
+  /** Removes the git settings and hooks that the running jobs have written. */
+  sweepGitSettings(): void;
   /** Whether a file that the sandbox should hide or protect has appeared, or been replaced, since its mounts were made. */
   isOutdated(): boolean;
   /** Ends every process of the run, and releases the sandbox. The caller must hold the run's lease. */
@@ -199,6 +201,10 @@ export async function openSandbox(
       parent: { root, origins },
       sandbox: backend ? { problem } : undefined,
       gitGuard,
+    },
+    sweepGitSettings() {
+      // The guard sweeps whenever a piece of work ends.
+      if (commands.hasProcesses()) gitGuard?.beginWork()();
     },
     isOutdated() {
       try {
