@@ -33,6 +33,7 @@ test('a path is found however a terminal drops it, and not in the middle of a pa
   expect([found(text), found('See ~/b\\ c.txt.'), found('(@"../b c.txt")')]).toEqual([[text], [text], [text]]);
   expect(found('Fix @src/a.ts, and @src/a.ts in @src')).toEqual([work.path('src/a.ts'), work.path('src')]);
   expect(found('Mail me@src about src/a.ts / @nobody')).toEqual([]);
+  expect(found('Explain:\n// One.\n//\n/// Two, or 4 // 2.')).toEqual([]);
   expect(found(`It fails:\n${`at ${work.path('src/a.ts')}\n`.repeat(9)}Why?`)).toEqual([]);
 });
 
@@ -66,6 +67,14 @@ test('named files reach the model bounded and masked, and denied or hidden ones 
   ]);
 });
 
+test('a file of secrets that a sentence only speaks of is not attached', async () => {
+  const work = project({ '../other/.env': 'CUSTOMER=dogwood\n' });
+  const { conversation, warnings, requests } = converse(work, ['One.']);
+  await conversation.say('Never open ~/other/.env, please.');
+  expect(whole(requests[0])).not.toContain('dogwood');
+  expect(warnings).toEqual([expect.stringContaining('put @ before its path')]);
+});
+
 test('a picture goes with the first message, a later one, and one that is sent while the model works', async () => {
   const work = project({ '../shot.png': PNG });
   const { conversation, requests } = converse(work, () => {
@@ -85,4 +94,14 @@ test('the prompt of a conversation says that the user is there, and a note says 
   expect(requests[0].system).toContain('The user is present');
   expect(requests[0].system + whole(requests[0])).not.toMatch(/nobody|after all/i);
   expect(news((await work.resume(['Done.'], { message: 'Go on.' })).requests[0])).toContain('The user has left');
+});
+
+test('a file under an ask rule is attached with @, and not because a sentence names it', async () => {
+  const work = project({ 'plans.md': 'birch' });
+  const ask = { name: 'ask', value: ['read(plans.md)'], source: 'a test' };
+  const { conversation, warnings, requests } = converse(work, ['One.', 'Two.'], [ask]);
+  await conversation.say(`Leave ${work.path('plans.md')} alone`);
+  await conversation.say('See @plans.md');
+  expect(requests.map((request) => news(request).includes('birch'))).toEqual([false, true]);
+  expect(warnings).toEqual([expect.stringContaining('asks first')]);
 });
