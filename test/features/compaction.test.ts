@@ -65,10 +65,7 @@ describe('the sum', () => {
 describe('a fold', () => {
   test('turns old results and long arguments into a line, in batches, and leaves the last ten steps', async () => {
     const work = project();
-    const first = [
-      bash('seq 500; echo "TypeError: x is odd"; seq 500; exit 3'),
-      call('write', { path: 'a.txt', content: 'word '.repeat(400) }),
-    ];
+    const first = [bash('seq 500; echo "TypeError: x is odd"; seq 500; exit 3'), bash(`: ${'word '.repeat(400)}`)];
     const { requests, events } = await run(work, steps([...first, ...times(40, shelf)]));
     const [fold] = compactions(events);
     expect(fold).toMatchObject({ why: 'it pays', figures: { choice: 'fold', prices: { cacheRead: 0.1 } } });
@@ -79,7 +76,7 @@ describe('a fold', () => {
     expect(whole(after)).toMatch(
       /\[Folded: bash seq 500.*: exit 3, 1,002 lines. recall ref c1\]\nTypeError: x is odd\n/,
     );
-    expect(whole(after)).toMatch(/"path":"a.txt","content":"word [word ]*…\[folded; recall ref c2\]"/);
+    expect(whole(after)).toMatch(/"command":": word [word ]*…\[folded; recall ref c2\]"/);
     for (const { messages } of ofSteps(requests).slice(13)) {
       const results = messages.filter(({ role }) => role === 'tool');
       expect(results.slice(-10).every(({ text }) => text.length > 2000)).toBe(true);
