@@ -84,7 +84,7 @@ test('a draft never answers a question, and what is typed before an approval is 
   await page.getByPlaceholder('To deny').fill('Then test it');
   await press('Approve');
   const question = page.getByRole('form', { name: 'Question' });
-  await question.getByText('touch three').waitFor();
+  await question.getByText('touch three').first().waitFor();
   expect(work.read('two')).toBe('');
   expect(lastMessages(server)).toMatch(/Use tabs.*Be brief.*Then test it/);
   expect(await page.locator('.actions').allInnerTexts()).not.toContainEqual(
@@ -95,7 +95,7 @@ test('a draft never answers a question, and what is typed before an approval is 
   await page.getByPlaceholder('To deny').fill('Meant for three');
   await work.cli('approve', 'last');
   await work.cli('resume', 'last');
-  await question.getByText('touch four').waitFor();
+  await question.getByText('touch four').first().waitFor();
   expect(await page.getByPlaceholder('To deny').inputValue()).toBe('');
 
   await press('Cancel the run');
@@ -110,13 +110,13 @@ test('the first answer counts, between two tabs and the command line, and each o
   await behind.shows('It wants to');
   const thaw = await behind.freeze();
   await press('Deny');
-  await page.getByRole('form', { name: 'Question' }).getByText('touch two').waitFor();
+  await page.getByRole('form', { name: 'Question' }).getByText('touch two').first().waitFor();
   await hasStopped(page);
   await behind.press('Approve');
   await behind.shows(/touch one" has already been denied by .* in the inspector/);
 
   thaw();
-  await behind.page.getByRole('form', { name: 'Question' }).getByText('touch two').waitFor();
+  await behind.page.getByRole('form', { name: 'Question' }).getByText('touch two').first().waitFor();
   await behind.page.unrouteAll();
   const thawAgain = await behind.freeze();
   expect((await work.cli('deny', 'last', 'Not now')).code).toBe(0);
@@ -152,7 +152,7 @@ test("a helper's question at a terminal is answered from the page, and the run i
   await page.getByText('needs approval').click();
   await shows('helper wants to');
   await press('Approve');
-  await page.getByRole('form', { name: 'Question' }).getByText('touch two').waitFor();
+  await page.getByRole('form', { name: 'Question' }).getByText('touch two').first().waitFor();
   await press('Cancel the run');
   await hasStatus('cancelled');
   expect([(await run.finished).ending.cause, work.read('one'), work.read('two')]).toEqual(['cancelled', '', undefined]);
