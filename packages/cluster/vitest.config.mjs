@@ -11,6 +11,7 @@ export default {
           globalSetup: 'test/servers.ts',
           testTimeout: 300_000,
           hookTimeout: 120_000,
+          hookTimeout: 120_000,
           maxWorkers: 2,
           isolate: false,
         },

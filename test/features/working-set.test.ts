@@ -60,8 +60,12 @@ test('a page goes once the whole file has been read', async () => {
   expect([masked.includes('c1'), masked.includes('c2')]).toEqual([true, false]);
 });
 
-test('a file that the model had to read again stays longer', async () => {
-  const { last } = await play([read('a.txt'), otherWork(55), read('a.txt'), read('b.txt'), otherWork(55)]);
+test('a file that the model had to read again stays longer, and one of which it reads a new page does not', async () => {
+  const [before, after] = [
+    [read('a.txt'), read('b.txt', { limit: 40 })],
+    [read('a.txt'), read('b.txt', { offset: 41 })],
+  ];
+  const { last } = await play([before, otherWork(55), after, otherWork(55)]);
   expect([showsFile(last, 'a'), showsFile(last, 'b')]).toEqual([true, false]);
 });
 

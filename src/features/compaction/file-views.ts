@@ -42,6 +42,17 @@ function viewOf(call: Call, step: number, folder: string): FileView | undefined 
   return { call, step, path, isChange: isChangeTool(started.tool), isWhole: isWholeRead || started.tool === 'write' };
 }
 
+/** The first and the last line that a view shows. If its result does not say, that may be any line. */
+export function shownLines({ call: { started, result } }: FileView): { first: number; last: number } {
+  const text = result?.text ?? '';
+  const numbered = Array.from(text.matchAll(/^ *(\d+)\t/gm), ([, number]) => Number(number));
+  if (started?.tool === 'read') return { first: numbered[0] ?? 1, last: numbered.at(-1) ?? 1 };
+  const written = started?.input.content ?? started?.input.new_string;
+  const first = started?.tool === 'write' ? 1 : Number(/ at line (\d+)/.exec(text)?.[1]);
+  if (typeof written !== 'string' || !first) return { first: 1, last: Number.MAX_SAFE_INTEGER };
+  return { first, last: first + written.trimEnd().split('\n').length - 1 };
+}
+
 /** The refs of the views that come before a whole view of the same file. */
 export function findOutdatedViews(views: readonly FileView[]): Set<string> {
   const shownWhole = new Set<string>();

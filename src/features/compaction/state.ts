@@ -3,22 +3,18 @@ import * as z from 'zod';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
-import { filesDropped } from './contract.ts';
+import { type DroppedFile, filesDropped } from './contract.ts';
 import type { Facts } from './facts.ts';
-import { isChangeTool, viewedPath } from './file-views.ts';
+import { findRereadFile } from './working-set.ts';
 
 const MAX_FILES_CHANGED = 100;
 const MAX_REMEMBERED_FILES = 200;
 
 export const settings = {
-  keepSteps: z
-    .int()
-    .positive()
-    .default(10)
-    .meta({
-      placeholder: 'N',
-      description: "the latest steps, whose results are not folded; a file's text stays three times as long",
-    }),
+  keepSteps: z.int().positive().default(10).meta({
+    placeholder: 'N',
+    description: "the latest steps, whose results are not folded; a file's text stays three times as long",
+  }),
   compactModel: z
     .string()
     .min(1)
@@ -48,7 +44,7 @@ export interface CompactionState {
   /** The details of the steps up to the last summary. */
   facts: Facts;
   /** The files whose text a compaction has dropped. */
-  droppedFiles: string[];
+  droppedFiles: DroppedFile[];
   /** Those of them that the model has read again. */
   rereadFiles: string[];
   /** A request for a compaction that has not been carried out yet. */
@@ -77,8 +73,8 @@ export const usageReported = defineEvent('compaction/told-usage', z.object({ ten
 
 export const factsCollected = defineEvent('compaction/facts', z.record(z.string(), z.array(z.string())));
 
-const withLatest = (paths: string[], added: string[]): string[] =>
-  [...new Set([...added, ...paths])].slice(0, MAX_REMEMBERED_FILES);
+const withLatest = <Item>(items: Item[], added: Item[]): Item[] =>
+  [...new Set([...added, ...items])].slice(0, MAX_REMEMBERED_FILES);
 
 export function reduce(own: CompactionState, event: RunEvent, { steps, folder }: Readonly<RunState>): CompactionState {
   if (factsCollected.is(event)) return { ...own, facts: event.data };
@@ -96,10 +92,8 @@ export function reduce(own: CompactionState, event: RunEvent, { steps, folder }:
         maxAcceptedTokens: Math.max(own.maxAcceptedTokens, event.usage.input),
       };
     case 'tool.started': {
-      const path = isChangeTool(event.tool) ? undefined : viewedPath(folder, event);
-      return path && own.droppedFiles.includes(path)
-        ? { ...own, rereadFiles: withLatest(own.rereadFiles, [path]) }
-        : own;
+      const path = findRereadFile(own.droppedFiles, folder, event);
+      return path ? { ...own, rereadFiles: withLatest(own.rereadFiles, [path]) } : own;
     }
     case 'files.changed': {
       const paths = new Set([...own.filesChanged, ...event.files.map(({ path }) => path)]);

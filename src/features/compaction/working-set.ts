@@ -1,7 +1,9 @@
 // The working set: the text of files that the model is likely to quote in an edit, which a compaction leaves in view.
 import type { ContextEntry } from '../../core/context.ts';
 import type { RunState } from '../../core/state.ts';
-import { findFileViews, findOutdatedViews } from './file-views.ts';
+import type { JsonObject } from '../../util/json.ts';
+import type { DroppedFile } from './contract.ts';
+import { findFileViews, findOutdatedViews, isChangeTool, shownLines, viewedPath } from './file-views.ts';
 import { countCallTokens } from './token-count.ts';
 
 /** A file's text stays this many times as long as other results. */
@@ -51,9 +53,26 @@ export function findDroppedFiles(
   before: readonly ContextEntry[],
   after: readonly ContextEntry[],
   folder: string,
-): string[] {
-  const pathsIn = (context: readonly ContextEntry[]): Set<string> =>
-    new Set(findFileViews(context, folder).map(({ path }) => path));
-  const kept = pathsIn(after);
-  return [...pathsIn(before)].filter((path) => !kept.has(path));
+): DroppedFile[] {
+  const kept = new Set(findFileViews(after, folder).map(({ path }) => path));
+  const dropped = new Map<string, DroppedFile>();
+  for (const view of findFileViews(before, folder).filter(({ path }) => !kept.has(path))) {
+    const { path } = view;
+    const { first, last } = shownLines(view);
+    const other = dropped.get(path) ?? { first, last };
+    dropped.set(path, { path, first: Math.min(first, other.first), last: Math.max(last, other.last) });
+  }
+  return [...dropped.values()];
+}
+
+/** The file whose dropped lines this call reads again, if any. Going on to a new page is no reading again. */
+export function findRereadFile(
+  dropped: readonly DroppedFile[],
+  folder: string,
+  call: { tool: string; input: JsonObject },
+): string | undefined {
+  const path = isChangeTool(call.tool) ? undefined : viewedPath(folder, call);
+  const from = Number(call.input.offset ?? 1);
+  const to = from + (Number(call.input.limit) || Infinity) - 1;
+  return dropped.find((file) => file.path === path && from <= file.last && to >= file.first)?.path;
 }

@@ -32,7 +32,7 @@ export const files = defineFeature<FilesState, typeof settings>({
       const { path, lines, ...seenFile } = event.data;
       own.seenFiles[path] = lines ? addSeenPage(own.seenFiles[path], seenFile.digest, lines) : seenFile;
     }
-    for (const path of filesDropped.is(event) ? event.data : []) {
+    for (const { path } of filesDropped.is(event) ? event.data : []) {
       const seenFile = own.seenFiles[path];
       if (seenFile) own.seenFiles[path] = { digest: seenFile.digest, unreadFrom: 1, isOutOfView: true };
     }
