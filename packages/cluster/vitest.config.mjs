@@ -11,13 +11,12 @@ export default {
           globalSetup: 'test/servers.ts',
           testTimeout: 300_000,
           hookTimeout: 120_000,
-          hookTimeout: 120_000,
           maxWorkers: 2,
           isolate: false,
         },
       },
       // Packing builds Longrein anew, so no other test may be running it meanwhile.
-      { test: { name: 'packed', include: [PACKED], sequence: { groupOrder: 1 } } },
+      { test: { name: 'packed', include: [PACKED], hookTimeout: 120_000, sequence: { groupOrder: 1 } } },
     ],
   },
 };
