@@ -2,12 +2,12 @@
 // Each returns the events that carry the compaction out.
 
 import { applyCompaction } from '../../core/context.ts';
+import { filesDropped } from '../../core/dropped-files.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { type Prices, pricesFrom } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { estimateTokens } from '../../util/text.ts';
-import { filesDropped } from './contract.ts';
 import { type CostFigures, decideCompaction, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
 import { type CompactionInput, factsSoFar } from './input.ts';
 import { loadKeptResults } from './kept-results.ts';

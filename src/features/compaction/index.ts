@@ -3,13 +3,13 @@
 
 import * as z from 'zod';
 import type { MessageEntry } from '../../core/context.ts';
+import { filesDropped } from '../../core/dropped-files.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineFeature, deny, type HookResult, stop } from '../../core/feature.ts';
 import { MIN_WINDOW_TOKENS } from '../../core/model.ts';
 import { defineTool } from '../../core/tool.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
 import { compactIfCheaper, compactOnRequest, compactToMakeRoom } from './compact.ts';
-import { filesDropped } from './contract.ts';
 import { type CompactionInput, measureContext } from './input.ts';
 import * as prompts from './prompts.ts';
 import { type CompactionState, factsCollected, initial, reduce, settings, usageReported } from './state.ts';

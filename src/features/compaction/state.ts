@@ -1,9 +1,9 @@
 // Compaction's settings, and the state that it keeps between requests.
 import * as z from 'zod';
+import { type DroppedFile, filesDropped } from '../../core/dropped-files.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
-import { type DroppedFile, filesDropped } from './contract.ts';
 import type { Facts } from './facts.ts';
 import { findRereadFile } from './working-set.ts';
 

@@ -1,8 +1,8 @@
 // The working set: the text of files that the model is likely to quote in an edit, which a compaction leaves in view.
 import type { ContextEntry } from '../../core/context.ts';
+import type { DroppedFile } from '../../core/dropped-files.ts';
 import type { RunState } from '../../core/state.ts';
 import type { JsonObject } from '../../util/json.ts';
-import type { DroppedFile } from './contract.ts';
 import { findFileViews, findOutdatedViews, isChangeTool, shownLines, viewedPath } from './file-views.ts';
 import { countCallTokens } from './token-count.ts';
 

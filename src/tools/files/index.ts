@@ -2,9 +2,9 @@
 
 import { rm } from 'node:fs/promises';
 import * as z from 'zod';
+import { filesDropped } from '../../core/dropped-files.ts';
 import { defineFeature } from '../../core/feature.ts';
 import { openCalls } from '../../core/state.ts';
-import { filesDropped } from '../../features/compaction/contract.ts';
 import { resolveWriteTarget, tempPathFor } from '../../workspace/files/text-file.ts';
 import { resolveHostPath } from '../../workspace/files/workspace-paths.ts';
 import { editTool } from './edit.ts';

@@ -1,6 +1,6 @@
-// What the rest of Longrein may know of compaction.
+// The event by which compaction tells the file tools what the model can no longer see.
 import * as z from 'zod';
-import { defineEvent } from '../../core/feature.ts';
+import { defineEvent } from './feature.ts';
 
 /** `path` is absolute. The lines that the model could see lay from `first` to `last`. */
 const droppedFile = z.object({ path: z.string(), first: z.number(), last: z.number() });
