@@ -89,11 +89,8 @@ export function applyCompaction(
     ? context.findLastIndex((entry) => entry.kind === 'step' && entry.step <= summary.through) + 1
     : 0;
   const kept = context
-    .filter((entry, index) =>
-      entry.kind === 'step'
-        ? index >= cut || summary?.keptSteps?.includes(entry.step)
-        : index >= cut && !drops.includes(entry.ref),
-    )
+    .filter((entry, index) => index >= cut || (entry.kind === 'step' && summary?.keptSteps?.includes(entry.step)))
+    .filter((entry) => entry.kind === 'step' || !drops.includes(entry.ref))
     .map((entry) => withMasks(entry, byRef));
   const note =
     (number: number) =>

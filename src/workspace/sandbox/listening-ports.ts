@@ -1,21 +1,16 @@
 // Finds the TCP ports on which programs in a Linux sandbox listen.
-import { readFileSync } from 'node:fs';
+import { readTextOrEmpty } from './user-settings.ts';
 
 const LISTEN = '0A';
 
-function readOrEmpty(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return ''; // The sandbox has ended, or the system has no IPv6.
-  }
-}
-
-/** `pid` is bubblewrap's own process, which stays outside. Its child is in the sandbox's network. */
+/**
+ * `pid` is bubblewrap's own process, which stays outside. Its child is in the sandbox's network. A table is missing if the
+ * sandbox has ended, or the system has no IPv6.
+ */
 export function findListeningPorts(pid: number): number[] {
-  const [inside] = readOrEmpty(`/proc/${pid}/task/${pid}/children`).split(' ');
+  const [inside] = readTextOrEmpty(`/proc/${pid}/task/${pid}/children`).split(' ');
   if (!inside) return [];
-  const rows = ['tcp', 'tcp6'].flatMap((table) => readOrEmpty(`/proc/${inside}/net/${table}`).split('\n'));
+  const rows = ['tcp', 'tcp6'].flatMap((table) => readTextOrEmpty(`/proc/${inside}/net/${table}`).split('\n'));
   const ports = rows.flatMap((row) => {
     const [, address = '', , state] = row.trim().split(/\s+/);
     return state === LISTEN ? Number.parseInt(address.slice(address.indexOf(':') + 1), 16) : [];
