@@ -25,6 +25,9 @@ export const leavesFilesAlone = ({
 }: Record<string, unknown>): boolean =>
   permission === 'read-only' && !setup && !verify && !protect && !worktree && !agent;
 
+/** The causes with which a run ends because its work fell short, and not for a limit or an error. */
+export const FAILED_WORK_CAUSES = ['check-failed', 'review-rejected', 'stuck', 'blocked'];
+
 export interface RunState {
   id: string;
   folder: string;
@@ -248,11 +251,8 @@ function spend(state: RunState, { usage = noUsage(), cost }: { usage?: Usage; co
 /** Whether the work passed its check, for memory and tuning to learn from. Undefined if no check has judged it. */
 export function hasPassed({ settings }: Readonly<RunState>, { outcome, cause }: RunOutcome): boolean | undefined {
   if (!settings.verify) return undefined;
-  return outcome === 'done'
-    ? true
-    : ['check-failed', 'review-rejected', 'stuck', 'blocked'].includes(cause)
-      ? false
-      : undefined;
+  if (outcome === 'done') return true;
+  return FAILED_WORK_CAUSES.includes(cause) ? false : undefined;
 }
 
 export const userSpokeSinceLastStep = ({ context }: Readonly<RunState>): boolean =>

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isFailedFirstCheck } from '../../checks/events.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent } from '../../core/feature.ts';
-import type { RunState } from '../../core/state.ts';
+import { FAILED_WORK_CAUSES, type RunState } from '../../core/state.ts';
 
 /** A run with this many failed commands is worth learning from, even if no command succeeded after them. */
 const MANY_FAILURES = 3;
@@ -49,8 +49,7 @@ export function reduce(own: MemoryState, event: RunEvent, run: Readonly<RunState
     if (hasRecovered || own.failures >= MANY_FAILURES) own.hasSomethingToTeach = true;
   }
   const isSentBack = event.type === 'message' && run.steps > 0 && (event.from === 'user' || event.from === 'verify');
-  const hasRunFailed =
-    event.type === 'run.ended' && ['check-failed', 'review-rejected', 'stuck', 'blocked'].includes(event.cause);
+  const hasRunFailed = event.type === 'run.ended' && FAILED_WORK_CAUSES.includes(event.cause);
   if (isSentBack || hasRunFailed) own.hasSomethingToTeach = true;
   return own;
 }
