@@ -1,0 +1,4 @@
+#!/bin/bash
+set -e
+mkdir backup
+cp rota.csv backup/

@@ -1,0 +1,4 @@
+#!/bin/bash
+echo "Doors closed"
+echo "Lights off"
+echo "Alarm set

@@ -1,0 +1,3 @@
+export function label(amount, currency) {
+  return `${amount.toFixed(2)} ${currency}`;
+}

@@ -1,0 +1,3 @@
+export function toMinutes(hours) {
+  return hours * 60;
+}

@@ -1,0 +1,3 @@
+import { toMinutes } from './units.mjs';
+
+console.log(toMinutes(3), 'minutes');

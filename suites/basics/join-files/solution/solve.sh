@@ -1,0 +1,3 @@
+#!/bin/bash
+set -e
+cat north.txt south.txt > route.txt

@@ -1,0 +1,3 @@
+#!/bin/bash
+echo "Ordered: tea"
+echo "Thank you"
