@@ -107,6 +107,10 @@ export interface Model {
   prices?: Prices;
   /** For how long the provider keeps a prompt cached. For ever, by default. */
   cacheMs?: number;
+  /** The cache is read only at marked places, so after an edit of the history only its first message is still cached. */
+  hasCacheBreakpoints?: boolean;
+  /** Reasoning is signed together with the history before it, so none from before a compaction is sent. */
+  bindsReasoningToHistory?: boolean;
   ask(request: ModelRequest): Promise<ModelResult>;
 }
 

@@ -42,8 +42,6 @@ export interface ProviderAdapter {
   model: LanguageModelV3;
   /** Whether a tool result may hold images. If not, they are sent in a user message after the results. */
   supportsImagesInToolResults: boolean;
-  /** The provider signs reasoning together with the history before it, and rejects it once that history has changed. */
-  bindsReasoningToHistory?: boolean;
   /**
    * Returns the API's own options for a request. `messages` is built anew for each request, and may be changed in
    * place.
@@ -90,12 +88,14 @@ export function addProviderOptions(
 }
 
 /**
- * The messages that get a prompt-cache breakpoint: the system prompt, the end of the previous request, and the last
- * message. The middle one is needed because a breakpoint looks back only twenty blocks, and one reply can have more.
+ * The messages that get a prompt-cache breakpoint, of which four are allowed: the system prompt; the first message, which
+ * a compaction leaves alone; the end of the previous request; and the last message. The third is needed because a
+ * breakpoint looks back only twenty blocks, and one reply can have more.
  */
 export function cacheBreakpoints(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
-  const candidates = new Set([messages[0], messages[lastReply - 1], messages.at(-1)]);
+  const firstMessage = messages.find(({ role }) => role === 'user');
+  const candidates = new Set([messages[0], firstMessage, messages[lastReply - 1], messages.at(-1)]);
   return [...candidates].filter((message) => message !== undefined);
 }
 

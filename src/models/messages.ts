@@ -37,11 +37,8 @@ export async function toSdkMessages(
       const text = withImageNotice(message, loaded);
       messages.push({ role: 'user', content: [{ type: 'text', text }, ...loaded.map(toFilePart)] });
     } else if (message.role === 'assistant') {
-      // A compaction marks every earlier reply as rebased. So reasoning is dropped only from the start of the
-      // conversation, which providers allow.
-      const hasStaleSignatures = adapter.bindsReasoningToHistory && message.isRebased;
       const parts = message.parts
-        .filter((part) => part.type !== 'reasoning' || !(hasStaleSignatures || isRejected(part)))
+        .filter((part) => part.type !== 'reasoning' || !isRejected(part))
         .map((part) => (isRejected(part) ? { ...part, signed: undefined } : part));
       messages.push({ role: 'assistant', content: parts.map(toSdkPart) });
     } else {

@@ -12,6 +12,7 @@ import { createFetch, createModelClient } from './http.ts';
 import { fetchWindow } from './model-list.ts';
 import { costAt, listedPrices, loadListing } from './prices.ts';
 import { probeServer } from './probe-server.ts';
+import { cacheRulesOf, withoutStaleReasoning } from './prompt-cache.ts';
 import type { Env } from './providers.ts';
 import { createRequestSender } from './request-sender.ts';
 
@@ -53,6 +54,7 @@ export async function openModel(given: Endpoint, options: ModelOptions): Promise
   if (!provider.selfHosted && !provider.cloud) knownWindow ??= await fetchWindow(endpoint, endpoint.send);
   const window = knownWindow ?? ASSUMED_WINDOW_TOKENS;
   const sender = createRequestSender({ ...endpoint, window }, options);
+  const cacheRules = cacheRulesOf(endpoint);
   let hasEstimatedUsage = false;
 
   return {
@@ -60,14 +62,15 @@ export async function openModel(given: Endpoint, options: ModelOptions): Promise
     baseUrl: endpoint.baseUrl,
     window,
     prices: prices?.input ? prices : listedPrices(listing),
-    cacheMs: provider.cacheMinutes === undefined ? undefined : provider.cacheMinutes * 60_000,
+    ...cacheRules,
     isWindowAssumed: knownWindow === undefined,
     observations: () => ({
       changes: sender.describeChanges(),
       hasOmittedReasoning: sender.adjustments().omittedSignatures.size > 0,
       hasEstimatedUsage,
     }),
-    async ask(request) {
+    async ask(asked) {
+      const request = cacheRules.bindsReasoningToHistory ? withoutStaleReasoning(asked) : asked;
       if (served?.truncatesSilently && estimatePrompt(request) > window * 0.9) {
         const message = `The request does not fit ${formatNumber(window)} tokens.`;
         return { usage: noUsage(), cost: 0, failure: { kind: 'overflow', window, message } };

@@ -48,15 +48,11 @@ export interface Provider {
   priceListId?: string;
   /** The model to use when the provider's key is set and no model is named. */
   defaultModel?: string;
-  /** How long the provider keeps a prompt cached, if it documents that. */
-  cacheMinutes?: number;
   /** The provider rejects an assistant message that has no `reasoning_content`, so an empty one is sent. */
   needsReasoningField?: boolean;
   /** What is different for this provider's Claude models. */
   forClaude?: Partial<Provider>;
 }
-
-const CLAUDE_CACHE_MINUTES = 5;
 
 const endingIn =
   (path: string) =>
@@ -84,7 +80,6 @@ export const PROVIDERS: Record<string, Provider> = {
     tokenVariable: 'ANTHROPIC_AUTH_TOKEN',
     customHeadersVariable: 'ANTHROPIC_CUSTOM_HEADERS',
     priceListId: 'anthropic',
-    cacheMinutes: CLAUDE_CACHE_MINUTES,
     defaultModel: 'claude-sonnet-5-5',
   },
   openai: {
@@ -95,7 +90,6 @@ export const PROVIDERS: Record<string, Provider> = {
     headerVariables: { OPENAI_ORG_ID: 'openai-organization', OPENAI_PROJECT_ID: 'openai-project' },
     customHeadersVariable: 'OPENAI_CUSTOM_HEADERS',
     priceListId: 'openai',
-    cacheMinutes: 30,
     defaultModel: 'gpt-5.5',
   },
   google: {
@@ -112,7 +106,6 @@ export const PROVIDERS: Record<string, Provider> = {
     keyVariables: ['OPENROUTER_API_KEY'],
     priceListId: 'openrouter',
     defaultModel: 'anthropic/claude-sonnet-5.5',
-    forClaude: { cacheMinutes: CLAUDE_CACHE_MINUTES },
   },
   deepseek: {
     api: 'chat',
@@ -142,7 +135,6 @@ export const PROVIDERS: Record<string, Provider> = {
     urlVariables: { AWS_ENDPOINT_URL_BEDROCK_RUNTIME: String, AWS_ENDPOINT_URL: String },
     keyVariables: ['AWS_BEARER_TOKEN_BEDROCK'],
     priceListId: 'aws',
-    forClaude: { cacheMinutes: CLAUDE_CACHE_MINUTES },
   },
   vertex: {
     api: 'google',
@@ -153,7 +145,6 @@ export const PROVIDERS: Record<string, Provider> = {
     forClaude: {
       api: 'anthropic',
       urlVariables: { ANTHROPIC_VERTEX_BASE_URL: endingIn('/v1'), GOOGLE_VERTEX_BASE_URL: endingIn('/v1') },
-      cacheMinutes: CLAUDE_CACHE_MINUTES,
     },
   },
   azure: {

@@ -128,7 +128,7 @@ describe.each([
 describe('habits of providers', () => {
   const look = { call: ['read', { path: 'a.txt' }] };
 
-  test("Anthropic's cache is marked at the system prompt, the end, and the end of the request before", async () => {
+  test("Anthropic's cache is marked at the system prompt, the first message, the end, and the end of the request before", async () => {
     const { bodies, report } = await runWith(CLAUDE, [
       stream(anthropic(look)),
       stream(anthropic(look)),
@@ -136,7 +136,7 @@ describe('habits of providers', () => {
     ]);
     const { system, messages } = bodies[2];
     expect(system[0].cache_control).toEqual({ type: 'ephemeral' });
-    expect(messages.map(({ content }) => 'cache_control' in content.at(-1))).toEqual([false, false, true, false, true]);
+    expect(messages.map(({ content }) => 'cache_control' in content.at(-1))).toEqual([true, false, true, false, true]);
     expect(report.cost).toBeCloseTo((3 * (100 * 3 + 600 * 0.3 + 300 * 3.75 + 50 * 15)) / 1e6, 9);
   });
 
@@ -241,11 +241,6 @@ describe('habits of providers', () => {
     const { report, bodies } = await runWith(ROUTED, [signed, refuse(400, rejection), says('Done.')]);
     expect(report.outcome).toBe('done');
     expect(bodies.map((body) => /SIGNED|Hmm/.test(JSON.stringify(body)))).toEqual([false, true, false]);
-  });
-
-  test("Claude's cache is known to lapse behind OpenRouter too", async () => {
-    const lifeOf = async (id) => (await modelAt(id, [])).model.cacheMs;
-    expect([await lifeOf(ROUTED), await lifeOf('openrouter/auto')]).toEqual([300_000, undefined]);
   });
 
   test('Gemini is sent a schema that its older kind cannot express', async () => {

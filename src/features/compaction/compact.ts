@@ -4,10 +4,11 @@
 import { applyCompaction } from '../../core/context.ts';
 import { filesDropped } from '../../core/dropped-files.ts';
 import { message, type NewEvent } from '../../core/events.ts';
-import { type Prices, pricesFrom } from '../../core/model.ts';
+import type { Prices } from '../../core/model.ts';
 import { servicesOf } from '../../core/services.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { estimateTokens } from '../../util/text.ts';
+import { billedPrices, isCacheCold } from './cache-use.ts';
 import { type CostFigures, decideCompaction, MIN_STEPS_BETWEEN, MIN_TOKENS_SAVED } from './decide.ts';
 import { type CompactionInput, factsSoFar } from './input.ts';
 import { loadKeptResults } from './kept-results.ts';
@@ -30,12 +31,9 @@ import {
 } from './proposals.ts';
 import { factsCollected } from './state.ts';
 import { summarise } from './summarise.ts';
-import { clipToTokens } from './token-count.ts';
+import { clipToTokens, countReasoningTokens } from './token-count.ts';
 import { formatStepList } from './transcript.ts';
 import { findDroppedFiles } from './working-set.ts';
-
-/** For a model that is free or has no known prices. The usual ratios between the prices hold for latency too. */
-const RELATIVE_PRICES = pricesFrom({ input: 1 });
 
 export async function compactIfCheaper(input: CompactionInput): Promise<NewEvent[]> {
   const { run, own, model, tokens, scale, fixedTokens, constraints } = input;
@@ -44,20 +42,24 @@ export async function compactIfCheaper(input: CompactionInput): Promise<NewEvent
   if (stepsSinceCompaction < MIN_STEPS_BETWEEN || stepsIn(run.context).length <= keepSteps) return [];
   if (tokens - fixedTokens < MIN_TOKENS_SAVED) return [];
 
-  const prices = model.prices ?? RELATIVE_PRICES;
-  const isCacheCold = own.cached?.model !== run.model || Date.now() - own.cached.at > (model.cacheMs ?? Infinity);
-  const summaryCost = await estimateSummaryCost(input, prices, isCacheCold);
+  const prices = billedPrices(own.cache, model);
+  const isCold = isCacheCold(own.cache, run, model.cacheMs);
+  const summaryCost = await estimateSummaryCost(input, prices, isCold);
 
   const masking = proposeMasking(constraints);
   const expected = expectedMilestones(input);
   const through = chooseLastSummarisedStep(constraints, expected);
+  // The reasoning of the steps to keep may go too, but that is a loss and no reason to compact.
+  const lostTokens = model.bindsReasoningToHistory
+    ? countReasoningTokens(stepsIn(run.context).slice(-keepSteps), model)
+    : 0;
   const savingsOf = ({ size, rewritten }: CompactionProposal) => ({
-    saved: Math.round(tokens - size * scale),
+    saved: Math.round(tokens - (size + lostTokens) * scale),
     rewritten: Math.round(rewritten * scale),
   });
   const figures: CostFigures = {
     prices: { cacheRead: prices.cacheRead, cacheWrite: prices.cacheWrite },
-    isCacheCold,
+    isCacheCold: isCold,
     stepsSinceCompaction,
     stepsSinceSummary: run.steps - Math.max(own.summarisedAtStep, keepSteps),
     fold: savingsOf(masking),
@@ -73,14 +75,13 @@ export async function compactIfCheaper(input: CompactionInput): Promise<NewEvent
 }
 
 /** The cost of the request for a summary. Only the run's own model can read the context from its cache. */
-async function estimateSummaryCost(input: CompactionInput, prices: Prices, isCacheCold: boolean): Promise<number> {
+async function estimateSummaryCost(input: CompactionInput, prices: Prices, isCold: boolean): Promise<number> {
   const { run, host, settings, model, tokens, freeTokens } = input;
   let summariserPrices = prices;
   if (model.prices) summariserPrices = (await servicesOf(host).catalog.model(settings.compactModel)).prices ?? prices;
 
   let readPrice = summariserPrices.input;
-  if ((settings.compactModel ?? run.model) === run.model)
-    readPrice = isCacheCold ? prices.cacheWrite : prices.cacheRead;
+  if ((settings.compactModel ?? run.model) === run.model) readPrice = isCold ? prices.cacheWrite : prices.cacheRead;
   return Math.round(tokens * readPrice + expectedMilestoneTokens(freeTokens) * summariserPrices.output);
 }
 

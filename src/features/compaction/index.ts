@@ -97,7 +97,7 @@ function withSizeTarget(input: CompactionInput, fullTokens: number): CompactionI
  * Stops the run, since the fixed parts leave no room. The user cannot take back a message that is too long. So if they
  * resume after that stop, each long message after the task is replaced by its start and its ref.
  */
-function handleNoRoom({ run, own, fixedParts, window, tokens, scale }: CompactionInput): HookResult {
+function handleNoRoom({ run, own, model, fixedParts, window, tokens, scale }: CompactionInput): HookResult {
   const userMessages = run.context.filter(
     (entry): entry is MessageEntry => entry.kind === 'message' && entry.from === 'user',
   );
@@ -112,7 +112,7 @@ function handleNoRoom({ run, own, fixedParts, window, tokens, scale }: Compactio
   }));
   const sizes = {
     before: Math.round(tokens),
-    after: Math.round(tokens - countEntryTokens(longMessages) * scale),
+    after: Math.round(tokens - countEntryTokens(longMessages, model) * scale),
     figures: { window, scale },
   };
   return {

@@ -31,8 +31,8 @@ export async function measureContext(context: CompactionContext): Promise<Compac
   const { catalog } = servicesOf(host);
   const model = await catalog.model();
   const window = windowOf(run, run.model, model.window);
-  const scale = own.lastInputTokens ? measureScale(run, own.lastInputTokens) : own.scale;
-  const tokens = (countPreambleTokens(run) + countEntryTokens(run.context)) * scale;
+  const scale = own.lastInputTokens ? measureScale(run, model, own.lastInputTokens) : own.scale;
+  const tokens = (countPreambleTokens(run) + countEntryTokens(run.context, model)) * scale;
 
   const pinned = catalog.pinned();
   const fixedParts = estimateFixedParts(run, pinned).map(([name, size]): [string, number] => [name, size * scale]);
@@ -41,6 +41,7 @@ export async function measureContext(context: CompactionContext): Promise<Compac
   const { keepSteps } = settings;
   const constraints = {
     run,
+    model,
     pinned,
     keepSteps,
     workingSet: findWorkingSet(run, { keepSteps, freeTokens: freeTokens / scale, rereadFiles: own.rereadFiles }),

@@ -8,6 +8,7 @@ import {
   type Note,
   type StepEntry,
 } from '../../core/context.ts';
+import type { Model } from '../../core/model.ts';
 import type { RunState } from '../../core/state.ts';
 import { estimateTokens } from '../../util/text.ts';
 import { planMasks } from './mask-outputs.ts';
@@ -18,12 +19,13 @@ export interface CompactionProposal {
   compaction: Compaction;
   /** The size of a request after the compaction. */
   size: number;
-  /** How much of that comes after the first change, and so is not in the provider's cache. */
+  /** How much of that is no longer in the provider's cache. */
   rewritten: number;
 }
 
 export interface CompactionConstraints {
   run: Readonly<RunState>;
+  model: Omit<Model, 'ask'>;
   /** Texts that must be in the context after the compaction. */
   pinned: Note[];
   /** How many of the latest steps stay as they are, if `target` allows. */
@@ -80,7 +82,7 @@ export function chooseLastSummarisedStep(constraints: CompactionConstraints, mil
 }
 
 function propose(constraints: CompactionConstraints, summary: Compaction['summary']): CompactionProposal {
-  const { run, pinned, keepSteps, workingSet, target, limit } = constraints;
+  const { run, model, pinned, keepSteps, workingSet, target, limit } = constraints;
   const drops = run.context.flatMap((entry) =>
     entry.kind === 'message' && isOutdated(entry, pinned) ? [entry.ref] : [],
   );
@@ -89,7 +91,7 @@ function propose(constraints: CompactionConstraints, summary: Compaction['summar
 
   const unmasked = apply({ folds: [], drops, summary, pinned: [] });
   const textsToPinAgain = findMissingPinned(pinned, unmasked).map(({ text }) => text);
-  const unmaskedSize = preambleTokens + countEntryTokens(unmasked) + estimateTokens(textsToPinAgain.join('\n'));
+  const unmaskedSize = preambleTokens + countEntryTokens(unmasked, model) + estimateTokens(textsToPinAgain.join('\n'));
   const folds = planMasks(unmasked, {
     keepSteps,
     workingSet,
@@ -101,16 +103,27 @@ function propose(constraints: CompactionConstraints, summary: Compaction['summar
   const compaction = { folds, drops, summary, pinned: findMissingPinned(pinned, masked) };
 
   const after = apply(compaction);
-  const maskedRefs = new Set(folds.map(({ ref }) => ref));
-  const firstChange = after.findIndex((entry) => {
-    if (entry.kind === 'step') return entry.calls.some(({ ref }) => maskedRefs.has(ref));
-    return maskedRefs.has(entry.ref) || (summary !== undefined && entry.from === 'summary');
-  });
   return {
     compaction,
-    size: preambleTokens + countEntryTokens(after),
-    rewritten: firstChange < 0 ? 0 : countEntryTokens(after.slice(firstChange)),
+    size: preambleTokens + countEntryTokens(after, model),
+    rewritten: countEntryTokens(after.slice(countCachedEntries(constraints, after, compaction)), model),
   };
+}
+
+/** How many entries at the start of the compacted context the provider can still read from its cache. */
+function countCachedEntries(
+  { run, model }: CompactionConstraints,
+  after: ContextEntry[],
+  { folds }: Compaction,
+): number {
+  const maskedRefs = new Set(folds.map(({ ref }) => ref));
+  const firstChange = after.findIndex((entry, index) => {
+    const before = run.context[index];
+    if (entry.kind === 'message') return before?.kind !== 'message' || before.text !== entry.text;
+    if (model.hasCacheBreakpoints || before?.kind !== 'step' || before.step !== entry.step) return true;
+    return entry.calls.some(({ ref }) => maskedRefs.has(ref));
+  });
+  return firstChange < 0 ? after.length : firstChange;
 }
 
 /**

@@ -4,6 +4,7 @@ import { type DroppedFile, filesDropped } from '../../core/dropped-files.ts';
 import type { RunEvent } from '../../core/events.ts';
 import { defineEvent, type HookContext } from '../../core/feature.ts';
 import type { RunState } from '../../core/state.ts';
+import { type CacheUse, trackCacheUse } from './cache-use.ts';
 import type { Facts } from './facts.ts';
 import { findRereadFile } from './working-set.ts';
 
@@ -30,8 +31,7 @@ export interface CompactionState {
   lastInputTokens?: number;
   /** The provider's tokens per estimated token at the last compaction, for use while `lastInputTokens` is absent. */
   scale: number;
-  /** The model that was last sent the context, and so may have it cached, and the time of that request. */
-  cached?: { model: string; at: number };
+  cache: CacheUse;
   /** How many requests in a row were too large. */
   overflows: number;
   /** The last request was too large, and nothing has been compacted since. */
@@ -60,6 +60,7 @@ export const initial: CompactionState = {
   summarisedAtStep: 0,
   milestones: [],
   scale: 1,
+  cache: { misses: 0 },
   overflows: 0,
   maxAcceptedTokens: 0,
   filesChanged: [],
@@ -76,17 +77,19 @@ export const factsCollected = defineEvent('compaction/facts', z.record(z.string(
 const withLatest = <Item>(items: Item[], added: Item[]): Item[] =>
   [...new Set([...added, ...items])].slice(0, MAX_REMEMBERED_FILES);
 
-export function reduce(own: CompactionState, event: RunEvent, { steps, folder }: Readonly<RunState>): CompactionState {
+export function reduce(own: CompactionState, event: RunEvent, run: Readonly<RunState>): CompactionState {
+  const { steps, folder } = run;
   if (factsCollected.is(event)) return { ...own, facts: event.data };
   if (filesDropped.is(event)) return { ...own, droppedFiles: withLatest(own.droppedFiles, event.data) };
   if (usageReported.is(event)) return { ...own, reportedTenths: event.data.tenths };
   if ('purpose' in event && event.purpose !== 'step') return own;
   switch (event.type) {
     case 'model.asked':
-      return { ...own, cached: { model: event.model, at: event.at } };
+      return { ...own, cache: trackCacheUse(own.cache, event, run) };
     case 'model.replied':
       return {
         ...own,
+        cache: trackCacheUse(own.cache, event, run, own.lastInputTokens),
         lastInputTokens: event.usage.input,
         overflows: 0,
         maxAcceptedTokens: Math.max(own.maxAcceptedTokens, event.usage.input),

@@ -1,6 +1,7 @@
 // How many tokens a context takes: estimates, and the scale that corrects them by the provider's count at the last
 // step.
-import type { Call, ContextEntry } from '../../core/context.ts';
+import type { Call, ContextEntry, StepEntry } from '../../core/context.ts';
+import type { Model } from '../../core/model.ts';
 import { TOKENS_FOR_AN_IMAGE } from '../../core/request.ts';
 import type { RunState } from '../../core/state.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
@@ -18,7 +19,19 @@ export const countCallTokens = ({ name, arguments: args, result }: Call): number
   estimateTokens(result?.text ?? '') +
   (result?.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
 
-export function countEntryTokens(entries: readonly ContextEntry[]): number {
+/** The model that the context is sent to. It gets only its own reasoning, and perhaps not all of that. */
+export type ContextReader = Pick<Model, 'id' | 'bindsReasoningToHistory'>;
+
+export function countReasoningTokens(steps: readonly StepEntry[], reader: ContextReader): number {
+  let tokens = 0;
+  for (const { model, isRebased, parts } of steps) {
+    if (model !== reader.id || (isRebased && reader.bindsReasoningToHistory)) continue;
+    for (const part of parts) if (part.type === 'reasoning') tokens += estimateTokens(part.text);
+  }
+  return tokens;
+}
+
+export function countEntryTokens(entries: readonly ContextEntry[], reader: ContextReader): number {
   let tokens = 0;
   for (const entry of entries) {
     tokens += MARKUP_TOKENS;
@@ -26,7 +39,8 @@ export function countEntryTokens(entries: readonly ContextEntry[]): number {
       tokens += estimateTokens(entry.text) + (entry.images?.length ?? 0) * TOKENS_FOR_AN_IMAGE;
       continue;
     }
-    for (const part of entry.parts) if (part.type !== 'call') tokens += estimateTokens(part.text);
+    for (const part of entry.parts) if (part.type === 'text') tokens += estimateTokens(part.text);
+    tokens += countReasoningTokens([entry], reader);
     for (const call of entry.calls) tokens += countCallTokens(call);
   }
   return tokens;
@@ -46,9 +60,9 @@ export function countPreambleTokens({ system, tools }: Readonly<RunState>): numb
  * The provider's tokens per estimated token. `lastInputTokens` is the provider's count for the request of the last
  * step, so the context before that step must not have changed since.
  */
-export function measureScale(run: Readonly<RunState>, lastInputTokens: number): number {
+export function measureScale(run: Readonly<RunState>, reader: ContextReader, lastInputTokens: number): number {
   const lastStepIndex = run.context.findLastIndex(({ kind }) => kind === 'step');
-  const estimate = countPreambleTokens(run) + countEntryTokens(run.context.slice(0, lastStepIndex));
+  const estimate = countPreambleTokens(run) + countEntryTokens(run.context.slice(0, lastStepIndex), reader);
   return Math.min(MAX_SCALE, Math.max(MIN_SCALE, lastInputTokens / estimate));
 }
 

@@ -23,7 +23,6 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
       fetch: createSdkFetch(send, normalizeTo(anthropicReplies)),
     })(name),
     supportsImagesInToolResults: true,
-    bindsReasoningToHistory: true,
     prepare(messages, request, parameters) {
       for (const message of cacheBreakpoints(messages))
         addProviderOptions(message, 'anthropic', { cacheControl: { type: 'ephemeral' } });

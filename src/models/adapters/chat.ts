@@ -37,7 +37,6 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
   return {
     model: createModel(name),
     supportsImagesInToolResults: false,
-    bindsReasoningToHistory: isClaude,
     prepare(messages, { tools }, { effort, maxOutputTokens = defaultOutputLimit, usesMaxCompletionTokens, refused }) {
       asksForUsage = !refused.includes('stream-usage');
       for (const message of messages) if (message.role === 'assistant') replayReasoning(message, options);

@@ -3,9 +3,8 @@ import type { Prompt } from '../../core/model.ts';
 import { estimatePrompt } from '../../core/request.ts';
 import type { JsonObject } from '../../util/json.ts';
 import { type AdapterOptions, type Effort, type RequestParameters, THINKING_BUDGET } from '../adapter.ts';
+import { takesThinkingBudget } from '../endpoint.ts';
 
-/** Claude 4.5 and older take a thinking budget in tokens, and later models an effort. A cloud adds a date or a version. */
-const TAKES_THINKING_BUDGET = /claude-(?:3|[a-z]+-4(?:-[015])?(?:$|@|-\d{8}|-v\d))/;
 const THINKS_BY_DEFAULT = /claude-[a-z]+-[5-9](?:$|[-@])/;
 
 const OUTPUT_TOKENS = 64_000;
@@ -30,7 +29,7 @@ export function claudeOptions(
   const room = Math.floor(Math.max(window / 5, window - estimatePrompt(prompt) * ESTIMATE_MARGIN));
   const limit = maxOutputTokens ?? Math.min(room, wasCutOff ? OUTPUT_TOKENS_AFTER_CUT_OFF : OUTPUT_TOKENS);
 
-  if (TAKES_THINKING_BUDGET.test(name)) {
+  if (takesThinkingBudget(name)) {
     if (!effort) return { maxOutputTokens: limit };
     // A changed budget loses the cache, so it depends on the least room that a request can have.
     const leastLimit = maxOutputTokens ?? window / 5;

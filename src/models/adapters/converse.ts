@@ -22,7 +22,6 @@ export function createAdapter(options: AdapterOptions): ProviderAdapter {
       fetch: createSdkFetch(lowerCaseHeaders(send), (body) => ReadableStream.from(framesIn(body))),
     })(name),
     supportsImagesInToolResults: isClaude(name),
-    bindsReasoningToHistory: isClaude(name),
     prepare(messages, request, parameters) {
       if (!isClaude(name)) {
         const reasoningConfig = parameters.effort && { type: 'enabled', maxReasoningEffort: parameters.effort };
