@@ -33,6 +33,7 @@ import { retry } from './features/retry/index.ts';
 import { scriptTools } from './features/script-tools/index.ts';
 import { secrets } from './features/secrets/index.ts';
 import { skills } from './features/skills/index.ts';
+import { smallModel } from './features/small-model/index.ts';
 import { stall } from './features/stall/index.ts';
 import { startApp } from './features/start-app/index.ts';
 import { steering } from './features/steering/index.ts';
@@ -90,6 +91,8 @@ export const BUILTINS: Builtins = {
     browser,
     toolRetry,
     team,
+    // Last, since its prompt takes the place of those before it.
+    smallModel,
   ],
 
   // These keep their prompt sections when a plugin replaces the system prompt.

@@ -5,6 +5,7 @@ import type * as z from 'zod';
 import { agentOf } from '../drivers/acp/contract.ts';
 import type { AgentConfig } from '../drivers/eval/state.ts';
 import type { AppContext } from '../runtime/contracts.ts';
+import { defaultPreset } from '../runtime/default-preset.ts';
 import { defaultNoteStyle } from '../runtime/models.ts';
 import type { SettingValue } from '../settings/settings.ts';
 import { applyTuning } from '../settings/tuning.ts';
@@ -42,7 +43,8 @@ export async function parseContestant(
   const overrides = words
     .filter((word) => word !== DEFAULT_CONTESTANT && !ABLATIONS.includes(word))
     .map((word) => parseContestantWord(word, app));
-  const { settings } = await applyTuning(app, schema, [...layers, ...overrides]);
+  const given = [...layers, ...overrides];
+  const { settings } = await applyTuning(app, schema, [...given, ...defaultPreset(app, schema, given)]);
   if (settings.module) requireApprovedModule(app.home, String(settings.module), String(settings.profile));
   const disabledByPreset = settings.preset ? PRESETS[settings.preset].disable : undefined;
   return {

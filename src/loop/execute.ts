@@ -53,7 +53,8 @@ async function runTool(turn: Turn, { ref, tool, input }: AdmittedCall): Promise<
   const timer = seconds * 1000 > MAX_TIMER_MS ? undefined : setTimeout(abort, seconds * 1000);
   turn.signal.addEventListener('abort', abort);
   try {
-    const owner = discoveredBy.get(tool) ?? turn.features.find((feature) => feature.tools?.includes(tool));
+    const owner =
+      discoveredBy.get(tool) ?? turn.features.find(({ tools }) => tools?.some(({ name }) => name === tool.name));
     if (!owner) throw new Error(`No feature offers ${tool.name}.`);
     const context = { ...contextFor(turn, owner), ref, signal: deadline.signal };
     const result = await withAbortGrace(tool.run(input, context), deadline.signal);

@@ -9,7 +9,10 @@ import { mayUse } from '../core/roles.ts';
 import { AGENT_DRIVER, type RunState } from '../core/state.ts';
 import { type Relay, specOf, type Tool } from '../core/tool.ts';
 import { type Extensions, NO_EXTENSIONS } from '../extensions/installed.ts';
+import { smallModel } from '../features/small-model/index.ts';
+import { simplifyTools } from '../features/small-model/tools.ts';
 import { createSettingsSchema, settingsOf } from '../settings/settings.ts';
+import { TOO_MUCH_FOR_SMALL_MODELS } from '../tuning/presets.ts';
 import { UsageError } from '../util/errors.ts';
 import type { Builtins, LibraryExtensions } from './contracts.ts';
 
@@ -64,7 +67,7 @@ export function enabledFeatures(
   all: readonly OpenFeature[],
   run: Pick<RunState, 'settings' | 'driver' | 'terms'>,
 ): { features: OpenFeature[]; tools: (Tool | Relay)[] } {
-  const { showTools = [], toolDescriptions = {} } = settingsOf(run);
+  const { showTools = [], toolDescriptions = {}, preset } = settingsOf(run);
   const driver = requireDriver(builtins, run);
   const disabled = disabledNames(run);
   const features = all.filter(({ name }) => !disabled.includes(name) && isUsedBy(driver, name, builtins));
@@ -76,12 +79,14 @@ export function enabledFeatures(
     return { ...tool, ...(isShown && { deferred: false }), ...(description && { description }) };
   }
   const tools = toolsOf(features).filter(({ name }) => !disabled.includes(name) && mayUse(run.terms, name));
-  return { features, tools: tools.map(adjusted) };
+  const shown = tools.map(adjusted);
+  return { features, tools: preset === 'small' ? simplifyTools(shown) : shown };
 }
 
 /** Names of features and of tools. */
 function disabledNames(run: Pick<RunState, 'settings' | 'terms'>): string[] {
-  const { disable = [], verify, reviews, protect } = settingsOf(run);
+  const { disable: named = [], preset, verify, reviews, protect } = settingsOf(run);
+  const disable = [...named, ...(preset === 'small' ? TOO_MUCH_FOR_SMALL_MODELS : [smallModel.name])];
   if (!isSubtask(run.terms)) return disable;
   // A child's changes are in its parent's snapshots. It needs its own only to be checked or reviewed, to restore files,
   // or if its parent is a queue, which takes none.

@@ -19,6 +19,7 @@ import { withLinkTargets } from '../workspace/files/link-targets.ts';
 import { agentNotices } from './agents/checks.ts';
 import { checkAttachments } from './attachments.ts';
 import type { DriverInput, LaunchOptions, RunPlan } from './contracts.ts';
+import { defaultPreset, SMALL_PRESET_NOTICE } from './default-preset.ts';
 import { openFeatures, requireDriver, settingsSchema, toolsOf } from './features.ts';
 import { defaultModelId, defaultNoteStyle } from './models.ts';
 import { checkRuleNames } from './rule-names.ts';
@@ -40,7 +41,13 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
   const isProfileNamed = options.settings.some(({ name, value }) => name === 'profile' && value);
   // A strategy and an A/B arm are chosen by the task, and only for the model loop.
   const defaults = Object.entries(input?.defaults ?? {}).map(([name, value]) => ({ name, value, source: 'A default' }));
-  const tuned = await applyTuning(app, schema, [...defaults, ...layers], usesModelLoop ? { task, isProfileNamed } : {});
+  const preset = usesModelLoop && !options.model ? defaultPreset(app, schema, layers) : [];
+  const tuned = await applyTuning(
+    app,
+    schema,
+    [...defaults, ...layers, ...preset],
+    usesModelLoop ? { task, isProfileNamed } : {},
+  );
   const given: RunSettings = { ...tuned.settings, ...input?.limits?.(tuned.settings) };
   given.notes = defaultNoteStyle(given);
   // Links are read once, so that one which the run makes cannot change what is protected.
@@ -61,6 +68,7 @@ export async function planRun(task: string, options: LaunchOptions, input?: Driv
     ...agentNotices(settings),
     settings.baseUrl || options.model || agentOf(settings) ? undefined : gatewayNotice(settings.model, app.env),
     warning,
+    preset.length > 0 && SMALL_PRESET_NOTICE,
     ...tuned.notices,
     ...ruleNotices,
   ].filter((text): text is string => Boolean(text));

@@ -5,7 +5,7 @@ import { coerce } from '../util/coerce.ts';
 import { parseFields, type ReportIssue } from '../util/fields.ts';
 import { isObject, type Json, type JsonObject } from '../util/json.ts';
 import { normalizeKey } from '../util/text.ts';
-import { OPTIONAL_PARTS } from './presets.ts';
+import { OPTIONAL_PARTS, PRESET_NAMES } from './presets.ts';
 import { STRATEGY_NAMES } from './strategies.ts';
 
 const MAX_TEXT_CHARS = 8000;
@@ -19,9 +19,9 @@ const textsByName = (description: string) =>
 
 export const tuningSettings = {
   preset: z
-    .enum(['swe-agent', 'minimal'])
+    .enum(PRESET_NAMES)
     .optional()
-    .meta({ placeholder: 'NAME', description: 'a baseline in place of the defaults' }),
+    .meta({ placeholder: 'NAME', description: 'a set of tools and settings in place of the defaults' }),
   disable: z
     .array(z.enum(OPTIONAL_PARTS))
     .optional()

@@ -61,7 +61,7 @@ test('each request extends the last with the call as the model wrote it, and the
   ];
   const work = machine({ 'm.gguf': JSON.stringify(replies) });
   await work.cli('download', 'm.gguf');
-  expect((await work.cli('run', 'Greet.', '--model', 'm.gguf')).code).toBe(0);
+  expect((await work.cli('run', 'Greet.', '--model', 'm.gguf', '--preset', 'full')).code).toBe(0);
   const [, second, third] = work
     .read('m.gguf.asked')
     .trim()
@@ -72,6 +72,36 @@ test('each request extends the last with the call as the model wrote it, and the
   expect(third.at(-1).response).toMatchObject(['Looking.', { name: 'bash', result: 'hi', rawCall: ['as  written'] }]);
   const { model, usage, cost } = JSON.parse((await work.cli('show', 'last', '--json')).stdout);
   expect([model, usage.input - usage.cacheRead, cost]).toEqual([work.path('m.gguf'), 300, 0]);
+});
+
+const calling = (functionName, params) => ({ fullResponse: [], functionCalls: [{ functionName, params, raw: [] }] });
+
+async function runSmallModel(task, replies, files = {}) {
+  const work = machine({ '../smol.gguf': JSON.stringify(replies), ...files });
+  await work.cli('download', '../smol.gguf');
+  const ended = await work.cli('run', task, '--model', '../smol.gguf');
+  const lines = work.read('../smol.gguf.asked').trim().split('\n');
+  return { work, ...ended, asked: lines.map((line) => JSON.parse(line)) };
+}
+
+test('a small model must call one of a few tools, in the syntax that it knows, and answers through finish', async () => {
+  const replies = [calling('bash', { command: 'find . -name a.txt > found' }), calling('finish', { answer: 'Found.' })];
+  const { work, stdout, stderr, asked } = await runSmallModel('Look.', replies, { 'a.txt': '' });
+  expect([stdout, work.read('found')]).toEqual(['Found.\n', './a.txt\n']);
+  expect(stderr).toContain('Preset: small');
+  expect(asked.map(({ mustCall, syntax }) => [mustCall, syntax])).toEqual(Array(2).fill([true, '<tool_call>']));
+  expect(Object.keys(asked[0].functions)).toEqual(['read', 'edit', 'write', 'bash', 'finish']);
+  const [system, , { response }] = asked[1].history;
+  expect(system.text).toMatch(/\/no_think$/);
+  expect(response.map(({ type }) => type)).toEqual(['segment', 'functionCall', 'segment']);
+});
+
+test("a small model's repeated call is sampled again without its tool, unless something may have changed", async () => {
+  const [fails, reads] = [calling('bash', { command: 'echo ran >> log; test -f b' }), calling('read', { path: 'log' })];
+  const writes = calling('write', { path: 'b', content: '' });
+  const { work, asked } = await runSmallModel('Go.', [fails, reads, fails, writes, fails]);
+  expect(work.read('log')).toBe('ran\nran\n');
+  expect(asked.map(({ functions }) => 'bash' in functions)).toEqual([true, true, true, false, true, true]);
 });
 
 test("the grammar, which demands every property, admits each tool's example and no call without what is required", () => {

@@ -1,19 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { modelFromKeys } from '../../src/models/endpoint.ts';
 import { anthropic, begin, chat, frames, google, refuse, responses, says, stream } from '../support/endpoint.ts';
-import {
-  askOnce,
-  CLAUDE,
-  DEEPSEEK,
-  GEMINI,
-  GPT,
-  KEY,
-  modelAt,
-  PNG,
-  passedOn,
-  ROUTED,
-  runWith,
-} from '../support/providers.ts';
+import { askOnce, CLAUDE, DEEPSEEK, GEMINI, GPT, KEY, PNG, passedOn, ROUTED, runWith } from '../support/providers.ts';
 
 describe.each([
   {

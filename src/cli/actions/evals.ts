@@ -11,6 +11,7 @@ import type { AgentConfig, TrialConfig } from '../../drivers/eval/state.ts';
 import { readSuite } from '../../drivers/eval/suite.ts';
 import * as evolve from '../../drivers/evolve/state.ts';
 import { loadExtensions } from '../../extensions/installed.ts';
+import { smallModel } from '../../features/small-model/index.ts';
 import { modelFromKeys } from '../../models/endpoint.ts';
 import { addRegressionTask } from '../../runs/regression.ts';
 import { findRun } from '../../runs/runs.ts';
@@ -164,7 +165,7 @@ export async function evolveCommand(suite: string, flags: Flags): Promise<void> 
       layers.some(({ name, value }) => value !== undefined && normalizeKey(name) === normalizeKey(each)),
     ),
     tools: toolsOf(features).map((tool) => tool.name),
-    prompts: promptSections(features),
+    prompts: promptSections(features.filter((each) => each !== smallModel || incumbent.settings?.preset === 'small')),
     toolDescriptions: Object.fromEntries(shown.map((tool) => [tool.name, tool.description])),
   });
   await runTrials({ name: 'evolve', events: [event] }, `Evolution of ${name} on ${suite}`, [incumbent], app, flags);

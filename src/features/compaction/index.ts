@@ -7,6 +7,7 @@ import { filesDropped } from '../../core/dropped-files.ts';
 import { message, type NewEvent } from '../../core/events.ts';
 import { defineFeature, deny, type HookResult, stop } from '../../core/feature.ts';
 import { MIN_WINDOW_TOKENS } from '../../core/model.ts';
+import { offersTool } from '../../core/services.ts';
 import { defineTool } from '../../core/tool.ts';
 import { clip, estimateTokens } from '../../util/text.ts';
 import { compactIfCheaper, compactOnRequest, compactToMakeRoom } from './compact.ts';
@@ -120,9 +121,9 @@ function handleNoRoom({ run, own, model, fixedParts, window, tokens, scale }: Co
   };
 }
 
-function reportUsage({ own, run, tokens, window }: CompactionInput): NewEvent[] {
+function reportUsage({ own, run, host, tokens, window }: CompactionInput): NewEvent[] {
   const tenths = Math.floor((10 * tokens) / window);
   const isDue = USAGE_REPORT_TENTHS.some((threshold) => tenths >= threshold && own.reportedTenths < threshold);
-  if (run.steps === 0 || !isDue) return [];
+  if (run.steps === 0 || !isDue || !offersTool(host, compactTool.name)) return [];
   return [usageReported({ tenths }), message('compaction', prompts.usage(tokens, window))];
 }

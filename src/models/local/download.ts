@@ -53,7 +53,7 @@ function parseRepository(id: string): string {
 const pointerFile = (home: string, id: string): string =>
   join(home, 'models', parseRepository(id).toLowerCase(), 'file');
 
-function findWeights(home: string, id: string): string | undefined {
+export function findWeights(home: string, id: string): string | undefined {
   if (isGgufPath(id) && !statOf(id)?.isFile()) throw new UsageError(`There is no model at ${id}.`);
   if (isGgufPath(id)) return id;
   const pointer = pointerFile(home, id);

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../../util/json.ts';
 
 export type LlamaResponseItem =
   | string
-  | { type: 'segment'; segmentType: string; text: string; ended: boolean }
+  | { type: 'segment'; segmentType: string; text: string; ended: boolean; raw?: unknown }
   | { type: 'functionCall'; name: string; params: Json; result: string; rawCall?: Json; startsNewChunk: boolean };
 export type LlamaTurn = { type: 'system' | 'user'; text: string } | { type: 'model'; response: LlamaResponseItem[] };
 export type LlamaFunctions = Record<string, { description: string; params: JsonObject }>;
@@ -14,8 +14,10 @@ interface ContextStateOptions {
   documentFunctionParams?: boolean;
 }
 
+type ChatSettings = { functions: { call: { prefix: unknown } } };
+
 export interface LlamaChatWrapper {
-  wrapperName: string;
+  settings: ChatSettings;
   generateContextState(state: ContextStateOptions): { contextText: { tokenize(tokenizer: unknown): unknown[] } };
 }
 
@@ -27,6 +29,7 @@ type TokenCounts = { usedInputTokens: number; usedOutputTokens: number };
 
 export interface LlamaModel {
   tokenizer: unknown;
+  fileInfo: { metadata: { tokenizer: { chat_template?: string } } };
   trainContextSize: number;
   createContext(options: object): Promise<{ getSequence(): LlamaSequence }>;
 }
@@ -41,10 +44,11 @@ export interface LlamaLibrary {
   getLlama(options: object): Promise<{
     cpuMathCores: number;
     maxThreads: number;
-    loadModel(options: { modelPath: string }): Promise<LlamaModel>;
+    loadModel(options: { modelPath: string; metadataOverrides: object }): Promise<LlamaModel>;
   }>;
   resolveChatWrapper(weights: LlamaModel, options: object): LlamaChatWrapper;
-  QwenChatWrapper: new () => LlamaChatWrapper;
+  ChatWrapper: { defaultSettings: ChatSettings };
+  QwenChatWrapper: new (options: object) => LlamaChatWrapper;
   LlamaChat: new (options: {
     contextSequence: LlamaSequence;
     chatWrapper: LlamaChatWrapper;
