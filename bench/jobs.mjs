@@ -2,7 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLI, newPlace, serveModel } from './rig.mjs';
+import { serveModel } from './model.mjs';
+import { CLI, newPlace } from './rig.mjs';
 
 async function measure(files, args, replyMs = 0) {
   const { cwd, node, remove } = newPlace();

@@ -1,25 +1,18 @@
 // What one run costs: its start and its steps beside a bare loop's, and how it holds up over ten thousand steps.
 import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLI, median, newPlace, serveModel } from './rig.mjs';
+import { BARE_LOOP, SANDBOXED, UNSANDBOXED } from './contestants.mjs';
+import { serveModel } from './model.mjs';
+import { CLI, commitAll, median, newPlace } from './rig.mjs';
 
-const longrein =
-  (permission) =>
-  ({ flags }) => [CLI, 'run', 'Do the job.', ...flags, '--permission', permission];
-
-const CONTESTANTS = {
-  'bare loop': ({ url }) => [join(import.meta.dirname, 'bare.mjs'), url],
-  'no sandbox': longrein('full'),
-  sandbox: longrein('auto'),
-};
+const CONTESTANTS = [BARE_LOOP, UNSANDBOXED, SANDBOXED];
 
 /** With a repository of 1,000 files. */
 function newProject() {
   const place = newPlace();
-  const script = `for d in $(seq 25); do mkdir d$d; for f in $(seq 40); do seq $((d * f * 2)) > d$d/f$f; done; done
-    git init -q && git add -A && git -c user.name=bench -c user.email=bench@localhost commit -qm files`;
+  const script = 'for d in $(seq 25); do mkdir d$d; for f in $(seq 40); do seq $((d * f * 2)) > d$d/f$f; done; done';
   execFileSync('bash', ['-c', script], place);
+  commitAll(place);
   return place;
 }
 
@@ -32,14 +25,14 @@ function compare(rows) {
 }
 
 /** `script` is a generator of commands. It is handed the time from each reply to the request after it. */
-async function play(place, argsOf, script) {
+async function play(place, contestant, script) {
   let repliedAt;
   const model = await serveModel(async () => {
-    const { value } = await commands.next(performance.now() - repliedAt);
+    const { value: command } = await commands.next(performance.now() - repliedAt);
     repliedAt = performance.now();
-    return value;
-  });
-  const run = place.node(...argsOf(model));
+    return command && { call: contestant.bash(command) };
+  }, contestant);
+  const run = contestant.start(place, model);
   const commands = script(run);
   await run.ended;
 }
@@ -57,44 +50,51 @@ async function* steps(count, thinkMs, commandFor) {
 const changing = (step) => `echo ${step} | tee changed`;
 const printing = (step) => `seq -f "line %g of step ${step}" 40`;
 
-async function start() {
+/** The contestants take turns, so that a busy moment of the machine falls on all of them. */
+export async function measureStarts(contestants) {
   let askedAt;
   const model = await serveModel(() => {
-    askedAt = performance.now();
+    askedAt ??= performance.now();
   });
   const place = newProject();
-  const times = Object.entries(CONTESTANTS).map(([name, argsOf]) => ({ name, args: argsOf(model), all: [] }));
-  for (let round = 0; round < 15; round++) {
-    for (const { args, all } of times) {
-      const run = place.node(...args);
+  const times = contestants.map(() => []);
+  for (let round = 0; round < 11; round++) {
+    for (const [index, contestant] of contestants.entries()) {
+      askedAt = undefined;
+      const run = contestant.start(place, model);
       await run.ended;
-      all.push(askedAt - run.began);
+      times[index].push(askedAt - run.began);
     }
   }
   place.remove();
-  compare(Object.fromEntries(times.map(({ name, all }) => [name, { 'start to first request, ms': median(all) }])));
+  return times.map((all) => ({ 'Start to first request, ms': median(all) }));
 }
 
-async function stepTimes() {
-  const rows = {};
-  for (const [name, argsOf] of Object.entries(CONTESTANTS)) {
+export async function measureSteps(contestants) {
+  const rows = [];
+  for (const contestant of contestants) {
     const place = newProject();
-    await play(place, argsOf, async function* (run) {
-      const early = yield* steps(40, 150, changing);
+    await play(place, contestant, async function* (run) {
+      const early = yield* steps(30, 150, changing);
       yield* steps(500, 0, printing);
-      const late = yield* steps(40, 150, changing);
-      rows[name] = { 'a step, ms': early, 'after 500 more, ms': late, 'peak memory, MB': run.megabytes() };
+      const late = yield* steps(30, 150, (step) => changing(30 + step));
+      rows.push({ 'A step, ms': early, 'A step after 500 more, ms': late, 'Peak memory, MB': run.megabytes() });
     });
     place.remove();
   }
-  compare(rows);
+  return rows;
 }
+
+const besideBareLoop = (measure) => async () => {
+  const rows = await measure(CONTESTANTS);
+  compare(Object.fromEntries(CONTESTANTS.map(({ name }, index) => [name, rows[index]])));
+};
 
 async function endurance() {
   const place = newProject();
   const stored = () => Number.parseInt(execFileSync('du', ['-sk', place.env.LONGREIN_HOME]), 10) / 1024;
   const rows = {};
-  await play(place, CONTESTANTS.sandbox, async function* (run) {
+  await play(place, SANDBOXED, async function* (run) {
     for (let done = 2000; done <= 10_000; done += 2000) {
       const ms = yield* steps(2000, 0, (step) => `${printing(done + step)} | tee changed`);
       rows[`${done} steps`] = { 'a step, ms': ms, 'memory, MB': run.megabytes('VmRSS'), 'stored, MB': stored() };
@@ -103,11 +103,11 @@ async function endurance() {
   compare(rows);
 
   console.log(`show: ${Math.round((await place.node(CLI, 'show', 'last').ended).ms)} ms`);
-  const resume = ({ flags }) => [CLI, 'resume', 'last', 'Go on.', ...flags];
-  await play(place, resume, ({ began }) => ({
+  const resumer = { start: (_, { flags }) => place.node(CLI, 'resume', 'last', 'Go on.', ...flags) };
+  await play(place, resumer, ({ began }) => ({
     next: () => ({ value: console.log(`resume, to its first request: ${Math.round(performance.now() - began)} ms`) }),
   }));
   place.remove();
 }
 
-export const RUNS = { start, steps: stepTimes, endurance };
+export const RUNS = { start: besideBareLoop(measureStarts), steps: besideBareLoop(measureSteps), endurance };

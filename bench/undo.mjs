@@ -2,7 +2,8 @@
 import { execSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLI, newPlace, serveModel } from './rig.mjs';
+import { serveModel } from './model.mjs';
+import { CLI, newPlace } from './rig.mjs';
 
 const FILES_IN_FOLDER = 50;
 const FILES_DELETED = 10_000;

@@ -33,17 +33,13 @@ const oneCore = {
   },
 };
 
-/** The AI SDK uses `Headers` only to add its user agent, and touching the real class loads all of Node's `fetch`. */
-const PLAIN_HEADERS = 'class Headers extends Map { constructor(fields) { super(Object.entries(fields)); } }';
-
-const lightSdk = {
-  name: 'light-sdk',
+/** `import { z }` would keep all of zod, with its fifty languages. `import * as z` names the same functions. */
+const onlyUsedZod = {
+  name: 'only-used-zod',
   setup({ onLoad }) {
-    onLoad({ filter: /@ai-sdk\/[\w-]+\/dist\/.*\.mjs$/ }, ({ path }) => {
-      // `import { z }` would keep all of zod, with its fifty languages.
-      const source = readFileSync(path, 'utf8').replace(/^import \{ (?:z as )?(z\d*) \}/gm, 'import * as $1');
-      return { contents: `${PLAIN_HEADERS}\n${source}` };
-    });
+    onLoad({ filter: /@(?:ai-sdk|modelcontextprotocol|agentclientprotocol)\/[\w-]+\/dist\/.*\.m?js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(/^import \{ (?:z as )?(z\d*) \}/gm, 'import * as $1'),
+    }));
   },
 };
 
@@ -78,7 +74,7 @@ export async function bundleCli(define) {
     external: [...FIND_THEIR_OWN_FILES, ...CLOUD_CREDENTIALS],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [oneCore, lightSdk],
+    plugins: [oneCore, onlyUsedZod],
     define: { ...COMMON.define, ...define },
     metafile: true,
     write: false,

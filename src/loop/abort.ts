@@ -5,6 +5,8 @@ const GRACE_MS = 4000;
 
 /** Once `signal` has fired, the work has `graceMs` to finish. After that it is left behind, and the signal's reason is thrown. */
 export function withAbortGrace<T>(work: T | Promise<T>, signal: AbortSignal, graceMs = GRACE_MS): Promise<T> {
+  // Most hooks answer at once, and a listener for each would add up over a step.
+  if (typeof (work as Promise<T> | undefined)?.then !== 'function') return Promise.resolve(work);
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     const startGrace = (): void => {

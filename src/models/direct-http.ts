@@ -1,4 +1,4 @@
-// Sends a model request with `node:http`. Loading any implementation of `fetch` would take a third of a run's startup.
+// Sends a model request with `node:http`, which spares a run's start the loading of a proxy-aware `fetch`.
 import { once } from 'node:events';
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';

@@ -25,6 +25,12 @@ test("compiled code is used again, made anew when it is damaged, and outlasts an
   expect([largest, ...rest].map((file) => statSync(file).mtimeMs > 0)).toEqual([true, ...rest.map(() => false)]);
 });
 
+// One `import { z } from 'zod'` would bring them all, and every start would load them.
+test("the bundle has none of zod's translations", () => {
+  const code = readdirSync('dist/cli').map((name) => readFileSync(join('dist/cli', name), 'latin1'));
+  expect([code.some((text) => text.includes('Invalid input')), code.some((text) => text.includes('Ongeldige'))]).toEqual([true, false]);
+});
+
 describe('a request to a model', () => {
   test('follows a redirect', async () => {
     const target = await endpoint([says('Done.')]);

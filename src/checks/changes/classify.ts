@@ -43,7 +43,13 @@ const RUNNER_SETTINGS: [name: RegExp, part: RegExp][] = [
 /** This directory is first on the check's PATH, so a program in it replaces any other of the same name. */
 const VENV_BIN = /^\.venv\/bin\//;
 
-export const isTestPath = picomatch(TEST_GLOBS, { dot: true });
+/** Compiled on first use, since most runs never ask. */
+let testPathMatcher: picomatch.Matcher | undefined;
+
+export function isTestPath(path: string): boolean {
+  testPathMatcher ??= picomatch(TEST_GLOBS, { dot: true });
+  return testPathMatcher(path);
+}
 const isScript = (path: string): boolean => /\.(?:(?:ba|z)?sh|mk)$|(?:^|\/)[^./]+$/.test(path);
 
 export const hasTestFiles = (tree: FileTree): boolean =>

@@ -1,5 +1,4 @@
 // Asking the user at the terminal to approve a call.
-import { createInterface } from 'node:readline/promises';
 import type { ApprovalAnswer, ApprovalRequest } from '../../core/journal.ts';
 import { userName } from '../../runs/user.ts';
 import { printStderr } from '../output.ts';
@@ -16,6 +15,7 @@ export async function askApproval(
   if (diff) printStderr(diff);
   if (always) printStderr(`"Always" allows, in this project, ${always}.`);
   const choices = `[y]es, ${always ? '[a]lways, ' : ''}[n]o, or say what to do instead: `;
+  const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const waiting = new AbortController();
   const stopWaiting = (): void => waiting.abort();

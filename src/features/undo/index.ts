@@ -133,9 +133,11 @@ function openUndo(): FeatureInstance<UndoState> {
     // Background jobs and checks can change files at any step, and a scan is cheap.
     beforeModel(context) {
       if (hasWorkspaceMoved(context)) return pauseForMove(context);
-      if (context.own.isFollowed === undefined) setTimeout(allowFirstSnapshot, FIRST_SNAPSHOT_DELAY_MS);
+      const isBeforeFirstSnapshot = context.own.isFollowed === undefined;
+      if (isBeforeFirstSnapshot) setTimeout(allowFirstSnapshot, FIRST_SNAPSHOT_DELAY_MS);
       const isStillIdle = idle?.actionCount === context.own.actionCount;
       if (!isStillIdle) snapshotRunChanges(context);
+      if (isBeforeFirstSnapshot) return {};
       return { events: changeEventsAfter(context.host.workspace.snapshots, context.own.lastReportedSnapshot) };
     },
 

@@ -1,5 +1,5 @@
 // Reads the records that the Python and Node probes write: one file of JSON lines for each run of a runner.
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJson } from '../../../util/json.ts';
 import { failureMessageField, loadFailure, type RunnerRun } from '../runner-runs.ts';
 import { type CheckPaths, stablePath, withoutRoot } from '../stable-paths.ts';
