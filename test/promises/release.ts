@@ -1,5 +1,5 @@
 // A user's machine as a release leaves it: runs of each kind in each state, with memory, settings and a profile.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -30,6 +30,8 @@ const SCRIPTS = {
   'Pay once': [runs('echo paid >> ledger; echo half way; sleep 60'), runs('echo filed >> ledger')],
   'Ask first': [runs('touch approved')],
   'Make the item': [runs('echo made >> ledger')],
+  'Paint the door': [runs('echo red >> door')],
+  'Paint the wall': [runs('echo white >> wall'), runs('echo dry >> wall')],
   Prepare: [runs(`touch init.sh; echo '${JSON.stringify(FEATURES)}' > feature_list.json`)],
   'test -f second': [runs('touch second')],
   'test -f first': [runs('touch first')],
@@ -42,6 +44,7 @@ const FILES = {
   'crashed/.keep': '',
   'asking/.keep': '',
   'project/.keep': '',
+  'queue/tasks.md': '- Paint the door\n- Paint the wall\n',
   'graph/job.yaml': `nodes:
   - {id: list, run: echo one; echo two}
   - {id: each, input: list, foreach: true, action: Make the item}
@@ -54,7 +57,7 @@ const FILES = {
 
 /** Each is a folder and a command. What they print is a part of the release. */
 const QUESTIONS = [
-  ...['done', 'crashed', 'asking', 'graph', 'project'].flatMap((at) => [`${at} show last --json`, `${at} export last`]),
+  ...['done', 'crashed', 'asking', 'graph', 'project', 'queue'].flatMap((at) => [`${at} show last --json`, `${at} export last`]),
   'done runs --all --json',
   'done export last --format atif',
   'done dataset last',
@@ -75,6 +78,7 @@ export async function machine() {
   const { folder: root } = project();
   const taken = new Map();
   const server = await endpoint(({ body, headers }) => {
+    if (headers['x-longrein-purpose'] === 'review') return says('VERDICT: accept');
     const [run, said] = [headers['x-longrein-run'], JSON.stringify(body.messages.find(({ role }) => role === 'user'))];
     const step = taken.get(run) ?? body.messages.filter(({ role }) => role === 'assistant').length;
     taken.set(run, step + 1);
@@ -134,6 +138,10 @@ export async function useRelease({ root, server: { flags }, launch, cli, read })
   await cli('asking', ['run', 'Ask first', '--permission', 'ask', ...flags], 3);
   await cli('graph', ['graph', 'job.yaml', '--max-steps', '2', '--concurrency', '1', ...flags], 3);
   await cli('project', ['project', 'Two files', '--max-steps', '4', ...flags], 3);
+
+  const commit = 'git config user.name Test && git config user.email test@example.com && git commit -qm Start';
+  execFileSync('bash', ['-c', `git init -qb main && git add -A && ${commit}`], { cwd: join(root, 'queue') });
+  await cli('queue', ['queue', 'tasks.md', '--task-steps', '2', '--concurrency', '1', ...flags], 3);
 
   const doomed = launch('crashed', ['run', 'Pay once', ...flags]);
   await until(() => read('crashed/ledger'));

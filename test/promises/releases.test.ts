@@ -64,6 +64,14 @@ describe.runIf(process.platform === 'linux').each(releases)('what %s has stored'
     expect(passing()).toEqual([true, true]);
   });
 
+  test.skipIf(release === '0.1.0')('has a queue that goes on, and whose branches can be merged', async () => {
+    const { read, cli, server } = await unpacked();
+    const [{ id }] = JSON.parse(read('answers.json'))['queue show last --json'];
+    await cli('queue', ['resume', id, '--task-steps', '9', '--base-url', server.url]);
+    await cli('queue', ['merge', id]);
+    expect([read('queue/door'), read('queue/wall')]).toEqual(['red\n', 'white\ndry\n']);
+  });
+
   test('can be rolled back, and a new run has its settings, trust, memory, profile and extensions', async () => {
     const { read, cli, server } = await unpacked();
     const args = ['run', 'Look around', '--profile', 'evolved', '--json', ...server.flags];
