@@ -14,7 +14,13 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
 export function newPlace() {
   const base = mkdtempSync(join(tmpdir(), 'longrein-bench-'));
   const cwd = join(base, 'work');
-  const env = { PATH: process.env.PATH, HOME: base, LONGREIN_HOME: join(base, 'data'), LONGREIN_LESSONS: '0' };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: base,
+    TMPDIR: tmpdir(),
+    LONGREIN_HOME: join(base, 'data'),
+    LONGREIN_LESSONS: '0',
+  };
   mkdirSync(cwd);
 
   function start([program, ...args], variables = {}) {

@@ -4,7 +4,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serveModel, tokensIn } from '../model.mjs';
 import { commitAll, newPlace } from '../rig.mjs';
-import { shows } from './workloads.mjs';
 
 /** As shares of the price of an input token. */
 const PRICES = { cacheRead: 0.1, cacheWrite: 1.25, output: 5 };
@@ -59,6 +58,8 @@ function writeFiles(place, job) {
 /** Yields the model's replies, and is handed each request. An edit of forgotten lines first pays for reading them again. */
 function* act(job, contestant, place, tally, firstBody) {
   let body = firstBody;
+  /** The harness cut these lines out of a long read, so it cannot have forgotten them. */
+  const neverShown = new Set();
   const read = ({ file, line, lines }) => contestant.read(pathOf(file), line, lines);
   const linesOf = ({ file, line, lines }) =>
     readFileSync(join(place.cwd, pathOf(file)), 'utf8')
@@ -67,7 +68,10 @@ function* act(job, contestant, place, tally, firstBody) {
 
   for (const [index, step] of job.entries()) {
     const text = words(step.proseChars);
-    if (step.kind === 'read') body = yield { text, call: read(step) };
+    if (step.kind === 'read') {
+      body = yield { text, call: read(step) };
+      for (const line of linesOf(step)) if (!body.includes(line)) neverShown.add(line);
+    }
     if (step.kind === 'command') {
       const command = `echo step ${index}; head -c ${step.outputChars} words #`.padEnd(step.commandChars, ' x');
       body = yield { text, call: contestant.bash(command) };
@@ -78,8 +82,8 @@ function* act(job, contestant, place, tally, firstBody) {
     const after = before.map((_, offset) => lineOf(step.file, step.line + offset, index));
     tally.edits++;
     if (!before.every((line) => body.includes(line))) {
-      tally.forgotten++;
-      yield { call: read(job.slice(0, index).findLast((earlier) => shows(earlier, step))) };
+      tally.forgotten += Number(!before.some((line) => neverShown.has(line)));
+      yield { call: read(step) };
     }
     body = yield { text, call: contestant.edit(pathOf(step.file), before, after) };
     if (linesOf(step).join() !== after.join()) throw new Error(`${contestant.name} did not make edit ${index}.`);
@@ -107,6 +111,6 @@ export async function measureBill(contestant, jobs) {
   return {
     'First request, tokens': tally.firstRequestTokens,
     'Input bill, thousands of tokens': tally.bill / 1000,
-    'Edits whose text was forgotten, %': (100 * tally.forgotten) / (tally.edits || 1),
+    'Edits whose text was forgotten, %': tally.edits ? (100 * tally.forgotten) / tally.edits : undefined,
   };
 }

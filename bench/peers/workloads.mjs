@@ -94,7 +94,7 @@ function fileStep(tool, input, result) {
 }
 
 /** Whether `step` is a read of all the lines that `edit` quotes. */
-export const shows = (step, edit) =>
+const shows = (step, edit) =>
   step.kind === 'read' &&
   step.file === edit.file &&
   step.line <= edit.line &&

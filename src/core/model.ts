@@ -45,6 +45,8 @@ export interface ModelRequest extends Prompt {
   run: string;
   purpose: Purpose;
   signal: AbortSignal;
+  /** A model that can be made to should reply with exactly one call, or with its final answer. */
+  prefersForcedCalls?: boolean;
   /** The bytes of an image, unless they are gone. */
   load(image: StoredImage): Promise<Uint8Array | undefined>;
   /** Streams the reply to someone who is watching. Nothing is recorded until the reply is complete. */

@@ -46,7 +46,7 @@ export const isClaude = (name: string): boolean => name.includes('claude-');
 
 /** Claude 4.5 and older take a thinking budget in tokens, and later models an effort. A cloud adds a date or a version. */
 export const takesThinkingBudget = (name: string): boolean =>
-  /claude-(?:3|[a-z]+-4(?:[-.][015])?(?:$|@|-\d{8}|-v\d))/.test(name);
+  /claude-(?:3|[a-z]+-4(?:[-.][015])?(?:$|[@:]|-\d{8}|-v\d))/.test(name);
 
 function parseModelId(id: string): Pick<Endpoint, 'providerName' | 'provider' | 'name'> {
   const [, prefix = '', name = ''] = /^([^/]+)\/(.+)$/.exec(id) ?? [];

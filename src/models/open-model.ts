@@ -29,8 +29,6 @@ export interface ModelOptions {
   prices?: Parameters<typeof pricesFrom>[0];
   effort?: Effort;
   maxOutputTokens?: number;
-  /** The preset `small` is in use. Only a model in this process is asked differently for that. */
-  isSmall?: boolean;
 }
 
 export interface ProviderModel extends Model {

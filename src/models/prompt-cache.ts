@@ -1,12 +1,12 @@
-// What an edit of the history, or a pause, costs with each provider. docs/internals/compaction.md has the sources.
+// What an edit of the history, or a pause, costs with each provider. docs/internals/compaction.md has a table.
 import type { Model, ModelRequest } from '../core/model.ts';
 import { type Endpoint, isClaude, takesThinkingBudget } from './endpoint.ts';
 
 const CLAUDE_CACHE_MS = 5 * 60_000;
 const OPENAI_CACHE_MS = 30 * 60_000;
 const OPENAI_RETENTION_MS = 24 * 3_600_000;
-/** Up to GPT-5.5, a prompt is retained for up to a day. Later models promise half an hour. */
-const IS_RETAINED = /^(?:gpt-(?:4|5(?:\.[0-5])?(?:-|$))|o\d)/;
+/** From GPT-5 to 5.5, a prompt is retained for up to a day by default. Later models promise half an hour. */
+const IS_RETAINED = /^gpt-5(?:\.[0-5])?(?:-|$)/;
 
 export type CacheRules = Pick<Model, 'cacheMs' | 'hasCacheBreakpoints' | 'bindsReasoningToHistory'>;
 

@@ -68,8 +68,7 @@ export async function openModelFromSettings(
   { env, home }: ModelEnvironment,
 ): Promise<ProviderModel> {
   const { contextWindow: window, prices, maxOutputTokens, effort } = settings;
-  const mainModelOptions =
-    id === settings.model ? { window, prices, maxOutputTokens, isSmall: settings.preset === 'small' } : {};
+  const mainModelOptions = id === settings.model ? { window, prices, maxOutputTokens } : {};
   const options = { env, effort, stallMs: parseDuration(settings.stallTimeout), ...mainModelOptions };
   if (isLocalModel(id)) return (await import('../models/local/model.ts')).openLocalModel(id, home, options);
   return openModel(endpointFromSettings(id, settings, env), options);

@@ -73,6 +73,8 @@ export async function planResume(
   );
   const tooLate = FIXED_AT_START.find((name) => JSON.stringify(given[name]) !== JSON.stringify(recorded[name]));
   if (tooLate) throw new UsageError(`${flagOf(tooLate)} can only be chosen when a run starts.`);
+  if ((given.preset === 'small') !== (recorded.preset === 'small'))
+    throw new UsageError('The preset small can only be chosen or left when a run starts. Start a new run.');
   if (Boolean(agentOf(given)) !== Boolean(agentOf(recorded)))
     throw new UsageError('--agent can be changed to another agent, but only given or left out when a run starts.');
   const settings = settingsToRecord(given, options);

@@ -89,7 +89,8 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
     if (id === AGENT_AS_MODEL)
       return (await import('../drivers/acp/reviewer.ts')).agentAsModel(sandbox, state, stoppedBy);
     const opened = await options.model(id);
-    return parentLink ? tree.paced(opened) : withTextStream(opened, options);
+    const guided = state.settings.preset === 'small' ? withForcedCalls(opened) : opened;
+    return parentLink ? tree.paced(guided) : withTextStream(guided, options);
   }
   const workspace = { ...sandbox, snapshots, diedAt: owner.diedAt };
   const askParent = parentLink?.askParent;
@@ -101,6 +102,11 @@ async function createTopCoordinator(run: PreparedRun, { app }: SessionOptions): 
   const budget = createBudget(await loadTotalSpend(app.journal, state, createReducers(features)));
   return createTreeCoordinator(budget, async () => (state.readsMessages ? [] : directionsIn(await writer.inbox(0))));
 }
+
+const withForcedCalls = (model: Model): Model => ({
+  ...model,
+  ask: (request) => model.ask({ ...request, prefersForcedCalls: request.purpose === 'step' }),
+});
 
 function withTextStream(model: Model, { onTextDelta }: SessionOptions): Model {
   if (!onTextDelta) return model;

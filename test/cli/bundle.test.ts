@@ -28,7 +28,10 @@ test("compiled code is used again, made anew when it is damaged, and outlasts an
 // One `import { z } from 'zod'` would bring them all, and every start would load them.
 test("the bundle has none of zod's translations", () => {
   const code = readdirSync('dist/cli').map((name) => readFileSync(join('dist/cli', name), 'latin1'));
-  expect([code.some((text) => text.includes('Invalid input')), code.some((text) => text.includes('Ongeldige'))]).toEqual([true, false]);
+  expect([
+    code.some((text) => text.includes('Invalid input')),
+    code.some((text) => text.includes('Ongeldige')),
+  ]).toEqual([true, false]);
 });
 
 describe('a request to a model', () => {

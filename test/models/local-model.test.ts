@@ -104,6 +104,25 @@ test("a small model's repeated call is sampled again without its tool, unless so
   expect(asked.map(({ functions }) => 'bash' in functions)).toEqual([true, true, true, false, true, true]);
 });
 
+test('in a comparison, only the contestant with the preset is made to call, and a run cannot leave the preset', async () => {
+  const suite = { 'suite/a/instruction.md': 'Greet.', 'suite/a/tests/test.sh': 'true', 'suite/a/task.toml': '' };
+  const { work } = await runSmallModel('Go.', [], suite);
+  expect(await work.cli('resume', 'last', 'More.', '--preset', 'full')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('when a run starts'),
+  });
+
+  work.write('../smol.gguf.asked', '');
+  await work.cli('eval', 'compare', './suite', 'default', 'full', '--model', '../smol.gguf');
+  const asked = work
+    .read('../smol.gguf.asked')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const kinds = new Set(asked.map(({ mustCall, functions }) => `${mustCall} ${'plan' in functions}`));
+  expect(kinds).toEqual(new Set(['true false', 'false true']));
+});
+
 test("the grammar, which demands every property, admits each tool's example and no call without what is required", () => {
   const demanding = (schema) =>
     JSON.parse(JSON.stringify(schema), (_, node) =>

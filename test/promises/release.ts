@@ -57,7 +57,10 @@ const FILES = {
 
 /** Each is a folder and a command. What they print is a part of the release. */
 const QUESTIONS = [
-  ...['done', 'crashed', 'asking', 'graph', 'project', 'queue'].flatMap((at) => [`${at} show last --json`, `${at} export last`]),
+  ...['done', 'crashed', 'asking', 'graph', 'project', 'queue'].flatMap((at) => [
+    `${at} show last --json`,
+    `${at} export last`,
+  ]),
   'done runs --all --json',
   'done export last --format atif',
   'done dataset last',

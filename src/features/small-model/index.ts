@@ -1,6 +1,7 @@
 // Makes up for the habits of a small model: it edits without reading, copies line numbers, and says that it is done
 // before it has begun. The preset `small` switches this on.
 import * as z from 'zod';
+import { isSubtask } from '../../core/children.ts';
 import { message } from '../../core/events.ts';
 import { defineEvent, defineFeature } from '../../core/feature.ts';
 import { readNamedFiles } from './named-files.ts';
@@ -28,7 +29,7 @@ export const smallModel = defineFeature<SmallModelState>({
     if (filesRead.is(event)) return { ...own, hasReadFiles: true };
     if (sentBack.is(event)) return { ...own, wasSentBack: true };
     if (event.type === 'message' && event.from === 'user') return { hasReadFiles: own.hasReadFiles };
-    if (event.type === 'files.changed') return { ...own, hasChangedFiles: true };
+    if (event.type === 'files.changed' && event.files.length) return { ...own, hasChangedFiles: true };
     return event.type === 'tool.finished' ? { ...own, hasLastCallFailed: event.status !== 'ok' } : own;
   },
 
@@ -45,7 +46,9 @@ export const smallModel = defineFeature<SmallModelState>({
   },
 
   beforeEnd({ own, run }) {
-    if (own.wasSentBack || own.hasChangedFiles || run.isAttended || run.settings.permission === 'read-only') return {};
+    // A subtask may only be a question, and takes no snapshots that would show its changes.
+    const mayOnlyAnswer = run.isAttended || isSubtask(run.terms) || run.settings.permission === 'read-only';
+    if (own.wasSentBack || own.hasChangedFiles || mayOnlyAnswer) return {};
     const text = own.hasLastCallFailed ? prompts.LAST_CALL_FAILED : prompts.NOTHING_CHANGED;
     return { events: [sentBack({}), message('small-model', text)] };
   },

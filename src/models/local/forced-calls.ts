@@ -41,12 +41,15 @@ function finishAsText(part: ReplyPart): ReplyPart {
 function isRepeat({ name, arguments: input }: CallPart, messages: readonly Message[]): boolean {
   let mayHaveChangedFiles = false;
   for (const message of messages.toReversed()) {
-    if (message.role === 'tool') mayHaveChangedFiles = !message.isError && message.name !== 'read';
-    if (message.role !== 'assistant') continue;
+    if (message.role === 'tool') {
+      mayHaveChangedFiles = !message.isError && message.name !== 'read';
+      continue;
+    }
+    // A compaction may have taken the earlier result out of view.
+    if (message.role === 'user' || message.isRebased) return false;
     const calls = callsOf(message.parts);
     if (calls.some((earlier) => earlier.name === name && earlier.arguments === input)) return true;
-    // A reply with no call ended a turn.
-    if (mayHaveChangedFiles || !calls.length) return false;
+    if (mayHaveChangedFiles) return false;
   }
   return false;
 }

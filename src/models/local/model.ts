@@ -30,7 +30,7 @@ const loadedModels = new Map<string, Promise<ProviderModel>>();
 
 export function openLocalModel(id: string, home: string, options: ModelOptions): Promise<ProviderModel> {
   const path = requireWeights(home, id);
-  const key = JSON.stringify([id, path, options.window, options.effort, options.maxOutputTokens, options.isSmall]);
+  const key = JSON.stringify([id, path, options.window, options.effort, options.maxOutputTokens]);
   const cached = loadedModels.get(key);
   if (cached) return cached;
   const model = importRuntime(home)
@@ -69,7 +69,7 @@ async function loadModel(
 
   async function ask(request: ModelRequest): Promise<ModelResult> {
     const { signal, onTextDelta } = request;
-    const mustCall = Boolean(options.isSmall) && !effort && request.purpose === 'step' && canForceCalls(request.tools);
+    const mustCall = Boolean(request.prefersForcedCalls) && !effort && canForceCalls(request.tools);
     const tools = mustCall ? withFinishTool(request.tools) : request.tools;
     signal.throwIfAborted();
     const history = adapt(toLlamaHistory(request));
