@@ -7,7 +7,7 @@ import type { AgentConfig } from '../drivers/eval/state.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { defaultPreset } from '../runtime/default-preset.ts';
 import { defaultNoteStyle } from '../runtime/models.ts';
-import type { SettingValue } from '../settings/settings.ts';
+import { resolveSettings, type SettingValue } from '../settings/settings.ts';
 import { applyTuning } from '../settings/tuning.ts';
 import { requireApprovedModule } from '../tuning/modules.ts';
 import { OPTIONAL_PARTS, PRESETS } from '../tuning/presets.ts';
@@ -56,6 +56,8 @@ export async function parseContestant(
       notes: defaultNoteStyle(settings),
       model: overrides.some(({ name }) => name === 'model') ? settings.model : undefined,
       agent: settings.agent,
+      // If the user has named an agent for all contestants, the model is meant for that one.
+      agentModel: settings.agent && !resolveSettings(schema, layers).agent ? settings.agentModel : undefined,
     },
   };
 }

@@ -89,8 +89,8 @@ async function wire(run: PreparedRun, options: SessionOptions, session: SessionL
     if (id === AGENT_AS_MODEL)
       return (await import('../drivers/acp/reviewer.ts')).agentAsModel(sandbox, state, stoppedBy);
     const opened = await options.model(id);
-    const guided = state.settings.preset === 'small' ? withForcedCalls(opened) : opened;
-    return parentLink ? tree.paced(guided) : withTextStream(guided, options);
+    const shared = parentLink ? tree.paced(opened) : withTextStream(opened, options);
+    return state.settings.preset === 'small' ? withForcedCalls(shared) : shared;
   }
   const workspace = { ...sandbox, snapshots, diedAt: owner.diedAt };
   const askParent = parentLink?.askParent;

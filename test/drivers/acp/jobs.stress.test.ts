@@ -37,6 +37,13 @@ test('does the tasks of an eval with no model, and is one arm of a comparison', 
   expect(statuses).toEqual({ longrein: 'failed', other: 'passed' });
 });
 
+test('an agent that is one arm of a comparison gets the --agent-model', async () => {
+  const work = agentProject({}, { files: suiteOf(['a']) });
+  const arms = ['solution', `agent:${work.agent}`];
+  const { stdout } = await work.cli('eval', 'compare', './suite', ...arms, '--agent-model', 'large', '--json');
+  expect(stdout).toContain('does not take --agent-model large');
+});
+
 test("an eval's --task-cost ends a trial within a turn", async () => {
   const work = agentProject({ '': [{ cost: 2 }, { hang: true }] }, { files: suiteOf(['a']) });
   const result = await work.cli('eval', './suite', '--agent', work.agent, '--task-cost', '1', '--json');
