@@ -4,9 +4,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findProblemWithNode, installPeers, PEER_NODE, PEERS_FOLDER } from './harnesses.mjs';
 
-/** No network, none of the user's processes or services, and every file read-only. */
-const ISOLATION =
-  '--ro-bind / / --dev /dev --proc /proc --tmpfs /run --unshare-net --unshare-pid --die-with-parent'.split(' ');
+/**
+ * No network, none of the user's services, and every file read-only. /proc stays the host's: for root, bubblewrap covers
+ * parts of a new one, and Longrein's own sandbox could then not start inside this one.
+ */
+const ISOLATION = '--ro-bind / / --dev /dev --bind /proc /proc --tmpfs /run --unshare-net --die-with-parent'.split(' ');
 
 function refuse(reason) {
   console.error(reason);

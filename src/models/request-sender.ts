@@ -29,7 +29,7 @@ export function createRequestSender(
   let { api } = endpoint.provider;
   // The adapter loads in the background, when the run first waits for something else, such as its sandbox.
   let adapter: Promise<ProviderAdapter> = nextTurn().then(() => {
-    void Headers; // The AI SDK needs this class, and the first look at it loads all of Node's `fetch`.
+    new Headers(); // The AI SDK needs this class, and its first use loads all of Node's `fetch`.
     return loadAdapter(endpoint);
   });
   adapter.catch(() => {}); // The first request throws this error when it awaits the adapter.
