@@ -10,6 +10,8 @@ const MAX_PATH_CHARS = 4096;
 const MAX_CANDIDATES = 500;
 /** A word that starts as a mention does. Quoted parts and escaped characters belong to it, as in a shell. */
 const MENTION = /(?<![^\s([])(?=@|['"]?(?:~?\/|file:\/\/))(?:@?'[^'\n]*'|@?"[^"\n]*"|\\.|\S)+/g;
+/** A place in the file, as in `a.ts:12:3` or `a.ts#L12-20`. */
+const LINE_SUFFIX = /[:#]L?\d[^/]{0,30}$/;
 
 export interface FileMention {
   /** Absolute, with links unresolved. */
@@ -24,8 +26,10 @@ export function findMentions(message: string, folder: string, home: string): Fil
   function locate(word: string): string | undefined {
     if (word.length > MAX_PATH_CHARS || --budget < 0) return undefined;
     const hasAt = word.startsWith('@');
+    const written = hasAt ? [word.slice(1), word.slice(1).replace(LINE_SUFFIX, '')] : [word];
     // Slashes alone, as in a comment of pasted code, do not name the file system's root.
-    return spellingsOf(hasAt ? word.slice(1) : word)
+    return written
+      .flatMap(spellingsOf)
       .map((name) => name.replace(/^~(?=\/)/, () => home))
       .filter((name) => (hasAt ? name : isAbsolute(name) && /[^/.]/.test(name)))
       .map((name) => resolve(folder, name))

@@ -5,7 +5,7 @@ import { maskFileText, settingsFileKind } from '../core/secrets/settings-files.t
 import { changeKindOf, type FileChange, isFileChange } from '../core/snapshots.ts';
 import { undoState } from '../features/undo/contract.ts';
 import type { StoredRun } from '../runs/runs.ts';
-import { changesBetween } from '../runs/snapshot-steps.ts';
+import { changesBetween, combineChanges } from '../runs/snapshot-steps.ts';
 import { findUnsavedChanges } from '../runs/unsaved-changes.ts';
 import type { AppContext } from '../runtime/contracts.ts';
 import { openRunSnapshots } from '../runtime/workspace/open-snapshots.ts';
@@ -23,16 +23,6 @@ export interface ChangeReader {
   list(step?: number): Promise<FileChange[]>;
   diffs(step?: number): Promise<FileDiff[]>;
   diffOf(change: FileChange): FileDiff;
-}
-
-/** One change for each path, from its first state to its last. */
-function combine(changes: FileChange[]): FileChange[] {
-  const byPath = new Map<string, FileChange>();
-  for (const change of changes)
-    byPath.set(change.path, { ...(byPath.get(change.path) ?? change), after: change.after });
-  return [...byPath.values()]
-    .filter(({ before, after }) => before !== after)
-    .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 export async function readChanges<T>(
@@ -59,7 +49,7 @@ export async function readChanges<T>(
     const step = shownStep === undefined || state.readsMessages ? shownStep : 1;
     const hasLastAction = step === undefined || step === undoState(state).lastActionStep;
     const unsaved = hasLastAction ? await findUnsavedChanges(header, run, snapshots) : [];
-    return combine([...savedChanges(step).filter(isFileChange), ...unsaved]);
+    return combineChanges([...savedChanges(step).filter(isFileChange), ...unsaved]);
   }
 
   function diffOf(change: FileChange): FileDiff {

@@ -65,3 +65,13 @@ export function changesBetween(
   snapshots.prefetch(changes.flatMap(({ before, after }) => [before, after]));
   return changes;
 }
+
+/** One change for each path, from its first state to its last. */
+export function combineChanges(changes: FileChange[]): FileChange[] {
+  const byPath = new Map<string, FileChange>();
+  for (const change of changes)
+    byPath.set(change.path, { ...(byPath.get(change.path) ?? change), after: change.after });
+  return [...byPath.values()]
+    .filter(({ before, after }) => before !== after)
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}

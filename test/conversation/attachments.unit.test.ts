@@ -32,6 +32,8 @@ test('a path is found however a terminal drops it, and not in the middle of a pa
     expect(found(`What is ${written}, please?`)).toEqual([shot]);
   expect([found(text), found('See ~/b\\ c.txt.'), found('(@"../b c.txt")')]).toEqual([[text], [text], [text]]);
   expect(found('Fix @src/a.ts, and @src/a.ts in @src')).toEqual([work.path('src/a.ts'), work.path('src')]);
+  for (const place of [':12', ':12:3,', '#L12-20'])
+    expect(found(`Look at @src/a.ts${place} first`)).toEqual([work.path('src/a.ts')]);
   expect(found('Mail me@src about src/a.ts / @nobody')).toEqual([]);
   expect(found('Explain:\n// One.\n//\n/// Two, or 4 // 2.')).toEqual([]);
   expect(found(`It fails:\n${`at ${work.path('src/a.ts')}\n`.repeat(9)}Why?`)).toEqual([]);

@@ -35,7 +35,7 @@ describe('rollback', () => {
     expect([(await work.cli('rollback', 'last', '--to', '0')).code, files()]).toEqual([1, 'user run user user']);
   });
 
-  test('undoes what a killed command had done, and knows it from what the user did afterwards', async () => {
+  test('shows and undoes what a killed command had done, and knows it from what the user did afterwards', async () => {
     const work = project({ gone: 'old' });
     const { child, ended } = work.spawnCli([
       'run',
@@ -49,7 +49,10 @@ describe('rollback', () => {
     work.write('sub/theirs', '');
     rmSync(work.path('sub'), { recursive: true });
     work.write('theirs', '');
+    const named = async (...flags) => (await work.cli('diff', 'last', ...flags)).stdout.match(/(?<=--git a\/)\S+/g);
+    expect([await named(), await named('--to', '0')]).toEqual([['gone', 'made'], null]);
     await work.cli('rollback', 'last', '--to', '0');
+    expect(await named()).toEqual(['gone', 'made']);
     expect(work.sh('ls')).toBe('gone\ntheirs\n');
   });
 

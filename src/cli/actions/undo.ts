@@ -7,7 +7,8 @@ import { createPathFilter } from '../../runs/path-filter.ts';
 import { type RollbackResult, rollBack } from '../../runs/rollback.ts';
 import type { PlannedChange, RollbackPlan } from '../../runs/rollback-plan.ts';
 import { findRun, readRun } from '../../runs/runs.ts';
-import { changesBetween } from '../../runs/snapshot-steps.ts';
+import { changesBetween, combineChanges } from '../../runs/snapshot-steps.ts';
+import { findUnsavedChanges } from '../../runs/unsaved-changes.ts';
 import { openRunSnapshots } from '../../runtime/workspace/open-snapshots.ts';
 import { settingsOf } from '../../settings/settings.ts';
 import { UsageError } from '../../util/errors.ts';
@@ -34,7 +35,8 @@ export async function diffCommand(
 ): Promise<void> {
   const app = await openAppWithCluster();
   const header = await findRun(app, name);
-  await readRun(app, header, async ({ reader, state }) => {
+  await readRun(app, header, async (run) => {
+    const { reader, state } = run;
     await reader.fetch?.();
     const snapshots = openRunSnapshots(app, header, reader, settingsOf(state));
     const from = parseWholeNumber('--from', flags.from ?? '0');
@@ -43,13 +45,17 @@ export async function diffCommand(
     // An ignored file may hold secrets, so it is shown only to someone who names it.
     const isNamed = (path: string): boolean =>
       paths.some((given) => isChosen?.(path) && given.endsWith(path.split('/').at(-1) ?? ''));
-    const changes = changesBetween(snapshots, state, from, to, isNamed).filter(({ path }) => isChosen?.(path) ?? true);
+    const { lastActionStep, rolledBackTo } = undoState(state);
+    const saved = changesBetween(snapshots, state, from, to, isNamed);
+    const hasLastAction = from < lastActionStep && lastActionStep <= to;
+    const unsaved = hasLastAction ? await findUnsavedChanges(header, run, snapshots) : [];
+    const changes = combineChanges([...saved, ...unsaved]).filter(({ path }) => isChosen?.(path) ?? true);
     if (!changes.length) printStderr(paths.length ? 'None of these files changed.' : 'No file changed.');
     else if (flags.stat) for (const line of diffStat(changes, (change) => formatPatch(change, snapshots))) print(line);
     else for (const change of changes) printPatch(formatPatch(change, snapshots));
-    const { rolledBackTo } = undoState(state);
     if (changes.length && rolledBackTo)
       printStderr(`This is what the run's steps changed. You have rolled the files back to ${rolledBackTo} since.`);
+    await snapshots.close();
   });
 }
 
