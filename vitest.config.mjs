@@ -1,6 +1,11 @@
-// Three tiers of tests, chosen by the file's suffix. `npm test` runs the first two.
+// The tiers of tests, chosen by a file's suffix and folder. `npm test` runs the first two.
 const UNIT = 'test/**/*.unit.test.ts';
 const STRESS = 'test/**/*.stress.test.ts';
+const SCENARIOS = [
+  'test/{drivers,inspector,tui,features/worktree}/**/*.test.ts',
+  'test/docs/transcripts.test.ts',
+  'test/promises/releases.test.ts',
+];
 
 const shared = {
   // A timeout only ends a test that hangs, so it leaves room for a busy machine.
@@ -23,8 +28,10 @@ export default {
     projects: [
       // In this process, with no build.
       tier('unit', { include: [UNIT] }),
-      // Whole runs, with the built CLI, the sandbox and the browser.
-      tier('e2e', { include: ['test/**/*.test.ts'], exclude: [UNIT, STRESS] }),
+      // Whole runs, with the built CLI and the sandbox.
+      tier('e2e', { include: ['test/**/*.test.ts'], exclude: [UNIT, STRESS, ...SCENARIOS] }),
+      // The same, where a test takes many runs or a front end.
+      tier('scenarios', { include: SCENARIOS, exclude: [UNIT, STRESS] }),
       // Crashes, damage, crowds, limits, long sweeps and real toolchains.
       tier('stress', { include: [STRESS], testTimeout: 600_000 }),
       // Other vendors' agents, which only scripts/test-agents.sh installs and runs.
