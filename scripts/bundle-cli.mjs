@@ -1,6 +1,6 @@
 // Bundles the CLI with its dependencies, in the form that starts soonest. `src/cli/boot.ts` runs the result.
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 
@@ -96,5 +96,7 @@ export async function bundleCli(define) {
     banner: { js: '#!/usr/bin/env node' },
     define: { BUILD: JSON.stringify(digest.digest('hex').slice(0, 12)) },
   });
+  // npm sets this bit only when it links the command, and a global install from a clone outlives many builds.
+  chmodSync('dist/cli/main.cjs', 0o755);
   return metafile;
 }

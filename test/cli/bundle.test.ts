@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -23,6 +24,11 @@ test("compiled code is used again, made anew when it is damaged, and outlasts an
   for (const file of files) utimesSync(file, 0, 0);
   await run();
   expect([largest, ...rest].map((file) => statSync(file).mtimeMs > 0)).toEqual([true, ...rest.map(() => false)]);
+});
+
+test('the built command runs by itself, as it must for a global install that links to the clone', () => {
+  const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+  expect(execFileSync('dist/cli/main.cjs', ['--version'], { encoding: 'utf8' })).toBe(`${version}\n`);
 });
 
 // One `import { z } from 'zod'` would bring them all, and every start would load them.
