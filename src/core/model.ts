@@ -1,6 +1,9 @@
 // The contract with a model: one request in, one typed result out. A model never throws for a failure of its own.
 import type { JsonObject } from '../util/json.ts';
 
+/** The model of a run that needs none, such as an eval of other agents' commands. */
+export const NO_MODEL = 'none';
+
 export type Purpose = 'step' | 'compact' | 'memory' | 'review' | 'evolve';
 
 /** What a provider attached to a part and wants back with it, such as a signature. Opaque outside `models/`. */

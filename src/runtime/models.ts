@@ -1,6 +1,6 @@
 // Checks the models that a run's settings name, and opens each on first use.
 
-import type { Model } from '../core/model.ts';
+import { type Model, NO_MODEL } from '../core/model.ts';
 import type { UserContext } from '../core/user-context.ts';
 import { AGENT_AS_MODEL } from '../drivers/acp/contract.ts';
 import {
@@ -21,9 +21,6 @@ import { parseDuration } from '../util/duration.ts';
 import { UsageError } from '../util/errors.ts';
 
 type ModelEnvironment = Pick<UserContext, 'env' | 'home'>;
-
-/** The model of a run that needs none, such as an eval of other agents' commands. */
-export const NO_MODEL = 'none';
 
 /** The model where none is named. A run with an `agent` needs one only for reviews, and without a key its agent does those. */
 export const defaultModelId = (env: Env, agent: string | undefined): string =>

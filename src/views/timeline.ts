@@ -5,7 +5,7 @@ import { summarizesChildren } from '../core/driver.ts';
 import type { RunEvent } from '../core/events.ts';
 import type { Feature } from '../core/feature.ts';
 import { eventsAfter, type RunReader } from '../core/journal.ts';
-import { callsOf, textOf } from '../core/model.ts';
+import { callsOf, NO_MODEL, textOf } from '../core/model.ts';
 import type { RunState } from '../core/state.ts';
 import { agentOf } from '../drivers/acp/contract.ts';
 import { formatDuration } from '../util/duration.ts';
@@ -110,6 +110,7 @@ const indented = (text: string | undefined): string | undefined =>
 function describeModel({ model, settings }: RunEvent & { type: 'run.started' | 'run.resumed' }): string {
   const agent = agentOf(settings);
   if (agent) return `the agent ${oneLine(agent, 100)}`;
+  if (model === NO_MODEL) return 'no model';
   return settings.baseUrl ? `${model} at ${settings.baseUrl}` : model;
 }
 

@@ -4,6 +4,7 @@
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { createAppContext } from '../../app.ts';
+import { NO_MODEL } from '../../core/model.ts';
 import { isDeferred } from '../../core/tool.ts';
 import { agentOf } from '../../drivers/acp/contract.ts';
 import { defined } from '../../drivers/eval/index.ts';
@@ -19,7 +20,7 @@ import { requireUsableAgent } from '../../runtime/agents/checks.ts';
 import type { AppContext, DriverInput } from '../../runtime/contracts.ts';
 import { openFeatures, settingsSchema, toolsOf } from '../../runtime/features.ts';
 import { startRun } from '../../runtime/launch.ts';
-import { createModelOpener, defaultModelId, isOnThisMachine, NO_MODEL } from '../../runtime/models.ts';
+import { createModelOpener, defaultModelId, isOnThisMachine } from '../../runtime/models.ts';
 import { promptSections } from '../../runtime/prompt.ts';
 import { flagOf, type RunSettings } from '../../settings/settings.ts';
 import { loadSettings } from '../../settings/trust.ts';

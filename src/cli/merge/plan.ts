@@ -1,12 +1,13 @@
 // Decides a merge: the settings of its run, and the check of each branch.
 
 import { relative, resolve } from 'node:path';
+import { NO_MODEL } from '../../core/model.ts';
 import type { BranchToMerge, MergeCheck, MergePlan } from '../../drivers/merge/contract.ts';
 import type { FinishedBranch } from '../../drivers/queue/contract.ts';
 import { readRun } from '../../runs/runs.ts';
 import type { AppContext } from '../../runtime/contracts.ts';
 import { settingsSchema } from '../../runtime/features.ts';
-import { NO_MODEL, settingsForNextModel } from '../../runtime/models.ts';
+import { settingsForNextModel } from '../../runtime/models.ts';
 import { worktreePathOf } from '../../runtime/workspace/worktree.ts';
 import { moveCommands } from '../../settings/origins.ts';
 import { type RunSettings, resolveSettings, type SettingValue, settingsOf } from '../../settings/settings.ts';
