@@ -3,7 +3,7 @@ import { execSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serveModel } from './model.mjs';
-import { CLI, newPlace } from './rig.mjs';
+import { CLI, commitAll, newPlace } from './rig.mjs';
 
 const FILES = 5000;
 const DEPENDENCY_FILES = 10_000;
@@ -19,7 +19,8 @@ function writeFiles(root, count, contentOf) {
 }
 
 async function measure(tasks, concurrency, check) {
-  const { cwd, env, node, remove } = newPlace();
+  const place = newPlace();
+  const { cwd, env, node, remove } = place;
   const shell = (command) => execSync(command, { cwd, env, encoding: 'utf8' });
   writeFiles(join(cwd, 'src'), FILES, (at) => `export const value = ${at};\n`.repeat(30));
   writeFiles(join(cwd, 'node_modules'), DEPENDENCY_FILES, (at) =>
@@ -30,8 +31,8 @@ async function measure(tasks, concurrency, check) {
     join(cwd, 'tasks.md'),
     Array.from({ length: tasks }, (_, at) => `- Add the file number ${at}.\n`).join(''),
   );
-  const git = 'git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com';
-  shell(`git init -q && git add -A && ${git} commit -qm files && git gc -q && sync`);
+  commitAll(place);
+  shell('git gc -q && sync');
 
   // The model and the check take no time, so all that is measured is Longrein's own. Measuring the disk is taken out.
   const samples = [];

@@ -40,7 +40,8 @@ export function newPlace() {
   return { cwd, env, start, node, remove: () => rmSync(base, { recursive: true, maxRetries: 5 }) };
 }
 
+/** Git's own packing is off, since it would go on in the background while times are taken. */
 export function commitAll(place) {
-  const commit = 'git -c user.name=bench -c user.email=bench@localhost commit -qm files';
+  const commit = 'git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files';
   execFileSync('bash', ['-c', `git init -q && git add -A && ${commit}`], place);
 }

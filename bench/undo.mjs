@@ -3,13 +3,14 @@ import { execSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serveModel } from './model.mjs';
-import { CLI, newPlace } from './rig.mjs';
+import { CLI, commitAll, newPlace } from './rig.mjs';
 
 const FILES_IN_FOLDER = 50;
 const FILES_DELETED = 10_000;
 
 async function measure(files) {
-  const { cwd, env, node, remove } = newPlace();
+  const place = newPlace();
+  const { cwd, env, node, remove } = place;
   function timed(command) {
     const began = performance.now();
     execSync(command, { cwd, env, stdio: 'ignore' });
@@ -20,8 +21,8 @@ async function measure(files) {
     if (at % FILES_IN_FOLDER === 0) mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, `${at}.js`), `export const value = ${at};\n`.repeat(30));
   }
-  const git = 'git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com';
-  timed(`git init && git add -A && ${git} commit -m files && rm -r doomed`);
+  commitAll(place);
+  timed('rm -r doomed');
   const restoreMs = timed('git restore doomed');
   timed('sleep 1 && git status && sync');
   const statusMs = timed('git status');
